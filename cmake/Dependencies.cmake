@@ -1,0 +1,18 @@
+# The libraries warplint links, and the CUDA toolkit whose headers it is compiled against.
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET jansson libelf libdw libzstd liblz4)
+
+find_program(WARPLINT_NVCC nvcc HINTS ENV CUDA_HOME ENV CUDA_PATH PATH_SUFFIXES bin
+             PATHS /usr/local/cuda ${PROJECT_SOURCE_DIR}/.toolchain/cuda)
+if(NOT WARPLINT_NVCC)
+    message(FATAL_ERROR "No CUDA toolkit found: `make setup` installs one")
+endif()
+cmake_path(GET WARPLINT_NVCC PARENT_PATH nvcc_folder)
+find_path(WARPLINT_CUDA_INCLUDE cuda_runtime_api.h REQUIRED
+          HINTS ${nvcc_folder}/../include ${nvcc_folder}/../targets/x86_64-linux/include)
+
+add_library(warplint_dependencies INTERFACE)
+target_include_directories(warplint_dependencies SYSTEM INTERFACE ${WARPLINT_CUDA_INCLUDE})
+target_link_libraries(warplint_dependencies
+                      INTERFACE PkgConfig::LIBRARIES Threads::Threads m ${CMAKE_DL_LIBS})

@@ -1,0 +1,7 @@
+#include <stdio.h>
+
+int main(void)
+{
+    puts("warplint " WARPLINT_VERSION);
+    return 0;
+}

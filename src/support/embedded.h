@@ -1,0 +1,11 @@
+// Text files compiled into the binary: devices/, docs/rules/ and assets/.
+#pragma once
+
+typedef struct EmbeddedFile {
+    const char *path; // in the source tree, such as "devices/h100.json"
+    const char *text;
+} EmbeddedFile;
+
+extern const EmbeddedFile embedded_files[]; // sorted by path, and ended by a null one
+
+const char *embedded_text(const char *path); // null if there is no such file

@@ -1,0 +1,27 @@
+// Files, folders and paths.
+#pragma once
+
+#include "support/arena.h"
+#include "support/error.h"
+
+typedef struct Bytes {
+    const char *data; // file_read puts a zero byte after it
+    size_t size;
+} Bytes;
+
+// Refuses a file of more than `limit` bytes without reading it. Reads pipes too.
+bool file_read(Arena *arena, const char *path, size_t limit, Bytes *bytes, Error *error);
+// The same, less a byte-order mark. Line ends are kept. Refuses UTF-16 and binary files by name.
+const char *file_read_text(Arena *arena, const char *path, size_t limit, Error *error);
+// Replaces a file whole or not at all. Keeps its permissions, and writes through a symbolic link.
+bool file_write(const char *path, const void *data, size_t size, Error *error);
+bool file_exists(const char *path);
+
+bool folder_make(const char *path, Error *error); // with its parents
+const char *folder_make_temporary(Arena *arena, Error *error);
+void folder_remove(const char *path); // with all it holds
+
+const char *path_name(const char *path);                 // "b.cu" of "a/b.cu"
+const char *path_folder(Arena *arena, const char *path); // "a" of "a/b.cu"; "." of "b.cu"
+const char *path_join(Arena *arena, const char *folder, const char *path); // unless it is absolute
+const char *path_absolute(Arena *arena, const char *path); // with links resolved, if it exists

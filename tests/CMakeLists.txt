@@ -1,0 +1,30 @@
+# One CTest test for each unit/<folder>/test_*.c (cmocka) and each e2e/test_*.py (pytest).
+pkg_check_modules(CMOCKA IMPORTED_TARGET cmocka)
+if(NOT CMOCKA_FOUND)
+    message(STATUS "cmocka is not installed: no tests are configured")
+    return()
+endif()
+
+add_custom_target(unit_tests)
+file(GLOB unit_sources CONFIGURE_DEPENDS unit/*/test_*.c)
+foreach(source IN LISTS unit_sources)
+    string(REGEX REPLACE ".*/([a-z]+)/test_([a-z0-9_]+)\\.c$" "\\1_\\2" name ${source})
+    cmake_path(GET source PARENT_PATH folder)
+    # Any other C file in the folder is a helper that its tests share.
+    file(GLOB helpers CONFIGURE_DEPENDS ${folder}/*.c)
+    list(FILTER helpers EXCLUDE REGEX "/test_[a-z0-9_]+\\.c$")
+    add_executable(test_${name} EXCLUDE_FROM_ALL ${source} ${helpers})
+    target_include_directories(test_${name} PRIVATE unit)
+    target_link_libraries(test_${name} PRIVATE warplint_core PkgConfig::CMOCKA)
+    add_dependencies(unit_tests test_${name})
+    add_test(NAME unit.${name} COMMAND test_${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+endforeach()
+
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+file(GLOB e2e_sources CONFIGURE_DEPENDS e2e/test_*.py)
+foreach(source IN LISTS e2e_sources)
+    string(REGEX REPLACE ".*/test_([a-z0-9_]+)\\.py$" "\\1" name ${source})
+    add_test(NAME e2e.${name} COMMAND Python3::Interpreter -m pytest -q -rs ${source}
+             WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+    set_tests_properties(e2e.${name} PROPERTIES ENVIRONMENT WARPLINT=$<TARGET_FILE:warplint>)
+endforeach()
