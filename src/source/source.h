@@ -1,0 +1,96 @@
+// Declarations and exact ranges in the user's code. libclang is loaded on first use, and all of
+// warplint but `fix` works without it. A parse takes about a second, so ask only when there is
+// something to show. source/tree.h has the syntax tree that these questions are answered from.
+#pragma once
+
+#include "support/array.h"
+#include "support/error.h"
+
+#include <stdint.h>
+
+typedef struct SourceUnit SourceUnit; // one file and the user's headers that it includes
+
+typedef struct SourceRequest {
+    const char *path;
+    Strings flags;       // nvcc's; those that do not bear on parsing are passed over
+    const char *toolkit; // the CUDA folder that holds include/; null for the one we were built with
+} SourceRequest;
+
+// Fails, saying what to install, if libclang cannot be loaded. WARPLINT_LIBCLANG names the library
+// to use, or "none".
+bool source_available(Error *error);
+// The unit lives in the arena. Code that clang rejects is left out of it, and is no failure.
+SourceUnit *source_parse(Arena *arena, const SourceRequest *request, Error *error);
+
+// Lines and byte columns count from 1, and the end is one past the last byte.
+typedef struct SourceRange {
+    const char *file; // absolute
+    uint32_t line, column, end_line, end_column;
+} SourceRange;
+
+typedef enum SourceSubject {
+    SOURCE_GLOBAL_READ, // through any pointer or array that is not known to be shared
+    SOURCE_GLOBAL_WRITE,
+    SOURCE_SHARED_READ,
+    SOURCE_SHARED_WRITE,
+    SOURCE_LOCAL_ACCESS,   // of an array declared in the function
+    SOURCE_CONDITION,      // of an `if`, a loop or `?:`
+    SOURCE_DOUBLE_LITERAL, // or the macro that holds one
+    SOURCE_CALL,
+} SourceSubject;
+
+// What stands for an array, or for the pointer that an access goes through.
+typedef struct SourceDeclaration {
+    const char *name; // null if unknown
+    SourceRange range;
+    const char *text;       // the declarator as written: "tile[32][TILE]"
+    uint32_t element_bytes; // 0 if unknown
+    uint32_t dimensions;    // 0 for a pointer
+} SourceDeclaration;
+
+typedef struct SourceMark {
+    SourceRange range;
+    SourceDeclaration declaration; // for an access
+} SourceMark;
+
+// The expression on a line that a finding is about. `name`, if not null, is the array or function
+// that it must name. `column` is where its statement starts, or 0. Fails if none or several fit.
+bool source_mark(Arena *arena, const SourceUnit *unit, const char *file, uint32_t line,
+                 uint32_t column, SourceSubject subject, const char *name, SourceMark *mark);
+// The declarator with `elements` more in each row: "tile[32][33]", "tile[32][TILE + 1]".
+const char *source_padded(Arena *arena, const SourceDeclaration *declaration, uint32_t elements);
+
+typedef enum SourceScalar {
+    SOURCE_OTHER, // a record, a vector type, void, or a type that depends on a template's argument
+    SOURCE_BOOL,
+    SOURCE_SIGNED,
+    SOURCE_UNSIGNED,
+    SOURCE_FLOAT,
+    SOURCE_DOUBLE,
+} SourceScalar;
+
+typedef struct SourceType {
+    const char *text; // as written: "const real *"
+    bool is_pointer;
+    // Of what it points to or is an array of, or else of itself:
+    SourceScalar scalar;
+    bool is_const;
+    uint32_t bytes; // 0 if unknown
+} SourceType;
+
+typedef struct SourceParameter {
+    const char *name; // "" if it has none
+    SourceType type;
+} SourceParameter;
+
+typedef struct SourceKernel {
+    const char *name;   // with its namespaces, and without template arguments
+    const char *symbol; // as in the PTX; null for a template
+    SourceRange range;  // the whole definition
+    ARRAY(SourceParameter) parameters;
+} SourceKernel;
+
+typedef ARRAY(SourceKernel) SourceKernels;
+
+// The kernels that the user's files define, in order.
+SourceKernels source_kernels(Arena *arena, const SourceUnit *unit);
