@@ -1,0 +1,18 @@
+// Where in the user's source the running process made a call. Steps out of inlined functions and
+// whole frames that belong to toolkit or system headers. Each address is looked up once.
+#pragma once
+
+#include <stdint.h>
+
+typedef struct CallSite {
+    const char *file; // null when the program has no line tables (-Xcompiler -g1)
+    uint32_t line;
+} CallSite;
+
+typedef struct CallSites CallSites; // not thread-safe
+
+CallSites *call_sites_open(void); // reads nothing yet
+// Pass __builtin_return_address(0) of the function that the program called, while it still runs.
+// Never null. The same line always gives the same pointer, which lasts until the close.
+const CallSite *call_sites_find(CallSites *sites, const void *return_address);
+void call_sites_close(CallSites *sites);

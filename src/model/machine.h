@@ -1,0 +1,132 @@
+// What ptxas made of a kernel. The executor runs PTX, but the hardware runs machine code, in which
+// accesses are merged, loops unrolled, divisions expanded and registers spilled. This maps the one
+// to the other, so that counts of PTX instructions become counts of what the hardware does.
+#pragma once
+
+#include "binary/cubin.h"
+#include "binary/fatbin.h"
+
+struct PtxListing;
+struct ExecCount;
+
+typedef struct MachineModule MachineModule; // not thread-safe
+typedef struct MachineMap MachineMap;
+
+typedef enum MachineFidelity {
+    MACHINE_MAPPED,    // through the line tables of real machine code
+    MACHINE_RESOURCES, // resources are real; each PTX instruction stands for itself
+    MACHINE_UNKNOWN,   // there is no machine code, so registers is 0 too
+} MachineFidelity;
+
+// One access by the hardware, at `(address + offset) & -bytes`, where `address` is the PTX's.
+typedef struct MachinePiece {
+    uint8_t offset, bytes;
+    float share; // how many are made for each run of the PTX instruction: 1 unless it was unrolled
+} MachinePiece;
+
+enum { MACHINE_MOST_PIECES = 4 };
+
+// What became of a PTX instruction that names memory. Count each piece in its place. There are none
+// if it was removed, merged into another's wider piece, or turned into registers or an operand.
+typedef struct MachineAccess {
+    MachinePiece pieces[MACHINE_MOST_PIECES];
+    uint8_t piece_count;
+    bool as_written; // one piece, the same as the PTX: the common case
+    bool aggregated; // an atomic that one lane makes for the warp
+    bool cas_loop;   // an atomic made of a load and a compare-and-swap loop
+} MachineAccess;
+
+typedef struct MachineKernel {
+    MachineFidelity fidelity;
+    const char *caveat; // for the user, unless it is mapped: what is missing and how to get it
+    KernelResources resources;
+    const MachineAccess *accesses; // by listing index
+    MachineMap *map;
+} MachineKernel;
+
+// Where an instruction runs: enumerator, stored name.
+#define MACHINE_PIPES(X)                                                              \
+    X(FP32, "fp32")           /* add, multiply, fused multiply-add */                 \
+    X(FP64, "fp64")           /* also double comparisons */                           \
+    X(HALF, "half")           /* half and bfloat16, scalar or paired */               \
+    X(INTEGER, "integer")     /* the ALU: add, logic, shift, compare, select, move */ \
+    X(MULTIPLY, "multiply")   /* integer multiply-add, on half of the FP32 units */   \
+    X(SPECIAL, "special")     /* reciprocal, root, sine, logarithm; bit counts */     \
+    X(CONVERT, "convert")     /* between 32-bit and narrower formats */               \
+    X(CONVERT64, "convert64") /* to or from a 64-bit format */                        \
+    X(TENSOR, "tensor")       /* matrix multiply-accumulate */                        \
+    X(GLOBAL, "global")       /* loads, stores and atomics; generic ones too */       \
+    X(LOCAL, "local")         /* arrays and spills */                                 \
+    X(SHARED, "shared")       /* loads, stores and atomics */                         \
+    X(SHUFFLE, "shuffle")     /* through the shared memory's crossbar */              \
+    X(TEXTURE, "texture")     /* and surfaces */                                      \
+    X(CONSTANT, "constant")   /* loads that are not folded into an operand */         \
+    X(UNIFORM, "uniform")     /* once a warp, on the uniform datapath */              \
+    X(BARRIER, "barrier")     /* block barriers and fences */                         \
+    X(CONTROL, "control")     /* branches, reconvergence, special registers, the rest */
+
+typedef enum MachinePipe {
+#define X(name, text) PIPE_##name,
+    MACHINE_PIPES(X)
+#undef X
+        PIPE_COUNT
+} MachinePipe;
+
+extern const char *const machine_pipe_names[PIPE_COUNT];
+
+// Sums over all warps. Only doubles, so counts can be added and scaled as one array.
+//
+// A warp alone on its scheduler takes `stall_cycles`, plus a latency for each of its `waits`. A
+// wait is a point where it must have a result of unknown latency; loads issued together make one
+// wait. So `waits[PIPE_GLOBAL]` is the dependent round trips to memory, and `global_load_bytes`
+// over it is the bytes that a warp has in flight.
+typedef struct MachineCounts {
+    double warp_instructions, thread_instructions;
+    double warps[PIPE_COUNT];   // instructions issued
+    double threads[PIPE_COUNT]; // and their active lanes
+    double fp64_threads;        // as Nsight Compute counts FP64 thread instructions
+    double flops32, flops64, flops16, tensor_flops; // a fused multiply-add is two
+    double taken_branches;                          // each also costs a fetch
+    double stall_cycles;      // fixed by ptxas: issue, and dependences of known latency
+    double waits[PIPE_COUNT]; // under the slowest pipe waited for
+    double global_load_bytes; // over active lanes; textures and returning atomics too
+    // Spills are not in the PTX, so no observer sees them. They are part of warps[PIPE_LOCAL].
+    double spill_loads, spill_stores, spill_load_sectors, spill_store_sectors;
+    double spill_waits; // the part of waits[PIPE_LOCAL] that is for spills
+} MachineCounts;
+
+// `code` and `arena` must outlive the module. Reads and assembles nothing yet.
+MachineModule *machine_module(Arena *arena, const DeviceCode *code, unsigned architecture);
+// A kernel's resources alone, for attribute and occupancy queries. False if they are unknown.
+bool machine_resources(MachineModule *module, const char *symbol, KernelResources *resources);
+// Never fails: see `fidelity`. The listing must outlive the result, which is in the module's arena.
+const MachineKernel *machine_kernel(MachineModule *module, const struct PtxListing *listing);
+
+// `executed` is by listing index, for one launch or summed over several. Cheap enough for every
+// launch; not thread-safe for one kernel.
+void machine_count(const MachineKernel *kernel, const struct ExecCount *executed,
+                   MachineCounts *total);
+// The same split by listing index, added to `each`. Slower: call it on sums, at the end.
+void machine_count_each(const MachineKernel *kernel, const struct ExecCount *executed,
+                        MachineCounts *each);
+
+typedef enum MachineChangeKind {
+    CHANGE_NO_REGISTER_CAP, // without launch bounds or -maxrregcount
+    CHANGE_REGISTER_CAP,    // at most `value` registers
+    CHANGE_NO_DEBUG_CALLS,  // without the printf and assert calls that never ran
+    CHANGE_CONSTANT,        // the parameter numbered `parameter` always has the bits `value`
+    CHANGE_FAST_MATH,       // approximate division and roots, flush to zero; not library functions
+    CHANGE_NO_ALIASING,     // loads through the parameters in the bit mask `value` are read-only
+} MachineChangeKind;
+
+typedef struct MachineChange {
+    MachineChangeKind kind;
+    uint32_t parameter;
+    uint64_t value;
+} MachineChange;
+
+// What if? Assembles the kernel with a change. The result takes the same `executed` counts and has
+// the same listing indices. Null if it cannot be built, or if a look at `executed` shows that the
+// change cannot matter; that test is quick, so ask freely. A build takes 30 ms or more, once.
+const MachineKernel *machine_variant(const MachineKernel *kernel, const struct ExecCount *executed,
+                                     MachineChange change);
