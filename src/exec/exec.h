@@ -1,0 +1,88 @@
+// Runs launches on the CPU, 32 lanes at a time, on all cores. Knows no rule and no cost.
+// One launch runs at a time in a process; callers on other threads wait their turn.
+#pragma once
+
+#include "exec/observer.h"
+
+#include <stdatomic.h>
+#include <stdio.h>
+
+enum { EXEC_MOST_OBSERVERS = 2, EXEC_MOST_JOBS = 256, EXEC_MOST_THREADS = 1024 };
+
+typedef struct ExecModule ExecModule; // a PTX module with its variables in memory
+typedef struct ExecKernel ExecKernel; // a listing, decoded
+
+// Every path gives the same results and counts, bit for bit.
+typedef enum ExecPath {
+    EXEC_PATH_BEST,  // the widest that this CPU has, unless WARPLINT_EXEC_PATH names another
+    EXEC_PATH_PLAIN, // each instruction as written, a lane at a time
+    EXEC_PATH_PORTABLE,
+    EXEC_PATH_AVX2,
+    EXEC_PATH_AVX512,
+} ExecPath;
+
+typedef struct ExecLaunch {
+    Dim3 grid, block;
+    uint32_t dynamic_shared; // bytes
+    const void *parameters;  // laid out as the kernel's PtxFunction says
+    const uint64_t *blocks;  // if not null, run only these, in rising order
+    size_t block_count;
+    unsigned jobs;            // workers; 0 means 1
+    unsigned multiprocessors; // for %smid and %nsmid; 0 means 1
+    // How many blocks may wait for each other at once, as on the device; 0 means all.
+    uint64_t resident_blocks;
+    bool cooperative;
+    uint64_t warp_work_limit; // if not 0, a warp that runs more instructions stops the launch
+    const atomic_bool *stop;  // optional: set it, from any thread or handler, to end the launch
+    atomic_uint_fast64_t *blocks_done; // optional: counted up, for a progress display
+    FILE *output; // for printf in kernels, written in block order; null drops it
+    ExecObserver observers[EXEC_MOST_OBSERVERS]; // unused ones are zeroed
+} ExecLaunch;
+
+// What one instruction did in a launch.
+typedef struct ExecCount {
+    uint64_t warps, lanes;                 // that reached it
+    uint64_t enabled_warps, enabled_lanes; // with its guard true; for a branch, that took it
+    uint64_t divergent;                    // times a branch split its lanes
+    uint64_t idle; // at a barrier: instructions by which warps were ahead of the slowest, summed
+} ExecCount;
+
+typedef enum ExecStatus {
+    EXEC_DONE,
+    EXEC_UNSUPPORTED,
+    EXEC_OUT_OF_BOUNDS,
+    EXEC_MISALIGNED,
+    EXEC_STACK_OVERFLOW,
+    EXEC_TRAP,
+    EXEC_ASSERT,
+    EXEC_DEADLOCK,
+    EXEC_STOPPED,
+} ExecStatus;
+
+typedef struct ExecResult {
+    ExecStatus status;
+    uint32_t instruction; // listing index at which it failed
+    Dim3 block, thread;   // that failed
+    uint64_t blocks_done;
+    // By listing index; kept until the kernel's next launch. They cover what ran, on failure too.
+    const ExecCount *counts;
+} ExecResult;
+
+// Both live in the PTX module's arena. Their variables' buffers stay in `memory` until unloaded.
+ExecModule *exec_module_load(PtxModule *ptx, Memory *memory);
+void exec_module_unload(ExecModule *module);
+// A __device__, __constant__ or __managed__ variable's buffer, made and initialised on first use.
+Buffer *exec_module_variable(ExecModule *module, const PtxVariable *variable, Error *error);
+// Gives a variable the caller's buffer instead. Call it before any kernel that uses it is decoded.
+void exec_module_bind(ExecModule *module, const PtxVariable *variable, Buffer *buffer);
+
+bool exec_path_available(ExecPath path);
+ExecKernel *exec_kernel_decode(ExecModule *module, const PtxListing *listing, ExecPath path,
+                               Error *error);
+uint32_t exec_kernel_static_shared(const ExecKernel *kernel); // bytes
+
+// On failure the message says what happened, in which thread, and near which buffer; the caller
+// adds the kernel and the user's line, which `result->instruction` leads to. An unsupported
+// instruction has the code EXIT_CANNOT, and anything else EXIT_PROGRAM.
+bool exec_launch(ExecKernel *kernel, const ExecLaunch *launch, ExecResult *result, Error *error);
+unsigned exec_default_jobs(void); // the cores this process may use

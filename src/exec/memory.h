@@ -1,0 +1,56 @@
+// Every buffer that a kernel may touch. An access outside them all is a fault.
+// A device address is the host address of the same bytes, unless a buffer was placed elsewhere.
+// All calls are thread-safe, but a buffer must not be released while a launch runs.
+#pragma once
+
+#include "support/error.h"
+
+#include <stddef.h>
+#include <stdint.h>
+
+typedef enum BufferKind {
+    BUFFER_DEVICE,
+    BUFFER_MANAGED,
+    BUFFER_HOST,     // pinned or registered
+    BUFFER_VARIABLE, // a __device__ variable
+    BUFFER_CONSTANT, // a __constant__ variable
+    BUFFER_ARRAY,    // behind a texture or surface
+    BUFFER_HEAP,     // behind malloc in a kernel
+} BufferKind;
+
+typedef struct Buffer {
+    uint64_t address, size;
+    char *bytes;
+    // Stands for `address` in cache models: alike in its low 9 bits, and the same on every run.
+    uint64_t model_address;
+    uint32_t id; // counts from 0 in order of allocation, and is never reused
+    BufferKind kind;
+    bool owns_bytes;
+    const char *name; // for messages: a variable's name, or "allocated at a.cu:12"; may be null
+    void *user;       // free for the allocator's use
+} Buffer;
+
+typedef struct Memory Memory;
+
+Memory *memory_create(void);
+void memory_destroy(Memory *memory);
+
+// Zeroed and aligned to 512 bytes; pages cost no RAM until touched. Null if the host refuses.
+Buffer *memory_allocate(Memory *memory, uint64_t size, BufferKind kind);
+// Lets kernels reach the caller's `bytes` at `address`. Null if that overlaps another buffer.
+Buffer *memory_place(Memory *memory, uint64_t address, void *bytes, uint64_t size, BufferKind kind);
+void memory_release(Memory *memory, Buffer *buffer);
+
+Buffer *memory_find(Memory *memory, uint64_t address);    // that holds it, or null
+Buffer *memory_nearest(Memory *memory, uint64_t address); // null only if there is none at all
+// Iterates in order of address: the first buffer that starts at or after it, or null.
+Buffer *memory_next(Memory *memory, uint64_t address);
+
+// Texture and surface objects are handles, so that a stale or wild one is caught. Never zero.
+uint64_t memory_add_handle(Memory *memory, void *object);
+void *memory_handle(Memory *memory, uint64_t handle); // null if there is none
+void memory_remove_handle(Memory *memory, uint64_t handle);
+
+// What malloc in a kernel draws on; made on first use. The size can be set until then.
+Buffer *memory_heap(Memory *memory);
+bool memory_set_heap_size(Memory *memory, uint64_t size);
