@@ -1,0 +1,49 @@
+// Device files: JSON, built in from devices/ or the user's own. docs/devices.md has the format.
+#pragma once
+
+#include "device/device.h"
+#include "support/array.h"
+#include "support/error.h"
+
+enum { DEVICE_SCHEMA = 1, DEVICE_FILE_LIMIT = 1 << 20 };
+
+#define DEVICE_REFERENCE "h100" // lends its behaviour to any file that gives none
+
+#define DEVICE_FIELD_CONSTANT(type, name, meaning) DEVICE_FIELD_##name,
+typedef enum DeviceField { DEVICE_FIELDS(DEVICE_FIELD_CONSTANT) DEVICE_FIELD_COUNT } DeviceField;
+
+typedef enum Origin {
+    ORIGIN_NONE, // the figure is missing
+    ORIGIN_DOCUMENTED,
+    ORIGIN_MEASURED,
+    ORIGIN_DERIVED,
+    ORIGIN_ASSUMED,
+    ORIGIN_COUNT,
+} Origin;
+
+typedef struct DeviceSource {
+    Origin origin;
+    const char *text; // the document, the probe or the reasoning
+} DeviceSource;
+
+// A device, and where each of its figures comes from.
+typedef struct DeviceFile {
+    Device device;
+    DeviceSource sources[DEVICE_FIELD_COUNT];
+} DeviceFile;
+
+// `name` is a built-in device, in any case, or the path of a file.
+const DeviceFile *device_file_load(Arena *arena, const char *name, Error *error);
+const DeviceFile *device_file_parse(Arena *arena, const char *text, Error *error);
+// JSON with every figure that has an origin; parsing it gives the same device.
+const char *device_file_text(Arena *arena, const DeviceFile *file);
+// The same as device_file_load, but fails on a device that serves for occupancy only.
+const Device *device_load(Arena *arena, const char *name, Error *error);
+
+Strings device_names(Arena *arena); // the built-in ones
+
+const char *device_field_name(DeviceField field);
+const char *device_field_meaning(DeviceField field);
+double device_field_get(const Device *device, DeviceField field);
+void device_field_set(Device *device, DeviceField field, double value);
+const char *device_origin_name(Origin origin);
