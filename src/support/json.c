@@ -1,0 +1,124 @@
+// Text to and from Jansson's values. JSON strings must be UTF-8 and paths need not be, so a stray
+// byte travels as a private-use character, U+F700 plus the byte, and is restored on loading.
+#include "support/json.h"
+
+#include "support/file.h"
+#include "support/utf8.h"
+
+#include <string.h>
+
+enum { STRAY_BYTES = 0xf700 };
+
+static bool stands_for_byte(uint32_t character)
+{
+    return character >= STRAY_BYTES + 0x80 && character <= STRAY_BYTES + 0xff;
+}
+
+json_t *json_from_text(const char *string)
+{
+    if (!string)
+        return json_null();
+    Arena scratch = {0};
+    Text escaped = {&scratch};
+    const char *rest = string; // not yet copied
+    for (const char *at = string; *at;) {
+        uint32_t character;
+        size_t size = utf8_decode(at, &character);
+        if (size && !stands_for_byte(character)) {
+            at += size;
+            continue;
+        }
+        unsigned stray = STRAY_BYTES + (unsigned char)*at;
+        text_add_bytes(&escaped, rest, (size_t)(at - rest));
+        text_addf(&escaped, "%c%c%c", 0xe0 | stray >> 12, 0x80 | (stray >> 6 & 0x3f),
+                  0x80 | (stray & 0x3f));
+        rest = ++at;
+    }
+    if (rest != string)
+        text_add(&escaped, rest);
+    json_t *json = json_string_nocheck(rest == string ? string : text_string(&escaped));
+    arena_free(&scratch);
+    return json;
+}
+
+const char *json_to_text(Arena *arena, const json_t *string)
+{
+    char *text = arena_string(arena, json_string_value(string));
+    if (!text)
+        return NULL;
+    char *to = text;
+    for (const char *from = text; *from;) {
+        uint32_t character;
+        size_t size = utf8_decode(from, &character);
+        if (size && stands_for_byte(character)) {
+            *to++ = (char)(character - STRAY_BYTES);
+            from += size;
+        } else {
+            *to++ = *from++;
+        }
+    }
+    *to = '\0';
+    return text;
+}
+
+json_t *json_parse(const char *text, size_t size, const char *name, Error *error)
+{
+    size_t mark = size >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+    json_error_t cause;
+    json_t *json =
+        json_loadb(text + mark, size - mark, JSON_REJECT_DUPLICATES | JSON_DECODE_ANY, &cause);
+    if (json)
+        return json;
+    if (size == mark)
+        error_set(error, "%s is empty", name);
+    else
+        error_set(error, "%s:%d:%d: not valid JSON: %s", name, cause.line, cause.column,
+                  cause.text);
+    return NULL;
+}
+
+json_t *json_read(const char *path, size_t limit, Error *error)
+{
+    Arena scratch = {0};
+    const char *text = file_read_text(&scratch, path, limit, error);
+    json_t *json = text ? json_parse(text, strlen(text), path, error) : NULL;
+    arena_free(&scratch);
+    return json;
+}
+
+static int add_to_text(const char *bytes, size_t size, void *text)
+{
+    text_add_bytes(text, bytes, size);
+    return 0;
+}
+
+void json_print(Text *text, const json_t *json, bool indented)
+{
+    size_t layout = indented ? JSON_INDENT(2) : JSON_COMPACT;
+    json_dump_callback(json, add_to_text, text, layout | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
+    text_add(text, "\n");
+}
+
+bool json_read_record(Arena *arena, const char *path, size_t limit, const JsonField *fields,
+                      void *record, Error *error)
+{
+    json_t *json = json_read(path, limit, error);
+    if (!json)
+        return false;
+    bool done = json_to_record(arena, json, fields, record, error);
+    json_decref(json);
+    return done || error_wrap(error, "%s", path);
+}
+
+bool json_write_record(const char *path, const JsonField *fields, const void *record, bool indented,
+                       Error *error)
+{
+    Arena scratch = {0};
+    Text text = {&scratch};
+    json_t *json = json_from_record(fields, record);
+    json_print(&text, json, indented);
+    json_decref(json);
+    bool done = file_write(path, text.bytes, text.size, error);
+    arena_free(&scratch);
+    return done;
+}

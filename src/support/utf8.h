@@ -1,0 +1,8 @@
+// Reading UTF-8 that may not be valid: paths and source lines are only bytes.
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+// The bytes in the string's first character, or 0 if they are not valid UTF-8.
+size_t utf8_decode(const char *string, uint32_t *character);
