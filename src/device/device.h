@@ -13,6 +13,7 @@
     X(uint32_t, max_threads_per_block, "most threads in a block")                             \
     X(uint32_t, max_warps_per_sm, "most resident warps")                                      \
     X(uint32_t, max_blocks_per_sm, "most resident blocks")                                    \
+    X(uint32_t, barriers_per_sm, "named barriers for all resident blocks; 0 if no limit")     \
     X(uint32_t, registers_per_sm, "32-bit registers")                                         \
     X(uint32_t, max_registers_per_block, "most registers for a block")                        \
     X(uint32_t, max_registers_per_thread, "most registers for a thread")                      \

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "device/device.h"
+#include "support/arena.h"
 
 typedef struct OccupancyRequest {
     uint32_t threads;      // a block

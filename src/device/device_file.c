@@ -1,0 +1,325 @@
+// Reads and writes device files. A file lists its figures in groups that share a source. What it
+// leaves out comes from its base, and behaviour from the reference device; such figures are marked
+// as assumed, however well they were known for the lender.
+#include "device/device_file.h"
+
+#include "support/bits.h"
+#include "support/embedded.h"
+#include "support/file.h"
+#include "support/text.h"
+
+#include <ctype.h>
+#include <jansson.h>
+#include <math.h>
+#include <string.h>
+
+typedef enum FieldType { FIELD_uint32_t, FIELD_uint64_t, FIELD_double } FieldType;
+typedef enum FieldGroup { FIELD_LIMIT, FIELD_CAPACITY, FIELD_BEHAVIOUR } FieldGroup;
+
+typedef struct Field {
+    const char *name, *meaning;
+    size_t offset;
+    FieldType type;
+    FieldGroup group;
+} Field;
+
+#define FIELD(type, name, meaning, group) \
+    {#name, meaning, offsetof(Device, name), FIELD_##type, group},
+#define LIMIT(type, name, meaning) FIELD(type, name, meaning, FIELD_LIMIT)
+#define CAPACITY(type, name, meaning) FIELD(type, name, meaning, FIELD_CAPACITY)
+#define BEHAVIOUR(type, name, meaning) FIELD(type, name, meaning, FIELD_BEHAVIOUR)
+
+static const Field fields[DEVICE_FIELD_COUNT] = {DEVICE_LIMITS(LIMIT) DEVICE_CAPACITIES(CAPACITY)
+                                                     DEVICE_BEHAVIOUR(BEHAVIOUR)};
+
+static const char *const origin_names[ORIGIN_COUNT] = {"missing", "documented", "measured",
+                                                       "derived", "assumed"};
+
+// Everything else divides something, so must be positive.
+static const DeviceField may_be_zero[] = {DEVICE_FIELD_barriers_per_sm,
+                                          DEVICE_FIELD_shared_bytes_reserved};
+
+const char *device_field_name(DeviceField field)
+{
+    return fields[field].name;
+}
+
+const char *device_field_meaning(DeviceField field)
+{
+    return fields[field].meaning;
+}
+
+const char *device_origin_name(Origin origin)
+{
+    return origin_names[origin];
+}
+
+double device_field_get(const Device *device, DeviceField field)
+{
+    const void *value = (const char *)device + fields[field].offset;
+    switch (fields[field].type) {
+    case FIELD_uint32_t: return *(const uint32_t *)value;
+    case FIELD_uint64_t: return (double)*(const uint64_t *)value;
+    default: return *(const double *)value;
+    }
+}
+
+void device_field_set(Device *device, DeviceField field, double value)
+{
+    void *target = (char *)device + fields[field].offset;
+    switch (fields[field].type) {
+    case FIELD_uint32_t: *(uint32_t *)target = (uint32_t)value; break;
+    case FIELD_uint64_t: *(uint64_t *)target = (uint64_t)value; break;
+    default: *(double *)target = value;
+    }
+}
+
+Strings device_names(Arena *arena)
+{
+    Strings names = {0};
+    for (const EmbeddedFile *file = embedded_files; file->path; file++) {
+        if (!text_starts_with(file->path, "devices/"))
+            continue;
+        const char *name = path_name(file->path);
+        ARRAY_PUSH(arena, &names, arena_copy(arena, name, strlen(name) - strlen(".json")));
+    }
+    return names;
+}
+
+// "RTX 3080" and "rtx-3080" both name rtx3080.
+static const char *plain_name(Arena *arena, const char *name)
+{
+    char *plain = arena_string(arena, name), *end = plain;
+    for (; *name; name++)
+        if (!strchr(" -_", *name))
+            *end++ = (char)tolower((unsigned char)*name);
+    *end = 0;
+    return plain;
+}
+
+static const char *built_in_text(Arena *arena, const char *name)
+{
+    return embedded_text(arena_format(arena, "devices/%s.json", plain_name(arena, name)));
+}
+
+static bool unknown_device(Arena *arena, const char *name, Error *error)
+{
+    Strings names = device_names(arena);
+    const char *near = text_closest(plain_name(arena, name), names.items, names.count);
+    if (near)
+        return error_set(error, "unknown device `%s`; did you mean `%s`?", name, near);
+    return error_set(error, "unknown device `%s`; give a device file, or one of %s", name,
+                     text_join(arena, &names, ", "));
+}
+
+static bool find_field(const char *name, DeviceField *field, Error *error)
+{
+    const char *names[DEVICE_FIELD_COUNT];
+    for (*field = 0; *field < DEVICE_FIELD_COUNT; ++*field) {
+        names[*field] = fields[*field].name;
+        if (text_equal(name, names[*field]))
+            return true;
+    }
+    const char *near = text_closest(name, names, DEVICE_FIELD_COUNT);
+    if (near)
+        return error_set(error, "unknown figure `%s`; did you mean `%s`?", name, near);
+    return error_set(error, "unknown figure `%s`; `warplint devices %s` lists them all", name,
+                     DEVICE_REFERENCE);
+}
+
+static bool check_value(DeviceField field, const json_t *saved, Error *error)
+{
+    bool zero_is_fine = false;
+    for (size_t i = 0; i < COUNT_OF(may_be_zero); i++)
+        zero_is_fine |= may_be_zero[i] == field;
+    double value = json_number_value(saved);
+    if (!json_is_number(saved) || value < 0 || (value == 0 && !zero_is_fine))
+        return error_set(error, "`%s` must be a positive number", fields[field].name);
+    if (fields[field].type != FIELD_double && value != floor(value))
+        return error_set(error, "`%s` must be a whole number", fields[field].name);
+    // The narrower limit leaves room for products of two limits in 64 bits.
+    double most = fields[field].type == FIELD_uint32_t ? 1 << 30 : 1e15;
+    if (value > most)
+        return error_set(error, "`%s` must be at most %.0f", fields[field].name, most);
+    return true;
+}
+
+static bool read_group(Arena *arena, const json_t *group, DeviceFile *file, Error *error)
+{
+    const char *origin = json_string_value(json_object_get(group, "origin"));
+    DeviceSource source = {
+        .text = arena_string(arena, json_string_value(json_object_get(group, "source")))};
+    for (Origin known = ORIGIN_DOCUMENTED; known < ORIGIN_COUNT; known++)
+        if (text_equal(origin, origin_names[known]))
+            source.origin = known;
+    json_t *values = json_object_get(group, "values"), *value;
+    if (!source.origin || !source.text || !json_is_object(values))
+        return error_set(error, "each of `figures` needs an `origin` (documented, measured, "
+                                "derived or assumed), a `source` and its `values`");
+    const char *name;
+    json_object_foreach(values, name, value)
+    {
+        DeviceField field;
+        if (!find_field(name, &field, error) || !check_value(field, value, error))
+            return false;
+        if (file->sources[field].origin)
+            return error_set(error, "`%s` is given twice", name);
+        device_field_set(&file->device, field, json_number_value(value));
+        file->sources[field] = source;
+    }
+    return true;
+}
+
+static const char *first_missing(const DeviceFile *file, FieldGroup group)
+{
+    for (DeviceField field = 0; field < DEVICE_FIELD_COUNT; field++)
+        if (fields[field].group == group && !file->sources[field].origin)
+            return fields[field].name;
+    return NULL;
+}
+
+static bool has_any(const DeviceFile *file, FieldGroup group)
+{
+    for (DeviceField field = 0; field < DEVICE_FIELD_COUNT; field++)
+        if (fields[field].group == group && file->sources[field].origin)
+            return true;
+    return false;
+}
+
+// Fills the missing figures of `first` and the groups after it. Only built-in devices lend.
+static bool borrow(Arena *arena, DeviceFile *file, const char *name, FieldGroup first, Error *error)
+{
+    const char *text = built_in_text(arena, name);
+    if (!text)
+        return unknown_device(arena, name, error);
+    const DeviceFile *lender = device_file_parse(arena, text, error);
+    if (!lender)
+        return false;
+    DeviceSource source = {ORIGIN_ASSUMED, arena_format(arena, "as on %s", lender->device.name)};
+    for (DeviceField field = 0; field < DEVICE_FIELD_COUNT; field++) {
+        if (fields[field].group < first || file->sources[field].origin ||
+            !lender->sources[field].origin)
+            continue;
+        device_field_set(&file->device, field, device_field_get(&lender->device, field));
+        file->sources[field] = source;
+    }
+    return true;
+}
+
+static bool complete(Arena *arena, DeviceFile *file, const char *base, Error *error)
+{
+    if (base && !borrow(arena, file, base, FIELD_LIMIT, error))
+        return error_wrap(error, "`base`");
+    const char *missing = first_missing(file, FIELD_LIMIT);
+    file->device.has_model = has_any(file, FIELD_CAPACITY);
+    if (!missing && file->device.has_model)
+        missing = first_missing(file, FIELD_CAPACITY);
+    if (missing)
+        return error_set(error, "`%s` is missing: give it, or name a `base` that has it", missing);
+    return true;
+}
+
+static bool read_file(Arena *arena, const json_t *root, DeviceFile *file, Error *error)
+{
+    json_int_t schema = json_integer_value(json_object_get(root, "schema"));
+    const json_t *groups = json_object_get(root, "figures");
+    Device *device = &file->device;
+    device->name = arena_string(arena, json_string_value(json_object_get(root, "name")));
+    if (schema > DEVICE_SCHEMA)
+        return error_set(error, "a newer warplint wrote it (schema %lld)", (long long)schema);
+    if (schema != DEVICE_SCHEMA || !device->name || !json_is_array(groups))
+        return error_set(error, "not a device file: it needs `schema`, `name` and `figures`");
+    const char *full_name = json_string_value(json_object_get(root, "full_name"));
+    device->full_name = full_name ? arena_string(arena, full_name) : device->name;
+    device->checked = json_is_true(json_object_get(root, "checked"));
+    for (size_t i = 0; i < json_array_size(groups); i++)
+        if (!read_group(arena, json_array_get(groups, i), file, error))
+            return false;
+    return complete(arena, file, json_string_value(json_object_get(root, "base")), error);
+}
+
+const DeviceFile *device_file_parse(Arena *arena, const char *text, Error *error)
+{
+    json_error_t problem;
+    json_t *root = json_loads(text, JSON_REJECT_DUPLICATES, &problem);
+    if (!root) {
+        error_record(error, EXIT_CANNOT, "line %d: %s", problem.line, problem.text);
+        return NULL;
+    }
+    DeviceFile *file = ARENA_NEW(arena, DeviceFile);
+    bool read = read_file(arena, root, file, error);
+    json_decref(root);
+    if (!read)
+        return NULL;
+    const char *missing = file->device.has_model ? first_missing(file, FIELD_BEHAVIOUR) : NULL;
+    if (missing && text == built_in_text(arena, DEVICE_REFERENCE)) {
+        error_record(error, EXIT_CANNOT, "the reference device lacks `%s`", missing);
+        return NULL;
+    }
+    return !missing || borrow(arena, file, DEVICE_REFERENCE, FIELD_BEHAVIOUR, error) ? file : NULL;
+}
+
+const DeviceFile *device_file_load(Arena *arena, const char *name, Error *error)
+{
+    const char *text = built_in_text(arena, name);
+    if (!text && !strchr(name, '/') && !text_ends_with(name, ".json") && !file_exists(name)) {
+        unknown_device(arena, name, error);
+        return NULL;
+    }
+    if (!text && !(text = file_read_text(arena, name, DEVICE_FILE_LIMIT, error)))
+        return NULL;
+    const DeviceFile *file = device_file_parse(arena, text, error);
+    if (!file)
+        error_add_context(error, "device file %s", name);
+    return file;
+}
+
+const Device *device_load(Arena *arena, const char *name, Error *error)
+{
+    const DeviceFile *file = device_file_load(arena, name, error);
+    if (file && !file->device.has_model) {
+        error_record(error, EXIT_CANNOT,
+                     "%s has no time model, and serves only for `warplint occupancy`",
+                     file->device.name);
+        return NULL;
+    }
+    return file ? &file->device : NULL;
+}
+
+// The `values` of the group with this source, which is added if it is new.
+static json_t *group_values(json_t *groups, DeviceSource source)
+{
+    const char *origin = origin_names[source.origin];
+    for (size_t i = 0; i < json_array_size(groups); i++) {
+        json_t *group = json_array_get(groups, i);
+        if (text_equal(json_string_value(json_object_get(group, "origin")), origin) &&
+            text_equal(json_string_value(json_object_get(group, "source")), source.text))
+            return json_object_get(group, "values");
+    }
+    json_t *values = json_object();
+    json_array_append_new(
+        groups, json_pack("{ss ss so}", "origin", origin, "source", source.text, "values", values));
+    return values;
+}
+
+const char *device_file_text(Arena *arena, const DeviceFile *file)
+{
+    const Device *device = &file->device;
+    json_t *groups = json_array();
+    for (DeviceField field = 0; field < DEVICE_FIELD_COUNT; field++) {
+        if (!file->sources[field].origin)
+            continue;
+        double value = device_field_get(device, field);
+        json_object_set_new(group_values(groups, file->sources[field]), fields[field].name,
+                            value == floor(value) ? json_integer((json_int_t)value)
+                                                  : json_real(value));
+    }
+    json_t *root =
+        json_pack("{si ss ss sb so}", "schema", DEVICE_SCHEMA, "name", device->name, "full_name",
+                  device->full_name, "checked", device->checked, "figures", groups);
+    char *dumped = json_dumps(root, JSON_INDENT(2) | JSON_REAL_PRECISION(6));
+    const char *text = arena_format(arena, "%s\n", dumped ? dumped : "");
+    free(dumped);
+    json_decref(root);
+    return text;
+}
