@@ -1,0 +1,57 @@
+// What memory accesses cost. Counters are doubles, which are exact to 2^53, so that a set of them
+// can be added and scaled as one array. A row is X(name, meaning); reports use the same names.
+#pragma once
+
+// Counted on every access. Local counters cover arrays only: spills are in MachineCounts.
+#define COUNTED_COUNTERS(X)                                                                    \
+    X(global_load_requests, "a warp's load with any lane active")                              \
+    X(global_load_sectors, "distinct 32-byte sectors in each request")                         \
+    X(global_load_sectors_ideal, "the fewest that would hold its distinct bytes")              \
+    X(global_store_requests, "as for loads")                                                   \
+    X(global_store_sectors, "as for loads")                                                    \
+    X(global_store_sectors_ideal, "as for loads")                                              \
+    X(global_atomic_requests, "as for loads")                                                  \
+    X(global_atom_sectors, "of atomics that return a value; lanes on one address count apart") \
+    X(global_red_sectors, "the same, of atomics that return none")                             \
+    X(uniform_requests, "global loads in which all lanes read one address")                    \
+    X(local_load_requests, "as for global loads")                                              \
+    X(local_load_sectors, "as for global loads")                                               \
+    X(local_store_requests, "as for global loads")                                             \
+    X(local_store_sectors, "as for global loads")                                              \
+    X(texture_requests, "a warp's fetch from a texture or surface")                            \
+    X(texture_sectors, "distinct sectors in each fetch")                                       \
+    X(l1_lines, "distinct 128-byte lines in each global or local request")                     \
+    X(l1_wavefronts, "passes of global and local requests through the L1's data banks")        \
+    X(l2_write_sectors, "global and local sectors stored, since L1 writes through")            \
+    X(l2_write_lines, "the lines they are in, for each request")                               \
+    X(l2_partial_sectors, "those of them that are written only in part")                       \
+    X(shared_load_instructions, "a warp's shared load")                                        \
+    X(shared_store_instructions, "a warp's shared store")                                      \
+    X(shared_atomic_instructions, "a warp's shared atomic")                                    \
+    X(shared_wavefronts, "passes through the banks")                                           \
+    X(shared_wavefronts_ideal, "the same with no conflict")                                    \
+    X(shared_atomic_repeats, "extra turns for lanes whose shared atomics meet on an address")  \
+    X(constant_requests, "a warp's load from constant memory")                                 \
+    X(constant_passes, "distinct addresses in each")
+
+// Estimated from samples, by the cache models.
+#define ESTIMATED_COUNTERS(X)                                                                 \
+    X(l2_read_sectors, "sectors that missed in L1")                                           \
+    X(l2_read_lines, "the lines they are in, for each request")                               \
+    X(l2_trips, "load requests that had to wait for L2 or beyond")                            \
+    X(dram_trips, "load requests that had to wait for DRAM")                                  \
+    X(dram_read_bytes, "fetched into L2")                                                     \
+    X(dram_write_bytes, "written back from L2 during the launch")                             \
+    X(dram_scattered_bytes, "of both, those moved apart from the rest of their line")         \
+    X(footprint_bytes, "in sectors that the launch had not touched before")                   \
+    X(reloaded_bytes, "loaded, lane by lane, from sectors that the block had touched before") \
+    X(repeated_requests, "loads of what the warp had just accessed; stores over its own")     \
+    X(atomic_queue, "atomics that waited their turn on the launch's busiest address")
+
+#define COUNTERS(X) COUNTED_COUNTERS(X) ESTIMATED_COUNTERS(X)
+
+typedef struct Counters {
+#define X(name, meaning) double name;
+    COUNTERS(X)
+#undef X
+} Counters;

@@ -1,0 +1,61 @@
+// The time model: a workload in, its time on a device and what bounds it out. docs/model.md
+// explains it. A call takes about a microsecond.
+#pragma once
+
+#include "device/device.h"
+#include "model/workload.h"
+
+// X(constant, name in reports, words for people)
+#define BOUNDS(X)                                                   \
+    X(DRAM, "dram", "DRAM bandwidth")                               \
+    X(L2, "l2", "L2 bandwidth")                                     \
+    X(L1, "l1", "L1 throughput")                                    \
+    X(SHARED, "shared", "shared-memory wavefronts")                 \
+    X(CONSTANT, "constant", "the constant cache")                   \
+    X(TEXTURE, "texture", "the texture unit")                       \
+    X(ATOMICS, "atomics", "atomics")                                \
+    X(ISSUE, "issue", "instruction issue")                          \
+    X(FP32, "fp32", "the FP32 pipe")                                \
+    X(INTEGER, "integer", "the integer pipe")                       \
+    X(FP64, "fp64", "the FP64 pipe")                                \
+    X(SPECIAL, "special", "the special-function pipe")              \
+    X(TENSOR, "tensor", "the tensor pipe")                          \
+    X(BLOCK_START, "block-start", "the rate at which blocks start") \
+    X(BARRIERS, "barriers", "waiting at barriers")                  \
+    X(LATENCY, "latency", "latency")                                \
+    X(SHORT_GRID, "short-grid", "too few blocks")                   \
+    X(LAUNCH, "launch", "launch overhead")
+
+typedef enum Bound {
+#define X(constant, name, words) BOUND_##constant,
+    BOUNDS(X)
+#undef X
+        BOUND_COUNT
+} Bound;
+
+extern const char *const bound_names[BOUND_COUNT];
+extern const char *const bound_words[BOUND_COUNT];
+
+// Times are sums over the workload's launches.
+typedef struct Estimate {
+    double us;
+    Bound bound;
+    double limit_us[BOUND_COUNT]; // what each would take if it were the only limit
+    uint32_t blocks_per_sm;       // that fit
+    double occupancy_percent;     // that they allow
+    double waves;                 // a launch's blocks over those that the device holds at once
+    double warp_cycles;           // the life of a mean warp that never queues
+    double memory_cycles;         // the part of that spent waiting for loads
+} Estimate;
+
+Estimate estimate(const Device *device, const Workload *workload);
+
+// A place under the roofline, for the precision that takes the device longest.
+typedef struct Roofline {
+    const char *precision; // "fp32", "fp64", "fp16" or "tensor"
+    double flops_per_byte; // of DRAM traffic
+    double gflops, gbps;   // reached
+    double peak_gflops, peak_gbps;
+} Roofline;
+
+Roofline estimate_roofline(const Device *device, const Cost *cost, double us);

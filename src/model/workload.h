@@ -1,0 +1,64 @@
+// Everything that the time of a launch depends on, as a plain value. To price a repair, copy the
+// workload, change the cost of the instructions at fault (or its shape, or its resources), and
+// estimate it again:
+//
+//     Workload repaired = group->workload;
+//     Cost better = site->cost;
+//     cost_coalesce(&better);
+//     workload_replace(&repaired, &site->cost, &better);
+//     speedup = estimate(device, &group->workload).us / estimate(device, &repaired).us;
+#pragma once
+
+#include "model/counters.h"
+#include "model/machine.h"
+#include "support/dim3.h"
+
+// The work of one instruction, or of many. Only doubles, and all of them add up.
+typedef struct Cost {
+    Counters counters;
+    MachineCounts machine;
+} Cost;
+
+// How unevenly work is spread. Each is a ratio of instructions run, less one: zero is even.
+typedef struct Imbalance {
+    double in_block;   // a block's busiest warp over its mean warp: the block stays that long
+    double at_barrier; // the same taken from barrier to barrier, so it is at least `in_block`
+    double longest;    // the launch's busiest block over its mean block
+} Imbalance;
+
+typedef struct Workload {
+    double launches; // `blocks` and `cost` are sums over this many launches
+    double blocks;
+    Dim3 block;
+    uint32_t dynamic_shared_bytes;
+    KernelResources resources;
+    Imbalance imbalance;
+    Cost cost;
+} Workload;
+
+void cost_add(Cost *total, const Cost *part, double times); // negative times subtract, down to 0
+void cost_scale(Cost *cost, double factor);
+
+// Repairs of one memory instruction's cost. Each keeps all the counters consistent.
+// Each request now touches this many sectors and lines. Cache traffic follows, down to footprint.
+void cost_respread(Cost *cost, double sectors, double lines);
+void cost_coalesce(Cost *cost);    // the same, with the ideal sectors in the fewest lines
+void cost_localise(Cost *cost);    // coalesced, and DRAM moves each byte once
+void cost_drop_spills(Cost *cost); // also for a whole workload's cost
+
+void workload_replace(Workload *workload, const Cost *before, const Cost *after);
+// The same threads in other blocks. Rescales all work if warps become fuller or emptier.
+void workload_reshape(Workload *workload, Dim3 block);
+double workload_warps(const Workload *workload); // over all its launches
+
+// The counters that reports show, named as Nsight Compute recordings name them: all of Counters,
+// with spills added to the local ones, and then the instruction counts.
+typedef struct NamedCounter {
+    const char *name;
+    double value;
+    bool estimated; // by the cache models, not counted
+} NamedCounter;
+
+enum { NAMED_COUNTER_COUNT = sizeof(Counters) / sizeof(double) + 6 };
+
+void cost_name_counters(const Cost *cost, NamedCounter named[NAMED_COUNTER_COUNT]);

@@ -1,0 +1,137 @@
+// The record of a run: all that rules and reports need, with neither the program nor a toolchain.
+//
+// A kernel's launches fold into a bounded number of groups, and a group keeps sums for each
+// instruction that ran, so a profile grows with the code and never with the length of the run.
+// It is plain data in one arena: whoever holds one may add to it.
+#pragma once
+
+#include "exec/exec.h"
+#include "model/estimate.h"
+#include "profile/events.h"
+
+enum { PROFILE_NONE = -1, PROFILE_LIMIT = 1 << 30 /* bytes of a saved one */ };
+
+// A place in the user's own code.
+typedef struct ProfileLine {
+    const char *file; // null without line tables, or if it is all library code
+    uint32_t line, column;
+} ProfileLine;
+
+// One real warp's access, as the PTX has it.
+typedef struct WarpSample {
+    uint64_t block;     // in the grid, x fastest
+    uint32_t warp;      // in the block
+    uint32_t execution; // how many times this warp had run the instruction before
+    uint32_t mask;
+    // From the site's buffer, rounded down to a line; or from the block's shared window; or from
+    // the thread's stack.
+    uint64_t addresses[WARP_SIZE];
+} WarpSample;
+
+// One instruction, summed over a group's launches.
+typedef struct ProfileSite {
+    uint32_t index; // in the kernel's listing
+    ProfileLine at; // through inlining and calls
+    ExecCount executed;
+    Cost cost;
+
+    // For an instruction that touched memory; otherwise `bytes` is 0.
+    PtxSpace space; // never generic
+    AccessKind kind;
+    uint32_t bytes;         // a lane, in the PTX
+    uint32_t machine_bytes; // and in the widest access made of it; 0 if merged away or removed
+    int32_t buffer;         // in the group's buffers, or PROFILE_NONE
+    // From one block: the first access of up to 8 warps, and the first 8 of one warp. May be empty.
+    ARRAY(WarpSample) samples;
+} ProfileSite;
+
+// A buffer as a group's first launch used it.
+typedef struct ProfileBuffer {
+    const char *name; // may be null
+    BufferKind kind;
+    uint64_t size;
+    int32_t parameter; // the first that points into it, or PROFILE_NONE
+    bool read, written;
+} ProfileBuffer;
+
+// A group's work had the kernel been assembled with a change. Only changes that can matter appear.
+typedef struct ProfileVariant {
+    MachineChange change;
+    KernelResources resources;
+    Cost cost; // in place of the workload's
+} ProfileVariant;
+
+// Launches from one host line, with one block shape, and grids within a factor of two.
+typedef struct ProfileGroup {
+    Dim3 grid; // of the first; the workload has the block shape and the totals
+    ProfileLine launched_at;
+    Workload workload;        // its cost is the sum of the sites'
+    double estimated_us;      // each launch estimated on its own, and summed
+    double measured_us;       // on a GPU, summed; or 0
+    bool sampled;             // counters are scaled up from some of the blocks or launches
+    ARRAY(ProfileSite) sites; // those that ran, by rising index
+    ARRAY(ProfileBuffer) buffers;
+    ARRAY(ProfileVariant) variants;
+} ProfileGroup;
+
+typedef struct ProfileArgument {
+    uint32_t bytes;
+    uint64_t bits; // in the first launch; the first 8 bytes of a larger one
+    bool constant; // 8 bytes or fewer, and the same in every launch
+    bool pointer;  // into a buffer
+} ProfileArgument;
+
+typedef struct ProfileKernel {
+    const char *symbol, *name;
+    int32_t module; // in the profile's modules, or PROFILE_NONE if it has no PTX
+    ProfileLine at; // its first line
+    KernelResources resources;
+    bool is_debug;         // built with -G
+    bool has_machine_code; // for this device; otherwise a driver would compile it at start-up
+    const char *caveat;    // what is missing from its figures and why, or null
+    Strings assumptions;   // what was made up in order to launch it, for the user
+    bool made_up_data;     // its buffers' contents were among those
+    ARRAY(ProfileArgument) arguments;
+    ARRAY(ProfileGroup) groups; // none if it could not be run
+} ProfileKernel;
+
+// PTX texts that link together.
+typedef struct ProfileModule {
+    Strings sources;
+} ProfileModule;
+
+// A zeroed profile is empty.
+typedef struct Profile {
+    const char *device; // its name
+    bool cold_caches;
+    ARRAY(ProfileModule) modules;
+    ARRAY(ProfileKernel) kernels; // that were analysed, in order of first launch
+    uint64_t other_launches;      // that ran but were left out by --kernel
+    EventLogs logs;               // one for each process
+    Strings problems;             // why it is incomplete; none if it is whole
+} Profile;
+
+bool profile_save(const Profile *profile, const char *path, Error *error);
+bool profile_load(Arena *arena, const char *path, Profile *profile, Error *error);
+// Adds another run on the same device. `from` is used up, and its memory must last as long.
+void profile_merge(Arena *arena, Profile *into, const Profile *from);
+
+// Parses a module again: `ptx_function` and `ptx_listing` then give the listing that sites index.
+PtxModule *profile_parse_module(Arena *arena, const ProfileModule *module, Error *error);
+// The user's line of each instruction of a listing, whether it ran or not.
+const ProfileLine *profile_locate(Arena *arena, const PtxListing *listing);
+const ProfileSite *profile_site(const ProfileGroup *group, uint32_t index); // null if it never ran
+
+double profile_group_us(const ProfileGroup *group); // measured if it was, else estimated
+
+// A kernel over all its groups.
+typedef struct ProfileTotals {
+    uint64_t launches;
+    double estimated_us, measured_us;
+    bool sampled;
+    Cost cost;
+    const ProfileGroup *costliest; // null if there is none
+} ProfileTotals;
+
+ProfileTotals profile_totals(const ProfileKernel *kernel);
+double profile_kernels_us(const Profile *profile); // of every group of every kernel

@@ -1,0 +1,67 @@
+// The one way to run and record a launch: decode the kernel, map it to machine code, count its
+// accesses, pass them through the caches, estimate its time and fold it into the profile.
+// A session is not thread-safe: hold one lock around all calls. To end a launch from another
+// thread, set its `stop` flag.
+#pragma once
+
+#include "profile/profile.h"
+
+typedef struct Session Session;
+typedef struct SessionModule SessionModule;
+
+typedef struct SessionSettings {
+    const Device *device; // must outlive the session, and so must `memory`
+    Memory *memory;
+    unsigned jobs;              // 0 for every core
+    const char *kernel_pattern; // see session_matches; the others run, but are not in the profile
+    bool cold_caches;           // L2 is emptied before each launch
+    bool fast;                  // count a sample of the blocks, and of repeated launches
+} SessionSettings;
+
+typedef struct SessionKernel {
+    const char *name; // readable
+    const PtxFunction *function;
+    KernelResources resources;
+    struct KernelRecord *record; // the session's own
+} SessionKernel;
+
+typedef struct SessionLaunch {
+    // The session sets `jobs`, `multiprocessors`, `resident_blocks` and `observers[0]`; the second
+    // observer is the caller's. If `blocks` names a sample, counts are scaled to the whole grid.
+    ExecLaunch exec;
+    ProfileLine launched_at;
+    uint64_t repeats;   // how many like launches this one stands for; 0 means 1
+    double measured_us; // their time on a GPU, summed; or 0
+} SessionLaunch;
+
+typedef struct SessionResult {
+    ExecResult exec;
+    double estimated_us;      // of one launch; the device's `kernel_us` is part of it
+    double dram_us;           // what its DRAM traffic alone would take
+    uint64_t resident_blocks; // that the whole device holds at once
+} SessionResult;
+
+Session *session_create(const SessionSettings *settings);
+void session_destroy(Session *session);
+
+// Units that link together: one, or several with -rdc=true. They are copied shallowly, so their
+// texts and cubins must outlive the session. Fails if one has no PTX, or PTX that does not parse.
+SessionModule *session_load(Session *session, const DeviceCode *codes, size_t count, Error *error);
+PtxModule *session_module_ptx(const SessionModule *module);
+ExecModule *session_module_exec(const SessionModule *module); // for its variables
+// Gives the same kernel every time. It is not decoded until its first launch.
+SessionKernel *session_kernel(SessionModule *module, const char *symbol, Error *error);
+
+// On failure the message names the kernel and the user's line, and what ran is still recorded.
+bool session_launch(Session *session, SessionKernel *kernel, const SessionLaunch *launch,
+                    SessionResult *result, Error *error);
+// Tells the L2 model of a copy or a memset into `size` bytes at a device address.
+void session_note_write(Session *session, uint64_t address, uint64_t size);
+
+// What has run so far, with no logs or problems; it needs nothing of the session afterwards.
+// `with_variants` runs ptxas for the what-if assemblies: leave it off in a checkpoint or a crash.
+void session_profile(Session *session, Arena *arena, bool with_variants, Profile *profile);
+
+// Whether a kernel's symbol or readable name is the pattern, with the shell's wildcards. Template
+// arguments and namespaces may be left out. A null pattern matches all.
+bool session_matches(const char *pattern, const char *symbol, const char *name);
