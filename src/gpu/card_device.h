@@ -1,0 +1,8 @@
+// Which device file describes a real card.
+#pragma once
+
+#include "device/device_file.h"
+#include "gpu/card.h"
+
+// The built-in device of that name, or else the nearest in architecture. `exact` says which.
+const DeviceFile *card_device(Arena *arena, const CardFacts *facts, bool *exact, Error *error);

@@ -1,0 +1,25 @@
+// What repeated measurements say. Timings have long tails, so everything here goes by rank.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+enum { STATISTICS_MOST_SAMPLES = 64 };
+
+typedef struct Summary {
+    double median;
+    double spread; // half the distance between the quartiles, as a share of the median
+} Summary;
+
+typedef struct Contrast {
+    Summary before, after;
+    double speedup; // of the medians
+    bool faster;    // by more than the noise; so is `slower`, and a tie is neither
+    bool slower;
+} Contrast;
+
+// Each takes from 1 to STATISTICS_MOST_SAMPLES samples.
+Summary statistics_summarise(const double *samples, size_t count);
+// A difference must be of 1.5% or more, and pass a rank-sum test at the 1% level, which takes at
+// least five samples of each.
+Contrast statistics_contrast(const double *before, const double *after, size_t count);
