@@ -1,0 +1,46 @@
+// The tables of ops.h, and questions about a single instruction.
+#include "ptx/ptx.h"
+
+#define OPCODE_ROW(name, spelling, class, meaning) {spelling, PTX_CLASS_##class, meaning},
+#define TYPE_ROW(name, spelling, bits, kind) {spelling, bits, PTX_KIND_##kind},
+#define SPELLING(name, spelling) spelling,
+
+const PtxOpcodeInfo ptx_opcodes[] = {PTX_OPCODES(OPCODE_ROW)};
+const PtxTypeInfo ptx_types[] = {PTX_TYPES(TYPE_ROW)};
+const char *const ptx_modifier_names[] = {PTX_MODIFIERS(SPELLING)};
+const char *const ptx_special_names[] = {PTX_SPECIALS(SPELLING)};
+const char *const ptx_space_names[] = {"generic", "global", "shared", "local", "const", "param"};
+
+bool ptx_has(const PtxInstruction *instruction, PtxModifier modifier)
+{
+    for (unsigned i = 0; i < instruction->modifier_count; i++)
+        if (instruction->modifiers[i] == modifier)
+            return true;
+    return false;
+}
+
+const PtxOperand *ptx_address(const PtxInstruction *instruction)
+{
+    for (unsigned i = 0; i < instruction->operand_count; i++)
+        if (instruction->operands[i].is_address)
+            return &instruction->operands[i];
+    return NULL;
+}
+
+PtxFunction *ptx_callee(const PtxInstruction *instruction)
+{
+    if (instruction->opcode != PTX_OP_CALL)
+        return NULL;
+    const PtxOperand *target = &instruction->operands[instruction->result_count];
+    return target->kind == PTX_FUNCTION ? target->function : NULL;
+}
+
+unsigned ptx_access_width(const PtxInstruction *instruction)
+{
+    return instruction->vector * ptx_types[instruction->types[0]].bits / 8;
+}
+
+bool ptx_is_pure(const PtxInstruction *instruction)
+{
+    return ptx_class(instruction) <= PTX_CLASS_VIDEO && !ptx_has(instruction, PTX_MOD_CC);
+}
