@@ -46,32 +46,33 @@
 
 // How the hardware behaves. These change little between cards, so a file that leaves one out
 // takes it from the reference device, where it was measured.
-#define DEVICE_BEHAVIOUR(X)                                                                      \
-    X(double, arithmetic_cycles, "latency of a float or integer instruction")                    \
-    X(double, fp64_cycles, "latency of a double instruction")                                    \
-    X(double, special_cycles, "latency of a special-function instruction")                       \
-    X(double, shared_cycles, "latency of a shared load")                                         \
-    X(double, constant_cycles, "latency of an indexed constant load that hits")                  \
-    X(double, texture_cycles, "latency of a texture fetch that hits in L1")                      \
-    X(double, l1_cycles, "latency of a global load that hits in L1")                             \
-    X(double, l2_cycles, "latency of a global load that hits in L2")                             \
-    X(double, dram_cycles, "latency of a global load from DRAM")                                 \
-    X(double, barrier_cycles, "a barrier at which no warp is late")                              \
-    X(double, constant_pass_cycles, "an SM's time for each distinct address of a constant load") \
-    X(double, texture_lanes, "texture fetches an SM serves a cycle")                             \
-    X(double, dram_scattered_share, "share of dram_gbps that reads of lone sectors reach")       \
-    X(double, atomic_address_ns, "time between atomics on one address")                          \
-    X(double, atomic_sector_ns, "time between atomics on distinct sectors, over the device")     \
-    X(double, block_start_ns, "time between the starts of blocks, over the device")              \
-    X(double, block_turnover_cycles, "from a block's end until its successor runs")              \
-    X(double, kernel_us, "duration of an empty kernel")                                          \
-    X(double, launch_call_us, "host time of a launch call")                                      \
-    X(double, graph_node_us, "what a kernel in a graph adds, in place of a launch call")         \
-    X(double, synchronize_us, "from the end of device work until a waiting host goes on")        \
-    X(double, copy_call_us, "a blocking copy of a few bytes")                                    \
-    X(double, pageable_gbps, "a large copy to or from pageable host memory")                     \
-    X(double, pinning_gbps, "allocating pinned host memory")                                     \
-    X(double, managed_fault_gbps, "managed memory moved by page faults")                         \
+#define DEVICE_BEHAVIOUR(X)                                                                        \
+    X(double, arithmetic_cycles, "latency of a float or integer instruction")                      \
+    X(double, fp64_cycles, "latency of a double instruction")                                      \
+    X(double, special_cycles, "latency of a special-function instruction")                         \
+    X(double, shared_cycles, "latency of a shared load")                                           \
+    X(double, constant_cycles, "latency of an indexed constant load that hits")                    \
+    X(double, texture_cycles, "latency of a texture fetch that hits in L1")                        \
+    X(double, l1_cycles, "latency of a global load that hits in L1")                               \
+    X(double, l2_cycles, "latency of a global load that hits in L2")                               \
+    X(double, dram_cycles, "latency of a global load from DRAM")                                   \
+    X(double, barrier_cycles, "a barrier at which no warp is late")                                \
+    X(double, constant_pass_cycles, "an SM's time for each distinct address of a constant load")   \
+    X(double, texture_lanes, "texture fetches an SM serves a cycle")                               \
+    X(double, dram_scattered_share, "share of dram_gbps that reads of lone sectors reach")         \
+    X(double, atomic_address_ns, "time between atomics on one address")                            \
+    X(double, atomic_sector_ns, "time between atomics on distinct sectors, over the device")       \
+    X(double, block_start_ns, "time between the starts of blocks, over the device")                \
+    X(double, block_turnover_cycles, "from a block's end until its successor runs")                \
+    X(double, kernel_us, "duration of an empty kernel")                                            \
+    X(double, launch_call_us, "host time of a launch call")                                        \
+    X(double, graph_node_us, "what a kernel in a graph adds, in place of a launch call")           \
+    X(double, synchronize_us, "from the end of device work until a waiting host goes on")          \
+    X(double, copy_call_us, "a blocking copy of a few bytes")                                      \
+    X(double, pageable_gbps, "a large copy to or from pageable host memory")                       \
+    X(double, duplex_share, "share of pinned_gbps that a copy keeps while one runs the other way") \
+    X(double, pinning_gbps, "allocating pinned host memory")                                       \
+    X(double, managed_fault_gbps, "managed memory moved by page faults")                           \
     X(double, managed_prefetch_gbps, "managed memory moved by a prefetch")
 
 #define DEVICE_FIELDS(X) DEVICE_LIMITS(X) DEVICE_CAPACITIES(X) DEVICE_BEHAVIOUR(X)

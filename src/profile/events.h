@@ -6,13 +6,10 @@
 // calls name no buffer, and two that differ only in their addresses are the same call.
 #pragma once
 
-#include "support/array.h"
-#include "support/error.h"
+#include "support/json.h"
 #include "support/map.h"
 
 #include <stdint.h>
-
-struct json_t;
 
 // X(constant, name in a saved profile)
 #define EVENT_KINDS(X)                                                                       \
@@ -60,6 +57,8 @@ typedef struct Call {
     bool in_graph;
     bool fusable; // a launch whose threads read what the same threads of the last launch wrote
 } Call;
+
+_Static_assert(sizeof(Call) == 48, "calls are compared as bytes, so they must have no padding");
 
 // What dataflow found about single occurrences of a call.
 typedef enum Verdict {
@@ -118,5 +117,5 @@ bool events_next(EventCursor *cursor);
 
 const char *events_kind_name(EventKind kind);
 
-struct json_t *events_save(const EventLog *log); // a new reference
-bool events_load(Arena *arena, const struct json_t *saved, EventLog *log, Error *error);
+json_t *events_save(const EventLog *log); // a new reference
+bool events_load(Arena *arena, const json_t *saved, EventLog *log, Error *error);

@@ -28,6 +28,7 @@ Span timeline_add(Timeline *timeline, const Call *call, double device_us);
 double timeline_mark_us(const Timeline *timeline, uint32_t mark); // when it was last reached
 double timeline_end_us(const Timeline *timeline);                 // when all is done
 
+Engine timeline_engine(const Call *call);
 // The modelled time on the device of a call other than a launch.
 double timeline_device_us(const Device *device, const Call *call);
 

@@ -1,0 +1,198 @@
+// Calls are numbered as they first appear, so a loop's body is a run of consecutive numbers, and
+// each later pass repeats that run. Two limits bound the memory of a program that never repeats:
+// past the first, sizes are rounded so that calls coincide; past the second, order is dropped.
+#include "profile/events.h"
+
+enum { EXACT_EVENT_LIMIT = 1 << 14, RUN_LIMIT = 1 << 20, ROUNDED_BITS = 4 };
+
+#define EVENT_NAME(constant, name) name,
+static const char *const kind_names[EVENT_KIND_COUNT] = {EVENT_KINDS(EVENT_NAME)};
+static const char *const place_names[PLACE_COUNT] = {"device", "pageable", "pinned", "managed"};
+static const char *const verdict_names[VERDICT_COUNT] = {"unused",     "repeated", "returned",
+                                                         "round_trip", "new_host", "chained"};
+
+const char *events_kind_name(EventKind kind)
+{
+    return kind_names[kind];
+}
+
+// The number that the map holds for the key; `next` if the key is new.
+static uint32_t number_of(Arena *arena, Map *map, const void *key, size_t size, size_t next)
+{
+    void **slot = map_slot(arena, map, key, size);
+    if (!*slot) {
+        *slot = ARENA_NEW(arena, uint32_t);
+        *(uint32_t *)*slot = (uint32_t)next;
+    }
+    return *(uint32_t *)*slot;
+}
+
+uint32_t events_site(Arena *arena, EventLog *log, HostSite site)
+{
+    uint64_t key[] = {bits_hash(site.call, strlen(site.call), 0),
+                      site.file ? bits_hash(site.file, strlen(site.file), 0) : 0, site.line};
+    uint32_t number = number_of(arena, &log->site_numbers, key, sizeof key, log->sites.count);
+    if (number == log->sites.count)
+        ARRAY_PUSH(
+            arena, &log->sites,
+            (HostSite){arena_string(arena, site.call), arena_string(arena, site.file), site.line});
+    return number;
+}
+
+uint32_t events_kernel(Arena *arena, EventLog *log, const char *symbol)
+{
+    uint32_t number =
+        number_of(arena, &log->kernel_numbers, symbol, strlen(symbol), log->kernels.count);
+    if (number == log->kernels.count)
+        ARRAY_PUSH(arena, &log->kernels, arena_string(arena, symbol));
+    return number;
+}
+
+static uint64_t leading_bits(uint64_t value)
+{
+    int dropped = value ? 64 - __builtin_clzll(value) - ROUNDED_BITS : 0;
+    return dropped > 0 ? value >> dropped << dropped : value;
+}
+
+static void extend_order(Arena *arena, EventLog *log, uint32_t event)
+{
+    EventRun *last = log->runs.count ? &log->runs.items[log->runs.count - 1] : NULL;
+    if (last && last->repeats == 1 && event == last->first + last->length) {
+        last->length++;
+    } else if (log->runs.count < RUN_LIMIT) {
+        last = ARRAY_PUSH(arena, &log->runs, (EventRun){event, 1, 1});
+    } else {
+        log->unordered++;
+        return;
+    }
+    EventRun *before = last > log->runs.items ? last - 1 : NULL;
+    if (before && before->first == last->first && before->length == last->length &&
+        before->repeats < UINT32_MAX) {
+        before->repeats++;
+        log->runs.count--;
+    }
+}
+
+uint32_t events_add(Arena *arena, EventLog *log, const Call *call, double device_us)
+{
+    Call kept = *call;
+    if (log->events.count >= EXACT_EVENT_LIMIT)
+        kept.bytes = leading_bits(kept.bytes);
+    uint32_t number = number_of(arena, &log->event_numbers, &kept, sizeof kept, log->events.count);
+    if (number == log->events.count)
+        ARRAY_PUSH(arena, &log->events, (Event){.call = kept});
+    log->events.items[number].count++;
+    log->events.items[number].device_us += device_us;
+    if (log->unordered)
+        log->unordered++;
+    else
+        extend_order(arena, log, number);
+    return number;
+}
+
+bool events_next(EventCursor *cursor)
+{
+    if (cursor->run == cursor->log->runs.count)
+        return false;
+    const EventRun *run = &cursor->log->runs.items[cursor->run];
+    cursor->event = run->first + cursor->offset;
+    if (++cursor->offset == run->length) {
+        cursor->offset = 0;
+        if (++cursor->repeat == run->repeats) {
+            cursor->repeat = 0;
+            cursor->run++;
+        }
+    }
+    return true;
+}
+
+static const JsonField site_fields[] = {JSON_FIELD(HostSite, call, .required = true),
+                                        JSON_FIELD(HostSite, file),
+                                        JSON_FIELD(HostSite, line),
+                                        {0}};
+
+#define CALL_FIELD(name, ...) \
+    JSON_FIELD(Event, call.name, .key = #name, .sparse = true, __VA_ARGS__)
+
+static const JsonField event_fields[] = {
+    CALL_FIELD(kind, JSON_NAMES(kind_names)),
+    CALL_FIELD(site),
+    CALL_FIELD(kernel),
+    CALL_FIELD(stream),
+    CALL_FIELD(mark),
+    CALL_FIELD(device),
+    CALL_FIELD(from, JSON_NAMES(place_names)),
+    CALL_FIELD(to, JSON_NAMES(place_names)),
+    CALL_FIELD(bytes),
+    CALL_FIELD(share),
+    CALL_FIELD(blocking),
+    CALL_FIELD(non_blocking),
+    CALL_FIELD(in_graph),
+    CALL_FIELD(fusable),
+    JSON_FIELD(Event, count, .required = true, .positive = true),
+    JSON_FIELD(Event, device_us, .sparse = true),
+    JSON_FIELD(Event, saved_by_fusing_us, .sparse = true),
+    JSON_FIXED(Event, verdicts, JSON_KEYS(verdict_names), .sparse = true),
+    {0}};
+
+static const JsonField log_fields[] = {JSON_FIELD(EventLog, program),
+                                       JSON_FIELD(EventLog, measured),
+                                       JSON_LIST(EventLog, sites, .fields = site_fields),
+                                       JSON_LIST(EventLog, kernels),
+                                       JSON_LIST(EventLog, events, .fields = event_fields),
+                                       JSON_FIELD(EventLog, unordered),
+                                       {0}};
+
+// The order is one string, "first+length*repeats ...": as JSON values, a million runs would take
+// far more memory than the program they describe.
+json_t *events_save(const EventLog *log)
+{
+    Arena scratch = {0};
+    Text order = {&scratch};
+    ARRAY_EACH (run, &log->runs)
+        text_addf(&order, "%u+%u*%u ", run->first, run->length, run->repeats);
+    json_t *saved = json_from_record(log_fields, log);
+    json_object_set_new(saved, "order", json_string(text_string(&order)));
+    arena_free(&scratch);
+    return saved;
+}
+
+static bool read_number(const char **text, char separator, uint32_t *number)
+{
+    char *end;
+    unsigned long long value = strtoull(*text, &end, 10);
+    if (end == *text || *end != separator || value > UINT32_MAX)
+        return false;
+    *number = (uint32_t)value;
+    *text = end + 1;
+    return true;
+}
+
+static bool load_order(Arena *arena, const char *text, EventLog *log)
+{
+    while (text && *text) {
+        EventRun run;
+        if (!read_number(&text, '+', &run.first) || !read_number(&text, '*', &run.length) ||
+            !read_number(&text, ' ', &run.repeats) || !run.length || !run.repeats ||
+            (uint64_t)run.first + run.length > log->events.count)
+            return false;
+        ARRAY_PUSH(arena, &log->runs, run);
+    }
+    return text != NULL;
+}
+
+bool events_load(Arena *arena, const json_t *saved, EventLog *log, Error *error)
+{
+    *log = (EventLog){0};
+    if (!json_to_record(arena, saved, log_fields, log, error))
+        return false;
+    ARRAY_EACH (event, &log->events) {
+        const Call *call = &event->call;
+        if (call->site >= log->sites.count ||
+            (call->kind == EVENT_LAUNCH &&
+             (call->kernel >= log->kernels.count || !log->kernels.items[call->kernel])))
+            return error_set(error, "an event names a site or a kernel that is not listed");
+    }
+    return load_order(arena, json_string_value(json_object_get(saved, "order")), log) ||
+           error_set(error, "the order of events is damaged");
+}
