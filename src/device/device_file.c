@@ -6,10 +6,9 @@
 #include "support/bits.h"
 #include "support/embedded.h"
 #include "support/file.h"
-#include "support/text.h"
+#include "support/json.h"
 
 #include <ctype.h>
-#include <jansson.h>
 #include <math.h>
 #include <string.h>
 
@@ -34,6 +33,10 @@ static const Field fields[DEVICE_FIELD_COUNT] = {DEVICE_LIMITS(LIMIT) DEVICE_CAP
 
 static const char *const origin_names[ORIGIN_COUNT] = {"missing", "documented", "measured",
                                                        "derived", "assumed"};
+
+static const struct {
+    const char *alias, *name;
+} aliases[] = {{"kepler", "k40"}, {"pascal", "p100"}};
 
 // Everything else divides something, so must be positive.
 static const DeviceField may_be_zero[] = {DEVICE_FIELD_barriers_per_sm,
@@ -99,7 +102,11 @@ static const char *plain_name(Arena *arena, const char *name)
 
 static const char *built_in_text(Arena *arena, const char *name)
 {
-    return embedded_text(arena_format(arena, "devices/%s.json", plain_name(arena, name)));
+    name = plain_name(arena, name);
+    for (size_t i = 0; i < COUNT_OF(aliases); i++)
+        if (text_equal(name, aliases[i].alias))
+            name = aliases[i].name;
+    return embedded_text(arena_format(arena, "devices/%s.json", name));
 }
 
 static bool unknown_device(Arena *arena, const char *name, Error *error)
@@ -317,9 +324,8 @@ const char *device_file_text(Arena *arena, const DeviceFile *file)
     json_t *root =
         json_pack("{si ss ss sb so}", "schema", DEVICE_SCHEMA, "name", device->name, "full_name",
                   device->full_name, "checked", device->checked, "figures", groups);
-    char *dumped = json_dumps(root, JSON_INDENT(2) | JSON_REAL_PRECISION(6));
-    const char *text = arena_format(arena, "%s\n", dumped ? dumped : "");
-    free(dumped);
+    Text text = {arena};
+    json_print(&text, root, true);
     json_decref(root);
-    return text;
+    return text_string(&text);
 }
