@@ -13,7 +13,7 @@ typedef struct SourceUnit SourceUnit; // one file and the user's headers that it
 typedef struct SourceRequest {
     const char *path;
     Strings flags;       // nvcc's; those that do not bear on parsing are passed over
-    const char *toolkit; // the CUDA folder that holds include/; null for the one we were built with
+    const char *toolkit; // the CUDA folder that holds include/: see tool_cuda_root
 } SourceRequest;
 
 // Fails, saying what to install, if libclang cannot be loaded. WARPLINT_LIBCLANG names the library
@@ -59,6 +59,8 @@ bool source_mark(Arena *arena, const SourceUnit *unit, const char *file, uint32_
                  uint32_t column, SourceSubject subject, const char *name, SourceMark *mark);
 // The declarator with `elements` more in each row: "tile[32][33]", "tile[32][TILE + 1]".
 const char *source_padded(Arena *arena, const SourceDeclaration *declaration, uint32_t elements);
+// An expression plus a number: "33", "TILE + 1".
+const char *source_sum(Arena *arena, const char *expression, uint32_t more);
 
 typedef enum SourceScalar {
     SOURCE_OTHER, // a record, a vector type, void, or a type that depends on a template's argument

@@ -1,0 +1,139 @@
+#include "analysis/program.h"
+
+#include "support/bits.h"
+#include "support/file.h"
+#include "support/process.h"
+#include "support/text.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { INPUT_LIMIT = 1 << 30, INPUT_WAIT_MS = 200 };
+
+static bool has_suffix(const char *path, const char *suffixes)
+{
+    Arena scratch = {0};
+    const char *dot = strrchr(path_name(path), '.');
+    bool found = dot && strstr(suffixes, arena_format(&scratch, "%s ", dot));
+    arena_free(&scratch);
+    return found;
+}
+
+static bool is_for_nvcc(const char *path)
+{
+    return has_suffix(path, ".cu .c .cc .cpp .cxx .C .o .a .so ");
+}
+
+static bool check_file(const char *path, Error *error)
+{
+    struct stat status;
+    if (stat(path, &status) != 0 || (is_for_nvcc(path) && access(path, R_OK) != 0))
+        return error_set(error, "cannot read %s: %s", path, strerror(errno));
+    if (S_ISDIR(status.st_mode))
+        return error_set(error, "%s is a folder; name the sources or the program in it", path);
+    if (has_suffix(path, ".ptx .cl .cubin .cuh .h .hpp "))
+        return error_set(error, "%s is not a program; `warplint check` analyses lone kernels",
+                         path);
+    return true;
+}
+
+// A name with no slash is a file here before it is a program on PATH, unless it came after `--`.
+static const char *find_program(Arena *arena, const char *name, bool here_first, Error *error)
+{
+    bool has_slash = strchr(name, '/');
+    const char *path = process_find(arena, name);
+    if (!has_slash && file_exists(name) && (here_first || !path))
+        path = process_find(arena, path_join(arena, ".", name));
+    if (path)
+        return path;
+    if (!file_exists(name) && !has_slash)
+        error_set(error, "cannot find %s, here or on PATH", name);
+    else if (check_file(name, error))
+        error_set(error, "%s is neither a CUDA source (.cu) nor an executable file", name);
+    return NULL;
+}
+
+static bool identify_sources(Arena *arena, const Strings *inputs, Program *program, Error *error)
+{
+    Strings names = {0};
+    ARRAY_EACH (input, inputs) {
+        if (!is_for_nvcc(*input))
+            return (!file_exists(*input) || check_file(*input, error)) &&
+                   error_set(error,
+                             "%s is not a source file; the program's arguments go after `--`",
+                             *input);
+        if (!check_file(*input, error))
+            return false;
+        ARRAY_PUSH(arena, &names, path_name(*input));
+    }
+    program->sources = *inputs;
+    program->title = text_join(arena, &names, " ");
+    return true;
+}
+
+bool program_identify(Arena *arena, const Strings *inputs, const Strings *arguments,
+                      const Strings *flags, Program *program, Error *error)
+{
+    *program = (Program){.flags = *flags, .command = *arguments};
+    if (!inputs->count && !arguments->count)
+        return error_set(error, "nothing to run: name CUDA sources or a program, or put a "
+                                "command after `--`");
+    if (inputs->count && is_for_nvcc(inputs->items[0]))
+        return identify_sources(arena, inputs, program, error);
+
+    const char *name = (inputs->count ? inputs : arguments)->items[0];
+    const char *path = find_program(arena, name, inputs->count, error);
+    if (!path)
+        return false;
+    if (inputs->count > 1)
+        return error_set(error, "%s is a program, so its arguments go after `--`", name);
+    program->title = inputs->count ? path_name(name) : text_join(arena, arguments, " ");
+    program->command = (Strings){0};
+    ARRAY_PUSH(arena, &program->command, path);
+    for (size_t i = !inputs->count; i < arguments->count; i++)
+        ARRAY_PUSH(arena, &program->command, arguments->items[i]);
+    return true;
+}
+
+bool program_prepare(Arena *arena, const Program *program, Build how, const char *folder,
+                     Strings *command, Error *error)
+{
+    *command = (Strings){0};
+    if (program->sources.count) {
+        // Named after its first source, since programs print their name and find files by it.
+        const char *name = path_name(program->sources.items[0]);
+        const char *output = arena_format(arena, "%s/bin/%.*s", folder,
+                                          (int)MAX(strrchr(name, '.') - name, 1), name);
+        how.sources = program->sources;
+        how.flags = program->flags;
+        if (!folder_make(path_folder(arena, output), error) ||
+            !build_program(arena, &how, output, error))
+            return false;
+        ARRAY_PUSH(arena, command, output);
+    }
+    ARRAY_EACH (word, &program->command)
+        ARRAY_PUSH(arena, command, *word);
+    return true;
+}
+
+bool program_keep_input(Arena *arena, const char *folder, const char **input, Error *error)
+{
+    *input = NULL;
+    // A pipe that stays silent was only inherited, and reading it to its end would hang.
+    struct pollfd waiting = {STDIN_FILENO, POLLIN};
+    struct stat status;
+    if (fstat(STDIN_FILENO, &status) != 0 ||
+        !(S_ISREG(status.st_mode) || S_ISFIFO(status.st_mode)) ||
+        poll(&waiting, 1, INPUT_WAIT_MS) <= 0 || !(waiting.revents & POLLIN))
+        return true;
+    Arena scratch = {0};
+    Bytes bytes;
+    *input = path_join(arena, folder, "input");
+    bool kept = file_read(&scratch, "/dev/stdin", INPUT_LIMIT, &bytes, error) &&
+                file_write(*input, bytes.data, bytes.size, error);
+    arena_free(&scratch);
+    return kept || error_wrap(error, "the program runs more than once, so its input must be kept");
+}

@@ -1,0 +1,32 @@
+// One run of a command, with warplint's libraries loaded into each process that it starts, and the
+// profile that those leave behind.
+#pragma once
+
+#include "analysis/progress.h"
+#include "profile/environment.h"
+#include "profile/profile.h"
+#include "support/process.h"
+
+typedef struct RecordRequest {
+    ProcessRequest process; // its `tick` and `sweep` are set here
+    RunSettings settings;   // its `folder` is made and removed here
+    // Adds the variables that load the libraries. Null for the stand-in runtime.
+    void (*export)(Arena *arena, const RunSettings *settings, const char *libraries,
+                   Strings *variables);
+    Progress *progress;
+    const char *activity; // for the progress line: "running on h100"
+} RecordRequest;
+
+typedef struct Recording {
+    ProcessResult process;
+    Profile *profile;  // of all processes, merged; it may be empty
+    size_t processes;  // that used CUDA
+    uint64_t launches; // begun in them
+    // Whether it ended before its time, and why. The code is EXIT_DONE after `max_launches`.
+    bool incomplete;
+    Error reason;
+    bool only_status; // all that went wrong is an exit status other than 0
+} Recording;
+
+// Fails only if nothing could be run.
+bool record_run(Arena *arena, const RecordRequest *request, Recording *recording, Error *error);

@@ -1,0 +1,130 @@
+// A program sees the device's properties and may act on them, so it runs once for each device.
+// Only the first run has the user's terminal: the others would print the same again.
+#include "analysis/run.h"
+
+#include "analysis/record.h"
+#include "binary/executable.h"
+#include "device/device_file.h"
+#include "support/file.h"
+#include "support/text.h"
+
+#include <string.h>
+
+typedef struct Run {
+    Arena *arena;
+    const RunRequest *request;
+    Analysis *analysis;
+    const char *folder, *input;
+    Progress progress;
+} Run;
+
+const char *run_device_setting(Arena *arena, const char *name)
+{
+    bool is_file = strchr(name, '/') || text_ends_with(name, ".json");
+    return is_file ? path_absolute(arena, name) : name;
+}
+
+static bool check_executable(Arena *arena, const char *path, Error *error)
+{
+    Executable executable;
+    return executable_inspect(arena, path, &executable, error) &&
+           executable_check(path, &executable, error);
+}
+
+// Whatever a command builds with nvcc is then ready to be analysed, with no change to its makefile.
+static const char *appended_flags(Arena *arena, const Strings *flags)
+{
+    const char *earlier = getenv("NVCC_APPEND_FLAGS");
+    return arena_format(arena, "NVCC_APPEND_FLAGS=%s %s -cudart shared -lineinfo -Xcompiler -g1",
+                        earlier ? earlier : "", text_join(arena, flags, " "));
+}
+
+static void explain_emptiness(Run *run, const Recording *recording)
+{
+    const RunRequest *request = run->request;
+    const char *remark = NULL;
+    if (!recording->processes && !request->program.sources.count)
+        remark = "no process used the shared CUDA runtime. A program must be linked with "
+                 "`nvcc -cudart shared` (in CMake, -DCMAKE_CUDA_RUNTIME_LIBRARY=Shared): rebuild "
+                 "any that was not, or use --gpu";
+    else if (recording->profile->other_launches && !recording->profile->kernels.count)
+        remark = arena_format(run->arena, "no kernel matches `%s`, among %s",
+                              request->settings.kernel_pattern,
+                              text_plural(run->arena, recording->launches, "launch", "launches"));
+    if (remark)
+        analysis_remark(run->arena, run->analysis, remark);
+}
+
+static bool run_on(Run *run, const char *name, const Device *device, Error *error)
+{
+    Arena *arena = run->arena;
+    const RunRequest *request = run->request;
+    bool first = !run->analysis->devices.count;
+    RecordRequest record = {.settings = request->settings,
+                            .progress = &run->progress,
+                            .activity = arena_format(arena, "running on %s", device->name)};
+    record.settings.device = run_device_setting(arena, name);
+    if (!program_prepare(arena, &request->program, (Build){.architecture = device->architecture},
+                         run->folder, &record.process.arguments, error) ||
+        !check_executable(arena, record.process.arguments.items[0], error))
+        return false;
+    if (first && request->devices.count > 1 &&
+        !program_keep_input(arena, run->folder, &run->input, error))
+        return false;
+    record.process.input = run->input;
+    record.process.inherit_input = first && !run->input;
+    record.process.inherit_output = record.process.inherit_errors = first;
+    record.process.time_limit = request->time_limit;
+    if (!request->program.sources.count)
+        ARRAY_PUSH(arena, &record.process.environment,
+                   appended_flags(arena, &request->program.flags));
+
+    Recording recording;
+    if (!record_run(arena, &record, &recording, error))
+        return false;
+    if (recording.incomplete && !first)
+        error_add_context(&recording.reason, "on %s", device->name);
+    if (recording.incomplete)
+        analysis_cut_short(run->analysis, &recording.reason);
+    explain_emptiness(run, &recording);
+    recording.profile->device = device->name;
+    analysis_add(arena, run->analysis, device, recording.profile);
+    return true;
+}
+
+static bool run_on_each(Run *run, const Device **devices, Error *error)
+{
+    const Strings *names = &run->request->devices;
+    for (size_t i = 0; i < names->count; i++) {
+        bool ran = process_interrupted() ? error_set_program(error, "interrupted")
+                                         : run_on(run, names->items[i], devices[i], error);
+        if (ran)
+            continue;
+        if (process_interrupted())
+            error_set_program(error, "interrupted");
+        if (i == 0)
+            return false;
+        error_add_context(error, "on %s", devices[i]->name);
+        analysis_cut_short(run->analysis, error);
+    }
+    return true;
+}
+
+bool run_analyse(Arena *arena, const RunRequest *request, Analysis *analysis, Error *error)
+{
+    *analysis = (Analysis){.subject = request->program.title};
+    const Device **devices = ARENA_ARRAY(arena, const Device *, request->devices.count);
+    for (size_t i = 0; i < request->devices.count; i++)
+        if (!(devices[i] = device_load(arena, request->devices.items[i], error)))
+            return false;
+    process_catch_interrupts();
+    Run run = {arena, request, analysis, folder_make_temporary(arena, error),
+               .progress = progress_start()};
+    if (!run.folder)
+        return false;
+    bool ran = run_on_each(&run, devices, error);
+    folder_remove(run.folder);
+    if (ran)
+        analysis_finish(arena, analysis, &request->program.sources, &request->program.flags);
+    return ran;
+}

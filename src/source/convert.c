@@ -1,0 +1,345 @@
+// Copies libclang's tree into ours. Attributes become flags, references to types are dropped, and
+// the several things that libclang calls a call are told apart.
+#include "source/parse.h"
+
+#include "support/bits.h"
+#include "support/file.h"
+#include "support/map.h"
+#include "support/text.h"
+
+#include <string.h>
+
+enum { DEPTH_LIMIT = 1000, EVALUATED_NODES_LIMIT = 200 };
+
+// The numbers of libclang's kinds of cursor and of type.
+enum {
+    CURSOR_FUNCTION = 8,
+    CURSOR_VARIABLE = 9,
+    CURSOR_CONSTRUCTOR = 24,
+    CURSOR_FIRST_REFERENCE = 40,
+    CURSOR_OVERLOADS = 49,
+    CURSOR_FIRST_EXPRESSION = 100,
+    CURSOR_FIRST_ATTRIBUTE = 400,
+    CURSOR_LIMIT = 500,
+};
+
+enum {
+    TYPE_UNEXPOSED = 1,
+    TYPE_BOOL = 3,
+    TYPE_LAST_UNSIGNED = 12,
+    TYPE_LAST_SIGNED = 20,
+    TYPE_FLOAT = 21,
+    TYPE_DOUBLE = 22,
+    TYPE_DEPENDENT = 26,
+    TYPE_POINTER = 101,
+    TYPE_REFERENCE = 103,
+    TYPE_ENUM = 106,
+};
+
+static const uint8_t node_kinds[CURSOR_LIMIT] = {
+    [2] = NODE_SCOPE,        [4] = NODE_SCOPE,          [6] = NODE_VARIABLE,
+    [8] = NODE_FUNCTION,     [9] = NODE_VARIABLE,       [10] = NODE_PARAMETER,
+    [21] = NODE_FUNCTION,    [22] = NODE_SCOPE,         [24] = NODE_FUNCTION,
+    [25] = NODE_FUNCTION,    [27] = NODE_TEMPLATE_TYPE, [28] = NODE_TEMPLATE_VALUE,
+    [30] = NODE_FUNCTION,    [31] = NODE_SCOPE,         [100] = NODE_IMPLICIT,
+    [101] = NODE_NAME,       [102] = NODE_MEMBER,       [103] = NODE_CALL,
+    [106] = NODE_INTEGER,    [107] = NODE_FLOATING,     [111] = NODE_PARENTHESES,
+    [112] = NODE_UNARY,      [113] = NODE_SUBSCRIPT,    [114] = NODE_BINARY,
+    [115] = NODE_ASSIGNMENT, [116] = NODE_CONDITIONAL,  [117] = NODE_CAST,
+    [119] = NODE_CONSTRUCT,  [124] = NODE_CAST,         [126] = NODE_CAST,
+    [127] = NODE_CAST,       [128] = NODE_CAST,         [134] = NODE_NEW,
+    [135] = NODE_DELETE,     [136] = NODE_SIZEOF,       [144] = NODE_LAMBDA,
+    [202] = NODE_BLOCK,      [205] = NODE_IF,           [207] = NODE_WHILE,
+    [208] = NODE_DO,         [209] = NODE_FOR,          [214] = NODE_RETURN,
+    [225] = NODE_FOR,        [231] = NODE_DECLARATIONS,
+};
+
+static const uint8_t cursor_flags[CURSOR_LIMIT] = {
+    [30] = NODE_IS_TEMPLATE, [31] = NODE_IS_TEMPLATE, [413] = NODE_IS_DEVICE,
+    [414] = NODE_IS_KERNEL,  [415] = NODE_IS_HOST,    [416] = NODE_IS_SHARED,
+};
+
+typedef struct Reference {
+    Node *node;
+    unsigned declared_at;
+} Reference;
+
+typedef struct Converter {
+    Arena *arena;
+    const Clang *clang;
+    void *parsed;
+    const char *toolkit;
+    SourceUnit *unit;
+    Node *parent;
+    unsigned depth;
+    Map files; // libclang's handle to a SourceFile, which has no text if it is not the user's
+    Map declarations; // by encoded location, which an instantiation shares with its template
+    ARRAY(Reference) references;
+} Converter;
+
+static const char *take_string(const Converter *converter, ClangString string)
+{
+    const char *text = converter->clang->getCString(string);
+    text = text && *text ? arena_string(converter->arena, text) : "";
+    converter->clang->disposeString(string);
+    return text;
+}
+
+static unsigned offset_of(const Clang *clang, ClangLocation location)
+{
+    unsigned offset;
+    clang->getFileLocation(location, NULL, NULL, NULL, &offset);
+    return offset;
+}
+
+static void read_tokens(const Converter *converter, void *handle, SourceFile *file)
+{
+    const Clang *clang = converter->clang;
+    void *parsed = converter->parsed;
+    ClangRange whole = clang->getRange(clang->getLocationForOffset(parsed, handle, 0),
+                                       clang->getLocationForOffset(parsed, handle, file->size));
+    ClangToken *tokens = NULL;
+    unsigned count = 0;
+    clang->tokenize(parsed, whole, &tokens, &count);
+    for (unsigned i = 0; i < count; i++) {
+        ClangRange extent = clang->getTokenExtent(parsed, tokens[i]);
+        SourceSpan token = {file, offset_of(clang, clang->getRangeStart(extent)),
+                            offset_of(clang, clang->getRangeEnd(extent))};
+        while (token.start < token.end && strchr("\\\r\n", file->text[token.start]))
+            token.start++; // a continued line belongs to the token that follows it directly
+        if (clang->getTokenKind(tokens[i]) != CLANG_TOKEN_COMMENT)
+            ARRAY_PUSH(converter->arena, &file->tokens, token);
+    }
+    clang->disposeTokens(parsed, tokens, count);
+}
+
+static bool is_foreign(const Converter *converter, const char *path)
+{
+    const char *folders[] = {
+        "/usr/include", "/usr/local/include", "/usr/lib", converter->clang->resources,
+        path_absolute(converter->arena,
+                      path_join(converter->arena, converter->toolkit, "include"))};
+    for (size_t i = 0; i < COUNT_OF(folders); i++)
+        if (text_starts_with(path, folders[i]) && path[strlen(folders[i])] == '/')
+            return true;
+    return !file_exists(path);
+}
+
+static const SourceFile *user_file(Converter *converter, void *handle)
+{
+    if (!handle)
+        return NULL;
+    Arena *arena = converter->arena;
+    const Clang *clang = converter->clang;
+    SourceFile **slot = (SourceFile **)map_slot(arena, &converter->files, &handle, sizeof handle);
+    if (*slot)
+        return (*slot)->text ? *slot : NULL;
+    SourceFile *file = *slot = ARENA_NEW(arena, SourceFile);
+    file->path = path_absolute(arena, take_string(converter, clang->getFileName(handle)));
+    size_t size = 0;
+    const char *text = clang->getFileContents(converter->parsed, handle, &size);
+    if (!text || is_foreign(converter, file->path) ||
+        clang->Location_isInSystemHeader(clang->getLocationForOffset(converter->parsed, handle, 0)))
+        return NULL;
+    file->text = arena_copy(arena, text, size);
+    file->size = (uint32_t)size;
+    ARRAY_PUSH(arena, &file->lines, text_starts_with(file->text, "\xef\xbb\xbf") ? 3 : 0);
+    for (uint32_t i = 0; i < size; i++)
+        if (text[i] == '\n')
+            ARRAY_PUSH(arena, &file->lines, i + 1);
+    read_tokens(converter, handle, file);
+    return *ARRAY_PUSH(arena, &converter->unit->files, file);
+}
+
+static SourceSpan point(Converter *converter, ClangLocator *locate, ClangLocation location)
+{
+    void *handle = NULL;
+    unsigned offset = 0;
+    locate(location, &handle, NULL, NULL, &offset);
+    const SourceFile *file = user_file(converter, handle);
+    return file ? (SourceSpan){file, offset, offset} : (SourceSpan){0};
+}
+
+static SourceSpan span_of(Converter *converter, ClangCursor cursor)
+{
+    const Clang *clang = converter->clang;
+    ClangRange extent = clang->getCursorExtent(cursor);
+    ClangLocation last = clang->getRangeEnd(extent);
+    SourceSpan start = point(converter, clang->getFileLocation, clang->getRangeStart(extent));
+    SourceSpan end = point(converter, clang->getFileLocation, last);
+    // When it ends in a macro that is another's argument, libclang gives where that macro starts.
+    if (end.file && !span_equal(end, point(converter, clang->getSpellingLocation, last))) {
+        end = span_first(end);
+        if (span_is(span_next(end), "("))
+            end = span_closer(span_next(end));
+    }
+    SourceSpan span = span_join(start, end);
+    return span.file ? span : span_first(start);
+}
+
+static SourceScalar scalar_of(int kind)
+{
+    if (kind == TYPE_BOOL)
+        return SOURCE_BOOL;
+    if (kind > TYPE_BOOL && kind <= TYPE_LAST_UNSIGNED)
+        return SOURCE_UNSIGNED;
+    if ((kind > TYPE_LAST_UNSIGNED && kind <= TYPE_LAST_SIGNED) || kind == TYPE_ENUM)
+        return SOURCE_SIGNED;
+    return kind == TYPE_FLOAT ? SOURCE_FLOAT : kind == TYPE_DOUBLE ? SOURCE_DOUBLE : SOURCE_OTHER;
+}
+
+static void read_type(const Converter *converter, ClangCursor cursor, Node *node)
+{
+    const Clang *clang = converter->clang;
+    ClangType written = clang->getCursorType(cursor), type = clang->getCanonicalType(written);
+    node->type.text = take_string(converter, clang->getTypeSpelling(written));
+    if (type.kind == TYPE_REFERENCE) {
+        node->flags |= NODE_IS_REFERENCE;
+        type = clang->getPointeeType(type);
+    }
+    node->flags |= clang->isRestrictQualifiedType(type) ? NODE_IS_RESTRICT : 0;
+    node->type.is_pointer = type.kind == TYPE_POINTER;
+    if (node->type.is_pointer)
+        type = clang->getPointeeType(type);
+    node->type.is_const = clang->isConstQualifiedType(type);
+    for (ClangType element; (element = clang->getArrayElementType(type)).kind; type = element)
+        node->dimensions++;
+    if (node->kind == NODE_PARAMETER && node->dimensions && !node->type.is_pointer) {
+        node->type.is_pointer = true;
+        node->dimensions--;
+    }
+    node->type.scalar = scalar_of(type.kind);
+    if (type.kind == TYPE_DEPENDENT ||
+        (type.kind == TYPE_UNEXPOSED && !strchr(node->type.text, '<')))
+        node->flags |= NODE_IS_DEPENDENT;
+    // Asking the size of a placeholder type crashes libclang.
+    else if (node->type.scalar != SOURCE_OTHER || type.kind >= TYPE_POINTER)
+        node->type.bytes = (uint32_t)MAX(clang->Type_getSizeOf(type), 0);
+}
+
+static void read_value(const Clang *clang, ClangCursor cursor, Node *node)
+{
+    if (node->type.scalar == SOURCE_OTHER || node->type.is_pointer || node->dimensions ||
+        node->after - node->index > EVALUATED_NODES_LIMIT)
+        return;
+    void *result = clang->Cursor_Evaluate(cursor);
+    if (!result)
+        return;
+    int kind = clang->EvalResult_getKind(result);
+    if (kind == CLANG_VALUE_INTEGER || kind == CLANG_VALUE_FLOAT) {
+        node->flags |= NODE_IS_CONSTANT;
+        node->value = kind == CLANG_VALUE_FLOAT ? clang->EvalResult_getAsDouble(result)
+                                                : (double)clang->EvalResult_getAsLongLong(result);
+    }
+    clang->EvalResult_dispose(result);
+}
+
+static void read_name(Converter *converter, ClangCursor cursor, Node *node)
+{
+    const Clang *clang = converter->clang;
+    ClangString name =
+        node->kind == NODE_BINARY || node->kind == NODE_ASSIGNMENT
+            ? clang->getBinaryOperatorKindSpelling(clang->getCursorBinaryOperatorKind(cursor))
+        : node->kind == NODE_UNARY
+            ? clang->getUnaryOperatorKindSpelling(clang->getCursorUnaryOperatorKind(cursor))
+            : clang->getCursorSpelling(cursor);
+    node->name = take_string(converter, name);
+    if (node_is(node, NODE_BINARY, "="))
+        node->kind = NODE_ASSIGNMENT;
+    if (node->kind != NODE_NAME && node->kind != NODE_MEMBER && node->kind != NODE_CALL)
+        return;
+    ClangCursor target = clang->getCursorReferenced(cursor);
+    if (node->kind == NODE_CALL && target.kind == CURSOR_CONSTRUCTOR)
+        node->kind = NODE_CONSTRUCT;
+    if (clang->Cursor_isNull(target) || target.kind == CURSOR_OVERLOADS)
+        return;
+    ClangCursor definition = clang->getCursorDefinition(target);
+    ClangLocation at =
+        clang->getCursorLocation(clang->Cursor_isNull(definition) ? target : definition);
+    ARRAY_PUSH(converter->arena, &converter->references, (Reference){node, at.encoded});
+}
+
+// Settles what only a node's children show.
+static void complete(Converter *converter, ClangCursor cursor, Node *node)
+{
+    const Clang *clang = converter->clang;
+    const Node *first = node_child(node, 0), *second = node_child(node, 1);
+    if (node->kind == NODE_IMPLICIT && node->children.count != 1)
+        node->kind = NODE_EXPRESSION;
+    if (node->kind == NODE_CALL && !*node->name && first)
+        node->name = node_bare(first)->name;
+    if (node->kind == NODE_CALL && (node_is(second, NODE_CALL, "cudaConfigureCall") ||
+                                    node_is(second, NODE_CALL, "__cudaPushCallConfiguration")))
+        node->kind = NODE_LAUNCH;
+    if (node->kind == NODE_CONSTRUCT && first && !second && span_equal(first->span, node->span))
+        node->kind = NODE_IMPLICIT; // a conversion or a copy
+    if (cursor.kind == CURSOR_FUNCTION && node->flags & NODE_IS_KERNEL)
+        node->symbol = take_string(converter, clang->Cursor_getMangling(cursor));
+    if (cursor.kind == CURSOR_VARIABLE && first && node_child(node, -1)->kind >= NODE_EXPRESSION &&
+        !clang->Cursor_isNull(clang->Cursor_getVarDeclInitializer(cursor)))
+        node->initialiser = node_child(node, -1);
+    if (node->kind >= NODE_EXPRESSION)
+        read_value(clang, cursor, node);
+}
+
+static int visit(ClangCursor cursor, ClangCursor above, void *context)
+{
+    (void)above;
+    Converter *converter = context;
+    const Clang *clang = converter->clang;
+    Arena *arena = converter->arena;
+    Node *parent = converter->parent;
+    int kind = cursor.kind < CURSOR_LIMIT ? cursor.kind : 0;
+    if (parent && kind >= CURSOR_FIRST_ATTRIBUTE)
+        parent->flags |= cursor_flags[kind];
+    if (parent && kind == CURSOR_OVERLOADS)
+        parent->name = take_string(converter, clang->getCursorSpelling(cursor));
+    ClangLocation at = clang->getCursorLocation(cursor);
+    if ((kind >= CURSOR_FIRST_REFERENCE && kind < CURSOR_FIRST_EXPRESSION) ||
+        kind >= CURSOR_FIRST_ATTRIBUTE || converter->depth > DEPTH_LIMIT ||
+        (kind == CURSOR_FIRST_EXPRESSION && !at.encoded) || // a default argument
+        (kind < CURSOR_FIRST_REFERENCE && !point(converter, clang->getFileLocation, at).file))
+        return CLANG_VISIT_NEXT;
+
+    Node *node = ARENA_NEW(arena, Node);
+    *node = (Node){.kind = node_kinds[kind],
+                   .flags = cursor_flags[kind],
+                   .span = span_of(converter, cursor),
+                   .token = span_first(point(converter, clang->getSpellingLocation, at)),
+                   .parent = parent,
+                   .index = converter->unit->nodes.count,
+                   .unit = converter->unit};
+    if (!node->kind && clang->isExpression(kind))
+        node->kind = NODE_EXPRESSION;
+    ARRAY_PUSH(arena, &converter->unit->nodes, node);
+    if (parent)
+        ARRAY_PUSH(arena, &parent->children, node);
+    if (node->kind >= NODE_FUNCTION && node->kind <= NODE_VARIABLE)
+        *map_slot(arena, &converter->declarations, &at.encoded, sizeof at.encoded) = node;
+    read_name(converter, cursor, node);
+    read_type(converter, cursor, node);
+
+    converter->parent = node;
+    converter->depth++;
+    clang->visitChildren(cursor, visit, converter);
+    converter->depth--;
+    converter->parent = parent;
+    node->after = converter->unit->nodes.count;
+    complete(converter, cursor, node);
+    return CLANG_VISIT_NEXT;
+}
+
+SourceUnit *source_convert(Arena *arena, const Clang *clang, void *parsed, const char *toolkit)
+{
+    Converter converter = {arena, clang, parsed, toolkit, ARENA_NEW(arena, SourceUnit)};
+    clang->visitChildren(clang->getTranslationUnitCursor(parsed), visit, &converter);
+    ARRAY_EACH (reference, &converter.references) {
+        Node *declaration = map_find(&converter.declarations, &reference->declared_at,
+                                     sizeof reference->declared_at);
+        reference->node->declaration = declaration;
+        if (declaration && reference->node->kind <= NODE_MEMBER &&
+            reference->node->kind >= NODE_NAME)
+            ARRAY_PUSH(arena, &declaration->uses, reference->node);
+    }
+    return converter.unit;
+}

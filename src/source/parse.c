@@ -1,0 +1,134 @@
+// Has libclang read a file as nvcc would. The file is read as for the device, which sees host code
+// too, so that a kernel has the side of `#if __CUDA_ARCH__` that runs.
+#include "source/parse.h"
+
+#include "support/bits.h"
+#include "support/file.h"
+#include "support/text.h"
+
+#include <string.h>
+
+// Files that exist only for clang. It includes a header that CUDA 13 dropped, and looks for the
+// old way to configure a launch when it does not know the toolkit's version.
+#define VIRTUAL_FOLDER "/warplint-virtual"
+static const char prelude[] =
+    "#if defined(__CUDA__) && CUDART_VERSION >= 10000\n"
+    "extern \"C\" int cudaConfigureCall(dim3, dim3, size_t = 0, cudaStream_t = 0);\n"
+    "#endif\n";
+
+// nvcc's options that bear on parsing, and clang's for the same.
+static const struct {
+    const char *nvcc, *clang;
+    bool is_list;
+} options[] = {
+    {"--include-path", "-I", true},
+    {"--define-macro", "-D", true},
+    {"--undefine-macro", "-U", true},
+    {"--pre-include", "-include", true},
+    {"--system-include", "-isystem", true},
+    {"-include", "-include", true},
+    {"-isystem", "-isystem", true},
+    {"--std", "-std=", false},
+    {"-std", "-std=", false},
+    {"-I", "-I", true},
+    {"-D", "-D", true},
+    {"-U", "-U", true},
+};
+
+static void translate_flags(Arena *arena, const Strings *flags, Strings *arguments)
+{
+    for (size_t i = 0; i < flags->count; i++)
+        for (size_t row = 0; row < COUNT_OF(options); row++) {
+            if (!text_starts_with(flags->items[i], options[row].nvcc))
+                continue;
+            const char *value = flags->items[i] + strlen(options[row].nvcc);
+            if (*value == '=')
+                value++;
+            else if (!*value && i + 1 < flags->count)
+                value = flags->items[++i];
+            Strings values = text_split(arena, value, options[row].is_list ? ',' : '\n');
+            ARRAY_EACH (each, &values)
+                ARRAY_PUSH(arena, arguments,
+                           arena_format(arena, "%s%s", options[row].clang, *each));
+            break;
+        }
+}
+
+static Strings clang_arguments(Arena *arena, const Clang *clang, const SourceRequest *request,
+                               const char *toolkit)
+{
+    bool is_c = text_ends_with(request->path, ".c");
+    bool is_host = is_c || text_ends_with(request->path, ".cpp") ||
+                   text_ends_with(request->path, ".cc") || text_ends_with(request->path, ".cxx");
+    ARRAY_EACH (flag, &request->flags)
+        if (text_equal(*flag, "cu") || text_ends_with(*flag, "-x=cu"))
+            is_c = is_host = false;
+    const char *language = is_c      ? "-xc"
+                           : is_host ? "-xc++ -std=c++17"
+                                     : "-xcuda -std=c++17 --cuda-device-only "
+                                       "--cuda-gpu-arch=sm_90 -nocudalib";
+    Strings arguments = text_split(arena, language, ' ');
+    const char *fixed[] = {
+        "-w",
+        "-Wno-c++11-narrowing",
+        "-Wno-register",
+        "-ferror-limit=0",
+        "-fno-spell-checking",
+        "-resource-dir",
+        clang->resources,
+        arena_format(arena, "--cuda-path=%s", toolkit),
+        arena_format(arena, "-isystem%s/include", toolkit),
+        arena_format(arena, "-isystem%s/include/cccl", toolkit),
+        "-idirafter",
+        VIRTUAL_FOLDER,
+        "-include" VIRTUAL_FOLDER "/prelude.h",
+    };
+    for (size_t i = 0; i < COUNT_OF(fixed); i++)
+        ARRAY_PUSH(arena, &arguments, fixed[i]);
+    size_t own = arguments.count;
+    translate_flags(arena, &request->flags, &arguments);
+    for (size_t i = own; is_c && i < arguments.count; i++)
+        if (text_starts_with(arguments.items[i], "-std="))
+            arguments.items[i] = "-w";
+    return arguments;
+}
+
+static const char *first_error(Arena *arena, const Clang *clang, void *parsed)
+{
+    const char *message = NULL;
+    for (unsigned i = 0, count = clang->getNumDiagnostics(parsed); i < count && !message; i++) {
+        void *diagnostic = clang->getDiagnostic(parsed, i);
+        if (clang->getDiagnosticSeverity(diagnostic) >= CLANG_SEVERITY_ERROR) {
+            ClangString text = clang->formatDiagnostic(diagnostic, 1); // with its file and line
+            message = arena_string(arena, clang->getCString(text));
+            clang->disposeString(text);
+        }
+        clang->disposeDiagnostic(diagnostic);
+    }
+    return message;
+}
+
+SourceUnit *source_parse(Arena *arena, const SourceRequest *request, Error *error)
+{
+    const Clang *clang = libclang_load(error);
+    if (!clang)
+        return NULL;
+    const char *toolkit = path_absolute(arena, request->toolkit);
+    Strings arguments = clang_arguments(arena, clang, request, toolkit);
+    ClangUnsavedFile files[] = {{VIRTUAL_FOLDER "/texture_fetch_functions.h", "", 0},
+                                {VIRTUAL_FOLDER "/prelude.h", prelude, sizeof prelude - 1}};
+    void *index = clang->createIndex(0, 0);
+    void *parsed =
+        clang->parseTranslationUnit(index, request->path, arguments.items, (int)arguments.count,
+                                    files, COUNT_OF(files), CLANG_KEEP_GOING);
+    SourceUnit *unit = NULL;
+    if (parsed) {
+        unit = source_convert(arena, clang, parsed, toolkit);
+        unit->complaint = first_error(arena, clang, parsed);
+        clang->disposeTranslationUnit(parsed);
+    } else {
+        error_set(error, "libclang cannot read %s", request->path);
+    }
+    clang->disposeIndex(index);
+    return unit;
+}

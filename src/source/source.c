@@ -1,0 +1,193 @@
+// Answers the questions of source.h from the syntax tree.
+#include "source/tree.h"
+
+#include "support/file.h"
+#include "support/text.h"
+
+#include <string.h>
+
+// The whole of `a[i][j]` or `*p`, and not the rows on the way to it.
+static bool is_access(const Node *node)
+{
+    if (node->kind != NODE_SUBSCRIPT && !node_is(node, NODE_UNARY, "*"))
+        return false;
+    const Node *user = node_user(node);
+    return !node->dimensions && !node_is(user, NODE_UNARY, "&") &&
+           !(node_is(user, NODE_SUBSCRIPT, NULL) && node->flags & NODE_IS_DEPENDENT &&
+             node_contains(node_child(user, 0), node));
+}
+
+static bool is_read(const Node *node)
+{
+    const Node *user = node_user(node);
+    if (node_is(user, NODE_MEMBER, NULL))
+        return is_read(user);
+    return !node_is(user, NODE_ASSIGNMENT, "=") && !node_is(user, NODE_CALL, "operator=")
+               ? true
+               : !node_is_changed(node);
+}
+
+// The array behind an access, through any pointer that is set to it once.
+static const Node *array_of(const Node *access)
+{
+    const Node *variable = node_variable(node_base(access));
+    for (int step = 0; step < 4 && variable && variable->type.is_pointer; step++) {
+        const Node *target = node_variable(node_base(node_only_value(variable)));
+        if (!target || target->type.is_pointer)
+            break;
+        variable = target;
+    }
+    return variable;
+}
+
+static bool is_access_to(const Node *node, SourceSubject subject, bool strictly)
+{
+    if (!is_access(node))
+        return false;
+    const Node *array = array_of(node);
+    bool shared = array && array->flags & NODE_IS_SHARED;
+    bool local = array && !shared && !array->type.is_pointer && array->dimensions &&
+                 node_enclosing(array, NODE_FUNCTION);
+    bool maybe_shared = strictly ? shared : !local; // a pointer may lead there
+    switch (subject) {
+    case SOURCE_GLOBAL_READ: return !shared && !local && is_read(node);
+    case SOURCE_GLOBAL_WRITE: return !shared && !local && node_is_changed(node);
+    case SOURCE_SHARED_READ: return maybe_shared && is_read(node);
+    case SOURCE_SHARED_WRITE: return maybe_shared && node_is_changed(node);
+    default: return local;
+    }
+}
+
+static bool is_condition(const Node *node)
+{
+    const Node *parent = node->parent;
+    switch (parent && node->kind >= NODE_EXPRESSION ? parent->kind : NODE_OTHER) {
+    case NODE_IF:
+    case NODE_WHILE:
+    case NODE_CONDITIONAL: return node == node_child(parent, 0);
+    case NODE_DO: return node == node_child(parent, 1);
+    case NODE_FOR:
+        return node != node_child(parent, -1) && span_is(span_previous(node->span), ";") &&
+               span_is(span_next(node->span), ";");
+    default: return false;
+    }
+}
+
+static bool fits(const Node *node, SourceSubject subject, const char *name, bool strictly)
+{
+    switch (subject) {
+    case SOURCE_CONDITION: return is_condition(node);
+    case SOURCE_DOUBLE_LITERAL:
+        return node->kind == NODE_FLOATING && node->type.scalar == SOURCE_DOUBLE;
+    case SOURCE_CALL:
+        return node_is(node, NODE_CALL, name) && !text_starts_with(node->name, "__fetch");
+    default:
+        if (!is_access_to(node, subject, strictly))
+            return false;
+        const Node *base = node_base(node), *array = array_of(node);
+        return !name || !strictly || (base && text_equal(base->name, name)) ||
+               (array && text_equal(array->name, name));
+    }
+}
+
+static SourceDeclaration describe(Arena *arena, const Node *variable)
+{
+    if (!variable)
+        return (SourceDeclaration){0};
+    SourceSpan declarator = variable->token;
+    while (span_is(span_next(declarator), "["))
+        declarator = span_join(declarator, span_closer(span_next(declarator)));
+    return (SourceDeclaration){variable->name, span_range(declarator), span_text(arena, declarator),
+                               variable->type.bytes,
+                               variable->type.is_pointer ? 0 : variable->dimensions};
+}
+
+static Nodes candidates(Arena *arena, const SourceUnit *unit, const char *path, uint32_t line,
+                        SourceSubject subject, const char *name, bool strictly)
+{
+    Nodes found = {0};
+    ARRAY_EACH (each, &unit->nodes) {
+        const Node *node = *each;
+        if (!node->span.file || !text_equal(node->span.file->path, path) ||
+            !fits(node, subject, name, strictly))
+            continue;
+        const Node *statement = node_statement(node);
+        bool on_line =
+            span_range(node->span).line == line || (statement && statement->kind != NODE_BLOCK &&
+                                                    span_range(statement->span).line == line);
+        if (on_line && !(found.count && span_equal(found.items[found.count - 1]->span, node->span)))
+            ARRAY_PUSH(arena, &found, node);
+    }
+    return found;
+}
+
+bool source_mark(Arena *arena, const SourceUnit *unit, const char *file, uint32_t line,
+                 uint32_t column, SourceSubject subject, const char *name, SourceMark *mark)
+{
+    const char *path = path_absolute(arena, file);
+    Nodes found = candidates(arena, unit, path, line, subject, name, true);
+    if (!found.count)
+        found = candidates(arena, unit, path, line, subject, name, false);
+    Nodes here = {0};
+    ARRAY_EACH (node, &found) {
+        const Node *statement = node_statement(*node);
+        SourceRange range = span_range((statement ? statement : *node)->span);
+        if (range.column <= column && (column < range.end_column || range.end_line > range.line))
+            ARRAY_PUSH(arena, &here, *node);
+    }
+    if (here.count)
+        found = here;
+    // Every double literal on the line is to blame, so the first will do.
+    if (!found.count || (found.count > 1 && subject != SOURCE_DOUBLE_LITERAL))
+        return false;
+    const Node *node = found.items[0];
+    *mark = (SourceMark){span_range(node->span)};
+    if (is_access(node))
+        mark->declaration = describe(arena, array_of(node));
+    return true;
+}
+
+const char *source_padded(Arena *arena, const SourceDeclaration *declaration, uint32_t elements)
+{
+    const char *text = declaration->text, *row = strrchr(text, '[');
+    if (!row)
+        return text;
+    const char *size = arena_copy(arena, row + 1, strcspn(row + 1, "]"));
+    return arena_format(arena, "%.*s[%s]", (int)(row - text), text,
+                        source_sum(arena, size, elements));
+}
+
+const char *source_sum(Arena *arena, const char *expression, uint32_t more)
+{
+    char *end;
+    unsigned long number = strtoul(expression, &end, 0);
+    if (end > expression && !end[strspn(end, " ")])
+        return arena_format(arena, "%lu", number + more);
+    bool binds_loosely = strpbrk(expression, "<>&|^?");
+    return arena_format(arena, binds_loosely ? "(%s) + %u" : "%s + %u", expression, more);
+}
+
+static const char *qualified_name(Arena *arena, const Node *node)
+{
+    const Node *scope = node_enclosing(node, NODE_SCOPE);
+    return scope && *scope->name
+               ? arena_format(arena, "%s::%s", qualified_name(arena, scope), node->name)
+               : node->name;
+}
+
+SourceKernels source_kernels(Arena *arena, const SourceUnit *unit)
+{
+    SourceKernels kernels = {0};
+    ARRAY_EACH (each, &unit->nodes) {
+        const Node *node = *each;
+        if (!(node->flags & NODE_IS_KERNEL) || !node_body(node))
+            continue;
+        SourceKernel kernel = {qualified_name(arena, node), node->symbol, span_range(node->span)};
+        Nodes parameters = node_parameters(arena, node);
+        ARRAY_EACH (parameter, &parameters)
+            ARRAY_PUSH(arena, &kernel.parameters,
+                       (SourceParameter){(*parameter)->name, (*parameter)->type});
+        ARRAY_PUSH(arena, &kernels, kernel);
+    }
+    return kernels;
+}

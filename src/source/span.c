@@ -1,0 +1,116 @@
+// Stretches of a source file, and steps between its tokens. Tokens serve where the tree cannot:
+// inside a macro's definition, and for brackets and commas.
+#include "source/tree.h"
+
+#include <string.h>
+
+const char *span_text(Arena *arena, SourceSpan span)
+{
+    return span.file ? arena_copy(arena, span.file->text + span.start, span.end - span.start) : "";
+}
+
+bool span_is(SourceSpan span, const char *text)
+{
+    return span.file && strlen(text) == span.end - span.start &&
+           !memcmp(span.file->text + span.start, text, span.end - span.start);
+}
+
+bool span_equal(SourceSpan a, SourceSpan b)
+{
+    return a.file == b.file && a.start == b.start && a.end == b.end;
+}
+
+SourceSpan span_join(SourceSpan first, SourceSpan last)
+{
+    bool joins = first.file && first.file == last.file && first.start <= last.end;
+    return joins ? (SourceSpan){first.file, first.start, last.end} : (SourceSpan){0};
+}
+
+static void locate(const SourceFile *file, uint32_t offset, uint32_t *line, uint32_t *column)
+{
+    size_t low = 0, high = file->lines.count;
+    while (high - low > 1) {
+        size_t middle = (low + high) / 2;
+        *(file->lines.items[middle] <= offset ? &low : &high) = middle;
+    }
+    *line = (uint32_t)low + 1;
+    *column = offset - file->lines.items[low] + 1;
+}
+
+SourceRange span_range(SourceSpan span)
+{
+    SourceRange range = {0};
+    if (span.file) {
+        range.file = span.file->path;
+        locate(span.file, span.start, &range.line, &range.column);
+        locate(span.file, span.end, &range.end_line, &range.end_column);
+    }
+    return range;
+}
+
+// The token `step` places after the first that ends past `offset`.
+static SourceSpan token_near(const SourceFile *file, uint32_t offset, int step)
+{
+    if (!file)
+        return (SourceSpan){0};
+    size_t low = 0, high = file->tokens.count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (file->tokens.items[middle].end <= offset)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    low += (size_t)step;
+    return low < file->tokens.count ? file->tokens.items[low] : (SourceSpan){0};
+}
+
+SourceSpan span_first(SourceSpan span)
+{
+    return token_near(span.file, span.start, 0);
+}
+
+SourceSpan span_next(SourceSpan span)
+{
+    return token_near(span.file, span.end, 0);
+}
+
+SourceSpan span_previous(SourceSpan span)
+{
+    return token_near(span.file, span.start, -1);
+}
+
+// The next comma or closer in the list that `opener` starts, after `token`.
+static SourceSpan next_separator(SourceSpan opener, SourceSpan token)
+{
+    const char *angle = span_is(opener, "<") ? ">" : span_is(opener, "<<<") ? ">>>" : "";
+    for (int depth = 0; (token = span_next(token)).file;) {
+        bool closes = span_is(token, ")") || span_is(token, "]") || span_is(token, "}");
+        if (depth == 0 && (closes || span_is(token, angle) || span_is(token, ",")))
+            break;
+        depth += (span_is(token, "(") || span_is(token, "[") || span_is(token, "{")) - closes;
+    }
+    return token;
+}
+
+SourceSpan span_closer(SourceSpan opener)
+{
+    SourceSpan token = opener;
+    do
+        token = next_separator(opener, token);
+    while (span_is(token, ","));
+    return token;
+}
+
+SourceSpans span_list(Arena *arena, SourceSpan opener)
+{
+    SourceSpans items = {0};
+    SourceSpan before = opener;
+    do {
+        SourceSpan after = next_separator(opener, before);
+        if (after.file && !span_equal(span_next(before), after))
+            ARRAY_PUSH(arena, &items, span_join(span_next(before), span_previous(after)));
+        before = after;
+    } while (span_is(before, ","));
+    return items;
+}

@@ -1,0 +1,154 @@
+// The syntax tree of the user's files, as plain data: libclang is gone by the time it is read.
+// Templates appear as written, not instantiated.
+//
+// A node has two places. Its `span` is where it shows in the file: for a node that comes out of a
+// macro's body, the whole use of the macro. Its `token` is where its name, its literal or its first
+// word is spelled, which may be inside the macro's definition.
+#pragma once
+
+#include "source/source.h"
+
+typedef struct SourceFile SourceFile;
+
+// Bytes `start` up to `end`. It has no file if it lies outside the user's code.
+typedef struct SourceSpan {
+    const SourceFile *file;
+    uint32_t start, end;
+} SourceSpan;
+
+typedef ARRAY(SourceSpan) SourceSpans;
+
+struct SourceFile {
+    const char *path; // absolute, with links resolved
+    const char *text;
+    uint32_t size;
+    SourceSpans tokens;    // without comments
+    ARRAY(uint32_t) lines; // where each starts
+};
+
+typedef enum NodeKind {
+    NODE_OTHER,
+    // Declarations
+    NODE_SCOPE, // a namespace or a record
+    NODE_FUNCTION,
+    NODE_PARAMETER,
+    NODE_TEMPLATE_TYPE,
+    NODE_TEMPLATE_VALUE,
+    NODE_VARIABLE, // or a field
+    // Statements
+    NODE_BLOCK,
+    NODE_DECLARATIONS,
+    NODE_IF,
+    NODE_FOR,
+    NODE_WHILE,
+    NODE_DO,
+    NODE_RETURN,
+    // Expressions
+    NODE_EXPRESSION, // of any other kind
+    NODE_IMPLICIT,   // a conversion or a copy that is not written
+    NODE_PARENTHESES,
+    NODE_CAST,
+    NODE_INTEGER,
+    NODE_FLOATING,
+    NODE_NAME,
+    NODE_MEMBER,
+    NODE_SUBSCRIPT,
+    NODE_UNARY,
+    NODE_BINARY,
+    NODE_ASSIGNMENT, // compound ones too
+    NODE_CONDITIONAL,
+    NODE_CALL,      // the function, then the arguments
+    NODE_CONSTRUCT, // the arguments of a constructor, or a list in braces
+    NODE_LAUNCH,    // the kernel, a call that has the <<<arguments>>>, then the arguments
+    NODE_NEW,
+    NODE_DELETE,
+    NODE_SIZEOF,
+    NODE_LAMBDA,
+} NodeKind;
+
+typedef enum NodeFlag {
+    NODE_IS_KERNEL = 1,
+    NODE_IS_DEVICE = 2,
+    NODE_IS_HOST = 4, // written `__host__`
+    NODE_IS_SHARED = 8,
+    NODE_IS_TEMPLATE = 16,
+    NODE_IS_DEPENDENT = 32, // its type depends on a template's argument
+    NODE_IS_RESTRICT = 64,
+    NODE_IS_REFERENCE = 128,
+    NODE_IS_CONSTANT = 256, // `value` is known at compile time
+} NodeFlag;
+
+typedef struct Node Node;
+typedef ARRAY(const Node *) Nodes;
+
+struct Node {
+    NodeKind kind;
+    unsigned flags;
+    const char *name;   // of what is declared, named or called; an operator; else ""
+    const char *symbol; // of a kernel that is no template
+    SourceType type;
+    uint32_t dimensions; // of an array
+    double value;
+    SourceSpan span, token;
+    const Node *parent;
+    Nodes children;
+    const Node *declaration; // of what is named or called, if the user's code has it
+    const Node *initialiser; // of a variable
+    Nodes uses;              // of a declaration
+    size_t index, after;     // it and its descendants are these items of the unit's `nodes`
+    const SourceUnit *unit;
+};
+
+struct SourceUnit {
+    Nodes nodes; // parents before their children, in the order of the source
+    ARRAY(const SourceFile *) files;
+    const char *complaint; // clang's first error, or null
+};
+
+// Loops over a node and all its descendants.
+#define EACH_NODE(node, root)                                                             \
+    for (const Node *const *node##_at = (root)->unit->nodes.items + (root)->index, *node; \
+         node##_at < (root)->unit->nodes.items + (root)->after && (node = *node##_at);    \
+         node##_at++)
+
+// Negative indices count from the end. Null if there is no such child, or no node.
+const Node *node_child(const Node *node, int index);
+// Down through what is implicit and through parentheses; node_uncast also through casts.
+const Node *node_bare(const Node *node);
+const Node *node_uncast(const Node *node);
+// The nearest ancestor that is not implicit or a parenthesis.
+const Node *node_user(const Node *node);
+const Node *node_enclosing(const Node *node, NodeKind kind); // null if there is none
+const Node *node_statement(const Node *node); // itself or its nearest ancestor that is a statement
+bool node_contains(const Node *node, const Node *inner);
+bool node_is(const Node *node, NodeKind kind, const char *name); // a null name matches any
+bool node_is_loop(const Node *node);
+// Whether the text of its span is this node and no more, which inside a macro's body it is not.
+bool node_is_written(const Node *node);
+// Whether an expression is assigned to, stepped, or has its address taken.
+bool node_is_changed(const Node *node);
+
+const Node *node_argument(const Node *call, size_t index); // of a call or launch; null past the end
+const Node *node_body(const Node *function);               // null if it is only declared
+Nodes node_parameters(Arena *arena, const Node *function);
+// The definition that a call or launch leads to, if it is the user's.
+const Node *node_callee(const Node *call);
+// The variable, field or parameter that an expression names, casts aside. Null if it names none.
+const Node *node_variable(const Node *expression);
+// The name that an access or a pointer starts from: `a` of `a[i][j].x`, `*(a + i)` or `&a[i]`.
+const Node *node_base(const Node *expression);
+// The one expression that a variable is ever given; null if it is given several, or none.
+const Node *node_only_value(const Node *variable);
+
+const char *span_text(Arena *arena, SourceSpan span);
+bool span_is(SourceSpan span, const char *text);
+bool span_equal(SourceSpan a, SourceSpan b);
+SourceSpan span_join(SourceSpan first, SourceSpan last);
+SourceRange span_range(SourceSpan span);
+// Tokens. Each gives a span with no file if there is none, or if it is given such a span.
+SourceSpan span_first(SourceSpan span);
+SourceSpan span_next(SourceSpan span);
+SourceSpan span_previous(SourceSpan span);
+SourceSpan span_closer(SourceSpan opener); // the match of ( [ { < or <<<
+// What lies between the commas after an opening token.
+SourceSpans span_list(Arena *arena, SourceSpan opener);
