@@ -163,6 +163,7 @@
 // X(name, spelling). Vector sizes, matrix shapes, types and state spaces are not modifiers, and
 // hints such as .L1::evict_last and .L2::128B are dropped.
 #define PTX_MODIFIERS(X) \
+    X(NONE, "") \
     /* rounding and range */ \
     X(RN, "rn") X(RZ, "rz") X(RM, "rm") X(RP, "rp") X(RNA, "rna") X(RNI, "rni") X(RZI, "rzi") \
     X(RMI, "rmi") X(RPI, "rpi") X(FTZ, "ftz") X(NOFTZ, "noftz") X(SAT, "sat") X(RELU, "relu") \
