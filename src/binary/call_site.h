@@ -12,7 +12,8 @@ typedef struct CallSite {
 typedef struct CallSites CallSites; // not thread-safe
 
 CallSites *call_sites_open(void); // reads nothing yet
-// Pass __builtin_return_address(0) of the function that the program called, while it still runs.
-// Never null. The same line always gives the same pointer, which lasts until the close.
+// Pass __builtin_return_address(0) of the function that the program called, while it still runs,
+// or null to search the whole stack. Never null. The same line always gives the same pointer, which
+// lasts until the close.
 const CallSite *call_sites_find(CallSites *sites, const void *return_address);
 void call_sites_close(CallSites *sites);

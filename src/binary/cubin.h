@@ -1,8 +1,7 @@
 // Cubins: ELF files of machine code. Gives each function's resources, code and line table.
 #pragma once
 
-#include "support/array.h"
-#include "support/file.h"
+#include "binary/elf_file.h"
 
 #include <stdint.h>
 
@@ -28,7 +27,7 @@ typedef struct CubinFunction {
 } CubinFunction;
 
 typedef struct Cubin {
-    Bytes bytes;
+    ElfFile elf;
     unsigned architecture;
     const char *ptxas_options; // what it was assembled with; null if it does not say
     bool has_lines;            // built with -lineinfo or -G
@@ -44,3 +43,5 @@ bool cubin_runs_on(unsigned architecture, unsigned device_architecture);
 // The source line where a function starts. False without line tables.
 bool cubin_source_line(Arena *arena, const Cubin *cubin, const CubinFunction *function,
                        const char **file, uint32_t *line);
+// The PTX that a cubin with line tables was made from, less its .loc and .file lines; or null.
+const char *cubin_ptx(Arena *arena, const Cubin *cubin);

@@ -34,3 +34,5 @@ bool fatbin_read(Arena *arena, Bytes bytes, unsigned architecture, DeviceCodes *
                  Error *error);
 // Whether any fatbin in the bytes holds PTX. Unpacks nothing.
 bool fatbin_has_ptx(Bytes bytes);
+// The architecture in PTX's .target, or 0. `suffix`, if not null, receives the 'a' of sm_90a, or 0.
+unsigned device_code_target(const char *ptx, char *suffix);

@@ -5,9 +5,8 @@
 
 #include "binary/cubin.h"
 #include "binary/fatbin.h"
-
-struct PtxListing;
-struct ExecCount;
+#include "binary/pipes.h"
+#include "exec/exec.h"
 
 typedef struct MachineModule MachineModule; // not thread-safe
 typedef struct MachineMap MachineMap;
@@ -44,36 +43,6 @@ typedef struct MachineKernel {
     MachineMap *map;
 } MachineKernel;
 
-// Where an instruction runs: enumerator, stored name.
-#define MACHINE_PIPES(X)                                                              \
-    X(FP32, "fp32")           /* add, multiply, fused multiply-add */                 \
-    X(FP64, "fp64")           /* also double comparisons */                           \
-    X(HALF, "half")           /* half and bfloat16, scalar or paired */               \
-    X(INTEGER, "integer")     /* the ALU: add, logic, shift, compare, select, move */ \
-    X(MULTIPLY, "multiply")   /* integer multiply-add, on half of the FP32 units */   \
-    X(SPECIAL, "special")     /* reciprocal, root, sine, logarithm; bit counts */     \
-    X(CONVERT, "convert")     /* between 32-bit and narrower formats */               \
-    X(CONVERT64, "convert64") /* to or from a 64-bit format */                        \
-    X(TENSOR, "tensor")       /* matrix multiply-accumulate */                        \
-    X(GLOBAL, "global")       /* loads, stores and atomics; generic ones too */       \
-    X(LOCAL, "local")         /* arrays and spills */                                 \
-    X(SHARED, "shared")       /* loads, stores and atomics */                         \
-    X(SHUFFLE, "shuffle")     /* through the shared memory's crossbar */              \
-    X(TEXTURE, "texture")     /* and surfaces */                                      \
-    X(CONSTANT, "constant")   /* loads that are not folded into an operand */         \
-    X(UNIFORM, "uniform")     /* once a warp, on the uniform datapath */              \
-    X(BARRIER, "barrier")     /* block barriers and fences */                         \
-    X(CONTROL, "control")     /* branches, reconvergence, special registers, the rest */
-
-typedef enum MachinePipe {
-#define X(name, text) PIPE_##name,
-    MACHINE_PIPES(X)
-#undef X
-        PIPE_COUNT
-} MachinePipe;
-
-extern const char *const machine_pipe_names[PIPE_COUNT];
-
 // Sums over all warps. Only doubles, so counts can be added and scaled as one array.
 //
 // A warp alone on its scheduler takes `stall_cycles`, plus a latency for each of its `waits`. A
@@ -100,14 +69,13 @@ MachineModule *machine_module(Arena *arena, const DeviceCode *code, unsigned arc
 // A kernel's resources alone, for attribute and occupancy queries. False if they are unknown.
 bool machine_resources(MachineModule *module, const char *symbol, KernelResources *resources);
 // Never fails: see `fidelity`. The listing must outlive the result, which is in the module's arena.
-const MachineKernel *machine_kernel(MachineModule *module, const struct PtxListing *listing);
+const MachineKernel *machine_kernel(MachineModule *module, const PtxListing *listing);
 
 // `executed` is by listing index, for one launch or summed over several. Cheap enough for every
 // launch; not thread-safe for one kernel.
-void machine_count(const MachineKernel *kernel, const struct ExecCount *executed,
-                   MachineCounts *total);
+void machine_count(const MachineKernel *kernel, const ExecCount *executed, MachineCounts *total);
 // The same split by listing index, added to `each`. Slower: call it on sums, at the end.
-void machine_count_each(const MachineKernel *kernel, const struct ExecCount *executed,
+void machine_count_each(const MachineKernel *kernel, const ExecCount *executed,
                         MachineCounts *each);
 
 typedef enum MachineChangeKind {
@@ -128,5 +96,5 @@ typedef struct MachineChange {
 // What if? Assembles the kernel with a change. The result takes the same `executed` counts and has
 // the same listing indices. Null if it cannot be built, or if a look at `executed` shows that the
 // change cannot matter; that test is quick, so ask freely. A build takes 30 ms or more, once.
-const MachineKernel *machine_variant(const MachineKernel *kernel, const struct ExecCount *executed,
+const MachineKernel *machine_variant(const MachineKernel *kernel, const ExecCount *executed,
                                      MachineChange change);

@@ -1,0 +1,224 @@
+// An address is resolved once, through libdw, to its chain of inlined frames. Only when none of
+// them is the user's is the stack unwound, and each address on it is then one table look-up.
+#include "binary/call_site.h"
+
+#include "binary/user_file.h"
+#include "support/array.h"
+#include "support/file.h"
+#include "support/map.h"
+
+#include <dlfcn.h>
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+#include <fcntl.h>
+#include <link.h>
+#include <unistd.h>
+#include <unwind.h>
+
+enum { MOST_FRAMES = 64, MOST_NESTING = 256 };
+
+typedef struct Object {
+    Elf *elf;
+    Dwarf *dwarf; // null without debugging information
+} Object;
+
+typedef struct Frame {
+    const char *function; // without template arguments; may be empty
+    const CallSite *site; // null unless it is in the user's code
+} Frame;
+
+// What is at one address.
+typedef struct Place {
+    ARRAY(Frame) frames; // the innermost first
+    bool is_hopeless;    // in a program with no line tables, where going further would find nothing
+} Place;
+
+struct CallSites {
+    Arena arena;
+    Map by_address, by_line, by_path; // to Place, CallSite and Object
+    ARRAY(Object *) objects;
+};
+
+static const CallSite unknown;
+
+static const Object *open_object(CallSites *sites, const char *path)
+{
+    Object *object = map_get(&sites->by_path, path);
+    if (object)
+        return object;
+    object = ARENA_NEW(&sites->arena, Object);
+    map_put(&sites->arena, &sites->by_path, path, object);
+    ARRAY_PUSH(&sites->arena, &sites->objects, object);
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return object;
+    elf_version(EV_CURRENT);
+    object->elf = elf_begin(file, ELF_C_READ_MMAP, NULL);
+    if (object->elf && elf_cntl(object->elf, ELF_C_FDREAD) == 0) // keep no descriptor of the user's
+        object->dwarf = dwarf_begin_elf(object->elf, DWARF_C_READ, NULL);
+    close(file);
+    return object;
+}
+
+// Null unless the file is the user's.
+static CallSite *user_site(CallSites *sites, Dwarf_Die *unit, const char *file, Dwarf_Word line)
+{
+    if (!file || !line || *file == '<')
+        return NULL;
+    Dwarf_Attribute attribute;
+    const char *folder = dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
+    file = path_join(&sites->arena, folder ? folder : ".", file);
+    if (!is_user_file(file))
+        return NULL;
+    file = path_absolute(&sites->arena, file);
+    const char *key = arena_format(&sites->arena, "%s:%u", file, (unsigned)line);
+    CallSite *site = map_get(&sites->by_line, key);
+    if (!site) {
+        site = ARENA_NEW(&sites->arena, CallSite);
+        *site = (CallSite){file, (uint32_t)line};
+        map_put(&sites->arena, &sites->by_line, key, site);
+    }
+    return site;
+}
+
+static const CallSite *inlined_from(CallSites *sites, Dwarf_Die *unit, Dwarf_Die *inlined)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word file, line;
+    Dwarf_Files *files;
+    if (dwarf_formudata(dwarf_attr(inlined, DW_AT_call_file, &attribute), &file) != 0 ||
+        dwarf_formudata(dwarf_attr(inlined, DW_AT_call_line, &attribute), &line) != 0 ||
+        dwarf_getsrcfiles(unit, &files, NULL) != 0)
+        return NULL;
+    return user_site(sites, unit, dwarf_filesrc(files, file, NULL, NULL), line);
+}
+
+// Names the last frame after each function around the address, from the innermost outwards. An
+// inlined one adds the frame of its caller.
+static bool add_scopes(CallSites *sites, Dwarf_Die *unit, Dwarf_Die *scope, Dwarf_Addr address,
+                       unsigned depth, Place *place)
+{
+    Dwarf_Die child;
+    if (depth == MOST_NESTING || dwarf_child(scope, &child) != 0)
+        return false;
+    do {
+        int tag = dwarf_tag(&child);
+        bool holds = dwarf_haspc(&child, address) == 1;
+        if (holds || tag == DW_TAG_namespace)
+            holds |= add_scopes(sites, unit, &child, address, depth + 1, place);
+        if (!holds)
+            continue;
+        const char *name = dwarf_diename(&child);
+        if (name && tag != DW_TAG_namespace)
+            place->frames.items[place->frames.count - 1].function =
+                arena_copy(&sites->arena, name, strcspn(name, "<"));
+        if (tag == DW_TAG_inlined_subroutine)
+            ARRAY_PUSH(&sites->arena, &place->frames,
+                       (Frame){"", inlined_from(sites, unit, &child)});
+        return true;
+    } while (dwarf_siblingof(&child, &child) == 0);
+    return false;
+}
+
+static void add_frames(CallSites *sites, Dwarf *dwarf, Dwarf_Addr address, Place *place)
+{
+    Dwarf_Die unit;
+    for (Dwarf_CU *at = NULL; dwarf_get_units(dwarf, at, &at, NULL, NULL, &unit, NULL) == 0;) {
+        Dwarf_Line *row =
+            dwarf_haspc(&unit, address) == 1 ? dwarf_getsrc_die(&unit, address) : NULL;
+        int line;
+        if (!row || dwarf_lineno(row, &line) != 0)
+            continue;
+        ARRAY_PUSH(&sites->arena, &place->frames,
+                   (Frame){"", user_site(sites, &unit, dwarf_linesrc(row, NULL, NULL), line)});
+        add_scopes(sites, &unit, &unit, address, 0, place);
+        return;
+    }
+}
+
+static const struct link_map *object_at(const void *address)
+{
+    Dl_info found;
+    struct link_map *loaded;
+    return dladdr1(address, &found, (void **)&loaded, RTLD_DL_LINKMAP) ? loaded : NULL;
+}
+
+static const Place *look_up(CallSites *sites, const char *return_address)
+{
+    void **slot = map_slot(&sites->arena, &sites->by_address, &return_address, sizeof(void *));
+    if (*slot)
+        return *slot;
+    Place *place = *slot = ARENA_NEW(&sites->arena, Place);
+    const char *call = return_address - 1;
+    const struct link_map *loaded = object_at(call);
+    bool is_program = loaded && !*loaded->l_name;
+    if (!loaded || (!is_program && loaded == object_at(&unknown))) // warplint's own library
+        return place;
+    const Object *object = open_object(sites, is_program ? "/proc/self/exe" : loaded->l_name);
+    if (object->dwarf)
+        add_frames(sites, object->dwarf, (uintptr_t)call - loaded->l_addr, place);
+    place->is_hopeless = is_program && !object->dwarf;
+    return place;
+}
+
+typedef struct Walk {
+    CallSites *sites;
+    const void *first;    // the frames up to this one are done; null once it is passed
+    const char *stub;     // the launch stub that was just left, if one was
+    const CallSite *site; // null while the search goes on
+    unsigned depth;
+} Walk;
+
+// nvcc launches through a host function that has the kernel's name and line, and calls a stub.
+static void visit_place(Walk *walk, const Place *place)
+{
+    ARRAY_EACH (frame, &place->frames) {
+        bool is_wrapper = walk->stub && *frame->function && strstr(walk->stub, frame->function);
+        walk->stub = strstr(frame->function, "__device_stub_") ? frame->function : NULL;
+        if (frame->site && !is_wrapper && !walk->stub) {
+            walk->site = frame->site;
+            return;
+        }
+    }
+    if (place->is_hopeless)
+        walk->site = &unknown;
+}
+
+static _Unwind_Reason_Code visit_frame(struct _Unwind_Context *frame, void *context)
+{
+    Walk *walk = context;
+    const void *address = (const void *)_Unwind_GetIP(frame);
+    if (!walk->first && address)
+        visit_place(walk, look_up(walk->sites, address));
+    if (address == walk->first)
+        walk->first = NULL;
+    return !walk->site && ++walk->depth < MOST_FRAMES ? _URC_NO_REASON : _URC_END_OF_STACK;
+}
+
+CallSites *call_sites_open(void)
+{
+    Arena arena = {0};
+    CallSites *sites = ARENA_NEW(&arena, CallSites);
+    sites->arena = arena;
+    return sites;
+}
+
+const CallSite *call_sites_find(CallSites *sites, const void *return_address)
+{
+    Walk walk = {sites, return_address};
+    if (return_address)
+        visit_place(&walk, look_up(sites, return_address));
+    if (!walk.site)
+        _Unwind_Backtrace(visit_frame, &walk);
+    return walk.site ? walk.site : &unknown;
+}
+
+void call_sites_close(CallSites *sites)
+{
+    ARRAY_EACH (object, &sites->objects) {
+        dwarf_end((*object)->dwarf);
+        elf_end((*object)->elf);
+    }
+    Arena arena = sites->arena;
+    arena_free(&arena);
+}

@@ -1,0 +1,96 @@
+// The file is mapped and not read, since a program with many kernels can be gigabytes long.
+#include "binary/executable.h"
+
+#include "binary/elf_file.h"
+#include "binary/fatbin.h"
+#include "binary/reader.h"
+#include "support/bits.h"
+#include "support/text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define RUNTIME_LIBRARY "libcudart.so."
+
+static void read_libraries(Arena *arena, const ElfFile *elf, Executable *executable)
+{
+    const ElfSection *dynamic = elf_file_section(elf, ".dynamic");
+    const ElfSection *names = elf_file_section(elf, ".dynstr");
+    for (Reader reader = {dynamic && names ? dynamic->bytes : (Bytes){0}}; reader_more(&reader);) {
+        uint64_t tag = reader_number(&reader, 8), value = reader_number(&reader, 8);
+        if (tag != DT_NEEDED || !names)
+            continue;
+        const char *name = bytes_string(names->bytes, value);
+        ARRAY_PUSH(arena, &executable->libraries, arena_string(arena, name));
+        if (text_starts_with(name, RUNTIME_LIBRARY))
+            executable->runtime_version = strtoul(name + strlen(RUNTIME_LIBRARY), NULL, 10);
+    }
+}
+
+static bool imports(const ElfFile *elf, const char *symbol)
+{
+    const ElfSection *names = elf_file_section(elf, ".dynstr");
+    return names && memmem(names->bytes.data, names->bytes.size, symbol, strlen(symbol) + 1);
+}
+
+static bool inspect(Arena *arena, Arena *scratch, Bytes bytes, Executable *executable, Error *error)
+{
+    static const char *const fatbin_sections[] = {".nv_fatbin", "__nv_relfatbin"};
+    ElfFile elf;
+    executable->is_elf = true;
+    if (!elf_file_read(scratch, bytes, &elf, error))
+        return false;
+    read_libraries(arena, &elf, executable);
+    for (size_t i = 0; i < COUNT_OF(fatbin_sections); i++) {
+        const ElfSection *section = elf_file_section(&elf, fatbin_sections[i]);
+        executable->has_ptx |= section && fatbin_has_ptx(section->bytes);
+    }
+    // A program linked by nvcc carries a fatbin even when all its kernels are in libraries.
+    executable->has_device_code = executable->has_ptx || imports(&elf, "__cudaRegisterFunction");
+    // This holds for a stripped program too: code that registers itself, with no import to do it.
+    executable->has_static_runtime =
+        elf_file_section(&elf, ".nvFatBinSegment") && !imports(&elf, "__cudaRegisterFatBinary");
+    return true;
+}
+
+bool executable_inspect(Arena *arena, const char *path, Executable *executable, Error *error)
+{
+    *executable = (Executable){0};
+    int file = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (file < 0)
+        return error_set(error, "cannot read %s: %s", path, strerror(errno));
+    struct stat status;
+    size_t size = fstat(file, &status) == 0 && S_ISREG(status.st_mode) ? status.st_size : 0;
+    void *mapped = size ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, file, 0) : NULL;
+    int cause = errno;
+    close(file);
+    if (mapped == MAP_FAILED)
+        return error_set(error, "cannot read %s: %s", path, strerror(cause));
+    Arena scratch = {0};
+    Bytes bytes = {mapped, size};
+    bool done = !elf_file_has_magic(bytes) || inspect(arena, &scratch, bytes, executable, error);
+    arena_free(&scratch);
+    if (mapped)
+        munmap(mapped, size);
+    return done || error_wrap(error, "cannot read %s", path);
+}
+
+bool executable_check(const char *path, const Executable *executable, Error *error)
+{
+    if (executable->has_static_runtime)
+        return error_set(error,
+                         "%s is statically linked to the CUDA runtime, so warplint cannot run its "
+                         "kernels; rebuild it with `nvcc -cudart shared -lineinfo`, or set "
+                         "NVCC_APPEND_FLAGS=\"-cudart shared -lineinfo\" for its build",
+                         path);
+    if (executable->has_device_code && !executable->has_ptx)
+        return error_set(error,
+                         "%s holds machine code but no PTX, which is what warplint runs; rebuild "
+                         "it with `nvcc -arch=sm_90`, or add "
+                         "`-gencode arch=compute_90,code=compute_90`",
+                         path);
+    return true;
+}

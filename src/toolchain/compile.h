@@ -1,0 +1,17 @@
+// One run of a compiler, through the cache, in a temporary folder that is gone afterwards.
+#pragma once
+
+#include "toolchain/cache.h"
+#include "toolchain/tools.h"
+
+typedef struct Compile {
+    Tool tool;
+    Strings arguments;  // without the tool itself, or -o
+    const char *folder; // where it runs; null for the current one
+    const char *ptx;    // for ptxas: written to a file, which becomes the last argument
+    Strings sources;    // among the arguments; the headers that they include are found by running
+    Strings include_folders;
+    Strings *user_inputs; // if not null, receives the user's files that were read
+} Compile;
+
+bool compile_run(Arena *arena, const Compile *compile, Bytes *output, Error *error);

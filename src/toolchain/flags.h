@@ -1,0 +1,26 @@
+// Reading nvcc's and ptxas's command lines, where a flag has two names and its value follows either
+// `=` or a space.
+#pragma once
+
+#include "support/array.h"
+
+#include <stdbool.h>
+
+enum { OLDEST_ARCHITECTURE = 75 }; // that CUDA 13 builds for
+
+typedef struct FlagName {
+    const char *brief, *full;
+    bool has_value;
+} FlagName;
+
+// Each value given to a flag; an empty string for each use of one that takes none.
+Strings flags_values(Arena *arena, const Strings *flags, const FlagName *name);
+const char *flags_value(const Strings *flags, const FlagName *name); // the last; null if absent
+Strings flags_without(Arena *arena, const Strings *flags, const FlagName *names, size_t count);
+
+// The user's nvcc flags, with those about architectures changed so that there is PTX to run.
+Strings flags_for_program(Arena *arena, const Strings *flags, unsigned architecture);
+// The same, for PTX alone.
+Strings flags_for_ptx(Arena *arena, const Strings *flags, unsigned architecture);
+// What nvcc would pass on to ptxas.
+const char *flags_for_ptxas(Arena *arena, const Strings *flags);

@@ -1,0 +1,72 @@
+// A tool named by its variable is used or refused, never passed over: the user meant that one.
+#include "toolchain/tools.h"
+
+#include "support/bits.h"
+#include "support/file.h"
+#include "support/process.h"
+#include "support/text.h"
+
+#define INSTALL_CUDA \
+    "install the CUDA toolkit (no GPU or driver is needed) and put its bin folder on PATH"
+
+static const struct {
+    const char *variable;
+    const char *names[4]; // in order of preference
+    const char *advice;
+} tools[] = {
+    [TOOL_NVCC] = {"WARPLINT_NVCC", {"nvcc"}, INSTALL_CUDA},
+    [TOOL_PTXAS] = {"WARPLINT_PTXAS", {"ptxas"}, INSTALL_CUDA},
+    [TOOL_CLANG] = {"WARPLINT_CLANG",
+                    {"clang-19", "clang", "clang-20", "clang-18"},
+                    "OpenCL needs it; install clang and libclc (on Debian: clang-19, libclc-19)"},
+};
+
+static const char *in_toolkit(Arena *arena, const char *root, const char *name)
+{
+    return root && *root ? process_find(arena, arena_format(arena, "%s/bin/%s", root, name)) : NULL;
+}
+
+static const char *search(Arena *arena, const char *name)
+{
+    Error absent; // `make setup` puts a toolkit beside the build folder
+    const char *roots[] = {getenv("CUDA_HOME"), getenv("CUDA_PATH"), "/usr/local/cuda", "/opt/cuda",
+                           process_find_installed(arena, "../.toolchain/cuda", &absent)};
+    const char *path = process_find(arena, name);
+    for (size_t i = 0; !path && i < COUNT_OF(roots); i++)
+        path = in_toolkit(arena, roots[i], name);
+    return path;
+}
+
+// Not through a link to the file itself, since a tool such as ccache acts on the name it is run by.
+static const char *absolute(Arena *arena, const char *path)
+{
+    return path_join(arena, path_absolute(arena, path_folder(arena, path)), path_name(path));
+}
+
+const char *tool_find(Arena *arena, Tool tool, Error *error)
+{
+    const char *chosen = getenv(tools[tool].variable), *path = NULL;
+    if (chosen && *chosen) {
+        if (!(path = process_find(arena, chosen)))
+            error_set(error, "%s is set to %s, which is not a program", tools[tool].variable,
+                      chosen);
+        return path ? absolute(arena, path) : NULL;
+    }
+    if (tool == TOOL_PTXAS) // the one that nvcc itself would run
+        path = in_toolkit(arena, tool_cuda_root(arena, error), "ptxas");
+    for (size_t i = 0; !path && i < COUNT_OF(tools[tool].names) && tools[tool].names[i]; i++)
+        path = search(arena, tools[tool].names[i]);
+    if (!path)
+        error_set(error, "cannot find %s: %s, or set %s", tools[tool].names[0], tools[tool].advice,
+                  tools[tool].variable);
+    return path ? absolute(arena, path) : NULL;
+}
+
+const char *tool_cuda_root(Arena *arena, Error *error)
+{
+    const char *nvcc = tool_find(arena, TOOL_NVCC, error);
+    if (!nvcc)
+        return NULL;
+    const char *real = path_absolute(arena, nvcc);
+    return path_folder(arena, path_folder(arena, text_ends_with(real, "/nvcc") ? real : nvcc));
+}
