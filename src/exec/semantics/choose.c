@@ -2,9 +2,9 @@
 #include "exec/semantics/meaning.h"
 
 static const Meaning *const families[] = {
-    semantic_integers,    semantic_floats,      semantic_bitwise,
-    semantic_comparisons, semantic_conversions, semantic_video,
-    semantic_warp,        semantic_atomics,     semantic_asynchronous,
+    semantic_integers,     semantic_floats,   semantic_bitwise, semantic_comparisons,
+    semantic_conversions,  semantic_video,    semantic_warp,    semantic_atomics,
+    semantic_asynchronous, semantic_textures,
 };
 
 // Modifiers that turn a supported opcode into a feature that is not.
