@@ -8,10 +8,10 @@ typedef bool CommandFunction(Arena *arena, const Options *options, Error *error)
 
 typedef struct Command {
     const char *name;
-    const char *operands; // for the usage line
+    const char *operands; // a line for each form of usage
     const char *summary;  // one line
     const char *details;  // a paragraph
-    const char *examples; // lines of "command  # comment"
+    const char *examples; // lines of arguments, a tab, and what they do
     CommandFunction *run;
 } Command;
 

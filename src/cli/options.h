@@ -1,7 +1,8 @@
-// The command line, parsed. One table (options.c) defines every option, and drives parsing,
+// The command line, parsed. One table (option_table.c) defines every option, and drives parsing,
 // warplint.json, --help, the man page and shell completion. To add one, add a member and a row.
 #pragma once
 
+#include "report/format.h"
 #include "support/dim3.h"
 #include "support/error.h"
 #include "support/text.h"
@@ -22,14 +23,6 @@ typedef enum CommandId {
 } CommandId;
 
 // An option with a fixed set of words is an enum in the order of those words.
-typedef enum Format {
-    FORMAT_TEXT,
-    FORMAT_JSON,
-    FORMAT_SARIF,
-    FORMAT_GITHUB,
-    FORMAT_HTML,
-    FORMAT_LINES
-} Format;
 typedef enum Colour { COLOUR_AUTO, COLOUR_ALWAYS, COLOUR_NEVER } Colour;
 typedef enum FailOn { FAIL_ON_NEVER, FAIL_ON_WARNING, FAIL_ON_NOTE } FailOn;
 typedef enum CachesOption { CACHES_OPTION_WARM, CACHES_OPTION_COLD } CachesOption;
@@ -49,6 +42,7 @@ typedef struct Options {
     bool gpu, fast;
     CachesOption caches;
     uint64_t jobs; // 0 is every core
+    uint64_t gpus; // how many the program sees
     uint64_t max_launches;
     double time_limit; // seconds
 
@@ -59,7 +53,7 @@ typedef struct Options {
     bool all;
     FailOn fail_on;
     Strings select, ignore; // rule names, already checked
-    const char *baseline;
+    const char *baseline, *write_baseline;
     const char *config;
 
     // check and occupancy

@@ -1,0 +1,152 @@
+// Every report leaves through here, so that filters, gates and exit codes are the same for all.
+#include "cli/output.h"
+
+#include "report/filter.h"
+#include "report/render.h"
+#include "report/terminal.h"
+#include "support/file.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+// Null when the output goes to a file.
+static FILE *stream_of(const Options *options)
+{
+    if (options->output)
+        return text_equal(options->output, "-") ? stdout : NULL;
+    return options->command == COMMAND_RUN ? stderr : stdout;
+}
+
+bool output_text(const Options *options, const char *text, Error *error)
+{
+    FILE *stream = stream_of(options);
+    if (!stream)
+        return file_write(options->output, text, strlen(text), error);
+    return (fputs(text, stream) >= 0 && fflush(stream) == 0) ||
+           error_set(error, "cannot write the output: %s", strerror(errno));
+}
+
+bool output_has_colour(const Options *options)
+{
+    if (options->colour != COLOUR_AUTO)
+        return options->colour == COLOUR_ALWAYS;
+    const char *refusal = getenv("NO_COLOR");
+    FILE *stream = stream_of(options);
+    return stream && isatty(fileno(stream)) && !(refusal && *refusal) &&
+           !text_equal(getenv("TERM"), "dumb");
+}
+
+static bool is_same_file(const char *a, const char *b)
+{
+    struct stat first, second;
+    return a && b && stat(a, &first) == 0 && stat(b, &second) == 0 && S_ISREG(first.st_mode) &&
+           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
+static bool check_destination(Arena *arena, const Options *options, const char *path, Error *error)
+{
+    static const char *const sources[] = {".cu", ".cuh", ".cl", ".c", ".cc", ".cpp", ".h", ".hpp", ".ptx", NULL};
+    if (!path || text_equal(path, "-"))
+        return true;
+    struct stat status;
+    bool exists = stat(path, &status) == 0, is_source = false;
+    for (const char *const *suffix = sources; *suffix; suffix++)
+        is_source |= exists && text_ends_with(path, *suffix);
+    ARRAY_EACH (input, &options->inputs)
+        is_source |= is_same_file(path, *input);
+    if (is_source)
+        return error_set(error, "will not write over %s, which is an input or a source file", path);
+    if (exists && S_ISDIR(status.st_mode))
+        return error_set(error, "cannot write %s: it is a folder", path);
+    bool is_device = exists && !S_ISREG(status.st_mode);
+    return is_device || text_starts_with(path, "/dev/") || access(path_folder(arena, path), W_OK) == 0 ||
+           error_set(error, "cannot write %s: %s", path, strerror(errno));
+}
+
+// Writing a baseline starts afresh: the old one, which a project's defaults name, need not exist.
+static const char *baseline_of(const Options *options)
+{
+    return options->write_baseline ? options->write_baseline : options->baseline;
+}
+
+bool output_check(Arena *arena, const Options *options, Error *error)
+{
+    if (is_same_file(options->output, baseline_of(options)))
+        return error_set(error, "will not write the report over the baseline %s", options->output);
+    return check_destination(arena, options, options->output, error) &&
+           check_destination(arena, options, options->write_baseline, error) &&
+           (!options->baseline || options->write_baseline ||
+            filter_load_baseline(arena, options->baseline, &(Baseline){0}, error));
+}
+
+static bool apply_baseline(Arena *arena, const Options *options, Report *report, Error *error)
+{
+    Baseline baseline = {0};
+    if (options->write_baseline) {
+        if (!report->complete) {
+            ARRAY_PUSH(arena, &report->remarks, "no baseline was written, since the run is incomplete");
+            return true;
+        }
+        baseline = filter_baseline_of(arena, report);
+        if (!filter_save_baseline(options->write_baseline, &baseline, error))
+            return false;
+    } else if (options->baseline && !filter_load_baseline(arena, options->baseline, &baseline, error)) {
+        return false;
+    }
+    filter_baseline(arena, report, &baseline);
+    return true;
+}
+
+static bool pass_gate(Arena *arena, const Options *options, const Report *report, Error *error)
+{
+    size_t warnings = options->fail_on == FAIL_ON_NEVER ? 0 : report_count(report, LEVEL_WARNING);
+    size_t notes = options->fail_on == FAIL_ON_NOTE ? report_count(report, LEVEL_NOTE) : 0;
+    if (warnings + notes == 0)
+        return true;
+    error_record(error, EXIT_GATE, "failing on %s (--fail-on %s)",
+                 notes ? text_plural(arena, warnings + notes, "finding", "findings")
+                       : text_plural(arena, warnings, "warning", "warnings"),
+                 options->fail_on == FAIL_ON_NOTE ? "note" : "warning");
+    return false;
+}
+
+bool output_report(Arena *arena, const Options *options, Report *report, const Error *failure,
+                   Error *error)
+{
+    filter_rules(report, &options->select, &options->ignore);
+    if (!apply_baseline(arena, options, report, error))
+        return false;
+
+    // A reader at the terminal is told of the failure last, and once.
+    bool is_read = stream_of(options) && (options->format == FORMAT_TEXT || options->format == FORMAT_LINES);
+    RenderStyle style = {options->all || options->fail_on == FAIL_ON_NOTE, output_has_colour(options),
+                         is_read && failure ? failure->message : NULL};
+    bool adds_nothing = style.said && !report->kernels.count && !report->findings.count &&
+                        !report->remarks.count && report->problems.count <= 1;
+    if (!adds_nothing && !output_text(options, render_report(arena, report, options->format, &style), error))
+        return false;
+    if (!stream_of(options) && !failure)
+        fprintf(stderr, "warplint: %s; the report is in %s\n", report_tally(arena, report),
+                terminal_line(arena, options->output));
+    if (failure)
+        *error = *failure;
+    return !failure && pass_gate(arena, options, report, error);
+}
+
+bool output_analysis(Arena *arena, const Options *options, const Analysis *analysis, Error *error)
+{
+    Report *report = report_begin(arena, analysis->subject);
+    report->device = options->devices.items[0];
+    if (analysis->incomplete)
+        report_add_problem(arena, report, analysis->reason.message);
+    ARRAY_EACH (remark, &analysis->remarks)
+        ARRAY_PUSH(arena, &report->remarks, *remark);
+    ARRAY_EACH (one, &analysis->devices)
+        report_add_device(arena, report, one->device, one->profile, &one->findings);
+    report_finish(arena, report, options->kernels.count ? NULL : &options->inputs);
+    bool has_failed = analysis->incomplete && analysis->reason.code != EXIT_DONE;
+    return output_report(arena, options, report, has_failed ? &analysis->reason : NULL, error);
+}

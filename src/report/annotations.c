@@ -1,0 +1,82 @@
+// Two forms with one line for each finding: compilers' own, which editors parse, and GitHub's
+// workflow commands, which become annotations on a pull request.
+#include "report/render.h"
+#include "report/terminal.h"
+
+#include <string.h>
+
+const char *render_line(Arena *arena, const ReportFinding *finding)
+{
+    Location at = finding->at;
+    at.column += !at.column;
+    Text line = {arena};
+    text_addf(&line, "%s: %s: %s", at.file ? report_place(arena, at) : "warplint",
+              report_level_names[finding->gain.level], finding->message);
+    if (finding->kernel_name)
+        text_addf(&line, ", in %s", finding->kernel_name);
+    if (finding->gain.estimate)
+        text_addf(&line, "; estimated %s", finding->gain.estimate);
+    text_addf(&line, " [%s]", finding->rule);
+    return terminal_line(arena, line.bytes);
+}
+
+void render_lines(Text *text, const Report *report, const RenderStyle *style)
+{
+    Arena *arena = text->arena;
+    ARRAY_EACH (finding, &report->findings)
+        if (render_shows(style, finding))
+            text_addf(text, "%s\n", render_line(arena, finding));
+    ARRAY_EACH (problem, &report->problems)
+        if (!style->said || !strstr(style->said, *problem))
+            text_addf(text, "warplint: incomplete: %s\n", terminal_line(arena, *problem));
+    if (!report->kernels.count)
+        text_addf(text, "warplint: %s\n", report_emptiness(arena, report));
+}
+
+// A raw newline would let a name in the user's code start a command of its own.
+static void add_escaped(Text *text, const char *string, const char *special)
+{
+    for (const char *at = terminal_safe(text->arena, string); *at; at++)
+        if (*at == '%' || *at == '\n' || strchr(special, *at))
+            text_addf(text, "%%%02X", *at);
+        else
+            text_add_bytes(text, at, 1);
+}
+
+static void add_command(Text *text, const char *command, const char *properties, const char *title,
+                        const char *message)
+{
+    text_addf(text, "::%s %stitle=", command, properties);
+    add_escaped(text, title, ":,");
+    text_add(text, "::");
+    add_escaped(text, message, "");
+    text_add(text, "\n");
+}
+
+void render_github(Text *text, const Report *report, const RenderStyle *style)
+{
+    Arena *arena = text->arena;
+    ARRAY_EACH (finding, &report->findings) {
+        if (!render_shows(style, finding))
+            continue;
+        Text place = {arena};
+        if (finding->at.file && finding->at.line) {
+            text_add(&place, "file=");
+            add_escaped(&place, report_project_path(arena, report, finding->at.file), ":,");
+            text_addf(&place, ",line=%u,", finding->at.line);
+            if (finding->at.column && finding->end_column > finding->at.column)
+                text_addf(&place, "col=%u,endColumn=%u,", render_column(finding, finding->at.column),
+                          render_column(finding, finding->end_column) - 1);
+        }
+        add_command(text, finding->gain.level == LEVEL_WARNING ? "warning" : "notice",
+                    text_string(&place), arena_format(arena, "warplint %s", finding->rule),
+                    render_paragraph(arena, finding));
+    }
+    ARRAY_EACH (problem, &report->problems)
+        add_command(text, "error", "", "warplint is incomplete", *problem);
+    Strings caveats = report_caveats(arena, report);
+    ARRAY_EACH (caveat, &caveats)
+        add_command(text, "notice", "", "warplint", *caveat);
+    if (!report->kernels.count)
+        add_command(text, "warning", "", "warplint", report_emptiness(arena, report));
+}

@@ -1,0 +1,280 @@
+// From profiles and findings to a report. The first device gives the kernels their counters and
+// lines; each later one adds only its times, and its gain to a finding that is already there.
+#include "report/report.h"
+
+#include "rules/rules.h"
+#include "support/file.h"
+#include "support/text.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { SPAN_LIMIT = 300, USUAL_THREADS = 256 };
+
+Report *report_begin(Arena *arena, const char *subject)
+{
+    Report *report = ARENA_NEW(arena, Report);
+    const char *here = path_absolute(arena, ".");
+    *report = (Report){WARPLINT_VERSION, subject, .complete = true, .directory = here, .root = here};
+    for (const char *folder = here; folder[1]; folder = path_folder(arena, folder))
+        if (file_exists(path_join(arena, folder, ".git"))) {
+            report->root = folder;
+            break;
+        }
+    return report;
+}
+
+void report_add_problem(Arena *arena, Report *report, const char *problem)
+{
+    report->complete = false;
+    ARRAY_EACH (known, &report->problems)
+        if (text_equal(*known, problem))
+            return;
+    ARRAY_PUSH(arena, &report->problems, arena_string(arena, problem));
+}
+
+// Kernels
+
+static void add_counters(ReportCounters counters, const Cost *cost)
+{
+    NamedCounter named[NAMED_COUNTER_COUNT];
+    cost_name_counters(cost, named);
+    for (size_t i = 0; i < NAMED_COUNTER_COUNT; i++)
+        counters[i] += named[i].value > 0 ? (uint64_t)llround(named[i].value) : 0;
+}
+
+typedef struct LineCost {
+    Location at;
+    Cost cost;
+    double weight;
+} LineCost;
+
+// Lines overlap in time, so no split is the true one. Each gets a share in proportion to what the
+// limits that it loads would take with its work alone, weighted by how near each is to binding.
+static double weight_of(const Device *device, const Workload *whole, const Estimate *of_whole,
+                        const Cost *cost)
+{
+    Workload alone = *whole, idle = *whole;
+    alone.cost = *cost;
+    idle.cost = (Cost){0};
+    Estimate with = estimate(device, &alone), without = estimate(device, &idle);
+    double weight = 0;
+    for (Bound bound = 0; bound < BOUND_COUNT && of_whole->us > 0; bound++)
+        weight += fmax(0, with.limit_us[bound] - without.limit_us[bound]) *
+                  pow(of_whole->limit_us[bound] / of_whole->us, 2);
+    return weight;
+}
+
+static void add_lines(Arena *arena, ReportKernel *kernel, const Device *device,
+                      const ProfileGroup *group, const Estimate *whole)
+{
+    Arena scratch = {0};
+    ARRAY(LineCost *) lines = {0};
+    Map by_place = {0};
+    ARRAY_EACH (site, &group->sites) {
+        Location at = {site->at.file, site->at.line};
+        const char *place = report_place(&scratch, at);
+        LineCost *line = map_get(&by_place, place ? place : "");
+        if (!line) {
+            line = *ARRAY_PUSH(&scratch, &lines, ARENA_NEW(&scratch, LineCost));
+            line->at = at;
+            map_put(&scratch, &by_place, place ? place : "", line);
+        }
+        cost_add(&line->cost, &site->cost, 1);
+    }
+    double total = 0;
+    ARRAY_EACH (line, &lines)
+        total += (*line)->weight = weight_of(device, &group->workload, whole, &(*line)->cost);
+    ARRAY_EACH (line, &lines) {
+        if (!(*line)->at.file || !(*line)->at.line)
+            continue;
+        ReportLine *sum = report_line(arena, kernel, (*line)->at);
+        add_counters(sum->counters, &(*line)->cost);
+        sum->estimated_us += total > 0 ? group->estimated_us * (*line)->weight / total : 0;
+    }
+    arena_free(&scratch);
+}
+
+// A kernel that never ran has no block: take the size it was built for, or else a usual one.
+static OccupancyRequest request_of(const ProfileKernel *kernel, const ProfileGroup *group)
+{
+    const KernelResources *resources = &kernel->resources;
+    uint32_t threads = resources->max_threads ? resources->max_threads : USUAL_THREADS;
+    return (OccupancyRequest){
+        group ? (uint32_t)dim3_volume(group->workload.block) : threads, resources->registers,
+        resources->shared_bytes + (group ? group->workload.dynamic_shared_bytes : 0),
+        resources->barriers};
+}
+
+static ReportTiming timing_of(const Device *device, const ProfileKernel *kernel)
+{
+    ProfileTotals totals = profile_totals(kernel);
+    const ProfileGroup *group = totals.costliest;
+    ReportTiming timing = {device->name, totals.estimated_us};
+    if (group && group->sites.count)
+        timing.bound = bound_names[estimate(device, &group->workload).bound];
+    if (group || kernel->resources.registers)
+        timing.occupancy_percent = occupancy_of(device, request_of(kernel, group)).percent;
+    return timing;
+}
+
+static ReportKernel kernel_of(Arena *arena, const Device *device, const ProfileKernel *from)
+{
+    ProfileTotals totals = profile_totals(from);
+    const ProfileGroup *costliest = totals.costliest;
+    OccupancyRequest request = request_of(from, costliest);
+    ReportKernel kernel = {
+        .symbol = from->symbol,
+        .name = from->name ? from->name : from->symbol,
+        .at = {from->at.file, from->at.line},
+        .launches = totals.launches,
+        .grid = costliest ? costliest->grid : (Dim3){0},
+        .registers = request.registers,
+        .shared_bytes = request.shared_bytes,
+        .local_bytes = from->resources.local_bytes,
+        .spill_instructions = from->resources.spill_loads + from->resources.spill_stores,
+        .barriers = request.barriers,
+        .timing = timing_of(device, from),
+        .measured_us = totals.measured_us,
+        .sampled = totals.sampled,
+        .caveat = from->caveat,
+        .assumptions = from->assumptions,
+    };
+    if (costliest || request.registers) {
+        kernel.block = costliest ? costliest->workload.block : (Dim3){request.threads, 1, 1};
+        kernel.occupancy_limiter = occupancy_limiter_name(occupancy_of(device, request).limiter);
+    }
+    add_counters(kernel.counters, &totals.cost);
+    ARRAY_EACH (group, &from->groups) {
+        if (!group->sites.count)
+            continue;
+        Estimate whole = estimate(device, &group->workload);
+        for (Bound bound = 0; bound < BOUND_COUNT; bound++)
+            kernel.limits_us[bound] += whole.limit_us[bound];
+        add_lines(arena, &kernel, device, group, &whole);
+    }
+    if (kernel.timing.bound) {
+        kernel.roofline = ARENA_NEW(arena, Roofline);
+        *kernel.roofline = estimate_roofline(device, &totals.cost, report_kernel_us(&kernel));
+    }
+    return kernel;
+}
+
+// Two files may each have a static kernel of one name, so the first without this device is meant.
+static void add_timing(Arena *arena, Report *report, const Device *device, const ProfileKernel *from)
+{
+    ARRAY_EACH (kernel, &report->kernels)
+        if (text_equal(kernel->symbol, from->symbol) &&
+            kernel->elsewhere.count + 1 < report->devices.count) {
+            ARRAY_PUSH(arena, &kernel->elsewhere, timing_of(device, from));
+            return;
+        }
+}
+
+// Findings
+
+static ReportFinding finding_of(Arena *arena, const Device *device, const Profile *profile,
+                                const Finding *from)
+{
+    ReportFinding finding = {
+        .rule = rules[from->rule].name,
+        .kernel = from->kernel,
+        .kernel_name = from->kernel_name,
+        .at = from->at,
+        .grid = from->grid,
+        .block = from->block,
+        .launched_at = from->launched_at,
+        .message = from->message,
+        .counted = from->counted,
+        .help = from->help,
+        .caveat = from->caveat,
+        .fixable = from->repair.kind != REPAIR_NONE,
+        .gain = {device->name, from->level, from->before_us, from->after_us, from->program_share,
+                 from->measured},
+    };
+    ARRAY_EACH (also, &from->also)
+        ARRAY_PUSH(arena, &finding.also, *also);
+    if (from->mark.file && from->mark.line == from->at.line) {
+        finding.at.column = from->mark.column;
+        finding.end_column = from->mark.end_line == from->mark.line ? from->mark.end_column : 0;
+    }
+    if (from->picture.kind != PICTURE_NONE) {
+        finding.picture = ARENA_NEW(arena, WarpPicture);
+        *finding.picture = from->picture;
+    }
+    ARRAY_EACH (kernel, &profile->kernels)
+        if (text_equal(kernel->symbol, from->kernel))
+            finding.sampled = profile_totals(kernel).sampled;
+    return finding;
+}
+
+static void add_finding(Arena *arena, Report *report, ReportFinding finding)
+{
+    for (size_t i = 0; report->devices.count > 1 && i < report->findings.count; i++) {
+        ReportFinding *known = &report->findings.items[i];
+        if (!report_same_cause(known, &finding) || report_gain_on(known, finding.gain.device))
+continue;
+        ReportGain lesser = finding.gain;
+        if (finding.gain.level > known->gain.level) {
+            lesser = known->gain;
+            finding.elsewhere = known->elsewhere;
+            *known = finding;
+        }
+        ARRAY_PUSH(arena, &known->elsewhere, lesser);
+        return;
+    }
+    ARRAY_PUSH(arena, &report->findings, finding);
+}
+
+// Timelines
+
+static ReportTimeline timeline_of(Arena *arena, const Profile *profile, const EventLog *log,
+                                  const TimelineSummary *summary)
+{
+    ReportTimeline timeline = {log->program, log->measured, summary->total_us,
+                               .spans_left_out = summary->spans_left_out};
+    memcpy(timeline.busy_us, summary->busy_us, sizeof timeline.busy_us);
+    ARRAY_EACH (span, &summary->spans) {
+        const Call *call = &log->events.items[span->event].call;
+        const HostSite *site = &log->sites.items[call->site];
+        const char *name = call->kind == EVENT_FAULTS ? "managed page faults" : site->call;
+        if (call->kind == EVENT_LAUNCH) {
+            name = log->kernels.items[call->kernel];
+            ARRAY_EACH (kernel, &profile->kernels)
+                if (text_equal(kernel->symbol, log->kernels.items[call->kernel]))
+                    name = kernel->name;
+        }
+        ARRAY_PUSH(arena, &timeline.spans,
+                   (ReportSpan){span->engine, name ? name : events_kind_name(call->kind),
+                                {site->file, site->line}, call->stream, call->bytes, span->start_us,
+                                span->end_us});
+    }
+    return timeline;
+}
+
+void report_add_device(Arena *arena, Report *report, const Device *device, const Profile *profile,
+                       const Findings *findings)
+{
+    ReportDevice *entry = ARRAY_PUSH(arena, &report->devices, (ReportDevice){*device});
+    bool is_first = report->devices.count == 1;
+    if (is_first) {
+        report->device = device->name;
+        report->cold_caches = profile->cold_caches;
+        report->other_launches = profile->other_launches;
+    }
+    ARRAY_EACH (problem, &profile->problems)
+        report_add_problem(arena, report, *problem);
+    ARRAY_EACH (kernel, &profile->kernels)
+        if (is_first)
+            ARRAY_PUSH(arena, &report->kernels, kernel_of(arena, device, kernel));
+        else
+            add_timing(arena, report, device, kernel);
+    ARRAY_EACH (log, &profile->logs) {
+        TimelineSummary summary = timeline_summarise(arena, device, log, is_first ? SPAN_LIMIT : 0);
+        entry->program_us += summary.total_us;
+        if (summary.spans.count)
+            ARRAY_PUSH(arena, &report->timelines, timeline_of(arena, profile, log, &summary));
+    }
+    ARRAY_EACH (finding, findings)
+        add_finding(arena, report, finding_of(arena, device, profile, finding));
+}

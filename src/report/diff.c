@@ -1,0 +1,147 @@
+// Kernels are paired by symbol, or failing that by name, since a changed parameter changes the
+// symbol. Findings are paired as a baseline pairs them, so a moved line is no change.
+#include "report/diff.h"
+
+#include "report/filter.h"
+#include "support/bits.h"
+
+#include <math.h>
+
+static const double least_change = 0.01; // of a figure worth naming
+
+static double percent_change(double before, double after)
+{
+    return before > 0 && after > 0 ? 100 * (after - before) / before : 0;
+}
+
+static void set_times(const Diff *diff, DiffKernel *kernel, double before_us, double after_us)
+{
+    const double rounding = 1e-9; // sums taken in another order
+    kernel->before_us = before_us;
+    kernel->after_us = after_us;
+    kernel->change_percent = percent_change(before_us, after_us);
+    kernel->over_limit =
+        diff->limit_percent >= 0 && kernel->change_percent > diff->limit_percent + rounding;
+}
+
+static double time_of(const Diff *diff, const ReportKernel *kernel)
+{
+    return !kernel ? 0 : diff->measured ? kernel->measured_us : kernel->timing.estimated_us;
+}
+
+static double size_of_change(const DiffFigure *figure)
+{
+    return fabs(figure->after - figure->before) / fmax(figure->after, figure->before);
+}
+
+static void add_figure(Arena *arena, DiffKernel *kernel, const char *name, double before, double after)
+{
+    DiffFigure figure = {name, before, after};
+    if (before == after || !(size_of_change(&figure) >= least_change))
+        return;
+    ARRAY_PUSH(arena, &kernel->changes, figure);
+    DiffFigure *at = &kernel->changes.items[kernel->changes.count - 1];
+    for (; at > kernel->changes.items && size_of_change(at - 1) < size_of_change(&figure); at--)
+        *at = at[-1];
+    *at = figure;
+}
+
+static void add_kernel(Arena *arena, Diff *diff, const ReportKernel *old, const ReportKernel *new)
+{
+    const ReportKernel *either = new ? new : old;
+    DiffKernel kernel = {either->symbol, either->name};
+    set_times(diff, &kernel, time_of(diff, old), time_of(diff, new));
+    if (old && new) {
+        kernel.bound_before = old->timing.bound;
+        kernel.bound_after = new->timing.bound;
+        add_figure(arena, &kernel, "launches", (double)old->launches, (double)new->launches);
+        add_figure(arena, &kernel, "blocks", (double)dim3_volume(old->grid), (double)dim3_volume(new->grid));
+        add_figure(arena, &kernel, "block_threads", (double)dim3_volume(old->block), (double)dim3_volume(new->block));
+        add_figure(arena, &kernel, "registers", old->registers, new->registers);
+        add_figure(arena, &kernel, "occupancy_percent", old->timing.occupancy_percent, new->timing.occupancy_percent);
+        for (size_t i = 0; i < NAMED_COUNTER_COUNT; i++)
+            add_figure(arena, &kernel, report_counter_names()[i], (double)old->counters[i], (double)new->counters[i]);
+    }
+    diff->over_limit += kernel.over_limit;
+    ARRAY_PUSH(arena, &diff->kernels, kernel);
+}
+
+static int compare_kernels(const void *first, const void *second)
+{
+    const DiffKernel *a = first, *b = second;
+    double lost_a = a->after_us - a->before_us, lost_b = b->after_us - b->before_us;
+    return lost_a != lost_b ? (lost_a > lost_b ? -1 : 1) : strcmp(a->symbol, b->symbol);
+}
+
+static void pair_kernels(Arena *arena, Diff *diff, const Report *before, const Report *after)
+{
+    const ReportKernel **partners = ARENA_ARRAY(arena, const ReportKernel *, after->kernels.count);
+    bool *is_paired = ARENA_ARRAY(arena, bool, before->kernels.count);
+    for (int by_name = 0; by_name < 2; by_name++)
+        for (size_t n = 0; n < after->kernels.count; n++)
+            for (size_t o = 0; !partners[n] && o < before->kernels.count; o++) {
+                const ReportKernel *old = &before->kernels.items[o], *new = &after->kernels.items[n];
+                if (!is_paired[o] && (by_name ? text_equal(old->name, new->name) : text_equal(old->symbol, new->symbol))) {
+                    partners[n] = old;
+                    is_paired[o] = true;
+                }
+            }
+    for (size_t n = 0; n < after->kernels.count; n++)
+        add_kernel(arena, diff, partners[n], &after->kernels.items[n]);
+    for (size_t o = 0; o < before->kernels.count; o++)
+        if (!is_paired[o])
+            add_kernel(arena, diff, &before->kernels.items[o], NULL);
+    ARRAY_SORT(&diff->kernels, compare_kernels);
+}
+
+static ReportFindings findings_only_in(Arena *arena, const Report *report, const Report *other)
+{
+    Report copy = {0};
+    ARRAY_EACH (finding, &report->findings)
+        ARRAY_PUSH(arena, &copy.findings, *finding);
+    Baseline baseline = filter_baseline_of(arena, other);
+    filter_baseline(arena, &copy, &baseline);
+    return copy.findings;
+}
+
+static Strings doubts_about(Arena *arena, const Report *before, const Report *after)
+{
+    Strings doubts = {0};
+    if (!text_equal(before->device, after->device))
+        ARRAY_PUSH(arena, &doubts, arena_format(arena, "the old report is for %s, and the new one for %s", before->device, after->device));
+    if (before->cold_caches != after->cold_caches)
+        ARRAY_PUSH(arena, &doubts, "one report has cold caches, and the other warm");
+    const Report *both[] = {before, after};
+    for (size_t i = 0; i < COUNT_OF(both); i++) {
+        const char *flaw = !both[i]->complete ? "is incomplete" : !both[i]->kernels.count ? "has no kernel" : NULL;
+        if (flaw)
+            ARRAY_PUSH(arena, &doubts, arena_format(arena, "the %s report %s", i ? "new" : "old", flaw));
+    }
+    return doubts;
+}
+
+Diff diff_reports(Arena *arena, const Report *before, const Report *after, double limit_percent)
+{
+    Diff diff = {
+        .device = after->device,
+        .measured = report_is_measured(before) && report_is_measured(after),
+        .limit_percent = limit_percent,
+        .program = {.name = "the whole program"},
+        .new_findings = findings_only_in(arena, after, before),
+        .gone_findings = findings_only_in(arena, before, after),
+        .doubts = doubts_about(arena, before, after),
+    };
+    pair_kernels(arena, &diff, before, after);
+
+    double before_us = before->devices.items[0].program_us, after_us = after->devices.items[0].program_us;
+    if (!(before_us > 0 && after_us > 0) || report_is_measured(before) != report_is_measured(after)) {
+        diff.program.name = "all kernels";
+        before_us = after_us = 0;
+        ARRAY_EACH (kernel, &diff.kernels) {
+            before_us += kernel->before_us;
+            after_us += kernel->after_us;
+        }
+    }
+    set_times(&diff, &diff.program, before_us, after_us);
+    return diff;
+}

@@ -1,0 +1,33 @@
+// What changed between two reports of one program.
+#pragma once
+
+#include "report/render.h"
+
+typedef struct DiffFigure {
+    const char *name; // a counter, or "launches", "registers", ...
+    double before, after;
+} DiffFigure;
+
+typedef struct DiffKernel {
+    const char *symbol, *name;
+    double before_us, after_us; // 0 where it did not run
+    double change_percent;      // 0 unless it ran in both
+    bool over_limit;
+    const char *bound_before, *bound_after;
+    ARRAY(DiffFigure) changes; // the largest first
+} DiffKernel;
+
+typedef struct Diff {
+    const char *device;
+    bool measured;
+    double limit_percent;      // negative for none
+    DiffKernel program;        // the whole of it
+    ARRAY(DiffKernel) kernels; // most time lost first
+    size_t over_limit;         // how many kernels are
+    ReportFindings new_findings, gone_findings;
+    Strings doubts; // why the two may not be comparable
+} Diff;
+
+Diff diff_reports(Arena *arena, const Report *before, const Report *after, double limit_percent);
+void diff_render_text(Text *text, const Diff *diff, const RenderStyle *style);
+void diff_render_json(Text *text, const Diff *diff);

@@ -1,0 +1,123 @@
+// One page that needs nothing else. It carries the JSON report as data, and assets/report/ builds
+// the page from that with the DOM's text nodes alone, so no text of the user's is ever markup.
+// A content security policy lets the page load nothing.
+#include "report/render.h"
+#include "rules/rules.h"
+#include "support/embedded.h"
+
+#include <string.h>
+
+typedef enum Axis { AXIS_REGISTERS, AXIS_THREADS, AXIS_SHARED, AXIS_COUNT } Axis;
+
+// The corners of a step curve, [amount, percent] each: occupancy as one amount changes.
+static json_t *occupancy_curve(const Device *device, OccupancyRequest request, Axis axis)
+{
+    enum { MOST_STEPS = 256 };
+    uint32_t *amounts[] = {&request.registers, &request.threads, &request.shared_bytes};
+    const uint32_t ends[] = {device->max_registers_per_thread, device->max_threads_per_block,
+                             device->shared_bytes_per_block_opt_in};
+    const uint32_t steps[] = {1, WARP_SIZE, 1024};
+    uint32_t count = MIN(ends[axis] / steps[axis], MOST_STEPS);
+    json_t *corners = json_array();
+    double last = -1;
+    for (uint32_t i = axis != AXIS_SHARED; i <= count; i++) {
+        *amounts[axis] = i * steps[axis];
+        double percent = occupancy_of(device, request).percent;
+        if (percent != last || i == count)
+            json_array_append_new(corners, json_pack("[if]", (int)*amounts[axis], percent));
+        last = percent;
+    }
+    return corners;
+}
+
+// A loaded report may lack the limits, or have ones that no device has.
+static bool can_chart(const Device *device, const ReportKernel *kernel)
+{
+    const uint32_t divisors[] = {device->schedulers_per_sm, device->register_unit,
+                                 device->shared_unit, device->max_warps_per_sm};
+    for (size_t i = 0; i < COUNT_OF(divisors); i++)
+        if (!divisors[i])
+            return false;
+    return kernel->registers && kernel->block.x;
+}
+
+static void add_to_kernel(Arena *arena, json_t *json, const Device *device, const ReportKernel *kernel)
+{
+    json_object_set_new(json, "roof", json_from_text(render_roofline(arena, kernel->roofline)));
+    if (!can_chart(device, kernel))
+        return;
+    OccupancyRequest request = {(uint32_t)dim3_volume(kernel->block), kernel->registers,
+                                kernel->shared_bytes, kernel->barriers};
+    json_t *curves = json_array();
+    for (Axis axis = 0; axis < AXIS_COUNT; axis++)
+        json_array_append_new(curves, occupancy_curve(device, request, axis));
+    json_object_set_new(json, "curves", curves);
+}
+
+static void add_to_finding(Arena *arena, json_t *json, json_t *pages, const ReportFinding *finding)
+{
+    json_t *details = json_array();
+    RenderDetails said = render_details(arena, finding);
+    ARRAY_EACH (detail, &said)
+        json_array_append_new(details, json_pack("[so]", detail->label, json_from_text(detail->text)));
+    json_object_update_new(json, json_pack("{so so s[II]}", "details", details, "launch",
+                                           json_from_text(render_launch(arena, finding)), "mark",
+                                           (json_int_t)render_column(finding, finding->at.column),
+                                           (json_int_t)render_column(finding, finding->end_column)));
+    RuleId rule;
+    if (rules_find(finding->rule, &rule, &(Error){0}))
+        json_object_set_new(pages, finding->rule, json_from_text(rules_page(rule)));
+}
+
+// The report, and the wording that the other forms work out as they print.
+static json_t *page_data(Arena *arena, const Report *report)
+{
+    json_t *json = report_to_json(report);
+    json_t *pages = json_object(), *bounds = json_object();
+    json_t *caveats = json_array(), *estimated = json_array();
+    for (size_t i = 0; i < report->kernels.count; i++)
+        add_to_kernel(arena, json_array_get(json_object_get(json, "kernels"), i),
+                      &report->devices.items[0].device, &report->kernels.items[i]);
+    for (size_t i = 0; i < report->findings.count; i++)
+        add_to_finding(arena, json_array_get(json_object_get(json, "findings"), i), pages,
+                       &report->findings.items[i]);
+    for (Bound bound = 0; bound < BOUND_COUNT; bound++)
+        json_object_set_new(bounds, bound_names[bound], json_string(bound_words[bound]));
+    for (size_t i = 0; i < NAMED_COUNTER_COUNT; i++)
+        if (report_counter_is_estimated(i))
+            json_array_append_new(estimated, json_string(report_counter_names()[i]));
+    Strings said = report_caveats(arena, report);
+    ARRAY_EACH (caveat, &said)
+        json_array_append_new(caveats, json_from_text(*caveat));
+    json_object_update_new(json, json_pack("{so so so so so}", "pages", pages, "bounds", bounds,
+                                           "estimated_counters", estimated, "caveats", caveats,
+                                           "tally", json_from_text(report_tally(arena, report))));
+    return json;
+}
+
+// "<" occurs only inside JSON's strings, where this escape keeps it from closing the element.
+static void add_data(Text *text, const Report *report)
+{
+    Text data = {text->arena};
+    json_t *json = page_data(text->arena, report);
+    json_print(&data, json, false);
+    json_decref(json);
+    Strings parts = text_split(text->arena, data.bytes, '<');
+    text_add(text, text_join(text->arena, &parts, "\\u003c"));
+}
+
+// In page.html, {{data}} stands for the report, and {{name}} for the asset of that name.
+void render_html(Text *text, const Report *report, const RenderStyle *style)
+{
+    (void)style;
+    const char *rest = embedded_text("assets/report/page.html");
+    for (const char *gap; (gap = strstr(rest, "{{")); rest = strstr(gap, "}}") + 2) {
+        text_add_bytes(text, rest, (size_t)(gap - rest));
+        const char *name = arena_copy(text->arena, gap + 2, strcspn(gap + 2, "}"));
+        if (text_equal(name, "data"))
+            add_data(text, report);
+        else
+            text_add(text, embedded_text(arena_format(text->arena, "assets/report/%s", name)));
+    }
+    text_add(text, rest);
+}

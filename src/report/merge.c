@@ -1,0 +1,211 @@
+// Adds up the reports of separate runs, such as the shards of a test suite. Sums stay exact. What
+// describes one launch (shapes, evidence, a picture) is taken from the run where it cost most.
+#include "report/report.h"
+#include "support/bits.h"
+#include "support/text.h"
+
+#include <string.h>
+
+static void add_counters(ReportCounters sum, const ReportCounters part)
+{
+    for (size_t i = 0; i < NAMED_COUNTER_COUNT; i++)
+        sum[i] += part[i];
+}
+
+static void add_new_strings(Arena *arena, Strings *into, const Strings *from)
+{
+    ARRAY_EACH (string, from) {
+        bool is_known = false;
+        ARRAY_EACH (known, into)
+            is_known |= text_equal(*known, *string);
+        if (!is_known)
+            ARRAY_PUSH(arena, into, *string);
+    }
+}
+
+static void add_roofline(Roofline *sum, double sum_us, const Roofline *part, double part_us)
+{
+    if (!sum || !part || !(sum_us + part_us > 0) || !text_equal(sum->precision, part->precision))
+        return;
+    double share = part_us / (sum_us + part_us);
+    sum->gflops += share * (part->gflops - sum->gflops);
+    sum->gbps += share * (part->gbps - sum->gbps);
+    if (sum->gbps > 0)
+        sum->flops_per_byte = sum->gflops / sum->gbps;
+}
+
+static void add_kernel(Arena *arena, ReportKernel *sum, ReportKernel part)
+{
+    if (report_kernel_us(&part) > report_kernel_us(sum)) {
+        ReportKernel lesser = *sum;
+        *sum = part;
+        part = lesser;
+    }
+    add_roofline(sum->roofline, report_kernel_us(sum), part.roofline, report_kernel_us(&part));
+    sum->launches += part.launches;
+    sum->timing.estimated_us += part.timing.estimated_us;
+    sum->measured_us += part.measured_us;
+    sum->sampled |= part.sampled;
+    sum->caveat = sum->caveat ? sum->caveat : part.caveat;
+    add_new_strings(arena, &sum->assumptions, &part.assumptions);
+    for (size_t i = 0; i < MIN(sum->elsewhere.count, part.elsewhere.count); i++)
+        sum->elsewhere.items[i].estimated_us += part.elsewhere.items[i].estimated_us;
+    for (Bound bound = 0; bound < BOUND_COUNT; bound++)
+        sum->limits_us[bound] += part.limits_us[bound];
+    add_counters(sum->counters, part.counters);
+    ARRAY_EACH (line, &part.lines) {
+        ReportLine *total = report_line(arena, sum, line->at);
+        total->estimated_us += line->estimated_us;
+        add_counters(total->counters, line->counters);
+    }
+}
+
+static void merge_kernels(Arena *arena, Report *into, const Report *from)
+{
+    size_t known = into->kernels.count;
+    ARRAY_EACH (kernel, &from->kernels) {
+        size_t i = 0;
+        while (i < known && !(text_equal(into->kernels.items[i].symbol, kernel->symbol) &&
+                              text_equal(into->kernels.items[i].at.file, kernel->at.file)))
+            i++;
+        if (i < known)
+            add_kernel(arena, &into->kernels.items[i], *kernel);
+        else
+            ARRAY_PUSH(arena, &into->kernels, *kernel);
+    }
+}
+
+// A warning in any run stays one, since it would have tripped that run's gate.
+static void add_gain(Arena *arena, ReportFinding *sum, const ReportGain *part)
+{
+    ReportGain *gain = report_gain_on(sum, part->device);
+    if (!gain) {
+        ARRAY_PUSH(arena, &sum->elsewhere, *part);
+        return;
+    }
+    gain->level = MAX(gain->level, part->level);
+    gain->before_us += part->before_us;
+    gain->after_us += part->after_us;
+    gain->program_share += part->program_share;
+}
+
+static void add_finding(Arena *arena, ReportFinding *sum, ReportFinding part)
+{
+    if (part.gain.level != sum->gain.level ? part.gain.level > sum->gain.level
+                                           : part.gain.saving_us > sum->gain.saving_us) {
+        ReportFinding lesser = *sum;
+        *sum = part;
+        part = lesser;
+    }
+    add_gain(arena, sum, &part.gain);
+    ARRAY_EACH (gain, &part.elsewhere)
+        add_gain(arena, sum, gain);
+    if (sum->counted && !sum->caveat)
+        sum->caveat = "the counts are of the costliest run; the times are of all";
+}
+
+static void scale_shares(Report *report, double factor)
+{
+    ARRAY_EACH (finding, &report->findings) {
+        finding->gain.program_share *= factor;
+        ARRAY_EACH (gain, &finding->elsewhere)
+            gain->program_share *= factor;
+    }
+}
+
+static double program_us(const Report *report)
+{
+    return MAX(report->devices.items[0].program_us, report_kernels_us(report));
+}
+
+static bool was_used(const Report *report, const ReportFinding *unused)
+{
+    ARRAY_EACH (ignore, &report->ignored)
+        if (ignore->at.line == unused->at.line && text_equal(ignore->at.file, unused->at.file))
+            return true;
+    return false;
+}
+
+// A comment is unused only if no run used it.
+static void drop_used_comments(Report *report, const Report *other)
+{
+    size_t kept = 0;
+    ARRAY_EACH (finding, &report->findings)
+        if (!text_equal(finding->rule, REPORT_UNUSED_IGNORE) || !was_used(other, finding))
+            report->findings.items[kept++] = *finding;
+    report->findings.count = kept;
+}
+
+static void merge_findings(Arena *arena, Report *into, Report *from)
+{
+    double total = program_us(into) + program_us(from);
+    scale_shares(into, total > 0 ? program_us(into) / total : 0);
+    scale_shares(from, total > 0 ? program_us(from) / total : 0);
+    drop_used_comments(into, from);
+    drop_used_comments(from, into);
+    size_t known = into->findings.count;
+    ARRAY_EACH (finding, &from->findings) {
+        size_t i = 0;
+        while (i < known && !report_same_cause(&into->findings.items[i], finding))
+            i++;
+        if (i < known)
+            add_finding(arena, &into->findings.items[i], *finding);
+        else
+            ARRAY_PUSH(arena, &into->findings, *finding);
+    }
+    ARRAY_EACH (ignore, &from->ignored)
+        ARRAY_PUSH(arena, &into->ignored, *ignore);
+}
+
+static void merge_excerpts(Arena *arena, Report *into, const Report *from)
+{
+    ARRAY_EACH (excerpt, &from->excerpts) {
+        bool is_known = false;
+        ARRAY_EACH (known, &into->excerpts)
+            is_known |= known->at.line == excerpt->at.line && known->lines.count >= excerpt->lines.count &&
+                        text_equal(known->at.file, excerpt->at.file);
+        if (!is_known)
+            ARRAY_PUSH(arena, &into->excerpts, *excerpt);
+    }
+}
+
+static const char *device_list(Arena *arena, const Report *report)
+{
+    Strings names = {0};
+    ARRAY_EACH (entry, &report->devices)
+        ARRAY_PUSH(arena, &names, entry->device.name);
+    return text_join(arena, &names, ",");
+}
+
+bool report_merge(Arena *arena, Report *into, Report *from, Error *error)
+{
+    if (!text_equal(device_list(arena, into), device_list(arena, from)))
+        return error_set(error, "it is for %s, and cannot be merged with a report for %s",
+                         device_list(arena, from), device_list(arena, into));
+    if (into->kernels.count && from->kernels.count && report_is_measured(into) != report_is_measured(from))
+        return error_set(error, "a measured report and an estimated one cannot be merged");
+    if (into->cold_caches != from->cold_caches)
+        add_new_strings(arena, &into->remarks,
+                        &(Strings){(const char *[]){"some runs had cold caches, and some warm"}, 1});
+
+    // The two checkouts may be in different places: line them up at their roots.
+    report_move(arena, from, from->root);
+    from->directory = into->root;
+    report_move(arena, from, into->directory);
+
+    merge_findings(arena, into, from);
+    merge_kernels(arena, into, from);
+    merge_excerpts(arena, into, from);
+    for (size_t i = 0; i < MIN(into->devices.count, from->devices.count); i++)
+        into->devices.items[i].program_us += from->devices.items[i].program_us;
+    ARRAY_EACH (timeline, &from->timelines)
+        ARRAY_PUSH(arena, &into->timelines, *timeline);
+    add_new_strings(arena, &into->problems, &from->problems);
+    add_new_strings(arena, &into->remarks, &from->remarks);
+    into->complete &= from->complete;
+    into->other_launches += from->other_launches;
+    into->known += from->known;
+    into->deselected += from->deselected;
+    report_settle(arena, into);
+    return true;
+}

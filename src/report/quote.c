@@ -1,0 +1,239 @@
+// The last step in making a report, and the only one that reads the user's files. It applies their
+// ignore comments, and copies in the lines that the report shows, so that it can travel.
+#include "report/ignore.h"
+#include "report/report.h"
+#include "rules/rules.h"
+#include "support/bits.h"
+#include "support/file.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/stat.h>
+
+enum { SOURCE_LIMIT = 64 << 20, CONTEXT_LINES = 4, LONGEST_LINE = 2000 };
+
+typedef struct SourceFile {
+    const char *path;
+    Strings lines; // none if it cannot be read
+    bool *shown;   // by line
+    IgnoreComments comments;
+    bool is_input;
+} SourceFile;
+
+typedef struct Sources {
+    Arena *arena;
+    Map by_path;
+    ARRAY(SourceFile *) files;
+} Sources;
+
+static SourceFile *source_of(Sources *sources, const char *path)
+{
+    Arena *arena = sources->arena;
+    path = path ? path : "";
+    SourceFile *file = map_get(&sources->by_path, path);
+    if (file)
+        return file;
+    file = *ARRAY_PUSH(arena, &sources->files, ARENA_NEW(arena, SourceFile));
+    map_put(arena, &sources->by_path, path, file);
+    file->path = path;
+
+    struct stat status; // a line table may name anything, and reading a pipe would never end
+    bool is_regular = stat(path, &status) == 0 && S_ISREG(status.st_mode);
+    const char *text = is_regular ? file_read_text(arena, path, SOURCE_LIMIT, &(Error){0}) : NULL;
+    if (!text)
+        return file;
+    file->comments = ignore_scan(arena, text);
+    file->lines = text_split(arena, text, '\n');
+    file->lines.count -= !*file->lines.items[file->lines.count - 1];
+    ARRAY_EACH (line, &file->lines) {
+        char *bytes = (char *)*line;
+        bytes[MIN(strcspn(bytes, "\r"), LONGEST_LINE)] = '\0';
+    }
+    file->shown = ARENA_ARRAY(arena, bool, file->lines.count + 1);
+    return file;
+}
+
+static const char *line_at(Sources *sources, Location at)
+{
+    const SourceFile *file = source_of(sources, at.file);
+    return at.line && at.line <= file->lines.count ? file->lines.items[at.line - 1] : NULL;
+}
+
+// Ignore comments
+
+static bool covers(const SourceFile *file, const IgnoreComment *comment, Location at)
+{
+    return at.line >= comment->first_line && at.line <= comment->last_line &&
+           text_equal(at.file, file->path);
+}
+
+// Whether it covers a line of the kernel with this symbol, or with null, of any.
+static bool covers_kernel(const Report *report, const SourceFile *file,
+                          const IgnoreComment *comment, const char *symbol)
+{
+    ARRAY_EACH (kernel, &report->kernels) {
+        if (symbol && !text_equal(kernel->symbol, symbol))
+            continue;
+        if (covers(file, comment, kernel->at))
+            return true;
+        ARRAY_EACH (line, &kernel->lines)
+            if (covers(file, comment, line->at))
+                return true;
+    }
+    return false;
+}
+
+static bool hides(const Report *report, const SourceFile *file, const IgnoreComment *comment,
+                  const ReportFinding *finding)
+{
+    if (comment->rule && !text_equal(comment->rule, finding->rule))
+        return false;
+    ARRAY_EACH (also, &finding->also)
+        if (covers(file, comment, *also))
+            return true;
+    return covers(file, comment, finding->at) || covers(file, comment, finding->launched_at) ||
+           (comment->is_on_kernel && finding->kernel &&
+            covers_kernel(report, file, comment, finding->kernel));
+}
+
+static void hide_ignored(Sources *sources, Report *report)
+{
+    size_t kept = 0;
+    ARRAY_EACH (finding, &report->findings) {
+        ReportIgnore ignore = {finding->rule};
+        ARRAY_EACH (file, &sources->files)
+            ARRAY_EACH (comment, &(*file)->comments)
+                if (hides(report, *file, comment, finding)) {
+                    comment->used = true;
+                    ignore.at = (Location){(*file)->path, comment->line};
+                }
+        if (ignore.at.file)
+            ARRAY_PUSH(sources->arena, &report->ignored, ignore);
+        else
+            report->findings.items[kept++] = *finding;
+    }
+    report->findings.count = kept;
+}
+
+// A comment in a header may serve another program, unless this one ran the lines it covers.
+static void report_unused(Arena *arena, Report *report, const SourceFile *file, bool is_whole)
+{
+    bool has_host = report->timelines.count > 0;
+    ARRAY_EACH (comment, &file->comments) {
+        ReportFinding finding = {REPORT_UNUSED_IGNORE, .at = {file->path, comment->line, comment->column},
+                                 .help = "remove the comment, or move it to the line or kernel that it is meant for",
+                                 .gain = {report->device, LEVEL_NOTE}};
+        Error unknown;
+        RuleId rule = 0;
+        if (comment->rule && !rules_find(comment->rule, &rule, &unknown)) {
+            finding.message = arena_format(arena, "unused ignore comment: %s", unknown.message);
+            finding.help = "`warplint explain` lists the rules";
+        } else if (!comment->used && is_whole && (has_host || rules[rule].group != GROUP_PROGRAM) &&
+                   (file->is_input || covers_kernel(report, file, comment, NULL))) {
+            finding.message = arena_format(arena, "unused ignore comment: there is no %s%sfinding here",
+                                           comment->rule ? comment->rule : "", comment->rule ? " " : "");
+        }
+        if (finding.message)
+            ARRAY_PUSH(arena, &report->findings, finding);
+    }
+}
+
+// Quoting
+
+// The rule, the kernel, and the line's text less spaces and comments: not where the line is.
+static const char *fingerprint(Sources *sources, const ReportFinding *finding, Location at)
+{
+    Text key = {sources->arena};
+    const char *file = at.file ? path_name(at.file) : "";
+    text_addf(&key, "%s\n%s\n", finding->rule, finding->kernel_name ? finding->kernel_name : file);
+    const char *line = line_at(sources, at);
+    bool is_about_comment = text_equal(finding->rule, REPORT_UNUSED_IGNORE);
+    for (; line && *line && (is_about_comment || !text_starts_with(line, "//")); line++)
+        if (!isspace((unsigned char)*line))
+            text_add_bytes(&key, line, 1);
+    return arena_format(sources->arena, "%016" PRIx64, bits_hash(key.bytes, key.size, 0));
+}
+
+// With no exact range, marks from where the statement starts to its semicolon or the line's end.
+static void mark_statement(ReportFinding *finding)
+{
+    const char *line = finding->source;
+    size_t size = strlen(line), start = strspn(line, " \t");
+    if (finding->end_column > finding->at.column && finding->end_column <= size + 1)
+        return;
+    if (finding->at.column > start && finding->at.column <= size)
+        start = finding->at.column - 1;
+    size_t end = start;
+    for (int depth = 0; line[end] && (end == start || !text_starts_with(line + end, "//")); end++) {
+        depth += (line[end] == '(') - (line[end] == ')');
+        if (depth <= 0 && end > start && (line[end] == ';' || line[end] == '{'))
+            break;
+    }
+    while (end > start + 1 && isspace((unsigned char)line[end - 1]))
+        end--;
+    finding->at.column = (uint32_t)start + 1;
+    finding->end_column = (uint32_t)MAX(end, start + 1) + 1;
+}
+
+static void quote_finding(Sources *sources, ReportFinding *finding)
+{
+    finding->source = line_at(sources, finding->at);
+    if (finding->source)
+        mark_statement(finding);
+    ARRAY_PUSH(sources->arena, &finding->fingerprints, fingerprint(sources, finding, finding->at));
+    ARRAY_EACH (also, &finding->also)
+        ARRAY_PUSH(sources->arena, &finding->fingerprints, fingerprint(sources, finding, *also));
+}
+
+static void show(Sources *sources, Location at)
+{
+    SourceFile *file = source_of(sources, at.file);
+    size_t last = at.line ? MIN((size_t)at.line + CONTEXT_LINES, file->lines.count) : 0;
+    for (size_t line = at.line > CONTEXT_LINES ? at.line - CONTEXT_LINES : 1; line <= last; line++)
+        file->shown[line - 1] = true;
+}
+
+static void add_excerpts(Arena *arena, Report *report, const SourceFile *file)
+{
+    ReportExcerpt *excerpt = NULL;
+    for (uint32_t i = 0; i < file->lines.count; i++) {
+        if (!file->shown[i])
+            excerpt = NULL;
+        else if (!excerpt)
+            excerpt = ARRAY_PUSH(arena, &report->excerpts, (ReportExcerpt){{file->path, i + 1}});
+        if (excerpt)
+            ARRAY_PUSH(arena, &excerpt->lines, file->lines.items[i]);
+    }
+}
+
+void report_finish(Arena *arena, Report *report, const Strings *inputs)
+{
+    report_move(arena, report, report->directory);
+    Sources sources = {arena};
+    ARRAY_EACH (kernel, &report->kernels) {
+        show(&sources, kernel->at);
+        ARRAY_EACH (line, &kernel->lines)
+            show(&sources, line->at);
+    }
+    ARRAY_EACH (finding, &report->findings) {
+        show(&sources, finding->at);
+        show(&sources, finding->launched_at);
+        ARRAY_EACH (also, &finding->also)
+            show(&sources, *also);
+    }
+    for (size_t i = 0; inputs && i < inputs->count; i++)
+        source_of(&sources, report_local_path(arena, report, inputs->items[i]))->is_input = true;
+
+    hide_ignored(&sources, report);
+    bool is_whole = inputs && report->complete && report->kernels.count;
+    ARRAY_EACH (file, &sources.files)
+        report_unused(arena, report, *file, is_whole);
+    ARRAY_EACH (finding, &report->findings) {
+        show(&sources, finding->at);
+        quote_finding(&sources, finding);
+    }
+    ARRAY_EACH (file, &sources.files)
+        add_excerpts(arena, report, *file);
+    report_settle(arena, report);
+}

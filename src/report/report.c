@@ -1,0 +1,311 @@
+// Questions that several forms of a report ask, so that all give the same answers.
+#include "report/report.h"
+
+#include "support/bits.h"
+#include "support/file.h"
+#include "support/text.h"
+
+#include <string.h>
+
+enum { TIMELINE_LIMIT = 4 };
+
+const char *const report_level_names[2] = {[LEVEL_NOTE] = "note", [LEVEL_WARNING] = "warning"};
+
+const char *const *report_counter_names(void)
+{
+    static const char *names[NAMED_COUNTER_COUNT];
+    if (!names[0]) {
+        NamedCounter named[NAMED_COUNTER_COUNT];
+        cost_name_counters(&(Cost){0}, named);
+        for (size_t i = 0; i < NAMED_COUNTER_COUNT; i++)
+            names[i] = named[i].name;
+    }
+    return names;
+}
+
+bool report_counter_is_estimated(size_t counter)
+{
+    NamedCounter named[NAMED_COUNTER_COUNT];
+    cost_name_counters(&(Cost){0}, named);
+    return named[counter].estimated;
+}
+
+double report_kernel_us(const ReportKernel *kernel)
+{
+    return kernel->measured_us > 0 ? kernel->measured_us : kernel->timing.estimated_us;
+}
+
+double report_kernels_us(const Report *report)
+{
+    double total = 0;
+    ARRAY_EACH (kernel, &report->kernels)
+        total += report_kernel_us(kernel);
+    return total;
+}
+
+bool report_is_measured(const Report *report)
+{
+    ARRAY_EACH (kernel, &report->kernels)
+        if (kernel->measured_us > 0)
+            return true;
+    return false;
+}
+
+ReportLine *report_line(Arena *arena, ReportKernel *kernel, Location at)
+{
+    ARRAY_EACH (line, &kernel->lines)
+        if (line->at.line == at.line && text_equal(line->at.file, at.file))
+            return line;
+    return ARRAY_PUSH(arena, &kernel->lines, (ReportLine){at});
+}
+
+bool report_same_cause(const ReportFinding *a, const ReportFinding *b)
+{
+    return a->at.line == b->at.line && text_equal(a->rule, b->rule) &&
+           text_equal(a->kernel, b->kernel) && text_equal(a->at.file, b->at.file);
+}
+
+ReportGain *report_gain_on(ReportFinding *finding, const char *device)
+{
+    ARRAY_EACH (gain, &finding->elsewhere)
+        if (text_equal(gain->device, device))
+            return gain;
+    return text_equal(finding->gain.device, device) ? &finding->gain : NULL;
+}
+
+size_t report_count(const Report *report, Level level)
+{
+    size_t count = 0;
+    ARRAY_EACH (finding, &report->findings)
+        count += finding->gain.level == level;
+    return count;
+}
+
+const char *report_bound_words(const char *bound)
+{
+    for (Bound known = 0; known < BOUND_COUNT; known++)
+        if (text_equal(bound_names[known], bound))
+            return bound_words[known];
+    return bound;
+}
+
+const char *report_shape(Arena *arena, Dim3 shape)
+{
+    if (shape.z > 1)
+        return arena_format(arena, "%ux%ux%u", shape.x, shape.y, shape.z);
+    if (shape.y > 1)
+        return arena_format(arena, "%ux%u", shape.x, shape.y);
+    return shape.x ? arena_format(arena, "%u", shape.x) : NULL;
+}
+
+const char *report_place(Arena *arena, Location at)
+{
+    if (!at.file || !at.line)
+        return at.file;
+    if (!at.column)
+        return arena_format(arena, "%s:%u", at.file, at.line);
+    return arena_format(arena, "%s:%u:%u", at.file, at.line, at.column);
+}
+
+// Paths
+
+// Without "." and "..", and from `base` if it lies below that. Works on the text alone, since the
+// files may be on another machine.
+static const char *relocate(Arena *arena, const char *directory, const char *file, const char *base)
+{
+    Strings parts = text_split(arena, path_join(arena, directory, file), '/');
+    Strings kept = {0};
+    ARRAY_EACH (part, &parts)
+        if (text_equal(*part, ".."))
+            kept.count -= kept.count > 0;
+        else if (**part && !text_equal(*part, "."))
+            ARRAY_PUSH(arena, &kept, *part);
+    const char *path = arena_format(arena, "/%s", text_join(arena, &kept, "/"));
+    size_t size = strlen(base);
+    return size > 1 && text_starts_with(path, base) && path[size] == '/' ? path + size + 1 : path;
+}
+
+const char *report_project_path(Arena *arena, const Report *report, const char *file)
+{
+    return file ? relocate(arena, report->directory, file, report->root) : NULL;
+}
+
+const char *report_local_path(Arena *arena, const Report *report, const char *file)
+{
+    return relocate(arena, report->directory, file, report->directory);
+}
+
+typedef struct Move {
+    Arena *arena;
+    const char *from, *to;
+    Map moved;
+} Move;
+
+static void move_location(Move *move, Location *at)
+{
+    if (!at->file)
+        return;
+    void **slot = map_slot(move->arena, &move->moved, at->file, strlen(at->file));
+    if (!*slot)
+        *slot = (void *)relocate(move->arena, move->from, at->file, move->to);
+    at->file = *slot;
+}
+
+void report_move(Arena *arena, Report *report, const char *directory)
+{
+    Move move = {arena, report->directory, directory};
+    ARRAY_EACH (kernel, &report->kernels) {
+        move_location(&move, &kernel->at);
+        ARRAY_EACH (line, &kernel->lines)
+            move_location(&move, &line->at);
+    }
+    ARRAY_EACH (finding, &report->findings) {
+        move_location(&move, &finding->at);
+        move_location(&move, &finding->launched_at);
+        ARRAY_EACH (also, &finding->also)
+            move_location(&move, also);
+    }
+    ARRAY_EACH (timeline, &report->timelines)
+        ARRAY_EACH (span, &timeline->spans)
+            move_location(&move, &span->at);
+    ARRAY_EACH (ignore, &report->ignored)
+        move_location(&move, &ignore->at);
+    ARRAY_EACH (excerpt, &report->excerpts)
+        move_location(&move, &excerpt->at);
+    report->directory = directory;
+}
+
+// Derived figures
+
+static void settle_gain(Arena *arena, const ReportFinding *finding, ReportGain *gain)
+{
+    Finding priced = {.kernel = finding->kernel, .device = gain->device ? gain->device : "",
+                      .before_us = gain->before_us, .after_us = gain->after_us,
+                      .measured = gain->measured, .program_share = gain->program_share};
+    gain->speedup = finding_speedup(&priced);
+    gain->saving_us = finding_saving_us(&priced);
+    gain->estimate = gain->before_us > 0 ? finding_estimate(arena, &priced) : NULL;
+}
+
+static int compare_text(const char *a, const char *b)
+{
+    return strcmp(a ? a : "", b ? b : "");
+}
+
+static int compare_places(Location a, Location b)
+{
+    int order = compare_text(a.file, b.file);
+    return order ? order : (a.line > b.line) - (a.line < b.line);
+}
+
+static int compare_lines(const void *a, const void *b)
+{
+    return compare_places(((const ReportLine *)a)->at, ((const ReportLine *)b)->at);
+}
+
+static int compare_findings(const void *first, const void *second)
+{
+    const ReportFinding *a = first, *b = second;
+    if (a->gain.saving_us != b->gain.saving_us)
+        return a->gain.saving_us > b->gain.saving_us ? -1 : 1;
+    int order = compare_places(a->at, b->at);
+    order = order ? order : compare_text(a->rule, b->rule);
+    return order ? order : compare_text(a->kernel, b->kernel);
+}
+
+static int compare_timelines(const void *first, const void *second)
+{
+    const ReportTimeline *a = first, *b = second;
+    if (a->total_us != b->total_us)
+        return a->total_us > b->total_us ? -1 : 1;
+    return compare_text(a->program, b->program);
+}
+
+void report_settle(Arena *arena, Report *report)
+{
+    ARRAY_EACH (finding, &report->findings) {
+        settle_gain(arena, finding, &finding->gain);
+        ARRAY_EACH (gain, &finding->elsewhere)
+            settle_gain(arena, finding, gain);
+    }
+    ARRAY_EACH (kernel, &report->kernels)
+        ARRAY_SORT(&kernel->lines, compare_lines);
+    ARRAY_SORT(&report->findings, compare_findings);
+    ARRAY_SORT(&report->timelines, compare_timelines);
+    report->timelines.count = MIN(report->timelines.count, TIMELINE_LIMIT);
+}
+
+// Words
+
+Strings report_caveats(Arena *arena, const Report *report)
+{
+    Strings caveats = {0}, unchecked = {0};
+    ARRAY_EACH (remark, &report->remarks)
+        ARRAY_PUSH(arena, &caveats, *remark);
+    if (!report->kernels.count)
+        return caveats;
+    ARRAY_EACH (entry, &report->devices)
+        if (!entry->device.checked)
+            ARRAY_PUSH(arena, &unchecked, entry->device.name);
+    if (unchecked.count)
+        ARRAY_PUSH(arena, &caveats,
+                   arena_format(arena, "the time model has not been checked against hardware for %s",
+                                text_join(arena, &unchecked, ", ")));
+
+    size_t sampled = 0;
+    bool has_lines = false, has_counts = false;
+    ARRAY_EACH (kernel, &report->kernels) {
+        sampled += kernel->sampled;
+        has_lines |= kernel->at.file || kernel->lines.count;
+        has_counts |= kernel->roofline != NULL;
+    }
+    if (sampled)
+        ARRAY_PUSH(arena, &caveats,
+                   arena_format(arena, "the counters of %s are sampled: scaled up from some of the blocks or launches",
+                                sampled == report->kernels.count && sampled > 1
+                                    ? "all kernels" : text_plural(arena, sampled, "kernel", "kernels")));
+    if (has_counts && !has_lines)
+        ARRAY_PUSH(arena, &caveats, "no source lines are known; build with -lineinfo to get them");
+    if (report->other_launches)
+        ARRAY_PUSH(arena, &caveats,
+                   arena_format(arena, "--kernel left out %s",
+                                text_plural(arena, report->other_launches, "launch", "launches")));
+    return caveats;
+}
+
+const char *report_emptiness(Arena *arena, const Report *report)
+{
+    if (report->kernels.count)
+        return NULL;
+    if (report->other_launches)
+        return arena_format(arena, "no kernel was analysed: --kernel matches none of the program's %s",
+                            text_plural(arena, report->other_launches, "launch", "launches"));
+    return report->complete ? "no kernel was launched, so none was analysed"
+                            : "no kernel was analysed";
+}
+
+const char *report_tally(Arena *arena, const Report *report)
+{
+    size_t warnings = report_count(report, LEVEL_WARNING), notes = report_count(report, LEVEL_NOTE);
+    Text text = {arena};
+    if (!report->kernels.count)
+        text_add(&text, report_emptiness(arena, report));
+    else if (!warnings)
+        text_add(&text, report->complete ? "no warnings" : "no warnings in what was analysed");
+    if (warnings)
+        text_addf(&text, "%s%s", text.size ? "; " : "",
+                  text_plural(arena, warnings, "warning", "warnings"));
+    if (notes)
+        text_addf(&text, ", %s", text_plural(arena, notes, "note", "notes"));
+
+    const struct {
+        uint64_t count;
+        const char *reason;
+    } hidden[] = {{report->known, "the baseline"},
+                  {report->ignored.count, "ignore comments"},
+                  {report->deselected, "--select or --ignore"}};
+    for (size_t i = 0; i < COUNT_OF(hidden); i++)
+        if (hidden[i].count)
+            text_addf(&text, "; %s hidden by %s", text_count(arena, hidden[i].count), hidden[i].reason);
+    return text_string(&text);
+}

@@ -1,0 +1,176 @@
+// A report: what an analysis found, as plain data that stands alone. It is exactly what the JSON
+// form holds, and every other form is made from it, so a saved report renders anywhere.
+// It may have been loaded from anyone's file: no string or number in it is to be trusted.
+#pragma once
+
+#include "device/occupancy.h"
+#include "profile/profile.h"
+#include "profile/timeline.h"
+#include "rules/finding.h"
+#include "support/json.h"
+
+#define REPORT_UNUSED_IGNORE "unused-ignore" // stands where a rule's name would
+
+enum { REPORT_SCHEMA = 1, REPORT_LIMIT = 256 << 20 /* bytes of a saved one */ };
+
+typedef uint64_t ReportCounters[NAMED_COUNTER_COUNT]; // see report_counter_names
+
+typedef struct ReportLine {
+    Location at;
+    double estimated_us; // its share of the kernel's time
+    ReportCounters counters;
+} ReportLine;
+
+// A kernel on one device. Times are sums over its launches.
+typedef struct ReportTiming {
+    const char *device;
+    double estimated_us;
+    const char *bound; // one of bound_names; null if it never ran
+    double occupancy_percent;
+} ReportTiming;
+
+typedef struct ReportKernel {
+    const char *symbol, *name;
+    Location at;
+    uint64_t launches;
+    Dim3 grid, block; // of the costliest launch
+    uint32_t registers, shared_bytes, local_bytes, spill_instructions, barriers;
+    const char *occupancy_limiter;
+    ReportTiming timing;           // on the first device, as is all else here
+    ARRAY(ReportTiming) elsewhere; // on the others
+    double limits_us[BOUND_COUNT]; // what each limit alone would take
+    double measured_us;            // or 0
+    bool sampled;
+    Roofline *roofline; // null if it never ran
+    const char *caveat;
+    Strings assumptions;
+    ReportCounters counters;
+    ARRAY(ReportLine) lines;
+} ReportKernel;
+
+// What a repair gains on one device.
+typedef struct ReportGain {
+    const char *device;
+    Level level;
+    double before_us, after_us, program_share;
+    bool measured;
+    double speedup, saving_us; // these three are derived: see report_settle
+    const char *estimate;      // in words; null if the finding has no price
+} ReportGain;
+
+typedef struct ReportFinding {
+    const char *rule;
+    const char *kernel, *kernel_name; // null for a whole-program rule
+    Location at;
+    uint32_t end_column; // one past the marked bytes of `source`
+    const char *source;  // the text of its line, or null
+    Locations also;
+    Dim3 grid, block;
+    Location launched_at;
+    const char *message, *counted, *help, *caveat;
+    bool fixable, sampled;
+    ReportGain gain;             // on the first device where it is a warning, if there is one
+    ARRAY(ReportGain) elsewhere; // on the others
+    WarpPicture *picture;        // or null
+    Strings fingerprints;        // one for each of its lines; they outlast a move
+} ReportFinding;
+
+typedef struct ReportDevice {
+    Device device;     // its names, its limits, and whether it is checked
+    double program_us; // kernels, copies and calls on the timeline; 0 with no host program
+} ReportDevice;
+
+typedef struct ReportSpan {
+    Engine engine;
+    const char *name;
+    Location at;
+    uint32_t stream;
+    uint64_t bytes;
+    double start_us, end_us;
+} ReportSpan;
+
+typedef struct ReportTimeline {
+    const char *program;
+    bool measured;
+    double total_us, busy_us[ENGINE_NONE];
+    ARRAY(ReportSpan) spans;
+    uint64_t spans_left_out;
+} ReportTimeline;
+
+// Lines of the user's source around those that the report names.
+typedef struct ReportExcerpt {
+    Location at;
+    Strings lines;
+} ReportExcerpt;
+
+// An ignore comment that hid a finding.
+typedef struct ReportIgnore {
+    const char *rule;
+    Location at;
+} ReportIgnore;
+
+typedef ARRAY(ReportFinding) ReportFindings;
+
+typedef struct Report {
+    const char *version; // of the warplint that made it
+    const char *subject; // the files or command analysed
+    const char *device;  // the name of the first
+    bool complete, cold_caches;
+    Strings problems;      // why it is not complete
+    Strings remarks; // what else the reader must know
+    const char *directory; // where it was made; a path in it starts from here
+    const char *root;      // the top of that repository, or else the same
+    uint64_t other_launches; // left out by --kernel
+    uint64_t known, deselected; // findings hidden by a baseline, and by --select or --ignore
+    ARRAY(ReportDevice) devices;
+    ARRAY(ReportKernel) kernels;
+    ReportFindings findings;
+    ARRAY(ReportIgnore) ignored;
+    ARRAY(ReportTimeline) timelines; // of the longest processes
+    ARRAY(ReportExcerpt) excerpts;
+} Report;
+
+// Making one (build.c): begin, add each device's results, then finish.
+Report *report_begin(Arena *arena, const char *subject);
+void report_add_device(Arena *arena, Report *report, const Device *device, const Profile *profile,
+                       const Findings *findings);
+void report_add_problem(Arena *arena, Report *report, const char *problem);
+// Reads the sources: quotes them, and applies their ignore comments. `inputs` are files in which
+// an unused comment is reported even if none of its lines ran; null to report none at all.
+void report_finish(Arena *arena, Report *report, const Strings *inputs);
+
+// Saved reports (saved.c, merge.c).
+extern const JsonField report_finding_fields[];
+json_t *report_to_json(const Report *report); // a new reference
+bool report_from_json(Arena *arena, const json_t *json, Report *report, Error *error);
+bool report_load(Arena *arena, const char *path, Report *report, Error *error);
+// Adds the report of another run on the same devices. `from` is used up.
+bool report_merge(Arena *arena, Report *into, Report *from, Error *error);
+
+// Questions about a report (report.c).
+extern const char *const report_level_names[2];
+const char *const *report_counter_names(void);
+bool report_counter_is_estimated(size_t counter);
+double report_kernel_us(const ReportKernel *kernel); // measured if it was, else estimated
+double report_kernels_us(const Report *report);
+bool report_is_measured(const Report *report);
+const char *report_bound_words(const char *bound);
+const char *report_shape(Arena *arena, Dim3 shape); // "128x128"
+const char *report_place(Arena *arena, Location at); // "a.cu:13:5", "a.cu:13"; null with no file
+const char *report_project_path(Arena *arena, const Report *report, const char *file); // from root
+const char *report_local_path(Arena *arena, const Report *report, const char *file); // as it has it
+// Makes every path start from `directory`, or be absolute if it lies outside.
+void report_move(Arena *arena, Report *report, const char *directory);
+// Works out the derived figures, and puts findings in order of time saved.
+void report_settle(Arena *arena, Report *report);
+// What a reader must know before trusting the figures, a sentence each.
+Strings report_caveats(Arena *arena, const Report *report);
+// Why there is nothing to show; null if a kernel was analysed.
+const char *report_emptiness(Arena *arena, const Report *report);
+// "2 warnings, 1 note; 3 hidden by the baseline"
+const char *report_tally(Arena *arena, const Report *report);
+// The line of a kernel at that place, added if it is new.
+ReportLine *report_line(Arena *arena, ReportKernel *kernel, Location at);
+bool report_same_cause(const ReportFinding *a, const ReportFinding *b);
+ReportGain *report_gain_on(ReportFinding *finding, const char *device); // null if it has none
+size_t report_count(const Report *report, Level level);

@@ -1,0 +1,253 @@
+// The report for a terminal: a table of kernels, findings in compiler style, and a tally.
+#include "report/render.h"
+#include "report/terminal.h"
+#include "support/bits.h"
+
+#include <string.h>
+
+enum {
+    MOST_KERNELS = 20, // without --all
+    NAME_WIDTH = 40,
+    LINE_WIDTH = 160, // of quoted source; a longer line is cut around its mark
+    LEAD_WIDTH = 40,
+};
+
+// Kernels
+
+static void add_headings(Table *table, const Report *report)
+{
+    Arena *arena = table->arena;
+    bool is_compared = report->devices.count > 1;
+    table_column(table, "kernel", false);
+    table_column(table, "launches", true);
+    table_column(table, "block", true);
+    table_column(table, "regs", true);
+    table_column(table, "spills", true);
+    table_column(table, "measured", true);
+    ARRAY_EACH (entry, &report->devices) {
+        const char *name = entry->device.name;
+        table_column(table, is_compared ? arena_format(arena, "est. %s", name) : "estimated", true);
+        table_column(table, "share", true);
+        table_column(table, "occupancy", true);
+        table_column(table, "bound", false);
+    }
+    table_column(table, "roofline", false);
+    table_column(table, "counters", false);
+}
+
+static const ReportTiming *timing_on(const ReportKernel *kernel, const char *device)
+{
+    static const ReportTiming unknown;
+    ARRAY_EACH (timing, &kernel->elsewhere)
+        if (text_equal(timing->device, device))
+            return timing;
+    return text_equal(kernel->timing.device, device) ? &kernel->timing : &unknown;
+}
+
+static const char *time_or_null(Arena *arena, double us)
+{
+    return us > 0 ? text_time(arena, us) : NULL;
+}
+
+static const char *count_or_null(Arena *arena, uint64_t count)
+{
+    return count ? text_count(arena, count) : NULL;
+}
+
+static void add_kernel(Table *table, const Report *report, const ReportKernel *kernel, double total)
+{
+    Arena *arena = table->arena;
+    bool is_compared = report->devices.count > 1;
+    table_cell(table, STYLE_PLAIN, terminal_shorten(arena, terminal_line(arena, kernel->name), NAME_WIDTH));
+    table_cell(table, STYLE_PLAIN, count_or_null(arena, kernel->launches));
+    table_cell(table, STYLE_PLAIN, report_shape(arena, kernel->block));
+    table_cell(table, STYLE_PLAIN, count_or_null(arena, kernel->registers));
+    table_cell(table, STYLE_PLAIN, count_or_null(arena, kernel->spill_instructions));
+    table_cell(table, STYLE_PLAIN, time_or_null(arena, kernel->measured_us));
+    double us = report_kernel_us(kernel);
+    ARRAY_EACH (entry, &report->devices) {
+        const ReportTiming *timing = timing_on(kernel, entry->device.name);
+        bool has_occupancy = timing->device && (kernel->block.x || timing->occupancy_percent > 0);
+        table_cell(table, STYLE_PLAIN, time_or_null(arena, timing->estimated_us));
+        table_cell(table, STYLE_PLAIN, us > 0 && !is_compared ? render_percent(arena, 100 * us / total) : NULL);
+        table_cell(table, STYLE_PLAIN, has_occupancy ? render_percent(arena, timing->occupancy_percent) : NULL);
+        table_cell(table, STYLE_PLAIN, timing->bound);
+    }
+    table_cell(table, STYLE_PLAIN, is_compared ? NULL : render_roofline(arena, kernel->roofline));
+    table_cell(table, STYLE_FAINT, kernel->sampled ? "sampled" : NULL);
+}
+
+static void print_kernels(Terminal *terminal, const Report *report, const RenderStyle *style)
+{
+    Arena *arena = terminal->text->arena;
+    const ReportKernel **order = render_kernel_order(arena, report);
+    size_t count = report->kernels.count;
+    size_t shown = style->all || count <= MOST_KERNELS + 1 ? count : MOST_KERNELS;
+    double total = report_kernels_us(report), rest = 0;
+    Table table = {arena};
+    add_headings(&table, report);
+    for (size_t i = 0; i < count; i++)
+        if (i < shown)
+            add_kernel(&table, report, order[i], total);
+        else
+            rest += report_kernel_us(order[i]);
+    table_print(terminal, &table);
+    if (shown < count)
+        terminal_print(terminal, STYLE_FAINT, "and %zu more kernels, %s in all; --all lists them\n",
+                       count - shown, text_time(arena, rest));
+}
+
+static void print_totals(Terminal *terminal, const Report *report)
+{
+    Arena *arena = terminal->text->arena;
+    ARRAY_EACH (entry, &report->devices) {
+        bool is_first = entry == report->devices.items;
+        double kernels_us = is_first ? report_kernels_us(report) : 0;
+        for (size_t i = 0; !is_first && i < report->kernels.count; i++)
+            kernels_us += timing_on(&report->kernels.items[i], entry->device.name)->estimated_us;
+        if (!(kernels_us > 0))
+            continue;
+        terminal_print(terminal, STYLE_PLAIN, "%s on %s%s: %s in kernels",
+                       is_first && report_is_measured(report) ? "measured" : "estimated",
+                       terminal_line(arena, entry->device.name),
+                       report->cold_caches ? ", cold caches" : "", text_time(arena, kernels_us));
+        if (entry->program_us > 0)
+            terminal_print(terminal, STYLE_PLAIN, ", %s with copies and calls",
+                           text_time(arena, entry->program_us));
+        terminal_print(terminal, STYLE_PLAIN, "\n");
+    }
+}
+
+// Kernels that have the same thing said of them, as those of one library do, share a line.
+static void print_kernel_notes(Terminal *terminal, const Report *report)
+{
+    Arena *arena = terminal->text->arena;
+    Map names = {0};
+    Strings caveats = {0};
+    ARRAY_EACH (kernel, &report->kernels) {
+        if (kernel->assumptions.count)
+            terminal_print(terminal, STYLE_STRONG, "\nassumed for %s:\n", terminal_line(arena, kernel->name));
+        ARRAY_EACH (assumption, &kernel->assumptions)
+            terminal_print(terminal, STYLE_PLAIN, "  %s\n", terminal_line(arena, *assumption));
+        if (!kernel->caveat)
+            continue;
+        if (!map_get(&names, kernel->caveat))
+            map_put(arena, &names, *ARRAY_PUSH(arena, &caveats, kernel->caveat), ARENA_NEW(arena, Strings));
+        ARRAY_PUSH(arena, (Strings *)map_get(&names, kernel->caveat), kernel->name);
+    }
+    ARRAY_EACH (caveat, &caveats) {
+        const Strings *kernels = map_get(&names, *caveat);
+        terminal_print(terminal, STYLE_NOTE, "%snote", caveat == caveats.items ? "\n" : "");
+        terminal_print(terminal, STYLE_PLAIN, ": %s%s: %s\n", terminal_line(arena, kernels->items[0]),
+                       kernels->count > 1 ? arena_format(arena, " and %zu more", kernels->count - 1) : "",
+                       terminal_line(arena, *caveat));
+    }
+}
+
+// Findings
+
+static const char *safe_slice(Arena *arena, const char *line, size_t start, size_t end)
+{
+    return terminal_line(arena, arena_copy(arena, line + start, end - start));
+}
+
+static void print_source(Terminal *terminal, const ReportFinding *finding, Style style, int margin)
+{
+    Arena *arena = terminal->text->arena;
+    const char *line = finding->source;
+    size_t size = strlen(line);
+    size_t start = MIN(finding->at.column ? finding->at.column - 1 : 0, size);
+    size_t end = MIN(MAX(finding->end_column, start + 1) - 1, size);
+    size_t from = size > LINE_WIDTH && start > LEAD_WIDTH ? start - LEAD_WIDTH : 0;
+    while (from && (line[from] & 0xc0) == 0x80)
+        from--;
+
+    const char *lead = arena_format(arena, "%s%s", from ? "..." : "", safe_slice(arena, line, from, start));
+    size_t indent = terminal_width(lead), room = LINE_WIDTH - MIN(indent, LINE_WIDTH / 2);
+    size_t marked = MIN(terminal_width(safe_slice(arena, line, start, end)), room);
+    terminal_print(terminal, STYLE_MARGIN, "%*u | ", margin, finding->at.line);
+    terminal_print(terminal, STYLE_PLAIN, "%s%s\n", lead,
+                   terminal_shorten(arena, safe_slice(arena, line, start, size), room));
+
+    char *caret = ARENA_ARRAY(arena, char, marked + 2);
+    memset(caret, '~', marked);
+    caret[0] = '^';
+    terminal_print(terminal, STYLE_MARGIN, "%*s | %*s", margin, "", (int)indent, "");
+    terminal_print(terminal, style, "%s", caret);
+    terminal_print(terminal, STYLE_PLAIN, "\n");
+}
+
+static void print_finding(Terminal *terminal, const ReportFinding *finding)
+{
+    Arena *arena = terminal->text->arena;
+    Level level = finding->gain.level;
+    Style style = level == LEVEL_WARNING ? STYLE_WARNING : STYLE_NOTE;
+    int margin = (int)strlen(arena_format(arena, "%2u", finding->at.line));
+    terminal_print(terminal, style, "%s[%s]", report_level_names[level], terminal_line(arena, finding->rule));
+    terminal_print(terminal, STYLE_STRONG, ": %s", terminal_line(arena, finding->message));
+    terminal_print(terminal, STYLE_PLAIN, "\n");
+
+    const char *place = report_place(arena, finding->at), *launch = render_launch(arena, finding);
+    if (place || launch) {
+        terminal_print(terminal, STYLE_MARGIN, "%*s-->", margin, "");
+        if (place)
+            terminal_print(terminal, STYLE_PLAIN, " %s", terminal_line(arena, place));
+        if (launch)
+            terminal_print(terminal, STYLE_PLAIN, " in %s", terminal_line(arena, launch));
+        terminal_print(terminal, STYLE_PLAIN, "\n");
+    }
+    if (finding->source)
+        print_source(terminal, finding, style, margin);
+    RenderDetails details = render_details(arena, finding);
+    ARRAY_EACH (detail, &details) {
+        terminal_print(terminal, STYLE_MARGIN, "%*s = ", margin, "");
+        terminal_print(terminal, STYLE_STRONG, "%s", detail->label);
+        terminal_print(terminal, STYLE_PLAIN, ": %s\n", terminal_line(arena, detail->text));
+    }
+    terminal_print(terminal, STYLE_PLAIN, "\n");
+}
+
+static void print_ending(Terminal *terminal, const Report *report, const RenderStyle *style)
+{
+    Arena *arena = terminal->text->arena;
+    Strings caveats = report_caveats(arena, report);
+    ARRAY_EACH (caveat, &caveats) {
+        terminal_print(terminal, STYLE_NOTE, "note");
+        terminal_print(terminal, STYLE_PLAIN, ": %s\n", terminal_line(arena, *caveat));
+    }
+    ARRAY_EACH (problem, &report->problems)
+        if (!style->said || !strstr(style->said, *problem)) {
+            terminal_print(terminal, STYLE_BAD, "incomplete");
+            terminal_print(terminal, STYLE_PLAIN, ": %s\n", *problem);
+        }
+
+    const ReportFinding *first = NULL;
+    bool has_hidden = false;
+    ARRAY_EACH (finding, &report->findings) {
+        has_hidden |= !render_shows(style, finding);
+        if (!first && finding->gain.level == LEVEL_WARNING)
+            first = finding;
+    }
+    terminal_print(terminal, STYLE_STRONG, "warplint: %s", report_tally(arena, report));
+    terminal_print(terminal, STYLE_PLAIN, "%s", has_hidden ? " (--all shows notes)" : "");
+    terminal_print(terminal, STYLE_BAD, "%s", report->complete ? "" : "; this report is incomplete");
+    terminal_print(terminal, STYLE_PLAIN, "\n");
+    if (first)
+        terminal_print(terminal, STYLE_PLAIN, "For more on a rule, try `warplint explain %s`.\n",
+                       terminal_line(arena, first->rule));
+}
+
+void render_text(Text *text, const Report *report, const RenderStyle *style)
+{
+    Terminal terminal = {text, style->colour};
+    if (report->kernels.count) {
+        print_kernels(&terminal, report, style);
+        print_totals(&terminal, report);
+        print_kernel_notes(&terminal, report);
+        text_add(text, "\n");
+    }
+    ARRAY_EACH (finding, &report->findings)
+        if (render_shows(style, finding))
+            print_finding(&terminal, finding);
+    print_ending(&terminal, report, style);
+}
