@@ -94,7 +94,7 @@ const Option option_table[] = {
             "the form of the report (default: by the name given to -o, else text)"),
     ARGUMENT("format", 'f', "text|json", CHOICE, format, FIX | TUNE | DIFF | OCCUPANCY | DEVICES,
              "the form of the output (default: by the name given to -o, else text)"),
-    ARGUMENT("output", 'o', "FILE", PATH, output, EVERY & ~(1 << COMMAND_HELP),
+    ARGUMENT("output", 'o', "FILE", PATH, output, EVERY,
              "write to this file; - is standard output"),
     SETTING("color", 0, "auto|always|never", CHOICE, colour, REPORTING | DIFF,
             "colour the text (default: on a terminal, unless NO_COLOR is set)"),

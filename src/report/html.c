@@ -106,7 +106,17 @@ static void add_data(Text *text, const Report *report)
     text_add(text, text_join(text->arena, &parts, "\\u003c"));
 }
 
-// In page.html, {{data}} stands for the report, and {{name}} for the asset of that name.
+static void add_plain_text(Text *text, const Report *report)
+{
+    for (const char *at = render_report(text->arena, report, FORMAT_TEXT, &(RenderStyle){.all = true}); *at; at++)
+        if (strchr("<>&", *at))
+            text_add(text, *at == '<' ? "&lt;" : *at == '>' ? "&gt;" : "&amp;");
+        else
+            text_add_bytes(text, at, 1);
+}
+
+// In page.html, {{data}} stands for the report, {{text}} for its text form, which shows where
+// scripts are off, and any other {{name}} for the asset of that name.
 void render_html(Text *text, const Report *report, const RenderStyle *style)
 {
     (void)style;
@@ -116,7 +126,7 @@ void render_html(Text *text, const Report *report, const RenderStyle *style)
         const char *name = arena_copy(text->arena, gap + 2, strcspn(gap + 2, "}"));
         if (text_equal(name, "data"))
             add_data(text, report);
-        else
+ else if (text_equal(name, "text")) add_plain_text(text, report); else
             text_add(text, embedded_text(arena_format(text->arena, "assets/report/%s", name)));
     }
     text_add(text, rest);

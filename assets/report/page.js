@@ -1,0 +1,213 @@
+// The page: a summary, findings in order of gain, kernels, source, the roofline and the timeline.
+
+const PAGE_SIZE = 25;
+const kernels = report.kernels.slice().sort((a, b) => kernelTime(b) - kernelTime(a));
+const kernelsTime = sum(kernels, kernelTime);
+const isMeasured = kernels.some(kernel => kernel.measured_us);
+const warnings = report.findings.filter(finding => finding.level === "warning");
+const warned = new Set(warnings.map(finding => finding.kernel));
+const isWarned = kernel => warned.has(kernel.symbol);
+report.findings.forEach((finding, index) => { finding.id = `finding-${index + 1}`; });
+
+const section = (title, controls, ...body) => html("section", { id: title.toLowerCase(), "aria-label": title },
+  html("div", { class: "heading" }, html("h2", {}, title), controls), body);
+const searchBox = (words, input) => html("input", { type: "search", placeholder: words, "aria-label": words, input });
+const matches = (box, ...texts) => texts.join(" ").toLowerCase().includes(box.value.trim().toLowerCase());
+
+// Summary
+
+function summary() {
+  const device = report.devices[0], best = warnings[0];
+  const tile = (figure, words) => html("div", { class: "card padded" }, html("b", {}, figure), html("span", {}, words));
+  const banner = (kind, lead, text) => html("p", { class: `card banner ${kind}` }, html("b", {}, `${lead}: `), text);
+  return html("header", {},
+    html("h1", {}, report.subject),
+    html("p", { class: "quiet" }, `${isMeasured ? "Measured" : "Estimated"} on ` +
+      `${report.devices.map(one => one.full_name ?? one.name).join(", ")}${report.cold_caches ? ", with cold caches" : ""}: ${report.tally}.`),
+    !report.complete && banner("bad", "Incomplete", report.problems.join("\n") || "only a part of the program was analysed"),
+    report.caveats.map(caveat => banner("", "Note", prose(caveat))),
+    kernelsTime > 0 && html("div", { class: "tiles" },
+      tile(time(kernelsTime), `in ${plural(kernels.length, "kernel")}, ${plural(sum(kernels, kernel => kernel.launches), "launch", "launches")}`),
+      device.program_us > 0 && tile(time(device.program_us), "with copies and calls"),
+      tile(count(warnings.length), warnings.length === 1 ? "warning" : "warnings"),
+      best && tile(time(best.saving_us), "saved by the first repair, estimated")));
+}
+
+// Findings
+
+function findingBody(finding) {
+  const page = Object.hasOwn(report.pages, finding.rule) && report.pages[finding.rule];
+  return html("div", {},
+    quotation(finding),
+    html("dl", {}, finding.details.map(([name, text]) => [html("dt", {}, name), html("dd", {}, prose(text))])),
+    warpFigure(finding.picture),
+    page && disclosure({ class: "about" }, `About ${finding.rule}`, () => html("div", {}, markdown(page))));
+}
+
+function findingCard(finding, most) {
+  const isPriced = finding.estimate != null;
+  return disclosure({ class: "card finding", id: finding.id }, [
+    html("span", { class: "gain" }, isPriced && [times(finding.kernel_speedup), html("small", {}, "estimated")]),
+    html("span", {},
+      html("span", {}, html("span", { class: `chip ${finding.level}` }, finding.rule), " ", prose(finding.message)),
+      html("small", {}, [finding.level, place(finding), finding.launch].filter(Boolean).join(" · "))),
+    html("span", { class: "saving" }, isPriced && [
+      html("small", {}, `saves ${time(finding.saving_us)}, ${percent(100 * finding.program_share)}`),
+      bar(finding.saving_us / most, finding.level === "warning")]),
+  ], () => findingBody(finding), finding === warnings[0]);
+}
+
+function findingsSection() {
+  const most = largest(report.findings, finding => finding.saving_us);
+  const notes = report.findings.length - warnings.length;
+  const cards = report.findings.map(finding => findingCard(finding, most));
+  const search = searchBox("Filter findings", show);
+  const withNotes = html("input", { type: "checkbox", id: "notes", checked: !warnings.length && "", change: show });
+  const nothing = html("p", { class: "card padded quiet" });
+  let limit = PAGE_SIZE;
+  const more = html("button", { class: "more", click: () => { limit = Infinity; show(); } });
+
+  function show() {
+    let found = 0;
+    report.findings.forEach((finding, index) => {
+      const isWanted = (finding.level === "warning" || withNotes.checked) &&
+        matches(search, finding.rule, finding.kernel_name, place(finding), finding.message);
+      cards[index].hidden = !isWanted || ++found > limit;
+    });
+    more.hidden = found <= limit;
+    more.textContent = `Show all ${count(found)}`;
+    nothing.hidden = found > 0;
+    nothing.textContent = cards.length ? "No finding matches." : `Nothing to show: ${report.tally}.`;
+  }
+
+  // A link to a finding opens it, whatever the filters had hidden.
+  function follow(hash) {
+    const card = cards.find(one => `#${one.id}` === hash);
+    if (!card) return;
+    card.hidden = false;
+    card.open = true;
+    card.firstChild.focus();
+  }
+  document.addEventListener("click", event => follow(event.target.hash));
+  window.addEventListener("hashchange", () => follow(location.hash));
+  window.addEventListener("load", () => follow(location.hash));
+
+  show();
+  const controls = [notes > 0 && html("label", {}, withNotes, ` Show ${plural(notes, "note")}`), cards.length > 1 && search];
+  return section("Findings", controls, cards, nothing, more);
+}
+
+// Kernels
+
+const figureTable = rows => html("table", { class: "figures" }, rows.map(([name, figure, extra]) =>
+  html("tr", {}, html("td", {}, name), html("td", { class: "number" }, figure), html("td", {}, extra))));
+
+function kernelBody(kernel) {
+  const limits = Object.entries(kernel.limits_us ?? {}).sort((a, b) => b[1] - a[1]).slice(0, 7);
+  const counters = Object.entries(kernel.counters).filter(([, value]) => value);
+  const origin = name => (report.estimated_counters.includes(name) ? "estimated" : kernel.sampled ? "sampled" : "counted");
+  const facts = [["defined at", place(kernel)], ["grid", shape(kernel.grid)], ["shared memory", bytes(kernel.shared_bytes)],
+    ["local memory", bytes(kernel.local_bytes)], ["spill instructions", count(kernel.spill_instructions)],
+    ["occupancy is limited by", kernel.occupancy_limiter]].filter(([, value]) => value);
+  const links = report.findings.filter(finding => finding.kernel === kernel.symbol)
+    .map(finding => [html("a", { class: `chip ${finding.level}`, href: `#${finding.id}` }, finding.rule), " "]);
+  return [
+    html("p", {}, links),
+    [kernel.caveat, ...(kernel.assumptions ?? []).map(text => `assumed: ${text}`)].map(text => text && html("p", { class: "quiet" }, prose(text))),
+    html("div", { class: "columns" },
+      limits.length > 0 && html("div", {}, html("h3", {}, "What each limit alone would take, estimated"),
+        figureTable(limits.map(([bound, us]) => [report.bounds[bound], time(us), bar(us / limits[0][1], bound === kernel.bound)]))),
+      html("div", {}, html("h3", {}, "Launch and resources"), figureTable(facts))),
+    kernel.curves && [html("h3", {}, "Occupancy"), html("div", { class: "columns occupancy" }, occupancyCharts(kernel))],
+    counters.length > 0 && disclosure({ class: "about" }, "Counters", () => figureTable(
+      counters.map(([name, value]) => [html("span", { class: "mono" }, name), count(value), html("span", { class: "quiet" }, origin(name))]))),
+  ];
+}
+
+// Each is a heading, a cell's content, and for a column of numbers the figure to sort by.
+function kernelColumns() {
+  const timeOn = (kernel, index) => (index ? kernel.elsewhere?.[index - 1]?.estimated_us ?? 0 : kernel.estimated_us);
+  const timeColumn = (heading, figure) => [heading, kernel => figure(kernel) > 0 && time(figure(kernel)), figure];
+  return [
+    ["launches", kernel => kernel.launches > 0 && count(kernel.launches), kernel => kernel.launches],
+    ["block", kernel => shape(kernel.block)],
+    ["registers", kernel => kernel.registers > 0 && count(kernel.registers), kernel => kernel.registers],
+    ["occupancy", kernel => kernel.block && percent(kernel.occupancy_percent), kernel => kernel.occupancy_percent],
+    isMeasured && timeColumn("measured", kernel => kernel.measured_us ?? 0),
+    ...report.devices.map((device, index) =>
+      timeColumn(report.devices.length > 1 ? `est. ${device.name}` : "estimated", kernel => timeOn(kernel, index))),
+    ["share", kernel => bar(kernelTime(kernel) / kernelsTime, isWarned(kernel))],
+    ["bound by", kernel => report.bounds[kernel.bound]],
+    ["roofline", kernel => kernel.roof],
+  ].filter(Boolean);
+}
+
+function kernelRows(kernel, columns) {
+  const opened = html("tr", { class: "opened", hidden: "" });
+  const toggle = html("button", { class: "mono", "aria-expanded": "false", click: () => {
+    if (!opened.firstChild) opened.append(html("td", { colspan: columns.length + 1 }, kernelBody(kernel)));
+    opened.hidden = !opened.hidden;
+    toggle.setAttribute("aria-expanded", !opened.hidden);
+  } }, kernel.name);
+  return [html("tr", {}, html("td", {}, toggle),
+    columns.map(([, cell, figure]) => html("td", { class: figure && "number" }, cell(kernel)))), opened];
+}
+
+function kernelsSection() {
+  const columns = kernelColumns(), rows = new Map(), body = html("tbody");
+  const search = searchBox("Filter kernels", show);
+  let order = kernels, limit = PAGE_SIZE;
+  const more = html("button", { class: "more", click: () => { limit = Infinity; show(); } });
+
+  function show() {
+    const found = order.filter(kernel => matches(search, kernel.name, kernel.file));
+    body.replaceChildren(...found.slice(0, limit).flatMap(kernel => entry(rows, kernel, () => kernelRows(kernel, columns))));
+    more.hidden = found.length <= limit;
+    more.textContent = `Show all ${count(found.length)}`;
+  }
+
+  function sortBy(figure, heading) {
+    order = kernels.slice().sort((a, b) => figure(b) - figure(a));
+    for (const other of heading.parentNode.children) other.removeAttribute("aria-sort");
+    heading.setAttribute("aria-sort", "descending");
+    show();
+  }
+
+  show();
+  const headings = columns.map(([name, , figure]) => html("th", { class: figure && "number" },
+    figure ? html("button", { click: event => sortBy(figure, event.target.parentNode) }, name) : name));
+  return section("Kernels", kernels.length > 1 && search, html("div", { class: "card scrolls" },
+    html("table", { class: "kernels" }, html("thead", {}, html("tr", {}, html("th", {}, "kernel"), headings)), body), more));
+}
+
+// The rest
+
+function sourceSection() {
+  const files = sourceFiles(kernels, report.findings);
+  const about = html("span", { class: "quiet" }, "Each line's estimated share of its kernels' time");
+  return files.length > 0 && section("Source", about, files);
+}
+
+function rooflineSection() {
+  const computing = kernels.filter(({ roofline }) => roofline?.gflops > 0 && roofline.peak_gflops > 0 && roofline.peak_gbps > 0);
+  const others = kernels.length - computing.length;
+  return computing.length > 0 && section("Roofline", null, html("figure", { class: "card padded wide" },
+    rooflineChart(computing, isWarned),
+    html("figcaption", {}, "The further a kernel is below the roof, the more there is to gain. Larger points take more time, " +
+      "and orange ones have a warning. One with no DRAM traffic is at the right edge.",
+    others > 0 && ` Not shown: ${plural(others, "kernel")} with no counted floating-point work.`)));
+}
+
+const sections = [
+  findingsSection(),
+  kernels.length > 0 && kernelsSection(),
+  sourceSection(),
+  rooflineSection(),
+  report.timelines.length > 0 && section("Timeline", null, report.timelines.map(timelineFigure)),
+].filter(Boolean);
+
+document.title = `warplint: ${report.subject}`;
+document.body.append(
+  html("nav", {}, html("div", {}, html("b", {}, "warplint"),
+    sections.map(({ id }) => html("a", { href: `#${id}` }, id[0].toUpperCase() + id.slice(1))))),
+  html("main", {}, summary(), sections, html("footer", {}, `Made by warplint ${report.version ?? ""}`)));
