@@ -77,7 +77,8 @@ bool config_apply_json(Arena *arena, const json_t *config, const char *folder,
     static const JsonField version[] = {JSON_VERSION("schema", CONFIG_SCHEMA), {0}};
     if (!json_is_object(config))
         return error_set(error, "expected an object, such as {\"device\": \"a100\"}");
-    if (json_object_get(config, "schema") && !json_to_record(arena, config, version, options, error))
+    if (json_object_get(config, "schema") &&
+        !json_to_record(arena, config, version, options, error))
         return false;
 
     ARRAY(JsonField) keys = {0};
@@ -92,7 +93,8 @@ bool config_apply_json(Arena *arena, const json_t *config, const char *folder,
     for (const Option *option = option_table; option->name; option++) {
         const json_t *json = option->is_setting ? json_object_get(config, option->name) : NULL;
         bool applies = option_is_for(option, options->command) && !is_overridden(option, given);
-        if (json && !set_values(arena, option, json, folder, applies ? options : &(Options){0}, error))
+        if (json &&
+            !set_values(arena, option, json, folder, applies ? options : &(Options){0}, error))
             return error_wrap(error, "%s", option->name);
     }
     return true;

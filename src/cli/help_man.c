@@ -53,10 +53,10 @@ static void add_option(Text *text, const Option *option)
         if (option_is_for(option, id))
             ARRAY_PUSH(arena, &users, commands[id].name);
     const char *letter = option->letter ? arena_format(arena, "-%c, ", option->letter) : "";
-    add_entry(text,
-              arena_format(arena, "%s--%s %s", letter, option->name,
-                           option->value ? option->value : ""),
-              option->help);
+    add_entry(
+        text,
+        arena_format(arena, "%s--%s %s", letter, option->name, option->value ? option->value : ""),
+        option->help);
     text_addf(text, ".br\nFor: %s.%s\n", text_join(arena, &users, ", "),
               option->is_setting ? " Also a key of warplint.json." : "");
 }

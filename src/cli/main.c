@@ -39,8 +39,8 @@ int main(int argc, char **argv)
     else if (dispatch(&arena, argv[1], &words, &error))
         error.code = EXIT_DONE;
     else if (*error.message)
-        text_addf(&complaint, "warplint: %s%s\n", error.code == EXIT_GATE ? "" : "error: ",
-                  terminal_safe(&arena, error.message));
+        text_addf(&complaint, "warplint: %s%s\n",
+                  error.code == EXIT_GATE ? "" : "error: ", terminal_safe(&arena, error.message));
     fputs(text_string(&complaint), stderr);
     arena_free(&arena);
     return (int)error.code;

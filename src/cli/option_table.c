@@ -20,10 +20,14 @@ enum {
 };
 
 // An ARGUMENT belongs to one invocation. A SETTING may also stand in warplint.json.
-#define ARGUMENT(name, letter, value, kind, member, commands, help) \
-    {name, letter, value, OPTION_##kind, offsetof(Options, member), commands, false, help}
-#define SETTING(name, letter, value, kind, member, commands, help) \
-    {name, letter, value, OPTION_##kind, offsetof(Options, member), commands, true, help}
+#define ARGUMENT(name, letter, value, kind, member, commands, help)                          \
+    {                                                                                        \
+        name, letter, value, OPTION_##kind, offsetof(Options, member), commands, false, help \
+    }
+#define SETTING(name, letter, value, kind, member, commands, help)                          \
+    {                                                                                       \
+        name, letter, value, OPTION_##kind, offsetof(Options, member), commands, true, help \
+    }
 
 // clang-format off
 const Option option_table[] = {

@@ -14,7 +14,7 @@ typedef enum OptionKind {
     OPTION_FRACTION,   // double
     OPTION_PERCENT,    // double: 5, 5%
     OPTION_SHAPE,      // Dim3: 256, 32x8, 32,8
-    OPTION_LIST, // Strings, one for each use; this and those below may be repeated
+    OPTION_LIST,       // Strings, one for each use; this and those below may be repeated
     OPTION_DEVICES,    // Strings, split at commas
     OPTION_RULES,      // the same, each the name of a rule
     OPTION_NVCC_WORDS, // Strings, split as a shell would

@@ -24,9 +24,13 @@ typedef struct NumberKind {
 
 static const NumberKind number_kinds[] = {
     [OPTION_COUNT] = {"a whole number above zero", true, false},
-    [OPTION_BYTES] = {"a size in bytes, such as 4096 or 48K", true, true,
+    [OPTION_BYTES] = {"a size in bytes, such as 4096 or 48K",
+                      true,
+                      true,
                       {{"B", 1}, {"K", 1024}, {"KB", 1024}, {"KiB", 1024}}},
-    [OPTION_SECONDS] = {"a time in seconds, such as 90 or 1.5m", false, false,
+    [OPTION_SECONDS] = {"a time in seconds, such as 90 or 1.5m",
+                        false,
+                        false,
                         {{"ms", 1e-3}, {"s", 1}, {"m", 60}, {"min", 60}, {"h", 3600}}},
     [OPTION_FRACTION] = {"a fraction, such as 1e-4", false, true, {{"%", 0.01}}},
     [OPTION_PERCENT] = {"a percentage, such as 5%", false, true, {{"%", 1}}},
@@ -92,7 +96,8 @@ static bool add_names(Arena *arena, OptionKind kind, const char *text, Strings *
     ARRAY_EACH (part, &names) {
         const char *name = *part + strspn(*part, " ");
         RuleId rule;
-        if (*name && kind == OPTION_RULES && !text_equal(name, REPORT_UNUSED_IGNORE) && !rules_find(name, &rule, error))
+        if (*name && kind == OPTION_RULES && !text_equal(name, REPORT_UNUSED_IGNORE) &&
+            !rules_find(name, &rule, error))
             return false;
         if (*name)
             ARRAY_PUSH(arena, list, name);

@@ -48,7 +48,8 @@ static bool is_same_file(const char *a, const char *b)
 
 static bool check_destination(Arena *arena, const Options *options, const char *path, Error *error)
 {
-    static const char *const sources[] = {".cu", ".cuh", ".cl", ".c", ".cc", ".cpp", ".h", ".hpp", ".ptx", NULL};
+    static const char *const sources[] = {".cu",  ".cuh", ".cl",  ".c",   ".cc",
+                                          ".cpp", ".h",   ".hpp", ".ptx", NULL};
     if (!path || text_equal(path, "-"))
         return true;
     struct stat status;
@@ -62,7 +63,8 @@ static bool check_destination(Arena *arena, const Options *options, const char *
     if (exists && S_ISDIR(status.st_mode))
         return error_set(error, "cannot write %s: it is a folder", path);
     bool is_device = exists && !S_ISREG(status.st_mode);
-    return is_device || text_starts_with(path, "/dev/") || access(path_folder(arena, path), W_OK) == 0 ||
+    return is_device || text_starts_with(path, "/dev/") ||
+           access(path_folder(arena, path), W_OK) == 0 ||
            error_set(error, "cannot write %s: %s", path, strerror(errno));
 }
 
@@ -87,13 +89,15 @@ static bool apply_baseline(Arena *arena, const Options *options, Report *report,
     Baseline baseline = {0};
     if (options->write_baseline) {
         if (!report->complete) {
-            ARRAY_PUSH(arena, &report->remarks, "no baseline was written, since the run is incomplete");
+            ARRAY_PUSH(arena, &report->remarks,
+                       "no baseline was written, since the run is incomplete");
             return true;
         }
         baseline = filter_baseline_of(arena, report);
         if (!filter_save_baseline(options->write_baseline, &baseline, error))
             return false;
-    } else if (options->baseline && !filter_load_baseline(arena, options->baseline, &baseline, error)) {
+    } else if (options->baseline &&
+               !filter_load_baseline(arena, options->baseline, &baseline, error)) {
         return false;
     }
     filter_baseline(arena, report, &baseline);
@@ -121,12 +125,14 @@ bool output_report(Arena *arena, const Options *options, Report *report, const E
         return false;
 
     // A reader at the terminal is told of the failure last, and once.
-    bool is_read = stream_of(options) && (options->format == FORMAT_TEXT || options->format == FORMAT_LINES);
-    RenderStyle style = {options->all || options->fail_on == FAIL_ON_NOTE, output_has_colour(options),
-                         is_read && failure ? failure->message : NULL};
+    bool is_read =
+        stream_of(options) && (options->format == FORMAT_TEXT || options->format == FORMAT_LINES);
+    RenderStyle style = {options->all || options->fail_on == FAIL_ON_NOTE,
+                         output_has_colour(options), is_read && failure ? failure->message : NULL};
     bool adds_nothing = style.said && !report->kernels.count && !report->findings.count &&
                         !report->remarks.count && report->problems.count <= 1;
-    if (!adds_nothing && !output_text(options, render_report(arena, report, options->format, &style), error))
+    if (!adds_nothing &&
+        !output_text(options, render_report(arena, report, options->format, &style), error))
         return false;
     if (!stream_of(options) && !failure)
         fprintf(stderr, "warplint: %s; the report is in %s\n", report_tally(arena, report),

@@ -16,4 +16,5 @@ bool output_has_colour(const Options *options);
 // incomplete, or with EXIT_GATE if --fail-on trips.
 bool output_analysis(Arena *arena, const Options *options, const Analysis *analysis, Error *error);
 // The same for a report. `failure` is the error to end with, or null.
-bool output_report(Arena *arena, const Options *options, Report *report, const Error *failure, Error *error);
+bool output_report(Arena *arena, const Options *options, Report *report, const Error *failure,
+                   Error *error);

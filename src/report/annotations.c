@@ -65,7 +65,8 @@ void render_github(Text *text, const Report *report, const RenderStyle *style)
             add_escaped(&place, report_project_path(arena, report, finding->at.file), ":,");
             text_addf(&place, ",line=%u,", finding->at.line);
             if (finding->at.column && finding->end_column > finding->at.column)
-                text_addf(&place, "col=%u,endColumn=%u,", render_column(finding, finding->at.column),
+                text_addf(&place, "col=%u,endColumn=%u,",
+                          render_column(finding, finding->at.column),
                           render_column(finding, finding->end_column) - 1);
         }
         add_command(text, finding->gain.level == LEVEL_WARNING ? "warning" : "notice",

@@ -15,7 +15,8 @@ Report *report_begin(Arena *arena, const char *subject)
 {
     Report *report = ARENA_NEW(arena, Report);
     const char *here = path_absolute(arena, ".");
-    *report = (Report){WARPLINT_VERSION, subject, .complete = true, .directory = here, .root = here};
+    *report =
+        (Report){WARPLINT_VERSION, subject, .complete = true, .directory = here, .root = here};
     for (const char *folder = here; folder[1]; folder = path_folder(arena, folder))
         if (file_exists(path_join(arena, folder, ".git"))) {
             report->root = folder;
@@ -161,7 +162,8 @@ static ReportKernel kernel_of(Arena *arena, const Device *device, const ProfileK
 }
 
 // Two files may each have a static kernel of one name, so the first without this device is meant.
-static void add_timing(Arena *arena, Report *report, const Device *device, const ProfileKernel *from)
+static void add_timing(Arena *arena, Report *report, const Device *device,
+                       const ProfileKernel *from)
 {
     ARRAY_EACH (kernel, &report->kernels)
         if (text_equal(kernel->symbol, from->symbol) &&
@@ -213,7 +215,7 @@ static void add_finding(Arena *arena, Report *report, ReportFinding finding)
     for (size_t i = 0; report->devices.count > 1 && i < report->findings.count; i++) {
         ReportFinding *known = &report->findings.items[i];
         if (!report_same_cause(known, &finding) || report_gain_on(known, finding.gain.device))
-continue;
+            continue;
         ReportGain lesser = finding.gain;
         if (finding.gain.level > known->gain.level) {
             lesser = known->gain;
@@ -245,8 +247,12 @@ static ReportTimeline timeline_of(Arena *arena, const Profile *profile, const Ev
                     name = kernel->name;
         }
         ARRAY_PUSH(arena, &timeline.spans,
-                   (ReportSpan){span->engine, name ? name : events_kind_name(call->kind),
-                                {site->file, site->line}, call->stream, call->bytes, span->start_us,
+                   (ReportSpan){span->engine,
+                                name ? name : events_kind_name(call->kind),
+                                {site->file, site->line},
+                                call->stream,
+                                call->bytes,
+                                span->start_us,
                                 span->end_us});
     }
     return timeline;

@@ -34,7 +34,8 @@ static double size_of_change(const DiffFigure *figure)
     return fabs(figure->after - figure->before) / fmax(figure->after, figure->before);
 }
 
-static void add_figure(Arena *arena, DiffKernel *kernel, const char *name, double before, double after)
+static void add_figure(Arena *arena, DiffKernel *kernel, const char *name, double before,
+                       double after)
 {
     DiffFigure figure = {name, before, after};
     if (before == after || !(size_of_change(&figure) >= least_change))
@@ -55,12 +56,16 @@ static void add_kernel(Arena *arena, Diff *diff, const ReportKernel *old, const 
         kernel.bound_before = old->timing.bound;
         kernel.bound_after = new->timing.bound;
         add_figure(arena, &kernel, "launches", (double)old->launches, (double)new->launches);
-        add_figure(arena, &kernel, "blocks", (double)dim3_volume(old->grid), (double)dim3_volume(new->grid));
-        add_figure(arena, &kernel, "block_threads", (double)dim3_volume(old->block), (double)dim3_volume(new->block));
+        add_figure(arena, &kernel, "blocks", (double)dim3_volume(old->grid),
+                   (double)dim3_volume(new->grid));
+        add_figure(arena, &kernel, "block_threads", (double)dim3_volume(old->block),
+                   (double)dim3_volume(new->block));
         add_figure(arena, &kernel, "registers", old->registers, new->registers);
-        add_figure(arena, &kernel, "occupancy_percent", old->timing.occupancy_percent, new->timing.occupancy_percent);
+        add_figure(arena, &kernel, "occupancy_percent", old->timing.occupancy_percent,
+                   new->timing.occupancy_percent);
         for (size_t i = 0; i < NAMED_COUNTER_COUNT; i++)
-            add_figure(arena, &kernel, report_counter_names()[i], (double)old->counters[i], (double)new->counters[i]);
+            add_figure(arena, &kernel, report_counter_names()[i], (double)old->counters[i],
+                       (double)new->counters[i]);
     }
     diff->over_limit += kernel.over_limit;
     ARRAY_PUSH(arena, &diff->kernels, kernel);
@@ -80,8 +85,10 @@ static void pair_kernels(Arena *arena, Diff *diff, const Report *before, const R
     for (int by_name = 0; by_name < 2; by_name++)
         for (size_t n = 0; n < after->kernels.count; n++)
             for (size_t o = 0; !partners[n] && o < before->kernels.count; o++) {
-                const ReportKernel *old = &before->kernels.items[o], *new = &after->kernels.items[n];
-                if (!is_paired[o] && (by_name ? text_equal(old->name, new->name) : text_equal(old->symbol, new->symbol))) {
+                const ReportKernel *old = &before->kernels.items[o],
+                                   *new = &after->kernels.items[n];
+                if (!is_paired[o] && (by_name ? text_equal(old->name, new->name)
+                                              : text_equal(old->symbol, new->symbol))) {
                     partners[n] = old;
                     is_paired[o] = true;
                 }
@@ -108,14 +115,19 @@ static Strings doubts_about(Arena *arena, const Report *before, const Report *af
 {
     Strings doubts = {0};
     if (!text_equal(before->device, after->device))
-        ARRAY_PUSH(arena, &doubts, arena_format(arena, "the old report is for %s, and the new one for %s", before->device, after->device));
+        ARRAY_PUSH(arena, &doubts,
+                   arena_format(arena, "the old report is for %s, and the new one for %s",
+                                before->device, after->device));
     if (before->cold_caches != after->cold_caches)
         ARRAY_PUSH(arena, &doubts, "one report has cold caches, and the other warm");
     const Report *both[] = {before, after};
     for (size_t i = 0; i < COUNT_OF(both); i++) {
-        const char *flaw = !both[i]->complete ? "is incomplete" : !both[i]->kernels.count ? "has no kernel" : NULL;
+        const char *flaw = !both[i]->complete        ? "is incomplete"
+                           : !both[i]->kernels.count ? "has no kernel"
+                                                     : NULL;
         if (flaw)
-            ARRAY_PUSH(arena, &doubts, arena_format(arena, "the %s report %s", i ? "new" : "old", flaw));
+            ARRAY_PUSH(arena, &doubts,
+                       arena_format(arena, "the %s report %s", i ? "new" : "old", flaw));
     }
     return doubts;
 }
@@ -133,8 +145,10 @@ Diff diff_reports(Arena *arena, const Report *before, const Report *after, doubl
     };
     pair_kernels(arena, &diff, before, after);
 
-    double before_us = before->devices.items[0].program_us, after_us = after->devices.items[0].program_us;
-    if (!(before_us > 0 && after_us > 0) || report_is_measured(before) != report_is_measured(after)) {
+    double before_us = before->devices.items[0].program_us,
+           after_us = after->devices.items[0].program_us;
+    if (!(before_us > 0 && after_us > 0) ||
+        report_is_measured(before) != report_is_measured(after)) {
         diff.program.name = "all kernels";
         before_us = after_us = 0;
         ARRAY_EACH (kernel, &diff.kernels) {

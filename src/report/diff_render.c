@@ -28,25 +28,32 @@ static void add_row(Table *table, const Diff *diff, const DiffKernel *kernel)
 {
     Arena *arena = table->arena;
     Style style = kernel->change_percent > 0 ? STYLE_BAD : STYLE_GOOD;
-    table_cell(table, STYLE_PLAIN, terminal_shorten(arena, terminal_line(arena, kernel->name), NAME_WIDTH));
-    table_cell(table, STYLE_PLAIN, kernel->before_us > 0 ? text_time(arena, kernel->before_us) : "-");
+    table_cell(table, STYLE_PLAIN,
+               terminal_shorten(arena, terminal_line(arena, kernel->name), NAME_WIDTH));
+    table_cell(table, STYLE_PLAIN,
+               kernel->before_us > 0 ? text_time(arena, kernel->before_us) : "-");
     table_cell(table, STYLE_PLAIN, kernel->after_us > 0 ? text_time(arena, kernel->after_us) : "-");
-    table_cell(table, fabs(kernel->change_percent) < least_percent ? STYLE_PLAIN : style, change_words(arena, kernel));
-    table_cell(table, STYLE_BAD, kernel->over_limit ? arena_format(arena, "over %g%%", diff->limit_percent) : NULL);
+    table_cell(table, fabs(kernel->change_percent) < least_percent ? STYLE_PLAIN : style,
+               change_words(arena, kernel));
+    table_cell(table, STYLE_BAD,
+               kernel->over_limit ? arena_format(arena, "over %g%%", diff->limit_percent) : NULL);
 }
 
 static const char *figure_words(Arena *arena, double value)
 {
-    return value >= 0 && value < 0x1p63 && value == floor(value) ? text_count(arena, (uint64_t)value)
-                                                                 : arena_format(arena, "%.4g", value);
+    return value >= 0 && value < 0x1p63 && value == floor(value)
+               ? text_count(arena, (uint64_t)value)
+               : arena_format(arena, "%.4g", value);
 }
 
 static void print_reasons(Terminal *terminal, const DiffKernel *kernel, const RenderStyle *style)
 {
     Arena *arena = terminal->text->arena;
-    terminal_print(terminal, STYLE_STRONG, "\n%s is %.1f%% slower", terminal_line(arena, kernel->name), kernel->change_percent);
+    terminal_print(terminal, STYLE_STRONG, "\n%s is %.1f%% slower",
+                   terminal_line(arena, kernel->name), kernel->change_percent);
     terminal_print(terminal, STYLE_PLAIN, "\n");
-    if (kernel->bound_before && kernel->bound_after && !text_equal(kernel->bound_before, kernel->bound_after))
+    if (kernel->bound_before && kernel->bound_after &&
+        !text_equal(kernel->bound_before, kernel->bound_after))
         terminal_print(terminal, STYLE_PLAIN, "  now bound by %s, and before by %s\n",
                        terminal_line(arena, report_bound_words(kernel->bound_after)),
                        terminal_line(arena, report_bound_words(kernel->bound_before)));
@@ -57,7 +64,8 @@ static void print_reasons(Terminal *terminal, const DiffKernel *kernel, const Re
                        figure_words(arena, figure->before), figure_words(arena, figure->after));
     }
     if (shown < kernel->changes.count)
-        terminal_print(terminal, STYLE_PLAIN, "  and %zu more; --all lists them\n", kernel->changes.count - shown);
+        terminal_print(terminal, STYLE_PLAIN, "  and %zu more; --all lists them\n",
+                       kernel->changes.count - shown);
 }
 
 static void print_findings(Terminal *terminal, const char *heading, const ReportFindings *findings,
@@ -78,7 +86,10 @@ void diff_render_text(Text *text, const Diff *diff, const RenderStyle *style)
     Arena *arena = text->arena;
     Terminal terminal = {text, style->colour};
     Table table = {arena};
-    table_column(&table, arena_format(arena, "%s on %s", diff->measured ? "measured" : "estimated", diff->device), false);
+    table_column(
+        &table,
+        arena_format(arena, "%s on %s", diff->measured ? "measured" : "estimated", diff->device),
+        false);
     table_column(&table, "old", true);
     table_column(&table, "new", true);
     table_column(&table, "change", true);
@@ -92,7 +103,9 @@ void diff_render_text(Text *text, const Diff *diff, const RenderStyle *style)
     add_row(&table, diff, &diff->program);
     table_print(&terminal, &table);
     if (unchanged)
-        terminal_print(&terminal, STYLE_PLAIN, "%s\n", text_plural(arena, unchanged, "kernel is unchanged", "kernels are unchanged"));
+        terminal_print(
+            &terminal, STYLE_PLAIN, "%s\n",
+            text_plural(arena, unchanged, "kernel is unchanged", "kernels are unchanged"));
 
     ARRAY_EACH (kernel, &diff->kernels)
         if (kernel->change_percent > 0 && !is_unchanged(kernel))
@@ -103,20 +116,21 @@ void diff_render_text(Text *text, const Diff *diff, const RenderStyle *style)
         terminal_print(&terminal, STYLE_PLAIN, "\nnote: %s\n", terminal_line(arena, *doubt));
 }
 
-static const JsonField figure_fields[] = {
-    JSON_FIELD(DiffFigure, name), JSON_FIELD(DiffFigure, before), JSON_FIELD(DiffFigure, after), {0}};
+static const JsonField figure_fields[] = {JSON_FIELD(DiffFigure, name),
+                                          JSON_FIELD(DiffFigure, before),
+                                          JSON_FIELD(DiffFigure, after),
+                                          {0}};
 
-static const JsonField kernel_fields[] = {
-    JSON_FIELD(DiffKernel, symbol, .sparse = true),
-    JSON_FIELD(DiffKernel, name),
-    JSON_FIELD(DiffKernel, before_us),
-    JSON_FIELD(DiffKernel, after_us),
-    JSON_FIELD(DiffKernel, change_percent),
-    JSON_FIELD(DiffKernel, over_limit),
-    JSON_FIELD(DiffKernel, bound_before, .sparse = true),
-    JSON_FIELD(DiffKernel, bound_after, .sparse = true),
-    JSON_LIST(DiffKernel, changes, .fields = figure_fields),
-    {0}};
+static const JsonField kernel_fields[] = {JSON_FIELD(DiffKernel, symbol, .sparse = true),
+                                          JSON_FIELD(DiffKernel, name),
+                                          JSON_FIELD(DiffKernel, before_us),
+                                          JSON_FIELD(DiffKernel, after_us),
+                                          JSON_FIELD(DiffKernel, change_percent),
+                                          JSON_FIELD(DiffKernel, over_limit),
+                                          JSON_FIELD(DiffKernel, bound_before, .sparse = true),
+                                          JSON_FIELD(DiffKernel, bound_after, .sparse = true),
+                                          JSON_LIST(DiffKernel, changes, .fields = figure_fields),
+                                          {0}};
 
 static const JsonField diff_fields[] = {
     JSON_VERSION("schema", DIFF_SCHEMA),

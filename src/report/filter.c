@@ -73,7 +73,8 @@ Baseline filter_baseline_of(Arena *arena, const Report *report)
             ARRAY_PUSH(arena, &baseline.findings,
                        (BaselineEntry){finding->rule, finding->kernel_name,
                                        report_project_path(arena, report, finding->at.file),
-                                       finding->source, finding->gain.level, finding->fingerprints});
+                                       finding->source, finding->gain.level,
+                                       finding->fingerprints});
     ARRAY_SORT(&baseline.findings, compare_entries);
     return baseline;
 }

@@ -41,7 +41,8 @@ static bool can_chart(const Device *device, const ReportKernel *kernel)
     return kernel->registers && kernel->block.x;
 }
 
-static void add_to_kernel(Arena *arena, json_t *json, const Device *device, const ReportKernel *kernel)
+static void add_to_kernel(Arena *arena, json_t *json, const Device *device,
+                          const ReportKernel *kernel)
 {
     json_object_set_new(json, "roof", json_from_text(render_roofline(arena, kernel->roofline)));
     if (!can_chart(device, kernel))
@@ -59,11 +60,13 @@ static void add_to_finding(Arena *arena, json_t *json, json_t *pages, const Repo
     json_t *details = json_array();
     RenderDetails said = render_details(arena, finding);
     ARRAY_EACH (detail, &said)
-        json_array_append_new(details, json_pack("[so]", detail->label, json_from_text(detail->text)));
-    json_object_update_new(json, json_pack("{so so s[II]}", "details", details, "launch",
-                                           json_from_text(render_launch(arena, finding)), "mark",
-                                           (json_int_t)render_column(finding, finding->at.column),
-                                           (json_int_t)render_column(finding, finding->end_column)));
+        json_array_append_new(details,
+                              json_pack("[so]", detail->label, json_from_text(detail->text)));
+    json_object_update_new(json,
+                           json_pack("{so so s[II]}", "details", details, "launch",
+                                     json_from_text(render_launch(arena, finding)), "mark",
+                                     (json_int_t)render_column(finding, finding->at.column),
+                                     (json_int_t)render_column(finding, finding->end_column)));
     RuleId rule;
     if (rules_find(finding->rule, &rule, &(Error){0}))
         json_object_set_new(pages, finding->rule, json_from_text(rules_page(rule)));
@@ -108,7 +111,9 @@ static void add_data(Text *text, const Report *report)
 
 static void add_plain_text(Text *text, const Report *report)
 {
-    for (const char *at = render_report(text->arena, report, FORMAT_TEXT, &(RenderStyle){.all = true}); *at; at++)
+    for (const char *at =
+             render_report(text->arena, report, FORMAT_TEXT, &(RenderStyle){.all = true});
+         *at; at++)
         if (strchr("<>&", *at))
             text_add(text, *at == '<' ? "&lt;" : *at == '>' ? "&gt;" : "&amp;");
         else
@@ -126,7 +131,9 @@ void render_html(Text *text, const Report *report, const RenderStyle *style)
         const char *name = arena_copy(text->arena, gap + 2, strcspn(gap + 2, "}"));
         if (text_equal(name, "data"))
             add_data(text, report);
- else if (text_equal(name, "text")) add_plain_text(text, report); else
+        else if (text_equal(name, "text"))
+            add_plain_text(text, report);
+        else
             text_add(text, embedded_text(arena_format(text->arena, "assets/report/%s", name)));
     }
     text_add(text, rest);

@@ -72,7 +72,8 @@ static bool opens_kernel(Token token)
     for (const char *const *word = words; *word; word++)
         if (strlen(*word) == token.size && memcmp(*word, token.text, token.size) == 0)
             // The last two are also common names; as keywords, a name follows them.
-            return **word == '_' || (token.text[token.size] == ' ' && is_word_letter(token.text[token.size + 1]));
+            return **word == '_' ||
+                   (token.text[token.size] == ' ' && is_word_letter(token.text[token.size + 1]));
     return false;
 }
 

@@ -162,7 +162,8 @@ static void merge_excerpts(Arena *arena, Report *into, const Report *from)
     ARRAY_EACH (excerpt, &from->excerpts) {
         bool is_known = false;
         ARRAY_EACH (known, &into->excerpts)
-            is_known |= known->at.line == excerpt->at.line && known->lines.count >= excerpt->lines.count &&
+            is_known |= known->at.line == excerpt->at.line &&
+                        known->lines.count >= excerpt->lines.count &&
                         text_equal(known->at.file, excerpt->at.file);
         if (!is_known)
             ARRAY_PUSH(arena, &into->excerpts, *excerpt);
@@ -182,11 +183,13 @@ bool report_merge(Arena *arena, Report *into, Report *from, Error *error)
     if (!text_equal(device_list(arena, into), device_list(arena, from)))
         return error_set(error, "it is for %s, and cannot be merged with a report for %s",
                          device_list(arena, from), device_list(arena, into));
-    if (into->kernels.count && from->kernels.count && report_is_measured(into) != report_is_measured(from))
+    if (into->kernels.count && from->kernels.count &&
+        report_is_measured(into) != report_is_measured(from))
         return error_set(error, "a measured report and an estimated one cannot be merged");
     if (into->cold_caches != from->cold_caches)
-        add_new_strings(arena, &into->remarks,
-                        &(Strings){(const char *[]){"some runs had cold caches, and some warm"}, 1});
+        add_new_strings(
+            arena, &into->remarks,
+            &(Strings){(const char *[]){"some runs had cold caches, and some warm"}, 1});
 
     // The two checkouts may be in different places: line them up at their roots.
     report_move(arena, from, from->root);

@@ -121,9 +121,10 @@ static void report_unused(Arena *arena, Report *report, const SourceFile *file, 
 {
     bool has_host = report->timelines.count > 0;
     ARRAY_EACH (comment, &file->comments) {
-        ReportFinding finding = {REPORT_UNUSED_IGNORE, .at = {file->path, comment->line, comment->column},
-                                 .help = "remove the comment, or move it to the line or kernel that it is meant for",
-                                 .gain = {report->device, LEVEL_NOTE}};
+        ReportFinding finding = {
+            REPORT_UNUSED_IGNORE, .at = {file->path, comment->line, comment->column},
+            .help = "remove the comment, or move it to the line or kernel that it is meant for",
+            .gain = {report->device, LEVEL_NOTE}};
         Error unknown;
         RuleId rule = 0;
         if (comment->rule && !rules_find(comment->rule, &rule, &unknown)) {
@@ -131,8 +132,9 @@ static void report_unused(Arena *arena, Report *report, const SourceFile *file, 
             finding.help = "`warplint explain` lists the rules";
         } else if (!comment->used && is_whole && (has_host || rules[rule].group != GROUP_PROGRAM) &&
                    (file->is_input || covers_kernel(report, file, comment, NULL))) {
-            finding.message = arena_format(arena, "unused ignore comment: there is no %s%sfinding here",
-                                           comment->rule ? comment->rule : "", comment->rule ? " " : "");
+            finding.message =
+                arena_format(arena, "unused ignore comment: there is no %s%sfinding here",
+                             comment->rule ? comment->rule : "", comment->rule ? " " : "");
         }
         if (finding.message)
             ARRAY_PUSH(arena, &report->findings, finding);

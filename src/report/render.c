@@ -58,7 +58,8 @@ static void add_detail(Arena *arena, RenderDetails *details, const char *label, 
 RenderDetails render_details(Arena *arena, const ReportFinding *finding)
 {
     RenderDetails details = {0};
-    add_detail(arena, &details, finding->sampled ? "counted (sampled)" : "counted", finding->counted);
+    add_detail(arena, &details, finding->sampled ? "counted (sampled)" : "counted",
+               finding->counted);
     add_detail(arena, &details, "estimated", finding->gain.estimate);
     ARRAY_EACH (gain, &finding->elsewhere)
         add_detail(arena, &details, "estimated", gain->estimate);
@@ -82,7 +83,8 @@ const char *render_paragraph(Arena *arena, const ReportFinding *finding)
 
 const char *render_launch(Arena *arena, const ReportFinding *finding)
 {
-    const char *grid = report_shape(arena, finding->grid), *block = report_shape(arena, finding->block);
+    const char *grid = report_shape(arena, finding->grid),
+               *block = report_shape(arena, finding->block);
     if (!finding->kernel_name || !grid || !block)
         return finding->kernel_name;
     return arena_format(arena, "%s, grid %s, block %s", finding->kernel_name, grid, block);

@@ -6,7 +6,7 @@
 #include "support/text.h"
 
 typedef struct RenderStyle {
-    bool all;         // show notes and every kernel, in the forms that would leave them out
+    bool all; // show notes and every kernel, in the forms that would leave them out
     bool colour;
     const char *said; // a problem that the reader is told of anyway, or null
 } RenderStyle;

@@ -179,9 +179,12 @@ void report_move(Arena *arena, Report *report, const char *directory)
 
 static void settle_gain(Arena *arena, const ReportFinding *finding, ReportGain *gain)
 {
-    Finding priced = {.kernel = finding->kernel, .device = gain->device ? gain->device : "",
-                      .before_us = gain->before_us, .after_us = gain->after_us,
-                      .measured = gain->measured, .program_share = gain->program_share};
+    Finding priced = {.kernel = finding->kernel,
+                      .device = gain->device ? gain->device : "",
+                      .before_us = gain->before_us,
+                      .after_us = gain->after_us,
+                      .measured = gain->measured,
+                      .program_share = gain->program_share};
     gain->speedup = finding_speedup(&priced);
     gain->saving_us = finding_saving_us(&priced);
     gain->estimate = gain->before_us > 0 ? finding_estimate(arena, &priced) : NULL;
@@ -249,7 +252,8 @@ Strings report_caveats(Arena *arena, const Report *report)
             ARRAY_PUSH(arena, &unchecked, entry->device.name);
     if (unchecked.count)
         ARRAY_PUSH(arena, &caveats,
-                   arena_format(arena, "the time model has not been checked against hardware for %s",
+                   arena_format(arena,
+                                "the time model has not been checked against hardware for %s",
                                 text_join(arena, &unchecked, ", ")));
 
     size_t sampled = 0;
@@ -260,10 +264,14 @@ Strings report_caveats(Arena *arena, const Report *report)
         has_counts |= kernel->roofline != NULL;
     }
     if (sampled)
-        ARRAY_PUSH(arena, &caveats,
-                   arena_format(arena, "the counters of %s are sampled: scaled up from some of the blocks or launches",
-                                sampled == report->kernels.count && sampled > 1
-                                    ? "all kernels" : text_plural(arena, sampled, "kernel", "kernels")));
+        ARRAY_PUSH(
+            arena, &caveats,
+            arena_format(
+                arena,
+                "the counters of %s are sampled: scaled up from some of the blocks or launches",
+                sampled == report->kernels.count && sampled > 1
+                    ? "all kernels"
+                    : text_plural(arena, sampled, "kernel", "kernels")));
     if (has_counts && !has_lines)
         ARRAY_PUSH(arena, &caveats, "no source lines are known; build with -lineinfo to get them");
     if (report->other_launches)
@@ -278,7 +286,8 @@ const char *report_emptiness(Arena *arena, const Report *report)
     if (report->kernels.count)
         return NULL;
     if (report->other_launches)
-        return arena_format(arena, "no kernel was analysed: --kernel matches none of the program's %s",
+        return arena_format(arena,
+                            "no kernel was analysed: --kernel matches none of the program's %s",
                             text_plural(arena, report->other_launches, "launch", "launches"));
     return report->complete ? "no kernel was launched, so none was analysed"
                             : "no kernel was analysed";
@@ -306,6 +315,7 @@ const char *report_tally(Arena *arena, const Report *report)
                   {report->deselected, "--select or --ignore"}};
     for (size_t i = 0; i < COUNT_OF(hidden); i++)
         if (hidden[i].count)
-            text_addf(&text, "; %s hidden by %s", text_count(arena, hidden[i].count), hidden[i].reason);
+            text_addf(&text, "; %s hidden by %s", text_count(arena, hidden[i].count),
+                      hidden[i].reason);
     return text_string(&text);
 }

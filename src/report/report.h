@@ -116,11 +116,11 @@ typedef struct Report {
     const char *subject; // the files or command analysed
     const char *device;  // the name of the first
     bool complete, cold_caches;
-    Strings problems;      // why it is not complete
-    Strings remarks; // what else the reader must know
-    const char *directory; // where it was made; a path in it starts from here
-    const char *root;      // the top of that repository, or else the same
-    uint64_t other_launches; // left out by --kernel
+    Strings problems;           // why it is not complete
+    Strings remarks;            // what else the reader must know
+    const char *directory;      // where it was made; a path in it starts from here
+    const char *root;           // the top of that repository, or else the same
+    uint64_t other_launches;    // left out by --kernel
     uint64_t known, deselected; // findings hidden by a baseline, and by --select or --ignore
     ARRAY(ReportDevice) devices;
     ARRAY(ReportKernel) kernels;
@@ -155,7 +155,7 @@ double report_kernel_us(const ReportKernel *kernel); // measured if it was, else
 double report_kernels_us(const Report *report);
 bool report_is_measured(const Report *report);
 const char *report_bound_words(const char *bound);
-const char *report_shape(Arena *arena, Dim3 shape); // "128x128"
+const char *report_shape(Arena *arena, Dim3 shape);  // "128x128"
 const char *report_place(Arena *arena, Location at); // "a.cu:13:5", "a.cu:13"; null with no file
 const char *report_project_path(Arena *arena, const Report *report, const char *file); // from root
 const char *report_local_path(Arena *arena, const Report *report, const char *file); // as it has it

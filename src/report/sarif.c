@@ -39,7 +39,8 @@ static json_t *physical_location(Arena *arena, const Report *report, Location at
     json_t *location = json_pack("{s{ss ss*}}", "artifactLocation", "uri", uri_of(arena, path),
                                  "uriBaseId", *path == '/' ? NULL : "SRCROOT");
     if (at.line)
-        json_object_set_new(location, "region", json_pack("{sI}", "startLine", (json_int_t)at.line));
+        json_object_set_new(location, "region",
+                            json_pack("{sI}", "startLine", (json_int_t)at.line));
     return location;
 }
 
@@ -49,16 +50,20 @@ static json_t *main_location(Arena *arena, const Report *report, const ReportFin
     if (finding->at.file) {
         json_t *physical = physical_location(arena, report, finding->at);
         json_t *region = json_object_get(physical, "region");
-        if (region && finding->source && finding->at.column && finding->end_column > finding->at.column)
+        if (region && finding->source && finding->at.column &&
+            finding->end_column > finding->at.column)
             json_object_update_new(
-                region, json_pack("{sI sI}", "startColumn", (json_int_t)render_column(finding, finding->at.column),
-                                  "endColumn", (json_int_t)render_column(finding, finding->end_column)));
+                region,
+                json_pack("{sI sI}", "startColumn",
+                          (json_int_t)render_column(finding, finding->at.column), "endColumn",
+                          (json_int_t)render_column(finding, finding->end_column)));
         json_object_set_new(location, "physicalLocation", physical);
     }
     if (finding->kernel && finding->kernel_name)
         json_object_set_new(location, "logicalLocations",
                             json_pack("[{so so ss}]", "name", json_from_text(finding->kernel_name),
-                                      "decoratedName", json_from_text(finding->kernel), "kind", "function"));
+                                      "decoratedName", json_from_text(finding->kernel), "kind",
+                                      "function"));
     return location;
 }
 
@@ -67,19 +72,21 @@ static json_t *result_of(Arena *arena, const Report *report, const ReportFinding
     json_t *related = json_array();
     ARRAY_EACH (also, &finding->also)
         if (also->file)
-            json_array_append_new(related, json_pack("{si so so}", "id", (int)json_array_size(related) + 1,
-                                                     "physicalLocation", physical_location(arena, report, *also),
-                                                     "message", message_of(arena, "the same cause")));
-    json_t *result = json_pack("{so ss so s[o] so s{so* so*}}", "ruleId", json_from_text(finding->rule),
-                               "level", report_level_names[finding->gain.level],
-                               "message", message_of(arena, render_paragraph(arena, finding)),
-                               "locations", main_location(arena, report, finding),
-                               "relatedLocations", related,
-                               "properties", "kernel_speedup", json_real(finding->gain.speedup),
-                               "saving_us", json_real(finding->gain.saving_us));
+            json_array_append_new(
+                related, json_pack("{si so so}", "id", (int)json_array_size(related) + 1,
+                                   "physicalLocation", physical_location(arena, report, *also),
+                                   "message", message_of(arena, "the same cause")));
+    json_t *result =
+        json_pack("{so ss so s[o] so s{so* so*}}", "ruleId", json_from_text(finding->rule), "level",
+                  report_level_names[finding->gain.level], "message",
+                  message_of(arena, render_paragraph(arena, finding)), "locations",
+                  main_location(arena, report, finding), "relatedLocations", related, "properties",
+                  "kernel_speedup", json_real(finding->gain.speedup), "saving_us",
+                  json_real(finding->gain.saving_us));
     if (finding->fingerprints.count)
-        json_object_set_new(result, "partialFingerprints",
-                            json_pack("{so}", "warplint/v1", json_from_text(finding->fingerprints.items[0])));
+        json_object_set_new(
+            result, "partialFingerprints",
+            json_pack("{so}", "warplint/v1", json_from_text(finding->fingerprints.items[0])));
     return result;
 }
 
@@ -90,11 +97,11 @@ static json_t *rule_of(Arena *arena, const char *name)
     if (!rules_find(name, &id, &(Error){0}))
         return rule;
     const char *page = rules_page(id);
-    json_object_update_new(
-        rule, json_pack("{so so s{so so} s{s[ss]}}", "shortDescription", message_of(arena, rules[id].summary),
-                        "fullDescription", message_of(arena, rules[id].summary),
-                        "help", "text", json_from_text(page), "markdown", json_from_text(page),
-                        "properties", "tags", "performance", "cuda"));
+    json_object_update_new(rule, json_pack("{so so s{so so} s{s[ss]}}", "shortDescription",
+                                           message_of(arena, rules[id].summary), "fullDescription",
+                                           message_of(arena, rules[id].summary), "help", "text",
+                                           json_from_text(page), "markdown", json_from_text(page),
+                                           "properties", "tags", "performance", "cuda"));
     return rule;
 }
 
@@ -105,9 +112,11 @@ static json_t *invocation_of(Arena *arena, const Report *report)
     if (!report->kernels.count)
         ARRAY_PUSH(arena, &caveats, report_emptiness(arena, report));
     ARRAY_EACH (problem, &report->problems)
-        json_array_append_new(notices, json_pack("{ss so}", "level", "error", "message", message_of(arena, *problem)));
+        json_array_append_new(notices, json_pack("{ss so}", "level", "error", "message",
+                                                 message_of(arena, *problem)));
     ARRAY_EACH (caveat, &caveats)
-        json_array_append_new(notices, json_pack("{ss so}", "level", "note", "message", message_of(arena, *caveat)));
+        json_array_append_new(
+            notices, json_pack("{ss so}", "level", "note", "message", message_of(arena, *caveat)));
     return json_pack("{sb so}", "executionSuccessful", report->complete,
                      "toolExecutionNotifications", notices);
 }
@@ -125,12 +134,13 @@ void render_sarif(Text *text, const Report *report, const RenderStyle *style)
         json_array_append_new(results, result_of(arena, report, finding));
     }
     const char *root = uri_of(arena, path_join(arena, report->root, ""));
-    json_t *run = json_pack("{s{s{ss ss so}} s[o] s{s{ss}} ss so}",
-                            "tool", "driver", "name", "warplint", "version", WARPLINT_VERSION, "rules", described,
-                            "invocations", invocation_of(arena, report),
-                            "originalUriBaseIds", "SRCROOT", "uri", root,
-                            "columnKind", "unicodeCodePoints", "results", results);
-    json_t *log = json_pack("{ss ss s[o]}", "$schema", SARIF_SCHEMA, "version", "2.1.0", "runs", run);
+    json_t *run =
+        json_pack("{s{s{ss ss so}} s[o] s{s{ss}} ss so}", "tool", "driver", "name", "warplint",
+                  "version", WARPLINT_VERSION, "rules", described, "invocations",
+                  invocation_of(arena, report), "originalUriBaseIds", "SRCROOT", "uri", root,
+                  "columnKind", "unicodeCodePoints", "results", results);
+    json_t *log =
+        json_pack("{ss ss s[o]}", "$schema", SARIF_SCHEMA, "version", "2.1.0", "runs", run);
     json_print(text, log, true);
     json_decref(log);
 }

@@ -10,9 +10,10 @@ static const char *const engine_names[ENGINE_NONE] = {"kernels", "upload", "down
 static const char *counter_names[NAMED_COUNTER_COUNT]; // see name_counters
 
 // A line always has these counters, and the others only where they are not zero.
-static const char *const usual_counters[] = {
-    "global_load_requests", "global_load_sectors", "global_store_requests",   "global_store_sectors",
-    "local_load_sectors",   "shared_wavefronts",   "fp64_thread_instructions"};
+static const char *const usual_counters[] = {"global_load_requests",    "global_load_sectors",
+                                             "global_store_requests",   "global_store_sectors",
+                                             "local_load_sectors",      "shared_wavefronts",
+                                             "fp64_thread_instructions"};
 
 #define MOVED(Type, path, name, ...) JSON_FIELD(Type, path.name, .key = #name, __VA_ARGS__)
 #define PLACE(Type) MOVED(Type, at, file), MOVED(Type, at, line)
@@ -27,21 +28,19 @@ static const JsonField line_fields[] = {
     JSON_FIXED(ReportLine, counters, JSON_KEYS(counter_names), .sparse = true),
     {0}};
 
-static const JsonField timing_fields[] = {
-    JSON_FIELD(ReportTiming, device, .required = true),
-    JSON_FIELD(ReportTiming, estimated_us),
-    JSON_FIELD(ReportTiming, bound),
-    JSON_FIELD(ReportTiming, occupancy_percent),
-    {0}};
+static const JsonField timing_fields[] = {JSON_FIELD(ReportTiming, device, .required = true),
+                                          JSON_FIELD(ReportTiming, estimated_us),
+                                          JSON_FIELD(ReportTiming, bound),
+                                          JSON_FIELD(ReportTiming, occupancy_percent),
+                                          {0}};
 
-static const JsonField roofline_fields[] = {
-    JSON_FIELD(Roofline, precision, .required = true),
-    JSON_FIELD(Roofline, flops_per_byte),
-    JSON_FIELD(Roofline, gflops),
-    JSON_FIELD(Roofline, gbps),
-    JSON_FIELD(Roofline, peak_gflops),
-    JSON_FIELD(Roofline, peak_gbps),
-    {0}};
+static const JsonField roofline_fields[] = {JSON_FIELD(Roofline, precision, .required = true),
+                                            JSON_FIELD(Roofline, flops_per_byte),
+                                            JSON_FIELD(Roofline, gflops),
+                                            JSON_FIELD(Roofline, gbps),
+                                            JSON_FIELD(Roofline, peak_gflops),
+                                            JSON_FIELD(Roofline, peak_gbps),
+                                            {0}};
 
 static const JsonField kernel_fields[] = {
     JSON_FIELD(ReportKernel, symbol, .required = true),
@@ -71,16 +70,17 @@ static const JsonField kernel_fields[] = {
     {0}};
 
 // A finding's own gain has the same keys as those in its list.
-#define GAIN(Type, path)                                                                        \
-    JSON_FIELD(Type, path level, .key = "level", JSON_NAMES(report_level_names), .required = true), \
-    JSON_FIELD(Type, path device, .key = "device"),                                             \
-    JSON_FIELD(Type, path speedup, .key = "kernel_speedup"),                                    \
-    JSON_FIELD(Type, path saving_us, .key = "saving_us"),                                       \
-    JSON_FIELD(Type, path before_us, .key = "before_us"),                                       \
-    JSON_FIELD(Type, path after_us, .key = "after_us"),                                         \
-    JSON_FIELD(Type, path program_share, .key = "program_share"),                               \
-    JSON_FIELD(Type, path measured, .key = "measured"),                                         \
-    JSON_FIELD(Type, path estimate, .key = "estimate")
+#define GAIN(Type, path)                                                         \
+    JSON_FIELD(Type, path level, .key = "level", JSON_NAMES(report_level_names), \
+               .required = true),                                                \
+        JSON_FIELD(Type, path device, .key = "device"),                          \
+        JSON_FIELD(Type, path speedup, .key = "kernel_speedup"),                 \
+        JSON_FIELD(Type, path saving_us, .key = "saving_us"),                    \
+        JSON_FIELD(Type, path before_us, .key = "before_us"),                    \
+        JSON_FIELD(Type, path after_us, .key = "after_us"),                      \
+        JSON_FIELD(Type, path program_share, .key = "program_share"),            \
+        JSON_FIELD(Type, path measured, .key = "measured"),                      \
+        JSON_FIELD(Type, path estimate, .key = "estimate")
 
 static const JsonField gain_fields[] = {GAIN(ReportGain, ), {0}};
 
@@ -119,21 +119,18 @@ const JsonField report_finding_fields[] = {
 
 #define LIMIT(type, name, meaning) MOVED(ReportDevice, device, name),
 static const JsonField device_fields[] = {
-    MOVED(ReportDevice, device, name, .required = true),
-    MOVED(ReportDevice, device, full_name),
-    MOVED(ReportDevice, device, checked),
-    JSON_FIELD(ReportDevice, program_us),
+    MOVED(ReportDevice, device, name, .required = true), MOVED(ReportDevice, device, full_name),
+    MOVED(ReportDevice, device, checked), JSON_FIELD(ReportDevice, program_us),
     DEVICE_LIMITS(LIMIT){0}};
 
-static const JsonField span_fields[] = {
-    JSON_FIELD(ReportSpan, engine, JSON_NAMES(engine_names)),
-    JSON_FIELD(ReportSpan, name, .required = true),
-    PLACE(ReportSpan),
-    JSON_FIELD(ReportSpan, stream),
-    JSON_FIELD(ReportSpan, bytes, .sparse = true),
-    JSON_FIELD(ReportSpan, start_us),
-    JSON_FIELD(ReportSpan, end_us),
-    {0}};
+static const JsonField span_fields[] = {JSON_FIELD(ReportSpan, engine, JSON_NAMES(engine_names)),
+                                        JSON_FIELD(ReportSpan, name, .required = true),
+                                        PLACE(ReportSpan),
+                                        JSON_FIELD(ReportSpan, stream),
+                                        JSON_FIELD(ReportSpan, bytes, .sparse = true),
+                                        JSON_FIELD(ReportSpan, start_us),
+                                        JSON_FIELD(ReportSpan, end_us),
+                                        {0}};
 
 static const JsonField timeline_fields[] = {
     JSON_FIELD(ReportTimeline, program),

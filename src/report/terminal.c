@@ -6,8 +6,8 @@
 #include <string.h>
 
 static const char *const style_codes[] = {
-    [STYLE_STRONG] = "1",  [STYLE_FAINT] = "2",     [STYLE_WARNING] = "1;33", [STYLE_NOTE] = "1;36",
-    [STYLE_MARGIN] = "34", [STYLE_BAD] = "1;31",    [STYLE_GOOD] = "32",
+    [STYLE_STRONG] = "1",  [STYLE_FAINT] = "2",  [STYLE_WARNING] = "1;33", [STYLE_NOTE] = "1;36",
+    [STYLE_MARGIN] = "34", [STYLE_BAD] = "1;31", [STYLE_GOOD] = "32",
 };
 
 typedef struct CharacterRange {
@@ -17,8 +17,8 @@ typedef struct CharacterRange {
 static const CharacterRange controls[] = {
     {0, 0x1f}, {0x7f, 0x9f}, {0x2028, 0x202e}, {0x2066, 0x2069}};
 static const CharacterRange combining[] = {{0x300, 0x36f}, {0x200b, 0x200f}, {0xfe00, 0xfe0f}};
-static const CharacterRange wide[] = {{0x1100, 0x115f}, {0x2e80, 0xa4cf},   {0xac00, 0xd7a3},
-                                      {0xf900, 0xfaff}, {0xff00, 0xff60},   {0x1f300, 0x1faff},
+static const CharacterRange wide[] = {{0x1100, 0x115f},  {0x2e80, 0xa4cf}, {0xac00, 0xd7a3},
+                                      {0xf900, 0xfaff},  {0xff00, 0xff60}, {0x1f300, 0x1faff},
                                       {0x20000, 0x3fffd}};
 
 static bool is_among(uint32_t character, const CharacterRange *ranges, size_t count)
@@ -120,7 +120,8 @@ void table_print(Terminal *terminal, const Table *table)
     size_t *widths = ARENA_ARRAY(table->arena, size_t, columns);
     for (size_t i = table->cells.count; i-- > 0;)
         if (i >= columns || widths[i])
-            widths[i % columns] = MAX(widths[i % columns], terminal_width(table->cells.items[i].text));
+            widths[i % columns] =
+                MAX(widths[i % columns], terminal_width(table->cells.items[i].text));
 
     size_t owed = 0; // spaces, printed only when something follows them
     for (size_t i = 0; i < table->cells.count; i++) {

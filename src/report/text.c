@@ -58,7 +58,8 @@ static void add_kernel(Table *table, const Report *report, const ReportKernel *k
 {
     Arena *arena = table->arena;
     bool is_compared = report->devices.count > 1;
-    table_cell(table, STYLE_PLAIN, terminal_shorten(arena, terminal_line(arena, kernel->name), NAME_WIDTH));
+    table_cell(table, STYLE_PLAIN,
+               terminal_shorten(arena, terminal_line(arena, kernel->name), NAME_WIDTH));
     table_cell(table, STYLE_PLAIN, count_or_null(arena, kernel->launches));
     table_cell(table, STYLE_PLAIN, report_shape(arena, kernel->block));
     table_cell(table, STYLE_PLAIN, count_or_null(arena, kernel->registers));
@@ -69,8 +70,10 @@ static void add_kernel(Table *table, const Report *report, const ReportKernel *k
         const ReportTiming *timing = timing_on(kernel, entry->device.name);
         bool has_occupancy = timing->device && (kernel->block.x || timing->occupancy_percent > 0);
         table_cell(table, STYLE_PLAIN, time_or_null(arena, timing->estimated_us));
-        table_cell(table, STYLE_PLAIN, us > 0 && !is_compared ? render_percent(arena, 100 * us / total) : NULL);
-        table_cell(table, STYLE_PLAIN, has_occupancy ? render_percent(arena, timing->occupancy_percent) : NULL);
+        table_cell(table, STYLE_PLAIN,
+                   us > 0 && !is_compared ? render_percent(arena, 100 * us / total) : NULL);
+        table_cell(table, STYLE_PLAIN,
+                   has_occupancy ? render_percent(arena, timing->occupancy_percent) : NULL);
         table_cell(table, STYLE_PLAIN, timing->bound);
     }
     table_cell(table, STYLE_PLAIN, is_compared ? NULL : render_roofline(arena, kernel->roofline));
@@ -126,21 +129,24 @@ static void print_kernel_notes(Terminal *terminal, const Report *report)
     Strings caveats = {0};
     ARRAY_EACH (kernel, &report->kernels) {
         if (kernel->assumptions.count)
-            terminal_print(terminal, STYLE_STRONG, "\nassumed for %s:\n", terminal_line(arena, kernel->name));
+            terminal_print(terminal, STYLE_STRONG, "\nassumed for %s:\n",
+                           terminal_line(arena, kernel->name));
         ARRAY_EACH (assumption, &kernel->assumptions)
             terminal_print(terminal, STYLE_PLAIN, "  %s\n", terminal_line(arena, *assumption));
         if (!kernel->caveat)
             continue;
         if (!map_get(&names, kernel->caveat))
-            map_put(arena, &names, *ARRAY_PUSH(arena, &caveats, kernel->caveat), ARENA_NEW(arena, Strings));
+            map_put(arena, &names, *ARRAY_PUSH(arena, &caveats, kernel->caveat),
+                    ARENA_NEW(arena, Strings));
         ARRAY_PUSH(arena, (Strings *)map_get(&names, kernel->caveat), kernel->name);
     }
     ARRAY_EACH (caveat, &caveats) {
         const Strings *kernels = map_get(&names, *caveat);
         terminal_print(terminal, STYLE_NOTE, "%snote", caveat == caveats.items ? "\n" : "");
-        terminal_print(terminal, STYLE_PLAIN, ": %s%s: %s\n", terminal_line(arena, kernels->items[0]),
-                       kernels->count > 1 ? arena_format(arena, " and %zu more", kernels->count - 1) : "",
-                       terminal_line(arena, *caveat));
+        terminal_print(
+            terminal, STYLE_PLAIN, ": %s%s: %s\n", terminal_line(arena, kernels->items[0]),
+            kernels->count > 1 ? arena_format(arena, " and %zu more", kernels->count - 1) : "",
+            terminal_line(arena, *caveat));
     }
 }
 
@@ -162,7 +168,8 @@ static void print_source(Terminal *terminal, const ReportFinding *finding, Style
     while (from && (line[from] & 0xc0) == 0x80)
         from--;
 
-    const char *lead = arena_format(arena, "%s%s", from ? "..." : "", safe_slice(arena, line, from, start));
+    const char *lead =
+        arena_format(arena, "%s%s", from ? "..." : "", safe_slice(arena, line, from, start));
     size_t indent = terminal_width(lead), room = LINE_WIDTH - MIN(indent, LINE_WIDTH / 2);
     size_t marked = MIN(terminal_width(safe_slice(arena, line, start, end)), room);
     terminal_print(terminal, STYLE_MARGIN, "%*u | ", margin, finding->at.line);
@@ -183,7 +190,8 @@ static void print_finding(Terminal *terminal, const ReportFinding *finding)
     Level level = finding->gain.level;
     Style style = level == LEVEL_WARNING ? STYLE_WARNING : STYLE_NOTE;
     int margin = (int)strlen(arena_format(arena, "%2u", finding->at.line));
-    terminal_print(terminal, style, "%s[%s]", report_level_names[level], terminal_line(arena, finding->rule));
+    terminal_print(terminal, style, "%s[%s]", report_level_names[level],
+                   terminal_line(arena, finding->rule));
     terminal_print(terminal, STYLE_STRONG, ": %s", terminal_line(arena, finding->message));
     terminal_print(terminal, STYLE_PLAIN, "\n");
 
@@ -230,7 +238,8 @@ static void print_ending(Terminal *terminal, const Report *report, const RenderS
     }
     terminal_print(terminal, STYLE_STRONG, "warplint: %s", report_tally(arena, report));
     terminal_print(terminal, STYLE_PLAIN, "%s", has_hidden ? " (--all shows notes)" : "");
-    terminal_print(terminal, STYLE_BAD, "%s", report->complete ? "" : "; this report is incomplete");
+    terminal_print(terminal, STYLE_BAD, "%s",
+                   report->complete ? "" : "; this report is incomplete");
     terminal_print(terminal, STYLE_PLAIN, "\n");
     if (first)
         terminal_print(terminal, STYLE_PLAIN, "For more on a rule, try `warplint explain %s`.\n",
