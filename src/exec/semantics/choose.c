@@ -2,9 +2,9 @@
 #include "exec/semantics/meaning.h"
 
 static const Meaning *const families[] = {
-    semantic_integers,     semantic_floats,   semantic_bitwise, semantic_comparisons,
-    semantic_conversions,  semantic_video,    semantic_warp,    semantic_atomics,
-    semantic_asynchronous, semantic_textures,
+    semantic_integers,     semantic_floats,   semantic_bitwise,   semantic_comparisons,
+    semantic_conversions,  semantic_video,    semantic_warp,      semantic_atomics,
+    semantic_asynchronous, semantic_textures, semantic_fragments, semantic_matrices,
 };
 
 // Modifiers that turn a supported opcode into a feature that is not.
@@ -18,7 +18,7 @@ static const struct {
     {PTX_MOD_SP, "sparse matrix products"},
 };
 
-static Element decode_type(PtxType type)
+Element semantic_element(PtxType type)
 {
     const TypeSet pairs = HALF_PAIRS | TYPE(U16X2) | TYPE(S16X2) | TYPE(F32X2) | TYPE(E4M3X2) |
                           TYPE(E5M2X2) | TYPE(E2M1X2) | TYPE(E2M3X2) | TYPE(E3M2X2) | TYPE(UE8M0X2);
@@ -53,7 +53,7 @@ static Form *decode_form(Arena *arena, const PtxInstruction *instruction)
     Form *form = ARENA_NEW(arena, Form);
     form->opcode = instruction->opcode;
     for (size_t i = 0; i < COUNT_OF(form->types); i++)
-        form->types[i] = decode_type(instruction->types[i]);
+        form->types[i] = semantic_element(instruction->types[i]);
     form->has[PTX_MOD_NONE] = true;
     for (unsigned i = 0; i < instruction->modifier_count; i++)
         decode_modifier(form, instruction->modifiers[i]);

@@ -61,7 +61,8 @@ typedef struct Meaning {
 
 extern const Meaning semantic_integers[], semantic_bitwise[], semantic_comparisons[],
     semantic_floats[], semantic_conversions[], semantic_video[], semantic_warp[],
-    semantic_atomics[], semantic_asynchronous[], semantic_matrices[], semantic_textures[];
+    semantic_atomics[], semantic_asynchronous[], semantic_fragments[], semantic_matrices[],
+    semantic_textures[];
 
 // Defines a meaning by the result of one lane, whose sources are A, B, C and D.
 #define LANE_PARAMETERS \
@@ -126,6 +127,8 @@ static inline double form_limit(const Form *form, double value)
     return form->has[PTX_MOD_RELU] && value <= 0 ? 0 : value;
 }
 
+// Defined in choose.c.
+Element semantic_element(PtxType type);
 // Defined in integer.c: an operation of an atomic or a reduction on two extended integers.
 uint64_t semantic_combine(const Element *element, PtxModifier operation, uint64_t a, uint64_t b);
 // Defined in floating.c: min or max of two floats' bits. A NaN loses to a number.

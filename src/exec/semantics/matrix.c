@@ -1,0 +1,219 @@
+// mma and wmma.mma: D = A B + C, with the arithmetic of the H100's tensor cores. Their products of
+// narrow floats are exact. A whole row of them and the addend are aligned to the largest exponent,
+// cut to 25 bits after the point, and added at once. Doubles are a chain of fused multiply-adds.
+#include "exec/semantics/fragment.h"
+
+#include <math.h>
+
+enum {
+    GUARDED_BITS = 25,
+    LONGEST_SUM = 16,
+    STRIP = 8,         // columns done side by side
+    MOST_FLOATS = 512, // in one matrix
+    NO_EXPONENT = -1000,
+};
+
+typedef struct Product {
+    Fragment a, b, c, d;
+} Product;
+
+// Floats split into significands and exponents, as the multipliers take them.
+typedef struct Split {
+    float values[MOST_FLOATS], significands[MOST_FLOATS];
+    int32_t exponents[MOST_FLOATS];
+    bool all_finite;
+} Split;
+
+#ifdef __x86_64__
+#define WIDE_VECTORS __attribute__((target_clones("avx2", "default")))
+#else
+#define WIDE_VECTORS
+#endif
+
+static inline float power_of_two(int32_t exponent)
+{
+    return float_of((uint32_t)MAX(exponent + 127, 0) << 23);
+}
+
+WIDE_VECTORS static void split(PtxType type, const uint64_t *restrict bits, unsigned count,
+                               Split *restrict floats)
+{
+    bool is_half = type == PTX_F16;
+    uint32_t shift = type == PTX_BF16 ? 16 : 0, kept = type == PTX_TF32 ? 0xffffe000 : UINT32_MAX;
+    int32_t least = is_half ? -14 : -126, largest = 0;
+    for (size_t start = 0; start < count; start += WARP_SIZE) {
+        for (size_t i = start; i != start + WARP_SIZE; i++) {
+            uint32_t word = bits[i];
+            float value =
+                float_select(is_half, half_to_float(word), float_of(word << shift & kept));
+            int32_t magnitude = float_magnitude(value),
+                    exponent = MAX((magnitude >> 23) - 127, least);
+            bool counts = (magnitude > 0) & (magnitude < 0x7f800000);
+            floats->values[i] = value;
+            floats->significands[i] =
+                float_select(counts, value * power_of_two(1 - exponent) / 2, 0);
+            floats->exponents[i] = (int32_t)word_select(counts, exponent, NO_EXPONENT);
+            largest = MAX(largest, magnitude);
+        }
+    }
+    floats->all_finite = largest < 0x7f800000;
+}
+
+// The sums of a strip of one row, in units of 2^(tops - GUARDED_BITS). `a` starts at that row, and
+// `b` at the strip, whose rows are `pitch` apart. `tops` starts as the addends' exponents.
+WIDE_VECTORS static void add_products(const Split *a, size_t row, const Split *b, size_t strip,
+                                      size_t pitch, size_t depth, int32_t *restrict tops,
+                                      int32_t *restrict sums)
+{
+    for (size_t k = 0; k < depth; k++)
+        for (size_t i = 0; i < STRIP; i++)
+            tops[i] = MAX(tops[i], a->exponents[row + k] + b->exponents[strip + k * pitch + i]);
+    for (size_t k = 0; k < depth; k++) {
+        for (size_t i = 0, at = strip + k * pitch; i < STRIP; i++) {
+            int32_t exponent = a->exponents[row + k] + b->exponents[at + i] - tops[i];
+            sums[i] += (int32_t)(a->significands[row + k] * b->significands[at + i] *
+                                 power_of_two(exponent + GUARDED_BITS));
+        }
+    }
+}
+
+// An infinity or a NaN among the operands decides the result alone. Gives 0 if there is none.
+static double special_sum(const Split *a, const Split *b, const Split *c, unsigned place,
+                          unsigned columns, unsigned depth)
+{
+    double sum = c->values[place];
+    for (unsigned k = 0; k < depth; k++)
+        sum += (double)a->values[place / columns * depth + k] *
+               b->values[k * columns + place % columns];
+    return isfinite(sum) ? 0 : sum;
+}
+
+static void multiply_floats(const Product *product, const uint64_t *a_bits, const uint64_t *b_bits,
+                            uint64_t *accumulator)
+{
+    unsigned rows = product->c.rows, columns = product->c.columns, depth = product->a.columns;
+    const Format *format = product->d.element.format;
+    Split a, b, c;
+    split(product->a.element.type, a_bits, rows * depth, &a);
+    split(product->b.element.type, b_bits, depth * columns, &b);
+    split(product->c.element.type, accumulator, rows * columns, &c);
+    Rounding rounding = product->d.element.bits == 16 ? ROUND_NEAREST : ROUND_ZERO;
+    for (unsigned start = 0; start < rows * columns; start += STRIP) {
+        int32_t tops[STRIP], sums[STRIP] = {0};
+        memcpy(tops, c.exponents + start, sizeof tops);
+        add_products(&a, start / columns * depth, &b, start % columns, columns, depth, tops, sums);
+        for (unsigned i = 0, place = start; i < STRIP; i++, place++) {
+            float scale = power_of_two(c.exponents[place] - tops[i] + GUARDED_BITS);
+            int64_t sum = sums[i] + (int64_t)(c.significands[place] * scale);
+            accumulator[place] =
+                format_round(format, sum < 0, llabs(sum), tops[i] - GUARDED_BITS, rounding);
+        }
+    }
+    if (a.all_finite && b.all_finite && c.all_finite)
+        return;
+    for (unsigned place = 0; place < rows * columns; place++) {
+        double sum = special_sum(&a, &b, &c, place, columns, depth);
+        if (sum != 0)
+            accumulator[place] = format_encode(format, sum, ROUND_NEAREST);
+    }
+}
+
+static void multiply_doubles(const Form *form, const uint64_t *a, const uint64_t *b,
+                             uint64_t *accumulator)
+{
+    const Product *product = form->detail;
+    unsigned columns = product->c.columns, depth = product->a.columns;
+    format_set_host_rounding(form->rounding);
+    for (unsigned place = 0; place < product->c.rows * columns; place++)
+        for (unsigned k = 0; k < depth; k++)
+            accumulator[place] = double_bits(fma(double_of(a[place / columns * depth + k]),
+                                                 double_of(b[k * columns + place % columns]),
+                                                 double_of(accumulator[place])));
+    format_set_host_rounding(ROUND_NEAREST);
+}
+
+static void multiply_integers(const Form *form, const uint64_t *a, const uint64_t *b,
+                              uint64_t *accumulator)
+{
+    const Product *product = form->detail;
+    unsigned columns = product->c.columns, depth = product->a.columns;
+    bool differs = form->operation == PTX_MOD_XOR;
+    int32_t right[FRAGMENT_MOST_ELEMENTS];
+    for (unsigned i = 0; i < depth * columns; i++)
+        right[i] = (int32_t)element_part(&product->b.element, b[i], 0);
+    for (unsigned start = 0; start < product->c.rows * columns; start += STRIP) {
+        int32_t sums[STRIP] = {0};
+        for (size_t k = 0, row = start / columns * depth, strip = start % columns; k < depth; k++) {
+            int32_t left = (int32_t)element_part(&product->a.element, a[row + k], 0);
+            for (size_t i = 0, at = strip + k * columns; i < STRIP; i++)
+                sums[i] += differs ? left ^ right[at + i] : left * right[at + i];
+        }
+        for (unsigned i = 0; i < STRIP; i++) {
+            int64_t sum = (int64_t)sums[i] + (int32_t)accumulator[start + i];
+            accumulator[start + i] = form->has[PTX_MOD_SATFINITE] ? saturate(sum, 32, true) : sum;
+        }
+    }
+}
+
+static bool multiply(SemanticCall *call)
+{
+    const Form *form = call->form;
+    const Product *product = form->detail;
+    uint64_t a[FRAGMENT_MOST_ELEMENTS], b[FRAGMENT_MOST_ELEMENTS], accumulator[MOST_FLOATS];
+    const LaneRow *b_registers = call->sources + product->a.registers;
+    fragment_unpack(&product->a, call->sources, a);
+    fragment_unpack(&product->b, b_registers, b);
+    fragment_unpack(&product->c, b_registers + product->b.registers, accumulator);
+    if (!product->a.element.format)
+        multiply_integers(form, a, b, accumulator);
+    else if (product->a.element.type == PTX_F64)
+        multiply_doubles(form, a, b, accumulator);
+    else
+        multiply_floats(product, a, b, accumulator);
+    fragment_pack(&product->d, accumulator, call->results);
+    return true;
+}
+
+static bool types_agree(const Product *product)
+{
+    static const struct {
+        TypeSet factors, accumulators;
+        unsigned deepest;
+    } kinds[] = {
+        {HALVES | TYPE(TF32), TYPE(F16) | TYPE(F32), LONGEST_SUM},
+        {TYPE(F64), TYPE(F64), LONGEST_SUM},
+        {TYPE(B1) | TYPE(U4) | TYPE(S4) | TYPE(U8) | TYPE(S8), TYPE(S32), 256},
+    };
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        if (kinds[i].factors >> product->a.element.type &
+            kinds[i].factors >> product->b.element.type &
+            kinds[i].accumulators >> product->c.element.type &
+            kinds[i].accumulators >> product->d.element.type & 1)
+            return product->a.columns <= kinds[i].deepest;
+    return false;
+}
+
+// The types are those of D, A, B and C, but wmma leaves out A and B when they are halves.
+static bool prepare(Arena *arena, const PtxInstruction *instruction, Form *form)
+{
+    Product *product = ARENA_NEW(arena, Product);
+    const PtxType *types = instruction->types;
+    bool terse = types[2] == PTX_NONE;
+    form->detail = product;
+    return instruction->m * instruction->n <= MOST_FLOATS &&
+           fragment_describe(arena, instruction, FRAGMENT_A, terse ? PTX_F16 : types[1],
+                             &product->a) &&
+           fragment_describe(arena, instruction, FRAGMENT_B, terse ? PTX_F16 : types[2],
+                             &product->b) &&
+           fragment_describe(arena, instruction, FRAGMENT_ACCUMULATOR, types[terse ? 1 : 3],
+                             &product->c) &&
+           fragment_describe(arena, instruction, FRAGMENT_ACCUMULATOR, types[0], &product->d) &&
+           types_agree(product) && form->result_count == product->d.registers &&
+           form->source_count == product->a.registers + product->b.registers + product->c.registers;
+}
+
+const Meaning semantic_matrices[] = {
+    {PTX_OP_MMA, ANY_TYPE, ANY_COUNT, ANY_COUNT, multiply, PTX_MOD_NONE, ANY_TYPE, prepare},
+    {PTX_OP_WMMA, ANY_TYPE, ANY_COUNT, ANY_COUNT, multiply, PTX_MOD_MMA, ANY_TYPE, prepare},
+    {0},
+};
