@@ -79,7 +79,7 @@ void machine_count_each(const MachineKernel *kernel, const ExecCount *executed,
                         MachineCounts *each);
 
 typedef enum MachineChangeKind {
-    CHANGE_NO_REGISTER_CAP, // without launch bounds or -maxrregcount
+    CHANGE_NO_REGISTER_CAP, // no launch bounds or -maxrregcount, for blocks of `value` threads
     CHANGE_REGISTER_CAP,    // at most `value` registers
     CHANGE_NO_DEBUG_CALLS,  // without the printf and assert calls that never ran
     CHANGE_CONSTANT,        // the parameter numbered `parameter` always has the bits `value`

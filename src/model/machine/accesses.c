@@ -1,0 +1,115 @@
+// A PTX access is replaced by its counterparts in one region: the one with the most copies of it,
+// which is where an unrolled loop spends its time. A wider counterpart covers its neighbours, which
+// are left with none; since it must be aligned, the PTX address says where it starts.
+#include "model/machine/map.h"
+
+#include "support/bits.h"
+
+static const Region *region_of(const MachineMap *map, const Op *op)
+{
+    uint32_t region = map->blocks.items[op->block].region;
+    return region == NONE ? NULL : &map->regions.items[region];
+}
+
+static bool makes_access(const MachineMap *map, const Op *op)
+{
+    return op->is_counterpart && op_is_access(op) && region_of(map, op);
+}
+
+static MachineAccess as_written(const PtxInstruction *ptx)
+{
+    return (MachineAccess){{{0, (uint8_t)ptx_access_width(ptx), 1}}, 1, true};
+}
+
+static MachineAccess find_atomic(const MachineMap *map, uint32_t index)
+{
+    const PtxInstruction *ptx = map_ptx(map, index);
+    MachineAccess access = as_written(ptx);
+    bool votes = false, guarded = false;
+    ARRAY_EACH (number, &map->sources[index].ops) {
+        const Op *op = &map->ops.items[*number];
+        votes |= op->sass.opcode->role == SASS_VOTE;
+        guarded |= op->is_counterpart && op->sass.is_guarded;
+        access.cas_loop |= op->sass.opcode->role == SASS_SWAP && !ptx_has(ptx, PTX_MOD_CAS) &&
+                           (ptx->spaces[0] != PTX_GENERIC);
+    }
+    access.aggregated = votes && guarded;
+    access.as_written = !access.aggregated && !access.cas_loop;
+    return access;
+}
+
+static const Region *main_region(const MachineMap *map, uint32_t index)
+{
+    const Region *best = NULL;
+    ARRAY_EACH (number, &map->sources[index].ops) {
+        const Op *op = &map->ops.items[*number];
+        if (makes_access(map, op) && (!best || region_of(map, op)->copies > best->copies))
+            best = region_of(map, op);
+    }
+    return best;
+}
+
+static void add_piece(MachineAccess *access, MachinePiece piece)
+{
+    MachinePiece *same = access->pieces;
+    while (same < access->pieces + access->piece_count &&
+           (same->offset != piece.offset || same->bytes != piece.bytes))
+        same++;
+    if (same == access->pieces + MACHINE_MOST_PIECES)
+        same[-1].share += piece.share;
+    else if (same == access->pieces + access->piece_count)
+        access->pieces[access->piece_count++] = piece;
+    else
+        same->share += piece.share;
+}
+
+static MachineAccess find_pieces(const MachineMap *map, uint32_t index, const Region *region)
+{
+    unsigned width = ptx_access_width(map_ptx(map, index));
+    MachineAccess access = {0};
+    int32_t lowest = INT32_MAX;
+    float total = 0;
+    ARRAY_EACH (number, &map->sources[index].ops) {
+        const Op *op = &map->ops.items[*number];
+        if (makes_access(map, op) && region_of(map, op) == region)
+            lowest = MIN(lowest, op->sass.offset);
+    }
+    ARRAY_EACH (number, &map->sources[index].ops) {
+        const Op *op = &map->ops.items[*number];
+        if (!makes_access(map, op) || region_of(map, op) != region)
+            continue;
+        unsigned bytes = op->sass.bytes;
+        unsigned offset = bytes < width ? (unsigned)(op->sass.offset - lowest) % width : 0;
+        add_piece(&access, (MachinePiece){offset, bytes, 1 / (float)region->copies});
+    }
+    for (unsigned i = 0; i < access.piece_count; i++) {
+        // No piece is made twice; more means that this region holds copies it was not known to.
+        access.pieces[i].share = MIN(access.pieces[i].share, 1);
+        total += access.pieces[i].share;
+    }
+    for (unsigned i = 0; total > 1 && access.pieces[0].bytes >= width && i < access.piece_count;
+         i++)
+        access.pieces[i].share /= total;
+    access.as_written =
+        access.piece_count == 1 && access.pieces[0].bytes == width && total > 0.999F;
+    return access.as_written ? as_written(map_ptx(map, index)) : access;
+}
+
+const MachineAccess *accesses_find(const MachineMap *map, bool is_mapped)
+{
+    size_t count = map->listing->instructions.count;
+    MachineAccess *accesses = ARENA_ARRAY(map->arena, MachineAccess, count);
+    for (uint32_t i = 0; i < count; i++) {
+        const PtxInstruction *ptx = map_ptx(map, i);
+        bool is_plain =
+            ptx->opcode == PTX_OP_LD || ptx->opcode == PTX_OP_LDU || ptx->opcode == PTX_OP_ST;
+        const Region *region = is_mapped && is_plain ? main_region(map, i) : NULL;
+        if (region)
+            accesses[i] = find_pieces(map, i, region);
+        else if (is_mapped && (ptx->opcode == PTX_OP_ATOM || ptx->opcode == PTX_OP_RED))
+            accesses[i] = find_atomic(map, i);
+        else if (!is_mapped || !is_plain)
+            accesses[i] = as_written(ptx);
+    }
+    return accesses;
+}

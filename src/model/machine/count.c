@@ -1,0 +1,198 @@
+// What one op adds to MachineCounts is a few weights, each times one measure of how often it ran.
+// The ops of a region that share a guard are summed in advance, so a launch costs one pass over the
+// regions and one over those sums, however long the code.
+#include "model/machine/map.h"
+
+#include "support/bits.h"
+
+#include <string.h>
+
+enum { MOST_WEIGHTS = 12 };
+
+// A guarded op is issued whenever its region runs, but enabled only where the PTX ran.
+typedef enum Measure { WARPS, LANES, ENABLED_WARPS, ENABLED_LANES, MEASURE_COUNT } Measure;
+
+typedef struct Weight {
+    uint32_t field; // in MachineCounts, as an array
+    Measure measure;
+    double amount;
+} Weight;
+
+typedef struct Term {
+    uint32_t region, gate; // `gate` is the listing index that says how often it is enabled, or NONE
+    ARRAY(Weight) weights;
+} Term;
+
+struct Weights {
+    ARRAY(Term *) terms;
+    PtxIndices products; // matrix products, whose size only the PTX states
+};
+
+#define FIELD(name) (offsetof(MachineCounts, name) / sizeof(double))
+
+static double taken_part(const MachineMap *map, const Op *op)
+{
+    const Block *block = &map->blocks.items[op->block];
+    SassRole role = op->sass.opcode->role;
+    if (role < SASS_BRANCH || role == SASS_EXIT)
+        return 0;
+    if (!op->sass.is_guarded || (op->target != NONE && op->target <= block->first))
+        return 1;
+    if (block->successors.count == 1)
+        return block->successors.items[0] != op->block + 1;
+    return 0.5;
+}
+
+// A spill moves whole words, each a sector for eight lanes. Which lanes is not known, so this goes
+// in a straight line from one sector for one lane to four for all.
+static Weight *weigh_spill(const Op *op, Weight *next)
+{
+    bool loads = op->sass.opcode->role == SASS_LOAD;
+    double words = (double)divide_up(op->sass.bytes, 4), slope = 3.0 / (WARP_SIZE - 1);
+    uint32_t sectors = loads ? FIELD(spill_load_sectors) : FIELD(spill_store_sectors);
+    *next++ = (Weight){loads ? FIELD(spill_loads) : FIELD(spill_stores), ENABLED_WARPS, 1};
+    *next++ = (Weight){sectors, ENABLED_WARPS, words * (1 - slope)};
+    *next++ = (Weight){sectors, ENABLED_LANES, words * slope};
+    *next++ = (Weight){FIELD(spill_waits), ENABLED_WARPS, op->wait};
+    return next;
+}
+
+static size_t weigh(const MachineMap *map, const Op *op, Weight weights[MOST_WEIGHTS])
+{
+    const SassOpcode *opcode = op->sass.opcode;
+    MachinePipe pipe = opcode->pipe;
+    Weight *next = weights;
+    *next++ = (Weight){FIELD(warp_instructions), WARPS, 1};
+    *next++ = (Weight){FIELD(thread_instructions), LANES, 1};
+    *next++ = (Weight){FIELD(warps) + pipe, WARPS, 1};
+    *next++ = (Weight){FIELD(threads) + pipe, ENABLED_LANES, 1};
+    *next++ = (Weight){FIELD(stall_cycles), WARPS, MAX(op->sass.stall, 1)};
+    *next++ = (Weight){FIELD(waits) + pipe, ENABLED_WARPS, op->wait};
+    *next++ = (Weight){FIELD(taken_branches), WARPS, taken_part(map, op)};
+    uint32_t flops = pipe == PIPE_FP64   ? FIELD(flops64)
+                     : pipe == PIPE_HALF ? FIELD(flops16)
+                                         : FIELD(flops32);
+    *next++ = (Weight){flops, ENABLED_LANES, opcode->flops};
+    if (pipe == PIPE_FP64)
+        *next++ = (Weight){FIELD(fp64_threads), ENABLED_LANES, 1};
+    else if (op->is_spill && op_is_access(op))
+        next = weigh_spill(op, next);
+    else if (pipe == PIPE_GLOBAL && (opcode->role == SASS_LOAD || opcode->role == SASS_COPY))
+        *next++ = (Weight){FIELD(global_load_bytes), ENABLED_LANES, op->sass.bytes};
+    else if ((pipe == PIPE_GLOBAL || pipe == PIPE_TEXTURE) && op->sass.sets < SASS_SCOREBOARDS)
+        *next++ = (Weight){FIELD(global_load_bytes), ENABLED_LANES, sizeof(uint32_t)};
+    return (size_t)(next - weights);
+}
+
+static uint32_t gate_of(const MachineMap *map, const Op *op)
+{
+    if (!op->sass.is_guarded || !op->has_line || op->sass.opcode->role >= SASS_BRANCH)
+        return NONE;
+    uint32_t block = map->sources[op->index].block;
+    return map_ptx(map, op->index)->guard || map_ptx(map, block)->guard ? op->index : block;
+}
+
+static void measure(const MachineMap *map, const ExecCount *executed, uint32_t number,
+                    uint32_t gate, double measures[MEASURE_COUNT])
+{
+    const Region *region = &map->regions.items[number];
+    measures[WARPS] = measures[ENABLED_WARPS] = region->flow.warps;
+    measures[LANES] = measures[ENABLED_LANES] = region->flow.lanes;
+    if (gate == NONE || region->home == NONE || !executed[region->home].lanes)
+        return;
+    const ExecCount *home = &executed[region->home], *own = &executed[gate];
+    bool is_guarded = map_ptx(map, gate)->guard;
+    uint64_t warps = is_guarded ? own->enabled_warps : own->warps;
+    uint64_t lanes = is_guarded ? own->enabled_lanes : own->lanes;
+    measures[ENABLED_WARPS] *= MIN((double)warps / (double)home->warps, 1);
+    measures[ENABLED_LANES] *= MIN((double)lanes / (double)home->lanes, 1);
+}
+
+static void apply(const Weight *weights, size_t count, const double measures[MEASURE_COUNT],
+                  MachineCounts *counts)
+{
+    double *fields = (double *)counts;
+    for (const Weight *weight = weights; weight < weights + count; weight++)
+        fields[weight->field] += weight->amount * measures[weight->measure];
+}
+
+static void add_weight(Arena *arena, Term *term, Weight weight)
+{
+    ARRAY_EACH (same, &term->weights)
+        if (same->field == weight.field && same->measure == weight.measure) {
+            same->amount += weight.amount;
+            return;
+        }
+    if (weight.amount)
+        ARRAY_PUSH(arena, &term->weights, weight);
+}
+
+void count_prepare(MachineMap *map)
+{
+    Arena scratch = {0};
+    Map terms = {0};
+    map->weights = ARENA_NEW(map->arena, struct Weights);
+    ARRAY_EACH (op, &map->ops) {
+        uint32_t key[] = {map->blocks.items[op->block].region, gate_of(map, op)};
+        if (key[0] == NONE)
+            continue;
+        void **slot = map_slot(&scratch, &terms, key, sizeof key);
+        if (!*slot) {
+            Term *term = *slot = ARENA_NEW(map->arena, Term);
+            *term = (Term){key[0], key[1]};
+            ARRAY_PUSH(map->arena, &map->weights->terms, term);
+        }
+        Weight weights[MOST_WEIGHTS];
+        for (size_t i = weigh(map, op, weights); i--;)
+            add_weight(map->arena, *slot, weights[i]);
+    }
+    for (uint32_t i = 0; i < map->listing->instructions.count; i++) {
+        const PtxInstruction *ptx = map_ptx(map, i);
+        if (ptx_class(ptx) == PTX_CLASS_MATRIX && ptx->k && !ptx_address(ptx))
+            ARRAY_PUSH(map->arena, &map->weights->products, i);
+    }
+    arena_free(&scratch);
+}
+
+static double product_flops(const MachineMap *map, const ExecCount *executed, uint32_t index)
+{
+    const PtxInstruction *ptx = map_ptx(map, index);
+    return 2.0 * ptx->m * ptx->n * ptx->k * (double)executed[index].warps;
+}
+
+void machine_count(const MachineKernel *kernel, const ExecCount *executed, MachineCounts *total)
+{
+    MachineMap *map = kernel->map;
+    regions_solve(map, executed);
+    *total = (MachineCounts){0};
+    ARRAY_EACH (each, &map->weights->terms) {
+        const Term *term = *each;
+        if (!map->regions.items[term->region].flow.warps)
+            continue;
+        double measures[MEASURE_COUNT];
+        measure(map, executed, term->region, term->gate, measures);
+        apply(term->weights.items, term->weights.count, measures, total);
+    }
+    ARRAY_EACH (index, &map->weights->products)
+        total->tensor_flops += product_flops(map, executed, *index);
+}
+
+void machine_count_each(const MachineKernel *kernel, const ExecCount *executed, MachineCounts *each)
+{
+    MachineMap *map = kernel->map;
+    regions_solve(map, executed);
+    ARRAY_EACH (op, &map->ops) {
+        uint32_t region = map->blocks.items[op->block].region;
+        if (region == NONE || !map->regions.items[region].flow.warps)
+            continue;
+        // Code that was moved out of a block that never ran is charged where it does run.
+        uint32_t home = map->regions.items[region].home;
+        uint32_t index = executed[op->index].warps ? op->index : home != NONE ? home : 0;
+        Weight weights[MOST_WEIGHTS];
+        double measures[MEASURE_COUNT];
+        measure(map, executed, region, gate_of(map, op), measures);
+        apply(weights, weigh(map, op, weights), measures, &each[index]);
+    }
+    ARRAY_EACH (index, &map->weights->products)
+        each[*index].tensor_flops += product_flops(map, executed, *index);
+}

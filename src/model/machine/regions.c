@@ -1,0 +1,320 @@
+// How often each region of machine code runs, from how often each PTX block ran.
+//
+// A region's ops vote for its home, the PTX block that it stands for. When ptxas has unrolled or
+// duplicated that block, the regions with copies of it are siblings and share its count, the most
+// unrolled loop first. No region runs more often than the blocks that lead to it, loops aside; that
+// bound is what keeps hoisted code and the tests around an unrolled loop from taking a loop's
+// count.
+#include "model/machine/map.h"
+
+#include "support/bits.h"
+
+#include <math.h>
+
+#define EACH_OP(op, map, region)                                                   \
+    ARRAY_EACH (block_, &(region)->blocks)                                         \
+        for (const Op *op = &(map)->ops.items[(map)->blocks.items[*block_].first]; \
+             op < (map)->ops.items + (map)->blocks.items[*block_].end; op++)
+
+typedef struct Placing {
+    MachineMap *map;
+    Arena *arena;
+    uint32_t *absorber; // by a PTX block's first index: the block whose count its code runs at
+    double *tally;      // by listing index; all zero between uses
+    PtxIndices *held;   // by region: the instructions of its home that it has ops for
+} Placing;
+
+static const Block *leader(const MachineMap *map, const Region *region)
+{
+    return &map->blocks.items[region->blocks.items[0]];
+}
+
+// ptxas runs such an op only where the PTX does.
+static bool has_effect(const Op *op)
+{
+    const SassOpcode *opcode = op->sass.opcode;
+    return op->is_counterpart &&
+           (opcode->pipe == PIPE_GLOBAL || opcode->pipe == PIPE_BARRIER ||
+            (op_is_access(op) && opcode->role != SASS_LOAD) || opcode->role == SASS_FAR_CALL);
+}
+
+static double trust(const Op *op)
+{
+    if (!op->has_line || op->is_spill || op->sass.opcode->pipe == PIPE_CONSTANT)
+        return 0;
+    if (has_effect(op))
+        return 16;
+    if (op->is_counterpart)
+        return op->sass.opcode->role >= SASS_BRANCH || op_is_access(op) ? 6 : 2;
+    return op->sass.opcode->pipe == PIPE_CONTROL || op->sass.opcode->pipe == PIPE_UNIFORM ? 0.25
+                                                                                          : 1;
+}
+
+static bool still_branches(const MachineMap *map, uint32_t last)
+{
+    ARRAY_EACH (index, &map->sources[last].ops) {
+        const SassInstruction *sass = &map->ops.items[*index].sass;
+        if (sass->opcode->role == SASS_JUMP_TABLE ||
+            (sass->opcode->role >= SASS_BRANCH && sass->is_guarded))
+            return true;
+    }
+    return false;
+}
+
+static bool has_unguarded_effect(const MachineMap *map, uint32_t first, uint32_t end)
+{
+    for (uint32_t i = first; i < end; i++)
+        ARRAY_EACH (index, &map->sources[i].ops)
+            if (has_effect(&map->ops.items[*index]) && !map->ops.items[*index].sass.is_guarded)
+                return true;
+    return false;
+}
+
+// Where a short branch was turned into predicates or selects, the code of its arms runs as often as
+// the block before it. A block that merely follows another, after a barrier say, joins it too.
+static void absorb(Placing *placing, const PtxFlow *flow, uint32_t start)
+{
+    const MachineMap *map = placing->map;
+    ARRAY_EACH (block, &flow->blocks)
+        placing->absorber[start + block->first] = start + block->first;
+    ARRAY_EACH (number, &flow->order) {
+        const PtxBlock *block = &flow->blocks.items[*number];
+        uint32_t common = NONE;
+        bool absorbed = block->predecessors.count && block->loop != *number, is_arm = false;
+        ARRAY_EACH (from, &block->predecessors) {
+            const PtxBlock *before = &flow->blocks.items[*from];
+            uint32_t absorber = placing->absorber[start + before->first];
+            bool forks =
+                before->successors.count > 1 || map_ptx(map, start + before->end - 1)->guard;
+            absorbed &= before->loop == block->loop && (common == NONE || common == absorber) &&
+                        !(forks && still_branches(map, start + before->end - 1));
+            is_arm |= forks && block->predecessors.count == 1;
+            common = absorber;
+        }
+        if (absorbed &&
+            !(is_arm && has_unguarded_effect(map, start + block->first, start + block->end)))
+            placing->absorber[start + block->first] = common;
+    }
+}
+
+static uint32_t vote(Placing *placing, const Region *region, bool through_absorbers)
+{
+    const MachineMap *map = placing->map;
+    PtxIndices candidates = {0};
+    uint32_t best = NONE;
+    EACH_OP (op, map, region) {
+        double weight = trust(op);
+        if (!weight ||
+            (!through_absorbers && op->sass.is_guarded && op->sass.opcode->role < SASS_BRANCH))
+            continue;
+        uint32_t block = map->sources[op->index].block;
+        block = through_absorbers ? placing->absorber[block] : block;
+        // Code moves in and out of loops, so one from the same depth is by far the likeliest home.
+        bool same_depth = map_ptx_block(map, block)->loop_depth == leader(map, region)->loop_depth;
+        ARRAY_PUSH(placing->arena, &candidates, block);
+        placing->tally[block] += same_depth ? weight : weight / 16;
+        if (best == NONE || placing->tally[block] > placing->tally[best])
+            best = block;
+    }
+    ARRAY_EACH (block, &candidates)
+        placing->tally[*block] = 0;
+    return best;
+}
+
+static uint32_t choose_home(Placing *placing, const Region *region)
+{
+    const MachineMap *map = placing->map;
+    const Block *first = leader(map, region);
+    if (first->is_helper)
+        return NONE;
+    if (first->is_root && first->last_latch == NONE)
+        return map->sources[map->ops.items[first->first].index].start;
+    uint32_t home = vote(placing, region, true);
+    // A region that is itself an arm cannot have been absorbed into the block before it.
+    ARRAY_EACH (from, &first->predecessors) {
+        const Block *before = &map->blocks.items[*from];
+        if (before->rank < first->rank && map->regions.items[before->region].home == home)
+            return vote(placing, region, false);
+    }
+    return home;
+}
+
+// How well the number of an instruction's ops tells the number of its copies.
+static int tells_copies(const MachineMap *map, const Op *op)
+{
+    const PtxInstruction *ptx = map_ptx(map, op->index);
+    const SassOpcode *opcode = op->sass.opcode;
+    if (!op->is_counterpart)
+        return ptx_is_pure(ptx) && ptx_class(ptx) != PTX_CLASS_MATH &&
+               ptx_types[ptx->types[0]].bits == 32 &&
+               (opcode->pipe == PIPE_INTEGER || opcode->pipe == PIPE_MULTIPLY);
+    if (opcode->role >= SASS_BRANCH || opcode->pipe == PIPE_CONSTANT ||
+        ptx_class(ptx) == PTX_CLASS_MATRIX)
+        return 0;
+    bool may_merge = opcode->pipe == PIPE_SHARED || opcode->pipe == PIPE_LOCAL;
+    return op_is_access(op) && (may_merge || op->sass.bytes != ptx_access_width(ptx)) ? 2 : 3;
+}
+
+static int by_value(const void *a, const void *b)
+{
+    uint32_t first = *(const uint32_t *)a, second = *(const uint32_t *)b;
+    return (first > second) - (first < second);
+}
+
+static bool is_at_home(const Placing *placing, const Region *region, const Op *op)
+{
+    uint32_t block = placing->map->sources[op->index].block;
+    return trust(op) >= 1 && (block == region->home || placing->absorber[block] == region->home);
+}
+
+// The median over the instructions that tell best. Also lists what the region holds.
+static uint32_t count_copies(Placing *placing, const Region *region, PtxIndices *held)
+{
+    const MachineMap *map = placing->map;
+    int best = 1;
+    EACH_OP (op, map, region) {
+        if (!is_at_home(placing, region, op))
+            continue;
+        best = MAX(best, tells_copies(map, op));
+        if (!placing->tally[op->index])
+            ARRAY_PUSH(placing->arena, held, op->index);
+        placing->tally[op->index] = 1;
+    }
+    EACH_OP (op, map, region) {
+        if (is_at_home(placing, region, op) && tells_copies(map, op) == best)
+            placing->tally[op->index]++;
+    }
+    PtxIndices counts = {0};
+    ARRAY_EACH (index, held) {
+        if (placing->tally[*index] > 1)
+            ARRAY_PUSH(placing->arena, &counts, (uint32_t)placing->tally[*index] - 1);
+        placing->tally[*index] = 0;
+    }
+    ARRAY_SORT(&counts, by_value);
+    ARRAY_SORT(held, by_value);
+    bool can_repeat = map_ptx_block(map, region->home)->loop_depth ||
+                      (map->sources[region->home].start && !leader(map, region)->is_root);
+    return counts.count && can_repeat ? counts.items[counts.count / 2] : 1;
+}
+
+static bool mostly_same(const PtxIndices *a, const PtxIndices *b)
+{
+    size_t shared = 0;
+    for (size_t i = 0, j = 0; i < a->count && j < b->count;) {
+        int order = by_value(&a->items[i], &b->items[j]);
+        shared += order == 0;
+        i += order <= 0;
+        j += order >= 0;
+    }
+    return 2 * shared > MAX(a->count, b->count);
+}
+
+// `latest` holds, for each home, the last region so far that has it; `earlier` links them back.
+static void find_sibling(Placing *placing, uint32_t number, const uint32_t *earlier)
+{
+    enum { FURTHEST = 64 };
+    Region *regions = placing->map->regions.items;
+    uint32_t other = earlier[number];
+    for (unsigned tried = 0; other != NONE && tried < FURTHEST; other = earlier[other], tried++)
+        if (regions[other].next_sibling == NONE &&
+            mostly_same(&placing->held[other], &placing->held[number])) {
+            regions[other].next_sibling = number;
+            regions[number].first_sibling = regions[other].first_sibling;
+            placing->map->has_siblings = true;
+            return;
+        }
+}
+
+void regions_place(MachineMap *map)
+{
+    Arena scratch = {0};
+    size_t count = map->listing->instructions.count;
+    Placing placing = {map, &scratch, ARENA_ARRAY(&scratch, uint32_t, count),
+                       ARENA_ARRAY(&scratch, double, count),
+                       ARENA_ARRAY(&scratch, PtxIndices, map->regions.count)};
+    ARRAY_EACH (start, &map->listing->starts)
+        absorb(&placing, map->sources[*start].flow, *start);
+    uint32_t *after_latest = ARENA_ARRAY(&scratch, uint32_t, count); // by home; 0 wraps to NONE
+    uint32_t *earlier = ARENA_ARRAY(&scratch, uint32_t, map->regions.count);
+    for (uint32_t i = 0; i < map->regions.count; i++) {
+        Region *region = &map->regions.items[i];
+        if ((region->home = choose_home(&placing, region)) == NONE)
+            continue;
+        region->copies = count_copies(&placing, region, &placing.held[i]);
+        earlier[i] = after_latest[region->home] - 1;
+        after_latest[region->home] = i + 1;
+        find_sibling(&placing, i, earlier);
+    }
+    arena_free(&scratch);
+}
+
+// Sums what flows in from outside any loop that the region heads. With `evenly`, a block that forks
+// gives each side an equal part; otherwise each may have all of it.
+static Flow flow_into(const MachineMap *map, const Block *block, bool evenly)
+{
+    Flow sum = {0};
+    const PtxIndices *sources = block->is_root ? &block->callers : &block->predecessors;
+    ARRAY_EACH (from, sources) {
+        const Block *before = &map->blocks.items[*from];
+        if (before->rank == NONE || (!block->is_root && before->rank >= block->rank))
+            continue;
+        double part = evenly ? 1 / (double)MAX(before->successors.count, 1) : 1;
+        sum.warps += part * map->regions.items[before->region].flow.warps;
+        sum.lanes += part * map->regions.items[before->region].flow.lanes;
+    }
+    return sum;
+}
+
+// A loop takes whole trips of all the copies in it, and leaves the remainder to siblings after it.
+static double loop_share(const MachineMap *map, const Region *region, double unclaimed)
+{
+    const Block *header = leader(map, region);
+    double copies = region->copies, entries = region->bound.warps;
+    bool has_remainder = false;
+    for (uint32_t i = region->next_sibling; i != NONE; i = map->regions.items[i].next_sibling) {
+        uint32_t block = map->regions.items[i].blocks.items[0];
+        if (block > region->blocks.items[0] && block <= header->last_latch)
+            copies += map->regions.items[i].copies;
+        else
+            has_remainder = true;
+    }
+    if (!has_remainder)
+        return unclaimed / copies;
+    return entries ? floor(unclaimed / copies / entries) * entries : 0;
+}
+
+// Other siblings share in proportion to their bounds; those still to come have the last sweep's.
+static double even_share(const MachineMap *map, const Region *region, double unclaimed)
+{
+    double room = region->copies * region->bound.warps;
+    for (uint32_t i = region->next_sibling; i != NONE; i = map->regions.items[i].next_sibling)
+        room += map->regions.items[i].copies * map->regions.items[i].bound.warps;
+    return room > unclaimed ? region->bound.warps * unclaimed / room : region->bound.warps;
+}
+
+static void solve_region(MachineMap *map, Region *region, const ExecCount *executed)
+{
+    const Block *first = leader(map, region);
+    if (region->home == NONE) {
+        region->flow = flow_into(map, first, true);
+        return;
+    }
+    const ExecCount *home = &executed[region->home];
+    Region *family = &map->regions.items[region->first_sibling];
+    if (family == region)
+        family->unclaimed = (double)home->warps;
+    region->bound = first->is_root ? (Flow){(double)home->warps} : flow_into(map, first, false);
+    double warps = first->last_latch != NONE ? loop_share(map, region, family->unclaimed)
+                                             : even_share(map, region, family->unclaimed);
+    family->unclaimed = MAX(family->unclaimed - warps * region->copies, 0);
+    region->flow = (Flow){warps, warps ? warps * (double)home->lanes / (double)home->warps : 0};
+}
+
+void regions_solve(MachineMap *map, const ExecCount *executed)
+{
+    ARRAY_EACH (region, &map->regions)
+        region->flow = region->bound = (Flow){0};
+    for (int sweeps = map->has_siblings ? 3 : 1; sweeps--;)
+        ARRAY_EACH (region, &map->regions)
+            solve_region(map, region, executed);
+}
