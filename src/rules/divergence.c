@@ -1,0 +1,226 @@
+// Lanes that sit idle: uneven-loop and divergent-branch. Both are priced as the same work in warps
+// that are as full as they were before the lanes parted.
+#include "rules/kernel_rules.h"
+
+static double fullness(const Site *site)
+{
+    const ExecCount *executed = &site->recorded->executed;
+    return (double)executed->lanes / (double)MAX(executed->warps, 1);
+}
+
+static const PtxBlock *block_of(const Site *site)
+{
+    return &site->step->flow->blocks.items[site->step->block];
+}
+
+// The first site of a block in the same function as `site`; null if it never ran.
+static Site *block_start(const Trial *trial, const Site *site, uint32_t block)
+{
+    return trial_site(trial, site->step->start + site->step->flow->blocks.items[block].first);
+}
+
+static bool diverges(const Site *site)
+{
+    return site->recorded->executed.divergent > 0 && block_of(site)->successors.count > 1 &&
+           site->cost->machine.warp_instructions >= 0;
+}
+
+static bool leaves_loop(const Site *site)
+{
+    uint32_t loop = code_loop(site->step);
+    ARRAY_EACH (successor, &block_of(site)->successors)
+        if (loop != PTX_NO_BLOCK && !ptx_loop_holds(site->step->flow, loop, *successor))
+            return true;
+    return false;
+}
+
+// Returns the instructions saved. Global accesses scatter as much in the fuller warps.
+static double pack(Trial *trial, Site *site, double factor, bool keep_waits)
+{
+    Cost better = *site->cost;
+    double saved = better.machine.warp_instructions * (1 - factor);
+    edit_scale_instructions(&better, factor);
+    better.machine.global_load_bytes = site->cost->machine.global_load_bytes;
+    if (keep_waits)
+        better.machine.waits[PIPE_GLOBAL] = site->cost->machine.waits[PIPE_GLOBAL];
+    better.counters.shared_wavefronts_ideal *= factor;
+    better.counters.shared_wavefronts -=
+        site->cost->counters.shared_wavefronts_ideal * (1 - factor);
+    trial_replace(trial, site, &better);
+    return saved;
+}
+
+// Whether an access or a shuffle ties the lanes' places to their work.
+static bool is_barrier(const Site *site)
+{
+    return ptx_class(site->step->instruction) == PTX_CLASS_BARRIER;
+}
+
+// Loops
+
+// How full the warps are that come to a loop. Unrolling puts a test of the trip count, on the
+// loop's own line, in front of it, and lanes with few trips part there.
+static double fullness_before(const Trial *trial, const Site *exit, uint32_t header)
+{
+    const Site *first = block_start(trial, exit, header);
+    double fullest = 0;
+    for (const Site *site = first - 1; first && site >= trial->sites.items; site--) {
+        if (site->step->flow != exit->step->flow || is_barrier(site))
+            break;
+        if (code_loop(site->step) != PTX_NO_BLOCK &&
+            !ptx_loop_holds(exit->step->flow, code_loop(site->step), header))
+            continue;
+        bool own_line = site->recorded->at.line == exit->recorded->at.line;
+        if (fullest && diverges(site) && !own_line)
+            break;
+        fullest = MAX(fullest, fullness(site));
+    }
+    return fullest;
+}
+
+// A loop is uneven if its trip count differs between lanes, whether or not they part at its end.
+static bool is_uneven(const Trial *trial, const Site *exit)
+{
+    if (!leaves_loop(exit))
+        return false;
+    if (diverges(exit))
+        return true;
+    ARRAY_EACH (site, &trial->sites)
+        if (site < exit && diverges(site) && site->recorded->at.line == exit->recorded->at.line &&
+            exit->step->inputs.traits & TRAIT_THREAD)
+            return true;
+    return false;
+}
+
+bool rule_uneven_loop(Trial *trial)
+{
+    double before = trial->workload.cost.machine.warp_instructions, least = WARP_SIZE;
+    bool *done = ARENA_ARRAY(trial->arena, bool, trial->sites.count + 1);
+    ARRAY_EACH (exit, &trial->sites) {
+        if (ptx_class(exit->step->instruction) != PTX_CLASS_CONTROL || !is_uneven(trial, exit))
+            continue;
+        uint32_t header = code_loop(exit->step);
+        const Site *first = block_start(trial, exit, header);
+        double factor = first ? fullness(first) / fullness_before(trial, exit, header) : 1;
+        if (!(factor < 0.95) || done[first - trial->sites.items] ||
+            exit->cost->machine.warp_instructions <
+                exit->recorded->cost.machine.warp_instructions / 100)
+            continue;
+        done[first - trial->sites.items] = true;
+        ARRAY_EACH (site, &trial->sites)
+            if (code_in_loop(site->step, exit->step->flow, header))
+                exit->blame += pack(trial, site, factor, false);
+    }
+    const Site *exit = trial_culprit(trial);
+    if (!exit)
+        return false;
+    // Sorting the work makes no thread's share shorter.
+    double after = trial->workload.cost.machine.warp_instructions;
+    Imbalance *imbalance = &trial->workload.imbalance;
+    imbalance->longest = (imbalance->longest + 1) * before / MAX(after, 1) - 1;
+    least = fullness(block_start(trial, exit, code_loop(exit->step)));
+
+    Finding *finding = &trial->finding;
+    finding->message =
+        SAY("each warp loops as long as its slowest lane, with %.2g of 32 lanes at work", least);
+    finding->counted =
+        SAY("%s instructions; in full warps the same work is %s", COUNT(before), COUNT(after));
+    finding->help = "sort the work so that a warp's lanes loop equally often, or share each long "
+                    "item among the lanes of a warp";
+    finding->has_subject = true;
+    finding->subject = SOURCE_CONDITION;
+    return true;
+}
+
+// Branches
+
+// Marks the blocks that follow `start` without going round a loop that holds `branch`.
+static bool *reachable(Arena *arena, const Site *branch, uint32_t start)
+{
+    const PtxFlow *flow = branch->step->flow;
+    bool *marks = ARENA_ARRAY(arena, bool, flow->blocks.count);
+    PtxIndices pending = {0};
+    ARRAY_PUSH(arena, &pending, start);
+    while (pending.count) {
+        uint32_t block = pending.items[--pending.count];
+        bool goes_round = flow->blocks.items[block].loop == block &&
+                          ptx_loop_holds(flow, block, branch->step->block);
+        if (marks[block] || goes_round)
+            continue;
+        marks[block] = true;
+        ARRAY_EACH (successor, &flow->blocks.items[block].successors)
+            ARRAY_PUSH(arena, &pending, *successor);
+    }
+    return marks;
+}
+
+// Packs the blocks that only one successor leads to.
+static void pack_arms(Trial *trial, Site *branch)
+{
+    Arena scratch = {0};
+    const PtxIndices *successors = &block_of(branch)->successors;
+    bool **marks = ARENA_ARRAY(&scratch, bool *, successors->count);
+    for (size_t arm = 0; arm < successors->count; arm++)
+        marks[arm] = reachable(&scratch, branch, successors->items[arm]);
+    // Work cannot be packed into less than one warp of each block.
+    double least = (double)WARP_SIZE / MAX(dim3_volume(trial->workload.block), WARP_SIZE);
+    for (size_t arm = 0; arm < successors->count; arm++) {
+        const Site *first = block_start(trial, branch, successors->items[arm]);
+        if (!first)
+            continue;
+        double share =
+            (double)first->recorded->executed.warps / (double)branch->recorded->executed.warps;
+        double factor = fullness(first) / fullness(branch);
+        if (!(branch->step->inputs.traits & TRAIT_GATHERED))
+            factor = MAX(factor, least / share);
+        for (Site *site = trial->sites.items;
+             factor < 0.98 && site < trial->sites.items + trial->sites.count; site++) {
+            size_t arms = 0;
+            if (site->step->flow != branch->step->flow || !marks[arm][site->step->block])
+                continue;
+            for (size_t other = 0; other < successors->count; other++)
+                arms += marks[other][site->step->block];
+            if (arms == 1)
+                branch->blame += pack(trial, site, factor, true);
+        }
+    }
+    arena_free(&scratch);
+}
+
+// The tests that unrolling puts around a loop belong to that loop.
+static bool counts_trips(const Trial *trial, const Site *branch)
+{
+    ARRAY_EACH (site, &trial->sites)
+        if (site->recorded->at.line == branch->recorded->at.line &&
+            ptx_class(site->step->instruction) == PTX_CLASS_CONTROL && leaves_loop(site) &&
+            site->step->inputs.traits & TRAIT_THREAD && site >= branch)
+            return true;
+    return false;
+}
+
+bool rule_divergent_branch(Trial *trial)
+{
+    double before = trial->workload.cost.machine.warp_instructions;
+    ARRAY_EACH (site, &trial->sites)
+        if (diverges(site) && !leaves_loop(site) && !counts_trips(trial, site))
+            pack_arms(trial, site);
+    const Site *branch = trial_culprit(trial);
+    if (!branch)
+        return false;
+    const ExecCount *executed = &branch->recorded->executed;
+    Finding *finding = &trial->finding;
+    finding->message =
+        SAY("lanes part at this branch in %.0f%% of warps, which then run both paths",
+            100.0 * (double)executed->divergent / (double)executed->warps);
+    finding->counted = SAY("%s divergent branches and %s instructions; in full warps the same work "
+                           "is %s",
+                           COUNT(executed->divergent), COUNT(before),
+                           COUNT(trial->workload.cost.machine.warp_instructions));
+    finding->help = branch->step->inputs.traits & TRAIT_GATHERED
+                        ? "sort or partition the items, so that a warp's lanes take the same path"
+                        : "number the work so that whole warps take each path, as `i / 32 % 2` "
+                          "does and `i % 2` does not";
+    finding->has_subject = true;
+    finding->subject = SOURCE_CONDITION;
+    return true;
+}

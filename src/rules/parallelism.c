@@ -1,0 +1,248 @@
+// Too few warps at work to hide latency: low-occupancy, latency-bound and small-grid. Few warps are
+// no fault in themselves, so each of these first asks the model what bounds the launch.
+#include "rules/kernel_rules.h"
+
+#include <math.h>
+
+enum { INDEPENDENT_CHAINS = 4 };
+
+static bool waits_on_latency(const Trial *trial)
+{
+    Bound bound = trial_bound(trial);
+    return bound == BOUND_LATENCY || bound == BOUND_SHORT_GRID || bound == BOUND_BARRIERS;
+}
+
+static double resident_warps(const Trial *trial)
+{
+    Occupancy occupancy = occupancy_of(trial->device, trial_request(trial));
+    double blocks = MIN(occupancy.blocks, ceil(trial_blocks(trial) / trial->device->sm_count));
+    return blocks * (double)divide_up(dim3_volume(trial->workload.block), WARP_SIZE);
+}
+
+// low-occupancy
+
+// A block cannot be using more shared memory than it writes.
+static uint32_t shared_bytes_written(const Trial *trial)
+{
+    double bytes = 0;
+    ARRAY_EACH (site, &trial->sites)
+        if (site->step->instruction->opcode == PTX_OP_CP ||
+            (site->recorded->space == PTX_SHARED && site->recorded->kind != ACCESS_LOAD))
+            bytes += (double)site->recorded->executed.enabled_lanes * site->recorded->bytes;
+    return (uint32_t)MIN(bytes / trial->group->workload.blocks, UINT32_MAX);
+}
+
+static bool use_fewer_registers(Trial *trial, OccupancyRequest next)
+{
+    const ProfileVariant *capped = trial_variant(trial, CHANGE_REGISTER_CAP);
+    if (!capped || capped->resources.registers > next.registers)
+        return false;
+    trial_adopt(trial, capped);
+    uint32_t blocks = occupancy_of(trial->device, next).blocks;
+    trial->finding.repair =
+        (Repair){.kind = REPAIR_LAUNCH_BOUNDS, .threads = next.threads, .blocks = blocks};
+    trial->finding.help =
+        SAY("declare the kernel `__launch_bounds__(%u, %u)`; `warplint fix` can do that",
+            next.threads, blocks);
+    return true;
+}
+
+bool rule_low_occupancy(Trial *trial)
+{
+    OccupancyRequest request = trial_request(trial), next;
+    Occupancy now = occupancy_of(trial->device, request);
+    if (!trial->code || !now.blocks || !waits_on_latency(trial) ||
+        (now.limiter != LIMITER_REGISTERS && now.limiter != LIMITER_SHARED) ||
+        !occupancy_next_step(trial->device, request, &next) || next.threads != request.threads)
+        return false;
+    Finding *finding = &trial->finding;
+    if (next.registers < request.registers && !use_fewer_registers(trial, next))
+        return false;
+    if (next.shared_bytes < request.shared_bytes) {
+        uint32_t written = shared_bytes_written(trial);
+        finding->help =
+            written < next.shared_bytes
+                ? SAY("ask for less shared memory: a block writes only %s bytes", COUNT(written))
+                : "use a smaller tile, reuse one buffer for several, or give a block more threads";
+        next.shared_bytes = MIN(next.shared_bytes, written);
+        trial->workload.resources.shared_bytes = next.shared_bytes;
+        trial->workload.dynamic_shared_bytes = 0;
+    }
+    finding->message = SAY("the kernel waits on latency, with occupancy held at %.0f%% by %s",
+                           now.percent, occupancy_limiter_name(now.limiter));
+    finding->counted =
+        SAY("%u of %u warps resident; %s", now.warps, trial->device->max_warps_per_sm,
+            occupancy_describe_step(trial->arena, trial->device, request, next));
+    return true;
+}
+
+// small-grid
+
+static bool strides_over_grid(const Trial *trial)
+{
+    ARRAY_EACH (site, &trial->sites)
+        if (code_loop(site->step) != PTX_NO_BLOCK &&
+            (site->recorded->bytes ? site->step->address : site->step->inputs).traits &
+                TRAIT_GRID_SIZE)
+            return true;
+    return false;
+}
+
+// How many threads could share one thread's work: as many as the items it takes from a buffer.
+static double most_split(const Trial *trial)
+{
+    if (!trial->code)
+        return ceil(trial->device->sm_count / trial_blocks(trial));
+    size_t count = trial->group->buffers.count;
+    double *items = ARENA_ARRAY(trial->arena, double, count + 1), most = 0;
+    ARRAY_EACH (site, &trial->sites) {
+        if (site->recorded->space != PTX_GLOBAL || !trial_buffer(trial, site) ||
+            code_loop(site->step) == PTX_NO_BLOCK)
+            continue;
+        double *of_buffer = &items[site->recorded->buffer];
+        *of_buffer += (double)site->recorded->executed.warps;
+        most = MAX(most, *of_buffer);
+    }
+    return most / workload_warps(&trial->group->workload);
+}
+
+static bool leaves_sms_idle(const Trial *trial)
+{
+    return trial_blocks(trial) < trial->device->sm_count;
+}
+
+static bool can_split(const Trial *trial)
+{
+    return most_split(trial) >= 2 && (strides_over_grid(trial) || leaves_sms_idle(trial));
+}
+
+static void try_more_blocks(Trial *best, const Trial *before)
+{
+    const Trial *trial = before;
+    bool strides = strides_over_grid(before);
+    double blocks = trial_blocks(before), most = blocks * most_split(before);
+    double wave = (double)before->device->sm_count *
+                  MAX(1, occupancy_of(before->device, trial_request(before)).blocks);
+    const double counts[] = {MIN(wave, most), MIN(4 * wave, most), MIN(32 * wave, most)};
+    for (size_t i = 0; i < COUNT_OF(counts); i++) {
+        Trial attempt = trial_copy(before);
+        attempt.workload.blocks = floor(counts[i]) * attempt.workload.launches;
+        attempt.finding.help = SAY("launch %s blocks", COUNT(floor(counts[i])));
+        if (strides) {
+            attempt.finding.repair = (Repair){.kind = REPAIR_GRID, .blocks = (uint32_t)counts[i]};
+        } else {
+            // Partial results may need a second launch to combine them.
+            attempt.added_launches += 1;
+            attempt.finding.help =
+                SAY("share each thread's work among several, and %s", attempt.finding.help);
+        }
+        if (counts[i] > blocks)
+            trial_keep_faster(best, &attempt);
+    }
+}
+
+static void try_smaller_blocks(Trial *best, const Trial *before)
+{
+    const Trial *trial = before;
+    Dim3 block = before->workload.block;
+    while (dim3_volume(block) % (2 * WARP_SIZE) == 0 && block.z == 1) {
+        *(block.y % 2 ? &block.x : &block.y) /= 2;
+        Trial attempt = trial_copy(before);
+        workload_reshape(&attempt.workload, block);
+        attempt.finding.repair = (Repair){.kind = REPAIR_BLOCK, .block = block};
+        attempt.finding.help = SAY("launch the same threads as %s blocks of %u",
+                                   COUNT(trial_blocks(&attempt)), (unsigned)dim3_volume(block));
+        trial_keep_faster(best, &attempt);
+    }
+}
+
+static void try_whole_waves(Trial *best, const Trial *before, double waves)
+{
+    const Trial *trial = before;
+    Trial attempt = trial_copy(before);
+    attempt.workload.blocks *= floor(waves) / waves;
+    attempt.finding.help = SAY("spread the work over %s blocks, or over many small ones",
+                               COUNT(trial_blocks(&attempt)));
+    trial_keep_faster(best, &attempt);
+}
+
+bool rule_small_grid(Trial *trial)
+{
+    Trial before = *trial;
+    double waves = estimate(trial->device, &trial->workload).waves, blocks = trial_blocks(trial);
+    bool has_tail = waves > 1 && waves - floor(waves) < 0.15;
+    if (waves < 1 && can_split(trial))
+        try_more_blocks(trial, &before);
+    if (leaves_sms_idle(&before) && !trial_has_barriers(&before) && trial->code)
+        try_smaller_blocks(trial, &before);
+    if (has_tail)
+        try_whole_waves(trial, &before, waves);
+    Finding *finding = &trial->finding;
+    if (!finding->help)
+        return false;
+    uint32_t sms = trial->device->sm_count;
+    const char *grid =
+        SAY("a grid of %s", text_plural(trial->arena, llround(blocks), "block", "blocks"));
+    if (has_tail)
+        finding->message =
+            SAY("%s ends with a wave that is %.0f%% full", grid, 100 * (waves - floor(waves)));
+    else if (leaves_sms_idle(&before))
+        finding->message = SAY("%s leaves %.0f of %u SMs idle", grid, sms - blocks, sms);
+    else
+        finding->message = SAY("%s fills %.0f%% of the device", grid, 100 * waves);
+    finding->counted = SAY("%s blocks a launch, where the device holds %s at once", COUNT(blocks),
+                           COUNT(blocks / waves));
+    finding->at = location_of(trial->group->launched_at);
+    return true;
+}
+
+// latency-bound
+
+bool rule_latency_bound(Trial *trial)
+{
+    double warps = resident_warps(trial);
+    if (!trial->code || !waits_on_latency(trial) || 2 * warps > trial->device->max_warps_per_sm)
+        return false;
+    // Where more blocks could wait for memory together, that is the simpler repair.
+    bool overlaps_loads = !can_split(trial);
+    MachineCounts before = trial->workload.cost.machine;
+    double cycles = estimate(trial->device, &trial->workload).warp_cycles;
+    ARRAY_EACH (site, &trial->sites) {
+        Cost better = *site->cost;
+        MachineCounts *machine = &better.machine;
+        if (site->recorded->executed.warps < 2 * workload_warps(&trial->group->workload) &&
+            !site->step->makes_data)
+            continue;
+        double stalled = machine->stall_cycles;
+        machine->stall_cycles =
+            MIN(stalled, MAX(stalled / INDEPENDENT_CHAINS, machine->warp_instructions));
+        site->blame = stalled - machine->stall_cycles;
+        for (MachinePipe pipe = 0; pipe < PIPE_COUNT; pipe++) {
+            // Loads that already go out in groups have their independent work.
+            double grouped = machine->warps[pipe] / INDEPENDENT_CHAINS;
+            if (pipe == PIPE_BARRIER || (pipe == PIPE_GLOBAL && !overlaps_loads))
+                continue;
+            double left =
+                MIN(machine->waits[pipe], MAX(machine->waits[pipe] / INDEPENDENT_CHAINS, grouped));
+            site->blame +=
+                (machine->waits[pipe] - left) *
+                (pipe == PIPE_GLOBAL ? trial->device->l2_cycles : trial->device->shared_cycles);
+            machine->waits[pipe] = left;
+        }
+        trial_replace(trial, site, &better);
+    }
+    if (!trial_culprit(trial))
+        return false;
+    trial->finding.message =
+        SAY("each step waits for the one before, and %.0f warps on an SM cannot "
+            "hide that",
+            warps);
+    trial->finding.counted =
+        SAY("%s instructions a warp, in what the model makes %s cycles",
+            COUNT(before.warp_instructions / workload_warps(&trial->workload)), COUNT(cycles));
+    trial->finding.help =
+        SAY("interleave %d independent chains in each thread, such as several items "
+            "or partial sums, or launch more warps",
+            INDEPENDENT_CHAINS);
+    return true;
+}

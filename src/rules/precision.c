@@ -1,0 +1,140 @@
+// Double arithmetic: double-promotion where nobody asked for it, double-precision where they did.
+// Both are priced as the same instructions in float.
+#include "rules/kernel_rules.h"
+
+// Float division, roots and library functions take about this share of the instructions that the
+// double ones do: 13.5 to 24.6 for a division, 54 to 114 for a sine and an exponential.
+static const double float_share = 0.55;
+
+static void move_pipe(MachineCounts *machine, MachinePipe from, MachinePipe to)
+{
+    machine->warps[to] += machine->warps[from];
+    machine->threads[to] += machine->threads[from];
+    machine->waits[to] += to == PIPE_FP32 ? 0 : machine->waits[from];
+    machine->warps[from] = machine->threads[from] = machine->waits[from] = 0;
+}
+
+static bool changes_precision(const PtxInstruction *instruction)
+{
+    return instruction->opcode == PTX_OP_CVT && code_has_type(instruction, PTX_F64) &&
+           code_has_type(instruction, PTX_F32);
+}
+
+// The library takes doubles apart into words, which users' arithmetic does not.
+static bool is_library_call(const Site *site)
+{
+    const PtxInstruction *instruction = site->step->instruction;
+    return instruction->opcode == PTX_OP_MOV && instruction->types[0] == PTX_B64 &&
+           instruction->operand_count == 3 &&
+           site->step->inputs.traits & (TRAIT_WIDENED | TRAIT_DOUBLE_LITERAL);
+}
+
+static bool on_library_line(const Trial *trial, const Site *site, const PtxIndices *calls)
+{
+    ARRAY_EACH (call, calls)
+        if (trial->sites.items[*call].recorded->at.line == site->recorded->at.line)
+            return true;
+    return false;
+}
+
+typedef bool SiteTest(const Site *site);
+
+// Returns the FP64 instructions that this removes, counted by thread.
+static double compute_in_float(Trial *trial, SiteTest *is_double)
+{
+    PtxIndices calls = {0};
+    ARRAY_EACH (site, &trial->sites)
+        if (is_library_call(site) && !on_library_line(trial, site, &calls))
+            ARRAY_PUSH(trial->arena, &calls, site - trial->sites.items);
+
+    double removed = 0;
+    ARRAY_EACH (site, &trial->sites) {
+        if (!is_double(site))
+            continue;
+        const PtxInstruction *instruction = site->step->instruction;
+        Cost better = *site->cost;
+        MachineCounts *machine = &better.machine;
+        site->blame = machine->warps[PIPE_FP64] + machine->warps[PIPE_CONVERT64];
+        removed += machine->fp64_threads;
+        // A dependent double instruction stalls longer than a float one.
+        if (machine->warps[PIPE_FP64] > 0)
+            machine->stall_cycles *= trial->device->arithmetic_cycles / trial->device->fp64_cycles;
+        move_pipe(machine, PIPE_FP64, PIPE_FP32);
+        move_pipe(machine, PIPE_CONVERT64, PIPE_CONVERT);
+        machine->flops32 += machine->flops64;
+        machine->flops64 = machine->fp64_threads = 0;
+        if (changes_precision(instruction) || code_is_library_table(&site->step->address))
+            better = (Cost){0};
+        else if (ptx_class(instruction) == PTX_CLASS_MATH || on_library_line(trial, site, &calls))
+            cost_scale(&better, float_share);
+        trial_replace(trial, site, &better);
+    }
+    return removed;
+}
+
+static bool is_promoted(const Site *site)
+{
+    return site->step->promoted;
+}
+
+bool rule_double_promotion(Trial *trial)
+{
+    double removed = compute_in_float(trial, is_promoted);
+    if (!trial_culprit(trial))
+        return false;
+    Finding *finding = &trial->finding;
+    finding->message = "float data is widened to double here, and narrowed again";
+    finding->counted = SAY("%s FP64 instructions, by thread, and %s conversions", COUNT(removed),
+                           COUNT(trial_blamed_cost(trial).machine.threads[PIPE_CONVERT64]));
+    finding->help = "write literals as `0.5f`, call `sinf` for `sin`, and pass float arguments; "
+                    "`warplint fix --unsafe` can do that";
+    finding->repair.kind = REPAIR_FLOAT_MATH;
+    finding->has_subject = true;
+    finding->subject = SOURCE_DOUBLE_LITERAL;
+    return true;
+}
+
+static bool is_meant_double(const Site *site)
+{
+    return !site->step->promoted && ptx_is_pure(site->step->instruction) &&
+           code_has_type(site->step->instruction, PTX_F64);
+}
+
+// Floats are half the bytes, so neighbours take half the sectors.
+static void halve_traffic(Trial *trial, Site *site)
+{
+    Cost better = *site->cost;
+    Counters *counters = &better.counters;
+    if (site_is_global(site) && site_sectors(site) < 2 * site_ideal_sectors(site) &&
+        counters->uniform_requests < site_requests(site)) {
+        cost_scale(&better, 0.5);
+        better.machine = site->cost->machine;
+        better.machine.global_load_bytes /= 2;
+        counters->global_load_requests *= 2;
+        counters->global_store_requests *= 2;
+        counters->l2_trips *= 2;
+        counters->dram_trips *= 2;
+    }
+    double accesses = counters->shared_load_instructions + counters->shared_store_instructions;
+    counters->shared_wavefronts = MAX(accesses, counters->shared_wavefronts / 2);
+    counters->shared_wavefronts_ideal = MAX(accesses, counters->shared_wavefronts_ideal / 2);
+    trial_replace(trial, site, &better);
+}
+
+bool rule_double_precision(Trial *trial)
+{
+    double removed = compute_in_float(trial, is_meant_double);
+    if (removed <= 0)
+        return false;
+    ARRAY_EACH (site, &trial->sites)
+        if (site->recorded->bytes && site->step->instruction->types[0] == PTX_F64 &&
+            site->recorded->kind != ACCESS_ATOMIC)
+            halve_traffic(trial, site);
+    const Device *device = trial->device;
+    trial->standing = STANDING_TRADE_OFF;
+    trial->finding.message = SAY("the kernel computes in double, at 1/%.0f of the float rate on %s",
+                                 device->fp32_lanes / device->fp64_lanes, device->name);
+    trial->finding.counted = SAY("%s FP64 instructions, by thread", COUNT(removed));
+    trial->finding.help = "use float for the data and the arithmetic, if 7 digits are enough";
+    return true;
+}

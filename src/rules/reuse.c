@@ -1,0 +1,278 @@
+// Data that is read again and again, or through the wrong cache: read-only-path, missed-reuse,
+// constant-divergence and pointer-aliasing.
+#include "rules/kernel_rules.h"
+
+#include "model/access.h"
+
+enum {
+    CONSTANT_CACHE_BYTES = 8192, // the working set that the Programming Guide gives for every SM
+    WIDEST_LOAD = 16,
+    LEAST_REUSE = 4, // below this, a tile's halo and barriers eat the gain
+};
+
+static double lane_bytes(const Site *site)
+{
+    return (double)site->recorded->executed.enabled_lanes * site->recorded->bytes;
+}
+
+static bool same_buffer(const Site *a, const Site *b)
+{
+    return site_is_global(a) && a->recorded->buffer == b->recorded->buffer;
+}
+
+bool reuse_is_table(const Trial *trial, const Site *site)
+{
+    const ProfileBuffer *buffer = trial_buffer(trial, site);
+    if (!site_is_global_load(site) || !buffer || buffer->written ||
+        site->cost->counters.uniform_requests < site_requests(site))
+        return false;
+    if (buffer->size <= CONSTANT_CACHE_BYTES)
+        return true;
+    double bytes = 0;
+    ARRAY_EACH (other, &trial->sites)
+        if (same_buffer(other, site))
+            bytes += (double)other->recorded->executed.enabled_warps * other->recorded->bytes;
+    return !(site->step->address.traits & (TRAIT_POSITION | TRAIT_LOADED)) &&
+           bytes <= CONSTANT_CACHE_BYTES * workload_warps(&trial->group->workload);
+}
+
+// Shared and constant memory take an offset in the instruction, so a loop needs no address
+// arithmetic for the loads that move there.
+static void drop_address_arithmetic(Trial *trial, double share)
+{
+    ARRAY_EACH (site, &trial->sites)
+        if (site->step->makes_address && !site->step->makes_data &&
+            code_loop(site->step) != PTX_NO_BLOCK)
+            trial_scale(trial, site, 1 - share);
+}
+
+static double load_requests(const Trial *trial)
+{
+    return MAX(trial->workload.cost.counters.global_load_requests, 1);
+}
+
+// The uniform datapath fetches a warp's constants 8 bytes at a time, well ahead of their use.
+static bool move_tables(Trial *trial)
+{
+    double all = load_requests(trial), moved = 0;
+    ARRAY_EACH (site, &trial->sites)
+        site->blame = reuse_is_table(trial, site) ? site_requests(site) : 0;
+    ARRAY_EACH (site, &trial->sites) {
+        if (site->blame <= 0)
+            continue;
+        Cost better = {0};
+        edit_add_instructions(&better, PIPE_UNIFORM, site->blame * site->recorded->bytes / 8);
+        trial_replace(trial, site, &better);
+        moved += site->blame;
+    }
+    const Site *site = trial_culprit(trial);
+    if (!site)
+        return false;
+    drop_address_arithmetic(trial, moved / all);
+    trial_show(trial, site);
+    trial->finding.message =
+        "whole warps read one entry at a time of a small table in global memory";
+    trial->finding.counted = SAY("%s of %s loads have one address for all lanes, in data that the "
+                                 "kernel never writes",
+                                 COUNT(moved), COUNT(all));
+    trial->finding.help = "put the table in `__constant__` memory, or pass it by value in a struct";
+    return true;
+}
+
+// A texture is stored in small tiles, so a walk in any direction finds two texels in a sector.
+static bool move_images(Trial *trial)
+{
+    ARRAY_EACH (site, &trial->sites) {
+        if (coalescing_classify(trial, site) != SPREAD_RESAMPLED)
+            continue;
+        Cost better = *site->cost;
+        double sectors = MAX(site_sectors(site) / 2, site_ideal_sectors(site));
+        site->blame = site_sectors(site) - sectors;
+        sectors /= site_requests(site);
+        cost_respread(&better, sectors, MAX(1, sectors / SECTORS_PER_LINE));
+        trial_replace(trial, site, &better);
+    }
+    const Site *site = trial_culprit(trial);
+    if (!site)
+        return false;
+    Counters counters = trial_blamed_cost(trial).counters;
+    trial_show(trial, site);
+    trial->finding.message = "this read follows computed coordinates across the rows of an image";
+    trial->finding.counted = SAY("%s sectors, %s needed", COUNT(counters.global_load_sectors),
+                                 COUNT(counters.global_load_sectors_ideal));
+    trial->finding.help = "read it through a 2D texture, whose cache keeps neighbours in both "
+                          "directions; before Volta, `__ldg` gives some of that";
+    return true;
+}
+
+bool rule_read_only_path(Trial *trial)
+{
+    Trial images = trial_copy(trial);
+    bool has_tables = move_tables(trial), has_images = move_images(&images);
+    if (has_images && (!has_tables || trial_us(&images) < trial_us(trial)))
+        *trial = images;
+    return has_tables || has_images;
+}
+
+// How many times over a block loads what it loads of this site's buffer.
+static double reuse_factor(const Trial *trial, const Site *site)
+{
+    double loaded = 0, reloaded = 0;
+    ARRAY_EACH (other, &trial->sites) {
+        if (!same_buffer(other, site) || !site_is_global_load(other))
+            continue;
+        loaded += lane_bytes(other);
+        reloaded += other->cost->counters.reloaded_bytes;
+    }
+    return loaded / MAX(loaded - reloaded, loaded / 1024);
+}
+
+static bool could_be_tiled(const Trial *trial, const Site *site)
+{
+    const PtxInstruction *instruction = site->step->instruction;
+    return site_is_global_load(site) && instruction->opcode == PTX_OP_LD &&
+           !ptx_has(instruction, PTX_MOD_VOLATILE) &&
+           !(site->step->address.traits & (TRAIT_GATHERED | TRAIT_COORDINATE)) &&
+           site->geometry->worst_waste < 2 * WARP_SIZE / MIN(trial->workload.block.x, WARP_SIZE) &&
+           !reuse_is_table(trial, site);
+}
+
+// The block copies each value to a tile once, and reads the tile in place of the rest.
+static void read_from_tile(Trial *trial, Site *site, double factor)
+{
+    double requests = site_requests(site), bytes = site->recorded->bytes;
+    double wavefronts = MAX(1, bytes * WARP_SIZE / LINE_BYTES);
+    Cost better = *site->cost;
+    edit_drop_repeats(&better, 1 / factor);
+    edit_add_shared(&better, requests / factor, requests / factor * wavefronts);
+    // A row's lanes that share an address walk along it together, in merged loads.
+    if (site->geometry->across.regular && !site->geometry->across.bytes)
+        edit_add_shared(&better, requests * bytes / WIDEST_LOAD, requests * bytes / 8);
+    else
+        edit_add_shared(&better, requests, requests * wavefronts);
+    better.machine.waits[PIPE_SHARED] += site->cost->machine.waits[PIPE_GLOBAL];
+    // It still waits for each tile.
+    better.machine.waits[PIPE_GLOBAL] =
+        MIN(site->cost->machine.waits[PIPE_GLOBAL], requests / factor);
+    edit_add_instructions(&better, PIPE_BARRIER, better.machine.waits[PIPE_GLOBAL]);
+    site->blame = requests * (1 - 1 / factor);
+    trial_replace(trial, site, &better);
+}
+
+bool rule_missed_reuse(Trial *trial)
+{
+    Trial before = trial_copy(trial);
+    double all = load_requests(trial), moved = 0;
+    double *factors = ARENA_ARRAY(trial->arena, double, trial->group->buffers.count + 1);
+    ARRAY_EACH (site, &trial->sites) {
+        if (!trial_buffer(trial, site) || !could_be_tiled(&before, site))
+            continue;
+        double *factor = &factors[site->recorded->buffer];
+        if (!*factor)
+            *factor = reuse_factor(&before, site);
+        if (*factor < LEAST_REUSE)
+            continue;
+        read_from_tile(trial, site, *factor);
+        moved += site->blame;
+    }
+    const Site *site = trial_culprit(trial);
+    if (!site)
+        return false;
+    drop_address_arithmetic(trial, moved / all);
+    trial_show(trial, site);
+    trial->finding.message =
+        SAY("a block loads the same global data about %.0f times", factors[site->recorded->buffer]);
+    trial->finding.counted =
+        SAY("%s loads, of which sampled blocks show %s to be repeats", COUNT(all), COUNT(moved));
+    trial->finding.help = "load it once into a tile of shared memory, or give each thread several "
+                          "outputs and keep it in registers";
+    return true;
+}
+
+bool rule_constant_divergence(Trial *trial)
+{
+    ARRAY_EACH (site, &trial->sites) {
+        const Counters *counters = &site->cost->counters;
+        double requests = counters->constant_requests;
+        if (!site->geometry->worst || counters->constant_passes <= requests ||
+            code_is_library_table(&site->step->address))
+            continue;
+        const WarpSample *sample = site->geometry->worst;
+        SharedAccess access =
+            access_shared(sample->addresses, sample->mask, MIN(site->recorded->bytes, 16), true);
+        Cost better = {0};
+        edit_add_shared(&better, requests, requests * access.wavefronts);
+        better.machine.waits[PIPE_SHARED] = site->cost->machine.waits[PIPE_CONSTANT];
+        site->blame = counters->constant_passes - requests;
+        trial_replace(trial, site, &better);
+    }
+    const Site *site = trial_culprit(trial);
+    if (!site)
+        return false;
+    trial_show(trial, site);
+    const char *name = trial->finding.subject_name;
+    Counters one = site->recorded->cost.counters, all = trial_blamed_cost(trial).counters;
+    trial->finding.message = SAY(
+        "lanes read different entries of %s, so each read takes %.2g passes",
+        name ? SAY("`%s`", name) : "constant memory", one.constant_passes / one.constant_requests);
+    trial->finding.counted = SAY("%s passes for %s reads of constant memory",
+                                 COUNT(all.constant_passes), COUNT(all.constant_requests));
+    trial->finding.help = "keep the table in global memory, or copy it to shared memory: both "
+                          "serve different addresses at once";
+    return true;
+}
+
+// A load is repeated for fear of a store to another buffer, and a store for fear of a load.
+static bool fears_alias(const Trial *trial, const Site *site)
+{
+    const PtxInstruction *instruction = site->step->instruction;
+    if (!site_is_global(site) || site->cost->counters.repeated_requests < site_requests(site) / 4 ||
+        ptx_has(instruction, PTX_MOD_VOLATILE) || ptx_has(instruction, PTX_MOD_NC) ||
+        ptx_has(instruction, PTX_MOD_RELAXED) || ptx_has(instruction, PTX_MOD_ACQUIRE) ||
+        (site->step->address.traits & TRAIT_GATHERED && code_loop(site->step) != PTX_NO_BLOCK))
+        return false;
+    ARRAY_EACH (other, &trial->sites)
+        if (site_is_global(other) && other->recorded->buffer != site->recorded->buffer &&
+            (other->recorded->kind != ACCESS_LOAD || site->recorded->kind != ACCESS_LOAD ||
+             trial_buffer(trial, site) == NULL || trial_buffer(trial, site)->written))
+            return true;
+    return false;
+}
+
+bool rule_pointer_aliasing(Trial *trial)
+{
+    if (trial_has_barriers(trial))
+        return false;
+    double repeats = 0, waits = trial->workload.cost.machine.waits[PIPE_GLOBAL];
+    ARRAY_EACH (site, &trial->sites)
+        site->blame = fears_alias(trial, site) ? site->cost->counters.repeated_requests : 0;
+    ARRAY_EACH (site, &trial->sites) {
+        if (site->blame <= 0)
+            continue;
+        Cost better = *site->cost;
+        edit_drop_repeats(&better, MAX(0, 1 - site->blame / site_requests(site)));
+        trial_replace(trial, site, &better);
+        repeats += site->blame;
+    }
+    const Site *site = trial_culprit(trial);
+    if (!site)
+        return false;
+    // With the stores out of the way, ptxas also issues the loads together.
+    const ProfileVariant *variant = trial_variant(trial, CHANGE_NO_ALIASING);
+    double *left = &trial->workload.cost.machine.waits[PIPE_GLOBAL];
+    if (variant && variant->cost.machine.waits[PIPE_GLOBAL] < waits)
+        *left = MIN(*left, variant->cost.machine.waits[PIPE_GLOBAL]);
+
+    trial_show(trial, site);
+    trial->finding.message =
+        site->recorded->kind == ACCESS_LOAD
+            ? "this value is read again after each store, in case the pointers overlap"
+            : "this value is stored at every step, in case the pointers overlap";
+    trial->finding.counted =
+        SAY("about %s requests repeat the one before; the buffers were distinct", COUNT(repeats));
+    trial->finding.help =
+        "mark the pointers `__restrict__`, or keep the value in a local variable; "
+        "`warplint fix --unsafe` can do the first";
+    trial->finding.repair.kind = REPAIR_RESTRICT;
+    return true;
+}

@@ -1,0 +1,289 @@
+// Sites point at their costs, so a copy of a trial shares all the costs that it does not change.
+#include "rules/trial.h"
+
+#include "toolchain/names.h"
+
+#include <string.h>
+
+Trial trial_begin(Arena *arena, const Device *device, const ProfileKernel *kernel,
+                  const ProfileGroup *group, const Code *code)
+{
+    static const Geometry none;
+    Trial trial = {arena, device, kernel, group, code, .workload = group->workload, .items = 1};
+    ARRAY_EACH (recorded, &group->sites) {
+        if (!code || recorded->index >= code->listing->instructions.count)
+            break;
+        Site site = {recorded, &code->steps.items[recorded->index], &none, &recorded->cost};
+        if (recorded->samples.count && recorded->bytes) {
+            Geometry geometry = geometry_of(recorded, group->workload.block);
+            site.geometry = arena_copy(arena, &geometry, sizeof geometry);
+        }
+        ARRAY_PUSH(arena, &trial.sites, site);
+    }
+    return trial;
+}
+
+Trial trial_copy(const Trial *trial)
+{
+    Trial copy = *trial;
+    copy.finding = (Finding){0};
+    copy.standing = STANDING_MISTAKE;
+    copy.sites.items = ARENA_ARRAY(trial->arena, Site, trial->sites.count + 1);
+    copy.sites.capacity = trial->sites.count;
+    for (size_t i = 0; i < trial->sites.count; i++) {
+        copy.sites.items[i] = trial->sites.items[i];
+        copy.sites.items[i].blame = 0;
+    }
+    return copy;
+}
+
+double trial_us(const Trial *trial)
+{
+    return estimate(trial->device, &trial->workload).us +
+           trial->added_launches * trial->workload.launches * trial->device->kernel_us;
+}
+
+Bound trial_bound(const Trial *trial)
+{
+    return estimate(trial->device, &trial->workload).bound;
+}
+
+// A later attempt is a larger change, so it must be clearly better.
+void trial_keep_faster(Trial *best, const Trial *attempt)
+{
+    if (trial_us(attempt) * 1.01 < trial_us(best))
+        *best = *attempt;
+}
+
+void trial_replace(Trial *trial, Site *site, const Cost *better)
+{
+    workload_replace(&trial->workload, site->cost, better);
+    Cost *kept = ARENA_NEW(trial->arena, Cost);
+    *kept = *better;
+    site->cost = kept;
+}
+
+void trial_scale(Trial *trial, Site *site, double factor)
+{
+    Cost better = *site->cost;
+    cost_scale(&better, factor);
+    trial_replace(trial, site, &better);
+}
+
+const ProfileVariant *trial_variant(const Trial *trial, MachineChangeKind kind)
+{
+    ARRAY_EACH (variant, &trial->group->variants)
+        if (variant->change.kind == kind)
+            return variant;
+    return NULL;
+}
+
+void trial_adopt(Trial *trial, const ProfileVariant *variant)
+{
+    cost_add(&trial->workload.cost, &variant->cost, 1);
+    cost_add(&trial->workload.cost, &trial->group->workload.cost, -1);
+    trial->workload.resources = variant->resources;
+}
+
+Site *trial_site(const Trial *trial, uint32_t index)
+{
+    const ProfileSite *recorded = profile_site(trial->group, index);
+    size_t place = recorded ? (size_t)(recorded - trial->group->sites.items) : SIZE_MAX;
+    return place < trial->sites.count ? &trial->sites.items[place] : NULL;
+}
+
+typedef struct BlamedLine {
+    const Site *worst;
+    double blame;
+} BlamedLine;
+
+typedef ARRAY(BlamedLine) BlamedLines;
+
+// The user's lines come before library code, however the blame lies.
+static int compare_blamed(const void *first, const void *second)
+{
+    const BlamedLine *a = first, *b = second;
+    if (!a->worst->recorded->at.file != !b->worst->recorded->at.file)
+        return a->worst->recorded->at.file ? -1 : 1;
+    if (a->blame != b->blame)
+        return a->blame > b->blame ? -1 : 1;
+    return a->worst < b->worst ? -1 : 1;
+}
+
+static BlamedLines blamed_lines(const Trial *trial)
+{
+    BlamedLines lines = {0};
+    ARRAY_EACH (site, &trial->sites) {
+        if (site->blame <= 0)
+            continue;
+        ProfileLine at = site->recorded->at;
+        BlamedLine *found = NULL;
+        ARRAY_EACH (line, &lines)
+            if (line->worst->recorded->at.line == at.line &&
+                text_equal(line->worst->recorded->at.file, at.file))
+                found = line;
+        if (!found)
+            found = ARRAY_PUSH(trial->arena, &lines, (BlamedLine){site});
+        found->blame += site->blame;
+        if (site->blame > found->worst->blame)
+            found->worst = site;
+    }
+    ARRAY_SORT(&lines, compare_blamed);
+    return lines;
+}
+
+const Site *trial_culprit(const Trial *trial)
+{
+    BlamedLines lines = blamed_lines(trial);
+    return lines.count ? lines.items[0].worst : NULL;
+}
+
+Locations trial_blamed_lines(const Trial *trial)
+{
+    BlamedLines lines = blamed_lines(trial);
+    Locations locations = {0};
+    ARRAY_EACH (line, &lines)
+        if (line->worst->recorded->at.file)
+            ARRAY_PUSH(trial->arena, &locations, location_of(line->worst->recorded->at));
+    return locations;
+}
+
+Cost trial_blamed_cost(const Trial *trial)
+{
+    Cost total = {0};
+    ARRAY_EACH (site, &trial->sites)
+        if (site->blame > 0)
+            cost_add(&total, &site->recorded->cost, 1);
+    return total;
+}
+
+void trial_show(Trial *trial, const Site *site)
+{
+    const ProfileSite *recorded = site->recorded;
+    Finding *finding = &trial->finding;
+    bool reads = recorded->kind == ACCESS_LOAD;
+    if (site->geometry->worst && recorded->space != PTX_LOCAL)
+        finding->picture = geometry_picture(recorded, site->geometry->worst, trial->group->grid);
+    finding->has_subject = true;
+    if (recorded->space == PTX_SHARED)
+        finding->subject = reads ? SOURCE_SHARED_READ : SOURCE_SHARED_WRITE;
+    else if (recorded->space == PTX_LOCAL)
+        finding->subject = SOURCE_LOCAL_ACCESS;
+    else
+        finding->subject = reads ? SOURCE_GLOBAL_READ : SOURCE_GLOBAL_WRITE;
+    finding->subject_name = variable_name(trial->arena, site->step->address.variable);
+}
+
+const ProfileBuffer *trial_buffer(const Trial *trial, const Site *site)
+{
+    size_t buffer = (size_t)site->recorded->buffer;
+    return buffer < trial->group->buffers.count ? &trial->group->buffers.items[buffer] : NULL;
+}
+
+bool trial_has_barriers(const Trial *trial)
+{
+    ARRAY_EACH (site, &trial->sites)
+        if (ptx_class(site->step->instruction) == PTX_CLASS_BARRIER &&
+            !ptx_has(site->step->instruction, PTX_MOD_WARP))
+            return true;
+    return false;
+}
+
+double trial_blocks(const Trial *trial)
+{
+    return trial->workload.blocks / MAX(trial->workload.launches, 1);
+}
+
+OccupancyRequest trial_request(const Trial *trial)
+{
+    const Workload *workload = &trial->workload;
+    return (OccupancyRequest){dim3_volume(workload->block), workload->resources.registers,
+                              workload->resources.shared_bytes + workload->dynamic_shared_bytes,
+                              workload->resources.barriers};
+}
+
+bool site_is_global(const Site *site)
+{
+    return site->recorded->bytes && site->recorded->space == PTX_GLOBAL &&
+           site_requests(site) > 0 && !code_is_library_table(&site->step->address);
+}
+
+bool site_is_global_load(const Site *site)
+{
+    return site_is_global(site) && site->recorded->kind == ACCESS_LOAD;
+}
+
+double site_requests(const Site *site)
+{
+    return site->cost->counters.global_load_requests + site->cost->counters.global_store_requests;
+}
+
+double site_sectors(const Site *site)
+{
+    return site->cost->counters.global_load_sectors + site->cost->counters.global_store_sectors;
+}
+
+double site_ideal_sectors(const Site *site)
+{
+    return site->cost->counters.global_load_sectors_ideal +
+           site->cost->counters.global_store_sectors_ideal;
+}
+
+const char *site_verb(const Site *site)
+{
+    return site->recorded->kind == ACCESS_LOAD ? "read" : "write";
+}
+
+Location location_of(ProfileLine line)
+{
+    return (Location){line.file, line.line, line.column};
+}
+
+const char *variable_name(Arena *arena, const PtxVariable *variable)
+{
+    if (!variable || text_starts_with(variable->name, "__"))
+        return NULL;
+    const char *name = name_demangle(arena, variable->name), *scope = strrchr(name, ':');
+    name = scope ? scope + 1 : name;
+    return text_starts_with(name, "_Z") ? NULL : name;
+}
+
+void edit_scale_instructions(Cost *cost, double factor)
+{
+    Counters counters = cost->counters;
+    cost_scale(cost, factor);
+    cost->counters = counters;
+}
+
+void edit_add_instructions(Cost *cost, MachinePipe pipe, double warps)
+{
+    MachineCounts *machine = &cost->machine;
+    machine->warp_instructions += warps;
+    machine->thread_instructions += warps * WARP_SIZE;
+    machine->warps[pipe] += warps;
+    machine->threads[pipe] += warps * WARP_SIZE;
+    machine->stall_cycles += warps;
+}
+
+void edit_add_shared(Cost *cost, double instructions, double wavefronts)
+{
+    edit_add_instructions(cost, PIPE_SHARED, instructions);
+    cost->counters.shared_load_instructions += instructions;
+    cost->counters.shared_wavefronts += wavefronts;
+    cost->counters.shared_wavefronts_ideal += wavefronts;
+}
+
+void edit_drop_repeats(Cost *cost, double kept)
+{
+    Counters was = cost->counters, *now = &cost->counters;
+    cost_scale(cost, kept);
+    now->l2_read_sectors = was.l2_read_sectors;
+    now->l2_read_lines = was.l2_read_lines;
+    now->l2_trips = MIN(was.l2_trips, now->global_load_requests);
+    now->dram_trips = MIN(was.dram_trips, now->global_load_requests);
+    now->dram_read_bytes = was.dram_read_bytes;
+    now->dram_write_bytes = was.dram_write_bytes;
+    now->dram_scattered_bytes = was.dram_scattered_bytes;
+    now->footprint_bytes = was.footprint_bytes;
+    now->reloaded_bytes = now->repeated_requests = 0;
+}
