@@ -11,6 +11,7 @@
 // Files that exist only for clang. It includes a header that CUDA 13 dropped, and looks for the
 // old way to configure a launch when it does not know the toolkit's version.
 #define VIRTUAL_FOLDER "/warplint-virtual"
+#define PRELUDE "/warplint-virtual/prelude.h"
 static const char prelude[] =
     "#if defined(__CUDA__) && CUDART_VERSION >= 10000\n"
     "extern \"C\" int cudaConfigureCall(dim3, dim3, size_t = 0, cudaStream_t = 0);\n"
@@ -81,7 +82,8 @@ static Strings clang_arguments(Arena *arena, const Clang *clang, const SourceReq
         arena_format(arena, "-isystem%s/include/cccl", toolkit),
         "-idirafter",
         VIRTUAL_FOLDER,
-        "-include" VIRTUAL_FOLDER "/prelude.h",
+        "-include",
+        PRELUDE,
     };
     for (size_t i = 0; i < COUNT_OF(fixed); i++)
         ARRAY_PUSH(arena, &arguments, fixed[i]);
@@ -116,7 +118,7 @@ SourceUnit *source_parse(Arena *arena, const SourceRequest *request, Error *erro
     const char *toolkit = path_absolute(arena, request->toolkit);
     Strings arguments = clang_arguments(arena, clang, request, toolkit);
     ClangUnsavedFile files[] = {{VIRTUAL_FOLDER "/texture_fetch_functions.h", "", 0},
-                                {VIRTUAL_FOLDER "/prelude.h", prelude, sizeof prelude - 1}};
+                                {PRELUDE, prelude, sizeof prelude - 1}};
     void *index = clang->createIndex(0, 0);
     void *parsed =
         clang->parseTranslationUnit(index, request->path, arguments.items, (int)arguments.count,

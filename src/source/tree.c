@@ -143,6 +143,14 @@ Nodes node_parameters(Arena *arena, const Node *function)
     return parameters;
 }
 
+size_t node_position(const Node *node)
+{
+    size_t position = 0;
+    ARRAY_EACH (sibling, &node->parent->children)
+        position += (*sibling)->kind == node->kind && (*sibling)->index < node->index;
+    return position;
+}
+
 const Node *node_callee(const Node *call)
 {
     if (call->declaration)

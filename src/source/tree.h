@@ -131,6 +131,7 @@ bool node_is_changed(const Node *node);
 const Node *node_argument(const Node *call, size_t index); // of a call or launch; null past the end
 const Node *node_body(const Node *function);               // null if it is only declared
 Nodes node_parameters(Arena *arena, const Node *function);
+size_t node_position(const Node *node); // among its siblings of the same kind
 // The definition that a call or launch leads to, if it is the user's.
 const Node *node_callee(const Node *call);
 // The variable, field or parameter that an expression names, casts aside. Null if it names none.

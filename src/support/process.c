@@ -63,6 +63,11 @@ bool process_interrupted(void)
     return interrupts > 0;
 }
 
+static bool is_interrupted(const ProcessRequest *request)
+{
+    return interrupts && !request->uninterrupted;
+}
+
 double process_clock(void)
 {
     struct timespec now;
@@ -314,7 +319,7 @@ static void finish(Child *child, int status)
     ProcessResult *result = child->result;
     result->seconds = process_clock() - child->started;
     result->status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
-    if (!child->stopped && interrupts) // the terminal signalled it before we could
+    if (!child->stopped && is_interrupted(child->request)) // the terminal signalled it before we could
         result->end = PROCESS_INTERRUPTED;
     else if (!child->stopped)
         result->end = WIFSIGNALED(status) ? PROCESS_CRASHED : PROCESS_EXITED;
@@ -344,7 +349,7 @@ static void tend(Child *child)
     } else if (child->stopped) {
         if (now - child->stopped > GRACE_SECONDS || interrupts > 1)
             signal_child(child, SIGKILL);
-    } else if (interrupts) {
+    } else if (is_interrupted(request)) {
         stop(child, PROCESS_INTERRUPTED);
     } else if (request->time_limit > 0 && seconds > request->time_limit) {
         stop(child, PROCESS_TIMED_OUT);
@@ -387,7 +392,7 @@ bool process_run_all(Arena *arena, const ProcessRequest *requests, ProcessResult
                 stop(child, PROCESS_STOPPED);
             if (child->id)
                 tend(child);
-            if (!child->id && next < count && fine && !interrupts) {
+            if (!child->id && next < count && fine && !is_interrupted(&requests[next])) {
                 *child = (Child){&requests[next], &results[next]};
                 next++;
                 fine = start(arena, child, error);

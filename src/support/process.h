@@ -16,6 +16,7 @@ typedef struct ProcessRequest {
     // When it has ended, end whatever it left running. This takes every descendant of ours, so it
     // is for warplint's own process, when that runs one child at a time.
     bool sweep;
+    bool uninterrupted; // it is brief, and is needed to report even after an interrupt
     // Called about ten times a second. Returning false stops the child.
     bool (*tick)(void *context, double seconds);
     void *context;

@@ -70,6 +70,7 @@ static bool compile_sources(Arena *arena, const Build *build, Compile compile, B
         return error_set(error, "there is no source file to build");
     compile.folder = build->folder;
     compile.user_inputs = build->inputs;
+    compile.uncached = build->uncached;
     compile.include_folders =
         flags_values(arena, &build->flags, &(FlagName){"-I", "--include-path", true});
     Strings arguments = {0}; // sources first, so that libraries among the flags serve them

@@ -12,6 +12,7 @@ typedef struct Build {
     const char *folder;    // where the compiler runs; null for the current one
     bool for_gpu;          // link the real runtime statically, as nvcc does by default
     Strings *inputs;       // if not null, receives the user's files that the compiler read
+    bool uncached;         // the sources are a scratch copy, so the result is not worth keeping
 } Build;
 
 // Splits the text of --nvcc as a shell would split words, but expands nothing.

@@ -180,7 +180,7 @@ static bool run_tool(Run *run, Arena *arena, const CacheKey *key, Error *error)
                          path_name(run->tool));
     if (!file_read(arena, output, LARGEST_OUTPUT, &run->entry.output, error))
         return false;
-    if (find_inputs(run, rules, result.output, start))
+    if (find_inputs(run, rules, result.output, start) && !run->compile->uncached)
         cache_store(key, &run->entry);
     return true;
 }

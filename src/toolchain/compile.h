@@ -12,6 +12,7 @@ typedef struct Compile {
     Strings sources;    // among the arguments; the headers that they include are found by running
     Strings include_folders;
     Strings *user_inputs; // if not null, receives the user's files that were read
+    bool uncached;
 } Compile;
 
 bool compile_run(Arena *arena, const Compile *compile, Bytes *output, Error *error);

@@ -1,0 +1,63 @@
+// Puts a printf or an assert that never ran under `#ifdef KERNEL_DEBUG`, with the `if` around it.
+#include "fix/repair.h"
+
+#include "support/text.h"
+
+#include <string.h>
+
+#define SWITCH "KERNEL_DEBUG"
+
+static bool has_effect(const Node *expression)
+{
+    EACH_NODE (node, expression)
+        if ((node->kind == NODE_CALL && node->declaration) ||
+            text_starts_with(node->name, "atomic") || node_is_changed(node))
+            return true;
+    return false;
+}
+
+// The statement that does nothing but make the call; null if there is none.
+static const Node *statement_of(const Node *call)
+{
+    const Node *statement = node_statement(call);
+    while (statement && !node_is_written(statement))
+        statement = node_statement(statement->parent);
+    if (!statement || statement->span.start != call->span.start)
+        return NULL;
+    const Node *body = statement;
+    if (body->parent->kind == NODE_BLOCK && body->parent->children.count == 1)
+        body = body->parent;
+    const Node *test = body->parent;
+    bool only_guards = test->kind == NODE_IF && test->children.count == 2 &&
+                       !has_effect(node_child(test, 0)) && node_is_written(test);
+    return only_guards ? test : statement;
+}
+
+static void compile_out(Proposal *proposal, const Node *statement)
+{
+    Arena *arena = proposal->arena;
+    SourceSpan span = edit_statement_span(statement);
+    const char *indent = edit_indent(arena, span), *text = span_text(arena, span);
+    bool braces = statement->parent->kind != NODE_BLOCK;
+    if (!braces && edit_starts_line(span) && edit_ends_line(span)) {
+        span.start -= span_range(span).column - 1;
+        span.end += (uint32_t)strcspn(span.file->text + span.end, "\r\n");
+        edit_replace(proposal, span, "#ifdef " SWITCH "\n%s\n#endif", span_text(arena, span));
+    } else {
+        edit_replace(proposal, span, "%s\n#ifdef " SWITCH "\n%s%s\n#endif\n%s%s", braces ? "{" : "",
+                     indent, text, indent, braces ? "}" : "");
+    }
+}
+
+bool repair_drop_debug_call(RepairSite *site, Error *error)
+{
+    Proposal *proposal = site_propose(site, "compile the debug call only with -D" SWITCH);
+    ARRAY_EACH (node, &site->code) {
+        bool is_debug =
+            node_is(*node, NODE_CALL, "printf") || node_is(*node, NODE_CALL, "__assert_fail");
+        const Node *statement = is_debug && site_is_blamed(site, *node) ? statement_of(*node) : NULL;
+        if (statement)
+            compile_out(proposal, statement);
+    }
+    return proposal->edits.count || error_set(error, "the call is not a statement of its own");
+}

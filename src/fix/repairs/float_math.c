@@ -1,0 +1,223 @@
+// Makes float arithmetic stay float. An expression is demoted only if all that makes it double is
+// literals, constants and math functions, and its result is narrowed again or compared. Anything
+// that reads a double variable, casts to double or ends up in a double is real double code.
+#include "fix/repair.h"
+
+#include "support/text.h"
+
+#include <float.h>
+#include <math.h>
+#include <string.h>
+
+// Those with a twin that ends in `f`, and those that are only overloaded.
+static const char suffixed[] =
+    " acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh cospi erf erfc erfcinv"
+    " erfinv exp exp10 exp2 expm1 fabs fdim floor fma fmax fmin fmod hypot lgamma log log10 log1p"
+    " log2 nearbyint normcdf normcdfinv pow rcbrt remainder rint round rsqrt sin sinh sinpi sqrt"
+    " tan tanh tgamma trunc ";
+static const char overloaded[] = " abs max min ";
+
+static bool is_listed(const char *list, const char *name)
+{
+    for (const char *at = list; *name && (at = strstr(at, name)); at++)
+        if (at[-1] == ' ' && at[strlen(name)] == ' ')
+            return true;
+    return false;
+}
+
+static bool is_math(const Node *node)
+{
+    return node_is(node, NODE_CALL, NULL) && !node->declaration &&
+           (is_listed(suffixed, node->name) || is_listed(overloaded, node->name));
+}
+
+static bool is_double(const Node *node)
+{
+    return node->type.scalar == SOURCE_DOUBLE && !node->type.is_pointer && !node->dimensions;
+}
+
+static bool is_integer(const Node *node)
+{
+    return node->type.scalar == SOURCE_SIGNED || node->type.scalar == SOURCE_UNSIGNED;
+}
+
+static bool is_comparison(const Node *node)
+{
+    return node_is(node, NODE_BINARY, NULL) && is_listed(" < > <= >= == != ", node->name);
+}
+
+// The first child of a node that is one of its numbers, or -1 if it is no arithmetic.
+static int first_operand(const Node *node)
+{
+    if (is_math(node) || node_is(node, NODE_CONDITIONAL, NULL))
+        return 1;
+    bool is_operator = node_is(node, NODE_BINARY, NULL) ? is_listed(" + - * / ", node->name)
+                       : node_is(node, NODE_UNARY, NULL) ? is_listed(" + - ", node->name)
+                                                         : false;
+    return is_operator || is_comparison(node) ? 0 : -1;
+}
+
+// nvcc computes pow(float, int) in double, though clang does not.
+static bool widens(const Node *call)
+{
+    if (!is_math(call) || !is_listed(suffixed, call->name))
+        return false;
+    for (size_t i = 0; node_argument(call, i); i++)
+        if (is_integer(node_bare(node_argument(call, i))))
+            return true;
+    return is_double(call);
+}
+
+// What brings double into an expression of floats.
+static bool is_seed(const Node *node)
+{
+    return widens(node) || (is_double(node) && (node->kind == NODE_FLOATING ||
+                                                (node->kind == NODE_NAME &&
+                                                 node->flags & NODE_IS_CONSTANT)));
+}
+
+static bool holds_real_double(const Node *expression)
+{
+    const Node *node = node_bare(expression);
+    int first = first_operand(node);
+    for (int i = first; first >= 0 && node_child(node, i); i++)
+        if (holds_real_double(node_child(node, i)))
+            return true;
+    double size = fabs(node->value);
+    if (is_seed(node) && size != 0 && (size < FLT_MIN || size > FLT_MAX))
+        return true;
+    return first < 0 && is_double(node) && !is_seed(node);
+}
+
+// The largest piece of arithmetic that a node is part of.
+static const Node *whole_expression(const Node *node)
+{
+    for (const Node *user; !is_comparison(node) && (user = node_user(node)); node = user) {
+        int first = first_operand(user);
+        if (first < 0 || (first && node_contains(node_child(user, 0), node)))
+            break;
+    }
+    return node;
+}
+
+static bool is_narrowed(const Node *expression)
+{
+    const Node *user = node_user(expression), *outer = expression;
+    while (outer->parent != user)
+        outer = outer->parent;
+    if (!is_double(outer) && !(outer->flags & NODE_IS_DEPENDENT))
+        return true;
+    if (node_is(user, NODE_RETURN, NULL))
+        return outer->flags & NODE_IS_DEPENDENT &&
+               !text_starts_with(node_enclosing(user, NODE_FUNCTION)->type.text, "double");
+    if (node_is(user, NODE_ASSIGNMENT, NULL))
+        return !is_double(node_child(user, 0));
+    return user && !is_double(user) && (user->kind != NODE_CALL || user->flags & NODE_IS_DEPENDENT);
+}
+
+static bool is_stray(const Node *seed)
+{
+    const Node *whole = whole_expression(seed);
+    return !holds_real_double(whole) && is_narrowed(whole);
+}
+
+// `float x = 0.5` is converted by the compiler, and costs nothing.
+static bool costs_time(const Node *seed)
+{
+    const Node *whole = whole_expression(seed), *user = node_user(whole);
+    return !(whole->flags & NODE_IS_CONSTANT) ||
+           (node_is(user, NODE_ASSIGNMENT, NULL) && !text_equal(user->name, "="));
+}
+
+// In a template, the type of the numbers that a seed meets; else "float".
+static const char *target_type(const Node *seed)
+{
+    const Node *whole = whole_expression(seed), *user = node_user(whole);
+    EACH_NODE (node, node_is(user, NODE_ASSIGNMENT, NULL) ? user : whole) {
+        const char *type = node->type.text;
+        type += text_starts_with(type, "const ") ? strlen("const ") : 0;
+        if (node->flags & NODE_IS_DEPENDENT && !strpbrk(type, "<*&[( "))
+            return type;
+    }
+    return "float";
+}
+
+// Whether a suffix on a macro's literal would harm none of the macro's other uses.
+static bool may_change_macro(const RepairSite *site, const Node *literal, bool only_on_device)
+{
+    ARRAY_EACH (other, &site->everything) {
+        SourceSpan token = (*other)->token;
+        if ((*other)->kind != NODE_FLOATING || token.start != literal->token.start || !token.file ||
+            !text_equal(token.file->path, literal->token.file->path))
+            continue;
+        const Node *function = node_enclosing(*other, NODE_FUNCTION);
+        bool on_device = function && function->flags & (NODE_IS_KERNEL | NODE_IS_DEVICE);
+        if (only_on_device ? !on_device || !is_stray(*other)
+                           : !is_stray(*other) && (float)literal->value != literal->value)
+            return false;
+    }
+    return true;
+}
+
+// Casts the system's constants, such as M_PI, in the definition of a macro of the user's.
+static void cast_in_macro(const RepairSite *site, Proposal *proposal, const Node *literal)
+{
+    SourceSpan body = site_macro(site, span_first(literal->span));
+    for (SourceSpan token = span_first(body); token.file && token.start < body.end;
+         token = span_next(token))
+        if (text_starts_with(span_text(site->arena, token), "M_"))
+            edit_replace(proposal, token, "float(%s)", span_text(site->arena, token));
+}
+
+static void demote_constant(const RepairSite *site, Proposal *proposal, const Node *seed)
+{
+    Arena *arena = site->arena;
+    const char *type = target_type(seed);
+    bool can_suffix = seed->kind == NODE_FLOATING && seed->token.file && text_equal(type, "float");
+    const Node *written = seed;
+    while (!node_is_written(written) && written->parent->flags & NODE_IS_CONSTANT)
+        written = written->parent;
+    if (!node_is_written(written))
+        written = NULL;
+    if (can_suffix && (span_equal(seed->token, seed->span) || may_change_macro(site, seed, written)))
+        edit_replace(proposal, seed->token, "%sf", span_text(arena, seed->token));
+    else if (written)
+        edit_replace(proposal, written->span, "%s(%s)", type, span_text(arena, written->span));
+    else if (seed->kind == NODE_NAME && seed->token.file)
+        edit_replace(proposal, seed->token, "float(%s)", seed->name);
+    else if (!seed->token.file)
+        cast_in_macro(site, proposal, seed);
+}
+
+// A call in a template, in `std::` or in a macro may serve doubles too, so it keeps its name and
+// is left to overloading.
+static void demote_call(const RepairSite *site, Proposal *proposal, const Node *call)
+{
+    SourceSpan name = node_bare(node_child(call, 0))->token;
+    const char *type = target_type(call);
+    if (text_equal(type, "float") && node_is_written(call) && span_is(name, call->name) &&
+        !span_is(span_previous(name), "::")) {
+        edit_replace(proposal, name, "%sf", call->name);
+        return;
+    }
+    SourceSpans arguments = span_list(site->arena, span_next(name));
+    for (size_t i = 0; i < arguments.count && node_argument(call, i); i++)
+        if (is_integer(node_bare(node_argument(call, i))))
+            edit_replace(proposal, arguments.items[i], "%s(%s)", type,
+                         span_text(site->arena, arguments.items[i]));
+}
+
+bool repair_float_math(RepairSite *site, Error *error)
+{
+    Proposal *proposal = site_propose(site, "use float literals and functions");
+    ARRAY_EACH (node, &site->code) {
+        if (!is_seed(*node) || !is_stray(*node) || !costs_time(*node))
+            continue;
+        if ((*node)->kind == NODE_CALL)
+            demote_call(site, proposal, *node);
+        else
+            demote_constant(site, proposal, *node);
+    }
+    return proposal->edits.count ||
+           error_set(error, "its doubles are declared or cast as such, and are left alone");
+}

@@ -1,0 +1,79 @@
+// Gives a kernel a second path for the argument values that every launch had. The body becomes a
+// lambda that is inlined twice, once with constants, so that it is still written only once.
+#include "fix/repair.h"
+
+#include "support/text.h"
+
+#include <math.h>
+#include <string.h>
+
+#define BODY "kernel_body"
+
+static const char *floating_literal(Arena *arena, double value, bool is_float)
+{
+    const char *text = NULL;
+    for (int digits = 6; digits <= 17 && !text; digits++) {
+        const char *tried = arena_format(arena, "%.*g", digits, value);
+        if (is_float ? strtof(tried, NULL) == value : strtod(tried, NULL) == value)
+            text = tried;
+    }
+    if (!text || !isfinite(value))
+        return NULL;
+    return arena_format(arena, "%s%s%s", text, strpbrk(text, ".e") ? "" : ".0", is_float ? "f" : "");
+}
+
+// Null for a type that has no literals.
+static const char *literal(Arena *arena, SourceType type, RepairArgument argument)
+{
+    unsigned unused = 64 - 8 * argument.bytes;
+    float narrow;
+    double wide;
+    memcpy(&narrow, &argument.bits, sizeof narrow);
+    memcpy(&wide, &argument.bits, sizeof wide);
+    switch (type.is_pointer || unused >= 64 ? SOURCE_OTHER : type.scalar) {
+    case SOURCE_BOOL: return argument.bits & 1 ? "true" : "false";
+    case SOURCE_SIGNED:
+        return arena_format(arena, "%lld", (long long)(argument.bits << unused) >> unused);
+    case SOURCE_UNSIGNED: return arena_format(arena, "%lluu", (unsigned long long)argument.bits);
+    case SOURCE_FLOAT: return floating_literal(arena, narrow, true);
+    case SOURCE_DOUBLE: return floating_literal(arena, wide, false);
+    default: return NULL;
+    }
+}
+
+bool repair_specialise(RepairSite *site, Error *error)
+{
+    if (!site_need_kernel(site, error))
+        return false;
+    Arena *arena = site->arena;
+    const Node *body = node_body(site->kernel), *first = node_child(body, 0);
+    if (!first || !node_is_written(body) || node_is(node_child(first, 0), NODE_VARIABLE, BODY))
+        return error_set(error, "the kernel is in a macro, or is specialised already");
+    Nodes parameters = node_parameters(arena, site->kernel);
+    Strings declared = {0}, names = {0}, values = {0}, tests = {0};
+    ARRAY_EACH (argument, &site->finding->repair.arguments) {
+        const Node *parameter =
+            argument->parameter < parameters.count ? parameters.items[argument->parameter] : NULL;
+        const char *value = parameter ? literal(arena, parameter->type, *argument) : NULL;
+        if (!value)
+            continue;
+        ARRAY_PUSH(arena, &declared, span_text(arena, parameter->span));
+        ARRAY_PUSH(arena, &names, parameter->name);
+        ARRAY_PUSH(arena, &values, value);
+        ARRAY_PUSH(arena, &tests, arena_format(arena, "%s == %s", parameter->name, value));
+    }
+    if (!tests.count)
+        return error_set(error, "the constant argument is not a plain number");
+
+    const char *test = text_join(arena, &tests, " && ");
+    Proposal *proposal = site_propose(site, "add a path for `%s`", test);
+    edit_add_statements(proposal, first,
+                        arena_format(arena, "auto " BODY " = [&](%s) __attribute__((always_inline)) {",
+                                     text_join(arena, &declared, ", ")),
+                        false);
+    edit_add_statements(proposal, node_child(body, -1),
+                        arena_format(arena, "};\nif (%s) " BODY "(%s);\nelse " BODY "(%s);", test,
+                                     text_join(arena, &values, ", "), text_join(arena, &names, ", ")),
+                        true);
+    return true;
+}
