@@ -8,7 +8,6 @@
 #include "device/device_file.h"
 #include "fix/repair.h"
 #include "fix/trial.h"
-#include "profile/session.h"
 #include "support/bits.h"
 #include "support/map.h"
 #include "support/text.h"
@@ -149,11 +148,8 @@ static bool is_wanted(const Search *search, const Finding *finding)
 {
     const FixRequest *request = search->request;
     const Repairer *repairer = repair_for(finding->repair.kind);
-    const char *pattern = request->run.settings.kernel_pattern;
-    return repairer && request->wanted[finding->rule] &&
-           (request->measure || finding_speedup(finding) >= repairer->least_gain) &&
-           (!pattern ||
-            (finding->kernel && session_matches(pattern, finding->kernel, finding->kernel_name)));
+    return repairer && (request->measure || finding_speedup(finding) >= repairer->least_gain) &&
+           request->wants(request->context, finding);
 }
 
 static Location relocated(Arena *arena, const Workspace *workspace, Location at)
@@ -247,14 +243,14 @@ static bool search_once(Search *search, Error *error)
     bool done = run_original(search, error), improved = true;
     for (int round = 0; done && improved && round < MOST_REPAIRS; round++)
         done = improve(search, &improved, error);
-    if (done) {
+    if (done && (done = workspace_try(search->bench.workspace, NULL, error))) {
         result->launches = search->original.recording.launches;
         result->kernels = (FixGain){profile_kernels_us(search->original.recording.profile),
                                     profile_kernels_us(search->best->recording.profile)};
         result->warnings_left = 0;
         ARRAY_EACH (finding, &search->best->findings)
             result->warnings_left +=
-                finding->level == LEVEL_WARNING && search->request->wanted[finding->rule];
+                finding->level == LEVEL_WARNING && search->request->wants(search->request->context, finding);
     }
     trial_free(&search->original);
     trial_free(&search->repaired);
@@ -290,7 +286,6 @@ bool fix_search(Arena *arena, const FixRequest *request, FixResult *result, Erro
         return false;
     result->device = bench->device->name;
     bench->settings.device = run_device_setting(arena, device_name);
-    bench->settings.kernel_pattern = NULL; // every kernel must be seen to be unharmed
     process_catch_interrupts();
     bool done = workspace_open(arena, &request->run.program, bench->device->architecture,
                                &result->workspace, error) &&

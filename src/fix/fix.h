@@ -22,10 +22,11 @@ typedef bool FixMeasure(Arena *arena, const ProcessRequest *before, const Proces
                         const char *kernel, FixGain *gain, Error *error);
 
 typedef struct FixRequest {
-    RunRequest run; // with sources, and one device
+    RunRequest run; // with sources, one device and no kernel pattern
     bool unsafe;
     double tolerance; // relative, when unsafe
-    bool wanted[RULE_COUNT];
+    bool (*wants)(const void *context, const Finding *finding); // false leaves a finding alone
+    const void *context;
     FixMeasure *measure; // null to judge by the estimate
 } FixRequest;
 

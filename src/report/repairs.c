@@ -1,39 +1,11 @@
-#include "fix/summary.h"
+#include "report/repairs.h"
 
+#include "report/terminal.h"
 #include "rules/rules.h"
-#include "support/bits.h"
 #include "support/json.h"
 #include "support/text.h"
 
-#include <string.h>
-
-enum { COLUMNS = 5, SUMMARY_SCHEMA = 1 };
-
-typedef struct Row {
-    const char *cells[COLUMNS]; // the last may be null
-} Row;
-
-typedef ARRAY(Row) Rows;
-
-static void add_table(Text *text, const char *title, const Rows *rows)
-{
-    if (rows->count < 2)
-        return;
-    size_t widths[COLUMNS] = {0};
-    ARRAY_EACH (row, rows)
-        for (int i = 0; i < COLUMNS && row->cells[i]; i++)
-            widths[i] = MAX(widths[i], strlen(row->cells[i]));
-    text_addf(text, "%s\n", title);
-    ARRAY_EACH (row, rows) {
-        for (int i = 0; i < COLUMNS && row->cells[i]; i++) {
-            bool last = i + 1 == COLUMNS || !row->cells[i + 1];
-            text_addf(text, "  %-*.*s", last ? 0 : (int)widths[i],
-                      (int)strcspn(row->cells[i], "\r\n"), row->cells[i]);
-        }
-        text_add(text, "\n");
-    }
-    text_add(text, "\n");
-}
+enum { SUMMARY_SCHEMA = 1 };
 
 static const char *gain_text(Arena *arena, FixGain gain)
 {
@@ -41,22 +13,44 @@ static const char *gain_text(Arena *arena, FixGain gain)
                         text_time(arena, gain.before_us), text_time(arena, gain.after_us));
 }
 
-static Row outcome_row(Arena *arena, const FixOutcome *outcome)
+static void add_row(Table *table, const FixOutcome *outcome)
 {
-    Row row = {{outcome->file ? arena_format(arena, "%s:%u", path_name(outcome->file), outcome->line)
-                              : "?",
-                outcome->kernel ? outcome->kernel : "(host)", outcome->description,
-                outcome->rejection}};
+    Arena *arena = table->arena;
     const char *gain = gain_text(arena, outcome->gain);
-    if (outcome->rejection && outcome->gain.after_us > 0)
-        row.cells[3] = arena_format(arena, "%s: %s", outcome->rejection, gain);
-    if (!outcome->rejection) {
-        row.cells[3] = gain;
-        row.cells[4] = outcome->identical ? "none, bit for bit"
-                                          : arena_format(arena, "%.1e%s", outcome->difference,
-                                                         outcome->sampled ? ", in a sample" : "");
+    table_cell(table, STYLE_PLAIN,
+               outcome->file ? arena_format(arena, "%s:%u", path_name(outcome->file), outcome->line) : NULL);
+    table_cell(table, STYLE_PLAIN, outcome->kernel ? outcome->kernel : "(host)");
+    table_cell(table, STYLE_PLAIN, outcome->description);
+    if (outcome->rejection) {
+        table_cell(table, STYLE_PLAIN,
+                   outcome->gain.after_us > 0 ? arena_format(arena, "%s: %s", outcome->rejection, gain)
+                                              : outcome->rejection);
+        return;
     }
-    return row;
+    table_cell(table, STYLE_PLAIN, gain);
+    table_cell(table, STYLE_PLAIN,
+               outcome->identical ? "none, bit for bit"
+                                  : arena_format(arena, "%.1e%s", outcome->difference,
+                                                 outcome->sampled ? ", in a sample" : ""));
+}
+
+static void add_table(Text *text, const FixResult *result, bool kept)
+{
+    Table table = {text->arena};
+    table_column(&table, "where", false);
+    table_column(&table, "kernel", false);
+    table_column(&table, kept ? "repair kept" : "repair rejected", false);
+    table_column(&table, !kept ? "why" : result->measured ? "measured gain" : "estimated gain", false);
+    if (kept)
+        table_column(&table, "largest difference", false);
+    size_t headings = table.cells.count;
+    ARRAY_EACH (outcome, &result->outcomes)
+        if (kept == !outcome->rejection)
+            add_row(&table, outcome);
+    if (table.cells.count > headings) {
+        table_print(&(Terminal){text}, &table);
+        text_add(text, "\n");
+    }
 }
 
 static void add_conclusion(Text *text, const FixResult *result, const Patch *patch, bool written)
@@ -80,18 +74,11 @@ static void add_conclusion(Text *text, const FixResult *result, const Patch *pat
                   text_plural(arena, result->warnings_left, "warning is", "warnings are"));
 }
 
-const char *summary_text(Arena *arena, const FixResult *result, const Patch *patch, bool written)
+const char *repairs_text(Arena *arena, const FixResult *result, const Patch *patch, bool written)
 {
-    Rows kept = {0}, rejected = {0};
-    const char *gain =
-        result->measured ? "measured gain" : arena_format(arena, "estimated gain on %s", result->device);
-    ARRAY_PUSH(arena, &kept, (Row){{"where", "kernel", "repair", gain, "largest difference"}});
-    ARRAY_PUSH(arena, &rejected, (Row){{"where", "kernel", "repair", "why"}});
-    ARRAY_EACH (outcome, &result->outcomes)
-        ARRAY_PUSH(arena, outcome->rejection ? &rejected : &kept, outcome_row(arena, outcome));
     Text text = {arena};
-    add_table(&text, "Repairs kept:", &kept);
-    add_table(&text, "Repairs rejected:", &rejected);
+    add_table(&text, result, true);
+    add_table(&text, result, false);
     add_conclusion(&text, result, patch, written);
     return text_string(&text);
 }
@@ -111,7 +98,7 @@ static json_t *outcome_json(const FixOutcome *outcome)
         kept ? json_real(outcome->difference) : NULL, "sampled", outcome->sampled);
 }
 
-const char *summary_json(Arena *arena, const FixResult *result, const Patch *patch, bool written)
+const char *repairs_json(Arena *arena, const FixResult *result, const Patch *patch, bool written)
 {
     json_t *repairs = json_array();
     ARRAY_EACH (outcome, &result->outcomes)

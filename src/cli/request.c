@@ -1,0 +1,18 @@
+#include "cli/request.h"
+
+bool request_from_options(Arena *arena, const Options *options, RunRequest *request, Error *error)
+{
+    *request = (RunRequest){
+        .devices = options->devices,
+        .settings = {.jobs = options->jobs,
+                     .device_count = options->gpus,
+                     .max_launches = options->max_launches,
+                     .cold_caches = options->caches == CACHES_OPTION_COLD,
+                     .fast = options->fast},
+        .time_limit = options->time_limit,
+    };
+    if (options->kernels.count)
+        request->settings.kernel_pattern = text_join(arena, &options->kernels, "\n");
+    return program_identify(arena, &options->inputs, &options->arguments, &options->nvcc_flags,
+                            &request->program, error);
+}

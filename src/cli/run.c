@@ -1,0 +1,13 @@
+// warplint run
+#include "cli/commands.h"
+#include "cli/output.h"
+#include "cli/request.h"
+
+bool command_run(Arena *arena, const Options *options, Error *error)
+{
+    RunRequest request;
+    Analysis analysis;
+    return request_from_options(arena, options, &request, error) &&
+           run_analyse(arena, &request, &analysis, error) &&
+           output_analysis(arena, options, &analysis, error);
+}

@@ -1,8 +1,0 @@
-// What `warplint fix` says after its patch.
-#pragma once
-
-#include "fix/fix.h"
-
-// A table of the repairs kept and one of those rejected. `git apply` passes over both.
-const char *summary_text(Arena *arena, const FixResult *result, const Patch *patch, bool written);
-const char *summary_json(Arena *arena, const FixResult *result, const Patch *patch, bool written);
