@@ -130,7 +130,8 @@ static inline int warplint_renumber_mesh(size_t count, size_t degree, const int 
     return warplint_renumber(&graph, new_number);
 }
 
-/* The same for compressed rows: item i lists neighbours[starts[i]] up to neighbours[starts[i + 1]]. */
+/* The same for compressed rows: item i lists neighbours[starts[i]] up to neighbours[starts[i + 1]].
+ */
 static inline int warplint_renumber_graph(size_t count, const int *starts, const int *neighbours,
                                           int *new_number)
 {

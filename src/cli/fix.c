@@ -28,7 +28,8 @@ static bool wants(const void *context, const Finding *finding)
     const Options *options = context;
     bool chosen = !options->kernels.count;
     ARRAY_EACH (pattern, &options->kernels)
-        chosen |= finding->kernel && session_matches(*pattern, finding->kernel, finding->kernel_name);
+        chosen |=
+            finding->kernel && session_matches(*pattern, finding->kernel, finding->kernel_name);
     Arena scratch = {0};
     chosen = chosen &&
              filter_allows(&options->select, &options->ignore, rules[finding->rule].name) &&
@@ -51,11 +52,12 @@ static bool deliver(Arena *arena, const Options *options, FixResult *result, Err
     if (options->format == FORMAT_JSON)
         printed = output_text(options, repairs_json(arena, result, &patch, written), error);
     else
-        printed = output_text(options, patch.text, error) &&
-                  output_text(&(Options){.command = COMMAND_FIX},
-                              arena_format(arena, "%s%s", patch.files && !options->output ? "\n" : "",
-                                           repairs_text(arena, result, &patch, written)),
-                              error);
+        printed =
+            output_text(options, patch.text, error) &&
+            output_text(&(Options){.command = COMMAND_FIX},
+                        arena_format(arena, "%s%s", patch.files && !options->output ? "\n" : "",
+                                     repairs_text(arena, result, &patch, written)),
+                        error);
     if (printed)
         *error = failure;
     return printed && failure.code == EXIT_DONE;
@@ -77,7 +79,8 @@ bool command_fix(Arena *arena, const Options *options, Error *error)
     request.run.settings.kernel_pattern = NULL; // the others must be seen to be unharmed
 
     FixResult result;
-    bool done = fix_search(arena, &request, &result, error) && deliver(arena, options, &result, error);
+    bool done =
+        fix_search(arena, &request, &result, error) && deliver(arena, options, &result, error);
     workspace_close(&result.workspace);
     return done;
 }

@@ -30,7 +30,7 @@ void edit_remove_statement(Proposal *proposal, const Node *statement);
 // Puts text above the outermost declaration that holds a node, and above that one's comment.
 void edit_add_declaration(Proposal *proposal, const Node *inside, const char *text);
 
-SourceSpan edit_statement_span(const Node *statement); // with its semicolon
+SourceSpan edit_statement_span(const Node *statement);  // with its semicolon
 const char *edit_indent(Arena *arena, SourceSpan span); // of the line on which it starts
 bool edit_starts_line(SourceSpan span);
 bool edit_ends_line(SourceSpan span); // but for a comment

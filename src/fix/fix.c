@@ -96,7 +96,7 @@ static bool check_gain(Search *search, const Finding *finding, const Proposal *p
         return false;
     return fix_speedup(*gain) >= repair_for(finding->repair.kind)->least_gain ||
            error_set(error, fix_speedup(*gain) < 1 ? "it is estimated to be slower"
-                                               : "its estimated gain is too small");
+                                                   : "its estimated gain is too small");
 }
 
 // On success the finding is gone, with the trial that it came from.
@@ -233,7 +233,8 @@ static bool run_original(Search *search, Error *error)
         return false;
     }
     if (!bench->time_limit)
-        bench->time_limit = PATIENCE_SECONDS + PATIENCE * (int)search->original.recording.process.seconds;
+        bench->time_limit =
+            PATIENCE_SECONDS + PATIENCE * (int)search->original.recording.process.seconds;
     return true;
 }
 
@@ -249,8 +250,8 @@ static bool search_once(Search *search, Error *error)
                                     profile_kernels_us(search->best->recording.profile)};
         result->warnings_left = 0;
         ARRAY_EACH (finding, &search->best->findings)
-            result->warnings_left +=
-                finding->level == LEVEL_WARNING && search->request->wants(search->request->context, finding);
+            result->warnings_left += finding->level == LEVEL_WARNING &&
+                                     search->request->wants(search->request->context, finding);
     }
     trial_free(&search->original);
     trial_free(&search->repaired);
@@ -278,7 +279,9 @@ bool fix_search(Arena *arena, const FixRequest *request, FixResult *result, Erro
 {
     *result = (FixResult){.measured = request->measure};
     const char *device_name = request->run.devices.items[0];
-    Search search = {arena, request, result,
+    Search search = {arena,
+                     request,
+                     result,
                      {request, &result->workspace, device_load(arena, device_name, error),
                       progress_start(), request->run.settings}};
     Bench *bench = &search.bench;

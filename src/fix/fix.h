@@ -6,7 +6,8 @@
 #include "fix/workspace.h"
 #include "support/process.h"
 
-// The time of what a repair touches: a kernel's launches, or the calls that a host finding is about.
+// The time of what a repair touches: a kernel's launches, or the calls that a host finding is
+// about.
 typedef struct FixGain {
     double before_us, after_us;
 } FixGain;
@@ -24,7 +25,7 @@ typedef bool FixMeasure(Arena *arena, const ProcessRequest *before, const Proces
 typedef struct FixRequest {
     RunRequest run; // with sources, one device and no kernel pattern
     bool unsafe;
-    double tolerance; // relative, when unsafe
+    double tolerance;                                           // relative, when unsafe
     bool (*wants)(const void *context, const Finding *finding); // false leaves a finding alone
     const void *context;
     FixMeasure *measure; // null to judge by the estimate
@@ -50,9 +51,9 @@ typedef struct FixResult {
     bool measured;
     ARRAY(FixOutcome) outcomes;
     uint64_t launches;
-    FixGain kernels;        // estimated, for all of them, over all repairs
-    size_t warnings_left;   // after the last repair
-    Error interruption;     // its code is EXIT_DONE if the search ran to its end
+    FixGain kernels;      // estimated, for all of them, over all repairs
+    size_t warnings_left; // after the last repair
+    Error interruption;   // its code is EXIT_DONE if the search ran to its end
 } FixResult;
 
 // The caller closes the result's workspace, even if this fails.

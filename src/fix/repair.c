@@ -12,7 +12,8 @@
 
 static const Repairer repairers[] = {
     [REPAIR_PAD_SHARED] = {"pad a shared array", repair_pad_shared, false, SMALL_GAIN},
-    [REPAIR_LAUNCH_BOUNDS] = {"change `__launch_bounds__`", repair_launch_bounds, false, CLEAR_GAIN},
+    [REPAIR_LAUNCH_BOUNDS] = {"change `__launch_bounds__`", repair_launch_bounds, false,
+                              CLEAR_GAIN},
     [REPAIR_NATIVE_ATOMIC] = {"use a native atomic", repair_native_atomic, false, SMALL_GAIN},
     [REPAIR_PIN_HOST] = {"pin a host buffer", repair_pin_host, false, CLEAR_GAIN},
     [REPAIR_PREFETCH] = {"prefetch managed memory", repair_prefetch, false, CLEAR_GAIN},
@@ -71,7 +72,8 @@ Nodes site_calls(const RepairSite *site, const Node *function)
 {
     Nodes calls = {0};
     ARRAY_EACH (node, &site->everything)
-        if (node_is(*node, NODE_CALL, function->name) || node_is(*node, NODE_LAUNCH, function->name))
+        if (node_is(*node, NODE_CALL, function->name) ||
+            node_is(*node, NODE_LAUNCH, function->name))
             if (!node_callee(*node) || node_callee(*node) == function ||
                 (*node)->unit != function->unit)
                 ARRAY_PUSH(site->arena, &calls, *node);
@@ -154,7 +156,8 @@ static int kernel_likeness(const RepairSite *site, const Node *function)
     if (text_equal(function->symbol, finding->kernel))
         return 3;
     // A template has no symbol, and nvcc has its own for a static function.
-    const char *mangled = arena_format(site->arena, "%zu%s", strlen(function->name), function->name);
+    const char *mangled =
+        arena_format(site->arena, "%zu%s", strlen(function->name), function->name);
     return strstr(finding->kernel, mangled) ? 1 + covers(function, finding->at) : 0;
 }
 
@@ -186,8 +189,9 @@ static void find_code(RepairSite *site)
         add_code(site, site->kernel);
     // A functor or a lambda is reached through a template, so only its lines lead to it.
     ARRAY_EACH (node, &site->everything)
-        if (site->finding->kernel && ((*node)->kind == NODE_LAMBDA || (*node)->flags & NODE_IS_DEVICE) &&
-            node_body(*node) && site_is_blamed(site, *node))
+        if (site->finding->kernel &&
+            ((*node)->kind == NODE_LAMBDA || (*node)->flags & NODE_IS_DEVICE) && node_body(*node) &&
+            site_is_blamed(site, *node))
             add_code(site, *node);
 }
 

@@ -13,7 +13,7 @@ typedef struct RepairSite {
     Arena *arena;
     const Finding *finding; // its files are those that the units were parsed from
     SourceUnits units;
-    Nodes everything; // of all units
+    Nodes everything;   // of all units
     const Node *kernel; // its definition; null for a library's, or for a whole-program finding
     Nodes code;         // every node of the kernel and of the user's functions that it can call
     Proposals proposals;
@@ -47,9 +47,10 @@ bool site_need_kernel(const RepairSite *site, Error *error);
 bool site_is_blamed(const RepairSite *site, const Node *node); // it is on a line of the finding
 // The kernel's launches: all of them, or those on the finding's host line.
 bool site_launches(const RepairSite *site, bool all, Nodes *launches, Error *error);
-Nodes site_declarations(const RepairSite *site);                // of the kernel, with its definition
+Nodes site_declarations(const RepairSite *site); // of the kernel, with its definition
 Nodes site_calls(const RepairSite *site, const Node *function); // and launches, in every unit
-const Node *site_callee(const RepairSite *site, const Node *call); // in any unit; null if not theirs
+const Node *site_callee(const RepairSite *site,
+                        const Node *call); // in any unit; null if not theirs
 // What follows `#define NAME` for the macro that a token names; it has no file if there is none.
 SourceSpan site_macro(const RepairSite *site, SourceSpan name);
 const char *site_fresh_name(const RepairSite *site, const char *wish); // one that nothing has

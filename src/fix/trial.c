@@ -15,7 +15,8 @@ static bool fail_to_build(Arena *arena, Error *error)
 {
     const char *at = strstr(error->message, "error:");
     at = at ? at + strlen("error: ") : error->message;
-    return error_set(error, "it does not build: %s", (char *)arena_copy(arena, at, strcspn(at, "\n")));
+    return error_set(error, "it does not build: %s",
+                     (char *)arena_copy(arena, at, strcspn(at, "\n")));
 }
 
 static bool prepare(Arena *arena, const Bench *bench, const char *name, bool for_gpu,
@@ -91,7 +92,8 @@ static const char *words_of(Arena *arena, const char *line)
 
 static Strings verdict_lines(Arena *arena, const ProcessResult *result)
 {
-    Strings all = text_split(arena, arena_format(arena, "%s\n%s", result->output, result->errors), '\n');
+    Strings all =
+        text_split(arena, arena_format(arena, "%s\n%s", result->output, result->errors), '\n');
     Strings lines = {0};
     ARRAY_EACH (line, &all)
         if (*words_of(arena, *line) && !speaks_of_time(arena, *line))
@@ -102,7 +104,8 @@ static Strings verdict_lines(Arena *arena, const ProcessResult *result)
 // Many programs check their results and say so, but exit with 0 either way.
 static bool compare_output(const ProcessResult *expected, const ProcessResult *actual, Error *error)
 {
-    if (text_equal(expected->output, actual->output) && text_equal(expected->errors, actual->errors))
+    if (text_equal(expected->output, actual->output) &&
+        text_equal(expected->errors, actual->errors))
         return true;
     Arena scratch = {0};
     Strings before = verdict_lines(&scratch, expected), after = verdict_lines(&scratch, actual);

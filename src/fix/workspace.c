@@ -71,8 +71,8 @@ static void search_folder(Workspace *workspace, const char *folder)
 bool workspace_open(Arena *arena, const Program *program, unsigned architecture,
                     Workspace *workspace, Error *error)
 {
-    *workspace = (Workspace){arena, folder_make_temporary(arena, error),
-                             {program->title, .command = program->command}};
+    *workspace = (Workspace){
+        arena, folder_make_temporary(arena, error), {program->title, .command = program->command}};
     Strings inputs = {0}, command;
     if (!workspace->folder ||
         !program_prepare(arena, program, (Build){.architecture = architecture, .inputs = &inputs},
@@ -89,7 +89,8 @@ bool workspace_open(Arena *arena, const Program *program, unsigned architecture,
                    is_source(*source) ? workspace_copy_of(workspace, *source) : *source);
     }
 
-    Strings folders = flags_values(arena, &program->flags, &(FlagName){"-I", "--include-path", true});
+    Strings folders =
+        flags_values(arena, &program->flags, &(FlagName){"-I", "--include-path", true});
     ARRAY_EACH (folder, &folders)
         search_folder(workspace, workspace_copy_of(workspace, *folder));
     ARRAY_EACH (flag, &program->flags)
@@ -185,10 +186,9 @@ static bool add_difference(const Workspace *workspace, const WorkspaceFile *file
 {
     Arena *arena = workspace->arena;
     const char *before = path_join(arena, workspace->folder, "before");
-    const char *words[] = {"diff",          "--text",
-                           "--unified",     label(arena, 'a', name),
-                           label(arena, 'b', name), before,
-                           file->copy};
+    const char *words[] = {
+        "diff", "--text",  "--unified", label(arena, 'a', name), label(arena, 'b', name),
+        before, file->copy};
     ProcessRequest request = {.arguments = {words, sizeof words / sizeof *words},
                               .uninterrupted = true};
     ARRAY_PUSH(arena, &request.environment, "LC_ALL=C");

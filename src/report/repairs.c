@@ -18,13 +18,15 @@ static void add_row(Table *table, const FixOutcome *outcome)
     Arena *arena = table->arena;
     const char *gain = gain_text(arena, outcome->gain);
     table_cell(table, STYLE_PLAIN,
-               outcome->file ? arena_format(arena, "%s:%u", path_name(outcome->file), outcome->line) : NULL);
+               outcome->file ? arena_format(arena, "%s:%u", path_name(outcome->file), outcome->line)
+                             : NULL);
     table_cell(table, STYLE_PLAIN, outcome->kernel ? outcome->kernel : "(host)");
     table_cell(table, STYLE_PLAIN, outcome->description);
     if (outcome->rejection) {
         table_cell(table, STYLE_PLAIN,
-                   outcome->gain.after_us > 0 ? arena_format(arena, "%s: %s", outcome->rejection, gain)
-                                              : outcome->rejection);
+                   outcome->gain.after_us > 0
+                       ? arena_format(arena, "%s: %s", outcome->rejection, gain)
+                       : outcome->rejection);
         return;
     }
     table_cell(table, STYLE_PLAIN, gain);
@@ -40,7 +42,11 @@ static void add_table(Text *text, const FixResult *result, bool kept)
     table_column(&table, "where", false);
     table_column(&table, "kernel", false);
     table_column(&table, kept ? "repair kept" : "repair rejected", false);
-    table_column(&table, !kept ? "why" : result->measured ? "measured gain" : "estimated gain", false);
+    table_column(&table,
+                 !kept              ? "why"
+                 : result->measured ? "measured gain"
+                                    : "estimated gain",
+                 false);
     if (kept)
         table_column(&table, "largest difference", false);
     size_t headings = table.cells.count;
@@ -86,16 +92,16 @@ const char *repairs_text(Arena *arena, const FixResult *result, const Patch *pat
 static json_t *outcome_json(const FixOutcome *outcome)
 {
     bool timed = outcome->gain.after_us > 0, kept = !outcome->rejection;
-    return json_pack(
-        "{s:s, s:o, s:o, s:i, s:o, s:b, s:o, s:o?, s:o?, s:o?, s:o?, s:o?, s:b}", "rule",
-        rules[outcome->rule].name, "kernel", json_from_text(outcome->kernel), "file",
-        json_from_text(outcome->file), "line", (int)outcome->line, "repair",
-        json_from_text(outcome->description), "kept", kept, "reason", json_from_text(outcome->rejection),
-        "before_us", timed ? json_real(outcome->gain.before_us) : NULL, "after_us",
-        timed ? json_real(outcome->gain.after_us) : NULL, "speedup",
-        timed ? json_real(fix_speedup(outcome->gain)) : NULL, "identical",
-        kept ? json_boolean(outcome->identical) : NULL, "largest_difference",
-        kept ? json_real(outcome->difference) : NULL, "sampled", outcome->sampled);
+    return json_pack("{s:s, s:o, s:o, s:i, s:o, s:b, s:o, s:o?, s:o?, s:o?, s:o?, s:o?, s:b}",
+                     "rule", rules[outcome->rule].name, "kernel", json_from_text(outcome->kernel),
+                     "file", json_from_text(outcome->file), "line", (int)outcome->line, "repair",
+                     json_from_text(outcome->description), "kept", kept, "reason",
+                     json_from_text(outcome->rejection), "before_us",
+                     timed ? json_real(outcome->gain.before_us) : NULL, "after_us",
+                     timed ? json_real(outcome->gain.after_us) : NULL, "speedup",
+                     timed ? json_real(fix_speedup(outcome->gain)) : NULL, "identical",
+                     kept ? json_boolean(outcome->identical) : NULL, "largest_difference",
+                     kept ? json_real(outcome->difference) : NULL, "sampled", outcome->sampled);
 }
 
 const char *repairs_json(Arena *arena, const FixResult *result, const Patch *patch, bool written)
@@ -103,10 +109,11 @@ const char *repairs_json(Arena *arena, const FixResult *result, const Patch *pat
     json_t *repairs = json_array();
     ARRAY_EACH (outcome, &result->outcomes)
         json_array_append_new(repairs, outcome_json(outcome));
-    json_t *summary = json_pack("{s:i, s:o, s:b, s:b, s:b, s:o, s:o}", "schema", SUMMARY_SCHEMA, "device",
-                         json_from_text(result->device), "complete",
-                         result->interruption.code == EXIT_DONE, "measured", result->measured,
-                         "written", written, "patch", json_from_text(patch->text), "repairs", repairs);
+    json_t *summary =
+        json_pack("{s:i, s:o, s:b, s:b, s:b, s:o, s:o}", "schema", SUMMARY_SCHEMA, "device",
+                  json_from_text(result->device), "complete",
+                  result->interruption.code == EXIT_DONE, "measured", result->measured, "written",
+                  written, "patch", json_from_text(patch->text), "repairs", repairs);
     Text text = {arena};
     json_print(&text, summary, true);
     json_decref(summary);

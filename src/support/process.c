@@ -319,7 +319,8 @@ static void finish(Child *child, int status)
     ProcessResult *result = child->result;
     result->seconds = process_clock() - child->started;
     result->status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
-    if (!child->stopped && is_interrupted(child->request)) // the terminal signalled it before we could
+    if (!child->stopped &&
+        is_interrupted(child->request)) // the terminal signalled it before we could
         result->end = PROCESS_INTERRUPTED;
     else if (!child->stopped)
         result->end = WIFSIGNALED(status) ? PROCESS_CRASHED : PROCESS_EXITED;

@@ -65,7 +65,8 @@ static void change_origins(const Reshape *reshape, const Shape *grid, const Shap
             continue;
         bool possible = origins[axis] && depends_on(grid->argument, origins[axis], axis, 0);
         for (int other = 0; possible && other < AXES; other++)
-            possible = !origins[other] || !span_equal(origins[other]->token, origins[axis]->token) ||
+            possible = !origins[other] ||
+                       !span_equal(origins[other]->token, origins[axis]->token) ||
                        reshape->wanted[other] == reshape->wanted[axis];
         edit_replace(reshape->at_origin, possible ? origins[axis]->token : (SourceSpan){0}, "%s",
                      reshape->sizes[axis]);

@@ -55,7 +55,8 @@ bool repair_drop_debug_call(RepairSite *site, Error *error)
     ARRAY_EACH (node, &site->code) {
         bool is_debug =
             node_is(*node, NODE_CALL, "printf") || node_is(*node, NODE_CALL, "__assert_fail");
-        const Node *statement = is_debug && site_is_blamed(site, *node) ? statement_of(*node) : NULL;
+        const Node *statement =
+            is_debug && site_is_blamed(site, *node) ? statement_of(*node) : NULL;
         if (statement)
             compile_out(proposal, statement);
     }

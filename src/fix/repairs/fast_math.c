@@ -22,8 +22,10 @@ static bool runs_only_on_device(const Node *node)
 
 static bool is_call_of(Arena *arena, const Node *node, const char *name)
 {
-    return node_is(node, NODE_CALL, NULL) && !node->declaration && is_float(node_argument(node, 0)) &&
-           (text_equal(node->name, name) || text_equal(node->name, arena_format(arena, "%sf", name)));
+    return node_is(node, NODE_CALL, NULL) && !node->declaration &&
+           is_float(node_argument(node, 0)) &&
+           (text_equal(node->name, name) ||
+            text_equal(node->name, arena_format(arena, "%sf", name)));
 }
 
 // With any `std::`.
@@ -73,7 +75,8 @@ static void approximate_division(Proposal *proposal, const Node *node)
     } else if (left->flags & NODE_IS_CONSTANT && left->value == 1 && plain &&
                is_call_of(arena, node_bare(right), "sqrt") && right->kind != NODE_PARENTHESES) {
         edit_replace(proposal, span_join(left->span, called_name(node_bare(right))), "rsqrtf");
-    } else if (edit_replace(proposal, plain ? between : span_next(left->span), plain ? ", " : ",")) {
+    } else if (edit_replace(proposal, plain ? between : span_next(left->span),
+                            plain ? ", " : ",")) {
         edit_before(proposal, node->span, "__fdividef(");
         edit_after(proposal, node->span, ")");
     }

@@ -51,7 +51,7 @@ static int first_operand(const Node *node)
 {
     if (is_math(node) || node_is(node, NODE_CONDITIONAL, NULL))
         return 1;
-    bool is_operator = node_is(node, NODE_BINARY, NULL) ? is_listed(" + - * / ", node->name)
+    bool is_operator = node_is(node, NODE_BINARY, NULL)  ? is_listed(" + - * / ", node->name)
                        : node_is(node, NODE_UNARY, NULL) ? is_listed(" + - ", node->name)
                                                          : false;
     return is_operator || is_comparison(node) ? 0 : -1;
@@ -71,9 +71,9 @@ static bool widens(const Node *call)
 // What brings double into an expression of floats.
 static bool is_seed(const Node *node)
 {
-    return widens(node) || (is_double(node) && (node->kind == NODE_FLOATING ||
-                                                (node->kind == NODE_NAME &&
-                                                 node->flags & NODE_IS_CONSTANT)));
+    return widens(node) ||
+           (is_double(node) && (node->kind == NODE_FLOATING ||
+                                (node->kind == NODE_NAME && node->flags & NODE_IS_CONSTANT)));
 }
 
 static bool holds_real_double(const Node *expression)
@@ -179,7 +179,8 @@ static void demote_constant(const RepairSite *site, Proposal *proposal, const No
         written = written->parent;
     if (!node_is_written(written))
         written = NULL;
-    if (can_suffix && (span_equal(seed->token, seed->span) || may_change_macro(site, seed, written)))
+    if (can_suffix &&
+        (span_equal(seed->token, seed->span) || may_change_macro(site, seed, written)))
         edit_replace(proposal, seed->token, "%sf", span_text(arena, seed->token));
     else if (written)
         edit_replace(proposal, written->span, "%s(%s)", type, span_text(arena, written->span));

@@ -9,8 +9,8 @@ static SourceSpan find_between(const RepairSite *site, SourceSpan span, bool in_
          token = span_next(token)) {
         if (span_is(token, ATTRIBUTE))
             return token;
-        SourceSpan inner = in_macros ? find_between(site, site_macro(site, token), false)
-                                     : (SourceSpan){0};
+        SourceSpan inner =
+            in_macros ? find_between(site, site_macro(site, token), false) : (SourceSpan){0};
         if (inner.file)
             return inner;
     }
@@ -54,8 +54,8 @@ bool repair_launch_bounds(RepairSite *site, Error *error)
     const Repair *repair = &site->finding->repair;
     SourceSpans old = span_list(arena, span_next(find_bounds(site, site->kernel)));
     uint64_t launched = repair->threads ? repair->threads : dim3_volume(site->finding->block);
-    const char *threads = old.count ? span_text(arena, old.items[0])
-                                    : arena_format(arena, "%u", (unsigned)launched);
+    const char *threads =
+        old.count ? span_text(arena, old.items[0]) : arena_format(arena, "%u", (unsigned)launched);
     if (repair->blocks)
         propose(site, arena_format(arena, "%s, %u", threads, repair->blocks));
     else if (old.count != 1)

@@ -11,8 +11,8 @@ static const struct {
     const char *spelling, *atomic;
     bool for_floats;
 } operations[] = {
-    {"+", "atomicAdd", true},  {"-", "atomicAdd", true},    {"&", "atomicAnd", false},
-    {"|", "atomicOr", false},  {"^", "atomicXor", false},   {"max", "atomicMax", false},
+    {"+", "atomicAdd", true},    {"-", "atomicAdd", true},  {"&", "atomicAnd", false},
+    {"|", "atomicOr", false},    {"^", "atomicXor", false}, {"max", "atomicMax", false},
     {"min", "atomicMin", false},
 };
 
@@ -134,7 +134,8 @@ static bool has_other_work(const CasLoop *cas)
         if (node->kind == NODE_ASSIGNMENT && !node_variable(node_child(node, 0)))
             return true;
         const Node *variable = node->kind == NODE_NAME ? node_variable(node) : NULL;
-        if (!variable || !node_is_changed(node) || variable == cas->seen || variable == cas->expected)
+        if (!variable || !node_is_changed(node) || variable == cas->seen ||
+            variable == cas->expected)
             continue;
         ARRAY_EACH (use, &variable->uses)
             if ((*use)->index >= cas->loop->after)
@@ -156,7 +157,8 @@ static const Node *sibling(const Node *statement, int step)
 static bool is_left_unused(const CasLoop *cas, const Node *declarations, const Node *last)
 {
     EACH_NODE (node, declarations) {
-        if (node->kind == NODE_CALL && !is_bit_cast(node) && !text_starts_with(node->name, "__fetch"))
+        if (node->kind == NODE_CALL && !is_bit_cast(node) &&
+            !text_starts_with(node->name, "__fetch"))
             return false;
         if (node->kind == NODE_VARIABLE && !node->uses.count)
             return false;
@@ -181,9 +183,10 @@ static void propose(CasLoop *cas, const char *atomic)
 {
     Arena *arena = cas->site->arena;
     Proposal *proposal = site_propose(cas->site, "replace the loop with `%s`", atomic);
-    const char *call = arena_format(
-        arena, "%s%s(%s, %s%s)", atomic, cas->swap->name + strlen("atomicCAS"), typed_pointer(cas),
-        cas->negated ? "-" : "", (cas->negated ? edit_operand : span_text)(arena, cas->operand->span));
+    const char *call =
+        arena_format(arena, "%s%s(%s, %s%s)", atomic, cas->swap->name + strlen("atomicCAS"),
+                     typed_pointer(cas), cas->negated ? "-" : "",
+                     (cas->negated ? edit_operand : span_text)(arena, cas->operand->span));
     const Node *last = cas->loop, *next = sibling(cas->loop, 1);
     bool returned = node_is(next, NODE_RETURN, NULL) && next->children.count &&
                     is_old(cas, node_child(next, 0));

@@ -10,7 +10,7 @@ enum { WORD_BYTES = 4, WIDEST_ACCESS = 16 };
 typedef struct Padding {
     RepairSite *site;
     const Node *array;
-    SourceSpan size; // between its last brackets
+    SourceSpan size;     // between its last brackets
     uint32_t row, extra; // in elements
 } Padding;
 
@@ -71,8 +71,8 @@ static void pad_rows(const Padding *padding)
     Arena *arena = padding->site->arena;
     pad_template_argument(padding);
     const char *size = source_sum(arena, span_text(arena, padding->size), padding->extra);
-    Proposal *proposal = site_propose(padding->site, "pad the rows of `%s` to %s",
-                                      padding->array->name, size);
+    Proposal *proposal =
+        site_propose(padding->site, "pad the rows of `%s` to %s", padding->array->name, size);
     edit_replace(proposal, padding->size, "%s", size);
 }
 
@@ -97,8 +97,9 @@ static void widen(const Padding *padding, Proposal *proposal, const Node *expres
     const Node *factor = row_factor(padding, expression);
     SourceSpan span = factor ? factor->span : (SourceSpan){0};
     const char *sum = source_sum(arena, span_text(arena, span), padding->extra);
-    edit_replace(proposal, span, text_ends_with(sum, arena_format(arena, " + %u", padding->extra))
-                                     ? "(%s)" : "%s", sum);
+    edit_replace(proposal, span,
+                 text_ends_with(sum, arena_format(arena, " + %u", padding->extra)) ? "(%s)" : "%s",
+                 sum);
 }
 
 static void pad_launches(const Padding *padding, Proposal *proposal, const char *macro)
@@ -127,11 +128,12 @@ static bool pad_flat(const Padding *padding, Error *error)
                                    padding->row, padding->row + padding->extra);
     Proposal *gaps = site_propose(site, "leave a gap of %u after every %u items of `%s`",
                                   padding->extra, padding->row, array->name);
-    edit_add_declaration(gaps, array,
-                         arena_format(site->arena,
-                                      "// Leaves gaps in `%s`, so that lanes meet different banks.\n"
-                                      "#define %s(i) ((i) + (unsigned)(i) / %u * %u)\n",
-                                      array->name, macro, padding->row, padding->extra));
+    edit_add_declaration(
+        gaps, array,
+        arena_format(site->arena,
+                     "// Leaves gaps in `%s`, so that lanes meet different banks.\n"
+                     "#define %s(i) ((i) + (unsigned)(i) / %u * %u)\n",
+                     array->name, macro, padding->row, padding->extra));
     widen(padding, wider, node_child(array, 0));
     if (padding->size.file)
         edit_replace(gaps, padding->size, "%s(%s)", macro, span_text(site->arena, padding->size));

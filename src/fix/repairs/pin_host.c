@@ -120,7 +120,8 @@ static bool pin(Proposal *proposal, const Node *receiver, Error *error)
     if (!statement || !node_is_written(statement) ||
         statement != (declares ? receiver->parent : receiver))
         return error_set(error, "the allocation is part of a larger expression, or of a macro");
-    const char *target = declares ? receiver->name : span_text(arena, node_child(receiver, 0)->span);
+    const char *target =
+        declares ? receiver->name : span_text(arena, node_child(receiver, 0)->span);
     const char *text = pinned_allocation(arena, node_uncast(given), target);
     // The null stays if the allocation fails, as it would have with `malloc`.
     edit_replace(proposal, given->span, "NULL");
@@ -163,8 +164,8 @@ static bool propose(RepairSite *site, const Node *variable, Error *error)
 // The host's side of a copy, from the direction that it names last.
 static const Node *host_side(Arena *arena, const Node *copy)
 {
-    bool upload = strstr(copy->name, "ToSymbol") ||
-                  strstr(span_text(arena, copy->span), "HostToDevice");
+    bool upload =
+        strstr(copy->name, "ToSymbol") || strstr(span_text(arena, copy->span), "HostToDevice");
     return node_argument(copy, !upload ? 0 : strstr(copy->name, "2D") ? 2 : 1);
 }
 

@@ -64,10 +64,12 @@ static void propose(RepairSite *site, const Prefetches *prefetches, bool hoist)
     Strings names = {0};
     for (size_t i = 0, places = 0; i < prefetches->count; places++) {
         const Node *statement = place(&prefetches->items[i], hoist);
-        const char *gpu = site_fresh_name(site, places ? arena_format(arena, "gpu_%zu", places) : "gpu");
+        const char *gpu =
+            site_fresh_name(site, places ? arena_format(arena, "gpu_%zu", places) : "gpu");
         Text lines = {arena};
-        text_addf(&lines, "cudaMemLocation %s = {cudaMemLocationTypeDevice};\ncudaGetDevice(&%s.id);",
-                  gpu, gpu);
+        text_addf(&lines,
+                  "cudaMemLocation %s = {cudaMemLocationTypeDevice};\ncudaGetDevice(&%s.id);", gpu,
+                  gpu);
         for (; i < prefetches->count && place(&prefetches->items[i], hoist) == statement; i++) {
             const Prefetch *prefetch = &prefetches->items[i];
             const char *pointer = span_text(arena, prefetch->pointer->span);

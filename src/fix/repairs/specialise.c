@@ -19,7 +19,8 @@ static const char *floating_literal(Arena *arena, double value, bool is_float)
     }
     if (!text || !isfinite(value))
         return NULL;
-    return arena_format(arena, "%s%s%s", text, strpbrk(text, ".e") ? "" : ".0", is_float ? "f" : "");
+    return arena_format(arena, "%s%s%s", text, strpbrk(text, ".e") ? "" : ".0",
+                        is_float ? "f" : "");
 }
 
 // Null for a type that has no literals.
@@ -68,12 +69,14 @@ bool repair_specialise(RepairSite *site, Error *error)
     const char *test = text_join(arena, &tests, " && ");
     Proposal *proposal = site_propose(site, "add a path for `%s`", test);
     edit_add_statements(proposal, first,
-                        arena_format(arena, "auto " BODY " = [&](%s) __attribute__((always_inline)) {",
+                        arena_format(arena,
+                                     "auto " BODY " = [&](%s) __attribute__((always_inline)) {",
                                      text_join(arena, &declared, ", ")),
                         false);
     edit_add_statements(proposal, node_child(body, -1),
                         arena_format(arena, "};\nif (%s) " BODY "(%s);\nelse " BODY "(%s);", test,
-                                     text_join(arena, &values, ", "), text_join(arena, &names, ", ")),
+                                     text_join(arena, &values, ", "),
+                                     text_join(arena, &names, ", ")),
                         true);
     return true;
 }

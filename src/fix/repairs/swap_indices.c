@@ -53,7 +53,8 @@ bool repair_swap_indices(RepairSite *site, Error *error)
             edit_replace(proposal, axis, span_is(axis, "x") ? "y" : "x");
     }
     ARRAY_EACH (launch, &launches) {
-        Shape grid = shape_of_grid(site->arena, *launch), block = shape_of_block(site->arena, *launch);
+        Shape grid = shape_of_grid(site->arena, *launch),
+              block = shape_of_block(site->arena, *launch);
         transpose(proposal, &grid, &launches);
         transpose(proposal, &block, &launches);
     }
