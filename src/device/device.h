@@ -59,6 +59,9 @@
     X(double, barrier_cycles, "a barrier at which no warp is late")                                \
     X(double, constant_pass_cycles, "an SM's time for each distinct address of a constant load")   \
     X(double, texture_lanes, "texture fetches an SM serves a cycle")                               \
+    X(double, l1_usable_share, "share of what shared memory leaves of L1 that holds data")         \
+    X(double, l2_usable_share, "share of L2 that distinct data can fill")                          \
+    X(double, l2_dirty_share, "share of L2 that may wait to be written back")                      \
     X(double, dram_scattered_share, "share of dram_gbps that reads of lone sectors reach")         \
     X(double, atomic_address_ns, "time between atomics on one address")                            \
     X(double, atomic_sector_ns, "time between atomics on distinct sectors, over the device")       \

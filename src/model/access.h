@@ -1,5 +1,6 @@
 // How the hardware serves one access by a warp. These are pure functions of the lanes' addresses,
-// so a rule can ask what another padding or block shape would cost. `bytes` is a lane's, 1 to 16.
+// so a rule can ask what another padding or block shape would cost. `bytes` is a lane's: a power
+// of two up to 32, which divides every address.
 #pragma once
 
 #include "support/dim3.h"
@@ -8,32 +9,53 @@
 
 enum { SECTOR_BYTES = 32, LINE_BYTES = 128, SECTORS_PER_LINE = 4, BANK_COUNT = 32, BANK_BYTES = 4 };
 
-typedef struct AccessLine {
-    uint64_t number;  // its address over LINE_BYTES
-    uint8_t sectors;  // a bit for each that is touched
-    uint8_t complete; // and for each whose every byte is
-} AccessLine;
-
 typedef struct GlobalAccess {
-    uint32_t sectors, ideal_sectors, partial_sectors;
-    uint32_t wavefronts; // through the L1's data banks
+    uint32_t sectors, ideal_sectors;
+    uint32_t partial_sectors; // that its lanes cover only in part
     uint32_t line_count;
-    AccessLine lines[WARP_SIZE];
+    uint32_t wavefronts; // through the L1's data banks
 } GlobalAccess;
 
 typedef struct SharedAccess {
     uint32_t wavefronts, ideal_wavefronts;
 } SharedAccess;
 
-// Lanes that name one address: constant loads and atomics serve them in turns.
+// Lanes that name one address: an atomic serves them in turns.
 typedef struct AccessCollisions {
-    uint32_t distinct; // addresses
-    uint32_t most;     // lanes on one address
-    uint32_t sectors;  // summed over the turns of an atomic
+    uint32_t distinct;   // addresses
+    uint32_t most;       // lanes on one address
+    uint32_t sectors;    // summed over the turns
+    uint32_t leaders;    // a mask with one lane for each of those
+    uint32_t wavefronts; // in shared memory: the most lanes on one bank
 } AccessCollisions;
 
+typedef struct AccessLine {
+    uint64_t number; // its address over LINE_BYTES
+    uint32_t words;  // a bit for each 4 bytes that are touched
+    uint32_t lanes;  // how many touch it
+} AccessLine;
+
+// The mask is never empty.
 void access_global(const uint64_t addresses[WARP_SIZE], uint32_t mask, uint32_t bytes,
                    GlobalAccess *access);
+// Addresses are in each thread's own stack.
+void access_local(const uint64_t addresses[WARP_SIZE], uint32_t mask, uint32_t bytes,
+                  GlobalAccess *access);
 SharedAccess access_shared(const uint64_t addresses[WARP_SIZE], uint32_t mask, uint32_t bytes,
                            bool is_load);
+uint32_t access_distinct(const uint64_t addresses[WARP_SIZE], uint32_t mask);
 AccessCollisions access_collisions(const uint64_t addresses[WARP_SIZE], uint32_t mask);
+// Lists the lines that it touches, and returns how many.
+uint32_t access_lines(const uint64_t addresses[WARP_SIZE], uint32_t mask, uint32_t bytes,
+                      AccessLine lines[WARP_SIZE]);
+
+// A bit for each sector of a line that has any of these words, or all of its own.
+uint32_t access_sectors_touched(uint32_t words);
+uint32_t access_sectors_covered(uint32_t words);
+
+// For loops over lanes that gain much from wide vectors: the loader picks the CPU's best.
+#ifdef __x86_64__
+#define ACCESS_VECTORISED __attribute__((target_clones("default", "avx2")))
+#else
+#define ACCESS_VECTORISED
+#endif

@@ -55,3 +55,6 @@ typedef struct Counters {
     COUNTERS(X)
 #undef X
 } Counters;
+
+void counters_add(Counters *total, const Counters *part, double times);
+void counters_scale_dram(Counters *counters, double factor);

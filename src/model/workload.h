@@ -9,6 +9,7 @@
 //     speedup = estimate(device, &group->workload).us / estimate(device, &repaired).us;
 #pragma once
 
+#include "device/occupancy.h"
 #include "model/counters.h"
 #include "model/machine.h"
 #include "support/dim3.h"
@@ -50,9 +51,10 @@ void workload_replace(Workload *workload, const Cost *before, const Cost *after)
 // The same threads in other blocks. Rescales all work if warps become fuller or emptier.
 void workload_reshape(Workload *workload, Dim3 block);
 double workload_warps(const Workload *workload); // over all its launches
+OccupancyRequest workload_request(const Workload *workload);
 
-// The counters that reports show, named as Nsight Compute recordings name them: all of Counters,
-// with spills added to the local ones, and then the instruction counts.
+// The counters that reports show, named as Nsight Compute recordings name them: the instruction
+// counts, and all of Counters with spills added to the local ones.
 typedef struct NamedCounter {
     const char *name;
     double value;

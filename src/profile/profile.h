@@ -7,6 +7,7 @@
 
 #include "exec/exec.h"
 #include "model/estimate.h"
+#include "model/sample.h"
 #include "profile/events.h"
 
 enum { PROFILE_NONE = -1, PROFILE_LIMIT = 1 << 30 /* bytes of a saved one */ };
@@ -16,17 +17,6 @@ typedef struct ProfileLine {
     const char *file; // null without line tables, or if it is all library code
     uint32_t line, column;
 } ProfileLine;
-
-// One real warp's access, as the PTX has it.
-typedef struct WarpSample {
-    uint64_t block;     // in the grid, x fastest
-    uint32_t warp;      // in the block
-    uint32_t execution; // how many times this warp had run the instruction before
-    uint32_t mask;
-    // From the site's buffer, rounded down to a line; or from the block's shared window; or from
-    // the thread's stack.
-    uint64_t addresses[WARP_SIZE];
-} WarpSample;
 
 // One instruction, summed over a group's launches.
 typedef struct ProfileSite {
@@ -41,8 +31,7 @@ typedef struct ProfileSite {
     uint32_t bytes;         // a lane, in the PTX
     uint32_t machine_bytes; // and in the widest access made of it; 0 if merged away or removed
     int32_t buffer;         // in the group's buffers, or PROFILE_NONE
-    // From one block: the first access of up to 8 warps, and the first 8 of one warp. May be empty.
-    ARRAY(WarpSample) samples;
+    WarpSamples samples;    // may be empty
 } ProfileSite;
 
 // A buffer as a group's first launch used it.
@@ -113,7 +102,7 @@ typedef struct Profile {
 
 bool profile_save(const Profile *profile, const char *path, Error *error);
 bool profile_load(Arena *arena, const char *path, Profile *profile, Error *error);
-// Adds another run on the same device. `from` is used up, and its memory must last as long.
+// Adds another run on the same device. Both must be in `arena`, and `from` is used up.
 void profile_merge(Arena *arena, Profile *into, const Profile *from);
 
 // Parses a module again: `ptx_function` and `ptx_listing` then give the listing that sites index.
@@ -135,3 +124,8 @@ typedef struct ProfileTotals {
 
 ProfileTotals profile_totals(const ProfileKernel *kernel);
 double profile_kernels_us(const Profile *profile); // of every group of every kernel
+
+// The steps of folding, for whoever builds a profile.
+bool profile_groups_alike(const ProfileGroup *a, const ProfileGroup *b);
+void profile_add_launches(ProfileGroup *into, const ProfileGroup *from); // all but their costs
+void profile_add_executed(ExecCount *total, const ExecCount *part);

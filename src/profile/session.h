@@ -30,8 +30,9 @@ typedef struct SessionLaunch {
     // observer is the caller's. If `blocks` names a sample, counts are scaled to the whole grid.
     ExecLaunch exec;
     ProfileLine launched_at;
-    uint64_t repeats;   // how many like launches this one stands for; 0 means 1
-    double measured_us; // their time on a GPU, summed; or 0
+    uint64_t repeats;    // how many like launches this one stands for; 0 means 1
+    double total_blocks; // in all those, if their grids differ; or 0
+    double measured_us;  // their time on a GPU, summed; or 0
 } SessionLaunch;
 
 typedef struct SessionResult {

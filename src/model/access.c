@@ -1,0 +1,240 @@
+// All the counts here come from one question: how near is each lane to an earlier one? Two aligned
+// addresses share a word, a sector or a line when their exclusive or is below its size. Asking
+// that of all pairs has no branches, so it vectorises, and takes no longer on random addresses.
+#include "model/access.h"
+
+#include "exec/observer.h"
+#include "support/bits.h"
+
+// Keys keep 31 bits of an address, so that ABSENT is far from them all.
+#define ABSENT 0x80000000U
+enum { WORDS_PER_SECTOR = SECTOR_BYTES / BANK_BYTES, GROUP_SHIFT = 26 };
+
+typedef struct Keys {
+    uint32_t before[WARP_SIZE]; // all ABSENT, so that every lane has 31 before it
+    uint32_t of[WARP_SIZE];
+} Keys;
+
+typedef union Window {
+    Keys keys;
+    uint32_t all[2 * WARP_SIZE];
+} Window;
+
+static inline void fill_keys(Keys *keys, const uint64_t addresses[WARP_SIZE], uint32_t mask)
+{
+    EACH_LANE (lane) {
+        keys->before[lane] = ABSENT;
+        keys->of[lane] = (uint32_t)addresses[lane] & ~ABSENT;
+    }
+    EACH_ACTIVE_LANE (lane, ~mask)
+        keys->of[lane] = ABSENT;
+}
+
+// For each lane, the least exclusive or of its key with an earlier one; zero if it is absent.
+ACCESS_VECTORISED static void find_distances(const Window *restrict window,
+                                             uint32_t *restrict distances)
+{
+    enum { CHUNK = 8 };
+    for (size_t first = 0; first < WARP_SIZE; first += CHUNK) {
+        const uint32_t *keys = window->all + WARP_SIZE + first;
+        uint32_t least[CHUNK];
+        for (size_t lane = 0; lane < CHUNK; lane++)
+            least[lane] = keys[lane] ^ ABSENT ? UINT32_MAX : 0;
+#pragma GCC unroll 4
+        for (size_t back = 1; back <= first + CHUNK; back++) {
+            const uint32_t *earlier = keys - back;
+            for (size_t lane = 0; lane < CHUNK; lane++)
+                least[lane] = MIN(least[lane], keys[lane] ^ earlier[lane]);
+        }
+        for (size_t lane = 0; lane < CHUNK; lane++)
+            distances[first + lane] = least[lane];
+    }
+}
+
+static inline uint32_t count_apart(const uint32_t distances[WARP_SIZE], uint32_t size)
+{
+    uint32_t count = 0;
+    EACH_LANE (lane)
+        count += distances[lane] >= size;
+    return count;
+}
+
+// The most distinct words that one bank holds, among `count` lanes from `first`.
+static uint32_t fullest_bank(const Keys *keys, const uint32_t distances[WARP_SIZE], unsigned first,
+                             unsigned count)
+{
+    uint8_t words[BANK_COUNT] = {0}, most = 0;
+    for (unsigned lane = first; lane < first + count; lane++)
+        words[keys->of[lane] / BANK_BYTES % BANK_COUNT] += distances[lane] >= BANK_BYTES;
+    for (unsigned bank = 0; bank < BANK_COUNT; bank++)
+        most = MAX(most, words[bank]);
+    return most;
+}
+
+static uint32_t count_complete_sectors(const Keys *keys, const uint32_t distances[WARP_SIZE],
+                                       uint32_t bytes)
+{
+    uint32_t complete = 0;
+    EACH_LANE (leader) {
+        if (distances[leader] < SECTOR_BYTES)
+            continue;
+        uint32_t distinct = 0;
+        EACH_LANE (lane)
+            distinct +=
+                (distances[lane] != 0) & ((keys->of[lane] ^ keys->of[leader]) < SECTOR_BYTES);
+        complete += distinct * bytes >= SECTOR_BYTES;
+    }
+    return complete;
+}
+
+void access_global(const uint64_t addresses[WARP_SIZE], uint32_t mask, uint32_t bytes,
+                   GlobalAccess *access)
+{
+    Window window;
+    uint32_t distances[WARP_SIZE];
+    fill_keys(&window.keys, addresses, mask);
+    find_distances(&window, distances);
+    uint32_t distinct = count_apart(distances, 1), sectors = count_apart(distances, SECTOR_BYTES);
+    // Unless some sector has enough lanes beside its first, none can be complete.
+    bool any_complete = (distinct - sectors + 1) * bytes >= SECTOR_BYTES;
+    *access = (GlobalAccess){
+        .sectors = sectors,
+        .ideal_sectors = (uint32_t)divide_up((uint64_t)distinct * bytes, SECTOR_BYTES),
+        .partial_sectors =
+            sectors - (any_complete ? count_complete_sectors(&window.keys, distances, bytes) : 0),
+        .line_count = count_apart(distances, LINE_BYTES),
+        .wavefronts = bytes > BANK_BYTES ? access_shared(addresses, mask, bytes, true).wavefronts
+                                         : fullest_bank(&window.keys, distances, 0, WARP_SIZE),
+    };
+}
+
+// The hardware interleaves a warp's stacks word by word, so each word of a lane is in another line.
+void access_local(const uint64_t addresses[WARP_SIZE], uint32_t mask, uint32_t bytes,
+                  GlobalAccess *access)
+{
+    uint64_t placed[WARP_SIZE];
+    EACH_LANE (lane)
+        placed[lane] = addresses[lane] / BANK_BYTES * LINE_BYTES + (uint64_t)lane * BANK_BYTES;
+    access_global(placed, mask, MIN(bytes, BANK_BYTES), access);
+    uint32_t words = MAX(bytes / BANK_BYTES, 1);
+    access->sectors *= words;
+    access->ideal_sectors *= words;
+    access->partial_sectors *= words;
+    access->line_count *= words;
+    access->wavefronts *= words;
+}
+
+static bool lanes_pair_up(const Keys *keys, unsigned partner)
+{
+    EACH_LANE (lane) {
+        uint32_t own = keys->of[lane], other = keys->of[lane ^ partner];
+        if (own != other && own != ABSENT && other != ABSENT)
+            return false;
+    }
+    return true;
+}
+
+// A warp is served in groups of lanes that together move one row of the banks. A load whose lanes
+// pair up moves half as much, so its groups are twice as large.
+SharedAccess access_shared(const uint64_t addresses[WARP_SIZE], uint32_t mask, uint32_t bytes,
+                           bool is_load)
+{
+    Window window;
+    Keys *keys = &window.keys;
+    fill_keys(keys, addresses, mask);
+    unsigned group = LINE_BYTES / MAX(bytes, BANK_BYTES);
+    if (group < WARP_SIZE) {
+        if (is_load && (lanes_pair_up(keys, 1) || lanes_pair_up(keys, 2)))
+            group *= 2;
+        EACH_ACTIVE_LANE (lane, mask)
+            keys->of[lane] ^= lane / group << GROUP_SHIFT;
+    }
+    uint32_t distances[WARP_SIZE];
+    find_distances(&window, distances);
+    SharedAccess access = {0};
+    for (unsigned first = 0; first < WARP_SIZE; first += group) {
+        uint32_t wavefronts = fullest_bank(keys, distances, first, group);
+        access.wavefronts += wavefronts;
+        access.ideal_wavefronts += wavefronts != 0;
+    }
+    return access;
+}
+
+uint32_t access_distinct(const uint64_t addresses[WARP_SIZE], uint32_t mask)
+{
+    Window window;
+    uint32_t distances[WARP_SIZE];
+    fill_keys(&window.keys, addresses, mask);
+    find_distances(&window, distances);
+    return count_apart(distances, 1);
+}
+
+// For each lane, how many earlier ones have its key.
+ACCESS_VECTORISED static void find_turns(const Window *restrict window, uint32_t *restrict turns)
+{
+    const uint32_t *keys = window->all + WARP_SIZE;
+    EACH_LANE (lane)
+        turns[lane] = 0;
+    for (size_t back = 1; back < WARP_SIZE; back++) {
+        const uint32_t *earlier = keys - back;
+        for (size_t lane = 0; lane < WARP_SIZE; lane++)
+            turns[lane] += keys[lane] == earlier[lane];
+    }
+}
+
+AccessCollisions access_collisions(const uint64_t addresses[WARP_SIZE], uint32_t mask)
+{
+    Window window;
+    uint32_t turns[WARP_SIZE], distances[WARP_SIZE];
+    uint8_t on_bank[BANK_COUNT] = {0};
+    AccessCollisions collisions = {0};
+    fill_keys(&window.keys, addresses, mask);
+    find_turns(&window, turns);
+    EACH_ACTIVE_LANE (lane, mask) {
+        uint32_t key = window.keys.of[lane], waiting = ++on_bank[key / BANK_BYTES % BANK_COUNT];
+        collisions.distinct += turns[lane] == 0;
+        collisions.most = MAX(collisions.most, turns[lane] + 1);
+        collisions.wavefronts = MAX(collisions.wavefronts, waiting);
+        window.keys.of[lane] = (key & ~(SECTOR_BYTES - 1U)) | turns[lane];
+    }
+    find_distances(&window, distances);
+    EACH_LANE (lane)
+        collisions.leaders |= (uint32_t)(distances[lane] != 0) << lane;
+    collisions.sectors = count_apart(distances, 1);
+    return collisions;
+}
+
+uint32_t access_lines(const uint64_t addresses[WARP_SIZE], uint32_t mask, uint32_t bytes,
+                      AccessLine lines[WARP_SIZE])
+{
+    uint32_t count = 0, words = (1U << MAX(bytes / BANK_BYTES, 1)) - 1;
+    uint64_t seen = 0; // a bit for each line listed, by hash, to spare most searches
+    EACH_ACTIVE_LANE (lane, mask) {
+        uint64_t number = addresses[lane] / LINE_BYTES;
+        uint64_t bit = 1ULL << (number * 0x9e3779b97f4a7c15U >> 58);
+        uint32_t after = seen & bit ? count : 0;
+        while (after && lines[after - 1].number != number)
+            after--;
+        if (!after) {
+            lines[count] = (AccessLine){.number = number};
+            after = ++count;
+            seen |= bit;
+        }
+        lines[after - 1].words |= words << addresses[lane] % LINE_BYTES / BANK_BYTES;
+        lines[after - 1].lanes++;
+    }
+    return count;
+}
+
+uint32_t access_sectors_touched(uint32_t words)
+{
+    uint32_t sectors = 0;
+    for (unsigned sector = 0; sector < SECTORS_PER_LINE; sector++)
+        sectors |= (uint32_t)((uint8_t)(words >> sector * WORDS_PER_SECTOR) != 0) << sector;
+    return sectors;
+}
+
+uint32_t access_sectors_covered(uint32_t words)
+{
+    return access_sectors_touched(~words) ^ ((1U << SECTORS_PER_LINE) - 1);
+}

@@ -1,0 +1,59 @@
+#include "model/cache.h"
+
+#include "model/access.h"
+#include "support/bits.h"
+
+enum { WAYS = 4 };
+
+// Sets fill unevenly, so a cache starts to miss before it is full and still hits a little past
+// that. Each line's stay is therefore the capacity times a fixed factor within this much of one.
+static const double SPREAD = 0.3;
+
+void cache_create(Arena *arena, Cache *cache, uint64_t capacity, uint64_t lines)
+{
+    *cache = (Cache){.capacity = capacity, .set_count = 1};
+    while (cache->set_count < lines)
+        cache->set_count *= 2;
+    cache->lines = ARENA_ARRAY(arena, CacheLine, cache->set_count * WAYS);
+    cache_empty(cache);
+}
+
+void cache_empty(Cache *cache)
+{
+    cache->clock += (uint64_t)UINT32_MAX + 1;
+}
+
+static CacheLine *set_of(const Cache *cache, uint64_t hash)
+{
+    return cache->lines + (hash & (cache->set_count - 1)) * WAYS;
+}
+
+CacheLine *cache_find(const Cache *cache, uint64_t number)
+{
+    CacheLine *set = set_of(cache, bits_mix(number));
+    for (unsigned way = 0; way < WAYS; way++)
+        if (set[way].number == number)
+            return &set[way];
+    return NULL;
+}
+
+CacheLine *cache_touch(Cache *cache, uint64_t number, uint64_t weight)
+{
+    uint64_t hash = bits_mix(number);
+    CacheLine *line = cache_find(cache, number);
+    if (line) {
+        double luck = (double)(int32_t)(hash >> 32) / INT32_MAX;
+        if ((double)(cache->clock - line->arrived) <= (double)cache->capacity * (1 + SPREAD * luck))
+            return line;
+        *line = (CacheLine){.number = number, .launch = line->launch, .touched = line->touched};
+    } else {
+        CacheLine *set = line = set_of(cache, hash);
+        for (unsigned way = 1; way < WAYS; way++)
+            if (set[way].arrived < line->arrived)
+                line = &set[way];
+        *line = (CacheLine){.number = number};
+    }
+    line->arrived = cache->clock;
+    cache->clock += weight * LINE_BYTES;
+    return line;
+}

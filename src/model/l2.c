@@ -1,0 +1,261 @@
+#include "model/l2.h"
+
+#include "model/cache.h"
+#include "support/bits.h"
+
+#include <math.h>
+
+#define ALL_LINES (1ULL << 32)
+
+enum {
+    MOST_TOUCHES = 1 << 14,
+    FIRST_SAMPLE = 32, // one line in this many
+    STEPS_PER_WAVE = 32,
+    BLOCK_BITS = 40,
+    FETCH_SECTORS = 2,     // DRAM delivers aligned pairs
+    NEIGHBOURLY = 1 << 20, // bytes of traffic within which a line's halves share a DRAM page
+};
+
+struct L2 {
+    Arena *arena;
+    Cache cache;
+    uint64_t dirty_capacity;
+    uint64_t dirty_clock, dirty_since; // bytes newly written: in all, and until it was last emptied
+    uint32_t launch;
+    bool some_blocks;
+    uint64_t widest, limit; // of this launch's sample
+    // A launch with a narrow sample leaves the other lines out of date until they have all gone.
+    uint64_t known_limit, known_until;
+    Touches touches, spare;
+};
+
+L2 *l2_create(Arena *arena, const Device *device)
+{
+    L2 *l2 = ARENA_NEW(arena, L2);
+    l2->arena = arena;
+    uint64_t capacity = (uint64_t)(device->l2_bytes * device->l2_usable_share);
+    l2->dirty_capacity = (uint64_t)(device->l2_bytes * device->l2_dirty_share);
+    cache_create(arena, &l2->cache, capacity,
+                 MAX(capacity / LINE_BYTES / FIRST_SAMPLE, MOST_TOUCHES));
+    return l2;
+}
+
+void l2_empty(L2 *l2)
+{
+    cache_empty(&l2->cache);
+    l2->dirty_since = l2->dirty_clock;
+}
+
+// Returns the bytes that become dirty.
+static uint64_t write_words(L2 *l2, CacheLine *line, uint32_t words, uint64_t weight)
+{
+    if (l2->dirty_clock - line->dirtied > l2->dirty_capacity)
+        line->written = 0;
+    if (!line->written)
+        line->dirtied = l2->dirty_clock;
+    uint32_t fresh = access_sectors_touched(words) & ~access_sectors_touched(line->written);
+    uint64_t bytes = (uint64_t)__builtin_popcount(fresh) * SECTOR_BYTES * weight;
+    line->written |= words;
+    line->valid |= access_sectors_covered(line->written);
+    l2->dirty_clock += bytes;
+    return bytes;
+}
+
+void l2_write(L2 *l2, uint64_t model_address, uint64_t size)
+{
+    uint64_t end = model_address + size, kept = MIN(size, 2 * l2->cache.capacity);
+    for (uint64_t line = (end - kept) / LINE_BYTES; line * LINE_BYTES < end; line++)
+        if (l2_hash(line) < ALL_LINES / FIRST_SAMPLE)
+            write_words(l2, cache_touch(&l2->cache, line, FIRST_SAMPLE), UINT32_MAX, FIRST_SAMPLE);
+}
+
+void l2_begin(L2 *l2, bool some_blocks)
+{
+    if (some_blocks || l2->some_blocks)
+        l2_empty(l2);
+    l2->some_blocks = some_blocks;
+    l2->launch++;
+    l2->widest = some_blocks ? ALL_LINES : ALL_LINES / FIRST_SAMPLE;
+    l2->limit = l2->cache.clock < l2->known_until ? l2->known_limit : l2->widest;
+    l2->touches.count = 0;
+}
+
+void l2_open_log(const L2 *l2, L2Log *log)
+{
+    log->touches.count = 0;
+    log->launch = l2->launch;
+    log->widest = l2->widest;
+    log->limit = l2->limit;
+}
+
+static void keep_sampled(Touches *touches, uint64_t limit)
+{
+    size_t kept = 0;
+    ARRAY_EACH (touch, touches)
+        if (l2_hash(touch->line) < limit)
+            touches->items[kept++] = *touch;
+    touches->count = kept;
+}
+
+static void narrow_to_fit(Touches *touches, uint64_t *limit)
+{
+    while (touches->count > MOST_TOUCHES)
+        keep_sampled(touches, *limit /= 2);
+}
+
+// What is recent must not depend on this worker's limit, so it is kept for the widest sample.
+static void log_line(L2Log *log, const ExecAccess *access, uint32_t site, uint64_t line,
+                     uint32_t words)
+{
+    uint64_t block = access->warp->block + (log->launch << BLOCK_BITS);
+    struct L2Recent *recent = &log->recent[bits_mix(line) % L2_RECENT];
+    if (recent->line != line || recent->block != block)
+        *recent = (struct L2Recent){.line = line, .block = block};
+    uint32_t *seen = &recent->words[access_writes(access->kind) || access->kind == ACCESS_ATOMIC];
+    bool is_new = access_writes(access->kind)
+                      ? words & ~*seen
+                      : access_sectors_touched(words) & ~access_sectors_touched(*seen);
+    *seen |= words;
+    if (!is_new || l2_hash(line) >= log->limit)
+        return;
+    ARRAY_PUSH(&log->arena, &log->touches,
+               (Touch){.order = access->warp->block,
+                       .line = line,
+                       .words = words,
+                       .site = site,
+                       .step = (uint32_t)MIN(access->warp->work, UINT32_MAX),
+                       .kind = access->kind});
+    narrow_to_fit(&log->touches, &log->limit);
+}
+
+ACCESS_VECTORISED static LaneMask sampled_lanes(const LanePattern *pattern, uint64_t base,
+                                                uint32_t highest)
+{
+    static const uint32_t bits[WARP_SIZE] = {
+#define FOUR(n) 1U << (n), 2U << (n), 4U << (n), 8U << (n)
+        FOUR(0), FOUR(4), FOUR(8), FOUR(12), FOUR(16), FOUR(20), FOUR(24), FOUR(28)};
+    uint32_t first = (uint32_t)(base / LINE_BYTES), within = base % LINE_BYTES, lanes = 0;
+    EACH_LANE (lane) {
+        uint32_t line = first + (within + pattern->offsets[lane]) / LINE_BYTES;
+        lanes |= bits[lane] & -(uint32_t)(l2_hash(line) <= highest);
+    }
+    return lanes & pattern->mask;
+}
+
+void l2_log_lines(L2Log *log, const ExecAccess *access, uint32_t site)
+{
+    static const Site as_written = {.machine.as_written = true};
+    uint64_t base = access_model_base(access);
+    LaneMask lanes = sampled_lanes(access->pattern, base, (uint32_t)(log->widest - 1));
+    if (!lanes)
+        return;
+    uint64_t addresses[WARP_SIZE];
+    AccessLine lines[WARP_SIZE];
+    uint32_t bytes = site_addresses(&as_written, 0, access->pattern, base, addresses);
+    uint32_t count = access_lines(addresses, lanes, bytes, lines);
+    for (uint32_t i = 0; i < count; i++)
+        log_line(log, access, site, lines[i].number, lines[i].words);
+}
+
+void l2_collect_log(L2 *l2, const L2Log *log)
+{
+    ARRAY_EACH (touch, &log->touches)
+        ARRAY_PUSH(l2->arena, &l2->touches, *touch);
+    l2->limit = MIN(l2->limit, log->limit);
+    keep_sampled(&l2->touches, l2->limit);
+    narrow_to_fit(&l2->touches, &l2->limit);
+}
+
+// The first wave starts at once; after it, blocks start as others end, evenly through a wave.
+static void put_in_order(L2 *l2, const L2Launch *launch)
+{
+    double steps_per_block = STEPS_PER_WAVE / (double)launch->resident_blocks;
+    double steps_per_work = STEPS_PER_WAVE / fmax(launch->warp_work, 1);
+    ARRAY_EACH (touch, &l2->touches) {
+        uint64_t block = touch->order;
+        double start = block < launch->resident_blocks ? 0 : (double)block * steps_per_block;
+        double step = fmin(start + touch->step * steps_per_work, (1 << (64 - BLOCK_BITS)) - 1);
+        touch->order = (uint64_t)step << BLOCK_BITS | block % (1ULL << BLOCK_BITS);
+    }
+    touches_sort(l2->arena, &l2->touches, &l2->spare);
+}
+
+static uint32_t whole_fetches(uint32_t sectors)
+{
+    return sectors | (sectors & 0x5) << 1 | (sectors & 0xa) >> 1;
+}
+
+static void fetch(L2 *l2, CacheLine *line, uint32_t sectors, Counters *counters, double weight)
+{
+    uint32_t missing = sectors & ~(uint32_t)line->valid;
+    if (!missing)
+        return;
+    uint32_t fetched = whole_fetches(missing);
+    double bytes = __builtin_popcount(fetched) * SECTOR_BYTES * weight;
+    counters->dram_read_bytes += bytes;
+    // Half a line counts as scattered, until the other half follows soon after.
+    if (__builtin_popcount(fetched) == FETCH_SECTORS)
+        counters->dram_scattered_bytes +=
+            line->fetched && l2->cache.clock - line->fetched < NEIGHBOURLY ? -bytes : bytes;
+    line->fetched = l2->cache.clock;
+    line->valid |= fetched;
+}
+
+static void replay_touch(L2 *l2, Touch *touch, uint64_t weight, Counters *counters)
+{
+    CacheLine *line = cache_touch(&l2->cache, touch->line, weight);
+    uint32_t sectors = access_sectors_touched(touch->words);
+    if (line->launch != l2->launch)
+        line->touched = 0;
+    line->launch = l2->launch;
+    counters->footprint_bytes +=
+        (double)(__builtin_popcount(sectors & ~(uint32_t)line->touched) * SECTOR_BYTES * weight);
+    line->touched |= sectors;
+    if (!access_writes(touch->kind))
+        fetch(l2, line, sectors, counters, (double)weight);
+    touch->lanes = 0; // from here on, the sectors that it made dirty
+    if (access_writes(touch->kind) || touch->kind == ACCESS_ATOMIC)
+        touch->lanes =
+            (uint8_t)(write_words(l2, line, touch->words, weight) / SECTOR_BYTES / weight);
+}
+
+// Dirty data goes to DRAM only when newer writes push it out, so the end of a launch's stays. A
+// sector that was never written whole must first be read.
+static void write_back(L2 *l2, uint64_t dirty_before, uint64_t weight, SiteRecord *records)
+{
+    uint64_t full_at = MAX(l2->dirty_since + l2->dirty_capacity, dirty_before);
+    if (l2->dirty_clock <= full_at)
+        return;
+    double share = (double)(l2->dirty_clock - full_at) / (double)(l2->dirty_clock - dirty_before);
+    ARRAY_EACH (touch, &l2->touches) {
+        if (!touch->lanes)
+            continue;
+        Counters *counters = &records[touch->site].latest;
+        double bytes = share * touch->lanes * SECTOR_BYTES * (double)weight;
+        counters->dram_write_bytes += bytes;
+        const CacheLine *line = cache_find(&l2->cache, touch->line);
+        if (!line)
+            continue;
+        if (access_sectors_touched(touch->words) & ~(uint32_t)line->valid)
+            counters->dram_read_bytes += bytes;
+        if (__builtin_popcount(access_sectors_touched(line->written)) <= FETCH_SECTORS)
+            counters->dram_scattered_bytes += bytes;
+    }
+}
+
+void l2_replay(L2 *l2, const L2Launch *launch, SiteRecord *records)
+{
+    if (!l2->limit || !l2->touches.count)
+        return;
+    put_in_order(l2, launch);
+    uint64_t weight = (uint64_t)llround((double)(ALL_LINES / l2->limit) * launch->block_scale);
+    uint64_t dirty_before = l2->dirty_clock;
+    ARRAY_EACH (touch, &l2->touches)
+        replay_touch(l2, touch, weight, &records[touch->site].latest);
+    write_back(l2, dirty_before, weight, records);
+    if (l2->limit < l2->widest &&
+        (l2->cache.clock >= l2->known_until || l2->limit < l2->known_limit)) {
+        l2->known_limit = l2->limit;
+        l2->known_until = l2->cache.clock + 2 * l2->cache.capacity;
+    }
+}

@@ -1,0 +1,79 @@
+#include "model/sites.h"
+
+#include "model/access.h"
+#include "support/bits.h"
+
+static bool names_memory(const PtxInstruction *instruction)
+{
+    PtxClass class = ptx_class(instruction);
+    return (class == PTX_CLASS_MEMORY && instruction->spaces[0] != PTX_PARAM) ||
+           class == PTX_CLASS_TEXTURE || instruction->opcode == PTX_OP_WMMA;
+}
+
+static bool skips_l1(const PtxInstruction *instruction)
+{
+    static const PtxModifier coherent[] = {PTX_MOD_VOLATILE, PTX_MOD_RELAXED, PTX_MOD_ACQUIRE,
+                                           PTX_MOD_CG, PTX_MOD_CV};
+    for (size_t i = 0; i < COUNT_OF(coherent); i++)
+        if (ptx_has(instruction, coherent[i]))
+            return true;
+    return false;
+}
+
+// nvcc writes `atom` even when nothing reads the result; ptxas then makes it a reduction.
+static bool result_is_used(const PtxInstruction *atomic)
+{
+    if (!atomic->result_count || atomic->operands[0].kind != PTX_REGISTER)
+        return false;
+    if (ptx_has(atomic, PTX_MOD_CAS) || ptx_has(atomic, PTX_MOD_EXCH))
+        return true;
+    ARRAY_EACH (instruction, &atomic->function->instructions)
+        for (uint32_t i = instruction->result_count; i < instruction->operand_count; i++)
+            if (instruction->operands[i].kind == PTX_REGISTER &&
+                instruction->operands[i].index == atomic->operands[0].index)
+                return true;
+    return false;
+}
+
+Sites sites_find(Arena *arena, const PtxListing *listing, const MachineKernel *machine)
+{
+    Sites sites = {.tap_count = 1};
+    ARRAY_PUSH(arena, &sites.all, (Site){0});
+    for (uint32_t index = 0; index < listing->instructions.count; index++) {
+        const PtxInstruction *instruction = listing->instructions.items[index];
+        if (!names_memory(instruction))
+            continue;
+        PtxOpcode opcode = instruction->opcode;
+        Site site = {
+            .index = index,
+            .first_tap = sites.tap_count,
+            .machine = machine->accesses[index],
+            .skips_l1 = skips_l1(instruction),
+            .returns = opcode == PTX_OP_ATOM && result_is_used(instruction),
+            .one_request = opcode == PTX_OP_LD || opcode == PTX_OP_ST || opcode == PTX_OP_ATOM ||
+                           opcode == PTX_OP_RED,
+        };
+        sites.tap_count += MAX(site.machine.piece_count, 1U);
+        ARRAY_PUSH(arena, &sites.all, site);
+    }
+    sites.of = ARENA_ARRAY(arena, const Site *, listing->instructions.count);
+    for (uint32_t index = 0; index < listing->instructions.count; index++)
+        sites.of[index] = sites.all.items;
+    for (size_t number = 1; number < sites.all.count; number++)
+        sites.of[sites.all.items[number].index] = &sites.all.items[number];
+    return sites;
+}
+
+uint32_t site_addresses(const Site *site, unsigned piece, const LanePattern *pattern, uint64_t base,
+                        uint64_t addresses[WARP_SIZE])
+{
+    uint32_t bytes = pattern->width;
+    if (!site->machine.as_written) {
+        bytes = site->machine.pieces[piece].bytes;
+        base += site->machine.pieces[piece].offset;
+    }
+    bytes = 1U << __builtin_ctz(bytes | SECTOR_BYTES);
+    EACH_LANE (lane)
+        addresses[lane] = (base + pattern->offsets[lane]) & -(uint64_t)bytes;
+    return bytes;
+}

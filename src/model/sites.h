@@ -1,0 +1,64 @@
+// A kernel's memory instructions, numbered densely, with what the counting of each depends on.
+#pragma once
+
+#include "exec/observer.h"
+#include "model/counters.h"
+#include "model/machine.h"
+#include "model/sample.h"
+
+typedef struct Site {
+    uint32_t index;     // in the listing
+    uint32_t first_tap; // it has a tap for each piece, and at least one
+    MachineAccess machine;
+    bool skips_l1;    // a volatile or .cg load
+    bool returns;     // an atomic whose result is used
+    bool one_request; // each run makes exactly one, unlike a filtered fetch or a matrix load
+} Site;
+
+// Site 0 is a spare that counts nothing, and stands for every other instruction.
+typedef struct Sites {
+    ARRAY(Site) all;
+    const Site **of; // by listing index
+    uint32_t tap_count;
+} Sites;
+
+// What became of a site's requests in the L1, in the blocks that were traced.
+typedef struct L1Outcome {
+    double requests, sectors;
+    double missed_sectors, missed_lines, trips;
+    double reloaded_bytes, repeated_requests;
+} L1Outcome;
+
+// What is known of a site over a series of like launches.
+typedef struct SiteRecord {
+    Counters latest;      // in the last launch that was watched
+    uint64_t latest_runs; // the times it ran with any lane in that launch
+    L1Outcome l1;
+    uint32_t bytes; // a lane; 0 until an access has been seen
+    PtxSpace space;
+    AccessKind kind;
+    const Buffer *buffer; // the oldest that it touched; valid just after a launch only
+    WarpSamples samples;
+} SiteRecord;
+
+Sites sites_find(Arena *arena, const PtxListing *listing, const MachineKernel *machine);
+
+static inline uint32_t sites_number(const Sites *sites, const Site *site)
+{
+    return (uint32_t)(site - sites->all.items);
+}
+
+static inline bool access_writes(AccessKind kind)
+{
+    return kind == ACCESS_STORE || kind == ACCESS_SURFACE_STORE;
+}
+
+// Where the cache models see an access to a buffer.
+static inline uint64_t access_model_base(const ExecAccess *access)
+{
+    return access->base - access->buffer->address + access->buffer->model_address;
+}
+
+// The lanes' addresses for one piece of an access that starts at `base`. Returns a lane's bytes.
+uint32_t site_addresses(const Site *site, unsigned piece, const LanePattern *pattern, uint64_t base,
+                        uint64_t addresses[WARP_SIZE]);

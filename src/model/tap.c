@@ -1,0 +1,130 @@
+#include "model/tap.h"
+
+#include "support/bits.h"
+
+_Static_assert(sizeof((LanePattern *)0)->memo >= BANK_COUNT * sizeof(TapMemo),
+               "a memo for each word of a line");
+
+static uint32_t pack(const GlobalAccess *cost)
+{
+    return (cost->line_count - 1) << MEMO_LINES | (cost->sectors - 1) << MEMO_SECTORS |
+           (cost->ideal_sectors - 1) << MEMO_IDEAL | (cost->wavefronts - 1) << MEMO_WAVEFRONTS |
+           cost->partial_sectors << MEMO_PARTIAL;
+}
+
+uint32_t tap_measure(const Site *site, unsigned piece, const ExecAccess *access)
+{
+    uint64_t addresses[WARP_SIZE];
+    uint32_t bytes = site_addresses(site, piece, access->pattern, access->base, addresses);
+    LaneMask mask = access->pattern->mask;
+    GlobalAccess cost = {.sectors = 1, .ideal_sectors = 1, .line_count = 1};
+    if (access->space == PTX_SHARED) {
+        SharedAccess shared = access_shared(addresses, mask, bytes, access->kind == ACCESS_LOAD);
+        cost.wavefronts = shared.wavefronts;
+        cost.ideal_sectors = shared.ideal_wavefronts;
+    } else if (access->space == PTX_CONST) {
+        cost.wavefronts = access_distinct(addresses, mask);
+    } else if (access->space == PTX_LOCAL) {
+        access_local(addresses, mask, MIN(bytes, BANK_BYTES), &cost); // the first word's
+    } else {
+        access_global(addresses, mask, bytes, &cost);
+    }
+    return pack(&cost);
+}
+
+// Global and local requests, and textures, share the L1 and the way to L2.
+static void add_l1_request(Counters *counters, uint64_t word, double requests, double run)
+{
+    double sectors = run * memo_field(word, MEMO_SECTORS);
+    double ideal = run * memo_field(word, MEMO_IDEAL), lines = run * memo_field(word, MEMO_LINES);
+    AccessKind kind = (uint8_t)(word >> WORD_KIND);
+    bool is_local = (uint8_t)(word >> WORD_SPACE) == PTX_LOCAL;
+    if (access_writes(kind)) {
+        counters->l2_write_sectors += sectors;
+        counters->l2_write_lines += lines;
+        counters->l2_partial_sectors += run * ((uint32_t)word >> MEMO_PARTIAL);
+    }
+    if (kind != ACCESS_LOAD && kind != ACCESS_STORE) {
+        counters->texture_requests += requests;
+        counters->texture_sectors += sectors;
+        return;
+    }
+    counters->l1_lines += lines;
+    counters->l1_wavefronts += run * memo_field(word, MEMO_WAVEFRONTS);
+    if (is_local && kind == ACCESS_LOAD) {
+        counters->local_load_requests += requests;
+        counters->local_load_sectors += sectors;
+    } else if (is_local) {
+        counters->local_store_requests += requests;
+        counters->local_store_sectors += sectors;
+    } else if (kind == ACCESS_LOAD) {
+        counters->global_load_requests += requests;
+        counters->global_load_sectors += sectors;
+        counters->global_load_sectors_ideal += ideal;
+        counters->uniform_requests += word >> WORD_UNIFORM ? requests : 0;
+    } else {
+        counters->global_store_requests += requests;
+        counters->global_store_sectors += sectors;
+        counters->global_store_sectors_ideal += ideal;
+    }
+}
+
+void tap_flush(Tap *tap)
+{
+    if (!tap->run)
+        return;
+    Counters *counters = &tap->counters;
+    uint64_t word = tap->word;
+    double run = (double)tap->run, requests = (uint8_t)(word >> WORD_CONTINUES) ? 0 : run;
+    PtxSpace space = (uint8_t)(word >> WORD_SPACE);
+    if (space == PTX_SHARED) {
+        bool is_load = (uint8_t)(word >> WORD_KIND) == ACCESS_LOAD;
+        *(is_load ? &counters->shared_load_instructions : &counters->shared_store_instructions) +=
+            requests;
+        counters->shared_wavefronts += run * memo_field(word, MEMO_WAVEFRONTS);
+        counters->shared_wavefronts_ideal += run * memo_field(word, MEMO_IDEAL);
+    } else if (space == PTX_CONST) {
+        counters->constant_requests += requests;
+        counters->constant_passes += run * memo_field(word, MEMO_WAVEFRONTS);
+    } else {
+        uint32_t bytes = 1U << word % (1 << MEMO_TAG_BITS) / 8;
+        uint32_t words = space == PTX_LOCAL ? MAX(bytes / BANK_BYTES, 1) : 1;
+        add_l1_request(counters, word, requests, run * words);
+    }
+    tap->run = 0;
+}
+
+static void count_shared_atomic(Counters *counters, const Site *site, uint32_t bytes,
+                                const AccessCollisions *collisions)
+{
+    uint32_t ideal = MAX(bytes / BANK_BYTES, 1);
+    counters->shared_atomic_instructions++;
+    counters->shared_wavefronts += collisions->wavefronts;
+    counters->shared_wavefronts_ideal += MIN(ideal, collisions->wavefronts);
+    counters->shared_atomic_repeats += collisions->most - 1;
+    (void)site;
+}
+
+void tap_count_atomic(Arena *arena, Tap *tap, const Site *site, const ExecAccess *access)
+{
+    const LanePattern *pattern = access->pattern;
+    uint64_t addresses[WARP_SIZE];
+    uint64_t base = access->buffer ? access_model_base(access) : access->base;
+    uint32_t bytes = site_addresses(site, 0, pattern, base, addresses);
+    bool one_lane = site->machine.aggregated && pattern->span == pattern->width;
+    AccessCollisions collisions =
+        access_collisions(addresses, one_lane ? 1U << pattern->anchor : pattern->mask);
+    Counters *counters = &tap->counters;
+    if (!access->buffer) {
+        count_shared_atomic(counters, site, bytes, &collisions);
+        return;
+    }
+    counters->global_atomic_requests += !access->continues;
+    *(site->returns ? &counters->global_atom_sectors : &counters->global_red_sectors) +=
+        collisions.sectors;
+    if (!tap->buckets)
+        tap->buckets = ARENA_ARRAY(arena, uint64_t, TAP_BUCKETS);
+    EACH_ACTIVE_LANE (lane, collisions.leaders)
+        tap->buckets[addresses[lane] / SECTOR_BYTES * 0x9e3779b97f4a7c15U >>
+                     (64 - TAP_BUCKET_BITS)]++;
+}

@@ -1,0 +1,26 @@
+// The traces that the cache models replay. Workers log touches in whatever order they run blocks;
+// sorting then puts them in the order in which the device would make them.
+#pragma once
+
+#include "support/array.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+// One request's use of one line.
+typedef struct Touch {
+    uint64_t order;
+    uint64_t line;  // in model addresses
+    uint32_t words; // a bit for each 4 bytes
+    uint32_t site;  // among the kernel's memory instructions
+    uint32_t step;  // how far its warp had come
+    uint8_t warp;   // in the block
+    uint8_t lanes;
+    uint8_t kind;        // AccessKind
+    bool starts_request; // the rest of the request's lines follow
+} Touch;
+
+typedef ARRAY(Touch) Touches;
+
+// By `order`, keeping equal ones as they are. `spare` is room to work in, from the same arena.
+void touches_sort(Arena *arena, Touches *touches, Touches *spare);

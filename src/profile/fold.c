@@ -1,0 +1,187 @@
+// Folds each launch into a group of its kernel, so that memory does not grow with the launches.
+#include "profile/records.h"
+
+#include "support/bits.h"
+
+#include <math.h>
+
+enum { MOST_GROUPS = 32 };
+
+static ProfileGroup group_of_one(const KernelRecord *kernel, const SessionLaunch *launch)
+{
+    return (ProfileGroup){
+        .grid = launch->exec.grid,
+        .launched_at = launch->launched_at,
+        .workload = {.block = launch->exec.block,
+                     .dynamic_shared_bytes = launch->exec.dynamic_shared,
+                     .resources = kernel->kernel.resources},
+    };
+}
+
+static double unlikeness(const ProfileGroup *a, const ProfileGroup *b)
+{
+    double grids = (double)dim3_volume(a->grid) / (double)dim3_volume(b->grid);
+    double blocks = (double)dim3_volume(a->workload.block) / (double)dim3_volume(b->workload.block);
+    return fabs(log2(grids)) + 4 * fabs(log2(blocks));
+}
+
+GroupRecord *fold_find_group(Arena *arena, KernelRecord *kernel, const SessionLaunch *launch)
+{
+    ProfileGroup wanted = group_of_one(kernel, launch);
+    ARRAY_EACH (group, &kernel->groups)
+        if (profile_groups_alike(&(*group)->group, &wanted))
+            return *group;
+    if (kernel->groups.count == MOST_GROUPS) {
+        GroupRecord *nearest = kernel->groups.items[0];
+        ARRAY_EACH (group, &kernel->groups)
+            if (unlikeness(&(*group)->group, &wanted) < unlikeness(&nearest->group, &wanted))
+                nearest = *group;
+        return nearest;
+    }
+    size_t sites = kernel->sites.all.count;
+    GroupRecord *group = ARENA_NEW(arena, GroupRecord);
+    *group = (GroupRecord){
+        .group = wanted,
+        .executed = ARENA_ARRAY(arena, ExecCount, kernel->listing->instructions.count),
+        .sites = ARENA_ARRAY(arena, SiteRecord, sites),
+        .sums = ARENA_ARRAY(arena, Counters, sites),
+        .buffers = ARENA_ARRAY(arena, int32_t, sites),
+    };
+    group->group.launched_at.file = arena_string(arena, launch->launched_at.file);
+    for (size_t i = 0; i < sites; i++)
+        group->buffers[i] = PROFILE_NONE;
+    return *ARRAY_PUSH(arena, &kernel->groups, group);
+}
+
+static uint64_t argument_bits(const PtxVariable *parameter, const void *parameters)
+{
+    uint64_t bits = 0;
+    if (parameters)
+        memcpy(&bits, (const char *)parameters + parameter->offset,
+               MIN(parameter->size, sizeof bits));
+    return bits;
+}
+
+void fold_arguments(Session *session, KernelRecord *kernel, const void *parameters)
+{
+    for (size_t i = 0; i < kernel->function->parameters.count; i++) {
+        const PtxVariable *parameter = kernel->function->parameters.items[i];
+        uint64_t bits = argument_bits(parameter, parameters);
+        if (i < kernel->arguments.count)
+            kernel->arguments.items[i].constant &= kernel->arguments.items[i].bits == bits;
+        else
+            ARRAY_PUSH(&session->arena, &kernel->arguments,
+                       (ProfileArgument){
+                           .bytes = (uint32_t)parameter->size,
+                           .bits = bits,
+                           .constant = parameter->size <= sizeof bits,
+                           .pointer = parameter->size == sizeof bits &&
+                                      memory_find(session->settings.memory, bits),
+                       });
+    }
+}
+
+void fold_executed(ExecCount *totals, const ExecCount *executed, size_t count, double times)
+{
+    for (size_t i = 0; i < count; i++) {
+        ExecCount part = executed[i];
+        uint64_t *figures[] = {&part.warps,         &part.lanes,     &part.enabled_warps,
+                               &part.enabled_lanes, &part.divergent, &part.idle};
+        for (size_t figure = 0; times != 1 && figure < COUNT_OF(figures); figure++)
+            *figures[figure] = (uint64_t)((double)*figures[figure] * times + 0.5);
+        profile_add_executed(&totals[i], &part);
+    }
+}
+
+static int32_t find_buffer(const GroupRecord *group, const Buffer *buffer)
+{
+    for (size_t i = 0; i < group->buffer_ids.count; i++)
+        if (group->buffer_ids.items[i] == buffer->id)
+            return (int32_t)i;
+    return PROFILE_NONE;
+}
+
+static void add_buffer(Arena *arena, const KernelRecord *kernel, GroupRecord *group,
+                       const BufferUse *use, const void *parameters)
+{
+    const Buffer *buffer = use->buffer;
+    ProfileBuffer added = {arena_string(arena, buffer->name),
+                           buffer->kind,
+                           buffer->size,
+                           PROFILE_NONE,
+                           use->read,
+                           use->written};
+    for (size_t i = kernel->arguments.count; i--;)
+        if (kernel->arguments.items[i].bytes == sizeof buffer->address &&
+            argument_bits(kernel->function->parameters.items[i], parameters) - buffer->address <
+                buffer->size)
+            added.parameter = (int32_t)i;
+    ARRAY_PUSH(arena, &group->group.buffers, added);
+    ARRAY_PUSH(arena, &group->buffer_ids, buffer->id);
+}
+
+// After the first launch, only an instruction that had not run before can add a buffer.
+static void fold_buffers(Arena *arena, const KernelRecord *kernel, GroupRecord *group,
+                         const Recording *recording, const void *parameters)
+{
+    for (size_t i = 0; !group->runs && i < recording->use_count; i++)
+        add_buffer(arena, kernel, group, &recording->uses[i], parameters);
+    for (size_t site = 1; site < kernel->sites.all.count; site++) {
+        const Buffer *buffer = group->sites[site].buffer;
+        if (!buffer || group->buffers[site] != PROFILE_NONE)
+            continue;
+        for (size_t i = 0; i < recording->use_count; i++)
+            if (recording->uses[i].buffer == buffer && find_buffer(group, buffer) == PROFILE_NONE)
+                add_buffer(arena, kernel, group, &recording->uses[i], parameters);
+        group->buffers[site] = find_buffer(group, buffer);
+    }
+}
+
+Estimate fold_launch(Session *session, KernelRecord *kernel, GroupRecord *group,
+                     const SessionLaunch *launch, const ExecCount *executed,
+                     const Recording *recording)
+{
+    ProfileGroup added = group_of_one(kernel, launch);
+    Workload *workload = &added.workload;
+    double launches = (double)MAX(launch->repeats, 1), blocks = (double)dim3_volume(added.grid);
+    double times = launch->total_blocks > 0 ? launch->total_blocks / blocks : launches;
+    if (recording) {
+        group->imbalance = recording->imbalance;
+        fold_buffers(&session->arena, kernel, group, recording, launch->exec.parameters);
+    }
+    for (size_t i = 1; i < kernel->sites.all.count; i++) {
+        const SiteRecord *site = &group->sites[i];
+        uint64_t runs = executed[kernel->sites.all.items[i].index].enabled_warps;
+        if (!runs || !site->latest_runs)
+            continue;
+        double scale = (double)runs / (double)site->latest_runs;
+        counters_add(&workload->cost.counters, &site->latest, scale);
+        counters_add(&group->sums[i], &site->latest, scale * times);
+    }
+    size_t count = kernel->listing->instructions.count;
+    uint64_t work = 0, idle = 0;
+    for (size_t i = 0; i < count; i++) {
+        work += executed[i].warps;
+        idle += executed[i].idle;
+    }
+    fold_executed(group->executed, executed, count, times);
+    machine_count(kernel->machine, executed, &workload->cost.machine);
+    workload->imbalance = group->imbalance;
+    workload->imbalance.at_barrier =
+        fmax(work ? (double)idle / (double)work : 0, workload->imbalance.in_block);
+    workload->launches = launches;
+    workload->blocks = blocks * times;
+    if (times != 1)
+        cost_scale(&workload->cost, times);
+
+    Estimate estimated = estimate(session->settings.device, workload);
+    added.estimated_us = estimated.us;
+    added.measured_us = launch->measured_us;
+    added.sampled = !recording || recording->sampled || launches > 1;
+    profile_add_launches(&group->group, &added);
+    group->runs++;
+    group->untraced_work += work;
+    estimated.us /= launches;
+    estimated.limit_us[BOUND_DRAM] /= launches;
+    return estimated;
+}

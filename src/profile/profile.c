@@ -1,0 +1,197 @@
+// Questions about a profile, and the merging of two.
+#include "profile/profile.h"
+
+#include "support/bits.h"
+#include "support/text.h"
+
+PtxModule *profile_parse_module(Arena *arena, const ProfileModule *module, Error *error)
+{
+    PtxModule *parsed = ptx_module_create(arena);
+    ARRAY_EACH (source, &module->sources)
+        if (!ptx_module_add(parsed, *source, strlen(*source), error))
+            return NULL;
+    return parsed;
+}
+
+static int compare_sites(const void *a, const void *b)
+{
+    uint32_t left = ((const ProfileSite *)a)->index, right = ((const ProfileSite *)b)->index;
+    return (left > right) - (left < right);
+}
+
+const ProfileSite *profile_site(const ProfileGroup *group, uint32_t index)
+{
+    ProfileSite key;
+    key.index = index;
+    return group->sites.count
+               ? bsearch(&key, group->sites.items, group->sites.count, sizeof key, compare_sites)
+               : NULL;
+}
+
+double profile_group_us(const ProfileGroup *group)
+{
+    return group->measured_us > 0 ? group->measured_us : group->estimated_us;
+}
+
+ProfileTotals profile_totals(const ProfileKernel *kernel)
+{
+    ProfileTotals totals = {0};
+    ARRAY_EACH (group, &kernel->groups) {
+        totals.launches += (uint64_t)group->workload.launches;
+        totals.estimated_us += group->estimated_us;
+        totals.measured_us += group->measured_us;
+        totals.sampled |= group->sampled;
+        cost_add(&totals.cost, &group->workload.cost, 1);
+        if (!totals.costliest || profile_group_us(group) > profile_group_us(totals.costliest))
+            totals.costliest = group;
+    }
+    return totals;
+}
+
+double profile_kernels_us(const Profile *profile)
+{
+    double us = 0;
+    ARRAY_EACH (kernel, &profile->kernels)
+        ARRAY_EACH (group, &kernel->groups)
+            us += profile_group_us(group);
+    return us;
+}
+
+void profile_add_executed(ExecCount *total, const ExecCount *part)
+{
+    total->warps += part->warps;
+    total->lanes += part->lanes;
+    total->enabled_warps += part->enabled_warps;
+    total->enabled_lanes += part->enabled_lanes;
+    total->divergent += part->divergent;
+    total->idle += part->idle;
+}
+
+static int size_class(Dim3 grid)
+{
+    return __builtin_clzll(dim3_volume(grid) | 1);
+}
+
+bool profile_groups_alike(const ProfileGroup *a, const ProfileGroup *b)
+{
+    Dim3 left = a->workload.block, right = b->workload.block;
+    return left.x == right.x && left.y == right.y && left.z == right.z &&
+           a->workload.dynamic_shared_bytes == b->workload.dynamic_shared_bytes &&
+           size_class(a->grid) == size_class(b->grid) &&
+           a->launched_at.line == b->launched_at.line &&
+           text_equal(a->launched_at.file, b->launched_at.file);
+}
+
+void profile_add_launches(ProfileGroup *into, const ProfileGroup *from)
+{
+    double estimated_us = into->estimated_us + from->estimated_us;
+    double weight = estimated_us > 0 ? from->estimated_us / estimated_us : 1;
+    Imbalance *mean = &into->workload.imbalance;
+    const Imbalance *added = &from->workload.imbalance;
+    mean->in_block += weight * (added->in_block - mean->in_block);
+    mean->at_barrier += weight * (added->at_barrier - mean->at_barrier);
+    mean->longest += weight * (added->longest - mean->longest);
+    into->workload.launches += from->workload.launches;
+    into->workload.blocks += from->workload.blocks;
+    into->estimated_us = estimated_us;
+    into->measured_us += from->measured_us;
+    into->sampled |= from->sampled;
+}
+
+static void merge_sites(Arena *arena, ProfileGroup *into, const ProfileGroup *from)
+{
+    ProfileGroup before = *into;
+    into->sites.items = NULL;
+    into->sites.count = into->sites.capacity = 0;
+    ARRAY_EACH (site, &before.sites) {
+        ProfileSite *sum = ARRAY_PUSH(arena, &into->sites, *site);
+        const ProfileSite *other = profile_site(from, site->index);
+        if (other) {
+            profile_add_executed(&sum->executed, &other->executed);
+            cost_add(&sum->cost, &other->cost, 1);
+        }
+    }
+    ARRAY_EACH (site, &from->sites)
+        if (!profile_site(&before, site->index))
+            ARRAY_PUSH(arena, &into->sites, *site)->buffer = PROFILE_NONE;
+    ARRAY_SORT(&into->sites, compare_sites);
+}
+
+// A change stays only if both runs tried it: a constant of one run may differ in the other.
+static void merge_variants(ProfileGroup *into, const ProfileGroup *from)
+{
+    size_t kept = 0;
+    ARRAY_EACH (variant, &into->variants)
+        ARRAY_EACH (other, &from->variants)
+            if (variant->change.kind == other->change.kind &&
+                variant->change.parameter == other->change.parameter &&
+                variant->change.value == other->change.value) {
+                cost_add(&variant->cost, &other->cost, 1);
+                into->variants.items[kept++] = *variant;
+                break;
+            }
+    into->variants.count = kept;
+}
+
+static void merge_group(Arena *arena, ProfileKernel *kernel, const ProfileGroup *from)
+{
+    ARRAY_EACH (group, &kernel->groups)
+        if (profile_groups_alike(group, from)) {
+            profile_add_launches(group, from);
+            cost_add(&group->workload.cost, &from->workload.cost, 1);
+            merge_sites(arena, group, from);
+            merge_variants(group, from);
+            return;
+        }
+    ARRAY_PUSH(arena, &kernel->groups, *from);
+}
+
+static void merge_kernel(Arena *arena, Profile *profile, const ProfileKernel *from)
+{
+    ARRAY_EACH (kernel, &profile->kernels) {
+        if (kernel->module != from->module || !text_equal(kernel->symbol, from->symbol))
+            continue;
+        for (size_t i = 0; i < MIN(kernel->arguments.count, from->arguments.count); i++) {
+            const ProfileArgument *other = &from->arguments.items[i];
+            kernel->arguments.items[i].constant &=
+                other->constant && other->bits == kernel->arguments.items[i].bits;
+        }
+        ARRAY_EACH (group, &from->groups)
+            merge_group(arena, kernel, group);
+        return;
+    }
+    ARRAY_PUSH(arena, &profile->kernels, *from);
+}
+
+static int32_t merge_module(Arena *arena, Profile *profile, const ProfileModule *from)
+{
+    ARRAY_EACH (module, &profile->modules) {
+        bool same = module->sources.count == from->sources.count;
+        for (size_t i = 0; same && i < from->sources.count; i++)
+            same = text_equal(module->sources.items[i], from->sources.items[i]);
+        if (same)
+            return (int32_t)(module - profile->modules.items);
+    }
+    ARRAY_PUSH(arena, &profile->modules, *from);
+    return (int32_t)profile->modules.count - 1;
+}
+
+void profile_merge(Arena *arena, Profile *into, const Profile *from)
+{
+    if (!into->device)
+        into->device = from->device;
+    into->cold_caches |= from->cold_caches;
+    into->other_launches += from->other_launches;
+    int32_t *modules = ARENA_ARRAY(arena, int32_t, from->modules.count);
+    for (size_t i = 0; i < from->modules.count; i++)
+        modules[i] = merge_module(arena, into, &from->modules.items[i]);
+    ARRAY_EACH (kernel, &from->kernels) {
+        if (kernel->module != PROFILE_NONE)
+            kernel->module = modules[kernel->module];
+        merge_kernel(arena, into, kernel);
+    }
+    ARRAY_EACH (log, &from->logs)
+        ARRAY_PUSH(arena, &into->logs, *log);
+    ARRAY_EACH (problem, &from->problems)
+        ARRAY_PUSH(arena, &into->problems, *problem);
+}

@@ -1,0 +1,237 @@
+#include "profile/records.h"
+
+#include "support/bits.h"
+#include "support/text.h"
+#include "toolchain/names.h"
+
+#include <fnmatch.h>
+#include <inttypes.h>
+
+// A trace of the L1 costs about as much as a twentieth of this many warp instructions.
+enum { WORK_BETWEEN_TRACES = 20 << 20, ALWAYS_WATCHED = 4 };
+
+Session *session_create(const SessionSettings *settings)
+{
+    Arena arena = {0};
+    Session *session = ARENA_NEW(&arena, Session);
+    *session = (Session){.arena = arena, .settings = *settings};
+    session->settings.jobs =
+        MIN(settings->jobs ? settings->jobs : exec_default_jobs(), (unsigned)EXEC_MOST_JOBS);
+    session->settings.kernel_pattern = arena_string(&session->arena, settings->kernel_pattern);
+    session->recorder = recorder_create(settings->device, session->settings.jobs);
+    return session;
+}
+
+void session_destroy(Session *session)
+{
+    ARRAY_EACH (module, &session->modules)
+        exec_module_unload((*module)->exec);
+    recorder_destroy(session->recorder);
+    Arena arena = session->arena;
+    arena_free(&arena);
+}
+
+SessionModule *session_load(Session *session, const DeviceCode *codes, size_t count, Error *error)
+{
+    Arena *arena = &session->arena;
+    SessionModule *module = ARENA_NEW(arena, SessionModule);
+    module->session = session;
+    module->ptx = ptx_module_create(arena);
+    module->codes = ARENA_ARRAY(arena, DeviceCode, count);
+    module->machines = ARENA_ARRAY(arena, MachineModule *, count);
+    for (size_t i = 0; i < count; i++) {
+        if (!codes[i].ptx) {
+            error_record(error, EXIT_CANNOT,
+                         "the device code has no PTX; build it with -arch=sm_%u, which keeps some",
+                         session->settings.device->architecture);
+            return NULL;
+        }
+        if (!ptx_module_add(module->ptx, codes[i].ptx, strlen(codes[i].ptx), error))
+            return NULL;
+        module->codes[i] = codes[i];
+        module->machines[i] =
+            machine_module(arena, &module->codes[i], session->settings.device->architecture);
+    }
+    module->exec = exec_module_load(module->ptx, session->settings.memory);
+    ARRAY_PUSH(arena, &session->modules, module);
+    return module;
+}
+
+PtxModule *session_module_ptx(const SessionModule *module)
+{
+    return module->ptx;
+}
+
+ExecModule *session_module_exec(const SessionModule *module)
+{
+    return module->exec;
+}
+
+bool session_matches(const char *pattern, const char *symbol, const char *name)
+{
+    if (!pattern || !fnmatch(pattern, symbol, 0) || text_equal(pattern, name))
+        return true;
+    Arena arena = {0};
+    const char *plain = arena_copy(&arena, name, strcspn(name, "<"));
+    bool matches = false;
+    // Each turn drops one more namespace.
+    for (size_t start = 0; !matches;) {
+        matches = !fnmatch(pattern, name + start, 0) || !fnmatch(pattern, plain + start, 0);
+        const char *scope = strstr(plain + start, "::");
+        if (!scope)
+            break;
+        start = (size_t)(scope - plain) + 2;
+    }
+    arena_free(&arena);
+    return matches;
+}
+
+SessionKernel *session_kernel(SessionModule *module, const char *symbol, Error *error)
+{
+    KernelRecord *record = map_get(&module->kernels, symbol);
+    if (record)
+        return &record->kernel;
+    Session *session = module->session;
+    PtxFunction *function = ptx_function(module->ptx, NULL, symbol);
+    if (!function || !function->is_kernel || !function->is_defined) {
+        error_record(error, EXIT_CANNOT, "the PTX has no kernel named %s", symbol);
+        return NULL;
+    }
+    size_t unit = 0;
+    while (module->ptx->sources.items[unit] != function->source)
+        unit++;
+    record = ARENA_NEW(&session->arena, KernelRecord);
+    *record = (KernelRecord){
+        .kernel = {name_readable(&session->arena, function->name), function, .record = record},
+        .module = module,
+        .function = function,
+        .code = &module->codes[unit],
+        .machine_module = module->machines[unit],
+    };
+    record->selected =
+        session_matches(session->settings.kernel_pattern, symbol, record->kernel.name);
+    machine_resources(record->machine_module, symbol, &record->kernel.resources);
+    map_put(&session->arena, &module->kernels, symbol, record);
+    return &record->kernel;
+}
+
+static bool decode(Session *session, KernelRecord *record, Error *error)
+{
+    Arena *arena = &session->arena;
+    record->listing = ptx_listing(record->module->ptx, record->function, error);
+    if (record->listing)
+        record->exec =
+            exec_kernel_decode(record->module->exec, record->listing, EXEC_PATH_BEST, error);
+    if (!record->exec)
+        return error_wrap(error, "kernel %s", record->kernel.name);
+    if (!record->selected)
+        return true;
+    record->machine = machine_kernel(record->machine_module, record->listing);
+    record->kernel.resources = record->machine->resources;
+    if (record->machine->fidelity == MACHINE_UNKNOWN)
+        record->kernel.resources.shared_bytes = exec_kernel_static_shared(record->exec);
+    record->sites = sites_find(arena, record->listing, record->machine);
+    ARRAY_PUSH(arena, &session->launched, record);
+    return true;
+}
+
+static bool name_failure(const KernelRecord *record, const ExecResult *result, Error *error)
+{
+    Arena arena = {0};
+    ProfileLine at = {0};
+    if (result->instruction < record->listing->instructions.count)
+        at = profile_locate(&arena, record->listing)[result->instruction];
+    if (at.file)
+        error_add_context(error, "%s:%u: in %s", at.file, at.line, record->kernel.name);
+    else
+        error_add_context(error, "in %s", record->kernel.name);
+    arena_free(&arena);
+    return false;
+}
+
+static const ExecCount *scale_to_grid(Session *session, KernelRecord *record,
+                                      const ExecLaunch *exec, const ExecCount *counts)
+{
+    if (!exec->blocks || !exec->block_count)
+        return counts;
+    size_t count = record->listing->instructions.count;
+    if (!record->scaled)
+        record->scaled = ARENA_ARRAY(&session->arena, ExecCount, count);
+    memset(record->scaled, 0, count * sizeof *record->scaled);
+    fold_executed(record->scaled, counts, count,
+                  (double)dim3_volume(exec->grid) / (double)exec->block_count);
+    return record->scaled;
+}
+
+static bool run_recorded(Session *session, KernelRecord *record, const SessionLaunch *launch,
+                         ExecLaunch *exec, Occupancy occupancy, SessionResult *result, Error *error)
+{
+    GroupRecord *group = fold_find_group(&session->arena, record, launch);
+    // Like launches behave alike, so what is costly to learn is learnt ever more seldom.
+    bool is_milestone = (group->runs & (group->runs + 1)) == 0;
+    bool watched = !session->settings.fast || is_milestone || group->runs < ALWAYS_WATCHED;
+    RecorderLaunch plan = {
+        .shape = {&record->sites, dim3_volume(exec->grid), exec->blocks, exec->block_count,
+                  (uint32_t)divide_up(dim3_volume(exec->block), WARP_SIZE), occupancy.blocks,
+                  occupancy.blocks * occupancy.shared_bytes},
+        .trace_l1 = watched && (is_milestone || group->untraced_work > WORK_BETWEEN_TRACES),
+        .sample = session->settings.fast,
+        .cold = session->settings.cold_caches,
+    };
+    if (plan.trace_l1)
+        group->untraced_work = 0;
+    if (watched)
+        exec->observers[0] = recorder_begin(session->recorder, &plan);
+    fold_arguments(session, record, exec->parameters);
+
+    bool done = exec_launch(record->exec, exec, &result->exec, error);
+
+    const ExecCount *executed = scale_to_grid(session, record, exec, result->exec.counts);
+    Recording recording;
+    if (watched)
+        recording = recorder_end(session->recorder, executed, &session->arena, group->sites);
+    Estimate estimated =
+        fold_launch(session, record, group, launch, executed, watched ? &recording : NULL);
+    result->estimated_us = estimated.us;
+    result->dram_us = estimated.limit_us[BOUND_DRAM];
+    return done;
+}
+
+bool session_launch(Session *session, SessionKernel *kernel, const SessionLaunch *launch,
+                    SessionResult *result, Error *error)
+{
+    const Device *device = session->settings.device;
+    KernelRecord *record = kernel->record;
+    *result = (SessionResult){.exec.status = EXEC_UNSUPPORTED, .estimated_us = device->kernel_us};
+    ExecLaunch exec = launch->exec;
+    uint64_t threads = dim3_volume(exec.block);
+    if (!threads || threads > EXEC_MOST_THREADS || !dim3_volume(exec.grid))
+        return error_set(error, "cannot launch %s with %" PRIu64 " blocks of %" PRIu64 " threads",
+                         kernel->name, dim3_volume(exec.grid), threads);
+    if (!record->exec && !decode(session, record, error))
+        return false;
+    Occupancy occupancy = occupancy_of(
+        device, workload_request(&(Workload){.block = exec.block,
+                                             .dynamic_shared_bytes = exec.dynamic_shared,
+                                             .resources = kernel->resources}));
+    occupancy.blocks = MAX(occupancy.blocks, 1);
+    result->resident_blocks = (uint64_t)occupancy.blocks * device->sm_count;
+    exec.jobs = session->settings.jobs;
+    exec.multiprocessors = device->sm_count;
+    exec.resident_blocks = result->resident_blocks;
+    exec.observers[0] = (ExecObserver){0};
+
+    session->other_launches += !record->selected;
+    bool done = record->selected
+                    ? run_recorded(session, record, launch, &exec, occupancy, result, error)
+                    : exec_launch(record->exec, &exec, &result->exec, error);
+    return done || name_failure(record, &result->exec, error);
+}
+
+void session_note_write(Session *session, uint64_t address, uint64_t size)
+{
+    const Buffer *buffer = memory_find(session->settings.memory, address);
+    if (buffer && !session->settings.cold_caches)
+        recorder_note_write(session->recorder, address - buffer->address + buffer->model_address,
+                            MIN(size, buffer->address + buffer->size - address));
+}

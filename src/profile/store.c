@@ -1,0 +1,213 @@
+// A profile as a JSON file. Zeros are left out, since most of a site's figures are.
+#include "profile/profile.h"
+
+#include "support/json.h"
+
+enum { PROFILE_VERSION = 1 };
+
+#define FIELD(Type, name, ...) JSON_FIELD(Type, name, .sparse = true, __VA_ARGS__)
+#define LIST(Type, name, ...) JSON_LIST(Type, name, .sparse = true, __VA_ARGS__)
+#define BY_PIPE(name) JSON_FIXED(MachineCounts, name, .sparse = true, JSON_KEYS(machine_pipe_names))
+
+static const JsonField line_fields[] = {
+    FIELD(ProfileLine, file), FIELD(ProfileLine, line), FIELD(ProfileLine, column), {0}};
+
+#define COUNTER_FIELD(name, meaning) FIELD(Counters, name),
+static const JsonField counter_fields[] = {COUNTERS(COUNTER_FIELD){0}};
+
+static const JsonField machine_fields[] = {FIELD(MachineCounts, warp_instructions),
+                                           FIELD(MachineCounts, thread_instructions),
+                                           BY_PIPE(warps),
+                                           BY_PIPE(threads),
+                                           BY_PIPE(waits),
+                                           FIELD(MachineCounts, fp64_threads),
+                                           FIELD(MachineCounts, flops32),
+                                           FIELD(MachineCounts, flops64),
+                                           FIELD(MachineCounts, flops16),
+                                           FIELD(MachineCounts, tensor_flops),
+                                           FIELD(MachineCounts, taken_branches),
+                                           FIELD(MachineCounts, stall_cycles),
+                                           FIELD(MachineCounts, global_load_bytes),
+                                           FIELD(MachineCounts, spill_loads),
+                                           FIELD(MachineCounts, spill_stores),
+                                           FIELD(MachineCounts, spill_load_sectors),
+                                           FIELD(MachineCounts, spill_store_sectors),
+                                           FIELD(MachineCounts, spill_waits),
+                                           {0}};
+_Static_assert(sizeof(MachineCounts) / sizeof(double) ==
+                   COUNT_OF(machine_fields) - 4 + 3 * PIPE_COUNT,
+               "every machine count has a row");
+
+static const JsonField cost_fields[] = {FIELD(Cost, counters, .fields = counter_fields),
+                                        FIELD(Cost, machine, .fields = machine_fields),
+                                        {0}};
+
+static const JsonField resource_fields[] = {FIELD(KernelResources, registers),
+                                            FIELD(KernelResources, shared_bytes),
+                                            FIELD(KernelResources, local_bytes),
+                                            FIELD(KernelResources, spill_loads),
+                                            FIELD(KernelResources, spill_stores),
+                                            FIELD(KernelResources, max_threads),
+                                            FIELD(KernelResources, register_cap),
+                                            FIELD(KernelResources, barriers),
+                                            {0}};
+
+static const JsonField workload_fields[] = {
+    FIELD(Workload, launches),
+    FIELD(Workload, blocks),
+    JSON_FIELD(Workload, block, .fields = json_dim3_fields, .required = true),
+    FIELD(Workload, dynamic_shared_bytes),
+    FIELD(Workload, resources, .fields = resource_fields),
+    FIELD(Workload, imbalance.in_block),
+    FIELD(Workload, imbalance.at_barrier),
+    FIELD(Workload, imbalance.longest),
+    FIELD(Workload, cost, .fields = cost_fields),
+    {0}};
+
+static const JsonField executed_fields[] = {FIELD(ExecCount, warps),
+                                            FIELD(ExecCount, lanes),
+                                            FIELD(ExecCount, enabled_warps),
+                                            FIELD(ExecCount, enabled_lanes),
+                                            FIELD(ExecCount, divergent),
+                                            FIELD(ExecCount, idle),
+                                            {0}};
+
+static const JsonField sample_fields[] = {
+    FIELD(WarpSample, block), FIELD(WarpSample, warp),           FIELD(WarpSample, execution),
+    FIELD(WarpSample, mask),  JSON_FIXED(WarpSample, addresses), {0}};
+
+static const JsonField site_fields[] = {FIELD(ProfileSite, index),
+                                        FIELD(ProfileSite, at, .fields = line_fields),
+                                        FIELD(ProfileSite, executed, .fields = executed_fields),
+                                        FIELD(ProfileSite, cost, .fields = cost_fields),
+                                        FIELD(ProfileSite, space),
+                                        FIELD(ProfileSite, kind),
+                                        FIELD(ProfileSite, bytes),
+                                        FIELD(ProfileSite, machine_bytes),
+                                        FIELD(ProfileSite, buffer),
+                                        LIST(ProfileSite, samples, .fields = sample_fields),
+                                        {0}};
+
+static const JsonField buffer_fields[] = {FIELD(ProfileBuffer, name),
+                                          FIELD(ProfileBuffer, kind),
+                                          FIELD(ProfileBuffer, size),
+                                          FIELD(ProfileBuffer, parameter),
+                                          FIELD(ProfileBuffer, read),
+                                          FIELD(ProfileBuffer, written),
+                                          {0}};
+
+static const JsonField variant_fields[] = {
+    FIELD(ProfileVariant, change.kind),
+    FIELD(ProfileVariant, change.parameter),
+    FIELD(ProfileVariant, change.value),
+    FIELD(ProfileVariant, resources, .fields = resource_fields),
+    FIELD(ProfileVariant, cost, .fields = cost_fields),
+    {0}};
+
+static const JsonField group_fields[] = {
+    JSON_FIELD(ProfileGroup, grid, .fields = json_dim3_fields, .required = true),
+    FIELD(ProfileGroup, launched_at, .fields = line_fields),
+    JSON_FIELD(ProfileGroup, workload, .fields = workload_fields, .required = true),
+    FIELD(ProfileGroup, estimated_us),
+    FIELD(ProfileGroup, measured_us),
+    FIELD(ProfileGroup, sampled),
+    LIST(ProfileGroup, sites, .fields = site_fields),
+    LIST(ProfileGroup, buffers, .fields = buffer_fields),
+    LIST(ProfileGroup, variants, .fields = variant_fields),
+    {0}};
+
+static const JsonField argument_fields[] = {FIELD(ProfileArgument, bytes),
+                                            FIELD(ProfileArgument, bits),
+                                            FIELD(ProfileArgument, constant),
+                                            FIELD(ProfileArgument, pointer),
+                                            {0}};
+
+static const JsonField kernel_fields[] = {
+    JSON_FIELD(ProfileKernel, symbol, .required = true),
+    JSON_FIELD(ProfileKernel, name, .required = true),
+    FIELD(ProfileKernel, module),
+    FIELD(ProfileKernel, at, .fields = line_fields),
+    FIELD(ProfileKernel, resources, .fields = resource_fields),
+    FIELD(ProfileKernel, is_debug),
+    FIELD(ProfileKernel, has_machine_code),
+    FIELD(ProfileKernel, caveat),
+    LIST(ProfileKernel, assumptions),
+    FIELD(ProfileKernel, made_up_data),
+    LIST(ProfileKernel, arguments, .fields = argument_fields),
+    LIST(ProfileKernel, groups, .fields = group_fields),
+    {0}};
+
+static const JsonField module_fields[] = {LIST(ProfileModule, sources), {0}};
+
+static const JsonField profile_fields[] = {JSON_VERSION("profile", PROFILE_VERSION),
+                                           FIELD(Profile, device),
+                                           FIELD(Profile, cold_caches),
+                                           LIST(Profile, modules, .fields = module_fields),
+                                           LIST(Profile, kernels, .fields = kernel_fields),
+                                           FIELD(Profile, other_launches),
+                                           LIST(Profile, problems),
+                                           {0}};
+
+bool profile_save(const Profile *profile, const char *path, Error *error)
+{
+    json_t *json = json_from_record(profile_fields, profile), *logs = json_array();
+    ARRAY_EACH (log, &profile->logs)
+        json_array_append_new(logs, events_save(log));
+    json_object_set_new(json, "logs", logs);
+    Arena arena = {0};
+    Text text = {&arena};
+    json_print(&text, json, false);
+    json_decref(json);
+    bool saved = file_write(path, text.bytes, text.size, error);
+    arena_free(&arena);
+    return saved;
+}
+
+static bool refers_within(int32_t number, size_t count)
+{
+    return number == PROFILE_NONE || (number >= 0 && (size_t)number < count);
+}
+
+static bool group_is_sound(const ProfileGroup *group, const ProfileKernel *kernel)
+{
+    bool sound = dim3_volume(group->grid) && dim3_volume(group->workload.block);
+    ARRAY_EACH (site, &group->sites)
+        sound &= (site == group->sites.items || site[-1].index < site->index) &&
+                 refers_within(site->buffer, group->buffers.count) &&
+                 site->space < PTX_SPACE_COUNT && site->kind <= ACCESS_SURFACE_STORE;
+    ARRAY_EACH (buffer, &group->buffers)
+        sound &= refers_within(buffer->parameter, kernel->arguments.count);
+    return sound;
+}
+
+static bool check_references(const Profile *profile, Error *error)
+{
+    ARRAY_EACH (module, &profile->modules)
+        ARRAY_EACH (source, &module->sources)
+            if (!*source)
+                return error_set(error, "a module has no text");
+    ARRAY_EACH (kernel, &profile->kernels) {
+        bool sound = refers_within(kernel->module, profile->modules.count);
+        ARRAY_EACH (group, &kernel->groups)
+            sound &= group_is_sound(group, kernel);
+        if (!sound)
+            return error_set(error, "the record of %s is damaged", kernel->name);
+    }
+    return true;
+}
+
+bool profile_load(Arena *arena, const char *path, Profile *profile, Error *error)
+{
+    json_t *json = json_read(path, PROFILE_LIMIT, error);
+    if (!json)
+        return false;
+    *profile = (Profile){0};
+    bool loaded = json_to_record(arena, json, profile_fields, profile, error) &&
+                  check_references(profile, error);
+    const json_t *logs = json_object_get(json, "logs");
+    for (size_t i = 0; loaded && i < json_array_size(logs); i++)
+        loaded = events_load(arena, json_array_get(logs, i),
+                             ARRAY_PUSH(arena, &profile->logs, (EventLog){0}), error);
+    json_decref(json);
+    return loaded || error_wrap(error, "%s", path);
+}
