@@ -25,6 +25,7 @@ target_link_options(warplint PRIVATE -Wl,--gc-sections)
 set_source_files_properties(src/cli/output.c src/report/filter.c PROPERTIES COMPILE_OPTIONS -ffunction-sections)
 
 include(cmake/Embed.cmake)
+include(cmake/Cudart.cmake)
 
 if(WARPLINT_TESTS)
     enable_testing()

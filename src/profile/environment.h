@@ -46,6 +46,7 @@ typedef struct ProcessStatus {
     // process) or kernel fault (EXIT_PROGRAM, which the program gets as an error code). The
     // stand-in prints nothing itself.
     Error problem;
+    char remark[512]; // worth a warning, but no failure: the first launch that CUDA's rules refused
 } ProcessStatus;
 
 // For a loaded library: creates this process's status file, and names its profile.

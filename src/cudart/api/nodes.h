@@ -1,0 +1,7 @@
+#pragma once
+
+#include "cudart/graph.h"
+
+// cudaGraphAddNode, whose exported name and parameters depend on the version.
+cudaError_t nodes_add_any(cudaGraphNode_t *node, cudaGraph_t graph,
+                          const cudaGraphNode_t *dependencies, size_t count, void *parameters);

@@ -1,0 +1,53 @@
+// Graphs of work. An executable graph is a copy with its nodes in an order that can be run.
+#pragma once
+
+#include "cudart/stream.h"
+
+struct Graph {
+    Object object;
+    Nodes nodes;
+    unsigned long long flags; // of an executable one
+    bool is_held;             // by a capture or a parent, so the program may not take it apart
+};
+
+struct Node {
+    Object object;
+    Graph *graph;
+    Work work;
+    Nodes dependencies;
+    uint64_t original; // the serial of the node that this is a copy of
+    bool is_disabled;
+    ARRAY(char) parameters; // a launch's
+    ARRAY(void *) arguments;
+    // For walks over the graph.
+    uint64_t visit;
+    Node *copy;
+};
+
+// Each declares a variable for what is behind a handle, or returns CUDA's error.
+#define GRAPH(variable, handle) OBJECT(Graph, variable, handle, OBJECT_GRAPH, cudaErrorInvalidValue)
+#define EXECUTABLE(variable, handle) \
+    OBJECT(Graph, variable, handle, OBJECT_EXECUTABLE, cudaErrorInvalidValue)
+#define NODE(variable, handle) OBJECT(Node, variable, handle, OBJECT_NODE, cudaErrorInvalidValue)
+
+// Appends those of the graph's nodes that are not in the list yet.
+cudaError_t graph_collect(const Graph *graph, const cudaGraphNode_t *handles, size_t count,
+                          Arena *arena, Nodes *list);
+cudaError_t graph_add(Graph *graph, const cudaGraphNode_t *dependencies, size_t count,
+                      const Work *work, Node **node);
+void graph_set_work(Node *node, const Work *work); // keeps its own copy of everything
+bool graph_unlink(Node *from, Node *to);           // false if there is no such edge
+void graph_remove(Node *node);
+void graph_destroy(Graph *graph);
+
+Graph *graph_clone(Graph *graph);
+cudaError_t graph_instantiate(Graph *graph, Graph **executable); // fails on a cycle
+cudaError_t graph_find_copy(const Graph *copy, cudaGraphNode_t original, Node **node);
+// Gives an executable graph the work of another of the same shape.
+enum cudaGraphExecUpdateResult graph_update(Graph *executable, Graph *graph);
+cudaError_t graph_run(const Graph *graph, Call call);
+
+// Whether each of the `nodes` is one of the `ends`, or comes before one.
+bool graph_all_lead_to(const Nodes *nodes, const Nodes *ends);
+// The way the API hands out lists: all of the count if there is no room, else as many as fit.
+cudaError_t graph_list(const Nodes *nodes, cudaGraphNode_t *handles, size_t *count);

@@ -1,0 +1,204 @@
+// Three nets. `exit` saves from a destructor, after the program's own. A fatal signal wakes a
+// thread of ours, which saves and then lets the signal kill the process: a handler could not do
+// that work safely. Checkpoints cover `_exit`, `exec`, SIGKILL, and signals that the program takes
+// for itself; the status file tells `run` if the last launches came after the last checkpoint.
+#include "cudart/keeper.h"
+
+#include "cudart/launch.h"
+#include "support/process.h"
+
+#include <semaphore.h>
+#include <signal.h>
+#include <unistd.h>
+
+enum { LOCK_SECONDS = 3, SAVE_SECONDS = 4, SIGNAL_STACK_BYTES = 1 << 16 };
+static const double FREE_CHECKPOINT_SECONDS = 0.02, CHECKPOINT_SHARE = 0.02;
+
+static const int asked_to_end[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE, SIGALRM, SIGXCPU};
+static const int crashes[] = {SIGSEGV, SIGBUS, SIGABRT, SIGFPE, SIGILL, SIGTRAP};
+
+static struct {
+    sem_t wake;
+    atomic_int signal;
+    atomic_bool lock_is_orphaned; // its holder has crashed
+    int exit_status;
+    double started, spent, last_cost; // on checkpoints
+} keeper;
+
+static void save(bool with_variants)
+{
+    Arena arena = {0};
+    Profile profile = {.device = runtime.device->name, .cold_caches = runtime.settings.cold_caches};
+    for (int gpu = 0; gpu < runtime.gpu_count; gpu++) {
+        if (!runtime.gpus[gpu].session)
+            continue;
+        Profile part = {0};
+        session_profile(runtime.gpus[gpu].session, &arena, with_variants, &part);
+        profile_merge(&arena, &profile, &part);
+    }
+    ARRAY_PUSH(&arena, &profile.logs, runtime.log);
+    Error error;
+    if (profile_save(&profile, runtime.profile_path, &error))
+        runtime.status->saved_launches = runtime.status->launches;
+    else
+        runtime_report(&error);
+    arena_free(&arena);
+}
+
+void keeper_checkpoint(void)
+{
+    double now = process_clock();
+    double allowed = FREE_CHECKPOINT_SECONDS + CHECKPOINT_SHARE * (now - keeper.started);
+    if (runtime.status->saved_launches == runtime.status->launches ||
+        keeper.spent + keeper.last_cost > allowed)
+        return;
+    save(false);
+    keeper.last_cost = process_clock() - now;
+    keeper.spent += keeper.last_cost;
+}
+
+static void save_at_end(bool with_variants)
+{
+    launch_flush_output();
+    save(with_variants);
+    runtime.status->finished = true;
+}
+
+void keeper_end_process(int status)
+{
+    save_at_end(true);
+    // The program's own exit handlers would call back in. Other threads may hold other streams.
+    fflush(stdout);
+    fflush(stderr);
+    _exit(status);
+}
+
+static bool take_lock(void)
+{
+    struct timespec until;
+    clock_gettime(CLOCK_REALTIME, &until);
+    until.tv_sec += LOCK_SECONDS;
+    runtime.stop = true;
+    return pthread_mutex_timedlock(&runtime.lock, &until) == 0;
+}
+
+static bool begin_phase(Phase phase)
+{
+    Phase running = PHASE_RUNNING;
+    return atomic_compare_exchange_strong(&runtime.phase, &running, phase);
+}
+
+static void finish(bool succeeded)
+{
+    if (!begin_phase(PHASE_EXITING) || !take_lock())
+        return;
+    if (succeeded && runtime.status->problem.code == EXIT_DONE)
+        dataflow_finish(runtime.dataflow);
+    save_at_end(true);
+    pthread_mutex_unlock(&runtime.lock);
+}
+
+static void note_exit(int status, void *unused)
+{
+    (void)unused;
+    keeper.exit_status = status;
+}
+
+__attribute__((destructor)) static void finish_at_exit(void)
+{
+    finish(keeper.exit_status == 0);
+}
+
+static void finish_at_quick_exit(void)
+{
+    finish(false);
+}
+
+static void die_of(int number)
+{
+    signal(number, SIG_DFL);
+    kill(getpid(), number);
+}
+
+static void *keep(void *unused)
+{
+    while (!keeper.signal) {
+        struct timespec until;
+        clock_gettime(CLOCK_REALTIME, &until);
+        until.tv_sec++;
+        if (sem_timedwait(&keeper.wake, &until) != 0 && pthread_mutex_trylock(&runtime.lock) == 0) {
+            keeper_checkpoint();
+            pthread_mutex_unlock(&runtime.lock);
+        }
+    }
+    if (keeper.lock_is_orphaned || take_lock()) {
+        save(false);
+        runtime.status->finished = true;
+    }
+    die_of(keeper.signal);
+    return unused;
+}
+
+static void catch_signal(int number, bool crashed)
+{
+    if (begin_phase(PHASE_SIGNALLED)) {
+        keeper.lock_is_orphaned = crashed && caller.depth;
+        keeper.signal = number;
+        sem_post(&keeper.wake);
+    }
+    if (runtime.phase == PHASE_SIGNALLED) {
+        // A thread that is inside the runtime goes on, to give up the lock, and stops there.
+        if (!crashed && caller.depth)
+            return;
+        // The wait is bounded, since this thread may hold something that the keeper needs.
+        for (unsigned left = SAVE_SECONDS; left;)
+            left = sleep(left);
+    }
+    die_of(number);
+}
+
+static void catch_request(int number)
+{
+    catch_signal(number, false);
+}
+
+static void catch_crash(int number)
+{
+    catch_signal(number, true);
+}
+
+// Only those that would kill the process: a program's own handlers are left alone.
+static void catch_all(const int *numbers, size_t count, void (*handler)(int))
+{
+    struct sigaction ours = {.sa_handler = handler, .sa_flags = SA_ONSTACK | SA_RESTART}, theirs;
+    for (size_t i = 0; i < count; i++)
+        if (sigaction(numbers[i], NULL, &theirs) == 0 && theirs.sa_handler == SIG_DFL)
+            sigaction(numbers[i], &ours, NULL);
+}
+
+void keeper_start(void)
+{
+    keeper.started = process_clock();
+    on_exit(note_exit, NULL);
+    at_quick_exit(finish_at_quick_exit);
+
+    sem_init(&keeper.wake, 0, 0);
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    pthread_t thread;
+    bool started = pthread_create(&thread, NULL, keep, NULL) == 0;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (!started)
+        return;
+    pthread_detach(thread);
+
+    // So that a stack overflow, at least on this thread, can be caught.
+    stack_t stack;
+    if (sigaltstack(NULL, &stack) == 0 && (stack.ss_flags & SS_DISABLE))
+        sigaltstack(&(stack_t){.ss_sp = ARENA_ARRAY(&runtime.arena, char, SIGNAL_STACK_BYTES),
+                               .ss_size = SIGNAL_STACK_BYTES},
+                    NULL);
+    catch_all(asked_to_end, COUNT_OF(asked_to_end), catch_request);
+    catch_all(crashes, COUNT_OF(crashes), catch_crash);
+}

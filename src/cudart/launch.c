@@ -1,0 +1,261 @@
+// A launch runs to its end before the call returns. A fault is still reported as a GPU reports it:
+// the launch itself succeeds, and every later call that needs the device gets the error.
+#include "cudart/launch.h"
+
+#include "cudart/keeper.h"
+#include "cudart/managed.h"
+
+enum {
+    MOST_BLOCK_DEPTH = 64,
+    MOST_GRID_HEIGHT = 65535,
+    MOST_NESTED_LAUNCHES = 32,
+    HELD_OUTPUT_BYTES = 1 << 20,
+};
+
+static const cudaError_t fault_codes[] = {
+    [EXEC_OUT_OF_BOUNDS] = cudaErrorIllegalAddress,
+    [EXEC_MISALIGNED] = cudaErrorMisalignedAddress,
+    [EXEC_STACK_OVERFLOW] = cudaErrorIllegalAddress,
+    [EXEC_TRAP] = cudaErrorLaunchFailure,
+    [EXEC_ASSERT] = cudaErrorAssert,
+    [EXEC_DEADLOCK] = cudaErrorLaunchTimeout,
+};
+
+static struct {
+    FILE *stream;
+    Text held;
+    uint64_t total;
+} output = {.held = {&runtime.arena}};
+
+void launch_flush_output(void)
+{
+    if (!output.held.size)
+        return;
+    fwrite(output.held.bytes, 1, output.held.size, stdout);
+    fflush(stdout);
+    output.held.size = 0;
+}
+
+static ssize_t hold_output(void *unused, const char *bytes, size_t size)
+{
+    (void)unused;
+    text_add_bytes(&output.held, bytes, size);
+    output.total += size;
+    if (output.held.size >= HELD_OUTPUT_BYTES)
+        launch_flush_output();
+    return (ssize_t)size;
+}
+
+static FILE *output_stream(void)
+{
+    if (!output.stream) {
+        output.stream = fopencookie(NULL, "w", (cookie_io_functions_t){.write = hold_output});
+        if (output.stream)
+            setbuf(output.stream, NULL);
+    }
+    return output.stream;
+}
+
+// What <<<>>> holds while the arguments are worked out, which may launch other kernels.
+typedef struct Configuration {
+    dim3 grid, block;
+    size_t dynamic_shared;
+    cudaStream_t stream;
+    uint32_t site;
+} Configuration;
+
+static _Thread_local Configuration configurations[MOST_NESTED_LAUNCHES];
+static _Thread_local unsigned configuration_count;
+static _Thread_local const Configuration *popped;
+
+EXPORT unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t dynamic_shared,
+                                            cudaStream_t stream)
+{
+    ENTER_AS("cudaLaunchKernel", NEED_DEVICE);
+    if (configuration_count == MOST_NESTED_LAUNCHES)
+        runtime_unsupported("launches nested this deeply in each other's arguments");
+    configurations[configuration_count++] =
+        (Configuration){grid, block, dynamic_shared, stream, runtime_site()};
+    return cudaSuccess;
+}
+
+EXPORT cudaError_t __cudaPopCallConfiguration(dim3 *grid, dim3 *block, size_t *dynamic_shared,
+                                              cudaStream_t *stream)
+{
+    REQUIRE(configuration_count, cudaErrorMissingConfiguration);
+    popped = &configurations[--configuration_count];
+    *grid = popped->grid;
+    *block = popped->block;
+    *dynamic_shared = popped->dynamic_shared;
+    ANSWER(stream, popped->stream);
+}
+
+uint32_t launch_take_site(void)
+{
+    uint32_t site = popped ? popped->site : runtime_site();
+    popped = NULL;
+    return site;
+}
+
+// The others are hints, or allow an overlap that running in order makes needless.
+void launch_read_attribute(cudaLaunchAttributeID id, const cudaLaunchAttributeValue *value,
+                           bool *cooperative)
+{
+    if (id == cudaLaunchAttributeCooperative)
+        *cooperative = value->cooperative;
+    if (id == cudaLaunchAttributeClusterDimension &&
+        value->clusterDim.x * value->clusterDim.y * value->clusterDim.z > 1)
+        runtime_unsupported("clusters");
+}
+
+// Many programs never look at the code, and would otherwise seem to have skipped the kernel.
+static cudaError_t refuse(const LaunchWork *launch, cudaError_t code, const char *reason)
+{
+    const Dim3 grid = launch->grid, block = launch->block;
+    if (!*runtime.status->remark)
+        snprintf(runtime.status->remark, sizeof runtime.status->remark,
+                 "a launch of %s with grid %ux%ux%u and block %ux%ux%u did not run, and returned "
+                 "%s: %s",
+                 launch->kernel->loaded->name, grid.x, grid.y, grid.z, block.x, block.y, block.z,
+                 cudaGetErrorName(code), reason);
+    return runtime_fail(code);
+}
+
+static cudaError_t check(const LaunchWork *launch)
+{
+    const Device *device = runtime.device;
+    const Kernel *kernel = launch->kernel;
+    const Dim3 grid = launch->grid, block = launch->block;
+    uint32_t most = device->max_threads_per_block, bound = kernel->loaded->resources.max_threads;
+    cudaError_t bad_shape =
+        runtime_version >= 13000 ? cudaErrorInvalidValue : cudaErrorInvalidConfiguration;
+    if (!grid.x || !grid.y || !grid.z || grid.x > INT32_MAX || grid.y > MOST_GRID_HEIGHT ||
+        grid.z > MOST_GRID_HEIGHT)
+        return refuse(launch, bad_shape, "the grid is empty or too large");
+    uint64_t threads = dim3_volume(block);
+    if (block.x > most || block.y > most || block.z > MOST_BLOCK_DEPTH || !threads ||
+        threads > most)
+        return refuse(launch, bad_shape, "the block is empty or too large");
+    if (bound && threads > bound)
+        return refuse(launch, cudaErrorInvalidValue, "the block exceeds its __launch_bounds__");
+    if (launch->dynamic_shared > kernel->most_dynamic_shared)
+        return refuse(launch, cudaErrorInvalidValue, "it asks for too much shared memory");
+    uint64_t resident = module_resident_blocks(kernel, threads, launch->dynamic_shared);
+    if (!resident)
+        return refuse(launch, cudaErrorLaunchOutOfResources, "a block needs too many registers");
+    if (launch->cooperative && dim3_volume(grid) > resident * device->sm_count)
+        return refuse(launch, cudaErrorCooperativeLaunchTooLarge,
+                      "its blocks do not all fit at once");
+    return cudaSuccess;
+}
+
+cudaError_t launch_prepare(const LaunchRequest *request, int gpu, Work *work)
+{
+    static ARRAY(char) packed;
+    LaunchWork *launch = &work->launch;
+    work->type = cudaGraphNodeTypeKernel;
+    *launch = (LaunchWork){.grid = {request->grid.x, request->grid.y, request->grid.z},
+                           .block = {request->block.x, request->block.y, request->block.z},
+                           .dynamic_shared = request->dynamic_shared,
+                           .cooperative = request->cooperative};
+    TRY(module_kernel(request->host_function, gpu, &launch->kernel));
+    TRY(check(launch));
+
+    const PtxFunction *function = launch->kernel->loaded->function;
+    VALID(request->arguments || !function->parameters.count);
+    ARRAY_RESERVE(&runtime.arena, &packed, function->parameter_size);
+    memset(packed.items, 0, function->parameter_size);
+    for (size_t i = 0; i < function->parameters.count; i++) {
+        const PtxVariable *parameter = function->parameters.items[i];
+        VALID(request->arguments[i]);
+        memcpy(packed.items + parameter->offset, request->arguments[i], parameter->size);
+    }
+    launch->parameters = packed.items;
+    return cudaSuccess;
+}
+
+static void copy_text(char *to, size_t room, const char *text)
+{
+    size_t size = text ? strnlen(text, room - 1) : 0;
+    memcpy(to, text ? text : "", size);
+    to[size] = 0;
+}
+
+static void announce(const LaunchWork *launch, uint32_t site)
+{
+    ProcessStatus *status = runtime.status;
+    uint64_t most = runtime.settings.max_launches;
+    if (most && status->launches == most) {
+        status->stopped_early = true;
+        keeper_end_process(EXIT_DONE);
+    }
+    copy_text(status->kernel, sizeof status->kernel, launch->kernel->loaded->name);
+    copy_text(status->site, sizeof status->site, runtime_site_text(site));
+    status->launches++;
+    status->in_kernel = true;
+}
+
+static void record_faults(const BufferUses *uses, Call call)
+{
+    call.kind = EVENT_FAULTS;
+    call.from = PLACE_PAGEABLE;
+    call.to = PLACE_MANAGED;
+    ARRAY_EACH (use, uses)
+        for (Direction direction = 0; direction < DIRECTION_COUNT; direction++)
+            call.bytes += managed_move(use->buffer, use->ranges[direction], true);
+    if (call.bytes)
+        runtime_record(&call);
+}
+
+static void record(const LaunchWork *launch, const SessionResult *result, Call call, bool prints)
+{
+    const BufferUses *uses = dataflow_watched(runtime.dataflow);
+    if (uses)
+        record_faults(uses, call);
+    // In sixteenths, so that launches of nearly one size are the same call.
+    uint64_t blocks = dim3_volume(launch->grid), room = MAX(result->resident_blocks, 1);
+    call.share = (float)divide_up(16 * MIN(blocks, room), room) / 16;
+    dataflow_launch(runtime.dataflow, &call,
+                    &(DataLaunch){launch->grid, launch->block, prints, result->estimated_us});
+    timeline_add(runtime.timeline, &call, result->estimated_us);
+}
+
+cudaError_t launch_run(const LaunchWork *launch, Call call)
+{
+    call.kind = EVENT_LAUNCH;
+    call.kernel = launch->kernel->log_number;
+    announce(launch, call.site);
+    managed_look_for_host_writes();
+
+    const HostSite *site = &runtime.log.sites.items[call.site];
+    SessionLaunch request = {
+        .exec = {.grid = launch->grid,
+                 .block = launch->block,
+                 .dynamic_shared = (uint32_t)launch->dynamic_shared,
+                 .parameters = launch->parameters,
+                 .cooperative = launch->cooperative,
+                 .stop = &runtime.stop,
+                 .output = output_stream(),
+                 .observers[1] = dataflow_watch(runtime.dataflow, &call, launch->grid)},
+        .launched_at = {site->file, site->line},
+    };
+    SessionResult result = {0};
+    Error error;
+    uint64_t printed = output.total;
+    bool done = session_launch(runtime_session(launch->kernel->gpu), launch->kernel->loaded,
+                               &request, &result, &error);
+    record(launch, &result, call, !done || output.total != printed);
+    if (result.exec.status == EXEC_STOPPED)
+        return runtime_fail(cudaErrorCudartUnloading);
+    runtime.status->in_kernel = false;
+    if (!done && error.code == EXIT_CANNOT)
+        runtime_give_up(&error);
+    if (!done) {
+        cudaError_t code = fault_codes[result.exec.status];
+        runtime.gpus[call.device].fault = code ? code : cudaErrorLaunchFailure;
+        runtime_report(&error);
+        launch_flush_output();
+    }
+    keeper_checkpoint();
+    return cudaSuccess;
+}

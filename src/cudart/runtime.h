@@ -1,0 +1,136 @@
+// The stand-in libcudart: its one state, and how a call enters it.
+//
+// One lock covers everything, and work is done at the moment it is submitted. That is always an
+// order that the program's streams and events allow; when it would have run on a GPU is the
+// timeline's business. Exported functions are in api/, and in streamed/ if they take a stream.
+#pragma once
+
+#include "binary/call_site.h"
+#include "profile/dataflow.h"
+#include "profile/environment.h"
+#include "profile/session.h"
+#include "profile/timeline.h"
+
+#include <cuda_runtime_api.h>
+#include <pthread.h>
+
+enum { MOST_GPUS = EVENT_DEVICE_LIMIT, LIMIT_COUNT = cudaLimitPersistingL2CacheSize + 1 };
+
+typedef struct Gpu {
+    Session *session;  // null until it is used
+    cudaError_t fault; // sticky: every call that needs the device returns it
+    uint64_t used_bytes;
+    uint32_t peers; // a bit for each that it has been given access to
+    unsigned flags, resets;
+    enum cudaFuncCache cache_preference;
+    size_t limits[LIMIT_COUNT]; // zero for the default
+    cudaMemPool_t default_pool, pool;
+} Gpu;
+
+typedef enum Phase {
+    PHASE_LOADED, // the program has only registered its code
+    PHASE_RUNNING,
+    PHASE_FORKED,    // this is the child of a running process, where CUDA does not work
+    PHASE_SIGNALLED, // the profile is being saved, and then the process dies
+    PHASE_EXITING,
+} Phase;
+
+typedef struct Runtime {
+    pthread_mutex_t lock;
+    _Atomic Phase phase;
+    atomic_bool stop; // ends the running launch
+    Arena arena;
+    RunSettings settings;
+    ProcessStatus *status;
+    const char *profile_path;
+    const Device *device; // every GPU is one of these
+    Gpu gpus[MOST_GPUS];
+    int gpu_count;
+    Memory *memory;
+    CallSites *call_sites;
+    Map sites;
+    EventLog log;
+    Dataflow *dataflow;
+    Timeline *timeline;
+} Runtime;
+
+// What each host thread has of its own.
+typedef struct Caller {
+    int gpu;
+    cudaError_t last_error;
+    unsigned depth; // exported functions call each other; the outermost holds the lock
+    const char *function;
+    const void *return_address;
+} Caller;
+
+extern Runtime runtime;
+extern _Thread_local Caller caller;
+extern const int runtime_version; // as cudaRuntimeGetVersion gives it: there is a library for each
+
+// Weak, since files in streamed/ are compiled twice and not all their functions are renamed.
+#define EXPORT __attribute__((visibility("default"), weak))
+
+typedef enum Need {
+    NEED_LOCK,     // registration, which must not start anything
+    NEED_SETTINGS, // a query that works on a device that has faulted
+    NEED_DEVICE,
+} Need;
+
+// Each exported function opens with one of these, and holds the lock until it returns.
+#define HOLD(name, need)                                          \
+    __attribute__((cleanup(runtime_leave))) cudaError_t entered = \
+        runtime_enter(name, __builtin_return_address(0), need)
+#define ENTER_AS(name, need) \
+    HOLD(name, need);        \
+    TRY(entered)
+#define ENTER() ENTER_AS(__func__, NEED_DEVICE)
+#define ENTER_QUERY() ENTER_AS(__func__, NEED_SETTINGS)
+
+cudaError_t runtime_enter(const char *function, const void *return_address, Need need);
+void runtime_leave(const cudaError_t *entered);
+// Runs the program's own function without the lock, so that it may wait for other threads.
+void runtime_call_out(void (*function)(void *), void *argument);
+
+// Every error code starts here, which leaves it for cudaGetLastError.
+static inline cudaError_t runtime_fail(cudaError_t code)
+{
+    return caller.last_error = code;
+}
+
+#define REQUIRE(condition, code)       \
+    do {                               \
+        if (!(condition))              \
+            return runtime_fail(code); \
+    } while (0)
+#define VALID(condition) REQUIRE(condition, cudaErrorInvalidValue)
+#define VALID_GPU(number) \
+    REQUIRE((number) >= 0 && (number) < runtime.gpu_count, cudaErrorInvalidDevice)
+#define TRY(call)                     \
+    do {                              \
+        cudaError_t failure = (call); \
+        if (failure)                  \
+            return failure;           \
+    } while (0)
+// The last statement of a function that answers through a pointer.
+#define ANSWER(pointer, ...)        \
+    do {                            \
+        VALID(pointer);             \
+        *(pointer) = (__VA_ARGS__); \
+        return cudaSuccess;         \
+    } while (0)
+
+static inline Gpu *runtime_gpu(void)
+{
+    return &runtime.gpus[caller.gpu];
+}
+
+Session *runtime_session(int gpu);
+uint32_t runtime_site(void);                  // of the current call, in the log
+const char *runtime_site_text(uint32_t site); // "a.cu:12", or null without line tables
+// Adds a call that moves no followed data to the log and the timeline.
+void runtime_record(const Call *call);
+
+void runtime_report(const Error *problem); // `run` shows the first
+// These end the process with status 2, keeping what has run. Nothing is ever skipped.
+_Noreturn void runtime_give_up(const Error *problem);
+_Noreturn void runtime_unsupported(const char *feature); // null if it is the call as a whole

@@ -1,0 +1,105 @@
+// The ways to start a kernel, a graph or a host function.
+#include "cudart/graph.h"
+#include "cudart/launch.h"
+
+static cudaError_t submit(const LaunchRequest *request, cudaStream_t handle)
+{
+    Work work = {.site = launch_take_site()};
+    STREAM(stream, handle);
+    TRY(launch_prepare(request, stream->object.gpu, &work));
+    return stream_submit(stream, &work);
+}
+
+EXPORT cudaError_t cudaLaunchKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args,
+                                    size_t sharedMem, cudaStream_t stream)
+{
+    ENTER();
+    return submit(&(LaunchRequest){func, gridDim, blockDim, sharedMem, args}, stream);
+}
+
+// What <<<>>> calls in CUDA 13. The kernel's handle is its host function.
+EXPORT __typeof__(cudaLaunchKernel) launch_by_handle __asm__("__cudaLaunchKernel" STREAM_SUFFIX);
+cudaError_t launch_by_handle(const void *kernel, dim3 grid, dim3 block, void **arguments,
+                             size_t dynamic_shared, cudaStream_t stream)
+{
+    ENTER_AS("cudaLaunchKernel", NEED_DEVICE);
+    return cudaLaunchKernel(kernel, grid, block, arguments, dynamic_shared, stream);
+}
+
+EXPORT cudaError_t cudaLaunchCooperativeKernel(const void *func, dim3 gridDim, dim3 blockDim,
+                                               void **args, size_t sharedMem, cudaStream_t stream)
+{
+    ENTER();
+    return submit(&(LaunchRequest){func, gridDim, blockDim, sharedMem, args, true}, stream);
+}
+
+EXPORT cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *func,
+                                       void **args)
+{
+    ENTER();
+    VALID(config && (config->attrs || !config->numAttrs));
+    LaunchRequest request = {func, config->gridDim, config->blockDim, config->dynamicSmemBytes,
+                             args};
+    for (unsigned i = 0; i < config->numAttrs; i++)
+        launch_read_attribute(config->attrs[i].id, &config->attrs[i].val, &request.cooperative);
+    return submit(&request, config->stream);
+}
+
+EXPORT cudaError_t cudaGraphLaunch(cudaGraphExec_t graphExec, cudaStream_t stream)
+{
+    ENTER();
+    STREAM(target, stream);
+    EXECUTABLE(graph, graphExec);
+    return stream_submit(target, &(Work){cudaGraphNodeTypeGraph, runtime_site(), .graph = graph});
+}
+
+EXPORT cudaError_t cudaGraphUpload(cudaGraphExec_t graphExec, cudaStream_t stream)
+{
+    ENTER();
+    STREAM(target, stream);
+    EXECUTABLE(graph, graphExec);
+    return cudaSuccess;
+}
+
+EXPORT cudaError_t cudaGraphInstantiateWithParams(cudaGraphExec_t *pGraphExec, cudaGraph_t graph,
+                                                  cudaGraphInstantiateParams *instantiateParams)
+{
+    ENTER();
+    VALID(instantiateParams);
+    cudaError_t outcome = cudaGraphInstantiate(pGraphExec, graph, instantiateParams->flags);
+    instantiateParams->errNode_out = NULL;
+    instantiateParams->result_out =
+        outcome ? cudaGraphInstantiateError : cudaGraphInstantiateSuccess;
+    return outcome;
+}
+
+EXPORT cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t fn, void *userData)
+{
+    ENTER();
+    STREAM(target, stream);
+    VALID(fn);
+    return stream_submit(target,
+                         &(Work){cudaGraphNodeTypeHost, runtime_site(), .host = {fn, userData}});
+}
+
+typedef struct Callback {
+    cudaStreamCallback_t function;
+    cudaStream_t stream;
+    void *argument;
+} Callback;
+
+static void call_back(void *context)
+{
+    const Callback *callback = context;
+    callback->function(callback->stream, cudaSuccess, callback->argument);
+}
+
+EXPORT cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t callback,
+                                         void *userData, unsigned flags)
+{
+    ENTER();
+    STREAM(target, stream);
+    VALID(callback && !flags);
+    TRY(stream_forbid_capture(target));
+    return cudaLaunchHostFunc(stream, call_back, &(Callback){callback, stream, userData});
+}

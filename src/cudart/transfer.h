@@ -1,0 +1,23 @@
+// Copies and memsets. Every shape of either is described as a box, checked, and then done by rows.
+#pragma once
+
+#include "cudart/work.h"
+
+typedef struct cudaMemcpy3DParms CopyBox;
+
+CopyBox transfer_rows(void *to, size_t to_pitch, const void *from, size_t from_pitch, size_t width,
+                      size_t height, enum cudaMemcpyKind kind);
+CopyBox transfer_line(void *to, const void *from, size_t size, enum cudaMemcpyKind kind);
+
+// Each checks its description, and makes work of it.
+cudaError_t transfer_prepare_copy(const CopyBox *copy, Work *work);
+cudaError_t transfer_prepare_line(void *to, const void *from, size_t size, enum cudaMemcpyKind kind,
+                                  Work *work);
+cudaError_t transfer_to_symbol(const void *symbol, const void *from, size_t size, size_t offset,
+                               enum cudaMemcpyKind kind, Work *work);
+cudaError_t transfer_from_symbol(void *to, const void *symbol, size_t size, size_t offset,
+                                 enum cudaMemcpyKind kind, Work *work);
+cudaError_t transfer_prepare_set(const SetWork *set, Work *work);
+
+cudaError_t transfer_copy(const CopyBox *copy, Call call);
+cudaError_t transfer_set(const SetWork *set, Call call);
