@@ -21,11 +21,11 @@ target_link_libraries(warplint_core PUBLIC warplint_dependencies)
 
 add_executable(warplint src/cli/main.c)
 target_link_libraries(warplint PRIVATE warplint_core)
-target_link_options(warplint PRIVATE -Wl,--gc-sections)
-set_source_files_properties(src/cli/output.c src/report/filter.c PROPERTIES COMPILE_OPTIONS -ffunction-sections)
 
 include(cmake/Embed.cmake)
 include(cmake/Cudart.cmake)
+include(cmake/Fuzz.cmake)
+include(cmake/Install.cmake)
 
 if(WARPLINT_TESTS)
     enable_testing()

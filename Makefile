@@ -44,7 +44,8 @@ bench:
 
 fuzz:
 	@scripts/setup.sh build fuzz
-	scripts/fuzz.sh $(FUZZ_SECONDS) $(FUZZERS)
+	@$(MAKE) all
+	scripts/fuzz.sh $(BUILD)/warplint $(FUZZ_SECONDS) $(FUZZERS)
 
 lint:
 	@scripts/setup.sh build test lint

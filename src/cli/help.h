@@ -9,7 +9,7 @@ enum { HELP_EXIT_CODES = EXIT_PROGRAM + 1 };
 extern const char *const help_exit_codes[HELP_EXIT_CODES];
 
 void help_overview(Text *text);
-void help_command(Text *text, CommandId command);
+void help_command(Text *text, CommandId id);
 void help_man_page(Text *text);
 void help_bash_completion(Text *text);
 void help_zsh_completion(Text *text);
