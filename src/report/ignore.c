@@ -5,7 +5,7 @@
 #include <ctype.h>
 #include <string.h>
 
-typedef enum TokenKind { TOKEN_END, TOKEN_COMMENT, TOKEN_WORD, TOKEN_OTHER } TokenKind;
+typedef enum TokenKind { TOKEN_END, TOKEN_COMMENT, TOKEN_DIRECTIVE, TOKEN_WORD, TOKEN_OTHER } TokenKind;
 
 typedef struct Scanner {
     const char *at, *line_start;
@@ -54,6 +54,10 @@ static Token next_token(Scanner *scanner)
         token.kind = TOKEN_COMMENT;
         end = strstr(start + 2, "*/");
         end = end ? end + 2 : start + strlen(start);
+    } else if (*start == '#' && start == scanner->line_start + strspn(scanner->line_start, " \t")) {
+        token.kind = TOKEN_DIRECTIVE;
+        while (*end && *end != '\n' && !text_starts_with(end, "//"))
+            end++;
     } else if (*start == '"' || *start == '\'') {
         end = end_of_literal(start);
     } else if (is_word_letter(*start)) {
@@ -98,7 +102,7 @@ static void cover_statement(Scanner scanner, IgnoreComment *comment)
 }
 
 // What follows "warplint: ignore" in a comment, or null if it is another comment.
-static const char *directive_of(Arena *arena, Token token)
+static const char *request_of(Arena *arena, Token token)
 {
     const char *text = token.text + strspn(token.text, "/*! \t");
     if (!text_starts_with(text, "warplint:") || text >= token.text + token.size)
@@ -113,14 +117,14 @@ static const char *directive_of(Arena *arena, Token token)
 }
 
 static void add_rules(Arena *arena, IgnoreComments *comments, IgnoreComment comment,
-                      const char *directive)
+                      const char *request)
 {
-    if (*directive != '[' && *directive != '(') {
+    if (*request != '[' && *request != '(') {
         ARRAY_PUSH(arena, comments, comment);
         return;
     }
-    const char *end = directive + strcspn(directive, "])\r\n");
-    for (const char *name = directive + 1; (name += strspn(name, ", \t")) < end;) {
+    const char *end = request + strcspn(request, "])\r\n");
+    for (const char *name = request + 1; (name += strspn(name, ", \t")) < end;) {
         size_t size = strcspn(name, ", \t])\r\n");
         comment.rule = arena_copy(arena, name, size);
         ARRAY_PUSH(arena, comments, comment);
@@ -139,19 +143,19 @@ IgnoreComments ignore_scan(Arena *arena, const char *source)
         if (token.kind == TOKEN_END)
             return comments;
         if (token.kind != TOKEN_COMMENT) {
-            if (code.kind == TOKEN_END || (token.line > code.line && strchr(";{}", *code.text)))
+            if (code.kind == TOKEN_END || (token.line > code.line && strchr(";{}#", *code.text)))
                 statement = before;
             code = token;
             continue;
         }
-        const char *directive = directive_of(arena, token);
-        if (!directive)
+        const char *request = request_of(arena, token);
+        if (!request)
             continue;
         bool ends_line = code.kind != TOKEN_END && code.line == token.line;
         IgnoreComment comment = {.line = token.line, .column = token.column};
         cover_statement(ends_line ? statement : scanner, &comment);
         if (ends_line && comment.last_line < token.line)
             comment.last_line = token.line;
-        add_rules(arena, &comments, comment, directive);
+        add_rules(arena, &comments, comment, request);
     }
 }
