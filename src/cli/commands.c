@@ -71,6 +71,7 @@ const Command commands[COMMAND_COUNT] = {
                    "so this works on any machine. Several are merged into one.",
         .examples = "report saved.json -o saved.html\tthe same report as a page\n"
                     "report shard-*.json --fail-on warning\tone verdict for a suite",
+        .run = command_report,
     },
     [COMMAND_DIFF] = {
         .name = "diff",
@@ -80,6 +81,7 @@ const Command commands[COMMAND_COUNT] = {
                    "counters and findings that changed. Estimates are the same every time, so "
                    "this is a regression test that needs no GPU.",
         .examples = "diff main.json branch.json --fail-above 5%\texit with 1 on a regression",
+        .run = command_diff,
     },
     [COMMAND_OCCUPANCY] = {
         .name = "occupancy",

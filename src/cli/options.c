@@ -34,7 +34,7 @@ static bool unknown_option(Arena *arena, CommandId command, const char *word, Er
     if (others.count && !text_equal(meant, name))
         return error_set(error, "%s is not an option of `%s`, only of: %s", typed, own,
                          text_join(arena, &others, ", "));
-    if (meant)
+    if (meant && (word[1] == '-' || text_equal(meant, name)))
         return error_set(error, "unknown option %s; did you mean --%s?", typed, meant);
     if (word[1] != '-' && find_option(command, "nvcc", 0))
         return error_set(error,

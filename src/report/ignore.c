@@ -5,7 +5,13 @@
 #include <ctype.h>
 #include <string.h>
 
-typedef enum TokenKind { TOKEN_END, TOKEN_COMMENT, TOKEN_DIRECTIVE, TOKEN_WORD, TOKEN_OTHER } TokenKind;
+typedef enum TokenKind {
+    TOKEN_END,
+    TOKEN_COMMENT,
+    TOKEN_DIRECTIVE,
+    TOKEN_WORD,
+    TOKEN_OTHER
+} TokenKind;
 
 typedef struct Scanner {
     const char *at, *line_start;

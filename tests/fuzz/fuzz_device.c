@@ -10,5 +10,6 @@ void fuzz_one(Arena *arena, Bytes input, Error *error)
     if (!file)
         return;
     device_file_text(arena, file);
-    occupancy_next_step(&file->device, (OccupancyRequest){256, 40, 4096, 1}, &(OccupancyRequest){0});
+    occupancy_next_step(&file->device, (OccupancyRequest){256, 40, 4096, 1},
+                        &(OccupancyRequest){0});
 }

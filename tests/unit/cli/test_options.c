@@ -22,10 +22,11 @@ static const char *joined(const Strings *strings)
 TEST(every_form_of_option_is_read)
 {
     Options options;
-    assert_true(parse(COMMAND_RUN,
-                      "a.cu|--device=a100, t4|-j2|b.cu|-Iinc|-D|N=4|--nvcc|-O2 '-DA=b c'|--caches|cold|"
-                      "--time-limit|1.5m|-o|r.html|--|--all|x",
-                      &options));
+    assert_true(
+        parse(COMMAND_RUN,
+              "a.cu|--device=a100, t4|-j2|b.cu|-Iinc|-D|N=4|--nvcc|-O2 '-DA=b c'|--caches|cold|"
+              "--time-limit|1.5m|-o|r.html|--|--all|x",
+              &options));
     assert_string_equal(joined(&options.inputs), "a.cu|b.cu");
     assert_string_equal(joined(&options.arguments), "--all|x");
     assert_string_equal(joined(&options.devices), "a100|t4");
@@ -33,7 +34,8 @@ TEST(every_form_of_option_is_read)
     assert_true(options.jobs == 2 && options.time_limit == 90 && !options.all);
     assert_true(options.caches == CACHES_OPTION_COLD && options.format == FORMAT_HTML);
 
-    assert_true(parse(COMMAND_CHECK, "--grid|4,5,6|--block|32x8|--shared|48K|-f|json|-o|r.html", &options));
+    assert_true(
+        parse(COMMAND_CHECK, "--grid|4,5,6|--block|32x8|--shared|48K|-f|json|-o|r.html", &options));
     assert_true(options.grid.z == 6 && options.block.y == 8 && options.block.z == 1);
     assert_true(options.shared_bytes == 49152 && options.format == FORMAT_JSON);
     assert_string_equal(joined(&options.devices), "h100");
@@ -76,7 +78,8 @@ TEST(no_command_has_two_options_of_one_name)
 static bool configure(const char *text, Options *options)
 {
     json_t *json = json_parse(text, strlen(text), "warplint.json", &error);
-    bool done = json && config_apply_json(&arena, json, "/top", &(GivenOptions){0}, options, &error);
+    bool done =
+        json && config_apply_json(&arena, json, "/top", &(GivenOptions){0}, options, &error);
     json_decref(json);
     return done;
 }
@@ -84,9 +87,10 @@ static bool configure(const char *text, Options *options)
 TEST(settings_are_options)
 {
     Options options = {COMMAND_RUN};
-    assert_true(configure("{\"schema\": 1, \"device\": [\"t4\", \"mine.json\"], \"jobs\": 3, \"all\": true,"
-                          "\"include\": \"inc\", \"baseline\": \"b.json\", \"budget\": 5}",
-                          &options));
+    assert_true(
+        configure("{\"schema\": 1, \"device\": [\"t4\", \"mine.json\"], \"jobs\": 3, \"all\": true,"
+                  "\"include\": \"inc\", \"baseline\": \"b.json\", \"budget\": 5}",
+                  &options));
     assert_string_equal(joined(&options.devices), "t4|/top/mine.json");
     assert_string_equal(joined(&options.nvcc_flags), "-I/top/inc");
     assert_string_equal(options.baseline, "/top/b.json");

@@ -13,8 +13,9 @@ static const char *covered(const char *source)
     Text text = {&arena};
     IgnoreComments comments = ignore_scan(&arena, source);
     ARRAY_EACH (comment, &comments)
-        text_addf(&text, "%s%s %u-%u%s", text.size ? ", " : "", comment->rule ? comment->rule : "all",
-                  comment->first_line, comment->last_line, comment->is_on_kernel ? "*" : "");
+        text_addf(&text, "%s%s %u-%u%s", text.size ? ", " : "",
+                  comment->rule ? comment->rule : "all", comment->first_line, comment->last_line,
+                  comment->is_on_kernel ? "*" : "");
     return text_string(&text);
 }
 
@@ -27,7 +28,9 @@ TEST(comments_cover_what_they_stand_by)
         {"a();\nb(1,\n  2); /* warplint: ignore[x] */\nc();", "x 2-3"},
         {"// warplint: ignore[x]\nfor (;;) {\n  a();\n}", "x 2-2"},
         {"a();\nfor (;;)\n  b(); // warplint: ignore[x]\n", "x 2-3"},
-        {"// warplint: ignore[x]\ntemplate <int N>\n__global__ void k()\n{\n  if (a) { \"}\"; }\n}\nb();", "x 2-6*"},
+        {"// warplint: ignore[x]\ntemplate <int N>\n__global__ void k()\n{\n  if (a) { \"}\"; "
+         "}\n}\nb();",
+         "x 2-6*"},
         {"__global__ void k() { // warplint: ignore[x]\n  a(1'000);\n}\nb();", "x 1-3*"},
         {"__global__ void k()\n{\n  a(); // warplint: ignore[x]\n  b();\n}", "x 3-3"},
         {"#include <a>\n#define N 4\n__global__ void k() // warplint: ignore[x]\n{\n}", "x 3-5*"},
@@ -36,7 +39,8 @@ TEST(comments_cover_what_they_stand_by)
         {"// warplint: ignore[x]\nkernel void k() {\n}", "x 2-3*"},
         {"// warplint: ignore[x]\nkernel<<<1, 1>>>();\na();", "x 2-2"},
         {"puts(\"// warplint: ignore[x]\");", ""},
-        {"// see warplint: ignore[x]\n// warplint: ignored\n// warplint: launch --grid 1\na();", ""},
+        {"// see warplint: ignore[x]\n// warplint: ignored\n// warplint: launch --grid 1\na();",
+         ""},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         assert_string_equal(covered(cases[i][0]), cases[i][1]);
@@ -57,7 +61,8 @@ TEST(any_bytes_become_printable_text)
         const char *safe = terminal_line(&arena, (const char *)bytes);
         assert_true(terminal_width(terminal_shorten(&arena, safe, 8)) <= 9);
         for (uint32_t character = 0; *safe; safe += utf8_decode(safe, &character))
-            assert_true(utf8_decode(safe, &character) && character >= ' ' && (character < 0x7f || character > 0x9f));
+            assert_true(utf8_decode(safe, &character) && character >= ' ' &&
+                        (character < 0x7f || character > 0x9f));
     }
 }
 
