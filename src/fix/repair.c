@@ -169,7 +169,7 @@ static void add_code(RepairSite *site, const Node *root)
     EACH_NODE (node, root)
         ARRAY_PUSH(site->arena, &site->code, node);
     EACH_NODE (node, root) {
-        const Node *callee = node->kind == NODE_CALL ? site_callee(site, node) : NULL;
+        const Node *callee = node_is(node, NODE_CALL, NULL) ? site_callee(site, node) : NULL;
         if (callee)
             add_code(site, callee);
     }

@@ -79,11 +79,6 @@ bool node_contains(const Node *node, const Node *inner)
            inner->index < node->after;
 }
 
-bool node_is(const Node *node, NodeKind kind, const char *name)
-{
-    return node && node->kind == kind && (!name || text_equal(node->name, name));
-}
-
 static bool overlap(SourceSpan a, SourceSpan b)
 {
     return a.file == b.file && a.start < b.end && b.start < a.end;
@@ -119,8 +114,11 @@ bool node_is_changed(const Node *node)
         return text_equal(user->name, "++") || text_equal(user->name, "--") ||
                text_equal(user->name, "&");
     // Passed by reference: a number that is only read would have been converted first.
-    return node_is(user, NODE_CALL, NULL) && node->parent == user && !node->type.is_const &&
-           node->type.scalar != SOURCE_OTHER && !(user->flags & NODE_IS_DEPENDENT);
+    bool is_place =
+        node->kind == NODE_NAME || node->kind == NODE_MEMBER || node->kind == NODE_SUBSCRIPT;
+    return is_place && node_is(user, NODE_CALL, NULL) && node->parent == user &&
+           !node->type.is_const && node->type.scalar != SOURCE_OTHER &&
+           !(user->flags & NODE_IS_DEPENDENT);
 }
 
 const Node *node_argument(const Node *call, size_t index)

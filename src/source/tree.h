@@ -8,6 +8,8 @@
 
 #include "source/source.h"
 
+#include <string.h>
+
 typedef struct SourceFile SourceFile;
 
 // Bytes `start` up to `end`. It has no file if it lies outside the user's code.
@@ -111,6 +113,12 @@ struct SourceUnit {
          node##_at < (root)->unit->nodes.items + (root)->after && (node = *node##_at);    \
          node##_at++)
 
+// False for no node. A null name matches any.
+static inline bool node_is(const Node *node, NodeKind kind, const char *name)
+{
+    return node && node->kind == kind && (!name || !strcmp(node->name, name));
+}
+
 // Negative indices count from the end. Null if there is no such child, or no node.
 const Node *node_child(const Node *node, int index);
 // Down through what is implicit and through parentheses; node_uncast also through casts.
@@ -121,7 +129,6 @@ const Node *node_user(const Node *node);
 const Node *node_enclosing(const Node *node, NodeKind kind); // null if there is none
 const Node *node_statement(const Node *node); // itself or its nearest ancestor that is a statement
 bool node_contains(const Node *node, const Node *inner);
-bool node_is(const Node *node, NodeKind kind, const char *name); // a null name matches any
 bool node_is_loop(const Node *node);
 // Whether the text of its span is this node and no more, which inside a macro's body it is not.
 bool node_is_written(const Node *node);

@@ -3,6 +3,7 @@
 // Failing those, the launch itself is rewritten, which leaves every other launch alone.
 #include "fix/repairs/shape.h"
 
+#include "support/bits.h"
 #include "support/text.h"
 
 enum { VARIABLES_FOLLOWED = 8 };
@@ -96,6 +97,10 @@ static const char *scaled_grid(const Reshape *reshape, const Shape *grid, const 
                   block->parts.items[axis]->flags & NODE_IS_CONSTANT);
     if (fixed && old == wanted)
         return blocks;
+    char *end;
+    uint64_t count = strtoul(blocks, &end, 10);
+    if (fixed && !*end)
+        return arena_format(arena, "%u", (unsigned)divide_up(count * old, wanted));
     if (fixed && old % wanted == 0)
         return arena_format(arena, "%s * %u", blocks, old / wanted);
     if (fixed && wanted % old == 0)

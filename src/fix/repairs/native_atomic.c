@@ -208,6 +208,16 @@ static void propose(CasLoop *cas, const char *atomic)
     for (; node_is(before, NODE_DECLARATIONS, NULL) && is_left_unused(cas, before, last);
          before = sibling(before, -1))
         edit_remove_statement(proposal, before);
+    if (!node_is(before, NODE_DECLARATIONS, NULL))
+        return;
+    int needed = (int)before->children.count; // of `int *word = ..., old, assumed;`
+    while (needed > 1 && is_left_unused(cas, node_child(before, needed - 1), last))
+        needed--;
+    if (node_child(before, needed))
+        edit_replace(proposal,
+                     span_join(span_next(node_child(before, needed - 1)->span),
+                               node_child(before, -1)->span),
+                     "%s", "");
 }
 
 static bool repair_loop(RepairSite *site, const Node *swap, Error *error)

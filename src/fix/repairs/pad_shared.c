@@ -132,8 +132,9 @@ static bool pad_flat(const Padding *padding, Error *error)
         gaps, array,
         arena_format(site->arena,
                      "// Leaves gaps in `%s`, so that lanes meet different banks.\n"
-                     "#define %s(i) ((i) + (unsigned)(i) / %u * %u)\n",
-                     array->name, macro, padding->row, padding->extra));
+                     "#define %s(i) ((i) + (unsigned)(i) / %u%s)\n",
+                     array->name, macro, padding->row,
+                     padding->extra > 1 ? arena_format(site->arena, " * %u", padding->extra) : ""));
     widen(padding, wider, node_child(array, 0));
     if (padding->size.file)
         edit_replace(gaps, padding->size, "%s(%s)", macro, span_text(site->arena, padding->size));
