@@ -102,6 +102,7 @@ Session *runtime_session(int gpu)
             .memory = runtime.memory,
             .jobs = (unsigned)settings->jobs,
             .kernel_pattern = settings->kernel_pattern,
+            .results_folder = settings->results_folder,
             .cold_caches = settings->cold_caches,
             .fast = settings->fast,
         });

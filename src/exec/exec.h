@@ -7,7 +7,7 @@
 #include <stdatomic.h>
 #include <stdio.h>
 
-enum { EXEC_MOST_OBSERVERS = 2, EXEC_MOST_JOBS = 256, EXEC_MOST_THREADS = 1024 };
+enum { EXEC_MOST_OBSERVERS = 3, EXEC_MOST_JOBS = 256, EXEC_MOST_THREADS = 1024 };
 
 typedef struct ExecModule ExecModule; // a PTX module with its variables in memory
 typedef struct ExecKernel ExecKernel; // a listing, decoded

@@ -151,7 +151,8 @@ const char *site_fresh_name(const RepairSite *site, const char *wish)
 static int kernel_likeness(const RepairSite *site, const Node *function)
 {
     const Finding *finding = site->finding;
-    if (!(function->flags & NODE_IS_KERNEL) || !node_body(function) || !finding->kernel)
+    if (!node_is(function, NODE_FUNCTION, NULL) || !(function->flags & NODE_IS_KERNEL) ||
+        !node_body(function) || !finding->kernel)
         return 0;
     if (text_equal(function->symbol, finding->kernel))
         return 3;
@@ -175,6 +176,11 @@ static void add_code(RepairSite *site, const Node *root)
     }
 }
 
+static bool is_device_code(const Node *node)
+{
+    return node_body(node) && (node->kind == NODE_LAMBDA || node->flags & NODE_IS_DEVICE);
+}
+
 static void find_code(RepairSite *site)
 {
     int best = 0;
@@ -189,9 +195,7 @@ static void find_code(RepairSite *site)
         add_code(site, site->kernel);
     // A functor or a lambda is reached through a template, so only its lines lead to it.
     ARRAY_EACH (node, &site->everything)
-        if (site->finding->kernel &&
-            ((*node)->kind == NODE_LAMBDA || (*node)->flags & NODE_IS_DEVICE) && node_body(*node) &&
-            site_is_blamed(site, *node))
+        if (site->finding->kernel && is_device_code(*node) && site_is_blamed(site, *node))
             add_code(site, *node);
 }
 

@@ -47,6 +47,7 @@ struct Session {
     Arena arena;
     SessionSettings settings;
     Recorder *recorder;
+    struct Writes *writes; // null until the first launch that is to be recorded
     ARRAY(SessionModule *) modules;
     ARRAY(KernelRecord *) launched; // that are selected, in order of first launch
     uint64_t other_launches;

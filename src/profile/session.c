@@ -1,5 +1,6 @@
 #include "profile/records.h"
 
+#include "profile/writes.h"
 #include "support/bits.h"
 #include "support/text.h"
 #include "toolchain/names.h"
@@ -27,6 +28,7 @@ void session_destroy(Session *session)
     ARRAY_EACH (module, &session->modules)
         exec_module_unload((*module)->exec);
     recorder_destroy(session->recorder);
+    writes_destroy(session->writes);
     Arena arena = session->arena;
     arena_free(&arena);
 }
@@ -220,11 +222,23 @@ bool session_launch(Session *session, SessionKernel *kernel, const SessionLaunch
     exec.multiprocessors = device->sm_count;
     exec.resident_blocks = result->resident_blocks;
     exec.observers[0] = (ExecObserver){0};
+    const char *results = session->settings.results_folder;
+    if (results && !session->writes &&
+        !(session->writes = writes_create(results, session->settings.memory, error)))
+        return false;
+    if (results)
+        exec.observers[2] = writes_begin_launch(session->writes, record->listing);
 
     session->other_launches += !record->selected;
     bool done = record->selected
                     ? run_recorded(session, record, launch, &exec, occupancy, result, error)
                     : exec_launch(record->exec, &exec, &result->exec, error);
+    Error unsaved;
+    if (results && !writes_end_launch(session->writes, kernel->name, &unsaved) && done) {
+        result->exec.status = EXEC_UNSUPPORTED;
+        *error = unsaved;
+        return false;
+    }
     return done || name_failure(record, &result->exec, error);
 }
 

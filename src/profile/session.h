@@ -14,6 +14,7 @@ typedef struct SessionSettings {
     Memory *memory;
     unsigned jobs;              // 0 for every core
     const char *kernel_pattern; // see session_matches; the others run, but are not in the profile
+    const char *results_folder; // where to record what each launch writes, or null
     bool cold_caches;           // L2 is emptied before each launch
     bool fast;                  // count a sample of the blocks, and of repeated launches
 } SessionSettings;
