@@ -7,8 +7,9 @@
 
 static bool dispatch(Arena *arena, const char *name, const Strings *words, Error *error)
 {
+    static const Options to_standard_output = {.output = "-"};
     if (text_equal(name, "--version") || text_equal(name, "-V"))
-        return output_text(&(Options){0}, "warplint " WARPLINT_VERSION "\n", error);
+        return output_text(&to_standard_output, "warplint " WARPLINT_VERSION "\n", error);
     if (text_equal(name, "--help") || text_equal(name, "-h"))
         name = "help";
     const Command *command = command_find(name, error);
@@ -18,7 +19,7 @@ static bool dispatch(Arena *arena, const char *name, const Strings *words, Error
     if (options.help) {
         Text text = {arena};
         help_command(&text, options.command);
-        return output_text(&(Options){0}, text.bytes, error);
+        return output_text(&to_standard_output, text.bytes, error);
     }
     if (!command->run)
         return error_set(error, "`%s` is not built yet", name);
