@@ -10,6 +10,7 @@ enum {
     REMEMBERED = 16,
     SAMPLED_LAUNCHES = 8,    // from each host line; later ones reuse the answer
     SMALLEST_MIRROR = 64,    // below this it is a flag or a count, which may or may not change
+    LARGEST_TABLE = 1 << 16, // that every stage of a pipeline could share
     MOST_HOST_BUFFERS = 4096 // that are told apart
 };
 
@@ -188,6 +189,7 @@ static bool judge_transfer(Dataflow *flow, uint32_t event, const DataCopy *copy,
     if (!echoed && !same_bytes(copy))
         return false;
     give(flow, event, mirror->uploaded == upload ? VERDICT_REPEATED : VERDICT_RETURNED);
+    flow->log->events.items[event].original = mirror->event;
     if (upload && !mirror->uploaded && range_holds(device.range, mirror->range))
         give(flow, mirror->event, VERDICT_ROUND_TRIP);
     return true;
@@ -195,10 +197,14 @@ static bool judge_transfer(Dataflow *flow, uint32_t event, const DataCopy *copy,
 
 static void note_host_buffer(Dataflow *flow, uint32_t event, uint64_t address)
 {
-    if (map_find(&flow->host_buffers, &address, sizeof address))
+    uint32_t *first = map_find(&flow->host_buffers, &address, sizeof address);
+    if (first) {
+        flow->log->events.items[event].host_first = *first;
         return;
+    }
     if (flow->host_buffers.count < MOST_HOST_BUFFERS)
-        *map_slot(flow->arena, &flow->host_buffers, &address, sizeof address) = flow;
+        *map_slot(flow->arena, &flow->host_buffers, &address, sizeof address) =
+            arena_copy(flow->arena, &event, sizeof event);
     give(flow, event, VERDICT_NEW_HOST);
 }
 
@@ -334,11 +340,22 @@ static void forget_everything(Dataflow *flow)
     }
 }
 
+static bool is_streamed(const BufferUse *use)
+{
+    for (Direction direction = 0; direction < DIRECTION_COUNT; direction++) {
+        uint64_t size = range_size(use->ranges[direction]);
+        if (size > LARGEST_TABLE && (use->atomic || use->bytes[direction] > size + size / 4))
+            return false;
+    }
+    return true;
+}
+
 static void follow_launch(Dataflow *flow, uint32_t event, const BufferUses *uses, bool prints)
 {
     Result *result = begin_result(flow, event, prints);
-    bool chained = false, writes = false;
+    bool chained = false, writes = false, streaming = true;
     ARRAY_EACH (use, uses) {
+        streaming = streaming && is_streamed(use);
         chained |= note_read(flow, use->buffer, use->ranges[DIRECTION_READ], EVENT_COPY);
         Range written = use->ranges[DIRECTION_WRITE];
         if (!range_size(written))
@@ -353,6 +370,8 @@ static void follow_launch(Dataflow *flow, uint32_t event, const BufferUses *uses
     let_go(flow, result);
     if (chained)
         give(flow, event, VERDICT_CHAINED);
+    if (streaming)
+        give(flow, event, VERDICT_STREAMING);
 }
 
 void dataflow_launch(Dataflow *flow, const Call *call, const DataLaunch *launch)

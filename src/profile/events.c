@@ -8,8 +8,8 @@ enum { EXACT_EVENT_LIMIT = 1 << 14, RUN_LIMIT = 1 << 20, ROUNDED_BITS = 4 };
 #define EVENT_NAME(constant, name) name,
 static const char *const kind_names[EVENT_KIND_COUNT] = {EVENT_KINDS(EVENT_NAME)};
 static const char *const place_names[PLACE_COUNT] = {"device", "pageable", "pinned", "managed"};
-static const char *const verdict_names[VERDICT_COUNT] = {"unused",     "repeated", "returned",
-                                                         "round_trip", "new_host", "chained"};
+static const char *const verdict_names[VERDICT_COUNT] = {
+    "unused", "repeated", "returned", "round_trip", "new_host", "chained", "streaming"};
 
 const char *events_kind_name(EventKind kind)
 {
@@ -80,7 +80,8 @@ uint32_t events_add(Arena *arena, EventLog *log, const Call *call, double device
         kept.bytes = leading_bits(kept.bytes);
     uint32_t number = number_of(arena, &log->event_numbers, &kept, sizeof kept, log->events.count);
     if (number == log->events.count)
-        ARRAY_PUSH(arena, &log->events, (Event){.call = kept});
+        ARRAY_PUSH(arena, &log->events,
+                   (Event){.call = kept, .original = number, .host_first = number});
     log->events.items[number].count++;
     log->events.items[number].device_us += device_us;
     if (log->unordered)
@@ -132,6 +133,8 @@ static const JsonField event_fields[] = {
     JSON_FIELD(Event, count, .required = true, .positive = true),
     JSON_FIELD(Event, device_us, .sparse = true),
     JSON_FIELD(Event, saved_by_fusing_us, .sparse = true),
+    JSON_FIELD(Event, original),
+    JSON_FIELD(Event, host_first),
     JSON_FIXED(Event, verdicts, JSON_KEYS(verdict_names), .sparse = true),
     {0}};
 
@@ -189,9 +192,11 @@ bool events_load(Arena *arena, const json_t *saved, EventLog *log, Error *error)
     ARRAY_EACH (event, &log->events) {
         const Call *call = &event->call;
         if (call->site >= log->sites.count ||
+            MAX(event->original, event->host_first) >= log->events.count ||
             (call->kind == EVENT_LAUNCH &&
              (call->kernel >= log->kernels.count || !log->kernels.items[call->kernel])))
-            return error_set(error, "an event names a site or a kernel that is not listed");
+            return error_set(error,
+                             "an event names a site, a kernel or an event that is not listed");
     }
     return load_order(arena, json_string_value(json_object_get(saved, "order")), log) ||
            error_set(error, "the order of events is damaged");

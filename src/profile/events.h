@@ -67,7 +67,8 @@ typedef enum Verdict {
     VERDICT_RETURNED,   // a copy of unchanged bytes back to where they came from
     VERDICT_ROUND_TRIP, // the download that such an upload undid
     VERDICT_NEW_HOST,   // a copy whose host buffer no earlier copy used
-    VERDICT_CHAINED,    // a launch that read the last upload, or a download of the last launch
+    VERDICT_CHAINED,    // a launch that read a fresh upload, or a download of a launch's result
+    VERDICT_STREAMING,  // a launch that touched each byte of its large buffers about once
     VERDICT_COUNT,
 } Verdict;
 
@@ -77,6 +78,9 @@ typedef struct Event {
     double device_us;                 // their time on the device, summed
     double saved_by_fusing_us;        // of that, spent on what a fused kernel keeps in registers
     uint64_t verdicts[VERDICT_COUNT]; // how many occurrences drew each
+    // Other events, by number; of the latest occurrence to have one.
+    uint32_t original;   // the copy that made this one needless
+    uint32_t host_first; // the first copy to use the same pageable buffer
 } Event;
 
 // Events `first` to `first + length - 1` in turn, `repeats` times over.

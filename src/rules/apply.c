@@ -9,6 +9,7 @@
 #include "binary/user_file.h"
 #include "profile/timeline.h"
 #include "rules/kernel_rules.h"
+#include "rules/program.h"
 
 typedef struct Entry {
     RuleId rule;
@@ -264,6 +265,7 @@ Findings rules_apply(Arena *arena, const Device *device, const Profile *profile)
         lint_kernel(&linter, modules[module], &findings);
     }
 
+    program_rules_apply(arena, device, profile, &findings);
     double total_us = program_us(&scratch, device, profile);
     ARRAY_EACH (finding, &findings) {
         finding->device = device->name;

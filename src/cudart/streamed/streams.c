@@ -44,13 +44,11 @@ EXPORT cudaError_t cudaStreamDestroy(cudaStream_t stream)
         ANSWER(answer, value);                                  \
     }
 
-// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 STREAM_GETTER(cudaStreamGetFlags, unsigned, stream->flags)
 STREAM_GETTER(cudaStreamGetPriority, int, stream->priority)
 STREAM_GETTER(cudaStreamGetId, unsigned long long, stream->object.serial)
 STREAM_GETTER(cudaStreamGetDevice, int, stream->object.gpu)
 STREAM_GETTER(cudaStreamIsCapturing, enum cudaStreamCaptureStatus, stream_capture_status(stream))
-// NOLINTEND(readability-inconsistent-declaration-parameter-name)
 
 static cudaLaunchAttributeValue *attributes_of(Stream *stream)
 {
