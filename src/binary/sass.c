@@ -54,7 +54,7 @@ static const SassOpcode opcodes[OPERATIONS] = {
     [0x185] = {"ST", PIPE_GLOBAL, SASS_STORE},      [0x186] = {"STG", PIPE_GLOBAL, SASS_STORE},
     [0x18a] = {"ATOM", PIPE_GLOBAL, SASS_ATOMIC},   [0x18e] = {"RED", PIPE_GLOBAL, SASS_ATOMIC},
     [0x1a2] = {"ATOM", PIPE_GLOBAL, SASS_ATOMIC},   [0x1a3] = {"ATOMG", PIPE_GLOBAL, SASS_ATOMIC},
-    [0x1a6] = {"REDG", PIPE_GLOBAL, SASS_ATOMIC},   [0x1a8] = {"ATOMG", PIPE_GLOBAL, SASS_ATOMIC},
+    [0x1a6] = {"RED", PIPE_GLOBAL, SASS_ATOMIC},   [0x1a8] = {"ATOMG", PIPE_GLOBAL, SASS_ATOMIC},
     [0x18b] = {"ATOM", PIPE_GLOBAL, SASS_SWAP},     [0x1a9] = {"ATOMG", PIPE_GLOBAL, SASS_SWAP},
     [0x1ae] = {"LDGSTS", PIPE_GLOBAL, SASS_COPY},
     [0x183] = {"LDL", PIPE_LOCAL, SASS_LOAD},
@@ -95,7 +95,8 @@ static const SassOpcode opcodes[OPERATIONS] = {
     [0x141] = {"BSYNC", PIPE_CONTROL},              [0x142] = {"BREAK", PIPE_CONTROL},
     [0x145] = {"BSSY", PIPE_CONTROL},               [0x146] = {"YIELD", PIPE_CONTROL},
     [0x148] = {"WARPSYNC", PIPE_CONTROL},           [0x14e] = {"LEPC", PIPE_CONTROL},
-    [0x15d] = {"NANOSLEEP", PIPE_CONTROL},          [0x18f] = {"CCTL", PIPE_CONTROL},
+    [0x15d] = {"NANOSLEEP", PIPE_CONTROL},          [0x155] = {"BMOV", PIPE_CONTROL},               [0x156] = {"BMOV", PIPE_CONTROL},
+    [0x18f] = {"CCTL", PIPE_CONTROL},
     [0x1aa] = {"QSPC", PIPE_CONTROL},
     [0x1af] = {"LDGDEPBAR", PIPE_CONTROL, SASS_COMMIT},
     [0x11a] = {"DEPBAR", PIPE_CONTROL, SASS_WAIT},
@@ -124,8 +125,9 @@ static int64_t signed_field(Encoding bits, unsigned first, unsigned count)
 
 static const SassOpcode *find_opcode(Encoding bits, unsigned architecture)
 {
-    enum { SECOND_HALF_FMA = 0x035, ZERO_REGISTER = 0xff, FIRST_UNIFORM = 0x080 };
+    enum { SECOND_HALF_FMA = 0x035, ZERO_REGISTER = 0xff, FIRST_UNIFORM = 0x080, COUNT_LANES = 11 };
     static const SassOpcode wide_add = {"IADD", PIPE_INTEGER};
+    static const SassOpcode increment = {"ATOMS", PIPE_SHARED, SASS_INCREMENT};
     static const SassOpcode half_move = {"HFMA2", PIPE_MULTIPLY};
     static const SassOpcode unknown = {NULL, PIPE_INTEGER}, unknown_uniform = {NULL, PIPE_UNIFORM};
     unsigned operation = field(bits, 0, 9);
@@ -134,6 +136,9 @@ static const SassOpcode *find_opcode(Encoding bits, unsigned architecture)
         return &wide_add;
     if (opcode->pipe == PIPE_HALF && opcode->flops == 4 && field(bits, 24, 8) == ZERO_REGISTER)
         return &half_move; // 0 * 0 + c is how ptxas loads a constant when other pipes are busy
+    if (opcode->pipe == PIPE_SHARED && opcode->role == SASS_ATOMIC &&
+        field(bits, 87, 4) == COUNT_LANES)
+        return &increment;
     if (opcode->name)
         return opcode;
     return operation / FIRST_UNIFORM == 1 ? &unknown_uniform : &unknown;

@@ -13,8 +13,9 @@ typedef enum SassRole {
     SASS_LOAD,
     SASS_STORE,
     SASS_ATOMIC,
-    SASS_SWAP, // an atomic compare-and-swap
-    SASS_COPY, // from global to shared memory
+    SASS_INCREMENT, // an atomic that adds the number of lanes on each address
+    SASS_SWAP,      // an atomic compare-and-swap
+    SASS_COPY,      // from global to shared memory
     SASS_VOTE,
     SASS_COMMIT, // sets a scoreboard for the copies so far
     SASS_WAIT,   // for a scoreboard to fall to a count

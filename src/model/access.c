@@ -124,9 +124,9 @@ void access_local(const uint64_t addresses[WARP_SIZE], uint32_t mask, uint32_t b
     access->wavefronts *= words;
 }
 
-static bool lanes_pair_up(const Keys *keys, unsigned partner)
+static bool lanes_pair_up(const Keys *keys, unsigned partner, unsigned first, unsigned count)
 {
-    EACH_LANE (lane) {
+    for (unsigned lane = first; lane < first + count; lane++) {
         uint32_t own = keys->of[lane], other = keys->of[lane ^ partner];
         if (own != other && own != ABSENT && other != ABSENT)
             return false;
@@ -134,8 +134,33 @@ static bool lanes_pair_up(const Keys *keys, unsigned partner)
     return true;
 }
 
-// A warp is served in groups of lanes that together move one row of the banks. A load whose lanes
-// pair up moves half as much, so its groups are twice as large.
+// Two groups of a load go as one if their lanes pair up, and then no bank has two words to give.
+static bool groups_merge(const Keys *keys, unsigned first, unsigned count)
+{
+    if (!lanes_pair_up(keys, 1, first, count) && !lanes_pair_up(keys, 2, first, count))
+        return false;
+    uint32_t in_bank[BANK_COUNT], used = 0;
+    for (unsigned lane = first; lane < first + count; lane++) {
+        uint32_t key = keys->of[lane], bank = key / BANK_BYTES % BANK_COUNT;
+        if (key == ABSENT)
+            continue;
+        if (used >> bank & 1 && in_bank[bank] != key)
+            return false;
+        used |= 1U << bank;
+        in_bank[bank] = key;
+    }
+    return true;
+}
+
+static bool is_small_broadcast(const Keys *keys, uint32_t mask)
+{
+    EACH_ACTIVE_LANE (lane, mask)
+        if (keys->of[lane] != keys->of[__builtin_ctz(mask)])
+            return false;
+    return __builtin_popcount(mask) <= WARP_SIZE / 2;
+}
+
+// A warp is served in groups of lanes that together move one row of the banks.
 SharedAccess access_shared(const uint64_t addresses[WARP_SIZE], uint32_t mask, uint32_t bytes,
                            bool is_load)
 {
@@ -143,21 +168,80 @@ SharedAccess access_shared(const uint64_t addresses[WARP_SIZE], uint32_t mask, u
     Keys *keys = &window.keys;
     fill_keys(keys, addresses, mask);
     unsigned group = LINE_BYTES / MAX(bytes, BANK_BYTES);
+    SharedAccess access = {0};
     if (group < WARP_SIZE) {
-        if (is_load && (lanes_pair_up(keys, 1) || lanes_pair_up(keys, 2)))
-            group *= 2;
-        EACH_ACTIVE_LANE (lane, mask)
-            keys->of[lane] ^= lane / group << GROUP_SHIFT;
+        if (is_load && is_small_broadcast(keys, mask))
+            return (SharedAccess){1, 1};
+        for (unsigned first = 0; is_load && first < WARP_SIZE; first += 2 * group) {
+            uint32_t lanes = mask & ALL_LANES >> (WARP_SIZE - 2 * group) << first;
+            if (!lanes || !groups_merge(keys, first, 2 * group))
+                continue;
+            access.wavefronts = ++access.ideal_wavefronts;
+            mask &= ~lanes;
+        }
+        EACH_LANE (lane)
+            keys->of[lane] =
+                mask >> lane & 1 ? keys->of[lane] ^ lane / group << GROUP_SHIFT : ABSENT;
     }
     uint32_t distances[WARP_SIZE];
     find_distances(&window, distances);
-    SharedAccess access = {0};
     for (unsigned first = 0; first < WARP_SIZE; first += group) {
         uint32_t wavefronts = fullest_bank(keys, distances, first, group);
         access.wavefronts += wavefronts;
         access.ideal_wavefronts += wavefronts != 0;
     }
     return access;
+}
+
+// Each lane takes its own turn at its bank, even when it shares an address.
+static SharedAccess take_turns(const uint64_t addresses[WARP_SIZE], uint32_t mask, uint32_t bytes)
+{
+    unsigned group = LINE_BYTES / MAX(bytes, BANK_BYTES);
+    SharedAccess access = {0};
+    for (unsigned first = 0; first < WARP_SIZE; first += group) {
+        uint8_t on_bank[BANK_COUNT] = {0}, most = 0;
+        EACH_ACTIVE_LANE (lane, mask & ALL_LANES >> (WARP_SIZE - group) << first) {
+            uint8_t waiting = ++on_bank[addresses[lane] / BANK_BYTES % BANK_COUNT];
+            most = MAX(most, waiting);
+        }
+        access.wavefronts += most;
+        access.ideal_wavefronts += most != 0;
+    }
+    return access;
+}
+
+// In each round the waiting lanes load and try to swap, and the first on each bank succeeds.
+static SharedAccess swap_until_done(const uint64_t addresses[WARP_SIZE], uint32_t mask,
+                                    uint32_t bytes, uint32_t *rounds)
+{
+    SharedAccess access = {0};
+    for (*rounds = 0; mask; ++*rounds) {
+        SharedAccess load = access_shared(addresses, mask, bytes, true);
+        uint32_t swaps = 2 * take_turns(addresses, mask, bytes).ideal_wavefronts, banks = 0;
+        access.wavefronts += load.wavefronts + swaps;
+        access.ideal_wavefronts += load.ideal_wavefronts + swaps;
+        EACH_ACTIVE_LANE (lane, mask) {
+            uint32_t bank = 1U << addresses[lane] / BANK_BYTES % BANK_COUNT;
+            mask &= banks & bank ? ALL_LANES : ~(1U << lane);
+            banks |= bank;
+        }
+    }
+    return access;
+}
+
+SharedAccess access_shared_atomic(const uint64_t addresses[WARP_SIZE], uint32_t mask,
+                                  uint32_t bytes, SharedAtomic kind, uint32_t *turns)
+{
+    *turns = 1;
+    if (kind == SHARED_SWAP_LOOP)
+        return swap_until_done(addresses, mask, bytes, turns);
+    if (kind == SHARED_INCREMENT)
+        return access_shared(addresses, mask, bytes, false);
+    SharedAccess access = take_turns(addresses, mask, bytes);
+    if (access.wavefronts > access.ideal_wavefronts)
+        *turns = access_collisions(addresses, mask).most;
+    uint32_t passes = kind == SHARED_SWAP ? 2 : 1;
+    return (SharedAccess){passes * access.wavefronts, passes * access.ideal_wavefronts};
 }
 
 uint32_t access_distinct(const uint64_t addresses[WARP_SIZE], uint32_t mask)
@@ -186,15 +270,13 @@ AccessCollisions access_collisions(const uint64_t addresses[WARP_SIZE], uint32_t
 {
     Window window;
     uint32_t turns[WARP_SIZE], distances[WARP_SIZE];
-    uint8_t on_bank[BANK_COUNT] = {0};
     AccessCollisions collisions = {0};
     fill_keys(&window.keys, addresses, mask);
     find_turns(&window, turns);
     EACH_ACTIVE_LANE (lane, mask) {
-        uint32_t key = window.keys.of[lane], waiting = ++on_bank[key / BANK_BYTES % BANK_COUNT];
+        uint32_t key = window.keys.of[lane];
         collisions.distinct += turns[lane] == 0;
         collisions.most = MAX(collisions.most, turns[lane] + 1);
-        collisions.wavefronts = MAX(collisions.wavefronts, waiting);
         window.keys.of[lane] = (key & ~(SECTOR_BYTES - 1U)) | turns[lane];
     }
     find_distances(&window, distances);

@@ -20,13 +20,20 @@ typedef struct SharedAccess {
     uint32_t wavefronts, ideal_wavefronts;
 } SharedAccess;
 
+// How ptxas makes an atomic on shared memory.
+typedef enum SharedAtomic {
+    SHARED_UPDATE,
+    SHARED_INCREMENT, // by one, with no result: lanes on one address go together
+    SHARED_SWAP,
+    SHARED_SWAP_LOOP, // for floats and 64-bit sums
+} SharedAtomic;
+
 // Lanes that name one address: an atomic serves them in turns.
 typedef struct AccessCollisions {
-    uint32_t distinct;   // addresses
-    uint32_t most;       // lanes on one address
-    uint32_t sectors;    // summed over the turns
-    uint32_t leaders;    // a mask with one lane for each of those
-    uint32_t wavefronts; // in shared memory: the most lanes on one bank
+    uint32_t distinct; // addresses
+    uint32_t most;     // lanes on one address
+    uint32_t sectors;  // summed over the turns
+    uint32_t leaders;  // a mask with one lane for each of those
 } AccessCollisions;
 
 typedef struct AccessLine {
@@ -43,6 +50,9 @@ void access_local(const uint64_t addresses[WARP_SIZE], uint32_t mask, uint32_t b
                   GlobalAccess *access);
 SharedAccess access_shared(const uint64_t addresses[WARP_SIZE], uint32_t mask, uint32_t bytes,
                            bool is_load);
+// `turns` receives how many times it must go round for lanes that meet: 1 if none do.
+SharedAccess access_shared_atomic(const uint64_t addresses[WARP_SIZE], uint32_t mask,
+                                  uint32_t bytes, SharedAtomic kind, uint32_t *turns);
 uint32_t access_distinct(const uint64_t addresses[WARP_SIZE], uint32_t mask);
 AccessCollisions access_collisions(const uint64_t addresses[WARP_SIZE], uint32_t mask);
 // Lists the lines that it touches, and returns how many.

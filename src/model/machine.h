@@ -7,6 +7,7 @@
 #include "binary/fatbin.h"
 #include "binary/pipes.h"
 #include "exec/exec.h"
+#include "model/access.h"
 
 typedef struct MachineModule MachineModule; // not thread-safe
 typedef struct MachineMap MachineMap;
@@ -30,9 +31,9 @@ enum { MACHINE_MOST_PIECES = 4 };
 typedef struct MachineAccess {
     MachinePiece pieces[MACHINE_MOST_PIECES];
     uint8_t piece_count;
-    bool as_written; // one piece, the same as the PTX: the common case
-    bool aggregated; // an atomic that one lane makes for the warp
-    bool cas_loop;   // an atomic made of a load and a compare-and-swap loop
+    bool as_written;            // one piece, the same as the PTX: the common case
+    bool aggregated;            // an atomic that one lane makes for the warp
+    SharedAtomic shared_atomic; // how an atomic is made, when it is on shared memory
 } MachineAccess;
 
 typedef struct MachineKernel {
@@ -83,7 +84,6 @@ typedef enum MachineChangeKind {
     CHANGE_REGISTER_CAP,    // at most `value` registers
     CHANGE_NO_DEBUG_CALLS,  // without the printf and assert calls that never ran
     CHANGE_CONSTANT,        // the parameter numbered `parameter` always has the bits `value`
-    CHANGE_FAST_MATH,       // approximate division and roots, flush to zero; not library functions
     CHANGE_NO_ALIASING,     // loads through the parameters in the bit mask `value` are read-only
 } MachineChangeKind;
 

@@ -94,15 +94,16 @@ void tap_flush(Tap *tap)
     tap->run = 0;
 }
 
-static void count_shared_atomic(Counters *counters, const Site *site, uint32_t bytes,
-                                const AccessCollisions *collisions)
+static void count_shared_atomic(Counters *counters, const Site *site,
+                                const uint64_t addresses[WARP_SIZE], LaneMask mask, uint32_t bytes)
 {
-    uint32_t ideal = MAX(bytes / BANK_BYTES, 1);
+    uint32_t turns;
+    SharedAccess cost =
+        access_shared_atomic(addresses, mask, bytes, site->machine.shared_atomic, &turns);
     counters->shared_atomic_instructions++;
-    counters->shared_wavefronts += collisions->wavefronts;
-    counters->shared_wavefronts_ideal += MIN(ideal, collisions->wavefronts);
-    counters->shared_atomic_repeats += collisions->most - 1;
-    (void)site;
+    counters->shared_wavefronts += cost.wavefronts;
+    counters->shared_wavefronts_ideal += cost.ideal_wavefronts;
+    counters->shared_atomic_repeats += turns - 1;
 }
 
 void tap_count_atomic(Arena *arena, Tap *tap, const Site *site, const ExecAccess *access)
@@ -112,13 +113,13 @@ void tap_count_atomic(Arena *arena, Tap *tap, const Site *site, const ExecAccess
     uint64_t base = access->buffer ? access_model_base(access) : access->base;
     uint32_t bytes = site_addresses(site, 0, pattern, base, addresses);
     bool one_lane = site->machine.aggregated && pattern->span == pattern->width;
-    AccessCollisions collisions =
-        access_collisions(addresses, one_lane ? 1U << pattern->anchor : pattern->mask);
+    LaneMask mask = one_lane ? 1U << pattern->anchor : pattern->mask;
     Counters *counters = &tap->counters;
     if (!access->buffer) {
-        count_shared_atomic(counters, site, bytes, &collisions);
+        count_shared_atomic(counters, site, addresses, mask, bytes);
         return;
     }
+    AccessCollisions collisions = access_collisions(addresses, mask);
     counters->global_atomic_requests += !access->continues;
     *(site->returns ? &counters->global_atom_sectors : &counters->global_red_sectors) +=
         collisions.sectors;

@@ -20,12 +20,21 @@ static void load_demangler(void)
     *(void **)&demangler = library ? dlsym(library, "__cxa_demangle") : NULL;
 }
 
+// Under -rdc=true a static kernel's symbol starts with a name for its file, and that name's length.
+static const char *without_file_prefix(const char *symbol)
+{
+    const char *const prefix = "__nv_static_";
+    char *rest;
+    size_t size =
+        text_starts_with(symbol, prefix) ? strtoul(symbol + strlen(prefix), &rest, 10) : 0;
+    return size && size < LONGEST_SYMBOL && size + 2 < strlen(rest) ? rest + size + 2 : symbol;
+}
+
 // Null if it is not mangled, or cannot be read.
 static const char *demangle(Arena *arena, const char *symbol)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    if (text_starts_with(symbol, "__nv_static_") && strstr(symbol, "__Z")) // under -rdc=true
-        symbol = strstr(symbol, "__Z") + 1;
+    symbol = without_file_prefix(symbol);
     if (!text_starts_with(symbol, "_Z") || strlen(symbol) > LONGEST_SYMBOL)
         return NULL;
     pthread_once(&once, load_demangler);

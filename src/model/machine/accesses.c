@@ -25,16 +25,19 @@ static MachineAccess find_atomic(const MachineMap *map, uint32_t index)
 {
     const PtxInstruction *ptx = map_ptx(map, index);
     MachineAccess access = as_written(ptx);
-    bool votes = false, guarded = false;
+    bool votes = false, guarded = false, swaps = ptx_has(ptx, PTX_MOD_CAS);
+    access.shared_atomic = swaps ? SHARED_SWAP : SHARED_UPDATE;
     ARRAY_EACH (number, &map->sources[index].ops) {
         const Op *op = &map->ops.items[*number];
-        votes |= op->sass.opcode->role == SASS_VOTE;
+        SassRole role = op->sass.opcode->role;
+        votes |= role == SASS_VOTE;
         guarded |= op->is_counterpart && op->sass.is_guarded;
-        access.cas_loop |= op->sass.opcode->role == SASS_SWAP && !ptx_has(ptx, PTX_MOD_CAS) &&
-                           (ptx->spaces[0] != PTX_GENERIC);
+        if (role == SASS_SWAP && !swaps)
+            access.shared_atomic = SHARED_SWAP_LOOP;
+        if (role == SASS_INCREMENT)
+            access.shared_atomic = SHARED_INCREMENT;
     }
     access.aggregated = votes && guarded;
-    access.as_written = !access.aggregated && !access.cas_loop;
     return access;
 }
 

@@ -94,7 +94,8 @@ static bool is_counterpart(const Op *op, const PtxInstruction *ptx)
         // ptxas often works out the space of a generic address, and keeps some parameters locally.
         bool any_space = (ptx->spaces[0] == PTX_GENERIC && real->pipe != PIPE_CONSTANT) ||
                          (ptx->spaces[0] == PTX_SHARED && real->pipe == PIPE_GLOBAL);
-        return (real->role == SASS_SWAP ? SASS_ATOMIC : real->role) == expected.role &&
+        bool is_atomic = real->role == SASS_SWAP || real->role == SASS_INCREMENT;
+        return (is_atomic ? SASS_ATOMIC : real->role) == expected.role &&
                (any_space || real->pipe == expected.pipe);
     }
     if (real->pipe == PIPE_SPECIAL && strcmp(real->name, "MUFU") != 0)

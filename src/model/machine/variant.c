@@ -36,8 +36,8 @@ static const char *find_instruction(Variant *variant, const PtxInstruction *ptx)
 {
     const char *text = source_text(variant);
     if (!variant->line_starts.count)
-        for (const char *at = text; at; at = strchr(at, '\n'), at += !!at)
-            ARRAY_PUSH(variant->arena, &variant->line_starts, (size_t)(at - text));
+        for (size_t at = 0; text[at]; at += strcspn(text + at, "\n"), at += text[at] != 0)
+            ARRAY_PUSH(variant->arena, &variant->line_starts, at);
     if (ptx->function->source->text != text || ptx->ptx_line > variant->line_starts.count)
         return NULL;
     const char *line = text + variant->line_starts.items[ptx->ptx_line - 1];
@@ -158,9 +158,50 @@ static uint32_t loaded_parameter(const PtxFunction *kernel, const PtxInstruction
     return NONE;
 }
 
+// Roughly how many instructions an instruction would lose if the registers marked `known` were
+// constants. Marks its result, if that would be one too.
+static unsigned folding_gain(const PtxInstruction *ptx, bool *known)
+{
+    enum { DIVISION = 16, CHOICE = 4 };
+    bool any = false, all = ptx_is_pure(ptx), last = false;
+    for (uint32_t i = ptx->result_count; i < ptx->operand_count; i++) {
+        last = ptx->operands[i].kind == PTX_REGISTER && known[ptx->operands[i].index];
+        any |= last;
+        all &= last || ptx->operands[i].kind == PTX_LITERAL;
+    }
+    for (uint32_t i = 0; i < ptx->result_count; i++)
+        if (ptx->operands[i].kind == PTX_REGISTER)
+            known[ptx->operands[i].index] = any && all;
+    if (last && (ptx->opcode == PTX_OP_DIV || ptx->opcode == PTX_OP_REM))
+        return DIVISION;
+    if (ptx->guard && ptx->guard->kind == PTX_REGISTER && known[ptx->guard->index])
+        return CHOICE;
+    return (any && all && ptx_class(ptx) != PTX_CLASS_MOVE) || (last && ptx->opcode == PTX_OP_SELP);
+}
+
+// Most arguments are sizes that cost nothing to leave as they are.
+static bool is_worth_folding(const Variant *variant)
+{
+    const double least_gain = 0.08;
+    const PtxFunction *kernel = variant->map->listing->kernel;
+    bool *known = ARENA_ARRAY(variant->arena, bool, kernel->registers.count);
+    double gain = 0, total = 0;
+    for (size_t i = 0; i < kernel->instructions.count; i++) {
+        const PtxInstruction *ptx = &kernel->instructions.items[i];
+        double warps = (double)variant->executed[i].warps;
+        total += warps;
+        gain += warps * folding_gain(ptx, known);
+        if (loaded_parameter(kernel, ptx) == variant->change.parameter)
+            known[ptx->operands[0].index] = true;
+    }
+    return gain > least_gain * total;
+}
+
 static void fold_constant(Variant *variant)
 {
     const PtxFunction *kernel = variant->map->listing->kernel;
+    if (!is_worth_folding(variant))
+        return;
     ARRAY_EACH (ptx, &kernel->instructions) {
         if (loaded_parameter(kernel, ptx) != variant->change.parameter)
             continue;
@@ -176,19 +217,6 @@ static void fold_constant(Variant *variant)
         rename_instruction(variant, ptx, arena_format(variant->arena, "mov.b%u", held));
         replace(variant, open, strcspn(open, "]") + 1,
                 arena_format(variant->arena, "0x%" PRIx64, value));
-    }
-}
-
-static void approximate(Variant *variant)
-{
-    for (uint32_t i = 0; i < variant->map->listing->instructions.count; i++) {
-        const PtxInstruction *ptx = map_ptx(variant->map, i);
-        if (ptx_class(ptx) == PTX_CLASS_MATH && ptx->types[0] == PTX_F32 &&
-            ptx->opcode != PTX_OP_TANH && variant->executed[i].warps &&
-            !(ptx_has(ptx, PTX_MOD_APPROX) && ptx_has(ptx, PTX_MOD_FTZ)))
-            rename_instruction(
-                variant, ptx,
-                arena_format(variant->arena, "%s.approx.ftz.f32", ptx_opcodes[ptx->opcode].name));
     }
 }
 
@@ -214,18 +242,41 @@ static uint64_t *trace_parameters(Arena *arena, const PtxFunction *kernel)
     return origins;
 }
 
+// The first instruction that can run after a global store: only later loads are held back by one.
+static uint32_t first_after_store(const Variant *variant)
+{
+    const PtxFlow *flow = variant->map->sources[0].flow;
+    uint32_t first = NONE;
+    for (uint32_t i = 0; i < flow->function->instructions.count; i++) {
+        const PtxInstruction *ptx = &flow->function->instructions.items[i];
+        if (ptx->opcode != PTX_OP_ST || ptx->spaces[0] > PTX_GLOBAL || !variant->executed[i].warps)
+            continue;
+        uint32_t loop = map_ptx_block(variant->map, i)->loop;
+        first = MIN(first, loop == PTX_NO_BLOCK ? i : flow->blocks.items[loop].first);
+    }
+    return first;
+}
+
 static void mark_read_only(Variant *variant)
 {
+    const char *const plain = "ld.global.";
     const PtxFunction *kernel = variant->map->listing->kernel;
     const uint64_t *origins = trace_parameters(variant->arena, kernel);
-    ARRAY_EACH (ptx, &kernel->instructions) {
+    uint32_t first = first_after_store(variant);
+    bool can_matter = false;
+    for (uint32_t i = 0; i < kernel->instructions.count; i++) {
+        const PtxInstruction *ptx = &kernel->instructions.items[i];
         const PtxOperand *address = ptx_address(ptx);
-        if (text_starts_with(ptx->mnemonic, "ld.global.") && !ptx->modifier_count && address &&
-            address->kind == PTX_REGISTER && origins[address->index] & variant->change.value)
-            rename_instruction(variant, ptx,
-                               arena_format(variant->arena, "ld.global.nc.%s",
-                                            ptx->mnemonic + strlen("ld.global.")));
+        if (!text_starts_with(ptx->mnemonic, plain) || ptx->modifier_count || !address ||
+            address->kind != PTX_REGISTER || !(origins[address->index] & variant->change.value))
+            continue;
+        can_matter |= i >= first && variant->executed[i].warps;
+        rename_instruction(
+            variant, ptx,
+            arena_format(variant->arena, "%snc.%s", plain, ptx->mnemonic + strlen(plain)));
     }
+    if (!can_matter)
+        variant->edits.count = 0;
 }
 
 static int by_start(const void *a, const void *b)
@@ -255,10 +306,11 @@ static const char *edited_text(Variant *variant)
 const MachineKernel *machine_variant(const MachineKernel *kernel, const ExecCount *executed,
                                      MachineChange change)
 {
-    static void (*const editors[])(Variant *) = {
-        [CHANGE_NO_REGISTER_CAP] = lift_cap,        [CHANGE_REGISTER_CAP] = lower_cap,
-        [CHANGE_NO_DEBUG_CALLS] = drop_debug_calls, [CHANGE_CONSTANT] = fold_constant,
-        [CHANGE_FAST_MATH] = approximate,           [CHANGE_NO_ALIASING] = mark_read_only};
+    static void (*const editors[])(Variant *) = {[CHANGE_NO_REGISTER_CAP] = lift_cap,
+                                                 [CHANGE_REGISTER_CAP] = lower_cap,
+                                                 [CHANGE_NO_DEBUG_CALLS] = drop_debug_calls,
+                                                 [CHANGE_CONSTANT] = fold_constant,
+                                                 [CHANGE_NO_ALIASING] = mark_read_only};
     if (kernel->fidelity != MACHINE_MAPPED)
         return NULL;
     MachineMap *map = kernel->map;
