@@ -13,7 +13,7 @@ include_directories(src include)
 add_compile_definitions(_GNU_SOURCE WARPLINT_VERSION="${PROJECT_VERSION}")
 # Contraction would fuse a multiply and an add that the GPU rounds twice.
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
-                    -Wno-missing-field-initializers -Wno-format-truncation
+                    -Wno-missing-field-initializers $<$<C_COMPILER_ID:GNU>:-Wno-format-truncation>
                     -ffp-contract=off -fno-math-errno)
 if(WARPLINT_WERROR)
     add_compile_options(-Werror)

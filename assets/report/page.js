@@ -30,7 +30,7 @@ function summary() {
       tile(time(kernelsTime), `in ${plural(kernels.length, "kernel")}, ${plural(sum(kernels, kernel => kernel.launches), "launch", "launches")}`),
       device.program_us > 0 && tile(time(device.program_us), "with copies and calls"),
       tile(count(warnings.length), warnings.length === 1 ? "warning" : "warnings"),
-      best && tile(time(best.saving_us), "saved by the first repair, estimated")));
+      best && tile(time(best.saving_us), "top repair's estimated saving")));
 }
 
 // Findings

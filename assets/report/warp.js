@@ -40,7 +40,7 @@ function sectorPicture(access) {
   const left = WARP.left + (room - width * end) / 2;
   const xOf = byte => left + width * (slots.get(Math.floor(byte / SECTOR_BYTES)) + (byte % SECTOR_BYTES) / SECTOR_BYTES);
   const everyLabel = Math.ceil(64 / width);
-  const caption = `The lanes use ${count(used.length)} of the ${bytes(sectors.length * SECTOR_BYTES)} in ` +
+  const caption = `The lanes use ${count(used.length)} of the ${count(sectors.length * SECTOR_BYTES)} bytes in ` +
     `${plural(sectors.length, "sector")}, where ${Math.ceil(used.length / SECTOR_BYTES)} would do. ` +
     "Each box is a 32-byte sector, moved whole; the solid part is used.";
   return [caption, picture(WARP.width, WARP.targetsTop + HEIGHT + 20, caption,
@@ -52,6 +52,7 @@ function sectorPicture(access) {
         index % everyLabel === 0 && x < WARP.width - 60 && label(x, WARP.targetsTop + HEIGHT + 14, count(sector * SECTOR_BYTES), "start")];
     }),
     svg("path", { class: "used", d: used.map(byte => `M${xOf(byte)} ${WARP.targetsTop}h${width / SECTOR_BYTES}v${HEIGHT}H${xOf(byte)}z`).join("") }),
+    svg("path", { class: "edge", d: sectors.map(sector => `M${xOf(sector * SECTOR_BYTES)} ${WARP.targetsTop - 3}v${HEIGHT + 6}`).join("") }),
     lanes(access, address => xOf(address) + width * Math.min(laneBytes(access), SECTOR_BYTES - address % SECTOR_BYTES) / SECTOR_BYTES / 2))];
 }
 
