@@ -23,6 +23,7 @@ add_executable(warplint src/cli/main.c)
 target_link_libraries(warplint PRIVATE warplint_core)
 
 include(cmake/Embed.cmake)
+include(cmake/Handlers.cmake)
 include(cmake/Cudart.cmake)
 include(cmake/Fuzz.cmake)
 include(cmake/Install.cmake)

@@ -3,7 +3,7 @@
 
 #include "support/bits.h"
 
-static Binding *bind(Parser *parser, Map *names, const char *name, size_t size, Binding binding)
+static Binding *declare(Parser *parser, Map *names, const char *name, size_t size, Binding binding)
 {
     Binding *kept = arena_copy(&parser->scratch, &binding, sizeof binding);
     *map_slot(&parser->scratch, names, name, size) = kept;
@@ -12,7 +12,7 @@ static Binding *bind(Parser *parser, Map *names, const char *name, size_t size, 
 
 static void bind_variable(Parser *parser, const PtxVariable *variable)
 {
-    bind(parser, &parser->scope->names, variable->name, strlen(variable->name),
+    declare(parser, &parser->scope->names, variable->name, strlen(variable->name),
          (Binding){BOUND_VARIABLE, .variable = variable});
 }
 
@@ -27,7 +27,7 @@ static Binding *find_in_range(Parser *parser, Scope *scope, Token name)
         number += place * (uint64_t)(digit - '0');
         const Binding *range = map_find(&scope->ranges, name.start, size);
         if (range && number < range->number)
-            return bind(parser, &scope->names, name.start, name.size,
+            return declare(parser, &scope->names, name.start, name.size,
                         (Binding){BOUND_REGISTER, range->type, PTX_UNUSED});
     }
     return NULL;
@@ -58,7 +58,7 @@ static void parse_registers(Parser *parser)
             lexer_expect(lexer, ">");
         }
         if (!is_vector) // left unbound, so that what uses one is reported as not understood
-            bind(parser, names, name.start, name.size, binding);
+            declare(parser, names, name.start, name.size, binding);
     } while (lexer_accept(lexer, ","));
     lexer_expect(lexer, ";");
 }
@@ -128,7 +128,7 @@ static void parse_location(Parser *parser)
 static void parse_label(Parser *parser, Token name)
 {
     Lexer *lexer = &parser->lexer;
-    Binding *label = bind(parser, &parser->scope->names, name.start, name.size,
+    Binding *label = declare(parser, &parser->scope->names, name.start, name.size,
                           (Binding){BOUND_LABEL, .number = parser->function->instructions.count});
     if (lexer_accept(lexer, ".branchtargets")) {
         label->kind = BOUND_TABLE;
@@ -224,12 +224,10 @@ static void add_final_return(Parser *parser)
     const PtxInstruction *last = count ? &function->instructions.items[count - 1] : NULL;
     bool reaches_end =
         !last || last->guard || (last->opcode != PTX_OP_RET && last->opcode != PTX_OP_BRA);
-    ARRAY_EACH (branch, &parser->branches) {
-        const PtxInstruction *instruction = &function->instructions.items[branch->instruction];
+    ARRAY_EACH (instruction, &function->instructions)
         for (unsigned i = 0; i < instruction->operand_count; i++)
             reaches_end |= instruction->operands[i].kind == PTX_LABEL &&
                            instruction->operands[i].index == count;
-    }
     if (reaches_end)
         ARRAY_PUSH(parser->arena, &function->instructions,
                    (PtxInstruction){PTX_OP_RET, .vector = 1, .mnemonic = "ret",

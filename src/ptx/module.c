@@ -27,6 +27,7 @@ PtxModule *ptx_module_create(Arena *arena)
     for (int i = PTX_GLOBAL; i < PTX_SPACE_COUNT; i++)
         add_word(arena, &words->spaces, ptx_space_names[i], i);
     add_word(arena, &words->spaces, "shared::cta", PTX_SHARED);
+    add_word(arena, &words->spaces, "shared::cluster", PTX_SHARED); // a cluster of one block
     add_word(arena, &words->spaces, "param::entry", PTX_PARAM);
     add_word(arena, &words->spaces, "param::func", PTX_PARAM);
     return module;

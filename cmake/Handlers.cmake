@@ -1,0 +1,22 @@
+# Compiles the executor's vector handlers once for each instruction set; exec/path.c picks one.
+file(GLOB handler_sources CONFIGURE_DEPENDS src/exec/isa/*.c)
+
+function(add_handlers isa)
+    add_library(warplint_${isa} OBJECT ${handler_sources})
+    target_compile_definitions(warplint_${isa} PRIVATE ISA=${isa})
+    # A slot is read as floats and as integers, and no handler looks at floating-point flags.
+    target_compile_options(warplint_${isa} PRIVATE -fno-strict-aliasing -fno-trapping-math ${ARGN})
+    if(WARPLINT_SANITIZE)
+        target_compile_options(warplint_${isa} PRIVATE -O1)
+    else()
+        target_compile_options(warplint_${isa} PRIVATE -O3 -fno-stack-protector)
+    endif()
+    target_sources(warplint_core PRIVATE $<TARGET_OBJECTS:warplint_${isa}>)
+endfunction()
+
+add_handlers(portable)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+    set(avx2 -mavx2 -mfma -mbmi -mbmi2 -mpopcnt)
+    add_handlers(avx2 ${avx2})
+    add_handlers(avx512 ${avx2} -mavx512f -mavx512vl -mavx512dq -mavx512bw -mprefer-vector-width=512)
+endif()

@@ -1,0 +1,134 @@
+// A block's barriers. As on the hardware they count warps: a warp arrives once all its lanes that
+// have not exited are waiting, in whichever branch, and a warp that exits is no longer expected.
+#include "exec/machine.h"
+
+#include "support/bits.h"
+
+typedef struct BarrierOperands {
+    const Value *id, *threads, *vote;
+} BarrierOperands;
+
+// bar[.red] [result,] id[, threads][, vote]
+static BarrierOperands operands_of(const Plain *plain)
+{
+    const Value *id = plain->values + plain->result_count;
+    bool votes = plain->result_count > 0;
+    unsigned sources = plain->value_count - plain->result_count;
+    return (BarrierOperands){id, sources > 1U + votes ? id + 1 : NULL,
+                             votes ? id + sources - 1 : NULL};
+}
+
+static uint64_t reduced(const Barrier *barrier, const PtxInstruction *instruction)
+{
+    if (ptx_has(instruction, PTX_MOD_POPC))
+        return barrier->ayes;
+    return ptx_has(instruction, PTX_MOD_AND) ? barrier->ayes == barrier->voters : barrier->ayes > 0;
+}
+
+static bool waits_at(const Warp *warp, unsigned id)
+{
+    return warp->has_arrived && warp->parts[0].barrier == id;
+}
+
+static void release_warp(Warp *warp, const Barrier *barrier, uint64_t longest)
+{
+    warp->tallies[warp->parts[0].op->tally].idle +=
+        longest - (warp->identity.work - warp->work_at_barrier);
+    warp->work_at_barrier = warp->identity.work;
+    warp->has_arrived = false;
+    for (Part *part = warp->parts; part < warp->parts + warp->part_count; part++) {
+        const Plain *plain = part->op++->plain;
+        part->state = PART_READY;
+        if (barrier->voters && plain->result_count)
+            EACH_ACTIVE_LANE (lane, part->mask)
+                value_write(warp, &plain->values[0], lane, reduced(barrier, plain->instruction));
+    }
+}
+
+static void release_if_complete(Block *block, unsigned id)
+{
+    Barrier *barrier = &block->barriers[id];
+    uint32_t expected = barrier->expected ? MIN(barrier->expected, block->live_warps) : block->live_warps;
+    if (!barrier->arrived || barrier->arrived < expected)
+        return;
+    Warp **end = block->warps + block->warps[0]->worker->run->warps;
+    uint64_t longest = 0;
+    for (Warp **warp = block->warps; warp < end; warp++)
+        if (waits_at(*warp, id))
+            longest = MAX(longest, (*warp)->identity.work - (*warp)->work_at_barrier);
+    for (Warp **warp = block->warps; warp < end; warp++)
+        if (waits_at(*warp, id))
+            release_warp(*warp, barrier, longest);
+    *barrier = (Barrier){0};
+    block->busy_barriers &= ~(1U << id);
+}
+
+static void arrive(Block *block, unsigned id)
+{
+    block->barriers[id].arrived++;
+    block->busy_barriers |= 1U << id;
+    release_if_complete(block, id);
+}
+
+void barrier_release_finished(Block *block)
+{
+    EACH_ACTIVE_LANE (id, block->busy_barriers)
+        release_if_complete(block, id);
+}
+
+void barrier_check_arrival(Warp *warp)
+{
+    for (unsigned i = 0; i < warp->part_count; i++)
+        if (warp->parts[i].state != PART_AT_BARRIER ||
+            warp->parts[i].barrier != warp->parts[0].barrier)
+            return;
+    warp->has_arrived = true;
+    arrive(warp->block, warp->parts[0].barrier);
+}
+
+static unsigned enter(Warp *warp, const BarrierOperands *operands, LaneMask mask)
+{
+    unsigned id = value_read(warp, operands->id, first_lane(mask)) % BARRIERS;
+    Barrier *barrier = &warp->block->barriers[id];
+    if (operands->threads)
+        barrier->expected = (uint32_t)divide_up(
+            (uint32_t)value_read(warp, operands->threads, first_lane(mask)), WARP_SIZE);
+    if (operands->vote)
+        EACH_ACTIVE_LANE (lane, mask) {
+            barrier->voters++;
+            barrier->ayes += value_read(warp, operands->vote, lane) & 1;
+        }
+    return id;
+}
+
+HANDLER(barrier_wait)
+{
+    count_block(warp, op, mask);
+    BarrierOperands operands = operands_of(op->plain);
+    unsigned id = enter(warp, &operands, mask);
+    warp->parts[warp->part_count++] = (Part){op, mask, warp->depth, PART_AT_BARRIER, (uint8_t)id};
+    return warp->part_count > 1 ? warp_resume(warp) : NULL;
+}
+
+static bool run_arrive(SemanticCall *call)
+{
+    Warp *warp = call->warp;
+    BarrierOperands operands = operands_of(warp->worker->op->plain);
+    arrive(warp->block, enter(warp, &operands, call->mask));
+    return true;
+}
+
+static bool run_warp_sync(SemanticCall *call)
+{
+    (void)call; // waiting for the members is all it does
+    return true;
+}
+
+bool barrier_choose(const PtxInstruction *instruction, Semantic *semantic)
+{
+    if (ptx_has(instruction, PTX_MOD_WARP))
+        *semantic = (Semantic){run_warp_sync, .waits = SEMANTIC_MEMBERS};
+    else if (ptx_has(instruction, PTX_MOD_ARRIVE))
+        *semantic = (Semantic){run_arrive, .waits = SEMANTIC_WHOLE_WARP};
+    return semantic->run != NULL;
+}

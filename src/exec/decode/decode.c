@@ -1,0 +1,92 @@
+// From a listing to a decoded kernel: runs the passes that decoder.h lists.
+#include "exec/decode/decoder.h"
+
+enum { LARGEST_WARP = 8 << 20, PROLOGUE_CHAIN = 64 };
+
+static Draft copy_function(Decoder *decoder, size_t place)
+{
+    const PtxListing *listing = decoder->kernel->listing;
+    Draft draft = {*listing->functions.items[place], &decoder->kernel->functions[place],
+                   listing->starts.items[place]};
+    PtxFunction *body = &draft.body;
+    body->instructions.items = arena_copy(&decoder->scratch, body->instructions.items,
+                                          body->instructions.count * sizeof(PtxInstruction));
+    ARRAY_EACH (instruction, &body->instructions)
+        instruction->operands = arena_copy(decoder->arena, instruction->operands,
+                                           instruction->operand_count * sizeof(PtxOperand));
+    draft.registers = ARENA_ARRAY(&decoder->scratch, Register, body->registers.count);
+    return draft;
+}
+
+static void decode_function(Decoder *decoder, size_t place)
+{
+    ExecKernel *kernel = decoder->kernel;
+    Draft draft = copy_function(decoder, place);
+    draft.flow = ptx_flow(&decoder->scratch, &draft.body);
+    rewrite_function(decoder, &draft);
+    if (!decoder->is_plain)
+        fuse_function(decoder, &draft);
+    slots_assign(decoder, &draft);
+    ARRAY_EACH (hoisted, &draft.hoisted) {
+        ARRAY_PUSH(decoder->arena, &kernel->prologue,
+                   select_operation(decoder, &draft, &hoisted->instruction, hoisted->index));
+        if (kernel->prologue.count % PROLOGUE_CHAIN == 0)
+            ARRAY_PUSH(decoder->arena, &kernel->prologue, (Op){warp_breathe});
+    }
+    emit_function(decoder, &draft);
+}
+
+static void resolve_targets(const Decoder *decoder)
+{
+    ExecKernel *kernel = decoder->kernel;
+    const Op *code = kernel->code.items;
+    ARRAY_EACH (op, &kernel->code)
+        if (op->run == decoder->set->jump || op->run == decoder->set->branch || op->run == warp_spin)
+            op->target = code + (uintptr_t)op->target;
+    for (size_t i = 0; i < kernel->listing->functions.count; i++)
+        kernel->functions[i].entry = code + (uintptr_t)kernel->functions[i].entry;
+}
+
+static bool decode(Decoder *decoder, Error *error)
+{
+    ExecKernel *kernel = decoder->kernel;
+    const PtxListing *listing = kernel->listing;
+    kernel->functions = ARENA_ARRAY(decoder->arena, Function, listing->functions.count);
+    for (size_t i = 0; i < listing->functions.count; i++)
+        kernel->functions[i].ptx = listing->functions.items[i];
+    ARRAY_EACH (instruction, &listing->instructions)
+        decoder->polls |= spin_polls(*instruction);
+    if (!layout_variables(decoder, error))
+        return false;
+    select_prepare(decoder);
+    ARRAY_PUSH(decoder->arena, &kernel->tallies, (Tally){TALLY_NONE});
+    for (size_t i = 0; i < listing->functions.count; i++) {
+        decode_function(decoder, i);
+        if (kernel->warp_size > LARGEST_WARP)
+            return error_set(error, "a warp's live registers and constants take more than 8 MiB");
+    }
+    ARRAY_PUSH(decoder->arena, &kernel->prologue, (Op){warp_end_prologue});
+    resolve_targets(decoder);
+    kernel->totals = ARENA_ARRAY(decoder->arena, ExecCount, kernel->tallies.count);
+    kernel->counts = ARENA_ARRAY(decoder->arena, ExecCount, listing->instructions.count);
+    return true;
+}
+
+ExecKernel *exec_kernel_decode(ExecModule *module, const PtxListing *listing, ExecPath path,
+                               Error *error)
+{
+    Decoder decoder = {module->ptx->arena, .module = module};
+    if (!(decoder.set = isa_choose(&path, error)))
+        return NULL;
+    decoder.is_plain = path == EXEC_PATH_PLAIN;
+    decoder.kernel = ARENA_NEW(decoder.arena, ExecKernel);
+    *decoder.kernel = (ExecKernel){listing, module->memory, .warp_size = sizeof(Warp)};
+    bool done = decode(&decoder, error);
+    arena_free(&decoder.scratch);
+    return done ? decoder.kernel : NULL;
+}
+
+uint32_t exec_kernel_static_shared(const ExecKernel *kernel)
+{
+    return kernel->static_shared;
+}

@@ -1,0 +1,119 @@
+// What the decoder's passes share. layout.c places variables. Then, for each function, rewrite.c
+// and fuse.c simplify a copy of it, slots.c assigns its registers, spin.c finds the loops that wait,
+// emit.c lays out its blocks, and select.c picks a handler for each instruction.
+#pragma once
+
+#include "exec/isa/isa.h"
+#include "exec/module.h"
+#include "ptx/flow.h"
+
+typedef struct Decoder {
+    Arena *arena; // the kernel's
+    Arena scratch;
+    ExecModule *module;
+    ExecKernel *kernel;
+    const InstructionSet *set;
+    bool is_plain;
+    Map forms;     // the vector forms for each mnemonic
+    Map addresses; // of shared, local and parameter variables
+    Map inputs;
+    size_t hoisted_bytes;
+    bool polls; // some instruction of the listing can see another thread's write
+} Decoder;
+
+typedef struct Register {
+    uint32_t definitions, uses;
+    bool is_invariant; // the same in every block, so computed once a launch
+    bool is_uniform;   // and the same in every thread
+    bool is_transient; // never live where a warp can change its running part
+    Slot slot;
+} Register;
+
+typedef struct Hoisted {
+    PtxInstruction instruction;
+    uint32_t index;
+} Hoisted;
+
+// A function being decoded. Its instructions keep their places; one that is dropped does nothing.
+typedef struct Draft {
+    PtxFunction body;
+    Function *function;
+    uint32_t start; // listing index
+    const PtxFlow *flow;
+    Register *registers;
+    ARRAY(Hoisted) hoisted;
+} Draft;
+
+typedef struct Address {
+    uint64_t value;
+    bool is_in_frame; // and so relative to it
+} Address;
+
+// layout.c
+bool layout_variables(Decoder *decoder, Error *error);
+bool layout_address(Decoder *decoder, const PtxVariable *variable, Address *address, Error *error);
+// The offset that a load reads among the kernel's parameters, or -1 if it is anything else.
+int64_t layout_parameter_read(Decoder *decoder, const PtxInstruction *instruction);
+
+// rewrite.c
+void rewrite_function(Decoder *decoder, Draft *draft);
+void rewrite_count_uses(Draft *draft);
+// Gives an instruction a new form, keeping its one result and its place.
+void rewrite_as(Decoder *decoder, PtxInstruction *instruction, const PtxInstruction *form,
+                const PtxOperand *sources, unsigned source_count);
+
+// A walk over a function that knows which instruction made each register's value.
+typedef struct Walk {
+    Draft *draft;
+    uint32_t index;
+    uint32_t *written_at; // for each register, an instruction's number plus one
+} Walk;
+typedef void Visitor(Decoder *decoder, const Walk *walk, PtxInstruction *instruction);
+void rewrite_each(Decoder *decoder, Draft *draft, Visitor *visit);
+// The instruction of this block that made the operand, if its sources still hold; else null.
+const PtxInstruction *rewrite_producer(const Walk *walk, const PtxOperand *operand);
+
+// fuse.c
+void fuse_function(Decoder *decoder, Draft *draft);
+
+// slots.c
+void slots_assign(Decoder *decoder, Draft *draft);
+Slot slots_add(Decoder *decoder, bool is_wide);
+
+// spin.c
+bool spin_polls(const PtxInstruction *instruction);
+const bool *spin_find_loops(Decoder *decoder, const Draft *draft); // by header
+
+// select.c
+void select_prepare(Decoder *decoder);
+// The operation for an instruction. One that branches has its operands, but no handler yet.
+Op select_operation(Decoder *decoder, const Draft *draft, const PtxInstruction *instruction,
+                    uint32_t index);
+Slot select_special(Decoder *decoder, PtxSpecial special);
+bool select_has_vector_access(Decoder *decoder, const Draft *draft, const PtxInstruction *access);
+
+// emit.c
+void emit_function(Decoder *decoder, const Draft *draft);
+
+static inline bool type_is_wide(PtxType type)
+{
+    return ptx_types[type].bits > 32;
+}
+
+static inline bool register_is_wide(const Draft *draft, uint32_t index)
+{
+    return type_is_wide(draft->body.registers.items[index]);
+}
+
+static inline bool special_is_wide(PtxSpecial special)
+{
+    return special == PTX_SPECIAL_CLOCK64 || special == PTX_SPECIAL_GLOBALTIMER ||
+           special == PTX_SPECIAL_GRIDID;
+}
+
+// fuse.c marks an access of base + index * width with a second type, and appends the index.
+static inline bool access_is_indexed(const PtxInstruction *instruction)
+{
+    return ptx_class(instruction) == PTX_CLASS_MEMORY && instruction->types[1] != PTX_NONE &&
+           instruction->spaces[1] == PTX_GLOBAL && instruction->opcode != PTX_OP_CP;
+}

@@ -1,0 +1,212 @@
+// Lays a function's blocks out in flow order. Each ends with an operation that counts it and looks
+// for waiting lanes. A loop with several ways back gets one latch at its end, where they all meet.
+#include "exec/decode/decoder.h"
+
+enum { LONGEST_CHAIN = 96 };
+
+typedef struct Jump {
+    uint32_t op, label;
+} Jump;
+
+// Block b has the label 2b, and the latch of the loop that it heads has 2b + 1.
+typedef struct Emitter {
+    Decoder *decoder;
+    const Draft *draft;
+    const bool *spins;
+    bool *has_latch;
+    uint32_t *labels;
+    ARRAY(Jump) jumps;
+    uint32_t block, chain;
+} Emitter;
+
+static uint32_t here(const Emitter *emitter)
+{
+    return (uint32_t)emitter->decoder->kernel->code.count;
+}
+
+static void put(Emitter *emitter, Op op)
+{
+    ARRAY_PUSH(emitter->decoder->arena, &emitter->decoder->kernel->code, op);
+    emitter->chain++;
+}
+
+static void put_jump(Emitter *emitter, Op op, uint32_t label)
+{
+    ARRAY_PUSH(&emitter->decoder->scratch, &emitter->jumps, (Jump){here(emitter), label});
+    put(emitter, op);
+}
+
+static uint32_t label_of(const Emitter *emitter, uint32_t block)
+{
+    return 2 * block +
+           (emitter->has_latch[block] && ptx_loop_holds(emitter->draft->flow, block, emitter->block));
+}
+
+static void put_goto(Emitter *emitter, uint32_t listed, uint32_t block)
+{
+    put_jump(emitter, (Op){emitter->decoder->set->jump, .listed = listed}, label_of(emitter, block));
+}
+
+static uint32_t add_tally(Emitter *emitter, Tally tally)
+{
+    ExecKernel *kernel = emitter->decoder->kernel;
+    ARRAY_PUSH(emitter->decoder->arena, &kernel->tallies, tally);
+    return (uint32_t)kernel->tallies.count - 1;
+}
+
+// A branch or a guard takes the lanes whose predicate, xor `spare`, is set.
+static Op test_guard(const Emitter *emitter, Op op, const PtxOperand *guard, bool inverted)
+{
+    op.slots[0] = emitter->draft->registers[guard->index].slot;
+    op.spare = guard->negated != inverted ? ALL_LANES : 0;
+    return op;
+}
+
+static void put_straight(Emitter *emitter, const PtxInstruction *instruction, Op op)
+{
+    if (emitter->chain >= LONGEST_CHAIN) {
+        put(emitter, (Op){warp_breathe, .listed = op.listed});
+        emitter->chain = 0;
+    }
+    for (unsigned i = 0; i < instruction->operand_count; i++) {
+        PtxSpecial special = instruction->operands[i].special;
+        if (instruction->operands[i].kind == PTX_SPECIAL && special_is_clock(special))
+            put(emitter, (Op){inputs_read_clock,
+                              {select_special(emitter->decoder, special), special, special_is_wide(special)},
+                              .listed = op.listed});
+    }
+    if (instruction->guard) {
+        Op guard = {emitter->decoder->set->guard, .listed = op.listed};
+        guard.tally = add_tally(emitter, (Tally){TALLY_GUARD, op.listed});
+        put(emitter, test_guard(emitter, guard, instruction->guard, false));
+    }
+    put(emitter, op);
+    if (instruction->guard)
+        put(emitter, (Op){warp_end_guard, .listed = op.listed});
+}
+
+static Handler *control_handler(const Emitter *emitter, const PtxInstruction *instruction)
+{
+    switch (instruction->opcode) {
+    case PTX_OP_BRX: return warp_jump_table;
+    case PTX_OP_CALL: return call_enter;
+    case PTX_OP_RET: return emitter->draft->body.is_kernel ? warp_exit : call_return;
+    case PTX_OP_EXIT: return warp_exit;
+    case PTX_OP_BAR:
+    case PTX_OP_BARRIER: return barrier_wait;
+    default: return warp_trap;
+    }
+}
+
+// Emits the control instruction that ends a block. True if lanes can go on to the next operation.
+static bool put_control(Emitter *emitter, const PtxInstruction *instruction, Op op)
+{
+    Decoder *decoder = emitter->decoder;
+    const uint32_t *block_of = emitter->draft->flow->block_of;
+    if (instruction->opcode == PTX_OP_BRA) {
+        op.run = instruction->guard ? decoder->set->branch : decoder->set->jump;
+        put_jump(emitter, instruction->guard ? test_guard(emitter, op, instruction->guard, false) : op,
+                 label_of(emitter, block_of[instruction->operands[0].index]));
+        return instruction->guard;
+    }
+    if (instruction->guard) {
+        decoder->kernel->tallies.items[op.tally].kind = TALLY_SKIPPING_BLOCK;
+        op.run = decoder->set->branch;
+        put_jump(emitter, test_guard(emitter, op, instruction->guard, true),
+                 label_of(emitter, emitter->block + 1));
+        op.tally = op.length = 0;
+    }
+    op.run = control_handler(emitter, instruction);
+    op.slots[0] = (Slot)(emitter->draft->function - decoder->kernel->functions);
+    put(emitter, op);
+    for (unsigned i = 1; op.run == warp_jump_table && i < instruction->operand_count; i++)
+        put_goto(emitter, op.listed, block_of[instruction->operands[i].index]);
+    return op.run == call_enter || op.run == barrier_wait;
+}
+
+static void put_block(Emitter *emitter, bool next_follows)
+{
+    const Draft *draft = emitter->draft;
+    const PtxBlock *block = &draft->flow->blocks.items[emitter->block];
+    Op last = {.listed = draft->start + block->end - 1, .length = block->end - block->first};
+    last.tally = add_tally(emitter, (Tally){TALLY_BLOCK, draft->start + block->first, last.listed + 1});
+    emitter->labels[2 * emitter->block] = here(emitter);
+    emitter->chain = 0;
+    if (emitter->spins[emitter->block])
+        put(emitter, (Op){warp_enter_spin, {emitter->block % SPIN_COUNTERS}, .listed = last.listed});
+    for (uint32_t i = block->first; i < block->end; i++) {
+        const PtxInstruction *instruction = &draft->body.instructions.items[i];
+        if (ptx_class(instruction) == PTX_CLASS_HINT)
+            continue;
+        Op op = select_operation(emitter->decoder, draft, instruction, i);
+        if (op.run) {
+            put_straight(emitter, instruction, op);
+            continue;
+        }
+        last.plain = op.plain;
+        if (put_control(emitter, instruction, last) && !next_follows)
+            put_goto(emitter, last.listed, emitter->block + 1);
+        return;
+    }
+    // A refused instruction may have stood where the block would end.
+    last.run = block->successors.count ? emitter->decoder->set->jump : warp_trap;
+    put_jump(emitter, last, label_of(emitter, emitter->block + (emitter->block + 1 < draft->flow->blocks.count)));
+}
+
+static bool ends_loop(const PtxFlow *flow, uint32_t loop, uint32_t next_block)
+{
+    return loop != PTX_NO_BLOCK &&
+           (next_block == PTX_NO_BLOCK || !ptx_loop_holds(flow, loop, next_block));
+}
+
+static uint32_t block_after(const PtxFlow *flow, size_t place)
+{
+    return place + 1 < flow->order.count ? flow->order.items[place + 1] : PTX_NO_BLOCK;
+}
+
+static void find_latches(Emitter *emitter)
+{
+    const PtxFlow *flow = emitter->draft->flow;
+    for (size_t place = 0; place < flow->order.count; place++) {
+        uint32_t block = flow->order.items[place];
+        ARRAY_EACH (header, &flow->blocks.items[block].successors)
+            if (ptx_loop_holds(flow, *header, block))
+                emitter->has_latch[*header] |=
+                    emitter->spins[*header] || !ends_loop(flow, *header, block_after(flow, place));
+    }
+}
+
+static void put_latch(Emitter *emitter, uint32_t header)
+{
+    uint32_t listed = emitter->draft->start + emitter->draft->flow->blocks.items[header].first;
+    emitter->labels[2 * header + 1] = here(emitter);
+    Op latch = {emitter->spins[header] ? warp_spin : emitter->decoder->set->jump,
+                {header % SPIN_COUNTERS}, .listed = listed};
+    // It goes back to just after the operation that starts the count of spins.
+    latch.target = (const Op *)(uintptr_t)(emitter->labels[2 * header] + emitter->spins[header]);
+    put(emitter, latch);
+}
+
+// Until the code stops growing, each target is an index.
+void emit_function(Decoder *decoder, const Draft *draft)
+{
+    const PtxFlow *flow = draft->flow;
+    const PtxBlock *blocks = flow->blocks.items;
+    Emitter emitter = {decoder, draft, spin_find_loops(decoder, draft),
+                       ARENA_ARRAY(&decoder->scratch, bool, flow->blocks.count),
+                       ARENA_ARRAY(&decoder->scratch, uint32_t, 2 * flow->blocks.count)};
+    find_latches(&emitter);
+    draft->function->entry = (const Op *)(uintptr_t)here(&emitter);
+    for (size_t place = 0; place < flow->order.count; place++) {
+        uint32_t block = emitter.block = flow->order.items[place], next = block_after(flow, place);
+        bool next_follows = next == block + 1;
+        for (uint32_t loop = blocks[block].loop; ends_loop(flow, loop, next); loop = blocks[loop].outer_loop)
+            next_follows &= !emitter.has_latch[loop];
+        put_block(&emitter, next_follows);
+        for (uint32_t loop = blocks[block].loop; ends_loop(flow, loop, next); loop = blocks[loop].outer_loop)
+            if (emitter.has_latch[loop])
+                put_latch(&emitter, loop);
+    }
+    ARRAY_EACH (jump, &emitter.jumps)
+        decoder->kernel->code.items[jump->op].target = (const Op *)(uintptr_t)emitter.labels[jump->label];
+}

@@ -1,0 +1,320 @@
+// Chooses an instruction's handler. Every instruction gets its plain form; one whose mnemonic and
+// operands fit a vector form gets that handler instead, which may still fall back on the plain one.
+#include "exec/decode/decoder.h"
+
+#include "support/bits.h"
+
+#define SCRATCH_SLOT ((Slot)offsetof(Warp, scratch))
+
+typedef ARRAY(const VectorForm *) Forms;
+
+static void add_forms(Decoder *decoder, const VectorForm *form)
+{
+    for (; form->run; form++)
+        for (const char *word = form->spellings; *word; word += strspn(word, " ")) {
+            size_t size = strcspn(word, " ");
+            Forms **forms = (Forms **)map_slot(&decoder->scratch, &decoder->forms, word, size);
+            if (!*forms)
+                *forms = ARENA_NEW(&decoder->scratch, Forms);
+            ARRAY_PUSH(&decoder->scratch, *forms, form);
+            word += size;
+        }
+}
+
+void select_prepare(Decoder *decoder)
+{
+    for (size_t i = 0; i < COUNT_OF(decoder->set->forms) && !decoder->is_plain; i++)
+        add_forms(decoder, decoder->set->forms[i]);
+}
+
+static Slot input_slot(Decoder *decoder, bool is_wide, bool is_special, uint64_t value)
+{
+    ExecKernel *kernel = decoder->kernel;
+    uint64_t key[] = {is_wide ? value : (uint32_t)value, 2U * is_wide + is_special};
+    void **known = map_slot(&decoder->scratch, &decoder->inputs, key, sizeof key);
+    if (!*known) {
+        Input input = {slots_add(decoder, is_wide), is_wide, is_special, value};
+        *known = (void *)(uintptr_t)input.slot;
+        if (is_special && special_is_per_block((PtxSpecial)value))
+            ARRAY_PUSH(decoder->arena, &kernel->block_inputs, input);
+        else
+            ARRAY_PUSH(decoder->arena, &kernel->launch_inputs, input);
+    }
+    return (Slot)(uintptr_t)*known;
+}
+
+Slot select_special(Decoder *decoder, PtxSpecial special)
+{
+    return input_slot(decoder, special_is_wide(special), true, special);
+}
+
+static Slot zero_slot(Decoder *decoder)
+{
+    return input_slot(decoder, false, false, 0);
+}
+
+static uint64_t low_bits(unsigned count)
+{
+    return count < 64 ? (UINT64_C(1) << count) - 1 : UINT64_MAX;
+}
+
+// What `negated` flips. The semantics of a video instruction negate for themselves.
+static uint64_t negation(const PtxInstruction *instruction, bool is_predicate)
+{
+    PtxType type = instruction->types[0];
+    uint64_t sign = low_bits(ptx_types[type].bits) ^ low_bits(ptx_types[type].bits) >> 1;
+    if (instruction->opcode != PTX_OP_FMA)
+        return is_predicate;
+    return type == PTX_F16X2 || type == PTX_BF16X2 || type == PTX_F32X2
+               ? sign | sign >> ptx_types[type].bits / 2
+               : sign;
+}
+
+static bool variable_value(Decoder *decoder, const Draft *draft, const PtxInstruction *instruction,
+                           const PtxOperand *operand, Value *value, Error *error)
+{
+    Address address;
+    PtxSpace space = operand->variable->space;
+    if (!layout_address(decoder, operand->variable, &address, error))
+        return false;
+    value->slot = address.is_in_frame ? draft->function->frame : zero_slot(decoder);
+    value->offset += address.value;
+    if (operand->is_address && instruction->spaces[0] == PTX_GENERIC && space != PTX_GLOBAL &&
+        space != PTX_CONST)
+        value->offset += space == PTX_SHARED ? SHARED_WINDOW : LOCAL_WINDOW;
+    return true;
+}
+
+static bool plain_value(Decoder *decoder, const Draft *draft, const PtxInstruction *instruction,
+                        const PtxOperand *operand, Value *value, Error *error)
+{
+    *value = (Value){.offset = operand->value, .keep = UINT64_MAX};
+    switch (operand->kind) {
+    case PTX_REGISTER: {
+        PtxType type = draft->body.registers.items[operand->index];
+        value->slot = draft->registers[operand->index].slot;
+        value->is_wide = type_is_wide(type);
+        value->is_predicate = type == PTX_PRED;
+        value->keep = low_bits(ptx_types[type].bits);
+        break;
+    }
+    case PTX_SPECIAL:
+        value->slot = select_special(decoder, operand->special);
+        value->is_wide = special_is_wide(operand->special);
+        break;
+    case PTX_SINK: value->slot = SCRATCH_SLOT; break;
+    case PTX_VARIABLE: return variable_value(decoder, draft, instruction, operand, value, error);
+    case PTX_FUNCTION: value->offset = FUNCTION_BASE + operand->function->index; // fall through
+    default: value->slot = zero_slot(decoder);
+    }
+    value->flip = operand->negated ? negation(instruction, value->is_predicate) : 0;
+    return true;
+}
+
+static bool choose_call(const PtxInstruction *instruction, Plain *plain, Op *op, Error *error)
+{
+    const PtxFunction *callee = ptx_callee(instruction);
+    if (!callee || callee->is_defined)
+        return true;
+    op->run = call_builtin;
+    unsigned arguments = instruction->operand_count - instruction->result_count - 1;
+    if (arguments != callee->parameters.count || instruction->result_count > callee->results.count)
+        return error_set(error, "it does not match the declaration of `%s`", callee->name);
+    return semantic_choose_builtin(callee, &plain->semantic, error);
+}
+
+static bool choose_barrier(const PtxInstruction *instruction, Plain *plain, Op *op, Error *error)
+{
+    if (ptx_has(instruction, PTX_MOD_CLUSTER))
+        return error_set(error, "there is no support for thread block clusters");
+    if (instruction->operand_count <= 2U * instruction->result_count)
+        return error_set(error, "it has too few operands");
+    op->run = barrier_choose(instruction, &plain->semantic) ? plain_run : NULL;
+    return true;
+}
+
+static bool choose_plain(Decoder *decoder, const PtxInstruction *instruction, Plain *plain, Op *op,
+                         Error *error)
+{
+    switch (ptx_class(instruction)) {
+    case PTX_CLASS_CONTROL: return choose_call(instruction, plain, op, error);
+    case PTX_CLASS_BARRIER: return choose_barrier(instruction, plain, op, error);
+    case PTX_CLASS_FENCE: op->run = warp_fence; return true;
+    default: op->run = plain_run;
+    }
+    if (transfer_choose(instruction, &plain->semantic))
+        return plain->semantic.run || error_set(error, "this form of it is not supported");
+    return semantic_choose(decoder->arena, instruction, &plain->semantic, error);
+}
+
+// The slot that holds an operand as a form's `letter` wants it, or 0.
+static Slot vector_slot(Decoder *decoder, const Draft *draft, const PtxOperand *operand,
+                        const Value *value, char letter, bool is_result)
+{
+    bool is_wide = letter == 'w', is_predicate = letter == 'p';
+    if (operand->kind == PTX_SINK)
+        return is_result ? SCRATCH_SLOT : 0;
+    if (operand->kind == PTX_REGISTER || operand->kind == PTX_SPECIAL) {
+        unsigned bits = is_result ? ptx_types[draft->body.registers.items[operand->index]].bits : 0;
+        bool fits = value->is_wide == is_wide && value->is_predicate == is_predicate &&
+                    (!is_result || (letter == 'h' ? bits == 16 : bits != 16 && bits != 8));
+        return fits && !value->offset && !operand->selector ? value->slot : 0;
+    }
+    if (value->slot != zero_slot(decoder))
+        return 0;
+    return input_slot(decoder, is_wide, false, is_predicate ? -(value->offset & 1) : value->offset);
+}
+
+static bool try_form(Decoder *decoder, const Draft *draft, const VectorForm *form, Op *op)
+{
+    const PtxInstruction *instruction = op->plain->instruction;
+    if (strcspn(form->signature, ":") != instruction->result_count ||
+        strlen(form->signature) != instruction->operand_count + 1)
+        return false;
+    for (unsigned i = 0; i < instruction->operand_count; i++) {
+        const PtxOperand *operand = &instruction->operands[i];
+        bool is_result = i < instruction->result_count;
+        op->slots[i] = vector_slot(decoder, draft, operand, &op->plain->values[i],
+                                   form->signature[i + !is_result], is_result);
+        // A contracted fma's mnemonic tells its form what to negate.
+        if (!op->slots[i] || (operand->negated && instruction->opcode != PTX_OP_FMA))
+            return false;
+    }
+    op->run = form->run;
+    return true;
+}
+
+
+static const VectorAccess *find_access(const Decoder *decoder, const Draft *draft,
+                                       const PtxInstruction *access)
+{
+    const PtxTypeInfo *type = &ptx_types[access->types[0]];
+    bool is_load = access->opcode == PTX_OP_LD, is_atomic = !is_load && access->opcode != PTX_OP_ST;
+    unsigned first = is_load ? 0 : access->result_count + 1;
+    // Polled values must be read in one piece, and only the plain path promises that.
+    if (decoder->is_plain || (access->vector > 1 && spin_polls(access)) ||
+        (access->vector > 1 && !is_load && access->modifier_count) ||
+        (is_atomic && !ptx_has(access, PTX_MOD_ADD)) || access->result_count > access->vector ||
+        (is_load && access->result_count != access->vector) ||
+        access->operand_count < first + access->vector)
+        return NULL;
+    unsigned bits = 0; // of the registers, which must agree
+    for (unsigned i = 0; i < first + access->vector; i++) {
+        const PtxOperand *operand = &access->operands[i];
+        if (operand->is_address || operand->kind == PTX_LITERAL || operand->kind == PTX_SINK)
+            continue;
+        if (operand->kind != PTX_REGISTER || operand->value)
+            return NULL;
+        unsigned own = ptx_types[draft->body.registers.items[operand->index]].bits;
+        if (own < type->bits || (bits && own != bits))
+            return NULL;
+        bits = own;
+    }
+    bits = bits ? bits : type->bits;
+    bool extends = is_load && type->kind == PTX_KIND_SIGNED && bits > type->bits;
+    AccessVariety variety = is_atomic  ? (type->kind == PTX_KIND_FLOAT ? ADD_FLOAT : ADD_INTEGER)
+                            : !is_load ? STORE
+                            : extends  ? LOAD_SIGNED
+                                       : LOAD;
+    for (const VectorAccess *form = decoder->set->accesses; form->bytes; form++)
+        if (form->variety == variety && form->bytes * 8U == type->bits &&
+            form->count == access->vector && form->is_wide == (bits > 32) && !(extends && bits < 32))
+            return form;
+    return NULL;
+}
+
+bool select_has_vector_access(Decoder *decoder, const Draft *draft, const PtxInstruction *access)
+{
+    Semantic semantic = {0};
+    return find_access(decoder, draft, access) && transfer_choose(access, &semantic) && semantic.run;
+}
+
+static void try_access(Decoder *decoder, const Draft *draft, Value *values, Op *op)
+{
+    const PtxInstruction *access = op->plain->instruction;
+    const VectorAccess *form = find_access(decoder, draft, access);
+    if (!form)
+        return;
+    Value *address = &values[access->result_count];
+    AddressKind kind = address->is_wide ? ADDRESS_WIDE : ADDRESS_NARROW;
+    op->slots[ADDRESS_SLOT] = address->slot;
+    op->offset = (int64_t)address->offset;
+    if (address->keep == UINT32_MAX) {
+        op->offset = (int32_t)address->offset;
+    } else if (address->slot == zero_slot(decoder)) {
+        op->slots[ADDRESS_SLOT] = input_slot(decoder, true, false, 0);
+        kind = ADDRESS_WIDE;
+    }
+    if (access_is_indexed(access)) {
+        op->slots[INDEX_SLOT] = values[access->operand_count - 1].slot;
+        address->slot = SCRATCH_SLOT; // where the handler works it out, before falling back
+        kind = ADDRESS_INDEXED;
+    }
+    Slot *data = &op->slots[DATA_SLOTS];
+    for (unsigned i = 0; i < access->result_count; i++)
+        *data++ = values[i].slot;
+    if (access->opcode == PTX_OP_RED)
+        *data++ = SCRATCH_SLOT;
+    for (unsigned i = 1; i <= access->vector && access->opcode != PTX_OP_LD; i++)
+        *data++ = address[i].slot == zero_slot(decoder)
+                      ? input_slot(decoder, form->is_wide, false, address[i].offset)
+                      : address[i].slot;
+    op->run = form->run[kind];
+}
+
+static void try_vector(Decoder *decoder, const Draft *draft, Value *values, Op *op)
+{
+    const PtxInstruction *instruction = op->plain->instruction;
+    PtxOpcode opcode = instruction->opcode;
+    int64_t parameter = layout_parameter_read(decoder, instruction);
+    if (parameter >= 0) {
+        op->run = inputs_load_parameter;
+        op->offset = parameter;
+    } else if (opcode == PTX_OP_LD || opcode == PTX_OP_ST || opcode == PTX_OP_ATOM || opcode == PTX_OP_RED) {
+        try_access(decoder, draft, values, op);
+    } else {
+        const Forms *forms = map_get(&decoder->forms, instruction->mnemonic);
+        for (size_t i = 0; forms && i < forms->count && op->run == plain_run; i++)
+            try_form(decoder, draft, forms->items[i], op);
+    }
+    op->spare = instruction->result_count ? ALL_LANES : 0;
+    for (unsigned i = 0; i < instruction->result_count; i++)
+        if (instruction->operands[i].kind == PTX_REGISTER &&
+            !draft->registers[instruction->operands[i].index].is_transient)
+            op->spare = 0;
+}
+
+static void add_sites(Decoder *decoder, const PtxInstruction *instruction, Op *op)
+{
+    PtxClass class = ptx_class(instruction);
+    if (class != PTX_CLASS_MEMORY && class != PTX_CLASS_TEXTURE && instruction->opcode != PTX_OP_WMMA)
+        return;
+    op->site = (uint32_t)decoder->kernel->sites.count;
+    for (int i = 0; i <= (instruction->opcode == PTX_OP_CP); i++)
+        ARRAY_PUSH(decoder->arena, &decoder->kernel->sites, op->listed);
+}
+
+Op select_operation(Decoder *decoder, const Draft *draft, const PtxInstruction *instruction,
+                    uint32_t index)
+{
+    Plain *plain = ARENA_NEW(decoder->arena, Plain);
+    unsigned count = instruction->opcode == PTX_OP_BRX ? 1 : instruction->operand_count;
+    Value *values = ARENA_ARRAY(decoder->arena, Value, count);
+    *plain = (Plain){arena_copy(decoder->arena, instruction, sizeof *instruction), .values = values,
+                     .result_count = instruction->result_count, .value_count = count};
+    Op op = {.listed = draft->start + index, .plain = plain};
+    Error error;
+    bool supported = choose_plain(decoder, plain->instruction, plain, &op, &error);
+    for (unsigned i = 0; i < count && supported; i++)
+        supported = plain_value(decoder, draft, instruction, &instruction->operands[i], &values[i], &error);
+    if (!supported) {
+        op.run = warp_refuse;
+        plain->refusal = arena_format(decoder->arena, "cannot run `%s`: %s",
+                                      decoder->kernel->listing->instructions.items[op.listed]->mnemonic,
+                                      error.message);
+    } else if (op.run == plain_run) {
+        add_sites(decoder, instruction, &op);
+        try_vector(decoder, draft, values, &op);
+    }
+    return op;
+}

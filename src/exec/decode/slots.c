@@ -1,0 +1,145 @@
+// Gives registers slots by linear scan, so that a warp's hundreds of registers fit in the cache.
+// Transient registers draw on slots of their own, which can then be written in every lane.
+#include "exec/decode/decoder.h"
+
+#include "support/bits.h"
+
+typedef struct Interval {
+    uint32_t first, last; // positions, from 1; an instruction reads at one and writes at the next
+    uint32_t stretch;     // of code between two places where lanes can wait
+    uint32_t number;      // in its pool
+    struct Interval *next_starting, *next_ending;
+} Interval;
+
+typedef struct Pool {
+    PtxIndices free;
+    uint32_t count;
+    Slot start;
+} Pool;
+
+typedef struct Scan {
+    Draft *draft;
+    Interval *intervals;
+    uint32_t position, stretch;
+} Scan;
+
+Slot slots_add(Decoder *decoder, bool is_wide)
+{
+    Slot slot = decoder->kernel->warp_size;
+    decoder->kernel->warp_size += is_wide ? WIDE_SLOT : NARROW_SLOT;
+    return slot;
+}
+
+static void touch(Scan *scan, uint32_t index, uint32_t position, bool defines)
+{
+    Interval *interval = &scan->intervals[index];
+    bool *is_transient = &scan->draft->registers[index].is_transient;
+    if (!interval->first) {
+        *interval = (Interval){position, position, scan->stretch};
+        *is_transient = defines;
+    }
+    interval->last = MAX(interval->last, position);
+    *is_transient &= interval->stretch == scan->stretch;
+}
+
+static bool may_wait(const PtxInstruction *instruction)
+{
+    PtxClass class = ptx_class(instruction);
+    return class == PTX_CLASS_WARP || class == PTX_CLASS_MATRIX || class == PTX_CLASS_BARRIER ||
+           instruction->opcode == PTX_OP_CALL || ptx_has(instruction, PTX_MOD_ALIGNED);
+}
+
+static void scan_instruction(Scan *scan, const PtxInstruction *instruction)
+{
+    uint32_t reading = ++scan->position, writing = ++scan->position;
+    bool waits = may_wait(instruction);
+    scan->stretch += waits;
+    // With several results, one must not overwrite a source that the next still needs.
+    if (instruction->result_count > 1)
+        reading = writing;
+    if (instruction->guard)
+        touch(scan, instruction->guard->index, reading, false);
+    for (unsigned i = instruction->operand_count; i--;) {
+        bool is_result = i < instruction->result_count;
+        if (instruction->operands[i].kind == PTX_REGISTER)
+            touch(scan, instruction->operands[i].index, is_result ? writing : reading,
+                  is_result && !instruction->guard && !waits);
+    }
+    scan->stretch += waits;
+}
+
+static void scan_function(Arena *scratch, Scan *scan)
+{
+    const PtxFlow *flow = scan->draft->flow;
+    const PtxIndices *live = ptx_live_registers(scratch, flow);
+    ARRAY_EACH (index, &flow->order) {
+        const PtxBlock *block = &flow->blocks.items[*index];
+        scan->stretch++;
+        ARRAY_EACH (entering, &live[*index])
+            touch(scan, *entering, scan->position + 1, false);
+        for (uint32_t i = block->first; i < block->end; i++)
+            scan_instruction(scan, &scan->draft->body.instructions.items[i]);
+        scan->stretch++;
+        ARRAY_EACH (successor, &block->successors)
+            ARRAY_EACH (leaving, &live[*successor])
+                touch(scan, *leaving, scan->position, false);
+    }
+}
+
+static Pool *pool_of(Pool pools[4], const Scan *scan, const Interval *interval)
+{
+    uint32_t index = (uint32_t)(interval - scan->intervals);
+    return &pools[2 * register_is_wide(scan->draft, index) + scan->draft->registers[index].is_transient];
+}
+
+static void number_intervals(Arena *scratch, Scan *scan, Pool pools[4])
+{
+    Interval **starting = ARENA_ARRAY(scratch, Interval *, scan->position + 1);
+    Interval **ending = ARENA_ARRAY(scratch, Interval *, scan->position + 1);
+    for (size_t i = 0; i < scan->draft->body.registers.count; i++) {
+        Interval *interval = &scan->intervals[i];
+        if (!interval->first || scan->draft->registers[i].is_invariant)
+            continue;
+        interval->next_starting = starting[interval->first];
+        interval->next_ending = ending[interval->last];
+        starting[interval->first] = ending[interval->last] = interval;
+    }
+    for (uint32_t position = 1; position <= scan->position; position++) {
+        for (Interval *interval = starting[position]; interval; interval = interval->next_starting) {
+            Pool *pool = pool_of(pools, scan, interval);
+            interval->number = pool->free.count ? pool->free.items[--pool->free.count] : pool->count++;
+        }
+        for (Interval *interval = ending[position]; interval; interval = interval->next_ending)
+            ARRAY_PUSH(scratch, &pool_of(pools, scan, interval)->free, interval->number);
+    }
+}
+
+void slots_assign(Decoder *decoder, Draft *draft)
+{
+    Arena scratch = {0};
+    Function *function = draft->function;
+    Scan scan = {draft, ARENA_ARRAY(&scratch, Interval, draft->body.registers.count)};
+    Pool pools[4] = {0}; // narrow then wide, each lasting then transient
+    scan_function(&scratch, &scan);
+    number_intervals(&scratch, &scan, pools);
+
+    function->narrow_start = function->frame = slots_add(decoder, false);
+    for (unsigned i = 0; i < COUNT_OF(pools); i++) {
+        pools[i].start = decoder->kernel->warp_size;
+        decoder->kernel->warp_size += pools[i].count * (i < 2 ? NARROW_SLOT : WIDE_SLOT);
+    }
+    function->wide_start = pools[2].start;
+    function->end = decoder->kernel->warp_size;
+    if (function->is_reentered)
+        function->frame_size += (function->end - function->narrow_start) / WARP_SIZE;
+
+    for (uint32_t i = 0; i < draft->body.registers.count; i++) {
+        bool is_wide = register_is_wide(draft, i);
+        draft->registers[i].slot =
+            draft->registers[i].is_invariant
+                ? slots_add(decoder, is_wide)
+                : pool_of(pools, &scan, &scan.intervals[i])->start +
+                      scan.intervals[i].number * (is_wide ? WIDE_SLOT : NARROW_SLOT);
+    }
+    arena_free(&scratch);
+}

@@ -1,0 +1,111 @@
+// Vector forms with several results, or that read other lanes: unpacking, shuffles and votes.
+#include "exec/isa/lanes.h"
+
+INLINE void put(Warp *warp, const Op *op, unsigned place, const uint32_t *lanes, LaneMask mask)
+{
+    if (LIKELY((mask | op->spare) == ALL_LANES))
+        memcpy(narrow(warp, op->slots[place]), lanes, NARROW_SLOT);
+    else
+        merge_narrow(narrow(warp, op->slots[place]), lanes, mask);
+}
+
+#define UNPACK(name, slot_of, bits)                                        \
+    static HANDLER(name)                                                   \
+    {                                                                      \
+        _Alignas(64) uint32_t low[WARP_SIZE], high[WARP_SIZE];             \
+        VECTOR_LANES(lane)                                                         \
+        {                                                                  \
+            low[lane] = slot_of(warp, op->slots[2])[lane] & ~0U >> (32 - (bits)); \
+            high[lane] = slot_of(warp, op->slots[2])[lane] >> (bits);      \
+        }                                                                  \
+        put(warp, op, 0, low, mask);                                       \
+        put(warp, op, 1, high, mask);                                      \
+        NEXT;                                                              \
+    }
+
+UNPACK(unpack_32, narrow, 16)
+UNPACK(unpack_64, wide, 32)
+
+// With lanes missing, the plain path waits for them.
+INLINE const Op *shuffle(Warp *warp, const Op *op, LaneMask mask, PtxModifier mode)
+{
+    if (mask != warp->alive)
+        return plain_run(warp, op, mask);
+    unsigned results = op->plain->result_count;
+    const uint32_t *values = narrow(warp, op->slots[results]);
+    const uint32_t *distances = narrow(warp, op->slots[results + 1]);
+    const uint32_t *bounds = narrow(warp, op->slots[results + 2]);
+    _Alignas(64) uint32_t from[WARP_SIZE], in_range[WARP_SIZE], fetched[WARP_SIZE];
+    VECTOR_LANES(lane)
+    {
+        int32_t self = (int32_t)lane, distance = distances[lane] & 31, segment = bounds[lane] >> 8 & 31;
+        int32_t limit = (self & segment) | (int32_t)(bounds[lane] & 31 & ~(uint32_t)segment);
+        int32_t other = mode == PTX_MOD_UP     ? self - distance
+                        : mode == PTX_MOD_DOWN ? self + distance
+                        : mode == PTX_MOD_BFLY ? self ^ distance
+                                               : (self & segment) | (distance & ~segment);
+        in_range[lane] = TRUTH(mode == PTX_MOD_UP ? other >= limit : other <= limit);
+        from[lane] = lane ^ ((lane ^ (uint32_t)other) & in_range[lane]);
+    }
+    VECTOR_LANES(lane)
+    fetched[lane] = values[from[lane]];
+    put(warp, op, 0, fetched, mask);
+    if (results == 2)
+        put(warp, op, 1, in_range, mask);
+    NEXT;
+}
+
+INLINE const Op *vote(Warp *warp, const Op *op, LaneMask mask, PtxModifier mode)
+{
+    if (mask != warp->alive)
+        return plain_run(warp, op, mask);
+    LaneMask ballot = mask_of(narrow(warp, op->slots[1]));
+    const uint32_t *members = narrow(warp, op->slots[2]);
+    _Alignas(64) uint32_t outcome[WARP_SIZE];
+    VECTOR_LANES(lane)
+    {
+        LaneMask group = mask & (members[lane] | lane_bits[lane]), votes = ballot & group;
+        outcome[lane] = mode == PTX_MOD_BALLOT ? votes : TRUTH(mode == PTX_MOD_ALL ? votes == group : votes != 0);
+    }
+    put(warp, op, 0, outcome, mask);
+    NEXT;
+}
+
+#define IN_MODE(name, family, mode)                      \
+    static HANDLER(name)                                 \
+    {                                                    \
+        return family(warp, op, mask, PTX_MOD_##mode);   \
+    }
+
+IN_MODE(shuffle_up, shuffle, UP)
+IN_MODE(shuffle_down, shuffle, DOWN)
+IN_MODE(shuffle_butterfly, shuffle, BFLY)
+IN_MODE(shuffle_index, shuffle, IDX)
+IN_MODE(vote_ballot, vote, BALLOT)
+IN_MODE(vote_all, vote, ALL)
+IN_MODE(vote_any, vote, ANY)
+
+static HANDLER(warp_sync)
+{
+    if (mask != warp->alive)
+        return plain_run(warp, op, mask);
+    NEXT;
+}
+
+const VectorForm FOR_ISA(isa_exchanges)[] = {
+    {"mov.b32", "hh:n", unpack_32},
+    {"mov.b64", "nn:w", unpack_64},
+    {"shfl.sync.up.b32", "n:nnnn", shuffle_up},
+    {"shfl.sync.up.b32", "np:nnnn", shuffle_up},
+    {"shfl.sync.down.b32", "n:nnnn", shuffle_down},
+    {"shfl.sync.down.b32", "np:nnnn", shuffle_down},
+    {"shfl.sync.bfly.b32", "n:nnnn", shuffle_butterfly},
+    {"shfl.sync.bfly.b32", "np:nnnn", shuffle_butterfly},
+    {"shfl.sync.idx.b32", "n:nnnn", shuffle_index},
+    {"shfl.sync.idx.b32", "np:nnnn", shuffle_index},
+    {"vote.sync.ballot.b32", "n:pn", vote_ballot},
+    {"vote.sync.all.pred", "p:pn", vote_all},
+    {"vote.sync.any.pred", "p:pn", vote_any},
+    {"bar.warp.sync", ":n", warp_sync},
+    {0},
+};

@@ -1,0 +1,42 @@
+// The vector handlers. The files of this folder are loops over 32 lanes, written once and compiled
+// once for each instruction set, with ISA defined as its name.
+#pragma once
+
+#include "exec/access.h"
+
+typedef struct VectorForm {
+    const char *spellings; // mnemonics, separated by spaces
+    // Results, a colon, then sources: p for a predicate, h for 16 bits, n for 32 and w for 64.
+    const char *signature;
+    Handler *run;
+} VectorForm;
+
+typedef enum AddressKind {
+    ADDRESS_NARROW,
+    ADDRESS_WIDE,
+    ADDRESS_INDEXED, // a base that all lanes share, plus a 32-bit index times the access's width
+    ADDRESS_KINDS,
+} AddressKind;
+
+typedef enum AccessVariety { LOAD, LOAD_SIGNED, STORE, ADD_INTEGER, ADD_FLOAT } AccessVariety;
+
+// The slots of a memory operation. An atomic's data are its result, then its operand.
+enum { ADDRESS_SLOT, INDEX_SLOT, DATA_SLOTS };
+
+typedef struct VectorAccess {
+    AccessVariety variety;
+    uint8_t bytes, count; // of elements
+    bool is_wide;         // its registers
+    Handler *run[ADDRESS_KINDS];
+} VectorAccess;
+
+typedef struct InstructionSet {
+    const VectorForm *forms[3];    // each ends with a zeroed row
+    const VectorAccess *accesses; // likewise
+    Handler *jump, *branch, *guard;
+} InstructionSet;
+
+extern const InstructionSet isa_set_portable, isa_set_avx2, isa_set_avx512;
+
+// Turns EXEC_PATH_BEST into the path it means.
+const InstructionSet *isa_choose(ExecPath *path, Error *error);

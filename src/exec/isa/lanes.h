@@ -1,0 +1,159 @@
+// What the vector handlers share: lane masks, and the macros that make a handler of an expression.
+#pragma once
+
+#include "exec/isa/isa.h"
+
+#include <string.h>
+#ifdef __AVX2__
+#include <immintrin.h>
+#endif
+
+#define PASTE(name, isa) name##_##isa
+#define EXPAND_AND_PASTE(name, isa) PASTE(name, isa)
+#define FOR_ISA(name) EXPAND_AND_PASTE(name, ISA)
+
+#define INLINE static inline __attribute__((always_inline))
+#define LIKELY(condition) __builtin_expect(!!(condition), 1)
+
+// A result's slot is a source's, or apart from it, so lanes never depend on each other.
+#ifdef __clang__
+#define INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
+#else
+#define INDEPENDENT _Pragma("GCC ivdep")
+#endif
+#define VECTOR_LANES(lane) INDEPENDENT EACH_LANE(lane)
+
+extern const VectorForm FOR_ISA(isa_integers)[], FOR_ISA(isa_floats)[], FOR_ISA(isa_exchanges)[];
+extern const VectorAccess FOR_ISA(isa_accesses)[];
+
+// Copy the active lanes of the warp's scratch into the first slot, and go on.
+Handler FOR_ISA(isa_merge_narrow), FOR_ISA(isa_merge_wide);
+
+#define OCTET_BITS(first) \
+    1U << (first), 2U << (first), 4U << (first), 8U << (first), 16U << (first), 32U << (first), \
+        64U << (first), 128U << (first)
+static const _Alignas(64) uint32_t lane_bits[WARP_SIZE] = {OCTET_BITS(0), OCTET_BITS(8),
+                                                           OCTET_BITS(16), OCTET_BITS(24)};
+
+// All ones if the lane is in the mask.
+INLINE uint32_t lane_in(LaneMask mask, unsigned lane)
+{
+    return -(uint32_t)((mask & lane_bits[lane]) == lane_bits[lane]);
+}
+
+INLINE LaneMask mask_of(const uint32_t *predicate)
+{
+    LaneMask mask = 0;
+#if defined __AVX512DQ__
+    for (unsigned lane = 0; lane < WARP_SIZE; lane += 16)
+        mask |= (LaneMask)_mm512_movepi32_mask(_mm512_loadu_si512(predicate + lane)) << lane;
+#elif defined __AVX2__
+    for (unsigned lane = 0; lane < WARP_SIZE; lane += 8)
+        mask |= (LaneMask)_mm256_movemask_ps(_mm256_loadu_ps((const float *)predicate + lane)) << lane;
+#else
+    EACH_LANE (lane)
+        mask |= predicate[lane] & lane_bits[lane];
+#endif
+    return mask;
+}
+
+INLINE void merge_narrow(uint32_t *to, const uint32_t *from, LaneMask mask)
+{
+    VECTOR_LANES(lane)
+    to[lane] ^= (to[lane] ^ from[lane]) & lane_in(mask, lane);
+}
+
+INLINE void merge_wide(uint64_t *to, const uint64_t *from, LaneMask mask)
+{
+    VECTOR_LANES(lane)
+    to[lane] ^= (to[lane] ^ from[lane]) & (uint64_t)(int64_t)(int32_t)lane_in(mask, lane);
+}
+
+// The types of operands: how each is kept in a slot, seen by an expression, and written in a
+// signature. P is a predicate, and a capital W marks a narrow value read from a wide register.
+// clang-format off
+typedef uint32_t KeptP, KeptU8, KeptS8, KeptU16, KeptS16, KeptU32, KeptS32;
+typedef uint64_t KeptU64, KeptS64, KeptWU32, KeptWS32;
+typedef float KeptF32, SeenF32;
+typedef double KeptF64, SeenF64;
+typedef uint8_t SeenU8;    typedef int8_t SeenS8;
+typedef uint16_t SeenU16;  typedef int16_t SeenS16;
+typedef uint32_t SeenU32, SeenWU32, SeenP;  typedef int32_t SeenS32, SeenWS32;
+typedef uint64_t SeenU64;  typedef int64_t SeenS64;
+// clang-format on
+#define LETTER_P "p"
+#define LETTER_U8 "h"
+#define LETTER_S8 "h"
+#define LETTER_U16 "h"
+#define LETTER_S16 "h"
+#define LETTER_U32 "n"
+#define LETTER_S32 "n"
+#define LETTER_F32 "n"
+#define LETTER_U64 "w"
+#define LETTER_S64 "w"
+#define LETTER_F64 "w"
+#define LETTER_WU32 "w"
+#define LETTER_WS32 "w"
+
+#define TRUTH(condition) (-(uint32_t)(condition))
+
+#define SOURCE(place, Type) const Kept##Type *source##place = (void *)narrow(warp, op->slots[place]);
+#define OPERAND(name, place, Type) Seen##Type name = (Seen##Type)source##place[lane];
+
+// With all lanes active, or none to protect, the loop writes the result's slot itself.
+#define SURE_HANDLER(name, Result, sources, operands, expression)                             \
+    static HANDLER(name)                                                                      \
+    {                                                                                         \
+        bool is_direct = (mask | op->spare) == ALL_LANES;                                     \
+        Kept##Result *result = is_direct ? (void *)narrow(warp, op->slots[0]) : warp->scratch; \
+        sources VECTOR_LANES(lane)                                                                    \
+        {                                                                                     \
+            operands result[lane] = (Kept##Result)(expression);                               \
+        }                                                                                     \
+        if (LIKELY(is_direct))                                                                \
+            NEXT;                                                                             \
+        return sizeof *result == 4 ? FOR_ISA(isa_merge_narrow)(warp, op, mask)                \
+                                   : FOR_ISA(isa_merge_wide)(warp, op, mask);                 \
+    }
+
+// The same, but leaves the instruction to the plain path if `doubt` holds of an active lane, whose
+// result is `r`. That keeps rare cases, such as the payloads of NaNs, out of the loop.
+#define WARY_HANDLER(name, Result, sources, operands, expression, doubt)                  \
+    static HANDLER(name)                                                                  \
+    {                                                                                     \
+        _Alignas(64) Kept##Result result[WARP_SIZE];                                      \
+        __typeof__(_Generic(*result, double: 0L, uint64_t: 0L, default: 0)) doubts = 0;   \
+        sources VECTOR_LANES(lane)                                                                \
+        {                                                                                 \
+            operands Kept##Result r = result[lane] = (Kept##Result)(expression);          \
+            (void)r, doubts |= (doubt) ? -1 : 0;                                          \
+        }                                                                                 \
+        if (!LIKELY(!doubts))                                                             \
+            EACH_ACTIVE_LANE (lane, mask) {                                               \
+                operands Kept##Result r = (Kept##Result)(expression);                     \
+                if ((void)r, doubt)                                                       \
+                    return plain_run(warp, op, mask);                                     \
+            }                                                                             \
+        if (LIKELY((mask | op->spare) == ALL_LANES))                                      \
+            memcpy(narrow(warp, op->slots[0]), result, sizeof result);                    \
+        else if (sizeof *result == 4)                                                     \
+            merge_narrow(narrow(warp, op->slots[0]), (const uint32_t *)result, mask);     \
+        else                                                                              \
+            merge_wide(wide(warp, op->slots[0]), (const uint64_t *)result, mask);         \
+        NEXT;                                                                             \
+    }
+
+// A table is a list of rows X1, X2 or X3(care, name, spellings, result and source types,
+// expression of a, b and c[, doubt]), expanded once with the DEFINE macros and once with LIST.
+#define DEFINE1(care, name, spellings, R, A, ...) \
+    care##_HANDLER(name, R, SOURCE(1, A), OPERAND(a, 1, A), __VA_ARGS__)
+#define DEFINE2(care, name, spellings, R, A, B, ...) \
+    care##_HANDLER(name, R, SOURCE(1, A) SOURCE(2, B), OPERAND(a, 1, A) OPERAND(b, 2, B), __VA_ARGS__)
+#define DEFINE3(care, name, spellings, R, A, B, C, ...)              \
+    care##_HANDLER(name, R, SOURCE(1, A) SOURCE(2, B) SOURCE(3, C), \
+                   OPERAND(a, 1, A) OPERAND(b, 2, B) OPERAND(c, 3, C), __VA_ARGS__)
+#define LIST1(care, name, spellings, R, A, ...) {spellings, LETTER_##R ":" LETTER_##A, name},
+#define LIST2(care, name, spellings, R, A, B, ...) \
+    {spellings, LETTER_##R ":" LETTER_##A LETTER_##B, name},
+#define LIST3(care, name, spellings, R, A, B, C, ...) \
+    {spellings, LETTER_##R ":" LETTER_##A LETTER_##B LETTER_##C, name},

@@ -1,0 +1,121 @@
+// The process's worker threads. They are made when first needed, sleep between launches, take none
+// of the program's signals, and are forgotten in the child of a fork.
+#include "exec/machine.h"
+
+#include "support/bits.h"
+
+#include <sched.h>
+#include <signal.h>
+
+typedef struct Pool {
+    pthread_mutex_t turn; // held for a whole launch
+    pthread_mutex_t lock; // guards the rest
+    pthread_cond_t called, finished;
+    Run *run; // that helpers may join
+    uint64_t calls;
+    atomic_uint busy;
+    unsigned helpers;
+} Pool;
+
+#define EMPTY_POOL                                                                       \
+    {                                                                                    \
+        PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, \
+            PTHREAD_COND_INITIALIZER                                                     \
+    }
+
+static Pool pool = EMPTY_POOL;
+static Arena arena;
+static Worker *workers[EXEC_MOST_JOBS];
+
+static void forget_helpers(void)
+{
+    pool = (Pool)EMPTY_POOL;
+}
+
+static Worker *worker_at(unsigned index)
+{
+    if (!workers[index]) {
+        if (index == 0)
+            pthread_atfork(NULL, NULL, forget_helpers);
+        workers[index] = ARENA_NEW(&arena, Worker);
+        workers[index]->index = index;
+    }
+    return workers[index];
+}
+
+static void *help(void *argument)
+{
+    Worker *worker = argument;
+    pthread_mutex_lock(&pool.lock);
+    for (uint64_t answered = 0;;) {
+        while (!pool.run || pool.calls == answered || worker->index >= pool.run->jobs)
+            pthread_cond_wait(&pool.called, &pool.lock);
+        Run *run = pool.run;
+        answered = pool.calls;
+        pool.busy++;
+        pthread_mutex_unlock(&pool.lock);
+        worker_run(worker, run);
+        pthread_mutex_lock(&pool.lock);
+        if (--pool.busy == 0)
+            pthread_cond_signal(&pool.finished);
+    }
+    return NULL;
+}
+
+// With fewer threads than were asked for, the launch is only slower.
+static void hire(unsigned helpers)
+{
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    for (pthread_t thread; pool.helpers < helpers; pool.helpers++) {
+        if (pthread_create(&thread, NULL, help, worker_at(pool.helpers + 1)) != 0)
+            break;
+        pthread_detach(thread);
+    }
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+Worker *pool_acquire(void)
+{
+    pthread_mutex_lock(&pool.turn);
+    return worker_at(0);
+}
+
+void pool_call_helpers(Run *run)
+{
+    run->has_helpers = true;
+    if (pool.helpers + 1 < run->jobs)
+        hire(run->jobs - 1);
+    pthread_mutex_lock(&pool.lock);
+    pool.run = run;
+    pool.calls++;
+    pthread_mutex_unlock(&pool.lock);
+    pthread_cond_broadcast(&pool.called);
+}
+
+void pool_wait_for_helpers(void)
+{
+    // They are on their last blocks, and usually finish sooner than a sleep would.
+    enum { LOOKS_BEFORE_SLEEP = 1 << 14 };
+    for (unsigned i = 0; i < LOOKS_BEFORE_SLEEP && pool.busy; i++)
+        continue;
+    pthread_mutex_lock(&pool.lock);
+    pool.run = NULL;
+    while (pool.busy)
+        pthread_cond_wait(&pool.finished, &pool.lock);
+    pthread_mutex_unlock(&pool.lock);
+}
+
+void pool_release(void)
+{
+    pthread_mutex_unlock(&pool.turn);
+}
+
+unsigned exec_default_jobs(void)
+{
+    cpu_set_t cores;
+    if (sched_getaffinity(0, sizeof cores, &cores) != 0)
+        return 1;
+    return MIN((unsigned)CPU_COUNT(&cores), EXEC_MOST_JOBS);
+}
