@@ -76,15 +76,17 @@ static void describe_address(Text *text, const Warp *warp, const Place *place, u
                                                : "local memory");
         return;
     }
-    text_addf(text, "at 0x%" PRIx64 "%s, ", address, address < NULL_PAGE ? " (a null pointer)" : "");
+    text_addf(text, "at 0x%" PRIx64 "%s, ", address,
+              address < NULL_PAGE ? " (a null pointer)" : "");
     const Buffer *nearest = memory_nearest(warp->worker->run->kernel->memory, address);
     if (!nearest) {
         text_add(text, "with no buffer allocated");
         return;
     }
     describe_distance(text, address, nearest->address, nearest->size);
-    text_addf(text, " the nearest buffer (%s%s%s)", text_plural(arena, nearest->size, "byte", "bytes"),
-              nearest->name ? ", " : "", nearest->name ? nearest->name : "");
+    text_addf(text, " the nearest buffer (%s%s%s)",
+              text_plural(arena, nearest->size, "byte", "bytes"), nearest->name ? ", " : "",
+              nearest->name ? nearest->name : "");
 }
 
 static bool fault(SemanticCall *call, unsigned lane, ExecStatus status, AccessKind kind,
@@ -95,7 +97,9 @@ static bool fault(SemanticCall *call, unsigned lane, ExecStatus status, AccessKi
     describe_address(&where, call->warp, place, address);
     semantic_fail(call, lane, status, "%s %s of %s %s",
                   status == EXEC_MISALIGNED ? "misaligned" : "out-of-bounds",
-                  kind == ACCESS_ATOMIC ? "atomic update" : writes(kind) ? "write" : "read",
+                  kind == ACCESS_ATOMIC ? "atomic update"
+                  : writes(kind)        ? "write"
+                                        : "read",
                   text_plural(&arena, width, "byte", "bytes"), text_string(&where));
     arena_free(&arena);
     return false;
@@ -127,7 +131,8 @@ bool semantic_access(SemanticCall *call, PtxSpace space, AccessKind kind, unsign
     Warp *warp = call->warp;
     const Op *op = warp->worker->op;
     // A copy has a second site, for its shared side.
-    Site *site = &warp->sites[op->site + (call->instruction->opcode == PTX_OP_CP && space == PTX_SHARED)];
+    Site *site =
+        &warp->sites[op->site + (call->instruction->opcode == PTX_OP_CP && space == PTX_SHARED)];
     uint64_t misalignment = width <= 32 && !(width & (width - 1)) ? width - 1 : 0;
     unsigned spaces_seen = 0;
     site->access.kind = (uint8_t)kind;
@@ -148,11 +153,13 @@ bool semantic_access(SemanticCall *call, PtxSpace space, AccessKind kind, unsign
         LaneMask lanes = 0;
         EACH_ACTIVE_LANE (lane, mask) {
             uint64_t address = addresses[lane], offset = address - place.region.low;
-            if (offset >= place.region.size || address - first + LARGEST_SPAN >= 2ULL * LARGEST_SPAN)
+            if (offset >= place.region.size ||
+                address - first + LARGEST_SPAN >= 2ULL * LARGEST_SPAN)
                 continue;
             if (address & misalignment || offset + width > place.region.size)
-                return fault(call, lane, address & misalignment ? EXEC_MISALIGNED : EXEC_OUT_OF_BOUNDS,
-                             kind, width, &place, address);
+                return fault(call, lane,
+                             address & misalignment ? EXEC_MISALIGNED : EXEC_OUT_OF_BOUNDS, kind,
+                             width, &place, address);
             pointers[lane] = bytes + offset + (size_t)lane * place.region.lane_stride;
             lanes |= 1U << lane;
         }

@@ -48,7 +48,8 @@ static void release_warp(Warp *warp, const Barrier *barrier, uint64_t longest)
 static void release_if_complete(Block *block, unsigned id)
 {
     Barrier *barrier = &block->barriers[id];
-    uint32_t expected = barrier->expected ? MIN(barrier->expected, block->live_warps) : block->live_warps;
+    uint32_t expected =
+        barrier->expected ? MIN(barrier->expected, block->live_warps) : block->live_warps;
     if (!barrier->arrived || barrier->arrived < expected)
         return;
     Warp **end = block->warps + block->warps[0]->worker->run->warps;

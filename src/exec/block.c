@@ -82,7 +82,8 @@ static Block *prepare_worker(Worker *worker, Run *run)
     worker->tallies = memset(worker->room, 0, tallies);
     worker->sites = (Site *)(worker->room + tallies);
     for (size_t i = 0; i < kernel->sites.count; i++)
-        worker->sites[i] = (Site){{.pattern = &pattern_none, .instruction = kernel->sites.items[i]}};
+        worker->sites[i] =
+            (Site){{.pattern = &pattern_none, .instruction = kernel->sites.items[i]}};
     return build_block(worker, worker->room + tallies + sites);
 }
 
@@ -248,8 +249,8 @@ static void relieve_stall(Shift *shift)
 {
     Run *run = shift->run;
     uint64_t resident = run->launch->resident_blocks;
-    bool may_start = run->next_block < run->block_count &&
-                     (!resident || run->extra_blocks + 1 < resident);
+    bool may_start =
+        run->next_block < run->block_count && (!resident || run->extra_blocks + 1 < resident);
     shift->patience++;
     if (may_start && (run->launch->cooperative || shift->patience >= STALLS_BEFORE_ANOTHER_BLOCK)) {
         shift->patience = 0;

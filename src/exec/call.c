@@ -154,6 +154,7 @@ HANDLER(call_builtin)
         return NULL;
     if (call->result_count)
         EACH_ACTIVE_LANE (lane, mask)
-            pass(warp, call, 0, lane, &(PtxVariable){.size = sizeof(uint64_t)}, (char *)&rows[0][lane]);
+            pass(warp, call, 0, lane, &(PtxVariable){.size = sizeof(uint64_t)},
+                 (char *)&rows[0][lane]);
     NEXT;
 }

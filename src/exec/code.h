@@ -49,9 +49,9 @@ typedef struct Plain {
 
 struct Op {
     Handler *run;
-    Slot slots[6];     // results, then sources
-    LaneMask spare;    // all lanes, if no waiting lane can have a value in the result's slot
-    uint32_t listed;   // listing index
+    Slot slots[6];   // results, then sources
+    LaneMask spare;  // all lanes, if no waiting lane can have a value in the result's slot
+    uint32_t listed; // listing index
     union {
         struct { // a memory access
             int64_t offset;
@@ -78,9 +78,9 @@ typedef struct Function {
     const Op *entry;
     // A frame holds a header, parameters, results and variables, then the saved registers.
     uint32_t parameters_at, results_at, saved_at, frame_size, frame_alignment;
-    Slot frame;                           // where each lane's frame starts
-    Slot narrow_start, wide_start, end;   // its own slots
-    bool is_reentered;                    // so that a call must save them
+    Slot frame;                         // where each lane's frame starts
+    Slot narrow_start, wide_start, end; // its own slots
+    bool is_reentered;                  // so that a call must save them
 } Function;
 
 // How the executions counted by one tally map onto instructions.
@@ -118,7 +118,7 @@ struct ExecKernel {
     uint32_t shared_low, static_shared, dynamic_shared_at;
     bool may_spin, uses_stack;
 
-    ExecCount *totals; // by tally
-    ExecCount *counts; // by listing index
+    ExecCount *totals;       // by tally
+    ExecCount *counts;       // by listing index
     uint64_t work_per_block; // in the last launch
 };

@@ -82,7 +82,7 @@ typedef struct Run {
     uint64_t grid_workspace; // the address of what a grid-wide barrier counts in
 
     _Alignas(64) atomic_uint_fast64_t next_block;
-    atomic_uint_fast64_t extra_blocks; // held by workers beside their first
+    atomic_uint_fast64_t extra_blocks;              // held by workers beside their first
     _Alignas(64) atomic_uint_fast64_t failed_block; // the lowest, or UINT64_MAX
 
     pthread_mutex_t lock; // guards the rest
@@ -126,7 +126,8 @@ static inline unsigned first_lane(LaneMask mask)
 
 static inline uint64_t value_read(Warp *warp, const Value *value, unsigned lane)
 {
-    uint64_t bits = value->is_wide ? wide(warp, value->slot)[lane] : narrow(warp, value->slot)[lane];
+    uint64_t bits =
+        value->is_wide ? wide(warp, value->slot)[lane] : narrow(warp, value->slot)[lane];
     return ((bits ^ value->flip) + value->offset) & value->keep;
 }
 
@@ -135,7 +136,8 @@ static inline void value_write(Warp *warp, const Value *value, unsigned lane, ui
     if (value->is_wide)
         wide(warp, value->slot)[lane] = bits;
     else
-        narrow(warp, value->slot)[lane] = (uint32_t)(value->is_predicate ? -(bits & 1) : bits & value->keep);
+        narrow(warp, value->slot)[lane] =
+            (uint32_t)(value->is_predicate ? -(bits & 1) : bits & value->keep);
 }
 
 // Counts the basic block that a control operation ends.
@@ -154,9 +156,8 @@ const Op *warp_resume(Warp *warp);
 const Op *warp_give_way(Warp *warp, const Op *next);
 const Op *warp_diverge(Warp *warp, const Op *op, LaneMask taken);
 // Ends the launch, and gives null.
-__attribute__((format(printf, 5, 6))) const Op *warp_fail(Warp *warp, const Op *op, unsigned lane,
-                                                          ExecStatus status, const char *format,
-                                                          ...);
+__attribute__((format(printf, 5, 6))) const Op *
+warp_fail(Warp *warp, const Op *op, unsigned lane, ExecStatus status, const char *format, ...);
 Handler warp_exit, warp_jump_table, warp_enter_spin, warp_spin, warp_trap, warp_refuse;
 Handler warp_breathe, warp_end_guard, warp_fence, warp_end_prologue;
 

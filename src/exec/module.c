@@ -32,7 +32,8 @@ static Buffer *allocate(ExecModule *module, const PtxVariable *variable, Error *
         return NULL;
     }
     BufferKind kind = variable->space == PTX_CONST ? BUFFER_CONSTANT : BUFFER_VARIABLE;
-    buffer = memory_allocate(module->memory, variable->size, variable->is_managed ? BUFFER_MANAGED : kind);
+    buffer = memory_allocate(module->memory, variable->size,
+                             variable->is_managed ? BUFFER_MANAGED : kind);
     if (!buffer) {
         error_set(error, "there is no room for the variable `%s`", variable->name);
         return NULL;

@@ -29,7 +29,8 @@ const InstructionSet *isa_choose(ExecPath *path, Error *error)
     const char *named = *path == EXEC_PATH_BEST ? getenv("WARPLINT_EXEC_PATH") : NULL;
     while (named && *named && !text_equal(named, path_names[*path]))
         if (++*path == COUNT_OF(path_names)) {
-            error_set(error, "WARPLINT_EXEC_PATH is `%s`, not plain, portable, avx2 or avx512", named);
+            error_set(error, "WARPLINT_EXEC_PATH is `%s`, not plain, portable, avx2 or avx512",
+                      named);
             return NULL;
         }
     if (*path == EXEC_PATH_BEST)

@@ -14,10 +14,12 @@ static void gather(Warp *warp, const Plain *plain, LaneMask mask)
                 row[lane] = value_read(warp, &value, lane);
         else if (value.is_wide)
             EACH_LANE (lane)
-                row[lane] = ((wide(warp, value.slot)[lane] ^ value.flip) + value.offset) & value.keep;
+                row[lane] =
+                    ((wide(warp, value.slot)[lane] ^ value.flip) + value.offset) & value.keep;
         else
             EACH_LANE (lane)
-                row[lane] = ((narrow(warp, value.slot)[lane] ^ value.flip) + value.offset) & value.keep;
+                row[lane] =
+                    ((narrow(warp, value.slot)[lane] ^ value.flip) + value.offset) & value.keep;
     }
 }
 
@@ -35,8 +37,13 @@ static bool call_semantic(Warp *warp, const Op *op, LaneMask mask)
 {
     const Plain *plain = op->plain;
     LaneRow *rows = warp->worker->rows;
-    SemanticCall call = {plain->instruction, plain->semantic.form, mask,
-                         (const LaneRow *)rows + plain->result_count, rows, &warp->carry, warp};
+    SemanticCall call = {plain->instruction,
+                         plain->semantic.form,
+                         mask,
+                         (const LaneRow *)rows + plain->result_count,
+                         rows,
+                         &warp->carry,
+                         warp};
     warp->worker->op = op;
     return plain->semantic.run(&call);
 }

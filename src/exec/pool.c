@@ -17,10 +17,10 @@ typedef struct Pool {
     unsigned helpers;
 } Pool;
 
-#define EMPTY_POOL                                                                       \
-    {                                                                                    \
+#define EMPTY_POOL                                                                      \
+    {                                                                                   \
         PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, \
-            PTHREAD_COND_INITIALIZER                                                     \
+            PTHREAD_COND_INITIALIZER                                                    \
     }
 
 static Pool pool = EMPTY_POOL;

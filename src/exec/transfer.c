@@ -81,7 +81,8 @@ static PtxSpace space_of(SemanticCall *call, uint64_t address)
 static bool run_isspacep(SemanticCall *call)
 {
     EACH_ACTIVE_LANE (lane, call->mask)
-        call->results[0][lane] = space_of(call, call->sources[0][lane]) == call->instruction->spaces[0];
+        call->results[0][lane] =
+            space_of(call, call->sources[0][lane]) == call->instruction->spaces[0];
     return true;
 }
 

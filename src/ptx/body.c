@@ -13,7 +13,7 @@ static Binding *declare(Parser *parser, Map *names, const char *name, size_t siz
 static void bind_variable(Parser *parser, const PtxVariable *variable)
 {
     declare(parser, &parser->scope->names, variable->name, strlen(variable->name),
-         (Binding){BOUND_VARIABLE, .variable = variable});
+            (Binding){BOUND_VARIABLE, .variable = variable});
 }
 
 // `.reg .b32 %r<100>` declares %r0 to %r99, each of which is bound when first used.
@@ -28,7 +28,7 @@ static Binding *find_in_range(Parser *parser, Scope *scope, Token name)
         const Binding *range = map_find(&scope->ranges, name.start, size);
         if (range && number < range->number)
             return declare(parser, &scope->names, name.start, name.size,
-                        (Binding){BOUND_REGISTER, range->type, PTX_UNUSED});
+                           (Binding){BOUND_REGISTER, range->type, PTX_UNUSED});
     }
     return NULL;
 }
@@ -128,8 +128,9 @@ static void parse_location(Parser *parser)
 static void parse_label(Parser *parser, Token name)
 {
     Lexer *lexer = &parser->lexer;
-    Binding *label = declare(parser, &parser->scope->names, name.start, name.size,
-                          (Binding){BOUND_LABEL, .number = parser->function->instructions.count});
+    Binding *label =
+        declare(parser, &parser->scope->names, name.start, name.size,
+                (Binding){BOUND_LABEL, .number = parser->function->instructions.count});
     if (lexer_accept(lexer, ".branchtargets")) {
         label->kind = BOUND_TABLE;
         do

@@ -41,7 +41,8 @@ static void resolve_targets(const Decoder *decoder)
     ExecKernel *kernel = decoder->kernel;
     const Op *code = kernel->code.items;
     ARRAY_EACH (op, &kernel->code)
-        if (op->run == decoder->set->jump || op->run == decoder->set->branch || op->run == warp_spin)
+        if (op->run == decoder->set->jump || op->run == decoder->set->branch ||
+            op->run == warp_spin)
             op->target = code + (uintptr_t)op->target;
     for (size_t i = 0; i < kernel->listing->functions.count; i++)
         kernel->functions[i].entry = code + (uintptr_t)kernel->functions[i].entry;

@@ -1,6 +1,6 @@
 // What the decoder's passes share. layout.c places variables. Then, for each function, rewrite.c
-// and fuse.c simplify a copy of it, slots.c assigns its registers, spin.c finds the loops that wait,
-// emit.c lays out its blocks, and select.c picks a handler for each instruction.
+// and fuse.c simplify a copy of it, slots.c assigns its registers, spin.c finds the loops that
+// wait, emit.c lays out its blocks, and select.c picks a handler for each instruction.
 #pragma once
 
 #include "exec/isa/isa.h"

@@ -38,13 +38,14 @@ static void put_jump(Emitter *emitter, Op op, uint32_t label)
 
 static uint32_t label_of(const Emitter *emitter, uint32_t block)
 {
-    return 2 * block +
-           (emitter->has_latch[block] && ptx_loop_holds(emitter->draft->flow, block, emitter->block));
+    return 2 * block + (emitter->has_latch[block] &&
+                        ptx_loop_holds(emitter->draft->flow, block, emitter->block));
 }
 
 static void put_goto(Emitter *emitter, uint32_t listed, uint32_t block)
 {
-    put_jump(emitter, (Op){emitter->decoder->set->jump, .listed = listed}, label_of(emitter, block));
+    put_jump(emitter, (Op){emitter->decoder->set->jump, .listed = listed},
+             label_of(emitter, block));
 }
 
 static uint32_t add_tally(Emitter *emitter, Tally tally)
@@ -71,9 +72,10 @@ static void put_straight(Emitter *emitter, const PtxInstruction *instruction, Op
     for (unsigned i = 0; i < instruction->operand_count; i++) {
         PtxSpecial special = instruction->operands[i].special;
         if (instruction->operands[i].kind == PTX_SPECIAL && special_is_clock(special))
-            put(emitter, (Op){inputs_read_clock,
-                              {select_special(emitter->decoder, special), special, special_is_wide(special)},
-                              .listed = op.listed});
+            put(emitter,
+                (Op){inputs_read_clock,
+                     {select_special(emitter->decoder, special), special, special_is_wide(special)},
+                     .listed = op.listed});
     }
     if (instruction->guard) {
         Op guard = {emitter->decoder->set->guard, .listed = op.listed};
@@ -105,7 +107,8 @@ static bool put_control(Emitter *emitter, const PtxInstruction *instruction, Op 
     const uint32_t *block_of = emitter->draft->flow->block_of;
     if (instruction->opcode == PTX_OP_BRA) {
         op.run = instruction->guard ? decoder->set->branch : decoder->set->jump;
-        put_jump(emitter, instruction->guard ? test_guard(emitter, op, instruction->guard, false) : op,
+        put_jump(emitter,
+                 instruction->guard ? test_guard(emitter, op, instruction->guard, false) : op,
                  label_of(emitter, block_of[instruction->operands[0].index]));
         return instruction->guard;
     }
@@ -129,11 +132,13 @@ static void put_block(Emitter *emitter, bool next_follows)
     const Draft *draft = emitter->draft;
     const PtxBlock *block = &draft->flow->blocks.items[emitter->block];
     Op last = {.listed = draft->start + block->end - 1, .length = block->end - block->first};
-    last.tally = add_tally(emitter, (Tally){TALLY_BLOCK, draft->start + block->first, last.listed + 1});
+    last.tally =
+        add_tally(emitter, (Tally){TALLY_BLOCK, draft->start + block->first, last.listed + 1});
     emitter->labels[2 * emitter->block] = here(emitter);
     emitter->chain = 0;
     if (emitter->spins[emitter->block])
-        put(emitter, (Op){warp_enter_spin, {emitter->block % SPIN_COUNTERS}, .listed = last.listed});
+        put(emitter,
+            (Op){warp_enter_spin, {emitter->block % SPIN_COUNTERS}, .listed = last.listed});
     for (uint32_t i = block->first; i < block->end; i++) {
         const PtxInstruction *instruction = &draft->body.instructions.items[i];
         if (ptx_class(instruction) == PTX_CLASS_HINT)
@@ -150,7 +155,8 @@ static void put_block(Emitter *emitter, bool next_follows)
     }
     // A refused instruction may have stood where the block would end.
     last.run = block->successors.count ? emitter->decoder->set->jump : warp_trap;
-    put_jump(emitter, last, label_of(emitter, emitter->block + (emitter->block + 1 < draft->flow->blocks.count)));
+    put_jump(emitter, last,
+             label_of(emitter, emitter->block + (emitter->block + 1 < draft->flow->blocks.count)));
 }
 
 static bool ends_loop(const PtxFlow *flow, uint32_t loop, uint32_t next_block)
@@ -181,7 +187,8 @@ static void put_latch(Emitter *emitter, uint32_t header)
     uint32_t listed = emitter->draft->start + emitter->draft->flow->blocks.items[header].first;
     emitter->labels[2 * header + 1] = here(emitter);
     Op latch = {emitter->spins[header] ? warp_spin : emitter->decoder->set->jump,
-                {header % SPIN_COUNTERS}, .listed = listed};
+                {header % SPIN_COUNTERS},
+                .listed = listed};
     // It goes back to just after the operation that starts the count of spins.
     latch.target = (const Op *)(uintptr_t)(emitter->labels[2 * header] + emitter->spins[header]);
     put(emitter, latch);
@@ -200,13 +207,16 @@ void emit_function(Decoder *decoder, const Draft *draft)
     for (size_t place = 0; place < flow->order.count; place++) {
         uint32_t block = emitter.block = flow->order.items[place], next = block_after(flow, place);
         bool next_follows = next == block + 1;
-        for (uint32_t loop = blocks[block].loop; ends_loop(flow, loop, next); loop = blocks[loop].outer_loop)
+        for (uint32_t loop = blocks[block].loop; ends_loop(flow, loop, next);
+             loop = blocks[loop].outer_loop)
             next_follows &= !emitter.has_latch[loop];
         put_block(&emitter, next_follows);
-        for (uint32_t loop = blocks[block].loop; ends_loop(flow, loop, next); loop = blocks[loop].outer_loop)
+        for (uint32_t loop = blocks[block].loop; ends_loop(flow, loop, next);
+             loop = blocks[loop].outer_loop)
             if (emitter.has_latch[loop])
                 put_latch(&emitter, loop);
     }
     ARRAY_EACH (jump, &emitter.jumps)
-        decoder->kernel->code.items[jump->op].target = (const Op *)(uintptr_t)emitter.labels[jump->label];
+        decoder->kernel->code.items[jump->op].target =
+            (const Op *)(uintptr_t)emitter.labels[jump->label];
 }

@@ -27,7 +27,8 @@ static bool is_copy(const Draft *draft, const PtxInstruction *instruction)
 // Uses of a register that only ever copies %ctaid.x, or the like, read it directly.
 static void forward_block_inputs(Decoder *decoder, Draft *draft)
 {
-    const PtxOperand **copied = ARENA_ARRAY(&decoder->scratch, const PtxOperand *, draft->body.registers.count);
+    const PtxOperand **copied =
+        ARENA_ARRAY(&decoder->scratch, const PtxOperand *, draft->body.registers.count);
     ARRAY_EACH (instruction, &draft->body.instructions) {
         const PtxOperand *operands = instruction->operands;
         if (is_copy(draft, instruction) && operands[1].kind == PTX_SPECIAL &&
@@ -39,7 +40,8 @@ static void forward_block_inputs(Decoder *decoder, Draft *draft)
     ARRAY_EACH (instruction, &draft->body.instructions)
         for (unsigned i = instruction->result_count; i < instruction->operand_count; i++) {
             PtxOperand *operand = &instruction->operands[i];
-            if (operand->kind == PTX_REGISTER && copied[operand->index] && ptx_is_pure(instruction)) {
+            if (operand->kind == PTX_REGISTER && copied[operand->index] &&
+                ptx_is_pure(instruction)) {
                 operand->special = copied[operand->index]->special;
                 operand->kind = PTX_SPECIAL;
             }
@@ -64,7 +66,8 @@ static Variation variation_of(Decoder *decoder, const Draft *draft, const PtxOpe
                    ? VARIES_NEVER
                    : VARIES_BY_THREAD;
     case PTX_VARIABLE:
-        return layout_address(decoder, operand->variable, &address, &ignored) && !address.is_in_frame
+        return layout_address(decoder, operand->variable, &address, &ignored) &&
+                       !address.is_in_frame
                    ? VARIES_NEVER
                    : VARIES_FREELY;
     case PTX_LITERAL: return VARIES_NEVER;
@@ -72,7 +75,8 @@ static Variation variation_of(Decoder *decoder, const Draft *draft, const PtxOpe
     }
 }
 
-static Variation result_variation(Decoder *decoder, const Draft *draft, const PtxInstruction *instruction)
+static Variation result_variation(Decoder *decoder, const Draft *draft,
+                                  const PtxInstruction *instruction)
 {
     if (instruction->guard || !instruction->result_count)
         return VARIES_FREELY;
@@ -83,14 +87,16 @@ static Variation result_variation(Decoder *decoder, const Draft *draft, const Pt
     if (layout_parameter_read(decoder, instruction) >= 0)
         return VARIES_NEVER;
     Variation most = ptx_is_pure(instruction) ? VARIES_NEVER : VARIES_FREELY;
-    for (unsigned i = instruction->result_count; i < instruction->operand_count && most != VARIES_FREELY; i++) {
+    for (unsigned i = instruction->result_count;
+         i < instruction->operand_count && most != VARIES_FREELY; i++) {
         Variation variation = variation_of(decoder, draft, &instruction->operands[i]);
         most = variation > most ? variation : most;
     }
     // One that is not supported must fail only if it is reached.
     Semantic semantic;
     Error ignored;
-    if (most != VARIES_FREELY && !semantic_choose(&decoder->scratch, instruction, &semantic, &ignored))
+    if (most != VARIES_FREELY &&
+        !semantic_choose(&decoder->scratch, instruction, &semantic, &ignored))
         return VARIES_FREELY;
     return most;
 }
@@ -124,7 +130,9 @@ static PtxInstruction wide_form(PtxOpcode opcode, bool is_signed)
 {
     static const char *const names[2][2] = {{"mul.wide.u32", "mul.wide.s32"},
                                             {"mad.wide.u32", "mad.wide.s32"}};
-    return (PtxInstruction){opcode, {is_signed ? PTX_S32 : PTX_U32}, .modifier_count = 1,
+    return (PtxInstruction){opcode,
+                            {is_signed ? PTX_S32 : PTX_U32},
+                            .modifier_count = 1,
                             .modifiers = {PTX_MOD_WIDE},
                             .mnemonic = names[opcode == PTX_OP_MAD][is_signed]};
 }
@@ -134,8 +142,8 @@ static void fuse_widening_shift(Decoder *decoder, const Walk *walk, PtxInstructi
 {
     const PtxInstruction *widening = rewrite_producer(walk, &shift->operands[1]);
     bool is_signed = is(widening, "cvt.s64.s32", 1);
-    if ((!is_signed && !is(widening, "cvt.u64.u32", 1)) || !is_small_literal(&shift->operands[2], 31) ||
-        widening->operands[1].kind != PTX_REGISTER ||
+    if ((!is_signed && !is(widening, "cvt.u64.u32", 1)) ||
+        !is_small_literal(&shift->operands[2], 31) || widening->operands[1].kind != PTX_REGISTER ||
         register_is_wide(walk->draft, widening->operands[1].index))
         return;
     PtxOperand sources[] = {widening->operands[1],
@@ -150,7 +158,8 @@ static void fuse_wide_sum(Decoder *decoder, const Walk *walk, PtxInstruction *su
         const PtxInstruction *product = rewrite_producer(walk, &sum->operands[side]);
         bool is_signed = is(product, "mul.wide.s32", 2);
         if (is_signed || is(product, "mul.wide.u32", 2)) {
-            PtxOperand sources[] = {product->operands[1], product->operands[2], sum->operands[3 - side]};
+            PtxOperand sources[] = {product->operands[1], product->operands[2],
+                                    sum->operands[3 - side]};
             PtxInstruction form = wide_form(PTX_OP_MAD, is_signed);
             rewrite_as(decoder, sum, &form, sources, 3);
             return;
@@ -165,7 +174,8 @@ static void fuse_indexed_access(Decoder *decoder, const Walk *walk, PtxInstructi
     const PtxInstruction *sum = address ? rewrite_producer(walk, address) : NULL;
     if ((!is(sum, "mad.wide.s32", 3) && !is(sum, "mad.wide.u32", 3)) ||
         sum->operands[1].kind != PTX_REGISTER || sum->operands[2].kind != PTX_LITERAL ||
-        sum->operands[2].value != ptx_access_width(access) || sum->operands[3].kind != PTX_REGISTER ||
+        sum->operands[2].value != ptx_access_width(access) ||
+        sum->operands[3].kind != PTX_REGISTER ||
         register_is_wide(walk->draft, sum->operands[1].index) ||
         !register_is_wide(walk->draft, sum->operands[3].index) ||
         !walk->draft->registers[sum->operands[3].index].is_uniform ||

@@ -38,7 +38,8 @@ static bool lay_out_shared(Decoder *decoder, Error *error)
     ARRAY_EACH (instruction, &kernel->listing->instructions)
         for (unsigned i = 0; i < (*instruction)->operand_count; i++) {
             const PtxOperand *operand = &(*instruction)->operands[i];
-            if (operand->kind == PTX_SPECIAL && operand->special == PTX_SPECIAL_RESERVED_SMEM_OFFSET_1)
+            if (operand->kind == PTX_SPECIAL &&
+                operand->special == PTX_SPECIAL_RESERVED_SMEM_OFFSET_1)
                 kernel->shared_low = 0;
             if (operand->kind != PTX_VARIABLE || operand->variable->space != PTX_SHARED ||
                 find(decoder, operand->variable))
@@ -62,7 +63,8 @@ static uint64_t place_signature(Decoder *decoder, Function *function, PtxVariabl
 {
     uint64_t end = start;
     for (size_t i = 0; i < count; i++) {
-        record(decoder, variables[i], (Address){start + variables[i]->offset, !function->ptx->is_kernel});
+        record(decoder, variables[i],
+               (Address){start + variables[i]->offset, !function->ptx->is_kernel});
         end = start + variables[i]->offset + variables[i]->size;
     }
     return end;
@@ -73,11 +75,13 @@ static uint64_t lay_out_frame(Decoder *decoder, Function *function)
     const PtxFunction *ptx = function->ptx;
     uint32_t alignment = FRAME_ALIGNMENT;
     ARRAY_EACH (variable, &ptx->variables)
-        alignment = (*variable)->space == PTX_SHARED ? alignment : MAX(alignment, (*variable)->alignment);
+        alignment =
+            (*variable)->space == PTX_SHARED ? alignment : MAX(alignment, (*variable)->alignment);
     function->frame_alignment = alignment;
     uint64_t end = 0;
     if (ptx->is_kernel) {
-        place_signature(decoder, function, ptx->parameters.items, ptx->parameters.count, PARAMETER_BASE);
+        place_signature(decoder, function, ptx->parameters.items, ptx->parameters.count,
+                        PARAMETER_BASE);
     } else {
         function->parameters_at = (uint32_t)round_up(FRAME_HEADER, alignment);
         end = place_signature(decoder, function, ptx->parameters.items, ptx->parameters.count,
@@ -150,7 +154,8 @@ bool layout_variables(Decoder *decoder, Error *error)
     for (size_t i = 0; i < kernel->listing->functions.count; i++) {
         Function *function = &kernel->functions[i];
         uint64_t size = lay_out_frame(decoder, function);
-        stack = round_up(stack, function->frame_alignment) + size + (i ? function->frame_alignment : 0);
+        stack =
+            round_up(stack, function->frame_alignment) + size + (i ? function->frame_alignment : 0);
         if (stack > LARGEST_STACK)
             return error_set(error, "a thread's local variables take more than 1 MiB");
         function->saved_at = function->frame_size = (uint32_t)size;

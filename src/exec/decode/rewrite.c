@@ -85,7 +85,8 @@ static void lower_cvta(Decoder *decoder, const Walk *walk, PtxInstruction *instr
                    &(PtxInstruction){PTX_OP_ADD, {PTX_S64}, .mnemonic = "add.s64"}, sources, 2);
     else
         rewrite_as(decoder, instruction,
-                   &(PtxInstruction){PTX_OP_MOV, {is_wide ? PTX_B64 : PTX_B32},
+                   &(PtxInstruction){PTX_OP_MOV,
+                                     {is_wide ? PTX_B64 : PTX_B32},
                                      .mnemonic = is_wide ? "mov.b64" : "mov.b32"},
                    sources, 1);
 }
@@ -125,7 +126,8 @@ static void contract(Decoder *decoder, const Walk *walk, PtxInstruction *sum)
         const PtxInstruction *product = product_in(walk, sum, side);
         if (!product || walk->draft->registers[sum->operands[side].index].uses)
             continue;
-        PtxOperand sources[] = {product->operands[1], product->operands[2], sum->operands[3 - side]};
+        PtxOperand sources[] = {product->operands[1], product->operands[2],
+                                sum->operands[3 - side]};
         const char *name = "fma";
         if (sum->opcode == PTX_OP_SUB) {
             sources[side == 1 ? 2 : 0].negated = true;
@@ -134,8 +136,9 @@ static void contract(Decoder *decoder, const Walk *walk, PtxInstruction *sum)
         PtxInstruction form = *sum;
         form.opcode = PTX_OP_FMA;
         form.modifiers[form.modifier_count++] = PTX_MOD_RN;
-        form.mnemonic = arena_format(decoder->arena, "%s.rn%s.%s", name,
-                                     sum->modifier_count ? ".ftz" : "", ptx_types[sum->types[0]].name);
+        form.mnemonic =
+            arena_format(decoder->arena, "%s.rn%s.%s", name, sum->modifier_count ? ".ftz" : "",
+                         ptx_types[sum->types[0]].name);
         rewrite_as(decoder, sum, &form, sources, 3);
         return;
     }

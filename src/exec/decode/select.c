@@ -184,7 +184,6 @@ static bool try_form(Decoder *decoder, const Draft *draft, const VectorForm *for
     return true;
 }
 
-
 static const VectorAccess *find_access(const Decoder *decoder, const Draft *draft,
                                        const PtxInstruction *access)
 {
@@ -218,7 +217,8 @@ static const VectorAccess *find_access(const Decoder *decoder, const Draft *draf
                                        : LOAD;
     for (const VectorAccess *form = decoder->set->accesses; form->bytes; form++)
         if (form->variety == variety && form->bytes * 8U == type->bits &&
-            form->count == access->vector && form->is_wide == (bits > 32) && !(extends && bits < 32))
+            form->count == access->vector && form->is_wide == (bits > 32) &&
+            !(extends && bits < 32))
             return form;
     return NULL;
 }
@@ -226,7 +226,8 @@ static const VectorAccess *find_access(const Decoder *decoder, const Draft *draf
 bool select_has_vector_access(Decoder *decoder, const Draft *draft, const PtxInstruction *access)
 {
     Semantic semantic = {0};
-    return find_access(decoder, draft, access) && transfer_choose(access, &semantic) && semantic.run;
+    return find_access(decoder, draft, access) && transfer_choose(access, &semantic) &&
+           semantic.run;
 }
 
 static void try_access(Decoder *decoder, const Draft *draft, Value *values, Op *op)
@@ -270,14 +271,15 @@ static void try_vector(Decoder *decoder, const Draft *draft, Value *values, Op *
     if (parameter >= 0) {
         op->run = inputs_load_parameter;
         op->offset = parameter;
-    } else if (opcode == PTX_OP_LD || opcode == PTX_OP_ST || opcode == PTX_OP_ATOM || opcode == PTX_OP_RED) {
+    } else if (opcode == PTX_OP_LD || opcode == PTX_OP_ST || opcode == PTX_OP_ATOM ||
+               opcode == PTX_OP_RED) {
         try_access(decoder, draft, values, op);
     } else {
         const Forms *forms = map_get(&decoder->forms, instruction->mnemonic);
         for (size_t i = 0; forms && i < forms->count && op->run == plain_run; i++)
             try_form(decoder, draft, forms->items[i], op);
     }
-    op->spare = instruction->result_count ? ALL_LANES : 0;
+    op->spare = instruction->result_count && !instruction->guard ? ALL_LANES : 0;
     for (unsigned i = 0; i < instruction->result_count; i++)
         if (instruction->operands[i].kind == PTX_REGISTER &&
             !draft->registers[instruction->operands[i].index].is_transient)
@@ -287,7 +289,8 @@ static void try_vector(Decoder *decoder, const Draft *draft, Value *values, Op *
 static void add_sites(Decoder *decoder, const PtxInstruction *instruction, Op *op)
 {
     PtxClass class = ptx_class(instruction);
-    if (class != PTX_CLASS_MEMORY && class != PTX_CLASS_TEXTURE && instruction->opcode != PTX_OP_WMMA)
+    if (class != PTX_CLASS_MEMORY && class != PTX_CLASS_TEXTURE &&
+        instruction->opcode != PTX_OP_WMMA)
         return;
     op->site = (uint32_t)decoder->kernel->sites.count;
     for (int i = 0; i <= (instruction->opcode == PTX_OP_CP); i++)
@@ -306,12 +309,13 @@ Op select_operation(Decoder *decoder, const Draft *draft, const PtxInstruction *
     Error error;
     bool supported = choose_plain(decoder, plain->instruction, plain, &op, &error);
     for (unsigned i = 0; i < count && supported; i++)
-        supported = plain_value(decoder, draft, instruction, &instruction->operands[i], &values[i], &error);
+        supported =
+            plain_value(decoder, draft, instruction, &instruction->operands[i], &values[i], &error);
     if (!supported) {
         op.run = warp_refuse;
-        plain->refusal = arena_format(decoder->arena, "cannot run `%s`: %s",
-                                      decoder->kernel->listing->instructions.items[op.listed]->mnemonic,
-                                      error.message);
+        plain->refusal = arena_format(
+            decoder->arena, "cannot run `%s`: %s",
+            decoder->kernel->listing->instructions.items[op.listed]->mnemonic, error.message);
     } else if (op.run == plain_run) {
         add_sites(decoder, instruction, &op);
         try_vector(decoder, draft, values, &op);

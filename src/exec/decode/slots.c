@@ -89,7 +89,8 @@ static void scan_function(Arena *scratch, Scan *scan)
 static Pool *pool_of(Pool pools[4], const Scan *scan, const Interval *interval)
 {
     uint32_t index = (uint32_t)(interval - scan->intervals);
-    return &pools[2 * register_is_wide(scan->draft, index) + scan->draft->registers[index].is_transient];
+    return &pools[2 * register_is_wide(scan->draft, index) +
+                  scan->draft->registers[index].is_transient];
 }
 
 static void number_intervals(Arena *scratch, Scan *scan, Pool pools[4])
@@ -105,9 +106,11 @@ static void number_intervals(Arena *scratch, Scan *scan, Pool pools[4])
         starting[interval->first] = ending[interval->last] = interval;
     }
     for (uint32_t position = 1; position <= scan->position; position++) {
-        for (Interval *interval = starting[position]; interval; interval = interval->next_starting) {
+        for (Interval *interval = starting[position]; interval;
+             interval = interval->next_starting) {
             Pool *pool = pool_of(pools, scan, interval);
-            interval->number = pool->free.count ? pool->free.items[--pool->free.count] : pool->count++;
+            interval->number =
+                pool->free.count ? pool->free.items[--pool->free.count] : pool->count++;
         }
         for (Interval *interval = ending[position]; interval; interval = interval->next_ending)
             ARRAY_PUSH(scratch, &pool_of(pools, scan, interval)->free, interval->number);

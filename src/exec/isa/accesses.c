@@ -15,16 +15,19 @@ INLINE bool matches(Warp *warp, const Op *op, const LanePattern *pattern, LaneMa
     if (kind == ADDRESS_WIDE) {
         const uint64_t *addresses = wide(warp, op->slots[ADDRESS_SLOT]);
         uint64_t lowest = addresses[pattern->anchor], wrong = 0;
-        VECTOR_LANES(lane)
-        wrong |= (addresses[lane] - pattern->offsets[lane] - lowest) &
-                 (mask == ALL_LANES ? UINT64_MAX : (uint64_t)(int64_t)(int32_t)lane_in(mask, lane));
+        VECTOR_LANES (lane)
+            wrong |=
+                (addresses[lane] - pattern->offsets[lane] - lowest) &
+                (mask == ALL_LANES ? UINT64_MAX : (uint64_t)(int64_t)(int32_t)lane_in(mask, lane));
         return !wrong;
     }
-    const uint32_t *values = narrow(warp, op->slots[kind == ADDRESS_INDEXED ? INDEX_SLOT : ADDRESS_SLOT]);
-    uint32_t lowest = values[pattern->anchor], wrong = 0, unit = kind == ADDRESS_INDEXED ? width : 1;
-    VECTOR_LANES(lane)
-    wrong |= (values[lane] - pattern->offsets[lane] / unit - lowest) &
-             (mask == ALL_LANES ? UINT32_MAX : lane_in(mask, lane));
+    const uint32_t *values =
+        narrow(warp, op->slots[kind == ADDRESS_INDEXED ? INDEX_SLOT : ADDRESS_SLOT]);
+    uint32_t lowest = values[pattern->anchor], wrong = 0,
+             unit = kind == ADDRESS_INDEXED ? width : 1;
+    VECTOR_LANES (lane)
+        wrong |= (values[lane] - pattern->offsets[lane] / unit - lowest) &
+                 (mask == ALL_LANES ? UINT32_MAX : lane_in(mask, lane));
     return !wrong;
 }
 
@@ -39,17 +42,16 @@ __attribute__((noinline)) static LanePattern *learn(Warp *warp, const Op *op, La
     if (kind == ADDRESS_WIDE) {
         const uint64_t *addresses = wide(warp, op->slots[ADDRESS_SLOT]);
         uint64_t origin = addresses[first_lane(mask)] - BIAS;
-        VECTOR_LANES(lane)
-        {
+        VECTOR_LANES (lane) {
             distances[lane] = (uint32_t)(addresses[lane] - origin);
             far |= (addresses[lane] - origin) & (uint64_t)(int64_t)(int32_t)lane_in(mask, lane);
         }
     } else {
-        const uint32_t *values = narrow(warp, op->slots[kind == ADDRESS_INDEXED ? INDEX_SLOT : ADDRESS_SLOT]);
+        const uint32_t *values =
+            narrow(warp, op->slots[kind == ADDRESS_INDEXED ? INDEX_SLOT : ADDRESS_SLOT]);
         unsigned shift = kind == ADDRESS_INDEXED ? (unsigned)__builtin_ctz(width) : 0;
         uint32_t origin = values[first_lane(mask)] - (BIAS >> shift), bits = 0;
-        VECTOR_LANES(lane)
-        {
+        VECTOR_LANES (lane) {
             distances[lane] = (values[lane] - origin) << shift;
             bits |= (values[lane] - origin) & lane_in(mask, lane);
         }
@@ -58,14 +60,12 @@ __attribute__((noinline)) static LanePattern *learn(Warp *warp, const Op *op, La
     if (far >= LARGEST_SPAN || far & (width - 1))
         return NULL;
     uint32_t lowest = UINT32_MAX, highest = 0;
-    VECTOR_LANES(lane)
-    {
+    VECTOR_LANES (lane) {
         lowest = MIN(lowest, distances[lane] | ~lane_in(mask, lane));
         highest = MAX(highest, distances[lane] & lane_in(mask, lane));
     }
     LanePattern pattern;
-    VECTOR_LANES(lane)
-    {
+    VECTOR_LANES (lane) {
         pattern.offsets[lane] = (distances[lane] - lowest) & lane_in(mask, lane);
         distances[lane] = TRUTH(distances[lane] == lowest);
     }
@@ -78,10 +78,12 @@ __attribute__((noinline)) static LanePattern *learn(Warp *warp, const Op *op, La
 }
 
 // The host address of the pattern's lowest byte, once the observers have been told; or null.
-INLINE char *locate(Warp *warp, const Op *op, Site *site, LaneMask mask, AddressKind kind, unsigned width)
+INLINE char *locate(Warp *warp, const Op *op, Site *site, LaneMask mask, AddressKind kind,
+                    unsigned width)
 {
     LanePattern *pattern = site->access.pattern;
-    if (!LIKELY(pattern->mask == mask && pattern->width == width && pattern->space == site->access.space &&
+    if (!LIKELY(pattern->mask == mask && pattern->width == width &&
+                pattern->space == site->access.space &&
                 (LIKELY(mask == ALL_LANES) ? matches(warp, op, pattern, ALL_LANES, kind, width)
                                            : matches(warp, op, pattern, mask, kind, width)))) {
         if (!site->region.size || !(pattern = learn(warp, op, mask, kind, width)))
@@ -113,7 +115,9 @@ static HANDLER(run_indexed_plainly)
     uint64_t base = wide(warp, op->slots[ADDRESS_SLOT])[0], width = ptx_access_width(access);
     const uint32_t *indices = narrow(warp, op->slots[INDEX_SLOT]);
     EACH_LANE (lane)
-        warp->scratch[lane] = base + width * (access->types[1] == PTX_S32 ? (uint64_t)(int32_t)indices[lane] : indices[lane]);
+        warp->scratch[lane] =
+            base + width * (access->types[1] == PTX_S32 ? (uint64_t)(int32_t)indices[lane]
+                                                        : indices[lane]);
     return plain_run(warp, op, mask);
 }
 
@@ -150,7 +154,9 @@ INLINE void move_lane(char *const *slots, unsigned lane, char *bytes, Shape shap
 {
     for (unsigned i = 0; i < shape.count; i++, bytes += shape.bytes) {
         if (shape.variety == STORE)
-            write_element(bytes, shape.is_wide ? ((uint64_t *)slots[i])[lane] : ((uint32_t *)slots[i])[lane], shape);
+            write_element(
+                bytes, shape.is_wide ? ((uint64_t *)slots[i])[lane] : ((uint32_t *)slots[i])[lane],
+                shape);
         else if (shape.is_wide)
             ((uint64_t *)slots[i])[lane] = read_element(bytes, shape);
         else
@@ -171,7 +177,8 @@ INLINE void move_octets(char *const *slots, const LanePattern *pattern, char *lo
     }
 }
 
-INLINE void move(Warp *warp, const Op *op, const Site *site, char *lowest, LaneMask mask, Shape shape)
+INLINE void move(Warp *warp, const Op *op, const Site *site, char *lowest, LaneMask mask,
+                 Shape shape)
 {
     const LanePattern *pattern = site->access.pattern;
     char *slots[4];
@@ -199,16 +206,18 @@ INLINE uint64_t sum_of(uint64_t a, uint64_t b, bool is_shared, Shape shape)
         return double_bits(double_of(a) + double_of(b));
     float x = float_of((uint32_t)a), y = float_of((uint32_t)b);
     // The adder in L2 flushes subnormals.
-    return float_bits(float_canonical(is_shared ? x + y : float_flush(float_flush(x) + float_flush(y))));
+    return float_bits(
+        float_canonical(is_shared ? x + y : float_flush(float_flush(x) + float_flush(y))));
 }
 
-#define ADD_ATOMICALLY(Word)                                                                  \
-    Word old = __atomic_load_n((Word *)bytes, __ATOMIC_RELAXED);                              \
-    if (shape.variety == ADD_INTEGER)                                                         \
-        return __atomic_fetch_add((Word *)bytes, (Word)value, __ATOMIC_SEQ_CST);              \
-    while (!__atomic_compare_exchange_n((Word *)bytes, &old, (Word)sum_of(old, value, false, shape), \
-                                        true, __ATOMIC_SEQ_CST, __ATOMIC_RELAXED))            \
-        continue;                                                                             \
+#define ADD_ATOMICALLY(Word)                                                          \
+    Word old = __atomic_load_n((Word *)bytes, __ATOMIC_RELAXED);                      \
+    if (shape.variety == ADD_INTEGER)                                                 \
+        return __atomic_fetch_add((Word *)bytes, (Word)value, __ATOMIC_SEQ_CST);      \
+    while (!__atomic_compare_exchange_n((Word *)bytes, &old,                          \
+                                        (Word)sum_of(old, value, false, shape), true, \
+                                        __ATOMIC_SEQ_CST, __ATOMIC_RELAXED))          \
+        continue;                                                                     \
     return old
 
 INLINE uint64_t add_atomically(char *bytes, uint64_t value, Shape shape)
@@ -219,29 +228,34 @@ INLINE uint64_t add_atomically(char *bytes, uint64_t value, Shape shape)
     ADD_ATOMICALLY(uint32_t);
 }
 
-INLINE void add(Warp *warp, const Op *op, const Site *site, char *lowest, LaneMask mask, Shape shape)
+INLINE void add(Warp *warp, const Op *op, const Site *site, char *lowest, LaneMask mask,
+                Shape shape)
 {
     const uint32_t *offsets = site->access.pattern->offsets;
     const Buffer *buffer = site->access.buffer;
     bool is_private = !buffer || (buffer->kind == BUFFER_DEVICE && !warp->worker->run->has_helpers);
-    char *result = (char *)warp + op->slots[DATA_SLOTS], *operand = (char *)warp + op->slots[DATA_SLOTS + 1];
+    char *result = (char *)warp + op->slots[DATA_SLOTS],
+         *operand = (char *)warp + op->slots[DATA_SLOTS + 1];
     size_t stride = site->region.lane_stride;
     EACH_ACTIVE_LANE (lane, mask) {
         char *bytes = lowest + offsets[lane] + lane * stride;
         uint64_t value = read_element(operand + lane * shape.bytes, shape);
-        uint64_t old = is_private ? read_element(bytes, shape) : add_atomically(bytes, value, shape);
+        uint64_t old =
+            is_private ? read_element(bytes, shape) : add_atomically(bytes, value, shape);
         if (is_private)
             write_element(bytes, sum_of(old, value, !buffer, shape), shape);
         write_element(result + lane * shape.bytes, old, shape);
     }
 }
 
-INLINE const Op *access_memory(Warp *warp, const Op *op, LaneMask mask, AddressKind kind, Shape shape)
+INLINE const Op *access_memory(Warp *warp, const Op *op, LaneMask mask, AddressKind kind,
+                               Shape shape)
 {
     Site *site = &warp->sites[op->site];
     char *lowest = locate(warp, op, site, mask, kind, shape.bytes * shape.count);
     if (!LIKELY(lowest))
-        return kind == ADDRESS_INDEXED ? run_indexed_plainly(warp, op, mask) : plain_run(warp, op, mask);
+        return kind == ADDRESS_INDEXED ? run_indexed_plainly(warp, op, mask)
+                                       : plain_run(warp, op, mask);
     if (shape.variety >= ADD_INTEGER)
         add(warp, op, site, lowest, mask, shape);
     else

@@ -50,4 +50,7 @@ static HANDLER(guard)
 
 const InstructionSet FOR_ISA(isa_set) = {
     {FOR_ISA(isa_integers), FOR_ISA(isa_floats), FOR_ISA(isa_exchanges)},
-    FOR_ISA(isa_accesses), jump, branch, guard};
+    FOR_ISA(isa_accesses),
+    jump,
+    branch,
+    guard};

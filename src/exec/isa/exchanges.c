@@ -9,18 +9,17 @@ INLINE void put(Warp *warp, const Op *op, unsigned place, const uint32_t *lanes,
         merge_narrow(narrow(warp, op->slots[place]), lanes, mask);
 }
 
-#define UNPACK(name, slot_of, bits)                                        \
-    static HANDLER(name)                                                   \
-    {                                                                      \
-        _Alignas(64) uint32_t low[WARP_SIZE], high[WARP_SIZE];             \
-        VECTOR_LANES(lane)                                                         \
-        {                                                                  \
+#define UNPACK(name, slot_of, bits)                                               \
+    static HANDLER(name)                                                          \
+    {                                                                             \
+        _Alignas(64) uint32_t low[WARP_SIZE], high[WARP_SIZE];                    \
+        VECTOR_LANES (lane) {                                                     \
             low[lane] = slot_of(warp, op->slots[2])[lane] & ~0U >> (32 - (bits)); \
-            high[lane] = slot_of(warp, op->slots[2])[lane] >> (bits);      \
-        }                                                                  \
-        put(warp, op, 0, low, mask);                                       \
-        put(warp, op, 1, high, mask);                                      \
-        NEXT;                                                              \
+            high[lane] = slot_of(warp, op->slots[2])[lane] >> (bits);             \
+        }                                                                         \
+        put(warp, op, 0, low, mask);                                              \
+        put(warp, op, 1, high, mask);                                             \
+        NEXT;                                                                     \
     }
 
 UNPACK(unpack_32, narrow, 16)
@@ -36,9 +35,9 @@ INLINE const Op *shuffle(Warp *warp, const Op *op, LaneMask mask, PtxModifier mo
     const uint32_t *distances = narrow(warp, op->slots[results + 1]);
     const uint32_t *bounds = narrow(warp, op->slots[results + 2]);
     _Alignas(64) uint32_t from[WARP_SIZE], in_range[WARP_SIZE], fetched[WARP_SIZE];
-    VECTOR_LANES(lane)
-    {
-        int32_t self = (int32_t)lane, distance = distances[lane] & 31, segment = bounds[lane] >> 8 & 31;
+    VECTOR_LANES (lane) {
+        int32_t self = (int32_t)lane, distance = distances[lane] & 31,
+                segment = bounds[lane] >> 8 & 31;
         int32_t limit = (self & segment) | (int32_t)(bounds[lane] & 31 & ~(uint32_t)segment);
         int32_t other = mode == PTX_MOD_UP     ? self - distance
                         : mode == PTX_MOD_DOWN ? self + distance
@@ -47,8 +46,8 @@ INLINE const Op *shuffle(Warp *warp, const Op *op, LaneMask mask, PtxModifier mo
         in_range[lane] = TRUTH(mode == PTX_MOD_UP ? other >= limit : other <= limit);
         from[lane] = lane ^ ((lane ^ (uint32_t)other) & in_range[lane]);
     }
-    VECTOR_LANES(lane)
-    fetched[lane] = values[from[lane]];
+    VECTOR_LANES (lane)
+        fetched[lane] = values[from[lane]];
     put(warp, op, 0, fetched, mask);
     if (results == 2)
         put(warp, op, 1, in_range, mask);
@@ -62,19 +61,20 @@ INLINE const Op *vote(Warp *warp, const Op *op, LaneMask mask, PtxModifier mode)
     LaneMask ballot = mask_of(narrow(warp, op->slots[1]));
     const uint32_t *members = narrow(warp, op->slots[2]);
     _Alignas(64) uint32_t outcome[WARP_SIZE];
-    VECTOR_LANES(lane)
-    {
+    VECTOR_LANES (lane) {
         LaneMask group = mask & (members[lane] | lane_bits[lane]), votes = ballot & group;
-        outcome[lane] = mode == PTX_MOD_BALLOT ? votes : TRUTH(mode == PTX_MOD_ALL ? votes == group : votes != 0);
+        outcome[lane] = mode == PTX_MOD_BALLOT
+                            ? votes
+                            : TRUTH(mode == PTX_MOD_ALL ? votes == group : votes != 0);
     }
     put(warp, op, 0, outcome, mask);
     NEXT;
 }
 
-#define IN_MODE(name, family, mode)                      \
-    static HANDLER(name)                                 \
-    {                                                    \
-        return family(warp, op, mask, PTX_MOD_##mode);   \
+#define IN_MODE(name, family, mode)                    \
+    static HANDLER(name)                               \
+    {                                                  \
+        return family(warp, op, mask, PTX_MOD_##mode); \
     }
 
 IN_MODE(shuffle_up, shuffle, UP)

@@ -18,13 +18,15 @@ INLINE float flushed(float value)
 // Equal values may be zeros of either sign, and -0 is the smaller.
 INLINE float smaller(float a, float b)
 {
-    float ordered = float_select(a == b, float_of(float_bits(a) | float_bits(b)), float_select(a < b, a, b));
+    float ordered =
+        float_select(a == b, float_of(float_bits(a) | float_bits(b)), float_select(a < b, a, b));
     return canonical(float_select(isnan(b), a, ordered));
 }
 
 INLINE float larger(float a, float b)
 {
-    float ordered = float_select(a == b, float_of(float_bits(a) & float_bits(b)), float_select(a > b, a, b));
+    float ordered =
+        float_select(a == b, float_of(float_bits(a) & float_bits(b)), float_select(a > b, a, b));
     return canonical(float_select(isnan(b), a, ordered));
 }
 

@@ -36,7 +36,8 @@ INLINE uint32_t count_bits(uint32_t value)
 INLINE uint32_t pick_byte(uint32_t low, uint32_t high, uint32_t selectors, unsigned place)
 {
     uint32_t selector = selectors >> 4 * place;
-    uint32_t byte = (low ^ ((low ^ high) & TRUTH(selector & 4 ? 1 : 0))) >> 8 * (selector & 3) & 0xff;
+    uint32_t byte =
+        (low ^ ((low ^ high) & TRUTH(selector & 4 ? 1 : 0))) >> 8 * (selector & 3) & 0xff;
     return (selector & 8 ? (byte >> 7) * 0xff : byte) << 8 * place;
 }
 

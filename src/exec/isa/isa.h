@@ -31,7 +31,7 @@ typedef struct VectorAccess {
 } VectorAccess;
 
 typedef struct InstructionSet {
-    const VectorForm *forms[3];    // each ends with a zeroed row
+    const VectorForm *forms[3];   // each ends with a zeroed row
     const VectorAccess *accesses; // likewise
     Handler *jump, *branch, *guard;
 } InstructionSet;

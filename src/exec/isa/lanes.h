@@ -21,7 +21,7 @@
 #else
 #define INDEPENDENT _Pragma("GCC ivdep")
 #endif
-#define VECTOR_LANES(lane) INDEPENDENT EACH_LANE(lane)
+#define VECTOR_LANES(lane) INDEPENDENT EACH_LANE (lane)
 
 extern const VectorForm FOR_ISA(isa_integers)[], FOR_ISA(isa_floats)[], FOR_ISA(isa_exchanges)[];
 extern const VectorAccess FOR_ISA(isa_accesses)[];
@@ -29,7 +29,7 @@ extern const VectorAccess FOR_ISA(isa_accesses)[];
 // Copy the active lanes of the warp's scratch into the first slot, and go on.
 Handler FOR_ISA(isa_merge_narrow), FOR_ISA(isa_merge_wide);
 
-#define OCTET_BITS(first) \
+#define OCTET_BITS(first)                                                                       \
     1U << (first), 2U << (first), 4U << (first), 8U << (first), 16U << (first), 32U << (first), \
         64U << (first), 128U << (first)
 static const _Alignas(64) uint32_t lane_bits[WARP_SIZE] = {OCTET_BITS(0), OCTET_BITS(8),
@@ -49,7 +49,8 @@ INLINE LaneMask mask_of(const uint32_t *predicate)
         mask |= (LaneMask)_mm512_movepi32_mask(_mm512_loadu_si512(predicate + lane)) << lane;
 #elif defined __AVX2__
     for (unsigned lane = 0; lane < WARP_SIZE; lane += 8)
-        mask |= (LaneMask)_mm256_movemask_ps(_mm256_loadu_ps((const float *)predicate + lane)) << lane;
+        mask |= (LaneMask)_mm256_movemask_ps(_mm256_loadu_ps((const float *)predicate + lane))
+                << lane;
 #else
     EACH_LANE (lane)
         mask |= predicate[lane] & lane_bits[lane];
@@ -59,14 +60,14 @@ INLINE LaneMask mask_of(const uint32_t *predicate)
 
 INLINE void merge_narrow(uint32_t *to, const uint32_t *from, LaneMask mask)
 {
-    VECTOR_LANES(lane)
-    to[lane] ^= (to[lane] ^ from[lane]) & lane_in(mask, lane);
+    VECTOR_LANES (lane)
+        to[lane] ^= (to[lane] ^ from[lane]) & lane_in(mask, lane);
 }
 
 INLINE void merge_wide(uint64_t *to, const uint64_t *from, LaneMask mask)
 {
-    VECTOR_LANES(lane)
-    to[lane] ^= (to[lane] ^ from[lane]) & (uint64_t)(int64_t)(int32_t)lane_in(mask, lane);
+    VECTOR_LANES (lane)
+        to[lane] ^= (to[lane] ^ from[lane]) & (uint64_t)(int64_t)(int32_t)lane_in(mask, lane);
 }
 
 // The types of operands: how each is kept in a slot, seen by an expression, and written in a
@@ -97,59 +98,61 @@ typedef uint64_t SeenU64;  typedef int64_t SeenS64;
 
 #define TRUTH(condition) (-(uint32_t)(condition))
 
-#define SOURCE(place, Type) const Kept##Type *source##place = (void *)narrow(warp, op->slots[place]);
+#define SOURCE(place, Type) \
+    const Kept##Type *source##place = (void *)narrow(warp, op->slots[place]);
 #define OPERAND(name, place, Type) Seen##Type name = (Seen##Type)source##place[lane];
 
 // With all lanes active, or none to protect, the loop writes the result's slot itself.
-#define SURE_HANDLER(name, Result, sources, operands, expression)                             \
-    static HANDLER(name)                                                                      \
-    {                                                                                         \
-        bool is_direct = (mask | op->spare) == ALL_LANES;                                     \
+#define SURE_HANDLER(name, Result, sources, operands, expression)                              \
+    static HANDLER(name)                                                                       \
+    {                                                                                          \
+        bool is_direct = (mask | op->spare) == ALL_LANES;                                      \
         Kept##Result *result = is_direct ? (void *)narrow(warp, op->slots[0]) : warp->scratch; \
-        sources VECTOR_LANES(lane)                                                                    \
-        {                                                                                     \
-            operands result[lane] = (Kept##Result)(expression);                               \
-        }                                                                                     \
-        if (LIKELY(is_direct))                                                                \
-            NEXT;                                                                             \
-        return sizeof *result == 4 ? FOR_ISA(isa_merge_narrow)(warp, op, mask)                \
-                                   : FOR_ISA(isa_merge_wide)(warp, op, mask);                 \
+        sources VECTOR_LANES (lane)                                                            \
+        {                                                                                      \
+            operands result[lane] = (Kept##Result)(expression);                                \
+        }                                                                                      \
+        if (LIKELY(is_direct))                                                                 \
+            NEXT;                                                                              \
+        return sizeof *result == 4 ? FOR_ISA(isa_merge_narrow)(warp, op, mask)                 \
+                                   : FOR_ISA(isa_merge_wide)(warp, op, mask);                  \
     }
 
 // The same, but leaves the instruction to the plain path if `doubt` holds of an active lane, whose
 // result is `r`. That keeps rare cases, such as the payloads of NaNs, out of the loop.
-#define WARY_HANDLER(name, Result, sources, operands, expression, doubt)                  \
-    static HANDLER(name)                                                                  \
-    {                                                                                     \
-        _Alignas(64) Kept##Result result[WARP_SIZE];                                      \
-        __typeof__(_Generic(*result, double: 0L, uint64_t: 0L, default: 0)) doubts = 0;   \
-        sources VECTOR_LANES(lane)                                                                \
-        {                                                                                 \
-            operands Kept##Result r = result[lane] = (Kept##Result)(expression);          \
-            (void)r, doubts |= (doubt) ? -1 : 0;                                          \
-        }                                                                                 \
-        if (!LIKELY(!doubts))                                                             \
-            EACH_ACTIVE_LANE (lane, mask) {                                               \
-                operands Kept##Result r = (Kept##Result)(expression);                     \
-                if ((void)r, doubt)                                                       \
-                    return plain_run(warp, op, mask);                                     \
-            }                                                                             \
-        if (LIKELY((mask | op->spare) == ALL_LANES))                                      \
-            memcpy(narrow(warp, op->slots[0]), result, sizeof result);                    \
-        else if (sizeof *result == 4)                                                     \
-            merge_narrow(narrow(warp, op->slots[0]), (const uint32_t *)result, mask);     \
-        else                                                                              \
-            merge_wide(wide(warp, op->slots[0]), (const uint64_t *)result, mask);         \
-        NEXT;                                                                             \
+#define WARY_HANDLER(name, Result, sources, operands, expression, doubt)                   \
+    static HANDLER(name)                                                                   \
+    {                                                                                      \
+        _Alignas(64) Kept##Result result[WARP_SIZE];                                       \
+        __typeof__(_Generic(*result, double : 0L, uint64_t : 0L, default : 0)) doubts = 0; \
+        sources VECTOR_LANES (lane)                                                        \
+        {                                                                                  \
+            operands Kept##Result r = result[lane] = (Kept##Result)(expression);           \
+            (void)r, doubts |= (doubt) ? -1 : 0;                                           \
+        }                                                                                  \
+        if (!LIKELY(!doubts))                                                              \
+            EACH_ACTIVE_LANE (lane, mask) {                                                \
+                operands Kept##Result r = (Kept##Result)(expression);                      \
+                if ((void)r, doubt)                                                        \
+                    return plain_run(warp, op, mask);                                      \
+            }                                                                              \
+        if (LIKELY((mask | op->spare) == ALL_LANES))                                       \
+            memcpy(narrow(warp, op->slots[0]), result, sizeof result);                     \
+        else if (sizeof *result == 4)                                                      \
+            merge_narrow(narrow(warp, op->slots[0]), (const uint32_t *)result, mask);      \
+        else                                                                               \
+            merge_wide(wide(warp, op->slots[0]), (const uint64_t *)result, mask);          \
+        NEXT;                                                                              \
     }
 
 // A table is a list of rows X1, X2 or X3(care, name, spellings, result and source types,
 // expression of a, b and c[, doubt]), expanded once with the DEFINE macros and once with LIST.
 #define DEFINE1(care, name, spellings, R, A, ...) \
     care##_HANDLER(name, R, SOURCE(1, A), OPERAND(a, 1, A), __VA_ARGS__)
-#define DEFINE2(care, name, spellings, R, A, B, ...) \
-    care##_HANDLER(name, R, SOURCE(1, A) SOURCE(2, B), OPERAND(a, 1, A) OPERAND(b, 2, B), __VA_ARGS__)
-#define DEFINE3(care, name, spellings, R, A, B, C, ...)              \
+#define DEFINE2(care, name, spellings, R, A, B, ...)                                      \
+    care##_HANDLER(name, R, SOURCE(1, A) SOURCE(2, B), OPERAND(a, 1, A) OPERAND(b, 2, B), \
+                   __VA_ARGS__)
+#define DEFINE3(care, name, spellings, R, A, B, C, ...)             \
     care##_HANDLER(name, R, SOURCE(1, A) SOURCE(2, B) SOURCE(3, C), \
                    OPERAND(a, 1, A) OPERAND(b, 2, B) OPERAND(c, 3, C), __VA_ARGS__)
 #define LIST1(care, name, spellings, R, A, ...) {spellings, LETTER_##R ":" LETTER_##A, name},

@@ -1,0 +1,326 @@
+// The vector paths against the plain one, bit for bit: every vector form on edge and random
+// operands, every access on many address patterns, and random programs that branch and loop.
+#include "engine/rig.h"
+
+#include "exec/isa/isa.h"
+
+enum { THREADS = 256, ROW_BYTES = 8 * THREADS };
+
+static uint64_t edge_value(uint64_t *seed, char letter)
+{
+    static const uint32_t narrow_edges[] = {
+        0,          1,          2,          3,          31,         32,         33,
+        63,         64,         255,        0x7fff,     0x8000,     0xffff,     0x3c00,
+        0x7c00,     0x7bff,     0x007fffff, 0x00800000, 0x3f000000, 0x3f800000, 0x3fc00000,
+        0x40200000, 0x4b000000, 0x4f000000, 0x7f7fffff, 0x7f800000, 0x7fc00001, 0x7fffffff};
+    static const uint64_t wide_edges[] = {0,
+                                          1,
+                                          0xffffffff,
+                                          0x100000000,
+                                          0x000fffffffffffff,
+                                          0x3fe0000000000000,
+                                          0x3ff0000000000000,
+                                          0x41dfffffffe00000,
+                                          0x41e0000000000000,
+                                          0x7ff0000000000000,
+                                          0x7ff8000000000123,
+                                          0x7ff0000000000456,
+                                          0x7fffffffffffffff};
+    uint64_t choice = test_random(seed), bits = test_random(seed);
+    uint64_t sign = letter == 'w' ? UINT64_C(1) << 63 : 1U << 31;
+    if (choice % 4 == 0)
+        return bits;
+    if (choice % 4 == 1) // a float of ordinary size
+        return letter == 'w' ? (bits & 0x80ffffffffffffff) | 0x4000000000000000
+                             : (bits & 0x83ffffff) + 0x3e000000;
+    uint64_t edge = letter == 'w' ? wide_edges[bits % COUNT_OF(wide_edges)]
+                                  : narrow_edges[bits % COUNT_OF(narrow_edges)];
+    return choice & 16 ? edge : choice & 32 ? edge ^ sign : -edge;
+}
+
+static void add_to_digest(void *state, const ExecAccess *access)
+{
+    uint64_t *digest = state;
+    uint64_t base = access->base - (access->buffer ? access->buffer->address : 0);
+    *digest = bits_hash(access->pattern->offsets, sizeof access->pattern->offsets,
+                        *digest + base + bits_mix(access->pattern->mask + access->instruction));
+}
+
+static ExecWatch watch_block(void *context, unsigned worker, uint64_t block)
+{
+    (void)worker, (void)block;
+    return (ExecWatch){add_to_digest, context};
+}
+
+// Memory, counts and what observers were told must all agree.
+static void compare_paths(Rig *rig, unsigned blocks, unsigned threads, const char *what)
+{
+    size_t size = rig->buffer->size;
+    const void *input = arena_copy(&rig->arena, rig->words, size);
+    const uint32_t *expected = NULL;
+    uint64_t digest, expected_digest = 0;
+    rig->launch.observers[0] = (ExecObserver){&digest, watch_block};
+    EACH_PATH(path)
+    {
+        memcpy(rig->words, input, size);
+        digest = 0;
+        if (!rig_run(rig, path, blocks, threads))
+            fail_msg("%s: %s", what, rig->error.message);
+        digest = bits_hash(rig->result.counts, rig->listing->instructions.count * sizeof(ExecCount),
+                           digest);
+        if (!expected) {
+            expected = arena_copy(&rig->arena, rig->words, size);
+            expected_digest = digest;
+        }
+        for (size_t i = 0; i < RIG_WORDS; i++)
+            if (rig->words[i] != expected[i])
+                fail_msg("%s, path %d: word %zu is %08x, not %08x", what, path, i, rig->words[i],
+                         expected[i]);
+        if (digest != expected_digest)
+            fail_msg("%s, path %d: counts or accesses differ", what, path);
+    }
+    rig->launch.observers[0] = (ExecObserver){0};
+    rig_close(rig);
+}
+
+static const char *register_name(Arena *arena, char letter, size_t number)
+{
+    const char *prefix = letter == 'p' ? "p" : letter == 'h' ? "h" : letter == 'n' ? "r" : "rd";
+    return arena_format(arena, "%%%s%zu", prefix, number);
+}
+
+// Operand i lives in row i of the buffer.
+static void add_transfer(Text *body, char letter, size_t number, bool loads)
+{
+    const char *name = register_name(body->arena, letter == 'p' ? 'n' : letter, number);
+    int bits = letter == 'w' ? 64 : letter == 'h' ? 16 : 32;
+    if (letter == 'p' && !loads)
+        text_addf(body, "selp.u32 %s, 1, 0, %%p%zu;", name, number);
+    if (loads)
+        text_addf(body, "ld.global.b%d %s, [%%rd15+%zu];", bits, name, number * ROW_BYTES);
+    else
+        text_addf(body, "st.global.b%d [%%rd15+%zu], %s;", bits, number * ROW_BYTES, name);
+    if (letter == 'p' && loads)
+        text_addf(body, "setp.lt.s32 %%p%zu, %s, 0;", number, name);
+}
+
+static void add_instruction(Text *body, const char *mnemonic, const char *letters, size_t results)
+{
+    const char *names[6] = {0};
+    size_t count = strlen(letters);
+    for (size_t i = 0; i < count; i++)
+        names[i] = register_name(body->arena, letters[i], i);
+    if (strstr(mnemonic, ".sync"))
+        names[count - 1] = "-1";
+    if (text_starts_with(mnemonic, "fms") || text_starts_with(mnemonic, "fnma")) {
+        const char *type = strstr(mnemonic, ".rn") + 3;
+        const char *product = register_name(body->arena, letters[0], 9);
+        bool subtracts_product = mnemonic[1] == 'n';
+        text_addf(body, "mul%s %s, %s, %s; sub%s %s, %s, %s;", type, product, names[1], names[2],
+                  type, names[0], subtracts_product ? names[3] : product,
+                  subtracts_product ? product : names[3]);
+    } else if (text_starts_with(mnemonic, "mov") && count == 3) {
+        text_addf(body, results == 2 ? "%s {%s, %s}, %s;" : "%s %s, {%s, %s};", mnemonic, names[0],
+                  names[1], names[2]);
+    } else {
+        text_add(body, mnemonic);
+        for (size_t i = 0; i < count; i++)
+            text_addf(body, "%s%s", i == 0 ? " " : i < results ? "|" : ", ", names[i]);
+        text_add(body, ";");
+    }
+}
+
+static void compare_form(const char *mnemonic, const char *signature, uint64_t *seed)
+{
+    Arena arena = {0};
+    size_t results = strcspn(signature, ":");
+    const char *letters =
+        arena_format(&arena, "%.*s%s", (int)results, signature, signature + results + 1);
+    Text body = {&arena};
+    text_add(&body, "mad.wide.u32 %rd15, %id, 8, %base;");
+    for (size_t i = 0; letters[i]; i++)
+        add_transfer(&body, letters[i], i, true);
+    // The last warp runs it with some lanes only.
+    if (!strstr(mnemonic, ".sync"))
+        text_add(&body, "setp.gt.u32 %p15, %id, 240; @%p15 bra skip;");
+    add_instruction(&body, mnemonic, letters, results);
+    text_add(&body, "skip:");
+    for (size_t i = 0; i < results; i++)
+        add_transfer(&body, letters[i], i, false);
+    Rig *rig = rig_open("", text_string(&body));
+    uint64_t *rows = (uint64_t *)rig->words;
+    // Half the warps get no edge values, so that wary handlers do not always fall back.
+    for (size_t i = 0; i < strlen(letters) * THREADS; i++) {
+        uint64_t ordinary = letters[i / THREADS] == 'w'
+                                ? 0x4000000000000000 | test_random(seed) >> 8
+                                : 0x3f000000 + test_random(seed) % (1 << 26);
+        rows[i] = i & 32 ? edge_value(seed, letters[i / THREADS]) : ordinary;
+    }
+    compare_paths(rig, 1, THREADS, mnemonic);
+    arena_free(&arena);
+}
+
+// Tables give some forms spellings that PTX does not have, such as add.b32.
+static bool is_ptx(const char *mnemonic)
+{
+    static const char *const typed[] = {"add.b",    "sub.b",   "mul.lo.b",
+                                        "mad.lo.b", "mov.f16", "selp.f16"};
+    for (size_t i = 0; i < COUNT_OF(typed); i++)
+        if (text_starts_with(mnemonic, typed[i]))
+            return false;
+    return *mnemonic;
+}
+
+TEST(every_vector_form_agrees_with_the_plain_path)
+{
+    Arena arena = {0};
+    uint64_t seed = 1;
+    size_t compared = 0;
+    for (size_t i = 0; i < COUNT_OF(isa_set_portable.forms); i++)
+        for (const VectorForm *form = isa_set_portable.forms[i]; form->run; form++) {
+            Strings spellings = text_split(&arena, form->spellings, ' ');
+            ARRAY_EACH (mnemonic, &spellings)
+                if (is_ptx(*mnemonic)) {
+                    compare_form(*mnemonic, form->signature, &seed);
+                    compared++;
+                }
+        }
+    assert_true(compared > 300);
+    arena_free(&arena);
+}
+
+static Rig *open_with_random_words(const char *declarations, const char *body, uint64_t *seed)
+{
+    Rig *rig = rig_open(declarations, body);
+    for (size_t i = 0; i < RIG_WORDS; i++)
+        rig->words[i] = (uint32_t)test_random(seed);
+    return rig;
+}
+
+TEST(accesses_agree_on_every_pattern)
+{
+    static const char *const indices[] = {"mov.u32 %r0, %id;",
+                                          "shr.u32 %r0, %id, 3;",
+                                          "xor.b32 %r0, %id, 21;",
+                                          "mul.lo.u32 %r0, %id, 3;",
+                                          "shr.u32 %r0, %id, 4; mad.lo.u32 %r0, %r0, 24, %id;",
+                                          "ld.global.u8 %r0, [%own];"};
+    static const char *const masks[] = {"0", "8", "1", "30"};
+    static const struct {
+        const char *type, *registers;
+        int width;
+    } forms[] = {{"u8", "%h0", 1},
+                 {"s8", "%r1", 1},
+                 {"s16", "%r1", 2},
+                 {"u32", "%r1", 4},
+                 {"s32", "%rd1", 4},
+                 {"u64", "%rd1", 8},
+                 {"v2.u16", "{%h0, %h1}", 4},
+                 {"v4.u8", "{%h0, %h1, %h2, %h3}", 4},
+                 {"v2.f32", "{%r1, %r2}", 8},
+                 {"v4.u32", "{%r1, %r2, %r3, %r4}", 16},
+                 {"v2.u64", "{%rd1, %rd2}", 16}};
+    uint64_t seed = 2;
+    for (size_t i = 0; i < COUNT_OF(forms) * COUNT_OF(indices) * COUNT_OF(masks); i++) {
+        Arena arena = {0};
+        const char *type = forms[i % COUNT_OF(forms)].type,
+                   *data = forms[i % COUNT_OF(forms)].registers;
+        int width = forms[i % COUNT_OF(forms)].width;
+        Text body = {&arena};
+        text_addf(
+            &body,
+            "mov.u32 %%r1, 0; mov.u64 %%rd1, 0; and.b32 %%r9, %%id, %s; setp.ne.u32 %%p0, %%r9, 0;"
+            "@%%p0 ret; %s mul.wide.s32 %%rd8, %%r0, %d; add.s64 %%rd9, %%base, %%rd8;",
+            masks[i % COUNT_OF(masks)], indices[i / COUNT_OF(forms) / COUNT_OF(masks)], width);
+        text_addf(
+            &body,
+            "ld.global.%s %s, [%%rd9+16384]; mov.u32 %%r8, tile; mad.lo.u32 %%r8, %%r0, %d, %%r8;"
+            "st.shared.%s [%%r8], %s; bar.sync 0; ld.shared.%s %s, [%%r8];",
+            type, data, width, type, data, type, data);
+        text_addf(
+            &body,
+            "st.%s [%%rd9+32768], %s; st.global.u32 [%%own+49152], %%r1;"
+            "mad.wide.u32 %%rd7, %%id, 8, %%base; st.global.u64 [%%rd7+53248], %%rd1;"
+            "mad.wide.u32 %%rd6, %%r0, 4, %%base; atom.global.add.f32 %%r5, [%%rd6+57344], %%r1;"
+            "red.global.add.u32 [%%rd6+61440], %%r5;",
+            type, data);
+        compare_paths(
+            open_with_random_words(".shared .align 16 .b8 tile[8192];", text_string(&body), &seed),
+            2, 72, text_string(&body));
+        arena_free(&arena);
+    }
+}
+
+// Statements over %r0 to %r7. A loop at depth d counts in %r(8 + d).
+static void add_statements(Text *body, uint64_t *seed, unsigned depth)
+{
+    static const char *const operations[] = {"add.u32", "xor.b32", "mul.lo.u32", "sub.u32",
+                                             "min.s32"};
+    for (uint64_t left = 2 + test_random(seed) % 4; left; left--) {
+        uint64_t bits = test_random(seed), label = body->size;
+        unsigned a = bits >> 8 & 7, b = bits >> 12 & 7, c = bits >> 16 & 7,
+                 kind = bits % (depth < 3 ? 7 : 4);
+        const char *operation = operations[(bits >> 20) % COUNT_OF(operations)];
+        if (kind < 2) {
+            text_addf(body, "{ .reg .b32 t; mad.lo.u32 t, %%r%u, 5, %%t2; %s %%r%u, t, %%r%u; }", b,
+                      operation, a, c);
+        } else if (kind == 2) {
+            text_addf(body, "setp.lt.u32 %%p1, %%r%u, %%r%u; @!%%p1 %s %%r%u, %%r%u, 77;", b, c,
+                      operation, a, c);
+        } else if (kind == 3) {
+            text_addf(body,
+                      "{ .reg .b32 t; .reg .b64 w, p; and.b32 t, %%r%u, 255; cvt.s64.s32 w, t; "
+                      "shl.b64 w, w, 2;"
+                      "add.s64 p, %%base, w; ld.global.u32 %%r%u, [p+32768]; }",
+                      b, a);
+        } else if (kind < 6) {
+            text_addf(body, "setp.lt.u32 %%p0, %%r%u, %%r%u; @%%p0 bra else%lu;", a, b, label);
+            add_statements(body, seed, depth + 1);
+            text_addf(body, "bra end%lu; else%lu:", label, label);
+            add_statements(body, seed, depth + 1);
+            text_addf(body, "end%lu:", label);
+        } else {
+            text_addf(body, "and.b32 %%r%u, %%r%u, 3; top%lu:", 8 + depth, a, label);
+            add_statements(body, seed, depth + 1);
+            text_addf(body,
+                      "sub.u32 %%r%u, %%r%u, 1; setp.ge.s32 %%p0, %%r%u, 0; @%%p0 bra top%lu;",
+                      8 + depth, 8 + depth, 8 + depth, label);
+        }
+    }
+}
+
+// Threads that run alone share no slots, so they are a reference for those that diverge together.
+TEST(random_programs_give_each_lane_what_it_gets_alone)
+{
+    for (uint64_t program = 0; program < 60; program++) {
+        Arena arena = {0};
+        uint64_t seed = program;
+        Text body = {&arena};
+        text_add(&body, "and.b32 %t2, %id, 31;");
+        for (int i = 0; i < 8; i++)
+            text_addf(&body, "ld.global.u32 %%r%d, [%%own+%d];", i, 1024 * i);
+        add_statements(&body, &seed, 0);
+        for (int i = 0; i < 8; i++)
+            text_addf(&body, "st.global.u32 [%%own+%d], %%r%d;", 1024 * i, i);
+        uint64_t same_seed = seed;
+        Rig *alone = open_with_random_words("", text_string(&body), &same_seed);
+        Rig *together = open_with_random_words("", text_string(&body), &seed);
+        assert_true(rig_run(alone, EXEC_PATH_PLAIN, 80, 1));
+        together->launch.jobs = 2;
+        assert_true(rig_run(together, EXEC_PATH_BEST, 2, 40));
+        assert_memory_equal(alone->words, together->words, alone->buffer->size);
+        compare_paths(alone, 2, 40, text_string(&body));
+        rig_close(together);
+        arena_free(&arena);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_vector_form_agrees_with_the_plain_path),
+        cmocka_unit_test(accesses_agree_on_every_pattern),
+        cmocka_unit_test(random_programs_give_each_lane_what_it_gets_alone),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
