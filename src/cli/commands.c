@@ -85,6 +85,7 @@ const Command commands[COMMAND_COUNT] = {
     },
     [COMMAND_OCCUPANCY] = {
         .name = "occupancy",
+        .run = command_occupancy,
         .operands = "--block N [--registers N] [--shared BYTES]\nFILE [--kernel PATTERN] [--block N]",
         .summary = "how many blocks fit on a multiprocessor, and what limits them",
         .details = "Works from plain numbers or from a kernel. Names the limiter and the next "
@@ -94,6 +95,7 @@ const Command commands[COMMAND_COUNT] = {
     },
     [COMMAND_DEVICES] = {
         .name = "devices",
+        .run = command_devices,
         .operands = "[NAME|FILE]",
         .summary = "list the GPUs that can be modelled, or show one",
         .details = "With a name, shows each figure of that device and where it comes from.",
@@ -102,6 +104,7 @@ const Command commands[COMMAND_COUNT] = {
     },
     [COMMAND_EXPLAIN] = {
         .name = "explain",
+        .run = command_explain,
         .operands = "[RULE]",
         .summary = "list the rules, or show the page of one",
         .details = "A rule's page says what it finds, why that costs time, how to repair it and "

@@ -157,7 +157,7 @@ static double atomics_made(const Site *site)
 static void sum_in_warp(Trial *trial, Site *site, double factor)
 {
     double warps = (double)site->recorded->executed.warps;
-    double shuffles = SHUFFLES_IN_A_SUM * warps * MAX(1, site->recorded->bytes / 4);
+    double shuffles = SHUFFLES_IN_A_SUM * warps * MAX(1, site->recorded->bytes / 4.0);
     Cost better = *site->cost;
     edit_drop_repeats(&better, 1 / factor);
     better.machine = site->cost->machine;

@@ -93,7 +93,7 @@ static bool reshape(Trial *trial, Dim3 block)
     workload->dynamic_shared_bytes = (uint32_t)(workload->dynamic_shared_bytes * growth);
     trial->finding.repair = (Repair){.kind = REPAIR_BLOCK, .block = block};
     return workload->blocks >= workload->launches &&
-           occupancy_of(trial->device, trial_request(trial)).blocks > 0;
+           occupancy_of(trial->device, workload_request(&trial->workload)).blocks > 0;
 }
 
 static void try_block(Trial *best, const Trial *before, Dim3 block)
@@ -172,7 +172,7 @@ bool rule_block_shape(Trial *trial)
 static const char *say_size_fault(const Trial *trial, const Trial *before)
 {
     uint64_t threads = dim3_volume(before->workload.block);
-    Occupancy occupancy = occupancy_of(trial->device, trial_request(before));
+    Occupancy occupancy = occupancy_of(trial->device, workload_request(&before->workload));
     const char *blocks =
         SAY("blocks of %s", text_plural(trial->arena, threads, "thread", "threads"));
     if (trial_bound(before) == BOUND_BLOCK_START)
@@ -206,7 +206,7 @@ bool rule_block_size(Trial *trial)
         return false;
     ARRAY_EACH (site, &trial->sites)
         site->blame = 0;
-    Occupancy occupancy = occupancy_of(trial->device, trial_request(&before));
+    Occupancy occupancy = occupancy_of(trial->device, workload_request(&before.workload));
     finding->message = say_size_fault(trial, &before);
     finding->counted =
         SAY("%s blocks a launch; an SM holds %u of them, which is %u of its %u warps",

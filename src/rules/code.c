@@ -389,8 +389,7 @@ static void mark_purposes(Arena *arena, Code *code)
                        (step->inputs.traits & TRAIT_GATHERED);
         if (decides || uses_memory(step))
             add_reads(arena, &stored, step);
-        if (uses_memory(step) && step->base != CODE_NO_VALUE &&
-            instruction->spaces[0] <= PTX_GLOBAL)
+        if (instruction && step->base != CODE_NO_VALUE && instruction->spaces[0] <= PTX_GLOBAL)
             ARRAY_PUSH(arena, &addresses, step->base);
     }
     const bool *makes_data = slice(arena, code, &stored, uses_memory);

@@ -21,8 +21,7 @@ static Site *block_start(const Trial *trial, const Site *site, uint32_t block)
 
 static bool diverges(const Site *site)
 {
-    return site->recorded->executed.divergent > 0 && block_of(site)->successors.count > 1 &&
-           site->cost->machine.warp_instructions >= 0;
+    return site->recorded->executed.divergent > 0 && block_of(site)->successors.count > 1;
 }
 
 static bool leaves_loop(const Site *site)
@@ -50,65 +49,54 @@ static double pack(Trial *trial, Site *site, double factor, bool keep_waits)
     return saved;
 }
 
-// Whether an access or a shuffle ties the lanes' places to their work.
-static bool is_barrier(const Site *site)
-{
-    return ptx_class(site->step->instruction) == PTX_CLASS_BARRIER;
-}
-
 // Loops
 
-// How full the warps are that come to a loop. Unrolling puts a test of the trip count, on the
-// loop's own line, in front of it, and lanes with few trips part there.
-static double fullness_before(const Trial *trial, const Site *exit, uint32_t header)
+static bool ends_varying_loop(const Site *site)
 {
-    const Site *first = block_start(trial, exit, header);
-    double fullest = 0;
-    for (const Site *site = first - 1; first && site >= trial->sites.items; site--) {
-        if (site->step->flow != exit->step->flow || is_barrier(site))
+    return ptx_class(site->step->instruction) == PTX_CLASS_CONTROL && leaves_loop(site) &&
+           (site->step->inputs.traits & TRAIT_THREAD || diverges(site));
+}
+
+// Unrolling puts tests of the trip count in front of a loop, on the loop's own line. Lanes with few
+// trips part there, and never reach its end.
+static bool guards_loop(const Site *branch, const Site *exit)
+{
+    return branch < exit && branch->recorded->at.line == exit->recorded->at.line &&
+           !code_in_loop(branch->step, exit->step->flow, code_loop(exit->step));
+}
+
+// How full the warps are that come to a loop: since the last branch that is not its own, and within
+// the loop around it.
+static double fullness_before(const Trial *trial, const Site *first, const Site *exit)
+{
+    const PtxFlow *flow = exit->step->flow;
+    uint32_t outer = flow->blocks.items[code_loop(exit->step)].outer_loop;
+    double fullest = fullness(first);
+    for (const Site *site = first; site-- > trial->sites.items && site->step->flow == flow;) {
+        if (outer != PTX_NO_BLOCK && !code_in_loop(site->step, flow, outer))
             break;
-        if (code_loop(site->step) != PTX_NO_BLOCK &&
-            !ptx_loop_holds(exit->step->flow, code_loop(site->step), header))
+        if (code_loop(site->step) != outer)
             continue;
-        bool own_line = site->recorded->at.line == exit->recorded->at.line;
-        if (fullest && diverges(site) && !own_line)
+        if (diverges(site) && !guards_loop(site, exit))
             break;
         fullest = MAX(fullest, fullness(site));
     }
     return fullest;
 }
 
-// A loop is uneven if its trip count differs between lanes, whether or not they part at its end.
-static bool is_uneven(const Trial *trial, const Site *exit)
-{
-    if (!leaves_loop(exit))
-        return false;
-    if (diverges(exit))
-        return true;
-    ARRAY_EACH (site, &trial->sites)
-        if (site < exit && diverges(site) && site->recorded->at.line == exit->recorded->at.line &&
-            exit->step->inputs.traits & TRAIT_THREAD)
-            return true;
-    return false;
-}
-
 bool rule_uneven_loop(Trial *trial)
 {
-    double before = trial->workload.cost.machine.warp_instructions, least = WARP_SIZE;
-    bool *done = ARENA_ARRAY(trial->arena, bool, trial->sites.count + 1);
+    double before = trial->workload.cost.machine.warp_instructions;
+    bool *packed = ARENA_ARRAY(trial->arena, bool, trial->sites.count + 1);
     ARRAY_EACH (exit, &trial->sites) {
-        if (ptx_class(exit->step->instruction) != PTX_CLASS_CONTROL || !is_uneven(trial, exit))
-            continue;
         uint32_t header = code_loop(exit->step);
-        const Site *first = block_start(trial, exit, header);
-        double factor = first ? fullness(first) / fullness_before(trial, exit, header) : 1;
-        if (!(factor < 0.95) || done[first - trial->sites.items] ||
-            exit->cost->machine.warp_instructions <
-                exit->recorded->cost.machine.warp_instructions / 100)
+        const Site *first = ends_varying_loop(exit) ? block_start(trial, exit, header) : NULL;
+        if (!first || packed[first - trial->sites.items])
             continue;
-        done[first - trial->sites.items] = true;
+        packed[first - trial->sites.items] = true;
+        double factor = fullness(first) / fullness_before(trial, first, exit);
         ARRAY_EACH (site, &trial->sites)
-            if (code_in_loop(site->step, exit->step->flow, header))
+            if (factor < 0.95 && code_in_loop(site->step, exit->step->flow, header))
                 exit->blame += pack(trial, site, factor, false);
     }
     const Site *exit = trial_culprit(trial);
@@ -118,11 +106,11 @@ bool rule_uneven_loop(Trial *trial)
     double after = trial->workload.cost.machine.warp_instructions;
     Imbalance *imbalance = &trial->workload.imbalance;
     imbalance->longest = (imbalance->longest + 1) * before / MAX(after, 1) - 1;
-    least = fullness(block_start(trial, exit, code_loop(exit->step)));
+    double lanes = fullness(block_start(trial, exit, code_loop(exit->step)));
 
     Finding *finding = &trial->finding;
     finding->message =
-        SAY("each warp loops as long as its slowest lane, with %.2g of 32 lanes at work", least);
+        SAY("each warp loops as long as its slowest lane, with %.2g of 32 lanes at work", lanes);
     finding->counted =
         SAY("%s instructions; in full warps the same work is %s", COUNT(before), COUNT(after));
     finding->help = "sort the work so that a warp's lanes loop equally often, or share each long "
@@ -187,22 +175,19 @@ static void pack_arms(Trial *trial, Site *branch)
     arena_free(&scratch);
 }
 
-// The tests that unrolling puts around a loop belong to that loop.
 static bool counts_trips(const Trial *trial, const Site *branch)
 {
     ARRAY_EACH (site, &trial->sites)
-        if (site->recorded->at.line == branch->recorded->at.line &&
-            ptx_class(site->step->instruction) == PTX_CLASS_CONTROL && leaves_loop(site) &&
-            site->step->inputs.traits & TRAIT_THREAD && site >= branch)
+        if (ends_varying_loop(site) && guards_loop(branch, site))
             return true;
-    return false;
+    return leaves_loop(branch);
 }
 
 bool rule_divergent_branch(Trial *trial)
 {
     double before = trial->workload.cost.machine.warp_instructions;
     ARRAY_EACH (site, &trial->sites)
-        if (diverges(site) && !leaves_loop(site) && !counts_trips(trial, site))
+        if (diverges(site) && !counts_trips(trial, site))
             pack_arms(trial, site);
     const Site *branch = trial_culprit(trial);
     if (!branch)

@@ -14,7 +14,7 @@ static bool waits_on_latency(const Trial *trial)
 
 static double resident_warps(const Trial *trial)
 {
-    Occupancy occupancy = occupancy_of(trial->device, trial_request(trial));
+    Occupancy occupancy = occupancy_of(trial->device, workload_request(&trial->workload));
     double blocks = MIN(occupancy.blocks, ceil(trial_blocks(trial) / trial->device->sm_count));
     return blocks * (double)divide_up(dim3_volume(trial->workload.block), WARP_SIZE);
 }
@@ -49,7 +49,7 @@ static bool use_fewer_registers(Trial *trial, OccupancyRequest next)
 
 bool rule_low_occupancy(Trial *trial)
 {
-    OccupancyRequest request = trial_request(trial), next;
+    OccupancyRequest request = workload_request(&trial->workload), next;
     Occupancy now = occupancy_of(trial->device, request);
     if (!trial->code || !now.blocks || !waits_on_latency(trial) ||
         (now.limiter != LIMITER_REGISTERS && now.limiter != LIMITER_SHARED) ||
@@ -122,7 +122,7 @@ static void try_more_blocks(Trial *best, const Trial *before)
     bool strides = strides_over_grid(before);
     double blocks = trial_blocks(before), most = blocks * most_split(before);
     double wave = (double)before->device->sm_count *
-                  MAX(1, occupancy_of(before->device, trial_request(before)).blocks);
+                  MAX(1, occupancy_of(before->device, workload_request(&before->workload)).blocks);
     const double counts[] = {MIN(wave, most), MIN(4 * wave, most), MIN(32 * wave, most)};
     for (size_t i = 0; i < COUNT_OF(counts); i++) {
         Trial attempt = trial_copy(before);

@@ -133,7 +133,8 @@ static bool could_be_tiled(const Trial *trial, const Site *site)
     return site_is_global_load(site) && instruction->opcode == PTX_OP_LD &&
            !ptx_has(instruction, PTX_MOD_VOLATILE) &&
            !(site->step->address.traits & (TRAIT_GATHERED | TRAIT_COORDINATE)) &&
-           site->geometry->worst_waste < 2 * WARP_SIZE / MIN(trial->workload.block.x, WARP_SIZE) &&
+           site->geometry->worst_waste <
+               2.0 * WARP_SIZE / MIN(trial->workload.block.x, WARP_SIZE) &&
            !reuse_is_table(trial, site);
 }
 

@@ -194,14 +194,6 @@ double trial_blocks(const Trial *trial)
     return trial->workload.blocks / MAX(trial->workload.launches, 1);
 }
 
-OccupancyRequest trial_request(const Trial *trial)
-{
-    const Workload *workload = &trial->workload;
-    return (OccupancyRequest){dim3_volume(workload->block), workload->resources.registers,
-                              workload->resources.shared_bytes + workload->dynamic_shared_bytes,
-                              workload->resources.barriers};
-}
-
 bool site_is_global(const Site *site)
 {
     return site->recorded->bytes && site->recorded->space == PTX_GLOBAL &&

@@ -71,7 +71,6 @@ void trial_show(Trial *trial, const Site *site);
 const ProfileBuffer *trial_buffer(const Trial *trial, const Site *site); // or null
 bool trial_has_barriers(const Trial *trial);
 double trial_blocks(const Trial *trial); // in one launch
-OccupancyRequest trial_request(const Trial *trial);
 
 // A global load or store in the user's code.
 bool site_is_global(const Site *site);

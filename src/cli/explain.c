@@ -1,0 +1,47 @@
+// `warplint explain`: the list of rules, or one rule's page as docs/rules has it.
+#include "cli/commands.h"
+#include "cli/output.h"
+#include "report/terminal.h"
+#include "rules/rules.h"
+
+static void list_rules(Terminal *terminal)
+{
+    for (RuleId rule = 0; rule < RULE_COUNT; rule++) {
+        if (!rule || rules[rule].group != rules[rule - 1].group)
+            terminal_print(terminal, STYLE_STRONG, "%s%s\n", rule ? "\n" : "",
+                           rules_group_name(rules[rule].group));
+        terminal_print(terminal, STYLE_PLAIN, "  %-21s%s\n", rules[rule].name, rules[rule].summary);
+    }
+    terminal_print(terminal, STYLE_PLAIN, "\n`warplint explain RULE` shows a rule's page.\n");
+}
+
+// Markdown reads well as it is, once headings stand out and code is indented.
+static void show_page(Arena *arena, Terminal *terminal, const char *page)
+{
+    Strings lines = text_split(arena, page, '\n');
+    bool in_code = false;
+    ARRAY_EACH (line, &lines) {
+        if (text_starts_with(*line, "```"))
+            in_code = !in_code;
+        else if (**line || line + 1 < lines.items + lines.count)
+            terminal_print(terminal, !in_code && **line == '#' ? STYLE_STRONG : STYLE_PLAIN,
+                           "%s%s\n", in_code && **line ? "    " : "", *line);
+    }
+}
+
+bool command_explain(Arena *arena, const Options *options, Error *error)
+{
+    Text text = {arena};
+    Terminal terminal = {&text, output_has_colour(options)};
+    if (!options->inputs.count)
+        list_rules(&terminal);
+    ARRAY_EACH (name, &options->inputs) {
+        RuleId rule;
+        if (!rules_find(*name, &rule, error))
+            return false;
+        if (text.size)
+            text_add(&text, "\n");
+        show_page(arena, &terminal, rules_page(rule));
+    }
+    return output_text(options, text_string(&text), error);
+}

@@ -1,0 +1,90 @@
+"""The kernel rules, on the examples that their pages show, against the H100 times that the pages give."""
+
+import re
+
+import pytest
+from conftest import ROOT, analyse_once
+
+NOTES_ON_H100 = {"misaligned-access", "double-precision"}
+EXAMPLES = {
+    name.replace("_", "-"): path
+    for path in sorted((ROOT / "examples" / "rules").glob("*.cu"))
+    for name in re.findall(r" (\w+)_slow\(", path.read_text())
+}
+
+
+def run(path):
+    return analyse_once("--caches", "cold", "--nvcc", "-O2", path)
+
+
+def kernel_of(result, rule, ending):
+    (name,) = [k["name"] for k in result.report["kernels"] if k["name"].startswith(rule.replace("-", "_") + ending)]
+    return name
+
+
+def finding_of(rule):
+    result = run(EXAMPLES[rule])
+    (finding,) = result.findings(rule, kernel_of(result, rule, "_slow"))
+    return finding
+
+
+def page_of(rule):
+    return (ROOT / "docs" / "rules" / f"{rule}.md").read_text()
+
+
+@pytest.mark.parametrize("rule", EXAMPLES)
+def test_the_slow_kernel_draws_its_rule_and_no_other_warning(rule):
+    result, finding = run(EXAMPLES[rule]), finding_of(rule)
+    assert finding["level"] == ("note" if rule in NOTES_ON_H100 else "warning")
+    assert {f["rule"] for f in result.warnings(kernel=kernel_of(result, rule, "_slow"))} <= {rule}
+    assert finding["file"].endswith(EXAMPLES[rule].name)
+    assert f"{rule}: same results" in result.stdout
+
+
+@pytest.mark.parametrize("rule", EXAMPLES)
+def test_the_repaired_kernel_is_rid_of_it(rule):
+    result = run(EXAMPLES[rule])
+    # A sum in the warp leaves one in the block to be had.
+    expected = {rule} if rule == "atomic-contention" else set()
+    assert {f["rule"] for f in result.warnings(kernel=kernel_of(result, rule, "_fast"))} == expected
+
+
+@pytest.mark.parametrize("rule", EXAMPLES)
+def test_the_gain_is_close_to_the_measured_one(rule):
+    slow, fast = re.search(r"H100: ([\d.]+) us, and ([\d.]+) us repaired", page_of(rule)).groups()
+    assert 1 / 1.5 <= finding_of(rule)["kernel_speedup"] / (float(slow) / float(fast)) <= 1.5
+
+
+@pytest.mark.parametrize("rule", EXAMPLES)
+def test_the_page_shows_the_example_as_it_is(rule):
+    source = EXAMPLES[rule].read_text()
+    for line in re.search(r"```cuda\n(.*?)```", page_of(rule), re.S).group(1).splitlines():
+        assert line in source
+
+
+@pytest.mark.parametrize(
+    ("rule", "on_line", "in_help"),
+    [
+        ("uncoalesced-access", "2 * in[row * width + column]", "swap the x and y"),
+        ("struct-layout", "THREAD * fields + f", "tiles of 32"),
+        ("misaligned-access", "in[i] > 0", "8,192 bytes"),
+        ("bank-conflict", "= tile[x][y]", "tile"),
+        ("double-promotion", "0.9 * x", "0.5f"),
+        ("divergent-branch", "THREAD % 2", "whole warps"),
+        ("uneven-loop", "s < steps", "sort"),
+        ("cas-loop", "atomicCAS", "atomicAdd"),
+        ("debug-call", "printf", "compile it out"),
+        ("register-spill", "__launch_bounds__(256, 8)", "__launch_bounds__"),
+        ("block-size", "<<<N / 32, 32>>>", "256 threads"),
+        ("small-grid", "<<<16, 256>>>", "blocks"),
+    ],
+)
+def test_a_finding_has_the_line_and_the_repair(rule, on_line, in_help):
+    finding = finding_of(rule)
+    assert on_line in EXAMPLES[rule].read_text().splitlines()[finding["line"] - 1]
+    assert in_help in finding["help"]
+
+
+def test_findings_are_in_order_of_time_saved():
+    savings = [f["saving_us"] for f in run(EXAMPLES["bank-conflict"]).report["findings"]]
+    assert savings == sorted(savings, reverse=True)
