@@ -9,6 +9,7 @@
 const Command commands[COMMAND_COUNT] = {
     [COMMAND_RUN] = {
         .name = "run",
+        .run = command_run,
         .operands = "SOURCE... [-- ARGS]\nPROGRAM [-- ARGS]\n-- COMMAND...",
         .summary = "run a CUDA program on the CPU, and report its slow lines",
         .details = "Builds the sources with nvcc, runs the program on the CPU, and counts what the "
@@ -35,6 +36,7 @@ const Command commands[COMMAND_COUNT] = {
     },
     [COMMAND_FIX] = {
         .name = "fix",
+        .run = command_fix,
         .operands = "SOURCE... [-- ARGS]",
         .summary = "repair the source, and prove each repair",
         .details = "Each repair is built and run in a scratch copy, and kept only if the results "
