@@ -56,17 +56,32 @@
     X(double, l1_cycles, "latency of a global load that hits in L1")                               \
     X(double, l2_cycles, "latency of a global load that hits in L2")                               \
     X(double, dram_cycles, "latency of a global load from DRAM")                                   \
-    X(double, barrier_cycles, "a barrier at which no warp is late")                                \
+    X(double, branch_cycles, "what a taken branch adds to a warp's time")                          \
+    X(double, barrier_cycles, "a barrier at which no warp is late, less the time for each warp")   \
+    X(double, barrier_warp_cycles, "an SM's time for each warp at a barrier")                      \
     X(double, constant_pass_cycles, "an SM's time for each distinct address of a constant load")   \
+    X(double, constant_miss_cycles, "and more for each that misses the first constant cache")      \
+    X(double, shared_swap_cycles, "an SM's time for a turn of a compare-and-swap loop")            \
+    X(double, tensor_share, "share of tensor_flops that warp-wide matrix instructions reach")      \
     X(double, texture_lanes, "texture fetches an SM serves a cycle")                               \
     X(double, l1_usable_share, "share of what shared memory leaves of L1 that holds data")         \
     X(double, l2_usable_share, "share of L2 that distinct data can fill")                          \
     X(double, l2_dirty_share, "share of L2 that may wait to be written back")                      \
+    X(double, l2_port_bytes, "bytes that an SM reads from L2 a cycle")                             \
+    X(double, l2_line_packets, "the least that a write to a line costs, in sectors")               \
+    X(double, dram_read_growth, "share by which DRAM latency grows under a full load of reads")    \
+    X(double, dram_write_growth, "and besides when half of that load is writes")                   \
+    X(double, dram_straggler_share, "and for each doubling of the warps that wait together")       \
     X(double, dram_scattered_share, "share of dram_gbps that reads of lone sectors reach")         \
     X(double, atomic_address_ns, "time between atomics on one address")                            \
     X(double, atomic_sector_ns, "time between atomics on distinct sectors, over the device")       \
+    X(double, atomic_return_cost, "an atomic that returns a value, over one that does not")        \
+    X(double, atomic_swap_cost, "the same for a compare-and-swap")                                 \
+    X(double, swap_failure_share, "chance that a rival warp makes a compare-and-swap fail")        \
     X(double, block_start_ns, "time between the starts of blocks, over the device")                \
     X(double, block_turnover_cycles, "from a block's end until its successor runs")                \
+    X(double, warp_start_cycles, "and more for each of its warps")                                 \
+    X(double, cold_start_cycles, "what a launch adds when nothing that it needs is in L2")         \
     X(double, kernel_us, "duration of an empty kernel")                                            \
     X(double, launch_call_us, "host time of a launch call")                                        \
     X(double, graph_node_us, "what a kernel in a graph adds, in place of a launch call")           \

@@ -8,7 +8,7 @@
 
 // Keys keep 31 bits of an address, so that ABSENT is far from them all.
 #define ABSENT 0x80000000U
-enum { WORDS_PER_SECTOR = SECTOR_BYTES / BANK_BYTES, GROUP_SHIFT = 26 };
+enum { WORDS_PER_SECTOR = SECTOR_BYTES / BANK_BYTES, GROUP_SHIFT = 26, TAGS_PER_CYCLE = 4 };
 
 typedef struct Keys {
     uint32_t before[WARP_SIZE]; // all ABSENT, so that every lane has 31 before it
@@ -103,9 +103,10 @@ void access_global(const uint64_t addresses[WARP_SIZE], uint32_t mask, uint32_t 
         .partial_sectors =
             sectors - (any_complete ? count_complete_sectors(&window.keys, distances, bytes) : 0),
         .line_count = count_apart(distances, LINE_BYTES),
-        .wavefronts = bytes > BANK_BYTES ? access_shared(addresses, mask, bytes, true).wavefronts
-                                         : fullest_bank(&window.keys, distances, 0, WARP_SIZE),
     };
+    uint32_t passes = bytes > BANK_BYTES ? access_shared(addresses, mask, bytes, false).wavefronts
+                                         : fullest_bank(&window.keys, distances, 0, WARP_SIZE);
+    access->wavefronts = MAX(passes, (uint32_t)divide_up(access->line_count, TAGS_PER_CYCLE));
 }
 
 // The hardware interleaves a warp's stacks word by word, so each word of a lane is in another line.
@@ -276,6 +277,7 @@ AccessCollisions access_collisions(const uint64_t addresses[WARP_SIZE], uint32_t
     EACH_ACTIVE_LANE (lane, mask) {
         uint32_t key = window.keys.of[lane];
         collisions.distinct += turns[lane] == 0;
+        collisions.firsts |= (uint32_t)(turns[lane] == 0) << lane;
         collisions.most = MAX(collisions.most, turns[lane] + 1);
         window.keys.of[lane] = (key & ~(SECTOR_BYTES - 1U)) | turns[lane];
     }

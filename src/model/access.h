@@ -31,6 +31,7 @@ typedef enum SharedAtomic {
 // Lanes that name one address: an atomic serves them in turns.
 typedef struct AccessCollisions {
     uint32_t distinct; // addresses
+    uint32_t firsts;   // a mask with one lane for each
     uint32_t most;     // lanes on one address
     uint32_t sectors;  // summed over the turns
     uint32_t leaders;  // a mask with one lane for each of those

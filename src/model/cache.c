@@ -7,7 +7,7 @@ enum { WAYS = 4 };
 
 // Sets fill unevenly, so a cache starts to miss before it is full and still hits a little past
 // that. Each line's stay is therefore the capacity times a fixed factor within this much of one.
-static const double SPREAD = 0.3;
+static const double SPREAD = 0.2;
 
 void cache_create(Arena *arena, Cache *cache, uint64_t capacity, uint64_t lines)
 {

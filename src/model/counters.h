@@ -22,15 +22,16 @@
     X(texture_sectors, "distinct sectors in each fetch")                                       \
     X(l1_lines, "distinct 128-byte lines in each global or local request")                     \
     X(l1_wavefronts, "passes of global and local requests through the L1's data banks")        \
-    X(l2_write_sectors, "global and local sectors stored, since L1 writes through")            \
-    X(l2_write_lines, "the lines they are in, for each request")                               \
-    X(l2_partial_sectors, "those of them that are written only in part")                       \
+    X(atomic_wide_sectors,                                                                     \
+      "sectors of atomics that carry 8 bytes or more for each of several lanes")               \
+    X(cas_sectors, "sectors of compare-and-swaps in a loop")                                   \
     X(shared_load_instructions, "a warp's shared load")                                        \
     X(shared_store_instructions, "a warp's shared store")                                      \
     X(shared_atomic_instructions, "a warp's shared atomic")                                    \
     X(shared_wavefronts, "passes through the banks")                                           \
     X(shared_wavefronts_ideal, "the same with no conflict")                                    \
     X(shared_atomic_repeats, "extra turns for lanes whose shared atomics meet on an address")  \
+    X(shared_cas_turns, "turns round a compare-and-swap loop, if no other warp interferes")    \
     X(constant_requests, "a warp's load from constant memory")                                 \
     X(constant_passes, "distinct addresses in each")
 
@@ -38,6 +39,9 @@
 #define ESTIMATED_COUNTERS(X)                                                                 \
     X(l2_read_sectors, "sectors that missed in L1")                                           \
     X(l2_read_lines, "the lines they are in, for each request")                               \
+    X(l2_write_sectors, "global and local sectors stored, since L1 writes through")           \
+    X(l2_write_lines, "the lines they are in, for each request")                              \
+    X(l2_partial_lines, "those lines with a sector that is written only in part")             \
     X(l2_trips, "load requests that had to wait for L2 or beyond")                            \
     X(dram_trips, "load requests that had to wait for DRAM")                                  \
     X(dram_read_bytes, "fetched into L2")                                                     \
@@ -46,7 +50,11 @@
     X(footprint_bytes, "in sectors that the launch had not touched before")                   \
     X(reloaded_bytes, "loaded, lane by lane, from sectors that the block had touched before") \
     X(repeated_requests, "loads of what the warp had just accessed; stores over its own")     \
-    X(atomic_queue, "atomics that waited their turn on the launch's busiest address")
+    X(constant_misses, "constant passes that miss the first constant cache")                  \
+    X(atomic_queue, "atomics that waited their turn on the launch's busiest sector")          \
+    X(atomic_delay, "the longest wait at any sector or L2 slice, in turns of a float atomic") \
+    X(cas_overlap, "cas_sectors, times the chance that any one warp wants the same sector")   \
+    X(shared_cas_overlap, "the same for shared_cas_turns")
 
 #define COUNTERS(X) COUNTED_COUNTERS(X) ESTIMATED_COUNTERS(X)
 

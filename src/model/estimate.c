@@ -1,10 +1,9 @@
-// A launch ends when its busiest SM does. That SM runs its blocks in waves, and a wave takes the
-// longer of two times: the life of a block that never queues, and the time that the busiest unit
-// needs for all the wave's work. Near a tie, queues form and the wave takes longer than either.
+// A launch ends when its busiest SM does. That SM runs its blocks in waves. A wave lasts as long as
+// a block lives, and a block's life stretches as queues form at the units that it needs; so a wave
+// is never shorter than a block that never queues, nor than any unit needs for the wave's work.
 #include "model/estimate.h"
 
-#include "device/occupancy.h"
-#include "model/access.h"
+#include "model/demand.h"
 #include "support/bits.h"
 
 #include <math.h>
@@ -16,70 +15,151 @@ const char *const bound_names[BOUND_COUNT] = {BOUNDS(X)};
 const char *const bound_words[BOUND_COUNT] = {BOUNDS(X)};
 #undef X
 
-static double pipe_cycles(double warps, double lanes)
-{
-    return lanes > 0 ? warps * WARP_SIZE / lanes : 0;
-}
+static const struct {
+    Bound bound;
+    bool is_shared;
+    int abruptness;
+} units[UNIT_COUNT] = {
+#define X(constant, bound, is_shared, abruptness) {BOUND_##bound, is_shared, abruptness},
+    UNITS(X)
+#undef X
+};
 
-static void find_limits(const Device *device, const Workload *workload, double *limit_us)
+// One mean block, in cycles.
+typedef struct Block {
+    double busy[UNIT_COUNT]; // a shared unit's counts a block on every active SM
+    double life;             // if it never queued, with the wait for its successor
+    double idle;             // the part of that in which none of its warps can run
+    double dram_growth;      // what its waits for DRAM would gain at full load
+    double late;             // the part of its life that is due to barriers and uneven warps
+} Block;
+
+static Block mean_block(const Device *device, const Workload *workload, const Demand *demand,
+                        double active_sms)
 {
     const Counters *counters = &workload->cost.counters;
     const MachineCounts *machine = &workload->cost.machine;
-    const double *warps = machine->warps;
-    double rounds = ceil(workload->blocks / workload->launches / device->sm_count);
-    double us = rounds * workload->launches / workload->blocks / device->clock_mhz;
-    double spills = (machine->spill_load_sectors + machine->spill_store_sectors) / SECTORS_PER_LINE;
-    limit_us[BOUND_DRAM] =
-        (counters->dram_read_bytes + counters->dram_write_bytes +
-         counters->dram_scattered_bytes * (1 / device->dram_scattered_share - 1)) /
-        device->dram_gbps / 1e3;
-    limit_us[BOUND_L2] =
-        SECTOR_BYTES / 1e3 *
-        (counters->l2_read_sectors / device->l2_read_gbps +
-         (counters->l2_write_sectors + machine->spill_store_sectors) / device->l2_write_gbps);
-    limit_us[BOUND_L1] = us * (counters->l1_wavefronts + spills);
-    limit_us[BOUND_SHARED] = us * (counters->shared_wavefronts + warps[PIPE_SHUFFLE]);
-    limit_us[BOUND_CONSTANT] = us * (counters->constant_passes - counters->constant_requests) *
-                               device->constant_pass_cycles;
-    limit_us[BOUND_TEXTURE] = us * pipe_cycles(warps[PIPE_TEXTURE], device->texture_lanes);
-    limit_us[BOUND_ATOMICS] = fmax(counters->atomic_queue * device->atomic_address_ns,
-                                   (counters->global_atom_sectors + counters->global_red_sectors) *
-                                       device->atomic_sector_ns) /
-                              1e3;
-    limit_us[BOUND_ISSUE] = us * machine->warp_instructions / device->schedulers_per_sm;
-    limit_us[BOUND_FP32] = us * pipe_cycles(warps[PIPE_FP32], device->fp32_lanes);
-    limit_us[BOUND_INTEGER] = us * pipe_cycles(warps[PIPE_INTEGER], device->integer_lanes);
-    limit_us[BOUND_FP64] = us * pipe_cycles(warps[PIPE_FP64], device->fp64_lanes);
-    limit_us[BOUND_SPECIAL] =
-        us * pipe_cycles(warps[PIPE_SPECIAL] + warps[PIPE_CONVERT] + warps[PIPE_CONVERT64],
-                         device->special_lanes);
-    limit_us[BOUND_BLOCK_START] = workload->blocks * device->block_start_ns / 1e3;
+    double warps = workload_warps(workload), block_warps = warps / workload->blocks;
+    Block block = {0};
+    for (Unit unit = 0; unit < UNIT_COUNT; unit++)
+        block.busy[unit] =
+            demand->busy[unit] / workload->blocks * (units[unit].is_shared ? active_sms : 1);
+
+    // A block waits for the slowest of its warps' loads: at each barrier, and before it ends.
+    double waits = fmax((machine->waits[PIPE_GLOBAL] + machine->waits[PIPE_TEXTURE]) / warps, 1);
+    double joint_share = fmin((1 + machine->warps[PIPE_BARRIER] / warps) / waits, 1);
+    double dram = demand->dram / warps, memory = demand->memory / warps;
+    double stragglers = dram * joint_share * device->dram_straggler_share * log2(block_warps);
+    // Busier warps run more instructions, and more loads, but no more first loads.
+    double uneven =
+        (demand->compute / warps + memory * (1 - joint_share)) * workload->imbalance.at_barrier;
+    double turnover = device->block_turnover_cycles + block_warps * device->warp_start_cycles;
+    block.late = uneven + demand->barriers / warps;
+    block.life = turnover + demand->compute / warps + memory + stragglers + block.late;
+    block.idle = turnover + memory * joint_share + stragglers;
+
+    // Reads also wait while the bus turns round for writes.
+    double traffic = counters->dram_read_bytes + counters->dram_write_bytes;
+    double writes = traffic > 0 ? fmin(2 * counters->dram_write_bytes / traffic, 1) : 0;
+    block.dram_growth = dram * (device->dram_read_growth + writes * device->dram_write_growth);
+    return block;
+}
+
+// Solves  life / time + sum over units of (busy / time) ^ abruptness = 1  by Newton's method, in
+// the rate 1 / time. The left side is convex, so the steps close in from one side.
+static double wave_cycles(const Block *block, double blocks)
+{
+    double life = block->life, least = 0;
+    for (Unit unit = 0; unit < UNIT_COUNT; unit++) {
+        least = fmax(least, block->busy[unit] * blocks);
+        if (!units[unit].is_shared)
+            life = fmax(life, block->idle + block->busy[unit]);
+    }
+    double growth = block->dram_growth * block->busy[UNIT_DRAM] * blocks;
+    double rate = 1 / fmax(life, least);
+    for (int step = 0; step < 12; step++) {
+        double excess = (life + growth * rate) * rate - 1, slope = life + 2 * growth * rate;
+        for (Unit unit = 0; unit < UNIT_COUNT; unit++) {
+            // Waiting for its own warps is already part of a block's life.
+            double others = units[unit].is_shared ? 1 : 1 - 1 / blocks;
+            double load = block->busy[unit] * blocks * rate;
+            double held = load > 0.3 ? others * __builtin_powi(load, units[unit].abruptness) : 0;
+            excess += held;
+            slope += held * units[unit].abruptness / rate;
+        }
+        if (excess < 1e-5)
+            break;
+        rate -= excess / slope;
+    }
+    return 1 / rate;
+}
+
+static double launch_cycles(const Block *block, double rounds, double resident, double longest)
+{
+    double full_waves = floor(rounds / resident), rest = rounds - full_waves * resident;
+    double cycles = full_waves * wave_cycles(block, resident);
+    if (rest > 0)
+        cycles += wave_cycles(block, rest);
+    // A block that is longer than the rest ends alone, the more so the later it starts.
+    if (longest > 0) {
+        double alone = wave_cycles(block, 1), work = alone - block->idle;
+        double late_share = 1 - resident / rounds;
+        cycles = fmax(cycles + late_share * longest * work, alone + longest * work);
+    }
+    return cycles;
+}
+
+static void name_bound(Estimate *result, const Block *block, bool fills_device)
+{
+    double *limit_us = result->limit_us;
+    if (!fills_device)
+        limit_us[BOUND_SHORT_GRID] = limit_us[BOUND_LATENCY];
+    else if (block->late > block->life / 2)
+        limit_us[BOUND_BARRIERS] = fmax(limit_us[BOUND_BARRIERS], limit_us[BOUND_LATENCY]);
+    for (Bound bound = 0; bound < BOUND_COUNT; bound++)
+        if (limit_us[bound] > limit_us[result->bound])
+            result->bound = bound;
+    bool is_within_an_sm = result->bound > BOUND_L2 && result->bound != BOUND_ATOMICS &&
+                           result->bound != BOUND_BLOCK_START && result->bound != BOUND_LAUNCH;
+    if (!fills_device && is_within_an_sm)
+        result->bound = BOUND_SHORT_GRID;
 }
 
 Estimate estimate(const Device *device, const Workload *workload)
 {
     Estimate result = {.bound = BOUND_LAUNCH};
-    if (workload->launches <= 0 || workload->blocks <= 0)
+    double launches = workload->launches, warps = workload_warps(workload);
+    if (launches <= 0 || warps <= 0)
         return result;
-    const MachineCounts *machine = &workload->cost.machine;
     Occupancy occupancy = occupancy_of(device, workload_request(workload));
     result.blocks_per_sm = MAX(occupancy.blocks, 1);
     result.occupancy_percent = occupancy.percent;
-    result.waves = workload->blocks / workload->launches / device->sm_count / result.blocks_per_sm;
-    find_limits(device, workload, result.limit_us);
-    result.memory_cycles =
-        machine->waits[PIPE_GLOBAL] * device->dram_cycles / workload_warps(workload);
-    result.warp_cycles = machine->stall_cycles / workload_warps(workload) + result.memory_cycles;
-    result.limit_us[BOUND_LATENCY] = ceil(result.waves) * workload->launches *
-                                     (result.warp_cycles + device->block_turnover_cycles) /
-                                     device->clock_mhz;
-    result.limit_us[BOUND_LAUNCH] = workload->launches * device->kernel_us;
-    for (Bound bound = 0; bound < BOUND_LAUNCH; bound++) {
-        result.us = fmax(result.us, result.limit_us[bound]);
-        if (result.limit_us[bound] > result.limit_us[result.bound])
-            result.bound = bound;
+
+    double blocks = workload->blocks / launches;
+    double rounds = fmax(ceil(blocks / device->sm_count - 1e-6), 1); // on the busiest SM
+    double resident = fmin(result.blocks_per_sm, rounds), active_sms = blocks / rounds;
+    Demand demand = demand_of(device, workload, resident * warps / workload->blocks, active_sms,
+                              resident * occupancy.shared_bytes);
+    Block block = mean_block(device, workload, &demand, active_sms);
+    result.waves = blocks / device->sm_count / result.blocks_per_sm;
+    result.memory_cycles = demand.memory / warps;
+    result.warp_cycles = (demand.compute + demand.memory + demand.barriers) / warps;
+
+    double us_per_cycle = launches / device->clock_mhz, *limit_us = result.limit_us;
+    for (Unit unit = 0; unit < UNIT_COUNT; unit++) {
+        Bound bound = units[unit].bound;
+        if (unit == UNIT_L1 && demand.shared_memory > demand.busy[unit] / 2)
+            bound = BOUND_SHARED;
+        limit_us[bound] = fmax(limit_us[bound], block.busy[unit] * rounds * us_per_cycle);
     }
-    result.us += result.limit_us[BOUND_LAUNCH];
+    limit_us[BOUND_LATENCY] = ceil(rounds / resident) * block.life * us_per_cycle;
+    limit_us[BOUND_LAUNCH] = launches * device->kernel_us;
+    name_bound(&result, &block, blocks > device->sm_count / 2.0);
+
+    // A launch that reads DRAM also meets its code and its page tables there, one after another.
+    double cold = fmin(demand.dram / warps / device->dram_cycles, 1) * device->cold_start_cycles;
+    double cycles = launch_cycles(&block, rounds, resident, workload->imbalance.longest) + cold;
+    result.us = limit_us[BOUND_LAUNCH] + cycles * us_per_cycle;
     return result;
 }
 

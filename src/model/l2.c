@@ -103,6 +103,12 @@ static void narrow_to_fit(Touches *touches, uint64_t *limit)
         keep_sampled(touches, *limit /= 2);
 }
 
+static bool is_dense(const LanePattern *pattern)
+{
+    return pattern->span > 4 * LINE_BYTES &&
+           pattern->span <= (uint32_t)__builtin_popcount(pattern->mask) * LINE_BYTES;
+}
+
 // What is recent must not depend on this worker's limit, so it is kept for the widest sample.
 static void log_line(L2Log *log, const ExecAccess *access, uint32_t site, uint64_t line,
                      uint32_t words)
@@ -124,7 +130,8 @@ static void log_line(L2Log *log, const ExecAccess *access, uint32_t site, uint64
                        .words = words,
                        .site = site,
                        .step = (uint32_t)MIN(access->warp->work, UINT32_MAX),
-                       .kind = access->kind});
+                       .kind = access->kind,
+                       .is_dense = is_dense(access->pattern)});
     narrow_to_fit(&log->touches, &log->limit);
 }
 
@@ -185,16 +192,16 @@ static uint32_t whole_fetches(uint32_t sectors)
     return sectors | (sectors & 0x5) << 1 | (sectors & 0xa) >> 1;
 }
 
-static void fetch(L2 *l2, CacheLine *line, uint32_t sectors, Counters *counters, double weight)
+static void fetch(L2 *l2, CacheLine *line, const Touch *touch, Counters *counters, double weight)
 {
-    uint32_t missing = sectors & ~(uint32_t)line->valid;
+    uint32_t missing = access_sectors_touched(touch->words) & ~(uint32_t)line->valid;
     if (!missing)
         return;
     uint32_t fetched = whole_fetches(missing);
     double bytes = __builtin_popcount(fetched) * SECTOR_BYTES * weight;
     counters->dram_read_bytes += bytes;
     // Half a line counts as scattered, until the other half follows soon after.
-    if (__builtin_popcount(fetched) == FETCH_SECTORS)
+    if (__builtin_popcount(fetched) == FETCH_SECTORS && !touch->is_dense)
         counters->dram_scattered_bytes +=
             line->fetched && l2->cache.clock - line->fetched < NEIGHBOURLY ? -bytes : bytes;
     line->fetched = l2->cache.clock;
@@ -212,7 +219,7 @@ static void replay_touch(L2 *l2, Touch *touch, uint64_t weight, Counters *counte
         (double)(__builtin_popcount(sectors & ~(uint32_t)line->touched) * SECTOR_BYTES * weight);
     line->touched |= sectors;
     if (!access_writes(touch->kind))
-        fetch(l2, line, sectors, counters, (double)weight);
+        fetch(l2, line, touch, counters, (double)weight);
     touch->lanes = 0; // from here on, the sectors that it made dirty
     if (access_writes(touch->kind) || touch->kind == ACCESS_ATOMIC)
         touch->lanes =
@@ -239,7 +246,8 @@ static void write_back(L2 *l2, uint64_t dirty_before, uint64_t weight, SiteRecor
         if (access_sectors_touched(touch->words) & ~(uint32_t)line->valid)
             counters->dram_read_bytes += bytes;
         if (__builtin_popcount(access_sectors_touched(line->written)) <= FETCH_SECTORS)
-            counters->dram_scattered_bytes += bytes;
+            counters->dram_scattered_bytes +=
+                share * LINE_BYTES * (double)weight; // the bus also turns
     }
 }
 
@@ -248,7 +256,7 @@ void l2_replay(L2 *l2, const L2Launch *launch, SiteRecord *records)
     if (!l2->limit || !l2->touches.count)
         return;
     put_in_order(l2, launch);
-    uint64_t weight = (uint64_t)llround((double)(ALL_LINES / l2->limit) * launch->block_scale);
+    uint64_t weight = (uint64_t)llround(ALL_LINES * launch->block_scale / (double)l2->limit);
     uint64_t dirty_before = l2->dirty_clock;
     ARRAY_EACH (touch, &l2->touches)
         replay_touch(l2, touch, weight, &records[touch->site].latest);

@@ -52,7 +52,8 @@ struct Recorder {
     Worker *workers;
     unsigned jobs;
     Uses uses;
-    uint64_t site_buckets[TAP_BUCKETS], launch_buckets[TAP_BUCKETS];
+    Crowd site_crowd, launch_crowd; // empty between launches
+    bool has_crowd;
 };
 
 Recorder *recorder_create(const Device *device, unsigned jobs)
@@ -123,13 +124,16 @@ __attribute__((noinline)) static void note_target(Worker *worker, Tap *tap,
 __attribute__((noinline)) static void observe_pieces(Worker *worker, const Site *site, Tap *tap,
                                                      const ExecAccess *access)
 {
-    if (access->kind == ACCESS_ATOMIC)
-        tap_count_atomic(&worker->arena, tap, site, access);
-    else
+    if (access->kind == ACCESS_ATOMIC) {
+        if (!tap->crowd)
+            tap->crowd = ARENA_NEW(&worker->arena, Crowd);
+        atomics_count(&tap->counters, tap->crowd, site, access);
+    } else {
         for (unsigned i = 0; i < site->machine.piece_count; i++) {
             const MachinePiece *piece = &site->machine.pieces[i];
             tap_count(tap + i, site, i, access, access->base + piece->offset, piece->bytes);
         }
+    }
     if (access->space == PTX_GLOBAL)
         l2_log(&worker->log, access, sites_number(worker->sites, site), WARP_SIZE);
 }
@@ -227,27 +231,13 @@ ExecObserver recorder_begin(Recorder *recorder, const RecorderLaunch *launch)
     return (ExecObserver){recorder, begin_block, end_block};
 }
 
-// How far the fullest bucket stands above the rest, which are emptied.
-static double take_excess(uint64_t buckets[TAP_BUCKETS], uint64_t *sum_into)
-{
-    uint64_t most = 0, total = 0;
-    for (size_t i = 0; i < TAP_BUCKETS; i++) {
-        most = MAX(most, buckets[i]);
-        total += buckets[i];
-        if (sum_into)
-            sum_into[i] += buckets[i];
-        buckets[i] = 0;
-    }
-    return (double)most - (double)total / TAP_BUCKETS;
-}
-
-static void drain_tap(Tap *tap, Counters *sum, uint64_t buckets[TAP_BUCKETS])
+static void drain_tap(Tap *tap, Counters *sum, Crowd *crowd)
 {
     tap_flush(tap);
     counters_add(sum, &tap->counters, 1);
-    if (tap->counters.global_atom_sectors + tap->counters.global_red_sectors > 0)
-        take_excess(tap->buckets, buckets);
-    *tap = (Tap){.buckets = tap->buckets};
+    if (atomics_any(&tap->counters))
+        crowd_move(crowd, tap->crowd);
+    *tap = (Tap){.crowd = tap->crowd};
 }
 
 // Sums one piece over the workers. These are whole numbers, so their order does not matter.
@@ -265,10 +255,9 @@ static Counters collect_piece(Recorder *recorder, uint32_t tap_number, SiteRecor
         }
         record->buffer = older(record->buffer, tap->oldest_buffer);
         if (tap->bytes || tap->run)
-            drain_tap(tap, &sum, recorder->site_buckets);
+            drain_tap(tap, &sum, &recorder->site_crowd);
     }
-    if (sum.global_atom_sectors + sum.global_red_sectors > 0)
-        sum.atomic_queue = 1 + take_excess(recorder->site_buckets, recorder->launch_buckets);
+
     return sum;
 }
 
@@ -279,43 +268,51 @@ static double all_requests(const Counters *c)
            c->shared_store_instructions + c->shared_atomic_instructions + c->constant_requests;
 }
 
-// Returns the length of its atomics' queue, before scaling.
-static double collect_site(Recorder *recorder, const Site *site, uint64_t runs, double block_scale,
-                           SiteRecord *record)
+static void collect_site(Recorder *recorder, const Site *site, uint64_t runs, double block_scale,
+                         SiteRecord *record)
 {
-    double queue = 0;
     record->latest = (Counters){0};
     record->latest_runs = runs;
     record->buffer = NULL;
     for (unsigned piece = 0; piece < MAX(site->machine.piece_count, 1U); piece++) {
         Counters sum = collect_piece(recorder, site->first_tap + piece, record);
+        if (atomics_any(&sum)) {
+            atomics_settle_site(&sum, &recorder->site_crowd, site);
+            if (sum.shared_cas_turns > 0)
+                recorder->site_crowd = (Crowd){0};
+            crowd_move(&recorder->launch_crowd, &recorder->site_crowd);
+            recorder->has_crowd = true;
+        }
         double seen = all_requests(&sum), scale = block_scale;
         if (block_scale != 1 && site->one_request && seen > 0)
             scale = (double)runs / seen;
         counters_add(&record->latest, &sum,
                      scale * (site->machine.as_written ? 1 : site->machine.pieces[piece].share));
-        queue += sum.atomic_queue;
     }
-    return queue;
 }
 
-// Queues on different sectors move at the same time, so the sites share the longest between them.
 static void collect_sites(Recorder *recorder, const ExecCount *executed, double block_scale,
                           SiteRecord *records)
 {
     const Sites *sites = recorder->launch.shape.sites;
-    double queues = 0;
     collect_piece(recorder, 0, &records[0]);
     for (size_t i = 1; i < sites->all.count; i++) {
         const Site *site = &sites->all.items[i];
-        queues += collect_site(recorder, site, executed[site->index].enabled_warps, block_scale,
-                               &records[i]);
+        collect_site(recorder, site, executed[site->index].enabled_warps, block_scale, &records[i]);
     }
-    if (queues <= 0)
-        return;
-    double longest = take_excess(recorder->launch_buckets, NULL);
-    for (size_t i = 1; i < sites->all.count; i++)
-        records[i].latest.atomic_queue *= longest / queues;
+    if (recorder->has_crowd) {
+        atomics_settle_launch(records, sites->all.count, &recorder->launch_crowd);
+        recorder->launch_crowd = (Crowd){0};
+        recorder->has_crowd = false;
+    }
+}
+
+static double buffer_footprint(const SiteRecord *records, size_t count, const Buffer *buffer)
+{
+    double bytes = 0;
+    for (size_t i = 0; i < count; i++)
+        bytes += records[i].buffer == buffer ? records[i].latest.footprint_bytes : 0;
+    return bytes;
 }
 
 // A sample of blocks cannot see what neighbouring blocks share, but no launch touches more than
@@ -326,9 +323,7 @@ static void bound_by_buffers(const Recorder *recorder, SiteRecord *records)
     double capacity = recorder->device->l2_bytes * recorder->device->l2_usable_share, total = 0;
     for (size_t use = 0; use < recorder->uses.count; use++) {
         const Buffer *buffer = recorder->uses.items[use].buffer;
-        double footprint = 0, size = (double)buffer->size;
-        for (size_t i = 0; i < count; i++)
-            footprint += records[i].buffer == buffer ? records[i].latest.footprint_bytes : 0;
+        double footprint = buffer_footprint(records, count, buffer), size = (double)buffer->size;
         total += fmin(footprint, size);
         for (size_t i = 0; footprint > size && i < count; i++) {
             Counters *counters = &records[i].latest;
@@ -409,9 +404,14 @@ Recording recorder_end(Recorder *recorder, const ExecCount *executed, Arena *are
     l2_replay(recorder->l2, &order, records);
     if (sampled)
         bound_by_buffers(recorder, records);
-    for (size_t i = 1; i < shape->sites->all.count; i++)
-        if (records[i].latest_runs)
-            settle_site(&records[i]);
+    size_t count = shape->sites->all.count;
+    for (SiteRecord *record = records + 1; record < records + count; record++) {
+        if (record->latest_runs)
+            settle_site(record);
+        if (record->latest.cas_sectors > 0)
+            atomics_settle_footprint(&record->latest,
+                                     buffer_footprint(records, count, record->buffer));
+    }
     return (Recording){find_imbalance(&balance, shape->warps), sampled, recorder->uses.items,
                        recorder->uses.count};
 }

@@ -35,6 +35,30 @@ static bool result_is_used(const PtxInstruction *atomic)
     return false;
 }
 
+// A retry loop branches back over its swap within a few instructions.
+static bool is_retried(const PtxInstruction *swap)
+{
+    enum { NEAR = 12 };
+    const PtxFunction *function = swap->function;
+    size_t at = (size_t)(swap - function->instructions.items);
+    for (size_t i = at + 1; i < MIN(at + NEAR, function->instructions.count); i++) {
+        const PtxInstruction *branch = &function->instructions.items[i];
+        if (branch->opcode == PTX_OP_BRA && branch->operand_count &&
+            branch->operands[0].kind == PTX_LABEL && branch->operands[0].index <= at)
+            return true;
+    }
+    return false;
+}
+
+static void describe_atomic(const PtxInstruction *atomic, Site *site)
+{
+
+    site->returns = result_is_used(atomic);
+    site->is_float = ptx_types[atomic->types[0]].kind == PTX_KIND_FLOAT;
+
+    site->swaps_in_loop = ptx_has(atomic, PTX_MOD_CAS) && is_retried(atomic);
+}
+
 Sites sites_find(Arena *arena, const PtxListing *listing, const MachineKernel *machine)
 {
     Sites sites = {.tap_count = 1};
@@ -49,10 +73,12 @@ Sites sites_find(Arena *arena, const PtxListing *listing, const MachineKernel *m
             .first_tap = sites.tap_count,
             .machine = machine->accesses[index],
             .skips_l1 = skips_l1(instruction),
-            .returns = opcode == PTX_OP_ATOM && result_is_used(instruction),
+
             .one_request = opcode == PTX_OP_LD || opcode == PTX_OP_ST || opcode == PTX_OP_ATOM ||
                            opcode == PTX_OP_RED,
         };
+        if (opcode == PTX_OP_ATOM || opcode == PTX_OP_RED)
+            describe_atomic(instruction, &site);
         sites.tap_count += MAX(site.machine.piece_count, 1U);
         ARRAY_PUSH(arena, &sites.all, site);
     }

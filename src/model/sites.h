@@ -10,9 +10,11 @@ typedef struct Site {
     uint32_t index;     // in the listing
     uint32_t first_tap; // it has a tap for each piece, and at least one
     MachineAccess machine;
-    bool skips_l1;    // a volatile or .cg load
-    bool returns;     // an atomic whose result is used
-    bool one_request; // each run makes exactly one, unlike a filtered fetch or a matrix load
+    bool skips_l1;      // a volatile or .cg load
+    bool returns;       // an atomic whose result is used
+    bool is_float;      // an atomic on floating-point values
+    bool swaps_in_loop; // a compare-and-swap that is tried again
+    bool one_request;   // each run makes exactly one, unlike a filtered fetch or a matrix load
 } Site;
 
 // Site 0 is a spare that counts nothing, and stands for every other instruction.

@@ -5,6 +5,8 @@
 _Static_assert(sizeof((LanePattern *)0)->memo >= BANK_COUNT * sizeof(TapMemo),
                "a memo for each word of a line");
 
+enum { CONSTANT_SPAN_STEP = 1024 };
+
 static uint32_t pack(const GlobalAccess *cost)
 {
     return (cost->line_count - 1) << MEMO_LINES | (cost->sectors - 1) << MEMO_SECTORS |
@@ -24,6 +26,8 @@ uint32_t tap_measure(const Site *site, unsigned piece, const ExecAccess *access)
         cost.ideal_sectors = shared.ideal_wavefronts;
     } else if (access->space == PTX_CONST) {
         cost.wavefronts = access_distinct(addresses, mask);
+        // A table that the lanes spread over is not all in the cache.
+        cost.partial_sectors = MIN(access->pattern->span / CONSTANT_SPAN_STEP, (uint32_t)WARP_SIZE);
     } else if (access->space == PTX_LOCAL) {
         access_local(addresses, mask, MIN(bytes, BANK_BYTES), &cost); // the first word's
     } else {
@@ -42,7 +46,7 @@ static void add_l1_request(Counters *counters, uint64_t word, double requests, d
     if (access_writes(kind)) {
         counters->l2_write_sectors += sectors;
         counters->l2_write_lines += lines;
-        counters->l2_partial_sectors += run * ((uint32_t)word >> MEMO_PARTIAL);
+        counters->l2_partial_lines += MIN(run * ((uint32_t)word >> MEMO_PARTIAL), lines);
     }
     if (kind != ACCESS_LOAD && kind != ACCESS_STORE) {
         counters->texture_requests += requests;
@@ -85,47 +89,13 @@ void tap_flush(Tap *tap)
         counters->shared_wavefronts_ideal += run * memo_field(word, MEMO_IDEAL);
     } else if (space == PTX_CONST) {
         counters->constant_requests += requests;
-        counters->constant_passes += run * memo_field(word, MEMO_WAVEFRONTS);
+        double passes = run * memo_field(word, MEMO_WAVEFRONTS);
+        counters->constant_passes += passes;
+        counters->constant_misses += passes * ((uint32_t)word >> MEMO_PARTIAL) / WARP_SIZE;
     } else {
         uint32_t bytes = 1U << word % (1 << MEMO_TAG_BITS) / 8;
         uint32_t words = space == PTX_LOCAL ? MAX(bytes / BANK_BYTES, 1) : 1;
         add_l1_request(counters, word, requests, run * words);
     }
     tap->run = 0;
-}
-
-static void count_shared_atomic(Counters *counters, const Site *site,
-                                const uint64_t addresses[WARP_SIZE], LaneMask mask, uint32_t bytes)
-{
-    uint32_t turns;
-    SharedAccess cost =
-        access_shared_atomic(addresses, mask, bytes, site->machine.shared_atomic, &turns);
-    counters->shared_atomic_instructions++;
-    counters->shared_wavefronts += cost.wavefronts;
-    counters->shared_wavefronts_ideal += cost.ideal_wavefronts;
-    counters->shared_atomic_repeats += turns - 1;
-}
-
-void tap_count_atomic(Arena *arena, Tap *tap, const Site *site, const ExecAccess *access)
-{
-    const LanePattern *pattern = access->pattern;
-    uint64_t addresses[WARP_SIZE];
-    uint64_t base = access->buffer ? access_model_base(access) : access->base;
-    uint32_t bytes = site_addresses(site, 0, pattern, base, addresses);
-    bool one_lane = site->machine.aggregated && pattern->span == pattern->width;
-    LaneMask mask = one_lane ? 1U << pattern->anchor : pattern->mask;
-    Counters *counters = &tap->counters;
-    if (!access->buffer) {
-        count_shared_atomic(counters, site, addresses, mask, bytes);
-        return;
-    }
-    AccessCollisions collisions = access_collisions(addresses, mask);
-    counters->global_atomic_requests += !access->continues;
-    *(site->returns ? &counters->global_atom_sectors : &counters->global_red_sectors) +=
-        collisions.sectors;
-    if (!tap->buckets)
-        tap->buckets = ARENA_ARRAY(arena, uint64_t, TAP_BUCKETS);
-    EACH_ACTIVE_LANE (lane, collisions.leaders)
-        tap->buckets[addresses[lane] / SECTOR_BYTES * 0x9e3779b97f4a7c15U >>
-                     (64 - TAP_BUCKET_BITS)]++;
 }

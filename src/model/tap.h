@@ -6,10 +6,7 @@
 #pragma once
 
 #include "model/access.h"
-#include "model/sites.h"
-
-// Atomics by a hash of their sector. Sums of these show the busiest one in any order of blocks.
-enum { TAP_BUCKET_BITS = 10, TAP_BUCKETS = 1 << TAP_BUCKET_BITS };
+#include "model/atomics.h"
 
 typedef struct Tap {
     uint64_t word, run;
@@ -17,7 +14,7 @@ typedef struct Tap {
     const Buffer *oldest_buffer;
     uint32_t bytes; // a lane, in the PTX; 0 while the tap is unused
     uint8_t space, kind;
-    uint64_t *buckets; // made on first use
+    Crowd *crowd; // for atomics; made on first use
     Counters counters;
 } Tap;
 
@@ -41,7 +38,6 @@ enum {
 
 uint32_t tap_measure(const Site *site, unsigned piece, const ExecAccess *access);
 void tap_flush(Tap *tap);
-void tap_count_atomic(Arena *arena, Tap *tap, const Site *site, const ExecAccess *access);
 
 static inline uint32_t memo_field(uint64_t memo, unsigned field)
 {

@@ -16,8 +16,9 @@ typedef struct Touch {
     uint32_t step;  // how far its warp had come
     uint8_t warp;   // in the block
     uint8_t lanes;
-    uint8_t kind;        // AccessKind
-    bool starts_request; // the rest of the request's lines follow
+    uint8_t kind : 4;        // AccessKind
+    bool is_dense : 1;       // its request covers neighbouring lines too
+    bool starts_request : 1; // the rest of the request's lines follow
 } Touch;
 
 typedef ARRAY(Touch) Touches;

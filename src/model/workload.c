@@ -90,10 +90,12 @@ void cost_respread(Cost *cost, double sectors, double lines)
     counters->l1_wavefronts = fmax(counters->l1_wavefronts * fmin(waste_kept, factor),
                                    fmax(requests, ideal / SECTORS_PER_LINE));
     counters->l1_lines = lines * requests;
-    counters->l2_write_sectors *= factor;
+    counters->l2_write_sectors =
+        factor > 1 ? counters->l2_write_sectors * factor
+                   : fmin(counters->l2_write_sectors, counters->global_store_sectors);
     counters->l2_write_lines = counters->l2_write_sectors * lines / sectors;
-    counters->l2_partial_sectors =
-        fmin(counters->l2_partial_sectors * waste_kept, counters->l2_write_sectors);
+    counters->l2_partial_lines =
+        fmin(counters->l2_partial_lines * waste_kept, counters->l2_write_lines);
     // L1 was already serving part of the waste, so the misses fall by less than the sectors do.
     counters->l2_read_sectors =
         factor > 1 ? counters->l2_read_sectors * factor

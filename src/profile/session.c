@@ -69,21 +69,32 @@ ExecModule *session_module_exec(const SessionModule *module)
     return module->exec;
 }
 
-bool session_matches(const char *pattern, const char *symbol, const char *name)
+static bool pattern_matches(const char *pattern, const char *symbol, const char *name,
+                            const char *plain)
 {
-    if (!pattern || !fnmatch(pattern, symbol, 0) || text_equal(pattern, name))
+    if (!fnmatch(pattern, symbol, 0) || text_equal(pattern, name))
+        return true;
+    // Each turn drops one more namespace.
+    for (size_t start = 0;;) {
+        if (!fnmatch(pattern, name + start, 0) || !fnmatch(pattern, plain + start, 0))
+            return true;
+        const char *scope = strstr(plain + start, "::");
+        if (!scope)
+            return false;
+        start = (size_t)(scope - plain) + 2;
+    }
+}
+
+bool session_matches(const char *patterns, const char *symbol, const char *name)
+{
+    if (!patterns)
         return true;
     Arena arena = {0};
     const char *plain = arena_copy(&arena, name, strcspn(name, "<"));
+    Strings each = text_split(&arena, patterns, '\n');
     bool matches = false;
-    // Each turn drops one more namespace.
-    for (size_t start = 0; !matches;) {
-        matches = !fnmatch(pattern, name + start, 0) || !fnmatch(pattern, plain + start, 0);
-        const char *scope = strstr(plain + start, "::");
-        if (!scope)
-            break;
-        start = (size_t)(scope - plain) + 2;
-    }
+    ARRAY_EACH (pattern, &each)
+        matches |= pattern_matches(*pattern, symbol, name, plain);
     arena_free(&arena);
     return matches;
 }

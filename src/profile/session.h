@@ -65,5 +65,5 @@ void session_note_write(Session *session, uint64_t address, uint64_t size);
 void session_profile(Session *session, Arena *arena, bool with_variants, Profile *profile);
 
 // Whether a kernel's symbol or readable name is the pattern, with the shell's wildcards. Template
-// arguments and namespaces may be left out. A null pattern matches all.
-bool session_matches(const char *pattern, const char *symbol, const char *name);
+// arguments and namespaces may be left out. Patterns are one to a line; null matches all.
+bool session_matches(const char *patterns, const char *symbol, const char *name);

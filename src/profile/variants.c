@@ -89,8 +89,11 @@ void variants_add(Arena *arena, const Device *device, const KernelRecord *record
     ARRAY_EACH (group, &record->groups)
         fold_executed(executed, (*group)->executed, count, 1);
     Trial trial = {arena, record, kernel, executed};
+    uint64_t most_threads = 0;
+    ARRAY_EACH (group, &kernel->groups)
+        most_threads = MAX(most_threads, dim3_volume(group->workload.block));
 
-    try_change(&trial, (MachineChange){CHANGE_NO_REGISTER_CAP});
+    try_change(&trial, (MachineChange){CHANGE_NO_REGISTER_CAP, .value = most_threads});
     try_change(&trial, (MachineChange){CHANGE_NO_DEBUG_CALLS});
     try_next_register_step(&trial, device, profile_totals(kernel).costliest);
     uint64_t unwritten = unwritten_pointers(kernel);

@@ -1,0 +1,207 @@
+#include "model/demand.h"
+
+#include "model/access.h"
+#include "model/l1.h"
+
+#include <math.h>
+
+// Local memory is laid out by the hardware, and spills are seen by no observer, so how they fare
+// in the caches follows from the size of the resident threads' stacks.
+typedef struct Stacks {
+    double load_requests, load_sectors, store_sectors;
+    double l1_miss, l2_miss; // shares of the loads
+} Stacks;
+
+static double ratio(double part, double whole)
+{
+    return whole > 0 ? part / whole : 0;
+}
+
+static double overflow(double bytes, double capacity)
+{
+    return bytes > capacity ? 1 - capacity / bytes : 0;
+}
+
+static Stacks find_stacks(const Device *device, const Workload *workload, double resident_warps,
+                          double active_sms, double shared_bytes_per_sm)
+{
+    const Counters *counters = &workload->cost.counters;
+    const MachineCounts *machine = &workload->cost.machine;
+    Stacks stacks = {
+        .load_requests = counters->local_load_requests + machine->spill_loads,
+        .load_sectors = counters->local_load_sectors + machine->spill_load_sectors,
+        .store_sectors = counters->local_store_sectors + machine->spill_store_sectors,
+    };
+    double warp_bytes = fmin((double)workload->resources.local_bytes * WARP_SIZE,
+                             stacks.store_sectors * SECTOR_BYTES / workload_warps(workload));
+    double sm_bytes = warp_bytes * resident_warps;
+    stacks.l1_miss = overflow(sm_bytes, l1_capacity(device, shared_bytes_per_sm));
+    stacks.l2_miss = overflow(sm_bytes * active_sms, device->l2_bytes * device->l2_usable_share);
+    return stacks;
+}
+
+// A compare-and-swap fails if another warp changed the word since this one read it. `overlap` is
+// the chance that one of `warps` others is after the same word.
+static double swap_rounds(const Device *device, double warps, double overlap)
+{
+    return 1 + device->swap_failure_share * fmax(warps * overlap - 1, 0);
+}
+
+static double dram_ns(const Device *device, const Counters *counters, const Stacks *stacks)
+{
+    // A lone sector brings its pair, and leaves the bus idle while another row opens.
+    double idle_share = 1 / (2 * device->dram_scattered_share) - 1;
+    double stack_bytes = (stacks->load_sectors + stacks->store_sectors) * SECTOR_BYTES;
+    return (counters->dram_read_bytes + counters->dram_write_bytes +
+            counters->dram_scattered_bytes * fmax(idle_share, 0) + stack_bytes * stacks->l2_miss) /
+           device->dram_gbps;
+}
+
+// Everything on the way to L2 travels in packets of a sector. A read's request is one; a write is
+// its sectors, and one more for the byte masks if it covers any only in part.
+static void add_l2(const Device *device, const Cost *cost, const Stacks *stacks, Demand *demand)
+{
+    const Counters *counters = &cost->counters;
+    double missed = stacks->load_sectors * stacks->l1_miss;
+    double read_sectors = counters->l2_read_sectors + missed;
+    double read_lines = counters->l2_read_lines + missed / SECTORS_PER_LINE;
+    double write_packets = cost->machine.spill_store_sectors +
+                           fmax(counters->l2_write_sectors + counters->l2_partial_lines,
+                                device->l2_line_packets * counters->l2_write_lines);
+    double packet_ns = SECTOR_BYTES / device->l2_write_gbps;
+    double read_ns =
+        fmax(read_lines * packet_ns, read_sectors * SECTOR_BYTES / device->l2_read_gbps);
+    demand->busy[UNIT_L2] = (write_packets * packet_ns + read_ns) * device->clock_mhz / 1e3;
+    double atomic_packets = counters->global_atomic_requests + counters->global_red_sectors +
+                            2 * counters->global_atom_sectors;
+    demand->busy[UNIT_L2_PORT] = fmax(write_packets + read_lines + atomic_packets,
+                                      read_sectors * SECTOR_BYTES / device->l2_port_bytes);
+}
+
+// Returns how many more times than it did on the CPU a warp goes round its swap loops.
+static double add_atomics(const Device *device, const Counters *counters, double device_warps,
+                          Demand *demand)
+{
+    double swaps = fmin(counters->cas_sectors, counters->global_atom_sectors);
+    double rounds =
+        swap_rounds(device, device_warps, ratio(counters->cas_overlap, counters->cas_sectors));
+    double all = counters->global_red_sectors + counters->global_atom_sectors;
+    double sectors = counters->global_red_sectors +
+                     device->atomic_return_cost * (counters->global_atom_sectors - swaps) +
+                     device->atomic_swap_cost * swaps * rounds;
+    double width = 1 + ratio(counters->atomic_wide_sectors, all) / 2;
+    double repeats = ratio(swaps, all) * (rounds - 1);
+    double ns = fmax(sectors * fmin(width, 1.5) * device->atomic_sector_ns,
+                     counters->atomic_delay * (1 + repeats) * device->atomic_address_ns);
+    demand->busy[UNIT_ATOMICS] = ns * device->clock_mhz / 1e3;
+    return repeats * counters->global_atomic_requests;
+}
+
+static double pipe_cycles(double warps, double lanes)
+{
+    return ratio(warps * WARP_SIZE, lanes);
+}
+
+static void add_pipes(const Device *device, const MachineCounts *machine, Demand *demand)
+{
+    const double *warps = machine->warps;
+    double *busy = demand->busy;
+    // A double instruction holds its scheduler's dispatch port for two cycles.
+    busy[UNIT_ISSUE] = (machine->warp_instructions + warps[PIPE_FP64]) / device->schedulers_per_sm;
+    busy[UNIT_FP32] = fmax(pipe_cycles(warps[PIPE_FP32], device->fp32_lanes) +
+                               pipe_cycles(warps[PIPE_MULTIPLY], device->fp32_lanes),
+                           pipe_cycles(warps[PIPE_HALF], device->half_lanes));
+    busy[UNIT_INTEGER] =
+        pipe_cycles(fmax(warps[PIPE_INTEGER], warps[PIPE_MULTIPLY]), device->integer_lanes);
+    // Where doubles are slow, their conversions use the same few units.
+    bool converts_in_fp64 = device->fp64_lanes < device->special_lanes;
+    busy[UNIT_FP64] = pipe_cycles(warps[PIPE_FP64] + (converts_in_fp64 ? warps[PIPE_CONVERT64] : 0),
+                                  device->fp64_lanes);
+    busy[UNIT_SPECIAL] = pipe_cycles(
+        warps[PIPE_SPECIAL] + warps[PIPE_CONVERT] + warps[PIPE_CONVERT64], device->special_lanes);
+    busy[UNIT_TENSOR] = ratio(machine->tensor_flops, device->tensor_flops * device->tensor_share);
+    busy[UNIT_TEXTURE] = pipe_cycles(warps[PIPE_TEXTURE], device->texture_lanes);
+    busy[UNIT_BARRIERS] = warps[PIPE_BARRIER] * device->barrier_warp_cycles;
+}
+
+// Loads issued together are waited for together, so a wait is as long as its slowest load.
+static double chance_of_any(double slow_requests, double requests, double waits)
+{
+    double chance = fmin(ratio(slow_requests, requests), 1);
+    return chance > 0 ? 1 - pow(1 - chance, fmax(ratio(requests, waits), 1)) : 0;
+}
+
+static void add_memory_waits(const Device *device, const Cost *cost, const Stacks *stacks,
+                             double retries, Demand *demand)
+{
+    const Counters *counters = &cost->counters;
+    const double *waits = cost->machine.waits;
+    double trips = waits[PIPE_GLOBAL] + waits[PIPE_TEXTURE];
+    double requests = counters->global_load_requests + counters->texture_requests +
+                      (counters->global_atom_sectors > 0 ? counters->global_atomic_requests : 0);
+    double to_l2 = trips * chance_of_any(counters->l2_trips, requests, trips) + retries +
+                   waits[PIPE_LOCAL] * chance_of_any(stacks->l1_miss * stacks->load_requests,
+                                                     stacks->load_requests, waits[PIPE_LOCAL]);
+    double to_dram = trips * chance_of_any(counters->dram_trips, requests, trips) +
+                     waits[PIPE_LOCAL] * stacks->l2_miss;
+    demand->dram = to_dram * device->dram_cycles;
+    demand->memory = (waits[PIPE_GLOBAL] + waits[PIPE_LOCAL] + retries) * device->l1_cycles +
+                     waits[PIPE_TEXTURE] * device->texture_cycles +
+                     to_l2 * (device->l2_cycles - device->l1_cycles) +
+                     to_dram * (device->dram_cycles - device->l2_cycles);
+    // A request's last line comes back after all its others have passed.
+    if (trips > 0)
+        demand->memory += fmax(counters->l2_read_lines - counters->l2_trips, 0) * 2;
+}
+
+static void add_on_chip(const Device *device, const Workload *workload, Demand *demand)
+{
+    const Counters *counters = &workload->cost.counters;
+    const MachineCounts *machine = &workload->cost.machine;
+    const double *waits = machine->waits;
+    double block_warps = workload_warps(workload) / workload->blocks;
+    double turns = counters->shared_cas_turns *
+                   swap_rounds(device, block_warps,
+                               ratio(counters->shared_cas_overlap, counters->shared_cas_turns));
+    demand->shared_memory = counters->shared_wavefronts + machine->warps[PIPE_SHUFFLE] +
+                            (turns - counters->shared_cas_turns) * device->shared_swap_cycles;
+    demand->busy[UNIT_L1] =
+        demand->shared_memory + counters->l1_wavefronts +
+        (machine->spill_load_sectors + machine->spill_store_sectors + counters->l2_read_sectors) /
+            SECTORS_PER_LINE;
+    double replays = fmax(counters->constant_passes - counters->constant_requests, 0);
+    demand->busy[UNIT_CONSTANT] = counters->constant_passes * device->constant_pass_cycles +
+                                  counters->constant_misses * device->constant_miss_cycles;
+
+    double extra_passes =
+        fmax(counters->shared_wavefronts - machine->warps[PIPE_SHARED], 0) +
+        fmax(counters->l1_wavefronts - machine->warps[PIPE_GLOBAL] - machine->warps[PIPE_LOCAL], 0);
+    demand->compute =
+        machine->stall_cycles + machine->taken_branches * device->branch_cycles +
+        (waits[PIPE_SHARED] + waits[PIPE_SHUFFLE] + 2 * turns) * device->shared_cycles +
+        waits[PIPE_CONSTANT] * device->constant_cycles +
+        (waits[PIPE_SPECIAL] + waits[PIPE_CONVERT] + waits[PIPE_CONVERT64] + waits[PIPE_CONTROL] +
+         waits[PIPE_UNIFORM] + waits[PIPE_TENSOR]) *
+            device->special_cycles +
+        waits[PIPE_FP64] * device->fp64_cycles + extra_passes +
+        replays * device->constant_pass_cycles;
+    demand->barriers = machine->warps[PIPE_BARRIER] *
+                       (device->barrier_cycles + block_warps * device->barrier_warp_cycles);
+}
+
+Demand demand_of(const Device *device, const Workload *workload, double resident_warps,
+                 double active_sms, double shared_bytes_per_sm)
+{
+    const Cost *cost = &workload->cost;
+    Demand demand = {0};
+    Stacks stacks = find_stacks(device, workload, resident_warps, active_sms, shared_bytes_per_sm);
+    double cycles_per_ns = device->clock_mhz / 1e3;
+    demand.busy[UNIT_DRAM] = dram_ns(device, &cost->counters, &stacks) * cycles_per_ns;
+    demand.busy[UNIT_BLOCK_START] = workload->blocks * device->block_start_ns * cycles_per_ns;
+    add_l2(device, cost, &stacks, &demand);
+    double retries = add_atomics(device, &cost->counters, resident_warps * active_sms, &demand);
+    add_pipes(device, &cost->machine, &demand);
+    add_memory_waits(device, cost, &stacks, retries, &demand);
+    add_on_chip(device, workload, &demand);
+    return demand;
+}
