@@ -131,6 +131,8 @@ bool output_report(Arena *arena, const Options *options, Report *report, const E
                          output_has_colour(options), is_read && failure ? failure->message : NULL};
     bool adds_nothing = style.said && !report->kernels.count && !report->findings.count &&
                         !report->remarks.count && report->problems.count <= 1;
+    if (!adds_nothing && stream_of(options) == stderr && isatty(STDERR_FILENO))
+        fputc('\n', stderr); // parts the report from the program's own output
     if (!adds_nothing &&
         !output_text(options, render_report(arena, report, options->format, &style), error))
         return false;

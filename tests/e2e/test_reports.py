@@ -16,7 +16,7 @@ from conftest import PROGRAMS, WARPLINT, line_of, warplint
 
 FLAWS = PROGRAMS / "flaws.cu"
 READ = line_of(FLAWS, "tile[x][y]")
-NAME = "src/my flaws,é.cu"
+NAME = "src/my flaws é.cu"
 SARIF_SCHEMA_SHA256 = "c3b4bb2d6093897483348925aaa73af03b3e3f4bd4ca38cef26dcb4212a2682e"  # as OASIS publishes it
 
 
@@ -104,10 +104,10 @@ def test_lines_match_a_compilers_pattern(saved):
 
 
 def test_github_annotations_are_escaped(tmp_path, report):
-    conflict_in(report["findings"])["message"] = "100%\n::error::forged"
+    conflict_in(report["findings"]).update(file="a,b: é.cu", message="100%\n::error::forged")
     lines = warplint("report", store(tmp_path, report), "--format", "github").stdout.splitlines()
     (line,) = [line for line in lines if "forged" in line]
-    assert line.startswith(f"::warning file=src/my flaws%2Cé.cu,line={READ},")
+    assert line.startswith(f"::warning file=a%2Cb%3A é.cu,line={READ},")
     assert "title=warplint bank-conflict::100%25%0A::error::forged%0A" in line
 
 
@@ -125,7 +125,7 @@ def test_sarif_is_valid(tmp_path, report):
     (run,) = log["runs"]
     assert not run["invocations"][0]["executionSuccessful"]
     place = conflict_in(run["results"])["locations"][0]["physicalLocation"]
-    assert place["artifactLocation"]["uri"] == "src/my%20flaws%2C%C3%A9.cu"
+    assert place["artifactLocation"]["uri"] == "src/my%20flaws%20%C3%A9.cu"
     line = FLAWS.read_text(encoding="utf-8").splitlines()[place["region"]["startLine"] - 1]
     assert line[place["region"]["startColumn"] - 1 : place["region"]["endColumn"] - 1].endswith("tile[x][y]")
 
