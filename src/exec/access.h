@@ -36,6 +36,6 @@ static inline void access_report(Warp *warp, Site *site, uint64_t offset)
     site->access.base = site->region.origin + offset;
     site->access.warp = &warp->identity;
     warp->watches[0].access(warp->watches[0].state, &site->access);
-    if (warp->watches[1].access)
-        warp->watches[1].access(warp->watches[1].state, &site->access);
+    for (unsigned i = 1; i < EXEC_MOST_OBSERVERS && warp->watches[i].access; i++)
+        warp->watches[i].access(warp->watches[i].state, &site->access);
 }

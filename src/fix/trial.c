@@ -125,6 +125,8 @@ bool trial_compare(Arena *arena, const Trial *original, const Trial *trial, doub
 {
     if (!writes_compare(arena, original->writes, trial->writes, difference, error))
         return false;
+    if (!difference->bytes)
+        return error_set(error, "no launch writes anything, so there are no results to compare");
     if (!difference->identical && tolerance == 0)
         return error_set(error, "the results of `%s` differ by %.1e, and must match bit for bit",
                          difference->kernel, difference->largest);

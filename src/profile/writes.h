@@ -15,6 +15,7 @@ ExecObserver writes_begin_launch(Writes *writes, const PtxListing *listing);
 bool writes_end_launch(Writes *writes, const char *kernel_name, Error *error);
 
 typedef struct WritesDifference {
+    uint64_t bytes; // that were compared
     bool identical;
     // The largest difference between floating-point values. It is relative to the expected value,
     // or to the mean size of what that launch wrote to that buffer if that is larger.

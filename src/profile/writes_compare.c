@@ -75,6 +75,7 @@ static bool compare_entries(Comparison *comparison, Error *error)
         if (!same && !compare_pages(pages, expected->mean_size, &largest))
             return error_set(error, "writes different integers");
     }
+    difference->bytes += expected->bytes;
     difference->identical &= same;
     difference->sampled |= !same && expected->kept_pages < expected->pages;
     if (largest > difference->largest || (!same && !difference->kernel)) {

@@ -61,7 +61,8 @@ def test_write_keeps_all_else_and_rejects_doing_less(project):
     assert 0 < repairs["relax", "double-promotion"]["largest_difference"] < 1e-5
     assert not repairs["clear", "block-size"]["kept"] and "bytes" in repairs["clear", "block-size"]["reason"]
 
-    expected = project.original.replace(BARE, PADDED).replace(b"0.7 * x + 0.3 / (x + 0.1)", b"0.7f * x + 0.3f / (x + 0.1f)")
+    expected = project.original.replace(BARE, PADDED)
+    expected = expected.replace(b"0.7 * x + 0.3 / (x + 0.1)", b"0.7f * x + 0.3f / (x + 0.1f)")
     assert project.header.read_bytes() == expected
     assert project.header.stat().st_mode & 0o777 == 0o640
 
