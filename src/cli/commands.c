@@ -11,6 +11,8 @@ const Command commands[COMMAND_COUNT] = {
         .name = "run",
         .run = command_run,
         .operands = "SOURCE... [-- ARGS]\nPROGRAM [-- ARGS]\n-- COMMAND...",
+        .most_operands = SIZE_MAX,
+        .runs_program = true,
         .summary = "run a CUDA program on the CPU, and report its slow lines",
         .details = "Builds the sources with nvcc, runs the program on the CPU, and counts what the "
                    "GPU would count. A prebuilt program, or a command that starts some, must be "
@@ -26,6 +28,7 @@ const Command commands[COMMAND_COUNT] = {
     [COMMAND_CHECK] = {
         .name = "check",
         .operands = "FILE...\n-p compile_commands.json",
+        .most_operands = SIZE_MAX,
         .summary = "analyse kernels that have no host program",
         .details = "Takes CUDA source, PTX, OpenCL C or a cubin. With no launch given, it infers "
                    "one, makes up the data, and says what it assumed. State a launch with options, "
@@ -38,6 +41,8 @@ const Command commands[COMMAND_COUNT] = {
         .name = "fix",
         .run = command_fix,
         .operands = "SOURCE... [-- ARGS]",
+        .most_operands = SIZE_MAX,
+        .runs_program = true,
         .summary = "repair the source, and prove each repair",
         .details = "Each repair is built and run in a scratch copy, and kept only if the results "
                    "are unchanged and the program is faster. Prints a unified diff.",
@@ -48,6 +53,8 @@ const Command commands[COMMAND_COUNT] = {
     [COMMAND_TUNE] = {
         .name = "tune",
         .operands = "SOURCE... [-- ARGS]\nPROGRAM [-- ARGS]",
+        .most_operands = SIZE_MAX,
+        .runs_program = true,
         .summary = "search launch shapes and build options on the GPU",
         .details = "Captures the launches of the slowest kernels and replays them with other "
                    "block shapes, register caps and options. A variant counts only if its outputs "
@@ -68,6 +75,7 @@ const Command commands[COMMAND_COUNT] = {
     [COMMAND_REPORT] = {
         .name = "report",
         .operands = "FILE.json...",
+        .most_operands = SIZE_MAX,
         .summary = "render or merge saved reports",
         .details = "Reads reports saved with --format json. They hold the source that they quote, "
                    "so this works on any machine. Several are merged into one.",
@@ -78,6 +86,7 @@ const Command commands[COMMAND_COUNT] = {
     [COMMAND_DIFF] = {
         .name = "diff",
         .operands = "OLD.json NEW.json",
+        .most_operands = 2,
         .summary = "show what got slower between two saved reports, and why",
         .details = "Compares the time of each kernel and of the whole program, and names the "
                    "counters and findings that changed. Estimates are the same every time, so "
@@ -89,6 +98,7 @@ const Command commands[COMMAND_COUNT] = {
         .name = "occupancy",
         .run = command_occupancy,
         .operands = "--block N [--registers N] [--shared BYTES]\nFILE [--kernel PATTERN] [--block N]",
+        .most_operands = SIZE_MAX,
         .summary = "how many blocks fit on a multiprocessor, and what limits them",
         .details = "Works from plain numbers or from a kernel. Names the limiter and the next "
                    "step, and charts occupancy against registers, block size and shared memory.",
@@ -99,6 +109,7 @@ const Command commands[COMMAND_COUNT] = {
         .name = "devices",
         .run = command_devices,
         .operands = "[NAME|FILE]",
+        .most_operands = 1,
         .summary = "list the GPUs that can be modelled, or show one",
         .details = "With a name, shows each figure of that device and where it comes from.",
         .examples = "devices\tthe list\n"
@@ -108,6 +119,7 @@ const Command commands[COMMAND_COUNT] = {
         .name = "explain",
         .run = command_explain,
         .operands = "[RULE]",
+        .most_operands = 1,
         .summary = "list the rules, or show the page of one",
         .details = "A rule's page says what it finds, why that costs time, how to repair it and "
                    "when to ignore it.",
@@ -117,6 +129,7 @@ const Command commands[COMMAND_COUNT] = {
     [COMMAND_HELP] = {
         .name = "help",
         .operands = "[COMMAND]\nman|bash|zsh|fish",
+        .most_operands = 1,
         .summary = "show help, the man page or a shell's completion script",
         .details = "With the name of a command, shows its options and examples.",
         .examples = "help run\tthe same as run --help\n"

@@ -12,6 +12,8 @@ typedef struct Command {
     const char *summary;  // one line
     const char *details;  // a paragraph
     const char *examples; // lines of arguments, a tab, and what they do
+    size_t most_operands;
+    bool runs_program; // then what follows `--` is the program's, and no operand
     CommandFunction *run;
 } Command;
 

@@ -94,13 +94,18 @@ bool options_parse(Arena *arena, CommandId command, const Strings *words, Option
                               ARRAY_PUSH(arena, &given, (GivenOption){0}), error))
             return false;
     }
+    Strings *rest = commands[command].runs_program ? &options->arguments : &options->inputs;
     while (++at < words->count)
-        ARRAY_PUSH(arena, &options->arguments, words->items[at]);
+        ARRAY_PUSH(arena, rest, words->items[at]);
 
     Options typed = {0}; // what the words alone say
     ARRAY_EACH (one, &given)
         if (!option_set(arena, one->option, one->value, &typed, error))
             return error_wrap(error, "--%s", one->option->name);
+    if (!typed.help && options->inputs.count > commands[command].most_operands)
+        return error_set(error, "unexpected \"%s\"; see `warplint %s --help`",
+                         options->inputs.items[commands[command].most_operands],
+                         commands[command].name);
     if (!typed.help && find_option(command, "config", 0) &&
         !config_apply(arena, typed.config, &given, options, error))
         return false;

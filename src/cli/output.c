@@ -88,7 +88,7 @@ static bool apply_baseline(Arena *arena, const Options *options, Report *report,
 {
     Baseline baseline = {0};
     if (options->write_baseline) {
-        if (!report->complete) {
+        if (report_has_failed(report)) {
             ARRAY_PUSH(arena, &report->remarks,
                        "no baseline was written, since the run is incomplete");
             return true;
@@ -155,6 +155,7 @@ bool output_analysis(Arena *arena, const Options *options, const Analysis *analy
     ARRAY_EACH (one, &analysis->devices)
         report_add_device(arena, report, one->device, one->profile, &one->findings);
     report_finish(arena, report, options->kernels.count ? NULL : &options->inputs);
-    bool has_failed = analysis->incomplete && analysis->reason.code != EXIT_DONE;
+    report->stopped_by_choice = analysis->incomplete && analysis->reason.code == EXIT_DONE;
+    bool has_failed = analysis->incomplete && !report->stopped_by_choice;
     return output_report(arena, options, report, has_failed ? &analysis->reason : NULL, error);
 }

@@ -20,6 +20,6 @@ bool command_report(Arena *arena, const Options *options, Error *error)
     if (!output_report(arena, options, &report, NULL, error))
         return false;
     // A gate must not pass on the strength of a part of the program.
-    return report.complete || options->fail_on == FAIL_ON_NEVER ||
+    return !report_has_failed(&report) || options->fail_on == FAIL_ON_NEVER ||
            error_set(error, "--fail-on cannot vouch for an incomplete report");
 }

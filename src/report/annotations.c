@@ -74,7 +74,8 @@ void render_github(Text *text, const Report *report, const RenderStyle *style)
                     render_paragraph(arena, finding));
     }
     ARRAY_EACH (problem, &report->problems)
-        add_command(text, "error", "", "warplint is incomplete", *problem);
+        add_command(text, report_has_failed(report) ? "error" : "notice", "",
+                    "warplint is incomplete", *problem);
     Strings caveats = report_caveats(arena, report);
     ARRAY_EACH (caveat, &caveats)
         add_command(text, "notice", "", "warplint", *caveat);

@@ -258,9 +258,21 @@ static ReportTimeline timeline_of(Arena *arena, const Profile *profile, const Ev
     return timeline;
 }
 
+// A report tells devices apart by name, and a probed card's file may have a built-in one's.
+static const Device *uniquely_named(Arena *arena, const Report *report, const Device *device)
+{
+    Device *copy = ARENA_NEW(arena, Device);
+    *copy = *device;
+    ARRAY_EACH (entry, &report->devices)
+        if (text_equal(entry->device.name, device->name))
+            copy->name = arena_format(arena, "%s#%zu", device->name, report->devices.count + 1);
+    return copy;
+}
+
 void report_add_device(Arena *arena, Report *report, const Device *device, const Profile *profile,
                        const Findings *findings)
 {
+    device = uniquely_named(arena, report, device);
     ReportDevice *entry = ARRAY_PUSH(arena, &report->devices, (ReportDevice){*device});
     bool is_first = report->devices.count == 1;
     if (is_first) {

@@ -122,9 +122,9 @@ static Strings doubts_about(Arena *arena, const Report *before, const Report *af
         ARRAY_PUSH(arena, &doubts, "one report has cold caches, and the other warm");
     const Report *both[] = {before, after};
     for (size_t i = 0; i < COUNT_OF(both); i++) {
-        const char *flaw = !both[i]->complete        ? "is incomplete"
-                           : !both[i]->kernels.count ? "has no kernel"
-                                                     : NULL;
+        const char *flaw = report_has_failed(both[i]) ? "is incomplete"
+                           : !both[i]->kernels.count  ? "has no kernel"
+                                                      : NULL;
         if (flaw)
             ARRAY_PUSH(arena, &doubts,
                        arena_format(arena, "the %s report %s", i ? "new" : "old", flaw));

@@ -144,10 +144,12 @@ static void merge_findings(Arena *arena, Report *into, Report *from)
     drop_used_comments(into, from);
     drop_used_comments(from, into);
     size_t known = into->findings.count;
+    bool *is_paired = ARENA_ARRAY(arena, bool, known + 1); // a line may draw one rule twice
     ARRAY_EACH (finding, &from->findings) {
         size_t i = 0;
-        while (i < known && !report_same_cause(&into->findings.items[i], finding))
+        while (i < known && (is_paired[i] || !report_same_cause(&into->findings.items[i], finding)))
             i++;
+        is_paired[i] = true;
         if (i < known)
             add_finding(arena, &into->findings.items[i], *finding);
         else
@@ -205,7 +207,9 @@ bool report_merge(Arena *arena, Report *into, Report *from, Error *error)
         ARRAY_PUSH(arena, &into->timelines, *timeline);
     add_new_strings(arena, &into->problems, &from->problems);
     add_new_strings(arena, &into->remarks, &from->remarks);
+    bool has_failed = report_has_failed(into) || report_has_failed(from);
     into->complete &= from->complete;
+    into->stopped_by_choice = !into->complete && !has_failed;
     into->other_launches += from->other_launches;
     into->known += from->known;
     into->deselected += from->deselected;

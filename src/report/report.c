@@ -43,6 +43,11 @@ double report_kernels_us(const Report *report)
     return total;
 }
 
+bool report_has_failed(const Report *report)
+{
+    return !report->complete && !report->stopped_by_choice;
+}
+
 bool report_is_measured(const Report *report)
 {
     ARRAY_EACH (kernel, &report->kernels)

@@ -116,6 +116,7 @@ typedef struct Report {
     const char *subject; // the files or command analysed
     const char *device;  // the name of the first
     bool complete, cold_caches;
+    bool stopped_by_choice;     // it is incomplete only because the user asked for less
     Strings problems;           // why it is not complete
     Strings remarks;            // what else the reader must know
     const char *directory;      // where it was made; a path in it starts from here
@@ -154,6 +155,7 @@ bool report_counter_is_estimated(size_t counter);
 double report_kernel_us(const ReportKernel *kernel); // measured if it was, else estimated
 double report_kernels_us(const Report *report);
 bool report_is_measured(const Report *report);
+bool report_has_failed(const Report *report); // then no gate may pass it
 const char *report_bound_words(const char *bound);
 const char *report_shape(Arena *arena, Dim3 shape);  // "128x128"
 const char *report_place(Arena *arena, Location at); // "a.cu:13:5", "a.cu:13"; null with no file

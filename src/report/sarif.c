@@ -117,7 +117,7 @@ static json_t *invocation_of(Arena *arena, const Report *report)
     ARRAY_EACH (caveat, &caveats)
         json_array_append_new(
             notices, json_pack("{ss so}", "level", "note", "message", message_of(arena, *caveat)));
-    return json_pack("{sb so}", "executionSuccessful", report->complete,
+    return json_pack("{sb so}", "executionSuccessful", !report_has_failed(report),
                      "toolExecutionNotifications", notices);
 }
 

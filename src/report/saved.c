@@ -151,6 +151,7 @@ static const JsonField report_fields[] = {
     JSON_FIELD(Report, subject),
     JSON_FIELD(Report, device, .required = true),
     JSON_FIELD(Report, complete, .required = true),
+    JSON_FIELD(Report, stopped_by_choice, .sparse = true),
     JSON_LIST(Report, problems),
     JSON_LIST(Report, remarks),
     JSON_FIELD(Report, cold_caches),

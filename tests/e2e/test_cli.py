@@ -35,6 +35,7 @@ def test_no_arguments_is_a_usage_error():
         (["run", "--select", "bank-conflit"], "bank-conflict"),
         (["run", "examples/demo.cu", "--device", "rtx3800"], "rtx3080"),
         (["explain", "bank"], "bank-conflict"),
+        (["probe", "mine.json"], "`warplint probe --help`"),
     ],
 )
 def test_a_slip_gets_a_suggestion(arguments, advice):

@@ -43,7 +43,9 @@ def padded(tmp_path_factory):
 def test_fail_on_and_choosing_rules(flawed):
     assert warned(flawed) == [("bank-conflict", "transpose")]
     assert "failing on 1 warning" in warplint("report", flawed, "--fail-on", "warning", expect=1).stderr
-    assert "1 hidden by --select" in warplint("report", flawed, "--fail-on", "warning", "--ignore", "bank-conflict").stdout
+    assert (
+        "1 hidden by --select" in warplint("report", flawed, "--fail-on", "warning", "--ignore", "bank-conflict").stdout
+    )
     assert {f["rule"] for f in findings(flawed, "--select", "bank-conflict,cas-loop")} == {"bank-conflict"}
 
 
@@ -59,12 +61,17 @@ def test_a_baseline_survives_moved_lines_and_shows_the_one_new_flaw(tmp_path, fl
     warplint("report", flawed, "--write-baseline", baseline)
     warplint("report", flawed, "--baseline", baseline, "--fail-on", "note")
 
-    moved = ("constexpr int N", "\n\n// Three more lines.\nconstexpr int N"), ("        out[(left + y) * N", "\tout[(left+y)*N")
+    moved = (
+        ("constexpr int N", "\n\n// Three more lines.\nconstexpr int N"),
+        ("        out[(left + y) * N", "\tout[(left+y)*N"),
+    )
     flaw = "out[y * N + x] = 2 * in[y * N + x]", "out[x * N + y] = 2 * in[x * N + y]"
     (tmp_path / "app.cu").write_text(edited(*moved, flaw), encoding="utf-8")
     for known in baseline, flawed:
         result = analyse("app.cu", "--baseline", known, "--fail-on", "warning", expect=1, cwd=tmp_path)
-        assert [(f["kernel_name"], f["line"]) for f in result.warnings()] == [("copy", line_of(tmp_path / "app.cu", flaw[1]))]
+        assert [(f["kernel_name"], f["line"]) for f in result.warnings()] == [
+            ("copy", line_of(tmp_path / "app.cu", flaw[1]))
+        ]
 
 
 def test_a_baseline_hides_neither_a_second_copy_nor_a_note_grown_to_a_warning(tmp_path, flawed):

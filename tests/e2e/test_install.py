@@ -51,6 +51,8 @@ def test_from_a_clone_that_is_then_deleted(tmp_path):
     execute("git", "clone", "--quiet", "--depth", "1", ROOT.as_uri(), clone)
     # Unoptimised, which builds several times as fast.
     flags = "CMAKE_FLAGS=-DCMAKE_BUILD_TYPE=None -DWARPLINT_TESTS=OFF"
-    execute("make", "-C", clone, "install", flags, f"PREFIX={tmp_path / 'prefix'}", env={"MAKEFLAGS": "", "BUILD": "build"})
+    execute(
+        "make", "-C", clone, "install", flags, f"PREFIX={tmp_path / 'prefix'}", env={"MAKEFLAGS": "", "BUILD": "build"}
+    )
     shutil.rmtree(clone)
     check_installation(tmp_path / "prefix", tmp_path)

@@ -65,7 +65,10 @@ def test_json_keeps_its_contract(report):
 def test_saving_again_changes_nothing(saved, report):
     again = json.loads(warplint("report", saved, "--format", "json").stdout)
     for finding in report["findings"] + again["findings"]:  # these are worked out again, from 15 digits
-        finding["kernel_speedup"], finding["saving_us"] = round(finding["kernel_speedup"], 6), round(finding["saving_us"], 6)
+        finding["kernel_speedup"], finding["saving_us"] = (
+            round(finding["kernel_speedup"], 6),
+            round(finding["saving_us"], 6),
+        )
     assert again == report
 
 
@@ -157,7 +160,9 @@ def test_reports_from_two_machines_merge(tmp_path, saved, report):
         assert both["counters"] == {name: 2 * value for name, value in one["counters"].items()}
     one, both = conflict_in(report["findings"]), conflict_in(merged["findings"])
     assert both["saving_us"] == pytest.approx(2 * one["saving_us"])
-    assert [both["kernel_speedup"], both["program_share"]] == pytest.approx([one["kernel_speedup"], one["program_share"]])
+    assert [both["kernel_speedup"], both["program_share"]] == pytest.approx(
+        [one["kernel_speedup"], one["program_share"]]
+    )
 
     other["devices"][0]["name"] = "t4"
     assert "cannot be merged" in warplint("report", saved, store(tmp_path, other), expect=2).stderr
@@ -170,7 +175,10 @@ def test_reports_from_two_machines_merge(tmp_path, saved, report):
         ('{"schema": 1, "kernels": [', "bad.json:1:"),
         ('{"name": "h100"}', "not a report"),
         ('{"schema": 9, "kernels": [], "findings": []}', "version 9"),
-        ('{"schema": 1, "device": "h", "complete": true, "findings": [], "kernels": [{"symbol": 1}]}', "kernels[0].symbol"),
+        (
+            '{"schema": 1, "device": "h", "complete": true, "findings": [], "kernels": [{"symbol": 1}]}',
+            "kernels[0].symbol",
+        ),
         pytest.param("[" * 100_000, "depth", id="deep"),
     ],
 )
@@ -212,7 +220,9 @@ def test_a_finding_opens_by_keyboard_and_shows_its_warp(browser, tmp_path, repor
             break
     browser.press("Enter")
     assert browser.count(".warp [data-lane]") == 32 and browser.count(".warp .queued") == 31
-    assert "<script>window.hacked = 1</script>" in browser.evaluate("document.querySelector('.finding[open]').innerText")
+    assert "<script>window.hacked = 1</script>" in browser.evaluate(
+        "document.querySelector('.finding[open]').innerText"
+    )
 
     browser.evaluate("document.querySelector('.kernels td button').click()")
     assert browser.count(".occupancy svg") == 3
@@ -220,7 +230,9 @@ def test_a_finding_opens_by_keyboard_and_shows_its_warp(browser, tmp_path, repor
     assert browser.count("#source .bar") > 3
     assert browser.evaluate("[window.hacked, document.images.length]") == [None, 0]
     assert not browser.seen("Runtime.exceptionThrown")
-    assert [event["request"]["url"] for event in browser.seen("Network.requestWillBeSent")] == [(tmp_path / "page.html").as_uri()]
+    assert [event["request"]["url"] for event in browser.seen("Network.requestWillBeSent")] == [
+        (tmp_path / "page.html").as_uri()
+    ]
 
 
 def luminance(colour):
@@ -260,7 +272,11 @@ def test_five_hundred_kernels_stay_readable(browser, tmp_path, report):
 
 def test_a_report_with_only_the_contracts_keys_renders(browser, tmp_path, report):
     finding = {key: report["findings"][0][key] for key in ("rule", "level", "message", "kernel_speedup", "saving_us")}
-    show(browser, tmp_path, {"schema": 1, "device": "h100", "complete": False, "kernels": [{"symbol": "k"}], "findings": [finding]})
+    show(
+        browser,
+        tmp_path,
+        {"schema": 1, "device": "h100", "complete": False, "kernels": [{"symbol": "k"}], "findings": [finding]},
+    )
     browser.evaluate("document.querySelector('.kernels td button').click()")
     assert browser.count(".finding") == browser.count(".banner.bad") == 1
     assert not browser.seen("Runtime.exceptionThrown")
