@@ -65,6 +65,8 @@
     X(double, tensor_share, "share of tensor_flops that warp-wide matrix instructions reach")      \
     X(double, texture_lanes, "texture fetches an SM serves a cycle")                               \
     X(double, l1_usable_share, "share of what shared memory leaves of L1 that holds data")         \
+    X(double, store_queue_lines,                                                                   \
+      "lines of a warp's stores that L1 holds back, to join with the next")                        \
     X(double, l2_usable_share, "share of L2 that distinct data can fill")                          \
     X(double, l2_dirty_share, "share of L2 that may wait to be written back")                      \
     X(double, l2_port_bytes, "bytes that an SM reads from L2 a cycle")                             \

@@ -22,14 +22,20 @@ typedef struct SiteSample {
     WarpSample sample;
 } SiteSample;
 
+// Hashes of a warp's last request, if that was a store.
+typedef struct LastStore {
+    uint64_t sectors, words;
+} LastStore;
+
 struct L1Block {
     Arena arena; // its own, since workers trace blocks at the same time
     const L1 *l1;
     uint64_t number;
     bool gives_touches, gives_samples;
     uint32_t requests[WARP_SIZE], touch_counts[WARP_SIZE]; // by warp
-    uint8_t *runs;                                         // by site and warp, up to 255
-    uint8_t *sampled_warps, *leading_warp;                 // by site
+    LastStore last_stores[WARP_SIZE];
+    uint8_t *runs;                         // by site and warp, up to 255
+    uint8_t *sampled_warps, *leading_warp; // by site
     Touches touches;
     ARRAY(SiteSample) samples;
 };
@@ -124,6 +130,13 @@ static void trace_piece(L1Block *block, const Site *site, unsigned piece, const 
     uint32_t bytes =
         site_addresses(site, piece, access->pattern, access_model_base(access), addresses);
     uint32_t count = access_lines(addresses, access->pattern->mask, bytes, lines);
+    LastStore last = block->last_stores[warp], store = {0};
+    for (uint32_t i = 0; access->kind == ACCESS_STORE && i < count; i++) {
+        store.sectors =
+            bits_mix(store.sectors + lines[i].number) + access_sectors_touched(lines[i].words);
+        store.words = bits_mix(store.words + lines[i].words);
+    }
+    block->last_stores[warp] = store;
     for (uint32_t i = 0; i < count; i++)
         ARRAY_PUSH(&block->arena, &block->touches,
                    (Touch){.line = lines[i].number,
@@ -133,6 +146,8 @@ static void trace_piece(L1Block *block, const Site *site, unsigned piece, const 
                            .warp = (uint8_t)warp,
                            .lanes = (uint8_t)lines[i].lanes,
                            .kind = access->kind,
+                           .joins_last = store.sectors && store.sectors == last.sectors &&
+                                         store.words != last.words,
                            .starts_request = i == 0});
     block->requests[warp]++;
     block->touch_counts[warp] += count;
@@ -229,6 +244,11 @@ static const Touch *replay_request(L1 *l1, const Touch *first, const Touch *end,
     } while (++touch < end && !touch->starts_request);
     uint32_t before = remember(l1, signature, writes ? STORED : LOADED);
     outcome->repeated_requests += (before & (writes ? STORED : LOADED | STORED)) != 0;
+    // Stores wait in a short queue, where those to the same sectors join up if it holds them all.
+    if (first->joins_last) {
+        double beyond = (double)(touch - first) / l1->device->store_queue_lines - 1;
+        outcome->joined_stores += fmin(fmax(1 - beyond, 0), 1);
+    }
     outcome->requests++;
     outcome->trips += waits;
     return touch;
@@ -278,6 +298,10 @@ void l1_apply(SiteRecord *record)
         counters->l2_read_sectors = sectors * seen.missed_sectors / seen.sectors;
         counters->l2_read_lines = sectors * seen.missed_lines / seen.sectors;
     }
+    double sent = 1 - seen.joined_stores / seen.requests;
+    counters->l2_write_sectors *= sent;
+    counters->l2_write_lines *= sent;
+    counters->l2_partial_lines *= sent;
     counters->l2_trips = loads * seen.trips / seen.requests;
     counters->reloaded_bytes = loads * seen.reloaded_bytes / seen.requests;
     counters->repeated_requests =

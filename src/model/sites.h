@@ -29,6 +29,7 @@ typedef struct L1Outcome {
     double requests, sectors;
     double missed_sectors, missed_lines, trips;
     double reloaded_bytes, repeated_requests;
+    double joined_stores; // that went to L2 as part of the store before
 } L1Outcome;
 
 // What is known of a site over a series of like launches.

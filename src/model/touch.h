@@ -16,8 +16,9 @@ typedef struct Touch {
     uint32_t step;  // how far its warp had come
     uint8_t warp;   // in the block
     uint8_t lanes;
-    uint8_t kind : 4;        // AccessKind
-    bool is_dense : 1;       // its request covers neighbouring lines too
+    uint8_t kind : 4;    // AccessKind
+    bool is_dense : 1;   // its request covers neighbouring lines too
+    bool joins_last : 1; // a store to other words of the sectors that its warp has just stored to
     bool starts_request : 1; // the rest of the request's lines follow
 } Touch;
 

@@ -1,10 +1,11 @@
 // Copies what a session has recorded into a profile that stands alone.
 #include "profile/records.h"
 
+#include "binary/user_file.h"
 #include "support/bits.h"
 
 // A what-if assembly can take seconds, so a kernel must matter to the program to get them.
-static const double SHARE_WORTH_VARIANTS = 0.002;
+static const double SHARE_WORTH_VARIANTS = 0.01;
 enum { KERNELS_ALWAYS_WORTH_VARIANTS = 24 };
 
 static void describe_access(Arena *arena, const GroupRecord *record, const Site *site,
@@ -90,6 +91,19 @@ static ProfileKernel copy_kernel(Arena *arena, const KernelRecord *record)
     return kernel;
 }
 
+// Its user cannot edit it, so no change to it is worth pricing.
+static bool is_from_library(const PtxFunction *kernel)
+{
+    ARRAY_EACH (instruction, &kernel->instructions) {
+        const PtxLocation *location = instruction->location;
+        while (location && location->inlined_at)
+            location = location->inlined_at;
+        if (location && location->file)
+            return !is_user_file(location->file);
+    }
+    return false;
+}
+
 void session_profile(Session *session, Arena *arena, bool with_variants, Profile *profile)
 {
     *profile = (Profile){
@@ -109,7 +123,8 @@ void session_profile(Session *session, Arena *arena, bool with_variants, Profile
     for (size_t i = 0; with_variants && i < profile->kernels.count; i++) {
         ProfileKernel *kernel = &profile->kernels.items[i];
         ProfileTotals totals = profile_totals(kernel);
-        if (MAX(totals.estimated_us, totals.measured_us) >= least_us)
+        if (MAX(totals.estimated_us, totals.measured_us) >= least_us &&
+            !is_from_library(session->launched.items[i]->function))
             variants_add(arena, session->settings.device, session->launched.items[i], kernel);
     }
 }
