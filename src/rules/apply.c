@@ -20,8 +20,8 @@ typedef struct Entry {
 #define ENTRY(rule, function, manner) {RULE_##rule, function, MANNER_##manner},
 static const Entry entries[] = {KERNEL_RULES(ENTRY)};
 
-// The least gain that is worth a note, by manner.
-static const double least_speedup[] = {0, 1.005, 1.05, 1.05};
+// The least gain that is worth a note: by manner, and for any trade-off.
+static const double least_speedup[] = {0, 1.005, 1.05, 1.05}, least_trade_off = 1.2;
 
 // One rule's case against one kernel.
 typedef struct Tally {
@@ -144,7 +144,9 @@ static bool try_rule(Linter *linter, size_t number, const Trial *recorded, Trial
     } else if (remaining >= least_speedup[entry->manner]) {
         record(linter, &linter->tallies[number], &alone, speedup);
     }
-    if (entry->manner == MANNER_ALTERNATIVE || remaining < 1)
+    bool declined =
+        after.standing != STANDING_MISTAKE && level_of(remaining, after.standing) == LEVEL_NOTE;
+    if (entry->manner == MANNER_ALTERNATIVE || declined || remaining < 1)
         return false;
     *repaired = after;
     return true;
@@ -194,7 +196,8 @@ static void conclude(const Linter *linter, size_t number, Findings *findings)
         finding.measured |= group->measured_us > 0;
     }
     finding.after_us = finding.before_us - tally->saved_us;
-    if (finding_speedup(&finding) < least_speedup[manner])
+    if (finding_speedup(&finding) <
+        (tally->standing == STANDING_TRADE_OFF ? least_trade_off : least_speedup[manner]))
         return;
     finding.level = level_of(finding_speedup(&finding), tally->standing);
     if (finding.level == LEVEL_WARNING && manner >= MANNER_ADVICE &&

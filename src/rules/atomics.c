@@ -74,7 +74,7 @@ static void make_native(Trial *trial, Site *swap)
     Counters *counters = &better.counters;
     edit_drop_repeats(&better, MIN(once, 1));
     counters->global_red_sectors += counters->global_atom_sectors;
-    counters->global_atom_sectors = 0;
+    counters->global_atom_sectors = counters->cas_sectors = counters->cas_overlap = 0;
     better.machine.waits[PIPE_GLOBAL] = better.machine.waits[PIPE_SHARED] = 0;
     ARRAY_EACH (site, &trial->sites) {
         // The first guess is a load of the same word.
@@ -208,7 +208,7 @@ static Remedy relieve(Trial *trial, const Trial *before, Site *site)
         return REMEDY_NONE;
     double made = atomics_made(site), warps = (double)site->recorded->executed.enabled_warps;
     double in_warp = MIN(lanes_per_address(site), made / MAX(warps, 1));
-    if (in_warp > WARP_SIZE / 4) {
+    if (in_warp > WARP_SIZE / 4.0) {
         site->blame = made;
         sum_in_warp(trial, site, in_warp);
         return REMEDY_WARP;

@@ -135,9 +135,14 @@ bool rule_block_shape(Trial *trial)
         (block.y * block.z == 1 && grid.y * grid.z == 1))
         return false;
     Trial before = *trial;
+    // Narrow blocks would only hide an access that runs down a column.
+    bool is_strided = false;
+    ARRAY_EACH (site, &trial->sites)
+        is_strided |= coalescing_classify(trial, site) == SPREAD_STRIDED;
     static const uint32_t widths[] = {32, 16, 64, 128, 256};
     for (size_t i = 0; i < COUNT_OF(widths); i++)
-        if (widths[i] != block.x && threads % widths[i] == 0)
+        if (widths[i] != block.x && threads % widths[i] == 0 &&
+            (widths[i] > block.x || !is_strided))
             try_block(trial, &before, (Dim3){widths[i], threads / widths[i], 1});
     Finding *finding = &trial->finding;
     if (!finding->repair.kind)

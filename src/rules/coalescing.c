@@ -116,19 +116,48 @@ Spread coalescing_classify(const Trial *trial, const Site *site)
                : SPREAD_TIGHT;
 }
 
+// The first field that a thread reads takes the misses for the whole record. Once each field has
+// sectors of its own, each takes its share, of no more than the buffer had before.
+static void share_misses(Cost *better, const Counters *buffer)
+{
+    Counters *counters = &better->counters;
+    if (counters->global_load_requests > 0) {
+        double sectors = counters->global_load_sectors, all = buffer->global_load_sectors_ideal;
+        double from_l2 = MIN(1, buffer->l2_read_sectors / all);
+        double from_dram = MIN(from_l2, buffer->dram_read_bytes / SECTOR_BYTES / all);
+        counters->l2_read_sectors = from_l2 * sectors;
+        counters->l2_read_lines = from_l2 * counters->l1_lines;
+        counters->dram_read_bytes = from_dram * counters->global_load_sectors_ideal * SECTOR_BYTES;
+        counters->l2_trips = from_l2 * counters->global_load_requests;
+        counters->dram_trips = from_dram * counters->global_load_requests;
+    } else {
+        counters->dram_write_bytes =
+            counters->global_store_sectors_ideal *
+            MIN(SECTOR_BYTES, buffer->dram_write_bytes / buffer->global_store_sectors_ideal);
+    }
+    counters->reloaded_bytes = 0;
+}
+
 // Repairs each access that spreads for this reason, and returns the worst.
 static const Site *repair_all(Trial *trial, Spread spread, void (*repair)(Cost *cost))
 {
+    size_t count = trial->group->buffers.count;
+    Counters *buffers = ARENA_ARRAY(trial->arena, Counters, count + 1);
     ARRAY_EACH (site, &trial->sites) {
         if (coalescing_classify(trial, site) != spread)
             continue;
+        const Counters *counters = &site->cost->counters;
+        counters_add(&buffers[MIN((size_t)site->recorded->buffer, count)], counters, 1);
+        site->blame = site_sectors(site) - site_ideal_sectors(site);
+        site->blame += spread == SPREAD_GATHERED ? counters->dram_read_bytes / SECTOR_BYTES : 0;
+    }
+    ARRAY_EACH (site, &trial->sites) {
+        if (site->blame <= 0)
+            continue;
         Cost better = *site->cost;
         repair(&better);
-        if (spread != SPREAD_MISALIGNED)
-            better.counters.reloaded_bytes = 0;
-        site->blame =
-            site_sectors(site) - site_ideal_sectors(site) +
-            (site->cost->counters.dram_read_bytes - better.counters.dram_read_bytes) / SECTOR_BYTES;
+        if (spread == SPREAD_RECORDS || spread == SPREAD_STRIDED)
+            share_misses(&better, &buffers[MIN((size_t)site->recorded->buffer, count)]);
         trial_replace(trial, site, &better);
     }
     const Site *culprit = trial_culprit(trial);

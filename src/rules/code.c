@@ -380,6 +380,52 @@ static void mark_promotions(Arena *arena, Code *code)
     }
 }
 
+// nvcc inlines the math library, and gives its code the place of the statement that calls it.
+// Unlike most users' code, it takes numbers apart into bits and refines approximations.
+static bool betrays_library(const Code *code, const Step *step)
+{
+    const PtxInstruction *instruction = step->instruction;
+    if (ptx_has(instruction, PTX_MOD_APPROX))
+        return true;
+    if (instruction->opcode != PTX_OP_MOV || step->reads.count != 1 ||
+        ptx_types[instruction->types[0]].kind != PTX_KIND_BITS)
+        return false;
+    const Step *source = code_source(code, step->reads.items[0]);
+    return source && ptx_is_pure(source->instruction) &&
+           ptx_types[source->instruction->types[0]].kind == PTX_KIND_FLOAT &&
+           ptx_types[source->instruction->types[0]].bits >= 32 &&
+           (instruction->result_count == 2 || source->instruction->types[0] == PTX_F32);
+}
+
+static void **statement_slot(Arena *arena, Map *statements, const Step *step)
+{
+    const PtxLocation *location = step->instruction->location;
+    uint64_t key[] = {(uintptr_t)step->flow, location ? location->line : 0,
+                      location ? location->column : 0};
+    return map_slot(arena, statements, key, sizeof key);
+}
+
+// A promoted call's tests and special cases are promoted with it.
+static void mark_library_calls(Arena *arena, Code *code)
+{
+    Map calls = {0}, promoted = {0};
+    Step *end = code->steps.items + code->listing->instructions.count;
+    for (Step *step = code->steps.items; step < end; step++) {
+        const PtxInstruction *instruction = step->instruction;
+        bool is_internal = text_starts_with(instruction->function->name, "__internal");
+        if (is_internal || (instruction->location && betrays_library(code, step)))
+            *statement_slot(arena, &calls, step) = step;
+        if (step->promoted && instruction->types[0] == PTX_F64)
+            *statement_slot(arena, &promoted, step) = step;
+    }
+    for (Step *step = code->steps.items; step < end; step++) {
+        step->in_library = *statement_slot(arena, &calls, step);
+        step->promoted |= step->in_library && *statement_slot(arena, &promoted, step) &&
+                          step->inputs.traits & DOUBLE_TRAITS &&
+                          !(step->inputs.traits & TRAIT_DOUBLE_DATA) && !uses_memory(step);
+    }
+}
+
 static void mark_purposes(Arena *arena, Code *code)
 {
     PtxIndices stored = {0}, addresses = {0};
@@ -410,5 +456,6 @@ const Code *code_analyse(Arena *arena, const PtxListing *listing)
     spread(builder.code);
     mark_purposes(arena, builder.code);
     mark_promotions(arena, builder.code);
+    mark_library_calls(arena, builder.code);
     return builder.code;
 }

@@ -53,6 +53,7 @@ typedef struct Step {
     bool makes_data;    // it goes into something that is stored, or decides a branch on data
     bool makes_address; // of a global access
     bool promoted;      // double arithmetic between floats
+    bool in_library;    // of a statement that calls the math library
 } Step;
 
 typedef struct Code {

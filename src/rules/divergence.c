@@ -21,7 +21,8 @@ static Site *block_start(const Trial *trial, const Site *site, uint32_t block)
 
 static bool diverges(const Site *site)
 {
-    return site->recorded->executed.divergent > 0 && block_of(site)->successors.count > 1;
+    return site->recorded->executed.divergent > 0 && block_of(site)->successors.count > 1 &&
+           !site->step->in_library;
 }
 
 static bool leaves_loop(const Site *site)
@@ -54,7 +55,7 @@ static double pack(Trial *trial, Site *site, double factor, bool keep_waits)
 static bool ends_varying_loop(const Site *site)
 {
     return ptx_class(site->step->instruction) == PTX_CLASS_CONTROL && leaves_loop(site) &&
-           (site->step->inputs.traits & TRAIT_THREAD || diverges(site));
+           !site->step->in_library && (site->step->inputs.traits & TRAIT_THREAD || diverges(site));
 }
 
 // Unrolling puts tests of the trip count in front of a loop, on the loop's own line. Lanes with few
@@ -142,6 +143,31 @@ static bool *reachable(Arena *arena, const Site *branch, uint32_t start)
     return marks;
 }
 
+// Only the warps that split can be merged, and one in each block may have to stay split.
+static double packing_factor(const Trial *trial, const Site *branch, const Site *arm)
+{
+    const ExecCount *executed = &branch->recorded->executed;
+    double block_warps = (double)divide_up(dim3_volume(trial->group->workload.block), WARP_SIZE);
+    double mergeable = (double)executed->divergent;
+    if (!(branch->step->inputs.traits & TRAIT_GATHERED))
+        mergeable -=
+            (double)executed->warps / (trial_has_barriers(trial) ? block_warps : WARP_SIZE);
+    return MAX(fullness(arm) / fullness(branch),
+               1 - mergeable / (double)arm->recorded->executed.warps);
+}
+
+// A test such as `i % n == 0` goes, division and all, once the work is numbered anew.
+static void drop_remainder(Trial *trial, const Site *branch)
+{
+    const Step *step = branch->step;
+    for (int depth = 0; depth < 3 && step && step->reads.count; depth++) {
+        step = code_source(trial->code, step->reads.items[0]);
+        Site *site = step ? trial_site(trial, step - trial->code->steps.items) : NULL;
+        if (site && step->instruction->opcode == PTX_OP_REM && !step->makes_data)
+            trial_scale(trial, site, 0);
+    }
+}
+
 // Packs the blocks that only one successor leads to.
 static void pack_arms(Trial *trial, Site *branch)
 {
@@ -150,17 +176,9 @@ static void pack_arms(Trial *trial, Site *branch)
     bool **marks = ARENA_ARRAY(&scratch, bool *, successors->count);
     for (size_t arm = 0; arm < successors->count; arm++)
         marks[arm] = reachable(&scratch, branch, successors->items[arm]);
-    // Work cannot be packed into less than one warp of each block.
-    double least = (double)WARP_SIZE / MAX(dim3_volume(trial->workload.block), WARP_SIZE);
     for (size_t arm = 0; arm < successors->count; arm++) {
         const Site *first = block_start(trial, branch, successors->items[arm]);
-        if (!first)
-            continue;
-        double share =
-            (double)first->recorded->executed.warps / (double)branch->recorded->executed.warps;
-        double factor = fullness(first) / fullness(branch);
-        if (!(branch->step->inputs.traits & TRAIT_GATHERED))
-            factor = MAX(factor, least / share);
+        double factor = first ? packing_factor(trial, branch, first) : 1;
         for (Site *site = trial->sites.items;
              factor < 0.98 && site < trial->sites.items + trial->sites.count; site++) {
             size_t arms = 0;
@@ -172,6 +190,8 @@ static void pack_arms(Trial *trial, Site *branch)
                 branch->blame += pack(trial, site, factor, true);
         }
     }
+    if (branch->blame > 0)
+        drop_remainder(trial, branch);
     arena_free(&scratch);
 }
 

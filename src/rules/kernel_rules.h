@@ -39,8 +39,8 @@ typedef enum Manner {
     X(CONSTANT_ARGUMENT, rule_constant_argument, ADVICE)      \
     X(SCALAR_HALF, rule_scalar_half, ADVICE)                  \
     X(BARRIER_COST, rule_barrier_cost, ADVICE)                \
-    X(SLOW_MATH, rule_slow_math, ALTERNATIVE)                 \
-    X(NARROW_ACCESS, rule_narrow_access, ALTERNATIVE)         \
+    X(SLOW_MATH, rule_slow_math, ADVICE)                      \
+    X(NARROW_ACCESS, rule_narrow_access, ADVICE)              \
     X(DOUBLE_PRECISION, rule_double_precision, ADVICE)
 
 #define KERNEL_RULE_DECLARATION(rule, function, manner) KernelRule function;

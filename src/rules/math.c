@@ -205,8 +205,9 @@ static uint64_t fold_division(Trial *trial, Site *site)
     // A shift or a multiplication, with a correction for the sign.
     bool shifts =
         __builtin_popcountll(trial->kernel->arguments.items[__builtin_ctzll(mask)].bits) == 1;
-    shorten(trial, site, PIPE_INTEGER,
-            (shifts ? 2.0 : 4.0) * ptx_types[instruction->types[0]].bits / 32, 0);
+    const PtxTypeInfo *type = &ptx_types[instruction->types[0]];
+    double instructions = (shifts ? 1.0 : 3.0) + (type->kind == PTX_KIND_SIGNED);
+    shorten(trial, site, PIPE_INTEGER, instructions * (type->bits == 64 ? 3 : 1), 0);
     return site->blame > 0 ? mask : 0;
 }
 

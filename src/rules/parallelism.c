@@ -78,31 +78,46 @@ bool rule_low_occupancy(Trial *trial)
 
 // small-grid
 
+static bool strides(const Site *site)
+{
+    return code_loop(site->step) != PTX_NO_BLOCK &&
+           (site->step->address.traits | site->step->inputs.traits) & TRAIT_GRID_SIZE;
+}
+
 static bool strides_over_grid(const Trial *trial)
 {
     ARRAY_EACH (site, &trial->sites)
-        if (code_loop(site->step) != PTX_NO_BLOCK &&
-            (site->recorded->bytes ? site->step->address : site->step->inputs).traits &
-                TRAIT_GRID_SIZE)
+        if (strides(site))
             return true;
     return false;
 }
 
-// How many threads could share one thread's work: as many as the items it takes from a buffer.
+// How many threads could share one thread's work: as many as its steps over the grid, or as the
+// items that its loops take from a buffer.
 static double most_split(const Trial *trial)
 {
     if (!trial->code)
         return ceil(trial->device->sm_count / trial_blocks(trial));
-    size_t count = trial->group->buffers.count;
-    double *items = ARENA_ARRAY(trial->arena, double, count + 1), most = 0;
+    double *items = ARENA_ARRAY(trial->arena, double, trial->group->buffers.count + 1), most = 0;
     ARRAY_EACH (site, &trial->sites) {
-        if (site->recorded->space != PTX_GLOBAL || !trial_buffer(trial, site) ||
-            code_loop(site->step) == PTX_NO_BLOCK)
-            continue;
-        double *of_buffer = &items[site->recorded->buffer];
-        *of_buffer += (double)site->recorded->executed.warps;
-        most = MAX(most, *of_buffer);
+        double warps = (double)site->recorded->executed.warps;
+        if (site->recorded->space == PTX_GLOBAL && trial_buffer(trial, site) &&
+            code_loop(site->step) != PTX_NO_BLOCK) {
+            items[site->recorded->buffer] += warps;
+            most = MAX(most, items[site->recorded->buffer]);
+        }
+        if (strides(site) && site->step->instruction->opcode == PTX_OP_BRA)
+            most = MAX(most, warps);
     }
+    return most / workload_warps(&trial->group->workload);
+}
+
+// A loop that neither strides nor reads may still be over independent trials.
+static double most_trips(const Trial *trial)
+{
+    double most = 0;
+    ARRAY_EACH (site, &trial->sites)
+        most = MAX(most, (double)site->recorded->executed.warps);
     return most / workload_warps(&trial->group->workload);
 }
 
@@ -116,28 +131,42 @@ static bool can_split(const Trial *trial)
     return most_split(trial) >= 2 && (strides_over_grid(trial) || leaves_sms_idle(trial));
 }
 
-static void try_more_blocks(Trial *best, const Trial *before)
+// What a thread does outside its loops, such as a block's final atomic, every new thread does too.
+static void multiply_blocks(Trial *trial, double factor)
+{
+    trial->workload.blocks *= factor;
+    ARRAY_EACH (site, &trial->sites) {
+        if (code_loop(site->step) != PTX_NO_BLOCK || site_is_global(site) ||
+            (double)site->recorded->executed.warps > workload_warps(&trial->group->workload))
+            continue;
+        trial_scale(trial, site, factor);
+    }
+}
+
+static void try_more_blocks(Trial *best, const Trial *before, double split)
 {
     const Trial *trial = before;
-    bool strides = strides_over_grid(before);
-    double blocks = trial_blocks(before), most = blocks * most_split(before);
-    double wave = (double)before->device->sm_count *
-                  MAX(1, occupancy_of(before->device, workload_request(&before->workload)).blocks);
-    const double counts[] = {MIN(wave, most), MIN(4 * wave, most), MIN(32 * wave, most)};
+    double blocks = trial_blocks(before), most = blocks * split;
+    double sms = before->device->sm_count;
+    double wave =
+        sms * MAX(1, occupancy_of(before->device, workload_request(&before->workload)).blocks);
+    const double counts[] = {sms, 2 * sms, wave / 2, wave, 4 * wave, 32 * wave};
     for (size_t i = 0; i < COUNT_OF(counts); i++) {
+        double count = floor(MIN(counts[i], most));
+        if (count <= blocks)
+            continue;
         Trial attempt = trial_copy(before);
-        attempt.workload.blocks = floor(counts[i]) * attempt.workload.launches;
-        attempt.finding.help = SAY("launch %s blocks", COUNT(floor(counts[i])));
-        if (strides) {
-            attempt.finding.repair = (Repair){.kind = REPAIR_GRID, .blocks = (uint32_t)counts[i]};
+        multiply_blocks(&attempt, count / blocks);
+        attempt.finding.help = SAY("launch %s blocks", COUNT(count));
+        if (strides_over_grid(before)) {
+            attempt.finding.repair = (Repair){.kind = REPAIR_GRID, .blocks = (uint32_t)count};
         } else {
             // Partial results may need a second launch to combine them.
             attempt.added_launches += 1;
             attempt.finding.help =
                 SAY("share each thread's work among several, and %s", attempt.finding.help);
         }
-        if (counts[i] > blocks)
-            trial_keep_faster(best, &attempt);
+        trial_keep_faster(best, &attempt);
     }
 }
 
@@ -172,7 +201,9 @@ bool rule_small_grid(Trial *trial)
     double waves = estimate(trial->device, &trial->workload).waves, blocks = trial_blocks(trial);
     bool has_tail = waves > 1 && waves - floor(waves) < 0.15;
     if (waves < 1 && can_split(trial))
-        try_more_blocks(trial, &before);
+        try_more_blocks(trial, &before, most_split(trial));
+    else if (2 * blocks <= trial->device->sm_count)
+        try_more_blocks(trial, &before, most_trips(trial));
     if (leaves_sms_idle(&before) && !trial_has_barriers(&before) && trial->code)
         try_smaller_blocks(trial, &before);
     if (has_tail)
@@ -193,45 +224,66 @@ bool rule_small_grid(Trial *trial)
     finding->counted = SAY("%s blocks a launch, where the device holds %s at once", COUNT(blocks),
                            COUNT(blocks / waves));
     finding->at = location_of(trial->group->launched_at);
+    // A grid of a few blocks for each SM is a common choice, and may have its reasons.
+    if (!has_tail && blocks >= 2 * sms)
+        trial->standing = STANDING_TRADE_OFF;
     return true;
 }
 
 // latency-bound
 
+// The cycles that a warp needs to issue these instructions, were none to wait for another.
+static double issue_cycles(const Device *device, const MachineCounts *machine)
+{
+    const double *warps = machine->warps;
+    double width = (double)WARP_SIZE * device->schedulers_per_sm;
+    double piped = warps[PIPE_FP64] / device->fp64_lanes +
+                   (warps[PIPE_INTEGER] + warps[PIPE_MULTIPLY]) / device->integer_lanes +
+                   (warps[PIPE_SPECIAL] + warps[PIPE_CONVERT]) / device->special_lanes;
+    return MAX(machine->warp_instructions, width * piped);
+}
+
+static void interleave(Trial *trial, Site *site, bool overlaps_loads)
+{
+    const Device *device = trial->device;
+    Cost better = *site->cost;
+    MachineCounts *machine = &better.machine;
+    double stalled = machine->stall_cycles;
+    machine->stall_cycles =
+        MIN(stalled, MAX(stalled / INDEPENDENT_CHAINS, issue_cycles(device, machine)));
+    site->blame = stalled - machine->stall_cycles;
+    for (MachinePipe pipe = 0; pipe < PIPE_COUNT; pipe++) {
+        // Results that are already waited for in groups have their independent work.
+        double left = MAX(machine->waits[pipe], machine->warps[pipe]) / INDEPENDENT_CHAINS;
+        if (pipe == PIPE_BARRIER || (pipe == PIPE_GLOBAL && !overlaps_loads) ||
+            left >= machine->waits[pipe])
+            continue;
+        site->blame += (machine->waits[pipe] - left) *
+                       (pipe == PIPE_GLOBAL ? device->l2_cycles : device->shared_cycles);
+        machine->waits[pipe] = left;
+    }
+    trial_replace(trial, site, &better);
+}
+
 bool rule_latency_bound(Trial *trial)
 {
     double warps = resident_warps(trial);
-    if (!trial->code || !waits_on_latency(trial) || 2 * warps > trial->device->max_warps_per_sm)
+    if (!trial->code || !waits_on_latency(trial) ||
+        warps > INDEPENDENT_CHAINS * trial->device->schedulers_per_sm)
         return false;
-    // Where more blocks could wait for memory together, that is the simpler repair.
-    bool overlaps_loads = !can_split(trial);
+    // Where the work can go to more blocks, that is the simpler repair.
+    bool splits = can_split(trial);
+    if (splits && 2 * trial_blocks(trial) <= trial->device->sm_count)
+        return false;
     MachineCounts before = trial->workload.cost.machine;
     double cycles = estimate(trial->device, &trial->workload).warp_cycles;
-    ARRAY_EACH (site, &trial->sites) {
-        Cost better = *site->cost;
-        MachineCounts *machine = &better.machine;
-        if (site->recorded->executed.warps < 2 * workload_warps(&trial->group->workload) &&
-            !site->step->makes_data)
-            continue;
-        double stalled = machine->stall_cycles;
-        machine->stall_cycles =
-            MIN(stalled, MAX(stalled / INDEPENDENT_CHAINS, machine->warp_instructions));
-        site->blame = stalled - machine->stall_cycles;
-        for (MachinePipe pipe = 0; pipe < PIPE_COUNT; pipe++) {
-            // Loads that already go out in groups have their independent work.
-            double grouped = machine->warps[pipe] / INDEPENDENT_CHAINS;
-            if (pipe == PIPE_BARRIER || (pipe == PIPE_GLOBAL && !overlaps_loads))
-                continue;
-            double left =
-                MIN(machine->waits[pipe], MAX(machine->waits[pipe] / INDEPENDENT_CHAINS, grouped));
-            site->blame +=
-                (machine->waits[pipe] - left) *
-                (pipe == PIPE_GLOBAL ? trial->device->l2_cycles : trial->device->shared_cycles);
-            machine->waits[pipe] = left;
-        }
-        trial_replace(trial, site, &better);
-    }
-    if (!trial_culprit(trial))
+    ARRAY_EACH (site, &trial->sites)
+        if (site->step->makes_data ||
+            (double)site->recorded->executed.warps >= 2 * workload_warps(&trial->group->workload))
+            interleave(trial, site, !splits);
+    // Code that mostly has independent work still stalls a little.
+    if (!trial_culprit(trial) ||
+        estimate(trial->device, &trial->workload).warp_cycles > cycles * 2 / 3)
         return false;
     trial->finding.message =
         SAY("each step waits for the one before, and %.0f warps on an SM cannot "

@@ -2,9 +2,8 @@
 // Both are priced as the same instructions in float.
 #include "rules/kernel_rules.h"
 
-// Float division, roots and library functions take about this share of the instructions that the
-// double ones do: 13.5 to 24.6 for a division, 54 to 114 for a sine and an exponential.
-static const double float_share = 0.55;
+// The share of a double operation's instructions that the float one takes, on sm_90.
+static const double division_share = 0.55, library_share = 0.4;
 
 static void move_pipe(MachineCounts *machine, MachinePipe from, MachinePipe to)
 {
@@ -20,33 +19,11 @@ static bool changes_precision(const PtxInstruction *instruction)
            code_has_type(instruction, PTX_F32);
 }
 
-// The library takes doubles apart into words, which users' arithmetic does not.
-static bool is_library_call(const Site *site)
-{
-    const PtxInstruction *instruction = site->step->instruction;
-    return instruction->opcode == PTX_OP_MOV && instruction->types[0] == PTX_B64 &&
-           instruction->operand_count == 3 &&
-           site->step->inputs.traits & (TRAIT_WIDENED | TRAIT_DOUBLE_LITERAL);
-}
-
-static bool on_library_line(const Trial *trial, const Site *site, const PtxIndices *calls)
-{
-    ARRAY_EACH (call, calls)
-        if (trial->sites.items[*call].recorded->at.line == site->recorded->at.line)
-            return true;
-    return false;
-}
-
 typedef bool SiteTest(const Site *site);
 
 // Returns the FP64 instructions that this removes, counted by thread.
 static double compute_in_float(Trial *trial, SiteTest *is_double)
 {
-    PtxIndices calls = {0};
-    ARRAY_EACH (site, &trial->sites)
-        if (is_library_call(site) && !on_library_line(trial, site, &calls))
-            ARRAY_PUSH(trial->arena, &calls, site - trial->sites.items);
-
     double removed = 0;
     ARRAY_EACH (site, &trial->sites) {
         if (!is_double(site))
@@ -65,8 +42,10 @@ static double compute_in_float(Trial *trial, SiteTest *is_double)
         machine->flops64 = machine->fp64_threads = 0;
         if (changes_precision(instruction) || code_is_library_table(&site->step->address))
             better = (Cost){0};
-        else if (ptx_class(instruction) == PTX_CLASS_MATH || on_library_line(trial, site, &calls))
-            cost_scale(&better, float_share);
+        else if (ptx_class(instruction) == PTX_CLASS_MATH)
+            cost_scale(&better, division_share);
+        else if (site->step->in_library)
+            cost_scale(&better, library_share);
         trial_replace(trial, site, &better);
     }
     return removed;

@@ -36,18 +36,24 @@ static void widen_access(Trial *trial, Site *site, uint32_t items)
     trial_replace(trial, site, &better);
 }
 
+// What a thread does once for each item, other than compute on it, it now does once for all.
 static void widen(Trial *trial, uint32_t items)
 {
     bool strides = false;
+    uint64_t per_item = 0;
     ARRAY_EACH (site, &trial->sites) {
-        if (item_bytes(site)) {
-            strides |= code_loop(site->step) != PTX_NO_BLOCK &&
-                       site->step->address.traits & TRAIT_GRID_SIZE;
-            widen_access(trial, site, items);
-        } else if (!site->step->makes_data && !site->recorded->bytes) {
-            trial_scale(trial, site, 1.0 / items);
-        }
+        if (!item_bytes(site))
+            continue;
+        strides |=
+            code_loop(site->step) != PTX_NO_BLOCK && site->step->address.traits & TRAIT_GRID_SIZE;
+        per_item = MAX(per_item, site->recorded->executed.warps);
+        widen_access(trial, site, items);
     }
+    per_item = MAX(per_item, (uint64_t)workload_warps(&trial->group->workload));
+    ARRAY_EACH (site, &trial->sites)
+        if (!site->step->makes_data && !site->recorded->bytes &&
+            site->recorded->executed.warps <= per_item)
+            trial_scale(trial, site, 1.0 / items);
     if (!strides)
         trial->workload.blocks = MAX(trial->workload.blocks / items, trial->workload.launches);
     trial->items *= items;
