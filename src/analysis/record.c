@@ -138,17 +138,19 @@ static void collect(Arena *arena, const RecordRequest *request, const char *fold
 {
     ProcessRecords records = environment_collect(arena, folder);
     recording->processes = records.count;
-    ARRAY_EACH (record, &records)
+    ARRAY_EACH (record, &records) {
         recording->launches += record->status.launches;
+        if (*record->status.remark)
+            ARRAY_PUSH(arena, &recording->remarks, record->status.remark);
+    }
     Error *reason = &recording->reason;
     recording->profile = ARENA_NEW(arena, Profile);
-    bool clean = merge_profiles(arena, &records, recording->profile, reason) &&
-                 check_problems(&records, EXIT_CANNOT, reason) &&
-                 check_problems(&records, EXIT_PROGRAM, reason);
-    bool ended_well = clean && check_process(arena, request, &records, &recording->process, reason);
-    recording->only_status = clean && !ended_well && recording->process.end == PROCESS_EXITED;
-    recording->incomplete = !ended_well || !check_saved(arena, &records, reason) ||
-                            !check_whole(request, &records, reason);
+    recording->incomplete =
+        !(merge_profiles(arena, &records, recording->profile, reason) &&
+          check_problems(&records, EXIT_CANNOT, reason) &&
+          check_problems(&records, EXIT_PROGRAM, reason) &&
+          check_process(arena, request, &records, &recording->process, reason) &&
+          check_saved(arena, &records, reason) && check_whole(request, &records, reason));
 }
 
 bool record_run(Arena *arena, const RecordRequest *request, Recording *recording, Error *error)

@@ -25,7 +25,7 @@ typedef struct Recording {
     // Whether it ended before its time, and why. The code is EXIT_DONE after `max_launches`.
     bool incomplete;
     Error reason;
-    bool only_status; // all that went wrong is an exit status other than 0
+    Strings remarks; // from the processes: worth a warning, but no failure
 } Recording;
 
 // Fails only if nothing could be run.

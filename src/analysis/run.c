@@ -64,9 +64,12 @@ static bool run_on(Run *run, const char *name, const Device *device, Error *erro
                             .progress = &run->progress,
                             .activity = arena_format(arena, "running on %s", device->name)};
     record.settings.device = run_device_setting(arena, name);
-    if (!program_prepare(arena, &request->program, (Build){.architecture = device->architecture},
-                         run->folder, &record.process.arguments, error) ||
-        !check_executable(arena, record.process.arguments.items[0], error))
+    Build how = {
+        .architecture = device->architecture, .tick = progress_building, .context = &run->progress};
+    bool built = program_prepare(arena, &request->program, how, run->folder,
+                                 &record.process.arguments, error);
+    progress_clear(&run->progress);
+    if (!built || !check_executable(arena, record.process.arguments.items[0], error))
         return false;
     if (first && request->devices.count > 1 &&
         !program_keep_input(arena, run->folder, &run->input, error))
@@ -86,6 +89,8 @@ static bool run_on(Run *run, const char *name, const Device *device, Error *erro
         error_add_context(&recording.reason, "on %s", device->name);
     if (recording.incomplete)
         analysis_cut_short(run->analysis, &recording.reason);
+    ARRAY_EACH (remark, &recording.remarks)
+        analysis_remark(arena, run->analysis, *remark);
     explain_emptiness(run, &recording);
     recording.profile->device = device->name;
     analysis_add(arena, run->analysis, device, recording.profile);

@@ -71,6 +71,8 @@ static bool compile_sources(Arena *arena, const Build *build, Compile compile, B
     compile.folder = build->folder;
     compile.user_inputs = build->inputs;
     compile.uncached = build->uncached;
+    compile.tick = build->tick;
+    compile.context = build->context;
     compile.include_folders =
         flags_values(arena, &build->flags, &(FlagName){"-I", "--include-path", true});
     Strings arguments = {0}; // sources first, so that libraries among the flags serve them

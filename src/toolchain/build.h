@@ -13,6 +13,8 @@ typedef struct Build {
     bool for_gpu;          // link the real runtime statically, as nvcc does by default
     Strings *inputs;       // if not null, receives the user's files that the compiler read
     bool uncached;         // the sources are a scratch copy, so the result is not worth keeping
+    bool (*tick)(void *context, double seconds); // while the compiler runs: see ProcessRequest
+    void *context;
 } Build;
 
 // Splits the text of --nvcc as a shell would split words, but expands nothing.

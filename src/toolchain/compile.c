@@ -169,6 +169,8 @@ static bool run_tool(Run *run, Arena *arena, const CacheKey *key, Error *error)
 
     struct timespec start;
     clock_gettime(CLOCK_REALTIME, &start);
+    request.tick = run->compile->tick;
+    request.context = run->compile->context;
     ProcessResult result;
     if (!process_run(scratch, &request, &result, error))
         return false;

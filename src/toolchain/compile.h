@@ -13,6 +13,8 @@ typedef struct Compile {
     Strings include_folders;
     Strings *user_inputs; // if not null, receives the user's files that were read
     bool uncached;
+    bool (*tick)(void *context, double seconds);
+    void *context;
 } Compile;
 
 bool compile_run(Arena *arena, const Compile *compile, Bytes *output, Error *error);
