@@ -33,7 +33,7 @@ done
 compile -cudart shared -o $build/seed
 # shellcheck disable=SC2016 # the inner shell expands these
 "$warplint" run --device h100,t4 --format json -o $seeds/report/seed -- \
-    sh -c '"$0" && cp "$WARPLINT_FOLDER"/*.json "$1"' $build/seed $seeds/profile
+    sh -c '"$0" && cp "$WARPLINT_FOLDER"/*.profile "$1"' $build/seed $seeds/profile
 cp devices/{h100,g80}.json $seeds/device
 cp examples/ci/warplint.json tests/fuzz/seed.cu $seeds/config
 

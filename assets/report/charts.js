@@ -78,11 +78,12 @@ function timelineChart(timeline, zoom) {
     engines.map((engine, row) => label(0, row * ROW + 19, ENGINES[engine], "start")),
     timeline.spans.map(span => {
       const left = x(span.start_us), size = Math.max(x(span.end_us) - left - 0.5, 1), y = engines.indexOf(span.engine) * ROW + 4;
-      const about = [span.name, span.bytes && bytes(span.bytes), time(span.end_us - span.start_us), `stream ${span.stream}`, place(span)];
-      const name = size > 44 && label(left + 5, y + 15, shorten(span.name, Math.floor(size / 7)), "start");
-      if (name) name.style.fill = "var(--card)";
+      const isFolded = span.count > 1, title = isFolded ? `${span.name} ×${count(span.count)}` : span.name;
+      const about = [title, span.bytes && bytes(span.bytes), time(span.end_us - span.start_us), `stream ${span.stream}`, place(span)];
+      const name = size > 44 && label(left + 5, y + 15, shorten(title, Math.floor(size / 7)), "start");
+      if (name) name.style.fill = isFolded ? "var(--ink)" : "var(--card)";
       return svg("g", {}, tip(about.filter(Boolean).join(", ")),
-        svg("rect", { class: `${span.engine}-span`, x: left, y, width: size, height: ROW - 8, rx: 2 }), name);
+        svg("rect", { class: `${span.engine}-span`, x: left, y, width: size, height: ROW - 8, rx: 2, opacity: isFolded && 0.4 }), name);
     }));
   drawing.style.width = `${100 * zoom}%`;
   return drawing;
@@ -92,10 +93,11 @@ function timelineFigure(timeline) {
   const view = html("div", { class: "wide", tabindex: 0 }, timelineChart(timeline, 1));
   const zoom = event => view.replaceChildren(timelineChart(timeline, 2 ** event.target.value));
   const busy = Object.entries(ENGINES).map(([engine, words]) => `${words} ${time(timeline.busy_us[engine])}`);
+  const folded = timeline.spans.some(span => span.count > 1) ? " A pale bar is one call, repeated." : "";
   const cut = timeline.spans_left_out ? ` The first ${count(timeline.spans.length)} are drawn; ${count(timeline.spans_left_out)} more follow.` : "";
   return html("figure", { class: "card padded" }, view,
     html("figcaption", {},
       `${timeline.program ?? "The program"}: ${time(timeline.total_us)} in all (${busy.join(", ")}). ` +
-      `Lengths are ${timeline.measured ? "measured" : "estimated"}; the host's own work is left out.${cut} `,
+      `Lengths are ${timeline.measured ? "measured" : "estimated"}; the host's own work is left out.${folded}${cut} `,
       html("label", {}, "Zoom ", html("input", { type: "range", min: 0, max: 6, value: 0, input: zoom }))));
 }

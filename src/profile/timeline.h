@@ -19,6 +19,7 @@ typedef struct Span {
     uint32_t event;
     Engine engine;
     double start_us, end_us;
+    uint64_t count; // in a summary: how many occurrences it stands for
 } Span;
 
 typedef struct Timeline Timeline;
@@ -35,7 +36,7 @@ double timeline_device_us(const Device *device, const Call *call);
 typedef struct TimelineSummary {
     double total_us;
     double busy_us[ENGINE_NONE];
-    ARRAY(Span) spans; // the first that used an engine, for drawing
+    ARRAY(Span) spans; // for drawing; past the limit, repeats that lie close share one
     uint64_t spans_left_out;
 } TimelineSummary;
 

@@ -253,7 +253,8 @@ static ReportTimeline timeline_of(Arena *arena, const Profile *profile, const Ev
                                 call->stream,
                                 call->bytes,
                                 span->start_us,
-                                span->end_us});
+                                span->end_us,
+                                span->count});
     }
     return timeline;
 }

@@ -102,7 +102,7 @@ const char *render_roofline(Arena *arena, const Roofline *roofline)
     double memory = roofline->gbps / roofline->peak_gbps;
     double compute = roofline->gflops / roofline->peak_gflops;
     if (!(fmax(memory, compute) > 0))
-        return "no DRAM, no flops";
+        return "in cache";
     return arena_format(arena, "%s of %s", render_percent(arena, 100 * fmax(memory, compute)),
                         compute > memory ? roofline->precision : "DRAM");
 }

@@ -291,8 +291,7 @@ const char *report_emptiness(Arena *arena, const Report *report)
     if (report->kernels.count)
         return NULL;
     if (report->other_launches)
-        return arena_format(arena,
-                            "no kernel was analysed: --kernel matches none of the program's %s",
+        return arena_format(arena, "no kernel was analysed: --kernel left out %s",
                             text_plural(arena, report->other_launches, "launch", "launches"));
     return report->complete ? "no kernel was launched, so none was analysed"
                             : "no kernel was analysed";

@@ -87,6 +87,7 @@ typedef struct ReportSpan {
     uint32_t stream;
     uint64_t bytes;
     double start_us, end_us;
+    uint64_t count; // of the calls that it stands for
 } ReportSpan;
 
 typedef struct ReportTimeline {

@@ -130,6 +130,7 @@ static const JsonField span_fields[] = {JSON_FIELD(ReportSpan, engine, JSON_NAME
                                         JSON_FIELD(ReportSpan, bytes, .sparse = true),
                                         JSON_FIELD(ReportSpan, start_us),
                                         JSON_FIELD(ReportSpan, end_us),
+                                        JSON_FIELD(ReportSpan, count),
                                         {0}};
 
 static const JsonField timeline_fields[] = {

@@ -37,7 +37,7 @@ def test_an_installation_can_be_moved(tmp_path):
 
 @pytest.mark.skipif(not shutil.which("dpkg-shlibdeps"), reason="needs Debian's packaging tools")
 def test_the_packages(tmp_path):
-    execute("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", tmp_path, "-D", "CPACK_CMAKE_GENERATOR=Ninja")
+    execute("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", tmp_path)
     (package,), (tarball,) = tmp_path.glob("warplint_*.deb"), tmp_path.glob("warplint-*.tar.gz")
     assert "libjansson" in execute("dpkg-deb", "--field", package, "Depends").stdout
     assert "/bin/warplint\n" in execute("tar", "tf", tarball).stdout
