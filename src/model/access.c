@@ -211,21 +211,34 @@ static SharedAccess take_turns(const uint64_t addresses[WARP_SIZE], uint32_t mas
     return access;
 }
 
-// In each round the waiting lanes load and try to swap, and the first on each bank succeeds.
+// Of the waiting lanes, those whose swap succeeds: the first on each bank in each group, unless an
+// earlier lane has just changed its word.
+static uint32_t swap_winners(const uint64_t addresses[WARP_SIZE], uint32_t mask, uint32_t bytes)
+{
+    unsigned group = LINE_BYTES / MAX(bytes, BANK_BYTES);
+    uint32_t winners = 0;
+    EACH_ACTIVE_LANE (lane, mask) {
+        bool wins = true;
+        EACH_ACTIVE_LANE (other, winners)
+            wins &= other / group == lane / group
+                        ? (addresses[lane] ^ addresses[other]) % LINE_BYTES != 0
+                        : addresses[lane] != addresses[other];
+        winners |= (uint32_t)wins << lane;
+    }
+    return winners;
+}
+
+// In each round the waiting lanes load their words and try to swap them.
 static SharedAccess swap_until_done(const uint64_t addresses[WARP_SIZE], uint32_t mask,
                                     uint32_t bytes, uint32_t *rounds)
 {
     SharedAccess access = {0};
     for (*rounds = 0; mask; ++*rounds) {
         SharedAccess load = access_shared(addresses, mask, bytes, true);
-        uint32_t swaps = 2 * take_turns(addresses, mask, bytes).ideal_wavefronts, banks = 0;
-        access.wavefronts += load.wavefronts + swaps;
-        access.ideal_wavefronts += load.ideal_wavefronts + swaps;
-        EACH_ACTIVE_LANE (lane, mask) {
-            uint32_t bank = 1U << addresses[lane] / BANK_BYTES % BANK_COUNT;
-            mask &= banks & bank ? ALL_LANES : ~(1U << lane);
-            banks |= bank;
-        }
+        SharedAccess swap = take_turns(addresses, mask, bytes);
+        access.wavefronts += load.wavefronts + 2 * swap.ideal_wavefronts;
+        access.ideal_wavefronts += load.ideal_wavefronts + 2 * swap.ideal_wavefronts;
+        mask &= ~swap_winners(addresses, mask, bytes);
     }
     return access;
 }

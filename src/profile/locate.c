@@ -48,3 +48,15 @@ const ProfileLine *profile_locate(Arena *arena, const PtxListing *listing)
     }
     return lines;
 }
+
+bool profile_is_library(const PtxFunction *kernel)
+{
+    ARRAY_EACH (instruction, &kernel->instructions) {
+        const PtxLocation *location = instruction->location;
+        while (location && location->inlined_at)
+            location = location->inlined_at;
+        if (location && location->file)
+            return !is_user_file(location->file);
+    }
+    return false;
+}

@@ -105,6 +105,8 @@ bool profile_load(Arena *arena, const char *path, Profile *profile, Error *error
 // Adds another run on the same device. Both must be in `arena`, and `from` is used up.
 void profile_merge(Arena *arena, Profile *into, const Profile *from);
 
+// Whether a kernel is Thrust's, CUB's or the like, so that the user cannot change it.
+bool profile_is_library(const PtxFunction *kernel);
 // Parses a module again: `ptx_function` and `ptx_listing` then give the listing that sites index.
 PtxModule *profile_parse_module(Arena *arena, const ProfileModule *module, Error *error);
 // The user's line of each instruction of a listing, whether it ran or not.

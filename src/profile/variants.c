@@ -78,6 +78,31 @@ static uint64_t unwritten_pointers(const ProfileKernel *kernel)
     return read & ~written;
 }
 
+static void try_tuning(const Trial *trial, const Device *device)
+{
+    const ProfileKernel *kernel = trial->kernel;
+    uint64_t most_threads = 0;
+    ARRAY_EACH (group, &kernel->groups)
+        most_threads = MAX(most_threads, dim3_volume(group->workload.block));
+    try_change(trial, (MachineChange){CHANGE_NO_REGISTER_CAP, .value = most_threads});
+
+    const ProfileGroup *costliest = profile_totals(kernel).costliest;
+    Workload idle = costliest->workload;
+    idle.cost = (Cost){0};
+    if (estimate(device, &idle).us > 0.9 * estimate(device, &costliest->workload).us)
+        return; // nothing in its code could make it much faster
+    try_next_register_step(trial, device, costliest);
+    uint64_t unwritten = unwritten_pointers(kernel);
+    if (unwritten)
+        try_change(trial, (MachineChange){CHANGE_NO_ALIASING, .value = unwritten});
+    unsigned constants = 0;
+    for (uint32_t i = 0; i < kernel->arguments.count && constants < MOST_CONSTANTS; i++) {
+        const ProfileArgument *argument = &kernel->arguments.items[i];
+        if (argument->constant && !argument->pointer)
+            constants += try_change(trial, (MachineChange){CHANGE_CONSTANT, i, argument->bits});
+    }
+}
+
 void variants_add(Arena *arena, const Device *device, const KernelRecord *record,
                   ProfileKernel *kernel)
 {
@@ -89,21 +114,8 @@ void variants_add(Arena *arena, const Device *device, const KernelRecord *record
     ARRAY_EACH (group, &record->groups)
         fold_executed(executed, (*group)->executed, count, 1);
     Trial trial = {arena, record, kernel, executed};
-    uint64_t most_threads = 0;
-    ARRAY_EACH (group, &kernel->groups)
-        most_threads = MAX(most_threads, dim3_volume(group->workload.block));
-
-    try_change(&trial, (MachineChange){CHANGE_NO_REGISTER_CAP, .value = most_threads});
     try_change(&trial, (MachineChange){CHANGE_NO_DEBUG_CALLS});
-    try_next_register_step(&trial, device, profile_totals(kernel).costliest);
-    uint64_t unwritten = unwritten_pointers(kernel);
-    if (unwritten)
-        try_change(&trial, (MachineChange){CHANGE_NO_ALIASING, .value = unwritten});
-    unsigned constants = 0;
-    for (uint32_t i = 0; i < kernel->arguments.count && constants < MOST_CONSTANTS; i++) {
-        const ProfileArgument *argument = &kernel->arguments.items[i];
-        if (argument->constant && !argument->pointer)
-            constants += try_change(&trial, (MachineChange){CHANGE_CONSTANT, i, argument->bits});
-    }
+    if (!profile_is_library(record->function))
+        try_tuning(&trial, device);
     arena_free(&scratch);
 }

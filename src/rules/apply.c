@@ -6,7 +6,6 @@
 // would also gain from wider accesses, but hardly once the blocks are right.
 #include "rules/rules.h"
 
-#include "binary/user_file.h"
 #include "profile/timeline.h"
 #include "rules/kernel_rules.h"
 #include "rules/program.h"
@@ -210,18 +209,6 @@ static void conclude(const Linter *linter, size_t number, Findings *findings)
     ARRAY_PUSH(linter->arena, findings, finding);
 }
 
-static bool is_library_kernel(const PtxFunction *kernel)
-{
-    ARRAY_EACH (instruction, &kernel->instructions) {
-        const PtxLocation *location = instruction->location;
-        while (location && location->inlined_at)
-            location = location->inlined_at;
-        if (location && location->file)
-            return !is_user_file(location->file);
-    }
-    return false;
-}
-
 static void lint_kernel(Linter *linter, PtxModule *module, Findings *findings)
 {
     Arena scratch = {0};
@@ -230,7 +217,7 @@ static void lint_kernel(Linter *linter, PtxModule *module, Findings *findings)
     const PtxListing *listing = function ? ptx_listing(module, function, &error) : NULL;
     if (listing) {
         linter->code = code_analyse(&scratch, listing);
-        linter->is_library = is_library_kernel(function);
+        linter->is_library = profile_is_library(function);
     }
     ARRAY_EACH (group, &linter->kernel->groups)
         if (group->workload.blocks > 0 && dim3_volume(group->workload.block))

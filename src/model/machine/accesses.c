@@ -68,33 +68,31 @@ static void add_piece(MachineAccess *access, MachinePiece piece)
 
 static MachineAccess find_pieces(const MachineMap *map, uint32_t index, const Region *region)
 {
+    const Source *source = &map->sources[index];
     unsigned width = ptx_access_width(map_ptx(map, index));
+    bool is_home = region->home == source->block || region->home == source->absorber;
+    uint32_t copies = is_home ? region->copies : regions_copies(map, region, source->absorber);
     MachineAccess access = {0};
     int32_t lowest = INT32_MAX;
-    float total = 0;
-    ARRAY_EACH (number, &map->sources[index].ops) {
+    ARRAY_EACH (number, &source->ops) {
         const Op *op = &map->ops.items[*number];
         if (makes_access(map, op) && region_of(map, op) == region)
             lowest = MIN(lowest, op->sass.offset);
     }
-    ARRAY_EACH (number, &map->sources[index].ops) {
+    ARRAY_EACH (number, &source->ops) {
         const Op *op = &map->ops.items[*number];
         if (!makes_access(map, op) || region_of(map, op) != region)
             continue;
         unsigned bytes = op->sass.bytes;
         unsigned offset = bytes < width ? (unsigned)(op->sass.offset - lowest) % width : 0;
-        add_piece(&access, (MachinePiece){offset, bytes, 1 / (float)region->copies});
+        add_piece(&access, (MachinePiece){offset, bytes, 1 / (float)copies});
     }
-    for (unsigned i = 0; i < access.piece_count; i++) {
-        // No piece is made twice; more means that this region holds copies it was not known to.
-        access.pieces[i].share = MIN(access.pieces[i].share, 1);
-        total += access.pieces[i].share;
-    }
-    for (unsigned i = 0; total > 1 && access.pieces[0].bytes >= width && i < access.piece_count;
-         i++)
-        access.pieces[i].share /= total;
-    access.as_written =
-        access.piece_count == 1 && access.pieces[0].bytes == width && total > 0.999F;
+    // Neighbours may be merged and split again, all on one line. But a whole access is never made
+    // twice: more of those means copies, each on its own predicate.
+    for (MachinePiece *piece = access.pieces; piece < access.pieces + access.piece_count; piece++)
+        piece->share = piece->bytes >= width ? MIN(piece->share, 1) : piece->share;
+    access.as_written = access.piece_count == 1 && access.pieces[0].bytes == width &&
+                        access.pieces[0].share > 0.999F;
     return access.as_written ? as_written(map_ptx(map, index)) : access;
 }
 

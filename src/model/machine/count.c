@@ -10,7 +10,15 @@
 enum { MOST_WEIGHTS = 12 };
 
 // A guarded op is issued whenever its region runs, but enabled only where the PTX ran.
-typedef enum Measure { WARPS, LANES, ENABLED_WARPS, ENABLED_LANES, MEASURE_COUNT } Measure;
+typedef enum Measure {
+    WARPS,
+    LANES,
+    ENABLED_WARPS,
+    ENABLED_LANES,
+    OCTETS, // groups of eight lanes with any enabled
+    SPLITS, // times that a branch divided the warp
+    MEASURE_COUNT,
+} Measure;
 
 typedef struct Weight {
     uint32_t field; // in MachineCounts, as an array
@@ -43,16 +51,13 @@ static double taken_part(const MachineMap *map, const Op *op)
     return 0.5;
 }
 
-// A spill moves whole words, each a sector for eight lanes. Which lanes is not known, so this goes
-// in a straight line from one sector for one lane to four for all.
+// A spill moves whole words, each a sector for eight lanes.
 static Weight *weigh_spill(const Op *op, Weight *next)
 {
     bool loads = op->sass.opcode->role == SASS_LOAD;
-    double words = (double)divide_up(op->sass.bytes, 4), slope = 3.0 / (WARP_SIZE - 1);
     uint32_t sectors = loads ? FIELD(spill_load_sectors) : FIELD(spill_store_sectors);
     *next++ = (Weight){loads ? FIELD(spill_loads) : FIELD(spill_stores), ENABLED_WARPS, 1};
-    *next++ = (Weight){sectors, ENABLED_WARPS, words * (1 - slope)};
-    *next++ = (Weight){sectors, ENABLED_LANES, words * slope};
+    *next++ = (Weight){sectors, OCTETS, (double)divide_up(op->sass.bytes, sizeof(uint32_t))};
     *next++ = (Weight){FIELD(spill_waits), ENABLED_WARPS, op->wait};
     return next;
 }
@@ -73,7 +78,10 @@ static size_t weigh(const MachineMap *map, const Op *op, Weight weights[MOST_WEI
                      : pipe == PIPE_HALF ? FIELD(flops16)
                                          : FIELD(flops32);
     *next++ = (Weight){flops, ENABLED_LANES, opcode->flops};
-    if (pipe == PIPE_FP64)
+    if (opcode->role == SASS_BRANCH) { // each part of the warp runs the reconvergence point
+        *next++ = (Weight){FIELD(warp_instructions), SPLITS, 1};
+        *next++ = (Weight){FIELD(warps) + pipe, SPLITS, 1};
+    } else if (pipe == PIPE_FP64)
         *next++ = (Weight){FIELD(fp64_threads), ENABLED_LANES, 1};
     else if (op->is_spill && op_is_access(op))
         next = weigh_spill(op, next);
@@ -86,10 +94,22 @@ static size_t weigh(const MachineMap *map, const Op *op, Weight weights[MOST_WEI
 
 static uint32_t gate_of(const MachineMap *map, const Op *op)
 {
-    if (!op->sass.is_guarded || !op->has_line || op->sass.opcode->role >= SASS_BRANCH)
+    if (!op->sass.is_guarded || !op->has_line)
         return NONE;
+    if (op->sass.opcode->role >= SASS_BRANCH)
+        return op->is_counterpart ? op->index : NONE;
     uint32_t block = map->sources[op->index].block;
     return map_ptx(map, op->index)->guard || map_ptx(map, block)->guard ? op->index : block;
+}
+
+// Which lanes were active is not known, so they are taken to be scattered at random.
+static double octets(double warps, double lanes)
+{
+    enum { OCTET = 8 };
+    double empty = 1, idle = warps ? WARP_SIZE - lanes / warps : 0;
+    for (int i = 0; i < OCTET && empty; i++)
+        empty *= MAX(idle - i, 0) / (WARP_SIZE - i);
+    return warps * (1 - empty) * WARP_SIZE / OCTET;
 }
 
 static void measure(const MachineMap *map, const ExecCount *executed, uint32_t number,
@@ -98,14 +118,20 @@ static void measure(const MachineMap *map, const ExecCount *executed, uint32_t n
     const Region *region = &map->regions.items[number];
     measures[WARPS] = measures[ENABLED_WARPS] = region->flow.warps;
     measures[LANES] = measures[ENABLED_LANES] = region->flow.lanes;
-    if (gate == NONE || region->home == NONE || !executed[region->home].lanes)
-        return;
-    const ExecCount *home = &executed[region->home], *own = &executed[gate];
-    bool is_guarded = map_ptx(map, gate)->guard;
-    uint64_t warps = is_guarded ? own->enabled_warps : own->warps;
-    uint64_t lanes = is_guarded ? own->enabled_lanes : own->lanes;
-    measures[ENABLED_WARPS] *= MIN((double)warps / (double)home->warps, 1);
-    measures[ENABLED_LANES] *= MIN((double)lanes / (double)home->lanes, 1);
+    measures[SPLITS] = 0;
+    const ExecCount *home = region->home == NONE ? NULL : &executed[region->home];
+    if (gate != NONE && home && home->lanes && ptx_class(map_ptx(map, gate)) == PTX_CLASS_CONTROL) {
+        measures[SPLITS] =
+            region->flow.warps * MIN((double)executed[gate].divergent / (double)home->warps, 1);
+    } else if (gate != NONE && home && home->lanes) {
+        const ExecCount *own = &executed[gate];
+        bool is_guarded = map_ptx(map, gate)->guard;
+        uint64_t warps = is_guarded ? own->enabled_warps : own->warps;
+        uint64_t lanes = is_guarded ? own->enabled_lanes : own->lanes;
+        measures[ENABLED_WARPS] *= MIN((double)warps / (double)home->warps, 1);
+        measures[ENABLED_LANES] *= MIN((double)lanes / (double)home->lanes, 1);
+    }
+    measures[OCTETS] = octets(measures[ENABLED_WARPS], measures[ENABLED_LANES]);
 }
 
 static void apply(const Weight *weights, size_t count, const double measures[MEASURE_COUNT],

@@ -55,8 +55,9 @@ typedef struct Region {
 // What is known of one PTX instruction.
 typedef struct Source {
     const PtxFlow *flow;
-    uint32_t start; // the listing index of its function
-    uint32_t block; // the listing index at which its block starts
+    uint32_t start;    // the listing index of its function
+    uint32_t block;    // the listing index at which its block starts
+    uint32_t absorber; // likewise, of the block whose count its code runs at; often the same
     PtxIndices ops;
 } Source;
 
@@ -97,6 +98,8 @@ bool ops_decode(MachineMap *map, const Cubin *cubin);
 void ops_imitate(MachineMap *map);
 void graph_build(MachineMap *map);
 void regions_place(MachineMap *map);
+// How many copies of a PTX block a region holds.
+uint32_t regions_copies(const MachineMap *map, const Region *region, uint32_t home);
 void regions_solve(MachineMap *map, const ExecCount *executed);
 void waits_find(MachineMap *map);
 const MachineAccess *accesses_find(const MachineMap *map, bool is_mapped);

@@ -111,9 +111,10 @@ static MachineMap *start_map(MachineModule *module, const PtxListing *listing,
         const PtxFunction *function = listing->functions.items[i];
         uint32_t start = listing->starts.items[i];
         const PtxFlow *flow = like ? like->sources[start].flow : ptx_flow(module->arena, function);
-        for (uint32_t j = 0; j < function->instructions.count; j++)
-            map->sources[start + j] =
-                (Source){flow, start, start + flow->blocks.items[flow->block_of[j]].first};
+        for (uint32_t j = 0; j < function->instructions.count; j++) {
+            uint32_t block = start + flow->blocks.items[flow->block_of[j]].first;
+            map->sources[start + j] = (Source){flow, start, block, block};
+        }
     }
     return map;
 }

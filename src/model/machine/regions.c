@@ -19,9 +19,8 @@
 typedef struct Placing {
     MachineMap *map;
     Arena *arena;
-    uint32_t *absorber; // by a PTX block's first index: the block whose count its code runs at
-    double *tally;      // by listing index; all zero between uses
-    PtxIndices *held;   // by region: the instructions of its home that it has ops for
+    double *tally;    // by listing index; all zero between uses
+    PtxIndices *held; // by region: the instructions of its home that it has ops for
 } Placing;
 
 static const Block *leader(const MachineMap *map, const Region *region)
@@ -72,18 +71,15 @@ static bool has_unguarded_effect(const MachineMap *map, uint32_t first, uint32_t
 
 // Where a short branch was turned into predicates or selects, the code of its arms runs as often as
 // the block before it. A block that merely follows another, after a barrier say, joins it too.
-static void absorb(Placing *placing, const PtxFlow *flow, uint32_t start)
+static void absorb(MachineMap *map, const PtxFlow *flow, uint32_t start)
 {
-    const MachineMap *map = placing->map;
-    ARRAY_EACH (block, &flow->blocks)
-        placing->absorber[start + block->first] = start + block->first;
     ARRAY_EACH (number, &flow->order) {
         const PtxBlock *block = &flow->blocks.items[*number];
         uint32_t common = NONE;
         bool absorbed = block->predecessors.count && block->loop != *number, is_arm = false;
         ARRAY_EACH (from, &block->predecessors) {
             const PtxBlock *before = &flow->blocks.items[*from];
-            uint32_t absorber = placing->absorber[start + before->first];
+            uint32_t absorber = map->sources[start + before->first].absorber;
             bool forks =
                 before->successors.count > 1 || map_ptx(map, start + before->end - 1)->guard;
             absorbed &= before->loop == block->loop && (common == NONE || common == absorber) &&
@@ -93,7 +89,8 @@ static void absorb(Placing *placing, const PtxFlow *flow, uint32_t start)
         }
         if (absorbed &&
             !(is_arm && has_unguarded_effect(map, start + block->first, start + block->end)))
-            placing->absorber[start + block->first] = common;
+            for (uint32_t i = block->first; i < block->end; i++)
+                map->sources[start + i].absorber = common;
     }
 }
 
@@ -107,8 +104,8 @@ static uint32_t vote(Placing *placing, const Region *region, bool through_absorb
         if (!weight ||
             (!through_absorbers && op->sass.is_guarded && op->sass.opcode->role < SASS_BRANCH))
             continue;
-        uint32_t block = map->sources[op->index].block;
-        block = through_absorbers ? placing->absorber[block] : block;
+        const Source *source = &map->sources[op->index];
+        uint32_t block = through_absorbers ? source->absorber : source->block;
         // Code moves in and out of loops, so one from the same depth is by far the likeliest home.
         bool same_depth = map_ptx_block(map, block)->loop_depth == leader(map, region)->loop_depth;
         ARRAY_PUSH(placing->arena, &candidates, block);
@@ -127,9 +124,11 @@ static uint32_t choose_home(Placing *placing, const Region *region)
     const Block *first = leader(map, region);
     if (first->is_helper)
         return NONE;
-    if (first->is_root && first->last_latch == NONE)
-        return map->sources[map->ops.items[first->first].index].start;
     uint32_t home = vote(placing, region, true);
+    if (first->is_root && first->last_latch == NONE)
+        return map
+            ->sources[home != NONE && first->first ? home : map->ops.items[first->first].index]
+            .start;
     // A region that is itself an arm cannot have been absorbed into the block before it.
     ARRAY_EACH (from, &first->predecessors) {
         const Block *before = &map->blocks.items[*from];
@@ -140,19 +139,24 @@ static uint32_t choose_home(Placing *placing, const Region *region)
 }
 
 // How well the number of an instruction's ops tells the number of its copies.
-static int tells_copies(const MachineMap *map, const Op *op)
+typedef enum Telling { SILENT, HINTS, TELLS, TELLS_WELL } Telling;
+
+static Telling tells_copies(const MachineMap *map, const Op *op)
 {
     const PtxInstruction *ptx = map_ptx(map, op->index);
     const SassOpcode *opcode = op->sass.opcode;
     if (!op->is_counterpart)
-        return ptx_is_pure(ptx) && ptx_class(ptx) != PTX_CLASS_MATH &&
-               ptx_types[ptx->types[0]].bits == 32 &&
-               (opcode->pipe == PIPE_INTEGER || opcode->pipe == PIPE_MULTIPLY);
+        return (ptx_class(ptx) == PTX_CLASS_ARITHMETIC || ptx_class(ptx) == PTX_CLASS_LOGIC) &&
+                       ptx_types[ptx->types[0]].bits == 32 &&
+                       (opcode->pipe == PIPE_INTEGER || opcode->pipe == PIPE_MULTIPLY)
+                   ? HINTS
+                   : SILENT;
     if (opcode->role >= SASS_BRANCH || opcode->pipe == PIPE_CONSTANT ||
         ptx_class(ptx) == PTX_CLASS_MATRIX)
-        return 0;
+        return SILENT;
     bool may_merge = opcode->pipe == PIPE_SHARED || opcode->pipe == PIPE_LOCAL;
-    return op_is_access(op) && (may_merge || op->sass.bytes != ptx_access_width(ptx)) ? 2 : 3;
+    return op_is_access(op) && (may_merge || op->sass.bytes != ptx_access_width(ptx)) ? TELLS
+                                                                                      : TELLS_WELL;
 }
 
 static int by_value(const void *a, const void *b)
@@ -161,40 +165,58 @@ static int by_value(const void *a, const void *b)
     return (first > second) - (first < second);
 }
 
-static bool is_at_home(const Placing *placing, const Region *region, const Op *op)
+static bool belongs(const MachineMap *map, const Op *op, uint32_t home)
 {
-    uint32_t block = placing->map->sources[op->index].block;
-    return trust(op) >= 1 && (block == region->home || placing->absorber[block] == region->home);
+    const Source *source = &map->sources[op->index];
+    return trust(op) >= 1 && (source->block == home || source->absorber == home);
 }
 
-// The median over the instructions that tell best. Also lists what the region holds.
-static uint32_t count_copies(Placing *placing, const Region *region, PtxIndices *held)
+// The listing indices of a region's ops from one PTX block that tell at least so well, sorted.
+static PtxIndices list_ops(Arena *arena, const MachineMap *map, const Region *region, uint32_t home,
+                           Telling least)
 {
-    const MachineMap *map = placing->map;
-    int best = 1;
-    EACH_OP (op, map, region) {
-        if (!is_at_home(placing, region, op))
-            continue;
-        best = MAX(best, tells_copies(map, op));
-        if (!placing->tally[op->index])
-            ARRAY_PUSH(placing->arena, held, op->index);
-        placing->tally[op->index] = 1;
-    }
-    EACH_OP (op, map, region) {
-        if (is_at_home(placing, region, op) && tells_copies(map, op) == best)
-            placing->tally[op->index]++;
-    }
+    PtxIndices indices = {0};
+    EACH_OP (op, map, region)
+        if (belongs(map, op, home) && tells_copies(map, op) >= least)
+            ARRAY_PUSH(arena, &indices, op->index);
+    ARRAY_SORT(&indices, by_value);
+    return indices;
+}
+
+// Leaves each index once, and gives how many there were of each.
+static PtxIndices fold_repeats(Arena *arena, PtxIndices *indices)
+{
     PtxIndices counts = {0};
-    ARRAY_EACH (index, held) {
-        if (placing->tally[*index] > 1)
-            ARRAY_PUSH(placing->arena, &counts, (uint32_t)placing->tally[*index] - 1);
-        placing->tally[*index] = 0;
+    ARRAY_EACH (index, indices) {
+        if (!counts.count || *index != indices->items[counts.count - 1]) {
+            indices->items[counts.count] = *index;
+            ARRAY_PUSH(arena, &counts, 0);
+        }
+        counts.items[counts.count - 1]++;
+    }
+    indices->count = counts.count;
+    return counts;
+}
+
+// The median over the instructions that tell best.
+uint32_t regions_copies(const MachineMap *map, const Region *region, uint32_t home)
+{
+    const Block *first = leader(map, region);
+    uint32_t depth = map_ptx_block(map, home)->loop_depth;
+    if (!depth && (!map->sources[home].start || first->is_root)) // not unrolled, and not inlined
+        return 1;
+    bool looks_unrolled = first->last_latch != NONE || first->loop_depth < depth;
+    Arena scratch = {0};
+    PtxIndices counts = {0};
+    for (Telling least = TELLS_WELL; !counts.count && least >= (looks_unrolled ? HINTS : TELLS);
+         least--) {
+        PtxIndices indices = list_ops(&scratch, map, region, home, least);
+        counts = fold_repeats(&scratch, &indices);
     }
     ARRAY_SORT(&counts, by_value);
-    ARRAY_SORT(held, by_value);
-    bool can_repeat = map_ptx_block(map, region->home)->loop_depth ||
-                      (map->sources[region->home].start && !leader(map, region)->is_root);
-    return counts.count && can_repeat ? counts.items[counts.count / 2] : 1;
+    uint32_t copies = counts.count ? counts.items[counts.count / 2] : 1;
+    arena_free(&scratch);
+    return copies;
 }
 
 static bool mostly_same(const PtxIndices *a, const PtxIndices *b)
@@ -209,7 +231,7 @@ static bool mostly_same(const PtxIndices *a, const PtxIndices *b)
     return 2 * shared > MAX(a->count, b->count);
 }
 
-// `latest` holds, for each home, the last region so far that has it; `earlier` links them back.
+// `earlier` leads from each region to the last before it with the same home.
 static void find_sibling(Placing *placing, uint32_t number, const uint32_t *earlier)
 {
     enum { FURTHEST = 64 };
@@ -229,18 +251,19 @@ void regions_place(MachineMap *map)
 {
     Arena scratch = {0};
     size_t count = map->listing->instructions.count;
-    Placing placing = {map, &scratch, ARENA_ARRAY(&scratch, uint32_t, count),
-                       ARENA_ARRAY(&scratch, double, count),
+    Placing placing = {map, &scratch, ARENA_ARRAY(&scratch, double, count),
                        ARENA_ARRAY(&scratch, PtxIndices, map->regions.count)};
     ARRAY_EACH (start, &map->listing->starts)
-        absorb(&placing, map->sources[*start].flow, *start);
+        absorb(map, map->sources[*start].flow, *start);
     uint32_t *after_latest = ARENA_ARRAY(&scratch, uint32_t, count); // by home; 0 wraps to NONE
     uint32_t *earlier = ARENA_ARRAY(&scratch, uint32_t, map->regions.count);
     for (uint32_t i = 0; i < map->regions.count; i++) {
         Region *region = &map->regions.items[i];
         if ((region->home = choose_home(&placing, region)) == NONE)
             continue;
-        region->copies = count_copies(&placing, region, &placing.held[i]);
+        region->copies = regions_copies(map, region, region->home);
+        placing.held[i] = list_ops(&scratch, map, region, region->home, SILENT);
+        fold_repeats(&scratch, &placing.held[i]);
         earlier[i] = after_latest[region->home] - 1;
         after_latest[region->home] = i + 1;
         find_sibling(&placing, i, earlier);
