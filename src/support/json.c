@@ -5,6 +5,7 @@
 #include "support/file.h"
 #include "support/utf8.h"
 
+#include <ctype.h>
 #include <string.h>
 
 enum { STRAY_BYTES = 0xf700 };
@@ -61,6 +62,18 @@ const char *json_to_text(Arena *arena, const json_t *string)
     return text;
 }
 
+// For the slips that people make most. `end` is just past the token that was refused.
+static const char *advice_at(const char *text, size_t end)
+{
+    if (end && text[end - 1] == '/')
+        return "; JSON has no comments";
+    if (!end || (text[end - 1] != '}' && text[end - 1] != ']'))
+        return "";
+    while (--end && isspace((unsigned char)text[end - 1]))
+        continue;
+    return end && text[end - 1] == ',' ? "; remove the comma before it" : "";
+}
+
 json_t *json_parse(const char *text, size_t size, const char *name, Error *error)
 {
     size_t mark = size >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
@@ -72,8 +85,8 @@ json_t *json_parse(const char *text, size_t size, const char *name, Error *error
     if (size == mark)
         error_set(error, "%s is empty", name);
     else
-        error_set(error, "%s:%d:%d: not valid JSON: %s", name, cause.line, cause.column,
-                  cause.text);
+        error_set(error, "%s:%d:%d: not valid JSON: %s%s", name, cause.line, cause.column,
+                  cause.text, advice_at(text + mark, MIN((size_t)cause.position, size - mark)));
     return NULL;
 }
 

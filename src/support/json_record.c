@@ -235,12 +235,12 @@ static bool load_field(Loader *loader, const JsonField *field, const json_t *jso
     size_t count = json_array_size(json);
     switch (field->shape) {
     case JSON_SHAPE_VERSION:
-        if (!json_is_integer(json))
+        if (!json_is_number(json))
             return expected(loader, "a version number", json);
-        return json_integer_value(json) == (json_int_t)field->count ||
+        return json_number_value(json) == (double)field->count ||
                error_set(loader->error,
-                         "this warplint reads version %zu, and the file is version %lld",
-                         field->count, json_integer_value(json));
+                         "this warplint reads version %zu, and the file is version %g",
+                         field->count, json_number_value(json));
     case JSON_SHAPE_LIST: {
         if (!json_is_array(json))
             return expected(loader, "a list", json);

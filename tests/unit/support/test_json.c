@@ -105,6 +105,8 @@ TEST(faults_name_their_place)
     static const char *const cases[][2] = {
         {"", "sample is empty"},
         {"{\n  oops", "sample:2:"},
+        {"{\"a\": 1,\n}", "remove the comma"},
+        {"// why\n{}", "no comments"},
         {"[]", "expected an object, found a list"},
         {"{\"schema\": 2}", "reads version 1, and the file is version 2"},
         {"{\"schema\": 1}", "\"name\" is missing"},
