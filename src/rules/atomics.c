@@ -184,21 +184,33 @@ static void sum_in_block(Trial *trial, Site *site, double factor)
     trial_replace(trial, site, &better);
 }
 
-// The addresses that a buffer's atomics would cover, were each as busy as the busiest.
-static double busy_addresses(const Trial *trial, const Site *site, double *made)
+static double atomic_sectors(const Site *site)
 {
+    return site->cost->counters.global_atom_sectors + site->cost->counters.global_red_sectors;
+}
+
+// The atomics on one buffer, and the sectors they would cover were each as busy as the busiest.
+typedef struct Crowding {
+    double atomics, turns, sectors;
+} Crowding;
+
+static Crowding crowding_of(const Trial *trial, const Site *site)
+{
+    Crowding crowding = {0};
     double queue = 0;
-    *made = 0;
     ARRAY_EACH (other, &trial->sites) {
         if (!is_atomic(other) || other->recorded->space != PTX_GLOBAL ||
             other->recorded->buffer != site->recorded->buffer)
             continue;
-        *made += atomics_made(other);
+        crowding.atomics += atomics_made(other);
+        crowding.turns += atomic_sectors(other);
         queue += other->cost->counters.atomic_queue;
     }
     const ProfileBuffer *buffer = trial_buffer(trial, site);
-    double addresses = queue > 0 ? MAX(1, *made / queue) : INFINITY;
-    return buffer ? MIN(addresses, (double)buffer->size / site->recorded->bytes) : addresses;
+    crowding.sectors = MAX(1, crowding.turns / MAX(queue, 1));
+    if (buffer)
+        crowding.sectors = MIN(crowding.sectors, (double)divide_up(buffer->size, SECTOR_BYTES));
+    return crowding;
 }
 
 static Remedy relieve(Trial *trial, const Trial *before, Site *site)
@@ -213,15 +225,15 @@ static Remedy relieve(Trial *trial, const Trial *before, Site *site)
         sum_in_warp(trial, site, in_warp);
         return REMEDY_WARP;
     }
-    double all = 0, addresses = busy_addresses(before, site, &all);
+    Crowding crowding = crowding_of(before, site);
     if (site->recorded->space != PTX_GLOBAL ||
-        addresses * site->recorded->bytes > trial->device->shared_bytes_per_block)
+        crowding.sectors * SECTOR_BYTES > trial->device->shared_bytes_per_block)
         return REMEDY_NONE;
-    // A block that has too little to sum takes more items, until the grid just fills the device.
-    double factor = all / (addresses * trial->workload.blocks);
-    double waves = MAX(1, estimate(trial->device, &trial->workload).waves);
+    // To repay a table of sums, a block takes more items, until the grid just fills the device.
+    double factor = crowding.turns / (crowding.sectors * trial->workload.blocks);
     bool is_summed = factor < 2;
-    factor *= factor < 4 ? waves : 1;
+    if (is_summed || crowding.sectors > 1.5)
+        factor *= MAX(1, estimate(trial->device, &trial->workload).waves);
     if (factor < 2)
         return REMEDY_NONE;
     site->blame = made;
@@ -251,17 +263,15 @@ bool rule_atomic_contention(Trial *trial)
         return false;
     Remedy remedy = remedies[site - trial->sites.items];
     Finding *finding = &trial->finding;
-    double all = site->blame, addresses = 1;
-    if (site->recorded->space == PTX_GLOBAL)
-        addresses = busy_addresses(&before, site, &all);
+    Crowding crowding = crowding_of(&before, site);
     finding->message = remedy == REMEDY_WARP
                            ? "the lanes of a warp make their atomics on one "
                              "address, one after another"
                            : "atomics from many warps queue for the same addresses";
     finding->counted =
-        isfinite(addresses) && site->recorded->space == PTX_GLOBAL
-            ? SAY("%s atomics, on about %s", COUNT(all),
-                  text_plural(trial->arena, llround(addresses), "address", "addresses"))
+        site->recorded->space == PTX_GLOBAL
+            ? SAY("%s atomics, crowded into about %s", COUNT(crowding.atomics),
+                  text_plural(trial->arena, llround(crowding.sectors), "sector", "sectors"))
             : SAY("%s atomics, %.0f lanes to an address", COUNT(site->blame),
                   lanes_per_address(site));
     finding->help = advice[remedy];

@@ -98,7 +98,10 @@ Spread coalescing_classify(const Trial *trial, const Site *site)
     if (traits & TRAIT_COORDINATE || !geometry->worst || geometry->worst_waste <= 1)
         return classify_irregular(trial, site);
     if (geometry->across.regular && !contiguous) {
-        bool records = stride <= LARGEST_RECORD && has_neighbour(trial, site, stride);
+        bool has_rows = traits & TRAIT_GATHERED && code_loop(site->step) != PTX_NO_BLOCK;
+        if (has_rows && index_is_loaded_in_loop(trial, site))
+            return classify_irregular(trial, site);
+        bool records = !has_rows && stride <= LARGEST_RECORD && has_neighbour(trial, site, stride);
         return records ? SPREAD_RECORDS : SPREAD_STRIDED;
     }
 

@@ -3,7 +3,7 @@
 #include "rules/kernel_rules.h"
 
 // The share of a double operation's instructions that the float one takes, on sm_90.
-static const double division_share = 0.55, library_share = 0.4;
+static const double division_share = 0.7, library_share = 0.4;
 
 static void move_pipe(MachineCounts *machine, MachinePipe from, MachinePipe to)
 {

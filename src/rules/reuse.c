@@ -7,6 +7,7 @@
 enum {
     CONSTANT_CACHE_BYTES = 8192, // the working set that the Programming Guide gives for every SM
     WIDEST_LOAD = 16,
+    USUAL_UNROLLING = 4,
     LEAST_REUSE = 4, // below this, a tile's halo and barriers eat the gain
 };
 
@@ -223,6 +224,22 @@ bool rule_constant_divergence(Trial *trial)
     return true;
 }
 
+// A register can carry a value round one loop, or along straight code; not from pass to pass.
+static bool could_stay_in_register(const Trial *trial, const Site *site)
+{
+    ARRAY_EACH (other, &trial->sites) {
+        if (other->recorded->space != PTX_GLOBAL ||
+            other->recorded->buffer != site->recorded->buffer ||
+            code_loop(other->step) != code_loop(site->step) ||
+            (site->recorded->kind != ACCESS_LOAD && other->recorded->kind == ACCESS_LOAD))
+            continue;
+        ARRAY_EACH (sample, &site->recorded->samples)
+            if (geometry_has_repeat(sample, other->recorded))
+                return true;
+    }
+    return false;
+}
+
 // A load is repeated for fear of a store to another buffer, and a store for fear of a load.
 static bool fears_alias(const Trial *trial, const Site *site)
 {
@@ -236,7 +253,7 @@ static bool fears_alias(const Trial *trial, const Site *site)
         if (site_is_global(other) && other->recorded->buffer != site->recorded->buffer &&
             (other->recorded->kind != ACCESS_LOAD || site->recorded->kind != ACCESS_LOAD ||
              trial_buffer(trial, site) == NULL || trial_buffer(trial, site)->written))
-            return true;
+            return could_stay_in_register(trial, site);
     return false;
 }
 
@@ -244,6 +261,7 @@ bool rule_pointer_aliasing(Trial *trial)
 {
     if (trial_has_barriers(trial))
         return false;
+    double stores = trial->workload.cost.counters.global_store_requests;
     double repeats = 0, waits = trial->workload.cost.machine.waits[PIPE_GLOBAL];
     ARRAY_EACH (site, &trial->sites)
         site->blame = fears_alias(trial, site) ? site->cost->counters.repeated_requests : 0;
@@ -258,11 +276,13 @@ bool rule_pointer_aliasing(Trial *trial)
     const Site *site = trial_culprit(trial);
     if (!site)
         return false;
-    // With the stores out of the way, ptxas also issues the loads together.
+    // With the stores out of the way, ptxas issues the loads of an unrolled loop together.
     const ProfileVariant *variant = trial_variant(trial, CHANGE_NO_ALIASING);
     double *left = &trial->workload.cost.machine.waits[PIPE_GLOBAL];
-    if (variant && variant->cost.machine.waits[PIPE_GLOBAL] < waits)
+    if (variant)
         *left = MIN(*left, variant->cost.machine.waits[PIPE_GLOBAL]);
+    if (trial->workload.cost.counters.global_store_requests < stores / 2)
+        *left = MIN(*left, MAX(waits / USUAL_UNROLLING, workload_warps(&trial->workload)));
 
     trial_show(trial, site);
     trial->finding.message =

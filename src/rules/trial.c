@@ -197,7 +197,8 @@ double trial_blocks(const Trial *trial)
 bool site_is_global(const Site *site)
 {
     return site->recorded->bytes && site->recorded->space == PTX_GLOBAL &&
-           site_requests(site) > 0 && !code_is_library_table(&site->step->address);
+           site_requests(site) > 0 && site->step->instruction->opcode != PTX_OP_WMMA &&
+           !code_is_library_table(&site->step->address);
 }
 
 bool site_is_global_load(const Site *site)

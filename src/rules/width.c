@@ -29,9 +29,19 @@ static void widen_access(Trial *trial, Site *site, uint32_t items)
     better.machine.global_load_bytes = in_flight;
     counters->global_load_requests /= merged;
     counters->global_store_requests /= merged;
+    // Whole lines now travel together; the bytes that miss are the same.
+    double requests = counters->global_load_requests + counters->global_store_requests;
+    counters->l1_lines = counters->l1_wavefronts =
+        MAX(requests, site_ideal_sectors(site) / SECTORS_PER_LINE);
+    counters->l2_read_lines =
+        MIN(counters->l2_read_lines,
+            MAX(counters->l2_trips / merged, counters->l2_read_sectors / SECTORS_PER_LINE));
+    counters->l2_write_sectors =
+        MIN(counters->l2_write_sectors, counters->global_store_sectors_ideal);
+    counters->l2_write_lines = counters->l2_write_sectors / SECTORS_PER_LINE;
+    counters->l2_partial_lines = 0;
     counters->l2_trips /= merged;
     counters->dram_trips /= merged;
-    cost_coalesce(&better);
     site->blame = site_requests(site);
     trial_replace(trial, site, &better);
 }
