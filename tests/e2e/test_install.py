@@ -50,7 +50,7 @@ def test_from_a_clone_that_is_then_deleted(tmp_path):
     clone = tmp_path / "a clone"
     execute("git", "clone", "--quiet", "--depth", "1", ROOT.as_uri(), clone)
     # Unoptimised, which builds several times as fast.
-    flags = "CMAKE_FLAGS=-DCMAKE_BUILD_TYPE=None -DWARPLINT_TESTS=OFF"
+    flags = "CMAKE_FLAGS=-DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS_DEBUG=-O0 -DWARPLINT_TESTS=OFF"
     execute(
         "make", "-C", clone, "install", flags, f"PREFIX={tmp_path / 'prefix'}", env={"MAKEFLAGS": "", "BUILD": "build"}
     )
