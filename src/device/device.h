@@ -60,20 +60,20 @@
     X(double, barrier_cycles, "a barrier at which no warp is late, less the time for each warp")   \
     X(double, barrier_warp_cycles, "an SM's time for each warp at a barrier")                      \
     X(double, constant_pass_cycles, "an SM's time for each distinct address of a constant load")   \
-    X(double, constant_miss_cycles, "and more for each that misses the first constant cache")      \
+    X(double, constant_miss_cycles, "and more for each line that misses the first constant cache") \
     X(double, shared_swap_cycles, "an SM's time for a turn of a compare-and-swap loop")            \
     X(double, tensor_share, "share of tensor_flops that warp-wide matrix instructions reach")      \
     X(double, texture_lanes, "texture fetches an SM serves a cycle")                               \
     X(double, l1_usable_share, "share of what shared memory leaves of L1 that holds data")         \
-    X(double, store_queue_lines,                                                                   \
-      "lines of a warp's stores that L1 holds back, to join with the next")                        \
+    X(double, store_queue_sectors, "stores that L1 holds back, to join them with the next")        \
     X(double, l2_usable_share, "share of L2 that distinct data can fill")                          \
     X(double, l2_dirty_share, "share of L2 that may wait to be written back")                      \
     X(double, l2_port_bytes, "bytes that an SM reads from L2 a cycle")                             \
     X(double, l2_line_packets, "the least that a write to a line costs, in sectors")               \
     X(double, dram_read_growth, "share by which DRAM latency grows under a full load of reads")    \
     X(double, dram_write_growth, "and besides when half of that load is writes")                   \
-    X(double, dram_straggler_share, "and for each doubling of the warps that wait together")       \
+    X(double, l2_growth, "share by which L2 latency grows under a full load")                      \
+    X(double, straggler_share, "and any latency, for each doubling of the fetches awaited")        \
     X(double, dram_scattered_share, "share of dram_gbps that reads of lone sectors reach")         \
     X(double, atomic_address_ns, "time between atomics on one address")                            \
     X(double, atomic_sector_ns, "time between atomics on distinct sectors, over the device")       \

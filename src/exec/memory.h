@@ -25,6 +25,7 @@ typedef struct Buffer {
     uint64_t model_address;
     uint32_t id; // counts from 0 in order of allocation, and is never reused
     BufferKind kind;
+    uint32_t row_pitch; // of an array, whose rows the hardware interleaves; else 0
     bool owns_bytes;
     const char *name; // for messages: a variable's name, or "allocated at a.cu:12"; may be null
     void *user;       // free for the allocator's use

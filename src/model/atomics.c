@@ -77,7 +77,7 @@ void crowd_move(Crowd *restrict into, Crowd *restrict from)
 
 typedef struct Peaks {
     double bucket, mean; // the fullest, and the mean
-    double slice_excess; // by which the fullest slice stands above the mean one
+    double slice; // the fullest; there are fewer of them here than on a device, so a little less
 } Peaks;
 
 static Peaks find_peaks(const Crowd *crowd)
@@ -93,7 +93,7 @@ static Peaks find_peaks(const Crowd *crowd)
         total += sum;
     }
     double mean = (double)total / CROWD_BUCKETS;
-    return (Peaks){(double)bucket, mean, (double)slice - mean * SLICE_SECTORS};
+    return (Peaks){(double)bucket, mean, (double)slice - mean * SLICE_SECTORS / 4};
 }
 
 void atomics_settle_site(Counters *counters, const Crowd *crowd, const Site *site)
@@ -109,7 +109,7 @@ void atomics_settle_site(Counters *counters, const Crowd *crowd, const Site *sit
     counters->atomic_queue = peaks.bucket - peaks.mean;
     counters->atomic_delay =
         fmax(site->is_float ? counters->atomic_queue : 0,
-             peaks.slice_excess * (SLICE_TURN + wide * (WIDE_SLICE_TURN - SLICE_TURN)));
+             peaks.slice * (SLICE_TURN + wide * (WIDE_SLICE_TURN - SLICE_TURN)));
     counters->cas_overlap =
         counters->cas_sectors *
         fmin(counters->atomic_queue / fmax(counters->global_atomic_requests, 1), 1);
@@ -124,16 +124,16 @@ void atomics_settle_launch(SiteRecord *records, size_t count, const Crowd *of_al
         longest_delay = fmax(longest_delay, records[i].latest.atomic_delay);
         sectors += global_sectors(&records[i].latest);
     }
-    if (queues <= 0 || delays <= 0)
+    if (delays <= 0)
         return;
     // The crowd is of the blocks that were watched, and the counters are of them all.
     Peaks peaks = find_peaks(of_all);
     double scale = sectors / (peaks.mean * CROWD_BUCKETS);
-    double queue = (peaks.bucket - peaks.mean) * scale;
+    double queue_share = queues > 0 ? (peaks.bucket - peaks.mean) * scale / queues : 0;
     double delay =
-        fmax(fmax(longest_delay, delays * queue / queues), peaks.slice_excess * scale * SLICE_TURN);
+        fmax(fmax(longest_delay, delays * queue_share), peaks.slice * scale * SLICE_TURN);
     for (size_t i = 0; i < count; i++) {
-        records[i].latest.atomic_queue *= queue / queues;
+        records[i].latest.atomic_queue *= queue_share;
         records[i].latest.atomic_delay *= delay / delays;
     }
 }

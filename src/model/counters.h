@@ -50,7 +50,7 @@
     X(footprint_bytes, "in sectors that the launch had not touched before")                   \
     X(reloaded_bytes, "loaded, lane by lane, from sectors that the block had touched before") \
     X(repeated_requests, "loads of what the warp had just accessed; stores over its own")     \
-    X(constant_misses, "constant passes that miss the first constant cache")                  \
+    X(constant_misses, "lines that constant loads miss in the first constant cache")          \
     X(atomic_queue, "atomics that waited their turn on the launch's busiest sector")          \
     X(atomic_delay, "the longest wait at any sector or L2 slice, in turns of a float atomic") \
     X(cas_overlap, "cas_sectors, times the chance that any one warp wants the same sector")   \

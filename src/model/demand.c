@@ -86,15 +86,19 @@ static double add_atomics(const Device *device, const Counters *counters, double
     double rounds =
         swap_rounds(device, device_warps, ratio(counters->cas_overlap, counters->cas_sectors));
     double all = counters->global_red_sectors + counters->global_atom_sectors;
-    double sectors = counters->global_red_sectors +
-                     device->atomic_return_cost * (counters->global_atom_sectors - swaps) +
-                     device->atomic_swap_cost * swaps * rounds;
-    double width = 1 + ratio(counters->atomic_wide_sectors, all) / 2;
-    double repeats = ratio(swaps, all) * (rounds - 1);
-    double ns = fmax(sectors * fmin(width, 1.5) * device->atomic_sector_ns,
-                     counters->atomic_delay * (1 + repeats) * device->atomic_address_ns);
+    double width = 1 + fmin(ratio(counters->atomic_wide_sectors, all), 1) / 2;
+    // A retry finds its sector in a rival's hands, and takes twice as long as a first try.
+    double tries = 2 * rounds - 1;
+    double sectors =
+        width * (counters->global_red_sectors +
+                 device->atomic_return_cost * (counters->global_atom_sectors - swaps)) +
+        device->atomic_swap_cost * swaps * tries;
+    double swap_share = ratio(swaps, all);
+    double ns =
+        fmax(sectors * device->atomic_sector_ns,
+             counters->atomic_delay * (1 + swap_share * (tries - 1)) * device->atomic_address_ns);
     demand->busy[UNIT_ATOMICS] = ns * device->clock_mhz / 1e3;
-    return repeats * counters->global_atomic_requests;
+    return swap_share * (rounds - 1) * counters->global_atomic_requests;
 }
 
 static double pipe_cycles(double warps, double lanes)
@@ -124,11 +128,21 @@ static void add_pipes(const Device *device, const MachineCounts *machine, Demand
     busy[UNIT_BARRIERS] = warps[PIPE_BARRIER] * device->barrier_warp_cycles;
 }
 
-// Loads issued together are waited for together, so a wait is as long as its slowest load.
-static double chance_of_any(double slow_requests, double requests, double waits)
+// Loads issued together are waited for together, so a wait is as long as its slowest load. Slow
+// loads fall among the waits at random, or in a loop often one to each; this is between the two.
+static double slow_waits(double slow_requests, double requests, double waits)
 {
     double chance = fmin(ratio(slow_requests, requests), 1);
-    return chance > 0 ? 1 - pow(1 - chance, fmax(ratio(requests, waits), 1)) : 0;
+    if (chance <= 0)
+        return 0;
+    double at_random = waits * (1 - pow(1 - chance, fmax(ratio(requests, waits), 1)));
+    return (at_random + 2 * fmin(slow_requests, waits)) / 3;
+}
+
+// And the slowest of many fetches is later than the mean one.
+static double straggling(const Device *device, double fetches, double waits)
+{
+    return 1 + device->straggler_share * log2(fmax(ratio(fetches, waits), 1));
 }
 
 static void add_memory_waits(const Device *device, const Cost *cost, const Stacks *stacks,
@@ -139,19 +153,19 @@ static void add_memory_waits(const Device *device, const Cost *cost, const Stack
     double trips = waits[PIPE_GLOBAL] + waits[PIPE_TEXTURE];
     double requests = counters->global_load_requests + counters->texture_requests +
                       (counters->global_atom_sectors > 0 ? counters->global_atomic_requests : 0);
-    double to_l2 = trips * chance_of_any(counters->l2_trips, requests, trips) + retries +
-                   waits[PIPE_LOCAL] * chance_of_any(stacks->l1_miss * stacks->load_requests,
-                                                     stacks->load_requests, waits[PIPE_LOCAL]);
-    double to_dram = trips * chance_of_any(counters->dram_trips, requests, trips) +
-                     waits[PIPE_LOCAL] * stacks->l2_miss;
-    demand->dram = to_dram * device->dram_cycles;
-    demand->memory = (waits[PIPE_GLOBAL] + waits[PIPE_LOCAL] + retries) * device->l1_cycles +
-                     waits[PIPE_TEXTURE] * device->texture_cycles +
-                     to_l2 * (device->l2_cycles - device->l1_cycles) +
-                     to_dram * (device->dram_cycles - device->l2_cycles);
-    // A request's last line comes back after all its others have passed.
-    if (trips > 0)
-        demand->memory += fmax(counters->l2_read_lines - counters->l2_trips, 0) * 2;
+    double beyond_l1 = slow_waits(counters->l2_trips, requests, trips) + retries +
+                       slow_waits(stacks->l1_miss * stacks->load_requests, stacks->load_requests,
+                                  waits[PIPE_LOCAL]);
+    double to_dram = fmin(slow_waits(counters->dram_trips, requests, trips) +
+                              waits[PIPE_LOCAL] * stacks->l2_miss,
+                          beyond_l1);
+    double all = trips + waits[PIPE_LOCAL] + retries;
+    demand->dram = to_dram * device->dram_cycles *
+                   straggling(device, counters->dram_read_bytes / (2 * SECTOR_BYTES), to_dram);
+    demand->l2 = (beyond_l1 - to_dram) * device->l2_cycles *
+                 straggling(device, counters->l2_read_sectors / 2, beyond_l1);
+    demand->memory = demand->dram + demand->l2 + fmax(all - beyond_l1, 0) * device->l1_cycles +
+                     waits[PIPE_TEXTURE] * (device->texture_cycles - device->l1_cycles);
 }
 
 static void add_on_chip(const Device *device, const Workload *workload, Demand *demand)

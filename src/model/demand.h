@@ -39,7 +39,7 @@ typedef struct Demand {
     double shared_memory; // the part of the L1's time that is for it
     double compute;       // issue, dependent arithmetic, and waits for shared and constant memory
     double memory;        // waits for global and local loads and for textures
-    double dram;          // the part of those that lengthens when DRAM is busy
+    double dram, l2;      // the parts of those that end in each, and lengthen when it is busy
     double barriers;      // if no warp were ever late
 } Demand;
 

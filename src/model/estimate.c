@@ -27,15 +27,23 @@ static const struct {
 
 // One mean block, in cycles.
 typedef struct Block {
-    double busy[UNIT_COUNT]; // a shared unit's counts a block on every active SM
-    double life;             // if it never queued, with the wait for its successor
-    double idle;             // the part of that in which none of its warps can run
-    double dram_growth;      // what its waits for DRAM would gain at full load
-    double late;             // the part of its life that is due to barriers and uneven warps
+    double busy[UNIT_COUNT];       // a shared unit's counts a block on every active SM
+    double life;                   // if it never queued, with the wait for its successor
+    double idle;                   // the part of that in which none of its warps can run
+    double dram_growth, l2_growth; // what its waits would gain with each at full load
+    double late;                   // the part of its life that is due to barriers and uneven warps
 } Block;
 
+// A warp that ends early frees its place and its registers, though not its block's shared memory.
+static double costly_unevenness(const Imbalance *imbalance, Limiter limiter, double waves)
+{
+    bool frees_room = waves > 1 && (limiter == LIMITER_WARPS || limiter == LIMITER_REGISTERS);
+    return imbalance->at_barrier -
+           (frees_room ? fmin(imbalance->by_exit, imbalance->in_block) / 2 : 0);
+}
+
 static Block mean_block(const Device *device, const Workload *workload, const Demand *demand,
-                        double active_sms)
+                        double active_sms, double unevenness)
 {
     const Counters *counters = &workload->cost.counters;
     const MachineCounts *machine = &workload->cost.machine;
@@ -49,10 +57,9 @@ static Block mean_block(const Device *device, const Workload *workload, const De
     double waits = fmax((machine->waits[PIPE_GLOBAL] + machine->waits[PIPE_TEXTURE]) / warps, 1);
     double joint_share = fmin((1 + machine->warps[PIPE_BARRIER] / warps) / waits, 1);
     double dram = demand->dram / warps, memory = demand->memory / warps;
-    double stragglers = dram * joint_share * device->dram_straggler_share * log2(block_warps);
+    double stragglers = dram * joint_share * device->straggler_share * log2(block_warps);
     // Busier warps run more instructions, and more loads, but no more first loads.
-    double uneven =
-        (demand->compute / warps + memory * (1 - joint_share)) * workload->imbalance.at_barrier;
+    double uneven = (demand->compute / warps + memory * (1 - joint_share)) * unevenness;
     double turnover = device->block_turnover_cycles + block_warps * device->warp_start_cycles;
     block.late = uneven + demand->barriers / warps;
     block.life = turnover + demand->compute / warps + memory + stragglers + block.late;
@@ -62,6 +69,8 @@ static Block mean_block(const Device *device, const Workload *workload, const De
     double traffic = counters->dram_read_bytes + counters->dram_write_bytes;
     double writes = traffic > 0 ? fmin(2 * counters->dram_write_bytes / traffic, 1) : 0;
     block.dram_growth = dram * (device->dram_read_growth + writes * device->dram_write_growth);
+    block.l2_growth = (demand->l2 + demand->dram * device->l2_cycles / device->dram_cycles) /
+                      warps * device->l2_growth;
     return block;
 }
 
@@ -75,7 +84,8 @@ static double wave_cycles(const Block *block, double blocks)
         if (!units[unit].is_shared)
             life = fmax(life, block->idle + block->busy[unit]);
     }
-    double growth = block->dram_growth * block->busy[UNIT_DRAM] * blocks;
+    double growth = blocks * (block->dram_growth * block->busy[UNIT_DRAM] +
+                              block->l2_growth * block->busy[UNIT_L2]);
     double rate = 1 / fmax(life, least);
     for (int step = 0; step < 12; step++) {
         double excess = (life + growth * rate) * rate - 1, slope = life + 2 * growth * rate;
@@ -140,8 +150,10 @@ Estimate estimate(const Device *device, const Workload *workload)
     double resident = fmin(result.blocks_per_sm, rounds), active_sms = blocks / rounds;
     Demand demand = demand_of(device, workload, resident * warps / workload->blocks, active_sms,
                               resident * occupancy.shared_bytes);
-    Block block = mean_block(device, workload, &demand, active_sms);
     result.waves = blocks / device->sm_count / result.blocks_per_sm;
+    Block block =
+        mean_block(device, workload, &demand, active_sms,
+                   costly_unevenness(&workload->imbalance, occupancy.limiter, result.waves));
     result.memory_cycles = demand.memory / warps;
     result.warp_cycles = (demand.compute + demand.memory + demand.barriers) / warps;
 

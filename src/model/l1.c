@@ -9,7 +9,7 @@
 
 enum {
     TOUCH_BUDGET = 48 << 10,
-    TRACED_WAVES = 3,
+    TRACED_WAVES = 8,
     ALWAYS_TRACED = 2, // runs of each site by each warp, even past the budget
     TURN = 4,          // requests that a warp makes before the next has its turn
     MEMORY_SIZE = 1 << 15,
@@ -222,6 +222,23 @@ static bool replay_load(L1 *l1, const Touch *touch, bool skips_l1, L1Outcome *ou
     return missing || in_flight;
 }
 
+// Stores wait in a short queue, where those to the same sectors join up if it can hold them: a
+// warp's next store, or the same store by a neighbouring warp.
+static double joined_share(L1 *l1, const Touch *first, const Touch *end)
+{
+    uint64_t key = bits_mix(first->order << 32 | first->site) + first->step;
+    double size = 0;
+    for (const Touch *touch = first; touch < end; touch++) {
+        uint32_t sectors = access_sectors_touched(touch->words);
+        key = bits_mix(key + touch->line) + sectors;
+        size += __builtin_popcount(sectors) + 0.5;
+    }
+    uint32_t own = 1U << first->warp, others = remember(l1, key, own) & ~own;
+    return first->joins_last || others
+               ? fmin(fmax(2 - size / l1->device->store_queue_sectors, 0), 1)
+               : 0;
+}
+
 // Replays the request that starts at `first`, and returns the start of the next.
 static const Touch *replay_request(L1 *l1, const Touch *first, const Touch *end, L1Outcome *outcome,
                                    uint32_t bytes)
@@ -244,11 +261,8 @@ static const Touch *replay_request(L1 *l1, const Touch *first, const Touch *end,
     } while (++touch < end && !touch->starts_request);
     uint32_t before = remember(l1, signature, writes ? STORED : LOADED);
     outcome->repeated_requests += (before & (writes ? STORED : LOADED | STORED)) != 0;
-    // Stores wait in a short queue, where those to the same sectors join up if it holds them all.
-    if (first->joins_last) {
-        double beyond = (double)(touch - first) / l1->device->store_queue_lines - 1;
-        outcome->joined_stores += fmin(fmax(1 - beyond, 0), 1);
-    }
+    if (first->kind == ACCESS_STORE)
+        outcome->joined_stores += joined_share(l1, first, touch);
     outcome->requests++;
     outcome->trips += waits;
     return touch;

@@ -46,19 +46,19 @@ void l2_empty(L2 *l2)
     l2->dirty_since = l2->dirty_clock;
 }
 
-// Returns the bytes that become dirty.
-static uint64_t write_words(L2 *l2, CacheLine *line, uint32_t words, uint64_t weight)
+// Returns the sectors that become dirty.
+static uint32_t write_words(L2 *l2, CacheLine *line, uint32_t words, uint64_t weight)
 {
     if (l2->dirty_clock - line->dirtied > l2->dirty_capacity)
         line->written = 0;
     if (!line->written)
         line->dirtied = l2->dirty_clock;
     uint32_t fresh = access_sectors_touched(words) & ~access_sectors_touched(line->written);
-    uint64_t bytes = (uint64_t)__builtin_popcount(fresh) * SECTOR_BYTES * weight;
+
     line->written |= words;
     line->valid |= access_sectors_covered(line->written);
-    l2->dirty_clock += bytes;
-    return bytes;
+    l2->dirty_clock += (uint64_t)__builtin_popcount(fresh) * SECTOR_BYTES * weight;
+    return fresh;
 }
 
 void l2_write(L2 *l2, uint64_t model_address, uint64_t size)
@@ -192,20 +192,42 @@ static uint32_t whole_fetches(uint32_t sectors)
     return sectors | (sectors & 0x5) << 1 | (sectors & 0xa) >> 1;
 }
 
+// DRAM moves half a line apart from the rest, unless the other half follows soon. Returns 1 for
+// such a move, -1 for one that makes amends for the last, and otherwise 0.
+static int loneliness(L2 *l2, CacheLine *line, const Touch *touch, uint32_t before, uint32_t after)
+{
+    bool follows = line->fetched && l2->cache.clock - line->fetched < NEIGHBOURLY;
+    line->fetched = l2->cache.clock;
+    if (touch->is_dense || __builtin_popcount(after & ~before) > FETCH_SECTORS)
+        return 0;
+    if (!follows)
+        return 1;
+    return -(__builtin_popcount(before) <= FETCH_SECTORS &&
+             __builtin_popcount(after) > FETCH_SECTORS);
+}
+
 static void fetch(L2 *l2, CacheLine *line, const Touch *touch, Counters *counters, double weight)
 {
     uint32_t missing = access_sectors_touched(touch->words) & ~(uint32_t)line->valid;
     if (!missing)
         return;
-    uint32_t fetched = whole_fetches(missing);
-    double bytes = __builtin_popcount(fetched) * SECTOR_BYTES * weight;
-    counters->dram_read_bytes += bytes;
-    // Half a line counts as scattered, until the other half follows soon after.
-    if (__builtin_popcount(fetched) == FETCH_SECTORS && !touch->is_dense)
-        counters->dram_scattered_bytes +=
-            line->fetched && l2->cache.clock - line->fetched < NEIGHBOURLY ? -bytes : bytes;
-    line->fetched = l2->cache.clock;
-    line->valid |= fetched;
+    uint32_t fetched = whole_fetches(missing), valid = line->valid | fetched;
+    counters->dram_read_bytes += __builtin_popcount(fetched) * SECTOR_BYTES * weight;
+    counters->dram_scattered_bytes +=
+        loneliness(l2, line, touch, line->valid, valid) * FETCH_SECTORS * SECTOR_BYTES * weight;
+    line->valid = (uint8_t)valid;
+}
+
+// From here on a touch's `lanes` are the sectors that it made dirty, and its `step` how lonely.
+static void store(L2 *l2, CacheLine *line, Touch *touch, uint64_t weight)
+{
+    uint32_t fresh = write_words(l2, line, touch->words, weight);
+    uint32_t dirty = access_sectors_touched(line->written);
+    touch->lanes = (uint8_t)__builtin_popcount(fresh);
+    if (touch->kind == ACCESS_ATOMIC)
+        touch->step = __builtin_popcount(dirty) <= FETCH_SECTORS && !touch->is_dense;
+    else if (fresh)
+        touch->step = (uint32_t)loneliness(l2, line, touch, dirty & ~fresh, dirty);
 }
 
 static void replay_touch(L2 *l2, Touch *touch, uint64_t weight, Counters *counters)
@@ -220,34 +242,30 @@ static void replay_touch(L2 *l2, Touch *touch, uint64_t weight, Counters *counte
     line->touched |= sectors;
     if (!access_writes(touch->kind))
         fetch(l2, line, touch, counters, (double)weight);
-    touch->lanes = 0; // from here on, the sectors that it made dirty
     if (access_writes(touch->kind) || touch->kind == ACCESS_ATOMIC)
-        touch->lanes =
-            (uint8_t)(write_words(l2, line, touch->words, weight) / SECTOR_BYTES / weight);
+        store(l2, line, touch, weight);
 }
 
 // Dirty data goes to DRAM only when newer writes push it out, so the end of a launch's stays. A
-// sector that was never written whole must first be read.
+// sector that was never written whole must first be read. A lone write costs more than a lone read,
+// as the bus must turn round for it.
 static void write_back(L2 *l2, uint64_t dirty_before, uint64_t weight, SiteRecord *records)
 {
     uint64_t full_at = MAX(l2->dirty_since + l2->dirty_capacity, dirty_before);
     if (l2->dirty_clock <= full_at)
         return;
     double share = (double)(l2->dirty_clock - full_at) / (double)(l2->dirty_clock - dirty_before);
+    double lines = share * (double)weight;
     ARRAY_EACH (touch, &l2->touches) {
         if (!touch->lanes)
             continue;
         Counters *counters = &records[touch->site].latest;
-        double bytes = share * touch->lanes * SECTOR_BYTES * (double)weight;
-        counters->dram_write_bytes += bytes;
         const CacheLine *line = cache_find(&l2->cache, touch->line);
-        if (!line)
-            continue;
-        if (access_sectors_touched(touch->words) & ~(uint32_t)line->valid)
-            counters->dram_read_bytes += bytes;
-        if (__builtin_popcount(access_sectors_touched(line->written)) <= FETCH_SECTORS)
-            counters->dram_scattered_bytes +=
-                share * LINE_BYTES * (double)weight; // the bus also turns
+        bool is_filled = line && access_sectors_touched(touch->words) & ~(uint32_t)line->valid;
+        counters->dram_write_bytes += lines * touch->lanes * SECTOR_BYTES;
+        counters->dram_read_bytes += is_filled ? lines * touch->lanes * SECTOR_BYTES : 0;
+        counters->dram_scattered_bytes +=
+            lines * (int32_t)touch->step * LINE_BYTES * (1.25 + is_filled);
     }
 }
 

@@ -124,10 +124,14 @@ __attribute__((noinline)) static void note_target(Worker *worker, Tap *tap,
 __attribute__((noinline)) static void observe_pieces(Worker *worker, const Site *site, Tap *tap,
                                                      const ExecAccess *access)
 {
+    TiledAccess room;
+    access = access_in_tiles(access, &room);
     if (access->kind == ACCESS_ATOMIC) {
         if (!tap->crowd)
             tap->crowd = ARENA_NEW(&worker->arena, Crowd);
         atomics_count(&tap->counters, tap->crowd, site, access);
+    } else if (site->machine.as_written) {
+        tap_count(tap, site, 0, access, access->base, access->pattern->width);
     } else {
         for (unsigned i = 0; i < site->machine.piece_count; i++) {
             const MachinePiece *piece = &site->machine.pieces[i];
@@ -145,7 +149,7 @@ static void observe(void *state, const ExecAccess *access)
     Tap *tap = &worker->taps[site->first_tap];
     if (__builtin_expect(tap->buffer != access->buffer || !tap->bytes, 0))
         note_target(worker, tap, access);
-    if (site->machine.as_written && access->kind != ACCESS_ATOMIC) {
+    if (site->machine.as_written && access->kind <= ACCESS_STORE) {
         uint32_t lines = tap_count(tap, site, 0, access, access->base, access->pattern->width);
         if (access->space == PTX_GLOBAL)
             l2_log(&worker->log, access, sites_number(worker->sites, site), lines);
@@ -158,7 +162,8 @@ static void observe_and_trace(void *state, const ExecAccess *access)
 {
     const Tracer *tracer = state;
     observe(tracer->worker, access);
-    l1_trace(tracer->block, access);
+    TiledAccess room;
+    l1_trace(tracer->block, access_in_tiles(access, &room));
 }
 
 static void activate(Recorder *recorder, Worker *worker)

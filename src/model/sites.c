@@ -103,3 +103,34 @@ uint32_t site_addresses(const Site *site, unsigned piece, const LanePattern *pat
         addresses[lane] = (base + pattern->offsets[lane]) & -(uint64_t)bytes;
     return bytes;
 }
+
+// A sector holds 16 bytes of two rows, and a line two by two sectors.
+static uint64_t place_in_tiles(uint64_t offset, uint32_t pitch)
+{
+    uint64_t row = offset / pitch, x = offset % pitch;
+    return row / 4 * 4 * round_up(pitch, 32) + x / 32 * LINE_BYTES +
+           (row / 2 % 2 * 2 + x / 16 % 2) * SECTOR_BYTES + row % 2 * 16 + x % 16;
+}
+
+const ExecAccess *access_in_tiles(const ExecAccess *access, TiledAccess *room)
+{
+    if (access->kind < ACCESS_TEXTURE || !access->buffer || !access->buffer->row_pitch)
+        return access;
+    const LanePattern *pattern = access->pattern;
+    uint64_t places[WARP_SIZE], lowest = UINT64_MAX;
+    EACH_ACTIVE_LANE (lane, pattern->mask) {
+        places[lane] =
+            place_in_tiles(access->base - access->buffer->address + pattern->offsets[lane],
+                           access->buffer->row_pitch);
+        lowest = MIN(lowest, places[lane]);
+    }
+    room->pattern = (LanePattern){.mask = pattern->mask, .width = pattern->width};
+    EACH_ACTIVE_LANE (lane, pattern->mask) {
+        room->pattern.offsets[lane] = (uint32_t)(places[lane] - lowest);
+        room->pattern.span = MAX(room->pattern.span, room->pattern.offsets[lane] + pattern->width);
+    }
+    room->access = *access;
+    room->access.base = access->buffer->address + lowest;
+    room->access.pattern = &room->pattern;
+    return &room->access;
+}

@@ -62,6 +62,15 @@ static inline uint64_t access_model_base(const ExecAccess *access)
     return access->base - access->buffer->address + access->buffer->model_address;
 }
 
+// A texture fetch as the hardware makes it, which keeps an array in small tiles. Returns `access`
+// itself if that is no different; otherwise `room`.
+typedef struct TiledAccess {
+    LanePattern pattern;
+    ExecAccess access;
+} TiledAccess;
+
+const ExecAccess *access_in_tiles(const ExecAccess *access, TiledAccess *room);
+
 // The lanes' addresses for one piece of an access that starts at `base`. Returns a lane's bytes.
 uint32_t site_addresses(const Site *site, unsigned piece, const LanePattern *pattern, uint64_t base,
                         uint64_t addresses[WARP_SIZE]);

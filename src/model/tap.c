@@ -5,7 +5,18 @@
 _Static_assert(sizeof((LanePattern *)0)->memo >= BANK_COUNT * sizeof(TapMemo),
                "a memo for each word of a line");
 
-enum { CONSTANT_SPAN_STEP = 1024 };
+enum { CONSTANT_CACHE_BYTES = 2048, CONSTANT_LINE_BYTES = 64 };
+
+// The lanes' spread shows how large their table is, and so how much of it the cache can hold.
+static uint32_t constant_misses(const LanePattern *pattern, uint64_t addresses[WARP_SIZE])
+{
+    if (pattern->span <= CONSTANT_CACHE_BYTES)
+        return 0;
+    EACH_LANE (lane)
+        addresses[lane] /= CONSTANT_LINE_BYTES;
+    uint32_t lines = access_distinct(addresses, pattern->mask);
+    return lines > 4 ? lines - lines * CONSTANT_CACHE_BYTES / pattern->span : 0;
+}
 
 static uint32_t pack(const GlobalAccess *cost)
 {
@@ -26,8 +37,7 @@ uint32_t tap_measure(const Site *site, unsigned piece, const ExecAccess *access)
         cost.ideal_sectors = shared.ideal_wavefronts;
     } else if (access->space == PTX_CONST) {
         cost.wavefronts = access_distinct(addresses, mask);
-        // A table that the lanes spread over is not all in the cache.
-        cost.partial_sectors = MIN(access->pattern->span / CONSTANT_SPAN_STEP, (uint32_t)WARP_SIZE);
+        cost.partial_sectors = constant_misses(access->pattern, addresses);
     } else if (access->space == PTX_LOCAL) {
         access_local(addresses, mask, MIN(bytes, BANK_BYTES), &cost); // the first word's
     } else {
@@ -89,9 +99,8 @@ void tap_flush(Tap *tap)
         counters->shared_wavefronts_ideal += run * memo_field(word, MEMO_IDEAL);
     } else if (space == PTX_CONST) {
         counters->constant_requests += requests;
-        double passes = run * memo_field(word, MEMO_WAVEFRONTS);
-        counters->constant_passes += passes;
-        counters->constant_misses += passes * ((uint32_t)word >> MEMO_PARTIAL) / WARP_SIZE;
+        counters->constant_passes += run * memo_field(word, MEMO_WAVEFRONTS);
+        counters->constant_misses += run * ((uint32_t)word >> MEMO_PARTIAL);
     } else {
         uint32_t bytes = 1U << word % (1 << MEMO_TAG_BITS) / 8;
         uint32_t words = space == PTX_LOCAL ? MAX(bytes / BANK_BYTES, 1) : 1;

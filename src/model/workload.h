@@ -24,6 +24,7 @@ typedef struct Cost {
 typedef struct Imbalance {
     double in_block;   // a block's busiest warp over its mean warp: the block stays that long
     double at_barrier; // the same taken from barrier to barrier, so it is at least `in_block`
+    double by_exit;    // the part of `in_block` from warps that end early, not from ones that wait
     double longest;    // the launch's busiest block over its mean block
 } Imbalance;
 

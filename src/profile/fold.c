@@ -167,8 +167,9 @@ Estimate fold_launch(Session *session, KernelRecord *kernel, GroupRecord *group,
     fold_executed(group->executed, executed, count, times);
     machine_count(kernel->machine, executed, &workload->cost.machine);
     workload->imbalance = group->imbalance;
-    workload->imbalance.at_barrier =
-        fmax(work ? (double)idle / (double)work : 0, workload->imbalance.in_block);
+    double waiting = work ? (double)idle / (double)work : 0;
+    workload->imbalance.at_barrier = fmax(waiting, workload->imbalance.in_block);
+    workload->imbalance.by_exit = workload->imbalance.at_barrier - waiting;
     workload->launches = launches;
     workload->blocks = blocks * times;
     if (times != 1)

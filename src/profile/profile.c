@@ -90,6 +90,7 @@ void profile_add_launches(ProfileGroup *into, const ProfileGroup *from)
     const Imbalance *added = &from->workload.imbalance;
     mean->in_block += weight * (added->in_block - mean->in_block);
     mean->at_barrier += weight * (added->at_barrier - mean->at_barrier);
+    mean->by_exit += weight * (added->by_exit - mean->by_exit);
     mean->longest += weight * (added->longest - mean->longest);
     into->workload.launches += from->workload.launches;
     into->workload.blocks += from->workload.blocks;

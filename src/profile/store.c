@@ -60,6 +60,7 @@ static const JsonField workload_fields[] = {
     FIELD(Workload, resources, .fields = resource_fields),
     FIELD(Workload, imbalance.in_block),
     FIELD(Workload, imbalance.at_barrier),
+    FIELD(Workload, imbalance.by_exit),
     FIELD(Workload, imbalance.longest),
     FIELD(Workload, cost, .fields = cost_fields),
     {0}};

@@ -63,6 +63,7 @@ EXPORT cudaError_t cudaMalloc3DArray(cudaArray_t *array, const struct cudaChanne
     Allocation *allocation;
     TRY(allocation_new(BUFFER_ARRAY, level.slice_pitch * level.depth, &allocation));
     level.texels = (uint8_t *)allocation->buffer->bytes;
+    allocation->buffer->row_pitch = level.height > 1 ? (uint32_t)level.row_pitch : 0;
     Array *made = OBJECT_NEW(Array, OBJECT_ARRAY);
     *made = (Array){made->object, *desc, extent, flags, texture_texel_size(&format), level};
     ANSWER(array, (cudaArray_t)made);
