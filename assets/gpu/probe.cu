@@ -175,14 +175,15 @@ __device__ __forceinline__ void multiply_tiles(uint2 &sum, uint2 a, uint2 b)
 #endif
 }
 
-RATE(fma_1, float, 1, x = x * a + b)
-RATE(fma_2, float, 2, x = x * a + b)
-RATE(fma_4, float, 4, x = x * a + b)
-RATE(fma_8, float, 8, x = x * a + b)
-RATE(rate_fp64, double, 4, x = x * a + b)
+// The addend is a constant, since three register operands can conflict in the register banks.
+RATE(fma_1, float, 1, x = x * a + 1)
+RATE(fma_2, float, 2, x = x * a + 1)
+RATE(fma_4, float, 4, x = x * a + 1)
+RATE(fma_8, float, 8, x = x * a + 1)
+RATE(rate_fp64, double, 8, x = x * a + 1)
 // One value in the low half of a register, which the compiler cannot pair with another.
-RATE(rate_half, __half, 1, x = __hfma(x, a, b))
-RATE(rate_half2, __half2, 4, x = __hfma2(x, a, b))
+RATE(rate_half, __half, 1, x = __hfma(x, a, __float2half(1)))
+RATE(rate_half2, __half2, 4, x = __hfma2(x, a, __float2half2_rn(1)))
 RATE(rate_integer, unsigned, 4, x = __funnelshift_l(x, a, b))
 RATE(rate_special, float, 4, asm volatile("ex2.approx.ftz.f32 %0, %0;" : "+f"(x)))
 RATE(rate_tensor, uint2, 4, multiply_tiles(x, a, b))

@@ -112,15 +112,16 @@ static bool check_whole(const RecordRequest *request, const ProcessRecords *reco
     return true;
 }
 
-static bool merge_profiles(Arena *arena, const ProcessRecords *records, Profile *merged,
-                           Error *error)
+static bool merge_profiles(Arena *arena, const RecordRequest *request,
+                           const ProcessRecords *records, Profile *merged, Error *error)
 {
     bool all = true, first = true;
     ARRAY_EACH (record, records) {
         Profile profile = {0};
         if (!record->profile_path)
             continue;
-        if (!profile_load(arena, record->profile_path, &profile, error)) {
+        if (request->load ? !request->load(request->context, record->profile_path, &profile, error)
+                          : !profile_load(arena, record->profile_path, &profile, error)) {
             all = error_wrap(error, "the profile of %s is lost", record->status.program);
             continue;
         }
@@ -146,7 +147,7 @@ static void collect(Arena *arena, const RecordRequest *request, const char *fold
     Error *reason = &recording->reason;
     recording->profile = ARENA_NEW(arena, Profile);
     recording->incomplete =
-        !(merge_profiles(arena, &records, recording->profile, reason) &&
+        !(merge_profiles(arena, request, &records, recording->profile, reason) &&
           check_problems(&records, EXIT_CANNOT, reason) &&
           check_problems(&records, EXIT_PROGRAM, reason) &&
           check_process(arena, request, &records, &recording->process, reason) &&

@@ -13,6 +13,9 @@ typedef struct RecordRequest {
     // Adds the variables that load the libraries. Null for the stand-in runtime.
     void (*export)(Arena *arena, const RunSettings *settings, const char *libraries,
                    Strings *variables);
+    // Makes a profile of the file that a process left. Null for profile_load.
+    bool (*load)(void *context, const char *path, Profile *profile, Error *error);
+    void *context;
     Progress *progress;
     const char *activity; // for the progress line: "running on h100"
 } RecordRequest;

@@ -3,6 +3,7 @@
 
 #include "support/embedded.h"
 #include "toolchain/build.h"
+#include "toolchain/cache.h"
 #include "toolchain/ptxas.h"
 
 #include <errno.h>
@@ -61,15 +62,13 @@ bool card_identify(CardFacts *facts, Error *error)
     return found;
 }
 
-bool card_compile(Arena *arena, const char *asset, unsigned architecture, Bytes *cubin,
-                  Error *error)
+static bool compile_text(Arena *arena, const char *text, unsigned architecture, Bytes *cubin,
+                         Error *error)
 {
     const char *folder = folder_make_temporary(arena, error);
     if (!folder)
         return false;
-    const char *source = path_join(arena, folder, path_name(asset));
-    const char *text = arena_format(arena, "%s\n#line 1\n%s", embedded_text("assets/gpu/common.cu"),
-                                    embedded_text(asset));
+    const char *source = path_join(arena, folder, "warplint.cu");
     Build build = {.architecture = architecture};
     ARRAY_PUSH(arena, &build.sources, source);
     DeviceCode code = {0};
@@ -77,6 +76,24 @@ bool card_compile(Arena *arena, const char *asset, unsigned architecture, Bytes 
                  build_cuda_ptx(arena, &build, &code, error);
     folder_remove(folder);
     return built && ptxas_assemble(arena, &(Assembly){code.ptx, architecture}, cubin, error);
+}
+
+// The source is in a new folder each time, so the result is cached under its text.
+bool card_compile(Arena *arena, const char *asset, unsigned architecture, Bytes *cubin,
+                  Error *error)
+{
+    const char *text = arena_format(arena, "%s\n#line 1\n%s", embedded_text("assets/gpu/common.cu"),
+                                    embedded_text(asset));
+    CacheKey key = {0};
+    CacheEntry entry = {0};
+    cache_key_add(&key, arena_format(arena, "sm_%u %s", architecture, text));
+    if (!cache_load(arena, &key, &entry)) {
+        if (!compile_text(arena, text, architecture, &entry.output, error))
+            return false;
+        cache_store(&key, &entry);
+    }
+    *cubin = entry.output;
+    return true;
 }
 
 bool card_open(Card *card, Bytes cubin, CUmodule *module, Error *error)

@@ -6,8 +6,19 @@
 #pragma once
 
 #include "gpu/driver.h"
-#include "support/dim3.h"
+#include "support/bits.h"
 #include "support/file.h"
+
+#define CARD_REPLAY_KERNELS "assets/gpu/replay.cu"
+
+// The kernel there that empties L2, by reading a buffer of card_evict_size bytes.
+#define CARD_EVICT_KERNEL "warplint_evict"
+enum { CARD_EVICT_THREADS = 256, CARD_EVICT_BLOCK_BYTES = 16 * CARD_EVICT_THREADS };
+
+static inline uint64_t card_evict_size(uint64_t l2_bytes)
+{
+    return round_up(4 * l2_bytes, CARD_EVICT_BLOCK_BYTES);
+}
 
 typedef struct CardFacts {
     char name[128]; // "NVIDIA H100 80GB HBM3"

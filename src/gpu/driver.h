@@ -19,6 +19,7 @@
     X(cuDevicePrimaryCtxRetain, "")     \
     X(cuDevicePrimaryCtxRelease, "_v2") \
     X(cuCtxSetCurrent, "")              \
+    X(cuCtxGetCurrent, "")              \
     X(cuCtxGetDevice, "")               \
     X(cuCtxSynchronize, "")             \
     X(cuModuleLoadData, "")             \
@@ -38,6 +39,14 @@
     X(cuMemFree, "_v2")                 \
     X(cuMemFreeHost, "")                \
     X(cuMemcpy, "")                     \
+    X(cuMemGetAddressRange, "_v2")      \
+    X(cuPointerGetAttribute, "")        \
+    X(cuMemcpy3DAsync, "_v2")           \
+    X(cuArray3DCreate, "_v2")           \
+    X(cuArray3DGetDescriptor, "_v2")    \
+    X(cuTexObjectGetResourceDesc, "")   \
+    X(cuTexObjectGetTextureDesc, "")    \
+    X(cuStreamIsCapturing, "")          \
     X(cuMemcpyAsync, "")                \
     X(cuMemsetD8Async, "")              \
     X(cuTexObjectCreate, "")            \
@@ -68,5 +77,7 @@ extern Driver driver;
 bool driver_load(Error *error);
 // Whether `result` is success. If not, the error names the call and the driver's reason.
 bool driver_check(CUresult result, const char *call, Error *error);
+#define DRIVER_CALL(error, function, ...) \
+    driver_check(driver.function(__VA_ARGS__), #function, error)
 // 90 for compute capability 9.0; 0 if the driver does not say.
 unsigned driver_architecture(CUdevice device);

@@ -5,8 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-// Two builds of the same code differ by up to this much, through where their code and data lie.
-static const double smallest_gain = 1.015;
 static const double one_percent_quantile = 2.326; // of the normal distribution
 
 static int compare_doubles(const void *a, const void *b)
@@ -49,7 +47,8 @@ Contrast statistics_contrast(const double *before, const double *after, size_t c
     if (contrast.after.median > 0)
         contrast.speedup = contrast.before.median / contrast.after.median;
     double score = rank_score(before, after, count);
-    contrast.faster = contrast.speedup >= smallest_gain && score > one_percent_quantile;
-    contrast.slower = contrast.speedup <= 1 / smallest_gain && score < -one_percent_quantile;
+    contrast.faster = contrast.speedup >= STATISTICS_SMALLEST_GAIN && score > one_percent_quantile;
+    contrast.slower =
+        contrast.speedup <= 1 / STATISTICS_SMALLEST_GAIN && score < -one_percent_quantile;
     return contrast;
 }

@@ -6,6 +6,9 @@
 
 enum { STATISTICS_MOST_SAMPLES = 64 };
 
+// Two builds of the same code differ by up to this much, through where their code and data lie.
+#define STATISTICS_SMALLEST_GAIN 1.015
+
 typedef struct Summary {
     double median;
     double spread; // half the distance between the quartiles, as a share of the median
@@ -20,6 +23,6 @@ typedef struct Contrast {
 
 // Each takes from 1 to STATISTICS_MOST_SAMPLES samples.
 Summary statistics_summarise(const double *samples, size_t count);
-// A difference must be of 1.5% or more, and pass a rank-sum test at the 1% level, which takes at
-// least five samples of each.
+// A difference must be at least the smallest gain, and pass a rank-sum test at the 1% level, which
+// takes at least five samples of each.
 Contrast statistics_contrast(const double *before, const double *after, size_t count);

@@ -37,6 +37,10 @@ static const Setting settings_table[] = {
     {"WARPLINT_MAX_LAUNCHES", SETTING_NUMBER, offsetof(RunSettings, max_launches)},
     {"WARPLINT_COLD_CACHES", SETTING_FLAG, offsetof(RunSettings, cold_caches)},
     {"WARPLINT_FAST", SETTING_FLAG, offsetof(RunSettings, fast)},
+    {"WARPLINT_CAPTURES", SETTING_TEXT, offsetof(RunSettings, capture_folder)},
+    {"WARPLINT_CUPTI", SETTING_TEXT, offsetof(RunSettings, cupti_folders)},
+    {"WARPLINT_EVICT", SETTING_TEXT, offsetof(RunSettings, evict_cubin)},
+    {"WARPLINT_MAX_CAPTURES", SETTING_NUMBER, offsetof(RunSettings, max_captures)},
 };
 
 static const char *setting_text(Arena *arena, SettingType type, const void *field)

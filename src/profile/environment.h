@@ -21,6 +21,11 @@ typedef struct RunSettings {
     uint64_t max_launches;      // a process ends, with status 0, in place of one launch more
     bool cold_caches;
     bool fast;
+    // For the tracer on a real GPU.
+    const char *capture_folder; // absolute: where to store captures; null for none
+    const char *cupti_folders;  // more places to look for CUPTI, between colons
+    const char *evict_cubin;    // the kernel that empties L2, for cold caches
+    uint64_t max_captures;      // a process ends, with status 0, once it has made this many
 } RunSettings;
 
 // Appends "NAME=value" for every setting, the empty ones too, so that none is inherited.

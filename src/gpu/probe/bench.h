@@ -2,7 +2,7 @@
 #pragma once
 
 #include "gpu/probe.h"
-#include "support/bits.h"
+#include "support/dim3.h"
 
 #define MIB ((size_t)1 << 20)
 #define FIELD(name) DEVICE_FIELD_##name

@@ -6,7 +6,7 @@
 #include <ctype.h>
 #include <math.h>
 
-enum { LABEL_WIDTH = 42, COLUMN_WIDTH = 17 };
+enum { LABEL_WIDTH = 42, COLUMN_WIDTH = 18 };
 
 static double to_digits(double value, int digits)
 {

@@ -1,0 +1,17 @@
+# The tracer that `run --gpu`, `tune` and `fix --gpu` have the driver load into a program. CUPTI is
+# loaded at run time, but its headers are needed here; without them, those commands say so.
+find_path(WARPLINT_CUPTI_INCLUDE cupti.h
+          HINTS ${WARPLINT_CUDA_INCLUDE} ${nvcc_folder}/../extras/CUPTI/include)
+if(NOT WARPLINT_CUPTI_INCLUDE)
+    message(STATUS "CUPTI's headers are not installed: --gpu and tune are left out")
+    return()
+endif()
+
+file(GLOB tracer_sources CONFIGURE_DEPENDS src/gpu/loaded/*.c)
+add_library(warplint_tracer MODULE ${tracer_sources})
+target_include_directories(warplint_tracer SYSTEM PRIVATE ${WARPLINT_CUPTI_INCLUDE})
+target_link_libraries(warplint_tracer PRIVATE warplint_core)
+# It has a thread and an exit handler, so it must stay loaded.
+target_link_options(warplint_tracer PRIVATE LINKER:-z,nodelete LINKER:--no-undefined)
+set_target_properties(warplint_tracer PROPERTIES
+                      LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/warplint)

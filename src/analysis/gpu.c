@@ -1,0 +1,227 @@
+// The same recording as on the CPU (record.h), with the tracer in place of the stand-in runtime.
+// Each process leaves a trace, which becomes a profile here, after the program has ended.
+#include "analysis/gpu.h"
+
+#include "gpu/card_device.h"
+#include "gpu/sample.h"
+#include "toolchain/tools.h"
+
+#define TRACER "libwarplint_tracer.so"
+
+enum { FEWEST_ROUNDS = 5, MOST_ROUNDS = 9 };
+
+typedef struct Loading {
+    Gpu *gpu;
+    const RunSettings *settings;
+    GpuDepth depth;
+    Traces *traces;
+} Loading;
+
+static bool choose_device(Gpu *gpu, const char *name, Error *error)
+{
+    Arena *arena = gpu->arena;
+    bool exact = false;
+    const DeviceFile *nearest = card_device(arena, &gpu->facts, &exact, error);
+    if (!nearest || !(gpu->device = name ? device_load(arena, name, error) : &nearest->device))
+        return false;
+    if (!text_equal(gpu->device->full_name, gpu->facts.name))
+        gpu->remark = arena_format(arena,
+                                   "times are measured on the %s, but gains are estimated for %s; "
+                                   "`warplint probe` writes this card's own file for --device",
+                                   gpu->facts.name, gpu->device->name);
+    return true;
+}
+
+bool gpu_open(Arena *arena, const char *device, Gpu *gpu, Error *error)
+{
+    *gpu = (Gpu){arena, .progress = progress_start()};
+    if (!card_identify(&gpu->facts, error) || !choose_device(gpu, device, error))
+        return false;
+    if (!process_find_installed(arena, "lib/warplint/" TRACER, error))
+        return error_set(error, "this warplint cannot trace a GPU: it was built without CUPTI's "
+                                "headers, or " TRACER " has been removed");
+    process_catch_interrupts();
+    return (gpu->folder = folder_make_temporary(arena, error));
+}
+
+void gpu_close(Gpu *gpu)
+{
+    progress_clear(&gpu->progress);
+    folder_remove(gpu->folder);
+}
+
+static void export_tracer(Arena *arena, const RunSettings *settings, const char *libraries,
+                          Strings *variables)
+{
+    environment_export(arena, settings, variables);
+    ARRAY_PUSH(arena, variables,
+               arena_format(arena, "CUDA_INJECTION64_PATH=%s/" TRACER, libraries));
+}
+
+// A toolkit's CUPTI is seldom on the loader's path.
+static const char *cupti_folders(Arena *arena)
+{
+    Error unused;
+    const char *root = tool_cuda_root(arena, &unused);
+    return root ? arena_format(arena, "%s/lib64:%s/lib:%s/extras/CUPTI/lib64", root, root, root)
+                : NULL;
+}
+
+static bool write_evict_cubin(Gpu *gpu, const char **path, Error *error)
+{
+    Bytes cubin;
+    *path = path_join(gpu->arena, gpu->folder, "evict.cubin");
+    return file_exists(*path) ||
+           (card_compile(gpu->arena, CARD_REPLAY_KERNELS, gpu->facts.architecture, &cubin, error) &&
+            file_write(*path, cubin.data, cubin.size, error));
+}
+
+static bool load_trace(void *context, const char *path, Profile *profile, Error *error)
+{
+    const Loading *loading = context;
+    Gpu *gpu = loading->gpu;
+    Trace trace;
+    if (!trace_load(gpu->arena, path, gpu->folder, gpu->device, &trace, error))
+        return false;
+    ARRAY_PUSH(gpu->arena, loading->traces, trace);
+    if (loading->depth == GPU_COUNTERS) {
+        const RunSettings *settings = loading->settings;
+        progress_show(&gpu->progress, "counting a sample of blocks on the CPU");
+        sample_trace(gpu->arena, &trace,
+                     (SessionSettings){gpu->device, NULL, settings->jobs, settings->kernel_pattern,
+                                       settings->cold_caches},
+                     profile);
+        progress_clear(&gpu->progress);
+    }
+    return true;
+}
+
+bool gpu_record(Gpu *gpu, RecordRequest request, GpuDepth depth, Recording *recording,
+                Traces *traces, Error *error)
+{
+    RunSettings *settings = &request.settings;
+    *traces = (Traces){0};
+    settings->capture_folder = depth == GPU_TIMES ? NULL : gpu->folder;
+    settings->cupti_folders = cupti_folders(gpu->arena);
+    if (settings->cold_caches && !write_evict_cubin(gpu, &settings->evict_cubin, error))
+        return false;
+    request.export = export_tracer;
+    request.load = load_trace;
+    request.context = &(Loading){gpu, settings, depth, traces};
+    request.progress = &gpu->progress;
+    if (!request.activity)
+        request.activity = arena_format(gpu->arena, "running on the %s", gpu->facts.name);
+    if (!record_run(gpu->arena, &request, recording, error))
+        return false;
+    recording->profile->device = gpu->device->name;
+    return true;
+}
+
+static void add_remarks(Gpu *gpu, const Recording *recording, const Traces *traces,
+                        const char *pattern, Analysis *analysis)
+{
+    Arena *arena = gpu->arena;
+    uint64_t untimed = 0;
+    ARRAY_EACH (trace, traces)
+        untimed += trace->untimed;
+    const char *remarks[] = {
+        gpu->remark,
+        !untimed ? NULL
+                 : arena_format(arena, "left out: %s that the program did not wait for",
+                                text_plural(arena, untimed, "launch", "launches")),
+        !recording->profile->other_launches || recording->profile->kernels.count
+            ? NULL
+            : arena_format(arena, "no kernel matches `%s`", pattern),
+        !recording->launches ? NULL
+                             : "unused-result, redundant-copy, fusable-kernels and missed-overlap "
+                               "follow the data of every launch, so they need a run without --gpu",
+    };
+    for (size_t i = 0; i < COUNT_OF(remarks); i++)
+        if (remarks[i])
+            analysis_remark(arena, analysis, remarks[i]);
+}
+
+static bool analyse_on(Gpu *gpu, const RunRequest *request, Analysis *analysis, Error *error)
+{
+    RecordRequest record = {.process = {.inherit_input = true,
+                                        .inherit_output = true,
+                                        .inherit_errors = true,
+                                        .time_limit = request->time_limit},
+                            .settings = request->settings};
+    Build how = {.architecture = gpu->facts.architecture, .for_gpu = true};
+    Recording recording;
+    Traces traces;
+    if (!program_prepare(gpu->arena, &request->program, how, gpu->folder, &record.process.arguments,
+                         error) ||
+        !gpu_record(gpu, record, GPU_COUNTERS, &recording, &traces, error))
+        return false;
+    if (recording.incomplete)
+        analysis_cut_short(analysis, &recording.reason);
+    add_remarks(gpu, &recording, &traces, request->settings.kernel_pattern, analysis);
+    analysis_add(gpu->arena, analysis, gpu->device, recording.profile);
+    return true;
+}
+
+bool gpu_analyse(Arena *arena, const RunRequest *request, Analysis *analysis, Error *error)
+{
+    *analysis = (Analysis){.subject = request->program.title};
+    if (request->devices.count > 1)
+        return error_set(error, "--gpu measures one card, so it takes one --device at most");
+    Gpu gpu;
+    if (!gpu_open(arena, request->devices.count ? request->devices.items[0] : NULL, &gpu, error))
+        return false;
+    bool ran = analyse_on(&gpu, request, analysis, error);
+    gpu_close(&gpu);
+    if (ran)
+        analysis_finish(arena, analysis, &request->program.sources, &request->program.flags);
+    return ran;
+}
+
+static bool time_once(Gpu *gpu, const ProcessRequest *process, const char *kernel, double *us,
+                      Error *error)
+{
+    Arena scratch = {0};
+    Gpu once = *gpu;
+    once.arena = &scratch;
+    Recording recording;
+    Traces traces;
+    bool ran = gpu_record(&once, (RecordRequest){*process}, GPU_TIMES, &recording, &traces, error);
+    if (ran && recording.incomplete && !recording.only_status) {
+        *error = recording.reason;
+        ran = false;
+    }
+    *us = 0;
+    for (size_t i = 0; ran && i < traces.count; i++) {
+        const EventLog *log = &traces.items[i].log;
+        ARRAY_EACH (event, &log->events)
+            if (!kernel || (event->call.kind == EVENT_LAUNCH &&
+                            text_equal(log->kernels.items[event->call.kernel], kernel)))
+                *us += event->device_us;
+    }
+    arena_free(&scratch);
+    return ran &&
+           (*us > 0 || error_set(error, "%s did not run on the GPU", kernel ? kernel : "anything"));
+}
+
+bool gpu_contrast(Arena *arena, const ProcessRequest *before, const ProcessRequest *after,
+                  const char *kernel, Contrast *contrast, Error *error)
+{
+    const ProcessRequest *builds[] = {before, after};
+    double times[2][MOST_ROUNDS];
+    Gpu gpu;
+    if (!gpu_open(arena, NULL, &gpu, error))
+        return false;
+    bool ran = true;
+    for (size_t round = 0; round < MOST_ROUNDS; round++) {
+        // Each goes first in turn, so that a card that warms up favours neither.
+        for (size_t i = 0, which = round % 2; ran && i < 2; i++, which ^= 1)
+            ran = time_once(&gpu, builds[which], kernel, &times[which][round], error);
+        if (!ran)
+            break;
+        *contrast = statistics_contrast(times[0], times[1], round + 1);
+        if (round + 1 >= FEWEST_ROUNDS && (contrast->faster || contrast->speedup <= 1))
+            break;
+    }
+    gpu_close(&gpu);
+    return ran;
+}

@@ -1,0 +1,42 @@
+// Runs a program on the real GPU, under the tracer: to analyse it, to tune it, or to time it.
+#pragma once
+
+#include "analysis/record.h"
+#include "analysis/run.h"
+#include "gpu/card.h"
+#include "gpu/statistics.h"
+#include "gpu/trace.h"
+
+typedef ARRAY(Trace) Traces; // one for each process
+
+typedef struct Gpu {
+    Arena *arena;
+    CardFacts facts;
+    const Device *device; // that models the card
+    const char *remark;   // if that is not the card's own, or null
+    const char *folder;   // for builds and captures
+    Progress progress;
+} Gpu;
+
+// `device` is the name or file that the user chose, or null. With no GPU or driver, it fails with
+// one line that says so.
+bool gpu_open(Arena *arena, const char *device, Gpu *gpu, Error *error);
+void gpu_close(Gpu *gpu);
+
+typedef enum GpuDepth {
+    GPU_TIMES,
+    GPU_CAPTURES, // as well, for the kernels that the settings' pattern matches
+    GPU_COUNTERS, // as well; only this fills the recording's profile
+} GpuDepth;
+
+// Captures last until gpu_close. Fails only if nothing could be run.
+bool gpu_record(Gpu *gpu, RecordRequest request, GpuDepth depth, Recording *recording,
+                Traces *traces, Error *error);
+
+// `run --gpu`. The request names one device or none.
+bool gpu_analyse(Arena *arena, const RunRequest *request, Analysis *analysis, Error *error);
+
+// Runs two builds of a program in turn, several times, and compares their time on the GPU in
+// microseconds: that of the kernel with this symbol or, for null, of all kernels and copies.
+bool gpu_contrast(Arena *arena, const ProcessRequest *before, const ProcessRequest *after,
+                  const char *kernel, Contrast *contrast, Error *error);

@@ -1,0 +1,391 @@
+// The host's side of the trace. One table says which of the driver's calls matter, by how their
+// names begin, so that every version and per-thread form of a call is covered, in any CUPTI.
+//
+// CUPTI gives a call's arguments as a struct. Those read here are all pointers, handles and sizes,
+// which take a word each, so most handlers index the struct as words.
+#include "binary/call_site.h"
+#include "gpu/loaded/launch.h"
+#include "gpu/loaded/snapshot.h"
+
+#include <string.h>
+#include <time.h>
+
+enum { MOST_CALLBACKS = 2048, NO_STREAM = -1 };
+
+typedef struct Traced Traced;
+
+typedef struct Entry {
+    const char *prefix;
+    void (*before)(Traced *), (*after)(Traced *); // `after` runs only if the call succeeded
+    const char *name; // of the runtime's call, if it goes into the trace
+    EventKind kind;
+    int stream; // the word that holds it
+    Place place;
+} Entry;
+
+// One call, in the thread that makes it.
+struct Traced {
+    const Entry *entry;
+    const CUpti_CallbackData *data;
+    void *const *words;
+    CUstream stream;
+    TraceRecord record;
+};
+
+typedef struct Stream {
+    uint32_t number;
+    bool non_blocking;
+} Stream;
+
+static const Entry *entries_by_id[MOST_CALLBACKS];
+static CallSites *call_sites;
+static Map sites, streams, marks;
+static unsigned recordings;
+
+static uint64_t now_ns(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+// Numbers keys from 0 as they come.
+static uint32_t number_of(Map *map, const void *key, size_t size)
+{
+    void **slot = map_slot(&tracer.arena, map, key, size);
+    if (!*slot)
+        *slot = arena_copy(&tracer.arena, &(uint32_t){map->count - 1}, sizeof(uint32_t));
+    return *(const uint32_t *)*slot;
+}
+
+static uint32_t site_number(const char *name)
+{
+    const CallSite *site = call_sites_find(call_sites, NULL);
+    const void *key[] = {site, name};
+    size_t known = sites.count;
+    uint32_t number = number_of(&sites, key, sizeof key);
+    if (number == known) {
+        Text text = {&tracer.arena};
+        text_add_bytes(&text, name, strlen(name) + 1);
+        text_add(&text, site->file ? site->file : "");
+        tracer_write((TraceRecord){TRACE_SITE, .number = site->line}, text.bytes, text.size);
+    }
+    return number;
+}
+
+static Stream *stream_of(CUstream handle)
+{
+    static Stream legacy;
+    if (!handle || handle == CU_STREAM_LEGACY)
+        return &legacy;
+    uintptr_t key = handle == CU_STREAM_PER_THREAD ? (uintptr_t)pthread_self() : (uintptr_t)handle;
+    void **slot = map_slot(&tracer.arena, &streams, &key, sizeof key);
+    if (!*slot)
+        *slot = arena_copy(&tracer.arena, &(Stream){streams.count}, sizeof(Stream));
+    return *slot;
+}
+
+static void set_stream(Traced *call, CUstream handle)
+{
+    const char *name = call->data->functionName;
+    bool per_thread = text_ends_with(name, "_ptsz") || text_ends_with(name, "_ptds");
+    call->stream = !handle && per_thread ? CU_STREAM_PER_THREAD : handle;
+}
+
+// Calls on a stream that is recording a graph run nothing. Other streams join a recording by
+// waiting for one of its events, so the driver is asked.
+static bool is_recording(CUstream stream)
+{
+    CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+    if (recordings && stream)
+        driver.cuStreamIsCapturing(stream, &status);
+    return status != CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
+static void *result_of(const Traced *call)
+{
+    return *(void **)call->words[0];
+}
+
+static void before_launch(Traced *call, Launch launch)
+{
+    ProcessStatus *status = tracer.status;
+    set_stream(call, launch.stream);
+    if (is_recording(call->stream))
+        return;
+    if (tracer.settings.max_launches && status->launches >= tracer.settings.max_launches) {
+        status->stopped_early = true;
+        driver.cuCtxSynchronize();
+        tracer_end_process();
+    }
+    launch.symbol = call->data->symbolName ? call->data->symbolName : "";
+    launch.stream = call->stream;
+    launch.site = call->record.call.site;
+    launch.may_wait = !recordings;
+    call->record.number = launch_capture(&launch);
+    status->launches++;
+    Error error;
+    if (tracer.settings.cold_caches && !recordings && !launch_empty_caches(&launch, &error)) {
+        error_add_context(&error, "cannot empty the caches");
+        tracer_report(&error);
+    }
+}
+
+#define LAUNCH_SHAPE(from)                                              \
+    .grid = {(from)->gridDimX, (from)->gridDimY, (from)->gridDimZ},     \
+    .block = {(from)->blockDimX, (from)->blockDimY, (from)->blockDimZ}, \
+    .dynamic_shared = (from)->sharedMemBytes, .stream = (from)->hStream
+
+static void launch_plain(Traced *call)
+{
+    const cuLaunchKernel_params *given = call->data->functionParams;
+    before_launch(call, (Launch){given->f, LAUNCH_SHAPE(given), given->kernelParams, given->extra});
+}
+
+static void launch_cooperative(Traced *call)
+{
+    const cuLaunchCooperativeKernel_params *given = call->data->functionParams;
+    before_launch(
+        call, (Launch){given->f, LAUNCH_SHAPE(given), given->kernelParams, .cooperative = true});
+}
+
+static void launch_configured(Traced *call)
+{
+    const cuLaunchKernelEx_params *given = call->data->functionParams;
+    const CUlaunchConfig *config = given->config;
+    Launch launch = {given->f, LAUNCH_SHAPE(config), given->kernelParams, given->extra};
+    for (unsigned i = 0; i < config->numAttrs; i++)
+        if (config->attrs[i].id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE)
+            launch.cooperative = config->attrs[i].value.cooperative;
+    before_launch(call, launch);
+}
+
+static void note_copy(Traced *call)
+{
+    call->record.call.blocking = !strstr(call->data->functionName, "Async");
+}
+
+static void note_plain_copy(Traced *call)
+{
+    note_copy(call);
+    memcpy(call->record.ends, call->words, sizeof call->record.ends);
+}
+
+static void note_bytes(Traced *call)
+{
+    call->record.call.bytes = (uintptr_t)call->words[1];
+    call->record.call.to = call->entry->place;
+}
+
+static void note_prefetch(Traced *call)
+{
+    note_bytes(call);
+    call->record.call.from = PLACE_PAGEABLE;
+}
+
+static void note_mark(Traced *call)
+{
+    // It is in whichever of the first two words does not hold the stream.
+    call->record.call.mark =
+        number_of(&marks, &call->words[call->entry->stream == 0], sizeof(CUevent));
+}
+
+static void watch_managed(Traced *call)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    (void)call;
+    pthread_once(&once, activity_watch_managed_memory);
+}
+
+static void note_stream(Traced *call)
+{
+    const cuStreamCreate_params *given = call->data->functionParams;
+    stream_of(result_of(call))->non_blocking = given->Flags & CU_STREAM_NON_BLOCKING;
+}
+
+static void begin_recording(Traced *call)
+{
+    (void)call;
+    recordings++;
+}
+
+static void end_recording(Traced *call)
+{
+    (void)call;
+    recordings -= recordings > 0;
+}
+
+static void note_image(Traced *call)
+{
+    code_note_image(result_of(call), call->words[1]);
+}
+
+static void note_file(Traced *call)
+{
+    code_note_file(result_of(call), call->words[1]);
+}
+
+static void note_part(Traced *call)
+{
+    code_note_part(result_of(call), call->words[1]);
+}
+
+static void note_texture(Traced *call)
+{
+    snapshot_note_texture((uintptr_t)result_of(call), true);
+}
+
+static void forget_texture(Traced *call)
+{
+    snapshot_note_texture((uintptr_t)call->words[0], false);
+}
+
+static void end_context(Traced *call)
+{
+    (void)call;
+    launch_forget_contexts();
+    tracer_flush();
+}
+
+#define LOGGED(name, kind, stream) "cuda" name, EVENT_##kind, stream
+#define QUIET NULL, 0, NO_STREAM
+
+// The first row that fits a call is its own.
+static const Entry entries[] = {
+    {"cuLaunchKernelEx", launch_configured, NULL, LOGGED("LaunchKernel", LAUNCH, NO_STREAM)},
+    {"cuLaunchKernel", launch_plain, NULL, LOGGED("LaunchKernel", LAUNCH, NO_STREAM)},
+    {"cuLaunchCooperativeKernelMulti", NULL, NULL, QUIET},
+    {"cuLaunchCooperativeKernel", launch_cooperative, NULL,
+     LOGGED("LaunchCooperativeKernel", LAUNCH, NO_STREAM)},
+    {"cuGraphLaunch", NULL, NULL, LOGGED("GraphLaunch", GRAPH, 1)},
+    {"cuMemcpyHtoDAsync", NULL, note_plain_copy, LOGGED("MemcpyAsync", COPY, 3)},
+    {"cuMemcpyDtoHAsync", NULL, note_plain_copy, LOGGED("MemcpyAsync", COPY, 3)},
+    {"cuMemcpyDtoDAsync", NULL, note_plain_copy, LOGGED("MemcpyAsync", COPY, 3)},
+    {"cuMemcpyAsync", NULL, note_plain_copy, LOGGED("MemcpyAsync", COPY, 3)},
+    {"cuMemcpy2DAsync", NULL, note_copy, LOGGED("Memcpy2DAsync", COPY, 1)},
+    {"cuMemcpy3DAsync", NULL, note_copy, LOGGED("Memcpy3DAsync", COPY, 1)},
+    {"cuMemcpy2D", NULL, note_copy, LOGGED("Memcpy2D", COPY, NO_STREAM)},
+    {"cuMemcpy3D", NULL, note_copy, LOGGED("Memcpy3D", COPY, NO_STREAM)},
+    {"cuMemcpy", NULL, note_plain_copy, LOGGED("Memcpy", COPY, NO_STREAM)},
+    {"cuMemsetD8Async", NULL, NULL, LOGGED("MemsetAsync", SET, 3)},
+    {"cuMemsetD16Async", NULL, NULL, LOGGED("MemsetAsync", SET, 3)},
+    {"cuMemsetD32Async", NULL, NULL, LOGGED("MemsetAsync", SET, 3)},
+    {"cuMemset", NULL, NULL, LOGGED("Memset", SET, NO_STREAM)},
+    {"cuMemPrefetchAsync_v2", NULL, note_prefetch, LOGGED("MemPrefetchAsync", PREFETCH, 4)},
+    {"cuMemPrefetchAsync", NULL, note_prefetch, LOGGED("MemPrefetchAsync", PREFETCH, 3)},
+    {"cuMemAllocManaged", watch_managed, note_bytes, LOGGED("MallocManaged", ALLOCATE, NO_STREAM),
+     PLACE_MANAGED},
+    {"cuMemAllocHost_v2", NULL, note_bytes, LOGGED("MallocHost", ALLOCATE, NO_STREAM),
+     PLACE_PINNED},
+    {"cuMemHostAlloc", NULL, note_bytes, LOGGED("MallocHost", ALLOCATE, NO_STREAM), PLACE_PINNED},
+    {"cuMemHostRegister", NULL, note_bytes, LOGGED("HostRegister", ALLOCATE, NO_STREAM),
+     PLACE_PINNED},
+    {"cuMemAlloc_v2", NULL, note_bytes, LOGGED("Malloc", ALLOCATE, NO_STREAM), PLACE_DEVICE},
+    {"cuEventRecord", NULL, note_mark, LOGGED("EventRecord", MARK, 1)},
+    {"cuStreamWaitEvent", NULL, note_mark, LOGGED("StreamWaitEvent", FOLLOW_MARK, 0)},
+    {"cuEventSynchronize", NULL, note_mark, LOGGED("EventSynchronize", WAIT_MARK, NO_STREAM)},
+    {"cuStreamSynchronize", NULL, NULL, LOGGED("StreamSynchronize", WAIT_STREAM, 0)},
+    {"cuCtxSynchronize", NULL, NULL, LOGGED("DeviceSynchronize", WAIT_DEVICE, NO_STREAM)},
+    {"cuStreamCreateFor", NULL, NULL, QUIET},
+    {"cuStreamCreate", NULL, note_stream, QUIET},
+    {"cuStreamBeginCapture", NULL, begin_recording, QUIET},
+    {"cuStreamEndCapture", end_recording, NULL, QUIET},
+    {"cuModuleLoadData", NULL, note_image, QUIET},
+    {"cuModuleLoadFatBinary", NULL, note_image, QUIET},
+    {"cuLibraryLoadData", NULL, note_image, QUIET},
+    {"cuModuleLoad", NULL, note_file, QUIET},
+    {"cuLibraryLoadFromFile", NULL, note_file, QUIET},
+    {"cuLibraryGetKernelCount", NULL, NULL, QUIET},
+    {"cuLibraryGetKernel", NULL, note_part, QUIET},
+    {"cuLibraryGetModule", NULL, note_part, QUIET},
+    {"cuKernelGetFunction", NULL, note_part, QUIET},
+    {"cuTexObjectCreate", NULL, note_texture, QUIET},
+    {"cuTexObjectDestroy", NULL, forget_texture, QUIET},
+    {"cuDevicePrimaryCtxReset", end_context, NULL, QUIET},
+    {"cuDevicePrimaryCtxRelease", end_context, NULL, QUIET},
+    {"cuCtxDestroy", end_context, NULL, QUIET},
+};
+
+// An error that ends the context comes from a kernel, and a program may well ignore it.
+static void check_result(const CUpti_CallbackData *data, CUresult result)
+{
+    if (result != CUDA_ERROR_ILLEGAL_ADDRESS && result != CUDA_ERROR_ASSERT &&
+        (result < CUDA_ERROR_HARDWARE_STACK_ERROR || result > CUDA_ERROR_LAUNCH_FAILED))
+        return;
+    Error error;
+    driver_check(result, data->functionName, &error);
+    error_add_context(&error,
+                      "a kernel faulted on the GPU (without --gpu, warplint names the line)");
+    error.code = EXIT_PROGRAM;
+    tracer_report(&error);
+}
+
+static void enter(Traced *call)
+{
+    const Entry *entry = call->entry;
+    if (entry->name) {
+        call->record = (TraceRecord){TRACE_CALL, .correlation = call->data->correlationId,
+                                     .call = {entry->kind, site_number(entry->name)}};
+        set_stream(call, entry->stream == NO_STREAM ? NULL : call->words[entry->stream]);
+    }
+    if (entry->before)
+        entry->before(call);
+    call->record.start_ns = now_ns();
+}
+
+static void leave(Traced *call)
+{
+    CUresult result = *(const CUresult *)call->data->functionReturnValue;
+    call->record.end_ns = now_ns();
+    check_result(call->data, result);
+    if (result != CUDA_SUCCESS)
+        return;
+    if (call->entry->after)
+        call->entry->after(call);
+    if (!call->entry->name || is_recording(call->stream))
+        return;
+    const Stream *stream = stream_of(call->stream);
+    CUdevice device = 0;
+    driver.cuCtxGetDevice(&device);
+    call->record.call.device = device;
+    call->record.call.stream = stream->number;
+    call->record.call.non_blocking = stream->non_blocking;
+    tracer_write(call->record, NULL, 0);
+}
+
+static void on_call(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                    const void *data)
+{
+    static _Thread_local Traced call;
+    (void)unused, (void)domain;
+    if (tracer_is_calling || tracer.status->finished)
+        return;
+    tracer_is_calling = true;
+    call.entry = entries_by_id[id];
+    call.data = data;
+    call.words = call.data->functionParams;
+    pthread_mutex_lock(&tracer.lock);
+    (call.data->callbackSite == CUPTI_API_ENTER ? enter : leave)(&call);
+    pthread_mutex_unlock(&tracer.lock);
+    tracer_is_calling = false;
+}
+
+CUptiResult calls_start(void)
+{
+    const Cupti *cupti = &tracer.cupti;
+    CUpti_SubscriberHandle subscriber;
+    call_sites = call_sites_open();
+    CUptiResult result = cupti->cuptiSubscribe(&subscriber, on_call, NULL);
+    for (CUpti_CallbackId id = 0; id < MOST_CALLBACKS && result == CUPTI_SUCCESS; id++) {
+        const char *name = NULL;
+        if (cupti->cuptiGetCallbackName(CUPTI_CB_DOMAIN_DRIVER_API, id, &name) != CUPTI_SUCCESS ||
+            !name)
+            continue;
+        for (size_t i = 0; i < COUNT_OF(entries) && !entries_by_id[id]; i++)
+            if (text_starts_with(name, entries[i].prefix))
+                entries_by_id[id] = &entries[i];
+        if (entries_by_id[id])
+            result = cupti->cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
+    }
+    return result;
+}

@@ -1,0 +1,73 @@
+// The child's side of a replay: a capture set up on the card.
+//
+// All regions lie in one slab, with guard bytes between them. There are three such slabs: the
+// inputs, the original's results, and the live one that launches run on.
+#pragma once
+
+#include "gpu/card.h"
+#include "gpu/replay.h"
+
+enum { RIG_MOST_POISONED = 64 };
+
+typedef enum SpanUse {
+    SPAN_UNTESTED,
+    SPAN_KEPT, // read, or not touched at all
+    SPAN_WRITE_ONLY,
+} SpanUse;
+
+// What outlasts a child. A test that kills one is marked first, so the next does not repeat it.
+typedef struct RigNotes {
+    SpanUse uses[RIG_MOST_POISONED];
+    double original_us; // once the original has run
+    _Atomic bool testing;
+    _Atomic unsigned tests; // begun so far
+} RigNotes;
+
+// The slab is cut at each region's ends and wherever an argument points, since a framework carves
+// many arrays from one allocation.
+typedef struct RigSpan {
+    uint64_t offset, size;
+    bool may_poison, is_guard;
+    bool unsteady; // the original does not repeat it bit for bit
+    bool restored; // before every launch, since a launch reads it and writes it
+} RigSpan;
+
+typedef struct Rig {
+    Arena arena;
+    const ReplaySettings *settings;
+    RigNotes *notes;
+    Card card;
+    CUfunction evict, compare, judge_poison;
+    CUdeviceptr inputs, expected, live, flags, evict_buffer;
+    uint64_t size, evict_size;
+    uint64_t *offsets; // of each region in a slab
+    CUtexObject *textures;
+    ARRAY(RigSpan) spans;
+    Map modules; // by the hash of the cubin
+    bool dirty;  // `live` may differ from the inputs anywhere
+} Rig;
+
+// A launch that is loaded and ready.
+typedef struct RigLaunch {
+    const ReplayLaunch *launch;
+    CUfunction function;
+    uint8_t *parameters;
+    uint64_t *addresses; // of each region; a variable is in its module
+} RigLaunch;
+
+// memory.c. Failures stick to the card.
+void rig_lay_out(Rig *rig);
+bool rig_load(Rig *rig, Arena *arena, const ReplayLaunch *launch, RigLaunch *loaded);
+void rig_copy(Rig *rig, CUdeviceptr to, CUdeviceptr from, uint64_t offset, uint64_t size);
+void rig_restore(Rig *rig); // the inputs that the last launch may have spoilt
+// Between the live slab and the launch's module.
+void rig_move_variables(Rig *rig, const RigLaunch *loaded, bool into_module);
+void rig_launch(Rig *rig, const RigLaunch *loaded);
+
+// check.c
+bool rig_open(Rig *rig, Error *error);
+ReplayResult rig_check(Rig *rig, const RigLaunch *loaded);
+
+// measure.c
+double rig_time_us(Rig *rig, const RigLaunch *loaded);
+bool rig_watts(Rig *rig, const RigLaunch *loaded, double *watts, Error *error);

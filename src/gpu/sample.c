@@ -1,0 +1,279 @@
+// A capture's memory is placed at the addresses that it had on the GPU, so that every pointer in it
+// still holds. How many blocks run depends on the measured time, which bounds the work in them.
+#include "gpu/sample.h"
+
+#include "gpu/stage.h"
+#include "support/process.h"
+#include "toolchain/names.h"
+
+#include <pthread.h>
+#include <unistd.h>
+
+enum {
+    FEWEST_BLOCKS = 8,
+    MOST_WARPS = 1 << 14,
+    NEIGHBOURS = 4, // blocks in a run, which share lines in the caches
+    LONGEST_SAMPLE_SECONDS = 30,
+};
+
+// Warp instructions that a sample may hold at worst, for the kernel that takes all the GPU's time.
+static const double instruction_budget = 6e7;
+
+typedef struct Sampler {
+    Arena arena;
+    SessionSettings settings;
+    Session *session;
+    bool heeds_interrupts; // not if one ended the program: the user still wants its report
+    Map modules;           // by the name of their first PTX
+    Map failures;          // why a kernel could not be run, by symbol
+} Sampler;
+
+typedef struct Watchdog {
+    const Sampler *sampler;
+    atomic_bool stop, done;
+} Watchdog;
+
+size_t sample_choose(uint64_t count, size_t wanted, uint64_t *blocks)
+{
+    size_t length = wanted >= 64 * (size_t)NEIGHBOURS && wanted < count ? NEIGHBOURS : 1;
+    size_t runs = wanted / length;
+    for (size_t run = 0; run < runs; run++) {
+        // One run from each stretch, at no regular place, lest the sample follow the grid's rows.
+        uint64_t first = (unsigned __int128)count * run / runs;
+        uint64_t end = (unsigned __int128)count * (run + 1) / runs;
+        first += bits_mix(run + 1) % (end - first - length + 1);
+        for (size_t i = 0; i < length; i++)
+            blocks[run * length + i] = first + i;
+    }
+    return runs * length;
+}
+
+// Such a block may spin on what the blocks before it publish, as in a single-pass scan.
+static bool may_wait_for_blocks(const PtxListing *listing)
+{
+    ARRAY_EACH (each, &listing->instructions) {
+        const PtxInstruction *load = *each;
+        if (load->opcode == PTX_OP_LD && load->spaces[0] != PTX_SHARED &&
+            (ptx_has(load, PTX_MOD_VOLATILE) || ptx_has(load, PTX_MOD_RELAXED) ||
+             ptx_has(load, PTX_MOD_ACQUIRE) || ptx_has(load, PTX_MOD_CG)))
+            return true;
+    }
+    return false;
+}
+
+static void choose_blocks(Arena *arena, const PtxListing *listing, double share, ExecLaunch *launch)
+{
+    uint64_t count = dim3_volume(launch->grid);
+    double most = (double)MOST_WARPS / (double)divide_up(dim3_volume(launch->block), WARP_SIZE);
+    size_t wanted = (size_t)MAX(MIN(share * (double)count, most), FEWEST_BLOCKS);
+    if (launch->cooperative || wanted >= count)
+        return;
+    uint64_t *blocks = ARENA_ARRAY(arena, uint64_t, wanted);
+    launch->block_count =
+        sample_choose(may_wait_for_blocks(listing) ? wanted : count, wanted, blocks);
+    launch->blocks = blocks;
+}
+
+static bool is_interrupted(const Sampler *sampler)
+{
+    return sampler->heeds_interrupts && process_interrupted();
+}
+
+static void *keep_watch(void *context)
+{
+    Watchdog *watchdog = context;
+    double deadline = process_clock() + LONGEST_SAMPLE_SECONDS;
+    while (!watchdog->done && !watchdog->stop) {
+        usleep(1000);
+        watchdog->stop = is_interrupted(watchdog->sampler) || process_clock() > deadline;
+    }
+    return NULL;
+}
+
+static bool launch_watched(Sampler *sampler, SessionKernel *kernel, SessionLaunch launch,
+                           Error *error)
+{
+    Watchdog watchdog = {sampler, false, false};
+    pthread_t thread;
+    bool watched = !pthread_create(&thread, NULL, keep_watch, &watchdog);
+    launch.exec.stop = &watchdog.stop;
+    SessionResult result = {0};
+    bool ran = session_launch(sampler->session, kernel, &launch, &result, error);
+    watchdog.done = true;
+    if (watched)
+        pthread_join(thread, NULL);
+    if (!ran && result.exec.status == EXEC_STOPPED && !is_interrupted(sampler))
+        return error_set(error, "a few of its blocks took over %d s on the CPU",
+                         LONGEST_SAMPLE_SECONDS);
+    return ran || error_wrap(error, "it could not be run on the CPU");
+}
+
+static SessionModule *load_module(Sampler *sampler, const Capture *capture, Error *error)
+{
+    Piece name = capture->units.count ? capture->units.items[0].ptx : 0;
+    void **slot = map_slot(&sampler->arena, &sampler->modules, &name, sizeof name);
+    DeviceCodes codes = {0};
+    if (!*slot && capture_load_code(&sampler->arena, capture, &codes, error))
+        *slot = session_load(sampler->session, codes.items, codes.count, error);
+    return *slot;
+}
+
+// `share` is of the grid's blocks; the launch has what is known from the trace.
+static bool run_capture(Sampler *sampler, const Capture *capture, SessionLaunch launch,
+                        double share, Error *error)
+{
+    SessionModule *module = load_module(sampler, capture, error);
+    SessionKernel *kernel = module ? session_kernel(module, capture->symbol, error) : NULL;
+    if (!kernel)
+        return false;
+    PtxModule *ptx = session_module_ptx(module);
+    const PtxListing *listing = ptx_listing(ptx, ptx_function(ptx, NULL, capture->symbol), error);
+    Stage stage = {capture, sampler->settings.memory};
+    bool ran = listing && stage_set(&stage, module, error);
+    if (ran) {
+        // In a real run, what a kernel uses has mostly just been written.
+        for (size_t i = 0; !sampler->settings.cold_caches && i < capture->regions.count; i++)
+            session_note_write(sampler->session, capture->regions.items[i].address,
+                               capture->regions.items[i].size);
+        launch.exec = (ExecLaunch){capture->grid, capture->block, capture->dynamic_shared,
+                                   stage.parameters, .cooperative = capture->cooperative};
+        choose_blocks(&stage.arena, listing, share, &launch.exec);
+        ran = launch_watched(sampler, kernel, launch, error);
+    }
+    stage_clear(&stage);
+    return ran;
+}
+
+static void open_sampler(Sampler *sampler, SessionSettings settings)
+{
+    *sampler = (Sampler){.settings = settings, .heeds_interrupts = !process_interrupted()};
+    sampler->settings.memory = memory_create();
+    sampler->session = session_create(&sampler->settings);
+}
+
+static void close_sampler(Sampler *sampler)
+{
+    session_destroy(sampler->session);
+    memory_destroy(sampler->settings.memory);
+    arena_free(&sampler->arena);
+}
+
+bool sample_workload(const Capture *capture, SessionSettings settings, Workload *workload,
+                     Error *error)
+{
+    Sampler sampler;
+    open_sampler(&sampler, settings);
+    bool ran = run_capture(&sampler, capture, (SessionLaunch){0}, 0, error);
+    if (ran) {
+        Profile profile = {0};
+        session_profile(sampler.session, &sampler.arena, false, &profile);
+        *workload = profile.kernels.items[0].groups.items[0].workload;
+    }
+    close_sampler(&sampler);
+    return ran;
+}
+
+static bool is_whole(const Capture *capture)
+{
+    return capture && !capture->missing;
+}
+
+// Its own, or else one of the same kernel in blocks of the same shape.
+static const Capture *capture_for(const Trace *trace, const TraceShape *shape)
+{
+    if (is_whole(shape->capture))
+        return shape->capture;
+    ARRAY_EACH (other, &trace->shapes)
+        if (other->symbol == shape->symbol && is_whole(other->capture) &&
+            !memcmp(&other->block, &shape->block, sizeof shape->block))
+            return other->capture;
+    return NULL;
+}
+
+static ProfileLine line_of(const TraceShape *shape)
+{
+    return (ProfileLine){shape->site.file, shape->site.line};
+}
+
+static void sample_shape(Sampler *sampler, const TraceShape *shape, const Capture *capture,
+                         double total_us)
+{
+    const Device *device = sampler->settings.device;
+    double most_instructions = shape->us / (double)shape->launches * device->clock_mhz *
+                               device->sm_count * device->schedulers_per_sm;
+    double budget = instruction_budget * MAX(shape->us / total_us, 0.25);
+    SessionLaunch launch = {.launched_at = line_of(shape),
+                            .repeats = shape->launches,
+                            .total_blocks = shape->blocks,
+                            .measured_us = shape->us};
+    Error error;
+    if (is_interrupted(sampler))
+        error_record(&error, EXIT_PROGRAM, "warplint was interrupted");
+    else if (run_capture(sampler, capture, launch, budget / most_instructions, &error))
+        return;
+    map_put(&sampler->arena, &sampler->failures, shape->symbol,
+            arena_string(&sampler->arena, error.message));
+}
+
+static ProfileKernel *find_kernel(Arena *arena, Profile *profile, const TraceShape *shape)
+{
+    ARRAY_EACH (kernel, &profile->kernels)
+        if (text_equal(kernel->symbol, shape->symbol))
+            return kernel;
+    return ARRAY_PUSH(
+        arena, &profile->kernels,
+        (ProfileKernel){shape->symbol, name_readable(arena, shape->symbol), PROFILE_NONE,
+                        .resources = shape->resources,
+                        .has_machine_code = !shape->capture || !shape->capture->needs_compiling});
+}
+
+static void add_time_alone(Arena *arena, ProfileKernel *kernel, const TraceShape *shape,
+                           const char *why)
+{
+    bool has_counters = kernel->groups.count && kernel->groups.items[0].sites.count;
+    kernel->caveat = arena_format(arena, "%s no counters, since %s",
+                                  has_counters ? "some of its launches have" : "it has", why);
+    Workload workload = {(double)shape->launches, shape->blocks, shape->block,
+                         shape->dynamic_shared, shape->resources};
+    ARRAY_PUSH(arena, &kernel->groups,
+               (ProfileGroup){shape->grid, line_of(shape), workload, .measured_us = shape->us});
+}
+
+void sample_trace(Arena *arena, const Trace *trace, SessionSettings settings, Profile *profile)
+{
+    Sampler sampler;
+    open_sampler(&sampler, settings);
+    ARRAY(const TraceShape *) shapes = {0};
+    double total_us = 0;
+    uint64_t left_out = 0;
+    ARRAY_EACH (shape, &trace->shapes) {
+        total_us += shape->us;
+        if (session_matches(settings.kernel_pattern, shape->symbol,
+                            name_readable(&sampler.arena, shape->symbol)))
+            ARRAY_PUSH(&sampler.arena, &shapes, shape);
+        else
+            left_out += shape->launches;
+    }
+    ARRAY_EACH (shape, &shapes) {
+        const Capture *capture = capture_for(trace, *shape);
+        if (capture && !map_get(&sampler.failures, (*shape)->symbol))
+            sample_shape(&sampler, *shape, capture, total_us);
+    }
+    session_profile(sampler.session, arena, !is_interrupted(&sampler), profile);
+    profile->other_launches = left_out;
+    ARRAY_PUSH(arena, &profile->logs, trace->log);
+
+    // What a failed sample counted is of part of a block, and would mislead.
+    ARRAY_EACH (kernel, &profile->kernels)
+        if (map_get(&sampler.failures, kernel->symbol))
+            kernel->groups.count = 0;
+    ARRAY_EACH (each, &shapes) {
+        const TraceShape *shape = *each;
+        const char *why = map_get(&sampler.failures, shape->symbol);
+        if (!why && !capture_for(trace, shape))
+            why = shape->capture ? shape->capture->missing : "only a graph launches it";
+        if (why)
+            add_time_alone(arena, find_kernel(arena, profile, shape), shape, why);
+    }
+    close_sampler(&sampler);
+}

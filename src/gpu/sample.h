@@ -1,0 +1,17 @@
+// Runs some blocks of captured launches on the CPU, for their counters.
+#pragma once
+
+#include "gpu/trace.h"
+#include "profile/session.h"
+
+// Adds a trace to an empty profile: its log, and each kernel with its measured time. A kernel that
+// cannot be run has no counters, and a caveat that says why. `settings.memory` is not used.
+void sample_trace(Arena *arena, const Trace *trace, SessionSettings settings, Profile *profile);
+
+// The work of a capture's launch if it had that code and shape, from a small sample.
+bool sample_workload(const Capture *capture, SessionSettings settings, Workload *workload,
+                     Error *error);
+
+// Which of a grid's blocks to run, in rising order: about `wanted`, in short runs spread over it.
+// Yields how many; `blocks` has room for `wanted`, which is at most `count`.
+size_t sample_choose(uint64_t count, size_t wanted, uint64_t *blocks);

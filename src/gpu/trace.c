@@ -1,0 +1,275 @@
+// Reads a trace: sorts the device's work by the call that asked for it, and then walks the calls in
+// order, filling the event log and the totals of each launch shape.
+#include "gpu/trace.h"
+
+#include "device/occupancy.h"
+
+#include <math.h>
+#include <string.h>
+
+#define TRACE_LIMIT ((size_t)16 << 30)
+
+typedef ARRAY(TraceRecord) Records;
+
+typedef struct Reader {
+    Arena *arena, scratch;
+    const char *store;
+    const Device *device;
+    Trace *trace;
+    ARRAY(uint32_t) sites; // the log's number for each of the trace's
+    Strings names;
+    Records calls, work;
+    Records migrations; // of managed memory, which no call is named for; in order of time
+    Map shapes, host_buffers;
+} Reader;
+
+static double duration_us(const TraceRecord *record)
+{
+    return (double)(record->end_ns - record->start_ns) / 1000;
+}
+
+static bool read_capture(Reader *reader, const char *text, size_t size, Error *error)
+{
+    Capture *capture = ARENA_NEW(reader->arena, Capture);
+    capture->store = reader->store;
+    ARRAY_PUSH(reader->arena, &reader->trace->captures, capture);
+    json_t *json = json_parse(text, size, "a capture", error);
+    bool read = json && json_to_record(reader->arena, json, capture_fields, capture, error);
+    json_decref(json);
+    return read;
+}
+
+static bool read_record(Reader *reader, const TraceRecord *record, const char *bytes, Error *error)
+{
+    Arena *scratch = &reader->scratch;
+    EventLog *log = &reader->trace->log;
+    const char *text = record->text_size ? arena_copy(scratch, bytes, record->text_size) : "";
+    switch (record->kind) {
+    case TRACE_START:
+        log->program = arena_string(reader->arena, text);
+        return record->number == TRACE_VERSION || error_set(error, "another warplint wrote it");
+    case TRACE_SITE: {
+        size_t file = strlen(text) + 1;
+        HostSite site = {text, file < record->text_size ? text + file : NULL, record->number};
+        ARRAY_PUSH(scratch, &reader->sites, events_site(reader->arena, log, site));
+        return true;
+    }
+    case TRACE_NAME: ARRAY_PUSH(scratch, &reader->names, arena_string(reader->arena, text)); break;
+    case TRACE_CAPTURE: return read_capture(reader, text, record->text_size, error);
+    case TRACE_CALL:
+        ARRAY_PUSH(scratch, &reader->calls, *record);
+        return record->call.site < reader->sites.count || error_set(error, "it is damaged");
+    case TRACE_WORK: {
+        EventKind kind = record->call.kind;
+        bool migrates = kind == EVENT_FAULTS || kind == EVENT_PREFETCH;
+        ARRAY_PUSH(scratch, migrates ? &reader->migrations : &reader->work, *record);
+        return kind != EVENT_LAUNCH || record->call.kernel < reader->names.count ||
+               error_set(error, "it is damaged");
+    }
+    default: return error_set(error, "it is damaged");
+    }
+    return true;
+}
+
+// A record that is cut short is the last of a process that was killed.
+static bool read_records(Reader *reader, Bytes bytes, Error *error)
+{
+    TraceRecord record;
+    for (size_t at = 0; bytes.size - at >= sizeof record; at += record.text_size) {
+        memcpy(&record, bytes.data + at, sizeof record);
+        at += sizeof record;
+        if (record.text_size > bytes.size - at)
+            break;
+        if (!read_record(reader, &record, bytes.data + at, error))
+            return false;
+    }
+    return true;
+}
+
+static int compare_work(const void *a, const void *b)
+{
+    const TraceRecord *left = a, *right = b;
+    if (left->correlation != right->correlation)
+        return left->correlation < right->correlation ? -1 : 1;
+    return (left->start_ns > right->start_ns) - (left->start_ns < right->start_ns);
+}
+
+// The first record that does not come before `key`.
+static size_t find_work(const Records *records, TraceRecord key)
+{
+    size_t low = 0, high = records->count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (compare_work(&records->items[middle], &key) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+// Logs the pages that a kernel faulted in, and gives the time from the first to the last of them.
+static double add_faults(Reader *reader, Call call, const TraceRecord *kernel)
+{
+    const Records *migrations = &reader->migrations;
+    uint64_t last_ns = kernel->start_ns;
+    call = (Call){EVENT_FAULTS,          call.site,
+                  call.kernel,           call.stream,
+                  .device = call.device, .from = PLACE_PAGEABLE,
+                  .to = PLACE_DEVICE,    .non_blocking = call.non_blocking};
+    for (size_t i = find_work(migrations, (TraceRecord){.start_ns = kernel->start_ns});
+         i < migrations->count && migrations->items[i].end_ns <= kernel->end_ns; i++) {
+        if (migrations->items[i].call.kind == EVENT_FAULTS) {
+            call.bytes += migrations->items[i].call.bytes;
+            last_ns = MAX(last_ns, migrations->items[i].end_ns);
+        }
+    }
+    double us = (double)(last_ns - kernel->start_ns) / 1000;
+    if (call.bytes)
+        events_add(reader->arena, &reader->trace->log, &call, us);
+    return us;
+}
+
+static TraceShape *find_shape(Reader *reader, const Call *call, const TraceRecord *work,
+                              uint32_t capture)
+{
+    // Only grids of like size may share a capture, so its number tells the rest of them apart.
+    uint32_t size = call->in_graph ? (uint32_t)log2((double)dim3_volume(work->grid)) : 0;
+    uint32_t key[] = {call->site,    call->kernel,  capture,      size,
+                      work->block.x, work->block.y, work->block.z};
+    TraceShapes *shapes = &reader->trace->shapes;
+    void **slot = map_slot(&reader->scratch, &reader->shapes, key, sizeof key);
+    if (!*slot) {
+        ARRAY_PUSH(reader->arena, shapes,
+                   (TraceShape){
+                       reader->names.items[work->call.kernel],
+                       reader->trace->log.sites.items[call->site],
+                       work->grid,
+                       work->block,
+                       work->dynamic_shared,
+                       {work->registers, work->static_shared, work->local_bytes},
+                       .capture = capture < reader->trace->captures.count
+                                      ? reader->trace->captures.items[capture]
+                                      : NULL,
+                   });
+        *slot = arena_copy(&reader->scratch, &shapes->count, sizeof shapes->count);
+    }
+    return &shapes->items[*(size_t *)*slot - 1];
+}
+
+static void add_launch(Reader *reader, Call call, const TraceRecord *work, uint32_t capture)
+{
+    EventLog *log = &reader->trace->log;
+    call.kernel = events_kernel(reader->arena, log, reader->names.items[work->call.kernel]);
+    OccupancyRequest request = {dim3_volume(work->block), work->registers,
+                                work->static_shared + work->dynamic_shared};
+    double resident = occupancy_of(reader->device, request).blocks * reader->device->sm_count;
+    double blocks = (double)dim3_volume(work->grid);
+    call.share = (float)fmin(blocks / fmax(resident, 1), 1);
+    double us = duration_us(work) - add_faults(reader, call, work);
+    events_add(reader->arena, log, &call, us);
+
+    TraceShape *shape = find_shape(reader, &call, work, call.in_graph ? UINT32_MAX : capture);
+    shape->launches++;
+    shape->blocks += blocks;
+    shape->us += us;
+}
+
+static void add_transfer(Reader *reader, const Call *call, const TraceRecord *asked, double us)
+{
+    EventLog *log = &reader->trace->log;
+    uint32_t event = events_add(reader->arena, log, call, us);
+    if (call->from != PLACE_PAGEABLE && call->to != PLACE_PAGEABLE)
+        return;
+    uint64_t host = asked->ends[call->from == PLACE_PAGEABLE];
+    void **seen = map_slot(&reader->scratch, &reader->host_buffers, &host, sizeof host);
+    log->events.items[event].verdicts[VERDICT_NEW_HOST] += !*seen;
+    *seen = reader;
+}
+
+// Yields whether the call had any. The tracer's own copies can share a launch's number.
+static bool add_work(Reader *reader, Call call, const TraceRecord *asked)
+{
+    Records *all = &reader->work;
+    bool is_graph = call.kind == EVENT_GRAPH, found = false;
+    for (size_t i = find_work(all, (TraceRecord){.correlation = asked->correlation});
+         i < all->count && all->items[i].correlation == asked->correlation; i++) {
+        TraceRecord *work = &all->items[i];
+        if (!is_graph && work->call.kind != asked->call.kind)
+            continue;
+        found = true;
+        // One call of the runtime can make several of the driver, all with one number.
+        if (work->kind != TRACE_WORK)
+            continue;
+        work->kind = TRACE_CALL;
+        call.kind = work->call.kind;
+        call.in_graph = is_graph;
+        call.bytes = work->call.bytes;
+        call.from = work->call.from;
+        call.to = work->call.to;
+        // The host waits for any copy into pageable memory, and for none within the device.
+        call.blocking =
+            !is_graph &&
+            (call.to == PLACE_PAGEABLE ||
+             (asked->call.blocking && (call.from != PLACE_DEVICE || call.to != PLACE_DEVICE)));
+        if (call.kind == EVENT_LAUNCH)
+            add_launch(reader, call, work, asked->number);
+        else
+            add_transfer(reader, &call, asked, duration_us(work));
+    }
+    return found;
+}
+
+// At the rate that all the prefetches of the run reached together.
+static double prefetch_us(const Reader *reader, uint64_t bytes)
+{
+    double moved = 0, us = 0;
+    ARRAY_EACH (migration, &reader->migrations) {
+        if (migration->call.kind == EVENT_PREFETCH) {
+            moved += (double)migration->call.bytes;
+            us += duration_us(migration);
+        }
+    }
+    return moved ? us * fmin((double)bytes / moved, 1) : 0;
+}
+
+static void add_call(Reader *reader, const TraceRecord *asked)
+{
+    Call call = asked->call;
+    call.site = reader->sites.items[call.site];
+    EventLog *log = &reader->trace->log;
+    switch (call.kind) {
+    case EVENT_LAUNCH: reader->trace->untimed += !add_work(reader, call, asked); break;
+    case EVENT_COPY:
+    case EVENT_SET: add_work(reader, call, asked); break;
+    case EVENT_GRAPH:
+        events_add(reader->arena, log, &call, 0);
+        add_work(reader, call, asked);
+        break;
+    case EVENT_PREFETCH:
+        events_add(reader->arena, log, &call, prefetch_us(reader, call.bytes));
+        break;
+    case EVENT_ALLOCATE:
+        events_add(reader->arena, log, &call, call.to == PLACE_PINNED ? duration_us(asked) : 0);
+        break;
+    default: events_add(reader->arena, log, &call, 0);
+    }
+}
+
+bool trace_load(Arena *arena, const char *path, const char *store, const Device *device,
+                Trace *trace, Error *error)
+{
+    *trace = (Trace){.log.measured = true};
+    Reader reader = {arena, .store = store, .device = device, .trace = trace};
+    Bytes bytes;
+    bool read = file_read(&reader.scratch, path, TRACE_LIMIT, &bytes, error) &&
+                read_records(&reader, bytes, error);
+    if (read) {
+        ARRAY_SORT(&reader.work, compare_work);
+        ARRAY_SORT(&reader.migrations, compare_work);
+        ARRAY_EACH (call, &reader.calls)
+            add_call(&reader, call);
+    }
+    arena_free(&reader.scratch);
+    return read;
+}

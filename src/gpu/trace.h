@@ -1,0 +1,65 @@
+// What a process did on a real GPU.
+//
+// The tracer (loaded/) appends records to a file as things happen, so a crash loses only the last
+// moments. The host's calls and the device's work arrive apart, the work whenever CUPTI has timed
+// it; reading the file joins them by their correlation number.
+#pragma once
+
+#include "binary/cubin.h"
+#include "gpu/capture.h"
+#include "profile/events.h"
+
+enum { TRACE_VERSION = 1 };
+
+// Sites, names and captures are each numbered from 0, in the order of their records.
+typedef enum TraceKind {
+    TRACE_START,   // `number` is the version; the text is the program's name
+    TRACE_SITE,    // `number` is the line; the text is the call's name, a zero, and the file
+    TRACE_NAME,    // the text is a kernel's symbol
+    TRACE_CAPTURE, // the text is its JSON
+    TRACE_CALL,    // by the host; for a launch, `number` is its capture
+    TRACE_WORK,    // by the device; `call` has what CUPTI knows of it
+} TraceKind;
+
+typedef struct TraceRecord {
+    TraceKind kind;
+    uint32_t text_size; // bytes that follow the record
+    uint32_t number;
+    uint32_t correlation;
+    uint64_t start_ns, end_ns;
+    Call call;
+    union {
+        uint64_t ends[2]; // of a plain copy: to, from
+        struct {
+            Dim3 grid, block;
+            uint32_t dynamic_shared, static_shared, local_bytes, registers;
+        };
+    };
+} TraceRecord;
+
+// Launches of one kernel from one line, in one shape; or, past the limit on captures, in like ones.
+typedef struct TraceShape {
+    const char *symbol;
+    HostSite site;
+    Dim3 grid, block; // of the first
+    uint32_t dynamic_shared;
+    KernelResources resources;
+    uint64_t launches;
+    double blocks, us;      // summed
+    const Capture *capture; // null if only a graph launched it
+} TraceShape;
+
+typedef ARRAY(TraceShape) TraceShapes;
+
+typedef struct Trace {
+    EventLog log;
+    TraceShapes shapes; // in order of first launch
+    ARRAY(const Capture *) captures;
+    uint64_t untimed; // launches that had not ended when the process did
+} Trace;
+
+struct Device;
+
+// `store` is where its captures keep their bytes.
+bool trace_load(Arena *arena, const char *path, const char *store, const struct Device *device,
+                Trace *trace, Error *error);
