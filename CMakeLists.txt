@@ -24,6 +24,7 @@ target_link_libraries(warplint PRIVATE warplint_core)
 
 include(cmake/Embed.cmake)
 include(cmake/Handlers.cmake)
+include(cmake/Gpu.cmake)
 include(cmake/Cudart.cmake)
 include(cmake/Fuzz.cmake)
 include(cmake/Install.cmake)

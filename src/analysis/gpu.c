@@ -32,10 +32,12 @@ static bool choose_device(Gpu *gpu, const char *name, Error *error)
     return true;
 }
 
-bool gpu_open(Arena *arena, const char *device, Gpu *gpu, Error *error)
+bool gpu_open(Arena *arena, const Strings *devices, Gpu *gpu, Error *error)
 {
     *gpu = (Gpu){arena, .progress = progress_start()};
-    if (!card_identify(&gpu->facts, error) || !choose_device(gpu, device, error))
+    if (devices->count > 1)
+        return error_set(error, "there is one GPU to measure, so give one --device at most");
+    if (!card_identify(&gpu->facts, error) || !choose_device(gpu, devices->count ? devices->items[0] : NULL, error))
         return false;
     if (!process_find_installed(arena, "lib/warplint/" TRACER, error))
         return error_set(error, "this warplint cannot trace a GPU: it was built without CUPTI's "
@@ -48,6 +50,11 @@ void gpu_close(Gpu *gpu)
 {
     progress_clear(&gpu->progress);
     folder_remove(gpu->folder);
+}
+
+Build gpu_build(const Gpu *gpu)
+{
+    return (Build){.architecture = gpu->facts.architecture, .for_gpu = true};
 }
 
 static void export_tracer(Arena *arena, const RunSettings *settings, const char *libraries,
@@ -148,10 +155,9 @@ static bool analyse_on(Gpu *gpu, const RunRequest *request, Analysis *analysis, 
                                         .inherit_errors = true,
                                         .time_limit = request->time_limit},
                             .settings = request->settings};
-    Build how = {.architecture = gpu->facts.architecture, .for_gpu = true};
     Recording recording;
     Traces traces;
-    if (!program_prepare(gpu->arena, &request->program, how, gpu->folder, &record.process.arguments,
+    if (!program_prepare(gpu->arena, &request->program, gpu_build(gpu), gpu->folder, &record.process.arguments,
                          error) ||
         !gpu_record(gpu, record, GPU_COUNTERS, &recording, &traces, error))
         return false;
@@ -165,10 +171,8 @@ static bool analyse_on(Gpu *gpu, const RunRequest *request, Analysis *analysis, 
 bool gpu_analyse(Arena *arena, const RunRequest *request, Analysis *analysis, Error *error)
 {
     *analysis = (Analysis){.subject = request->program.title};
-    if (request->devices.count > 1)
-        return error_set(error, "--gpu measures one card, so it takes one --device at most");
     Gpu gpu;
-    if (!gpu_open(arena, request->devices.count ? request->devices.items[0] : NULL, &gpu, error))
+    if (!gpu_open(arena, &request->devices, &gpu, error))
         return false;
     bool ran = analyse_on(&gpu, request, analysis, error);
     gpu_close(&gpu);
@@ -209,7 +213,7 @@ bool gpu_contrast(Arena *arena, const ProcessRequest *before, const ProcessReque
     const ProcessRequest *builds[] = {before, after};
     double times[2][MOST_ROUNDS];
     Gpu gpu;
-    if (!gpu_open(arena, NULL, &gpu, error))
+    if (!gpu_open(arena, &(Strings){0}, &gpu, error))
         return false;
     bool ran = true;
     for (size_t round = 0; round < MOST_ROUNDS; round++) {

@@ -18,10 +18,11 @@ typedef struct Gpu {
     Progress progress;
 } Gpu;
 
-// `device` is the name or file that the user chose, or null. With no GPU or driver, it fails with
+// `devices` has the name or file that the user chose, if any. With no GPU or driver, it fails with
 // one line that says so.
-bool gpu_open(Arena *arena, const char *device, Gpu *gpu, Error *error);
+bool gpu_open(Arena *arena, const Strings *devices, Gpu *gpu, Error *error);
 void gpu_close(Gpu *gpu);
+Build gpu_build(const Gpu *gpu); // how to build a program for it
 
 typedef enum GpuDepth {
     GPU_TIMES,
@@ -33,7 +34,7 @@ typedef enum GpuDepth {
 bool gpu_record(Gpu *gpu, RecordRequest request, GpuDepth depth, Recording *recording,
                 Traces *traces, Error *error);
 
-// `run --gpu`. The request names one device or none.
+// `run --gpu`.
 bool gpu_analyse(Arena *arena, const RunRequest *request, Analysis *analysis, Error *error);
 
 // Runs two builds of a program in turn, several times, and compares their time on the GPU in

@@ -62,6 +62,7 @@ const Command commands[COMMAND_COUNT] = {
         .examples = "tune app.cu\tthe slowest kernels\n"
                     "tune app.cu -k matmul --param TILE=8,16,32\tsearch a macro of yours too\n"
                     "tune app.cu --objective energy\tthe fewest joules",
+        .run = command_tune,
     },
     [COMMAND_PROBE] = {
         .name = "probe",

@@ -102,7 +102,7 @@ const Option option_table[] = {
              "write to this file; - is standard output"),
     SETTING("color", 0, "auto|always|never", CHOICE, colour, REPORTING | DIFF,
             "colour the text (default: on a terminal, unless NO_COLOR is set)"),
-    SETTING("all", 'a', NULL, SWITCH, all, REPORTING | DIFF,
+    SETTING("all", 'a', NULL, SWITCH, all, REPORTING | DIFF | TUNE,
             "show notes and every kernel too"),
     SETTING("select", 0, "RULE,...", RULES, select, REPORTING | FIX,
             "use only these rules"),

@@ -2,8 +2,10 @@
 
 bool request_from_options(Arena *arena, const Options *options, RunRequest *request, Error *error)
 {
+    bool on_gpu = options->command == COMMAND_TUNE || (options->command == COMMAND_RUN && options->gpu);
     *request = (RunRequest){
-        .devices = options->devices,
+        // A real GPU is its own device, unless the user chose one.
+        .devices = options->has_devices || !on_gpu ? options->devices : (Strings){0},
         .settings = {.jobs = options->jobs,
                      .device_count = options->gpus,
                      .max_launches = options->max_launches,

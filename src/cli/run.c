@@ -1,4 +1,5 @@
 // warplint run
+#include "analysis/gpu.h"
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/request.h"
@@ -8,6 +9,6 @@ bool command_run(Arena *arena, const Options *options, Error *error)
     RunRequest request;
     Analysis analysis;
     return request_from_options(arena, options, &request, error) &&
-           run_analyse(arena, &request, &analysis, error) &&
+           (options->gpu ? gpu_analyse : run_analyse)(arena, &request, &analysis, error) &&
            output_analysis(arena, options, &analysis, error);
 }

@@ -23,10 +23,8 @@
     X(cuCtxGetDevice, "")               \
     X(cuCtxSynchronize, "")             \
     X(cuModuleLoadData, "")             \
-    X(cuModuleUnload, "")               \
     X(cuModuleGetFunction, "")          \
     X(cuModuleGetGlobal, "_v2")         \
-    X(cuFuncGetAttribute, "")           \
     X(cuFuncSetAttribute, "")           \
     X(cuFuncGetModule, "")              \
     X(cuKernelGetFunction, "")          \
@@ -36,7 +34,6 @@
     X(cuMemAlloc, "_v2")                \
     X(cuMemAllocManaged, "")            \
     X(cuMemHostAlloc, "")               \
-    X(cuMemFree, "_v2")                 \
     X(cuMemFreeHost, "")                \
     X(cuMemcpy, "")                     \
     X(cuMemGetAddressRange, "_v2")      \

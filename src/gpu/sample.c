@@ -14,6 +14,7 @@ enum {
     MOST_WARPS = 1 << 14,
     NEIGHBOURS = 4, // blocks in a run, which share lines in the caches
     LONGEST_SAMPLE_SECONDS = 30,
+    QUICK_SAMPLE_SECONDS = 2,
 };
 
 // Warp instructions that a sample may hold at worst, for the kernel that takes all the GPU's time.
@@ -23,6 +24,7 @@ typedef struct Sampler {
     Arena arena;
     SessionSettings settings;
     Session *session;
+    int seconds; // for one sample
     bool heeds_interrupts; // not if one ended the program: the user still wants its report
     Map modules;           // by the name of their first PTX
     Map failures;          // why a kernel could not be run, by symbol
@@ -61,17 +63,27 @@ static bool may_wait_for_blocks(const PtxListing *listing)
     return false;
 }
 
-static void choose_blocks(Arena *arena, const PtxListing *listing, double share, ExecLaunch *launch)
+// The share of a launch's blocks that surely fits in that part of the budget.
+static double share_for(const Device *device, double us, double part)
+{
+    double most_instructions = us * device->clock_mhz * device->sm_count * device->schedulers_per_sm;
+    return part * instruction_budget / most_instructions;
+}
+
+void sample_blocks(Arena *arena, const PtxListing *listing, size_t wanted, ExecLaunch *launch)
 {
     uint64_t count = dim3_volume(launch->grid);
-    double most = (double)MOST_WARPS / (double)divide_up(dim3_volume(launch->block), WARP_SIZE);
-    size_t wanted = (size_t)MAX(MIN(share * (double)count, most), FEWEST_BLOCKS);
     if (launch->cooperative || wanted >= count)
         return;
     uint64_t *blocks = ARENA_ARRAY(arena, uint64_t, wanted);
-    launch->block_count =
-        sample_choose(may_wait_for_blocks(listing) ? wanted : count, wanted, blocks);
+    launch->block_count = sample_choose(may_wait_for_blocks(listing) ? wanted : count, wanted, blocks);
     launch->blocks = blocks;
+}
+
+static size_t blocks_wanted(const Capture *capture, double share)
+{
+    double most = (double)MOST_WARPS / (double)divide_up(dim3_volume(capture->block), WARP_SIZE);
+    return (size_t)MAX(MIN(share * (double)dim3_volume(capture->grid), most), FEWEST_BLOCKS);
 }
 
 static bool is_interrupted(const Sampler *sampler)
@@ -82,7 +94,7 @@ static bool is_interrupted(const Sampler *sampler)
 static void *keep_watch(void *context)
 {
     Watchdog *watchdog = context;
-    double deadline = process_clock() + LONGEST_SAMPLE_SECONDS;
+    double deadline = process_clock() + watchdog->sampler->seconds;
     while (!watchdog->done && !watchdog->stop) {
         usleep(1000);
         watchdog->stop = is_interrupted(watchdog->sampler) || process_clock() > deadline;
@@ -104,7 +116,7 @@ static bool launch_watched(Sampler *sampler, SessionKernel *kernel, SessionLaunc
         pthread_join(thread, NULL);
     if (!ran && result.exec.status == EXEC_STOPPED && !is_interrupted(sampler))
         return error_set(error, "a few of its blocks took over %d s on the CPU",
-                         LONGEST_SAMPLE_SECONDS);
+                         sampler->seconds);
     return ran || error_wrap(error, "it could not be run on the CPU");
 }
 
@@ -137,7 +149,7 @@ static bool run_capture(Sampler *sampler, const Capture *capture, SessionLaunch 
                                capture->regions.items[i].size);
         launch.exec = (ExecLaunch){capture->grid, capture->block, capture->dynamic_shared,
                                    stage.parameters, .cooperative = capture->cooperative};
-        choose_blocks(&stage.arena, listing, share, &launch.exec);
+        sample_blocks(&stage.arena, listing, blocks_wanted(capture, share), &launch.exec);
         ran = launch_watched(sampler, kernel, launch, error);
     }
     stage_clear(&stage);
@@ -146,7 +158,7 @@ static bool run_capture(Sampler *sampler, const Capture *capture, SessionLaunch 
 
 static void open_sampler(Sampler *sampler, SessionSettings settings)
 {
-    *sampler = (Sampler){.settings = settings, .heeds_interrupts = !process_interrupted()};
+    *sampler = (Sampler){.settings = settings, .seconds = LONGEST_SAMPLE_SECONDS, .heeds_interrupts = !process_interrupted()};
     sampler->settings.memory = memory_create();
     sampler->session = session_create(&sampler->settings);
 }
@@ -158,12 +170,13 @@ static void close_sampler(Sampler *sampler)
     arena_free(&sampler->arena);
 }
 
-bool sample_workload(const Capture *capture, SessionSettings settings, Workload *workload,
+bool sample_workload(const Capture *capture, double us, SessionSettings settings, Workload *workload,
                      Error *error)
 {
     Sampler sampler;
     open_sampler(&sampler, settings);
-    bool ran = run_capture(&sampler, capture, (SessionLaunch){0}, 0, error);
+    sampler.seconds = QUICK_SAMPLE_SECONDS;
+    bool ran = run_capture(&sampler, capture, (SessionLaunch){0}, share_for(settings.device, us, 0.1), error);
     if (ran) {
         Profile profile = {0};
         session_profile(sampler.session, &sampler.arena, false, &profile);
@@ -173,18 +186,13 @@ bool sample_workload(const Capture *capture, SessionSettings settings, Workload 
     return ran;
 }
 
-static bool is_whole(const Capture *capture)
-{
-    return capture && !capture->missing;
-}
-
 // Its own, or else one of the same kernel in blocks of the same shape.
 static const Capture *capture_for(const Trace *trace, const TraceShape *shape)
 {
-    if (is_whole(shape->capture))
+    if (trace_is_captured(shape))
         return shape->capture;
     ARRAY_EACH (other, &trace->shapes)
-        if (other->symbol == shape->symbol && is_whole(other->capture) &&
+        if (other->symbol == shape->symbol && trace_is_captured(other) &&
             !memcmp(&other->block, &shape->block, sizeof shape->block))
             return other->capture;
     return NULL;
@@ -198,10 +206,7 @@ static ProfileLine line_of(const TraceShape *shape)
 static void sample_shape(Sampler *sampler, const TraceShape *shape, const Capture *capture,
                          double total_us)
 {
-    const Device *device = sampler->settings.device;
-    double most_instructions = shape->us / (double)shape->launches * device->clock_mhz *
-                               device->sm_count * device->schedulers_per_sm;
-    double budget = instruction_budget * MAX(shape->us / total_us, 0.25);
+    double share = share_for(sampler->settings.device, shape->us / (double)shape->launches, MAX(shape->us / total_us, 0.25));
     SessionLaunch launch = {.launched_at = line_of(shape),
                             .repeats = shape->launches,
                             .total_blocks = shape->blocks,
@@ -209,7 +214,7 @@ static void sample_shape(Sampler *sampler, const TraceShape *shape, const Captur
     Error error;
     if (is_interrupted(sampler))
         error_record(&error, EXIT_PROGRAM, "warplint was interrupted");
-    else if (run_capture(sampler, capture, launch, budget / most_instructions, &error))
+    else if (run_capture(sampler, capture, launch, share, &error))
         return;
     map_put(&sampler->arena, &sampler->failures, shape->symbol,
             arena_string(&sampler->arena, error.message));
@@ -271,7 +276,7 @@ void sample_trace(Arena *arena, const Trace *trace, SessionSettings settings, Pr
         const TraceShape *shape = *each;
         const char *why = map_get(&sampler.failures, shape->symbol);
         if (!why && !capture_for(trace, shape))
-            why = shape->capture ? shape->capture->missing : "only a graph launches it";
+            why = trace_why_uncaptured(shape);
         if (why)
             add_time_alone(arena, find_kernel(arena, profile, shape), shape, why);
     }

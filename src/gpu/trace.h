@@ -58,6 +58,16 @@ typedef struct Trace {
     uint64_t untimed; // launches that had not ended when the process did
 } Trace;
 
+static inline bool trace_is_captured(const TraceShape *shape)
+{
+    return shape->capture && !shape->capture->missing;
+}
+
+static inline const char *trace_why_uncaptured(const TraceShape *shape)
+{
+    return shape->capture ? shape->capture->missing : "only a graph launches it";
+}
+
 struct Device;
 
 // `store` is where its captures keep their bytes.

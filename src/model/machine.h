@@ -98,3 +98,7 @@ typedef struct MachineChange {
 // change cannot matter; that test is quick, so ask freely. A build takes 30 ms or more, once.
 const MachineKernel *machine_variant(const MachineKernel *kernel, const ExecCount *executed,
                                      MachineChange change);
+// The edits alone, as PTX for a real GPU. `limits`, unless null, is the directives that replace the
+// kernel's launch bounds and register cap; `constants` are of the kind CHANGE_CONSTANT.
+DeviceCode machine_edit(Arena *arena, DeviceCode code, const struct PtxListing *listing,
+                        const char *limits, const MachineChange *constants, size_t count);

@@ -90,6 +90,7 @@ typedef struct Repair {
     const char *variable; // as the source names it; null for dynamic shared memory
     uint32_t row_bytes, padding_bytes;
     uint32_t threads, blocks;
+    bool as_given; // launch bounds that were measured: `threads` replaces the kernel's own
     Dim3 block;
     ARRAY(RepairArgument) arguments;
 } Repair;

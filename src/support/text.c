@@ -151,3 +151,12 @@ const char *text_plural(Arena *arena, uint64_t count, const char *one, const cha
 {
     return arena_format(arena, "%s %s", text_count(arena, count), count == 1 ? one : many);
 }
+
+const char *text_dim3(Arena *arena, Dim3 shape)
+{
+    if (shape.z > 1)
+        return arena_format(arena, "%ux%ux%u", shape.x, shape.y, shape.z);
+    if (shape.y > 1)
+        return arena_format(arena, "%ux%u", shape.x, shape.y);
+    return arena_format(arena, "%u", shape.x);
+}

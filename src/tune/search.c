@@ -13,7 +13,7 @@ enum {
     HOPELESS = 4, // failures, with no success, after which a knob is left alone
 };
 
-static const double worth_moving = 0.995; // of the cost so far
+static const double worth_moving = 0.99; // of the cost so far
 
 const char *const outcome_names[OUTCOME_COUNT] = {
 #define X(constant, name) name,
@@ -42,7 +42,8 @@ uint64_t search_space_size(const Subject *subject)
 
 static bool out_of_time(Search *search)
 {
-    return search->result->cut_short |= search->subject->out_of_time(search->subject->context);
+    return search->result->cut_short |= 
+ search->subject->budget_used(search->subject->context) > search->settings.trial_share;
 }
 
 // One that is built and has not run stands as pruned.
@@ -202,6 +203,8 @@ static const Attempt *simplify(Search *search, const Attempt *winner)
 {
     const Attempt *simplest = winner, *original = search->result->attempts.items[0];
     for (size_t knob = search->subject->knob_count; knob--;) {
+        if (search->subject->budget_used(search->subject->context) > 1)
+            break;
         Variant variant = simplest->variant;
         variant.choices[knob] = 0;
         if (!simplest->variant.choices[knob] ||

@@ -54,12 +54,13 @@ typedef struct Subject {
     void (*try)(void *context, Attempt *attempt);
     // One more sample of the cost of a right variant; 0 if it fails after all.
     double (*sample)(void *context, const Variant *variant);
-    bool (*out_of_time)(void *context);
+    double (*budget_used)(void *context); // as a fraction
 } Subject;
 
 typedef struct SearchSettings {
     bool exhaustive;
     size_t rounds; // samples of each finalist: 5 to STATISTICS_MOST_SAMPLES
+    double trial_share; // of the budget; the rest is for the finalists
     double margin; // a variant estimated this many times as slow as the best so far is not tried
 } SearchSettings;
 

@@ -55,10 +55,10 @@ bool repair_launch_bounds(RepairSite *site, Error *error)
     SourceSpans old = span_list(arena, span_next(find_bounds(site, site->kernel)));
     uint64_t launched = repair->threads ? repair->threads : dim3_volume(site->finding->block);
     const char *threads =
-        old.count ? span_text(arena, old.items[0]) : arena_format(arena, "%u", (unsigned)launched);
+        old.count && !repair->as_given ? span_text(arena, old.items[0]) : arena_format(arena, "%u", (unsigned)launched);
     if (repair->blocks)
         propose(site, arena_format(arena, "%s, %u", threads, repair->blocks));
-    else if (old.count != 1)
+    else if (old.count != 1 || repair->as_given)
         propose(site, threads);
     if (!repair->blocks && old.count)
         propose(site, NULL);

@@ -6,6 +6,7 @@
 
 #include "gpu/card.h"
 #include "gpu/replay.h"
+#include "support/map.h"
 
 enum { RIG_MOST_POISONED = 64 };
 

@@ -303,6 +303,20 @@ static const char *edited_text(Variant *variant)
     return text_string(&text);
 }
 
+DeviceCode machine_edit(Arena *arena, DeviceCode code, const PtxListing *listing, const char *limits,
+                        const MachineChange *constants, size_t count)
+{
+    Variant variant = {arena, .map = &(MachineMap){.listing = listing},
+                       .options = code.ptxas_options ? code.ptxas_options : ""};
+    if (limits)
+        set_limits(&variant, limits);
+    for (size_t i = 0; i < count; i++) {
+        variant.change = constants[i];
+        fold_constant(&variant);
+    }
+    return (DeviceCode){edited_text(&variant), code.ptx_architecture, variant.options};
+}
+
 const MachineKernel *machine_variant(const MachineKernel *kernel, const ExecCount *executed,
                                      MachineChange change)
 {

@@ -1,0 +1,75 @@
+// A sample of blocks runs on the CPU for each way that a warp can lie in a block, which is what
+// decides its accesses. All else is an edit of that workload: the block size, the grid, the
+// registers. The model sees no difference in the other knobs, so it never prunes them.
+#include "tune/forecast.h"
+
+#include "device/occupancy.h"
+#include "gpu/sample.h"
+
+enum { LARGEST_GRID_X = INT32_MAX, LARGEST_GRID_YZ = 65535 };
+
+static const double slow_sample_seconds = 0.25;
+
+typedef struct Sampled {
+    bool known;
+    Workload workload;
+} Sampled;
+
+static const Sampled *sample(Forecaster *forecaster, const Product *product)
+{
+    Dim3 block = product->launch.block;
+    bool has_rows = product->changes.block.x && (block.y > 1 || product->capture->block.y > 1);
+    uint32_t row = MIN(block.x, WARP_SIZE), original_row = MIN(product->capture->block.x, WARP_SIZE);
+    uintptr_t key[] = {(uintptr_t)product->capture, has_rows ? row : original_row};
+    void **slot = map_slot(forecaster->arena, &forecaster->workloads, key, sizeof key);
+    if (*slot)
+        return *slot;
+    Sampled *sampled = *slot = ARENA_NEW(forecaster->arena, Sampled);
+    Capture capture = *product->capture;
+    if (key[1] != original_row) {
+        LaunchShape shape = space_shape(forecaster->settings.device, &capture, &(Changes){.block = block});
+        capture.grid = shape.grid;
+        capture.block = shape.block;
+        capture.dynamic_shared = shape.dynamic_shared;
+    }
+    Error unused;
+    double start = process_clock();
+    sampled->known = !forecaster->is_slow && sample_workload(&capture, forecaster->original_us,
+                                                             forecaster->settings, &sampled->workload, &unused);
+    forecaster->is_slow |= process_clock() - start > slow_sample_seconds;
+    return sampled;
+}
+
+Forecast forecast(Forecaster *forecaster, const Product *product)
+{
+    const Sampled *sampled = sample(forecaster, product);
+    if (!sampled->known)
+        return (Forecast){0};
+    Workload workload = sampled->workload;
+    workload_reshape(&workload, product->launch.block);
+    workload.blocks = (double)dim3_volume(product->launch.grid);
+    workload.dynamic_shared_bytes = product->launch.dynamic_shared;
+    // How often a new spill would run is unknown, so it costs nothing here, and is tried.
+    if (product->resources.spill_loads < workload.resources.spill_loads)
+        cost_drop_spills(&workload.cost);
+    workload.resources = product->resources;
+    const Counters *counters = &workload.cost.counters;
+    return (Forecast){estimate(forecaster->settings.device, &workload).us,
+                      counters->dram_read_bytes + counters->dram_write_bytes};
+}
+
+bool forecast_check(const Device *device, const Product *product, Error *error)
+{
+    const ReplayLaunch *launch = &product->launch;
+    const KernelResources *resources = &product->resources;
+    uint32_t threads = dim3_volume(launch->block);
+    OccupancyRequest request = {threads, resources->registers,
+                                resources->shared_bytes + launch->dynamic_shared};
+    if (resources->max_threads && threads > resources->max_threads)
+        return error_set(error, "its launch bounds allow only %u threads", resources->max_threads);
+    if (launch->grid.x > LARGEST_GRID_X || MAX(launch->grid.y, launch->grid.z) > LARGEST_GRID_YZ)
+        return error_set(error, "its grid would be too large");
+    Occupancy occupancy = occupancy_of(device, request);
+    return occupancy.blocks || error_set(error, "a block needs too much: %s",
+                                         occupancy_limiter_name(occupancy.limiter));
+}

@@ -1,0 +1,234 @@
+// Joins the search to its subject: the workshop builds each variant, the forecaster estimates it,
+// and the replay checks and measures it.
+#include "tune/kernel.h"
+
+#include "tune/advice.h"
+#include "tune/forecast.h"
+
+#include <math.h>
+
+enum { TRIAL_SAMPLES = 3, REPORTED_SAMPLES = 9 };
+
+// Power takes half a second a sample, and a slower variant may still be the more frugal.
+static const SearchSettings for_time = {.rounds = 15, .trial_share = 0.85, .margin = 1.15};
+static const SearchSettings for_energy = {.rounds = 5, .trial_share = 0.6, .margin = 1.4};
+
+typedef struct Tuner {
+    Arena *arena;
+    Workshop *workshop;
+    const KernelJob *job;
+    Space space;
+    Forecaster forecaster;
+    Map products; // by variant
+    double started;
+} Tuner;
+
+static Product *product_of(const Tuner *tuner, const Variant *variant)
+{
+    return map_find(&tuner->products, variant, sizeof *variant);
+}
+
+static void build(void *context, Attempt **attempts, size_t count)
+{
+    Tuner *tuner = context;
+    Arena *arena = tuner->arena;
+    Product **products = ARENA_ARRAY(arena, Product *, count);
+    for (size_t i = 0; i < count; i++) {
+        const Variant *variant = &attempts[i]->variant;
+        products[i] = *map_slot(arena, &tuner->products, variant, sizeof *variant) = ARENA_NEW(arena, Product);
+        products[i]->changes = space_changes(arena, &tuner->space, variant);
+    }
+    workshop_make(tuner->workshop, products, count);
+    for (size_t i = 0; i < count; i++) {
+        Error error;
+        const char *failure = products[i]->failure;
+        if (!failure && !forecast_check(tuner->workshop->gpu->device, products[i], &error))
+            failure = error.message;
+        if (failure) {
+            attempts[i]->outcome = OUTCOME_UNBUILT;
+            attempts[i]->reason = arena_string(arena, failure);
+            continue;
+        }
+        attempts[i]->identity = products[i]->identity;
+        attempts[i]->estimated_us = forecast(&tuner->forecaster, products[i]).us;
+    }
+}
+
+// Stops at the first failure. The value is the median.
+static ReplayResult time_launch(Replay *replay, const ReplayLaunch *launch, size_t count, Summary *us)
+{
+    double samples[REPORTED_SAMPLES];
+    ReplayResult result = {REPLAY_RIGHT};
+    for (size_t i = 0; i < count; i++) {
+        if ((result = replay_time(replay, launch)).end != REPLAY_RIGHT)
+            return result;
+        samples[i] = result.value;
+    }
+    *us = statistics_summarise(samples, count);
+    result.value = us->median;
+    return result;
+}
+
+static ReplayResult measure_joules(Replay *replay, const ReplayLaunch *launch, double us)
+{
+    ReplayResult result = replay_power(replay, launch);
+    result.value *= us / 1e6;
+    return result;
+}
+
+static ReplayResult measure_cost(const Tuner *tuner, const ReplayLaunch *launch, size_t samples)
+{
+    Replay *replay = tuner->workshop->replay;
+    bool for_joules = tuner->job->request->for_energy;
+    Summary us;
+    ReplayResult result = time_launch(replay, launch, for_joules ? TRIAL_SAMPLES : samples, &us);
+    return for_joules && result.end == REPLAY_RIGHT ? measure_joules(replay, launch, result.value) : result;
+}
+
+static void try(void *context, Attempt *attempt)
+{
+    static const Outcome outcomes[] = {[REPLAY_RIGHT] = OUTCOME_RIGHT, [REPLAY_WRONG] = OUTCOME_WRONG,
+                                       [REPLAY_REFUSED] = OUTCOME_UNBUILT, [REPLAY_FAULTED] = OUTCOME_FAULTED,
+                                       [REPLAY_HUNG] = OUTCOME_HUNG};
+    Tuner *tuner = context;
+    const Product *product = product_of(tuner, &attempt->variant);
+    progress_show(&tuner->workshop->gpu->progress,
+                  arena_format(tuner->arena, "tuning %s: %s",
+                               workshop_kernel_name(tuner->arena, product->launch.symbol),
+                               advice_summary(tuner->arena, tuner->workshop->gpu->device, product)));
+    ReplayResult result = replay_check(tuner->workshop->replay, &product->launch);
+    attempt->difference = result.value;
+    if (result.end == REPLAY_RIGHT)
+        result = measure_cost(tuner, &product->launch, TRIAL_SAMPLES);
+    attempt->outcome = outcomes[result.end];
+    if (result.end == REPLAY_RIGHT)
+        attempt->cost = result.value;
+    else
+        attempt->reason = arena_string(tuner->arena, result.reason.message);
+}
+
+static double sample(void *context, const Variant *variant)
+{
+    if (process_interrupted())
+        return 0;
+    ReplayResult result = measure_cost(context, &product_of(context, variant)->launch, 1);
+    return result.end == REPLAY_RIGHT ? result.value : 0;
+}
+
+static double budget_used(void *context)
+{
+    const Tuner *tuner = context;
+    return process_interrupted() ? INFINITY : (process_clock() - tuner->started) / tuner->job->budget;
+}
+
+// What it stores decides. A store of plain bits could be of whatever it computes in.
+static Precisions precisions_of(const PtxListing *listing)
+{
+    Precisions stored = {0}, computed = {0};
+    ARRAY_EACH (each, &listing->instructions) {
+        const PtxInstruction *instruction = *each;
+        PtxOpcode opcode = instruction->opcode;
+        bool stores = (opcode == PTX_OP_ST || opcode == PTX_OP_ATOM || opcode == PTX_OP_RED) &&
+                      (instruction->spaces[0] == PTX_GLOBAL || instruction->spaces[0] == PTX_GENERIC);
+        Precisions *seen = stores ? &stored : &computed;
+        seen->floats |= instruction->types[0] == PTX_F32;
+        seen->doubles |= instruction->types[0] == PTX_F64;
+    }
+    return stored.floats || stored.doubles ? stored : computed;
+}
+
+// Builds the original, and beside it the same with no limit on its registers.
+static bool prepare(Tuner *tuner, Error *error)
+{
+    const TuneRequest *request = tuner->job->request;
+    Workshop *workshop = tuner->workshop;
+    Product *original = ARENA_NEW(tuner->arena, Product), *unlimited = ARENA_NEW(tuner->arena, Product);
+    unlimited->changes.limit = LIMIT_NONE;
+    workshop_make(workshop, (Product *[]){original, unlimited}, 2);
+    if (original->failure)
+        return error_set(error, "%s", original->failure);
+    SpaceFacts facts = {workshop->gpu->device, workshop->capture, original->listing,
+                        original->resources, unlimited->resources.registers,
+                        request->run.program.sources.count, request->unsafe, tuner->job->macros};
+    tuner->space = space_make(tuner->arena, &facts);
+    ReplaySettings settings = {workshop->capture, original->launch, tuner->job->helpers,
+                               request->run.settings.cold_caches, precisions_of(original->listing),
+                               request->tolerance, request->unsafe};
+    workshop->replay = replay_open(tuner->arena, &settings, error);
+    return workshop->replay || error_wrap(error, "its launch cannot be replayed");
+}
+
+// The final race gave the objective; the other figure is measured now.
+static TuneFigures figures_of(Tuner *tuner, const Attempt *attempt, Summary cost)
+{
+    const Product *product = product_of(tuner, &attempt->variant);
+    const ReplayLaunch *launch = &product->launch;
+    Replay *replay = tuner->workshop->replay;
+    TuneFigures figures = {launch->grid, launch->block, launch->dynamic_shared,
+                           product->resources.registers, cost};
+    if (tuner->job->request->for_energy) {
+        figures.joules = cost.median;
+        time_launch(replay, launch, REPORTED_SAMPLES, &figures.us);
+    } else {
+        figures.joules = measure_joules(replay, launch, cost.median).value;
+    }
+    figures.gbps = forecast(&tuner->forecaster, product).dram_bytes / figures.us.median / 1000;
+    return figures;
+}
+
+static void record_search(Tuner *tuner, const SearchResult *search, TunedKernel *tuned)
+{
+    Workshop *workshop = tuner->workshop;
+    const Attempt *original = search->attempts.items[0];
+    tuned->trials = search->trials;
+    tuned->cut_short = search->cut_short;
+    tuned->seconds = process_clock() - tuner->started;
+    ARRAY_EACH (each, &search->attempts) {
+        const Attempt *attempt = *each;
+        const Product *product = product_of(tuner, &attempt->variant);
+        ARRAY_PUSH(tuner->arena, &tuned->attempts,
+                   (TuneAttempt){advice_summary(tuner->arena, workshop->gpu->device, product),
+                                 attempt->outcome, attempt->reason, attempt->estimated_us, attempt->cost});
+    }
+    tuned->improved = search->best != original;
+    tuned->gain = search->contrast.speedup;
+    tuned->difference = search->best->difference;
+    tuned->after = tuned->before = figures_of(tuner, original, search->contrast.before);
+    if (tuned->improved) {
+        tuned->after = figures_of(tuner, search->best, search->contrast.after);
+        advice_give(workshop, product_of(tuner, &original->variant),
+                    product_of(tuner, &search->best->variant), tuned);
+    }
+}
+
+bool kernel_tune(Workshop *workshop, const KernelJob *job, TunedKernel *tuned, Error *error)
+{
+    const TuneRequest *request = job->request;
+    SessionSettings session = {workshop->gpu->device, .jobs = workshop->jobs,
+                               .cold_caches = request->run.settings.cold_caches};
+    Tuner tuner = {workshop->arena, workshop, job,
+                   .forecaster = {workshop->arena, session, job->shape->us / (double)job->shape->launches},
+                   .started = process_clock()};
+    if (!prepare(&tuner, error))
+        return false;
+    Subject subject = {&tuner, tuner.space.knobs.count, {0}, build, try, sample, budget_used};
+    for (size_t i = 0; i < subject.knob_count; i++)
+        subject.choice_counts[i] = tuner.space.knobs.items[i].count;
+    tuned->variants = search_space_size(&subject);
+    SearchSettings settings = request->for_energy ? for_energy : for_time;
+    settings.exhaustive = request->exhaustive;
+
+    SearchResult search;
+    bool done = false;
+    if (request->exhaustive && tuned->variants > SEARCH_MOST_VARIANTS)
+        error_record(error, EXIT_CANNOT, "it has %s variants, and --exhaustive takes at most %s",
+                     text_count(tuner.arena, tuned->variants), text_count(tuner.arena, SEARCH_MOST_VARIANTS));
+    else if (!search_run(tuner.arena, &subject, settings, &search))
+        error_record(error, EXIT_CANNOT, "%s", search.attempts.items[0]->reason);
+    else if (!(done = search.contrast.before.median > 0))
+        error_record(error, EXIT_CANNOT, process_interrupted() ? "it was interrupted" : "its original failed in the final race");
+    if (done)
+        record_search(&tuner, &search, tuned);
+    replay_close(workshop->replay);
+    return done;
+}

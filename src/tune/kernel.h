@@ -1,0 +1,15 @@
+// Tunes one captured launch.
+#pragma once
+
+#include "tune/tune.h"
+#include "tune/workshop.h"
+
+typedef struct KernelJob {
+    const TuneRequest *request;
+    Macros macros;
+    Bytes helpers; // CARD_REPLAY_KERNELS, compiled
+    const TraceShape *shape;
+    double budget; // seconds
+} KernelJob;
+
+bool kernel_tune(Workshop *workshop, const KernelJob *job, TunedKernel *tuned, Error *error);

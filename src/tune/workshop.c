@@ -1,0 +1,306 @@
+// A variant is made in up to three steps. Other macros mean building the program and running it as
+// far as the launch, since they may change the launch too. Other nvcc flags mean compiling to PTX.
+// The rest are edits of the PTX and options for ptxas, which take milliseconds.
+#include "tune/workshop.h"
+
+#include "model/machine.h"
+#include "toolchain/names.h"
+#include "toolchain/ptxas.h"
+
+#include <pthread.h>
+#include <string.h>
+
+// What one step yields. It has an arena of its own, since it is made in a thread.
+typedef struct Step Step;
+struct Step {
+    Arena arena;
+    const Workshop *workshop;
+    const Changes *changes;
+    const char *limits; // PTX directives, or null
+    size_t number;
+
+    bool failed;
+    Error error;
+    Strings command;
+    const Capture *capture;
+    DeviceCode code;
+    const PtxListing *listing;
+    const CubinFunction *function;
+};
+
+typedef bool StepFunction(Step *step, Error *error);
+typedef ARRAY(Step *) Steps;
+
+typedef struct Crew {
+    const Steps *steps;
+    StepFunction *function;
+    atomic_size_t next;
+} Crew;
+
+static void *work(void *context)
+{
+    Crew *crew = context;
+    for (size_t i; (i = crew->next++) < crew->steps->count;) {
+        Step *step = crew->steps->items[i];
+        step->failed = step->failed || !crew->function(step, &step->error);
+    }
+    return NULL;
+}
+
+static void perform(const Steps *steps, StepFunction *function, size_t jobs)
+{
+    Crew crew = {steps, function};
+    pthread_t threads[64];
+    size_t started = 0, wanted = MIN(MIN(jobs, steps->count), COUNT_OF(threads));
+    while (started + 1 < wanted && !pthread_create(&threads[started], NULL, work, &crew))
+        started++;
+    work(&crew);
+    while (started)
+        pthread_join(threads[--started], NULL);
+}
+
+// The step that `key` names after `from`. A new one joins `fresh`; one after a failure has failed.
+static Step *find_step(Workshop *workshop, const Step *from, const char *key, const Changes *changes,
+                       Steps *fresh)
+{
+    Arena *arena = workshop->arena;
+    key = arena_format(arena, "%zu %s", from ? from->number : 0, key);
+    Step *step = map_get(&workshop->steps, key);
+    if (step)
+        return step;
+    step = *ARRAY_PUSH(arena, fresh, ARENA_NEW(arena, Step));
+    if (from)
+        *step = *from;
+    step->arena = (Arena){0};
+    step->workshop = workshop;
+    step->changes = changes;
+    step->number = workshop->all_steps.count + 1;
+    ARRAY_PUSH(arena, &workshop->all_steps, step);
+    map_put(arena, &workshop->steps, key, step);
+    return step;
+}
+
+const char *workshop_kernel_name(Arena *arena, const char *symbol)
+{
+    const char *name = name_readable(arena, symbol);
+    return arena_copy(arena, name, strcspn(name, "<"));
+}
+
+// The user's own flags come first, less any that sets a macro which is being changed.
+static Strings flags_of(Step *step)
+{
+    Strings flags = {0};
+    ARRAY_EACH (flag, &step->workshop->program->flags) {
+        bool replaced = false;
+        ARRAY_EACH (macro, &step->changes->macros)
+            replaced |= !strncmp(*flag, *macro, strcspn(*macro, "=") + 1);
+        if (!replaced)
+            ARRAY_PUSH(&step->arena, &flags, *flag);
+    }
+    ARRAY_EACH (macro, &step->changes->macros)
+        ARRAY_PUSH(&step->arena, &flags, *macro);
+    return flags;
+}
+
+static bool build_with_macros(Step *step, Error *error)
+{
+    const Gpu *gpu = step->workshop->gpu;
+    if (!step->changes->macros.count)
+        return true;
+    Program program = *step->workshop->program;
+    program.flags = flags_of(step);
+    const char *folder = arena_format(&step->arena, "%s/build-%zu", gpu->folder, step->number);
+    return folder_make(folder, error) &&
+           program_prepare(&step->arena, &program, gpu_build(gpu), folder, &step->command, error);
+}
+
+// Its inputs are replaced by the original's, so its arguments are pointed at those.
+static bool adopt(Step *step, const Capture *found, Error *error)
+{
+    const Capture *original = step->workshop->capture;
+    size_t count = original->regions.count;
+    bool alike = found->regions.count == count && found->textures.count == original->textures.count;
+    uint64_t *addresses = ARENA_ARRAY(&step->arena, uint64_t, count);
+    for (size_t i = 0; alike && i < count; i++) {
+        alike = found->regions.items[i].size == original->regions.items[i].size;
+        addresses[i] = original->regions.items[i].address;
+    }
+    for (size_t i = 0; alike && i < original->textures.count; i++)
+        alike = found->textures.items[i].offset == original->textures.items[i].offset;
+    if (!alike)
+        return error_set(error, "its buffers have other sizes, so its results cannot be compared");
+    Capture *capture = ARENA_NEW(&step->arena, Capture);
+    *capture = *found;
+    capture->parameters.items = capture_copy_parameters(&step->arena, found);
+    capture_relocate(found, addresses, capture->parameters.items, capture->parameters.count);
+    capture->regions = original->regions;
+    step->capture = capture;
+    return true;
+}
+
+static bool capture_again(Step *step, Error *error)
+{
+    const Workshop *workshop = step->workshop;
+    RecordRequest request = workshop->record;
+    request.process.arguments = step->command;
+    request.settings.kernel_pattern = workshop_kernel_name(&step->arena, workshop->capture->symbol);
+    request.settings.max_captures = workshop->capture_number;
+    if (workshop->replay)
+        replay_rest(workshop->replay);
+    Recording recording;
+    Traces traces;
+    if (!gpu_record(workshop->gpu, request, GPU_CAPTURES, &recording, &traces, error))
+        return false;
+    const Capture *last = NULL;
+    ARRAY_EACH (trace, &traces)
+        ARRAY_EACH (capture, &trace->captures)
+            last = (*capture)->missing ? last : *capture;
+    if (last)
+        return adopt(step, last, error);
+    return error_set(error, "%s", recording.incomplete ? recording.reason.message : "the program no longer launches it");
+}
+
+// The first of the units is kept; only a lone one is ever assembled again.
+static bool parse(Step *step, const DeviceCode *codes, size_t count, Error *error)
+{
+    PtxModule *module = ptx_module_create(&step->arena);
+    for (size_t i = 0; i < count; i++)
+        if (!ptx_module_add(module, codes[i].ptx, strlen(codes[i].ptx), error))
+            return false;
+    PtxFunction *kernel = ptx_function(module, NULL, step->capture->symbol);
+    if (!kernel)
+        return error_set(error, "the sources no longer have it");
+    step->code = codes[0];
+    return (step->listing = ptx_listing(module, kernel, error));
+}
+
+static bool load_capture(Step *step, Error *error)
+{
+    step->capture = step->workshop->capture;
+    DeviceCodes codes = {0};
+    return (!step->changes->macros.count || capture_again(step, error)) &&
+           capture_load_code(&step->arena, step->capture, &codes, error) &&
+           parse(step, codes.items, codes.count, error);
+}
+
+static bool compile_with_flags(Step *step, Error *error)
+{
+    if (!step->changes->flags.count)
+        return true;
+    Build build = gpu_build(step->workshop->gpu);
+    build.flags = flags_of(step);
+    ARRAY_EACH (flag, &step->changes->flags)
+        ARRAY_PUSH(&step->arena, &build.flags, *flag);
+    error_record(error, EXIT_CANNOT, "it is in none of the CUDA sources");
+    ARRAY_EACH (source, &step->workshop->program->sources) {
+        DeviceCode code;
+        build.sources = (Strings){source, 1};
+        if (build_cuda_ptx(&step->arena, &build, &code, error) && parse(step, &code, 1, error))
+            return true;
+    }
+    return false;
+}
+
+static const char *limits_of(Workshop *workshop, const Changes *changes, const Step *from)
+{
+    Dim3 block = changes->block.x ? changes->block : from->capture->block;
+    const char *most_threads = arena_format(workshop->arena, ".maxntid %u, 1, 1 ", (unsigned)dim3_volume(block));
+    switch (changes->limit) {
+    case LIMIT_AS_BUILT: return NULL;
+    case LIMIT_NONE: return from->listing->kernel->most_threads.x ? most_threads : "";
+    case LIMIT_CAP: return arena_format(workshop->arena, ".maxnreg %u ", changes->limit_value);
+    default:
+        return arena_format(workshop->arena, "%s.minnctapersm %u ", most_threads,
+                            space_least_blocks(workshop->gpu->device, changes, block));
+    }
+}
+
+static bool assemble(Step *step, Error *error)
+{
+    Arena *arena = &step->arena;
+    const Changes *changes = step->changes;
+    const char *symbol = step->capture->symbol;
+    if (step->limits || changes->fold || changes->bypass_l1 || !step->code.cubin.size) {
+        if (step->capture->units.count > 1)
+            return error_set(error, "it is linked from several units, so it is used as it was built");
+        Constants constants = space_constants(arena, step->capture, step->listing->kernel);
+        ARRAY(MachineChange) folds = {0};
+        for (size_t i = 0; changes->fold && i < constants.count; i++)
+            ARRAY_PUSH(arena, &folds, (MachineChange){CHANGE_CONSTANT, constants.items[i].parameter,
+                                                      constants.items[i].bits});
+        step->code = machine_edit(arena, step->code, step->listing, step->limits, folds.items, folds.count);
+        Assembly assembly = {step->code.ptx, step->workshop->gpu->facts.architecture,
+                             arena_format(arena, "%s%s", step->code.ptxas_options,
+                                          changes->bypass_l1 ? " -dlcm=cg" : ""), symbol};
+        if (!ptxas_assemble(arena, &assembly, &step->code.cubin, error))
+            return false;
+    }
+    Cubin cubin;
+    return cubin_read(arena, step->code.cubin, &cubin, error) &&
+           ((step->function = cubin_function(&cubin, symbol)) ||
+            error_set(error, "its machine code does not have it"));
+}
+
+static void finish(Workshop *workshop, const Step *step, Product *product)
+{
+    if (step->failed) {
+        product->failure = step->error.message;
+        return;
+    }
+    const Capture *capture = product->capture = step->capture;
+    const Changes *changes = &product->changes;
+    LaunchShape shape = space_shape(workshop->gpu->device, capture, changes);
+    product->listing = step->listing;
+    product->resources = step->function->resources;
+    product->launch = (ReplayLaunch){
+        step->code.cubin, capture->symbol,
+        {(const char *)capture->parameters.items, capture->parameters.count},
+        shape.grid, shape.block, shape.dynamic_shared,
+        changes->has_carveout ? (int32_t)changes->carveout : REPLAY_ANY_CARVEOUT};
+    Bytes parts[] = {step->function->code,
+                     product->launch.parameters,
+                     {(const char *)&shape, sizeof shape},
+                     {(const char *)&product->launch.carveout, sizeof(int32_t)},
+                     {(const char *)&product->resources.shared_bytes, sizeof(uint32_t)}};
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        product->identity = bits_hash(parts[i].data, parts[i].size, product->identity);
+}
+
+void workshop_make(Workshop *workshop, Product *const *products, size_t count)
+{
+    Arena *arena = workshop->arena;
+    Step **steps = ARENA_ARRAY(arena, Step *, count);
+    Steps programs = {0}, compilations = {0}, assemblies = {0};
+    for (size_t i = 0; i < count; i++) {
+        const Changes *changes = &products[i]->changes;
+        steps[i] = find_step(workshop, NULL, text_join(arena, &changes->macros, " "), changes, &programs);
+    }
+    perform(&programs, build_with_macros, workshop->jobs);
+    perform(&programs, load_capture, 1);
+
+    for (size_t i = 0; i < count; i++) {
+        const Changes *changes = &products[i]->changes;
+        steps[i] = find_step(workshop, steps[i], text_join(arena, &changes->flags, " "), changes, &compilations);
+    }
+    perform(&compilations, compile_with_flags, workshop->jobs);
+
+    for (size_t i = 0; i < count; i++) {
+        const Changes *changes = &products[i]->changes;
+        if (steps[i]->failed)
+            continue;
+        const char *limits = limits_of(workshop, changes, steps[i]);
+        const char *key = arena_format(arena, "%d %d %s", changes->fold, changes->bypass_l1, limits ? limits : "-");
+        steps[i] = find_step(workshop, steps[i], key, changes, &assemblies);
+        steps[i]->limits = limits;
+    }
+    perform(&assemblies, assemble, workshop->jobs);
+
+    for (size_t i = 0; i < count; i++)
+        finish(workshop, steps[i], products[i]);
+}
+
+void workshop_close(Workshop *workshop)
+{
+    ARRAY_EACH (step, &workshop->all_steps)
+        arena_free(&(*step)->arena);
+}
