@@ -95,8 +95,7 @@ static bool load_trace(void *context, const char *path, Profile *profile, Error 
         const RunSettings *settings = loading->settings;
         progress_show(&gpu->progress, "counting a sample of blocks on the CPU");
         sample_trace(gpu->arena, &trace,
-                     (SessionSettings){gpu->device, NULL, settings->jobs, settings->kernel_pattern,
-                                       settings->cold_caches},
+                     (SessionSettings){gpu->device, .jobs = settings->jobs, .kernel_pattern = settings->kernel_pattern, .cold_caches = settings->cold_caches},
                      profile);
         progress_clear(&gpu->progress);
     }

@@ -31,7 +31,7 @@ enum {
 
 // clang-format off
 const Option option_table[] = {
-    SETTING("device", 'd', "NAME|FILE", DEVICES, devices, RUN | CHECK | FIX | OCCUPANCY,
+    SETTING("device", 'd', "NAME|FILE", DEVICES, devices, TUNE | RUN | CHECK | FIX | OCCUPANCY,
             "the GPU to model (default h100); several, with commas, are compared"),
     ARGUMENT("gpu", 0, NULL, SWITCH, gpu, RUN | FIX,
              "run on the real GPU, and measure times"),

@@ -39,10 +39,8 @@ class Card:
 @pytest.fixture(scope="module", params=[pytest.param("mock", marks=needs_mock), pytest.param("real", marks=needs_gpu)])
 def card(request, tmp_path_factory):
     if request.param == "mock":
-        # The same program runs on the CPU under `fix`, where the stand-in runtime comes first.
-        link = ["-cudart=none", f"-L{MOCK}", "-lcuda", "-Xlinker=--allow-shlib-undefined"]
         env = {"MOCK_GPU": MOCK_DEVICE, "LD_LIBRARY_PATH": f"{MOCK}:{os.environ.get('LD_LIBRARY_PATH', '')}"}
-        made = Card(128, link, ["--device", MOCK_DEVICE], env)
+        made = Card(128, ["-cudart=shared"], ["--device", MOCK_DEVICE], env)
     else:
         made = Card(4096, ["-DSIDE=4096"], [], {})
     made.program = tmp_path_factory.mktemp("gpu") / "kernels"

@@ -77,19 +77,18 @@ SIMPLE(cuPointerGetAttribute, (void *value, CUpointer_attribute attribute, CUdev
 // clang-format on
 
 // By the symbols that warplint binds, whatever the header makes of their names.
-#define SYMBOL(name, type, parameters) \
-    EXPORTED type mock_##name parameters __asm__(#name); \
-    type mock_##name parameters
+EXPORTED CUresult elapsed_time(float *milliseconds, const double *start, const double *end) __asm__("cuEventElapsedTime");
 
-SYMBOL(cuEventElapsedTime, CUresult, (float *milliseconds, const double *start, const double *end))
+CUresult elapsed_time(float *milliseconds, const double *start, const double *end)
 {
     *milliseconds = (float)((*end - *start) / 1000);
     return fault;
 }
 
-#define UNSUPPORTED(name)                \
-    SYMBOL(name, CUresult, (void))       \
-    {                                    \
+#define UNSUPPORTED(name) \
+    EXPORTED CUresult mock_##name(void) __asm__(#name); \
+    CUresult mock_##name(void) \
+    { \
         return CUDA_ERROR_NOT_SUPPORTED; \
     }
 

@@ -200,7 +200,7 @@ static bool is_worth_folding(const Variant *variant)
 static void fold_constant(Variant *variant)
 {
     const PtxFunction *kernel = variant->map->listing->kernel;
-    if (!is_worth_folding(variant))
+    if (variant->executed && !is_worth_folding(variant))
         return;
     ARRAY_EACH (ptx, &kernel->instructions) {
         if (loaded_parameter(kernel, ptx) != variant->change.parameter)
