@@ -37,7 +37,8 @@ bool gpu_open(Arena *arena, const Strings *devices, Gpu *gpu, Error *error)
     *gpu = (Gpu){arena, .progress = progress_start()};
     if (devices->count > 1)
         return error_set(error, "there is one GPU to measure, so give one --device at most");
-    if (!card_identify(&gpu->facts, error) || !choose_device(gpu, devices->count ? devices->items[0] : NULL, error))
+    if (!card_identify(&gpu->facts, error) ||
+        !choose_device(gpu, devices->count ? devices->items[0] : NULL, error))
         return false;
     if (!process_find_installed(arena, "lib/warplint/" TRACER, error))
         return error_set(error, "this warplint cannot trace a GPU: it was built without CUPTI's "
@@ -95,7 +96,9 @@ static bool load_trace(void *context, const char *path, Profile *profile, Error 
         const RunSettings *settings = loading->settings;
         progress_show(&gpu->progress, "counting a sample of blocks on the CPU");
         sample_trace(gpu->arena, &trace,
-                     (SessionSettings){gpu->device, .jobs = settings->jobs, .kernel_pattern = settings->kernel_pattern, .cold_caches = settings->cold_caches},
+                     (SessionSettings){gpu->device, .jobs = settings->jobs,
+                                       .kernel_pattern = settings->kernel_pattern,
+                                       .cold_caches = settings->cold_caches},
                      profile);
         progress_clear(&gpu->progress);
     }
@@ -156,8 +159,8 @@ static bool analyse_on(Gpu *gpu, const RunRequest *request, Analysis *analysis, 
                             .settings = request->settings};
     Recording recording;
     Traces traces;
-    if (!program_prepare(gpu->arena, &request->program, gpu_build(gpu), gpu->folder, &record.process.arguments,
-                         error) ||
+    if (!program_prepare(gpu->arena, &request->program, gpu_build(gpu), gpu->folder,
+                         &record.process.arguments, error) ||
         !gpu_record(gpu, record, GPU_COUNTERS, &recording, &traces, error))
         return false;
     if (recording.incomplete)
@@ -189,7 +192,7 @@ static bool time_once(Gpu *gpu, const ProcessRequest *process, const char *kerne
     Recording recording;
     Traces traces;
     bool ran = gpu_record(&once, (RecordRequest){*process}, GPU_TIMES, &recording, &traces, error);
-    if (ran && recording.incomplete && !recording.only_status) {
+    if (ran && recording.incomplete && recording.reason.code != EXIT_DONE) {
         *error = recording.reason;
         ran = false;
     }

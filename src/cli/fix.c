@@ -72,7 +72,8 @@ static bool measure_on_gpu(Arena *arena, const ProcessRequest *before, const Pro
         return false;
     *gain = (FixGain){contrast.before.median, contrast.after.median};
     return contrast.faster ||
-           error_set(error, contrast.slower ? "it measures slower" : "its measured gain is within the noise");
+           error_set(error, contrast.slower ? "it measures slower"
+                                            : "its measured gain is within the noise");
 }
 
 // Repairs are chosen for the card that will time them, unless the user named a device.

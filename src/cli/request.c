@@ -2,7 +2,8 @@
 
 bool request_from_options(Arena *arena, const Options *options, RunRequest *request, Error *error)
 {
-    bool on_gpu = options->command == COMMAND_TUNE || (options->command == COMMAND_RUN && options->gpu);
+    bool on_gpu =
+        options->command == COMMAND_TUNE || (options->command == COMMAND_RUN && options->gpu);
     *request = (RunRequest){
         // A real GPU is its own device, unless the user chose one.
         .devices = options->has_devices || !on_gpu ? options->devices : (Strings){0},

@@ -24,7 +24,7 @@ typedef struct Sampler {
     Arena arena;
     SessionSettings settings;
     Session *session;
-    int seconds; // for one sample
+    int seconds;           // for one sample
     bool heeds_interrupts; // not if one ended the program: the user still wants its report
     Map modules;           // by the name of their first PTX
     Map failures;          // why a kernel could not be run, by symbol
@@ -66,7 +66,8 @@ static bool may_wait_for_blocks(const PtxListing *listing)
 // The share of a launch's blocks that surely fits in that part of the budget.
 static double share_for(const Device *device, double us, double part)
 {
-    double most_instructions = us * device->clock_mhz * device->sm_count * device->schedulers_per_sm;
+    double most_instructions =
+        us * device->clock_mhz * device->sm_count * device->schedulers_per_sm;
     return part * instruction_budget / most_instructions;
 }
 
@@ -76,7 +77,8 @@ void sample_blocks(Arena *arena, const PtxListing *listing, size_t wanted, ExecL
     if (launch->cooperative || wanted >= count)
         return;
     uint64_t *blocks = ARENA_ARRAY(arena, uint64_t, wanted);
-    launch->block_count = sample_choose(may_wait_for_blocks(listing) ? wanted : count, wanted, blocks);
+    launch->block_count =
+        sample_choose(may_wait_for_blocks(listing) ? wanted : count, wanted, blocks);
     launch->blocks = blocks;
 }
 
@@ -115,8 +117,7 @@ static bool launch_watched(Sampler *sampler, SessionKernel *kernel, SessionLaunc
     if (watched)
         pthread_join(thread, NULL);
     if (!ran && result.exec.status == EXEC_STOPPED && !is_interrupted(sampler))
-        return error_set(error, "a few of its blocks took over %d s on the CPU",
-                         sampler->seconds);
+        return error_set(error, "a few of its blocks took over %d s on the CPU", sampler->seconds);
     return ran || error_wrap(error, "it could not be run on the CPU");
 }
 
@@ -158,7 +159,9 @@ static bool run_capture(Sampler *sampler, const Capture *capture, SessionLaunch 
 
 static void open_sampler(Sampler *sampler, SessionSettings settings)
 {
-    *sampler = (Sampler){.settings = settings, .seconds = LONGEST_SAMPLE_SECONDS, .heeds_interrupts = !process_interrupted()};
+    *sampler = (Sampler){.settings = settings,
+                         .seconds = LONGEST_SAMPLE_SECONDS,
+                         .heeds_interrupts = !process_interrupted()};
     sampler->settings.memory = memory_create();
     sampler->session = session_create(&sampler->settings);
 }
@@ -170,13 +173,14 @@ static void close_sampler(Sampler *sampler)
     arena_free(&sampler->arena);
 }
 
-bool sample_workload(const Capture *capture, double us, SessionSettings settings, Workload *workload,
-                     Error *error)
+bool sample_workload(const Capture *capture, double us, SessionSettings settings,
+                     Workload *workload, Error *error)
 {
     Sampler sampler;
     open_sampler(&sampler, settings);
     sampler.seconds = QUICK_SAMPLE_SECONDS;
-    bool ran = run_capture(&sampler, capture, (SessionLaunch){0}, share_for(settings.device, us, 0.1), error);
+    bool ran = run_capture(&sampler, capture, (SessionLaunch){0},
+                           share_for(settings.device, us, 0.1), error);
     if (ran) {
         Profile profile = {0};
         session_profile(sampler.session, &sampler.arena, false, &profile);
@@ -206,7 +210,8 @@ static ProfileLine line_of(const TraceShape *shape)
 static void sample_shape(Sampler *sampler, const TraceShape *shape, const Capture *capture,
                          double total_us)
 {
-    double share = share_for(sampler->settings.device, shape->us / (double)shape->launches, MAX(shape->us / total_us, 0.25));
+    double share = share_for(sampler->settings.device, shape->us / (double)shape->launches,
+                             MAX(shape->us / total_us, 0.25));
     SessionLaunch launch = {.launched_at = line_of(shape),
                             .repeats = shape->launches,
                             .total_blocks = shape->blocks,

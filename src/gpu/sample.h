@@ -9,8 +9,8 @@
 void sample_trace(Arena *arena, const Trace *trace, SessionSettings settings, Profile *profile);
 
 // The work of a captured launch that takes about `us`, from a small and quick sample.
-bool sample_workload(const Capture *capture, double us, SessionSettings settings, Workload *workload,
-                     Error *error);
+bool sample_workload(const Capture *capture, double us, SessionSettings settings,
+                     Workload *workload, Error *error);
 
 // Has a launch run about `wanted` of its blocks, if it can run without the others.
 void sample_blocks(Arena *arena, const PtxListing *listing, size_t wanted, ExecLaunch *launch);

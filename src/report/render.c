@@ -83,8 +83,7 @@ const char *render_paragraph(Arena *arena, const ReportFinding *finding)
 
 const char *render_launch(Arena *arena, const ReportFinding *finding)
 {
-    const char *grid = report_shape(arena, finding->grid),
-               *block = report_shape(arena, finding->block);
+    const char *grid = text_dim3(arena, finding->grid), *block = text_dim3(arena, finding->block);
     if (!finding->kernel_name || !grid || !block)
         return finding->kernel_name;
     return arena_format(arena, "%s, grid %s, block %s", finding->kernel_name, grid, block);

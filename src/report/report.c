@@ -94,15 +94,6 @@ const char *report_bound_words(const char *bound)
     return bound;
 }
 
-const char *report_shape(Arena *arena, Dim3 shape)
-{
-    if (shape.z > 1)
-        return arena_format(arena, "%ux%ux%u", shape.x, shape.y, shape.z);
-    if (shape.y > 1)
-        return arena_format(arena, "%ux%u", shape.x, shape.y);
-    return shape.x ? arena_format(arena, "%u", shape.x) : NULL;
-}
-
 const char *report_place(Arena *arena, Location at)
 {
     if (!at.file || !at.line)

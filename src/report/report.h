@@ -158,7 +158,6 @@ double report_kernels_us(const Report *report);
 bool report_is_measured(const Report *report);
 bool report_has_failed(const Report *report); // then no gate may pass it
 const char *report_bound_words(const char *bound);
-const char *report_shape(Arena *arena, Dim3 shape);  // "128x128"
 const char *report_place(Arena *arena, Location at); // "a.cu:13:5", "a.cu:13"; null with no file
 const char *report_project_path(Arena *arena, const Report *report, const char *file); // from root
 const char *report_local_path(Arena *arena, const Report *report, const char *file); // as it has it

@@ -30,6 +30,6 @@ const char *text_closest(const char *typed, const char *const *candidates, size_
 const char *text_count(Arena *arena, uint64_t count);     // 16,777,216
 const char *text_bytes(Arena *arena, double bytes);       // 1.5 MiB
 const char *text_time(Arena *arena, double microseconds); // 86 us, 1.2 ms
-const char *text_dim3(Arena *arena, Dim3 shape); // 32x8
+const char *text_dim3(Arena *arena, Dim3 shape);          // 32x8
 const char *text_plural(Arena *arena, uint64_t count, const char *one,
                         const char *many); // 2 passes

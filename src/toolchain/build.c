@@ -95,7 +95,9 @@ bool build_program(Arena *arena, const Build *build, const char *output, Error *
 {
     Compile compile = {TOOL_NVCC, flags_for_program(arena, &build->flags, build->architecture)};
     add_words(arena, &compile.arguments, "-Xlinker --trace");
-    const char *runtime = build->for_gpu ? flags_value(&build->flags, &(FlagName){"-cudart", "--cudart", true}) : "shared";
+    const char *runtime = build->for_gpu
+                              ? flags_value(&build->flags, &(FlagName){"-cudart", "--cudart", true})
+                              : "shared";
     if (runtime)
         ARRAY_PUSH(arena, &compile.arguments, arena_format(arena, "-cudart=%s", runtime));
     if (!flags_value(&build->flags, &(FlagName){"-g", "--debug"}))

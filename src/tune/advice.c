@@ -34,10 +34,13 @@ static Strings change_words(Arena *arena, const Device *device, const Product *p
     const Changes *changes = &product->changes;
     Strings words = flags_of(arena, changes);
     if (changes->block.x)
-        ARRAY_PUSH(arena, &words, arena_format(arena, "block %s", text_dim3(arena, changes->block)));
+        ARRAY_PUSH(arena, &words,
+                   arena_format(arena, "block %s", text_dim3(arena, changes->block)));
     if (changes->half_waves)
-        ARRAY_PUSH(arena, &words, product->failure ? "another grid"
-                   : arena_format(arena, "grid %s", text_dim3(arena, product->launch.grid)));
+        ARRAY_PUSH(arena, &words,
+                   product->failure
+                       ? "another grid"
+                       : arena_format(arena, "grid %s", text_dim3(arena, product->launch.grid)));
     if (changes->limit == LIMIT_NONE)
         ARRAY_PUSH(arena, &words, "no register limit");
     if (changes->limit == LIMIT_BOUNDS)
@@ -72,9 +75,12 @@ static void advise(Adviser *adviser, const Repair *repairs, size_t count, const 
     size_t before = adviser->accepted.count;
     for (size_t i = 0; i < count; i++)
         ARRAY_PUSH(arena, &adviser->accepted,
-                   (Finding){.kernel = tuned->symbol, .kernel_name = tuned->name,
-                             .grid = workshop->capture->grid, .block = workshop->capture->block,
-                             .launched_at = {tuned->file, tuned->line}, .repair = repairs[i]});
+                   (Finding){.kernel = tuned->symbol,
+                             .kernel_name = tuned->name,
+                             .grid = workshop->capture->grid,
+                             .block = workshop->capture->block,
+                             .launched_at = {tuned->file, tuned->line},
+                             .repair = repairs[i]});
     Patch patch;
     Error error;
     if (!count || !workshop->program->sources.count) {
@@ -84,7 +90,8 @@ static void advise(Adviser *adviser, const Repair *repairs, size_t count, const 
         tuned->patch = patch;
         return;
     } else {
-        ARRAY_PUSH(arena, &tuned->by_hand, arena_format(arena, "%s (no patch: %s)", instruction, error.message));
+        ARRAY_PUSH(arena, &tuned->by_hand,
+                   arena_format(arena, "%s (no patch: %s)", instruction, error.message));
     }
     adviser->accepted.count = before;
 }
@@ -117,28 +124,34 @@ static void advise_limit(Adviser *adviser, const Product *original)
 {
     const Product *best = adviser->best;
     const Device *device = adviser->workshop->gpu->device;
-    Repair repair = {REPAIR_LAUNCH_BOUNDS, .threads = dim3_volume(best->launch.block), .as_given = true};
+    Repair repair = {REPAIR_LAUNCH_BOUNDS, .threads = dim3_volume(best->launch.block),
+                     .as_given = true};
     bool has_bounds = original->resources.max_threads;
     if (best->changes.limit == LIMIT_NONE) {
-        advise(adviser, &repair, has_bounds, has_bounds ? arena_format(adviser->arena, "give it __launch_bounds__(%u)", repair.threads)
-                                                        : "remove its -maxrregcount or __maxnreg__");
+        advise(adviser, &repair, has_bounds,
+               has_bounds
+                   ? arena_format(adviser->arena, "give it __launch_bounds__(%u)", repair.threads)
+                   : "remove its -maxrregcount or __maxnreg__");
     } else if (best->changes.limit == LIMIT_BOUNDS) {
         repair.blocks = space_least_blocks(device, &best->changes, best->launch.block);
-        advise(adviser, &repair, 1, arena_format(adviser->arena, "give it %s", bounds_words(adviser->arena, device, best)));
+        advise(
+            adviser, &repair, 1,
+            arena_format(adviser->arena, "give it %s", bounds_words(adviser->arena, device, best)));
     }
 }
 
 static void advise_constants(Adviser *adviser)
 {
     const Product *best = adviser->best;
-    Repair repair = {REPAIR_SPECIALISE,
-                     .arguments = space_constants(adviser->arena, best->capture, best->listing->kernel)};
+    Repair repair = {REPAIR_SPECIALISE, .arguments = space_constants(adviser->arena, best->capture,
+                                                                     best->listing->kernel)};
     Text instruction = {adviser->arena};
     text_add(&instruction, "make these arguments constants:");
     ARRAY_EACH (argument, &repair.arguments) {
         unsigned unused = 64 - 8 * argument->bytes;
-        text_addf(&instruction, "%s number %u is %" PRId64, argument == repair.arguments.items ? "" : ",",
-                  argument->parameter + 1, (int64_t)(argument->bits << unused) >> unused);
+        text_addf(&instruction, "%s number %u is %" PRId64,
+                  argument == repair.arguments.items ? "" : ",", argument->parameter + 1,
+                  (int64_t)(argument->bits << unused) >> unused);
     }
     advise(adviser, &repair, 1, text_string(&instruction));
 }
@@ -156,7 +169,8 @@ void advice_give(const Workshop *workshop, const Product *original, const Produc
         advise_constants(&adviser);
     if (best->changes.has_carveout)
         advise(&adviser, NULL, 0,
-               arena_format(arena, "before the launch, call cudaFuncSetAttribute(%s, "
-                                   "cudaFuncAttributePreferredSharedMemoryCarveout, %u)",
+               arena_format(arena,
+                            "before the launch, call cudaFuncSetAttribute(%s, "
+                            "cudaFuncAttributePreferredSharedMemoryCarveout, %u)",
                             tuned->name, best->changes.carveout));
 }

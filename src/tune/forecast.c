@@ -19,7 +19,8 @@ static const Sampled *sample(Forecaster *forecaster, const Product *product)
 {
     Dim3 block = product->launch.block;
     bool has_rows = product->changes.block.x && (block.y > 1 || product->capture->block.y > 1);
-    uint32_t row = MIN(block.x, WARP_SIZE), original_row = MIN(product->capture->block.x, WARP_SIZE);
+    uint32_t row = MIN(block.x, WARP_SIZE),
+             original_row = MIN(product->capture->block.x, WARP_SIZE);
     uintptr_t key[] = {(uintptr_t)product->capture, has_rows ? row : original_row};
     void **slot = map_slot(forecaster->arena, &forecaster->workloads, key, sizeof key);
     if (*slot)
@@ -27,15 +28,17 @@ static const Sampled *sample(Forecaster *forecaster, const Product *product)
     Sampled *sampled = *slot = ARENA_NEW(forecaster->arena, Sampled);
     Capture capture = *product->capture;
     if (key[1] != original_row) {
-        LaunchShape shape = space_shape(forecaster->settings.device, &capture, &(Changes){.block = block});
+        LaunchShape shape =
+            space_shape(forecaster->settings.device, &capture, &(Changes){.block = block});
         capture.grid = shape.grid;
         capture.block = shape.block;
         capture.dynamic_shared = shape.dynamic_shared;
     }
     Error unused;
     double start = process_clock();
-    sampled->known = !forecaster->is_slow && sample_workload(&capture, forecaster->original_us,
-                                                             forecaster->settings, &sampled->workload, &unused);
+    sampled->known =
+        !forecaster->is_slow && sample_workload(&capture, forecaster->original_us,
+                                                forecaster->settings, &sampled->workload, &unused);
     forecaster->is_slow |= process_clock() - start > slow_sample_seconds;
     return sampled;
 }

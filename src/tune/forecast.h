@@ -14,7 +14,7 @@ typedef struct Forecaster {
 } Forecaster;
 
 typedef struct Forecast {
-    double us;         // 0 if the model cannot say
+    double us; // 0 if the model cannot say
     double dram_bytes;
 } Forecast;
 

@@ -35,7 +35,8 @@ static void build(void *context, Attempt **attempts, size_t count)
     Product **products = ARENA_ARRAY(arena, Product *, count);
     for (size_t i = 0; i < count; i++) {
         const Variant *variant = &attempts[i]->variant;
-        products[i] = *map_slot(arena, &tuner->products, variant, sizeof *variant) = ARENA_NEW(arena, Product);
+        products[i] = *map_slot(arena, &tuner->products, variant, sizeof *variant) =
+            ARENA_NEW(arena, Product);
         products[i]->changes = space_changes(arena, &tuner->space, variant);
     }
     workshop_make(tuner->workshop, products, count);
@@ -55,7 +56,8 @@ static void build(void *context, Attempt **attempts, size_t count)
 }
 
 // Stops at the first failure. The value is the median.
-static ReplayResult time_launch(Replay *replay, const ReplayLaunch *launch, size_t count, Summary *us)
+static ReplayResult time_launch(Replay *replay, const ReplayLaunch *launch, size_t count,
+                                Summary *us)
 {
     double samples[REPORTED_SAMPLES];
     ReplayResult result = {REPLAY_RIGHT};
@@ -82,20 +84,24 @@ static ReplayResult measure_cost(const Tuner *tuner, const ReplayLaunch *launch,
     bool for_joules = tuner->job->request->for_energy;
     Summary us;
     ReplayResult result = time_launch(replay, launch, for_joules ? TRIAL_SAMPLES : samples, &us);
-    return for_joules && result.end == REPLAY_RIGHT ? measure_joules(replay, launch, result.value) : result;
+    return for_joules && result.end == REPLAY_RIGHT ? measure_joules(replay, launch, result.value)
+                                                    : result;
 }
 
 static void try(void *context, Attempt *attempt)
 {
-    static const Outcome outcomes[] = {[REPLAY_RIGHT] = OUTCOME_RIGHT, [REPLAY_WRONG] = OUTCOME_WRONG,
-                                       [REPLAY_REFUSED] = OUTCOME_UNBUILT, [REPLAY_FAULTED] = OUTCOME_FAULTED,
+    static const Outcome outcomes[] = {[REPLAY_RIGHT] = OUTCOME_RIGHT,
+                                       [REPLAY_WRONG] = OUTCOME_WRONG,
+                                       [REPLAY_REFUSED] = OUTCOME_UNBUILT,
+                                       [REPLAY_FAULTED] = OUTCOME_FAULTED,
                                        [REPLAY_HUNG] = OUTCOME_HUNG};
     Tuner *tuner = context;
     const Product *product = product_of(tuner, &attempt->variant);
-    progress_show(&tuner->workshop->gpu->progress,
-                  arena_format(tuner->arena, "tuning %s: %s",
-                               workshop_kernel_name(tuner->arena, product->launch.symbol),
-                               advice_summary(tuner->arena, tuner->workshop->gpu->device, product)));
+    progress_show(
+        &tuner->workshop->gpu->progress,
+        arena_format(tuner->arena, "tuning %s: %s",
+                     workshop_kernel_name(tuner->arena, product->launch.symbol),
+                     advice_summary(tuner->arena, tuner->workshop->gpu->device, product)));
     ReplayResult result = replay_check(tuner->workshop->replay, &product->launch);
     attempt->difference = result.value;
     if (result.end == REPLAY_RIGHT)
@@ -118,7 +124,8 @@ static double sample(void *context, const Variant *variant)
 static double budget_used(void *context)
 {
     const Tuner *tuner = context;
-    return process_interrupted() ? INFINITY : (process_clock() - tuner->started) / tuner->job->budget;
+    return process_interrupted() ? INFINITY
+                                 : (process_clock() - tuner->started) / tuner->job->budget;
 }
 
 // What it stores decides. A store of plain bits could be of whatever it computes in.
@@ -128,8 +135,9 @@ static Precisions precisions_of(const PtxListing *listing)
     ARRAY_EACH (each, &listing->instructions) {
         const PtxInstruction *instruction = *each;
         PtxOpcode opcode = instruction->opcode;
-        bool stores = (opcode == PTX_OP_ST || opcode == PTX_OP_ATOM || opcode == PTX_OP_RED) &&
-                      (instruction->spaces[0] == PTX_GLOBAL || instruction->spaces[0] == PTX_GENERIC);
+        bool stores =
+            (opcode == PTX_OP_ST || opcode == PTX_OP_ATOM || opcode == PTX_OP_RED) &&
+            (instruction->spaces[0] == PTX_GLOBAL || instruction->spaces[0] == PTX_GENERIC);
         Precisions *seen = stores ? &stored : &computed;
         seen->floats |= instruction->types[0] == PTX_F32;
         seen->doubles |= instruction->types[0] == PTX_F64;
@@ -142,18 +150,28 @@ static bool prepare(Tuner *tuner, Error *error)
 {
     const TuneRequest *request = tuner->job->request;
     Workshop *workshop = tuner->workshop;
-    Product *original = ARENA_NEW(tuner->arena, Product), *unlimited = ARENA_NEW(tuner->arena, Product);
+    Product *original = ARENA_NEW(tuner->arena, Product),
+            *unlimited = ARENA_NEW(tuner->arena, Product);
     unlimited->changes.limit = LIMIT_NONE;
     workshop_make(workshop, (Product *[]){original, unlimited}, 2);
     if (original->failure)
         return error_set(error, "%s", original->failure);
-    SpaceFacts facts = {workshop->gpu->device, workshop->capture, original->listing,
-                        original->resources, unlimited->resources.registers,
-                        request->run.program.sources.count, request->unsafe, tuner->job->macros};
+    SpaceFacts facts = {workshop->gpu->device,
+                        workshop->capture,
+                        original->listing,
+                        original->resources,
+                        unlimited->resources.registers,
+                        request->run.program.sources.count,
+                        request->unsafe,
+                        tuner->job->macros};
     tuner->space = space_make(tuner->arena, &facts);
-    ReplaySettings settings = {workshop->capture, original->launch, tuner->job->helpers,
-                               request->run.settings.cold_caches, precisions_of(original->listing),
-                               request->tolerance, request->unsafe};
+    ReplaySettings settings = {workshop->capture,
+                               original->launch,
+                               tuner->job->helpers,
+                               request->run.settings.cold_caches,
+                               precisions_of(original->listing),
+                               request->tolerance,
+                               request->unsafe};
     workshop->replay = replay_open(tuner->arena, &settings, error);
     return workshop->replay || error_wrap(error, "its launch cannot be replayed");
 }
@@ -188,7 +206,8 @@ static void record_search(Tuner *tuner, const SearchResult *search, TunedKernel 
         const Product *product = product_of(tuner, &attempt->variant);
         ARRAY_PUSH(tuner->arena, &tuned->attempts,
                    (TuneAttempt){advice_summary(tuner->arena, workshop->gpu->device, product),
-                                 attempt->outcome, attempt->reason, attempt->estimated_us, attempt->cost});
+                                 attempt->outcome, attempt->reason, attempt->estimated_us,
+                                 attempt->cost});
     }
     tuned->improved = search->best != original;
     tuned->gain = search->contrast.speedup;
@@ -206,9 +225,10 @@ bool kernel_tune(Workshop *workshop, const KernelJob *job, TunedKernel *tuned, E
     const TuneRequest *request = job->request;
     SessionSettings session = {workshop->gpu->device, .jobs = workshop->jobs,
                                .cold_caches = request->run.settings.cold_caches};
-    Tuner tuner = {workshop->arena, workshop, job,
-                   .forecaster = {workshop->arena, session, job->shape->us / (double)job->shape->launches},
-                   .started = process_clock()};
+    Tuner tuner = {
+        workshop->arena, workshop, job,
+        .forecaster = {workshop->arena, session, job->shape->us / (double)job->shape->launches},
+        .started = process_clock()};
     if (!prepare(&tuner, error))
         return false;
     Subject subject = {&tuner, tuner.space.knobs.count, {0}, build, try, sample, budget_used};
@@ -222,11 +242,14 @@ bool kernel_tune(Workshop *workshop, const KernelJob *job, TunedKernel *tuned, E
     bool done = false;
     if (request->exhaustive && tuned->variants > SEARCH_MOST_VARIANTS)
         error_record(error, EXIT_CANNOT, "it has %s variants, and --exhaustive takes at most %s",
-                     text_count(tuner.arena, tuned->variants), text_count(tuner.arena, SEARCH_MOST_VARIANTS));
+                     text_count(tuner.arena, tuned->variants),
+                     text_count(tuner.arena, SEARCH_MOST_VARIANTS));
     else if (!search_run(tuner.arena, &subject, settings, &search))
         error_record(error, EXIT_CANNOT, "%s", search.attempts.items[0]->reason);
     else if (!(done = search.contrast.before.median > 0))
-        error_record(error, EXIT_CANNOT, process_interrupted() ? "it was interrupted" : "its original failed in the final race");
+        error_record(error, EXIT_CANNOT,
+                     process_interrupted() ? "it was interrupted"
+                                           : "its original failed in the final race");
     if (done)
         record_search(&tuner, &search, tuned);
     replay_close(workshop->replay);

@@ -42,8 +42,8 @@ uint64_t search_space_size(const Subject *subject)
 
 static bool out_of_time(Search *search)
 {
-    return search->result->cut_short |= 
- search->subject->budget_used(search->subject->context) > search->settings.trial_share;
+    return search->result->cut_short |=
+           search->subject->budget_used(search->subject->context) > search->settings.trial_share;
 }
 
 // One that is built and has not run stands as pruned.

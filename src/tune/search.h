@@ -59,7 +59,7 @@ typedef struct Subject {
 
 typedef struct SearchSettings {
     bool exhaustive;
-    size_t rounds; // samples of each finalist: 5 to STATISTICS_MOST_SAMPLES
+    size_t rounds;      // samples of each finalist: 5 to STATISTICS_MOST_SAMPLES
     double trial_share; // of the budget; the rest is for the finalists
     double margin; // a variant estimated this many times as slow as the best so far is not tried
 } SearchSettings;

@@ -13,7 +13,8 @@ bool space_parse_macro(Arena *arena, const char *text, Macros *macros, Error *er
     while (isalnum((unsigned char)text[length]) || text[length] == '_')
         length++;
     if (!length || isdigit((unsigned char)*text) || text[length] != '=')
-        return error_set(error, "--param `%s` must be a macro and its values, like TILE=8,16,32", text);
+        return error_set(error, "--param `%s` must be a macro and its values, like TILE=8,16,32",
+                         text);
     Macro macro = {arena_copy(arena, text, length), text_split(arena, text + length + 1, ',')};
     ARRAY_EACH (value, &macro.values)
         if (!**value)
@@ -91,7 +92,8 @@ static void offer_blocks(Arena *arena, const SpaceFacts *facts, Knob *knob)
     Dim3 now = facts->capture->block;
     if (facts->listing->kernel->required_threads.x)
         return;
-    bool has_rows = now.y > 1 || (facts->capture->grid.y > 1 && reads_special(facts->listing, PTX_SPECIAL_TID_Y));
+    bool has_rows = now.y > 1 || (facts->capture->grid.y > 1 &&
+                                  reads_special(facts->listing, PTX_SPECIAL_TID_Y));
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {
         uint32_t plane = sizes[i] / now.z;
         if (!has_rows && plane)
@@ -106,7 +108,8 @@ static void offer_blocks(Arena *arena, const SpaceFacts *facts, Knob *knob)
 
 static void offer_folding(Arena *arena, const SpaceFacts *facts, Knob *knob)
 {
-    if (facts->free_registers && space_constants(arena, facts->capture, facts->listing->kernel).count)
+    if (facts->free_registers &&
+        space_constants(arena, facts->capture, facts->listing->kernel).count)
         ARRAY_PUSH(arena, knob, (Changes){.fold = true});
 }
 
@@ -127,7 +130,8 @@ static void offer_carveouts(Arena *arena, const SpaceFacts *facts, Knob *knob)
 static void offer_vectorising(Arena *arena, const SpaceFacts *facts, Knob *knob)
 {
     if (facts->has_sources && facts->free_registers)
-        ARRAY_PUSH(arena, knob, (Changes){.flags = one_string(arena, "--extra-device-vectorization")});
+        ARRAY_PUSH(arena, knob,
+                   (Changes){.flags = one_string(arena, "--extra-device-vectorization")});
 }
 
 static void offer_fast_math(Arena *arena, const SpaceFacts *facts, Knob *knob)
@@ -149,12 +153,15 @@ Space space_make(Arena *arena, const SpaceFacts *facts)
     static void (*const offers[])(Arena *, const SpaceFacts *, Knob *) = {
         offer_registers, offer_grids,     offer_blocks,      offer_folding,
         offer_l1_modes,  offer_carveouts, offer_vectorising, offer_fast_math};
-    _Static_assert(COUNT_OF(offers) + SPACE_MOST_MACROS <= SEARCH_MOST_KNOBS, "a variant holds them");
+    _Static_assert(COUNT_OF(offers) + SPACE_MOST_MACROS <= SEARCH_MOST_KNOBS,
+                   "a variant holds them");
     Space space = {0};
     ARRAY_EACH (macro, &facts->macros) {
         Knob *knob = add_knob(arena, &space);
         ARRAY_EACH (value, &macro->values)
-            ARRAY_PUSH(arena, knob, (Changes){one_string(arena, arena_format(arena, "-D%s=%s", macro->name, *value))});
+            ARRAY_PUSH(
+                arena, knob,
+                (Changes){one_string(arena, arena_format(arena, "-D%s=%s", macro->name, *value))});
     }
     for (size_t i = 0; i < COUNT_OF(offers); i++) {
         Knob *knob = add_knob(arena, &space);
@@ -199,7 +206,8 @@ static uint32_t blocks_in_warps(const Device *device, uint32_t warps, Dim3 block
 
 LaunchShape space_shape(const Device *device, const Capture *capture, const Changes *changes)
 {
-    Dim3 grid = capture->grid, old = capture->block, block = changes->block.x ? changes->block : old;
+    Dim3 grid = capture->grid, old = capture->block,
+         block = changes->block.x ? changes->block : old;
     LaunchShape shape = {{cover(grid.x, old.x, block.x), cover(grid.y, old.y, block.y),
                           cover(grid.z, old.z, block.z)},
                          block,
@@ -208,7 +216,8 @@ LaunchShape space_shape(const Device *device, const Capture *capture, const Chan
         shape.dynamic_shared = shape.dynamic_shared / dim3_volume(old) * dim3_volume(block);
     if (changes->half_waves)
         shape.grid.x = divide_up((uint64_t)changes->half_waves * device->sm_count *
-                                     blocks_in_warps(device, device->max_warps_per_sm, block), 2);
+                                     blocks_in_warps(device, device->max_warps_per_sm, block),
+                                 2);
     return shape;
 }
 
@@ -223,12 +232,14 @@ Constants space_constants(Arena *arena, const Capture *capture, const PtxFunctio
     for (uint32_t i = 0; i < kernel->parameters.count; i++) {
         const PtxVariable *parameter = kernel->parameters.items[i];
         RepairArgument argument = {i, parameter->size};
-        if (parameter->is_array || parameter->is_pointer || parameter->size > sizeof argument.bits ||
+        if (parameter->is_array || parameter->is_pointer ||
+            parameter->size > sizeof argument.bits ||
             ptx_types[parameter->type].kind == PTX_KIND_FLOAT)
             continue;
         memcpy(&argument.bits, capture->parameters.items + parameter->offset, parameter->size);
         // A word that large, or a null, may be a pointer or a handle.
-        bool is_number = parameter->size < sizeof argument.bits || (argument.bits && argument.bits <= UINT32_MAX);
+        bool is_number = parameter->size < sizeof argument.bits ||
+                         (argument.bits && argument.bits <= UINT32_MAX);
         ARRAY_EACH (texture, &capture->textures)
             is_number &= texture->offset != parameter->offset;
         if (is_number)

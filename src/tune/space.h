@@ -67,7 +67,8 @@ typedef struct LaunchShape {
 
 // Another block keeps the threads that the grid covers, and dynamic shared memory a thread.
 LaunchShape space_shape(const Device *device, const Capture *capture, const Changes *changes);
-uint32_t space_least_blocks(const Device *device, const Changes *changes, Dim3 block); // for LIMIT_BOUNDS
+uint32_t space_least_blocks(const Device *device, const Changes *changes,
+                            Dim3 block); // for LIMIT_BOUNDS
 
 typedef __typeof__(((Repair *)0)->arguments) Constants;
 

@@ -36,7 +36,8 @@ static void add_shape(Arena *arena, Targets *targets, const Trace *trace, const 
             target = known;
     if (!target)
         target = ARRAY_PUSH(arena, targets, (Target){trace, shape});
-    if (trace_is_captured(shape) && (!trace_is_captured(target->shape) || shape->us > target->shape->us))
+    if (trace_is_captured(shape) &&
+        (!trace_is_captured(target->shape) || shape->us > target->shape->us))
         *target = (Target){trace, shape, target->us};
     target->us += shape->us;
 }
@@ -54,21 +55,24 @@ static Targets choose_targets(Tuning *tuning, const Traces *traces)
     ARRAY_EACH (trace, traces) {
         ARRAY_EACH (shape, &trace->shapes) {
             tuning->kernels_us += shape->us;
-            if (session_matches(pattern, shape->symbol, name_readable(tuning->arena, shape->symbol)))
+            if (session_matches(pattern, shape->symbol,
+                                name_readable(tuning->arena, shape->symbol)))
                 add_shape(tuning->arena, &targets, trace, shape);
         }
     }
     ARRAY_SORT(&targets, compare_targets);
     size_t all = targets.count, kept = 0;
     for (size_t tunable = 0; kept < all; tunable += trace_is_captured(targets.items[kept++].shape))
-        if (!pattern && kept && (tunable == MOST_UNNAMED_KERNELS ||
-                         targets.items[kept].us < least_share * tuning->kernels_us))
+        if (!pattern && kept &&
+            (tunable == MOST_UNNAMED_KERNELS ||
+             targets.items[kept].us < least_share * tuning->kernels_us))
             break;
     targets.count = kept;
     if (kept < all)
         ARRAY_PUSH(tuning->arena, &tuning->result->remarks,
                    arena_format(tuning->arena, "left alone: %s; name one with --kernel",
-                                text_plural(tuning->arena, all - kept, "quicker kernel", "quicker kernels")));
+                                text_plural(tuning->arena, all - kept, "quicker kernel",
+                                            "quicker kernels")));
     return targets;
 }
 
@@ -77,7 +81,8 @@ static size_t capture_number(Arena *arena, const Target *target)
     const char *name = workshop_kernel_name(arena, target->shape->symbol);
     size_t number = 0;
     ARRAY_EACH (capture, &target->trace->captures) {
-        number += !(*capture)->missing && text_equal(name, workshop_kernel_name(arena, (*capture)->symbol));
+        number += !(*capture)->missing &&
+                  text_equal(name, workshop_kernel_name(arena, (*capture)->symbol));
         if (*capture == target->shape->capture)
             break;
     }
@@ -89,15 +94,20 @@ static void tune_target(Tuning *tuning, const Target *target, double budget)
     Arena *arena = tuning->arena;
     const TraceShape *shape = target->shape;
     const RunRequest *run = &tuning->request->run;
-    TunedKernel *tuned = ARRAY_PUSH(arena, &tuning->result->kernels,
-                                    (TunedKernel){shape->symbol, name_readable(arena, shape->symbol),
-                                                  shape->site.file, shape->site.line, shape->launches,
-                                                  target->us / tuning->kernels_us});
+    TunedKernel *tuned = ARRAY_PUSH(
+        arena, &tuning->result->kernels,
+        (TunedKernel){shape->symbol, name_readable(arena, shape->symbol), shape->site.file,
+                      shape->site.line, shape->launches, target->us / tuning->kernels_us});
     if (!trace_is_captured(shape) || budget <= 0) {
-        tuned->problem = trace_is_captured(shape) ? "the budget was spent" : trace_why_uncaptured(shape);
+        tuned->problem =
+            trace_is_captured(shape) ? "the budget was spent" : trace_why_uncaptured(shape);
         return;
     }
-    Workshop workshop = {arena, &tuning->gpu, &run->program, tuning->record, shape->capture,
+    Workshop workshop = {arena,
+                         &tuning->gpu,
+                         &run->program,
+                         tuning->record,
+                         shape->capture,
                          capture_number(arena, target),
                          .jobs = run->settings.jobs ? run->settings.jobs : process_core_count()};
     tuning->job.shape = shape;
@@ -139,8 +149,9 @@ static bool tune_targets(Tuning *tuning, Error *error)
         return false;
     Targets targets = choose_targets(tuning, &traces);
     if (!targets.count)
-        return tuning->kernels_us ? error_set(error, "no kernel matches `%s`", pattern)
-                                  : error_set(error, "%s launched no kernel", request->run.program.title);
+        return tuning->kernels_us
+                   ? error_set(error, "no kernel matches `%s`", pattern)
+                   : error_set(error, "%s launched no kernel", request->run.program.title);
     if (!card_compile(tuning->arena, CARD_REPLAY_KERNELS, tuning->gpu.facts.architecture,
                       &tuning->job.helpers, error))
         return false;
@@ -150,7 +161,8 @@ static bool tune_targets(Tuning *tuning, Error *error)
         waiting += trace_is_captured(target->shape);
     double deadline = process_clock() + request->budget;
     for (size_t i = 0; i < targets.count && !process_interrupted(); i++) {
-        tune_target(tuning, &targets.items[i], (deadline - process_clock()) / (double)MAX(waiting, 1));
+        tune_target(tuning, &targets.items[i],
+                    (deadline - process_clock()) / (double)MAX(waiting, 1));
         waiting -= trace_is_captured(targets.items[i].shape);
         tuned += !tuning->result->kernels.items[i].problem;
     }

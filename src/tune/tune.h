@@ -38,15 +38,15 @@ typedef struct TunedKernel {
     const char *problem; // why it could not be tuned, or null
 
     TuneFigures before, after;
-    bool improved;      // by more than the noise; if not, `after` is `before`
-    double gain;        // in the objective
-    double difference;  // the largest in its results
-    Strings changes;    // in words
-    Strings flags;      // for nvcc
-    Strings by_hand;    // what neither the flags nor the patch do
-    Patch patch;        // its text is null if there is none
+    bool improved;     // by more than the noise; if not, `after` is `before`
+    double gain;       // in the objective
+    double difference; // the largest in its results
+    Strings changes;   // in words
+    Strings flags;     // for nvcc
+    Strings by_hand;   // what neither the flags nor the patch do
+    Patch patch;       // its text is null if there is none
 
-    uint64_t variants;  // in the whole space
+    uint64_t variants; // in the whole space
     uint64_t trials;
     double seconds;
     bool cut_short;

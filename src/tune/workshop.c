@@ -60,8 +60,8 @@ static void perform(const Steps *steps, StepFunction *function, size_t jobs)
 }
 
 // The step that `key` names after `from`. A new one joins `fresh`; one after a failure has failed.
-static Step *find_step(Workshop *workshop, const Step *from, const char *key, const Changes *changes,
-                       Steps *fresh)
+static Step *find_step(Workshop *workshop, const Step *from, const char *key,
+                       const Changes *changes, Steps *fresh)
 {
     Arena *arena = workshop->arena;
     key = arena_format(arena, "%zu %s", from ? from->number : 0, key);
@@ -157,7 +157,9 @@ static bool capture_again(Step *step, Error *error)
             last = (*capture)->missing ? last : *capture;
     if (last)
         return adopt(step, last, error);
-    return error_set(error, "%s", recording.incomplete ? recording.reason.message : "the program no longer launches it");
+    return error_set(error, "%s",
+                     recording.incomplete ? recording.reason.message
+                                          : "the program no longer launches it");
 }
 
 // The first of the units is kept; only a lone one is ever assembled again.
@@ -204,7 +206,8 @@ static bool compile_with_flags(Step *step, Error *error)
 static const char *limits_of(Workshop *workshop, const Changes *changes, const Step *from)
 {
     Dim3 block = changes->block.x ? changes->block : from->capture->block;
-    const char *most_threads = arena_format(workshop->arena, ".maxntid %u, 1, 1 ", (unsigned)dim3_volume(block));
+    const char *most_threads =
+        arena_format(workshop->arena, ".maxntid %u, 1, 1 ", (unsigned)dim3_volume(block));
     switch (changes->limit) {
     case LIMIT_AS_BUILT: return NULL;
     case LIMIT_NONE: return from->listing->kernel->most_threads.x ? most_threads : "";
@@ -222,16 +225,20 @@ static bool assemble(Step *step, Error *error)
     const char *symbol = step->capture->symbol;
     if (step->limits || changes->fold || changes->bypass_l1 || !step->code.cubin.size) {
         if (step->capture->units.count > 1)
-            return error_set(error, "it is linked from several units, so it is used as it was built");
+            return error_set(error,
+                             "it is linked from several units, so it is used as it was built");
         Constants constants = space_constants(arena, step->capture, step->listing->kernel);
         ARRAY(MachineChange) folds = {0};
         for (size_t i = 0; changes->fold && i < constants.count; i++)
-            ARRAY_PUSH(arena, &folds, (MachineChange){CHANGE_CONSTANT, constants.items[i].parameter,
-                                                      constants.items[i].bits});
-        step->code = machine_edit(arena, step->code, step->listing, step->limits, folds.items, folds.count);
+            ARRAY_PUSH(arena, &folds,
+                       (MachineChange){CHANGE_CONSTANT, constants.items[i].parameter,
+                                       constants.items[i].bits});
+        step->code =
+            machine_edit(arena, step->code, step->listing, step->limits, folds.items, folds.count);
         Assembly assembly = {step->code.ptx, step->workshop->gpu->facts.architecture,
                              arena_format(arena, "%s%s", step->code.ptxas_options,
-                                          changes->bypass_l1 ? " -dlcm=cg" : ""), symbol};
+                                          changes->bypass_l1 ? " -dlcm=cg" : ""),
+                             symbol};
         if (!ptxas_assemble(arena, &assembly, &step->code.cubin, error))
             return false;
     }
@@ -252,11 +259,14 @@ static void finish(Workshop *workshop, const Step *step, Product *product)
     LaunchShape shape = space_shape(workshop->gpu->device, capture, changes);
     product->listing = step->listing;
     product->resources = step->function->resources;
-    product->launch = (ReplayLaunch){
-        step->code.cubin, capture->symbol,
-        {(const char *)capture->parameters.items, capture->parameters.count},
-        shape.grid, shape.block, shape.dynamic_shared,
-        changes->has_carveout ? (int32_t)changes->carveout : REPLAY_ANY_CARVEOUT};
+    product->launch =
+        (ReplayLaunch){step->code.cubin,
+                       capture->symbol,
+                       {(const char *)capture->parameters.items, capture->parameters.count},
+                       shape.grid,
+                       shape.block,
+                       shape.dynamic_shared,
+                       changes->has_carveout ? (int32_t)changes->carveout : REPLAY_ANY_CARVEOUT};
     Bytes parts[] = {step->function->code,
                      product->launch.parameters,
                      {(const char *)&shape, sizeof shape},
@@ -273,14 +283,16 @@ void workshop_make(Workshop *workshop, Product *const *products, size_t count)
     Steps programs = {0}, compilations = {0}, assemblies = {0};
     for (size_t i = 0; i < count; i++) {
         const Changes *changes = &products[i]->changes;
-        steps[i] = find_step(workshop, NULL, text_join(arena, &changes->macros, " "), changes, &programs);
+        steps[i] =
+            find_step(workshop, NULL, text_join(arena, &changes->macros, " "), changes, &programs);
     }
     perform(&programs, build_with_macros, workshop->jobs);
     perform(&programs, load_capture, 1);
 
     for (size_t i = 0; i < count; i++) {
         const Changes *changes = &products[i]->changes;
-        steps[i] = find_step(workshop, steps[i], text_join(arena, &changes->flags, " "), changes, &compilations);
+        steps[i] = find_step(workshop, steps[i], text_join(arena, &changes->flags, " "), changes,
+                             &compilations);
     }
     perform(&compilations, compile_with_flags, workshop->jobs);
 
@@ -289,7 +301,8 @@ void workshop_make(Workshop *workshop, Product *const *products, size_t count)
         if (steps[i]->failed)
             continue;
         const char *limits = limits_of(workshop, changes, steps[i]);
-        const char *key = arena_format(arena, "%d %d %s", changes->fold, changes->bypass_l1, limits ? limits : "-");
+        const char *key = arena_format(arena, "%d %d %s", changes->fold, changes->bypass_l1,
+                                       limits ? limits : "-");
         steps[i] = find_step(workshop, steps[i], key, changes, &assemblies);
         steps[i]->limits = limits;
     }

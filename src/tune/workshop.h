@@ -10,7 +10,7 @@ typedef struct Workshop {
     Arena *arena;
     Gpu *gpu;
     const Program *program;
-    RecordRequest record;  // how the program was run
+    RecordRequest record; // how the program was run
     const Capture *capture;
     size_t capture_number; // among the whole captures of kernels of its name, from 1
     Replay *replay;        // rests while the program runs; may be null

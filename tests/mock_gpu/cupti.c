@@ -14,7 +14,8 @@ typedef union Record {
     CUpti_ActivityMemcpy5 copy;
 } Record;
 
-static const char *const names[] = {"cuLaunchKernel", "cuMemcpy", "cuMemAlloc_v2", "cuModuleLoadData", "cuCtxSynchronize"};
+static const char *const names[] = {"cuLaunchKernel", "cuMemcpy", "cuMemAlloc_v2",
+                                    "cuModuleLoadData", "cuCtxSynchronize"};
 
 static CUpti_CallbackFunc subscriber;
 static CUpti_BuffersCallbackRequestFunc request_buffer;
@@ -22,7 +23,8 @@ static CUpti_BuffersCallbackCompleteFunc complete_buffer;
 static _Thread_local uint32_t correlation, depth;
 static double now_us = 1;
 
-static void call_back(CUpti_ApiCallbackSite site, const char *name, const void *arguments, CUresult result)
+static void call_back(CUpti_ApiCallbackSite site, const char *name, const void *arguments,
+                      CUresult result)
 {
     CUpti_CallbackId id = 0;
     while (strcmp(names[id], name) != 0)
@@ -58,9 +60,9 @@ static void deliver(Record record)
     complete_buffer(NULL, 0, memcpy(buffer, &record, sizeof record), size, sizeof record);
 }
 
-#define STAMP(work, KIND, us)                  \
-    ((work).kind = CUPTI_ACTIVITY_KIND_##KIND, \
-     (work).correlationId = correlation, (work).start = (uint64_t)(1000 * now_us), \
+#define STAMP(work, KIND, us)                                                      \
+    ((work).kind = CUPTI_ACTIVITY_KIND_##KIND, (work).correlationId = correlation, \
+     (work).start = (uint64_t)(1000 * now_us),                                     \
      (work).end = (work).start + (uint64_t)(1000 * (us)), now_us += (us))
 
 void mock_kernel_ran(CUpti_ActivityKernel9 kernel, double us)

@@ -77,7 +77,8 @@ SIMPLE(cuPointerGetAttribute, (void *value, CUpointer_attribute attribute, CUdev
 // clang-format on
 
 // By the symbols that warplint binds, whatever the header makes of their names.
-EXPORTED CUresult elapsed_time(float *milliseconds, const double *start, const double *end) __asm__("cuEventElapsedTime");
+EXPORTED CUresult elapsed_time(float *milliseconds, const double *start,
+                               const double *end) __asm__("cuEventElapsedTime");
 
 CUresult elapsed_time(float *milliseconds, const double *start, const double *end)
 {
@@ -85,11 +86,11 @@ CUresult elapsed_time(float *milliseconds, const double *start, const double *en
     return fault;
 }
 
-#define UNSUPPORTED(name) \
+#define UNSUPPORTED(name)                               \
     EXPORTED CUresult mock_##name(void) __asm__(#name); \
-    CUresult mock_##name(void) \
-    { \
-        return CUDA_ERROR_NOT_SUPPORTED; \
+    CUresult mock_##name(void)                          \
+    {                                                   \
+        return CUDA_ERROR_NOT_SUPPORTED;                \
     }
 
 // clang-format off
@@ -100,9 +101,9 @@ UNSUPPORTED(cuArray3DGetDescriptor_v2) UNSUPPORTED(cuTexObjectCreate)
 UNSUPPORTED(cuTexObjectGetResourceDesc) UNSUPPORTED(cuTexObjectGetTextureDesc)
 UNSUPPORTED(cuStreamIsCapturing) UNSUPPORTED(cuStreamBeginCapture_v2) UNSUPPORTED(cuStreamEndCapture)
 UNSUPPORTED(cuGraphInstantiateWithFlags) UNSUPPORTED(cuGraphLaunch)
-// clang-format on
+    // clang-format on
 
-CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice of)
+    CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice of)
 {
     switch (attribute) {
     case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: *value = device->architecture / 10; break;
@@ -143,7 +144,8 @@ CUresult cuModuleLoadData(CUmodule *module, const void *image)
 CUresult cuModuleGetFunction(CUfunction *found, CUmodule module, const char *symbol)
 {
     Error error;
-    Function function = {session_kernel((SessionModule *)module, symbol, &error), (SessionModule *)module};
+    Function function = {session_kernel((SessionModule *)module, symbol, &error),
+                         (SessionModule *)module};
     *found = arena_copy(&arena, &function, sizeof function);
     return function.kernel ? fault : CUDA_ERROR_NOT_FOUND;
 }
@@ -153,7 +155,8 @@ CUresult cuModuleGetGlobal(CUdeviceptr *address, size_t *size, CUmodule handle, 
     Error error;
     SessionModule *module = (SessionModule *)handle;
     const PtxVariable *variable = ptx_variable(session_module_ptx(module), NULL, name);
-    Buffer *buffer = variable ? exec_module_variable(session_module_exec(module), variable, &error) : NULL;
+    Buffer *buffer =
+        variable ? exec_module_variable(session_module_exec(module), variable, &error) : NULL;
     if (!buffer)
         return CUDA_ERROR_NOT_FOUND;
     *address = buffer->address;
@@ -163,7 +166,8 @@ CUresult cuModuleGetGlobal(CUdeviceptr *address, size_t *size, CUmodule handle, 
 
 CUresult cuMemAlloc(CUdeviceptr *address, size_t size)
 {
-    TRACED(cuMemAlloc_v2, (*address = memory_allocate(memory, size, BUFFER_DEVICE)->address, fault), address, size);
+    TRACED(cuMemAlloc_v2, (*address = memory_allocate(memory, size, BUFFER_DEVICE)->address, fault),
+           address, size);
 }
 
 CUresult cuMemGetAddressRange(CUdeviceptr *start, size_t *size, CUdeviceptr address)
@@ -178,13 +182,16 @@ CUresult cuMemGetAddressRange(CUdeviceptr *start, size_t *size, CUdeviceptr addr
 
 static uint8_t memory_kind(CUdeviceptr address)
 {
-    return memory_find(memory, address) ? CUPTI_ACTIVITY_MEMORY_KIND_DEVICE : CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE;
+    return memory_find(memory, address) ? CUPTI_ACTIVITY_MEMORY_KIND_DEVICE
+                                        : CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE;
 }
 
 static CUresult copy(CUdeviceptr to, CUdeviceptr from, size_t size)
 {
     memmove((void *)to, (void *)from, size);
-    mock_copy_ran((CUpti_ActivityMemcpy5){.srcKind = memory_kind(from), .dstKind = memory_kind(to), .bytes = size},
+    mock_copy_ran((CUpti_ActivityMemcpy5){.srcKind = memory_kind(from),
+                                          .dstKind = memory_kind(to),
+                                          .bytes = size},
                   1 + (double)size / 1000 / device->pageable_gbps);
     return fault;
 }
@@ -213,14 +220,19 @@ static CUresult launch(const cuLaunchKernel_params *given)
     if (!session_launch(session, kernel, &request, &result, &error))
         fault = CUDA_ERROR_ILLEGAL_ADDRESS;
     // A build can be made to disappoint: the model, which chose it, would never find it slower.
-    const PtxVariable *drag = ptx_variable(session_module_ptx(((Function *)given->f)->module), NULL, "mock_slower_if_padded");
+    const PtxVariable *drag = ptx_variable(session_module_ptx(((Function *)given->f)->module), NULL,
+                                           "mock_slower_if_padded");
     double factor = drag && kernel->resources.shared_bytes % 1024 ? 10 : 1;
-    mock_kernel_ran((CUpti_ActivityKernel9){.name = function->name, .gridX = given->gridDimX,
-                        .gridY = given->gridDimY, .gridZ = given->gridDimZ, .blockX = given->blockDimX,
-                        .blockY = given->blockDimY, .blockZ = given->blockDimZ,
-                        .registersPerThread = kernel->resources.registers,
-                        .staticSharedMemory = kernel->resources.shared_bytes,
-                        .dynamicSharedMemory = given->sharedMemBytes},
+    mock_kernel_ran((CUpti_ActivityKernel9){.name = function->name,
+                                            .gridX = given->gridDimX,
+                                            .gridY = given->gridDimY,
+                                            .gridZ = given->gridDimZ,
+                                            .blockX = given->blockDimX,
+                                            .blockY = given->blockDimY,
+                                            .blockZ = given->blockDimZ,
+                                            .registersPerThread = kernel->resources.registers,
+                                            .staticSharedMemory = kernel->resources.shared_bytes,
+                                            .dynamicSharedMemory = given->sharedMemBytes},
                     factor * result.estimated_us);
     return CUDA_SUCCESS;
 }
@@ -234,7 +246,7 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
                         unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared,
                         CUstream stream, void **arguments, void **extra)
 {
-    TRACED(cuLaunchKernel, launch(&given), function, grid_x, grid_y, grid_z, block_x, block_y, block_z,
-           shared, stream, arguments, extra);
+    TRACED(cuLaunchKernel, launch(&given), function, grid_x, grid_y, grid_z, block_x, block_y,
+           block_z, shared, stream, arguments, extra);
 }
 // NOLINTEND(misc-unused-parameters,readability-inconsistent-declaration-parameter-name)

@@ -1,6 +1,7 @@
 // A pretend GPU, so that tracing, capture, replay and tuning are tested on any machine. One library
-// stands for the driver, CUPTI, NVML and a little of the runtime. Kernels run on warplint's executor,
-// and take the time that its model gives them on the small device in mock_gpu/device.json.
+// stands for the driver, CUPTI, NVML and a little of the runtime. Kernels run on warplint's
+// executor, and take the time that its model gives them on the small device in
+// mock_gpu/device.json.
 #pragma once
 
 #pragma GCC visibility push(default)
@@ -21,9 +22,9 @@ void mock_copy_ran(CUpti_ActivityMemcpy5 copy, double us);
 double mock_now_us(void);
 const char *mock_symbol(CUfunction function);
 
-#define TRACED(name, result, ...)                 \
-    do {                                          \
+#define TRACED(name, result, ...)                  \
+    do {                                           \
         const name##_params given = {__VA_ARGS__}; \
-        mock_enter(#name, &given);                \
-        return mock_leave(#name, &given, result); \
+        mock_enter(#name, &given);                 \
+        return mock_leave(#name, &given, result);  \
     } while (0)

@@ -37,13 +37,15 @@ EXPORTED char __cudaInitModule(void **handle)
 
 EXPORTED void __cudaRegisterFunction(void **handle, const void *host, char *symbol)
 {
-    cuModuleGetFunction((CUfunction *)map_slot(&arena, &functions, &host, sizeof host), module, symbol);
+    cuModuleGetFunction((CUfunction *)map_slot(&arena, &functions, &host, sizeof host), module,
+                        symbol);
 }
 
 EXPORTED void __cudaRegisterVar(void **handle, const void *host, char *unused, const char *symbol)
 {
     size_t size;
-    cuModuleGetGlobal((CUdeviceptr *)map_slot(&arena, &variables, &host, sizeof host), &size, module, symbol);
+    cuModuleGetGlobal((CUdeviceptr *)map_slot(&arena, &variables, &host, sizeof host), &size,
+                      module, symbol);
 }
 
 EXPORTED unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared, void *stream)
@@ -52,7 +54,8 @@ EXPORTED unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shar
     return 0;
 }
 
-EXPORTED cudaError_t __cudaPopCallConfiguration(dim3 *grid, dim3 *block, size_t *shared, void **stream)
+EXPORTED cudaError_t __cudaPopCallConfiguration(dim3 *grid, dim3 *block, size_t *shared,
+                                                void **stream)
 {
     *grid = pushed.grid, *block = pushed.block, *shared = pushed.shared, *stream = NULL;
     return cudaSuccess;
@@ -64,11 +67,12 @@ EXPORTED cudaError_t __cudaGetKernel(const void **kernel, const void *host)
     return cudaSuccess;
 }
 
-cudaError_t cudaLaunchKernel(const void *host, dim3 grid, dim3 block, void **arguments, size_t shared,
-                             cudaStream_t stream)
+cudaError_t cudaLaunchKernel(const void *host, dim3 grid, dim3 block, void **arguments,
+                             size_t shared, cudaStream_t stream)
 {
-    return (cudaError_t)cuLaunchKernel(map_find(&functions, &host, sizeof host), grid.x, grid.y, grid.z,
-                                       block.x, block.y, block.z, shared, stream, arguments, NULL);
+    return (cudaError_t)cuLaunchKernel(map_find(&functions, &host, sizeof host), grid.x, grid.y,
+                                       grid.z, block.x, block.y, block.z, shared, stream, arguments,
+                                       NULL);
 }
 
 EXPORTED __typeof__(cudaLaunchKernel) __cudaLaunchKernel __attribute__((alias("cudaLaunchKernel")));

@@ -54,8 +54,9 @@ bool repair_launch_bounds(RepairSite *site, Error *error)
     const Repair *repair = &site->finding->repair;
     SourceSpans old = span_list(arena, span_next(find_bounds(site, site->kernel)));
     uint64_t launched = repair->threads ? repair->threads : dim3_volume(site->finding->block);
-    const char *threads =
-        old.count && !repair->as_given ? span_text(arena, old.items[0]) : arena_format(arena, "%u", (unsigned)launched);
+    const char *threads = old.count && !repair->as_given
+                              ? span_text(arena, old.items[0])
+                              : arena_format(arena, "%u", (unsigned)launched);
     if (repair->blocks)
         propose(site, arena_format(arena, "%s, %u", threads, repair->blocks));
     else if (old.count != 1 || repair->as_given)

@@ -303,8 +303,8 @@ static const char *edited_text(Variant *variant)
     return text_string(&text);
 }
 
-DeviceCode machine_edit(Arena *arena, DeviceCode code, const PtxListing *listing, const char *limits,
-                        const MachineChange *constants, size_t count)
+DeviceCode machine_edit(Arena *arena, DeviceCode code, const PtxListing *listing,
+                        const char *limits, const MachineChange *constants, size_t count)
 {
     Variant variant = {arena, .map = &(MachineMap){.listing = listing},
                        .options = code.ptxas_options ? code.ptxas_options : ""};
