@@ -36,6 +36,7 @@ const Command commands[COMMAND_COUNT] = {
         .examples = "check kernels.cu\tevery kernel, launches inferred\n"
                     "check k.cu -k blur --block 32x8 --arg n=4096\tone kernel, as you launch it\n"
                     "check -p build/compile_commands.json\ta whole project",
+        .run = command_check,
     },
     [COMMAND_FIX] = {
         .name = "fix",

@@ -6,7 +6,6 @@
 #include "support/bits.h"
 #include "toolchain/build.h"
 
-#include <ctype.h>
 #include <math.h>
 #include <string.h>
 #include <strings.h>
@@ -56,25 +55,6 @@ static bool set_number(const NumberKind *kind, const char *text, void *member, E
     return true;
 }
 
-static bool set_shape(const char *text, Dim3 *shape, Error *error)
-{
-    uint32_t sizes[3] = {1, 1, 1};
-    const char *rest = text;
-    for (size_t i = 0; i < COUNT_OF(sizes) && isdigit((unsigned char)*rest); i++) {
-        char *end;
-        unsigned long long size = strtoull(rest, &end, 10);
-        if (!size || size > INT32_MAX)
-            break;
-        sizes[i] = (uint32_t)size;
-        if (!*end) {
-            *shape = (Dim3){sizes[0], sizes[1], sizes[2]};
-            return true;
-        }
-        rest = end + (strchr("xX,", *end) != NULL);
-    }
-    return error_set(error, "expected one to three sizes, such as 256 or 32x8, found \"%s\"", text);
-}
-
 static bool set_choice(Arena *arena, const char *choices, const char *text, unsigned *member,
                        Error *error)
 {
@@ -121,7 +101,7 @@ bool option_set(Arena *arena, const Option *option, const char *value, Options *
         return true;
     case OPTION_NVCC_WORDS: return build_split_flags(arena, value, list, error);
     case OPTION_CHOICE: return set_choice(arena, option->value, value, member, error);
-    case OPTION_SHAPE: return set_shape(value, member, error);
+    case OPTION_SHAPE: return dim3_parse(value, member, error);
     case OPTION_DEVICES:
     case OPTION_RULES: return add_names(arena, option->kind, value, list, error);
     default: return set_number(&number_kinds[option->kind], value, member, error);

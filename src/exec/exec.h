@@ -79,7 +79,8 @@ void exec_module_bind(ExecModule *module, const PtxVariable *variable, Buffer *b
 bool exec_path_available(ExecPath path);
 ExecKernel *exec_kernel_decode(ExecModule *module, const PtxListing *listing, ExecPath path,
                                Error *error);
-uint32_t exec_kernel_static_shared(const ExecKernel *kernel); // bytes
+uint32_t exec_kernel_static_shared(const ExecKernel *kernel);        // bytes
+uint32_t exec_kernel_dynamic_shared_start(const ExecKernel *kernel); // in the block's window
 
 // On failure the message says what happened, in which thread, and near which buffer; the caller
 // adds the kernel and the user's line, which `result->instruction` leads to. An unsupported

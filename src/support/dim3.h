@@ -1,6 +1,8 @@
 // The shape of a grid or a block, or a position in one.
 #pragma once
 
+#include "support/error.h"
+
 #include <stdint.h>
 
 enum { WARP_SIZE = 32 };
@@ -8,6 +10,9 @@ enum { WARP_SIZE = 32 };
 typedef struct Dim3 {
     uint32_t x, y, z;
 } Dim3;
+
+// "256", "32x8" or "32,8,2".
+bool dim3_parse(const char *text, Dim3 *shape, Error *error);
 
 static inline uint64_t dim3_volume(Dim3 shape)
 {

@@ -91,3 +91,8 @@ uint32_t exec_kernel_static_shared(const ExecKernel *kernel)
 {
     return kernel->static_shared;
 }
+
+uint32_t exec_kernel_dynamic_shared_start(const ExecKernel *kernel)
+{
+    return kernel->dynamic_shared_at;
+}

@@ -187,11 +187,8 @@ static const struct {
     unsigned results, parameters;
     bool (*run)(SemanticCall *call);
 } builtins[] = {
-    {"vprintf", 1, 2, print},
-    {"printf", 1, 2, print}, // as clang calls it from OpenCL
-    {"__assertfail", 0, 5, fail_assertion},
-    {"malloc", 1, 1, allocate},
-    {"__nv_aligned_device_malloc", 1, 2, allocate_with_alignment},
+    {"vprintf", 1, 2, print},   {"__assertfail", 0, 5, fail_assertion},
+    {"malloc", 1, 1, allocate}, {"__nv_aligned_device_malloc", 1, 2, allocate_with_alignment},
     {"free", 0, 1, release},
 };
 

@@ -182,7 +182,8 @@ static bool transfer_fragment(SemanticCall *call)
     for (unsigned i = 0; i < form->result_count; i++) {
         if (transfer->transposes && i < distinct)
             transpose_tile(registers[i]);
-        memcpy(call->results[i], registers[i % distinct], sizeof(LaneRow));
+        memcpy(call->results[i], i < distinct ? registers[i] : call->results[i - distinct],
+               sizeof(LaneRow));
     }
     return true;
 }

@@ -132,21 +132,20 @@ static void multiply_doubles(const Form *form, const uint64_t *a, const uint64_t
     format_set_host_rounding(ROUND_NEAREST);
 }
 
-static void multiply_integers(const Form *form, const uint64_t *a, const uint64_t *b,
+static void multiply_integers(const Form *form, const uint64_t *a, uint64_t *b,
                               uint64_t *accumulator)
 {
     const Product *product = form->detail;
     unsigned columns = product->c.columns, depth = product->a.columns;
     bool differs = form->operation == PTX_MOD_XOR;
-    int32_t right[FRAGMENT_MOST_ELEMENTS];
     for (unsigned i = 0; i < depth * columns; i++)
-        right[i] = (int32_t)element_part(&product->b.element, b[i], 0);
+        b[i] = element_part(&product->b.element, b[i], 0);
     for (unsigned start = 0; start < product->c.rows * columns; start += STRIP) {
         int32_t sums[STRIP] = {0};
         for (size_t k = 0, row = start / columns * depth, strip = start % columns; k < depth; k++) {
             int32_t left = (int32_t)element_part(&product->a.element, a[row + k], 0);
             for (size_t i = 0, at = strip + k * columns; i < STRIP; i++)
-                sums[i] += differs ? left ^ right[at + i] : left * right[at + i];
+                sums[i] += differs ? left ^ (int32_t)b[at + i] : left * (int32_t)b[at + i];
         }
         for (unsigned i = 0; i < STRIP; i++) {
             int64_t sum = (int64_t)sums[i] + (int32_t)accumulator[start + i];

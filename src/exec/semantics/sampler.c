@@ -77,26 +77,36 @@ static Sample project_on_cube(const Sample *sample)
     return flat;
 }
 
+// A share is divided along z, then x, then y, and is a whole number after each step.
+static unsigned corner_weight(const Axis axes[3], unsigned corner, unsigned share)
+{
+    static const unsigned order[] = {2, 0, 1};
+    for (unsigned i = 0; i < 3; i++) {
+        unsigned axis = order[i], ties_go_down = axis == 1 && !(corner & 1);
+        unsigned second = (share * axes[axis].fraction + ONE / 2 - ties_go_down) / ONE;
+        share = corner >> axis & 1 ? second : share - second;
+    }
+    return share;
+}
+
 static unsigned level_taps(const Texture *texture, const Sample *sample, unsigned level_index,
-                           float share, Tap *taps)
+                           unsigned share, Tap *taps)
 {
     const TextureLevel *level = &texture->levels[level_index];
     const uint32_t sizes[] = {level->width, level->height, level->depth};
     const size_t pitches[] = {texture_texel_size(texture), level->row_pitch, level->slice_pitch};
     bool filters = (texture->filter && !sample->by_index) || sample->gathers;
     Axis axes[3] = {[2] = {{MIN(sample->layer, level->depth - 1)}}};
-    for (unsigned axis = 0; axis < sample->dimensions; axis++)
+    for (unsigned axis = 0; axis < 3 && axis < sample->dimensions; axis++)
         axes[axis] = locate(texture, sample, axis, sizes[axis], filters);
     unsigned count = filters ? 1U << sample->dimensions : 1;
     for (unsigned corner = 0; corner < count; corner++) {
-        Tap tap = {level->texels, share};
-        for (unsigned axis = 0; axis < 3; axis++) {
-            unsigned side = corner >> axis & 1;
-            int64_t texel = axes[axis].texels[side];
-            tap.texel = tap.texel && texel >= 0 ? tap.texel + texel * pitches[axis] : NULL;
-            tap.weight *= (float)(side ? axes[axis].fraction : ONE - axes[axis].fraction) / ONE;
+        const uint8_t *texel = level->texels;
+        for (unsigned axis = 0; axis < 3 && texel; axis++) {
+            int64_t index = axes[axis].texels[corner >> axis & 1];
+            texel = index < 0 ? NULL : texel + index * pitches[axis];
         }
-        taps[corner] = tap;
+        taps[corner] = (Tap){texel, filters ? corner_weight(axes, corner, share) : share};
     }
     return count;
 }
@@ -107,11 +117,11 @@ float sampler_level(const Texture *texture, unsigned dimensions, const float *ac
     const TextureLevel *base = &texture->levels[0];
     const float sizes[] = {base->width, base->height, base->depth};
     float width = 0, height = 0;
-    for (unsigned axis = 0; axis < dimensions; axis++) {
+    for (unsigned axis = 0; axis < 3 && axis < dimensions; axis++) {
         width = hypotf(width, across[axis] * sizes[axis]);
         height = hypotf(height, down[axis] * sizes[axis]);
     }
-    return log2f(fmaxf(width, height));
+    return log2f(fmaxf(width, height)) + 0.5F / ONE;
 }
 
 unsigned sampler_taps(const Texture *texture, const Sample *sample, Tap taps[SAMPLER_MOST_TAPS])
@@ -123,47 +133,114 @@ unsigned sampler_taps(const Texture *texture, const Sample *sample, Tap taps[SAM
     }
     unsigned last = texture->level_count - 1;
     if (last == 0 || sample->gathers)
-        return level_taps(texture, &flat, 0, 1, taps);
+        return level_taps(texture, &flat, 0, ONE, taps);
     float level =
         fminf(fmaxf(sample->level + texture->level_bias, texture->level_min), texture->level_max);
     unsigned fixed = (unsigned)(fminf(fmaxf(level, 0), (float)last) * ONE);
     if (!texture->filter_levels)
-        return level_taps(texture, &flat, (fixed + ONE / 2) / ONE, 1, taps);
-    float share = (float)(fixed % ONE) / ONE;
-    unsigned count = level_taps(texture, &flat, fixed / ONE, 1 - share, taps);
+        return level_taps(texture, &flat, (fixed + ONE / 2) / ONE, ONE, taps);
+    unsigned share = fixed % ONE;
+    unsigned count = level_taps(texture, &flat, fixed / ONE, ONE - share, taps);
     return count + level_taps(texture, &flat, MIN(fixed / ONE + 1, last), share, taps + count);
 }
 
+static bool is_normalised(const Texture *texture)
+{
+    return texture->normalised_values && texture->kind != TEXTURE_FLOAT &&
+           texture->channel_size < 4;
+}
+
+// The integer that stands for 1 in a normalised channel of that many bits.
+static int64_t full_scale(const Texture *texture, unsigned bits)
+{
+    return (int64_t)low_mask(bits - (texture->kind == TEXTURE_SIGNED));
+}
+
+// A channel as it is stored, extended. The border's colour is first put in the texture's format.
+static int64_t read_stored(const Texture *texture, const uint8_t *texel, unsigned channel)
+{
+    unsigned size = texture->channel_size;
+    bool is_signed = texture->kind == TEXTURE_SIGNED;
+    float border = texture->linear_memory ? 0 : texture->border[channel];
+    uint32_t bits = 0;
+    if (texel) {
+        for (unsigned i = 0; i < size; i++)
+            bits |= (uint32_t)texel[channel * size + i] << (8 * i);
+    } else if (is_normalised(texture)) {
+        border = fminf(fmaxf(border, is_signed ? -1 : 0), 1);
+        bits = lrintf(border * (float)full_scale(texture, 8 * size));
+    } else {
+        bits = texture->kind == TEXTURE_FLOAT && size == 2 ? half_from_float(border)
+                                                           : float_bits(border);
+    }
+    return (int64_t)extend(bits, 8 * size, is_signed);
+}
+
+static bool is_srgb(const Texture *texture, unsigned channel)
+{
+    return texture->srgb && channel < 3 && is_normalised(texture);
+}
+
+// The hardware's sRGB table has 8 significant bits, and is within 1% of this formula.
 static uint32_t read_channel(const Texture *texture, const uint8_t *texel, unsigned channel)
 {
-    if (!texel)
-        return texture->linear_memory ? 0 : float_bits(texture->border[channel]);
-    unsigned bits = 8 * texture->channel_size;
-    bool is_signed = texture->kind == TEXTURE_SIGNED;
-    uint32_t raw = 0;
-    for (unsigned i = 0; i < texture->channel_size; i++)
-        raw |= (uint32_t)texel[channel * texture->channel_size + i] << (8 * i);
-    if (texture->kind == TEXTURE_FLOAT)
-        return bits == 16 ? float_bits(half_to_float(raw)) : raw;
-    int64_t integer = (int64_t)extend(raw, bits, is_signed);
-    if (!texture->normalised_values || bits == 32)
-        return (uint32_t)integer;
-    float value = fmaxf((float)integer / (float)low_mask(bits - is_signed), -1);
-    if (texture->srgb && channel < 3)
+    int64_t stored = read_stored(texture, texel, channel);
+    if (texture->kind == TEXTURE_FLOAT && texture->channel_size == 2)
+        return float_bits(half_to_float(stored));
+    if (!is_normalised(texture))
+        return (uint32_t)stored;
+    float value = fmaxf((float)stored / (float)full_scale(texture, 8 * texture->channel_size), -1);
+    if (is_srgb(texture, channel) && texel)
         value = value <= 0.04045F ? value / 12.92F : powf((value + 0.055F) / 1.055F, 2.4F);
     return float_bits(value);
+}
+
+// Integers are blended to 16 bits. Bytes are widened by repeating their bits.
+static float blend_integers(const Texture *texture, const Tap *taps, unsigned count,
+                            unsigned channel)
+{
+    int64_t sum = 0, least = -full_scale(texture, 8 * texture->channel_size);
+    for (unsigned i = 0; i < count; i++) {
+        int64_t stored = read_stored(texture, taps[i].texel, channel);
+        sum += taps[i].weight * MAX(stored, least);
+    }
+    if (texture->channel_size == 2)
+        sum = (sum + ONE / 2) >> 8;
+    else if (texture->kind == TEXTURE_SIGNED)
+        sum += ((sum >> 4) * 257 + 1024) >> 11;
+    else
+        sum += (sum + ONE / 2) >> 8;
+    return (float)sum / (float)full_scale(texture, 16);
+}
+
+// Floats are aligned to the largest and cut 4 bits below its last. Ties round away from zero.
+static float blend_floats(const Texture *texture, const Tap *taps, unsigned count, unsigned channel)
+{
+    const Format *format = format_of(texture->channel_size == 4 ? PTX_F32 : PTX_F16);
+    float values[SAMPLER_MOST_TAPS];
+    int32_t largest = 0;
+    for (unsigned i = 0; i < count; i++) {
+        values[i] = taps[i].weight ? float_of(read_channel(texture, taps[i].texel, channel)) : 0;
+        largest = MAX(largest, float_magnitude(values[i]));
+    }
+    double unit =
+        double_of((uint64_t)((largest >> 23) - 127 - format->fraction_bits - 4 + 1023) << 52);
+    double scale = 1 / unit, sum = 0;
+    for (unsigned i = 0; i < count; i++)
+        sum += taps[i].weight *
+               (isfinite(values[i]) ? (double)(int64_t)(values[i] * scale) : values[i]);
+    return (float)format_decode(format, format_encode(format, sum * unit / ONE, ROUND_AWAY));
 }
 
 void sampler_blend(const Texture *texture, const Tap *taps, unsigned count, uint32_t channels[4])
 {
     memset(channels, 0, 4 * sizeof *channels);
     for (unsigned channel = 0; channel < texture->channels; channel++) {
-        double sum = 0;
-        for (unsigned i = 0; i < count && count > 1; i++)
-            if (taps[i].weight > 0)
-                sum += (double)taps[i].weight *
-                       float_of(read_channel(texture, taps[i].texel, channel));
-        channels[channel] =
-            count > 1 ? float_bits((float)sum) : read_channel(texture, taps[0].texel, channel);
+        if (count == 1)
+            channels[channel] = read_channel(texture, taps[0].texel, channel);
+        else if (is_normalised(texture) && !is_srgb(texture, channel))
+            channels[channel] = float_bits(blend_integers(texture, taps, count, channel));
+        else
+            channels[channel] = float_bits(blend_floats(texture, taps, count, channel));
     }
 }

@@ -17,7 +17,7 @@ typedef struct Sample {
 
 typedef struct Tap {
     const uint8_t *texel; // null on the border
-    float weight;
+    unsigned weight;      // a sample's weights add up to 256
 } Tap;
 
 // The mip level at which a pixel with these gradients covers one texel.
