@@ -33,7 +33,8 @@ static Job make_job(Workload workload, int n, int launches)
 {
     Job job = {workload, workloads[workload].name, n, workloads[workload].dimensions, launches};
     size_t items = job.dimensions == 2 ? (size_t)n * n : (size_t)n;
-    size_t floats = items * workloads[workload].floats + 1, keys = items * workloads[workload].keys + 1;
+    size_t floats = items * workloads[workload].floats + 1,
+           keys = items * workloads[workload].keys + 1;
     job.in = malloc(job.in_bytes = floats * sizeof(float));
     job.keys = malloc(job.key_bytes = keys * sizeof(int));
     job.out = malloc(job.out_bytes = items * sizeof(float));
@@ -52,7 +53,8 @@ static double checksum(const Job *job)
     for (size_t i = 0; i < job->out_bytes / sizeof(float); i++) {
         int count;
         memcpy(&count, &job->out[i], sizeof count);
-        sum += (job->workload == WORKLOAD_histogram ? (double)count : job->out[i]) * (double)(i % 251 + 1);
+        sum += (job->workload == WORKLOAD_histogram ? (double)count : job->out[i]) *
+               (double)(i % 251 + 1);
     }
     return sum;
 }
@@ -60,7 +62,8 @@ static double checksum(const Job *job)
 int main(int count, char **arguments)
 {
     Workload workload = 0;
-    while (count == 5 && workload < WORKLOAD_COUNT && strcmp(workloads[workload].name, arguments[1]) != 0)
+    while (count == 5 && workload < WORKLOAD_COUNT &&
+           strcmp(workloads[workload].name, arguments[1]) != 0)
         workload++;
     if (count != 5 || workload == WORKLOAD_COUNT) {
         fputs("usage: PROGRAM WORKLOAD SIZE LAUNCHES REPEATS\n", stderr);

@@ -1,15 +1,19 @@
 // The benchmark's kernels, written once for CUDA and for OpenCL C.
 // Inputs are small whole numbers, so that sums are exact in any order.
 #ifdef __CUDACC__
-#define KERNEL(name) __global__ void name##_kernel(const float *in, const int *keys, float *out, int n)
+#define KERNEL(name) \
+    __global__ void name##_kernel(const float *in, const int *keys, float *out, int n)
 #define SHARED __shared__
 #define BARRIER() __syncthreads()
 #define LOCAL(axis) ((int)((axis) ? threadIdx.y : threadIdx.x))
 #define GROUP ((int)blockIdx.x)
-#define GLOBAL(axis) ((int)((axis) ? blockIdx.y * blockDim.y + threadIdx.y : blockIdx.x * blockDim.x + threadIdx.x))
+#define GLOBAL(axis) \
+    ((int)((axis) ? blockIdx.y * blockDim.y + threadIdx.y : blockIdx.x * blockDim.x + threadIdx.x))
 #define COUNT(words, index) atomicAdd((int *)(words) + (index), 1)
 #else
-#define KERNEL(name) kernel void name##_kernel(global const float *in, global const int *keys, global float *out, int n)
+#define KERNEL(name)                                                                             \
+    kernel void name##_kernel(global const float *in, global const int *keys, global float *out, \
+                              int n)
 #define SHARED local
 #define BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
 #define LOCAL(axis) ((int)get_local_id(axis))

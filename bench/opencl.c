@@ -50,7 +50,9 @@ void backend_open(const Job *job)
 void backend_clear(const Job *job)
 {
     memset(job->out, 0, job->out_bytes);
-    check(clEnqueueWriteBuffer(queue, buffers[2], CL_TRUE, 0, job->out_bytes, job->out, 0, NULL, NULL), "clear the result");
+    check(clEnqueueWriteBuffer(queue, buffers[2], CL_TRUE, 0, job->out_bytes, job->out, 0, NULL,
+                               NULL),
+          "clear the result");
 }
 
 void backend_run(const Job *job)
@@ -58,11 +60,15 @@ void backend_run(const Job *job)
     size_t side = job->dimensions == 2 ? BLOCK_SIDE : BLOCK_THREADS;
     size_t global[] = {(size_t)job->n, (size_t)job->n}, local[] = {side, side};
     for (int i = 0; i < job->launches; i++)
-        check(clEnqueueNDRangeKernel(queue, kernel, (cl_uint)job->dimensions, NULL, global, local, 0, NULL, NULL), "launch");
+        check(clEnqueueNDRangeKernel(queue, kernel, (cl_uint)job->dimensions, NULL, global, local,
+                                     0, NULL, NULL),
+              "launch");
     check(clFinish(queue), "finish");
 }
 
 void backend_read(const Job *job)
 {
-    check(clEnqueueReadBuffer(queue, buffers[2], CL_TRUE, 0, job->out_bytes, job->out, 0, NULL, NULL), "read the result");
+    check(
+        clEnqueueReadBuffer(queue, buffers[2], CL_TRUE, 0, job->out_bytes, job->out, 0, NULL, NULL),
+        "read the result");
 }

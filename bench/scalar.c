@@ -7,7 +7,8 @@
 typedef void Loop(const float *in, const int *keys, float *out, int n);
 
 #define UNUSED __attribute__((unused))
-#define LOOP(name) static void name##_loop(UNUSED const float *in, UNUSED const int *keys, float *out, int n)
+#define LOOP(name) \
+    static void name##_loop(UNUSED const float *in, UNUSED const int *keys, float *out, int n)
 
 LOOP(stream)
 {

@@ -5,6 +5,7 @@
 #include "support/bits.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 typedef struct Place {
     Region region;
@@ -107,22 +108,36 @@ static bool fault(SemanticCall *call, unsigned lane, ExecStatus status, AccessKi
 
 static void report(Warp *warp, Site *site, unsigned width, const LaneRow addresses, LaneMask lanes)
 {
-    LanePattern pattern;
+    LanePattern *pattern = pattern_draft(warp->worker);
     uint64_t lowest = UINT64_MAX, highest = 0;
-    pattern.anchor = 0;
+    pattern->anchor = 0;
     EACH_ACTIVE_LANE (lane, lanes) {
-        pattern.anchor = addresses[lane] < lowest ? (uint8_t)lane : pattern.anchor;
+        pattern->anchor = addresses[lane] < lowest ? (uint8_t)lane : pattern->anchor;
         lowest = MIN(lowest, addresses[lane]);
         highest = MAX(highest, addresses[lane]);
     }
     EACH_LANE (lane)
-        pattern.offsets[lane] = lanes >> lane & 1 ? (uint32_t)(addresses[lane] - lowest) : 0;
-    pattern.mask = lanes;
-    pattern.span = (uint32_t)(highest - lowest) + width;
-    pattern.width = (uint16_t)width;
-    pattern.space = site->access.space;
-    site->access.pattern = pattern_intern(warp->worker, &pattern);
+        pattern->offsets[lane] = lanes >> lane & 1 ? (uint32_t)(addresses[lane] - lowest) : 0;
+    pattern->mask = lanes;
+    pattern->span = (uint32_t)(highest - lowest) + width;
+    pattern->width = (uint16_t)width;
+    pattern->space = site->access.space;
+    site->access.pattern = pattern_intern(warp->worker, site);
     access_report(warp, site, lowest - site->region.low);
+}
+
+void access_report_extent(Worker *worker, Site *site)
+{
+    uint64_t origin = site->region.origin;
+    ExecExtent extent = {site->access.buffer, site->access.kind, origin + site->lowest,
+                         origin + site->highest, site->bytes};
+    for (unsigned i = 0; i < EXEC_MOST_OBSERVERS && extent.bytes; i++) {
+        const ExecObserver *observer = &worker->run->launch->observers[i];
+        if (observer->extent)
+            observer->extent(observer->context, worker->index, &extent);
+    }
+    site->lowest = UINT64_MAX;
+    site->highest = site->bytes = 0;
 }
 
 bool semantic_access(SemanticCall *call, PtxSpace space, AccessKind kind, unsigned width,
@@ -146,6 +161,8 @@ bool semantic_access(SemanticCall *call, PtxSpace space, AccessKind kind, unsign
         if (writes(kind) && (place.space == PTX_PARAM || place.space == PTX_CONST))
             return semantic_fail(call, first_lane(mask), EXEC_OUT_OF_BOUNDS,
                                  "a write to read-only %s memory", ptx_space_names[place.space]);
+        if (place.buffer != site->access.buffer)
+            access_report_extent(warp->worker, site);
         site->region = place.region;
         site->access.space = (uint8_t)place.space;
         site->access.buffer = place.buffer;
@@ -181,4 +198,21 @@ void *semantic_peek(SemanticCall *call, unsigned lane, PtxSpace space, uint64_t 
     if (!*available)
         return NULL;
     return region_bytes(call->warp, &site) + offset + (size_t)lane * site.region.lane_stride;
+}
+
+HANDLER(access_run_plainly)
+{
+    uint64_t inner, outer;
+    memcpy(&inner, cell(warp, op->slots[INNER_SLOT]), sizeof inner);
+    memcpy(&outer, cell(warp, op->slots[OUTER_SLOT]), sizeof outer);
+    EACH_ACTIVE_LANE (lane, mask) {
+        uint64_t value = op->address_kind == ADDRESS_WIDE
+                             ? wide(warp, op->slots[VECTOR_SLOT])[lane]
+                             : (uint32_t)(narrow(warp, op->slots[VECTOR_SLOT])[lane] + inner);
+        if (op->address_kind == ADDRESS_SIGNED_INDEX)
+            value = (uint64_t)(int32_t)value;
+        value = value * op->scale + outer + (uint64_t)op->offset;
+        warp->scratch[lane] = op->address_kind == ADDRESS_NARROW ? (uint32_t)value : value;
+    }
+    return plain_run(warp, op, mask);
 }

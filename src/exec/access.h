@@ -2,6 +2,7 @@
 #pragma once
 
 #include "exec/machine.h"
+#include "support/bits.h"
 
 // How a pattern's bytes can be moved. An octet is eight neighbouring lanes.
 typedef enum PatternShape {
@@ -12,8 +13,13 @@ typedef enum PatternShape {
 
 enum { OCTET = 8, LARGEST_SPAN = 1 << 30 };
 
-// The worker's copy of a pattern, of which all but the shape and memo must be filled.
-LanePattern *pattern_intern(Worker *worker, const LanePattern *described);
+// Fill all of the draft but its serial, shape and memo; interning then gives the copy to use.
+static inline LanePattern *pattern_draft(Worker *worker)
+{
+    worker->draft.serial = 0;
+    return &worker->draft;
+}
+LanePattern *pattern_intern(Worker *worker, Site *site);
 // What a site starts with: it matches no access.
 extern LanePattern pattern_none;
 
@@ -28,14 +34,25 @@ static inline char *region_bytes(const Warp *warp, const Site *site)
     return (site->region.lane_stride ? warp->local : warp->shared) + site->region.origin;
 }
 
+// Works out a vector access's addresses lane by lane, and goes on as plain_run.
+Handler access_run_plainly;
+void access_report_extent(Worker *worker, Site *site);
+
 // `offset` is that of the lowest address, in the site's region.
 static inline void access_report(Warp *warp, Site *site, uint64_t offset)
 {
+    const LanePattern *pattern = site->access.pattern;
+    if (site->access.buffer) {
+        site->lowest = MIN(site->lowest, offset);
+        site->highest = MAX(site->highest, offset + pattern->span);
+        site->bytes += (uint64_t)__builtin_popcount(pattern->mask) * pattern->width;
+    }
     if (!warp->watches[0].access || site->region.is_silent)
         return;
     site->access.base = site->region.origin + offset;
     site->access.warp = &warp->identity;
-    warp->watches[0].access(warp->watches[0].state, &site->access);
-    for (unsigned i = 1; i < EXEC_MOST_OBSERVERS && warp->watches[i].access; i++)
-        warp->watches[i].access(warp->watches[i].state, &site->access);
+    const ExecWatch *watch = warp->watches;
+    do
+        watch->access(watch->state, &site->access);
+    while (++watch < warp->watches + EXEC_MOST_OBSERVERS && watch->access);
 }

@@ -30,10 +30,10 @@ static bool waits_at(const Warp *warp, unsigned id)
     return warp->has_arrived && warp->parts[0].barrier == id;
 }
 
-static void release_warp(Warp *warp, const Barrier *barrier, uint64_t longest)
+static inline void release_warp(Warp *warp, const Barrier *barrier)
 {
     warp->tallies[warp->parts[0].op->tally].idle +=
-        longest - (warp->identity.work - warp->work_at_barrier);
+        barrier->longest - (warp->identity.work - warp->work_at_barrier);
     warp->work_at_barrier = warp->identity.work;
     warp->has_arrived = false;
     for (Part *part = warp->parts; part < warp->parts + warp->part_count; part++) {
@@ -53,22 +53,27 @@ static void release_if_complete(Block *block, unsigned id)
     if (!barrier->arrived || barrier->arrived < expected)
         return;
     Warp **end = block->warps + block->warps[0]->worker->run->warps;
-    uint64_t longest = 0;
     for (Warp **warp = block->warps; warp < end; warp++)
         if (waits_at(*warp, id))
-            longest = MAX(longest, (*warp)->identity.work - (*warp)->work_at_barrier);
-    for (Warp **warp = block->warps; warp < end; warp++)
-        if (waits_at(*warp, id))
-            release_warp(*warp, barrier, longest);
+            release_warp(*warp, barrier);
     *barrier = (Barrier){0};
     block->busy_barriers &= ~(1U << id);
 }
 
-static void arrive(Block *block, unsigned id)
+static inline void arrive(Block *block, unsigned id)
 {
-    block->barriers[id].arrived++;
+    Barrier *barrier = &block->barriers[id];
     block->busy_barriers |= 1U << id;
-    release_if_complete(block, id);
+    if (++barrier->arrived >= block->live_warps || barrier->expected)
+        release_if_complete(block, id);
+}
+
+static inline void arrive_and_wait(Warp *warp, unsigned id)
+{
+    Barrier *barrier = &warp->block->barriers[id];
+    barrier->longest = MAX(barrier->longest, warp->identity.work - warp->work_at_barrier);
+    warp->has_arrived = true;
+    arrive(warp->block, id);
 }
 
 void barrier_release_finished(Block *block)
@@ -83,8 +88,7 @@ void barrier_check_arrival(Warp *warp)
         if (warp->parts[i].state != PART_AT_BARRIER ||
             warp->parts[i].barrier != warp->parts[0].barrier)
             return;
-    warp->has_arrived = true;
-    arrive(warp->block, warp->parts[0].barrier);
+    arrive_and_wait(warp, warp->parts[0].barrier);
 }
 
 static unsigned enter(Warp *warp, const BarrierOperands *operands, LaneMask mask)
@@ -109,6 +113,18 @@ HANDLER(barrier_wait)
     unsigned id = enter(warp, &operands, mask);
     warp->parts[warp->part_count++] = (Part){op, mask, warp->depth, PART_AT_BARRIER, (uint8_t)id};
     return warp->part_count > 1 ? warp_resume(warp) : NULL;
+}
+
+// __syncthreads, whose barrier is in its first slot.
+HANDLER(barrier_wait_for_all)
+{
+    if (mask != warp->alive)
+        return barrier_wait(warp, op, mask);
+    count_block(warp, op, mask);
+    warp->parts[0] = (Part){op, mask, warp->depth, PART_AT_BARRIER, (uint8_t)op->slots[0]};
+    warp->part_count = 1;
+    arrive_and_wait(warp, op->slots[0]);
+    return NULL;
 }
 
 static bool run_arrive(SemanticCall *call)

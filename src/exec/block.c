@@ -82,8 +82,8 @@ static Block *prepare_worker(Worker *worker, Run *run)
     worker->tallies = memset(worker->room, 0, tallies);
     worker->sites = (Site *)(worker->room + tallies);
     for (size_t i = 0; i < kernel->sites.count; i++)
-        worker->sites[i] =
-            (Site){{.pattern = &pattern_none, .instruction = kernel->sites.items[i]}};
+        worker->sites[i] = (Site){{.pattern = &pattern_none, .instruction = kernel->sites.items[i]},
+                                  .lowest = UINT64_MAX};
     return build_block(worker, worker->room + tallies + sites);
 }
 
@@ -114,14 +114,14 @@ static void start_block(Worker *worker, Block *block, uint64_t index)
         warp->identity.work = warp->work_at_barrier = warp->clock_reads = 0;
         warp->pause_at = run->first_pause;
         warp->alive = threads < WARP_SIZE ? (1U << threads) - 1 : ALL_LANES;
-        warp->parts[0] = (Part){kernel->functions[0].entry, warp->alive};
+        warp->parts[0] = (Part){kernel->code.items, warp->alive};
         warp->part_count = 1;
         memcpy(warp->watches, watches, sizeof watches);
         if (kernel->uses_stack)
             EACH_LANE (lane)
                 warp->stack_top[lane] = kernel->functions[0].frame_size;
-        inputs_fill(warp, kernel->block_inputs.items, kernel->block_inputs.count);
     }
+    inputs_fill_block(block, run->warps, kernel->block_inputs.items, kernel->block_inputs.count);
 }
 
 static void finish_block(Shift *shift, const Block *block)
@@ -139,24 +139,30 @@ static void finish_block(Shift *shift, const Block *block)
     shift->done++;
 }
 
-// False if it had nothing to run.
-static bool take_turn(Warp *warp)
+static inline const Op *begin_turn(Warp *warp)
 {
+    const Part *only = warp->parts;
+    if (warp->part_count == 1 && only->state == PART_READY) {
+        warp->part_count = 0;
+        warp->mask = only->mask;
+        warp->depth = only->depth;
+        warp->horizon = NO_HORIZON;
+        return only->op;
+    }
     for (unsigned i = 0; i < warp->part_count; i++)
         if (warp->parts[i].state == PART_YIELDED)
             warp->parts[i].state = PART_READY;
-    const Op *op = warp_resume(warp);
-    if (!op)
-        return false;
-    run_chain(warp, op);
-    if (warp->worker->failed)
-        return true;
-    if (warp->alive) {
+    return warp_resume(warp);
+}
+
+static inline void end_turn(Warp *warp)
+{
+    if (!warp->alive) {
+        if (--warp->block->live_warps && warp->block->busy_barriers)
+            barrier_release_finished(warp->block);
+    } else if (!warp->has_arrived && warp->parts[0].state == PART_AT_BARRIER) {
         barrier_check_arrival(warp);
-    } else if (--warp->block->live_warps && warp->block->busy_barriers) {
-        barrier_release_finished(warp->block);
     }
-    return true;
 }
 
 static Warp *first_live_warp(const Block *block)
@@ -198,12 +204,16 @@ static bool run_round(Shift *shift, Block *block)
     if (should_stop(shift, block))
         return false;
     bool ran = false;
-    for (uint32_t i = 0; i < shift->run->warps; i++) {
-        Warp *warp = block->warps[i];
-        if (warp->alive && !warp->has_arrived)
-            ran |= take_turn(warp);
-        if (shift->worker->failed)
+    const Worker *worker = shift->worker;
+    for (Warp **warp = block->warps, **end = warp + shift->run->warps; warp < end; warp++) {
+        if (!(*warp)->alive || (*warp)->has_arrived)
+            continue;
+        const Op *op = begin_turn(*warp);
+        ran |= op != NULL;
+        run_chain(*warp, op);
+        if (worker->failed)
             return false;
+        end_turn(*warp);
     }
     if (!ran)
         report_deadlock(block);
@@ -302,6 +312,8 @@ static void hand_in(Shift *shift)
 {
     Run *run = shift->run;
     report_progress(shift);
+    for (size_t i = 0; i < run->kernel->sites.count; i++)
+        access_report_extent(shift->worker, &shift->worker->sites[i]);
     pthread_mutex_lock(&run->lock);
     for (size_t i = 0; i < run->kernel->tallies.count; i++) {
         const ExecCount *own = &shift->worker->tallies[i];

@@ -103,7 +103,7 @@ HANDLER(call_enter)
         EACH_ACTIVE_LANE (lane, callers)
             if (!warp->depth || !push_frame(warp, op, callee, lane))
                 return warp_fail(warp, op, lane, EXEC_STACK_OVERFLOW, "the stack overflowed");
-        warp_park(warp, callee->entry, callers, PART_READY);
+        warp_park(warp, kernel->code.items + callee->entry, callers, PART_READY);
         mask &= ~callers;
     }
     return warp_resume(warp);

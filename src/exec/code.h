@@ -47,35 +47,70 @@ typedef struct Plain {
     const char *refusal; // why it cannot be run
 } Plain;
 
+// One line of a block's scalar arithmetic, on 64-bit cells: extend(a) * b + c. Only the low half
+// of a 32-bit value's cell means anything.
+typedef struct ScalarStep {
+    Slot result, a, b, c;
+    uint64_t keep, sign; // extend(a) is ((a & keep) ^ sign) - sign
+} ScalarStep;
+
+// An address is extend(vector + inner) * scale + outer + offset. Only the vector differs by lane.
+typedef enum AddressKind {
+    ADDRESS_NARROW, // all in 32 bits
+    ADDRESS_SIGNED_INDEX,
+    ADDRESS_UNSIGNED_INDEX,
+    ADDRESS_WIDE,
+} AddressKind;
+
+// What a warp remembers of an address's vector while that does not change.
+typedef struct AddressMemo {
+    uint64_t stamp; // the pattern's; zero if it knows nothing
+    LanePattern *pattern;
+    uint64_t anchor; // the vector's value in the lane with the lowest address
+} AddressMemo;
+
+// The slots of an access. An atomic's data are its result, then its operand.
+enum { VECTOR_SLOT, INNER_SLOT, OUTER_SLOT, MEMO_SLOT, DATA_SLOTS };
+
 struct Op {
     Handler *run;
-    Slot slots[6];   // results, then sources
-    LaneMask spare;  // all lanes, if no waiting lane can have a value in the result's slot
-    uint32_t listed; // listing index
     union {
-        struct { // a memory access
-            int64_t offset;
-            uint32_t site;
-        };
-        struct { // control flow, and guards
-            const Op *target;
-            uint32_t tally;
-            uint32_t length; // PTX instructions in the block that it ends
+        Slot slots[8]; // results, then sources
+        struct {
+            Slot leading_slots[7];
+            LaneMask spare; // all lanes, if no waiting lane can have a value in the result's slot
         };
     };
-    const Plain *plain;
+    union {
+        struct { // a memory access
+            int32_t offset;
+            uint32_t site;
+            uint16_t scale;
+            uint8_t address_kind;
+        };
+        struct {            // control flow, and guards
+            int32_t target; // operations from this one
+            uint32_t tally;
+            uint32_t length; // PTX instructions in the block that it ends, or steps in a batch
+        };
+    };
+    uint32_t listed; // listing index
+    union {
+        const Plain *plain;
+        const ScalarStep *steps;
+    };
 };
 
-// A slot that is filled before a warp starts.
+// A slot, or a single cell, that is filled before a warp starts.
 typedef struct Input {
     Slot slot;
-    bool is_wide, is_special;
+    bool is_wide, is_special, is_scalar;
     uint64_t value; // a PtxSpecial, if it is special
 } Input;
 
 typedef struct Function {
     const PtxFunction *ptx;
-    const Op *entry;
+    uint32_t entry; // in the code
     // A frame holds a header, parameters, results and variables, then the saved registers.
     uint32_t parameters_at, results_at, saved_at, frame_size, frame_alignment;
     Slot frame;                         // where each lane's frame starts
@@ -102,6 +137,8 @@ typedef struct Region {
 typedef struct Site {
     ExecAccess access;
     Region region;
+    uint64_t lowest, highest, bytes; // of the accesses to its buffer that have not been reported
+    uint32_t misses;                 // new patterns in a row
 } Site;
 
 struct ExecKernel {

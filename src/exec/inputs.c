@@ -88,7 +88,10 @@ static void fill(Warp *warp, const Input *input)
 {
     PtxSpecial special = input->is_special ? (PtxSpecial)input->value : PTX_SPECIAL_COUNT;
     uint32_t *lanes = narrow(warp, input->slot);
-    if (special <= PTX_SPECIAL_TID_Z) {
+    if (input->is_scalar) {
+        *cell(warp, input->slot) =
+            input->is_special ? uniform_special(warp, special) : input->value;
+    } else if (special <= PTX_SPECIAL_TID_Z) {
         fill_thread_index(warp, lanes, special);
     } else if (special == PTX_SPECIAL_LANEID ||
                (special >= PTX_SPECIAL_LANEMASK_EQ && special <= PTX_SPECIAL_LANEMASK_GT)) {
@@ -112,11 +115,26 @@ void inputs_fill(Warp *warp, const Input *inputs, size_t count)
         fill(warp, &inputs[i]);
 }
 
+void inputs_fill_block(Block *block, uint32_t warps, const Input *inputs, size_t count)
+{
+    for (const Input *input = inputs; count; count--, input++) {
+        uint64_t value = uniform_special(block->warps[0], (PtxSpecial)input->value);
+        for (uint32_t i = 0; i < warps; i++) {
+            uint32_t *lanes = (uint32_t *)cell(block->warps[i], input->slot);
+            if (input->is_scalar)
+                memcpy(lanes, &value, sizeof value);
+            else
+                EACH_LANE (lane)
+                    lanes[lane] = (uint32_t)value;
+        }
+    }
+}
+
 // Its slots are the special register's, its number, and whether it is wide.
 HANDLER(inputs_read_clock)
 {
     warp->clock_reads++;
-    fill(warp, &(Input){op->slots[0], op->slots[2], true, op->slots[1]});
+    fill(warp, &(Input){op->slots[0], op->slots[2], true, false, op->slots[1]});
     NEXT;
 }
 

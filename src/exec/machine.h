@@ -52,6 +52,7 @@ struct Warp {
 
 typedef struct Barrier {
     uint32_t arrived, expected; // warps; none expected means all that have not exited
+    uint64_t longest;           // the most work that one has done since its last barrier
     uint32_t voters, ayes;      // lanes, for bar.red
 } Barrier;
 
@@ -95,6 +96,8 @@ typedef struct Run {
 
 struct Worker {
     LanePattern patterns[PATTERN_TABLE];
+    LanePattern draft;
+    uint32_t pattern_serial;
     LaneRow rows[PTX_MOST_OPERANDS];
     Run *run;
     unsigned index;
@@ -117,6 +120,11 @@ static inline uint32_t *narrow(Warp *warp, Slot slot)
 static inline uint64_t *wide(Warp *warp, Slot slot)
 {
     return __builtin_assume_aligned((char *)warp + slot, 64);
+}
+
+static inline uint64_t *cell(Warp *warp, Slot slot)
+{
+    return (uint64_t *)((char *)warp + slot);
 }
 
 static inline unsigned first_lane(LaneMask mask)
@@ -150,6 +158,8 @@ static inline ExecCount *count_block(Warp *warp, const Op *op, LaneMask mask)
     return tally;
 }
 
+#define NO_HORIZON ((const Op *)UINTPTR_MAX)
+
 // warp.c: which lanes run next.
 void warp_park(Warp *warp, const Op *op, LaneMask mask, PartState state);
 const Op *warp_resume(Warp *warp);
@@ -159,7 +169,7 @@ const Op *warp_diverge(Warp *warp, const Op *op, LaneMask taken);
 __attribute__((format(printf, 5, 6))) const Op *
 warp_fail(Warp *warp, const Op *op, unsigned lane, ExecStatus status, const char *format, ...);
 Handler warp_exit, warp_jump_table, warp_enter_spin, warp_spin, warp_trap, warp_refuse;
-Handler warp_breathe, warp_end_guard, warp_fence, warp_end_prologue;
+Handler warp_run_scalars, warp_breathe, warp_end_guard, warp_fence, warp_end_prologue;
 
 static inline const Op *warp_go_to(Warp *warp, const Op *next)
 {
@@ -173,7 +183,7 @@ Handler plain_run;
 bool plain_meet(Warp *warp);
 
 // barrier.c
-Handler barrier_wait;
+Handler barrier_wait, barrier_wait_for_all;
 bool barrier_choose(const PtxInstruction *instruction, Semantic *semantic);
 void barrier_check_arrival(Warp *warp);
 void barrier_release_finished(Block *block);
@@ -184,6 +194,7 @@ Handler call_enter, call_return, call_builtin;
 
 // inputs.c
 void inputs_fill(Warp *warp, const Input *inputs, size_t count);
+void inputs_fill_block(Block *block, uint32_t warps, const Input *inputs, size_t count);
 bool special_is_per_block(PtxSpecial special);
 bool special_is_clock(PtxSpecial special);
 Handler inputs_read_clock, inputs_load_parameter;

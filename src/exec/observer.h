@@ -26,7 +26,13 @@ typedef enum AccessKind {
 // pattern, so each worker keeps recent ones, and the first observer can leave results in them.
 typedef struct LanePattern {
     _Alignas(64) uint32_t offsets[WARP_SIZE]; // zero for a lane that takes no part
-    LaneMask mask;
+    union {
+        struct {
+            LaneMask mask;
+            uint32_t serial;
+        };
+        uint64_t stamp; // no other pattern of this worker has had the same
+    };
     uint32_t span;  // from the lowest byte to just past the highest
     uint16_t width; // bytes a lane
     uint8_t space;  // PtxSpace
@@ -58,6 +64,14 @@ typedef struct ExecAccess {
     bool continues;       // more lanes of the previous request, which lie in another buffer
 } ExecAccess;
 
+// Some accesses of one instruction, summed.
+typedef struct ExecExtent {
+    const Buffer *buffer;
+    AccessKind kind;
+    uint64_t start, end; // device addresses
+    uint64_t bytes;      // over all lanes
+} ExecExtent;
+
 typedef struct ExecWatch {
     void (*access)(void *state, const ExecAccess *access); // null to ignore the block
     void *state;
@@ -71,4 +85,6 @@ typedef struct ExecObserver {
     // Optional. `work` holds the PTX instructions that each warp ran.
     void (*end_block)(void *context, unsigned worker, uint64_t block, const uint64_t *work,
                       unsigned warps);
+    // Optional, and far cheaper than watching. Together the extents cover every access to a buffer.
+    void (*extent)(void *context, unsigned worker, const ExecExtent *extent);
 } ExecObserver;

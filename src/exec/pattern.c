@@ -35,15 +35,28 @@ static PatternShape shape_of(const LanePattern *pattern)
     return rows ? SHAPE_ROWS : same ? SHAPE_SAME : SHAPE_SCATTERED;
 }
 
-LanePattern *pattern_intern(Worker *worker, const LanePattern *described)
+static LanePattern *make_new(Worker *worker, LanePattern *pattern)
 {
-    LanePattern *kept = &worker->patterns[place_of(described)];
-    if (kept->mask == described->mask && kept->span == described->span &&
-        kept->width == described->width && kept->space == described->space &&
-        memcmp(kept->offsets, described->offsets, sizeof kept->offsets) == 0)
+    memset(pattern->memo, 0, sizeof pattern->memo);
+    pattern->shape = (uint8_t)shape_of(pattern);
+    pattern->serial = ++worker->pattern_serial;
+    return pattern;
+}
+
+LanePattern *pattern_intern(Worker *worker, Site *site)
+{
+    // A site whose patterns never repeat would flush everyone else's, so it only tries now and
+    // then.
+    enum { MISSES_BEFORE_BYPASS = 64, BYPASSES_BETWEEN_TRIES = 16 };
+    LanePattern *draft = pattern_draft(worker);
+    if (++site->misses > MISSES_BEFORE_BYPASS && site->misses % BYPASSES_BETWEEN_TRIES)
+        return make_new(worker, draft);
+    LanePattern *kept = &worker->patterns[place_of(draft)];
+    if (kept->mask == draft->mask && kept->span == draft->span && kept->width == draft->width &&
+        kept->space == draft->space &&
+        memcmp(kept->offsets, draft->offsets, sizeof kept->offsets) == 0) {
+        site->misses = 0;
         return kept;
-    memcpy(kept, described, offsetof(LanePattern, shape));
-    memset(kept->memo, 0, sizeof kept->memo);
-    kept->shape = (uint8_t)shape_of(kept);
-    return kept;
+    }
+    return make_new(worker, memcpy(kept, draft, offsetof(LanePattern, shape)));
 }

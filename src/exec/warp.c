@@ -5,7 +5,7 @@
 
 #include "support/bits.h"
 
-#define NO_HORIZON ((const Op *)UINTPTR_MAX)
+#include <string.h>
 
 enum {
     // A compare-and-swap loop may take a turn for each lane; past that, the loop is waiting.
@@ -77,13 +77,13 @@ const Op *warp_give_way(Warp *warp, const Op *next)
 
 const Op *warp_diverge(Warp *warp, const Op *op, LaneMask taken)
 {
-    bool taken_first = op->target <= op;
-    const Op *later = taken_first ? op + 1 : op->target;
+    bool taken_first = op->target <= 0;
+    const Op *later = op + (taken_first ? 1 : op->target);
     LaneMask waiting = taken_first ? warp->mask & ~taken : taken;
     warp_park(warp, later, waiting, PART_READY);
     warp->mask &= ~waiting;
     warp->horizon = MIN(warp->horizon, later);
-    return warp_go_to(warp, taken_first ? op->target : op + 1);
+    return warp_go_to(warp, op + (taken_first ? op->target : 1));
 }
 
 const Op *warp_fail(Warp *warp, const Op *op, unsigned lane, ExecStatus status, const char *format,
@@ -146,9 +146,9 @@ HANDLER(warp_spin)
 {
     uint32_t spins = ++warp->spins[op->slots[0]];
     if (spins < SPINS_BEFORE_YIELD || spins % SPINS_BETWEEN_YIELDS)
-        return warp_go_to(warp, op->target);
+        return warp_go_to(warp, op + op->target);
     warp->block->stalls++;
-    warp_park(warp, op->target, mask, PART_YIELDED);
+    warp_park(warp, op + op->target, mask, PART_YIELDED);
     return warp_resume(warp);
 }
 
@@ -167,6 +167,19 @@ HANDLER(warp_breathe)
 {
     (void)warp, (void)mask;
     return op + 1;
+}
+
+HANDLER(warp_run_scalars)
+{
+    for (const ScalarStep *step = op->steps, *end = step + op->length; step < end; step++) {
+        uint64_t a, b, c;
+        // A uniform register's first lanes serve as a cell, so these are not all 64-bit objects.
+        memcpy(&a, cell(warp, step->a), sizeof a);
+        memcpy(&b, cell(warp, step->b), sizeof b);
+        memcpy(&c, cell(warp, step->c), sizeof c);
+        *cell(warp, step->result) = (((a & step->keep) ^ step->sign) - step->sign) * b + c;
+    }
+    NEXT;
 }
 
 HANDLER(warp_end_guard)

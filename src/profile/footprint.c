@@ -25,7 +25,6 @@ typedef ARRAY(Touch) Touches;
 typedef struct Sample {
     Arena arena;
     uint64_t block;
-    Worker *worker;
     Touches touches[DIRECTION_COUNT];
 } Sample;
 
@@ -80,39 +79,23 @@ static inline void widen(BufferUse *use, Direction direction, Range range, uint6
     use->bytes[direction] += bytes;
 }
 
-static inline Direction direction_of(const ExecAccess *access)
+static Direction direction_of(AccessKind kind)
 {
-    bool writes = access->kind == ACCESS_STORE || access->kind == ACCESS_ATOMIC ||
-                  access->kind == ACCESS_SURFACE_STORE;
+    bool writes = kind == ACCESS_STORE || kind == ACCESS_ATOMIC || kind == ACCESS_SURFACE_STORE;
     return writes ? DIRECTION_WRITE : DIRECTION_READ;
-}
-
-static void watch_ranges(void *state, const ExecAccess *access)
-{
-    BufferUse *use = access->buffer ? use_of(state, access->buffer) : NULL;
-    if (!use)
-        return;
-    const LanePattern *pattern = access->pattern;
-    unsigned lanes = pattern->mask == ALL_LANES ? WARP_SIZE : __builtin_popcount(pattern->mask);
-    Range range = {access->base, access->base + pattern->span};
-    widen(use, direction_of(access), range, (uint64_t)lanes * pattern->width);
-    if (access->kind == ACCESS_ATOMIC) {
-        widen(use, DIRECTION_READ, range, (uint64_t)lanes * pattern->width);
-        use->atomic = true;
-    }
 }
 
 static void watch_threads(void *state, const ExecAccess *access)
 {
     Sample *sample = state;
-    watch_ranges(sample->worker, access);
-    Touches *touches = &sample->touches[direction_of(access)];
+    Touches *touches = &sample->touches[direction_of(access->kind)];
     if (!access->buffer || touches->count >= MOST_TOUCHES)
         return;
+    ARRAY_RESERVE(&sample->arena, touches, WARP_SIZE);
     EACH_ACTIVE_LANE (lane, access->pattern->mask)
-        ARRAY_PUSH(&sample->arena, touches,
-                   (Touch){access->base + access->pattern->offsets[lane],
-                           access->warp->index * WARP_SIZE + lane, access->pattern->width});
+        touches->items[touches->count++] =
+            (Touch){access->base + access->pattern->offsets[lane],
+                    access->warp->index * WARP_SIZE + lane, access->pattern->width};
 }
 
 static Worker *add_worker(Footprint *footprint, unsigned number)
@@ -127,18 +110,29 @@ static Worker *add_worker(Footprint *footprint, unsigned number)
     return footprint->workers[number] = worker;
 }
 
-static ExecWatch begin_block(void *context, unsigned number, uint64_t block)
+static void note_extent(void *context, unsigned number, const ExecExtent *extent)
 {
     Footprint *footprint = context;
     Worker *worker = footprint->workers[number];
-    worker = worker ? worker : add_worker(footprint, number);
-    for (unsigned i = 0; footprint->sampling && i < SAMPLED_BLOCKS; i++) {
-        if (footprint->samples[i].block == block) {
-            footprint->samples[i].worker = worker;
-            return (ExecWatch){watch_threads, &footprint->samples[i]};
-        }
+    BufferUse *use = use_of(worker ? worker : add_worker(footprint, number), extent->buffer);
+    if (!use)
+        return;
+    Range range = {extent->start, extent->end};
+    widen(use, direction_of(extent->kind), range, extent->bytes);
+    if (extent->kind == ACCESS_ATOMIC) {
+        widen(use, DIRECTION_READ, range, extent->bytes);
+        use->atomic = true;
     }
-    return (ExecWatch){watch_ranges, worker};
+}
+
+static ExecWatch begin_block(void *context, unsigned number, uint64_t block)
+{
+    (void)number;
+    Footprint *footprint = context;
+    for (unsigned i = 0; footprint->sampling && i < SAMPLED_BLOCKS; i++)
+        if (footprint->samples[i].block == block)
+            return (ExecWatch){watch_threads, &footprint->samples[i]};
+    return (ExecWatch){0};
 }
 
 ExecObserver footprint_begin(Footprint *footprint, uint64_t blocks, bool sample_threads)
@@ -149,7 +143,7 @@ ExecObserver footprint_begin(Footprint *footprint, uint64_t blocks, bool sample_
         sample->block = (blocks - 1) * i / (SAMPLED_BLOCKS - 1);
         sample->touches[DIRECTION_READ].count = sample->touches[DIRECTION_WRITE].count = 0;
     }
-    return (ExecObserver){footprint, begin_block};
+    return (ExecObserver){footprint, begin_block, .extent = note_extent};
 }
 
 static void merge_use(Footprint *footprint, const BufferUse *use)

@@ -14,7 +14,15 @@ static Draft copy_function(Decoder *decoder, size_t place)
     ARRAY_EACH (instruction, &body->instructions)
         instruction->operands = arena_copy(decoder->arena, instruction->operands,
                                            instruction->operand_count * sizeof(PtxOperand));
-    draft.registers = ARENA_ARRAY(&decoder->scratch, Register, body->registers.count);
+    // Each instruction may add a register.
+    size_t count = body->instructions.count, registers = body->registers.count;
+    PtxType *types = ARENA_ARRAY(&decoder->scratch, PtxType, registers + count);
+    body->registers.items =
+        registers ? memcpy(types, body->registers.items, registers * sizeof *types) : types;
+    draft.registers = ARENA_ARRAY(&decoder->scratch, Register, registers + count);
+    draft.steps = ARENA_ARRAY(&decoder->scratch, ScalarSteps, count);
+    draft.addressings = ARENA_ARRAY(&decoder->scratch, Addressing, count);
+    draft.added_scalars = ARENA_ARRAY(&decoder->scratch, Slot, count);
     return draft;
 }
 
@@ -23,9 +31,12 @@ static void decode_function(Decoder *decoder, size_t place)
     ExecKernel *kernel = decoder->kernel;
     Draft draft = copy_function(decoder, place);
     draft.flow = ptx_flow(&decoder->scratch, &draft.body);
+    draft.spins = spin_find_loops(decoder, &draft);
     rewrite_function(decoder, &draft);
-    if (!decoder->is_plain)
+    if (!decoder->is_plain) {
         fuse_function(decoder, &draft);
+        scalars_split(decoder, &draft);
+    }
     slots_assign(decoder, &draft);
     ARRAY_EACH (hoisted, &draft.hoisted) {
         ARRAY_PUSH(decoder->arena, &kernel->prologue,
@@ -34,18 +45,6 @@ static void decode_function(Decoder *decoder, size_t place)
             ARRAY_PUSH(decoder->arena, &kernel->prologue, (Op){warp_breathe});
     }
     emit_function(decoder, &draft);
-}
-
-static void resolve_targets(const Decoder *decoder)
-{
-    ExecKernel *kernel = decoder->kernel;
-    const Op *code = kernel->code.items;
-    ARRAY_EACH (op, &kernel->code)
-        if (op->run == decoder->set->jump || op->run == decoder->set->branch ||
-            op->run == warp_spin)
-            op->target = code + (uintptr_t)op->target;
-    for (size_t i = 0; i < kernel->listing->functions.count; i++)
-        kernel->functions[i].entry = code + (uintptr_t)kernel->functions[i].entry;
 }
 
 static bool decode(Decoder *decoder, Error *error)
@@ -67,7 +66,7 @@ static bool decode(Decoder *decoder, Error *error)
             return error_set(error, "a warp's live registers and constants take more than 8 MiB");
     }
     ARRAY_PUSH(decoder->arena, &kernel->prologue, (Op){warp_end_prologue});
-    resolve_targets(decoder);
+
     kernel->totals = ARENA_ARRAY(decoder->arena, ExecCount, kernel->tallies.count);
     kernel->counts = ARENA_ARRAY(decoder->arena, ExecCount, listing->instructions.count);
     return true;

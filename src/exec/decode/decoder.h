@@ -1,6 +1,6 @@
-// What the decoder's passes share. layout.c places variables. Then, for each function, rewrite.c
-// and fuse.c simplify a copy of it, slots.c assigns its registers, spin.c finds the loops that
-// wait, emit.c lays out its blocks, and select.c picks a handler for each instruction.
+// What the decoder's passes share. layout.c places variables. Then, for a copy of each function,
+// spin.c finds the loops that wait; rewrite.c, fuse.c and scalars.c simplify it; slots.c assigns
+// its registers; emit.c lays out its blocks; and select.c picks a handler for each instruction.
 #pragma once
 
 #include "exec/isa/isa.h"
@@ -18,6 +18,7 @@ typedef struct Decoder {
     Map addresses; // of shared, local and parameter variables
     Map inputs;
     size_t hoisted_bytes;
+    Slot next_cell, cells_end;
     bool polls; // some instruction of the listing can see another thread's write
 } Decoder;
 
@@ -34,6 +35,14 @@ typedef struct Hoisted {
     uint32_t index;
 } Hoisted;
 
+typedef struct Addressing {
+    AddressKind kind;
+    uint16_t scale;
+    Slot inner, outer, memo;
+} Addressing;
+
+typedef ARRAY(ScalarStep) ScalarSteps;
+
 // A function being decoded. Its instructions keep their places; one that is dropped does nothing.
 typedef struct Draft {
     PtxFunction body;
@@ -42,6 +51,11 @@ typedef struct Draft {
     const PtxFlow *flow;
     Register *registers;
     ARRAY(Hoisted) hoisted;
+    const bool *spins; // by loop header
+    // By instruction.
+    ScalarSteps *steps;
+    Addressing *addressings;
+    Slot *added_scalars; // a mov with one adds that cell
 } Draft;
 
 typedef struct Address {
@@ -58,6 +72,7 @@ int64_t layout_parameter_read(Decoder *decoder, const PtxInstruction *instructio
 // rewrite.c
 void rewrite_function(Decoder *decoder, Draft *draft);
 void rewrite_count_uses(Draft *draft);
+PtxIndices *rewrite_definitions(Arena *arena, const Draft *draft); // by register
 // Gives an instruction a new form, keeping its one result and its place.
 void rewrite_as(Decoder *decoder, PtxInstruction *instruction, const PtxInstruction *form,
                 const PtxOperand *sources, unsigned source_count);
@@ -68,17 +83,25 @@ typedef struct Walk {
     uint32_t index;
     uint32_t *written_at; // for each register, an instruction's number plus one
 } Walk;
-typedef void Visitor(Decoder *decoder, const Walk *walk, PtxInstruction *instruction);
-void rewrite_each(Decoder *decoder, Draft *draft, Visitor *visit);
+typedef void Visitor(void *context, const Walk *walk, PtxInstruction *instruction);
+void rewrite_each(void *context, Draft *draft, Visitor *visit);
 // The instruction of this block that made the operand, if its sources still hold; else null.
 const PtxInstruction *rewrite_producer(const Walk *walk, const PtxOperand *operand);
 
 // fuse.c
 void fuse_function(Decoder *decoder, Draft *draft);
+uint32_t fuse_add_invariant(Decoder *decoder, Draft *draft, PtxType type); // a new register
+// Calls `before_keeping` on each instruction that proves needed, which may then change its sources.
+void fuse_drop_unused(Decoder *decoder, Draft *draft,
+                      void (*before_keeping)(void *context, uint32_t index), void *context);
+
+// scalars.c
+void scalars_split(Decoder *decoder, Draft *draft);
 
 // slots.c
 void slots_assign(Decoder *decoder, Draft *draft);
 Slot slots_add(Decoder *decoder, bool is_wide);
+Slot slots_add_cells(Decoder *decoder, unsigned count);
 
 // spin.c
 bool spin_polls(const PtxInstruction *instruction);
@@ -90,6 +113,8 @@ void select_prepare(Decoder *decoder);
 Op select_operation(Decoder *decoder, const Draft *draft, const PtxInstruction *instruction,
                     uint32_t index);
 Slot select_special(Decoder *decoder, PtxSpecial special);
+Slot select_scalar(Decoder *decoder, bool is_special, uint64_t value);
+Slot select_word(Decoder *decoder, const Draft *draft, const PtxOperand *operand); // or literal
 bool select_has_vector_access(Decoder *decoder, const Draft *draft, const PtxInstruction *access);
 
 // emit.c
@@ -111,9 +136,17 @@ static inline bool special_is_wide(PtxSpecial special)
            special == PTX_SPECIAL_GRIDID;
 }
 
-// fuse.c marks an access of base + index * width with a second type, and appends the index.
-static inline bool access_is_indexed(const PtxInstruction *instruction)
+static inline bool instruction_is_access(const PtxInstruction *instruction)
 {
-    return ptx_class(instruction) == PTX_CLASS_MEMORY && instruction->types[1] != PTX_NONE &&
-           instruction->spaces[1] == PTX_GLOBAL && instruction->opcode != PTX_OP_CP;
+    PtxOpcode opcode = instruction->opcode;
+    return opcode == PTX_OP_LD || opcode == PTX_OP_ST || opcode == PTX_OP_ATOM ||
+           opcode == PTX_OP_RED;
+}
+
+// Whether other lanes of the warp can run while some are held at this instruction.
+static inline bool instruction_may_wait(const PtxInstruction *instruction)
+{
+    PtxClass class = ptx_class(instruction);
+    return class == PTX_CLASS_WARP || class == PTX_CLASS_MATRIX || class == PTX_CLASS_BARRIER ||
+           instruction->opcode == PTX_OP_CALL || ptx_has(instruction, PTX_MOD_ALIGNED);
 }

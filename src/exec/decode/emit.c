@@ -72,10 +72,10 @@ static void put_straight(Emitter *emitter, const PtxInstruction *instruction, Op
     for (unsigned i = 0; i < instruction->operand_count; i++) {
         PtxSpecial special = instruction->operands[i].special;
         if (instruction->operands[i].kind == PTX_SPECIAL && special_is_clock(special))
-            put(emitter,
-                (Op){inputs_read_clock,
-                     {select_special(emitter->decoder, special), special, special_is_wide(special)},
-                     .listed = op.listed});
+            put(emitter, (Op){inputs_read_clock,
+                              .slots = {select_special(emitter->decoder, special), special,
+                                        special_is_wide(special)},
+                              .listed = op.listed});
     }
     if (instruction->guard) {
         Op guard = {emitter->decoder->set->guard, .listed = op.listed};
@@ -100,11 +100,31 @@ static Handler *control_handler(const Emitter *emitter, const PtxInstruction *in
     }
 }
 
+// Every comparison is equality or less-than, with its operands swapped or its outcome negated.
+static Op compare_and_branch(const Emitter *emitter, const PtxInstruction *branch, Op op)
+{
+    PtxModifier test = branch->modifiers[0];
+    bool swaps = test == PTX_MOD_GT || test == PTX_MOD_LE;
+    bool negates = test == PTX_MOD_NE || test == PTX_MOD_LE || test == PTX_MOD_GE;
+    op.run = emitter->decoder->set->branch_if[test <= PTX_MOD_NE            ? IF_EQUAL
+                                              : branch->types[0] == PTX_S32 ? IF_LESS
+                                                                            : IF_BELOW];
+    op.slots[swaps] = select_word(emitter->decoder, emitter->draft, &branch->operands[1]);
+    op.slots[!swaps] = select_word(emitter->decoder, emitter->draft, &branch->operands[2]);
+    op.spare = negates != branch->operands[0].negated ? ALL_LANES : 0;
+    return op;
+}
+
 // Emits the control instruction that ends a block. True if lanes can go on to the next operation.
 static bool put_control(Emitter *emitter, const PtxInstruction *instruction, Op op)
 {
     Decoder *decoder = emitter->decoder;
     const uint32_t *block_of = emitter->draft->flow->block_of;
+    if (instruction->opcode == PTX_OP_BRA && instruction->operand_count > 1) {
+        put_jump(emitter, compare_and_branch(emitter, instruction, op),
+                 label_of(emitter, block_of[instruction->operands[0].index]));
+        return true;
+    }
     if (instruction->opcode == PTX_OP_BRA) {
         op.run = instruction->guard ? decoder->set->branch : decoder->set->jump;
         put_jump(emitter,
@@ -121,10 +141,27 @@ static bool put_control(Emitter *emitter, const PtxInstruction *instruction, Op 
     }
     op.run = control_handler(emitter, instruction);
     op.slots[0] = (Slot)(emitter->draft->function - decoder->kernel->functions);
+    bool goes_on = op.run == call_enter || op.run == barrier_wait;
+    if (op.run == barrier_wait && instruction->operand_count == 1 &&
+        instruction->operands[0].kind == PTX_LITERAL) {
+        op.run = barrier_wait_for_all;
+        op.slots[0] = instruction->operands[0].value % BARRIERS;
+    }
     put(emitter, op);
     for (unsigned i = 1; op.run == warp_jump_table && i < instruction->operand_count; i++)
         put_goto(emitter, op.listed, block_of[instruction->operands[i].index]);
-    return op.run == call_enter || op.run == barrier_wait;
+    return goes_on;
+}
+
+static void put_scalars(Emitter *emitter, const PtxBlock *block)
+{
+    ScalarSteps batch = {0};
+    for (uint32_t i = block->first; i < block->end; i++)
+        ARRAY_EACH (step, &emitter->draft->steps[i])
+            ARRAY_PUSH(emitter->decoder->arena, &batch, *step);
+    if (batch.count)
+        put(emitter, (Op){warp_run_scalars, .length = (uint32_t)batch.count,
+                          .listed = emitter->draft->start + block->first, .steps = batch.items});
 }
 
 static void put_block(Emitter *emitter, bool next_follows)
@@ -137,13 +174,20 @@ static void put_block(Emitter *emitter, bool next_follows)
     emitter->labels[2 * emitter->block] = here(emitter);
     emitter->chain = 0;
     if (emitter->spins[emitter->block])
-        put(emitter,
-            (Op){warp_enter_spin, {emitter->block % SPIN_COUNTERS}, .listed = last.listed});
+        put(emitter, (Op){warp_enter_spin, .slots = {emitter->block % SPIN_COUNTERS},
+                          .listed = last.listed});
+    // Selection can add to the block's scalars, which must come first.
+    Op *selected = ARENA_ARRAY(&emitter->decoder->scratch, Op, block->end - block->first);
+    for (uint32_t i = block->first; i < block->end; i++)
+        if (ptx_class(&draft->body.instructions.items[i]) != PTX_CLASS_HINT)
+            selected[i - block->first] =
+                select_operation(emitter->decoder, draft, &draft->body.instructions.items[i], i);
+    put_scalars(emitter, block);
     for (uint32_t i = block->first; i < block->end; i++) {
         const PtxInstruction *instruction = &draft->body.instructions.items[i];
-        if (ptx_class(instruction) == PTX_CLASS_HINT)
+        Op op = selected[i - block->first];
+        if (!op.plain)
             continue;
-        Op op = select_operation(emitter->decoder, draft, instruction, i);
         if (op.run) {
             put_straight(emitter, instruction, op);
             continue;
@@ -187,23 +231,21 @@ static void put_latch(Emitter *emitter, uint32_t header)
     uint32_t listed = emitter->draft->start + emitter->draft->flow->blocks.items[header].first;
     emitter->labels[2 * header + 1] = here(emitter);
     Op latch = {emitter->spins[header] ? warp_spin : emitter->decoder->set->jump,
-                {header % SPIN_COUNTERS},
-                .listed = listed};
+                .slots = {header % SPIN_COUNTERS}, .listed = listed};
     // It goes back to just after the operation that starts the count of spins.
-    latch.target = (const Op *)(uintptr_t)(emitter->labels[2 * header] + emitter->spins[header]);
+    latch.target = (int32_t)(emitter->labels[2 * header] + emitter->spins[header] - here(emitter));
     put(emitter, latch);
 }
 
-// Until the code stops growing, each target is an index.
 void emit_function(Decoder *decoder, const Draft *draft)
 {
     const PtxFlow *flow = draft->flow;
     const PtxBlock *blocks = flow->blocks.items;
-    Emitter emitter = {decoder, draft, spin_find_loops(decoder, draft),
+    Emitter emitter = {decoder, draft, draft->spins,
                        ARENA_ARRAY(&decoder->scratch, bool, flow->blocks.count),
                        ARENA_ARRAY(&decoder->scratch, uint32_t, 2 * flow->blocks.count)};
     find_latches(&emitter);
-    draft->function->entry = (const Op *)(uintptr_t)here(&emitter);
+    draft->function->entry = here(&emitter);
     for (size_t place = 0; place < flow->order.count; place++) {
         uint32_t block = emitter.block = flow->order.items[place], next = block_after(flow, place);
         bool next_follows = next == block + 1;
@@ -218,5 +260,5 @@ void emit_function(Decoder *decoder, const Draft *draft)
     }
     ARRAY_EACH (jump, &emitter.jumps)
         decoder->kernel->code.items[jump->op].target =
-            (const Op *)(uintptr_t)emitter.labels[jump->label];
+            (int32_t)(emitter.labels[jump->label] - jump->op);
 }

@@ -115,6 +115,7 @@ static void hoist(Decoder *decoder, Draft *draft, uint32_t index)
         uint32_t result = instruction->operands[i].index;
         draft->registers[result].is_invariant = true;
         draft->registers[result].is_uniform = variation == VARIES_NEVER;
+        draft->registers[result].slot = slots_add(decoder, register_is_wide(draft, result));
         decoder->hoisted_bytes += register_is_wide(draft, result) ? WIDE_SLOT : NARROW_SLOT;
     }
     ARRAY_PUSH(&decoder->scratch, &draft->hoisted, (Hoisted){*instruction, index});
@@ -167,62 +168,89 @@ static void fuse_wide_sum(Decoder *decoder, const Walk *walk, PtxInstruction *su
     }
 }
 
-// An access of `array[i]` needs no 64-bit address for each lane.
-static void fuse_indexed_access(Decoder *decoder, const Walk *walk, PtxInstruction *access)
+// A branch on a comparison of 32-bit integers takes over its operands, and its name.
+static void fuse_branch(Decoder *decoder, const Walk *walk, PtxInstruction *branch)
 {
-    const PtxOperand *address = ptx_address(access);
-    const PtxInstruction *sum = address ? rewrite_producer(walk, address) : NULL;
-    if ((!is(sum, "mad.wide.s32", 3) && !is(sum, "mad.wide.u32", 3)) ||
-        sum->operands[1].kind != PTX_REGISTER || sum->operands[2].kind != PTX_LITERAL ||
-        sum->operands[2].value != ptx_access_width(access) ||
-        sum->operands[3].kind != PTX_REGISTER ||
-        register_is_wide(walk->draft, sum->operands[1].index) ||
-        !register_is_wide(walk->draft, sum->operands[3].index) ||
-        !walk->draft->registers[sum->operands[3].index].is_uniform ||
-        !select_has_vector_access(decoder, walk->draft, access))
+    PtxOperand predicate = {PTX_REGISTER, .index = branch->guard->index};
+    const PtxInstruction *test = rewrite_producer(walk, &predicate);
+    if (!test || test->opcode != PTX_OP_SETP || test->operand_count != 3 ||
+        test->modifier_count != 1 || test->modifiers[0] < PTX_MOD_EQ ||
+        test->modifiers[0] > PTX_MOD_GE ||
+        (test->types[0] != PTX_S32 && test->types[0] != PTX_U32 && test->types[0] != PTX_B32))
         return;
-    PtxOperand *operands = ARENA_ARRAY(decoder->arena, PtxOperand, access->operand_count + 1);
-    memcpy(operands, access->operands, access->operand_count * sizeof *operands);
-    operands[address - access->operands].index = sum->operands[3].index;
-    operands[access->operand_count++] = sum->operands[1];
-    access->operands = operands;
-    access->types[1] = sum->types[0];
-    access->spaces[1] = PTX_GLOBAL;
+    PtxOperand operands[] = {branch->operands[0], test->operands[1], test->operands[2]};
+    for (unsigned i = 1; i <= 2; i++)
+        if (operands[i].kind != PTX_LITERAL &&
+            (operands[i].kind != PTX_REGISTER || operands[i].value || operands[i].negated ||
+             ptx_types[walk->draft->body.registers.items[operands[i].index]].bits != 32))
+            return;
+    branch->operands = arena_copy(decoder->arena, operands, sizeof operands);
+    branch->operand_count = 3;
+    branch->types[0] = test->types[0];
+    branch->modifiers[0] = test->modifiers[0];
+    branch->modifier_count = 1;
+    branch->operands[0].negated = branch->guard->negated;
+    branch->guard = NULL;
 }
 
-static void fuse(Decoder *decoder, const Walk *walk, PtxInstruction *instruction)
+static void fuse(void *context, const Walk *walk, PtxInstruction *instruction)
 {
     if (is(instruction, "shl.b64", 2))
-        fuse_widening_shift(decoder, walk, instruction);
+        fuse_widening_shift(context, walk, instruction);
     else if (is(instruction, "add.s64", 2))
-        fuse_wide_sum(decoder, walk, instruction);
-    else if (instruction->opcode == PTX_OP_LD || instruction->opcode == PTX_OP_ST)
-        fuse_indexed_access(decoder, walk, instruction);
+        fuse_wide_sum(context, walk, instruction);
+    else if (instruction->opcode == PTX_OP_BRA && instruction->guard)
+        fuse_branch(context, walk, instruction);
 }
 
-static bool is_unused(Decoder *decoder, const Draft *draft, const PtxInstruction *instruction)
+uint32_t fuse_add_invariant(Decoder *decoder, Draft *draft, PtxType type)
 {
-    bool unused = ptx_is_pure(instruction) && instruction->result_count;
-    for (unsigned i = 0; i < instruction->result_count; i++)
-        unused &= instruction->operands[i].kind != PTX_REGISTER ||
-                  !draft->registers[instruction->operands[i].index].uses;
+    draft->registers[draft->body.registers.count] =
+        (Register){.is_invariant = true, .slot = slots_add(decoder, type_is_wide(type))};
+    draft->body.registers.items[draft->body.registers.count] = type;
+    return (uint32_t)draft->body.registers.count++;
+}
+
+// One that is not supported stays, to fail if it is reached.
+static bool has_effect(Decoder *decoder, const PtxInstruction *instruction)
+{
     Semantic semantic;
     Error ignored;
-    return unused && semantic_choose(&decoder->scratch, instruction, &semantic, &ignored);
+    return !ptx_is_pure(instruction) ||
+           !semantic_choose(&decoder->scratch, instruction, &semantic, &ignored);
 }
 
-static void drop_unused(Decoder *decoder, Draft *draft)
+void fuse_drop_unused(Decoder *decoder, Draft *draft,
+                      void (*before_keeping)(void *context, uint32_t index), void *context)
 {
-    rewrite_count_uses(draft);
-    for (size_t i = draft->body.instructions.count; i--;) {
-        PtxInstruction *instruction = &draft->body.instructions.items[i];
-        if (!is_unused(decoder, draft, instruction))
+    Arena scratch = {0};
+    size_t count = draft->body.instructions.count, registers = draft->body.registers.count;
+    PtxIndices *definitions = rewrite_definitions(&scratch, draft), pending = {0};
+    bool *is_kept = ARENA_ARRAY(&scratch, bool, count);
+    for (uint32_t i = 0; i < count; i++)
+        if (has_effect(decoder, &draft->body.instructions.items[i]))
+            ARRAY_PUSH(&scratch, &pending, i);
+    while (pending.count) {
+        uint32_t index = pending.items[--pending.count];
+        if (is_kept[index])
             continue;
-        for (unsigned j = instruction->result_count; j < instruction->operand_count; j++)
-            if (instruction->operands[j].kind == PTX_REGISTER)
-                draft->registers[instruction->operands[j].index].uses--;
-        drop(instruction);
+        is_kept[index] = true;
+        before_keeping(context, index);
+        const PtxInstruction *instruction = &draft->body.instructions.items[index];
+        for (unsigned i = instruction->result_count; i <= instruction->operand_count; i++) {
+            const PtxOperand *source =
+                i < instruction->operand_count ? &instruction->operands[i] : instruction->guard;
+            if (!source || source->kind != PTX_REGISTER || source->index >= registers)
+                continue;
+            ARRAY_EACH (definition, &definitions[source->index])
+                ARRAY_PUSH(&scratch, &pending, *definition);
+            definitions[source->index].count = 0;
+        }
     }
+    for (size_t i = 0; i < count; i++)
+        if (!is_kept[i])
+            drop(&draft->body.instructions.items[i]);
+    arena_free(&scratch);
 }
 
 void fuse_function(Decoder *decoder, Draft *draft)
@@ -234,5 +262,4 @@ void fuse_function(Decoder *decoder, Draft *draft)
              i < draft->flow->blocks.items[*block].end; i++)
             hoist(decoder, draft, i);
     rewrite_each(decoder, draft, fuse);
-    drop_unused(decoder, draft);
 }

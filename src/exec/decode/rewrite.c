@@ -18,6 +18,19 @@ void rewrite_count_uses(Draft *draft)
     }
 }
 
+PtxIndices *rewrite_definitions(Arena *arena, const Draft *draft)
+{
+    PtxIndices *definitions = ARENA_ARRAY(arena, PtxIndices, draft->body.registers.count);
+    for (uint32_t i = 0; i < draft->body.instructions.count; i++) {
+        const PtxInstruction *instruction = &draft->body.instructions.items[i];
+        for (unsigned j = 0; j < instruction->result_count; j++)
+            if (instruction->operands[j].kind == PTX_REGISTER &&
+                draft->flow->blocks.items[draft->flow->block_of[i]].is_reachable)
+                ARRAY_PUSH(arena, &definitions[instruction->operands[j].index], i);
+    }
+    return definitions;
+}
+
 void rewrite_as(Decoder *decoder, PtxInstruction *instruction, const PtxInstruction *form,
                 const PtxOperand *sources, unsigned source_count)
 {
@@ -35,13 +48,13 @@ void rewrite_as(Decoder *decoder, PtxInstruction *instruction, const PtxInstruct
     instruction->operand_count = 1 + source_count;
 }
 
-void rewrite_each(Decoder *decoder, Draft *draft, Visitor *visit)
+void rewrite_each(void *context, Draft *draft, Visitor *visit)
 {
     Arena scratch = {0};
     Walk walk = {draft, 0, ARENA_ARRAY(&scratch, uint32_t, draft->body.registers.count)};
     for (; walk.index < draft->body.instructions.count; walk.index++) {
         PtxInstruction *instruction = &draft->body.instructions.items[walk.index];
-        visit(decoder, &walk, instruction);
+        visit(context, &walk, instruction);
         for (unsigned i = 0; i < instruction->result_count; i++)
             if (instruction->operands[i].kind == PTX_REGISTER)
                 walk.written_at[instruction->operands[i].index] = walk.index + 1;
@@ -68,8 +81,9 @@ const PtxInstruction *rewrite_producer(const Walk *walk, const PtxOperand *opera
     return producer;
 }
 
-static void lower_cvta(Decoder *decoder, const Walk *walk, PtxInstruction *instruction)
+static void lower_cvta(void *context, const Walk *walk, PtxInstruction *instruction)
 {
+    Decoder *decoder = context;
     (void)walk;
     if (instruction->opcode != PTX_OP_CVTA || instruction->operand_count != 2 ||
         instruction->result_count != 1)
@@ -112,16 +126,17 @@ static const PtxInstruction *product_in(const Walk *walk, const PtxInstruction *
 }
 
 // Leaves in `uses` only those that would keep a product alive.
-static void discount_contractible_uses(Decoder *decoder, const Walk *walk, PtxInstruction *sum)
+static void discount_contractible_uses(void *context, const Walk *walk, PtxInstruction *sum)
 {
-    (void)decoder;
+    (void)context;
     for (unsigned side = 1; side <= 2; side++)
         if (product_in(walk, sum, side))
             walk->draft->registers[sum->operands[side].index].uses--;
 }
 
-static void contract(Decoder *decoder, const Walk *walk, PtxInstruction *sum)
+static void contract(void *context, const Walk *walk, PtxInstruction *sum)
 {
+    Decoder *decoder = context;
     for (unsigned side = 1; side <= 2; side++) {
         const PtxInstruction *product = product_in(walk, sum, side);
         if (!product || walk->draft->registers[sum->operands[side].index].uses)

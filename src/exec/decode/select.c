@@ -27,20 +27,38 @@ void select_prepare(Decoder *decoder)
         add_forms(decoder, decoder->set->forms[i]);
 }
 
-static Slot input_slot(Decoder *decoder, bool is_wide, bool is_special, uint64_t value)
+static Slot find_input(Decoder *decoder, Input input)
 {
     ExecKernel *kernel = decoder->kernel;
-    uint64_t key[] = {is_wide ? value : (uint32_t)value, 2U * is_wide + is_special};
+    uint64_t key[] = {input.value, 4U * input.is_scalar + 2U * input.is_wide + input.is_special};
     void **known = map_slot(&decoder->scratch, &decoder->inputs, key, sizeof key);
     if (!*known) {
-        Input input = {slots_add(decoder, is_wide), is_wide, is_special, value};
+        input.slot =
+            input.is_scalar ? slots_add_cells(decoder, 1) : slots_add(decoder, input.is_wide);
         *known = (void *)(uintptr_t)input.slot;
-        if (is_special && special_is_per_block((PtxSpecial)value))
+        if (input.is_special && special_is_per_block((PtxSpecial)input.value))
             ARRAY_PUSH(decoder->arena, &kernel->block_inputs, input);
         else
             ARRAY_PUSH(decoder->arena, &kernel->launch_inputs, input);
     }
     return (Slot)(uintptr_t)*known;
+}
+
+static Slot input_slot(Decoder *decoder, bool is_wide, bool is_special, uint64_t value)
+{
+    return find_input(decoder,
+                      (Input){0, is_wide, is_special, false, is_wide ? value : (uint32_t)value});
+}
+
+Slot select_scalar(Decoder *decoder, bool is_special, uint64_t value)
+{
+    return find_input(decoder, (Input){0, false, is_special, true, value});
+}
+
+Slot select_word(Decoder *decoder, const Draft *draft, const PtxOperand *operand)
+{
+    return operand->kind == PTX_REGISTER ? draft->registers[operand->index].slot
+                                         : input_slot(decoder, false, false, operand->value);
 }
 
 Slot select_special(Decoder *decoder, PtxSpecial special)
@@ -226,31 +244,58 @@ static const VectorAccess *find_access(const Decoder *decoder, const Draft *draf
 bool select_has_vector_access(Decoder *decoder, const Draft *draft, const PtxInstruction *access)
 {
     Semantic semantic = {0};
-    return find_access(decoder, draft, access) && transfer_choose(access, &semantic) &&
-           semantic.run;
+    Error ignored;
+    const PtxOperand *address = ptx_address(access);
+    if (!address || address != &access->operands[access->result_count] ||
+        (address->kind == PTX_REGISTER && (int64_t)address->value != (int32_t)address->value) ||
+        !find_access(decoder, draft, access))
+        return false;
+    return transfer_choose(access, &semantic)
+               ? semantic.run != NULL
+               : semantic_choose(&decoder->scratch, access, &semantic, &ignored);
+}
+
+// A variable's address has no vector but its frame, if it is in one. Frames move between calls.
+static Addressing address_variable(Decoder *decoder, const Draft *draft, const Value *address,
+                                   Op *op)
+{
+    Addressing addressing = {ADDRESS_UNSIGNED_INDEX, 1, select_scalar(decoder, false, 0),
+                             select_scalar(decoder, false, address->offset),
+                             slots_add_cells(decoder, sizeof(AddressMemo) / sizeof(uint64_t))};
+    Slot zero = addressing.inner;
+    if (address->slot == zero_slot(decoder))
+        ARRAY_PUSH(decoder->arena, &decoder->kernel->launch_inputs,
+                   (Input){addressing.memo, .is_scalar = true});
+    else
+        ARRAY_PUSH(&decoder->scratch, &draft->steps[op->listed - draft->start],
+                   (ScalarStep){addressing.memo, zero, zero, zero});
+    op->slots[VECTOR_SLOT] = address->slot;
+    return addressing;
 }
 
 static void try_access(Decoder *decoder, const Draft *draft, Value *values, Op *op)
 {
     const PtxInstruction *access = op->plain->instruction;
-    const VectorAccess *form = find_access(decoder, draft, access);
-    if (!form)
-        return;
+    Addressing addressing = draft->addressings[op->listed - draft->start];
     Value *address = &values[access->result_count];
-    AddressKind kind = address->is_wide ? ADDRESS_WIDE : ADDRESS_NARROW;
-    op->slots[ADDRESS_SLOT] = address->slot;
-    op->offset = (int64_t)address->offset;
-    if (address->keep == UINT32_MAX) {
+    if (addressing.memo) {
         op->offset = (int32_t)address->offset;
-    } else if (address->slot == zero_slot(decoder)) {
-        op->slots[ADDRESS_SLOT] = input_slot(decoder, true, false, 0);
-        kind = ADDRESS_WIDE;
+        op->slots[VECTOR_SLOT] = address->slot == zero_slot(decoder)
+                                     ? input_slot(decoder, true, false, 0)
+                                     : address->slot;
+    } else if (select_has_vector_access(decoder, draft, access) &&
+               ptx_address(access)->kind == PTX_VARIABLE) {
+        addressing = address_variable(decoder, draft, address, op);
+    } else {
+        return;
     }
-    if (access_is_indexed(access)) {
-        op->slots[INDEX_SLOT] = values[access->operand_count - 1].slot;
-        address->slot = SCRATCH_SLOT; // where the handler works it out, before falling back
-        kind = ADDRESS_INDEXED;
-    }
+    const VectorAccess *form = find_access(decoder, draft, access);
+    op->slots[INNER_SLOT] = addressing.inner;
+    op->slots[OUTER_SLOT] = addressing.outer;
+    op->slots[MEMO_SLOT] = addressing.memo;
+    op->scale = addressing.scale;
+    op->address_kind = (uint8_t)addressing.kind;
+    *address = (Value){SCRATCH_SLOT, true, .keep = UINT64_MAX}; // as access_run_plainly leaves it
     Slot *data = &op->slots[DATA_SLOTS];
     for (unsigned i = 0; i < access->result_count; i++)
         *data++ = values[i].slot;
@@ -260,24 +305,29 @@ static void try_access(Decoder *decoder, const Draft *draft, Value *values, Op *
         *data++ = address[i].slot == zero_slot(decoder)
                       ? input_slot(decoder, form->is_wide, false, address[i].offset)
                       : address[i].slot;
-    op->run = form->run[kind];
+    op->run = form->run;
 }
 
 static void try_vector(Decoder *decoder, const Draft *draft, Value *values, Op *op)
 {
     const PtxInstruction *instruction = op->plain->instruction;
-    PtxOpcode opcode = instruction->opcode;
     int64_t parameter = layout_parameter_read(decoder, instruction);
+    Slot added = draft->added_scalars[op->listed - draft->start];
     if (parameter >= 0) {
         op->run = inputs_load_parameter;
-        op->offset = parameter;
-    } else if (opcode == PTX_OP_LD || opcode == PTX_OP_ST || opcode == PTX_OP_ATOM ||
-               opcode == PTX_OP_RED) {
+        op->offset = (int32_t)parameter;
+        return;
+    }
+    if (instruction_is_access(instruction)) {
         try_access(decoder, draft, values, op);
-    } else {
-        const Forms *forms = map_get(&decoder->forms, instruction->mnemonic);
-        for (size_t i = 0; forms && i < forms->count && op->run == plain_run; i++)
-            try_form(decoder, draft, forms->items[i], op);
+        return;
+    }
+    const Forms *forms = map_get(&decoder->forms, instruction->mnemonic);
+    for (size_t i = 0; forms && i < forms->count && op->run == plain_run; i++)
+        try_form(decoder, draft, forms->items[i], op);
+    if (added && !draft->registers[instruction->operands[0].index].is_invariant) {
+        op->run = decoder->set->add_scalar;
+        op->slots[2] = added;
     }
     op->spare = instruction->result_count && !instruction->guard ? ALL_LANES : 0;
     for (unsigned i = 0; i < instruction->result_count; i++)

@@ -30,6 +30,17 @@ Slot slots_add(Decoder *decoder, bool is_wide)
     return slot;
 }
 
+Slot slots_add_cells(Decoder *decoder, unsigned count)
+{
+    if (decoder->next_cell + count * sizeof(uint64_t) > decoder->cells_end) {
+        decoder->next_cell = slots_add(decoder, false);
+        decoder->cells_end = decoder->next_cell + NARROW_SLOT;
+    }
+    Slot first = decoder->next_cell;
+    decoder->next_cell += count * sizeof(uint64_t);
+    return first;
+}
+
 static void touch(Scan *scan, uint32_t index, uint32_t position, bool defines)
 {
     Interval *interval = &scan->intervals[index];
@@ -42,17 +53,10 @@ static void touch(Scan *scan, uint32_t index, uint32_t position, bool defines)
     *is_transient &= interval->stretch == scan->stretch;
 }
 
-static bool may_wait(const PtxInstruction *instruction)
-{
-    PtxClass class = ptx_class(instruction);
-    return class == PTX_CLASS_WARP || class == PTX_CLASS_MATRIX || class == PTX_CLASS_BARRIER ||
-           instruction->opcode == PTX_OP_CALL || ptx_has(instruction, PTX_MOD_ALIGNED);
-}
-
 static void scan_instruction(Scan *scan, const PtxInstruction *instruction)
 {
     uint32_t reading = ++scan->position, writing = ++scan->position;
-    bool waits = may_wait(instruction);
+    bool waits = instruction_may_wait(instruction);
     scan->stretch += waits;
     // With several results, one must not overwrite a source that the next still needs.
     if (instruction->result_count > 1)
@@ -136,13 +140,10 @@ void slots_assign(Decoder *decoder, Draft *draft)
     if (function->is_reentered)
         function->frame_size += (function->end - function->narrow_start) / WARP_SIZE;
 
-    for (uint32_t i = 0; i < draft->body.registers.count; i++) {
-        bool is_wide = register_is_wide(draft, i);
-        draft->registers[i].slot =
-            draft->registers[i].is_invariant
-                ? slots_add(decoder, is_wide)
-                : pool_of(pools, &scan, &scan.intervals[i])->start +
-                      scan.intervals[i].number * (is_wide ? WIDE_SLOT : NARROW_SLOT);
-    }
+    for (uint32_t i = 0; i < draft->body.registers.count; i++)
+        if (!draft->registers[i].is_invariant)
+            draft->registers[i].slot =
+                pool_of(pools, &scan, &scan.intervals[i])->start +
+                scan.intervals[i].number * (register_is_wide(draft, i) ? WIDE_SLOT : NARROW_SLOT);
     arena_free(&scratch);
 }

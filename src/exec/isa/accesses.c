@@ -1,126 +1,35 @@
-// Vector loads, stores and atomic sums. A site remembers its last pattern and region, so the usual
-// access is one comparison of the lanes, one bounds check, and a few wide moves. Anything else,
-// faults included, goes to the plain path, which also refreshes the site.
+// Vector loads, stores and atomic sums. With the pattern remembered, the usual access is a little
+// scalar arithmetic, one bounds check, and a few wide moves. Anything else, faults included, goes
+// to the plain path, which also refreshes the site's region.
 #include "exec/isa/lanes.h"
 
 #include "exec/semantics/floats.h"
-#include "support/bits.h"
-
-// An index this small times any width cannot have wrapped, whether it is signed or not.
-enum { LARGEST_INDEX = 1 << 30 };
-
-INLINE bool matches(Warp *warp, const Op *op, const LanePattern *pattern, LaneMask mask,
-                    AddressKind kind, unsigned width)
-{
-    if (kind == ADDRESS_WIDE) {
-        const uint64_t *addresses = wide(warp, op->slots[ADDRESS_SLOT]);
-        uint64_t lowest = addresses[pattern->anchor], wrong = 0;
-        VECTOR_LANES (lane)
-            wrong |=
-                (addresses[lane] - pattern->offsets[lane] - lowest) &
-                (mask == ALL_LANES ? UINT64_MAX : (uint64_t)(int64_t)(int32_t)lane_in(mask, lane));
-        return !wrong;
-    }
-    const uint32_t *values =
-        narrow(warp, op->slots[kind == ADDRESS_INDEXED ? INDEX_SLOT : ADDRESS_SLOT]);
-    uint32_t lowest = values[pattern->anchor], wrong = 0,
-             unit = kind == ADDRESS_INDEXED ? width : 1;
-    VECTOR_LANES (lane)
-        wrong |= (values[lane] - pattern->offsets[lane] / unit - lowest) &
-                 (mask == ALL_LANES ? UINT32_MAX : lane_in(mask, lane));
-    return !wrong;
-}
-
-// The lanes' pattern; null if they are far apart or unlike in their alignment.
-__attribute__((noinline)) static LanePattern *learn(Warp *warp, const Op *op, LaneMask mask,
-                                                    AddressKind kind, unsigned width)
-{
-    // Distances from the first lane, biased so that any that is near enough is positive.
-    enum { BIAS = LARGEST_SPAN / 2 };
-    _Alignas(64) uint32_t distances[WARP_SIZE];
-    uint64_t far = 0;
-    if (kind == ADDRESS_WIDE) {
-        const uint64_t *addresses = wide(warp, op->slots[ADDRESS_SLOT]);
-        uint64_t origin = addresses[first_lane(mask)] - BIAS;
-        VECTOR_LANES (lane) {
-            distances[lane] = (uint32_t)(addresses[lane] - origin);
-            far |= (addresses[lane] - origin) & (uint64_t)(int64_t)(int32_t)lane_in(mask, lane);
-        }
-    } else {
-        const uint32_t *values =
-            narrow(warp, op->slots[kind == ADDRESS_INDEXED ? INDEX_SLOT : ADDRESS_SLOT]);
-        unsigned shift = kind == ADDRESS_INDEXED ? (unsigned)__builtin_ctz(width) : 0;
-        uint32_t origin = values[first_lane(mask)] - (BIAS >> shift), bits = 0;
-        VECTOR_LANES (lane) {
-            distances[lane] = (values[lane] - origin) << shift;
-            bits |= (values[lane] - origin) & lane_in(mask, lane);
-        }
-        far = (uint64_t)bits << shift;
-    }
-    if (far >= LARGEST_SPAN || far & (width - 1))
-        return NULL;
-    uint32_t lowest = UINT32_MAX, highest = 0;
-    VECTOR_LANES (lane) {
-        lowest = MIN(lowest, distances[lane] | ~lane_in(mask, lane));
-        highest = MAX(highest, distances[lane] & lane_in(mask, lane));
-    }
-    LanePattern pattern;
-    VECTOR_LANES (lane) {
-        pattern.offsets[lane] = (distances[lane] - lowest) & lane_in(mask, lane);
-        distances[lane] = TRUTH(distances[lane] == lowest);
-    }
-    pattern.mask = mask;
-    pattern.span = highest - lowest + width;
-    pattern.width = (uint16_t)width;
-    pattern.space = warp->sites[op->site].access.space;
-    pattern.anchor = (uint8_t)first_lane(mask_of(distances) & mask);
-    return pattern_intern(warp->worker, &pattern);
-}
 
 // The host address of the pattern's lowest byte, once the observers have been told; or null.
-INLINE char *locate(Warp *warp, const Op *op, Site *site, LaneMask mask, AddressKind kind,
-                    unsigned width)
+INLINE char *locate(Warp *warp, const Op *op, Site *site, LaneMask mask, unsigned width)
 {
-    LanePattern *pattern = site->access.pattern;
-    if (!LIKELY(pattern->mask == mask && pattern->width == width &&
-                pattern->space == site->access.space &&
-                (LIKELY(mask == ALL_LANES) ? matches(warp, op, pattern, ALL_LANES, kind, width)
-                                           : matches(warp, op, pattern, mask, kind, width)))) {
-        if (!site->region.size || !(pattern = learn(warp, op, mask, kind, width)))
+    const AddressMemo *memo = (const AddressMemo *)cell(warp, op->slots[MEMO_SLOT]);
+    if (!LIKELY((LaneMask)memo->stamp == mask && memo->pattern->stamp == memo->stamp &&
+                memo->pattern->space == site->access.space) &&
+        !FOR_ISA(isa_find_pattern)(warp, op, mask, width))
+        return NULL;
+    uint64_t address = memo->anchor;
+    if (op->address_kind != ADDRESS_WIDE) {
+        // Near the ends of its range, some lanes' values may wrap and others not.
+        uint32_t value = (uint32_t)(address + *cell(warp, op->slots[INNER_SLOT]));
+        if ((value + (op->address_kind == ADDRESS_UNSIGNED_INDEX ? 0 : LARGEST_SPAN)) >> 31)
             return NULL;
-        site->access.pattern = pattern;
+        address = (uint64_t)(int32_t)value * op->scale;
     }
-    uint64_t address = (uint64_t)op->offset;
-    if (kind == ADDRESS_NARROW) {
-        address += (uint64_t)(int32_t)narrow(warp, op->slots[ADDRESS_SLOT])[pattern->anchor];
-    } else if (kind == ADDRESS_WIDE) {
-        address += wide(warp, op->slots[ADDRESS_SLOT])[pattern->anchor];
-    } else {
-        uint64_t index = narrow(warp, op->slots[INDEX_SLOT])[pattern->anchor];
-        if (index >= LARGEST_INDEX)
-            return NULL;
-        address += wide(warp, op->slots[ADDRESS_SLOT])[0] + index * width;
-    }
+    address += *cell(warp, op->slots[OUTER_SLOT]) + (uint64_t)op->offset;
     uint64_t offset = address - site->region.low;
-    if (!LIKELY(offset < site->region.size && offset + pattern->span <= site->region.size &&
+    if (!LIKELY(offset < site->region.size && offset + memo->pattern->span <= site->region.size &&
                 !(address & (width - 1))))
         return NULL;
+    site->access.pattern = memo->pattern;
     access_report(warp, site, offset);
     return region_bytes(warp, site) + offset;
 }
-
-static HANDLER(run_indexed_plainly)
-{
-    const PtxInstruction *access = op->plain->instruction;
-    uint64_t base = wide(warp, op->slots[ADDRESS_SLOT])[0], width = ptx_access_width(access);
-    const uint32_t *indices = narrow(warp, op->slots[INDEX_SLOT]);
-    EACH_LANE (lane)
-        warp->scratch[lane] =
-            base + width * (access->types[1] == PTX_S32 ? (uint64_t)(int32_t)indices[lane]
-                                                        : indices[lane]);
-    return plain_run(warp, op, mask);
-}
-
 // The compile-time facts of a handler.
 typedef struct Shape {
     AccessVariety variety;
@@ -184,12 +93,14 @@ INLINE void move(Warp *warp, const Op *op, const Site *site, char *lowest, LaneM
     char *slots[4];
     for (unsigned i = 0; i < shape.count; i++)
         slots[i] = (char *)warp + op->slots[DATA_SLOTS + i];
-    if (LIKELY(pattern->shape == SHAPE_ROWS)) {
+    if (LIKELY(pattern->shape == SHAPE_ROWS && mask == ALL_LANES)) {
+        move_octets(slots, pattern, lowest, ALL_LANES, shape.bytes * shape.count, shape);
+    } else if (pattern->shape == SHAPE_ROWS && shape.count == 1) {
         move_octets(slots, pattern, lowest, mask, shape.bytes * shape.count, shape);
     } else if (shape.variety != STORE && pattern->shape == SHAPE_SAME && mask == ALL_LANES) {
         move_octets(slots, pattern, lowest, ALL_LANES, 0, shape);
     } else if (mask == ALL_LANES && !site->region.lane_stride) {
-        _Pragma("GCC unroll 8") EACH_LANE (lane)
+        _Pragma("GCC unroll 4") EACH_LANE (lane)
             move_lane(slots, lane, lowest + pattern->offsets[lane], shape);
     } else {
         size_t stride = site->region.lane_stride;
@@ -248,14 +159,12 @@ INLINE void add(Warp *warp, const Op *op, const Site *site, char *lowest, LaneMa
     }
 }
 
-INLINE const Op *access_memory(Warp *warp, const Op *op, LaneMask mask, AddressKind kind,
-                               Shape shape)
+INLINE const Op *access_memory(Warp *warp, const Op *op, LaneMask mask, Shape shape)
 {
     Site *site = &warp->sites[op->site];
-    char *lowest = locate(warp, op, site, mask, kind, shape.bytes * shape.count);
+    char *lowest = locate(warp, op, site, mask, shape.bytes * shape.count);
     if (!LIKELY(lowest))
-        return kind == ADDRESS_INDEXED ? run_indexed_plainly(warp, op, mask)
-                                       : plain_run(warp, op, mask);
+        return access_run_plainly(warp, op, mask);
     if (shape.variety >= ADD_INTEGER)
         add(warp, op, site, lowest, mask, shape);
     else
@@ -274,14 +183,10 @@ INLINE const Op *access_memory(Warp *warp, const Op *op, LaneMask mask, AddressK
     X(LOAD_SIGNED, 1, 1, 0) X(LOAD_SIGNED, 2, 1, 0) X(LOAD_SIGNED, 4, 1, 1) \
     X(ADD_INTEGER, 4, 1, 0) X(ADD_INTEGER, 8, 1, 1) X(ADD_FLOAT, 4, 1, 0) X(ADD_FLOAT, 8, 1, 1)
 
-#define NAME(kind, variety, bytes, count, is_wide) access_##variety##_##bytes##x##count##_##is_wide##_##kind
-#define DEFINE_FOR(kind, ...) \
-    static HANDLER(NAME(kind, __VA_ARGS__)) \
-    { return access_memory(warp, op, mask, ADDRESS_##kind, (Shape){__VA_ARGS__}); }
+#define NAME(variety, bytes, count, is_wide) access_##variety##_##bytes##x##count##_##is_wide
 #define DEFINE(...) \
-    DEFINE_FOR(NARROW, __VA_ARGS__) DEFINE_FOR(WIDE, __VA_ARGS__) DEFINE_FOR(INDEXED, __VA_ARGS__)
-#define LIST(...) \
-    {__VA_ARGS__, {NAME(NARROW, __VA_ARGS__), NAME(WIDE, __VA_ARGS__), NAME(INDEXED, __VA_ARGS__)}},
+    static HANDLER(NAME(__VA_ARGS__)) { return access_memory(warp, op, mask, (Shape){__VA_ARGS__}); }
+#define LIST(...) {__VA_ARGS__, NAME(__VA_ARGS__)},
 // clang-format on
 
 ACCESSES(DEFINE)

@@ -11,29 +11,22 @@ typedef struct VectorForm {
     Handler *run;
 } VectorForm;
 
-typedef enum AddressKind {
-    ADDRESS_NARROW,
-    ADDRESS_WIDE,
-    ADDRESS_INDEXED, // a base that all lanes share, plus a 32-bit index times the access's width
-    ADDRESS_KINDS,
-} AddressKind;
-
 typedef enum AccessVariety { LOAD, LOAD_SIGNED, STORE, ADD_INTEGER, ADD_FLOAT } AccessVariety;
-
-// The slots of a memory operation. An atomic's data are its result, then its operand.
-enum { ADDRESS_SLOT, INDEX_SLOT, DATA_SLOTS };
 
 typedef struct VectorAccess {
     AccessVariety variety;
     uint8_t bytes, count; // of elements
     bool is_wide;         // its registers
-    Handler *run[ADDRESS_KINDS];
+    Handler *run;
 } VectorAccess;
+
+typedef enum Comparison { IF_EQUAL, IF_LESS, IF_BELOW, COMPARISON_KINDS } Comparison;
 
 typedef struct InstructionSet {
     const VectorForm *forms[3];   // each ends with a zeroed row
     const VectorAccess *accesses; // likewise
-    Handler *jump, *branch, *guard;
+    Handler *jump, *branch, *guard, *add_scalar;
+    Handler *branch_if[COMPARISON_KINDS]; // on two 32-bit slots, in place of a predicate
 } InstructionSet;
 
 extern const InstructionSet isa_set_portable, isa_set_avx2, isa_set_avx512;

@@ -26,6 +26,9 @@
 extern const VectorForm FOR_ISA(isa_integers)[], FOR_ISA(isa_floats)[], FOR_ISA(isa_exchanges)[];
 extern const VectorAccess FOR_ISA(isa_accesses)[];
 
+// Fills the access's memo. False if it must go to the plain path.
+bool FOR_ISA(isa_find_pattern)(Warp *warp, const Op *op, LaneMask mask, unsigned width);
+
 // Copy the active lanes of the warp's scratch into the first slot, and go on.
 Handler FOR_ISA(isa_merge_narrow), FOR_ISA(isa_merge_wide);
 

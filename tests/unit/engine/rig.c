@@ -1,6 +1,6 @@
 #include "engine/rig.h"
 
-enum { OWN_INSTRUCTIONS = 6 };
+enum { OWN_INSTRUCTIONS = 7 };
 
 Rig *rig_open(const char *declarations, const char *body)
 {
@@ -10,10 +10,11 @@ Rig *rig_open(const char *declarations, const char *body)
     const char *text = arena_format(
         &rig->arena,
         ".version 8.0\n.target sm_90\n.address_size 64\n%s\n.entry k(.param .u64 buffer) {\n"
-        ".reg .pred %%p<16>; .reg .b16 %%h<16>; .reg .b32 %%r<16>, %%id, %%t<3>;\n"
+        ".reg .pred %%p<16>; .reg .b16 %%h<16>; .reg .b32 %%r<16>, %%id, %%t<4>;\n"
         ".reg .f32 %%f<16>; .reg .b64 %%rd<16>, %%base, %%own; .reg .f64 %%fd<16>;\n"
         "ld.param.u64 %%base, [buffer];\n"
-        "mov.u32 %%t0, %%ctaid.x; mov.u32 %%t1, %%ntid.x; mov.u32 %%t2, %%tid.x;\n"
+        "mov.u32 %%t0, %%ctaid.x; mov.u32 %%t1, %%ntid.x; mov.u32 %%t2, %%tid.x; mov.u32 %%t3, "
+        "%%tid.x;\n"
         "mad.lo.u32 %%id, %%t0, %%t1, %%t2; mad.wide.u32 %%own, %%id, 4, %%base;\n%s\n}\n",
         declarations, body);
     PtxModule *ptx = ptx_module_create(&rig->arena);

@@ -60,8 +60,7 @@ static void compare_paths(Rig *rig, unsigned blocks, unsigned threads, const cha
     const uint32_t *expected = NULL;
     uint64_t digest, expected_digest = 0;
     rig->launch.observers[0] = (ExecObserver){&digest, watch_block};
-    EACH_PATH(path)
-    {
+    EACH_PATH (path) {
         memcpy(rig->words, input, size);
         digest = 0;
         if (!rig_run(rig, path, blocks, threads))
@@ -251,6 +250,30 @@ TEST(accesses_agree_on_every_pattern)
     }
 }
 
+// Arithmetic that the decoder may split, on the index %r12 and the pointers %rd2 and %rd3.
+static void add_affine_statement(Text *body, uint64_t bits)
+{
+    static const char *const statements[] = {
+        "add.s32 %r12, %r12, 1;",
+        "add.s32 %r12, %t2, 9;",
+        "add.s64 %rd2, %rd2, 4;",
+        "add.s64 %rd3, %rd2, 8;",
+        "mad.wide.s32 %rd2, %t2, 8, %base;",
+        "add.s32 %r0, %r0, %r12;",
+        "ld.global.u32 %r1, [%rd2+32768];",
+        "ld.global.u32 %r2, [%rd3+32768]; add.s64 %rd3, %rd3, 4; ld.global.u32 %r3, [%rd3+32768];",
+        "{ .reg .b64 p; mad.wide.s32 p, %r12, 12, %base; add.s32 %r12, %r12, 2; ld.global.u32 %r4, "
+        "[p+32768]; }",
+        "{ .reg .b32 t; .reg .b64 p; shl.b32 t, %r12, 1; sub.s32 t, t, %t2; mad.wide.u32 p, t, 4, "
+        "%base;"
+        "ld.global.u32 %r5, [p+32768]; }",
+        "{ .reg .b32 t, u; .reg .b64 p; mad.lo.s32 t, %r12, 3, %t2; add.s32 u, t, 1; mad.wide.s32 "
+        "p, u, 4, %base;"
+        "ld.global.u32 %r6, [p+32768]; xor.b32 %r7, %r7, u; }",
+    };
+    text_add(body, statements[bits % COUNT_OF(statements)]);
+}
+
 // Statements over %r0 to %r7. A loop at depth d counts in %r(8 + d).
 static void add_statements(Text *body, uint64_t *seed, unsigned depth)
 {
@@ -259,7 +282,7 @@ static void add_statements(Text *body, uint64_t *seed, unsigned depth)
     for (uint64_t left = 2 + test_random(seed) % 4; left; left--) {
         uint64_t bits = test_random(seed), label = body->size;
         unsigned a = bits >> 8 & 7, b = bits >> 12 & 7, c = bits >> 16 & 7,
-                 kind = bits % (depth < 3 ? 7 : 4);
+                 kind = bits % (depth < 3 ? 10 : 7);
         const char *operation = operations[(bits >> 20) % COUNT_OF(operations)];
         if (kind < 2) {
             text_addf(body, "{ .reg .b32 t; mad.lo.u32 t, %%r%u, 5, %%t2; %s %%r%u, t, %%r%u; }", b,
@@ -273,7 +296,9 @@ static void add_statements(Text *body, uint64_t *seed, unsigned depth)
                       "shl.b64 w, w, 2;"
                       "add.s64 p, %%base, w; ld.global.u32 %%r%u, [p+32768]; }",
                       b, a);
-        } else if (kind < 6) {
+        } else if (kind < 7) {
+            add_affine_statement(body, bits >> 24);
+        } else if (kind < 9) {
             text_addf(body, "setp.lt.u32 %%p0, %%r%u, %%r%u; @%%p0 bra else%lu;", a, b, label);
             add_statements(body, seed, depth + 1);
             text_addf(body, "bra end%lu; else%lu:", label, label);
@@ -292,16 +317,18 @@ static void add_statements(Text *body, uint64_t *seed, unsigned depth)
 // Threads that run alone share no slots, so they are a reference for those that diverge together.
 TEST(random_programs_give_each_lane_what_it_gets_alone)
 {
-    for (uint64_t program = 0; program < 60; program++) {
+    for (uint64_t program = 0; program < 300; program++) {
         Arena arena = {0};
         uint64_t seed = program;
         Text body = {&arena};
-        text_add(&body, "and.b32 %t2, %id, 31;");
+        text_add(&body, "{ .reg .b32 %t2; and.b32 %t2, %id, 31; add.s32 %r12, %t2, 0;"
+                        "mad.wide.s32 %rd2, %t2, 4, %base; mov.u64 %rd3, %rd2;");
         for (int i = 0; i < 8; i++)
             text_addf(&body, "ld.global.u32 %%r%d, [%%own+%d];", i, 1024 * i);
         add_statements(&body, &seed, 0);
         for (int i = 0; i < 8; i++)
             text_addf(&body, "st.global.u32 [%%own+%d], %%r%d;", 1024 * i, i);
+        text_add(&body, "}");
         uint64_t same_seed = seed;
         Rig *alone = open_with_random_words("", text_string(&body), &same_seed);
         Rig *together = open_with_random_words("", text_string(&body), &seed);
@@ -309,7 +336,11 @@ TEST(random_programs_give_each_lane_what_it_gets_alone)
         together->launch.jobs = 2;
         assert_true(rig_run(together, EXEC_PATH_BEST, 2, 40));
         assert_memory_equal(alone->words, together->words, alone->buffer->size);
-        compare_paths(alone, 2, 40, text_string(&body));
+        rig_close(alone);
+        // Again with a root that is the same in every block.
+        memcpy(strstr(body.bytes, "%id, 31"), "%t3", 3);
+        compare_paths(open_with_random_words("", text_string(&body), &seed), 2, 40,
+                      text_string(&body));
         rig_close(together);
         arena_free(&arena);
     }

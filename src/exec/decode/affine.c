@@ -1,0 +1,291 @@
+// Finds the registers that can be split. A warp keeps one copy of each scalar part, so a register
+// qualifies only if it is never defined while lanes that still need its old value are waiting.
+// The order in which parts of a warp run (see warp.c) makes that a question of block positions.
+#include "exec/decode/affine.h"
+
+#include "support/bits.h"
+
+enum { MOST_PASSES = 12, MOST_NEW_ROOTS = 48, MOST_BLOCKS = 4096 };
+
+typedef struct Analysis {
+    Affine affine;
+    Arena *scratch;
+    const PtxIndices *live;
+    PtxIndices *defining_blocks; // by register
+    uint32_t *place;             // by block, in flow order
+    bool *is_whole;              // by register: it cannot be split
+    bool *meets_wait;            // live where lanes may wait for others
+    bool *is_fixed;              // its scalar is the same wherever and whenever it is computed
+    bool *is_seen;
+    unsigned new_roots;
+} Analysis;
+
+static bool has_bits(const Draft *draft, const PtxOperand *operand, unsigned bits)
+{
+    if (operand->negated || operand->selector)
+        return false;
+    return operand->kind != PTX_REGISTER ||
+           (!operand->value && ptx_types[draft->body.registers.items[operand->index]].bits == bits);
+}
+
+bool affine_linear(const Draft *draft, const PtxInstruction *instruction, Linear *linear)
+{
+    const PtxOperand *operands = instruction->operands;
+    const PtxTypeInfo *type = &ptx_types[instruction->types[0]];
+    unsigned sources = instruction->operand_count - 1, bits = type->bits;
+    bool is_wide = ptx_has(instruction, PTX_MOD_WIDE),
+         multiplies = is_wide || ptx_has(instruction, PTX_MOD_LO);
+    PtxOpcode opcode = instruction->opcode;
+    if (instruction->guard || instruction->result_count != 1 || operands[0].kind != PTX_REGISTER ||
+        !sources || type->kind == PTX_KIND_FLOAT || (bits != 32 && bits != 64) ||
+        strchr(type->name, 'x') || instruction->modifier_count != multiplies ||
+        (is_wide && bits != 32))
+        return false;
+    *linear = (Linear){&operands[1], .factor = 1, .widens = is_wide ? type->kind : PTX_KIND_BITS};
+    if (opcode == PTX_OP_CVT && sources == 1 && bits == 64 &&
+        (instruction->types[1] == PTX_S32 || instruction->types[1] == PTX_U32))
+        linear->widens = ptx_types[instruction->types[1]].kind;
+    else if (opcode == PTX_OP_ADD && sources == 2)
+        linear->c = &operands[2];
+    else if (opcode == PTX_OP_SUB && sources == 2)
+        *linear = (Linear){&operands[2], NULL, &operands[1], UINT64_MAX};
+    else if (opcode == PTX_OP_SHL && sources == 2 && operands[2].kind == PTX_LITERAL &&
+             operands[2].value < bits)
+        linear->factor = UINT64_C(1) << operands[2].value;
+    else if (multiplies && sources == (opcode == PTX_OP_MUL ? 2 : opcode == PTX_OP_MAD ? 3 : 0))
+        *linear = (Linear){&operands[1], &operands[2], sources == 3 ? &operands[3] : NULL, 1,
+                           linear->widens};
+    else if (opcode != PTX_OP_MOV || sources != 1)
+        return false;
+    unsigned result_bits = linear->widens ? 64 : bits, factor_bits = linear->widens ? 32 : bits;
+    return multiplies == (linear->b != NULL) && has_bits(draft, &operands[0], result_bits) &&
+           has_bits(draft, linear->a, factor_bits) &&
+           (!linear->b || has_bits(draft, linear->b, factor_bits)) &&
+           (!linear->c || has_bits(draft, linear->c, result_bits));
+}
+
+bool affine_is_invariant(const Affine *affine, uint32_t root)
+{
+    return root >= affine->register_count || affine->draft->registers[root].is_invariant;
+}
+
+bool affine_root(const Affine *affine, const PtxOperand *operand, uint32_t *root)
+{
+    *root = NO_ROOT;
+    if (operand->kind != PTX_REGISTER)
+        return operand->kind == PTX_LITERAL || (operand->kind == PTX_SPECIAL && !operand->value &&
+                                                special_is_per_block(operand->special));
+    const Register *described = &affine->draft->registers[operand->index];
+    if (affine->splits[operand->index].is_split)
+        *root = affine->splits[operand->index].root;
+    else if (!described->is_uniform)
+        *root = operand->index;
+    return *root != operand->index || described->is_invariant || affine->is_root[operand->index];
+}
+
+static bool is_launch_constant(const Affine *affine, const PtxOperand *operand)
+{
+    return operand->kind == PTX_LITERAL ||
+           (operand->kind == PTX_REGISTER && affine->draft->registers[operand->index].is_uniform);
+}
+
+// The root of an instruction's result. False if it has no scalar part worth keeping apart.
+static bool root_of_result(Analysis *analysis, uint32_t index, uint32_t *root)
+{
+    const Affine *affine = &analysis->affine;
+    Linear linear;
+    uint32_t a, b = NO_ROOT, c = NO_ROOT;
+    if (!affine_linear(affine->draft, &affine->draft->body.instructions.items[index], &linear) ||
+        !affine_root(affine, linear.a, &a) || (linear.b && !affine_root(affine, linear.b, &b)) ||
+        (linear.c && !affine_root(affine, linear.c, &c)))
+        return false;
+    if (a == NO_ROOT && b == NO_ROOT) {
+        *root = c;
+        return true;
+    }
+    // Widening does not distribute over a sum that may have wrapped.
+    if (linear.widens ||
+        (linear.b && !is_launch_constant(affine, a == NO_ROOT ? linear.a : linear.b)))
+        return false;
+    if (!linear.b && linear.factor == 1 && c == NO_ROOT) {
+        *root = a;
+        return true;
+    }
+    *root = affine->register_count + index;
+    return affine_is_invariant(affine, a) && affine_is_invariant(affine, b) &&
+           affine_is_invariant(affine, c) && analysis->new_roots++ < MOST_NEW_ROOTS;
+}
+
+static int compare_indices(const void *a, const void *b)
+{
+    return (*(const uint32_t *)a > *(const uint32_t *)b) -
+           (*(const uint32_t *)a < *(const uint32_t *)b);
+}
+
+static bool is_live_at(const Analysis *analysis, uint32_t index, uint32_t block)
+{
+    const PtxIndices *live = &analysis->live[block];
+    return live->count && bsearch(&index, live->items, live->count, sizeof index, compare_indices);
+}
+
+static bool sources_are_fixed(const Analysis *analysis, const PtxInstruction *instruction)
+{
+    bool fixed = true;
+    for (unsigned i = 1; i < instruction->operand_count; i++) {
+        const PtxOperand *source = &instruction->operands[i];
+        if (source->kind == PTX_REGISTER && analysis->affine.splits[source->index].is_split)
+            fixed &= analysis->is_fixed[source->index];
+    }
+    return fixed;
+}
+
+// False if that overturns what an earlier definition assumed.
+static bool define(Analysis *analysis, uint32_t index, uint32_t result)
+{
+    Affine *affine = &analysis->affine;
+    const Draft *draft = affine->draft;
+    const uint32_t *block_of = draft->flow->block_of;
+    Split *split = &affine->splits[result];
+    uint32_t root;
+    bool splits = root_of_result(analysis, index, &root) && root != result;
+    analysis->is_fixed[result] =
+        splits && draft->registers[result].definitions == 1 &&
+        !draft->flow->blocks.items[block_of[index]].loop_depth &&
+        sources_are_fixed(analysis, &draft->body.instructions.items[index]);
+    splits &= analysis->is_fixed[result] || !analysis->meets_wait[result];
+    // The root must not change while the register lives.
+    splits = splits && (affine_is_invariant(affine, root) ||
+                        !is_live_at(analysis, result, block_of[affine->defined_at[root]]));
+    bool is_first = !analysis->is_seen[result];
+    analysis->is_seen[result] = true;
+    if (is_first)
+        *split = (Split){splits ? root : NO_ROOT, splits};
+    if (!is_first && split->is_split && (!splits || root != split->root)) {
+        analysis->is_whole[result] = true;
+        return false;
+    }
+    return true;
+}
+
+static bool run_pass(Analysis *analysis)
+{
+    Affine *affine = &analysis->affine;
+    const PtxFlow *flow = affine->draft->flow;
+    bool holds = true;
+    memset(affine->splits, 0, affine->register_count * sizeof(Split));
+    memset(analysis->is_seen, 0, affine->register_count);
+    analysis->new_roots = 0;
+    ARRAY_EACH (block, &flow->order)
+        for (uint32_t i = flow->blocks.items[*block].first; i < flow->blocks.items[*block].end;
+             i++) {
+            const PtxInstruction *instruction = &affine->draft->body.instructions.items[i];
+            for (unsigned j = 0; j < instruction->result_count; j++)
+                if (instruction->operands[j].kind == PTX_REGISTER &&
+                    !analysis->is_whole[instruction->operands[j].index])
+                    holds &= define(analysis, i, instruction->operands[j].index);
+        }
+    return holds;
+}
+
+// While lanes wait to enter `target` from `source`, others run the blocks in between, and any loop
+// that these lanes have left.
+static void rule_out_across(Analysis *analysis, const uint32_t *loop_end, uint32_t source,
+                            uint32_t target)
+{
+    const PtxFlow *flow = analysis->affine.draft->flow;
+    uint32_t first = analysis->place[source] + 1, end = analysis->place[target];
+    if (ptx_loop_holds(flow, target, source))
+        end = loop_end[target];
+    else if (end < first) // a way into the middle of a loop
+        first = 0, end = UINT32_MAX;
+    for (uint32_t loop = flow->blocks.items[source].loop;
+         loop != PTX_NO_BLOCK && !ptx_loop_holds(flow, loop, target);
+         loop = flow->blocks.items[loop].outer_loop)
+        first = MIN(first, analysis->place[loop]);
+    if (first < end)
+        ARRAY_EACH (index, &analysis->live[target])
+            ARRAY_EACH (block, &analysis->defining_blocks[*index])
+                analysis->is_whole[*index] |=
+                    analysis->place[*block] >= first && analysis->place[*block] < end;
+}
+
+static void rule_out_by_divergence(Analysis *analysis)
+{
+    const PtxFlow *flow = analysis->affine.draft->flow;
+    uint32_t *loop_end = ARENA_ARRAY(analysis->scratch, uint32_t, flow->blocks.count);
+    for (uint32_t place = 0; place < flow->order.count; place++) {
+        uint32_t block = flow->order.items[place];
+        analysis->place[block] = place;
+        for (uint32_t loop = flow->blocks.items[block].loop; loop != PTX_NO_BLOCK;
+             loop = flow->blocks.items[loop].outer_loop)
+            loop_end[loop] = place + 1;
+    }
+    ARRAY_EACH (block, &flow->order)
+        ARRAY_EACH (successor, &flow->blocks.items[*block].successors)
+            rule_out_across(analysis, loop_end, *block, *successor);
+}
+
+static void mark_live(Analysis *analysis, uint32_t block)
+{
+    ARRAY_EACH (index, &analysis->live[block])
+        analysis->meets_wait[*index] = true;
+}
+
+// A block's scalars are all computed as it starts, so a wait anywhere in it concerns them all.
+static void survey_block(Analysis *analysis, uint32_t number, bool may_spin)
+{
+    const Draft *draft = analysis->affine.draft;
+    const PtxBlock *block = &draft->flow->blocks.items[number];
+    const PtxInstruction *instructions = draft->body.instructions.items;
+    bool waits_inside = may_spin;
+    for (uint32_t i = block->first; i + 1 < block->end; i++)
+        waits_inside |= instruction_may_wait(&instructions[i]);
+    if (waits_inside)
+        mark_live(analysis, number);
+    if (instruction_may_wait(&instructions[block->end - 1]))
+        ARRAY_EACH (successor, &block->successors)
+            mark_live(analysis, *successor);
+    for (uint32_t i = block->first; i < block->end; i++)
+        for (unsigned j = 0; j < instructions[i].result_count; j++) {
+            if (instructions[i].operands[j].kind != PTX_REGISTER)
+                continue;
+            uint32_t result = instructions[i].operands[j].index;
+            bool is_single = draft->registers[result].definitions == 1;
+            analysis->affine.defined_at[result] = i;
+            analysis->affine.is_root[result] = is_single && !is_live_at(analysis, result, number);
+            analysis->is_whole[result] |= is_live_at(analysis, result, 0);
+            analysis->meets_wait[result] |= waits_inside;
+            ARRAY_PUSH(analysis->scratch, &analysis->defining_blocks[result], number);
+        }
+}
+
+Affine affine_analyse(Decoder *decoder, Draft *draft)
+{
+    Arena scratch = {0};
+    size_t count = draft->body.registers.count;
+    Affine affine = {draft, (uint32_t)count, ARENA_ARRAY(&decoder->scratch, Split, count),
+                     ARENA_ARRAY(&decoder->scratch, uint32_t, count),
+                     ARENA_ARRAY(&decoder->scratch, bool, count)};
+    // Lanes can be in one function through different calls, and so at unrelated places.
+    if (!draft->body.is_kernel || draft->flow->blocks.count > MOST_BLOCKS)
+        return affine;
+    Analysis analysis = {affine,
+                         &scratch,
+                         ptx_live_registers(&scratch, draft->flow),
+                         ARENA_ARRAY(&scratch, PtxIndices, count),
+                         ARENA_ARRAY(&scratch, uint32_t, draft->flow->blocks.count),
+                         ARENA_ARRAY(&scratch, bool, count),
+                         ARENA_ARRAY(&scratch, bool, count),
+                         ARENA_ARRAY(&scratch, bool, count),
+                         ARENA_ARRAY(&scratch, bool, count)};
+    ARRAY_EACH (block, &draft->flow->order)
+        survey_block(&analysis, *block, decoder->kernel->may_spin);
+    rule_out_by_divergence(&analysis);
+    bool holds = false;
+    for (int pass = 0; pass < MOST_PASSES && !holds; pass++)
+        holds = run_pass(&analysis);
+    if (!holds)
+        memset(affine.splits, 0, count * sizeof(Split));
+    arena_free(&scratch);
+    return affine;
+}

@@ -1,0 +1,36 @@
+// Most integers in a kernel are a vector that seldom changes plus a number that the warp shares:
+// `blockIdx.x * blockDim.x + threadIdx.x`, or a pointer that a loop steps. affine.c finds them, and
+// scalars.c computes just the number wherever that is enough, as it is for an address.
+#pragma once
+
+#include "exec/decode/decoder.h"
+
+// A root is a register; or, past the registers, the vector part of the instruction of that number.
+#define NO_ROOT UINT32_MAX
+
+typedef struct Split {
+    uint32_t root; // the vector part
+    bool is_split; // else it has no scalar part: it is its own root, if it can be one
+} Split;
+
+typedef struct Affine {
+    Draft *draft;
+    uint32_t register_count;
+    Split *splits;        // by register
+    uint32_t *defined_at; // by register: its last definition
+    bool *is_root;        // by register: it has one definition, which comes before every use
+} Affine;
+
+Affine affine_analyse(Decoder *decoder, Draft *draft);
+// False if the operand cannot be taken as a root plus a scalar.
+bool affine_root(const Affine *affine, const PtxOperand *operand, uint32_t *root);
+bool affine_is_invariant(const Affine *affine, uint32_t root);
+
+// An integer instruction as a * b + c. A missing b is `factor`, and a missing c is zero.
+typedef struct Linear {
+    const PtxOperand *a, *b, *c;
+    uint64_t factor;
+    PtxTypeKind widens; // how a and b are extended from 32 bits; PTX_KIND_BITS if they are not
+} Linear;
+
+bool affine_linear(const Draft *draft, const PtxInstruction *instruction, Linear *linear);

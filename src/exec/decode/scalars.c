@@ -1,0 +1,246 @@
+// Puts split registers to use. An access then takes its pattern from a root, which it can remember,
+// and its place from scalars. Those are computed in one batch as their block starts, only where
+// something asks for them; the vector instructions that they replace are left to be dropped.
+#include "exec/decode/affine.h"
+
+#include "support/bits.h"
+
+enum { LARGEST_SCALE = UINT16_MAX };
+
+typedef struct Splitter {
+    Decoder *decoder;
+    Draft *draft;
+    Affine affine;
+    const PtxInstruction *original; // the instructions before any was changed
+    Slot *cells;                    // by register; 0 until its scalar is asked for
+    uint32_t *new_roots;            // by instruction: the register of its vector part, or 0
+    PtxIndices pending;             // registers whose definitions must compute their cells
+    PtxIndices *definitions;        // by register
+    Map memos;
+} Splitter;
+
+static Slot literal_cell(Splitter *splitter, uint64_t value)
+{
+    return select_scalar(splitter->decoder, false, value);
+}
+
+static Slot cell_of(Splitter *splitter, const PtxOperand *operand)
+{
+    if (operand->kind != PTX_REGISTER)
+        return operand->kind == PTX_SPECIAL
+                   ? select_scalar(splitter->decoder, true, operand->special)
+                   : literal_cell(splitter, operand->value);
+    const Register *described = &splitter->draft->registers[operand->index];
+    if (!splitter->affine.splits[operand->index].is_split)
+        return described->is_uniform ? described->slot : literal_cell(splitter, 0);
+    Slot *cell = &splitter->cells[operand->index];
+    if (!*cell) {
+        *cell = slots_add_cells(splitter->decoder, 1);
+        ARRAY_PUSH(&splitter->decoder->scratch, &splitter->pending, operand->index);
+    }
+    return *cell;
+}
+
+static Slot add_step(Splitter *splitter, uint32_t index, ScalarStep step)
+{
+    step.result = step.result ? step.result : slots_add_cells(splitter->decoder, 1);
+    ARRAY_PUSH(&splitter->decoder->scratch, &splitter->draft->steps[index], step);
+    return step.result;
+}
+
+static Slot add_sum(Splitter *splitter, uint32_t index, Slot a, Slot b)
+{
+    return add_step(splitter, index, (ScalarStep){0, a, literal_cell(splitter, 1), b, UINT64_MAX});
+}
+
+// The operand's scalar as it is at an instruction, whatever becomes of it later.
+static Slot cell_at(Splitter *splitter, uint32_t index, const PtxOperand *operand)
+{
+    Slot cell = cell_of(splitter, operand);
+    bool may_change = operand->kind == PTX_REGISTER &&
+                      splitter->affine.splits[operand->index].is_split &&
+                      splitter->definitions[operand->index].count > 1;
+    return may_change ? add_sum(splitter, index, cell, literal_cell(splitter, 0)) : cell;
+}
+
+static void compute_cell(Splitter *splitter, uint32_t index, Slot cell)
+{
+    Linear linear;
+    if (!affine_linear(splitter->draft, &splitter->original[index], &linear))
+        return;
+    Slot zero = literal_cell(splitter, 0), one = literal_cell(splitter, 1);
+    ScalarStep step = {cell,
+                       cell_of(splitter, linear.a),
+                       linear.b ? cell_of(splitter, linear.b)
+                                : literal_cell(splitter, linear.factor),
+                       linear.c ? cell_of(splitter, linear.c) : zero,
+                       linear.widens ? UINT32_MAX : UINT64_MAX,
+                       linear.widens == PTX_KIND_SIGNED ? 1U << 31 : 0};
+    if (linear.widens && linear.b && (linear.b->kind != PTX_LITERAL || linear.b->value > INT32_MAX))
+        step.b =
+            add_step(splitter, index, (ScalarStep){0, step.b, one, zero, step.keep, step.sign});
+    add_step(splitter, index, step);
+}
+
+// A new root is its instruction applied to the vector parts of the sources, in the prologue.
+static PtxOperand root_operand(Splitter *splitter, uint32_t root)
+{
+    if (root == NO_ROOT)
+        return (PtxOperand){PTX_LITERAL};
+    if (root < splitter->affine.register_count)
+        return (PtxOperand){PTX_REGISTER, .index = root};
+    uint32_t index = root - splitter->affine.register_count;
+    if (!splitter->new_roots[index]) {
+        PtxInstruction part = splitter->original[index];
+        part.operands = arena_copy(splitter->decoder->arena, part.operands,
+                                   part.operand_count * sizeof(PtxOperand));
+        uint32_t roots[4] = {0};
+        for (unsigned i = 1; i < part.operand_count; i++)
+            affine_root(&splitter->affine, &part.operands[i], &roots[i]);
+        bool multiplies = part.opcode != PTX_OP_ADD && part.opcode != PTX_OP_SUB;
+        for (unsigned i = 1; i < part.operand_count; i++) {
+            bool is_factor = multiplies && i <= 2 && roots[i] == NO_ROOT && roots[3 - i] != NO_ROOT;
+            part.operands[i] = is_factor ? part.operands[i] : root_operand(splitter, roots[i]);
+        }
+        part.operands[0].index = splitter->new_roots[index] =
+            fuse_add_invariant(splitter->decoder, splitter->draft,
+                               splitter->draft->body.registers.items[part.operands[0].index]);
+        ARRAY_PUSH(&splitter->decoder->scratch, &splitter->draft->hoisted, (Hoisted){part, index});
+    }
+    return (PtxOperand){PTX_REGISTER, .index = splitter->new_roots[index]};
+}
+
+// If a 64-bit root is `base + index * scale`, the access can use the 32-bit index instead.
+static bool use_index(Splitter *splitter, uint32_t access, uint32_t *root, Addressing *addressing)
+{
+    const Affine *affine = &splitter->affine;
+    const PtxFlow *flow = splitter->draft->flow;
+    if (affine_is_invariant(affine, *root) || !affine->is_root[*root])
+        return false;
+    uint32_t definition = affine->defined_at[*root], index_root, base_root = NO_ROOT;
+    uint32_t from = flow->block_of[definition], to = flow->block_of[access];
+    Linear linear;
+    if (!affine_linear(splitter->draft, &splitter->original[definition], &linear) ||
+        !linear.widens || !linear.b || linear.b->kind != PTX_LITERAL ||
+        linear.b->value - 1 >= LARGEST_SCALE || !affine_root(affine, linear.a, &index_root) ||
+        (linear.c && !affine_root(affine, linear.c, &base_root)) || base_root != NO_ROOT)
+        return false;
+    // Elsewhere, its scalars might have been computed anew for other lanes.
+    if (from != to && (flow->blocks.items[from].loop_depth || flow->blocks.items[to].loop_depth))
+        return false;
+    Slot base = linear.c ? cell_at(splitter, definition, linear.c) : literal_cell(splitter, 0);
+    addressing->kind =
+        linear.widens == PTX_KIND_SIGNED ? ADDRESS_SIGNED_INDEX : ADDRESS_UNSIGNED_INDEX;
+    addressing->scale = (uint16_t)linear.b->value;
+    addressing->inner = cell_at(splitter, definition, linear.a);
+    addressing->outer = addressing->outer == literal_cell(splitter, 0)
+                            ? base
+                            : add_sum(splitter, access, base, addressing->outer);
+    *root = index_root;
+    return true;
+}
+
+// Accesses through the same value of a root share a memo, which is wiped when that value may
+// change.
+static Slot find_memo(Splitter *splitter, const Walk *walk, uint32_t root,
+                      const PtxInstruction *access, const Addressing *addressing)
+{
+    const Affine *affine = &splitter->affine;
+    const PtxFlow *flow = splitter->draft->flow;
+    bool is_invariant = affine_is_invariant(affine, root);
+    uint32_t wiped_at = is_invariant ? 0
+                        : affine->is_root[root]
+                            ? affine->defined_at[root]
+                            : flow->blocks.items[flow->block_of[walk->index]].first;
+    uint32_t key[] = {root,
+                      wiped_at,
+                      is_invariant || affine->is_root[root] ? 0 : walk->written_at[root],
+                      ptx_access_width(access),
+                      access->spaces[0],
+                      addressing->scale};
+    void **known = map_slot(&splitter->decoder->scratch, &splitter->memos, key, sizeof key);
+    if (*known)
+        return (Slot)(uintptr_t)*known;
+    Slot memo = slots_add_cells(splitter->decoder, sizeof(AddressMemo) / sizeof(uint64_t));
+    *known = (void *)(uintptr_t)memo;
+    if (is_invariant) {
+        ARRAY_PUSH(splitter->decoder->arena, &splitter->decoder->kernel->launch_inputs,
+                   (Input){memo, .is_scalar = true});
+    } else {
+        Slot zero = literal_cell(splitter, 0);
+        add_step(splitter, wiped_at, (ScalarStep){memo, zero, zero, zero});
+    }
+    return memo;
+}
+
+static void split_access(Splitter *splitter, const Walk *walk, PtxInstruction *access)
+{
+    PtxOperand *address = (PtxOperand *)ptx_address(access);
+    if (!address || address->kind != PTX_REGISTER ||
+        !select_has_vector_access(splitter->decoder, splitter->draft, access) ||
+        ptx_types[splitter->draft->body.registers.items[address->index]].bits < 32)
+        return;
+    Addressing *addressing = &splitter->draft->addressings[walk->index];
+    Slot zero = literal_cell(splitter, 0), scalar = cell_at(splitter, walk->index, address);
+    bool is_wide = register_is_wide(splitter->draft, address->index);
+    uint32_t root;
+    affine_root(&splitter->affine, address, &root);
+    *addressing = (Addressing){is_wide ? ADDRESS_WIDE : ADDRESS_NARROW, 1, is_wide ? zero : scalar,
+                               is_wide ? scalar : zero};
+    if (is_wide)
+        use_index(splitter, walk->index, &root, addressing);
+    addressing->memo = find_memo(splitter, walk, root, access, addressing);
+    PtxOperand vector = root_operand(splitter, root);
+    address->kind = vector.kind;
+    address->index = vector.index;
+}
+
+// Where a split register is wanted whole, one addition makes it, whatever the steps before.
+static void rebuild_from_parts(Splitter *splitter, uint32_t index)
+{
+    PtxInstruction *instruction = &splitter->draft->body.instructions.items[index];
+    if (instruction->result_count != 1 || instruction->operands[0].kind != PTX_REGISTER)
+        return;
+    uint32_t result = instruction->operands[0].index;
+    const Split *split = &splitter->affine.splits[result];
+    if (!split->is_split || splitter->draft->registers[result].definitions != 1 ||
+        register_is_wide(splitter->draft, result) ||
+        !affine_is_invariant(&splitter->affine, split->root))
+        return;
+    splitter->draft->added_scalars[index] = cell_of(splitter, &instruction->operands[0]);
+    PtxOperand vector = root_operand(splitter, split->root);
+    rewrite_as(splitter->decoder, instruction,
+               &(PtxInstruction){PTX_OP_MOV, {PTX_B32}, .mnemonic = "mov.b32"}, &vector, 1);
+}
+
+static void visit(void *context, const Walk *walk, PtxInstruction *instruction)
+{
+    if (instruction_is_access(instruction))
+        split_access(context, walk, instruction);
+}
+
+static void before_keeping(void *context, uint32_t index)
+{
+    rebuild_from_parts(context, index);
+}
+
+void scalars_split(Decoder *decoder, Draft *draft)
+{
+    Arena *scratch = &decoder->scratch;
+    size_t count = draft->body.instructions.count, registers = draft->body.registers.count;
+    Splitter splitter = {
+        decoder,
+        draft,
+        affine_analyse(decoder, draft),
+        arena_copy(scratch, draft->body.instructions.items, count * sizeof(PtxInstruction)),
+        ARENA_ARRAY(scratch, Slot, registers),
+        ARENA_ARRAY(scratch, uint32_t, count),
+        .definitions = rewrite_definitions(scratch, draft)};
+    rewrite_each(&splitter, draft, visit);
+    fuse_drop_unused(decoder, draft, before_keeping, &splitter);
+    while (splitter.pending.count) {
+        uint32_t wanted = splitter.pending.items[--splitter.pending.count];
+        ARRAY_EACH (index, &splitter.definitions[wanted])
+            compute_cell(&splitter, *index, splitter.cells[wanted]);
+    }
+}
