@@ -15,7 +15,7 @@ function(add_stand_in target name version exported)
     add_library(${target} SHARED ${ARGN})
     target_link_libraries(${target} PRIVATE warplint_core)
     target_link_options(${target} PRIVATE LINKER:--version-script=${script},-Bsymbolic
-                        LINKER:-z,nodelete,--gc-sections LINKER:-soname,${name}.so.${version})
+                        LINKER:-z,defs,-z,nodelete,--gc-sections LINKER:-soname,${name}.so.${version})
     set_target_properties(${target} PROPERTIES PREFIX "" OUTPUT_NAME ${name} SUFFIX .so.${version}
                           NO_SONAME ON LIBRARY_OUTPUT_DIRECTORY ${stand_in_folder}
                           LINK_DEPENDS ${script})

@@ -12,7 +12,10 @@
 #include <unistd.h>
 
 enum { LOCK_SECONDS = 3, SAVE_SECONDS = 4, SIGNAL_STACK_BYTES = 1 << 16 };
-static const double FREE_CHECKPOINT_SECONDS = 0.02, CHECKPOINT_SHARE = 0.02;
+// Checkpoints take a share of the time. The first few are free unless they are slow, and more of
+// those at a wait, since that is where a program that calls `_exit` has finished its work.
+enum { FREE_AFTER_LAUNCHES = 2, FREE_AFTER_WAITS = 12 };
+static const double CHECKPOINT_SHARE = 0.02, FREE_SECONDS = 0.25;
 
 static const int asked_to_end[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE, SIGALRM, SIGXCPU};
 static const int crashes[] = {SIGSEGV, SIGBUS, SIGABRT, SIGFPE, SIGILL, SIGTRAP};
@@ -22,6 +25,7 @@ static struct {
     atomic_int signal;
     atomic_bool lock_is_orphaned; // its holder has crashed
     int exit_status;
+    unsigned checkpoints;
     double started, spent, last_cost; // on checkpoints
 } keeper;
 
@@ -45,13 +49,16 @@ static void save(bool with_variants)
     arena_free(&arena);
 }
 
-void keeper_checkpoint(void)
+void keeper_checkpoint(bool after_wait)
 {
-    double now = process_clock();
-    double allowed = FREE_CHECKPOINT_SECONDS + CHECKPOINT_SHARE * (now - keeper.started);
-    if (runtime.status->saved_launches == runtime.status->launches ||
-        keeper.spent + keeper.last_cost > allowed)
+    if (runtime.status->saved_launches == runtime.status->launches)
         return;
+    double now = process_clock();
+    bool is_free = keeper.checkpoints < (after_wait ? FREE_AFTER_WAITS : FREE_AFTER_LAUNCHES);
+    double allowed = (is_free ? FREE_SECONDS : 0) + CHECKPOINT_SHARE * (now - keeper.started);
+    if (keeper.spent + keeper.last_cost > allowed)
+        return;
+    keeper.checkpoints++;
     save(false);
     keeper.last_cost = process_clock() - now;
     keeper.spent += keeper.last_cost;
@@ -127,7 +134,7 @@ static void *keep(void *unused)
         clock_gettime(CLOCK_REALTIME, &until);
         until.tv_sec++;
         if (sem_timedwait(&keeper.wake, &until) != 0 && pthread_mutex_trylock(&runtime.lock) == 0) {
-            keeper_checkpoint();
+            keeper_checkpoint(true);
             pthread_mutex_unlock(&runtime.lock);
         }
     }

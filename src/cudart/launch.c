@@ -36,6 +36,12 @@ void launch_flush_output(void)
     output.held.size = 0;
 }
 
+void launch_after_wait(void)
+{
+    launch_flush_output();
+    keeper_checkpoint(true);
+}
+
 static ssize_t hold_output(void *unused, const char *bytes, size_t size)
 {
     (void)unused;
@@ -256,6 +262,6 @@ cudaError_t launch_run(const LaunchWork *launch, Call call)
         runtime_report(&error);
         launch_flush_output();
     }
-    keeper_checkpoint();
+    keeper_checkpoint(false);
     return cudaSuccess;
 }

@@ -20,3 +20,4 @@ cudaError_t launch_run(const LaunchWork *launch, Call call);
 
 // As on a GPU, what kernels print appears when the host next waits for them.
 void launch_flush_output(void);
+void launch_after_wait(void); // that, and a checkpoint

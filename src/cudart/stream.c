@@ -79,7 +79,7 @@ cudaError_t stream_submit(Stream *stream, const Work *work)
 
 cudaError_t stream_wait(Call call)
 {
-    launch_flush_output();
+    launch_after_wait();
     REQUIRE(!runtime.gpus[call.device].fault, runtime.gpus[call.device].fault);
     runtime_record(&call);
     return cudaSuccess;

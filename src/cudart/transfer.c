@@ -201,7 +201,7 @@ cudaError_t transfer_copy(const CopyBox *copy, Call call)
     call.blocking = call.from == PLACE_PAGEABLE || call.to == PLACE_PAGEABLE ||
                     (call.blocking && timeline_engine(&call) != ENGINE_KERNELS);
     if (call.blocking)
-        launch_flush_output();
+        launch_after_wait();
     double device_us = timeline_device_us(runtime.device, &call);
     bool dense = is_dense(to, size) && is_dense(from, size);
     dataflow_copy(runtime.dataflow, &call, &(DataCopy){from->data, to->data, dense}, device_us);

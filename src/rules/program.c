@@ -1,16 +1,14 @@
 // Gathering causes, pricing repairs and reporting, for every whole-program rule.
 //
 // The saving is the difference between two replays of the whole timeline, so a cost that was hidden
-// behind other work saves nothing. It is judged against a replay of the touched events alone.
+// behind other work saves nothing. It is judged against what the touched events then take alone.
 #include "rules/program_rules.h"
 
 #include "toolchain/names.h"
 
 #include <math.h>
 
-// A gain below this is not worth a note; a saving of fewer launch calls is lost in the host's
-// noise.
-static const double LEAST_SPEEDUP = 1.03, LEAST_CALLS_SAVED = 5;
+static const double LEAST_SPEEDUP = 1.03; // that is worth a note
 
 static uint32_t leader_of(const Program *program, uint32_t event)
 {
@@ -82,9 +80,8 @@ void program_replace(Program *program, uint32_t event, Call call)
     change->share = 1;
 }
 
-typedef enum Replay { REPLAY_ALL, REPLAY_TOUCHED, REPLAY_REPAIRED } Replay;
-
-static double replay(const Program *program, Replay what)
+// With the changes made, if there are any.
+static double replay(const Program *program, bool touched_only)
 {
     Arena arena = {0};
     Timeline *timeline = timeline_new(&arena, program->device);
@@ -92,9 +89,9 @@ static double replay(const Program *program, Replay what)
     for (EventCursor at = {program->log}; events_next(&at);) {
         const Event *event = program_event(program, at.event);
         const Change *change = &program->changes[at.event];
-        if (what == REPLAY_TOUCHED && !change->touched)
+        if (touched_only && !change->touched)
             continue;
-        if (what == REPLAY_REPAIRED && (owed[at.event] += change->share) > 0.5) {
+        if ((owed[at.event] += change->share) > 0.5) {
             owed[at.event]--;
             if (!change->dropped)
                 timeline_add(timeline, &change->call, change->each_us);
@@ -109,7 +106,7 @@ static double replay(const Program *program, Replay what)
 
 double program_touched_us(const Program *program)
 {
-    return replay(program, REPLAY_TOUCHED);
+    return replay(program, true);
 }
 
 void program_forget_changes(Program *program)
@@ -120,10 +117,11 @@ void program_forget_changes(Program *program)
 
 void program_price(Program *program, Finding *finding)
 {
-    double saved_us = program->total_us - replay(program, REPLAY_REPAIRED) - program->added_us;
-    finding->before_us = program_touched_us(program);
-    // Whatever stays takes at least the time of one call.
-    finding->after_us = fmax(finding->before_us - saved_us, program->device->launch_call_us);
+    double saved_us = program->total_us - replay(program, false) - program->added_us;
+    // Even if nothing stays, a gain is finite.
+    finding->after_us =
+        fmax(program_touched_us(program) + program->added_us, program->device->launch_call_us);
+    finding->before_us = finding->after_us + saved_us;
     program_forget_changes(program);
 }
 
@@ -180,13 +178,8 @@ bool program_report(Program *program, Finding finding, const EventNumbers *cause
     double speedup = finding_speedup(&finding);
     if (speedup < LEAST_SPEEDUP)
         return false;
-    bool noticeable =
-        finding_saving_us(&finding) >= LEAST_CALLS_SAVED * program->device->launch_call_us;
     if (finding.level == LEVEL_WARNING)
         finding.level = rules_level(speedup, false);
-    // A fused pair is worth having at any size: it is usually inside a loop, or will be.
-    if (!noticeable && finding.rule != RULE_FUSABLE_KERNELS)
-        finding.level = LEVEL_NOTE;
     finding.measured = program->log->measured;
     ARRAY_EACH (event, cause)
         add_line(program->arena, &finding, program_location(program, *event));
@@ -210,7 +203,7 @@ static void apply_to_log(Program *program)
     program->changes = ARENA_ARRAY(program->scratch, Change, events);
     program->leaders = ARENA_ARRAY(program->scratch, uint32_t, program->log->sites.count);
     separate_sites(program);
-    program->total_us = replay(program, REPLAY_ALL);
+    program->total_us = replay(program, false);
 #define APPLY(function) function(program);
     PROGRAM_RULES(APPLY)
 }

@@ -3,7 +3,6 @@
 #include "rules/program_rules.h"
 
 enum {
-    MANY_COPIES = 8,
     STAGES = 8,
     SMALLEST_STAGED_COPY = 1 << 16, // a smaller one is a table or a count, sent once for all stages
 };

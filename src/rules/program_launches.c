@@ -3,16 +3,14 @@
 
 #include <math.h>
 
-enum { MANY_LAUNCHES = 16 };
-
 static bool is_repeated_launch(const Event *event)
 {
     return event->call.kind == EVENT_LAUNCH && !event->call.in_graph &&
            event->count >= MANY_LAUNCHES;
 }
 
-// Joins the launches and waits of each loop, and counts for each wait the times that it stood
-// between two launches with no copy between them.
+// Joins the launches and waits of each loop. Counts for each launch the times that it came after
+// another with no copy between them, and for each wait the times that it stood there.
 static uint64_t *gather_loops(Program *program)
 {
     size_t events = program->log->events.count;
@@ -30,6 +28,7 @@ static uint64_t *gather_loops(Program *program)
                 program_join(program, launch, wait);
                 between[wait]++;
             }
+            between[at.event] += launch != NO_EVENT;
             seen[at.event] = true;
             launch = at.event;
             wait = NO_EVENT;
@@ -51,7 +50,8 @@ static void repair_loop(Program *program, const EventNumbers *cause, const uint6
         const Event *event = program_event(program, *number);
         Change *change = program_touch(program, *number);
         change->dropped = event_is_wait(event);
-        change->share = change->dropped ? (double)between[*number] / (double)event->count : graph;
+        if (change->dropped || graph)
+            change->share = (double)between[*number] / (double)event->count;
         change->call.in_graph = true;
     }
 }
@@ -64,10 +64,13 @@ static void report_loop(Program *program, const EventNumbers *cause, const uint6
     double kernels_us = 0;
     ARRAY_EACH (number, cause) {
         const Event *event = program_event(program, *number);
-        launches += event_is_wait(event) ? 0 : event->count;
-        kernels_us += event->device_us;
-        waits += between[*number];
-        wait = between[*number] ? *number : wait;
+        if (event_is_wait(event)) {
+            waits += between[*number];
+            wait = *number;
+        } else {
+            launches += event->count;
+            kernels_us += event->device_us;
+        }
     }
     const char *name = program_kernel_name(program, cause->items[0]);
     const char *counted =

@@ -16,6 +16,7 @@ typedef struct Change {
 } Change;
 
 #define NO_EVENT UINT32_MAX
+enum { MANY_COPIES = 8, MANY_LAUNCHES = 16 };
 
 typedef ARRAY(uint32_t) EventNumbers;
 typedef ARRAY(EventNumbers) Causes;
@@ -85,7 +86,7 @@ Causes program_take_causes(Program *program); // each has its costliest event fi
 Change *program_touch(Program *program, uint32_t event);
 // Gives an event's occurrences another call, with their time scaled as the model scales it.
 void program_replace(Program *program, uint32_t event, Call call);
-double program_touched_us(const Program *program); // those events alone, as they were
+double program_touched_us(const Program *program); // those events alone, with their changes
 // Sets the finding's times from the changes, and clears them.
 void program_price(Program *program, Finding *finding);
 void program_forget_changes(Program *program);

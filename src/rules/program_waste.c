@@ -19,6 +19,28 @@ static void drop(Program *program, uint32_t number, uint64_t wasted, Waste *wast
     waste->bytes += (double)wasted * (double)event->call.bytes;
 }
 
+// A few copies of a few bytes each are not worth anyone's attention.
+static Level level_of_copies(const Program *program, Waste waste)
+{
+    Call all = {EVENT_COPY, .from = PLACE_PINNED, .bytes = (uint64_t)waste.bytes};
+    bool slight = waste.wasted < MANY_COPIES &&
+                  timeline_device_us(program->device, &all) < program->device->copy_call_us;
+    return slight ? LEVEL_NOTE : LEVEL_WARNING;
+}
+
+// Whether the program times itself, and reads what some other launch of the kernel wrote.
+static bool is_benchmarked(const Program *program, uint32_t kernel)
+{
+    bool timed = false, used = false;
+    EACH_EVENT (number, program) {
+        const Event *event = program_event(program, number);
+        timed = timed || event->call.kind == EVENT_MARK;
+        used = used || (event->call.kind == EVENT_LAUNCH && event->call.kernel == kernel &&
+                        event->verdicts[VERDICT_UNUSED] < event->count);
+    }
+    return timed && used;
+}
+
 static const char *count_of(Arena *arena, Waste waste, const char *one, const char *many)
 {
     const char *all = text_plural(arena, waste.all, one, many);
@@ -55,7 +77,8 @@ static void report_unused(Program *program, const EventNumbers *cause)
                        .caveat = "true of this run's input; ignore it in a warm-up or a benchmark"};
     if (first->call.kind == EVENT_LAUNCH) {
         // A program that keeps no kernel's result is only timing them.
-        finding.level = useful ? LEVEL_WARNING : LEVEL_NOTE;
+        if (!useful || is_benchmarked(program, first->call.kernel))
+            finding.level = LEVEL_NOTE;
         finding.message = arena_format(arena, "nothing reads what `%s` writes",
                                        program_kernel_name(program, cause->items[0]));
         finding.counted =
@@ -63,6 +86,7 @@ static void report_unused(Program *program, const EventNumbers *cause)
                          count_of(arena, waste, "launch", "launches"));
         finding.help = "drop the launch, or check that its output goes where you meant it to";
     } else {
+        finding.level = level_of_copies(program, waste);
         finding.message = "nothing reads what this copy writes";
         finding.counted =
             arena_format(arena, "%s, %s in all, overwritten, freed or left unread",
@@ -127,7 +151,8 @@ static void report_redundant(Program *program, const EventNumbers *cause)
             needless(program_event(program, worst)) * program_event(program, worst)->call.bytes)
             worst = *number;
     }
-    Finding finding = {RULE_REDUNDANT_COPY, LEVEL_WARNING, .at = program_location(program, worst)};
+    Finding finding = {RULE_REDUNDANT_COPY, level_of_copies(program, waste),
+                       .at = program_location(program, worst)};
     word_redundant(program, worst, &finding);
     finding.counted = arena_format(program->arena, "%s moved %s for nothing",
                                    count_of(program->arena, waste, "copy", "copies"),

@@ -1,0 +1,11 @@
+# A project that knows nothing of warplint: a library linked with -rdc, and three tests.
+cmake_minimum_required(VERSION 3.25)
+project(sample LANGUAGES CUDA)
+set(CMAKE_CUDA_SEPARABLE_COMPILATION ON)
+add_library(parts STATIC parts.cu)
+add_executable(sample main.cu)
+target_link_libraries(sample parts)
+enable_testing()
+foreach(number 1 2 3)
+    add_test(NAME sample${number} COMMAND sample)
+endforeach()
