@@ -5,6 +5,8 @@
 
 #include "support/bits.h"
 
+#include <math.h>
+
 static const Region *region_of(const MachineMap *map, const Op *op)
 {
     uint32_t region = map->blocks.items[op->block].region;
@@ -70,10 +72,13 @@ static MachineAccess find_pieces(const MachineMap *map, uint32_t index, const Re
 {
     const Source *source = &map->sources[index];
     unsigned width = ptx_access_width(map_ptx(map, index));
-    bool is_home = region->home == source->block || region->home == source->absorber;
+    // Code from another loop, or an inlined function, has its own number of copies.
+    bool is_home = region->home != NONE && map->sources[region->home].start == source->start &&
+                   map_ptx_block(map, region->home)->loop == map_ptx_block(map, index)->loop;
     uint32_t copies = is_home ? region->copies : regions_copies(map, region, source->absorber);
     MachineAccess access = {0};
     int32_t lowest = INT32_MAX;
+    bool any_guarded = false;
     ARRAY_EACH (number, &source->ops) {
         const Op *op = &map->ops.items[*number];
         if (makes_access(map, op) && region_of(map, op) == region)
@@ -83,16 +88,18 @@ static MachineAccess find_pieces(const MachineMap *map, uint32_t index, const Re
         const Op *op = &map->ops.items[*number];
         if (!makes_access(map, op) || region_of(map, op) != region)
             continue;
+        any_guarded |= op->sass.is_guarded;
         unsigned bytes = op->sass.bytes;
         unsigned offset = bytes < width ? (unsigned)(op->sass.offset - lowest) % width : 0;
         add_piece(&access, (MachinePiece){offset, bytes, 1 / (float)copies});
     }
-    // Neighbours may be merged and split again, all on one line. But a whole access is never made
-    // twice: more of those means copies, each on its own predicate.
+    // Neighbours may be merged and split again, all on one line. But guarded ones that add up to
+    // more than the whole are copies, of which only one runs.
     for (MachinePiece *piece = access.pieces; piece < access.pieces + access.piece_count; piece++)
-        piece->share = piece->bytes >= width ? MIN(piece->share, 1) : piece->share;
+        if (piece->bytes >= width && (any_guarded || !is_home))
+            piece->share = MIN(piece->share, 1);
     access.as_written = access.piece_count == 1 && access.pieces[0].bytes == width &&
-                        access.pieces[0].share > 0.999F;
+                        fabsf(access.pieces[0].share - 1) < 0.001F;
     return access.as_written ? as_written(map_ptx(map, index)) : access;
 }
 

@@ -144,12 +144,13 @@ static void search_from(MachineMap *map, Search *search, uint32_t root)
         if (!block->successors.count || last_op(map, at)->sass.opcode->role >= SASS_RETURN)
             label_edge(search, at, root);
         ARRAY_PUSH(search->arena, &finished, at);
-        if (at != root) {
-            search->label[at] ^= search->balance[at];
-            search->balance[search->parent[at]] ^= search->balance[at];
-        }
         at = search->parent[at];
     }
+    ARRAY_EACH (block, &finished)
+        if (*block != root) {
+            search->label[*block] ^= search->balance[*block];
+            search->balance[search->parent[*block]] ^= search->balance[*block];
+        }
     while (finished.count) {
         uint32_t block = finished.items[--finished.count];
         map->blocks.items[block].rank = (uint32_t)map->order.count;

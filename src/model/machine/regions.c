@@ -19,8 +19,9 @@
 typedef struct Placing {
     MachineMap *map;
     Arena *arena;
-    double *tally;    // by listing index; all zero between uses
-    PtxIndices *held; // by region: the instructions of its home that it has ops for
+    double *tally;       // by listing index; all zero between uses
+    PtxIndices *repeats; // by region: how many ops it has for each of `held`
+    PtxIndices *held;    // by region: the instructions of its home that it has ops for
 } Placing;
 
 static const Block *leader(const MachineMap *map, const Region *region)
@@ -94,6 +95,21 @@ static void absorb(MachineMap *map, const PtxFlow *flow, uint32_t start)
     }
 }
 
+// Whether an op's instruction has a like op in another region too.
+static bool is_duplicated(const MachineMap *map, const Op *op)
+{
+    enum { MOST_COMPARED = 64 };
+    const PtxIndices *ops = &map->sources[op->index].ops;
+    for (size_t i = 0; i < MIN(ops->count, MOST_COMPARED); i++) {
+        const Op *other = &map->ops.items[ops->items[ops->count - 1 - i]];
+        uint32_t region = map->blocks.items[other->block].region;
+        if (other->sass.opcode == op->sass.opcode && region != NONE &&
+            region != map->blocks.items[op->block].region)
+            return true;
+    }
+    return false;
+}
+
 static uint32_t vote(Placing *placing, const Region *region, bool through_absorbers)
 {
     const MachineMap *map = placing->map;
@@ -108,6 +124,10 @@ static uint32_t vote(Placing *placing, const Region *region, bool through_absorb
         uint32_t block = through_absorbers ? source->absorber : source->block;
         // Code moves in and out of loops, so one from the same depth is by far the likeliest home.
         bool same_depth = map_ptx_block(map, block)->loop_depth == leader(map, region)->loop_depth;
+        if (is_duplicated(map, op))
+            weight /= 8; // a copy runs less often than its original
+        else if (has_effect(op) && op->sass.opcode->role != SASS_LOAD && !op->sass.is_guarded)
+            weight *= 64; // the only copy of a store or a barrier all but settles it
         ARRAY_PUSH(placing->arena, &candidates, block);
         placing->tally[block] += same_depth ? weight : weight / 16;
         if (best == NONE || placing->tally[block] > placing->tally[best])
@@ -247,11 +267,37 @@ static void find_sibling(Placing *placing, uint32_t number, const uint32_t *earl
         }
 }
 
+// In a loop of integer arithmetic no instruction tells its copies. But its last sibling, which runs
+// the remainder, has just one of each, whatever that takes.
+static void compare_with_remainder(Placing *placing, uint32_t number)
+{
+    Region *regions = placing->map->regions.items, *region = &regions[number];
+    if (list_ops(placing->arena, placing->map, region, region->home, TELLS).count)
+        return;
+    uint32_t last = number;
+    while (regions[last].next_sibling != NONE)
+        last = regions[last].next_sibling;
+    const PtxIndices *here = &placing->held[number], *there = &placing->held[last];
+    PtxIndices ratios = {0};
+    for (size_t i = 0; i < here->count; i++) {
+        const uint32_t *same =
+            bsearch(&here->items[i], there->items, there->count, sizeof *same, by_value);
+        uint32_t one = same ? placing->repeats[last].items[same - there->items] : 0;
+        if (one)
+            ARRAY_PUSH(placing->arena, &ratios,
+                       (placing->repeats[number].items[i] + one / 2) / one);
+    }
+    ARRAY_SORT(&ratios, by_value);
+    region->copies = ratios.count ? MAX(ratios.items[ratios.count * 2 / 3], 1) : 1;
+    regions[last].copies = 1;
+}
+
 void regions_place(MachineMap *map)
 {
     Arena scratch = {0};
     size_t count = map->listing->instructions.count;
     Placing placing = {map, &scratch, ARENA_ARRAY(&scratch, double, count),
+                       ARENA_ARRAY(&scratch, PtxIndices, map->regions.count),
                        ARENA_ARRAY(&scratch, PtxIndices, map->regions.count)};
     ARRAY_EACH (start, &map->listing->starts)
         absorb(map, map->sources[*start].flow, *start);
@@ -263,11 +309,14 @@ void regions_place(MachineMap *map)
             continue;
         region->copies = regions_copies(map, region, region->home);
         placing.held[i] = list_ops(&scratch, map, region, region->home, SILENT);
-        fold_repeats(&scratch, &placing.held[i]);
+        placing.repeats[i] = fold_repeats(&scratch, &placing.held[i]);
         earlier[i] = after_latest[region->home] - 1;
         after_latest[region->home] = i + 1;
         find_sibling(&placing, i, earlier);
     }
+    for (uint32_t i = 0; i < map->regions.count; i++)
+        if (map->regions.items[i].next_sibling != NONE)
+            compare_with_remainder(&placing, i);
     arena_free(&scratch);
 }
 

@@ -162,7 +162,7 @@ static uint32_t loaded_parameter(const PtxFunction *kernel, const PtxInstruction
 // constants. Marks its result, if that would be one too.
 static unsigned folding_gain(const PtxInstruction *ptx, bool *known)
 {
-    enum { DIVISION = 16, CHOICE = 4 };
+    enum { CHOICE = 4 };
     bool any = false, all = ptx_is_pure(ptx), last = false;
     for (uint32_t i = ptx->result_count; i < ptx->operand_count; i++) {
         last = ptx->operands[i].kind == PTX_REGISTER && known[ptx->operands[i].index];
@@ -172,14 +172,13 @@ static unsigned folding_gain(const PtxInstruction *ptx, bool *known)
     for (uint32_t i = 0; i < ptx->result_count; i++)
         if (ptx->operands[i].kind == PTX_REGISTER)
             known[ptx->operands[i].index] = any && all;
-    if (last && (ptx->opcode == PTX_OP_DIV || ptx->opcode == PTX_OP_REM))
-        return DIVISION;
     if (ptx->guard && ptx->guard->kind == PTX_REGISTER && known[ptx->guard->index])
         return CHOICE;
     return (any && all && ptx_class(ptx) != PTX_CLASS_MOVE) || (last && ptx->opcode == PTX_OP_SELP);
 }
 
-// Most arguments are sizes that cost nothing to leave as they are.
+// Most arguments are sizes that cost nothing to leave as they are. A divisor gains nothing here
+// either: it is nvcc's front end, not ptxas, that turns division by a constant into shifts.
 static bool is_worth_folding(const Variant *variant)
 {
     const double least_gain = 0.08;
@@ -228,7 +227,7 @@ static uint64_t *trace_parameters(Arena *arena, const PtxFunction *kernel)
         changed = false;
         ARRAY_EACH (ptx, &kernel->instructions) {
             if (ptx->result_count != 1 || ptx->operands[0].kind != PTX_REGISTER ||
-                ptx_types[ptx->types[0]].bits != 64)
+                ptx_types[kernel->registers.items[ptx->operands[0].index]].bits != 64)
                 continue;
             uint32_t parameter = loaded_parameter(kernel, ptx);
             uint64_t *result = &origins[ptx->operands[0].index], before = *result;

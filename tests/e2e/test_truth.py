@@ -1,0 +1,78 @@
+"""`warplint run` against what Nsight Compute recorded on an H100. tests/truth/README.md defines the scores."""
+
+import csv
+import json
+import math
+import sys
+from collections import defaultdict
+
+import pytest
+from conftest import ROOT, WARPLINT, analyse_once
+
+TRUTH = ROOT / "tests" / "truth"
+sys.path.append(str(TRUTH))
+import score  # noqa: E402
+
+SMALL = ["applications", "async_matrix", "atomic_patterns", "global_patterns", "partial_masks", "shared_patterns"]
+LARGE = sorted({source.stem for source in (TRUTH / "programs").glob("*.cu")} - set(SMALL))
+
+too_slow_if_sanitized = pytest.mark.skipif(
+    b"__asan_init" in WARPLINT.read_bytes(), reason="full-size recordings take too long under the sanitizers"
+)
+every_program = pytest.mark.parametrize(
+    "name", [*SMALL, *(pytest.param(name, marks=too_slow_if_sanitized) for name in LARGE)]
+)
+
+# Each is one of the limits that docs/counters.md lists. A counter that comes to match must leave this table.
+KNOWN_MISSES = {
+    "ld_b16_low_half": {"shared_wavefronts"},
+    "ld_b16_ragged": {"shared_wavefronts"},
+    "float_four_bins": {"warp_instructions"},
+    "float_random": {"warp_instructions"},
+    "long_four_bins": {"warp_instructions"},
+    "double_four_bins": {"warp_instructions", "fp64_thread_instructions"},
+    "global_half": {"warp_instructions", "global_load_requests", "global_load_sectors"},
+    "copy_16_gathered": {"shared_wavefronts", "global_load_sectors"},
+    "copy_16_scattered": {"shared_wavefronts", "global_load_sectors"},
+    "copy_16_some_lanes": {"shared_wavefronts"},
+}
+# How often a compare-and-swap loop on global memory goes round depends on the timing of other warps.
+DEPENDS_ON_TIMING = {"add_by_cas": {"warp_instructions", "fp64_thread_instructions"}}
+
+
+def run(name):
+    source = TRUTH / "programs" / f"{name}.cu"
+    return analyse_once("--device", "h100", "--caches", "cold", "--nvcc", "-O2", source)
+
+
+def recording(name):
+    return json.loads((TRUTH / "h100" / f"{name}.json").read_text())
+
+
+@every_program
+def test_prints_what_the_h100_printed(name):
+    got, want = run(name).stdout.splitlines(), recording(name)["stdout"]
+    assert [(g, w) for g, w in zip(got, want, strict=True) if not score.same_line(g, w, 1e-6)] == []
+
+
+@every_program
+def test_counts_what_the_h100_counted(name):
+    for symbol, real in recording(name)["kernels"].items():
+        ours = run(name).kernel(symbol)
+        checks = score.counter_checks(symbol, ours, real)
+        instructions = ours["counters"]["warp_instructions"], real["warp_instructions"]
+        checks["warp_instructions"] = math.isclose(*instructions, rel_tol=0.1), f"{symbol}: {instructions}"
+        misses = {key for key, (passed, _) in checks.items() if not passed} - DEPENDS_ON_TIMING.get(symbol, set())
+        assert misses == KNOWN_MISSES.get(symbol, set()), [(key, checks[key][1]) for key in misses]
+
+
+@too_slow_if_sanitized
+@pytest.mark.parametrize(("kind", "least"), [("advice", 1), ("gains", 0.85), ("time", 0.9)])
+def test_advice_and_times_agree_with_the_h100(kind, least, monkeypatch):
+    monkeypatch.setattr(score, "run", lambda _, source: (run(source.stem).stdout.splitlines(), run(source.stem).report))
+    rows = defaultdict(list)
+    for row in csv.DictReader((TRUTH / "expected.tsv").read_text().splitlines(), delimiter="\t"):
+        rows[row["program"]].append(row)
+    checks = [check for name in SMALL + LARGE for check in score.check_program(WARPLINT, TRUTH, name, rows[name])[kind]]
+    misses = [text for passed, text in checks if not passed]
+    assert 1 - len(misses) / len(checks) >= least, misses
