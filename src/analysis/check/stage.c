@@ -142,8 +142,8 @@ static bool allocate(Stage *stage, Region *region, Error *error)
     const Argument *argument = region->argument;
     bool is_texture = argument->slot->kind == SLOT_TEXTURE;
     bool is_ample = stage->is_trial || region == pool_of(stage);
-    uint64_t before = is_ample ? room : round_up(-argument->low, PAGE);
-    uint64_t after = is_ample ? room : round_up(MAX(argument->high, 1), PAGE);
+    uint64_t before = is_ample ? (uint64_t)room : round_up(-argument->low, PAGE);
+    uint64_t after = is_ample ? (uint64_t)room : round_up(MAX(argument->high, 1), PAGE);
     if (is_texture || argument->is_stated) {
         before = 0;
         after =
