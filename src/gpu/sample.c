@@ -3,6 +3,7 @@
 #include "gpu/sample.h"
 
 #include "gpu/stage.h"
+#include "profile/blocks.h"
 #include "support/process.h"
 #include "toolchain/names.h"
 
@@ -12,7 +13,6 @@
 enum {
     FEWEST_BLOCKS = 8,
     MOST_WARPS = 1 << 14,
-    NEIGHBOURS = 4, // blocks in a run, which share lines in the caches
     LONGEST_SAMPLE_SECONDS = 30,
     QUICK_SAMPLE_SECONDS = 2,
 };
@@ -35,51 +35,12 @@ typedef struct Watchdog {
     atomic_bool stop, done;
 } Watchdog;
 
-size_t sample_choose(uint64_t count, size_t wanted, uint64_t *blocks)
-{
-    size_t length = wanted >= 64 * (size_t)NEIGHBOURS && wanted < count ? NEIGHBOURS : 1;
-    size_t runs = wanted / length;
-    for (size_t run = 0; run < runs; run++) {
-        // One run from each stretch, at no regular place, lest the sample follow the grid's rows.
-        uint64_t first = (unsigned __int128)count * run / runs;
-        uint64_t end = (unsigned __int128)count * (run + 1) / runs;
-        first += bits_mix(run + 1) % (end - first - length + 1);
-        for (size_t i = 0; i < length; i++)
-            blocks[run * length + i] = first + i;
-    }
-    return runs * length;
-}
-
-// Such a block may spin on what the blocks before it publish, as in a single-pass scan.
-static bool may_wait_for_blocks(const PtxListing *listing)
-{
-    ARRAY_EACH (each, &listing->instructions) {
-        const PtxInstruction *load = *each;
-        if (load->opcode == PTX_OP_LD && load->spaces[0] != PTX_SHARED &&
-            (ptx_has(load, PTX_MOD_VOLATILE) || ptx_has(load, PTX_MOD_RELAXED) ||
-             ptx_has(load, PTX_MOD_ACQUIRE) || ptx_has(load, PTX_MOD_CG)))
-            return true;
-    }
-    return false;
-}
-
 // The share of a launch's blocks that surely fits in that part of the budget.
 static double share_for(const Device *device, double us, double part)
 {
     double most_instructions =
         us * device->clock_mhz * device->sm_count * device->schedulers_per_sm;
     return part * instruction_budget / most_instructions;
-}
-
-void sample_blocks(Arena *arena, const PtxListing *listing, size_t wanted, ExecLaunch *launch)
-{
-    uint64_t count = dim3_volume(launch->grid);
-    if (launch->cooperative || wanted >= count)
-        return;
-    uint64_t *blocks = ARENA_ARRAY(arena, uint64_t, wanted);
-    launch->block_count =
-        sample_choose(may_wait_for_blocks(listing) ? wanted : count, wanted, blocks);
-    launch->blocks = blocks;
 }
 
 static size_t blocks_wanted(const Capture *capture, double share)

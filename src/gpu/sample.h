@@ -11,9 +11,3 @@ void sample_trace(Arena *arena, const Trace *trace, SessionSettings settings, Pr
 // The work of a captured launch that takes about `us`, from a small and quick sample.
 bool sample_workload(const Capture *capture, double us, SessionSettings settings,
                      Workload *workload, Error *error);
-
-// Has a launch run about `wanted` of its blocks, if it can run without the others.
-void sample_blocks(Arena *arena, const PtxListing *listing, size_t wanted, ExecLaunch *launch);
-// Which of a grid's blocks to run, in rising order: about `wanted`, in short runs spread over it.
-// Yields how many; `blocks` has room for `wanted`, which is at most `count`.
-size_t sample_choose(uint64_t count, size_t wanted, uint64_t *blocks);
