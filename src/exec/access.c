@@ -163,6 +163,8 @@ bool semantic_access(SemanticCall *call, PtxSpace space, AccessKind kind, unsign
                                  "a write to read-only %s memory", ptx_space_names[place.space]);
         if (place.buffer != site->access.buffer)
             access_report_extent(warp->worker, site);
+        if (place.buffer && place.buffer == warp->worker->sums.buffer && !site->is_blind_sum)
+            sums_settle(warp->worker);
         site->region = place.region;
         site->access.space = (uint8_t)place.space;
         site->access.buffer = place.buffer;
@@ -192,7 +194,10 @@ bool semantic_access(SemanticCall *call, PtxSpace space, AccessKind kind, unsign
 void *semantic_peek(SemanticCall *call, unsigned lane, PtxSpace space, uint64_t address,
                     uint64_t *available)
 {
-    Site site = {.region = place_of(call->warp, space, address).region};
+    Place place = place_of(call->warp, space, address);
+    if (place.buffer && place.buffer == call->warp->worker->sums.buffer)
+        sums_settle(call->warp->worker);
+    Site site = {.region = place.region};
     uint64_t offset = address - site.region.low;
     *available = offset < site.region.size ? site.region.size - offset : 0;
     if (!*available)

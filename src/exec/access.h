@@ -38,6 +38,10 @@ static inline char *region_bytes(const Warp *warp, const Site *site)
 Handler access_run_plainly;
 void access_report_extent(Worker *worker, Site *site);
 
+// The worker's own zeroed copy of a buffer, to add to in its place; or null.
+char *sums_keep(Worker *worker, const Buffer *buffer, unsigned width);
+void sums_settle(Worker *worker);
+
 // `offset` is that of the lowest address, in the site's region.
 static inline void access_report(Warp *warp, Site *site, uint64_t offset)
 {
@@ -45,7 +49,7 @@ static inline void access_report(Warp *warp, Site *site, uint64_t offset)
     if (site->access.buffer) {
         site->lowest = MIN(site->lowest, offset);
         site->highest = MAX(site->highest, offset + pattern->span);
-        site->bytes += (uint64_t)__builtin_popcount(pattern->mask) * pattern->width;
+        site->bytes += (uint64_t)lane_count(pattern->mask) * pattern->width;
     }
     if (!warp->watches[0].access || site->region.is_silent)
         return;

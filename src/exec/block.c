@@ -81,9 +81,9 @@ static Block *prepare_worker(Worker *worker, Run *run)
     worker->failed = false;
     worker->tallies = memset(worker->room, 0, tallies);
     worker->sites = (Site *)(worker->room + tallies);
-    for (size_t i = 0; i < kernel->sites.count; i++)
-        worker->sites[i] = (Site){{.pattern = &pattern_none, .instruction = kernel->sites.items[i]},
-                                  .lowest = UINT64_MAX};
+    if (sites)
+        memcpy(worker->sites, kernel->sites.items, kernel->sites.count * sizeof(Site));
+    worker->sums.is_decided = false;
     return build_block(worker, worker->room + tallies + sites);
 }
 
@@ -314,6 +314,7 @@ static void hand_in(Shift *shift)
     report_progress(shift);
     for (size_t i = 0; i < run->kernel->sites.count; i++)
         access_report_extent(shift->worker, &shift->worker->sites[i]);
+    sums_settle(shift->worker);
     pthread_mutex_lock(&run->lock);
     for (size_t i = 0; i < run->kernel->tallies.count; i++) {
         const ExecCount *own = &shift->worker->tallies[i];

@@ -139,6 +139,7 @@ typedef struct Site {
     Region region;
     uint64_t lowest, highest, bytes; // of the accesses to its buffer that have not been reported
     uint32_t misses;                 // new patterns in a row
+    bool is_blind_sum;               // an integer atomic add whose effect no thread waits for
 } Site;
 
 struct ExecKernel {
@@ -148,10 +149,10 @@ struct ExecKernel {
     ARRAY(Op) prologue; // what a warp computes once a launch, since it is the same in every block
     ARRAY(Input) launch_inputs, block_inputs;
     ARRAY(Tally) tallies;
-    ARRAY(uint32_t) sites; // the listing index of each
-    Function *functions;   // in listing order
-    uint32_t warp_size;    // bytes, with its slots
-    uint32_t stack_size;   // bytes a thread
+    ARRAY(Site) sites;   // as each launch finds them
+    Function *functions; // in listing order
+    uint32_t warp_size;  // bytes, with its slots
+    uint32_t stack_size; // bytes a thread
     uint32_t shared_low, static_shared, dynamic_shared_at;
     bool may_spin, uses_stack;
 

@@ -149,8 +149,12 @@ HANDLER(inputs_load_parameter)
         uint64_t bits = 0, sign = type->kind == PTX_KIND_SIGNED ? UINT64_C(1) << (8 * size - 1) : 0;
         memcpy(&bits, bytes + i * size, size);
         Value result = plain->values[i];
-        EACH_ACTIVE_LANE (lane, mask)
-            value_write(warp, &result, lane, (bits ^ sign) - sign);
+        bits = (bits ^ sign) - sign;
+        if (mask == ALL_LANES && !result.is_predicate)
+            fill(warp, &(Input){result.slot, result.is_wide, .value = bits & result.keep});
+        else
+            EACH_ACTIVE_LANE (lane, mask)
+                value_write(warp, &result, lane, bits);
     }
     NEXT;
 }

@@ -94,10 +94,19 @@ typedef struct Run {
     ARRAY(Printed) printed;
 } Run;
 
+typedef struct KeptSums {
+    Arena arena;
+    const Buffer *buffer; // that they belong in, or null
+    char *bytes;
+    unsigned width;
+    bool is_decided; // a launch keeps sums for one buffer at most
+} KeptSums;
+
 struct Worker {
     LanePattern patterns[PATTERN_TABLE];
     LanePattern draft;
     uint32_t pattern_serial;
+    KeptSums sums;
     LaneRow rows[PTX_MOST_OPERANDS];
     Run *run;
     unsigned index;
@@ -132,6 +141,15 @@ static inline unsigned first_lane(LaneMask mask)
     return (unsigned)__builtin_ctz(mask);
 }
 
+static inline unsigned lane_count(LaneMask mask)
+{
+#ifdef __POPCNT__
+    return (unsigned)__builtin_popcount(mask);
+#else
+    return mask == ALL_LANES ? WARP_SIZE : (unsigned)__builtin_popcount(mask);
+#endif
+}
+
 static inline uint64_t value_read(Warp *warp, const Value *value, unsigned lane)
 {
     uint64_t bits =
@@ -153,7 +171,7 @@ static inline ExecCount *count_block(Warp *warp, const Op *op, LaneMask mask)
 {
     ExecCount *tally = &warp->tallies[op->tally];
     tally->warps++;
-    tally->lanes += (unsigned)__builtin_popcount(mask);
+    tally->lanes += lane_count(mask);
     warp->identity.work += op->length;
     return tally;
 }

@@ -267,38 +267,37 @@ uint32_t access_distinct(const uint64_t addresses[WARP_SIZE], uint32_t mask)
     return count_apart(distances, 1);
 }
 
-// For each lane, how many earlier ones have its key.
-ACCESS_VECTORISED static void find_turns(const Window *restrict window, uint32_t *restrict turns)
-{
-    const uint32_t *keys = window->all + WARP_SIZE;
-    EACH_LANE (lane)
-        turns[lane] = 0;
-    for (size_t back = 1; back < WARP_SIZE; back++) {
-        const uint32_t *earlier = keys - back;
-        for (size_t lane = 0; lane < WARP_SIZE; lane++)
-            turns[lane] += keys[lane] == earlier[lane];
-    }
-}
+// What the lanes so far have asked of one sector.
+typedef struct SectorTurns {
+    uint32_t sector;
+    uint8_t most;                    // turns; zero in an entry that is free
+    uint8_t taken[SECTOR_BYTES / 2]; // by each address: atomics are two bytes or more
+} SectorTurns;
 
 AccessCollisions access_collisions(const uint64_t addresses[WARP_SIZE], uint32_t mask)
 {
-    Window window;
-    uint32_t turns[WARP_SIZE], distances[WARP_SIZE];
-    AccessCollisions collisions = {0};
-    fill_keys(&window.keys, addresses, mask);
-    find_turns(&window, turns);
+    enum { ENTRIES = 256 };
+    static _Thread_local SectorTurns thread_table[ENTRIES]; // all free between calls
+    SectorTurns *table = thread_table, *used[WARP_SIZE];
+    uint32_t count = 0, firsts = 0, leaders = 0, most = 0;
     EACH_ACTIVE_LANE (lane, mask) {
-        uint32_t key = window.keys.of[lane];
-        collisions.distinct += turns[lane] == 0;
-        collisions.firsts |= (uint32_t)(turns[lane] == 0) << lane;
-        collisions.most = MAX(collisions.most, turns[lane] + 1);
-        window.keys.of[lane] = (key & ~(SECTOR_BYTES - 1U)) | turns[lane];
+        uint32_t sector = (uint32_t)(addresses[lane] / SECTOR_BYTES),
+                 place = sector * 0x9e3779b1U >> 24;
+        while ((table[place].most != 0) & (table[place].sector != sector))
+            place = (place + 1) % ENTRIES;
+        SectorTurns *entry = used[count++] = &table[place];
+        uint32_t turn = ++entry->taken[addresses[lane] % SECTOR_BYTES / 2],
+                 leads = turn > entry->most;
+        entry->sector = sector;
+        entry->most = (uint8_t)(entry->most + leads);
+        firsts |= (uint32_t)(turn == 1) << lane;
+        leaders |= leads << lane;
+        most = MAX(most, turn);
     }
-    find_distances(&window, distances);
-    EACH_LANE (lane)
-        collisions.leaders |= (uint32_t)(distances[lane] != 0) << lane;
-    collisions.sectors = count_apart(distances, 1);
-    return collisions;
+    while (count)
+        *used[--count] = (SectorTurns){0};
+    return (AccessCollisions){(uint32_t)__builtin_popcount(firsts), firsts, most,
+                              (uint32_t)__builtin_popcount(leaders), leaders};
 }
 
 uint32_t access_lines(const uint64_t addresses[WARP_SIZE], uint32_t mask, uint32_t bytes,
@@ -306,19 +305,26 @@ uint32_t access_lines(const uint64_t addresses[WARP_SIZE], uint32_t mask, uint32
 {
     uint32_t count = 0, words = (1U << MAX(bytes / BANK_BYTES, 1)) - 1;
     uint64_t seen = 0; // a bit for each line listed, by hash, to spare most searches
-    EACH_ACTIVE_LANE (lane, mask) {
-        uint64_t number = addresses[lane] / LINE_BYTES;
-        uint64_t bit = 1ULL << (number * 0x9e3779b97f4a7c15U >> 58);
-        uint32_t after = seen & bit ? count : 0;
-        while (after && lines[after - 1].number != number)
-            after--;
-        if (!after) {
-            lines[count] = (AccessLine){.number = number};
-            after = ++count;
-            seen |= bit;
+    while (mask) {
+        // Neighbouring lanes mostly share a line, so take them as a run.
+        AccessLine run = {addresses[__builtin_ctz(mask)] / LINE_BYTES};
+        for (uint64_t offset; mask && (offset = addresses[__builtin_ctz(mask)] -
+                                                run.number * LINE_BYTES) < LINE_BYTES;
+             mask &= mask - 1) {
+            run.words |= words << offset / BANK_BYTES;
+            run.lanes++;
         }
-        lines[after - 1].words |= words << addresses[lane] % LINE_BYTES / BANK_BYTES;
-        lines[after - 1].lanes++;
+        uint64_t bit = 1ULL << (run.number * 0x9e3779b97f4a7c15U >> 58);
+        uint32_t after = seen & bit ? count : 0;
+        while (after && lines[after - 1].number != run.number)
+            after--;
+        seen |= bit;
+        if (after) {
+            lines[after - 1].words |= run.words;
+            lines[after - 1].lanes += run.lanes;
+        } else {
+            lines[count++] = run;
+        }
     }
     return count;
 }

@@ -10,6 +10,7 @@
 #include "model/access.h"
 #include "model/sites.h"
 #include "model/touch.h"
+#include "support/bits.h"
 
 typedef struct L2 L2;
 
@@ -53,10 +54,15 @@ static inline uint32_t l2_hash(uint64_t line)
 }
 
 // `lines` is how many the access touches, or more.
-static inline void l2_log(L2Log *log, const ExecAccess *access, uint32_t site, uint32_t lines)
+static inline bool l2_may_sample(const L2Log *log, const ExecAccess *access, uint32_t lines)
 {
     uint64_t first = access_model_base(access), last = first + access->pattern->span - 1;
-    if (lines > 2 || l2_hash(first / LINE_BYTES) < log->widest ||
-        l2_hash(last / LINE_BYTES) < log->widest)
+    return (lines > 2) |
+           (MIN(l2_hash(first / LINE_BYTES), l2_hash(last / LINE_BYTES)) < log->widest);
+}
+
+static inline void l2_log(L2Log *log, const ExecAccess *access, uint32_t site, uint32_t lines)
+{
+    if (l2_may_sample(log, access, lines))
         l2_log_lines(log, access, site);
 }

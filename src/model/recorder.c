@@ -142,20 +142,34 @@ __attribute__((noinline)) static void observe_pieces(Worker *worker, const Site 
         l2_log(&worker->log, access, sites_number(worker->sites, site), WARP_SIZE);
 }
 
-static void observe(void *state, const ExecAccess *access)
+__attribute__((noinline)) static void observe_in_full(Worker *worker, const Site *site, Tap *tap,
+                                                      const ExecAccess *access)
 {
-    Worker *worker = state;
-    const Site *site = worker->site_of[access->instruction];
-    Tap *tap = &worker->taps[site->first_tap];
-    if (__builtin_expect(tap->buffer != access->buffer || !tap->bytes, 0))
+    if (tap->buffer != access->buffer || !tap->bytes)
         note_target(worker, tap, access);
     if (site->machine.as_written && access->kind <= ACCESS_STORE) {
         uint32_t lines = tap_count(tap, site, 0, access, access->base, access->pattern->width);
+        tap_learn_place(tap, access);
         if (access->space == PTX_GLOBAL)
             l2_log(&worker->log, access, sites_number(worker->sites, site), lines);
     } else if (site->machine.piece_count) {
         observe_pieces(worker, site, tap, access);
     }
+}
+
+static void observe(void *state, const ExecAccess *access)
+{
+    Worker *worker = state;
+    const Site *site = worker->site_of[access->instruction];
+    Tap *tap = &worker->taps[site->first_tap];
+    if (__builtin_expect(!tap_knows(tap, access), 0)) {
+        observe_in_full(worker, site, tap, access);
+        return;
+    }
+    tap->run++;
+    if (access->space == PTX_GLOBAL &&
+        l2_may_sample(&worker->log, access, memo_field(tap->word, MEMO_LINES)))
+        l2_log_lines(&worker->log, access, sites_number(worker->sites, site));
 }
 
 static void observe_and_trace(void *state, const ExecAccess *access)

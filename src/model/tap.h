@@ -10,6 +10,9 @@
 
 typedef struct Tap {
     uint64_t word, run;
+    // An access with this pattern, at one of these words of a line, is known to cost `word`.
+    uint64_t stamp;
+    uint32_t places;
     const Buffer *buffer; // of the last access
     const Buffer *oldest_buffer;
     uint32_t bytes; // a lane, in the PTX; 0 while the tap is unused
@@ -65,7 +68,25 @@ static inline uint32_t tap_count(Tap *tap, const Site *site, unsigned piece,
     if (word != tap->word) {
         tap_flush(tap);
         tap->word = word;
+        tap->places = 0;
     }
     tap->run++;
     return memo_field(word, MEMO_LINES);
+}
+
+// Whether an access is known to cost what the last did. A pattern fixes the space and the width.
+static inline bool tap_knows(const Tap *tap, const ExecAccess *access)
+{
+    return tap->stamp == access->pattern->stamp && tap->buffer == access->buffer &&
+           tap->places >> access->base / BANK_BYTES % BANK_COUNT & 1 && !access->continues;
+}
+
+// Call it after tap_count. An access narrower than a word may cost more or less within one.
+static inline void tap_learn_place(Tap *tap, const ExecAccess *access)
+{
+    if (tap->stamp != access->pattern->stamp)
+        tap->places = 0;
+    tap->stamp = access->pattern->stamp;
+    if (access->pattern->width >= BANK_BYTES && !access->continues)
+        tap->places |= 1U << access->base / BANK_BYTES % BANK_COUNT;
 }

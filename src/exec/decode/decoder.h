@@ -19,7 +19,8 @@ typedef struct Decoder {
     Map inputs;
     size_t hoisted_bytes;
     Slot next_cell, cells_end;
-    bool polls; // some instruction of the listing can see another thread's write
+    bool polls;         // some instruction of the listing can see another thread's write
+    bool orders_memory; // so that one thread can rely on having seen all of another's writes
 } Decoder;
 
 typedef struct Register {

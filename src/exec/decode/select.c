@@ -306,6 +306,10 @@ static void try_access(Decoder *decoder, const Draft *draft, Value *values, Op *
                       ? input_slot(decoder, form->is_wide, false, address[i].offset)
                       : address[i].slot;
     op->run = form->run;
+    const PtxOperand *old = access->result_count ? access->operands : NULL;
+    decoder->kernel->sites.items[op->site].is_blind_sum =
+        form->variety == ADD_INTEGER && !decoder->orders_memory &&
+        (!old || old->kind == PTX_SINK || !draft->registers[old->index].uses);
 }
 
 static void try_vector(Decoder *decoder, const Draft *draft, Value *values, Op *op)
@@ -344,7 +348,9 @@ static void add_sites(Decoder *decoder, const PtxInstruction *instruction, Op *o
         return;
     op->site = (uint32_t)decoder->kernel->sites.count;
     for (int i = 0; i <= (instruction->opcode == PTX_OP_CP); i++)
-        ARRAY_PUSH(decoder->arena, &decoder->kernel->sites, op->listed);
+        ARRAY_PUSH(
+            decoder->arena, &decoder->kernel->sites,
+            (Site){{.pattern = &pattern_none, .instruction = op->listed}, .lowest = UINT64_MAX});
 }
 
 Op select_operation(Decoder *decoder, const Draft *draft, const PtxInstruction *instruction,

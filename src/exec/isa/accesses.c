@@ -145,6 +145,13 @@ INLINE void add(Warp *warp, const Op *op, const Site *site, char *lowest, LaneMa
     const uint32_t *offsets = site->access.pattern->offsets;
     const Buffer *buffer = site->access.buffer;
     bool is_private = !buffer || (buffer->kind == BUFFER_DEVICE && !warp->worker->run->has_helpers);
+    char *kept = !is_private && site->is_blind_sum && !warp->worker->run->kernel->may_spin
+                     ? sums_keep(warp->worker, buffer, shape.bytes)
+                     : NULL;
+    if (kept) {
+        lowest = kept + (lowest - buffer->bytes);
+        is_private = true;
+    }
     char *result = (char *)warp + op->slots[DATA_SLOTS],
          *operand = (char *)warp + op->slots[DATA_SLOTS + 1];
     size_t stride = site->region.lane_stride;

@@ -50,15 +50,15 @@ static HANDLER(branch)
     return branch_on(warp, op, narrow(warp, op->slots[0]), mask);
 }
 
-#define BRANCH_IF(name, Type, sign)                                          \
-    static HANDLER(name)                                                     \
-    {                                                                        \
-        _Alignas(64) uint32_t holds[WARP_SIZE];                              \
-        SOURCE(0, Type)                                                      \
-        SOURCE(1, Type)                                                      \
-        VECTOR_LANES (lane) holds[lane] =                                    \
-            TRUTH((Seen##Type)source0[lane] sign(Seen##Type) source1[lane]); \
-        return branch_on(warp, op, holds, mask);                             \
+#define BRANCH_IF(name, Type, sign)                                                        \
+    static HANDLER(name)                                                                   \
+    {                                                                                      \
+        _Alignas(64) uint32_t holds[WARP_SIZE];                                            \
+        SOURCE(0, Type)                                                                    \
+        SOURCE(1, Type)                                                                    \
+        VECTOR_LANES (lane)                                                                \
+            holds[lane] = TRUTH((Seen##Type)source0[lane] sign(Seen##Type) source1[lane]); \
+        return branch_on(warp, op, holds, mask);                                           \
     }
 
 BRANCH_IF(branch_if_equal, U32, ==)

@@ -12,8 +12,7 @@ typedef struct Case {
 
 static void run_case(Case given)
 {
-    EACH_PATH(path)
-    {
+    EACH_PATH (path) {
         Rig *rig = rig_open(given.declarations ? given.declarations : "", given.body);
         rig->launch.jobs = given.jobs;
         rig->launch.cooperative = given.cooperative;
@@ -125,6 +124,27 @@ TEST(lanes_of_one_warp_can_share_a_spin_lock)
                     64,
                     2,
                     check_lock});
+}
+
+CHECK_WORDS(check_bins, 8, 4000 * 64 / 8 * 3)
+CHECK_WORDS(check_own_sums, 2048, 6)
+
+TEST(sums_kept_by_each_worker_arrive_before_anything_reads_them)
+{
+    run_case((Case){.body = "and.b32 %r0, %id, 7; mad.wide.u32 %rd0, %r0, 4, %base; "
+                            "atom.global.add.u32 %r1, [%rd0], 3;",
+                    4000,
+                    64,
+                    3,
+                    check_bins});
+    run_case((Case){
+        .body = "mov.u32 %r0, 0; top: red.global.add.u32 [%own], 1; add.u32 %r0, %r0, 1; "
+                "setp.lt.u32 %p0, %r0, 900; @%p0 bra top;"
+                "ld.global.u32 %r1, [%own]; div.u32 %r1, %r1, 150; st.global.u32 [%own], %r1;",
+        64,
+        32,
+        3,
+        check_own_sums});
 }
 
 CHECK_WORDS(check_everyone_arrived, 1, 6 * 40)
@@ -272,6 +292,7 @@ int main(void)
         cmocka_unit_test(a_barrier_counts_votes_from_different_branches),
         cmocka_unit_test(shuffles_in_different_branches_meet),
         cmocka_unit_test(lanes_of_one_warp_can_share_a_spin_lock),
+        cmocka_unit_test(sums_kept_by_each_worker_arrive_before_anything_reads_them),
         cmocka_unit_test(blocks_can_wait_for_later_blocks),
         cmocka_unit_test(calls_may_be_indirect_and_recursive),
         cmocka_unit_test(a_jump_table_sends_each_lane_its_way),
