@@ -31,6 +31,7 @@ test:
 	@$(CONFIGURE) $(PYTHON)
 	@$(COMPILE) --target all unit_tests
 	env ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure
+	@grep -h '^SKIPPED' $(BUILD)/Testing/Temporary/LastTest.log || true
 
 test-gpu:
 	@scripts/setup.sh build test

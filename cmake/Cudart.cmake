@@ -19,7 +19,6 @@ function(add_stand_in target name version exported)
     set_target_properties(${target} PROPERTIES PREFIX "" OUTPUT_NAME ${name} SUFFIX .so.${version}
                           NO_SONAME ON LIBRARY_OUTPUT_DIRECTORY ${stand_in_folder}
                           LINK_DEPENDS ${script})
-    install(TARGETS ${target} LIBRARY DESTINATION lib/warplint)
     add_dependencies(warplint ${target})
 endfunction()
 

@@ -11,12 +11,12 @@ tracked() { git ls-files -z --cached --others --exclude-standard -- "$@"; }
 check() { "$@" || failed+=("$1"); }
 
 format() {
-    tracked '*.c' '*.h' ':!tests/truth' ':!examples' | xargs -0 clang-format-14 --dry-run --Werror
+    tracked '*.c' '*.h' ':!tests/truth' ':!examples' | xargs -0 clang-format --dry-run --Werror
 }
 
 tidy() {
     tracked '*.c' ':!tests/truth' ':!tests/e2e' ':!examples' |
-        xargs -0 -n 4 -P "$(nproc)" clang-tidy-14 --quiet -p "$build" 2> >(grep -v 'generated\.$' >&2)
+        xargs -0 -n 4 -P "$(nproc)" clang-tidy --quiet -p "$build" 2> >(grep -v 'generated\.$' >&2)
 }
 
 includes() { python3 scripts/check_includes.py; }

@@ -29,5 +29,7 @@ foreach(source IN LISTS e2e_sources)
     string(REGEX REPLACE ".*/test_([a-z0-9_]+)\\.py$" "\\1" name ${source})
     add_test(NAME e2e.${name} COMMAND Python3::Interpreter -m pytest -q -rs ${source}
              WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-    set_tests_properties(e2e.${name} PROPERTIES ENVIRONMENT WARPLINT=$<TARGET_FILE:warplint>)
+    set_tests_properties(e2e.${name} PROPERTIES ENVIRONMENT WARPLINT=$<TARGET_FILE:warplint>
+                         SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in ")
 endforeach()
+set_tests_properties(e2e.install PROPERTIES COST 1000) # it builds a clone, so start it first

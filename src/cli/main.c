@@ -21,8 +21,6 @@ static bool dispatch(Arena *arena, const char *name, const Strings *words, Error
         help_command(&text, options.command);
         return output_text(&to_standard_output, text.bytes, error);
     }
-    if (!command->run)
-        return error_set(error, "`%s` is not built yet", name);
     return output_check(arena, &options, error) && command->run(arena, &options, error);
 }
 
