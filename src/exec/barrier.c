@@ -25,39 +25,33 @@ static uint64_t reduced(const Barrier *barrier, const PtxInstruction *instructio
     return ptx_has(instruction, PTX_MOD_AND) ? barrier->ayes == barrier->voters : barrier->ayes > 0;
 }
 
-static bool waits_at(const Warp *warp, unsigned id)
+static void deliver_votes(const Block *block, const Barrier *barrier)
 {
-    return warp->has_arrived && warp->parts[0].barrier == id;
-}
-
-static inline void release_warp(Warp *warp, const Barrier *barrier)
-{
-    warp->tallies[warp->parts[0].op->tally].idle +=
-        barrier->longest - (warp->identity.work - warp->work_at_barrier);
-    warp->work_at_barrier = warp->identity.work;
-    warp->has_arrived = false;
-    for (Part *part = warp->parts; part < warp->parts + warp->part_count; part++) {
-        const Plain *plain = part->op++->plain;
-        part->state = PART_READY;
-        if (barrier->voters && plain->result_count)
-            EACH_ACTIVE_LANE (lane, part->mask)
-                value_write(warp, &plain->values[0], lane, reduced(barrier, plain->instruction));
+    EACH_ACTIVE_LANE (index, barrier->waiting) {
+        Warp *warp = block->warps[index];
+        for (const Part *part = warp->parts; part < warp->parts + warp->part_count; part++) {
+            const Plain *plain = part->op[-1].plain;
+            if (plain->result_count)
+                EACH_ACTIVE_LANE (lane, part->mask)
+                    value_write(warp, &plain->values[0], lane,
+                                reduced(barrier, plain->instruction));
+        }
     }
 }
 
 static void release_if_complete(Block *block, unsigned id)
 {
     Barrier *barrier = &block->barriers[id];
-    uint32_t expected =
-        barrier->expected ? MIN(barrier->expected, block->live_warps) : block->live_warps;
-    if (!barrier->arrived || barrier->arrived < expected)
+    if (barrier->arrived <
+        MIN(barrier->expected ? barrier->expected : UINT32_MAX, block->live_warps))
         return;
-    Warp **end = block->warps + block->warps[0]->worker->run->warps;
-    for (Warp **warp = block->warps; warp < end; warp++)
-        if (waits_at(*warp, id))
-            release_warp(*warp, barrier);
-    *barrier = (Barrier){0};
+    if (barrier->voters)
+        deliver_votes(block, barrier);
+    if (barrier->waiting)
+        barrier->tally->idle += barrier->longest * lane_count(barrier->waiting) - barrier->work;
+    block->runnable |= barrier->waiting;
     block->busy_barriers &= ~(1U << id);
+    *barrier = (Barrier){0};
 }
 
 static inline void arrive(Block *block, unsigned id)
@@ -68,12 +62,19 @@ static inline void arrive(Block *block, unsigned id)
         release_if_complete(block, id);
 }
 
-static inline void arrive_and_wait(Warp *warp, unsigned id)
+// The warp's parts are already set to go on; it just gets no turn until the barrier is complete.
+static inline void arrive_and_wait(Warp *warp, const Op *op, unsigned id)
 {
-    Barrier *barrier = &warp->block->barriers[id];
-    barrier->longest = MAX(barrier->longest, warp->identity.work - warp->work_at_barrier);
-    warp->has_arrived = true;
-    arrive(warp->block, id);
+    Block *block = warp->block;
+    Barrier *barrier = &block->barriers[id];
+    uint64_t work = warp->identity.work - warp->work_at_barrier;
+    warp->work_at_barrier = warp->identity.work;
+    barrier->longest = MAX(barrier->longest, work);
+    barrier->work += work;
+    barrier->tally = &warp->tallies[op->tally];
+    barrier->waiting |= 1U << warp->identity.index;
+    block->runnable &= ~(1U << warp->identity.index);
+    arrive(block, id);
 }
 
 void barrier_release_finished(Block *block)
@@ -88,7 +89,11 @@ void barrier_check_arrival(Warp *warp)
         if (warp->parts[i].state != PART_AT_BARRIER ||
             warp->parts[i].barrier != warp->parts[0].barrier)
             return;
-    arrive_and_wait(warp, warp->parts[0].barrier);
+    for (Part *part = warp->parts; part < warp->parts + warp->part_count; part++) {
+        part->op++;
+        part->state = PART_READY;
+    }
+    arrive_and_wait(warp, warp->parts[0].op - 1, warp->parts[0].barrier);
 }
 
 static unsigned enter(Warp *warp, const BarrierOperands *operands, LaneMask mask)
@@ -121,9 +126,9 @@ HANDLER(barrier_wait_for_all)
     if (mask != warp->alive)
         return barrier_wait(warp, op, mask);
     count_block(warp, op, mask);
-    warp->parts[0] = (Part){op, mask, warp->depth, PART_AT_BARRIER, (uint8_t)op->slots[0]};
+    warp->parts[0] = (Part){op + 1, mask, warp->depth, PART_READY, (uint8_t)op->slots[0]};
     warp->part_count = 1;
-    arrive_and_wait(warp, op->slots[0]);
+    arrive_and_wait(warp, op, op->slots[0]);
     return NULL;
 }
 

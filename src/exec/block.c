@@ -101,6 +101,7 @@ static void start_block(Worker *worker, Block *block, uint64_t index)
     }
     block->position = dim3_position(launch->grid, index);
     block->live_warps = run->warps;
+    block->runnable = UINT32_MAX >> (WARP_SIZE - run->warps);
     block->stalls = 0;
     EACH_ACTIVE_LANE (id, block->busy_barriers)
         block->barriers[id] = (Barrier){0};
@@ -158,9 +159,10 @@ static inline const Op *begin_turn(Warp *warp)
 static inline void end_turn(Warp *warp)
 {
     if (!warp->alive) {
+        warp->block->runnable &= ~(1U << warp->identity.index);
         if (--warp->block->live_warps && warp->block->busy_barriers)
             barrier_release_finished(warp->block);
-    } else if (!warp->has_arrived && warp->parts[0].state == PART_AT_BARRIER) {
+    } else if (warp->parts[0].state == PART_AT_BARRIER) {
         barrier_check_arrival(warp);
     }
 }
@@ -178,7 +180,7 @@ static void report_deadlock(const Block *block)
     Warp *warp = first_live_warp(block);
     const Part *part = &warp->parts[0];
     const Barrier *barrier = &block->barriers[part->barrier];
-    warp_fail(warp, part->op, first_lane(part->mask), EXEC_DEADLOCK,
+    warp_fail(warp, part->op - (part->state == PART_READY), first_lane(part->mask), EXEC_DEADLOCK,
               "deadlock: %u of %u warps have reached barrier %u, and the rest wait at another",
               barrier->arrived, barrier->expected ? barrier->expected : block->live_warps,
               part->barrier);
@@ -187,15 +189,15 @@ static void report_deadlock(const Block *block)
 static bool should_stop(Shift *shift, const Block *block)
 {
     const Run *run = shift->run;
-    Warp *warp = first_live_warp(block);
     if (run->launch->stop && *run->launch->stop) {
+        Warp *warp = first_live_warp(block);
         warp_fail(warp, warp->parts[0].op, first_lane(warp->parts[0].mask), EXEC_STOPPED,
                   "the launch was stopped");
         return true;
     }
     // Blocks before a failed one go on, in case they fail too, unless they wait for it.
     uint64_t failed = run->failed_block;
-    return failed != UINT64_MAX && (failed < warp->identity.block || block->stalls);
+    return failed != UINT64_MAX && (failed < block->warps[0]->identity.block || block->stalls);
 }
 
 // Gives every warp a turn. False if the worker must stop.
@@ -205,15 +207,14 @@ static bool run_round(Shift *shift, Block *block)
         return false;
     bool ran = false;
     const Worker *worker = shift->worker;
-    for (Warp **warp = block->warps, **end = warp + shift->run->warps; warp < end; warp++) {
-        if (!(*warp)->alive || (*warp)->has_arrived)
-            continue;
-        const Op *op = begin_turn(*warp);
+    EACH_ACTIVE_LANE (index, block->runnable) {
+        Warp *warp = block->warps[index];
+        const Op *op = begin_turn(warp);
         ran |= op != NULL;
-        run_chain(*warp, op);
+        run_chain(warp, op);
         if (worker->failed)
             return false;
-        end_turn(*warp);
+        end_turn(warp);
     }
     if (!ran)
         report_deadlock(block);

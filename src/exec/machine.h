@@ -39,7 +39,6 @@ struct Warp {
     LaneMask mask, alive, carry;
     uint16_t depth;
     uint8_t part_count;
-    bool has_arrived; // at a barrier, with all its lanes
     uint64_t work_at_barrier, clock_reads;
     Block *block;
     Worker *worker;
@@ -52,14 +51,17 @@ struct Warp {
 
 typedef struct Barrier {
     uint32_t arrived, expected; // warps; none expected means all that have not exited
-    uint64_t longest;           // the most work that one has done since its last barrier
+    uint32_t waiting;           // a bit for each warp
     uint32_t voters, ayes;      // lanes, for bar.red
+    uint64_t work, longest;     // of the waiting warps, since their last barrier
+    ExecCount *tally;
 } Barrier;
 
 struct Block {
     Dim3 position;
-    uint32_t live_warps, busy_barriers;
-    uint64_t stalls; // turns that ended with a warp spinning
+    uint32_t live_warps;
+    uint32_t runnable, busy_barriers; // a bit for each warp, and for each barrier
+    uint64_t stalls;                  // turns that ended with a warp spinning
     Barrier barriers[BARRIERS];
     char *shared;
     Warp *warps[EXEC_MOST_THREADS / WARP_SIZE];

@@ -38,7 +38,7 @@ static PatternShape shape_of(const LanePattern *pattern)
 static LanePattern *make_new(Worker *worker, LanePattern *pattern)
 {
     memset(pattern->memo, 0, sizeof pattern->memo);
-    pattern->shape = (uint8_t)shape_of(pattern);
+    pattern->shape = pattern == &worker->draft ? SHAPE_SCATTERED : (uint8_t)shape_of(pattern);
     pattern->serial = ++worker->pattern_serial;
     return pattern;
 }

@@ -3,12 +3,13 @@
 // that of all pairs has no branches, so it vectorises, and takes no longer on random addresses.
 #include "model/access.h"
 
+#include "exec/lane_bits.h"
 #include "exec/observer.h"
 #include "support/bits.h"
 
 // Keys keep 31 bits of an address, so that ABSENT is far from them all.
 #define ABSENT 0x80000000U
-enum { WORDS_PER_SECTOR = SECTOR_BYTES / BANK_BYTES, GROUP_SHIFT = 26, TAGS_PER_CYCLE = 4 };
+enum { GROUP_SHIFT = 26, TAGS_PER_CYCLE = 4 };
 
 typedef struct Keys {
     uint32_t before[WARP_SIZE]; // all ABSENT, so that every lane has 31 before it
@@ -60,8 +61,8 @@ static inline uint32_t count_apart(const uint32_t distances[WARP_SIZE], uint32_t
 }
 
 // The most distinct words that one bank holds, among `count` lanes from `first`.
-static uint32_t fullest_bank(const Keys *keys, const uint32_t distances[WARP_SIZE], unsigned first,
-                             unsigned count)
+static inline uint32_t fullest_bank(const Keys *keys, const uint32_t distances[WARP_SIZE],
+                                    unsigned first, unsigned count)
 {
     uint8_t words[BANK_COUNT] = {0}, most = 0;
     for (unsigned lane = first; lane < first + count; lane++)
@@ -87,8 +88,8 @@ static uint32_t count_complete_sectors(const Keys *keys, const uint32_t distance
     return complete;
 }
 
-void access_global(const uint64_t addresses[WARP_SIZE], uint32_t mask, uint32_t bytes,
-                   GlobalAccess *access)
+ACCESS_VECTORISED void access_global(const uint64_t addresses[WARP_SIZE], uint32_t mask,
+                                     uint32_t bytes, GlobalAccess *access)
 {
     Window window;
     uint32_t distances[WARP_SIZE];
@@ -267,36 +268,33 @@ uint32_t access_distinct(const uint64_t addresses[WARP_SIZE], uint32_t mask)
     return count_apart(distances, 1);
 }
 
-// What the lanes so far have asked of one sector.
-typedef struct SectorTurns {
-    uint32_t sector;
-    uint8_t most;                    // turns; zero in an entry that is free
-    uint8_t taken[SECTOR_BYTES / 2]; // by each address: atomics are two bytes or more
-} SectorTurns;
-
-AccessCollisions access_collisions(const uint64_t addresses[WARP_SIZE], uint32_t mask)
+// Each lane's turn at its address, and then each turn's sectors, come from the same question.
+ACCESS_VECTORISED AccessCollisions access_collisions(const uint64_t addresses[WARP_SIZE],
+                                                     uint32_t mask)
 {
-    enum { ENTRIES = 256 };
-    static _Thread_local SectorTurns thread_table[ENTRIES]; // all free between calls
-    SectorTurns *table = thread_table, *used[WARP_SIZE];
-    uint32_t count = 0, firsts = 0, leaders = 0, most = 0;
-    EACH_ACTIVE_LANE (lane, mask) {
-        uint32_t sector = (uint32_t)(addresses[lane] / SECTOR_BYTES),
-                 place = sector * 0x9e3779b1U >> 24;
-        while ((table[place].most != 0) & (table[place].sector != sector))
-            place = (place + 1) % ENTRIES;
-        SectorTurns *entry = used[count++] = &table[place];
-        uint32_t turn = ++entry->taken[addresses[lane] % SECTOR_BYTES / 2],
-                 leads = turn > entry->most;
-        entry->sector = sector;
-        entry->most = (uint8_t)(entry->most + leads);
-        firsts |= (uint32_t)(turn == 1) << lane;
-        leaders |= leads << lane;
-        most = MAX(most, turn);
+    enum { CHUNK = 8 };
+    Window window;
+    uint32_t turns[WARP_SIZE], distances[WARP_SIZE], firsts = 0, leaders = 0, most = 0;
+    fill_keys(&window.keys, addresses, mask);
+    for (size_t first = 0; first < WARP_SIZE; first += CHUNK) {
+        const uint32_t *keys = window.all + WARP_SIZE + first;
+        uint32_t earlier_alike[CHUNK] = {0};
+#pragma GCC unroll 4
+        for (size_t back = 1; back <= first + CHUNK; back++)
+            for (size_t lane = 0; lane < CHUNK; lane++)
+                earlier_alike[lane] += keys[lane] == (keys - back)[lane];
+        for (size_t lane = 0; lane < CHUNK; lane++)
+            turns[first + lane] = earlier_alike[lane] & -(uint32_t)(keys[lane] != ABSENT);
     }
-    while (count)
-        *used[--count] = (SectorTurns){0};
-    return (AccessCollisions){(uint32_t)__builtin_popcount(firsts), firsts, most,
+    EACH_LANE (lane) {
+        firsts |= lane_bits[lane] & -(uint32_t)(turns[lane] == 0);
+        most = MAX(most, turns[lane]);
+        window.keys.of[lane] = (window.keys.of[lane] & ~(SECTOR_BYTES - 1U)) | turns[lane];
+    }
+    find_distances(&window, distances);
+    EACH_LANE (lane)
+        leaders |= lane_bits[lane] & -(uint32_t)(distances[lane] != 0);
+    return (AccessCollisions){(uint32_t)__builtin_popcount(firsts & mask), firsts & mask, most + 1,
                               (uint32_t)__builtin_popcount(leaders), leaders};
 }
 
@@ -327,14 +325,6 @@ uint32_t access_lines(const uint64_t addresses[WARP_SIZE], uint32_t mask, uint32
         }
     }
     return count;
-}
-
-uint32_t access_sectors_touched(uint32_t words)
-{
-    uint32_t sectors = 0;
-    for (unsigned sector = 0; sector < SECTORS_PER_LINE; sector++)
-        sectors |= (uint32_t)((uint8_t)(words >> sector * WORDS_PER_SECTOR) != 0) << sector;
-    return sectors;
 }
 
 uint32_t access_sectors_covered(uint32_t words)

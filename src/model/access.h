@@ -61,7 +61,11 @@ uint32_t access_lines(const uint64_t addresses[WARP_SIZE], uint32_t mask, uint32
                       AccessLine lines[WARP_SIZE]);
 
 // A bit for each sector of a line that has any of these words, or all of its own.
-uint32_t access_sectors_touched(uint32_t words);
+static inline uint32_t access_sectors_touched(uint32_t words)
+{
+    uint32_t any = (((words & 0x7f7f7f7f) + 0x7f7f7f7f) | words) >> 7 & 0x01010101; // by byte
+    return any * 0x01020408 >> 24;
+}
 uint32_t access_sectors_covered(uint32_t words);
 
 // For loops over lanes that gain much from wide vectors: the loader picks the CPU's best.

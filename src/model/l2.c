@@ -1,5 +1,6 @@
 #include "model/l2.h"
 
+#include "exec/lane_bits.h"
 #include "model/cache.h"
 #include "support/bits.h"
 
@@ -138,13 +139,10 @@ static void log_line(L2Log *log, const ExecAccess *access, uint32_t site, uint64
 ACCESS_VECTORISED static LaneMask sampled_lanes(const LanePattern *pattern, uint64_t base,
                                                 uint32_t highest)
 {
-    static const uint32_t bits[WARP_SIZE] = {
-#define FOUR(n) 1U << (n), 2U << (n), 4U << (n), 8U << (n)
-        FOUR(0), FOUR(4), FOUR(8), FOUR(12), FOUR(16), FOUR(20), FOUR(24), FOUR(28)};
     uint32_t first = (uint32_t)(base / LINE_BYTES), within = base % LINE_BYTES, lanes = 0;
     EACH_LANE (lane) {
         uint32_t line = first + (within + pattern->offsets[lane]) / LINE_BYTES;
-        lanes |= bits[lane] & -(uint32_t)(l2_hash(line) <= highest);
+        lanes |= lane_bits[lane] & -(uint32_t)(l2_hash(line) <= highest);
     }
     return lanes & pattern->mask;
 }

@@ -90,8 +90,9 @@ Sites sites_find(Arena *arena, const PtxListing *listing, const MachineKernel *m
     return sites;
 }
 
-uint32_t site_addresses(const Site *site, unsigned piece, const LanePattern *pattern, uint64_t base,
-                        uint64_t addresses[WARP_SIZE])
+ACCESS_VECTORISED uint32_t site_addresses(const Site *site, unsigned piece,
+                                          const LanePattern *pattern, uint64_t base,
+                                          uint64_t addresses[WARP_SIZE])
 {
     uint32_t bytes = pattern->width;
     if (!site->machine.as_written) {

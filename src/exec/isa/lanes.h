@@ -2,6 +2,7 @@
 #pragma once
 
 #include "exec/isa/isa.h"
+#include "exec/lane_bits.h"
 
 #include <string.h>
 #ifdef __AVX2__
@@ -31,12 +32,6 @@ bool FOR_ISA(isa_find_pattern)(Warp *warp, const Op *op, LaneMask mask, unsigned
 
 // Copy the active lanes of the warp's scratch into the first slot, and go on.
 Handler FOR_ISA(isa_merge_narrow), FOR_ISA(isa_merge_wide);
-
-#define OCTET_BITS(first)                                                                       \
-    1U << (first), 2U << (first), 4U << (first), 8U << (first), 16U << (first), 32U << (first), \
-        64U << (first), 128U << (first)
-static const _Alignas(64) uint32_t lane_bits[WARP_SIZE] = {OCTET_BITS(0), OCTET_BITS(8),
-                                                           OCTET_BITS(16), OCTET_BITS(24)};
 
 // All ones if the lane is in the mask.
 INLINE uint32_t lane_in(LaneMask mask, unsigned lane)
