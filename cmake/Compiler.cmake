@@ -19,7 +19,7 @@ if(WARPLINT_WERROR)
     add_compile_options(-Werror)
 endif()
 if(WARPLINT_SANITIZE)
-    add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all
+    add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -O1
                         -fno-omit-frame-pointer)
     add_link_options(-fsanitize=address,undefined)
     # The stand-in is loaded into programs built without the sanitizer, which must come first.
