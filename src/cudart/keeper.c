@@ -64,16 +64,19 @@ void keeper_checkpoint(bool after_wait)
     keeper.spent += keeper.last_cost;
 }
 
-static void save_at_end(bool with_variants)
+static void save_at_end(void)
 {
     launch_flush_output();
-    save(with_variants);
+    // Assembling the variants takes a while, and a signal from here on is fatal at once.
+    if (runtime.status->saved_launches != runtime.status->launches)
+        save(false);
+    save(true);
     runtime.status->finished = true;
 }
 
 void keeper_end_process(int status)
 {
-    save_at_end(true);
+    save_at_end();
     // The program's own exit handlers would call back in. Other threads may hold other streams.
     fflush(stdout);
     fflush(stderr);
@@ -101,7 +104,7 @@ static void finish(bool succeeded)
         return;
     if (succeeded && runtime.status->problem.code == EXIT_DONE)
         dataflow_finish(runtime.dataflow);
-    save_at_end(true);
+    save_at_end();
     pthread_mutex_unlock(&runtime.lock);
 }
 

@@ -4,6 +4,7 @@
 // behind other work saves nothing. It is judged against what the touched events then take alone.
 #include "rules/program_rules.h"
 
+#include "support/file.h"
 #include "toolchain/names.h"
 
 #include <math.h>
@@ -143,7 +144,7 @@ const char *program_kernel_name(const Program *program, uint32_t event)
 const char *program_line_text(const Program *program, uint32_t event)
 {
     const HostSite *site = &program->log->sites.items[program_event(program, event)->call.site];
-    return site->file ? arena_format(program->scratch, "line %u", site->line)
+    return site->file ? arena_format(program->scratch, "%s:%u", path_name(site->file), site->line)
                       : arena_format(program->scratch, "a call of `%s`", site->call);
 }
 

@@ -97,4 +97,4 @@ bool program_report(Program *program, Finding finding, const EventNumbers *cause
 
 Location program_location(const Program *program, uint32_t event);
 const char *program_kernel_name(const Program *program, uint32_t event);
-const char *program_line_text(const Program *program, uint32_t event); // "line 12", or a function
+const char *program_line_text(const Program *program, uint32_t event); // "a.cu:12", or a function

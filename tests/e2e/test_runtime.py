@@ -124,8 +124,8 @@ def test_a_static_runtime_under_a_command_is_named(tmp_path):
 
 def test_a_cmake_project_with_separate_compilation_under_ctest(tmp_path):
     shutil.copytree(SOURCES / "project", tmp_path / "source")
-    execute("cmake", "-S", "source", "-B", "build", f"-DCMAKE_CUDA_COMPILER={NVCC}",
-            "-DCMAKE_CUDA_RUNTIME_LIBRARY=Shared", "-DCMAKE_CUDA_FLAGS=-lineinfo -Xcompiler=-g1", cwd=tmp_path)  # fmt: skip
+    settings = ["-DCMAKE_CUDA_RUNTIME_LIBRARY=Shared", "-DCMAKE_CUDA_FLAGS=-lineinfo -Xcompiler=-g1"]
+    execute("cmake", "-S", "source", "-B", "build", f"-DCMAKE_CUDA_COMPILER={NVCC}", *settings, cwd=tmp_path)
     execute("cmake", "--build", "build", cwd=tmp_path)
     result = analyse("--", "ctest", "-j3", cwd=tmp_path / "build")
     assert "100% tests passed" in result.stdout and result.kernel("apply")["launches"] == 3
