@@ -124,8 +124,9 @@ def exhaustive() -> None:
             ours, theirs = guided[symbol], full[symbol]
             best = min(attempt["measured"] for attempt in theirs["attempts"] if attempt["outcome"] == "right")
             print(
-                f"{symbol}: {ours['after']['measured_us']:.1f} us in {ours['trials']} trials ({ours['seconds']:.1f} s);",
-                f"exhaustive {best:.1f} us in {theirs['trials']} ({theirs['seconds']:.1f} s)",
+                f"{symbol}: {ours['after']['measured_us']:.1f} us in {ours['trials']} trials;",
+                f"exhaustive {theirs['after']['measured_us']:.1f} us in {theirs['trials']} (least sample {best:.1f})",
+                flush=True,
             )
 
 

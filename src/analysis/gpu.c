@@ -10,6 +10,8 @@
 
 enum { FEWEST_ROUNDS = 5, MOST_ROUNDS = 9 };
 
+static const double plainly_slower = 0.9;
+
 typedef struct Loading {
     Gpu *gpu;
     const RunSettings *settings;
@@ -135,14 +137,15 @@ static void add_remarks(Gpu *gpu, const Recording *recording, const Traces *trac
         untimed += trace->untimed;
     const char *remarks[] = {
         gpu->remark,
-        !untimed ? NULL
-                 : arena_format(arena, "left out: %s that the program did not wait for",
-                                text_plural(arena, untimed, "launch", "launches")),
+        !untimed
+            ? NULL
+            : arena_format(arena, "left out: %s whose times were lost to a fault or an early exit",
+                           text_plural(arena, untimed, "launch", "launches")),
         !recording->profile->other_launches || recording->profile->kernels.count
             ? NULL
             : arena_format(arena, "no kernel matches `%s`", pattern),
         !recording->launches ? NULL
-                             : "unused-result, redundant-copy, fusable-kernels and missed-overlap "
+                             : "unused-result, redundant-copy and fusable-kernels "
                                "follow the data of every launch, so they need a run without --gpu",
     };
     for (size_t i = 0; i < COUNT_OF(remarks); i++)
@@ -225,6 +228,10 @@ bool gpu_contrast(Arena *arena, const ProcessRequest *before, const ProcessReque
         if (!ran)
             break;
         *contrast = statistics_contrast(times[0], times[1], round + 1);
+        // Only a gain has to be proven.
+        contrast->slower |= round > 0 && contrast->speedup < plainly_slower;
+        if (contrast->slower)
+            break;
         if (round + 1 >= FEWEST_ROUNDS && (contrast->faster || contrast->speedup <= 1))
             break;
     }

@@ -203,7 +203,7 @@ static void add_time_alone(Arena *arena, ProfileKernel *kernel, const TraceShape
 {
     bool has_counters = kernel->groups.count && kernel->groups.items[0].sites.count;
     kernel->caveat = arena_format(arena, "%s no counters, since %s",
-                                  has_counters ? "some of its launches have" : "it has", why);
+                                  has_counters ? "some launches have" : "it has", why);
     Workload workload = {(double)shape->launches, shape->blocks, shape->block,
                          shape->dynamic_shared, shape->resources};
     ARRAY_PUSH(arena, &kernel->groups,

@@ -21,6 +21,8 @@ typedef struct Reader {
     Records calls, work;
     Records migrations; // of managed memory, which no call is named for; in order of time
     Map shapes, host_buffers;
+    uint64_t uploaded;       // where the last upload went, until a launch follows
+    const Capture *launched; // of the last launch
 } Reader;
 
 static double duration_us(const TraceRecord *record)
@@ -116,7 +118,7 @@ static double add_faults(Reader *reader, Call call, const TraceRecord *kernel)
     call = (Call){EVENT_FAULTS,          call.site,
                   call.kernel,           call.stream,
                   .device = call.device, .from = PLACE_PAGEABLE,
-                  .to = PLACE_DEVICE,    .non_blocking = call.non_blocking};
+                  .to = PLACE_MANAGED,   .non_blocking = call.non_blocking};
     for (size_t i = find_work(migrations, (TraceRecord){.start_ns = kernel->start_ns});
          i < migrations->count && migrations->items[i].end_ns <= kernel->end_ns; i++) {
         if (migrations->items[i].call.kind == EVENT_FAULTS) {
@@ -157,6 +159,12 @@ static TraceShape *find_shape(Reader *reader, const Call *call, const TraceRecor
     return &shapes->items[*(size_t *)*slot - 1];
 }
 
+// As far as its capture shows.
+static bool last_launch_reaches(const Reader *reader, uint64_t address)
+{
+    return reader->launched && capture_find(reader->launched, address);
+}
+
 static void add_launch(Reader *reader, Call call, const TraceRecord *work, uint32_t capture)
 {
     EventLog *log = &reader->trace->log;
@@ -167,9 +175,13 @@ static void add_launch(Reader *reader, Call call, const TraceRecord *work, uint3
     double blocks = (double)dim3_volume(work->grid);
     call.share = (float)fmin(blocks / fmax(resident, 1), 1);
     double us = duration_us(work) - add_faults(reader, call, work);
-    events_add(reader->arena, log, &call, us);
+    uint32_t event = events_add(reader->arena, log, &call, us);
 
     TraceShape *shape = find_shape(reader, &call, work, call.in_graph ? UINT32_MAX : capture);
+    reader->launched = shape->capture;
+    log->events.items[event].verdicts[VERDICT_CHAINED] +=
+        last_launch_reaches(reader, reader->uploaded);
+    reader->uploaded = 0;
     shape->launches++;
     shape->blocks += blocks;
     shape->us += us;
@@ -179,6 +191,11 @@ static void add_transfer(Reader *reader, const Call *call, const TraceRecord *as
 {
     EventLog *log = &reader->trace->log;
     uint32_t event = events_add(reader->arena, log, call, us);
+    if (call->kind == EVENT_COPY && call->to == PLACE_DEVICE)
+        reader->uploaded = asked->ends[0];
+    else if (call->kind == EVENT_COPY)
+        log->events.items[event].verdicts[VERDICT_CHAINED] +=
+            last_launch_reaches(reader, asked->ends[1]);
     if (call->from != PLACE_PAGEABLE && call->to != PLACE_PAGEABLE)
         return;
     uint64_t host = asked->ends[call->from == PLACE_PAGEABLE];

@@ -135,7 +135,7 @@ static void print_search(Terminal *terminal, const TuneResult *result, const Tun
                             kernel->cut_short ? "; a larger --budget would try more" : ""));
     size_t rejections = 0;
     ARRAY_EACH (attempt, &kernel->attempts) {
-        const char *detail = attempt->reason;
+        const char *detail = attempt->reason ? attempt->reason : "";
         if (attempt->outcome == OUTCOME_RIGHT)
             detail = result->for_energy ? joules_text(arena, attempt->cost)
                                         : text_time(arena, attempt->cost);
@@ -144,7 +144,7 @@ static void print_search(Terminal *terminal, const TuneResult *result, const Tun
         else if (attempt->outcome == OUTCOME_PRUNED)
             detail = attempt->estimated_us ? arena_format(arena, "estimated at %s",
                                                           text_time(arena, attempt->estimated_us))
-                                           : "not reached";
+                                           : "not estimated";
         if (all || (attempt->reason && ++rejections <= REJECTIONS_SHOWN))
             terminal_print(terminal, STYLE_FAINT, "      %s %s: %.*s\n",
                            attempt->reason                     ? "rejected"

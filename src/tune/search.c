@@ -30,6 +30,8 @@ typedef struct Search {
     SearchResult *result;
     Map by_variant, by_identity; // the second holds only those that have run
     Attempt *leader;
+    bool spoils[SEARCH_MOST_KNOBS]
+               [SEARCH_MOST_CHOICES]; // the choice has failed, so is not tried again
 } Search;
 
 uint64_t search_space_size(const Subject *subject)
@@ -112,13 +114,16 @@ static void turn_knob(Search *search, size_t knob)
     ARRAY_EACH (each, &attempts) {
         Attempt *attempt = *each;
         double limit_us = search->leader->estimated_us * search->settings.margin;
-        if (attempt == from || (limit_us && attempt->estimated_us > limit_us))
+        bool *spoils = &search->spoils[knob][attempt->variant.choices[knob]];
+        failures += *spoils;
+        if (attempt == from || *spoils || (limit_us && attempt->estimated_us > limit_us))
             continue;
         if ((failures >= HOPELESS && !successes) || out_of_time(search))
             return;
         try(search, attempt);
         successes += attempt->outcome == OUTCOME_RIGHT;
-        failures += attempt->outcome > OUTCOME_RIGHT && attempt->outcome < OUTCOME_UNBUILT;
+        *spoils = attempt->outcome > OUTCOME_RIGHT && attempt->outcome < OUTCOME_UNBUILT;
+        failures += *spoils;
     }
 }
 

@@ -15,7 +15,7 @@ FEATURES = PROGRAMS / "gpu_features.cu"
 @pytest.fixture(scope="module")
 def program(tmp_path_factory):
     path = tmp_path_factory.mktemp("gpu") / "features"
-    nvcc(FEATURES, "-arch=native", "-lineinfo", "-Xcompiler=-g1", "-lcublas", "-o", path)
+    nvcc(FEATURES, "-arch=sm_75", "-lineinfo", "-Xcompiler=-g1", "-lcublas", "-o", path)
     return path
 
 
@@ -28,8 +28,9 @@ def test_probe_writes_a_device_that_loads(tmp_path):
 
 
 def test_every_kind_of_launch(program):
-    result = analyse("--gpu", program)
+    result = analyse("--gpu", "--kernel=[!m]*", program)
     assert result.stdout == f"{6 * 6 * 1024 + 6 + 1}\n"
+    assert result.report["complete"]
     assert result.kernel("in_graph")["launches"] == 5
     assert "only a graph launches it" in json.dumps(result.kernel("in_graph"))
     assert result.kernel("sampled")["counters"]["global_store_sectors"] == 1 << 21

@@ -96,6 +96,7 @@ SIMPLE(cuptiSubscribe, (CUpti_SubscriberHandle *handle, CUpti_CallbackFunc callb
 SIMPLE(cuptiEnableCallback, (uint32_t enable, CUpti_SubscriberHandle handle, CUpti_CallbackDomain domain, CUpti_CallbackId id), )
 SIMPLE(cuptiActivityRegisterCallbacks, (CUpti_BuffersCallbackRequestFunc request, CUpti_BuffersCallbackCompleteFunc complete), request_buffer = request, complete_buffer = complete)
 SIMPLE(cuptiActivityEnable, (CUpti_ActivityKind kind), )
+SIMPLE(cuptiActivityDisable, (CUpti_ActivityKind kind), )
 SIMPLE(cuptiActivityConfigureUnifiedMemoryCounter, (CUpti_ActivityUnifiedMemoryCounterConfig *config, uint32_t count), )
 SIMPLE(cuptiActivityFlushAll, (uint32_t flags), )
 // clang-format on

@@ -34,11 +34,11 @@ CUresult cuInit(unsigned flags)
     return CUDA_SUCCESS;
 }
 
-CUresult cuGetErrorString(CUresult result, const char **text)
+CUresult cuGetErrorString(CUresult error, const char **pStr)
 {
-    *text = result == CUDA_ERROR_NO_DEVICE         ? "no CUDA-capable device is detected"
-            : result == CUDA_ERROR_ILLEGAL_ADDRESS ? "an illegal memory access was encountered"
-                                                   : "invalid argument";
+    *pStr = error == CUDA_ERROR_NO_DEVICE         ? "no CUDA-capable device is detected"
+            : error == CUDA_ERROR_ILLEGAL_ADDRESS ? "an illegal memory access was encountered"
+                                                  : "invalid argument";
     return CUDA_SUCCESS;
 }
 

@@ -68,6 +68,7 @@ static TraceRecord translate(const CUpti_Activity *any)
     const CUpti_ActivityMemcpy5 *copy = (const void *)any;
     const CUpti_ActivityMemset4 *set = (const void *)any;
     switch (any->kind) {
+    case CUPTI_ACTIVITY_KIND_KERNEL:
     case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL: return from_kernel((const void *)any);
     case CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER: return from_migration((const void *)any);
     case CUPTI_ACTIVITY_KIND_MEMCPY:
@@ -108,13 +109,25 @@ static void read_buffer(CUcontext context, uint32_t stream, uint8_t *buffer, siz
 
 CUptiResult activity_start(void)
 {
-    static const CUpti_ActivityKind kinds[] = {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
-                                               CUPTI_ACTIVITY_KIND_MEMCPY,
-                                               CUPTI_ACTIVITY_KIND_MEMSET};
+    static const CUpti_ActivityKind kinds[] = {
+        CUPTI_ACTIVITY_KIND_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMSET};
     CUptiResult result = tracer.cupti.cuptiActivityRegisterCallbacks(lend_buffer, read_buffer);
     for (size_t i = 0; i < COUNT_OF(kinds) && result == CUPTI_SUCCESS; i++)
         result = tracer.cupti.cuptiActivityEnable(kinds[i]);
     return result;
+}
+
+// CUPTI can time kernels from outside if they run one at a time. To let them overlap it adds code
+// to each block, which slows one with short blocks by up to a tenth; so that waits until it is
+// needed.
+void activity_allow_overlap(void)
+{
+    static bool allowed;
+    if (allowed)
+        return;
+    allowed = true;
+    tracer.cupti.cuptiActivityDisable(CUPTI_ACTIVITY_KIND_KERNEL);
+    tracer.cupti.cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
 }
 
 // Where the system cannot report migrations, their time stays in the kernel that faulted.

@@ -118,6 +118,10 @@ static void before_launch(Traced *call, Launch launch)
         driver.cuCtxSynchronize();
         tracer_end_process();
     }
+    static const Stream *first_stream;
+    first_stream = first_stream ? first_stream : stream_of(call->stream);
+    if (stream_of(call->stream) != first_stream)
+        activity_allow_overlap();
     launch.symbol = call->data->symbolName ? call->data->symbolName : "";
     launch.stream = call->stream;
     launch.site = call->record.call.site;
@@ -197,6 +201,19 @@ static void watch_managed(Traced *call)
     pthread_once(&once, activity_watch_managed_memory);
 }
 
+static void note_managed(Traced *call)
+{
+    note_bytes(call);
+    snapshot_note_managed((uintptr_t)result_of(call));
+}
+
+static void before_graph(Traced *call)
+{
+    (void)call;
+    snapshot_note_touch(0);
+    activity_allow_overlap();
+}
+
 static void note_stream(Traced *call)
 {
     const cuStreamCreate_params *given = call->data->functionParams;
@@ -244,7 +261,7 @@ static void end_context(Traced *call)
 {
     (void)call;
     launch_forget_contexts();
-    tracer_flush();
+    tracer_collect();
 }
 
 #define LOGGED(name, kind, stream) "cuda" name, EVENT_##kind, stream
@@ -257,7 +274,7 @@ static const Entry entries[] = {
     {"cuLaunchCooperativeKernelMulti", NULL, NULL, QUIET},
     {"cuLaunchCooperativeKernel", launch_cooperative, NULL,
      LOGGED("LaunchCooperativeKernel", LAUNCH, NO_STREAM)},
-    {"cuGraphLaunch", NULL, NULL, LOGGED("GraphLaunch", GRAPH, 1)},
+    {"cuGraphLaunch", before_graph, NULL, LOGGED("GraphLaunch", GRAPH, 1)},
     {"cuMemcpyHtoDAsync", NULL, note_plain_copy, LOGGED("MemcpyAsync", COPY, 3)},
     {"cuMemcpyDtoHAsync", NULL, note_plain_copy, LOGGED("MemcpyAsync", COPY, 3)},
     {"cuMemcpyDtoDAsync", NULL, note_plain_copy, LOGGED("MemcpyAsync", COPY, 3)},
@@ -273,7 +290,7 @@ static const Entry entries[] = {
     {"cuMemset", NULL, NULL, LOGGED("Memset", SET, NO_STREAM)},
     {"cuMemPrefetchAsync_v2", NULL, note_prefetch, LOGGED("MemPrefetchAsync", PREFETCH, 4)},
     {"cuMemPrefetchAsync", NULL, note_prefetch, LOGGED("MemPrefetchAsync", PREFETCH, 3)},
-    {"cuMemAllocManaged", watch_managed, note_bytes, LOGGED("MallocManaged", ALLOCATE, NO_STREAM),
+    {"cuMemAllocManaged", watch_managed, note_managed, LOGGED("MallocManaged", ALLOCATE, NO_STREAM),
      PLACE_MANAGED},
     {"cuMemAllocHost_v2", NULL, note_bytes, LOGGED("MallocHost", ALLOCATE, NO_STREAM),
      PLACE_PINNED},
@@ -302,7 +319,6 @@ static const Entry entries[] = {
     {"cuTexObjectCreate", NULL, note_texture, QUIET},
     {"cuTexObjectDestroy", NULL, forget_texture, QUIET},
     {"cuDevicePrimaryCtxReset", end_context, NULL, QUIET},
-    {"cuDevicePrimaryCtxRelease", end_context, NULL, QUIET},
     {"cuCtxDestroy", end_context, NULL, QUIET},
 };
 
@@ -344,6 +360,9 @@ static void leave(Traced *call)
         call->entry->after(call);
     if (!call->entry->name || is_recording(call->stream))
         return;
+    EventKind kind = call->entry->kind;
+    if (kind == EVENT_COPY || kind == EVENT_SET || kind == EVENT_PREFETCH)
+        snapshot_note_touch((uintptr_t)call->words[0]);
     const Stream *stream = stream_of(call->stream);
     CUdevice device = 0;
     driver.cuCtxGetDevice(&device);

@@ -101,7 +101,7 @@ static bool add_unit(Image *image, const DeviceCode *code, Error *error)
 {
     const char *store = tracer.settings.capture_folder;
     if (!code->ptx)
-        return error_set(error, "it has no PTX (nvcc embeds it with -arch=sm_%u)",
+        return error_set(error, "its build left out the PTX (nvcc keeps it with -arch=sm_%u)",
                          image->architecture);
     if (code->ptx_architecture > image->architecture)
         return error_set(error, "its only PTX is for sm_%u, which is not what ran",
@@ -115,14 +115,24 @@ static bool add_unit(Image *image, const DeviceCode *code, Error *error)
            capture_store(store, code->cubin.data, code->cubin.size, &unit->cubin, error);
 }
 
+// Machine code with line tables carries its PTX too, though without the source lines.
+static void find_ptx_of_cubin(Image *image, const char *symbol, DeviceCode *code)
+{
+    Cubin cubin;
+    Error unused;
+    const char *ptx = cached_ptx(symbol, code->cubin);
+    if (!ptx && (!code->ptx || code->ptx_architecture > image->architecture) &&
+        cubin_read(&tracer.arena, code->cubin, &cubin, &unused))
+        ptx = cubin_ptx(&tracer.arena, &cubin);
+    if (ptx)
+        *code = (DeviceCode){ptx, image->architecture, code->ptxas_options, code->cubin};
+}
+
 static void parse_image(Image *image, const char *symbol)
 {
     image->ptx = ptx_module_create(&tracer.arena);
-    DeviceCode *first = image->codes.items;
-    const char *ptx =
-        image->codes.count == 1 && first->cubin.size ? cached_ptx(symbol, first->cubin) : NULL;
-    if (ptx)
-        *first = (DeviceCode){ptx, image->architecture, first->ptxas_options, first->cubin};
+    if (image->codes.count == 1 && image->codes.items[0].cubin.size)
+        find_ptx_of_cubin(image, symbol, image->codes.items);
     Error error;
     ARRAY_EACH (code, &image->codes)
         if (!image->missing && !add_unit(image, code, &error))

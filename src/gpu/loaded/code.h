@@ -10,7 +10,7 @@ typedef struct KernelCode {
 } KernelCode;
 
 // The driver has loaded a module or a library from memory, or from a file.
-void code_note_image(void *handle, const void *image);
+void code_note_image(void *handle, const void *bytes);
 void code_note_file(void *handle, const char *path);
 // One handle was got from another: a module from a library, a kernel or a function from either.
 void code_note_part(void *part, void *whole);

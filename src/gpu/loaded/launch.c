@@ -80,6 +80,7 @@ static uint32_t write_capture(const Launch *launch, Kernel *kernel)
     Error error;
     if (!fill_capture(&scratch, launch, kernel, &capture, &error)) {
         capture.missing = error.message;
+        snapshot_note_touch(0);
         capture.regions.count = capture.textures.count = 0;
     }
     json_t *json = json_from_record(capture_fields, &capture);
@@ -88,6 +89,10 @@ static uint32_t write_capture(const Launch *launch, Kernel *kernel)
     json_decref(json);
     tracer_write((TraceRecord){TRACE_CAPTURE}, text.bytes, text.size);
     arena_free(&scratch);
+    // A fault destroys the times that CUPTI still holds, and a new kind of launch is its likeliest
+    // cause.
+    if (!capture.missing)
+        tracer_collect();
     if (!capture.missing && ++whole_count == tracer.settings.max_captures)
         tracer_end_process();
     return capture_count++;

@@ -32,11 +32,32 @@ typedef struct Snapshot {
     bool failed;
 } Snapshot;
 
-static Map textures;
+static Map textures, still_on_host;
 
 void snapshot_note_texture(CUtexObject texture, bool exists)
 {
     *map_slot(&tracer.arena, &textures, &texture, sizeof texture) = exists ? &textures : NULL;
+}
+
+void snapshot_note_managed(CUdeviceptr start)
+{
+    CUdevice device = 0;
+    int host_may_read = 0; // while the device is busy
+    driver.cuCtxGetDevice(&device);
+    driver.cuDeviceGetAttribute(&host_may_read, CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS,
+                                device);
+    if (host_may_read)
+        *map_slot(&tracer.arena, &still_on_host, &start, sizeof start) = &still_on_host;
+}
+
+void snapshot_note_touch(CUdeviceptr address)
+{
+    CUdeviceptr start = 0;
+    size_t size = 0;
+    if (!address)
+        still_on_host = (Map){0};
+    if (still_on_host.count && driver.cuMemGetAddressRange(&start, &size, address) == CUDA_SUCCESS)
+        *map_slot(&tracer.arena, &still_on_host, &start, sizeof start) = NULL;
 }
 
 static CaptureRegion make_region(Snapshot *snapshot, CaptureRegion region)
@@ -106,6 +127,7 @@ typedef struct Task {
     size_t region, size;
     CUdeviceptr address;
     Piece *piece;
+    bool on_host;
 } Task;
 
 static bool take_task(Snapshot *snapshot, Task *task)
@@ -117,11 +139,22 @@ static bool take_task(Snapshot *snapshot, Task *task)
         size_t offset = snapshot->piece * CAPTURE_PIECE_BYTES;
         *task = (Task){snapshot->region, MIN(region->size - offset, CAPTURE_PIECE_BYTES),
                        region->address + offset, &region->pieces.items[snapshot->piece]};
+        task->on_host = region->kind == BUFFER_MANAGED &&
+                        map_find(&still_on_host, &region->address, sizeof region->address);
         if (++snapshot->piece == region->pieces.count)
             snapshot->region++, snapshot->piece = 0;
     }
     pthread_mutex_unlock(&snapshot->lock);
     return more;
+}
+
+static bool read_piece(const Task *task, void *bytes, CUstream stream, Error *error)
+{
+    if (task->on_host)
+        return memcpy(bytes, (const void *)task->address, task->size);
+    return DRIVER_CALL(error, cuMemcpyAsync, (CUdeviceptr)bytes, task->address, task->size,
+                       stream) &&
+           DRIVER_CALL(error, cuStreamSynchronize, stream);
 }
 
 // On a stream of its own, which waits for nothing that the program is doing.
@@ -136,9 +169,7 @@ static void *copy_pieces(void *context)
     bool going = DRIVER_CALL(&error, cuCtxSetCurrent, snapshot->context) &&
                  DRIVER_CALL(&error, cuStreamCreate, &stream, CU_STREAM_NON_BLOCKING);
     for (Task task; going && take_task(snapshot, &task);) {
-        going = DRIVER_CALL(&error, cuMemcpyAsync, (CUdeviceptr)words, task.address, task.size,
-                            stream) &&
-                DRIVER_CALL(&error, cuStreamSynchronize, stream) &&
+        going = read_piece(&task, words, stream, &error) &&
                 capture_store(tracer.settings.capture_folder, words, task.size, task.piece, &error);
         if (going && snapshot->follows_pointers && *task.piece)
             search_piece(snapshot, task.region, words, task.size / sizeof *words);
@@ -313,5 +344,7 @@ bool snapshot_take(Arena *arena, const KernelCode *code, CUstream stream, Captur
     if (samples && !capture->textures.count)
         return error_set(error, "it uses a surface, or a texture that is not an argument");
     copy_regions(&snapshot);
+    ARRAY_EACH (region, &capture->regions)
+        snapshot_note_touch(region->address);
     return !snapshot.failed;
 }

@@ -5,6 +5,12 @@
 
 void snapshot_note_texture(CUtexObject texture, bool exists);
 
+// Reading managed memory moves it to the reader, which would hide the page faults of the launch. So
+// the host reads an allocation until the device may have touched it: at `address`, or for 0
+// anywhere.
+void snapshot_note_managed(CUdeviceptr start);
+void snapshot_note_touch(CUdeviceptr address);
+
 // Waits for the stream, and fills the regions and textures of a capture that has its parameters.
 bool snapshot_take(Arena *arena, const KernelCode *code, CUstream stream, Capture *capture,
                    Error *error);

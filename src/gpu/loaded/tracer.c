@@ -10,7 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { COLLECT_EVERY_NS = 200000000, OLDEST_CUPTI = 12 };
+enum { COLLECT_EVERY_NS = 200000000, LAST_WAIT_MS = 2000, OLDEST_CUPTI = 12 };
 
 Tracer tracer = {.lock = PTHREAD_MUTEX_INITIALIZER};
 _Thread_local bool tracer_is_calling;
@@ -62,9 +62,9 @@ static void collect(uint32_t flags)
     tracer.status->saved_launches = launches;
 }
 
-void tracer_flush(void)
+void tracer_collect(void)
 {
-    collect(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+    collect(0);
 }
 
 static void *keep_collecting(void *unused)
@@ -77,7 +77,7 @@ static void *keep_collecting(void *unused)
         next.tv_nsec = (next.tv_nsec + COLLECT_EVERY_NS) % 1000000000;
         if (!sem_timedwait(&ending, &next))
             return unused;
-        collect(0);
+        tracer_collect();
     }
 }
 
@@ -88,7 +88,11 @@ static void finish(void)
     tracer_is_calling = true;
     sem_post(&ending);
     pthread_join(collector, NULL);
-    tracer_flush();
+    // A program need not wait for its last launches, but their times are wanted.
+    for (int waited = 0;
+         waited < LAST_WAIT_MS && driver.cuStreamQuery(NULL) == CUDA_ERROR_NOT_READY; waited++)
+        usleep(1000);
+    collect(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
     tracer.status->finished = true;
 }
 

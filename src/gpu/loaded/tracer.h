@@ -20,6 +20,7 @@
     X(cuptiEnableCallback)                        \
     X(cuptiActivityRegisterCallbacks)             \
     X(cuptiActivityEnable)                        \
+    X(cuptiActivityDisable)                       \
     X(cuptiActivityConfigureUnifiedMemoryCounter) \
     X(cuptiActivityGetNextRecord)                 \
     X(cuptiActivityFlushAll)
@@ -45,12 +46,13 @@ extern _Thread_local bool tracer_is_calling; // so the calls that this thread ma
 
 // tracer.c. Each is safe from any thread.
 void tracer_write(TraceRecord record, const void *text, size_t size);
-void tracer_flush(void); // all the work that has ended reaches the file
+void tracer_collect(void); // the work that has ended reaches the file
 void tracer_report(const Error *problem);
 _Noreturn void tracer_end_process(void);
 
 // activity.c
 CUptiResult activity_start(void);
+void activity_allow_overlap(void); // before kernels can first run side by side
 void activity_watch_managed_memory(void);
 
 // calls.c

@@ -27,8 +27,8 @@ static void measure_chains(Bench *bench)
 static const struct {
     const char *label, *rate_kernel;
     DeviceField rate_field;
-    double operations;        // in one lane's step
-    bool field_in_operations; // and not in steps
+    double operations; // in one lane's step
+    bool is_tensor;
     const char *latency_kernel;
     DeviceField latency_field;
 } pipes[] = {
@@ -39,20 +39,21 @@ static const struct {
     {"integer", "rate_integer", FIELD(integer_lanes), 1},
     {"special function", "rate_special", FIELD(special_lanes), 1, false, "chase_special",
      FIELD(special_cycles)},
-    {"tensor, mma.sync", "rate_tensor", FIELD(tensor_flops), 128, true},
+    {"tensor, mma.sync", "rate_tensor", FIELD(tensor_share), 128, true},
 };
 
 static void measure_pipes(Bench *bench)
 {
     bench_table(bench, "Arithmetic", "Gop/s|lanes/cycle/SM|latency, cycles");
     for (size_t i = 0; i < COUNT_OF(pipes); i++) {
-        if (pipes[i].field_in_operations && bench->card.facts.architecture < 75)
+        if (pipes[i].is_tensor && bench->card.facts.architecture < 75)
             continue; // there is no mma.sync of this shape
         double lanes = step_rate(bench, pipes[i].rate_kernel, bench->warps_per_sm);
         double operations = lanes * pipes[i].operations;
         ProbeRow row = {pipes[i].label,
                         {operations * bench->sm_count * bench->clock_mhz / 1000, lanes}};
-        bench_figure(bench, pipes[i].rate_field, pipes[i].field_in_operations ? operations : lanes,
+        bench_figure(bench, pipes[i].rate_field,
+                     pipes[i].is_tensor ? operations / bench->nominal->tensor_flops : lanes,
                      arena_format(bench->arena, "independent instructions (%s) in full SMs",
                                   pipes[i].label));
         if (pipes[i].latency_kernel)

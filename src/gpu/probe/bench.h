@@ -13,6 +13,7 @@ enum { BENCH_THREADS = 256 }; // a block, unless a measurement says otherwise
 typedef struct Bench {
     Arena *arena;
     Probe *probe;
+    const Device *nominal; // the nearest built-in device
     Card card;
     CUmodule module;
     CUdeviceptr in, out; // each of `size` bytes, a power of two far above L2's, and a little more

@@ -1,4 +1,5 @@
 // Sets up the bench, asks the driver what it knows, and runs each group of measurements.
+#include "gpu/card_device.h"
 #include "gpu/probe/bench.h"
 #include "gpu/statistics.h"
 #include "support/text.h"
@@ -143,6 +144,10 @@ bool probe_run(Arena *arena, Probe *probe, Error *error)
     if (!card_identify(&probe->facts, error) ||
         !card_compile(arena, "assets/gpu/probe.cu", probe->facts.architecture, &cubin, error))
         return false;
+    const DeviceFile *nearest = card_device(arena, &probe->facts, &(bool){false}, error);
+    if (!nearest)
+        return false;
+    bench.nominal = &nearest->device;
     card_open(&bench.card, cubin, &bench.module, error);
     void (*const steps[])(Bench *) = {prepare, measure_clock, bench_memory, bench_arithmetic,
                                       bench_host};

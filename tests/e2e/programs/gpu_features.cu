@@ -30,6 +30,14 @@ __global__ void add_up(const float *data, float *sum)
     atomicAdd(sum, data[INDEX] + INDEX * 1e-3f);
 }
 
+// Two of these end only if they run at the same time.
+__global__ void meet(volatile int *flags, int mine)
+{
+    flags[mine] = 1;
+    while (!flags[!mine])
+        ;
+}
+
 int main()
 {
     const int n = 1 << 24, side = 1024;
@@ -42,6 +50,12 @@ int main()
     cudaGraph_t graph;
     cudaGraphExec_t executable;
     cudaStreamCreate(&stream);
+    cudaStream_t other;
+    cudaStreamCreate(&other);
+    cudaMemset(out, 0, n * sizeof(float));
+    for (int i = 0; i < 2; i++)
+        meet<<<1, 1, 0, i ? other : stream>>>((int *)out, i);
+    cudaDeviceSynchronize();
     cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal);
     in_graph<<<n / 256, 256, 0, stream>>>(data);
     cudaStreamEndCapture(stream, &graph);

@@ -56,7 +56,7 @@ template <int Threads> __global__ void by_macro(const float *in, float *out)
 
 __global__ void fragile(volatile float *values)
 {
-    while (blockDim.x == 128 && values[0] >= 0)
+    while (blockDim.x == 256 && values[0] >= 0)
         ;
     if (blockDim.x == 512)
         values += 1ull << 36;
