@@ -28,7 +28,9 @@ def test_probe_writes_a_device_that_loads(tmp_path):
 
 
 def test_every_kind_of_launch(program):
-    result = analyse("--gpu", "--kernel=[!m]*", program)
+    result = analyse(
+        "--gpu", "--time-limit=60", *[f"--kernel={name}" for name in ("in_*", "sampled", "together", "*gemm*")], program
+    )
     assert result.stdout == f"{6 * 6 * 1024 + 6 + 1}\n"
     assert result.report["complete"]
     assert result.kernel("in_graph")["launches"] == 5

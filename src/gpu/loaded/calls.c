@@ -118,9 +118,7 @@ static void before_launch(Traced *call, Launch launch)
         driver.cuCtxSynchronize();
         tracer_end_process();
     }
-    static const Stream *first_stream;
-    first_stream = first_stream ? first_stream : stream_of(call->stream);
-    if (stream_of(call->stream) != first_stream)
+    if (stream_of(call->stream)->number)
         activity_allow_overlap();
     launch.symbol = call->data->symbolName ? call->data->symbolName : "";
     launch.stream = call->stream;
@@ -218,6 +216,8 @@ static void note_stream(Traced *call)
 {
     const cuStreamCreate_params *given = call->data->functionParams;
     stream_of(result_of(call))->non_blocking = given->Flags & CU_STREAM_NON_BLOCKING;
+    if (given->Flags & CU_STREAM_NON_BLOCKING)
+        activity_allow_overlap();
 }
 
 static void begin_recording(Traced *call)

@@ -52,7 +52,9 @@ _Noreturn void tracer_end_process(void);
 
 // activity.c
 CUptiResult activity_start(void);
-void activity_allow_overlap(void); // before kernels can first run side by side
+// Call it before launching a kernel that another could join: it may wait for those that are
+// running.
+void activity_allow_overlap(void);
 void activity_watch_managed_memory(void);
 
 // calls.c
