@@ -56,14 +56,27 @@ static double tolerance_of(const Search *search)
     return search->request->unsafe ? search->request->tolerance : 0;
 }
 
+static bool has_atomics(const Profile *profile)
+{
+    ARRAY_EACH (kernel, &profile->kernels)
+        ARRAY_EACH (group, &kernel->groups)
+            ARRAY_EACH (site, &group->sites)
+                if (site->bytes && site->kind == ACCESS_ATOMIC)
+                    return true;
+    return false;
+}
+
 static void recheck(Search *search)
 {
     Trial again = {0};
     WritesDifference difference;
     Error error;
     search->rechecked = true;
-    if (workspace_try(search->bench.workspace, NULL, &error) &&
-        trial_run(&search->bench, "checking that the results repeat", &again, &error))
+    // Workers order atomics by chance, so a second run that agreed would prove nothing.
+    if (search->bench.settings.jobs != 1 && has_atomics(search->original.recording.profile))
+        search->unrepeatable = true;
+    else if (workspace_try(search->bench.workspace, NULL, &error) &&
+             trial_run(&search->bench, "checking that the results repeat", &again, &error))
         search->unrepeatable = !trial_compare(search->arena, search->best, &again,
                                               tolerance_of(search), &difference, &error);
     trial_free(&again);
@@ -148,7 +161,9 @@ static bool is_wanted(const Search *search, const Finding *finding)
 {
     const FixRequest *request = search->request;
     const Repairer *repairer = repair_for(finding->repair.kind);
-    return repairer && (request->measure || finding_speedup(finding) >= repairer->least_gain) &&
+    // A trial knows better than a rule, so a finding needs only to promise a part of the gain.
+    return repairer &&
+           (request->measure || finding_speedup(finding) - 1 >= (repairer->least_gain - 1) / 3) &&
            request->wants(request->context, finding);
 }
 

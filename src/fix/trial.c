@@ -23,10 +23,13 @@ static bool prepare(Arena *arena, const Bench *bench, const char *name, bool for
                     ProcessRequest *process, Error *error)
 {
     *process = (ProcessRequest){.input = bench->input, .time_limit = bench->time_limit};
-    Build how = {.architecture = bench->device->architecture, .for_gpu = for_gpu, .uncached = true};
-    return program_prepare(arena, &bench->workspace->program, how,
-                           path_join(arena, bench->workspace->folder, name), &process->arguments,
-                           error) ||
+    // The first trial is of the user's own files, whose build is in the cache by now.
+    bool is_copy = bench->trials > 1 || for_gpu;
+    Build how = {
+        .architecture = bench->device->architecture, .for_gpu = for_gpu, .uncached = is_copy};
+    return program_prepare(
+               arena, is_copy ? &bench->workspace->program : &bench->request->run.program, how,
+               path_join(arena, bench->workspace->folder, name), &process->arguments, error) ||
            fail_to_build(arena, error);
 }
 
@@ -73,14 +76,23 @@ static bool speaks_of_time(Arena *arena, const char *line)
     return false;
 }
 
-// A line without its numbers, which may be timings or differ in rounding. A closing " 0" stays, as
-// it is how programs count their errors.
+static bool is_file_name(const char *word, size_t length)
+{
+    return memchr(word, '/', length) || memmem(word, length, ".c", 2) ||
+           memmem(word, length, ".h", 2);
+}
+
+// A line without its numbers, which may be timings or differ in rounding, and without file names,
+// which differ in the copy. A closing " 0" stays, as it is how programs count their errors.
 static const char *words_of(Arena *arena, const char *line)
 {
     Text words = {arena};
     for (const char *at = line; *at;) {
         char *end = (char *)at;
-        if (isdigit((unsigned char)*at))
+        bool starts_word = at == line || at[-1] == ' ';
+        if (starts_word && is_file_name(at, strcspn(at, " ")))
+            end += strcspn(at, " ");
+        else if (isdigit((unsigned char)*at))
             strtod(at, &end);
         else if (isalpha((unsigned char)*at))
             text_add_bytes(&words, at, 1);
