@@ -2,7 +2,8 @@
 // up, and times with those of the last repair kept.
 //
 // A program that disagrees with itself can prove nothing. When results first differ, the kept text
-// is therefore run again. If that differs too, the search starts over under steadier conditions.
+// is therefore run again. If that differs too, or if atomics leave the order to chance, the search
+// starts over under steadier conditions.
 #include "fix/fix.h"
 
 #include "device/device_file.h"
@@ -128,6 +129,7 @@ static bool try_proposal(Search *search, const Finding *finding, const Proposal 
         note(search, finding, outcome);
     if (!kept) {
         trial_free(&trial);
+        workspace_try(search->bench.workspace, NULL, &error); // findings point into the kept text
         return false;
     }
     workspace_keep(search->bench.workspace);
@@ -259,7 +261,7 @@ static bool search_once(Search *search, Error *error)
     bool done = run_original(search, error), improved = true;
     for (int round = 0; done && improved && round < MOST_REPAIRS; round++)
         done = improve(search, &improved, error);
-    if (done && (done = workspace_try(search->bench.workspace, NULL, error))) {
+    if (done) {
         result->launches = search->original.recording.launches;
         result->kernels = (FixGain){profile_kernels_us(search->original.recording.profile),
                                     profile_kernels_us(search->best->recording.profile)};
@@ -278,10 +280,11 @@ static bool steady(Search *search, Error *error)
 {
     Workspace *workspace = search->bench.workspace;
     const char *path = path_join(search->arena, workspace->folder, "stopped_clock.c");
-    const char *text = arena_format(search->arena,
-                                    "#include <time.h>\ntime_t time(time_t *now)\n"
-                                    "{ return now ? *now = %lld : %lld; }\n",
-                                    (long long)time(NULL), (long long)time(NULL));
+    const char *text =
+        arena_format(search->arena,
+                     "#include <time.h>\ntime_t time(time_t *now)\n"
+                     "{ time_t stopped = %lld; return now ? *now = stopped : stopped; }\n",
+                     (long long)time(NULL));
     ARRAY_PUSH(search->arena, &workspace->program.flags, path);
     workspace_reset(workspace);
     search->bench.settings.jobs = 1;

@@ -127,6 +127,13 @@ bool workspace_parse(Arena *arena, Workspace *workspace, SourceUnits *units, Err
 
 bool workspace_try(Workspace *workspace, const Proposal *proposal, Error *error)
 {
+    for (size_t i = 0; proposal && i < proposal->edits.count; i++) {
+        const char *path = proposal->edits.items[i].span.file->path;
+        if (!text_starts_with(path, workspace->folder))
+            return error_set(
+                error, "it would edit %s, which is included by its full path or through a link",
+                path);
+    }
     ARRAY_EACH (file, &workspace->files) {
         Bytes wanted = {0};
         if (proposal &&

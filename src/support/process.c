@@ -29,10 +29,13 @@ typedef struct Capture {
     Text text;
 } Capture;
 
+typedef ARRAY(pid_t) ProcessIds;
+
 typedef struct Child {
     const ProcessRequest *request;
     ProcessResult *result;
-    pid_t id; // 0 when the slot is free
+    pid_t id;          // 0 when the slot is free
+    ProcessIds elders; // ours before it began, such as the `tee` of a shell's `2> >(tee log)`
     Capture captures[2];
     double started, ticked, stopped;
 } Child;
@@ -142,42 +145,53 @@ static pid_t living_parent(const char *id)
     return (pid_t)strtol(name_end + 4, NULL, 10);
 }
 
-// Signals every living descendant of `root`, and counts them.
-static size_t signal_descendants(pid_t root, int number)
+static bool is_among(const ProcessIds *ids, pid_t id)
 {
-    Arena scratch = {0};
+    ARRAY_EACH (each, ids)
+        if (*each == id)
+            return true;
+    return false;
+}
+
+// The living descendants of `root`, less those in `spared` and theirs.
+static ProcessIds descendants(Arena *arena, pid_t root, const ProcessIds *spared)
+{
     ARRAY(Parentage) all = {0};
     DIR *listing = opendir("/proc");
     for (const struct dirent *entry; listing && (entry = readdir(listing));) {
         pid_t id = (pid_t)strtol(entry->d_name, NULL, 10);
-        if (id > 0)
-            ARRAY_PUSH(&scratch, &all, (Parentage){id, living_parent(entry->d_name)});
+        if (id > 0 && !is_among(spared, id))
+            ARRAY_PUSH(arena, &all, (Parentage){id, living_parent(entry->d_name)});
     }
     if (listing)
         closedir(listing);
-    ARRAY(pid_t) family = {0};
-    ARRAY_PUSH(&scratch, &family, root);
-    for (size_t i = 0; i < family.count && i <= all.count; i++)
+    ProcessIds found = {0};
+    for (size_t i = 0; i <= found.count && i <= all.count; i++)
         ARRAY_EACH (process, &all)
-            if (process->parent == family.items[i])
-                kill(*ARRAY_PUSH(&scratch, &family, process->id), number);
-    arena_free(&scratch);
-    return family.count - 1;
+            if (process->parent == (i ? found.items[i - 1] : root))
+                ARRAY_PUSH(arena, &found, process->id);
+    return found;
 }
 
-static void signal_child(const Child *child, int number)
+// Signals a child and all that it started. Yields whether any of them was left.
+static bool signal_child(const Child *child, int number)
 {
-    if (child->request->sweep && signal_descendants(getpid(), number))
-        return;
-    signal_descendants(child->id, number);
-    kill(child->id, number);
+    Arena scratch = {0};
+    ProcessIds family =
+        descendants(&scratch, child->request->sweep ? getpid() : child->id, &child->elders);
+    if (child->id && !is_among(&family, child->id))
+        ARRAY_PUSH(&scratch, &family, child->id);
+    ARRAY_EACH (id, &family)
+        kill(*id, number);
+    arena_free(&scratch);
+    return family.count;
 }
 
 // Orphans were handed to us, as a subreaper. They too get time to save their work.
-static void sweep(bool warned)
+static void sweep(const Child *child)
 {
     double start = process_clock();
-    for (int number = warned ? 0 : SIGTERM; signal_descendants(getpid(), number);) {
+    for (int number = child->stopped ? 0 : SIGTERM; signal_child(child, number);) {
         double waited = process_clock() - start;
         if (waited > 2 * GRACE_SECONDS) // not ours to signal, or stuck in the kernel
             break;
@@ -264,8 +278,10 @@ static bool start(Arena *arena, Child *child, Error *error)
     const char *program = strchr(name, '/') ? name : process_find(arena, name);
     if (!program)
         return error_set(error, "cannot run %s: it is not on PATH", name);
-    if (request->sweep)
+    if (request->sweep) {
         prctl(PR_SET_CHILD_SUBREAPER, 1);
+        child->elders = descendants(arena, getpid(), &(ProcessIds){0});
+    }
 
     int cause = 0, outputs[2];
     for (int i = 0; i < 2; i++) {
@@ -324,15 +340,15 @@ static void finish(Child *child, int status)
         result->end = PROCESS_INTERRUPTED;
     else if (!child->stopped)
         result->end = WIFSIGNALED(status) ? PROCESS_CRASHED : PROCESS_EXITED;
+    child->id = 0;
     if (child->request->sweep)
-        sweep(child->stopped > 0);
+        sweep(child);
     for (int i = 0; i < 2; i++) {
         drain(&child->captures[i]);
         close_capture(&child->captures[i]);
     }
     result->output = text_string(&child->captures[0].text);
     result->errors = text_string(&child->captures[1].text);
-    child->id = 0;
 }
 
 static void tend(Child *child)

@@ -8,7 +8,7 @@ import subprocess
 import termios
 
 import pytest
-from conftest import HUNG_AFTER_SECONDS, NVCC, PROGRAMS, WARPLINT, analyse, line_of, nvcc, warplint
+from conftest import HUNG_AFTER_SECONDS, NVCC, PROGRAMS, WARPLINT, analyse, execute, line_of, nvcc, warplint
 
 MOODS = PROGRAMS / "moods.cu"
 TINY = "__global__ void tiny(int *p) { *p = 1; }\nint main() { int *p; cudaMalloc(&p, 4); tiny<<<1, 1>>>(p); }\n"
@@ -54,6 +54,10 @@ def test_each_device_gets_the_input_and_the_output_is_printed_once(moods):
 def test_the_processes_of_a_command_are_merged(moods):
     result = analyse("--", "sh", "-c", '"$0" & "$0"; "$0"; wait', moods)
     assert result.kernel("fill")["launches"] == 3
+
+
+def test_a_filter_that_the_shell_started_is_not_swept_away(moods):
+    assert "FILL" in execute("bash", "-c", 'exec "$0" run "$1" 2> >(tr a-z A-Z)', WARPLINT, moods).stdout
 
 
 def test_a_makefile_needs_no_change(tmp_path):

@@ -3,6 +3,7 @@
 // pinned buffer must never reach `free`.
 #include "fix/repair.h"
 
+#include "support/bits.h"
 #include "support/text.h"
 
 #include <string.h>
@@ -161,24 +162,26 @@ static bool propose(RepairSite *site, const Node *variable, Error *error)
     return possible;
 }
 
-// The host's side of a copy, from the direction that it names last.
-static const Node *host_side(Arena *arena, const Node *copy)
+static void propose_for_copy(RepairSite *site, const Node *copy, Error *error)
 {
-    bool upload =
-        strstr(copy->name, "ToSymbol") || strstr(span_text(arena, copy->span), "HostToDevice");
-    return node_argument(copy, !upload ? 0 : strstr(copy->name, "2D") ? 2 : 1);
+    const char *text = span_text(site->arena, copy->span);
+    bool uploads = strstr(text, "ToSymbol") || strstr(text, "HostToDevice");
+    bool downloads = strstr(text, "FromSymbol") || strstr(text, "DeviceToHost");
+    // If the direction is not spelled out, the device's side fails for not coming from `malloc`.
+    const Node *sides[] = {uploads ? NULL : node_argument(copy, 0),
+                           downloads ? NULL
+                                     : node_argument(copy, strstr(copy->name, "2D") ? 2 : 1)};
+    for (size_t i = 0; i < COUNT_OF(sides); i++)
+        if (node_variable(node_base(sides[i])))
+            propose(site, node_variable(node_base(sides[i])), error);
 }
 
 bool repair_pin_host(RepairSite *site, Error *error)
 {
     error_set(error, "the copy's host buffer is not a plain pointer");
-    ARRAY_EACH (node, &site->everything) {
-        if ((*node)->kind != NODE_CALL || !text_starts_with((*node)->name, "cudaMemcpy") ||
-            !site_is_blamed(site, *node))
-            continue;
-        const Node *variable = node_variable(node_base(host_side(site->arena, *node)));
-        if (variable)
-            propose(site, variable, error);
-    }
+    ARRAY_EACH (node, &site->everything)
+        if ((*node)->kind == NODE_CALL && text_starts_with((*node)->name, "cudaMemcpy") &&
+            site_is_blamed(site, *node))
+            propose_for_copy(site, *node, error);
     return site->proposals.count;
 }
