@@ -245,25 +245,27 @@ static bool read_file(Arena *arena, const json_t *root, DeviceFile *file, Error 
     return complete(arena, file, json_string_value(json_object_get(root, "base")), error);
 }
 
-const DeviceFile *device_file_parse(Arena *arena, const char *text, Error *error)
+static const DeviceFile *parse_named(Arena *arena, const char *text, const char *name, Error *error)
 {
-    json_error_t problem;
-    json_t *root = json_loads(text, JSON_REJECT_DUPLICATES, &problem);
-    if (!root) {
-        error_record(error, EXIT_CANNOT, "line %d: %s", problem.line, problem.text);
+    json_t *root = json_parse(text, strlen(text), name, error);
+    if (!root)
         return NULL;
-    }
     DeviceFile *file = ARENA_NEW(arena, DeviceFile);
     bool read = read_file(arena, root, file, error);
     json_decref(root);
-    if (!read)
-        return NULL;
     const char *missing = file->device.has_model ? first_missing(file, FIELD_BEHAVIOUR) : NULL;
-    if (missing && text == built_in_text(arena, DEVICE_REFERENCE)) {
-        error_record(error, EXIT_CANNOT, "the reference device lacks `%s`", missing);
-        return NULL;
-    }
-    return !missing || borrow(arena, file, DEVICE_REFERENCE, FIELD_BEHAVIOUR, error) ? file : NULL;
+    if (read && missing)
+        read = text == built_in_text(arena, DEVICE_REFERENCE)
+                   ? error_set(error, "the reference device lacks `%s`", missing)
+                   : borrow(arena, file, DEVICE_REFERENCE, FIELD_BEHAVIOUR, error);
+    if (!read)
+        error_add_context(error, "%s", name);
+    return read ? file : NULL;
+}
+
+const DeviceFile *device_file_parse(Arena *arena, const char *text, Error *error)
+{
+    return parse_named(arena, text, "device file", error);
 }
 
 const DeviceFile *device_file_load(Arena *arena, const char *name, Error *error)
@@ -273,12 +275,9 @@ const DeviceFile *device_file_load(Arena *arena, const char *name, Error *error)
         unknown_device(arena, name, error);
         return NULL;
     }
-    if (!text && !(text = file_read_text(arena, name, DEVICE_FILE_LIMIT, error)))
-        return NULL;
-    const DeviceFile *file = device_file_parse(arena, text, error);
-    if (!file)
-        error_add_context(error, "device file %s", name);
-    return file;
+    if (!text)
+        text = file_read_text(arena, name, DEVICE_FILE_LIMIT, error);
+    return text ? parse_named(arena, text, name, error) : NULL;
 }
 
 const Device *device_load(Arena *arena, const char *name, Error *error)

@@ -28,6 +28,7 @@ typedef struct Tally {
     Finding finding; // from the group that saves most
     Standing standing;
     double saved_us, most_saved_us;
+    double others_us; // saved by other repairs, where this one is priced after them
     double launches;
 } Tally;
 
@@ -107,9 +108,11 @@ static void weigh(const Linter *linter, Trial *trial)
         remark(trial, "this is inside a library's kernel");
 }
 
-static void record(Linter *linter, Tally *tally, Trial *trial, double speedup)
+// `before` and `after` are shares of the group's time.
+static void record(Linter *linter, Tally *tally, Trial *trial, double before, double after)
 {
-    double saved_us = profile_group_us(trial->group) * (1 - 1 / MAX(speedup, 1));
+    double saved_us = profile_group_us(trial->group) * MAX(before - after, 0);
+    tally->others_us += profile_group_us(trial->group) * (1 - before);
     tally->saved_us += saved_us;
     tally->launches += trial->workload.launches;
     if (tally->found && saved_us <= tally->most_saved_us)
@@ -135,16 +138,19 @@ static bool try_rule(Linter *linter, size_t number, const Trial *recorded, Trial
         if (!entry->apply(&after))
             return false;
     }
-    double speedup = trial_us(recorded) / trial_us(&alone);
-    double remaining = trial_us(repaired) / trial_us(&after);
-    if (level_of(speedup, alone.standing) > level_of(remaining, after.standing)) {
-        after.finding.caveat = "priced with this kernel's other findings repaired";
-        record(linter, &linter->tallies[number], &after, remaining);
+    double recorded_us = trial_us(recorded), repaired_us = trial_us(repaired);
+    double speedup = recorded_us / trial_us(&alone), remaining = repaired_us / trial_us(&after);
+    Level level = level_of(remaining, after.standing);
+    bool is_hidden = level == LEVEL_WARNING && speedup < least_speedup[MANNER_ADVICE];
+    if (is_hidden || level < level_of(speedup, alone.standing)) {
+        Trial told = after;
+        remark(&told, "priced with this kernel's other findings repaired");
+        record(linter, &linter->tallies[number], &told, repaired_us / recorded_us,
+               repaired_us / recorded_us / remaining);
     } else if (remaining >= least_speedup[entry->manner]) {
-        record(linter, &linter->tallies[number], &alone, speedup);
+        record(linter, &linter->tallies[number], &alone, 1, 1 / speedup);
     }
-    bool declined =
-        after.standing != STANDING_MISTAKE && level_of(remaining, after.standing) == LEVEL_NOTE;
+    bool declined = after.standing != STANDING_MISTAKE && level == LEVEL_NOTE;
     if (entry->manner == MANNER_ALTERNATIVE || declined || remaining < 1)
         return false;
     *repaired = after;
@@ -194,6 +200,7 @@ static void conclude(const Linter *linter, size_t number, Findings *findings)
         finding.before_us += profile_group_us(group);
         finding.measured |= group->measured_us > 0;
     }
+    finding.before_us -= tally->others_us;
     finding.after_us = finding.before_us - tally->saved_us;
     if (finding_speedup(&finding) <
         (tally->standing == STANDING_TRADE_OFF ? least_trade_off : least_speedup[manner]))

@@ -270,8 +270,8 @@ bool rule_atomic_contention(Trial *trial)
                            : "atomics from many warps queue for the same addresses";
     finding->counted =
         site->recorded->space == PTX_GLOBAL
-            ? SAY("%s atomics, crowded into about %s", COUNT(crowding.atomics),
-                  text_plural(trial->arena, llround(crowding.sectors), "sector", "sectors"))
+            ? SAY("%s atomics, most of them within %s of memory", COUNT(crowding.atomics),
+                  text_bytes(trial->arena, round(crowding.sectors) * SECTOR_BYTES))
             : SAY("%s atomics, %.0f lanes to an address", COUNT(site->blame),
                   lanes_per_address(site));
     finding->help = advice[remedy];

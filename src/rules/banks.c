@@ -113,16 +113,17 @@ static void advise(Trial *trial, const Site *site, Padding padding, const char *
     if (!padding.bytes) {
         finding->help = "no padding removes them: let neighbouring lanes use neighbouring words, "
                         "or swizzle the index, as in `column ^ row`";
-    } else if (llabs(site->geometry->across.bytes) == padding.row_bytes) {
+        return;
+    }
+    finding->repair =
+        (Repair){REPAIR_PAD_SHARED, finding->subject_name, padding.row_bytes, padding.bytes};
+    if (llabs(site->geometry->across.bytes) == padding.row_bytes)
         finding->help =
             SAY("pad each %u-byte row of %s by %u bytes", padding.row_bytes, array, padding.bytes);
-        finding->repair =
-            (Repair){REPAIR_PAD_SHARED, finding->subject_name, padding.row_bytes, padding.bytes};
-    } else {
+    else
         finding->help = SAY("let neighbouring lanes use neighbouring words, or leave %u bytes free "
                             "after every %u, as `i + i / 32` does",
                             padding.bytes, padding.row_bytes);
-    }
 }
 
 bool rule_bank_conflict(Trial *trial)

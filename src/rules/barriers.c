@@ -1,11 +1,6 @@
 // barrier-cost: barriers that order nothing, or at which warps wait for one with more to do.
 #include "rules/kernel_rules.h"
 
-static bool is_block_barrier(const PtxInstruction *instruction)
-{
-    return ptx_class(instruction) == PTX_CLASS_BARRIER && !ptx_has(instruction, PTX_MOD_WARP);
-}
-
 // Whether threads could pass data to each other through this instruction.
 static bool communicates(const Trial *trial, const Site *site)
 {
@@ -35,7 +30,7 @@ static bool has_work_before(const Trial *trial, const Site *barrier)
         }
         ARRAY_EACH (before, &block->predecessors) {
             uint32_t last = flow->blocks.items[*before].end - 1;
-            if (!seen[*before] && !is_block_barrier(&flow->function->instructions.items[last]))
+            if (!seen[*before] && !code_is_barrier(&flow->function->instructions.items[last]))
                 ARRAY_PUSH(arena, &pending, *before);
             seen[*before] = true;
         }
@@ -48,7 +43,7 @@ static bool drop_needless(Trial *trial)
     double all = 0, needless = 0;
     ARRAY_EACH (site, &trial->sites) {
         const PtxInstruction *instruction = site->step->instruction;
-        if (!is_block_barrier(instruction))
+        if (!code_is_barrier(instruction))
             continue;
         all += (double)site->recorded->executed.warps;
         if (instruction->result_count || !instruction->function->is_kernel ||

@@ -21,6 +21,11 @@ bool code_has_type(const PtxInstruction *instruction, PtxType type)
     return instruction->types[0] == type || instruction->types[1] == type;
 }
 
+bool code_is_barrier(const PtxInstruction *instruction)
+{
+    return ptx_class(instruction) == PTX_CLASS_BARRIER && !ptx_has(instruction, PTX_MOD_WARP);
+}
+
 bool code_is_library_table(const Provenance *address)
 {
     return address->variable && text_starts_with(address->variable->name, "__cudart");

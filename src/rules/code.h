@@ -75,4 +75,5 @@ uint32_t code_loop(const Step *step);
 bool code_in_loop(const Step *step, const PtxFlow *flow, uint32_t header);
 // Whether an address is in one of the math library's own tables.
 bool code_is_library_table(const Provenance *address);
+bool code_is_barrier(const PtxInstruction *instruction); // of the block, not just the warp
 bool code_has_type(const PtxInstruction *instruction, PtxType type);

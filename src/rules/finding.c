@@ -2,6 +2,7 @@
 // and finding their exact place in the source.
 #include "rules/finding.h"
 
+#include "support/bits.h"
 #include "support/text.h"
 
 #include <string.h>
@@ -47,22 +48,64 @@ void findings_sort(Findings *findings)
 static void quote_padding(Arena *arena, Finding *finding, const SourceDeclaration *declaration)
 {
     uint32_t padding = finding->repair.padding_bytes, element = declaration->element_bytes;
-    if (declaration->dimensions < 2 || !element || padding % element)
+    if (declaration->dimensions < 2 || !element || padding % element ||
+        !text_starts_with(finding->help, "pad each"))
         return;
     finding->help =
         arena_format(arena, "declare it `%s` at line %u; `warplint fix` can do that",
                      source_padded(arena, declaration, padding / element), declaration->range.line);
 }
 
+static const char *replaced(Arena *arena, const char *text, const char *old, const char *new)
+{
+    const char *found = strstr(text, old);
+    return found ? arena_format(arena, "%.*s%s%s", (int)(found - text), text, new,
+                                found + strlen(old))
+                 : text;
+}
+
+// The PTX has no names for pointers and arguments, so rules word their findings without.
+static void name_array(Arena *arena, Finding *finding, const char *name)
+{
+    static const char *const phrases[][2] = {{"each read", " touches"},
+                                             {"each write", " touches"},
+                                             {"this read", " over"},
+                                             {"this write", " over"}};
+    for (size_t i = 0; i < COUNT_OF(phrases); i++)
+        finding->message = replaced(
+            arena, finding->message, arena_format(arena, "%s%s", phrases[i][0], phrases[i][1]),
+            arena_format(arena, "%s of `%s`%s", phrases[i][0], name, phrases[i][1]));
+}
+
+static void name_arguments(Arena *arena, Finding *finding, const SourceUnit *unit)
+{
+    SourceKernels kernels = source_kernels(arena, unit);
+    ARRAY_EACH (kernel, &kernels) {
+        if (!text_equal(kernel->symbol, finding->kernel))
+            continue;
+        ARRAY_EACH (argument, &finding->repair.arguments) {
+            uint32_t number = argument->parameter;
+            if (number < kernel->parameters.count && *kernel->parameters.items[number].name)
+                finding->message = replaced(
+                    arena, finding->message, arena_format(arena, "argument %u is", number + 1),
+                    arena_format(arena, "`%s` is", kernel->parameters.items[number].name));
+        }
+    }
+}
+
 void findings_mark(Arena *arena, Findings *findings, const SourceUnit *unit)
 {
     ARRAY_EACH (finding, findings) {
+        if (finding->repair.kind == REPAIR_SPECIALISE)
+            name_arguments(arena, finding, unit);
         SourceMark mark;
         if (!finding->has_subject || !finding->at.file || finding->mark.file ||
             !source_mark(arena, unit, finding->at.file, finding->at.line, finding->at.column,
                          finding->subject, finding->subject_name, &mark))
             continue;
         finding->mark = mark.range;
+        if (mark.declaration.name)
+            name_array(arena, finding, mark.declaration.name);
         if (finding->repair.kind == REPAIR_PAD_SHARED)
             quote_padding(arena, finding, &mark.declaration);
     }

@@ -153,5 +153,5 @@ static inline double finding_saving_us(const Finding *finding)
 const char *finding_estimate(Arena *arena, const Finding *finding);
 // Most time saved first; ties by file, line and rule, so that the order is repeatable.
 void findings_sort(Findings *findings);
-// Gives findings in the unit's files their exact range, and help that quotes the declaration.
+// Gives findings in the unit's files their exact range, and the source's own names.
 void findings_mark(Arena *arena, Findings *findings, const SourceUnit *unit);

@@ -92,6 +92,21 @@ static bool strides_over_grid(const Trial *trial)
     return false;
 }
 
+// Steps with a barrier between them depend on each other, so no more threads could share them.
+static bool is_in_free_loop(const Trial *trial, const Site *site)
+{
+    const PtxFlow *flow = site->step->flow;
+    uint32_t loop = code_loop(site->step);
+    if (loop == PTX_NO_BLOCK)
+        return false;
+    while (flow->blocks.items[loop].outer_loop != PTX_NO_BLOCK)
+        loop = flow->blocks.items[loop].outer_loop;
+    ARRAY_EACH (other, &trial->sites)
+        if (site_is_barrier(other) && code_in_loop(other->step, flow, loop))
+            return false;
+    return true;
+}
+
 // How many threads could share one thread's work: as many as its steps over the grid, or as the
 // items that its loops take from a buffer.
 static double most_split(const Trial *trial)
@@ -102,7 +117,7 @@ static double most_split(const Trial *trial)
     ARRAY_EACH (site, &trial->sites) {
         double warps = (double)site->recorded->executed.warps;
         if (site->recorded->space == PTX_GLOBAL && trial_buffer(trial, site) &&
-            code_loop(site->step) != PTX_NO_BLOCK) {
+            is_in_free_loop(trial, site)) {
             items[site->recorded->buffer] += warps;
             most = MAX(most, items[site->recorded->buffer]);
         }
@@ -199,24 +214,28 @@ bool rule_small_grid(Trial *trial)
 {
     Trial before = *trial;
     double waves = estimate(trial->device, &trial->workload).waves, blocks = trial_blocks(trial);
-    bool has_tail = waves > 1 && waves - floor(waves) < 0.15;
+    uint32_t sms = trial->device->sm_count;
+    // While all blocks are resident at once, a few SMs with one more are the tail.
+    double rounds = waves > 1 ? waves : blocks / sms;
+    bool has_tail = rounds > 1 && rounds - floor(rounds) < 0.15;
     if (waves < 1 && can_split(trial))
         try_more_blocks(trial, &before, most_split(trial));
-    else if (2 * blocks <= trial->device->sm_count)
+    else if (2 * blocks <= sms && !trial_has_barriers(trial))
         try_more_blocks(trial, &before, most_trips(trial));
     if (leaves_sms_idle(&before) && !trial_has_barriers(&before) && trial->code)
         try_smaller_blocks(trial, &before);
+    const char *other_help = trial->finding.help;
     if (has_tail)
-        try_whole_waves(trial, &before, waves);
+        try_whole_waves(trial, &before, rounds);
+    has_tail = trial->finding.help != other_help;
     Finding *finding = &trial->finding;
     if (!finding->help)
         return false;
-    uint32_t sms = trial->device->sm_count;
     const char *grid =
         SAY("a grid of %s", text_plural(trial->arena, llround(blocks), "block", "blocks"));
     if (has_tail)
         finding->message =
-            SAY("%s ends with a wave that is %.0f%% full", grid, 100 * (waves - floor(waves)));
+            SAY("%s ends with a wave that is %.0f%% full", grid, 100 * (rounds - floor(rounds)));
     else if (leaves_sms_idle(&before))
         finding->message = SAY("%s leaves %.0f of %u SMs idle", grid, sms - blocks, sms);
     else
@@ -224,8 +243,8 @@ bool rule_small_grid(Trial *trial)
     finding->counted = SAY("%s blocks a launch, where the device holds %s at once", COUNT(blocks),
                            COUNT(blocks / waves));
     finding->at = location_of(trial->group->launched_at);
-    // A grid of a few blocks for each SM is a common choice, and may have its reasons.
-    if (!has_tail && blocks >= 2 * sms)
+    // A block or a few for each SM is a common choice, and may have its reasons.
+    if (!has_tail && blocks >= 0.9 * sms)
         trial->standing = STANDING_TRADE_OFF;
     return true;
 }

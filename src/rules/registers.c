@@ -31,11 +31,14 @@ bool rule_register_spill(Trial *trial)
         return true;
     }
     trial_adopt(trial, loose);
-    finding->message = SAY("a cap of %u registers makes the kernel spill; it needs %u",
-                           resources->registers, loose->resources.registers);
-    if (resources->max_threads)
-        finding->repair = (Repair){.kind = REPAIR_LAUNCH_BOUNDS, .threads = resources->max_threads};
-    finding->help = finding->repair.kind
+    finding->message =
+        SAY("a cap of %u registers makes the kernel spill; without it, ptxas uses %u",
+            resources->registers, loose->resources.registers);
+    // Launch bounds also override the flag.
+    finding->repair =
+        (Repair){.kind = REPAIR_LAUNCH_BOUNDS,
+                 .threads = resources->max_threads ? resources->max_threads : uncapped.threads};
+    finding->help = resources->max_threads
                         ? "loosen or drop `__launch_bounds__`; `warplint fix` can do that"
                         : SAY("raise `-maxrregcount` or `__maxnreg__` to %u, or drop it",
                               loose->resources.registers);
@@ -52,10 +55,11 @@ bool rule_local_array(Trial *trial)
         double requests = counters->local_load_requests + counters->local_store_requests;
         if (requests <= 0)
             continue;
-        // A column of shared memory for each thread never conflicts.
+        // Unrolling frees an index that all threads share. For another, a column of shared memory
+        // for each thread never conflicts, and a few selections cost about the same.
         Cost better = {0};
-        edit_add_shared(&better, requests, requests * MAX(1, site->recorded->bytes / 4));
-        better.machine.waits[PIPE_SHARED] = site->cost->machine.waits[PIPE_LOCAL];
+        if (site->step->address.traits & TRAIT_THREAD)
+            edit_add_shared(&better, requests, requests * MAX(1, site->recorded->bytes / 4.0));
         site->blame = counters->local_load_sectors + counters->local_store_sectors;
         trial_replace(trial, site, &better);
     }

@@ -183,8 +183,7 @@ const ProfileBuffer *trial_buffer(const Trial *trial, const Site *site)
 bool trial_has_barriers(const Trial *trial)
 {
     ARRAY_EACH (site, &trial->sites)
-        if (ptx_class(site->step->instruction) == PTX_CLASS_BARRIER &&
-            !ptx_has(site->step->instruction, PTX_MOD_WARP))
+        if (site_is_barrier(site))
             return true;
     return false;
 }
@@ -192,6 +191,11 @@ bool trial_has_barriers(const Trial *trial)
 double trial_blocks(const Trial *trial)
 {
     return trial->workload.blocks / MAX(trial->workload.launches, 1);
+}
+
+bool site_is_barrier(const Site *site)
+{
+    return code_is_barrier(site->step->instruction);
 }
 
 bool site_is_global(const Site *site)

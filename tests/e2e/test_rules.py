@@ -3,8 +3,9 @@
 import re
 
 import pytest
-from conftest import ROOT, analyse_once
+from conftest import PROGRAMS, ROOT, analyse_once, warplint
 
+VERDICTS = PROGRAMS / "verdicts.cu"
 NOTES_ON_H100 = {"misaligned-access", "double-precision"}
 EXAMPLES = {
     name.replace("_", "-"): path
@@ -88,3 +89,27 @@ def test_a_finding_has_the_line_and_the_repair(rule, on_line, in_help):
 def test_findings_are_in_order_of_time_saved():
     savings = [f["saving_us"] for f in run(EXAMPLES["bank-conflict"]).report["findings"]]
     assert savings == sorted(savings, reverse=True)
+
+
+@pytest.mark.parametrize(("kernel", "rules"), re.findall(r"void (\w+)\(.*// draws:(.*)", VERDICTS.read_text()))
+def test_a_kernel_draws_the_warnings_that_it_deserves(kernel, rules):
+    assert [f["rule"] for f in run(VERDICTS).warnings(kernel=kernel)] == rules.split()
+
+
+def test_findings_use_the_names_in_the_source():
+    if "`tile[32][33]`" not in finding_of("bank-conflict")["help"]:
+        pytest.skip("needs libclang")
+    assert "of `in` touches 32 sectors" in finding_of("uncoalesced-access")["message"]
+    assert finding_of("constant-argument")["message"].startswith("`base` is always 4")
+
+
+def test_double_precision_is_unportable(tmp_path):
+    source = tmp_path / "newton.cu"
+    source.write_text(
+        "__global__ void newton(double *a) { double x = 1; for (int i = 0; i < 32; i++) x = x * x - a[0]; "
+        "a[1 + threadIdx.x] = x; }\n"
+        "int main() { double *a; cudaMalloc(&a, 4096); newton<<<1024, 256>>>(a); return cudaDeviceSynchronize(); }\n"
+    )
+    text = warplint("run", "--device", "h100,rtx3080", source).stderr
+    assert "warning[portability]" in text
+    assert "on h100, keep it as it is; on rtx3080, use float" in text

@@ -54,7 +54,7 @@ TEST(borrowed_figures_are_only_assumed)
 TEST(a_bad_file_is_refused_with_its_cause)
 {
     const char *const cases[][2] = {
-        {"{\n  oops", "line 2"},
+        {"{\n  oops", "device file:2:"},
         {"[]", "not a device file"},
         {"{\"schema\": 2}", "newer warplint"},
         {file_with("null", "\"sm_count\": 4"), "`architecture` is missing"},
