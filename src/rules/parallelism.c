@@ -304,6 +304,9 @@ bool rule_latency_bound(Trial *trial)
     if (!trial_culprit(trial) ||
         estimate(trial->device, &trial->workload).warp_cycles > cycles * 2 / 3)
         return false;
+    // Work between barriers is seldom free to be interleaved.
+    if (trial_has_barriers(trial))
+        trial->standing = STANDING_TRADE_OFF;
     trial->finding.message =
         SAY("each step waits for the one before, and %.0f warps on an SM cannot "
             "hide that",
