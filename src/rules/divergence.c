@@ -73,7 +73,8 @@ static double fullness_before(const Trial *trial, const Site *first, const Site 
     const PtxFlow *flow = exit->step->flow;
     uint32_t outer = flow->blocks.items[code_loop(exit->step)].outer_loop;
     double fullest = fullness(first);
-    for (const Site *site = first; site-- > trial->sites.items && site->step->flow == flow;) {
+    for (const Site *site = first; site > trial->sites.items && site[-1].step->flow == flow;) {
+        site--;
         if (outer != PTX_NO_BLOCK && !code_in_loop(site->step, flow, outer))
             break;
         if (code_loop(site->step) != outer)

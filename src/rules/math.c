@@ -215,7 +215,7 @@ static uint64_t fold_division(Trial *trial, Site *site)
 static uint64_t small_exponent(const Trial *trial, const Site *call)
 {
     enum { REACH = 48, LARGEST_EXPONENT = 16 };
-    const Site *end = MIN(call + REACH, trial->sites.items + trial->sites.count);
+    const Site *end = call + MIN(REACH, trial->sites.items + trial->sites.count - call);
     for (const Site *site = call; site < end; site++) {
         if (site->step->instruction->opcode != PTX_OP_MUL)
             continue;

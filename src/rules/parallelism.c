@@ -132,7 +132,8 @@ static double most_trips(const Trial *trial)
 {
     double most = 0;
     ARRAY_EACH (site, &trial->sites)
-        most = MAX(most, (double)site->recorded->executed.warps);
+        if (code_loop(site->step) != PTX_NO_BLOCK && !site->step->in_library)
+            most = MAX(most, (double)site->recorded->executed.warps);
     return most / workload_warps(&trial->group->workload);
 }
 
