@@ -17,19 +17,20 @@ inline void check(cudaError_t error)
     exit(1);
 }
 
+template <class T> T *upload(const std::vector<T> &host)
+{
+    const size_t bytes = host.size() * sizeof(T);
+    void *device = nullptr;
+    check(cudaMalloc(&device, bytes));
+    check(cudaMemcpy(device, host.data(), bytes, cudaMemcpyDefault));
+    return static_cast<T *>(device);
+}
+
 inline unsigned next_random()
 {
     static unsigned long long state = 1;
     state = state * 6364136223846793005ull + 1442695040888963407ull;
     return (unsigned)(state >> 33);
-}
-
-template <class T> T *upload(const std::vector<T> &host)
-{
-    T *device;
-    check(cudaMalloc(&device, host.size() * sizeof(T)));
-    check(cudaMemcpy(device, host.data(), host.size() * sizeof(T), cudaMemcpyHostToDevice));
-    return device;
 }
 
 template <class T = float> T *random_values(size_t count, float low = 0.5f, float high = 1.5f)
