@@ -52,7 +52,7 @@ function findingCard(finding, most) {
       html("span", {}, html("span", { class: `chip ${finding.level}` }, finding.rule), " ", prose(finding.message)),
       html("small", {}, [finding.level, place(finding), finding.launch].filter(Boolean).join(" · "))),
     html("span", { class: "saving" }, isPriced && [
-      html("small", {}, `saves ${time(finding.saving_us)}, ${percent(100 * finding.program_share)}`),
+      html("small", {}, `saves ${time(finding.saving_us)}`, finding.program_share > 0 && `, ${percent(100 * finding.program_share)}`),
       bar(finding.saving_us / most, finding.level === "warning")]),
   ], () => findingBody(finding), finding === warnings[0]);
 }

@@ -8,9 +8,6 @@ bool command_check(Arena *arena, const Options *options, Error *error)
     if (!options->inputs.count && !options->compile_commands)
         return error_set(error, "give a file of kernels, as in `warplint check kernels.cu`, or a "
                                 "project, as in `warplint check -p build`");
-    if (options->arguments.count)
-        return error_set(error, "check runs no program, so nothing may follow `--`; "
-                                "give a kernel's arguments with --arg NAME=VALUE");
     CheckRequest request = {
         .files = options->inputs,
         .project = options->compile_commands,

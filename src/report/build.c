@@ -191,8 +191,8 @@ static ReportFinding finding_of(Arena *arena, const Device *device, const Profil
         .help = from->help,
         .caveat = from->caveat,
         .fixable = from->repair.kind != REPAIR_NONE,
-        .gain = {device->name, from->level, from->before_us, from->after_us, from->program_share,
-                 from->measured},
+        .gain = {device->name, from->level, from->before_us, from->after_us,
+                 profile->logs.count ? from->program_share : 0, from->measured},
     };
     ARRAY_EACH (also, &from->also)
         ARRAY_PUSH(arena, &finding.also, *also);

@@ -253,11 +253,12 @@ Strings report_caveats(Arena *arena, const Report *report)
                                 text_join(arena, &unchecked, ", ")));
 
     size_t sampled = 0;
-    bool has_lines = false, has_counts = false;
+    bool has_lines = false, has_counts = false, has_guess = false;
     ARRAY_EACH (kernel, &report->kernels) {
         sampled += kernel->sampled;
         has_lines |= kernel->at.file || kernel->lines.count;
         has_counts |= kernel->roofline != NULL;
+        has_guess |= !kernel->launches && kernel->block.x;
     }
     if (sampled)
         ARRAY_PUSH(
@@ -268,6 +269,9 @@ Strings report_caveats(Arena *arena, const Report *report)
                 sampled == report->kernels.count && sampled > 1
                     ? "all kernels"
                     : text_plural(arena, sampled, "kernel", "kernels")));
+    if (has_guess)
+        ARRAY_PUSH(arena, &caveats,
+                   "the occupancy of a kernel that did not run is for the block size shown");
     if (has_counts && !has_lines)
         ARRAY_PUSH(arena, &caveats, "no source lines are known; build with -lineinfo to get them");
     if (report->other_launches)
@@ -292,8 +296,13 @@ const char *report_tally(Arena *arena, const Report *report)
 {
     size_t warnings = report_count(report, LEVEL_WARNING), notes = report_count(report, LEVEL_NOTE);
     Text text = {arena};
+    bool has_run = false;
+    ARRAY_EACH (kernel, &report->kernels)
+        has_run |= kernel->launches > 0;
     if (!report->kernels.count)
         text_add(&text, report_emptiness(arena, report));
+    else if (!has_run)
+        text_add(&text, "no kernel was run, so no rule could judge one");
     else if (!warnings)
         text_add(&text, report->complete ? "no warnings" : "no warnings in what was analysed");
     if (warnings)

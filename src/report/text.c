@@ -23,6 +23,8 @@ static void add_headings(Table *table, const Report *report)
     table_column(table, "block", true);
     table_column(table, "regs", true);
     table_column(table, "spills", true);
+    table_column(table, "shared", true);
+    table_column(table, "local", true);
     table_column(table, "measured", true);
     ARRAY_EACH (entry, &report->devices) {
         const char *name = entry->device.name;
@@ -49,6 +51,11 @@ static const char *time_or_null(Arena *arena, double us)
     return us > 0 ? text_time(arena, us) : NULL;
 }
 
+static const char *bytes_or_null(Arena *arena, uint32_t bytes)
+{
+    return bytes ? text_bytes(arena, bytes) : NULL;
+}
+
 static const char *count_or_null(Arena *arena, uint64_t count)
 {
     return count ? text_count(arena, count) : NULL;
@@ -64,6 +71,9 @@ static void add_kernel(Table *table, const Report *report, const ReportKernel *k
     table_cell(table, STYLE_PLAIN, text_dim3(arena, kernel->block));
     table_cell(table, STYLE_PLAIN, count_or_null(arena, kernel->registers));
     table_cell(table, STYLE_PLAIN, count_or_null(arena, kernel->spill_instructions));
+    // With no times to show, there is room for the rest of its resources.
+    table_cell(table, STYLE_PLAIN, bytes_or_null(arena, total > 0 ? 0 : kernel->shared_bytes));
+    table_cell(table, STYLE_PLAIN, bytes_or_null(arena, total > 0 ? 0 : kernel->local_bytes));
     table_cell(table, STYLE_PLAIN, time_or_null(arena, kernel->measured_us));
     double us = report_kernel_us(kernel);
     ARRAY_EACH (entry, &report->devices) {

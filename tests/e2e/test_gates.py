@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from conftest import PROGRAMS, ROOT, analyse, line_of, warplint
+from conftest import PROGRAMS, ROOT, analyse, line_of, nvcc, warplint
 
 ORIGINAL = (PROGRAMS / "flaws.cu").read_text(encoding="utf-8")
 
@@ -124,5 +124,14 @@ def test_the_projects_defaults_apply_below_it_and_yield_to_options(tmp_path, fla
     warplint("report", flawed, "--config", ROOT / "examples" / "ci" / "warplint.json", expect=1)
 
 
-def test_crlf_and_a_byte_order_mark_change_no_finding(tmp_path, flawed):
+def test_crlf_and_a_byte_order_mark_change_no_finding_in_ptx(tmp_path):
+    nvcc("-ptx", "-lineinfo", "-arch=sm_90", PROGRAMS / "flaws.cu", "-o", tmp_path / "clean.ptx")
+    (tmp_path / "windows.ptx").write_bytes(
+        b"\xef\xbb\xbf" + (tmp_path / "clean.ptx").read_bytes().replace(b"\n", b"\r\n")
+    )
+    clean, windows = (analyse(tmp_path / name, command="check") for name in ("clean.ptx", "windows.ptx"))
+    assert clean.warnings("bank-conflict") and windows.findings() == clean.findings()
+
+
+def test_crlf_and_a_byte_order_mark_change_no_finding_in_source(tmp_path, flawed):
     assert findings(save(tmp_path, "\ufeff" + ORIGINAL.replace("\n", "\r\n"), "windows.json")) == findings(flawed)
