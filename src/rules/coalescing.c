@@ -279,9 +279,19 @@ bool rule_poor_locality(Trial *trial)
     return true;
 }
 
+// The next warp uses the rest of each split sector, so DRAM gains nothing.
+static void align(Cost *cost)
+{
+    Counters was = cost->counters;
+    cost_coalesce(cost);
+    cost->counters.dram_read_bytes = was.dram_read_bytes;
+    cost->counters.dram_write_bytes = was.dram_write_bytes;
+    cost->counters.dram_scattered_bytes = was.dram_scattered_bytes;
+}
+
 bool rule_misaligned_access(Trial *trial)
 {
-    const Site *site = repair_all(trial, SPREAD_MISALIGNED, cost_coalesce);
+    const Site *site = repair_all(trial, SPREAD_MISALIGNED, align);
     if (!site)
         return false;
     Finding *finding = &trial->finding;

@@ -18,7 +18,7 @@ typedef struct MathFunction {
 enum { FUNCTION_POWER };
 
 static const MathFunction functions[] = {
-    {0x3A2C32E4, "powf", "__powf", "its error grows with the exponent", 68, 1, 2},
+    {0x3A2C32E4, "powf", "__powf", "its error grows with the exponent", 77, 1, 2},
     {0x3F22F983, "sinf` or `cosf", "__sinf` or `__cosf",
      "the absolute error is 2^-21 between -pi and pi, and grows outside", 24, 1, 1},
     {0x3BBB989D, "expf", "__expf",
@@ -235,7 +235,7 @@ static uint64_t small_exponent(const Trial *trial, const Site *call)
 
 static uint64_t fold_by_hand(Trial *trial)
 {
-    static const MathFunction products = {.instructions = 72, .plain = 2};
+    static const MathFunction products = {.instructions = 77, .plain = 2};
     const MathFunction **replacements = no_replacements(trial);
     uint64_t folded = 0;
     ARRAY_EACH (site, &trial->sites) {

@@ -93,6 +93,10 @@ static void halve_traffic(Trial *trial, Site *site)
         counters->global_store_requests *= 2;
         counters->l2_trips *= 2;
         counters->dram_trips *= 2;
+    } else if (site_is_global(site) && coalescing_classify(trial, site) == SPREAD_RECORDS) {
+        // Records shrink too, though each lane may still have a sector to itself.
+        counters_scale_dram(counters, 0.5);
+        counters->l2_read_sectors /= 2;
     }
     double accesses = counters->shared_load_instructions + counters->shared_store_instructions;
     counters->shared_wavefronts = MAX(accesses, counters->shared_wavefronts / 2);

@@ -257,6 +257,21 @@ static bool fears_alias(const Trial *trial, const Site *site)
     return false;
 }
 
+// nvcc reads through the read-only path only what it knows that no store reaches.
+static bool is_restricted(const Trial *trial)
+{
+    bool any = false;
+    ARRAY_EACH (site, &trial->sites) {
+        const ProfileBuffer *buffer = trial_buffer(trial, site);
+        if (!site_is_global_load(site) || !buffer || buffer->written)
+            continue;
+        if (!ptx_has(site->step->instruction, PTX_MOD_NC))
+            return false;
+        any = true;
+    }
+    return any;
+}
+
 bool rule_pointer_aliasing(Trial *trial)
 {
     if (trial_has_barriers(trial))
@@ -291,6 +306,11 @@ bool rule_pointer_aliasing(Trial *trial)
             : "this value is stored at every step, in case the pointers overlap";
     trial->finding.counted =
         SAY("about %s requests repeat the one before; the buffers were distinct", COUNT(repeats));
+    if (is_restricted(trial)) {
+        trial->finding.message = "this value goes to memory at every step";
+        trial->finding.help = "keep it in a local variable, and store it once";
+        return true;
+    }
     trial->finding.help =
         "mark the pointers `__restrict__`, or keep the value in a local variable; "
         "`warplint fix --unsafe` can do the first";
