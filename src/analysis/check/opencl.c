@@ -7,11 +7,14 @@
 
 #include <string.h>
 
-static const char *const macros[] = {
+static const char each_element[] =
     "warplint_each(function,x)=({ __auto_type given_ = (x) * 1.0f; __auto_type each_ = given_; "
     "_Pragma(\"unroll\") for (int i_ = 0; i_ < sizeof each_ / 4; i_++) "
     "((__private float *)&each_)[i_] = __nvvm_##function##_approx_f(((__private float "
-    "*)&given_)[i_]); each_; })",
+    "*)&given_)[i_]); each_; })";
+
+static const char *const macros[] = {
+    each_element,
     "native_exp2(x)=warplint_each(ex2, x)",
     "native_log2(x)=warplint_each(lg2, x)",
     "native_sin(x)=warplint_each(sin, x)",

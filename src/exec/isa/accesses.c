@@ -113,12 +113,7 @@ INLINE uint64_t sum_of(uint64_t a, uint64_t b, bool is_shared, Shape shape)
 {
     if (shape.variety == ADD_INTEGER)
         return a + b;
-    if (shape.is_wide)
-        return double_bits(double_of(a) + double_of(b));
-    float x = float_of((uint32_t)a), y = float_of((uint32_t)b);
-    // The adder in L2 flushes subnormals.
-    return float_bits(
-        float_canonical(is_shared ? x + y : float_flush(float_flush(x) + float_flush(y))));
+    return shape.is_wide ? double_atomic_sum(a, b, !is_shared) : float_atomic_sum(a, b, !is_shared);
 }
 
 #define ADD_ATOMICALLY(Word)                                                          \

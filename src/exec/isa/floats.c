@@ -84,16 +84,17 @@ INLINE float fma_down(float a, float b, float c)
 
 #define ROUNDED(name, suffix) name suffix " " name ".rn" suffix
 
-// Single precision, with and without .ftz: `in` treats an operand and `out` the result.
-#define SINGLES(X1, X2, X3, tag, suffix, in, out) \
+// Single precision, with and without .ftz: `in` treats an operand and `out` the result. Under .ftz,
+// a result that was rounded up to the smallest normal number may have to be flushed.
+#define SINGLES(X1, X2, X3, tag, suffix, in, out, trust) \
     COMPARISONS(X2, tag, suffix, F32, in) \
     X2(SURE, add_##tag,   ROUNDED("add", suffix), F32, F32, F32, out(in(a) + in(b))) \
     X2(SURE, sub_##tag,   ROUNDED("sub", suffix), F32, F32, F32, out(in(a) - in(b))) \
-    X2(SURE, mul_##tag,   ROUNDED("mul", suffix), F32, F32, F32, out(in(a) * in(b))) \
-    X3(SURE, fma_##tag,   "fma.rn" suffix " mad.rn" suffix, F32, F32, F32, F32, out(fmaf(in(a), in(b), in(c)))) \
-    X3(SURE, fms_##tag,   "fms.rn" suffix,  F32, F32, F32, F32, out(fmaf(in(a), in(b), -in(c)))) \
-    X3(SURE, fnma_##tag,  "fnma.rn" suffix, F32, F32, F32, F32, out(fmaf(-in(a), in(b), in(c)))) \
-    X2(SURE, div_##tag,   "div.rn" suffix " div.full" suffix, F32, F32, F32, out(in(a) / in(b))) \
+    X2(trust, mul_##tag,   ROUNDED("mul", suffix), F32, F32, F32, out(in(a) * in(b)), fabsf(r) == 0x1p-126F) \
+    X3(trust, fma_##tag,   "fma.rn" suffix " mad.rn" suffix, F32, F32, F32, F32, out(fmaf(in(a), in(b), in(c))), fabsf(r) == 0x1p-126F) \
+    X3(trust, fms_##tag,   "fms.rn" suffix,  F32, F32, F32, F32, out(fmaf(in(a), in(b), -in(c))), fabsf(r) == 0x1p-126F) \
+    X3(trust, fnma_##tag,  "fnma.rn" suffix, F32, F32, F32, F32, out(fmaf(-in(a), in(b), in(c))), fabsf(r) == 0x1p-126F) \
+    X2(trust, div_##tag,   "div.rn" suffix " div.full" suffix, F32, F32, F32, out(in(a) / in(b)), fabsf(r) == 0x1p-126F) \
     X1(SURE, rcp_##tag,   "rcp.rn" suffix " rcp.approx" suffix, F32, F32, out(1 / in(a))) \
     X1(SURE, sqrt_##tag,  "sqrt.rn" suffix " sqrt.approx" suffix, F32, F32, out(sqrtf(in(a)))) \
     X1(SURE, abs_##tag,   "abs" suffix, F32, F32, out(fabsf(a))) \
@@ -112,8 +113,8 @@ INLINE float fma_down(float a, float b, float c)
     X1(SURE, rpi_##tag,   "cvt.rpi" suffix ".f32", F32, F32, out(ceilf(in(a))))
 
 #define FORMS(X1, X2, X3) \
-    SINGLES(X1, X2, X3, f32, ".f32", KEPT, canonical) \
-    SINGLES(X1, X2, X3, ftz, ".ftz.f32", float_flush, flushed) \
+    SINGLES(X1, X2, X3, f32, ".f32", KEPT, canonical, SURE) \
+    SINGLES(X1, X2, X3, ftz, ".ftz.f32", float_flush, flushed, WARY) \
     COMPARISONS(X2, f64, ".f64", F64, KEPT) \
     X3(WARY, fma_rm, "fma.rm.f32", F32, F32, F32, F32, fma_down(a, b, c), !((fabsf(r) > 0x1p-100F) & (fabsf(r) < 0x1p100F))) \
     X1(SURE, sat_f32, "cvt.sat.f32.f32", F32, F32, saturated(a)) \

@@ -101,7 +101,7 @@ typedef uint64_t SeenU64;  typedef int64_t SeenS64;
 #define OPERAND(name, place, Type) Seen##Type name = (Seen##Type)source##place[lane];
 
 // With all lanes active, or none to protect, the loop writes the result's slot itself.
-#define SURE_HANDLER(name, Result, sources, operands, expression)                              \
+#define SURE_HANDLER(name, Result, sources, operands, expression, ...)                         \
     static HANDLER(name)                                                                       \
     {                                                                                          \
         bool is_direct = (mask | op->spare) == ALL_LANES;                                      \

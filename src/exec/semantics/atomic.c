@@ -22,13 +22,9 @@ static uint64_t combine_floats(const Form *form, uint64_t old, uint64_t operand,
 {
     const Element *type = &form->types[0];
     if (type->type == PTX_F64)
-        return double_bits(double_of(old) + double_of(operand));
-    if (type->type == PTX_F32) {
-        // The adder in L2 flushes subnormals. Shared memory uses the ordinary one.
-        float a = float_of(old), b = float_of(operand);
-        return float_bits(
-            float_canonical(in_global ? float_flush(float_flush(a) + float_flush(b)) : a + b));
-    }
+        return double_atomic_sum(old, operand, in_global);
+    if (type->type == PTX_F32)
+        return float_atomic_sum(old, operand, in_global);
     uint64_t result = 0;
     for (unsigned part = 0; part < type->parts; part++) {
         uint64_t a = element_part(type, old, part), b = element_part(type, operand, part);

@@ -51,11 +51,11 @@ static double round_to_integer(double value, Rounding rounding)
     }
 }
 
-// .ftz applies to single precision only.
+// .ftz applies to single precision only, and not on the way to a half.
 static inline uint64_t flush_single(const Form *form, const Element *type, uint64_t bits)
 {
-    return form->has[PTX_MOD_FTZ] && type->type == PTX_F32 ? format_flush(type->format, bits)
-                                                           : bits;
+    bool flushes = form->has[PTX_MOD_FTZ] && type->type == PTX_F32 && form->types[0].type != PTX_F16;
+    return flushes ? format_flush(type->format, bits) : bits;
 }
 
 LANEWISE(float_to_integer)
@@ -73,15 +73,17 @@ LANEWISE(float_to_integer)
     return !to->is_signed ? 0 : -value > (double)most ? ~most : (uint64_t)(int64_t)value;
 }
 
-// Between single and double precision a NaN keeps its sign and payload, as it does on the host.
-static uint64_t convert_nan(const Form *form, double nan)
+// To or from a double, a NaN keeps its sign and as much of its payload as fits.
+static uint64_t convert_nan(const Form *form, uint64_t bits)
 {
-    const Element *to = &form->types[0], *from = &form->types[1];
-    if (to->type == PTX_F64)
-        return double_bits(nan) | UINT64_C(1) << 51;
-    if (to->type == PTX_F32 && from->type == PTX_F64)
-        return float_bits((float)nan);
-    return to->format->nan;
+    const Format *to = form->types[0].format, *from = form->types[1].format;
+    if (format_bits(to) != 64 && format_bits(from) != 64)
+        return to->nan;
+    if (form->has[PTX_MOD_FTZ] && form->types[1].type == PTX_F32)
+        bits = FLOAT_NAN;
+    uint64_t payload = bits << (64 - from->fraction_bits) | UINT64_C(1) << 63;
+    return (bits & format_sign(from) ? format_sign(to) : 0) | (to->largest + 1) |
+           payload >> (64 - to->fraction_bits);
 }
 
 static inline uint64_t convert_float(const Form *form, uint64_t bits)
@@ -93,7 +95,7 @@ static inline uint64_t convert_float(const Form *form, uint64_t bits)
         value = round_to_integer(value, form->rounding);
     value = form_limit(form, value);
     if (isnan(value))
-        return convert_nan(form, value);
+        return convert_nan(form, bits);
     bits = flush_single(form, to, format_encode(to->format, value, form->rounding));
     if (form->has[PTX_MOD_SATFINITE] && format_magnitude(to->format, bits) > to->format->largest)
         return bits - 1;
@@ -115,9 +117,26 @@ LANEWISE(float_to_float)
     return result;
 }
 
+// With nothing to round or limit, these conversions only move the bits, those of a NaN too.
+LANEWISE(widen_bits)
+{
+    return A << (form->types[0].bits - form->types[1].bits);
+}
+
+static bool prepare_widening(Arena *arena, const PtxInstruction *instruction, Form *form)
+{
+    (void)arena;
+    return !instruction->modifier_count && form->types[0].bits >= form->types[1].bits &&
+           form->types[0].format->exponent_bits == form->types[1].format->exponent_bits;
+}
+
+// .rna is done in integer arithmetic, which cuts a NaN's payload as if it were a number.
 LANEWISE(float_to_tf32)
 {
-    return convert_float(form, A) << 13;
+    enum { CUT = 13 };
+    if (form->rounding == ROUND_AWAY && float_is_nan(float_of(A)))
+        return ((A >> CUT) - form->has[PTX_MOD_SATFINITE]) << CUT;
+    return convert_float(form, A) << CUT;
 }
 
 // A scale is a float's exponent alone, rounded towards zero or up.
@@ -158,6 +177,7 @@ const Meaning semantic_conversions[] = {
     {MEANING(CVT, ALL_INTEGERS, 1, integer_to_integer), .second_types = ALL_INTEGERS},
     {MEANING(CVT, SINGLE_FLOATS, 1, integer_to_float), .second_types = ALL_INTEGERS},
     {MEANING(CVT, ALL_INTEGERS, 1, float_to_integer), .second_types = SINGLE_FLOATS},
+    {MEANING(CVT, FULL_FLOATS, 1, widen_bits), .second_types = SINGLE_FLOATS, .prepare = prepare_widening},
     {MEANING(CVT, SINGLE_FLOATS, 1, float_to_float), .second_types = SINGLE_FLOATS},
     {MEANING(CVT, PAIRS, 2, float_to_float), .second_types = TYPE(F32)},
     {MEANING(CVT, PAIRS, 1, float_to_float), .second_types = PAIRS},

@@ -1,5 +1,5 @@
 // Floating-point arithmetic of every precision. Operands are decoded to doubles, which are wide
-// enough that rounding a sum, product, quotient or root twice does no harm. Only fma needs more.
+// enough that rounding a sum, product, quotient or root twice does no harm. Only fma to nearest needs more.
 #include "exec/semantics/approximate.h"
 #include "exec/semantics/meaning.h"
 
@@ -18,13 +18,33 @@ static inline uint64_t read_part(LANE_PARAMETERS, unsigned source, unsigned part
 }
 
 // The host's rounding mode is the instruction's.
+static inline uint64_t round_result(const Form *form, double value)
+{
+    const Format *format = form->types[0].format;
+    return format_bits(format) == 32 ? float_bits(float_canonical((float)value))
+                                     : format_encode(format, value, form->rounding);
+}
+
+// .ftz rounds to full precision before it looks, so a result just below the smallest normal number
+// is flushed even if it would round up to that as a subnormal. Doubling it shows which it is.
 static inline uint64_t encode_result(const Form *form, double value)
 {
     const Format *format = form->types[0].format;
-    value = form_limit(form, value);
-    return flush_if_asked(form, format_bits(format) == 32
-                                    ? float_bits(float_canonical((float)value))
-                                    : format_encode(format, value, form->rounding));
+    uint64_t bits = round_result(form, form_limit(form, value));
+    uint64_t smallest = UINT64_C(1) << format->fraction_bits;
+    if (form->has[PTX_MOD_FTZ] && format_magnitude(format, bits) == smallest &&
+        format_magnitude(format, round_result(form, 2 * value)) < 2 * smallest)
+        bits--;
+    return flush_if_asked(form, bits);
+}
+
+// Of several NaN doubles, a sum or product gives the second operand's, then the third's.
+static double choose_nan(const Form *form, const double operands[3], double invalid)
+{
+    for (unsigned i = 0, first = form->opcode != PTX_OP_DIV; i < 3; i++)
+        if (isnan(operands[(first + i) % 3]))
+            return double_of(double_bits(operands[(first + i) % 3]) | DOUBLE_QUIET);
+    return copysign(invalid, -1);
 }
 
 __attribute__((always_inline)) static inline bool calculate(SemanticCall *call, unsigned count,
@@ -42,6 +62,8 @@ __attribute__((always_inline)) static inline bool calculate(SemanticCall *call, 
                 values[i] =
                     format_decode(type->format, read_part(form, call->sources, lane, i, part));
             double value = arithmetic(values[0], values[1], values[2]);
+            if (isnan(value))
+                value = choose_nan(form, values, value);
             result |= encode_result(form, value) << (part * type->bits);
         }
         call->results[0][lane] = result;
@@ -70,9 +92,8 @@ ARITHMETIC(divide,          2, a / b)
 ARITHMETIC(reciprocal,      1, 1 / a)
 ARITHMETIC(root,            1, sqrt(a))
 ARITHMETIC(reciprocal_root, 1, 1 / sqrt(a))
-ARITHMETIC(fuse_double,     3, fma(a, b, c))
-ARITHMETIC(fuse_single,     3, fmaf((float)a, (float)b, (float)c))
-ARITHMETIC(fuse_half,       3, format_sticky_sum(a * b, c))
+ARITHMETIC(fuse,            3, fma(a, b, c))
+ARITHMETIC(fuse_nearest,    3, format_sticky_sum(a * b, c))
 ARITHMETIC(fast_divide,     2, approximate_div((float)a, (float)b))
 ARITHMETIC(fast_rsqrt,      1, approximate_rsqrt((float)a))
 ARITHMETIC(fast_ex2,        1, approximate_ex2((float)a))
@@ -98,7 +119,7 @@ LANEWISE(change_sign)
     for (unsigned part = 0; part < type->parts; part++) {
         uint64_t bits = read_part(form, sources, lane, 0, part);
         if (format_is_nan(type->format, bits))
-            bits = type->bits == 64 ? bits | UINT64_C(1) << 51 : type->format->nan;
+            bits = type->bits == 64 ? bits | DOUBLE_QUIET : type->format->nan;
         else
             bits = form->opcode == PTX_OP_ABS ? bits & ~sign : bits ^ sign;
         result |= bits << (part * type->bits);
@@ -122,7 +143,7 @@ static int64_t rank(const Format *format, uint64_t bits)
 uint64_t semantic_extreme(const Format *format, bool larger, uint64_t a, uint64_t b)
 {
     if (format_is_nan(format, a) && format_is_nan(format, b))
-        return format_bits(format) == 64 ? b | UINT64_C(1) << 51 : format->nan;
+        return format_bits(format) == 64 ? b | DOUBLE_QUIET : format->nan;
     if (format_is_nan(format, a) || format_is_nan(format, b))
         return format_is_nan(format, a) ? b : a;
     return (rank(format, a) < rank(format, b)) == larger ? b : a;
@@ -158,11 +179,10 @@ const Meaning semantic_floats[] = {
     {MEANING(ADD, FLOATS, 2, add)},
     {MEANING(SUB, FLOATS, 2, subtract)},
     {MEANING(MUL, FLOATS, 2, multiply)},
-    {MEANING(FMA, TYPE(F64), 3, fuse_double)},
-    {MEANING(MAD, TYPE(F64), 3, fuse_double)},
-    {MEANING(FMA, TYPE(F32) | TYPE(F32X2), 3, fuse_single)},
-    {MEANING(MAD, TYPE(F32), 3, fuse_single)},
-    {MEANING(FMA, ALL_HALVES, 3, fuse_half)},
+    {MEANING(FMA, FLOATS & ~TYPE(F64), 3, fuse_nearest), PTX_MOD_RN},
+    {MEANING(MAD, TYPE(F32), 3, fuse_nearest), PTX_MOD_RN},
+    {MEANING(FMA, FLOATS, 3, fuse)},
+    {MEANING(MAD, FULL_FLOATS, 3, fuse)},
     {MEANING(DIV, TYPE(F32), 2, fast_divide), PTX_MOD_APPROX},
     {MEANING(DIV, FULL_FLOATS, 2, divide)},
     {MEANING(RCP, TYPE(F64), 1, rough_reciprocal), PTX_MOD_APPROX},

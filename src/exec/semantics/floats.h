@@ -1,5 +1,5 @@
-// Floats as bits, and the 16-bit formats. Everything here is free of branches and of libm, so
-// that a loop over lanes vectorises. The plain and the vector paths share it.
+// Floats as bits, and the 16-bit formats. Conversions are free of branches and of libm, so that a
+// loop over lanes vectorises. The plain and the vector paths share it.
 #pragma once
 
 #include <stdbool.h>
@@ -8,6 +8,8 @@
 
 // The one NaN that arithmetic on each of these formats gives.
 enum { FLOAT_NAN = 0x7fffffff, HALF_NAN = 0x7fff };
+// A double NaN keeps its payload, and gets this bit.
+#define DOUBLE_QUIET (UINT64_C(1) << 51)
 
 static inline uint32_t float_bits(float value)
 {
@@ -73,6 +75,24 @@ static inline float float_flush(float value)
 static inline float float_canonical(float value)
 {
     return float_select(float_is_nan(value), float_of(FLOAT_NAN), value);
+}
+
+// atom.add. The adder in L2 flushes subnormal floats, and passes a NaN double on as it is. Shared
+// memory uses the ordinary adders.
+static inline uint32_t float_atomic_sum(uint32_t old, uint32_t operand, bool in_global)
+{
+    float a = float_of(old), b = float_of(operand);
+    return float_bits(float_canonical(in_global ? float_flush(float_flush(a) + float_flush(b)) : a + b));
+}
+
+static inline uint64_t double_atomic_sum(uint64_t old, uint64_t operand, bool in_global)
+{
+    double a = double_of(old), b = double_of(operand);
+    if (!__builtin_isunordered(a, b))
+        return double_bits(a + b);
+    if (in_global)
+        return __builtin_isnan(b) ? operand : old;
+    return (__builtin_isnan(a) ? old : operand) | DOUBLE_QUIET;
 }
 
 // cvt.f32.f16. Only the low 16 bits are read.

@@ -3,18 +3,21 @@
 // cut to 25 bits after the point, and added at once. Doubles are a chain of fused multiply-adds.
 #include "exec/semantics/fragment.h"
 
+#include <float.h>
 #include <math.h>
 
 enum {
     GUARDED_BITS = 25,
     LONGEST_SUM = 16,
     STRIP = 8,         // columns done side by side
-    MOST_FLOATS = 512, // in one matrix
+    MOST_FLOATS = 1024,// in one matrix
     NO_EXPONENT = -1000,
 };
 
 typedef struct Product {
     Fragment a, b, c, d;
+    unsigned step;     // how many products are summed at once
+    bool adds_at_last; // C is added to the finished product, by an ordinary addition
 } Product;
 
 // Floats split into significands and exponents, as the multipliers take them.
@@ -77,44 +80,74 @@ WIDE_VECTORS static void add_products(const Split *a, size_t row, const Split *b
     }
 }
 
-// An infinity or a NaN among the operands decides the result alone. Gives 0 if there is none.
-static double special_sum(const Split *a, const Split *b, const Split *c, unsigned place,
-                          unsigned columns, unsigned depth)
+// An infinity or a NaN among the operands decides the result alone.
+static void add_specials(const Product *product, const Split *a, const Split *b, const Split *c,
+                         unsigned first, uint64_t *accumulator)
 {
-    double sum = c->values[place];
-    for (unsigned k = 0; k < depth; k++)
-        sum += (double)a->values[place / columns * depth + k] *
-               b->values[k * columns + place % columns];
-    return isfinite(sum) ? 0 : sum;
+    unsigned columns = product->c.columns, depth = product->a.columns;
+    for (unsigned place = 0; place < product->c.rows * columns; place++) {
+        double sum = c->values[place];
+        for (unsigned k = first; k < first + product->step; k++)
+            sum += (double)a->values[place / columns * depth + k] * b->values[k * columns + place % columns];
+        if (!isfinite(sum))
+            accumulator[place] = format_encode(product->d.element.format, sum, ROUND_NEAREST);
+    }
 }
 
-static void multiply_floats(const Product *product, const uint64_t *a_bits, const uint64_t *b_bits,
-                            uint64_t *accumulator)
+// A float is cut towards zero, though it overflows to infinity. A half is rounded to nearest.
+static uint64_t round_sum(const Element *type, int64_t sum, int exponent)
+{
+    bool overflows = sum && exponent + 64 - __builtin_clzll(llabs(sum)) > FLT_MAX_EXP;
+    return format_round(type->format, sum < 0, llabs(sum), exponent,
+                        type->bits == 16 || overflows ? ROUND_NEAREST : ROUND_ZERO);
+}
+
+static void add_step(const Product *product, const Split *a, const Split *b, unsigned first,
+                     uint64_t *accumulator)
 {
     unsigned rows = product->c.rows, columns = product->c.columns, depth = product->a.columns;
-    const Format *format = product->d.element.format;
-    Split a, b, c;
-    split(product->a.element.type, a_bits, rows * depth, &a);
-    split(product->b.element.type, b_bits, depth * columns, &b);
-    split(product->c.element.type, accumulator, rows * columns, &c);
-    Rounding rounding = product->d.element.bits == 16 ? ROUND_NEAREST : ROUND_ZERO;
+    Split c;
+    split((first ? product->d : product->c).element.type, accumulator, rows * columns, &c);
     for (unsigned start = 0; start < rows * columns; start += STRIP) {
         int32_t tops[STRIP], sums[STRIP] = {0};
         memcpy(tops, c.exponents + start, sizeof tops);
-        add_products(&a, start / columns * depth, &b, start % columns, columns, depth, tops, sums);
+        add_products(a, start / columns * depth + first, b, first * columns + start % columns,
+                     columns, product->step, tops, sums);
         for (unsigned i = 0, place = start; i < STRIP; i++, place++) {
             float scale = power_of_two(c.exponents[place] - tops[i] + GUARDED_BITS);
             int64_t sum = sums[i] + (int64_t)(c.significands[place] * scale);
-            accumulator[place] =
-                format_round(format, sum < 0, llabs(sum), tops[i] - GUARDED_BITS, rounding);
+            accumulator[place] = round_sum(&product->d.element, sum, tops[i] - GUARDED_BITS);
         }
     }
-    if (a.all_finite && b.all_finite && c.all_finite)
-        return;
-    for (unsigned place = 0; place < rows * columns; place++) {
-        double sum = special_sum(&a, &b, &c, place, columns, depth);
-        if (sum != 0)
-            accumulator[place] = format_encode(format, sum, ROUND_NEAREST);
+    if (!a->all_finite || !b->all_finite || !c.all_finite)
+        add_specials(product, a, b, &c, first, accumulator);
+}
+
+// Eight-bit floats are multiplied as halves.
+static void split_factor(const Fragment *fragment, uint64_t *bits, Split *floats)
+{
+    const Element *type = &fragment->element;
+    unsigned count = fragment->rows * fragment->columns;
+    for (unsigned i = 0; i < count && type->bits == 8; i++)
+        bits[i] = half_from_float((float)format_decode(type->format, bits[i]));
+    split(type->bits == 8 ? PTX_F16 : type->type, bits, count, floats);
+}
+
+static void multiply_floats(const Product *product, uint64_t *a_bits, uint64_t *b_bits,
+                            uint64_t *accumulator)
+{
+    Split a, b;
+    uint64_t apart[MOST_FLOATS];
+    unsigned count = product->c.rows * product->c.columns;
+    split_factor(&product->a, a_bits, &a);
+    split_factor(&product->b, b_bits, &b);
+    uint64_t *sums = product->adds_at_last ? memset(apart, 0, count * sizeof *apart) : accumulator;
+    for (unsigned first = 0; first < product->a.columns; first += product->step)
+        add_step(product, &a, &b, first, sums);
+    for (unsigned i = 0; i < count && product->adds_at_last; i++) {
+        const Format *format = product->d.element.format;
+        double sum = format_decode(format, sums[i]) + format_decode(product->c.element.format, accumulator[i]);
+        accumulator[i] = format_encode(format, sum, ROUND_NEAREST);
     }
 }
 
@@ -180,6 +213,7 @@ static bool types_agree(const Product *product)
         unsigned deepest;
     } kinds[] = {
         {HALVES | TYPE(TF32), TYPE(F16) | TYPE(F32), LONGEST_SUM},
+        {TYPE(E4M3) | TYPE(E5M2), TYPE(F16) | TYPE(F32), 2 * LONGEST_SUM},
         {TYPE(F64), TYPE(F64), LONGEST_SUM},
         {TYPE(B1) | TYPE(U4) | TYPE(S4) | TYPE(U8) | TYPE(S8), TYPE(S32), 256},
     };
@@ -199,7 +233,9 @@ static bool prepare(Arena *arena, const PtxInstruction *instruction, Form *form)
     const PtxType *types = instruction->types;
     bool terse = types[2] == PTX_NONE;
     form->detail = product;
-    return instruction->m * instruction->n <= MOST_FLOATS &&
+    product->step = form->opcode == PTX_OP_WMMA && types[1] == PTX_TF32 ? 4 : MIN(instruction->k, LONGEST_SUM);
+    product->adds_at_last = types[1] == PTX_E4M3 || types[1] == PTX_E5M2;
+    return instruction->m * instruction->n <= MOST_FLOATS && product->step && instruction->k % product->step == 0 &&
            fragment_describe(arena, instruction, FRAGMENT_A, terse ? PTX_F16 : types[1],
                              &product->a) &&
            fragment_describe(arena, instruction, FRAGMENT_B, terse ? PTX_F16 : types[2],

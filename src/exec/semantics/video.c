@@ -123,12 +123,24 @@ static uint64_t merge(uint64_t word, int64_t value, unsigned part, unsigned bits
     return (word & ~field) | ((uint64_t)value << (part * bits) & field);
 }
 
+// The code that stands in for these on the H100 does not saturate as the manual says. An unsigned
+// word has no upper limit, and a negative value merged into a part becomes the largest.
+static int64_t saturate_scalar(const Selection *result, int64_t value)
+{
+    if (result->bits == 32)
+        return result->is_signed ? saturate(value, 32, true) : MAX(value, 0);
+    return (int64_t)MIN((uint64_t)value, low_mask(result->bits - result->is_signed));
+}
+
 LANEWISE(scalar)
 {
     static const Element wide = {PTX_S64, 64, 1, true};
     const Video *video = form->detail;
     int64_t value = operate(form, pick(&video->a, A, 0), pick(&video->b, B, 0));
-    value = saturate_if_asked(form, value);
+    if (form->has[PTX_MOD_SAT] && (video->operation != LEFT || video->result.is_signed))
+        value = saturate_scalar(&video->result, value);
+    else
+        value = saturate_if_asked(form, value);
     if (form->source_count == 2)
         return value;
     if (form->operation)
@@ -158,7 +170,7 @@ LANEWISE(multiply_add)
     bool is_signed =
         video->a.is_signed || video->b.is_signed || negates_product || video->negates_addend;
     __int128 product = (__int128)pick(&video->a, A, 0) * pick(&video->b, B, 0);
-    int64_t addend = (int64_t)extend(C, 32, is_signed);
+    int64_t addend = (int32_t)C;
     __int128 sum = (negates_product ? -product : product) +
                    (video->negates_addend ? -addend : addend) + form->has[PTX_MOD_PO];
     sum >>= form->has[PTX_MOD_SHR7] ? 7 : form->has[PTX_MOD_SHR15] ? 15 : 0;

@@ -79,6 +79,13 @@ static uint64_t draw_mild(const OperandClass *class, uint64_t *seed)
     return compose(class, choice >> 63, bias - 5 + (choice >> 8) % 8, next(seed));
 }
 
+// Of any size, but never the NaN or infinity of either 8-bit format.
+static uint64_t draw_finite_byte(const OperandClass *class, uint64_t *seed)
+{
+    uint64_t bits = draw_noise(class, seed);
+    return (bits & 0x7c) == 0x7c ? bits ^ 0x40 : bits;
+}
+
 static uint64_t draw_angle(const OperandClass *class, uint64_t *seed)
 {
     float angle = (float)(int32_t)draw_integer(class, seed) * 0x1.921fb4p-30F;
@@ -118,7 +125,7 @@ static const OperandClass classes[] = {
     {"s16x2", 4, 16, 0, draw_integer}, {"f16", 2, 16, 5, draw_float},
     {"f16x2", 4, 16, 5, draw_float},   {"bf16", 2, 16, 8, draw_float},
     {"bf16x2", 4, 16, 8, draw_float},  {"f32", 4, 32, 8, draw_float},
-    {"f64", 8, 64, 11, draw_float},    {"mild_f8", 4, 8, 4, draw_mild},
+    {"f64", 8, 64, 11, draw_float},    {"finite_f8", 4, 8, 4, draw_finite_byte}, {"mild_f8", 4, 8, 4, draw_mild},
     {"mild_f16", 4, 16, 5, draw_mild}, {"mild_bf16", 4, 16, 8, draw_mild},
     {"mild_f32", 4, 32, 8, draw_mild}, {"mild_f64", 8, 64, 11, draw_mild},
     {"angle", 4, 32, 8, draw_angle},   {"count", 4, 32, 0, draw_count},
