@@ -47,17 +47,17 @@ static const FlagName unwanted[] = {
 // clang's command has little that nvcc takes but its macros and folders.
 static Strings portable_flags(Arena *arena, const Strings *words)
 {
-    static const FlagName names[] = {{"-I", "--include-path", true},
-                                     {"-D", "--define-macro", true},
-                                     {"-U", "--undefine-macro", true},
-                                     {"-isystem", "--system-include", true},
-                                     {"-include", "--pre-include", true}};
+    static const char *const names[] = {"-I", "-D", "-U", "-isystem", "-include"};
     Strings flags = {0};
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        Strings values = flags_values(arena, words, &names[i]);
-        ARRAY_EACH (value, &values) {
-            ARRAY_PUSH(arena, &flags, names[i].brief);
-            ARRAY_PUSH(arena, &flags, *value);
+    for (size_t word = 0; word < words->count; word++) {
+        for (size_t i = 0; i < COUNT_OF(names); i++) {
+            if (!text_starts_with(words->items[word], names[i]))
+                continue;
+            const char *value = words->items[word] + strlen(names[i]);
+            ARRAY_PUSH(arena, &flags, names[i]);
+            ARRAY_PUSH(arena, &flags,
+                       *value || word + 1 == words->count ? value : words->items[++word]);
+            break;
         }
     }
     const char *standard = flags_value(words, &(FlagName){"-std", "--std", true});

@@ -211,7 +211,8 @@ static const VectorAccess *find_access(const Decoder *decoder, const Draft *draf
     // Polled values must be read in one piece, and only the plain path promises that.
     if (decoder->is_plain || (access->vector > 1 && spin_polls(access)) ||
         (access->vector > 1 && !is_load && access->modifier_count) ||
-        (is_atomic && (!ptx_has(access, PTX_MOD_ADD) || ptx_has(access, PTX_MOD_NOFTZ))) || access->result_count > access->vector ||
+        (is_atomic && (!ptx_has(access, PTX_MOD_ADD) || ptx_has(access, PTX_MOD_NOFTZ))) ||
+        access->result_count > access->vector ||
         (is_load && access->result_count != access->vector) ||
         access->operand_count < first + access->vector)
         return NULL;

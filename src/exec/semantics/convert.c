@@ -54,7 +54,8 @@ static double round_to_integer(double value, Rounding rounding)
 // .ftz applies to single precision only, and not on the way to a half.
 static inline uint64_t flush_single(const Form *form, const Element *type, uint64_t bits)
 {
-    bool flushes = form->has[PTX_MOD_FTZ] && type->type == PTX_F32 && form->types[0].type != PTX_F16;
+    bool flushes =
+        form->has[PTX_MOD_FTZ] && type->type == PTX_F32 && form->types[0].type != PTX_F16;
     return flushes ? format_flush(type->format, bits) : bits;
 }
 
@@ -177,7 +178,8 @@ const Meaning semantic_conversions[] = {
     {MEANING(CVT, ALL_INTEGERS, 1, integer_to_integer), .second_types = ALL_INTEGERS},
     {MEANING(CVT, SINGLE_FLOATS, 1, integer_to_float), .second_types = ALL_INTEGERS},
     {MEANING(CVT, ALL_INTEGERS, 1, float_to_integer), .second_types = SINGLE_FLOATS},
-    {MEANING(CVT, FULL_FLOATS, 1, widen_bits), .second_types = SINGLE_FLOATS, .prepare = prepare_widening},
+    {MEANING(CVT, FULL_FLOATS, 1, widen_bits), .second_types = SINGLE_FLOATS,
+     .prepare = prepare_widening},
     {MEANING(CVT, SINGLE_FLOATS, 1, float_to_float), .second_types = SINGLE_FLOATS},
     {MEANING(CVT, PAIRS, 2, float_to_float), .second_types = TYPE(F32)},
     {MEANING(CVT, PAIRS, 1, float_to_float), .second_types = PAIRS},

@@ -1,5 +1,6 @@
 // Floating-point arithmetic of every precision. Operands are decoded to doubles, which are wide
-// enough that rounding a sum, product, quotient or root twice does no harm. Only fma to nearest needs more.
+// enough that rounding a sum, product, quotient or root twice does no harm. Only fma to nearest
+// needs more.
 #include "exec/semantics/approximate.h"
 #include "exec/semantics/meaning.h"
 

@@ -82,7 +82,8 @@ static inline float float_canonical(float value)
 static inline uint32_t float_atomic_sum(uint32_t old, uint32_t operand, bool in_global)
 {
     float a = float_of(old), b = float_of(operand);
-    return float_bits(float_canonical(in_global ? float_flush(float_flush(a) + float_flush(b)) : a + b));
+    return float_bits(
+        float_canonical(in_global ? float_flush(float_flush(a) + float_flush(b)) : a + b));
 }
 
 static inline uint64_t double_atomic_sum(uint64_t old, uint64_t operand, bool in_global)

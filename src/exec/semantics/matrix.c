@@ -9,8 +9,8 @@
 enum {
     GUARDED_BITS = 25,
     LONGEST_SUM = 16,
-    STRIP = 8,         // columns done side by side
-    MOST_FLOATS = 1024,// in one matrix
+    STRIP = 8,          // columns done side by side
+    MOST_FLOATS = 1024, // in one matrix
     NO_EXPONENT = -1000,
 };
 
@@ -88,7 +88,8 @@ static void add_specials(const Product *product, const Split *a, const Split *b,
     for (unsigned place = 0; place < product->c.rows * columns; place++) {
         double sum = c->values[place];
         for (unsigned k = first; k < first + product->step; k++)
-            sum += (double)a->values[place / columns * depth + k] * b->values[k * columns + place % columns];
+            sum += (double)a->values[place / columns * depth + k] *
+                   b->values[k * columns + place % columns];
         if (!isfinite(sum))
             accumulator[place] = format_encode(product->d.element.format, sum, ROUND_NEAREST);
     }
@@ -146,7 +147,8 @@ static void multiply_floats(const Product *product, uint64_t *a_bits, uint64_t *
         add_step(product, &a, &b, first, sums);
     for (unsigned i = 0; i < count && product->adds_at_last; i++) {
         const Format *format = product->d.element.format;
-        double sum = format_decode(format, sums[i]) + format_decode(product->c.element.format, accumulator[i]);
+        double sum = format_decode(format, sums[i]) +
+                     format_decode(product->c.element.format, accumulator[i]);
         accumulator[i] = format_encode(format, sum, ROUND_NEAREST);
     }
 }
@@ -226,6 +228,17 @@ static bool types_agree(const Product *product)
     return false;
 }
 
+// The first step takes the low two bytes of every register, and the second the high two.
+static void order_bytes(Fragment *fragment, unsigned pitch)
+{
+    for (unsigned i = 0; i < fragment->count; i++) {
+        EACH_LANE (lane) {
+            unsigned k = fragment->places[i][lane] / pitch % (2 * LONGEST_SUM);
+            fragment->places[i][lane] += (k / 2 % 2 * LONGEST_SUM + k / 4 * 2 + k % 2 - k) * pitch;
+        }
+    }
+}
+
 // The types are those of D, A, B and C, but wmma leaves out A and B when they are halves.
 static bool prepare(Arena *arena, const PtxInstruction *instruction, Form *form)
 {
@@ -233,18 +246,26 @@ static bool prepare(Arena *arena, const PtxInstruction *instruction, Form *form)
     const PtxType *types = instruction->types;
     bool terse = types[2] == PTX_NONE;
     form->detail = product;
-    product->step = form->opcode == PTX_OP_WMMA && types[1] == PTX_TF32 ? 4 : MIN(instruction->k, LONGEST_SUM);
+    product->step =
+        form->opcode == PTX_OP_WMMA && types[1] == PTX_TF32 ? 4 : MIN(instruction->k, LONGEST_SUM);
     product->adds_at_last = types[1] == PTX_E4M3 || types[1] == PTX_E5M2;
-    return instruction->m * instruction->n <= MOST_FLOATS && product->step && instruction->k % product->step == 0 &&
-           fragment_describe(arena, instruction, FRAGMENT_A, terse ? PTX_F16 : types[1],
-                             &product->a) &&
-           fragment_describe(arena, instruction, FRAGMENT_B, terse ? PTX_F16 : types[2],
-                             &product->b) &&
-           fragment_describe(arena, instruction, FRAGMENT_ACCUMULATOR, types[terse ? 1 : 3],
-                             &product->c) &&
-           fragment_describe(arena, instruction, FRAGMENT_ACCUMULATOR, types[0], &product->d) &&
-           types_agree(product) && form->result_count == product->d.registers &&
-           form->source_count == product->a.registers + product->b.registers + product->c.registers;
+    bool fits =
+        instruction->m * instruction->n <= MOST_FLOATS && product->step &&
+        instruction->k % product->step == 0 &&
+        fragment_describe(arena, instruction, FRAGMENT_A, terse ? PTX_F16 : types[1],
+                          &product->a) &&
+        fragment_describe(arena, instruction, FRAGMENT_B, terse ? PTX_F16 : types[2],
+                          &product->b) &&
+        fragment_describe(arena, instruction, FRAGMENT_ACCUMULATOR, types[terse ? 1 : 3],
+                          &product->c) &&
+        fragment_describe(arena, instruction, FRAGMENT_ACCUMULATOR, types[0], &product->d) &&
+        types_agree(product) && form->result_count == product->d.registers &&
+        form->source_count == product->a.registers + product->b.registers + product->c.registers;
+    if (fits && product->adds_at_last && instruction->k > LONGEST_SUM) {
+        order_bytes(&product->a, 1);
+        order_bytes(&product->b, instruction->n);
+    }
+    return fits;
 }
 
 const Meaning semantic_matrices[] = {

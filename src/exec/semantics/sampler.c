@@ -6,7 +6,10 @@
 
 #include <math.h>
 
-enum { ONE = 256 };
+enum { ONE = 256, QUAD = 4 };
+
+// A normalised coordinate is cut to a whole number of these before it is scaled.
+static const double normalised_steps = 0x1p21;
 
 // The two texels on either side of a position; -1 is the border.
 typedef struct Axis {
@@ -39,8 +42,8 @@ static int64_t address(TextureAddressing addressing, int64_t index, int64_t size
 
 static int64_t floor_to_integer(double value)
 {
-    if (!(fabs(value) < 0x1p50))
-        return isnan(value) ? 0 : (int64_t)copysign(0x1p50, value);
+    if (!(fabs(value) < 0x1p40))
+        return isnan(value) ? 0 : (int64_t)copysign(0x1p40, value);
     int64_t whole = (int64_t)value;
     return whole - ((double)whole > value);
 }
@@ -50,14 +53,16 @@ static Axis locate(const Texture *texture, const Sample *sample, unsigned axis, 
 {
     double position = sample->coordinates[axis];
     if (texture->normalised_coordinates || sample->is_cube)
-        position *= size;
+        position = (double)floor_to_integer(position * normalised_steps) / normalised_steps * size;
     int64_t fixed =
         filters ? floor_to_integer((position - 0.5) * ONE + 0.5) : floor_to_integer(position) * ONE;
     int64_t index = (fixed >> 8) + sample->offsets[axis];
     TextureAddressing addressing = addressing_of(texture, sample, axis);
-    return (Axis){
-        {address(addressing, index, size), filters ? address(addressing, index + 1, size) : 0},
-        fixed & (ONE - 1)};
+    Axis located = {{address(addressing, index, size)}, fixed & (ONE - 1)};
+    located.texels[1] = filters ? address(addressing, index + 1, size) : 0;
+    if (addressing == TEXTURE_CLAMP && located.texels[0] == located.texels[1])
+        located.fraction = 0;
+    return located;
 }
 
 // Turns a direction into a position on the face that it points at.
@@ -131,6 +136,9 @@ unsigned sampler_taps(const Texture *texture, const Sample *sample, Tap taps[SAM
         flat.layer = MIN(flat.layer, MAX(texture->levels[0].depth / TEXTURE_CUBE_FACES, 1) - 1);
         flat = project_on_cube(&flat);
     }
+    // A line is sampled as the edge of a plane, so half of a filtered sample may be border.
+    if (flat.dimensions == 1 && texture->addressing[1] == TEXTURE_BORDER)
+        flat.dimensions = 2;
     unsigned last = texture->level_count - 1;
     if (last == 0 || sample->gathers)
         return level_taps(texture, &flat, 0, ONE, taps);
@@ -213,11 +221,11 @@ static float blend_integers(const Texture *texture, const Tap *taps, unsigned co
     return (float)sum / (float)full_scale(texture, 16);
 }
 
-// Floats are aligned to the largest and cut 4 bits below its last. Ties round away from zero.
-static float blend_floats(const Texture *texture, const Tap *taps, unsigned count, unsigned channel)
+// Up to four floats are aligned to the largest, and cut 4 bits below its last.
+static double sum_quad(const Texture *texture, const Format *format, const Tap *taps,
+                       unsigned count, unsigned channel)
 {
-    const Format *format = format_of(texture->channel_size == 4 ? PTX_F32 : PTX_F16);
-    float values[SAMPLER_MOST_TAPS];
+    float values[QUAD];
     int32_t largest = 0;
     for (unsigned i = 0; i < count; i++) {
         values[i] = taps[i].weight ? float_of(read_channel(texture, taps[i].texel, channel)) : 0;
@@ -229,7 +237,16 @@ static float blend_floats(const Texture *texture, const Tap *taps, unsigned coun
     for (unsigned i = 0; i < count; i++)
         sum += taps[i].weight *
                (isfinite(values[i]) ? (double)(int64_t)(values[i] * scale) : values[i]);
-    return (float)format_decode(format, format_encode(format, sum * unit / ONE, ROUND_AWAY));
+    return sum * unit;
+}
+
+static float blend_floats(const Texture *texture, const Tap *taps, unsigned count, unsigned channel)
+{
+    const Format *format = format_of(texture->channel_size == 4 ? PTX_F32 : PTX_F16);
+    double sum = 0;
+    for (unsigned first = 0; first < count; first += QUAD)
+        sum += sum_quad(texture, format, taps + first, MIN(count - first, QUAD), channel);
+    return (float)format_decode(format, format_encode(format, sum / ONE, ROUND_AWAY));
 }
 
 void sampler_blend(const Texture *texture, const Tap *taps, unsigned count, uint32_t channels[4])

@@ -173,7 +173,8 @@ LANEWISE(multiply_add)
     int64_t addend = (int32_t)C;
     __int128 sum = (negates_product ? -product : product) +
                    (video->negates_addend ? -addend : addend) + form->has[PTX_MOD_PO];
-    sum >>= form->has[PTX_MOD_SHR7] ? 7 : form->has[PTX_MOD_SHR15] ? 15 : 0;
+    unsigned shift = form->has[PTX_MOD_SHR7] ? 7 : form->has[PTX_MOD_SHR15] ? 15 : 0;
+    sum = is_signed || !shift ? sum >> shift : (uint64_t)sum >> shift;
     if (form->has[PTX_MOD_SAT])
         return saturate((int64_t)MAX(MIN(sum, INT64_MAX), INT64_MIN), 32, is_signed);
     return (uint64_t)sum;

@@ -116,21 +116,22 @@ static uint64_t draw_rare(const OperandClass *class, uint64_t *seed)
 }
 
 static const OperandClass classes[] = {
-    {"pred", 4, 1, 0, draw_noise},     {"rare", 4, 1, 0, draw_rare},
-    {"b16", 2, 16, 0, draw_integer},   {"u16", 2, 16, 0, draw_integer},
-    {"s16", 2, 16, 0, draw_integer},   {"b32", 4, 32, 0, draw_integer},
-    {"u32", 4, 32, 0, draw_integer},   {"s32", 4, 32, 0, draw_integer},
-    {"b64", 8, 64, 0, draw_integer},   {"u64", 8, 64, 0, draw_integer},
-    {"s64", 8, 64, 0, draw_integer},   {"u16x2", 4, 16, 0, draw_integer},
-    {"s16x2", 4, 16, 0, draw_integer}, {"f16", 2, 16, 5, draw_float},
-    {"f16x2", 4, 16, 5, draw_float},   {"bf16", 2, 16, 8, draw_float},
-    {"bf16x2", 4, 16, 8, draw_float},  {"f32", 4, 32, 8, draw_float},
-    {"f64", 8, 64, 11, draw_float},    {"finite_f8", 4, 8, 4, draw_finite_byte}, {"mild_f8", 4, 8, 4, draw_mild},
-    {"mild_f16", 4, 16, 5, draw_mild}, {"mild_bf16", 4, 16, 8, draw_mild},
-    {"mild_f32", 4, 32, 8, draw_mild}, {"mild_f64", 8, 64, 11, draw_mild},
-    {"angle", 4, 32, 8, draw_angle},   {"count", 4, 32, 0, draw_count},
-    {"byte", 4, 32, 0, draw_byte},     {"few32", 4, 32, 0, draw_few},
-    {"few64", 8, 64, 0, draw_few},     {"noise", 4, 32, 0, draw_noise},
+    {"pred", 4, 1, 0, draw_noise},      {"rare", 4, 1, 0, draw_rare},
+    {"b16", 2, 16, 0, draw_integer},    {"u16", 2, 16, 0, draw_integer},
+    {"s16", 2, 16, 0, draw_integer},    {"b32", 4, 32, 0, draw_integer},
+    {"u32", 4, 32, 0, draw_integer},    {"s32", 4, 32, 0, draw_integer},
+    {"b64", 8, 64, 0, draw_integer},    {"u64", 8, 64, 0, draw_integer},
+    {"s64", 8, 64, 0, draw_integer},    {"u16x2", 4, 16, 0, draw_integer},
+    {"s16x2", 4, 16, 0, draw_integer},  {"f16", 2, 16, 5, draw_float},
+    {"f16x2", 4, 16, 5, draw_float},    {"bf16", 2, 16, 8, draw_float},
+    {"bf16x2", 4, 16, 8, draw_float},   {"f32", 4, 32, 8, draw_float},
+    {"f64", 8, 64, 11, draw_float},     {"finite_f8", 4, 8, 4, draw_finite_byte},
+    {"mild_f8", 4, 8, 4, draw_mild},    {"mild_f16", 4, 16, 5, draw_mild},
+    {"mild_bf16", 4, 16, 8, draw_mild}, {"mild_f32", 4, 32, 8, draw_mild},
+    {"mild_f64", 8, 64, 11, draw_mild}, {"angle", 4, 32, 8, draw_angle},
+    {"count", 4, 32, 0, draw_count},    {"byte", 4, 32, 0, draw_byte},
+    {"few32", 4, 32, 0, draw_few},      {"few64", 8, 64, 0, draw_few},
+    {"noise", 4, 32, 0, draw_noise},
 };
 
 const OperandClass *operand_class(const char *name)
