@@ -57,7 +57,7 @@
     X(double, l2_cycles, "latency of a global load that hits in L2")                               \
     X(double, dram_cycles, "latency of a global load from DRAM")                                   \
     X(double, branch_cycles, "what a taken branch adds to a warp's time")                          \
-    X(double, barrier_cycles, "a barrier at which no warp is late, less the time for each warp")   \
+    X(double, barrier_cycles, "a barrier of 8 warps, none of them late")                           \
     X(double, barrier_warp_cycles, "an SM's time for each warp at a barrier")                      \
     X(double, constant_pass_cycles, "an SM's time for each distinct address of a constant load")   \
     X(double, constant_miss_cycles, "and more for each line that misses the first constant cache") \
@@ -81,9 +81,10 @@
     X(double, atomic_swap_cost, "the same for a compare-and-swap")                                 \
     X(double, swap_failure_share, "chance that a rival warp makes a compare-and-swap fail")        \
     X(double, block_start_ns, "time between the starts of blocks, over the device")                \
-    X(double, block_turnover_cycles, "from a block's end until its successor runs")                \
+    X(double, block_turnover_cycles, "from the end of 8 warps' block until the next runs")         \
     X(double, warp_start_cycles, "and more for each of its warps")                                 \
-    X(double, cold_start_cycles, "what a launch adds when nothing that it needs is in L2")         \
+    X(double, ramp_cycles, "what filling and draining busy SMs adds to a launch")                  \
+    X(double, code_fetch_cycles, "and fetching each instruction that is not yet cached")           \
     X(double, kernel_us, "duration of an empty kernel")                                            \
     X(double, launch_call_us, "host time of a launch call")                                        \
     X(double, graph_node_us, "what a kernel in a graph adds, in place of a launch call")           \

@@ -204,8 +204,11 @@ static void add_time_alone(Arena *arena, ProfileKernel *kernel, const TraceShape
     bool has_counters = kernel->groups.count && kernel->groups.items[0].sites.count;
     kernel->caveat = arena_format(arena, "%s no counters, since %s",
                                   has_counters ? "some launches have" : "it has", why);
-    Workload workload = {(double)shape->launches, shape->blocks, shape->block,
-                         shape->dynamic_shared, shape->resources};
+    Workload workload = {.launches = (double)shape->launches,
+                         .blocks = shape->blocks,
+                         .block = shape->block,
+                         .dynamic_shared_bytes = shape->dynamic_shared,
+                         .resources = shape->resources};
     ARRAY_PUSH(arena, &kernel->groups,
                (ProfileGroup){shape->grid, line_of(shape), workload, .measured_us = shape->us});
 }

@@ -4,14 +4,22 @@
 #include "support/bits.h"
 
 #include <math.h>
-
-// Neighbouring sectors are served by one slice of L2, and have neighbouring buckets.
-enum { SLICE_SECTORS = 16, SLICE_BITS = 6 };
-_Static_assert(SLICE_SECTORS << SLICE_BITS == CROWD_BUCKETS, "a bucket for each slice and sector");
+#include <string.h>
 
 // A float atomic holds its sector until the sum is known, while the slice goes on to others. An
 // integer one needs only the slice, and a sector of 8-byte values needs it for longer.
 static const double SLICE_TURN = 0.4, WIDE_SLICE_TURN = 0.67;
+
+static void crowd_add(Crowd *crowd, uint64_t bucket)
+{
+    crowd->buckets[bucket]++;
+    crowd->used |= 1ULL << bucket / SLICE_SECTORS;
+}
+
+static size_t first_bucket(uint64_t slices)
+{
+    return (size_t)__builtin_ctzll(slices) * SLICE_SECTORS;
+}
 
 static void count_shared(Counters *counters, Crowd *crowd, const Site *site,
                          const uint64_t addresses[WARP_SIZE], LaneMask mask, uint32_t bytes)
@@ -28,7 +36,7 @@ static void count_shared(Counters *counters, Crowd *crowd, const Site *site,
     // A loop in the PTX has already gone round for lanes that meet; one that ptxas made has not.
     counters->shared_cas_turns += kind == SHARED_SWAP_LOOP ? turns : 1;
     EACH_ACTIVE_LANE (lane, access_collisions(addresses, mask).firsts)
-        crowd->buckets[addresses[lane] / bytes % CROWD_BUCKETS]++;
+        crowd_add(crowd, addresses[lane] / bytes % CROWD_BUCKETS);
 }
 
 void atomics_count(Counters *counters, Crowd *crowd, const Site *site, const ExecAccess *access)
@@ -53,8 +61,9 @@ void atomics_count(Counters *counters, Crowd *crowd, const Site *site, const Exe
         counters->cas_sectors += collisions.sectors;
     EACH_ACTIVE_LANE (lane, collisions.leaders) {
         uint64_t sector = addresses[lane] / SECTOR_BYTES;
-        uint64_t slice = sector / SLICE_SECTORS * 0x9e3779b97f4a7c15U >> (64 - SLICE_BITS);
-        crowd->buckets[slice * SLICE_SECTORS + sector % SLICE_SECTORS]++;
+        uint64_t slice =
+            sector / SLICE_SECTORS * 0x9e3779b97f4a7c15U / (UINT64_MAX / CROWD_SLICES + 1);
+        crowd_add(crowd, slice * SLICE_SECTORS + sector % SLICE_SECTORS);
     }
 }
 
@@ -68,23 +77,33 @@ bool atomics_any(const Counters *counters)
     return global_sectors(counters) + counters->shared_cas_turns > 0;
 }
 
+void crowd_empty(Crowd *crowd)
+{
+    for (; crowd->used; crowd->used &= crowd->used - 1)
+        memset(&crowd->buckets[first_bucket(crowd->used)], 0,
+               SLICE_SECTORS * sizeof *crowd->buckets);
+}
+
 void crowd_move(Crowd *restrict into, Crowd *restrict from)
 {
-    for (size_t i = 0; i < CROWD_BUCKETS; i++)
-        into->buckets[i] += from->buckets[i];
-    *from = (Crowd){0};
+    for (uint64_t rest = from->used; rest; rest &= rest - 1)
+        for (size_t first = first_bucket(rest), i = 0; i < SLICE_SECTORS; i++)
+            into->buckets[first + i] += from->buckets[first + i];
+    into->used |= from->used;
+    crowd_empty(from);
 }
 
 typedef struct Peaks {
-    double bucket, mean; // the fullest, and the mean
+    double mean;  // bucket
+    double queue; // by which the fullest stands above what chance would give it
     double slice; // the fullest; there are fewer of them here than on a device, so a little less
 } Peaks;
 
 static Peaks find_peaks(const Crowd *crowd)
 {
     uint64_t bucket = 0, slice = 0, total = 0;
-    for (size_t first = 0; first < CROWD_BUCKETS; first += SLICE_SECTORS) {
-        uint64_t sum = 0;
+    for (uint64_t rest = crowd->used; rest; rest &= rest - 1) {
+        uint64_t sum = 0, first = first_bucket(rest);
         for (size_t i = first; i < first + SLICE_SECTORS; i++) {
             bucket = MAX(bucket, crowd->buckets[i]);
             sum += crowd->buckets[i];
@@ -93,7 +112,8 @@ static Peaks find_peaks(const Crowd *crowd)
         total += sum;
     }
     double mean = (double)total / CROWD_BUCKETS;
-    return (Peaks){(double)bucket, mean, (double)slice - mean * SLICE_SECTORS / 4};
+    return (Peaks){mean, fmax((double)bucket - mean - 4 * sqrt(mean), 0),
+                   (double)slice - mean * SLICE_SECTORS / 4};
 }
 
 void atomics_settle_site(Counters *counters, const Crowd *crowd, const Site *site)
@@ -101,12 +121,13 @@ void atomics_settle_site(Counters *counters, const Crowd *crowd, const Site *sit
     Peaks peaks = find_peaks(crowd);
     double sectors = global_sectors(counters);
     if (sectors <= 0) {
-        counters->shared_cas_overlap = counters->shared_cas_turns *
-                                       fmin(peaks.bucket / counters->shared_atomic_instructions, 1);
+        counters->shared_cas_overlap =
+            counters->shared_cas_turns *
+            fmin((peaks.mean + peaks.queue) / counters->shared_atomic_instructions, 1);
         return;
     }
     double wide = counters->atomic_wide_sectors / sectors;
-    counters->atomic_queue = peaks.bucket - peaks.mean;
+    counters->atomic_queue = peaks.queue;
     counters->atomic_delay =
         fmax(site->is_float ? counters->atomic_queue : 0,
              peaks.slice * (SLICE_TURN + wide * (WIDE_SLICE_TURN - SLICE_TURN)));
@@ -129,7 +150,7 @@ void atomics_settle_launch(SiteRecord *records, size_t count, const Crowd *of_al
     // The crowd is of the blocks that were watched, and the counters are of them all.
     Peaks peaks = find_peaks(of_all);
     double scale = sectors / (peaks.mean * CROWD_BUCKETS);
-    double queue_share = queues > 0 ? (peaks.bucket - peaks.mean) * scale / queues : 0;
+    double queue_share = queues > 0 ? peaks.queue * scale / queues : 0;
     double delay =
         fmax(fmax(longest_delay, delays * queue_share), peaks.slice * scale * SLICE_TURN);
     for (size_t i = 0; i < count; i++) {

@@ -4,15 +4,18 @@
 
 #include "model/sites.h"
 
-enum { CROWD_BUCKETS = 1024 };
+// Neighbouring sectors are served by one slice of L2, and have neighbouring buckets.
+enum { CROWD_SLICES = 64, SLICE_SECTORS = 16, CROWD_BUCKETS = CROWD_SLICES * SLICE_SECTORS };
 
 typedef struct Crowd {
+    uint64_t used; // a bit for each slice with any, so that a small launch costs little
     uint64_t buckets[CROWD_BUCKETS];
 } Crowd;
 
 void atomics_count(Counters *counters, Crowd *crowd, const Site *site, const ExecAccess *access);
 bool atomics_any(const Counters *counters);
 void crowd_move(Crowd *into, Crowd *from); // leaves `from` empty
+void crowd_empty(Crowd *crowd);
 
 // Gives a site's counters their queues and overlaps, from its own crowd.
 void atomics_settle_site(Counters *counters, const Crowd *crowd, const Site *site);

@@ -10,8 +10,9 @@
 typedef struct CacheLine {
     uint64_t number;
     uint64_t arrived; // by the cache's clock
-    uint64_t fetched; // when a sector last came in, by a clock of the caller's
-    uint64_t dirtied; // likewise, when it was first written
+    uint64_t fetched; // when a sector last came in or was written, by the same
+    uint64_t dirtied; // when it was first written, by a clock of the caller's
+    uint32_t awaited; // the step of the replay in which a fetch is under way, from 1
     uint32_t written; // words
     uint32_t launch;  // the last to touch it; this and `touched` outlive its stay
     uint8_t touched;  // sectors, in that launch

@@ -5,6 +5,8 @@
 
 #include <math.h>
 
+static const double READ_REQUEST_PACKETS = 0.9;
+
 // Local memory is laid out by the hardware, and spills are seen by no observer, so how they fare
 // in the caches follows from the size of the resident threads' stacks.
 typedef struct Stacks {
@@ -32,7 +34,9 @@ static Stacks find_stacks(const Device *device, const Workload *workload, double
         .load_sectors = counters->local_load_sectors + machine->spill_load_sectors,
         .store_sectors = counters->local_store_sectors + machine->spill_store_sectors,
     };
-    double warp_bytes = fmin((double)workload->resources.local_bytes * WARP_SIZE,
+    // A spilled value is wanted again soon, so about half of those are live at a time.
+    double live = 1 - ratio(machine->spill_store_sectors, stacks.store_sectors) / 2;
+    double warp_bytes = fmin(live * workload->resources.local_bytes * WARP_SIZE,
                              stacks.store_sectors * SECTOR_BYTES / workload_warps(workload));
     double sm_bytes = warp_bytes * resident_warps;
     stacks.l1_miss = overflow(sm_bytes, l1_capacity(device, shared_bytes_per_sm));
@@ -69,8 +73,8 @@ static void add_l2(const Device *device, const Cost *cost, const Stacks *stacks,
                            fmax(counters->l2_write_sectors + counters->l2_partial_lines,
                                 device->l2_line_packets * counters->l2_write_lines);
     double packet_ns = SECTOR_BYTES / device->l2_write_gbps;
-    double read_ns =
-        fmax(read_lines * packet_ns, read_sectors * SECTOR_BYTES / device->l2_read_gbps);
+    double read_ns = fmax(read_lines * READ_REQUEST_PACKETS * packet_ns,
+                          read_sectors * SECTOR_BYTES / device->l2_read_gbps);
     demand->busy[UNIT_L2] = (write_packets * packet_ns + read_ns) * device->clock_mhz / 1e3;
     double atomic_packets = counters->global_atomic_requests + counters->global_red_sectors +
                             2 * counters->global_atom_sectors;
@@ -110,8 +114,9 @@ static void add_pipes(const Device *device, const MachineCounts *machine, Demand
 {
     const double *warps = machine->warps;
     double *busy = demand->busy;
-    // A double instruction holds its scheduler's dispatch port for two cycles.
-    busy[UNIT_ISSUE] = (machine->warp_instructions + warps[PIPE_FP64]) / device->schedulers_per_sm;
+    // A double instruction reads twice the registers, which mostly costs a second cycle.
+    busy[UNIT_ISSUE] =
+        (machine->warp_instructions + 0.7 * warps[PIPE_FP64]) / device->schedulers_per_sm;
     busy[UNIT_FP32] = fmax(pipe_cycles(warps[PIPE_FP32], device->fp32_lanes) +
                                pipe_cycles(warps[PIPE_MULTIPLY], device->fp32_lanes),
                            pipe_cycles(warps[PIPE_HALF], device->half_lanes));
@@ -124,7 +129,8 @@ static void add_pipes(const Device *device, const MachineCounts *machine, Demand
     busy[UNIT_SPECIAL] = pipe_cycles(
         warps[PIPE_SPECIAL] + warps[PIPE_CONVERT] + warps[PIPE_CONVERT64], device->special_lanes);
     busy[UNIT_TENSOR] = ratio(machine->tensor_flops, device->tensor_flops * device->tensor_share);
-    busy[UNIT_TEXTURE] = pipe_cycles(warps[PIPE_TEXTURE], device->texture_lanes);
+    // Most fetches have two coordinates, which take a pass each.
+    busy[UNIT_TEXTURE] = pipe_cycles(2 * warps[PIPE_TEXTURE], device->texture_lanes);
     busy[UNIT_BARRIERS] = warps[PIPE_BARRIER] * device->barrier_warp_cycles;
 }
 
@@ -199,8 +205,9 @@ static void add_on_chip(const Device *device, const Workload *workload, Demand *
             device->special_cycles +
         waits[PIPE_FP64] * device->fp64_cycles + extra_passes +
         replays * device->constant_pass_cycles;
-    demand->barriers = machine->warps[PIPE_BARRIER] *
-                       (device->barrier_cycles + block_warps * device->barrier_warp_cycles);
+    demand->barriers =
+        machine->warps[PIPE_BARRIER] *
+        (device->barrier_cycles + (block_warps - PROBED_WARPS) * device->barrier_warp_cycles);
 }
 
 Demand demand_of(const Device *device, const Workload *workload, double resident_warps,

@@ -11,19 +11,19 @@
 // whose requests come in bursts, queues earlier.
 #define UNITS(X)                                                                   \
     X(DRAM, DRAM, true, 8)                                                         \
-    X(L2, L2, true, 8)                                                             \
+    X(L2, L2, true, 10)                                                            \
     X(L2_PORT, L2, false, 6) /* an SM's own link to L2 */                          \
     X(ATOMICS, ATOMICS, true, 16)                                                  \
     X(BLOCK_START, BLOCK_START, true, 24)                                          \
-    X(L1, L1, false, 6) /* its data banks also serve shared memory and shuffles */ \
+    X(L1, L1, false, 5) /* its data banks also serve shared memory and shuffles */ \
     X(CONSTANT, CONSTANT, false, 12)                                               \
     X(TEXTURE, TEXTURE, false, 8)                                                  \
     X(BARRIERS, BARRIERS, false, 8)                                                \
-    X(ISSUE, ISSUE, false, 12)                                                     \
+    X(ISSUE, ISSUE, false, 9)                                                      \
     X(FP32, FP32, false, 24)                                                       \
-    X(INTEGER, INTEGER, false, 12)                                                 \
+    X(INTEGER, INTEGER, false, 7)                                                  \
     X(FP64, FP64, false, 16)                                                       \
-    X(SPECIAL, SPECIAL, false, 12)                                                 \
+    X(SPECIAL, SPECIAL, false, 6)                                                  \
     X(TENSOR, TENSOR, false, 12)
 
 typedef enum Unit {
@@ -32,6 +32,8 @@ typedef enum Unit {
 #undef X
         UNIT_COUNT
 } Unit;
+
+enum { PROBED_WARPS = 8 }; // in the blocks for which a device gives barrier and turnover times
 
 // Sums over all warps.
 typedef struct Demand {

@@ -60,7 +60,8 @@ static Block mean_block(const Device *device, const Workload *workload, const De
     double stragglers = dram * joint_share * device->straggler_share * log2(block_warps);
     // Busier warps run more instructions, and more loads, but no more first loads.
     double uneven = (demand->compute / warps + memory * (1 - joint_share)) * unevenness;
-    double turnover = device->block_turnover_cycles + block_warps * device->warp_start_cycles;
+    double turnover =
+        device->block_turnover_cycles + (block_warps - PROBED_WARPS) * device->warp_start_cycles;
     block.late = uneven + demand->barriers / warps;
     block.life = turnover + demand->compute / warps + memory + stragglers + block.late;
     block.idle = turnover + memory * joint_share + stragglers;
@@ -119,6 +120,18 @@ static double launch_cycles(const Block *block, double rounds, double resident, 
     return cycles;
 }
 
+// The first wave's warps all wait at once, for their code and their first loads, and the last wave
+// thins out. That is lost time only to a launch that could have kept its SMs' own units busy.
+static double ramp(const Device *device, const Block *block, double rounds, double cycles)
+{
+    double busiest = 0;
+    for (Unit unit = 0; unit < UNIT_COUNT; unit++)
+        if (!units[unit].is_shared && unit != UNIT_L2_PORT)
+            busiest = fmax(busiest, block->busy[unit] * rounds);
+    double share = busiest / cycles;
+    return share * share * (1 - 1 / rounds) * fmin(device->ramp_cycles, busiest / 2);
+}
+
 static void name_bound(Estimate *result, const Block *block, bool fills_device)
 {
     double *limit_us = result->limit_us;
@@ -168,9 +181,9 @@ Estimate estimate(const Device *device, const Workload *workload)
     limit_us[BOUND_LAUNCH] = launches * device->kernel_us;
     name_bound(&result, &block, blocks > device->sm_count / 2.0);
 
-    // A launch that reads DRAM also meets its code and its page tables there, one after another.
-    double cold = fmin(demand.dram / warps / device->dram_cycles, 1) * device->cold_start_cycles;
-    double cycles = launch_cycles(&block, rounds, resident, workload->imbalance.longest) + cold;
+    double cycles = launch_cycles(&block, rounds, resident, workload->imbalance.longest);
+    cycles += ramp(device, &block, rounds, cycles);
+    cycles += workload->cold_code / launches * device->code_fetch_cycles;
     result.us = limit_us[BOUND_LAUNCH] + cycles * us_per_cycle;
     return result;
 }

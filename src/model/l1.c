@@ -213,8 +213,8 @@ static bool replay_load(L1 *l1, const Touch *touch, bool skips_l1, L1Outcome *ou
         missing &= ~(uint32_t)line->valid;
         line->valid |= sectors;
         if (missing)
-            line->fetched = touch->order + 1;
-        in_flight = line->fetched == touch->order + 1;
+            line->awaited = (uint32_t)touch->order + 1;
+        in_flight = line->awaited == touch->order + 1;
     }
     outcome->sectors += __builtin_popcount(sectors);
     outcome->missed_sectors += __builtin_popcount(missing);

@@ -204,11 +204,19 @@ static int loneliness(L2 *l2, CacheLine *line, const Touch *touch, uint32_t befo
              __builtin_popcount(after) > FETCH_SECTORS);
 }
 
-static void fetch(L2 *l2, CacheLine *line, const Touch *touch, Counters *counters, double weight)
+static void fetch(L2 *l2, CacheLine *line, const Touch *touch, SiteRecord *record, double weight)
 {
-    uint32_t missing = access_sectors_touched(touch->words) & ~(uint32_t)line->valid;
+    uint32_t sectors = access_sectors_touched(touch->words),
+             missing = sectors & ~(uint32_t)line->valid;
+    // Blocks that want a line at the same time all wait for its one fetch.
+    uint32_t step = (uint32_t)(touch->order >> BLOCK_BITS) + 1;
+    if (missing)
+        line->awaited = step;
+    if (line->awaited == step)
+        record->awaited_sectors += __builtin_popcount(sectors) * weight;
     if (!missing)
         return;
+    Counters *counters = &record->latest;
     uint32_t fetched = whole_fetches(missing), valid = line->valid | fetched;
     counters->dram_read_bytes += __builtin_popcount(fetched) * SECTOR_BYTES * weight;
     counters->dram_scattered_bytes +=
@@ -228,18 +236,18 @@ static void store(L2 *l2, CacheLine *line, Touch *touch, uint64_t weight)
         touch->step = (uint32_t)loneliness(l2, line, touch, dirty & ~fresh, dirty);
 }
 
-static void replay_touch(L2 *l2, Touch *touch, uint64_t weight, Counters *counters)
+static void replay_touch(L2 *l2, Touch *touch, uint64_t weight, SiteRecord *record)
 {
     CacheLine *line = cache_touch(&l2->cache, touch->line, weight);
     uint32_t sectors = access_sectors_touched(touch->words);
     if (line->launch != l2->launch)
-        line->touched = 0;
+        line->awaited = line->touched = 0;
     line->launch = l2->launch;
-    counters->footprint_bytes +=
+    record->latest.footprint_bytes +=
         (double)(__builtin_popcount(sectors & ~(uint32_t)line->touched) * SECTOR_BYTES * weight);
     line->touched |= sectors;
     if (!access_writes(touch->kind))
-        fetch(l2, line, touch, counters, (double)weight);
+        fetch(l2, line, touch, record, (double)weight);
     if (access_writes(touch->kind) || touch->kind == ACCESS_ATOMIC)
         store(l2, line, touch, weight);
 }
@@ -275,7 +283,7 @@ void l2_replay(L2 *l2, const L2Launch *launch, SiteRecord *records)
     uint64_t weight = (uint64_t)llround(ALL_LINES * launch->block_scale / (double)l2->limit);
     uint64_t dirty_before = l2->dirty_clock;
     ARRAY_EACH (touch, &l2->touches)
-        replay_touch(l2, touch, weight, &records[touch->site].latest);
+        replay_touch(l2, touch, weight, &records[touch->site]);
     write_back(l2, dirty_before, weight, records);
     if (l2->limit < l2->widest &&
         (l2->cache.clock >= l2->known_until || l2->limit < l2->known_limit)) {

@@ -53,7 +53,6 @@ struct Recorder {
     unsigned jobs;
     Uses uses;
     Crowd site_crowd, launch_crowd; // empty between launches
-    bool has_crowd;
 };
 
 Recorder *recorder_create(const Device *device, unsigned jobs)
@@ -292,15 +291,15 @@ static void collect_site(Recorder *recorder, const Site *site, uint64_t runs, do
 {
     record->latest = (Counters){0};
     record->latest_runs = runs;
+    record->awaited_sectors = 0;
     record->buffer = NULL;
     for (unsigned piece = 0; piece < MAX(site->machine.piece_count, 1U); piece++) {
         Counters sum = collect_piece(recorder, site->first_tap + piece, record);
         if (atomics_any(&sum)) {
             atomics_settle_site(&sum, &recorder->site_crowd, site);
             if (sum.shared_cas_turns > 0)
-                recorder->site_crowd = (Crowd){0};
+                crowd_empty(&recorder->site_crowd);
             crowd_move(&recorder->launch_crowd, &recorder->site_crowd);
-            recorder->has_crowd = true;
         }
         double seen = all_requests(&sum), scale = block_scale;
         if (block_scale != 1 && site->one_request && seen > 0)
@@ -319,10 +318,9 @@ static void collect_sites(Recorder *recorder, const ExecCount *executed, double 
         const Site *site = &sites->all.items[i];
         collect_site(recorder, site, executed[site->index].enabled_warps, block_scale, &records[i]);
     }
-    if (recorder->has_crowd) {
+    if (recorder->launch_crowd.used) {
         atomics_settle_launch(records, sites->all.count, &recorder->launch_crowd);
-        recorder->launch_crowd = (Crowd){0};
-        recorder->has_crowd = false;
+        crowd_empty(&recorder->launch_crowd);
     }
 }
 
@@ -355,8 +353,10 @@ static void bound_by_buffers(const Recorder *recorder, SiteRecord *records)
                                 fmax(size / footprint, scattered ? 1 - capacity / size : 0));
         }
     }
-    for (size_t i = 0; !recorder->launch.cold && total < capacity && i < count; i++)
+    for (size_t i = 0; !recorder->launch.cold && total < capacity && i < count; i++) {
         counters_scale_dram(&records[i].latest, 0);
+        records[i].awaited_sectors = 0;
+    }
 }
 
 // A request waits for DRAM if any of the lines that it asks of L2 does.
@@ -365,7 +365,7 @@ static void settle_site(SiteRecord *record)
     Counters *counters = &record->latest;
     l1_apply(record);
     counters->dram_scattered_bytes = fmax(counters->dram_scattered_bytes, 0);
-    double missed = counters->dram_read_bytes / SECTOR_BYTES;
+    double missed = record->awaited_sectors;
     if (counters->l2_read_sectors > 0 && counters->l2_trips > 0)
         counters->dram_trips =
             counters->l2_trips * (1 - pow(1 - fmin(missed / counters->l2_read_sectors, 1),

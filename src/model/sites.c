@@ -35,17 +35,31 @@ static bool result_is_used(const PtxInstruction *atomic)
     return false;
 }
 
-// A retry loop branches back over its swap within a few instructions.
+static bool moves_address(const PtxInstruction *instruction, const PtxInstruction *swap)
+{
+    const PtxOperand *address = ptx_address(swap);
+    return address && address->kind == PTX_REGISTER && instruction->result_count &&
+           instruction->operands[0].kind == PTX_REGISTER &&
+           instruction->operands[0].index == address->index;
+}
+
+// A retry loop branches back over its swap within a few instructions, and keeps to one address;
+// a loop that probes a table does not.
 static bool is_retried(const PtxInstruction *swap)
 {
     enum { NEAR = 12 };
     const PtxFunction *function = swap->function;
-    size_t at = (size_t)(swap - function->instructions.items);
-    for (size_t i = at + 1; i < MIN(at + NEAR, function->instructions.count); i++) {
-        const PtxInstruction *branch = &function->instructions.items[i];
-        if (branch->opcode == PTX_OP_BRA && branch->operand_count &&
-            branch->operands[0].kind == PTX_LABEL && branch->operands[0].index <= at)
-            return true;
+    const PtxInstruction *code = function->instructions.items;
+    size_t at = (size_t)(swap - code);
+    for (size_t end = at + 1; end < MIN(at + NEAR, function->instructions.count); end++) {
+        const PtxInstruction *branch = &code[end];
+        if (branch->opcode != PTX_OP_BRA || !branch->operand_count ||
+            branch->operands[0].kind != PTX_LABEL || branch->operands[0].index > at)
+            continue;
+        for (size_t i = branch->operands[0].index; i < end; i++)
+            if (moves_address(&code[i], swap))
+                return false;
+        return true;
     }
     return false;
 }

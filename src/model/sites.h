@@ -34,8 +34,9 @@ typedef struct L1Outcome {
 
 // What is known of a site over a series of like launches.
 typedef struct SiteRecord {
-    Counters latest;      // in the last launch that was watched
-    uint64_t latest_runs; // the times it ran with any lane in that launch
+    Counters latest;        // in the last launch that was watched
+    uint64_t latest_runs;   // the times it ran with any lane in that launch
+    double awaited_sectors; // that it asked of L2 in that launch, and had to wait for DRAM for
     L1Outcome l1;
     uint32_t bytes; // a lane; 0 until an access has been seen
     PtxSpace space;

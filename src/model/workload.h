@@ -31,6 +31,7 @@ typedef struct Imbalance {
 typedef struct Workload {
     double launches; // `blocks` and `cost` are sums over this many launches
     double blocks;
+    double cold_code; // distinct instructions run, summed over launches that found none cached
     Dim3 block;
     uint32_t dynamic_shared_bytes;
     KernelResources resources;

@@ -159,10 +159,11 @@ Estimate fold_launch(Session *session, KernelRecord *kernel, GroupRecord *group,
         counters_add(&group->sums[i], &site->latest, scale * times);
     }
     size_t count = kernel->listing->instructions.count;
-    uint64_t work = 0, idle = 0;
+    uint64_t work = 0, idle = 0, code = 0;
     for (size_t i = 0; i < count; i++) {
         work += executed[i].warps;
         idle += executed[i].idle;
+        code += executed[i].warps != 0;
     }
     fold_executed(group->executed, executed, count, times);
     machine_count(kernel->machine, executed, &workload->cost.machine);
@@ -171,6 +172,7 @@ Estimate fold_launch(Session *session, KernelRecord *kernel, GroupRecord *group,
     workload->imbalance.at_barrier = fmax(waiting, workload->imbalance.in_block);
     workload->imbalance.by_exit = workload->imbalance.at_barrier - waiting;
     workload->launches = launches;
+    workload->cold_code = (double)code * (session->settings.cold_caches ? launches : !group->runs);
     workload->blocks = blocks * times;
     if (times != 1)
         cost_scale(&workload->cost, times);

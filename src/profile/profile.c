@@ -94,6 +94,7 @@ void profile_add_launches(ProfileGroup *into, const ProfileGroup *from)
     mean->longest += weight * (added->longest - mean->longest);
     into->workload.launches += from->workload.launches;
     into->workload.blocks += from->workload.blocks;
+    into->workload.cold_code += from->workload.cold_code;
     into->estimated_us = estimated_us;
     into->measured_us += from->measured_us;
     into->sampled |= from->sampled;

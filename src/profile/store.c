@@ -55,6 +55,7 @@ static const JsonField resource_fields[] = {FIELD(KernelResources, registers),
 static const JsonField workload_fields[] = {
     FIELD(Workload, launches),
     FIELD(Workload, blocks),
+    FIELD(Workload, cold_code),
     JSON_FIELD(Workload, block, .fields = json_dim3_fields, .required = true),
     FIELD(Workload, dynamic_shared_bytes),
     FIELD(Workload, resources, .fields = resource_fields),
