@@ -208,17 +208,28 @@ static void demote_call(const RepairSite *site, Proposal *proposal, const Node *
                          span_text(site->arena, arguments.items[i]));
 }
 
-bool repair_float_math(RepairSite *site, Error *error)
+static Proposal *propose(RepairSite *site, bool in_comparisons)
 {
-    Proposal *proposal = site_propose(site, "use float literals and functions");
+    Proposal *proposal = site_propose(site, "use float literals and functions%s",
+                                      in_comparisons ? "" : ", except in comparisons");
     ARRAY_EACH (node, &site->code) {
-        if (!is_seed(*node) || !is_stray(*node) || !costs_time(*node))
+        if (!is_seed(*node) || !is_stray(*node) || !costs_time(*node) ||
+            (!in_comparisons && is_comparison(whole_expression(*node))))
             continue;
         if ((*node)->kind == NODE_CALL)
             demote_call(site, proposal, *node);
         else
             demote_constant(site, proposal, *node);
     }
-    return proposal->edits.count ||
+    return proposal;
+}
+
+// A value that sits on a threshold takes the other branch once that is rounded: 0.2f > 0.2.
+bool repair_float_math(RepairSite *site, Error *error)
+{
+    size_t edits = propose(site, true)->edits.count;
+    if (propose(site, false)->edits.count == edits)
+        site->proposals.count--;
+    return edits ||
            error_set(error, "its doubles are declared or cast as such, and are left alone");
 }

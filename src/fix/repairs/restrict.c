@@ -25,5 +25,5 @@ bool repair_restrict(RepairSite *site, Error *error)
         ARRAY_EACH (parameter, &parameters)
             restrict_parameter(proposal, *parameter);
     }
-    return true;
+    return proposal->edits.count || error_set(error, "no parameter is a pointer that lacks it");
 }

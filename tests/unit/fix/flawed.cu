@@ -93,7 +93,7 @@ __global__ void literals(const float *in, float *out)
 {
     float x = in[TID], y = 1.5;
     x *= 1e-1;
-    if (x > 0.2) y = pow(x, 2) + std::pow(x, 3) + fmax(x, 0.0);
+    if (x > 0.23) y = pow(x, 2) + std::pow(x, 3) + fmax(x * 2.0, 0.0);
     out[TID] = damp(x) + smooth(y) * HALF + sin(RADIANS(x)) + SHARED_WITH_DOUBLE * x + M_PI * y;
 }
 

@@ -99,7 +99,7 @@ __global__ void literals(const float *in, float *out)
 {
     float x = in[TID], y = 1.5;
     x *= 1e-1f;
-    if (x > 0.2f) y = powf(x, 2) + std::pow(x, float(3)) + fmaxf(x, 0.0f);
+    if (x > 0.23f) y = powf(x, 2) + std::pow(x, float(3)) + fmaxf(x * 2.0f, 0.0f);
     out[TID] = damp(x) + smooth(y) * float(HALF) + sinf(RADIANS(x)) + float(SHARED_WITH_DOUBLE) * x + float(M_PI) * y;
 }
 

@@ -97,6 +97,17 @@ TEST(every_repair_writes_what_a_person_would)
     assert_string_equal(text, file_read_text(&arena, REPAIRED, 1 << 20, &error));
 }
 
+TEST(float_math_can_leave_thresholds_as_they_are)
+{
+    Proposals proposals;
+    Error error;
+    assert_true(propose((Case){"literals", NULL, {REPAIR_FLOAT_MATH}}, &proposals, &error));
+    assert_int_equal(proposals.count, 2);
+    assert_int_equal(proposals.items[1]->edits.count, proposals.items[0]->edits.count - 1);
+    ARRAY_EACH (edit, &proposals.items[1]->edits)
+        assert_false(span_is(edit->span, "0.23"));
+}
+
 static void expect_refusal(Case given, const char *reason)
 {
     Proposals proposals;
@@ -133,6 +144,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_repair_writes_what_a_person_would),
+        cmocka_unit_test(float_math_can_leave_thresholds_as_they_are),
         cmocka_unit_test(a_repair_that_does_not_apply_says_why),
         cmocka_unit_test(new_text_takes_the_line_ends_of_its_file),
     };
