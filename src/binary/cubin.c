@@ -16,6 +16,7 @@ enum {
     ATTRIBUTE_STACK_SIZE = 0x12,
     ATTRIBUTE_REGISTER_CAP = 0x1b,
     ATTRIBUTE_REGISTERS = 0x2f,
+    ATTRIBUTE_JUMP_TABLES = 0x34,
     ATTRIBUTE_BARRIERS = 0x4c,
     ATTRIBUTE_ANNOTATIONS = 0x55,
 };
@@ -76,6 +77,17 @@ static void read_spills(Reading *reading, CubinFunction *function, Bytes payload
     }
 }
 
+static void read_jumps(Reading *reading, CubinFunction *function, Bytes payload)
+{
+    for (Reader reader = {payload}; reader_more(&reader);) {
+        uint32_t from = reader_number(&reader, 4);
+        reader_take(&reader, 4);
+        for (uint64_t count = reader_number(&reader, 4); count && reader_more(&reader); count--)
+            ARRAY_PUSH(reading->arena, &function->jumps,
+                       (CubinJump){from, reader_number(&reader, 4)});
+    }
+}
+
 // `function` is the one whose section holds the record; some records name their own.
 static void read_record(Reading *reading, CubinFunction *function, unsigned attribute,
                         uint32_t value, Bytes payload)
@@ -102,6 +114,7 @@ static void read_record(Reading *reading, CubinFunction *function, unsigned attr
         resources->register_cap = value < NO_REGISTER_CAP ? value : 0;
         break;
     case ATTRIBUTE_BARRIERS: resources->barriers = value & 0xff; break;
+    case ATTRIBUTE_JUMP_TABLES: read_jumps(reading, function, payload); break;
     case ATTRIBUTE_ANNOTATIONS: read_spills(reading, function, payload); break;
     }
 }

@@ -17,6 +17,11 @@ typedef struct KernelResources {
     uint32_t barriers;
 } KernelResources;
 
+// One entry of a jump table, as offsets in the code.
+typedef struct CubinJump {
+    uint32_t from, to;
+} CubinJump;
+
 typedef struct CubinFunction {
     const char *symbol;
     bool is_kernel;
@@ -24,6 +29,7 @@ typedef struct CubinFunction {
     Bytes code;             // a kernel's also holds the subroutines private to it
     uint32_t section;       // of the code, in the ELF file
     ARRAY(uint32_t) spills; // offsets in the code
+    ARRAY(CubinJump) jumps;
 } CubinFunction;
 
 typedef struct Cubin {

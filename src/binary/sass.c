@@ -29,7 +29,7 @@ static const SassOpcode opcodes[OPERATIONS] = {
     [0x048] = {"VIMNMX", PIPE_INTEGER},
     [0x006] = {"VOTE", PIPE_INTEGER, SASS_VOTE},
     [0x020] = {"FMUL", PIPE_FP32, SASS_PLAIN, 1},   [0x021] = {"FADD", PIPE_FP32, SASS_PLAIN, 1},
-    [0x023] = {"FFMA", PIPE_FP32, SASS_PLAIN, 2},
+    [0x023] = {"FFMA", PIPE_FP32, SASS_PLAIN, 2},   [0x049] = {"FFMA2", PIPE_FP32, SASS_PLAIN, 4},
     [0x024] = {"IMAD", PIPE_MULTIPLY},              [0x025] = {"IMAD", PIPE_MULTIPLY},
     [0x026] = {"IDP", PIPE_MULTIPLY},               [0x027] = {"IMAD", PIPE_MULTIPLY},
     [0x036] = {"VIADD", PIPE_MULTIPLY},
@@ -57,6 +57,7 @@ static const SassOpcode opcodes[OPERATIONS] = {
     [0x1a6] = {"RED", PIPE_GLOBAL, SASS_ATOMIC},   [0x1a8] = {"ATOMG", PIPE_GLOBAL, SASS_ATOMIC},
     [0x18b] = {"ATOM", PIPE_GLOBAL, SASS_SWAP},     [0x1a9] = {"ATOMG", PIPE_GLOBAL, SASS_SWAP},
     [0x1ae] = {"LDGSTS", PIPE_GLOBAL, SASS_COPY},
+    [0x17e] = {"LDG", PIPE_GLOBAL, SASS_LOAD},      [0x17f] = {"STG", PIPE_GLOBAL, SASS_STORE},
     [0x183] = {"LDL", PIPE_LOCAL, SASS_LOAD},
     [0x187] = {"STL", PIPE_LOCAL, SASS_STORE},
     [0x184] = {"LDS", PIPE_SHARED, SASS_LOAD},
@@ -98,6 +99,8 @@ static const SassOpcode opcodes[OPERATIONS] = {
     [0x15d] = {"NANOSLEEP", PIPE_CONTROL},          [0x155] = {"BMOV", PIPE_CONTROL},               [0x156] = {"BMOV", PIPE_CONTROL},
     [0x18f] = {"CCTL", PIPE_CONTROL},
     [0x1aa] = {"QSPC", PIPE_CONTROL},
+    [0x02d] = {"PREEXIT", PIPE_CONTROL},            [0x02e] = {"ACQBULK", PIPE_CONTROL},
+    [0x11b] = {"ENDCOLLECTIVE", PIPE_CONTROL},      [0x11c] = {"B2R", PIPE_CONTROL},
     [0x1af] = {"LDGDEPBAR", PIPE_CONTROL, SASS_COMMIT},
     [0x11a] = {"DEPBAR", PIPE_CONTROL, SASS_WAIT},
     [0x147] = {"BRA", PIPE_CONTROL, SASS_BRANCH},
@@ -160,6 +163,7 @@ static void decode_control_flow(Encoding bits, unsigned architecture, SassInstru
 
 SassInstruction sass_decode(const void *bytes, unsigned architecture)
 {
+    enum { WIDEST_LOAD = 0x17e, WIDEST_STORE = 0x17f };
     static const uint8_t widths[8] = {1, 1, 2, 2, 4, 8, 16, 16};
     Encoding bits;
     memcpy(&bits, bytes, sizeof bits);
@@ -172,6 +176,8 @@ SassInstruction sass_decode(const void *bytes, unsigned architecture)
         .sets = field(bits, 110, 3),
         .waits = field(bits, 116, SASS_SCOREBOARDS),
     };
+    if (field(bits, 0, 9) == WIDEST_LOAD || field(bits, 0, 9) == WIDEST_STORE)
+        instruction.bytes = 32;
     if (instruction.opcode->role >= SASS_BRANCH)
         decode_control_flow(bits, architecture, &instruction);
     if (instruction.opcode->role == SASS_WAIT) {

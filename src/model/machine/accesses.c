@@ -1,4 +1,4 @@
-// A PTX access is replaced by its counterparts in one region: the one with the most copies of it,
+// A PTX access is replaced by its counterparts in one region: the deepest, with the most copies,
 // which is where an unrolled loop spends its time. A wider counterpart covers its neighbours, which
 // are left with none; since it must be aligned, the PTX address says where it starts.
 #include "model/machine/map.h"
@@ -43,15 +43,50 @@ static MachineAccess find_atomic(const MachineMap *map, uint32_t index)
     return access;
 }
 
+static uint32_t depth_of(const MachineMap *map, const Op *op)
+{
+    return map->blocks.items[op->block].loop_depth;
+}
+
+// Whether a load was lifted out of a loop that is still a loop, and so runs next to never.
+static bool is_hoisted(const MachineMap *map, uint32_t index, const Op *deepest)
+{
+    const Source *source = &map->sources[index];
+    const PtxBlock *block = map_ptx_block(map, index);
+    if (map_ptx(map, index)->opcode == PTX_OP_ST || depth_of(map, deepest) >= block->loop_depth ||
+        regions_copies(map, region_of(map, deepest), source->absorber) > 1)
+        return false;
+    for (uint32_t i = source->block; i < source->start + block->end; i++)
+        ARRAY_EACH (number, &map->sources[i].ops)
+            if (map->ops.items[*number].is_counterpart &&
+                depth_of(map, &map->ops.items[*number]) >= block->loop_depth)
+                return true;
+    return false;
+}
+
+// Null if nothing is left of the access.
 static const Region *main_region(const MachineMap *map, uint32_t index)
 {
-    const Region *best = NULL;
+    const Op *best = NULL;
     ARRAY_EACH (number, &map->sources[index].ops) {
         const Op *op = &map->ops.items[*number];
-        if (makes_access(map, op) && (!best || region_of(map, op)->copies > best->copies))
-            best = region_of(map, op);
+        if (!makes_access(map, op))
+            continue;
+        if (!best || depth_of(map, op) > depth_of(map, best) ||
+            (depth_of(map, op) == depth_of(map, best) &&
+             region_of(map, op)->copies > region_of(map, best)->copies))
+            best = op;
     }
-    return best;
+    return best && !is_hoisted(map, index, best) ? region_of(map, best) : NULL;
+}
+
+// An instruction newer than the decoder may be the access, which must then not be taken as gone.
+static bool has_unknown_op(const MachineMap *map, uint32_t index)
+{
+    ARRAY_EACH (number, &map->sources[index].ops)
+        if (!map->ops.items[*number].sass.opcode->name)
+            return true;
+    return false;
 }
 
 static void add_piece(MachineAccess *access, MachinePiece piece)
@@ -116,7 +151,7 @@ const MachineAccess *accesses_find(const MachineMap *map, bool is_mapped)
             accesses[i] = find_pieces(map, i, region);
         else if (is_mapped && (ptx->opcode == PTX_OP_ATOM || ptx->opcode == PTX_OP_RED))
             accesses[i] = find_atomic(map, i);
-        else if (!is_mapped || !is_plain)
+        else if (!is_mapped || !is_plain || has_unknown_op(map, i))
             accesses[i] = as_written(ptx);
     }
     return accesses;

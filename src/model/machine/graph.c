@@ -38,6 +38,8 @@ static void split_blocks(MachineMap *map, Arena *scratch)
         leads[i + 1] |= op->sass.opcode->role >= SASS_BRANCH;
         if (op->target != NONE)
             leads[op->target] = true;
+        ARRAY_EACH (target, &op->cases)
+            leads[*target] = true;
     }
     for (uint32_t i = 0; i < map->ops.count;) {
         Block block = {i, .rank = NONE, .region = NONE, .last_latch = NONE};
@@ -77,6 +79,14 @@ static void link_block(MachineMap *map, uint32_t from, bool *named)
         if (!is_jump && !(last->sass.is_guarded && calls_helper(map, last)))
             ARRAY_PUSH(map->arena, &map->blocks.items[target].callers, from);
     }
+    ARRAY_EACH (each, &last->cases) {
+        uint32_t to = map->ops.items[*each].block;
+        bool is_new = named[to] = true;
+        ARRAY_EACH (known, &block->successors)
+            is_new &= *known != to;
+        if (is_new)
+            ARRAY_PUSH(map->arena, &block->successors, to);
+    }
     if (falls) {
         named[from + 1] = true;
         if (!block->successors.count || (target != from + 1 && !is_slow_path(map, last, from + 1)))
@@ -84,23 +94,14 @@ static void link_block(MachineMap *map, uint32_t from, bool *named)
     }
 }
 
-// A block that no instruction names is reached through a table: a case of the switch before it, or
-// else a function called through a pointer.
-static void link_unnamed(MachineMap *map, const bool *named)
+// A block that no instruction names starts a function that is called through a pointer.
+static void find_unnamed_roots(MachineMap *map, const bool *named)
 {
-    uint32_t table = NONE;
     for (uint32_t i = 0; i < map->blocks.count; i++) {
         Block *block = &map->blocks.items[i];
-        const Op *first = &map->ops.items[block->first];
-        if (!named[i] && !block->is_root && first->has_line) {
-            uint32_t function = map->sources[first->index].start;
-            if (table != NONE && map->sources[last_op(map, table)->index].start == function)
-                ARRAY_PUSH(map->arena, &map->blocks.items[table].successors, i);
-            else
-                block->is_root = function != 0;
-        }
-        if (last_op(map, i)->sass.opcode->role == SASS_JUMP_TABLE)
-            table = i;
+        for (uint32_t op = block->first; !named[i] && op < block->end; op++)
+            block->is_root |=
+                map->ops.items[op].has_line && map->sources[map->ops.items[op].index].start;
     }
 }
 
@@ -218,7 +219,7 @@ void graph_build(MachineMap *map)
     bool *named = ARENA_ARRAY(&scratch, bool, count);
     for (uint32_t i = 0; i < count; i++)
         link_block(map, i, named);
-    link_unnamed(map, named);
+    find_unnamed_roots(map, named);
 
     Search search = {&scratch,
                      ARENA_ARRAY(&scratch, uint32_t, count),

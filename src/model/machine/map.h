@@ -20,6 +20,7 @@ typedef struct Op {
     uint32_t index;  // the listing index that it is charged to
     uint32_t target; // the op that it branches to or calls, or NONE
     uint32_t block;
+    PtxIndices cases;    // the ops that a jump table leads to
     bool has_line;       // the line table names `index`; else that is only a neighbour's
     bool is_counterpart; // the very operation of that PTX instruction, and not a helper
     bool is_spill;

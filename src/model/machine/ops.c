@@ -210,6 +210,10 @@ static bool decode_section(MachineMap *map, Arena *scratch, const Cubin *cubin,
         index = op.index;
         add_op(map, op);
     }
+    ARRAY_EACH (jump, &function->jumps)
+        if (MAX(jump->from, jump->to) / SASS_BYTES < count)
+            ARRAY_PUSH(map->arena, &map->ops.items[base + jump->from / SASS_BYTES].cases,
+                       base + jump->to / SASS_BYTES);
     return any_line;
 }
 
@@ -263,7 +267,14 @@ void ops_imitate(MachineMap *map)
     }
     ARRAY_EACH (op, &map->ops) {
         const PtxInstruction *ptx = map_ptx(map, op->index);
-        if (ptx->opcode == PTX_OP_BRA && ptx->operand_count && ptx->operands[0].kind == PTX_LABEL)
-            op->target = op_at[map->sources[op->index].start + ptx->operands[0].index];
+        for (uint32_t i = 0; i < ptx->operand_count; i++) {
+            uint32_t target = ptx->operands[i].kind == PTX_LABEL
+                                  ? op_at[map->sources[op->index].start + ptx->operands[i].index]
+                                  : NONE;
+            if (target < map->ops.count && ptx->opcode == PTX_OP_BRA)
+                op->target = target;
+            else if (target < map->ops.count)
+                ARRAY_PUSH(map->arena, &op->cases, target);
+        }
     }
 }
