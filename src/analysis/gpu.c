@@ -145,7 +145,7 @@ static void add_remarks(Gpu *gpu, const Recording *recording, const Traces *trac
             ? NULL
             : arena_format(arena, "no kernel matches `%s`", pattern),
         !recording->launches ? NULL
-                             : "unused-result, redundant-copy and fusable-kernels "
+                             : "unused-result, redundant-copy, fusable-kernels and missed-overlap "
                                "follow the data of every launch, so they need a run without --gpu",
     };
     for (size_t i = 0; i < COUNT_OF(remarks); i++)

@@ -21,8 +21,6 @@ typedef struct Reader {
     Records calls, work;
     Records migrations; // of managed memory, which no call is named for; in order of time
     Map shapes, host_buffers;
-    uint64_t uploaded;       // where the last upload went, until a launch follows
-    const Capture *launched; // of the last launch
 } Reader;
 
 static double duration_us(const TraceRecord *record)
@@ -159,12 +157,6 @@ static TraceShape *find_shape(Reader *reader, const Call *call, const TraceRecor
     return &shapes->items[*(size_t *)*slot - 1];
 }
 
-// As far as its capture shows.
-static bool last_launch_reaches(const Reader *reader, uint64_t address)
-{
-    return reader->launched && capture_find(reader->launched, address);
-}
-
 static void add_launch(Reader *reader, Call call, const TraceRecord *work, uint32_t capture)
 {
     EventLog *log = &reader->trace->log;
@@ -175,13 +167,9 @@ static void add_launch(Reader *reader, Call call, const TraceRecord *work, uint3
     double blocks = (double)dim3_volume(work->grid);
     call.share = (float)fmin(blocks / fmax(resident, 1), 1);
     double us = duration_us(work) - add_faults(reader, call, work);
-    uint32_t event = events_add(reader->arena, log, &call, us);
+    events_add(reader->arena, log, &call, us);
 
     TraceShape *shape = find_shape(reader, &call, work, call.in_graph ? UINT32_MAX : capture);
-    reader->launched = shape->capture;
-    log->events.items[event].verdicts[VERDICT_CHAINED] +=
-        last_launch_reaches(reader, reader->uploaded);
-    reader->uploaded = 0;
     shape->launches++;
     shape->blocks += blocks;
     shape->us += us;
@@ -191,11 +179,6 @@ static void add_transfer(Reader *reader, const Call *call, const TraceRecord *as
 {
     EventLog *log = &reader->trace->log;
     uint32_t event = events_add(reader->arena, log, call, us);
-    if (call->kind == EVENT_COPY && call->to == PLACE_DEVICE)
-        reader->uploaded = asked->ends[0];
-    else if (call->kind == EVENT_COPY)
-        log->events.items[event].verdicts[VERDICT_CHAINED] +=
-            last_launch_reaches(reader, asked->ends[1]);
     if (call->from != PLACE_PAGEABLE && call->to != PLACE_PAGEABLE)
         return;
     uint64_t host = asked->ends[call->from == PLACE_PAGEABLE];

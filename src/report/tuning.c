@@ -47,6 +47,7 @@ static const JsonField kernel_fields[] = {
     JSON_LIST(TunedKernel, by_hand),
     JSON_FIELD(TunedKernel, patch.text, .key = "patch"),
     JSON_FIELD(TunedKernel, patch.folder, .key = "patch_folder", .sparse = true),
+    JSON_LIST(TunedKernel, idle_macros, .sparse = true),
     JSON_FIELD(TunedKernel, variants),
     JSON_FIELD(TunedKernel, trials),
     JSON_FIELD(TunedKernel, seconds),
@@ -205,6 +206,12 @@ static void print_kernel(Terminal *terminal, const TuneResult *result, const Tun
         return;
     print_figures(terminal, result, kernel);
     print_search(terminal, result, kernel, all);
+    ARRAY_EACH (macro, &kernel->idle_macros)
+        print_note(
+            terminal, "note",
+            arena_format(terminal->text->arena,
+                         "%s changes nothing here; is it spelt right, and defined under #ifndef?",
+                         *macro));
     if (kernel->improved)
         print_advice(terminal, kernel);
 }

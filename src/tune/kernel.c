@@ -13,6 +13,8 @@ enum { TRIAL_SAMPLES = 3, REPORTED_SAMPLES = 9 };
 static const SearchSettings for_time = {.rounds = 15, .trial_share = 0.85, .margin = 1.15};
 static const SearchSettings for_energy = {.rounds = 5, .trial_share = 0.6, .margin = 1.4};
 
+static const double building_share = 0.6; // of the budget, so that what is built can still be tried
+
 typedef struct Tuner {
     Arena *arena;
     Workshop *workshop;
@@ -194,6 +196,20 @@ static TuneFigures figures_of(Tuner *tuner, const Attempt *attempt, Summary cost
     return figures;
 }
 
+// The macros' knobs come first.
+static bool is_idle(const Tuner *tuner, const SearchResult *search, size_t macro)
+{
+    size_t twins = 0;
+    ARRAY_EACH (attempt, &search->attempts) {
+        if (!(*attempt)->variant.choices[macro])
+            continue;
+        if ((*attempt)->outcome != OUTCOME_SAME)
+            return false;
+        twins++;
+    }
+    return twins && tuner->job->macros.items[macro].values.count > 1;
+}
+
 static void record_search(Tuner *tuner, const SearchResult *search, TunedKernel *tuned)
 {
     Workshop *workshop = tuner->workshop;
@@ -209,6 +225,9 @@ static void record_search(Tuner *tuner, const SearchResult *search, TunedKernel 
                                  attempt->outcome, attempt->reason, attempt->estimated_us,
                                  attempt->cost});
     }
+    for (size_t i = 0; i < tuner->job->macros.count; i++)
+        if (is_idle(tuner, search, i))
+            ARRAY_PUSH(tuner->arena, &tuned->idle_macros, tuner->job->macros.items[i].name);
     tuned->improved = search->best != original;
     tuned->gain = search->contrast.speedup;
     tuned->difference = search->best->difference;
@@ -229,6 +248,7 @@ bool kernel_tune(Workshop *workshop, const KernelJob *job, TunedKernel *tuned, E
         workshop->arena, workshop, job,
         .forecaster = {workshop->arena, session, job->shape->us / (double)job->shape->launches},
         .started = process_clock()};
+    workshop->deadline = tuner.started + job->budget * building_share;
     if (!prepare(&tuner, error))
         return false;
     Subject subject = {&tuner, tuner.space.knobs.count, {0}, build, try, sample, budget_used};

@@ -46,7 +46,8 @@ typedef struct TunedKernel {
     Strings by_hand;   // what neither the flags nor the patch do
     Patch patch;       // its text is null if there is none
 
-    uint64_t variants; // in the whole space
+    Strings idle_macros; // of --param, whose values all gave the same code and launch
+    uint64_t variants;   // in the whole space
     uint64_t trials;
     double seconds;
     bool cut_short;

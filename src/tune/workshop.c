@@ -102,11 +102,18 @@ static Strings flags_of(Step *step)
     return flags;
 }
 
+static bool is_in_time(const Step *step, Error *error)
+{
+    return process_clock() < step->workshop->deadline || error_set(error, "the budget was spent");
+}
+
 static bool build_with_macros(Step *step, Error *error)
 {
     const Gpu *gpu = step->workshop->gpu;
     if (!step->changes->macros.count)
         return true;
+    if (!is_in_time(step, error))
+        return false;
     Program program = *step->workshop->program;
     program.flags = flags_of(step);
     const char *folder = arena_format(&step->arena, "%s/build-%zu", gpu->folder, step->number);
@@ -180,7 +187,8 @@ static bool load_capture(Step *step, Error *error)
 {
     step->capture = step->workshop->capture;
     DeviceCodes codes = {0};
-    return (!step->changes->macros.count || capture_again(step, error)) &&
+    return (!step->changes->macros.count ||
+            (is_in_time(step, error) && capture_again(step, error))) &&
            capture_load_code(&step->arena, step->capture, &codes, error) &&
            parse(step, codes.items, codes.count, error);
 }

@@ -15,6 +15,7 @@ typedef struct Workshop {
     size_t capture_number; // among the whole captures of kernels of its name, from 1
     Replay *replay;        // rests while the program runs; may be null
     size_t jobs;
+    double deadline; // by process_clock: after it, the program is not built or run for new macros
     Map steps;
     ARRAY(struct Step *) all_steps;
 } Workshop;

@@ -52,6 +52,11 @@ def test_tune_replays_textures_barriers_and_float_atomics(program):
     assert kernels["sampled"]["gain"] > 2
 
 
+def test_tune_says_when_a_macro_changes_nothing():
+    done = warplint("tune", PROGRAMS / "gpu_kernels.cu", "--kernel=indirect", "--param=THREAD=1,2")
+    assert "THREAD changes nothing here" in done.stdout
+
+
 @pytest.mark.skipif(not importlib.util.find_spec("triton"), reason="needs PyTorch and Triton")
 def test_pytorch_and_triton():
     script = PROGRAMS / "gpu_training.py"
