@@ -10,7 +10,7 @@ NOTES_ON_H100 = {"misaligned-access", "double-precision"}
 EXAMPLES = {
     name.replace("_", "-"): path
     for path in sorted((ROOT / "examples" / "rules").glob("*.cu"))
-    for name in re.findall(r" (\w+)_slow\(", path.read_text())
+    for name in re.findall(r"__global__ .* (\w+)_slow\(", path.read_text())
 }
 
 
