@@ -145,7 +145,7 @@ def main() -> None:
     parser.add_argument("warplint", type=Path)
     parser.add_argument("workloads", nargs="*", help=f"of {', '.join(SIZES)}; by default all, then the scaling runs")
     parser.add_argument("--repeats", type=int, default=4, help="the best of this many is taken")
-    arguments = parser.parse_args()
+    arguments = parser.parse_intermixed_args()
     if unknown := set(arguments.workloads) - set(SIZES):
         parser.error(f"no such workload: {', '.join(sorted(unknown))}")
     with tempfile.TemporaryDirectory() as folder:
