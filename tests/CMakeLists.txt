@@ -33,3 +33,7 @@ foreach(source IN LISTS e2e_sources)
                          SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in ")
 endforeach()
 set_tests_properties(e2e.install PROPERTIES COST 1000) # it builds a clone, so start it first
+
+# With glibc 2.25 or later, LeakSanitizer can misread a loaded library's thread storage, and crash.
+get_directory_property(all_tests TESTS)
+set_property(TEST ${all_tests} APPEND PROPERTY ENVIRONMENT ASAN_OPTIONS=intercept_tls_get_addr=0)

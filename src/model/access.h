@@ -69,7 +69,8 @@ static inline uint32_t access_sectors_touched(uint32_t words)
 uint32_t access_sectors_covered(uint32_t words);
 
 // For loops over lanes that gain much from wide vectors: the loader picks the CPU's best.
-#ifdef __x86_64__
+// Clang would want it on every declaration too.
+#if defined __x86_64__ && !defined __clang__
 #define ACCESS_VECTORISED __attribute__((target_clones("default", "avx2")))
 #else
 #define ACCESS_VECTORISED

@@ -20,7 +20,7 @@ static Shape shape_of(Arena *arena, const Node *launch, size_t position)
         value = node_uncast(node_only_value(variable));
         shape.variable = value ? variable : NULL;
     }
-    if (node_is(value, NODE_CONSTRUCT, NULL)) {
+    if (value && node_is(value, NODE_CONSTRUCT, NULL)) {
         shape.parts = value->children;
         shape.opener = span_is(value->token, "{") ? value->token : span_next(value->token);
     } else if (value && is_number(value)) {
