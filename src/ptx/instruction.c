@@ -220,6 +220,7 @@ static void read_branch(Reading *reading)
     Lexer *lexer = &reading->parser->lexer;
     if (reading->instruction.opcode == PTX_OP_BRX) {
         read_group(reading);
+        reading->understood &= reading->instruction.operand_count == 1;
         lexer_expect(lexer, ",");
     }
     reading->label = lexer_expect_kind(lexer, TOKEN_NAME, "a label");
