@@ -4,6 +4,7 @@
 
 #include <ctype.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -133,7 +134,7 @@ static const char *in_units(Arena *arena, double value, double step, const char 
 {
     for (; value >= step - 0.5 && units[1]; units++)
         value /= step;
-    bool whole = value >= 9.95 || value == (double)(int)value;
+    bool whole = value >= 9.95 || value == floor(value);
     return arena_format(arena, "%.*f %s", whole ? 0 : 1, value, *units);
 }
 

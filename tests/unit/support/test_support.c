@@ -45,6 +45,7 @@ TEST(figures_read_well)
     assert_string_equal(text_bytes(&arena, 1536 * 1024), "1.5 MiB");
     assert_string_equal(text_time(&arena, 86.2), "86 us");
     assert_string_equal(text_time(&arena, 999.9), "1.0 ms");
+    assert_string_equal(text_time(&arena, -1e12), "-1000000000000 us");
     assert_string_equal(text_plural(&arena, 1, "pass", "passes"), "1 pass");
     arena_free(&arena);
 }
