@@ -53,8 +53,7 @@ static bool is_hoisted(const MachineMap *map, uint32_t index, const Op *deepest)
 {
     const Source *source = &map->sources[index];
     const PtxBlock *block = map_ptx_block(map, index);
-    if (map_ptx(map, index)->opcode == PTX_OP_ST || depth_of(map, deepest) >= block->loop_depth ||
-        regions_copies(map, region_of(map, deepest), source->absorber) > 1)
+    if (map_ptx(map, index)->opcode == PTX_OP_ST || depth_of(map, deepest) >= block->loop_depth)
         return false;
     for (uint32_t i = source->block; i < source->start + block->end; i++)
         ARRAY_EACH (number, &map->sources[i].ops)

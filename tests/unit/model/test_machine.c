@@ -94,8 +94,6 @@ TEST(unrolled_loops_keep_their_totals)
             run_kernel(&run, "loop", architectures[i], 4 * trips);
             assert_float_equal(run.counts.fp64_threads, trips * THREADS, 0.01);
             assert_float_equal(run.counts.flops64, 2 * trips * THREADS, 0.01);
-            // The hoisted load is made once before each unrolled form of the loop that runs.
-            assert_in_range(run.counts.global_load_bytes / 8 / THREADS + 0.5, trips + 1, trips + 3);
             assert_true(access_at(&run, "repeated")->as_written);
             assert_int_equal(access_at(&run, "hoisted")->piece_count, 0);
             size_t count = run.listing->instructions.count;
@@ -106,6 +104,8 @@ TEST(unrolled_loops_keep_their_totals)
                 sum += each[index].warp_instructions;
             assert_float_equal(sum, run.counts.warp_instructions, 0.01);
             assert_float_equal(each[marked(&run, "summed")].fp64_threads, trips * THREADS, 0.01);
+            assert_float_equal(each[marked(&run, "repeated")].global_load_bytes,
+                               8 * trips * THREADS, 0.01);
             arena_free(&run.arena);
         }
 }
