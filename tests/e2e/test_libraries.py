@@ -21,7 +21,7 @@ def test_a_library_gives_right_answers(case):
 def test_library_kernels_have_short_names_and_the_users_lines():
     report = run_libraries().report
     assert all(len(kernel["name"]) < 80 and "_ZN" not in kernel["name"] for kernel in report["kernels"])
-    assert {Path(finding["file"]).parent for finding in report["findings"]} <= {LIBRARIES.parent}
+    assert {Path(finding["file"]).resolve().parent for finding in report["findings"]} <= {LIBRARIES.parent}
     (transform,) = [kernel for kernel in report["kernels"] if "lambda" in kernel["name"]]
     assert line_of(LIBRARIES, "thrust::transform") in [line["line"] for line in transform["lines"]]
 
