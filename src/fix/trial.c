@@ -8,7 +8,9 @@
 #include <ctype.h>
 #include <string.h>
 
+// Another kernel may slow a little merely because it finds other data in the cache.
 #define HARMLESS_SLOWDOWN 1.02
+#define HARMLESS_SHARE_OF_SAVING 0.02
 
 // The compiler's first complaint, since a table has room for one line.
 static bool fail_to_build(Arena *arena, Error *error)
@@ -186,8 +188,9 @@ bool trial_estimate(const Bench *bench, const Trial *before, const Trial *after,
     }
     for (size_t i = 0; i < old->kernels.count; i++) {
         const ProfileKernel *kernel = &old->kernels.items[i];
-        double ratio = kernel_us(now, old, i) / profile_totals(kernel).estimated_us;
-        if (ratio > HARMLESS_SLOWDOWN && !text_equal(kernel->symbol, finding->kernel))
+        double was = profile_totals(kernel).estimated_us, ratio = kernel_us(now, old, i) / was;
+        bool matters = (ratio - 1) * was > HARMLESS_SHARE_OF_SAVING * (gain->before_us - gain->after_us);
+        if (ratio > HARMLESS_SLOWDOWN && matters && !text_equal(kernel->symbol, finding->kernel))
             return error_set(error, "`%s` would take %.2f times as long", kernel->name, ratio);
     }
     return true;

@@ -9,9 +9,6 @@ int main(int argc, char **argv)
     const int n = 1024;
     if (getchar() != 'g') return 1;
     if (FILE *file = argc > 1 ? fopen(argv[1], "a") : nullptr) fputs("// typed meanwhile\n", file);
-#ifdef SEED_BY_CLOCK
-    srand(time(NULL));
-#endif
     float *host, *in, *out;
     cudaMallocHost(&host, n * n * sizeof(float));
     for (int i = 0; i < n * n; i++) host[i] = 1 + rand() % 100;
