@@ -19,7 +19,10 @@ static Findings lint_opaque(uint32_t blocks, uint32_t threads, double measured_u
     ProfileKernel kernel = {.symbol = "k", .name = "k", .module = PROFILE_NONE};
     ARRAY_PUSH(&arena, &kernel.groups,
                (ProfileGroup){.grid = {blocks, 1, 1},
-                              .workload = {1, blocks, {threads, 1, 1}, .resources.registers = 32},
+                              .workload = {.launches = 1,
+                                           .blocks = blocks,
+                                           .block = {threads, 1, 1},
+                                           .resources.registers = 32},
                               .measured_us = measured_us});
     Profile profile = {0};
     ARRAY_PUSH(&arena, &profile.kernels, kernel);
