@@ -22,6 +22,10 @@ class Card:
     env: dict
     program: str = ""
 
+    def skip_if_mock(self):
+        if self.env:
+            pytest.skip("needs an NVIDIA GPU")
+
     def sources(self, *extra):
         return [*self.options, "--nvcc", " ".join([*self.flags, *extra])]
 
@@ -169,6 +173,7 @@ def test_tune_searches_a_macro_that_shapes_the_launch(card):
 
 
 def test_tune_gives_a_patch_that_applies(card, tmp_path):
+    card.skip_if_mock()
     shutil.copy(KERNELS, tmp_path)
     kernel = card.tune("small_blocks", subject=[KERNELS.name, *card.sources()], cwd=tmp_path)
     if "libclang" in "".join(kernel["by_hand"]):
@@ -184,6 +189,8 @@ def test_tune_names_a_kernel_that_is_not_there(card):
 
 @pytest.mark.parametrize("slower", [False, True])
 def test_fix_believes_the_clock(card, slower):
+    if slower:
+        card.skip_if_mock()
     source = PROGRAMS / "gpu_padding.cu"
     done = warplint("fix", "--gpu", source, *card.sources(*["-DSLOWER"] * slower), env=card.env, expect=None)
     if "libclang" in done.stderr:

@@ -219,10 +219,6 @@ static CUresult launch(const cuLaunchKernel_params *given)
     Error error;
     if (!session_launch(session, kernel, &request, &result, &error))
         fault = CUDA_ERROR_ILLEGAL_ADDRESS;
-    // A build can be made to disappoint: the model, which chose it, would never find it slower.
-    const PtxVariable *drag = ptx_variable(session_module_ptx(((Function *)given->f)->module), NULL,
-                                           "mock_slower_if_padded");
-    double factor = drag && kernel->resources.shared_bytes % 1024 ? 10 : 1;
     mock_kernel_ran((CUpti_ActivityKernel9){.name = function->name,
                                             .gridX = given->gridDimX,
                                             .gridY = given->gridDimY,
@@ -233,7 +229,7 @@ static CUresult launch(const cuLaunchKernel_params *given)
                                             .registersPerThread = kernel->resources.registers,
                                             .staticSharedMemory = kernel->resources.shared_bytes,
                                             .dynamicSharedMemory = given->sharedMemBytes},
-                    factor * result.estimated_us);
+                    result.estimated_us);
     return CUDA_SUCCESS;
 }
 

@@ -5,6 +5,8 @@
 // kernel only writes that span, and the poison stays in the inputs for good.
 #include "gpu/replay/rig.h"
 
+#include "support/process.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -188,8 +190,10 @@ bool rig_open(Rig *rig, Error *error)
     RigLaunch original;
     if (!set_up(rig, &original, error))
         return false;
+    double start = process_clock();
     learn_results(rig, &original);
     find_changing_spans(rig, &original);
+    rig->notes->check_seconds = process_clock() - start;
     if (!rig->notes->original_us)
         rig->notes->original_us = rig_time_us(rig, &original);
     find_write_only_spans(rig, &original);

@@ -17,6 +17,7 @@
 enum {
     PATIENCE_SECONDS = 2,    // for any answer, and besides that:
     PATIENCE_LAUNCHES = 100, // times as long as the original takes
+    PATIENCE_CHECKS = 10,    // times as long as its checks took, which grows on a busy host
     OPENING_SECONDS = 120,
 };
 
@@ -81,7 +82,7 @@ static ReplayResult perform(Rig *rig, Arena *arena, const Request *request)
     }
     if (card->failed) {
         // Only a fault spoils the context.
-        card->failed = driver.cuCtxSynchronize() != CUDA_SUCCESS;
+        card->failed = !driver_check(driver.cuCtxSynchronize(), "it faults", card->error);
         result = (ReplayResult){card->failed ? REPLAY_FAULTED : REPLAY_REFUSED, 0, *card->error};
     }
     return result;
@@ -125,7 +126,8 @@ void replay_rest(Replay *replay)
 
 static double patience(const Replay *replay)
 {
-    return PATIENCE_SECONDS + PATIENCE_LAUNCHES * replay->notes->original_us / 1e6;
+    return PATIENCE_SECONDS + PATIENCE_CHECKS * replay->notes->check_seconds +
+           PATIENCE_LAUNCHES * replay->notes->original_us / 1e6;
 }
 
 // A test of poison may hang too, long before the opening as a whole is late.

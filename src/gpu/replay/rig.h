@@ -19,7 +19,8 @@ typedef enum SpanUse {
 // What outlasts a child. A test that kills one is marked first, so the next does not repeat it.
 typedef struct RigNotes {
     SpanUse uses[RIG_MOST_POISONED];
-    double original_us; // once the original has run
+    double original_us;   // once the original has run
+    double check_seconds; // that checking it takes, on the host's clock
     _Atomic bool testing;
     _Atomic unsigned tests; // begun so far
 } RigNotes;

@@ -5,10 +5,6 @@
 #define SIDE 128
 #endif
 
-#ifdef SLOWER
-__device__ int mock_slower_if_padded;
-#endif
-
 __global__ void transpose(const float *in, float *out, int n)
 {
     __shared__ float tile[32][32];
@@ -19,8 +15,8 @@ __global__ void transpose(const float *in, float *out, int n)
     for (int j = 0; j < 32; j += 8)
         out[(left + threadIdx.y + j) * n + top + x] = tile[x][threadIdx.y + j];
 #ifdef SLOWER
-    // For a real card: the model does not count a sleep.
-    if (sizeof tile > 32 * 32 * sizeof(float) && n > 1024)
+    // The model does not count a sleep.
+    if (sizeof tile > 32 * 32 * sizeof(float))
         __nanosleep(100000);
 #endif
 }
