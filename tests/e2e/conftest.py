@@ -16,6 +16,7 @@ PROGRAMS = ROOT / "tests" / "e2e" / "programs"
 WARPLINT = Path(os.environ.get("WARPLINT", ROOT / "build" / "warplint")).resolve()
 NVCC = shutil.which("nvcc") or str(ROOT / ".toolchain" / "cuda" / "bin" / "nvcc")
 HUNG_AFTER_SECONDS = 900
+SANITIZED = b"__asan_init" in WARPLINT.read_bytes()
 
 # Tests share one build cache, beside the binary, and leave the user's own alone.
 os.environ["XDG_CACHE_HOME"] = str(WARPLINT.parent / "test-cache")

@@ -8,7 +8,7 @@ import subprocess
 import termios
 
 import pytest
-from conftest import HUNG_AFTER_SECONDS, NVCC, PROGRAMS, WARPLINT, analyse, execute, line_of, nvcc, warplint
+from conftest import HUNG_AFTER_SECONDS, NVCC, PROGRAMS, SANITIZED, WARPLINT, analyse, execute, line_of, nvcc, warplint
 
 MOODS = PROGRAMS / "moods.cu"
 TINY = "__global__ void tiny(int *p) { *p = 1; }\nint main() { int *p; cudaMalloc(&p, 4); tiny<<<1, 1>>>(p); }\n"
@@ -62,7 +62,9 @@ def test_a_filter_that_the_shell_started_is_not_swept_away(moods):
 
 def test_a_makefile_needs_no_change(tmp_path):
     (tmp_path / "tiny.cu").write_text(TINY)
-    (tmp_path / "Makefile").write_text(f"test:\n\t{NVCC} tiny.cu -o tiny\n\t./tiny\n")
+    # A sanitized warplint preloads the sanitizer, which crashes NVIDIA's compiler.
+    compiler = f"LD_PRELOAD= {NVCC}" if SANITIZED else NVCC
+    (tmp_path / "Makefile").write_text(f"test:\n\t{compiler} tiny.cu -o tiny\n\t./tiny\n")
     kernel = analyse("--", "make", "test", cwd=tmp_path).kernel("tiny")
     assert [line["line"] for line in kernel["lines"]] == [1]
 

@@ -7,7 +7,7 @@ import sys
 from collections import defaultdict
 
 import pytest
-from conftest import ROOT, WARPLINT, analyse_once
+from conftest import ROOT, SANITIZED, WARPLINT, analyse_once
 
 TRUTH = ROOT / "tests" / "truth"
 sys.path.append(str(TRUTH))
@@ -16,9 +16,7 @@ import score  # noqa: E402
 SMALL = ["applications", "async_matrix", "atomic_patterns", "global_patterns", "partial_masks", "shared_patterns"]
 LARGE = sorted({source.stem for source in (TRUTH / "programs").glob("*.cu")} - set(SMALL))
 
-too_slow_if_sanitized = pytest.mark.skipif(
-    b"__asan_init" in WARPLINT.read_bytes(), reason="full-size recordings take too long under the sanitizers"
-)
+too_slow_if_sanitized = pytest.mark.skipif(SANITIZED, reason="full-size recordings take too long under the sanitizers")
 every_program = pytest.mark.parametrize(
     "name", [*SMALL, *(pytest.param(name, marks=too_slow_if_sanitized) for name in LARGE)]
 )
