@@ -189,7 +189,8 @@ bool trial_estimate(const Bench *bench, const Trial *before, const Trial *after,
     for (size_t i = 0; i < old->kernels.count; i++) {
         const ProfileKernel *kernel = &old->kernels.items[i];
         double was = profile_totals(kernel).estimated_us, ratio = kernel_us(now, old, i) / was;
-        bool matters = (ratio - 1) * was > HARMLESS_SHARE_OF_SAVING * (gain->before_us - gain->after_us);
+        bool matters =
+            (ratio - 1) * was > HARMLESS_SHARE_OF_SAVING * (gain->before_us - gain->after_us);
         if (ratio > HARMLESS_SLOWDOWN && matters && !text_equal(kernel->symbol, finding->kernel))
             return error_set(error, "`%s` would take %.2f times as long", kernel->name, ratio);
     }
