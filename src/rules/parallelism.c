@@ -241,8 +241,9 @@ bool rule_small_grid(Trial *trial)
         finding->message = SAY("%s leaves %.0f of %u SMs idle", grid, sms - blocks, sms);
     else
         finding->message = SAY("%s fills %.0f%% of the device", grid, 100 * waves);
-    finding->counted = SAY("%s blocks a launch, where the device holds %s at once", COUNT(blocks),
-                           COUNT(blocks / waves));
+    finding->counted =
+        SAY("%s a launch, where the device holds %s at once",
+            text_plural(trial->arena, llround(blocks), "block", "blocks"), COUNT(blocks / waves));
     finding->at = location_of(trial->group->launched_at);
     // A block or a few for each SM is a common choice, and may have its reasons.
     if (!has_tail && blocks >= 0.9 * sms)
