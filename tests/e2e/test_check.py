@@ -73,6 +73,8 @@ def test_an_inferred_launch_draws_the_warning_of_the_real_one(file, slow, rule, 
         ("scale_field", "field+8=16777216"),
         ("clear_rows", "grid=65536 block=256 limit=16777216"),
         ("sample", "grid=128x512 block=32x8 width=4096 height=4096"),
+        ("shift_inside", "grid=65536 block=256 n=16777216 border=1"),
+        ("clear_tail", "n=16777216 first=0"),
         ("fill", "launch grid=16"),
     ],
 )
@@ -188,7 +190,7 @@ def test_a_project_gives_each_file_its_own_flags(tmp_path):
     (tmp_path / "compile_commands.json").write_text(json.dumps([{"directory": str(tmp_path), **c} for c in commands]))
     before = sorted(tmp_path.iterdir())
     result = check("-p", tmp_path)
-    assert (len(result.warnings(kernel="dense")), len(result.warnings(kernel="sparse"))) == (0, 1)
+    assert (access_warnings(result, "dense"), access_warnings(result, "sparse")) == (set(), {"uncoalesced-access"})
     assert sorted(tmp_path.iterdir()) == before
 
 

@@ -80,7 +80,7 @@ static bool try_plan(Arena *arena, const Launcher *launcher, const Subject *subj
 
 static ExecLaunch limited_launch(const Subject *subject, const Plan *plan)
 {
-    return (ExecLaunch){plan->grid, plan->block,
+    return (ExecLaunch){plan->grid, plan->block, .cooperative = subject->usage.is_cooperative,
                         .warp_work_limit =
                             is_stated(subject) ? STATED_WARP_LIMIT : ASSUMED_WARP_LIMIT};
 }
@@ -91,8 +91,10 @@ static bool try_ends(Arena *arena, const Launcher *launcher, const Subject *subj
 {
     const uint64_t ends[] = {0, dim3_volume(trial->plan.grid) - 1};
     ExecLaunch launch = limited_launch(subject, &trial->plan);
-    launch.blocks = ends;
-    launch.block_count = ends[1] && !sample_may_wait(subject->listing) ? 2 : 1;
+    if (!launch.cooperative) {
+        launch.blocks = ends;
+        launch.block_count = ends[1] && !sample_may_wait(subject->listing) ? 2 : 1;
+    }
     return try_plan(arena, launcher, subject, launch, trial, error);
 }
 
@@ -123,6 +125,25 @@ static bool choose(Arena *arena, const Launcher *launcher, const Subject *subjec
     return found;
 }
 
+// A kernel that does nothing may have a lower bound, as in `i > first`, that was taken for a size.
+static void try_lower_bounds(Arena *arena, const Launcher *launcher, const Subject *subject,
+                             Trial *chosen)
+{
+    for (size_t i = subject->usage.slots.count; i-- > 0 && chosen->plan.is_idle;) {
+        Slot *slot = &subject->usage.slots.items[i], before = *slot;
+        if (slot->kind != SLOT_INTEGER || !(slot->roles & (ROLE_EXTENT | ROLE_SIDE)))
+            continue;
+        slot->roles = ROLE_OFFSET;
+        slot->degree = 0;
+        Error ignored;
+        Trial trial = {plan_launch(arena, subject, chosen->plan.block, SCALE_USUAL)};
+        if (try_ends(arena, launcher, subject, &trial, &ignored) && !trial.plan.is_idle)
+            *chosen = trial;
+        else
+            *slot = before;
+    }
+}
+
 static bool check_limits(const Subject *subject, Error *error)
 {
     const Statement *stated = &subject->statement;
@@ -146,6 +167,8 @@ bool launch_kernel(Arena *arena, const Launcher *launcher, const Subject *subjec
 {
     Trial trial = {0};
     bool found = check_limits(subject, error) && choose(arena, launcher, subject, &trial, error);
+    if (found)
+        try_lower_bounds(arena, launcher, subject, &trial);
     *plan = trial.plan;
     if (!found)
         return false;

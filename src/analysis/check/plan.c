@@ -16,7 +16,7 @@ static const struct {
     uint32_t record;
 } scales[SCALE_COUNT] = {
     [SCALE_USUAL] = {{1 << 24, 1 << 12, 1 << 8}, {32, 8, 4}, 8},
-    [SCALE_SMALL] = {{1 << 16, 1 << 8, 1 << 5}, {2, 2, 2}, 2},
+    [SCALE_SMALL] = {{1 << 12, 1 << 6, 1 << 4}, {2, 2, 2}, 2},
 };
 
 static const double made_up_float = 0.75; // no shortcut for 0, 1 or a half applies
@@ -168,11 +168,11 @@ static double choose_integer(const Planner *planner, const Slot *slot)
     if ((roles & (ROLE_PITCH | ROLE_SIDE)) ||
         (dimensions > 1 && (roles & ROLE_STRIDE) && !slot->unit))
         return planner->row * unit;
-    if ((roles & ROLE_TRIPS) && !(roles & ROLE_STEP))
+    if (roles & ROLE_TRIPS)
         return scales[planner->plan.scale].trips[dimensions - 1];
-    if ((roles & (ROLE_STEP | ROLE_TRIPS)) == ROLE_STEP)
+    if (roles & ROLE_STEP)
         return (dimensions > 1 ? planner->row : planner->extents[0]) * unit;
-    return roles == ROLE_OFFSET ? 0 : unit;
+    return roles == ROLE_OFFSET ? 0 : roles == ROLE_MARGIN ? 1 : unit;
 }
 
 static double numeric_value(const Argument *argument)
@@ -199,13 +199,18 @@ static uint32_t count_blocks(const Planner *planner, unsigned axis)
         if (guard->axis != axis || step == 0)
             continue;
         blocks = fmax(blocks, ceil(-start / step));
-        is_bounded |= blocks > 1 || polynomial_factors(&guard->difference) >> FACTOR_SLOT;
+        is_bounded |= blocks > 1;
+        for (size_t i = 0; i < planner->usage->slots.count; i++)
+            is_bounded |= planner->usage->slots.items[i].degree &&
+                          (polynomial_factors(&guard->difference) & factor_set(FACTOR_SLOT + i, 1));
     }
     if (!is_bounded || blocks < 1) {
         double step = coverage(planner, axis);
         blocks = ceil(planner->extents[axis] /
                       (step == 1 && planner->dimensions == 1 ? planner->block[0] : step));
     }
+    if (planner->usage->is_cooperative) // all its blocks must fit on the device at once
+        blocks = fmin(blocks, axis ? 1 : planner->subject->device->sm_count);
     return (uint32_t)fmin(fmax(blocks, 1), axis ? LARGEST_GRID_SIDE : INT32_MAX);
 }
 

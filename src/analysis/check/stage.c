@@ -16,7 +16,7 @@ enum {
 };
 
 // A trial's room before and after a pointer: what a 32-bit index of floats can reach.
-static const int64_t room = INT64_C(1) << 33;
+static const int64_t room = INT64_C(1) << 34;
 
 typedef struct Region {
     Argument *argument;

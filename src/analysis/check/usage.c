@@ -79,7 +79,7 @@ static void note_indices(Usage *usage, const Polynomial *index)
             UsageAxis *along = &usage->axes[axis];
             double thread = polynomial_scale(
                 index, term_replace(term, FACTOR_BLOCK + axis, FACTOR_THREAD + axis));
-            if (axis > 0 && !along->reads_thread && (factors & factor_set(FACTOR_GRID_SIZE, 1)))
+            if (axis > 0 && (factors & factor_set(FACTOR_GRID_SIZE, 1)))
                 along->reads_block = false; // it numbers the blocks in one row
             else if (factors & factor_set(FACTOR_BLOCK_SIZE + axis, 1))
                 along->spans = true;
@@ -125,7 +125,7 @@ static void note_multipliers(Usage *usage, const Polynomial *address, unsigned w
             EACH_TERM (other, address)
                 has_other_index |= (term_factors(other) & indices) && !(term_factors(other) & own);
             if (!(factors & indices))
-                slot->roles |= ROLE_OFFSET;
+                slot->roles |= fabs(term->scale) > width ? ROLE_OFFSET | ROLE_STEP : ROLE_OFFSET;
             else if (factors & factor_set(FACTOR_COUNTER, 1))
                 slot->roles |= ROLE_STEP;
             else
@@ -159,11 +159,11 @@ unsigned usage_note_address(Usage *usage, const PtxInstruction *instruction, con
     if (address->variable && address->variable->space == PTX_SHARED)
         note_shared_array(usage, address);
     note_indices(usage, &address->polynomial);
-    note_multipliers(usage, &address->polynomial, ptx_types[type].bits / 8);
+    note_multipliers(usage, &address->polynomial, ptx_types[type].bits / 8 * instruction->vector);
     return base;
 }
 
-static void note_guard(Arena *arena, Usage *usage, const Polynomial *difference, FactorSet bounds)
+static void note_guard(Arena *arena, Usage *usage, const Polynomial *difference)
 {
     unsigned axis =
         __builtin_ctzll((uint64_t)(polynomial_factors(difference) & BLOCK_FACTORS)) - FACTOR_BLOCK;
@@ -173,8 +173,8 @@ static void note_guard(Arena *arena, Usage *usage, const Polynomial *difference,
     EACH_TERM (term, difference) {
         if (term_factors(term) & ~SLOT_FACTORS)
             continue;
-        EACH_SLOT_IN (slot, usage, term_factors(term) & bounds) {
-            slot->roles |= ROLE_EXTENT;
+        EACH_SLOT_IN (slot, usage, term_factors(term)) {
+            slot->roles |= term->scale < 0 ? ROLE_EXTENT : ROLE_MARGIN;
             slot->axis = axis;
             slot->degree = MAX(slot->degree, term_degree(term));
         }
@@ -193,7 +193,10 @@ void usage_note_comparison(Arena *arena, Usage *usage, const Value *a, const Val
     if (!(factors & BLOCK_FACTORS) || (factors & factor_set(FACTOR_UNKNOWN, 1)))
         usage_add_role(usage, bounds, ROLE_SIDE);
     else
-        note_guard(arena, usage, &difference, bounds ? bounds : factors);
+        note_guard(arena, usage, &difference);
+    EACH_TERM (term, &bound->polynomial)
+        if (term->scale < 0 && bound->polynomial.count > 1)
+            usage_add_role(usage, term_factors(term), ROLE_MARGIN);
 }
 
 static void note_operand(Usage *usage, const PtxOperand *operand)
@@ -203,6 +206,10 @@ static void note_operand(Usage *usage, const PtxOperand *operand)
     if (operand->kind == PTX_SPECIAL && operand->special >= PTX_SPECIAL_CTAID_X &&
         operand->special <= PTX_SPECIAL_CTAID_Z)
         usage->axes[operand->special - PTX_SPECIAL_CTAID_X].reads_block = true;
+    if (operand->kind == PTX_SPECIAL) {
+        usage->reads_grid_height |= operand->special == PTX_SPECIAL_NCTAID_Y;
+        usage->is_cooperative |= operand->special == PTX_SPECIAL_ENVREG1;
+    }
     if (operand->kind == PTX_VARIABLE && operand->variable->space == PTX_SHARED)
         usage->has_dynamic_shared |= operand->variable->is_extern;
 }
@@ -212,10 +219,30 @@ static void settle_kinds(Usage *usage)
 {
     ARRAY_EACH (slot, &usage->slots) {
         bool is_marked = slot->variable->is_pointer && slot->size == 8;
+        if (slot->roles & ROLE_MARGIN) {
+            slot->roles = ROLE_MARGIN;
+            slot->degree = 0;
+        }
         if (is_marked && slot->variable->pointee_space == PTX_SHARED)
             slot->kind = SLOT_SHARED;
         else if (slot->kind == SLOT_INTEGER && (is_marked || (slot->size == 8 && !slot->roles)))
             slot->kind = SLOT_POINTER;
+    }
+}
+
+// Cooperative groups read all three indices, only to number threads and blocks in one row.
+static void settle_axes(Usage *usage)
+{
+    const UsageAxis *depth = &usage->axes[2];
+    if (depth->spans || depth->tile)
+        return;
+    bool ranks_threads = depth->reads_thread;
+    bool ranks_blocks = depth->reads_block && usage->reads_grid_height;
+    for (UsageAxis *axis = &usage->axes[1]; axis <= depth; axis++) {
+        if (axis->spans || axis->tile)
+            continue;
+        axis->reads_thread &= !ranks_threads || axis->shared_limit;
+        axis->reads_block &= !ranks_blocks;
     }
 }
 
@@ -230,5 +257,6 @@ Usage usage_of(Arena *arena, const PtxListing *listing)
             note_operand(&usage, &(*instruction)->operands[i]);
     walk_kernel(arena, &usage, listing->kernel);
     settle_kinds(&usage);
+    settle_axes(&usage);
     return usage;
 }

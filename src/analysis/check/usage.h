@@ -23,6 +23,7 @@ typedef enum Role {
     ROLE_PITCH = 1 << 5,  // multiplies one index of several
     ROLE_STEP = 1 << 6,   // multiplies a loop's counter
     ROLE_OFFSET = 1 << 7, // is added
+    ROLE_MARGIN = 1 << 8, // is taken from a bound, as in `x < width - border`
 } Role;
 
 // What a buffer's elements are used as; a later kind outranks an earlier one.
@@ -63,6 +64,7 @@ typedef struct Usage {
     ARRAY(Guard) guards;
     UsageAxis axes[3];
     bool has_dynamic_shared;
+    bool reads_grid_height, is_cooperative;
 } Usage;
 
 Usage usage_of(Arena *arena, const PtxListing *listing);

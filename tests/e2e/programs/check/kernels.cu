@@ -62,6 +62,20 @@ __global__ void sample(cudaTextureObject_t image, float *out, int width, int hei
         out[y * width + x] = tex2D<float>(image, x, y);
 }
 
+__global__ void shift_inside(const float *in, float *out, int n, int border)
+{
+    int i = INDEX;
+    if (i >= border && i < n - border)
+        out[i] = in[i - border];
+}
+
+__global__ void clear_tail(float *out, int n, int first)
+{
+    int i = INDEX;
+    if (i > first && i < n)
+        out[i] = 0;
+}
+
 // warplint: launch block=64 n=1000
 // warplint: launch --arg value=2.5
 __global__ void fill(float *out, /* how many */ int n, float value = 1)
