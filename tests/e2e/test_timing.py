@@ -1,0 +1,32 @@
+"""Estimates against the kernel times in tests/timing, which real GPUs gave."""
+
+import sys
+
+import pytest
+from conftest import ROOT, WARPLINT, analyse
+from test_truth import too_slow_if_sanitized
+
+sys.path.append(str(ROOT / "tests" / "timing"))
+import timing  # noqa: E402
+
+
+def test_solvers_that_fit_in_l2_are_estimated_warm():
+    assert timing.misses(timing.ratios(WARPLINT, "h100", "solvers")) == {}
+
+
+def test_a_warm_l2_spares_dram_only_what_fits():
+    result = analyse("--nvcc", "-O2", "--fast", timing.source("solvers"))
+    read = {name: result.kernel(name)["counters"]["dram_read_bytes"] for name in ("jacobi_fits", "jacobi_too_large")}
+    assert read["jacobi_fits"] < 2 * 1792**2 * 4
+    assert read["jacobi_too_large"] > 7 * 3072**2 * 4
+
+
+@pytest.mark.parametrize(
+    "device, name",
+    [("h100", "assorted"), ("h200", "assorted"), ("h100", "numerics"), ("h100", "records"), ("h100", "reductions")],
+)
+@too_slow_if_sanitized
+def test_most_kernels_are_estimated_within_a_quarter(device, name):
+    ratios = timing.ratios(WARPLINT, device, name)
+    assert len(timing.misses(ratios)) <= 0.15 * len(ratios)
+    assert all(0.5 < ratio < 2 for ratio in ratios.values())
