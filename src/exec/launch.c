@@ -88,9 +88,19 @@ static Run plan(ExecKernel *kernel, const ExecLaunch *launch)
     return run;
 }
 
+// Launches take turns, so one serves them all. Its buffer stays, since observers may still hold it.
+static uint64_t clear_grid_workspace(Memory *memory)
+{
+    static _Alignas(512) char bytes[64];
+    uint64_t address = (uintptr_t)memset(bytes, 0, sizeof bytes);
+    Buffer *placed = memory_place(memory, address, bytes, sizeof bytes, BUFFER_VARIABLE);
+    if (placed)
+        placed->name = "the grid's barrier";
+    return address;
+}
+
 bool exec_launch(ExecKernel *kernel, const ExecLaunch *launch, ExecResult *result, Error *error)
 {
-    enum { GRID_WORKSPACE = 64 };
     static uint64_t launches;
     *result = (ExecResult){EXEC_UNSUPPORTED, .counts = kernel->counts};
     if (!check_shape(kernel, launch, error))
@@ -101,12 +111,8 @@ bool exec_launch(ExecKernel *kernel, const ExecLaunch *launch, ExecResult *resul
     run.result = result;
     run.error = error;
     result->status = EXEC_DONE;
-    Buffer *workspace = NULL;
-    if (launch->cooperative) {
-        workspace = memory_allocate(kernel->memory, GRID_WORKSPACE, BUFFER_DEVICE);
-        workspace->name = "the grid's barrier";
-        run.grid_workspace = workspace->address;
-    }
+    if (launch->cooperative)
+        run.grid_workspace = clear_grid_workspace(kernel->memory);
     memset(kernel->totals, 0, kernel->tallies.count * sizeof *kernel->totals);
 
     worker_run(worker, &run);
@@ -117,8 +123,6 @@ bool exec_launch(ExecKernel *kernel, const ExecLaunch *launch, ExecResult *resul
     spread_tallies(kernel);
     result->counts = kernel->counts;
     run_flush_printed(&run);
-    if (workspace)
-        memory_release(kernel->memory, workspace);
     pool_release();
     return result->status == EXEC_DONE;
 }
