@@ -216,8 +216,10 @@ const char *name_readable(Arena *arena, const char *symbol)
 {
     Arena scratch = {0};
     const char *full = demangle(&scratch, symbol);
-    if (!full && (full = leading_scopes(&scratch, symbol)) == symbol)
-        return symbol;
+    if (!full && (full = leading_scopes(&scratch, symbol)) == symbol) {
+        arena_free(&scratch);
+        return arena_string(arena, symbol);
+    }
     Name name = parse(&scratch, full + (text_starts_with(full, "void ") ? strlen("void ") : 0));
     const char *brief;
     if (is_library(&name)) {
