@@ -206,7 +206,6 @@ static bool run_recorded(Session *session, KernelRecord *record, const SessionLa
     Estimate estimated =
         fold_launch(session, record, group, launch, executed, watched ? &recording : NULL);
     result->estimated_us = estimated.us;
-    result->dram_us = estimated.limit_us[BOUND_DRAM];
     return done;
 }
 

@@ -39,7 +39,6 @@ typedef struct SessionLaunch {
 typedef struct SessionResult {
     ExecResult exec;
     double estimated_us;      // of one launch; the device's `kernel_us` is part of it
-    double dram_us;           // what its DRAM traffic alone would take
     uint64_t resident_blocks; // that the whole device holds at once
 } SessionResult;
 
