@@ -38,8 +38,8 @@ static inline char *region_bytes(const Warp *warp, const Site *site)
 Handler access_run_plainly;
 void access_report_extent(Worker *worker, Site *site);
 
-// The worker's own zeroed copy of a buffer, to add to in its place; or null.
-char *sums_keep(Worker *worker, const Buffer *buffer, unsigned width);
+// Where the worker can add instead of at the site's `lowest` byte; or null.
+char *sums_keep(Worker *worker, const Site *site, const char *lowest);
 void sums_settle(Worker *worker);
 
 // `offset` is that of the lowest address, in the site's region.

@@ -99,6 +99,7 @@ typedef struct Run {
 typedef struct KeptSums {
     Arena arena;
     const Buffer *buffer; // that they belong in, or null
+    uint64_t start, size; // the part of it
     char *bytes;
     unsigned width;
     bool is_decided; // a launch keeps sums for one buffer at most

@@ -3,7 +3,7 @@
 // end.
 #include "exec/access.h"
 
-enum { LARGEST_KEPT = 1 << 18 };
+enum { WINDOW = 1 << 18 }; // bytes of a buffer, around the first sum, for which they are kept
 
 static bool others_use(const Worker *worker, const Buffer *buffer)
 {
@@ -13,24 +13,30 @@ static bool others_use(const Worker *worker, const Buffer *buffer)
     return false;
 }
 
-char *sums_keep(Worker *worker, const Buffer *buffer, unsigned width)
+char *sums_keep(Worker *worker, const Site *site, const char *lowest)
 {
     KeptSums *sums = &worker->sums;
-    if (!sums->is_decided && buffer->size <= LARGEST_KEPT && buffer->address % width == 0) {
-        sums->is_decided = true;
-        if (!others_use(worker, buffer)) {
-            sums->buffer = buffer;
-            sums->width = width;
-            sums->bytes = arena_allocate(&sums->arena, buffer->size, 1, width);
-        }
+    const Buffer *buffer = site->access.buffer;
+    const LanePattern *pattern = site->access.pattern;
+    uint64_t offset = (uint64_t)(lowest - buffer->bytes);
+    if (!sums->is_decided && buffer->address % pattern->width == 0 && !others_use(worker, buffer)) {
+        sums->buffer = buffer;
+        sums->width = pattern->width;
+        sums->start = offset - offset % WINDOW;
+        sums->size = MIN(buffer->size - sums->start, WINDOW);
+        sums->bytes = arena_allocate(&sums->arena, sums->size, 1, sums->width);
     }
-    return sums->buffer == buffer && sums->width == width ? sums->bytes : NULL;
+    sums->is_decided = true;
+    bool is_kept = sums->buffer == buffer && sums->width == pattern->width &&
+                   offset >= sums->start && offset + pattern->span <= sums->start + sums->size;
+    return is_kept ? sums->bytes + (offset - sums->start) : NULL;
 }
 
-#define ADD_ALL(Word)                                              \
-    for (size_t i = 0; i < sums->buffer->size / sizeof(Word); i++) \
-        if (((Word *)sums->bytes)[i])                              \
-    __atomic_fetch_add((Word *)sums->buffer->bytes + i, ((Word *)sums->bytes)[i], __ATOMIC_RELAXED)
+#define ADD_ALL(Word)                                                                       \
+    Word *own = (Word *)sums->bytes, *common = (Word *)(sums->buffer->bytes + sums->start); \
+    for (size_t i = 0; i < sums->size / sizeof(Word); i++)                                  \
+        if (own[i])                                                                         \
+    __atomic_fetch_add(&common[i], own[i], __ATOMIC_RELAXED)
 
 void sums_settle(Worker *worker)
 {

@@ -141,10 +141,10 @@ INLINE void add(Warp *warp, const Op *op, const Site *site, char *lowest, LaneMa
     const Buffer *buffer = site->access.buffer;
     bool is_private = !buffer || (buffer->kind == BUFFER_DEVICE && !warp->worker->run->has_helpers);
     char *kept = !is_private && site->is_blind_sum && !warp->worker->run->kernel->may_spin
-                     ? sums_keep(warp->worker, buffer, shape.bytes)
+                     ? sums_keep(warp->worker, site, lowest)
                      : NULL;
     if (kept) {
-        lowest = kept + (lowest - buffer->bytes);
+        lowest = kept;
         is_private = true;
     }
     char *result = (char *)warp + op->slots[DATA_SLOTS],
