@@ -4,11 +4,12 @@
 #include <stddef.h>
 
 // X(name, dimensions, floats read, keys read): the last two are for each item of the grid.
-#define WORKLOADS(X)                                                                  \
-    X(stream, 1, 2, 0)                                                                \
-    X(stencil, 2, 1, 0) X(product, 2, 2, 0) X(tiled, 2, 2, 0) X(reduce, 1, 1, 0)      \
-        X(gather, 1, 1, 8) X(diverge, 1, 0, 0) X(histogram, 1, 0, 1) X(math, 1, 1, 0) \
-            X(tiny, 1, 1, 0)
+// clang-format off
+#define WORKLOADS(X) \
+    X(stream, 1, 2, 0) X(stencil, 2, 1, 0) X(product, 2, 2, 0) X(tiled, 2, 2, 0) \
+    X(reduce, 1, 1, 0) X(gather, 1, 1, 8) X(diverge, 1, 0, 0) X(histogram, 1, 0, 1) \
+    X(math, 1, 1, 0) X(tiny, 1, 1, 0)
+// clang-format on
 
 #define WORKLOAD_NAME(name, ...) WORKLOAD_##name,
 typedef enum Workload { WORKLOADS(WORKLOAD_NAME) WORKLOAD_COUNT } Workload;

@@ -61,7 +61,7 @@ static const char *leading_scopes(Arena *arena, const char *symbol)
 const char *name_demangle(Arena *arena, const char *symbol)
 {
     const char *full = demangle(arena, symbol);
-    return full ? full : symbol;
+    return full ? full : arena_string(arena, symbol);
 }
 
 // Splits at each separator that is outside all brackets.
