@@ -1,5 +1,5 @@
 // The general memory access, in which lanes may lie in different buffers and state spaces. It
-// leaves the last region in the site, so that the vector handlers can check a warp at once.
+// leaves the last region in the port, so that the vector handlers can check a team at once.
 #include "exec/access.h"
 
 #include "support/bits.h"
@@ -12,11 +12,6 @@ typedef struct Place {
     PtxSpace space; // never generic
     const Buffer *buffer;
 } Place;
-
-static bool writes(AccessKind kind)
-{
-    return kind == ACCESS_STORE || kind == ACCESS_ATOMIC || kind == ACCESS_SURFACE_STORE;
-}
 
 static bool holds(const Region *region, uint64_t address)
 {
@@ -98,17 +93,19 @@ static bool fault(SemanticCall *call, unsigned lane, ExecStatus status, AccessKi
     describe_address(&where, call->warp, place, address);
     semantic_fail(call, lane, status, "%s %s of %s %s",
                   status == EXEC_MISALIGNED ? "misaligned" : "out-of-bounds",
-                  kind == ACCESS_ATOMIC ? "atomic update"
-                  : writes(kind)        ? "write"
-                                        : "read",
+                  kind == ACCESS_ATOMIC   ? "atomic update"
+                  : access_modifies(kind) ? "write"
+                                          : "read",
                   text_plural(&arena, width, "byte", "bytes"), text_string(&where));
     arena_free(&arena);
     return false;
 }
 
-static void report(Warp *warp, Site *site, unsigned width, const LaneRow addresses, LaneMask lanes)
+static void report(Warp *warp, Port *port, unsigned width, const LaneRow addresses, LaneMask lanes)
 {
-    LanePattern *pattern = pattern_draft(warp->worker);
+    PatternTable *table = &warp->worker->patterns;
+    TeamPattern *alone = pattern_begin(table);
+    LanePattern *pattern = &table->lane_drafts[0];
     uint64_t lowest = UINT64_MAX, highest = 0;
     pattern->anchor = 0;
     EACH_ACTIVE_LANE (lane, lanes) {
@@ -119,25 +116,61 @@ static void report(Warp *warp, Site *site, unsigned width, const LaneRow address
     EACH_LANE (lane)
         pattern->offsets[lane] = lanes >> lane & 1 ? (uint32_t)(addresses[lane] - lowest) : 0;
     pattern->mask = lanes;
-    pattern->span = (uint32_t)(highest - lowest) + width;
-    pattern->width = (uint16_t)width;
-    pattern->space = site->access.space;
-    site->access.pattern = pattern_intern(warp->worker, site);
-    access_report(warp, site, lowest - site->region.low);
+    alone->span = pattern->span = (uint32_t)(highest - lowest) + width;
+    alone->width = pattern->width = (uint16_t)width;
+    alone->space = pattern->space = port->access.space;
+    alone->mask = (TeamMask){0};
+    mask_add_lanes(&alone->mask, warp->member, lanes);
+    alone->anchor = warp->member;
+    alone->starts[warp->member] = 0;
+    alone->of[warp->member] = pattern_intern_lanes(table, port, pattern);
+    access_report(warp->team, port, pattern_use_draft(table), lowest - port->region.low);
 }
 
-void access_report_extent(Worker *worker, Site *site)
+void access_tell_watches(const Team *team, const ExecTeamAccess *access)
 {
-    uint64_t origin = site->region.origin;
-    ExecExtent extent = {site->access.buffer, site->access.kind, origin + site->lowest,
-                         origin + site->highest, site->bytes};
+    for (const ExecWatch *watch = team->watches; watch < team->watches + team->watch_count;
+         watch++) {
+        if (watch->team_access)
+            watch->team_access(watch->state, access);
+        else
+            EACH_MEMBER(member, access->pattern->mask.members)
+            {
+                ExecAccess own = access_of_member(access, member);
+                watch->access(watch->state, &own);
+            }
+    }
+}
+
+void access_report_extent(Worker *worker, Port *port)
+{
+    uint64_t origin = port->region.origin;
+    ExecExtent extent = {port->access.buffer, port->access.kind, origin + port->lowest,
+                         origin + port->highest, port->bytes};
     for (unsigned i = 0; i < EXEC_MOST_OBSERVERS && extent.bytes; i++) {
         const ExecObserver *observer = &worker->run->launch->observers[i];
         if (observer->extent)
             observer->extent(observer->context, worker->index, &extent);
     }
-    site->lowest = UINT64_MAX;
-    site->highest = site->bytes = 0;
+    port->lowest = UINT64_MAX;
+    port->highest = port->bytes = 0;
+}
+
+static bool is_forbidden(AccessKind kind, const Place *place)
+{
+    return access_modifies(kind) && (place->space == PTX_PARAM || place->space == PTX_CONST);
+}
+
+static void aim(Worker *worker, Port *port, AccessKind kind, const Place *place)
+{
+    if (place->buffer != port->access.buffer)
+        access_report_extent(worker, port);
+    if (place->buffer && place->buffer == worker->sums.buffer && !port->is_blind_sum)
+        sums_settle(worker);
+    port->region = place->region;
+    port->access.space = (uint8_t)place->space;
+    port->access.kind = (uint8_t)kind;
+    port->access.buffer = place->buffer;
 }
 
 bool semantic_access(SemanticCall *call, PtxSpace space, AccessKind kind, unsigned width,
@@ -145,30 +178,24 @@ bool semantic_access(SemanticCall *call, PtxSpace space, AccessKind kind, unsign
 {
     Warp *warp = call->warp;
     const Op *op = warp->worker->op;
-    // A copy has a second site, for its shared side.
-    Site *site =
-        &warp->sites[op->site + (call->instruction->opcode == PTX_OP_CP && space == PTX_SHARED)];
+    // A copy has a second port, for its shared side.
+    Port *port =
+        &warp->team
+             ->ports[op->port + (call->instruction->opcode == PTX_OP_CP && space == PTX_SHARED)];
     uint64_t misalignment = width <= 32 && !(width & (width - 1)) ? width - 1 : 0;
     unsigned spaces_seen = 0;
-    site->access.kind = (uint8_t)kind;
     while (mask) {
         uint64_t first = addresses[first_lane(mask)];
-        Place place = {site->region, site->access.space, site->access.buffer};
-        if (!holds(&site->region, first) || !place.buffer || space == PTX_SHARED)
+        Place place = {port->region, port->access.space, port->access.buffer};
+        if (!holds(&port->region, first) || !place.buffer || space == PTX_SHARED)
             place = place_of(warp, space, first);
         if (!holds(&place.region, first))
             return fault(call, first_lane(mask), EXEC_OUT_OF_BOUNDS, kind, width, &place, first);
-        if (writes(kind) && (place.space == PTX_PARAM || place.space == PTX_CONST))
+        if (is_forbidden(kind, &place))
             return semantic_fail(call, first_lane(mask), EXEC_OUT_OF_BOUNDS,
                                  "a write to read-only %s memory", ptx_space_names[place.space]);
-        if (place.buffer != site->access.buffer)
-            access_report_extent(warp->worker, site);
-        if (place.buffer && place.buffer == warp->worker->sums.buffer && !site->is_blind_sum)
-            sums_settle(warp->worker);
-        site->region = place.region;
-        site->access.space = (uint8_t)place.space;
-        site->access.buffer = place.buffer;
-        char *bytes = region_bytes(warp, site);
+        aim(warp->worker, port, kind, &place);
+        char *bytes = region_bytes(warp, &place.region);
         LaneMask lanes = 0;
         EACH_ACTIVE_LANE (lane, mask) {
             uint64_t address = addresses[lane], offset = address - place.region.low;
@@ -182,9 +209,9 @@ bool semantic_access(SemanticCall *call, PtxSpace space, AccessKind kind, unsign
             pointers[lane] = bytes + offset + (size_t)lane * place.region.lane_stride;
             lanes |= 1U << lane;
         }
-        site->access.continues = spaces_seen >> place.space & 1;
-        report(warp, site, width, addresses, lanes);
-        site->access.continues = false;
+        port->access.continues = spaces_seen >> place.space & 1;
+        report(warp, port, width, addresses, lanes);
+        port->access.continues = false;
         spaces_seen |= 1U << place.space;
         mask &= ~lanes;
     }
@@ -197,27 +224,52 @@ void *semantic_peek(SemanticCall *call, unsigned lane, PtxSpace space, uint64_t 
     Place place = place_of(call->warp, space, address);
     if (place.buffer && place.buffer == call->warp->worker->sums.buffer)
         sums_settle(call->warp->worker);
-    Site site = {.region = place.region};
-    uint64_t offset = address - site.region.low;
-    *available = offset < site.region.size ? site.region.size - offset : 0;
+    uint64_t offset = address - place.region.low;
+    *available = offset < place.region.size ? place.region.size - offset : 0;
     if (!*available)
         return NULL;
-    return region_bytes(call->warp, &site) + offset + (size_t)lane * site.region.lane_stride;
+    return region_bytes(call->warp, &place.region) + offset +
+           (size_t)lane * place.region.lane_stride;
 }
 
-HANDLER(access_run_plainly)
+static uint64_t address_of(Warp *warp, const Op *op, unsigned lane)
 {
     uint64_t inner, outer;
-    memcpy(&inner, cell(warp, op->slots[INNER_SLOT]), sizeof inner);
-    memcpy(&outer, cell(warp, op->slots[OUTER_SLOT]), sizeof outer);
-    EACH_ACTIVE_LANE (lane, mask) {
-        uint64_t value = op->address_kind == ADDRESS_WIDE
-                             ? wide(warp, op->slots[VECTOR_SLOT])[lane]
-                             : (uint32_t)(narrow(warp, op->slots[VECTOR_SLOT])[lane] + inner);
-        if (op->address_kind == ADDRESS_SIGNED_INDEX)
-            value = (uint64_t)(int32_t)value;
-        value = value * op->scale + outer + (uint64_t)op->offset;
-        warp->scratch[lane] = op->address_kind == ADDRESS_NARROW ? (uint32_t)value : value;
-    }
-    return plain_run(warp, op, mask);
+    memcpy(&inner, cell(warp->team, op->slots[INNER_SLOT]), sizeof inner);
+    memcpy(&outer, cell(warp->team, op->slots[OUTER_SLOT]), sizeof outer);
+    uint64_t value = op->address_kind == ADDRESS_WIDE
+                         ? wide(warp, op->slots[VECTOR_SLOT])[lane]
+                         : (uint32_t)(narrow(warp, op->slots[VECTOR_SLOT])[lane] + inner);
+    if (op->address_kind == ADDRESS_SIGNED_INDEX)
+        value = (uint64_t)(int32_t)value;
+    value = value * op->scale + outer + (uint64_t)op->offset;
+    return op->address_kind == ADDRESS_NARROW ? (uint32_t)value : value;
+}
+
+static bool follow_first_lane(Team *team, const Op *op)
+{
+    const PtxInstruction *access = op->plain->instruction;
+    Port *port = &team->ports[op->port];
+    Warp *warp = team->warps[first_lane(team->mask.members)];
+    uint64_t address = address_of(warp, op, first_lane(warp_running(warp)));
+    if (holds(&port->region, address))
+        return false;
+    AccessKind kind = access->opcode == PTX_OP_LD   ? ACCESS_LOAD
+                      : access->opcode == PTX_OP_ST ? ACCESS_STORE
+                                                    : ACCESS_ATOMIC;
+    Place place = place_of(warp, access->spaces[0], address);
+    if (!holds(&place.region, address) || is_forbidden(kind, &place))
+        return false;
+    aim(team->worker, port, kind, &place);
+    return true;
+}
+
+HANDLER(access_recover)
+{
+    if (follow_first_lane(team, op))
+        return op->run(team, op);
+    EACH_MEMBER(member, team->mask.members)
+    EACH_ACTIVE_LANE (lane, team->mask.of[member])
+        team->warps[member]->scratch[lane] = address_of(team->warps[member], op, lane);
+    return plain_run(team, op);
 }

@@ -27,14 +27,14 @@ static uint64_t reduced(const Barrier *barrier, const PtxInstruction *instructio
 
 static void deliver_votes(const Block *block, const Barrier *barrier)
 {
+    uint32_t team_size = block->teams[0]->worker->run->team_size;
     EACH_ACTIVE_LANE (index, barrier->waiting) {
-        Warp *warp = block->warps[index];
-        for (const Part *part = warp->parts; part < warp->parts + warp->part_count; part++) {
-            const Plain *plain = part->op[-1].plain;
-            if (plain->result_count)
-                EACH_ACTIVE_LANE (lane, part->mask)
-                    value_write(warp, &plain->values[0], lane,
-                                reduced(barrier, plain->instruction));
+        Warp *warp = block->teams[index / team_size]->warps[index % team_size];
+        EACH_WAITER(waiter, warp)
+        {
+            const Plain *plain = waiter->op->plain;
+            EACH_ACTIVE_LANE (lane, plain->result_count ? waiter->mask : 0)
+                value_write(warp, &plain->values[0], lane, reduced(barrier, plain->instruction));
         }
     }
 }
@@ -49,32 +49,33 @@ static void release_if_complete(Block *block, unsigned id)
         deliver_votes(block, barrier);
     if (barrier->waiting)
         barrier->tally->idle += barrier->longest * lane_count(barrier->waiting) - barrier->work;
-    block->runnable |= barrier->waiting;
+    block->held &= ~barrier->waiting;
     block->busy_barriers &= ~(1U << id);
     *barrier = (Barrier){0};
 }
 
-static inline void arrive(Block *block, unsigned id)
+static void arrive(Block *block, unsigned id, unsigned warps)
 {
-    Barrier *barrier = &block->barriers[id];
     block->busy_barriers |= 1U << id;
-    if (++barrier->arrived >= block->live_warps || barrier->expected)
-        release_if_complete(block, id);
+    block->barriers[id].arrived += warps;
+    release_if_complete(block, id);
 }
 
-// The warp's parts are already set to go on; it just gets no turn until the barrier is complete.
-static inline void arrive_and_wait(Warp *warp, const Op *op, unsigned id)
+static void arrive_and_wait(Team *team, uint32_t members, const Op *op, unsigned id)
 {
-    Block *block = warp->block;
+    Block *block = team->block;
     Barrier *barrier = &block->barriers[id];
-    uint64_t work = warp->identity.work - warp->work_at_barrier;
-    warp->work_at_barrier = warp->identity.work;
-    barrier->longest = MAX(barrier->longest, work);
-    barrier->work += work;
-    barrier->tally = &warp->tallies[op->tally];
-    barrier->waiting |= 1U << warp->identity.index;
-    block->runnable &= ~(1U << warp->identity.index);
-    arrive(block, id);
+    EACH_MEMBER(member, members)
+    {
+        uint64_t work = team->identity.work[member] - team->work_at_barrier[member];
+        team->work_at_barrier[member] = team->identity.work[member];
+        barrier->longest = MAX(barrier->longest, work);
+        barrier->work += work;
+    }
+    barrier->tally = &team->tallies[op->tally];
+    barrier->waiting |= members << team->identity.first;
+    block->held |= members << team->identity.first;
+    arrive(block, id, member_count(members));
 }
 
 void barrier_release_finished(Block *block)
@@ -83,23 +84,41 @@ void barrier_release_finished(Block *block)
         release_if_complete(block, id);
 }
 
-void barrier_check_arrival(Warp *warp)
+void barrier_count_arrivals(Team *team)
 {
-    for (unsigned i = 0; i < warp->part_count; i++)
-        if (warp->parts[i].state != PART_AT_BARRIER ||
-            warp->parts[i].barrier != warp->parts[0].barrier)
-            return;
-    for (Part *part = warp->parts; part < warp->parts + warp->part_count; part++) {
-        part->op++;
-        part->state = PART_READY;
+    EACH_MEMBER(member, team->waiting & ~team->arrived)
+    {
+        Warp *warp = team->warps[member];
+        const Waiter *first = warp->waiters;
+        LaneMask present = 0;
+        EACH_WAITER(waiter, warp)
+        present |= waiter->barrier == first->barrier ? waiter->mask : 0;
+        if (first->barrier == NO_BARRIER || present != warp_alive(warp))
+            continue;
+        team->arrived |= 1U << member;
+        arrive_and_wait(team, 1U << member, first->op, first->barrier);
     }
-    arrive_and_wait(warp, warp->parts[0].op - 1, warp->parts[0].barrier);
+}
+
+void barrier_wake_released(Team *team)
+{
+    uint32_t held = team->block->held >> team->identity.first;
+    EACH_MEMBER(member, team->arrived & ~held)
+    {
+        Warp *warp = team->warps[member];
+        EACH_WAITER(waiter, warp)
+        {
+            team_park_lanes(warp, waiter->op + 1, waiter->mask, waiter->depth);
+            team_remove_waiter(warp, waiter);
+        }
+    }
+    team->arrived &= held;
 }
 
 static unsigned enter(Warp *warp, const BarrierOperands *operands, LaneMask mask)
 {
     unsigned id = value_read(warp, operands->id, first_lane(mask)) % BARRIERS;
-    Barrier *barrier = &warp->block->barriers[id];
+    Barrier *barrier = &warp->team->block->barriers[id];
     if (operands->threads)
         barrier->expected = (uint32_t)divide_up(
             (uint32_t)value_read(warp, operands->threads, first_lane(mask)), WARP_SIZE);
@@ -113,22 +132,28 @@ static unsigned enter(Warp *warp, const BarrierOperands *operands, LaneMask mask
 
 HANDLER(barrier_wait)
 {
-    count_block(warp, op, mask);
+    count_block(team, op);
     BarrierOperands operands = operands_of(op->plain);
-    unsigned id = enter(warp, &operands, mask);
-    warp->parts[warp->part_count++] = (Part){op, mask, warp->depth, PART_AT_BARRIER, (uint8_t)id};
-    return warp->part_count > 1 ? warp_resume(warp) : NULL;
+    EACH_MEMBER(member, team->mask.members)
+    {
+        Warp *warp = team->warps[member];
+        team_add_waiter(warp, op, (uint8_t)enter(warp, &operands, warp_running(warp)));
+    }
+    return team_resume(team);
 }
 
-// __syncthreads, whose barrier is in its first slot.
+// __syncthreads, whose barrier is in its first slot. A team that comes all at once stays one part,
+// and just gets no turn until the barrier is complete.
 HANDLER(barrier_wait_for_all)
 {
-    if (mask != warp->alive)
-        return barrier_wait(warp, op, mask);
-    count_block(warp, op, mask);
-    warp->parts[0] = (Part){op + 1, mask, warp->depth, PART_READY, (uint8_t)op->slots[0]};
-    warp->part_count = 1;
-    arrive_and_wait(warp, op, op->slots[0]);
+    const Block *block = team->block;
+    if (team->mask.count != team->alive.count || block->barriers[op->slots[0]].expected)
+        return barrier_wait(team, op);
+    count_block(team, op);
+    arrive_and_wait(team, team->mask.members, op, op->slots[0]);
+    if (block->live_warps == team->running_warps)
+        return op + 1;
+    team_park(team, op + 1, &team->mask);
     return NULL;
 }
 
@@ -136,7 +161,7 @@ static bool run_arrive(SemanticCall *call)
 {
     Warp *warp = call->warp;
     BarrierOperands operands = operands_of(warp->worker->op->plain);
-    arrive(warp->block, enter(warp, &operands, call->mask));
+    arrive(warp->team->block, enter(warp, &operands, call->mask), 1);
     return true;
 }
 

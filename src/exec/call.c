@@ -84,46 +84,43 @@ static bool push_frame(Warp *warp, const Op *op, const Function *callee, unsigne
     return true;
 }
 
-HANDLER(call_enter)
+static bool enter_functions(Warp *warp, const Op *op)
 {
-    count_block(warp, op, mask);
     const ExecKernel *kernel = warp->worker->run->kernel;
     const Value *target = &op->plain->values[op->plain->result_count];
-    warp->depth++;
-    while (mask) {
+    uint16_t depth = warp->team->depth + 1;
+    for (LaneMask mask = warp_running(warp); mask;) {
         uint64_t address = value_read(warp, target, first_lane(mask));
         const Function *callee = function_at(kernel, address);
         if (!callee)
-            return warp_fail(warp, op, first_lane(mask), EXEC_OUT_OF_BOUNDS,
-                             "a call through 0x%llx, which is not a device function",
-                             (unsigned long long)address);
+            return failure_in_lane(warp, op, first_lane(mask), EXEC_OUT_OF_BOUNDS,
+                                   "a call through 0x%llx, which is not a device function",
+                                   (unsigned long long)address);
         LaneMask callers = 0;
         EACH_ACTIVE_LANE (lane, mask)
             callers |= (LaneMask)(value_read(warp, target, lane) == address) << lane;
         EACH_ACTIVE_LANE (lane, callers)
-            if (!warp->depth || !push_frame(warp, op, callee, lane))
-                return warp_fail(warp, op, lane, EXEC_STACK_OVERFLOW, "the stack overflowed");
-        warp_park(warp, kernel->code.items + callee->entry, callers, PART_READY);
+            if (!depth || !push_frame(warp, op, callee, lane))
+                return failure_in_lane(warp, op, lane, EXEC_STACK_OVERFLOW, "the stack overflowed");
+        team_park_lanes(warp, kernel->code.items + callee->entry, callers, depth);
         mask &= ~callers;
     }
-    return warp_resume(warp);
+    return true;
 }
 
-HANDLER(call_return)
+static bool leave_function(Warp *warp, const Op *op)
 {
-    count_block(warp, op, mask);
     const ExecKernel *kernel = warp->worker->run->kernel;
     const Function *function = &kernel->functions[op->slots[0]];
-    warp->depth--;
-    EACH_ACTIVE_LANE (lane, mask) {
+    EACH_ACTIVE_LANE (lane, warp_running(warp)) {
         uint64_t start = narrow(warp, function->frame)[lane];
         char *frame = stack_of(warp, lane) + start;
         FrameHeader header = {UINT32_MAX};
         if (start + function->frame_size <= kernel->stack_size)
             memcpy(&header, frame, sizeof header);
         if (header.call >= kernel->code.count || kernel->code.items[header.call].run != call_enter)
-            return warp_fail(warp, op, lane, EXEC_OUT_OF_BOUNDS,
-                             "a write past a local variable destroyed the return address");
+            return failure_in_lane(warp, op, lane, EXEC_OUT_OF_BOUNDS,
+                                   "a write past a local variable destroyed the return address");
         if (function->is_reentered)
             exchange_slots(warp, function, lane, frame + function->saved_at, false);
         const Op *call = &kernel->code.items[header.call];
@@ -131,17 +128,18 @@ HANDLER(call_return)
             pass(warp, call->plain, i, lane, function->ptx->results.items[i],
                  frame + function->results_at);
         warp->stack_top[lane] = header.stack_top;
-        warp_park(warp, call + 1, 1U << lane, PART_READY);
+        team_park_lanes(warp, call + 1, 1U << lane, warp->team->depth - 1);
     }
-    return warp_resume(warp);
+    return true;
 }
 
 // vprintf, malloc and the like take their arguments as rows, and make no frame.
-HANDLER(call_builtin)
+static bool run_builtin(Warp *warp, const Op *op)
 {
     const Plain *call = op->plain;
     const PtxFunction *callee = ptx_callee(call->instruction);
     LaneRow *rows = warp->worker->rows;
+    LaneMask mask = warp_running(warp);
     for (unsigned i = 0; i < callee->parameters.count; i++) {
         PtxVariable formal = {.size = MIN(callee->parameters.items[i]->size, sizeof(uint64_t))};
         memset(rows[1 + i], 0, sizeof(LaneRow));
@@ -151,10 +149,35 @@ HANDLER(call_builtin)
     warp->worker->op = op;
     if (!call->semantic.run(&(SemanticCall){call->instruction, call->semantic.form, mask,
                                             (const LaneRow *)rows + 1, rows, &warp->carry, warp}))
+        return false;
+    EACH_ACTIVE_LANE (lane, call->result_count ? mask : 0)
+        pass(warp, call, 0, lane, &(PtxVariable){.size = sizeof(uint64_t)}, (char *)&rows[0][lane]);
+    return true;
+}
+
+static bool in_each_warp(Team *team, const Op *op, bool (*step)(Warp *warp, const Op *op))
+{
+    EACH_MEMBER(member, team->mask.members)
+    if (!step(team->warps[member], op))
+        return false;
+    return true;
+}
+
+HANDLER(call_enter)
+{
+    count_block(team, op);
+    return in_each_warp(team, op, enter_functions) ? team_resume(team) : NULL;
+}
+
+HANDLER(call_return)
+{
+    count_block(team, op);
+    return in_each_warp(team, op, leave_function) ? team_resume(team) : NULL;
+}
+
+HANDLER(call_builtin)
+{
+    if (!in_each_warp(team, op, run_builtin))
         return NULL;
-    if (call->result_count)
-        EACH_ACTIVE_LANE (lane, mask)
-            pass(warp, call, 0, lane, &(PtxVariable){.size = sizeof(uint64_t)},
-                 (char *)&rows[0][lane]);
     NEXT;
 }

@@ -2,20 +2,21 @@
 //
 // A register is a slot of 32 lanes in the warp: narrow (32 bits a lane, with smaller types
 // zero-extended, and predicates all ones or zero) or wide (64). Literals and special registers
-// have slots too, so a handler sees only one kind of operand.
+// have slots too, so a handler sees only one kind of operand. A cell is a number that a whole team
+// shares. Cells lie among the slots of its first warp.
 #pragma once
 
 #include "exec/semantics.h"
 
-typedef struct Warp Warp;
+typedef struct Team Team;
 typedef struct Op Op;
 
-// Runs an operation for the lanes in `mask`. It goes on by calling the next handler, or by
-// returning the operation to run next; null ends the warp's turn.
-typedef const Op *Handler(Warp *warp, const Op *op, LaneMask mask);
+// Runs an operation for a team's running lanes. It goes on by calling the next handler, or by
+// returning the operation to run next; null ends the team's turn.
+typedef const Op *Handler(Team *team, const Op *op);
 
-#define HANDLER(name) const Op *name(Warp *warp, const Op *op, LaneMask mask)
-#define NEXT return op[1].run(warp, op + 1, mask)
+#define HANDLER(name) const Op *name(Team *team, const Op *op)
+#define NEXT return op[1].run(team, op + 1)
 
 typedef uint32_t Slot; // bytes from the start of the warp
 
@@ -62,10 +63,10 @@ typedef enum AddressKind {
     ADDRESS_WIDE,
 } AddressKind;
 
-// What a warp remembers of an address's vector while that does not change.
+// What a team remembers of an address's vector while that does not change.
 typedef struct AddressMemo {
     uint64_t stamp; // the pattern's; zero if it knows nothing
-    LanePattern *pattern;
+    TeamPattern *pattern;
     uint64_t anchor; // the vector's value in the lane with the lowest address
 } AddressMemo;
 
@@ -84,7 +85,7 @@ struct Op {
     union {
         struct { // a memory access
             int32_t offset;
-            uint32_t site;
+            uint32_t port;
             uint16_t scale;
             uint8_t address_kind;
         };
@@ -134,27 +135,30 @@ typedef struct Region {
 } Region;
 
 // One memory instruction, as a worker last saw it.
-typedef struct Site {
-    ExecAccess access;
+typedef struct Port {
+    ExecTeamAccess access;
     Region region;
-    uint64_t lowest, highest, bytes; // of the accesses to its buffer that have not been reported
-    uint32_t misses;                 // new patterns in a row
-    bool is_blind_sum;               // an integer atomic add whose effect no thread waits for
-} Site;
+    uint64_t lowest, highest, bytes;   // of the accesses to its buffer that have not been reported
+    uint32_t lane_misses, team_misses; // new patterns in a row
+    bool is_blind_sum;                 // an integer atomic add whose effect no thread waits for
+} Port;
 
 struct ExecKernel {
     const PtxListing *listing;
     Memory *memory;
     ARRAY(Op) code;
-    ARRAY(Op) prologue; // what a warp computes once a launch, since it is the same in every block
+    ARRAY(Op) prologue; // what a team computes once a launch, since it is the same in every block
     ARRAY(Input) launch_inputs, block_inputs;
     ARRAY(Tally) tallies;
-    ARRAY(Site) sites;   // as each launch finds them
+    ARRAY(Port) ports;   // as each launch finds them
     Function *functions; // in listing order
     uint32_t warp_size;  // bytes, with its slots
     uint32_t stack_size; // bytes a thread
     uint32_t shared_low, static_shared, dynamic_shared_at;
     bool may_spin, uses_stack;
+    // A loop reads what other warps write, so how often it goes round depends on who runs when.
+    // Each team then has one warp, which no other can hold up.
+    bool polls_in_loop;
 
     ExecCount *totals;       // by tally
     ExecCount *counts;       // by listing index

@@ -32,17 +32,19 @@ static uint64_t uniform_special(const Warp *warp, PtxSpecial special)
 {
     const Run *run = warp->worker->run;
     const ExecLaunch *launch = run->launch;
-    uint64_t cycles = warp->identity.work * CYCLES_PER_INSTRUCTION + warp->clock_reads;
+    const Team *team = warp->team;
+    uint64_t cycles = team->identity.work[warp->member] * CYCLES_PER_INSTRUCTION +
+                      team->clock_reads[warp->member];
     switch (special) {
     case PTX_SPECIAL_NTID_X ... PTX_SPECIAL_NTID_Z:
         return axis_of(launch->block, special - PTX_SPECIAL_NTID_X);
     case PTX_SPECIAL_CTAID_X ... PTX_SPECIAL_CTAID_Z:
-        return axis_of(warp->block->position, special - PTX_SPECIAL_CTAID_X);
+        return axis_of(team->block->position, special - PTX_SPECIAL_CTAID_X);
     case PTX_SPECIAL_NCTAID_X ... PTX_SPECIAL_NCTAID_Z:
         return axis_of(launch->grid, special - PTX_SPECIAL_NCTAID_X);
-    case PTX_SPECIAL_WARPID: return warp->identity.index;
+    case PTX_SPECIAL_WARPID: return warp_index(warp);
     case PTX_SPECIAL_NWARPID: return MOST_RESIDENT_WARPS;
-    case PTX_SPECIAL_SMID: return warp->identity.block % MAX(launch->multiprocessors, 1);
+    case PTX_SPECIAL_SMID: return team->identity.block % MAX(launch->multiprocessors, 1);
     case PTX_SPECIAL_NSMID: return MAX(launch->multiprocessors, 1);
     case PTX_SPECIAL_GRIDID: return run->serial;
     case PTX_SPECIAL_CLOCK:
@@ -63,7 +65,7 @@ static uint64_t uniform_special(const Warp *warp, PtxSpecial special)
 static void fill_thread_index(Warp *warp, uint32_t *lanes, unsigned axis)
 {
     Dim3 shape = warp->worker->run->launch->block;
-    Dim3 thread = dim3_position(shape, warp->identity.index * WARP_SIZE);
+    Dim3 thread = dim3_position(shape, warp_index(warp) * WARP_SIZE);
     EACH_LANE (lane) {
         lanes[lane] = axis_of(thread, axis);
         if (++thread.x == shape.x && (thread.x = 0, ++thread.y == shape.y))
@@ -88,10 +90,7 @@ static void fill(Warp *warp, const Input *input)
 {
     PtxSpecial special = input->is_special ? (PtxSpecial)input->value : PTX_SPECIAL_COUNT;
     uint32_t *lanes = narrow(warp, input->slot);
-    if (input->is_scalar) {
-        *cell(warp, input->slot) =
-            input->is_special ? uniform_special(warp, special) : input->value;
-    } else if (special <= PTX_SPECIAL_TID_Z) {
+    if (special <= PTX_SPECIAL_TID_Z) {
         fill_thread_index(warp, lanes, special);
     } else if (special == PTX_SPECIAL_LANEID ||
                (special >= PTX_SPECIAL_LANEMASK_EQ && special <= PTX_SPECIAL_LANEMASK_GT)) {
@@ -109,32 +108,26 @@ static void fill(Warp *warp, const Input *input)
     }
 }
 
-void inputs_fill(Warp *warp, const Input *inputs, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        fill(warp, &inputs[i]);
-}
-
-void inputs_fill_block(Block *block, uint32_t warps, const Input *inputs, size_t count)
+void inputs_fill(Team *team, const Input *inputs, size_t count)
 {
     for (const Input *input = inputs; count; count--, input++) {
-        uint64_t value = uniform_special(block->warps[0], (PtxSpecial)input->value);
-        for (uint32_t i = 0; i < warps; i++) {
-            uint32_t *lanes = (uint32_t *)cell(block->warps[i], input->slot);
-            if (input->is_scalar)
-                memcpy(lanes, &value, sizeof value);
-            else
-                EACH_LANE (lane)
-                    lanes[lane] = (uint32_t)value;
-        }
+        if (!input->is_scalar)
+            EACH_MEMBER(member, team->all.members)
+        fill(team->warps[member], input);
+        else if (input->is_special) * cell(team, input->slot) =
+            uniform_special(team->warps[0], (PtxSpecial)input->value);
+        else *cell(team, input->slot) = input->value;
     }
 }
 
 // Its slots are the special register's, its number, and whether it is wide.
 HANDLER(inputs_read_clock)
 {
-    warp->clock_reads++;
-    fill(warp, &(Input){op->slots[0], op->slots[2], true, false, op->slots[1]});
+    EACH_MEMBER(member, team->mask.members)
+    {
+        team->clock_reads[member]++;
+        fill(team->warps[member], &(Input){op->slots[0], op->slots[2], true, false, op->slots[1]});
+    }
     NEXT;
 }
 
@@ -144,17 +137,21 @@ HANDLER(inputs_load_parameter)
     const Plain *plain = op->plain;
     const PtxTypeInfo *type = &ptx_types[plain->instruction->types[0]];
     unsigned size = MIN(type->bits, 64) / 8;
-    const char *bytes = (const char *)warp->worker->run->launch->parameters + op->offset;
+    const char *bytes = (const char *)team->worker->run->launch->parameters + op->offset;
     for (unsigned i = 0; i < plain->result_count; i++) {
         uint64_t bits = 0, sign = type->kind == PTX_KIND_SIGNED ? UINT64_C(1) << (8 * size - 1) : 0;
         memcpy(&bits, bytes + i * size, size);
         Value result = plain->values[i];
         bits = (bits ^ sign) - sign;
-        if (mask == ALL_LANES && !result.is_predicate)
-            fill(warp, &(Input){result.slot, result.is_wide, .value = bits & result.keep});
-        else
-            EACH_ACTIVE_LANE (lane, mask)
-                value_write(warp, &result, lane, bits);
+        EACH_MEMBER(member, team->mask.members)
+        {
+            Warp *warp = team->warps[member];
+            if (team->is_whole && !result.is_predicate)
+                fill(warp, &(Input){result.slot, result.is_wide, .value = bits & result.keep});
+            else
+                EACH_ACTIVE_LANE (lane, warp_running(warp))
+                    value_write(warp, &result, lane, bits);
+        }
     }
     NEXT;
 }

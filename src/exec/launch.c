@@ -76,6 +76,8 @@ static Run plan(ExecKernel *kernel, const ExecLaunch *launch)
 {
     Run run = {kernel, launch, .failed_block = UINT64_MAX, .lock = PTHREAD_MUTEX_INITIALIZER};
     run.warps = (uint32_t)divide_up(dim3_volume(launch->block), WARP_SIZE);
+    run.teams = kernel->polls_in_loop ? run.warps : (uint32_t)divide_up(run.warps, TEAM_SIZE);
+    run.team_size = (uint32_t)divide_up(run.warps, run.teams);
     run.shared_size = launch->dynamic_shared ? kernel->dynamic_shared_at + launch->dynamic_shared
                                              : RESERVED_SHARED + kernel->static_shared;
     run.block_count = launch->blocks ? launch->block_count : dim3_volume(launch->grid);

@@ -1,52 +1,69 @@
-// The state of a running launch: workers, their blocks, and those blocks' warps.
+// The state of a running launch: workers, their blocks, and those blocks' teams and warps.
 #pragma once
 
 #include "exec/code.h"
+#include "exec/pattern.h"
 #include "support/text.h"
 
 #include <pthread.h>
 
-enum { WORK_BETWEEN_PAUSES = 1 << 20, BARRIERS = 16, SPIN_COUNTERS = 8, PATTERN_TABLE = 256 };
+enum { WORK_BETWEEN_PAUSES = 1 << 20, BARRIERS = 16, SPIN_COUNTERS = 8, CACHE_LINE = 64 };
 
-typedef enum PartState {
-    PART_READY,
-    PART_YIELDED,    // it was spinning, and sits out the rest of the warp's turn
-    PART_AT_SYNC,    // for other lanes of its warp
-    PART_AT_BARRIER, // for other warps
-} PartState;
-
-// Lanes of a warp that are at the same place, and not running.
+// Lanes of a team that are at the same place, and could run.
 typedef struct Part {
     const Op *op;
-    LaneMask mask;
-    uint16_t depth; // of calls
-    uint8_t state;  // PartState
-    uint8_t barrier;
+    TeamMask mask;
+    uint16_t depth;   // of calls
+    bool has_yielded; // it was spinning, and sits out the rest of the team's turn
 } Part;
+
+// Lanes of a warp that wait for others: of the warp at a .sync, or of the block at a barrier.
+typedef struct Waiter {
+    const Op *op;
+    LaneMask mask;
+    uint16_t depth;
+    uint8_t barrier; // or NO_BARRIER
+} Waiter;
+
+enum { NO_BARRIER = BARRIERS };
 
 typedef struct Block Block;
 typedef struct Worker Worker;
 
-struct Warp {
-    // The running part gives way on reaching `horizon`, where another part waits.
-    const Op *horizon;
-    uint64_t pause_at; // the work at which it looks up, to see whether to stop
-    WarpIdentity identity;
+typedef struct Warp {
+    Team *team;
+    Worker *worker;
+    char *local;
+    LaneMask carry;
+    uint8_t member, waiter_count;
+    Waiter waiters[WARP_SIZE];
+    uint32_t stack_top[WARP_SIZE];
+    _Alignas(
+        64) uint64_t scratch[WARP_SIZE]; // takes a sink's result, or the plain path's addresses
+    // The slots follow.
+} Warp;
+
+struct Team {
+    _Alignas(64) TeamMask mask; // the running part
+    uint16_t running_warps;
+    bool is_whole; // each of those runs all 32 lanes
+    uint8_t watch_count;
+    const Op *horizon;       // the running part gives way on reaching it, where another waits
+    uint64_t work, pause_at; // instructions that any warp ran; and when to see whether to stop
+    _Alignas(64) Warp *warps[TEAM_SIZE];
+    TeamIdentity identity;
     ExecCount *tallies;
-    Site *sites;
-    ExecWatch watches[EXEC_MOST_OBSERVERS];
-    char *shared, *local;
-    LaneMask mask, alive, carry;
-    uint16_t depth;
-    uint8_t part_count;
-    uint64_t work_at_barrier, clock_reads;
+    Port *ports;
+    char *shared;
     Block *block;
     Worker *worker;
-    Part parts[WARP_SIZE];
+    ExecWatch watches[EXEC_MOST_OBSERVERS];
+    TeamMask all, alive, unguarded; // that last is the running part, while a guard narrows it
+    uint32_t waiting, arrived; // members with waiters; and those whose barrier has counted them
+    uint16_t depth, part_count;
+    uint64_t work_at_barrier[TEAM_SIZE], clock_reads[TEAM_SIZE];
     uint32_t spins[SPIN_COUNTERS];
-    uint32_t stack_top[WARP_SIZE];
-    _Alignas(64) uint64_t scratch[WARP_SIZE]; // takes a result before it is merged, or a sink's
-    // The slots follow.
+    Part parts[]; // room for one a lane
 };
 
 typedef struct Barrier {
@@ -60,11 +77,11 @@ typedef struct Barrier {
 struct Block {
     Dim3 position;
     uint32_t live_warps;
-    uint32_t runnable, busy_barriers; // a bit for each warp, and for each barrier
-    uint64_t stalls;                  // turns that ended with a warp spinning
+    uint32_t held, busy_barriers; // a bit for each warp that a barrier holds, and for each barrier
+    uint64_t stalls;              // turns that ended with a warp spinning
     Barrier barriers[BARRIERS];
     char *shared;
-    Warp *warps[EXEC_MOST_THREADS / WARP_SIZE];
+    Team *teams[EXEC_MOST_THREADS / WARP_SIZE];
     Block *next; // in the worker's list
 };
 
@@ -78,7 +95,8 @@ typedef struct Printed {
 typedef struct Run {
     ExecKernel *kernel;
     const ExecLaunch *launch;
-    uint32_t warps, shared_size; // of a block
+    uint32_t warps, teams, shared_size; // of a block
+    uint32_t team_size;
     uint64_t block_count, batch, serial, first_pause;
     unsigned jobs;
     bool has_helpers;
@@ -106,16 +124,14 @@ typedef struct KeptSums {
 } KeptSums;
 
 struct Worker {
-    LanePattern patterns[PATTERN_TABLE];
-    LanePattern draft;
-    uint32_t pattern_serial;
+    PatternTable patterns;
     KeptSums sums;
     LaneRow rows[PTX_MOST_OPERANDS];
     Run *run;
     unsigned index;
     bool failed;
     ExecCount *tallies;
-    Site *sites;
+    Port *ports;
     // Kept between launches, so that a small one allocates nothing.
     Arena arena;
     char *room;
@@ -134,24 +150,29 @@ static inline uint64_t *wide(Warp *warp, Slot slot)
     return __builtin_assume_aligned((char *)warp + slot, 64);
 }
 
-static inline uint64_t *cell(Warp *warp, Slot slot)
+static inline uint64_t *cell(const Team *team, Slot slot)
 {
-    return (uint64_t *)((char *)warp + slot);
+    return (uint64_t *)((char *)team->warps[0] + slot);
 }
 
-static inline unsigned first_lane(LaneMask mask)
+static inline uint32_t warp_index(const Warp *warp)
 {
-    return (unsigned)__builtin_ctz(mask);
+    return warp->team->identity.first + warp->member;
 }
 
-static inline unsigned lane_count(LaneMask mask)
+static inline LaneMask warp_alive(const Warp *warp)
 {
-#ifdef __POPCNT__
-    return (unsigned)__builtin_popcount(mask);
-#else
-    return mask == ALL_LANES ? WARP_SIZE : (unsigned)__builtin_popcount(mask);
-#endif
+    return warp->team->alive.of[warp->member];
 }
+
+static inline LaneMask warp_running(const Warp *warp)
+{
+    return warp->team->mask.of[warp->member];
+}
+
+// Last first, so that one can be removed on the way.
+#define EACH_WAITER(waiter, warp) \
+    for (Waiter *waiter = (warp)->waiters + (warp)->waiter_count; waiter-- > (warp)->waiters;)
 
 static inline uint64_t value_read(Warp *warp, const Value *value, unsigned lane)
 {
@@ -170,43 +191,62 @@ static inline void value_write(Warp *warp, const Value *value, unsigned lane, ui
 }
 
 // Counts the basic block that a control operation ends.
-static inline ExecCount *count_block(Warp *warp, const Op *op, LaneMask mask)
+static inline ExecCount *count_block(Team *team, const Op *op)
 {
-    ExecCount *tally = &warp->tallies[op->tally];
-    tally->warps++;
-    tally->lanes += lane_count(mask);
-    warp->identity.work += op->length;
+    ExecCount *tally = &team->tallies[op->tally];
+    uint32_t length = op->length;
+    tally->warps += team->running_warps;
+    tally->lanes += team->mask.count;
+    team->work += length;
+    for (unsigned member = 0; member < TEAM_SIZE; member++)
+        team->identity.work[member] += length & -(uint32_t)(team->mask.of[member] != 0);
     return tally;
+}
+
+// Call it after any change to the running part's mask.
+static inline void team_count_running(Team *team)
+{
+    team->running_warps = (uint16_t)member_count(team->mask.members);
+    team->is_whole = team->mask.count == WARP_SIZE * team->running_warps;
 }
 
 #define NO_HORIZON ((const Op *)UINTPTR_MAX)
 
-// warp.c: which lanes run next.
-void warp_park(Warp *warp, const Op *op, LaneMask mask, PartState state);
-const Op *warp_resume(Warp *warp);
-const Op *warp_give_way(Warp *warp, const Op *next);
-const Op *warp_diverge(Warp *warp, const Op *op, LaneMask taken);
-// Ends the launch, and gives null.
-__attribute__((format(printf, 5, 6))) const Op *
-warp_fail(Warp *warp, const Op *op, unsigned lane, ExecStatus status, const char *format, ...);
-Handler warp_exit, warp_jump_table, warp_enter_spin, warp_spin, warp_trap, warp_refuse;
-Handler warp_run_scalars, warp_breathe, warp_end_guard, warp_fence, warp_end_prologue;
+// team.c: which lanes run next.
+void team_park(Team *team, const Op *op, const TeamMask *mask);
+void team_park_lanes(Warp *warp, const Op *op, LaneMask lanes, uint16_t depth);
+void team_add_waiter(Warp *warp, const Op *op, uint8_t barrier); // of the warp's running lanes
+void team_remove_waiter(Warp *warp, Waiter *waiter);
+const Op *team_resume(Team *team);
+const Op *team_give_way(Team *team, const Op *next);
+const Op *team_diverge(Team *team, const Op *op, const TeamMask *taken);
+Handler team_exit, team_jump_table, team_enter_spin, team_spin, team_trap, team_refuse;
+Handler team_run_scalars, team_breathe, team_end_guard, team_fence, team_end_prologue;
 
-static inline const Op *warp_go_to(Warp *warp, const Op *next)
+static inline const Op *team_go_to(Team *team, const Op *next)
 {
-    if (__builtin_expect(next >= warp->horizon || warp->identity.work >= warp->pause_at, 0))
-        return warp_give_way(warp, next);
+    if (__builtin_expect(next >= team->horizon || team->work >= team->pause_at, 0))
+        return team_give_way(team, next);
     return next;
 }
 
+// failure.c: each ends the launch. The first gives null.
+__attribute__((format(printf, 5, 6))) const Op *failure_in_lane(Warp *warp, const Op *op,
+                                                                unsigned lane, ExecStatus status,
+                                                                const char *format, ...);
+void failure_by_deadlock(const Block *block);
+void failure_by_request(const Block *block);
+
 // plain.c: any instruction, through its Semantic.
 Handler plain_run;
-bool plain_meet(Warp *warp);
+const Op *plain_run_members(Team *team, const Op *op, uint32_t members); // the rest have run it
+bool plain_meet(Team *team);
 
 // barrier.c
 Handler barrier_wait, barrier_wait_for_all;
 bool barrier_choose(const PtxInstruction *instruction, Semantic *semantic);
-void barrier_check_arrival(Warp *warp);
+void barrier_count_arrivals(Team *team);
+void barrier_wake_released(Team *team);
 void barrier_release_finished(Block *block);
 
 // call.c
@@ -214,8 +254,7 @@ enum { FRAME_HEADER = 8 };
 Handler call_enter, call_return, call_builtin;
 
 // inputs.c
-void inputs_fill(Warp *warp, const Input *inputs, size_t count);
-void inputs_fill_block(Block *block, uint32_t warps, const Input *inputs, size_t count);
+void inputs_fill(Team *team, const Input *inputs, size_t count);
 bool special_is_per_block(PtxSpecial special);
 bool special_is_clock(PtxSpecial special);
 Handler inputs_read_clock, inputs_load_parameter;
@@ -223,7 +262,14 @@ Handler inputs_read_clock, inputs_load_parameter;
 // launch.c
 void run_flush_printed(Run *run);
 
-// block.c
+// block.c: `room` takes block_room bytes. A round gives each team a turn, and is false on failure.
+size_t block_room(const Run *run);
+Block *block_build(Worker *worker, char *room);
+void block_start(Block *block, uint64_t index);
+bool block_run_round(Block *block);
+uint64_t block_finish(const Block *block); // returns the instructions that its warps ran
+
+// worker.c
 void worker_run(Worker *worker, Run *run);
 
 // pool.c: worker 0 is the launching thread.

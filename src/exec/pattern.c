@@ -1,33 +1,59 @@
-// A worker's table of recent lane patterns. A new one simply replaces whichever it hashes onto,
-// which is safe because a site compares its addresses with its pattern on every use.
-#include "exec/access.h"
+// Patterns are never replaced one by one, so that a team's can point at its members'. When the
+// table is full it starts again, and the stamps tell those who remembered a pattern.
+#include "exec/pattern.h"
+
+#include "support/bits.h"
 
 #include <string.h>
 
-LanePattern pattern_none;
+TeamPattern pattern_none;
 
-static size_t place_of(const LanePattern *pattern)
+TeamPattern *pattern_begin(PatternTable *table)
 {
-    uint64_t sum = pattern->mask + ((uint64_t)(pattern->width << 8 | pattern->space) << 32);
-    uint64_t running = 0; // weighs each offset by its lane
-    for (unsigned lane = 0; lane < WARP_SIZE; lane += 2) {
-        uint64_t pair;
-        memcpy(&pair, &pattern->offsets[lane], sizeof pair);
-        sum += pair;
+    if (table->lane_index.count + TEAM_SIZE > KEPT_PATTERNS ||
+        table->team_index.count == KEPT_PATTERNS) {
+        for (uint32_t i = 0; i < table->team_index.count; i++)
+            table->teams[i].stamp = 0;
+        table->lane_index = table->team_index = (PatternIndex){0};
+    }
+    table->team_draft.stamp = 0;
+    return &table->team_draft;
+}
+
+// A port whose patterns never repeat would crowd out everyone else's, so it only tries now and
+// then.
+static bool is_worth_a_try(uint32_t *misses)
+{
+    enum { MISSES_BEFORE_BYPASS = 64, BYPASSES_BETWEEN_TRIES = 61 };
+    return ++*misses <= MISSES_BEFORE_BYPASS || *misses % BYPASSES_BETWEEN_TRIES == 0;
+}
+
+static uint16_t *first_place(PatternIndex *index, const void *words, size_t size, uint64_t sum)
+{
+    uint64_t running = 0; // weighs each word by its position
+    for (size_t at = 0; at < size; at += sizeof sum) {
+        uint64_t word;
+        memcpy(&word, (const char *)words + at, sizeof word);
+        sum += word;
         running += sum;
     }
     uint64_t hash = (sum ^ running * 0x9e3779b97f4a7c15U) * 0xbf58476d1ce4e5b9U;
-    return (hash >> 48) % PATTERN_TABLE;
+    return &index->places[(hash >> 48) % COUNT_OF(index->places)];
 }
 
-static PatternShape shape_of(const LanePattern *pattern)
+static uint16_t *next_place(PatternIndex *index, const uint16_t *place)
+{
+    return &index->places[(size_t)(place + 1 - index->places) % COUNT_OF(index->places)];
+}
+
+static PatternShape shape_in_runs(const LanePattern *pattern, unsigned run)
 {
     bool rows = pattern->space != PTX_LOCAL, same = rows;
-    for (unsigned first = 0; first < WARP_SIZE && (rows || same); first += OCTET) {
+    for (unsigned first = 0; first < WARP_SIZE && (rows || same); first += run) {
         const uint32_t *offsets = &pattern->offsets[first];
-        uint8_t active = (uint8_t)(pattern->mask >> first);
-        rows &= active == 0 || active == UINT8_MAX;
-        for (unsigned i = 1; i < OCTET && active && (rows || same); i++) {
+        uint32_t all = (1U << run) - 1, active = pattern->mask >> first & all;
+        rows &= active == 0 || active == all;
+        for (unsigned i = 1; i < run && active && (rows || same); i++) {
             rows &= offsets[i] == offsets[0] + i * pattern->width;
             same &= offsets[i] == offsets[0] || !(active >> i & 1);
         }
@@ -35,28 +61,80 @@ static PatternShape shape_of(const LanePattern *pattern)
     return rows ? SHAPE_ROWS : same ? SHAPE_SAME : SHAPE_SCATTERED;
 }
 
-static LanePattern *make_new(Worker *worker, LanePattern *pattern)
+LanePattern *pattern_intern_lanes(PatternTable *table, Port *port, LanePattern *draft)
 {
-    memset(pattern->memo, 0, sizeof pattern->memo);
-    pattern->shape = pattern == &worker->draft ? SHAPE_SCATTERED : (uint8_t)shape_of(pattern);
-    pattern->serial = ++worker->pattern_serial;
-    return pattern;
+    if (!is_worth_a_try(&port->lane_misses))
+        return draft;
+    PatternIndex *index = &table->lane_index;
+    uint16_t *place =
+        first_place(index, draft->offsets, sizeof draft->offsets,
+                    draft->mask + ((uint64_t)(draft->width << 8 | draft->space) << 32));
+    for (; *place; place = next_place(index, place)) {
+        LanePattern *kept = &table->lanes[*place - 1];
+        if (kept->mask == draft->mask && kept->width == draft->width &&
+            kept->space == draft->space &&
+            memcmp(kept->offsets, draft->offsets, sizeof kept->offsets) == 0) {
+            port->lane_misses = 0;
+            return kept;
+        }
+    }
+    LanePattern *kept = memcpy(&table->lanes[index->count], draft, offsetof(LanePattern, memo));
+    *place = (uint16_t)++index->count;
+    kept->shape = (uint8_t)shape_in_runs(kept, OCTET);
+    kept->is_kept = true;
+    memset(kept->memo, 0, sizeof kept->memo);
+    return kept;
 }
 
-LanePattern *pattern_intern(Worker *worker, Site *site)
+static void find_team_shape(TeamPattern *pattern)
 {
-    // A site whose patterns never repeat would flush everyone else's, so it only tries now and
-    // then.
-    enum { MISSES_BEFORE_BYPASS = 64, BYPASSES_BETWEEN_TRIES = 16 };
-    LanePattern *draft = pattern_draft(worker);
-    if (++site->misses > MISSES_BEFORE_BYPASS && site->misses % BYPASSES_BETWEEN_TRIES)
-        return make_new(worker, draft);
-    LanePattern *kept = &worker->patterns[place_of(draft)];
-    if (kept->mask == draft->mask && kept->span == draft->span && kept->width == draft->width &&
-        kept->space == draft->space &&
-        memcmp(kept->offsets, draft->offsets, sizeof kept->offsets) == 0) {
-        site->misses = 0;
-        return kept;
+    const LanePattern *last = NULL;
+    EACH_MEMBER(member, pattern->mask.members)
+    {
+        const LanePattern *own = pattern->of[member];
+        pattern->halves[member][0] = pattern->starts[member] + own->offsets[0];
+        pattern->halves[member][1] = pattern->starts[member] + own->offsets[HALF_WARP];
+        if (own == last)
+            continue;
+        PatternShape shape = own->mask == ALL_LANES && own->shape != SHAPE_SCATTERED
+                                 ? shape_in_runs(own, HALF_WARP)
+                                 : SHAPE_SCATTERED;
+        pattern->shape = (uint8_t)(!last || shape == pattern->shape ? shape : SHAPE_SCATTERED);
+        last = own;
     }
-    return make_new(worker, memcpy(kept, draft, offsetof(LanePattern, shape)));
+}
+
+TeamPattern *pattern_use_draft(PatternTable *table)
+{
+    table->team_draft.stamp = ++table->stamps;
+    return &table->team_draft;
+}
+
+TeamPattern *pattern_intern_team(PatternTable *table, Port *port)
+{
+    TeamPattern *draft = &table->team_draft;
+    bool all_kept = true;
+    EACH_MEMBER(member, draft->mask.members)
+    all_kept &= draft->of[member]->is_kept;
+    if (!is_worth_a_try(&port->team_misses) || !all_kept)
+        return pattern_use_draft(table);
+    // Its starts and its members' patterns lie together, and fix all the rest.
+    size_t size = sizeof draft->starts + sizeof draft->of;
+    const char *key = (const char *)draft + offsetof(TeamPattern, starts);
+    PatternIndex *index = &table->team_index;
+    uint16_t *place = first_place(index, key, size, 0);
+    for (; *place; place = next_place(index, place)) {
+        TeamPattern *kept = &table->teams[*place - 1];
+        if (memcmp((const char *)kept + offsetof(TeamPattern, starts), key, size) == 0) {
+            port->team_misses = 0;
+            return kept;
+        }
+    }
+    TeamPattern *kept = memcpy(&table->teams[index->count], draft, offsetof(TeamPattern, memo));
+    *place = (uint16_t)++index->count;
+    find_team_shape(kept);
+    kept->stamp = ++table->stamps;
+    kept->is_kept = true;
+    memset(kept->memo, 0, sizeof kept->memo);
+    return kept;
 }

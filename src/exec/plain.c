@@ -51,109 +51,119 @@ static bool call_semantic(Warp *warp, const Op *op, LaneMask mask)
 static LaneMask awaited_lanes(Warp *warp, const Plain *plain, LaneMask mask)
 {
     if (plain->semantic.waits == SEMANTIC_WHOLE_WARP)
-        return warp->alive;
+        return warp_alive(warp);
     const Value *members = &plain->values[plain->result_count + plain->semantic.members];
     LaneMask awaited = 0;
     EACH_ACTIVE_LANE (lane, mask)
         awaited |= (LaneMask)value_read(warp, members, lane);
-    return awaited & warp->alive;
+    return awaited & warp_alive(warp);
 }
 
-static LaneMask join_waiting_lanes(Warp *warp, const Op *op)
+// Lanes that already wait here join the running ones. If any are still missing, all wait.
+static bool must_wait(Warp *warp, const Op *op)
 {
-    for (unsigned i = warp->part_count; i--;) {
-        Part *part = &warp->parts[i];
-        if (part->state == PART_AT_SYNC && part->op == op && part->depth == warp->depth) {
-            warp->mask |= part->mask;
-            *part = warp->parts[--warp->part_count];
+    Team *team = warp->team;
+    if (warp_running(warp) == warp_alive(warp) || op->plain->instruction->guard)
+        return false;
+    for (unsigned i = warp->waiter_count; i--;) {
+        Waiter *waiter = &warp->waiters[i];
+        if (waiter->op == op && waiter->depth == team->depth) {
+            mask_add_lanes(&team->mask, warp->member, waiter->mask);
+            team_count_running(team);
+            team_remove_waiter(warp, waiter);
         }
     }
-    return warp->mask;
+    if (!(awaited_lanes(warp, op->plain, warp_running(warp)) & ~warp_running(warp)))
+        return false;
+    team_add_waiter(warp, op, NO_BARRIER);
+    return true;
+}
+
+const Op *plain_run_members(Team *team, const Op *op, uint32_t members)
+{
+    const Plain *plain = op->plain;
+    EACH_MEMBER(member, members)
+    {
+        Warp *warp = team->warps[member];
+        if (plain->semantic.waits != SEMANTIC_ALONE && must_wait(warp, op))
+            continue;
+        gather(warp, plain, ALL_LANES);
+        if (!call_semantic(warp, op, warp_running(warp)))
+            return NULL;
+        scatter(warp, plain, warp_running(warp));
+    }
+    if (!team->mask.members)
+        return team_resume(team);
+    NEXT;
 }
 
 HANDLER(plain_run)
 {
-    const Plain *plain = op->plain;
-    if (plain->semantic.waits != SEMANTIC_ALONE && mask != warp->alive &&
-        !plain->instruction->guard) {
-        mask = join_waiting_lanes(warp, op);
-        if (awaited_lanes(warp, plain, mask) & ~mask) {
-            warp_park(warp, op, mask, PART_AT_SYNC);
-            return warp_resume(warp);
-        }
-    }
-    gather(warp, plain, ALL_LANES);
-    if (!call_semantic(warp, op, mask))
-        return NULL;
-    scatter(warp, plain, mask);
-    NEXT;
+    return plain_run_members(team, op, team->mask.members);
 }
 
-static bool can_meet(const Part *a, const Part *b)
+static bool can_meet(const Waiter *a, const Waiter *b)
 {
     const Plain *first = a->op->plain, *second = b->op->plain;
-    return b->state == PART_AT_SYNC && first->value_count == second->value_count &&
+    return b->barrier == NO_BARRIER && first->value_count == second->value_count &&
            first->result_count == second->result_count &&
            text_equal(first->instruction->mnemonic, second->instruction->mnemonic);
 }
 
-static bool has_all_members(Warp *warp, const Part *leader)
+static bool has_all_members(Warp *warp, const Waiter *leader)
 {
     LaneMask present = 0, awaited = 0;
-    for (const Part *part = warp->parts; part < warp->parts + warp->part_count; part++)
-        if (can_meet(leader, part)) {
-            present |= part->mask;
-            awaited |= awaited_lanes(warp, part->op->plain, part->mask);
-        }
+    EACH_WAITER(waiter, warp)
+    if (can_meet(leader, waiter)) {
+        present |= waiter->mask;
+        awaited |= awaited_lanes(warp, waiter->op->plain, waiter->mask);
+    }
     return !(awaited & ~present);
 }
 
-static bool run_together(Warp *warp, Part leader)
+static bool run_together(Warp *warp, Waiter leader)
 {
-    Part *end = warp->parts + warp->part_count;
     LaneMask present = 0;
     gather(warp, leader.op->plain, ALL_LANES);
-    for (const Part *part = warp->parts; part < end; part++)
-        if (can_meet(&leader, part)) {
-            gather(warp, part->op->plain, part->mask);
-            present |= part->mask;
-        }
+    EACH_WAITER(waiter, warp)
+    if (can_meet(&leader, waiter)) {
+        gather(warp, waiter->op->plain, waiter->mask);
+        present |= waiter->mask;
+    }
     if (!call_semantic(warp, leader.op, present))
         return false;
-    for (Part *part = warp->parts; part < end; part++)
-        if (can_meet(&leader, part)) {
-            scatter(warp, part->op++->plain, part->mask);
-            part->state = PART_READY;
-        }
+    EACH_WAITER(waiter, warp)
+    if (can_meet(&leader, waiter)) {
+        scatter(warp, waiter->op->plain, waiter->mask);
+        team_park_lanes(warp, waiter->op + 1, waiter->mask, waiter->depth);
+        team_remove_waiter(warp, waiter);
+    }
     return true;
 }
 
-// With no part ready, lets those that wait at like instructions run them as one. If members are
-// missing and can never come, the result is undefined in CUDA; the lanes present go ahead.
-bool plain_meet(Warp *warp)
+// If members are missing and can never come, the result is undefined in CUDA; the lanes present go
+// ahead.
+static bool meet_in_warp(Warp *warp, bool more_may_come)
 {
-    const Part *stranded = NULL;
-    bool more_may_come = false;
-    for (const Part *part = warp->parts; part < warp->parts + warp->part_count; part++) {
-        more_may_come |= part->state == PART_YIELDED;
-        if (part->state != PART_AT_SYNC)
+    const Waiter *stranded = NULL;
+    for (const Waiter *waiter = warp->waiters; waiter < warp->waiters + warp->waiter_count;
+         waiter++) {
+        if (waiter->barrier != NO_BARRIER)
             continue;
-        if (has_all_members(warp, part))
-            return run_together(warp, *part);
-        stranded = part;
+        if (has_all_members(warp, waiter))
+            return run_together(warp, *waiter);
+        stranded = waiter;
     }
     return stranded && !more_may_come && run_together(warp, *stranded);
 }
 
-bool semantic_fail(SemanticCall *call, unsigned lane, ExecStatus status, const char *format, ...)
+// With no part ready, lets the lanes of a warp that wait at like instructions run them as one.
+bool plain_meet(Team *team)
 {
-    Error cause;
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(cause.message, sizeof cause.message, format, arguments);
-    va_end(arguments);
-    warp_fail(call->warp, call->warp->worker->op, lane, status, "%s", cause.message);
-    return false;
+    bool met = false, some_spin = team->part_count > 0;
+    EACH_MEMBER(member, team->waiting)
+    met |= !team->worker->failed && meet_in_warp(team->warps[member], some_spin);
+    return met && !team->worker->failed;
 }
 
 void semantic_print(SemanticCall *call, const char *text, size_t size)
@@ -164,7 +174,7 @@ void semantic_print(SemanticCall *call, const char *text, size_t size)
         return;
     pthread_mutex_lock(&run->lock);
     ARRAY_PUSH(&run->arena, &run->printed,
-               (Printed){call->warp->identity.block, run->printed.count,
+               (Printed){call->warp->team->identity.block, run->printed.count,
                          arena_copy(&run->arena, text, size), size});
     if (run->printed.count == MOST_HELD)
         run_flush_printed(run);
@@ -178,11 +188,11 @@ Memory *semantic_memory(const SemanticCall *call)
 
 Dim3 semantic_block(const SemanticCall *call)
 {
-    return call->warp->block->position;
+    return call->warp->team->block->position;
 }
 
 Dim3 semantic_thread(const SemanticCall *call, unsigned lane)
 {
     const Warp *warp = call->warp;
-    return dim3_position(warp->worker->run->launch->block, warp->identity.index * WARP_SIZE + lane);
+    return dim3_position(warp->worker->run->launch->block, warp_index(warp) * WARP_SIZE + lane);
 }

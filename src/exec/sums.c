@@ -7,17 +7,17 @@ enum { WINDOW = 1 << 18 }; // bytes of a buffer, around the first sum, for which
 
 static bool others_use(const Worker *worker, const Buffer *buffer)
 {
-    for (size_t i = 0; i < worker->run->kernel->sites.count; i++)
-        if (worker->sites[i].access.buffer == buffer && !worker->sites[i].is_blind_sum)
+    for (size_t i = 0; i < worker->run->kernel->ports.count; i++)
+        if (worker->ports[i].access.buffer == buffer && !worker->ports[i].is_blind_sum)
             return true;
     return false;
 }
 
-char *sums_keep(Worker *worker, const Site *site, const char *lowest)
+char *sums_keep(Worker *worker, const Port *port, const char *lowest)
 {
     KeptSums *sums = &worker->sums;
-    const Buffer *buffer = site->access.buffer;
-    const LanePattern *pattern = site->access.pattern;
+    const Buffer *buffer = port->access.buffer;
+    const TeamPattern *pattern = port->access.pattern;
     uint64_t offset = (uint64_t)(lowest - buffer->bytes);
     if (!sums->is_decided && buffer->address % pattern->width == 0 && !others_use(worker, buffer)) {
         sums->buffer = buffer;

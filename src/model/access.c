@@ -3,7 +3,7 @@
 // that of all pairs has no branches, so it vectorises, and takes no longer on random addresses.
 #include "model/access.h"
 
-#include "exec/lane_bits.h"
+#include "exec/masks.h"
 #include "exec/observer.h"
 #include "support/bits.h"
 

@@ -70,7 +70,10 @@ uint32_t access_sectors_covered(uint32_t words);
 
 // For loops over lanes that gain much from wide vectors: the loader picks the CPU's best.
 // Clang would want it on every declaration too.
-#if defined __x86_64__ && !defined __clang__
+#if defined __x86_64__ && __GNUC__ >= 12 && !defined __clang__
+#define ACCESS_VECTORISED \
+    __attribute__((target_clones("default", "arch=x86-64-v3", "arch=x86-64-v4")))
+#elif defined __x86_64__ && !defined __clang__
 #define ACCESS_VECTORISED __attribute__((target_clones("default", "avx2")))
 #else
 #define ACCESS_VECTORISED

@@ -43,7 +43,7 @@ void atomics_count(Counters *counters, Crowd *crowd, const Site *site, const Exe
 {
     const LanePattern *pattern = access->pattern;
     uint64_t addresses[WARP_SIZE];
-    uint64_t base = access->buffer ? access_model_base(access) : access->base;
+    uint64_t base = access->buffer ? model_address(access->buffer, access->base) : access->base;
     uint32_t bytes = site_addresses(site, 0, pattern, base, addresses);
     bool one_lane = site->machine.aggregated && pattern->span == pattern->width;
     LaneMask mask = one_lane ? 1U << pattern->anchor : pattern->mask;

@@ -1,3 +1,4 @@
+// Traces the chosen blocks as they run, and replays them afterwards.
 #include "model/l1.h"
 
 #include "model/access.h"
@@ -32,11 +33,11 @@ struct L1Block {
     const L1 *l1;
     uint64_t number;
     bool gives_touches, gives_samples;
-    uint32_t requests[WARP_SIZE], touch_counts[WARP_SIZE]; // by warp
+    uint32_t requests[WARP_SIZE]; // by warp, as are the next two
+    Touches touches[WARP_SIZE];
     LastStore last_stores[WARP_SIZE];
     uint8_t *runs;                         // by site and warp, up to 255
     uint8_t *sampled_warps, *leading_warp; // by site
-    Touches touches;
     ARRAY(SiteSample) samples;
 };
 
@@ -109,13 +110,13 @@ L1Block *l1_block(const L1 *l1, uint64_t block)
 
 static void take_sample(L1Block *block, uint32_t site, const ExecAccess *access, uint32_t run)
 {
-    uint32_t warp = access->warp->index;
+    uint32_t warp = access->warp.index;
     if (!block->sampled_warps[site])
         block->leading_warp[site] = (uint8_t)warp;
     if (run ? warp != block->leading_warp[site] || run >= SAMPLED_EXECUTIONS
             : block->sampled_warps[site]++ >= SAMPLED_WARPS)
         return;
-    WarpSample sample = {access->warp->block, warp, run, access->pattern->mask};
+    WarpSample sample = {access->warp.block, warp, run, access->pattern->mask};
     uint64_t origin = access->buffer ? access->buffer->address / LINE_BYTES * LINE_BYTES : 0;
     EACH_ACTIVE_LANE (lane, sample.mask)
         sample.addresses[lane] = access->base - origin + access->pattern->offsets[lane];
@@ -126,9 +127,9 @@ static void trace_piece(L1Block *block, const Site *site, unsigned piece, const 
 {
     uint64_t addresses[WARP_SIZE];
     AccessLine lines[WARP_SIZE];
-    uint32_t warp = access->warp->index;
-    uint32_t bytes =
-        site_addresses(site, piece, access->pattern, access_model_base(access), addresses);
+    uint32_t warp = access->warp.index;
+    uint32_t bytes = site_addresses(site, piece, access->pattern,
+                                    model_address(access->buffer, access->base), addresses);
     uint32_t count = access_lines(addresses, access->pattern->mask, bytes, lines);
     LastStore last = block->last_stores[warp], store = {0};
     for (uint32_t i = 0; access->kind == ACCESS_STORE && i < count; i++) {
@@ -138,7 +139,7 @@ static void trace_piece(L1Block *block, const Site *site, unsigned piece, const 
     }
     block->last_stores[warp] = store;
     for (uint32_t i = 0; i < count; i++)
-        ARRAY_PUSH(&block->arena, &block->touches,
+        ARRAY_PUSH(&block->arena, &block->touches[warp],
                    (Touch){.line = lines[i].number,
                            .words = lines[i].words,
                            .site = sites_number(block->l1->launch.sites, site),
@@ -150,7 +151,6 @@ static void trace_piece(L1Block *block, const Site *site, unsigned piece, const 
                                          store.words != last.words,
                            .starts_request = i == 0});
     block->requests[warp]++;
-    block->touch_counts[warp] += count;
 }
 
 void l1_trace(L1Block *block, const ExecAccess *access)
@@ -165,13 +165,13 @@ void l1_trace(L1Block *block, const ExecAccess *access)
         block->leading_warp = ARENA_ARRAY(&block->arena, uint8_t, sites);
     }
     const Site *site = launch->sites->of[access->instruction];
-    uint32_t number = sites_number(launch->sites, site), warp = access->warp->index;
+    uint32_t number = sites_number(launch->sites, site), warp = access->warp.index;
     uint8_t *runs = &block->runs[(size_t)number * launch->warps + warp], run = *runs;
     *runs += run < UINT8_MAX;
     if (block->gives_samples && run < SAMPLED_EXECUTIONS)
         take_sample(block, number, access, run);
     if (block->gives_touches && access->space == PTX_GLOBAL && access->kind != ACCESS_ATOMIC &&
-        (run < ALWAYS_TRACED || block->touch_counts[warp] < block->l1->warp_budget))
+        (run < ALWAYS_TRACED || block->touches[warp].count < block->l1->warp_budget))
         for (unsigned piece = 0; piece < site->machine.piece_count; piece++)
             trace_piece(block, site, piece, access);
 }
@@ -185,11 +185,12 @@ static void put_in_order(L1 *l1)
             length = MAX(length, l1->blocks[i].requests[warp] / TURN + 1);
     l1->touches.count = 0;
     for (size_t i = 0; i < l1->block_count; i++)
-        ARRAY_EACH (touch, &l1->blocks[i].touches) {
-            touch->order = touch->step + (i < resident ? 0 : i * (length + 1) / resident);
-            touch->step = (uint32_t)i; // from here on, its block
-            ARRAY_PUSH(l1->arena, &l1->touches, *touch);
-        }
+        for (uint32_t warp = 0; warp < l1->launch.warps; warp++)
+            ARRAY_EACH (touch, &l1->blocks[i].touches[warp]) {
+                touch->order = touch->step + (i < resident ? 0 : i * (length + 1) / resident);
+                touch->step = (uint32_t)i; // from here on, its block
+                ARRAY_PUSH(l1->arena, &l1->touches, *touch);
+            }
     touches_sort(l1->arena, &l1->touches, &l1->spare);
 }
 

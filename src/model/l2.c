@@ -1,6 +1,6 @@
+// Replays a launch's log through the cache, and counts what DRAM must move.
 #include "model/l2.h"
 
-#include "exec/lane_bits.h"
 #include "model/cache.h"
 #include "support/bits.h"
 
@@ -9,10 +9,8 @@
 #define ALL_LINES (1ULL << 32)
 
 enum {
-    MOST_TOUCHES = 1 << 14,
     FIRST_SAMPLE = 32, // one line in this many
     STEPS_PER_WAVE = 32,
-    BLOCK_BITS = 40,
     FETCH_SECTORS = 2,     // DRAM delivers aligned pairs
     NEIGHBOURLY = 1 << 20, // bytes of traffic within which a line's halves share a DRAM page
 };
@@ -37,7 +35,7 @@ L2 *l2_create(Arena *arena, const Device *device)
     uint64_t capacity = (uint64_t)(device->l2_bytes * device->l2_usable_share);
     l2->dirty_capacity = (uint64_t)(device->l2_bytes * device->l2_dirty_share);
     cache_create(arena, &l2->cache, capacity,
-                 MAX(capacity / LINE_BYTES / FIRST_SAMPLE, MOST_TOUCHES));
+                 MAX(capacity / LINE_BYTES / FIRST_SAMPLE, L2_MOST_TOUCHES));
     return l2;
 }
 
@@ -55,16 +53,15 @@ static uint32_t write_words(L2 *l2, CacheLine *line, uint32_t words, uint64_t we
     if (!line->written)
         line->dirtied = l2->dirty_clock;
     uint32_t fresh = access_sectors_touched(words) & ~access_sectors_touched(line->written);
-
     line->written |= words;
     line->valid |= access_sectors_covered(line->written);
     l2->dirty_clock += (uint64_t)__builtin_popcount(fresh) * SECTOR_BYTES * weight;
     return fresh;
 }
 
-void l2_write(L2 *l2, uint64_t model_address, uint64_t size)
+void l2_write(L2 *l2, uint64_t start, uint64_t size)
 {
-    uint64_t end = model_address + size, kept = MIN(size, 2 * l2->cache.capacity);
+    uint64_t end = start + size, kept = MIN(size, 2 * l2->cache.capacity);
     for (uint64_t line = (end - kept) / LINE_BYTES; line * LINE_BYTES < end; line++)
         if (l2_hash(line) < ALL_LINES / FIRST_SAMPLE)
             write_words(l2, cache_touch(&l2->cache, line, FIRST_SAMPLE), UINT32_MAX, FIRST_SAMPLE);
@@ -85,90 +82,15 @@ void l2_open_log(const L2 *l2, L2Log *log)
 {
     log->touches.count = 0;
     log->launch = l2->launch;
-    log->widest = l2->widest;
     log->limit = l2->limit;
-}
-
-static void keep_sampled(Touches *touches, uint64_t limit)
-{
-    size_t kept = 0;
-    ARRAY_EACH (touch, touches)
-        if (l2_hash(touch->line) < limit)
-            touches->items[kept++] = *touch;
-    touches->count = kept;
-}
-
-static void narrow_to_fit(Touches *touches, uint64_t *limit)
-{
-    while (touches->count > MOST_TOUCHES)
-        keep_sampled(touches, *limit /= 2);
-}
-
-static bool is_dense(const LanePattern *pattern)
-{
-    return pattern->span > 4 * LINE_BYTES &&
-           pattern->span <= (uint32_t)__builtin_popcount(pattern->mask) * LINE_BYTES;
-}
-
-// What is recent must not depend on this worker's limit, so it is kept for the widest sample.
-static void log_line(L2Log *log, const ExecAccess *access, uint32_t site, uint64_t line,
-                     uint32_t words)
-{
-    uint64_t block = access->warp->block + (log->launch << BLOCK_BITS);
-    struct L2Recent *recent = &log->recent[bits_mix(line) % L2_RECENT];
-    if (recent->line != line || recent->block != block)
-        *recent = (struct L2Recent){.line = line, .block = block};
-    uint32_t *seen = &recent->words[access_writes(access->kind) || access->kind == ACCESS_ATOMIC];
-    bool is_new = access_writes(access->kind)
-                      ? words & ~*seen
-                      : access_sectors_touched(words) & ~access_sectors_touched(*seen);
-    *seen |= words;
-    if (!is_new || l2_hash(line) >= log->limit)
-        return;
-    ARRAY_PUSH(&log->arena, &log->touches,
-               (Touch){.order = access->warp->block,
-                       .line = line,
-                       .words = words,
-                       .site = site,
-                       .step = (uint32_t)MIN(access->warp->work, UINT32_MAX),
-                       .kind = access->kind,
-                       .is_dense = is_dense(access->pattern)});
-    narrow_to_fit(&log->touches, &log->limit);
-}
-
-ACCESS_VECTORISED static LaneMask sampled_lanes(const LanePattern *pattern, uint64_t base,
-                                                uint32_t highest)
-{
-    uint32_t first = (uint32_t)(base / LINE_BYTES), within = base % LINE_BYTES, lanes = 0;
-    EACH_LANE (lane) {
-        uint32_t line = first + (within + pattern->offsets[lane]) / LINE_BYTES;
-        lanes |= lane_bits[lane] & -(uint32_t)(l2_hash(line) <= highest);
-    }
-    return lanes & pattern->mask;
-}
-
-void l2_log_lines(L2Log *log, const ExecAccess *access, uint32_t site)
-{
-    static const Site as_written = {.machine.as_written = true};
-    uint64_t base = access_model_base(access);
-    LaneMask lanes = sampled_lanes(access->pattern, base, (uint32_t)(log->widest - 1));
-    if (!lanes)
-        return;
-    uint64_t addresses[WARP_SIZE];
-    AccessLine lines[WARP_SIZE];
-    uint32_t bytes = site_addresses(&as_written, 0, access->pattern, base, addresses);
-    uint32_t count = access_lines(addresses, lanes, bytes, lines);
-    for (uint32_t i = 0; i < count; i++)
-        log_line(log, access, site, lines[i].number, lines[i].words);
 }
 
 void l2_collect_log(L2 *l2, const L2Log *log)
 {
-    ARRAY_EACH (touch, &log->touches)
-        ARRAY_PUSH(l2->arena, &l2->touches, *touch);
     l2->limit = MIN(l2->limit, log->limit);
-    keep_sampled(&l2->touches, l2->limit);
-    narrow_to_fit(&l2->touches, &l2->limit);
+    ARRAY_RESERVE(l2->arena, &l2->touches, log->touches.count);
+    ARRAY_EACH (touch, &log->touches)
+        l2->touches.items[l2->touches.count++] = *touch;
 }
 
 // The first wave starts at once; after it, blocks start as others end, evenly through a wave.
@@ -179,8 +101,8 @@ static void put_in_order(L2 *l2, const L2Launch *launch)
     ARRAY_EACH (touch, &l2->touches) {
         uint64_t block = touch->order;
         double start = block < launch->resident_blocks ? 0 : (double)block * steps_per_block;
-        double step = fmin(start + touch->step * steps_per_work, (1 << (64 - BLOCK_BITS)) - 1);
-        touch->order = (uint64_t)step << BLOCK_BITS | block % (1ULL << BLOCK_BITS);
+        double step = fmin(start + touch->step * steps_per_work, (1 << (64 - L2_BLOCK_BITS)) - 1);
+        touch->order = (uint64_t)step << L2_BLOCK_BITS | block % (1ULL << L2_BLOCK_BITS);
     }
     touches_sort(l2->arena, &l2->touches, &l2->spare);
 }
@@ -209,7 +131,7 @@ static void fetch(L2 *l2, CacheLine *line, const Touch *touch, SiteRecord *recor
     uint32_t sectors = access_sectors_touched(touch->words),
              missing = sectors & ~(uint32_t)line->valid;
     // Blocks that want a line at the same time all wait for its one fetch.
-    uint32_t step = (uint32_t)(touch->order >> BLOCK_BITS) + 1;
+    uint32_t step = (uint32_t)(touch->order >> L2_BLOCK_BITS) + 1;
     if (missing)
         line->awaited = step;
     if (line->awaited == step)
@@ -277,6 +199,7 @@ static void write_back(L2 *l2, uint64_t dirty_before, uint64_t weight, SiteRecor
 
 void l2_replay(L2 *l2, const L2Launch *launch, SiteRecord *records)
 {
+    l2_narrow(&l2->touches, &l2->limit);
     if (!l2->limit || !l2->touches.count)
         return;
     put_in_order(l2, launch);

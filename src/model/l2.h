@@ -14,19 +14,37 @@
 
 typedef struct L2 L2;
 
-enum { L2_RECENT = 64 };
+enum {
+    L2_BLOCK_BITS = 40,
+    L2_MOST_TOUCHES = 1 << 14,
+    L2_RECENT = 64,
+    L2_LEVELS = 32,
+    L2_TEAM_LINES = 2 * WARP_SIZE
+};
 
 // One worker's. A zeroed one is ready.
 typedef struct L2Log {
     Arena arena;
     Touches touches;
     uint64_t launch;
-    uint64_t widest, limit; // lines that hash below these are in the first sample, and in this one
+    uint64_t limit; // lines that hash below it are in the sample
+    // So that a block's loop over a line is logged once. Lines that leave the sample together have
+    // a level to themselves, so that what is recent does not depend on this worker's limit.
     struct L2Recent {
         uint64_t line, block;
         uint32_t words[2]; // read, written
-    } recent[L2_RECENT];   // so that a block's loop over a line is logged once
+    } recent[L2_LEVELS][L2_RECENT];
 } L2Log;
+
+// The lines of a team's pattern, kept in its memo. They are listed for a pattern that starts in the
+// first word of line 0. Moving it on by some words shifts them through each line's window.
+typedef struct __attribute__((may_alias)) L2Lines {
+    uint32_t numbers[L2_TEAM_LINES];
+    uint8_t tag;   // one more than where it starts in that word; zero until they are listed
+    uint8_t count; // zero if there are too many
+    uint8_t members[L2_TEAM_LINES];
+    uint64_t windows[L2_TEAM_LINES]; // the words of the line before, and above them its own
+} L2Lines;
 
 typedef struct L2Launch {
     uint64_t resident_blocks; // on the whole device
@@ -36,7 +54,7 @@ typedef struct L2Launch {
 
 L2 *l2_create(Arena *arena, const Device *device);
 void l2_empty(L2 *l2);
-void l2_write(L2 *l2, uint64_t model_address, uint64_t size); // by a copy or a memset
+void l2_write(L2 *l2, uint64_t start, uint64_t size); // model addresses, by a copy or a memset
 
 // A launch that logs only some of its blocks neither uses nor leaves anything in the cache.
 void l2_begin(L2 *l2, bool some_blocks);
@@ -45,24 +63,13 @@ void l2_collect_log(L2 *l2, const L2Log *log);
 // Adds DRAM traffic and footprints to each site's latest counters.
 void l2_replay(L2 *l2, const L2Launch *launch, SiteRecord *records);
 
-void l2_log_lines(L2Log *log, const ExecAccess *access, uint32_t site);
+// l2_log.c
+void l2_narrow(Touches *touches, uint64_t *limit); // to the limit, and on until they fit
+void l2_log_warp(L2Log *log, const ExecAccess *access, uint32_t site);
+void l2_log_team(L2Log *log, const ExecTeamAccess *access, L2Lines *lines, uint32_t site);
 
 // Successive and evenly spaced lines are sampled evenly.
 static inline uint32_t l2_hash(uint64_t line)
 {
     return (uint32_t)line * 0x9e3779b1U + 0x80000000U;
-}
-
-// `lines` is how many the access touches, or more.
-static inline bool l2_may_sample(const L2Log *log, const ExecAccess *access, uint32_t lines)
-{
-    uint64_t first = access_model_base(access), last = first + access->pattern->span - 1;
-    return (lines > 2) |
-           (MIN(l2_hash(first / LINE_BYTES), l2_hash(last / LINE_BYTES)) < log->widest);
-}
-
-static inline void l2_log(L2Log *log, const ExecAccess *access, uint32_t site, uint32_t lines)
-{
-    if (l2_may_sample(log, access, lines))
-        l2_log_lines(log, access, site);
 }

@@ -1,46 +1,13 @@
+// Gives each worker a watcher, and after the launch sums their taps and runs the cache models.
 #include "model/recorder.h"
 
 #include "exec/exec.h"
-#include "model/l2.h"
-#include "model/tap.h"
+#include "model/watcher.h"
 #include "support/bits.h"
 
 #include <math.h>
-#include <string.h>
 
-enum { SAMPLED_BLOCKS = 512, MOST_BUFFERS = 64 };
-
-// Sums over blocks, in PTX instructions.
-typedef struct Balance {
-    uint64_t blocks, work;
-    uint64_t busiest;      // of each block's busiest warp
-    uint64_t most_busiest; // the greatest of those
-} Balance;
-
-typedef struct Uses {
-    BufferUse items[MOST_BUFFERS];
-    size_t count;
-} Uses;
-
-typedef struct Tracer {
-    struct Worker *worker;
-    L1Block *block;
-} Tracer;
-
-typedef struct Worker {
-    _Alignas(128) const Site *const *site_of;
-    const Sites *sites;
-    Tap *taps; // all unused between launches
-    L2Log log;
-    Arena arena;
-    size_t tap_capacity;
-    bool active; // in this launch
-    Balance balance;
-    uint64_t watched_blocks;
-    Uses uses;
-    Tracer tracers[L1_MOST_BLOCKS + 1];
-    size_t tracer_count;
-} Worker;
+enum { SAMPLED_BLOCKS = 512 };
 
 struct Recorder {
     Arena arena;
@@ -49,7 +16,7 @@ struct Recorder {
     L2 *l2;
     RecorderLaunch launch;
     uint64_t sample_limit; // a block is watched if it hashes no higher
-    Worker *workers;
+    Watcher *watchers;
     unsigned jobs;
     Uses uses;
     Crowd site_crowd, launch_crowd; // empty between launches
@@ -60,7 +27,7 @@ Recorder *recorder_create(const Device *device, unsigned jobs)
     Arena arena = {0};
     Recorder *recorder = ARENA_NEW(&arena, Recorder);
     *recorder = (Recorder){.arena = arena, .device = device, .jobs = jobs};
-    recorder->workers = ARENA_ARRAY(&recorder->arena, Worker, jobs);
+    recorder->watchers = ARENA_ARRAY(&recorder->arena, Watcher, jobs);
     recorder->l1 = l1_create(&recorder->arena, device);
     recorder->l2 = l2_create(&recorder->arena, device);
     return recorder;
@@ -69,163 +36,42 @@ Recorder *recorder_create(const Device *device, unsigned jobs)
 void recorder_destroy(Recorder *recorder)
 {
     for (unsigned i = 0; i < recorder->jobs; i++) {
-        arena_free(&recorder->workers[i].arena);
-        arena_free(&recorder->workers[i].log.arena);
+        arena_free(&recorder->watchers[i].arena);
+        arena_free(&recorder->watchers[i].log.arena);
     }
     Arena arena = recorder->arena;
     arena_free(&arena);
 }
 
-void recorder_note_write(Recorder *recorder, uint64_t model_address, uint64_t size)
+void recorder_note_write(Recorder *recorder, uint64_t start, uint64_t size)
 {
-    l2_write(recorder->l2, model_address, size);
+    l2_write(recorder->l2, start, size);
 }
 
-// Keeps the oldest buffers, oldest first, so that the order of calls does not matter.
-static void note_use(Uses *uses, BufferUse use)
-{
-    size_t at = 0;
-    while (at < uses->count && uses->items[at].buffer->id < use.buffer->id)
-        at++;
-    if (at == MOST_BUFFERS)
-        return;
-    if (at == uses->count || uses->items[at].buffer != use.buffer) {
-        uses->count += uses->count < MOST_BUFFERS;
-        memmove(&uses->items[at + 1], &uses->items[at], (uses->count - 1 - at) * sizeof use);
-        uses->items[at] = use;
-    }
-    uses->items[at].read |= use.read;
-    uses->items[at].written |= use.written;
-}
-
-static const Buffer *older(const Buffer *a, const Buffer *b)
-{
-    return !a || (b && b->id < a->id) ? b : a;
-}
-
-__attribute__((noinline)) static void note_target(Worker *worker, Tap *tap,
-                                                  const ExecAccess *access)
-{
-    // Of the spaces that a generic access or an asynchronous copy reaches, global comes first.
-    if (!tap->bytes || access->space < tap->space) {
-        tap->space = access->space;
-        tap->kind = access->kind;
-        tap->bytes = access->pattern->width;
-    }
-    tap->buffer = access->buffer;
-    tap->oldest_buffer = older(tap->oldest_buffer, access->buffer);
-    bool writes = access_writes(access->kind);
-    if (access->buffer)
-        note_use(&worker->uses,
-                 (BufferUse){access->buffer, !writes, writes || access->kind == ACCESS_ATOMIC});
-}
-
-__attribute__((noinline)) static void observe_pieces(Worker *worker, const Site *site, Tap *tap,
-                                                     const ExecAccess *access)
-{
-    TiledAccess room;
-    access = access_in_tiles(access, &room);
-    if (access->kind == ACCESS_ATOMIC) {
-        if (!tap->crowd)
-            tap->crowd = ARENA_NEW(&worker->arena, Crowd);
-        atomics_count(&tap->counters, tap->crowd, site, access);
-    } else if (site->machine.as_written) {
-        tap_count(tap, site, 0, access, access->base, access->pattern->width);
-    } else {
-        for (unsigned i = 0; i < site->machine.piece_count; i++) {
-            const MachinePiece *piece = &site->machine.pieces[i];
-            tap_count(tap + i, site, i, access, access->base + piece->offset, piece->bytes);
-        }
-    }
-    if (access->space == PTX_GLOBAL)
-        l2_log(&worker->log, access, sites_number(worker->sites, site), WARP_SIZE);
-}
-
-__attribute__((noinline)) static void observe_in_full(Worker *worker, const Site *site, Tap *tap,
-                                                      const ExecAccess *access)
-{
-    if (tap->buffer != access->buffer || !tap->bytes)
-        note_target(worker, tap, access);
-    if (site->machine.as_written && access->kind <= ACCESS_STORE) {
-        uint32_t lines = tap_count(tap, site, 0, access, access->base, access->pattern->width);
-        tap_learn_place(tap, access);
-        if (access->space == PTX_GLOBAL)
-            l2_log(&worker->log, access, sites_number(worker->sites, site), lines);
-    } else if (site->machine.piece_count) {
-        observe_pieces(worker, site, tap, access);
-    }
-}
-
-static void observe(void *state, const ExecAccess *access)
-{
-    Worker *worker = state;
-    const Site *site = worker->site_of[access->instruction];
-    Tap *tap = &worker->taps[site->first_tap];
-    if (__builtin_expect(!tap_knows(tap, access), 0)) {
-        observe_in_full(worker, site, tap, access);
-        return;
-    }
-    tap->run++;
-    if (access->space == PTX_GLOBAL &&
-        l2_may_sample(&worker->log, access, memo_field(tap->word, MEMO_LINES)))
-        l2_log_lines(&worker->log, access, sites_number(worker->sites, site));
-}
-
-static void observe_and_trace(void *state, const ExecAccess *access)
-{
-    const Tracer *tracer = state;
-    observe(tracer->worker, access);
-    TiledAccess room;
-    l1_trace(tracer->block, access_in_tiles(access, &room));
-}
-
-static void activate(Recorder *recorder, Worker *worker)
-{
-    worker->active = true;
-    worker->sites = recorder->launch.shape.sites;
-    worker->site_of = worker->sites->of;
-    worker->balance = (Balance){0};
-    worker->uses.count = 0;
-    worker->tracer_count = 0;
-    worker->watched_blocks = 0;
-    if (worker->tap_capacity < worker->sites->tap_count) {
-        arena_free(&worker->arena);
-        worker->tap_capacity = worker->sites->tap_count;
-        worker->taps = ARENA_ARRAY(&worker->arena, Tap, worker->tap_capacity);
-    }
-    l2_open_log(recorder->l2, &worker->log);
-}
-
-static ExecWatch begin_block(void *context, unsigned number, uint64_t block)
+static ExecWatch begin_block(void *context, unsigned worker, uint64_t block)
 {
     Recorder *recorder = context;
-    Worker *worker = &recorder->workers[number];
-    if (!worker->active)
-        activate(recorder, worker);
+    Watcher *watcher = &recorder->watchers[worker];
+    if (!watcher->active)
+        watcher_open(watcher, recorder->launch.shape.sites, recorder->l2);
     L1Block *traced = recorder->launch.trace_l1 ? l1_block(recorder->l1, block) : NULL;
-    if (traced) {
-        Tracer *tracer = &worker->tracers[worker->tracer_count++];
-        *tracer = (Tracer){worker, traced};
-        worker->watched_blocks++;
-        return (ExecWatch){observe_and_trace, tracer};
-    }
-    if (block * 0x9e3779b97f4a7c15U > recorder->sample_limit)
+    if (!traced && block * 0x9e3779b97f4a7c15U > recorder->sample_limit)
         return (ExecWatch){0};
-    worker->watched_blocks++;
-    return (ExecWatch){observe, worker};
+    return watcher_watch_block(watcher, traced);
 }
 
-static void end_block(void *context, unsigned number, uint64_t block, const uint64_t *work,
+static void end_block(void *context, unsigned worker, uint64_t block, const uint64_t *work,
                       unsigned warps)
 {
     (void)block;
-    Balance *balance = &((Recorder *)context)->workers[number].balance;
-    uint64_t busiest = 0;
+    Balance *balance = &((Recorder *)context)->watchers[worker].balance;
+    uint64_t busiest = 0, total = 0;
     for (unsigned warp = 0; warp < warps; warp++) {
-        balance->work += work[warp];
+        total += work[warp];
         busiest = MAX(busiest, work[warp]);
     }
     balance->blocks++;
+    balance->work += total;
     balance->busiest += busiest;
     balance->most_busiest = MAX(balance->most_busiest, busiest);
 }
@@ -263,19 +109,18 @@ static Counters collect_piece(Recorder *recorder, uint32_t tap_number, SiteRecor
 {
     Counters sum = {0};
     for (unsigned i = 0; i < recorder->jobs; i++) {
-        if (!recorder->workers[i].active)
+        if (!recorder->watchers[i].active)
             continue;
-        Tap *tap = &recorder->workers[i].taps[tap_number];
+        Tap *tap = &recorder->watchers[i].taps[tap_number];
         if (tap->bytes && (!record->bytes || tap->space < record->space)) {
             record->bytes = tap->bytes;
             record->space = tap->space;
             record->kind = tap->kind;
         }
-        record->buffer = older(record->buffer, tap->oldest_buffer);
-        if (tap->bytes || tap->run)
+        record->buffer = buffer_older(record->buffer, tap->oldest_buffer);
+        if (tap->bytes || tap->sum[COST_REQUESTS])
             drain_tap(tap, &sum, &recorder->site_crowd);
     }
-
     return sum;
 }
 
@@ -395,23 +240,23 @@ Recording recorder_end(Recorder *recorder, const ExecCount *executed, Arena *are
     uint64_t watched = 0;
     recorder->uses.count = 0;
     for (unsigned i = 0; i < recorder->jobs; i++) {
-        const Worker *worker = &recorder->workers[i];
-        if (!worker->active)
+        const Watcher *watcher = &recorder->watchers[i];
+        if (!watcher->active)
             continue;
-        watched += worker->watched_blocks;
-        balance.blocks += worker->balance.blocks;
-        balance.work += worker->balance.work;
-        balance.busiest += worker->balance.busiest;
-        balance.most_busiest = MAX(balance.most_busiest, worker->balance.most_busiest);
-        for (size_t use = 0; use < worker->uses.count; use++)
-            note_use(&recorder->uses, worker->uses.items[use]);
-        l2_collect_log(recorder->l2, &worker->log);
+        watched += watcher->watched_blocks;
+        balance.blocks += watcher->balance.blocks;
+        balance.work += watcher->balance.work;
+        balance.busiest += watcher->balance.busiest;
+        balance.most_busiest = MAX(balance.most_busiest, watcher->balance.most_busiest);
+        for (size_t use = 0; use < watcher->uses.count; use++)
+            uses_note(&recorder->uses, watcher->uses.items[use]);
+        l2_collect_log(recorder->l2, &watcher->log);
     }
     bool sampled = recorder->sample_limit != UINT64_MAX || blocks_run(shape) < shape->blocks;
     double block_scale = sampled && watched ? (double)shape->blocks / (double)watched : 1;
     collect_sites(recorder, executed, block_scale, records);
     for (unsigned i = 0; i < recorder->jobs; i++)
-        recorder->workers[i].active = false;
+        recorder->watchers[i].active = false;
 
     if (recorder->launch.trace_l1)
         l1_replay(recorder->l1, arena, records);

@@ -16,21 +16,21 @@ typedef struct RecorderLaunch {
     bool cold;     // L2 starts empty
 } RecorderLaunch;
 
-typedef struct BufferUse {
+typedef struct RecordedUse {
     const Buffer *buffer;
     bool read, written;
-} BufferUse;
+} RecordedUse;
 
 typedef struct Recording {
     Imbalance imbalance;
-    bool sampled;          // scaled up from some of the blocks
-    const BufferUse *uses; // oldest buffer first; valid until the next launch
+    bool sampled;            // scaled up from some of the blocks
+    const RecordedUse *uses; // oldest buffer first; valid until the next launch
     size_t use_count;
 } Recording;
 
 Recorder *recorder_create(const Device *device, unsigned jobs);
 void recorder_destroy(Recorder *recorder);
-void recorder_note_write(Recorder *recorder, uint64_t model_address, uint64_t size);
+void recorder_note_write(Recorder *recorder, uint64_t start, uint64_t size); // model addresses
 
 ExecObserver recorder_begin(Recorder *recorder, const RecorderLaunch *launch);
 // `executed` is by listing index, for the whole grid. Renews `records`, which are by site number,

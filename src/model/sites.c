@@ -1,7 +1,10 @@
+// Reads from the PTX what the counting of each memory instruction depends on.
 #include "model/sites.h"
 
 #include "model/access.h"
 #include "support/bits.h"
+
+#include <string.h>
 
 static bool names_memory(const PtxInstruction *instruction)
 {
@@ -66,10 +69,8 @@ static bool is_retried(const PtxInstruction *swap)
 
 static void describe_atomic(const PtxInstruction *atomic, Site *site)
 {
-
     site->returns = result_is_used(atomic);
     site->is_float = ptx_types[atomic->types[0]].kind == PTX_KIND_FLOAT;
-
     site->swaps_in_loop = ptx_has(atomic, PTX_MOD_CAS) && is_retried(atomic);
 }
 
@@ -87,7 +88,6 @@ Sites sites_find(Arena *arena, const PtxListing *listing, const MachineKernel *m
             .first_tap = sites.tap_count,
             .machine = machine->accesses[index],
             .skips_l1 = skips_l1(instruction),
-
             .one_request = opcode == PTX_OP_LD || opcode == PTX_OP_ST || opcode == PTX_OP_ATOM ||
                            opcode == PTX_OP_RED,
         };
@@ -108,15 +108,10 @@ ACCESS_VECTORISED uint32_t site_addresses(const Site *site, unsigned piece,
                                           const LanePattern *pattern, uint64_t base,
                                           uint64_t addresses[WARP_SIZE])
 {
-    uint32_t bytes = pattern->width;
-    if (!site->machine.as_written) {
-        bytes = site->machine.pieces[piece].bytes;
-        base += site->machine.pieces[piece].offset;
-    }
-    bytes = 1U << __builtin_ctz(bytes | SECTOR_BYTES);
+    MachinePiece own = site_piece(site, piece, pattern->width);
     EACH_LANE (lane)
-        addresses[lane] = (base + pattern->offsets[lane]) & -(uint64_t)bytes;
-    return bytes;
+        addresses[lane] = (base + own.offset + pattern->offsets[lane]) & -(uint64_t)own.bytes;
+    return own.bytes;
 }
 
 // A sector holds 16 bytes of two rows, and a line two by two sectors.
@@ -139,7 +134,9 @@ const ExecAccess *access_in_tiles(const ExecAccess *access, TiledAccess *room)
                            access->buffer->row_pitch);
         lowest = MIN(lowest, places[lane]);
     }
-    room->pattern = (LanePattern){.mask = pattern->mask, .width = pattern->width};
+    memset(&room->pattern, 0, offsetof(LanePattern, memo));
+    room->pattern.mask = pattern->mask;
+    room->pattern.width = pattern->width;
     EACH_ACTIVE_LANE (lane, pattern->mask) {
         room->pattern.offsets[lane] = (uint32_t)(places[lane] - lowest);
         room->pattern.span = MAX(room->pattern.span, room->pattern.offsets[lane] + pattern->width);

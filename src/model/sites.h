@@ -52,15 +52,25 @@ static inline uint32_t sites_number(const Sites *sites, const Site *site)
     return (uint32_t)(site - sites->all.items);
 }
 
+// A piece of an access of `width` bytes a lane. The hardware moves a power of two, up to a sector.
+static inline MachinePiece site_piece(const Site *site, unsigned piece, uint32_t width)
+{
+    MachinePiece found =
+        site->machine.as_written ? (MachinePiece){.share = 1} : site->machine.pieces[piece];
+    found.bytes = (uint8_t)(1U << __builtin_ctz((site->machine.as_written ? width : found.bytes) |
+                                                SECTOR_BYTES));
+    return found;
+}
+
 static inline bool access_writes(AccessKind kind)
 {
     return kind == ACCESS_STORE || kind == ACCESS_SURFACE_STORE;
 }
 
-// Where the cache models see an access to a buffer.
-static inline uint64_t access_model_base(const ExecAccess *access)
+// Where the cache models see an address in a buffer.
+static inline uint64_t model_address(const Buffer *buffer, uint64_t address)
 {
-    return access->base - access->buffer->address + access->buffer->model_address;
+    return address - buffer->address + buffer->model_address;
 }
 
 // A texture fetch as the hardware makes it, which keeps an array in small tiles. Returns `access`

@@ -1,9 +1,9 @@
+// Finds what an access costs where no memo knows, and turns sums of costs into counters.
 #include "model/tap.h"
 
 #include "support/bits.h"
 
-_Static_assert(sizeof((LanePattern *)0)->memo >= BANK_COUNT * sizeof(TapMemo),
-               "a memo for each word of a line");
+_Static_assert(sizeof((LanePattern *)0)->memo >= TAP_MEMO_BYTES, "a cost for each word of a line");
 
 enum { CONSTANT_CACHE_BYTES = 2048, CONSTANT_LINE_BYTES = 64 };
 
@@ -18,53 +18,103 @@ static uint32_t constant_misses(const LanePattern *pattern, uint64_t addresses[W
     return lines > 4 ? lines - lines * CONSTANT_CACHE_BYTES / pattern->span : 0;
 }
 
-static uint32_t pack(const GlobalAccess *cost)
+static TapCost measure(const Site *site, unsigned piece, const ExecAccess *access)
 {
-    return (cost->line_count - 1) << MEMO_LINES | (cost->sectors - 1) << MEMO_SECTORS |
-           (cost->ideal_sectors - 1) << MEMO_IDEAL | (cost->wavefronts - 1) << MEMO_WAVEFRONTS |
-           cost->partial_sectors << MEMO_PARTIAL;
-}
-
-uint32_t tap_measure(const Site *site, unsigned piece, const ExecAccess *access)
-{
+    const LanePattern *pattern = access->pattern;
     uint64_t addresses[WARP_SIZE];
-    uint32_t bytes = site_addresses(site, piece, access->pattern, access->base, addresses);
-    LaneMask mask = access->pattern->mask;
-    GlobalAccess cost = {.sectors = 1, .ideal_sectors = 1, .line_count = 1};
+    uint32_t bytes = site_addresses(site, piece, pattern, access->base, addresses);
+    GlobalAccess cost = {0};
     if (access->space == PTX_SHARED) {
-        SharedAccess shared = access_shared(addresses, mask, bytes, access->kind == ACCESS_LOAD);
+        SharedAccess shared =
+            access_shared(addresses, pattern->mask, bytes, access->kind == ACCESS_LOAD);
         cost.wavefronts = shared.wavefronts;
         cost.ideal_sectors = shared.ideal_wavefronts;
     } else if (access->space == PTX_CONST) {
-        cost.wavefronts = access_distinct(addresses, mask);
-        cost.partial_sectors = constant_misses(access->pattern, addresses);
-    } else if (access->space == PTX_LOCAL) {
-        access_local(addresses, mask, MIN(bytes, BANK_BYTES), &cost); // the first word's
+        cost.wavefronts = access_distinct(addresses, pattern->mask);
+        cost.partial_sectors = constant_misses(pattern, addresses);
     } else {
-        access_global(addresses, mask, bytes, &cost);
+        (access->space == PTX_LOCAL ? access_local : access_global)(addresses, pattern->mask, bytes,
+                                                                    &cost);
+        cost.partial_sectors = MIN(cost.partial_sectors, cost.line_count);
     }
-    return pack(&cost);
+    return (TapCost){1,
+                     pattern->span == pattern->width,
+                     cost.line_count,
+                     cost.sectors,
+                     cost.ideal_sectors,
+                     cost.wavefronts,
+                     cost.partial_sectors};
+}
+
+static TapCost cost_of_warp(const Site *site, unsigned piece, const ExecAccess *access)
+{
+    if (!access->pattern->is_kept)
+        return measure(site, piece, access);
+    MachinePiece own = site_piece(site, piece, access->pattern->width);
+    uint64_t base = access->base + own.offset;
+    TapCost *memo = tap_memo(access->pattern->memo, access->space, access->kind, base);
+    if ((*memo)[COST_TAG] != tap_tag(base, own.bytes)) {
+        *memo = measure(site, piece, access);
+        (*memo)[COST_TAG] = tap_tag(base, own.bytes);
+    }
+    return *memo;
+}
+
+static void add(Tap *tap, TapCost cost, uint8_t space, uint8_t kind, bool continues)
+{
+    if (tap->summed.space != space || tap->summed.kind != kind ||
+        tap->summed.continues != continues || tap->sum[COST_REQUESTS] >= TAP_MOST_REQUESTS) {
+        tap_flush(tap);
+        tap->summed.space = space;
+        tap->summed.kind = kind;
+        tap->summed.continues = continues;
+    }
+    tap->sum += __builtin_convertvector(cost, TapSum);
+}
+
+void tap_count_warp(Tap *tap, const Site *site, unsigned piece, const ExecAccess *access)
+{
+    add(tap, cost_of_warp(site, piece, access), access->space, access->kind, access->continues);
+}
+
+void tap_count_team(Tap *tap, const Site *site, unsigned piece, const ExecTeamAccess *access)
+{
+    TeamPattern *pattern = access->pattern;
+    MachinePiece own = site_piece(site, piece, pattern->width);
+    uint64_t base = access->base + own.offset;
+    if (tap_count_known(tap, access, base, own.bytes))
+        return;
+    TapCost cost = {0};
+    EACH_MEMBER(member, pattern->mask.members)
+    {
+        ExecAccess of_warp = access_of_member(access, member);
+        cost += cost_of_warp(site, piece, &of_warp);
+    }
+    cost[COST_TAG] = tap_tag(base, own.bytes);
+    if (pattern->is_kept)
+        *tap_memo(pattern->memo, access->space, access->kind, base) = cost;
+    add(tap, cost, access->space, access->kind, access->continues);
 }
 
 // Global and local requests, and textures, share the L1 and the way to L2.
-static void add_l1_request(Counters *counters, uint64_t word, double requests, double run)
+static void add_l1_requests(Tap *tap, double requests)
 {
-    double sectors = run * memo_field(word, MEMO_SECTORS);
-    double ideal = run * memo_field(word, MEMO_IDEAL), lines = run * memo_field(word, MEMO_LINES);
-    AccessKind kind = (uint8_t)(word >> WORD_KIND);
-    bool is_local = (uint8_t)(word >> WORD_SPACE) == PTX_LOCAL;
+    Counters *counters = &tap->counters;
+    double sectors = tap->sum[COST_SECTORS], ideal = tap->sum[COST_IDEAL];
+    AccessKind kind = tap->summed.kind;
+    bool is_local = tap->summed.space == PTX_LOCAL;
     if (access_writes(kind)) {
         counters->l2_write_sectors += sectors;
-        counters->l2_write_lines += lines;
-        counters->l2_partial_lines += MIN(run * ((uint32_t)word >> MEMO_PARTIAL), lines);
+        counters->l2_write_lines += tap->sum[COST_LINES];
+        counters->l2_partial_lines += tap->sum[COST_PARTIAL];
     }
     if (kind != ACCESS_LOAD && kind != ACCESS_STORE) {
         counters->texture_requests += requests;
         counters->texture_sectors += sectors;
         return;
     }
-    counters->l1_lines += lines;
-    counters->l1_wavefronts += run * memo_field(word, MEMO_WAVEFRONTS);
+    counters->l1_lines += tap->sum[COST_LINES];
+    counters->l1_wavefronts += tap->sum[COST_WAVEFRONTS];
     if (is_local && kind == ACCESS_LOAD) {
         counters->local_load_requests += requests;
         counters->local_load_sectors += sectors;
@@ -75,7 +125,7 @@ static void add_l1_request(Counters *counters, uint64_t word, double requests, d
         counters->global_load_requests += requests;
         counters->global_load_sectors += sectors;
         counters->global_load_sectors_ideal += ideal;
-        counters->uniform_requests += word >> WORD_UNIFORM ? requests : 0;
+        counters->uniform_requests += requests > 0 ? tap->sum[COST_UNIFORM] : 0;
     } else {
         counters->global_store_requests += requests;
         counters->global_store_sectors += sectors;
@@ -85,26 +135,21 @@ static void add_l1_request(Counters *counters, uint64_t word, double requests, d
 
 void tap_flush(Tap *tap)
 {
-    if (!tap->run)
+    if (!tap->sum[COST_REQUESTS])
         return;
     Counters *counters = &tap->counters;
-    uint64_t word = tap->word;
-    double run = (double)tap->run, requests = (uint8_t)(word >> WORD_CONTINUES) ? 0 : run;
-    PtxSpace space = (uint8_t)(word >> WORD_SPACE);
-    if (space == PTX_SHARED) {
-        bool is_load = (uint8_t)(word >> WORD_KIND) == ACCESS_LOAD;
-        *(is_load ? &counters->shared_load_instructions : &counters->shared_store_instructions) +=
-            requests;
-        counters->shared_wavefronts += run * memo_field(word, MEMO_WAVEFRONTS);
-        counters->shared_wavefronts_ideal += run * memo_field(word, MEMO_IDEAL);
-    } else if (space == PTX_CONST) {
+    double requests = tap->summed.continues ? 0 : tap->sum[COST_REQUESTS];
+    if (tap->summed.space == PTX_SHARED) {
+        *(tap->summed.kind == ACCESS_LOAD ? &counters->shared_load_instructions
+                                          : &counters->shared_store_instructions) += requests;
+        counters->shared_wavefronts += tap->sum[COST_WAVEFRONTS];
+        counters->shared_wavefronts_ideal += tap->sum[COST_IDEAL];
+    } else if (tap->summed.space == PTX_CONST) {
         counters->constant_requests += requests;
-        counters->constant_passes += run * memo_field(word, MEMO_WAVEFRONTS);
-        counters->constant_misses += run * ((uint32_t)word >> MEMO_PARTIAL);
+        counters->constant_passes += tap->sum[COST_WAVEFRONTS];
+        counters->constant_misses += tap->sum[COST_PARTIAL];
     } else {
-        uint32_t bytes = 1U << word % (1 << MEMO_TAG_BITS) / 8;
-        uint32_t words = space == PTX_LOCAL ? MAX(bytes / BANK_BYTES, 1) : 1;
-        add_l1_request(counters, word, requests, run * words);
+        add_l1_requests(tap, requests);
     }
-    tap->run = 0;
+    tap->sum = (TapSum){0};
 }

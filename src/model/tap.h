@@ -1,18 +1,33 @@
 // Counts the accesses of one machine instruction on one worker. This is the hot path.
 //
-// What an access costs depends only on its lane pattern and its place within a line, so the cost
-// is packed into a word and kept in the pattern. An instruction mostly repeats its last cost, so a
-// tap only counts the run of equal words, and unpacks one when the run ends.
+// What an access costs depends only on its pattern and its place within a line. So the cost is kept
+// in the pattern's memo, for a warp and for a whole team, and a tap mostly just adds it up.
 #pragma once
 
 #include "model/access.h"
 #include "model/atomics.h"
 
+enum {
+    COST_REQUESTS,
+    COST_UNIFORM, // requests whose lanes all name one address
+    COST_LINES,
+    COST_SECTORS,
+    COST_IDEAL, // sectors; in shared memory, wavefronts
+    COST_WAVEFRONTS,
+    COST_PARTIAL, // lines with a sector that is covered in part; in constant memory, misses
+    COST_TAG,     // what else a memo's cost was found for; never zero
+    COST_FIELDS
+};
+
+typedef uint16_t TapCost __attribute__((vector_size(2 * COST_FIELDS), may_alias));
+typedef uint32_t TapSum __attribute__((vector_size(4 * COST_FIELDS), aligned(16)));
+
 typedef struct Tap {
-    uint64_t word, run;
-    // An access with this pattern, at one of these words of a line, is known to cost `word`.
-    uint64_t stamp;
-    uint32_t places;
+    TapSum sum; // that the counters do not have yet
+    struct {
+        uint8_t space, kind;
+        bool continues;
+    } summed;             // what all those accesses were
     const Buffer *buffer; // of the last access
     const Buffer *oldest_buffer;
     uint32_t bytes; // a lane, in the PTX; 0 while the tap is unused
@@ -21,72 +36,34 @@ typedef struct Tap {
     Counters counters;
 } Tap;
 
-typedef uint32_t __attribute__((may_alias)) TapMemo;
+enum { TAP_MEMO_BYTES = BANK_COUNT * sizeof(TapCost), TAP_MOST_REQUESTS = 1 << 20 };
 
-// A memo holds a tag and then five fields, each a count less one but the last.
-enum {
-    MEMO_TAG_BITS = 6,
-    MEMO_FIELD_BITS = 5,
-    MEMO_LINES = MEMO_TAG_BITS,
-    MEMO_SECTORS = MEMO_LINES + MEMO_FIELD_BITS,
-    MEMO_IDEAL = MEMO_SECTORS + MEMO_FIELD_BITS,
-    MEMO_WAVEFRONTS = MEMO_IDEAL + MEMO_FIELD_BITS,
-    MEMO_PARTIAL = MEMO_WAVEFRONTS + MEMO_FIELD_BITS,
-    // A word adds what the memo does not depend on.
-    WORD_SPACE = 32,
-    WORD_KIND = 40,
-    WORD_CONTINUES = 48,
-    WORD_UNIFORM = 56,
-};
-
-uint32_t tap_measure(const Site *site, unsigned piece, const ExecAccess *access);
+// Each counts one piece of anything but an atomic.
+void tap_count_warp(Tap *tap, const Site *site, unsigned piece, const ExecAccess *access);
+void tap_count_team(Tap *tap, const Site *site, unsigned piece, const ExecTeamAccess *access);
 void tap_flush(Tap *tap);
 
-static inline uint32_t memo_field(uint64_t memo, unsigned field)
+static inline TapCost *tap_memo(unsigned char *memo, PtxSpace space, AccessKind kind, uint64_t base)
 {
-    return (uint32_t)(memo >> field) % (1 << MEMO_FIELD_BITS) + 1;
-}
-
-// Counts one piece of anything but an atomic. `base` and `bytes` are the piece's. Returns how many
-// lines it touches, if it is global.
-static inline uint32_t tap_count(Tap *tap, const Site *site, unsigned piece,
-                                 const ExecAccess *access, uint64_t base, uint32_t bytes)
-{
-    LanePattern *pattern = access->pattern;
-    uint32_t slot = base / BANK_BYTES % BANK_COUNT;
+    uint32_t place = base / BANK_BYTES % BANK_COUNT;
     // Moving all lanes alike only renames the banks; but loads and stores are served differently.
-    if (access->space == PTX_SHARED)
-        slot = slot % 8 * 2 + (access->kind == ACCESS_LOAD);
-    uint32_t tag = 1 | base % BANK_BYTES << 1 | (uint32_t)__builtin_ctz(bytes | SECTOR_BYTES) << 3;
-    TapMemo *memo = (TapMemo *)pattern->memo + slot;
-    if (__builtin_expect(*memo % (1 << MEMO_TAG_BITS) != tag, 0))
-        *memo = tag | tap_measure(site, piece, access);
-    uint64_t word = *memo | (uint64_t)access->space << WORD_SPACE |
-                    (uint64_t)access->kind << WORD_KIND |
-                    (uint64_t)access->continues << WORD_CONTINUES |
-                    (uint64_t)(pattern->span == pattern->width) << WORD_UNIFORM;
-    if (word != tap->word) {
-        tap_flush(tap);
-        tap->word = word;
-        tap->places = 0;
-    }
-    tap->run++;
-    return memo_field(word, MEMO_LINES);
+    return (TapCost *)memo + (space == PTX_SHARED ? place % 8 * 2 + (kind == ACCESS_LOAD) : place);
 }
 
-// Whether an access is known to cost what the last did. A pattern fixes the space and the width.
-static inline bool tap_knows(const Tap *tap, const ExecAccess *access)
+static inline uint16_t tap_tag(uint64_t base, uint32_t bytes)
 {
-    return tap->stamp == access->pattern->stamp && tap->buffer == access->buffer &&
-           tap->places >> access->base / BANK_BYTES % BANK_COUNT & 1 && !access->continues;
+    return (uint16_t)(bytes * BANK_BYTES + base % BANK_BYTES);
 }
 
-// Call it after tap_count. An access narrower than a word may cost more or less within one.
-static inline void tap_learn_place(Tap *tap, const ExecAccess *access)
+// The usual case of tap_count_team. False, with nothing counted, unless the cost is known.
+static inline bool tap_count_known(Tap *tap, const ExecTeamAccess *access, uint64_t base,
+                                   uint32_t bytes)
 {
-    if (tap->stamp != access->pattern->stamp)
-        tap->places = 0;
-    tap->stamp = access->pattern->stamp;
-    if (access->pattern->width >= BANK_BYTES && !access->continues)
-        tap->places |= 1U << access->base / BANK_BYTES % BANK_COUNT;
+    const TapCost *cost = tap_memo(access->pattern->memo, access->space, access->kind, base);
+    if ((*cost)[COST_TAG] != tap_tag(base, bytes) || tap->summed.space != access->space ||
+        tap->summed.kind != access->kind || tap->summed.continues ||
+        tap->sum[COST_REQUESTS] >= TAP_MOST_REQUESTS)
+        return false;
+    tap->sum += __builtin_convertvector(*cost, TapSum);
+    return true;
 }

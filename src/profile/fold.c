@@ -102,7 +102,7 @@ static int32_t find_buffer(const GroupRecord *group, const Buffer *buffer)
 }
 
 static void add_buffer(Arena *arena, const KernelRecord *kernel, GroupRecord *group,
-                       const BufferUse *use, const void *parameters)
+                       const RecordedUse *use, const void *parameters)
 {
     const Buffer *buffer = use->buffer;
     ProfileBuffer added = {arena_string(arena, buffer->name),

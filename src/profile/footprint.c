@@ -81,8 +81,7 @@ static inline void widen(BufferUse *use, Direction direction, Range range, uint6
 
 static Direction direction_of(AccessKind kind)
 {
-    bool writes = kind == ACCESS_STORE || kind == ACCESS_ATOMIC || kind == ACCESS_SURFACE_STORE;
-    return writes ? DIRECTION_WRITE : DIRECTION_READ;
+    return access_modifies(kind) ? DIRECTION_WRITE : DIRECTION_READ;
 }
 
 static void watch_threads(void *state, const ExecAccess *access)
@@ -95,7 +94,7 @@ static void watch_threads(void *state, const ExecAccess *access)
     EACH_ACTIVE_LANE (lane, access->pattern->mask)
         touches->items[touches->count++] =
             (Touch){access->base + access->pattern->offsets[lane],
-                    access->warp->index * WARP_SIZE + lane, access->pattern->width};
+                    access->warp.index * WARP_SIZE + lane, access->pattern->width};
 }
 
 static Worker *add_worker(Footprint *footprint, unsigned number)

@@ -256,6 +256,6 @@ void session_note_write(Session *session, uint64_t address, uint64_t size)
 {
     const Buffer *buffer = memory_find(session->settings.memory, address);
     if (buffer && !session->settings.cold_caches)
-        recorder_note_write(session->recorder, address - buffer->address + buffer->model_address,
+        recorder_note_write(session->recorder, model_address(buffer, address),
                             MIN(size, buffer->address + buffer->size - address));
 }

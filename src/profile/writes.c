@@ -121,8 +121,7 @@ static void mark(Shadow *shadow, uint64_t offset, uint64_t size, WriteKind kind)
 static void observe(void *state, const ExecAccess *access)
 {
     Writes *writes = state;
-    if (!access->buffer || (access->kind != ACCESS_STORE && access->kind != ACCESS_ATOMIC &&
-                            access->kind != ACCESS_SURFACE_STORE))
+    if (!access->buffer || !access_modifies(access->kind))
         return;
     Shadow *shadow = find_shadow(writes, access->buffer);
     if (!shadow && !(shadow = add_shadow(writes, access->buffer)))

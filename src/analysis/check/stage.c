@@ -74,7 +74,7 @@ static void note_store(Stage *stage, const ExecAccess *access, unsigned lane)
 {
     uint64_t address = access->base + access->pattern->offsets[lane];
     void **writer = map_slot(&stage->arena, &stage->writers, &address, sizeof address);
-    void *thread = (void *)(uintptr_t)(1 + access->warp->index);
+    void *thread = (void *)(uintptr_t)(1 + access->warp.index);
     stage->repeated_stores += *writer && *writer != thread;
     stage->stores++;
     *writer = thread;
@@ -87,7 +87,7 @@ static void watch_buffer(Stage *stage, const ExecAccess *access, Region *region)
     if (stage->is_trial)
         note_range(region->argument, base, pattern->span);
     region->argument->was_read |= access->kind != ACCESS_STORE;
-    bool compares = stage->is_trial && access->kind == ACCESS_STORE && !access->warp->block &&
+    bool compares = stage->is_trial && access->kind == ACCESS_STORE && !access->warp.block &&
                     stage->stores < MOST_STORES;
     EACH_ACTIVE_LANE (lane, pattern->mask) {
         if (compares)

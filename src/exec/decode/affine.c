@@ -1,6 +1,6 @@
-// Finds the registers that can be split. A warp keeps one copy of each scalar part, so a register
+// Finds the registers that can be split. A team keeps one copy of each scalar part, so a register
 // qualifies only if it is never defined while lanes that still need its old value are waiting.
-// The order in which parts of a warp run (see warp.c) makes that a question of block positions.
+// The order in which parts of a team run (see team.c) makes that a question of block positions.
 #include "exec/decode/affine.h"
 
 #include "support/bits.h"

@@ -1,4 +1,4 @@
-// Most integers in a kernel are a vector that seldom changes plus a number that the warp shares:
+// Most integers in a kernel are a vector that seldom changes plus a number that the team shares:
 // `blockIdx.x * blockDim.x + threadIdx.x`, or a pointer that a loop steps. affine.c finds them, and
 // scalars.c computes just the number wherever that is enough, as it is for an address.
 #pragma once

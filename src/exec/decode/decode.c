@@ -42,7 +42,7 @@ static void decode_function(Decoder *decoder, size_t place)
         ARRAY_PUSH(decoder->arena, &kernel->prologue,
                    select_operation(decoder, &draft, &hoisted->instruction, hoisted->index));
         if (kernel->prologue.count % PROLOGUE_CHAIN == 0)
-            ARRAY_PUSH(decoder->arena, &kernel->prologue, (Op){warp_breathe});
+            ARRAY_PUSH(decoder->arena, &kernel->prologue, (Op){team_breathe});
     }
     emit_function(decoder, &draft);
 }
@@ -72,7 +72,7 @@ static bool decode(Decoder *decoder, Error *error)
         if (kernel->warp_size > LARGEST_WARP)
             return error_set(error, "a warp's live registers and constants take more than 8 MiB");
     }
-    ARRAY_PUSH(decoder->arena, &kernel->prologue, (Op){warp_end_prologue});
+    ARRAY_PUSH(decoder->arena, &kernel->prologue, (Op){team_end_prologue});
 
     kernel->totals = ARENA_ARRAY(decoder->arena, ExecCount, kernel->tallies.count);
     kernel->counts = ARENA_ARRAY(decoder->arena, ExecCount, listing->instructions.count);

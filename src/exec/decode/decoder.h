@@ -106,7 +106,7 @@ Slot slots_add_cells(Decoder *decoder, unsigned count);
 
 // spin.c
 bool spin_polls(const PtxInstruction *instruction);
-const bool *spin_find_loops(Decoder *decoder, const Draft *draft); // by header
+const bool *spin_find_loops(Decoder *decoder, Draft *draft); // by header
 
 // select.c
 void select_prepare(Decoder *decoder);

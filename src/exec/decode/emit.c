@@ -66,7 +66,7 @@ static Op test_guard(const Emitter *emitter, Op op, const PtxOperand *guard, boo
 static void put_straight(Emitter *emitter, const PtxInstruction *instruction, Op op)
 {
     if (emitter->chain >= LONGEST_CHAIN) {
-        put(emitter, (Op){warp_breathe, .listed = op.listed});
+        put(emitter, (Op){team_breathe, .listed = op.listed});
         emitter->chain = 0;
     }
     for (unsigned i = 0; i < instruction->operand_count; i++) {
@@ -84,19 +84,19 @@ static void put_straight(Emitter *emitter, const PtxInstruction *instruction, Op
     }
     put(emitter, op);
     if (instruction->guard)
-        put(emitter, (Op){warp_end_guard, .listed = op.listed});
+        put(emitter, (Op){team_end_guard, .listed = op.listed});
 }
 
 static Handler *control_handler(const Emitter *emitter, const PtxInstruction *instruction)
 {
     switch (instruction->opcode) {
-    case PTX_OP_BRX: return warp_jump_table;
+    case PTX_OP_BRX: return team_jump_table;
     case PTX_OP_CALL: return call_enter;
-    case PTX_OP_RET: return emitter->draft->body.is_kernel ? warp_exit : call_return;
-    case PTX_OP_EXIT: return warp_exit;
+    case PTX_OP_RET: return emitter->draft->body.is_kernel ? team_exit : call_return;
+    case PTX_OP_EXIT: return team_exit;
     case PTX_OP_BAR:
     case PTX_OP_BARRIER: return barrier_wait;
-    default: return warp_trap;
+    default: return team_trap;
     }
 }
 
@@ -148,7 +148,7 @@ static bool put_control(Emitter *emitter, const PtxInstruction *instruction, Op 
         op.slots[0] = instruction->operands[0].value % BARRIERS;
     }
     put(emitter, op);
-    for (unsigned i = 1; op.run == warp_jump_table && i < instruction->operand_count; i++)
+    for (unsigned i = 1; op.run == team_jump_table && i < instruction->operand_count; i++)
         put_goto(emitter, op.listed, block_of[instruction->operands[i].index]);
     return goes_on;
 }
@@ -160,7 +160,7 @@ static void put_scalars(Emitter *emitter, const PtxBlock *block)
         ARRAY_EACH (step, &emitter->draft->steps[i])
             ARRAY_PUSH(emitter->decoder->arena, &batch, *step);
     if (batch.count)
-        put(emitter, (Op){warp_run_scalars, .length = (uint32_t)batch.count,
+        put(emitter, (Op){team_run_scalars, .length = (uint32_t)batch.count,
                           .listed = emitter->draft->start + block->first, .steps = batch.items});
 }
 
@@ -174,7 +174,7 @@ static void put_block(Emitter *emitter, bool next_follows)
     emitter->labels[2 * emitter->block] = here(emitter);
     emitter->chain = 0;
     if (emitter->spins[emitter->block])
-        put(emitter, (Op){warp_enter_spin, .slots = {emitter->block % SPIN_COUNTERS},
+        put(emitter, (Op){team_enter_spin, .slots = {emitter->block % SPIN_COUNTERS},
                           .listed = last.listed});
     // Selection can add to the block's scalars, which must come first.
     Op *selected = ARENA_ARRAY(&emitter->decoder->scratch, Op, block->end - block->first);
@@ -198,7 +198,7 @@ static void put_block(Emitter *emitter, bool next_follows)
         return;
     }
     // A refused instruction may have stood where the block would end.
-    last.run = block->successors.count ? emitter->decoder->set->jump : warp_trap;
+    last.run = block->successors.count ? emitter->decoder->set->jump : team_trap;
     put_jump(emitter, last,
              label_of(emitter, emitter->block + (emitter->block + 1 < draft->flow->blocks.count)));
 }
@@ -230,7 +230,7 @@ static void put_latch(Emitter *emitter, uint32_t header)
 {
     uint32_t listed = emitter->draft->start + emitter->draft->flow->blocks.items[header].first;
     emitter->labels[2 * header + 1] = here(emitter);
-    Op latch = {emitter->spins[header] ? warp_spin : emitter->decoder->set->jump,
+    Op latch = {emitter->spins[header] ? team_spin : emitter->decoder->set->jump,
                 .slots = {header % SPIN_COUNTERS}, .listed = listed};
     // It goes back to just after the operation that starts the count of spins.
     latch.target = (int32_t)(emitter->labels[2 * header] + emitter->spins[header] - here(emitter));

@@ -141,17 +141,16 @@ static bool use_index(Splitter *splitter, uint32_t access, uint32_t *root, Addre
 }
 
 // Accesses through the same value of a root share a memo, which is wiped when that value may
-// change.
+// change. One that is never wiped serves one block, since the next may run with other lanes.
 static Slot find_memo(Splitter *splitter, const Walk *walk, uint32_t root,
                       const PtxInstruction *access, const Addressing *addressing)
 {
     const Affine *affine = &splitter->affine;
     const PtxFlow *flow = splitter->draft->flow;
     bool is_invariant = affine_is_invariant(affine, root);
-    uint32_t wiped_at = is_invariant ? 0
-                        : affine->is_root[root]
-                            ? affine->defined_at[root]
-                            : flow->blocks.items[flow->block_of[walk->index]].first;
+    uint32_t block_start = flow->blocks.items[flow->block_of[walk->index]].first;
+    uint32_t wiped_at =
+        !is_invariant && affine->is_root[root] ? affine->defined_at[root] : block_start;
     uint32_t key[] = {root,
                       wiped_at,
                       is_invariant || affine->is_root[root] ? 0 : walk->written_at[root],

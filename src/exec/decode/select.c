@@ -157,7 +157,7 @@ static bool choose_plain(Decoder *decoder, const PtxInstruction *instruction, Pl
     switch (ptx_class(instruction)) {
     case PTX_CLASS_CONTROL: return choose_call(instruction, plain, op, error);
     case PTX_CLASS_BARRIER: return choose_barrier(instruction, plain, op, error);
-    case PTX_CLASS_FENCE: op->run = warp_fence; return true;
+    case PTX_CLASS_FENCE: op->run = team_fence; return true;
     default: op->run = plain_run;
     }
     if (transfer_choose(instruction, &plain->semantic))
@@ -296,7 +296,7 @@ static void try_access(Decoder *decoder, const Draft *draft, Value *values, Op *
     op->slots[MEMO_SLOT] = addressing.memo;
     op->scale = addressing.scale;
     op->address_kind = (uint8_t)addressing.kind;
-    *address = (Value){SCRATCH_SLOT, true, .keep = UINT64_MAX}; // as access_run_plainly leaves it
+    *address = (Value){SCRATCH_SLOT, true, .keep = UINT64_MAX}; // as access_recover leaves it
     Slot *data = &op->slots[DATA_SLOTS];
     for (unsigned i = 0; i < access->result_count; i++)
         *data++ = values[i].slot;
@@ -308,7 +308,7 @@ static void try_access(Decoder *decoder, const Draft *draft, Value *values, Op *
                       : address[i].slot;
     op->run = form->run;
     const PtxOperand *old = access->result_count ? access->operands : NULL;
-    decoder->kernel->sites.items[op->site].is_blind_sum =
+    decoder->kernel->ports.items[op->port].is_blind_sum =
         form->variety == ADD_INTEGER && !decoder->orders_memory &&
         (!old || old->kind == PTX_SINK || !draft->registers[old->index].uses);
 }
@@ -341,17 +341,17 @@ static void try_vector(Decoder *decoder, const Draft *draft, Value *values, Op *
             op->spare = 0;
 }
 
-static void add_sites(Decoder *decoder, const PtxInstruction *instruction, Op *op)
+static void add_ports(Decoder *decoder, const PtxInstruction *instruction, Op *op)
 {
     PtxClass class = ptx_class(instruction);
     if (class != PTX_CLASS_MEMORY && class != PTX_CLASS_TEXTURE &&
         instruction->opcode != PTX_OP_WMMA)
         return;
-    op->site = (uint32_t)decoder->kernel->sites.count;
+    op->port = (uint32_t)decoder->kernel->ports.count;
     for (int i = 0; i <= (instruction->opcode == PTX_OP_CP); i++)
         ARRAY_PUSH(
-            decoder->arena, &decoder->kernel->sites,
-            (Site){{.pattern = &pattern_none, .instruction = op->listed}, .lowest = UINT64_MAX});
+            decoder->arena, &decoder->kernel->ports,
+            (Port){{.pattern = &pattern_none, .instruction = op->listed}, .lowest = UINT64_MAX});
 }
 
 Op select_operation(Decoder *decoder, const Draft *draft, const PtxInstruction *instruction,
@@ -369,12 +369,12 @@ Op select_operation(Decoder *decoder, const Draft *draft, const PtxInstruction *
         supported =
             plain_value(decoder, draft, instruction, &instruction->operands[i], &values[i], &error);
     if (!supported) {
-        op.run = warp_refuse;
+        op.run = team_refuse;
         plain->refusal = arena_format(
             decoder->arena, "cannot run `%s`: %s",
             decoder->kernel->listing->instructions.items[op.listed]->mnemonic, error.message);
     } else if (op.run == plain_run) {
-        add_sites(decoder, instruction, &op);
+        add_ports(decoder, instruction, &op);
         try_vector(decoder, draft, values, &op);
     }
     return op;

@@ -52,23 +52,34 @@ static const uint8_t *trace_origins(Arena *scratch, const PtxFlow *flow)
     return origins;
 }
 
-const bool *spin_find_loops(Decoder *decoder, const Draft *draft)
+// A call may hide a poll. A sum whose result nothing reads is none.
+static bool may_poll(const Draft *draft, const PtxInstruction *instruction)
+{
+    if (instruction->opcode == PTX_OP_ATOM && instruction->result_count == 1 &&
+        instruction->operands[0].kind == PTX_REGISTER)
+        return draft->registers[instruction->operands[0].index].uses;
+    return spin_polls(instruction) || instruction->opcode == PTX_OP_CALL;
+}
+
+const bool *spin_find_loops(Decoder *decoder, Draft *draft)
 {
     const PtxFlow *flow = draft->flow;
     const PtxInstruction *instructions = draft->body.instructions.items;
     bool *spins = ARENA_ARRAY(&decoder->scratch, bool, flow->blocks.count);
     if (!decoder->polls)
         return spins;
+    rewrite_count_uses(draft);
     const uint8_t *origins = trace_origins(&decoder->scratch, flow);
     uint8_t *exits = ARENA_ARRAY(&decoder->scratch, uint8_t, flow->blocks.count);
     ARRAY_EACH (block, &flow->blocks) {
-        bool polls = false; // a call may hide a poll
+        bool polls = false;
         for (uint32_t i = block->first; i < block->end; i++)
-            polls |= spin_polls(&instructions[i]) || instructions[i].opcode == PTX_OP_CALL;
+            polls |= may_poll(draft, &instructions[i]);
         const PtxOperand *guard = instructions[block->end - 1].guard;
         for (uint32_t loop = block->loop; loop != PTX_NO_BLOCK;
              loop = flow->blocks.items[loop].outer_loop) {
             spins[loop] |= polls;
+            decoder->kernel->polls_in_loop |= polls;
             ARRAY_EACH (successor, &block->successors)
                 if (guard && !ptx_loop_holds(flow, loop, *successor))
                     exits[loop] |= origins[guard->index];

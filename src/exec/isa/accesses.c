@@ -1,35 +1,36 @@
 // Vector loads, stores and atomic sums. With the pattern remembered, the usual access is a little
-// scalar arithmetic, one bounds check, and a few wide moves. Anything else, faults included, goes
-// to the plain path, which also refreshes the site's region.
+// scalar arithmetic, one bounds check for the team, and a few wide moves for each warp. Anything
+// else, faults included, goes to access_recover.
 #include "exec/isa/lanes.h"
 
 #include "exec/semantics/floats.h"
 
-// The host address of the pattern's lowest byte, once the observers have been told; or null.
-INLINE char *locate(Warp *warp, const Op *op, Site *site, LaneMask mask, unsigned width)
+// Finds the offset of the lowest byte in the port's region, and tells the observers.
+INLINE bool locate(Team *team, const Op *op, Port *port, unsigned width, uint64_t *offset)
 {
-    const AddressMemo *memo = (const AddressMemo *)cell(warp, op->slots[MEMO_SLOT]);
-    if (!LIKELY((LaneMask)memo->stamp == mask && memo->pattern->stamp == memo->stamp &&
-                memo->pattern->space == site->access.space) &&
-        !FOR_ISA(isa_find_pattern)(warp, op, mask, width))
-        return NULL;
+    const AddressMemo *memo = (const AddressMemo *)cell(team, op->slots[MEMO_SLOT]);
+    if (!LIKELY(memo->stamp && memo->pattern->stamp == memo->stamp &&
+                mask_equal(&memo->pattern->mask, &team->mask) &&
+                memo->pattern->space == port->access.space) &&
+        !FOR_ISA(isa_find_pattern)(team, op, width))
+        return false;
     uint64_t address = memo->anchor;
     if (op->address_kind != ADDRESS_WIDE) {
         // Near the ends of its range, some lanes' values may wrap and others not.
-        uint32_t value = (uint32_t)(address + *cell(warp, op->slots[INNER_SLOT]));
+        uint32_t value = (uint32_t)(address + *cell(team, op->slots[INNER_SLOT]));
         if ((value + (op->address_kind == ADDRESS_UNSIGNED_INDEX ? 0 : LARGEST_SPAN)) >> 31)
-            return NULL;
+            return false;
         address = (uint64_t)(int32_t)value * op->scale;
     }
-    address += *cell(warp, op->slots[OUTER_SLOT]) + (uint64_t)op->offset;
-    uint64_t offset = address - site->region.low;
-    if (!LIKELY(offset < site->region.size && offset + memo->pattern->span <= site->region.size &&
+    address += *cell(team, op->slots[OUTER_SLOT]) + (uint64_t)op->offset;
+    *offset = address - port->region.low;
+    if (!LIKELY(*offset < port->region.size && *offset + memo->pattern->span <= port->region.size &&
                 !(address & (width - 1))))
-        return NULL;
-    site->access.pattern = memo->pattern;
-    access_report(warp, site, offset);
-    return region_bytes(warp, site) + offset;
+        return false;
+    access_report(team, port, memo->pattern, *offset);
+    return true;
 }
+
 // The compile-time facts of a handler.
 typedef struct Shape {
     AccessVariety variety;
@@ -58,55 +59,94 @@ INLINE void write_element(char *bytes, uint64_t value, Shape shape)
     }
 }
 
+// The slots of an access's data, read before the stores that the compiler must think may change
+// them.
+typedef struct Data {
+    Slot slots[4];
+} Data;
+
 // Moves one lane's elements between memory and the slots.
-INLINE void move_lane(char *const *slots, unsigned lane, char *bytes, Shape shape)
+INLINE void move_lane(Warp *warp, Data data, size_t lane, char *bytes, Shape shape)
 {
     for (unsigned i = 0; i < shape.count; i++, bytes += shape.bytes) {
+        Slot slot = data.slots[i];
         if (shape.variety == STORE)
-            write_element(
-                bytes, shape.is_wide ? ((uint64_t *)slots[i])[lane] : ((uint32_t *)slots[i])[lane],
-                shape);
+            write_element(bytes, shape.is_wide ? wide(warp, slot)[lane] : narrow(warp, slot)[lane],
+                          shape);
         else if (shape.is_wide)
-            ((uint64_t *)slots[i])[lane] = read_element(bytes, shape);
+            wide(warp, slot)[lane] = read_element(bytes, shape);
         else
-            ((uint32_t *)slots[i])[lane] = (uint32_t)read_element(bytes, shape);
+            narrow(warp, slot)[lane] = (uint32_t)read_element(bytes, shape);
     }
 }
 
-INLINE void move_octets(char *const *slots, const LanePattern *pattern, char *lowest, LaneMask mask,
+// Lanes from `first` that lie `step` bytes apart.
+INLINE void move_run(Warp *warp, Data data, unsigned first, unsigned count, char *bytes,
+                     size_t step, Shape shape)
+{
+    INDEPENDENT
+    for (size_t i = 0; i < count; i++)
+        move_lane(warp, data, first + i, bytes + i * step, shape);
+}
+
+INLINE void move_octets(Warp *warp, Data data, const LanePattern *pattern, char *lowest,
                         unsigned step, Shape shape)
 {
-    for (unsigned first = 0; first < WARP_SIZE; first += OCTET) {
-        char *bytes = lowest + pattern->offsets[first];
-        if (mask >> first & 1) {
-            INDEPENDENT
-            for (size_t i = 0; i < OCTET; i++)
-                move_lane(slots, first + i, bytes + i * step, shape);
-        }
+    for (unsigned first = 0; first < WARP_SIZE; first += OCTET)
+        if (pattern->mask >> first & 1)
+            move_run(warp, data, first, OCTET, lowest + pattern->offsets[first], step, shape);
+}
+
+INLINE void move_warp(Warp *warp, Data data, const LanePattern *pattern, char *lowest,
+                      size_t stride, Shape shape)
+{
+    if (pattern->shape == SHAPE_ROWS) {
+        move_octets(warp, data, pattern, lowest, shape.bytes * shape.count, shape);
+    } else if (shape.variety != STORE && pattern->shape == SHAPE_SAME &&
+               pattern->mask == ALL_LANES) {
+        move_octets(warp, data, pattern, lowest, 0, shape);
+    } else if (pattern->mask == ALL_LANES && !stride) {
+        _Pragma("GCC unroll 8") EACH_LANE (lane)
+            move_lane(warp, data, lane, lowest + pattern->offsets[lane], shape);
+    } else {
+        EACH_ACTIVE_LANE (lane, pattern->mask)
+            move_lane(warp, data, lane, lowest + pattern->offsets[lane] + lane * stride, shape);
     }
 }
 
-INLINE void move(Warp *warp, const Op *op, const Site *site, char *lowest, LaneMask mask,
-                 Shape shape)
+INLINE void move_halves(const Team *team, Data data, const TeamPattern *pattern, char *lowest,
+                        unsigned step, Shape shape)
 {
-    const LanePattern *pattern = site->access.pattern;
-    char *slots[4];
-    for (unsigned i = 0; i < shape.count; i++)
-        slots[i] = (char *)warp + op->slots[DATA_SLOTS + i];
-    if (LIKELY(pattern->shape == SHAPE_ROWS && mask == ALL_LANES)) {
-        move_octets(slots, pattern, lowest, ALL_LANES, shape.bytes * shape.count, shape);
-    } else if (pattern->shape == SHAPE_ROWS && shape.count == 1) {
-        move_octets(slots, pattern, lowest, mask, shape.bytes * shape.count, shape);
-    } else if (shape.variety != STORE && pattern->shape == SHAPE_SAME && mask == ALL_LANES) {
-        move_octets(slots, pattern, lowest, ALL_LANES, 0, shape);
-    } else if (mask == ALL_LANES && !site->region.lane_stride) {
-        _Pragma("GCC unroll 4") EACH_LANE (lane)
-            move_lane(slots, lane, lowest + pattern->offsets[lane], shape);
-    } else {
-        size_t stride = site->region.lane_stride;
-        EACH_ACTIVE_LANE (lane, mask)
-            move_lane(slots, lane, lowest + pattern->offsets[lane] + lane * stride, shape);
+    EACH_MEMBER(member, team->mask.members)
+    {
+        Warp *warp = team->warps[member];
+        char *low = lowest + pattern->halves[member][0],
+             *high = lowest + pattern->halves[member][1];
+        move_run(warp, data, 0, HALF_WARP, low, step, shape);
+        move_run(warp, data, HALF_WARP, HALF_WARP, high, step, shape);
     }
+}
+
+INLINE void move(const Team *team, const Op *op, const Port *port, uint64_t offset, Shape shape)
+{
+    const TeamPattern *pattern = port->access.pattern;
+    char *lowest =
+        (port->region.bytes ? port->region.bytes : team->shared + port->region.origin) + offset;
+    Data data = {{0}};
+    for (unsigned i = 0; i < shape.count; i++)
+        data.slots[i] = op->slots[DATA_SLOTS + i];
+    if (LIKELY(pattern->shape == SHAPE_ROWS))
+        move_halves(team, data, pattern, lowest, shape.bytes * shape.count, shape);
+    else if (shape.variety != STORE && pattern->shape == SHAPE_SAME)
+        move_halves(team, data, pattern, lowest, 0, shape);
+    else
+        EACH_MEMBER(member, team->mask.members)
+        {
+            Warp *warp = team->warps[member];
+            move_warp(warp, data, pattern->of[member],
+                      region_bytes(warp, &port->region) + offset + pattern->starts[member],
+                      port->region.lane_stride, shape);
+        }
 }
 
 INLINE uint64_t sum_of(uint64_t a, uint64_t b, bool is_shared, Shape shape)
@@ -134,43 +174,56 @@ INLINE uint64_t add_atomically(char *bytes, uint64_t value, Shape shape)
     ADD_ATOMICALLY(uint32_t);
 }
 
-INLINE void add(Warp *warp, const Op *op, const Site *site, char *lowest, LaneMask mask,
-                Shape shape)
+// `is_private` if no other worker can be adding there.
+INLINE void add_lane(Warp *warp, Data data, unsigned lane, char *bytes, bool is_private,
+                     bool is_shared, Shape shape)
 {
-    const uint32_t *offsets = site->access.pattern->offsets;
-    const Buffer *buffer = site->access.buffer;
-    bool is_private = !buffer || (buffer->kind == BUFFER_DEVICE && !warp->worker->run->has_helpers);
-    char *kept = !is_private && site->is_blind_sum && !warp->worker->run->kernel->may_spin
-                     ? sums_keep(warp->worker, site, lowest)
+    uint64_t value = read_element((char *)warp + data.slots[1] + lane * shape.bytes, shape);
+    uint64_t old = is_private ? read_element(bytes, shape) : add_atomically(bytes, value, shape);
+    if (is_private)
+        write_element(bytes, sum_of(old, value, is_shared, shape), shape);
+    write_element((char *)warp + data.slots[0] + lane * shape.bytes, old, shape);
+}
+
+INLINE void add(const Team *team, const Op *op, const Port *port, uint64_t offset, Shape shape)
+{
+    const TeamPattern *pattern = port->access.pattern;
+    const Buffer *buffer = port->access.buffer;
+    const Run *run = team->worker->run;
+    bool is_private = !buffer || (buffer->kind == BUFFER_DEVICE && !run->has_helpers);
+    char *kept = !is_private && port->is_blind_sum && !run->kernel->may_spin
+                     ? sums_keep(team->worker, port, port->region.bytes + offset)
                      : NULL;
-    if (kept) {
-        lowest = kept;
-        is_private = true;
-    }
-    char *result = (char *)warp + op->slots[DATA_SLOTS],
-         *operand = (char *)warp + op->slots[DATA_SLOTS + 1];
-    size_t stride = site->region.lane_stride;
-    EACH_ACTIVE_LANE (lane, mask) {
-        char *bytes = lowest + offsets[lane] + lane * stride;
-        uint64_t value = read_element(operand + lane * shape.bytes, shape);
-        uint64_t old =
-            is_private ? read_element(bytes, shape) : add_atomically(bytes, value, shape);
-        if (is_private)
-            write_element(bytes, sum_of(old, value, !buffer, shape), shape);
-        write_element(result + lane * shape.bytes, old, shape);
+    Data data = {{op->slots[DATA_SLOTS], op->slots[DATA_SLOTS + 1]}};
+    size_t stride = port->region.lane_stride;
+    is_private |= kept != NULL;
+    EACH_MEMBER(member, team->mask.members)
+    {
+        Warp *warp = team->warps[member];
+        const uint32_t *offsets = pattern->of[member]->offsets;
+        char *lowest =
+            (kept ? kept : region_bytes(warp, &port->region) + offset) + pattern->starts[member];
+        if (is_private && !stride && team->mask.of[member] == ALL_LANES) {
+            _Pragma("GCC unroll 8") EACH_LANE (lane)
+                add_lane(warp, data, lane, lowest + offsets[lane], true, !buffer, shape);
+        } else {
+            EACH_ACTIVE_LANE (lane, team->mask.of[member])
+                add_lane(warp, data, lane, lowest + offsets[lane] + lane * stride, is_private,
+                         !buffer, shape);
+        }
     }
 }
 
-INLINE const Op *access_memory(Warp *warp, const Op *op, LaneMask mask, Shape shape)
+INLINE const Op *access_memory(Team *team, const Op *op, Shape shape)
 {
-    Site *site = &warp->sites[op->site];
-    char *lowest = locate(warp, op, site, mask, shape.bytes * shape.count);
-    if (!LIKELY(lowest))
-        return access_run_plainly(warp, op, mask);
+    Port *port = &team->ports[op->port];
+    uint64_t offset;
+    if (!LIKELY(locate(team, op, port, shape.bytes * shape.count, &offset)))
+        return access_recover(team, op);
     if (shape.variety >= ADD_INTEGER)
-        add(warp, op, site, lowest, mask, shape);
+        add(team, op, port, offset, shape);
     else
-        move(warp, op, site, lowest, mask, shape);
+        move(team, op, port, offset, shape);
     NEXT;
 }
 
@@ -187,7 +240,7 @@ INLINE const Op *access_memory(Warp *warp, const Op *op, LaneMask mask, Shape sh
 
 #define NAME(variety, bytes, count, is_wide) access_##variety##_##bytes##x##count##_##is_wide
 #define DEFINE(...) \
-    static HANDLER(NAME(__VA_ARGS__)) { return access_memory(warp, op, mask, (Shape){__VA_ARGS__}); }
+    static HANDLER(NAME(__VA_ARGS__)) { return access_memory(team, op, (Shape){__VA_ARGS__}); }
 #define LIST(...) {__VA_ARGS__, NAME(__VA_ARGS__)},
 // clang-format on
 

@@ -1,35 +1,45 @@
 // Vector forms with several results, or that read other lanes: unpacking, shuffles and votes.
 #include "exec/isa/lanes.h"
 
-INLINE void put(Warp *warp, const Op *op, unsigned place, const uint32_t *lanes, LaneMask mask)
+INLINE void put(Warp *warp, const Op *op, unsigned place, const uint32_t *lanes)
 {
-    if (LIKELY((mask | op->spare) == ALL_LANES))
+    if (LIKELY(is_direct(warp->team, op)))
         memcpy(narrow(warp, op->slots[place]), lanes, NARROW_SLOT);
     else
-        merge_narrow(narrow(warp, op->slots[place]), lanes, mask);
+        merge(narrow(warp, op->slots[place]), lanes, NARROW_SLOT, warp_running(warp));
 }
 
-#define UNPACK(name, slot_of, bits)                                               \
-    static HANDLER(name)                                                          \
-    {                                                                             \
-        _Alignas(64) uint32_t low[WARP_SIZE], high[WARP_SIZE];                    \
-        VECTOR_LANES (lane) {                                                     \
-            low[lane] = slot_of(warp, op->slots[2])[lane] & ~0U >> (32 - (bits)); \
-            high[lane] = slot_of(warp, op->slots[2])[lane] >> (bits);             \
-        }                                                                         \
-        put(warp, op, 0, low, mask);                                              \
-        put(warp, op, 1, high, mask);                                             \
-        NEXT;                                                                     \
+#define UNPACK(name, slot_of, bits)                                                   \
+    static HANDLER(name)                                                              \
+    {                                                                                 \
+        EACH_MEMBER(member, team->mask.members)                                       \
+        {                                                                             \
+            Warp *warp = team->warps[member];                                         \
+            _Alignas(64) uint32_t low[WARP_SIZE], high[WARP_SIZE];                    \
+            VECTOR_LANES (lane) {                                                     \
+                low[lane] = slot_of(warp, op->slots[2])[lane] & ~0U >> (32 - (bits)); \
+                high[lane] = slot_of(warp, op->slots[2])[lane] >> (bits);             \
+            }                                                                         \
+            put(warp, op, 0, low);                                                    \
+            put(warp, op, 1, high);                                                   \
+        }                                                                             \
+        NEXT;                                                                         \
     }
 
 UNPACK(unpack_32, narrow, 16)
 UNPACK(unpack_64, wide, 32)
 
-// With lanes missing, the plain path waits for them.
-INLINE const Op *shuffle(Warp *warp, const Op *op, LaneMask mask, PtxModifier mode)
+// Of the running warps, those with lanes missing. The plain path waits for them.
+INLINE uint32_t incomplete_members(const Team *team)
 {
-    if (mask != warp->alive)
-        return plain_run(warp, op, mask);
+    uint32_t members = 0;
+    EACH_MEMBER(member, team->is_whole ? 0 : team->mask.members)
+    members |= (uint32_t)(team->mask.of[member] != team->alive.of[member]) << member;
+    return members;
+}
+
+INLINE void shuffle(Warp *warp, const Op *op, PtxModifier mode)
+{
     unsigned results = op->plain->result_count;
     const uint32_t *values = narrow(warp, op->slots[results]);
     const uint32_t *distances = narrow(warp, op->slots[results + 1]);
@@ -46,19 +56,23 @@ INLINE const Op *shuffle(Warp *warp, const Op *op, LaneMask mask, PtxModifier mo
         in_range[lane] = TRUTH(mode == PTX_MOD_UP ? other >= limit : other <= limit);
         from[lane] = lane ^ ((lane ^ (uint32_t)other) & in_range[lane]);
     }
+#ifdef __AVX512F__
+    const __m512i *halves = (const __m512i *)values;
+    for (unsigned i = 0; i < 2; i++)
+        ((__m512i *)fetched)[i] =
+            _mm512_permutex2var_epi32(halves[0], ((__m512i *)from)[i], halves[1]);
+#else
     VECTOR_LANES (lane)
         fetched[lane] = values[from[lane]];
-    put(warp, op, 0, fetched, mask);
+#endif
+    put(warp, op, 0, fetched);
     if (results == 2)
-        put(warp, op, 1, in_range, mask);
-    NEXT;
+        put(warp, op, 1, in_range);
 }
 
-INLINE const Op *vote(Warp *warp, const Op *op, LaneMask mask, PtxModifier mode)
+INLINE void vote(Warp *warp, const Op *op, PtxModifier mode)
 {
-    if (mask != warp->alive)
-        return plain_run(warp, op, mask);
-    LaneMask ballot = mask_of(narrow(warp, op->slots[1]));
+    LaneMask mask = warp_running(warp), ballot = mask_of(narrow(warp, op->slots[1]));
     const uint32_t *members = narrow(warp, op->slots[2]);
     _Alignas(64) uint32_t outcome[WARP_SIZE];
     VECTOR_LANES (lane) {
@@ -67,14 +81,23 @@ INLINE const Op *vote(Warp *warp, const Op *op, LaneMask mask, PtxModifier mode)
                             ? votes
                             : TRUTH(mode == PTX_MOD_ALL ? votes == group : votes != 0);
     }
-    put(warp, op, 0, outcome, mask);
-    NEXT;
+    put(warp, op, 0, outcome);
 }
 
-#define IN_MODE(name, family, mode)                    \
-    static HANDLER(name)                               \
-    {                                                  \
-        return family(warp, op, mask, PTX_MOD_##mode); \
+INLINE void just_meet(Warp *warp, const Op *op, PtxModifier mode)
+{
+    (void)warp, (void)op, (void)mode;
+}
+
+#define IN_MODE(name, family, mode)                           \
+    static HANDLER(name)                                      \
+    {                                                         \
+        uint32_t incomplete = incomplete_members(team);       \
+        EACH_MEMBER(member, team->mask.members & ~incomplete) \
+        family(team->warps[member], op, PTX_MOD_##mode);      \
+        if (incomplete)                                       \
+            return plain_run_members(team, op, incomplete);   \
+        NEXT;                                                 \
     }
 
 IN_MODE(shuffle_up, shuffle, UP)
@@ -84,13 +107,7 @@ IN_MODE(shuffle_index, shuffle, IDX)
 IN_MODE(vote_ballot, vote, BALLOT)
 IN_MODE(vote_all, vote, ALL)
 IN_MODE(vote_any, vote, ANY)
-
-static HANDLER(warp_sync)
-{
-    if (mask != warp->alive)
-        return plain_run(warp, op, mask);
-    NEXT;
-}
+IN_MODE(warp_sync, just_meet, WARP)
 
 const VectorForm FOR_ISA(isa_exchanges)[] = {
     {"mov.b32", "hh:n", unpack_32},

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "exec/isa/isa.h"
-#include "exec/lane_bits.h"
 
 #include <string.h>
 #ifdef __AVX2__
@@ -28,15 +27,19 @@ extern const VectorForm FOR_ISA(isa_integers)[], FOR_ISA(isa_floats)[], FOR_ISA(
 extern const VectorAccess FOR_ISA(isa_accesses)[];
 
 // Fills the access's memo. False if it must go to the plain path.
-bool FOR_ISA(isa_find_pattern)(Warp *warp, const Op *op, LaneMask mask, unsigned width);
-
-// Copy the active lanes of the warp's scratch into the first slot, and go on.
-Handler FOR_ISA(isa_merge_narrow), FOR_ISA(isa_merge_wide);
+bool FOR_ISA(isa_find_pattern)(Team *team, const Op *op, unsigned width);
 
 // All ones if the lane is in the mask.
 INLINE uint32_t lane_in(LaneMask mask, unsigned lane)
 {
+    if (__builtin_constant_p(mask) && mask == ALL_LANES)
+        return UINT32_MAX;
     return -(uint32_t)((mask & lane_bits[lane]) == lane_bits[lane]);
+}
+
+INLINE uint64_t wide_lane_in(LaneMask mask, unsigned lane)
+{
+    return (uint64_t)(int64_t)(int32_t)lane_in(mask, lane);
 }
 
 INLINE LaneMask mask_of(const uint32_t *predicate)
@@ -56,16 +59,34 @@ INLINE LaneMask mask_of(const uint32_t *predicate)
     return mask;
 }
 
-INLINE void merge_narrow(uint32_t *to, const uint32_t *from, LaneMask mask)
+// Writes the lanes in `mask` of a narrow or a wide slot.
+INLINE void merge(void *to, const void *from, size_t size, LaneMask mask)
 {
-    VECTOR_LANES (lane)
-        to[lane] ^= (to[lane] ^ from[lane]) & lane_in(mask, lane);
+#ifdef __AVX512F__
+    unsigned step = 64 * WARP_SIZE / size;
+    for (size_t i = 0; i < size / 64; i++) {
+        __m512i *old = (__m512i *)to + i, new = ((const __m512i *)from)[i];
+        *old = size == NARROW_SLOT ? _mm512_mask_mov_epi32(*old, (__mmask16)(mask >> i * step), new)
+                                   : _mm512_mask_mov_epi64(*old, (__mmask8)(mask >> i * step), new);
+    }
+#else
+    uint32_t *words = to;
+    uint64_t *pairs = to;
+    if (size == NARROW_SLOT) {
+        VECTOR_LANES (lane)
+            words[lane] ^= (words[lane] ^ ((const uint32_t *)from)[lane]) & lane_in(mask, lane);
+    } else {
+        VECTOR_LANES (lane)
+            pairs[lane] ^=
+                (pairs[lane] ^ ((const uint64_t *)from)[lane]) & wide_lane_in(mask, lane);
+    }
+#endif
 }
 
-INLINE void merge_wide(uint64_t *to, const uint64_t *from, LaneMask mask)
+// With all lanes active, or none to protect, a result can take its whole slot.
+INLINE bool is_direct(const Team *team, const Op *op)
 {
-    VECTOR_LANES (lane)
-        to[lane] ^= (to[lane] ^ from[lane]) & (uint64_t)(int64_t)(int32_t)lane_in(mask, lane);
+    return team->is_whole | (op->spare != 0);
 }
 
 // The types of operands: how each is kept in a slot, seen by an expression, and written in a
@@ -96,52 +117,50 @@ typedef uint64_t SeenU64;  typedef int64_t SeenS64;
 
 #define TRUTH(condition) (-(uint32_t)(condition))
 
-#define SOURCE(place, Type) \
-    const Kept##Type *source##place = (void *)narrow(warp, op->slots[place]);
-#define OPERAND(name, place, Type) Seen##Type name = (Seen##Type)source##place[lane];
+// The slots are read before the loop over warps, whose stores the compiler must think may change
+// them.
+#define SOURCE(place, Type) Slot slot##place = op->slots[place];
+#define OPERAND(name, place, Type) \
+    Seen##Type name = (Seen##Type)((const Kept##Type *)narrow(warp, slot##place))[lane];
 
-// With all lanes active, or none to protect, the loop writes the result's slot itself.
-#define SURE_HANDLER(name, Result, sources, operands, expression, ...)                         \
+// A wary handler leaves a warp to the plain path if `doubt` holds of an active lane, whose result
+// is `r`. That keeps rare cases, such as the payloads of NaNs, out of the loop.
+#define WARY_HANDLER(name, Result, sources, operands, expression, doubt)                       \
     static HANDLER(name)                                                                       \
     {                                                                                          \
-        bool is_direct = (mask | op->spare) == ALL_LANES;                                      \
-        Kept##Result *result = is_direct ? (void *)narrow(warp, op->slots[0]) : warp->scratch; \
-        sources VECTOR_LANES (lane)                                                            \
+        bool writes_all = is_direct(team, op);                                                 \
+        uint32_t doubtful = 0;                                                                 \
+        SOURCE(0, Result) sources EACH_MEMBER(member, team->mask.members)                      \
         {                                                                                      \
-            operands result[lane] = (Kept##Result)(expression);                                \
+            Warp *warp = team->warps[member];                                                  \
+            _Alignas(64) Kept##Result result[WARP_SIZE];                                       \
+            __typeof__(_Generic(*result, double : 0L, uint64_t : 0L, default : 0)) doubts = 0; \
+            VECTOR_LANES (lane) {                                                              \
+                operands Kept##Result r = result[lane] = (Kept##Result)(expression);           \
+                (void)r, doubts |= (doubt) ? -1 : 0;                                           \
+            }                                                                                  \
+            if (!LIKELY(!doubts)) {                                                            \
+                EACH_ACTIVE_LANE (lane, team->mask.of[member]) {                               \
+                    operands Kept##Result r = (Kept##Result)(expression);                      \
+                    (void)r, doubtful |= (uint32_t)(bool)(doubt) << member;                    \
+                }                                                                              \
+                if (doubtful >> member)                                                        \
+                    continue;                                                                  \
+            }                                                                                  \
+            if (LIKELY(writes_all)) {                                                          \
+                VECTOR_LANES (lane)                                                            \
+                    ((Kept##Result *)narrow(warp, slot0))[lane] = result[lane];                \
+            } else {                                                                           \
+                merge(narrow(warp, slot0), result, sizeof result, team->mask.of[member]);      \
+            }                                                                                  \
         }                                                                                      \
-        if (LIKELY(is_direct))                                                                 \
-            NEXT;                                                                              \
-        return sizeof *result == 4 ? FOR_ISA(isa_merge_narrow)(warp, op, mask)                 \
-                                   : FOR_ISA(isa_merge_wide)(warp, op, mask);                  \
+        if (!LIKELY(!doubtful))                                                                \
+            return plain_run_members(team, op, doubtful);                                      \
+        NEXT;                                                                                  \
     }
 
-// The same, but leaves the instruction to the plain path if `doubt` holds of an active lane, whose
-// result is `r`. That keeps rare cases, such as the payloads of NaNs, out of the loop.
-#define WARY_HANDLER(name, Result, sources, operands, expression, doubt)                   \
-    static HANDLER(name)                                                                   \
-    {                                                                                      \
-        _Alignas(64) Kept##Result result[WARP_SIZE];                                       \
-        __typeof__(_Generic(*result, double : 0L, uint64_t : 0L, default : 0)) doubts = 0; \
-        sources VECTOR_LANES (lane)                                                        \
-        {                                                                                  \
-            operands Kept##Result r = result[lane] = (Kept##Result)(expression);           \
-            (void)r, doubts |= (doubt) ? -1 : 0;                                           \
-        }                                                                                  \
-        if (!LIKELY(!doubts))                                                              \
-            EACH_ACTIVE_LANE (lane, mask) {                                                \
-                operands Kept##Result r = (Kept##Result)(expression);                      \
-                if ((void)r, doubt)                                                        \
-                    return plain_run(warp, op, mask);                                      \
-            }                                                                              \
-        if (LIKELY((mask | op->spare) == ALL_LANES))                                       \
-            memcpy(narrow(warp, op->slots[0]), result, sizeof result);                     \
-        else if (sizeof *result == 4)                                                      \
-            merge_narrow(narrow(warp, op->slots[0]), (const uint32_t *)result, mask);      \
-        else                                                                               \
-            merge_wide(wide(warp, op->slots[0]), (const uint64_t *)result, mask);          \
-        NEXT;                                                                              \
-    }
+#define SURE_HANDLER(name, Result, sources, operands, expression, ...) \
+    WARY_HANDLER(name, Result, sources, operands, expression, false)
 
 // A table is a list of rows X1, X2 or X3(care, name, spellings, result and source types,
 // expression of a, b and c[, doubt]), expanded once with the DEFINE macros and once with LIST.

@@ -1,4 +1,4 @@
-// Finds the pattern of an access whose memo is out of date: the site's last, if it still fits.
+// Finds the pattern of an access whose memo is out of date: the port's last, if it still fits.
 #include "exec/isa/lanes.h"
 
 #include "support/bits.h"
@@ -6,35 +6,46 @@
 // Distances are taken from the first lane, and biased so that any near enough is positive.
 enum { BIAS = LARGEST_SPAN / 2 };
 
-INLINE uint64_t wide_lane_in(LaneMask mask, unsigned lane)
-{
-    return mask == ALL_LANES ? UINT64_MAX : (uint64_t)(int64_t)(int32_t)lane_in(mask, lane);
-}
-
 // The largest power of two that stays below `limit` when scaled.
 INLINE uint32_t unscaled(uint32_t limit, uint32_t scale)
 {
     return limit >> (31 - __builtin_clz(2 * scale - 1));
 }
 
-INLINE bool matches(Warp *warp, const Op *op, const LanePattern *pattern, LaneMask mask)
+INLINE uint64_t vector_at(Warp *warp, const Op *op, unsigned lane)
+{
+    return op->address_kind == ADDRESS_WIDE ? wide(warp, op->slots[VECTOR_SLOT])[lane]
+                                            : narrow(warp, op->slots[VECTOR_SLOT])[lane];
+}
+
+// Whether the warp's lanes lie as in the pattern, `start` bytes above the value `lowest`.
+INLINE bool lies_at(Warp *warp, const Op *op, const LanePattern *pattern, LaneMask mask,
+                    uint64_t lowest, uint32_t start)
 {
     if (op->address_kind == ADDRESS_WIDE) {
         const uint64_t *addresses = wide(warp, op->slots[VECTOR_SLOT]);
-        uint64_t lowest = addresses[pattern->anchor], wrong = 0;
+        uint64_t wrong = 0;
         VECTOR_LANES (lane)
-            wrong |= (addresses[lane] - pattern->offsets[lane] - lowest) & wide_lane_in(mask, lane);
+            wrong |= (addresses[lane] - pattern->offsets[lane] - (lowest + start)) &
+                     wide_lane_in(mask, lane);
         return !wrong;
     }
     const uint32_t *values = narrow(warp, op->slots[VECTOR_SLOT]);
-    uint32_t lowest = values[pattern->anchor], scale = op->scale, wrong = 0;
-    uint32_t too_far = -unscaled(LARGEST_SPAN, scale);
+    uint32_t scale = op->scale, too_far = -unscaled(LARGEST_SPAN, scale), wrong = 0;
     VECTOR_LANES (lane) {
-        uint32_t distance = values[lane] - lowest;
-        wrong |= ((distance * scale ^ pattern->offsets[lane]) | (distance & too_far)) &
-                 (mask == ALL_LANES ? UINT32_MAX : lane_in(mask, lane));
+        uint32_t distance = values[lane] - (uint32_t)lowest;
+        wrong |= ((distance * scale ^ (pattern->offsets[lane] + start)) | (distance & too_far)) &
+                 lane_in(mask, lane);
     }
     return !wrong;
+}
+
+INLINE bool matches(Warp *warp, const Op *op, const LanePattern *pattern, uint64_t lowest,
+                    uint32_t start)
+{
+    return LIKELY(pattern->mask == ALL_LANES)
+               ? lies_at(warp, op, pattern, ALL_LANES, lowest, start)
+               : lies_at(warp, op, pattern, pattern->mask, lowest, start);
 }
 
 // False if some lane is too far from the first.
@@ -59,17 +70,18 @@ INLINE bool measure(Warp *warp, const Op *op, LaneMask mask, uint32_t *distances
 }
 
 // Null if the lanes are far apart or unlike in their alignment.
-INLINE LanePattern *learn(Warp *warp, const Op *op, Site *site, LaneMask mask, unsigned width)
+INLINE LanePattern *learn_lanes(Warp *warp, const Op *op, Port *port, LaneMask mask, unsigned width)
 {
     _Alignas(64) uint32_t distances[WARP_SIZE];
-    if (!site->region.size || !measure(warp, op, mask, distances))
+    if (!measure(warp, op, mask, distances))
         return NULL;
     uint32_t lowest = UINT32_MAX, highest = 0, bits = 0;
     VECTOR_LANES (lane) {
         lowest = MIN(lowest, distances[lane] | ~lane_in(mask, lane));
         highest = MAX(highest, distances[lane] & lane_in(mask, lane));
     }
-    LanePattern *pattern = pattern_draft(warp->worker);
+    PatternTable *table = &warp->worker->patterns;
+    LanePattern *pattern = &table->lane_drafts[warp->member];
     VECTOR_LANES (lane) {
         bits |= pattern->offsets[lane] = (distances[lane] - lowest) & lane_in(mask, lane);
         distances[lane] = TRUTH(distances[lane] == lowest);
@@ -77,24 +89,87 @@ INLINE LanePattern *learn(Warp *warp, const Op *op, Site *site, LaneMask mask, u
     pattern->mask = mask;
     pattern->span = highest - lowest + width;
     pattern->width = (uint16_t)width;
-    pattern->space = site->access.space;
+    pattern->space = port->access.space;
     pattern->anchor = (uint8_t)first_lane(mask_of(distances) & mask);
-    return bits & (width - 1) ? NULL : pattern_intern(warp->worker, site);
+    return bits & (width - 1) ? NULL : pattern_intern_lanes(table, port, pattern);
 }
 
-bool FOR_ISA(isa_find_pattern)(Warp *warp, const Op *op, LaneMask mask, unsigned width)
+INLINE uint64_t anchor_of(const Team *team, const Op *op, const TeamPattern *pattern,
+                          unsigned member)
 {
-    Site *site = &warp->sites[op->site];
-    LanePattern *pattern = site->access.pattern;
-    bool fits = pattern->mask == mask && pattern->width == width &&
-                pattern->space == site->access.space && !site->misses &&
-                (LIKELY(mask == ALL_LANES) ? matches(warp, op, pattern, ALL_LANES)
-                                           : matches(warp, op, pattern, mask));
-    if (!fits && !(pattern = learn(warp, op, site, mask, width)))
+    return vector_at(team->warps[member], op, pattern->of[member]->anchor);
+}
+
+// False if the members are far apart or unlike in their alignment.
+INLINE bool place_members(const Team *team, const Op *op, TeamPattern *draft)
+{
+    uint64_t origin = anchor_of(team, op, draft, first_lane(team->mask.members));
+    int64_t distances[TEAM_SIZE] = {0}, lowest = INT64_MAX, highest = 0;
+    uint64_t bits = 0, biased_bits = 0;
+    EACH_MEMBER(member, team->mask.members)
+    {
+        int64_t distance = (int64_t)(anchor_of(team, op, draft, member) - origin);
+        if (op->address_kind != ADDRESS_WIDE)
+            distance = (int64_t)(int32_t)distance * op->scale;
+        bits |= (uint64_t)distance;
+        biased_bits |= (uint64_t)distance + BIAS;
+        distances[member] = distance = (int32_t)distance;
+        draft->anchor = distance < lowest ? (uint8_t)member : draft->anchor;
+        lowest = MIN(lowest, distance);
+        highest = MAX(highest, distance + draft->of[member]->span);
+    }
+    EACH_MEMBER(member, team->mask.members)
+    draft->starts[member] = (uint32_t)(distances[member] - lowest);
+    draft->span = (uint32_t)(highest - lowest);
+    return biased_bits < LARGEST_SPAN && highest - lowest <= LARGEST_SPAN &&
+           !(bits & (draft->width - 1U));
+}
+
+INLINE TeamPattern *learn_team(Team *team, const Op *op, Port *port, unsigned width)
+{
+    TeamPattern *draft = pattern_begin(&team->worker->patterns);
+    memset(draft->starts, 0, sizeof draft->starts);
+    memset(draft->of, 0, sizeof draft->of);
+    draft->mask = team->mask;
+    draft->width = (uint16_t)width;
+    draft->space = port->access.space;
+    LanePattern *last = NULL;
+    EACH_MEMBER(member, team->mask.members)
+    {
+        Warp *warp = team->warps[member];
+        LaneMask mask = team->mask.of[member];
+        if (!last || !last->is_kept || last->mask != mask ||
+            !matches(warp, op, last, vector_at(warp, op, last->anchor), 0))
+            last = LIKELY(mask == ALL_LANES) ? learn_lanes(warp, op, port, ALL_LANES, width)
+                                             : learn_lanes(warp, op, port, mask, width);
+        if (!(draft->of[member] = last))
+            return NULL;
+    }
+    return place_members(team, op, draft) ? pattern_intern_team(&team->worker->patterns, port)
+                                          : NULL;
+}
+
+INLINE bool still_fits(const Team *team, const Op *op, const Port *port, unsigned width)
+{
+    const TeamPattern *pattern = port->access.pattern;
+    if (!pattern->is_kept || !pattern->stamp || !mask_equal(&pattern->mask, &team->mask) ||
+        pattern->width != width || pattern->space != port->access.space)
         return false;
-    *(AddressMemo *)cell(warp, op->slots[MEMO_SLOT]) = (AddressMemo){
-        pattern->stamp, pattern,
-        op->address_kind == ADDRESS_WIDE ? wide(warp, op->slots[VECTOR_SLOT])[pattern->anchor]
-                                         : narrow(warp, op->slots[VECTOR_SLOT])[pattern->anchor]};
+    uint64_t lowest = anchor_of(team, op, pattern, pattern->anchor);
+    EACH_MEMBER(member, team->mask.members)
+    if (!matches(team->warps[member], op, pattern->of[member], lowest, pattern->starts[member]))
+        return false;
+    return true;
+}
+
+bool FOR_ISA(isa_find_pattern)(Team *team, const Op *op, unsigned width)
+{
+    Port *port = &team->ports[op->port];
+    TeamPattern *pattern = port->access.pattern;
+    if (!port->region.size ||
+        (!still_fits(team, op, port, width) && !(pattern = learn_team(team, op, port, width))))
+        return false;
+    *(AddressMemo *)cell(team, op->slots[MEMO_SLOT]) =
+        (AddressMemo){pattern->stamp, pattern, anchor_of(team, op, pattern, pattern->anchor)};
     return true;
 }

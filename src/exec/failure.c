@@ -1,0 +1,82 @@
+// Ends a launch early, and says in which thread. When several blocks fail, the lowest one's failure
+// is told, whichever worker came first.
+#include "exec/machine.h"
+
+const Op *failure_in_lane(Warp *warp, const Op *op, unsigned lane, ExecStatus status,
+                          const char *format, ...)
+{
+    Run *run = warp->worker->run;
+    char cause[sizeof run->error->message];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(cause, sizeof cause, format, arguments);
+    va_end(arguments);
+    Dim3 block = warp->team->block->position;
+    Dim3 thread = dim3_position(run->launch->block, warp_index(warp) * WARP_SIZE + lane);
+    warp->worker->failed = true;
+    pthread_mutex_lock(&run->lock);
+    if (warp->team->identity.block < run->failed_block) {
+        run->failed_block = warp->team->identity.block;
+        *run->result = (ExecResult){status, op->listed, block, thread, run->result->blocks_done};
+        if (status == EXEC_UNSUPPORTED)
+            error_set(run->error, "%s", cause);
+        else
+            error_set_program(run->error, "%s, in thread (%u, %u, %u) of block (%u, %u, %u)", cause,
+                              thread.x, thread.y, thread.z, block.x, block.y, block.z);
+    }
+    pthread_mutex_unlock(&run->lock);
+    return NULL;
+}
+
+static Warp *first_live_warp(const Block *block)
+{
+    Team *const *team = block->teams;
+    while (!(*team)->alive.members)
+        team++;
+    return (*team)->warps[first_lane((*team)->alive.members)];
+}
+
+// Where some lanes of a live warp stand between turns. A part that a barrier holds is just past it.
+static Waiter whereabouts(const Warp *warp)
+{
+    const Team *team = warp->team;
+    if (warp->waiter_count)
+        return warp->waiters[0];
+    const Part *part = team->parts;
+    while (!part->mask.of[warp->member])
+        part++;
+    Waiter found = {part->op, part->mask.of[warp->member], part->depth, NO_BARRIER};
+    EACH_ACTIVE_LANE (id, team->block->busy_barriers)
+        if (team->block->barriers[id].waiting >> warp_index(warp) & 1)
+            found = (Waiter){part->op - 1, found.mask, found.depth, (uint8_t)id};
+    return found;
+}
+
+void failure_by_deadlock(const Block *block)
+{
+    Warp *warp = first_live_warp(block);
+    Waiter at = whereabouts(warp);
+    const Barrier *barrier = &block->barriers[at.barrier % BARRIERS];
+    failure_in_lane(
+        warp, at.op, first_lane(at.mask), EXEC_DEADLOCK,
+        "deadlock: %u of %u warps have reached barrier %u, and the rest wait at another",
+        barrier->arrived, barrier->expected ? barrier->expected : block->live_warps, at.barrier);
+}
+
+void failure_by_request(const Block *block)
+{
+    Warp *warp = first_live_warp(block);
+    Waiter at = whereabouts(warp);
+    failure_in_lane(warp, at.op, first_lane(at.mask), EXEC_STOPPED, "the launch was stopped");
+}
+
+bool semantic_fail(SemanticCall *call, unsigned lane, ExecStatus status, const char *format, ...)
+{
+    Error cause;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(cause.message, sizeof cause.message, format, arguments);
+    va_end(arguments);
+    failure_in_lane(call->warp, call->warp->worker->op, lane, status, "%s", cause.message);
+    return false;
+}

@@ -1,0 +1,187 @@
+// A worker takes blocks in order and runs each to its end. Only when a block waits on others does
+// the worker keep it aside and start another.
+#include "exec/access.h"
+
+#include "support/bits.h"
+
+#include <fenv.h>
+#include <sched.h>
+#include <string.h>
+
+enum {
+    // A block usually waits for one that another worker is about to finish.
+    STALLS_BEFORE_ANOTHER_BLOCK = 4096,
+    STALLS_BETWEEN_SCHED_YIELDS = 64,
+    WORK_WORTH_HELPERS = 20000, // instructions: several times the cost of waking a thread
+};
+
+typedef struct Shift {
+    Worker *worker;
+    Run *run;
+    Arena arena;         // for blocks beyond the first
+    Block *held, *spare; // started and not finished, oldest first; and free to use
+    uint64_t next, end;  // the worker's batch of blocks
+    uint64_t done, reported, work, patience;
+} Shift;
+
+static Block *prepare_worker(Worker *worker, Run *run)
+{
+    const ExecKernel *kernel = run->kernel;
+    size_t tallies = round_up(kernel->tallies.count * sizeof(ExecCount), CACHE_LINE);
+    size_t ports = round_up(kernel->ports.count * sizeof(Port), CACHE_LINE);
+    size_t needed = tallies + ports + block_room(run);
+    if (needed > worker->room_size) {
+        arena_free(&worker->arena);
+        worker->room = arena_allocate(&worker->arena, needed, 1, CACHE_LINE);
+        worker->room_size = needed;
+    }
+    worker->run = run;
+    worker->failed = false;
+    worker->tallies = memset(worker->room, 0, tallies);
+    worker->ports = (Port *)(worker->room + tallies);
+    if (ports)
+        memcpy(worker->ports, kernel->ports.items, kernel->ports.count * sizeof(Port));
+    worker->sums.is_decided = false;
+    return block_build(worker, worker->room + tallies + ports);
+}
+
+static bool should_stop(const Run *run, const Block *block)
+{
+    if (run->launch->stop && *run->launch->stop) {
+        failure_by_request(block);
+        return true;
+    }
+    // Blocks before a failed one go on, in case they fail too, unless they wait for it.
+    uint64_t failed = run->failed_block;
+    return failed != UINT64_MAX && (failed < block->teams[0]->identity.block || block->stalls);
+}
+
+static void report_progress(Shift *shift)
+{
+    if (shift->run->launch->blocks_done)
+        *shift->run->launch->blocks_done += shift->done - shift->reported;
+    shift->reported = shift->done;
+}
+
+static bool start_next_block(Shift *shift)
+{
+    Run *run = shift->run;
+    if (shift->next == shift->end) {
+        report_progress(shift);
+        uint64_t first = atomic_fetch_add(&run->next_block, run->batch);
+        shift->next = MIN(first, run->block_count);
+        shift->end = MIN(first + run->batch, run->block_count);
+    }
+    if (shift->next == shift->end)
+        return false;
+    Block *block = shift->spare;
+    if (block)
+        shift->spare = block->next;
+    else
+        block = block_build(shift->worker,
+                            arena_allocate(&shift->arena, block_room(run), 1, CACHE_LINE));
+    const uint64_t *chosen = run->launch->blocks;
+    block_start(block, chosen ? chosen[shift->next] : shift->next);
+    shift->next++;
+    Block **last = &shift->held;
+    while (*last)
+        last = &(*last)->next;
+    *last = block;
+    block->next = NULL;
+    return true;
+}
+
+// The held blocks are spinning, perhaps for one that has not started.
+static void relieve_stall(Shift *shift)
+{
+    Run *run = shift->run;
+    uint64_t resident = run->launch->resident_blocks;
+    bool may_start =
+        run->next_block < run->block_count && (!resident || run->extra_blocks + 1 < resident);
+    shift->patience++;
+    if (may_start && (run->launch->cooperative || shift->patience >= STALLS_BEFORE_ANOTHER_BLOCK)) {
+        shift->patience = 0;
+        run->extra_blocks += start_next_block(shift);
+    } else if (run->has_helpers && shift->patience % STALLS_BETWEEN_SCHED_YIELDS == 0) {
+        sched_yield();
+    }
+}
+
+static bool run_held_blocks(Shift *shift)
+{
+    bool stalled = false;
+    for (Block **link = &shift->held; *link;) {
+        Block *block = *link;
+        uint64_t stalls = block->stalls;
+        if (should_stop(shift->run, block) || !block_run_round(block))
+            return false;
+        stalled |= block->stalls != stalls;
+        if (block->live_warps) {
+            link = &block->next;
+            continue;
+        }
+        shift->work += block_finish(block);
+        shift->done++;
+        *link = block->next;
+        block->next = shift->spare;
+        shift->spare = block;
+        shift->patience = 0;
+        if (shift->held)
+            shift->run->extra_blocks--;
+    }
+    if (stalled && shift->held)
+        relieve_stall(shift);
+    return true;
+}
+
+// The launching thread starts alone, and calls for help once the launch proves worth it.
+static void consider_helpers(const Shift *shift)
+{
+    Run *run = shift->run;
+    if (run->has_helpers || run->jobs == 1 || run->next_block >= run->block_count)
+        return;
+    uint64_t so_far = shift->work + shift->held->teams[0]->work;
+    if (so_far >= WORK_WORTH_HELPERS ||
+        run->kernel->work_per_block >= divide_up(WORK_WORTH_HELPERS, run->block_count))
+        pool_call_helpers(run);
+}
+
+static void hand_in(Shift *shift)
+{
+    Run *run = shift->run;
+    report_progress(shift);
+    for (size_t i = 0; i < run->kernel->ports.count; i++)
+        access_report_extent(shift->worker, &shift->worker->ports[i]);
+    sums_settle(shift->worker);
+    pthread_mutex_lock(&run->lock);
+    for (size_t i = 0; i < run->kernel->tallies.count; i++) {
+        const ExecCount *own = &shift->worker->tallies[i];
+        ExecCount *total = &run->kernel->totals[i];
+        total->warps += own->warps;
+        total->lanes += own->lanes;
+        total->enabled_warps += own->enabled_warps;
+        total->enabled_lanes += own->enabled_lanes;
+        total->divergent += own->divergent;
+        total->idle += own->idle;
+    }
+    run->result->blocks_done += shift->done;
+    run->work += shift->work;
+    pthread_mutex_unlock(&run->lock);
+}
+
+void worker_run(Worker *worker, Run *run)
+{
+    // The user's program may have changed the rounding mode, or turned on flushing to zero.
+    fenv_t environment;
+    fegetenv(&environment);
+    fesetenv(FE_DFL_ENV);
+    Shift shift = {worker, run, .spare = prepare_worker(worker, run)};
+    while (shift.held || start_next_block(&shift)) {
+        consider_helpers(&shift);
+        if (!run_held_blocks(&shift))
+            break;
+    }
+    hand_in(&shift);
+    arena_free(&shift.arena);
+    fesetenv(&environment);
+}

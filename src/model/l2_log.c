@@ -1,0 +1,182 @@
+// Logs a worker's touches of the sampled lines. Most accesses have none, and one pass of vector
+// arithmetic over their lines shows that.
+#include "model/l2.h"
+
+#include "exec/masks.h"
+
+void l2_narrow(Touches *touches, uint64_t *limit)
+{
+    for (;; *limit /= 2) {
+        size_t kept = 0;
+        ARRAY_EACH (touch, touches) {
+            touches->items[kept] = *touch;
+            kept += l2_hash(touch->line) < *limit;
+        }
+        touches->count = kept;
+        if (kept <= L2_MOST_TOUCHES)
+            return;
+    }
+}
+
+static bool is_dense(const LanePattern *pattern)
+{
+    return pattern->span > 4 * LINE_BYTES &&
+           pattern->span <= lane_count(pattern->mask) * LINE_BYTES;
+}
+
+static inline void log_line(L2Log *log, const ExecAccess *access, uint32_t site, uint64_t line,
+                            uint32_t words)
+{
+    uint64_t block = access->warp.block + (log->launch << L2_BLOCK_BITS);
+    uint32_t hash = l2_hash(line);
+    struct L2Recent *recent = &log->recent[__builtin_clz(hash | 1)][bits_mix(line) % L2_RECENT];
+    if (recent->line != line || recent->block != block)
+        *recent = (struct L2Recent){.line = line, .block = block};
+    uint32_t *seen = &recent->words[access_modifies(access->kind)];
+    bool is_new = access_writes(access->kind)
+                      ? words & ~*seen
+                      : access_sectors_touched(words) & ~access_sectors_touched(*seen);
+    *seen |= words;
+    if (!is_new || hash >= log->limit)
+        return;
+    ARRAY_PUSH(&log->arena, &log->touches,
+               (Touch){.order = access->warp.block,
+                       .line = line,
+                       .words = words,
+                       .site = site,
+                       .step = (uint32_t)MIN(access->warp.work, UINT32_MAX),
+                       .kind = access->kind,
+                       .is_dense = is_dense(access->pattern)});
+    if (log->touches.count > L2_MOST_TOUCHES) {
+        log->limit /= 2;
+        l2_narrow(&log->touches, &log->limit);
+    }
+}
+
+static uint32_t find_lines(const LanePattern *pattern, LaneMask lanes, uint64_t base,
+                           AccessLine lines[WARP_SIZE])
+{
+    static const Site as_written = {.machine.as_written = true};
+    uint64_t addresses[WARP_SIZE];
+    uint32_t bytes = site_addresses(&as_written, 0, pattern, base, addresses);
+    return access_lines(addresses, lanes, bytes, lines);
+}
+
+static inline LaneMask sampled_lanes(const L2Log *log, const LanePattern *pattern, uint64_t base)
+{
+    uint32_t first = (uint32_t)(base / LINE_BYTES), within = base % LINE_BYTES, lanes = 0;
+    uint32_t highest = (uint32_t)(log->limit - 1);
+    EACH_LANE (lane) {
+        uint32_t line = first + (within + pattern->offsets[lane]) / LINE_BYTES;
+        lanes |= lane_bits[lane] & -(uint32_t)(l2_hash(line) <= highest);
+    }
+    return lanes & pattern->mask;
+}
+
+static void log_lanes(L2Log *log, const ExecAccess *access, LaneMask lanes, uint32_t site)
+{
+    AccessLine lines[WARP_SIZE];
+    uint32_t count =
+        find_lines(access->pattern, lanes, model_address(access->buffer, access->base), lines);
+    for (uint32_t i = 0; i < count; i++)
+        log_line(log, access, site, lines[i].number, lines[i].words);
+}
+
+ACCESS_VECTORISED void l2_log_warp(L2Log *log, const ExecAccess *access, uint32_t site)
+{
+    LaneMask lanes =
+        sampled_lanes(log, access->pattern, model_address(access->buffer, access->base));
+    if (lanes)
+        log_lanes(log, access, lanes, site);
+}
+
+static uint32_t words_of(const AccessLine *lines, uint32_t count, uint64_t number)
+{
+    for (uint32_t i = 0; i < count; i++)
+        if (lines[i].number == number)
+            return lines[i].words;
+    return 0;
+}
+
+// False if there is no room. A line that another member touches in the same way is left out.
+static bool list_line(L2Lines *list, unsigned member, uint64_t number, uint64_t window)
+{
+    for (unsigned i = 0; i < list->count; i++)
+        if (list->numbers[i] == number && list->windows[i] == window)
+            return true;
+    if (list->count == L2_TEAM_LINES)
+        return false;
+    list->numbers[list->count] = (uint32_t)number;
+    list->members[list->count] = (uint8_t)member;
+    list->windows[list->count++] = window;
+    return true;
+}
+
+static void list_lines(L2Lines *list, const TeamPattern *pattern, uint32_t within_word)
+{
+    bool fits = true;
+    list->tag = (uint8_t)(within_word + 1);
+    list->count = 0;
+    EACH_MEMBER(member, pattern->mask.members)
+    {
+        AccessLine lines[WARP_SIZE];
+        uint32_t count = find_lines(pattern->of[member], pattern->mask.of[member],
+                                    within_word + pattern->starts[member], lines);
+        for (uint32_t i = 0; i < 2 * count && fits; i++) {
+            uint64_t number = lines[i / 2].number + i % 2; // its words may shift into the next
+            fits = list_line(list, member, number,
+                             (uint64_t)words_of(lines, count, number) << 32 |
+                                 words_of(lines, count, number - 1));
+        }
+    }
+    list->count = fits ? list->count : 0;
+}
+
+__attribute__((noinline)) static void log_listed(L2Log *log, const ExecTeamAccess *access,
+                                                 const L2Lines *list, uint64_t chosen,
+                                                 uint32_t site)
+{
+    uint64_t base = model_address(access->buffer, access->base);
+    for (; chosen; chosen &= chosen - 1) {
+        unsigned i = (unsigned)__builtin_ctzll(chosen);
+        uint32_t words = (uint32_t)(list->windows[i] << base / BANK_BYTES % BANK_COUNT >> 32);
+        if (words) {
+            ExecAccess own = access_of_member(access, list->members[i]);
+            log_line(log, &own, site, base / LINE_BYTES + list->numbers[i], words);
+        }
+    }
+}
+
+// The list is made when a pattern first comes, and serves its later accesses.
+__attribute__((noinline)) static void log_unlisted(L2Log *log, const ExecTeamAccess *access,
+                                                   L2Lines *list, uint32_t site)
+{
+    if (access->pattern->is_kept && !list->tag)
+        list_lines(list, access->pattern, access->base % BANK_BYTES);
+    EACH_MEMBER(member, access->pattern->mask.members)
+    {
+        ExecAccess own = access_of_member(access, member);
+        l2_log_warp(log, &own, site);
+    }
+}
+
+ACCESS_VECTORISED void l2_log_team(L2Log *log, const ExecTeamAccess *access, L2Lines *list,
+                                   uint32_t site)
+{
+    if (!list->count || list->tag != access->base % BANK_BYTES + 1) {
+        log_unlisted(log, access, list, site);
+        return;
+    }
+    uint32_t first = (uint32_t)(model_address(access->buffer, access->base) / LINE_BYTES);
+    uint32_t highest = (uint32_t)(log->limit - 1);
+    uint64_t chosen = 0;
+    for (size_t at = 0; at < list->count; at += WARP_SIZE) {
+        uint32_t bits = 0;
+        for (size_t i = 0; i < WARP_SIZE; i++)
+            bits |= lane_bits[i] & -(uint32_t)(l2_hash(first + list->numbers[at + i]) <= highest);
+        chosen |= (uint64_t)bits << at;
+    }
+    chosen &= UINT64_MAX >> (L2_TEAM_LINES - list->count);
+    if (chosen)
+        log_listed(log, access, list, chosen, site);
+}
