@@ -18,3 +18,9 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
     add_handlers(avx2 ${avx2})
     add_handlers(avx512 ${avx2} -mavx512f -mavx512vl -mavx512dq -mavx512bw -mprefer-vector-width=512)
 endif()
+
+# The model's loops over lanes pick their instruction set themselves, but need unrolling as much.
+if(NOT WARPLINT_SANITIZE)
+    set_source_files_properties(src/model/access.c src/model/atomics.c src/model/l2_log.c
+                                src/model/sites.c PROPERTIES COMPILE_OPTIONS -O3)
+endif()

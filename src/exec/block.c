@@ -95,9 +95,9 @@ static void find_watches(Team *team, uint64_t index)
         const ExecObserver *observer = &team->worker->run->launch->observers[i];
         if (!observer->begin_block)
             continue;
-        ExecWatch *watch = &team->watches[team->watch_count];
-        *watch = observer->begin_block(observer->context, team->worker->index, index);
-        team->watch_count += watch->access || watch->team_access;
+        ExecWatch watch = observer->begin_block(observer->context, team->worker->index, index);
+        if (watch.access || watch.team_access)
+            team->watches[team->watch_count++] = (ExecWatch){watch.access, watch.state, watch.team_access};
     }
 }
 

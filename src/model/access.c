@@ -11,68 +11,69 @@
 #define ABSENT 0x80000000U
 enum { GROUP_SHIFT = 26, TAGS_PER_CYCLE = 4 };
 
+#define INLINE static inline __attribute__((always_inline))
+
 typedef struct Keys {
-    uint32_t before[WARP_SIZE]; // all ABSENT, so that every lane has 31 before it
-    uint32_t of[WARP_SIZE];
+    _Alignas(64) uint32_t of[WARP_SIZE];
 } Keys;
 
-typedef union Window {
-    Keys keys;
-    uint32_t all[2 * WARP_SIZE];
-} Window;
+// A row of it, from `HALF - 1 - other`, is all ones in the lanes of a half that come after `other`.
+enum { HALF = WARP_SIZE / 2 };
+static const uint32_t comes_after[2 * HALF] = {[HALF... 2 * HALF - 1] = UINT32_MAX};
 
-static inline void fill_keys(Keys *keys, const uint64_t addresses[WARP_SIZE], uint32_t mask)
+INLINE void fill_keys(Keys *keys, const uint64_t addresses[WARP_SIZE], uint32_t mask)
 {
-    EACH_LANE (lane) {
-        keys->before[lane] = ABSENT;
-        keys->of[lane] = (uint32_t)addresses[lane] & ~ABSENT;
-    }
-    EACH_ACTIVE_LANE (lane, ~mask)
-        keys->of[lane] = ABSENT;
+    EACH_LANE (lane)
+        keys->of[lane] = mask & lane_bits[lane] ? (uint32_t)addresses[lane] & ~ABSENT : ABSENT;
 }
+
+// Runs the statement for each `lane` and each `other` lane before it. `is_earlier` is all ones, or
+// zero for the pairs that only fill out a vector. Three runs of it overlap, for the CPU's sake.
+#define EACH_PAIR(statement) \
+    _Pragma("GCC unroll 16") for (size_t step = 0; step < HALF; step++) \
+        for (size_t i = 0; i < HALF; i++) { \
+            size_t run = 0, lane = i, other = step; \
+            uint32_t is_earlier = comes_after[HALF - 1 - step + i]; \
+            statement; \
+            run = 1, lane = HALF + i, other = HALF + step; \
+            statement; \
+            run = 2, other = step, is_earlier = UINT32_MAX; \
+            statement; \
+        }
 
 // For each lane, the least exclusive or of its key with an earlier one; zero if it is absent.
-ACCESS_VECTORISED static void find_distances(const Window *restrict window,
-                                             uint32_t *restrict distances)
+INLINE void find_distances(const Keys *restrict keys, uint32_t *restrict distances)
 {
-    enum { CHUNK = 8 };
-    for (size_t first = 0; first < WARP_SIZE; first += CHUNK) {
-        const uint32_t *keys = window->all + WARP_SIZE + first;
-        uint32_t least[CHUNK];
-        for (size_t lane = 0; lane < CHUNK; lane++)
-            least[lane] = keys[lane] ^ ABSENT ? UINT32_MAX : 0;
-#pragma GCC unroll 4
-        for (size_t back = 1; back <= first + CHUNK; back++) {
-            const uint32_t *earlier = keys - back;
-            for (size_t lane = 0; lane < CHUNK; lane++)
-                least[lane] = MIN(least[lane], keys[lane] ^ earlier[lane]);
-        }
-        for (size_t lane = 0; lane < CHUNK; lane++)
-            distances[first + lane] = least[lane];
+    _Alignas(64) uint32_t least[3][HALF];
+    for (size_t i = 0; i < HALF; i++) {
+        least[0][i] = -(uint32_t)(keys->of[i] != ABSENT);
+        least[1][i] = least[2][i] = -(uint32_t)(keys->of[HALF + i] != ABSENT);
     }
-}
-
-static inline uint32_t count_apart(const uint32_t distances[WARP_SIZE], uint32_t size)
-{
-    uint32_t count = 0;
-    EACH_LANE (lane)
-        count += distances[lane] >= size;
-    return count;
+    EACH_PAIR(least[run][i] = MIN(least[run][i], (keys->of[lane] ^ keys->of[other]) | ~is_earlier))
+    for (size_t i = 0; i < HALF; i++) {
+        distances[i] = least[0][i];
+        distances[HALF + i] = MIN(least[1][i], least[2][i]);
+    }
 }
 
 // The most distinct words that one bank holds, among `count` lanes from `first`.
-static inline uint32_t fullest_bank(const Keys *keys, const uint32_t distances[WARP_SIZE],
-                                    unsigned first, unsigned count)
+INLINE uint32_t fullest_bank(const Keys *keys, const uint32_t distances[WARP_SIZE], unsigned first,
+                             unsigned count)
 {
-    uint8_t words[BANK_COUNT] = {0}, most = 0;
-    for (unsigned lane = first; lane < first + count; lane++)
-        words[keys->of[lane] / BANK_BYTES % BANK_COUNT] += distances[lane] >= BANK_BYTES;
+    _Alignas(64) uint8_t banks[WARP_SIZE], words[BANK_COUNT] = {0}, most = 0;
+    EACH_LANE (lane)
+        banks[lane] = (uint8_t)(keys->of[lane] / BANK_BYTES % BANK_COUNT |
+                                -(uint32_t)(distances[lane] < BANK_BYTES));
+#pragma GCC unroll 8
+    for (size_t lane = first; lane < first + count; lane++)
+        for (uint8_t bank = 0; bank < BANK_COUNT; bank++)
+            words[bank] += banks[lane] == bank;
     for (unsigned bank = 0; bank < BANK_COUNT; bank++)
         most = MAX(most, words[bank]);
     return most;
 }
 
-static uint32_t count_complete_sectors(const Keys *keys, const uint32_t distances[WARP_SIZE],
+INLINE uint32_t count_complete_sectors(const Keys *keys, const uint32_t distances[WARP_SIZE],
                                        uint32_t bytes)
 {
     uint32_t complete = 0;
@@ -91,22 +92,26 @@ static uint32_t count_complete_sectors(const Keys *keys, const uint32_t distance
 ACCESS_VECTORISED void access_global(const uint64_t addresses[WARP_SIZE], uint32_t mask,
                                      uint32_t bytes, GlobalAccess *access)
 {
-    Window window;
+    Keys keys;
     uint32_t distances[WARP_SIZE];
-    fill_keys(&window.keys, addresses, mask);
-    find_distances(&window, distances);
-    uint32_t distinct = count_apart(distances, 1), sectors = count_apart(distances, SECTOR_BYTES);
+    fill_keys(&keys, addresses, mask);
+    find_distances(&keys, distances);
+    uint32_t counts = 0; // three, a byte each
+    EACH_LANE (lane)
+        counts += (distances[lane] != 0) + ((distances[lane] >= SECTOR_BYTES) << 8) +
+                  ((distances[lane] >= LINE_BYTES) << 16);
+    uint32_t distinct = (uint8_t)counts, sectors = (uint8_t)(counts >> 8);
     // Unless some sector has enough lanes beside its first, none can be complete.
     bool any_complete = (distinct - sectors + 1) * bytes >= SECTOR_BYTES;
     *access = (GlobalAccess){
         .sectors = sectors,
         .ideal_sectors = (uint32_t)divide_up((uint64_t)distinct * bytes, SECTOR_BYTES),
         .partial_sectors =
-            sectors - (any_complete ? count_complete_sectors(&window.keys, distances, bytes) : 0),
-        .line_count = count_apart(distances, LINE_BYTES),
+            sectors - (any_complete ? count_complete_sectors(&keys, distances, bytes) : 0),
+        .line_count = counts >> 16,
     };
     uint32_t passes = bytes > BANK_BYTES ? access_shared(addresses, mask, bytes, false).wavefronts
-                                         : fullest_bank(&window.keys, distances, 0, WARP_SIZE);
+                                         : fullest_bank(&keys, distances, 0, WARP_SIZE);
     access->wavefronts = MAX(passes, (uint32_t)divide_up(access->line_count, TAGS_PER_CYCLE));
 }
 
@@ -163,11 +168,10 @@ static bool is_small_broadcast(const Keys *keys, uint32_t mask)
 }
 
 // A warp is served in groups of lanes that together move one row of the banks.
-SharedAccess access_shared(const uint64_t addresses[WARP_SIZE], uint32_t mask, uint32_t bytes,
+ACCESS_VECTORISED SharedAccess access_shared(const uint64_t addresses[WARP_SIZE], uint32_t mask, uint32_t bytes,
                            bool is_load)
 {
-    Window window;
-    Keys *keys = &window.keys;
+    Keys room, *keys = &room;
     fill_keys(keys, addresses, mask);
     unsigned group = LINE_BYTES / MAX(bytes, BANK_BYTES);
     SharedAccess access = {0};
@@ -186,7 +190,7 @@ SharedAccess access_shared(const uint64_t addresses[WARP_SIZE], uint32_t mask, u
                 mask >> lane & 1 ? keys->of[lane] ^ lane / group << GROUP_SHIFT : ABSENT;
     }
     uint32_t distances[WARP_SIZE];
-    find_distances(&window, distances);
+    find_distances(keys, distances);
     for (unsigned first = 0; first < WARP_SIZE; first += group) {
         uint32_t wavefronts = fullest_bank(keys, distances, first, group);
         access.wavefronts += wavefronts;
@@ -261,37 +265,28 @@ SharedAccess access_shared_atomic(const uint64_t addresses[WARP_SIZE], uint32_t 
 
 uint32_t access_distinct(const uint64_t addresses[WARP_SIZE], uint32_t mask)
 {
-    Window window;
-    uint32_t distances[WARP_SIZE];
-    fill_keys(&window.keys, addresses, mask);
-    find_distances(&window, distances);
-    return count_apart(distances, 1);
+    return access_collisions(addresses, mask).distinct;
 }
 
 // Each lane's turn at its address, and then each turn's sectors, come from the same question.
 ACCESS_VECTORISED AccessCollisions access_collisions(const uint64_t addresses[WARP_SIZE],
                                                      uint32_t mask)
 {
-    enum { CHUNK = 8 };
-    Window window;
-    uint32_t turns[WARP_SIZE], distances[WARP_SIZE], firsts = 0, leaders = 0, most = 0;
-    fill_keys(&window.keys, addresses, mask);
-    for (size_t first = 0; first < WARP_SIZE; first += CHUNK) {
-        const uint32_t *keys = window.all + WARP_SIZE + first;
-        uint32_t earlier_alike[CHUNK] = {0};
-#pragma GCC unroll 4
-        for (size_t back = 1; back <= first + CHUNK; back++)
-            for (size_t lane = 0; lane < CHUNK; lane++)
-                earlier_alike[lane] += keys[lane] == (keys - back)[lane];
-        for (size_t lane = 0; lane < CHUNK; lane++)
-            turns[first + lane] = earlier_alike[lane] & -(uint32_t)(keys[lane] != ABSENT);
+    Keys keys;
+    _Alignas(64) uint32_t alike[3][HALF] = {{0}}, turns[WARP_SIZE], distances[WARP_SIZE];
+    uint32_t firsts = 0, leaders = 0, most = 0;
+    fill_keys(&keys, addresses, mask);
+    EACH_PAIR(alike[run][i] -= -(uint32_t)(keys.of[lane] == keys.of[other]) & is_earlier)
+    for (size_t i = 0; i < HALF; i++) {
+        turns[i] = keys.of[i] != ABSENT ? alike[0][i] : 0;
+        turns[HALF + i] = keys.of[HALF + i] != ABSENT ? alike[1][i] + alike[2][i] : 0;
     }
     EACH_LANE (lane) {
         firsts |= lane_bits[lane] & -(uint32_t)(turns[lane] == 0);
         most = MAX(most, turns[lane]);
-        window.keys.of[lane] = (window.keys.of[lane] & ~(SECTOR_BYTES - 1U)) | turns[lane];
+        keys.of[lane] = (keys.of[lane] & ~(SECTOR_BYTES - 1U)) | turns[lane];
     }
-    find_distances(&window, distances);
+    find_distances(&keys, distances);
     EACH_LANE (lane)
         leaders |= lane_bits[lane] & -(uint32_t)(distances[lane] != 0);
     return (AccessCollisions){(uint32_t)__builtin_popcount(firsts & mask), firsts & mask, most + 1,

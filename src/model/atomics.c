@@ -1,5 +1,7 @@
+// Counts each atomic as it runs; and afterwards reads queues and overlaps from the crowds.
 #include "model/atomics.h"
 
+#include "exec/masks.h"
 #include "model/access.h"
 #include "support/bits.h"
 
@@ -39,6 +41,24 @@ static void count_shared(Counters *counters, Crowd *crowd, const Site *site,
         crowd_add(crowd, addresses[lane] / bytes % CROWD_BUCKETS);
 }
 
+ACCESS_VECTORISED static void crowd_add_sectors(Crowd *crowd, const uint64_t addresses[WARP_SIZE],
+                                                LaneMask lanes)
+{
+    _Alignas(64) uint64_t buckets[WARP_SIZE], counts[WARP_SIZE], used = 0;
+    for (uint64_t lane = 0; lane < WARP_SIZE; lane++) {
+        uint64_t sector = addresses[lane] / SECTOR_BYTES;
+        uint64_t slice =
+            sector / SLICE_SECTORS * 0x9e3779b97f4a7c15U / (UINT64_MAX / CROWD_SLICES + 1);
+        buckets[lane] = slice * SLICE_SECTORS + sector % SLICE_SECTORS;
+        counts[lane] = (uint64_t)lanes >> lane & 1;
+        used |= counts[lane] << slice;
+    }
+    crowd->used |= used;
+#pragma GCC unroll 8
+    EACH_LANE (lane)
+        crowd->buckets[buckets[lane]] += counts[lane];
+}
+
 void atomics_count(Counters *counters, Crowd *crowd, const Site *site, const ExecAccess *access)
 {
     const LanePattern *pattern = access->pattern;
@@ -55,16 +75,11 @@ void atomics_count(Counters *counters, Crowd *crowd, const Site *site, const Exe
     counters->global_atomic_requests += !access->continues;
     *(site->returns ? &counters->global_atom_sectors : &counters->global_red_sectors) +=
         collisions.sectors;
-    if (bytes > BANK_BYTES && (uint32_t)__builtin_popcount(mask) > 2 * collisions.sectors)
+    if (bytes > BANK_BYTES && lane_count(mask) > 2 * collisions.sectors)
         counters->atomic_wide_sectors += collisions.sectors;
     if (site->swaps_in_loop)
         counters->cas_sectors += collisions.sectors;
-    EACH_ACTIVE_LANE (lane, collisions.leaders) {
-        uint64_t sector = addresses[lane] / SECTOR_BYTES;
-        uint64_t slice =
-            sector / SLICE_SECTORS * 0x9e3779b97f4a7c15U / (UINT64_MAX / CROWD_SLICES + 1);
-        crowd_add(crowd, slice * SLICE_SECTORS + sector % SLICE_SECTORS);
-    }
+    crowd_add_sectors(crowd, addresses, collisions.leaders);
 }
 
 static double global_sectors(const Counters *counters)

@@ -1,9 +1,10 @@
+// Lines are tracked in a set-associative table that is roomier than the cache it stands for.
 #include "model/cache.h"
 
 #include "model/access.h"
 #include "support/bits.h"
 
-enum { WAYS = 4 };
+enum { WAYS = 4, HOST_LINE_BYTES = 64 };
 
 // Sets fill unevenly, so a cache starts to miss before it is full and still hits a little past
 // that. Each line's stay is therefore the capacity times a fixed factor within this much of one.
@@ -14,7 +15,7 @@ void cache_create(Arena *arena, Cache *cache, uint64_t capacity, uint64_t lines)
     *cache = (Cache){.capacity = capacity, .set_count = 1};
     while (cache->set_count < lines)
         cache->set_count *= 2;
-    cache->lines = ARENA_ARRAY(arena, CacheLine, cache->set_count * WAYS);
+    cache->lines = arena_allocate(arena, cache->set_count * WAYS, sizeof(CacheLine), HOST_LINE_BYTES);
     cache_empty(cache);
 }
 
@@ -26,6 +27,13 @@ void cache_empty(Cache *cache)
 static CacheLine *set_of(const Cache *cache, uint64_t hash)
 {
     return cache->lines + (hash & (cache->set_count - 1)) * WAYS;
+}
+
+void cache_prefetch(const Cache *cache, uint64_t number)
+{
+    const CacheLine *set = set_of(cache, bits_mix(number));
+    for (size_t byte = 0; byte < WAYS * sizeof *set; byte += HOST_LINE_BYTES)
+        __builtin_prefetch((const char *)set + byte);
 }
 
 CacheLine *cache_find(const Cache *cache, uint64_t number)

@@ -31,4 +31,6 @@ void cache_create(Arena *arena, Cache *cache, uint64_t capacity, uint64_t lines)
 void cache_empty(Cache *cache);
 // The line, taken in with nothing valid if it was absent. It stands for `weight` lines.
 CacheLine *cache_touch(Cache *cache, uint64_t number, uint64_t weight);
+// Asks the host to fetch the line's place in the table, which is too large for its own caches.
+void cache_prefetch(const Cache *cache, uint64_t number);
 CacheLine *cache_find(const Cache *cache, uint64_t number); // null if it is no longer tracked

@@ -158,6 +158,13 @@ static void store(L2 *l2, CacheLine *line, Touch *touch, uint64_t weight)
         touch->step = (uint32_t)loneliness(l2, line, touch, dirty & ~fresh, dirty);
 }
 
+static void look_ahead(const L2 *l2, const Touch *touch)
+{
+    enum { AHEAD = 12 };
+    if (l2->touches.items + l2->touches.count - touch > AHEAD)
+        cache_prefetch(&l2->cache, touch[AHEAD].line);
+}
+
 static void replay_touch(L2 *l2, Touch *touch, uint64_t weight, SiteRecord *record)
 {
     CacheLine *line = cache_touch(&l2->cache, touch->line, weight);
@@ -205,8 +212,10 @@ void l2_replay(L2 *l2, const L2Launch *launch, SiteRecord *records)
     put_in_order(l2, launch);
     uint64_t weight = (uint64_t)llround(ALL_LINES * launch->block_scale / (double)l2->limit);
     uint64_t dirty_before = l2->dirty_clock;
-    ARRAY_EACH (touch, &l2->touches)
+    ARRAY_EACH (touch, &l2->touches) {
+        look_ahead(l2, touch);
         replay_touch(l2, touch, weight, &records[touch->site]);
+    }
     write_back(l2, dirty_before, weight, records);
     if (l2->limit < l2->widest &&
         (l2->cache.clock >= l2->known_until || l2->limit < l2->known_limit)) {

@@ -5,34 +5,46 @@
 #include "exec/exec.h"
 #include "support/bits.h"
 
+#include <string.h>
+
 enum { MOST_BUFFERS = 96, TABLE_SIZE = 128, SAMPLED_BLOCKS = 3, MOST_TOUCHES = 1 << 15 };
 
-typedef struct Worker {
+typedef struct UseTable {
     _Alignas(64) BufferUse table[TABLE_SIZE];
     uint8_t filled[MOST_BUFFERS];
     unsigned count;
     bool overflowed;
     Arena arena; // which holds the worker itself
-} Worker;
+} UseTable;
 
-typedef struct Touch {
+typedef struct ThreadTouch {
     uint64_t address;
     uint32_t thread, width;
-} Touch;
+} ThreadTouch;
 
-typedef ARRAY(Touch) Touches;
+typedef ARRAY(ThreadTouch) ThreadTouches;
+
+// One warp's access. Few launches are ever compared, so these become touches only when one is.
+typedef struct Request {
+    uint64_t base;
+    uint32_t offsets; // where the sample has them
+    LaneMask mask;
+    uint16_t width, warp;
+} Request;
 
 typedef struct Sample {
     Arena arena;
     uint64_t block;
-    Touches touches[DIRECTION_COUNT];
+    ARRAY(Request) requests[DIRECTION_COUNT];
+    size_t touch_counts[DIRECTION_COUNT];
+    ARRAY(uint32_t) offsets;
 } Sample;
 
 struct Footprint {
     Arena arena;
     bool sampling;
     Sample samples[SAMPLED_BLOCKS];
-    Worker *workers[EXEC_MOST_JOBS];
+    UseTable *workers[EXEC_MOST_JOBS];
     atomic_uint worker_count; // one past the highest that has ever run a block
     BufferUses uses;
 };
@@ -55,7 +67,7 @@ void footprint_destroy(Footprint *footprint)
     arena_free(&footprint->arena);
 }
 
-static inline BufferUse *use_of(Worker *worker, const Buffer *buffer)
+static inline BufferUse *use_of(UseTable *worker, const Buffer *buffer)
 {
     unsigned slot = buffer->id % TABLE_SIZE;
     while (worker->table[slot].buffer != buffer) {
@@ -84,23 +96,37 @@ static Direction direction_of(AccessKind kind)
     return access_modifies(kind) ? DIRECTION_WRITE : DIRECTION_READ;
 }
 
-static void watch_threads(void *state, const ExecAccess *access)
+// Neighbouring warps mostly have one pattern, whose offsets are then kept once.
+static uint32_t keep_offsets(Sample *sample, const LanePattern *pattern)
 {
-    Sample *sample = state;
-    Touches *touches = &sample->touches[direction_of(access->kind)];
-    if (!access->buffer || touches->count >= MOST_TOUCHES)
-        return;
-    ARRAY_RESERVE(&sample->arena, touches, WARP_SIZE);
-    EACH_ACTIVE_LANE (lane, access->pattern->mask)
-        touches->items[touches->count++] =
-            (Touch){access->base + access->pattern->offsets[lane],
-                    access->warp.index * WARP_SIZE + lane, access->pattern->width};
+    size_t count = sample->offsets.count, size = sizeof pattern->offsets;
+    if (!count || memcmp(sample->offsets.items + count - WARP_SIZE, pattern->offsets, size) != 0) {
+        ARRAY_RESERVE(&sample->arena, &sample->offsets, WARP_SIZE);
+        memcpy(sample->offsets.items + count, pattern->offsets, size);
+        sample->offsets.count += WARP_SIZE;
+    }
+    return (uint32_t)sample->offsets.count - WARP_SIZE;
 }
 
-static Worker *add_worker(Footprint *footprint, unsigned number)
+static void watch_threads(void *state, const ExecTeamAccess *access)
+{
+    Sample *sample = state;
+    Direction direction = direction_of(access->kind);
+    if (!access->buffer || sample->touch_counts[direction] >= MOST_TOUCHES)
+        return;
+    sample->touch_counts[direction] += access->pattern->mask.count;
+    EACH_MEMBER (member, access->pattern->mask.members) {
+        ExecAccess own = access_of_member(access, member);
+        ARRAY_PUSH(&sample->arena, &sample->requests[direction],
+                   (Request){own.base, keep_offsets(sample, own.pattern), own.pattern->mask,
+                             own.pattern->width, (uint16_t)own.warp.index});
+    }
+}
+
+static UseTable *add_worker(Footprint *footprint, unsigned number)
 {
     Arena arena = {0};
-    Worker *worker = ARENA_NEW(&arena, Worker);
+    UseTable *worker = ARENA_NEW(&arena, UseTable);
     worker->arena = arena;
     unsigned count = footprint->worker_count;
     while (count <= number &&
@@ -112,7 +138,7 @@ static Worker *add_worker(Footprint *footprint, unsigned number)
 static void note_extent(void *context, unsigned number, const ExecExtent *extent)
 {
     Footprint *footprint = context;
-    Worker *worker = footprint->workers[number];
+    UseTable *worker = footprint->workers[number];
     BufferUse *use = use_of(worker ? worker : add_worker(footprint, number), extent->buffer);
     if (!use)
         return;
@@ -130,7 +156,7 @@ static ExecWatch begin_block(void *context, unsigned number, uint64_t block)
     Footprint *footprint = context;
     for (unsigned i = 0; footprint->sampling && i < SAMPLED_BLOCKS; i++)
         if (footprint->samples[i].block == block)
-            return (ExecWatch){watch_threads, &footprint->samples[i]};
+            return (ExecWatch){.state = &footprint->samples[i], .team_access = watch_threads};
     return (ExecWatch){0};
 }
 
@@ -140,7 +166,9 @@ ExecObserver footprint_begin(Footprint *footprint, uint64_t blocks, bool sample_
     for (unsigned i = 0; i < SAMPLED_BLOCKS; i++) {
         Sample *sample = &footprint->samples[i];
         sample->block = (blocks - 1) * i / (SAMPLED_BLOCKS - 1);
-        sample->touches[DIRECTION_READ].count = sample->touches[DIRECTION_WRITE].count = 0;
+        sample->offsets.count = 0;
+        for (Direction direction = 0; direction < DIRECTION_COUNT; direction++)
+            sample->requests[direction].count = sample->touch_counts[direction] = 0;
     }
     return (ExecObserver){footprint, begin_block, .extent = note_extent};
 }
@@ -163,7 +191,7 @@ const BufferUses *footprint_end(Footprint *footprint)
     bool overflowed = false;
     footprint->uses.count = 0;
     for (unsigned number = 0; number < footprint->worker_count; number++) {
-        Worker *worker = footprint->workers[number];
+        UseTable *worker = footprint->workers[number];
         if (!worker)
             continue;
         for (unsigned i = 0; i < worker->count; i++) {
@@ -184,7 +212,7 @@ const BufferUses *footprint_end(Footprint *footprint)
 // Two touches by one thread compare equal if they share a byte.
 static int compare_touches(const void *left, const void *right)
 {
-    const Touch *a = left, *b = right;
+    const ThreadTouch *a = left, *b = right;
     if (a->thread != b->thread)
         return a->thread < b->thread ? -1 : 1;
     return a->address + a->width <= b->address ? -1 : b->address + b->width <= a->address;
@@ -192,16 +220,16 @@ static int compare_touches(const void *left, const void *right)
 
 static int order_touches(const void *left, const void *right)
 {
-    Touch a = *(const Touch *)left, b = *(const Touch *)right;
+    ThreadTouch a = *(const ThreadTouch *)left, b = *(const ThreadTouch *)right;
     a.width = b.width = 1;
     return compare_touches(&a, &b);
 }
 
-static bool is_covered(const Touch *touch, const Touches *sorted)
+static bool is_covered(const ThreadTouch *touch, const ThreadTouches *sorted)
 {
-    for (Touch byte = {touch->address, touch->thread, 1};
+    for (ThreadTouch byte = {touch->address, touch->thread, 1};
          byte.address < touch->address + touch->width;) {
-        const Touch *found = sorted->count ? bsearch(&byte, sorted->items, sorted->count,
+        const ThreadTouch *found = sorted->count ? bsearch(&byte, sorted->items, sorted->count,
                                                      sizeof byte, compare_touches)
                                            : NULL;
         if (!found)
@@ -211,23 +239,33 @@ static bool is_covered(const Touch *touch, const Touches *sorted)
     return true;
 }
 
+static ThreadTouches touches_of(Arena *arena, const Sample *sample, Direction direction)
+{
+    ThreadTouches touches = {0};
+    ARRAY_RESERVE(arena, &touches, sample->touch_counts[direction]);
+    ARRAY_EACH (request, &sample->requests[direction])
+        EACH_ACTIVE_LANE (lane, request->mask)
+            touches.items[touches.count++] =
+                (ThreadTouch){request->base + sample->offsets.items[request->offsets + lane],
+                        request->warp * WARP_SIZE + lane, request->width};
+    return touches;
+}
+
 bool footprint_within_writes(const Footprint *a, Direction direction, Range range,
                              const Footprint *b)
 {
-    bool seen = false;
-    for (unsigned i = 0; i < SAMPLED_BLOCKS; i++) {
-        const Touches *touches = &a->samples[i].touches[direction];
-        const Touches *writes = &b->samples[i].touches[DIRECTION_WRITE];
-        if (touches->count >= MOST_TOUCHES)
-            return false;
-        ARRAY_SORT(writes, order_touches);
-        ARRAY_EACH (touch, touches) {
-            if (touch->address < range.start || touch->address >= range.end)
-                continue;
-            if (!is_covered(touch, writes))
-                return false;
-            seen = true;
-        }
+    Arena arena = {0};
+    bool seen = false, holds = true;
+    for (unsigned i = 0; i < SAMPLED_BLOCKS && holds; i++) {
+        if (!(holds = a->samples[i].touch_counts[direction] < MOST_TOUCHES))
+            break;
+        ThreadTouches touches = touches_of(&arena, &a->samples[i], direction);
+        ThreadTouches writes = touches_of(&arena, &b->samples[i], DIRECTION_WRITE);
+        ARRAY_SORT(&writes, order_touches);
+        ARRAY_EACH (touch, &touches)
+            if (holds && touch->address >= range.start && touch->address < range.end)
+                seen = holds = is_covered(touch, &writes);
     }
-    return seen;
+    arena_free(&arena);
+    return seen && holds;
 }

@@ -4,7 +4,7 @@
 INLINE void put(Warp *warp, const Op *op, unsigned place, const uint32_t *lanes)
 {
     if (LIKELY(is_direct(warp->team, op)))
-        memcpy(narrow(warp, op->slots[place]), lanes, NARROW_SLOT);
+        copy_slot(narrow(warp, op->slots[place]), lanes, NARROW_SLOT);
     else
         merge(narrow(warp, op->slots[place]), lanes, NARROW_SLOT, warp_running(warp));
 }

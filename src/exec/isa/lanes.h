@@ -59,6 +59,24 @@ INLINE LaneMask mask_of(const uint32_t *predicate)
     return mask;
 }
 
+// The widest vector that this instruction set has. Results that are copied in these stay in
+// registers, where memcpy would take them through the stack.
+#if defined __AVX512F__
+enum { VECTOR_BYTES = 64 };
+#elif defined __AVX2__
+enum { VECTOR_BYTES = 32 };
+#else
+enum { VECTOR_BYTES = 16 };
+#endif
+typedef uint32_t Vector __attribute__((vector_size(VECTOR_BYTES)));
+
+INLINE void copy_slot(void *to, const void *from, size_t size)
+{
+#pragma GCC unroll 16
+    for (size_t i = 0; i < size / VECTOR_BYTES; i++)
+        ((Vector *)to)[i] = ((const Vector *)from)[i];
+}
+
 // Writes the lanes in `mask` of a narrow or a wide slot.
 INLINE void merge(void *to, const void *from, size_t size, LaneMask mask)
 {
@@ -147,13 +165,11 @@ typedef uint64_t SeenU64;  typedef int64_t SeenS64;
                 if (doubtful >> member)                                                        \
                     continue;                                                                  \
             }                                                                                  \
-            if (LIKELY(writes_all)) {                                                          \
-                VECTOR_LANES (lane)                                                            \
-                    ((Kept##Result *)narrow(warp, slot0))[lane] = result[lane];                \
-            } else {                                                                           \
-                merge(narrow(warp, slot0), result, sizeof result, team->mask.of[member]);      \
-            }                                                                                  \
-        }                                                                                      \
+            if (LIKELY(writes_all)) \
+                copy_slot(narrow(warp, slot0), result, sizeof result); \
+            else \
+                merge(narrow(warp, slot0), result, sizeof result, team->mask.of[member]); \
+        } \
         if (!LIKELY(!doubtful))                                                                \
             return plain_run_members(team, op, doubtful);                                      \
         NEXT;                                                                                  \
