@@ -1,4 +1,4 @@
-// Constant expressions, and variables with their initialisers.
+// Variables: their types, dimensions and initialisers.
 #include "ptx/parser.h"
 
 #include "support/bits.h"
@@ -19,91 +19,6 @@ bool parser_descend(Parser *parser)
     return !parser->lexer.failed;
 }
 
-bool parser_at_constant(const Parser *parser)
-{
-    const Lexer *lexer = &parser->lexer;
-    return (lexer->token.kind >= TOKEN_INTEGER && lexer->token.kind <= TOKEN_FLOAT64) ||
-           lexer_at(lexer, "-") || lexer_at(lexer, "~") || lexer_at(lexer, "(") ||
-           lexer_at(lexer, "WARP_SZ");
-}
-
-static uint64_t float_bits(Token token, PtxType type)
-{
-    union {
-        uint64_t bits;
-        float single;
-        double twice;
-    } from = {token.bits}, to = {0};
-    if (token.kind == TOKEN_FLOAT64 && type == PTX_F32)
-        to.single = (float)from.twice;
-    else if (token.kind == TOKEN_FLOAT32 && type == PTX_F64)
-        to.twice = from.single;
-    else
-        return token.bits;
-    return to.bits;
-}
-
-static uint64_t parse_unary(Parser *parser, PtxType type)
-{
-    Lexer *lexer = &parser->lexer;
-    uint64_t value = 0;
-    if (!parser_descend(parser))
-        return 0;
-    if (lexer_accept(lexer, "-")) {
-        bool is_float = lexer->token.kind == TOKEN_FLOAT32 || lexer->token.kind == TOKEN_FLOAT64;
-        value = parse_unary(parser, type);
-        value = is_float ? value ^ UINT64_C(1) << (ptx_types[type].bits == 64 ? 63 : 31) : -value;
-    } else if (lexer_accept(lexer, "~")) {
-        value = ~parse_unary(parser, type);
-    } else if (lexer_accept(lexer, "(")) {
-        value = parse_constant(parser, type);
-        lexer_expect(lexer, ")");
-    } else if (lexer_accept(lexer, "WARP_SZ")) {
-        value = WARP_SIZE;
-    } else if (parser_at_constant(parser)) {
-        value = float_bits(lexer_take(lexer), type);
-    } else {
-        lexer_fail_expected(lexer, "a number");
-    }
-    parser->depth--;
-    return value;
-}
-
-static uint64_t apply(char sign, uint64_t a, uint64_t b)
-{
-    switch (sign) {
-    case '|': return a | b;
-    case '^': return a ^ b;
-    case '&': return a & b;
-    case '<': return a << (b & 63);
-    case '>': return a >> (b & 63);
-    case '+': return a + b;
-    case '-': return a - b;
-    case '*': return a * b;
-    default: return b ? a / b : 0;
-    }
-}
-
-static uint64_t parse_binary(Parser *parser, PtxType type, size_t level)
-{
-    static const char *const levels[][2] = {{"|", "|"},   {"^", "^"}, {"&", "&"},
-                                            {"<<", ">>"}, {"+", "-"}, {"*", "/"}};
-    if (level == COUNT_OF(levels))
-        return parse_unary(parser, type);
-    Lexer *lexer = &parser->lexer;
-    uint64_t value = parse_binary(parser, type, level + 1);
-    while (lexer_at(lexer, levels[level][0]) || lexer_at(lexer, levels[level][1])) {
-        char sign = *lexer_take(lexer).start;
-        value = apply(sign, value, parse_binary(parser, type, level + 1));
-    }
-    return value;
-}
-
-uint64_t parse_constant(Parser *parser, PtxType type)
-{
-    return parse_binary(parser, type, 0);
-}
-
 static uint32_t parse_alignment(Parser *parser)
 {
     uint64_t alignment = lexer_expect_kind(&parser->lexer, TOKEN_INTEGER, "an alignment").bits;
@@ -117,8 +32,7 @@ PtxVariable parse_variable_type(Parser *parser, PtxSpace space)
 {
     Lexer *lexer = &parser->lexer;
     const struct PtxSymbols *words = parser->module->symbols;
-    PtxVariable variable = {
-        .space = space, .owner = parser->function, .source = &parser->unit->source};
+    PtxVariable variable = {.space = space, .source = &parser->unit->source};
     unsigned elements = 1;
     while (lexer->token.kind == TOKEN_DOTTED) {
         int type = parser_dotted(parser, &words->types);

@@ -9,7 +9,7 @@ typedef struct Reading {
     Parser *parser;
     PtxInstruction instruction;
     PtxOperand operands[PTX_MOST_OPERANDS];
-    PtxType literal_type;
+    PtxType last_type;
     uint8_t group;
     bool understood;
     Text mnemonic;
@@ -39,7 +39,7 @@ static bool read_dotted(Reading *reading, unsigned *types, unsigned *spaces)
     int found;
     if ((found = parser_dotted(parser, &words->types)) >= 0 &&
         *types < COUNT_OF(instruction->types))
-        instruction->types[(*types)++] = reading->literal_type = (PtxType)found;
+        instruction->types[(*types)++] = reading->last_type = (PtxType)found;
     else if ((found = parser_dotted(parser, &words->spaces)) >= 0 &&
              *spaces < COUNT_OF(instruction->spaces))
         instruction->spaces[(*spaces)++] = (PtxSpace)found;
@@ -138,6 +138,13 @@ static bool at_negated_name(const Lexer *lexer)
     return ahead.token.kind == TOKEN_NAME;
 }
 
+// The last type written, but for the two values that slct chooses between.
+static PtxType literal_type(const Reading *reading)
+{
+    bool is_choice = reading->instruction.opcode == PTX_OP_SLCT && reading->group < 3;
+    return is_choice ? reading->instruction.types[0] : reading->last_type;
+}
+
 static void read_scalar(Reading *reading, bool is_address)
 {
     Parser *parser = reading->parser;
@@ -147,7 +154,7 @@ static void read_scalar(Reading *reading, bool is_address)
         lexer_take(lexer);
     PtxOperand *operand;
     if (parser_at_constant(parser)) {
-        uint64_t bits = parse_constant(parser, reading->literal_type);
+        uint64_t bits = parse_constant(parser, literal_type(reading));
         operand = add_operand(reading, (PtxOperand){PTX_LITERAL, .value = bits});
     } else if (lexer->token.kind == TOKEN_NAME) {
         operand = read_name(reading);

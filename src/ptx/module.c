@@ -71,7 +71,6 @@ static uint32_t parse_parameters(Parser *parser, PtxFunction *function, bool are
         lexer_expect(lexer, ".param");
         PtxVariable type = parse_variable_type(parser, PTX_PARAM);
         PtxVariable *parameter = parse_declarator(parser, &type);
-        parameter->owner = function;
         parameter->offset = (uint32_t)round_up(size, parameter->alignment);
         size = parameter->offset + parameter->size;
         if (size > LARGEST_PARAMETERS)
@@ -100,10 +99,6 @@ static void parse_tuning(Lexer *lexer, PtxFunction *function)
             function->most_threads = parse_numbers(lexer);
         } else if (lexer_accept(lexer, ".reqntid")) {
             function->required_threads = parse_numbers(lexer);
-        } else if (lexer_accept(lexer, ".minnctapersm")) {
-            function->least_blocks = parse_numbers(lexer).x;
-        } else if (lexer_accept(lexer, ".maxnreg")) {
-            function->most_registers = parse_numbers(lexer).x;
         } else if (lexer_accept(lexer, ".pragma")) {
             lexer_skip_statement(lexer);
         } else {
@@ -239,13 +234,9 @@ static void parse_header(Parser *parser)
     Lexer *lexer = &parser->lexer;
     PtxSource *source = &parser->unit->source;
     lexer_expect(lexer, ".version");
-    Token version = lexer_expect_kind(lexer, TOKEN_FLOAT64, "a version");
-    double number;
-    memcpy(&number, &version.bits, sizeof number);
-    source->version = number > 0 && number < 1000 ? (unsigned)(number * 10 + 0.5) : 0;
+    lexer_expect_kind(lexer, TOKEN_FLOAT64, "a version");
     lexer_expect(lexer, ".target");
-    Token target = lexer_expect_kind(lexer, TOKEN_NAME, "an architecture");
-    source->target = arena_copy(parser->arena, target.start, target.size);
+    lexer_expect_kind(lexer, TOKEN_NAME, "an architecture");
     for (; lexer_accept(lexer, ","); lexer_take(lexer))
         source->is_debug |= lexer_at(lexer, "debug");
     if (lexer_accept(lexer, ".address_size") && !lexer_accept(lexer, "64"))

@@ -1,5 +1,5 @@
-// What the parts of the parser share. module.c reads the top level, declaration.c variables and
-// constants, body.c the statements of a function, and instruction.c one instruction.
+// What the parts of the parser share. module.c reads the top level, declaration.c variables,
+// constant.c expressions, body.c the statements of a function, and instruction.c one instruction.
 #pragma once
 
 #include "ptx/lexer.h"

@@ -91,9 +91,7 @@ typedef struct PtxVariable PtxVariable;
 typedef struct PtxSource {
     const char *text;
     size_t size;
-    unsigned version;   // 90 for .version 9.0
-    const char *target; // "sm_90", "sm_90a"
-    bool is_debug;      // built with -G
+    bool is_debug; // built with -G
 } PtxSource;
 
 // A place in the user's source, from .loc.
@@ -103,7 +101,7 @@ typedef struct PtxLocation {
     const struct PtxLocation *inlined_at; // the call that this was inlined into, or null
 } PtxLocation;
 
-// A value in a variable's initialiser: a number, or the address of a variable or function.
+// The address of a variable or a function, in a variable's initialiser.
 typedef struct PtxInitialAddress {
     uint64_t offset; // in the variable
     const char *symbol;
@@ -120,9 +118,8 @@ struct PtxVariable {
     uint32_t alignment;
     uint32_t offset; // of a parameter or result, among its function's
     bool is_array, is_extern, is_managed;
-    bool is_pointer;          // a parameter marked .ptr
-    PtxSpace pointee_space;   // where it points, if it says
-    const PtxFunction *owner; // null at module scope
+    bool is_pointer;        // a parameter marked .ptr
+    PtxSpace pointee_space; // where it points, if it says
     const PtxSource *source;
     ARRAY(uint8_t) initial; // the leading bytes; the rest are zero
     ARRAY(PtxInitialAddress) initial_addresses;
@@ -186,8 +183,6 @@ struct PtxFunction {
     uint32_t parameter_size; // bytes, with alignment
     Dim3 most_threads;       // .maxntid; zeros if absent
     Dim3 required_threads;   // .reqntid
-    uint32_t least_blocks;   // .minnctapersm
-    uint32_t most_registers; // .maxnreg
     bool uses_clusters;
 
     // Filled once the body is parsed.

@@ -106,6 +106,8 @@ TEST(errors_give_the_line_and_the_cause)
         {".entry k() { ret;", "never closed"},
         {".global .u32 a[2] = {1, 2, 3};", "more values than room"},
         {".global .b8 a[99999999999][99999999999];", "larger than the limit"},
+        {".global .u32 a = 1 / 0;", "divided by zero"},
+        {".global .f32 a = 1.0 + 2;", "do not suit their operator"},
         {"int main() {}", "line 4: expected a function or a variable, found `int`"},
         {arena_format(&arena, ".entry k() %s", text_string(&deep)), "nested more than 256 deep"},
     };
@@ -143,6 +145,32 @@ TEST(the_order_keeps_every_loop_in_one_piece)
     }
 }
 
+TEST(constants_have_the_values_that_ptxas_gives_them)
+{
+    static const struct {
+        const char *instruction;
+        uint64_t first_source;
+    } cases[] = {
+        {"mov.s64 %r1, -8 / 2", -4},
+        {"mov.s64 %r1, -8 / 2U", 0x7ffffffffffffffc},
+        {"mov.s64 %r1, -8 >> 1U", -4},
+        {"mov.s64 %r1, ~7 >> 1", 0x7ffffffffffffffc},
+        {"mov.s64 %r1, 0xfffffffffffffff8 >> 1", 0x7ffffffffffffffc},
+        {"mov.f32 %r1, 1.0 / 4.0", 0x3e800000},
+        {"mov.f32 %r1, -(1.5)", 0xbfc00000},
+        {"mov.f32 %r1, 0d3ff0000000000000 * 2.0", 0x40000000},
+        {"slct.f32.s32 %r1, 1.5, %r2, %r3", 0x3fc00000},
+        {"slct.f64.f32 %r1, 1.5, %r2, %r3", 0x3ff8000000000000},
+    };
+    Arena arena = {0};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        const PtxListing *listing =
+            parse_body(&arena, "", arena_format(&arena, "%s;", cases[i].instruction));
+        assert_int_equal(listing->instructions.items[0]->operands[1].value, cases[i].first_source);
+    }
+    arena_free(&arena);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -152,6 +180,7 @@ int main(void)
         cmocka_unit_test(sources_link_by_name_and_keep_their_own_statics),
         cmocka_unit_test(errors_give_the_line_and_the_cause),
         cmocka_unit_test(the_order_keeps_every_loop_in_one_piece),
+        cmocka_unit_test(constants_have_the_values_that_ptxas_gives_them),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
