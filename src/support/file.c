@@ -1,3 +1,5 @@
+// A file is replaced by writing another beside it and renaming that, so that a reader or a crash
+// never sees half of one.
 #include "support/file.h"
 
 #include "support/text.h"
@@ -104,11 +106,18 @@ static bool replace(const char *path, const struct stat *old, const void *data, 
     return done;
 }
 
+// It may be a regular file that a shell has opened, which must not be replaced.
+static bool names_descriptor(const char *path)
+{
+    return text_starts_with(path, "/dev/std") || text_starts_with(path, "/dev/fd/") ||
+           text_starts_with(path, "/proc/self/fd/");
+}
+
 bool file_write(const char *path, const void *data, size_t size, Error *error)
 {
     struct stat old;
     bool exists = stat(path, &old) == 0;
-    bool is_stream = exists && (!S_ISREG(old.st_mode) || text_starts_with(path, "/dev/std"));
+    bool is_stream = exists && (!S_ISREG(old.st_mode) || names_descriptor(path));
     bool done = is_stream ? write_all(open(path, O_WRONLY | O_APPEND | O_CLOEXEC), data, size)
                           : replace(path, exists ? &old : NULL, data, size);
     return done || error_set(error, "cannot write %s: %s", path, strerror(errno));

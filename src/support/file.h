@@ -14,6 +14,7 @@ bool file_read(Arena *arena, const char *path, size_t limit, Bytes *bytes, Error
 // The same, less a byte-order mark. Line ends are kept. Refuses UTF-16 and binary files by name.
 const char *file_read_text(Arena *arena, const char *path, size_t limit, Error *error);
 // Replaces a file whole or not at all. Keeps its permissions, and writes through a symbolic link.
+// A pipe, a device or an open descriptor such as /dev/fd/3 is appended to.
 bool file_write(const char *path, const void *data, size_t size, Error *error);
 bool file_exists(const char *path);
 

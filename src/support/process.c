@@ -59,6 +59,7 @@ void process_catch_interrupts(void)
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         if (sigaction(numbers[i], NULL, &old) == 0 && old.sa_handler != SIG_IGN) // as under nohup
             sigaction(numbers[i], &action, NULL);
+    signal(SIGCHLD, SIG_DFL); // if whoever started us ignored it, no child's status would be kept
 }
 
 bool process_interrupted(void)

@@ -60,6 +60,7 @@ size_t process_core_count(void); // the cores this process may use
 double process_clock(void);      // seconds since some fixed moment
 
 // From now on SIGINT, SIGTERM and SIGHUP stop the running children instead of ending us, so that
-// the caller can report and clean up. A third such signal ends us at once.
+// the caller can report and clean up. A third such signal ends us at once. Only for warplint's own
+// process.
 void process_catch_interrupts(void);
 bool process_interrupted(void);

@@ -99,6 +99,13 @@ TEST(a_missing_program_is_named)
     assert_null(process_find(&arena, "/"));
 }
 
+TEST(a_status_is_kept_though_our_parent_ignored_its_children)
+{
+    signal(SIGCHLD, SIG_IGN);
+    process_catch_interrupts();
+    assert_int_equal(run(shell("exit 7")).status, 7);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -109,6 +116,7 @@ int main(void)
         cmocka_unit_test(a_callback_can_stop_the_child),
         cmocka_unit_test(several_at_once_keep_their_order),
         cmocka_unit_test(a_missing_program_is_named),
+        cmocka_unit_test(a_status_is_kept_though_our_parent_ignored_its_children),
     };
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
     arena_free(&arena);

@@ -4,6 +4,7 @@
 #include "support/map.h"
 #include "support/text.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -81,6 +82,22 @@ TEST(files_keep_their_mode_and_links_and_respect_limits)
     arena_free(&arena);
 }
 
+TEST(a_file_named_by_its_descriptor_is_appended_to)
+{
+    Arena arena = {0};
+    Error error;
+    const char *folder = folder_make_temporary(&arena, &error);
+    const char *path = path_join(&arena, folder, "log");
+    assert_true(file_write(path, "a", 1, &error));
+    int file = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
+    assert_true(file_write(arena_format(&arena, "/dev/fd/%d", file), "b", 1, &error));
+    assert_true(file_write(arena_format(&arena, "/proc/self/fd/%d", file), "c", 1, &error));
+    close(file);
+    assert_string_equal(file_read_text(&arena, path, 100, &error), "abc");
+    folder_remove(folder);
+    arena_free(&arena);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -89,6 +106,7 @@ int main(void)
         cmocka_unit_test(figures_read_well),
         cmocka_unit_test(only_near_names_are_suggested),
         cmocka_unit_test(files_keep_their_mode_and_links_and_respect_limits),
+        cmocka_unit_test(a_file_named_by_its_descriptor_is_appended_to),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
