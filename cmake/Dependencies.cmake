@@ -4,11 +4,18 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET jansson libelf libdw libzstd liblz4)
 
 find_program(WARPLINT_NVCC nvcc HINTS ENV CUDA_HOME ENV CUDA_PATH PATH_SUFFIXES bin
-             PATHS /usr/local/cuda ${PROJECT_SOURCE_DIR}/.toolchain/cuda)
+             PATHS /usr/local/cuda /opt/cuda ${PROJECT_SOURCE_DIR}/.toolchain/cuda)
 if(NOT WARPLINT_NVCC)
     message(FATAL_ERROR "No CUDA toolkit found: `make setup` installs one")
 endif()
-cmake_path(GET WARPLINT_NVCC PARENT_PATH nvcc_folder)
+# What was found may be a script in front of the real nvcc, which says where it is.
+execute_process(COMMAND ${WARPLINT_NVCC} --dryrun -E -x cu /dev/null OUTPUT_QUIET
+                ERROR_VARIABLE nvcc_steps)
+if(nvcc_steps MATCHES "_HERE_=([^\n]+)")
+    set(nvcc_folder ${CMAKE_MATCH_1})
+else()
+    cmake_path(GET WARPLINT_NVCC PARENT_PATH nvcc_folder)
+endif()
 find_path(WARPLINT_CUDA_INCLUDE cuda_runtime_api.h REQUIRED
           HINTS ${nvcc_folder}/../include ${nvcc_folder}/../targets/x86_64-linux/include)
 

@@ -15,7 +15,9 @@
 
 #define RUNTIME_LIBRARY "libcudart.so."
 
-static void read_libraries(Arena *arena, const ElfFile *elf, Executable *executable)
+enum { OLDEST_RUNTIME = 12, NEWEST_RUNTIME = 13 }; // that there is a stand-in for
+
+static unsigned runtime_version(const ElfFile *elf)
 {
     const ElfSection *dynamic = elf_file_section(elf, ".dynamic");
     const ElfSection *names = elf_file_section(elf, ".dynstr");
@@ -24,10 +26,10 @@ static void read_libraries(Arena *arena, const ElfFile *elf, Executable *executa
         if (tag != DT_NEEDED || !names)
             continue;
         const char *name = bytes_string(names->bytes, value);
-        ARRAY_PUSH(arena, &executable->libraries, arena_string(arena, name));
         if (text_starts_with(name, RUNTIME_LIBRARY))
-            executable->runtime_version = strtoul(name + strlen(RUNTIME_LIBRARY), NULL, 10);
+            return strtoul(name + strlen(RUNTIME_LIBRARY), NULL, 10);
     }
+    return 0;
 }
 
 static bool imports(const ElfFile *elf, const char *symbol)
@@ -36,14 +38,13 @@ static bool imports(const ElfFile *elf, const char *symbol)
     return names && memmem(names->bytes.data, names->bytes.size, symbol, strlen(symbol) + 1);
 }
 
-static bool inspect(Arena *arena, Arena *scratch, Bytes bytes, Executable *executable, Error *error)
+static bool inspect(Arena *arena, Bytes bytes, Executable *executable, Error *error)
 {
     static const char *const fatbin_sections[] = {".nv_fatbin", "__nv_relfatbin"};
     ElfFile elf;
-    executable->is_elf = true;
-    if (!elf_file_read(scratch, bytes, &elf, error))
+    if (!elf_file_read(arena, bytes, &elf, error))
         return false;
-    read_libraries(arena, &elf, executable);
+    executable->runtime_version = runtime_version(&elf);
     for (size_t i = 0; i < COUNT_OF(fatbin_sections); i++) {
         const ElfSection *section = elf_file_section(&elf, fatbin_sections[i]);
         executable->has_ptx |= section && fatbin_has_ptx(section->bytes);
@@ -69,10 +70,8 @@ bool executable_inspect(Arena *arena, const char *path, Executable *executable, 
     close(file);
     if (mapped == MAP_FAILED)
         return error_set(error, "cannot read %s: %s", path, strerror(cause));
-    Arena scratch = {0};
     Bytes bytes = {mapped, size};
-    bool done = !elf_file_has_magic(bytes) || inspect(arena, &scratch, bytes, executable, error);
-    arena_free(&scratch);
+    bool done = !elf_file_has_magic(bytes) || inspect(arena, bytes, executable, error);
     if (mapped)
         munmap(mapped, size);
     return done || error_wrap(error, "cannot read %s", path);
@@ -86,6 +85,13 @@ bool executable_check(const char *path, const Executable *executable, Error *err
                          "kernels; rebuild it with `nvcc -cudart shared -lineinfo`, or set "
                          "NVCC_APPEND_FLAGS=\"-cudart shared -lineinfo\" for its build",
                          path);
+    unsigned version = executable->runtime_version;
+    if (executable->has_device_code && version &&
+        (version < OLDEST_RUNTIME || version > NEWEST_RUNTIME))
+        return error_set(error,
+                         "%s needs the runtime of CUDA %u, and warplint stands in for those of "
+                         "CUDA %d to %d; rebuild it with one of them",
+                         path, version, OLDEST_RUNTIME, NEWEST_RUNTIME);
     if (executable->has_device_code && !executable->has_ptx)
         return error_set(error,
                          "%s holds machine code but no PTX, which is what warplint runs; rebuild "

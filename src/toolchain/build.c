@@ -73,8 +73,9 @@ static bool compile_sources(Arena *arena, const Build *build, Compile compile, B
     compile.uncached = build->uncached;
     compile.tick = build->tick;
     compile.context = build->context;
-    compile.include_folders =
-        flags_values(arena, &build->flags, &(FlagName){"-I", "--include-path", true});
+    Strings lists = flags_values(arena, &build->flags, &(FlagName){"-I", "--include-path", true});
+    if (lists.count)
+        compile.include_folders = text_split(arena, text_join(arena, &lists, ","), ',');
     Strings arguments = {0}; // sources first, so that libraries among the flags serve them
     ARRAY_EACH (source, &build->sources) {
         if (!check_source(arena, &compile, *source, error))

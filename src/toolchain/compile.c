@@ -55,14 +55,28 @@ static bool add_input(Run *run, const char *name)
     return true;
 }
 
-static void add_header(Run *run, const char *name)
+// The files that `#include "name"` would find, if someone made them.
+static void add_rivals(Run *run, const char *name)
 {
-    if (!add_input(run, name))
-        return;
     ARRAY_EACH (folder, &run->compile->include_folders) {
-        const char *rival = path_join(run->arena, *folder, path_name(name));
+        const char *rival = path_join(run->arena, *folder, name);
         if (!file_exists(path_join(run->arena, run->folder, rival)))
             add_input(run, rival);
+    }
+}
+
+// The list does not say how a header was named, so each way that leads to it counts.
+static void add_header(Run *run, const char *path)
+{
+    if (!add_input(run, path))
+        return;
+    add_rivals(run, path_name(path));
+    ARRAY_EACH (folder, &run->compile->include_folders) {
+        const char *prefix = path_join(run->arena, *folder, "");
+        while (text_starts_with(prefix, "./")) // which the preprocessor leaves out
+            prefix += strlen("./");
+        if (text_starts_with(path, prefix))
+            add_rivals(run, path + strlen(prefix));
     }
 }
 
@@ -88,10 +102,12 @@ static void add_headers(Run *run, const char *rules)
 static void add_files_among(Run *run, Strings words)
 {
     struct stat status;
-    ARRAY_EACH (word, &words)
-        if (stat(path_join(run->arena, run->folder, *word), &status) == 0 &&
-            S_ISREG(status.st_mode))
-            add_input(run, *word);
+    ARRAY_EACH (word, &words) {
+        const char *equals = **word == '-' ? strchr(*word, '=') : NULL; // --options-file=NAME
+        const char *name = equals ? equals + 1 : *word;
+        if (stat(path_join(run->arena, run->folder, name), &status) == 0 && S_ISREG(status.st_mode))
+            add_input(run, name);
+    }
 }
 
 // False if they are not all known, or one changed while the compiler ran.

@@ -6,6 +6,8 @@
 #include "support/process.h"
 #include "support/text.h"
 
+#include <string.h>
+
 #define INSTALL_CUDA \
     "install the CUDA toolkit (no GPU or driver is needed) and put its bin folder on PATH"
 
@@ -62,11 +64,33 @@ const char *tool_find(Arena *arena, Tool tool, Error *error)
     return path ? absolute(arena, path) : NULL;
 }
 
+// For an nvcc that is a script or a cache in front of the real one, which says where it is.
+static const char *ask_for_root(Arena *arena, const char *nvcc)
+{
+    const char *const label = "#$ _HERE_=";
+    ProcessRequest request = {text_split(arena, "nvcc --dryrun -E -x cu /dev/null", ' '),
+                              .uninterrupted = true};
+    request.arguments.items[0] = nvcc;
+    ProcessResult result;
+    Error ignored;
+    const char *line =
+        process_run(arena, &request, &result, &ignored) ? strstr(result.errors, label) : NULL;
+    if (!line)
+        return NULL;
+    line += strlen(label);
+    return path_folder(arena, arena_copy(arena, line, strcspn(line, "\n")));
+}
+
 const char *tool_cuda_root(Arena *arena, Error *error)
 {
     const char *nvcc = tool_find(arena, TOOL_NVCC, error);
     if (!nvcc)
         return NULL;
     const char *real = path_absolute(arena, nvcc);
-    return path_folder(arena, path_folder(arena, text_ends_with(real, "/nvcc") ? real : nvcc));
+    const char *root =
+        path_folder(arena, path_folder(arena, text_ends_with(real, "/nvcc") ? real : nvcc));
+    bool is_toolkit = file_exists(path_join(arena, root, "bin/nvcc.profile")) ||
+                      file_exists(path_join(arena, root, "include/cuda_runtime.h"));
+    const char *told = is_toolkit ? NULL : ask_for_root(arena, nvcc);
+    return told ? told : root;
 }

@@ -90,6 +90,9 @@ TEST(a_program_is_built_to_run_on_the_cpu_unless_it_is_for_a_gpu)
     assert_true(executable_inspect(&arena, program, &executable, &error));
     assert_true(executable.has_ptx && executable.runtime_version >= 12);
     assert_true(executable_check(program, &executable, &error));
+    executable.runtime_version = 11;
+    assert_false(executable_check(program, &executable, &error));
+    assert_contains(error.message, "needs the runtime of CUDA 11");
 
     build.for_gpu = true;
     assert_true(build_program(&arena, &build, program, &error));
@@ -144,6 +147,29 @@ TEST(the_cache_is_bounded_and_distrusts_damage)
     assert_false(cache_load(&arena, &(CacheKey){{1, 2}}, &loaded));
 }
 
+TEST(a_header_in_a_subfolder_and_a_file_of_options_are_inputs)
+{
+    put("nested.cu", "#include <sub/base.h>\n__global__ void k(int *a) { *a = BASE + MORE; }\n");
+    put("second/sub/base.h", "#define BASE 4400\n");
+    put("options", "-DMORE=44\n");
+    Build build = build_of("nested.cu", "-I first,./second --options-file=options");
+    assert_contains(ptx_of(&build), "4444");
+    put("first/sub/base.h", "#define BASE 5500\n");
+    assert_contains(ptx_of(&build), "5544");
+    put("options", "-DMORE=55\n");
+    assert_contains(ptx_of(&build), "5555");
+}
+
+TEST(the_toolkit_is_found_behind_a_script)
+{
+    const char *script = put("bin/nvcc", "#!/bin/sh\nexec \"$REAL_NVCC\" \"$@\"\n");
+    const char *counting = arena_string(&arena, getenv("WARPLINT_NVCC"));
+    assert_int_equal(chmod(script, 0755) | setenv("WARPLINT_NVCC", script, 1), 0);
+    const char *root = tool_cuda_root(&arena, &error);
+    setenv("WARPLINT_NVCC", counting, 1);
+    assert_true(file_exists(path_join(&arena, root, "bin/nvcc.profile")));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -151,6 +177,8 @@ int main(void)
         cmocka_unit_test(a_program_is_built_to_run_on_the_cpu_unless_it_is_for_a_gpu),
         cmocka_unit_test(failures_name_their_cause),
         cmocka_unit_test(the_cache_is_bounded_and_distrusts_damage),
+        cmocka_unit_test(a_header_in_a_subfolder_and_a_file_of_options_are_inputs),
+        cmocka_unit_test(the_toolkit_is_found_behind_a_script),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);
 }
