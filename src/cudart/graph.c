@@ -139,7 +139,7 @@ Graph *graph_clone(Graph *graph)
 }
 
 // Each pass places every node whose dependencies are placed; most graphs need only one.
-static bool sort(Graph *graph)
+bool graph_sort(Graph *graph)
 {
     uint64_t placed = ++last_visit;
     Arena scratch = {0};
@@ -159,15 +159,15 @@ static bool sort(Graph *graph)
         graph->nodes.items[i] = order.items[i];
     arena_free(&scratch);
     ARRAY_EACH (node, &graph->nodes)
-        sorted =
-            sorted && ((*node)->work.type != cudaGraphNodeTypeGraph || sort((*node)->work.graph));
+        sorted = sorted &&
+                 ((*node)->work.type != cudaGraphNodeTypeGraph || graph_sort((*node)->work.graph));
     return sorted;
 }
 
 cudaError_t graph_instantiate(Graph *graph, Graph **executable)
 {
     Graph *copy = copy_as(graph, OBJECT_EXECUTABLE);
-    if (sort(copy))
+    if (graph_sort(copy))
         ANSWER(executable, copy);
     graph_destroy(copy);
     return runtime_fail(cudaErrorInvalidValue);

@@ -41,6 +41,7 @@ void graph_remove(Node *node);
 void graph_destroy(Graph *graph);
 
 Graph *graph_clone(Graph *graph);
+bool graph_sort(Graph *graph); // into an order that can be run; false if there is a cycle
 cudaError_t graph_instantiate(Graph *graph, Graph **executable); // fails on a cycle
 cudaError_t graph_find_copy(const Graph *copy, cudaGraphNode_t original, Node **node);
 // Gives an executable graph the work of another of the same shape.

@@ -1,4 +1,5 @@
-// Also the registration functions themselves, which nvcc's generated code calls.
+// Registered symbols, and the loading of a module on each GPU that uses it. The registration
+// functions at the end are those that nvcc's generated code calls.
 #include "cudart/module.h"
 
 #include "device/occupancy.h"
@@ -43,14 +44,6 @@ static void unpack(Module *module)
     if (!fatbin_read_registered(&runtime.arena, module->wrapper, runtime.device->architecture,
                                 &module->codes, &error))
         runtime_give_up(&error);
-    // The library that holds it may be unloaded before the profile is saved.
-    for (size_t i = 0; i < module->codes.count; i++) {
-        Bytes *cubin = &module->codes.items[i].cubin;
-        if (cubin->size)
-            cubin->data = i && cubin->size == module->codes.items[0].cubin.size
-                              ? module->codes.items[0].cubin.data
-                              : arena_copy(&runtime.arena, cubin->data, cubin->size);
-    }
 }
 
 static Buffer *buffer_of(SessionModule *loaded, const PtxVariable *variable)

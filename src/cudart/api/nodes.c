@@ -31,7 +31,9 @@ static cudaError_t change_copy(cudaGraphExec_t handle, cudaGraphNode_t original,
     EXECUTABLE(graph, handle);
     Node *node;
     TRY(graph_find_copy(graph, original, &node));
-    return change((cudaGraphNode_t)node, work);
+    TRY(change((cudaGraphNode_t)node, work));
+    VALID(work->type != cudaGraphNodeTypeGraph || graph_sort(node->work.graph));
+    return cudaSuccess;
 }
 
 // `describe` is an expression that fills `work` from the parameters.

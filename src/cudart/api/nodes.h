@@ -1,3 +1,4 @@
+// What nodes.c gives to streamed/versions.c.
 #pragma once
 
 #include "cudart/graph.h"

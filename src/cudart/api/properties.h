@@ -1,3 +1,4 @@
+// What properties.c gives to streamed/versions.c.
 #pragma once
 
 #include "cudart/runtime.h"

@@ -44,10 +44,13 @@ CASE(built_graph)
     OK(cudaGraphDestroy(graph));
     OK(cudaGraphCreate(&graph, 0));
     OK(cudaGraphAddChildGraphNode(&called, graph, nullptr, 0, clone));
-    OK(cudaGraphDestroy(clone));
     OK(cudaGraphInstantiate(&ready, graph, 0));
     run_graph(ready);
     EXPECT(host[31] == 6 && calls == 4);
+    OK(cudaGraphExecChildGraphNodeSetParams(ready, called, clone));
+    OK(cudaGraphDestroy(clone));
+    run_graph(ready);
+    EXPECT(host[31] == 6 && calls == 5);
 }
 
 CASE(captured_graph)
