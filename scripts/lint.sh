@@ -20,6 +20,7 @@ tidy() {
 }
 
 includes() { python3 scripts/check_includes.py; }
+unused() { python3 scripts/check_unused.py; }
 python_style() { python3 -m ruff check --quiet .; }
 python_types() {
     local file status=0
@@ -32,6 +33,7 @@ shell() { tracked '*.sh' .ci/run | xargs -0 shellcheck; }
 
 check format
 check includes
+check unused
 check python_style
 check python_types
 check shell
