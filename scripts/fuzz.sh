@@ -23,7 +23,8 @@ cmake --build $build --parallel "$(nproc)" --target "${@/#/fuzz_}"
 
 # Seeds come from the compiler and from warplint itself, so they follow each format as it changes.
 seeds=$build/seeds
-compile() { nvcc -arch=sm_90 -lineinfo tests/fuzz/seed.cu "$@"; }
+nvcc=$(sed -n 's/^WARPLINT_NVCC:[A-Z]*=//p' $build/CMakeCache.txt) # it need not be on PATH
+compile() { "$nvcc" -arch=sm_90 -lineinfo tests/fuzz/seed.cu "$@"; }
 mkdir -p $seeds/{ptx,fatbin,cubin,report,profile,device,config} $build/found
 compile -ptx -o $seeds/ptx/seed
 compile -cubin -o $seeds/cubin/seed

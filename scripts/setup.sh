@@ -25,6 +25,7 @@ has_venv() { python3 -c 'import ensurepip, venv' 2>/dev/null; }
 has_cmake() { has cmake && printf '3.25\n%s\n' "$(cmake --version | grep -om1 '[0-9][0-9.]*')" | sort -CV; }
 has_version_14() { has "$1" && [[ $("$1" --version) == *"version 14."* ]]; }
 has_libclang() { has_file '/usr/lib/llvm-19/lib/libclang*.so*' || has_file '/usr/lib/llvm-2?/lib/libclang*.so*'; }
+has_fuzzer() { has clang && has_file "$(clang -print-runtime-dir)/libclang_rt.fuzzer*"; }
 has_toolkit() {
     has nvcc && return
     for root in "${CUDA_HOME:-}" "${CUDA_PATH:-}" /usr/local/cuda /opt/cuda "$cuda"; do
@@ -79,7 +80,7 @@ need bench apt oclgrind has oclgrind
 need bench apt pocl-opencl-icd has_file '/etc/OpenCL/vendors/pocl*'
 need bench apt ocl-icd-opencl-dev has_library OpenCL
 
-need fuzz apt "clang libclang-rt-dev" has_file '/usr/lib/llvm-*/lib/clang/*/lib/linux/libclang_rt.fuzzer-*'
+need fuzz apt "clang libclang-rt-dev" has_fuzzer
 
 if ((${#pip[@]} + ${#pip_extra[@]} + ${#nvidia[@]})) && ! has_venv; then
     apt+=(python3 python3-venv)
