@@ -6,8 +6,6 @@
 #include "cudart/managed.h"
 
 enum {
-    MOST_BLOCK_DEPTH = 64,
-    MOST_GRID_HEIGHT = 65535,
     MOST_NESTED_LAUNCHES = 32,
     HELD_OUTPUT_BYTES = 1 << 20,
 };

@@ -15,6 +15,9 @@
 #include <pthread.h>
 
 enum { MOST_GPUS = EVENT_DEVICE_LIMIT, LIMIT_COUNT = cudaLimitPersistingL2CacheSize + 1 };
+// Limits that every device has: reported as its properties, and enforced.
+enum { MOST_BLOCK_DEPTH = 64, MOST_GRID_HEIGHT = 65535 };
+enum { LARGEST_LINEAR_TEXTURE = 1 << 28, TEXTURE_PITCH_ALIGNMENT = 32 };
 
 typedef struct Gpu {
     Session *session;  // null until it is used

@@ -3,6 +3,7 @@
 
 #include "support/bits.h"
 #include "support/text.h"
+#include "support/utf8.h"
 
 enum { LARGEST_PARAMETERS = 1 << 20 };
 
@@ -254,7 +255,7 @@ bool ptx_module_add(PtxModule *module, const char *text, size_t size, Error *err
 
     Parser parser = {.module = module, .arena = module->arena, .unit = unit};
     Lexer *lexer = &parser.lexer;
-    lexer_start(lexer, text + (text_starts_with(text, "\xef\xbb\xbf") ? 3 : 0), 1, error);
+    lexer_start(lexer, text + utf8_mark_size(text, unit->source.size), 1, error);
     parse_header(&parser);
     while (lexer->token.kind != TOKEN_END) {
         if (lexer_accept(lexer, ".file")) {

@@ -6,6 +6,7 @@
 #include "support/file.h"
 #include "support/map.h"
 #include "support/text.h"
+#include "support/utf8.h"
 
 #include <string.h>
 
@@ -143,7 +144,7 @@ static const SourceFile *user_file(Converter *converter, void *handle)
         return NULL;
     file->text = arena_copy(arena, text, size);
     file->size = (uint32_t)size;
-    ARRAY_PUSH(arena, &file->lines, text_starts_with(file->text, "\xef\xbb\xbf") ? 3 : 0);
+    ARRAY_PUSH(arena, &file->lines, (uint32_t)utf8_mark_size(text, size));
     for (uint32_t i = 0; i < size; i++)
         if (text[i] == '\n')
             ARRAY_PUSH(arena, &file->lines, i + 1);

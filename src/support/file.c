@@ -3,6 +3,7 @@
 #include "support/file.h"
 
 #include "support/text.h"
+#include "support/utf8.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -67,7 +68,7 @@ const char *file_read_text(Arena *arena, const char *path, size_t limit, Error *
             error_set(error, "%s is not a text file", path);
             return NULL;
         }
-    return bytes.data + (text_starts_with(bytes.data, "\xef\xbb\xbf") ? 3 : 0);
+    return bytes.data + utf8_mark_size(bytes.data, bytes.size);
 }
 
 // Writes and closes. On failure errno says why.

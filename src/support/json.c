@@ -76,7 +76,7 @@ static const char *advice_at(const char *text, size_t end)
 
 json_t *json_parse(const char *text, size_t size, const char *name, Error *error)
 {
-    size_t mark = size >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+    size_t mark = utf8_mark_size(text, size);
     json_error_t cause;
     json_t *json =
         json_loadb(text + mark, size - mark, JSON_REJECT_DUPLICATES | JSON_DECODE_ANY, &cause);

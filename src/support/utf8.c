@@ -1,6 +1,7 @@
 #include "support/utf8.h"
 
 #include <stdbool.h>
+#include <string.h>
 
 size_t utf8_decode(const char *string, uint32_t *character)
 {
@@ -23,4 +24,9 @@ size_t utf8_decode(const char *string, uint32_t *character)
         return 0;
     *character = value;
     return size;
+}
+
+size_t utf8_mark_size(const char *bytes, size_t size)
+{
+    return size >= 3 && memcmp(bytes, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
 }

@@ -6,3 +6,5 @@
 
 // The bytes in the string's first character, or 0 if they are not valid UTF-8.
 size_t utf8_decode(const char *string, uint32_t *character);
+// The size of the byte-order mark that these bytes start with, or 0.
+size_t utf8_mark_size(const char *bytes, size_t size);

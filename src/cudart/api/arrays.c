@@ -1,7 +1,7 @@
 // An array's texels lie in rows, in a buffer that kernels reach only through a texture or surface.
 #include "cudart/array.h"
 
-enum { LARGEST_EXTENT = 1 << 17, LARGEST_LINEAR = 1 << 28, VIEW_PITCH_ALIGNMENT = 32 };
+enum { LARGEST_EXTENT = 1 << 17 };
 
 typedef struct Mipmap {
     Object object;
@@ -174,7 +174,7 @@ static cudaError_t add_rows(Texture *texture, void *start, size_t width, size_t 
                             size_t pitch)
 {
     VALID(allocation_buffer(start) && (uintptr_t)start % texture_texel_size(texture) == 0);
-    VALID(width && width <= LARGEST_LINEAR && height && height <= LARGEST_EXTENT);
+    VALID(width && width <= LARGEST_LINEAR_TEXTURE && height && height <= LARGEST_EXTENT);
     VALID(width * texture_texel_size(texture) <= pitch);
     texture->levels[texture->level_count++] =
         (TextureLevel){start, (uint32_t)width, (uint32_t)height, 1, pitch, pitch * height};
@@ -201,7 +201,7 @@ static cudaError_t read_resource(const struct cudaResourceDesc *resource, Textur
     }
     case cudaResourceTypePitch2D:
         TRY(read_format(&resource->res.pitch2D.desc, texture));
-        VALID(resource->res.pitch2D.pitchInBytes % VIEW_PITCH_ALIGNMENT == 0);
+        VALID(resource->res.pitch2D.pitchInBytes % TEXTURE_PITCH_ALIGNMENT == 0);
         return add_rows(texture, resource->res.pitch2D.devPtr, resource->res.pitch2D.width,
                         resource->res.pitch2D.height, resource->res.pitch2D.pitchInBytes);
     default: return runtime_fail(cudaErrorInvalidValue);
@@ -326,7 +326,7 @@ EXPORT cudaError_t cudaDeviceGetTexture1DLinearMaxWidth(size_t *maxWidthInElemen
     ENTER_QUERY();
     VALID_GPU(device);
     TRY(read_format(fmtDesc, &(Texture){0}));
-    ANSWER(maxWidthInElements, LARGEST_LINEAR);
+    ANSWER(maxWidthInElements, LARGEST_LINEAR_TEXTURE);
 }
 
 void array_destroy_all(int gpu)
