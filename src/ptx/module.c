@@ -3,6 +3,7 @@
 
 #include "support/bits.h"
 #include "support/text.h"
+#include "support/utf8.h"
 
 enum { LARGEST_PARAMETERS = 1 << 20 };
 
@@ -71,7 +72,6 @@ static uint32_t parse_parameters(Parser *parser, PtxFunction *function, bool are
         lexer_expect(lexer, ".param");
         PtxVariable type = parse_variable_type(parser, PTX_PARAM);
         PtxVariable *parameter = parse_declarator(parser, &type);
-        parameter->owner = function;
         parameter->offset = (uint32_t)round_up(size, parameter->alignment);
         size = parameter->offset + parameter->size;
         if (size > LARGEST_PARAMETERS)
@@ -100,10 +100,6 @@ static void parse_tuning(Lexer *lexer, PtxFunction *function)
             function->most_threads = parse_numbers(lexer);
         } else if (lexer_accept(lexer, ".reqntid")) {
             function->required_threads = parse_numbers(lexer);
-        } else if (lexer_accept(lexer, ".minnctapersm")) {
-            function->least_blocks = parse_numbers(lexer).x;
-        } else if (lexer_accept(lexer, ".maxnreg")) {
-            function->most_registers = parse_numbers(lexer).x;
         } else if (lexer_accept(lexer, ".pragma")) {
             lexer_skip_statement(lexer);
         } else {
@@ -239,13 +235,9 @@ static void parse_header(Parser *parser)
     Lexer *lexer = &parser->lexer;
     PtxSource *source = &parser->unit->source;
     lexer_expect(lexer, ".version");
-    Token version = lexer_expect_kind(lexer, TOKEN_FLOAT64, "a version");
-    double number;
-    memcpy(&number, &version.bits, sizeof number);
-    source->version = number > 0 && number < 1000 ? (unsigned)(number * 10 + 0.5) : 0;
+    lexer_expect_kind(lexer, TOKEN_FLOAT64, "a version");
     lexer_expect(lexer, ".target");
-    Token target = lexer_expect_kind(lexer, TOKEN_NAME, "an architecture");
-    source->target = arena_copy(parser->arena, target.start, target.size);
+    lexer_expect_kind(lexer, TOKEN_NAME, "an architecture");
     for (; lexer_accept(lexer, ","); lexer_take(lexer))
         source->is_debug |= lexer_at(lexer, "debug");
     if (lexer_accept(lexer, ".address_size") && !lexer_accept(lexer, "64"))
@@ -263,7 +255,7 @@ bool ptx_module_add(PtxModule *module, const char *text, size_t size, Error *err
 
     Parser parser = {.module = module, .arena = module->arena, .unit = unit};
     Lexer *lexer = &parser.lexer;
-    lexer_start(lexer, text + (text_starts_with(text, "\xef\xbb\xbf") ? 3 : 0), 1, error);
+    lexer_start(lexer, text + utf8_mark_size(text, unit->source.size), 1, error);
     parse_header(&parser);
     while (lexer->token.kind != TOKEN_END) {
         if (lexer_accept(lexer, ".file")) {

@@ -1,6 +1,9 @@
+// A file is replaced by writing another beside it and renaming that, so that a reader or a crash
+// never sees half of one.
 #include "support/file.h"
 
 #include "support/text.h"
+#include "support/utf8.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -65,7 +68,7 @@ const char *file_read_text(Arena *arena, const char *path, size_t limit, Error *
             error_set(error, "%s is not a text file", path);
             return NULL;
         }
-    return bytes.data + (text_starts_with(bytes.data, "\xef\xbb\xbf") ? 3 : 0);
+    return bytes.data + utf8_mark_size(bytes.data, bytes.size);
 }
 
 // Writes and closes. On failure errno says why.
@@ -104,11 +107,18 @@ static bool replace(const char *path, const struct stat *old, const void *data, 
     return done;
 }
 
+// It may be a regular file that a shell has opened, which must not be replaced.
+static bool names_descriptor(const char *path)
+{
+    return text_starts_with(path, "/dev/std") || text_starts_with(path, "/dev/fd/") ||
+           text_starts_with(path, "/proc/self/fd/");
+}
+
 bool file_write(const char *path, const void *data, size_t size, Error *error)
 {
     struct stat old;
     bool exists = stat(path, &old) == 0;
-    bool is_stream = exists && (!S_ISREG(old.st_mode) || text_starts_with(path, "/dev/std"));
+    bool is_stream = exists && (!S_ISREG(old.st_mode) || names_descriptor(path));
     bool done = is_stream ? write_all(open(path, O_WRONLY | O_APPEND | O_CLOEXEC), data, size)
                           : replace(path, exists ? &old : NULL, data, size);
     return done || error_set(error, "cannot write %s: %s", path, strerror(errno));
