@@ -9,13 +9,6 @@ enum {
     FAR_BYTES = 1 << 20, // for a stride that the samples could not show
 };
 
-static const char *say_block(const Trial *trial, Dim3 block)
-{
-    if (block.z > 1)
-        return SAY("%ux%ux%u", block.x, block.y, block.z);
-    return block.y > 1 ? SAY("%ux%u", block.x, block.y) : SAY("%u", block.x);
-}
-
 // False if the access is irregular, so that no shape can be told from another.
 static bool strides_of(const Site *site, int64_t *across, int64_t *down)
 {
@@ -117,7 +110,7 @@ static const char *say_change(const Trial *trial)
 {
     return SAY("launch blocks of %s threads, with a grid to match; `warplint fix --unsafe` can do "
                "that",
-               say_block(trial, trial->finding.repair.block));
+               text_dim3(trial->arena, trial->finding.repair.block));
 }
 
 // The finding is about the launch, though the accesses show the cost.
@@ -154,14 +147,15 @@ bool rule_block_shape(Trial *trial)
     double fewer = now.global_load_sectors + now.global_store_sectors;
     if (site) {
         finding->picture = geometry_picture(site->recorded, site->geometry->worst, grid);
-        finding->message = SAY("blocks of %s split each warp over %u rows", say_block(trial, block),
-                               (unsigned)divide_up(MIN(threads, WARP_SIZE), block.x));
+        finding->message =
+            SAY("blocks of %s split each warp over %u rows", text_dim3(trial->arena, block),
+                (unsigned)divide_up(MIN(threads, WARP_SIZE), block.x));
         finding->counted =
             SAY("%s sectors in %s lines; in the better shape, %s in %s", COUNT(sectors),
                 COUNT(was.l1_lines), COUNT(fewer), COUNT(now.l1_lines));
     } else {
         finding->message =
-            SAY("blocks of %s share little of what they load", say_block(trial, block));
+            SAY("blocks of %s share little of what they load", text_dim3(trial->arena, block));
         finding->counted =
             SAY("%s sectors; by the cache model %s miss in L1, and %s would", COUNT(sectors),
                 COUNT(was.l2_read_sectors), COUNT(now.l2_read_sectors));
