@@ -4,7 +4,6 @@
 #include "support/bits.h"
 
 #include <math.h>
-#include <string.h>
 
 enum { COST_FIGURES = sizeof(Cost) / sizeof(double) };
 
@@ -217,7 +216,14 @@ void workload_reshape(Workload *workload, Dim3 block)
         repack(&workload->cost, workload->blocks > workload->launches ? new_warps / old_warps : 1);
 }
 
-void cost_name_counters(const Cost *cost, NamedCounter named[NAMED_COUNTER_COUNT])
+#define X(name, ...) #name,
+const char *const cost_counter_names[NAMED_COUNTER_COUNT] = {INSTRUCTION_COUNTERS(X) COUNTERS(X)};
+#undef X
+#define X(name, meaning) [NAMED_##name] = true,
+const bool cost_counter_is_estimated[NAMED_COUNTER_COUNT] = {ESTIMATED_COUNTERS(X)};
+#undef X
+
+void cost_named_counters(const Cost *cost, double values[NAMED_COUNTER_COUNT])
 {
     const MachineCounts *machine = &cost->machine;
     Counters counters = cost->counters;
@@ -225,15 +231,10 @@ void cost_name_counters(const Cost *cost, NamedCounter named[NAMED_COUNTER_COUNT
     counters.local_store_requests += machine->spill_stores;
     counters.local_load_sectors += machine->spill_load_sectors;
     counters.local_store_sectors += machine->spill_store_sectors;
-#define COUNTED(name, meaning) {#name, counters.name, false},
-#define ESTIMATED(name, meaning) {#name, counters.name, true},
-    const NamedCounter all[NAMED_COUNTER_COUNT] = {
-        {"warp_instructions", machine->warp_instructions},
-        {"thread_instructions", machine->thread_instructions},
-        {"fp32_thread_instructions", machine->threads[PIPE_FP32]},
-        {"fp64_thread_instructions", machine->fp64_threads},
-        {"spill_load_sectors", machine->spill_load_sectors},
-        {"spill_store_sectors", machine->spill_store_sectors},
-        COUNTED_COUNTERS(COUNTED) ESTIMATED_COUNTERS(ESTIMATED)};
-    memcpy(named, all, sizeof all);
+#define X(name, member) values[NAMED_##name] = machine->member;
+    INSTRUCTION_COUNTERS(X)
+#undef X
+#define X(name, meaning) values[NAMED_##name] = counters.name;
+    COUNTERS(X)
+#undef X
 }

@@ -55,14 +55,22 @@ void workload_reshape(Workload *workload, Dim3 block);
 double workload_warps(const Workload *workload); // over all its launches
 OccupancyRequest workload_request(const Workload *workload);
 
-// The counters that reports show, named as Nsight Compute recordings name them: the instruction
-// counts, and all of Counters with spills added to the local ones.
-typedef struct NamedCounter {
-    const char *name;
-    double value;
-    bool estimated; // by the cache models, not counted
-} NamedCounter;
+// The counters that reports show, named as Nsight Compute recordings name them: these instruction
+// counts, then all of Counters with spills added to the local ones. X(name, member of
+// MachineCounts)
+#define INSTRUCTION_COUNTERS(X)                     \
+    X(warp_instructions, warp_instructions)         \
+    X(thread_instructions, thread_instructions)     \
+    X(fp32_thread_instructions, threads[PIPE_FP32]) \
+    X(fp64_thread_instructions, fp64_threads)       \
+    X(spill_load_sectors, spill_load_sectors)       \
+    X(spill_store_sectors, spill_store_sectors)
 
-enum { NAMED_COUNTER_COUNT = sizeof(Counters) / sizeof(double) + 6 };
+#define X(name, ...) NAMED_##name,
+enum { INSTRUCTION_COUNTERS(X) COUNTERS(X) NAMED_COUNTER_COUNT };
+#undef X
 
-void cost_name_counters(const Cost *cost, NamedCounter named[NAMED_COUNTER_COUNT]);
+extern const char *const cost_counter_names[NAMED_COUNTER_COUNT];
+extern const bool cost_counter_is_estimated[NAMED_COUNTER_COUNT]; // by the cache models
+
+void cost_named_counters(const Cost *cost, double values[NAMED_COUNTER_COUNT]);

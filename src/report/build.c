@@ -38,10 +38,10 @@ void report_add_problem(Arena *arena, Report *report, const char *problem)
 
 static void add_counters(ReportCounters counters, const Cost *cost)
 {
-    NamedCounter named[NAMED_COUNTER_COUNT];
-    cost_name_counters(cost, named);
+    double values[NAMED_COUNTER_COUNT];
+    cost_named_counters(cost, values);
     for (size_t i = 0; i < NAMED_COUNTER_COUNT; i++)
-        counters[i] += named[i].value > 0 ? (uint64_t)llround(named[i].value) : 0;
+        counters[i] += values[i] > 0 ? (uint64_t)llround(values[i]) : 0;
 }
 
 typedef struct LineCost {

@@ -64,7 +64,7 @@ static void add_kernel(Arena *arena, Diff *diff, const ReportKernel *old, const 
         add_figure(arena, &kernel, "occupancy_percent", old->timing.occupancy_percent,
                    new->timing.occupancy_percent);
         for (size_t i = 0; i < NAMED_COUNTER_COUNT; i++)
-            add_figure(arena, &kernel, report_counter_names()[i], (double)old->counters[i],
+            add_figure(arena, &kernel, cost_counter_names[i], (double)old->counters[i],
                        (double)new->counters[i]);
     }
     diff->over_limit += kernel.over_limit;

@@ -87,8 +87,8 @@ static json_t *page_data(Arena *arena, const Report *report)
     for (Bound bound = 0; bound < BOUND_COUNT; bound++)
         json_object_set_new(bounds, bound_names[bound], json_string(bound_words[bound]));
     for (size_t i = 0; i < NAMED_COUNTER_COUNT; i++)
-        if (report_counter_is_estimated(i))
-            json_array_append_new(estimated, json_string(report_counter_names()[i]));
+        if (cost_counter_is_estimated[i])
+            json_array_append_new(estimated, json_string(cost_counter_names[i]));
     Strings said = report_caveats(arena, report);
     ARRAY_EACH (caveat, &said)
         json_array_append_new(caveats, json_from_text(*caveat));

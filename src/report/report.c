@@ -11,25 +11,6 @@ enum { TIMELINE_LIMIT = 4 };
 
 const char *const report_level_names[2] = {[LEVEL_NOTE] = "note", [LEVEL_WARNING] = "warning"};
 
-const char *const *report_counter_names(void)
-{
-    static const char *names[NAMED_COUNTER_COUNT];
-    if (!names[0]) {
-        NamedCounter named[NAMED_COUNTER_COUNT];
-        cost_name_counters(&(Cost){0}, named);
-        for (size_t i = 0; i < NAMED_COUNTER_COUNT; i++)
-            names[i] = named[i].name;
-    }
-    return names;
-}
-
-bool report_counter_is_estimated(size_t counter)
-{
-    NamedCounter named[NAMED_COUNTER_COUNT];
-    cost_name_counters(&(Cost){0}, named);
-    return named[counter].estimated;
-}
-
 double report_kernel_us(const ReportKernel *kernel)
 {
     return kernel->measured_us > 0 ? kernel->measured_us : kernel->timing.estimated_us;

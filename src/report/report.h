@@ -13,7 +13,7 @@
 
 enum { REPORT_SCHEMA = 1, REPORT_LIMIT = 256 << 20 /* bytes of a saved one */ };
 
-typedef uint64_t ReportCounters[NAMED_COUNTER_COUNT]; // see report_counter_names
+typedef uint64_t ReportCounters[NAMED_COUNTER_COUNT]; // see cost_counter_names
 
 typedef struct ReportLine {
     Location at;
@@ -151,8 +151,6 @@ bool report_merge(Arena *arena, Report *into, Report *from, Error *error);
 
 // Questions about a report (report.c).
 extern const char *const report_level_names[2];
-const char *const *report_counter_names(void);
-bool report_counter_is_estimated(size_t counter);
 double report_kernel_us(const ReportKernel *kernel); // measured if it was, else estimated
 double report_kernels_us(const Report *report);
 bool report_is_measured(const Report *report);

@@ -3,11 +3,8 @@
 #include "support/file.h"
 #include "support/json.h"
 
-#include <string.h>
-
 static const char *const picture_names[] = {"none", "sectors", "banks"};
 static const char *const engine_names[ENGINE_NONE] = {"kernels", "upload", "download"};
-static const char *counter_names[NAMED_COUNTER_COUNT]; // see name_counters
 
 // A line always has these counters, and the others only where they are not zero.
 static const char *const usual_counters[] = {"global_load_requests",    "global_load_sectors",
@@ -25,7 +22,7 @@ static const JsonField location_fields[] = {
 static const JsonField line_fields[] = {
     PLACE(ReportLine),
     JSON_FIELD(ReportLine, estimated_us),
-    JSON_FIXED(ReportLine, counters, JSON_KEYS(counter_names), .sparse = true),
+    JSON_FIXED(ReportLine, counters, JSON_KEYS(cost_counter_names), .sparse = true),
     {0}};
 
 static const JsonField timing_fields[] = {JSON_FIELD(ReportTiming, device, .required = true),
@@ -65,7 +62,7 @@ static const JsonField kernel_fields[] = {
     JSON_FIELD(ReportKernel, sampled),
     JSON_FIELD(ReportKernel, caveat, .sparse = true),
     JSON_LIST(ReportKernel, assumptions, .sparse = true),
-    JSON_FIXED(ReportKernel, counters, JSON_KEYS(counter_names)),
+    JSON_FIXED(ReportKernel, counters, JSON_KEYS(cost_counter_names)),
     JSON_LIST(ReportKernel, lines, .fields = line_fields),
     {0}};
 
@@ -169,12 +166,6 @@ static const JsonField report_fields[] = {
     JSON_LIST(Report, excerpts, .fields = excerpt_fields),
     {0}};
 
-// The model gives the names at run time.
-static void name_counters(void)
-{
-    memcpy(counter_names, report_counter_names(), sizeof counter_names);
-}
-
 static void add_usual_counters(json_t *line)
 {
     json_t *counters = json_object();
@@ -186,7 +177,6 @@ static void add_usual_counters(json_t *line)
 
 json_t *report_to_json(const Report *report)
 {
-    name_counters();
     json_t *json = json_from_record(report_fields, report);
     json_t *kernels = json_object_get(json, "kernels");
     for (size_t k = 0; k < json_array_size(kernels); k++) {
@@ -220,7 +210,6 @@ static void fill_gaps(Arena *arena, Report *report)
 
 bool report_from_json(Arena *arena, const json_t *json, Report *report, Error *error)
 {
-    name_counters();
     const char *here = path_absolute(arena, ".");
     *report = (Report){.subject = "a saved report", .directory = here, .root = here};
     if (!json_object_get(json, "kernels") || !json_object_get(json, "findings"))
