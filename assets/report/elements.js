@@ -48,6 +48,10 @@ function inUnits(value, step, units) {
 const time = us => inUnits(us, 1000, ["µs", "ms", "s"]);
 const bytes = size => inUnits(size, 1024, ["B", "KiB", "MiB", "GiB", "TiB"]);
 const count = number => Number(number).toLocaleString("en-US");
+// A counter that is estimated, or scaled up from a sample, is good for three digits.
+const counterOrigin = (name, sampled) => (report.estimated_counters.includes(name) ? "estimated" : sampled ? "sampled" : "counted");
+const counterValue = (name, value, sampled) =>
+  count(counterOrigin(name, sampled) === "counted" ? value : Number(value).toPrecision(3));
 const plural = (number, one, many = `${one}s`) => `${count(number)} ${number === 1 ? one : many}`;
 const percent = value => (value > 0 && value < 0.5 ? "<1%" : `${Math.round(value)}%`);
 const times = factor => `${Number(factor).toFixed(factor < 1.1 ? 2 : factor < 10 ? 1 : 0)}×`;

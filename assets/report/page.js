@@ -105,7 +105,6 @@ const figureTable = rows => html("table", { class: "figures" }, rows.map(([name,
 function kernelBody(kernel) {
   const limits = Object.entries(kernel.limits_us ?? {}).sort((a, b) => b[1] - a[1]).slice(0, 7);
   const counters = Object.entries(kernel.counters).filter(([, value]) => value);
-  const origin = name => (report.estimated_counters.includes(name) ? "estimated" : kernel.sampled ? "sampled" : "counted");
   const facts = [["defined at", place(kernel)], ["grid", shape(kernel.grid)], ["shared memory", bytes(kernel.shared_bytes)],
     ["local memory", bytes(kernel.local_bytes)], ["spill instructions", count(kernel.spill_instructions)],
     ["occupancy is limited by", kernel.occupancy_limiter]].filter(([, value]) => value);
@@ -120,7 +119,8 @@ function kernelBody(kernel) {
       html("div", {}, html("h3", {}, "Launch and resources"), figureTable(facts))),
     kernel.curves && [html("h3", {}, "Occupancy"), html("div", { class: "columns occupancy" }, occupancyCharts(kernel))],
     counters.length > 0 && disclosure({ class: "about" }, "Counters", () => figureTable(
-      counters.map(([name, value]) => [html("span", { class: "mono" }, name), count(value), html("span", { class: "quiet" }, origin(name))]))),
+      counters.map(([name, value]) => [html("span", { class: "mono" }, name), counterValue(name, value, kernel.sampled),
+        html("span", { class: "quiet" }, counterOrigin(name, kernel.sampled))]))),
   ];
 }
 

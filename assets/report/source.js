@@ -29,11 +29,13 @@ function quotation(finding) {
 function costsByLine(kernels, findings) {
   const files = new Map();
   const at = ({ file, line }) => entry(entry(files, file, () => new Map()), line, () => ({ us: 0, counters: {}, findings: [] }));
-  for (const line of kernels.flatMap(kernel => kernel.lines)) {
-    const cost = at(line);
-    cost.us += line.estimated_us;
-    for (const [name, value] of Object.entries(line.counters)) cost.counters[name] = (cost.counters[name] ?? 0) + value;
-  }
+  for (const kernel of kernels)
+    for (const line of kernel.lines) {
+      const cost = at(line);
+      cost.us += line.estimated_us;
+      cost.sampled ||= kernel.sampled;
+      for (const [name, value] of Object.entries(line.counters)) cost.counters[name] = (cost.counters[name] ?? 0) + value;
+    }
   for (const finding of findings)
     for (const site of [finding, ...finding.also]) if (site.file) at(site).findings.push(finding);
   return files;
@@ -44,7 +46,8 @@ function listing(file, costs, most) {
   const numbers = distinct([...texts.keys(), ...costs.keys()]);
   const rows = numbers.map((number, index) => {
     const cost = costs.get(number), findings = cost?.findings ?? [];
-    const counters = Object.entries(cost?.counters ?? {}).filter(([, value]) => value).map(([name, value]) => `${name}: ${count(value)}`);
+    const counters = Object.entries(cost?.counters ?? {}).filter(([, value]) => value)
+      .map(([name, value]) => `${name}: ${counterValue(name, value, cost.sampled)}`);
     const byRule = new Map(findings.slice().reverse().map(finding => [finding.rule, finding]));
     return [
       index > 0 && number > numbers[index - 1] + 1 && html("tr", { class: "gap" }, html("td", { colspan: 2 }), html("td", { class: "number" }, "⋮"), html("td")),

@@ -191,6 +191,7 @@ static ReportFinding finding_of(Arena *arena, const Device *device, const Profil
         .help = from->help,
         .caveat = from->caveat,
         .fixable = from->repair.kind != REPAIR_NONE,
+        .sampled = from->sampled,
         .gain = {device->name, from->level, from->before_us, from->after_us,
                  profile->logs.count ? from->program_share : 0, from->measured},
     };
@@ -204,9 +205,6 @@ static ReportFinding finding_of(Arena *arena, const Device *device, const Profil
         finding.picture = ARENA_NEW(arena, WarpPicture);
         *finding.picture = from->picture;
     }
-    ARRAY_EACH (kernel, &profile->kernels)
-        if (text_equal(kernel->symbol, from->kernel))
-            finding.sampled = profile_totals(kernel).sampled;
     return finding;
 }
 

@@ -34,17 +34,35 @@ static double size_of_change(const DiffFigure *figure)
     return fabs(figure->after - figure->before) / fmax(figure->after, figure->before);
 }
 
-static void add_figure(Arena *arena, DiffKernel *kernel, const char *name, double before,
-                       double after)
+static void add_figure(Arena *arena, DiffKernel *kernel, DiffFigure figure)
 {
-    DiffFigure figure = {name, before, after};
-    if (before == after || !(size_of_change(&figure) >= least_change))
+    if (figure.before == figure.after || !(size_of_change(&figure) >= least_change))
         return;
     ARRAY_PUSH(arena, &kernel->changes, figure);
     DiffFigure *at = &kernel->changes.items[kernel->changes.count - 1];
     for (; at > kernel->changes.items && size_of_change(at - 1) < size_of_change(&figure); at--)
         *at = at[-1];
     *at = figure;
+}
+
+static void add_changes(Arena *arena, DiffKernel *kernel, const ReportKernel *old,
+                        const ReportKernel *new)
+{
+    const DiffFigure figures[] = {
+        {"launches", (double)old->launches, (double)new->launches},
+        {"blocks", (double)dim3_volume(old->grid), (double)dim3_volume(new->grid)},
+        {"block_threads", (double)dim3_volume(old->block), (double)dim3_volume(new->block)},
+        {"registers", old->registers, new->registers},
+        {"occupancy_percent", old->timing.occupancy_percent, new->timing.occupancy_percent},
+    };
+    for (size_t i = 0; i < COUNT_OF(figures); i++)
+        add_figure(arena, kernel, figures[i]);
+    const char *counted = old->sampled || new->sampled ? "sampled" : NULL;
+    for (size_t i = 0; i < NAMED_COUNTER_COUNT; i++)
+        add_figure(arena, kernel,
+                   (DiffFigure){cost_counter_names[i], (double)old->counters[i],
+                                (double)new->counters[i],
+                                cost_counter_is_estimated[i] ? "estimated" : counted});
 }
 
 static void add_kernel(Arena *arena, Diff *diff, const ReportKernel *old, const ReportKernel *new)
@@ -55,17 +73,7 @@ static void add_kernel(Arena *arena, Diff *diff, const ReportKernel *old, const 
     if (old && new) {
         kernel.bound_before = old->timing.bound;
         kernel.bound_after = new->timing.bound;
-        add_figure(arena, &kernel, "launches", (double)old->launches, (double)new->launches);
-        add_figure(arena, &kernel, "blocks", (double)dim3_volume(old->grid),
-                   (double)dim3_volume(new->grid));
-        add_figure(arena, &kernel, "block_threads", (double)dim3_volume(old->block),
-                   (double)dim3_volume(new->block));
-        add_figure(arena, &kernel, "registers", old->registers, new->registers);
-        add_figure(arena, &kernel, "occupancy_percent", old->timing.occupancy_percent,
-                   new->timing.occupancy_percent);
-        for (size_t i = 0; i < NAMED_COUNTER_COUNT; i++)
-            add_figure(arena, &kernel, cost_counter_names[i], (double)old->counters[i],
-                       (double)new->counters[i]);
+        add_changes(arena, &kernel, old, new);
     }
     diff->over_limit += kernel.over_limit;
     ARRAY_PUSH(arena, &diff->kernels, kernel);

@@ -6,6 +6,7 @@
 typedef struct DiffFigure {
     const char *name; // a counter, or "launches", "registers", ...
     double before, after;
+    const char *origin; // "sampled" or "estimated"; null if it is exact
 } DiffFigure;
 
 typedef struct DiffKernel {

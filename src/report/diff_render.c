@@ -39,10 +39,10 @@ static void add_row(Table *table, const Diff *diff, const DiffKernel *kernel)
                kernel->over_limit ? arena_format(arena, "over %g%%", diff->limit_percent) : NULL);
 }
 
-static const char *figure_words(Arena *arena, double value)
+static const char *figure_words(Arena *arena, double value, bool is_rough)
 {
     return value >= 0 && value < 0x1p63 && value == floor(value)
-               ? text_count(arena, (uint64_t)value)
+               ? finding_count(arena, value, is_rough)
                : arena_format(arena, "%.4g", value);
 }
 
@@ -60,8 +60,11 @@ static void print_reasons(Terminal *terminal, const DiffKernel *kernel, const Re
     size_t shown = style->all ? kernel->changes.count : MIN(kernel->changes.count, MOST_REASONS);
     for (size_t i = 0; i < shown; i++) {
         const DiffFigure *figure = &kernel->changes.items[i];
-        terminal_print(terminal, STYLE_PLAIN, "  %s: %s -> %s\n", figure->name,
-                       figure_words(arena, figure->before), figure_words(arena, figure->after));
+        bool is_rough = figure->origin != NULL;
+        terminal_print(terminal, STYLE_PLAIN, "  %s: %s -> %s%s\n", figure->name,
+                       figure_words(arena, figure->before, is_rough),
+                       figure_words(arena, figure->after, is_rough),
+                       is_rough ? arena_format(arena, " (%s)", figure->origin) : "");
     }
     if (shown < kernel->changes.count)
         terminal_print(terminal, STYLE_PLAIN, "  and %zu more; --all lists them\n",

@@ -58,6 +58,7 @@ static Finding keep(const Linter *linter, const Trial *trial)
 {
     Arena *arena = linter->arena;
     Finding finding = trial->finding;
+    finding.sampled = trial->group->sampled;
     finding.grid = trial->group->grid;
     finding.block = trial->group->workload.block;
     finding.launched_at = kept_location(arena, location_of(trial->group->launched_at));

@@ -103,7 +103,7 @@ static const char *say_lanes(const Trial *trial, const Site *site)
     Stride across = site->geometry->across;
     if (!across.regular || (uint64_t)llabs(across.bytes) <= site->recorded->bytes)
         return "";
-    return SAY("; lanes are %s bytes apart%s", COUNT(llabs(across.bytes)),
+    return SAY("; lanes are %s bytes apart%s", EXACT(llabs(across.bytes)),
                across.bytes % LINE_BYTES ? "" : ", all in one bank");
 }
 

@@ -157,8 +157,8 @@ bool rule_block_shape(Trial *trial)
         finding->message =
             SAY("blocks of %s share little of what they load", text_dim3(trial->arena, block));
         finding->counted =
-            SAY("%s sectors; by the cache model %s miss in L1, and %s would", COUNT(sectors),
-                COUNT(was.l2_read_sectors), COUNT(now.l2_read_sectors));
+            SAY("%s sectors; by the cache model about %s miss in L1, and %s would", COUNT(sectors),
+                ROUGH(was.l2_read_sectors), ROUGH(now.l2_read_sectors));
     }
     // The familiar 16x16 wastes no sector.
     if (block.x >= WARP_SIZE / 2 && site)
@@ -209,7 +209,7 @@ bool rule_block_size(Trial *trial)
     finding->message = say_size_fault(trial, &before);
     finding->counted =
         SAY("%s blocks a launch; an SM holds %u of them, which is %u of its %u warps",
-            COUNT(trial_blocks(&before)), occupancy.blocks, occupancy.warps,
+            EXACT(trial_blocks(&before)), occupancy.blocks, occupancy.warps,
             trial->device->max_warps_per_sm);
     finding->help = say_change(trial);
     point_at_launch(trial);

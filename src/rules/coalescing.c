@@ -212,7 +212,7 @@ bool rule_uncoalesced_access(Trial *trial)
     bool strided = across.regular && stride_size(across) > site->recorded->bytes;
     finding->message = say_request(trial, site);
     finding->counted = strided ? SAY("%s; lanes are %s bytes apart", say_sectors(trial),
-                                     COUNT(stride_size(across)))
+                                     EXACT(stride_size(across)))
                                : SAY("%s; lanes are scattered", say_sectors(trial));
     if (suits_swapping(trial)) {
         finding->repair.kind = REPAIR_SWAP_INDICES;
@@ -300,9 +300,9 @@ bool rule_misaligned_access(Trial *trial)
     finding->counted = say_sectors(trial);
     if (pitch % SECTOR_BYTES) {
         finding->message = SAY("a row pitch of %s bytes is off the sector grid, so %s",
-                               COUNT(pitch), say_request(trial, site));
+                               EXACT(pitch), say_request(trial, site));
         finding->help = SAY("pad each row to %s bytes, or allocate with `cudaMallocPitch`",
-                            COUNT(round_up(pitch, LINE_BYTES)));
+                            EXACT(round_up(pitch, LINE_BYTES)));
     } else {
         finding->message = SAY("warps start %" PRIu64 " bytes into a sector, so %s", offset,
                                say_request(trial, site));

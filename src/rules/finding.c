@@ -5,7 +5,17 @@
 #include "support/bits.h"
 #include "support/text.h"
 
+#include <math.h>
 #include <string.h>
+
+const char *finding_count(Arena *arena, double count, bool is_rough)
+{
+    enum { ROUGH_LIMIT = 1000 };
+    uint64_t whole = count > 0 ? (uint64_t)fmin(round(count), 0x1p63) : 0, unit = 1;
+    while (is_rough && whole / unit >= ROUGH_LIMIT)
+        unit *= 10;
+    return text_count(arena, (whole + unit / 2) / unit * unit);
+}
 
 const char *finding_estimate(Arena *arena, const Finding *finding)
 {

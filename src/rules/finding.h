@@ -120,6 +120,7 @@ typedef struct Finding {
     const char *counted; // the evidence
     const char *help;
     const char *caveat; // what the figures assume, or null
+    bool sampled;       // the evidence is scaled up from some of the blocks or launches
 
     // The time of what it touches, summed over the run, as it is and with the repair.
     double before_us, after_us;
@@ -149,6 +150,8 @@ static inline double finding_saving_us(const Finding *finding)
     return finding->before_us - finding->after_us;
 }
 
+// "16,777,216". A rough count comes from a sample, and is good for three digits: "16,800,000".
+const char *finding_count(Arena *arena, double count, bool is_rough);
 // "2.0x faster kernel on h100 (86 us -> 44 us), 6% of the program's GPU time"
 const char *finding_estimate(Arena *arena, const Finding *finding);
 // Most time saved first; ties by file, line and rule, so that the order is repeatable.

@@ -62,7 +62,7 @@ bool rule_low_occupancy(Trial *trial)
         uint32_t written = shared_bytes_written(trial);
         finding->help =
             written < next.shared_bytes
-                ? SAY("ask for less shared memory: a block writes only %s bytes", COUNT(written))
+                ? SAY("ask for less shared memory: a block writes only %s bytes", EXACT(written))
                 : "use a smaller tile, reuse one buffer for several, or give a block more threads";
         next.shared_bytes = MIN(next.shared_bytes, written);
         trial->workload.resources.shared_bytes = next.shared_bytes;
@@ -173,7 +173,7 @@ static void try_more_blocks(Trial *best, const Trial *before, double split)
             continue;
         Trial attempt = trial_copy(before);
         multiply_blocks(&attempt, count / blocks);
-        attempt.finding.help = SAY("launch %s blocks", COUNT(count));
+        attempt.finding.help = SAY("launch %s blocks", EXACT(count));
         if (strides_over_grid(before)) {
             attempt.finding.repair = (Repair){.kind = REPAIR_GRID, .blocks = (uint32_t)count};
         } else {
@@ -196,7 +196,7 @@ static void try_smaller_blocks(Trial *best, const Trial *before)
         workload_reshape(&attempt.workload, block);
         attempt.finding.repair = (Repair){.kind = REPAIR_BLOCK, .block = block};
         attempt.finding.help = SAY("launch the same threads as %s blocks of %u",
-                                   COUNT(trial_blocks(&attempt)), (unsigned)dim3_volume(block));
+                                   EXACT(trial_blocks(&attempt)), (unsigned)dim3_volume(block));
         trial_keep_faster(best, &attempt);
     }
 }
@@ -207,7 +207,7 @@ static void try_whole_waves(Trial *best, const Trial *before, double waves)
     Trial attempt = trial_copy(before);
     attempt.workload.blocks *= floor(waves) / waves;
     attempt.finding.help = SAY("spread the work over %s blocks, or over many small ones",
-                               COUNT(trial_blocks(&attempt)));
+                               EXACT(trial_blocks(&attempt)));
     trial_keep_faster(best, &attempt);
 }
 
@@ -243,7 +243,7 @@ bool rule_small_grid(Trial *trial)
         finding->message = SAY("%s fills %.0f%% of the device", grid, 100 * waves);
     finding->counted =
         SAY("%s a launch, where the device holds %s at once",
-            text_plural(trial->arena, llround(blocks), "block", "blocks"), COUNT(blocks / waves));
+            text_plural(trial->arena, llround(blocks), "block", "blocks"), EXACT(blocks / waves));
     finding->at = location_of(trial->group->launched_at);
     // A block or a few for each SM is a common choice, and may have its reasons.
     if (!has_tail && blocks >= 0.9 * sms)
@@ -315,7 +315,7 @@ bool rule_latency_bound(Trial *trial)
             warps);
     trial->finding.counted =
         SAY("%s instructions a warp, in what the model makes %s cycles",
-            COUNT(before.warp_instructions / workload_warps(&trial->workload)), COUNT(cycles));
+            COUNT(before.warp_instructions / workload_warps(&trial->workload)), ROUGH(cycles));
     trial->finding.help =
         SAY("interleave %d independent chains in each thread, such as several items "
             "or partial sums, or launch more warps",

@@ -4,6 +4,8 @@
 
 #include "model/access.h"
 
+#include <math.h>
+
 enum {
     CONSTANT_CACHE_BYTES = 8192, // the working set that the Programming Guide gives for every SM
     WIDEST_LOAD = 16,
@@ -184,8 +186,8 @@ bool rule_missed_reuse(Trial *trial)
     trial_show(trial, site);
     trial->finding.message =
         SAY("a block loads the same global data about %.0f times", factors[site->recorded->buffer]);
-    trial->finding.counted =
-        SAY("%s loads, of which sampled blocks show %s to be repeats", COUNT(all), COUNT(moved));
+    trial->finding.counted = SAY("%s loads, of which sampled blocks show %.0f%% to be repeats",
+                                 COUNT(all), floor(100 * moved / all));
     trial->finding.help = "load it once into a tile of shared memory, or give each thread several "
                           "outputs and keep it in registers";
     return true;
@@ -305,7 +307,7 @@ bool rule_pointer_aliasing(Trial *trial)
             ? "this value is read again after each store, in case the pointers overlap"
             : "this value is stored at every step, in case the pointers overlap";
     trial->finding.counted =
-        SAY("about %s requests repeat the one before; the buffers were distinct", COUNT(repeats));
+        SAY("about %s requests repeat the one before; the buffers were distinct", ROUGH(repeats));
     if (is_restricted(trial)) {
         trial->finding.message = "this value goes to memory at every step";
         trial->finding.help = "keep it in a local variable, and store it once";

@@ -95,4 +95,6 @@ void edit_drop_repeats(Cost *cost, double kept);
 
 // For wording, in the trial's arena.
 #define SAY(...) arena_format(trial->arena, __VA_ARGS__)
-#define COUNT(number) text_count(trial->arena, (uint64_t)((number) + 0.5))
+#define COUNT(number) finding_count(trial->arena, (double)(number), trial->group->sampled)
+#define ROUGH(number) finding_count(trial->arena, (double)(number), true)  // from a model
+#define EXACT(number) finding_count(trial->arena, (double)(number), false) // a size or a distance

@@ -12,7 +12,7 @@ import subprocess
 
 import pytest
 from browser import CHROMIUM, Browser
-from conftest import PROGRAMS, WARPLINT, line_of, warplint
+from conftest import PROGRAMS, WARPLINT, analyse, line_of, warplint
 
 FLAWS = PROGRAMS / "flaws.cu"
 READ = line_of(FLAWS, "tile[x][y]")
@@ -81,6 +81,15 @@ def test_text_is_in_compiler_style(saved, report):
     source, caret = lines[at + 2], lines[at + 3]
     assert source[caret.index("^") : len(caret)].endswith("tile[x][y]")
     assert [line.split(":")[0] for line in lines[at + 4 : at + 6]] == ["   = counted", "   = estimated"]
+
+
+def test_sampled_counts_show_three_digits(tmp_path, report):
+    sampled = analyse(FLAWS, "--kernel=transpose", "--grid=64x64", "--block=32x8", command="check").report
+    finding = conflict_in(sampled["findings"])
+    assert finding["sampled"] and finding["counted"].startswith("4,190,000 wavefronts, 131,000 needed; lanes are 128 ")
+    assert sampled["kernels"][0]["counters"]["shared_wavefronts"] == 4_325_376
+    text = warplint("diff", store(tmp_path, report), store(tmp_path, sampled, "sampled.json"), "--all").stdout
+    assert "shared_wavefronts: 2,160,000 -> 4,330,000 (sampled)\n" in text and "blocks: 2,048 -> 4,096\n" in text
 
 
 def on_terminal(*arguments, **environment):
@@ -233,6 +242,17 @@ def test_a_finding_opens_by_keyboard_and_shows_its_warp(browser, tmp_path, repor
     assert [event["request"]["url"] for event in browser.seen("Network.requestWillBeSent")] == [
         (tmp_path / "page.html").as_uri()
     ]
+
+
+def test_the_page_rounds_sampled_counters(browser, tmp_path, report):
+    for sampled, shown in (False, "2,162,688\tcounted"), (True, "2,160,000\tsampled"):
+        report["kernels"][0]["sampled"] = sampled
+        show(browser, tmp_path, report)
+        browser.evaluate("document.querySelector('.kernels td button').click()")
+        browser.evaluate("document.querySelector('.kernels .about').open = true")
+        browser.evaluate("document.querySelector('.kernels .about').dispatchEvent(new Event('toggle'))")
+        assert f"shared_wavefronts\t{shown}" in browser.evaluate("document.querySelector('.kernels .about').innerText")
+        assert browser.count("#source [title*='shared_wavefronts: 2,100,000']") == sampled
 
 
 def luminance(colour):

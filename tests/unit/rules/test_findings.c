@@ -101,6 +101,22 @@ TEST(an_estimate_reads_as_one_line)
         "2.0x faster kernel on h100 (86 us -> 43 us), 6% of the program's GPU time");
 }
 
+TEST(a_rough_count_keeps_three_digits)
+{
+    static const struct {
+        double count;
+        const char *exact, *rough;
+    } cases[] = {{0, "0", "0"},
+                 {999.4, "999", "999"},
+                 {1024, "1,024", "1,020"},
+                 {999500, "999,500", "1,000,000"},
+                 {16777216, "16,777,216", "16,800,000"}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        assert_string_equal(finding_count(&arena, cases[i].count, false), cases[i].exact);
+        assert_string_equal(finding_count(&arena, cases[i].count, true), cases[i].rough);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -109,6 +125,7 @@ int main(void)
         cmocka_unit_test(no_launch_gives_a_gain_that_is_not_a_number),
         cmocka_unit_test(portability_is_for_the_device_that_pays),
         cmocka_unit_test(an_estimate_reads_as_one_line),
+        cmocka_unit_test(a_rough_count_keeps_three_digits),
     };
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
     arena_free(&arena);
