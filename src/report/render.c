@@ -83,10 +83,10 @@ const char *render_paragraph(Arena *arena, const ReportFinding *finding)
 
 const char *render_launch(Arena *arena, const ReportFinding *finding)
 {
-    const char *grid = text_dim3(arena, finding->grid), *block = text_dim3(arena, finding->block);
-    if (!finding->kernel_name || !grid || !block)
+    if (!finding->kernel_name || !finding->grid.x || !finding->block.x)
         return finding->kernel_name;
-    return arena_format(arena, "%s, grid %s, block %s", finding->kernel_name, grid, block);
+    return arena_format(arena, "%s, grid %s, block %s", finding->kernel_name,
+                        text_dim3(arena, finding->grid), text_dim3(arena, finding->block));
 }
 
 const char *render_percent(Arena *arena, double percent)

@@ -112,8 +112,9 @@ static json_t *invocation_of(Arena *arena, const Report *report)
     if (!report->kernels.count)
         ARRAY_PUSH(arena, &caveats, report_emptiness(arena, report));
     ARRAY_EACH (problem, &report->problems)
-        json_array_append_new(notices, json_pack("{ss so}", "level", "error", "message",
-                                                 message_of(arena, *problem)));
+        json_array_append_new(notices, json_pack("{ss so}", "level",
+                                                 report_has_failed(report) ? "error" : "note",
+                                                 "message", message_of(arena, *problem)));
     ARRAY_EACH (caveat, &caveats)
         json_array_append_new(
             notices, json_pack("{ss so}", "level", "note", "message", message_of(arena, *caveat)));

@@ -68,7 +68,7 @@ static void add_kernel(Table *table, const Report *report, const ReportKernel *k
     table_cell(table, STYLE_PLAIN,
                terminal_shorten(arena, terminal_line(arena, kernel->name), NAME_WIDTH));
     table_cell(table, STYLE_PLAIN, count_or_null(arena, kernel->launches));
-    table_cell(table, STYLE_PLAIN, text_dim3(arena, kernel->block));
+    table_cell(table, STYLE_PLAIN, kernel->block.x ? text_dim3(arena, kernel->block) : NULL);
     table_cell(table, STYLE_PLAIN, count_or_null(arena, kernel->registers));
     table_cell(table, STYLE_PLAIN, count_or_null(arena, kernel->spill_instructions));
     // With no times to show, there is room for the rest of its resources.

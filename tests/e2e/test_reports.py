@@ -83,6 +83,13 @@ def test_text_is_in_compiler_style(saved, report):
     assert [line.split(":")[0] for line in lines[at + 4 : at + 6]] == ["   = counted", "   = estimated"]
 
 
+def test_an_unknown_shape_is_left_out(tmp_path, report):
+    for entry in report["kernels"] + report["findings"]:
+        entry.update(grid=None, block=None)
+    lines = warplint("report", store(tmp_path, report)).stdout.splitlines()
+    assert "block" not in lines[0].split() and any(line.endswith(" in transpose") for line in lines)
+
+
 def test_sampled_counts_show_three_digits(tmp_path, report):
     sampled = analyse(FLAWS, "--kernel=transpose", "--grid=64x64", "--block=32x8", command="check").report
     finding = conflict_in(sampled["findings"])
@@ -140,6 +147,12 @@ def test_sarif_is_valid(tmp_path, report):
     assert place["artifactLocation"]["uri"] == "src/my%20flaws%20%C3%A9.cu"
     line = FLAWS.read_text(encoding="utf-8").splitlines()[place["region"]["startLine"] - 1]
     assert line[place["region"]["startColumn"] - 1 : place["region"]["endColumn"] - 1].endswith("tile[x][y]")
+
+
+def test_a_run_stopped_by_choice_is_no_error_in_sarif(tmp_path, report):
+    report.update(complete=False, stopped_by_choice=True, problems=["stopped by --max-launches 1"])
+    log = json.loads(warplint("report", store(tmp_path, report), "--format", "sarif").stdout)
+    assert [notice["level"] for notice in log["runs"][0]["invocations"][0]["toolExecutionNotifications"]] == ["note"]
 
 
 @pytest.mark.parametrize("form", ["text", "lines", "github", "sarif", "html"])
