@@ -126,7 +126,8 @@ function kernelBody(kernel) {
 
 // Each is a heading, a cell's content, and for a column of numbers the figure to sort by.
 function kernelColumns() {
-  const timeOn = (kernel, index) => (index ? kernel.elsewhere?.[index - 1]?.estimated_us ?? 0 : kernel.estimated_us);
+  const timeOn = (kernel, index) =>
+    (index ? kernel.elsewhere?.find(({ device }) => device === report.devices[index].name)?.estimated_us ?? 0 : kernel.estimated_us);
   const timeColumn = (heading, figure) => [heading, kernel => figure(kernel) > 0 && time(figure(kernel)), figure];
   return [
     ["launches", kernel => kernel.launches > 0 && count(kernel.launches), kernel => kernel.launches],

@@ -162,15 +162,22 @@ static ReportKernel kernel_of(Arena *arena, const Device *device, const ProfileK
 }
 
 // Two files may each have a static kernel of one name, so the first without this device is meant.
+// A program may also choose its kernels by the device: then the first device has no figures.
 static void add_timing(Arena *arena, Report *report, const Device *device,
                        const ProfileKernel *from)
 {
+    ReportKernel *found = NULL;
     ARRAY_EACH (kernel, &report->kernels)
-        if (text_equal(kernel->symbol, from->symbol) &&
-            kernel->elsewhere.count + 1 < report->devices.count) {
-            ARRAY_PUSH(arena, &kernel->elsewhere, timing_of(device, from));
-            return;
-        }
+        if (!found && text_equal(kernel->symbol, from->symbol) &&
+            !report_timing_on(kernel, device->name))
+            found = kernel;
+    if (!found)
+        found = ARRAY_PUSH(arena, &report->kernels,
+                           (ReportKernel){from->symbol,
+                                          from->name ? from->name : from->symbol,
+                                          {from->at.file, from->at.line},
+                                          .timing = {report->device}});
+    ARRAY_PUSH(arena, &found->elsewhere, timing_of(device, from));
 }
 
 // Findings

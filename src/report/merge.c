@@ -34,6 +34,16 @@ static void add_roofline(Roofline *sum, double sum_us, const Roofline *part, dou
         sum->flops_per_byte = sum->gflops / sum->gbps;
 }
 
+static void add_timing(Arena *arena, ReportKernel *sum, const ReportTiming *part)
+{
+    ARRAY_EACH (timing, &sum->elsewhere)
+        if (text_equal(timing->device, part->device)) {
+            timing->estimated_us += part->estimated_us;
+            return;
+        }
+    ARRAY_PUSH(arena, &sum->elsewhere, *part);
+}
+
 static void add_kernel(Arena *arena, ReportKernel *sum, ReportKernel part)
 {
     if (report_kernel_us(&part) > report_kernel_us(sum)) {
@@ -48,8 +58,8 @@ static void add_kernel(Arena *arena, ReportKernel *sum, ReportKernel part)
     sum->sampled |= part.sampled;
     sum->caveat = sum->caveat ? sum->caveat : part.caveat;
     add_new_strings(arena, &sum->assumptions, &part.assumptions);
-    for (size_t i = 0; i < MIN(sum->elsewhere.count, part.elsewhere.count); i++)
-        sum->elsewhere.items[i].estimated_us += part.elsewhere.items[i].estimated_us;
+    ARRAY_EACH (timing, &part.elsewhere)
+        add_timing(arena, sum, timing);
     for (Bound bound = 0; bound < BOUND_COUNT; bound++)
         sum->limits_us[bound] += part.limits_us[bound];
     add_counters(sum->counters, part.counters);

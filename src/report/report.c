@@ -51,6 +51,14 @@ bool report_same_cause(const ReportFinding *a, const ReportFinding *b)
            text_equal(a->kernel, b->kernel) && text_equal(a->at.file, b->at.file);
 }
 
+const ReportTiming *report_timing_on(const ReportKernel *kernel, const char *device)
+{
+    ARRAY_EACH (timing, &kernel->elsewhere)
+        if (text_equal(timing->device, device))
+            return timing;
+    return text_equal(kernel->timing.device, device) ? &kernel->timing : NULL;
+}
+
 ReportGain *report_gain_on(ReportFinding *finding, const char *device)
 {
     ARRAY_EACH (gain, &finding->elsewhere)

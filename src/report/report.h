@@ -172,5 +172,6 @@ const char *report_tally(Arena *arena, const Report *report);
 // The line of a kernel at that place, added if it is new.
 ReportLine *report_line(Arena *arena, ReportKernel *kernel, Location at);
 bool report_same_cause(const ReportFinding *a, const ReportFinding *b);
+const ReportTiming *report_timing_on(const ReportKernel *kernel, const char *device); // or null
 ReportGain *report_gain_on(ReportFinding *finding, const char *device); // null if it has none
 size_t report_count(const Report *report, Level level);

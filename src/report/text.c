@@ -40,10 +40,8 @@ static void add_headings(Table *table, const Report *report)
 static const ReportTiming *timing_on(const ReportKernel *kernel, const char *device)
 {
     static const ReportTiming unknown;
-    ARRAY_EACH (timing, &kernel->elsewhere)
-        if (text_equal(timing->device, device))
-            return timing;
-    return text_equal(kernel->timing.device, device) ? &kernel->timing : &unknown;
+    const ReportTiming *timing = report_timing_on(kernel, device);
+    return timing ? timing : &unknown;
 }
 
 static const char *time_or_null(Arena *arena, double us)

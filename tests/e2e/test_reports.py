@@ -217,6 +217,23 @@ def test_several_devices_stand_side_by_side(tmp_path):
     assert "has not been checked against hardware for t4\n" in text
 
 
+def test_a_kernel_that_runs_on_one_device_only_keeps_its_time(tmp_path):
+    (tmp_path / "choice.cu").write_text(
+        "__global__ void recent() {}\n__global__ void early() {}\n"
+        "int main() { cudaDeviceProp p; cudaGetDeviceProperties(&p, 0); (p.major < 8 ? early : recent)<<<1, 32>>>(); }\n"
+    )
+    warplint("run", "choice.cu", "--device", "h100,t4", "-o", "one.json", cwd=tmp_path)
+    one = json.loads((tmp_path / "one.json").read_text())
+    recent, early = one["kernels"]
+    (on_t4,) = early["elsewhere"]
+    assert (early["name"], early["launches"], on_t4["device"]) == ("early", 0, "t4") and on_t4["estimated_us"] > 0
+    assert "estimated on t4: " in warplint("report", tmp_path / "one.json").stdout
+
+    other = {**one, "kernels": [{**recent, "elsewhere": [on_t4]}]}
+    merged = analyse(tmp_path / "one.json", store(tmp_path, other), command="report")
+    assert merged.kernel("recent")["elsewhere"] == [on_t4]
+
+
 @pytest.fixture(scope="module")
 def browser(tmp_path_factory):
     if not CHROMIUM:
