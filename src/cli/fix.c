@@ -5,38 +5,17 @@
 #include "cli/request.h"
 #include "profile/session.h"
 #include "report/filter.h"
-#include "report/ignore.h"
 #include "report/repairs.h"
 #include "rules/rules.h"
-
-enum { COMMENTED_FILE_LIMIT = 64 << 20 };
-
-static bool is_ignored_by_comment(Arena *arena, const Finding *finding)
-{
-    Error unreadable;
-    const char *file = finding->at.file;
-    const char *text = file ? file_read_text(arena, file, COMMENTED_FILE_LIMIT, &unreadable) : NULL;
-    IgnoreComments comments = ignore_scan(arena, text ? text : "");
-    ARRAY_EACH (comment, &comments)
-        if (comment->first_line <= finding->at.line && finding->at.line <= comment->last_line &&
-            (!comment->rule || text_equal(comment->rule, rules[finding->rule].name)))
-            return true;
-    return false;
-}
 
 static bool wants(const void *context, const Finding *finding)
 {
     const Options *options = context;
-    bool chosen = !options->kernels.count;
-    ARRAY_EACH (pattern, &options->kernels)
-        chosen |=
-            finding->kernel && session_matches(*pattern, finding->kernel, finding->kernel_name);
-    Arena scratch = {0};
-    chosen = chosen &&
-             filter_allows(&options->select, &options->ignore, rules[finding->rule].name) &&
-             !is_ignored_by_comment(&scratch, finding);
-    arena_free(&scratch);
-    return chosen;
+    const char *patterns = options->kernel_patterns;
+    return (finding->kernel ? session_matches(patterns, finding->kernel, finding->kernel_name)
+                            : !patterns) &&
+           filter_allows(&options->select, &options->ignore, rules[finding->rule].name) &&
+           !report_is_ignored(finding);
 }
 
 // With -o the file has just the patch. The patch is printed even when it cannot be written.

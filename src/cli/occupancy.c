@@ -46,14 +46,6 @@ static uint32_t best_size(const Device *device, OccupancyRequest request)
     return best.threads;
 }
 
-static bool is_chosen(const Options *options, const char *symbol, const char *name)
-{
-    ARRAY_EACH (pattern, &options->kernels)
-        if (session_matches(*pattern, symbol, name))
-            return true;
-    return !options->kernels.count;
-}
-
 static bool add_kernels(Arena *arena, const Options *options, const char *path, OccupancyCase given,
                         OccupancyCases *cases, Error *error)
 {
@@ -72,7 +64,8 @@ static bool add_kernels(Arena *arena, const Options *options, const char *path, 
         OccupancyRequest *request = &one.request;
         one.symbol = function->symbol;
         one.name = name_readable(arena, function->symbol);
-        if (!function->is_kernel || !is_chosen(options, one.symbol, one.name))
+        if (!function->is_kernel ||
+            !session_matches(options->kernel_patterns, one.symbol, one.name))
             continue;
         request->registers = request->registers ? request->registers : resources->registers;
         request->shared_bytes += resources->shared_bytes;

@@ -114,6 +114,8 @@ bool options_parse(Arena *arena, CommandId command, const Strings *words, Option
     ARRAY_EACH (one, &given)
         option_set(arena, one->option, one->value, options, error);
 
+    if (options->kernels.count)
+        options->kernel_patterns = text_join(arena, &options->kernels, "\n");
     options->has_devices = options->devices.count > 0;
     if (!options->has_devices)
         ARRAY_PUSH(arena, &options->devices, DEVICE_REFERENCE);

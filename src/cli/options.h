@@ -35,10 +35,11 @@ typedef struct Options {
     Strings arguments; // all after `--`; with no inputs, the command to run
 
     // What to analyse, and how
-    Strings devices;    // names or files, split at commas; just "h100" by default
-    bool has_devices;   // whether the user chose them
-    Strings nvcc_flags; // the words of --nvcc, and each -I, -D, -L and -l
-    Strings kernels;    // each --kernel pattern
+    Strings devices;             // names or files, split at commas; just "h100" by default
+    bool has_devices;            // whether the user chose them
+    Strings nvcc_flags;          // the words of --nvcc, and each -I, -D, -L and -l
+    Strings kernels;             // each --kernel pattern
+    const char *kernel_patterns; // the same, a line each; null for every kernel
     bool gpu, fast;
     CachesOption caches;
     uint64_t jobs; // 0 is every core

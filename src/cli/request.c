@@ -7,15 +7,14 @@ bool request_from_options(Arena *arena, const Options *options, RunRequest *requ
     *request = (RunRequest){
         // A real GPU is its own device, unless the user chose one.
         .devices = options->has_devices || !on_gpu ? options->devices : (Strings){0},
-        .settings = {.jobs = options->jobs,
+        .settings = {.kernel_pattern = options->kernel_patterns,
+                     .jobs = options->jobs,
                      .device_count = options->gpus,
                      .max_launches = options->max_launches,
                      .cold_caches = options->caches == CACHES_OPTION_COLD,
                      .fast = options->fast},
         .time_limit = options->time_limit,
     };
-    if (options->kernels.count)
-        request->settings.kernel_pattern = text_join(arena, &options->kernels, "\n");
     return program_identify(arena, &options->inputs, &options->arguments, &options->nvcc_flags,
                             &request->program, error);
 }

@@ -196,6 +196,22 @@ static void show(Sources *sources, Location at)
         file->shown[line - 1] = true;
 }
 
+// Reads every file that the report names.
+static void show_places(Sources *sources, const Report *report)
+{
+    ARRAY_EACH (kernel, &report->kernels) {
+        show(sources, kernel->at);
+        ARRAY_EACH (line, &kernel->lines)
+            show(sources, line->at);
+    }
+    ARRAY_EACH (finding, &report->findings) {
+        show(sources, finding->at);
+        show(sources, finding->launched_at);
+        ARRAY_EACH (also, &finding->also)
+            show(sources, *also);
+    }
+}
+
 static void add_excerpts(Arena *arena, Report *report, const SourceFile *file)
 {
     ReportExcerpt *excerpt = NULL;
@@ -213,17 +229,7 @@ void report_finish(Arena *arena, Report *report, const Strings *inputs)
 {
     report_move(arena, report, report->directory);
     Sources sources = {arena};
-    ARRAY_EACH (kernel, &report->kernels) {
-        show(&sources, kernel->at);
-        ARRAY_EACH (line, &kernel->lines)
-            show(&sources, line->at);
-    }
-    ARRAY_EACH (finding, &report->findings) {
-        show(&sources, finding->at);
-        show(&sources, finding->launched_at);
-        ARRAY_EACH (also, &finding->also)
-            show(&sources, *also);
-    }
+    show_places(&sources, report);
     for (size_t i = 0; inputs && i < inputs->count; i++)
         source_of(&sources, report_local_path(arena, report, inputs->items[i]))->is_input = true;
 
@@ -238,4 +244,18 @@ void report_finish(Arena *arena, Report *report, const Strings *inputs)
     ARRAY_EACH (file, &sources.files)
         add_excerpts(arena, report, *file);
     report_settle(arena, report);
+}
+
+bool report_is_ignored(const Finding *finding)
+{
+    ReportKernel kernel = {finding->kernel, .at = finding->kernel_at};
+    ReportFinding alone = {rules[finding->rule].name, finding->kernel, .at = finding->at,
+                           .also = finding->also, .launched_at = finding->launched_at};
+    Report report = {.kernels = {&kernel, 1}, .findings = {&alone, 1}};
+    Arena scratch = {0};
+    Sources sources = {&scratch};
+    show_places(&sources, &report);
+    hide_ignored(&sources, &report);
+    arena_free(&scratch);
+    return !report.findings.count;
 }

@@ -140,6 +140,8 @@ void report_add_problem(Arena *arena, Report *report, const char *problem);
 // Reads the sources: quotes them, and applies their ignore comments. `inputs` are files in which
 // an unused comment is reported even if none of its lines ran; null to report none at all.
 void report_finish(Arena *arena, Report *report, const Strings *inputs);
+// Whether an ignore comment would keep a finding out of a report.
+bool report_is_ignored(const Finding *finding);
 
 // Saved reports (saved.c, merge.c).
 extern const JsonField report_finding_fields[];

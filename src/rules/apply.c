@@ -197,6 +197,7 @@ static void conclude(const Linter *linter, size_t number, Findings *findings)
     finding.rule = entries[number].rule;
     finding.kernel = linter->kernel->symbol;
     finding.kernel_name = linter->kernel->name;
+    finding.kernel_at = location_of(linter->kernel->at);
     ARRAY_EACH (group, &linter->kernel->groups) {
         finding.before_us += profile_group_us(group);
         finding.measured |= group->measured_us > 0;

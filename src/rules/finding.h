@@ -110,6 +110,7 @@ typedef struct Finding {
     RuleId rule;
     Level level;
     const char *kernel, *kernel_name; // symbol and readable name; null for a whole-program rule
+    Location kernel_at;               // its first line
     Location at;                      // the costliest line of the cause
     Locations also;                   // its other lines
     Dim3 grid, block;                 // of the costliest launch; zero if it is about none

@@ -70,6 +70,13 @@ def test_write_keeps_all_else_and_rejects_doing_less(project):
     assert "nothing was changed" in again.stdout and project.header.read_bytes() == expected
 
 
+def test_a_finding_that_the_report_hides_is_not_repaired(project):
+    main = project.folder / "main.cu"
+    main.write_text(main.read_text().replace("(in, out, n);", "(in, out, n); // warplint: ignore[bank-conflict]"))
+    summary = json.loads(project.fix("--select", "bank-conflict", "--format", "json").stdout)
+    assert (summary["repairs"], summary["patch"]) == ([], "")
+
+
 def test_a_file_that_changed_meanwhile_is_left_alone(project):
     done = project.fix("--write", "--", project.header, expect=2)
     assert "changed during the run" in done.stderr and "+    __shared__" in done.stdout
