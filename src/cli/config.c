@@ -35,11 +35,18 @@ static bool is_overridden(const Option *option, const GivenOptions *given)
     return false;
 }
 
-static bool is_path(const Option *option, const char *value)
+// One value may name several devices, and only some of them files.
+static bool add_devices(Arena *arena, const Option *option, const char *value, const char *folder,
+                        Options *options, Error *error)
 {
-    if (option->kind == OPTION_DEVICES)
-        return strchr(value, '/') || text_ends_with(value, ".json");
-    return option->kind == OPTION_PATH || text_equal(option->value, "FOLDER");
+    Strings *devices = &options->devices;
+    size_t first = devices->count;
+    if (!option_set(arena, option, value, options, error))
+        return false;
+    for (size_t i = first; i < devices->count; i++)
+        if (strchr(devices->items[i], '/') || text_ends_with(devices->items[i], ".json"))
+            devices->items[i] = path_join(arena, folder, devices->items[i]);
+    return true;
 }
 
 static bool set_value(Arena *arena, const Option *option, const json_t *json, const char *folder,
@@ -55,7 +62,9 @@ static bool set_value(Arena *arena, const Option *option, const json_t *json, co
     const char *value = json_is_string(json)
                             ? json_to_text(arena, json)
                             : arena_format(arena, "%.15g", json_number_value(json));
-    if (*value && is_path(option, value))
+    if (option->kind == OPTION_DEVICES)
+        return add_devices(arena, option, value, folder, options, error);
+    if (*value && (option->kind == OPTION_PATH || text_equal(option->value, "FOLDER")))
         value = path_join(arena, folder, value);
     return option_set(arena, option, value, options, error);
 }
@@ -107,6 +116,7 @@ bool config_apply(Arena *arena, const char *path, const GivenOptions *given, Opt
         path = nearest_config(arena);
     if (!path || text_equal(path, "none"))
         return true;
+    options->config = path;
     json_t *config = json_read(path, CONFIG_LIMIT, error);
     if (!config)
         return false;

@@ -34,10 +34,10 @@ static bool deliver(Arena *arena, const Options *options, FixResult *result, Err
     else
         printed =
             output_text(options, patch.text, error) &&
-            output_text(&(Options){.command = COMMAND_FIX},
-                        arena_format(arena, "%s%s", patch.files && !options->output ? "\n" : "",
-                                     repairs_text(arena, result, &patch, written)),
-                        error);
+            output_print(stdout,
+                         arena_format(arena, "%s%s", patch.files && !options->output ? "\n" : "",
+                                      repairs_text(arena, result, &patch, written)),
+                         error);
     if (printed)
         *error = failure;
     return printed && failure.code == EXIT_DONE;

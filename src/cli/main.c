@@ -7,9 +7,8 @@
 
 static bool dispatch(Arena *arena, const char *name, const Strings *words, Error *error)
 {
-    static const Options to_standard_output = {.output = "-"};
     if (text_equal(name, "--version") || text_equal(name, "-V"))
-        return output_text(&to_standard_output, "warplint " WARPLINT_VERSION "\n", error);
+        return output_print(stdout, "warplint " WARPLINT_VERSION "\n", error);
     if (text_equal(name, "--help") || text_equal(name, "-h"))
         name = "help";
     const Command *command = command_find(name, error);
@@ -19,7 +18,7 @@ static bool dispatch(Arena *arena, const char *name, const Strings *words, Error
     if (options.help) {
         Text text = {arena};
         help_command(&text, options.command);
-        return output_text(&to_standard_output, text.bytes, error);
+        return output_print(stdout, text.bytes, error);
     }
     return output_check(arena, &options, error) && command->run(arena, &options, error);
 }

@@ -67,7 +67,7 @@ const Option option_table[] = {
              "a kernel template to instantiate, such as 'scale<float, 4>'"),
 
     ARGUMENT("write", 0, NULL, SWITCH, write, FIX,
-             "apply the patch instead of printing it"),
+             "apply the patch to the files too"),
     ARGUMENT("unsafe", 0, NULL, SWITCH, unsafe, FIX | TUNE,
              "also try changes that alter rounding, or rest on what this run saw"),
     SETTING("tolerance", 0, "FRACTION", FRACTION, tolerance, FIX | TUNE,

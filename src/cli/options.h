@@ -55,7 +55,7 @@ typedef struct Options {
     FailOn fail_on;
     Strings select, ignore; // rule names, already checked
     const char *baseline, *write_baseline;
-    const char *config;
+    const char *config; // the warplint.json in use, or "none"
 
     // check and occupancy
     const char *compile_commands; // -p

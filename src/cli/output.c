@@ -7,7 +7,6 @@
 #include "support/file.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -20,13 +19,17 @@ static FILE *stream_of(const Options *options)
     return options->command == COMMAND_RUN ? stderr : stdout;
 }
 
+bool output_print(FILE *stream, const char *text, Error *error)
+{
+    return (fputs(text, stream) >= 0 && fflush(stream) == 0) ||
+           error_set(error, "cannot write the output: %s", strerror(errno));
+}
+
 bool output_text(const Options *options, const char *text, Error *error)
 {
     FILE *stream = stream_of(options);
-    if (!stream)
-        return file_write(options->output, text, strlen(text), error);
-    return (fputs(text, stream) >= 0 && fflush(stream) == 0) ||
-           error_set(error, "cannot write the output: %s", strerror(errno));
+    return stream ? output_print(stream, text, error)
+                  : file_write(options->output, text, strlen(text), error);
 }
 
 bool output_has_colour(const Options *options)
@@ -46,19 +49,30 @@ static bool is_same_file(const char *a, const char *b)
            first.st_dev == second.st_dev && first.st_ino == second.st_ino;
 }
 
-static bool check_destination(Arena *arena, const Options *options, const char *path, Error *error)
+static bool is_input(const Options *options, const char *path)
 {
     static const char *const sources[] = {".cu",  ".cuh", ".cl",  ".c",   ".cc",
                                           ".cpp", ".h",   ".hpp", ".ptx", NULL};
+    bool found =
+        is_same_file(path, options->config) || is_same_file(path, options->compile_commands);
+    for (const char *const *suffix = sources; *suffix; suffix++)
+        found |= text_ends_with(path, *suffix);
+    ARRAY_EACH (input, &options->inputs)
+        found |= is_same_file(path, *input);
+    ARRAY_EACH (device, &options->devices)
+        found |= options->has_devices && is_same_file(path, *device);
+    // With no inputs, the first argument is the program.
+    return found || (!options->inputs.count && options->arguments.count &&
+                     is_same_file(path, options->arguments.items[0]));
+}
+
+static bool check_destination(Arena *arena, const Options *options, const char *path, Error *error)
+{
     if (!path || text_equal(path, "-"))
         return true;
     struct stat status;
-    bool exists = stat(path, &status) == 0, is_source = false;
-    for (const char *const *suffix = sources; *suffix; suffix++)
-        is_source |= exists && text_ends_with(path, *suffix);
-    ARRAY_EACH (input, &options->inputs)
-        is_source |= is_same_file(path, *input);
-    if (is_source)
+    bool exists = stat(path, &status) == 0;
+    if (exists && is_input(options, path))
         return error_set(error, "will not write over %s, which is an input or a source file", path);
     if (exists && S_ISDIR(status.st_mode))
         return error_set(error, "cannot write %s: it is a folder", path);
@@ -76,7 +90,9 @@ static const char *baseline_of(const Options *options)
 
 bool output_check(Arena *arena, const Options *options, Error *error)
 {
-    if (is_same_file(options->output, baseline_of(options)))
+    bool share_new_file = stream_of(options) == NULL && !file_exists(options->output) &&
+                          text_equal(options->output, options->write_baseline);
+    if (share_new_file || is_same_file(options->output, baseline_of(options)))
         return error_set(error, "will not write the report over the baseline %s", options->output);
     return check_destination(arena, options, options->output, error) &&
            check_destination(arena, options, options->write_baseline, error) &&

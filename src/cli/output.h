@@ -6,10 +6,13 @@
 #include "cli/options.h"
 #include "report/report.h"
 
+#include <stdio.h>
+
 // Refuses, before any work is done, an -o that cannot be written or is one of the inputs, and a
 // baseline that cannot be read.
 bool output_check(Arena *arena, const Options *options, Error *error);
 bool output_text(const Options *options, const char *text, Error *error);
+bool output_print(FILE *stream, const char *text, Error *error); // whatever -o says
 bool output_has_colour(const Options *options);
 
 // Filters the findings and writes the report. Fails with the analysis's own error if it is

@@ -55,6 +55,23 @@ def test_a_bad_destination_is_refused_before_any_work(tmp_path):
     assert "--write-baseline" in warplint("run", "a.cu", "--baseline", "none.json", expect=2, cwd=tmp_path).stderr
 
 
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["run", "a.cu", "-o", "warplint.json"],
+        ["run", "a.cu", "--device", "t4,kept.json", "-o", "kept.json"],
+        ["run", "-o", "kept.json", "--", "./kept.json"],
+        ["check", "-p", "kept.json", "--write-baseline", "kept.json"],
+        ["run", "a.cu", "-o", "new.json", "--write-baseline", "new.json"],
+    ],
+)
+def test_no_input_is_written_over(tmp_path, arguments):
+    for name in "warplint.json", "kept.json":
+        (tmp_path / name).write_text("{}")
+    assert "will not write" in warplint(*arguments, expect=2, cwd=tmp_path).stderr
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["{}", "{}"]
+
+
 def test_the_manual_and_man_page_name_every_option():
     manual = (ROOT / "docs" / "commands.md").read_text()
     man_page = warplint("help", "man").stdout.replace("\\-", "-")

@@ -96,6 +96,10 @@ TEST(settings_are_options)
     assert_string_equal(options.baseline, "/top/b.json");
     assert_true(options.jobs == 3 && options.all);
     assert_true(options.budget == 0); // it is not for `run`
+
+    options = (Options){COMMAND_RUN};
+    assert_true(configure("{\"device\": \"t4, cards/a.json,b.json\"}", &options));
+    assert_string_equal(joined(&options.devices), "t4|/top/cards/a.json|/top/b.json");
 }
 
 TEST(bad_settings_are_refused_for_any_command)
