@@ -6,7 +6,6 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <string.h>
 
 typedef struct MathFunction {
     uint32_t signature; // the bits of a float
@@ -185,12 +184,30 @@ static uint64_t decided_by(const Trial *trial, uint32_t value)
     return fixed ? known->from.parameters : 0;
 }
 
-static float argument_float(const Trial *trial, uint64_t mask)
+static PtxType argument_type(const Trial *trial, size_t number)
 {
-    uint32_t bits = (uint32_t)trial->kernel->arguments.items[__builtin_ctzll(mask)].bits;
-    float value;
-    memcpy(&value, &bits, sizeof value);
-    return value;
+    return trial->code->listing->kernel->parameters.items[number]->type;
+}
+
+// PTX does not say whether an integer has a sign, so one of 4 or 8 bytes is taken to.
+static int64_t argument_integer(const ProfileArgument *argument)
+{
+    return argument->bytes == 4 ? (int32_t)argument->bits : (int64_t)argument->bits;
+}
+
+static double argument_value(const Trial *trial, size_t number)
+{
+    const ProfileArgument *argument = &trial->kernel->arguments.items[number];
+    union {
+        uint64_t bits;
+        float f32;
+        double f64;
+    } value = {argument->bits};
+    switch (argument_type(trial, number)) {
+    case PTX_F32: return value.f32;
+    case PTX_F64: return value.f64;
+    default: return (double)argument_integer(argument);
+    }
 }
 
 static uint64_t fold_division(Trial *trial, Site *site)
@@ -223,10 +240,7 @@ static uint64_t small_exponent(const Trial *trial, const Site *call)
             uint64_t mask = decided_by(trial, *read);
             if (!mask)
                 continue;
-            size_t number = __builtin_ctzll(mask);
-            bool is_float = trial->code->listing->kernel->parameters.items[number]->type == PTX_F32;
-            double value = is_float ? argument_float(trial, mask)
-                                    : (int32_t)trial->kernel->arguments.items[number].bits;
+            double value = argument_value(trial, __builtin_ctzll(mask));
             return fabs(value) <= LARGEST_EXPONENT && 2 * value == floor(2 * value) ? mask : 0;
         }
     }
@@ -296,12 +310,10 @@ static uint64_t fold_by_assembler(Trial *trial)
 
 static const char *say_argument(const Trial *trial, size_t number)
 {
-    const ProfileArgument *argument = &trial->kernel->arguments.items[number];
-    if (trial->code->listing->kernel->parameters.items[number]->type == PTX_F32)
-        return SAY("argument %zu is always %g", number + 1,
-                   argument_float(trial, UINT64_C(1) << number));
+    if (ptx_types[argument_type(trial, number)].kind == PTX_KIND_FLOAT)
+        return SAY("argument %zu is always %g", number + 1, argument_value(trial, number));
     return SAY("argument %zu is always %" PRId64, number + 1,
-               argument->bytes == 4 ? (int32_t)argument->bits : (int64_t)argument->bits);
+               argument_integer(&trial->kernel->arguments.items[number]));
 }
 
 bool rule_constant_argument(Trial *trial)

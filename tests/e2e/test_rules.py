@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from conftest import PROGRAMS, ROOT, analyse_once, warplint
+from conftest import PROGRAMS, ROOT, analyse, analyse_once, warplint
 
 VERDICTS = PROGRAMS / "verdicts.cu"
 NOTES_ON_H100 = {"misaligned-access", "double-precision"}
@@ -103,6 +103,18 @@ def test_findings_use_the_names_in_the_source():
         pytest.skip("needs libclang")
     assert "of `in` touches 32 sectors" in finding_of("uncoalesced-access")["message"]
     assert finding_of("constant-argument")["message"].startswith("`base` is always 4")
+
+
+def test_a_double_argument_is_read_as_a_double(tmp_path):
+    source = tmp_path / "power.cu"
+    source.write_text(
+        "__global__ void power(float *a, double p) { float x = a[threadIdx.x]; "
+        "for (int i = 0; i < 8; i++) x = powf(x, p); a[threadIdx.x] = x; }\n"
+    )
+    for exponent, draws in (2, True), (100, False):  # only a small power is better as a product
+        launch = "--grid=4096", "--block=256", f"--arg=p={exponent}"
+        found = analyse(source, *launch, command="check").findings("constant-argument")
+        assert any(f" is always {exponent}," in finding["message"] for finding in found) == draws == bool(found)
 
 
 def test_double_precision_is_unportable(tmp_path):
