@@ -145,6 +145,7 @@ static bool read_status(const char *path, ProcessStatus *status)
     status->program[sizeof status->program - 1] = 0;
     status->kernel[sizeof status->kernel - 1] = 0;
     status->site[sizeof status->site - 1] = 0;
+    status->remark[sizeof status->remark - 1] = 0;
     status->problem.message[sizeof status->problem.message - 1] = 0;
     return whole && status->pid;
 }

@@ -116,10 +116,17 @@ static void hide_ignored(Sources *sources, Report *report)
     report->findings.count = kept;
 }
 
+// Whether this kind of run can draw the rule at all.
+static bool could_draw(const Report *report, RuleId rule)
+{
+    if (rule == RULE_PORTABILITY)
+        return report->devices.count > 1;
+    return rules[rule].group != GROUP_PROGRAM || report->timelines.count;
+}
+
 // A comment in a header may serve another program, unless this one ran the lines it covers.
 static void report_unused(Arena *arena, Report *report, const SourceFile *file, bool is_whole)
 {
-    bool has_host = report->timelines.count > 0;
     ARRAY_EACH (comment, &file->comments) {
         ReportFinding finding = {
             REPORT_UNUSED_IGNORE, .at = {file->path, comment->line, comment->column},
@@ -130,7 +137,7 @@ static void report_unused(Arena *arena, Report *report, const SourceFile *file, 
         if (comment->rule && !rules_find(comment->rule, &rule, &unknown)) {
             finding.message = arena_format(arena, "unused ignore comment: %s", unknown.message);
             finding.help = "`warplint explain` lists the rules";
-        } else if (!comment->used && is_whole && (has_host || rules[rule].group != GROUP_PROGRAM) &&
+        } else if (!comment->used && is_whole && (!comment->rule || could_draw(report, rule)) &&
                    (file->is_input || covers_kernel(report, file, comment, NULL))) {
             finding.message =
                 arena_format(arena, "unused ignore comment: there is no %s%sfinding here",

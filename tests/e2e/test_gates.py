@@ -100,6 +100,7 @@ def test_ignore_comments_hide_findings_and_unused_ones_are_reported(tmp_path, fl
         ("__global__ void copy", "// warplint: ignore[uncoalesced-access, struct-layout]\n__global__ void copy"),
         ("out[y * N + x] = 2 * in[y * N + x]", "out[x * N + y] = 2 * in[x * N + y]"),
         ("__syncthreads();", "__syncthreads(); // warplint: ignore[bank-conflcit]"),
+        ('puts("done");', 'puts("done"); // warplint: ignore[portability] one device cannot tell'),
     )
     path = save(tmp_path, text, "ignored.json", "--fail-on", "warning")
     unused = {f["line"]: f["message"] for f in findings(path) if f["rule"] == "unused-ignore"}
