@@ -102,8 +102,6 @@ bool command_devices(Arena *arena, const Options *options, Error *error)
 {
     Text text = {arena};
     Terminal terminal = {&text, output_has_colour(options)};
-    if (options->inputs.count > 1)
-        return error_set(error, "`devices` shows one device at a time");
     if (!options->inputs.count)
         return list_devices(arena, &terminal, options->format, error) &&
                output_text(options, text_string(&text), error);

@@ -33,15 +33,12 @@ bool command_explain(Arena *arena, const Options *options, Error *error)
 {
     Text text = {arena};
     Terminal terminal = {&text, output_has_colour(options)};
+    RuleId rule;
     if (!options->inputs.count)
         list_rules(&terminal);
-    ARRAY_EACH (name, &options->inputs) {
-        RuleId rule;
-        if (!rules_find(*name, &rule, error))
-            return false;
-        if (text.size)
-            text_add(&text, "\n");
+    else if (rules_find(options->inputs.items[0], &rule, error))
         show_page(arena, &terminal, rules_page(rule));
-    }
+    else
+        return false;
     return output_text(options, text_string(&text), error);
 }

@@ -155,19 +155,17 @@ Estimate estimate(const Device *device, const Workload *workload)
     if (launches <= 0 || warps <= 0)
         return result;
     Occupancy occupancy = occupancy_of(device, workload_request(workload));
-    result.blocks_per_sm = MAX(occupancy.blocks, 1);
-    result.occupancy_percent = occupancy.percent;
+    uint32_t blocks_per_sm = MAX(occupancy.blocks, 1);
 
     double blocks = workload->blocks / launches;
     double rounds = fmax(ceil(blocks / device->sm_count - 1e-6), 1); // on the busiest SM
-    double resident = fmin(result.blocks_per_sm, rounds), active_sms = blocks / rounds;
+    double resident = fmin(blocks_per_sm, rounds), active_sms = blocks / rounds;
     Demand demand = demand_of(device, workload, resident * warps / workload->blocks, active_sms,
                               resident * occupancy.shared_bytes);
-    result.waves = blocks / device->sm_count / result.blocks_per_sm;
+    result.waves = blocks / device->sm_count / blocks_per_sm;
     Block block =
         mean_block(device, workload, &demand, active_sms,
                    costly_unevenness(&workload->imbalance, occupancy.limiter, result.waves));
-    result.memory_cycles = demand.memory / warps;
     result.warp_cycles = (demand.compute + demand.memory + demand.barriers) / warps;
 
     double us_per_cycle = launches / device->clock_mhz, *limit_us = result.limit_us;

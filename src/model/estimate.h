@@ -41,11 +41,8 @@ typedef struct Estimate {
     double us;
     Bound bound;
     double limit_us[BOUND_COUNT]; // what each would take if it were the only limit
-    uint32_t blocks_per_sm;       // that fit
-    double occupancy_percent;     // that they allow
     double waves;                 // a launch's blocks over those that the device holds at once
     double warp_cycles;           // the life of a mean warp that never queues
-    double memory_cycles;         // the part of that spent waiting for loads
 } Estimate;
 
 Estimate estimate(const Device *device, const Workload *workload);

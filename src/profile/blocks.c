@@ -5,7 +5,9 @@
 
 enum { NEIGHBOURS = 4 }; // blocks in a run, which share lines in the caches
 
-size_t sample_choose(uint64_t count, size_t wanted, uint64_t *blocks)
+// Which of a grid's blocks to run, in rising order: about `wanted`, in short runs spread over it.
+// Yields how many; `blocks` has room for `wanted`, which is at most `count`.
+static size_t choose(uint64_t count, size_t wanted, uint64_t *blocks)
 {
     size_t length = wanted >= 64 * (size_t)NEIGHBOURS && wanted < count ? NEIGHBOURS : 1;
     size_t runs = wanted / length;
@@ -38,6 +40,6 @@ void sample_blocks(Arena *arena, const PtxListing *listing, size_t wanted, ExecL
     if (launch->cooperative || wanted >= count)
         return;
     uint64_t *blocks = ARENA_ARRAY(arena, uint64_t, wanted);
-    launch->block_count = sample_choose(sample_may_wait(listing) ? wanted : count, wanted, blocks);
+    launch->block_count = choose(sample_may_wait(listing) ? wanted : count, wanted, blocks);
     launch->blocks = blocks;
 }

@@ -65,12 +65,6 @@ Dataflow *dataflow_create(Arena *arena, EventLog *log, const Device *device)
     return flow;
 }
 
-void dataflow_destroy(Dataflow *flow)
-{
-    footprint_destroy(flow->current.footprint);
-    footprint_destroy(flow->previous.footprint);
-}
-
 static void give(Dataflow *flow, uint32_t event, Verdict verdict)
 {
     flow->log->events.items[event].verdicts[verdict]++;

@@ -26,9 +26,8 @@ typedef struct DataLaunch {
     double estimated_us;
 } DataLaunch;
 
-// The log grows in the arena, and both must outlive the result.
+// The result lives as long as the process, and so must the log and the arena that it grows in.
 Dataflow *dataflow_create(Arena *arena, EventLog *log, const Device *device);
-void dataflow_destroy(Dataflow *flow);
 
 // Each of these adds the call to the log. Call dataflow_copy before the bytes move.
 void dataflow_copy(Dataflow *flow, const Call *call, const DataCopy *copy, double device_us);

@@ -1,7 +1,6 @@
 // Copies what a session has recorded into a profile that stands alone.
 #include "profile/records.h"
 
-#include "binary/user_file.h"
 #include "support/bits.h"
 
 // A what-if assembly can take seconds, so a kernel must matter to the program to get them.
@@ -91,19 +90,6 @@ static ProfileKernel copy_kernel(Arena *arena, const KernelRecord *record)
     return kernel;
 }
 
-// Its user cannot edit it, so no change to it is worth pricing.
-static bool is_from_library(const PtxFunction *kernel)
-{
-    ARRAY_EACH (instruction, &kernel->instructions) {
-        const PtxLocation *location = instruction->location;
-        while (location && location->inlined_at)
-            location = location->inlined_at;
-        if (location && location->file)
-            return !is_user_file(location->file);
-    }
-    return false;
-}
-
 void session_profile(Session *session, Arena *arena, bool with_variants, Profile *profile)
 {
     *profile = (Profile){
@@ -123,8 +109,9 @@ void session_profile(Session *session, Arena *arena, bool with_variants, Profile
     for (size_t i = 0; with_variants && i < profile->kernels.count; i++) {
         ProfileKernel *kernel = &profile->kernels.items[i];
         ProfileTotals totals = profile_totals(kernel);
+        // No change to a library's kernel is worth pricing, since its user cannot make one.
         if (MAX(totals.estimated_us, totals.measured_us) >= least_us &&
-            !is_from_library(session->launched.items[i]->function))
+            !profile_is_library(session->launched.items[i]->function))
             variants_add(arena, session->settings.device, session->launched.items[i], kernel);
     }
 }

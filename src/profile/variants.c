@@ -115,7 +115,6 @@ void variants_add(Arena *arena, const Device *device, const KernelRecord *record
         fold_executed(executed, (*group)->executed, count, 1);
     Trial trial = {arena, record, kernel, executed};
     try_change(&trial, (MachineChange){CHANGE_NO_DEBUG_CALLS});
-    if (!profile_is_library(record->function))
-        try_tuning(&trial, device);
+    try_tuning(&trial, device);
     arena_free(&scratch);
 }

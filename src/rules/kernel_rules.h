@@ -57,5 +57,3 @@ typedef enum Spread {
 } Spread;
 
 Spread coalescing_classify(const Trial *trial, const Site *site);
-// Whether a load reads a small table that no thread writes, at one place for the whole grid.
-bool reuse_is_table(const Trial *trial, const Site *site);

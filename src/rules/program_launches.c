@@ -88,7 +88,7 @@ static void report_loop(Program *program, const EventNumbers *cause, const uint6
             .caveat = "keep the wait if the host reads managed or pinned memory there"};
         repair_loop(program, cause, between, false);
         program_price(program, &finding);
-        if (finding_speedup(&finding) >= 1.1) {
+        if (rules_level(finding_speedup(&finding), false) == LEVEL_WARNING) {
             program_report(program, finding, cause);
             return;
         }

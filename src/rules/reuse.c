@@ -23,7 +23,8 @@ static bool same_buffer(const Site *a, const Site *b)
     return site_is_global(a) && a->recorded->buffer == b->recorded->buffer;
 }
 
-bool reuse_is_table(const Trial *trial, const Site *site)
+// Whether a load reads a small table that no thread writes, at one place for the whole grid.
+static bool is_table(const Trial *trial, const Site *site)
 {
     const ProfileBuffer *buffer = trial_buffer(trial, site);
     if (!site_is_global_load(site) || !buffer || buffer->written ||
@@ -59,7 +60,7 @@ static bool move_tables(Trial *trial)
 {
     double all = load_requests(trial), moved = 0;
     ARRAY_EACH (site, &trial->sites)
-        site->blame = reuse_is_table(trial, site) ? site_requests(site) : 0;
+        site->blame = is_table(trial, site) ? site_requests(site) : 0;
     ARRAY_EACH (site, &trial->sites) {
         if (site->blame <= 0)
             continue;
@@ -138,7 +139,7 @@ static bool could_be_tiled(const Trial *trial, const Site *site)
            !(site->step->address.traits & (TRAIT_GATHERED | TRAIT_COORDINATE)) &&
            site->geometry->worst_waste <
                2.0 * WARP_SIZE / MIN(trial->workload.block.x, WARP_SIZE) &&
-           !reuse_is_table(trial, site);
+           !is_table(trial, site);
 }
 
 // The block copies each value to a tile once, and reads the tile in place of the rest.

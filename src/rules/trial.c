@@ -157,6 +157,16 @@ Cost trial_blamed_cost(const Trial *trial)
     return total;
 }
 
+// A variable as the source names it; null if it has no name there.
+static const char *variable_name(Arena *arena, const PtxVariable *variable)
+{
+    if (!variable || text_starts_with(variable->name, "__"))
+        return NULL;
+    const char *name = name_demangle(arena, variable->name), *scope = strrchr(name, ':');
+    name = scope ? scope + 1 : name;
+    return text_starts_with(name, "_Z") ? NULL : name;
+}
+
 void trial_show(Trial *trial, const Site *site)
 {
     const ProfileSite *recorded = site->recorded;
@@ -234,15 +244,6 @@ const char *site_verb(const Site *site)
 Location location_of(ProfileLine line)
 {
     return (Location){line.file, line.line, line.column};
-}
-
-const char *variable_name(Arena *arena, const PtxVariable *variable)
-{
-    if (!variable || text_starts_with(variable->name, "__"))
-        return NULL;
-    const char *name = name_demangle(arena, variable->name), *scope = strrchr(name, ':');
-    name = scope ? scope + 1 : name;
-    return text_starts_with(name, "_Z") ? NULL : name;
 }
 
 void edit_scale_instructions(Cost *cost, double factor)

@@ -83,8 +83,6 @@ double site_ideal_sectors(const Site *site);
 const char *site_verb(const Site *site); // "read" or "write"
 
 Location location_of(ProfileLine line);
-// A variable as the source names it; null if it has no name there.
-const char *variable_name(Arena *arena, const PtxVariable *variable);
 
 // Edits of a cost that several repairs share.
 void edit_scale_instructions(Cost *cost, double factor);
