@@ -131,7 +131,7 @@ static double program_us(const Report *report)
 static bool was_used(const Report *report, const ReportFinding *unused)
 {
     ARRAY_EACH (ignore, &report->ignored)
-        if (ignore->at.line == unused->at.line && text_equal(ignore->at.file, unused->at.file))
+        if (location_same_line(ignore->at, unused->at))
             return true;
     return false;
 }
@@ -174,9 +174,8 @@ static void merge_excerpts(Arena *arena, Report *into, const Report *from)
     ARRAY_EACH (excerpt, &from->excerpts) {
         bool is_known = false;
         ARRAY_EACH (known, &into->excerpts)
-            is_known |= known->at.line == excerpt->at.line &&
-                        known->lines.count >= excerpt->lines.count &&
-                        text_equal(known->at.file, excerpt->at.file);
+            is_known |= location_same_line(known->at, excerpt->at) &&
+                        known->lines.count >= excerpt->lines.count;
         if (!is_known)
             ARRAY_PUSH(arena, &into->excerpts, *excerpt);
     }

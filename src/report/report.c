@@ -40,15 +40,15 @@ bool report_is_measured(const Report *report)
 ReportLine *report_line(Arena *arena, ReportKernel *kernel, Location at)
 {
     ARRAY_EACH (line, &kernel->lines)
-        if (line->at.line == at.line && text_equal(line->at.file, at.file))
+        if (location_same_line(line->at, at))
             return line;
     return ARRAY_PUSH(arena, &kernel->lines, (ReportLine){at});
 }
 
 bool report_same_cause(const ReportFinding *a, const ReportFinding *b)
 {
-    return a->at.line == b->at.line && text_equal(a->rule, b->rule) &&
-           text_equal(a->kernel, b->kernel) && text_equal(a->at.file, b->at.file);
+    return location_same_line(a->at, b->at) && text_equal(a->rule, b->rule) &&
+           text_equal(a->kernel, b->kernel);
 }
 
 const ReportTiming *report_timing_on(const ReportKernel *kernel, const char *device)
@@ -180,15 +180,9 @@ static int compare_text(const char *a, const char *b)
     return strcmp(a ? a : "", b ? b : "");
 }
 
-static int compare_places(Location a, Location b)
-{
-    int order = compare_text(a.file, b.file);
-    return order ? order : (a.line > b.line) - (a.line < b.line);
-}
-
 static int compare_lines(const void *a, const void *b)
 {
-    return compare_places(((const ReportLine *)a)->at, ((const ReportLine *)b)->at);
+    return location_compare(((const ReportLine *)a)->at, ((const ReportLine *)b)->at);
 }
 
 static int compare_findings(const void *first, const void *second)
@@ -196,7 +190,7 @@ static int compare_findings(const void *first, const void *second)
     const ReportFinding *a = first, *b = second;
     if (a->gain.saving_us != b->gain.saving_us)
         return a->gain.saving_us > b->gain.saving_us ? -1 : 1;
-    int order = compare_places(a->at, b->at);
+    int order = location_compare(a->at, b->at);
     order = order ? order : compare_text(a->rule, b->rule);
     return order ? order : compare_text(a->kernel, b->kernel);
 }

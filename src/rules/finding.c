@@ -37,16 +37,25 @@ static int compare_text(const char *a, const char *b)
     return strcmp(a ? a : "", b ? b : "");
 }
 
+int location_compare(Location a, Location b)
+{
+    int order = compare_text(a.file, b.file);
+    return order ? order : (a.line > b.line) - (a.line < b.line);
+}
+
+bool location_same_line(Location a, Location b)
+{
+    return a.line == b.line && text_equal(a.file, b.file);
+}
+
 static int compare_findings(const void *first, const void *second)
 {
     const Finding *a = first, *b = second;
     if (finding_saving_us(a) != finding_saving_us(b))
         return finding_saving_us(a) > finding_saving_us(b) ? -1 : 1;
-    int order = compare_text(a->at.file, b->at.file);
+    int order = location_compare(a->at, b->at);
     if (order)
         return order;
-    if (a->at.line != b->at.line)
-        return a->at.line < b->at.line ? -1 : 1;
     return a->rule != b->rule ? (int)a->rule - (int)b->rule : compare_text(a->kernel, b->kernel);
 }
 

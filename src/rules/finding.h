@@ -61,6 +61,10 @@ typedef struct Location {
 
 typedef ARRAY(Location) Locations;
 
+// By file and line; columns play no part.
+int location_compare(Location a, Location b);
+bool location_same_line(Location a, Location b);
+
 // What `warplint fix` could do. The lines to edit are the finding's, unless a field says otherwise.
 typedef enum RepairKind {
     REPAIR_NONE,

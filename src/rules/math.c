@@ -62,9 +62,8 @@ static const MathFunction *precise_operation(const Site *site)
 
 static bool may_belong_to_call(const Site *site, const Site *call)
 {
-    ProfileLine a = site->recorded->at, b = call->recorded->at;
     const PtxInstruction *instruction = site->step->instruction;
-    return a.line == b.line && text_equal(a.file, b.file) && !site->recorded->bytes &&
+    return site_same_line(site, call) && !site->recorded->bytes &&
            instruction->opcode != PTX_OP_DIV && instruction->opcode != PTX_OP_REM &&
            instruction->opcode != PTX_OP_SQRT &&
            (site->step->makes_data || ptx_class(instruction) == PTX_CLASS_CONTROL ||

@@ -148,16 +148,11 @@ const char *program_line_text(const Program *program, uint32_t event)
                       : arena_format(program->scratch, "a call of `%s`", site->call);
 }
 
-static bool same_line(Location a, Location b)
-{
-    return a.line == b.line && text_equal(a.file, b.file);
-}
-
 static void add_line(Arena *arena, Finding *finding, Location line)
 {
-    bool known = !line.file || same_line(finding->at, line);
+    bool known = !line.file || location_same_line(finding->at, line);
     ARRAY_EACH (other, &finding->also)
-        known = known || same_line(*other, line);
+        known = known || location_same_line(*other, line);
     if (!known && finding->at.file)
         ARRAY_PUSH(arena, &finding->also, line);
     else if (!known)
@@ -168,7 +163,7 @@ static void add_line(Arena *arena, Finding *finding, Location line)
 static Finding *find_twin(const Program *program, const Finding *finding)
 {
     ARRAY_EACH (other, program->findings)
-        if (other->rule == finding->rule && same_line(other->at, finding->at) &&
+        if (other->rule == finding->rule && location_same_line(other->at, finding->at) &&
             text_equal(other->message, finding->message))
             return other;
     return NULL;

@@ -102,7 +102,7 @@ bool rule_debug_call(Trial *trial)
             continue;
         name = name ? name : called;
         ARRAY_EACH (line, &finding->also)
-            known |= line->line == lines[index].line && text_equal(line->file, lines[index].file);
+            known |= location_same_line(*line, location_of(lines[index]));
         if (!known)
             ARRAY_PUSH(trial->arena, &finding->also, location_of(lines[index]));
     }

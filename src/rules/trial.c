@@ -116,11 +116,9 @@ static BlamedLines blamed_lines(const Trial *trial)
     ARRAY_EACH (site, &trial->sites) {
         if (site->blame <= 0)
             continue;
-        ProfileLine at = site->recorded->at;
         BlamedLine *found = NULL;
         ARRAY_EACH (line, &lines)
-            if (line->worst->recorded->at.line == at.line &&
-                text_equal(line->worst->recorded->at.file, at.file))
+            if (site_same_line(line->worst, site))
                 found = line;
         if (!found)
             found = ARRAY_PUSH(trial->arena, &lines, (BlamedLine){site});
@@ -201,6 +199,11 @@ bool trial_has_barriers(const Trial *trial)
 double trial_blocks(const Trial *trial)
 {
     return trial->workload.blocks / MAX(trial->workload.launches, 1);
+}
+
+bool site_same_line(const Site *a, const Site *b)
+{
+    return location_same_line(location_of(a->recorded->at), location_of(b->recorded->at));
 }
 
 bool site_is_barrier(const Site *site)

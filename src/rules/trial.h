@@ -72,6 +72,7 @@ const ProfileBuffer *trial_buffer(const Trial *trial, const Site *site); // or n
 bool trial_has_barriers(const Trial *trial);
 double trial_blocks(const Trial *trial); // in one launch
 
+bool site_same_line(const Site *a, const Site *b);
 bool site_is_barrier(const Site *site);
 // A global load or store in the user's code.
 bool site_is_global(const Site *site);
