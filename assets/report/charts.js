@@ -14,8 +14,8 @@ function occupancyCharts(kernel) {
   const threads = kernel.block.x * kernel.block.y * kernel.block.z;
   const axes = [["registers a thread", kernel.registers, count, 64], ["threads a block", threads, count, 256],
     ["shared memory a block", kernel.shared_bytes, bytes, 65536]];
-  return axes.map(([name, now, words, tick], index) => {
-    const corners = kernel.curves[index], most = corners.at(-1)?.[0] ?? 0;
+  return axes.map(([name, now, words, usualTick], index) => {
+    const corners = kernel.curves[index], most = corners.at(-1)?.[0] ?? 0, tick = Math.max(usualTick, most / 8);
     const x = linear(0, most, 38, 305), y = linear(0, 100, 118, 8);
     const path = corners.map(([amount, share], at) => (at ? `H${x(amount)}V${y(share)}` : `M${x(amount)} ${y(share)}`));
     return html("figure", {},

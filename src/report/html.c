@@ -1,31 +1,21 @@
 // One page that needs nothing else. It carries the JSON report as data, and assets/report/ builds
 // the page from that with the DOM's text nodes alone, so no text of the user's is ever markup.
 // A content security policy lets the page load nothing.
+#include "report/occupancy_chart.h"
 #include "report/render.h"
 #include "rules/rules.h"
 #include "support/embedded.h"
 
 #include <string.h>
 
-typedef enum Axis { AXIS_REGISTERS, AXIS_THREADS, AXIS_SHARED, AXIS_COUNT } Axis;
-
-// The corners of a step curve, [amount, percent] each: occupancy as one amount changes.
-static json_t *occupancy_curve(const Device *device, OccupancyRequest request, Axis axis)
+// The corners of a step curve, [amount, percent] each.
+static json_t *curve_of(Plateaus plateaus)
 {
-    enum { MOST_STEPS = 256 };
-    uint32_t *amounts[] = {&request.registers, &request.threads, &request.shared_bytes};
-    const uint32_t ends[] = {device->max_registers_per_thread, device->max_threads_per_block,
-                             device->shared_bytes_per_block_opt_in};
-    const uint32_t steps[] = {1, WARP_SIZE, 1024};
-    uint32_t count = MIN(ends[axis] / steps[axis], MOST_STEPS);
     json_t *corners = json_array();
-    double last = -1;
-    for (uint32_t i = axis != AXIS_SHARED; i <= count; i++) {
-        *amounts[axis] = i * steps[axis];
-        double percent = occupancy_of(device, request).percent;
-        if (percent != last || i == count)
-            json_array_append_new(corners, json_pack("[if]", (int)*amounts[axis], percent));
-        last = percent;
+    ARRAY_EACH (plateau, &plateaus) {
+        double percent = plateau->occupancy.percent;
+        json_array_append_new(corners, json_pack("[If]", (json_int_t)plateau->from, percent));
+        json_array_append_new(corners, json_pack("[If]", (json_int_t)plateau->to, percent));
     }
     return corners;
 }
@@ -51,7 +41,8 @@ static void add_to_kernel(Arena *arena, json_t *json, const Device *device,
                                 kernel->shared_bytes, kernel->barriers};
     json_t *curves = json_array();
     for (Axis axis = 0; axis < AXIS_COUNT; axis++)
-        json_array_append_new(curves, occupancy_curve(device, request, axis));
+        json_array_append_new(curves,
+                              curve_of(occupancy_chart_sweep(arena, device, request, axis)));
     json_object_set_new(json, "curves", curves);
 }
 

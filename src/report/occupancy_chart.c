@@ -5,9 +5,7 @@
 #include "support/dim3.h"
 #include "support/json.h"
 
-enum { BAR_WIDTH = 32, MOST_POINTS = 4096 };
-
-typedef enum Axis { AXIS_REGISTERS, AXIS_THREADS, AXIS_SHARED, AXIS_COUNT } Axis;
+enum { OCCUPANCY_SCHEMA = 1, BAR_WIDTH = 32, MOST_POINTS = 4096 };
 
 static const struct {
     const char *key, *title;
@@ -18,13 +16,6 @@ static const struct {
 static const char *const limiter_keys[LIMITER_COUNT] = {"warps", "blocks", "registers",
                                                         "shared_memory", "barriers"};
 
-typedef struct Plateau {
-    uint32_t from, to;
-    Occupancy occupancy; // at `to`
-} Plateau;
-
-typedef ARRAY(Plateau) Plateaus;
-
 static uint32_t *amount_of(OccupancyRequest *request, Axis axis)
 {
     return axis == AXIS_REGISTERS ? &request->registers
@@ -32,17 +23,17 @@ static uint32_t *amount_of(OccupancyRequest *request, Axis axis)
                                   : &request->shared_bytes;
 }
 
-static Plateaus sweep(Arena *arena, const OccupancyCase *one, Axis axis)
+Plateaus occupancy_chart_sweep(Arena *arena, const Device *device, OccupancyRequest request,
+                               Axis axis)
 {
-    const Device *device = one->device;
     const uint32_t most[] = {device->max_registers_per_thread, device->max_threads_per_block,
                              device->shared_bytes_per_block_opt_in};
     const uint32_t units[] = {1, WARP_SIZE, device->shared_unit};
     uint32_t unit = MAX(units[axis], most[axis] / MOST_POINTS), from = axis != AXIS_SHARED;
-    OccupancyRequest request = one->request;
     uint32_t *amount = amount_of(&request, axis);
     Plateaus plateaus = {0};
-    for (*amount = from * unit; *amount <= most[axis]; *amount += unit) {
+    for (uint32_t step = from; step <= most[axis] / unit; step++) {
+        *amount = step * unit;
         Occupancy occupancy = occupancy_of(device, request);
         if (!plateaus.count ||
             plateaus.items[plateaus.count - 1].occupancy.warps != occupancy.warps)
@@ -58,7 +49,7 @@ static void print_chart(Terminal *terminal, const OccupancyCase *one, Axis axis)
 {
     static const char bar[BAR_WIDTH + 1] = "################################";
     Arena *arena = terminal->text->arena;
-    Plateaus plateaus = sweep(arena, one, axis);
+    Plateaus plateaus = occupancy_chart_sweep(arena, one->device, one->request, axis);
     OccupancyRequest request = one->request;
     uint32_t amount = *amount_of(&request, axis);
     terminal_print(terminal, STYLE_STRONG, "\nby %s\n", axes[axis].title);
@@ -164,7 +155,7 @@ static json_t *case_json(Arena *arena, const OccupancyCase *one)
             json_object_set_new(limits, limiter_keys[limiter],
                                 json_integer(occupancy.limits[limiter]));
     for (Axis axis = 0; axis < AXIS_COUNT; axis++) {
-        Plateaus plateaus = sweep(arena, one, axis);
+        Plateaus plateaus = occupancy_chart_sweep(arena, one->device, one->request, axis);
         json_t *rows = json_array();
         ARRAY_EACH (plateau, &plateaus)
             json_array_append_new(rows,
@@ -186,7 +177,7 @@ void occupancy_chart_json(Text *text, const OccupancyCases *cases)
     json_t *results = json_array();
     ARRAY_EACH (one, cases)
         json_array_append_new(results, case_json(text->arena, one));
-    json_t *root = json_pack("{si so}", "schema", 1, "results", results);
+    json_t *root = json_pack("{si so}", "schema", OCCUPANCY_SCHEMA, "results", results);
     json_print(text, root, true);
     json_decref(root);
 }

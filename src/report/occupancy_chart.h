@@ -13,6 +13,20 @@ typedef struct OccupancyCase {
 
 typedef ARRAY(OccupancyCase) OccupancyCases;
 
+typedef enum Axis { AXIS_REGISTERS, AXIS_THREADS, AXIS_SHARED, AXIS_COUNT } Axis;
+
+// A run of amounts that give the same number of warps.
+typedef struct Plateau {
+    uint32_t from, to;
+    Occupancy occupancy; // at `to`
+} Plateau;
+
+typedef ARRAY(Plateau) Plateaus;
+
+// Occupancy as one amount of a request goes over all that the device allows.
+Plateaus occupancy_chart_sweep(Arena *arena, const Device *device, OccupancyRequest request,
+                               Axis axis);
+
 // One case in full; several as a table.
 void occupancy_chart_print(Terminal *terminal, const OccupancyCases *cases);
 void occupancy_chart_json(Text *text, const OccupancyCases *cases);
