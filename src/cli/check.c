@@ -1,4 +1,4 @@
-// warplint check
+// `warplint check`: analyses kernels that have no host program.
 #include "analysis/check.h"
 #include "cli/commands.h"
 #include "cli/output.h"

@@ -1,4 +1,4 @@
-// warplint fix
+// `warplint fix`: says which findings may be repaired, and prints or applies the proven patch.
 #include "analysis/gpu.h"
 #include "cli/commands.h"
 #include "cli/output.h"

@@ -1,3 +1,4 @@
+// From options to the request that `run`, `fix` and `tune` hand to the analysis.
 #include "cli/request.h"
 
 bool request_from_options(Arena *arena, const Options *options, RunRequest *request, Error *error)

@@ -1,4 +1,4 @@
-// warplint run
+// `warplint run`: analyses a program, on the CPU or with --gpu on the card.
 #include "analysis/gpu.h"
 #include "cli/commands.h"
 #include "cli/output.h"

@@ -1,4 +1,4 @@
-// warplint tune
+// `warplint tune`: searches launch shapes and build options on the GPU, and prints the best.
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/request.h"

@@ -1,3 +1,5 @@
+// Counters become cycles here, one function for each part of the hardware, at the rates of the
+// device's file. How those cycles overlap is for estimate.c.
 #include "model/demand.h"
 
 #include "model/access.h"

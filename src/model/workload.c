@@ -1,3 +1,5 @@
+// A cost is only doubles, so it is added and scaled as one array. A repair changes one counter, and
+// moves those that follow from it, down through the caches.
 #include "model/workload.h"
 
 #include "model/access.h"

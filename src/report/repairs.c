@@ -1,3 +1,4 @@
+// The outcomes of `warplint fix`, as tables for people and as JSON that also holds the patch.
 #include "report/repairs.h"
 
 #include "report/terminal.h"

@@ -151,6 +151,12 @@ bool report_load(Arena *arena, const char *path, Report *report, Error *error);
 // Adds the report of another run on the same devices. `from` is used up.
 bool report_merge(Arena *arena, Report *into, Report *from, Error *error);
 
+// Paths (paths.c).
+const char *report_project_path(Arena *arena, const Report *report, const char *file); // from root
+const char *report_local_path(Arena *arena, const Report *report, const char *file); // as it has it
+// Makes every path start from `directory`, or be absolute if it lies outside.
+void report_move(Arena *arena, Report *report, const char *directory);
+
 // Questions about a report (report.c).
 extern const char *const report_level_names[2];
 double report_kernel_us(const ReportKernel *kernel); // measured if it was, else estimated
@@ -159,10 +165,6 @@ bool report_is_measured(const Report *report);
 bool report_has_failed(const Report *report); // then no gate may pass it
 const char *report_bound_words(const char *bound);
 const char *report_place(Arena *arena, Location at); // "a.cu:13:5", "a.cu:13"; null with no file
-const char *report_project_path(Arena *arena, const Report *report, const char *file); // from root
-const char *report_local_path(Arena *arena, const Report *report, const char *file); // as it has it
-// Makes every path start from `directory`, or be absolute if it lies outside.
-void report_move(Arena *arena, Report *report, const char *directory);
 // Works out the derived figures, and puts findings in order of time saved.
 void report_settle(Arena *arena, Report *report);
 // What a reader must know before trusting the figures, a sentence each.

@@ -2,6 +2,7 @@
 // also tried on the launch as those before it left it, and is dropped if its gain has gone.
 #pragma once
 
+#include "rules/edit.h"
 #include "rules/trial.h"
 
 // How a rule's findings are treated.

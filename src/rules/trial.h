@@ -85,13 +85,6 @@ const char *site_verb(const Site *site); // "read" or "write"
 
 Location location_of(ProfileLine line);
 
-// Edits of a cost that several repairs share.
-void edit_scale_instructions(Cost *cost, double factor);
-void edit_add_instructions(Cost *cost, MachinePipe pipe, double warps);
-void edit_add_shared(Cost *cost, double instructions, double wavefronts);
-// Keeps a fraction of the accesses. Those dropped were cache hits, so reads beyond L1 remain.
-void edit_drop_repeats(Cost *cost, double kept);
-
 // For wording, in the trial's arena.
 #define SAY(...) arena_format(trial->arena, __VA_ARGS__)
 #define COUNT(number) finding_count(trial->arena, (double)(number), trial->group->sampled)
