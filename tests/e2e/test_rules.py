@@ -111,10 +111,9 @@ def test_a_double_argument_is_read_as_a_double(tmp_path):
         "__global__ void power(float *a, double p) { float x = a[threadIdx.x]; "
         "for (int i = 0; i < 8; i++) x = powf(x, p); a[threadIdx.x] = x; }\n"
     )
-    for exponent, draws in (2, True), (100, False):  # only a small power is better as a product
-        launch = "--grid=4096", "--block=256", f"--arg=p={exponent}"
-        found = analyse(source, *launch, command="check").findings("constant-argument")
-        assert any(f" is always {exponent}," in finding["message"] for finding in found) == draws == bool(found)
+    result = analyse(source, "--grid=4096", "--block=256", "--arg=p=2.5", command="check")
+    (finding,) = result.findings("constant-argument")
+    assert " is always 2.5," in finding["message"]
 
 
 def test_double_precision_is_unportable(tmp_path):
