@@ -220,7 +220,8 @@ def test_several_devices_stand_side_by_side(tmp_path):
 def test_a_kernel_that_runs_on_one_device_only_keeps_its_time(tmp_path):
     (tmp_path / "choice.cu").write_text(
         "__global__ void recent() {}\n__global__ void early() {}\n"
-        "int main() { cudaDeviceProp p; cudaGetDeviceProperties(&p, 0); (p.major < 8 ? early : recent)<<<1, 32>>>(); }\n"
+        "int main() { cudaDeviceProp p; cudaGetDeviceProperties(&p, 0);\n"
+        "(p.major < 8 ? early : recent)<<<1, 32>>>(); }\n"
     )
     warplint("run", "choice.cu", "--device", "h100,t4", "-o", "one.json", cwd=tmp_path)
     one = json.loads((tmp_path / "one.json").read_text())
