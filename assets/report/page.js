@@ -105,7 +105,6 @@ const figureTable = rows => html("table", { class: "figures" }, rows.map(([name,
 function kernelBody(kernel) {
   const limits = Object.entries(kernel.limits_us ?? {}).sort((a, b) => b[1] - a[1]).slice(0, 7);
   const counters = Object.entries(kernel.counters).filter(([, value]) => value);
-  const origin = name => (report.estimated_counters.includes(name) ? "estimated" : kernel.sampled ? "sampled" : "counted");
   const facts = [["defined at", place(kernel)], ["grid", shape(kernel.grid)], ["shared memory", bytes(kernel.shared_bytes)],
     ["local memory", bytes(kernel.local_bytes)], ["spill instructions", count(kernel.spill_instructions)],
     ["occupancy is limited by", kernel.occupancy_limiter]].filter(([, value]) => value);
@@ -120,13 +119,15 @@ function kernelBody(kernel) {
       html("div", {}, html("h3", {}, "Launch and resources"), figureTable(facts))),
     kernel.curves && [html("h3", {}, "Occupancy"), html("div", { class: "columns occupancy" }, occupancyCharts(kernel))],
     counters.length > 0 && disclosure({ class: "about" }, "Counters", () => figureTable(
-      counters.map(([name, value]) => [html("span", { class: "mono" }, name), count(value), html("span", { class: "quiet" }, origin(name))]))),
+      counters.map(([name, value]) => [html("span", { class: "mono" }, name), counterValue(name, value, kernel.sampled),
+        html("span", { class: "quiet" }, counterOrigin(name, kernel.sampled))]))),
   ];
 }
 
 // Each is a heading, a cell's content, and for a column of numbers the figure to sort by.
 function kernelColumns() {
-  const timeOn = (kernel, index) => (index ? kernel.elsewhere?.[index - 1]?.estimated_us ?? 0 : kernel.estimated_us);
+  const timeOn = (kernel, index) =>
+    (index ? kernel.elsewhere?.find(({ device }) => device === report.devices[index].name)?.estimated_us ?? 0 : kernel.estimated_us);
   const timeColumn = (heading, figure) => [heading, kernel => figure(kernel) > 0 && time(figure(kernel)), figure];
   return [
     ["launches", kernel => kernel.launches > 0 && count(kernel.launches), kernel => kernel.launches],

@@ -38,10 +38,10 @@ void report_add_problem(Arena *arena, Report *report, const char *problem)
 
 static void add_counters(ReportCounters counters, const Cost *cost)
 {
-    NamedCounter named[NAMED_COUNTER_COUNT];
-    cost_name_counters(cost, named);
+    double values[NAMED_COUNTER_COUNT];
+    cost_named_counters(cost, values);
     for (size_t i = 0; i < NAMED_COUNTER_COUNT; i++)
-        counters[i] += named[i].value > 0 ? (uint64_t)llround(named[i].value) : 0;
+        counters[i] += values[i] > 0 ? (uint64_t)llround(values[i]) : 0;
 }
 
 typedef struct LineCost {
@@ -162,15 +162,22 @@ static ReportKernel kernel_of(Arena *arena, const Device *device, const ProfileK
 }
 
 // Two files may each have a static kernel of one name, so the first without this device is meant.
+// A program may also choose its kernels by the device: then the first device has no figures.
 static void add_timing(Arena *arena, Report *report, const Device *device,
                        const ProfileKernel *from)
 {
+    ReportKernel *found = NULL;
     ARRAY_EACH (kernel, &report->kernels)
-        if (text_equal(kernel->symbol, from->symbol) &&
-            kernel->elsewhere.count + 1 < report->devices.count) {
-            ARRAY_PUSH(arena, &kernel->elsewhere, timing_of(device, from));
-            return;
-        }
+        if (!found && text_equal(kernel->symbol, from->symbol) &&
+            !report_timing_on(kernel, device->name))
+            found = kernel;
+    if (!found)
+        found = ARRAY_PUSH(arena, &report->kernels,
+                           (ReportKernel){from->symbol,
+                                          from->name ? from->name : from->symbol,
+                                          {from->at.file, from->at.line},
+                                          .timing = {report->device}});
+    ARRAY_PUSH(arena, &found->elsewhere, timing_of(device, from));
 }
 
 // Findings
@@ -191,6 +198,7 @@ static ReportFinding finding_of(Arena *arena, const Device *device, const Profil
         .help = from->help,
         .caveat = from->caveat,
         .fixable = from->repair.kind != REPAIR_NONE,
+        .sampled = from->sampled,
         .gain = {device->name, from->level, from->before_us, from->after_us,
                  profile->logs.count ? from->program_share : 0, from->measured},
     };
@@ -204,9 +212,6 @@ static ReportFinding finding_of(Arena *arena, const Device *device, const Profil
         finding.picture = ARENA_NEW(arena, WarpPicture);
         *finding.picture = from->picture;
     }
-    ARRAY_EACH (kernel, &profile->kernels)
-        if (text_equal(kernel->symbol, from->kernel))
-            finding.sampled = profile_totals(kernel).sampled;
     return finding;
 }
 

@@ -116,10 +116,17 @@ static void hide_ignored(Sources *sources, Report *report)
     report->findings.count = kept;
 }
 
+// Whether this kind of run can draw the rule at all.
+static bool could_draw(const Report *report, RuleId rule)
+{
+    if (rule == RULE_PORTABILITY)
+        return report->devices.count > 1;
+    return rules[rule].group != GROUP_PROGRAM || report->timelines.count;
+}
+
 // A comment in a header may serve another program, unless this one ran the lines it covers.
 static void report_unused(Arena *arena, Report *report, const SourceFile *file, bool is_whole)
 {
-    bool has_host = report->timelines.count > 0;
     ARRAY_EACH (comment, &file->comments) {
         ReportFinding finding = {
             REPORT_UNUSED_IGNORE, .at = {file->path, comment->line, comment->column},
@@ -130,7 +137,7 @@ static void report_unused(Arena *arena, Report *report, const SourceFile *file, 
         if (comment->rule && !rules_find(comment->rule, &rule, &unknown)) {
             finding.message = arena_format(arena, "unused ignore comment: %s", unknown.message);
             finding.help = "`warplint explain` lists the rules";
-        } else if (!comment->used && is_whole && (has_host || rules[rule].group != GROUP_PROGRAM) &&
+        } else if (!comment->used && is_whole && (!comment->rule || could_draw(report, rule)) &&
                    (file->is_input || covers_kernel(report, file, comment, NULL))) {
             finding.message =
                 arena_format(arena, "unused ignore comment: there is no %s%sfinding here",
@@ -196,6 +203,22 @@ static void show(Sources *sources, Location at)
         file->shown[line - 1] = true;
 }
 
+// Reads every file that the report names.
+static void show_places(Sources *sources, const Report *report)
+{
+    ARRAY_EACH (kernel, &report->kernels) {
+        show(sources, kernel->at);
+        ARRAY_EACH (line, &kernel->lines)
+            show(sources, line->at);
+    }
+    ARRAY_EACH (finding, &report->findings) {
+        show(sources, finding->at);
+        show(sources, finding->launched_at);
+        ARRAY_EACH (also, &finding->also)
+            show(sources, *also);
+    }
+}
+
 static void add_excerpts(Arena *arena, Report *report, const SourceFile *file)
 {
     ReportExcerpt *excerpt = NULL;
@@ -213,17 +236,7 @@ void report_finish(Arena *arena, Report *report, const Strings *inputs)
 {
     report_move(arena, report, report->directory);
     Sources sources = {arena};
-    ARRAY_EACH (kernel, &report->kernels) {
-        show(&sources, kernel->at);
-        ARRAY_EACH (line, &kernel->lines)
-            show(&sources, line->at);
-    }
-    ARRAY_EACH (finding, &report->findings) {
-        show(&sources, finding->at);
-        show(&sources, finding->launched_at);
-        ARRAY_EACH (also, &finding->also)
-            show(&sources, *also);
-    }
+    show_places(&sources, report);
     for (size_t i = 0; inputs && i < inputs->count; i++)
         source_of(&sources, report_local_path(arena, report, inputs->items[i]))->is_input = true;
 
@@ -238,4 +251,18 @@ void report_finish(Arena *arena, Report *report, const Strings *inputs)
     ARRAY_EACH (file, &sources.files)
         add_excerpts(arena, report, *file);
     report_settle(arena, report);
+}
+
+bool report_is_ignored(const Finding *finding)
+{
+    ReportKernel kernel = {finding->kernel, .at = finding->kernel_at};
+    ReportFinding alone = {rules[finding->rule].name, finding->kernel, .at = finding->at,
+                           .also = finding->also, .launched_at = finding->launched_at};
+    Report report = {.kernels = {&kernel, 1}, .findings = {&alone, 1}};
+    Arena scratch = {0};
+    Sources sources = {&scratch};
+    show_places(&sources, &report);
+    hide_ignored(&sources, &report);
+    arena_free(&scratch);
+    return !report.findings.count;
 }

@@ -2,7 +2,6 @@
 #include "report/report.h"
 
 #include "support/bits.h"
-#include "support/file.h"
 #include "support/text.h"
 
 #include <string.h>
@@ -10,25 +9,6 @@
 enum { TIMELINE_LIMIT = 4 };
 
 const char *const report_level_names[2] = {[LEVEL_NOTE] = "note", [LEVEL_WARNING] = "warning"};
-
-const char *const *report_counter_names(void)
-{
-    static const char *names[NAMED_COUNTER_COUNT];
-    if (!names[0]) {
-        NamedCounter named[NAMED_COUNTER_COUNT];
-        cost_name_counters(&(Cost){0}, named);
-        for (size_t i = 0; i < NAMED_COUNTER_COUNT; i++)
-            names[i] = named[i].name;
-    }
-    return names;
-}
-
-bool report_counter_is_estimated(size_t counter)
-{
-    NamedCounter named[NAMED_COUNTER_COUNT];
-    cost_name_counters(&(Cost){0}, named);
-    return named[counter].estimated;
-}
 
 double report_kernel_us(const ReportKernel *kernel)
 {
@@ -59,15 +39,23 @@ bool report_is_measured(const Report *report)
 ReportLine *report_line(Arena *arena, ReportKernel *kernel, Location at)
 {
     ARRAY_EACH (line, &kernel->lines)
-        if (line->at.line == at.line && text_equal(line->at.file, at.file))
+        if (location_same_line(line->at, at))
             return line;
     return ARRAY_PUSH(arena, &kernel->lines, (ReportLine){at});
 }
 
 bool report_same_cause(const ReportFinding *a, const ReportFinding *b)
 {
-    return a->at.line == b->at.line && text_equal(a->rule, b->rule) &&
-           text_equal(a->kernel, b->kernel) && text_equal(a->at.file, b->at.file);
+    return location_same_line(a->at, b->at) && text_equal(a->rule, b->rule) &&
+           text_equal(a->kernel, b->kernel);
+}
+
+const ReportTiming *report_timing_on(const ReportKernel *kernel, const char *device)
+{
+    ARRAY_EACH (timing, &kernel->elsewhere)
+        if (text_equal(timing->device, device))
+            return timing;
+    return text_equal(kernel->timing.device, device) ? &kernel->timing : NULL;
 }
 
 ReportGain *report_gain_on(ReportFinding *finding, const char *device)
@@ -103,74 +91,6 @@ const char *report_place(Arena *arena, Location at)
     return arena_format(arena, "%s:%u:%u", at.file, at.line, at.column);
 }
 
-// Paths
-
-// Without "." and "..", and from `base` if it lies below that. Works on the text alone, since the
-// files may be on another machine.
-static const char *relocate(Arena *arena, const char *directory, const char *file, const char *base)
-{
-    Strings parts = text_split(arena, path_join(arena, directory, file), '/');
-    Strings kept = {0};
-    ARRAY_EACH (part, &parts)
-        if (text_equal(*part, ".."))
-            kept.count -= kept.count > 0;
-        else if (**part && !text_equal(*part, "."))
-            ARRAY_PUSH(arena, &kept, *part);
-    const char *path = arena_format(arena, "/%s", text_join(arena, &kept, "/"));
-    size_t size = strlen(base);
-    return size > 1 && text_starts_with(path, base) && path[size] == '/' ? path + size + 1 : path;
-}
-
-const char *report_project_path(Arena *arena, const Report *report, const char *file)
-{
-    return file ? relocate(arena, report->directory, file, report->root) : NULL;
-}
-
-const char *report_local_path(Arena *arena, const Report *report, const char *file)
-{
-    return relocate(arena, report->directory, file, report->directory);
-}
-
-typedef struct Move {
-    Arena *arena;
-    const char *from, *to;
-    Map moved;
-} Move;
-
-static void move_location(Move *move, Location *at)
-{
-    if (!at->file)
-        return;
-    void **slot = map_slot(move->arena, &move->moved, at->file, strlen(at->file));
-    if (!*slot)
-        *slot = (void *)relocate(move->arena, move->from, at->file, move->to);
-    at->file = *slot;
-}
-
-void report_move(Arena *arena, Report *report, const char *directory)
-{
-    Move move = {arena, report->directory, directory};
-    ARRAY_EACH (kernel, &report->kernels) {
-        move_location(&move, &kernel->at);
-        ARRAY_EACH (line, &kernel->lines)
-            move_location(&move, &line->at);
-    }
-    ARRAY_EACH (finding, &report->findings) {
-        move_location(&move, &finding->at);
-        move_location(&move, &finding->launched_at);
-        ARRAY_EACH (also, &finding->also)
-            move_location(&move, also);
-    }
-    ARRAY_EACH (timeline, &report->timelines)
-        ARRAY_EACH (span, &timeline->spans)
-            move_location(&move, &span->at);
-    ARRAY_EACH (ignore, &report->ignored)
-        move_location(&move, &ignore->at);
-    ARRAY_EACH (excerpt, &report->excerpts)
-        move_location(&move, &excerpt->at);
-    report->directory = directory;
-}
-
 // Derived figures
 
 static void settle_gain(Arena *arena, const ReportFinding *finding, ReportGain *gain)
@@ -191,15 +111,9 @@ static int compare_text(const char *a, const char *b)
     return strcmp(a ? a : "", b ? b : "");
 }
 
-static int compare_places(Location a, Location b)
-{
-    int order = compare_text(a.file, b.file);
-    return order ? order : (a.line > b.line) - (a.line < b.line);
-}
-
 static int compare_lines(const void *a, const void *b)
 {
-    return compare_places(((const ReportLine *)a)->at, ((const ReportLine *)b)->at);
+    return location_compare(((const ReportLine *)a)->at, ((const ReportLine *)b)->at);
 }
 
 static int compare_findings(const void *first, const void *second)
@@ -207,7 +121,7 @@ static int compare_findings(const void *first, const void *second)
     const ReportFinding *a = first, *b = second;
     if (a->gain.saving_us != b->gain.saving_us)
         return a->gain.saving_us > b->gain.saving_us ? -1 : 1;
-    int order = compare_places(a->at, b->at);
+    int order = location_compare(a->at, b->at);
     order = order ? order : compare_text(a->rule, b->rule);
     return order ? order : compare_text(a->kernel, b->kernel);
 }

@@ -13,7 +13,7 @@
 
 enum { REPORT_SCHEMA = 1, REPORT_LIMIT = 256 << 20 /* bytes of a saved one */ };
 
-typedef uint64_t ReportCounters[NAMED_COUNTER_COUNT]; // see report_counter_names
+typedef uint64_t ReportCounters[NAMED_COUNTER_COUNT]; // see cost_counter_names
 
 typedef struct ReportLine {
     Location at;
@@ -140,6 +140,8 @@ void report_add_problem(Arena *arena, Report *report, const char *problem);
 // Reads the sources: quotes them, and applies their ignore comments. `inputs` are files in which
 // an unused comment is reported even if none of its lines ran; null to report none at all.
 void report_finish(Arena *arena, Report *report, const Strings *inputs);
+// Whether an ignore comment would keep a finding out of a report.
+bool report_is_ignored(const Finding *finding);
 
 // Saved reports (saved.c, merge.c).
 extern const JsonField report_finding_fields[];
@@ -149,20 +151,20 @@ bool report_load(Arena *arena, const char *path, Report *report, Error *error);
 // Adds the report of another run on the same devices. `from` is used up.
 bool report_merge(Arena *arena, Report *into, Report *from, Error *error);
 
+// Paths (paths.c).
+const char *report_project_path(Arena *arena, const Report *report, const char *file); // from root
+const char *report_local_path(Arena *arena, const Report *report, const char *file); // as it has it
+// Makes every path start from `directory`, or be absolute if it lies outside.
+void report_move(Arena *arena, Report *report, const char *directory);
+
 // Questions about a report (report.c).
 extern const char *const report_level_names[2];
-const char *const *report_counter_names(void);
-bool report_counter_is_estimated(size_t counter);
 double report_kernel_us(const ReportKernel *kernel); // measured if it was, else estimated
 double report_kernels_us(const Report *report);
 bool report_is_measured(const Report *report);
 bool report_has_failed(const Report *report); // then no gate may pass it
 const char *report_bound_words(const char *bound);
 const char *report_place(Arena *arena, Location at); // "a.cu:13:5", "a.cu:13"; null with no file
-const char *report_project_path(Arena *arena, const Report *report, const char *file); // from root
-const char *report_local_path(Arena *arena, const Report *report, const char *file); // as it has it
-// Makes every path start from `directory`, or be absolute if it lies outside.
-void report_move(Arena *arena, Report *report, const char *directory);
 // Works out the derived figures, and puts findings in order of time saved.
 void report_settle(Arena *arena, Report *report);
 // What a reader must know before trusting the figures, a sentence each.
@@ -174,5 +176,6 @@ const char *report_tally(Arena *arena, const Report *report);
 // The line of a kernel at that place, added if it is new.
 ReportLine *report_line(Arena *arena, ReportKernel *kernel, Location at);
 bool report_same_cause(const ReportFinding *a, const ReportFinding *b);
+const ReportTiming *report_timing_on(const ReportKernel *kernel, const char *device); // or null
 ReportGain *report_gain_on(ReportFinding *finding, const char *device); // null if it has none
 size_t report_count(const Report *report, Level level);

@@ -40,10 +40,8 @@ static void add_headings(Table *table, const Report *report)
 static const ReportTiming *timing_on(const ReportKernel *kernel, const char *device)
 {
     static const ReportTiming unknown;
-    ARRAY_EACH (timing, &kernel->elsewhere)
-        if (text_equal(timing->device, device))
-            return timing;
-    return text_equal(kernel->timing.device, device) ? &kernel->timing : &unknown;
+    const ReportTiming *timing = report_timing_on(kernel, device);
+    return timing ? timing : &unknown;
 }
 
 static const char *time_or_null(Arena *arena, double us)
@@ -68,7 +66,7 @@ static void add_kernel(Table *table, const Report *report, const ReportKernel *k
     table_cell(table, STYLE_PLAIN,
                terminal_shorten(arena, terminal_line(arena, kernel->name), NAME_WIDTH));
     table_cell(table, STYLE_PLAIN, count_or_null(arena, kernel->launches));
-    table_cell(table, STYLE_PLAIN, text_dim3(arena, kernel->block));
+    table_cell(table, STYLE_PLAIN, kernel->block.x ? text_dim3(arena, kernel->block) : NULL);
     table_cell(table, STYLE_PLAIN, count_or_null(arena, kernel->registers));
     table_cell(table, STYLE_PLAIN, count_or_null(arena, kernel->spill_instructions));
     // With no times to show, there is room for the rest of its resources.

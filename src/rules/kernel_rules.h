@@ -2,6 +2,7 @@
 // also tried on the launch as those before it left it, and is dropped if its gain has gone.
 #pragma once
 
+#include "rules/edit.h"
 #include "rules/trial.h"
 
 // How a rule's findings are treated.
@@ -57,5 +58,3 @@ typedef enum Spread {
 } Spread;
 
 Spread coalescing_classify(const Trial *trial, const Site *site);
-// Whether a load reads a small table that no thread writes, at one place for the whole grid.
-bool reuse_is_table(const Trial *trial, const Site *site);

@@ -4,6 +4,8 @@
 
 #include "model/access.h"
 
+#include <math.h>
+
 enum {
     CONSTANT_CACHE_BYTES = 8192, // the working set that the Programming Guide gives for every SM
     WIDEST_LOAD = 16,
@@ -21,7 +23,8 @@ static bool same_buffer(const Site *a, const Site *b)
     return site_is_global(a) && a->recorded->buffer == b->recorded->buffer;
 }
 
-bool reuse_is_table(const Trial *trial, const Site *site)
+// Whether a load reads a small table that no thread writes, at one place for the whole grid.
+static bool is_table(const Trial *trial, const Site *site)
 {
     const ProfileBuffer *buffer = trial_buffer(trial, site);
     if (!site_is_global_load(site) || !buffer || buffer->written ||
@@ -57,7 +60,7 @@ static bool move_tables(Trial *trial)
 {
     double all = load_requests(trial), moved = 0;
     ARRAY_EACH (site, &trial->sites)
-        site->blame = reuse_is_table(trial, site) ? site_requests(site) : 0;
+        site->blame = is_table(trial, site) ? site_requests(site) : 0;
     ARRAY_EACH (site, &trial->sites) {
         if (site->blame <= 0)
             continue;
@@ -136,7 +139,7 @@ static bool could_be_tiled(const Trial *trial, const Site *site)
            !(site->step->address.traits & (TRAIT_GATHERED | TRAIT_COORDINATE)) &&
            site->geometry->worst_waste <
                2.0 * WARP_SIZE / MIN(trial->workload.block.x, WARP_SIZE) &&
-           !reuse_is_table(trial, site);
+           !is_table(trial, site);
 }
 
 // The block copies each value to a tile once, and reads the tile in place of the rest.
@@ -184,8 +187,8 @@ bool rule_missed_reuse(Trial *trial)
     trial_show(trial, site);
     trial->finding.message =
         SAY("a block loads the same global data about %.0f times", factors[site->recorded->buffer]);
-    trial->finding.counted =
-        SAY("%s loads, of which sampled blocks show %s to be repeats", COUNT(all), COUNT(moved));
+    trial->finding.counted = SAY("%s loads, of which sampled blocks show %.0f%% to be repeats",
+                                 COUNT(all), floor(100 * moved / all));
     trial->finding.help = "load it once into a tile of shared memory, or give each thread several "
                           "outputs and keep it in registers";
     return true;
@@ -305,7 +308,7 @@ bool rule_pointer_aliasing(Trial *trial)
             ? "this value is read again after each store, in case the pointers overlap"
             : "this value is stored at every step, in case the pointers overlap";
     trial->finding.counted =
-        SAY("about %s requests repeat the one before; the buffers were distinct", COUNT(repeats));
+        SAY("about %s requests repeat the one before; the buffers were distinct", ROUGH(repeats));
     if (is_restricted(trial)) {
         trial->finding.message = "this value goes to memory at every step";
         trial->finding.help = "keep it in a local variable, and store it once";

@@ -116,11 +116,9 @@ static BlamedLines blamed_lines(const Trial *trial)
     ARRAY_EACH (site, &trial->sites) {
         if (site->blame <= 0)
             continue;
-        ProfileLine at = site->recorded->at;
         BlamedLine *found = NULL;
         ARRAY_EACH (line, &lines)
-            if (line->worst->recorded->at.line == at.line &&
-                text_equal(line->worst->recorded->at.file, at.file))
+            if (site_same_line(line->worst, site))
                 found = line;
         if (!found)
             found = ARRAY_PUSH(trial->arena, &lines, (BlamedLine){site});
@@ -157,6 +155,16 @@ Cost trial_blamed_cost(const Trial *trial)
     return total;
 }
 
+// A variable as the source names it; null if it has no name there.
+static const char *variable_name(Arena *arena, const PtxVariable *variable)
+{
+    if (!variable || text_starts_with(variable->name, "__"))
+        return NULL;
+    const char *name = name_demangle(arena, variable->name), *scope = strrchr(name, ':');
+    name = scope ? scope + 1 : name;
+    return text_starts_with(name, "_Z") ? NULL : name;
+}
+
 void trial_show(Trial *trial, const Site *site)
 {
     const ProfileSite *recorded = site->recorded;
@@ -191,6 +199,11 @@ bool trial_has_barriers(const Trial *trial)
 double trial_blocks(const Trial *trial)
 {
     return trial->workload.blocks / MAX(trial->workload.launches, 1);
+}
+
+bool site_same_line(const Site *a, const Site *b)
+{
+    return location_same_line(location_of(a->recorded->at), location_of(b->recorded->at));
 }
 
 bool site_is_barrier(const Site *site)
@@ -234,53 +247,4 @@ const char *site_verb(const Site *site)
 Location location_of(ProfileLine line)
 {
     return (Location){line.file, line.line, line.column};
-}
-
-const char *variable_name(Arena *arena, const PtxVariable *variable)
-{
-    if (!variable || text_starts_with(variable->name, "__"))
-        return NULL;
-    const char *name = name_demangle(arena, variable->name), *scope = strrchr(name, ':');
-    name = scope ? scope + 1 : name;
-    return text_starts_with(name, "_Z") ? NULL : name;
-}
-
-void edit_scale_instructions(Cost *cost, double factor)
-{
-    Counters counters = cost->counters;
-    cost_scale(cost, factor);
-    cost->counters = counters;
-}
-
-void edit_add_instructions(Cost *cost, MachinePipe pipe, double warps)
-{
-    MachineCounts *machine = &cost->machine;
-    machine->warp_instructions += warps;
-    machine->thread_instructions += warps * WARP_SIZE;
-    machine->warps[pipe] += warps;
-    machine->threads[pipe] += warps * WARP_SIZE;
-    machine->stall_cycles += warps;
-}
-
-void edit_add_shared(Cost *cost, double instructions, double wavefronts)
-{
-    edit_add_instructions(cost, PIPE_SHARED, instructions);
-    cost->counters.shared_load_instructions += instructions;
-    cost->counters.shared_wavefronts += wavefronts;
-    cost->counters.shared_wavefronts_ideal += wavefronts;
-}
-
-void edit_drop_repeats(Cost *cost, double kept)
-{
-    Counters was = cost->counters, *now = &cost->counters;
-    cost_scale(cost, kept);
-    now->l2_read_sectors = was.l2_read_sectors;
-    now->l2_read_lines = was.l2_read_lines;
-    now->l2_trips = MIN(was.l2_trips, now->global_load_requests);
-    now->dram_trips = MIN(was.dram_trips, now->global_load_requests);
-    now->dram_read_bytes = was.dram_read_bytes;
-    now->dram_write_bytes = was.dram_write_bytes;
-    now->dram_scattered_bytes = was.dram_scattered_bytes;
-    now->footprint_bytes = was.footprint_bytes;
-    now->reloaded_bytes = now->repeated_requests = 0;
 }

@@ -72,6 +72,7 @@ const ProfileBuffer *trial_buffer(const Trial *trial, const Site *site); // or n
 bool trial_has_barriers(const Trial *trial);
 double trial_blocks(const Trial *trial); // in one launch
 
+bool site_same_line(const Site *a, const Site *b);
 bool site_is_barrier(const Site *site);
 // A global load or store in the user's code.
 bool site_is_global(const Site *site);
@@ -83,16 +84,9 @@ double site_ideal_sectors(const Site *site);
 const char *site_verb(const Site *site); // "read" or "write"
 
 Location location_of(ProfileLine line);
-// A variable as the source names it; null if it has no name there.
-const char *variable_name(Arena *arena, const PtxVariable *variable);
-
-// Edits of a cost that several repairs share.
-void edit_scale_instructions(Cost *cost, double factor);
-void edit_add_instructions(Cost *cost, MachinePipe pipe, double warps);
-void edit_add_shared(Cost *cost, double instructions, double wavefronts);
-// Keeps a fraction of the accesses. Those dropped were cache hits, so reads beyond L1 remain.
-void edit_drop_repeats(Cost *cost, double kept);
 
 // For wording, in the trial's arena.
 #define SAY(...) arena_format(trial->arena, __VA_ARGS__)
-#define COUNT(number) text_count(trial->arena, (uint64_t)((number) + 0.5))
+#define COUNT(number) finding_count(trial->arena, (double)(number), trial->group->sampled)
+#define ROUGH(number) finding_count(trial->arena, (double)(number), true)  // from a model
+#define EXACT(number) finding_count(trial->arena, (double)(number), false) // a size or a distance

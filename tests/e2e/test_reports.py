@@ -12,7 +12,7 @@ import subprocess
 
 import pytest
 from browser import CHROMIUM, Browser
-from conftest import PROGRAMS, WARPLINT, line_of, warplint
+from conftest import PROGRAMS, WARPLINT, analyse, line_of, warplint
 
 FLAWS = PROGRAMS / "flaws.cu"
 READ = line_of(FLAWS, "tile[x][y]")
@@ -83,6 +83,22 @@ def test_text_is_in_compiler_style(saved, report):
     assert [line.split(":")[0] for line in lines[at + 4 : at + 6]] == ["   = counted", "   = estimated"]
 
 
+def test_an_unknown_shape_is_left_out(tmp_path, report):
+    for entry in report["kernels"] + report["findings"]:
+        entry.update(grid=None, block=None)
+    lines = warplint("report", store(tmp_path, report)).stdout.splitlines()
+    assert "block" not in lines[0].split() and any(line.endswith(" in transpose") for line in lines)
+
+
+def test_sampled_counts_show_three_digits(tmp_path, report):
+    sampled = analyse(FLAWS, "--kernel=transpose", "--grid=64x64", "--block=32x8", command="check").report
+    finding = conflict_in(sampled["findings"])
+    assert finding["sampled"] and finding["counted"].startswith("4,190,000 wavefronts, 131,000 needed; lanes are 128 ")
+    assert sampled["kernels"][0]["counters"]["shared_wavefronts"] == 4_325_376
+    text = warplint("diff", store(tmp_path, report), store(tmp_path, sampled, "sampled.json"), "--all").stdout
+    assert "shared_wavefronts: 2,160,000 -> 4,330,000 (sampled)\n" in text and "blocks: 2,048 -> 4,096\n" in text
+
+
 def on_terminal(*arguments, **environment):
     ours, theirs = pty.openpty()
     plain = {name: value for name, value in os.environ.items() if name != "NO_COLOR"}
@@ -131,6 +147,12 @@ def test_sarif_is_valid(tmp_path, report):
     assert place["artifactLocation"]["uri"] == "src/my%20flaws%20%C3%A9.cu"
     line = FLAWS.read_text(encoding="utf-8").splitlines()[place["region"]["startLine"] - 1]
     assert line[place["region"]["startColumn"] - 1 : place["region"]["endColumn"] - 1].endswith("tile[x][y]")
+
+
+def test_a_run_stopped_by_choice_is_no_error_in_sarif(tmp_path, report):
+    report.update(complete=False, stopped_by_choice=True, problems=["stopped by --max-launches 1"])
+    log = json.loads(warplint("report", store(tmp_path, report), "--format", "sarif").stdout)
+    assert [notice["level"] for notice in log["runs"][0]["invocations"][0]["toolExecutionNotifications"]] == ["note"]
 
 
 @pytest.mark.parametrize("form", ["text", "lines", "github", "sarif", "html"])
@@ -195,6 +217,24 @@ def test_several_devices_stand_side_by_side(tmp_path):
     assert "has not been checked against hardware for t4\n" in text
 
 
+def test_a_kernel_that_runs_on_one_device_only_keeps_its_time(tmp_path):
+    (tmp_path / "choice.cu").write_text(
+        "__global__ void recent() {}\n__global__ void early() {}\n"
+        "int main() { cudaDeviceProp p; cudaGetDeviceProperties(&p, 0);\n"
+        "(p.major < 8 ? early : recent)<<<1, 32>>>(); }\n"
+    )
+    warplint("run", "choice.cu", "--device", "h100,t4", "-o", "one.json", cwd=tmp_path)
+    one = json.loads((tmp_path / "one.json").read_text())
+    recent, early = one["kernels"]
+    (on_t4,) = early["elsewhere"]
+    assert (early["name"], early["launches"], on_t4["device"]) == ("early", 0, "t4") and on_t4["estimated_us"] > 0
+    assert "estimated on t4: " in warplint("report", tmp_path / "one.json").stdout
+
+    other = {**one, "kernels": [{**recent, "elsewhere": [on_t4]}]}
+    merged = analyse(tmp_path / "one.json", store(tmp_path, other), command="report")
+    assert merged.kernel("recent")["elsewhere"] == [on_t4]
+
+
 @pytest.fixture(scope="module")
 def browser(tmp_path_factory):
     if not CHROMIUM:
@@ -233,6 +273,17 @@ def test_a_finding_opens_by_keyboard_and_shows_its_warp(browser, tmp_path, repor
     assert [event["request"]["url"] for event in browser.seen("Network.requestWillBeSent")] == [
         (tmp_path / "page.html").as_uri()
     ]
+
+
+def test_the_page_rounds_sampled_counters(browser, tmp_path, report):
+    for sampled, shown in (False, "2,162,688\tcounted"), (True, "2,160,000\tsampled"):
+        report["kernels"][0]["sampled"] = sampled
+        show(browser, tmp_path, report)
+        browser.evaluate("document.querySelector('.kernels td button').click()")
+        browser.evaluate("document.querySelector('.kernels .about').open = true")
+        browser.evaluate("document.querySelector('.kernels .about').dispatchEvent(new Event('toggle'))")
+        assert f"shared_wavefronts\t{shown}" in browser.evaluate("document.querySelector('.kernels .about').innerText")
+        assert browser.count("#source [title*='shared_wavefronts: 2,100,000']") == sampled
 
 
 def luminance(colour):
