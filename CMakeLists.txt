@@ -26,6 +26,7 @@ include(cmake/Embed.cmake)
 include(cmake/Handlers.cmake)
 include(cmake/Gpu.cmake)
 include(cmake/Cudart.cmake)
+include(cmake/Undo.cmake)
 include(cmake/Fuzz.cmake)
 include(cmake/Install.cmake)
 

@@ -2,10 +2,14 @@
 // so `make` does. The user is told the one that came first in that chain.
 #include "analysis/record.h"
 
+#include "analysis/undo.h"
+#include "support/bits.h"
 #include "support/file.h"
 #include "support/text.h"
 
 #include <string.h>
+
+#define UNDO_LIBRARY "libwarplint_undo.so"
 
 typedef struct Watch {
     const RecordRequest *request;
@@ -34,16 +38,65 @@ static bool show_progress(void *context, double seconds)
     return true;
 }
 
+// Puts an item first in a list between colons, such as LD_PRELOAD.
+static void prepend(Arena *arena, Strings *variables, const char *name, const char *item)
+{
+    const char *rest = getenv(name), *setting = arena_format(arena, "%s=", name);
+    ARRAY_EACH (variable, variables)
+        if (text_starts_with(*variable, setting))
+            rest = *variable + strlen(setting);
+    ARRAY_PUSH(arena, variables,
+               arena_format(arena, rest && *rest ? "%s%s:%s" : "%s%s", setting, item, rest));
+}
+
+// What is not the user's: the system's files, warplint's, and the caches of compiled code.
+static Strings spared_paths(Arena *arena, const RecordRequest *request, const RunSettings *settings)
+{
+    static const char *const caches[][2] = {{"WARPLINT_CACHE", ""},
+                                            {"XDG_CACHE_HOME", "/warplint"},
+                                            {"HOME", "/.cache/warplint"},
+                                            {"CUDA_CACHE_PATH", ""},
+                                            {"HOME", "/.nv"}};
+    const char *folders[] = {"/proc", "/sys", settings->folder, settings->results_folder,
+                             settings->capture_folder};
+    Strings spared = {0};
+    for (size_t i = 0; i < COUNT_OF(folders); i++)
+        if (folders[i])
+            ARRAY_PUSH(arena, &spared, folders[i]);
+    for (size_t i = 0; i < COUNT_OF(caches); i++) {
+        const char *root = getenv(caches[i][0]);
+        if (root && *root)
+            ARRAY_PUSH(arena, &spared,
+                       path_absolute(arena, arena_format(arena, "%s%s", root, caches[i][1])));
+    }
+    ARRAY_EACH (path, &request->spared)
+        ARRAY_PUSH(arena, &spared, *path);
+    return spared;
+}
+
+// Gives the folder of the journal.
+static const char *begin_trial(Arena *arena, const RecordRequest *request,
+                               const RunSettings *settings, Strings *variables, Error *error)
+{
+    const char *library = process_find_installed(arena, "lib/warplint/undo/" UNDO_LIBRARY, error);
+    Strings spared = spared_paths(arena, request, settings);
+    const char *journal = library ? undo_begin(arena, &spared, error) : NULL;
+    if (!journal)
+        return NULL;
+    ARRAY_PUSH(arena, variables, arena_format(arena, UNDO_VARIABLE "=%s", journal));
+    prepend(arena, variables, "LD_LIBRARY_PATH", path_folder(arena, library));
+    prepend(arena, variables, "LD_PRELOAD", UNDO_LIBRARY);
+    // A program that was built with AddressSanitizer would refuse to start after it.
+    prepend(arena, variables, "ASAN_OPTIONS", "verify_asan_link_order=0");
+    return journal;
+}
+
 // The sanitizer must be the first library loaded, and the user's leaks are not ours to report.
 static void preload_sanitizer(Arena *arena, Strings *variables)
 {
 #ifdef WARPLINT_SANITIZER_RUNTIME
-    const char *others = "", *options = getenv("ASAN_OPTIONS");
-    ARRAY_EACH (variable, variables)
-        if (text_starts_with(*variable, "LD_PRELOAD="))
-            others = strchr(*variable, '=') + 1;
-    ARRAY_PUSH(arena, variables,
-               arena_format(arena, "LD_PRELOAD=%s %s", WARPLINT_SANITIZER_RUNTIME, others));
+    const char *options = getenv("ASAN_OPTIONS");
+    prepend(arena, variables, "LD_PRELOAD", WARPLINT_SANITIZER_RUNTIME);
     ARRAY_PUSH(arena, variables,
                arena_format(arena,
                             "ASAN_OPTIONS=%s:detect_leaks=0:handle_segv=0:handle_abort=0:"
@@ -172,10 +225,15 @@ bool record_run(Arena *arena, const RecordRequest *request, Recording *recording
                                                                       &process.environment);
     ARRAY_EACH (variable, &request->process.environment)
         ARRAY_PUSH(arena, &process.environment, *variable);
+    const char *journal = NULL;
+    bool ran = !request->is_trial ||
+               (journal = begin_trial(arena, request, &settings, &process.environment, error));
     preload_sanitizer(arena, &process.environment);
 
-    bool ran = process_run(arena, &process, &recording->process, error);
+    ran = ran && process_run(arena, &process, &recording->process, error);
     progress_clear(request->progress);
+    if (journal && !undo_finish(arena, journal, error))
+        ran = false;
     if (ran)
         collect(arena, request, settings.folder, recording);
     folder_remove(settings.folder);

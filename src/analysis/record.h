@@ -18,6 +18,9 @@ typedef struct RecordRequest {
     void *context;
     Progress *progress;
     const char *activity; // for the progress line: "running on h100"
+    // What it does to files is taken back afterwards (undo.h), but for these absolute paths.
+    bool is_trial;
+    Strings spared;
 } RecordRequest;
 
 typedef struct Recording {
@@ -31,5 +34,5 @@ typedef struct Recording {
     Strings remarks; // from the processes: worth a warning, but no failure
 } Recording;
 
-// Fails only if nothing could be run.
+// Fails only if nothing could be run, or a trial's changes to files could not be taken back.
 bool record_run(Arena *arena, const RecordRequest *request, Recording *recording, Error *error);

@@ -125,7 +125,7 @@ static bool try_proposal(Search *search, const Finding *finding, const Proposal 
                 check_results(search, &trial, &outcome, &error) &&
                 check_gain(search, finding, proposal, &trial, &outcome.gain, &error);
     outcome.rejection = kept ? NULL : error.message;
-    if (kept || !process_interrupted())
+    if (kept || !(process_interrupted() || search->bench.failure.code))
         note(search, finding, outcome);
     if (!kept) {
         trial_free(&trial);
@@ -192,7 +192,7 @@ static Finding in_workspace(Arena *arena, const Workspace *workspace, const Find
 
 static bool is_stopped(const Search *search)
 {
-    return search->unrepeatable || process_interrupted();
+    return search->unrepeatable || search->bench.failure.code || process_interrupted();
 }
 
 static bool try_finding(Search *search, Arena *arena, SourceUnits units, const Finding *finding)
@@ -313,7 +313,9 @@ bool fix_search(Arena *arena, const FixRequest *request, FixResult *result, Erro
                 program_keep_input(arena, result->workspace.folder, &bench->input, error) &&
                 search_once(&search, error) &&
                 (!search.unrepeatable || (steady(&search, error) && search_once(&search, error)));
-    if (process_interrupted())
+    if (done && bench->failure.code)
+        result->interruption = bench->failure;
+    else if (process_interrupted() && !bench->failure.code)
         error_set_program(done ? &result->interruption : error, "interrupted");
     return done && (!search.unrepeatable ||
                     error_set(error, "two runs of the program give different results, so no "

@@ -53,7 +53,7 @@ typedef struct FixResult {
     uint64_t launches;
     FixGain kernels;      // estimated, for all of them, over all repairs
     size_t warnings_left; // after the last repair
-    Error interruption;   // its code is EXIT_DONE if the search ran to its end
+    Error interruption;   // why the search ended early; its code is EXIT_DONE if it did not
 } FixResult;
 
 // The caller closes the result's workspace, even if this fails.

@@ -40,15 +40,24 @@ bool trial_run(Bench *bench, const char *activity, Trial *trial, Error *error)
     *trial = (Trial){0};
     Arena *arena = &trial->arena;
     trial->writes = arena_format(arena, "%s/writes-%u", bench->workspace->folder, bench->trials++);
-    RecordRequest request = {
-        .settings = bench->settings, .progress = &bench->progress, .activity = activity};
+    RecordRequest request = {.settings = bench->settings,
+                             .progress = &bench->progress,
+                             .activity = activity,
+                             .is_trial = true};
+    // The user may be editing these. A change to one stays, and workspace_write reports it.
+    ARRAY_EACH (file, &bench->workspace->files)
+        ARRAY_PUSH(arena, &request.spared, file->path);
     request.settings.results_folder = trial->writes;
     progress_show(&bench->progress, activity);
     bool built = folder_make(trial->writes, error) &&
                  prepare(arena, bench, "trial", false, &request.process, error);
     progress_clear(&bench->progress);
-    if (!built || !record_run(arena, &request, &trial->recording, error))
+    if (!built)
         return false;
+    if (!record_run(arena, &request, &trial->recording, error)) {
+        bench->failure = *error;
+        return false;
+    }
     if (trial->recording.incomplete && trial->recording.reason.code != EXIT_DONE) {
         *error = trial->recording.reason;
         return false;

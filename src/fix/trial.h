@@ -15,6 +15,7 @@ typedef struct Bench {
     const char *input;
     double time_limit;
     unsigned trials;
+    Error failure; // of warplint's own, after which nothing more may run; or its code is EXIT_DONE
 } Bench;
 
 // A trial owns its memory and its record of writes, which can be large.
