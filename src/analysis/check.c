@@ -156,10 +156,11 @@ bool check_analyse(Arena *arena, const CheckRequest *request, Analysis *analysis
         if (!device || !check_on(&checker, device, &units, error))
             return false;
     }
-    // Exact ranges cost a parse of the source, and only CUDA is parsed.
+    // With no CUDA among them, exact ranges come from the files that their line tables name.
     Strings sources = {0};
     ARRAY_EACH (unit, &units)
-        ARRAY_PUSH(arena, &sources, unit->path);
+        if (unit->language == LANGUAGE_CUDA)
+            ARRAY_PUSH(arena, &sources, unit->path);
     analysis_finish(arena, analysis, &sources, &units.items[0].flags);
     return true;
 }

@@ -8,6 +8,7 @@ import pytest
 from conftest import PROGRAMS, ROOT, analyse, analyse_once, line_of, nvcc, warplint
 
 KERNELS = PROGRAMS / "check" / "kernels.cu"
+COOPERATIVE = PROGRAMS / "check" / "cooperative.cu"
 OPENCL = PROGRAMS / "check" / "transpose.cl"
 TRUTH = ROOT / "tests" / "truth" / "programs"
 ACCESS_RULES = {"uncoalesced-access", "struct-layout", "bank-conflict", "double-promotion"}
@@ -84,6 +85,19 @@ def test_a_launch_is_inferred_and_printed(kernel, launch):
     assert result.kernel(kernel)["counters"]["global_store_requests"] > 0
 
 
+def test_a_grid_that_synchronises_is_cut_to_fit_and_runs_whole():
+    result = check_once(COOPERATIVE)
+    assert f"launch grid=132 block=256 n={132 * 256}" in assumed(result, "reverse")
+    assert result.kernel("reverse")["counters"]["global_store_sectors"] == 2 * 132 * 256 * 4 // 32
+    assert "launch grid=65536 block=256 n=16777216" in assumed(result, "ranks_only")
+
+
+def test_a_cooperative_grid_follows_what_is_stated_as_far_as_the_device_holds_it():
+    assert "launch grid=200 block=256 " in assumed(check(COOPERATIVE, "-k", "reverse", "--arg", "n=51200"), "reverse")
+    done = warplint("check", COOPERATIVE, "-k", "reverse", "--grid", "1057", "--block", "256", expect=2)
+    assert "must fit on the device at once, and h100 holds 1,056" in done.stderr
+
+
 def test_a_sample_is_scaled_to_the_grid():
     result = check_once(KERNELS)
     assert result.kernel("saxpy")["counters"]["global_load_sectors"] == 2 * 2**24 * 4 // 32
@@ -99,6 +113,13 @@ def test_only_real_data_makes_a_warning(ptx, tmp_path):
     result = check(ptx, "-k", "gather", *stated, cwd=tmp_path)
     assert assumed(result, "gather") == "launch grid=1024 block=256"
     assert [f["line"] for f in result.warnings()] == [line_of(KERNELS, "order[INDEX] * 64")]
+
+
+@pytest.mark.parametrize(("dtype", "size", "remarked"), [("<f8", 8, True), ("<f4", 4, False), ("<c8", 8, False)])
+def test_an_array_of_numpys_default_type_draws_a_remark(ptx, tmp_path, dtype, size, remarked):
+    write_npy(tmp_path / "x.npy", dtype, (256,), bytes(256 * size))
+    done = warplint("check", ptx, "-k", "saxpy", "--arg", "x=@x.npy", cwd=tmp_path)
+    assert ("the array for `x` has items of 8 bytes" in done.stdout) == remarked
 
 
 def test_options_override_a_comment_and_sizes_follow_a_stated_grid(ptx):

@@ -40,12 +40,19 @@ static bool read_float(const char *text, PtxType type, uint64_t *bits)
     return format && end != text && (!*end || text_equal(end, "f"));
 }
 
-static bool read_value(Arena *arena, Slot *slot, const char *text, Argument *argument, Error *error)
+static bool read_value(Arena *arena, Slot *slot, StatedArgument *stated, Argument *argument,
+                       Error *error)
 {
+    const char *text = stated->value;
     *argument = (Argument){slot, argument->name, .is_stated = true};
     if (*text == '@' && slot->size == 8 && slot->kind <= SLOT_POINTER && slot->kind != SLOT_FLOAT) {
         slot->kind = SLOT_POINTER;
-        return npy_read(arena, text + 1, &argument->array, error);
+        if (stated->array.count)
+            argument->array = stated->array;
+        else if (!npy_read(arena, text + 1, &argument->array, error))
+            return false;
+        stated->array = argument->array;
+        return true;
     }
     // Untyped PTX does not say that an input is a float unless it computes with it.
     if (slot->kind == SLOT_INTEGER && !slot->roles && strchr(text, '.') && slot->size >= 4 &&
@@ -87,7 +94,7 @@ bool subject_bind(Arena *arena, Subject *subject, const Strings *parameters, Err
             if (!text_equal(stated->name, argument.name) && !text_equal(stated->name, by_position))
                 continue;
             stated->was_used = true;
-            if (!read_value(arena, slot, stated->value, &argument, error))
+            if (!read_value(arena, slot, stated, &argument, error))
                 return error_wrap(error, "argument `%s`", stated->name);
         }
         ARRAY_PUSH(arena, &subject->arguments, argument);

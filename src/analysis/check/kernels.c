@@ -1,6 +1,7 @@
 // A unit has a session of its own, on one worker: samples are small, and the figures repeatable.
 #include "analysis/check/kernels.h"
 
+#include "analysis/check/definition.h"
 #include "analysis/check/launch.h"
 #include "analysis/check/opencl.h"
 #include "binary/user_file.h"
@@ -151,6 +152,20 @@ static bool check_callees(Arena *arena, const Unit *unit, const PtxListing *list
     return true;
 }
 
+// NumPy's default types have 8 bytes, and most kernels' have 4. A kernel may also read a part of
+// each item on purpose, so this is no error.
+static void compare_items(Checker *checker, const Argument *argument)
+{
+    const NpyArray *array = &argument->array;
+    if (array->item_size == 8 && !array->is_complex && ptx_types[argument->slot->type].bits == 32)
+        analysis_remark(checker->arena, checker->analysis,
+                        arena_format(checker->arena,
+                                     "the array for `%s` has items of 8 bytes, and is used 4 bytes "
+                                     "at a time: if the kernel takes `float` or `int`, save it as "
+                                     "float32 or int32",
+                                     argument->name));
+}
+
 static bool describe_subject(Checker *checker, const Unit *unit, const ProfileKernel *kernel,
                              Subject *subject, Error *error)
 {
@@ -167,6 +182,7 @@ static bool describe_subject(Checker *checker, const Unit *unit, const ProfileKe
     if (!subject_bind(arena, subject, &parameters, error))
         return false;
     ARRAY_EACH (argument, &subject->arguments) {
+        compare_items(checker, argument);
         ARRAY_PUSH(arena, &names, argument->name);
         ARRAY_PUSH(arena, &checker->argument_names, argument->name);
     }

@@ -52,10 +52,23 @@ static bool explain(Arena *arena, const Subject *subject, const Stage *stage,
     return false;
 }
 
+// Blocks that could not all start would wait for each other for ever.
+static bool check_resident(Arena *arena, const Subject *subject, const Plan *plan, Error *error)
+{
+    uint64_t most = plan_resident_blocks(subject, plan);
+    return !subject->usage.is_cooperative || dim3_volume(plan->grid) <= most ||
+           error_set(error,
+                     "it synchronises its grid, so all its blocks must fit on the device at once, "
+                     "and %s holds %s",
+                     subject->device->name, text_count(arena, most));
+}
+
 // The trial has its own copy of the module's variables, so that it leaves no trace.
 static bool try_plan(Arena *arena, const Launcher *launcher, const Subject *subject,
                      ExecLaunch launch, Trial *trial, Error *error)
 {
+    if (!check_resident(arena, subject, &trial->plan, error))
+        return false;
     Stage stage = {.subject = subject, &trial->plan, launcher->memory, true, launcher->deadline};
     ExecModule *module = exec_module_load(subject->listing->module, launcher->memory);
     ExecKernel *kernel = exec_kernel_decode(module, subject->listing, EXEC_PATH_BEST, error);
@@ -190,24 +203,13 @@ bool launch_kernel(Arena *arena, const Launcher *launcher, const Subject *subjec
     return ran;
 }
 
-static void add_shape(Arena *arena, Strings *words, const char *name, Dim3 shape)
-{
-    Text text = {arena};
-    text_addf(&text, "%s=%u", name, shape.x);
-    if (shape.y > 1 || shape.z > 1)
-        text_addf(&text, "x%u", shape.y);
-    if (shape.z > 1)
-        text_addf(&text, "x%u", shape.z);
-    ARRAY_PUSH(arena, words, text_string(&text));
-}
-
 const char *launch_assumed(Arena *arena, const Subject *subject, const Plan *plan)
 {
     Strings words = {0};
     if (plan->grid.x && !subject->statement.grid.x)
-        add_shape(arena, &words, "grid", plan->grid);
+        ARRAY_PUSH(arena, &words, arena_format(arena, "grid=%s", text_dim3(arena, plan->grid)));
     if (plan->block.x && !subject->statement.block.x)
-        add_shape(arena, &words, "block", plan->block);
+        ARRAY_PUSH(arena, &words, arena_format(arena, "block=%s", text_dim3(arena, plan->block)));
     if (plan->dynamic_shared && !subject->statement.shared_bytes)
         ARRAY_PUSH(arena, &words, arena_format(arena, "shared=%u", plan->dynamic_shared));
     ARRAY_EACH (argument, &plan->arguments) {

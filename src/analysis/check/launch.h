@@ -19,5 +19,6 @@ bool launch_kernel(Arena *arena, const Launcher *launcher, const Subject *subjec
 // A plan as a launch comment would state it: "grid=64x64 block=32x8 n=4096". It holds only what
 // was not stated, and may be empty.
 const char *launch_assumed(Arena *arena, const Subject *subject, const Plan *plan);
-// "`in` (64 MiB of f32), `next` (64 MiB of rising indices)", or empty if it read no made-up data.
+// "`in` (64 MiB of random floats), `next` (64 MiB of rising indices)", or empty if it read no
+// made-up data.
 const char *launch_made_up(Arena *arena, const Plan *plan);

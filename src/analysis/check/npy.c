@@ -22,7 +22,7 @@ static bool read_type(const char *type, NpyArray *array, Error *error)
     if (*type == '>')
         return error_set(error, "its numbers are big-endian: save it with a little-endian dtype");
     type += *type && strchr("<|=", *type);
-    array->kind = *type;
+    array->is_complex = *type == 'c';
     array->item_size = *type && strchr("fiubc", *type) ? MIN(strtoul(type + 1, NULL, 10), 32) : 0;
     return array->item_size || error_set(error, "it does not hold plain numbers");
 }

@@ -11,7 +11,7 @@ typedef struct NpyArray {
     Dim3 shape;         // x changes fastest; further dimensions are folded into z
     uint64_t count;     // of elements
     uint32_t item_size; // bytes
-    char kind;          // NumPy's letter: f, i, u, b or c
+    bool is_complex;
 } NpyArray;
 
 bool npy_read(Arena *arena, const char *path, NpyArray *array, Error *error);

@@ -209,14 +209,12 @@ static uint32_t count_blocks(const Planner *planner, unsigned axis)
         blocks = ceil(planner->extents[axis] /
                       (step == 1 && planner->dimensions == 1 ? planner->block[0] : step));
     }
-    if (planner->usage->is_cooperative) // all its blocks must fit on the device at once
-        blocks = fmin(blocks, axis ? 1 : planner->subject->device->sm_count);
     return (uint32_t)fmin(fmax(blocks, 1), axis ? LARGEST_GRID_SIDE : INT32_MAX);
 }
 
-Plan plan_launch(Arena *arena, const Subject *subject, Dim3 block, Scale scale)
+// A `grid` of zeros is chosen too.
+static Plan plan_with(Arena *arena, const Subject *subject, Dim3 grid, Dim3 block, Scale scale)
 {
-    Dim3 grid = subject->statement.grid;
     Planner planner = {subject,
                        &subject->usage,
                        {.block = block, .scale = scale},
@@ -236,4 +234,32 @@ Plan plan_launch(Arena *arena, const Subject *subject, Dim3 block, Scale scale)
     planner.plan.grid =
         (Dim3){count_blocks(&planner, 0), count_blocks(&planner, 1), count_blocks(&planner, 2)};
     return planner.plan;
+}
+
+uint64_t plan_resident_blocks(const Subject *subject, const Plan *plan)
+{
+    uint32_t dynamic_shared = MAX(plan->dynamic_shared, subject->statement.shared_bytes);
+    OccupancyRequest request = {dim3_volume(plan->block), subject->resources.registers,
+                                subject->resources.shared_bytes + dynamic_shared};
+    return (uint64_t)occupancy_of(subject->device, request).blocks * subject->device->sm_count;
+}
+
+// A cooperative grid is cut to fit, and the sizes then follow it. One block an SM fits whatever
+// shared memory it turns out to need, and only a stated size is a reason for more.
+Plan plan_launch(Arena *arena, const Subject *subject, Dim3 block, Scale scale)
+{
+    const Statement *stated = &subject->statement;
+    Plan plan = plan_with(arena, subject, stated->grid, block, scale);
+    if (!subject->usage.is_cooperative || stated->grid.x)
+        return plan;
+    bool knows_shared = stated->shared_bytes || !subject->usage.has_dynamic_shared;
+    uint64_t most = subject->device->sm_count;
+    if (stated->arguments.count && knows_shared)
+        most = MAX(plan_resident_blocks(subject, &plan), 1);
+    if (dim3_volume(plan.grid) <= most)
+        return plan;
+    Dim3 grid = {MIN(plan.grid.x, most)};
+    grid.y = MIN(plan.grid.y, most / grid.x);
+    grid.z = MIN(plan.grid.z, most / grid.x / grid.y);
+    return plan_with(arena, subject, grid, block, scale);
 }

@@ -1,7 +1,6 @@
 // A launch, completed: whatever the user did not state gets a value that suits its use.
 #pragma once
 
-#include "analysis/check/npy.h"
 #include "analysis/check/statement.h"
 #include "analysis/check/usage.h"
 #include "binary/cubin.h"
@@ -47,3 +46,5 @@ typedef ARRAY(Dim3) Shapes;
 // The block shapes worth trying, likeliest first.
 Shapes plan_blocks(Arena *arena, const Subject *subject);
 Plan plan_launch(Arena *arena, const Subject *subject, Dim3 block, Scale scale);
+// How many of its blocks the device holds at once, which is the most for a cooperative launch.
+uint64_t plan_resident_blocks(const Subject *subject, const Plan *plan);

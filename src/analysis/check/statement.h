@@ -1,15 +1,14 @@
-// What the user says about a launch, in options or in a `// warplint: launch` comment, and what
-// the text around a kernel's definition says. This is plain scanning, so it needs no libclang, and
-// serves CUDA, OpenCL C, PTX and Python alike.
+// What the user says about a launch, in options or in a `// warplint: launch` comment.
 #pragma once
 
+#include "analysis/check/npy.h"
 #include "support/array.h"
-#include "support/dim3.h"
 
 typedef struct StatedArgument {
     const char *name;
     const char *value; // a number, or "@" and a path
     bool was_used;     // by some kernel
+    NpyArray array;    // read for the first kernel that uses it, and kept for the rest
 } StatedArgument;
 
 // What is zero was not stated.
@@ -27,13 +26,3 @@ bool statement_add_argument(Arena *arena, Statement *statement, const char *text
 bool statement_read_comments(Arena *arena, Statement *statement, const char *text,
                              const char *folder, Error *error);
 void statement_override(Arena *arena, Statement *statement, const Statement *with);
-
-typedef struct Definition {
-    Strings parameters;   // their names; "" for one that has none
-    const char *preamble; // the lines above, back to the end of the last declaration
-    uint32_t line;
-} Definition;
-
-// Looks near a line for the definition of a function. False if it is not there.
-bool definition_find(Arena *arena, const char *text, uint32_t line, const char *name,
-                     Definition *definition);

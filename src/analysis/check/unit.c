@@ -3,6 +3,7 @@
 #include "analysis/check/unit.h"
 
 #include "analysis/check/opencl.h"
+#include "analysis/crew.h"
 #include "binary/cubin.h"
 #include "exec/semantics.h"
 #include "support/bits.h"
@@ -134,13 +135,12 @@ static bool build_unit(Arena *arena, Unit *unit, unsigned architecture, Error *e
     return true;
 }
 
-typedef struct Crew {
+typedef struct Batch {
     Arena *arena;
     Units *units;
     unsigned architecture;
-    atomic_size_t next;
-    pthread_mutex_t lock;
-} Crew;
+    pthread_mutex_t lock; // guards the arena
+} Batch;
 
 static void keep(Arena *arena, Unit *unit, const Unit *built)
 {
@@ -156,32 +156,22 @@ static void keep(Arena *arena, Unit *unit, const Unit *built)
             (Bytes){arena_copy(arena, code->cubin.data, code->cubin.size), code->cubin.size};
 }
 
-static void *work(void *context)
+static void build_one(void *context, size_t index)
 {
-    Crew *crew = context;
-    for (size_t index; (index = crew->next++) < crew->units->count;) {
-        Arena scratch = {0};
-        const Unit *given = &crew->units->items[index];
-        Unit unit = {given->path, given->folder, given->flags, given->language,
-                     given->instantiations};
-        unit.is_built =
-            !process_interrupted() && build_unit(&scratch, &unit, crew->architecture, &unit.error);
-        pthread_mutex_lock(&crew->lock);
-        keep(crew->arena, &crew->units->items[index], &unit);
-        pthread_mutex_unlock(&crew->lock);
-        arena_free(&scratch);
-    }
-    return NULL;
+    Batch *batch = context;
+    Arena scratch = {0};
+    Unit *given = &batch->units->items[index];
+    Unit unit = {given->path, given->folder, given->flags, given->language, given->instantiations};
+    unit.is_built =
+        !process_interrupted() && build_unit(&scratch, &unit, batch->architecture, &unit.error);
+    pthread_mutex_lock(&batch->lock);
+    keep(batch->arena, given, &unit);
+    pthread_mutex_unlock(&batch->lock);
+    arena_free(&scratch);
 }
 
 void units_build(Arena *arena, Units *units, unsigned architecture, unsigned jobs)
 {
-    Crew crew = {arena, units, architecture, .lock = PTHREAD_MUTEX_INITIALIZER};
-    pthread_t helpers[EXEC_MOST_JOBS];
-    size_t count = 0, wanted = MIN(MIN(jobs, units->count), COUNT_OF(helpers));
-    while (count + 1 < wanted && pthread_create(&helpers[count], NULL, work, &crew) == 0)
-        count++;
-    work(&crew);
-    while (count)
-        pthread_join(helpers[--count], NULL);
+    crew_run(units->count, jobs, build_one,
+             &(Batch){arena, units, architecture, PTHREAD_MUTEX_INITIALIZER});
 }

@@ -231,11 +231,12 @@ static void settle_kinds(Usage *usage)
 }
 
 // Cooperative groups read all three indices, only to number threads and blocks in one row.
-static void settle_axes(Usage *usage)
+// Yields whether the kernel does so.
+static bool settle_axes(Usage *usage)
 {
     const UsageAxis *depth = &usage->axes[2];
     if (depth->spans || depth->tile)
-        return;
+        return false;
     bool ranks_threads = depth->reads_thread;
     bool ranks_blocks = depth->reads_block && usage->reads_grid_height;
     for (UsageAxis *axis = &usage->axes[1]; axis <= depth; axis++) {
@@ -244,19 +245,30 @@ static void settle_axes(Usage *usage)
         axis->reads_thread &= !ranks_threads || axis->shared_limit;
         axis->reads_block &= !ranks_blocks;
     }
+    return ranks_threads || ranks_blocks;
+}
+
+static void study(Arena *arena, Usage *usage, const PtxFunction *kernel)
+{
+    ARRAY_EACH (parameter, &kernel->parameters)
+        if (!(*parameter)->is_array)
+            usage_slot(arena, usage, *parameter, 0, (*parameter)->type);
+    walk_kernel(arena, usage, kernel);
+    settle_kinds(usage);
 }
 
 Usage usage_of(Arena *arena, const PtxListing *listing)
 {
     Usage usage = {0};
-    ARRAY_EACH (parameter, &listing->kernel->parameters)
-        if (!(*parameter)->is_array)
-            usage_slot(arena, &usage, *parameter, 0, (*parameter)->type);
     ARRAY_EACH (instruction, &listing->instructions)
         for (uint32_t i = 0; i < (*instruction)->operand_count; i++)
             note_operand(&usage, &(*instruction)->operands[i]);
-    walk_kernel(arena, &usage, listing->kernel);
-    settle_kinds(&usage);
-    settle_axes(&usage);
+    study(arena, &usage, listing->kernel);
+    if (!settle_axes(&usage))
+        return usage;
+    // A rank over three axes has too many factors for a polynomial, and over one it is an index.
+    usage.is_flat = true;
+    usage.slots.count = usage.guards.count = 0;
+    study(arena, &usage, listing->kernel);
     return usage;
 }

@@ -65,6 +65,7 @@ typedef struct Usage {
     UsageAxis axes[3];
     bool has_dynamic_shared;
     bool reads_grid_height, is_cooperative;
+    bool is_flat; // an axis that it does not read is taken to have one thread, or one block
 } Usage;
 
 Usage usage_of(Arena *arena, const PtxListing *listing);

@@ -24,11 +24,17 @@ static Value value_of(double scale, unsigned factor)
     return (Value){polynomial_of(scale, factor), factor ? factor_set(factor, 1) : 0};
 }
 
-static Value read_special(PtxSpecial special)
+static Value read_special(const Usage *usage, PtxSpecial special)
 {
-    if (special <= PTX_SPECIAL_NCTAID_Z)
-        return value_of(1, FACTOR_THREAD + special - PTX_SPECIAL_TID_X);
-    return value_of(1, special == PTX_SPECIAL_LANEID ? FACTOR_THREAD : FACTOR_UNKNOWN);
+    if (special > PTX_SPECIAL_NCTAID_Z)
+        return value_of(1, special == PTX_SPECIAL_LANEID ? FACTOR_THREAD : FACTOR_UNKNOWN);
+    unsigned axis = (special - PTX_SPECIAL_TID_X) % 3,
+             first = FACTOR_THREAD + special - PTX_SPECIAL_TID_X - axis;
+    const UsageAxis *along = &usage->axes[axis];
+    bool is_read = first < FACTOR_BLOCK ? along->reads_thread : along->reads_block;
+    if (usage->is_flat && axis && !is_read)
+        return value_of(first == FACTOR_BLOCK_SIZE || first == FACTOR_GRID_SIZE, 0);
+    return value_of(1, first + axis);
 }
 
 static Value read_operand(const Walk *walk, const PtxInstruction *instruction, unsigned index)
@@ -40,7 +46,7 @@ static Value read_operand(const Walk *walk, const PtxInstruction *instruction, u
     if (operand->kind == PTX_LITERAL)
         return value_of((double)(int64_t)operand->value, 0);
     if (operand->kind == PTX_SPECIAL)
-        return read_special(operand->special);
+        return read_special(walk->usage, operand->special);
     if (operand->kind == PTX_VARIABLE)
         value = (Value){.variable = operand->variable};
     else if (operand->kind == PTX_REGISTER && walk->registers[operand->index].value)
