@@ -4,6 +4,7 @@
 
 #include "gpu/card_device.h"
 #include "gpu/sample.h"
+#include "toolchain/names.h"
 #include "toolchain/tools.h"
 
 #define TRACER "libwarplint_tracer.so"
@@ -22,8 +23,7 @@ typedef struct Loading {
 static bool choose_device(Gpu *gpu, const char *name, Error *error)
 {
     Arena *arena = gpu->arena;
-    bool exact = false;
-    const DeviceFile *nearest = card_device(arena, &gpu->facts, &exact, error);
+    const DeviceFile *nearest = card_device(arena, &gpu->facts, error);
     if (!nearest || !(gpu->device = name ? device_load(arena, name, error) : &nearest->device))
         return false;
     if (!text_equal(gpu->device->full_name, gpu->facts.name))
@@ -186,6 +186,35 @@ bool gpu_analyse(Arena *arena, const RunRequest *request, Analysis *analysis, Er
     return ran;
 }
 
+const char *gpu_kernel_name(Arena *arena, const char *symbol)
+{
+    const char *name = name_readable(arena, symbol);
+    return arena_copy(arena, name, strcspn(name, "<"));
+}
+
+// Of the kernel with that symbol or, if no such one ran, of those with its name.
+static double kernel_us(Arena *arena, const Traces *traces, const char *symbol)
+{
+    const char *name = gpu_kernel_name(arena, symbol);
+    double exact = 0, alike = 0;
+    ARRAY_EACH (trace, traces) {
+        ARRAY_EACH (shape, &trace->shapes) {
+            exact += text_equal(shape->symbol, symbol) ? shape->us : 0;
+            alike += text_equal(gpu_kernel_name(arena, shape->symbol), name) ? shape->us : 0;
+        }
+    }
+    return exact > 0 ? exact : alike;
+}
+
+static double total_us(const Traces *traces)
+{
+    double us = 0;
+    ARRAY_EACH (trace, traces)
+        ARRAY_EACH (event, &trace->log.events)
+            us += event->device_us;
+    return us;
+}
+
 static bool time_once(Gpu *gpu, const ProcessRequest *process, const char *kernel, double *us,
                       Error *error)
 {
@@ -194,22 +223,20 @@ static bool time_once(Gpu *gpu, const ProcessRequest *process, const char *kerne
     once.arena = &scratch;
     Recording recording;
     Traces traces;
-    bool ran = gpu_record(&once, (RecordRequest){*process}, GPU_TIMES, &recording, &traces, error);
+    bool ran = gpu_record(&once, (RecordRequest){*process, .is_trial = true}, GPU_TIMES, &recording,
+                          &traces, error);
     if (ran && recording.incomplete && recording.reason.code != EXIT_DONE) {
         *error = recording.reason;
         ran = false;
     }
-    *us = 0;
-    for (size_t i = 0; ran && i < traces.count; i++) {
-        const EventLog *log = &traces.items[i].log;
-        ARRAY_EACH (event, &log->events)
-            if (!kernel || (event->call.kind == EVENT_LAUNCH &&
-                            text_equal(log->kernels.items[event->call.kernel], kernel)))
-                *us += event->device_us;
-    }
+    if (ran)
+        *us = kernel ? kernel_us(&scratch, &traces, kernel) : total_us(&traces);
+    if (ran && *us == 0)
+        ran = kernel
+                  ? error_set(error, "`%s` did not run on the GPU", name_readable(&scratch, kernel))
+                  : error_set(error, "nothing ran on the GPU");
     arena_free(&scratch);
-    return ran &&
-           (*us > 0 || error_set(error, "%s did not run on the GPU", kernel ? kernel : "anything"));
+    return ran;
 }
 
 bool gpu_contrast(Arena *arena, const ProcessRequest *before, const ProcessRequest *after,

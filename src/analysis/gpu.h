@@ -34,6 +34,10 @@ typedef enum GpuDepth {
 bool gpu_record(Gpu *gpu, RecordRequest request, GpuDepth depth, Recording *recording,
                 Traces *traces, Error *error);
 
+// What to match a kernel by in another build. Its symbol may differ there: in a template argument,
+// or in the name that nvcc gives to an anonymous namespace.
+const char *gpu_kernel_name(Arena *arena, const char *symbol);
+
 // `run --gpu`.
 bool gpu_analyse(Arena *arena, const RunRequest *request, Analysis *analysis, Error *error);
 

@@ -139,8 +139,8 @@ SourceSpan site_macro(const RepairSite *site, SourceSpan name)
 const char *site_fresh_name(const RepairSite *site, const char *wish)
 {
     const char *name = wish;
-    for (size_t i = 0, number = 1; i < site->everything.count; i++)
-        if (text_equal(site->everything.items[i]->name, name)) {
+    for (size_t i = 0, number = 1; i < site->everything.count;)
+        if (text_equal(site->everything.items[i++]->name, name)) {
             name = arena_format(site->arena, "%s%zu", wish, ++number);
             i = 0;
         }

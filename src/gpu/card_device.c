@@ -18,7 +18,7 @@ static int distance(const Device *device, const CardFacts *facts)
     return 100000 * abs(ours / 10 - theirs / 10) + 1000 * abs(ours - theirs) + 500 - shared;
 }
 
-const DeviceFile *card_device(Arena *arena, const CardFacts *facts, bool *exact, Error *error)
+const DeviceFile *card_device(Arena *arena, const CardFacts *facts, Error *error)
 {
     const DeviceFile *nearest = NULL;
     int least = INT_MAX;
@@ -32,6 +32,5 @@ const DeviceFile *card_device(Arena *arena, const CardFacts *facts, bool *exact,
             nearest = file;
         }
     }
-    *exact = least == 0;
     return nearest;
 }

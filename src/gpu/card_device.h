@@ -4,5 +4,5 @@
 #include "device/device_file.h"
 #include "gpu/card.h"
 
-// The built-in device of that name, or else the nearest in architecture. `exact` says which.
-const DeviceFile *card_device(Arena *arena, const CardFacts *facts, bool *exact, Error *error);
+// The built-in device of that name, or else the nearest in architecture.
+const DeviceFile *card_device(Arena *arena, const CardFacts *facts, Error *error);

@@ -102,7 +102,7 @@ static void try(void *context, Attempt *attempt)
     progress_show(
         &tuner->workshop->gpu->progress,
         arena_format(tuner->arena, "tuning %s: %s",
-                     workshop_kernel_name(tuner->arena, product->launch.symbol),
+                     gpu_kernel_name(tuner->arena, product->launch.symbol),
                      advice_summary(tuner->arena, tuner->workshop->gpu->device, product)));
     ReplayResult result = replay_check(tuner->workshop->replay, &product->launch);
     attempt->difference = result.value;

@@ -78,11 +78,11 @@ static Targets choose_targets(Tuning *tuning, const Traces *traces)
 
 static size_t capture_number(Arena *arena, const Target *target)
 {
-    const char *name = workshop_kernel_name(arena, target->shape->symbol);
+    const char *name = gpu_kernel_name(arena, target->shape->symbol);
     size_t number = 0;
     ARRAY_EACH (capture, &target->trace->captures) {
-        number += !(*capture)->missing &&
-                  text_equal(name, workshop_kernel_name(arena, (*capture)->symbol));
+        number +=
+            !(*capture)->missing && text_equal(name, gpu_kernel_name(arena, (*capture)->symbol));
         if (*capture == target->shape->capture)
             break;
     }

@@ -3,11 +3,10 @@
 // The rest are edits of the PTX and options for ptxas, which take milliseconds.
 #include "tune/workshop.h"
 
+#include "analysis/crew.h"
 #include "model/machine.h"
-#include "toolchain/names.h"
 #include "toolchain/ptxas.h"
 
-#include <pthread.h>
 #include <string.h>
 
 // What one step yields. It has an arena of its own, since it is made in a thread.
@@ -31,32 +30,21 @@ struct Step {
 typedef bool StepFunction(Step *step, Error *error);
 typedef ARRAY(Step *) Steps;
 
-typedef struct Crew {
+typedef struct Batch {
     const Steps *steps;
     StepFunction *function;
-    atomic_size_t next;
-} Crew;
+} Batch;
 
-static void *work(void *context)
+static void perform_one(void *context, size_t index)
 {
-    Crew *crew = context;
-    for (size_t i; (i = crew->next++) < crew->steps->count;) {
-        Step *step = crew->steps->items[i];
-        step->failed = step->failed || !crew->function(step, &step->error);
-    }
-    return NULL;
+    const Batch *batch = context;
+    Step *step = batch->steps->items[index];
+    step->failed = step->failed || !batch->function(step, &step->error);
 }
 
 static void perform(const Steps *steps, StepFunction *function, size_t jobs)
 {
-    Crew crew = {steps, function};
-    pthread_t threads[64];
-    size_t started = 0, wanted = MIN(MIN(jobs, steps->count), COUNT_OF(threads));
-    while (started + 1 < wanted && !pthread_create(&threads[started], NULL, work, &crew))
-        started++;
-    work(&crew);
-    while (started)
-        pthread_join(threads[--started], NULL);
+    crew_run(steps->count, jobs, perform_one, &(Batch){steps, function});
 }
 
 // The step that `key` names after `from`. A new one joins `fresh`; one after a failure has failed.
@@ -78,12 +66,6 @@ static Step *find_step(Workshop *workshop, const Step *from, const char *key,
     ARRAY_PUSH(arena, &workshop->all_steps, step);
     map_put(arena, &workshop->steps, key, step);
     return step;
-}
-
-const char *workshop_kernel_name(Arena *arena, const char *symbol)
-{
-    const char *name = name_readable(arena, symbol);
-    return arena_copy(arena, name, strcspn(name, "<"));
 }
 
 // The user's own flags come first, less any that sets a macro which is being changed.
@@ -150,7 +132,8 @@ static bool capture_again(Step *step, Error *error)
     const Workshop *workshop = step->workshop;
     RecordRequest request = workshop->record;
     request.process.arguments = step->command;
-    request.settings.kernel_pattern = workshop_kernel_name(&step->arena, workshop->capture->symbol);
+    request.is_trial = true;
+    request.settings.kernel_pattern = gpu_kernel_name(&step->arena, workshop->capture->symbol);
     request.settings.max_captures = workshop->capture_number;
     if (workshop->replay)
         replay_rest(workshop->replay);
@@ -244,7 +227,7 @@ static bool assemble(Step *step, Error *error)
         step->code =
             machine_edit(arena, step->code, step->listing, step->limits, folds.items, folds.count);
         Assembly assembly = {step->code.ptx, step->workshop->gpu->facts.architecture,
-                             arena_format(arena, "%s%s", step->code.ptxas_options,
+                             arena_format(arena, "%s%s", step->code.ptxas_options ?: "",
                                           changes->bypass_l1 ? " -dlcm=cg" : ""),
                              symbol};
         if (!ptxas_assemble(arena, &assembly, &step->code.cubin, error))

@@ -33,6 +33,3 @@ typedef struct Product {
 // Fills products that have their changes.
 void workshop_make(Workshop *workshop, Product *const *products, size_t count);
 void workshop_close(Workshop *workshop);
-
-// What to match a kernel by in another build: a macro may be among its template arguments.
-const char *workshop_kernel_name(Arena *arena, const char *symbol);

@@ -93,17 +93,26 @@ CUresult elapsed_time(float *milliseconds, const double *start, const double *en
         return CUDA_ERROR_NOT_SUPPORTED;                \
     }
 
-// clang-format off
-UNSUPPORTED(cuKernelGetFunction) UNSUPPORTED(cuLaunchCooperativeKernel) UNSUPPORTED(cuMemGetInfo_v2)
-UNSUPPORTED(cuMemAllocManaged) UNSUPPORTED(cuMemHostAlloc) UNSUPPORTED(cuMemFreeHost)
-UNSUPPORTED(cuMemcpy3DAsync_v2) UNSUPPORTED(cuMemPrefetchAsync) UNSUPPORTED(cuArray3DCreate_v2)
-UNSUPPORTED(cuArray3DGetDescriptor_v2) UNSUPPORTED(cuTexObjectCreate)
-UNSUPPORTED(cuTexObjectGetResourceDesc) UNSUPPORTED(cuTexObjectGetTextureDesc)
-UNSUPPORTED(cuStreamIsCapturing) UNSUPPORTED(cuStreamBeginCapture_v2) UNSUPPORTED(cuStreamEndCapture)
-UNSUPPORTED(cuGraphInstantiateWithFlags) UNSUPPORTED(cuGraphLaunch)
-    // clang-format on
+UNSUPPORTED(cuKernelGetFunction)
+UNSUPPORTED(cuLaunchCooperativeKernel)
+UNSUPPORTED(cuMemGetInfo_v2)
+UNSUPPORTED(cuMemAllocManaged)
+UNSUPPORTED(cuMemHostAlloc)
+UNSUPPORTED(cuMemFreeHost)
+UNSUPPORTED(cuMemcpy3DAsync_v2)
+UNSUPPORTED(cuMemPrefetchAsync)
+UNSUPPORTED(cuArray3DCreate_v2)
+UNSUPPORTED(cuArray3DGetDescriptor_v2)
+UNSUPPORTED(cuTexObjectCreate)
+UNSUPPORTED(cuTexObjectGetResourceDesc)
+UNSUPPORTED(cuTexObjectGetTextureDesc)
+UNSUPPORTED(cuStreamIsCapturing)
+UNSUPPORTED(cuStreamBeginCapture_v2)
+UNSUPPORTED(cuStreamEndCapture)
+UNSUPPORTED(cuGraphInstantiateWithFlags)
+UNSUPPORTED(cuGraphLaunch)
 
-    CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice of)
+CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice of)
 {
     switch (attribute) {
     case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: *value = device->architecture / 10; break;

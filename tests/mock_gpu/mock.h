@@ -1,7 +1,6 @@
 // A pretend GPU, so that tracing, capture, replay and tuning are tested on any machine. One library
 // stands for the driver, CUPTI, NVML and a little of the runtime. Kernels run on warplint's
-// executor, and take the time that its model gives them on the small device in
-// mock_gpu/device.json.
+// executor, and take the time that its model gives them on the small device in device.json.
 #pragma once
 
 #pragma GCC visibility push(default)

@@ -144,7 +144,7 @@ bool probe_run(Arena *arena, Probe *probe, Error *error)
     if (!card_identify(&probe->facts, error) ||
         !card_compile(arena, "assets/gpu/probe.cu", probe->facts.architecture, &cubin, error))
         return false;
-    const DeviceFile *nearest = card_device(arena, &probe->facts, &(bool){false}, error);
+    const DeviceFile *nearest = card_device(arena, &probe->facts, error);
     if (!nearest)
         return false;
     bench.nominal = &nearest->device;

@@ -56,13 +56,12 @@ static const char *short_name(Arena *arena, const char *full_name)
 
 const DeviceFile *probe_device(Arena *arena, const Probe *probe, Error *error)
 {
-    bool exact = false;
-    const DeviceFile *nearest = card_device(arena, &probe->facts, &exact, error);
+    const DeviceFile *nearest = card_device(arena, &probe->facts, error);
     if (!nearest)
         return NULL;
     DeviceFile *file = ARENA_NEW(arena, DeviceFile);
     *file = *nearest;
-    if (!exact) {
+    if (!text_equal(nearest->device.full_name, probe->facts.name)) {
         file->device.name = short_name(arena, probe->facts.name);
         file->device.full_name = arena_string(arena, probe->facts.name);
         file->device.checked = false;

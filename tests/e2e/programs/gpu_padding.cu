@@ -5,6 +5,9 @@
 #define SIDE 128
 #endif
 
+// nvcc names this namespace after the file's path, so the kernel has another symbol in a copy.
+namespace {
+
 __global__ void transpose(const float *in, float *out, int n)
 {
     __shared__ float tile[32][32];
@@ -20,6 +23,8 @@ __global__ void transpose(const float *in, float *out, int n)
         __nanosleep(100000);
 #endif
 }
+
+} // namespace
 
 int main()
 {
