@@ -119,6 +119,24 @@ bool program_prepare(Arena *arena, const Program *program, Build how, const char
     return true;
 }
 
+// From the stream itself. Opening /dev/stdin would start a file again, and fail on the pipe of
+// another user, as under sudo.
+static bool read_input(Text *text, Error *error)
+{
+    char bytes[1 << 16];
+    for (ssize_t size; (size = read(STDIN_FILENO, bytes, sizeof bytes)) != 0;) {
+        if (size < 0 && errno == EAGAIN) // whoever shares the pipe has made it non-blocking
+            poll(&(struct pollfd){STDIN_FILENO, POLLIN}, 1, -1);
+        else if (size < 0 && errno != EINTR)
+            return error_set(error, "cannot read it: %s", strerror(errno));
+        text_add_bytes(text, bytes, (size_t)MAX(size, 0));
+        if (text->size > INPUT_LIMIT)
+            return error_set(error, "it is larger than the limit of %s",
+                             text_bytes(text->arena, INPUT_LIMIT));
+    }
+    return true;
+}
+
 bool program_keep_input(Arena *arena, const char *folder, const char **input, Error *error)
 {
     *input = NULL;
@@ -130,10 +148,9 @@ bool program_keep_input(Arena *arena, const char *folder, const char **input, Er
         poll(&waiting, 1, INPUT_WAIT_MS) <= 0 || !(waiting.revents & POLLIN))
         return true;
     Arena scratch = {0};
-    Bytes bytes;
+    Text text = {&scratch};
     *input = path_join(arena, folder, "input");
-    bool kept = file_read(&scratch, "/dev/stdin", INPUT_LIMIT, &bytes, error) &&
-                file_write(*input, bytes.data, bytes.size, error);
+    bool kept = read_input(&text, error) && file_write(*input, text.bytes, text.size, error);
     arena_free(&scratch);
     return kept || error_wrap(error, "the program runs more than once, so its input must be kept");
 }

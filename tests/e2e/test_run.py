@@ -51,6 +51,12 @@ def test_each_device_gets_the_input_and_the_output_is_printed_once(moods):
     assert result.report["complete"]
 
 
+def test_kept_input_starts_where_the_shell_left_it(tmp_path):
+    (tmp_path / "input").write_text("first\nsecond\n")
+    script = '{ read -r skipped; "$0" run --device h100,a100 -- cat; } < input'
+    assert execute("sh", "-c", script, WARPLINT, cwd=tmp_path).stdout == "second\n"
+
+
 def test_the_processes_of_a_command_are_merged(moods):
     result = analyse("--", "sh", "-c", '"$0" & "$0"; "$0"; wait', moods)
     assert result.kernel("fill")["launches"] == 3
