@@ -134,8 +134,7 @@ void access_tell_watches(const Team *team, const ExecTeamAccess *access)
         if (watch->team_access)
             watch->team_access(watch->state, access);
         else
-            EACH_MEMBER(member, access->pattern->mask.members)
-            {
+            EACH_MEMBER (member, access->pattern->mask.members) {
                 ExecAccess own = access_of_member(access, member);
                 watch->access(watch->state, &own);
             }
@@ -268,8 +267,8 @@ HANDLER(access_recover)
 {
     if (follow_first_lane(team, op))
         return op->run(team, op);
-    EACH_MEMBER(member, team->mask.members)
-    EACH_ACTIVE_LANE (lane, team->mask.of[member])
-        team->warps[member]->scratch[lane] = address_of(team->warps[member], op, lane);
+    EACH_MEMBER (member, team->mask.members)
+        EACH_ACTIVE_LANE (lane, team->mask.of[member])
+            team->warps[member]->scratch[lane] = address_of(team->warps[member], op, lane);
     return plain_run(team, op);
 }

@@ -30,8 +30,7 @@ static void deliver_votes(const Block *block, const Barrier *barrier)
     uint32_t team_size = block->teams[0]->worker->run->team_size;
     EACH_ACTIVE_LANE (index, barrier->waiting) {
         Warp *warp = block->teams[index / team_size]->warps[index % team_size];
-        EACH_WAITER(waiter, warp)
-        {
+        EACH_WAITER (waiter, warp) {
             const Plain *plain = waiter->op->plain;
             EACH_ACTIVE_LANE (lane, plain->result_count ? waiter->mask : 0)
                 value_write(warp, &plain->values[0], lane, reduced(barrier, plain->instruction));
@@ -65,13 +64,15 @@ static void arrive_and_wait(Team *team, uint32_t members, const Op *op, unsigned
 {
     Block *block = team->block;
     Barrier *barrier = &block->barriers[id];
-    EACH_MEMBER(member, members)
-    {
+    uint64_t longest = barrier->longest, total = barrier->work;
+    EACH_MEMBER (member, members) {
         uint64_t work = team->identity.work[member] - team->work_at_barrier[member];
         team->work_at_barrier[member] = team->identity.work[member];
-        barrier->longest = MAX(barrier->longest, work);
-        barrier->work += work;
+        longest = MAX(longest, work);
+        total += work;
     }
+    barrier->longest = longest;
+    barrier->work = total;
     barrier->tally = &team->tallies[op->tally];
     barrier->waiting |= members << team->identity.first;
     block->held |= members << team->identity.first;
@@ -86,13 +87,12 @@ void barrier_release_finished(Block *block)
 
 void barrier_count_arrivals(Team *team)
 {
-    EACH_MEMBER(member, team->waiting & ~team->arrived)
-    {
+    EACH_MEMBER (member, team->waiting & ~team->arrived) {
         Warp *warp = team->warps[member];
         const Waiter *first = warp->waiters;
         LaneMask present = 0;
-        EACH_WAITER(waiter, warp)
-        present |= waiter->barrier == first->barrier ? waiter->mask : 0;
+        EACH_WAITER (waiter, warp)
+            present |= waiter->barrier == first->barrier ? waiter->mask : 0;
         if (first->barrier == NO_BARRIER || present != warp_alive(warp))
             continue;
         team->arrived |= 1U << member;
@@ -103,11 +103,9 @@ void barrier_count_arrivals(Team *team)
 void barrier_wake_released(Team *team)
 {
     uint32_t held = team->block->held >> team->identity.first;
-    EACH_MEMBER(member, team->arrived & ~held)
-    {
+    EACH_MEMBER (member, team->arrived & ~held) {
         Warp *warp = team->warps[member];
-        EACH_WAITER(waiter, warp)
-        {
+        EACH_WAITER (waiter, warp) {
             team_park_lanes(warp, waiter->op + 1, waiter->mask, waiter->depth);
             team_remove_waiter(warp, waiter);
         }
@@ -134,8 +132,7 @@ HANDLER(barrier_wait)
 {
     count_block(team, op);
     BarrierOperands operands = operands_of(op->plain);
-    EACH_MEMBER(member, team->mask.members)
-    {
+    EACH_MEMBER (member, team->mask.members) {
         Warp *warp = team->warps[member];
         team_add_waiter(warp, op, (uint8_t)enter(warp, &operands, warp_running(warp)));
     }

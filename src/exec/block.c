@@ -82,9 +82,9 @@ static void start_team(Team *team, uint64_t index)
     team->alive = team->all;
     team->parts[0] = (Part){kernel->code.items, team->all};
     team->part_count = 1;
-    EACH_MEMBER(member, kernel->uses_stack ? team->all.members : 0)
-    EACH_LANE (lane)
-        team->warps[member]->stack_top[lane] = kernel->functions[0].frame_size;
+    EACH_MEMBER (member, kernel->uses_stack ? team->all.members : 0)
+        EACH_LANE (lane)
+            team->warps[member]->stack_top[lane] = kernel->functions[0].frame_size;
     inputs_fill(team, kernel->block_inputs.items, kernel->block_inputs.count);
 }
 
@@ -97,7 +97,8 @@ static void find_watches(Team *team, uint64_t index)
             continue;
         ExecWatch watch = observer->begin_block(observer->context, team->worker->index, index);
         if (watch.access || watch.team_access)
-            team->watches[team->watch_count++] = (ExecWatch){watch.access, watch.state, watch.team_access};
+            team->watches[team->watch_count++] =
+                (ExecWatch){watch.access, watch.state, watch.team_access};
     }
 }
 

@@ -157,9 +157,9 @@ static bool run_builtin(Warp *warp, const Op *op)
 
 static bool in_each_warp(Team *team, const Op *op, bool (*step)(Warp *warp, const Op *op))
 {
-    EACH_MEMBER(member, team->mask.members)
-    if (!step(team->warps[member], op))
-        return false;
+    EACH_MEMBER (member, team->mask.members)
+        if (!step(team->warps[member], op))
+            return false;
     return true;
 }
 

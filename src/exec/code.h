@@ -138,6 +138,7 @@ typedef struct Region {
 typedef struct Port {
     ExecTeamAccess access;
     Region region;
+    uint64_t last_offset;              // in the region
     uint64_t lowest, highest, bytes;   // of the accesses to its buffer that have not been reported
     uint32_t lane_misses, team_misses; // new patterns in a row
     bool is_blind_sum;                 // an integer atomic add whose effect no thread waits for

@@ -112,19 +112,19 @@ void inputs_fill(Team *team, const Input *inputs, size_t count)
 {
     for (const Input *input = inputs; count; count--, input++) {
         if (!input->is_scalar)
-            EACH_MEMBER(member, team->all.members)
-        fill(team->warps[member], input);
-        else if (input->is_special) * cell(team, input->slot) =
-            uniform_special(team->warps[0], (PtxSpecial)input->value);
-        else *cell(team, input->slot) = input->value;
+            EACH_MEMBER (member, team->all.members)
+                fill(team->warps[member], input);
+        else if (input->is_special)
+            *cell(team, input->slot) = uniform_special(team->warps[0], (PtxSpecial)input->value);
+        else
+            *cell(team, input->slot) = input->value;
     }
 }
 
 // Its slots are the special register's, its number, and whether it is wide.
 HANDLER(inputs_read_clock)
 {
-    EACH_MEMBER(member, team->mask.members)
-    {
+    EACH_MEMBER (member, team->mask.members) {
         team->clock_reads[member]++;
         fill(team->warps[member], &(Input){op->slots[0], op->slots[2], true, false, op->slots[1]});
     }
@@ -143,8 +143,7 @@ HANDLER(inputs_load_parameter)
         memcpy(&bits, bytes + i * size, size);
         Value result = plain->values[i];
         bits = (bits ^ sign) - sign;
-        EACH_MEMBER(member, team->mask.members)
-        {
+        EACH_MEMBER (member, team->mask.members) {
             Warp *warp = team->warps[member];
             if (team->is_whole && !result.is_predicate)
                 fill(warp, &(Input){result.slot, result.is_wide, .value = bits & result.keep});

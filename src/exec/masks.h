@@ -20,7 +20,9 @@ static inline unsigned lane_count(LaneMask mask)
 #ifdef __POPCNT__
     return (unsigned)__builtin_popcount(mask);
 #else
-    return mask == ALL_LANES ? WARP_SIZE : (unsigned)__builtin_popcount(mask);
+    mask -= mask >> 1 & 0x55555555;
+    mask = (mask & 0x33333333) + (mask >> 2 & 0x33333333);
+    return ((mask + (mask >> 4)) & 0x0f0f0f0f) * 0x01010101 >> 24;
 #endif
 }
 

@@ -89,8 +89,7 @@ LanePattern *pattern_intern_lanes(PatternTable *table, Port *port, LanePattern *
 static void find_team_shape(TeamPattern *pattern)
 {
     const LanePattern *last = NULL;
-    EACH_MEMBER(member, pattern->mask.members)
-    {
+    EACH_MEMBER (member, pattern->mask.members) {
         const LanePattern *own = pattern->of[member];
         pattern->halves[member][0] = pattern->starts[member] + own->offsets[0];
         pattern->halves[member][1] = pattern->starts[member] + own->offsets[HALF_WARP];
@@ -114,8 +113,8 @@ TeamPattern *pattern_intern_team(PatternTable *table, Port *port)
 {
     TeamPattern *draft = &table->team_draft;
     bool all_kept = true;
-    EACH_MEMBER(member, draft->mask.members)
-    all_kept &= draft->of[member]->is_kept;
+    EACH_MEMBER (member, draft->mask.members)
+        all_kept &= draft->of[member]->is_kept;
     if (!is_worth_a_try(&port->team_misses) || !all_kept)
         return pattern_use_draft(table);
     // Its starts and its members' patterns lie together, and fix all the rest.

@@ -82,8 +82,7 @@ static bool must_wait(Warp *warp, const Op *op)
 const Op *plain_run_members(Team *team, const Op *op, uint32_t members)
 {
     const Plain *plain = op->plain;
-    EACH_MEMBER(member, members)
-    {
+    EACH_MEMBER (member, members) {
         Warp *warp = team->warps[member];
         if (plain->semantic.waits != SEMANTIC_ALONE && must_wait(warp, op))
             continue;
@@ -113,11 +112,11 @@ static bool can_meet(const Waiter *a, const Waiter *b)
 static bool has_all_members(Warp *warp, const Waiter *leader)
 {
     LaneMask present = 0, awaited = 0;
-    EACH_WAITER(waiter, warp)
-    if (can_meet(leader, waiter)) {
-        present |= waiter->mask;
-        awaited |= awaited_lanes(warp, waiter->op->plain, waiter->mask);
-    }
+    EACH_WAITER (waiter, warp)
+        if (can_meet(leader, waiter)) {
+            present |= waiter->mask;
+            awaited |= awaited_lanes(warp, waiter->op->plain, waiter->mask);
+        }
     return !(awaited & ~present);
 }
 
@@ -125,19 +124,19 @@ static bool run_together(Warp *warp, Waiter leader)
 {
     LaneMask present = 0;
     gather(warp, leader.op->plain, ALL_LANES);
-    EACH_WAITER(waiter, warp)
-    if (can_meet(&leader, waiter)) {
-        gather(warp, waiter->op->plain, waiter->mask);
-        present |= waiter->mask;
-    }
+    EACH_WAITER (waiter, warp)
+        if (can_meet(&leader, waiter)) {
+            gather(warp, waiter->op->plain, waiter->mask);
+            present |= waiter->mask;
+        }
     if (!call_semantic(warp, leader.op, present))
         return false;
-    EACH_WAITER(waiter, warp)
-    if (can_meet(&leader, waiter)) {
-        scatter(warp, waiter->op->plain, waiter->mask);
-        team_park_lanes(warp, waiter->op + 1, waiter->mask, waiter->depth);
-        team_remove_waiter(warp, waiter);
-    }
+    EACH_WAITER (waiter, warp)
+        if (can_meet(&leader, waiter)) {
+            scatter(warp, waiter->op->plain, waiter->mask);
+            team_park_lanes(warp, waiter->op + 1, waiter->mask, waiter->depth);
+            team_remove_waiter(warp, waiter);
+        }
     return true;
 }
 
@@ -161,8 +160,8 @@ static bool meet_in_warp(Warp *warp, bool more_may_come)
 bool plain_meet(Team *team)
 {
     bool met = false, some_spin = team->part_count > 0;
-    EACH_MEMBER(member, team->waiting)
-    met |= !team->worker->failed && meet_in_warp(team->warps[member], some_spin);
+    EACH_MEMBER (member, team->waiting)
+        met |= !team->worker->failed && meet_in_warp(team->warps[member], some_spin);
     return met && !team->worker->failed;
 }
 
@@ -184,15 +183,4 @@ void semantic_print(SemanticCall *call, const char *text, size_t size)
 Memory *semantic_memory(const SemanticCall *call)
 {
     return call->warp->worker->run->kernel->memory;
-}
-
-Dim3 semantic_block(const SemanticCall *call)
-{
-    return call->warp->team->block->position;
-}
-
-Dim3 semantic_thread(const SemanticCall *call, unsigned lane)
-{
-    const Warp *warp = call->warp;
-    return dim3_position(warp->worker->run->launch->block, warp_index(warp) * WARP_SIZE + lane);
 }

@@ -55,5 +55,3 @@ __attribute__((format(printf, 4, 5))) bool
 semantic_fail(SemanticCall *call, unsigned lane, ExecStatus status, const char *format, ...);
 void semantic_print(SemanticCall *call, const char *text, size_t size);
 Memory *semantic_memory(const SemanticCall *call);
-Dim3 semantic_block(const SemanticCall *call);
-Dim3 semantic_thread(const SemanticCall *call, unsigned lane);

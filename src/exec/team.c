@@ -101,8 +101,7 @@ const Op *team_resume(Team *team)
 static const Op *pause(Team *team, const Op *next)
 {
     uint64_t limit = team->worker->run->launch->warp_work_limit, allowance = WORK_BETWEEN_PAUSES;
-    EACH_MEMBER(member, limit ? team->mask.members : 0)
-    {
+    EACH_MEMBER (member, limit ? team->mask.members : 0) {
         if (team->identity.work[member] >= limit)
             return failure_in_lane(team->warps[member], next, first_lane(team->mask.of[member]),
                                    EXEC_STOPPED, "a warp was still running after %llu instructions",
@@ -145,8 +144,7 @@ HANDLER(team_jump_table)
 {
     ExecCount *tally = count_block(team, op);
     const Value *index = &op->plain->values[0];
-    EACH_MEMBER(member, team->mask.members)
-    {
+    EACH_MEMBER (member, team->mask.members) {
         Warp *warp = team->warps[member];
         uint32_t first = (uint32_t)value_read(warp, index, first_lane(warp_running(warp)));
         bool splits = false;

@@ -29,17 +29,18 @@ INLINE void fill_keys(Keys *keys, const uint64_t addresses[WARP_SIZE], uint32_t 
 
 // Runs the statement for each `lane` and each `other` lane before it. `is_earlier` is all ones, or
 // zero for the pairs that only fill out a vector. Three runs of it overlap, for the CPU's sake.
-#define EACH_PAIR(statement) \
-    _Pragma("GCC unroll 16") for (size_t step = 0; step < HALF; step++) \
-        for (size_t i = 0; i < HALF; i++) { \
-            size_t run = 0, lane = i, other = step; \
-            uint32_t is_earlier = comes_after[HALF - 1 - step + i]; \
-            statement; \
-            run = 1, lane = HALF + i, other = HALF + step; \
-            statement; \
-            run = 2, other = step, is_earlier = UINT32_MAX; \
-            statement; \
-        }
+#define EACH_PAIR(statement)                                                                \
+    _Pragma("GCC unroll 16") for (size_t step = 0; step < HALF; step++) for (size_t i = 0;  \
+                                                                             i < HALF; i++) \
+    {                                                                                       \
+        size_t run = 0, lane = i, other = step;                                             \
+        uint32_t is_earlier = comes_after[HALF - 1 - step + i];                             \
+        statement;                                                                          \
+        run = 1, lane = HALF + i, other = HALF + step;                                      \
+        statement;                                                                          \
+        run = 2, other = step, is_earlier = UINT32_MAX;                                     \
+        statement;                                                                          \
+    }
 
 // For each lane, the least exclusive or of its key with an earlier one; zero if it is absent.
 INLINE void find_distances(const Keys *restrict keys, uint32_t *restrict distances)
@@ -168,8 +169,8 @@ static bool is_small_broadcast(const Keys *keys, uint32_t mask)
 }
 
 // A warp is served in groups of lanes that together move one row of the banks.
-ACCESS_VECTORISED SharedAccess access_shared(const uint64_t addresses[WARP_SIZE], uint32_t mask, uint32_t bytes,
-                           bool is_load)
+ACCESS_VECTORISED SharedAccess access_shared(const uint64_t addresses[WARP_SIZE], uint32_t mask,
+                                             uint32_t bytes, bool is_load)
 {
     Keys room, *keys = &room;
     fill_keys(keys, addresses, mask);

@@ -15,7 +15,8 @@ void cache_create(Arena *arena, Cache *cache, uint64_t capacity, uint64_t lines)
     *cache = (Cache){.capacity = capacity, .set_count = 1};
     while (cache->set_count < lines)
         cache->set_count *= 2;
-    cache->lines = arena_allocate(arena, cache->set_count * WAYS, sizeof(CacheLine), HOST_LINE_BYTES);
+    cache->lines =
+        arena_allocate(arena, cache->set_count * WAYS, sizeof(CacheLine), HOST_LINE_BYTES);
     cache_empty(cache);
 }
 

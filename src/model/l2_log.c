@@ -117,8 +117,7 @@ static void list_lines(L2Lines *list, const TeamPattern *pattern, uint32_t withi
     bool fits = true;
     list->tag = (uint8_t)(within_word + 1);
     list->count = 0;
-    EACH_MEMBER(member, pattern->mask.members)
-    {
+    EACH_MEMBER (member, pattern->mask.members) {
         AccessLine lines[WARP_SIZE];
         uint32_t count = find_lines(pattern->of[member], pattern->mask.of[member],
                                     within_word + pattern->starts[member], lines);
@@ -153,8 +152,7 @@ __attribute__((noinline)) static void log_unlisted(L2Log *log, const ExecTeamAcc
 {
     if (access->pattern->is_kept && !list->tag)
         list_lines(list, access->pattern, access->base % BANK_BYTES);
-    EACH_MEMBER(member, access->pattern->mask.members)
-    {
+    EACH_MEMBER (member, access->pattern->mask.members) {
         ExecAccess own = access_of_member(access, member);
         l2_log_warp(log, &own, site);
     }

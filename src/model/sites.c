@@ -99,8 +99,11 @@ Sites sites_find(Arena *arena, const PtxListing *listing, const MachineKernel *m
     sites.of = ARENA_ARRAY(arena, const Site *, listing->instructions.count);
     for (uint32_t index = 0; index < listing->instructions.count; index++)
         sites.of[index] = sites.all.items;
-    for (size_t number = 1; number < sites.all.count; number++)
-        sites.of[sites.all.items[number].index] = &sites.all.items[number];
+    sites.tap_of = ARENA_ARRAY(arena, uint32_t, listing->instructions.count);
+    for (const Site *site = sites.all.items + 1; site < sites.all.items + sites.all.count; site++) {
+        sites.of[site->index] = site;
+        sites.tap_of[site->index] = site->first_tap;
+    }
     return sites;
 }
 

@@ -20,7 +20,8 @@ typedef struct Site {
 // Site 0 is a spare that counts nothing, and stands for every other instruction.
 typedef struct Sites {
     ARRAY(Site) all;
-    const Site **of; // by listing index
+    const Site **of;  // by listing index
+    uint32_t *tap_of; // likewise: the site's first
     uint32_t tap_count;
 } Sites;
 

@@ -60,7 +60,7 @@ static TapCost cost_of_warp(const Site *site, unsigned piece, const ExecAccess *
     return *memo;
 }
 
-static void add(Tap *tap, TapCost cost, uint8_t space, uint8_t kind, bool continues)
+static void prepare_sum(Tap *tap, uint8_t space, uint8_t kind, bool continues)
 {
     if (tap->summed.space != space || tap->summed.kind != kind ||
         tap->summed.continues != continues || tap->sum[COST_REQUESTS] >= TAP_MOST_REQUESTS) {
@@ -69,31 +69,30 @@ static void add(Tap *tap, TapCost cost, uint8_t space, uint8_t kind, bool contin
         tap->summed.kind = kind;
         tap->summed.continues = continues;
     }
-    tap->sum += __builtin_convertvector(cost, TapSum);
 }
 
 void tap_count_warp(Tap *tap, const Site *site, unsigned piece, const ExecAccess *access)
 {
-    add(tap, cost_of_warp(site, piece, access), access->space, access->kind, access->continues);
+    prepare_sum(tap, access->space, access->kind, access->continues);
+    tap->sum += __builtin_convertvector(cost_of_warp(site, piece, access), TapSum);
 }
 
 void tap_count_team(Tap *tap, const Site *site, unsigned piece, const ExecTeamAccess *access)
 {
     TeamPattern *pattern = access->pattern;
     MachinePiece own = site_piece(site, piece, pattern->width);
-    uint64_t base = access->base + own.offset;
-    if (tap_count_known(tap, access, base, own.bytes))
+    prepare_sum(tap, access->space, access->kind, access->continues);
+    if (tap_count_again(tap, own, access))
         return;
     TapCost cost = {0};
-    EACH_MEMBER(member, pattern->mask.members)
-    {
+    EACH_MEMBER (member, pattern->mask.members) {
         ExecAccess of_warp = access_of_member(access, member);
         cost += cost_of_warp(site, piece, &of_warp);
     }
-    cost[COST_TAG] = tap_tag(base, own.bytes);
+    cost[COST_TAG] = tap_tag(access->base + own.offset, own.bytes);
     if (pattern->is_kept)
-        *tap_memo(pattern->memo, access->space, access->kind, base) = cost;
-    add(tap, cost, access->space, access->kind, access->continues);
+        *tap_memo(pattern->memo, access->space, access->kind, access->base + own.offset) = cost;
+    tap->sum += __builtin_convertvector(cost, TapSum);
 }
 
 // Global and local requests, and textures, share the L1 and the way to L2.

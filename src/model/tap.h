@@ -27,8 +27,12 @@ typedef struct Tap {
     struct {
         uint8_t space, kind;
         bool continues;
-    } summed;             // what all those accesses were
+    } summed; // what all those accesses were
+    // While a site with at most one piece repeats itself, the tap has all that counting needs.
     const Buffer *buffer; // of the last access
+    uint8_t usual_space;  // one more than that access's; zero if the next must take the long way
+    MachinePiece piece;   // with no bytes if there is none
+    uint32_t site;
     const Buffer *oldest_buffer;
     uint32_t bytes; // a lane, in the PTX; 0 while the tap is unused
     uint8_t space, kind;
@@ -55,13 +59,13 @@ static inline uint16_t tap_tag(uint64_t base, uint32_t bytes)
     return (uint16_t)(bytes * BANK_BYTES + base % BANK_BYTES);
 }
 
-// The usual case of tap_count_team. False, with nothing counted, unless the cost is known.
-static inline bool tap_count_known(Tap *tap, const ExecTeamAccess *access, uint64_t base,
-                                   uint32_t bytes)
+// Counts an access like the last that was summed. False, with nothing counted, unless its cost is
+// known.
+static inline bool tap_count_again(Tap *tap, MachinePiece piece, const ExecTeamAccess *access)
 {
+    uint64_t base = access->base + piece.offset;
     const TapCost *cost = tap_memo(access->pattern->memo, access->space, access->kind, base);
-    if ((*cost)[COST_TAG] != tap_tag(base, bytes) || tap->summed.space != access->space ||
-        tap->summed.kind != access->kind || tap->summed.continues ||
+    if ((*cost)[COST_TAG] != tap_tag(base, piece.bytes) ||
         tap->sum[COST_REQUESTS] >= TAP_MOST_REQUESTS)
         return false;
     tap->sum += __builtin_convertvector(*cost, TapSum);

@@ -38,11 +38,11 @@ static void note_target(Watcher *watcher, Tap *tap, const ExecTeamAccess *access
                                                 access_modifies(access->kind)});
 }
 
-static void log_for_l2(Watcher *watcher, const Site *site, const ExecTeamAccess *access)
+static void log_for_l2(Watcher *watcher, const Tap *tap, const ExecTeamAccess *access)
 {
     if (access->space == PTX_GLOBAL)
         l2_log_team(&watcher->log, access, (L2Lines *)(access->pattern->memo + TAP_MEMO_BYTES),
-                    sites_number(watcher->sites, site));
+                    tap->site);
 }
 
 static void observe_texels(Watcher *watcher, const Site *site, Tap *tap, const ExecAccess *access)
@@ -51,19 +51,25 @@ static void observe_texels(Watcher *watcher, const Site *site, Tap *tap, const E
     access = access_in_tiles(access, &room);
     for (unsigned piece = 0; piece < site->machine.piece_count; piece++)
         tap_count_warp(tap + piece, site, piece, access);
-    l2_log_warp(&watcher->log, access, sites_number(watcher->sites, site));
+    l2_log_warp(&watcher->log, access, tap->site);
 }
 
-__attribute__((noinline)) static void observe_in_full(Watcher *watcher, const Site *site, Tap *tap,
+__attribute__((noinline)) static void observe_in_full(Watcher *watcher, Tap *tap,
                                                       const ExecTeamAccess *access)
 {
+    const Site *site = watcher->sites->of[access->instruction];
     if (tap->buffer != access->buffer || !tap->bytes)
         note_target(watcher, tap, access);
+    bool is_usual =
+        site->machine.piece_count <= 1 && access->kind <= ACCESS_STORE && !access->continues;
+    tap->usual_space = is_usual ? access->space + 1 : 0;
+    tap->piece =
+        site->machine.piece_count ? site_piece(site, 0, access->pattern->width) : (MachinePiece){0};
+    tap->site = sites_number(watcher->sites, site);
     if (!site->machine.piece_count)
         return;
     if (access->kind > ACCESS_ATOMIC) {
-        EACH_MEMBER(member, access->pattern->mask.members)
-        {
+        EACH_MEMBER (member, access->pattern->mask.members) {
             ExecAccess own = access_of_member(access, member);
             observe_texels(watcher, site, tap, &own);
         }
@@ -72,8 +78,7 @@ __attribute__((noinline)) static void observe_in_full(Watcher *watcher, const Si
     if (access->kind == ACCESS_ATOMIC) {
         if (!tap->crowd)
             tap->crowd = ARENA_NEW(&watcher->arena, Crowd);
-        EACH_MEMBER(member, access->pattern->mask.members)
-        {
+        EACH_MEMBER (member, access->pattern->mask.members) {
             ExecAccess own = access_of_member(access, member);
             atomics_count(&tap->counters, tap->crowd, site, &own);
         }
@@ -81,28 +86,27 @@ __attribute__((noinline)) static void observe_in_full(Watcher *watcher, const Si
         for (unsigned piece = 0; piece < site->machine.piece_count; piece++)
             tap_count_team(tap + piece, site, piece, access);
     }
-    log_for_l2(watcher, site, access);
+    log_for_l2(watcher, tap, access);
 }
 
-ACCESS_VECTORISED static void observe(void *state, const ExecTeamAccess *access)
+static void observe(void *state, const ExecTeamAccess *access)
 {
     Watcher *watcher = state;
-    const Site *site = watcher->site_of[access->instruction];
-    Tap *tap = &watcher->taps[site->first_tap];
-    bool is_known = tap->buffer == access->buffer && tap->bytes;
-    if (is_known && site->machine.as_written &&
-        tap_count_known(tap, access, access->base, access->pattern->width))
-        log_for_l2(watcher, site, access);
-    else if (!is_known || site->machine.piece_count)
-        observe_in_full(watcher, site, tap, access);
+    Tap *tap = &watcher->taps[watcher->tap_of[access->instruction]];
+    bool is_usual = tap->buffer == access->buffer && tap->usual_space == access->space + 1;
+    if (is_usual && !tap->piece.bytes)
+        return;
+    if (is_usual && tap_count_again(tap, tap->piece, access))
+        log_for_l2(watcher, tap, access);
+    else
+        observe_in_full(watcher, tap, access);
 }
 
 static void observe_and_trace(void *state, const ExecTeamAccess *access)
 {
     const Tracer *tracer = state;
     observe(tracer->watcher, access);
-    EACH_MEMBER(member, access->pattern->mask.members)
-    {
+    EACH_MEMBER (member, access->pattern->mask.members) {
         ExecAccess own = access_of_member(access, member);
         TiledAccess room;
         l1_trace(tracer->block, access_in_tiles(&own, &room));
@@ -113,7 +117,7 @@ void watcher_open(Watcher *watcher, const Sites *sites, const L2 *l2)
 {
     watcher->active = true;
     watcher->sites = sites;
-    watcher->site_of = sites->of;
+    watcher->tap_of = sites->tap_of;
     watcher->balance = (Balance){0};
     watcher->uses.count = 0;
     watcher->tracer_count = 0;

@@ -25,7 +25,7 @@ typedef struct Tracer {
 } Tracer;
 
 typedef struct Watcher {
-    _Alignas(128) const Site *const *site_of;
+    _Alignas(128) const uint32_t *tap_of; // the sites', nearer to hand
     const Sites *sites;
     Tap *taps; // all unused between launches
     Arena arena;

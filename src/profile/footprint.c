@@ -57,16 +57,6 @@ Footprint *footprint_create(void)
     return footprint;
 }
 
-void footprint_destroy(Footprint *footprint)
-{
-    for (unsigned i = 0; i < footprint->worker_count; i++)
-        if (footprint->workers[i])
-            arena_free(&footprint->workers[i]->arena);
-    for (unsigned i = 0; i < SAMPLED_BLOCKS; i++)
-        arena_free(&footprint->samples[i].arena);
-    arena_free(&footprint->arena);
-}
-
 static inline BufferUse *use_of(UseTable *worker, const Buffer *buffer)
 {
     unsigned slot = buffer->id % TABLE_SIZE;
@@ -230,8 +220,8 @@ static bool is_covered(const ThreadTouch *touch, const ThreadTouches *sorted)
     for (ThreadTouch byte = {touch->address, touch->thread, 1};
          byte.address < touch->address + touch->width;) {
         const ThreadTouch *found = sorted->count ? bsearch(&byte, sorted->items, sorted->count,
-                                                     sizeof byte, compare_touches)
-                                           : NULL;
+                                                           sizeof byte, compare_touches)
+                                                 : NULL;
         if (!found)
             return false;
         byte.address = found->address + found->width;
@@ -247,7 +237,7 @@ static ThreadTouches touches_of(Arena *arena, const Sample *sample, Direction di
         EACH_ACTIVE_LANE (lane, request->mask)
             touches.items[touches.count++] =
                 (ThreadTouch){request->base + sample->offsets.items[request->offsets + lane],
-                        request->warp * WARP_SIZE + lane, request->width};
+                              request->warp * WARP_SIZE + lane, request->width};
     return touches;
 }
 

@@ -23,7 +23,6 @@ typedef ARRAY(BufferUse) BufferUses;
 typedef struct Footprint Footprint;
 
 Footprint *footprint_create(void);
-void footprint_destroy(Footprint *footprint);
 
 // Forgets the last launch, and gives the observer for the next.
 ExecObserver footprint_begin(Footprint *footprint, uint64_t blocks, bool sample_threads);

@@ -1,7 +1,7 @@
 // From a listing to a decoded kernel: runs the passes that decoder.h lists.
 #include "exec/decode/decoder.h"
 
-enum { LARGEST_WARP = 8 << 20, PROLOGUE_CHAIN = 64 };
+enum { LARGEST_WARP = 8 << 20 };
 
 static Draft copy_function(Decoder *decoder, size_t place)
 {
@@ -28,7 +28,6 @@ static Draft copy_function(Decoder *decoder, size_t place)
 
 static void decode_function(Decoder *decoder, size_t place)
 {
-    ExecKernel *kernel = decoder->kernel;
     Draft draft = copy_function(decoder, place);
     draft.flow = ptx_flow(&decoder->scratch, &draft.body);
     draft.spins = spin_find_loops(decoder, &draft);
@@ -38,12 +37,9 @@ static void decode_function(Decoder *decoder, size_t place)
         scalars_split(decoder, &draft);
     }
     slots_assign(decoder, &draft);
-    ARRAY_EACH (hoisted, &draft.hoisted) {
-        ARRAY_PUSH(decoder->arena, &kernel->prologue,
-                   select_operation(decoder, &draft, &hoisted->instruction, hoisted->index));
-        if (kernel->prologue.count % PROLOGUE_CHAIN == 0)
-            ARRAY_PUSH(decoder->arena, &kernel->prologue, (Op){team_breathe});
-    }
+    ARRAY_EACH (hoisted, &draft.hoisted)
+        emit_in_prologue(decoder,
+                         select_operation(decoder, &draft, &hoisted->instruction, hoisted->index));
     emit_function(decoder, &draft);
 }
 

@@ -29,6 +29,7 @@ typedef struct Register {
     bool is_uniform;   // and the same in every thread
     bool is_transient; // never live where a warp can change its running part
     Slot slot;
+    Slot packed; // the cells with an invariant predicate's masks, once something tests it
 } Register;
 
 typedef struct Hoisted {
@@ -119,6 +120,7 @@ Slot select_word(Decoder *decoder, const Draft *draft, const PtxOperand *operand
 bool select_has_vector_access(Decoder *decoder, const Draft *draft, const PtxInstruction *access);
 
 // emit.c
+void emit_in_prologue(Decoder *decoder, Op op);
 void emit_function(Decoder *decoder, const Draft *draft);
 
 static inline bool type_is_wide(PtxType type)

@@ -19,6 +19,14 @@ typedef struct Emitter {
     uint32_t block, chain;
 } Emitter;
 
+void emit_in_prologue(Decoder *decoder, Op op)
+{
+    ExecKernel *kernel = decoder->kernel;
+    ARRAY_PUSH(decoder->arena, &kernel->prologue, op);
+    if (kernel->prologue.count % LONGEST_CHAIN == 0)
+        ARRAY_PUSH(decoder->arena, &kernel->prologue, (Op){team_breathe});
+}
+
 static uint32_t here(const Emitter *emitter)
 {
     return (uint32_t)emitter->decoder->kernel->code.count;
@@ -56,9 +64,19 @@ static uint32_t add_tally(Emitter *emitter, Tally tally)
 }
 
 // A branch or a guard takes the lanes whose predicate, xor `spare`, is set.
-static Op test_guard(const Emitter *emitter, Op op, const PtxOperand *guard, bool inverted)
+static Op test_guard(const Emitter *emitter, Op op, Handler *const handlers[2],
+                     const PtxOperand *guard, bool inverted)
 {
-    op.slots[0] = emitter->draft->registers[guard->index].slot;
+    Decoder *decoder = emitter->decoder;
+    Register *predicate = &emitter->draft->registers[guard->index];
+    if (predicate->is_invariant && !predicate->packed) {
+        predicate->packed =
+            slots_add_cells(decoder, TEAM_SIZE * sizeof(LaneMask) / sizeof(uint64_t));
+        emit_in_prologue(decoder, (Op){decoder->set->pack_predicate,
+                                       .slots = {predicate->packed, predicate->slot}});
+    }
+    op.run = handlers[predicate->is_invariant];
+    op.slots[0] = predicate->is_invariant ? predicate->packed : predicate->slot;
     op.spare = guard->negated != inverted ? ALL_LANES : 0;
     return op;
 }
@@ -78,9 +96,10 @@ static void put_straight(Emitter *emitter, const PtxInstruction *instruction, Op
                               .listed = op.listed});
     }
     if (instruction->guard) {
-        Op guard = {emitter->decoder->set->guard, .listed = op.listed};
+        Op guard = {.listed = op.listed};
         guard.tally = add_tally(emitter, (Tally){TALLY_GUARD, op.listed});
-        put(emitter, test_guard(emitter, guard, instruction->guard, false));
+        put(emitter,
+            test_guard(emitter, guard, emitter->decoder->set->guard, instruction->guard, false));
     }
     put(emitter, op);
     if (instruction->guard)
@@ -126,16 +145,17 @@ static bool put_control(Emitter *emitter, const PtxInstruction *instruction, Op 
         return true;
     }
     if (instruction->opcode == PTX_OP_BRA) {
-        op.run = instruction->guard ? decoder->set->branch : decoder->set->jump;
+        op.run = decoder->set->jump;
         put_jump(emitter,
-                 instruction->guard ? test_guard(emitter, op, instruction->guard, false) : op,
+                 instruction->guard
+                     ? test_guard(emitter, op, decoder->set->branch, instruction->guard, false)
+                     : op,
                  label_of(emitter, block_of[instruction->operands[0].index]));
         return instruction->guard;
     }
     if (instruction->guard) {
         decoder->kernel->tallies.items[op.tally].kind = TALLY_SKIPPING_BLOCK;
-        op.run = decoder->set->branch;
-        put_jump(emitter, test_guard(emitter, op, instruction->guard, true),
+        put_jump(emitter, test_guard(emitter, op, decoder->set->branch, instruction->guard, true),
                  label_of(emitter, emitter->block + 1));
         op.tally = op.length = 0;
     }

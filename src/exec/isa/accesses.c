@@ -117,8 +117,7 @@ INLINE void move_warp(Warp *warp, Data data, const LanePattern *pattern, char *l
 INLINE void move_halves(const Team *team, Data data, const TeamPattern *pattern, char *lowest,
                         unsigned step, Shape shape)
 {
-    EACH_MEMBER(member, team->mask.members)
-    {
+    EACH_MEMBER (member, team->mask.members) {
         Warp *warp = team->warps[member];
         char *low = lowest + pattern->halves[member][0],
              *high = lowest + pattern->halves[member][1];
@@ -127,7 +126,19 @@ INLINE void move_halves(const Team *team, Data data, const TeamPattern *pattern,
     }
 }
 
-INLINE void move(const Team *team, const Op *op, const Port *port, uint64_t offset, Shape shape)
+// An instruction mostly moves on through a buffer in equal steps, which the CPU cannot foresee
+// among so many rows. A prefetch of a wrong address does no harm.
+INLINE void look_ahead(Port *port, const TeamPattern *pattern, uint64_t offset)
+{
+    enum { STEPS_AHEAD = 2 };
+    uint64_t step = offset - port->last_offset;
+    port->last_offset = offset;
+    uintptr_t ahead = (uintptr_t)port->region.bytes + offset + STEPS_AHEAD * step;
+    for (unsigned half = 0; half < 2 * TEAM_SIZE && step >= CACHE_LINE; half++)
+        __builtin_prefetch((const void *)(ahead + pattern->halves[half / 2][half % 2]));
+}
+
+INLINE void move(const Team *team, const Op *op, Port *port, uint64_t offset, Shape shape)
 {
     const TeamPattern *pattern = port->access.pattern;
     char *lowest =
@@ -135,13 +146,14 @@ INLINE void move(const Team *team, const Op *op, const Port *port, uint64_t offs
     Data data = {{0}};
     for (unsigned i = 0; i < shape.count; i++)
         data.slots[i] = op->slots[DATA_SLOTS + i];
+    if (port->region.bytes && pattern->shape == SHAPE_ROWS)
+        look_ahead(port, pattern, offset);
     if (LIKELY(pattern->shape == SHAPE_ROWS))
         move_halves(team, data, pattern, lowest, shape.bytes * shape.count, shape);
     else if (shape.variety != STORE && pattern->shape == SHAPE_SAME)
         move_halves(team, data, pattern, lowest, 0, shape);
     else
-        EACH_MEMBER(member, team->mask.members)
-        {
+        EACH_MEMBER (member, team->mask.members) {
             Warp *warp = team->warps[member];
             move_warp(warp, data, pattern->of[member],
                       region_bytes(warp, &port->region) + offset + pattern->starts[member],
@@ -197,8 +209,7 @@ INLINE void add(const Team *team, const Op *op, const Port *port, uint64_t offse
     Data data = {{op->slots[DATA_SLOTS], op->slots[DATA_SLOTS + 1]}};
     size_t stride = port->region.lane_stride;
     is_private |= kept != NULL;
-    EACH_MEMBER(member, team->mask.members)
-    {
+    EACH_MEMBER (member, team->mask.members) {
         Warp *warp = team->warps[member];
         const uint32_t *offsets = pattern->of[member]->offsets;
         char *lowest =

@@ -12,8 +12,7 @@ INLINE void put(Warp *warp, const Op *op, unsigned place, const uint32_t *lanes)
 #define UNPACK(name, slot_of, bits)                                                   \
     static HANDLER(name)                                                              \
     {                                                                                 \
-        EACH_MEMBER(member, team->mask.members)                                       \
-        {                                                                             \
+        EACH_MEMBER (member, team->mask.members) {                                    \
             Warp *warp = team->warps[member];                                         \
             _Alignas(64) uint32_t low[WARP_SIZE], high[WARP_SIZE];                    \
             VECTOR_LANES (lane) {                                                     \
@@ -33,8 +32,8 @@ UNPACK(unpack_64, wide, 32)
 INLINE uint32_t incomplete_members(const Team *team)
 {
     uint32_t members = 0;
-    EACH_MEMBER(member, team->is_whole ? 0 : team->mask.members)
-    members |= (uint32_t)(team->mask.of[member] != team->alive.of[member]) << member;
+    EACH_MEMBER (member, team->is_whole ? 0 : team->mask.members)
+        members |= (uint32_t)(team->mask.of[member] != team->alive.of[member]) << member;
     return members;
 }
 
@@ -89,15 +88,15 @@ INLINE void just_meet(Warp *warp, const Op *op, PtxModifier mode)
     (void)warp, (void)op, (void)mode;
 }
 
-#define IN_MODE(name, family, mode)                           \
-    static HANDLER(name)                                      \
-    {                                                         \
-        uint32_t incomplete = incomplete_members(team);       \
-        EACH_MEMBER(member, team->mask.members & ~incomplete) \
-        family(team->warps[member], op, PTX_MOD_##mode);      \
-        if (incomplete)                                       \
-            return plain_run_members(team, op, incomplete);   \
-        NEXT;                                                 \
+#define IN_MODE(name, family, mode)                            \
+    static HANDLER(name)                                       \
+    {                                                          \
+        uint32_t incomplete = incomplete_members(team);        \
+        EACH_MEMBER (member, team->mask.members & ~incomplete) \
+            family(team->warps[member], op, PTX_MOD_##mode);   \
+        if (incomplete)                                        \
+            return plain_run_members(team, op, incomplete);    \
+        NEXT;                                                  \
     }
 
 IN_MODE(shuffle_up, shuffle, UP)

@@ -25,7 +25,8 @@ typedef enum Comparison { IF_EQUAL, IF_LESS, IF_BELOW, COMPARISON_KINDS } Compar
 typedef struct InstructionSet {
     const VectorForm *forms[3];   // each ends with a zeroed row
     const VectorAccess *accesses; // likewise
-    Handler *jump, *branch, *guard, *add_scalar;
+    Handler *jump, *add_scalar, *pack_predicate;
+    Handler *branch[2], *guard[2];        // on a predicate's slot, and on its packed masks
     Handler *branch_if[COMPARISON_KINDS]; // on two 32-bit slots, in place of a predicate
 } InstructionSet;
 

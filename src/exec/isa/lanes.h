@@ -148,7 +148,7 @@ typedef uint64_t SeenU64;  typedef int64_t SeenS64;
     {                                                                                          \
         bool writes_all = is_direct(team, op);                                                 \
         uint32_t doubtful = 0;                                                                 \
-        SOURCE(0, Result) sources EACH_MEMBER(member, team->mask.members)                      \
+        SOURCE(0, Result) sources EACH_MEMBER (member, team->mask.members)                     \
         {                                                                                      \
             Warp *warp = team->warps[member];                                                  \
             _Alignas(64) Kept##Result result[WARP_SIZE];                                       \
@@ -165,11 +165,11 @@ typedef uint64_t SeenU64;  typedef int64_t SeenS64;
                 if (doubtful >> member)                                                        \
                     continue;                                                                  \
             }                                                                                  \
-            if (LIKELY(writes_all)) \
-                copy_slot(narrow(warp, slot0), result, sizeof result); \
-            else \
-                merge(narrow(warp, slot0), result, sizeof result, team->mask.of[member]); \
-        } \
+            if (LIKELY(writes_all))                                                            \
+                copy_slot(narrow(warp, slot0), result, sizeof result);                         \
+            else                                                                               \
+                merge(narrow(warp, slot0), result, sizeof result, team->mask.of[member]);      \
+        }                                                                                      \
         if (!LIKELY(!doubtful))                                                                \
             return plain_run_members(team, op, doubtful);                                      \
         NEXT;                                                                                  \

@@ -106,8 +106,7 @@ INLINE bool place_members(const Team *team, const Op *op, TeamPattern *draft)
     uint64_t origin = anchor_of(team, op, draft, first_lane(team->mask.members));
     int64_t distances[TEAM_SIZE] = {0}, lowest = INT64_MAX, highest = 0;
     uint64_t bits = 0, biased_bits = 0;
-    EACH_MEMBER(member, team->mask.members)
-    {
+    EACH_MEMBER (member, team->mask.members) {
         int64_t distance = (int64_t)(anchor_of(team, op, draft, member) - origin);
         if (op->address_kind != ADDRESS_WIDE)
             distance = (int64_t)(int32_t)distance * op->scale;
@@ -118,8 +117,8 @@ INLINE bool place_members(const Team *team, const Op *op, TeamPattern *draft)
         lowest = MIN(lowest, distance);
         highest = MAX(highest, distance + draft->of[member]->span);
     }
-    EACH_MEMBER(member, team->mask.members)
-    draft->starts[member] = (uint32_t)(distances[member] - lowest);
+    EACH_MEMBER (member, team->mask.members)
+        draft->starts[member] = (uint32_t)(distances[member] - lowest);
     draft->span = (uint32_t)(highest - lowest);
     return biased_bits < LARGEST_SPAN && highest - lowest <= LARGEST_SPAN &&
            !(bits & (draft->width - 1U));
@@ -134,8 +133,7 @@ INLINE TeamPattern *learn_team(Team *team, const Op *op, Port *port, unsigned wi
     draft->width = (uint16_t)width;
     draft->space = port->access.space;
     LanePattern *last = NULL;
-    EACH_MEMBER(member, team->mask.members)
-    {
+    EACH_MEMBER (member, team->mask.members) {
         Warp *warp = team->warps[member];
         LaneMask mask = team->mask.of[member];
         if (!last || !last->is_kept || last->mask != mask ||
@@ -156,9 +154,9 @@ INLINE bool still_fits(const Team *team, const Op *op, const Port *port, unsigne
         pattern->width != width || pattern->space != port->access.space)
         return false;
     uint64_t lowest = anchor_of(team, op, pattern, pattern->anchor);
-    EACH_MEMBER(member, team->mask.members)
-    if (!matches(team->warps[member], op, pattern->of[member], lowest, pattern->starts[member]))
-        return false;
+    EACH_MEMBER (member, team->mask.members)
+        if (!matches(team->warps[member], op, pattern->of[member], lowest, pattern->starts[member]))
+            return false;
     return true;
 }
 
