@@ -1,4 +1,5 @@
-// Traces the chosen blocks as they run, and replays them afterwards.
+// Traces the chosen blocks as they run, and replays them when the last has ended. That is
+// done by its worker, while the others go on with the launch.
 #include "model/l1.h"
 
 #include "model/access.h"
@@ -7,6 +8,7 @@
 #include "support/bits.h"
 
 #include <math.h>
+#include <stdatomic.h>
 
 enum {
     TOUCH_BUDGET = 48 << 10,
@@ -52,6 +54,8 @@ struct L1 {
     L1Launch launch;
     uint32_t warp_budget;
     size_t block_count; // the SM's; one more gives samples only
+    atomic_size_t unfinished;
+    SiteRecord *records;
     L1Block blocks[L1_MOST_BLOCKS + 1];
     Cache cache;
     Touches touches, spare;
@@ -77,7 +81,7 @@ L1 *l1_create(Arena *arena, const Device *device)
 }
 
 // Blocks are dealt to the SMs in turn. Those traced are from inside the grid, away from its edges.
-void l1_begin(L1 *l1, const L1Launch *launch)
+void l1_begin(L1 *l1, const L1Launch *launch, SiteRecord *records)
 {
     uint64_t stride = launch->chosen ? 1 : l1->device->sm_count;
     uint64_t pool = launch->chosen ? launch->chosen_count : launch->blocks;
@@ -85,7 +89,8 @@ void l1_begin(L1 *l1, const L1Launch *launch)
     count = MIN(count, MIN((uint64_t)launch->blocks_per_sm * TRACED_WAVES, L1_MOST_BLOCKS));
     uint64_t first = count ? (pool - (count - 1) * stride) * 2 / 5 : 0;
     l1->launch = *launch;
-    l1->block_count = count;
+    l1->unfinished = l1->block_count = count;
+    l1->records = records;
     l1->warp_budget = (uint32_t)(TOUCH_BUDGET / MAX(count * launch->warps, 1));
     for (size_t i = 0; i <= count; i++) {
         uint64_t place = i < count ? first + i * stride : 0;
@@ -146,6 +151,7 @@ static void trace_piece(L1Block *block, const Site *site, unsigned piece, const 
                            .step = block->requests[warp] / TURN,
                            .warp = (uint8_t)warp,
                            .lanes = (uint8_t)lines[i].lanes,
+                           .bytes = (uint8_t)MIN(access->pattern->width, UINT8_MAX),
                            .kind = access->kind,
                            .joins_last = store.sectors && store.sectors == last.sectors &&
                                          store.words != last.words,
@@ -241,8 +247,7 @@ static double joined_share(L1 *l1, const Touch *first, const Touch *end)
 }
 
 // Replays the request that starts at `first`, and returns the start of the next.
-static const Touch *replay_request(L1 *l1, const Touch *first, const Touch *end, L1Outcome *outcome,
-                                   uint32_t bytes)
+static const Touch *replay_request(L1 *l1, const Touch *first, const Touch *end, L1Outcome *outcome)
 {
     enum { LOADED = 1, STORED = 2 };
     bool writes = access_writes(first->kind), waits = false;
@@ -258,7 +263,7 @@ static const Touch *replay_request(L1 *l1, const Touch *first, const Touch *end,
         }
         waits |= replay_load(l1, touch, skips_l1, outcome);
         double fresh_bytes = __builtin_popcount(touch->words & ~known) * BANK_BYTES;
-        outcome->reloaded_bytes += fmax((double)touch->lanes * bytes - fresh_bytes, 0);
+        outcome->reloaded_bytes += fmax((double)touch->lanes * touch->bytes - fresh_bytes, 0);
     } while (++touch < end && !touch->starts_request);
     uint32_t before = remember(l1, signature, writes ? STORED : LOADED);
     outcome->repeated_requests += (before & (writes ? STORED : LOADED | STORED)) != 0;
@@ -279,8 +284,9 @@ static void give_samples(L1Block *block, Arena *arena, SiteRecord *records)
             ARRAY_PUSH(arena, &records[taken->site].samples, taken->sample);
 }
 
-void l1_replay(L1 *l1, Arena *arena, SiteRecord *records)
+static void replay(L1 *l1)
 {
+    SiteRecord *records = l1->records;
     cache_empty(&l1->cache);
     l1->salt = bits_mix(l1->salt + 1);
     l1->cache.capacity = (uint64_t)l1_capacity(l1->device, l1->launch.shared_bytes);
@@ -289,10 +295,22 @@ void l1_replay(L1 *l1, Arena *arena, SiteRecord *records)
         records[touch->site].l1 = (L1Outcome){0};
     const Touch *touch = l1->touches.items, *end = touch ? touch + l1->touches.count : NULL;
     while (touch != end)
-        touch =
-            replay_request(l1, touch, end, &records[touch->site].l1, records[touch->site].bytes);
+        touch = replay_request(l1, touch, end, &records[touch->site].l1);
+}
+
+void l1_end_block(L1 *l1, uint64_t number)
+{
+    const L1Block *block = l1_block(l1, number);
+    if (block && block->gives_touches && --l1->unfinished == 0)
+        replay(l1);
+}
+
+void l1_end(L1 *l1, Arena *arena)
+{
+    if (l1->unfinished)
+        replay(l1);
     for (size_t i = 0; i <= l1->block_count; i++) {
-        give_samples(&l1->blocks[i], arena, records);
+        give_samples(&l1->blocks[i], arena, l1->records);
         arena_free(&l1->blocks[i].arena);
     }
 }

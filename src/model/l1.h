@@ -22,11 +22,13 @@ typedef struct L1Launch {
 } L1Launch;
 
 L1 *l1_create(Arena *arena, const Device *device);
-void l1_begin(L1 *l1, const L1Launch *launch);
+// By the launch's end, each site that ran has a new outcome in `records`.
+void l1_begin(L1 *l1, const L1Launch *launch, SiteRecord *records);
 L1Block *l1_block(const L1 *l1, uint64_t block); // null unless it is traced
 void l1_trace(L1Block *block, const ExecAccess *access);
-// Renews the outcome of each site that ran, and gives samples in `arena` to those that have none.
-void l1_replay(L1 *l1, Arena *arena, SiteRecord *records);
+void l1_end_block(L1 *l1, uint64_t number); // on any worker, for any block
+// Gives samples in `arena` to the sites that have none.
+void l1_end(L1 *l1, Arena *arena);
 // Fills in the latest counters that follow from a site's outcome.
 void l1_apply(SiteRecord *record);
 

@@ -63,8 +63,10 @@ static ExecWatch begin_block(void *context, unsigned worker, uint64_t block)
 static void end_block(void *context, unsigned worker, uint64_t block, const uint64_t *work,
                       unsigned warps)
 {
-    (void)block;
-    Balance *balance = &((Recorder *)context)->watchers[worker].balance;
+    Recorder *recorder = context;
+    if (recorder->launch.trace_l1)
+        l1_end_block(recorder->l1, block);
+    Balance *balance = &recorder->watchers[worker].balance;
     uint64_t busiest = 0, total = 0;
     for (unsigned warp = 0; warp < warps; warp++) {
         total += work[warp];
@@ -91,7 +93,7 @@ ExecObserver recorder_begin(Recorder *recorder, const RecorderLaunch *launch)
         l2_empty(recorder->l2);
     l2_begin(recorder->l2, thinned || blocks < launch->shape.blocks);
     if (launch->trace_l1)
-        l1_begin(recorder->l1, &launch->shape);
+        l1_begin(recorder->l1, &launch->shape, launch->records);
     return (ExecObserver){recorder, begin_block, end_block};
 }
 
@@ -232,9 +234,9 @@ static Imbalance find_imbalance(const Balance *balance, uint32_t warps)
     };
 }
 
-Recording recorder_end(Recorder *recorder, const ExecCount *executed, Arena *arena,
-                       SiteRecord *records)
+Recording recorder_end(Recorder *recorder, const ExecCount *executed, Arena *arena)
 {
+    SiteRecord *records = recorder->launch.records;
     const L1Launch *shape = &recorder->launch.shape;
     Balance balance = {0};
     uint64_t watched = 0;
@@ -259,7 +261,7 @@ Recording recorder_end(Recorder *recorder, const ExecCount *executed, Arena *are
         recorder->watchers[i].active = false;
 
     if (recorder->launch.trace_l1)
-        l1_replay(recorder->l1, arena, records);
+        l1_end(recorder->l1, arena);
     L2Launch order = {
         .resident_blocks = (uint64_t)shape->blocks_per_sm * recorder->device->sm_count,
         .warp_work = (double)balance.work / (double)MAX(balance.blocks * shape->warps, 1),

@@ -11,9 +11,10 @@ typedef struct Recorder Recorder;
 
 typedef struct RecorderLaunch {
     L1Launch shape;
-    bool trace_l1; // otherwise each site fares in L1 as it did when last traced
-    bool sample;   // watch a sample of the blocks that run
-    bool cold;     // L2 starts empty
+    SiteRecord *records; // by site number: what is known from like launches, to be renewed
+    bool trace_l1;       // otherwise each site fares in L1 as it did when last traced
+    bool sample;         // watch a sample of the blocks that run
+    bool cold;           // L2 starts empty
 } RecorderLaunch;
 
 typedef struct RecordedUse {
@@ -33,7 +34,5 @@ void recorder_destroy(Recorder *recorder);
 void recorder_note_write(Recorder *recorder, uint64_t start, uint64_t size); // model addresses
 
 ExecObserver recorder_begin(Recorder *recorder, const RecorderLaunch *launch);
-// `executed` is by listing index, for the whole grid. Renews `records`, which are by site number,
-// with samples in `arena`.
-Recording recorder_end(Recorder *recorder, const struct ExecCount *executed, Arena *arena,
-                       SiteRecord *records);
+// `executed` is by listing index, for the whole grid. The records' new samples go in `arena`.
+Recording recorder_end(Recorder *recorder, const struct ExecCount *executed, Arena *arena);

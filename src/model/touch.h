@@ -10,15 +10,15 @@
 // One request's use of one line.
 typedef struct Touch {
     uint64_t order;
-    uint64_t line;  // in model addresses
-    uint32_t words; // a bit for each 4 bytes
-    uint32_t site;  // among the kernel's memory instructions
-    uint32_t step;  // how far its warp had come
-    uint8_t warp;   // in the block
-    uint8_t lanes;
-    uint8_t kind : 4;    // AccessKind
-    bool is_dense : 1;   // its request covers neighbouring lines too
-    bool joins_last : 1; // a store to other words of the sectors that its warp has just stored to
+    uint64_t line;        // in model addresses
+    uint32_t words;       // a bit for each 4 bytes
+    uint32_t site;        // among the kernel's memory instructions
+    uint32_t step;        // how far its warp had come
+    uint8_t warp;         // in the block
+    uint8_t lanes, bytes; // that touch the line, and what each moves
+    uint8_t kind : 4;     // AccessKind
+    bool is_dense : 1;    // its request covers neighbouring lines too
+    bool joins_last : 1;  // a store to other words of the sectors that its warp has just stored to
     bool starts_request : 1; // the rest of the request's lines follow
 } Touch;
 

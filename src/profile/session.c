@@ -1,3 +1,4 @@
+// Loads modules and runs their launches, with the recorder watching those that are to be analysed.
 #include "profile/records.h"
 
 #include "profile/writes.h"
@@ -9,7 +10,7 @@
 #include <inttypes.h>
 
 // A trace of the L1 costs about as much as a twentieth of this many warp instructions.
-enum { WORK_BETWEEN_TRACES = 20 << 20, ALWAYS_WATCHED = 4 };
+enum { WORK_BETWEEN_TRACES = 50 << 20, ALWAYS_WATCHED = 4 };
 
 Session *session_create(const SessionSettings *settings)
 {
@@ -187,6 +188,7 @@ static bool run_recorded(Session *session, KernelRecord *record, const SessionLa
         .shape = {&record->sites, dim3_volume(exec->grid), exec->blocks, exec->block_count,
                   (uint32_t)divide_up(dim3_volume(exec->block), WARP_SIZE), occupancy.blocks,
                   occupancy.blocks * occupancy.shared_bytes},
+        .records = group->sites,
         .trace_l1 = watched && (is_milestone || group->untraced_work > WORK_BETWEEN_TRACES),
         .sample = session->settings.fast,
         .cold = session->settings.cold_caches,
@@ -202,7 +204,7 @@ static bool run_recorded(Session *session, KernelRecord *record, const SessionLa
     const ExecCount *executed = scale_to_grid(session, record, exec, result->exec.counts);
     Recording recording;
     if (watched)
-        recording = recorder_end(session->recorder, executed, &session->arena, group->sites);
+        recording = recorder_end(session->recorder, executed, &session->arena);
     Estimate estimated =
         fold_launch(session, record, group, launch, executed, watched ? &recording : NULL);
     result->estimated_us = estimated.us;
