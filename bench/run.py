@@ -10,37 +10,57 @@ import statistics
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 HERE = Path(__file__).resolve().parent
 MEGABYTE = 1e6
-# Each workload's size, and a smaller one that Oclgrind can finish.
+REPEATS = 3  # timings in each process, of which it prints the best
+
+
+class Sizes(NamedTuple):
+    usual: int
+    small: int  # that Oclgrind can finish
+    tenfold: int  # the work of `usual`
+    launches: int  # in a timing, so that it includes what is done only every few launches
+
+
 SIZES = {
-    "stream": (1 << 22, 1 << 17),
-    "stencil": (2048, 256),
-    "product": (512, 64),
-    "tiled": (512, 64),
-    "reduce": (1 << 22, 1 << 15),
-    "gather": (1 << 20, 1 << 15),
-    "diverge": (1 << 18, 1 << 12),
-    "histogram": (1 << 22, 1 << 17),
-    "math": (1 << 21, 1 << 16),
+    "stream": Sizes(1 << 22, 1 << 17, 10 << 22, 8),
+    "stencil": Sizes(2048, 256, 6480, 8),
+    "product": Sizes(512, 64, 1104, 2),
+    "tiled": Sizes(512, 64, 1104, 4),
+    "reduce": Sizes(1 << 22, 1 << 15, 10 << 22, 8),
+    "gather": Sizes(1 << 20, 1 << 15, 10 << 20, 4),
+    "diverge": Sizes(1 << 18, 1 << 12, 10 << 18, 8),
+    "histogram": Sizes(1 << 22, 1 << 17, 10 << 22, 8),
+    "math": Sizes(1 << 21, 1 << 16, 10 << 21, 8),
 }
 TINY_THREADS, TINY_LAUNCHES = 256, 20_000
+WORKERS = [jobs for jobs in (2, 16) if jobs <= len(os.sched_getaffinity(0))]
+
+Work = tuple[str, int, int]  # workload, size, launches
+Row = dict[str, float]
 
 
 @dataclass
 class Timing:
-    seconds: float
+    seconds: float  # a launch
     checksum: float
     buffer_bytes: int
     peak_bytes: int
 
+    def memory(self) -> Row:
+        # The program has each buffer twice: on the host, and on the device.
+        return {"peak MB": self.peak_bytes / MEGABYTE, "bound MB": 1.2 * 2 * self.buffer_bytes / MEGABYTE + 150}
+
 
 class Bench:
-    def __init__(self, warplint: Path, folder: Path, repeats: int) -> None:
-        self.warplint, self.folder, self.repeats = warplint, folder, repeats
+    def __init__(self, warplint: Path, folder: Path, rounds: int) -> None:
+        self.warplint, self.folder, self.rounds = warplint, folder, rounds
         self.report = folder / "report.json"
         c = ["gcc", "-O2", "-fno-tree-vectorize", "driver.c"]
         self.build("scalar", [*c, "scalar.c", "-lm"])
@@ -53,8 +73,8 @@ class Bench:
     def build(self, name: str, command: list[str]) -> None:
         subprocess.run([*command, "-o", self.folder / name], cwd=HERE, check=True)
 
-    def time(self, command: list[str], work: tuple[str, int, int], repeats: int = 0) -> Timing:
-        arguments = [*command, *map(str, work), str(repeats or self.repeats)]
+    def time(self, command: list[str], work: Work, repeats: int = REPEATS) -> Timing:
+        arguments = [*command, *map(str, work), str(repeats)]
         one_thread = {"POCL_MAX_PTHREAD_COUNT": "1", "POCL_CPU_MAX_CU_COUNT": "1"}
         with open(self.folder / "errors", "w+") as errors:
             child = subprocess.Popen(
@@ -65,94 +85,119 @@ class Bench:
             if len(words) != 3:
                 errors.seek(0)
                 sys.exit(f"{' '.join(arguments)} failed:\n{errors.read()}")
-        return Timing(float(words[0]), float(words[1]), int(words[2]), usage.ru_maxrss * 1024)
+        return Timing(float(words[0]) / work[2], float(words[1]), int(words[2]), usage.ru_maxrss * 1024)
 
-    def scalar(self, work: tuple[str, int, int]) -> Timing:
+    def scalar(self, work: Work) -> Timing:
         return self.time([str(self.folder / "scalar")], work)
 
-    def ours(self, work: tuple[str, int, int], *options: str, jobs: int = 1, repeats: int = 0) -> Timing:
+    def ours(self, work: Work, *options: str, jobs: int = 1, repeats: int = REPEATS) -> Timing:
         run = [str(self.warplint), "run", "--jobs", str(jobs), "--format", "json", "-o", str(self.report)]
         return self.time([*run, *options, str(self.folder / "cuda"), "--"], work, repeats)
 
-    def opencl(self, work: tuple[str, int, int], simulated: bool) -> Timing:
+    def opencl(self, work: Work, simulated: bool) -> Timing:
         simulator = ["oclgrind", "--num-threads", "1"] if simulated else []
-        return self.time([*simulator, str(self.folder / "opencl")], work, 1 if simulated else 0)
+        return self.time([*simulator, str(self.folder / "opencl")], work, 1 if simulated else REPEATS)
 
     def warp_instructions(self) -> float:
         """Machine instructions in one launch of the last run."""
         kernel = json.loads(self.report.read_text())["kernels"][0]
         return float(kernel["counters"]["warp_instructions"] / kernel["launches"])
 
+    def best(self, runs: dict[str, Callable[[], Timing]]) -> dict[str, Timing]:
+        """Runs on the same work take turns, so that a busy spell of the machine does not fall on just one."""
+        rounds = [{label: run() for label, run in runs.items()} for _ in range(self.rounds)]
+        agree([timing for each in rounds for timing in each.values()])
+        return {label: min((each[label] for each in rounds), key=lambda timing: timing.seconds) for label in runs}
 
-def agree(name: str, *timings: Timing) -> None:
+    def on_workers(self, work: Work) -> dict[str, Callable[[], Timing]]:
+        return {f"{jobs} jobs": partial(self.ours, work, jobs=jobs) for jobs in [1, *WORKERS]}
+
+
+def agree(timings: list[Timing]) -> None:
     if not all(math.isclose(timing.checksum, timings[0].checksum, rel_tol=1e-6) for timing in timings):
-        sys.exit(f"{name}: the results differ: {[timing.checksum for timing in timings]}")
+        sys.exit(f"the results differ: {[timing.checksum for timing in timings]}")
 
 
-def measure(bench: Bench, name: str, workers: list[int]) -> dict[str, float]:
-    work, small = (name, SIZES[name][0], 1), (name, SIZES[name][1], 1)
-    scalar, ours = bench.scalar(work), bench.ours(work)
-    row = {"ms": ours.seconds * 1e3, "x C": ours.seconds / scalar.seconds}
-    row["M instr/s"] = bench.warp_instructions() / ours.seconds / 1e6
-    plain, fast = bench.ours(work, "--kernel", "none"), bench.ours(work, "--fast")
-    shared = [bench.ours(work, jobs=jobs) for jobs in workers]
-    agree(name, scalar, ours, plain, fast, *shared)
-    row |= {"x plain": ours.seconds / plain.seconds, "--fast": ours.seconds / fast.seconds}
-    row |= {f"{jobs} jobs": ours.seconds / timing.seconds for jobs, timing in zip(workers, shared, strict=True)}
+def speed_ups(best: dict[str, Timing], *labels: str) -> Row:
+    labels += tuple(f"{jobs} jobs" for jobs in WORKERS)
+    return {label: best["1 jobs"].seconds / best[label].seconds for label in labels}
+
+
+def compare(bench: Bench, name: str) -> Row:
+    sizes = SIZES[name]
+    work, small = (name, sizes.usual, sizes.launches), (name, sizes.small, sizes.launches)
+    others: dict[str, Callable[[], Timing]] = {"C": partial(bench.scalar, work)}
+    others["plain"] = partial(bench.ours, work, "--kernel", "none")
     if bench.has_opencl:
-        compiled, simulated, ours_small = bench.opencl(work, False), bench.opencl(small, True), bench.ours(small)
-        agree(name, ours, compiled)
-        agree(name, ours_small, simulated)
-        row |= {"x PoCL": ours.seconds / compiled.seconds, "Oclgrind x": simulated.seconds / ours_small.seconds}
-    return row | {"peak MB": ours.peak_bytes / MEGABYTE}
+        others["PoCL"] = partial(bench.opencl, work, False)
+    best = bench.best(others | {"--fast": partial(bench.ours, work, "--fast")} | bench.on_workers(work))
+    seconds = best["1 jobs"].seconds
+    row = {"ms": seconds * 1e3, "M instr/s": bench.warp_instructions() / seconds / 1e6}
+    row |= {f"x {label}": seconds / best[label].seconds for label in others}
+    if bench.has_opencl:
+        simulated, ours = bench.opencl(small, True), bench.best({"": partial(bench.ours, small)})[""]
+        agree([simulated, ours])
+        row["Oclgrind x"] = simulated.seconds / ours.seconds
+    return row | speed_ups(best, "--fast") | {"peak MB": best["1 jobs"].peak_bytes / MEGABYTE}
 
 
-def print_row(label: str, cells: list[str]) -> None:
-    print(f"{label:<10}" + "".join(f"{cell:>11}" for cell in cells), flush=True)
+def grow(bench: Bench, name: str, usual: Row) -> Row:
+    work = (name, SIZES[name].tenfold, 1)
+    best = bench.best(bench.on_workers(work))
+    agree([best["1 jobs"], bench.scalar(work)])
+    milliseconds = best["1 jobs"].seconds * 1e3
+    largest = max(best.values(), key=lambda timing: timing.peak_bytes)
+    return {"ms": milliseconds, "x usual": milliseconds / usual["ms"]} | speed_ups(best) | largest.memory()
 
 
-def compare(bench: Bench, names: list[str]) -> None:
-    workers = [jobs for jobs in (2, 16) if jobs <= len(os.sched_getaffinity(0))]
-    rows: list[dict[str, float]] = []
+def launch_often(bench: Bench, launches: int) -> Row:
+    work = ("tiny", TINY_THREADS, launches)
+    timing = bench.ours(work, repeats=REPEATS if launches == TINY_LAUNCHES else 1)
+    agree([timing, bench.scalar(work)])
+    return {"seconds": timing.seconds * launches, "us each": timing.seconds * 1e6} | timing.memory()
+
+
+def print_row(label: str, row: Row, with_heading: bool = False) -> None:
+    if with_heading:
+        print(" " * 10 + "".join(f"{key:>11}" for key in row))
+    cells = (f"{value:>11.2f}" if value < 100 else f"{value:>11.0f}" for value in row.values())
+    print(f"{label:<10}" + "".join(cells), flush=True)
+
+
+def print_table(title: str, names: list[str], measure: Callable[[str], Row], with_mean: bool) -> dict[str, Row]:
+    print(f"\n{title}")
+    rows: dict[str, Row] = {}
     for name in names:
-        rows.append(measure(bench, name, workers))
-        if len(rows) == 1:
-            print_row("", list(rows[0]))
-        print_row(name, [f"{value:.2f}" if value < 100 else f"{value:.0f}" for value in rows[-1].values()])
-    print_row("geo. mean", [f"{statistics.geometric_mean(row[key] for row in rows):.2f}" for key in rows[0]])
-    print("\n`x ...`: one worker's time, with full analysis, over the other's. The rest are speed-ups over one")
-    print("worker, but for `Oclgrind x`, which is its time over ours. `plain` is warplint with no analysis.")
+        rows[name] = measure(name)
+        print_row(name, rows[name], with_heading=len(rows) == 1)
+    if with_mean:
+        means = {key: statistics.geometric_mean(row[key] for row in rows.values()) for key in rows[names[0]]}
+        print_row("geo. mean", means)
+    return rows
+
+
+def run_all(bench: Bench, names: list[str]) -> None:
+    print("`x ...` is one worker's time, with full analysis, over the other's; `plain` has no analysis.")
+    print("`Oclgrind x` is its time over ours. `--fast` and `... jobs` are speed-ups over one worker.")
     if not bench.has_opencl:
-        print("Oclgrind is not installed, so it and PoCL were left out.")
-
-
-def scale(bench: Bench) -> None:
-    tiny = ("tiny", TINY_THREADS, TINY_LAUNCHES)
-    timing = bench.ours(tiny)
-    agree("tiny", timing, bench.scalar(tiny))
-    print(f"\nA tiny launch takes {timing.seconds / TINY_LAUNCHES * 1e6:.1f} us.\n")
-    print_row("", ["items", "launches", "seconds", "peak MB", "bound MB"])
-    for work in [("stream", 1 << 22, 1), ("stream", 10 << 22, 1), ("tiny", 256, 10**5), ("tiny", 256, 10**6)]:
-        timing = bench.ours(work, repeats=1 if work[2] > 1 else 2)
-        # The program has each buffer twice: on the host, and on the device.
-        bound = 1.2 * 2 * timing.buffer_bytes / MEGABYTE + 150
-        figures = [f"{timing.seconds:.3f}", f"{timing.peak_bytes / MEGABYTE:.0f}", f"{bound:.0f}"]
-        print_row(work[0], [str(work[1]), str(work[2]), *figures])
+        print("Oclgrind is not installed, so it and PoCL are left out.")
+    usual = print_table("A launch", names or list(SIZES), partial(compare, bench), True)
+    print_table("Ten times the work", list(usual), lambda name: grow(bench, name, usual[name]), True)
+    if not names:
+        counts = [str(count) for count in (TINY_LAUNCHES, 10**5, 10**6)]
+        print_table("Tiny launches", counts, lambda count: launch_often(bench, int(count)), False)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("warplint", type=Path)
-    parser.add_argument("workloads", nargs="*", help=f"of {', '.join(SIZES)}; by default all, then the scaling runs")
-    parser.add_argument("--repeats", type=int, default=4, help="the best of this many is taken")
+    parser.add_argument("workloads", nargs="*", help=f"of {', '.join(SIZES)}; by default all, then tiny launches")
+    parser.add_argument("--repeats", type=int, default=3, help="run each program this often, and take its best time")
     arguments = parser.parse_intermixed_args()
     if unknown := set(arguments.workloads) - set(SIZES):
         parser.error(f"no such workload: {', '.join(sorted(unknown))}")
     with tempfile.TemporaryDirectory() as folder:
-        bench = Bench(arguments.warplint.resolve(), Path(folder), arguments.repeats)
-        compare(bench, arguments.workloads or list(SIZES))
-        if not arguments.workloads:
-            scale(bench)
+        run_all(Bench(arguments.warplint.resolve(), Path(folder), arguments.repeats), arguments.workloads)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 #include "bench.h"
 
 #include <math.h>
+#include <stdbool.h>
 #include <string.h>
 
 typedef void Loop(const float *in, const int *keys, float *out, int n);
@@ -34,11 +35,11 @@ LOOP(product)
         }
 }
 
-static void multiply_tiles(const float *a, const float *b, float *c, int n)
+static void multiply_tiles(const float *a, const float *b, float *c, int n, bool adds)
 {
     for (int y = 0; y < BLOCK_SIDE; y++)
         for (int x = 0; x < BLOCK_SIDE; x++) {
-            float sum = c[y * n + x];
+            float sum = adds ? c[y * n + x] : 0;
             for (int k = 0; k < BLOCK_SIDE; k++)
                 sum += a[y * n + k] * b[k * n + x];
             c[y * n + x] = sum;
@@ -50,7 +51,7 @@ LOOP(tiled)
     for (int y = 0; y < n; y += BLOCK_SIDE)
         for (int x = 0; x < n; x += BLOCK_SIDE)
             for (int k = 0; k < n; k += BLOCK_SIDE)
-                multiply_tiles(in + y * n + k, in + n * n + k * n + x, out + y * n + x, n);
+                multiply_tiles(in + y * n + k, in + n * n + k * n + x, out + y * n + x, n, k > 0);
 }
 
 LOOP(reduce)
