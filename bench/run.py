@@ -11,7 +11,8 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
-from dataclasses import dataclass
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -76,7 +77,7 @@ class Bench:
     def time(self, command: list[str], work: Work, repeats: int = REPEATS) -> Timing:
         arguments = [*command, *map(str, work), str(repeats)]
         one_thread = {"POCL_MAX_PTHREAD_COUNT": "1", "POCL_CPU_MAX_CU_COUNT": "1"}
-        with open(self.folder / "errors", "w+") as errors:
+        with tempfile.TemporaryFile("w+") as errors:
             child = subprocess.Popen(
                 arguments, cwd=HERE, stdout=subprocess.PIPE, stderr=errors, env={**os.environ, **one_thread}
             )
@@ -87,12 +88,19 @@ class Bench:
                 sys.exit(f"{' '.join(arguments)} failed:\n{errors.read()}")
         return Timing(float(words[0]) / work[2], float(words[1]), int(words[2]), usage.ru_maxrss * 1024)
 
-    def scalar(self, work: Work) -> Timing:
-        return self.time([str(self.folder / "scalar")], work)
+    def scalar(self, work: Work, repeats: int = REPEATS) -> Timing:
+        return self.time([str(self.folder / "scalar")], work, repeats)
 
     def ours(self, work: Work, *options: str, jobs: int = 1, repeats: int = REPEATS) -> Timing:
         run = [str(self.warplint), "run", "--jobs", str(jobs), "--format", "json", "-o", str(self.report)]
         return self.time([*run, *options, str(self.folder / "cuda"), "--"], work, repeats)
+
+    def apart(self, work: Work, copies: int) -> Timing:
+        """Separate one-worker processes at once. They share nothing, so they show what the machine can give."""
+        command = [str(self.warplint), "run", "--jobs", "1", "-o", os.devnull, str(self.folder / "cuda"), "--"]
+        with ThreadPoolExecutor(copies) as pool:
+            timings = list(pool.map(lambda _: self.time(command, work), range(copies)))
+        return replace(timings[0], seconds=statistics.median(timing.seconds for timing in timings) / copies)
 
     def opencl(self, work: Work, simulated: bool) -> Timing:
         simulator = ["oclgrind", "--num-threads", "1"] if simulated else []
@@ -130,7 +138,9 @@ def compare(bench: Bench, name: str) -> Row:
     others["plain"] = partial(bench.ours, work, "--kernel", "none")
     if bench.has_opencl:
         others["PoCL"] = partial(bench.opencl, work, False)
-    best = bench.best(others | {"--fast": partial(bench.ours, work, "--fast")} | bench.on_workers(work))
+    quicker: dict[str, Callable[[], Timing]] = {"--fast": partial(bench.ours, work, "--fast")}
+    quicker |= {f"{jobs} apart": partial(bench.apart, work, jobs) for jobs in WORKERS}
+    best = bench.best(others | quicker | bench.on_workers(work))
     seconds = best["1 jobs"].seconds
     row = {"ms": seconds * 1e3, "M instr/s": bench.warp_instructions() / seconds / 1e6}
     row |= {f"x {label}": seconds / best[label].seconds for label in others}
@@ -138,16 +148,17 @@ def compare(bench: Bench, name: str) -> Row:
         simulated, ours = bench.opencl(small, True), bench.best({"": partial(bench.ours, small)})[""]
         agree([simulated, ours])
         row["Oclgrind x"] = simulated.seconds / ours.seconds
-    return row | speed_ups(best, "--fast") | {"peak MB": best["1 jobs"].peak_bytes / MEGABYTE}
+    return row | speed_ups(best, *quicker) | {"peak MB": best["1 jobs"].peak_bytes / MEGABYTE}
 
 
 def grow(bench: Bench, name: str, usual: Row) -> Row:
     work = (name, SIZES[name].tenfold, 1)
     best = bench.best(bench.on_workers(work))
-    agree([best["1 jobs"], bench.scalar(work)])
-    milliseconds = best["1 jobs"].seconds * 1e3
+    ours, scalar = best["1 jobs"], bench.scalar(work, repeats=1)
+    agree([ours, scalar])
+    row = {"ms": ours.seconds * 1e3, "x usual": ours.seconds * 1e3 / usual["ms"], "x C": ours.seconds / scalar.seconds}
     largest = max(best.values(), key=lambda timing: timing.peak_bytes)
-    return {"ms": milliseconds, "x usual": milliseconds / usual["ms"]} | speed_ups(best) | largest.memory()
+    return row | speed_ups(best) | largest.memory()
 
 
 def launch_often(bench: Bench, launches: int) -> Row:
@@ -179,6 +190,7 @@ def print_table(title: str, names: list[str], measure: Callable[[str], Row], wit
 def run_all(bench: Bench, names: list[str]) -> None:
     print("`x ...` is one worker's time, with full analysis, over the other's; `plain` has no analysis.")
     print("`Oclgrind x` is its time over ours. `--fast` and `... jobs` are speed-ups over one worker.")
+    print("`... apart` is that of as many separate processes, which is about the most that the machine gives.")
     if not bench.has_opencl:
         print("Oclgrind is not installed, so it and PoCL are left out.")
     usual = print_table("A launch", names or list(SIZES), partial(compare, bench), True)
