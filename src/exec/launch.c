@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { LARGEST_BATCH = 64, BATCHES_PER_WORKER = 32, LARGEST_SHARED = 1 << 20 };
+enum { LARGEST_SHARED = 1 << 20 };
 
 static int compare_printed(const void *left, const void *right)
 {
@@ -82,9 +82,6 @@ static Run plan(ExecKernel *kernel, const ExecLaunch *launch)
                                              : RESERVED_SHARED + kernel->static_shared;
     run.block_count = launch->blocks ? launch->block_count : dim3_volume(launch->grid);
     run.jobs = (unsigned)MAX(MIN(MIN(launch->jobs, EXEC_MOST_JOBS), run.block_count), 1);
-    // A block that waits for the one before must not find it queued behind a whole batch.
-    run.batch = kernel->may_spin ? 1 : run.block_count / run.jobs / BATCHES_PER_WORKER;
-    run.batch = MAX(MIN(run.batch, LARGEST_BATCH), 1);
     run.first_pause = launch->warp_work_limit ? MIN(launch->warp_work_limit, WORK_BETWEEN_PAUSES)
                                               : WORK_BETWEEN_PAUSES;
     return run;

@@ -97,7 +97,7 @@ typedef struct Run {
     const ExecLaunch *launch;
     uint32_t warps, teams, shared_size; // of a block
     uint32_t team_size;
-    uint64_t block_count, batch, serial, first_pause;
+    uint64_t block_count, serial, first_pause;
     unsigned jobs;
     bool has_helpers;
     uint64_t grid_workspace; // the address of what a grid-wide barrier counts in

@@ -9,6 +9,8 @@
 #include <string.h>
 
 enum {
+    LARGEST_BATCH = 256,
+    BATCHES_PER_WORKER = 8,
     // A block usually waits for one that another worker is about to finish.
     STALLS_BEFORE_ANOTHER_BLOCK = 4096,
     STALLS_BETWEEN_SCHED_YIELDS = 64,
@@ -63,14 +65,23 @@ static void report_progress(Shift *shift)
     shift->reported = shift->done;
 }
 
+// Batches shrink toward the end, so that the workers finish together. A block that waits for the
+// one before must not find it queued behind a whole batch.
+static uint64_t batch_size(const Run *run)
+{
+    uint64_t taken = run->next_block, left = run->block_count - MIN(taken, run->block_count);
+    uint64_t share = run->kernel->may_spin ? 1 : left / run->jobs / BATCHES_PER_WORKER;
+    return MAX(MIN(share, LARGEST_BATCH), 1);
+}
+
 static bool start_next_block(Shift *shift)
 {
     Run *run = shift->run;
     if (shift->next == shift->end) {
         report_progress(shift);
-        uint64_t first = atomic_fetch_add(&run->next_block, run->batch);
+        uint64_t batch = batch_size(run), first = atomic_fetch_add(&run->next_block, batch);
         shift->next = MIN(first, run->block_count);
-        shift->end = MIN(first + run->batch, run->block_count);
+        shift->end = MIN(first + batch, run->block_count);
     }
     if (shift->next == shift->end)
         return false;

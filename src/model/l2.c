@@ -5,6 +5,7 @@
 #include "support/bits.h"
 
 #include <math.h>
+#include <string.h>
 
 #define ALL_LINES (1ULL << 32)
 
@@ -16,6 +17,7 @@ enum {
 };
 
 struct L2 {
+    L2Census census;
     Arena *arena;
     Cache cache;
     uint64_t dirty_capacity;
@@ -73,24 +75,36 @@ void l2_begin(L2 *l2, bool some_blocks)
         l2_empty(l2);
     l2->some_blocks = some_blocks;
     l2->launch++;
+    memset(&l2->census, 0, sizeof l2->census);
     l2->widest = some_blocks ? ALL_LINES : ALL_LINES / FIRST_SAMPLE;
     l2->limit = l2->cache.clock < l2->known_until ? l2->known_limit : l2->widest;
     l2->touches.count = 0;
 }
 
-void l2_open_log(const L2 *l2, L2Log *log)
+void l2_open_log(L2 *l2, L2Log *log)
 {
-    log->touches.count = 0;
+    log->told = log->touches.count = 0;
+    log->census = &l2->census;
     log->launch = l2->launch;
     log->limit = l2->limit;
 }
 
+void l2_close_log(L2 *l2, L2Log *log)
+{
+    if (log->told < log->touches.count)
+        l2_log_take_census(log);
+    l2->limit = MIN(l2->limit, log->limit);
+}
+
 void l2_collect_log(L2 *l2, const L2Log *log)
 {
-    l2->limit = MIN(l2->limit, log->limit);
     ARRAY_RESERVE(l2->arena, &l2->touches, log->touches.count);
-    ARRAY_EACH (touch, &log->touches)
-        l2->touches.items[l2->touches.count++] = *touch;
+    size_t count = l2->touches.count;
+    ARRAY_EACH (touch, &log->touches) {
+        l2->touches.items[count] = *touch;
+        count += l2_hash(touch->line) < l2->limit;
+    }
+    l2->touches.count = count;
 }
 
 // The first wave starts at once; after it, blocks start as others end, evenly through a wave.
@@ -206,7 +220,6 @@ static void write_back(L2 *l2, uint64_t dirty_before, uint64_t weight, SiteRecor
 
 void l2_replay(L2 *l2, const L2Launch *launch, SiteRecord *records)
 {
-    l2_narrow(&l2->touches, &l2->limit);
     if (!l2->limit || !l2->touches.count)
         return;
     put_in_order(l2, launch);

@@ -1,9 +1,9 @@
 // The L2 cache, and the DRAM traffic behind it.
 //
 // Every block logs its touches of a fixed sample of lines, chosen by hash. The sample halves
-// whenever the log fills, so the cost is bounded, and the result does not depend on which worker
-// ran which block. After the launch the log is replayed in the order of the device's waves, through
-// a cache that lasts from launch to launch.
+// whenever the logs together fill, so the cost is bounded, and the result does not depend on which
+// worker ran which block. After the launch the log is replayed in the order of the device's waves,
+// through a cache that lasts from launch to launch.
 #pragma once
 
 #include "device/device.h"
@@ -11,6 +11,8 @@
 #include "model/sites.h"
 #include "model/touch.h"
 #include "support/bits.h"
+
+#include <stdatomic.h>
 
 typedef struct L2 L2;
 
@@ -22,14 +24,22 @@ enum {
     L2_TEAM_LINES = 2 * WARP_SIZE
 };
 
+// A line's level is how often a sample of all lines can be halved before the line leaves it.
+// These are a launch's touches at each level, as far as its workers have told of them.
+typedef struct L2Census {
+    _Alignas(128) atomic_uint counts[L2_LEVELS];
+} L2Census;
+
 // One worker's. A zeroed one is ready.
 typedef struct L2Log {
     Arena arena;
     Touches touches;
+    size_t told; // of those, to the census
+    L2Census *census;
     uint64_t launch;
     uint64_t limit; // lines that hash below it are in the sample
-    // So that a block's loop over a line is logged once. Lines that leave the sample together have
-    // a level to themselves, so that what is recent does not depend on this worker's limit.
+    // So that a block's loop over a line is logged once. Each level has its own, so that what is
+    // recent does not depend on when this worker narrowed its sample.
     struct L2Recent {
         uint64_t line, block;
         uint32_t words[2]; // read, written
@@ -58,13 +68,15 @@ void l2_write(L2 *l2, uint64_t start, uint64_t size); // model addresses, by a c
 
 // A launch that logs only some of its blocks neither uses nor leaves anything in the cache.
 void l2_begin(L2 *l2, bool some_blocks);
-void l2_open_log(const L2 *l2, L2Log *log);
+void l2_open_log(L2 *l2, L2Log *log);
+// Once the launch is over, close every log that was opened, and then collect each.
+void l2_close_log(L2 *l2, L2Log *log);
 void l2_collect_log(L2 *l2, const L2Log *log);
 // Adds DRAM traffic and footprints to each site's latest counters.
 void l2_replay(L2 *l2, const L2Launch *launch, SiteRecord *records);
 
 // l2_log.c
-void l2_narrow(Touches *touches, uint64_t *limit); // to the limit, and on until they fit
+void l2_log_take_census(L2Log *log); // which may narrow its sample
 void l2_log_warp(L2Log *log, const ExecAccess *access, uint32_t site);
 void l2_log_team(L2Log *log, const ExecTeamAccess *access, L2Lines *lines, uint32_t site);
 

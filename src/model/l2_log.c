@@ -4,18 +4,36 @@
 
 #include "exec/masks.h"
 
-void l2_narrow(Touches *touches, uint64_t *limit)
+enum { TOUCHES_BETWEEN_CENSUSES = 512 };
+
+static unsigned level_of(uint32_t hash)
 {
-    for (;; *limit /= 2) {
-        size_t kept = 0;
-        ARRAY_EACH (touch, touches) {
-            touches->items[kept] = *touch;
-            kept += l2_hash(touch->line) < *limit;
-        }
-        touches->count = kept;
-        if (kept <= L2_MOST_TOUCHES)
-            return;
+    return (unsigned)__builtin_clz(hash | 1);
+}
+
+// The census never runs ahead of the truth, so no worker drops a line that the launch will keep.
+void l2_log_take_census(L2Log *log)
+{
+    uint32_t fresh[L2_LEVELS] = {0};
+    for (; log->told < log->touches.count; log->told++)
+        fresh[level_of(l2_hash(log->touches.items[log->told].line))]++;
+    uint64_t total = 0;
+    for (unsigned level = L2_LEVELS; level--;) {
+        atomic_uint *count = &log->census->counts[level];
+        total += fresh[level] ? *count += fresh[level] : *count;
+        if (total > L2_MOST_TOUCHES)
+            log->limit = MIN(log->limit, level + 1 < L2_LEVELS ? 1U << (31 - level) : 0);
     }
+}
+
+static void drop_unsampled(L2Log *log)
+{
+    size_t kept = 0;
+    ARRAY_EACH (touch, &log->touches) {
+        log->touches.items[kept] = *touch;
+        kept += l2_hash(touch->line) < log->limit;
+    }
+    log->told = log->touches.count = kept;
 }
 
 static bool is_dense(const LanePattern *pattern)
@@ -29,7 +47,7 @@ static inline void log_line(L2Log *log, const ExecAccess *access, uint32_t site,
 {
     uint64_t block = access->warp.block + (log->launch << L2_BLOCK_BITS);
     uint32_t hash = l2_hash(line);
-    struct L2Recent *recent = &log->recent[__builtin_clz(hash | 1)][bits_mix(line) % L2_RECENT];
+    struct L2Recent *recent = &log->recent[level_of(hash)][bits_mix(line) % L2_RECENT];
     if (recent->line != line || recent->block != block)
         *recent = (struct L2Recent){.line = line, .block = block};
     uint32_t *seen = &recent->words[access_modifies(access->kind)];
@@ -47,10 +65,12 @@ static inline void log_line(L2Log *log, const ExecAccess *access, uint32_t site,
                        .step = (uint32_t)MIN(access->warp.work, UINT32_MAX),
                        .kind = access->kind,
                        .is_dense = is_dense(access->pattern)});
-    if (log->touches.count > L2_MOST_TOUCHES) {
-        log->limit /= 2;
-        l2_narrow(&log->touches, &log->limit);
-    }
+    if (log->touches.count - log->told < TOUCHES_BETWEEN_CENSUSES)
+        return;
+    uint64_t before = log->limit;
+    l2_log_take_census(log);
+    if (log->limit < before)
+        drop_unsampled(log);
 }
 
 static uint32_t find_lines(const LanePattern *pattern, LaneMask lanes, uint64_t base,

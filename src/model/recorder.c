@@ -242,7 +242,7 @@ Recording recorder_end(Recorder *recorder, const ExecCount *executed, Arena *are
     uint64_t watched = 0;
     recorder->uses.count = 0;
     for (unsigned i = 0; i < recorder->jobs; i++) {
-        const Watcher *watcher = &recorder->watchers[i];
+        Watcher *watcher = &recorder->watchers[i];
         if (!watcher->active)
             continue;
         watched += watcher->watched_blocks;
@@ -252,13 +252,17 @@ Recording recorder_end(Recorder *recorder, const ExecCount *executed, Arena *are
         balance.most_busiest = MAX(balance.most_busiest, watcher->balance.most_busiest);
         for (size_t use = 0; use < watcher->uses.count; use++)
             uses_note(&recorder->uses, watcher->uses.items[use]);
-        l2_collect_log(recorder->l2, &watcher->log);
+        l2_close_log(recorder->l2, &watcher->log);
     }
     bool sampled = recorder->sample_limit != UINT64_MAX || blocks_run(shape) < shape->blocks;
     double block_scale = sampled && watched ? (double)shape->blocks / (double)watched : 1;
     collect_sites(recorder, executed, block_scale, records);
-    for (unsigned i = 0; i < recorder->jobs; i++)
-        recorder->watchers[i].active = false;
+    for (Watcher *watcher = recorder->watchers; watcher < recorder->watchers + recorder->jobs;
+         watcher++) {
+        if (watcher->active)
+            l2_collect_log(recorder->l2, &watcher->log);
+        watcher->active = false;
+    }
 
     if (recorder->launch.trace_l1)
         l1_end(recorder->l1, arena);

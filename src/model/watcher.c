@@ -113,7 +113,7 @@ static void observe_and_trace(void *state, const ExecTeamAccess *access)
     }
 }
 
-void watcher_open(Watcher *watcher, const Sites *sites, const L2 *l2)
+void watcher_open(Watcher *watcher, const Sites *sites, L2 *l2)
 {
     watcher->active = true;
     watcher->sites = sites;

@@ -40,7 +40,7 @@ typedef struct Watcher {
 } Watcher;
 
 // Makes it active, as its worker starts on a launch.
-void watcher_open(Watcher *watcher, const Sites *sites, const L2 *l2);
+void watcher_open(Watcher *watcher, const Sites *sites, L2 *l2);
 ExecWatch watcher_watch_block(Watcher *watcher, L1Block *traced); // which may be null
 
 // Keeps the oldest buffers, oldest first, so that the order of calls does not matter.
