@@ -40,6 +40,7 @@ SIZES = {
     "histogram": Sizes(1 << 22, 1 << 17, 10 << 22, 8),
     "math": Sizes(1 << 21, 1 << 16, 10 << 21, 8),
 }
+TENFOLD_LAUNCHES = 3
 TINY_THREADS, TINY_LAUNCHES = 256, 20_000
 WORKERS = [jobs for jobs in (2, 16) if jobs <= len(os.sched_getaffinity(0))]
 
@@ -117,8 +118,8 @@ class Bench:
         agree([timing for each in rounds for timing in each.values()])
         return {label: min((each[label] for each in rounds), key=lambda timing: timing.seconds) for label in runs}
 
-    def on_workers(self, work: Work) -> dict[str, Callable[[], Timing]]:
-        return {f"{jobs} jobs": partial(self.ours, work, jobs=jobs) for jobs in [1, *WORKERS]}
+    def on_workers(self, work: Work, repeats: int = REPEATS) -> dict[str, Callable[[], Timing]]:
+        return {f"{jobs} jobs": partial(self.ours, work, jobs=jobs, repeats=repeats) for jobs in [1, *WORKERS]}
 
 
 def agree(timings: list[Timing]) -> None:
@@ -152,8 +153,8 @@ def compare(bench: Bench, name: str) -> Row:
 
 
 def grow(bench: Bench, name: str, usual: Row) -> Row:
-    work = (name, SIZES[name].tenfold, 1)
-    best = bench.best(bench.on_workers(work))
+    work = (name, SIZES[name].tenfold, TENFOLD_LAUNCHES)
+    best = bench.best(bench.on_workers(work, repeats=2))
     ours, scalar = best["1 jobs"], bench.scalar(work, repeats=1)
     agree([ours, scalar])
     row = {"ms": ours.seconds * 1e3, "x usual": ours.seconds * 1e3 / usual["ms"], "x C": ours.seconds / scalar.seconds}

@@ -34,8 +34,7 @@ typedef struct ExecLaunch {
     bool cooperative;
     uint64_t warp_work_limit; // if not 0, a warp that runs more instructions stops the launch
     const atomic_bool *stop;  // optional: set it, from any thread or handler, to end the launch
-    atomic_uint_fast64_t *blocks_done; // optional: counted up, for a progress display
-    FILE *output; // for printf in kernels, written in block order; null drops it
+    FILE *output;             // for printf in kernels, written in block order; null drops it
     ExecObserver observers[EXEC_MOST_OBSERVERS]; // unused ones are zeroed
 } ExecLaunch;
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "exec/observer.h"
+#include "support/bits.h"
 
 // Each lane's bit in a mask. A loop that reads these vectorises, where one that shifts may not.
 #define OCTET_BITS(first)                                                                       \
@@ -31,8 +32,7 @@ static inline unsigned member_count(uint32_t members)
 #ifdef __POPCNT__
     return (unsigned)__builtin_popcount(members);
 #else
-    const uint64_t by_nibble = 0x4332322132212110;
-    return (by_nibble >> members % 16 * 4 & 15) + (by_nibble >> members / 16 * 4 & 15);
+    return bits_in_nibble(members % 16) + bits_in_nibble(members / 16);
 #endif
 }
 

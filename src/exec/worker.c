@@ -23,7 +23,7 @@ typedef struct Shift {
     Arena arena;         // for blocks beyond the first
     Block *held, *spare; // started and not finished, oldest first; and free to use
     uint64_t next, end;  // the worker's batch of blocks
-    uint64_t done, reported, work, patience;
+    uint64_t done, work, patience;
 } Shift;
 
 static Block *prepare_worker(Worker *worker, Run *run)
@@ -58,13 +58,6 @@ static bool should_stop(const Run *run, const Block *block)
     return failed != UINT64_MAX && (failed < block->teams[0]->identity.block || block->stalls);
 }
 
-static void report_progress(Shift *shift)
-{
-    if (shift->run->launch->blocks_done)
-        *shift->run->launch->blocks_done += shift->done - shift->reported;
-    shift->reported = shift->done;
-}
-
 // Batches shrink toward the end, so that the workers finish together. A block that waits for the
 // one before must not find it queued behind a whole batch.
 static uint64_t batch_size(const Run *run)
@@ -78,7 +71,6 @@ static bool start_next_block(Shift *shift)
 {
     Run *run = shift->run;
     if (shift->next == shift->end) {
-        report_progress(shift);
         uint64_t batch = batch_size(run), first = atomic_fetch_add(&run->next_block, batch);
         shift->next = MIN(first, run->block_count);
         shift->end = MIN(first + batch, run->block_count);
@@ -160,7 +152,6 @@ static void consider_helpers(const Shift *shift)
 static void hand_in(Shift *shift)
 {
     Run *run = shift->run;
-    report_progress(shift);
     for (size_t i = 0; i < run->kernel->ports.count; i++)
         access_report_extent(shift->worker, &shift->worker->ports[i]);
     sums_settle(shift->worker);

@@ -322,8 +322,3 @@ uint32_t access_lines(const uint64_t addresses[WARP_SIZE], uint32_t mask, uint32
     }
     return count;
 }
-
-uint32_t access_sectors_covered(uint32_t words)
-{
-    return access_sectors_touched(~words) ^ ((1U << SECTORS_PER_LINE) - 1);
-}

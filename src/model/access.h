@@ -3,6 +3,7 @@
 // of two up to 32, which divides every address.
 #pragma once
 
+#include "support/bits.h"
 #include "support/dim3.h"
 
 #include <stdbool.h>
@@ -66,7 +67,16 @@ static inline uint32_t access_sectors_touched(uint32_t words)
     uint32_t any = (((words & 0x7f7f7f7f) + 0x7f7f7f7f) | words) >> 7 & 0x01010101; // by byte
     return any * 0x01020408 >> 24;
 }
-uint32_t access_sectors_covered(uint32_t words);
+
+static inline uint32_t access_sectors_covered(uint32_t words)
+{
+    return access_sectors_touched(~words) ^ ((1U << SECTORS_PER_LINE) - 1);
+}
+
+static inline int access_sector_count(uint32_t sectors)
+{
+    return (int)bits_in_nibble(sectors);
+}
 
 // For loops over lanes that gain much from wide vectors: the loader picks the CPU's best.
 // Clang would want it on every declaration too.

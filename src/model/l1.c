@@ -2,6 +2,7 @@
 // done by its worker, while the others go on with the launch.
 #include "model/l1.h"
 
+#include "exec/masks.h"
 #include "model/access.h"
 #include "model/cache.h"
 #include "model/touch.h"
@@ -223,8 +224,8 @@ static bool replay_load(L1 *l1, const Touch *touch, bool skips_l1, L1Outcome *ou
             line->awaited = (uint32_t)touch->order + 1;
         in_flight = line->awaited == touch->order + 1;
     }
-    outcome->sectors += __builtin_popcount(sectors);
-    outcome->missed_sectors += __builtin_popcount(missing);
+    outcome->sectors += access_sector_count(sectors);
+    outcome->missed_sectors += access_sector_count(missing);
     outcome->missed_lines += missing != 0;
     return missing || in_flight;
 }
@@ -238,7 +239,7 @@ static double joined_share(L1 *l1, const Touch *first, const Touch *end)
     for (const Touch *touch = first; touch < end; touch++) {
         uint32_t sectors = access_sectors_touched(touch->words);
         key = bits_mix(key + touch->line) + sectors;
-        size += __builtin_popcount(sectors) + 0.5;
+        size += access_sector_count(sectors) + 0.5;
     }
     uint32_t own = 1U << first->warp, others = remember(l1, key, own) & ~own;
     return first->joins_last || others
@@ -262,7 +263,7 @@ static const Touch *replay_request(L1 *l1, const Touch *first, const Touch *end,
             continue;
         }
         waits |= replay_load(l1, touch, skips_l1, outcome);
-        double fresh_bytes = __builtin_popcount(touch->words & ~known) * BANK_BYTES;
+        double fresh_bytes = lane_count(touch->words & ~known) * BANK_BYTES;
         outcome->reloaded_bytes += fmax((double)touch->lanes * touch->bytes - fresh_bytes, 0);
     } while (++touch < end && !touch->starts_request);
     uint32_t before = remember(l1, signature, writes ? STORED : LOADED);

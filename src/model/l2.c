@@ -57,7 +57,7 @@ static uint32_t write_words(L2 *l2, CacheLine *line, uint32_t words, uint64_t we
     uint32_t fresh = access_sectors_touched(words) & ~access_sectors_touched(line->written);
     line->written |= words;
     line->valid |= access_sectors_covered(line->written);
-    l2->dirty_clock += (uint64_t)__builtin_popcount(fresh) * SECTOR_BYTES * weight;
+    l2->dirty_clock += (uint64_t)access_sector_count(fresh) * SECTOR_BYTES * weight;
     return fresh;
 }
 
@@ -91,8 +91,7 @@ void l2_open_log(L2 *l2, L2Log *log)
 
 void l2_close_log(L2 *l2, L2Log *log)
 {
-    if (log->told < log->touches.count)
-        l2_log_take_census(log);
+    l2_log_take_census(log);
     l2->limit = MIN(l2->limit, log->limit);
 }
 
@@ -114,9 +113,12 @@ static void put_in_order(L2 *l2, const L2Launch *launch)
     double steps_per_work = STEPS_PER_WAVE / fmax(launch->warp_work, 1);
     ARRAY_EACH (touch, &l2->touches) {
         uint64_t block = touch->order;
-        double start = block < launch->resident_blocks ? 0 : (double)block * steps_per_block;
-        double step = fmin(start + touch->step * steps_per_work, (1 << (64 - L2_BLOCK_BITS)) - 1);
-        touch->order = (uint64_t)step << L2_BLOCK_BITS | block % (1ULL << L2_BLOCK_BITS);
+        double start =
+            block < launch->resident_blocks ? 0 : (double)(int64_t)block * steps_per_block;
+        double step = start + touch->step * steps_per_work;
+        touch->order = (uint64_t)(int32_t)MIN(step, (1 << (64 - L2_BLOCK_BITS)) - 1)
+                           << L2_BLOCK_BITS |
+                       block % (1ULL << L2_BLOCK_BITS);
     }
     touches_sort(l2->arena, &l2->touches, &l2->spare);
 }
@@ -132,12 +134,12 @@ static int loneliness(L2 *l2, CacheLine *line, const Touch *touch, uint32_t befo
 {
     bool follows = line->fetched && l2->cache.clock - line->fetched < NEIGHBOURLY;
     line->fetched = l2->cache.clock;
-    if (touch->is_dense || __builtin_popcount(after & ~before) > FETCH_SECTORS)
+    if (touch->is_dense || access_sector_count(after & ~before) > FETCH_SECTORS)
         return 0;
     if (!follows)
         return 1;
-    return -(__builtin_popcount(before) <= FETCH_SECTORS &&
-             __builtin_popcount(after) > FETCH_SECTORS);
+    return -(access_sector_count(before) <= FETCH_SECTORS &&
+             access_sector_count(after) > FETCH_SECTORS);
 }
 
 static void fetch(L2 *l2, CacheLine *line, const Touch *touch, SiteRecord *record, double weight)
@@ -149,12 +151,12 @@ static void fetch(L2 *l2, CacheLine *line, const Touch *touch, SiteRecord *recor
     if (missing)
         line->awaited = step;
     if (line->awaited == step)
-        record->awaited_sectors += __builtin_popcount(sectors) * weight;
+        record->awaited_sectors += access_sector_count(sectors) * weight;
     if (!missing)
         return;
     Counters *counters = &record->latest;
     uint32_t fetched = whole_fetches(missing), valid = line->valid | fetched;
-    counters->dram_read_bytes += __builtin_popcount(fetched) * SECTOR_BYTES * weight;
+    counters->dram_read_bytes += access_sector_count(fetched) * SECTOR_BYTES * weight;
     counters->dram_scattered_bytes +=
         loneliness(l2, line, touch, line->valid, valid) * FETCH_SECTORS * SECTOR_BYTES * weight;
     line->valid = (uint8_t)valid;
@@ -165,9 +167,9 @@ static void store(L2 *l2, CacheLine *line, Touch *touch, uint64_t weight)
 {
     uint32_t fresh = write_words(l2, line, touch->words, weight);
     uint32_t dirty = access_sectors_touched(line->written);
-    touch->lanes = (uint8_t)__builtin_popcount(fresh);
+    touch->lanes = (uint8_t)access_sector_count(fresh);
     if (touch->kind == ACCESS_ATOMIC)
-        touch->step = __builtin_popcount(dirty) <= FETCH_SECTORS && !touch->is_dense;
+        touch->step = access_sector_count(dirty) <= FETCH_SECTORS && !touch->is_dense;
     else if (fresh)
         touch->step = (uint32_t)loneliness(l2, line, touch, dirty & ~fresh, dirty);
 }
@@ -187,7 +189,7 @@ static void replay_touch(L2 *l2, Touch *touch, uint64_t weight, SiteRecord *reco
         line->awaited = line->touched = 0;
     line->launch = l2->launch;
     record->latest.footprint_bytes +=
-        (double)(__builtin_popcount(sectors & ~(uint32_t)line->touched) * SECTOR_BYTES * weight);
+        (double)(access_sector_count(sectors & ~(uint32_t)line->touched) * SECTOR_BYTES * weight);
     line->touched |= sectors;
     if (!access_writes(touch->kind))
         fetch(l2, line, touch, record, (double)weight);

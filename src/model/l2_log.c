@@ -57,14 +57,13 @@ static inline void log_line(L2Log *log, const ExecAccess *access, uint32_t site,
     *seen |= words;
     if (!is_new || hash >= log->limit)
         return;
-    ARRAY_PUSH(&log->arena, &log->touches,
-               (Touch){.order = access->warp.block,
-                       .line = line,
-                       .words = words,
-                       .site = site,
-                       .step = (uint32_t)MIN(access->warp.work, UINT32_MAX),
-                       .kind = access->kind,
-                       .is_dense = is_dense(access->pattern)});
+    // Filled where it lies: a copy would have to wait for its last byte to be stored.
+    Touch *touch = ARRAY_PUSH(&log->arena, &log->touches, (Touch){access->warp.block, line});
+    touch->words = words;
+    touch->site = site;
+    touch->step = (uint32_t)MIN(access->warp.work, UINT32_MAX);
+    touch->kind = access->kind;
+    touch->is_dense = is_dense(access->pattern);
     if (log->touches.count - log->told < TOUCHES_BETWEEN_CENSUSES)
         return;
     uint64_t before = log->limit;

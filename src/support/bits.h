@@ -18,6 +18,12 @@ static inline uint64_t round_up(uint64_t value, uint64_t multiple)
     return divide_up(value, multiple) * multiple;
 }
 
+// How many are set, of a value below 16. The builtin is a call, unless built for a CPU that has it.
+static inline unsigned bits_in_nibble(uint32_t nibble)
+{
+    return UINT64_C(0x4332322132212110) >> 4 * nibble & 15;
+}
+
 // Spreads every input bit over the whole result (the SplitMix64 finaliser).
 static inline uint64_t bits_mix(uint64_t value)
 {
