@@ -77,7 +77,7 @@ static void start_team(Team *team, uint64_t index)
     team->identity.block = index;
     for (unsigned member = 0; member < TEAM_SIZE; member++)
         team->identity.work[member] = team->work_at_barrier[member] = team->clock_reads[member] = 0;
-    team->work = 0;
+    team->work = team->uncounted_work = 0;
     team->pause_at = run->first_pause;
     team->alive = team->all;
     team->parts[0] = (Part){kernel->code.items, team->all};

@@ -131,7 +131,7 @@ typedef struct Region {
     uint64_t origin;      // what observers call `low`
     char *bytes;          // null for shared and local memory, which move with the warp
     uint32_t lane_stride; // of local memory
-    bool is_silent;       // parameters are not reported
+    bool is_silent;       // parameters are not reported, nor are repeated polls
 } Region;
 
 // One memory instruction, as a worker last saw it.
@@ -141,6 +141,7 @@ typedef struct Port {
     uint64_t last_offset;              // in the region
     uint64_t lowest, highest, bytes;   // of the accesses to its buffer that have not been reported
     uint32_t lane_misses, team_misses; // new patterns in a row
+    bool is_uncounted;                 // it polls again, in a loop that only waits
     bool is_blind_sum;                 // an integer atomic add whose effect no thread waits for
 } Port;
 

@@ -62,6 +62,7 @@ struct Team {
     uint32_t waiting, arrived; // members with waiters; and those whose barrier has counted them
     uint16_t depth, part_count;
     uint64_t work_at_barrier[TEAM_SIZE], clock_reads[TEAM_SIZE];
+    uint64_t uncounted_work; // in loops that only wait
     uint32_t spins[SPIN_COUNTERS];
     Part parts[]; // room for one a lane
 };

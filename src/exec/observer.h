@@ -82,8 +82,8 @@ typedef struct TeamIdentity {
 
 // Lane l touches `pattern->width` bytes at `base + pattern->offsets[l]`. Shared addresses count
 // from the block's window and local ones from the thread's stack. Parameters are not reported, nor
-// is an instruction whose guard leaves no lane. Hooks run after the bounds check, before the bytes
-// move.
+// is an instruction whose guard leaves no lane, nor a repeated poll in a loop that only waits.
+// Hooks run after the bounds check, before the bytes move.
 typedef struct ExecAccess {
     uint64_t base;
     LanePattern *pattern;

@@ -102,11 +102,12 @@ static const Op *pause(Team *team, const Op *next)
 {
     uint64_t limit = team->worker->run->launch->warp_work_limit, allowance = WORK_BETWEEN_PAUSES;
     EACH_MEMBER (member, limit ? team->mask.members : 0) {
-        if (team->identity.work[member] >= limit)
+        uint64_t work = team->identity.work[member] + team->uncounted_work;
+        if (work >= limit)
             return failure_in_lane(team->warps[member], next, first_lane(team->mask.of[member]),
                                    EXEC_STOPPED, "a warp was still running after %llu instructions",
                                    (unsigned long long)limit);
-        allowance = MIN(allowance, limit - team->identity.work[member]);
+        allowance = MIN(allowance, limit - work);
     }
     team->pause_at = team->work + allowance;
     return NULL;
@@ -169,6 +170,8 @@ HANDLER(team_enter_spin)
 
 HANDLER(team_spin)
 {
+    team->work += op->length;
+    team->uncounted_work += op->length;
     uint32_t spins = ++team->spins[op->slots[0]];
     if (spins < SPINS_BEFORE_YIELD || spins % SPINS_BETWEEN_YIELDS)
         return team_go_to(team, op + op->target);

@@ -94,17 +94,25 @@ static bool start_next_block(Shift *shift)
     return true;
 }
 
-// The held blocks are spinning, perhaps for one that has not started.
+static bool may_hold_another(const Run *run)
+{
+    uint64_t resident = run->launch->resident_blocks;
+    return run->next_block < run->block_count && (!resident || run->extra_blocks + 1 < resident);
+}
+
+// The held blocks are spinning, perhaps for one that has not started. In a cooperative launch they
+// wait for all the others, so the worker starts its whole share.
 static void relieve_stall(Shift *shift)
 {
     Run *run = shift->run;
-    uint64_t resident = run->launch->resident_blocks;
-    bool may_start =
-        run->next_block < run->block_count && (!resident || run->extra_blocks + 1 < resident);
+    bool is_cooperative = run->launch->cooperative;
     shift->patience++;
-    if (may_start && (run->launch->cooperative || shift->patience >= STALLS_BEFORE_ANOTHER_BLOCK)) {
+    if (may_hold_another(run) &&
+        (is_cooperative || shift->patience >= STALLS_BEFORE_ANOTHER_BLOCK)) {
         shift->patience = 0;
-        run->extra_blocks += start_next_block(shift);
+        uint64_t wanted = is_cooperative ? divide_up(run->block_count, run->jobs) : 1;
+        for (; wanted && may_hold_another(run); wanted--)
+            run->extra_blocks += start_next_block(shift);
     } else if (run->has_helpers && shift->patience % STALLS_BETWEEN_SCHED_YIELDS == 0) {
         sched_yield();
     }

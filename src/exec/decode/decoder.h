@@ -108,6 +108,8 @@ Slot slots_add_cells(Decoder *decoder, unsigned count);
 // spin.c
 bool spin_polls(const PtxInstruction *instruction);
 const bool *spin_find_loops(Decoder *decoder, Draft *draft); // by header
+// Whether the loop is one block that looks at the same places until they change.
+bool spin_only_waits(const Draft *draft, uint32_t header);
 
 // select.c
 void select_prepare(Decoder *decoder);

@@ -1,5 +1,8 @@
 // Lays a function's blocks out in flow order. Each ends with an operation that counts it and looks
 // for waiting lanes. A loop with several ways back gets one latch at its end, where they all meet.
+//
+// How often a loop that only waits goes round says nothing about the program, only about the order
+// in which blocks ran here. So it is counted once, and then goes on in a copy that counts nothing.
 #include "exec/decode/decoder.h"
 
 enum { LONGEST_CHAIN = 96 };
@@ -12,7 +15,7 @@ typedef struct Jump {
 typedef struct Emitter {
     Decoder *decoder;
     const Draft *draft;
-    const bool *spins;
+    bool is_uncounted;
     bool *has_latch;
     uint32_t *labels;
     ARRAY(Jump) jumps;
@@ -59,7 +62,8 @@ static void put_goto(Emitter *emitter, uint32_t listed, uint32_t block)
 static uint32_t add_tally(Emitter *emitter, Tally tally)
 {
     ExecKernel *kernel = emitter->decoder->kernel;
-    ARRAY_PUSH(emitter->decoder->arena, &kernel->tallies, tally);
+    ARRAY_PUSH(emitter->decoder->arena, &kernel->tallies,
+               emitter->is_uncounted ? (Tally){TALLY_NONE} : tally);
     return (uint32_t)kernel->tallies.count - 1;
 }
 
@@ -188,14 +192,11 @@ static void put_block(Emitter *emitter, bool next_follows)
 {
     const Draft *draft = emitter->draft;
     const PtxBlock *block = &draft->flow->blocks.items[emitter->block];
-    Op last = {.listed = draft->start + block->end - 1, .length = block->end - block->first};
+    Op last = {.listed = draft->start + block->end - 1,
+               .length = emitter->is_uncounted ? 0 : block->end - block->first};
     last.tally =
         add_tally(emitter, (Tally){TALLY_BLOCK, draft->start + block->first, last.listed + 1});
-    emitter->labels[2 * emitter->block] = here(emitter);
     emitter->chain = 0;
-    if (emitter->spins[emitter->block])
-        put(emitter, (Op){team_enter_spin, .slots = {emitter->block % SPIN_COUNTERS},
-                          .listed = last.listed});
     // Selection can add to the block's scalars, which must come first.
     Op *selected = ARENA_ARRAY(&emitter->decoder->scratch, Op, block->end - block->first);
     for (uint32_t i = block->first; i < block->end; i++)
@@ -241,19 +242,39 @@ static void find_latches(Emitter *emitter)
         uint32_t block = flow->order.items[place];
         ARRAY_EACH (header, &flow->blocks.items[block].successors)
             if (ptx_loop_holds(flow, *header, block))
-                emitter->has_latch[*header] |=
-                    emitter->spins[*header] || !ends_loop(flow, *header, block_after(flow, place));
+                emitter->has_latch[*header] |= emitter->draft->spins[*header] ||
+                                               !ends_loop(flow, *header, block_after(flow, place));
     }
+}
+
+// Returns where the copy starts.
+static uint32_t put_uncounted_copy(Emitter *emitter)
+{
+    ExecKernel *kernel = emitter->decoder->kernel;
+    uint32_t start = here(emitter);
+    size_t first_port = kernel->ports.count;
+    emitter->is_uncounted = true;
+    put_block(emitter, false);
+    emitter->is_uncounted = false;
+    for (size_t i = first_port; i < kernel->ports.count; i++)
+        kernel->ports.items[i].is_uncounted = true;
+    return start;
 }
 
 static void put_latch(Emitter *emitter, uint32_t header)
 {
-    uint32_t listed = emitter->draft->start + emitter->draft->flow->blocks.items[header].first;
-    emitter->labels[2 * header + 1] = here(emitter);
-    Op latch = {emitter->spins[header] ? team_spin : emitter->decoder->set->jump,
-                .slots = {header % SPIN_COUNTERS}, .listed = listed};
+    const Draft *draft = emitter->draft;
+    const PtxBlock *block = &draft->flow->blocks.items[header];
+    Op latch = {draft->spins[header] ? team_spin : emitter->decoder->set->jump,
+                .slots = {header % SPIN_COUNTERS}, .listed = draft->start + block->first};
     // It goes back to just after the operation that starts the count of spins.
-    latch.target = (int32_t)(emitter->labels[2 * header] + emitter->spins[header] - here(emitter));
+    uint32_t back = emitter->labels[2 * header] + draft->spins[header];
+    if (spin_only_waits(draft, header)) {
+        back = put_uncounted_copy(emitter);
+        latch.length = block->end - block->first;
+    }
+    emitter->labels[2 * header + 1] = here(emitter);
+    latch.target = (int32_t)(back - here(emitter));
     put(emitter, latch);
 }
 
@@ -261,7 +282,7 @@ void emit_function(Decoder *decoder, const Draft *draft)
 {
     const PtxFlow *flow = draft->flow;
     const PtxBlock *blocks = flow->blocks.items;
-    Emitter emitter = {decoder, draft, draft->spins,
+    Emitter emitter = {decoder, draft, false,
                        ARENA_ARRAY(&decoder->scratch, bool, flow->blocks.count),
                        ARENA_ARRAY(&decoder->scratch, uint32_t, 2 * flow->blocks.count)};
     find_latches(&emitter);
@@ -272,6 +293,10 @@ void emit_function(Decoder *decoder, const Draft *draft)
         for (uint32_t loop = blocks[block].loop; ends_loop(flow, loop, next);
              loop = blocks[loop].outer_loop)
             next_follows &= !emitter.has_latch[loop];
+        emitter.labels[2 * block] = here(&emitter);
+        if (draft->spins[block])
+            put(&emitter, (Op){team_enter_spin, .slots = {block % SPIN_COUNTERS},
+                               .listed = draft->start + blocks[block].first});
         put_block(&emitter, next_follows);
         for (uint32_t loop = blocks[block].loop; ends_loop(flow, loop, next);
              loop = blocks[loop].outer_loop)

@@ -89,3 +89,42 @@ const bool *spin_find_loops(Decoder *decoder, Draft *draft)
         decoder->kernel->may_spin |= spins[loop] &= exits[loop] != FROM_COUNTER;
     return spins;
 }
+
+static bool is_written_in(const Draft *draft, const PtxBlock *block, const PtxOperand *operand)
+{
+    for (uint32_t i = block->first; i < block->end && operand->kind == PTX_REGISTER; i++) {
+        const PtxInstruction *instruction = &draft->body.instructions.items[i];
+        for (unsigned j = 0; j < instruction->result_count; j++)
+            if (instruction->operands[j].kind == PTX_REGISTER &&
+                instruction->operands[j].index == operand->index)
+                return true;
+    }
+    return false;
+}
+
+static bool only_looks(const Draft *draft, const PtxBlock *block, const PtxInstruction *instruction)
+{
+    for (unsigned i = 0; i < instruction->operand_count; i++)
+        if (instruction->operands[i].kind == PTX_SPECIAL &&
+            special_is_clock(instruction->operands[i].special))
+            return false;
+    PtxClass class = ptx_class(instruction);
+    if (instruction->opcode == PTX_OP_LD)
+        return ptx_address(instruction) && !is_written_in(draft, block, ptx_address(instruction));
+    return ptx_is_pure(instruction) || instruction->opcode == PTX_OP_BRA ||
+           class == PTX_CLASS_WARP || class == PTX_CLASS_FENCE || class == PTX_CLASS_HINT;
+}
+
+bool spin_only_waits(const Draft *draft, uint32_t header)
+{
+    if (!draft->spins[header])
+        return false;
+    const PtxBlock *block = &draft->flow->blocks.items[header];
+    ARRAY_EACH (other, &draft->flow->blocks)
+        if (other != block && (other->loop == header || other->outer_loop == header))
+            return false;
+    for (uint32_t i = block->first; i < block->end; i++)
+        if (!only_looks(draft, block, &draft->body.instructions.items[i]))
+            return false;
+    return true;
+}

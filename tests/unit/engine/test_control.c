@@ -147,7 +147,12 @@ TEST(sums_kept_by_each_worker_arrive_before_anything_reads_them)
         check_own_sums});
 }
 
-CHECK_WORDS(check_everyone_arrived, 1, 6 * 40)
+// However long they waited, each of the 12 warps is counted as polling once.
+static void check_everyone_arrived(const Rig *rig)
+{
+    assert_int_equal(rig->words[0], 6 * 40);
+    assert_int_equal(rig_count(rig, "ld.acquire.gpu.u32")->warps, 12);
+}
 
 TEST(blocks_can_wait_for_later_blocks)
 {
@@ -160,6 +165,36 @@ TEST(blocks_can_wait_for_later_blocks)
                         1 + cooperative,
                         check_everyone_arrived,
                         .cooperative = cooperative});
+}
+
+CHECK_WORDS(check_flag_was_seen, 256, 7)
+
+// Were they one team, the earlier loop would never let the last warp reach its store.
+TEST(a_counted_poll_does_not_hold_up_the_warp_that_it_waits_for)
+{
+    run_case((Case){
+        .body = "setp.ge.u32 %p0, %id, 224; mov.u32 %r0, 7; mov.u32 %r1, 0; @%p0 bra set;"
+                "poll: ld.volatile.u32 %r0, [%base+4096]; add.u32 %r1, %r1, 1;"
+                "setp.eq.u32 %p1, %r0, 0; setp.lt.and.u32 %p1, %r1, 500000, %p1; @%p1 bra poll;"
+                "bra done; set: st.volatile.u32 [%base+4096], 7;"
+                "done: st.u32 [%own], %r0;",
+        1,
+        256,
+        .check = check_flag_was_seen});
+}
+
+CHECK_WORDS(check_handed_over, 64, i + 64)
+
+TEST(members_of_a_team_can_wait_at_different_barriers)
+{
+    run_case((Case){".shared .b32 box[64];",
+                    "mov.u32 %r2, box; and.b32 %r1, %id, 63; mad.lo.u32 %r2, %r1, 4, %r2;"
+                    "shr.u32 %r0, %id, 6; setp.eq.u32 %p0, %r0, 0; @%p0 bra take;"
+                    "setp.eq.u32 %p0, %r0, 1; @%p0 bra give; bar.sync 2, 128; ret;"
+                    "take: bar.sync 1, 128; ld.shared.u32 %r3, [%r2]; st.u32 [%own], %r3;"
+                    "bar.arrive 2, 128; ret;"
+                    "give: st.shared.u32 [%r2], %id; bar.arrive 1, 128;",
+                    1, 192, .check = check_handed_over});
 }
 
 static const char sum_to[] =
@@ -273,6 +308,12 @@ TEST(deadlocks_and_runaways_end)
                     .status = EXEC_DEADLOCK,
                     "1 of 2 warps have reached barrier 0"});
     run_case((Case){.body = "again: bra again;", 1, 32, .status = EXEC_STOPPED});
+    run_case((Case){
+        .body = "wait: ld.volatile.u32 %r0, [%base]; setp.eq.u32 %p0, %r0, 0; @%p0 bra wait;",
+        1,
+        32,
+        .status = EXEC_STOPPED,
+        "still running"});
     run_case((Case){.body = "trap;", 1, 32, .status = EXEC_TRAP});
 }
 
@@ -294,6 +335,8 @@ int main(void)
         cmocka_unit_test(lanes_of_one_warp_can_share_a_spin_lock),
         cmocka_unit_test(sums_kept_by_each_worker_arrive_before_anything_reads_them),
         cmocka_unit_test(blocks_can_wait_for_later_blocks),
+        cmocka_unit_test(a_counted_poll_does_not_hold_up_the_warp_that_it_waits_for),
+        cmocka_unit_test(members_of_a_team_can_wait_at_different_barriers),
         cmocka_unit_test(calls_may_be_indirect_and_recursive),
         cmocka_unit_test(a_jump_table_sends_each_lane_its_way),
         cmocka_unit_test(one_generic_access_may_reach_every_space),

@@ -250,7 +250,8 @@ TEST(accesses_agree_on_every_pattern)
     }
 }
 
-// Arithmetic that the decoder may split, on the index %r12 and the pointers %rd2 and %rd3.
+// Arithmetic that the decoder may split, on the index %r12 and the pointers %rd2 and %rd3; and
+// waits, across which it mostly may not.
 static void add_affine_statement(Text *body, uint64_t bits)
 {
     static const char *const statements[] = {
@@ -260,6 +261,8 @@ static void add_affine_statement(Text *body, uint64_t bits)
         "add.s64 %rd3, %rd2, 8;",
         "mad.wide.s32 %rd2, %t2, 8, %base;",
         "add.s32 %r0, %r0, %r12;",
+        "bar.sync 0;",
+        "bar.warp.sync -1;",
         "ld.global.u32 %r1, [%rd2+32768];",
         "ld.global.u32 %r2, [%rd3+32768]; add.s64 %rd3, %rd3, 4; ld.global.u32 %r3, [%rd3+32768];",
         "{ .reg .b64 p; mad.wide.s32 p, %r12, 12, %base; add.s32 %r12, %r12, 2; ld.global.u32 %r4, "
@@ -299,7 +302,11 @@ static void add_statements(Text *body, uint64_t *seed, unsigned depth)
         } else if (kind < 7) {
             add_affine_statement(body, bits >> 24);
         } else if (kind < 9) {
-            text_addf(body, "setp.lt.u32 %%p0, %%r%u, %%r%u; @%%p0 bra else%lu;", a, b, label);
+            if (bits >> 24 & 1)
+                text_addf(body, "setp.lt.u32 %%p0, %%r%u, %%r%u;", a, b);
+            else // whole warps go one way, or all but one of them do
+                text_addf(body, "setp.lt.u32 %%p0, %%id, %u;", 16 * (a + b));
+            text_addf(body, "@%%p0 bra else%lu;", label);
             add_statements(body, seed, depth + 1);
             text_addf(body, "bra end%lu; else%lu:", label, label);
             add_statements(body, seed, depth + 1);
@@ -314,8 +321,24 @@ static void add_statements(Text *body, uint64_t *seed, unsigned depth)
     }
 }
 
-// Threads that run alone share no slots, so they are a reference for those that diverge together.
-TEST(random_programs_give_each_lane_what_it_gets_alone)
+static Rig *run_program(const char *body, uint64_t seed, ExecPath path, unsigned blocks,
+                        unsigned threads)
+{
+    Rig *rig = open_with_random_words("", body, &seed);
+    rig->launch.jobs = 2;
+    assert_true(rig_run(rig, path, blocks, threads));
+    return rig;
+}
+
+static void assert_counts_equal(const Rig *a, const Rig *b)
+{
+    for (size_t i = 0; i < a->listing->instructions.count; i++)
+        assert_memory_equal(&a->result.counts[i], &b->result.counts[i], offsetof(ExecCount, idle));
+}
+
+// A thread that runs alone shares no slot, and a warp that runs alone has no team. They are the
+// references for results and for counts.
+TEST(random_programs_give_each_lane_and_warp_what_it_gets_alone)
 {
     for (uint64_t program = 0; program < 300; program++) {
         Arena arena = {0};
@@ -324,26 +347,40 @@ TEST(random_programs_give_each_lane_what_it_gets_alone)
         text_add(&body, "{ .reg .b32 %t2; and.b32 %t2, %id, 31; add.s32 %r12, %t2, 0;"
                         "mad.wide.s32 %rd2, %t2, 4, %base; mov.u64 %rd3, %rd2;");
         for (int i = 0; i < 8; i++)
-            text_addf(&body, "ld.global.u32 %%r%d, [%%own+%d];", i, 1024 * i);
+            text_addf(&body, "ld.global.u32 %%r%d, [%%own+%d];", i, 2048 * i);
         add_statements(&body, &seed, 0);
         for (int i = 0; i < 8; i++)
-            text_addf(&body, "st.global.u32 [%%own+%d], %%r%d;", 1024 * i, i);
+            text_addf(&body, "st.global.u32 [%%own+%d], %%r%d;", 2048 * i, i);
         text_add(&body, "}");
-        uint64_t same_seed = seed;
-        Rig *alone = open_with_random_words("", text_string(&body), &same_seed);
-        Rig *together = open_with_random_words("", text_string(&body), &seed);
-        assert_true(rig_run(alone, EXEC_PATH_PLAIN, 80, 1));
-        together->launch.jobs = 2;
-        assert_true(rig_run(together, EXEC_PATH_BEST, 2, 40));
-        assert_memory_equal(alone->words, together->words, alone->buffer->size);
-        rig_close(alone);
+        unsigned warps = program % 2 ? 5 : 10; // one team, and two
+        const char *text = text_string(&body);
+        Rig *lanes = run_program(text, seed, EXEC_PATH_PLAIN, WARP_SIZE * warps, 1);
+        Rig *lone_warps = run_program(text, seed, EXEC_PATH_BEST, warps, WARP_SIZE);
+        Rig *teams = run_program(text, seed, EXEC_PATH_BEST, 1, WARP_SIZE * warps);
+        assert_memory_equal(lanes->words, teams->words, lanes->buffer->size);
+        assert_counts_equal(lone_warps, teams);
+        rig_close(lanes);
+        rig_close(lone_warps);
+        rig_close(teams);
         // Again with a root that is the same in every block.
         memcpy(strstr(body.bytes, "%id, 31"), "%t3", 3);
-        compare_paths(open_with_random_words("", text_string(&body), &seed), 2, 40,
-                      text_string(&body));
-        rig_close(together);
+        compare_paths(open_with_random_words("", text, &seed), 2, 104, text);
         arena_free(&arena);
     }
+}
+
+// Each stride comes twice, so it is kept, and there are more of them than the table holds. The
+// access through %own must then find its pattern again.
+TEST(accesses_agree_when_the_table_of_patterns_starts_again)
+{
+    uint64_t seed = 3;
+    const char *body = "mov.u32 %r0, 0; mov.u32 %r4, 0; again: shr.u32 %r1, %r0, 1;"
+                       "mul.lo.u32 %r1, %r1, %id; and.b32 %r1, %r1, 8191;"
+                       "mad.wide.u32 %rd0, %r1, 4, %base; ld.global.u32 %r2, [%rd0+32768];"
+                       "ld.global.u32 %r3, [%own+4096]; mad.lo.u32 %r4, %r4, %r3, %r2;"
+                       "add.u32 %r0, %r0, 1; setp.lt.u32 %p0, %r0, 1200; @%p0 bra again;"
+                       "st.global.u32 [%own], %r4;";
+    compare_paths(open_with_random_words("", body, &seed), 2, 96, body);
 }
 
 int main(void)
@@ -351,7 +388,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_vector_form_agrees_with_the_plain_path),
         cmocka_unit_test(accesses_agree_on_every_pattern),
-        cmocka_unit_test(random_programs_give_each_lane_what_it_gets_alone),
+        cmocka_unit_test(random_programs_give_each_lane_and_warp_what_it_gets_alone),
+        cmocka_unit_test(accesses_agree_when_the_table_of_patterns_starts_again),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
