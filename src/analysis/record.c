@@ -6,6 +6,7 @@
 #include "support/bits.h"
 #include "support/file.h"
 #include "support/text.h"
+#include "toolchain/cache.h"
 
 #include <string.h>
 
@@ -38,37 +39,22 @@ static bool show_progress(void *context, double seconds)
     return true;
 }
 
-// Puts an item first in a list between colons, such as LD_PRELOAD.
-static void prepend(Arena *arena, Strings *variables, const char *name, const char *item)
-{
-    const char *rest = getenv(name), *setting = arena_format(arena, "%s=", name);
-    ARRAY_EACH (variable, variables)
-        if (text_starts_with(*variable, setting))
-            rest = *variable + strlen(setting);
-    ARRAY_PUSH(arena, variables,
-               arena_format(arena, rest && *rest ? "%s%s:%s" : "%s%s", setting, item, rest));
-}
-
 // What is not the user's: the system's files, warplint's, and the caches of compiled code.
 static Strings spared_paths(Arena *arena, const RecordRequest *request, const RunSettings *settings)
 {
-    static const char *const caches[][2] = {{"WARPLINT_CACHE", ""},
-                                            {"XDG_CACHE_HOME", "/warplint"},
-                                            {"HOME", "/.cache/warplint"},
-                                            {"CUDA_CACHE_PATH", ""},
-                                            {"HOME", "/.nv"}};
-    const char *folders[] = {"/proc", "/sys", settings->folder, settings->results_folder,
-                             settings->capture_folder};
+    const char *home = getenv("HOME");
+    const char *folders[] = {"/proc",
+                             "/sys",
+                             settings->folder,
+                             settings->results_folder,
+                             settings->capture_folder,
+                             cache_folder(arena),
+                             getenv("CUDA_CACHE_PATH"),
+                             home && *home ? path_join(arena, home, ".nv") : NULL};
     Strings spared = {0};
     for (size_t i = 0; i < COUNT_OF(folders); i++)
-        if (folders[i])
-            ARRAY_PUSH(arena, &spared, folders[i]);
-    for (size_t i = 0; i < COUNT_OF(caches); i++) {
-        const char *root = getenv(caches[i][0]);
-        if (root && *root)
-            ARRAY_PUSH(arena, &spared,
-                       path_absolute(arena, arena_format(arena, "%s%s", root, caches[i][1])));
-    }
+        if (folders[i] && *folders[i])
+            ARRAY_PUSH(arena, &spared, path_absolute(arena, folders[i]));
     ARRAY_EACH (path, &request->spared)
         ARRAY_PUSH(arena, &spared, *path);
     return spared;
@@ -84,10 +70,10 @@ static const char *begin_trial(Arena *arena, const RecordRequest *request,
     if (!journal)
         return NULL;
     ARRAY_PUSH(arena, variables, arena_format(arena, UNDO_VARIABLE "=%s", journal));
-    prepend(arena, variables, "LD_LIBRARY_PATH", path_folder(arena, library));
-    prepend(arena, variables, "LD_PRELOAD", UNDO_LIBRARY);
+    environment_prepend(arena, variables, "LD_LIBRARY_PATH", path_folder(arena, library));
+    environment_prepend(arena, variables, "LD_PRELOAD", UNDO_LIBRARY);
     // A program that was built with AddressSanitizer would refuse to start after it.
-    prepend(arena, variables, "ASAN_OPTIONS", "verify_asan_link_order=0");
+    environment_prepend(arena, variables, "ASAN_OPTIONS", "verify_asan_link_order=0");
     return journal;
 }
 
@@ -96,7 +82,7 @@ static void preload_sanitizer(Arena *arena, Strings *variables)
 {
 #ifdef WARPLINT_SANITIZER_RUNTIME
     const char *options = getenv("ASAN_OPTIONS");
-    prepend(arena, variables, "LD_PRELOAD", WARPLINT_SANITIZER_RUNTIME);
+    environment_prepend(arena, variables, "LD_PRELOAD", WARPLINT_SANITIZER_RUNTIME);
     ARRAY_PUSH(arena, variables,
                arena_format(arena,
                             "ASAN_OPTIONS=%s:detect_leaks=0:handle_segv=0:handle_abort=0:"

@@ -133,8 +133,8 @@ static cudaError_t check(const LaunchWork *launch)
     uint32_t most = device->max_threads_per_block, bound = kernel->loaded->resources.max_threads;
     cudaError_t bad_shape =
         runtime_version >= 13000 ? cudaErrorInvalidValue : cudaErrorInvalidConfiguration;
-    if (!grid.x || !grid.y || !grid.z || grid.x > INT32_MAX || grid.y > MOST_GRID_HEIGHT ||
-        grid.z > MOST_GRID_HEIGHT)
+    if (!grid.x || !grid.y || !grid.z || grid.x > LARGEST_GRID_X || grid.y > LARGEST_GRID_YZ ||
+        grid.z > LARGEST_GRID_YZ)
         return refuse(launch, bad_shape, "the grid is empty or too large");
     uint64_t threads = dim3_volume(block);
     if (block.x > most || block.y > most || block.z > MOST_BLOCK_DEPTH || !threads ||

@@ -16,7 +16,7 @@
 
 enum { MOST_GPUS = EVENT_DEVICE_LIMIT, LIMIT_COUNT = cudaLimitPersistingL2CacheSize + 1 };
 // Limits that every device has: reported as its properties, and enforced.
-enum { MOST_BLOCK_DEPTH = 64, MOST_GRID_HEIGHT = 65535 };
+enum { MOST_BLOCK_DEPTH = 64 };
 enum { LARGEST_LINEAR_TEXTURE = 1 << 28, TEXTURE_PITCH_ALIGNMENT = 32 };
 
 typedef struct Gpu {

@@ -111,7 +111,7 @@ static bool run_capture(Sampler *sampler, const Capture *capture, SessionLaunch 
                                capture->regions.items[i].size);
         launch.exec = (ExecLaunch){capture->grid, capture->block, capture->dynamic_shared,
                                    stage.parameters, .cooperative = capture->cooperative};
-        sample_blocks(&stage.arena, listing, blocks_wanted(capture, share), &launch.exec);
+        blocks_sample(&stage.arena, listing, blocks_wanted(capture, share), &launch.exec);
         ran = launch_watched(sampler, kernel, launch, error);
     }
     stage_clear(&stage);

@@ -56,7 +56,7 @@ static ExecWatch begin_block(void *context, unsigned worker, uint64_t block)
         watcher_open(watcher, recorder->launch.shape.sites, recorder->l2);
     L1Block *traced = recorder->launch.trace_l1 ? l1_block(recorder->l1, block) : NULL;
     if (!traced && block * 0x9e3779b97f4a7c15U > recorder->sample_limit)
-        return (ExecWatch){0};
+        return watcher_pass_block(watcher);
     return watcher_watch_block(watcher, traced);
 }
 
@@ -91,7 +91,7 @@ ExecObserver recorder_begin(Recorder *recorder, const RecorderLaunch *launch)
     recorder->sample_limit = thinned ? UINT64_MAX / blocks * SAMPLED_BLOCKS : UINT64_MAX;
     if (launch->cold)
         l2_empty(recorder->l2);
-    l2_begin(recorder->l2, thinned || blocks < launch->shape.blocks);
+    l2_begin(recorder->l2, blocks < launch->shape.blocks);
     if (launch->trace_l1)
         l1_begin(recorder->l1, &launch->shape, launch->records);
     return (ExecObserver){recorder, begin_block, end_block};
@@ -254,7 +254,8 @@ Recording recorder_end(Recorder *recorder, const ExecCount *executed, Arena *are
             uses_note(&recorder->uses, watcher->uses.items[use]);
         l2_close_log(recorder->l2, &watcher->log);
     }
-    bool sampled = recorder->sample_limit != UINT64_MAX || blocks_run(shape) < shape->blocks;
+    bool ran_all = blocks_run(shape) >= shape->blocks;
+    bool sampled = recorder->sample_limit != UINT64_MAX || !ran_all;
     double block_scale = sampled && watched ? (double)shape->blocks / (double)watched : 1;
     collect_sites(recorder, executed, block_scale, records);
     for (Watcher *watcher = recorder->watchers; watcher < recorder->watchers + recorder->jobs;
@@ -269,10 +270,10 @@ Recording recorder_end(Recorder *recorder, const ExecCount *executed, Arena *are
     L2Launch order = {
         .resident_blocks = (uint64_t)shape->blocks_per_sm * recorder->device->sm_count,
         .warp_work = (double)balance.work / (double)MAX(balance.blocks * shape->warps, 1),
-        .block_scale = block_scale,
+        .block_scale = (double)shape->blocks / (double)MAX(blocks_run(shape), 1),
     };
     l2_replay(recorder->l2, &order, records);
-    if (sampled)
+    if (!ran_all)
         bound_by_buffers(recorder, records);
     size_t count = shape->sites->all.count;
     for (SiteRecord *record = records + 1; record < records + count; record++) {

@@ -13,7 +13,7 @@ typedef struct RecorderLaunch {
     L1Launch shape;
     SiteRecord *records; // by site number: what is known from like launches, to be renewed
     bool trace_l1;       // otherwise each site fares in L1 as it did when last traced
-    bool sample;         // watch a sample of the blocks that run
+    bool sample;         // count a sample of the blocks that run
     bool cold;           // L2 starts empty
 } RecorderLaunch;
 

@@ -13,16 +13,6 @@ static bool names_memory(const PtxInstruction *instruction)
            class == PTX_CLASS_TEXTURE || instruction->opcode == PTX_OP_WMMA;
 }
 
-static bool skips_l1(const PtxInstruction *instruction)
-{
-    static const PtxModifier coherent[] = {PTX_MOD_VOLATILE, PTX_MOD_RELAXED, PTX_MOD_ACQUIRE,
-                                           PTX_MOD_CG, PTX_MOD_CV};
-    for (size_t i = 0; i < COUNT_OF(coherent); i++)
-        if (ptx_has(instruction, coherent[i]))
-            return true;
-    return false;
-}
-
 // nvcc writes `atom` even when nothing reads the result; ptxas then makes it a reduction.
 static bool result_is_used(const PtxInstruction *atomic)
 {
@@ -87,7 +77,7 @@ Sites sites_find(Arena *arena, const PtxListing *listing, const MachineKernel *m
             .index = index,
             .first_tap = sites.tap_count,
             .machine = machine->accesses[index],
-            .skips_l1 = skips_l1(instruction),
+            .skips_l1 = ptx_is_coherent(instruction),
             .one_request = opcode == PTX_OP_LD || opcode == PTX_OP_ST || opcode == PTX_OP_ATOM ||
                            opcode == PTX_OP_RED,
         };

@@ -38,20 +38,25 @@ static void note_target(Watcher *watcher, Tap *tap, const ExecTeamAccess *access
                                                 access_modifies(access->kind)});
 }
 
-static void log_for_l2(Watcher *watcher, const Tap *tap, const ExecTeamAccess *access)
+static void log_for_l2(Watcher *watcher, uint32_t site, const ExecTeamAccess *access)
 {
     if (access->space == PTX_GLOBAL)
         l2_log_team(&watcher->log, access, (L2Lines *)(access->pattern->memo + TAP_MEMO_BYTES),
-                    tap->site);
+                    site);
 }
 
-static void observe_texels(Watcher *watcher, const Site *site, Tap *tap, const ExecAccess *access)
+// `tap` is null if they are only to be logged.
+static void observe_texels(Watcher *watcher, const Site *site, Tap *tap,
+                           const ExecTeamAccess *access)
 {
-    TiledAccess room;
-    access = access_in_tiles(access, &room);
-    for (unsigned piece = 0; piece < site->machine.piece_count; piece++)
-        tap_count_warp(tap + piece, site, piece, access);
-    l2_log_warp(&watcher->log, access, tap->site);
+    EACH_MEMBER (member, access->pattern->mask.members) {
+        TiledAccess room;
+        ExecAccess own = access_of_member(access, member);
+        const ExecAccess *tiled = access_in_tiles(&own, &room);
+        for (unsigned piece = 0; tap && piece < site->machine.piece_count; piece++)
+            tap_count_warp(tap + piece, site, piece, tiled);
+        l2_log_warp(&watcher->log, tiled, sites_number(watcher->sites, site));
+    }
 }
 
 __attribute__((noinline)) static void observe_in_full(Watcher *watcher, Tap *tap,
@@ -69,10 +74,7 @@ __attribute__((noinline)) static void observe_in_full(Watcher *watcher, Tap *tap
     if (!site->machine.piece_count)
         return;
     if (access->kind > ACCESS_ATOMIC) {
-        EACH_MEMBER (member, access->pattern->mask.members) {
-            ExecAccess own = access_of_member(access, member);
-            observe_texels(watcher, site, tap, &own);
-        }
+        observe_texels(watcher, site, tap, access);
         return;
     }
     if (access->kind == ACCESS_ATOMIC) {
@@ -86,7 +88,7 @@ __attribute__((noinline)) static void observe_in_full(Watcher *watcher, Tap *tap
         for (unsigned piece = 0; piece < site->machine.piece_count; piece++)
             tap_count_team(tap + piece, site, piece, access);
     }
-    log_for_l2(watcher, tap, access);
+    log_for_l2(watcher, tap->site, access);
 }
 
 static void observe(void *state, const ExecTeamAccess *access)
@@ -97,7 +99,7 @@ static void observe(void *state, const ExecTeamAccess *access)
     if (is_usual && !tap->piece.bytes)
         return;
     if (is_usual && tap_count_again(tap, tap->piece, access))
-        log_for_l2(watcher, tap, access);
+        log_for_l2(watcher, tap->site, access);
     else
         observe_in_full(watcher, tap, access);
 }
@@ -111,6 +113,18 @@ static void observe_and_trace(void *state, const ExecTeamAccess *access)
         TiledAccess room;
         l1_trace(tracer->block, access_in_tiles(&own, &room));
     }
+}
+
+static void only_log(void *state, const ExecTeamAccess *access)
+{
+    Watcher *watcher = state;
+    const Site *site = watcher->sites->of[access->instruction];
+    if (!site->machine.piece_count)
+        return;
+    if (access->kind > ACCESS_ATOMIC)
+        observe_texels(watcher, site, NULL, access);
+    else
+        log_for_l2(watcher, sites_number(watcher->sites, site), access);
 }
 
 void watcher_open(Watcher *watcher, const Sites *sites, L2 *l2)
@@ -138,4 +152,9 @@ ExecWatch watcher_watch_block(Watcher *watcher, L1Block *traced)
     Tracer *tracer = &watcher->tracers[watcher->tracer_count++];
     *tracer = (Tracer){watcher, traced};
     return (ExecWatch){.state = tracer, .team_access = observe_and_trace};
+}
+
+ExecWatch watcher_pass_block(Watcher *watcher)
+{
+    return (ExecWatch){.state = watcher, .team_access = only_log};
 }

@@ -42,6 +42,8 @@ typedef struct Watcher {
 // Makes it active, as its worker starts on a launch.
 void watcher_open(Watcher *watcher, const Sites *sites, L2 *l2);
 ExecWatch watcher_watch_block(Watcher *watcher, L1Block *traced); // which may be null
+// For a block that is not counted. L2 still needs it, to see what blocks share.
+ExecWatch watcher_pass_block(Watcher *watcher);
 
 // Keeps the oldest buffers, oldest first, so that the order of calls does not matter.
 void uses_note(Uses *uses, RecordedUse use);

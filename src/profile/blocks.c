@@ -22,24 +22,22 @@ static size_t choose(uint64_t count, size_t wanted, uint64_t *blocks)
     return runs * length;
 }
 
-bool sample_may_wait(const PtxListing *listing)
+bool blocks_may_wait(const PtxListing *listing)
 {
     ARRAY_EACH (each, &listing->instructions) {
         const PtxInstruction *load = *each;
-        if (load->opcode == PTX_OP_LD && load->spaces[0] != PTX_SHARED &&
-            (ptx_has(load, PTX_MOD_VOLATILE) || ptx_has(load, PTX_MOD_RELAXED) ||
-             ptx_has(load, PTX_MOD_ACQUIRE) || ptx_has(load, PTX_MOD_CG)))
+        if (load->opcode == PTX_OP_LD && load->spaces[0] != PTX_SHARED && ptx_is_coherent(load))
             return true;
     }
     return false;
 }
 
-void sample_blocks(Arena *arena, const PtxListing *listing, size_t wanted, ExecLaunch *launch)
+void blocks_sample(Arena *arena, const PtxListing *listing, size_t wanted, ExecLaunch *launch)
 {
     uint64_t count = dim3_volume(launch->grid);
     if (launch->cooperative || wanted >= count)
         return;
     uint64_t *blocks = ARENA_ARRAY(arena, uint64_t, wanted);
-    launch->block_count = choose(sample_may_wait(listing) ? wanted : count, wanted, blocks);
+    launch->block_count = choose(blocks_may_wait(listing) ? wanted : count, wanted, blocks);
     launch->blocks = blocks;
 }

@@ -4,6 +4,6 @@
 #include "exec/exec.h"
 
 // Has a launch run about `wanted` of its blocks, if it can run without the others.
-void sample_blocks(Arena *arena, const PtxListing *listing, size_t wanted, ExecLaunch *launch);
+void blocks_sample(Arena *arena, const PtxListing *listing, size_t wanted, ExecLaunch *launch);
 // Whether a block may spin on what the blocks before it publish, as in a single-pass scan.
-bool sample_may_wait(const PtxListing *listing);
+bool blocks_may_wait(const PtxListing *listing);

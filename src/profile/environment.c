@@ -62,25 +62,21 @@ void environment_export(Arena *arena, const RunSettings *settings, Strings *vari
     }
 }
 
-static void prepend(Arena *arena, const char *variable, const char *first, Strings *variables)
+void environment_prepend(Arena *arena, Strings *variables, const char *name, const char *item)
 {
-    const char *rest = getenv(variable);
-    rest = rest ? rest : "";
+    const char *rest = getenv(name), *setting = arena_format(arena, "%s=", name);
+    ARRAY_EACH (variable, variables)
+        if (text_starts_with(*variable, setting))
+            rest = *variable + strlen(setting);
     ARRAY_PUSH(arena, variables,
-               arena_format(arena, "%s=%s%s%s", variable, first, *rest ? ":" : "", rest));
+               arena_format(arena, rest && *rest ? "%s%s:%s" : "%s%s", setting, item, rest));
 }
 
 void environment_export_stand_in(Arena *arena, const RunSettings *settings, const char *libraries,
                                  Strings *variables)
 {
     environment_export(arena, settings, variables);
-    prepend(arena, "LD_LIBRARY_PATH", libraries, variables);
-#ifdef WARPLINT_SANITIZER_RUNTIME
-    prepend(arena, "LD_PRELOAD", WARPLINT_SANITIZER_RUNTIME, variables);
-    // The leaks and signals of the user's program are not ours to judge.
-    prepend(arena, "ASAN_OPTIONS", "detect_leaks=0:handle_segv=0:allocator_may_return_null=1",
-            variables);
-#endif
+    environment_prepend(arena, variables, "LD_LIBRARY_PATH", libraries);
 }
 
 bool environment_import(Arena *arena, RunSettings *settings, Error *error)

@@ -33,6 +33,8 @@ void environment_export(Arena *arena, const RunSettings *settings, Strings *vari
 // The same, and what makes a program load the stand-in libraries in the folder `libraries`.
 void environment_export_stand_in(Arena *arena, const RunSettings *settings, const char *libraries,
                                  Strings *variables);
+// Puts an item first in a list between colons, such as LD_PRELOAD.
+void environment_prepend(Arena *arena, Strings *variables, const char *name, const char *item);
 // Fails if the process was not started by warplint.
 bool environment_import(Arena *arena, RunSettings *settings, Error *error);
 

@@ -40,6 +40,16 @@ unsigned ptx_access_width(const PtxInstruction *instruction)
     return instruction->vector * ptx_types[instruction->types[0]].bits / 8;
 }
 
+bool ptx_is_coherent(const PtxInstruction *instruction)
+{
+    static const PtxModifier coherent[] = {PTX_MOD_VOLATILE, PTX_MOD_RELAXED, PTX_MOD_ACQUIRE,
+                                           PTX_MOD_MMIO,     PTX_MOD_CV,      PTX_MOD_CG};
+    for (size_t i = 0; i < sizeof coherent / sizeof *coherent; i++)
+        if (ptx_has(instruction, coherent[i]))
+            return true;
+    return false;
+}
+
 bool ptx_is_pure(const PtxInstruction *instruction)
 {
     return ptx_class(instruction) <= PTX_CLASS_VIDEO && !ptx_has(instruction, PTX_MOD_CC);

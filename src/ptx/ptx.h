@@ -228,6 +228,8 @@ PtxFunction *ptx_callee(const PtxInstruction *instruction);
 unsigned ptx_access_width(const PtxInstruction *instruction);
 // Whether each lane's results depend on its operands alone.
 bool ptx_is_pure(const PtxInstruction *instruction);
+// Whether an access goes past the L1, and so sees what other blocks write.
+bool ptx_is_coherent(const PtxInstruction *instruction);
 
 static inline PtxClass ptx_class(const PtxInstruction *instruction)
 {

@@ -18,6 +18,11 @@ static inline uint64_t round_up(uint64_t value, uint64_t multiple)
     return divide_up(value, multiple) * multiple;
 }
 
+static inline uint64_t low_mask(unsigned bits)
+{
+    return bits >= 64 ? UINT64_MAX : (UINT64_C(1) << bits) - 1;
+}
+
 // How many are set, of a value below 16. The builtin is a call, unless built for a CPU that has it.
 static inline unsigned bits_in_nibble(uint32_t nibble)
 {

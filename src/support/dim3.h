@@ -5,7 +5,7 @@
 
 #include <stdint.h>
 
-enum { WARP_SIZE = 32 };
+enum { WARP_SIZE = 32, LARGEST_GRID_X = INT32_MAX, LARGEST_GRID_YZ = 65535 };
 
 typedef struct Dim3 {
     uint32_t x, y, z;

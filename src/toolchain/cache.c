@@ -52,14 +52,20 @@ static const char *variable(const char *name)
 }
 
 // Null if there is no cache.
-static const char *entry_path(Arena *arena, const CacheKey *key)
+const char *cache_folder(Arena *arena)
 {
     const char *root = variable("WARPLINT_CACHE");
     if (!root && variable("XDG_CACHE_HOME"))
         root = path_join(arena, variable("XDG_CACHE_HOME"), "warplint");
     if (!root && variable("HOME"))
         root = path_join(arena, variable("HOME"), ".cache/warplint");
-    if (!root || text_equal(root, "off"))
+    return root && !text_equal(root, "off") ? root : NULL;
+}
+
+static const char *entry_path(Arena *arena, const CacheKey *key)
+{
+    const char *root = cache_folder(arena);
+    if (!root)
         return NULL;
     return arena_format(arena, "%s/%x/%016" PRIx64 "%016" PRIx64 SUFFIX, root,
                         (unsigned)(key->hash[0] % FOLDERS), key->hash[0], key->hash[1]);

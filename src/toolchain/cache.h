@@ -30,5 +30,6 @@ typedef struct CacheEntry {
     ARRAY(CacheInput) inputs; // the entry holds only while all of them stay as they are
 } CacheEntry;
 
+const char *cache_folder(Arena *arena); // null if there is no cache
 bool cache_load(Arena *arena, const CacheKey *key, CacheEntry *entry);
 void cache_store(const CacheKey *key, const CacheEntry *entry);

@@ -6,8 +6,6 @@
 #include "device/occupancy.h"
 #include "gpu/sample.h"
 
-enum { LARGEST_GRID_X = INT32_MAX, LARGEST_GRID_YZ = 65535 };
-
 static const double slow_sample_seconds = 0.25;
 
 typedef struct Sampled {

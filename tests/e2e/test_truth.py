@@ -7,7 +7,7 @@ import sys
 from collections import defaultdict
 
 import pytest
-from conftest import ROOT, SANITIZED, WARPLINT, analyse_once
+from conftest import ROOT, SANITIZED, WARPLINT, analyse, analyse_once
 
 TRUTH = ROOT / "tests" / "truth"
 sys.path.append(str(TRUTH))
@@ -38,19 +38,26 @@ KNOWN_MISSES = {
 DEPENDS_ON_TIMING = {"add_by_cas": {"warp_instructions", "fp64_thread_instructions"}}
 
 
+def arguments(name):
+    return "--device", "h100", "--caches", "cold", "--nvcc", "-O2", TRUTH / "programs" / f"{name}.cu"
+
+
 def run(name):
-    source = TRUTH / "programs" / f"{name}.cu"
-    return analyse_once("--device", "h100", "--caches", "cold", "--nvcc", "-O2", source)
+    return analyse_once(*arguments(name))
 
 
 def recording(name):
     return json.loads((TRUTH / "h100" / f"{name}.json").read_text())
 
 
+def wrong_lines(result, name):
+    got, want = result.stdout.splitlines(), recording(name)["stdout"]
+    return [(g, w) for g, w in zip(got, want, strict=True) if not score.same_line(g, w, 1e-6)]
+
+
 @every_program
 def test_prints_what_the_h100_printed(name):
-    got, want = run(name).stdout.splitlines(), recording(name)["stdout"]
-    assert [(g, w) for g, w in zip(got, want, strict=True) if not score.same_line(g, w, 1e-6)] == []
+    assert wrong_lines(run(name), name) == []
 
 
 @every_program
@@ -62,6 +69,24 @@ def test_counts_what_the_h100_counted(name):
         checks["warp_instructions"] = math.isclose(*instructions, rel_tol=0.1), f"{symbol}: {instructions}"
         misses = {key for key, (passed, _) in checks.items() if not passed} - DEPENDS_ON_TIMING.get(symbol, set())
         assert misses == KNOWN_MISSES.get(symbol, set()), [(key, checks[key][1]) for key in misses]
+
+
+@pytest.mark.parametrize("name", ["global_patterns", "partial_masks", "shared_patterns"])
+def test_what_teams_remember_agrees_with_measuring_every_warp(name):
+    plain = analyse("--jobs", "1", *arguments(name), env={"WARPLINT_EXEC_PATH": "plain"})
+    for kernel in run(name).report["kernels"]:
+        assert kernel["counters"] == pytest.approx(plain.kernel(kernel["symbol"])["counters"], rel=1e-9)
+
+
+@too_slow_if_sanitized
+@pytest.mark.parametrize("name", LARGE)
+def test_sampled_counters_stay_within_three_percent(name):
+    fast = analyse("--fast", *arguments(name))
+    assert wrong_lines(fast, name) == []
+    for symbol, real in recording(name)["kernels"].items():
+        full, sampled = run(name).kernel(symbol)["counters"], fast.kernel(symbol)["counters"]
+        for key in full.keys() & real.keys() - DEPENDS_ON_TIMING.get(symbol, set()):
+            assert sampled[key] == pytest.approx(full[key], rel=0.03), (symbol, key)
 
 
 @too_slow_if_sanitized

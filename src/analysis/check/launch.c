@@ -106,7 +106,7 @@ static bool try_ends(Arena *arena, const Launcher *launcher, const Subject *subj
     ExecLaunch launch = limited_launch(subject, &trial->plan);
     if (!launch.cooperative) {
         launch.blocks = ends;
-        launch.block_count = ends[1] && !sample_may_wait(subject->listing) ? 2 : 1;
+        launch.block_count = ends[1] && !blocks_may_wait(subject->listing) ? 2 : 1;
     }
     return try_plan(arena, launcher, subject, launch, trial, error);
 }
@@ -189,7 +189,7 @@ bool launch_kernel(Arena *arena, const Launcher *launcher, const Subject *subjec
     double wanted =
         MIN(SAMPLE_WORK / MAX(trial.work, 1), SAMPLE_PAGES / MAX(trial.pages / 2, 0.125));
     wanted *= is_stated(subject) ? STATED_SAMPLE_FACTOR : 1;
-    sample_blocks(arena, subject->listing, (size_t)MAX(wanted, FEWEST_BLOCKS), &launch.exec);
+    blocks_sample(arena, subject->listing, (size_t)MAX(wanted, FEWEST_BLOCKS), &launch.exec);
     if (!try_plan(arena, launcher, subject, launch.exec, &trial, error))
         return false;
     *plan = trial.plan;

@@ -8,7 +8,7 @@
 
 #include <math.h>
 
-enum { USUAL_THREADS = 256, LARGEST_GRID_SIDE = 65535 };
+enum { USUAL_THREADS = 256 };
 
 static const struct {
     uint32_t sides[3]; // by the number of dimensions
@@ -209,7 +209,7 @@ static uint32_t count_blocks(const Planner *planner, unsigned axis)
         blocks = ceil(planner->extents[axis] /
                       (step == 1 && planner->dimensions == 1 ? planner->block[0] : step));
     }
-    return (uint32_t)fmin(fmax(blocks, 1), axis ? LARGEST_GRID_SIDE : INT32_MAX);
+    return (uint32_t)fmin(fmax(blocks, 1), axis ? LARGEST_GRID_YZ : LARGEST_GRID_X);
 }
 
 // A `grid` of zeros is chosen too.

@@ -71,16 +71,11 @@ static Slot zero_slot(Decoder *decoder)
     return input_slot(decoder, false, false, 0);
 }
 
-static uint64_t low_bits(unsigned count)
-{
-    return count < 64 ? (UINT64_C(1) << count) - 1 : UINT64_MAX;
-}
-
 // What `negated` flips. The semantics of a video instruction negate for themselves.
 static uint64_t negation(const PtxInstruction *instruction, bool is_predicate)
 {
     PtxType type = instruction->types[0];
-    uint64_t sign = low_bits(ptx_types[type].bits) ^ low_bits(ptx_types[type].bits) >> 1;
+    uint64_t sign = low_mask(ptx_types[type].bits) ^ low_mask(ptx_types[type].bits) >> 1;
     if (instruction->opcode != PTX_OP_FMA)
         return is_predicate;
     return type == PTX_F16X2 || type == PTX_BF16X2 || type == PTX_F32X2
@@ -113,7 +108,7 @@ static bool plain_value(Decoder *decoder, const Draft *draft, const PtxInstructi
         value->slot = draft->registers[operand->index].slot;
         value->is_wide = type_is_wide(type);
         value->is_predicate = type == PTX_PRED;
-        value->keep = low_bits(ptx_types[type].bits);
+        value->keep = low_mask(ptx_types[type].bits);
         break;
     }
     case PTX_SPECIAL:

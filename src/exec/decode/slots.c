@@ -11,11 +11,11 @@ typedef struct Interval {
     struct Interval *next_starting, *next_ending;
 } Interval;
 
-typedef struct Pool {
+typedef struct SlotPool {
     PtxIndices free;
     uint32_t count;
     Slot start;
-} Pool;
+} SlotPool;
 
 typedef struct Scan {
     Draft *draft;
@@ -90,14 +90,14 @@ static void scan_function(Arena *scratch, Scan *scan)
     }
 }
 
-static Pool *pool_of(Pool pools[4], const Scan *scan, const Interval *interval)
+static SlotPool *pool_of(SlotPool pools[4], const Scan *scan, const Interval *interval)
 {
     uint32_t index = (uint32_t)(interval - scan->intervals);
     return &pools[2 * register_is_wide(scan->draft, index) +
                   scan->draft->registers[index].is_transient];
 }
 
-static void number_intervals(Arena *scratch, Scan *scan, Pool pools[4])
+static void number_intervals(Arena *scratch, Scan *scan, SlotPool pools[4])
 {
     Interval **starting = ARENA_ARRAY(scratch, Interval *, scan->position + 1);
     Interval **ending = ARENA_ARRAY(scratch, Interval *, scan->position + 1);
@@ -112,7 +112,7 @@ static void number_intervals(Arena *scratch, Scan *scan, Pool pools[4])
     for (uint32_t position = 1; position <= scan->position; position++) {
         for (Interval *interval = starting[position]; interval;
              interval = interval->next_starting) {
-            Pool *pool = pool_of(pools, scan, interval);
+            SlotPool *pool = pool_of(pools, scan, interval);
             interval->number =
                 pool->free.count ? pool->free.items[--pool->free.count] : pool->count++;
         }
@@ -126,7 +126,7 @@ void slots_assign(Decoder *decoder, Draft *draft)
     Arena scratch = {0};
     Function *function = draft->function;
     Scan scan = {draft, ARENA_ARRAY(&scratch, Interval, draft->body.registers.count)};
-    Pool pools[4] = {0}; // narrow then wide, each lasting then transient
+    SlotPool pools[4] = {0}; // narrow then wide, each lasting then transient
     scan_function(&scratch, &scan);
     number_intervals(&scratch, &scan, pools);
 

@@ -7,11 +7,8 @@ enum { FROM_POLL = 1, FROM_COUNTER = 2, MOST_PASSES = 8 };
 
 bool spin_polls(const PtxInstruction *instruction)
 {
-    static const PtxModifier fresh[] = {PTX_MOD_VOLATILE, PTX_MOD_RELAXED, PTX_MOD_ACQUIRE,
-                                        PTX_MOD_MMIO,     PTX_MOD_CV,      PTX_MOD_CG};
-    bool polls = instruction->opcode == PTX_OP_ATOM || instruction->opcode == PTX_OP_MBARRIER;
-    for (size_t i = 0; i < sizeof fresh / sizeof *fresh && instruction->opcode == PTX_OP_LD; i++)
-        polls |= ptx_has(instruction, fresh[i]);
+    bool polls = instruction->opcode == PTX_OP_ATOM || instruction->opcode == PTX_OP_MBARRIER ||
+                 (instruction->opcode == PTX_OP_LD && ptx_is_coherent(instruction));
     return polls && instruction->result_count;
 }
 

@@ -17,16 +17,6 @@ static inline float approximate_power_of_two(int32_t exponent)
     return float_of((uint32_t)(exponent + 127) << 23);
 }
 
-static inline float approximate_rcp(float x)
-{
-    return 1 / x;
-}
-
-static inline float approximate_sqrt(float x)
-{
-    return __builtin_sqrtf(x);
-}
-
 static inline float approximate_rsqrt(float x)
 {
     return 1 / __builtin_sqrtf(x);

@@ -83,11 +83,6 @@ extern const Meaning semantic_integers[], semantic_bitwise[], semantic_compariso
 #define C (sources[2][lane])
 #define D (sources[3][lane])
 
-static inline uint64_t low_mask(unsigned bits)
-{
-    return bits >= 64 ? UINT64_MAX : (UINT64_C(1) << bits) - 1;
-}
-
 // The low `bits` of a value, from 1 to 64, extended to 64.
 static inline uint64_t extend(uint64_t value, unsigned bits, bool is_signed)
 {
