@@ -246,12 +246,17 @@ static uint64_t address_of(Warp *warp, const Op *op, unsigned lane)
     return op->address_kind == ADDRESS_NARROW ? (uint32_t)value : value;
 }
 
+static uint64_t first_address(Warp *warp, const Op *op)
+{
+    return address_of(warp, op, first_lane(warp_running(warp)));
+}
+
 static bool follow_first_lane(Team *team, const Op *op)
 {
     const PtxInstruction *access = op->plain->instruction;
     Port *port = &team->ports[op->port];
     Warp *warp = team->warps[first_lane(team->mask.members)];
-    uint64_t address = address_of(warp, op, first_lane(warp_running(warp)));
+    uint64_t address = first_address(warp, op);
     if (holds(&port->region, address))
         return false;
     AccessKind kind = access->opcode == PTX_OP_LD   ? ACCESS_LOAD
@@ -264,10 +269,27 @@ static bool follow_first_lane(Team *team, const Op *op)
     return true;
 }
 
+// As when each warp has a buffer of its own. One pattern cannot cover them.
+static bool members_are_far_apart(const Team *team, const Op *op)
+{
+    uint64_t first = first_address(team->warps[first_lane(team->mask.members)], op);
+    EACH_MEMBER (member, team->mask.members & (team->mask.members - 1U)) {
+        uint64_t address = first_address(team->warps[member], op);
+        if (!holds(&team->ports[op->port].region, address) ||
+            address - first + LARGEST_SPAN / 2 >= LARGEST_SPAN)
+            return true;
+    }
+    return false;
+}
+
 HANDLER(access_recover)
 {
     if (follow_first_lane(team, op))
         return op->run(team, op);
+    if (members_are_far_apart(team, op)) {
+        team->must_break_up = true;
+        team->pause_at = 0;
+    }
     EACH_MEMBER (member, team->mask.members)
         EACH_ACTIVE_LANE (lane, team->mask.of[member])
             team->warps[member]->scratch[lane] = address_of(team->warps[member], op, lane);

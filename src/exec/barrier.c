@@ -1,5 +1,7 @@
 // A block's barriers. As on the hardware they count warps: a warp arrives once all its lanes that
 // have not exited are waiting, in whichever branch, and a warp that exits is no longer expected.
+// A barrier that names a count can complete at any warp, so a kernel with one keeps its warps
+// apart.
 #include "exec/machine.h"
 
 #include "support/bits.h"
@@ -9,13 +11,16 @@ typedef struct BarrierOperands {
 } BarrierOperands;
 
 // bar[.red] [result,] id[, threads][, vote]
+bool barrier_names_count(const PtxInstruction *instruction)
+{
+    return instruction->operand_count > 1 + 2U * instruction->result_count;
+}
+
 static BarrierOperands operands_of(const Plain *plain)
 {
     const Value *id = plain->values + plain->result_count;
-    bool votes = plain->result_count > 0;
-    unsigned sources = plain->value_count - plain->result_count;
-    return (BarrierOperands){id, sources > 1U + votes ? id + 1 : NULL,
-                             votes ? id + sources - 1 : NULL};
+    return (BarrierOperands){id, barrier_names_count(plain->instruction) ? id + 1 : NULL,
+                             plain->result_count ? plain->values + plain->value_count - 1 : NULL};
 }
 
 static uint64_t reduced(const Barrier *barrier, const PtxInstruction *instruction)
@@ -143,13 +148,14 @@ HANDLER(barrier_wait)
 // and just gets no turn until the barrier is complete.
 HANDLER(barrier_wait_for_all)
 {
-    const Block *block = team->block;
-    if (team->mask.count != team->alive.count || block->barriers[op->slots[0]].expected)
+    if (team->mask.count != team->alive.count)
         return barrier_wait(team, op);
     count_block(team, op);
     arrive_and_wait(team, team->mask.members, op, op->slots[0]);
-    if (block->live_warps == team->running_warps)
+    if (team->block->live_warps == team->running_warps) {
+        team->block->turns++;
         return op + 1;
+    }
     team_park(team, op + 1, &team->mask);
     return NULL;
 }

@@ -6,20 +6,26 @@
 
 #include <string.h>
 
-static size_t warp_room(const ExecKernel *kernel)
+static size_t team_room(size_t members)
+{
+    return round_up(sizeof(Team) + sizeof(Part) * WARP_SIZE * members, CACHE_LINE);
+}
+
+// Its state and slots, its lanes' stacks, and then its own team if it may need one.
+static size_t own_team_offset(const ExecKernel *kernel)
 {
     return kernel->warp_size + round_up((size_t)kernel->stack_size * WARP_SIZE, CACHE_LINE);
 }
 
-static size_t team_room(const Run *run)
+static size_t warp_room(const Run *run)
 {
-    return round_up(sizeof(Team) + sizeof(Part) * WARP_SIZE * run->team_size, CACHE_LINE);
+    return own_team_offset(run->kernel) + (run->team_size > 1 ? team_room(1) : 0);
 }
 
 size_t block_room(const Run *run)
 {
     return round_up(sizeof(Block), CACHE_LINE) + round_up(run->shared_size, CACHE_LINE) +
-           run->teams * team_room(run) + run->warps * warp_room(run->kernel);
+           run->teams * team_room(run->team_size) + run->warps * warp_room(run);
 }
 
 static void run_chain(Team *team, const Op *op)
@@ -40,19 +46,21 @@ static char *build_team(Worker *worker, Block *block, uint32_t number, char *roo
     team->shared = block->shared;
     team->block = block;
     team->worker = worker;
-    room += team_room(run);
+    room += team_room(run->team_size);
     uint64_t threads = dim3_volume(run->launch->block) - (uint64_t)team->identity.first * WARP_SIZE;
     for (uint8_t member = 0; member < run->team_size && threads; member++) {
         Warp *warp = team->warps[member] = memset(room, 0, offsetof(Warp, waiters));
         warp->team = team;
+        warp->own_team = (Team *)(room + own_team_offset(kernel));
         warp->worker = worker;
         warp->local = room + kernel->warp_size;
         warp->member = member;
         mask_add_lanes(&team->mask, member, ALL_LANES);
         mask_add_lanes(&team->all, member, threads < WARP_SIZE ? (1U << threads) - 1 : ALL_LANES);
         threads -= MIN(threads, WARP_SIZE);
-        room += warp_room(kernel);
+        room += warp_room(run);
     }
+    team->cells = (char *)team->warps[0];
     team->alive = team->mask;
     team_count_running(team);
     inputs_fill(team, kernel->launch_inputs.items, kernel->launch_inputs.count);
@@ -80,6 +88,8 @@ static void start_team(Team *team, uint64_t index)
     team->work = team->uncounted_work = 0;
     team->pause_at = run->first_pause;
     team->alive = team->all;
+    EACH_MEMBER (member, team->block->team_count > run->teams ? team->all.members : 0)
+        team->warps[member]->team = team;
     team->parts[0] = (Part){kernel->code.items, team->all};
     team->part_count = 1;
     EACH_MEMBER (member, kernel->uses_stack ? team->all.members : 0)
@@ -108,7 +118,7 @@ void block_start(Block *block, uint64_t index)
     const Run *run = first->worker->run;
     block->position = dim3_position(run->launch->grid, index);
     block->live_warps = run->warps;
-    block->stalls = 0;
+    block->turns = block->stalls = 0;
     EACH_ACTIVE_LANE (id, block->busy_barriers)
         block->barriers[id] = (Barrier){0};
     block->busy_barriers = 0;
@@ -124,6 +134,7 @@ void block_start(Block *block, uint64_t index)
         memcpy(team->watches, first->watches, sizeof team->watches);
         start_team(team, index);
     }
+    block->team_count = run->teams;
 }
 
 static const Op *begin_turn(Team *team)
@@ -146,17 +157,20 @@ static void end_turn(Team *team, uint32_t were_alive)
     }
     if (team->waiting & ~team->arrived)
         barrier_count_arrivals(team);
+    if (team->must_break_up)
+        team_break_up(team);
 }
 
 bool block_run_round(Block *block)
 {
     const Worker *worker = block->teams[0]->worker;
     bool ran = false;
-    for (uint32_t number = 0; number < worker->run->teams; number++) {
+    for (uint32_t number = 0; number < block->team_count; number++) {
         Team *team = block->teams[number];
         uint32_t were_alive = team->alive.members;
         if (!(were_alive & ~(block->held >> team->identity.first)))
             continue;
+        block->turns++;
         const Op *op = begin_turn(team);
         ran |= op != NULL;
         run_chain(team, op);
@@ -173,12 +187,14 @@ uint64_t block_finish(const Block *block)
 {
     const Team *first = block->teams[0];
     const Run *run = first->worker->run;
-    uint64_t work[EXEC_MOST_THREADS / WARP_SIZE + TEAM_SIZE], total = 0;
-    for (uint32_t number = 0; number < run->teams; number++) {
+    uint64_t work[MOST_WARPS + TEAM_SIZE], total = 0;
+    for (uint32_t number = 0; number < block->team_count; number++) {
         const TeamIdentity *team = &block->teams[number]->identity;
-        memcpy(work + team->first, team->work, sizeof team->work);
-        for (unsigned member = 0; member < TEAM_SIZE; member++)
+        for (unsigned member = 0; member < TEAM_SIZE; member++) {
+            uint64_t *own = &work[team->first + member];
+            *own = (number < run->teams ? 0 : *own) + team->work[member];
             total += team->work[member];
+        }
     }
     for (unsigned i = 0; i < EXEC_MOST_OBSERVERS; i++) {
         const ExecObserver *observer = &run->launch->observers[i];

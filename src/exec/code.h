@@ -151,6 +151,7 @@ struct ExecKernel {
     ARRAY(Op) code;
     ARRAY(Op) prologue; // what a team computes once a launch, since it is the same in every block
     ARRAY(Input) launch_inputs, block_inputs;
+    ARRAY(Slot) cell_slots; // the narrow slots that hold cells
     ARRAY(Tally) tallies;
     ARRAY(Port) ports;   // as each launch finds them
     Function *functions; // in listing order
@@ -158,9 +159,7 @@ struct ExecKernel {
     uint32_t stack_size; // bytes a thread
     uint32_t shared_low, static_shared, dynamic_shared_at;
     bool may_spin, uses_stack;
-    // A loop reads what other warps write, so how often it goes round depends on who runs when.
-    // Each team then has one warp, which no other can hold up.
-    bool polls_in_loop;
+    bool keeps_warps_apart; // it waits in ways that need each warp to be a team of its own
 
     ExecCount *totals;       // by tally
     ExecCount *counts;       // by listing index

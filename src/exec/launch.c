@@ -10,9 +10,10 @@ enum { LARGEST_SHARED = 1 << 20 };
 static int compare_printed(const void *left, const void *right)
 {
     const Printed *a = left, *b = right;
-    if (a->block != b->block)
-        return a->block < b->block ? -1 : 1;
-    return a->serial < b->serial ? -1 : 1;
+    size_t key = 0;
+    while (key + 1 < COUNT_OF(a->order) && a->order[key] == b->order[key])
+        key++;
+    return (a->order[key] > b->order[key]) - (a->order[key] < b->order[key]);
 }
 
 void run_flush_printed(Run *run)
@@ -76,7 +77,7 @@ static Run plan(ExecKernel *kernel, const ExecLaunch *launch)
 {
     Run run = {kernel, launch, .failed_block = UINT64_MAX, .lock = PTHREAD_MUTEX_INITIALIZER};
     run.warps = (uint32_t)divide_up(dim3_volume(launch->block), WARP_SIZE);
-    run.teams = kernel->polls_in_loop ? run.warps : (uint32_t)divide_up(run.warps, TEAM_SIZE);
+    run.teams = kernel->keeps_warps_apart ? run.warps : (uint32_t)divide_up(run.warps, TEAM_SIZE);
     run.team_size = (uint32_t)divide_up(run.warps, run.teams);
     run.shared_size = launch->dynamic_shared ? kernel->dynamic_shared_at + launch->dynamic_shared
                                              : RESERVED_SHARED + kernel->static_shared;

@@ -8,6 +8,7 @@
 #include <pthread.h>
 
 enum { WORK_BETWEEN_PAUSES = 1 << 20, BARRIERS = 16, SPIN_COUNTERS = 8, CACHE_LINE = 64 };
+enum { MOST_WARPS = EXEC_MOST_THREADS / WARP_SIZE }; // in a block
 
 // Lanes of a team that are at the same place, and could run.
 typedef struct Part {
@@ -31,7 +32,7 @@ typedef struct Block Block;
 typedef struct Worker Worker;
 
 typedef struct Warp {
-    Team *team;
+    Team *team, *own_team; // the second is room for when the first breaks up
     Worker *worker;
     char *local;
     LaneMask carry;
@@ -48,6 +49,7 @@ struct Team {
     uint16_t running_warps;
     bool is_whole; // each of those runs all 32 lanes
     uint8_t watch_count;
+    char *cells;             // the warp whose slots hold them
     const Op *horizon;       // the running part gives way on reaching it, where another waits
     uint64_t work, pause_at; // instructions that any warp ran; and when to see whether to stop
     _Alignas(64) Warp *warps[TEAM_SIZE];
@@ -61,6 +63,7 @@ struct Team {
     TeamMask all, alive, unguarded; // that last is the running part, while a guard narrows it
     uint32_t waiting, arrived; // members with waiters; and those whose barrier has counted them
     uint16_t depth, part_count;
+    bool must_break_up; // when its turn ends
     uint64_t work_at_barrier[TEAM_SIZE], clock_reads[TEAM_SIZE];
     uint64_t uncounted_work; // in loops that only wait
     uint32_t spins[SPIN_COUNTERS];
@@ -79,16 +82,18 @@ struct Block {
     Dim3 position;
     uint32_t live_warps;
     uint32_t held, busy_barriers; // a bit for each warp that a barrier holds, and for each barrier
-    uint64_t stalls;              // turns that ended with a warp spinning
+    uint64_t turns;
+    uint64_t stalls; // turns that ended with a warp spinning
     Barrier barriers[BARRIERS];
     char *shared;
-    Team *teams[EXEC_MOST_THREADS / WARP_SIZE];
+    uint32_t team_count; // those that it started with, then those that they broke into
+    Team *teams[MOST_WARPS + MOST_WARPS / TEAM_SIZE];
     Block *next; // in the worker's list
 };
 
-// What a kernel printed, to be put in block order.
+// What a kernel printed, to be put in the order that warps running one by one would give.
 typedef struct Printed {
-    uint64_t block, serial;
+    uint64_t order[4]; // block, turn, warp, and call
     const char *text;
     size_t size;
 } Printed;
@@ -153,7 +158,7 @@ static inline uint64_t *wide(Warp *warp, Slot slot)
 
 static inline uint64_t *cell(const Team *team, Slot slot)
 {
-    return (uint64_t *)((char *)team->warps[0] + slot);
+    return (uint64_t *)(team->cells + slot);
 }
 
 static inline uint32_t warp_index(const Warp *warp)
@@ -218,6 +223,7 @@ void team_park(Team *team, const Op *op, const TeamMask *mask);
 void team_park_lanes(Warp *warp, const Op *op, LaneMask lanes, uint16_t depth);
 void team_add_waiter(Warp *warp, const Op *op, uint8_t barrier); // of the warp's running lanes
 void team_remove_waiter(Warp *warp, Waiter *waiter);
+void team_break_up(Team *team);
 const Op *team_resume(Team *team);
 const Op *team_give_way(Team *team, const Op *next);
 const Op *team_diverge(Team *team, const Op *op, const TeamMask *taken);
@@ -245,6 +251,7 @@ bool plain_meet(Team *team);
 
 // barrier.c
 Handler barrier_wait, barrier_wait_for_all;
+bool barrier_names_count(const PtxInstruction *instruction);
 bool barrier_choose(const PtxInstruction *instruction, Semantic *semantic);
 void barrier_count_arrivals(Team *team);
 void barrier_wake_released(Team *team);

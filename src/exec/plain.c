@@ -168,13 +168,16 @@ bool plain_meet(Team *team)
 void semantic_print(SemanticCall *call, const char *text, size_t size)
 {
     enum { MOST_HELD = 1 << 18 }; // past that, order gives way to bounded memory
-    Run *run = call->warp->worker->run;
+    const Team *team = call->warp->team;
+    Run *run = team->worker->run;
     if (!run->launch->output)
         return;
     pthread_mutex_lock(&run->lock);
     ARRAY_PUSH(&run->arena, &run->printed,
-               (Printed){call->warp->team->identity.block, run->printed.count,
-                         arena_copy(&run->arena, text, size), size});
+               (Printed){{team->identity.block, team->block->turns, call->warp->member,
+                          run->printed.count},
+                         arena_copy(&run->arena, text, size),
+                         size});
     if (run->printed.count == MOST_HELD)
         run_flush_printed(run);
     pthread_mutex_unlock(&run->lock);

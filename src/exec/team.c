@@ -2,7 +2,8 @@
 // and an access checked, once for all its members. Its lanes split into parts, and the part that
 // is deepest in calls and then earliest in the code runs first. Blocks are laid out so that this
 // makes parts meet where their paths join. Each warp thus takes the very path it would take alone.
-// A part that waits or spins steps aside for the others.
+// A part that waits or spins steps aside for the others, and a team that cannot keep step breaks
+// up.
 #include "exec/machine.h"
 
 #include "support/bits.h"
@@ -110,6 +111,8 @@ static const Op *pause(Team *team, const Op *next)
         allowance = MIN(allowance, limit - work);
     }
     team->pause_at = team->work + allowance;
+    // The running warps may be waiting, in a way that the decoder could not see, for the others.
+    team->must_break_up |= team->mask.members != team->alive.members;
     return NULL;
 }
 
@@ -131,6 +134,39 @@ const Op *team_diverge(Team *team, const Op *op, const TeamMask *taken)
     team_count_running(team);
     team->horizon = MIN(team->horizon, later);
     return team_go_to(team, op + (taken_first ? op->target : 1));
+}
+
+static TeamMask only_member(const TeamMask *mask, unsigned member)
+{
+    TeamMask own = {0};
+    mask_add_lanes(&own, member, mask->of[member]);
+    return own;
+}
+
+// Between turns, gives each live member a team of its own for the rest of the block.
+void team_break_up(Team *team)
+{
+    team->must_break_up = false;
+    EACH_MEMBER (member, team->alive.members) {
+        Warp *warp = team->warps[member];
+        Team *own = warp->team = team->block->teams[team->block->team_count++] = warp->own_team;
+        *own = *team;
+        own->alive = only_member(&team->alive, member);
+        own->waiting &= 1U << member;
+        own->arrived &= 1U << member;
+        own->part_count = 0;
+        for (const Part *part = team->parts; part < team->parts + team->part_count; part++)
+            if (part->mask.of[member])
+                team_park_lanes(warp, part->op, part->mask.of[member], part->depth);
+        memset(own->identity.work, 0, sizeof own->identity.work);
+        own->identity.work[member] = team->identity.work[member];
+        team->identity.work[member] = 0;
+        own->cells = (char *)warp;
+        ARRAY_EACH (slot, &team->worker->run->kernel->cell_slots)
+            memmove(own->cells + *slot, team->cells + *slot, NARROW_SLOT);
+    }
+    team->alive = (TeamMask){0};
+    team->waiting = team->arrived = 0;
 }
 
 HANDLER(team_exit)
@@ -205,7 +241,7 @@ HANDLER(team_breathe)
 
 HANDLER(team_run_scalars)
 {
-    char *cells = (char *)cell(team, 0);
+    char *cells = team->cells;
     for (const ScalarStep *step = op->steps, *end = step + op->length; step < end; step++) {
         uint64_t a, b, c;
         // A uniform register's first lanes serve as a cell, so these are not all 64-bit objects.

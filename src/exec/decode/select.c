@@ -136,13 +136,15 @@ static bool choose_call(const PtxInstruction *instruction, Plain *plain, Op *op,
     return semantic_choose_builtin(callee, &plain->semantic, error);
 }
 
-static bool choose_barrier(const PtxInstruction *instruction, Plain *plain, Op *op, Error *error)
+static bool choose_barrier(Decoder *decoder, const PtxInstruction *instruction, Plain *plain,
+                           Op *op, Error *error)
 {
     if (ptx_has(instruction, PTX_MOD_CLUSTER))
         return error_set(error, "there is no support for thread block clusters");
     if (instruction->operand_count <= 2U * instruction->result_count)
         return error_set(error, "it has too few operands");
     op->run = barrier_choose(instruction, &plain->semantic) ? plain_run : NULL;
+    decoder->kernel->keeps_warps_apart |= barrier_names_count(instruction);
     return true;
 }
 
@@ -151,7 +153,7 @@ static bool choose_plain(Decoder *decoder, const PtxInstruction *instruction, Pl
 {
     switch (ptx_class(instruction)) {
     case PTX_CLASS_CONTROL: return choose_call(instruction, plain, op, error);
-    case PTX_CLASS_BARRIER: return choose_barrier(instruction, plain, op, error);
+    case PTX_CLASS_BARRIER: return choose_barrier(decoder, instruction, plain, op, error);
     case PTX_CLASS_FENCE: op->run = team_fence; return true;
     default: op->run = plain_run;
     }

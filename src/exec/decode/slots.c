@@ -34,6 +34,7 @@ Slot slots_add_cells(Decoder *decoder, unsigned count)
 {
     if (decoder->next_cell + count * sizeof(uint64_t) > decoder->cells_end) {
         decoder->next_cell = slots_add(decoder, false);
+        ARRAY_PUSH(decoder->arena, &decoder->kernel->cell_slots, decoder->next_cell);
         decoder->cells_end = decoder->next_cell + NARROW_SLOT;
     }
     Slot first = decoder->next_cell;

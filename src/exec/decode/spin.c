@@ -76,7 +76,8 @@ const bool *spin_find_loops(Decoder *decoder, Draft *draft)
         for (uint32_t loop = block->loop; loop != PTX_NO_BLOCK;
              loop = flow->blocks.items[loop].outer_loop) {
             spins[loop] |= polls;
-            decoder->kernel->polls_in_loop |= polls;
+            // How often it goes round depends on who runs when, so no warp may hold up another.
+            decoder->kernel->keeps_warps_apart |= polls;
             ARRAY_EACH (successor, &block->successors)
                 if (guard && !ptx_loop_holds(flow, loop, *successor))
                     exits[loop] |= origins[guard->index];

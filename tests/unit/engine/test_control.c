@@ -183,9 +183,51 @@ TEST(a_counted_poll_does_not_hold_up_the_warp_that_it_waits_for)
         .check = check_flag_was_seen});
 }
 
+CHECK_WORDS(check_took_turns, 96, 3 - i / 32)
+
+// The last warp goes first, and nothing marks the load as a poll.
+TEST(a_team_breaks_up_when_a_member_waits_for_another)
+{
+    run_case((Case){.body =
+                        "shr.u32 %r0, %id, 5; sub.u32 %r0, 2, %r0;"
+                        "wait: ld.u32 %r1, [%base+4096]; setp.ne.u32 %p0, %r1, %r0; @%p0 bra wait;"
+                        "add.u32 %r2, %r1, 1; st.u32 [%base+4096], %r2; st.u32 [%own], %r2;"
+                        "bar.sync 0;",
+                    1,
+                    96,
+                    .check = check_took_turns});
+}
+
+CHECK_WORDS(check_five_rounds, 3 * 128, 5 * i % (5 * 128) + 10)
+
+// Odd warps use shared memory and even ones global, through one instruction.
+TEST(a_team_breaks_up_when_its_members_use_different_memory)
+{
+    run_case((Case){
+        ".shared .b32 tile[1024];",
+        "mov.u64 %rd0, tile; cvta.shared.u64 %rd0, %rd0; mad.wide.u32 %rd0, %t2, 4, %rd0;"
+        "add.u64 %rd1, %own, 8192; and.b32 %r0, %t2, 32; setp.eq.u32 %p0, %r0, 0;"
+        "selp.u64 %rd2, %rd1, %rd0, %p0; mov.u32 %r1, 0; mov.u32 %r4, 0;"
+        "again: add.u32 %r2, %r1, %t2; st.u32 [%rd2], %r2; ld.u32 %r3, [%rd2];"
+        "add.u32 %r4, %r4, %r3; add.u32 %r1, %r1, 1; setp.lt.u32 %p1, %r1, 5; @%p1 bra again;"
+        "bar.sync 0; st.u32 [%own], %r4;",
+        3, 128, .check = check_five_rounds});
+}
+
+CHECK_WORDS(check_own_votes, 128, 32)
+
+TEST(a_barrier_with_a_count_completes_for_each_group_that_reaches_it)
+{
+    run_case((Case){.body = "setp.eq.u32 %p0, 0, 0; bar.red.popc.u32 %r0, 1, 32, %p0;"
+                            "bar.sync 1, 32; bar.sync 0; st.u32 [%own], %r0;",
+                    1,
+                    128,
+                    .check = check_own_votes});
+}
+
 CHECK_WORDS(check_handed_over, 64, i + 64)
 
-TEST(members_of_a_team_can_wait_at_different_barriers)
+TEST(warps_can_wait_at_different_barriers)
 {
     run_case((Case){".shared .b32 box[64];",
                     "mov.u32 %r2, box; and.b32 %r1, %id, 63; mad.lo.u32 %r2, %r1, 4, %r2;"
@@ -195,6 +237,25 @@ TEST(members_of_a_team_can_wait_at_different_barriers)
                     "bar.arrive 2, 128; ret;"
                     "give: st.shared.u32 [%r2], %id; bar.arrive 1, 128;",
                     1, 192, .check = check_handed_over});
+}
+
+#define PRINT(name)                                                                   \
+    "{ .param .b64 text, values; mov.u64 %rd0, " name "; cvta.global.u64 %rd0, %rd0;" \
+    "st.param.b64 [text], %rd0; st.param.b64 [values], 0; call vprintf, (text, values); }"
+
+TEST(a_warp_prints_all_that_it_has_before_the_next_unless_a_barrier_comes_between)
+{
+    Rig *rig = rig_open(
+        ".extern .func (.param .b32 n) vprintf(.param .b64 text, .param .b64 values);"
+        ".global .b8 a[2] = {97, 0}; .global .b8 b[2] = {98, 0}; .global .b8 c[2] = {99, 0};",
+        "and.b32 %r0, %id, 31; setp.ne.u32 %p0, %r0, 0; @%p0 ret;" PRINT("a")
+            PRINT("b") "bar.sync 0;" PRINT("c"));
+    char printed[16] = "";
+    rig->launch.output = fmemopen(printed, sizeof printed, "w");
+    assert_true(rig_run(rig, EXEC_PATH_BEST, 1, 96));
+    fclose(rig->launch.output);
+    assert_string_equal(printed, "abababccc");
+    rig_close(rig);
 }
 
 static const char sum_to[] =
@@ -336,7 +397,12 @@ int main(void)
         cmocka_unit_test(sums_kept_by_each_worker_arrive_before_anything_reads_them),
         cmocka_unit_test(blocks_can_wait_for_later_blocks),
         cmocka_unit_test(a_counted_poll_does_not_hold_up_the_warp_that_it_waits_for),
-        cmocka_unit_test(members_of_a_team_can_wait_at_different_barriers),
+        cmocka_unit_test(warps_can_wait_at_different_barriers),
+        cmocka_unit_test(a_team_breaks_up_when_a_member_waits_for_another),
+        cmocka_unit_test(a_team_breaks_up_when_its_members_use_different_memory),
+        cmocka_unit_test(a_barrier_with_a_count_completes_for_each_group_that_reaches_it),
+        cmocka_unit_test(
+            a_warp_prints_all_that_it_has_before_the_next_unless_a_barrier_comes_between),
         cmocka_unit_test(calls_may_be_indirect_and_recursive),
         cmocka_unit_test(a_jump_table_sends_each_lane_its_way),
         cmocka_unit_test(one_generic_access_may_reach_every_space),
