@@ -12,7 +12,7 @@ import sys
 import tempfile
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -96,12 +96,13 @@ class Bench:
         run = [str(self.warplint), "run", "--jobs", str(jobs), "--format", "json", "-o", str(self.report)]
         return self.time([*run, *options, str(self.folder / "cuda"), "--"], work, repeats)
 
-    def apart(self, work: Work, copies: int) -> Timing:
+    def apart(self, work: Work, copies: int) -> float:
         """Separate one-worker processes at once. They share nothing, so they show what the machine can give."""
         command = [str(self.warplint), "run", "--jobs", "1", "-o", os.devnull, str(self.folder / "cuda"), "--"]
+        longer = (work[0], work[1], 4 * work[2])  # so that they overlap
         with ThreadPoolExecutor(copies) as pool:
-            timings = list(pool.map(lambda _: self.time(command, work), range(copies)))
-        return replace(timings[0], seconds=statistics.median(timing.seconds for timing in timings) / copies)
+            timings = list(pool.map(lambda _: self.time(command, longer, repeats=2), range(copies)))
+        return statistics.median(timing.seconds for timing in timings) / copies
 
     def opencl(self, work: Work, simulated: bool) -> Timing:
         simulator = ["oclgrind", "--num-threads", "1"] if simulated else []
@@ -139,9 +140,7 @@ def compare(bench: Bench, name: str) -> Row:
     others["plain"] = partial(bench.ours, work, "--kernel", "none")
     if bench.has_opencl:
         others["PoCL"] = partial(bench.opencl, work, False)
-    quicker: dict[str, Callable[[], Timing]] = {"--fast": partial(bench.ours, work, "--fast")}
-    quicker |= {f"{jobs} apart": partial(bench.apart, work, jobs) for jobs in WORKERS}
-    best = bench.best(others | quicker | bench.on_workers(work))
+    best = bench.best(others | {"--fast": partial(bench.ours, work, "--fast")} | bench.on_workers(work))
     seconds = best["1 jobs"].seconds
     row = {"ms": seconds * 1e3, "M instr/s": bench.warp_instructions() / seconds / 1e6}
     row |= {f"x {label}": seconds / best[label].seconds for label in others}
@@ -149,7 +148,9 @@ def compare(bench: Bench, name: str) -> Row:
         simulated, ours = bench.opencl(small, True), bench.best({"": partial(bench.ours, small)})[""]
         agree([simulated, ours])
         row["Oclgrind x"] = simulated.seconds / ours.seconds
-    return row | speed_ups(best, *quicker) | {"peak MB": best["1 jobs"].peak_bytes / MEGABYTE}
+    row |= speed_ups(best, "--fast")
+    row |= {f"{jobs} apart": seconds / bench.apart(work, jobs) for jobs in WORKERS}
+    return row | {"peak MB": best["1 jobs"].peak_bytes / MEGABYTE}
 
 
 def grow(bench: Bench, name: str, usual: Row) -> Row:

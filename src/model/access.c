@@ -67,8 +67,8 @@ INLINE uint32_t fullest_bank(const Keys *keys, const uint32_t distances[WARP_SIZ
                                 -(uint32_t)(distances[lane] < BANK_BYTES));
 #pragma GCC unroll 8
     for (size_t lane = first; lane < first + count; lane++)
-        for (uint8_t bank = 0; bank < BANK_COUNT; bank++)
-            words[bank] += banks[lane] == bank;
+        for (unsigned bank = 0; bank < BANK_COUNT; bank++)
+            words[bank] += banks[lane] == (uint8_t)bank;
     for (unsigned bank = 0; bank < BANK_COUNT; bank++)
         most = MAX(most, words[bank]);
     return most;

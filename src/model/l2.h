@@ -78,7 +78,7 @@ void l2_replay(L2 *l2, const L2Launch *launch, SiteRecord *records);
 // l2_log.c
 void l2_log_take_census(L2Log *log); // which may narrow its sample
 void l2_log_warp(L2Log *log, const ExecAccess *access, uint32_t site);
-void l2_log_team(L2Log *log, const ExecTeamAccess *access, L2Lines *lines, uint32_t site);
+void l2_log_team(L2Log *log, const ExecTeamAccess *access, L2Lines *list, uint32_t site);
 
 // Successive and evenly spaced lines are sampled evenly.
 static inline uint32_t l2_hash(uint64_t line)

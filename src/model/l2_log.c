@@ -20,7 +20,9 @@ void l2_log_take_census(L2Log *log)
     uint64_t total = 0;
     for (unsigned level = L2_LEVELS; level--;) {
         atomic_uint *count = &log->census->counts[level];
-        total += fresh[level] ? *count += fresh[level] : *count;
+        if (fresh[level])
+            *count += fresh[level];
+        total += *count;
         if (total > L2_MOST_TOUCHES)
             log->limit = MIN(log->limit, level + 1 < L2_LEVELS ? 1U << (31 - level) : 0);
     }
