@@ -136,12 +136,12 @@ struct Worker {
     Run *run;
     unsigned index;
     bool failed;
+    // Kept between launches, so that one like the last allocates nothing.
+    Arena arena;
     ExecCount *tallies;
     Port *ports;
-    // Kept between launches, so that a small one allocates nothing.
-    Arena arena;
-    char *room;
-    size_t room_size;
+    ARRAY(char *) rooms; // one for each block that it has held at once
+    size_t tally_capacity, port_capacity, room_size;
     // The instruction being run by a Semantic.
     const Op *op;
 };

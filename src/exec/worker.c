@@ -20,31 +20,40 @@ enum {
 typedef struct Shift {
     Worker *worker;
     Run *run;
-    Arena arena;         // for blocks beyond the first
+    size_t rooms_used;
     Block *held, *spare; // started and not finished, oldest first; and free to use
     uint64_t next, end;  // the worker's batch of blocks
     uint64_t done, work, patience;
 } Shift;
 
-static Block *prepare_worker(Worker *worker, Run *run)
+static void prepare_worker(Worker *worker, Run *run)
 {
     const ExecKernel *kernel = run->kernel;
-    size_t tallies = round_up(kernel->tallies.count * sizeof(ExecCount), CACHE_LINE);
-    size_t ports = round_up(kernel->ports.count * sizeof(Port), CACHE_LINE);
-    size_t needed = tallies + ports + block_room(run);
-    if (needed > worker->room_size) {
+    if (block_room(run) > worker->room_size || kernel->tallies.count > worker->tally_capacity ||
+        kernel->ports.count > worker->port_capacity) {
         arena_free(&worker->arena);
-        worker->room = arena_allocate(&worker->arena, needed, 1, CACHE_LINE);
-        worker->room_size = needed;
+        memset(&worker->rooms, 0, sizeof worker->rooms);
+        worker->room_size = MAX(worker->room_size, block_room(run));
+        worker->tally_capacity = MAX(worker->tally_capacity, kernel->tallies.count);
+        worker->port_capacity = MAX(worker->port_capacity, kernel->ports.count);
+        worker->tallies = ARENA_ARRAY(&worker->arena, ExecCount, worker->tally_capacity);
+        worker->ports = ARENA_ARRAY(&worker->arena, Port, worker->port_capacity);
     }
     worker->run = run;
     worker->failed = false;
-    worker->tallies = memset(worker->room, 0, tallies);
-    worker->ports = (Port *)(worker->room + tallies);
-    if (ports)
+    memset(worker->tallies, 0, kernel->tallies.count * sizeof(ExecCount));
+    if (kernel->ports.count)
         memcpy(worker->ports, kernel->ports.items, kernel->ports.count * sizeof(Port));
     worker->sums.is_decided = false;
-    return block_build(worker, worker->room + tallies + ports);
+}
+
+static Block *build_block(Shift *shift)
+{
+    Worker *worker = shift->worker;
+    if (shift->rooms_used == worker->rooms.count)
+        ARRAY_PUSH(&worker->arena, &worker->rooms,
+                   arena_allocate(&worker->arena, worker->room_size, 1, CACHE_LINE));
+    return block_build(worker, worker->rooms.items[shift->rooms_used++]);
 }
 
 static bool should_stop(const Run *run, const Block *block)
@@ -81,8 +90,7 @@ static bool start_next_block(Shift *shift)
     if (block)
         shift->spare = block->next;
     else
-        block = block_build(shift->worker,
-                            arena_allocate(&shift->arena, block_room(run), 1, CACHE_LINE));
+        block = build_block(shift);
     const uint64_t *chosen = run->launch->blocks;
     block_start(block, chosen ? chosen[shift->next] : shift->next);
     shift->next++;
@@ -185,13 +193,13 @@ void worker_run(Worker *worker, Run *run)
     fenv_t environment;
     fegetenv(&environment);
     fesetenv(FE_DFL_ENV);
-    Shift shift = {worker, run, .spare = prepare_worker(worker, run)};
+    prepare_worker(worker, run);
+    Shift shift = {worker, run};
     while (shift.held || start_next_block(&shift)) {
         consider_helpers(&shift);
         if (!run_held_blocks(&shift))
             break;
     }
     hand_in(&shift);
-    arena_free(&shift.arena);
     fesetenv(&environment);
 }

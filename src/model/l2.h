@@ -51,6 +51,7 @@ typedef struct L2Log {
 typedef struct __attribute__((may_alias)) L2Lines {
     uint32_t numbers[L2_TEAM_LINES];
     uint8_t tag;   // one more than where it starts in that word; zero until they are listed
+    uint8_t uses;  // until then
     uint8_t count; // zero if there are too many
     uint8_t members[L2_TEAM_LINES];
     uint64_t windows[L2_TEAM_LINES]; // the words of the line before, and above them its own

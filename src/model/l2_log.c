@@ -74,13 +74,22 @@ static inline void log_line(L2Log *log, const ExecAccess *access, uint32_t site,
         drop_unsampled(log);
 }
 
+// In rising order, so that they are logged alike whether or not a worker has listed them.
 static uint32_t find_lines(const LanePattern *pattern, LaneMask lanes, uint64_t base,
                            AccessLine lines[WARP_SIZE])
 {
     static const Site as_written = {.machine.as_written = true};
     uint64_t addresses[WARP_SIZE];
     uint32_t bytes = site_addresses(&as_written, 0, pattern, base, addresses);
-    return access_lines(addresses, lanes, bytes, lines);
+    uint32_t count = access_lines(addresses, lanes, bytes, lines);
+    for (uint32_t sorted = 1; sorted < count; sorted++) {
+        AccessLine line = lines[sorted];
+        uint32_t at = sorted;
+        for (; at && lines[at - 1].number > line.number; at--)
+            lines[at] = lines[at - 1];
+        lines[at] = line;
+    }
+    return count;
 }
 
 static inline LaneMask sampled_lanes(const L2Log *log, const LanePattern *pattern, uint64_t base)
@@ -111,14 +120,6 @@ ACCESS_VECTORISED void l2_log_warp(L2Log *log, const ExecAccess *access, uint32_
         log_lanes(log, access, lanes, site);
 }
 
-static uint32_t words_of(const AccessLine *lines, uint32_t count, uint64_t number)
-{
-    for (uint32_t i = 0; i < count; i++)
-        if (lines[i].number == number)
-            return lines[i].words;
-    return 0;
-}
-
 // False if there is no room. A line that another member touches in the same way is left out.
 static bool list_line(L2Lines *list, unsigned member, uint64_t number, uint64_t window)
 {
@@ -133,23 +134,32 @@ static bool list_line(L2Lines *list, unsigned member, uint64_t number, uint64_t 
     return true;
 }
 
+static bool list_member(L2Lines *list, const TeamPattern *pattern, unsigned member,
+                        uint32_t within_word)
+{
+    AccessLine lines[WARP_SIZE];
+    uint32_t count = find_lines(pattern->of[member], pattern->mask.of[member],
+                                within_word + pattern->starts[member], lines);
+    bool fits = true;
+    for (uint32_t i = 0; i < count && fits; i++) {
+        uint64_t number = lines[i].number, words = lines[i].words;
+        uint32_t before = i && lines[i - 1].number == number - 1 ? lines[i - 1].words : 0;
+        fits = list_line(list, member, number, words << 32 | before);
+        // Its words may shift into a line that it does not touch yet.
+        if (i + 1 == count || lines[i + 1].number != number + 1)
+            fits = fits && list_line(list, member, number + 1, words);
+    }
+    return fits;
+}
+
 static void list_lines(L2Lines *list, const TeamPattern *pattern, uint32_t within_word)
 {
-    bool fits = true;
     list->tag = (uint8_t)(within_word + 1);
-    list->count = 0;
-    EACH_MEMBER (member, pattern->mask.members) {
-        AccessLine lines[WARP_SIZE];
-        uint32_t count = find_lines(pattern->of[member], pattern->mask.of[member],
-                                    within_word + pattern->starts[member], lines);
-        for (uint32_t i = 0; i < 2 * count && fits; i++) {
-            uint64_t number = lines[i / 2].number + i % 2; // its words may shift into the next
-            fits = list_line(list, member, number,
-                             (uint64_t)words_of(lines, count, number) << 32 |
-                                 words_of(lines, count, number - 1));
+    EACH_MEMBER (member, pattern->mask.members)
+        if (!list_member(list, pattern, member, within_word)) {
+            list->count = 0;
+            return;
         }
-    }
-    list->count = fits ? list->count : 0;
 }
 
 __attribute__((noinline)) static void log_listed(L2Log *log, const ExecTeamAccess *access,
@@ -167,11 +177,12 @@ __attribute__((noinline)) static void log_listed(L2Log *log, const ExecTeamAcces
     }
 }
 
-// The list is made when a pattern first comes, and serves its later accesses.
+// The list is made once a pattern has come a few times, and serves its later accesses.
 __attribute__((noinline)) static void log_unlisted(L2Log *log, const ExecTeamAccess *access,
                                                    L2Lines *list, uint32_t site)
 {
-    if (access->pattern->is_kept && !list->tag)
+    enum { USES_WORTH_A_LIST = 8 };
+    if (access->pattern->is_kept && !list->tag && ++list->uses == USES_WORTH_A_LIST)
         list_lines(list, access->pattern, access->base % BANK_BYTES);
     EACH_MEMBER (member, access->pattern->mask.members) {
         ExecAccess own = access_of_member(access, member);
