@@ -27,20 +27,22 @@ INLINE void fill_keys(Keys *keys, const uint64_t addresses[WARP_SIZE], uint32_t 
         keys->of[lane] = mask & lane_bits[lane] ? (uint32_t)addresses[lane] & ~ABSENT : ABSENT;
 }
 
-// Runs the statement for each `lane` and each `other` lane before it. `is_earlier` is all ones, or
-// zero for the pairs that only fill out a vector. Three runs of it overlap, for the CPU's sake.
-#define EACH_PAIR(statement)                                                                \
-    _Pragma("GCC unroll 16") for (size_t step = 0; step < HALF; step++) for (size_t i = 0;  \
-                                                                             i < HALF; i++) \
-    {                                                                                       \
-        size_t run = 0, lane = i, other = step;                                             \
-        uint32_t is_earlier = comes_after[HALF - 1 - step + i];                             \
-        statement;                                                                          \
-        run = 1, lane = HALF + i, other = HALF + step;                                      \
-        statement;                                                                          \
-        run = 2, other = step, is_earlier = UINT32_MAX;                                     \
-        statement;                                                                          \
-    }
+// Runs the statement for each `lane` and each `other` lane before it, in three runs that the CPU
+// can overlap. `is_earlier` is all ones, or zero for the pairs that only fill out a vector.
+// clang-format off
+#define EACH_PAIR(statement)                                        \
+    _Pragma("GCC unroll 16")                                        \
+    for (size_t step = 0; step < HALF; step++)                      \
+        for (size_t i = 0; i < HALF; i++) {                         \
+            size_t run = 0, lane = i, other = step;                 \
+            uint32_t is_earlier = comes_after[HALF - 1 - step + i]; \
+            statement;                                              \
+            run = 1, lane = HALF + i, other = HALF + step;          \
+            statement;                                              \
+            run = 2, other = step, is_earlier = UINT32_MAX;         \
+            statement;                                              \
+        }
+// clang-format on
 
 // For each lane, the least exclusive or of its key with an earlier one; zero if it is absent.
 INLINE void find_distances(const Keys *restrict keys, uint32_t *restrict distances)

@@ -41,8 +41,8 @@ static void count_shared(Counters *counters, Crowd *crowd, const Site *site,
         crowd_add(crowd, addresses[lane] / bytes % CROWD_BUCKETS);
 }
 
-ACCESS_VECTORISED static void crowd_add_sectors(Crowd *crowd, const uint64_t addresses[WARP_SIZE],
-                                                LaneMask lanes)
+static inline void crowd_add_sectors(Crowd *crowd, const uint64_t addresses[WARP_SIZE],
+                                     LaneMask lanes)
 {
     _Alignas(64) uint64_t buckets[WARP_SIZE], counts[WARP_SIZE], used = 0;
     for (uint64_t lane = 0; lane < WARP_SIZE; lane++) {
@@ -59,10 +59,11 @@ ACCESS_VECTORISED static void crowd_add_sectors(Crowd *crowd, const uint64_t add
         crowd->buckets[buckets[lane]] += counts[lane];
 }
 
-void atomics_count(Counters *counters, Crowd *crowd, const Site *site, const ExecAccess *access)
+ACCESS_VECTORISED void atomics_count(Counters *counters, Crowd *crowd, const Site *site,
+                                     const ExecAccess *access)
 {
     const LanePattern *pattern = access->pattern;
-    uint64_t addresses[WARP_SIZE];
+    _Alignas(64) uint64_t addresses[WARP_SIZE];
     uint64_t base = access->buffer ? model_address(access->buffer, access->base) : access->base;
     uint32_t bytes = site_addresses(site, 0, pattern, base, addresses);
     bool one_lane = site->machine.aggregated && pattern->span == pattern->width;

@@ -177,6 +177,17 @@ __attribute__((noinline)) static void log_listed(L2Log *log, const ExecTeamAcces
     }
 }
 
+// Scattered accesses to a small table mostly miss the sample as a whole.
+static bool may_be_sampled(const L2Log *log, const ExecTeamAccess *access)
+{
+    uint64_t start = model_address(access->buffer, access->base),
+             end = start + access->pattern->span;
+    bool may = access->pattern->span > WARP_SIZE * LINE_BYTES;
+    for (uint64_t line = start / LINE_BYTES; !may && line * LINE_BYTES < end; line++)
+        may = l2_hash(line) < log->limit;
+    return may;
+}
+
 // The list is made once a pattern has come a few times, and serves its later accesses.
 __attribute__((noinline)) static void log_unlisted(L2Log *log, const ExecTeamAccess *access,
                                                    L2Lines *list, uint32_t site)
@@ -184,7 +195,7 @@ __attribute__((noinline)) static void log_unlisted(L2Log *log, const ExecTeamAcc
     enum { USES_WORTH_A_LIST = 8 };
     if (access->pattern->is_kept && !list->tag && ++list->uses == USES_WORTH_A_LIST)
         list_lines(list, access->pattern, access->base % BANK_BYTES);
-    EACH_MEMBER (member, access->pattern->mask.members) {
+    EACH_MEMBER (member, may_be_sampled(log, access) ? access->pattern->mask.members : 0) {
         ExecAccess own = access_of_member(access, member);
         l2_log_warp(log, &own, site);
     }

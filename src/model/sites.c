@@ -97,16 +97,6 @@ Sites sites_find(Arena *arena, const PtxListing *listing, const MachineKernel *m
     return sites;
 }
 
-ACCESS_VECTORISED uint32_t site_addresses(const Site *site, unsigned piece,
-                                          const LanePattern *pattern, uint64_t base,
-                                          uint64_t addresses[WARP_SIZE])
-{
-    MachinePiece own = site_piece(site, piece, pattern->width);
-    EACH_LANE (lane)
-        addresses[lane] = (base + own.offset + pattern->offsets[lane]) & -(uint64_t)own.bytes;
-    return own.bytes;
-}
-
 // A sector holds 16 bytes of two rows, and a line two by two sectors.
 static uint64_t place_in_tiles(uint64_t offset, uint32_t pitch)
 {

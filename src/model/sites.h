@@ -84,5 +84,11 @@ typedef struct TiledAccess {
 const ExecAccess *access_in_tiles(const ExecAccess *access, TiledAccess *room);
 
 // The lanes' addresses for one piece of an access that starts at `base`. Returns a lane's bytes.
-uint32_t site_addresses(const Site *site, unsigned piece, const LanePattern *pattern, uint64_t base,
-                        uint64_t addresses[WARP_SIZE]);
+static inline uint32_t site_addresses(const Site *site, unsigned piece, const LanePattern *pattern,
+                                      uint64_t base, uint64_t addresses[restrict WARP_SIZE])
+{
+    MachinePiece own = site_piece(site, piece, pattern->width);
+    EACH_LANE (lane)
+        addresses[lane] = (base + own.offset + pattern->offsets[lane]) & -(uint64_t)own.bytes;
+    return own.bytes;
+}

@@ -18,10 +18,10 @@ static uint32_t constant_misses(const LanePattern *pattern, uint64_t addresses[W
     return lines > 4 ? lines - lines * CONSTANT_CACHE_BYTES / pattern->span : 0;
 }
 
-static TapCost measure(const Site *site, unsigned piece, const ExecAccess *access)
+ACCESS_VECTORISED static TapCost measure(const Site *site, unsigned piece, const ExecAccess *access)
 {
     const LanePattern *pattern = access->pattern;
-    uint64_t addresses[WARP_SIZE];
+    _Alignas(64) uint64_t addresses[WARP_SIZE];
     uint32_t bytes = site_addresses(site, piece, pattern, access->base, addresses);
     GlobalAccess cost = {0};
     if (access->space == PTX_SHARED) {
