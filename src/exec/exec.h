@@ -1,4 +1,4 @@
-// Runs launches on the CPU, 32 lanes at a time, on all cores. Knows no rule and no cost.
+// Runs launches on the CPU, several warps at a time, on all cores. Knows no rule and no cost.
 // One launch runs at a time in a process; callers on other threads wait their turn.
 #pragma once
 
@@ -12,7 +12,7 @@ enum { EXEC_MOST_OBSERVERS = 3, EXEC_MOST_JOBS = 256, EXEC_MOST_THREADS = 1024 }
 typedef struct ExecModule ExecModule; // a PTX module with its variables in memory
 typedef struct ExecKernel ExecKernel; // a listing, decoded
 
-// Every path gives the same results and counts, bit for bit.
+// Every path gives the same results and counts, bit for bit, unless the kernel has a race.
 typedef enum ExecPath {
     EXEC_PATH_BEST,  // the widest that this CPU has, unless WARPLINT_EXEC_PATH names another
     EXEC_PATH_PLAIN, // each instruction as written, a lane at a time
