@@ -129,7 +129,17 @@ const char *process_describe(Arena *arena, const ProcessResult *result)
     }
 }
 
-// The parent of a process that has not ended, or 0.
+// In "state parent ...", the count of threads is this many fields on.
+static long thread_count(const char *state)
+{
+    enum { FIELDS_BEFORE = 17 };
+    for (int i = 0; i < FIELDS_BEFORE && state; i++)
+        state = strchr(state + 1, ' ');
+    return state ? strtol(state, NULL, 10) : 0;
+}
+
+// The parent of a process that has not ended, or 0. One whose first thread has ended shows as a
+// zombie, though its others may still run.
 static pid_t living_parent(const char *id)
 {
     char text[512];
@@ -141,7 +151,8 @@ static pid_t living_parent(const char *id)
     close(file);
     text[MAX(size, 0)] = 0;
     const char *name_end = strrchr(text, ')'); // "id (name) state parent ..."
-    if (!name_end || strlen(name_end) < 5 || name_end[2] == 'Z')
+    if (!name_end || strlen(name_end) < 5 ||
+        (name_end[2] == 'Z' && thread_count(name_end + 2) <= 1))
         return 0;
     return (pid_t)strtol(name_end + 4, NULL, 10);
 }

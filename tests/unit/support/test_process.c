@@ -3,7 +3,9 @@
 #include "support/process.h"
 #include "support/text.h"
 
+#include <pthread.h>
 #include <signal.h>
+#include <unistd.h>
 
 static Arena arena;
 
@@ -49,9 +51,9 @@ TEST(tells_a_crash_from_an_exit)
     assert_int_equal(result.status, 128 + SIGKILL);
 }
 
-TEST(a_time_limit_ends_even_an_orphan)
+static void assert_orphan_is_ended(const char *command)
 {
-    ProcessRequest request = shell("(sleep 600 & echo $!); sleep 600");
+    ProcessRequest request = shell(arena_format(&arena, "(%s & echo $!); sleep 600", command));
     request.time_limit = 1;
     request.sweep = true;
     ProcessResult result = run(request);
@@ -59,6 +61,25 @@ TEST(a_time_limit_ends_even_an_orphan)
     pid_t orphan = (pid_t)strtol(result.output, NULL, 10);
     assert_true(orphan > 1);
     assert_int_not_equal(kill(orphan, 0), 0);
+}
+
+static void *sleep_on(void *argument)
+{
+    sleep(600);
+    return argument;
+}
+
+static _Noreturn void outlive_first_thread(void)
+{
+    pthread_t thread;
+    pthread_create(&thread, NULL, sleep_on, NULL);
+    pthread_exit(NULL);
+}
+
+TEST(a_time_limit_ends_even_an_orphan)
+{
+    assert_orphan_is_ended("sleep 600");
+    assert_orphan_is_ended(arena_format(&arena, "/proc/%d/exe outlive", getpid()));
 }
 
 static bool stop_at_third(void *context, double seconds)
@@ -106,8 +127,10 @@ TEST(a_status_is_kept_though_our_parent_ignored_its_children)
     assert_int_equal(run(shell("exit 7")).status, 7);
 }
 
-int main(void)
+int main(int count, char **arguments)
 {
+    if (count > 1 && text_equal(arguments[1], "outlive"))
+        outlive_first_thread();
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(captures_both_streams_and_the_status),
         cmocka_unit_test(passes_arguments_environment_and_folder_untouched),
