@@ -39,8 +39,7 @@ typedef struct Warp {
     uint8_t member, waiter_count;
     Waiter waiters[WARP_SIZE];
     uint32_t stack_top[WARP_SIZE];
-    _Alignas(
-        64) uint64_t scratch[WARP_SIZE]; // takes a sink's result, or the plain path's addresses
+    _Alignas(64) uint64_t scratch[WARP_SIZE]; // for a sink, or the plain path's addresses
     // The slots follow.
 } Warp;
 
@@ -82,8 +81,8 @@ struct Block {
     Dim3 position;
     uint32_t live_warps;
     uint32_t held, busy_barriers; // a bit for each warp that a barrier holds, and for each barrier
-    uint64_t turns;
-    uint64_t stalls; // turns that ended with a warp spinning
+    uint64_t turns;               // begun so far, which orders what it prints
+    uint64_t stalls;              // turns that ended with a warp spinning
     Barrier barriers[BARRIERS];
     char *shared;
     uint32_t team_count; // those that it started with, then those that they broke into
