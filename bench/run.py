@@ -40,7 +40,7 @@ SIZES = {
     "histogram": Sizes(1 << 22, 1 << 17, 10 << 22, 8),
     "math": Sizes(1 << 21, 1 << 16, 10 << 21, 8),
 }
-TENFOLD_LAUNCHES = 3
+TENFOLD_LAUNCHES, TENFOLD_ROUNDS = 3, 3
 TINY_THREADS, TINY_LAUNCHES = 256, 20_000
 WORKERS = [jobs for jobs in (2, 16) if jobs <= len(os.sched_getaffinity(0))]
 
@@ -63,6 +63,8 @@ class Timing:
 class Bench:
     def __init__(self, warplint: Path, folder: Path, rounds: int) -> None:
         self.warplint, self.folder, self.rounds = warplint, folder, rounds
+        self.variables = {"POCL_MAX_PTHREAD_COUNT": "1", "POCL_CPU_MAX_CU_COUNT": "1"}
+        self.variables["WARPLINT_LIBCLANG"] = "none"  # marking findings is not timed, and would double each run
         self.report = folder / "report.json"
         c = ["gcc", "-O2", "-fno-tree-vectorize", "driver.c"]
         self.build("scalar", [*c, "scalar.c", "-lm"])
@@ -77,10 +79,9 @@ class Bench:
 
     def time(self, command: list[str], work: Work, repeats: int = REPEATS) -> Timing:
         arguments = [*command, *map(str, work), str(repeats)]
-        one_thread = {"POCL_MAX_PTHREAD_COUNT": "1", "POCL_CPU_MAX_CU_COUNT": "1"}
         with tempfile.TemporaryFile("w+") as errors:
             child = subprocess.Popen(
-                arguments, cwd=HERE, stdout=subprocess.PIPE, stderr=errors, env={**os.environ, **one_thread}
+                arguments, cwd=HERE, stdout=subprocess.PIPE, stderr=errors, env={**os.environ, **self.variables}
             )
             words = child.stdout.read().split() if child.stdout else []
             usage = os.wait4(child.pid, 0)[2]
@@ -113,9 +114,9 @@ class Bench:
         kernel = json.loads(self.report.read_text())["kernels"][0]
         return float(kernel["counters"]["warp_instructions"] / kernel["launches"])
 
-    def best(self, runs: dict[str, Callable[[], Timing]]) -> dict[str, Timing]:
+    def best(self, runs: dict[str, Callable[[], Timing]], most_rounds: int = sys.maxsize) -> dict[str, Timing]:
         """Runs on the same work take turns, so that a busy spell of the machine does not fall on just one."""
-        rounds = [{label: run() for label, run in runs.items()} for _ in range(self.rounds)]
+        rounds = [{label: run() for label, run in runs.items()} for _ in range(min(self.rounds, most_rounds))]
         agree([timing for each in rounds for timing in each.values()])
         return {label: min((each[label] for each in rounds), key=lambda timing: timing.seconds) for label in runs}
 
@@ -155,7 +156,7 @@ def compare(bench: Bench, name: str) -> Row:
 
 def grow(bench: Bench, name: str, usual: Row) -> Row:
     work = (name, SIZES[name].tenfold, TENFOLD_LAUNCHES)
-    best = bench.best(bench.on_workers(work, repeats=2))
+    best = bench.best(bench.on_workers(work, repeats=2), TENFOLD_ROUNDS)
     ours, scalar = best["1 jobs"], bench.scalar(work, repeats=1)
     agree([ours, scalar])
     row = {"ms": ours.seconds * 1e3, "x usual": ours.seconds * 1e3 / usual["ms"], "x C": ours.seconds / scalar.seconds}
@@ -206,7 +207,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("warplint", type=Path)
     parser.add_argument("workloads", nargs="*", help=f"of {', '.join(SIZES)}; by default all, then tiny launches")
-    parser.add_argument("--repeats", type=int, default=3, help="run each program this often, and take its best time")
+    parser.add_argument("--repeats", type=int, default=8, help="run each program this often, and take its best time")
     arguments = parser.parse_intermixed_args()
     if unknown := set(arguments.workloads) - set(SIZES):
         parser.error(f"no such workload: {', '.join(sorted(unknown))}")
