@@ -46,6 +46,16 @@ typedef struct ExecCount {
     uint64_t idle; // at a barrier: instructions by which warps were ahead of the slowest, summed
 } ExecCount;
 
+static inline void exec_count_add(ExecCount *total, const ExecCount *part)
+{
+    total->warps += part->warps;
+    total->lanes += part->lanes;
+    total->enabled_warps += part->enabled_warps;
+    total->enabled_lanes += part->enabled_lanes;
+    total->divergent += part->divergent;
+    total->idle += part->idle;
+}
+
 typedef enum ExecStatus {
     EXEC_DONE,
     EXEC_UNSUPPORTED,

@@ -172,16 +172,8 @@ static void hand_in(Shift *shift)
         access_report_extent(shift->worker, &shift->worker->ports[i]);
     sums_settle(shift->worker);
     pthread_mutex_lock(&run->lock);
-    for (size_t i = 0; i < run->kernel->tallies.count; i++) {
-        const ExecCount *own = &shift->worker->tallies[i];
-        ExecCount *total = &run->kernel->totals[i];
-        total->warps += own->warps;
-        total->lanes += own->lanes;
-        total->enabled_warps += own->enabled_warps;
-        total->enabled_lanes += own->enabled_lanes;
-        total->divergent += own->divergent;
-        total->idle += own->idle;
-    }
+    for (size_t i = 0; i < run->kernel->tallies.count; i++)
+        exec_count_add(&run->kernel->totals[i], &shift->worker->tallies[i]);
     run->result->blocks_done += shift->done;
     run->work += shift->work;
     pthread_mutex_unlock(&run->lock);

@@ -89,7 +89,7 @@ void fold_executed(ExecCount *totals, const ExecCount *executed, size_t count, d
                                &part.enabled_lanes, &part.divergent, &part.idle};
         for (size_t figure = 0; times != 1 && figure < COUNT_OF(figures); figure++)
             *figures[figure] = (uint64_t)((double)*figures[figure] * times + 0.5);
-        profile_add_executed(&totals[i], &part);
+        exec_count_add(&totals[i], &part);
     }
 }
 

@@ -57,16 +57,6 @@ double profile_kernels_us(const Profile *profile)
     return us;
 }
 
-void profile_add_executed(ExecCount *total, const ExecCount *part)
-{
-    total->warps += part->warps;
-    total->lanes += part->lanes;
-    total->enabled_warps += part->enabled_warps;
-    total->enabled_lanes += part->enabled_lanes;
-    total->divergent += part->divergent;
-    total->idle += part->idle;
-}
-
 static int size_class(Dim3 grid)
 {
     return __builtin_clzll(dim3_volume(grid) | 1);
@@ -109,7 +99,7 @@ static void merge_sites(Arena *arena, ProfileGroup *into, const ProfileGroup *fr
         ProfileSite *sum = ARRAY_PUSH(arena, &into->sites, *site);
         const ProfileSite *other = profile_site(from, site->index);
         if (other) {
-            profile_add_executed(&sum->executed, &other->executed);
+            exec_count_add(&sum->executed, &other->executed);
             cost_add(&sum->cost, &other->cost, 1);
         }
     }

@@ -130,4 +130,3 @@ double profile_kernels_us(const Profile *profile); // of every group of every ke
 // The steps of folding, for whoever builds a profile.
 bool profile_groups_alike(const ProfileGroup *a, const ProfileGroup *b);
 void profile_add_launches(ProfileGroup *into, const ProfileGroup *from); // all but their costs
-void profile_add_executed(ExecCount *total, const ExecCount *part);
