@@ -3,6 +3,8 @@
 // past the first, sizes are rounded so that calls coincide; past the second, order is dropped.
 #include "profile/events.h"
 
+#include <string.h>
+
 enum { EXACT_EVENT_LIMIT = 1 << 14, RUN_LIMIT = 1 << 20, ROUNDED_BITS = 4 };
 
 #define EVENT_NAME(constant, name) name,
@@ -138,25 +140,23 @@ static const JsonField event_fields[] = {
     JSON_FIXED(Event, verdicts, JSON_KEYS(verdict_names), .sparse = true),
     {0}};
 
-static const JsonField log_fields[] = {JSON_FIELD(EventLog, program),
-                                       JSON_FIELD(EventLog, measured),
-                                       JSON_LIST(EventLog, sites, .fields = site_fields),
-                                       JSON_LIST(EventLog, kernels),
-                                       JSON_LIST(EventLog, events, .fields = event_fields),
-                                       JSON_FIELD(EventLog, unordered),
-                                       {0}};
+const JsonField events_saved_fields[] = {
+    JSON_FIELD(SavedLog, log.program, .key = "program"),
+    JSON_FIELD(SavedLog, log.measured, .key = "measured"),
+    JSON_LIST(SavedLog, log.sites, .key = "sites", .fields = site_fields),
+    JSON_LIST(SavedLog, log.kernels, .key = "kernels"),
+    JSON_LIST(SavedLog, log.events, .key = "events", .fields = event_fields),
+    JSON_FIELD(SavedLog, log.unordered, .key = "unordered"),
+    JSON_FIELD(SavedLog, order, .required = true),
+    {0}};
 
-// The order is one string, "first+length*repeats ...": as JSON values, a million runs would take
-// far more memory than the program they describe.
-json_t *events_save(const EventLog *log)
+SavedLog events_save(Arena *arena, const EventLog *log)
 {
-    Arena scratch = {0};
-    Text order = {&scratch};
+    Text order = {arena};
     ARRAY_EACH (run, &log->runs)
         text_addf(&order, "%u+%u*%u ", run->first, run->length, run->repeats);
-    json_t *saved = json_from_record(log_fields, log);
-    json_object_set_new(saved, "order", json_string(text_string(&order)));
-    arena_free(&scratch);
+    SavedLog saved = {*log, text_string(&order)};
+    memset(&saved.log.runs, 0, sizeof saved.log.runs);
     return saved;
 }
 
@@ -173,7 +173,7 @@ static bool read_number(const char **text, char separator, uint32_t *number)
 
 static bool load_order(Arena *arena, const char *text, EventLog *log)
 {
-    while (text && *text) {
+    while (*text) {
         EventRun run;
         if (!read_number(&text, '+', &run.first) || !read_number(&text, '*', &run.length) ||
             !read_number(&text, ' ', &run.repeats) || !run.length || !run.repeats ||
@@ -181,14 +181,12 @@ static bool load_order(Arena *arena, const char *text, EventLog *log)
             return false;
         ARRAY_PUSH(arena, &log->runs, run);
     }
-    return text != NULL;
+    return true;
 }
 
-bool events_load(Arena *arena, const json_t *saved, EventLog *log, Error *error)
+bool events_load(Arena *arena, const SavedLog *saved, EventLog *log, Error *error)
 {
-    *log = (EventLog){0};
-    if (!json_to_record(arena, saved, log_fields, log, error))
-        return false;
+    *log = saved->log;
     ARRAY_EACH (event, &log->events) {
         const Call *call = &event->call;
         if (call->site >= log->sites.count ||
@@ -198,6 +196,6 @@ bool events_load(Arena *arena, const json_t *saved, EventLog *log, Error *error)
             return error_set(error,
                              "an event names a site, a kernel or an event that is not listed");
     }
-    return load_order(arena, json_string_value(json_object_get(saved, "order")), log) ||
+    return load_order(arena, saved->order, log) ||
            error_set(error, "the order of events is damaged");
 }

@@ -121,5 +121,14 @@ bool events_next(EventCursor *cursor);
 
 const char *events_kind_name(EventKind kind);
 
-json_t *events_save(const EventLog *log); // a new reference
-bool events_load(Arena *arena, const json_t *saved, EventLog *log, Error *error);
+// A log as a file holds it. The order is one string, "first+length*repeats ...": as JSON values, a
+// million runs would take far more memory than the program they describe.
+typedef struct SavedLog {
+    EventLog log;
+    const char *order;
+} SavedLog;
+
+extern const JsonField events_saved_fields[];
+
+SavedLog events_save(Arena *arena, const EventLog *log);
+bool events_load(Arena *arena, const SavedLog *saved, EventLog *log, Error *error);

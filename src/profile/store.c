@@ -141,28 +141,31 @@ static const JsonField kernel_fields[] = {
 
 static const JsonField module_fields[] = {LIST(ProfileModule, sources), {0}};
 
-static const JsonField profile_fields[] = {JSON_VERSION("profile", PROFILE_VERSION),
-                                           FIELD(Profile, device),
-                                           FIELD(Profile, cold_caches),
-                                           LIST(Profile, modules, .fields = module_fields),
-                                           LIST(Profile, kernels, .fields = kernel_fields),
-                                           FIELD(Profile, other_launches),
-                                           LIST(Profile, problems),
-                                           {0}};
+typedef struct SavedProfile {
+    Profile profile;
+    ARRAY(SavedLog) logs;
+} SavedProfile;
+
+static const JsonField profile_fields[] = {
+    JSON_VERSION("profile", PROFILE_VERSION),
+    FIELD(SavedProfile, profile.device, .key = "device"),
+    FIELD(SavedProfile, profile.cold_caches, .key = "cold_caches"),
+    LIST(SavedProfile, profile.modules, .key = "modules", .fields = module_fields),
+    LIST(SavedProfile, profile.kernels, .key = "kernels", .fields = kernel_fields),
+    FIELD(SavedProfile, profile.other_launches, .key = "other_launches"),
+    LIST(SavedProfile, profile.problems, .key = "problems"),
+    LIST(SavedProfile, logs, .fields = events_saved_fields),
+    {0}};
 
 bool profile_save(const Profile *profile, const char *path, Error *error)
 {
-    json_t *json = json_from_record(profile_fields, profile), *logs = json_array();
+    Arena scratch = {0};
+    SavedProfile saved = {*profile};
     ARRAY_EACH (log, &profile->logs)
-        json_array_append_new(logs, events_save(log));
-    json_object_set_new(json, "logs", logs);
-    Arena arena = {0};
-    Text text = {&arena};
-    json_print(&text, json, false);
-    json_decref(json);
-    bool saved = file_write(path, text.bytes, text.size, error);
-    arena_free(&arena);
-    return saved;
+        ARRAY_PUSH(&scratch, &saved.logs, events_save(&scratch, log));
+    bool done = json_write_record(path, profile_fields, &saved, false, error);
+    arena_free(&scratch);
+    return done;
 }
 
 static bool refers_within(int32_t number, size_t count)
@@ -200,16 +203,13 @@ static bool check_references(const Profile *profile, Error *error)
 
 bool profile_load(Arena *arena, const char *path, Profile *profile, Error *error)
 {
-    json_t *json = json_read(path, PROFILE_LIMIT, error);
-    if (!json)
+    SavedProfile saved = {0};
+    if (!json_read_record(arena, path, PROFILE_LIMIT, profile_fields, &saved, error))
         return false;
-    *profile = (Profile){0};
-    bool loaded = json_to_record(arena, json, profile_fields, profile, error) &&
-                  check_references(profile, error);
-    const json_t *logs = json_object_get(json, "logs");
-    for (size_t i = 0; loaded && i < json_array_size(logs); i++)
-        loaded = events_load(arena, json_array_get(logs, i),
-                             ARRAY_PUSH(arena, &profile->logs, (EventLog){0}), error);
-    json_decref(json);
+    *profile = saved.profile;
+    bool loaded = check_references(profile, error);
+    ARRAY_EACH (log, &saved.logs)
+        loaded = loaded &&
+                 events_load(arena, log, ARRAY_PUSH(arena, &profile->logs, (EventLog){0}), error);
     return loaded || error_wrap(error, "%s", path);
 }

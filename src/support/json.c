@@ -10,6 +10,9 @@
 
 enum { STRAY_BYTES = 0xf700 };
 
+const JsonField json_dim3_fields[] = {
+    JSON_FIELD(Dim3, x), JSON_FIELD(Dim3, y), JSON_FIELD(Dim3, z), {0}};
+
 static bool stands_for_byte(uint32_t character)
 {
     return character >= STRAY_BYTES + 0x80 && character <= STRAY_BYTES + 0xff;
@@ -23,8 +26,8 @@ json_t *json_from_text(const char *string)
     Text escaped = {&scratch};
     const char *rest = string; // not yet copied
     for (const char *at = string; *at;) {
-        uint32_t character;
-        size_t size = utf8_decode(at, &character);
+        uint32_t character = (unsigned char)*at;
+        size_t size = character < 0x80 ? 1 : utf8_decode(at, &character);
         if (size && !stands_for_byte(character)) {
             at += size;
             continue;
@@ -105,10 +108,14 @@ static int add_to_text(const char *bytes, size_t size, void *text)
     return 0;
 }
 
+void json_add(Text *text, const json_t *json, size_t flags)
+{
+    json_dump_callback(json, add_to_text, text, flags | JSON_ENCODE_ANY);
+}
+
 void json_print(Text *text, const json_t *json, bool indented)
 {
-    size_t layout = indented ? JSON_INDENT(2) : JSON_COMPACT;
-    json_dump_callback(json, add_to_text, text, layout | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
+    json_add(text, json, (indented ? JSON_INDENT(2) : JSON_COMPACT) | JSON_REAL_PRECISION(15));
     text_add(text, "\n");
 }
 
@@ -128,9 +135,13 @@ bool json_write_record(const char *path, const JsonField *fields, const void *re
 {
     Arena scratch = {0};
     Text text = {&scratch};
-    json_t *json = json_from_record(fields, record);
-    json_print(&text, json, indented);
-    json_decref(json);
+    if (indented) {
+        json_t *json = json_from_record(fields, record);
+        json_print(&text, json, true);
+        json_decref(json);
+    } else {
+        json_add_record(&text, fields, record);
+    }
     bool done = file_write(path, text.bytes, text.size, error);
     arena_free(&scratch);
     return done;

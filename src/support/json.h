@@ -14,7 +14,7 @@
 // Loading checks every type and range, ignores unknown keys, and leaves a member alone when its key
 // is missing or null, so set defaults first. An error names its place: "kernels[2].launches: ...".
 // Saving never fails and loses nothing: bytes that are not UTF-8, infinities and integers past
-// 2^63 all come back. Reals keep 15 digits. Release a json_t with json_decref.
+// 2^63 all come back. Release a json_t with json_decref.
 #pragma once
 
 #include "support/bits.h"
@@ -85,19 +85,29 @@ struct JsonField {
      __VA_ARGS__}
 // clang-format on
 
+typedef ARRAY(char) JsonList; // an ARRAY of any type
+
 extern const JsonField json_dim3_fields[];
+
+// Keys are written as they are, so they must need no escapes.
+static inline const char *json_key(const JsonField *field)
+{
+    return field->key ? field->key : field->member;
+}
 
 // Text to JSON. `name` is for messages, which give the line and column. Skips a byte-order mark,
 // and refuses repeated keys and nesting past 2,048 levels.
 json_t *json_parse(const char *text, size_t size, const char *name, Error *error);
 // Refuses a file of more than `limit` bytes without reading it.
 json_t *json_read(const char *path, size_t limit, Error *error);
-// JSON to text, with a final newline; indented when it is for people.
+void json_add(Text *text, const json_t *json, size_t flags); // Jansson's
+// A whole document, with a final newline and reals to 15 digits; indented when it is for people.
 void json_print(Text *text, const json_t *json, bool indented);
 
 json_t *json_from_text(const char *string); // any bytes; null gives JSON's null
 const char *json_to_text(Arena *arena, const json_t *string);
 
+void json_add_record(Text *text, const JsonField *fields, const void *record);
 json_t *json_from_record(const JsonField *fields, const void *record);
 bool json_to_record(Arena *arena, const json_t *json, const JsonField *fields, void *record,
                     Error *error);

@@ -45,16 +45,15 @@ TEST(any_order_comes_back_from_a_saved_log)
             add_copy(&arena, &log, sizes[i]);
         }
         Error error;
-        json_t *saved = events_save(&log);
-        assert_true(events_load(&arena, saved, &loaded, &error));
+        SavedLog saved = events_save(&arena, &log);
+        assert_true(events_load(&arena, &saved, &loaded, &error));
         size_t count = 0;
         for (EventCursor at = {&loaded}; events_next(&at);)
             assert_int_equal(loaded.events.items[at.event].call.bytes, sizes[count++]);
         assert_int_equal(count, COUNT_OF(sizes));
 
-        json_object_set_new(saved, "order", json_string(seed % 2 ? "0+99*1 " : "0+1"));
-        assert_false(events_load(&arena, saved, &loaded, &error));
-        json_decref(saved);
+        saved.order = seed % 2 ? "0+99*1 " : "0+1";
+        assert_false(events_load(&arena, &saved, &loaded, &error));
         arena_free(&arena);
     }
 }

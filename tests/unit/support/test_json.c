@@ -3,6 +3,7 @@
 #include "support/dim3.h"
 #include "support/json.h"
 
+#include <float.h>
 #include <math.h>
 
 typedef enum Colour { COLOUR_RED, COLOUR_GREEN, COLOUR_COUNT } Colour;
@@ -48,9 +49,7 @@ static bool load(Arena *arena, const char *text, Sample *sample, Error *error)
 static Sample saved_and_loaded(Arena *arena, const Sample *sample)
 {
     Text text = {arena};
-    json_t *json = json_from_record(sample_fields, sample);
-    json_print(&text, json, false);
-    json_decref(json);
+    json_add_record(&text, sample_fields, sample);
     Sample loaded = {0};
     Error error;
     if (!load(arena, text.bytes, &loaded, &error))
@@ -95,6 +94,23 @@ TEST(any_bytes_come_back)
             text_add(&name, pieces[test_random(&seed) % COUNT_OF(pieces)]);
         Sample loaded = saved_and_loaded(&arena, &(Sample){name.bytes});
         assert_string_equal(loaded.name, name.bytes);
+    }
+    arena_free(&arena);
+}
+
+TEST(any_number_comes_back_exactly)
+{
+    static const double edges[] = {0, -0.0, 1, -1, 0x1p63, 0x1p63 - 1024, DBL_MAX, DBL_TRUE_MIN};
+    Arena arena = {0};
+    uint64_t seed = 1;
+    for (size_t trial = 0; trial < 2000; trial++) {
+        uint64_t bits = test_random(&seed) << 32 ^ test_random(&seed);
+        Sample sample = {"n", .small = (int16_t)bits, .large = bits >> trial % 64,
+                         .real = trial < COUNT_OF(edges) ? edges[trial]
+                                                         : ldexp((double)bits, -(int)(trial % 80))};
+        Sample loaded = saved_and_loaded(&arena, &sample);
+        assert_true(loaded.small == sample.small && loaded.large == sample.large);
+        assert_memory_equal(&loaded.real, &sample.real, sizeof sample.real);
     }
     arena_free(&arena);
 }

@@ -1,6 +1,5 @@
-// Structs to and from JSON, by a table of fields. A field is a shape (one, list, fixed array,
-// pointer) around a value (number, string, enum, struct); each direction has a function for each.
-#include "support/dim3.h"
+// JSON to structs, by a table of fields. A field is a shape (one, list, fixed array, pointer) around
+// a value (number, string, enum, struct), and there is a function for each.
 #include "support/json.h"
 
 #include <errno.h>
@@ -8,96 +7,6 @@
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
-
-typedef ARRAY(char) AnyList;
-
-const JsonField json_dim3_fields[] = {
-    JSON_FIELD(Dim3, x), JSON_FIELD(Dim3, y), JSON_FIELD(Dim3, z), {0}};
-
-static const char *key_of(const JsonField *field)
-{
-    return field->key ? field->key : field->member;
-}
-
-static bool is_zero(const char *bytes, size_t size)
-{
-    return !size || (!*bytes && memcmp(bytes, bytes + 1, size - 1) == 0);
-}
-
-// Saving
-
-static json_t *save_integer(const JsonField *field, const char *from)
-{
-    uint64_t value = 0;
-    memcpy(&value, from, field->size); // every CUDA host is little-endian
-    if (field->names)
-        return json_from_text(value < field->name_count ? field->names[value] : NULL);
-    size_t unused = 64 - 8 * field->size;
-    if (field->value == JSON_VALUE_SIGNED)
-        return json_integer((int64_t)(value << unused) >> unused);
-    return value > INT64_MAX ? json_sprintf("%" PRIu64, value) : json_integer((json_int_t)value);
-}
-
-static json_t *save_value(const JsonField *field, const char *from)
-{
-    switch (field->value) {
-    case JSON_VALUE_RECORD: return json_from_record(field->fields, from);
-    case JSON_VALUE_BOOL: return json_boolean(*(const bool *)from);
-    case JSON_VALUE_STRING: return json_from_text(*(const char *const *)from);
-    case JSON_VALUE_REAL: {
-        double value = field->size == sizeof(float) ? *(const float *)from : *(const double *)from;
-        return isfinite(value) ? json_real(value) : json_sprintf("%f", value);
-    }
-    default: return save_integer(field, from);
-    }
-}
-
-static json_t *save_values(const JsonField *field, const char *from, size_t count)
-{
-    json_t *json = field->keys ? json_object() : json_array();
-    for (size_t i = 0; i < count; i++, from += field->size)
-        if (!field->keys)
-            json_array_append_new(json, save_value(field, from));
-        else if (field->keys[i] && !(field->sparse && is_zero(from, field->size)))
-            json_object_set_new_nocheck(json, field->keys[i], save_value(field, from));
-    return json;
-}
-
-// Null when the field is left out.
-static json_t *save_field(const JsonField *field, const char *from)
-{
-    switch (field->shape) {
-    case JSON_SHAPE_VERSION: return json_integer((json_int_t)field->count);
-    case JSON_SHAPE_LIST: {
-        AnyList list;
-        memcpy(&list, from, sizeof list);
-        return field->sparse && !list.count ? NULL : save_values(field, list.items, list.count);
-    }
-    case JSON_SHAPE_FIXED:
-        if (field->sparse && is_zero(from, field->count * field->size))
-            return NULL;
-        return save_values(field, from, field->count);
-    case JSON_SHAPE_POINTER: {
-        const char *target;
-        memcpy(&target, from, sizeof target);
-        return target ? save_value(field, target) : NULL;
-    }
-    default: return field->sparse && is_zero(from, field->size) ? NULL : save_value(field, from);
-    }
-}
-
-json_t *json_from_record(const JsonField *fields, const void *record)
-{
-    json_t *object = json_object();
-    for (const JsonField *field = fields; field->member; field++) {
-        json_t *json = save_field(field, (const char *)record + field->offset);
-        if (json)
-            json_object_set_new_nocheck(object, key_of(field), json);
-    }
-    return object;
-}
-
-// Loading
 
 typedef struct Loader {
     Arena *arena;
@@ -244,7 +153,7 @@ static bool load_field(Loader *loader, const JsonField *field, const json_t *jso
     case JSON_SHAPE_LIST: {
         if (!json_is_array(json))
             return expected(loader, "a list", json);
-        AnyList list = {arena_allocate(loader->arena, count, field->size, field->alignment), count,
+        JsonList list = {arena_allocate(loader->arena, count, field->size, field->alignment), count,
                         count};
         memcpy(to, &list, sizeof list);
         return load_values(loader, field, json, list.items);
@@ -270,12 +179,12 @@ static bool load_record(Loader *loader, const JsonField *fields, const json_t *j
     if (!json_is_object(json))
         return expected(loader, "an object", json);
     for (const JsonField *field = fields; field->member; field++) {
-        const json_t *item = json_object_get(json, key_of(field));
+        const json_t *item = json_object_get(json, json_key(field));
         if (!item || json_is_null(item)) {
             if (field->required)
-                return error_set(loader->error, "\"%s\" is missing", key_of(field));
+                return error_set(loader->error, "\"%s\" is missing", json_key(field));
         } else if (!load_field(loader, field, item, to + field->offset)) {
-            return fail_in(loader, key_of(field), 0);
+            return fail_in(loader, json_key(field), 0);
         }
     }
     return true;
@@ -296,7 +205,7 @@ bool json_check_keys(const json_t *object, const JsonField *fields, Error *error
     Strings known = {0};
     json_t *unknown = json_copy((json_t *)object);
     for (const JsonField *field = fields; field->member; field++)
-        json_object_del(unknown, *ARRAY_PUSH(&scratch, &known, key_of(field)));
+        json_object_del(unknown, *ARRAY_PUSH(&scratch, &known, json_key(field)));
     const char *key = json_object_iter_key(json_object_iter(unknown));
     const char *meant = key ? text_closest(key, known.items, known.count) : NULL;
     if (meant)
