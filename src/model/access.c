@@ -9,7 +9,7 @@
 
 // Keys keep 31 bits of an address, so that ABSENT is far from them all.
 #define ABSENT 0x80000000U
-enum { GROUP_SHIFT = 26, TAGS_PER_CYCLE = 4 };
+enum { GROUP_SHIFT = 26 };
 
 #define INLINE static inline __attribute__((always_inline))
 

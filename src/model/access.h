@@ -9,6 +9,7 @@
 #include <stdbool.h>
 
 enum { SECTOR_BYTES = 32, LINE_BYTES = 128, SECTORS_PER_LINE = 4, BANK_COUNT = 32, BANK_BYTES = 4 };
+enum { TAGS_PER_CYCLE = 4 }; // lines that L1 looks up
 
 typedef struct GlobalAccess {
     uint32_t sectors, ideal_sectors;

@@ -2,7 +2,7 @@
 #include "model/atomics.h"
 
 #include "exec/masks.h"
-#include "model/access.h"
+#include "model/team_access.h"
 #include "support/bits.h"
 
 #include <math.h>
@@ -41,46 +41,109 @@ static void count_shared(Counters *counters, Crowd *crowd, const Site *site,
         crowd_add(crowd, addresses[lane] / bytes % CROWD_BUCKETS);
 }
 
-static inline void crowd_add_sectors(Crowd *crowd, const uint64_t addresses[WARP_SIZE],
-                                     LaneMask lanes)
+static inline void crowd_add_sectors(Crowd *crowd, const uint32_t *addresses,
+                                     const uint32_t *counts, size_t size)
 {
-    _Alignas(64) uint64_t buckets[WARP_SIZE], counts[WARP_SIZE], used = 0;
-    for (uint64_t lane = 0; lane < WARP_SIZE; lane++) {
-        uint64_t sector = addresses[lane] / SECTOR_BYTES;
-        uint64_t slice =
-            sector / SLICE_SECTORS * 0x9e3779b97f4a7c15U / (UINT64_MAX / CROWD_SLICES + 1);
-        buckets[lane] = slice * SLICE_SECTORS + sector % SLICE_SECTORS;
-        counts[lane] = (uint64_t)lanes >> lane & 1;
-        used |= counts[lane] << slice;
+    _Alignas(64) uint32_t buckets[TEAM_SIZE * WARP_SIZE], used[2] = {0};
+    for (size_t i = 0; i < size; i++) {
+        uint32_t sector = addresses[i] / SECTOR_BYTES;
+        uint32_t slice = sector / SLICE_SECTORS * 0x9e3779b9U / (UINT32_MAX / CROWD_SLICES + 1);
+        uint32_t bit = counts[i] << slice % 32;
+        buckets[i] = slice * SLICE_SECTORS + sector % SLICE_SECTORS;
+        used[0] |= bit & (slice / 32 - 1);
+        used[1] |= bit & -(slice / 32);
     }
-    crowd->used |= used;
+    crowd->used |= (uint64_t)used[1] << 32 | used[0];
 #pragma GCC unroll 8
-    EACH_LANE (lane)
-        crowd->buckets[buckets[lane]] += counts[lane];
+    for (size_t i = 0; i < size; i++)
+        crowd->buckets[buckets[i]] += counts[i];
 }
 
-ACCESS_VECTORISED void atomics_count(Counters *counters, Crowd *crowd, const Site *site,
-                                     const ExecAccess *access)
+static void count_global(Counters *counters, const Site *site, uint32_t sectors,
+                         uint32_t wide_sectors)
+{
+    *(site->returns ? &counters->global_atom_sectors : &counters->global_red_sectors) += sectors;
+    counters->atomic_wide_sectors += wide_sectors;
+    if (site->swaps_in_loop)
+        counters->cas_sectors += sectors;
+}
+
+static uint32_t wide_sectors(uint32_t sectors, LaneMask mask, uint32_t bytes)
+{
+    return bytes > BANK_BYTES && lane_count(mask) > 2 * sectors ? sectors : 0;
+}
+
+static bool goes_as_one_lane(const Site *site, const LanePattern *pattern)
+{
+    return site->machine.aggregated && pattern->span == pattern->width;
+}
+
+ACCESS_VECTORISED static void count_warp(Counters *counters, Crowd *crowd, const Site *site,
+                                         const ExecAccess *access)
 {
     const LanePattern *pattern = access->pattern;
     _Alignas(64) uint64_t addresses[WARP_SIZE];
     uint64_t base = access->buffer ? model_address(access->buffer, access->base) : access->base;
     uint32_t bytes = site_addresses(site, 0, pattern, base, addresses);
-    bool one_lane = site->machine.aggregated && pattern->span == pattern->width;
-    LaneMask mask = one_lane ? 1U << pattern->anchor : pattern->mask;
+    LaneMask mask = goes_as_one_lane(site, pattern) ? 1U << pattern->anchor : pattern->mask;
     if (!access->buffer) {
         count_shared(counters, crowd, site, addresses, mask, bytes);
         return;
     }
     AccessCollisions collisions = access_collisions(addresses, mask);
-    counters->global_atomic_requests += !access->continues;
-    *(site->returns ? &counters->global_atom_sectors : &counters->global_red_sectors) +=
-        collisions.sectors;
-    if (bytes > BANK_BYTES && lane_count(mask) > 2 * collisions.sectors)
-        counters->atomic_wide_sectors += collisions.sectors;
-    if (site->swaps_in_loop)
-        counters->cas_sectors += collisions.sectors;
-    crowd_add_sectors(crowd, addresses, collisions.leaders);
+    count_global(counters, site, collisions.sectors, wide_sectors(collisions.sectors, mask, bytes));
+    _Alignas(64) uint32_t places[WARP_SIZE], leads[WARP_SIZE];
+    EACH_LANE (lane) {
+        places[lane] = (uint32_t)addresses[lane];
+        leads[lane] = (collisions.leaders & lane_bits[lane]) != 0;
+    }
+    crowd_add_sectors(crowd, places, leads, WARP_SIZE);
+}
+
+// False if its members must be taken one by one, or are better so.
+ACCESS_VECTORISED static bool count_team(Counters *counters, Crowd *crowd, const Site *site,
+                                         const ExecTeamAccess *access)
+{
+    const TeamPattern *pattern = access->pattern;
+    unsigned members = member_count(pattern->mask.members);
+    if (members < TEAM_WORTH_COUNTING_AT_ONCE)
+        return false;
+    EACH_MEMBER (member, pattern->mask.members)
+        if (goes_as_one_lane(site, pattern->of[member]))
+            return false;
+    MachinePiece piece = site_piece(site, 0, pattern->width);
+    TeamAccess team = {pattern, access->base + piece.offset, piece.bytes};
+    if (!access->buffer) {
+        if (site->machine.shared_atomic != SHARED_INCREMENT || site->swaps_in_loop ||
+            piece.bytes > BANK_BYTES)
+            return false;
+        counters->shared_atomic_instructions += members;
+        counters->shared_wavefronts += team_access_shared(&team);
+        counters->shared_wavefronts_ideal += members;
+        return true;
+    }
+    TeamCollisions collisions;
+    team.base = model_address(access->buffer, team.base);
+    team_access_collisions(&team, &collisions);
+    uint32_t sectors = 0, wide = 0;
+    for (unsigned member = 0; member < TEAM_SIZE; member++) {
+        sectors += collisions.sectors[member];
+        wide += wide_sectors(collisions.sectors[member], pattern->mask.of[member], piece.bytes);
+    }
+    count_global(counters, site, sectors, wide);
+    crowd_add_sectors(crowd, collisions.addresses, collisions.leads, COUNT_OF(collisions.leads));
+    return true;
+}
+
+void atomics_count(Counters *counters, Crowd *crowd, const Site *site, const ExecTeamAccess *access)
+{
+    if (access->buffer && !access->continues)
+        counters->global_atomic_requests += member_count(access->pattern->mask.members);
+    if (!count_team(counters, crowd, site, access))
+        EACH_MEMBER (member, access->pattern->mask.members) {
+            ExecAccess own = access_of_member(access, member);
+            count_warp(counters, crowd, site, &own);
+        }
 }
 
 static double global_sectors(const Counters *counters)

@@ -12,7 +12,8 @@ typedef struct Crowd {
     uint64_t buckets[CROWD_BUCKETS];
 } Crowd;
 
-void atomics_count(Counters *counters, Crowd *crowd, const Site *site, const ExecAccess *access);
+void atomics_count(Counters *counters, Crowd *crowd, const Site *site,
+                   const ExecTeamAccess *access);
 bool atomics_any(const Counters *counters);
 void crowd_move(Crowd *into, Crowd *from); // leaves `from` empty
 void crowd_empty(Crowd *crowd);

@@ -1,6 +1,7 @@
 // Finds what an access costs where no memo knows, and turns sums of costs into counters.
 #include "model/tap.h"
 
+#include "model/team_access.h"
 #include "support/bits.h"
 
 _Static_assert(sizeof((LanePattern *)0)->memo >= TAP_MEMO_BYTES, "a cost for each word of a line");
@@ -16,6 +17,17 @@ static uint32_t constant_misses(const LanePattern *pattern, uint64_t addresses[W
         addresses[lane] /= CONSTANT_LINE_BYTES;
     uint32_t lines = access_distinct(addresses, pattern->mask);
     return lines > 4 ? lines - lines * CONSTANT_CACHE_BYTES / pattern->span : 0;
+}
+
+static TapCost cost_from(uint16_t requests, uint16_t uniform, const GlobalAccess *found)
+{
+    return (TapCost){requests,
+                     uniform,
+                     found->line_count,
+                     found->sectors,
+                     found->ideal_sectors,
+                     found->wavefronts,
+                     found->partial_sectors};
 }
 
 ACCESS_VECTORISED static TapCost measure(const Site *site, unsigned piece, const ExecAccess *access)
@@ -37,13 +49,7 @@ ACCESS_VECTORISED static TapCost measure(const Site *site, unsigned piece, const
                                                                     &cost);
         cost.partial_sectors = MIN(cost.partial_sectors, cost.line_count);
     }
-    return (TapCost){1,
-                     pattern->span == pattern->width,
-                     cost.line_count,
-                     cost.sectors,
-                     cost.ideal_sectors,
-                     cost.wavefronts,
-                     cost.partial_sectors};
+    return cost_from(1, pattern->span == pattern->width, &cost);
 }
 
 static TapCost cost_of_warp(const Site *site, unsigned piece, const ExecAccess *access)
@@ -77,6 +83,31 @@ void tap_count_warp(Tap *tap, const Site *site, unsigned piece, const ExecAccess
     tap->sum += __builtin_convertvector(cost_of_warp(site, piece, access), TapSum);
 }
 
+// False if its members are better taken one by one.
+static bool measure_team(MachinePiece piece, const ExecTeamAccess *access, TapCost *cost)
+{
+    const TeamPattern *pattern = access->pattern;
+    uint16_t requests = 0, unknown = 0, uniform = 0;
+    EACH_MEMBER (member, pattern->mask.members) {
+        requests++;
+        unknown += !pattern->of[member]->is_kept;
+        uniform += pattern->of[member]->span == pattern->width;
+    }
+    if (unknown < TEAM_WORTH_COUNTING_AT_ONCE)
+        return false;
+    TeamAccess team = {pattern, access->base + piece.offset, piece.bytes};
+    GlobalAccess found;
+    bool is_narrow = piece.bytes <= BANK_BYTES;
+    if (access->space == PTX_GLOBAL && (is_narrow || pattern->mask.count == requests * WARP_SIZE))
+        found = team_access_global(&team);
+    else if (access->space == PTX_SHARED && is_narrow)
+        found = (GlobalAccess){.ideal_sectors = requests, .wavefronts = team_access_shared(&team)};
+    else
+        return false;
+    *cost = cost_from(requests, uniform, &found);
+    return true;
+}
+
 void tap_count_team(Tap *tap, const Site *site, unsigned piece, const ExecTeamAccess *access)
 {
     TeamPattern *pattern = access->pattern;
@@ -85,10 +116,11 @@ void tap_count_team(Tap *tap, const Site *site, unsigned piece, const ExecTeamAc
     if (tap_count_again(tap, own, access))
         return;
     TapCost cost = {0};
-    EACH_MEMBER (member, pattern->mask.members) {
-        ExecAccess of_warp = access_of_member(access, member);
-        cost += cost_of_warp(site, piece, &of_warp);
-    }
+    if (!measure_team(own, access, &cost))
+        EACH_MEMBER (member, pattern->mask.members) {
+            ExecAccess of_warp = access_of_member(access, member);
+            cost += cost_of_warp(site, piece, &of_warp);
+        }
     cost[COST_TAG] = tap_tag(access->base + own.offset, own.bytes);
     if (pattern->is_kept)
         *tap_memo(pattern->memo, access->space, access->kind, access->base + own.offset) = cost;

@@ -80,10 +80,7 @@ __attribute__((noinline)) static void observe_in_full(Watcher *watcher, Tap *tap
     if (access->kind == ACCESS_ATOMIC) {
         if (!tap->crowd)
             tap->crowd = ARENA_NEW(&watcher->arena, Crowd);
-        EACH_MEMBER (member, access->pattern->mask.members) {
-            ExecAccess own = access_of_member(access, member);
-            atomics_count(&tap->counters, tap->crowd, site, &own);
-        }
+        atomics_count(&tap->counters, tap->crowd, site, access);
     } else {
         for (unsigned piece = 0; piece < site->machine.piece_count; piece++)
             tap_count_team(tap + piece, site, piece, access);

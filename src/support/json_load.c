@@ -1,5 +1,5 @@
-// JSON to structs, by a table of fields. A field is a shape (one, list, fixed array, pointer) around
-// a value (number, string, enum, struct), and there is a function for each.
+// JSON to structs, by a table of fields. A field is a shape (one, list, fixed array, pointer)
+// around a value (number, string, enum, struct), and there is a function for each.
 #include "support/json.h"
 
 #include <errno.h>
@@ -154,7 +154,7 @@ static bool load_field(Loader *loader, const JsonField *field, const json_t *jso
         if (!json_is_array(json))
             return expected(loader, "a list", json);
         JsonList list = {arena_allocate(loader->arena, count, field->size, field->alignment), count,
-                        count};
+                         count};
         memcpy(to, &list, sizeof list);
         return load_values(loader, field, json, list.items);
     }

@@ -1,5 +1,6 @@
-// Structs to JSON, by a table of fields. They go straight to text: a running program waits while its
-// profile is saved, and a tree of Jansson's values takes several times as long to build and print.
+// Structs to JSON, by a table of fields. They go straight to text: a running program waits while
+// its profile is saved, and a tree of Jansson's values takes several times as long to build and
+// print.
 #include "support/json.h"
 
 #include <inttypes.h>
@@ -74,9 +75,12 @@ static void save_value(Text *text, const JsonField *field, const char *from)
     switch (field->value) {
     case JSON_VALUE_RECORD: json_add_record(text, field->fields, from); break;
     case JSON_VALUE_BOOL: text_add(text, *(const bool *)from ? "true" : "false"); break;
-    case JSON_VALUE_STRING: add_and_release(text, json_from_text(*(const char *const *)from)); break;
+    case JSON_VALUE_STRING:
+        add_and_release(text, json_from_text(*(const char *const *)from));
+        break;
     case JSON_VALUE_REAL:
-        save_real(text, field->size == sizeof(float) ? *(const float *)from : *(const double *)from);
+        save_real(text,
+                  field->size == sizeof(float) ? *(const float *)from : *(const double *)from);
         break;
     default: save_integer(text, field, from);
     }

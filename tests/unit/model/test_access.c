@@ -122,6 +122,43 @@ TEST(atomics_on_one_address_take_turns)
     assert_int_equal(access_distinct(strided(4, 4), 0xffff), 4);
 }
 
+// In each turn, the first waiting lane on each address goes.
+static AccessCollisions serve_in_turns(const uint64_t addresses[WARP_SIZE], uint32_t waiting)
+{
+    AccessCollisions found = {0};
+    for (; waiting; found.most++) {
+        uint32_t going = 0;
+        EACH_ACTIVE_LANE (lane, waiting) {
+            bool goes = true, leads = true;
+            EACH_ACTIVE_LANE (other, going) {
+                goes &= addresses[other] != addresses[lane];
+                leads &= addresses[other] / SECTOR_BYTES != addresses[lane] / SECTOR_BYTES;
+            }
+            going |= (uint32_t)goes << lane;
+            found.leaders |= (uint32_t)leads << lane;
+        }
+        found.firsts = found.most ? found.firsts : going;
+        waiting &= ~going;
+    }
+    found.distinct = (uint32_t)__builtin_popcount(found.firsts);
+    found.sectors = (uint32_t)__builtin_popcount(found.leaders);
+    return found;
+}
+
+TEST(collisions_match_serving_the_lanes_in_turns)
+{
+    uint64_t seed = 4, addresses[WARP_SIZE];
+    for (int trial = 0; trial < 4000; trial++) {
+        uint32_t mask = random_access(&seed, 2U << trial % 4, addresses);
+        uint64_t islands = 1U << test_random(&seed) % 8, gap = RANGE << test_random(&seed) % 10;
+        EACH_LANE (lane)
+            addresses[lane] += RANGE + test_random(&seed) % islands * gap;
+        AccessCollisions found = access_collisions(addresses, mask);
+        AccessCollisions wanted = serve_in_turns(addresses, mask);
+        assert_memory_equal(&found, &wanted, sizeof found);
+    }
+}
+
 TEST(touches_sort_stably)
 {
     Arena arena = {0};
@@ -146,6 +183,7 @@ int main(void)
         cmocka_unit_test(l1_passes_follow_banks_and_tags),
         cmocka_unit_test(stacks_are_interleaved_by_word),
         cmocka_unit_test(atomics_on_one_address_take_turns),
+        cmocka_unit_test(collisions_match_serving_the_lanes_in_turns),
         cmocka_unit_test(touches_sort_stably),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

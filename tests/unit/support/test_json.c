@@ -164,6 +164,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_kind_of_field_comes_back),
         cmocka_unit_test(any_bytes_come_back),
+        cmocka_unit_test(any_number_comes_back_exactly),
         cmocka_unit_test(faults_name_their_place),
         cmocka_unit_test(defaults_and_unknown_keys_survive),
     };
