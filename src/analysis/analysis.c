@@ -60,23 +60,45 @@ static Strings unmarked_files(Arena *arena, const Analysis *analysis)
     return files;
 }
 
+// Among several sources, only CUDA's can hold a kernel.
+static bool is_worth_parsing(const Strings *sources, const char *file)
+{
+    return sources->count <= 1 || text_ends_with(file, ".cu");
+}
+
+// Null is no failure: without a parse, a finding marks its whole statement.
+static const SourceUnit *parse(Arena *arena, const char *file, const Strings *flags)
+{
+    Error ignored;
+    const char *toolkit = tool_cuda_root(arena, &ignored);
+    return toolkit ? source_parse(arena, &(SourceRequest){file, *flags, toolkit}, &ignored) : NULL;
+}
+
+void analysis_parse_ahead(Arena *arena, Analysis *analysis, const Strings *sources,
+                          const Strings *flags)
+{
+    ARRAY_EACH (file, sources)
+        if (!analysis->parsed_ahead && is_worth_parsing(sources, *file)) {
+            analysis->parsed_ahead = true;
+            analysis->first_unit = parse(arena, *file, flags);
+        }
+}
+
 static void mark_findings(Arena *arena, Analysis *analysis, const Strings *sources,
                           const Strings *flags)
 {
-    Error ignored; // without a parse, a finding marks its whole statement
     Strings wanted = unmarked_files(arena, analysis);
-    const char *toolkit = wanted.count ? tool_cuda_root(arena, &ignored) : NULL;
     const Strings *files = sources->count ? sources : &wanted;
     size_t parsed = 0;
     ARRAY_EACH (file, files) {
-        if (!toolkit || parsed == PARSED_FILES_LIMIT || process_interrupted() ||
+        if (parsed == PARSED_FILES_LIMIT || process_interrupted() ||
             !unmarked_files(arena, analysis).count)
             break;
-        if (sources->count > 1 && !text_ends_with(*file, ".cu"))
+        if (!is_worth_parsing(sources, *file))
             continue;
-        parsed++;
         const SourceUnit *unit =
-            source_parse(arena, &(SourceRequest){*file, *flags, toolkit}, &ignored);
+            !parsed && analysis->parsed_ahead ? analysis->first_unit : parse(arena, *file, flags);
+        parsed++;
         if (unit)
             ARRAY_EACH (each, &analysis->devices)
                 findings_mark(arena, &each->findings, unit);

@@ -21,6 +21,9 @@ typedef struct Analysis {
     bool incomplete;
     Error reason;
     Strings remarks; // anything else the reader must know: what was assumed, what is missing
+    // The first file that analysis_finish would parse, if it has been parsed ahead of time.
+    bool parsed_ahead;
+    const SourceUnit *first_unit;
 } Analysis;
 
 // Applies the rules to a profile that was recorded for the device.
@@ -30,6 +33,9 @@ DeviceAnalysis *analysis_add(Arena *arena, Analysis *analysis, const Device *dev
 void analysis_cut_short(Analysis *analysis, const Error *reason);
 // Adds a remark, unless it has been made already.
 void analysis_remark(Arena *arena, Analysis *analysis, const char *remark);
+// Does now, and only once, the first parse that analysis_finish may need for the same arguments.
+void analysis_parse_ahead(Arena *arena, Analysis *analysis, const Strings *sources,
+                          const Strings *flags);
 // Compares the devices, and gives findings their exact ranges if libclang is there. `sources` and
 // nvcc's `flags` say how the code was built; with no sources, the findings' own files are parsed.
 void analysis_finish(Arena *arena, Analysis *analysis, const Strings *sources,

@@ -5,6 +5,7 @@
 #include "analysis/record.h"
 #include "binary/executable.h"
 #include "device/device_file.h"
+#include "exec/exec.h"
 #include "support/file.h"
 #include "support/text.h"
 
@@ -55,6 +56,17 @@ static void explain_emptiness(Run *run, const Recording *recording)
         analysis_remark(run->arena, run->analysis, remark);
 }
 
+// nvcc keeps one core busy, and for longer than libclang needs another.
+static bool while_building(void *context, double seconds)
+{
+    Run *run = context;
+    const RunRequest *request = run->request;
+    if (request->settings.jobs != 1 && exec_default_jobs() > 1)
+        analysis_parse_ahead(run->arena, run->analysis, &request->program.sources,
+                             &request->program.flags);
+    return progress_building(&run->progress, seconds);
+}
+
 static bool run_on(Run *run, const char *name, const Device *device, Error *error)
 {
     Arena *arena = run->arena;
@@ -64,8 +76,7 @@ static bool run_on(Run *run, const char *name, const Device *device, Error *erro
                             .progress = &run->progress,
                             .activity = arena_format(arena, "running on %s", device->name)};
     record.settings.device = run_device_setting(arena, name);
-    Build how = {
-        .architecture = device->architecture, .tick = progress_building, .context = &run->progress};
+    Build how = {.architecture = device->architecture, .tick = while_building, .context = run};
     bool built = program_prepare(arena, &request->program, how, run->folder,
                                  &record.process.arguments, error);
     progress_clear(&run->progress);

@@ -187,7 +187,9 @@ Strings report_caveats(Arena *arena, const Report *report)
         ARRAY_PUSH(arena, &caveats,
                    "the occupancy of a kernel that did not run is for the block size shown");
     if (has_counts && !has_lines)
-        ARRAY_PUSH(arena, &caveats, "no source lines are known; build with -lineinfo to get them");
+        ARRAY_PUSH(arena, &caveats,
+                   "no source lines are known: the kernels are a library's, or were built without "
+                   "-lineinfo");
     if (report->other_launches)
         ARRAY_PUSH(arena, &caveats,
                    arena_format(arena, "--kernel left out %s",

@@ -8,7 +8,19 @@ import subprocess
 import termios
 
 import pytest
-from conftest import HUNG_AFTER_SECONDS, NVCC, PROGRAMS, SANITIZED, WARPLINT, analyse, execute, line_of, nvcc, warplint
+from conftest import (
+    HUNG_AFTER_SECONDS,
+    NVCC,
+    PROGRAMS,
+    ROOT,
+    SANITIZED,
+    WARPLINT,
+    analyse,
+    execute,
+    line_of,
+    nvcc,
+    warplint,
+)
 
 MOODS = PROGRAMS / "moods.cu"
 TINY = "__global__ void tiny(int *p) { *p = 1; }\nint main() { int *p; cudaMalloc(&p, 4); tiny<<<1, 1>>>(p); }\n"
@@ -37,6 +49,17 @@ def test_a_source_is_built_and_run_from_any_folder(tmp_path):
     result = analyse("tiny.cu", cwd=folder)
     assert result.report["complete"] and result.kernel("tiny")["launches"] == 1
     assert [path.name for path in folder.iterdir()] == ["tiny.cu"]
+
+
+def test_findings_are_marked_alike_whether_or_not_nvcc_had_to_run(tmp_path):
+    # The first source is parsed while nvcc runs, and otherwise after the program.
+    (tmp_path / "host.cpp").write_text("int unused;\n")
+    (tmp_path / "other.cu").write_text("__global__ void idle() {}\n")
+    demo = ROOT / "examples" / "demo.cu"
+    for sources in (["host.cpp", demo], ["other.cu", demo]):
+        options = {"cwd": tmp_path, "env": {"WARPLINT_CACHE": tmp_path / "cache"}}
+        built, cached = (analyse(*sources, **options).warnings() for _ in range(2))
+        assert built and built == cached
 
 
 def test_the_program_keeps_its_input_and_output(moods):
