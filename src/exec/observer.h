@@ -49,6 +49,7 @@ typedef struct LanePattern {
     uint8_t anchor; // a lane at offset zero
     uint8_t shape;  // the executor's own
     bool is_kept;
+    bool has_recurred; // since it was kept
     _Alignas(16) unsigned char memo[512];
 } LanePattern;
 

@@ -75,6 +75,7 @@ LanePattern *pattern_intern_lanes(PatternTable *table, Port *port, LanePattern *
             kept->space == draft->space &&
             memcmp(kept->offsets, draft->offsets, sizeof kept->offsets) == 0) {
             port->lane_misses = 0;
+            kept->has_recurred = true;
             return kept;
         }
     }

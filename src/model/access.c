@@ -221,32 +221,42 @@ static SharedAccess take_turns(const uint64_t addresses[WARP_SIZE], uint32_t mas
 
 // Of the waiting lanes, those whose swap succeeds: the first on each bank in each group, unless an
 // earlier lane has just changed its word.
-static uint32_t swap_winners(const uint64_t addresses[WARP_SIZE], uint32_t mask, uint32_t bytes)
+static uint32_t swap_winners(const uint64_t addresses[WARP_SIZE], uint32_t mask, uint32_t bytes,
+                             uint32_t *groups)
 {
     unsigned group = LINE_BYTES / MAX(bytes, BANK_BYTES);
     uint32_t winners = 0;
-    EACH_ACTIVE_LANE (lane, mask) {
-        bool wins = true;
-        EACH_ACTIVE_LANE (other, winners)
-            wins &= other / group == lane / group
-                        ? (addresses[lane] ^ addresses[other]) % LINE_BYTES != 0
-                        : addresses[lane] != addresses[other];
-        winners |= (uint32_t)wins << lane;
+    *groups = 0;
+    for (unsigned first = 0; first < WARP_SIZE; first += group) {
+        uint32_t lanes = mask & ALL_LANES >> (WARP_SIZE - group) << first, earlier = winners;
+        uint64_t taken = 0; // places in a row of the banks; no atomic is narrower than two bytes
+        EACH_ACTIVE_LANE (lane, lanes) {
+            unsigned place = addresses[lane] % LINE_BYTES / 2;
+            uint64_t wins = ~taken >> place & 1;
+            EACH_ACTIVE_LANE (other, earlier)
+                wins &= addresses[lane] != addresses[other];
+            taken |= wins << place;
+            winners |= (uint32_t)wins << lane;
+        }
+        *groups += lanes != 0;
     }
     return winners;
 }
 
-// In each round the waiting lanes load their words and try to swap them.
+// In each round the waiting lanes load their words, and each group of them tries its swaps.
 static SharedAccess swap_until_done(const uint64_t addresses[WARP_SIZE], uint32_t mask,
                                     uint32_t bytes, uint32_t *rounds)
 {
     SharedAccess access = {0};
     for (*rounds = 0; mask; ++*rounds) {
-        SharedAccess load = access_shared(addresses, mask, bytes, true);
-        SharedAccess swap = take_turns(addresses, mask, bytes);
-        access.wavefronts += load.wavefronts + 2 * swap.ideal_wavefronts;
-        access.ideal_wavefronts += load.ideal_wavefronts + 2 * swap.ideal_wavefronts;
-        mask &= ~swap_winners(addresses, mask, bytes);
+        uint32_t groups, winners = swap_winners(addresses, mask, bytes, &groups);
+        // Lanes that all win have a bank each.
+        SharedAccess load = winners == mask && bytes == BANK_BYTES
+                                ? (SharedAccess){1, 1}
+                                : access_shared(addresses, mask, bytes, true);
+        access.wavefronts += load.wavefronts + 2 * groups;
+        access.ideal_wavefronts += load.ideal_wavefronts + 2 * groups;
+        mask &= ~winners;
     }
     return access;
 }

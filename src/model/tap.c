@@ -90,17 +90,16 @@ static bool measure_team(MachinePiece piece, const ExecTeamAccess *access, TapCo
     uint16_t requests = 0, unknown = 0, uniform = 0;
     EACH_MEMBER (member, pattern->mask.members) {
         requests++;
-        unknown += !pattern->of[member]->is_kept;
+        unknown += !pattern->of[member]->has_recurred;
         uniform += pattern->of[member]->span == pattern->width;
     }
     if (unknown < TEAM_WORTH_COUNTING_AT_ONCE)
         return false;
     TeamAccess team = {pattern, access->base + piece.offset, piece.bytes};
     GlobalAccess found;
-    bool is_narrow = piece.bytes <= BANK_BYTES;
-    if (access->space == PTX_GLOBAL && (is_narrow || pattern->mask.count == requests * WARP_SIZE))
+    if (access->space == PTX_GLOBAL)
         found = team_access_global(&team);
-    else if (access->space == PTX_SHARED && is_narrow)
+    else if (access->space == PTX_SHARED && piece.bytes <= BANK_BYTES)
         found = (GlobalAccess){.ideal_sectors = requests, .wavefronts = team_access_shared(&team)};
     else
         return false;

@@ -39,14 +39,38 @@ static uint32_t start_of(const TeamAccess *access, size_t member)
     return (uint32_t)access->base + access->pattern->starts[member];
 }
 
-INLINE void fill_keys(const TeamAccess *access, Column keys[restrict WARP_SIZE])
+// In a wide access, an absent lane must repeat one of its own group of banks. Returns how many
+// groups have none.
+INLINE uint32_t fill_groups(const LanePattern *pattern, size_t group, uint32_t *restrict offsets)
+{
+    uint32_t empty = 0;
+    for (size_t first = 0; first < WARP_SIZE; first += group) {
+        LaneMask all = ALL_LANES >> (WARP_SIZE - group) << first, lanes = pattern->mask & all;
+        uint32_t repeated = lanes ? pattern->offsets[first_lane(lanes)] : 0;
+        LaneMask absent = all & ~lanes;
+        EACH_LANE (lane)
+            offsets[lane] |= repeated & -(uint32_t)((absent & lane_bits[lane]) != 0);
+        empty += !lanes;
+    }
+    return empty;
+}
+
+// An empty group will seem to take one pass, so `passes` starts that much below zero.
+INLINE void fill_keys(const TeamAccess *access, size_t group, Column keys[restrict WARP_SIZE],
+                      Column *passes)
 {
     const TeamPattern *pattern = access->pattern;
     const uint32_t *rows[TEAM_SIZE];
+    _Alignas(64) uint32_t filled[TEAM_SIZE][WARP_SIZE];
     uint32_t starts[TEAM_SIZE], rounding = -access->bytes, *turned = (uint32_t *)keys;
     for (size_t member = 0; member < TEAM_SIZE; member++) {
-        rows[member] = pattern->of[pattern->mask.of[member] ? member : pattern->anchor]->offsets;
+        const LanePattern *own = pattern->of[pattern->mask.of[member] ? member : pattern->anchor];
+        rows[member] = own->offsets;
         starts[member] = start_of(access, member) % LINE_BYTES;
+        if (group < WARP_SIZE && pattern->mask.of[member] && own->mask != ALL_LANES) {
+            rows[member] = memcpy(filled[member], own->offsets, sizeof own->offsets);
+            (*passes)[member] -= fill_groups(own, group, filled[member]);
+        }
     }
 #pragma GCC ivdep
     for (size_t lane = 0; lane < WARP_SIZE; lane++)
@@ -136,9 +160,9 @@ INLINE void count_complete_sectors(const Column keys[WARP_SIZE], uint32_t bytes,
 ACCESS_VECTORISED GlobalAccess team_access_global(const TeamAccess *access)
 {
     Column keys[WARP_SIZE], passes = {0}, complete = {0};
-    uint32_t bytes = access->bytes;
-    fill_keys(access, keys);
-    sort_keys(keys, LINE_BYTES / MAX(bytes, BANK_BYTES), &passes);
+    uint32_t bytes = access->bytes, group = LINE_BYTES / MAX(bytes, BANK_BYTES);
+    fill_keys(access, group, keys, &passes);
+    sort_keys(keys, group, &passes);
     Column last = FAR_FROM_ANY_KEY, distinct = ALL(WARP_SIZE), sectors = distinct, lines = distinct;
     EACH_ROLLED (i, WARP_SIZE) {
         Column distance = keys[i] ^ last;
@@ -161,7 +185,7 @@ ACCESS_VECTORISED GlobalAccess team_access_global(const TeamAccess *access)
 ACCESS_VECTORISED uint32_t team_access_shared(const TeamAccess *access)
 {
     Column keys[WARP_SIZE], passes = {0};
-    fill_keys(access, keys);
+    fill_keys(access, WARP_SIZE, keys, &passes);
     sort_keys(keys, WARP_SIZE, &passes);
     return total(access, &passes);
 }
@@ -169,7 +193,7 @@ ACCESS_VECTORISED uint32_t team_access_shared(const TeamAccess *access)
 ACCESS_VECTORISED void team_access_collisions(const TeamAccess *access, TeamCollisions *collisions)
 {
     Column keys[WARP_SIZE];
-    fill_keys(access, keys);
+    fill_keys(access, WARP_SIZE, keys, NULL);
     sort_keys(keys, 0, NULL);
     Column last = keys[0], turn, is_member, first_line, sector_turns = {0}, sectors = {0};
     for (size_t member = 0; member < TEAM_SIZE; member++) {

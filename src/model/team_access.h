@@ -22,8 +22,7 @@ typedef struct TeamCollisions {
     uint32_t sectors[TEAM_SIZE];           // summed over the turns
 } TeamCollisions;
 
-// Above 4 bytes a lane, its members must be whole warps. Of a member's partial sectors, no more
-// count than it has lines.
+// Of a member's partial sectors, no more count than it has lines.
 GlobalAccess team_access_global(const TeamAccess *access);
 uint32_t team_access_shared(const TeamAccess *access); // wavefronts, at up to 4 bytes a lane
 void team_access_collisions(const TeamAccess *access, TeamCollisions *collisions);

@@ -24,16 +24,16 @@ static void scatter_lanes(uint64_t *seed, uint32_t bytes, LanePattern *lanes)
         lanes->offsets[lane] -= lowest;
 }
 
-static void make_trial(uint64_t *seed, uint32_t bytes, bool whole_warps, Trial *trial)
+static void make_trial(uint64_t *seed, uint32_t bytes, Trial *trial)
 {
     *trial = (Trial){.access = {&trial->pattern, 0x7f12ffff0000 + test_random(seed) % 256, bytes}};
     trial->pattern.anchor = test_random(seed) % TEAM_SIZE;
     uint32_t members = test_random(seed) % (1U << TEAM_SIZE) | 1U << trial->pattern.anchor;
     EACH_MEMBER (member, members) {
         LanePattern *lanes = trial->pattern.of[member] = &trial->lanes[member];
-        lanes->mask = whole_warps || test_random(seed) % 2
-                          ? ALL_LANES
-                          : (LaneMask)test_random(seed) | 1U << test_random(seed) % WARP_SIZE;
+        LaneMask some = (LaneMask)test_random(seed) >> test_random(seed) % WARP_SIZE;
+        lanes->mask =
+            test_random(seed) % 2 ? ALL_LANES : some | 1U << test_random(seed) % WARP_SIZE;
         mask_add_lanes(&trial->pattern.mask, member, lanes->mask);
         scatter_lanes(seed, bytes, lanes);
         uint32_t start = trial->pattern.starts[member] = test_random(seed) % 4096 * bytes;
@@ -49,7 +49,7 @@ TEST(global_and_shared_counts_are_the_sums_of_the_members)
     uint64_t seed = 1;
     for (int turn = 0; turn < 1500; turn++) {
         uint32_t bytes = 1U << turn % 6, shared = 0;
-        make_trial(&seed, bytes, bytes > BANK_BYTES, &trial);
+        make_trial(&seed, bytes, &trial);
         GlobalAccess sum = {0}, own;
         EACH_MEMBER (member, trial.pattern.mask.members) {
             LaneMask mask = trial.lanes[member].mask;
@@ -73,7 +73,7 @@ TEST(atomics_lead_the_same_sectors_as_the_members_do)
     static Trial trial;
     uint64_t seed = 2;
     for (int turn = 0; turn < 1500; turn++) {
-        make_trial(&seed, 2U << turn % 4, false, &trial);
+        make_trial(&seed, 2U << turn % 4, &trial);
         TeamCollisions found;
         team_access_collisions(&trial.access, &found);
         uint64_t difference = 0; // of hashes of the leaders' sectors
