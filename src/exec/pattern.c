@@ -20,12 +20,18 @@ TeamPattern *pattern_begin(PatternTable *table)
     return &table->team_draft;
 }
 
-// A port whose patterns never repeat would crowd out everyone else's, so it only tries now and
-// then.
+// A port whose patterns seldom repeat would crowd out everyone else's, so it only tries now and
+// then. A hit makes up for one miss.
+enum { MISSES_BEFORE_BYPASS = 64, BYPASSES_BETWEEN_TRIES = 61, TRIES_FOR_A_HIT = 2 };
+
 static bool is_worth_a_try(uint32_t *misses)
 {
-    enum { MISSES_BEFORE_BYPASS = 64, BYPASSES_BETWEEN_TRIES = 61 };
     return ++*misses <= MISSES_BEFORE_BYPASS || *misses % BYPASSES_BETWEEN_TRIES == 0;
+}
+
+static void note_hit(uint32_t *misses)
+{
+    *misses = MIN(MAX(*misses, TRIES_FOR_A_HIT), MISSES_BEFORE_BYPASS) - TRIES_FOR_A_HIT;
 }
 
 static uint16_t *first_place(PatternIndex *index, const void *words, size_t size, uint64_t sum)
@@ -74,7 +80,7 @@ LanePattern *pattern_intern_lanes(PatternTable *table, Port *port, LanePattern *
         if (kept->mask == draft->mask && kept->width == draft->width &&
             kept->space == draft->space &&
             memcmp(kept->offsets, draft->offsets, sizeof kept->offsets) == 0) {
-            port->lane_misses = 0;
+            note_hit(&port->lane_misses);
             kept->has_recurred = true;
             return kept;
         }
@@ -126,7 +132,7 @@ TeamPattern *pattern_intern_team(PatternTable *table, Port *port)
     for (; *place; place = next_place(index, place)) {
         TeamPattern *kept = &table->teams[*place - 1];
         if (memcmp((const char *)kept + offsetof(TeamPattern, starts), key, size) == 0) {
-            port->team_misses = 0;
+            note_hit(&port->team_misses);
             return kept;
         }
     }
