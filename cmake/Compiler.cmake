@@ -15,6 +15,10 @@ add_compile_definitions(_GNU_SOURCE WARPLINT_VERSION="${PROJECT_VERSION}")
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
                     -Wno-missing-field-initializers $<$<C_COMPILER_ID:GNU>:-Wno-format-truncation>
                     -ffp-contract=off -fno-math-errno)
+# Loop hints cannot hold under the sanitizers, and `|` between comparisons keeps a loop free of branches.
+if(CMAKE_C_COMPILER_ID MATCHES Clang)
+    add_compile_options(-Wno-pass-failed -Wno-bitwise-instead-of-logical)
+endif()
 if(WARPLINT_WERROR)
     add_compile_options(-Werror)
 endif()

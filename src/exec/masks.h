@@ -1,8 +1,19 @@
-// Arithmetic on the masks of a warp's lanes, and of a team's.
+// Loops over a warp's lanes, and arithmetic on their masks and a team's.
 #pragma once
 
 #include "exec/observer.h"
 #include "support/bits.h"
+
+#define INLINE static inline __attribute__((always_inline))
+
+// A loop in which no lane depends on another, as when a result's slot is a source's or apart from
+// it.
+#ifdef __clang__
+#define INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
+#else
+#define INDEPENDENT _Pragma("GCC ivdep")
+#endif
+#define VECTOR_LANES(lane) INDEPENDENT EACH_LANE (lane)
 
 // Each lane's bit in a mask. A loop that reads these vectorises, where one that shifts may not.
 #define OCTET_BITS(first)                                                                       \

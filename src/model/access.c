@@ -11,8 +11,6 @@
 #define ABSENT 0x80000000U
 enum { GROUP_SHIFT = 26 };
 
-#define INLINE static inline __attribute__((always_inline))
-
 typedef struct Keys {
     _Alignas(64) uint32_t of[WARP_SIZE];
 } Keys;

@@ -8,7 +8,6 @@
 
 #include <string.h>
 
-#define INLINE static inline __attribute__((always_inline))
 #define EACH_UNROLLED(i, count) _Pragma("GCC unroll 32") for (size_t i = 0; i < (count); i++)
 #define EACH_ROLLED(i, count) _Pragma("GCC unroll 1") for (size_t i = 0; i < (count); i++)
 
@@ -72,8 +71,7 @@ INLINE void fill_keys(const TeamAccess *access, size_t group, Column keys[restri
             (*passes)[member] -= fill_groups(own, group, filled[member]);
         }
     }
-#pragma GCC ivdep
-    for (size_t lane = 0; lane < WARP_SIZE; lane++)
+    VECTOR_LANES (lane)
         EACH_UNROLLED (member, TEAM_SIZE)
             turned[lane * TEAM_SIZE + member] = (starts[member] + rows[member][lane]) & rounding;
 }

@@ -173,9 +173,15 @@ static bool refers_within(int32_t number, size_t count)
     return number == PROFILE_NONE || (number >= 0 && (size_t)number < count);
 }
 
+static bool is_count(double value)
+{
+    return value >= 0 && value < 0x1p63;
+}
+
 static bool group_is_sound(const ProfileGroup *group, const ProfileKernel *kernel)
 {
-    bool sound = dim3_volume(group->grid) && dim3_volume(group->workload.block);
+    bool sound = dim3_volume(group->grid) && dim3_volume(group->workload.block) &&
+                 is_count(group->workload.launches) && is_count(group->workload.blocks);
     ARRAY_EACH (site, &group->sites)
         sound &= (site == group->sites.items || site[-1].index < site->index) &&
                  refers_within(site->buffer, group->buffers.count) &&

@@ -12,16 +12,7 @@
 #define EXPAND_AND_PASTE(name, isa) PASTE(name, isa)
 #define FOR_ISA(name) EXPAND_AND_PASTE(name, ISA)
 
-#define INLINE static inline __attribute__((always_inline))
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
-
-// A result's slot is a source's, or apart from it, so lanes never depend on each other.
-#ifdef __clang__
-#define INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
-#else
-#define INDEPENDENT _Pragma("GCC ivdep")
-#endif
-#define VECTOR_LANES(lane) INDEPENDENT EACH_LANE (lane)
 
 extern const VectorForm FOR_ISA(isa_integers)[], FOR_ISA(isa_floats)[], FOR_ISA(isa_exchanges)[];
 extern const VectorAccess FOR_ISA(isa_accesses)[];

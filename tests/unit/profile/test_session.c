@@ -262,10 +262,17 @@ TEST(a_profile_is_saved_loaded_and_merged)
     assert_memory_equal(load->samples.items->addresses, sample->addresses,
                         sizeof sample->addresses);
 
-    saved.kernels.items->module = 7;
-    assert_true(profile_save(&saved, path, error));
-    assert_false(profile_load(arena, path, &loaded, error));
-    assert_contains(error->message, "the record of gather is damaged");
+    static const struct {
+        int32_t module;
+        double launches;
+    } damage[] = {{7, 1}, {0, -1}, {0, 1e30}, {0, NAN}};
+    for (size_t i = 0; i < COUNT_OF(damage); i++) {
+        saved.kernels.items->module = damage[i].module;
+        saved.kernels.items->groups.items->workload.launches = damage[i].launches;
+        assert_true(profile_save(&saved, path, error));
+        assert_false(profile_load(arena, path, &loaded, error));
+        assert_contains(error->message, "the record of gather is damaged");
+    }
     folder_remove(folder);
     close_bench(&bench);
 }
