@@ -41,13 +41,18 @@ static void count_shared(Counters *counters, Crowd *crowd, const Site *site,
         crowd_add(crowd, addresses[lane] / bytes % CROWD_BUCKETS);
 }
 
-static inline void crowd_add_sectors(Crowd *crowd, const uint32_t *addresses,
+// A slice is the top bits of a product. Counted from the buffer's start, 32 bits of it are enough.
+static inline void crowd_add_sectors(Crowd *crowd, const Buffer *buffer, const uint32_t *addresses,
                                      const uint32_t *counts, size_t size)
 {
+    enum { SLICE_BYTES = SLICE_SECTORS * SECTOR_BYTES };
+    const uint64_t golden = 0x9e3779b97f4a7c15U, first = buffer->model_address / SLICE_BYTES;
+    uint32_t origin = (uint32_t)(first * SLICE_BYTES), phase = first * golden >> 32;
     _Alignas(64) uint32_t buckets[TEAM_SIZE * WARP_SIZE], used[2] = {0};
     for (size_t i = 0; i < size; i++) {
-        uint32_t sector = addresses[i] / SECTOR_BYTES;
-        uint32_t slice = sector / SLICE_SECTORS * 0x9e3779b9U / (UINT32_MAX / CROWD_SLICES + 1);
+        uint32_t sector = (addresses[i] - origin) / SECTOR_BYTES;
+        uint32_t hash = phase + sector / SLICE_SECTORS * (uint32_t)(golden >> 32);
+        uint32_t slice = hash / (UINT32_MAX / CROWD_SLICES + 1);
         uint32_t bit = counts[i] << slice % 32;
         buckets[i] = slice * SLICE_SECTORS + sector % SLICE_SECTORS;
         used[0] |= bit & (slice / 32 - 1);
@@ -97,7 +102,7 @@ ACCESS_VECTORISED static void count_warp(Counters *counters, Crowd *crowd, const
         places[lane] = (uint32_t)addresses[lane];
         leads[lane] = (collisions.leaders & lane_bits[lane]) != 0;
     }
-    crowd_add_sectors(crowd, places, leads, WARP_SIZE);
+    crowd_add_sectors(crowd, access->buffer, places, leads, WARP_SIZE);
 }
 
 // False if its members must be taken one by one, or are better so.
@@ -131,7 +136,8 @@ ACCESS_VECTORISED static bool count_team(Counters *counters, Crowd *crowd, const
         wide += wide_sectors(collisions.sectors[member], pattern->mask.of[member], piece.bytes);
     }
     count_global(counters, site, sectors, wide);
-    crowd_add_sectors(crowd, collisions.addresses, collisions.leads, COUNT_OF(collisions.leads));
+    crowd_add_sectors(crowd, access->buffer, collisions.addresses, collisions.leads,
+                      COUNT_OF(collisions.leads));
     return true;
 }
 

@@ -22,11 +22,17 @@ def test_a_warm_l2_spares_dram_only_what_fits():
 
 
 @pytest.mark.parametrize(
-    "device, name",
-    [("h100", "assorted"), ("h200", "assorted"), ("h100", "numerics"), ("h100", "records"), ("h100", "reductions")],
+    "device, name, misses",
+    [
+        ("h100", "assorted", 3),
+        ("h200", "assorted", 2),
+        ("h100", "numerics", 1),
+        ("h100", "records", 0),
+        ("h100", "reductions", 1),
+    ],
 )
 @too_slow_if_sanitized
-def test_most_kernels_are_estimated_within_a_quarter(device, name):
+def test_as_many_kernels_are_within_a_quarter_as_the_docs_say(device, name, misses):
     ratios = timing.ratios(WARPLINT, device, name)
-    assert len(timing.misses(ratios)) <= 0.15 * len(ratios)
+    assert len(timing.misses(ratios)) <= misses
     assert all(0.5 < ratio < 2 for ratio in ratios.values())
