@@ -6,6 +6,8 @@
 #include "support/text.h"
 #include "toolchain/tools.h"
 
+#include <malloc.h>
+
 // A large project has findings in many files, and each parse takes about a second.
 enum { PARSED_FILES_LIMIT = 8 };
 
@@ -66,39 +68,40 @@ static bool is_worth_parsing(const Strings *sources, const char *file)
     return sources->count <= 1 || text_ends_with(file, ".cu");
 }
 
-// Null is no failure: without a parse, a finding marks its whole statement.
-static const SourceUnit *parse(Arena *arena, const char *file, const Strings *flags)
-{
-    Error ignored;
-    const char *toolkit = tool_cuda_root(arena, &ignored);
-    return toolkit ? source_parse(arena, &(SourceRequest){file, *flags, toolkit}, &ignored) : NULL;
-}
-
 void analysis_parse_ahead(Arena *arena, Analysis *analysis, const Strings *sources,
                           const Strings *flags)
 {
-    ARRAY_EACH (file, sources)
-        if (!analysis->parsed_ahead && is_worth_parsing(sources, *file)) {
-            analysis->parsed_ahead = true;
-            analysis->first_unit = parse(arena, *file, flags);
-        }
+    Error ignored;
+    ARRAY_EACH (file, sources) {
+        if (analysis->early_file || !is_worth_parsing(sources, *file))
+            continue;
+        analysis->early_file = *file;
+        SourceRequest request = {*file, *flags, tool_cuda_root(arena, &ignored)};
+        if (request.toolkit)
+            analysis->early_unit = source_parse(arena, &request, &ignored);
+        malloc_trim(0); // or libclang's hundred megabytes would stay ours while the program runs
+    }
 }
 
 static void mark_findings(Arena *arena, Analysis *analysis, const Strings *sources,
                           const Strings *flags)
 {
+    Error ignored; // without a parse, a finding marks its whole statement
     Strings wanted = unmarked_files(arena, analysis);
+    const char *toolkit = wanted.count ? tool_cuda_root(arena, &ignored) : NULL;
     const Strings *files = sources->count ? sources : &wanted;
     size_t parsed = 0;
     ARRAY_EACH (file, files) {
-        if (parsed == PARSED_FILES_LIMIT || process_interrupted() ||
+        if (!toolkit || parsed == PARSED_FILES_LIMIT || process_interrupted() ||
             !unmarked_files(arena, analysis).count)
             break;
         if (!is_worth_parsing(sources, *file))
             continue;
-        const SourceUnit *unit =
-            !parsed && analysis->parsed_ahead ? analysis->first_unit : parse(arena, *file, flags);
         parsed++;
+        const SourceUnit *unit =
+            text_equal(*file, analysis->early_file)
+                ? analysis->early_unit
+                : source_parse(arena, &(SourceRequest){*file, *flags, toolkit}, &ignored);
         if (unit)
             ARRAY_EACH (each, &analysis->devices)
                 findings_mark(arena, &each->findings, unit);

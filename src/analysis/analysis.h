@@ -20,10 +20,9 @@ typedef struct Analysis {
     // code: EXIT_DONE when the user chose to stop early.
     bool incomplete;
     Error reason;
-    Strings remarks; // anything else the reader must know: what was assumed, what is missing
-    // The first file that analysis_finish would parse, if it has been parsed ahead of time.
-    bool parsed_ahead;
-    const SourceUnit *first_unit;
+    Strings remarks;        // anything else the reader must know: what was assumed, what is missing
+    const char *early_file; // that was parsed ahead of time, or null
+    const SourceUnit *early_unit; // null if that failed
 } Analysis;
 
 // Applies the rules to a profile that was recorded for the device.

@@ -54,13 +54,6 @@ void progress_show(Progress *progress, const char *text)
         fprintf(stderr, CLEAR_LINE WITHOUT_WRAPPING("%s") "\r", line);
 }
 
-bool progress_building(void *progress, double seconds)
-{
-    (void)seconds;
-    progress_show(progress, "building with nvcc");
-    return true;
-}
-
 void progress_clear(Progress *progress)
 {
     if (progress->shown && progress->rows)

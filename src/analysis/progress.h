@@ -13,5 +13,4 @@ Progress progress_start(void);
 bool progress_due(const Progress *progress); // whether a line would show now
 // The time so far is added to the text.
 void progress_show(Progress *progress, const char *text);
-bool progress_building(void *progress, double seconds); // a `tick` for a Build
 void progress_clear(Progress *progress);

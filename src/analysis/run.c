@@ -59,12 +59,14 @@ static void explain_emptiness(Run *run, const Recording *recording)
 // nvcc keeps one core busy, and for longer than libclang needs another.
 static bool while_building(void *context, double seconds)
 {
+    (void)seconds;
     Run *run = context;
     const RunRequest *request = run->request;
     if (request->settings.jobs != 1 && exec_default_jobs() > 1)
         analysis_parse_ahead(run->arena, run->analysis, &request->program.sources,
                              &request->program.flags);
-    return progress_building(&run->progress, seconds);
+    progress_show(&run->progress, "building with nvcc");
+    return true;
 }
 
 static bool run_on(Run *run, const char *name, const Device *device, Error *error)

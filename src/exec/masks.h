@@ -27,6 +27,11 @@ static inline unsigned first_lane(LaneMask mask)
     return (unsigned)__builtin_ctz(mask);
 }
 
+static inline LaneMask lanes_from(unsigned first, unsigned count)
+{
+    return ALL_LANES >> (WARP_SIZE - count) << first;
+}
+
 static inline unsigned lane_count(LaneMask mask)
 {
 #ifdef __POPCNT__

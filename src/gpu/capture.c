@@ -86,7 +86,7 @@ bool capture_store(const char *store, const void *bytes, size_t size, Piece *pie
 {
     const char *next = bytes;
     *piece = 0;
-    if (!size || (!next[0] && !memcmp(next, next + 1, size - 1)))
+    if (bits_are_zero(next, size))
         return true;
     *piece = name_piece(bytes, size);
     char path[PATH_MAX];

@@ -168,19 +168,18 @@ static bool is_small_broadcast(const Keys *keys, uint32_t mask)
     return __builtin_popcount(mask) <= WARP_SIZE / 2;
 }
 
-// A warp is served in groups of lanes that together move one row of the banks.
 ACCESS_VECTORISED SharedAccess access_shared(const uint64_t addresses[WARP_SIZE], uint32_t mask,
                                              uint32_t bytes, bool is_load)
 {
     Keys room, *keys = &room;
     fill_keys(keys, addresses, mask);
-    unsigned group = LINE_BYTES / MAX(bytes, BANK_BYTES);
+    unsigned group = access_group_size(bytes);
     SharedAccess access = {0};
     if (group < WARP_SIZE) {
         if (is_load && is_small_broadcast(keys, mask))
             return (SharedAccess){1, 1};
         for (unsigned first = 0; is_load && first < WARP_SIZE; first += 2 * group) {
-            uint32_t lanes = mask & ALL_LANES >> (WARP_SIZE - 2 * group) << first;
+            uint32_t lanes = mask & lanes_from(first, 2 * group);
             if (!lanes || !groups_merge(keys, first, 2 * group))
                 continue;
             access.wavefronts = ++access.ideal_wavefronts;
@@ -203,11 +202,11 @@ ACCESS_VECTORISED SharedAccess access_shared(const uint64_t addresses[WARP_SIZE]
 // Each lane takes its own turn at its bank, even when it shares an address.
 static SharedAccess take_turns(const uint64_t addresses[WARP_SIZE], uint32_t mask, uint32_t bytes)
 {
-    unsigned group = LINE_BYTES / MAX(bytes, BANK_BYTES);
+    unsigned group = access_group_size(bytes);
     SharedAccess access = {0};
     for (unsigned first = 0; first < WARP_SIZE; first += group) {
         uint8_t on_bank[BANK_COUNT] = {0}, most = 0;
-        EACH_ACTIVE_LANE (lane, mask & ALL_LANES >> (WARP_SIZE - group) << first) {
+        EACH_ACTIVE_LANE (lane, mask & lanes_from(first, group)) {
             uint8_t waiting = ++on_bank[addresses[lane] / BANK_BYTES % BANK_COUNT];
             most = MAX(most, waiting);
         }
@@ -222,11 +221,11 @@ static SharedAccess take_turns(const uint64_t addresses[WARP_SIZE], uint32_t mas
 static uint32_t swap_winners(const uint64_t addresses[WARP_SIZE], uint32_t mask, uint32_t bytes,
                              uint32_t *groups)
 {
-    unsigned group = LINE_BYTES / MAX(bytes, BANK_BYTES);
+    unsigned group = access_group_size(bytes);
     uint32_t winners = 0;
     *groups = 0;
     for (unsigned first = 0; first < WARP_SIZE; first += group) {
-        uint32_t lanes = mask & ALL_LANES >> (WARP_SIZE - group) << first, earlier = winners;
+        uint32_t lanes = mask & lanes_from(first, group), earlier = winners;
         uint64_t taken = 0; // places in a row of the banks; no atomic is narrower than two bytes
         EACH_ACTIVE_LANE (lane, lanes) {
             unsigned place = addresses[lane] % LINE_BYTES / 2;

@@ -62,6 +62,12 @@ AccessCollisions access_collisions(const uint64_t addresses[WARP_SIZE], uint32_t
 uint32_t access_lines(const uint64_t addresses[WARP_SIZE], uint32_t mask, uint32_t bytes,
                       AccessLine lines[WARP_SIZE]);
 
+// The banks serve a warp in groups of this many lanes, which together move one row of them.
+static inline unsigned access_group_size(uint32_t bytes)
+{
+    return LINE_BYTES / MAX(bytes, BANK_BYTES);
+}
+
 // A bit for each sector of a line that has any of these words, or all of its own.
 static inline uint32_t access_sectors_touched(uint32_t words)
 {

@@ -64,11 +64,10 @@ static inline void crowd_add_sectors(Crowd *crowd, const Buffer *buffer, const u
         crowd->buckets[buckets[i]] += counts[i];
 }
 
-static void count_global(Counters *counters, const Site *site, uint32_t sectors,
-                         uint32_t wide_sectors)
+static void count_global(Counters *counters, const Site *site, uint32_t sectors, uint32_t wide)
 {
     *(site->returns ? &counters->global_atom_sectors : &counters->global_red_sectors) += sectors;
-    counters->atomic_wide_sectors += wide_sectors;
+    counters->atomic_wide_sectors += wide;
     if (site->swaps_in_loop)
         counters->cas_sectors += sectors;
 }

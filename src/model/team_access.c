@@ -43,8 +43,8 @@ static uint32_t start_of(const TeamAccess *access, size_t member)
 INLINE uint32_t fill_groups(const LanePattern *pattern, size_t group, uint32_t *restrict offsets)
 {
     uint32_t empty = 0;
-    for (size_t first = 0; first < WARP_SIZE; first += group) {
-        LaneMask all = ALL_LANES >> (WARP_SIZE - group) << first, lanes = pattern->mask & all;
+    for (unsigned first = 0; first < WARP_SIZE; first += group) {
+        LaneMask all = lanes_from(first, group), lanes = pattern->mask & all;
         uint32_t repeated = lanes ? pattern->offsets[first_lane(lanes)] : 0;
         LaneMask absent = all & ~lanes;
         EACH_LANE (lane)
@@ -158,7 +158,7 @@ INLINE void count_complete_sectors(const Column keys[WARP_SIZE], uint32_t bytes,
 ACCESS_VECTORISED GlobalAccess team_access_global(const TeamAccess *access)
 {
     Column keys[WARP_SIZE], passes = {0}, complete = {0};
-    uint32_t bytes = access->bytes, group = LINE_BYTES / MAX(bytes, BANK_BYTES);
+    uint32_t bytes = access->bytes, group = access_group_size(bytes);
     fill_keys(access, group, keys, &passes);
     sort_keys(keys, group, &passes);
     Column last = FAR_FROM_ANY_KEY, distinct = ALL(WARP_SIZE), sectors = distinct, lines = distinct;

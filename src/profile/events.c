@@ -3,8 +3,6 @@
 // past the first, sizes are rounded so that calls coincide; past the second, order is dropped.
 #include "profile/events.h"
 
-#include <string.h>
-
 enum { EXACT_EVENT_LIMIT = 1 << 14, RUN_LIMIT = 1 << 20, ROUNDED_BITS = 4 };
 
 #define EVENT_NAME(constant, name) name,
@@ -155,9 +153,7 @@ SavedLog events_save(Arena *arena, const EventLog *log)
     Text order = {arena};
     ARRAY_EACH (run, &log->runs)
         text_addf(&order, "%u+%u*%u ", run->first, run->length, run->repeats);
-    SavedLog saved = {*log, text_string(&order)};
-    memset(&saved.log.runs, 0, sizeof saved.log.runs);
-    return saved;
+    return (SavedLog){*log, text_string(&order)};
 }
 
 static bool read_number(const char **text, char separator, uint32_t *number)

@@ -131,4 +131,5 @@ typedef struct SavedLog {
 extern const JsonField events_saved_fields[];
 
 SavedLog events_save(Arena *arena, const EventLog *log);
+// `saved` is as JSON gave it back: its log has no runs yet.
 bool events_load(Arena *arena, const SavedLog *saved, EventLog *log, Error *error);

@@ -6,7 +6,6 @@
 #include "support/file.h"
 #include "support/text.h"
 
-#include <malloc.h>
 #include <string.h>
 
 // Files that exist only for clang. It includes a header that CUDA 13 dropped, and looks for the
@@ -133,6 +132,5 @@ SourceUnit *source_parse(Arena *arena, const SourceRequest *request, Error *erro
         error_set(error, "libclang cannot read %s", request->path);
     }
     clang->disposeIndex(index);
-    malloc_trim(0); // or its hundred megabytes would stay ours while the user's program runs
     return unit;
 }

@@ -1,8 +1,10 @@
 // Small integer helpers.
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
@@ -39,3 +41,8 @@ static inline uint64_t bits_mix(uint64_t value)
 
 // A fast hash for tables and cache keys; chain calls through `seed`. Not cryptographic.
 uint64_t bits_hash(const void *bytes, size_t size, uint64_t seed);
+
+static inline bool bits_are_zero(const char *bytes, size_t size)
+{
+    return !size || (!*bytes && memcmp(bytes, bytes + 1, size - 1) == 0);
+}

@@ -7,11 +7,6 @@
 #include <math.h>
 #include <string.h>
 
-static bool is_zero(const char *bytes, size_t size)
-{
-    return !size || (!*bytes && memcmp(bytes, bytes + 1, size - 1) == 0);
-}
-
 static void add_and_release(Text *text, json_t *value)
 {
     json_add(text, value, 0);
@@ -90,7 +85,7 @@ static void save_values(Text *text, const JsonField *field, const char *from, si
 {
     text_add(text, field->keys ? "{" : "[");
     for (size_t i = 0; i < count; i++, from += field->size) {
-        if (field->keys && (!field->keys[i] || (field->sparse && is_zero(from, field->size))))
+        if (field->keys && (!field->keys[i] || (field->sparse && bits_are_zero(from, field->size))))
             continue;
         begin_item(text, field->keys ? field->keys[i] : NULL);
         save_value(text, field, from);
@@ -108,7 +103,7 @@ static JsonList values_of(const JsonField *field, char *member)
         memcpy(&values, member, sizeof values);
         if (!values.count)
             values.items = field->sparse ? NULL : member;
-    } else if (field->sparse && is_zero(member, values.count * field->size)) {
+    } else if (field->sparse && bits_are_zero(member, values.count * field->size)) {
         values.items = NULL;
     }
     return values;

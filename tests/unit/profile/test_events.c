@@ -45,7 +45,10 @@ TEST(any_order_comes_back_from_a_saved_log)
             add_copy(&arena, &log, sizes[i]);
         }
         Error error;
-        SavedLog saved = events_save(&arena, &log);
+        SavedLog written = events_save(&arena, &log), saved = {0};
+        json_t *json = json_from_record(events_saved_fields, &written);
+        assert_true(json_to_record(&arena, json, events_saved_fields, &saved, &error));
+        json_decref(json);
         assert_true(events_load(&arena, &saved, &loaded, &error));
         size_t count = 0;
         for (EventCursor at = {&loaded}; events_next(&at);)
