@@ -5,7 +5,8 @@ CMAKE_FLAGS ?=
 FUZZ_SECONDS ?= 60
 
 # scripts/setup.sh puts here what the system does not provide.
-export PATH := $(CURDIR)/.toolchain/python/bin:$(PATH):$(CURDIR)/.toolchain/cuda/bin
+TOOLS := $(CURDIR)/.toolchain
+export PATH := $(TOOLS)/python/bin:$(TOOLS)/cuda/bin:$(PATH):$(TOOLS)/cuda-nvdisasm/bin
 MAKEFLAGS += --no-print-directory
 
 # `env` finds a tool on the PATH above, which make itself does not consult.
@@ -13,7 +14,7 @@ CONFIGURE = env cmake -S . -B $(BUILD) --log-level=WARNING $(CMAKE_FLAGS)
 COMPILE = env cmake --build $(BUILD) --parallel $(JOBS)
 PYTHON = -DPython3_EXECUTABLE="$$(command -v python3)"
 
-.PHONY: all setup demo test test-gpu bench fuzz lint install package clean
+.PHONY: all setup demo test test-accuracy test-gpu bench fuzz lint install package clean
 
 all:
 	@test -f $(BUILD)/compile_commands.json -a -z "$(CMAKE_FLAGS)" || $(CONFIGURE)
@@ -32,6 +33,11 @@ test:
 	@$(COMPILE) --target all unit_tests
 	env ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure
 	@grep -h '^SKIPPED' $(BUILD)/Testing/Temporary/LastTest.log || true
+
+test-accuracy:
+	@scripts/setup.sh build test
+	@$(MAKE) all
+	WARPLINT=$(BUILD)/warplint python3 -m pytest -q --forbid-skips -m too_slow_if_sanitized tests/e2e
 
 test-gpu:
 	@scripts/setup.sh build test

@@ -3,10 +3,17 @@ find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET jansson libelf libdw libzstd liblz4)
 
-find_program(WARPLINT_NVCC nvcc HINTS ENV CUDA_HOME ENV CUDA_PATH PATH_SUFFIXES bin
-             PATHS /usr/local/cuda /opt/cuda ${PROJECT_SOURCE_DIR}/.toolchain/cuda)
+function(is_cuda_12_or_later result nvcc)
+    execute_process(COMMAND ${nvcc} --version OUTPUT_VARIABLE version ERROR_QUIET)
+    if(NOT version MATCHES "release (1[2-9]|[2-9][0-9])\\.")
+        set(${result} FALSE PARENT_SCOPE)
+    endif()
+endfunction()
+
+find_program(WARPLINT_NVCC nvcc HINTS ${PROJECT_SOURCE_DIR}/.toolchain/cuda ENV CUDA_HOME ENV CUDA_PATH
+             PATHS /usr/local/cuda /opt/cuda PATH_SUFFIXES bin VALIDATOR is_cuda_12_or_later)
 if(NOT WARPLINT_NVCC)
-    message(FATAL_ERROR "No CUDA toolkit found: `make setup` installs one")
+    message(FATAL_ERROR "No toolkit of CUDA 12 or later found: `make setup` installs one")
 endif()
 # What was found may be a script in front of the real nvcc, which says where it is.
 execute_process(COMMAND ${WARPLINT_NVCC} --dryrun -E -x cu /dev/null OUTPUT_QUIET

@@ -1,16 +1,18 @@
 #!/usr/bin/env bash
 # Installs what is missing for the named jobs, after saying what that is:
 #
-#     scripts/setup.sh [build] [test] [lint] [bench] [fuzz]
+#     scripts/setup.sh [build] [test] [lint] [bench] [fuzz] [ci]
 #
 # System packages come from apt. Python tools, and NVIDIA's compiler if the machine has no CUDA
 # toolkit, come from PyPI and stay inside .toolchain/, so nothing touches the system's Python.
+# `ci` adds what a few tests would skip without; NVIDIA's tools among that come from conda-forge.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
 jobs=" ${*:-build} "
 venv=$PWD/.toolchain/python
 cuda=$PWD/.toolchain/cuda
+oldest_cuda=12
 export PATH=$venv/bin:$PATH
 
 say() { echo "setup: $*"; }
@@ -26,17 +28,30 @@ has_cmake() { has cmake && printf '3.25\n%s\n' "$(cmake --version | grep -om1 '[
 has_version_14() { has "$1" && [[ $("$1" --version) == *"version 14."* ]]; }
 has_libclang() { has_file '/usr/lib/llvm-19/lib/libclang*.so*' || has_file '/usr/lib/llvm-2?/lib/libclang*.so*'; }
 has_fuzzer() { has clang && has_file "$(clang -print-runtime-dir)/libclang_rt.fuzzer*"; }
+cuda_major() { "$1" --version 2>/dev/null | sed -n 's/.*release \([0-9]*\)\..*/\1/p'; }
+
+# warplint takes the first toolkit that it finds, and looks in .toolchain first. So one that comes
+# after an older one gets a link there.
 has_toolkit() {
-    has nvcc && return
-    for root in "${CUDA_HOME:-}" "${CUDA_PATH:-}" /usr/local/cuda /opt/cuda "$cuda"; do
-        [[ -n $root && -x $root/bin/nvcc ]] && return
+    local nvcc major hidden=
+    for nvcc in "$cuda/bin/nvcc" "$(command -v nvcc)" \
+        {"${CUDA_HOME:-/absent}","${CUDA_PATH:-/absent}",/usr/local/cuda,/opt/cuda}/bin/nvcc; do
+        [[ -x $nvcc ]] || continue
+        major=$(cuda_major "$nvcc")
+        if ((${major:-0} < oldest_cuda)); then
+            say "passing over $nvcc, which is not from CUDA $oldest_cuda or later"
+            hidden=yes
+            continue
+        fi
+        [[ -z $hidden ]] || { mkdir -p .toolchain && rm -rf "$cuda" && ln -s "${nvcc%/bin/nvcc}" "$cuda"; }
+        return
     done
     return 1
 }
 
 # need JOB SOURCE "PACKAGES" CHECK...: notes the packages if the job wants them and the check fails.
 # An extra is installed where it can be, and done without elsewhere.
-apt=() extra=() pip=() pip_extra=() nvidia=()
+apt=() extra=() pip=() pip_extra=() nvidia=() conda=()
 need() {
     local job=$1 packages
     local -n list=$2
@@ -81,6 +96,13 @@ need bench apt pocl-opencl-icd has_file '/etc/OpenCL/vendors/pocl*'
 need bench apt ocl-icd-opencl-dev has_library OpenCL
 
 need fuzz apt "clang libclang-rt-dev" has_fuzzer
+
+need ci apt zsh has zsh
+need ci apt fish has fish
+need ci apt dpkg-dev has dpkg-shlibdeps
+need ci conda cuda-nvcc-impl=12.9 test -x .toolchain/cuda-nvcc-impl/bin/nvcc
+need ci conda cuda-nvdisasm=13.0 test -x .toolchain/cuda-nvdisasm/bin/nvdisasm
+[[ $jobs != *" ci "* ]] || ((${#nvidia[@]} == 0)) || nvidia+=("cuda-toolkit[cublas,nvrtc]")
 
 if ((${#pip[@]} + ${#pip_extra[@]} + ${#nvidia[@]})) && ! has_venv; then
     apt+=(python3 python3-venv)
@@ -148,6 +170,14 @@ install_toolkit() {
     rm -rf "$unpacked"
 }
 
+# Each goes into a folder of its own, since they are of different versions of CUDA.
+conda_install() {
+    has micromamba || fail "install micromamba, which fetches $1 from conda-forge, then run this again"
+    rm -rf ".toolchain/${1%=*}"
+    micromamba create --quiet --yes --root-prefix "$PWD/.toolchain/conda" --prefix "$PWD/.toolchain/${1%=*}" \
+        --override-channels --channel conda-forge "$1"
+}
+
 if ((${#apt[@]} + ${#extra[@]})); then
     install_system_packages
 fi
@@ -160,6 +190,10 @@ if ((${#pip_extra[@]})); then
     pip_install "${pip_extra[@]}" || say "could not install it; the tests that need it will be skipped"
 fi
 if ((${#nvidia[@]})); then
-    say "no CUDA toolkit found; installing NVIDIA's compiler from PyPI into .toolchain/cuda"
+    say "no toolkit of CUDA $oldest_cuda or later found; installing NVIDIA's compiler from PyPI into .toolchain/cuda"
     install_toolkit
 fi
+for package in "${conda[@]}"; do
+    say "installing from conda-forge, into .toolchain: $package"
+    conda_install "$package"
+done

@@ -1,6 +1,10 @@
 # One CTest test for each unit/<folder>/test_*.c (cmocka) and each e2e/test_*.py (pytest).
+option(WARPLINT_FORBID_SKIPS "Fail a test that skips for lack of anything but a GPU" OFF)
+
 pkg_check_modules(CMOCKA IMPORTED_TARGET cmocka)
-if(NOT CMOCKA_FOUND)
+if(NOT CMOCKA_FOUND AND WARPLINT_FORBID_SKIPS)
+    message(FATAL_ERROR "cmocka is not installed, so every test would be skipped")
+elseif(NOT CMOCKA_FOUND)
     message(STATUS "cmocka is not installed: no tests are configured")
     return()
 endif()
@@ -21,13 +25,20 @@ foreach(source IN LISTS unit_sources)
     target_link_libraries(test_${name} PRIVATE warplint_core PkgConfig::CMOCKA)
     add_dependencies(unit_tests test_${name})
     add_test(NAME unit.${name} COMMAND test_${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+    if(WARPLINT_FORBID_SKIPS)
+        set_tests_properties(unit.${name} PROPERTIES FAIL_REGULAR_EXPRESSION "\\[  SKIPPED \\]")
+    endif()
 endforeach()
 
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
+set(pytest -m pytest -q -rs)
+if(WARPLINT_FORBID_SKIPS)
+    list(APPEND pytest --forbid-skips)
+endif()
 file(GLOB e2e_sources CONFIGURE_DEPENDS e2e/test_*.py)
 foreach(source IN LISTS e2e_sources)
     string(REGEX REPLACE ".*/test_([a-z0-9_]+)\\.py$" "\\1" name ${source})
-    add_test(NAME e2e.${name} COMMAND Python3::Interpreter -m pytest -q -rs ${source}
+    add_test(NAME e2e.${name} COMMAND Python3::Interpreter ${pytest} ${source}
              WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
     set_tests_properties(e2e.${name} PROPERTIES ENVIRONMENT WARPLINT=$<TARGET_FILE:warplint>
                          SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in ")

@@ -1,5 +1,6 @@
 """What the end-to-end tests share. Import the helpers: `from conftest import analyse, warplint`."""
 
+import ctypes
 import functools
 import json
 import os
@@ -14,16 +15,74 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAMS = ROOT / "tests" / "e2e" / "programs"
 WARPLINT = Path(os.environ.get("WARPLINT", ROOT / "build" / "warplint")).resolve()
-NVCC = shutil.which("nvcc") or str(ROOT / ".toolchain" / "cuda" / "bin" / "nvcc")
+TOOLS = ROOT / ".toolchain"
+NVCC = shutil.which("nvcc", path=f"{TOOLS}/cuda/bin:{os.environ['PATH']}:/usr/local/cuda/bin:/opt/cuda/bin")
 HUNG_AFTER_SECONDS = 900
 SANITIZED = b"__asan_init" in WARPLINT.read_bytes()
 
 # Tests share one build cache, beside the binary, and leave the user's own alone.
 os.environ["XDG_CACHE_HOME"] = str(WARPLINT.parent / "test-cache")
 
+# `scripts/setup.sh ci` installs it.
+if CUDA_12_NVCC := shutil.which("nvcc", path=TOOLS / "cuda-nvcc-impl" / "bin"):
+    os.environ.setdefault("WARPLINT_OTHER_NVCC", CUDA_12_NVCC)
+
+
+def can_load(library):
+    try:
+        return bool(ctypes.CDLL(library, os.RTLD_LAZY))
+    except OSError:
+        return False
+
+
+def has_libclang():
+    if chosen := os.environ.get("WARPLINT_LIBCLANG"):
+        return can_load(chosen)
+    return any(can_load(f"libclang-{v}.so.{v}") or can_load(f"libclang.so.{v}.1") for v in range(19, 31))
+
+
+# Whether a test skips depends on the machine alone, never on what warplint says.
 HAS_GPU = Path("/dev/nvidiactl").exists()
-needs_gpu = pytest.mark.skipif(not HAS_GPU, reason="needs an NVIDIA GPU")
-needs_no_gpu = pytest.mark.skipif(HAS_GPU, reason="needs a machine with no GPU")
+NO_GPU, SOME_GPU = "needs an NVIDIA GPU", "needs a machine with no GPU"
+TOO_SLOW = "too slow under the sanitizers: `make test-accuracy` runs it"
+needs_gpu = pytest.mark.skipif(not HAS_GPU, reason=NO_GPU)
+needs_no_gpu = pytest.mark.skipif(HAS_GPU, reason=SOME_GPU)
+needs_libclang = pytest.mark.skipif(not has_libclang(), reason="needs libclang")
+too_slow_if_sanitized = pytest.mark.too_slow_if_sanitized
+
+
+def pytest_addoption(parser):
+    parser.addoption("--forbid-skips", action="store_true", help="fail a test that lacks anything but a GPU")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "too_slow_if_sanitized: CI runs it in a release build instead")
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if SANITIZED and item.get_closest_marker("too_slow_if_sanitized"):
+            item.add_marker(pytest.mark.skip(reason=TOO_SLOW))
+
+
+def refuse_skip(node, report):
+    """Turns a forbidden skip into a failure. What a machine with a GPU has besides is its own affair."""
+    if not report.skipped or not node.config.getoption("--forbid-skips") or hasattr(report, "wasxfail"):
+        return
+    reason = report.longrepr[2].removeprefix("Skipped: ")
+    is_for_gpu = any(mark == needs_gpu.mark for mark in node.iter_markers())
+    if not is_for_gpu and reason not in (NO_GPU, SOME_GPU, TOO_SLOW):
+        report.outcome, report.longrepr = "failed", f"it was skipped, which --forbid-skips forbids: {reason}"
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item):
+    refuse_skip(item, (yield).get_result())
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_make_collect_report(collector):
+    refuse_skip(collector, (yield).get_result())
 
 
 def execute(*command, expect=0, cwd=None, env=None, stdin=""):

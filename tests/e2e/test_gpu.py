@@ -6,7 +6,20 @@ import shutil
 from dataclasses import dataclass
 
 import pytest
-from conftest import PROGRAMS, ROOT, WARPLINT, analyse, execute, line_of, needs_gpu, needs_no_gpu, nvcc, warplint
+from conftest import (
+    NO_GPU,
+    PROGRAMS,
+    ROOT,
+    WARPLINT,
+    analyse,
+    execute,
+    line_of,
+    needs_gpu,
+    needs_libclang,
+    needs_no_gpu,
+    nvcc,
+    warplint,
+)
 
 KERNELS = PROGRAMS / "gpu_kernels.cu"
 MOCK = WARPLINT.parent / "mock_gpu"
@@ -24,7 +37,7 @@ class Card:
 
     def skip_if_mock(self):
         if self.env:
-            pytest.skip("needs an NVIDIA GPU")
+            pytest.skip(NO_GPU)
 
     def sources(self, *extra):
         return [*self.options, "--nvcc", " ".join([*self.flags, *extra])]
@@ -172,12 +185,11 @@ def test_tune_searches_a_macro_that_shapes_the_launch(card):
     assert kernel["after"]["block"]["x"] == 256
 
 
+@needs_libclang
 def test_tune_gives_a_patch_that_applies(card, tmp_path):
     card.skip_if_mock()
     shutil.copy(KERNELS, tmp_path)
     kernel = card.tune("small_blocks", subject=[KERNELS.name, *card.sources()], cwd=tmp_path)
-    if "libclang" in "".join(kernel["by_hand"]):
-        pytest.skip("needs libclang")
     execute("git", "apply", cwd=tmp_path, stdin=kernel["patch"])
     assert f", {kernel['after']['block']['x']}>>>(in, out, count)" in (tmp_path / KERNELS.name).read_text()
 
@@ -187,14 +199,12 @@ def test_tune_names_a_kernel_that_is_not_there(card):
     assert "no kernel matches `absent`" in done.stderr
 
 
+@needs_libclang
 @pytest.mark.parametrize("slower", [False, True])
 def test_fix_believes_the_clock(card, slower):
     if slower:
         card.skip_if_mock()
     source = PROGRAMS / "gpu_padding.cu"
-    done = warplint("fix", "--gpu", source, *card.sources(*["-DSLOWER"] * slower), env=card.env, expect=None)
-    if "libclang" in done.stderr:
-        pytest.skip("needs libclang")
-    assert done.returncode == 0, done.stderr
+    done = warplint("fix", "--gpu", source, *card.sources(*["-DSLOWER"] * slower), env=card.env)
     assert ("+    __shared__ float tile[32][33];" in done.stdout) != slower
     assert ("it measures slower" in done.stdout) == slower

@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from conftest import PROGRAMS, ROOT, analyse, analyse_once, warplint
+from conftest import PROGRAMS, ROOT, analyse, analyse_once, needs_libclang, warplint
 
 VERDICTS = PROGRAMS / "verdicts.cu"
 NOTES_ON_H100 = {"misaligned-access", "double-precision"}
@@ -98,9 +98,9 @@ def test_a_kernel_draws_the_warnings_that_it_deserves(kernel, rules):
     assert [f["rule"] for f in run(VERDICTS).warnings(kernel=kernel)] == rules.split()
 
 
+@needs_libclang
 def test_findings_use_the_names_in_the_source():
-    if "`tile[32][33]`" not in finding_of("bank-conflict")["help"]:
-        pytest.skip("needs libclang")
+    assert "`tile[32][33]`" in finding_of("bank-conflict")["help"]
     assert "of `in` touches 32 sectors" in finding_of("uncoalesced-access")["message"]
     assert finding_of("constant-argument")["message"].startswith("`base` is always 4")
 
