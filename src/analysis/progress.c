@@ -2,6 +2,7 @@
 // line takes the bottom row, and the rest of the screen scrolls above it.
 #include "analysis/progress.h"
 
+#include "support/guardian.h"
 #include "support/process.h"
 #include "support/text.h"
 
@@ -32,6 +33,12 @@ bool progress_due(const Progress *progress)
     return foreground <= 0 || foreground == getpgrp();
 }
 
+static const char *clearing(const Progress *progress, char *room, size_t size)
+{
+    snprintf(room, size, SAVE_CURSOR SCROLL_ALL CLEAR_ROW RESTORE_CURSOR, progress->rows);
+    return progress->rows ? room : CLEAR_LINE;
+}
+
 void progress_show(Progress *progress, const char *text)
 {
     if (!progress_due(progress))
@@ -45,6 +52,8 @@ void progress_show(Progress *progress, const char *text)
             *at = '?';
     progress->shown = true;
     progress->rows = size.ws_row > 2 ? size.ws_row : 0;
+    char reset[64];
+    guardian_leave_terminal_reset(clearing(progress, reset, sizeof reset));
     if (progress->rows)
         fprintf(stderr,
                 SAVE_CURSOR SCROLL_ALL RESTORE_CURSOR
@@ -56,9 +65,10 @@ void progress_show(Progress *progress, const char *text)
 
 void progress_clear(Progress *progress)
 {
-    if (progress->shown && progress->rows)
-        fprintf(stderr, SAVE_CURSOR SCROLL_ALL CLEAR_ROW RESTORE_CURSOR, progress->rows);
-    else if (progress->shown)
-        fputs(CLEAR_LINE, stderr);
+    if (!progress->shown)
+        return;
+    char reset[64];
+    fputs(clearing(progress, reset, sizeof reset), stderr);
+    guardian_leave_terminal_reset("");
     progress->shown = false;
 }

@@ -2,8 +2,27 @@
 #include "cli/help.h"
 #include "cli/output.h"
 #include "report/terminal.h"
+#include "support/guardian.h"
+#include "support/process.h"
+#include "support/watchdog.h"
 
 #include <stdio.h>
+
+// So that a limit which suits a quick program still leaves the time to build it.
+enum { EXTRA_BUILD_SECONDS = 20 };
+
+static bool run_guarded(Arena *arena, const Command *command, const Options *options, Error *error)
+{
+    double limit = options->time_limit;
+    double tool_limit = limit && command->runs_program ? limit + EXTRA_BUILD_SECONDS : limit;
+    if (!watchdog_start(limit, tool_limit, error) || !guardian_start(error))
+        return false;
+    if (command->run(arena, options, error))
+        return true;
+    if (error->code == EXIT_CANNOT && (process_interrupted() || process_tool_was_late()))
+        error->code = EXIT_PROGRAM;
+    return false;
+}
 
 static bool dispatch(Arena *arena, const char *name, const Strings *words, Error *error)
 {
@@ -20,7 +39,7 @@ static bool dispatch(Arena *arena, const char *name, const Strings *words, Error
         help_command(&text, options.command);
         return output_print(stdout, text.bytes, error);
     }
-    return output_check(arena, &options, error) && command->run(arena, &options, error);
+    return output_check(arena, &options, error) && run_guarded(arena, command, &options, error);
 }
 
 int main(int argc, char **argv)

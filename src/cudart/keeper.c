@@ -1,11 +1,14 @@
-// Three nets. `exit` saves from a destructor, after the program's own. A fatal signal wakes a
-// thread of ours, which saves and then lets the signal kill the process: a handler could not do
-// that work safely. Checkpoints cover `_exit`, `exec`, SIGKILL, and signals that the program takes
-// for itself; the status file tells `run` if the last launches came after the last checkpoint.
+// Saves the profile of the user's process, and what it has printed, however the process ends.
+//
+// `exit` saves from a destructor, after the program's own. A fatal signal wakes a thread of ours,
+// which saves and then lets the signal kill the process: a handler could not do that work safely.
+// Checkpoints cover `_exit`, `exec`, SIGKILL, and signals that the program takes for itself; the
+// status file tells `run` if the last launches came after the last checkpoint.
 #include "cudart/keeper.h"
 
 #include "cudart/launch.h"
 #include "support/process.h"
+#include "support/streams.h"
 
 #include <semaphore.h>
 #include <signal.h>
@@ -23,6 +26,7 @@ static const int crashes[] = {SIGSEGV, SIGBUS, SIGABRT, SIGFPE, SIGILL, SIGTRAP}
 static struct {
     sem_t wake;
     atomic_int signal;
+    atomic_bool has_crashed;
     atomic_bool lock_is_orphaned; // its holder has crashed
     int exit_status;
     unsigned checkpoints;
@@ -77,9 +81,8 @@ static void save_at_end(void)
 void keeper_end_process(int status)
 {
     save_at_end();
-    // The program's own exit handlers would call back in. Other threads may hold other streams.
-    fflush(stdout);
-    fflush(stderr);
+    // The program's own exit handlers would call back in.
+    streams_flush();
     _exit(status);
 }
 
@@ -141,10 +144,15 @@ static void *keep(void *unused)
             pthread_mutex_unlock(&runtime.lock);
         }
     }
-    if (keeper.lock_is_orphaned || take_lock()) {
+    bool locked = keeper.lock_is_orphaned || take_lock();
+    if (locked) {
         save(false);
         runtime.status->finished = true;
     }
+    if (!keeper.has_crashed)
+        streams_flush();
+    if (!keeper.has_crashed && locked && ftrylockfile(stdout) == 0)
+        launch_flush_output();
     die_of(keeper.signal);
     return unused;
 }
@@ -152,6 +160,7 @@ static void *keep(void *unused)
 static void catch_signal(int number, bool crashed)
 {
     if (begin_phase(PHASE_SIGNALLED)) {
+        keeper.has_crashed = crashed;
         keeper.lock_is_orphaned = crashed && caller.depth;
         keeper.signal = number;
         sem_post(&keeper.wake);
@@ -163,27 +172,41 @@ static void catch_signal(int number, bool crashed)
         // The wait is bounded, since this thread may hold something that the keeper needs.
         for (unsigned left = SAVE_SECONDS; left;)
             left = sleep(left);
+    } else if (!crashed && runtime.phase != PHASE_FORKED) {
+        streams_flush();
     }
     die_of(number);
 }
 
-static void catch_request(int number)
+static void catch_request(int number, siginfo_t *details, void *context)
 {
-    catch_signal(number, false);
+    (void)details;
+    if (runtime.phase == PHASE_SIGNALLED || !streams_postpone(number, context))
+        catch_signal(number, false);
 }
 
-static void catch_crash(int number)
+static void catch_crash(int number, siginfo_t *details, void *context)
 {
+    (void)details, (void)context;
     catch_signal(number, true);
 }
 
 // Only those that would kill the process: a program's own handlers are left alone.
-static void catch_all(const int *numbers, size_t count, void (*handler)(int))
+static void catch_all(const int *numbers, size_t count, void (*handler)(int, siginfo_t *, void *))
 {
-    struct sigaction ours = {.sa_handler = handler, .sa_flags = SA_ONSTACK | SA_RESTART}, theirs;
+    struct sigaction ours = {.sa_sigaction = handler,
+                             .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART},
+                     theirs;
     for (size_t i = 0; i < count; i++)
-        if (sigaction(numbers[i], NULL, &theirs) == 0 && theirs.sa_handler == SIG_DFL)
+        if (sigaction(numbers[i], NULL, &theirs) == 0 &&
+            (theirs.sa_handler == SIG_DFL || theirs.sa_sigaction == streams_flush_and_die))
             sigaction(numbers[i], &ours, NULL);
+}
+
+// The program may be stopped before its first CUDA call.
+__attribute__((constructor)) static void keep_output(void)
+{
+    streams_flush_on_signals();
 }
 
 void keeper_start(void)

@@ -4,6 +4,7 @@
 #include "rules/rules.h"
 #include "support/bits.h"
 #include "support/text.h"
+#include "support/watchdog.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -63,7 +64,10 @@ bool trial_run(Bench *bench, const char *activity, Trial *trial, Error *error)
         return false;
     }
     trial->findings = rules_apply(arena, bench->device, trial->recording.profile);
-    return true;
+    if (watchdog_check(error))
+        return true;
+    bench->failure = *error;
+    return false;
 }
 
 void trial_free(Trial *trial)

@@ -3,8 +3,10 @@
 #include "fix/workspace.h"
 
 #include "binary/user_file.h"
+#include "support/guardian.h"
 #include "support/process.h"
 #include "support/text.h"
+#include "support/watchdog.h"
 #include "toolchain/flags.h"
 #include "toolchain/tools.h"
 
@@ -118,6 +120,8 @@ bool workspace_parse(Arena *arena, Workspace *workspace, SourceUnits *units, Err
     SourceRequest request = {.flags = workspace->program.flags, tool_cuda_root(arena, error)};
     ARRAY_EACH (source, &workspace->program.sources) {
         request.path = *source;
+        if (!process_interrupted())
+            watchdog_begin_step();
         if (is_source(*source) &&
             !(request.toolkit && *ARRAY_PUSH(arena, units, source_parse(arena, &request, error))))
             return false;
@@ -238,8 +242,9 @@ static bool check_writable(Arena *arena, const WorkspaceFile *file, Error *error
            error_set(error, "%s is read-only", file->path);
 }
 
-bool workspace_write(const Workspace *workspace, Error *error)
+static bool write_all(const void *context, Error *error)
 {
+    const Workspace *workspace = context;
     ARRAY_EACH (file, &workspace->files)
         if (is_edited(file) && !check_writable(workspace->arena, file, error))
             return error_wrap(error, "no file was written");
@@ -253,4 +258,9 @@ bool workspace_write(const Workspace *workspace, Error *error)
         return false;
     }
     return true;
+}
+
+bool workspace_write(const Workspace *workspace, Error *error)
+{
+    return guardian_shield(write_all, workspace, error);
 }

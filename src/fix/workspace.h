@@ -44,5 +44,6 @@ typedef struct Patch {
 } Patch;
 
 bool workspace_patch(Workspace *workspace, Patch *patch, Error *error);
-// Replaces the user's files, or none of them if one has changed since it was copied.
+// Replaces the user's files, or none of them if one has changed since it was copied. No signal
+// stops it halfway.
 bool workspace_write(const Workspace *workspace, Error *error);

@@ -4,17 +4,18 @@
 #include "support/process.h"
 
 #include "support/bits.h"
+#include "support/family.h"
 #include "support/file.h"
 #include "support/text.h"
+#include "support/watchdog.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
 #include <spawn.h>
-#include <stdio.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -29,8 +30,6 @@ typedef struct Capture {
     Text text;
 } Capture;
 
-typedef ARRAY(pid_t) ProcessIds;
-
 typedef struct Child {
     const ProcessRequest *request;
     ProcessResult *result;
@@ -40,36 +39,65 @@ typedef struct Child {
     double started, ticked, stopped;
 } Child;
 
-typedef struct Parentage {
-    pid_t id, parent;
-} Parentage;
-
-static volatile sig_atomic_t interrupts;
+static volatile sig_atomic_t signals_taken;
+static atomic_bool tool_was_late;
 
 static void note_interrupt(int number)
 {
-    if (++interrupts >= 2)
+    if (++signals_taken >= 2)
         signal(number, SIG_DFL);
+}
+
+// A terminal signals both us and the guardian's front, and `kill` only the front.
+static int interrupts(void)
+{
+    return MAX(signals_taken, watchdog_interrupts());
+}
+
+void process_catch(const int *numbers, size_t count, void (*handler)(int))
+{
+    struct sigaction action = {.sa_handler = handler, .sa_flags = SA_RESTART}, old;
+    for (size_t i = 0; i < count; i++)
+        if (sigaction(numbers[i], NULL, &old) == 0 && old.sa_handler != SIG_IGN) // as under nohup
+            sigaction(numbers[i], &action, NULL);
 }
 
 void process_catch_interrupts(void)
 {
     const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
-    struct sigaction action = {.sa_handler = note_interrupt, .sa_flags = SA_RESTART}, old;
-    for (size_t i = 0; i < COUNT_OF(numbers); i++)
-        if (sigaction(numbers[i], NULL, &old) == 0 && old.sa_handler != SIG_IGN) // as under nohup
-            sigaction(numbers[i], &action, NULL);
+    process_catch(numbers, COUNT_OF(numbers), note_interrupt);
     signal(SIGCHLD, SIG_DFL); // if whoever started us ignored it, no child's status would be kept
+    watchdog_heed_interrupts();
 }
 
 bool process_interrupted(void)
 {
-    return interrupts > 0;
+    return interrupts() > 0;
+}
+
+bool process_tool_was_late(void)
+{
+    return tool_was_late;
 }
 
 static bool is_interrupted(const ProcessRequest *request)
 {
-    return interrupts && !request->uninterrupted;
+    return interrupts() && !request->uninterrupted;
+}
+
+void process_end_as(int wait_status)
+{
+    if (WIFEXITED(wait_status))
+        _exit(WEXITSTATUS(wait_status));
+    int number = WTERMSIG(wait_status);
+    sigset_t just_that;
+    sigemptyset(&just_that);
+    sigaddset(&just_that, number);
+    prctl(PR_SET_DUMPABLE, 0); // our core would replace the one that matters
+    signal(number, SIG_DFL);
+    pthread_sigmask(SIG_UNBLOCK, &just_that, NULL);
+    raise(number);
+    _exit(128 + number); // a container's first process does not die of its own signals
 }
 
 double process_clock(void)
@@ -129,74 +157,13 @@ const char *process_describe(Arena *arena, const ProcessResult *result)
     }
 }
 
-// In "state parent ...", the count of threads is this many fields on.
-static long thread_count(const char *state)
-{
-    enum { FIELDS_BEFORE = 17 };
-    for (int i = 0; i < FIELDS_BEFORE && state; i++)
-        state = strchr(state + 1, ' ');
-    return state ? strtol(state, NULL, 10) : 0;
-}
-
-// The parent of a process that has not ended, or 0. One whose first thread has ended shows as a
-// zombie, though its others may still run.
-static pid_t living_parent(const char *id)
-{
-    char text[512];
-    snprintf(text, sizeof text, "/proc/%s/stat", id);
-    int file = open(text, O_RDONLY | O_CLOEXEC);
-    if (file < 0)
-        return 0;
-    ssize_t size = read(file, text, sizeof text - 1);
-    close(file);
-    text[MAX(size, 0)] = 0;
-    const char *name_end = strrchr(text, ')'); // "id (name) state parent ..."
-    if (!name_end || strlen(name_end) < 5 ||
-        (name_end[2] == 'Z' && thread_count(name_end + 2) <= 1))
-        return 0;
-    return (pid_t)strtol(name_end + 4, NULL, 10);
-}
-
-static bool is_among(const ProcessIds *ids, pid_t id)
-{
-    ARRAY_EACH (each, ids)
-        if (*each == id)
-            return true;
-    return false;
-}
-
-// The living descendants of `root`, less those in `spared` and theirs.
-static ProcessIds descendants(Arena *arena, pid_t root, const ProcessIds *spared)
-{
-    ARRAY(Parentage) all = {0};
-    DIR *listing = opendir("/proc");
-    for (const struct dirent *entry; listing && (entry = readdir(listing));) {
-        pid_t id = (pid_t)strtol(entry->d_name, NULL, 10);
-        if (id > 0 && !is_among(spared, id))
-            ARRAY_PUSH(arena, &all, (Parentage){id, living_parent(entry->d_name)});
-    }
-    if (listing)
-        closedir(listing);
-    ProcessIds found = {0};
-    for (size_t i = 0; i <= found.count && i <= all.count; i++)
-        ARRAY_EACH (process, &all)
-            if (process->parent == (i ? found.items[i - 1] : root))
-                ARRAY_PUSH(arena, &found, process->id);
-    return found;
-}
-
 // Signals a child and all that it started. Yields whether any of them was left.
 static bool signal_child(const Child *child, int number)
 {
-    Arena scratch = {0};
-    ProcessIds family =
-        descendants(&scratch, child->request->sweep ? getpid() : child->id, &child->elders);
-    if (child->id && !is_among(&family, child->id))
-        ARRAY_PUSH(&scratch, &family, child->id);
-    ARRAY_EACH (id, &family)
-        kill(*id, number);
-    arena_free(&scratch);
-    return family.count;
+    if (child->request->sweep)
+        return family_signal(getpid(), &child->elders, number);
+    family_signal(child->id, &child->elders, number);
+    return kill(child->id, number) == 0;
 }
 
 // Orphans were handed to us, as a subreaper. They too get time to save their work.
@@ -207,7 +174,8 @@ static void sweep(const Child *child)
         double waited = process_clock() - start;
         if (waited > 2 * GRACE_SECONDS) // not ours to signal, or stuck in the kernel
             break;
-        number = waited > GRACE_SECONDS || interrupts > 1 ? SIGKILL : 0;
+        number = waited > GRACE_SECONDS || interrupts() > 1 ? SIGKILL : 0;
+        watchdog_begin_step();
         poll(NULL, 0, 20);
     }
     while (waitpid(-1, NULL, WNOHANG) > 0)
@@ -292,7 +260,7 @@ static bool start(Arena *arena, Child *child, Error *error)
         return error_set(error, "cannot run %s: it is not on PATH", name);
     if (request->sweep) {
         prctl(PR_SET_CHILD_SUBREAPER, 1);
-        child->elders = descendants(arena, getpid(), &(ProcessIds){0});
+        child->elders = family_of(arena, getpid(), &(ProcessIds){0});
     }
 
     int cause = 0, outputs[2];
@@ -376,11 +344,14 @@ static void tend(Child *child)
     if (ended > 0 || (ended < 0 && errno == ECHILD)) {
         finish(child, status);
     } else if (child->stopped) {
-        if (now - child->stopped > GRACE_SECONDS || interrupts > 1)
+        if (now - child->stopped > GRACE_SECONDS || interrupts() > 1)
             signal_child(child, SIGKILL);
     } else if (is_interrupted(request)) {
         stop(child, PROCESS_INTERRUPTED);
     } else if (request->time_limit > 0 && seconds > request->time_limit) {
+        stop(child, PROCESS_TIMED_OUT);
+    } else if (!request->time_limit && watchdog_tool_limit() && seconds > watchdog_tool_limit()) {
+        tool_was_late = true;
         stop(child, PROCESS_TIMED_OUT);
     } else if (request->tick && now - child->ticked >= 1.0 / TICKS_PER_SECOND) {
         child->ticked = now;
@@ -428,6 +399,8 @@ bool process_run_all(Arena *arena, const ProcessRequest *requests, ProcessResult
             }
             busy |= child->id != 0;
         }
+        if (next)
+            watchdog_begin_step();
         if (!busy)
             return fine;
     }

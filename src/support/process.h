@@ -12,7 +12,7 @@ typedef struct ProcessRequest {
     const char *folder;  // where it runs; null for here
     const char *input;   // a file to give it as standard input
     bool inherit_input, inherit_output, inherit_errors; // it shares our stream instead
-    double time_limit;                                  // in seconds; 0 for none
+    double time_limit;                                  // in seconds; 0 for watchdog_tool_limit
     // When it has ended, end whatever it left running. This takes every descendant of ours, so it
     // is for warplint's own process, when that runs one child at a time.
     bool sweep;
@@ -64,3 +64,10 @@ double process_clock(void);      // seconds since some fixed moment
 // process.
 void process_catch_interrupts(void);
 bool process_interrupted(void);
+// Whether a child with no time limit of its own has been stopped at watchdog_tool_limit.
+bool process_tool_was_late(void);
+
+// Gives signals a handler, unless whoever started us had them ignored.
+void process_catch(const int *numbers, size_t count, void (*handler)(int));
+// Ends this process as a child ended: with its exit status, or by its signal.
+_Noreturn void process_end_as(int wait_status);

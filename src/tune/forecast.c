@@ -5,6 +5,7 @@
 
 #include "device/occupancy.h"
 #include "gpu/sample.h"
+#include "support/watchdog.h"
 
 static const double slow_sample_seconds = 0.25;
 
@@ -33,6 +34,7 @@ static const Sampled *sample(Forecaster *forecaster, const Product *product)
         capture.dynamic_shared = shape.dynamic_shared;
     }
     Error unused;
+    watchdog_begin_step();
     double start = process_clock();
     sampled->known =
         !forecaster->is_slow && sample_workload(&capture, forecaster->original_us,

@@ -1,0 +1,56 @@
+// A name is warplint-<system>-<process id>-<anything>. Machines and containers may share a TMPDIR,
+// and an id means something only on the system that gave it out.
+#include "support/temporary.h"
+
+#include "support/bits.h"
+#include "support/file.h"
+#include "support/text.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <signal.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { BOOT_ID_LIMIT = 256 };
+
+const char *temporary_root(Arena *arena)
+{
+    const char *root = getenv("TMPDIR");
+    return path_absolute(arena, root && *root ? root : "/tmp");
+}
+
+static const char *system_prefix(Arena *arena)
+{
+    Bytes boot = {""};
+    struct stat ids = {0};
+    file_read(arena, "/proc/sys/kernel/random/boot_id", BOOT_ID_LIMIT, &boot, &(Error){0});
+    stat("/proc/self/ns/pid", &ids);
+    return arena_format(arena, "warplint-%08x-",
+                        (uint32_t)bits_hash(boot.data, boot.size, ids.st_ino));
+}
+
+const char *temporary_prefix(Arena *arena)
+{
+    return arena_format(arena, "%s%d-", system_prefix(arena), (int)getpid());
+}
+
+void temporary_remove_abandoned(void)
+{
+    Arena scratch = {0};
+    const char *root = temporary_root(&scratch), *prefix = system_prefix(&scratch);
+    DIR *listing = opendir(root);
+    for (const struct dirent *entry; listing && (entry = readdir(listing));) {
+        if (!text_starts_with(entry->d_name, prefix))
+            continue;
+        const char *path = path_join(&scratch, root, entry->d_name);
+        pid_t maker = (pid_t)strtol(entry->d_name + strlen(prefix), NULL, 10);
+        struct stat status;
+        if (maker > 0 && kill(maker, 0) != 0 && errno == ESRCH && lstat(path, &status) == 0 &&
+            S_ISDIR(status.st_mode) && status.st_uid == geteuid())
+            folder_remove(path);
+    }
+    if (listing)
+        closedir(listing);
+    arena_free(&scratch);
+}
