@@ -5,6 +5,7 @@ on: pull_request
 
 permissions:
   contents: read
+  actions: read # for the SARIF upload, in a private repository
   security-events: write # for the SARIF upload
 
 env:
@@ -14,12 +15,12 @@ jobs:
   performance:
     runs-on: ubuntu-24.04
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
+      - uses: actions/checkout@v6
         with:
           ref: ${{ github.event.pull_request.base.sha }}
           path: .base
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           repository: ${{ vars.WARPLINT_REPOSITORY }} # OWNER/warplint
           path: .warplint
@@ -38,16 +39,17 @@ jobs:
           warplint report head.json --fail-on never -o warplint.html
           warplint report head.json --fail-on never -o warplint.sarif
 
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         with:
           name: warplint-report
           path: warplint.html
-      - uses: github/codeql-action/upload-sarif@v3
+      - uses: github/codeql-action/upload-sarif@v4
         continue-on-error: true # code scanning may be off, and forks may not upload
         with:
           sarif_file: warplint.sarif
 
       - name: Fail on a new warning
+        # GitHub shows ten warnings a step: these are the costliest, and a notice lists the rest.
         run: warplint report head.json --baseline base.json --format github --fail-on warning
       - name: Fail on a slower kernel
         if: ${{ !cancelled() }}

@@ -2,6 +2,7 @@
 
 #include "rules/rules.h"
 #include "support/file.h"
+#include "support/file_kind.h"
 #include "support/process.h"
 #include "support/text.h"
 #include "toolchain/tools.h"
@@ -38,6 +39,12 @@ void analysis_remark(Arena *arena, Analysis *analysis, const char *remark)
     add_once(arena, &analysis->remarks, remark);
 }
 
+void analysis_gap(Arena *arena, Analysis *analysis, const char *gap)
+{
+    add_once(arena, &analysis->gaps, gap);
+    analysis_remark(arena, analysis, gap);
+}
+
 static void compare_devices(Arena *arena, Analysis *analysis)
 {
     size_t count = analysis->devices.count;
@@ -65,7 +72,7 @@ static Strings unmarked_files(Arena *arena, const Analysis *analysis)
 // Among several sources, only CUDA's can hold a kernel.
 static bool is_worth_parsing(const Strings *sources, const char *file)
 {
-    return sources->count <= 1 || text_ends_with(file, ".cu");
+    return sources->count <= 1 || file_kind(file) == FILE_CUDA;
 }
 
 void analysis_parse_ahead(Arena *arena, Analysis *analysis, const Strings *sources,

@@ -14,13 +14,14 @@ typedef struct DeviceAnalysis {
 } DeviceAnalysis;
 
 typedef struct Analysis {
-    const char *subject; // what was analysed, for a title: "solver.cu", "make test"
+    const char *subject; // what was analysed, for a title: "solver.cu", "make"
     ARRAY(DeviceAnalysis) devices;
     // Whether only a part was analysed, and the first reason why. The reason's code is the exit
     // code: EXIT_DONE when the user chose to stop early.
     bool incomplete;
     Error reason;
     Strings remarks;        // anything else the reader must know: what was assumed, what is missing
+    Strings gaps;           // those of the remarks that name work which was not analysed
     const char *early_file; // that was parsed ahead of time, or null
     const SourceUnit *early_unit; // null if that failed
 } Analysis;
@@ -32,6 +33,9 @@ DeviceAnalysis *analysis_add(Arena *arena, Analysis *analysis, const Device *dev
 void analysis_cut_short(Analysis *analysis, const Error *reason);
 // Adds a remark, unless it has been made already.
 void analysis_remark(Arena *arena, Analysis *analysis, const char *remark);
+// The same for work that the program asked for and that was not analysed, such as a refused launch.
+// The run has not failed, but no gate passes it.
+void analysis_gap(Arena *arena, Analysis *analysis, const char *gap);
 // Does now, and only once, the first parse that analysis_finish may need for the same arguments.
 void analysis_parse_ahead(Arena *arena, Analysis *analysis, const Strings *sources,
                           const Strings *flags);

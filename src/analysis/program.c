@@ -2,7 +2,9 @@
 
 #include "support/bits.h"
 #include "support/file.h"
+#include "support/file_kind.h"
 #include "support/process.h"
+#include "support/secrets.h"
 #include "support/text.h"
 
 #include <errno.h>
@@ -13,18 +15,10 @@
 
 enum { INPUT_LIMIT = 1 << 30, INPUT_WAIT_MS = 200 };
 
-static bool has_suffix(const char *path, const char *suffixes)
-{
-    Arena scratch = {0};
-    const char *dot = strrchr(path_name(path), '.');
-    bool found = dot && strstr(suffixes, arena_format(&scratch, "%s ", dot));
-    arena_free(&scratch);
-    return found;
-}
-
 static bool is_for_nvcc(const char *path)
 {
-    return has_suffix(path, ".cu .c .cc .cpp .cxx .C .o .a .so ");
+    FileKind kind = file_kind(path);
+    return kind == FILE_CUDA || kind == FILE_C || kind == FILE_CXX || kind == FILE_OBJECT;
 }
 
 static bool check_file(const char *path, Error *error)
@@ -34,7 +28,7 @@ static bool check_file(const char *path, Error *error)
         return error_set(error, "cannot read %s: %s", path, strerror(errno));
     if (S_ISDIR(status.st_mode))
         return error_set(error, "%s is a folder; name the sources or the program in it", path);
-    if (has_suffix(path, ".ptx .cl .cubin .cuh .h .hpp "))
+    if (file_kind(path) != FILE_OTHER && !is_for_nvcc(path))
         return error_set(error, "%s is not a program; `warplint check` analyses lone kernels",
                          path);
     return true;
@@ -74,6 +68,17 @@ static bool identify_sources(Arena *arena, const Strings *inputs, Program *progr
     return true;
 }
 
+// Reports are uploaded, and any other word of a command may be a secret.
+static const char *title_of(Arena *arena, const Strings *command)
+{
+    Text title = {arena};
+    text_add(&title, path_name(command->items[0]));
+    for (size_t i = 1; i < command->count; i++)
+        if (secrets_is_plain_number(command->items[i]))
+            text_addf(&title, " %s", command->items[i]);
+    return text_string(&title);
+}
+
 bool program_identify(Arena *arena, const Strings *inputs, const Strings *arguments,
                       const Strings *flags, Program *program, Error *error)
 {
@@ -90,7 +95,7 @@ bool program_identify(Arena *arena, const Strings *inputs, const Strings *argume
         return false;
     if (inputs->count > 1)
         return error_set(error, "%s is a program, so its arguments go after `--`", name);
-    program->title = inputs->count ? path_name(name) : text_join(arena, arguments, " ");
+    program->title = inputs->count ? path_name(name) : title_of(arena, arguments);
     program->command = (Strings){0};
     ARRAY_PUSH(arena, &program->command, path);
     for (size_t i = !inputs->count; i < arguments->count; i++)

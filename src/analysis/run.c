@@ -42,18 +42,8 @@ static const char *appended_flags(Arena *arena, const Strings *flags)
 
 static void explain_emptiness(Run *run, const Recording *recording)
 {
-    const RunRequest *request = run->request;
-    const char *remark = NULL;
-    if (!recording->processes && !request->program.sources.count)
-        remark = "no process used the shared CUDA runtime. A program must be linked with "
-                 "`nvcc -cudart shared` (in CMake, -DCMAKE_CUDA_RUNTIME_LIBRARY=Shared): rebuild "
-                 "any that was not, or use --gpu";
-    else if (recording->profile->other_launches && !recording->profile->kernels.count)
-        remark = arena_format(run->arena, "no kernel matches `%s`, among %s",
-                              request->settings.kernel_pattern,
-                              text_plural(run->arena, recording->launches, "launch", "launches"));
-    if (remark)
-        analysis_remark(run->arena, run->analysis, remark);
+    if (!recording->processes && !run->request->program.sources.count)
+        analysis_remark(run->arena, run->analysis, "no process used the CUDA runtime");
 }
 
 // nvcc keeps one core busy, and for longer than libclang needs another.
@@ -103,7 +93,7 @@ static bool run_on(Run *run, const char *name, const Device *device, Error *erro
     if (recording.incomplete)
         analysis_cut_short(run->analysis, &recording.reason);
     ARRAY_EACH (remark, &recording.remarks)
-        analysis_remark(arena, run->analysis, *remark);
+        analysis_gap(arena, run->analysis, *remark);
     explain_emptiness(run, &recording);
     recording.profile->device = device->name;
     analysis_add(arena, run->analysis, device, recording.profile);

@@ -6,6 +6,7 @@
 #include "device/device_file.h"
 #include "profile/session.h"
 #include "report/occupancy_chart.h"
+#include "support/file_kind.h"
 #include "toolchain/build.h"
 #include "toolchain/names.h"
 #include "toolchain/ptxas.h"
@@ -15,9 +16,10 @@ enum { LARGEST_AMOUNT = 1 << 30 };
 static bool assemble(Arena *arena, const Options *options, const char *path, const Device *device,
                      Bytes *cubin, Error *error)
 {
-    if (text_ends_with(path, ".cubin"))
+    FileKind kind = file_kind(path);
+    if (kind == FILE_CUBIN)
         return file_read(arena, path, CUBIN_LIMIT, cubin, error);
-    if (!text_ends_with(path, ".ptx") && !text_ends_with(path, ".cu"))
+    if (kind != FILE_PTX && kind != FILE_CUDA)
         return error_set(error, "%s is not a .cu, .ptx or .cubin file", path);
     if (!device->has_model)
         return error_set(error,
@@ -26,9 +28,8 @@ static bool assemble(Arena *arena, const Options *options, const char *path, con
     DeviceCode code = {0};
     Build build = {.flags = options->nvcc_flags, .architecture = device->architecture};
     ARRAY_PUSH(arena, &build.sources, path);
-    if (text_ends_with(path, ".ptx")
-            ? !(code.ptx = file_read_text(arena, path, PTX_LARGEST_TEXT, error))
-            : !build_cuda_ptx(arena, &build, &code, error))
+    if (kind == FILE_PTX ? !(code.ptx = file_read_text(arena, path, PTX_LARGEST_TEXT, error))
+                         : !build_cuda_ptx(arena, &build, &code, error))
         return false;
     Assembly assembly = {code.ptx, device->architecture, code.ptxas_options};
     return ptxas_assemble(arena, &assembly, cubin, error);

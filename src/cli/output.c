@@ -1,10 +1,13 @@
 // Every report leaves through here, so that filters, gates and exit codes are the same for all.
 #include "cli/output.h"
 
+#include "profile/session.h"
 #include "report/filter.h"
 #include "report/render.h"
 #include "report/terminal.h"
 #include "support/file.h"
+#include "support/file_kind.h"
+#include "support/secrets.h"
 
 #include <errno.h>
 #include <string.h>
@@ -51,12 +54,8 @@ static bool is_same_file(const char *a, const char *b)
 
 static bool is_input(const Options *options, const char *path)
 {
-    static const char *const sources[] = {".cu",  ".cuh", ".cl",  ".c",   ".cc",
-                                          ".cpp", ".h",   ".hpp", ".ptx", NULL};
-    bool found =
-        is_same_file(path, options->config) || is_same_file(path, options->compile_commands);
-    for (const char *const *suffix = sources; *suffix; suffix++)
-        found |= text_ends_with(path, *suffix);
+    bool found = file_kind(path) != FILE_OTHER || is_same_file(path, options->config) ||
+                 is_same_file(path, options->compile_commands);
     ARRAY_EACH (input, &options->inputs)
         found |= is_same_file(path, *input);
     ARRAY_EACH (device, &options->devices)
@@ -100,13 +99,33 @@ bool output_check(Arena *arena, const Options *options, Error *error)
             filter_load_baseline(arena, options->baseline, &(Baseline){0}, error));
 }
 
+static const char *unspaced(Arena *arena, const char *name)
+{
+    Strings words = text_split(arena, name, ' ');
+    return text_join(arena, &words, "");
+}
+
+// Why no gate may pass, or null. A slip in one pattern of several would leave a kernel unwatched.
+static const char *blind_spot(Arena *arena, const Options *options, const Report *report)
+{
+    ARRAY_EACH (pattern, &options->kernels) {
+        bool matches = false;
+        ARRAY_EACH (kernel, &report->kernels)
+            matches |= session_matches(unspaced(arena, *pattern), kernel->symbol,
+                                       unspaced(arena, kernel->name));
+        if (!matches)
+            return arena_format(arena, "no kernel matches `%s`", *pattern);
+    }
+    return report_blind_spot(arena, report);
+}
+
 static bool apply_baseline(Arena *arena, const Options *options, Report *report, Error *error)
 {
     Baseline baseline = {0};
     if (options->write_baseline) {
-        if (report_has_failed(report)) {
+        if (blind_spot(arena, options, report)) {
             ARRAY_PUSH(arena, &report->remarks,
-                       "no baseline was written, since the run is incomplete");
+                       "no baseline was written, since not everything was analysed");
             return true;
         }
         baseline = filter_baseline_of(arena, report);
@@ -120,17 +139,36 @@ static bool apply_baseline(Arena *arena, const Options *options, Report *report,
     return true;
 }
 
+// To have found nothing means something only if there was nothing that could not be seen.
+static bool check_coverage(Arena *arena, const Options *options, const Report *report, Error *error)
+{
+    if (options->fail_on == FAIL_ON_NEVER && !options->write_baseline)
+        return true;
+    const char *spot = blind_spot(arena, options, report);
+    return !spot ||
+           error_set(error, "%s: %s",
+                     options->write_baseline ? "no baseline was written"
+                                             : "--fail-on cannot pass what was not analysed",
+                     spot);
+}
+
 static bool pass_gate(Arena *arena, const Options *options, const Report *report, Error *error)
 {
     size_t warnings = options->fail_on == FAIL_ON_NEVER ? 0 : report_count(report, LEVEL_WARNING);
     size_t notes = options->fail_on == FAIL_ON_NOTE ? report_count(report, LEVEL_NOTE) : 0;
     if (warnings + notes == 0)
-        return true;
+        return check_coverage(arena, options, report, error);
     error_record(error, EXIT_GATE, "failing on %s (--fail-on %s)",
                  notes ? text_plural(arena, warnings + notes, "finding", "findings")
                        : text_plural(arena, warnings, "warning", "warnings"),
                  options->fail_on == FAIL_ON_NOTE ? "note" : "warning");
     return false;
+}
+
+// A compiler's complaint may quote its flags.
+static const char *without_secrets(Arena *arena, const Options *options, const char *problem)
+{
+    return secrets_hide(arena, &options->nvcc_flags, problem);
 }
 
 bool output_report(Arena *arena, const Options *options, Report *report, const Error *failure,
@@ -143,8 +181,9 @@ bool output_report(Arena *arena, const Options *options, Report *report, const E
     // A reader at the terminal is told of the failure last, and once.
     bool is_read =
         stream_of(options) && (options->format == FORMAT_TEXT || options->format == FORMAT_LINES);
-    RenderStyle style = {options->all || options->fail_on == FAIL_ON_NOTE,
-                         output_has_colour(options), is_read && failure ? failure->message : NULL};
+    RenderStyle style = {
+        options->all || options->fail_on == FAIL_ON_NOTE, output_has_colour(options),
+        is_read && failure ? without_secrets(arena, options, failure->message) : NULL};
     bool adds_nothing = style.said && !report->kernels.count && !report->findings.count &&
                         !report->remarks.count && report->problems.count <= 1;
     if (!adds_nothing && stream_of(options) == stderr && isatty(STDERR_FILENO))
@@ -160,10 +199,20 @@ bool output_report(Arena *arena, const Options *options, Report *report, const E
     return !failure && pass_gate(arena, options, report, error);
 }
 
+static const char *subject_file(const Options *options)
+{
+    if (options->inputs.count)
+        return options->inputs.items[0];
+    const char *program = options->arguments.count ? options->arguments.items[0] : "";
+    return strchr(program, '/') ? program : NULL;
+}
+
 bool output_analysis(Arena *arena, const Options *options, const Analysis *analysis, Error *error)
 {
     Report *report = report_begin(arena, analysis->subject);
-    report->device = options->devices.items[0];
+    report->device = path_name(options->devices.items[0]);
+    report->subject_file = subject_file(options);
+    report->gaps = analysis->gaps;
     if (analysis->incomplete)
         report_add_problem(arena, report, analysis->reason.message);
     ARRAY_EACH (remark, &analysis->remarks)
@@ -171,7 +220,9 @@ bool output_analysis(Arena *arena, const Options *options, const Analysis *analy
     ARRAY_EACH (one, &analysis->devices)
         report_add_device(arena, report, one->device, one->profile, &one->findings);
     report_finish(arena, report, options->kernels.count ? NULL : &options->inputs);
-    report->stopped_by_choice = analysis->incomplete && analysis->reason.code == EXIT_DONE;
-    bool has_failed = analysis->incomplete && !report->stopped_by_choice;
+    ARRAY_EACH (problem, &report->problems)
+        *problem = without_secrets(arena, options, *problem);
+    bool has_failed = analysis->incomplete && analysis->reason.code != EXIT_DONE;
+    report->stopped_by_choice = analysis->incomplete && !has_failed && report->problems.count == 1;
     return output_report(arena, options, report, has_failed ? &analysis->reason : NULL, error);
 }

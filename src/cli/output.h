@@ -16,7 +16,8 @@ bool output_print(FILE *stream, const char *text, Error *error); // whatever -o 
 bool output_has_colour(const Options *options);
 
 // Filters the findings and writes the report. Fails with the analysis's own error if it is
-// incomplete, or with EXIT_GATE if --fail-on trips.
+// incomplete, with EXIT_GATE if --fail-on trips, or because a gate or a new baseline would rest on
+// what was not analysed.
 bool output_analysis(Arena *arena, const Options *options, const Analysis *analysis, Error *error);
 // The same for a report. `failure` is the error to end with, or null.
 bool output_report(Arena *arena, const Options *options, Report *report, const Error *failure,

@@ -17,9 +17,5 @@ bool command_report(Arena *arena, const Options *options, Error *error)
             return error_wrap(error, "%s", paths->items[i]);
         report.subject = arena_format(arena, "%zu merged reports", paths->count);
     }
-    if (!output_report(arena, options, &report, NULL, error))
-        return false;
-    // A gate must not pass on the strength of a part of the program.
-    return !report_has_failed(&report) || options->fail_on == FAIL_ON_NEVER ||
-           error_set(error, "--fail-on cannot vouch for an incomplete report");
+    return output_report(arena, options, &report, NULL, error);
 }

@@ -5,6 +5,8 @@
 
 #include <string.h>
 
+enum { GITHUB_LIMIT = 10 }; // annotations of each level that it shows for a step
+
 const char *render_line(Arena *arena, const ReportFinding *finding)
 {
     Location at = finding->at;
@@ -53,32 +55,53 @@ static void add_command(Text *text, const char *command, const char *properties,
     text_add(text, "\n");
 }
 
+static void add_finding(Text *text, const Report *report, const ReportFinding *finding)
+{
+    Arena *arena = text->arena;
+    Text place = {arena};
+    if (finding->at.file && finding->at.line) {
+        text_add(&place, "file=");
+        add_escaped(&place, report_project_path(arena, report, finding->at.file), ":,");
+        text_addf(&place, ",line=%u,", finding->at.line);
+        if (finding->at.column && finding->end_column > finding->at.column)
+            text_addf(&place, "col=%u,endColumn=%u,", render_column(finding, finding->at.column),
+                      render_column(finding, finding->end_column) - 1);
+    }
+    add_command(text, finding->gain.level == LEVEL_WARNING ? "warning" : "notice",
+                text_string(&place), arena_format(arena, "warplint %s", finding->rule),
+                render_paragraph(arena, finding));
+}
+
+// Findings come worst first, so those get the annotations. One notice lists the rest, and one more
+// has all that is said about the report itself.
 void render_github(Text *text, const Report *report, const RenderStyle *style)
 {
     Arena *arena = text->arena;
+    size_t room[] = {[LEVEL_WARNING] = GITHUB_LIMIT, [LEVEL_NOTE] = GITHUB_LIMIT - 2};
+    Strings rest = {0}, notices = report_caveats(arena, report);
     ARRAY_EACH (finding, &report->findings) {
         if (!render_shows(style, finding))
             continue;
-        Text place = {arena};
-        if (finding->at.file && finding->at.line) {
-            text_add(&place, "file=");
-            add_escaped(&place, report_project_path(arena, report, finding->at.file), ":,");
-            text_addf(&place, ",line=%u,", finding->at.line);
-            if (finding->at.column && finding->end_column > finding->at.column)
-                text_addf(&place, "col=%u,endColumn=%u,",
-                          render_column(finding, finding->at.column),
-                          render_column(finding, finding->end_column) - 1);
+        if (room[finding->gain.level]) {
+            room[finding->gain.level]--;
+            add_finding(text, report, finding);
+        } else {
+            ARRAY_PUSH(arena, &rest, render_line(arena, finding));
         }
-        add_command(text, finding->gain.level == LEVEL_WARNING ? "warning" : "notice",
-                    text_string(&place), arena_format(arena, "warplint %s", finding->rule),
-                    render_paragraph(arena, finding));
     }
+    if (rest.count)
+        add_command(
+            text, "notice", "",
+            arena_format(arena, "warplint has %s",
+                         text_plural(arena, rest.count, "lesser finding", "lesser findings")),
+            text_join(arena, &rest, "\n"));
     ARRAY_EACH (problem, &report->problems)
-        add_command(text, report_has_failed(report) ? "error" : "notice", "",
-                    "warplint is incomplete", *problem);
-    Strings caveats = report_caveats(arena, report);
-    ARRAY_EACH (caveat, &caveats)
-        add_command(text, "notice", "", "warplint", *caveat);
+        if (report_has_failed(report))
+            add_command(text, "error", "", "warplint is incomplete", *problem);
+        else
+            ARRAY_PUSH(arena, &notices, arena_format(arena, "incomplete: %s", *problem));
+    if (notices.count)
+        add_command(text, "notice", "", "warplint", text_join(arena, &notices, "\n"));
     if (!report->kernels.count)
         add_command(text, "warning", "", "warplint", report_emptiness(arena, report));
 }

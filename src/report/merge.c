@@ -216,6 +216,7 @@ bool report_merge(Arena *arena, Report *into, Report *from, Error *error)
         ARRAY_PUSH(arena, &into->timelines, *timeline);
     add_new_strings(arena, &into->problems, &from->problems);
     add_new_strings(arena, &into->remarks, &from->remarks);
+    add_new_strings(arena, &into->gaps, &from->gaps);
     bool has_failed = report_has_failed(into) || report_has_failed(from);
     into->complete &= from->complete;
     into->stopped_by_choice = !into->complete && !has_failed;

@@ -67,5 +67,7 @@ void report_move(Arena *arena, Report *report, const char *directory)
         move_location(&move, &ignore->at);
     ARRAY_EACH (excerpt, &report->excerpts)
         move_location(&move, &excerpt->at);
+    if (report->subject_file)
+        report->subject_file = relocate(arena, move.from, report->subject_file, directory);
     report->directory = directory;
 }

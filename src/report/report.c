@@ -202,10 +202,26 @@ const char *report_emptiness(Arena *arena, const Report *report)
     if (report->kernels.count)
         return NULL;
     if (report->other_launches)
-        return arena_format(arena, "no kernel was analysed: --kernel left out %s",
+        return arena_format(arena, "no kernel was analysed: --kernel matches none of %s",
                             text_plural(arena, report->other_launches, "launch", "launches"));
-    return report->complete ? "no kernel was launched, so none was analysed"
-                            : "no kernel was analysed";
+    return report->complete && !report->gaps.count ? "no kernel was launched, so none was analysed"
+                                                   : "no kernel was analysed";
+}
+
+const char *report_blind_spot(Arena *arena, const Report *report)
+{
+    if (report_has_failed(report))
+        return "the analysis is incomplete";
+    if (report->gaps.count)
+        return report->gaps.items[0];
+    ARRAY_EACH (kernel, &report->kernels) {
+        bool has_run = kernel->launches > 0;
+        ARRAY_EACH (timing, &kernel->elsewhere)
+            has_run |= timing->estimated_us > 0;
+        if (!has_run)
+            return arena_format(arena, "%s was not run, so no rule could judge it", kernel->name);
+    }
+    return report_emptiness(arena, report);
 }
 
 const char *report_tally(Arena *arena, const Report *report)
@@ -220,7 +236,9 @@ const char *report_tally(Arena *arena, const Report *report)
     else if (!has_run)
         text_add(&text, "no kernel was run, so no rule could judge one");
     else if (!warnings)
-        text_add(&text, report->complete ? "no warnings" : "no warnings in what was analysed");
+        text_add(&text, report->complete && !report->gaps.count
+                            ? "no warnings"
+                            : "no warnings in what was analysed");
     if (warnings)
         text_addf(&text, "%s%s", text.size ? "; " : "",
                   text_plural(arena, warnings, "warning", "warnings"));

@@ -113,13 +113,15 @@ typedef struct ReportIgnore {
 typedef ARRAY(ReportFinding) ReportFindings;
 
 typedef struct Report {
-    const char *version; // of the warplint that made it
-    const char *subject; // the files or command analysed
-    const char *device;  // the name of the first
+    const char *version;      // of the warplint that made it
+    const char *subject;      // the files or program analysed
+    const char *subject_file; // the path of the first, or null
+    const char *device;       // the name of the first
     bool complete, cold_caches;
     bool stopped_by_choice;     // it is incomplete only because the user asked for less
     Strings problems;           // why it is not complete
     Strings remarks;            // what else the reader must know
+    Strings gaps;               // those of the remarks that name work which was not analysed
     const char *directory;      // where it was made; a path in it starts from here
     const char *root;           // the top of that repository, or else the same
     uint64_t other_launches;    // left out by --kernel
@@ -162,7 +164,9 @@ extern const char *const report_level_names[2];
 double report_kernel_us(const ReportKernel *kernel); // measured if it was, else estimated
 double report_kernels_us(const Report *report);
 bool report_is_measured(const Report *report);
-bool report_has_failed(const Report *report); // then no gate may pass it
+bool report_has_failed(const Report *report);
+// Why no gate may pass it: it failed, no kernel ran, or some work was not analysed. Else null.
+const char *report_blind_spot(Arena *arena, const Report *report);
 const char *report_bound_words(const char *bound);
 const char *report_place(Arena *arena, Location at); // "a.cu:13:5", "a.cu:13"; null with no file
 // Works out the derived figures, and puts findings in order of time saved.

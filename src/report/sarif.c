@@ -1,7 +1,8 @@
 // SARIF 2.1.0, for code-scanning services. Paths start from the top of the repository, which is
-// given as the base SRCROOT. A finding with no line has a logical location only.
+// given as the base SRCROOT. GitHub refuses a whole file if one result has no file and line.
 #include "report/render.h"
 #include "rules/rules.h"
+#include "support/bits.h"
 #include "support/file.h"
 #include "support/json.h"
 
@@ -38,27 +39,37 @@ static json_t *physical_location(Arena *arena, const Report *report, Location at
     const char *path = report_project_path(arena, report, at.file);
     json_t *location = json_pack("{s{ss ss*}}", "artifactLocation", "uri", uri_of(arena, path),
                                  "uriBaseId", *path == '/' ? NULL : "SRCROOT");
-    if (at.line)
-        json_object_set_new(location, "region",
-                            json_pack("{sI}", "startLine", (json_int_t)at.line));
+    json_object_set_new(location, "region",
+                        json_pack("{sI}", "startLine", (json_int_t)MAX(at.line, 1)));
     return location;
+}
+
+// The nearest place that is known. With no line tables at all, that is the program itself.
+static Location place_of(const Report *report, const ReportFinding *finding)
+{
+    if (finding->at.file)
+        return finding->at;
+    ARRAY_EACH (kernel, &report->kernels)
+        if (kernel->at.file && text_equal(kernel->symbol, finding->kernel))
+            return kernel->at;
+    if (finding->launched_at.file)
+        return finding->launched_at;
+    if (report->subject_file)
+        return (Location){report->subject_file};
+    const char *program = report->timelines.count ? report->timelines.items[0].program : NULL;
+    return (Location){program && *program ? program : report->subject};
 }
 
 static json_t *main_location(Arena *arena, const Report *report, const ReportFinding *finding)
 {
-    json_t *location = json_object();
-    if (finding->at.file) {
-        json_t *physical = physical_location(arena, report, finding->at);
-        json_t *region = json_object_get(physical, "region");
-        if (region && finding->source && finding->at.column &&
-            finding->end_column > finding->at.column)
-            json_object_update_new(
-                region,
-                json_pack("{sI sI}", "startColumn",
-                          (json_int_t)render_column(finding, finding->at.column), "endColumn",
-                          (json_int_t)render_column(finding, finding->end_column)));
-        json_object_set_new(location, "physicalLocation", physical);
-    }
+    json_t *physical = physical_location(arena, report, place_of(report, finding));
+    if (finding->source && finding->at.column && finding->end_column > finding->at.column)
+        json_object_update_new(json_object_get(physical, "region"),
+                               json_pack("{sI sI}", "startColumn",
+                                         (json_int_t)render_column(finding, finding->at.column),
+                                         "endColumn",
+                                         (json_int_t)render_column(finding, finding->end_column)));
+    json_t *location = json_pack("{so}", "physicalLocation", physical);
     if (finding->kernel && finding->kernel_name)
         json_object_set_new(location, "logicalLocations",
                             json_pack("[{so so ss}]", "name", json_from_text(finding->kernel_name),

@@ -30,10 +30,13 @@ static const char *in_toolkit(Arena *arena, const char *root, const char *name)
 
 static const char *search(Arena *arena, const char *name)
 {
-    Error absent; // `make setup` puts a toolkit beside the build folder
-    const char *roots[] = {getenv("CUDA_HOME"), getenv("CUDA_PATH"), "/usr/local/cuda", "/opt/cuda",
-                           process_find_installed(arena, "../.toolchain/cuda", &absent)};
-    const char *path = process_find(arena, name);
+    Error absent; // `make setup` puts a toolkit beside the build folder if no other will do
+    const char *path =
+        in_toolkit(arena, process_find_installed(arena, "../.toolchain/cuda", &absent), name);
+    const char *roots[] = {getenv("CUDA_HOME"), getenv("CUDA_PATH"), "/usr/local/cuda",
+                           "/opt/cuda"};
+    if (!path)
+        path = process_find(arena, name);
     for (size_t i = 0; !path && i < COUNT_OF(roots); i++)
         path = in_toolkit(arena, roots[i], name);
     return path;

@@ -1,5 +1,6 @@
 // Finds the compilers. Each is looked for in its own variable (WARPLINT_NVCC, WARPLINT_PTXAS,
-// WARPLINT_CLANG), on PATH, under CUDA_HOME and CUDA_PATH, and in the usual places.
+// WARPLINT_CLANG), in the toolkit that `make setup` installed, on PATH, under CUDA_HOME and
+// CUDA_PATH, and in the usual places.
 #pragma once
 
 #include "support/arena.h"
