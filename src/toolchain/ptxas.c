@@ -30,6 +30,35 @@ static const char *target(Arena *arena, const Assembly *assembly)
                         MAX(MAX(written, assembly->architecture), OLDEST_ARCHITECTURE));
 }
 
+// Where the number of the .version directive is, which only comments may come before; or null.
+static const char *version_number(const char *at)
+{
+    while (at && !text_starts_with(at += strspn(at, " \t\r\n"), ".version")) {
+        if (text_starts_with(at, "//"))
+            at = strchr(at, '\n');
+        else if ((at = text_starts_with(at, "/*") ? strstr(at + 2, "*/") : NULL))
+            at += 2;
+    }
+    return at ? at + strspn(at + strlen(".version"), " \t") + strlen(".version") : NULL;
+}
+
+// ptxas refuses PTX of a later version than its own, and names that. Compilers write their newest
+// whether or not they use it, so the same text usually assembles under the older number. Null if
+// that was not the trouble.
+static const char *with_known_version(Arena *arena, const char *ptx, const char *refusal)
+{
+    static const char label[] = "current version is '";
+    const char *known = strstr(refusal, label);
+    if (!known || !strstr(refusal, "Unsupported .version"))
+        return NULL;
+    known += strlen(label);
+    const char *number = version_number(ptx);
+    return number ? arena_format(arena, "%.*s%.*s%s", (int)(number - ptx), ptx,
+                                 (int)strcspn(known, "'"), known,
+                                 number + strspn(number, "0123456789."))
+                  : NULL;
+}
+
 bool ptxas_assemble(Arena *arena, const Assembly *assembly, Bytes *cubin, Error *error)
 {
     Arena scratch = {0};
@@ -43,6 +72,8 @@ bool ptxas_assemble(Arena *arena, const Assembly *assembly, Bytes *cubin, Error 
         ARRAY_PUSH(&scratch, &compile.arguments,
                    arena_format(&scratch, "--entry=%s", assembly->kernel));
     bool done = compile_run(arena, &compile, cubin, error);
+    if (!done && (compile.ptx = with_known_version(&scratch, assembly->ptx, error->message)))
+        done = compile_run(arena, &compile, cubin, error);
     arena_free(&scratch);
     return done;
 }
