@@ -30,8 +30,7 @@ static const FlagName output_flags[] = {
 };
 static const FlagName debug_flag = {"-G", "--device-debug"};
 
-// The value of the flag at `*index` if it has this name, leaving `*index` at its last word.
-static const char *match(const Strings *flags, size_t *index, const FlagName *name)
+const char *flags_match(const Strings *flags, size_t *index, const FlagName *name)
 {
     for (size_t i = 0; *index && i < COUNT_OF(forwarding_flags); i++)
         if (text_equal(flags->items[*index - 1], forwarding_flags[i]))
@@ -54,7 +53,7 @@ Strings flags_values(Arena *arena, const Strings *flags, const FlagName *name)
 {
     Strings values = {0};
     for (size_t i = 0; i < flags->count; i++) {
-        const char *value = match(flags, &i, name);
+        const char *value = flags_match(flags, &i, name);
         if (value)
             ARRAY_PUSH(arena, &values, value);
     }
@@ -65,7 +64,7 @@ const char *flags_value(const Strings *flags, const FlagName *name)
 {
     const char *last = NULL;
     for (size_t i = 0; i < flags->count; i++) {
-        const char *value = match(flags, &i, name);
+        const char *value = flags_match(flags, &i, name);
         last = value ? value : last;
     }
     return last;
@@ -76,7 +75,7 @@ Strings flags_without(Arena *arena, const Strings *flags, const FlagName *names,
     Strings kept = {0};
     for (size_t i = 0; i < flags->count; i++) {
         size_t name = 0;
-        while (name < count && !match(flags, &i, &names[name]))
+        while (name < count && !flags_match(flags, &i, &names[name]))
             name++;
         if (name == count && *flags->items[i])
             ARRAY_PUSH(arena, &kept, flags->items[i]);

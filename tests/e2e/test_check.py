@@ -115,13 +115,6 @@ def test_only_real_data_makes_a_warning(ptx, tmp_path):
     assert [f["line"] for f in result.warnings()] == [line_of(KERNELS, "order[INDEX] * 64")]
 
 
-@pytest.mark.parametrize(("dtype", "size", "remarked"), [("<f8", 8, True), ("<f4", 4, False), ("<c8", 8, False)])
-def test_an_array_of_numpys_default_type_draws_a_remark(ptx, tmp_path, dtype, size, remarked):
-    write_npy(tmp_path / "x.npy", dtype, (256,), bytes(256 * size))
-    done = warplint("check", ptx, "-k", "saxpy", "--arg", "x=@x.npy", cwd=tmp_path)
-    assert ("the array for `x` has items of 8 bytes" in done.stdout) == remarked
-
-
 def test_options_override_a_comment_and_sizes_follow_a_stated_grid(ptx):
     assert assumed(check(ptx, "-k", "fill", "--arg", "arg1=6400"), "fill") == "launch grid=100"
     assert "n=1280" in assumed(check(ptx, "-k", "saxpy", "--grid", "10", "--block", "128"), "saxpy")
@@ -231,3 +224,50 @@ def test_tritons_ptx_is_analysed():
         assert "grid=4096" in assumed(result, kernel)
         assert "row_stride=4096 columns=4096" in assumed(result, kernel)
         assert access_warnings(result, kernel) == set()
+
+
+TILES = """\
+// .version 1.0 is not this file's.
+.version {version}
+.target sm_90
+.address_size 64
+.visible .entry tiles(.param .u64 out, .param .u32 rows, .param .u32 columns) .reqntid 128
+{{
+    .reg .b32 %tx, %row, %column, %t, %rows, %columns; .reg .b64 %a, %b; .reg .pred %p;
+    ld.param.u64 %a, [out]; ld.param.u32 %rows, [rows]; ld.param.u32 %columns, [columns];
+    mov.u32 %tx, %tid.x; mov.u32 %row, %ctaid.x; shl.b32 %row, %row, 2;
+    {add_warp_to_row}
+    mov.u32 %column, %ctaid.y; and.b32 %t, %tx, 31; mad.lo.s32 %column, %column, 32, %t;
+    setp.lt.s32 %p, %row, %rows; setp.lt.and.s32 %p, %column, %columns, %p;
+    mad.lo.s32 %t, %row, %columns, %column; mul.wide.s32 %b, %t, 4; add.s64 %a, %a, %b;
+    @%p st.global.u32 [%a], 1;
+    ret;
+}}
+"""
+BY_BFE = "bfe.u32 %t, %tx, 5, 2; or.b32 %row, %row, %t;"
+
+
+@pytest.mark.parametrize(
+    "add_warp_to_row",
+    [
+        BY_BFE,
+        "shr.u32 %t, %tx, 5; bfi.b32 %row, %t, %row, 0, 2;",
+        "shf.r.wrap.b32 %t, %tx, 0, 5; xor.b32 %row, %row, %t;",
+        "shr.u32 %t, %tx, 5; shfl.sync.idx.b32 %t, %t, 0, 31, -1; szext.clamp.u32 %t, %t, 2; add.s32 %row, %row, %t;",
+        f"bfe.s32 %t, %row, 30, 1; add.s32 %row, %row, %t; {BY_BFE}",
+    ],
+)
+def test_a_grid_is_inferred_through_fields_of_bits(tmp_path, add_warp_to_row):
+    (tmp_path / "k.ptx").write_text(TILES.format(version="8.0", add_warp_to_row=add_warp_to_row))
+    result = check(tmp_path / "k.ptx", "--arg", "arg1=64", "--arg", "arg2=256")
+    assert assumed(result, "tiles") == "launch grid=16x8 block=128"
+    assert result.kernel("tiles")["counters"]["global_store_sectors"] == 64 * 256 * 4 // 32
+
+
+def test_ptx_of_a_later_version_than_ptxas_knows_is_assembled(tmp_path):
+    kernels = []
+    for version in ("8.0", "19.12"):
+        (tmp_path / "k.ptx").write_text(TILES.format(version=version, add_warp_to_row=BY_BFE))
+        kernels.append(check(tmp_path / "k.ptx").kernel("tiles"))
+    assert kernels[0]["registers"] > 0
+    assert kernels[1] == kernels[0]

@@ -1,6 +1,7 @@
 // Matches stated arguments to a kernel's slots, and checks each value against its slot.
 #include "analysis/check/plan.h"
 
+#include "analysis/check/elements.h"
 #include "exec/semantics/formats.h"
 #include "support/text.h"
 #include "toolchain/names.h"
@@ -80,8 +81,21 @@ static bool read_value(Arena *arena, Slot *slot, StatedArgument *stated, Argumen
     }
 }
 
-bool subject_bind(Arena *arena, Subject *subject, const Strings *parameters, Error *error)
+// A C++ symbol has the types with every template and alias worked out.
+static const char *declaration_of(Arena *arena, const PtxFunction *kernel, const Slot *slot,
+                                  const Definition *source)
 {
+    Strings all = definition_declarations(arena, name_demangle(arena, kernel->name));
+    all = all.count == kernel->parameters.count ? all : source->declarations;
+    for (size_t i = 0; i < all.count && all.count == kernel->parameters.count; i++)
+        if (kernel->parameters.items[i] == slot->variable)
+            return all.items[i];
+    return NULL;
+}
+
+bool subject_bind(Arena *arena, Subject *subject, const Definition *source, Error *error)
+{
+    const Strings *parameters = &source->parameters;
     const PtxFunction *kernel = subject->listing->kernel;
     Strings names = {0};
     for (size_t i = 0; i < kernel->parameters.count; i++)
@@ -97,6 +111,10 @@ bool subject_bind(Arena *arena, Subject *subject, const Strings *parameters, Err
             if (!read_value(arena, slot, stated, &argument, error))
                 return error_wrap(error, "argument `%s`", stated->name);
         }
+        if (argument.array.count &&
+            !elements_fit(arena, slot, declaration_of(arena, kernel, slot, source), &argument.array,
+                          &argument.remark, error))
+            return error_wrap(error, "argument `%s`", argument.name);
         ARRAY_PUSH(arena, &subject->arguments, argument);
     }
     return true;

@@ -24,9 +24,10 @@ static const char *skip_comment(const char *at, bool is_python)
 
 // A parameter's name is its last word outside brackets, before any default or annotation.
 // Triton's `constexpr` parameters are compiled in, and so are left out.
-static Strings read_parameters(Arena *arena, const char *at, bool is_python)
+static Definition read_parameters(Arena *arena, const char *at, bool is_python)
 {
-    Strings names = {0};
+    Definition found = {0};
+    Text declaration = {arena};
     const char *name = "";
     bool is_settled = false, is_compiled_in = false;
     for (int depth = 0; depth >= 0 && *at;) {
@@ -37,23 +38,38 @@ static Strings read_parameters(Arena *arena, const char *at, bool is_python)
             at++;
         if (at != start) {
             const char *word = arena_copy(arena, start, at - start);
+            text_addf(&declaration, "%s ", word);
             is_compiled_in |= is_python && text_equal(word, "constexpr");
             name = depth || is_settled ? name : word;
             continue;
         }
         char mark = *at++;
+        text_add_bytes(&declaration, &mark, 1);
         depth += (strchr("([<", mark) != NULL) - (strchr(")]>", mark) != NULL);
         is_settled |= !depth && (mark == '=' || (is_python && mark == ':'));
         if (!depth && !is_settled && (mark == '*' || mark == '&'))
             name = "";
         if ((mark == ',' && !depth) || (depth < 0 && (*name || start[-1] == '*'))) {
             if (!is_compiled_in)
-                ARRAY_PUSH(arena, &names, name);
+                ARRAY_PUSH(arena, &found.parameters, name);
+            if (!is_python)
+                ARRAY_PUSH(arena, &found.declarations, text_string(&declaration));
+            declaration = (Text){arena};
             name = "";
             is_settled = is_compiled_in = false;
         }
     }
-    return names;
+    return found;
+}
+
+Strings definition_declarations(Arena *arena, const char *signature)
+{
+    const char *at = signature + strlen(signature);
+    if (!text_ends_with(signature, ")"))
+        return (Strings){0};
+    for (int depth = 0; at > signature && (depth += (at[-1] == ')') - (at[-1] == '('));)
+        at--;
+    return read_parameters(arena, at, false).declarations;
 }
 
 static const char *line_start(const char *text, const char *at)
@@ -98,7 +114,7 @@ bool definition_find(Arena *arena, const char *text, uint32_t line, const char *
         return false;
     bool is_python =
         text_starts_with(line_start(text, found) + strspn(line_start(text, found), " \t"), "def ");
-    definition->parameters = read_parameters(arena, strchr(found, '(') + 1, is_python);
+    *definition = read_parameters(arena, strchr(found, '(') + 1, is_python);
     definition->preamble = read_preamble(arena, text, found);
     return true;
 }

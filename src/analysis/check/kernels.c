@@ -108,7 +108,7 @@ static const char *bare_name(Arena *arena, const char *name)
 
 // Takes the parameters' names and the launch comments from the source, then those of a PTX file.
 static bool read_definition(Checker *checker, const Unit *unit, const ProfileKernel *kernel,
-                            Subject *subject, Strings *names, Error *error)
+                            Subject *subject, Definition *source, Error *error)
 {
     Arena *arena = checker->arena;
     const PtxFunction *function = subject->listing->kernel;
@@ -125,7 +125,7 @@ static bool read_definition(Checker *checker, const Unit *unit, const ProfileKer
         if (count == function->parameters.count ||
             (text_ends_with(path, ".py") && count < function->parameters.count &&
              count + 2 >= function->parameters.count))
-            *names = definition.parameters;
+            *source = definition;
         if (!statement_read_comments(arena, &subject->statement, definition.preamble,
                                      path_folder(arena, path), error))
             return false;
@@ -152,37 +152,39 @@ static bool check_callees(Arena *arena, const Unit *unit, const PtxListing *list
     return true;
 }
 
-// NumPy's default types have 8 bytes, and most kernels' have 4. A kernel may also read a part of
-// each item on purpose, so this is no error.
-static void compare_items(Checker *checker, const Argument *argument)
+static void remark_on_array(Checker *checker, const Argument *argument)
 {
-    const NpyArray *array = &argument->array;
-    if (array->item_size == 8 && !array->is_complex && ptx_types[argument->slot->type].bits == 32)
-        analysis_remark(checker->arena, checker->analysis,
-                        arena_format(checker->arena,
-                                     "the array for `%s` has items of 8 bytes, and is used 4 bytes "
-                                     "at a time: if the kernel takes `float` or `int`, save it as "
-                                     "float32 or int32",
-                                     argument->name));
+    const char *remarks[] = {
+        argument->remark,
+        !argument->array.was_fortran
+            ? NULL
+            : "was saved in Fortran order, and is passed row by row; for a kernel that wants it "
+              "column by column, save its transpose"};
+    for (size_t i = 0; i < COUNT_OF(remarks); i++)
+        if (remarks[i])
+            analysis_remark(
+                checker->arena, checker->analysis,
+                arena_format(checker->arena, "the array for `%s` %s", argument->name, remarks[i]));
 }
 
 static bool describe_subject(Checker *checker, const Unit *unit, const ProfileKernel *kernel,
                              Subject *subject, Error *error)
 {
     Arena *arena = checker->arena;
-    Strings parameters = {0}, names = {0};
+    Definition source = {0};
+    Strings names = {0};
     if (!check_callees(arena, unit, subject->listing, error) ||
-        !read_definition(checker, unit, kernel, subject, &parameters, error))
+        !read_definition(checker, unit, kernel, subject, &source, error))
         return false;
     size_t in_comments = subject->statement.arguments.count;
     statement_override(arena, &subject->statement, &checker->request->statement);
     if (unit->ir && !subject->statement.block.x)
         subject->statement.block = opencl_required_block(arena, unit->ir, kernel->symbol);
     subject->usage = usage_of(arena, subject->listing);
-    if (!subject_bind(arena, subject, &parameters, error))
+    if (!subject_bind(arena, subject, &source, error))
         return false;
     ARRAY_EACH (argument, &subject->arguments) {
-        compare_items(checker, argument);
+        remark_on_array(checker, argument);
         ARRAY_PUSH(arena, &names, argument->name);
         ARRAY_PUSH(arena, &checker->argument_names, argument->name);
     }

@@ -17,34 +17,68 @@ static const char *value_of(const char *header, const char *key)
     return colon ? colon + 1 + strspn(colon + 1, " '\"") : "";
 }
 
-static bool read_type(const char *type, NpyArray *array, Error *error)
+// What the header says.
+typedef struct Layout {
+    uint64_t sizes[MOST_DIMENSIONS];
+    size_t dimensions, item_size, number_size;
+    bool is_big_endian;
+} Layout;
+
+static bool read_type(const char *text, Layout *layout, NpyArray *array, Error *error)
 {
-    if (*type == '>')
-        return error_set(error, "its numbers are big-endian: save it with a little-endian dtype");
-    type += *type && strchr("<|=", *type);
-    array->is_complex = *type == 'c';
-    array->item_size = *type && strchr("fiubc", *type) ? MIN(strtoul(type + 1, NULL, 10), 32) : 0;
-    return array->item_size || error_set(error, "it does not hold plain numbers");
+    static const PtxType types[][9] = {{[2] = PTX_F16, [4] = PTX_F32, [8] = PTX_F64},
+                                       {[1] = PTX_S8, [2] = PTX_S16, [4] = PTX_S32, [8] = PTX_S64},
+                                       {[1] = PTX_U8, [2] = PTX_U16, [4] = PTX_U32, [8] = PTX_U64}};
+    layout->is_big_endian = *text == '>';
+    text += *text && strchr("<>|=", *text);
+    layout->item_size = *text && strchr("fiubc", *text) ? MIN(strtoul(text + 1, NULL, 10), 32) : 0;
+    layout->number_size = *text == 'c' ? layout->item_size / 2 : layout->item_size;
+    if (!layout->number_size || layout->item_size % layout->number_size)
+        return error_set(error, "it does not hold plain numbers");
+    if (layout->number_size < COUNT_OF(types[0]))
+        array->type = types[*text == 'i' ? 1 : strchr("ub", *text) ? 2 : 0][layout->number_size];
+    return true;
 }
 
-static bool read_shape(const char *text, bool first_is_fastest, NpyArray *array, Error *error)
+static bool read_shape(const char *text, Layout *layout, NpyArray *array, Error *error)
 {
-    uint64_t sizes[MOST_DIMENSIONS], shape[3] = {1, 1, 1};
-    size_t count = 0;
+    uint64_t shape[3] = {1, 1, 1};
     if (*text++ != '(')
         return error_set(error, "its header has no shape");
-    for (char *end; isdigit((unsigned char)*text) && count < MOST_DIMENSIONS;
+    for (char *end; isdigit((unsigned char)*text) && layout->dimensions < MOST_DIMENSIONS;
          text = end + strspn(end, "L, "))
-        sizes[count++] = strtoull(text, &end, 10);
+        layout->sizes[layout->dimensions++] = strtoull(text, &end, 10);
     array->count = 1;
-    for (size_t i = 0; i < count; i++) {
-        uint64_t size = sizes[first_is_fastest ? i : count - 1 - i];
+    for (size_t i = 0; i < layout->dimensions; i++) {
+        uint64_t size = layout->sizes[layout->dimensions - 1 - i];
         if (size >= NPY_LIMIT || (array->count *= size) >= NPY_LIMIT)
             return error_set(error, "its shape is too large");
         shape[MIN(i, 2)] *= size;
     }
     array->shape = (Dim3){shape[0], shape[1], shape[2]};
     return *text == ')' || error_set(error, "its shape is malformed");
+}
+
+// Where the item that is at `place` in Fortran's order belongs in C's.
+static uint64_t place_by_rows(const Layout *layout, uint64_t place)
+{
+    uint64_t by_rows = 0;
+    for (size_t i = 0; i < layout->dimensions; place /= layout->sizes[i++])
+        by_rows = by_rows * layout->sizes[i] + place % layout->sizes[i];
+    return by_rows;
+}
+
+static void rearrange(Arena *arena, const Layout *layout, NpyArray *array)
+{
+    size_t item = layout->item_size, number = layout->number_size;
+    char *bytes = ARENA_ARRAY(arena, char, array->data.size);
+    for (uint64_t i = 0; i < array->count; i++) {
+        char *to = bytes + item * (array->was_fortran ? place_by_rows(layout, i) : i);
+        for (size_t at = 0; at < item; at++)
+            to[layout->is_big_endian ? at / number * number + number - 1 - at % number : at] =
+                array->data.data[item * i + at];
+    }
+    array->data.data = bytes;
 }
 
 static bool parse(Arena *arena, Bytes file, NpyArray *array, Error *error)
@@ -59,14 +93,21 @@ static bool parse(Arena *arena, Bytes file, NpyArray *array, Error *error)
     if (length > file.size - start)
         return error_set(error, "it is cut short");
     const char *header = arena_copy(arena, bytes + start, length);
-    bool by_column = text_starts_with(value_of(header, "fortran_order"), "True");
-    if (!read_type(value_of(header, "descr"), array, error) ||
-        !read_shape(value_of(header, "shape"), by_column, array, error))
+    Layout layout = {0};
+    *array = (NpyArray){0};
+    if (!read_type(value_of(header, "descr"), &layout, array, error) ||
+        !read_shape(value_of(header, "shape"), &layout, array, error))
         return false;
-    array->data = (Bytes){file.data + start + length, array->count * array->item_size};
+    array->data = (Bytes){file.data + start + length, array->count * layout.item_size};
     if (array->data.size > file.size - start - length)
         return error_set(error, "it is cut short");
-    return array->count || error_set(error, "it has no elements");
+    if (!array->count)
+        return error_set(error, "it has no elements");
+    array->was_fortran =
+        layout.dimensions > 1 && text_starts_with(value_of(header, "fortran_order"), "True");
+    if (array->was_fortran || layout.is_big_endian)
+        rearrange(arena, &layout, array);
+    return true;
 }
 
 bool npy_read(Arena *arena, const char *path, NpyArray *array, Error *error)

@@ -74,6 +74,10 @@ static Dim3 likeliest_block(const Subject *subject)
         if (!axes[axis].reads_thread && !axes[axis].spans)
             sizes[axis] = 1;
     }
+    // The block's rows lie end to end in one tile.
+    if (axes[0].tile_row && axes[0].tile > axes[0].tile_row && !axes[0].spans && !axes[1].tile &&
+        !axes[1].spans)
+        return (Dim3){axes[0].tile_row, axes[0].tile / axes[0].tile_row, sizes[2]};
     return (Dim3){sizes[0], sizes[1], sizes[2]};
 }
 

@@ -1,6 +1,7 @@
 // A launch, completed: whatever the user did not state gets a value that suits its use.
 #pragma once
 
+#include "analysis/check/definition.h"
 #include "analysis/check/statement.h"
 #include "analysis/check/usage.h"
 #include "binary/cubin.h"
@@ -11,8 +12,9 @@ typedef struct Argument {
     const Slot *slot;
     const char *name;
     bool is_stated;
-    uint64_t bits;  // of a number
-    NpyArray array; // for a pointer that was given one
+    uint64_t bits;      // of a number
+    NpyArray array;     // for a pointer that was given one
+    const char *remark; // on how that was fitted to the kernel, or null
     // What a trial touched, in bytes from where a made-up pointer points.
     int64_t low, high;
     bool was_read;
@@ -38,8 +40,8 @@ typedef struct Plan {
     bool is_idle; // its trial touched no memory
 } Plan;
 
-// Names the slots, after `parameters` if there is one for each, and reads the stated values.
-bool subject_bind(Arena *arena, Subject *subject, const Strings *parameters, Error *error);
+// Names the slots, after the source's parameters where it has them, and reads the stated values.
+bool subject_bind(Arena *arena, Subject *subject, const Definition *source, Error *error);
 
 typedef ARRAY(Dim3) Shapes;
 

@@ -7,6 +7,7 @@
 #include "binary/cubin.h"
 #include "exec/semantics.h"
 #include "support/bits.h"
+#include "support/file_kind.h"
 #include "support/process.h"
 #include "support/text.h"
 #include "toolchain/build.h"
@@ -20,16 +21,16 @@ enum { SOURCE_LIMIT = 1 << 28 };
 bool unit_add_file(Arena *arena, Units *units, const char *path, const Strings *flags, Error *error)
 {
     static const struct {
-        const char *ending;
+        FileKind kind;
         Language language;
-    } endings[] = {{".cu", LANGUAGE_CUDA},
-                   {".cuh", LANGUAGE_CUDA},
-                   {".cl", LANGUAGE_OPENCL},
-                   {".ptx", LANGUAGE_PTX},
-                   {".cubin", LANGUAGE_CUBIN}};
-    for (size_t i = 0; i < COUNT_OF(endings); i++)
-        if (text_ends_with(path, endings[i].ending))
-            return ARRAY_PUSH(arena, units, (Unit){path, NULL, *flags, endings[i].language});
+    } kinds[] = {{FILE_CUDA, LANGUAGE_CUDA},
+                 {FILE_CUDA_HEADER, LANGUAGE_CUDA},
+                 {FILE_OPENCL, LANGUAGE_OPENCL},
+                 {FILE_PTX, LANGUAGE_PTX},
+                 {FILE_CUBIN, LANGUAGE_CUBIN}};
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        if (file_kind(path) == kinds[i].kind)
+            return ARRAY_PUSH(arena, units, (Unit){path, NULL, *flags, kinds[i].language});
     if (text_ends_with(path, "compile_commands.json"))
         return error_set(error, "give a compilation database with -p: `warplint check -p %s`",
                          path);
@@ -115,6 +116,19 @@ static void define_the_undefined(Arena *arena, Unit *unit)
     unit->code.ptx = text_string(&text);
 }
 
+// A variable of another file, under -rdc=true, becomes this one's own. No line moves.
+static void adopt_variables(Arena *arena, Unit *unit)
+{
+    char *ptx = arena_string(arena, unit->code.ptx);
+    for (char *line = ptx; (line = strstr(line, "\n.extern ."));) {
+        const char *space = ++line + strlen(".extern ");
+        bool has_size = !memmem(line, strcspn(line, ";"), "[]", 2);
+        if (has_size && (text_starts_with(space, ".global") || text_starts_with(space, ".const")))
+            memset(line, ' ', strlen(".extern"));
+    }
+    unit->code.ptx = ptx;
+}
+
 static bool build_unit(Arena *arena, Unit *unit, unsigned architecture, Error *error)
 {
     DeviceCode *code = &unit->code;
@@ -128,6 +142,7 @@ static bool build_unit(Arena *arena, Unit *unit, unsigned architecture, Error *e
         return false;
     }
     define_the_undefined(arena, unit);
+    adopt_variables(arena, unit);
     // If this fails, the analysis goes on without machine code, and says so.
     if (!ptxas_assemble(arena, &(Assembly){code->ptx, architecture, code->ptxas_options},
                         &code->cubin, error))

@@ -69,6 +69,13 @@ static void lower(uint32_t *limit, double value)
         *limit = (uint32_t)value;
 }
 
+static void note_tile(UsageAxis *along, double tile, double row)
+{
+    lower(&along->tile, tile);
+    if (row >= 2 && row < tile && fmod(tile, row) == 0)
+        lower(&along->tile_row, row);
+}
+
 static void note_indices(Usage *usage, const Polynomial *index)
 {
     EACH_TERM (term, index) {
@@ -84,7 +91,8 @@ static void note_indices(Usage *usage, const Polynomial *index)
             else if (factors & factor_set(FACTOR_BLOCK_SIZE + axis, 1))
                 along->spans = true;
             else if (thread != 0 && fmod(term->scale, thread) == 0)
-                lower(&along->tile, term->scale / thread);
+                note_tile(along, term->scale / thread,
+                          axis ? 0 : polynomial_scale(index, FACTOR_THREAD + 1) / thread);
         }
     }
 }
@@ -121,16 +129,18 @@ static void note_multipliers(Usage *usage, const Polynomial *address, unsigned w
         FactorSet factors = term_factors(term);
         EACH_SLOT_IN (slot, usage, factors) {
             FactorSet own = factor_set(FACTOR_SLOT + (slot - usage->slots.items), 1);
-            bool has_other_index = false;
+            FactorSet elsewhere = 0;
             EACH_TERM (other, address)
-                has_other_index |= (term_factors(other) & indices) && !(term_factors(other) & own);
+                elsewhere |= term_factors(other) & own ? 0 : term_factors(other);
             if (!(factors & indices))
                 slot->roles |= fabs(term->scale) > width ? ROLE_OFFSET | ROLE_STEP : ROLE_OFFSET;
             else if (factors & factor_set(FACTOR_COUNTER, 1))
                 slot->roles |= ROLE_STEP;
             else
-                slot->roles |= has_other_index ? ROLE_PITCH : ROLE_STRIDE;
-            if (factors & (factor_set(FACTOR_THREAD, 1) | factor_set(FACTOR_BLOCK_SIZE, 1)))
+                slot->roles |= elsewhere & indices ? ROLE_PITCH : ROLE_STRIDE;
+            // Lanes that share a row show that it is no short record.
+            if (factors & (factor_set(FACTOR_THREAD, 1) | factor_set(FACTOR_BLOCK_SIZE, 1)) &&
+                !(elsewhere & factor_set(FACTOR_THREAD, 1)))
                 slot->roles |= ROLE_RECORD;
             if ((factors & indices) && term->scale == 1)
                 slot->unit = MAX(slot->unit, width);
@@ -146,6 +156,10 @@ unsigned usage_note_address(Usage *usage, const PtxInstruction *instruction, con
     if (pointer) {
         bool is_shared = instruction->spaces[0] == PTX_SHARED && instruction->opcode != PTX_OP_CP;
         pointer->kind = is_shared ? SLOT_SHARED : SLOT_POINTER;
+        pointer->is_packed |= instruction->vector > 1;
+        EACH_TERM (term, &address->polynomial)
+            pointer->is_packed |= term->factors != base && term->factors != FACTOR_UNKNOWN &&
+                                  8 * fabs(term->scale) == ptx_types[type].bits;
         if (instruction->result_count || !pointer->type)
             note_contents(
                 pointer,

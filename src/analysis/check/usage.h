@@ -41,6 +41,7 @@ typedef struct Slot {
     SlotKind kind;
     PtxType type; // of a float, or of what a pointer leads to
     Contents contents;
+    bool is_packed; // of a pointer: some access shows that its elements have no gaps between them
     unsigned roles;
     unsigned axis, degree; // of an extent: 2 if the bound is `width * height`
     unsigned unit;         // of a stride or pitch that counts bytes: the size of an element
@@ -56,6 +57,7 @@ typedef struct UsageAxis {
     bool reads_thread, reads_block;
     bool spans;            // an index has blockIdx * blockDim
     uint32_t tile;         // or blockIdx * tile + threadIdx; else 0
+    uint32_t tile_row;     // of x, in blockIdx.x * tile + threadIdx.y * tile_row + threadIdx.x
     uint32_t shared_limit; // the most threads that a shared array has room for; or 0
 } UsageAxis;
 

@@ -87,9 +87,47 @@ static Polynomial masked(const Value *value, double mask)
     return kept;
 }
 
-static Polynomial calculate(const PtxInstruction *instruction, const Value *a, const Value *b,
-                            const Value *c)
+// The low bits of a value that has been shifted right.
+static Polynomial bit_field(const Value *value, double first, double length)
 {
+    Value shifted = {scaled(value, exp2(-fmin(first, 64)))};
+    return masked(&shifted, exp2(fmin(length, 64)) - 1);
+}
+
+// LLVM joins a shift and a mask into one instruction, and Triton numbers its lanes with many such.
+static Polynomial move_bits(const PtxInstruction *instruction, const Value *sources)
+{
+    const Value *a = &sources[0], *b = &sources[1];
+    double second, third, fourth;
+    bool has_second = is_constant(b, &second), has_third = is_constant(&sources[2], &third);
+    PtxOpcode opcode = instruction->opcode;
+    if (opcode == PTX_OP_BFE && has_second && has_third) {
+        bool is_sign = third == 1 && ptx_types[instruction->types[0]].kind == PTX_KIND_SIGNED;
+        return is_sign ? (Polynomial){0} : bit_field(a, second, third);
+    }
+    if (opcode == PTX_OP_BFI && has_third && is_constant(&sources[3], &fourth)) {
+        Polynomial field = bit_field(a, 0, fourth);
+        return polynomial_sum(&b->polynomial, exp2(fmin(third, 64)), &field);
+    }
+    if (opcode == PTX_OP_SZEXT && has_second)
+        return bit_field(a, 0, second);
+    if (opcode == PTX_OP_SHF && has_third)
+        return ptx_has(instruction, PTX_MOD_L) ? scaled(b, exp2(fmin(third, 32)))
+                                               : scaled(a, exp2(-fmin(third, 32)));
+    return polynomial_of(1, FACTOR_UNKNOWN);
+}
+
+// Whether a value is some bits of the thread's index, or a small number.
+static bool is_within_block(const Value *value)
+{
+    double constant = polynomial_scale(&value->polynomial, 0);
+    return !(polynomial_factors(&value->polynomial) & ~THREAD_FACTORS) && constant >= 0 &&
+           constant <= UINT16_MAX;
+}
+
+static Polynomial calculate(const PtxInstruction *instruction, const Value *sources)
+{
+    const Value *a = &sources[0], *b = &sources[1], *c = &sources[2];
     const Polynomial unknown = polynomial_of(1, FACTOR_UNKNOWN);
     double constant;
     bool by_constant = is_constant(b, &constant);
@@ -97,6 +135,13 @@ static Polynomial calculate(const PtxInstruction *instruction, const Value *a, c
     case PTX_OP_MOV:
     case PTX_OP_CVT:
     case PTX_OP_CVTA: return instruction->operand_count == 2 ? a->polynomial : unknown;
+    case PTX_OP_ABS: return a->polynomial;
+    case PTX_OP_SHFL: // one lane's value, to tell the compiler that all have the same
+        return ptx_has(instruction, PTX_MOD_IDX) && by_constant ? a->polynomial : unknown;
+    case PTX_OP_XOR:
+        return is_within_block(a) || is_within_block(b)
+                   ? polynomial_sum(&a->polynomial, 1, &b->polynomial)
+                   : unknown;
     case PTX_OP_OR:
     case PTX_OP_ADD: return polynomial_sum(&a->polynomial, 1, &b->polynomial);
     case PTX_OP_SUB: return polynomial_sum(&a->polynomial, -1, &b->polynomial);
@@ -122,7 +167,7 @@ static Polynomial calculate(const PtxInstruction *instruction, const Value *a, c
     case PTX_OP_MIN:
     case PTX_OP_MAX:
     case PTX_OP_SELP: return likelier(a, b)->polynomial;
-    default: return unknown;
+    default: return move_bits(instruction, sources);
     }
 }
 
@@ -203,7 +248,7 @@ static void visit_operation(Walk *walk, const PtxInstruction *instruction)
 {
     unsigned first = instruction->result_count;
     PtxType float_type = float_sources(instruction);
-    Value result = value_of(1, FACTOR_UNKNOWN), sources[3];
+    Value result = value_of(1, FACTOR_UNKNOWN), sources[4];
     for (unsigned i = 0; i < COUNT_OF(sources); i++) {
         Value *source = &sources[i];
         *source = read_operand(walk, instruction, first + i);
@@ -215,7 +260,7 @@ static void visit_operation(Walk *walk, const PtxInstruction *instruction)
     }
     if (!float_type && ptx_types[instruction->types[0]].kind != PTX_KIND_FLOAT) {
         note_operation(walk, instruction, &sources[0], &sources[1]);
-        result.polynomial = calculate(instruction, &sources[0], &sources[1], &sources[2]);
+        result.polynomial = calculate(instruction, sources);
     }
     for (unsigned i = 0; i < first; i++)
         write_result(walk, &instruction->operands[i], result);
