@@ -167,7 +167,6 @@ static void aim(Worker *worker, Port *port, AccessKind kind, const Place *place)
     if (place->buffer && place->buffer == worker->sums.buffer && !port->is_blind_sum)
         sums_settle(worker);
     port->region = place->region;
-    port->region.is_silent |= port->is_uncounted;
     port->access.space = (uint8_t)place->space;
     port->access.kind = (uint8_t)kind;
     port->access.buffer = place->buffer;

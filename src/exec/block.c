@@ -85,7 +85,7 @@ static void start_team(Team *team, uint64_t index)
     team->identity.block = index;
     for (unsigned member = 0; member < TEAM_SIZE; member++)
         team->identity.work[member] = team->work_at_barrier[member] = team->clock_reads[member] = 0;
-    team->work = team->uncounted_work = 0;
+    team->work = team->uncounted_work = team->round_trips = 0;
     team->pause_at = run->first_pause;
     team->alive = team->all;
     EACH_MEMBER (member, team->block->team_count > run->teams ? team->all.members : 0)
@@ -118,7 +118,7 @@ void block_start(Block *block, uint64_t index)
     const Run *run = first->worker->run;
     block->position = dim3_position(run->launch->grid, index);
     block->live_warps = run->warps;
-    block->turns = block->stalls = 0;
+    block->turns = block->stalls = block->round_trips = 0;
     EACH_ACTIVE_LANE (id, block->busy_barriers)
         block->barriers[id] = (Barrier){0};
     block->busy_barriers = 0;

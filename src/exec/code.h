@@ -73,6 +73,9 @@ typedef struct AddressMemo {
 // The slots of an access. An atomic's data are its result, then its operand.
 enum { VECTOR_SLOT, INNER_SLOT, OUTER_SLOT, MEMO_SLOT, DATA_SLOTS };
 
+// The slots of a spinning loop's latch, which hold plain numbers.
+enum { SPIN_COUNTER, SPIN_MAY_TIME_OUT, SPIN_TAKES_TURNS };
+
 struct Op {
     Handler *run;
     union {
@@ -121,7 +124,7 @@ typedef struct Function {
 
 // How the executions counted by one tally map onto instructions.
 typedef struct Tally {
-    enum { TALLY_NONE, TALLY_BLOCK, TALLY_SKIPPING_BLOCK, TALLY_GUARD } kind;
+    enum { TALLY_NONE, TALLY_BLOCK, TALLY_SKIPPING_BLOCK, TALLY_GUARD, TALLY_ROUND_TRIP } kind;
     uint32_t first, end; // listing indices; a skipping block's branch passes over its last one
 } Tally;
 
@@ -131,7 +134,7 @@ typedef struct Region {
     uint64_t origin;      // what observers call `low`
     char *bytes;          // null for shared and local memory, which move with the warp
     uint32_t lane_stride; // of local memory
-    bool is_silent;       // parameters are not reported, nor are repeated polls
+    bool is_silent;       // parameters are not reported
 } Region;
 
 // One memory instruction, as a worker last saw it.
@@ -141,7 +144,6 @@ typedef struct Port {
     uint64_t last_offset;              // in the region
     uint64_t lowest, highest, bytes;   // of the accesses to its buffer that have not been reported
     uint32_t lane_misses, team_misses; // new patterns in a row
-    bool is_uncounted;                 // it polls again, in a loop that only waits
     bool is_blind_sum;                 // an integer atomic add whose effect no thread waits for
 } Port;
 
@@ -159,6 +161,7 @@ struct ExecKernel {
     uint32_t stack_size; // bytes a thread
     uint32_t shared_low, static_shared, dynamic_shared_at;
     bool may_spin, uses_stack;
+    bool polls_remotely;    // it may spin on what another block, or the host, writes
     bool keeps_warps_apart; // it waits in ways that need each warp to be a team of its own
 
     ExecCount *totals;       // by tally

@@ -1,5 +1,6 @@
 // Runs launches on the CPU, several warps at a time, on all cores. Knows no rule and no cost.
-// One launch runs at a time in a process; callers on other threads wait their turn.
+// A launch whose results could depend on the order of its blocks has one worker, so they never do.
+// So has one that starts while another is running, which must be of another ExecKernel.
 #pragma once
 
 #include "exec/observer.h"
@@ -21,6 +22,14 @@ typedef enum ExecPath {
     EXEC_PATH_AVX512,
 } ExecPath;
 
+// How a launch stands whose warps go round and round a loop that polls global memory.
+typedef enum ExecPolling {
+    EXEC_POLLING_BUSY,    // some of them do work as well
+    EXEC_POLLING_WAITING, // none does, and no block can start; but a counter or the clock may end
+                          // it
+    EXEC_POLLING_STUCK,   // the same, and only a write from outside the launch can end it
+} ExecPolling;
+
 typedef struct ExecLaunch {
     Dim3 grid, block;
     uint32_t dynamic_shared; // bytes
@@ -35,6 +44,11 @@ typedef struct ExecLaunch {
     uint64_t warp_work_limit; // if not 0, a warp that runs more instructions stops the launch
     const atomic_bool *stop;  // optional: set it, from any thread or handler, to end the launch
     FILE *output;             // for printf in kernels, written in block order; null drops it
+    // Optional. Called again and again on the launching thread while warps poll, and may sleep.
+    // Each call judges by polls made since the last returned, and `has_moved` says whether any work
+    // was done since. False ends the launch as a deadlock; with no hook, being stuck does.
+    bool (*polling)(void *context, ExecPolling how, bool has_moved);
+    void *polling_context;
     ExecObserver observers[EXEC_MOST_OBSERVERS]; // unused ones are zeroed
 } ExecLaunch;
 
@@ -44,6 +58,9 @@ typedef struct ExecCount {
     uint64_t enabled_warps, enabled_lanes; // with its guard true; for a branch, that took it
     uint64_t divergent;                    // times a branch split its lanes
     uint64_t idle; // at a barrier: instructions by which warps were ahead of the slowest, summed
+    // Times that it held up its whole block: as a fence for the device, or as a wait for another
+    // block.
+    uint64_t fences, waits;
 } ExecCount;
 
 static inline void exec_count_add(ExecCount *total, const ExecCount *part)
@@ -54,6 +71,8 @@ static inline void exec_count_add(ExecCount *total, const ExecCount *part)
     total->enabled_lanes += part->enabled_lanes;
     total->divergent += part->divergent;
     total->idle += part->idle;
+    total->fences += part->fences;
+    total->waits += part->waits;
 }
 
 typedef enum ExecStatus {
@@ -88,6 +107,7 @@ void exec_module_bind(ExecModule *module, const PtxVariable *variable, Buffer *b
 bool exec_path_available(ExecPath path);
 ExecKernel *exec_kernel_decode(ExecModule *module, const PtxListing *listing, ExecPath path,
                                Error *error);
+bool exec_kernel_polls(const ExecKernel *kernel); // it may wait on a write to global memory
 uint32_t exec_kernel_static_shared(const ExecKernel *kernel);        // bytes
 uint32_t exec_kernel_dynamic_shared_start(const ExecKernel *kernel); // in the block's window
 

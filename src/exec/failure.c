@@ -63,6 +63,19 @@ void failure_by_deadlock(const Block *block)
         barrier->arrived, barrier->expected ? barrier->expected : block->live_warps, at.barrier);
 }
 
+void failure_by_waiting(const Stall *stall, uint64_t running, uint64_t unstarted)
+{
+    if (unstarted)
+        failure_in_lane(stall->warp, stall->op, stall->lane, EXEC_DEADLOCK,
+                        "deadlock: the %llu blocks that the device holds at once are all waiting, "
+                        "and the other %llu cannot start until one of them ends",
+                        (unsigned long long)running, (unsigned long long)unstarted);
+    else
+        failure_in_lane(stall->warp, stall->op, stall->lane, EXEC_DEADLOCK,
+                        "deadlock: this loop waits for a change in memory, and nothing that "
+                        "could make it is running");
+}
+
 void failure_by_request(const Block *block)
 {
     Warp *warp = first_live_warp(block);

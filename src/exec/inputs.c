@@ -33,8 +33,9 @@ static uint64_t uniform_special(const Warp *warp, PtxSpecial special)
     const Run *run = warp->worker->run;
     const ExecLaunch *launch = run->launch;
     const Team *team = warp->team;
-    uint64_t cycles = team->identity.work[warp->member] * CYCLES_PER_INSTRUCTION +
-                      team->clock_reads[warp->member];
+    uint64_t cycles =
+        (team->identity.work[warp->member] + team->uncounted_work) * CYCLES_PER_INSTRUCTION +
+        team->clock_reads[warp->member];
     switch (special) {
     case PTX_SPECIAL_NTID_X ... PTX_SPECIAL_NTID_Z:
         return axis_of(launch->block, special - PTX_SPECIAL_NTID_X);

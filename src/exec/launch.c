@@ -51,11 +51,14 @@ static void spread_tallies(ExecKernel *kernel)
         if (tally->kind == TALLY_GUARD) {
             kernel->counts[tally->first].enabled_warps = total->enabled_warps;
             kernel->counts[tally->first].enabled_lanes = total->enabled_lanes;
-        } else if (tally->kind != TALLY_NONE) {
+        } else if (tally->kind == TALLY_BLOCK || tally->kind == TALLY_SKIPPING_BLOCK) {
             spread_block(kernel->counts, tally, total,
                          kernel->listing->instructions.items[tally->end - 1]->guard);
         }
     }
+    for (size_t i = 0; i < kernel->tallies.count; i++)
+        if (kernel->tallies.items[i].kind == TALLY_ROUND_TRIP)
+            exec_count_add(&kernel->counts[kernel->tallies.items[i].first], &kernel->totals[i]);
 }
 
 static bool check_shape(const ExecKernel *kernel, const ExecLaunch *launch, Error *error)
@@ -88,31 +91,34 @@ static Run plan(ExecKernel *kernel, const ExecLaunch *launch)
     return run;
 }
 
-// Launches take turns, so one serves them all. Its buffer stays, since observers may still hold it.
-static uint64_t clear_grid_workspace(Memory *memory)
+// Its buffer stays, since observers may still hold it.
+static uint64_t clear_grid_workspace(Worker *worker, Memory *memory)
 {
-    static _Alignas(512) char bytes[64];
-    uint64_t address = (uintptr_t)memset(bytes, 0, sizeof bytes);
-    Buffer *placed = memory_place(memory, address, bytes, sizeof bytes, BUFFER_VARIABLE);
+    char *bytes = memset(worker->grid_workspace, 0, sizeof worker->grid_workspace);
+    Buffer *placed = memory_place(memory, (uintptr_t)bytes, bytes, sizeof worker->grid_workspace,
+                                  BUFFER_VARIABLE);
     if (placed)
         placed->name = "the grid's barrier";
-    return address;
+    return (uintptr_t)bytes;
 }
 
 bool exec_launch(ExecKernel *kernel, const ExecLaunch *launch, ExecResult *result, Error *error)
 {
-    static uint64_t launches;
+    static atomic_uint_fast64_t launches, running;
     *result = (ExecResult){EXEC_UNSUPPORTED, .counts = kernel->counts};
     if (!check_shape(kernel, launch, error))
         return false;
     Worker *worker = pool_acquire();
     Run run = plan(kernel, launch);
+    if (worker->is_spare || kernel->polls_remotely)
+        run.jobs = 1;
+    run.has_rivals = ++running > 1 || (launch->polling && kernel->polls_remotely);
     run.serial = ++launches;
     run.result = result;
     run.error = error;
     result->status = EXEC_DONE;
     if (launch->cooperative)
-        run.grid_workspace = clear_grid_workspace(kernel->memory);
+        run.grid_workspace = clear_grid_workspace(worker, kernel->memory);
     memset(kernel->totals, 0, kernel->tallies.count * sizeof *kernel->totals);
 
     worker_run(worker, &run);
@@ -123,6 +129,7 @@ bool exec_launch(ExecKernel *kernel, const ExecLaunch *launch, ExecResult *resul
     spread_tallies(kernel);
     result->counts = kernel->counts;
     run_flush_printed(&run);
-    pool_release();
+    running--;
+    pool_release(worker);
     return result->status == EXEC_DONE;
 }

@@ -43,6 +43,13 @@ typedef struct Warp {
     // The slots follow.
 } Warp;
 
+// A stretch in which a warp only waits, and nothing that it does is counted.
+typedef struct Quiet {
+    uint64_t since;      // the team's work at its start
+    uint8_t watch_count; // to be put back
+    bool is_on;
+} Quiet;
+
 struct Team {
     _Alignas(64) TeamMask mask; // the running part
     uint16_t running_warps;
@@ -66,7 +73,10 @@ struct Team {
     uint64_t work_at_barrier[TEAM_SIZE], clock_reads[TEAM_SIZE];
     uint64_t uncounted_work; // in loops that only wait
     uint32_t spins[SPIN_COUNTERS];
-    Part parts[]; // room for one a lane
+    int32_t idle_turns; // of a spinning loop, in a row; -1 in a turn that has done work
+    Quiet quiet;
+    uint64_t round_trips; // fences and waits that reach beyond the block
+    Part parts[];         // room for one a lane
 };
 
 typedef struct Barrier {
@@ -83,6 +93,7 @@ struct Block {
     uint32_t held, busy_barriers; // a bit for each warp that a barrier holds, and for each barrier
     uint64_t turns;               // begun so far, which orders what it prints
     uint64_t stalls;              // turns that ended with a warp spinning
+    uint64_t round_trips;         // of its busiest team
     Barrier barriers[BARRIERS];
     char *shared;
     uint32_t team_count; // those that it started with, then those that they broke into
@@ -105,10 +116,10 @@ typedef struct Run {
     uint64_t block_count, serial, first_pause;
     unsigned jobs;
     bool has_helpers;
+    bool has_rivals; // helpers, or another launch, may write to device memory at the same time
     uint64_t grid_workspace; // the address of what a grid-wide barrier counts in
 
     _Alignas(64) atomic_uint_fast64_t next_block;
-    atomic_uint_fast64_t extra_blocks;              // held by workers beside their first
     _Alignas(64) atomic_uint_fast64_t failed_block; // the lowest, or UINT64_MAX
 
     pthread_mutex_t lock; // guards the rest
@@ -128,16 +139,27 @@ typedef struct KeptSums {
     bool is_decided; // a launch keeps sums for one buffer at most
 } KeptSums;
 
+// How a worker's warps have spun in its latest round.
+typedef struct Stall {
+    const Op *op; // the first latch that yielded, or null
+    Warp *warp;
+    unsigned lane;
+    bool may_time_out, gives_turns;
+} Stall;
+
 struct Worker {
     PatternTable patterns;
     KeptSums sums;
     LaneRow rows[PTX_MOST_OPERANDS];
     Run *run;
     unsigned index;
-    bool failed;
+    bool failed, is_spare;
+    Stall stall;
+    Worker *next_spare;
+    _Alignas(512) char grid_workspace[64];
     // Kept between launches, so that one like the last allocates nothing.
     Arena arena;
-    ExecCount *tallies;
+    ExecCount *tallies, *unread_tallies; // the second are for quiet warps
     Port *ports;
     ARRAY(char *) rooms; // one for each block that it has held at once
     size_t tally_capacity, port_capacity, room_size;
@@ -225,8 +247,9 @@ void team_remove_waiter(Warp *warp, Waiter *waiter);
 void team_break_up(Team *team);
 const Op *team_resume(Team *team);
 const Op *team_give_way(Team *team, const Op *next);
+const Op *team_yield(Team *team, const Op *next); // for the rest of the team's turn
 const Op *team_diverge(Team *team, const Op *op, const TeamMask *taken);
-Handler team_exit, team_jump_table, team_enter_spin, team_spin, team_trap, team_refuse;
+Handler team_exit, team_jump_table, team_trap, team_refuse;
 Handler team_run_scalars, team_breathe, team_end_guard, team_fence, team_end_prologue;
 
 static inline const Op *team_go_to(Team *team, const Op *next)
@@ -241,7 +264,16 @@ __attribute__((format(printf, 5, 6))) const Op *failure_in_lane(Warp *warp, cons
                                                                 unsigned lane, ExecStatus status,
                                                                 const char *format, ...);
 void failure_by_deadlock(const Block *block);
+void failure_by_waiting(const Stall *stall, uint64_t running, uint64_t unstarted); // blocks
 void failure_by_request(const Block *block);
+
+// wait.c: loops that poll memory, and fences.
+Handler wait_enter_loop, wait_begin_turn, wait_note_work, wait_end_turn, wait_leave_loop;
+Handler wait_count_fence, wait_count_wait;
+uint64_t wait_counted_work(const Block *block); // stands still while all its warps only wait
+
+// order.c: whether the launch's results can depend on the order in which its blocks run.
+bool order_matters(const Run *run);
 
 // plain.c: any instruction, through its Semantic.
 Handler plain_run;
@@ -279,8 +311,9 @@ uint64_t block_finish(const Block *block); // returns the instructions that its 
 // worker.c
 void worker_run(Worker *worker, Run *run);
 
-// pool.c: worker 0 is the launching thread.
+// pool.c: the launching thread has a worker numbered 0. While one launch has the pool, any other
+// gets a spare worker, and no helpers.
 Worker *pool_acquire(void);
 void pool_call_helpers(Run *run);
 void pool_wait_for_helpers(void);
-void pool_release(void);
+void pool_release(Worker *worker);

@@ -15,6 +15,7 @@ typedef struct Pool {
     uint64_t calls;
     atomic_uint busy;
     unsigned helpers;
+    Worker *spares;
 } Pool;
 
 #define EMPTY_POOL                                                                      \
@@ -71,6 +72,7 @@ static void hire(unsigned helpers)
     for (pthread_t thread; pool.helpers < helpers; pool.helpers++) {
         if (pthread_create(&thread, NULL, help, worker_at(pool.helpers + 1)) != 0)
             break;
+        pthread_setname_np(thread, "warplint");
         pthread_detach(thread);
     }
     pthread_sigmask(SIG_SETMASK, &before, NULL);
@@ -78,13 +80,20 @@ static void hire(unsigned helpers)
 
 Worker *pool_acquire(void)
 {
-    pthread_mutex_lock(&pool.turn);
-    return worker_at(0);
+    static Arena spare_arena;
+    if (pthread_mutex_trylock(&pool.turn) == 0)
+        return worker_at(0);
+    pthread_mutex_lock(&pool.lock);
+    Worker *worker = pool.spares ? pool.spares : ARENA_NEW(&spare_arena, Worker);
+    pool.spares = worker->next_spare;
+    worker->is_spare = true;
+    pthread_mutex_unlock(&pool.lock);
+    return worker;
 }
 
 void pool_call_helpers(Run *run)
 {
-    run->has_helpers = true;
+    run->has_helpers = run->has_rivals = true;
     if (pool.helpers + 1 < run->jobs)
         hire(run->jobs - 1);
     pthread_mutex_lock(&pool.lock);
@@ -107,9 +116,16 @@ void pool_wait_for_helpers(void)
     pthread_mutex_unlock(&pool.lock);
 }
 
-void pool_release(void)
+void pool_release(Worker *worker)
 {
-    pthread_mutex_unlock(&pool.turn);
+    if (!worker->is_spare) {
+        pthread_mutex_unlock(&pool.turn);
+        return;
+    }
+    pthread_mutex_lock(&pool.lock);
+    worker->next_spare = pool.spares;
+    pool.spares = worker;
+    pthread_mutex_unlock(&pool.lock);
 }
 
 unsigned exec_default_jobs(void)

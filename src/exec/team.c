@@ -10,12 +10,6 @@
 
 #include <string.h>
 
-enum {
-    // A compare-and-swap loop may take a turn for each lane; past that, the loop is waiting.
-    SPINS_BEFORE_YIELD = 2 * WARP_SIZE,
-    SPINS_BETWEEN_YIELDS = 4,
-};
-
 static Part *find_part(Team *team, const Op *op, uint16_t depth, bool has_yielded)
 {
     for (Part *part = team->parts; part < team->parts + team->part_count; part++)
@@ -122,6 +116,12 @@ const Op *team_give_way(Team *team, const Op *next)
     return team->work < team->pause_at ? team_resume(team) : pause(team, next);
 }
 
+const Op *team_yield(Team *team, const Op *next)
+{
+    park(team, next, &team->mask, team->depth, true);
+    return team->work < team->pause_at ? team_resume(team) : pause(team, next);
+}
+
 const Op *team_diverge(Team *team, const Op *op, const TeamMask *taken)
 {
     bool taken_first = op->target <= 0;
@@ -195,24 +195,6 @@ HANDLER(team_jump_table)
         }
         tally->divergent += splits;
     }
-    return team_resume(team);
-}
-
-HANDLER(team_enter_spin)
-{
-    team->spins[op->slots[0]] = 0;
-    NEXT;
-}
-
-HANDLER(team_spin)
-{
-    team->work += op->length;
-    team->uncounted_work += op->length;
-    uint32_t spins = ++team->spins[op->slots[0]];
-    if (spins < SPINS_BEFORE_YIELD || spins % SPINS_BETWEEN_YIELDS)
-        return team_go_to(team, op + op->target);
-    team->block->stalls++;
-    park(team, op + op->target, &team->mask, team->depth, true);
     return team_resume(team);
 }
 

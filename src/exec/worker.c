@@ -1,19 +1,21 @@
-// A worker takes blocks in order and runs each to its end. Only when a block waits on others does
-// the worker keep it aside and start another.
+// A worker takes blocks in order and runs each to its end. A kernel whose blocks may wait for each
+// other has one worker. When they do wait, it starts all that the device would hold, and gives each
+// a round in turn; and when a round moves none of them, only something outside the launch can help.
 #include "exec/access.h"
 
 #include "support/bits.h"
 
 #include <fenv.h>
-#include <sched.h>
 #include <string.h>
 
 enum {
     LARGEST_BATCH = 256,
     BATCHES_PER_WORKER = 8,
-    // A block usually waits for one that another worker is about to finish.
-    STALLS_BEFORE_ANOTHER_BLOCK = 4096,
-    STALLS_BETWEEN_SCHED_YIELDS = 64,
+    // A loop that works as it spins may still be waiting for a block that has not started.
+    BUSY_ROUNDS_BEFORE_MORE_BLOCKS = 64,
+    // Between questions to the caller: enough for every warp to have polled anew.
+    LEAST_ROUNDS_ASKED = 4,
+    LEAST_STALLS_ASKED = 1024,
     WORK_WORTH_HELPERS = 20000, // instructions: several times the cost of waking a thread
 };
 
@@ -23,7 +25,11 @@ typedef struct Shift {
     size_t rooms_used;
     Block *held, *spare; // started and not finished, oldest first; and free to use
     uint64_t next, end;  // the worker's batch of blocks
-    uint64_t done, work, patience;
+    uint64_t held_count, done, work;
+    uint64_t busy_rounds; // with a stall, since a block last ended
+    // Since the caller was last asked.
+    uint64_t stalls, still_rounds;
+    bool has_moved;
 } Shift;
 
 static void prepare_worker(Worker *worker, Run *run)
@@ -37,6 +43,7 @@ static void prepare_worker(Worker *worker, Run *run)
         worker->tally_capacity = MAX(worker->tally_capacity, kernel->tallies.count);
         worker->port_capacity = MAX(worker->port_capacity, kernel->ports.count);
         worker->tallies = ARENA_ARRAY(&worker->arena, ExecCount, worker->tally_capacity);
+        worker->unread_tallies = ARENA_ARRAY(&worker->arena, ExecCount, worker->tally_capacity);
         worker->ports = ARENA_ARRAY(&worker->arena, Port, worker->port_capacity);
     }
     worker->run = run;
@@ -67,16 +74,16 @@ static bool should_stop(const Run *run, const Block *block)
     return failed != UINT64_MAX && (failed < block->teams[0]->identity.block || block->stalls);
 }
 
-// Batches shrink toward the end, so that the workers finish together. A block that waits for the
-// one before must not find it queued behind a whole batch.
+// Batches shrink toward the end, so that the workers finish together.
 static uint64_t batch_size(const Run *run)
 {
     uint64_t taken = run->next_block, left = run->block_count - MIN(taken, run->block_count);
-    uint64_t share = run->kernel->may_spin ? 1 : left / run->jobs / BATCHES_PER_WORKER;
+    uint64_t share = left / run->jobs / BATCHES_PER_WORKER;
     return MAX(MIN(share, LARGEST_BATCH), 1);
 }
 
-static bool start_next_block(Shift *shift)
+// Puts it at `end`, the end of the held blocks.
+static bool start_next_block(Shift *shift, Block **end)
 {
     Run *run = shift->run;
     if (shift->next == shift->end) {
@@ -94,62 +101,96 @@ static bool start_next_block(Shift *shift)
     const uint64_t *chosen = run->launch->blocks;
     block_start(block, chosen ? chosen[shift->next] : shift->next);
     shift->next++;
-    Block **last = &shift->held;
-    while (*last)
-        last = &(*last)->next;
-    *last = block;
+    shift->held_count++;
+    *end = block;
     block->next = NULL;
     return true;
 }
 
-static bool may_hold_another(const Run *run)
+static uint64_t most_held(const Run *run)
 {
     uint64_t resident = run->launch->resident_blocks;
-    return run->next_block < run->block_count && (!resident || run->extra_blocks + 1 < resident);
+    return !run->kernel->polls_remotely ? 1 : resident ? resident : run->block_count;
 }
 
-// The held blocks are spinning, perhaps for one that has not started. In a cooperative launch they
-// wait for all the others, so the worker starts its whole share.
-static void relieve_stall(Shift *shift)
+// False if it could start none.
+static bool fill_device(Shift *shift)
 {
-    Run *run = shift->run;
-    bool is_cooperative = run->launch->cooperative;
-    shift->patience++;
-    if (may_hold_another(run) &&
-        (is_cooperative || shift->patience >= STALLS_BEFORE_ANOTHER_BLOCK)) {
-        shift->patience = 0;
-        uint64_t wanted = is_cooperative ? divide_up(run->block_count, run->jobs) : 1;
-        for (; wanted && may_hold_another(run); wanted--)
-            run->extra_blocks += start_next_block(shift);
-    } else if (run->has_helpers && shift->patience % STALLS_BETWEEN_SCHED_YIELDS == 0) {
-        sched_yield();
-    }
+    uint64_t before = shift->held_count;
+    Block **end = &shift->held;
+    while (*end)
+        end = &(*end)->next;
+    while (shift->held_count < most_held(shift->run) && start_next_block(shift, end))
+        end = &(*end)->next;
+    return shift->held_count > before;
+}
+
+// Whether to go on. A sample of blocks may be waiting for one that was left out, which is no fault
+// of the kernel's: that ends at the limit on a warp's work.
+static bool ask_caller(Shift *shift, ExecPolling how)
+{
+    const Run *run = shift->run;
+    const ExecLaunch *launch = run->launch;
+    bool has_moved = shift->has_moved;
+    shift->stalls = shift->still_rounds = 0;
+    shift->has_moved = false;
+    if (launch->polling && run->kernel->polls_remotely)
+        return launch->polling(launch->polling_context, how, has_moved);
+    return how != EXEC_POLLING_STUCK || launch->blocks || launch->warp_work_limit;
+}
+
+// After a round in which some warp spun. False if the launch has failed.
+static bool relieve_stall(Shift *shift, bool has_moved)
+{
+    const Run *run = shift->run;
+    const Stall *stall = &shift->worker->stall;
+    bool shares_queue = stall->gives_turns && run->block_count <= most_held(run);
+    if (!has_moved || shares_queue || ++shift->busy_rounds >= BUSY_ROUNDS_BEFORE_MORE_BLOCKS)
+        has_moved |= fill_device(shift);
+    shift->has_moved |= has_moved;
+    shift->still_rounds = has_moved ? 0 : shift->still_rounds + 1;
+    shift->stalls += shift->held_count;
+    if (shift->stalls < LEAST_STALLS_ASKED ||
+        (!has_moved && shift->still_rounds < LEAST_ROUNDS_ASKED))
+        return true;
+    if (ask_caller(shift, has_moved             ? EXEC_POLLING_BUSY
+                          : stall->may_time_out ? EXEC_POLLING_WAITING
+                                                : EXEC_POLLING_STUCK))
+        return true;
+    uint64_t unstarted = run->block_count - shift->done - shift->held_count;
+    failure_by_waiting(stall, shift->held_count, run->kernel->polls_remotely ? unstarted : 0);
+    return false;
 }
 
 static bool run_held_blocks(Shift *shift)
 {
-    bool stalled = false;
+    bool may_spin = shift->run->kernel->may_spin, has_moved = false;
+    shift->worker->stall = (Stall){0};
     for (Block **link = &shift->held; *link;) {
         Block *block = *link;
-        uint64_t stalls = block->stalls;
+        uint64_t before = may_spin ? wait_counted_work(block) : 0;
         if (should_stop(shift->run, block) || !block_run_round(block))
             return false;
-        stalled |= block->stalls != stalls;
         if (block->live_warps) {
+            has_moved |= !may_spin || wait_counted_work(block) != before;
             link = &block->next;
             continue;
         }
         shift->work += block_finish(block);
         shift->done++;
+        shift->held_count--;
         *link = block->next;
         block->next = shift->spare;
         shift->spare = block;
-        shift->patience = 0;
-        if (shift->held)
-            shift->run->extra_blocks--;
+        shift->busy_rounds = 0;
+        has_moved = true;
     }
-    if (stalled && shift->held)
-        relieve_stall(shift);
+    if (shift->worker->stall.op && shift->held)
+        return relieve_stall(shift, has_moved);
+    if (has_moved) {
+        shift->has_moved = true;
+        shift->still_rounds = 0;
+    }
     return true;
 }
 
@@ -160,8 +201,12 @@ static void consider_helpers(const Shift *shift)
     if (run->has_helpers || run->jobs == 1 || run->next_block >= run->block_count)
         return;
     uint64_t so_far = shift->work + shift->held->teams[0]->work;
-    if (so_far >= WORK_WORTH_HELPERS ||
-        run->kernel->work_per_block >= divide_up(WORK_WORTH_HELPERS, run->block_count))
+    if (so_far < WORK_WORTH_HELPERS &&
+        run->kernel->work_per_block < divide_up(WORK_WORTH_HELPERS, run->block_count))
+        return;
+    if (order_matters(run))
+        run->jobs = 1;
+    else
         pool_call_helpers(run);
 }
 
@@ -187,7 +232,7 @@ void worker_run(Worker *worker, Run *run)
     fesetenv(FE_DFL_ENV);
     prepare_worker(worker, run);
     Shift shift = {worker, run};
-    while (shift.held || start_next_block(&shift)) {
+    while (shift.held || start_next_block(&shift, &shift.held)) {
         consider_helpers(&shift);
         if (!run_held_blocks(&shift))
             break;

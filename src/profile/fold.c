@@ -86,7 +86,8 @@ void fold_executed(ExecCount *totals, const ExecCount *executed, size_t count, d
     for (size_t i = 0; i < count; i++) {
         ExecCount part = executed[i];
         uint64_t *figures[] = {&part.warps,         &part.lanes,     &part.enabled_warps,
-                               &part.enabled_lanes, &part.divergent, &part.idle};
+                               &part.enabled_lanes, &part.divergent, &part.idle,
+                               &part.fences,        &part.waits};
         for (size_t figure = 0; times != 1 && figure < COUNT_OF(figures); figure++)
             *figures[figure] = (uint64_t)((double)*figures[figure] * times + 0.5);
         exec_count_add(&totals[i], &part);

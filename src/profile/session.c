@@ -129,8 +129,11 @@ SessionKernel *session_kernel(SessionModule *module, const char *symbol, Error *
     return &record->kernel;
 }
 
-static bool decode(Session *session, KernelRecord *record, Error *error)
+bool session_decode(Session *session, SessionKernel *kernel, Error *error)
 {
+    KernelRecord *record = kernel->record;
+    if (record->exec)
+        return true;
     Arena *arena = &session->arena;
     record->listing = ptx_listing(record->module->ptx, record->function, error);
     if (record->listing)
@@ -138,6 +141,7 @@ static bool decode(Session *session, KernelRecord *record, Error *error)
             exec_kernel_decode(record->module->exec, record->listing, EXEC_PATH_BEST, error);
     if (!record->exec)
         return error_wrap(error, "kernel %s", record->kernel.name);
+    kernel->polls = exec_kernel_polls(record->exec);
     if (!record->selected)
         return true;
     record->machine = machine_kernel(record->machine_module, record->listing);
@@ -145,7 +149,6 @@ static bool decode(Session *session, KernelRecord *record, Error *error)
     if (record->machine->fidelity == MACHINE_UNKNOWN)
         record->kernel.resources.shared_bytes = exec_kernel_static_shared(record->exec);
     record->sites = sites_find(arena, record->listing, record->machine);
-    ARRAY_PUSH(arena, &session->launched, record);
     return true;
 }
 
@@ -177,9 +180,22 @@ static const ExecCount *scale_to_grid(Session *session, KernelRecord *record,
     return record->scaled;
 }
 
+static bool run(const KernelRecord *record, const SessionLaunch *launch, const ExecLaunch *exec,
+                ExecResult *result, Error *error)
+{
+    if (launch->lock)
+        pthread_mutex_unlock(launch->lock);
+    bool done = exec_launch(record->exec, exec, result, error);
+    if (launch->lock)
+        pthread_mutex_lock(launch->lock);
+    return done;
+}
+
 static bool run_recorded(Session *session, KernelRecord *record, const SessionLaunch *launch,
                          ExecLaunch *exec, Occupancy occupancy, SessionResult *result, Error *error)
 {
+    if (!record->groups.count)
+        ARRAY_PUSH(&session->arena, &session->launched, record);
     GroupRecord *group = fold_find_group(&session->arena, record, launch);
     // Like launches behave alike, so what is costly to learn is learnt ever more seldom.
     bool is_milestone = (group->runs & (group->runs + 1)) == 0;
@@ -199,7 +215,7 @@ static bool run_recorded(Session *session, KernelRecord *record, const SessionLa
         exec->observers[0] = recorder_begin(session->recorder, &plan);
     fold_arguments(session, record, exec->parameters);
 
-    bool done = exec_launch(record->exec, exec, &result->exec, error);
+    bool done = run(record, launch, exec, &result->exec, error);
 
     const ExecCount *executed = scale_to_grid(session, record, exec, result->exec.counts);
     Recording recording;
@@ -222,7 +238,7 @@ bool session_launch(Session *session, SessionKernel *kernel, const SessionLaunch
     if (!threads || threads > EXEC_MOST_THREADS || !dim3_volume(exec.grid))
         return error_set(error, "cannot launch %s with %" PRIu64 " blocks of %" PRIu64 " threads",
                          kernel->name, dim3_volume(exec.grid), threads);
-    if (!record->exec && !decode(session, record, error))
+    if (!session_decode(session, kernel, error))
         return false;
     Occupancy occupancy = occupancy_of(
         device, workload_request(&(Workload){.block = exec.block,
@@ -244,7 +260,7 @@ bool session_launch(Session *session, SessionKernel *kernel, const SessionLaunch
     session->other_launches += !record->selected;
     bool done = record->selected
                     ? run_recorded(session, record, launch, &exec, occupancy, result, error)
-                    : exec_launch(record->exec, &exec, &result->exec, error);
+                    : run(record, launch, &exec, &result->exec, error);
     Error unsaved;
     if (results && !writes_end_launch(session->writes, kernel->name, &unsaved) && done) {
         result->exec.status = EXEC_UNSUPPORTED;

@@ -6,6 +6,8 @@
 
 #include "profile/profile.h"
 
+#include <pthread.h>
+
 typedef struct Session Session;
 typedef struct SessionModule SessionModule;
 
@@ -23,6 +25,7 @@ typedef struct SessionKernel {
     const char *name; // readable
     const PtxFunction *function;
     KernelResources resources;
+    bool polls;                  // once decoded: it may wait for a write to global memory
     struct KernelRecord *record; // the session's own
 } SessionKernel;
 
@@ -34,6 +37,9 @@ typedef struct SessionLaunch {
     uint64_t repeats;    // how many like launches this one stands for; 0 means 1
     double total_blocks; // in all those, if their grids differ; or 0
     double measured_us;  // their time on a GPU, summed; or 0
+    // Optional: the caller's lock, which is let go while the kernel runs. Meanwhile the session may
+    // load, find and decode kernels, and do nothing else.
+    pthread_mutex_t *lock;
 } SessionLaunch;
 
 typedef struct SessionResult {
@@ -52,6 +58,8 @@ PtxModule *session_module_ptx(const SessionModule *module);
 ExecModule *session_module_exec(const SessionModule *module); // for its variables
 // Gives the same kernel every time. It is not decoded until its first launch.
 SessionKernel *session_kernel(SessionModule *module, const char *symbol, Error *error);
+// Decodes it now, unless it has been.
+bool session_decode(Session *session, SessionKernel *kernel, Error *error);
 
 // On failure the message names the kernel and the user's line, and what ran is still recorded.
 bool session_launch(Session *session, SessionKernel *kernel, const SessionLaunch *launch,

@@ -66,13 +66,10 @@ static const JsonField workload_fields[] = {
     FIELD(Workload, cost, .fields = cost_fields),
     {0}};
 
-static const JsonField executed_fields[] = {FIELD(ExecCount, warps),
-                                            FIELD(ExecCount, lanes),
-                                            FIELD(ExecCount, enabled_warps),
-                                            FIELD(ExecCount, enabled_lanes),
-                                            FIELD(ExecCount, divergent),
-                                            FIELD(ExecCount, idle),
-                                            {0}};
+static const JsonField executed_fields[] = {
+    FIELD(ExecCount, warps),         FIELD(ExecCount, lanes),     FIELD(ExecCount, enabled_warps),
+    FIELD(ExecCount, enabled_lanes), FIELD(ExecCount, divergent), FIELD(ExecCount, idle),
+    FIELD(ExecCount, fences),        FIELD(ExecCount, waits),     {0}};
 
 static const JsonField sample_fields[] = {
     FIELD(WarpSample, block), FIELD(WarpSample, warp),           FIELD(WarpSample, execution),

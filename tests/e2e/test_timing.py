@@ -3,8 +3,7 @@
 import sys
 
 import pytest
-from conftest import ROOT, WARPLINT, analyse
-from test_truth import too_slow_if_sanitized
+from conftest import ROOT, WARPLINT, analyse, too_slow_if_sanitized
 
 sys.path.append(str(ROOT / "tests" / "timing"))
 import timing  # noqa: E402

@@ -7,7 +7,7 @@ import sys
 from collections import defaultdict
 
 import pytest
-from conftest import ROOT, SANITIZED, WARPLINT, analyse, analyse_once
+from conftest import ROOT, WARPLINT, analyse, analyse_once, too_slow_if_sanitized
 
 TRUTH = ROOT / "tests" / "truth"
 sys.path.append(str(TRUTH))
@@ -16,7 +16,6 @@ import score  # noqa: E402
 SMALL = ["applications", "async_matrix", "atomic_patterns", "global_patterns", "partial_masks", "shared_patterns"]
 LARGE = sorted({source.stem for source in (TRUTH / "programs").glob("*.cu")} - set(SMALL))
 
-too_slow_if_sanitized = pytest.mark.skipif(SANITIZED, reason="full-size recordings take too long under the sanitizers")
 every_program = pytest.mark.parametrize(
     "name", [*SMALL, *(pytest.param(name, marks=too_slow_if_sanitized) for name in LARGE)]
 )

@@ -30,7 +30,7 @@ static void decode_function(Decoder *decoder, size_t place)
 {
     Draft draft = copy_function(decoder, place);
     draft.flow = ptx_flow(&decoder->scratch, &draft.body);
-    draft.spins = spin_find_loops(decoder, &draft);
+    spin_find_loops(decoder, &draft);
     rewrite_function(decoder, &draft);
     if (!decoder->is_plain) {
         fuse_function(decoder, &draft);
@@ -87,6 +87,11 @@ ExecKernel *exec_kernel_decode(ExecModule *module, const PtxListing *listing, Ex
     bool done = decode(&decoder, error);
     arena_free(&decoder.scratch);
     return done ? decoder.kernel : NULL;
+}
+
+bool exec_kernel_polls(const ExecKernel *kernel)
+{
+    return kernel->polls_remotely;
 }
 
 uint32_t exec_kernel_static_shared(const ExecKernel *kernel)

@@ -1,6 +1,7 @@
 // What the decoder's passes share. layout.c places variables. Then, for a copy of each function,
-// spin.c finds the loops that wait; rewrite.c, fuse.c and scalars.c simplify it; slots.c assigns
-// its registers; emit.c lays out its blocks; and select.c picks a handler for each instruction.
+// spin.c and waiting.c find the loops that wait; rewrite.c, fuse.c and scalars.c simplify it;
+// slots.c assigns its registers; emit.c lays out its blocks; and select.c picks a handler for each
+// instruction.
 #pragma once
 
 #include "exec/isa/isa.h"
@@ -45,6 +46,15 @@ typedef struct Addressing {
 
 typedef ARRAY(ScalarStep) ScalarSteps;
 
+// A loop that may be waiting for another thread.
+typedef struct Spin {
+    bool spins;
+    bool is_remote;    // that thread may be in another block, or on the host
+    bool may_time_out; // a counter or the clock can end it
+    bool takes_turns;  // it yields whenever its whole warp goes round
+    uint32_t poll;     // the instruction to name
+} Spin;
+
 // A function being decoded. Its instructions keep their places; one that is dropped does nothing.
 typedef struct Draft {
     PtxFunction body;
@@ -53,7 +63,11 @@ typedef struct Draft {
     const PtxFlow *flow;
     Register *registers;
     ARRAY(Hoisted) hoisted;
-    const bool *spins; // by loop header
+    // By block.
+    uint32_t *places;       // in flow order
+    const PtxIndices *live; // null until a loop needs them
+    Spin *spins;            // of the loop that it heads
+    bool *works;            // a turn of a spinning loop that passes through it is not in vain
     // By instruction.
     ScalarSteps *steps;
     Addressing *addressings;
@@ -107,9 +121,18 @@ Slot slots_add_cells(Decoder *decoder, unsigned count);
 
 // spin.c
 bool spin_polls(const PtxInstruction *instruction);
-const bool *spin_find_loops(Decoder *decoder, Draft *draft); // by header
-// Whether the loop is one block that looks at the same places until they change.
-bool spin_only_waits(const Draft *draft, uint32_t header);
+void spin_find_loops(Decoder *decoder, Draft *draft);
+
+// waiting.c
+typedef struct Waiting {
+    size_t block_count;
+    bool *works; // for each of the loop's blocks, in flow order
+    bool is_all_it_does, may_time_out;
+} Waiting;
+
+Waiting waiting_in_loop(Decoder *decoder, Draft *draft, uint32_t header);
+void waiting_mark_work(Draft *draft, uint32_t header, const Waiting *waiting);
+void waiting_mark_callee(Decoder *decoder, Draft *draft);
 
 // select.c
 void select_prepare(Decoder *decoder);

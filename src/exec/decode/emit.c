@@ -1,8 +1,5 @@
 // Lays a function's blocks out in flow order. Each ends with an operation that counts it and looks
 // for waiting lanes. A loop with several ways back gets one latch at its end, where they all meet.
-//
-// How often a loop that only waits goes round says nothing about the program, only about the order
-// in which blocks ran here. So it is counted once, and then goes on in a copy that counts nothing.
 #include "exec/decode/decoder.h"
 
 enum { LONGEST_CHAIN = 96 };
@@ -15,9 +12,9 @@ typedef struct Jump {
 typedef struct Emitter {
     Decoder *decoder;
     const Draft *draft;
-    bool is_uncounted;
     bool *has_latch;
     uint32_t *labels;
+    uint32_t *turns; // by header: where the latch leads
     ARRAY(Jump) jumps;
     uint32_t block, chain;
 } Emitter;
@@ -62,8 +59,7 @@ static void put_goto(Emitter *emitter, uint32_t listed, uint32_t block)
 static uint32_t add_tally(Emitter *emitter, Tally tally)
 {
     ExecKernel *kernel = emitter->decoder->kernel;
-    ARRAY_PUSH(emitter->decoder->arena, &kernel->tallies,
-               emitter->is_uncounted ? (Tally){TALLY_NONE} : tally);
+    ARRAY_PUSH(emitter->decoder->arena, &kernel->tallies, tally);
     return (uint32_t)kernel->tallies.count - 1;
 }
 
@@ -85,6 +81,39 @@ static Op test_guard(const Emitter *emitter, Op op, Handler *const handlers[2],
     return op;
 }
 
+static void put_round_trip(Emitter *emitter, Handler *count, uint32_t listed)
+{
+    put(emitter, (Op){count, .tally = add_tally(emitter, (Tally){TALLY_ROUND_TRIP, listed}),
+                      .listed = listed});
+}
+
+// Whether it waits until the thread's writes can be seen from other blocks.
+static bool fences_device(const PtxInstruction *instruction)
+{
+    bool releases =
+        ptx_class(instruction) == PTX_CLASS_FENCE
+            ? !ptx_has(instruction, PTX_MOD_PROXY) && !ptx_has(instruction, PTX_MOD_ACQUIRE)
+            : ptx_has(instruction, PTX_MOD_RELEASE) || ptx_has(instruction, PTX_MOD_ACQ_REL);
+    return releases && (ptx_has(instruction, PTX_MOD_GPU) || ptx_has(instruction, PTX_MOD_GL) ||
+                        ptx_has(instruction, PTX_MOD_SYS));
+}
+
+// The innermost loop that spins and holds the block, or none.
+static uint32_t spin_around(const Draft *draft, uint32_t block)
+{
+    uint32_t loop = draft->flow->blocks.items[block].loop;
+    while (loop != PTX_NO_BLOCK && !draft->spins[loop].spins)
+        loop = draft->flow->blocks.items[loop].outer_loop;
+    return loop;
+}
+
+// A wait in a function is work to a loop that calls it.
+static void put_leaving(Emitter *emitter, uint32_t listed)
+{
+    put(emitter,
+        (Op){emitter->draft->body.is_kernel ? wait_leave_loop : wait_note_work, .listed = listed});
+}
+
 static void put_straight(Emitter *emitter, const PtxInstruction *instruction, Op op)
 {
     if (emitter->chain >= LONGEST_CHAIN) {
@@ -99,6 +128,8 @@ static void put_straight(Emitter *emitter, const PtxInstruction *instruction, Op
                                         special_is_wide(special)},
                               .listed = op.listed});
     }
+    if (fences_device(instruction))
+        put_round_trip(emitter, wait_count_fence, op.listed);
     if (instruction->guard) {
         Op guard = {.listed = op.listed};
         guard.tally = add_tally(emitter, (Tally){TALLY_GUARD, op.listed});
@@ -164,6 +195,9 @@ static bool put_control(Emitter *emitter, const PtxInstruction *instruction, Op 
         op.tally = op.length = 0;
     }
     op.run = control_handler(emitter, instruction);
+    if ((op.run == team_exit || op.run == call_return) &&
+        spin_around(emitter->draft, emitter->block) != PTX_NO_BLOCK)
+        put_leaving(emitter, op.listed);
     op.slots[0] = (Slot)(emitter->draft->function - decoder->kernel->functions);
     bool goes_on = op.run == call_enter || op.run == barrier_wait;
     if (op.run == barrier_wait && instruction->operand_count == 1 &&
@@ -192,8 +226,7 @@ static void put_block(Emitter *emitter, bool next_follows)
 {
     const Draft *draft = emitter->draft;
     const PtxBlock *block = &draft->flow->blocks.items[emitter->block];
-    Op last = {.listed = draft->start + block->end - 1,
-               .length = emitter->is_uncounted ? 0 : block->end - block->first};
+    Op last = {.listed = draft->start + block->end - 1, .length = block->end - block->first};
     last.tally =
         add_tally(emitter, (Tally){TALLY_BLOCK, draft->start + block->first, last.listed + 1});
     emitter->chain = 0;
@@ -242,49 +275,66 @@ static void find_latches(Emitter *emitter)
         uint32_t block = flow->order.items[place];
         ARRAY_EACH (header, &flow->blocks.items[block].successors)
             if (ptx_loop_holds(flow, *header, block))
-                emitter->has_latch[*header] |= emitter->draft->spins[*header] ||
+                emitter->has_latch[*header] |= emitter->draft->spins[*header].spins ||
                                                !ends_loop(flow, *header, block_after(flow, place));
     }
-}
-
-// Returns where the copy starts.
-static uint32_t put_uncounted_copy(Emitter *emitter)
-{
-    ExecKernel *kernel = emitter->decoder->kernel;
-    uint32_t start = here(emitter);
-    size_t first_port = kernel->ports.count;
-    emitter->is_uncounted = true;
-    put_block(emitter, false);
-    emitter->is_uncounted = false;
-    for (size_t i = first_port; i < kernel->ports.count; i++)
-        kernel->ports.items[i].is_uncounted = true;
-    return start;
 }
 
 static void put_latch(Emitter *emitter, uint32_t header)
 {
     const Draft *draft = emitter->draft;
-    const PtxBlock *block = &draft->flow->blocks.items[header];
-    Op latch = {draft->spins[header] ? team_spin : emitter->decoder->set->jump,
-                .slots = {header % SPIN_COUNTERS}, .listed = draft->start + block->first};
-    // It goes back to just after the operation that starts the count of spins.
-    uint32_t back = emitter->labels[2 * header] + draft->spins[header];
-    if (spin_only_waits(draft, header)) {
-        back = put_uncounted_copy(emitter);
-        latch.length = block->end - block->first;
-    }
+    const Spin *spin = &draft->spins[header];
+    Op latch = {emitter->decoder->set->jump,
+                .listed = draft->start + draft->flow->blocks.items[header].first};
+    if (spin->spins)
+        latch = (Op){wait_end_turn,
+                     .slots = {[SPIN_COUNTER] = header % SPIN_COUNTERS,
+                               [SPIN_MAY_TIME_OUT] = spin->may_time_out,
+                               [SPIN_TAKES_TURNS] = spin->takes_turns},
+                     .listed = draft->start + spin->poll};
     emitter->labels[2 * header + 1] = here(emitter);
-    latch.target = (int32_t)(back - here(emitter));
+    latch.target = (int32_t)(emitter->turns[header] - here(emitter));
     put(emitter, latch);
+}
+
+static bool follows_spin(const Draft *draft, uint32_t block)
+{
+    ARRAY_EACH (before, &draft->flow->blocks.items[block].predecessors) {
+        uint32_t loop = spin_around(draft, *before);
+        if (loop != PTX_NO_BLOCK && !ptx_loop_holds(draft->flow, loop, block))
+            return true;
+    }
+    return false;
+}
+
+// What comes before a block's own instructions: word of how it stands to the loops that spin.
+static void put_entrance(Emitter *emitter)
+{
+    const Draft *draft = emitter->draft;
+    uint32_t block = emitter->block, listed = draft->start + draft->flow->blocks.items[block].first;
+    const Spin *spin = &draft->spins[block];
+    emitter->labels[2 * block] = emitter->turns[block] = here(emitter);
+    if (spin->spins) {
+        put(emitter, (Op){wait_enter_loop, .slots = {[SPIN_COUNTER] = block % SPIN_COUNTERS},
+                          .listed = listed});
+        if (spin->is_remote && !draft->works[block])
+            put_round_trip(emitter, wait_count_wait, draft->start + spin->poll);
+        emitter->turns[block] = here(emitter);
+        put(emitter, (Op){wait_begin_turn, .listed = draft->start + spin->poll});
+    } else if (follows_spin(draft, block)) {
+        put_leaving(emitter, listed);
+    }
+    if (draft->works[block])
+        put(emitter, (Op){wait_note_work, .listed = listed});
 }
 
 void emit_function(Decoder *decoder, const Draft *draft)
 {
     const PtxFlow *flow = draft->flow;
     const PtxBlock *blocks = flow->blocks.items;
-    Emitter emitter = {decoder, draft, false,
-                       ARENA_ARRAY(&decoder->scratch, bool, flow->blocks.count),
-                       ARENA_ARRAY(&decoder->scratch, uint32_t, 2 * flow->blocks.count)};
+    Emitter emitter = {decoder, draft, ARENA_ARRAY(&decoder->scratch, bool, flow->blocks.count),
+                       ARENA_ARRAY(&decoder->scratch, uint32_t, 2 * flow->blocks.count),
+                       ARENA_ARRAY(&decoder->scratch, uint32_t, flow->blocks.count)};
     find_latches(&emitter);
     draft->function->entry = here(&emitter);
     for (size_t place = 0; place < flow->order.count; place++) {
@@ -293,10 +343,7 @@ void emit_function(Decoder *decoder, const Draft *draft)
         for (uint32_t loop = blocks[block].loop; ends_loop(flow, loop, next);
              loop = blocks[loop].outer_loop)
             next_follows &= !emitter.has_latch[loop];
-        emitter.labels[2 * block] = here(&emitter);
-        if (draft->spins[block])
-            put(&emitter, (Op){team_enter_spin, .slots = {block % SPIN_COUNTERS},
-                               .listed = draft->start + blocks[block].first});
+        put_entrance(&emitter);
         put_block(&emitter, next_follows);
         for (uint32_t loop = blocks[block].loop; ends_loop(flow, loop, next);
              loop = blocks[loop].outer_loop)

@@ -49,80 +49,107 @@ static const uint8_t *trace_origins(Arena *scratch, const PtxFlow *flow)
     return origins;
 }
 
+// What a loop holds, with the loops inside it.
+typedef struct Contents {
+    bool polls, pauses, swaps; // a pause is a fence or a sleep
+    bool is_remote;            // it reads what another block or the host can write
+    uint32_t poll, load;       // the first of each, plus one
+    uint8_t exits;             // the origins of the conditions on which it ends
+} Contents;
+
 // A call may hide a poll. A sum whose result nothing reads is none.
-static bool may_poll(const Draft *draft, const PtxInstruction *instruction)
+static bool may_poll(const Decoder *decoder, const Draft *draft, const PtxInstruction *instruction)
 {
     if (instruction->opcode == PTX_OP_ATOM && instruction->result_count == 1 &&
         instruction->operands[0].kind == PTX_REGISTER)
         return draft->registers[instruction->operands[0].index].uses;
-    return spin_polls(instruction) || instruction->opcode == PTX_OP_CALL;
+    return spin_polls(instruction) || (instruction->opcode == PTX_OP_CALL && decoder->polls);
 }
 
-const bool *spin_find_loops(Decoder *decoder, Draft *draft)
+static bool is_remote(const PtxInstruction *instruction)
+{
+    return instruction->opcode != PTX_OP_MBARRIER && instruction->spaces[0] <= PTX_GLOBAL;
+}
+
+static void add_instruction(const Decoder *decoder, const Draft *draft, uint32_t index,
+                            Contents *contents)
+{
+    const PtxInstruction *instruction = &draft->body.instructions.items[index];
+    if (may_poll(decoder, draft, instruction)) {
+        contents->polls = true;
+        contents->swaps |= ptx_has(instruction, PTX_MOD_CAS);
+        contents->is_remote |= is_remote(instruction);
+        contents->poll = contents->poll ? contents->poll : index + 1;
+    } else if (instruction->opcode == PTX_OP_LD && is_remote(instruction) && !contents->load) {
+        contents->load = index + 1;
+    }
+    contents->pauses |=
+        ptx_class(instruction) == PTX_CLASS_FENCE || instruction->opcode == PTX_OP_NANOSLEEP;
+}
+
+static const Contents *survey_loops(Decoder *decoder, Draft *draft)
 {
     const PtxFlow *flow = draft->flow;
-    const PtxInstruction *instructions = draft->body.instructions.items;
-    bool *spins = ARENA_ARRAY(&decoder->scratch, bool, flow->blocks.count);
-    if (!decoder->polls)
-        return spins;
-    rewrite_count_uses(draft);
     const uint8_t *origins = trace_origins(&decoder->scratch, flow);
-    uint8_t *exits = ARENA_ARRAY(&decoder->scratch, uint8_t, flow->blocks.count);
+    Contents *loops = ARENA_ARRAY(&decoder->scratch, Contents, flow->blocks.count);
     ARRAY_EACH (block, &flow->blocks) {
-        bool polls = false;
-        for (uint32_t i = block->first; i < block->end; i++)
-            polls |= may_poll(draft, &instructions[i]);
-        const PtxOperand *guard = instructions[block->end - 1].guard;
+        const PtxOperand *guard = draft->body.instructions.items[block->end - 1].guard;
         for (uint32_t loop = block->loop; loop != PTX_NO_BLOCK;
              loop = flow->blocks.items[loop].outer_loop) {
-            spins[loop] |= polls;
-            // How often it goes round depends on who runs when, so no warp may hold up another.
-            decoder->kernel->keeps_warps_apart |= polls;
+            for (uint32_t i = block->first; i < block->end; i++)
+                add_instruction(decoder, draft, i, &loops[loop]);
             ARRAY_EACH (successor, &block->successors)
                 if (guard && !ptx_loop_holds(flow, loop, *successor))
-                    exits[loop] |= origins[guard->index];
+                    loops[loop].exits |= origins[guard->index];
         }
     }
-    for (size_t loop = 0; loop < flow->blocks.count; loop++)
-        decoder->kernel->may_spin |= spins[loop] &= exits[loop] != FROM_COUNTER;
-    return spins;
+    return loops;
 }
 
-static bool is_written_in(const Draft *draft, const PtxBlock *block, const PtxOperand *operand)
+// A plain load polls too, if the loop has nothing else to do, or pauses between its reads.
+static void judge_loop(Decoder *decoder, Draft *draft, uint32_t header, const Contents *contents)
 {
-    for (uint32_t i = block->first; i < block->end && operand->kind == PTX_REGISTER; i++) {
-        const PtxInstruction *instruction = &draft->body.instructions.items[i];
-        for (unsigned j = 0; j < instruction->result_count; j++)
-            if (instruction->operands[j].kind == PTX_REGISTER &&
-                instruction->operands[j].index == operand->index)
-                return true;
-    }
-    return false;
+    bool is_marked = contents->polls || (contents->pauses && contents->load);
+    // How often it goes round depends on who runs when, so no warp may hold up another.
+    decoder->kernel->keeps_warps_apart |= contents->polls;
+    if (contents->exits == FROM_COUNTER || !(is_marked || contents->load))
+        return;
+    Waiting waiting = waiting_in_loop(decoder, draft, header);
+    if (!is_marked && (!waiting.is_all_it_does || waiting.may_time_out))
+        return;
+    waiting_mark_work(draft, header, &waiting);
+    Spin *spin = &draft->spins[header];
+    *spin = (Spin){
+        .spins = true,
+        .is_remote = contents->is_remote || (contents->load && !contents->polls),
+        .may_time_out = waiting.may_time_out,
+        .poll = (contents->poll ? contents->poll : contents->load) - 1,
+    };
+    spin->takes_turns = spin->is_remote && !contents->swaps;
+    decoder->kernel->keeps_warps_apart = decoder->kernel->may_spin = true;
+    decoder->kernel->polls_remotely |= spin->is_remote;
 }
 
-static bool only_looks(const Draft *draft, const PtxBlock *block, const PtxInstruction *instruction)
+void spin_find_loops(Decoder *decoder, Draft *draft)
 {
-    for (unsigned i = 0; i < instruction->operand_count; i++)
-        if (instruction->operands[i].kind == PTX_SPECIAL &&
-            special_is_clock(instruction->operands[i].special))
-            return false;
-    PtxClass class = ptx_class(instruction);
-    if (instruction->opcode == PTX_OP_LD)
-        return ptx_address(instruction) && !is_written_in(draft, block, ptx_address(instruction));
-    return ptx_is_pure(instruction) || instruction->opcode == PTX_OP_BRA ||
-           class == PTX_CLASS_WARP || class == PTX_CLASS_FENCE || class == PTX_CLASS_HINT;
-}
-
-bool spin_only_waits(const Draft *draft, uint32_t header)
-{
-    if (!draft->spins[header])
-        return false;
-    const PtxBlock *block = &draft->flow->blocks.items[header];
-    ARRAY_EACH (other, &draft->flow->blocks)
-        if (other != block && (other->loop == header || other->outer_loop == header))
-            return false;
-    for (uint32_t i = block->first; i < block->end; i++)
-        if (!only_looks(draft, block, &draft->body.instructions.items[i]))
-            return false;
-    return true;
+    const PtxFlow *flow = draft->flow;
+    draft->spins = ARENA_ARRAY(&decoder->scratch, Spin, flow->blocks.count);
+    draft->works = ARENA_ARRAY(&decoder->scratch, bool, flow->blocks.count);
+    draft->places = ARENA_ARRAY(&decoder->scratch, uint32_t, flow->blocks.count);
+    for (uint32_t place = 0; place < flow->order.count; place++)
+        draft->places[flow->order.items[place]] = place;
+    rewrite_count_uses(draft);
+    if (!draft->body.is_kernel && decoder->polls)
+        waiting_mark_callee(decoder, draft);
+    const Contents *loops = survey_loops(decoder, draft);
+    // Outer loops come first, so that the blocks of an inner one are marked for its own sake.
+    ARRAY_EACH (header, &flow->order)
+        if (flow->blocks.items[*header].loop == *header)
+            judge_loop(decoder, draft, *header, &loops[*header]);
+    // A loop around one that spins is not itself the wait.
+    ARRAY_EACH (header, &flow->order)
+        for (uint32_t outer = flow->blocks.items[*header].outer_loop;
+             draft->spins[*header].spins && outer != PTX_NO_BLOCK;
+             outer = flow->blocks.items[outer].outer_loop)
+            draft->works[outer] |= draft->spins[outer].spins;
 }

@@ -202,8 +202,8 @@ INLINE void add(const Team *team, const Op *op, const Port *port, uint64_t offse
     const TeamPattern *pattern = port->access.pattern;
     const Buffer *buffer = port->access.buffer;
     const Run *run = team->worker->run;
-    bool is_private = !buffer || (buffer->kind == BUFFER_DEVICE && !run->has_helpers);
-    char *kept = !is_private && port->is_blind_sum && !run->kernel->may_spin
+    bool is_private = !buffer || (buffer->kind == BUFFER_DEVICE && !run->has_rivals);
+    char *kept = run->has_helpers && !is_private && port->is_blind_sum && !run->kernel->may_spin
                      ? sums_keep(team->worker, port, port->region.bytes + offset)
                      : NULL;
     Data data = {{op->slots[DATA_SLOTS], op->slots[DATA_SLOTS + 1]}};

@@ -1,0 +1,290 @@
+// Tells the blocks of a polling loop that do work from those that only look. A turn of the loop
+// that passes through none of the first kind leaves everything as it was, and so is only waiting.
+//
+// To look is to load, to compute from what was loaded, and to make an atomic that changes nothing
+// more the second time. A little integer state may be carried round, to back off or to time out.
+#include "exec/decode/decoder.h"
+
+#include "support/bits.h"
+
+// What a register's value depends on, within the loop.
+enum {
+    STATE = 1,  // the turn before
+    LOADED = 2, // memory
+    SHARED = 4, // shared memory in particular
+    TIME = 8,   // the clock, or a branch on state
+};
+
+enum { MOST_BOOKKEEPING = 24 }; // instructions on state, beyond which it is a computation
+
+typedef struct Body {
+    const Draft *draft;
+    const uint32_t *blocks; // in flow order
+    size_t count;
+    bool is_loop; // or else a whole function, which may be called from one
+    bool sleeps, has_barrier;
+    uint8_t *marks; // by register
+} Body;
+
+#define EACH_INSTRUCTION(instruction, body, place)                                              \
+    for (const PtxInstruction *instruction = first_of(body, place), *end = end_of(body, place); \
+         instruction < end; instruction++)
+
+static const PtxBlock *block_at(const Body *body, size_t place)
+{
+    return &body->draft->flow->blocks.items[body->blocks[place]];
+}
+
+static const PtxInstruction *first_of(const Body *body, size_t place)
+{
+    return body->draft->body.instructions.items + block_at(body, place)->first;
+}
+
+static const PtxInstruction *end_of(const Body *body, size_t place)
+{
+    return body->draft->body.instructions.items + block_at(body, place)->end;
+}
+
+// Past the body's count, for a block outside it.
+static size_t place_of(const Body *body, uint32_t block)
+{
+    const Draft *draft = body->draft;
+    return draft->places[block] - (size_t)(body->blocks - draft->flow->order.items);
+}
+
+static uint8_t marks_from(const Body *body, const PtxInstruction *instruction, unsigned first)
+{
+    uint8_t marks = instruction->guard ? body->marks[instruction->guard->index] : 0;
+    for (unsigned i = first; i < instruction->operand_count; i++) {
+        const PtxOperand *operand = &instruction->operands[i];
+        if (operand->kind == PTX_REGISTER)
+            marks |= body->marks[operand->index];
+        else if (operand->kind == PTX_SPECIAL && special_is_clock(operand->special))
+            marks |= TIME;
+    }
+    return marks;
+}
+
+static uint8_t marks_of_sources(const Body *body, const PtxInstruction *instruction)
+{
+    return marks_from(body, instruction, instruction->result_count);
+}
+
+static uint8_t marks_of_results(const Body *body, const PtxInstruction *instruction)
+{
+    uint8_t marks = marks_of_sources(body, instruction);
+    PtxSpace space = instruction->spaces[0];
+    if (ptx_class(instruction) == PTX_CLASS_MEMORY && space == PTX_PARAM)
+        return marks | (body->is_loop ? LOADED : 0);
+    if (ptx_class(instruction) == PTX_CLASS_MEMORY)
+        return marks | LOADED | (space == PTX_GLOBAL ? 0 : SHARED);
+    return marks | (instruction->opcode == PTX_OP_CALL ? LOADED | SHARED : 0);
+}
+
+// Returns whether any register gained a mark.
+static bool mark_results(const PtxInstruction *instruction, uint8_t marks, uint8_t *into)
+{
+    bool changed = false;
+    for (unsigned i = 0; i < instruction->result_count; i++)
+        if (instruction->operands[i].kind == PTX_REGISTER) {
+            changed |= (marks & ~into[instruction->operands[i].index]) != 0;
+            into[instruction->operands[i].index] |= marks;
+        }
+    return changed;
+}
+
+// Spreads the marks, and returns whether state or the clock can end the loop. A branch on either
+// casts a shadow over the blocks up to where its paths meet.
+static bool spread_marks(const Body *body)
+{
+    bool may_time_out = false;
+    for (bool changed = true; changed;) {
+        changed = false;
+        for (size_t place = 0, shadow_end = 0; place < body->count; place++) {
+            uint8_t shadow = place < shadow_end ? TIME : 0;
+            EACH_INSTRUCTION(instruction, body, place)
+            changed |= mark_results(instruction, marks_of_results(body, instruction) | shadow,
+                                    body->marks);
+            const PtxInstruction *last = end_of(body, place) - 1;
+            if (!shadow && !(marks_of_sources(body, last) & (STATE | TIME)))
+                continue;
+            may_time_out |= last->opcode == PTX_OP_RET || last->opcode == PTX_OP_EXIT ||
+                            last->opcode == PTX_OP_TRAP;
+            ARRAY_EACH (successor, &block_at(body, place)->successors) {
+                size_t next = place_of(body, *successor);
+                may_time_out |= next >= body->count;
+                shadow_end = MAX(shadow_end, next ? next : body->count);
+            }
+        }
+    }
+    return may_time_out;
+}
+
+// State is what one turn hands to the next, and the next builds on. What a turn merely loaded is
+// not.
+static void mark_state(const Body *body, Arena *scratch, const PtxIndices *live)
+{
+    size_t registers = body->draft->body.registers.count;
+    uint8_t *written = ARENA_ARRAY(scratch, uint8_t, registers);
+    for (size_t place = 0; place < body->count; place++)
+        EACH_INSTRUCTION(instruction, body, place)
+    mark_results(instruction, LOADED, written);
+    ARRAY_EACH (index, live)
+        body->marks[*index] = written[*index] ? STATE : 0;
+    spread_marks(body);
+    for (size_t place = 0; place < body->count; place++)
+        EACH_INSTRUCTION(instruction, body, place)
+    mark_results(instruction, marks_of_sources(body, instruction) & STATE, written);
+    memset(body->marks, 0, registers);
+    ARRAY_EACH (index, live)
+        body->marks[*index] = written[*index];
+}
+
+static bool is_bookkeeping(const Body *body, const PtxInstruction *instruction)
+{
+    if (ptx_types[instruction->types[0]].kind == PTX_KIND_FLOAT)
+        return false;
+    switch (instruction->opcode) {
+    case PTX_OP_ADD:
+    case PTX_OP_SUB:
+    case PTX_OP_SHL:
+    case PTX_OP_SHR:
+    case PTX_OP_MIN:
+    case PTX_OP_MAX:
+    case PTX_OP_AND:
+    case PTX_OP_OR:
+    case PTX_OP_NOT:
+    case PTX_OP_MOV:
+    case PTX_OP_CVT: return true;
+    default:
+        return body->sleeps || instruction->types[0] == PTX_PRED || !ptx_is_pure(instruction) ||
+               ptx_class(instruction) == PTX_CLASS_COMPARE;
+    }
+}
+
+static bool atomic_only_looks(const Body *body, const PtxInstruction *atomic)
+{
+    const PtxOperand *old = atomic->operands, *value = &atomic->operands[atomic->operand_count - 1];
+    if (atomic->result_count != 1 || old->kind != PTX_REGISTER ||
+        !body->draft->registers[old->index].uses || marks_from(body, atomic, 2))
+        return false;
+    if (ptx_has(atomic, PTX_MOD_ADD) || ptx_has(atomic, PTX_MOD_XOR))
+        return value->kind == PTX_LITERAL && !value->value;
+    return !ptx_has(atomic, PTX_MOD_INC) && !ptx_has(atomic, PTX_MOD_DEC);
+}
+
+static bool access_only_looks(const Body *body, const PtxInstruction *access)
+{
+    uint8_t marks = marks_of_sources(body, access);
+    if (marks & (STATE | TIME))
+        return false;
+    switch (access->opcode) {
+    case PTX_OP_LD: return true;
+    case PTX_OP_ATOM: return atomic_only_looks(body, access);
+    case PTX_OP_MBARRIER:
+        return ptx_has(access, PTX_MOD_TEST_WAIT) || ptx_has(access, PTX_MOD_TRY_WAIT);
+    // One thread may poll for its block, and pass on what it saw.
+    case PTX_OP_ST:
+        return access->spaces[0] == PTX_PARAM ||
+               (access->spaces[0] == PTX_SHARED && body->has_barrier && !(marks & SHARED));
+    default: return false;
+    }
+}
+
+static bool only_looks(const Body *body, const PtxInstruction *instruction)
+{
+    uint8_t marks = marks_of_sources(body, instruction);
+    const PtxFunction *callee = ptx_callee(instruction);
+    switch (ptx_class(instruction)) {
+    case PTX_CLASS_MEMORY: return access_only_looks(body, instruction);
+    case PTX_CLASS_BARRIER: return body->is_loop && !barrier_names_count(instruction);
+    case PTX_CLASS_CONTROL:
+        if (instruction->opcode == PTX_OP_CALL) // the callee says when it works
+            return callee && callee->is_defined && !body->has_barrier && !(marks & STATE);
+        return body->is_loop || instruction->opcode != PTX_OP_EXIT;
+    case PTX_CLASS_WARP:
+    case PTX_CLASS_FENCE:
+    case PTX_CLASS_HINT: return true;
+    default:
+        if (!ptx_is_pure(instruction) || (marks & TIME && !body->is_loop))
+            return false;
+        return !(marks & STATE) || is_bookkeeping(body, instruction);
+    }
+}
+
+// Returns how many blocks work.
+static size_t find_work(const Body *body, bool *works)
+{
+    size_t working = 0, bookkeeping = 0;
+    for (size_t place = 0; place < body->count; place++) {
+        EACH_INSTRUCTION(instruction, body, place)
+        {
+            works[place] |= !only_looks(body, instruction);
+            bookkeeping += (marks_of_sources(body, instruction) & STATE) != 0;
+        }
+        working += works[place];
+    }
+    // Where a block's warps go round together, one's work is that of all.
+    bool is_all_work = bookkeeping > MOST_BOOKKEEPING || (working && body->has_barrier);
+    works[0] |= is_all_work;
+    return working + is_all_work;
+}
+
+// A block that can only lead to work is part of it.
+static void find_preludes(const Body *body, bool *works)
+{
+    for (size_t place = body->count; place--;) {
+        bool leads_to_work = false, may_idle = false;
+        ARRAY_EACH (successor, &block_at(body, place)->successors) {
+            size_t next = place_of(body, *successor);
+            if (next < body->count && (!next || next > place))
+                *(next && works[next] ? &leads_to_work : &may_idle) = true;
+        }
+        works[place] |= leads_to_work && !may_idle;
+    }
+}
+
+Waiting waiting_in_loop(Decoder *decoder, Draft *draft, uint32_t header)
+{
+    const PtxFlow *flow = draft->flow;
+    if (!draft->live)
+        draft->live = ptx_live_registers(&decoder->scratch, flow);
+    Arena scratch = {0};
+    Body body = {draft, flow->order.items + draft->places[header], .is_loop = true,
+                 .marks = ARENA_ARRAY(&scratch, uint8_t, draft->body.registers.count)};
+    for (; body.blocks + body.count < flow->order.items + flow->order.count &&
+           ptx_loop_holds(flow, header, body.blocks[body.count]);
+         body.count++)
+        EACH_INSTRUCTION(instruction, &body, body.count)
+        {
+            body.sleeps |= instruction->opcode == PTX_OP_NANOSLEEP;
+            body.has_barrier |=
+                ptx_class(instruction) == PTX_CLASS_BARRIER && !ptx_has(instruction, PTX_MOD_WARP);
+        }
+    mark_state(&body, &scratch, &draft->live[header]);
+    Waiting waiting = {body.count, ARENA_ARRAY(&decoder->scratch, bool, body.count),
+                       .may_time_out = spread_marks(&body)};
+    waiting.is_all_it_does = !find_work(&body, waiting.works);
+    find_preludes(&body, waiting.works);
+    arena_free(&scratch);
+    return waiting;
+}
+
+// Once the first block has said so, the others need not.
+void waiting_mark_work(Draft *draft, uint32_t header, const Waiting *waiting)
+{
+    const uint32_t *blocks = draft->flow->order.items + draft->places[header];
+    for (size_t place = 0; place < waiting->block_count; place++)
+        draft->works[blocks[place]] = waiting->works[place] && (!place || !waiting->works[0]);
+}
+
+void waiting_mark_callee(Decoder *decoder, Draft *draft)
+{
+    const PtxIndices *order = &draft->flow->order;
+    Body body = {draft, order->items, order->count,
+                 .marks = ARENA_ARRAY(&decoder->scratch, uint8_t, draft->body.registers.count)};
+    Waiting waiting = {order->count, ARENA_ARRAY(&decoder->scratch, bool, order->count)};
+    spread_marks(&body);
+    find_work(&body, waiting.works);
+    waiting_mark_work(draft, order->items[0], &waiting);
+}

@@ -1,0 +1,349 @@
+// Decides whether a launch's results can depend on the order in which its blocks run: through an
+// atomic's result, the rounding of a sum, or a race on plain loads and stores. If they can, it gets
+// one worker, so that the same command always gives the same figures.
+//
+// It walks the code for one imagined thread and its neighbour, with the launch's real arguments, to
+// learn which array each access is in and where. An array is a pointer that the kernel is given.
+// When in doubt, order matters: a wrong guess that way costs only time.
+#include "exec/machine.h"
+
+#include "support/bits.h"
+
+#include <string.h>
+
+enum { MOST_ARRAYS = 63, MOST_PASSES = 8, LARGEST_RECORD = 256 };
+
+typedef uint64_t Arrays;                     // a bit for each
+#define ON_CHIP (UINT64_C(1) << MOST_ARRAYS) // shared or local memory
+#define ANY_ARRAY (ON_CHIP - 1)
+
+enum {
+    BY_THREAD = 1,
+    BY_BLOCK = 2,
+    BY_DATA = 4,   // loaded, and not the same for all threads
+    SCRAMBLED = 8, // not a linear function of the thread's index
+};
+
+// What is known of a register.
+typedef struct Guess {
+    uint64_t at[2]; // its value in the thread and its neighbour; a hash where it is not worked out
+    Arrays points_into, loaded_from;
+    uint32_t traits;
+} Guess;
+
+typedef enum Effect { READS, WRITES, ADDS } Effect; // the last in any order, to the same end
+
+typedef struct Reach {
+    Effect effect;
+    Guess address;
+    bool value_varies;
+} Reach;
+
+typedef struct Survey {
+    const Run *run;
+    Arena arena;
+    uint64_t pointers[MOST_ARRAYS];
+    unsigned pointer_count;
+    // Of the function being walked, by register.
+    Guess *guesses;
+    uint32_t *definitions, *uses;
+    bool has_changed;
+
+    ARRAY(Reach) reaches;
+    Arrays steering; // whose contents decide a branch
+    bool matters;
+} Survey;
+
+static Guess uniform(uint64_t value)
+{
+    return (Guess){{value, value}};
+}
+
+static Guess pointer(Survey *survey, uint64_t value)
+{
+    unsigned array = 0;
+    while (array < survey->pointer_count && survey->pointers[array] != value)
+        array++;
+    if (array == survey->pointer_count && array < MOST_ARRAYS)
+        survey->pointers[survey->pointer_count++] = value;
+    return (Guess){{value, value}, array < MOST_ARRAYS ? UINT64_C(1) << array : ANY_ARRAY};
+}
+
+// Any thread will do, so long as no two of its coordinates are alike.
+static Guess guess_special(const Survey *survey, PtxSpecial special)
+{
+    const ExecLaunch *launch = survey->run->launch;
+    uint64_t some = 3 + 2 * (uint64_t)special;
+    switch (special) {
+    case PTX_SPECIAL_NTID_X: return uniform(launch->block.x);
+    case PTX_SPECIAL_NTID_Y ... PTX_SPECIAL_NTID_Z:
+    case PTX_SPECIAL_NCTAID_X ... PTX_SPECIAL_NCTAID_Z: return uniform(some * LARGEST_RECORD);
+    case PTX_SPECIAL_CTAID_X ... PTX_SPECIAL_CTAID_Z:
+        return (Guess){{some, some}, .traits = BY_BLOCK};
+    default: return (Guess){{some, some + (special == PTX_SPECIAL_TID_X)}, .traits = BY_THREAD};
+    }
+}
+
+static Guess guess_operand(Survey *survey, const PtxOperand *operand)
+{
+    Guess guess = uniform(0);
+    if (operand->kind == PTX_REGISTER) {
+        guess = survey->guesses[operand->index];
+        // It may be a loop's counter, and equal another only on the first turn.
+        uint64_t drift = survey->definitions[operand->index] > 1 ? operand->index + 1 : 0;
+        for (unsigned i = 0; i < COUNT_OF(guess.at); i++)
+            guess.at[i] += drift * LARGEST_RECORD * WARP_SIZE;
+    } else if (operand->kind == PTX_SPECIAL) {
+        guess = guess_special(survey, operand->special);
+    } else if (operand->kind == PTX_VARIABLE) {
+        uint64_t hash = bits_mix((uintptr_t)operand->variable);
+        guess = operand->variable->space == PTX_GLOBAL ? pointer(survey, hash)
+                                                       : (Guess){{hash, hash}, ON_CHIP};
+    }
+    for (unsigned i = 0; i < COUNT_OF(guess.at); i++)
+        guess.at[i] += operand->value;
+    return guess;
+}
+
+static void absorb(Guess *guess, const Guess *more)
+{
+    guess->points_into |= more->points_into;
+    guess->loaded_from |= more->loaded_from;
+    guess->traits |= more->traits;
+}
+
+// False unless it is linear in each source.
+static bool work_out(const PtxInstruction *instruction, const uint64_t sources[3], uint64_t *result)
+{
+    uint64_t a = sources[0], b = sources[1], c = sources[2];
+    switch (instruction->opcode) {
+    case PTX_OP_MOV:
+    case PTX_OP_CVT:
+    case PTX_OP_CVTA: *result = a; break;
+    case PTX_OP_ADD: *result = a + b; break;
+    case PTX_OP_SUB: *result = a - b; break;
+    case PTX_OP_NEG: *result = -a; break;
+    case PTX_OP_SHL: *result = a << b % 64; break;
+    case PTX_OP_MUL:
+    case PTX_OP_MAD: *result = a * b + c; break;
+    default: return false;
+    }
+    if (ptx_types[instruction->types[0]].bits <= 32 && !ptx_has(instruction, PTX_MOD_WIDE))
+        *result = (uint64_t)(int32_t)*result;
+    return !ptx_has(instruction, PTX_MOD_HI) &&
+           ptx_types[instruction->types[0]].kind != PTX_KIND_FLOAT;
+}
+
+static Guess guess_computed(Survey *survey, const PtxInstruction *instruction)
+{
+    Guess guess = {0};
+    uint64_t sources[COUNT_OF(guess.at)][3] = {{0}};
+    PtxOpcode opcode = instruction->opcode;
+    bool scales = opcode == PTX_OP_MUL || opcode == PTX_OP_MAD || opcode == PTX_OP_SHL;
+    for (unsigned place = 0; instruction->result_count + place < instruction->operand_count;
+         place++) {
+        Guess source =
+            guess_operand(survey, &instruction->operands[instruction->result_count + place]);
+        if (scales && place < 2)
+            source.points_into = 0;
+        absorb(&guess, &source);
+        for (unsigned i = 0; i < COUNT_OF(guess.at); i++)
+            sources[i][MIN(place, 2)] += source.at[i];
+    }
+    for (unsigned i = 0; i < COUNT_OF(guess.at); i++)
+        if (!work_out(instruction, sources[i], &guess.at[i])) {
+            guess.at[i] = bits_hash(sources[i], sizeof sources[i], opcode);
+            guess.traits |= guess.traits ? SCRAMBLED : 0;
+        }
+    return guess;
+}
+
+static Guess guess_parameter(Survey *survey, const PtxInstruction *load, unsigned element)
+{
+    const PtxOperand *address = ptx_address(load);
+    const PtxFunction *kernel = survey->run->kernel->listing->kernel;
+    unsigned size = MIN(ptx_types[load->types[0]].bits, 64) / 8;
+    ARRAY_EACH (parameter, &kernel->parameters) {
+        uint64_t offset = (*parameter)->offset + address->value + element * size, value = 0;
+        if (address->kind != PTX_VARIABLE || address->variable != *parameter ||
+            offset >= kernel->parameter_size || offset + size > kernel->parameter_size)
+            continue;
+        memcpy(&value, (const char *)survey->run->launch->parameters + offset, size);
+        bool points = size == sizeof value && memory_find(survey->run->kernel->memory, value);
+        // Its own value might be zero, and hide a difference between two addresses.
+        return points ? pointer(survey, value) : uniform((offset + 1) * LARGEST_RECORD);
+    }
+    return (Guess){.points_into = size == sizeof(uint64_t) ? ANY_ARRAY : 0, ANY_ARRAY, BY_DATA};
+}
+
+static bool is_global(const PtxInstruction *access, const Guess *address)
+{
+    return access->spaces[0] == PTX_GLOBAL ||
+           (access->spaces[0] == PTX_GENERIC && address->points_into != ON_CHIP);
+}
+
+static Guess guess_loaded(Survey *survey, const PtxInstruction *load, unsigned element)
+{
+    if (load->spaces[0] == PTX_PARAM)
+        return guess_parameter(survey, load, element);
+    Guess address = guess_operand(survey, ptx_address(load));
+    bool is_wide = ptx_types[load->types[0]].bits == 64, is_far = is_global(load, &address);
+    uint64_t hash = bits_mix(address.at[0] + element);
+    Guess guess = is_wide && ptx_types[load->types[0]].kind != PTX_KIND_FLOAT
+                      ? (Guess){{hash, hash}, ANY_ARRAY}
+                      : uniform(hash);
+    if (address.traits || !(is_far || load->spaces[0] == PTX_CONST))
+        guess.traits = BY_DATA;
+    else if (guess.points_into)
+        guess = pointer(survey, hash);
+    guess.loaded_from = is_far && address.points_into ? address.points_into : ANY_ARRAY;
+    return guess;
+}
+
+static void walk_instruction(Survey *survey, const PtxInstruction *instruction)
+{
+    for (unsigned i = 0; i < instruction->result_count; i++) {
+        const PtxOperand *result = &instruction->operands[i];
+        if (result->kind != PTX_REGISTER)
+            continue;
+        Guess guess = ptx_address(instruction) ? guess_loaded(survey, instruction, i)
+                      : instruction->opcode == PTX_OP_CALL
+                          ? (Guess){{0}, ANY_ARRAY, ANY_ARRAY, BY_DATA}
+                          : guess_computed(survey, instruction);
+        Guess *known = &survey->guesses[result->index];
+        if (survey->definitions[result->index] > 1)
+            absorb(&guess, known);
+        survey->has_changed |= guess.traits != known->traits ||
+                               guess.points_into != known->points_into ||
+                               guess.loaded_from != known->loaded_from;
+        *known = guess;
+    }
+}
+
+static bool commutes(const Survey *survey, const PtxInstruction *atomic)
+{
+    for (unsigned i = 0; i < atomic->result_count; i++)
+        if (atomic->operands[i].kind == PTX_REGISTER && survey->uses[atomic->operands[i].index])
+            return false;
+    return !ptx_has(atomic, PTX_MOD_CAS) && !ptx_has(atomic, PTX_MOD_EXCH) &&
+           !(ptx_has(atomic, PTX_MOD_ADD) && ptx_types[atomic->types[0]].kind == PTX_KIND_FLOAT);
+}
+
+static void note_reach(Survey *survey, const PtxInstruction *instruction)
+{
+    PtxOpcode opcode = instruction->opcode;
+    const PtxOperand *address = ptx_address(instruction);
+    bool copies = opcode == PTX_OP_CP && address && instruction->operand_count > 1;
+    if (!address || (!copies && opcode != PTX_OP_LD && opcode != PTX_OP_ST &&
+                     opcode != PTX_OP_ATOM && opcode != PTX_OP_RED && opcode != PTX_OP_WMMA))
+        return;
+    Reach reach = {
+        READS, guess_operand(survey,
+                             &instruction->operands[copies ? 1 : address - instruction->operands])};
+    if ((!copies && !is_global(instruction, &reach.address)) || ptx_has(instruction, PTX_MOD_NC))
+        return;
+    reach.address.points_into &= ANY_ARRAY;
+    if (!reach.address.points_into)
+        reach.address.points_into = ANY_ARRAY;
+    if (opcode == PTX_OP_ATOM || opcode == PTX_OP_RED) {
+        reach.effect = ADDS;
+        survey->matters |= !commutes(survey, instruction);
+    } else if (!copies && !instruction->result_count) {
+        reach.effect = WRITES;
+        for (const PtxOperand *value = address + 1;
+             value < instruction->operands + instruction->operand_count; value++)
+            reach.value_varies |= guess_operand(survey, value).traits != 0;
+    }
+    ARRAY_PUSH(&survey->arena, &survey->reaches, reach);
+}
+
+static void walk_function(Survey *survey, const PtxFunction *function)
+{
+    size_t registers = function->registers.count;
+    survey->guesses = ARENA_ARRAY(&survey->arena, Guess, registers);
+    survey->definitions = ARENA_ARRAY(&survey->arena, uint32_t, registers);
+    survey->uses = ARENA_ARRAY(&survey->arena, uint32_t, registers);
+    ARRAY_EACH (instruction, &function->instructions)
+        for (unsigned i = 0; i < instruction->operand_count; i++)
+            if (instruction->operands[i].kind == PTX_REGISTER)
+                (i < instruction->result_count ? survey->definitions
+                                               : survey->uses)[instruction->operands[i].index]++;
+    size_t known_reaches = survey->reaches.count;
+    survey->has_changed = true;
+    for (int pass = 0; survey->has_changed && !survey->matters; pass++) {
+        survey->has_changed = false;
+        survey->matters = pass == MOST_PASSES;
+        survey->reaches.count = known_reaches;
+        ARRAY_EACH (instruction, &function->instructions) {
+            if (instruction->guard)
+                survey->steering |= survey->guesses[instruction->guard->index].loaded_from;
+            note_reach(survey, instruction);
+            walk_instruction(survey, instruction);
+        }
+    }
+}
+
+static bool may_meet(const Reach *a, const Reach *b)
+{
+    return a->address.points_into & b->address.points_into;
+}
+
+static bool steers(const Survey *survey, const Reach *reach)
+{
+    return survey->steering & reach->address.points_into;
+}
+
+// Whether each block has places of its own. A hash that marks what it has seen does not.
+static bool is_own(const Survey *survey, const Reach *reach)
+{
+    uint32_t traits = reach->address.traits;
+    return traits & BY_BLOCK && !(traits & BY_DATA) &&
+           !(traits & SCRAMBLED && steers(survey, reach));
+}
+
+static bool in_same_record(const Guess *a, const Guess *b)
+{
+    uint64_t record = a->at[1] - a->at[0], distance = a->at[0] - b->at[0];
+    return record == b->at[1] - b->at[0] &&
+           (!distance || (record <= LARGEST_RECORD && MIN(distance, -distance) < record));
+}
+
+// A thread may read what it writes back itself. If what it reads decides what it writes, it must
+// write nothing else there: that is how a label spreads to a neighbour.
+static bool read_may_race(const Survey *survey, const Reach *read)
+{
+    bool writes_back = false, writes_elsewhere = false;
+    ARRAY_EACH (other, &survey->reaches)
+        if (other->effect == WRITES && may_meet(read, other))
+            *(in_same_record(&read->address, &other->address) ? &writes_back : &writes_elsewhere) =
+                true;
+    if (!writes_back)
+        return writes_elsewhere;
+    return !is_own(survey, read) || (writes_elsewhere && steers(survey, read));
+}
+
+static bool may_race(const Survey *survey, const Reach *reach, Arrays summed, Arrays written)
+{
+    Arrays arrays = reach->address.points_into;
+    if (reach->effect == ADDS || arrays & summed)
+        return reach->effect != ADDS;
+    if (reach->effect == READS)
+        return arrays & written && read_may_race(survey, reach);
+    // The last of several writers wins, unless they all write the same.
+    return reach->value_varies && !is_own(survey, reach) &&
+           (reach->address.traits & BY_DATA || survey->steering);
+}
+
+bool order_matters(const Run *run)
+{
+    Survey survey = {run};
+    ARRAY_EACH (function, &run->kernel->listing->functions)
+        walk_function(&survey, *function);
+    Arrays reached[ADDS + 1] = {0};
+    ARRAY_EACH (reach, &survey.reaches)
+        reached[reach->effect] |= reach->address.points_into;
+    ARRAY_EACH (reach, &survey.reaches)
+        survey.matters = survey.matters || may_race(&survey, reach, reached[ADDS], reached[WRITES]);
+    arena_free(&survey.arena);
+    return survey.matters;
+}

@@ -1,0 +1,114 @@
+// What a warp does in a loop that polls memory. How often such a loop goes round in vain says
+// nothing about the program, only about the order in which blocks ran here. So after one turn that
+// does no work the warp goes quiet: until it works or leaves, nothing it does is counted or
+// observed.
+//
+// A kernel with such a loop keeps its warps apart, so each team here is a single warp.
+#include "exec/machine.h"
+
+#include "support/bits.h"
+
+enum {
+    // A compare-and-swap loop may take a turn for each lane; past that, the loop is waiting.
+    SPINS_BEFORE_YIELD = 2 * WARP_SIZE,
+    SPINS_BETWEEN_YIELDS = 4,
+    IDLE_TURNS_BEFORE_YIELD = 2,
+};
+
+static void end_quiet(Team *team)
+{
+    Quiet *quiet = &team->quiet;
+    if (!quiet->is_on)
+        return;
+    quiet->is_on = false;
+    uint64_t work = team->work - quiet->since;
+    team->uncounted_work += work;
+    team->identity.work[0] -= work;
+    team->work_at_barrier[0] = MIN(team->work_at_barrier[0], team->identity.work[0]);
+    team->tallies = team->worker->tallies;
+    team->watch_count = quiet->watch_count;
+}
+
+uint64_t wait_counted_work(const Block *block)
+{
+    uint64_t work = 0;
+    for (Team *const *team = block->teams; team < block->teams + block->team_count; team++)
+        work +=
+            ((*team)->quiet.is_on ? (*team)->quiet.since : (*team)->work) - (*team)->uncounted_work;
+    return work;
+}
+
+HANDLER(wait_leave_loop)
+{
+    end_quiet(team);
+    team->idle_turns = 0;
+    NEXT;
+}
+
+HANDLER(wait_enter_loop)
+{
+    team->spins[op->slots[SPIN_COUNTER]] = 0;
+    return wait_leave_loop(team, op);
+}
+
+HANDLER(wait_note_work)
+{
+    end_quiet(team);
+    team->idle_turns = -1;
+    NEXT;
+}
+
+HANDLER(wait_begin_turn)
+{
+    if (team->idle_turns > 0 && !team->quiet.is_on) {
+        team->quiet = (Quiet){team->work, team->watch_count, true};
+        team->tallies = team->worker->unread_tallies;
+        team->watch_count = 0;
+    }
+    NEXT;
+}
+
+HANDLER(wait_end_turn)
+{
+    end_quiet(team);
+    uint32_t spins = ++team->spins[op->slots[SPIN_COUNTER]];
+    team->idle_turns += team->idle_turns < IDLE_TURNS_BEFORE_YIELD;
+    // Warps that draw on one queue share it out, as they do when all run at once.
+    bool gives_turn = op->slots[SPIN_TAKES_TURNS] && team->idle_turns <= 0 &&
+                      team->mask.count == team->alive.count;
+    if (!gives_turn && team->idle_turns < IDLE_TURNS_BEFORE_YIELD &&
+        (spins < SPINS_BEFORE_YIELD || spins % SPINS_BETWEEN_YIELDS))
+        return team_go_to(team, op + op->target);
+    Stall *stall = &team->worker->stall;
+    if (!stall->op) {
+        stall->op = op;
+        stall->warp = team->warps[0];
+        stall->lane = first_lane(team->mask.of[0]);
+    }
+    stall->may_time_out |= op->slots[SPIN_MAY_TIME_OUT];
+    stall->gives_turns |= gives_turn;
+    team->block->stalls++;
+    return team_yield(team, op + op->target);
+}
+
+// Warps make their round trips at the same time, so a block is held up by as many as its busiest
+// warp makes. Returns whether this one adds to those.
+static bool delays_block(Team *team)
+{
+    if (team->quiet.is_on || ++team->round_trips <= team->block->round_trips)
+        return false;
+    team->block->round_trips++;
+    return true;
+}
+
+HANDLER(wait_count_fence)
+{
+    team->tallies[op->tally].fences += delays_block(team);
+    NEXT;
+}
+
+HANDLER(wait_count_wait)
+{
+    team->tallies[op->tally].waits += delays_block(team);
+    NEXT;
+}
