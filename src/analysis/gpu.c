@@ -93,7 +93,6 @@ static bool load_trace(void *context, const char *path, Profile *profile, Error 
     Trace trace;
     if (!trace_load(gpu->arena, path, gpu->folder, gpu->device, &trace, error))
         return false;
-    ARRAY_PUSH(gpu->arena, loading->traces, trace);
     if (loading->depth == GPU_COUNTERS) {
         const RunSettings *settings = loading->settings;
         progress_show(&gpu->progress, "counting a sample of blocks on the CPU");
@@ -104,6 +103,7 @@ static bool load_trace(void *context, const char *path, Profile *profile, Error 
                      profile);
         progress_clear(&gpu->progress);
     }
+    ARRAY_PUSH(gpu->arena, loading->traces, trace);
     return true;
 }
 
@@ -128,29 +128,62 @@ bool gpu_record(Gpu *gpu, RecordRequest request, GpuDepth depth, Recording *reco
     return true;
 }
 
-static void add_remarks(Gpu *gpu, const Recording *recording, const Traces *traces,
-                        const char *pattern, Analysis *analysis)
+// Only the counts of what was lost are filled.
+static Trace losses_of(const Traces *traces)
 {
-    Arena *arena = gpu->arena;
-    uint64_t untimed = 0;
-    ARRAY_EACH (trace, traces)
-        untimed += trace->untimed;
-    const char *remarks[] = {
-        gpu->remark,
-        !untimed
-            ? NULL
-            : arena_format(arena, "left out: %s whose times were lost to a fault or an early exit",
-                           text_plural(arena, untimed, "launch", "launches")),
-        !recording->profile->other_launches || recording->profile->kernels.count
-            ? NULL
-            : arena_format(arena, "no kernel matches `%s`", pattern),
-        !recording->launches ? NULL
-                             : "unused-result, redundant-copy, fusable-kernels and missed-overlap "
-                               "follow the data of every launch, so they need a run without --gpu",
+    Trace all = {0};
+    ARRAY_EACH (trace, traces) {
+        all.untimed += trace->untimed;
+        all.dropped += trace->dropped;
+        all.refused += trace->refused;
+        all.uncounted += trace->uncounted;
+    }
+    return all;
+}
+
+static bool has_counters(const Profile *profile)
+{
+    ARRAY_EACH (kernel, &profile->kernels)
+        ARRAY_EACH (group, &kernel->groups)
+            if (group->sites.count)
+                return true;
+    return false;
+}
+
+// A kernel with no PTX is no gap beside others: it is a library's, and its time is all there is.
+static void add_gaps(Arena *arena, const Profile *profile, const Traces *traces, Analysis *analysis)
+{
+    Trace lost = losses_of(traces);
+    const struct {
+        uint64_t count;
+        const char *before, *one, *many, *after;
+    } gaps[] = {
+        {lost.dropped, "CUPTI dropped", "record", "records",
+         "of the GPU's work, so some kernels or copies are left out"},
+        {lost.untimed, "left out:", "launch", "launches",
+         lost.dropped ? "with no record" : "whose times were lost to a fault or an early exit"},
+        {lost.refused, "left out:", "launch", "launches", "that the driver refused"},
+        {lost.uncounted, "there are no counters for", "launch", "launches",
+         "that could not be run on the CPU; each kernel's note says why"},
     };
-    for (size_t i = 0; i < COUNT_OF(remarks); i++)
-        if (remarks[i])
-            analysis_remark(arena, analysis, remarks[i]);
+    for (size_t i = 0; i < COUNT_OF(gaps); i++)
+        if (gaps[i].count)
+            analysis_gap(arena, analysis,
+                         arena_format(arena, "%s %s %s", gaps[i].before,
+                                      text_plural(arena, gaps[i].count, gaps[i].one, gaps[i].many),
+                                      gaps[i].after));
+    if (profile->kernels.count && !has_counters(profile))
+        analysis_gap(arena, analysis, "no kernel has counters, so only launches were judged");
+}
+
+static void add_remarks(Gpu *gpu, const Recording *recording, Analysis *analysis)
+{
+    if (gpu->remark)
+        analysis_remark(gpu->arena, analysis, gpu->remark);
+    if (recording->launches)
+        analysis_remark(gpu->arena, analysis,
+                        "unused-result, redundant-copy, fusable-kernels and missed-overlap "
+                        "follow the data of every launch, so they need a run without --gpu");
 }
 
 static bool analyse_on(Gpu *gpu, const RunRequest *request, Analysis *analysis, Error *error)
@@ -168,7 +201,8 @@ static bool analyse_on(Gpu *gpu, const RunRequest *request, Analysis *analysis, 
         return false;
     if (recording.incomplete)
         analysis_cut_short(analysis, &recording.reason);
-    add_remarks(gpu, &recording, &traces, request->settings.kernel_pattern, analysis);
+    add_gaps(gpu->arena, recording.profile, &traces, analysis);
+    add_remarks(gpu, &recording, analysis);
     analysis_add(gpu->arena, analysis, gpu->device, recording.profile);
     return true;
 }
@@ -229,6 +263,8 @@ static bool time_once(Gpu *gpu, const ProcessRequest *process, const char *kerne
         *error = recording.reason;
         ran = false;
     }
+    if (ran && losses_of(&traces).dropped)
+        ran = error_set(error, "CUPTI dropped some of its records, so the run's time is not known");
     if (ran)
         *us = kernel ? kernel_us(&scratch, &traces, kernel) : total_us(&traces);
     if (ran && *us == 0)

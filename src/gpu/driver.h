@@ -37,6 +37,7 @@
     X(cuMemFreeHost, "")                \
     X(cuMemcpy, "")                     \
     X(cuMemGetAddressRange, "_v2")      \
+    X(cuMemGetAccess, "")               \
     X(cuPointerGetAttribute, "")        \
     X(cuMemcpy3DAsync, "_v2")           \
     X(cuArray3DCreate, "_v2")           \

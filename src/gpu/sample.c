@@ -5,6 +5,7 @@
 #include "gpu/stage.h"
 #include "profile/blocks.h"
 #include "support/process.h"
+#include "support/watchdog.h"
 #include "toolchain/names.h"
 
 #include <pthread.h>
@@ -51,7 +52,7 @@ static size_t blocks_wanted(const Capture *capture, double share)
 
 static bool is_interrupted(const Sampler *sampler)
 {
-    return sampler->heeds_interrupts && process_interrupted();
+    return (sampler->heeds_interrupts && process_interrupted()) || watchdog_is_overdue();
 }
 
 static void *keep_watch(void *context)
@@ -213,7 +214,7 @@ static void add_time_alone(Arena *arena, ProfileKernel *kernel, const TraceShape
                (ProfileGroup){shape->grid, line_of(shape), workload, .measured_us = shape->us});
 }
 
-void sample_trace(Arena *arena, const Trace *trace, SessionSettings settings, Profile *profile)
+void sample_trace(Arena *arena, Trace *trace, SessionSettings settings, Profile *profile)
 {
     Sampler sampler;
     open_sampler(&sampler, settings);
@@ -246,6 +247,8 @@ void sample_trace(Arena *arena, const Trace *trace, SessionSettings settings, Pr
         const char *why = map_get(&sampler.failures, shape->symbol);
         if (!why && !capture_for(trace, shape))
             why = trace_why_uncaptured(shape);
+        bool lacks_ptx = shape->capture && !shape->capture->units.count;
+        trace->uncounted += why && !lacks_ptx ? shape->launches : 0;
         if (why)
             add_time_alone(arena, find_kernel(arena, profile, shape), shape, why);
     }

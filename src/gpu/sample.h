@@ -5,8 +5,9 @@
 #include "profile/session.h"
 
 // Adds a trace to an empty profile: its log, and each kernel with its measured time. A kernel that
-// cannot be run has no counters, and a caveat that says why. `settings.memory` is not used.
-void sample_trace(Arena *arena, const Trace *trace, SessionSettings settings, Profile *profile);
+// cannot be run has no counters, and a caveat that says why; the trace gets its `uncounted`.
+// `settings.memory` is not used.
+void sample_trace(Arena *arena, Trace *trace, SessionSettings settings, Profile *profile);
 
 // The work of a captured launch that takes about `us`, from a small and quick sample.
 bool sample_workload(const Capture *capture, double us, SessionSettings settings,

@@ -55,6 +55,8 @@ static bool read_record(Reader *reader, const TraceRecord *record, const char *b
         return true;
     }
     case TRACE_NAME: ARRAY_PUSH(scratch, &reader->names, arena_string(reader->arena, text)); break;
+    case TRACE_DROPPED: reader->trace->dropped += record->number; break;
+    case TRACE_REFUSED: reader->trace->refused++; break;
     case TRACE_CAPTURE: return read_capture(reader, text, record->text_size, error);
     case TRACE_CALL:
         ARRAY_PUSH(scratch, &reader->calls, *record);

@@ -19,6 +19,8 @@ typedef enum TraceKind {
     TRACE_CAPTURE, // the text is its JSON
     TRACE_CALL,    // by the host; for a launch, `number` is its capture
     TRACE_WORK,    // by the device; `call` has what CUPTI knows of it
+    TRACE_DROPPED, // `number` is how many records of work CUPTI had no room for
+    TRACE_REFUSED, // a launch that the driver would not make
 } TraceKind;
 
 typedef struct TraceRecord {
@@ -55,7 +57,10 @@ typedef struct Trace {
     EventLog log;
     TraceShapes shapes; // in order of first launch
     ARRAY(const Capture *) captures;
-    uint64_t untimed; // launches that had not ended when the process did
+    uint64_t untimed;   // launches that had not ended when the process did
+    uint64_t dropped;   // records of kernels, copies or the like that CUPTI lost
+    uint64_t refused;   // launches
+    uint64_t uncounted; // launches that sample_trace could not count, though not for lack of PTX
 } Trace;
 
 static inline bool trace_is_captured(const TraceShape *shape)

@@ -66,3 +66,10 @@ def test_pytorch_and_triton():
     assert all(kernel["measured_us"] > 0 for kernel in result.report["kernels"])
     assert result.kernel("gather_columns")["counters"]["global_load_sectors"] == pytest.approx(1 << 22, rel=0.03)
     assert line_of(script, "# strided") in [finding["line"] for finding in result.findings(kernel="gather_columns")]
+
+
+@pytest.mark.skipif(not importlib.util.find_spec("triton"), reason="needs PyTorch and Triton")
+def test_a_tensor_over_many_chunks_of_an_expandable_segment():
+    env = {"PYTORCH_CUDA_ALLOC_CONF": "expandable_segments:True"}
+    result = analyse("--gpu", "--", sys.executable, PROGRAMS / "gpu_training.py", env=env)
+    assert result.kernel("gather_columns")["counters"]["global_load_sectors"] == pytest.approx(1 << 22, rel=0.03)

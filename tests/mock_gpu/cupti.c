@@ -4,6 +4,7 @@
 #include "support/bits.h"
 #include "support/process.h"
 
+#include <stdatomic.h>
 #include <string.h>
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
@@ -12,16 +13,22 @@
 typedef union Record {
     CUpti_ActivityKernel9 kernel;
     CUpti_ActivityMemcpy5 copy;
+    CUpti_ActivityMemcpyPtoP4 peer_copy;
 } Record;
 
-static const char *const names[] = {"cuLaunchKernel", "cuMemcpy", "cuMemAlloc_v2",
-                                    "cuModuleLoadData", "cuCtxSynchronize"};
+static const char *const names[] = {
+    "cuLaunchKernel",   "cuMemcpy",     "cuMemAlloc_v2",     "cuModuleLoadData",
+    "cuCtxSynchronize", "cuMemcpyPeer", "cuMemcpyPeerAsync", "cuMemAddressReserve",
+    "cuMemMap",         "cuMemUnmap"};
 
 static CUpti_CallbackFunc subscriber;
 static CUpti_BuffersCallbackRequestFunc request_buffer;
 static CUpti_BuffersCallbackCompleteFunc complete_buffer;
 static _Thread_local uint32_t correlation, depth;
 static double now_us = 1;
+static bool records_peer_copies;
+static size_t records;
+static _Atomic size_t dropped;
 
 static void call_back(CUpti_ApiCallbackSite site, const char *name, const void *arguments,
                       CUresult result)
@@ -54,8 +61,13 @@ static void deliver(Record record)
 {
     uint8_t *buffer;
     size_t size, most;
+    const char *kept = getenv("MOCK_RECORDS_KEPT"); // the rest find no room
     if (!request_buffer)
         return;
+    if (kept && records++ >= strtoul(kept, NULL, 10)) {
+        dropped++;
+        return;
+    }
     request_buffer(&buffer, &size, &most);
     complete_buffer(NULL, 0, memcpy(buffer, &record, sizeof record), size, sizeof record);
 }
@@ -77,6 +89,13 @@ void mock_copy_ran(CUpti_ActivityMemcpy5 copy, double us)
     deliver((Record){.copy = copy});
 }
 
+void mock_peer_copy_ran(CUpti_ActivityMemcpyPtoP4 copy, double us)
+{
+    STAMP(copy, MEMCPY2, us);
+    if (records_peer_copies)
+        deliver((Record){.peer_copy = copy});
+}
+
 double mock_now_us(void)
 {
     return now_us;
@@ -95,7 +114,8 @@ SIMPLE(cuptiGetCallbackName, (CUpti_CallbackDomain domain, uint32_t id, const ch
 SIMPLE(cuptiSubscribe, (CUpti_SubscriberHandle *handle, CUpti_CallbackFunc callback, void *data), subscriber = callback)
 SIMPLE(cuptiEnableCallback, (uint32_t enable, CUpti_SubscriberHandle handle, CUpti_CallbackDomain domain, CUpti_CallbackId id), )
 SIMPLE(cuptiActivityRegisterCallbacks, (CUpti_BuffersCallbackRequestFunc request, CUpti_BuffersCallbackCompleteFunc complete), request_buffer = request, complete_buffer = complete)
-SIMPLE(cuptiActivityEnable, (CUpti_ActivityKind kind), )
+SIMPLE(cuptiActivityEnable, (CUpti_ActivityKind kind), records_peer_copies |= kind == CUPTI_ACTIVITY_KIND_MEMCPY2)
+SIMPLE(cuptiActivityGetNumDroppedRecords, (CUcontext context, uint32_t stream, size_t *count), *count = atomic_exchange(&dropped, 0))
 SIMPLE(cuptiActivityDisable, (CUpti_ActivityKind kind), )
 SIMPLE(cuptiActivityConfigureUnifiedMemoryCounter, (CUpti_ActivityUnifiedMemoryCounterConfig *config, uint32_t count), )
 SIMPLE(cuptiActivityFlushAll, (uint32_t flags), )

@@ -71,7 +71,7 @@ SIMPLE(cuEventRecord, (CUevent event, CUstream stream), *(double *)event = mock_
 SIMPLE(cuEventSynchronize, (CUevent event), )
 SIMPLE(cuFuncSetAttribute, (CUfunction function, CUfunction_attribute attribute, int value), )
 SIMPLE(cuFuncGetModule, (CUmodule *module, CUfunction function), *module = (CUmodule)((Function *)function)->module)
-SIMPLE(cuMemcpyAsync, (CUdeviceptr to, CUdeviceptr from, size_t size, CUstream stream), memmove((void *)to, (void *)from, size))
+SIMPLE(cuMemcpyAsync, (CUdeviceptr to, CUdeviceptr from, size_t size, CUstream stream), memmove((void *)to, (void *)from, size); fault = mock_may_read(from, size) ? fault : CUDA_ERROR_ILLEGAL_ADDRESS)
 SIMPLE(cuMemsetD8Async, (CUdeviceptr to, unsigned char byte, size_t size, CUstream stream), memset((void *)to, byte, size))
 SIMPLE(cuPointerGetAttribute, (void *value, CUpointer_attribute attribute, CUdeviceptr address), *(int *)value = 0)
 // clang-format on
@@ -83,6 +83,14 @@ EXPORTED CUresult elapsed_time(float *milliseconds, const double *start,
 CUresult elapsed_time(float *milliseconds, const double *start, const double *end)
 {
     *milliseconds = (float)((*end - *start) / 1000);
+    return fault;
+}
+
+EXPORTED CUresult create_context(CUcontext *context) __asm__("cuCtxCreate_v2");
+
+CUresult create_context(CUcontext *context)
+{
+    *context = (CUcontext)memory;
     return fault;
 }
 
@@ -173,10 +181,14 @@ CUresult cuModuleGetGlobal(CUdeviceptr *address, size_t *size, CUmodule handle, 
     return fault;
 }
 
+CUdeviceptr mock_allocate(size_t size)
+{
+    return memory_allocate(memory, size, BUFFER_DEVICE)->address;
+}
+
 CUresult cuMemAlloc(CUdeviceptr *address, size_t size)
 {
-    TRACED(cuMemAlloc_v2, (*address = memory_allocate(memory, size, BUFFER_DEVICE)->address, fault),
-           address, size);
+    TRACED(cuMemAlloc_v2, (*address = mock_allocate(size), fault), address, size);
 }
 
 CUresult cuMemGetAddressRange(CUdeviceptr *start, size_t *size, CUdeviceptr address)
@@ -184,6 +196,8 @@ CUresult cuMemGetAddressRange(CUdeviceptr *start, size_t *size, CUdeviceptr addr
     const Buffer *buffer = memory_find(memory, address);
     if (!buffer)
         return CUDA_ERROR_NOT_FOUND;
+    if (mock_is_reserved(address))
+        return mock_chunk(start, size, address);
     *start = buffer->address;
     *size = buffer->size;
     return fault;
@@ -210,12 +224,37 @@ CUresult cuMemcpy(CUdeviceptr to, CUdeviceptr from, size_t size)
     TRACED(cuMemcpy, copy(to, from, size), to, from, size);
 }
 
+static CUresult copy_to_peer(CUdeviceptr to, CUdeviceptr from, size_t size)
+{
+    memmove((void *)to, (void *)from, size);
+    mock_peer_copy_ran((CUpti_ActivityMemcpyPtoP4){.srcKind = memory_kind(from),
+                                                   .dstKind = memory_kind(to),
+                                                   .bytes = size},
+                       1 + (double)size / 1000 / device->pageable_gbps);
+    return fault;
+}
+
+CUresult cuMemcpyPeer(CUdeviceptr to, CUcontext to_context, CUdeviceptr from,
+                      CUcontext from_context, size_t size)
+{
+    TRACED(cuMemcpyPeer, copy_to_peer(to, from, size), to, to_context, from, from_context, size);
+}
+
+CUresult cuMemcpyPeerAsync(CUdeviceptr to, CUcontext to_context, CUdeviceptr from,
+                           CUcontext from_context, size_t size, CUstream stream)
+{
+    TRACED(cuMemcpyPeerAsync, copy_to_peer(to, from, size), to, to_context, from, from_context,
+           size, stream);
+}
+
 static CUresult launch(const cuLaunchKernel_params *given)
 {
     SessionKernel *kernel = ((Function *)given->f)->kernel;
     const PtxFunction *function = kernel->function;
     if (fault || text_equal(function->name, "hold"))
         return fault;
+    if (given->blockDimX > device->max_threads_per_block)
+        return CUDA_ERROR_INVALID_VALUE;
     _Alignas(16) char parameters[4096];
     for (size_t i = 0; given->kernelParams && i < function->parameters.count; i++)
         memcpy(parameters + function->parameters.items[i]->offset, given->kernelParams[i],

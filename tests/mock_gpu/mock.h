@@ -18,8 +18,15 @@ CUresult mock_leave(const char *name, const void *arguments, CUresult result);
 // Passes time on the device, and records the work that took it.
 void mock_kernel_ran(CUpti_ActivityKernel9 kernel, double us);
 void mock_copy_ran(CUpti_ActivityMemcpy5 copy, double us);
+void mock_peer_copy_ran(CUpti_ActivityMemcpyPtoP4 copy, double us);
 double mock_now_us(void);
 const char *mock_symbol(CUfunction function);
+CUdeviceptr mock_allocate(size_t size);
+
+// mapping.c
+bool mock_is_reserved(CUdeviceptr address);
+CUresult mock_chunk(CUdeviceptr *start, size_t *size, CUdeviceptr address);
+bool mock_may_read(CUdeviceptr address, size_t size);
 
 #define TRACED(name, result, ...)                  \
     do {                                           \

@@ -43,6 +43,10 @@ static Place place_of(uint8_t memory_kind)
                     .end_ns = (from)->end, __VA_ARGS__                               \
     }
 
+#define COPY(copy)                                                     \
+    WORK(copy, .call = {EVENT_COPY, .from = place_of((copy)->srcKind), \
+                        .to = place_of((copy)->dstKind), .bytes = (copy)->bytes})
+
 static TraceRecord from_kernel(const CUpti_ActivityKernel9 *kernel)
 {
     if (!kernel->name || text_equal(kernel->name, CARD_EVICT_KERNEL))
@@ -66,14 +70,14 @@ static TraceRecord from_migration(const CUpti_ActivityUnifiedMemoryCounter2 *mig
 static TraceRecord translate(const CUpti_Activity *any)
 {
     const CUpti_ActivityMemcpy5 *copy = (const void *)any;
+    const CUpti_ActivityMemcpyPtoP4 *peer = (const void *)any;
     const CUpti_ActivityMemset4 *set = (const void *)any;
     switch (any->kind) {
     case CUPTI_ACTIVITY_KIND_KERNEL:
     case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL: return from_kernel((const void *)any);
     case CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER: return from_migration((const void *)any);
-    case CUPTI_ACTIVITY_KIND_MEMCPY:
-        return WORK(copy, .call = {EVENT_COPY, .from = place_of(copy->srcKind),
-                                   .to = place_of(copy->dstKind), .bytes = copy->bytes});
+    case CUPTI_ACTIVITY_KIND_MEMCPY: return COPY(copy);
+    case CUPTI_ACTIVITY_KIND_MEMCPY2: return COPY(peer);
     case CUPTI_ACTIVITY_KIND_MEMSET: return WORK(set, .call = {EVENT_SET, .bytes = set->bytes});
     default: return (TraceRecord){0};
     }
@@ -90,10 +94,19 @@ static void lend_buffer(uint8_t **buffer, size_t *size, size_t *most_records)
     *most_records = 0;
 }
 
+void activity_count_dropped(CUcontext context, uint32_t stream)
+{
+    size_t dropped = 0;
+    tracer.cupti.cuptiActivityGetNumDroppedRecords(context, stream, &dropped);
+    if (dropped)
+        tracer_write((TraceRecord){TRACE_DROPPED, .number = MIN(dropped, UINT32_MAX)}, NULL, 0);
+}
+
 static void read_buffer(CUcontext context, uint32_t stream, uint8_t *buffer, size_t size,
                         size_t used)
 {
-    (void)context, (void)stream, (void)size;
+    (void)size;
+    activity_count_dropped(context, stream);
     pthread_mutex_lock(&activity.lock);
     CUpti_Activity *next = NULL;
     while (tracer.cupti.cuptiActivityGetNextRecord(buffer, used, &next) == CUPTI_SUCCESS) {
@@ -110,7 +123,8 @@ static void read_buffer(CUcontext context, uint32_t stream, uint8_t *buffer, siz
 CUptiResult activity_start(void)
 {
     static const CUpti_ActivityKind kinds[] = {
-        CUPTI_ACTIVITY_KIND_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMSET};
+        CUPTI_ACTIVITY_KIND_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2,
+        CUPTI_ACTIVITY_KIND_MEMSET};
     CUptiResult result = tracer.cupti.cuptiActivityRegisterCallbacks(lend_buffer, read_buffer);
     for (size_t i = 0; i < COUNT_OF(kinds) && result == CUPTI_SUCCESS; i++)
         result = tracer.cupti.cuptiActivityEnable(kinds[i]);

@@ -5,6 +5,7 @@
 // which take a word each, so most handlers index the struct as words.
 #include "binary/call_site.h"
 #include "gpu/loaded/launch.h"
+#include "gpu/loaded/mappings.h"
 #include "gpu/loaded/snapshot.h"
 
 #include <string.h>
@@ -257,6 +258,31 @@ static void forget_texture(Traced *call)
     snapshot_note_texture((uintptr_t)call->words[0], false);
 }
 
+static AddressRange range_from(const Traced *call, const void *start)
+{
+    return (AddressRange){(uintptr_t)start, (uintptr_t)start + (uintptr_t)call->words[1]};
+}
+
+static void note_reserved(Traced *call)
+{
+    mappings_note_reserved(range_from(call, result_of(call)), true);
+}
+
+static void forget_reserved(Traced *call)
+{
+    mappings_note_reserved(range_from(call, call->words[0]), false);
+}
+
+static void note_mapped(Traced *call)
+{
+    mappings_note_mapped(range_from(call, call->words[0]), true);
+}
+
+static void forget_mapped(Traced *call)
+{
+    mappings_note_mapped(range_from(call, call->words[0]), false);
+}
+
 static void end_context(Traced *call)
 {
     (void)call;
@@ -279,6 +305,14 @@ static const Entry entries[] = {
     {"cuMemcpyDtoHAsync", NULL, note_plain_copy, LOGGED("MemcpyAsync", COPY, 3)},
     {"cuMemcpyDtoDAsync", NULL, note_plain_copy, LOGGED("MemcpyAsync", COPY, 3)},
     {"cuMemcpyAsync", NULL, note_plain_copy, LOGGED("MemcpyAsync", COPY, 3)},
+    {"cuMemcpyPeerAsync", NULL, note_copy, LOGGED("MemcpyPeerAsync", COPY, 5)},
+    {"cuMemcpyPeer", NULL, note_copy, LOGGED("MemcpyPeer", COPY, NO_STREAM)},
+    {"cuMemcpy3DPeerAsync", NULL, note_copy, LOGGED("Memcpy3DPeerAsync", COPY, 1)},
+    {"cuMemcpy3DPeer", NULL, note_copy, LOGGED("Memcpy3DPeer", COPY, NO_STREAM)},
+    {"cuMemcpyBatchAsync_v2", NULL, note_copy, LOGGED("MemcpyBatchAsync", COPY, 7)},
+    {"cuMemcpyBatchAsync", NULL, note_copy, LOGGED("MemcpyBatchAsync", COPY, 8)},
+    {"cuMemcpy3DBatchAsync_v2", NULL, note_copy, LOGGED("Memcpy3DBatchAsync", COPY, 3)},
+    {"cuMemcpy3DBatchAsync", NULL, note_copy, LOGGED("Memcpy3DBatchAsync", COPY, 4)},
     {"cuMemcpy2DAsync", NULL, note_copy, LOGGED("Memcpy2DAsync", COPY, 1)},
     {"cuMemcpy3DAsync", NULL, note_copy, LOGGED("Memcpy3DAsync", COPY, 1)},
     {"cuMemcpy2D", NULL, note_copy, LOGGED("Memcpy2D", COPY, NO_STREAM)},
@@ -298,6 +332,11 @@ static const Entry entries[] = {
     {"cuMemHostRegister", NULL, note_bytes, LOGGED("HostRegister", ALLOCATE, NO_STREAM),
      PLACE_PINNED},
     {"cuMemAlloc_v2", NULL, note_bytes, LOGGED("Malloc", ALLOCATE, NO_STREAM), PLACE_DEVICE},
+    {"cuMemAddressReserve", NULL, note_reserved, QUIET},
+    {"cuMemAddressFree", forget_reserved, NULL, QUIET},
+    {"cuMemMapArray", NULL, NULL, QUIET},
+    {"cuMemMap", NULL, note_mapped, QUIET},
+    {"cuMemUnmap", forget_mapped, NULL, QUIET},
     {"cuEventRecord", NULL, note_mark, LOGGED("EventRecord", MARK, 1)},
     {"cuStreamWaitEvent", NULL, note_mark, LOGGED("StreamWaitEvent", FOLLOW_MARK, 0)},
     {"cuEventSynchronize", NULL, note_mark, LOGGED("EventSynchronize", WAIT_MARK, NO_STREAM)},
@@ -354,13 +393,15 @@ static void leave(Traced *call)
     CUresult result = *(const CUresult *)call->data->functionReturnValue;
     call->record.end_ns = now_ns();
     check_result(call->data, result);
+    EventKind kind = call->entry->kind;
+    if (result != CUDA_SUCCESS && (kind == EVENT_LAUNCH || kind == EVENT_GRAPH))
+        tracer_write((TraceRecord){TRACE_REFUSED}, NULL, 0);
     if (result != CUDA_SUCCESS)
         return;
     if (call->entry->after)
         call->entry->after(call);
     if (!call->entry->name || is_recording(call->stream))
         return;
-    EventKind kind = call->entry->kind;
     if (kind == EVENT_COPY || kind == EVENT_SET || kind == EVENT_PREFETCH)
         snapshot_note_touch((uintptr_t)call->words[0]);
     const Stream *stream = stream_of(call->stream);

@@ -3,6 +3,7 @@
 // kernel can load a pointer, the saved memory is searched for more of them in turn.
 #include "gpu/loaded/snapshot.h"
 
+#include "gpu/loaded/mappings.h"
 #include "support/process.h"
 
 #include <string.h>
@@ -17,6 +18,7 @@ enum {
 };
 
 #define LARGEST_CAPTURE ((uint64_t)8 << 30)
+#define WINDOW_BYTES ((uint64_t)1 << 30)
 
 typedef struct Snapshot {
     Arena *arena;
@@ -90,12 +92,33 @@ static BufferKind kind_of(CUdeviceptr address)
     return managed ? BUFFER_MANAGED : type == CU_MEMORYTYPE_HOST ? BUFFER_HOST : BUFFER_DEVICE;
 }
 
+// Of a mapped range too large to save, as much from the pointer on as one array is likely to take.
+static AddressRange window_at(const Snapshot *snapshot, AddressRange span, CUdeviceptr address)
+{
+    span.start += (address - span.start) / CAPTURE_PIECE_BYTES * CAPTURE_PIECE_BYTES;
+    span.end = MIN(span.end, span.start + WINDOW_BYTES);
+    ARRAY_EACH (region, &snapshot->capture->regions) {
+        if (region->address > address)
+            span.end = MIN(span.end, region->address);
+        else
+            span.start = MAX(span.start, region->address + region->size);
+    }
+    return span;
+}
+
 // Yields whether the word is a pointer.
 static bool follow(Snapshot *snapshot, uint64_t word)
 {
     const CaptureRegion *known = capture_find(snapshot->capture, word);
     if (known && word != known->address + known->size)
         return true;
+    AddressRange span;
+    if (!snapshot->failed && mappings_span(word, &span)) {
+        if (span.end - span.start > snapshot->room)
+            span = window_at(snapshot, span, word);
+        add_region(snapshot, (CaptureRegion){span.start, span.end - span.start, BUFFER_DEVICE});
+        return true;
+    }
     CUdeviceptr start = 0;
     size_t size = 0;
     if (snapshot->failed || driver.cuMemGetAddressRange(&start, &size, word) != CUDA_SUCCESS)
@@ -148,13 +171,26 @@ static bool take_task(Snapshot *snapshot, Task *task)
     return more;
 }
 
-static bool read_piece(const Task *task, void *bytes, CUstream stream, Error *error)
+static bool read_range(AddressRange range, void *bytes, CUstream stream, Error *error)
 {
+    return DRIVER_CALL(error, cuMemcpyAsync, (CUdeviceptr)bytes, range.start,
+                       range.end - range.start, stream) &&
+           DRIVER_CALL(error, cuStreamSynchronize, stream);
+}
+
+// The gaps in a mapped range are saved as zeros.
+static bool read_piece(const Task *task, char *bytes, CUstream stream, Error *error)
+{
+    AddressRange rest = {task->address, task->address + task->size}, part;
     if (task->on_host)
         return memcpy(bytes, (const void *)task->address, task->size);
-    return DRIVER_CALL(error, cuMemcpyAsync, (CUdeviceptr)bytes, task->address, task->size,
-                       stream) &&
-           DRIVER_CALL(error, cuStreamSynchronize, stream);
+    if (!mappings_span(task->address, &part))
+        return read_range(rest, bytes, stream, error);
+    memset(bytes, 0, task->size);
+    for (; mappings_first_readable(rest, &part); rest.start = part.end)
+        if (!read_range(part, bytes + (part.start - task->address), stream, error))
+            return false;
+    return true;
 }
 
 // On a stream of its own, which waits for nothing that the program is doing.
@@ -169,7 +205,7 @@ static void *copy_pieces(void *context)
     bool going = DRIVER_CALL(&error, cuCtxSetCurrent, snapshot->context) &&
                  DRIVER_CALL(&error, cuStreamCreate, &stream, CU_STREAM_NON_BLOCKING);
     for (Task task; going && take_task(snapshot, &task);) {
-        going = read_piece(&task, words, stream, &error) &&
+        going = read_piece(&task, (char *)words, stream, &error) &&
                 capture_store(tracer.settings.capture_folder, words, task.size, task.piece, &error);
         if (going && snapshot->follows_pointers && *task.piece)
             search_piece(snapshot, task.region, words, task.size / sizeof *words);

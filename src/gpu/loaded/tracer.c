@@ -2,6 +2,8 @@
 // few times a second, so that no signal handler is needed for a run to survive its process.
 #include "gpu/loaded/tracer.h"
 
+#include "support/streams.h"
+
 #include <dlfcn.h>
 #include <errno.h>
 #include <semaphore.h>
@@ -58,6 +60,7 @@ static void collect(uint32_t flags)
 {
     uint64_t launches = tracer.status->launches;
     tracer.cupti.cuptiActivityFlushAll(flags);
+    activity_count_dropped(NULL, 0);
     save_records();
     tracer.status->saved_launches = launches;
 }
@@ -99,7 +102,7 @@ static void finish(void)
 void tracer_end_process(void)
 {
     finish();
-    fflush(NULL);
+    streams_flush();
     _exit(0);
 }
 
@@ -180,7 +183,10 @@ int InitializeInjection(void)
     if (tracer.status || !environment_import(&tracer.arena, &tracer.settings, &error))
         return 1;
     tracer.status = environment_join(&tracer.arena, tracer.settings.folder, &path, &error);
-    if (tracer.status && !start(path, &error))
+    if (!tracer.status)
+        return 1;
+    streams_flush_on_signals();
+    if (!start(path, &error))
         tracer_report(&error);
     return 1;
 }

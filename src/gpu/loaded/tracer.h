@@ -23,6 +23,7 @@
     X(cuptiActivityDisable)                       \
     X(cuptiActivityConfigureUnifiedMemoryCounter) \
     X(cuptiActivityGetNextRecord)                 \
+    X(cuptiActivityGetNumDroppedRecords)          \
     X(cuptiActivityFlushAll)
 
 typedef struct Cupti {
@@ -56,6 +57,7 @@ CUptiResult activity_start(void);
 // running.
 void activity_allow_overlap(void);
 void activity_watch_managed_memory(void);
+void activity_count_dropped(CUcontext context, uint32_t stream); // since it was last called
 
 // calls.c
 CUptiResult calls_start(void);
