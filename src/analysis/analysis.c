@@ -5,6 +5,7 @@
 #include "support/file_kind.h"
 #include "support/process.h"
 #include "support/text.h"
+#include "support/watchdog.h"
 #include "toolchain/tools.h"
 
 #include <malloc.h>
@@ -15,8 +16,11 @@ enum { PARSED_FILES_LIMIT = 8 };
 DeviceAnalysis *analysis_add(Arena *arena, Analysis *analysis, const Device *device,
                              const struct Profile *profile)
 {
-    return ARRAY_PUSH(arena, &analysis->devices,
-                      (DeviceAnalysis){device, profile, rules_apply(arena, device, profile)});
+    Findings findings = rules_apply(arena, device, profile);
+    Error late;
+    if (!watchdog_check(&late))
+        analysis_cut_short(analysis, &late);
+    return ARRAY_PUSH(arena, &analysis->devices, (DeviceAnalysis){device, profile, findings});
 }
 
 void analysis_cut_short(Analysis *analysis, const Error *reason)
@@ -100,11 +104,12 @@ static void mark_findings(Arena *arena, Analysis *analysis, const Strings *sourc
     size_t parsed = 0;
     ARRAY_EACH (file, files) {
         if (!toolkit || parsed == PARSED_FILES_LIMIT || process_interrupted() ||
-            !unmarked_files(arena, analysis).count)
+            watchdog_is_overdue() || !unmarked_files(arena, analysis).count)
             break;
         if (!is_worth_parsing(sources, *file))
             continue;
         parsed++;
+        watchdog_begin_step();
         const SourceUnit *unit =
             text_equal(*file, analysis->early_file)
                 ? analysis->early_unit

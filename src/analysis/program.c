@@ -1,5 +1,6 @@
 #include "analysis/program.h"
 
+#include "analysis/mirror.h"
 #include "support/bits.h"
 #include "support/file.h"
 #include "support/file_kind.h"
@@ -9,6 +10,7 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <regex.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -50,6 +52,36 @@ static const char *find_program(Arena *arena, const char *name, bool here_first,
     return NULL;
 }
 
+static bool defines_main(const char *source)
+{
+    Arena scratch = {0};
+    regex_t pattern;
+    const char *text = file_read_text(&scratch, source, INPUT_LIMIT, &(Error){0});
+    bool found =
+        text && !regcomp(&pattern, "^(int[ \t]+)?main[ \t]*\\(", REG_EXTENDED | REG_NEWLINE);
+    if (found) {
+        found = !regexec(&pattern, text, 0, NULL, 0);
+        regfree(&pattern);
+    }
+    arena_free(&scratch);
+    return found;
+}
+
+// Beside the source that has `main`, and named after it, since programs find files by their name.
+static const char *place_of(Arena *arena, const Strings *sources)
+{
+    size_t i = sources->count - 1;
+    while (i && !defines_main(sources->items[i]))
+        i--;
+    const char *source = sources->items[i], *name = path_name(source);
+    const char *place = path_join(arena, path_absolute(arena, path_folder(arena, source)),
+                                  arena_copy(arena, name, MAX(strrchr(name, '.') - name, 0)));
+    // Only an earlier build may be hidden by it, and not a folder of data with the same name.
+    while (file_exists(place) && !process_find(arena, place))
+        place = arena_format(arena, "%s.out", place);
+    return place;
+}
+
 static bool identify_sources(Arena *arena, const Strings *inputs, Program *program, Error *error)
 {
     Strings names = {0};
@@ -64,6 +96,7 @@ static bool identify_sources(Arena *arena, const Strings *inputs, Program *progr
         ARRAY_PUSH(arena, &names, path_name(*input));
     }
     program->sources = *inputs;
+    program->place = place_of(arena, inputs);
     program->title = text_join(arena, &names, " ");
     return true;
 }
@@ -108,14 +141,12 @@ bool program_prepare(Arena *arena, const Program *program, Build how, const char
 {
     *command = (Strings){0};
     if (program->sources.count) {
-        // Named after its first source, since programs print their name and find files by it.
-        const char *name = path_name(program->sources.items[0]);
-        const char *output = arena_format(arena, "%s/bin/%.*s", folder,
-                                          (int)MAX(strrchr(name, '.') - name, 1), name);
+        const char *output = mirror_make(
+            arena, folder, program->place ? program->place : place_of(arena, &program->sources),
+            error);
         how.sources = program->sources;
         how.flags = program->flags;
-        if (!folder_make(path_folder(arena, output), error) ||
-            !build_program(arena, &how, output, error))
+        if (!output || !build_program(arena, &how, output, error))
             return false;
         ARRAY_PUSH(arena, command, output);
     }

@@ -7,12 +7,14 @@ typedef struct Program {
     const char *title;
     Strings sources, flags; // for nvcc; no sources if there is nothing to build
     Strings command;        // with sources, just the arguments of what they build
+    const char *place;      // with sources, the absolute path that a build in place would have
 } Program;
 
 // Makes sense of the operands before and after `--`, and checks that their files are there.
 bool program_identify(Arena *arena, const Strings *inputs, const Strings *arguments,
                       const Strings *flags, Program *program, Error *error);
-// The command that runs it. Sources are first built into `folder`, as `how` says.
+// The command that runs it. Sources are first built into `folder`, as `how` says, and there the
+// program finds the files that would be around it in its place: see mirror.h.
 bool program_prepare(Arena *arena, const Program *program, Build how, const char *folder,
                      Strings *command, Error *error);
 

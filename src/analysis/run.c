@@ -2,12 +2,16 @@
 // Only the first run has the user's terminal: the others would print the same again.
 #include "analysis/run.h"
 
-#include "analysis/record.h"
+#include "analysis/mirror.h"
 #include "binary/executable.h"
 #include "device/device_file.h"
 #include "exec/exec.h"
+#include "support/bits.h"
 #include "support/file.h"
+#include "support/secrets.h"
 #include "support/text.h"
+#include "toolchain/flags.h"
+#include "toolchain/tools.h"
 
 #include <string.h>
 
@@ -32,18 +36,42 @@ static bool check_executable(Arena *arena, const char *path, Error *error)
            executable_check(path, &executable, error);
 }
 
-// Whatever a command builds with nvcc is then ready to be analysed, with no change to its makefile.
-static const char *appended_flags(Arena *arena, const Strings *flags)
+// Whatever a command builds is then ready to be analysed, with no change to its makefile.
+// profile/loaded/builds.c does what no flag can.
+static void prepare_builds(Arena *arena, const Strings *flags, const Device *device,
+                           Strings *variables)
 {
-    const char *earlier = getenv("NVCC_APPEND_FLAGS");
-    return arena_format(arena, "NVCC_APPEND_FLAGS=%s %s -cudart shared -lineinfo -Xcompiler -g1",
-                        earlier ? earlier : "", text_join(arena, flags, " "));
+    const char *earlier = getenv("NVCC_APPEND_FLAGS"),
+               *toolkit = tool_cuda_root(arena, &(Error){0});
+    ARRAY_PUSH(arena, variables,
+               arena_format(arena,
+                            "NVCC_APPEND_FLAGS=%s %s -cudart shared -lineinfo -Xcompiler -g1",
+                            earlier ? earlier : "", text_join(arena, flags, " ")));
+    ARRAY_PUSH(arena, variables,
+               arena_format(arena, ENVIRONMENT_ARCHITECTURE "=%u",
+                            MAX(device->architecture, OLDEST_ARCHITECTURE)));
+    if (toolkit)
+        ARRAY_PUSH(
+            arena, variables,
+            arena_format(arena, ENVIRONMENT_RUNTIME_FOLDER "=%s/lib64:%s/lib", toolkit, toolkit));
 }
 
 static void explain_emptiness(Run *run, const Recording *recording)
 {
     if (!recording->processes && !run->request->program.sources.count)
         analysis_remark(run->arena, run->analysis, "no process used the CUDA runtime");
+}
+
+void run_gather(Arena *arena, const Program *program, const char *folder,
+                const Recording *recording, Analysis *analysis)
+{
+    ARRAY_EACH (remark, &recording->remarks)
+        analysis_gap(arena, analysis, *remark);
+    if (!program->sources.count)
+        return;
+    Strings remarks = mirror_deliver(arena, folder, program->place);
+    ARRAY_EACH (remark, &remarks)
+        analysis_remark(arena, analysis, secrets_hide(arena, &program->command, *remark));
 }
 
 // nvcc keeps one core busy, and for longer than libclang needs another.
@@ -82,8 +110,7 @@ static bool run_on(Run *run, const char *name, const Device *device, Error *erro
     record.process.inherit_output = record.process.inherit_errors = first;
     record.process.time_limit = request->time_limit;
     if (!request->program.sources.count)
-        ARRAY_PUSH(arena, &record.process.environment,
-                   appended_flags(arena, &request->program.flags));
+        prepare_builds(arena, &request->program.flags, device, &record.process.environment);
 
     Recording recording;
     if (!record_run(arena, &record, &recording, error))
@@ -92,8 +119,7 @@ static bool run_on(Run *run, const char *name, const Device *device, Error *erro
         error_add_context(&recording.reason, "on %s", device->name);
     if (recording.incomplete)
         analysis_cut_short(run->analysis, &recording.reason);
-    ARRAY_EACH (remark, &recording.remarks)
-        analysis_gap(arena, run->analysis, *remark);
+    run_gather(arena, &request->program, run->folder, &recording, run->analysis);
     explain_emptiness(run, &recording);
     recording.profile->device = device->name;
     analysis_add(arena, run->analysis, device, recording.profile);

@@ -4,7 +4,7 @@
 
 #include "analysis/analysis.h"
 #include "analysis/program.h"
-#include "profile/environment.h"
+#include "analysis/record.h"
 
 typedef struct RunRequest {
     Program program;
@@ -15,6 +15,11 @@ typedef struct RunRequest {
 
 // Fails if the program never started. If it ended badly, the analysis is incomplete and says why.
 bool run_analyse(Arena *arena, const RunRequest *request, Analysis *analysis, Error *error);
+
+// After the user's own run of a program that was prepared in `folder`: notes the launches that did
+// not run, and moves the files that it wrote beside itself to where they belong.
+void run_gather(Arena *arena, const Program *program, const char *folder,
+                const Recording *recording, Analysis *analysis);
 
 // How RunSettings names a device that the user named so, for a program that may change its folder.
 const char *run_device_setting(Arena *arena, const char *name);

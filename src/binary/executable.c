@@ -32,10 +32,15 @@ static unsigned runtime_version(const ElfFile *elf)
     return 0;
 }
 
+static bool holds(const ElfFile *elf, const char *section, const char *string)
+{
+    const ElfSection *found = elf_file_section(elf, section);
+    return found && memmem(found->bytes.data, found->bytes.size, string, strlen(string) + 1);
+}
+
 static bool imports(const ElfFile *elf, const char *symbol)
 {
-    const ElfSection *names = elf_file_section(elf, ".dynstr");
-    return names && memmem(names->bytes.data, names->bytes.size, symbol, strlen(symbol) + 1);
+    return holds(elf, ".dynstr", symbol);
 }
 
 static bool inspect(Arena *arena, Bytes bytes, Executable *executable, Error *error)
@@ -51,9 +56,11 @@ static bool inspect(Arena *arena, Bytes bytes, Executable *executable, Error *er
     }
     // A program linked by nvcc carries a fatbin even when all its kernels are in libraries.
     executable->has_device_code = executable->has_ptx || imports(&elf, "__cudaRegisterFunction");
-    // This holds for a stripped program too: code that registers itself, with no import to do it.
-    executable->has_static_runtime =
-        elf_file_section(&elf, ".nvFatBinSegment") && !imports(&elf, "__cudaRegisterFatBinary");
+    // This holds for a stripped program too: code that registers itself, with no import to do it,
+    // and that knows the driver's name. Without that name, it was built from host code alone.
+    executable->has_static_runtime = elf_file_section(&elf, ".nvFatBinSegment") &&
+                                     !imports(&elf, "__cudaRegisterFatBinary") &&
+                                     holds(&elf, ".rodata", "libcuda.so.1");
     return true;
 }
 
@@ -82,8 +89,9 @@ bool executable_check(const char *path, const Executable *executable, Error *err
     if (executable->has_static_runtime)
         return error_set(error,
                          "%s is statically linked to the CUDA runtime, so warplint cannot run its "
-                         "kernels; rebuild it with `nvcc -cudart shared -lineinfo`, or set "
-                         "NVCC_APPEND_FLAGS=\"-cudart shared -lineinfo\" for its build",
+                         "kernels; build it again under warplint, as in `warplint run -- make -B "
+                         "test`, or with `nvcc -cudart shared -lineinfo` (in CMake, "
+                         "-DCMAKE_CUDA_RUNTIME_LIBRARY=Shared)",
                          path);
     unsigned version = executable->runtime_version;
     if (executable->has_device_code && version &&

@@ -18,6 +18,7 @@
 
 #define STATUS_SUFFIX ".status"
 #define PROFILE_SUFFIX ".profile"
+#define FOLLOWER "libwarplint_follow.so"
 
 typedef enum SettingType { SETTING_TEXT, SETTING_NUMBER, SETTING_FLAG } SettingType;
 
@@ -72,11 +73,31 @@ void environment_prepend(Arena *arena, Strings *variables, const char *name, con
                arena_format(arena, rest && *rest ? "%s%s:%s" : "%s%s", setting, item, rest));
 }
 
+static void keep(Arena *arena, Strings *variables, const char *name, const char *item)
+{
+    environment_prepend(arena, variables, name, item);
+    environment_prepend(arena, variables, ENVIRONMENT_KEPT,
+                        arena_format(arena, "%s=%s", name, item));
+}
+
+void environment_follow(Arena *arena, const char *libraries, Strings *variables)
+{
+    const char *folder = path_join(arena, libraries, "follow");
+    bool has_space = strchr(folder, ' '); // which would end a path in LD_PRELOAD
+    if (has_space)
+        keep(arena, variables, "LD_LIBRARY_PATH", folder);
+    keep(arena, variables, "LD_PRELOAD", has_space ? FOLLOWER : path_join(arena, folder, FOLLOWER));
+    // A program that was built with AddressSanitizer would refuse to start after it.
+    keep(arena, variables, "ASAN_OPTIONS", "verify_asan_link_order=0");
+}
+
 void environment_export_stand_in(Arena *arena, const RunSettings *settings, const char *libraries,
                                  Strings *variables)
 {
     environment_export(arena, settings, variables);
+    environment_follow(arena, libraries, variables);
     environment_prepend(arena, variables, "LD_LIBRARY_PATH", libraries);
+    keep(arena, variables, "LD_AUDIT", path_join(arena, libraries, "libwarplint_redirect.so"));
 }
 
 bool environment_import(Arena *arena, RunSettings *settings, Error *error)
@@ -119,7 +140,7 @@ ProcessStatus *environment_join(Arena *arena, const char *folder, const char **p
     if (file >= 0 && (errno = posix_fallocate(file, 0, sizeof *status)) == 0)
         status = mmap(NULL, sizeof *status, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
     if (status == MAP_FAILED)
-        error_record(error, EXIT_CANNOT, "cannot write %s: %s", path, strerror(errno));
+        file_refuse_write(path, errno, error);
     if (file >= 0)
         close(file);
     if (status == MAP_FAILED)

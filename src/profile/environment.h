@@ -10,6 +10,11 @@
 #include <stdatomic.h>
 #include <stdint.h>
 
+// What the libraries in loaded/ read. They are too small to hold the code that reads the settings.
+#define ENVIRONMENT_KEPT "WARPLINT_KEPT" // "NAME=item:NAME=item": what each list must go on holding
+#define ENVIRONMENT_ARCHITECTURE "WARPLINT_ARCHITECTURE"     // "90": what `native` means to nvcc
+#define ENVIRONMENT_RUNTIME_FOLDER "WARPLINT_RUNTIME_FOLDER" // where NVIDIA's libcudart is
+
 // A new setting is a field here and a row in environment.c. Zero or null means the default.
 typedef struct RunSettings {
     const char *folder;         // absolute: where each process leaves its files
@@ -33,6 +38,9 @@ void environment_export(Arena *arena, const RunSettings *settings, Strings *vari
 // The same, and what makes a program load the stand-in libraries in the folder `libraries`.
 void environment_export_stand_in(Arena *arena, const RunSettings *settings, const char *libraries,
                                  Strings *variables);
+// What makes these variables reach even a process that is started with an environment of its own.
+// environment_export_stand_in includes it.
+void environment_follow(Arena *arena, const char *libraries, Strings *variables);
 // Puts an item first in a list between colons, such as LD_PRELOAD.
 void environment_prepend(Arena *arena, Strings *variables, const char *name, const char *item);
 // Fails if the process was not started by warplint.
@@ -43,6 +51,7 @@ typedef struct ProcessStatus {
     _Atomic uint64_t launches; // begun so far
     uint64_t saved_launches;   // in the profile on disk: fewer, if the process was killed outright
     int32_t pid;
+    int32_t signal;     // that ended it, if the stand-in saw that; else 0
     bool finished;      // it saved its profile on the way out, after `exit` or a signal
     bool stopped_early; // by max_launches
     bool in_kernel;     // the launch below had not returned

@@ -2,6 +2,7 @@
 // never sees half of one.
 #include "support/file.h"
 
+#include "support/temporary.h"
 #include "support/text.h"
 #include "support/utf8.h"
 
@@ -114,6 +115,22 @@ static bool names_descriptor(const char *path)
            text_starts_with(path, "/proc/self/fd/");
 }
 
+bool file_refuse_write(const char *path, int cause, Error *error)
+{
+    Arena scratch = {0};
+    const char *root = temporary_root(&scratch);
+    const char *ours = path_join(&scratch, root, "warplint-");
+    if ((cause == ENOSPC || cause == EDQUOT) && text_starts_with(path, ours))
+        error_set(error,
+                  "the folder for temporary files, %s, is full (%s); make room, or set "
+                  "TMPDIR to another",
+                  root, strerror(cause));
+    else
+        error_set(error, "cannot write %s: %s", path, strerror(cause));
+    arena_free(&scratch);
+    return false;
+}
+
 bool file_write(const char *path, const void *data, size_t size, Error *error)
 {
     struct stat old;
@@ -121,7 +138,7 @@ bool file_write(const char *path, const void *data, size_t size, Error *error)
     bool is_stream = exists && (!S_ISREG(old.st_mode) || names_descriptor(path));
     bool done = is_stream ? write_all(open(path, O_WRONLY | O_APPEND | O_CLOEXEC), data, size)
                           : replace(path, exists ? &old : NULL, data, size);
-    return done || error_set(error, "cannot write %s: %s", path, strerror(errno));
+    return done || file_refuse_write(path, errno, error);
 }
 
 bool file_exists(const char *path)
@@ -138,17 +155,17 @@ bool folder_make(const char *path, Error *error)
     bool has_parent = text_equal(parent, path) || folder_make(parent, error);
     arena_free(&scratch);
     if (has_parent && mkdir(path, 0777) != 0 && errno != EEXIST)
-        return error_set(error, "cannot create %s: %s", path, strerror(errno));
+        return file_refuse_write(path, errno, error);
     return has_parent;
 }
 
 const char *folder_make_temporary(Arena *arena, Error *error)
 {
-    const char *root = getenv("TMPDIR");
-    root = path_absolute(arena, root && *root ? root : "/tmp");
-    const char *path = mkdtemp(arena_format(arena, "%s/warplint-XXXXXX", root));
+    const char *root = temporary_root(arena);
+    const char *path = mkdtemp(arena_format(arena, "%s/%sXXXXXX", root, temporary_prefix(arena)));
     if (!path)
-        error_set(error, "cannot create a folder in %s: %s", root, strerror(errno));
+        error_set(error, "cannot create a folder in %s: %s; set TMPDIR to another folder", root,
+                  strerror(errno));
     return path;
 }
 
@@ -159,9 +176,21 @@ static int remove_entry(const char *path, const struct stat *status, int kind, s
     return 0;
 }
 
+// A program may have left a folder that cannot be listed or emptied.
+static int open_up(const char *path, const struct stat *status, int kind, struct FTW *walk)
+{
+    (void)walk;
+    if ((kind == FTW_D || kind == FTW_DNR) && (status->st_mode & S_IRWXU) != S_IRWXU &&
+        chmod(path, S_IRWXU) == 0 && kind == FTW_DNR)
+        nftw(path, open_up, 16, FTW_PHYS);
+    return 0;
+}
+
 void folder_remove(const char *path)
 {
     nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+    if (nftw(path, open_up, 16, FTW_PHYS) == 0) // so something is left
+        nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
 }
 
 const char *path_name(const char *path)

@@ -16,6 +16,9 @@ const char *file_read_text(Arena *arena, const char *path, size_t limit, Error *
 // Replaces a file whole or not at all. Keeps its permissions, and writes through a symbolic link.
 // A pipe, a device or an open descriptor such as /dev/fd/3 is appended to.
 bool file_write(const char *path, const void *data, size_t size, Error *error);
+// Fails, saying that the errno value `cause` kept `path` from being written. It names a full
+// TMPDIR.
+bool file_refuse_write(const char *path, int cause, Error *error);
 bool file_exists(const char *path);
 
 bool folder_make(const char *path, Error *error); // with its parents

@@ -73,15 +73,11 @@ static bool compile_sources(Arena *arena, const Build *build, Compile compile, B
     compile.uncached = build->uncached;
     compile.tick = build->tick;
     compile.context = build->context;
-    Strings lists = flags_values(arena, &build->flags, &(FlagName){"-I", "--include-path", true});
-    if (lists.count)
-        compile.include_folders = text_split(arena, text_join(arena, &lists, ","), ',');
     Strings arguments = {0}; // sources first, so that libraries among the flags serve them
     ARRAY_EACH (source, &build->sources) {
         if (!check_source(arena, &compile, *source, error))
             return false;
         ARRAY_PUSH(arena, &compile.sources, *source);
-        ARRAY_PUSH(arena, &compile.include_folders, path_folder(arena, *source));
         if (compile.tool == TOOL_CLANG)
             add_words(arena, &arguments, "-x cl");
         ARRAY_PUSH(arena, &arguments, **source == '-' ? path_join(arena, ".", *source) : *source);

@@ -1,5 +1,5 @@
 // Compiles the user's sources with their flags, plus those that warplint needs. Results are
-// cached, and made again when a source, a header, a flag or the compiler changes.
+// cached, and made again when anything that went into them changes.
 // A failure carries the compiler's own message.
 #pragma once
 

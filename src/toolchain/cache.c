@@ -10,14 +10,18 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <stdatomic.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define FORMAT "warplint cache 1"
+#define FORMAT "warplint cache 2"
 #define SUFFIX ".entry"
 
 enum { FOLDERS = 16, FOLDER_LIMIT = CACHE_LIMIT / FOLDERS, MOST_IN_FOLDER = 512 };
 enum { LARGEST_HASHED = 1 << 24 };
+
+static Error problem;
+static atomic_flag has_problem = ATOMIC_FLAG_INIT; // several threads may be building
 
 void cache_key_add(CacheKey *key, const char *text)
 {
@@ -31,6 +35,8 @@ const char *cache_stamp(Arena *arena, const char *path, bool by_content)
     struct stat status;
     if (stat(path, &status) != 0)
         return "absent";
+    if (S_ISDIR(status.st_mode))
+        return "folder";
     Arena scratch = {0};
     Bytes bytes;
     Error too_large;
@@ -39,8 +45,9 @@ const char *cache_stamp(Arena *arena, const char *path, bool by_content)
         file_read(&scratch, path, LARGEST_HASHED, &bytes, &too_large))
         stamp = arena_format(arena, "content %" PRIx64, bits_hash(bytes.data, bytes.size, 0));
     else
-        stamp = arena_format(arena, "size %jd time %jd.%ld", (intmax_t)status.st_size,
-                             (intmax_t)status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+        stamp = arena_format(arena, "size %jd time %jd.%ld %jd.%ld", (intmax_t)status.st_size,
+                             (intmax_t)status.st_mtim.tv_sec, status.st_mtim.tv_nsec,
+                             (intmax_t)status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
     arena_free(&scratch);
     return stamp;
 }
@@ -158,5 +165,15 @@ void cache_store(const CacheKey *key, const CacheEntry *entry)
     if (path && folder_make(path_folder(&scratch, path), &unwritable) &&
         file_write(path, text.bytes, text.size, &unwritable))
         trim(&scratch, path_folder(&scratch, path));
+    else if (path && !atomic_flag_test_and_set(&has_problem))
+        error_record(&problem, EXIT_DONE,
+                     "builds are not being cached: %s; set WARPLINT_CACHE to another folder, or to "
+                     "`off`",
+                     unwritable.message);
     arena_free(&scratch);
+}
+
+const char *cache_problem(void)
+{
+    return *problem.message ? problem.message : NULL;
 }

@@ -17,7 +17,7 @@ typedef struct CacheKey {
 void cache_key_add(CacheKey *key, const char *text); // may be null
 
 // What a file is like now, to compare with later: its content if it is the user's, else its size
-// and time. A file that does not exist has a stamp too.
+// and times. A file that does not exist has a stamp too.
 const char *cache_stamp(Arena *arena, const char *path, bool by_content);
 
 typedef struct CacheInput {
@@ -25,11 +25,15 @@ typedef struct CacheInput {
     bool by_content;
 } CacheInput;
 
+typedef ARRAY(CacheInput) CacheInputs;
+
 typedef struct CacheEntry {
     Bytes output;
-    ARRAY(CacheInput) inputs; // the entry holds only while all of them stay as they are
+    CacheInputs inputs; // the entry holds only while all of them stay as they are
 } CacheEntry;
 
 const char *cache_folder(Arena *arena); // null if there is no cache
 bool cache_load(Arena *arena, const CacheKey *key, CacheEntry *entry);
 void cache_store(const CacheKey *key, const CacheEntry *entry);
+// Why this process could not store something, or null.
+const char *cache_problem(void);

@@ -1,28 +1,26 @@
-// A cached result must depend on every file that went into it. The preprocessor lists the headers
-// of each pass, host and device, and the linker the libraries. A header that would have been found
-// first, had it existed, is an input too. With no list, nothing is cached.
+// A result is cached only if all that went into it is known (dependencies.h), and none of that
+// changed while the compiler ran.
 #include "toolchain/compile.h"
 
-#include "binary/user_file.h"
 #include "support/bits.h"
+#include "support/file_kind.h"
 #include "support/map.h"
 #include "support/process.h"
 #include "support/text.h"
+#include "toolchain/dependencies.h"
 
+#include <ctype.h>
+#include <errno.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <time.h>
 
-enum { LARGEST_OUTPUT = 1 << 30, LONGEST_MESSAGE = 1700 };
-
-static const char *const compiler_variables[] = {
-    "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS",  "NVCC_CCBIN",   "CPATH",
-    "C_INCLUDE_PATH",     "CPLUS_INCLUDE_PATH", "LIBRARY_PATH", "LD_RUN_PATH"};
+enum { LARGEST_OUTPUT = 1 << 30, LONGEST_MESSAGE = 1700, LEAST_ROOM = 16 << 20 };
 
 typedef struct Run {
     Arena *arena; // for all but the output
     const Compile *compile;
     const char *tool, *folder, *temporary;
-    Map seen;
     CacheEntry entry;
 } Run;
 
@@ -37,97 +35,24 @@ static CacheKey make_key(const Run *run)
     if (run->compile->ptx)
         return key;
     cache_key_add(&key, run->folder);
-    for (size_t i = 0; i < COUNT_OF(compiler_variables); i++)
-        cache_key_add(&key, getenv(compiler_variables[i]));
-    const char *host = process_find(run->arena, "gcc");
-    cache_key_add(&key, host ? cache_stamp(run->arena, host, false) : NULL);
+    dependencies_add_environment(&key);
     return key;
 }
 
-static bool add_input(Run *run, const char *name)
-{
-    const char *path = path_join(run->arena, run->folder, name);
-    if (!*name || text_starts_with(path, run->temporary) || map_get(&run->seen, path))
-        return false;
-    map_put(run->arena, &run->seen, path, run);
-    ARRAY_PUSH(run->arena, &run->entry.inputs,
-               (CacheInput){path, file_exists(path) && is_user_file(path)});
-    return true;
-}
-
-// The files that `#include "name"` would find, if someone made them.
-static void add_rivals(Run *run, const char *name)
-{
-    ARRAY_EACH (folder, &run->compile->include_folders) {
-        const char *rival = path_join(run->arena, *folder, name);
-        if (!file_exists(path_join(run->arena, run->folder, rival)))
-            add_input(run, rival);
-    }
-}
-
-// The list does not say how a header was named, so each way that leads to it counts.
-static void add_header(Run *run, const char *path)
-{
-    if (!add_input(run, path))
-        return;
-    add_rivals(run, path_name(path));
-    ARRAY_EACH (folder, &run->compile->include_folders) {
-        const char *prefix = path_join(run->arena, *folder, "");
-        while (text_starts_with(prefix, "./")) // which the preprocessor leaves out
-            prefix += strlen("./");
-        if (text_starts_with(path, prefix))
-            add_rivals(run, path + strlen(prefix));
-    }
-}
-
-// Takes the prerequisites from rules written for make.
-static void add_headers(Run *run, const char *rules)
-{
-    Text word = {run->arena};
-    for (const char *at = rules; *at; at++) {
-        bool escaped =
-            (at[0] == '\\' && (at[1] == ' ' || at[1] == '#')) || text_starts_with(at, "$$");
-        at += escaped;
-        if (escaped || (*at != ' ' && *at != '\n')) {
-            text_add_bytes(&word, at, 1);
-            continue;
-        }
-        const char *name = text_string(&word);
-        if (!text_ends_with(name, ":") && !text_equal(name, "\\"))
-            add_header(run, name);
-        word = (Text){run->arena};
-    }
-}
-
-static void add_files_among(Run *run, Strings words)
-{
-    struct stat status;
-    ARRAY_EACH (word, &words) {
-        const char *equals = **word == '-' ? strchr(*word, '=') : NULL; // --options-file=NAME
-        const char *name = equals ? equals + 1 : *word;
-        if (stat(path_join(run->arena, run->folder, name), &status) == 0 && S_ISREG(status.st_mode))
-            add_input(run, name);
-    }
-}
-
 // False if they are not all known, or one changed while the compiler ran.
-static bool find_inputs(Run *run, const char *rules_path, const char *printed,
+static bool find_inputs(Run *run, const char *rules_path, const ProcessResult *result,
                         struct timespec start)
 {
-    if (run->compile->ptx)
+    if (run->compile->ptx || (run->compile->uncached && !run->compile->user_inputs))
         return true;
-    ARRAY_EACH (source, &run->compile->sources)
-        add_input(run, *source);
-    Error unlisted;
-    const char *rules = file_read_text(run->arena, rules_path, LARGEST_OUTPUT, &unlisted);
-    if (!rules)
+    const char *rules = file_read_text(run->arena, rules_path, LARGEST_OUTPUT, &(Error){0});
+    Evidence evidence = {run->compile,       run->folder,    run->temporary,
+                         rules ? rules : "", result->output, result->errors};
+    if (!dependencies_find(run->arena, &evidence, &run->entry.inputs))
         return false;
-    add_headers(run, rules);
-    add_files_among(run, run->compile->arguments);
-    add_files_among(run, text_split(run->arena, printed, '\n')); // by the linker's --trace
     ARRAY_EACH (input, &run->entry.inputs) {
         struct stat status;
-        if (stat(input->path, &status) == 0 &&
+        if (stat(input->path, &status) == 0 && !S_ISDIR(status.st_mode) &&
             (status.st_ctim.tv_sec != start.tv_sec ? status.st_ctim.tv_sec > start.tv_sec
                                                    : status.st_ctim.tv_nsec > start.tv_nsec))
             return false;
@@ -135,11 +60,45 @@ static bool find_inputs(Run *run, const char *rules_path, const char *printed,
     return true;
 }
 
+// A compiler takes UTF-16 for a stream of stray characters. Its complaints start with their file.
+static bool check_encodings(const Run *run, const char *complaints, Error *error)
+{
+    Strings lines = text_split(run->arena, complaints, '\n');
+    Map checked = {0};
+    ARRAY_EACH (line, &lines)
+        for (const char *end = *line; (end = strpbrk(end, ":(")); end++) {
+            if (end == *line || !isdigit((unsigned char)end[1]))
+                continue;
+            const char *path =
+                path_join(run->arena, run->folder, arena_copy(run->arena, *line, end - *line));
+            if (!map_get(&checked, path) && file_kind(path) != FILE_OBJECT && file_exists(path) &&
+                !file_read_text(run->arena, path, LARGEST_OUTPUT, error))
+                return false;
+            map_put(run->arena, &checked, path, line);
+        }
+    return true;
+}
+
+// Few of nvcc's steps say that a write failed, and it removes their files before it ends.
+static bool check_room(const Run *run, const char *complaints, Error *error)
+{
+    struct statvfs disk;
+    bool is_low = statvfs(run->temporary, &disk) == 0 && disk.f_blocks &&
+                  disk.f_bavail * disk.f_frsize < LEAST_ROOM;
+    int cause = strstr(complaints, strerror(EDQUOT))             ? EDQUOT
+                : is_low || strstr(complaints, strerror(ENOSPC)) ? ENOSPC
+                                                                 : 0;
+    return !cause || file_refuse_write(run->temporary, cause, error);
+}
+
 // Warnings can push the first error out of a message of limited length, so start near it.
 static bool report_failure(const Run *run, const ProcessResult *result, Error *error)
 {
     const char *tool = path_name(run->tool);
-    const char *text = *result->errors ? result->errors : result->output;
+    const char *text = dependencies_strip(run->arena, result->errors);
+    text = *text ? text : result->output;
+    if (!check_encodings(run, text, error) || !check_room(run, text, error))
+        return false;
     if (result->end != PROCESS_EXITED || !*text)
         return error_set(error, "%s %s", tool, process_describe(run->arena, result));
     const char *first = strstr(text, ": error");
@@ -156,6 +115,31 @@ static bool report_failure(const Run *run, const ProcessResult *result, Error *e
     return error_set(error, "%s failed:\n%.*s%s", tool, (int)size, text, more);
 }
 
+// nvcc knows endings only in lower case, and its -x applies to every input. So it gets a source
+// such as KERNEL.CU through a KERNEL.cu that includes it.
+static const char *argument_of(const Run *run, size_t index, Error *error)
+{
+    static const char *const endings[] = {
+        [FILE_CUDA] = ".cu", [FILE_C] = ".c", [FILE_CXX] = ".cpp"};
+    const Compile *compile = run->compile;
+    const char *word = compile->arguments.items[index];
+    FileKind kind = file_kind(word);
+    if (compile->tool != TOOL_NVCC || index >= compile->sources.count ||
+        kind >= COUNT_OF(endings) || !endings[kind])
+        return word;
+    const char *name = path_name(word), *ending = strrchr(name, '.');
+    if (!strpbrk(ending, "CUPX"))
+        return word;
+    const char *alias = arena_format(run->arena, "%s/%zu/%.*s%s", run->temporary, index,
+                                     (int)(ending - name), name, endings[kind]);
+    const char *text =
+        arena_format(run->arena, "#include \"%s\"\n", path_join(run->arena, run->folder, word));
+    return folder_make(path_folder(run->arena, alias), error) &&
+                   file_write(alias, text, strlen(text), error)
+               ? alias
+               : NULL;
+}
+
 static bool run_tool(Run *run, Arena *arena, const CacheKey *key, Error *error)
 {
     Arena *scratch = run->arena;
@@ -165,12 +149,16 @@ static bool run_tool(Run *run, Arena *arena, const CacheKey *key, Error *error)
     const char *ptx = path_join(scratch, run->temporary, "kernels.ptx");
     ProcessRequest request = {.folder = compile->folder};
     ARRAY_PUSH(scratch, &request.arguments, run->tool);
-    ARRAY_EACH (argument, &compile->arguments)
-        ARRAY_PUSH(scratch, &request.arguments, *argument);
+    for (size_t i = 0; i < compile->arguments.count; i++)
+        if (!*ARRAY_PUSH(scratch, &request.arguments, argument_of(run, i, error)))
+            return false;
+    if (!compile->ptx)
+        dependencies_ask(scratch, compile->tool, &request.arguments);
     ARRAY_PUSH(scratch, &request.arguments, "-o");
     ARRAY_PUSH(scratch, &request.arguments, output);
     ARRAY_PUSH(scratch, &request.environment, arena_format(scratch, "TMPDIR=%s", run->temporary));
     ARRAY_PUSH(scratch, &request.environment, "LD_PRELOAD"); // which may name the stand-in
+    ARRAY_PUSH(scratch, &request.environment, "LANGUAGE=C"); // we read what it says
     if (compile->ptx) {
         ARRAY_PUSH(scratch, &request.arguments, ptx);
         if (!file_write(ptx, compile->ptx, strlen(compile->ptx), error))
@@ -198,7 +186,7 @@ static bool run_tool(Run *run, Arena *arena, const CacheKey *key, Error *error)
                          path_name(run->tool));
     if (!file_read(arena, output, LARGEST_OUTPUT, &run->entry.output, error))
         return false;
-    if (find_inputs(run, rules, result.output, start) && !run->compile->uncached)
+    if (find_inputs(run, rules, &result, start) && !run->compile->uncached)
         cache_store(key, &run->entry);
     return true;
 }

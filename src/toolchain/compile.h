@@ -9,8 +9,8 @@ typedef struct Compile {
     Strings arguments;  // without the tool itself, or -o
     const char *folder; // where it runs; null for the current one
     const char *ptx;    // for ptxas: written to a file, which becomes the last argument
-    Strings sources;    // among the arguments; the headers that they include are found by running
-    Strings include_folders;
+    Strings
+        sources; // the first of the arguments; the headers that they include are found by running
     Strings *user_inputs; // if not null, receives the user's files that were read
     bool uncached;
     bool (*tick)(void *context, double seconds);

@@ -45,6 +45,14 @@ static bool is_closed_library(Frame frame)
     return false;
 }
 
+// These look for a driver only to share its cache, and do their work without one.
+static bool is_compiler(Frame frame)
+{
+    const char *name = path_name(frame.path);
+    return text_starts_with(name, "libnvrtc") || text_starts_with(name, "libnvJitLink") ||
+           text_starts_with(name, "libnvvm") || text_starts_with(name, "libnvfatbin");
+}
+
 // "a.cu:12: ", or nothing.
 static const char *place_of(Arena *arena, const void *return_address)
 {
@@ -72,26 +80,29 @@ static void blame_library(Arena *arena, Frame inside, Error *error)
         path_name(inside.path));
 }
 
-// False if the caller is only looking for a GPU, as an MPI library or nvcc's -arch=native does.
+// False if the caller is only looking for a GPU, as an MPI library or NVRTC does.
 static bool blame(Arena *arena, const char *function, Frame caller, Error *error)
 {
+    if (is_compiler(caller))
+        return false;
     if (is_closed_library(caller)) {
         blame_library(arena, caller, error);
         return true;
     }
     if (text_starts_with(path_name(caller.path), "libcudart")) {
         error_record(error, EXIT_CANNOT,
-                     "%s loads NVIDIA's %s in place of warplint's, through an RPATH or LD_PRELOAD; "
-                     "link it with `-Xlinker --enable-new-dtags`",
-                     program_invocation_short_name, caller.path);
+                     "%s loads %s, and warplint stands in only for libcudart.so.12 and "
+                     "libcudart.so.13; link it with one of those, or use --gpu",
+                     program_invocation_short_name, path_name(caller.path));
         return true;
     }
     bool is_program = !*caller.path;
     Executable file = {0};
     executable_inspect(arena, is_program ? "/proc/self/exe" : caller.path, &file, error);
     if (file.has_static_runtime && file.has_device_code &&
-        !executable_check(is_program ? program_invocation_name : caller.path, &file, error))
-        return !text_starts_with(program_invocation_short_name, "__nvcc");
+        !executable_check(is_program ? program_invocation_short_name : path_name(caller.path),
+                          &file, error))
+        return true;
     error_record(error, EXIT_CANNOT,
                  "%s%s belongs to the driver API, which is not supported on the CPU; " USE_A_GPU,
                  place_of(arena, caller.address), function);
