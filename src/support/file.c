@@ -66,7 +66,7 @@ const char *file_read_text(Arena *arena, const char *path, size_t limit, Error *
     // Some tools end text with zero bytes; one in the middle means it is not text.
     for (size_t i = strlen(bytes.data); i < bytes.size; i++)
         if (bytes.data[i]) {
-            error_set(error, "%s is not a text file", path);
+            error_set(error, "%s is not a text file; if it is UTF-16, save it as UTF-8", path);
             return NULL;
         }
     return bytes.data + utf8_mark_size(bytes.data, bytes.size);

@@ -35,6 +35,14 @@ __attribute__((format(printf, 2, 3))) static void replace(char **word, const cha
 // Neither -arch=native nor `code=sm_90` alone embeds any PTX.
 static void ask_for_ptx(char **words, const char *architecture)
 {
+    for (int i = 0; i < 2; i++) {
+        const char *flags = getenv(i ? "NVCC_APPEND_FLAGS" : "NVCC_PREPEND_FLAGS");
+        char *native = flags ? strstr(flags, "-arch=native") : NULL,
+             same_size[sizeof "-arch=native"];
+        if (native)
+            memcpy(native, same_size,
+                   (size_t)snprintf(same_size, sizeof same_size, "-arch=sm_%-3.3s", architecture));
+    }
     for (char **word = words + 1; *word; word++) {
         if (matches("@(-arch|--gpu-architecture)=native", *word)) {
             replace(word, "-arch=sm_%s", architecture);

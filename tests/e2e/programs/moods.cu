@@ -8,7 +8,7 @@
 __global__ void fill(float *values) { values[threadIdx.x] = threadIdx.x; }
 __global__ void overrun(float *values) { values[threadIdx.x + 64] = 1; }
 __global__ void askew(float *values) { *(float *)((char *)values + 2) = 1; }
-__global__ void spin(volatile float *values) { while (values[1] == 1) {} }
+__global__ void spin(float *values) { for (float x = values[1]; x > 0; x = x * x) values[2] = x; }
 __global__ void by_warpgroup(float *values) { asm volatile("wgmma.fence.sync.aligned;"); }
 
 int main(int argc, char **argv)
