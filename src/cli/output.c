@@ -165,10 +165,12 @@ static bool pass_gate(Arena *arena, const Options *options, const Report *report
     return false;
 }
 
-// A compiler's complaint may quote its flags.
+// A compiler's complaint may quote its flags. Our own words are the first line.
 static const char *without_secrets(Arena *arena, const Options *options, const char *problem)
 {
-    return secrets_hide(arena, &options->nvcc_flags, problem);
+    int own = (int)strcspn(problem, "\n");
+    return arena_format(arena, "%.*s%s", own, problem,
+                        secrets_hide(arena, &options->nvcc_flags, problem + own));
 }
 
 bool output_report(Arena *arena, const Options *options, Report *report, const Error *failure,
