@@ -28,6 +28,7 @@ typedef struct Wrapper {
 
 typedef struct Entry {
     unsigned kind, architecture; // a kind of 0 means no entry
+    unsigned version;            // 100 times the major, plus the minor
     uint64_t flags, plain_size;
     Bytes payload, options;
 } Entry;
@@ -41,6 +42,7 @@ static bool read_entry(Reader *reader, Entry *entry)
     Bytes header = reader_take(reader, bytes_number(reader->bytes, reader->at + 4, 4));
     *entry = (Entry){.kind = bytes_number(header, 0, 2),
                      .architecture = bytes_number(header, 28, 4),
+                     .version = 100 * bytes_number(header, 26, 2) + bytes_number(header, 24, 2),
                      .flags = bytes_number(header, 40, 8),
                      .plain_size = bytes_number(header, 56, 8),
                      .payload = reader_take(reader, bytes_number(header, 8, 8))};
@@ -186,6 +188,26 @@ bool fatbin_read_registered(Arena *arena, const void *wrapper, unsigned architec
     if (codes->count == before)
         ARRAY_PUSH(arena, codes, whole);
     return true;
+}
+
+static unsigned ptx_version(const void *fatbin)
+{
+    Choice choice;
+    Error ignored;
+    Reader reader = loaded_fatbin(fatbin);
+    return choose(&reader, 0, &choice, &ignored) ? choice.ptx.version : 0;
+}
+
+unsigned fatbin_registered_ptx_version(const void *wrapper)
+{
+    const Wrapper *registered = wrapper;
+    if (registered->magic != WRAPPER_MAGIC || !registered->fatbin)
+        return 0;
+    unsigned version = ptx_version(registered->fatbin);
+    for (size_t i = 0;
+         !version && registered->version == 2 && registered->units && registered->units[i]; i++)
+        version = ptx_version(registered->units[i]);
+    return version;
 }
 
 bool fatbin_read_image(Arena *arena, const void *image, unsigned architecture, DeviceCodes *codes,

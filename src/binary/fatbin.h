@@ -26,7 +26,9 @@ typedef ARRAY(DeviceCode) DeviceCodes;
 // for each source file, all sharing the linked cubin. A unit may have neither PTX nor a cubin.
 bool fatbin_read_registered(Arena *arena, const void *wrapper, unsigned architecture,
                             DeviceCodes *codes, Error *error);
-// The same for whatever the driver's loaders accept: a wrapper, a fatbin, a cubin or PTX text.
+// The version of its PTX, as 905 for 9.5; or 0. Unpacks nothing.
+unsigned fatbin_registered_ptx_version(const void *wrapper);
+// Appends whatever the driver's loaders accept: a wrapper, a fatbin, a cubin or PTX text.
 bool fatbin_read_image(Arena *arena, const void *image, unsigned architecture, DeviceCodes *codes,
                        Error *error);
 // Appends a unit for each fatbin in untrusted bytes: a .fatbin file, or a program's section.

@@ -3,8 +3,11 @@
 #include "cudart/allocation.h"
 
 #include "cudart/managed.h"
+#include "cudart/runner.h"
 
 enum { PITCH_ALIGNMENT = 512 };
+
+static ARRAY(Allocation *) retired;
 
 static uint64_t device_bytes(BufferKind kind, uint64_t size)
 {
@@ -34,6 +37,7 @@ Allocation *allocation_adopt(Buffer *buffer)
 
 cudaError_t allocation_new(BufferKind kind, uint64_t size, Allocation **allocation)
 {
+    runner_settle();
     Gpu *gpu = runtime_gpu();
     REQUIRE(device_bytes(kind, size) <= runtime.device->memory_bytes - gpu->used_bytes,
             cudaErrorMemoryAllocation);
@@ -71,15 +75,32 @@ void allocation_free(Allocation *allocation)
     Buffer *buffer = allocation->buffer;
     dataflow_release(runtime.dataflow, buffer);
     allocation->is_freed = true;
-    if (allocation->nodes)
+    if (allocation->holders || allocation->is_retired)
         return;
     Pool *pool = object_find(allocation->pool, OBJECT_POOL);
     if (pool)
         count_in_pool(pool, -(int64_t)buffer->size);
     managed_remove(allocation);
     runtime.gpus[allocation->gpu].used_bytes -= device_bytes(buffer->kind, buffer->size);
-    memory_release(runtime.memory, buffer);
-    arena_free(&allocation->arena);
+    allocation->is_retired = true;
+    ARRAY_PUSH(&runtime.arena, &retired, allocation);
+    allocation_free_retired();
+}
+
+void allocation_free_retired(void)
+{
+    while (retired.count && !runtime.unlocked_launches) {
+        Allocation *allocation = retired.items[--retired.count];
+        memory_release(runtime.memory, allocation->buffer);
+        arena_free(&allocation->arena);
+    }
+}
+
+void allocation_let_go(Allocation *allocation)
+{
+    allocation->holders--;
+    if (allocation->is_freed)
+        allocation_free(allocation);
 }
 
 void allocation_free_all(int gpu)
@@ -110,6 +131,7 @@ cudaMemPool_t allocation_new_pool(int gpu)
 {
     Pool *pool = OBJECT_NEW(Pool, OBJECT_POOL);
     pool->object.gpu = gpu;
+    pool->gpus = 1U << gpu;
     for (int policy = cudaMemPoolReuseFollowEventDependencies;
          policy <= cudaMemPoolReuseAllowInternalDependencies; policy++)
         pool->attributes[policy] = 1;
@@ -127,6 +149,17 @@ cudaMemPool_t allocation_current_pool(int gpu)
 {
     cudaMemPool_t chosen = runtime.gpus[gpu].pool;
     return object_find(chosen, OBJECT_POOL) ? chosen : allocation_default_pool(gpu);
+}
+
+bool allocation_is_reachable(const Allocation *allocation, int gpu)
+{
+    if (allocation->gpu == gpu || allocation->buffer->kind != BUFFER_DEVICE)
+        return true;
+    if (!allocation->pool)
+        return runtime.gpus[gpu].peers >> allocation->gpu & 1;
+    // A graph's memory has access rights of its own, which are not kept.
+    const Pool *pool = object_find(allocation->pool, OBJECT_POOL);
+    return !pool || allocation->is_of_graph || pool->gpus >> gpu & 1;
 }
 
 Place allocation_place(const Buffer *buffer)

@@ -2,6 +2,8 @@
 // No walk recurses along edges, since a captured chain can be a million nodes long.
 #include "cudart/graph.h"
 
+#include "cudart/queue.h"
+
 static uint64_t last_visit;
 
 static bool holds(const Nodes *nodes, const Node *node)
@@ -35,13 +37,17 @@ cudaError_t graph_collect(const Graph *graph, const cudaGraphNode_t *handles, si
     return cudaSuccess;
 }
 
+static bool names_memory(const Work *work)
+{
+    return work->type == cudaGraphNodeTypeMemAlloc || work->type == cudaGraphNodeTypeMemFree;
+}
+
 static void drop_work(Work work)
 {
     if (work.type == cudaGraphNodeTypeGraph)
         graph_destroy(work.graph);
-    if (work.type == cudaGraphNodeTypeMemAlloc && !--work.allocation->nodes &&
-        work.allocation->is_freed)
-        allocation_free(work.allocation);
+    if (names_memory(&work))
+        allocation_let_go(work.allocation);
 }
 
 static void keep_parameters(Node *node)
@@ -65,16 +71,19 @@ void graph_set_work(Node *node, const Work *work)
         keep_parameters(node);
     if (work->type == cudaGraphNodeTypeGraph) {
         node->work.graph = graph_clone(work->graph);
-        node->work.graph->is_held = true;
+        node->work.graph->is_held = node->work.graph->is_child = true;
     }
-    if (work->type == cudaGraphNodeTypeMemAlloc)
-        work->allocation->nodes++;
+    if (names_memory(work)) {
+        work->allocation->holders++;
+        work->allocation->is_of_graph = true;
+    }
     drop_work(old);
 }
 
 static Node *append(Graph *graph, Node *node, const Work *work)
 {
     node->graph = graph;
+    node->local_id = graph->added++;
     graph_set_work(node, work);
     return *ARRAY_PUSH(&graph->object.arena, &graph->nodes, node);
 }
@@ -82,14 +91,20 @@ static Node *append(Graph *graph, Node *node, const Work *work)
 cudaError_t graph_add(Graph *graph, const cudaGraphNode_t *dependencies, size_t count,
                       const Work *work, Node **node)
 {
+    bool frees = work->type == cudaGraphNodeTypeMemFree;
+    VALID(!frees || work->allocation->freeing_graph != graph->object.serial);
     Node *added = OBJECT_NEW(Node, OBJECT_NODE);
     cudaError_t outcome =
         graph_collect(graph, dependencies, count, &added->object.arena, &added->dependencies);
-    if (outcome)
+    if (!outcome && added->dependencies.count != count) // one is named twice
+        outcome = runtime_fail(cudaErrorInvalidValue);
+    if (outcome) {
         object_free(&added->object);
-    else
-        *node = append(graph, added, work);
-    return outcome;
+        return outcome;
+    }
+    if (frees)
+        work->allocation->freeing_graph = graph->object.serial;
+    ANSWER(node, append(graph, added, work));
 }
 
 bool graph_unlink(Node *from, Node *to)
@@ -213,21 +228,44 @@ enum cudaGraphExecUpdateResult graph_update(Graph *executable, Graph *graph)
     return result;
 }
 
-cudaError_t graph_run(const Graph *graph, Call call)
+bool graph_has_memory(const Graph *graph)
 {
-    if (!call.in_graph) {
-        call.kind = EVENT_GRAPH;
-        runtime_record(&call);
-        call.in_graph = true;
+    ARRAY_EACH (node, &graph->nodes)
+        if (names_memory(&(*node)->work))
+            return true;
+    return false;
+}
+
+cudaError_t graph_check_memory(const Graph *executable)
+{
+    uint64_t launch = ++last_visit;
+    ARRAY_EACH (node, &executable->nodes) {
+        const Work *work = &(*node)->work;
+        if (work->type == cudaGraphNodeTypeMemAlloc) {
+            VALID(work->allocation->is_freed ||
+                  executable->flags & cudaGraphInstantiateFlagAutoFreeOnLaunch);
+            work->allocation->visit = launch;
+        }
+        VALID(work->type != cudaGraphNodeTypeMemFree || !work->allocation->is_freed ||
+              work->allocation->visit == launch);
     }
-    // A host node gives up the lock, and another thread may then destroy the graph.
-    Object was = graph->object;
-    for (size_t i = 0; i < graph->nodes.count; i++) {
-        if (!graph->nodes.items[i]->is_disabled)
-            TRY(work_run(&graph->nodes.items[i]->work, call));
-        REQUIRE(object_find(graph, was.kind) && graph->object.serial == was.serial,
-                cudaErrorIllegalState);
+    return cudaSuccess;
+}
+
+cudaError_t graph_submit(Graph *graph, Call call, Ticket *ticket)
+{
+    call.in_graph = true;
+    Ticket start = *ticket = queue_join(*ticket, graph->last_launch);
+    ARRAY_EACH (each, &graph->nodes) {
+        Node *node = *each;
+        node->done = node->dependencies.count ? (Ticket){0} : start;
+        ARRAY_EACH (dependency, &node->dependencies)
+            node->done = queue_join(node->done, (*dependency)->done);
+        if (!node->is_disabled)
+            TRY(work_submit(&node->work, call, &node->done));
+        *ticket = queue_join(*ticket, node->done);
     }
+    graph->last_launch = *ticket;
     return cudaSuccess;
 }
 

@@ -7,7 +7,11 @@ struct Graph {
     Object object;
     Nodes nodes;
     unsigned long long flags; // of an executable one
-    bool is_held;             // by a capture or a parent, so the program may not take it apart
+    unsigned added;           // nodes, which numbers them
+    Reference executable;     // the latest made of it
+    Ticket last_launch;       // which the next must follow
+    bool is_child;
+    bool is_held; // by a capture or a parent, so the program may not take it apart
 };
 
 struct Node {
@@ -16,12 +20,14 @@ struct Node {
     Work work;
     Nodes dependencies;
     uint64_t original; // the serial of the node that this is a copy of
+    unsigned local_id;
     bool is_disabled;
     ARRAY(char) parameters; // a launch's
     ARRAY(void *) arguments;
     // For walks over the graph.
     uint64_t visit;
     Node *copy;
+    Ticket done;
 };
 
 // Each declares a variable for what is behind a handle, or returns CUDA's error.
@@ -46,7 +52,11 @@ cudaError_t graph_instantiate(Graph *graph, Graph **executable); // fails on a c
 cudaError_t graph_find_copy(const Graph *copy, cudaGraphNode_t original, Node **node);
 // Gives an executable graph the work of another of the same shape.
 enum cudaGraphExecUpdateResult graph_update(Graph *executable, Graph *graph);
-cudaError_t graph_run(const Graph *graph, Call call);
+// A graph that allocates or frees memory cannot be copied or taken apart.
+bool graph_has_memory(const Graph *graph);
+// Before a launch: what it allocates must be free, and what it only frees must not be.
+cudaError_t graph_check_memory(const Graph *executable);
+cudaError_t graph_submit(Graph *graph, Call call, Ticket *ticket); // as work_submit
 
 // Whether each of the `nodes` is one of the `ends`, or comes before one.
 bool graph_all_lead_to(const Nodes *nodes, const Nodes *ends);

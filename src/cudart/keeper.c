@@ -6,7 +6,10 @@
 // status file tells `run` if the last launches came after the last checkpoint.
 #include "cudart/keeper.h"
 
-#include "cudart/launch.h"
+#include "cudart/printed.h"
+#include "cudart/runner.h"
+#include "cudart/sessions.h"
+#include "cudart/threads.h"
 #include "support/process.h"
 #include "support/streams.h"
 
@@ -37,13 +40,7 @@ static void save(bool with_variants)
 {
     Arena arena = {0};
     Profile profile = {.device = runtime.device->name, .cold_caches = runtime.settings.cold_caches};
-    for (int gpu = 0; gpu < runtime.gpu_count; gpu++) {
-        if (!runtime.gpus[gpu].session)
-            continue;
-        Profile part = {0};
-        session_profile(runtime.gpus[gpu].session, &arena, with_variants, &part);
-        profile_merge(&arena, &profile, &part);
-    }
+    sessions_profile(&arena, with_variants, &profile);
     ARRAY_PUSH(&arena, &profile.logs, runtime.log);
     Error error;
     if (profile_save(&profile, runtime.profile_path, &error))
@@ -55,7 +52,7 @@ static void save(bool with_variants)
 
 void keeper_checkpoint(bool after_wait)
 {
-    if (runtime.status->saved_launches == runtime.status->launches)
+    if (runtime.status->saved_launches == runtime.status->launches || runtime.unlocked_launches)
         return;
     double now = process_clock();
     bool is_free = keeper.checkpoints < (after_wait ? FREE_AFTER_WAITS : FREE_AFTER_LAUNCHES);
@@ -70,7 +67,7 @@ void keeper_checkpoint(bool after_wait)
 
 static void save_at_end(void)
 {
-    launch_flush_output();
+    printed_flush();
     // Assembling the variants takes a while, and a signal from here on is fatal at once.
     if (runtime.status->saved_launches != runtime.status->launches)
         save(false);
@@ -80,6 +77,7 @@ static void save_at_end(void)
 
 void keeper_end_process(int status)
 {
+    runner_stop();
     save_at_end();
     // The program's own exit handlers would call back in.
     streams_flush();
@@ -92,7 +90,10 @@ static bool take_lock(void)
     clock_gettime(CLOCK_REALTIME, &until);
     until.tv_sec += LOCK_SECONDS;
     runtime.stop = true;
-    return pthread_mutex_timedlock(&runtime.lock, &until) == 0;
+    if (pthread_mutex_timedlock(&runtime.lock, &until) != 0)
+        return false;
+    runner_stop();
+    return true;
 }
 
 static bool begin_phase(Phase phase)
@@ -144,6 +145,7 @@ static void *keep(void *unused)
             pthread_mutex_unlock(&runtime.lock);
         }
     }
+    runtime.status->signal = keeper.signal;
     bool locked = keeper.lock_is_orphaned || take_lock();
     if (locked) {
         save(false);
@@ -152,7 +154,7 @@ static void *keep(void *unused)
     if (!keeper.has_crashed)
         streams_flush();
     if (!keeper.has_crashed && locked && ftrylockfile(stdout) == 0)
-        launch_flush_output();
+        printed_flush();
     die_of(keeper.signal);
     return unused;
 }
@@ -216,15 +218,8 @@ void keeper_start(void)
     at_quick_exit(finish_at_quick_exit);
 
     sem_init(&keeper.wake, 0, 0);
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    pthread_t thread;
-    bool started = pthread_create(&thread, NULL, keep, NULL) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (!started)
+    if (!threads_start(keep, &(Error){0}))
         return;
-    pthread_detach(thread);
 
     // So that a stack overflow, at least on this thread, can be caught.
     stack_t stack;

@@ -1,14 +1,13 @@
-// A launch runs to its end before the call returns. A fault is still reported as a GPU reports it:
-// the launch itself succeeds, and every later call that needs the device gets the error.
+// A fault is reported as a GPU reports it: the launch itself succeeds, and every later call that
+// needs the device gets the error.
 #include "cudart/launch.h"
 
 #include "cudart/keeper.h"
 #include "cudart/managed.h"
+#include "cudart/polling.h"
+#include "cudart/printed.h"
 
-enum {
-    MOST_NESTED_LAUNCHES = 32,
-    HELD_OUTPUT_BYTES = 1 << 20,
-};
+enum { MOST_NESTED_LAUNCHES = 32 };
 
 static const cudaError_t fault_codes[] = {
     [EXEC_OUT_OF_BOUNDS] = cudaErrorIllegalAddress,
@@ -18,47 +17,6 @@ static const cudaError_t fault_codes[] = {
     [EXEC_ASSERT] = cudaErrorAssert,
     [EXEC_DEADLOCK] = cudaErrorLaunchTimeout,
 };
-
-static struct {
-    FILE *stream;
-    Text held;
-    uint64_t total;
-} output = {.held = {&runtime.arena}};
-
-void launch_flush_output(void)
-{
-    if (!output.held.size)
-        return;
-    fwrite(output.held.bytes, 1, output.held.size, stdout);
-    fflush(stdout);
-    output.held.size = 0;
-}
-
-void launch_after_wait(void)
-{
-    launch_flush_output();
-    keeper_checkpoint(true);
-}
-
-static ssize_t hold_output(void *unused, const char *bytes, size_t size)
-{
-    (void)unused;
-    text_add_bytes(&output.held, bytes, size);
-    output.total += size;
-    if (output.held.size >= HELD_OUTPUT_BYTES)
-        launch_flush_output();
-    return (ssize_t)size;
-}
-
-static FILE *output_stream(void)
-{
-    if (!output.stream) {
-        output.stream = fopencookie(NULL, "w", (cookie_io_functions_t){.write = hold_output});
-        if (output.stream)
-            setbuf(output.stream, NULL);
-    }
-    return output.stream;
-}
 
 // What <<<>>> holds while the arguments are worked out, which may launch other kernels.
 typedef struct Configuration {
@@ -75,7 +33,10 @@ static _Thread_local const Configuration *popped;
 EXPORT unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t dynamic_shared,
                                             cudaStream_t stream)
 {
-    ENTER_AS("cudaLaunchKernel", NEED_DEVICE);
+    HOLD("cudaLaunchKernel", NEED_SETTINGS);
+    if (entered == cudaErrorNotPermitted)
+        launch_note_refusal(runtime_site(), entered);
+    TRY(entered);
     if (configuration_count == MOST_NESTED_LAUNCHES)
         runtime_unsupported("launches nested this deeply in each other's arguments");
     configurations[configuration_count++] =
@@ -103,25 +64,34 @@ uint32_t launch_take_site(void)
 
 // The others are hints, or allow an overlap that running in order makes needless.
 void launch_read_attribute(cudaLaunchAttributeID id, const cudaLaunchAttributeValue *value,
-                           bool *cooperative)
+                           LaunchOptions *options)
 {
+    enum { SHARED_MODE = 18 }; // which CUDA 13.0 does not name
+    if ((int)id == SHARED_MODE)
+        memcpy(&options->shared_mode, value, sizeof options->shared_mode);
     if (id == cudaLaunchAttributeCooperative)
-        *cooperative = value->cooperative;
+        options->cooperative = value->cooperative;
     if (id == cudaLaunchAttributeClusterDimension &&
         value->clusterDim.x * value->clusterDim.y * value->clusterDim.z > 1)
         runtime_unsupported("clusters");
 }
 
-// Many programs never look at the code, and would otherwise seem to have skipped the kernel.
+cudaError_t launch_note_refusal(uint32_t site, cudaError_t code)
+{
+    const char *where = runtime_site_text(site);
+    if (code && code != cudaErrorCudartUnloading && code != runtime_gpu()->fault)
+        runtime_remark("%s%sa launch did not run, and returned %s", where ? where : "",
+                       where ? ": " : "", cudaGetErrorName(code));
+    return code;
+}
+
 static cudaError_t refuse(const LaunchWork *launch, cudaError_t code, const char *reason)
 {
     const Dim3 grid = launch->grid, block = launch->block;
-    if (!*runtime.status->remark)
-        snprintf(runtime.status->remark, sizeof runtime.status->remark,
-                 "a launch of %s with grid %ux%ux%u and block %ux%ux%u did not run, and returned "
-                 "%s: %s",
-                 launch->kernel->loaded->name, grid.x, grid.y, grid.z, block.x, block.y, block.z,
-                 cudaGetErrorName(code), reason);
+    runtime_remark("a launch of %s with grid %ux%ux%u and block %ux%ux%u did not run, and returned "
+                   "%s: %s",
+                   launch->kernel->loaded->name, grid.x, grid.y, grid.z, block.x, block.y, block.z,
+                   cudaGetErrorName(code), reason);
     return runtime_fail(code);
 }
 
@@ -132,7 +102,7 @@ static cudaError_t check(const LaunchWork *launch)
     const Dim3 grid = launch->grid, block = launch->block;
     uint32_t most = device->max_threads_per_block, bound = kernel->loaded->resources.max_threads;
     cudaError_t bad_shape =
-        runtime_version >= 13000 ? cudaErrorInvalidValue : cudaErrorInvalidConfiguration;
+        runtime_major >= 13 ? cudaErrorInvalidValue : cudaErrorInvalidConfiguration;
     if (!grid.x || !grid.y || !grid.z || grid.x > LARGEST_GRID_X || grid.y > LARGEST_GRID_YZ ||
         grid.z > LARGEST_GRID_YZ)
         return refuse(launch, bad_shape, "the grid is empty or too large");
@@ -142,12 +112,12 @@ static cudaError_t check(const LaunchWork *launch)
         return refuse(launch, bad_shape, "the block is empty or too large");
     if (bound && threads > bound)
         return refuse(launch, cudaErrorInvalidValue, "the block exceeds its __launch_bounds__");
-    if (launch->dynamic_shared > kernel->most_dynamic_shared)
+    if (launch->dynamic_shared > module_most_shared(kernel, launch->options.shared_mode))
         return refuse(launch, cudaErrorInvalidValue, "it asks for too much shared memory");
     uint64_t resident = module_resident_blocks(kernel, threads, launch->dynamic_shared);
     if (!resident)
         return refuse(launch, cudaErrorLaunchOutOfResources, "a block needs too many registers");
-    if (launch->cooperative && dim3_volume(grid) > resident * device->sm_count)
+    if (launch->options.cooperative && dim3_volume(grid) > resident * device->sm_count)
         return refuse(launch, cudaErrorCooperativeLaunchTooLarge,
                       "its blocks do not all fit at once");
     return cudaSuccess;
@@ -161,7 +131,7 @@ cudaError_t launch_prepare(const LaunchRequest *request, int gpu, Work *work)
     *launch = (LaunchWork){.grid = {request->grid.x, request->grid.y, request->grid.z},
                            .block = {request->block.x, request->block.y, request->block.z},
                            .dynamic_shared = request->dynamic_shared,
-                           .cooperative = request->cooperative};
+                           .options = request->options};
     TRY(module_kernel(request->host_function, gpu, &launch->kernel));
     TRY(check(launch));
 
@@ -185,6 +155,14 @@ static void copy_text(char *to, size_t room, const char *text)
     to[size] = 0;
 }
 
+static void name_in_status(const LaunchWork *launch, uint32_t site)
+{
+    ProcessStatus *status = runtime.status;
+    copy_text(status->kernel, sizeof status->kernel, launch->kernel->loaded->name);
+    copy_text(status->site, sizeof status->site, runtime_site_text(site));
+    status->in_kernel = true;
+}
+
 static void announce(const LaunchWork *launch, uint32_t site)
 {
     ProcessStatus *status = runtime.status;
@@ -193,10 +171,8 @@ static void announce(const LaunchWork *launch, uint32_t site)
         status->stopped_early = true;
         keeper_end_process(EXIT_DONE);
     }
-    copy_text(status->kernel, sizeof status->kernel, launch->kernel->loaded->name);
-    copy_text(status->site, sizeof status->site, runtime_site_text(site));
+    name_in_status(launch, site);
     status->launches++;
-    status->in_kernel = true;
 }
 
 static void record_faults(const BufferUses *uses, Call call)
@@ -211,9 +187,9 @@ static void record_faults(const BufferUses *uses, Call call)
         runtime_record(&call);
 }
 
-static void record(const LaunchWork *launch, const SessionResult *result, Call call, bool prints)
+static void record(const LaunchWork *launch, const SessionResult *result, const BufferUses *uses,
+                   Call call, bool prints)
 {
-    const BufferUses *uses = dataflow_watched(runtime.dataflow);
     if (uses)
         record_faults(uses, call);
     // In sixteenths, so that launches of nearly one size are the same call.
@@ -224,7 +200,69 @@ static void record(const LaunchWork *launch, const SessionResult *result, Call c
     timeline_add(runtime.timeline, &call, result->estimated_us);
 }
 
-cudaError_t launch_run(const LaunchWork *launch, Call call)
+// The executor lets a kernel reach every buffer, but a GPU needs access to another's memory.
+static bool check_reach(const LaunchWork *launch, const BufferUses *uses, uint32_t site,
+                        Error *error)
+{
+    int gpu = launch->kernel->gpu;
+    ARRAY_EACH (use, uses) {
+        const Allocation *allocation = use->buffer->user;
+        if (!allocation || allocation_is_reachable(allocation, gpu))
+            continue;
+        const char *where = runtime_site_text(site), *name = use->buffer->name;
+        return error_set_program(
+            error, "%s%sin %s: GPU %d has no peer access to a buffer of GPU %d%s%s",
+            where ? where : "", where ? ": " : "", launch->kernel->loaded->name, gpu,
+            allocation->gpu, name ? ", " : "", name ? name : "");
+    }
+    return true;
+}
+
+bool launch_polls(const LaunchWork *launch)
+{
+    SessionKernel *kernel = launch->kernel->loaded;
+    Error error;
+    if (!session_decode(sessions_first(launch->kernel->gpu)->session, kernel, &error))
+        runtime_give_up(&error);
+    return kernel->polls;
+}
+
+static bool execute(const LaunchWork *launch, SessionLaunch *request, Polling *polling,
+                    SessionResult *result, Error *error)
+{
+    GpuSession *free = sessions_free(launch->kernel->gpu);
+    SessionKernel *kernel = module_kernel_in(launch->kernel, free);
+    if (!launch->kernel->loaded->polls)
+        return session_launch(free->session, kernel, request, result, error);
+    request->lock = &runtime.lock;
+    request->exec.polling = polling_hook;
+    request->exec.polling_context = polling;
+    free->is_busy = true;
+    runtime.unlocked_launches++;
+    bool done = session_launch(free->session, kernel, request, result, error);
+    runtime.unlocked_launches--;
+    free->is_busy = false;
+    return done;
+}
+
+static void fail(int gpu, ExecStatus status, const Polling *polling, Error *error)
+{
+    // The program may not be waiting in a call that could return an error.
+    if (polling && polling->verdict) {
+        size_t used = strlen(error->message);
+        snprintf(error->message + used, sizeof error->message - used, "; %s", polling->verdict);
+        runtime_give_up(error);
+    }
+    if (error->code == EXIT_CANNOT)
+        runtime_give_up(error);
+    if (!runtime.gpus[gpu].fault)
+        runtime.gpus[gpu].fault =
+            fault_codes[status] ? fault_codes[status] : cudaErrorLaunchFailure;
+    runtime_report(error);
+    printed_flush();
+}
+
+cudaError_t launch_run(const LaunchWork *launch, Call call, Polling *polling)
 {
     call.kind = EVENT_LAUNCH;
     call.kernel = launch->kernel->log_number;
@@ -237,29 +275,28 @@ cudaError_t launch_run(const LaunchWork *launch, Call call)
                  .block = launch->block,
                  .dynamic_shared = (uint32_t)launch->dynamic_shared,
                  .parameters = launch->parameters,
-                 .cooperative = launch->cooperative,
+                 .cooperative = launch->options.cooperative,
                  .stop = &runtime.stop,
-                 .output = output_stream(),
+                 .output = printed_stream(),
                  .observers[1] = dataflow_watch(runtime.dataflow, &call, launch->grid)},
         .launched_at = {site->file, site->line},
     };
     SessionResult result = {0};
     Error error;
-    uint64_t printed = output.total;
-    bool done = session_launch(runtime_session(launch->kernel->gpu), launch->kernel->loaded,
-                               &request, &result, &error);
-    record(launch, &result, call, !done || output.total != printed);
-    if (result.exec.status == EXEC_STOPPED)
+    uint64_t printed = printed_bytes();
+    bool done = execute(launch, &request, polling, &result, &error);
+    const BufferUses *uses = dataflow_watched(runtime.dataflow);
+    record(launch, &result, uses, call, !done || printed_bytes() != printed);
+    if (result.exec.status == EXEC_STOPPED) {
+        name_in_status(launch, call.site);
         return runtime_fail(cudaErrorCudartUnloading);
-    runtime.status->in_kernel = false;
-    if (!done && error.code == EXIT_CANNOT)
-        runtime_give_up(&error);
-    if (!done) {
-        cudaError_t code = fault_codes[result.exec.status];
-        runtime.gpus[call.device].fault = code ? code : cudaErrorLaunchFailure;
-        runtime_report(&error);
-        launch_flush_output();
     }
+    runtime.status->in_kernel = runtime.unlocked_launches;
+    if (!done)
+        fail((int)call.device, result.exec.status, polling, &error);
+    else if (uses && !check_reach(launch, uses, call.site, &error))
+        fail((int)call.device, EXEC_OUT_OF_BOUNDS, NULL, &error);
+    allocation_free_retired();
     keeper_checkpoint(false);
     return cudaSuccess;
 }

@@ -8,16 +8,16 @@ typedef struct LaunchRequest {
     dim3 grid, block;
     size_t dynamic_shared;
     void **arguments;
-    bool cooperative;
+    LaunchOptions options;
 } LaunchRequest;
 
 uint32_t launch_take_site(void); // of the <<<>>> that led here, or else of the current call
 void launch_read_attribute(cudaLaunchAttributeID id, const cudaLaunchAttributeValue *value,
-                           bool *cooperative);
+                           LaunchOptions *options);
+// Passes the code on. If it is an error, the report will say that a launch did not run.
+cudaError_t launch_note_refusal(uint32_t site, cudaError_t code);
 // The work's parameters last until the next call.
 cudaError_t launch_prepare(const LaunchRequest *request, int gpu, Work *work);
-cudaError_t launch_run(const LaunchWork *launch, Call call);
-
-// As on a GPU, what kernels print appears when the host next waits for them.
-void launch_flush_output(void);
-void launch_after_wait(void); // that, and a checkpoint
+bool launch_polls(const LaunchWork *launch); // so that it may wait for something outside it
+// Such a launch needs `polling`, and gives up the lock while it runs.
+cudaError_t launch_run(const LaunchWork *launch, Call call, Polling *polling);

@@ -3,6 +3,8 @@
 
 #include "cudart/allocation.h"
 
+enum { LOCATION_HOST = 2 }; // cudaMemLocationTypeHost, which early toolkits lack
+
 void managed_add(Allocation *allocation);
 void managed_remove(Allocation *allocation); // does nothing to other memory
 // Fails unless the range lies within one managed buffer.

@@ -19,10 +19,12 @@ struct Module {
     ARRAY(Symbol *) symbols;
     DeviceCodes codes;
     SessionModule *loaded[MOST_GPUS];
+    Map twins;                  // the same code in a GPU's further sessions, by the session
     unsigned resets[MOST_GPUS]; // of each GPU, when its variables were last initialised
 };
 
 static Map symbols;
+static atomic_uint newest_ptx; // its major version times 100, plus the minor
 
 static Symbol *find_symbol(const void *host, bool is_kernel)
 {
@@ -72,13 +74,17 @@ static void share_managed(const Module *module, SessionModule *loaded)
     }
 }
 
+static bool is_in_device_memory(const PtxVariable *variable)
+{
+    return (variable->space == PTX_GLOBAL || variable->space == PTX_CONST) && !variable->is_extern;
+}
+
 // After cudaDeviceReset. Addresses do not change, so a variable made of them is left as it is.
 static void initialise_again(SessionModule *loaded)
 {
     ARRAY_EACH (each, &session_module_ptx(loaded)->variables) {
         const PtxVariable *variable = *each;
-        if ((variable->space != PTX_GLOBAL && variable->space != PTX_CONST) ||
-            variable->is_extern || variable->initial_addresses.count)
+        if (!is_in_device_memory(variable) || variable->initial_addresses.count)
             continue;
         Buffer *buffer = buffer_of(loaded, variable);
         dataflow_release(runtime.dataflow, buffer);
@@ -89,16 +95,22 @@ static void initialise_again(SessionModule *loaded)
     }
 }
 
+static SessionModule *load_into(Module *module, const GpuSession *session)
+{
+    if (!module->codes.count)
+        unpack(module);
+    Error error;
+    SessionModule *loaded =
+        session_load(session->session, module->codes.items, module->codes.count, &error);
+    if (!loaded)
+        runtime_give_up(&error);
+    return loaded;
+}
+
 static SessionModule *load(Module *module, int gpu)
 {
     if (!module->loaded[gpu]) {
-        if (!module->codes.count)
-            unpack(module);
-        Error error;
-        module->loaded[gpu] =
-            session_load(runtime_session(gpu), module->codes.items, module->codes.count, &error);
-        if (!module->loaded[gpu])
-            runtime_give_up(&error);
+        module->loaded[gpu] = load_into(module, sessions_first(gpu));
         share_managed(module, module->loaded[gpu]);
     } else if (module->resets[gpu] != runtime.gpus[gpu].resets) {
         initialise_again(module->loaded[gpu]);
@@ -107,31 +119,62 @@ static SessionModule *load(Module *module, int gpu)
     return module->loaded[gpu];
 }
 
-static Kernel *load_kernel(const Symbol *symbol, int gpu, SessionModule *loaded)
+static SessionKernel *find_kernel(SessionModule *loaded, const char *name)
 {
     Error error;
-    SessionKernel *found = session_kernel(loaded, symbol->name, &error);
+    SessionKernel *found = session_kernel(loaded, name, &error);
     if (!found)
         runtime_give_up(&error);
+    return found;
+}
+
+// The same text gives the same variables, in the same order.
+static SessionModule *load_twin(Module *module, int gpu, const GpuSession *session)
+{
+    SessionModule *original = module->loaded[gpu], *twin = load_into(module, session);
+    const PtxModule *ptx = session_module_ptx(original);
+    for (size_t i = 0; i < ptx->variables.count; i++)
+        if (is_in_device_memory(ptx->variables.items[i]))
+            exec_module_bind(session_module_exec(twin),
+                             session_module_ptx(twin)->variables.items[i],
+                             buffer_of(original, ptx->variables.items[i]));
+    return twin;
+}
+
+SessionKernel *module_kernel_in(const Kernel *kernel, const GpuSession *session)
+{
+    if (!session->number)
+        return kernel->loaded;
+    void **twin = map_slot(&runtime.arena, &kernel->module->twins, &session, sizeof session);
+    if (!*twin)
+        *twin = load_twin(kernel->module, kernel->gpu, session);
+    return find_kernel(*twin, kernel->loaded->function->name);
+}
+
+static Kernel *load_kernel(const Symbol *symbol, int gpu, SessionModule *loaded)
+{
+    SessionKernel *found = find_kernel(loaded, symbol->name);
     const DeviceCode *code = &symbol->module->codes.items[0];
-    uint32_t shared = runtime.device->shared_bytes_per_block;
     Kernel *kernel = ARENA_NEW(&runtime.arena, Kernel);
     *kernel = (Kernel){
+        .module = symbol->module,
         .host_function = symbol->host,
         .gpu = gpu,
         .loaded = found,
         .log_number = events_kernel(&runtime.arena, &runtime.log, symbol->name),
         .ptx_architecture = code->ptx_architecture,
-        .most_dynamic_shared = shared - MIN(found->resources.shared_bytes, shared),
         .carve_out = cudaSharedmemCarveoutDefault,
     };
+    kernel->most_dynamic_shared = module_most_shared(kernel, SHARED_PORTABLE);
     return kernel;
 }
 
 cudaError_t module_kernel(const void *host_function, int gpu, Kernel **kernel)
 {
     Symbol *symbol = find_symbol(host_function, true);
-    REQUIRE(symbol, cudaErrorInvalidDeviceFunction);
+    REQUIRE(host_function, cudaErrorInvalidDeviceFunction);
+    REQUIRE(symbol,
+            runtime_major >= 13 ? cudaErrorInvalidResourceHandle : cudaErrorInvalidDeviceFunction);
     SessionModule *loaded = load(symbol->module, gpu);
     if (!symbol->kernels[gpu])
         symbol->kernels[gpu] = load_kernel(symbol, gpu, loaded);
@@ -162,11 +205,39 @@ cudaError_t module_variable_part(const void *host_variable, size_t offset, size_
     ANSWER(part, buffer->bytes + offset);
 }
 
+// The minor versions of PTX 9 and CUDA 13 go in step. CUDA 12 is given as its last release.
+int module_toolkit_version(void)
+{
+    enum { PTX_OF_13 = 900 };
+    if (runtime_major < 13)
+        return 12090;
+    return 13000 + 10 * (int)(newest_ptx > PTX_OF_13 ? newest_ptx - PTX_OF_13 : 0);
+}
+
+uint32_t module_constant_bytes(const Kernel *kernel)
+{
+    uint64_t bytes = 0;
+    ARRAY_EACH (each, &session_module_ptx(kernel->module->loaded[kernel->gpu])->variables)
+        if ((*each)->space == PTX_CONST && !(*each)->is_extern)
+            bytes += (*each)->size;
+    return (uint32_t)bytes;
+}
+
+uint32_t module_most_shared(const Kernel *kernel, SharedMode mode)
+{
+    mode = mode == SHARED_AS_SET ? kernel->shared_mode : mode;
+    if (mode == SHARED_AS_SET)
+        return kernel->most_dynamic_shared;
+    uint32_t room = mode == SHARED_PORTABLE ? runtime.device->shared_bytes_per_block
+                                            : runtime.device->shared_bytes_per_block_opt_in;
+    return room - MIN(kernel->loaded->resources.shared_bytes, room);
+}
+
 uint32_t module_resident_blocks(const Kernel *kernel, uint64_t threads, size_t dynamic_shared)
 {
     const KernelResources *resources = &kernel->loaded->resources;
     if (threads > runtime.device->max_threads_per_block ||
-        dynamic_shared > kernel->most_dynamic_shared)
+        dynamic_shared > module_most_shared(kernel, SHARED_OPT_IN))
         return 0;
     OccupancyRequest request = {(uint32_t)threads, resources->registers,
                                 resources->shared_bytes + (uint32_t)dynamic_shared,
@@ -190,6 +261,7 @@ EXPORT void **__cudaRegisterFatBinary(void *wrapper)
     HOLD(__func__, NEED_LOCK);
     Module *module = ARENA_NEW(&runtime.arena, Module);
     module->wrapper = wrapper;
+    newest_ptx = MAX(newest_ptx, fatbin_registered_ptx_version(wrapper));
     return (void **)module;
 }
 

@@ -31,6 +31,19 @@ void *object_find(const void *handle, ObjectKind kind)
     return object && object->kind == kind ? object : NULL;
 }
 
+Reference object_remember(Object *object)
+{
+    return (Reference){object, object->serial};
+}
+
+void *object_recall(Reference reference)
+{
+    if (!reference.serial)
+        return NULL;
+    Object *object = map_find(&objects, &reference.object, sizeof reference.object);
+    return object && object->serial == reference.serial ? object : NULL;
+}
+
 void object_free(Object *object)
 {
     *slot_of(object) = NULL;

@@ -14,6 +14,7 @@ typedef enum ObjectKind {
     OBJECT_GRAPH,
     OBJECT_EXECUTABLE,
     OBJECT_NODE,
+    OBJECT_JOB,
     OBJECT_KIND_COUNT,
 } ObjectKind;
 
@@ -26,6 +27,12 @@ typedef struct Object {
     uint64_t serial; // never reused
 } Object;
 
+// Leads to an object for as long as it lives, and never to another at the same address.
+typedef struct Reference {
+    void *object;
+    uint64_t serial; // 0 for none
+} Reference;
+
 #define OBJECT_NEW(Type, kind) ((Type *)object_new(kind, sizeof(Type)))
 // Declares a variable for the object behind a handle, or returns the code.
 #define OBJECT(Type, variable, handle, kind, code) \
@@ -34,6 +41,8 @@ typedef struct Object {
 
 Object *object_new(ObjectKind kind, size_t size); // zeroed, on the current GPU
 void *object_find(const void *handle, ObjectKind kind);
+Reference object_remember(Object *object);
+void *object_recall(Reference reference); // null if it has been freed
 void object_free(Object *object);
 void object_free_all(ObjectKind kind, int gpu);
 // `for (size_t at = 0; (stream = object_next(OBJECT_STREAM, &at));)`; objects may be freed

@@ -3,6 +3,7 @@
 #include "cudart/runtime.h"
 
 #include "cudart/keeper.h"
+#include "cudart/threads.h"
 #include "device/device_file.h"
 #include "support/file.h"
 
@@ -71,6 +72,7 @@ cudaError_t runtime_enter(const char *function, const void *return_address, Need
         start();
     REQUIRE(runtime.phase != PHASE_FORKED, cudaErrorInitializationError);
     REQUIRE(runtime.phase == PHASE_RUNNING, cudaErrorCudartUnloading);
+    REQUIRE(!caller.in_host_function, cudaErrorNotPermitted);
     REQUIRE(need == NEED_SETTINGS || !runtime_gpu()->fault, runtime_gpu()->fault);
     return cudaSuccess;
 }
@@ -83,30 +85,18 @@ void runtime_leave(const cudaError_t *entered)
     caller.depth--;
 }
 
-void runtime_call_out(void (*function)(void *), void *argument)
+void runtime_begin_host_function(void)
 {
-    Caller inside = caller;
     release_lock();
-    caller.depth = 0;
-    function(argument);
-    caller = inside;
-    pthread_mutex_lock(&runtime.lock);
+    caller = (Caller){caller.gpu, .in_host_function = true};
+    threads_lend(true);
 }
 
-Session *runtime_session(int gpu)
+void runtime_end_host_function(void)
 {
-    const RunSettings *settings = &runtime.settings;
-    if (!runtime.gpus[gpu].session)
-        runtime.gpus[gpu].session = session_create(&(SessionSettings){
-            .device = runtime.device,
-            .memory = runtime.memory,
-            .jobs = (unsigned)settings->jobs,
-            .kernel_pattern = settings->kernel_pattern,
-            .results_folder = settings->results_folder,
-            .cold_caches = settings->cold_caches,
-            .fast = settings->fast,
-        });
-    return runtime.gpus[gpu].session;
+    threads_lend(false);
+    caller = (Caller){caller.gpu, .depth = 1};
+    pthread_mutex_lock(&runtime.lock);
 }
 
 // Without the suffix of its per-thread or versioned form.
@@ -155,10 +145,20 @@ void runtime_report(const Error *problem)
         runtime.status->problem = *problem;
 }
 
+void runtime_remark(const char *format, ...)
+{
+    if (*runtime.status->remark)
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(runtime.status->remark, sizeof runtime.status->remark, format, arguments);
+    va_end(arguments);
+}
+
 void runtime_give_up(const Error *problem)
 {
     runtime_report(problem);
-    keeper_end_process(EXIT_CANNOT);
+    keeper_end_process((int)problem->code);
 }
 
 void runtime_unsupported(const char *feature)

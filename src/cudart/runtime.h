@@ -1,8 +1,8 @@
 // The stand-in libcudart: its one state, and how a call enters it.
 //
-// One lock covers everything, and work is done at the moment it is submitted. That is always an
-// order that the program's streams and events allow; when it would have run on a GPU is the
-// timeline's business. Exported functions are in api/, and in streamed/ if they take a stream.
+// One lock covers everything, and work is done at the moment it is submitted, unless it may wait
+// for the program (see queue.h). When it would have run on a GPU is the timeline's business.
+// Exported functions are in api/, and in streamed/ if they take a stream.
 #pragma once
 
 #include "binary/call_site.h"
@@ -17,16 +17,16 @@
 enum { MOST_GPUS = EVENT_DEVICE_LIMIT, LIMIT_COUNT = cudaLimitPersistingL2CacheSize + 1 };
 // Limits that every device has: reported as its properties, and enforced.
 enum { MOST_BLOCK_DEPTH = 64 };
-enum { LARGEST_LINEAR_TEXTURE = 1 << 28, TEXTURE_PITCH_ALIGNMENT = 32 };
+enum { LARGEST_LINEAR_TEXTURE = 1 << 28, TEXTURE_ALIGNMENT = 512, TEXTURE_PITCH_ALIGNMENT = 32 };
 
 typedef struct Gpu {
-    Session *session;  // null until it is used
     cudaError_t fault; // sticky: every call that needs the device returns it
     uint64_t used_bytes;
     uint32_t peers; // a bit for each that it has been given access to
     unsigned flags, resets;
     enum cudaFuncCache cache_preference;
-    size_t limits[LIMIT_COUNT]; // zero for the default
+    size_t limits[LIMIT_COUNT];
+    uint32_t set_limits; // a bit for each; the others have their defaults
     cudaMemPool_t default_pool, pool;
 } Gpu;
 
@@ -41,7 +41,8 @@ typedef enum Phase {
 typedef struct Runtime {
     pthread_mutex_t lock;
     _Atomic Phase phase;
-    atomic_bool stop; // ends the running launch
+    atomic_bool stop;           // ends the running launches
+    unsigned unlocked_launches; // of kernels that poll, which run without the lock
     Arena arena;
     RunSettings settings;
     ProcessStatus *status;
@@ -61,17 +62,23 @@ typedef struct Runtime {
 typedef struct Caller {
     int gpu;
     cudaError_t last_error;
-    unsigned depth; // exported functions call each other; the outermost holds the lock
+    unsigned depth;        // exported functions call each other; the outermost holds the lock
+    bool in_host_function; // where CUDA calls are not permitted
     const char *function;
     const void *return_address;
 } Caller;
 
 extern Runtime runtime;
 extern _Thread_local Caller caller;
-extern const int runtime_version; // as cudaRuntimeGetVersion gives it: there is a library for each
+extern const int runtime_major; // CUDA's version: there is a library for each
 
 // Weak, since files in streamed/ are compiled twice and not all their functions are renamed.
 #define EXPORT __attribute__((visibility("default"), weak))
+
+// Begins a function whose exported name the toolkit's headers may lack, or declare otherwise.
+#define EXPORT_AS(symbol, name, ...)                      \
+    EXPORT cudaError_t name(__VA_ARGS__) __asm__(symbol); \
+    cudaError_t name(__VA_ARGS__)
 
 typedef enum Need {
     NEED_LOCK,     // registration, which must not start anything
@@ -91,8 +98,9 @@ typedef enum Need {
 
 cudaError_t runtime_enter(const char *function, const void *return_address, Need need);
 void runtime_leave(const cudaError_t *entered);
-// Runs the program's own function without the lock, so that it may wait for other threads.
-void runtime_call_out(void (*function)(void *), void *argument);
+// Around a host function, which runs without the lock so that it may wait for other threads.
+void runtime_begin_host_function(void);
+void runtime_end_host_function(void);
 
 // Every error code starts here, which leaves it for cudaGetLastError.
 static inline cudaError_t runtime_fail(cudaError_t code)
@@ -127,13 +135,14 @@ static inline Gpu *runtime_gpu(void)
     return &runtime.gpus[caller.gpu];
 }
 
-Session *runtime_session(int gpu);
 uint32_t runtime_site(void);                  // of the current call, in the log
 const char *runtime_site_text(uint32_t site); // "a.cu:12", or null without line tables
 // Adds a call that moves no followed data to the log and the timeline.
 void runtime_record(const Call *call);
 
 void runtime_report(const Error *problem); // `run` shows the first
-// These end the process with status 2, keeping what has run. Nothing is ever skipped.
+// Says why a launch did not run, if it is the first. Many programs never look at the error code.
+__attribute__((format(printf, 1, 2))) void runtime_remark(const char *format, ...);
+// These end the process, keeping what has run. Nothing is ever skipped.
 _Noreturn void runtime_give_up(const Error *problem);
 _Noreturn void runtime_unsupported(const char *feature); // null if it is the call as a whole

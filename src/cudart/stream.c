@@ -1,8 +1,11 @@
-// Work is never queued, so a stream is only a row of the timeline and the state of its capture.
+// A stream holds no work: it is a row of the timeline, a name for some of the queue's jobs, and
+// the state of its capture.
 #include "cudart/stream.h"
 
 #include "cudart/graph.h"
-#include "cudart/launch.h"
+#include "cudart/printed.h"
+#include "cudart/runner.h"
+#include "cudart/transfer.h"
 
 _Thread_local enum cudaStreamCaptureMode stream_thread_mode;
 
@@ -35,6 +38,11 @@ static Call place_of(const Stream *stream)
                   .non_blocking = stream->flags & cudaStreamNonBlocking};
 }
 
+Line stream_line(const Stream *stream)
+{
+    return (Line){place_of(stream), stream->object.serial};
+}
+
 Call stream_call(const Stream *stream, EventKind kind)
 {
     Call call = place_of(stream);
@@ -50,25 +58,50 @@ static cudaError_t invalidate(Stream *stream, cudaError_t code)
 }
 
 // The legacy stream waits for every blocking stream, which one that is being captured cannot give.
-static cudaError_t check_legacy(const Stream *stream)
+static Stream *capture_in_the_way(const Stream *stream)
 {
     Stream *other;
     for (size_t at = 0; captures && stream->is_legacy && (other = object_next(OBJECT_STREAM, &at));)
         if (other->origin && other->object.gpu == stream->object.gpu &&
             !(other->flags & cudaStreamNonBlocking))
-            return invalidate(other, cudaErrorStreamCaptureImplicit);
-    return cudaSuccess;
+            return other;
+    return NULL;
+}
+
+static cudaError_t check_legacy(const Stream *stream)
+{
+    Stream *captured = capture_in_the_way(stream);
+    return captured ? invalidate(captured, cudaErrorStreamCaptureImplicit) : cudaSuccess;
+}
+
+static cudaError_t submit_to_line(Line line, const Work *work)
+{
+    Ticket ahead = queue_ahead(line), ticket = ahead;
+    cudaError_t outcome = work_submit(work, line.place, &ticket);
+    Job *job = ticket.serial == ahead.serial ? NULL : queue_job(ticket);
+    if (!job)
+        return outcome;
+    job->stream = line.stream;
+    if (!work->holds_host) {
+        runner_catch_up(job);
+        return outcome;
+    }
+    runner_wait(ticket);
+    REQUIRE(!runtime.gpus[line.place.device].fault, runtime.gpus[line.place.device].fault);
+    return outcome;
 }
 
 cudaError_t stream_submit(Stream *stream, const Work *work)
 {
     if (!stream->origin) {
         TRY(check_legacy(stream));
-        return work_run(work, place_of(stream));
+        return submit_to_line(stream_line(stream), work);
     }
     REQUIRE(!stream->origin->is_invalidated, cudaErrorStreamCaptureInvalidated);
     if (work->blocking)
         return invalidate(stream, cudaErrorStreamCaptureUnsupported);
+    if (transfer_is_empty(work))
+        return cudaSuccess;
     Node *node;
     TRY(graph_add(stream->origin->graph, (cudaGraphNode_t *)stream->tail.items, stream->tail.count,
                   work, &node));
@@ -77,12 +110,20 @@ cudaError_t stream_submit(Stream *stream, const Work *work)
     return cudaSuccess;
 }
 
-cudaError_t stream_wait(Call call)
+cudaError_t stream_end_wait(Call call)
 {
-    launch_after_wait();
+    runner_settle();
+    printed_after_wait();
     REQUIRE(!runtime.gpus[call.device].fault, runtime.gpus[call.device].fault);
     runtime_record(&call);
     return cudaSuccess;
+}
+
+cudaError_t stream_wait_for_device(int gpu)
+{
+    Call call = {.kind = EVENT_WAIT_DEVICE, .site = runtime_site(), .device = (uint32_t)gpu};
+    runner_wait_for_line((Line){call});
+    return stream_end_wait(call);
 }
 
 cudaError_t stream_forbid_capture(Stream *stream)
@@ -111,12 +152,13 @@ cudaError_t stream_forbid_captures(bool unsafe_only)
     return cudaSuccess;
 }
 
-enum cudaStreamCaptureStatus stream_capture_status(const Stream *stream)
+cudaError_t stream_capture_status(const Stream *stream, enum cudaStreamCaptureStatus *status)
 {
+    REQUIRE(!capture_in_the_way(stream), cudaErrorStreamCaptureImplicit);
     if (!stream->origin)
-        return cudaStreamCaptureStatusNone;
-    return stream->origin->is_invalidated ? cudaStreamCaptureStatusInvalidated
-                                          : cudaStreamCaptureStatusActive;
+        ANSWER(status, cudaStreamCaptureStatusNone);
+    ANSWER(status, stream->origin->is_invalidated ? cudaStreamCaptureStatusInvalidated
+                                                  : cudaStreamCaptureStatusActive);
 }
 
 cudaError_t stream_begin_capture(Stream *stream, enum cudaStreamCaptureMode mode)
@@ -138,10 +180,10 @@ cudaError_t stream_begin_capture(Stream *stream, enum cudaStreamCaptureMode mode
 cudaError_t stream_end_capture(Stream *stream, Graph **graph)
 {
     REQUIRE(stream->origin, cudaErrorIllegalState);
-    REQUIRE(stream->origin == stream, cudaErrorStreamCaptureUnmatched);
-    REQUIRE(stream->mode == cudaStreamCaptureModeRelaxed ||
-                pthread_equal(stream->thread, pthread_self()),
-            cudaErrorStreamCaptureWrongThread);
+    if (stream->origin != stream)
+        return invalidate(stream, cudaErrorStreamCaptureUnmatched);
+    bool is_own = stream->mode == cudaStreamCaptureModeRelaxed ||
+                  pthread_equal(stream->thread, pthread_self());
     bool joined = true;
     Stream *other;
     for (size_t at = 0; (other = object_next(OBJECT_STREAM, &at));) {
@@ -152,10 +194,11 @@ cudaError_t stream_end_capture(Stream *stream, Graph **graph)
     }
     captures--;
     stream->graph->is_held = false;
-    *graph = joined && !stream->is_invalidated ? stream->graph : NULL;
+    *graph = is_own && joined && !stream->is_invalidated ? stream->graph : NULL;
     if (*graph)
         return cudaSuccess;
     graph_destroy(stream->graph);
+    REQUIRE(is_own, cudaErrorStreamCaptureWrongThread);
     return runtime_fail(stream->is_invalidated ? cudaErrorStreamCaptureInvalidated
                                                : cudaErrorStreamCaptureUnjoined);
 }
@@ -175,16 +218,33 @@ cudaError_t stream_extend_tail(Stream *stream, const cudaGraphNode_t *nodes, siz
     return graph_collect(stream->origin->graph, nodes, count, &stream->object.arena, &stream->tail);
 }
 
+// Null once that capture has ended.
+static Stream *capture_of(const Mark *mark)
+{
+    Stream *origin;
+    for (size_t at = 0; (origin = object_next(OBJECT_STREAM, &at));)
+        if (origin->origin == origin && origin->graph->object.serial == mark->capture)
+            break;
+    return origin;
+}
+
+cudaError_t stream_forbid_captured(const Mark *mark, bool invalidates)
+{
+    if (!mark->capture)
+        return cudaSuccess;
+    Stream *origin = capture_of(mark);
+    VALID(origin);
+    origin->is_invalidated |= invalidates;
+    return runtime_fail(cudaErrorCapturedEvent);
+}
+
 // This is how a stream joins a capture, and how it gives its work back.
 cudaError_t stream_capture_follow(Stream *stream, const Mark *mark)
 {
     if (!mark->capture)
         return mark->is_recorded ? invalidate(stream, cudaErrorStreamCaptureIsolation)
                                  : cudaSuccess;
-    Stream *origin;
-    for (size_t at = 0; (origin = object_next(OBJECT_STREAM, &at));)
-        if (origin->origin == origin && origin->graph->object.serial == mark->capture)
-            break;
+    Stream *origin = capture_of(mark);
     VALID(origin);
     if (stream->is_legacy)
         return invalidate(origin, cudaErrorStreamCaptureImplicit);

@@ -1,7 +1,7 @@
 // Streams and events, and the capture of a stream's work into a graph.
 #pragma once
 
-#include "cudart/work.h"
+#include "cudart/queue.h"
 
 enum { GREATEST_PRIORITY = -5, LAUNCH_ATTRIBUTE_COUNT = 32 };
 
@@ -27,6 +27,7 @@ typedef struct Mark {
     Object object;
     unsigned flags;
     bool is_recorded;
+    Ticket reached;
     double time_us;
     uint64_t capture; // the serial of the graph, if it was last recorded during a capture
     Nodes tail;
@@ -51,18 +52,22 @@ typedef struct Mark {
 Stream *stream_find(cudaStream_t handle);
 Call stream_call(const Stream *stream, EventKind kind);      // from the current host line
 cudaError_t stream_submit(Stream *stream, const Work *work); // runs it, or captures it
-// The host waits: for a stream, an event or a device, as the call says.
-cudaError_t stream_wait(Call call);
+Line stream_line(const Stream *stream);
+// The host has waited for a stream, an event or a device, as the call says.
+cudaError_t stream_end_wait(Call call);
+cudaError_t stream_wait_for_device(int gpu);
 
 cudaError_t stream_begin_capture(Stream *stream, enum cudaStreamCaptureMode mode);
 cudaError_t stream_end_capture(Stream *stream, Graph **graph);
 cudaError_t stream_capture_mark(Stream *stream, Mark *mark);
 cudaError_t stream_capture_follow(Stream *stream, const Mark *mark);
 cudaError_t stream_extend_tail(Stream *stream, const cudaGraphNode_t *nodes, size_t count);
-enum cudaStreamCaptureStatus stream_capture_status(const Stream *stream);
+cudaError_t stream_capture_status(const Stream *stream, enum cudaStreamCaptureStatus *status);
 
 // For a call that a capture does not allow: fails and invalidates it, if there is one.
 cudaError_t stream_forbid_capture(Stream *stream);
 // The same for every capture on this GPU; or, if `unsafe_only`, for those whose mode says so.
 cudaError_t stream_forbid_captures(bool unsafe_only);
+// For a call that needs a real event, and not one last recorded in a capture.
+cudaError_t stream_forbid_captured(const Mark *mark, bool invalidates);
 extern _Thread_local enum cudaStreamCaptureMode stream_thread_mode;

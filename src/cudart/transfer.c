@@ -2,13 +2,14 @@
 #include "cudart/transfer.h"
 
 #include "cudart/array.h"
-#include "cudart/launch.h"
 #include "cudart/managed.h"
+#include "cudart/printed.h"
+#include "cudart/sessions.h"
 
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { UNMAPPED_ZEROS_FROM = 1 << 28 };
+enum { UNMAPPED_ZEROS_FROM = 1 << 28, TOO_LARGE_TO_STAGE = 4 << 20 };
 
 // One end of a transfer, in bytes.
 typedef struct Box {
@@ -79,7 +80,8 @@ static cudaError_t box_in_memory(struct cudaPitchedPtr memory, struct cudaPos at
     VALID(memory.ptr);
     REQUIRE(size.height * size.depth == 1 || fits(at.x, size.width, memory.pitch),
             cudaErrorInvalidPitchValue);
-    VALID(size.depth == 1 || fits(at.y, size.height, memory.ysize));
+    VALID(!memory.pitch || size.width <= memory.pitch);
+    REQUIRE(size.depth == 1 || fits(at.y, size.height, memory.ysize), cudaErrorInvalidPitchValue);
     *box = (Box){memory.ptr, memory.pitch, memory.pitch * memory.ysize};
     box->start = row_of(box, at.y, at.z) + at.x;
     return locate(box, size, on_device);
@@ -87,10 +89,15 @@ static cudaError_t box_in_memory(struct cudaPitchedPtr memory, struct cudaPos at
 
 static cudaError_t resolve_copy(const CopyBox *copy, Transfer *transfer)
 {
-    REQUIRE((unsigned)copy->kind <= cudaMemcpyDefault, cudaErrorInvalidMemcpyDirection);
     struct cudaExtent size = transfer->size = copy->extent;
     if (is_empty(size))
         return cudaSuccess;
+    enum cudaMemcpyKind kind = copy->kind;
+    bool to_host = kind == cudaMemcpyHostToHost || kind == cudaMemcpyDeviceToHost;
+    bool from_host = kind == cudaMemcpyHostToHost || kind == cudaMemcpyHostToDevice;
+    REQUIRE((unsigned)kind <= cudaMemcpyDefault && !(copy->dstArray && to_host) &&
+                !(copy->srcArray && from_host),
+            cudaErrorInvalidMemcpyDirection);
     // With an array at either end, the width counts its texels.
     if (copy->dstArray || copy->srcArray) {
         CUDA_ARRAY(array, copy->dstArray ? copy->dstArray : copy->srcArray);
@@ -145,8 +152,9 @@ cudaError_t transfer_prepare_line(void *to, const void *from, size_t size, enum 
 cudaError_t transfer_to_symbol(const void *symbol, const void *from, size_t size, size_t offset,
                                enum cudaMemcpyKind kind, Work *work)
 {
-    void *to;
-    TRY(module_variable_part(symbol, offset, size, &to));
+    void *to = NULL;
+    if (size)
+        TRY(module_variable_part(symbol, offset, size, &to));
     REQUIRE(kind != cudaMemcpyHostToHost && kind != cudaMemcpyDeviceToHost,
             cudaErrorInvalidMemcpyDirection);
     return transfer_prepare_line(to, from, size, kind, work);
@@ -155,8 +163,9 @@ cudaError_t transfer_to_symbol(const void *symbol, const void *from, size_t size
 cudaError_t transfer_from_symbol(void *to, const void *symbol, size_t size, size_t offset,
                                  enum cudaMemcpyKind kind, Work *work)
 {
-    void *from;
-    TRY(module_variable_part(symbol, offset, size, &from));
+    void *from = NULL;
+    if (size)
+        TRY(module_variable_part(symbol, offset, size, &from));
     REQUIRE(kind != cudaMemcpyHostToHost && kind != cudaMemcpyHostToDevice,
             cudaErrorInvalidMemcpyDirection);
     return transfer_prepare_line(to, from, size, kind, work);
@@ -175,19 +184,75 @@ cudaError_t transfer_prepare_set(const SetWork *set, Work *work)
     return resolve_set(set, &(Transfer){0});
 }
 
+static bool is_on_host(Place place)
+{
+    return place == PLACE_PAGEABLE || place == PLACE_PINNED;
+}
+
+bool transfer_is_empty(const Work *work)
+{
+    const struct cudaMemsetParams *rows = &work->set.rows;
+    if (work->type == cudaGraphNodeTypeMemset)
+        return is_empty((struct cudaExtent){rows->width, rows->height, work->set.depth});
+    return work->type == cudaGraphNodeTypeMemcpy && is_empty(work->copy.extent);
+}
+
+bool transfer_holds_host(const Work *work)
+{
+    if (transfer_is_empty(work))
+        return false;
+    if (work->type == cudaGraphNodeTypeMemset)
+        return work->blocking &&
+               allocation_place(allocation_buffer(work->set.rows.dst)) != PLACE_DEVICE;
+    Transfer transfer = {0};
+    resolve_copy(&work->copy, &transfer);
+    Place from = allocation_place(transfer.from.data.buffer);
+    Place to = allocation_place(transfer.to.data.buffer);
+    if (work->blocking)
+        return from != PLACE_DEVICE || to != PLACE_DEVICE;
+    return to == PLACE_PAGEABLE || (is_on_host(from) && is_on_host(to)) ||
+           (from == PLACE_PAGEABLE && range_size(transfer.from.data.range) >= TOO_LARGE_TO_STAGE);
+}
+
+static void move_rows(const Box *to, const Box *from, struct cudaExtent size)
+{
+    if (is_dense(to, size) && is_dense(from, size)) {
+        memmove(to->start, from->start, volume(size));
+        return;
+    }
+    for (size_t z = 0; z < size.depth; z++)
+        for (size_t y = 0; y < size.height; y++)
+            memmove(row_of(to, y, z), row_of(from, y, z), size.width);
+}
+
+const char *transfer_stage(Arena *arena, const CopyBox *copy)
+{
+    Transfer transfer = {0};
+    if (resolve_copy(copy, &transfer) || is_empty(transfer.size) || transfer.from.data.buffer)
+        return NULL;
+    Box staged = transfer.from;
+    staged.start = ARENA_ARRAY(arena, char, range_size(staged.data.range));
+    move_rows(&staged, &transfer.from, transfer.size);
+    return staged.start;
+}
+
 static void finish(const Call *call, const DataEnd *to, double device_us)
 {
     timeline_add(runtime.timeline, call, device_us);
     managed_move(to->buffer, to->range, true);
-    if (call->to == PLACE_DEVICE || call->to == PLACE_MANAGED)
-        session_note_write(runtime_session((int)call->device), to->range.start,
-                           range_size(to->range));
+    if (is_on_host(call->to))
+        return;
+    const GpuSession *first = sessions_first((int)call->device);
+    if (!first->is_busy)
+        session_note_write(first->session, to->range.start, range_size(to->range));
 }
 
-cudaError_t transfer_copy(const CopyBox *copy, Call call)
+cudaError_t transfer_copy(const CopyBox *copy, const char *staged, Call call)
 {
     Transfer transfer = {0};
     TRY(resolve_copy(copy, &transfer));
+    if (staged)
+        transfer.from.start = (char *)staged;
     const Box *to = &transfer.to, *from = &transfer.from;
     struct cudaExtent size = transfer.size;
     if (is_empty(size))
@@ -201,16 +266,12 @@ cudaError_t transfer_copy(const CopyBox *copy, Call call)
     call.blocking = call.from == PLACE_PAGEABLE || call.to == PLACE_PAGEABLE ||
                     (call.blocking && timeline_engine(&call) != ENGINE_KERNELS);
     if (call.blocking)
-        launch_after_wait();
+        printed_after_wait();
     double device_us = timeline_device_us(runtime.device, &call);
     bool dense = is_dense(to, size) && is_dense(from, size);
-    dataflow_copy(runtime.dataflow, &call, &(DataCopy){from->data, to->data, dense}, device_us);
-
-    if (dense)
-        memmove(to->start, from->start, call.bytes);
-    for (size_t z = 0; !dense && z < size.depth; z++)
-        for (size_t y = 0; y < size.height; y++)
-            memmove(row_of(to, y, z), row_of(from, y, z), size.width);
+    dataflow_copy(runtime.dataflow, &call, &(DataCopy){from->data, to->data, dense, from->start},
+                  device_us);
+    move_rows(to, from, size);
     finish(&call, &to->data, device_us);
     return cudaSuccess;
 }
@@ -249,6 +310,7 @@ cudaError_t transfer_set(const SetWork *set, Call call)
         }
     }
     call.kind = EVENT_SET;
+    call.blocking = false;
     call.to = allocation_place(to->data.buffer);
     call.bytes = volume(size);
     double device_us = timeline_device_us(runtime.device, &call);

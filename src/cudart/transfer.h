@@ -19,5 +19,11 @@ cudaError_t transfer_from_symbol(void *to, const void *symbol, size_t size, size
                                  enum cudaMemcpyKind kind, Work *work);
 cudaError_t transfer_prepare_set(const SetWork *set, Work *work);
 
-cudaError_t transfer_copy(const CopyBox *copy, Call call);
+bool transfer_is_empty(const Work *work); // a copy or a memset of nothing
+// Whether the call that submits a copy or a memset returns only when that is done.
+bool transfer_holds_host(const Work *work);
+// Otherwise the program may change pageable memory at once. Null for any other source.
+const char *transfer_stage(Arena *arena, const CopyBox *copy);
+
+cudaError_t transfer_copy(const CopyBox *copy, const char *staged, Call call);
 cudaError_t transfer_set(const SetWork *set, Call call);

@@ -1,54 +1,116 @@
-// Hands each kind of work to the file that knows it.
+// Hands each kind of work to the file that knows it: at once if that is safe, or else as a job.
 #include "cudart/work.h"
 
 #include "cudart/graph.h"
 #include "cudart/launch.h"
+#include "cudart/printed.h"
+#include "cudart/queue.h"
 #include "cudart/transfer.h"
 
-static cudaError_t free_memory(void *pointer)
+static void use_mark(Reference event, Call call, EventKind kind)
 {
-    Allocation *allocation = allocation_at(pointer);
-    VALID(allocation && !allocation->is_freed);
-    allocation_free(allocation);
-    return cudaSuccess;
-}
-
-static cudaError_t use_mark(cudaEvent_t handle, Call call, EventKind kind)
-{
-    OBJECT(Mark, mark, handle, OBJECT_MARK, cudaErrorInvalidResourceHandle);
-    if (kind == EVENT_FOLLOW_MARK && !mark->is_recorded)
-        return cudaSuccess;
+    Mark *mark = object_recall(event);
+    if (!mark)
+        return;
     call.kind = kind;
     call.mark = mark->object.number;
     runtime_record(&call);
-    if (kind == EVENT_MARK) {
-        mark->is_recorded = true;
-        mark->capture = 0;
+    if (kind == EVENT_MARK)
         mark->time_us = timeline_mark_us(runtime.timeline, call.mark);
-    }
-    return cudaSuccess;
 }
 
-cudaError_t work_run(const Work *work, Call call)
+static void call_host(const HostWork *host, cudaError_t fault)
+{
+    printed_flush();
+    runtime_begin_host_function();
+    if (host->callback)
+        host->callback(host->stream, fault, host->call.userData);
+    else
+        host->call.fn(host->call.userData);
+    runtime_end_host_function();
+}
+
+static cudaError_t run(const Work *work, Call call, Polling *polling)
 {
     // A fault ends whatever was queued behind it; the program learns of it when it next waits.
-    if (runtime.gpus[call.device].fault)
+    cudaError_t fault = runtime.gpus[call.device].fault;
+    if (fault && !(work->type == cudaGraphNodeTypeHost && work->host.callback))
         return cudaSuccess;
     call.site = work->site;
     call.blocking = work->blocking;
     switch (work->type) {
-    case cudaGraphNodeTypeKernel: return launch_run(&work->launch, call);
-    case cudaGraphNodeTypeMemcpy: return transfer_copy(&work->copy, call);
+    case cudaGraphNodeTypeKernel: return launch_run(&work->launch, call, polling);
+    case cudaGraphNodeTypeMemcpy: return transfer_copy(&work->copy, work->staged, call);
     case cudaGraphNodeTypeMemset: return transfer_set(&work->set, call);
-    case cudaGraphNodeTypeGraph: return graph_run(work->graph, call);
-    case cudaGraphNodeTypeEventRecord: return use_mark(work->mark, call, EVENT_MARK);
-    case cudaGraphNodeTypeWaitEvent: return use_mark(work->mark, call, EVENT_FOLLOW_MARK);
-    case cudaGraphNodeTypeMemFree: return free_memory(work->freed);
-    case cudaGraphNodeTypeMemAlloc: work->allocation->is_freed = false; return cudaSuccess;
-    case cudaGraphNodeTypeHost:
-        launch_flush_output();
-        runtime_call_out(work->host.fn, work->host.userData);
-        return cudaSuccess;
-    default: return cudaSuccess;
+    case cudaGraphNodeTypeEventRecord: use_mark(work->mark, call, EVENT_MARK); break;
+    case cudaGraphNodeTypeWaitEvent: use_mark(work->mark, call, EVENT_FOLLOW_MARK); break;
+    case cudaGraphNodeTypeMemFree: allocation_let_go(work->allocation); break;
+    case cudaGraphNodeTypeHost: call_host(&work->host, fault); break;
+    case cudaGraphNodeTypeGraph:
+        call.kind = EVENT_GRAPH;
+        runtime_record(&call);
+        break;
+    default: break;
     }
+    return cudaSuccess;
+}
+
+void work_run_queued(const Work *work, Call call, Polling *polling)
+{
+    // The work was valid when it was submitted, so what it names has been freed since.
+    if (run(work, call, polling))
+        runtime.gpus[call.device].fault = cudaErrorIllegalAddress;
+}
+
+static cudaError_t run_or_queue(const Work *work, Call call, Ticket *ticket)
+{
+    bool is_kernel = work->type == cudaGraphNodeTypeKernel;
+    bool may_wait =
+        work->type == cudaGraphNodeTypeHost || (is_kernel && launch_polls(&work->launch));
+    if (!may_wait && !queue.count)
+        return run(work, call, NULL);
+    Job *job = queue_add(work, call, *ticket);
+    Arena *arena = &job->object.arena;
+    if (is_kernel)
+        job->work.launch.parameters = arena_copy(
+            arena, work->launch.parameters, work->launch.kernel->loaded->function->parameter_size);
+    if (work->type == cudaGraphNodeTypeMemcpy && !work->holds_host && !work->reads_in_turn &&
+        !call.in_graph)
+        job->work.staged = transfer_stage(arena, &work->copy);
+    *ticket = object_remember(&job->object);
+    return cudaSuccess;
+}
+
+// What later calls see of an event or an allocation changes now, even if the work must wait.
+cudaError_t work_submit(const Work *work, Call call, Ticket *ticket)
+{
+    switch (work->type) {
+    case cudaGraphNodeTypeGraph:
+        if (!call.in_graph)
+            TRY(run_or_queue(work, call, ticket));
+        return graph_submit(work->graph, call, ticket);
+    case cudaGraphNodeTypeEventRecord: {
+        Mark *mark = object_recall(work->mark);
+        REQUIRE(mark, cudaErrorInvalidResourceHandle);
+        TRY(run_or_queue(work, call, ticket));
+        mark->is_recorded = true;
+        mark->capture = 0;
+        ANSWER(&mark->reached, *ticket);
+    }
+    case cudaGraphNodeTypeWaitEvent: {
+        const Mark *mark = object_recall(work->mark);
+        REQUIRE(mark, cudaErrorInvalidResourceHandle);
+        *ticket = queue_join(*ticket, mark->reached);
+        return run_or_queue(mark->is_recorded ? work : &(Work){cudaGraphNodeTypeEmpty}, call,
+                            ticket);
+    }
+    case cudaGraphNodeTypeMemAlloc: work->allocation->is_freed = false; break;
+    case cudaGraphNodeTypeMemFree:
+        VALID(!work->allocation->is_freed);
+        work->allocation->is_freed = true;
+        work->allocation->holders++;
+        break;
+    default: break;
+    }
+    return run_or_queue(work, call, ticket);
 }

@@ -55,6 +55,8 @@ struct Dataflow {
     Result *free_results;
     Map host_buffers, launch_counts, fusable_pairs;
     Launched current, previous;
+    unsigned running;
+    bool overlapped; // something else has touched memory since the oldest of those launches began
 };
 
 Dataflow *dataflow_create(Arena *arena, EventLog *log, const Device *device)
@@ -112,6 +114,26 @@ static void settle(Dataflow *flow, BufferFlow *buffer, unsigned index, bool used
     memmove(unread, unread + 1, (--buffer->unread_count - index) * sizeof *unread);
 }
 
+// A launch that may have touched anything.
+static void forget_everything(Dataflow *flow)
+{
+    ARRAY_EACH (state, &flow->all) {
+        while ((*state)->unread_count)
+            settle(flow, *state, 0, true);
+        (*state)->mirror_count = 0;
+    }
+}
+
+// Something else than the next launch touches memory. A running one may do so at any moment.
+static void interrupt(Dataflow *flow)
+{
+    flow->previous.uses = NULL;
+    if (!flow->running)
+        return;
+    flow->overlapped = true;
+    forget_everything(flow);
+}
+
 // Yields whether it is the first to read something that a call of the kind `source` wrote.
 static bool note_read(Dataflow *flow, const Buffer *buffer, Range range, EventKind source)
 {
@@ -167,8 +189,8 @@ static void add_mirror(BufferFlow *state, Mirror mirror)
 
 static bool same_bytes(const DataCopy *copy)
 {
-    return !memcmp((const void *)copy->from.range.start, (const void *)copy->to.range.start,
-                   range_size(copy->to.range));
+    const void *from = copy->bytes ? copy->bytes : (const void *)copy->from.range.start;
+    return !memcmp(from, (const void *)copy->to.range.start, range_size(copy->to.range));
 }
 
 // Yields whether the copy was needless.
@@ -205,7 +227,7 @@ static void note_host_buffer(Dataflow *flow, uint32_t event, uint64_t address)
 void dataflow_copy(Dataflow *flow, const Call *call, const DataCopy *copy, double device_us)
 {
     uint32_t event = events_add(flow->arena, flow->log, call, device_us);
-    flow->previous.uses = NULL;
+    interrupt(flow);
     if (call->from == PLACE_PAGEABLE || call->to == PLACE_PAGEABLE)
         note_host_buffer(flow, event,
                          (call->from == PLACE_PAGEABLE ? copy->from : copy->to).range.start);
@@ -230,13 +252,18 @@ void dataflow_copy(Dataflow *flow, const Call *call, const DataCopy *copy, doubl
 void dataflow_set(Dataflow *flow, const Call *call, DataEnd to, bool dense, double device_us)
 {
     Result *result = begin_result(flow, events_add(flow->arena, flow->log, call, device_us), false);
-    flow->previous.uses = NULL;
+    interrupt(flow);
     note_write(flow, to, dense, result);
     let_go(flow, result);
 }
 
 ExecObserver dataflow_watch(Dataflow *flow, const Call *call, Dim3 grid)
 {
+    if (flow->running++) {
+        interrupt(flow);
+        return (ExecObserver){0};
+    }
+    flow->overlapped = false;
     uint32_t key[] = {call->site, call->kernel};
     void **slot = map_slot(flow->arena, &flow->launch_counts, key, sizeof key);
     uint64_t *count = *slot = *slot ? *slot : ARENA_NEW(flow->arena, uint64_t);
@@ -246,7 +273,10 @@ ExecObserver dataflow_watch(Dataflow *flow, const Call *call, Dim3 grid)
 
 const BufferUses *dataflow_watched(Dataflow *flow)
 {
-    return flow->current.uses = footprint_end(flow->current.footprint);
+    if (--flow->running)
+        return NULL;
+    const BufferUses *uses = footprint_end(flow->current.footprint);
+    return flow->current.uses = flow->overlapped ? NULL : uses;
 }
 
 static Range shared_range(const BufferUse *a, Direction of_a, const BufferUse *b, Direction of_b)
@@ -324,16 +354,6 @@ static double fusing_saves_us(Dataflow *flow)
     return flow->device->kernel_us + (double)saved * byte_us;
 }
 
-// A launch that may have touched anything.
-static void forget_everything(Dataflow *flow)
-{
-    ARRAY_EACH (state, &flow->all) {
-        while ((*state)->unread_count)
-            settle(flow, *state, 0, true);
-        (*state)->mirror_count = 0;
-    }
-}
-
 static bool is_streamed(const BufferUse *use)
 {
     for (Direction direction = 0; direction < DIRECTION_COUNT; direction++) {
@@ -370,6 +390,10 @@ static void follow_launch(Dataflow *flow, uint32_t event, const BufferUses *uses
 
 void dataflow_launch(Dataflow *flow, const Call *call, const DataLaunch *launch)
 {
+    if (flow->running) {
+        events_add(flow->arena, flow->log, call, launch->estimated_us);
+        return;
+    }
     Launched *current = &flow->current;
     current->call = *call;
     current->launch = *launch;
@@ -395,7 +419,7 @@ static void abandon(Dataflow *flow, BufferFlow *state)
 
 void dataflow_release(Dataflow *flow, const Buffer *buffer)
 {
-    flow->previous.uses = NULL;
+    interrupt(flow);
     if (is_followed(buffer))
         abandon(flow, flow_of(flow, buffer));
 }

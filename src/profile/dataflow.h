@@ -17,7 +17,8 @@ typedef struct DataEnd {
 
 typedef struct DataCopy {
     DataEnd from, to;
-    bool dense; // every byte of the ranges moves: there are no gaps between rows
+    bool dense;        // every byte of the ranges moves: there are no gaps between rows
+    const void *bytes; // the source's, which may have been set aside; null if they are in place
 } DataCopy;
 
 typedef struct DataLaunch {
@@ -35,7 +36,7 @@ void dataflow_set(Dataflow *flow, const Call *call, DataEnd to, bool dense, doub
 void dataflow_launch(Dataflow *flow, const Call *call, const DataLaunch *launch);
 
 // Around a launch, before dataflow_launch: its observer, and then what it touched (null if
-// unknown).
+// unknown). Other calls may come between the two if the launch waits for them.
 ExecObserver dataflow_watch(Dataflow *flow, const Call *call, Dim3 grid);
 const BufferUses *dataflow_watched(Dataflow *flow);
 

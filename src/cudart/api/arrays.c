@@ -1,6 +1,9 @@
 // An array's texels lie in rows, in a buffer that kernels reach only through a texture or surface.
 #include "cudart/array.h"
 
+#include "cudart/runner.h"
+#include "cudart/stream.h"
+
 enum { LARGEST_EXTENT = 1 << 17 };
 
 typedef struct Mipmap {
@@ -16,7 +19,10 @@ typedef struct View {
     uint64_t handle;
     char resource[RESOURCE_BYTES];
     struct cudaTextureDesc sampling;
+    bool is_destroyed; // but queued kernels may still use it
 } View;
+
+static ARRAY(Reference) destroyed_views;
 
 EXPORT struct cudaChannelFormatDesc cudaCreateChannelDesc(int x, int y, int z, int w,
                                                           enum cudaChannelFormatKind f)
@@ -42,6 +48,23 @@ static cudaError_t read_format(const struct cudaChannelFormatDesc *format, Textu
     return cudaSuccess;
 }
 
+static bool is_within(struct cudaExtent extent, size_t width, size_t height, size_t depth)
+{
+    return extent.width <= width && extent.height <= height && extent.depth <= depth;
+}
+
+// The sizes that the device's properties give.
+static bool is_allowed(struct cudaExtent extent, unsigned flags)
+{
+    if (flags & cudaArrayCubemap)
+        return is_within(extent, 32768, 32768,
+                         flags & cudaArrayLayered ? 2046 : TEXTURE_CUBE_FACES);
+    if (flags & cudaArrayLayered)
+        return is_within(extent, 32768, 32768, 2048);
+    return is_within(extent, LARGEST_EXTENT, 65536, 0) || is_within(extent, 16384, 16384, 16384) ||
+           is_within(extent, 8192, 8192, 32768);
+}
+
 EXPORT cudaError_t cudaMalloc3DArray(cudaArray_t *array, const struct cudaChannelFormatDesc *desc,
                                      struct cudaExtent extent, unsigned flags)
 {
@@ -50,8 +73,8 @@ EXPORT cudaError_t cudaMalloc3DArray(cudaArray_t *array, const struct cudaChanne
         runtime_unsupported("a sparse or unmapped array");
     Texture format;
     TRY(read_format(desc, &format));
-    VALID(array && extent.width &&
-          MAX(extent.width, MAX(extent.height, extent.depth)) <= LARGEST_EXTENT);
+    VALID(array && extent.width && flags < cudaArraySparse && is_allowed(extent, flags));
+    TRY(stream_forbid_captures(true));
     VALID(flags & cudaArrayLayered ? extent.depth : extent.height || !extent.depth);
     VALID(!(flags & cudaArrayCubemap) || (extent.width == extent.height && extent.depth &&
                                           extent.depth % TEXTURE_CUBE_FACES == 0));
@@ -81,6 +104,7 @@ EXPORT cudaError_t cudaFreeArray(cudaArray_t array)
     ENTER();
     if (!array)
         return cudaSuccess;
+    runner_wait_for_line((Line){{.device = (uint32_t)caller.gpu}});
     CUDA_ARRAY(found, array);
     allocation_free(allocation_at(found->level.texels));
     object_free(&found->object);
@@ -173,8 +197,9 @@ static cudaError_t add_array(Texture *texture, const void *handle)
 static cudaError_t add_rows(Texture *texture, void *start, size_t width, size_t height,
                             size_t pitch)
 {
-    VALID(allocation_buffer(start) && (uintptr_t)start % texture_texel_size(texture) == 0);
-    VALID(width && width <= LARGEST_LINEAR_TEXTURE && height && height <= LARGEST_EXTENT);
+    VALID(allocation_buffer(start) && (uintptr_t)start % TEXTURE_ALIGNMENT == 0);
+    VALID((width || texture->linear_memory) && width <= LARGEST_LINEAR_TEXTURE && height &&
+          height <= LARGEST_EXTENT);
     VALID(width * texture_texel_size(texture) <= pitch);
     texture->levels[texture->level_count++] =
         (TextureLevel){start, (uint32_t)width, (uint32_t)height, 1, pitch, pitch * height};
@@ -210,7 +235,7 @@ static cudaError_t read_resource(const struct cudaResourceDesc *resource, Textur
 
 static cudaError_t read_sampling(const struct cudaTextureDesc *sampling, Texture *texture)
 {
-    VALID(sampling);
+    REQUIRE(sampling, cudaErrorInvalidResourceHandle);
     bool is_float = texture->kind == TEXTURE_FLOAT;
     bool normalised = sampling->readMode == cudaReadModeNormalizedFloat;
     REQUIRE(!normalised || texture->channel_size < 4, cudaErrorInvalidNormSetting);
@@ -243,7 +268,8 @@ static View *add_view(const Texture *texture, const struct cudaResourceDesc *res
 static View *find_view(uint64_t handle)
 {
     char *texture = memory_handle(runtime.memory, handle);
-    return texture ? (View *)(texture - offsetof(View, texture)) : NULL;
+    View *view = texture ? (View *)(texture - offsetof(View, texture)) : NULL;
+    return view && !view->is_destroyed ? view : NULL;
 }
 
 EXPORT cudaError_t cudaCreateTextureObject(cudaTextureObject_t *pTexObject,
@@ -256,6 +282,7 @@ EXPORT cudaError_t cudaCreateTextureObject(cudaTextureObject_t *pTexObject,
         runtime_unsupported("a resource view");
     Texture texture = {0};
     VALID(pTexObject);
+    TRY(stream_forbid_captures(true));
     TRY(read_resource(pResDesc, &texture));
     TRY(read_sampling(pTexDesc, &texture));
     View *view = add_view(&texture, pResDesc);
@@ -284,8 +311,13 @@ EXPORT cudaError_t cudaDestroyTextureObject(cudaTextureObject_t texObject)
     ENTER();
     View *view = find_view(texObject);
     VALID(view || !texObject);
-    if (view)
-        destroy_view(view);
+    if (view) {
+        view->is_destroyed = true;
+        ARRAY_PUSH(&runtime.arena, &destroyed_views, object_remember(&view->object));
+    }
+    while (destroyed_views.count && !queue.count)
+        if ((view = object_recall(destroyed_views.items[--destroyed_views.count])))
+            destroy_view(view);
     return cudaSuccess;
 }
 

@@ -1,28 +1,27 @@
 // Choosing, configuring, waiting for and resetting a device. All the GPUs are alike, and all can
 // reach each other.
 #include "cudart/array.h"
-#include "cudart/launch.h"
+#include "cudart/printed.h"
+#include "cudart/runner.h"
 #include "cudart/stream.h"
-
-static const size_t default_limits[LIMIT_COUNT] = {
-    [cudaLimitStackSize] = 1024,           [cudaLimitPrintfFifoSize] = 8 << 20,
-    [cudaLimitMallocHeapSize] = 8 << 20,   [cudaLimitDevRuntimePendingLaunchCount] = 2048,
-    [cudaLimitMaxL2FetchGranularity] = 64,
-};
 
 EXPORT cudaError_t cudaRuntimeGetVersion(int *runtimeVersion)
 {
-    ANSWER(runtimeVersion, runtime_version);
+    ANSWER(runtimeVersion, module_toolkit_version());
 }
 
 EXPORT cudaError_t cudaDriverGetVersion(int *driverVersion)
 {
-    ANSWER(driverVersion, runtime_version);
+    return cudaRuntimeGetVersion(driverVersion);
 }
 
 EXPORT cudaError_t cudaGetDeviceCount(int *count)
 {
-    ENTER_QUERY();
+    HOLD(__func__, NEED_SETTINGS);
+    if (caller.in_host_function) // the one call that such a function may make
+        caller.last_error = cudaSuccess;
+    else
+        TRY(entered);
     ANSWER(count, runtime.gpu_count);
 }
 
@@ -67,7 +66,8 @@ EXPORT cudaError_t cudaInitDevice(int device, unsigned deviceFlags, unsigned fla
 EXPORT cudaError_t cudaSetDeviceFlags(unsigned flags)
 {
     ENTER();
-    VALID(!(flags & ~0xffU));
+    unsigned schedule = flags & cudaDeviceScheduleMask;
+    VALID(!(flags & ~0xffU) && !(schedule & (schedule - 1)));
     runtime_gpu()->flags = flags;
     return cudaSuccess;
 }
@@ -92,7 +92,8 @@ EXPORT cudaError_t cudaDeviceGetByPCIBusId(int *device, const char *pciBusId)
     ENTER_QUERY();
     VALID(pciBusId);
     const char *colon = strchr(pciBusId, ':');
-    const char *bus = colon && strchr(colon + 1, ':') ? colon + 1 : pciBusId;
+    VALID(colon);
+    const char *bus = strchr(colon + 1, ':') ? colon + 1 : pciBusId;
     long gpu = strtol(bus, NULL, 16) - 1;
     VALID_GPU(gpu);
     ANSWER(device, (int)gpu);
@@ -102,15 +103,15 @@ EXPORT cudaError_t cudaDeviceSynchronize(void)
 {
     ENTER();
     TRY(stream_forbid_captures(false));
-    return stream_wait(
-        (Call){.kind = EVENT_WAIT_DEVICE, .site = runtime_site(), .device = (uint32_t)caller.gpu});
+    return stream_wait_for_device(caller.gpu);
 }
 
 EXPORT cudaError_t cudaDeviceReset(void)
 {
     ENTER_QUERY();
     TRY(stream_forbid_captures(false));
-    launch_flush_output();
+    runner_wait_for_line((Line){{.device = (uint32_t)caller.gpu}});
+    printed_flush();
     array_destroy_all(caller.gpu);
     allocation_free_all(caller.gpu);
     object_free_all(OBJECT_STREAM, caller.gpu);
@@ -118,25 +119,8 @@ EXPORT cudaError_t cudaDeviceReset(void)
     object_free_all(OBJECT_POOL, caller.gpu);
     Gpu *gpu = runtime_gpu();
     // Only a new process recovers from a fault.
-    *gpu = (Gpu){gpu->session, gpu->fault, gpu->used_bytes, .resets = gpu->resets + 1};
+    *gpu = (Gpu){gpu->fault, gpu->used_bytes, .resets = gpu->resets + 1};
     return cudaSuccess;
-}
-
-EXPORT cudaError_t cudaDeviceSetLimit(enum cudaLimit limit, size_t value)
-{
-    ENTER();
-    REQUIRE((unsigned)limit < LIMIT_COUNT, cudaErrorUnsupportedLimit);
-    VALID(limit != cudaLimitMallocHeapSize || memory_set_heap_size(runtime.memory, value));
-    runtime_gpu()->limits[limit] = value;
-    return cudaSuccess;
-}
-
-EXPORT cudaError_t cudaDeviceGetLimit(size_t *pValue, enum cudaLimit limit)
-{
-    ENTER();
-    REQUIRE((unsigned)limit < LIMIT_COUNT, cudaErrorUnsupportedLimit);
-    size_t set = runtime_gpu()->limits[limit];
-    ANSWER(pValue, set ? set : default_limits[limit]);
 }
 
 EXPORT cudaError_t cudaDeviceSetCacheConfig(enum cudaFuncCache cacheConfig)
@@ -195,7 +179,7 @@ EXPORT cudaError_t cudaDeviceGetP2PAttribute(int *value, enum cudaDeviceP2PAttr 
 static cudaError_t set_peer(int peer, bool enabled, cudaError_t if_unchanged)
 {
     VALID_GPU(peer);
-    REQUIRE(peer != caller.gpu, cudaErrorInvalidDevice);
+    REQUIRE(peer != caller.gpu || !enabled, cudaErrorPeerAccessUnsupported);
     REQUIRE((runtime_gpu()->peers >> peer & 1) != enabled, if_unchanged);
     runtime_gpu()->peers ^= 1U << peer;
     return cudaSuccess;
@@ -214,6 +198,13 @@ EXPORT cudaError_t cudaDeviceDisablePeerAccess(int peerDevice)
     return set_peer(peerDevice, false, cudaErrorPeerAccessNotEnabled);
 }
 
+EXPORT cudaError_t cudaDeviceGraphMemTrim(int device)
+{
+    ENTER();
+    VALID_GPU(device);
+    return cudaSuccess;
+}
+
 // Requests that change no result, on a GPU or here.
 #define HINT(name, ...)                  \
     EXPORT cudaError_t name(__VA_ARGS__) \
@@ -225,4 +216,3 @@ EXPORT cudaError_t cudaDeviceDisablePeerAccess(int peerDevice)
 HINT(cudaCtxResetPersistingL2Cache, void)
 HINT(cudaProfilerStart, void)
 HINT(cudaProfilerStop, void)
-HINT(cudaDeviceGraphMemTrim, int device __attribute__((unused)))

@@ -12,6 +12,7 @@ EXPORT cudaError_t cudaGraphClone(cudaGraph_t *pGraphClone, cudaGraph_t original
 {
     ENTER();
     GRAPH(graph, originalGraph);
+    REQUIRE(!graph_has_memory(graph), cudaErrorNotSupported);
     ANSWER(pGraphClone, (cudaGraph_t)graph_clone(graph));
 }
 
@@ -19,6 +20,7 @@ EXPORT cudaError_t cudaGraphDestroy(cudaGraph_t graph)
 {
     ENTER();
     GRAPH(found, graph);
+    VALID(!found->is_child);
     REQUIRE(!found->is_held, cudaErrorIllegalState);
     graph_destroy(found);
     return cudaSuccess;
@@ -29,6 +31,7 @@ EXPORT cudaError_t cudaGraphDestroyNode(cudaGraphNode_t node)
     ENTER();
     NODE(found, node);
     REQUIRE(!found->graph->is_held, cudaErrorIllegalState);
+    REQUIRE(!graph_has_memory(found->graph), cudaErrorNotSupported);
     graph_remove(found);
     return cudaSuccess;
 }
@@ -77,10 +80,14 @@ EXPORT cudaError_t cudaGraphInstantiate(cudaGraphExec_t *pGraphExec, cudaGraph_t
 {
     ENTER();
     GRAPH(found, graph);
-    VALID(pGraphExec);
+    VALID(pGraphExec && flags < 2 * cudaGraphInstantiateFlagUseNodePriority &&
+          !(flags & cudaGraphInstantiateFlagUpload));
+    REQUIRE(!object_recall(found->executable) || !graph_has_memory(found), cudaErrorNotSupported);
+    TRY(stream_forbid_captures(true));
     Graph *executable;
     TRY(graph_instantiate(found, &executable));
     executable->flags = flags;
+    found->executable = object_remember(&executable->object);
     ANSWER(pGraphExec, (cudaGraphExec_t)executable);
 }
 
@@ -103,9 +110,10 @@ EXPORT cudaError_t cudaGraphExecUpdate(cudaGraphExec_t hGraphExec, cudaGraph_t h
     ENTER();
     EXECUTABLE(executable, hGraphExec);
     GRAPH(graph, hGraph);
-    VALID(resultInfo);
-    *resultInfo = (cudaGraphExecUpdateResultInfo){graph_update(executable, graph)};
-    REQUIRE(resultInfo->result == cudaGraphExecUpdateSuccess, cudaErrorGraphExecUpdateFailure);
+    enum cudaGraphExecUpdateResult result = graph_update(executable, graph);
+    if (resultInfo)
+        *resultInfo = (cudaGraphExecUpdateResultInfo){result};
+    REQUIRE(result == cudaGraphExecUpdateSuccess, cudaErrorGraphExecUpdateFailure);
     return cudaSuccess;
 }
 
@@ -117,24 +125,33 @@ EXPORT cudaError_t cudaGraphExecDestroy(cudaGraphExec_t graphExec)
     return cudaSuccess;
 }
 
+static cudaError_t find_switch(cudaGraphExec_t handle, cudaGraphNode_t original, bool **is_disabled)
+{
+    EXECUTABLE(graph, handle);
+    Node *node;
+    TRY(graph_find_copy(graph, original, &node));
+    enum cudaGraphNodeType type = node->work.type;
+    VALID(type == cudaGraphNodeTypeKernel || type == cudaGraphNodeTypeMemcpy ||
+          type == cudaGraphNodeTypeMemset);
+    ANSWER(is_disabled, &node->is_disabled);
+}
+
 EXPORT cudaError_t cudaGraphNodeSetEnabled(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode,
                                            unsigned isEnabled)
 {
     ENTER();
-    EXECUTABLE(graph, hGraphExec);
-    Node *node;
-    TRY(graph_find_copy(graph, hNode, &node));
-    ANSWER(&node->is_disabled, !isEnabled);
+    bool *is_disabled;
+    TRY(find_switch(hGraphExec, hNode, &is_disabled));
+    ANSWER(is_disabled, !isEnabled);
 }
 
 EXPORT cudaError_t cudaGraphNodeGetEnabled(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode,
                                            unsigned *isEnabled)
 {
     ENTER();
-    EXECUTABLE(graph, hGraphExec);
-    Node *node;
-    TRY(graph_find_copy(graph, hNode, &node));
-    ANSWER(isEnabled, !node->is_disabled);
+    bool *is_disabled;
+    TRY(find_switch(hGraphExec, hNode, &is_disabled));
+    ANSWER(isEnabled, !*is_disabled);
 }
 
 // Graphs hold no memory in reserve, so every figure is that of the memory in use or named by a
@@ -150,7 +167,7 @@ EXPORT cudaError_t cudaDeviceGetGraphMemAttribute(int device, enum cudaGraphMemA
     for (uint64_t from = 0; (buffer = memory_next(runtime.memory, from));
          from = buffer->address + 1) {
         const Allocation *allocation = buffer->user;
-        if (allocation && allocation->nodes && allocation->gpu == device)
+        if (allocation && allocation->is_of_graph && allocation->gpu == device)
             bytes += buffer->size;
     }
     ANSWER((uint64_t *)value, bytes);

@@ -2,43 +2,64 @@
 // cudaFunction_t is the address of the kernel's host function, so any of the three will do.
 #include "cudart/module.h"
 
-#define KERNEL(variable, function) \
-    Kernel *variable;              \
-    TRY(module_kernel(function, caller.gpu, &variable))
+// What CUDA 13.0 does not name: an attribute, and where cudaFuncAttributes holds it.
+enum { ATTRIBUTE_SHARED_MODE = 16, MOST_CLUSTER_POLICY = 3 };
+#define SHARED_MODE_AT \
+    (offsetof(struct cudaFuncAttributes, nonPortableClusterSizeAllowed) + 2 * sizeof(int))
 
 EXPORT cudaError_t cudaFuncGetAttributes(struct cudaFuncAttributes *attr, const void *func)
 {
     ENTER();
     KERNEL(kernel, func);
+    VALID(attr);
     const KernelResources *resources = &kernel->loaded->resources;
-    ANSWER(attr, (struct cudaFuncAttributes){
-                     .sharedSizeBytes = resources->shared_bytes,
-                     .localSizeBytes = resources->local_bytes,
-                     .maxThreadsPerBlock = (int)module_most_threads(kernel),
-                     .numRegs = (int)resources->registers,
-                     .ptxVersion = (int)kernel->ptx_architecture,
-                     .binaryVersion = (int)runtime.device->architecture,
-                     .maxDynamicSharedSizeBytes = (int)kernel->most_dynamic_shared,
-                     .preferredShmemCarveout = kernel->carve_out,
-                 });
+    *attr = (struct cudaFuncAttributes){
+        .sharedSizeBytes = resources->shared_bytes,
+        .constSizeBytes = module_constant_bytes(kernel),
+        .localSizeBytes = resources->local_bytes,
+        .maxThreadsPerBlock = (int)module_most_threads(kernel),
+        .numRegs = (int)resources->registers,
+        .ptxVersion = (int)kernel->ptx_architecture,
+        .binaryVersion = (int)runtime.device->architecture,
+        .maxDynamicSharedSizeBytes = (int)kernel->most_dynamic_shared,
+        .preferredShmemCarveout = kernel->carve_out,
+        .clusterSchedulingPolicyPreference = kernel->cluster_policy,
+        .nonPortableClusterSizeAllowed = kernel->allows_large_clusters,
+    };
+    memcpy((char *)attr + SHARED_MODE_AT, &kernel->shared_mode, sizeof(int));
+    return cudaSuccess;
 }
 
 EXPORT cudaError_t cudaFuncSetAttribute(const void *func, enum cudaFuncAttribute attr, int value)
 {
     ENTER();
     KERNEL(kernel, func);
-    if (attr == cudaFuncAttributeMaxDynamicSharedMemorySize) {
-        VALID(value >= 0 && (uint32_t)value + kernel->loaded->resources.shared_bytes <=
-                                runtime.device->shared_bytes_per_block_opt_in);
-        kernel->most_dynamic_shared = (uint32_t)value;
-    } else if (attr == cudaFuncAttributePreferredSharedMemoryCarveout) {
+    switch ((int)attr) {
+    case cudaFuncAttributeMaxDynamicSharedMemorySize:
+        VALID((uint32_t)value <= module_most_shared(kernel, SHARED_OPT_IN));
+        ANSWER(&kernel->most_dynamic_shared, (uint32_t)value);
+    case cudaFuncAttributePreferredSharedMemoryCarveout:
         VALID(value >= cudaSharedmemCarveoutDefault && value <= cudaSharedmemCarveoutMaxShared);
-        kernel->carve_out = value;
-    } else {
-        VALID(attr > cudaFuncAttributePreferredSharedMemoryCarveout && attr < cudaFuncAttributeMax);
-        runtime_unsupported("clusters");
+        ANSWER(&kernel->carve_out, value);
+    case ATTRIBUTE_SHARED_MODE:
+        VALID((unsigned)value < SHARED_MODE_COUNT);
+        ANSWER(&kernel->shared_mode, (SharedMode)value);
+    case cudaFuncAttributeNonPortableClusterSizeAllowed:
+        ANSWER(&kernel->allows_large_clusters, value != 0);
+    case cudaFuncAttributeClusterSchedulingPolicyPreference:
+        VALID((unsigned)value <= MOST_CLUSTER_POLICY);
+        ANSWER(&kernel->cluster_policy, value);
+    case cudaFuncAttributeRequiredClusterWidth:
+    case cudaFuncAttributeRequiredClusterHeight:
+    case cudaFuncAttributeRequiredClusterDepth: runtime_unsupported("clusters");
+    default: return runtime_fail(cudaErrorInvalidValue);
     }
-    return cudaSuccess;
+}
+
+static uint32_t resident_blocks(const Kernel *kernel, int threads, size_t dynamic_shared)
+{
+    bool may_launch = dynamic_shared <= module_most_shared(kernel, SHARED_AS_SET);
+    return may_launch ? module_resident_blocks(kernel, (uint64_t)threads, dynamic_shared) : 0;
 }
 
 EXPORT cudaError_t cudaFuncSetCacheConfig(const void *func, enum cudaFuncCache cacheConfig)
@@ -102,7 +123,7 @@ EXPORT cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int *numBlocks,
     ENTER();
     KERNEL(kernel, func);
     VALID(blockSize > 0);
-    ANSWER(numBlocks, (int)module_resident_blocks(kernel, (uint64_t)blockSize, dynamicSMemSize));
+    ANSWER(numBlocks, (int)resident_blocks(kernel, blockSize, dynamicSMemSize));
 }
 
 EXPORT cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(
@@ -120,11 +141,10 @@ EXPORT cudaError_t cudaOccupancyAvailableDynamicSMemPerBlock(size_t *dynamicSmem
     ENTER();
     KERNEL(kernel, func);
     VALID(numBlocks > 0 && blockSize > 0);
-    uint64_t threads = (uint64_t)blockSize;
-    VALID(module_resident_blocks(kernel, threads, 0) >= (uint32_t)numBlocks);
+    VALID(resident_blocks(kernel, blockSize, 0) >= (uint32_t)numBlocks);
     size_t fits = 0;
     for (size_t step = 1 << 20; step; step /= 2)
-        if (module_resident_blocks(kernel, threads, fits + step) >= (uint32_t)numBlocks)
+        if (resident_blocks(kernel, blockSize, fits + step) >= (uint32_t)numBlocks)
             fits += step;
     ANSWER(dynamicSmemSize, fits);
 }

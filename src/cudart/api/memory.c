@@ -1,28 +1,35 @@
-// Allocating, freeing and asking about linear memory of every kind, and the pools it can come from.
+// Allocating, freeing and asking about linear memory of every kind.
 #include "cudart/managed.h"
+#include "cudart/runner.h"
 #include "cudart/stream.h"
 
 static cudaError_t allocate(void **pointer, size_t size, BufferKind kind, unsigned flags)
 {
     VALID(pointer);
-    TRY(stream_forbid_captures(true));
     *pointer = NULL;
     if (!size)
         return cudaSuccess;
+    TRY(stream_forbid_captures(true));
     Allocation *allocation;
     TRY(allocation_new(kind, size, &allocation));
     allocation->flags = flags;
     ANSWER(pointer, allocation->buffer->bytes);
 }
 
-// Freeing waits for the device.
+// Freeing waits for the device. For stream-ordered memory, that is up to the program.
 static cudaError_t release(Allocation *allocation)
 {
     TRY(stream_forbid_captures(true));
-    TRY(stream_wait((Call){
-        .kind = EVENT_WAIT_DEVICE, .site = runtime_site(), .device = (uint32_t)allocation->gpu}));
-    allocation_free(allocation);
-    return cudaSuccess;
+    VALID(!allocation->is_freed);
+    allocation->is_freed = true;
+    allocation->holders++;
+    Call wait = {
+        .kind = EVENT_WAIT_DEVICE, .site = runtime_site(), .device = (uint32_t)allocation->gpu};
+    if (!allocation->pool)
+        runner_wait_for_line((Line){wait});
+    cudaError_t outcome = stream_end_wait(wait);
+    allocation_let_go(allocation);
+    return outcome;
 }
 
 EXPORT cudaError_t cudaMalloc(void **devPtr, size_t size)
@@ -43,8 +50,8 @@ EXPORT cudaError_t cudaMallocPitch(void **devPtr, size_t *pitch, size_t width, s
     ENTER();
     VALID(pitch);
     size_t size;
-    *pitch = allocation_pitch(width);
-    REQUIRE(*pitch >= width && !__builtin_mul_overflow(*pitch, height, &size),
+    *pitch = height ? allocation_pitch(width) : 0;
+    REQUIRE((*pitch >= width || !height) && !__builtin_mul_overflow(*pitch, height, &size),
             cudaErrorMemoryAllocation);
     return cudaMalloc(devPtr, size);
 }
@@ -63,9 +70,9 @@ EXPORT cudaError_t cudaFree(void *devPtr)
 {
     ENTER();
     if (!devPtr)
-        return cudaSuccess;
+        return stream_forbid_captures(true);
     Allocation *allocation = allocation_at(devPtr);
-    VALID(allocation && !allocation->is_freed);
+    VALID(allocation);
     VALID(allocation->buffer->kind == BUFFER_DEVICE || allocation->buffer->kind == BUFFER_MANAGED);
     return release(allocation);
 }
@@ -87,7 +94,7 @@ EXPORT cudaError_t cudaFreeHost(void *ptr)
 {
     ENTER();
     if (!ptr)
-        return cudaSuccess;
+        return stream_forbid_captures(true);
     Allocation *allocation = allocation_at(ptr);
     VALID(allocation && allocation->buffer->kind == BUFFER_HOST && allocation->buffer->owns_bytes);
     return release(allocation);
@@ -97,6 +104,10 @@ EXPORT cudaError_t cudaHostRegister(void *ptr, size_t size, unsigned flags)
 {
     ENTER();
     VALID(ptr && size && flags < 2 * cudaHostRegisterReadOnly);
+    TRY(stream_forbid_captures(true));
+    runner_settle();
+    const Buffer *known = allocation_buffer(ptr);
+    VALID(!known || !known->owns_bytes);
     Buffer *buffer = memory_place(runtime.memory, (uintptr_t)ptr, ptr, size, BUFFER_HOST);
     REQUIRE(buffer, cudaErrorHostMemoryAlreadyRegistered);
     allocation_adopt(buffer)->flags = flags;
@@ -106,8 +117,10 @@ EXPORT cudaError_t cudaHostRegister(void *ptr, size_t size, unsigned flags)
 EXPORT cudaError_t cudaHostUnregister(void *ptr)
 {
     ENTER();
+    VALID(ptr);
+    REQUIRE(allocation_buffer(ptr), cudaErrorHostMemoryNotRegistered);
     Allocation *allocation = allocation_at(ptr);
-    REQUIRE(allocation && !allocation->buffer->owns_bytes, cudaErrorHostMemoryNotRegistered);
+    VALID(allocation && !allocation->buffer->owns_bytes);
     return release(allocation);
 }
 
@@ -172,6 +185,16 @@ EXPORT cudaError_t cudaGetSymbolSize(size_t *size, const void *symbol)
     ANSWER(size, buffer->size);
 }
 
+// Attributes that early toolkits do not name.
+enum { RANGE_PREFERRED_TYPE = 5, RANGE_PREFERRED_ID, RANGE_PREFETCHED_TYPE, RANGE_PREFETCHED_ID };
+
+static int location_type(int gpu)
+{
+    if (gpu == cudaInvalidDeviceId)
+        return cudaMemLocationTypeInvalid;
+    return gpu == cudaCpuDeviceId ? LOCATION_HOST : cudaMemLocationTypeDevice;
+}
+
 EXPORT cudaError_t cudaMemRangeGetAttribute(void *data, size_t dataSize,
                                             enum cudaMemRangeAttribute attribute,
                                             const void *devPtr, size_t count)
@@ -180,17 +203,20 @@ EXPORT cudaError_t cudaMemRangeGetAttribute(void *data, size_t dataSize,
     Buffer *buffer;
     TRY(managed_find(devPtr, count, &buffer));
     VALID(data && dataSize && dataSize % sizeof(int) == 0);
-    if (attribute > cudaMemRangeAttributeLastPrefetchLocation)
-        runtime_unsupported("a location's type or id");
+    VALID(attribute == cudaMemRangeAttributeAccessedBy || dataSize == sizeof(int));
     const Allocation *allocation = buffer->user;
     Advice advice = allocation ? allocation->advice : NO_ADVICE;
     int *values = data;
     for (size_t i = 0; i < dataSize / sizeof(int); i++)
         values[i] = cudaInvalidDeviceId;
-    switch (attribute) {
+    switch ((int)attribute) {
     case cudaMemRangeAttributeReadMostly: ANSWER(values, advice.read_mostly);
+    case RANGE_PREFERRED_TYPE: ANSWER(values, location_type(advice.preferred));
+    case RANGE_PREFETCHED_TYPE: ANSWER(values, location_type(advice.prefetched_to));
+    case RANGE_PREFERRED_ID:
     case cudaMemRangeAttributePreferredLocation: ANSWER(values, advice.preferred);
     case cudaMemRangeAttributeAccessedBy: ANSWER(values, advice.accessed_by);
+    case RANGE_PREFETCHED_ID:
     case cudaMemRangeAttributeLastPrefetchLocation: ANSWER(values, advice.prefetched_to);
     default: return runtime_fail(cudaErrorInvalidValue);
     }
@@ -205,102 +231,4 @@ EXPORT cudaError_t cudaMemRangeGetAttributes(void **data, size_t *dataSizes,
     for (size_t i = 0; i < numAttributes; i++)
         TRY(cudaMemRangeGetAttribute(data[i], dataSizes[i], attributes[i], devPtr, count));
     return cudaSuccess;
-}
-
-#define POOL(variable, handle) OBJECT(Pool, variable, handle, OBJECT_POOL, cudaErrorInvalidValue)
-
-EXPORT cudaError_t cudaDeviceGetDefaultMemPool(cudaMemPool_t *memPool, int device)
-{
-    ENTER();
-    VALID_GPU(device);
-    ANSWER(memPool, allocation_default_pool(device));
-}
-
-EXPORT cudaError_t cudaDeviceGetMemPool(cudaMemPool_t *memPool, int device)
-{
-    ENTER();
-    VALID_GPU(device);
-    ANSWER(memPool, allocation_current_pool(device));
-}
-
-EXPORT cudaError_t cudaDeviceSetMemPool(int device, cudaMemPool_t memPool)
-{
-    ENTER();
-    POOL(pool, memPool);
-    VALID(pool->object.gpu == device);
-    runtime.gpus[device].pool = memPool;
-    return cudaSuccess;
-}
-
-EXPORT cudaError_t cudaMemPoolCreate(cudaMemPool_t *memPool,
-                                     const struct cudaMemPoolProps *poolProps)
-{
-    ENTER();
-    VALID(poolProps);
-    if (poolProps->location.type != cudaMemLocationTypeDevice || poolProps->handleTypes)
-        runtime_unsupported("a pool on the host, or one that other processes share,");
-    VALID_GPU(poolProps->location.id);
-    ANSWER(memPool, allocation_new_pool(poolProps->location.id));
-}
-
-EXPORT cudaError_t cudaMemPoolDestroy(cudaMemPool_t memPool)
-{
-    ENTER();
-    POOL(pool, memPool);
-    VALID(memPool != runtime.gpus[pool->object.gpu].default_pool);
-    object_free(&pool->object);
-    return cudaSuccess;
-}
-
-// The reuse policies are ints, and the figures 64 bits.
-static size_t attribute_size(enum cudaMemPoolAttr attribute)
-{
-    return attribute < cudaMemPoolAttrReleaseThreshold ? sizeof(int) : sizeof(uint64_t);
-}
-
-EXPORT cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t memPool, enum cudaMemPoolAttr attr,
-                                           void *value)
-{
-    ENTER();
-    POOL(pool, memPool);
-    VALID(value && attr > 0 && attr < COUNT_OF(pool->attributes));
-    VALID(attr != cudaMemPoolAttrReservedMemCurrent && attr != cudaMemPoolAttrUsedMemCurrent);
-    memcpy(&pool->attributes[attr], value, attribute_size(attr));
-    return cudaSuccess;
-}
-
-EXPORT cudaError_t cudaMemPoolGetAttribute(cudaMemPool_t memPool, enum cudaMemPoolAttr attr,
-                                           void *value)
-{
-    ENTER();
-    POOL(pool, memPool);
-    VALID(value && attr > 0 && attr < COUNT_OF(pool->attributes));
-    memcpy(value, &pool->attributes[attr], attribute_size(attr));
-    return cudaSuccess;
-}
-
-// A pool keeps nothing in reserve, and every GPU can reach it.
-
-EXPORT cudaError_t cudaMemPoolTrimTo(cudaMemPool_t memPool, size_t minBytesToKeep)
-{
-    ENTER();
-    (void)minBytesToKeep;
-    VALID(object_find(memPool, OBJECT_POOL));
-    return cudaSuccess;
-}
-
-EXPORT cudaError_t cudaMemPoolSetAccess(cudaMemPool_t memPool,
-                                        const struct cudaMemAccessDesc *descList, size_t count)
-{
-    ENTER();
-    VALID(object_find(memPool, OBJECT_POOL) && (descList || !count));
-    return cudaSuccess;
-}
-
-EXPORT cudaError_t cudaMemPoolGetAccess(enum cudaMemAccessFlags *flags, cudaMemPool_t memPool,
-                                        struct cudaMemLocation *location)
-{
-    ENTER();
-    VALID(object_find(memPool, OBJECT_POOL) && location);
-    ANSWER(flags, cudaMemAccessFlagsProtReadWrite);
 }

@@ -12,7 +12,7 @@ static cudaError_t add(cudaGraphNode_t *added, cudaGraph_t handle,
                        const cudaGraphNode_t *dependencies, size_t count, const Work *work)
 {
     GRAPH(graph, handle);
-    VALID(added);
+    VALID(added && !transfer_is_empty(work));
     Node *node;
     TRY(graph_add(graph, dependencies, count, work, &node));
     ANSWER(added, (cudaGraphNode_t)node);
@@ -95,19 +95,28 @@ static cudaError_t describe_set(const struct cudaMemsetParams *rows, Work *work)
 static cudaError_t describe_host(const struct cudaHostNodeParams *host, Work *work)
 {
     VALID(host && host->fn);
-    ANSWER(work, (Work){cudaGraphNodeTypeHost, work->site, .host = *host});
+    ANSWER(work, (Work){cudaGraphNodeTypeHost, work->site, .host = {*host}});
 }
 
 static cudaError_t describe_mark(enum cudaGraphNodeType type, cudaEvent_t event, Work *work)
 {
-    VALID(object_find(event, OBJECT_MARK));
-    ANSWER(work, (Work){type, work->site, .mark = event});
+    Object *mark = object_find(event, OBJECT_MARK);
+    VALID(mark);
+    ANSWER(work, (Work){type, work->site, .mark = object_remember(mark)});
+}
+
+// The program gives the graph up, so it may hold memory. The node copies it all the same.
+static cudaError_t adopt_child(cudaGraph_t handle, Work *work)
+{
+    GRAPH(child, handle);
+    ANSWER(work, (Work){cudaGraphNodeTypeGraph, work->site, .graph = child});
 }
 
 static cudaError_t describe_child(cudaGraph_t handle, Work *work)
 {
-    GRAPH(child, handle);
-    ANSWER(work, (Work){cudaGraphNodeTypeGraph, work->site, .graph = child});
+    TRY(adopt_child(handle, work));
+    REQUIRE(!graph_has_memory(work->graph), cudaErrorNotSupported);
+    return cudaSuccess;
 }
 
 static cudaError_t describe_allocation(struct cudaMemAllocNodeParams *request, Work *work)
@@ -125,15 +134,16 @@ static struct cudaMemAllocNodeParams allocation_of(const Allocation *allocation)
 {
     return (struct cudaMemAllocNodeParams){
         .poolProps = {cudaMemAllocationTypePinned,
-                      .location = {cudaMemLocationTypeDevice, allocation->gpu}},
+                      .location = {cudaMemLocationTypeDevice, .id = allocation->gpu}},
         .bytesize = allocation->buffer->size,
         .dptr = allocation->buffer->bytes};
 }
 
 static cudaError_t describe_free(void *pointer, Work *work)
 {
-    VALID(allocation_at(pointer));
-    ANSWER(work, (Work){cudaGraphNodeTypeMemFree, work->site, .freed = pointer});
+    Allocation *allocation = allocation_at(pointer);
+    VALID(allocation && allocation->is_of_graph && !allocation->is_retired);
+    ANSWER(work, (Work){cudaGraphNodeTypeMemFree, work->site, .allocation = allocation});
 }
 
 // cudaGraphNodeParams, which early toolkits lack. Each member begins as the older struct does.
@@ -149,7 +159,12 @@ typedef struct AnyParameters {
         struct cudaMemsetParams set;
         struct cudaHostNodeParams host;
         struct cudaMemAllocNodeParams allocation;
+        struct {
+            void *graph;
+            int is_moved;
+        } child;
         void *handle;
+        long long room[29];
     };
 } AnyParameters;
 
@@ -161,7 +176,9 @@ static cudaError_t describe_any(AnyParameters *any, Work *work)
     case cudaGraphNodeTypeMemcpy: return transfer_prepare_copy(&any->copy.box, work);
     case cudaGraphNodeTypeMemset: return describe_set(&any->set, work);
     case cudaGraphNodeTypeHost: return describe_host(&any->host, work);
-    case cudaGraphNodeTypeGraph: return describe_child(any->handle, work);
+    case cudaGraphNodeTypeGraph:
+        return any->child.is_moved ? adopt_child(any->handle, work)
+                                   : describe_child(any->handle, work);
     case cudaGraphNodeTypeEmpty: ANSWER(&work->type, any->type);
     case cudaGraphNodeTypeWaitEvent:
     case cudaGraphNodeTypeEventRecord: return describe_mark(any->type, any->handle, work);
@@ -177,6 +194,25 @@ cudaError_t nodes_add_any(cudaGraphNode_t *node, cudaGraph_t graph,
     Work work = {.site = runtime_site()};
     TRY(describe_any(parameters, &work));
     return add(node, graph, dependencies, count, &work);
+}
+
+cudaError_t nodes_get_any(const Node *node, void *parameters)
+{
+    VALID(parameters);
+    const Work *work = &node->work;
+    AnyParameters *any = memset(parameters, 0, sizeof *any);
+    switch (any->type = work->type) {
+    case cudaGraphNodeTypeKernel: ANSWER(&any->kernel, kernel_of(node));
+    case cudaGraphNodeTypeMemcpy: ANSWER(&any->copy.box, work->copy);
+    case cudaGraphNodeTypeMemset: ANSWER(&any->set, work->set.rows);
+    case cudaGraphNodeTypeHost: ANSWER(&any->host, work->host.call);
+    case cudaGraphNodeTypeGraph: ANSWER(&any->handle, work->graph);
+    case cudaGraphNodeTypeWaitEvent:
+    case cudaGraphNodeTypeEventRecord: ANSWER(&any->handle, work->mark.object);
+    case cudaGraphNodeTypeMemAlloc: ANSWER(&any->allocation, allocation_of(work->allocation));
+    case cudaGraphNodeTypeMemFree: ANSWER(&any->handle, work->allocation->buffer->bytes);
+    default: return cudaSuccess;
+    }
 }
 
 struct cudaGraphNodeParams;
@@ -215,9 +251,9 @@ COPY_SETTER(cudaGraphExecNodeSetParams, describe_any((AnyParameters *)any, &work
 GETTER(cudaGraphKernelNodeGetParams, Kernel, struct cudaKernelNodeParams, kernel_of(node))
 GETTER(cudaGraphMemcpyNodeGetParams, Memcpy, CopyBox, node->work.copy)
 GETTER(cudaGraphMemsetNodeGetParams, Memset, struct cudaMemsetParams, node->work.set.rows)
-GETTER(cudaGraphHostNodeGetParams, Host, struct cudaHostNodeParams, node->work.host)
-GETTER(cudaGraphEventRecordNodeGetEvent, EventRecord, cudaEvent_t, node->work.mark)
-GETTER(cudaGraphEventWaitNodeGetEvent, WaitEvent, cudaEvent_t, node->work.mark)
+GETTER(cudaGraphHostNodeGetParams, Host, struct cudaHostNodeParams, node->work.host.call)
+GETTER(cudaGraphEventRecordNodeGetEvent, EventRecord, cudaEvent_t, node->work.mark.object)
+GETTER(cudaGraphEventWaitNodeGetEvent, WaitEvent, cudaEvent_t, node->work.mark.object)
 GETTER(cudaGraphChildGraphNodeGetGraph, Graph, cudaGraph_t, (cudaGraph_t)node->work.graph)
 GETTER(cudaGraphMemAllocNodeGetParams, MemAlloc, struct cudaMemAllocNodeParams,
        allocation_of(node->work.allocation))
@@ -228,7 +264,7 @@ EXPORT cudaError_t cudaGraphMemFreeNodeGetParams(cudaGraphNode_t node, void *dpt
     ENTER();
     NODE(found, node);
     VALID(found->work.type == cudaGraphNodeTypeMemFree);
-    ANSWER((void **)dptr_out, found->work.freed);
+    ANSWER((void **)dptr_out, found->work.allocation->buffer->bytes);
 }
 
 EXPORT cudaError_t cudaGraphAddEmptyNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph,
@@ -247,6 +283,6 @@ EXPORT cudaError_t cudaGraphKernelNodeSetAttribute(cudaGraphNode_t hNode,
     ENTER();
     NODE(node, hNode);
     VALID(value && node->work.type == cudaGraphNodeTypeKernel);
-    launch_read_attribute(attr, value, &node->work.launch.cooperative);
+    launch_read_attribute(attr, value, &node->work.launch.options);
     return cudaSuccess;
 }

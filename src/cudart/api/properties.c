@@ -21,6 +21,7 @@ typedef struct Property {
         cudaDevAttr##name, value, IN_BOTH, true \
     }
 
+enum { SMS_IN_A_LOCALITY_DOMAIN = 157 };
 enum { RESERVED_INTS_12 = 61, RESERVED_INTS_13 = 56 };
 
 // From sharedMemPerBlock on. Attributes that some toolkits do not name are given by number.
@@ -33,7 +34,7 @@ static const Property properties[] = {
     INT(MaxGridDimZ, LARGEST_GRID_YZ),
     INT(ClockRate, 0, IN_12), SIZE(TotalConstantMemory, 65536),
     INT(ComputeCapabilityMajor), INT(ComputeCapabilityMinor),
-    SIZE(TextureAlignment, 512), SIZE(TexturePitchAlignment, TEXTURE_PITCH_ALIGNMENT),
+    SIZE(TextureAlignment, TEXTURE_ALIGNMENT), SIZE(TexturePitchAlignment, TEXTURE_PITCH_ALIGNMENT),
     INT(GpuOverlap, 1, IN_12),
     INT(MultiProcessorCount), INT(KernelExecTimeout, 0, IN_12), INT(Integrated),
     INT(CanMapHostMemory, 1), INT(ComputeMode, 0, IN_12),
@@ -84,16 +85,22 @@ static const Property properties[] = {
     {130, 0, IN_13}, {131, -1, IN_13}, {133, 0, IN_13}, {134, -1, IN_13}, // NUMA and MPS
     {139, 0, IN_13}, {140, 0, IN_13}, {143, 0, IN_13},                    // PCI ids, NUMA IPC
     {126, 1, IN_NEITHER}, // memory synchronisation domains
+    {149, 1, IN_NEITHER}, {SMS_IN_A_LOCALITY_DOMAIN, 0, IN_NEITHER}, // locality domains
+    {160, INT32_MAX, IN_NEITHER}, // the size from which a tensor map is a large one
 };
 // clang-format on
 
 // Attributes up to this that are not in the table are features that the stand-in lacks.
-enum { LAST_ATTRIBUTE = 147 };
+enum { LAST_ATTRIBUTE = 160 };
+
+size_t properties_most_persisting_bytes(void)
+{
+    return runtime.device->architecture >= 80 ? runtime.device->l2_bytes / 8 * 5 : 0;
+}
 
 static int value_of(const Property *property, int gpu)
 {
     const Device *device = runtime.device;
-    bool can_persist = device->architecture >= 80;
     switch (property->attribute) {
     case cudaDevAttrMaxThreadsPerBlock:
     case cudaDevAttrMaxBlockDimX:
@@ -108,14 +115,15 @@ static int value_of(const Property *property, int gpu)
     case cudaDevAttrMaxBlocksPerMultiprocessor: return (int)device->max_blocks_per_sm;
     case cudaDevAttrComputeCapabilityMajor: return (int)device->architecture / 10;
     case cudaDevAttrComputeCapabilityMinor: return (int)device->architecture % 10;
+    case SMS_IN_A_LOCALITY_DOMAIN:
     case cudaDevAttrMultiProcessorCount: return (int)device->sm_count;
     case cudaDevAttrClockRate: return (int)(device->clock_mhz * 1000);
     case cudaDevAttrMemoryClockRate: return (int)(device->memory_clock_mhz * 1000);
     case cudaDevAttrGlobalMemoryBusWidth: return (int)device->memory_bus_bits;
     case cudaDevAttrL2CacheSize: return (int)device->l2_bytes;
-    case cudaDevAttrMaxPersistingL2CacheSize:
-        return can_persist ? (int)device->l2_bytes / 8 * 5 : 0;
-    case cudaDevAttrMaxAccessPolicyWindowSize: return can_persist ? 1 << 27 : 0;
+    case cudaDevAttrMaxPersistingL2CacheSize: return (int)properties_most_persisting_bytes();
+    case cudaDevAttrMaxAccessPolicyWindowSize:
+        return properties_most_persisting_bytes() ? 1 << 27 : 0;
     case cudaDevAttrAsyncEngineCount: return (int)device->copy_engines;
     case cudaDevAttrSingleToDoublePrecisionPerfRatio:
         return (int)(device->fp32_lanes / device->fp64_lanes);
@@ -146,7 +154,7 @@ cudaError_t properties_fill(struct cudaDeviceProp *all, int gpu)
     snprintf(all->uuid.bytes, sizeof all->uuid.bytes, "warplint-%d", gpu);
     all->totalGlobalMem = runtime.device->memory_bytes;
 
-    Presence ours = runtime_version >= 13000 ? IN_13 : IN_12;
+    Presence ours = runtime_major >= 13 ? IN_13 : IN_12;
     for (size_t i = 0; i < COUNT_OF(properties); i++) {
         const Property *property = &properties[i];
         if (property->presence != IN_BOTH && property->presence != ours)

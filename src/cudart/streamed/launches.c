@@ -2,18 +2,28 @@
 #include "cudart/graph.h"
 #include "cudart/launch.h"
 
+static cudaError_t submit_from(uint32_t site, const LaunchRequest *request, cudaStream_t handle)
+{
+    Work work = {.site = site};
+    STREAM(stream, handle);
+    REQUIRE(stream->object.gpu == caller.gpu, cudaErrorInvalidResourceHandle);
+    REQUIRE(!runtime_gpu()->fault, runtime_gpu()->fault);
+    cudaError_t outcome = launch_prepare(request, caller.gpu, &work);
+    if (outcome && stream->origin)
+        stream->origin->is_invalidated = true;
+    return outcome ? outcome : stream_submit(stream, &work);
+}
+
 static cudaError_t submit(const LaunchRequest *request, cudaStream_t handle)
 {
-    Work work = {.site = launch_take_site()};
-    STREAM(stream, handle);
-    TRY(launch_prepare(request, stream->object.gpu, &work));
-    return stream_submit(stream, &work);
+    uint32_t site = launch_take_site();
+    return launch_note_refusal(site, submit_from(site, request, handle));
 }
 
 EXPORT cudaError_t cudaLaunchKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args,
                                     size_t sharedMem, cudaStream_t stream)
 {
-    ENTER();
+    ENTER_QUERY();
     return submit(&(LaunchRequest){func, gridDim, blockDim, sharedMem, args}, stream);
 }
 
@@ -22,7 +32,7 @@ EXPORT __typeof__(cudaLaunchKernel) launch_by_handle __asm__("__cudaLaunchKernel
 cudaError_t launch_by_handle(const void *kernel, dim3 grid, dim3 block, void **arguments,
                              size_t dynamic_shared, cudaStream_t stream)
 {
-    ENTER_AS("cudaLaunchKernel", NEED_DEVICE);
+    ENTER_AS("cudaLaunchKernel", NEED_SETTINGS);
     return cudaLaunchKernel(kernel, grid, block, arguments, dynamic_shared, stream);
 }
 
@@ -30,7 +40,7 @@ EXPORT cudaError_t cudaLaunchCooperativeKernel(const void *func, dim3 gridDim, d
                                                void **args, size_t sharedMem, cudaStream_t stream)
 {
     ENTER();
-    return submit(&(LaunchRequest){func, gridDim, blockDim, sharedMem, args, true}, stream);
+    return submit(&(LaunchRequest){func, gridDim, blockDim, sharedMem, args, {true}}, stream);
 }
 
 EXPORT cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *func,
@@ -41,16 +51,23 @@ EXPORT cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const v
     LaunchRequest request = {func, config->gridDim, config->blockDim, config->dynamicSmemBytes,
                              args};
     for (unsigned i = 0; i < config->numAttrs; i++)
-        launch_read_attribute(config->attrs[i].id, &config->attrs[i].val, &request.cooperative);
+        launch_read_attribute(config->attrs[i].id, &config->attrs[i].val, &request.options);
     return submit(&request, config->stream);
+}
+
+static cudaError_t submit_graph(cudaGraphExec_t handle, cudaStream_t stream)
+{
+    STREAM(target, stream);
+    EXECUTABLE(graph, handle);
+    TRY(stream_forbid_capture(target));
+    TRY(graph_check_memory(graph));
+    return stream_submit(target, &(Work){cudaGraphNodeTypeGraph, runtime_site(), .graph = graph});
 }
 
 EXPORT cudaError_t cudaGraphLaunch(cudaGraphExec_t graphExec, cudaStream_t stream)
 {
     ENTER();
-    STREAM(target, stream);
-    EXECUTABLE(graph, graphExec);
-    return stream_submit(target, &(Work){cudaGraphNodeTypeGraph, runtime_site(), .graph = graph});
+    return launch_note_refusal(runtime_site(), submit_graph(graphExec, stream));
 }
 
 EXPORT cudaError_t cudaGraphUpload(cudaGraphExec_t graphExec, cudaStream_t stream)
@@ -58,7 +75,7 @@ EXPORT cudaError_t cudaGraphUpload(cudaGraphExec_t graphExec, cudaStream_t strea
     ENTER();
     STREAM(target, stream);
     EXECUTABLE(graph, graphExec);
-    return cudaSuccess;
+    return stream_forbid_capture(target);
 }
 
 EXPORT cudaError_t cudaGraphInstantiateWithParams(cudaGraphExec_t *pGraphExec, cudaGraph_t graph,
@@ -66,7 +83,8 @@ EXPORT cudaError_t cudaGraphInstantiateWithParams(cudaGraphExec_t *pGraphExec, c
 {
     ENTER();
     VALID(instantiateParams);
-    cudaError_t outcome = cudaGraphInstantiate(pGraphExec, graph, instantiateParams->flags);
+    cudaError_t outcome = cudaGraphInstantiate(
+        pGraphExec, graph, instantiateParams->flags & ~(uint64_t)cudaGraphInstantiateFlagUpload);
     instantiateParams->errNode_out = NULL;
     instantiateParams->result_out =
         outcome ? cudaGraphInstantiateError : cudaGraphInstantiateSuccess;
@@ -79,19 +97,7 @@ EXPORT cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t fn, void
     STREAM(target, stream);
     VALID(fn);
     return stream_submit(target,
-                         &(Work){cudaGraphNodeTypeHost, runtime_site(), .host = {fn, userData}});
-}
-
-typedef struct Callback {
-    cudaStreamCallback_t function;
-    cudaStream_t stream;
-    void *argument;
-} Callback;
-
-static void call_back(void *context)
-{
-    const Callback *callback = context;
-    callback->function(callback->stream, cudaSuccess, callback->argument);
+                         &(Work){cudaGraphNodeTypeHost, runtime_site(), .host = {{fn, userData}}});
 }
 
 EXPORT cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t callback,
@@ -101,5 +107,6 @@ EXPORT cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback
     STREAM(target, stream);
     VALID(callback && !flags);
     TRY(stream_forbid_capture(target));
-    return cudaLaunchHostFunc(stream, call_back, &(Callback){callback, stream, userData});
+    HostWork host = {{NULL, userData}, callback, stream};
+    return stream_submit(target, &(Work){cudaGraphNodeTypeHost, runtime_site(), .host = host});
 }

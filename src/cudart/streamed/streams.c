@@ -1,7 +1,9 @@
-// Streams and events. Work is done by the time it has been submitted, so a query always finds it
-// finished; like a wait, that moves the host on to that moment of the timeline.
+// Streams and events. Work is mostly done by the time it has been submitted, so a query finds it
+// finished; like a wait, that moves the host on to that moment of the timeline. "Not ready" is an
+// answer, and is not left for cudaGetLastError.
 #include "cudart/graph.h"
 #include "cudart/managed.h"
+#include "cudart/runner.h"
 
 EXPORT cudaError_t cudaStreamCreateWithPriority(cudaStream_t *pStream, unsigned flags, int priority)
 {
@@ -36,19 +38,37 @@ EXPORT cudaError_t cudaStreamDestroy(cudaStream_t stream)
     return cudaSuccess;
 }
 
-#define STREAM_GETTER(name, Type, value)                        \
+#define STREAM_GETTER(name, Type, value, allows_capture)        \
     EXPORT cudaError_t name(cudaStream_t hStream, Type *answer) \
     {                                                           \
         ENTER();                                                \
         STREAM(stream, hStream);                                \
+        if (stream->origin && !(allows_capture))                \
+            return stream_forbid_capture(stream);               \
         ANSWER(answer, value);                                  \
     }
 
-STREAM_GETTER(cudaStreamGetFlags, unsigned, stream->flags)
-STREAM_GETTER(cudaStreamGetPriority, int, stream->priority)
-STREAM_GETTER(cudaStreamGetId, unsigned long long, stream->object.serial)
-STREAM_GETTER(cudaStreamGetDevice, int, stream->object.gpu)
-STREAM_GETTER(cudaStreamIsCapturing, enum cudaStreamCaptureStatus, stream_capture_status(stream))
+STREAM_GETTER(cudaStreamGetFlags, unsigned, stream->flags, false)
+STREAM_GETTER(cudaStreamGetPriority, int, stream->priority, true)
+STREAM_GETTER(cudaStreamGetId, unsigned long long, stream->object.serial, false)
+STREAM_GETTER(cudaStreamGetDevice, int, stream->object.gpu, false)
+
+EXPORT cudaError_t cudaStreamIsCapturing(cudaStream_t stream,
+                                         enum cudaStreamCaptureStatus *pCaptureStatus)
+{
+    ENTER();
+    STREAM(found, stream);
+    return stream_capture_status(found, pCaptureStatus);
+}
+
+static bool is_stream_attribute(cudaLaunchAttributeID id)
+{
+    enum { NVLINK_SCHEDULING = 16 };
+    return id == cudaLaunchAttributeAccessPolicyWindow ||
+           id == cudaLaunchAttributeSynchronizationPolicy || id == cudaLaunchAttributePriority ||
+           id == cudaLaunchAttributeMemSyncDomainMap || id == cudaLaunchAttributeMemSyncDomain ||
+           (int)id == NVLINK_SCHEDULING;
+}
 
 static cudaLaunchAttributeValue *attributes_of(Stream *stream)
 {
@@ -63,7 +83,7 @@ EXPORT cudaError_t cudaStreamSetAttribute(cudaStream_t hStream, cudaLaunchAttrib
 {
     ENTER();
     STREAM(stream, hStream);
-    VALID(value && (unsigned)attr < LAUNCH_ATTRIBUTE_COUNT);
+    VALID(value && is_stream_attribute(attr));
     ANSWER(&attributes_of(stream)[attr], *value);
 }
 
@@ -72,7 +92,7 @@ EXPORT cudaError_t cudaStreamGetAttribute(cudaStream_t hStream, cudaLaunchAttrib
 {
     ENTER();
     STREAM(stream, hStream);
-    VALID((unsigned)attr < LAUNCH_ATTRIBUTE_COUNT);
+    VALID(is_stream_attribute(attr));
     ANSWER(value_out, attributes_of(stream)[attr]);
 }
 
@@ -86,18 +106,30 @@ EXPORT cudaError_t cudaStreamCopyAttributes(cudaStream_t dst, cudaStream_t src)
     return cudaSuccess;
 }
 
+static cudaError_t await_stream(cudaStream_t handle, bool only_asks)
+{
+    STREAM(stream, handle);
+    TRY(stream_forbid_capture(stream));
+    TRY(stream_forbid_captures(true));
+    Call call = stream_call(stream, EVENT_WAIT_STREAM);
+    Line line = stream_line(stream);
+    for (Job *job; only_asks && (job = queue_last(line, UINT64_MAX));)
+        if (!runner_is_done(object_remember(&job->object)))
+            return cudaErrorNotReady;
+    runner_wait_for_line(line);
+    return stream_end_wait(call);
+}
+
 EXPORT cudaError_t cudaStreamSynchronize(cudaStream_t stream)
 {
     ENTER();
-    STREAM(found, stream);
-    TRY(stream_forbid_capture(found));
-    return stream_wait(stream_call(found, EVENT_WAIT_STREAM));
+    return await_stream(stream, false);
 }
 
 EXPORT cudaError_t cudaStreamQuery(cudaStream_t stream)
 {
     ENTER();
-    return cudaStreamSynchronize(stream);
+    return await_stream(stream, true);
 }
 
 // Every stream can reach all managed memory, so this only has to be valid.
@@ -108,7 +140,11 @@ EXPORT cudaError_t cudaStreamAttachMemAsync(cudaStream_t stream, void *devPtr, s
     STREAM(found, stream);
     VALID(flags == cudaMemAttachGlobal || flags == cudaMemAttachHost ||
           flags == cudaMemAttachSingle);
-    return managed_find(devPtr, MAX(length, 1), &(Buffer *){0});
+    TRY(stream_forbid_capture(found));
+    Buffer *buffer;
+    TRY(managed_find(devPtr, 1, &buffer));
+    VALID(buffer->bytes == devPtr && (!length || length == buffer->size));
+    return cudaSuccess;
 }
 
 EXPORT cudaError_t cudaStreamBeginCapture(cudaStream_t stream, enum cudaStreamCaptureMode mode)
@@ -122,10 +158,12 @@ EXPORT cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t *pGraph
 {
     ENTER();
     STREAM(found, stream);
-    VALID(pGraph);
     Graph *graph = NULL;
     cudaError_t outcome = stream_end_capture(found, &graph);
-    *pGraph = (cudaGraph_t)graph;
+    if (pGraph)
+        *pGraph = (cudaGraph_t)graph;
+    else if (graph)
+        graph_destroy(graph);
     return outcome;
 }
 
@@ -141,6 +179,7 @@ EXPORT cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned flags)
 {
     ENTER();
     VALID(event && flags < 2 * cudaEventInterprocess);
+    VALID(!(flags & cudaEventInterprocess) || flags & cudaEventDisableTiming);
     Mark *mark = OBJECT_NEW(Mark, OBJECT_MARK);
     mark->flags = flags;
     ANSWER(event, (cudaEvent_t)mark);
@@ -159,17 +198,24 @@ EXPORT cudaError_t cudaEventDestroy(cudaEvent_t event)
     return cudaSuccess;
 }
 
+static cudaError_t submit_mark(Stream *stream, enum cudaGraphNodeType type, Mark *mark)
+{
+    return stream_submit(stream,
+                         &(Work){type, runtime_site(), .mark = object_remember(&mark->object)});
+}
+
 // In a capture an event only joins streams, unless it is external: then it becomes a node.
 EXPORT cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream, unsigned flags)
 {
     ENTER();
     STREAM(found, stream);
     MARK(mark, event);
+    VALID(flags <= cudaEventRecordExternal);
+    REQUIRE(found->origin || !flags, cudaErrorIllegalState);
     REQUIRE(mark->object.gpu == found->object.gpu, cudaErrorInvalidResourceHandle);
-    if (found->origin && !(flags & cudaEventRecordExternal))
+    if (found->origin && !flags)
         return stream_capture_mark(found, mark);
-    return stream_submit(found,
-                         &(Work){cudaGraphNodeTypeEventRecord, runtime_site(), .mark = event});
+    return submit_mark(found, cudaGraphNodeTypeEventRecord, mark);
 }
 
 EXPORT cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream)
@@ -183,26 +229,39 @@ EXPORT cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, u
     ENTER();
     STREAM(found, stream);
     MARK(mark, event);
-    if ((found->origin || mark->capture) && !(flags & cudaEventWaitExternal))
+    VALID(flags <= cudaEventWaitExternal);
+    REQUIRE(found->origin || !flags, cudaErrorIllegalState);
+    if ((found->origin || mark->capture) && !flags)
         return stream_capture_follow(found, mark);
-    return stream_submit(found, &(Work){cudaGraphNodeTypeWaitEvent, runtime_site(), .mark = event});
+    return submit_mark(found, cudaGraphNodeTypeWaitEvent, mark);
+}
+
+static cudaError_t await_mark(cudaEvent_t handle, bool only_asks)
+{
+    MARK(mark, handle);
+    TRY(stream_forbid_captured(mark, true));
+    TRY(stream_forbid_captures(true));
+    if (!mark->is_recorded)
+        return cudaSuccess;
+    Call call = {.kind = EVENT_WAIT_MARK,
+                 .site = runtime_site(),
+                 .mark = mark->object.number,
+                 .device = (uint32_t)mark->object.gpu};
+    Ticket reached = mark->reached;
+    if (only_asks && !runner_is_done(reached))
+        return cudaErrorNotReady;
+    runner_wait(reached);
+    return stream_end_wait(call);
 }
 
 EXPORT cudaError_t cudaEventSynchronize(cudaEvent_t event)
 {
     ENTER();
-    MARK(mark, event);
-    REQUIRE(!mark->capture, cudaErrorCapturedEvent);
-    if (!mark->is_recorded)
-        return cudaSuccess;
-    return stream_wait((Call){.kind = EVENT_WAIT_MARK,
-                              .site = runtime_site(),
-                              .mark = mark->object.number,
-                              .device = (uint32_t)mark->object.gpu});
+    return await_mark(event, false);
 }
 
 EXPORT cudaError_t cudaEventQuery(cudaEvent_t event)
 {
     ENTER();
-    return cudaEventSynchronize(event);
+    return await_mark(event, true);
 }

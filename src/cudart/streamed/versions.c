@@ -4,10 +4,7 @@
 #include "cudart/api/nodes.h"
 #include "cudart/api/properties.h"
 #include "cudart/managed.h"
-
-#define EXPORT_AS(symbol, name, ...)                      \
-    EXPORT cudaError_t name(__VA_ARGS__) __asm__(symbol); \
-    cudaError_t name(__VA_ARGS__)
+#include "cudart/runner.h"
 
 // What CUDA 13 has under a plain name, CUDA 12 has under a numbered one.
 #if RUNTIME_MAJOR >= 13
@@ -16,7 +13,7 @@
 #define NEWEST(number) "_v" #number
 #endif
 
-__attribute__((weak)) const int runtime_version = RUNTIME_MAJOR >= 13 ? 13000 : 12090;
+__attribute__((weak)) const int runtime_major = RUNTIME_MAJOR;
 
 // An edge's data can only let work start early, so it is not kept. This is its size.
 enum { EDGE_DATA_BYTES = 8 };
@@ -33,9 +30,13 @@ EXPORT_AS("cudaEventElapsedTime" NEWEST(2), elapsed_time, float *milliseconds, c
     ENTER();
     MARK(first, start);
     MARK(last, end);
+    TRY(stream_forbid_captured(first, false));
+    TRY(stream_forbid_captured(last, false));
     REQUIRE(first->is_recorded && last->is_recorded &&
                 !((first->flags | last->flags) & cudaEventDisableTiming),
             cudaErrorInvalidResourceHandle);
+    if (!runner_is_done(first->reached) || !runner_is_done(last->reached))
+        return cudaErrorNotReady;
     ANSWER(milliseconds, (float)((last->time_us - first->time_us) / 1000));
 }
 
@@ -52,7 +53,9 @@ EXPORT_AS("cudaMemPrefetchAsync" NEWEST(2) STREAM_SUFFIX, prefetch, const void *
           struct cudaMemLocation location, unsigned flags, cudaStream_t handle)
 {
     ENTER_AS("cudaMemPrefetchAsync", NEED_DEVICE);
+    runner_settle();
     STREAM(stream, handle);
+    TRY(stream_forbid_capture(stream));
     Buffer *buffer;
     int gpu;
     VALID(!flags);
@@ -80,9 +83,13 @@ EXPORT_AS("cudaMemAdvise" NEWEST(2), advise, const void *start, size_t size,
     switch (kind) {
     case cudaMemAdviseSetReadMostly: ANSWER(&advice->read_mostly, true);
     case cudaMemAdviseUnsetReadMostly: ANSWER(&advice->read_mostly, false);
-    case cudaMemAdviseSetPreferredLocation: return read_location(location, &advice->preferred);
+    case cudaMemAdviseSetPreferredLocation:
+        VALID(!read_location(location, &advice->preferred));
+        return cudaSuccess;
     case cudaMemAdviseUnsetPreferredLocation: ANSWER(&advice->preferred, cudaInvalidDeviceId);
-    case cudaMemAdviseSetAccessedBy: return read_location(location, &advice->accessed_by);
+    case cudaMemAdviseSetAccessedBy:
+        VALID(!read_location(location, &advice->accessed_by));
+        return cudaSuccess;
     case cudaMemAdviseUnsetAccessedBy: ANSWER(&advice->accessed_by, cudaInvalidDeviceId);
     default: return runtime_fail(cudaErrorInvalidValue);
     }
@@ -199,7 +206,7 @@ EXPORT_AS("cudaStreamGetCaptureInfo" NEWEST(3) STREAM_SUFFIX, get_capture, cudaS
         *data = NULL;
     if (count)
         *count = origin ? stream->tail.count : 0;
-    ANSWER(status, stream_capture_status(stream));
+    return stream_capture_status(stream, status);
 }
 
 EXPORT_AS("cudaStreamUpdateCaptureDependencies" NEWEST(2) STREAM_SUFFIX, update_capture,
@@ -217,13 +224,11 @@ EXPORT_AS("cudaStreamUpdateCaptureDependencies" NEWEST(2) STREAM_SUFFIX, update_
 
 #if RUNTIME_MAJOR < 13
 
-enum { LOCATION_HOST = 2 }; // cudaMemLocationTypeHost, which early toolkits lack
-
 static struct cudaMemLocation location_of(int gpu)
 {
     return (struct cudaMemLocation){gpu == cudaCpuDeviceId ? (enum cudaMemLocationType)LOCATION_HOST
                                                            : cudaMemLocationTypeDevice,
-                                    gpu};
+                                    .id = gpu};
 }
 
 // An older form, as a call of the newer.
