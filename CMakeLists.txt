@@ -9,12 +9,12 @@ option(WARPLINT_TESTS "Configure the tests, if cmocka is installed" ON)
 include(cmake/Compiler.cmake)
 include(cmake/Dependencies.cmake)
 
-# A folder includes only those before it. Files under a folder's loaded/ or isa/ are built apart.
+# A folder includes only those before it. Its loaded/, isa/ or sandbox/ is built apart.
 set(WARPLINT_FOLDERS support device ptx binary source toolchain exec model profile gpu rules
                      analysis fix tune report cli)
 list(TRANSFORM WARPLINT_FOLDERS REPLACE "(.+)" "src/\\1/*.c" OUTPUT_VARIABLE patterns)
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS ${patterns})
-list(FILTER core_sources EXCLUDE REGEX "/src/(cli/main\\.c|[a-z]+/(loaded|isa)/.*)$")
+list(FILTER core_sources EXCLUDE REGEX "/src/(cli/main\\.c|[a-z]+/(loaded|isa|sandbox)/.*)$")
 
 add_library(warplint_core STATIC ${core_sources})
 target_link_libraries(warplint_core PUBLIC warplint_dependencies)
@@ -26,7 +26,7 @@ include(cmake/Embed.cmake)
 include(cmake/Handlers.cmake)
 include(cmake/Gpu.cmake)
 include(cmake/Cudart.cmake)
-include(cmake/Undo.cmake)
+include(cmake/Sandbox.cmake)
 include(cmake/Fuzz.cmake)
 include(cmake/Install.cmake)
 

@@ -2,15 +2,10 @@
 // so `make` does. The user is told the one that came first in that chain.
 #include "analysis/record.h"
 
-#include "analysis/undo.h"
+#include "analysis/sandbox.h"
 #include "support/bits.h"
 #include "support/file.h"
 #include "support/text.h"
-#include "toolchain/cache.h"
-
-#include <string.h>
-
-#define UNDO_LIBRARY "libwarplint_undo.so"
 
 typedef struct Watch {
     const RecordRequest *request;
@@ -39,42 +34,17 @@ static bool show_progress(void *context, double seconds)
     return true;
 }
 
-// What is not the user's: the system's files, warplint's, and the caches of compiled code.
-static Strings spared_paths(Arena *arena, const RecordRequest *request, const RunSettings *settings)
+static bool confine(Arena *arena, const char *sandbox, const RunSettings *settings,
+                    ProcessRequest *process, Error *error)
 {
-    const char *home = getenv("HOME");
-    const char *folders[] = {"/proc",
-                             "/sys",
-                             settings->folder,
-                             settings->results_folder,
-                             settings->capture_folder,
-                             cache_folder(arena),
-                             getenv("CUDA_CACHE_PATH"),
-                             home && *home ? path_join(arena, home, ".nv") : NULL};
-    Strings spared = {0};
+    const char *folders[] = {settings->folder, settings->results_folder, settings->capture_folder};
+    Strings own = {0};
     for (size_t i = 0; i < COUNT_OF(folders); i++)
-        if (folders[i] && *folders[i])
-            ARRAY_PUSH(arena, &spared, path_absolute(arena, folders[i]));
-    ARRAY_EACH (path, &request->spared)
-        ARRAY_PUSH(arena, &spared, *path);
-    return spared;
-}
-
-// Gives the folder of the journal.
-static const char *begin_trial(Arena *arena, const RecordRequest *request,
-                               const RunSettings *settings, Strings *variables, Error *error)
-{
-    const char *library = process_find_installed(arena, "lib/warplint/undo/" UNDO_LIBRARY, error);
-    Strings spared = spared_paths(arena, request, settings);
-    const char *journal = library ? undo_begin(arena, &spared, error) : NULL;
-    if (!journal)
-        return NULL;
-    ARRAY_PUSH(arena, variables, arena_format(arena, UNDO_VARIABLE "=%s", journal));
-    environment_prepend(arena, variables, "LD_LIBRARY_PATH", path_folder(arena, library));
-    environment_prepend(arena, variables, "LD_PRELOAD", UNDO_LIBRARY);
-    // A program that was built with AddressSanitizer would refuse to start after it.
-    environment_prepend(arena, variables, "ASAN_OPTIONS", "verify_asan_link_order=0");
-    return journal;
+        if (folders[i])
+            ARRAY_PUSH(arena, &own, folders[i]);
+    // LeakSanitizer ends a program that is traced.
+    ARRAY_PUSH(arena, &process->environment, "LSAN_OPTIONS=detect_leaks=0");
+    return sandbox_wrap(arena, sandbox, &own, &process->arguments, error);
 }
 
 // The sanitizer must be the first library loaded, and the user's leaks are not ours to report.
@@ -191,6 +161,13 @@ static void collect(Arena *arena, const RecordRequest *request, const char *fold
           check_problems(&records, EXIT_PROGRAM, reason) &&
           check_process(arena, request, &records, &recording->process, reason) &&
           check_saved(arena, &records, reason) && check_whole(request, &records, reason));
+    ARRAY_EACH (record, &records) // its parent did not mind, but a gate must
+        if (!recording->incomplete && (record->status.signal || record->status.in_kernel))
+            ARRAY_PUSH(arena, &recording->remarks,
+                       arena_format(
+                           arena,
+                           "%s was ended before its time, so the rest of its work was not analysed",
+                           record->status.program));
 }
 
 bool record_run(Arena *arena, const RecordRequest *request, Recording *recording, Error *error)
@@ -211,15 +188,20 @@ bool record_run(Arena *arena, const RecordRequest *request, Recording *recording
                                                                       &process.environment);
     ARRAY_EACH (variable, &request->process.environment)
         ARRAY_PUSH(arena, &process.environment, *variable);
-    const char *journal = NULL;
-    bool ran = !request->is_trial ||
-               (journal = begin_trial(arena, request, &settings, &process.environment, error));
+    if (process.time_limit) // Python's buffers are its own, and a signal would lose them
+        ARRAY_PUSH(arena, &process.environment, "PYTHONUNBUFFERED=1");
+    const char *sandbox = request->sandbox;
+    if (request->is_trial && !sandbox)
+        sandbox = folder_make_temporary(arena, error);
+    bool ran =
+        !request->is_trial || (sandbox && confine(arena, sandbox, &settings, &process, error));
     preload_sanitizer(arena, &process.environment);
 
-    ran = ran && process_run(arena, &process, &recording->process, error);
+    ran = ran && process_run(arena, &process, &recording->process, error) &&
+          (!sandbox || sandbox_check(arena, sandbox, error));
     progress_clear(request->progress);
-    if (journal && !undo_finish(arena, journal, error))
-        ran = false;
+    if (sandbox && !request->sandbox)
+        folder_remove(sandbox);
     if (ran)
         collect(arena, request, settings.folder, recording);
     folder_remove(settings.folder);

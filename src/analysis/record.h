@@ -18,9 +18,9 @@ typedef struct RecordRequest {
     void *context;
     Progress *progress;
     const char *activity; // for the progress line: "running on h100"
-    // What it does to files is taken back afterwards (undo.h), but for these absolute paths.
-    bool is_trial;
-    Strings spared;
+    bool is_trial;        // its writes go to a private copy (sandbox.h)
+    // A new folder in which a trial's copy is left for the caller. If null, it is thrown away.
+    const char *sandbox;
 } RecordRequest;
 
 typedef struct Recording {
@@ -34,5 +34,5 @@ typedef struct Recording {
     Strings remarks; // from the processes: worth a warning, but no failure
 } Recording;
 
-// Fails only if nothing could be run, or a trial's changes to files could not be taken back.
+// Fails only if nothing could be run, or a trial's sandbox failed.
 bool record_run(Arena *arena, const RecordRequest *request, Recording *recording, Error *error);

@@ -5,6 +5,7 @@
 #include "support/guardian.h"
 #include "support/process.h"
 #include "support/watchdog.h"
+#include "toolchain/cache.h"
 
 #include <stdio.h>
 
@@ -58,6 +59,8 @@ int main(int argc, char **argv)
     else if (*error.message)
         text_addf(&complaint, "warplint: %s%s\n",
                   error.code == EXIT_GATE ? "" : "error: ", terminal_safe(&arena, error.message));
+    if (cache_problem())
+        fprintf(stderr, "warplint: note: %s\n", terminal_safe(&arena, cache_problem()));
     fputs(text_string(&complaint), stderr);
     arena_free(&arena);
     return (int)error.code;

@@ -3,6 +3,7 @@
 #include "profile/timeline.h"
 #include "rules/rules.h"
 #include "support/bits.h"
+#include "support/secrets.h"
 #include "support/text.h"
 #include "support/watchdog.h"
 
@@ -13,13 +14,24 @@
 #define HARMLESS_SLOWDOWN 1.02
 #define HARMLESS_SHARE_OF_SAVING 0.02
 
+const char *trial_hide_secrets(Arena *arena, const Program *program, const char *text)
+{
+    Strings words = {0};
+    ARRAY_EACH (flag, &program->flags)
+        ARRAY_PUSH(arena, &words, *flag);
+    ARRAY_EACH (word, &program->command)
+        ARRAY_PUSH(arena, &words, *word);
+    return secrets_hide(arena, &words, text);
+}
+
 // The compiler's first complaint, since a table has room for one line.
-static bool fail_to_build(Arena *arena, Error *error)
+static bool fail_to_build(Arena *arena, const Bench *bench, Error *error)
 {
     const char *at = strstr(error->message, "error:");
     at = at ? at + strlen("error: ") : error->message;
     return error_set(error, "it does not build: %s",
-                     (char *)arena_copy(arena, at, strcspn(at, "\n")));
+                     trial_hide_secrets(arena, &bench->request->run.program,
+                                        arena_copy(arena, at, strcspn(at, "\n"))));
 }
 
 static bool prepare(Arena *arena, const Bench *bench, const char *name, bool for_gpu,
@@ -33,21 +45,20 @@ static bool prepare(Arena *arena, const Bench *bench, const char *name, bool for
     return program_prepare(
                arena, is_copy ? &bench->workspace->program : &bench->request->run.program, how,
                path_join(arena, bench->workspace->folder, name), &process->arguments, error) ||
-           fail_to_build(arena, error);
+           fail_to_build(arena, bench, error);
 }
 
 bool trial_run(Bench *bench, const char *activity, Trial *trial, Error *error)
 {
-    *trial = (Trial){0};
+    *trial = (Trial){.program = &bench->request->run.program};
     Arena *arena = &trial->arena;
-    trial->writes = arena_format(arena, "%s/writes-%u", bench->workspace->folder, bench->trials++);
+    trial->writes = arena_format(arena, "%s/writes-%u", bench->workspace->folder, bench->trials);
+    trial->sandbox = arena_format(arena, "%s/%u", bench->workspace->folder, bench->trials++);
     RecordRequest request = {.settings = bench->settings,
                              .progress = &bench->progress,
                              .activity = activity,
-                             .is_trial = true};
-    // The user may be editing these. A change to one stays, and workspace_write reports it.
-    ARRAY_EACH (file, &bench->workspace->files)
-        ARRAY_PUSH(arena, &request.spared, file->path);
+                             .is_trial = true,
+                             .sandbox = trial->sandbox};
     request.settings.results_folder = trial->writes;
     progress_show(&bench->progress, activity);
     bool built = folder_make(trial->writes, error) &&
@@ -72,8 +83,10 @@ bool trial_run(Bench *bench, const char *activity, Trial *trial, Error *error)
 
 void trial_free(Trial *trial)
 {
-    if (trial->writes)
+    if (trial->writes) {
         folder_remove(trial->writes);
+        folder_remove(trial->sandbox);
+    }
     arena_free(&trial->arena);
     *trial = (Trial){0};
 }
@@ -129,7 +142,8 @@ static Strings verdict_lines(Arena *arena, const ProcessResult *result)
 }
 
 // Many programs check their results and say so, but exit with 0 either way.
-static bool compare_output(const ProcessResult *expected, const ProcessResult *actual, Error *error)
+static bool compare_output(const Program *program, const ProcessResult *expected,
+                           const ProcessResult *actual, Error *error)
 {
     if (text_equal(expected->output, actual->output) &&
         text_equal(expected->errors, actual->errors))
@@ -141,7 +155,9 @@ static bool compare_output(const ProcessResult *expected, const ProcessResult *a
         const char *old = i < before.count ? before.items[i] : "";
         const char *now = i < after.count ? after.items[i] : "";
         if (!text_equal(words_of(&scratch, old), words_of(&scratch, now)))
-            same = error_set(error, "the program prints \"%.70s\" for \"%.70s\"", now, old);
+            same = error_set(error, "the program prints \"%.70s\" for \"%.70s\"",
+                             trial_hide_secrets(&scratch, program, now),
+                             trial_hide_secrets(&scratch, program, old));
     }
     arena_free(&scratch);
     return same;
@@ -160,7 +176,8 @@ bool trial_compare(Arena *arena, const Trial *original, const Trial *trial, doub
     if (difference->largest > tolerance)
         return error_set(error, "the results of `%s` differ by %.1e, over the tolerance of %g",
                          difference->kernel, difference->largest, tolerance);
-    return compare_output(&original->recording.process, &trial->recording.process, error);
+    return compare_output(trial->program, &original->recording.process, &trial->recording.process,
+                          error);
 }
 
 // A repair may change a template's argument, and so a kernel's symbol. Such a kernel keeps its

@@ -21,7 +21,9 @@ typedef struct Bench {
 // A trial owns its memory and its record of writes, which can be large.
 typedef struct Trial {
     Arena arena;
-    const char *writes;
+    const Program *program;
+    const char *writes;  // the folder of what its launches wrote
+    const char *sandbox; // and of the files that it wrote (analysis/sandbox.h)
     Recording recording;
     Findings findings;
 } Trial;
@@ -29,6 +31,9 @@ typedef struct Trial {
 // Fails if the copy does not build, or its run does not end well. Free the trial in any case.
 bool trial_run(Bench *bench, const char *activity, Trial *trial, Error *error);
 void trial_free(Trial *trial);
+
+// For text of the compiler's or the program's, which may repeat words of the command line.
+const char *trial_hide_secrets(Arena *arena, const Program *program, const char *text);
 
 // Fails unless each launch wrote what it did in `original`, to within `tolerance`, and the program
 // printed the same words.

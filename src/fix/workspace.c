@@ -3,6 +3,7 @@
 #include "fix/workspace.h"
 
 #include "binary/user_file.h"
+#include "support/file_kind.h"
 #include "support/guardian.h"
 #include "support/process.h"
 #include "support/text.h"
@@ -44,8 +45,7 @@ const char *workspace_translate(const Workspace *workspace, const char *text)
 
 static bool is_source(const char *path)
 {
-    return !text_ends_with(path, ".o") && !text_ends_with(path, ".a") &&
-           !text_ends_with(path, ".so");
+    return file_kind(path) != FILE_OBJECT;
 }
 
 static bool copy_file(Workspace *workspace, const char *name, Error *error)
@@ -73,8 +73,10 @@ static void search_folder(Workspace *workspace, const char *folder)
 bool workspace_open(Arena *arena, const Program *program, unsigned architecture,
                     Workspace *workspace, Error *error)
 {
-    *workspace = (Workspace){
-        arena, folder_make_temporary(arena, error), {program->title, .command = program->command}};
+    *workspace =
+        (Workspace){arena,
+                    folder_make_temporary(arena, error),
+                    {program->title, .command = program->command, .place = program->place}};
     Strings inputs = {0}, command;
     if (!workspace->folder ||
         !program_prepare(arena, program, (Build){.architecture = architecture, .inputs = &inputs},

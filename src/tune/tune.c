@@ -1,6 +1,7 @@
 // Runs the program, picks the kernels that are worth tuning, and shares the budget among them.
 #include "tune/tune.h"
 
+#include "fix/trial.h"
 #include "profile/session.h"
 #include "toolchain/names.h"
 #include "tune/kernel.h"
@@ -23,6 +24,7 @@ typedef struct Tuning {
     const TuneRequest *request;
     TuneResult *result;
     Gpu gpu;
+    const char *folder; // for builds: not the GPU's, in which a trial's writes are real
     RecordRequest record;
     KernelJob job;
     double kernels_us;
@@ -103,13 +105,11 @@ static void tune_target(Tuning *tuning, const Target *target, double budget)
             trace_is_captured(shape) ? "the budget was spent" : trace_why_uncaptured(shape);
         return;
     }
-    Workshop workshop = {arena,
-                         &tuning->gpu,
-                         &run->program,
-                         tuning->record,
-                         shape->capture,
-                         capture_number(arena, target),
-                         .jobs = run->settings.jobs ? run->settings.jobs : process_core_count()};
+    Workshop workshop = {
+        arena,          &tuning->gpu,
+        &run->program,  tuning->record,
+        shape->capture, capture_number(arena, target),
+        tuning->folder, .jobs = run->settings.jobs ? run->settings.jobs : process_core_count()};
     tuning->job.shape = shape;
     tuning->job.budget = budget;
     Error error;
@@ -124,12 +124,13 @@ static bool capture_program(Tuning *tuning, Traces *traces, Error *error)
     const RunRequest *run = &tuning->request->run;
     Gpu *gpu = &tuning->gpu;
     RecordRequest *record = &tuning->record;
-    *record = (RecordRequest){.process.time_limit = run->time_limit, .settings = run->settings};
+    *record = (RecordRequest){
+        .process.time_limit = run->time_limit, .settings = run->settings, .is_trial = true};
     record->settings.cold_caches = false;
     Recording recording;
-    if (!program_prepare(tuning->arena, &run->program, gpu_build(gpu), gpu->folder,
+    if (!program_prepare(tuning->arena, &run->program, gpu_build(gpu), tuning->folder,
                          &record->process.arguments, error) ||
-        !program_keep_input(tuning->arena, gpu->folder, &record->process.input, error) ||
+        !program_keep_input(tuning->arena, tuning->folder, &record->process.input, error) ||
         !gpu_record(gpu, *record, GPU_CAPTURES, &recording, traces, error))
         return false;
     if (!recording.incomplete || recording.reason.code == EXIT_DONE)
@@ -173,6 +174,16 @@ static bool tune_targets(Tuning *tuning, Error *error)
     return true;
 }
 
+// A reason may quote the compiler or the program, and those may quote the command line.
+static void hide_secrets(Arena *arena, const Program *program, TuneResult *result)
+{
+    ARRAY_EACH (kernel, &result->kernels) {
+        kernel->problem = trial_hide_secrets(arena, program, kernel->problem);
+        ARRAY_EACH (attempt, &kernel->attempts)
+            attempt->reason = trial_hide_secrets(arena, program, attempt->reason);
+    }
+}
+
 bool tune_program(Arena *arena, const TuneRequest *request, TuneResult *result, Error *error)
 {
     Tuning tuning = {arena, request, result, .job = {request}};
@@ -189,7 +200,11 @@ bool tune_program(Arena *arena, const TuneRequest *request, TuneResult *result, 
                            gpu->device->dram_gbps, request->for_energy};
     if (gpu->remark)
         ARRAY_PUSH(arena, &result->remarks, gpu->remark);
-    bool done = tune_targets(&tuning, error);
+    bool done =
+        (tuning.folder = folder_make_temporary(arena, error)) && tune_targets(&tuning, error);
+    if (tuning.folder)
+        folder_remove(tuning.folder);
+    hide_secrets(arena, &request->run.program, result);
     gpu_close(&tuning.gpu);
     return done;
 }

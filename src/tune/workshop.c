@@ -98,7 +98,8 @@ static bool build_with_macros(Step *step, Error *error)
         return false;
     Program program = *step->workshop->program;
     program.flags = flags_of(step);
-    const char *folder = arena_format(&step->arena, "%s/build-%zu", gpu->folder, step->number);
+    const char *folder =
+        arena_format(&step->arena, "%s/build-%zu", step->workshop->folder, step->number);
     return folder_make(folder, error) &&
            program_prepare(&step->arena, &program, gpu_build(gpu), folder, &step->command, error);
 }
@@ -132,7 +133,6 @@ static bool capture_again(Step *step, Error *error)
     const Workshop *workshop = step->workshop;
     RecordRequest request = workshop->record;
     request.process.arguments = step->command;
-    request.is_trial = true;
     request.settings.kernel_pattern = gpu_kernel_name(&step->arena, workshop->capture->symbol);
     request.settings.max_captures = workshop->capture_number;
     if (workshop->replay)

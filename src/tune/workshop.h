@@ -13,6 +13,7 @@ typedef struct Workshop {
     RecordRequest record; // how the program was run
     const Capture *capture;
     size_t capture_number; // among the whole captures of kernels of its name, from 1
+    const char *folder;    // for builds
     Replay *replay;        // rests while the program runs; may be null
     size_t jobs;
     double deadline; // by process_clock: after it, the program is not built or run for new macros

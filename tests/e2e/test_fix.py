@@ -2,19 +2,16 @@
 
 import json
 import os
+import subprocess
 
 import pytest
-from conftest import PROGRAMS, ROOT, analyse, execute, warplint
+from conftest import PROGRAMS, ROOT, analyse, execute, needs_libclang, warplint
+from processes import started, wait_until
 
 BARE = b"tile[TILE][TILE];"
 PADDED = b"tile[TILE][TILE + 1];"
 
-
-@pytest.fixture(scope="module", autouse=True)
-def libclang():
-    done = warplint("fix", PROGRAMS / "repairable" / "main.cu", env={"WARPLINT_NVCC": "/absent"}, expect=2)
-    if "libclang" in done.stderr:
-        pytest.skip("needs libclang")
+pytestmark = needs_libclang
 
 
 class Project:
@@ -32,24 +29,13 @@ class Project:
         self.temporary = folder / "temporary"
         self.temporary.mkdir()
 
-    def fix(self, *arguments, stdin="go", script=None, **options):
-        environment = {"TMPDIR": self.temporary, **({"SCRIPT": script} if script else {})}
+    def fix(self, *arguments, stdin="go", **options):
+        environment = {"TMPDIR": self.temporary}
         done = warplint(
             "fix", "main.cu", "-Ien tête", *arguments, cwd=self.folder, stdin=stdin, env=environment, **options
         )
         assert not list(self.temporary.iterdir())
         return done
-
-    def contents(self):
-        """Everything in and beside the project, with what a user could tell of each file."""
-
-        def describe(path):
-            status = path.lstat()
-            if path.is_symlink():
-                return path.readlink()
-            return status.st_mode, path.is_file() and (path.read_bytes(), status.st_mtime_ns, status.st_nlink)
-
-        return {path: describe(path) for path in self.folder.parent.rglob("*")}
 
 
 @pytest.fixture
@@ -89,46 +75,16 @@ def test_a_finding_that_the_report_hides_is_not_repaired(project):
 
 
 def test_a_file_that_changed_meanwhile_is_left_alone(project):
-    done = project.fix("--write", "--", project.header, expect=2)
-    assert "changed during the run" in done.stderr and "+    __shared__" in done.stdout
+    options = {"cwd": project.folder, "env": {"TMPDIR": str(project.temporary)}, "stdin": subprocess.PIPE}
+    with started("fix", "main.cu", "-Ien tête", "--write", **options) as running:
+        running.stdin.buffer.write(b"go")  # `fix` copies the sources, and then waits for the end of this
+        running.stdin.flush()
+        wait_until(lambda: any("kernels.cuh" in names for _, _, names in os.walk(project.temporary)))
+        project.header.write_bytes(project.original + b"\n// typed meanwhile\n")
+        running.stdout.reconfigure(errors="replace")
+        patch, complaint = running.communicate()
+    assert running.returncode == 2 and "changed during the run" in complaint and "+    __shared__" in patch
     assert BARE in project.header.read_bytes() and project.header.read_bytes().endswith(b"meanwhile\n")
-
-
-# It fails unless each run finds what the first found.
-CHANGES = """set -e
-test "$(cat results.txt)" = results.txt
-echo new > results.txt; echo again > twin.txt; chmod 400 results.txt
-echo new > through-link; ln -sf log.txt through-link
-echo new >> "$PWD/../beside.txt"
-sed -i s/state/next/ state.txt
-rm -r old; echo now a file > old
-mv kept moved; echo new > moved/a.txt
-mkdir -p made/inside; cd made; echo new > inside/new.txt; mv inside/new.txt ../replaced.txt; mktemp -p .
-"""
-
-
-def test_the_programs_own_files_are_as_they_were(project):
-    names = ["results.txt", "log.txt", "state.txt", "linked.txt", "replaced.txt", "../beside.txt"]
-    for name in [*names, "old/deep/a.txt", "kept/a.txt", "kept/deep/b.txt"]:
-        (project.folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (project.folder / name).write_text(name)
-    (project.folder / "twin.txt").hardlink_to(project.folder / "results.txt")
-    (project.folder / "through-link").symlink_to("linked.txt")
-    (project.folder / "old/deep/a.txt").chmod(0o751)
-    before = project.contents()
-    assert "+    __shared__" in project.fix("--", "log.txt", script=CHANGES).stdout
-    assert project.contents() == before
-
-    assert "crashed" in project.fix(script=CHANGES + "kill -KILL $PPID", expect=3).stderr
-    assert project.contents() == before
-
-
-def test_a_file_that_cannot_be_copied_is_not_changed(project):
-    (project.folder / "large.bin").write_bytes(bytes(1 << 20))
-    before = project.contents()
-    done = project.fix(script="trap '' XFSZ; ulimit -f 64; echo new > large.bin; true", expect=2)
-    assert "kept from changing" in done.stderr and "large.bin" in done.stderr
-    assert project.contents() == before
 
 
 def test_a_failing_program_proves_nothing(project):

@@ -1,15 +1,13 @@
-// Its input must be "go". If it is given a file, it appends to that, and then runs $SCRIPT.
+// Its input must be "go".
 #include <cstdio>
 #include <cstdlib>
 #include <ctime>
 #include <kernels.cuh>
 
-int main(int argc, char **argv)
+int main()
 {
     const int n = 1024;
     if (getchar() != 'g') return 1;
-    if (FILE *file = argc > 1 ? fopen(argv[1], "a") : nullptr) fputs("// typed meanwhile\n", file);
-    if (getenv("SCRIPT") && system(getenv("SCRIPT")) != 0) return 1;
     float *host, *in, *out;
     cudaMallocHost(&host, n * n * sizeof(float));
     for (int i = 0; i < n * n; i++) host[i] = 1 + rand() % 100;
