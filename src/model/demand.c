@@ -112,6 +112,26 @@ static double pipe_cycles(double warps, double lanes)
     return ratio(warps * WARP_SIZE, lanes);
 }
 
+double demand_tensor_cycles(const Device *device, const MachineCounts *machine, double share)
+{
+    double mixed = device->tensor_flops * share, fp64 = 2 * device->fp64_lanes;
+    const double rates[TENSOR_TYPE_COUNT] = {
+        [TENSOR_MIXED] = mixed,
+        [TENSOR_HALF] = mixed * device->tensor_half_speed,
+        [TENSOR_TF32] = mixed * device->tensor_tf32_speed,
+        [TENSOR_FP8] = mixed * device->tensor_fp8_speed,
+        [TENSOR_INT8] = mixed * device->tensor_int8_speed,
+        [TENSOR_INT4] = mixed * device->tensor_int4_speed,
+        [TENSOR_BIT] = mixed * device->tensor_bit_speed,
+        [TENSOR_FP64] = fp64 * device->tensor_fp64_speed,
+        [TENSOR_SMALL_FP64] = fp64 * device->tensor_small_fp64_speed,
+    };
+    double cycles = 0;
+    for (TensorType type = 0; type < TENSOR_TYPE_COUNT; type++)
+        cycles += ratio(machine->tensor_flops[type], rates[type]);
+    return cycles;
+}
+
 static void add_pipes(const Device *device, const MachineCounts *machine, Demand *demand)
 {
     const double *warps = machine->warps;
@@ -130,7 +150,7 @@ static void add_pipes(const Device *device, const MachineCounts *machine, Demand
                                   device->fp64_lanes);
     busy[UNIT_SPECIAL] = pipe_cycles(
         warps[PIPE_SPECIAL] + warps[PIPE_CONVERT] + warps[PIPE_CONVERT64], device->special_lanes);
-    busy[UNIT_TENSOR] = ratio(machine->tensor_flops, device->tensor_flops * device->tensor_share);
+    busy[UNIT_TENSOR] = demand_tensor_cycles(device, machine, device->tensor_share);
     // Most fetches have two coordinates, which take a pass each.
     busy[UNIT_TEXTURE] = pipe_cycles(2 * warps[PIPE_TEXTURE], device->texture_lanes);
     busy[UNIT_BARRIERS] = warps[PIPE_BARRIER] * device->barrier_warp_cycles;
@@ -212,6 +232,19 @@ static void add_on_chip(const Device *device, const Workload *workload, Demand *
         (device->barrier_cycles + (block_warps - PROBED_WARPS) * device->barrier_warp_cycles);
 }
 
+// Blocks that meet at a counter arrive there one by one, and each waits for them all. A short
+// queue hides behind the round trip.
+static double crossing_cycles(const Device *device, const Workload *workload, double resident_blocks)
+{
+    const Crossings *crossings = &workload->crossings;
+    double counted_share = fmin(ratio(workload->cost.counters.atomic_queue, crossings->waits * workload->blocks), 1);
+    bool is_one_wave = workload->blocks / workload->launches < resident_blocks + 1;
+    double queue_ns = is_one_wave ? counted_share * resident_blocks * device->atomic_address_ns : 0;
+    return crossings->device_fences * device->fence_cycles +
+           crossings->system_fences * device->system_fence_cycles +
+           crossings->waits * hypot(device->grid_wait_cycles, queue_ns * device->clock_mhz / 1e3);
+}
+
 Demand demand_of(const Device *device, const Workload *workload, double resident_warps,
                  double active_sms, double shared_bytes_per_sm)
 {
@@ -226,5 +259,7 @@ Demand demand_of(const Device *device, const Workload *workload, double resident
     add_pipes(device, &cost->machine, &demand);
     add_memory_waits(device, cost, &stacks, retries, &demand);
     add_on_chip(device, workload, &demand);
+    demand.crossings = crossing_cycles(
+        device, workload, resident_warps * active_sms * workload->blocks / workload_warps(workload));
     return demand;
 }

@@ -43,8 +43,11 @@ typedef struct Demand {
     double memory;        // waits for global and local loads and for textures
     double dram, l2;      // the parts of those that end in each, and lengthen when it is busy
     double barriers;      // if no warp were ever late
+    double crossings; // not a sum, but for one block: fences, and waits for other blocks
 } Demand;
 
+// What the tensor cores need, if all products but those of doubles reach `share` of their peak.
+double demand_tensor_cycles(const Device *device, const MachineCounts *machine, double share);
 // `resident_warps` is on one SM, and `active_sms` have any.
 Demand demand_of(const Device *device, const Workload *workload, double resident_warps,
                  double active_sms, double shared_bytes_per_sm);

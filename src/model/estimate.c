@@ -66,6 +66,10 @@ static Block mean_block(const Device *device, const Workload *workload, const De
     block.life = turnover + demand->compute / warps + memory + stragglers + block.late;
     block.idle = turnover + memory * joint_share + stragglers;
 
+    block.life += demand->crossings;
+    block.idle += demand->crossings;
+    block.late += workload->crossings.waits > 0 ? demand->crossings : 0;
+
     // Reads also wait while the bus turns round for writes.
     double traffic = counters->dram_read_bytes + counters->dram_write_bytes;
     double writes = traffic > 0 ? fmin(2 * counters->dram_write_bytes / traffic, 1) : 0;
@@ -189,6 +193,9 @@ Estimate estimate(const Device *device, const Workload *workload)
 Roofline estimate_roofline(const Device *device, const Cost *cost, double us)
 {
     const MachineCounts *machine = &cost->machine;
+    double tensor_flops = 0, tensor_cycles = demand_tensor_cycles(device, machine, 1);
+    for (TensorType type = 0; type < TENSOR_TYPE_COUNT; type++)
+        tensor_flops += machine->tensor_flops[type];
     const struct {
         const char *name;
         double flops, per_cycle;
@@ -196,7 +203,7 @@ Roofline estimate_roofline(const Device *device, const Cost *cost, double us)
         {"fp32", machine->flops32, 2 * device->fp32_lanes},
         {"fp64", machine->flops64, 2 * device->fp64_lanes},
         {"fp16", machine->flops16, 4 * device->half_lanes},
-        {"tensor", machine->tensor_flops, device->tensor_flops},
+        {"tensor", tensor_flops, tensor_cycles > 0 ? tensor_flops / tensor_cycles : device->tensor_flops},
     };
     size_t slowest = 0;
     for (size_t i = 1; i < COUNT_OF(precisions); i++)

@@ -44,6 +44,27 @@ typedef struct MachineKernel {
     MachineMap *map;
 } MachineKernel;
 
+// What a matrix product multiplies, which sets its rate. X(constant, stored name)
+#define TENSOR_TYPES(X)                                                   \
+    X(MIXED, "mixed")           /* half or bfloat16, summed in float */   \
+    X(HALF, "half")             /* summed in half as well */              \
+    X(TF32, "tf32")                                                       \
+    X(FP8, "fp8")                                                         \
+    X(INT8, "int8")                                                       \
+    X(INT4, "int4")                                                       \
+    X(BIT, "bit")                                                         \
+    X(FP64, "fp64")                                                       \
+    X(SMALL_FP64, "small_fp64") /* the 8x8x4 shape, which wmma uses */
+
+typedef enum TensorType {
+#define X(constant, name) TENSOR_##constant,
+    TENSOR_TYPES(X)
+#undef X
+        TENSOR_TYPE_COUNT
+} TensorType;
+
+extern const char *const tensor_type_names[TENSOR_TYPE_COUNT];
+
 // Sums over all warps. Only doubles, so counts can be added and scaled as one array.
 //
 // A warp alone on its scheduler takes `stall_cycles`, plus a latency for each of its `waits`. A
@@ -55,7 +76,8 @@ typedef struct MachineCounts {
     double warps[PIPE_COUNT];   // instructions issued
     double threads[PIPE_COUNT]; // and their active lanes
     double fp64_threads;        // as Nsight Compute counts FP64 thread instructions
-    double flops32, flops64, flops16, tensor_flops; // a fused multiply-add is two
+    double flops32, flops64, flops16; // a fused multiply-add is two
+    double tensor_flops[TENSOR_TYPE_COUNT];
     double taken_branches;                          // each also costs a fetch
     double stall_cycles;      // fixed by ptxas: issue, and dependences of known latency
     double waits[PIPE_COUNT]; // under the slowest pipe waited for

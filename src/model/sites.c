@@ -57,11 +57,18 @@ static bool is_retried(const PtxInstruction *swap)
     return false;
 }
 
+static bool takes_lock(const PtxInstruction *atomic)
+{
+    return ptx_has(atomic, PTX_MOD_EXCH) && atomic->spaces[0] != PTX_SHARED && atomic->operand_count == 3 &&
+           atomic->operands[2].kind == PTX_LITERAL && atomic->operands[2].value;
+}
+
 static void describe_atomic(const PtxInstruction *atomic, Site *site)
 {
     site->returns = result_is_used(atomic);
     site->is_float = ptx_types[atomic->types[0]].kind == PTX_KIND_FLOAT;
-    site->swaps_in_loop = ptx_has(atomic, PTX_MOD_CAS) && is_retried(atomic);
+    bool swaps = ptx_has(atomic, PTX_MOD_CAS) || takes_lock(atomic);
+    site->swaps_in_loop = swaps && is_retried(atomic);
 }
 
 Sites sites_find(Arena *arena, const PtxListing *listing, const MachineKernel *machine)

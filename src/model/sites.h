@@ -13,7 +13,7 @@ typedef struct Site {
     bool skips_l1;      // a volatile or .cg load
     bool returns;       // an atomic whose result is used
     bool is_float;      // an atomic on floating-point values
-    bool swaps_in_loop; // a compare-and-swap that is tried again
+    bool swaps_in_loop; // a compare-and-swap, or an exchange that takes a lock, that is tried again
     bool one_request;   // each run makes exactly one, unlike a filtered fetch or a matrix load
 } Site;
 

@@ -28,6 +28,13 @@ typedef struct Imbalance {
     double longest;    // the launch's busiest block over its mean block
 } Imbalance;
 
+// What holds up a mean block, one after another, while word goes to or from the rest of the device.
+// No repair of another instruction, and no other grid, makes these fewer.
+typedef struct Crossings {
+    double device_fences, system_fences;
+    double waits; // in a loop that polls global memory
+} Crossings;
+
 typedef struct Workload {
     double launches; // `blocks` and `cost` are sums over this many launches
     double blocks;
@@ -36,6 +43,7 @@ typedef struct Workload {
     uint32_t dynamic_shared_bytes;
     KernelResources resources;
     Imbalance imbalance;
+    Crossings crossings;
     Cost cost;
 } Workload;
 

@@ -138,6 +138,19 @@ static void fold_buffers(Arena *arena, const KernelRecord *kernel, GroupRecord *
     }
 }
 
+static Crossings find_crossings(const PtxListing *listing, const ExecCount *executed, double blocks)
+{
+    Crossings mean = {0};
+    for (size_t i = 0; i < listing->instructions.count; i++) {
+        if (!executed[i].fences && !executed[i].waits)
+            continue;
+        bool reaches_host = ptx_has(listing->instructions.items[i], PTX_MOD_SYS);
+        *(reaches_host ? &mean.system_fences : &mean.device_fences) += (double)executed[i].fences / blocks;
+        mean.waits += (double)executed[i].waits / blocks;
+    }
+    return mean;
+}
+
 Estimate fold_launch(Session *session, KernelRecord *kernel, GroupRecord *group,
                      const SessionLaunch *launch, const ExecCount *executed,
                      const Recording *recording)
@@ -172,6 +185,7 @@ Estimate fold_launch(Session *session, KernelRecord *kernel, GroupRecord *group,
     double waiting = work ? (double)idle / (double)work : 0;
     workload->imbalance.at_barrier = fmax(waiting, workload->imbalance.in_block);
     workload->imbalance.by_exit = workload->imbalance.at_barrier - waiting;
+    workload->crossings = find_crossings(kernel->listing, executed, blocks);
     workload->launches = launches;
     workload->cold_code = (double)code * (session->settings.cold_caches ? launches : !group->runs);
     workload->blocks = blocks * times;

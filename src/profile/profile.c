@@ -82,6 +82,12 @@ void profile_add_launches(ProfileGroup *into, const ProfileGroup *from)
     mean->at_barrier += weight * (added->at_barrier - mean->at_barrier);
     mean->by_exit += weight * (added->by_exit - mean->by_exit);
     mean->longest += weight * (added->longest - mean->longest);
+    Crossings *crossings = &into->workload.crossings;
+    const Crossings *more = &from->workload.crossings;
+    double share = from->workload.blocks / MAX(into->workload.blocks + from->workload.blocks, 1);
+    crossings->device_fences += share * (more->device_fences - crossings->device_fences);
+    crossings->system_fences += share * (more->system_fences - crossings->system_fences);
+    crossings->waits += share * (more->waits - crossings->waits);
     into->workload.launches += from->workload.launches;
     into->workload.blocks += from->workload.blocks;
     into->workload.cold_code += from->workload.cold_code;

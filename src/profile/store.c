@@ -24,7 +24,7 @@ static const JsonField machine_fields[] = {FIELD(MachineCounts, warp_instruction
                                            FIELD(MachineCounts, flops32),
                                            FIELD(MachineCounts, flops64),
                                            FIELD(MachineCounts, flops16),
-                                           FIELD(MachineCounts, tensor_flops),
+                                           JSON_FIXED(MachineCounts, tensor_flops, .sparse = true, JSON_KEYS(tensor_type_names)),
                                            FIELD(MachineCounts, taken_branches),
                                            FIELD(MachineCounts, stall_cycles),
                                            FIELD(MachineCounts, global_load_bytes),
@@ -35,7 +35,7 @@ static const JsonField machine_fields[] = {FIELD(MachineCounts, warp_instruction
                                            FIELD(MachineCounts, spill_waits),
                                            {0}};
 _Static_assert(sizeof(MachineCounts) / sizeof(double) ==
-                   COUNT_OF(machine_fields) - 4 + 3 * PIPE_COUNT,
+                   COUNT_OF(machine_fields) - 5 + 3 * PIPE_COUNT + TENSOR_TYPE_COUNT,
                "every machine count has a row");
 
 static const JsonField cost_fields[] = {FIELD(Cost, counters, .fields = counter_fields),
@@ -63,6 +63,7 @@ static const JsonField workload_fields[] = {
     FIELD(Workload, imbalance.at_barrier),
     FIELD(Workload, imbalance.by_exit),
     FIELD(Workload, imbalance.longest),
+ FIELD(Workload, crossings.device_fences), FIELD(Workload, crossings.system_fences), FIELD(Workload, crossings.waits),
     FIELD(Workload, cost, .fields = cost_fields),
     {0}};
 

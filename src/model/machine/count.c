@@ -36,6 +36,10 @@ struct Weights {
     PtxIndices products; // matrix products, whose size only the PTX states
 };
 
+#define X(constant, name) name,
+const char *const tensor_type_names[TENSOR_TYPE_COUNT] = {TENSOR_TYPES(X)};
+#undef X
+
 #define FIELD(name) (offsetof(MachineCounts, name) / sizeof(double))
 
 static double taken_part(const MachineMap *map, const Op *op)
@@ -180,10 +184,26 @@ void count_prepare(MachineMap *map)
     arena_free(&scratch);
 }
 
-static double product_flops(const MachineMap *map, const ExecCount *executed, uint32_t index)
+// The types are the result's, then the factors', then the addend's. For half factors, wmma names
+// only the first and the last.
+static TensorType tensor_type(const PtxInstruction *product)
 {
-    const PtxInstruction *ptx = map_ptx(map, index);
-    return 2.0 * ptx->m * ptx->n * ptx->k * (double)executed[index].warps;
+    PtxType factor = product->types[2] ? product->types[1] : PTX_F16;
+    switch (ptx_types[factor].bits) {
+    case 64: return product->m < 16 ? TENSOR_SMALL_FP64 : TENSOR_FP64;
+    case 32: return TENSOR_TF32;
+    case 16: return product->types[0] == PTX_F16 ? TENSOR_HALF : TENSOR_MIXED;
+    case 8: return ptx_types[factor].kind == PTX_KIND_FLOAT ? TENSOR_FP8 : TENSOR_INT8;
+    case 4: return TENSOR_INT4;
+    default: return TENSOR_BIT;
+    }
+}
+
+// A sparse product skips half of its terms.
+static void add_product(const PtxInstruction *ptx, const ExecCount *executed, MachineCounts *counts)
+{
+    double flops = (ptx_has(ptx, PTX_MOD_SP) ? 1.0 : 2.0) * ptx->m * ptx->n * ptx->k;
+    counts->tensor_flops[tensor_type(ptx)] += flops * (double)executed->warps;
 }
 
 void machine_count(const MachineKernel *kernel, const ExecCount *executed, MachineCounts *total)
@@ -200,7 +220,7 @@ void machine_count(const MachineKernel *kernel, const ExecCount *executed, Machi
         apply(term->weights.items, term->weights.count, measures, total);
     }
     ARRAY_EACH (index, &map->weights->products)
-        total->tensor_flops += product_flops(map, executed, *index);
+        add_product(map_ptx(map, *index), &executed[*index], total);
 }
 
 void machine_count_each(const MachineKernel *kernel, const ExecCount *executed, MachineCounts *each)
@@ -220,5 +240,5 @@ void machine_count_each(const MachineKernel *kernel, const ExecCount *executed, 
         apply(weights, weigh(map, op, weights), measures, &each[index]);
     }
     ARRAY_EACH (index, &map->weights->products)
-        each[*index].tensor_flops += product_flops(map, executed, *index);
+        add_product(map_ptx(map, *index), &executed[*index], &each[*index]);
 }

@@ -218,6 +218,29 @@ static PtxIndices fold_repeats(Arena *arena, PtxIndices *indices)
     return counts;
 }
 
+// The tensor instructions that one product becomes. A tile of wmma is split in two, or four for TF32.
+static uint32_t ops_in_product(const PtxInstruction *product)
+{
+    if (product->opcode != PTX_OP_WMMA || product->m * product->n <= 8 * 8)
+        return 1;
+    return product->types[1] == PTX_TF32 ? 4 : 2;
+}
+
+// For a loop of little but matrix products; 0 if it has none.
+static uint32_t copies_of_products(Arena *arena, const MachineMap *map, const Region *region, uint32_t home)
+{
+    PtxIndices products = {0};
+    EACH_OP (op, map, region)
+        if (belongs(map, op, home) && op->is_counterpart && op->sass.opcode->pipe == PIPE_TENSOR)
+            ARRAY_PUSH(arena, &products, op->index);
+    ARRAY_SORT(&products, by_value);
+    size_t ops = products.count, ops_in_one_copy = 0;
+    fold_repeats(arena, &products);
+    ARRAY_EACH (index, &products)
+        ops_in_one_copy += ops_in_product(map_ptx(map, *index));
+    return ops_in_one_copy ? (uint32_t)(ops / ops_in_one_copy) : 0;
+}
+
 // The median over the instructions that tell best.
 uint32_t regions_copies(const MachineMap *map, const Region *region, uint32_t home)
 {
@@ -230,8 +253,12 @@ uint32_t regions_copies(const MachineMap *map, const Region *region, uint32_t ho
     PtxIndices counts = {0};
     for (Telling least = TELLS_WELL; !counts.count && least >= (looks_unrolled ? HINTS : TELLS);
          least--) {
+        uint32_t copies = least == HINTS ? copies_of_products(&scratch, map, region, home) : 0;
         PtxIndices indices = list_ops(&scratch, map, region, home, least);
-        counts = fold_repeats(&scratch, &indices);
+        if (copies)
+            ARRAY_PUSH(&scratch, &counts, copies);
+        else
+            counts = fold_repeats(&scratch, &indices);
     }
     ARRAY_SORT(&counts, by_value);
     uint32_t copies = counts.count ? counts.items[counts.count / 2] : 1;
@@ -272,7 +299,8 @@ static void find_sibling(Placing *placing, uint32_t number, const uint32_t *earl
 static void compare_with_remainder(Placing *placing, uint32_t number)
 {
     Region *regions = placing->map->regions.items, *region = &regions[number];
-    if (list_ops(placing->arena, placing->map, region, region->home, TELLS).count)
+    if (list_ops(placing->arena, placing->map, region, region->home, TELLS).count ||
+        copies_of_products(placing->arena, placing->map, region, region->home))
         return;
     uint32_t last = number;
     while (regions[last].next_sibling != NONE)

@@ -37,7 +37,7 @@ static const struct {
     {MACHINE(warps[PIPE_INTEGER]), BOUND_INTEGER},
     {MACHINE(warps[PIPE_FP64]), BOUND_FP64},
     {MACHINE(warps[PIPE_SPECIAL]), BOUND_SPECIAL},
-    {MACHINE(tensor_flops), BOUND_TENSOR},
+    {MACHINE(tensor_flops[TENSOR_TF32]), BOUND_TENSOR},
     {MACHINE(warps[PIPE_BARRIER]), BOUND_BARRIERS},
     {MACHINE(stall_cycles), BOUND_LATENCY},
 };
