@@ -82,19 +82,20 @@ L1 *l1_create(Arena *arena, const Device *device)
 }
 
 // Blocks are dealt to the SMs in turn. Those traced are from inside the grid, away from its edges.
-void l1_begin(L1 *l1, const L1Launch *launch, SiteRecord *records)
+void l1_begin(L1 *l1, const L1Launch *launch, SiteRecord *records, bool replays)
 {
     uint64_t stride = launch->chosen ? 1 : l1->device->sm_count;
     uint64_t pool = launch->chosen ? launch->chosen_count : launch->blocks;
     uint64_t count = MIN(divide_up(launch->blocks, l1->device->sm_count), divide_up(pool, stride));
     count = MIN(count, MIN((uint64_t)launch->blocks_per_sm * TRACED_WAVES, L1_MOST_BLOCKS));
-    uint64_t first = count ? (pool - (count - 1) * stride) * 2 / 5 : 0;
+    count = replays ? count : 0;
+    uint64_t first = (count ? pool - (count - 1) * stride : pool) * 2 / 5;
     l1->launch = *launch;
     l1->unfinished = l1->block_count = count;
     l1->records = records;
     l1->warp_budget = (uint32_t)(TOUCH_BUDGET / MAX(count * launch->warps, 1));
     for (size_t i = 0; i <= count; i++) {
-        uint64_t place = i < count ? first + i * stride : 0;
+        uint64_t place = i < count || !count ? first + i * stride : 0;
         l1->blocks[i] = (L1Block){
             .l1 = l1,
             .number = launch->chosen && pool ? launch->chosen[place] : place,

@@ -22,8 +22,8 @@ typedef struct L1Launch {
 } L1Launch;
 
 L1 *l1_create(Arena *arena, const Device *device);
-// By the launch's end, each site that ran has a new outcome in `records`.
-void l1_begin(L1 *l1, const L1Launch *launch, SiteRecord *records);
+// By the launch's end, each site that ran has samples in `records`, and an outcome if `replays`.
+void l1_begin(L1 *l1, const L1Launch *launch, SiteRecord *records, bool replays);
 L1Block *l1_block(const L1 *l1, uint64_t block); // null unless it is traced
 void l1_trace(L1Block *block, const ExecAccess *access);
 void l1_end_block(L1 *l1, uint64_t number); // on any worker, for any block

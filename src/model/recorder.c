@@ -7,15 +7,19 @@
 
 #include <math.h>
 
-enum { SAMPLED_BLOCKS = 512 };
+enum { SAMPLED_BLOCKS = 512, GLANCED_BLOCKS = 16 };
 
 struct Recorder {
     Arena arena;
     const Device *device;
     L1 *l1;
-    L2 *l2;
+    L2 *l2;                    // for this launch: one of the next two
+    L2 *device_l2, *glance_l2; // the second is made when first needed
     RecorderLaunch launch;
-    uint64_t sample_limit; // a block is watched if it hashes no higher
+    // A block is watched if its hash, less the first, is no more than the second.
+    uint64_t sample_start, sample_limit;
+    uint64_t glances;      // so far, which moves their sample
+    L2Launch order;        // of the launch that was last counted
     Watcher *watchers;
     unsigned jobs;
     Uses uses;
@@ -29,7 +33,7 @@ Recorder *recorder_create(const Device *device, unsigned jobs)
     *recorder = (Recorder){.arena = arena, .device = device, .jobs = jobs};
     recorder->watchers = ARENA_ARRAY(&recorder->arena, Watcher, jobs);
     recorder->l1 = l1_create(&recorder->arena, device);
-    recorder->l2 = l2_create(&recorder->arena, device);
+    recorder->device_l2 = l2_create(&recorder->arena, device);
     return recorder;
 }
 
@@ -45,7 +49,12 @@ void recorder_destroy(Recorder *recorder)
 
 void recorder_note_write(Recorder *recorder, uint64_t start, uint64_t size)
 {
-    l2_write(recorder->l2, start, size);
+    l2_write(recorder->device_l2, start, size);
+}
+
+static bool traces_blocks(const Recorder *recorder)
+{
+    return recorder->launch.trace_l1 || recorder->launch.take_samples;
 }
 
 static ExecWatch begin_block(void *context, unsigned worker, uint64_t block)
@@ -54,9 +63,10 @@ static ExecWatch begin_block(void *context, unsigned worker, uint64_t block)
     Watcher *watcher = &recorder->watchers[worker];
     if (!watcher->active)
         watcher_open(watcher, recorder->launch.shape.sites, recorder->l2);
-    L1Block *traced = recorder->launch.trace_l1 ? l1_block(recorder->l1, block) : NULL;
-    if (!traced && block * 0x9e3779b97f4a7c15U > recorder->sample_limit)
-        return watcher_pass_block(watcher);
+    L1Block *traced = traces_blocks(recorder) ? l1_block(recorder->l1, block) : NULL;
+    if (!traced && block * 0x9e3779b97f4a7c15U - recorder->sample_start > recorder->sample_limit)
+        return recorder->launch.coverage == COVER_A_GLANCE ? (ExecWatch){0}
+                                                           : watcher_pass_block(watcher);
     return watcher_watch_block(watcher, traced);
 }
 
@@ -87,13 +97,23 @@ ExecObserver recorder_begin(Recorder *recorder, const RecorderLaunch *launch)
 {
     recorder->launch = *launch;
     uint64_t blocks = blocks_run(&launch->shape);
-    bool thinned = launch->sample && blocks > 2 * SAMPLED_BLOCKS;
-    recorder->sample_limit = thinned ? UINT64_MAX / blocks * SAMPLED_BLOCKS : UINT64_MAX;
+    bool glances = launch->coverage == COVER_A_GLANCE;
+    bool thinned = glances || (launch->coverage == COVER_A_SAMPLE && blocks > 2 * SAMPLED_BLOCKS);
+    uint64_t wanted = glances ? MIN(blocks / GLANCED_BLOCKS, GLANCED_BLOCKS) : SAMPLED_BLOCKS;
+    recorder->sample_limit = thinned ? UINT64_MAX / blocks * wanted : UINT64_MAX;
+    recorder->sample_start = glances ? bits_mix(++recorder->glances) : 0;
+    if (glances && !recorder->glance_l2)
+        recorder->glance_l2 = l2_create(&recorder->arena, recorder->device);
+    recorder->l2 = glances ? recorder->glance_l2 : recorder->device_l2;
     if (launch->cold)
-        l2_empty(recorder->l2);
-    l2_begin(recorder->l2, blocks < launch->shape.blocks);
-    if (launch->trace_l1)
-        l1_begin(recorder->l1, &launch->shape, launch->records);
+        l2_empty(recorder->device_l2);
+    l2_begin(recorder->l2, glances || blocks < launch->shape.blocks);
+    for (size_t i = 0; i < launch->shape.sites->all.count; i++) {
+        launch->records[i].l1.requests = 0;
+        launch->records[i].samples.count = launch->records[i].bytes = 0;
+    }
+    if (traces_blocks(recorder))
+        l1_begin(recorder->l1, &launch->shape, launch->records, launch->trace_l1);
     return (ExecObserver){recorder, begin_block, end_block};
 }
 
@@ -138,7 +158,6 @@ static void collect_site(Recorder *recorder, const Site *site, uint64_t runs, do
 {
     record->latest = (Counters){0};
     record->latest_runs = runs;
-    record->awaited_sectors = 0;
     record->buffer = NULL;
     for (unsigned piece = 0; piece < MAX(site->machine.piece_count, 1U); piece++) {
         Counters sum = collect_piece(recorder, site->first_tap + piece, record);
@@ -234,7 +253,7 @@ static Imbalance find_imbalance(const Balance *balance, uint32_t warps)
     };
 }
 
-Recording recorder_end(Recorder *recorder, const ExecCount *executed, Arena *arena)
+Recording recorder_count(Recorder *recorder, const ExecCount *executed, Arena *arena)
 {
     SiteRecord *records = recorder->launch.records;
     const L1Launch *shape = &recorder->launch.shape;
@@ -265,17 +284,24 @@ Recording recorder_end(Recorder *recorder, const ExecCount *executed, Arena *are
         watcher->active = false;
     }
 
-    if (recorder->launch.trace_l1)
+    if (traces_blocks(recorder))
         l1_end(recorder->l1, arena);
-    L2Launch order = {
+    uint64_t logged = recorder->launch.coverage == COVER_A_GLANCE ? watched : blocks_run(shape);
+    recorder->order = (L2Launch){
         .resident_blocks = (uint64_t)shape->blocks_per_sm * recorder->device->sm_count,
         .warp_work = (double)balance.work / (double)MAX(balance.blocks * shape->warps, 1),
-        .block_scale = (double)shape->blocks / (double)MAX(blocks_run(shape), 1),
+        .block_scale = (double)shape->blocks / (double)MAX(logged, 1),
     };
-    l2_replay(recorder->l2, &order, records);
-    if (!ran_all)
+    return (Recording){find_imbalance(&balance, shape->warps), sampled, recorder->uses.items,
+                       recorder->uses.count};
+}
+
+void recorder_estimate(Recorder *recorder, SiteRecord *records)
+{
+    l2_replay(recorder->l2, &recorder->order, records);
+    if (recorder->order.block_scale > 1)
         bound_by_buffers(recorder, records);
-    size_t count = shape->sites->all.count;
+    size_t count = recorder->launch.shape.sites->all.count;
     for (SiteRecord *record = records + 1; record < records + count; record++) {
         if (record->latest_runs)
             settle_site(record);
@@ -283,6 +309,4 @@ Recording recorder_end(Recorder *recorder, const ExecCount *executed, Arena *are
             atomics_settle_footprint(&record->latest,
                                      buffer_footprint(records, count, record->buffer));
     }
-    return (Recording){find_imbalance(&balance, shape->warps), sampled, recorder->uses.items,
-                       recorder->uses.count};
 }

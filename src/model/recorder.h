@@ -9,12 +9,20 @@ struct ExecCount;
 
 typedef struct Recorder Recorder;
 
+// How many of the blocks that run are counted.
+typedef enum Coverage {
+    COVER_ALL,
+    COVER_A_SAMPLE, // some hundreds; L2 is shown them all
+    COVER_A_GLANCE, // a few, other ones each time; L2 is not shown the launch
+} Coverage;
+
 typedef struct RecorderLaunch {
     L1Launch shape;
-    SiteRecord *records; // by site number: what is known from like launches, to be renewed
-    bool trace_l1;       // otherwise each site fares in L1 as it did when last traced
-    bool sample;         // count a sample of the blocks that run
-    bool cold;           // L2 starts empty
+    SiteRecord *records; // by site number, for what is seen in this launch
+    bool trace_l1;       // which takes samples too
+    bool take_samples;
+    Coverage coverage;
+    bool cold; // L2 starts empty
 } RecorderLaunch;
 
 typedef struct RecordedUse {
@@ -34,5 +42,8 @@ void recorder_destroy(Recorder *recorder);
 void recorder_note_write(Recorder *recorder, uint64_t start, uint64_t size); // model addresses
 
 ExecObserver recorder_begin(Recorder *recorder, const RecorderLaunch *launch);
-// `executed` is by listing index, for the whole grid. The records' new samples go in `arena`.
-Recording recorder_end(Recorder *recorder, const struct ExecCount *executed, Arena *arena);
+// `executed` is by listing index, for the whole grid. The records' samples go in `arena`.
+Recording recorder_count(Recorder *recorder, const struct ExecCount *executed, Arena *arena);
+// Then, and optionally after a glance: adds what the caches make of the counts. `records` have those
+// counts, and each site's latest outcome in L1.
+void recorder_estimate(Recorder *recorder, SiteRecord *records);

@@ -5,54 +5,6 @@
 
 #include <math.h>
 
-enum { MOST_GROUPS = 32 };
-
-static ProfileGroup group_of_one(const KernelRecord *kernel, const SessionLaunch *launch)
-{
-    return (ProfileGroup){
-        .grid = launch->exec.grid,
-        .launched_at = launch->launched_at,
-        .workload = {.block = launch->exec.block,
-                     .dynamic_shared_bytes = launch->exec.dynamic_shared,
-                     .resources = kernel->kernel.resources},
-    };
-}
-
-static double unlikeness(const ProfileGroup *a, const ProfileGroup *b)
-{
-    double grids = (double)dim3_volume(a->grid) / (double)dim3_volume(b->grid);
-    double blocks = (double)dim3_volume(a->workload.block) / (double)dim3_volume(b->workload.block);
-    return fabs(log2(grids)) + 4 * fabs(log2(blocks));
-}
-
-GroupRecord *fold_find_group(Arena *arena, KernelRecord *kernel, const SessionLaunch *launch)
-{
-    ProfileGroup wanted = group_of_one(kernel, launch);
-    ARRAY_EACH (group, &kernel->groups)
-        if (profile_groups_alike(&(*group)->group, &wanted))
-            return *group;
-    if (kernel->groups.count == MOST_GROUPS) {
-        GroupRecord *nearest = kernel->groups.items[0];
-        ARRAY_EACH (group, &kernel->groups)
-            if (unlikeness(&(*group)->group, &wanted) < unlikeness(&nearest->group, &wanted))
-                nearest = *group;
-        return nearest;
-    }
-    size_t sites = kernel->sites.all.count;
-    GroupRecord *group = ARENA_NEW(arena, GroupRecord);
-    *group = (GroupRecord){
-        .group = wanted,
-        .executed = ARENA_ARRAY(arena, ExecCount, kernel->listing->instructions.count),
-        .sites = ARENA_ARRAY(arena, SiteRecord, sites),
-        .sums = ARENA_ARRAY(arena, Counters, sites),
-        .buffers = ARENA_ARRAY(arena, int32_t, sites),
-    };
-    group->group.launched_at.file = arena_string(arena, launch->launched_at.file);
-    for (size_t i = 0; i < sites; i++)
-        group->buffers[i] = PROFILE_NONE;
-    return *ARRAY_PUSH(arena, &kernel->groups, group);
-}
-
 static uint64_t argument_bits(const PtxVariable *parameter, const void *parameters)
 {
     uint64_t bits = 0;
@@ -128,7 +80,7 @@ static void fold_buffers(Arena *arena, const KernelRecord *kernel, GroupRecord *
     for (size_t i = 0; !group->runs && i < recording->use_count; i++)
         add_buffer(arena, kernel, group, &recording->uses[i], parameters);
     for (size_t site = 1; site < kernel->sites.all.count; site++) {
-        const Buffer *buffer = group->sites[site].buffer;
+        const Buffer *buffer = kernel->seen[site].buffer;
         if (!buffer || group->buffers[site] != PROFILE_NONE)
             continue;
         for (size_t i = 0; i < recording->use_count; i++)
@@ -151,18 +103,42 @@ static Crossings find_crossings(const PtxListing *listing, const ExecCount *exec
     return mean;
 }
 
+void fold_sites(const KernelRecord *kernel, GroupRecord *group)
+{
+    for (size_t i = 0; i < kernel->sites.all.count; i++) {
+        const SiteRecord *seen = &kernel->seen[i];
+        SiteRecord *known = &group->sites[i];
+        known->latest = seen->latest;
+        known->latest_runs = seen->latest_runs;
+        known->awaited_sectors = 0;
+        known->buffer = seen->buffer;
+        if (seen->bytes && (!known->bytes || seen->space < known->space)) {
+            known->bytes = seen->bytes;
+            known->space = seen->space;
+            known->kind = seen->kind;
+        }
+        if (seen->l1.requests > 0)
+            known->l1 = seen->l1;
+    }
+}
+
+void fold_samples(Arena *arena, const KernelRecord *kernel, GroupRecord *group)
+{
+    for (size_t i = 0; i < kernel->sites.all.count; i++)
+        if (!group->sites[i].samples.count)
+            ARRAY_EACH (sample, &kernel->seen[i].samples)
+                ARRAY_PUSH(arena, &group->sites[i].samples, *sample);
+}
+
 Estimate fold_launch(Session *session, KernelRecord *kernel, GroupRecord *group,
                      const SessionLaunch *launch, const ExecCount *executed,
                      const Recording *recording)
 {
-    ProfileGroup added = group_of_one(kernel, launch);
+    ProfileGroup added = groups_of_one(kernel, launch);
     Workload *workload = &added.workload;
     double launches = (double)MAX(launch->repeats, 1), blocks = (double)dim3_volume(added.grid);
     double times = launch->total_blocks > 0 ? launch->total_blocks / blocks : launches;
-    if (recording) {
-        group->imbalance = recording->imbalance;
-        fold_buffers(&session->arena, kernel, group, recording, launch->exec.parameters);
-    }
+    fold_buffers(&session->arena, kernel, group, recording, launch->exec.parameters);
     for (size_t i = 1; i < kernel->sites.all.count; i++) {
         const SiteRecord *site = &group->sites[i];
         uint64_t runs = executed[kernel->sites.all.items[i].index].enabled_warps;
@@ -181,13 +157,14 @@ Estimate fold_launch(Session *session, KernelRecord *kernel, GroupRecord *group,
     }
     fold_executed(group->executed, executed, count, times);
     machine_count(kernel->machine, executed, &workload->cost.machine);
-    workload->imbalance = group->imbalance;
+    workload->imbalance = recording->imbalance;
     double waiting = work ? (double)idle / (double)work : 0;
     workload->imbalance.at_barrier = fmax(waiting, workload->imbalance.in_block);
     workload->imbalance.by_exit = workload->imbalance.at_barrier - waiting;
     workload->crossings = find_crossings(kernel->listing, executed, blocks);
     workload->launches = launches;
-    workload->cold_code = (double)code * (session->settings.cold_caches ? launches : !group->runs);
+    bool is_first = !group->runs && !group->group.manner;
+    workload->cold_code = (double)code * (session->settings.cold_caches ? launches : is_first);
     workload->blocks = blocks * times;
     if (times != 1)
         cost_scale(&workload->cost, times);
@@ -195,7 +172,7 @@ Estimate fold_launch(Session *session, KernelRecord *kernel, GroupRecord *group,
     Estimate estimated = estimate(session->settings.device, workload);
     added.estimated_us = estimated.us;
     added.measured_us = launch->measured_us;
-    added.sampled = !recording || recording->sampled || launches > 1;
+    added.sampled = recording->sampled || launches > 1;
     profile_add_launches(&group->group, &added);
     group->runs++;
     group->untraced_work += work;

@@ -65,7 +65,7 @@ static int size_class(Dim3 grid)
 bool profile_groups_alike(const ProfileGroup *a, const ProfileGroup *b)
 {
     Dim3 left = a->workload.block, right = b->workload.block;
-    return left.x == right.x && left.y == right.y && left.z == right.z &&
+    return a->manner == b->manner && left.x == right.x && left.y == right.y && left.z == right.z &&
            a->workload.dynamic_shared_bytes == b->workload.dynamic_shared_bytes &&
            size_class(a->grid) == size_class(b->grid) &&
            a->launched_at.line == b->launched_at.line &&

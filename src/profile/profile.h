@@ -50,8 +50,10 @@ typedef struct ProfileVariant {
     Cost cost; // in place of the workload's
 } ProfileVariant;
 
-// Launches from one host line, with one block shape, and grids within a factor of two.
+// Launches from one host line, with one block shape and grids within a factor of two, that behave
+// alike.
 typedef struct ProfileGroup {
+    uint32_t manner; // tells apart groups that differ in nothing but behaviour
     Dim3 grid; // of the first; the workload has the block shape and the totals
     ProfileLine launched_at;
     Workload workload;        // its cost is the sum of the sites'

@@ -14,8 +14,17 @@ typedef struct GroupRecord {
     ARRAY(uint32_t) buffer_ids; // beside the group's buffers
     uint64_t runs;              // launches that ran here, whatever they stood for
     uint64_t untraced_work;     // warp instructions since the L1 was last traced
-    Imbalance imbalance;        // in the last launch that was watched
+    bool was_traced;
+    struct GroupRecord *next_manner;
 } GroupRecord;
+
+// Launches of one shape, from one line of the host's code.
+typedef struct Family {
+    GroupRecord *first, *latest;
+    uint32_t manners;
+    uint32_t traces_owed; // launches to trace, in the hope of meeting a manner that never was
+    bool accesses_vary;   // so that no launch may go by another's counts
+} Family;
 
 typedef struct KernelRecord {
     SessionKernel kernel;
@@ -30,7 +39,9 @@ typedef struct KernelRecord {
     const MachineKernel *machine;
     Sites sites;
     ExecCount *scaled; // room for one launch's counts
+    SiteRecord *seen;  // in the latest launch, before its group is known
     ARRAY(ProfileArgument) arguments;
+    ARRAY(Family) families;
     ARRAY(GroupRecord *) groups;
 } KernelRecord;
 
@@ -53,11 +64,21 @@ struct Session {
     uint64_t other_launches;
 };
 
-// The group that a launch belongs to. Past a limit on their number, the most like it.
-GroupRecord *fold_find_group(Arena *arena, KernelRecord *kernel, const SessionLaunch *launch);
+// groups.c. Past a limit on their number, a launch goes to the family or the group most like it.
+ProfileGroup groups_of_one(const KernelRecord *kernel, const SessionLaunch *launch);
+Family *groups_find_family(Arena *arena, KernelRecord *kernel, const SessionLaunch *launch);
+// These judge a launch that has run, by `kernel->seen` if it `is_counted`.
+bool groups_accesses_differ(const KernelRecord *kernel, const GroupRecord *group);
+GroupRecord *groups_choose(Arena *arena, KernelRecord *kernel, Family *family,
+                           const SessionLaunch *launch, const ExecCount *executed, bool is_counted);
+
+// fold.c
 void fold_arguments(Session *session, KernelRecord *kernel, const void *parameters);
-// Adds a launch that has run, and returns its estimate. `executed` is for its whole grid.
-// `recording` is null if it was not watched: each site then costs, a run, what it last did.
+// Each gives the group what was seen of its sites: their counters, and samples where it has none.
+void fold_sites(const KernelRecord *kernel, GroupRecord *group);
+void fold_samples(Arena *arena, const KernelRecord *kernel, GroupRecord *group);
+// Adds a launch that has run, and returns its estimate. `executed` is for its whole grid. Each site
+// costs, a run, what it did when the group was last given its counters.
 Estimate fold_launch(Session *session, KernelRecord *kernel, GroupRecord *group,
                      const SessionLaunch *launch, const ExecCount *executed,
                      const Recording *recording);

@@ -10,7 +10,9 @@
 #include <inttypes.h>
 
 // A trace of the L1 costs about as much as a twentieth of this many warp instructions.
-enum { WORK_BETWEEN_TRACES = 50 << 20, ALWAYS_WATCHED = 4 };
+enum { WORK_BETWEEN_TRACES = 50 << 20, ALWAYS_WATCHED = 4, TRACES_FOR_A_MANNER = 8 };
+// In a smaller grid, one block is too large a share to spend on samples or on a glance.
+enum { FEW_BLOCKS = 8 };
 
 Session *session_create(const SessionSettings *settings)
 {
@@ -149,6 +151,7 @@ bool session_decode(Session *session, SessionKernel *kernel, Error *error)
     if (record->machine->fidelity == MACHINE_UNKNOWN)
         record->kernel.resources.shared_bytes = exec_kernel_static_shared(record->exec);
     record->sites = sites_find(arena, record->listing, record->machine);
+    record->seen = ARENA_ARRAY(arena, SiteRecord, record->sites.all.count);
     return true;
 }
 
@@ -191,39 +194,67 @@ static bool run(const KernelRecord *record, const SessionLaunch *launch, const E
     return done;
 }
 
+// Like launches behave alike, so what is costly to learn is learnt ever more seldom.
+static RecorderLaunch plan_recording(const Session *session, KernelRecord *record, Family *family,
+                                     const ExecLaunch *exec, Occupancy occupancy)
+{
+    const GroupRecord *latest = family->latest;
+    uint64_t blocks = dim3_volume(exec->grid);
+    bool is_milestone = (latest->runs & (latest->runs + 1)) == 0;
+    bool glances = session->settings.fast && !is_milestone && latest->runs >= ALWAYS_WATCHED &&
+                   !family->accesses_vary && !family->traces_owed && blocks >= FEW_BLOCKS;
+    return (RecorderLaunch){
+        .shape = {&record->sites, blocks, exec->blocks, exec->block_count,
+                  (uint32_t)divide_up(dim3_volume(exec->block), WARP_SIZE), occupancy.blocks,
+                  occupancy.blocks * occupancy.shared_bytes},
+        .records = record->seen,
+        .trace_l1 = !glances && (is_milestone || family->traces_owed ||
+                                 latest->untraced_work > WORK_BETWEEN_TRACES),
+        .take_samples = blocks >= FEW_BLOCKS,
+        .coverage = glances ? COVER_A_GLANCE : session->settings.fast ? COVER_A_SAMPLE : COVER_ALL,
+        .cold = session->settings.cold_caches,
+    };
+}
+
+static void note_tracing(Family *family, GroupRecord *group, bool was_traced)
+{
+    if (was_traced) {
+        bool was_owed = !group->was_traced;
+        group->was_traced = true;
+        group->untraced_work = 0;
+        family->traces_owed -= was_owed ? family->traces_owed : family->traces_owed > 0;
+    } else if (!group->runs) {
+        family->traces_owed = TRACES_FOR_A_MANNER;
+    }
+}
+
 static bool run_recorded(Session *session, KernelRecord *record, const SessionLaunch *launch,
                          ExecLaunch *exec, Occupancy occupancy, SessionResult *result, Error *error)
 {
+    Arena *arena = &session->arena;
     if (!record->groups.count)
-        ARRAY_PUSH(&session->arena, &session->launched, record);
-    GroupRecord *group = fold_find_group(&session->arena, record, launch);
-    // Like launches behave alike, so what is costly to learn is learnt ever more seldom.
-    bool is_milestone = (group->runs & (group->runs + 1)) == 0;
-    bool watched = !session->settings.fast || is_milestone || group->runs < ALWAYS_WATCHED;
-    RecorderLaunch plan = {
-        .shape = {&record->sites, dim3_volume(exec->grid), exec->blocks, exec->block_count,
-                  (uint32_t)divide_up(dim3_volume(exec->block), WARP_SIZE), occupancy.blocks,
-                  occupancy.blocks * occupancy.shared_bytes},
-        .records = group->sites,
-        .trace_l1 = watched && (is_milestone || group->untraced_work > WORK_BETWEEN_TRACES),
-        .sample = session->settings.fast,
-        .cold = session->settings.cold_caches,
-    };
-    if (plan.trace_l1)
-        group->untraced_work = 0;
-    if (watched)
-        exec->observers[0] = recorder_begin(session->recorder, &plan);
+        ARRAY_PUSH(arena, &session->launched, record);
+    Family *family = groups_find_family(arena, record, launch);
+    RecorderLaunch plan = plan_recording(session, record, family, exec, occupancy);
+    exec->observers[0] = recorder_begin(session->recorder, &plan);
     fold_arguments(session, record, exec->parameters);
 
     bool done = run(record, launch, exec, &result->exec, error);
 
     const ExecCount *executed = scale_to_grid(session, record, exec, result->exec.counts);
-    Recording recording;
-    if (watched)
-        recording = recorder_end(session->recorder, executed, &session->arena);
-    Estimate estimated =
-        fold_launch(session, record, group, launch, executed, watched ? &recording : NULL);
-    result->estimated_us = estimated.us;
+    Recording recording = recorder_count(session->recorder, executed, arena);
+    // A glance is enough to tell that a launch is like the last, whose counts are then the better.
+    bool differs = groups_accesses_differ(record, family->latest);
+    bool is_counted = differs || plan.coverage != COVER_A_GLANCE;
+    family->accesses_vary |= differs;
+    GroupRecord *group = groups_choose(arena, record, family, launch, executed, is_counted);
+    note_tracing(family, group, plan.trace_l1);
+    fold_samples(arena, record, group);
+    if (is_counted) {
+        fold_sites(record, group);
+        recorder_estimate(session->recorder, group->sites);
+    }
+    result->estimated_us = fold_launch(session, record, group, launch, executed, &recording).us;
     return done;
 }
 

@@ -106,6 +106,7 @@ static const JsonField variant_fields[] = {
 
 static const JsonField group_fields[] = {
     JSON_FIELD(ProfileGroup, grid, .fields = json_dim3_fields, .required = true),
+    FIELD(ProfileGroup, manner),
     FIELD(ProfileGroup, launched_at, .fields = line_fields),
     JSON_FIELD(ProfileGroup, workload, .fields = workload_fields, .required = true),
     FIELD(ProfileGroup, estimated_us),
