@@ -38,7 +38,7 @@
     X(double, half_lanes, "half2 results an SM gives a cycle")                                 \
     X(double, integer_lanes, "integer and logic results an SM gives a cycle")                  \
     X(double, special_lanes, "special-function and conversion results an SM gives a cycle")    \
-    X(double, tensor_flops, "dense tensor operations of an SM a cycle, on half in float") \
+    X(double, tensor_flops, "dense tensor operations of an SM a cycle, on half in float")      \
     X(double, dram_gbps, "DRAM bandwidth that a long copy reaches, reads and writes together") \
     X(double, l2_read_gbps, "bandwidth of reads that hit in L2")                               \
     X(double, l2_write_gbps, "bandwidth of writes that stay in L2")                            \
@@ -59,21 +59,21 @@
     X(double, branch_cycles, "what a taken branch adds to a warp's time")                          \
     X(double, barrier_cycles, "a barrier of 8 warps, none of them late")                           \
     X(double, barrier_warp_cycles, "an SM's time for each warp at a barrier")                      \
-    X(double, fence_cycles, "a fence that makes a thread's writes visible to the device") \
-    X(double, system_fence_cycles, "and one that makes them visible to the host") \
-    X(double, grid_wait_cycles, "from one block's write until another that polls has seen it") \
+    X(double, fence_cycles, "a fence that makes a thread's writes visible to the device")          \
+    X(double, system_fence_cycles, "and one that makes them visible to the host")                  \
+    X(double, grid_wait_cycles, "from one block's write until another that polls has seen it")     \
     X(double, constant_pass_cycles, "an SM's time for each distinct address of a constant load")   \
     X(double, constant_miss_cycles, "and more for each line that misses the first constant cache") \
     X(double, shared_swap_cycles, "an SM's time for a turn of a compare-and-swap loop")            \
     X(double, tensor_share, "share of tensor_flops that warp-wide matrix instructions reach")      \
-    X(double, tensor_half_speed, "products summed in half, over those summed in float") \
-    X(double, tensor_tf32_speed, "the same for products of TF32") \
-    X(double, tensor_fp8_speed, "the same for 8-bit floats") \
-    X(double, tensor_int8_speed, "the same for 8-bit integers") \
-    X(double, tensor_int4_speed, "the same for 4-bit integers") \
-    X(double, tensor_bit_speed, "the same for single bits") \
-    X(double, tensor_fp64_speed, "products of doubles, over the FP64 pipe") \
-    X(double, tensor_small_fp64_speed, "the same in the 8x8x4 shape, which wmma uses") \
+    X(double, tensor_half_speed, "products summed in half, over those summed in float")            \
+    X(double, tensor_tf32_speed, "the same for products of TF32")                                  \
+    X(double, tensor_fp8_speed, "the same for 8-bit floats")                                       \
+    X(double, tensor_int8_speed, "the same for 8-bit integers")                                    \
+    X(double, tensor_int4_speed, "the same for 4-bit integers")                                    \
+    X(double, tensor_bit_speed, "the same for single bits")                                        \
+    X(double, tensor_fp64_speed, "products of doubles, over the FP64 pipe")                        \
+    X(double, tensor_small_fp64_speed, "the same in the 8x8x4 shape, which wmma uses")             \
     X(double, texture_lanes, "texture fetches an SM serves a cycle")                               \
     X(double, l1_usable_share, "share of what shared memory leaves of L1 that holds data")         \
     X(double, store_queue_sectors, "stores that L1 holds back, to join them with the next")        \

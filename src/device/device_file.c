@@ -230,7 +230,10 @@ static bool read_file(Arena *arena, const json_t *root, DeviceFile *file, Error 
 {
     const json_t *version = json_object_get(root, "schema");
     if (version && !json_is_integer(version))
-        return error_set(error, "`schema` must be a whole number, with no quotes or decimal point: write `\"schema\": %d`", DEVICE_SCHEMA);
+        return error_set(error,
+                         "`schema` must be a whole number, with no quotes or decimal point: write "
+                         "`\"schema\": %d`",
+                         DEVICE_SCHEMA);
     json_int_t schema = json_integer_value(version);
     const json_t *groups = json_object_get(root, "figures");
     Device *device = &file->device;
@@ -238,7 +241,8 @@ static bool read_file(Arena *arena, const json_t *root, DeviceFile *file, Error 
     if (schema > DEVICE_SCHEMA)
         return error_set(error, "a newer warplint wrote it (schema %lld)", (long long)schema);
     if (version && schema != DEVICE_SCHEMA)
-        return error_set(error, "there is no schema %lld: write `\"schema\": %d`", (long long)schema, DEVICE_SCHEMA);
+        return error_set(error, "there is no schema %lld: write `\"schema\": %d`",
+                         (long long)schema, DEVICE_SCHEMA);
     if (!version || !device->name || !json_is_array(groups))
         return error_set(error, "not a device file: it needs `schema`, `name` and `figures`");
     const char *full_name = json_string_value(json_object_get(root, "full_name"));

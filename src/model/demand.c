@@ -234,10 +234,12 @@ static void add_on_chip(const Device *device, const Workload *workload, Demand *
 
 // Blocks that meet at a counter arrive there one by one, and each waits for them all. A short
 // queue hides behind the round trip.
-static double crossing_cycles(const Device *device, const Workload *workload, double resident_blocks)
+static double crossing_cycles(const Device *device, const Workload *workload,
+                              double resident_blocks)
 {
     const Crossings *crossings = &workload->crossings;
-    double counted_share = fmin(ratio(workload->cost.counters.atomic_queue, crossings->waits * workload->blocks), 1);
+    double counted_share =
+        fmin(ratio(workload->cost.counters.atomic_queue, crossings->waits * workload->blocks), 1);
     bool is_one_wave = workload->blocks / workload->launches < resident_blocks + 1;
     double queue_ns = is_one_wave ? counted_share * resident_blocks * device->atomic_address_ns : 0;
     return crossings->device_fences * device->fence_cycles +
@@ -259,7 +261,8 @@ Demand demand_of(const Device *device, const Workload *workload, double resident
     add_pipes(device, &cost->machine, &demand);
     add_memory_waits(device, cost, &stacks, retries, &demand);
     add_on_chip(device, workload, &demand);
-    demand.crossings = crossing_cycles(
-        device, workload, resident_warps * active_sms * workload->blocks / workload_warps(workload));
+    demand.crossings =
+        crossing_cycles(device, workload,
+                        resident_warps * active_sms * workload->blocks / workload_warps(workload));
     return demand;
 }

@@ -43,7 +43,7 @@ typedef struct Demand {
     double memory;        // waits for global and local loads and for textures
     double dram, l2;      // the parts of those that end in each, and lengthen when it is busy
     double barriers;      // if no warp were ever late
-    double crossings; // not a sum, but for one block: fences, and waits for other blocks
+    double crossings;     // not a sum, but for one block: fences, and waits for other blocks
 } Demand;
 
 // What the tensor cores need, if all products but those of doubles reach `share` of their peak.

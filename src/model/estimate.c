@@ -203,7 +203,8 @@ Roofline estimate_roofline(const Device *device, const Cost *cost, double us)
         {"fp32", machine->flops32, 2 * device->fp32_lanes},
         {"fp64", machine->flops64, 2 * device->fp64_lanes},
         {"fp16", machine->flops16, 4 * device->half_lanes},
-        {"tensor", tensor_flops, tensor_cycles > 0 ? tensor_flops / tensor_cycles : device->tensor_flops},
+        {"tensor", tensor_flops,
+         tensor_cycles > 0 ? tensor_flops / tensor_cycles : device->tensor_flops},
     };
     size_t slowest = 0;
     for (size_t i = 1; i < COUNT_OF(precisions); i++)

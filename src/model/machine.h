@@ -45,15 +45,15 @@ typedef struct MachineKernel {
 } MachineKernel;
 
 // What a matrix product multiplies, which sets its rate. X(constant, stored name)
-#define TENSOR_TYPES(X)                                                   \
-    X(MIXED, "mixed")           /* half or bfloat16, summed in float */   \
-    X(HALF, "half")             /* summed in half as well */              \
-    X(TF32, "tf32")                                                       \
-    X(FP8, "fp8")                                                         \
-    X(INT8, "int8")                                                       \
-    X(INT4, "int4")                                                       \
-    X(BIT, "bit")                                                         \
-    X(FP64, "fp64")                                                       \
+#define TENSOR_TYPES(X)                                       \
+    X(MIXED, "mixed") /* half or bfloat16, summed in float */ \
+    X(HALF, "half")   /* summed in half as well */            \
+    X(TF32, "tf32")                                           \
+    X(FP8, "fp8")                                             \
+    X(INT8, "int8")                                           \
+    X(INT4, "int4")                                           \
+    X(BIT, "bit")                                             \
+    X(FP64, "fp64")                                           \
     X(SMALL_FP64, "small_fp64") /* the 8x8x4 shape, which wmma uses */
 
 typedef enum TensorType {
@@ -73,12 +73,12 @@ extern const char *const tensor_type_names[TENSOR_TYPE_COUNT];
 // over it is the bytes that a warp has in flight.
 typedef struct MachineCounts {
     double warp_instructions, thread_instructions;
-    double warps[PIPE_COUNT];   // instructions issued
-    double threads[PIPE_COUNT]; // and their active lanes
-    double fp64_threads;        // as Nsight Compute counts FP64 thread instructions
+    double warps[PIPE_COUNT];         // instructions issued
+    double threads[PIPE_COUNT];       // and their active lanes
+    double fp64_threads;              // as Nsight Compute counts FP64 thread instructions
     double flops32, flops64, flops16; // a fused multiply-add is two
     double tensor_flops[TENSOR_TYPE_COUNT];
-    double taken_branches;                          // each also costs a fetch
+    double taken_branches;    // each also costs a fetch
     double stall_cycles;      // fixed by ptxas: issue, and dependences of known latency
     double waits[PIPE_COUNT]; // under the slowest pipe waited for
     double global_load_bytes; // over active lanes; textures and returning atomics too

@@ -18,8 +18,8 @@ struct Recorder {
     RecorderLaunch launch;
     // A block is watched if its hash, less the first, is no more than the second.
     uint64_t sample_start, sample_limit;
-    uint64_t glances;      // so far, which moves their sample
-    L2Launch order;        // of the launch that was last counted
+    uint64_t glances; // so far, which moves their sample
+    L2Launch order;   // of the launch that was last counted
     Watcher *watchers;
     unsigned jobs;
     Uses uses;

@@ -44,6 +44,6 @@ void recorder_note_write(Recorder *recorder, uint64_t start, uint64_t size); // 
 ExecObserver recorder_begin(Recorder *recorder, const RecorderLaunch *launch);
 // `executed` is by listing index, for the whole grid. The records' samples go in `arena`.
 Recording recorder_count(Recorder *recorder, const struct ExecCount *executed, Arena *arena);
-// Then, and optionally after a glance: adds what the caches make of the counts. `records` have those
-// counts, and each site's latest outcome in L1.
+// Then, and optionally after a glance: adds what the caches make of the counts. `records` have
+// those counts, and each site's latest outcome in L1.
 void recorder_estimate(Recorder *recorder, SiteRecord *records);

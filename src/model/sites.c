@@ -59,8 +59,9 @@ static bool is_retried(const PtxInstruction *swap)
 
 static bool takes_lock(const PtxInstruction *atomic)
 {
-    return ptx_has(atomic, PTX_MOD_EXCH) && atomic->spaces[0] != PTX_SHARED && atomic->operand_count == 3 &&
-           atomic->operands[2].kind == PTX_LITERAL && atomic->operands[2].value;
+    return ptx_has(atomic, PTX_MOD_EXCH) && atomic->spaces[0] != PTX_SHARED &&
+           atomic->operand_count == 3 && atomic->operands[2].kind == PTX_LITERAL &&
+           atomic->operands[2].value;
 }
 
 static void describe_atomic(const PtxInstruction *atomic, Site *site)

@@ -97,7 +97,8 @@ static Crossings find_crossings(const PtxListing *listing, const ExecCount *exec
         if (!executed[i].fences && !executed[i].waits)
             continue;
         bool reaches_host = ptx_has(listing->instructions.items[i], PTX_MOD_SYS);
-        *(reaches_host ? &mean.system_fences : &mean.device_fences) += (double)executed[i].fences / blocks;
+        *(reaches_host ? &mean.system_fences : &mean.device_fences) +=
+            (double)executed[i].fences / blocks;
         mean.waits += (double)executed[i].waits / blocks;
     }
     return mean;

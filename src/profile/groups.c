@@ -1,5 +1,5 @@
-// Sorts a kernel's launches into a bounded number of groups. Launches of one shape from one line are
-// a family, and a family has a group for each manner in which its launches behave. A few costly
+// Sorts a kernel's launches into a bounded number of groups. Launches of one shape from one line
+// are a family, and a family has a group for each manner in which its launches behave. A few costly
 // launches are thus not lost in the mean of many cheap ones, and have samples of their own.
 #include "profile/records.h"
 
@@ -106,7 +106,8 @@ static double accesses_apart(const KernelRecord *kernel, const GroupRecord *grou
     Gap gap = {0};
     for (size_t site = 1; site < kernel->sites.all.count; site++)
         if (turns_of(&kernel->seen[site].latest) > 0) // a sample may have missed it
-            gap_add(&gap, turns_of(&kernel->seen[site].latest), expected_turns(kernel, group, site));
+            gap_add(&gap, turns_of(&kernel->seen[site].latest),
+                    expected_turns(kernel, group, site));
     return gap_share(&gap) / LIKE_ACCESSES;
 }
 
@@ -160,7 +161,8 @@ GroupRecord *groups_choose(Arena *arena, KernelRecord *kernel, Family *family,
         }
     }
     size_t reserved = MOST_FAMILIES - kernel->families.count;
-    if (least > 1 && family->manners < MOST_MANNERS && kernel->groups.count + reserved < MOST_GROUPS)
+    if (least > 1 && family->manners < MOST_MANNERS &&
+        kernel->groups.count + reserved < MOST_GROUPS)
         nearest = add_manner(arena, kernel, family, launch, is_counted);
     return family->latest = nearest;
 }

@@ -53,13 +53,13 @@ typedef struct ProfileVariant {
 // Launches from one host line, with one block shape and grids within a factor of two, that behave
 // alike.
 typedef struct ProfileGroup {
-    uint32_t manner; // tells apart groups that differ in nothing but behaviour
     Dim3 grid; // of the first; the workload has the block shape and the totals
     ProfileLine launched_at;
     Workload workload;        // its cost is the sum of the sites'
     double estimated_us;      // each launch estimated on its own, and summed
     double measured_us;       // on a GPU, summed; or 0
     bool sampled;             // counters are scaled up from some of the blocks or launches
+    uint32_t manner;          // tells apart groups that differ in nothing but behaviour
     ARRAY(ProfileSite) sites; // those that ran, by rising index
     ARRAY(ProfileBuffer) buffers;
     ARRAY(ProfileVariant) variants;

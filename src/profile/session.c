@@ -211,7 +211,9 @@ static RecorderLaunch plan_recording(const Session *session, KernelRecord *recor
         .trace_l1 = !glances && (is_milestone || family->traces_owed ||
                                  latest->untraced_work > WORK_BETWEEN_TRACES),
         .take_samples = blocks >= FEW_BLOCKS,
-        .coverage = glances ? COVER_A_GLANCE : session->settings.fast ? COVER_A_SAMPLE : COVER_ALL,
+        .coverage = glances                  ? COVER_A_GLANCE
+                    : session->settings.fast ? COVER_A_SAMPLE
+                                             : COVER_ALL,
         .cold = session->settings.cold_caches,
     };
 }

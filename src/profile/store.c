@@ -15,25 +15,26 @@ static const JsonField line_fields[] = {
 #define COUNTER_FIELD(name, meaning) FIELD(Counters, name),
 static const JsonField counter_fields[] = {COUNTERS(COUNTER_FIELD){0}};
 
-static const JsonField machine_fields[] = {FIELD(MachineCounts, warp_instructions),
-                                           FIELD(MachineCounts, thread_instructions),
-                                           BY_PIPE(warps),
-                                           BY_PIPE(threads),
-                                           BY_PIPE(waits),
-                                           FIELD(MachineCounts, fp64_threads),
-                                           FIELD(MachineCounts, flops32),
-                                           FIELD(MachineCounts, flops64),
-                                           FIELD(MachineCounts, flops16),
-                                           JSON_FIXED(MachineCounts, tensor_flops, .sparse = true, JSON_KEYS(tensor_type_names)),
-                                           FIELD(MachineCounts, taken_branches),
-                                           FIELD(MachineCounts, stall_cycles),
-                                           FIELD(MachineCounts, global_load_bytes),
-                                           FIELD(MachineCounts, spill_loads),
-                                           FIELD(MachineCounts, spill_stores),
-                                           FIELD(MachineCounts, spill_load_sectors),
-                                           FIELD(MachineCounts, spill_store_sectors),
-                                           FIELD(MachineCounts, spill_waits),
-                                           {0}};
+static const JsonField machine_fields[] = {
+    FIELD(MachineCounts, warp_instructions),
+    FIELD(MachineCounts, thread_instructions),
+    BY_PIPE(warps),
+    BY_PIPE(threads),
+    BY_PIPE(waits),
+    FIELD(MachineCounts, fp64_threads),
+    FIELD(MachineCounts, flops32),
+    FIELD(MachineCounts, flops64),
+    FIELD(MachineCounts, flops16),
+    JSON_FIXED(MachineCounts, tensor_flops, .sparse = true, JSON_KEYS(tensor_type_names)),
+    FIELD(MachineCounts, taken_branches),
+    FIELD(MachineCounts, stall_cycles),
+    FIELD(MachineCounts, global_load_bytes),
+    FIELD(MachineCounts, spill_loads),
+    FIELD(MachineCounts, spill_stores),
+    FIELD(MachineCounts, spill_load_sectors),
+    FIELD(MachineCounts, spill_store_sectors),
+    FIELD(MachineCounts, spill_waits),
+    {0}};
 _Static_assert(sizeof(MachineCounts) / sizeof(double) ==
                    COUNT_OF(machine_fields) - 5 + 3 * PIPE_COUNT + TENSOR_TYPE_COUNT,
                "every machine count has a row");
@@ -63,7 +64,9 @@ static const JsonField workload_fields[] = {
     FIELD(Workload, imbalance.at_barrier),
     FIELD(Workload, imbalance.by_exit),
     FIELD(Workload, imbalance.longest),
- FIELD(Workload, crossings.device_fences), FIELD(Workload, crossings.system_fences), FIELD(Workload, crossings.waits),
+    FIELD(Workload, crossings.device_fences),
+    FIELD(Workload, crossings.system_fences),
+    FIELD(Workload, crossings.waits),
     FIELD(Workload, cost, .fields = cost_fields),
     {0}};
 

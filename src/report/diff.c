@@ -119,7 +119,34 @@ static ReportFindings findings_only_in(Arena *arena, const Report *report, const
     return copy.findings;
 }
 
-static Strings doubts_about(Arena *arena, const Report *before, const Report *after)
+static uint64_t launches_in(const Report *report)
+{
+    uint64_t launches = report->other_launches;
+    ARRAY_EACH (kernel, &report->kernels)
+        launches += kernel->launches;
+    return launches;
+}
+
+// A part of a program, which the user chose, can be compared only with the same part.
+static const char *unlike_parts(const Diff *diff, const Report *before, const Report *after)
+{
+    if (before->stopped_by_choice != after->stopped_by_choice ||
+        (after->stopped_by_choice && launches_in(before) != launches_in(after)))
+        return "--max-launches did not stop the two runs at the same launch";
+    size_t gone = 0, added = 0;
+    ARRAY_EACH (kernel, &diff->kernels) {
+        gone += !(kernel->after_us > 0);
+        added += !(kernel->before_us > 0);
+    }
+    if ((gone && after->other_launches > before->other_launches) ||
+        (added && before->other_launches > after->other_launches) ||
+        (gone && added && after->other_launches))
+        return "--kernel left out of one report a kernel that the other has";
+    return NULL;
+}
+
+static Strings doubts_about(Arena *arena, const Diff *diff, const Report *before,
+                            const Report *after)
 {
     Strings doubts = {0};
     if (!text_equal(before->device, after->device))
@@ -130,13 +157,14 @@ static Strings doubts_about(Arena *arena, const Report *before, const Report *af
         ARRAY_PUSH(arena, &doubts, "one report has cold caches, and the other warm");
     const Report *both[] = {before, after};
     for (size_t i = 0; i < COUNT_OF(both); i++) {
-        const char *flaw = report_has_failed(both[i]) ? "is incomplete"
-                           : !both[i]->kernels.count  ? "has no kernel"
-                                                      : NULL;
+        const char *flaw = report_blind_spot(arena, both[i]);
         if (flaw)
             ARRAY_PUSH(arena, &doubts,
-                       arena_format(arena, "the %s report %s", i ? "new" : "old", flaw));
+                       arena_format(arena, "in the %s report, %s", i ? "new" : "old", flaw));
     }
+    const char *parts = unlike_parts(diff, before, after);
+    if (parts)
+        ARRAY_PUSH(arena, &doubts, parts);
     return doubts;
 }
 
@@ -149,9 +177,9 @@ Diff diff_reports(Arena *arena, const Report *before, const Report *after, doubl
         .program = {.name = "the whole program"},
         .new_findings = findings_only_in(arena, after, before),
         .gone_findings = findings_only_in(arena, before, after),
-        .doubts = doubts_about(arena, before, after),
     };
     pair_kernels(arena, &diff, before, after);
+    diff.doubts = doubts_about(arena, &diff, before, after);
 
     double before_us = before->devices.items[0].program_us,
            after_us = after->devices.items[0].program_us;

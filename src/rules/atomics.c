@@ -220,7 +220,8 @@ static Remedy relieve(Trial *trial, const Trial *before, Site *site)
         return REMEDY_NONE;
     double made = atomics_made(site), warps = (double)site->recorded->executed.enabled_warps;
     // A lone thread's atomic, where blocks wait for each other, is how they do so.
-    if (trial->workload.crossings.waits > 0 && (double)site->recorded->executed.enabled_lanes == warps)
+    if (trial->workload.crossings.waits > 0 &&
+        (double)site->recorded->executed.enabled_lanes == warps)
         return REMEDY_NONE;
     double in_warp = MIN(lanes_per_address(site), made / MAX(warps, 1));
     if (in_warp > WARP_SIZE / 4.0) {

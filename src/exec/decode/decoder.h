@@ -53,6 +53,7 @@ typedef struct Spin {
     bool may_time_out; // a counter or the clock can end it
     bool takes_turns;  // it yields whenever its whole warp goes round
     uint32_t poll;     // the instruction to name
+    uint32_t sequel;   // the block that follows the wait, if that is in the loop; or none
 } Spin;
 
 // A function being decoded. Its instructions keep their places; one that is dropped does nothing.
@@ -127,6 +128,7 @@ void spin_find_loops(Decoder *decoder, Draft *draft);
 typedef struct Waiting {
     size_t block_count;
     bool *works; // for each of the loop's blocks, in flow order
+    uint32_t sequel;
     bool is_all_it_does, may_time_out;
 } Waiting;
 

@@ -317,7 +317,7 @@ static void put_entrance(Emitter *emitter)
     if (spin->spins) {
         put(emitter, (Op){wait_enter_loop, .slots = {[SPIN_COUNTER] = block % SPIN_COUNTERS},
                           .listed = listed});
-        if (spin->is_remote && !draft->works[block])
+        if (spin->is_remote && !draft->works[block] && spin->sequel == PTX_NO_BLOCK)
             put_round_trip(emitter, wait_count_wait, draft->start + spin->poll);
         emitter->turns[block] = here(emitter);
         put(emitter, (Op){wait_begin_turn, .listed = draft->start + spin->poll});
@@ -326,6 +326,9 @@ static void put_entrance(Emitter *emitter)
     }
     if (draft->works[block])
         put(emitter, (Op){wait_note_work, .listed = listed});
+    uint32_t loop = spin_around(draft, block);
+    if (loop != PTX_NO_BLOCK && draft->spins[loop].is_remote && draft->spins[loop].sequel == block)
+        put_round_trip(emitter, wait_count_wait, draft->start + draft->spins[loop].poll);
 }
 
 void emit_function(Decoder *decoder, const Draft *draft)

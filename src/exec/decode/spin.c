@@ -54,7 +54,7 @@ typedef struct Contents {
     bool polls, pauses, swaps; // a pause is a fence or a sleep
     bool is_remote;            // it reads what another block or the host can write
     uint32_t poll, load;       // the first of each, plus one
-    uint8_t exits;             // the origins of the conditions on which it ends
+    uint8_t exits;             // the origins of the conditions on which it ends or goes round
 } Contents;
 
 // A call may hide a poll. A sum whose result nothing reads is none.
@@ -99,7 +99,7 @@ static const Contents *survey_loops(Decoder *decoder, Draft *draft)
             for (uint32_t i = block->first; i < block->end; i++)
                 add_instruction(decoder, draft, i, &loops[loop]);
             ARRAY_EACH (successor, &block->successors)
-                if (guard && !ptx_loop_holds(flow, loop, *successor))
+                if (guard && (*successor == loop || !ptx_loop_holds(flow, loop, *successor)))
                     loops[loop].exits |= origins[guard->index];
         }
     }
@@ -123,6 +123,7 @@ static void judge_loop(Decoder *decoder, Draft *draft, uint32_t header, const Co
         .spins = true,
         .is_remote = contents->is_remote || (contents->load && !contents->polls),
         .may_time_out = waiting.may_time_out,
+        .sequel = waiting.sequel,
         .poll = (contents->poll ? contents->poll : contents->load) - 1,
     };
     spin->takes_turns = spin->is_remote && !contents->swaps;

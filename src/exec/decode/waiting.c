@@ -244,30 +244,55 @@ static void find_preludes(const Body *body, bool *works)
     }
 }
 
-Waiting waiting_in_loop(Decoder *decoder, Draft *draft, uint32_t header)
+// Takes the loop to be its first `count` blocks, and the rest to be work.
+static Waiting examine(Decoder *decoder, const Draft *draft, uint32_t header, size_t count,
+                       size_t all)
 {
-    const PtxFlow *flow = draft->flow;
-    if (!draft->live)
-        draft->live = ptx_live_registers(&decoder->scratch, flow);
     Arena scratch = {0};
-    Body body = {draft, flow->order.items + draft->places[header], .is_loop = true,
+    Body body = {draft, draft->flow->order.items + draft->places[header], count, .is_loop = true,
                  .marks = ARENA_ARRAY(&scratch, uint8_t, draft->body.registers.count)};
-    for (; body.blocks + body.count < flow->order.items + flow->order.count &&
-           ptx_loop_holds(flow, header, body.blocks[body.count]);
-         body.count++)
-        EACH_INSTRUCTION(instruction, &body, body.count)
+    for (size_t place = 0; place < count; place++)
+        EACH_INSTRUCTION(instruction, &body, place)
         {
             body.sleeps |= instruction->opcode == PTX_OP_NANOSLEEP;
             body.has_barrier |=
                 ptx_class(instruction) == PTX_CLASS_BARRIER && !ptx_has(instruction, PTX_MOD_WARP);
         }
     mark_state(&body, &scratch, &draft->live[header]);
-    Waiting waiting = {body.count, ARENA_ARRAY(&decoder->scratch, bool, body.count),
+    Waiting waiting = {all, ARENA_ARRAY(&decoder->scratch, bool, all),
+                       count < all ? body.blocks[count] : PTX_NO_BLOCK,
                        .may_time_out = spread_marks(&body)};
     waiting.is_all_it_does = !find_work(&body, waiting.works);
     find_preludes(&body, waiting.works);
+    memset(waiting.works + count, true, all - count);
     arena_free(&scratch);
     return waiting;
+}
+
+static bool leads_to(const PtxFlow *flow, uint32_t block, uint32_t target)
+{
+    ARRAY_EACH (successor, &flow->blocks.items[block].successors)
+        if (*successor == target)
+            return true;
+    return false;
+}
+
+// A wait that opens the body of another loop shares its header, and is known by its own way back.
+Waiting waiting_in_loop(Decoder *decoder, Draft *draft, uint32_t header)
+{
+    const PtxFlow *flow = draft->flow;
+    if (!draft->live)
+        draft->live = ptx_live_registers(&decoder->scratch, flow);
+    const uint32_t *blocks = flow->order.items + draft->places[header];
+    size_t all = 1;
+    while (draft->places[header] + all < flow->order.count &&
+           ptx_loop_holds(flow, header, blocks[all]))
+        all++;
+    Waiting whole = examine(decoder, draft, header, all, all), part = whole;
+    for (size_t count = all - 1; count && (!part.is_all_it_does || part.may_time_out); count--)
+        if (leads_to(flow, blocks[count - 1], header))
+            part = examine(decoder, draft, header, count, all);
+    return part.is_all_it_does && (!part.may_time_out || whole.works[0]) ? part : whole;
 }
 
 // Once the first block has said so, the others need not.

@@ -218,7 +218,8 @@ static PtxIndices fold_repeats(Arena *arena, PtxIndices *indices)
     return counts;
 }
 
-// The tensor instructions that one product becomes. A tile of wmma is split in two, or four for TF32.
+// The tensor instructions that one product becomes. A tile of wmma is split in two, or four for
+// TF32.
 static uint32_t ops_in_product(const PtxInstruction *product)
 {
     if (product->opcode != PTX_OP_WMMA || product->m * product->n <= 8 * 8)
@@ -227,7 +228,8 @@ static uint32_t ops_in_product(const PtxInstruction *product)
 }
 
 // For a loop of little but matrix products; 0 if it has none.
-static uint32_t copies_of_products(Arena *arena, const MachineMap *map, const Region *region, uint32_t home)
+static uint32_t copies_of_products(Arena *arena, const MachineMap *map, const Region *region,
+                                   uint32_t home)
 {
     PtxIndices products = {0};
     EACH_OP (op, map, region)
