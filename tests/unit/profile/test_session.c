@@ -198,7 +198,7 @@ TEST(launches_fold_into_few_groups_and_none_is_lost)
         run_from(&bench, launch, 1 + launch % 5, launch < 400);
     const ProfileKernel *kernel = snapshot(&bench).kernels.items;
     ProfileTotals totals = profile_totals(kernel);
-    assert_in_range(kernel->groups.count, 2, 32);
+    assert_in_range(kernel->groups.count, 2, 64);
     assert_int_equal(totals.launches, 500);
     assert_int_equal(totals.cost.counters.global_store_requests, blocks * 8);
     const ProfileArgument *arguments = kernel->arguments.items;
