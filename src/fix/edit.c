@@ -1,20 +1,40 @@
 #include "fix/edit.h"
 
+#include "source/mentions.h"
 #include "support/text.h"
 
 #include <string.h>
 
+// A header's edits come once from each unit that includes it.
+static bool repeats(const Edit *edit, SourceSpan span, const char *text)
+{
+    return edit->span.start == span.start && edit->span.end == span.end &&
+           text_equal(edit->span.file->path, span.file->path) &&
+           (span.end > span.start ||
+            (edit->span.file != span.file && text_equal(edit->text, text)));
+}
+
+// Text that is replaced whole would take another configuration's code with it.
+static bool drops_directive(SourceSpan span, const char *text)
+{
+    for (SourceSpan token = span_first(span); token.file && token.start < span.end;
+         token = span_next(token))
+        if (span_directive(token).file)
+            return !memmem(text, strlen(text), span.file->text + span.start, span.end - span.start);
+    return false;
+}
+
 static bool add(Proposal *proposal, SourceSpan span, const char *format, va_list arguments)
 {
-    ARRAY_EACH (edit, &proposal->edits)
-        if (span.file && span.end > span.start && edit->span.start == span.start &&
-            edit->span.end == span.end && text_equal(edit->span.file->path, span.file->path))
-            return false;
-    if (span.file)
-        ARRAY_PUSH(proposal->arena, &proposal->edits,
-                   (Edit){span, arena_vformat(proposal->arena, format, arguments)});
-    else
+    const char *text = arena_vformat(proposal->arena, format, arguments);
+    if (!span.file || drops_directive(span, text)) {
         proposal->out_of_reach = true;
+        return true;
+    }
+    ARRAY_EACH (edit, &proposal->edits)
+        if (repeats(edit, span, text))
+            return false;
+    ARRAY_PUSH(proposal->arena, &proposal->edits, (Edit){span, text});
     return true;
 }
 
@@ -84,9 +104,17 @@ SourceSpan edit_statement_span(const Node *statement)
     return span_is(next, ";") && !ended ? span_join(span, next) : span;
 }
 
-const char *edit_operand(Arena *arena, SourceSpan span)
+const char *edit_operand(Arena *arena, const Node *expression)
 {
-    bool simple = true;
+    return edit_operand_at(arena, expression, expression->span);
+}
+
+const char *edit_operand_at(Arena *arena, const Node *expression, SourceSpan span)
+{
+    // One word may be a macro for `1 << 20`.
+    while (expression->kind == NODE_IMPLICIT)
+        expression = node_child(expression, 0);
+    bool simple = expression->kind < NODE_BINARY || expression->kind > NODE_CONDITIONAL;
     for (SourceSpan token = span_first(span); token.file && token.start < span.end;
          token = span_next(token)) {
         if (span_is(token, "(") || span_is(token, "["))
@@ -95,6 +123,16 @@ const char *edit_operand(Arena *arena, SourceSpan span)
             simple = false;
     }
     return arena_format(arena, simple ? "%s" : "(%s)", span_text(arena, span));
+}
+
+static bool follows_pragma(SourceSpan span)
+{
+    SourceSpan previous = span_previous(span);
+    if (!previous.file)
+        return false;
+    uint32_t start = line_start(previous);
+    SourceSpan first = span_first((SourceSpan){span.file, start, start});
+    return span_is(first, "#") && span_is(span_next(first), "pragma");
 }
 
 void edit_add_statements(Proposal *proposal, const Node *statement, const char *lines, bool after)
@@ -106,6 +144,7 @@ void edit_add_statements(Proposal *proposal, const Node *statement, const char *
     const char *gap = own_line ? arena_format(arena, "\n%s", edit_indent(arena, span)) : " ";
     Strings parts = text_split(arena, lines, '\n');
     const char *text = text_join(arena, &parts, gap);
+    proposal->out_of_reach |= !after && follows_pragma(span); // which would pass to the new text
     if (own_line && after)
         span.end = line_end(span);
     if (!in_block)
@@ -133,11 +172,34 @@ void edit_remove_statement(Proposal *proposal, const Node *statement)
     edit_replace(proposal, span, "%s", "");
 }
 
-void edit_add_declaration(Proposal *proposal, const Node *inside, const char *text)
+// A place, or else the `#if` before it whose branch ends between it and `user`.
+static SourceSpan outside_conditions(Arena *arena, SourceSpan place, SourceSpan user)
+{
+    SourceSpans open = {0};
+    if (place.file != user.file || !place.file)
+        return place;
+    ARRAY_EACH (token, &place.file->tokens) {
+        const char *word = span_directive(*token).file ? span_text(arena, span_next(*token)) : "";
+        if (token->start >= user.start)
+            break;
+        if (text_starts_with(word, "if"))
+            ARRAY_PUSH(arena, &open, *token);
+        if (!open.count || !(text_starts_with(word, "el") || text_equal(word, "endif")))
+            continue;
+        if (token->start > place.start && open.items[open.count - 1].start < place.start)
+            place = open.items[open.count - 1];
+        open.count -= text_equal(word, "endif");
+    }
+    return place;
+}
+
+void edit_add_declaration(Proposal *proposal, const Node *inside, const Node *user,
+                          const char *text)
 {
     while (inside->parent)
         inside = inside->parent;
-    SourceSpan at = inside->span, previous = span_previous(at);
+    SourceSpan at = outside_conditions(proposal->arena, inside->span, user->span);
+    SourceSpan previous = span_previous(at);
     // Only comments lie between two tokens. Go up through them to a blank line.
     uint32_t floor = previous.file ? span_range(previous).end_line : 0;
     for (uint32_t line = span_range(at).line; line > floor + 1; line--) {
@@ -149,6 +211,20 @@ void edit_add_declaration(Proposal *proposal, const Node *inside, const char *te
             at.start = above;
     }
     edit_before(proposal, at, "%s\n", text);
+}
+
+void edit_merge(Proposal *proposal, const Proposal *other)
+{
+    size_t own = proposal->edits.count;
+    ARRAY_EACH (edit, &other->edits) {
+        bool is_new = true;
+        for (size_t i = 0; i < own; i++)
+            is_new &= !span_same_place(proposal->edits.items[i].span, edit->span) ||
+                      (edit->span.end == edit->span.start &&
+                       !text_equal(proposal->edits.items[i].text, edit->text));
+        if (is_new)
+            ARRAY_PUSH(proposal->arena, &proposal->edits, *edit);
+    }
 }
 
 static bool comes_before(const Edit *a, const Edit *b)

@@ -14,7 +14,8 @@ typedef struct Proposal {
     Arena *arena;
     const char *description; // "pad `tile` to `tile[32][33]`"
     ARRAY(Edit) edits;
-    bool out_of_reach; // an edit fell outside the user's files
+    bool out_of_reach;      // an edit fell outside the user's files, or across a directive
+    const char *assumption; // what `--unsafe` must accept for this way alone, or null
 } Proposal;
 
 #define EDIT_FORMAT __attribute__((format(printf, 3, 4)))
@@ -27,15 +28,22 @@ EDIT_FORMAT void edit_after(Proposal *proposal, SourceSpan span, const char *for
 void edit_add_statements(Proposal *proposal, const Node *statement, const char *lines, bool after);
 // With its line, if it has that to itself.
 void edit_remove_statement(Proposal *proposal, const Node *statement);
-// Puts text above the outermost declaration that holds a node, and above that one's comment.
-void edit_add_declaration(Proposal *proposal, const Node *inside, const char *text);
+// Puts text above the outermost declaration that holds a node, above that one's comment, and
+// outside any `#if` that `user` is not in.
+void edit_add_declaration(Proposal *proposal, const Node *inside, const Node *user,
+                          const char *text);
 
 SourceSpan edit_statement_span(const Node *statement);  // with its semicolon
 const char *edit_indent(Arena *arena, SourceSpan span); // of the line on which it starts
 bool edit_starts_line(SourceSpan span);
 bool edit_ends_line(SourceSpan span); // but for a comment
 // The text of an expression, in parentheses unless it can be an operand as it is.
-const char *edit_operand(Arena *arena, SourceSpan span);
+const char *edit_operand(Arena *arena, const Node *expression);
+// The same where it is spelled otherwise, as in the body of a macro.
+const char *edit_operand_at(Arena *arena, const Node *expression, SourceSpan span);
+
+// Adds another proposal's edits. A helper that both define is defined once.
+void edit_merge(Proposal *proposal, const Proposal *other);
 
 // The new contents of the file at `path`, which the edits' spans were taken from. The text is
 // null if no edit is in it.

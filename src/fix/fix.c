@@ -10,6 +10,7 @@
 #include "fix/repair.h"
 #include "fix/trial.h"
 #include "support/bits.h"
+#include "support/file_kind.h"
 #include "support/map.h"
 #include "support/text.h"
 
@@ -39,6 +40,7 @@ static void note(Search *search, const Finding *finding, FixOutcome outcome)
     outcome.file = finding->at.file ? workspace_translate(workspace, finding->at.file) : NULL;
     outcome.line = finding->at.line;
     outcome.description = arena_string(arena, outcome.description);
+    outcome.assumption = arena_string(arena, outcome.assumption);
     if (outcome.rejection)
         outcome.rejection = workspace_translate(workspace, outcome.rejection);
     // A repair that is tried again, after another was kept, has one row.
@@ -116,7 +118,7 @@ static bool check_gain(Search *search, const Finding *finding, const Proposal *p
 // On success the finding is gone, with the trial that it came from.
 static bool try_proposal(Search *search, const Finding *finding, const Proposal *proposal)
 {
-    FixOutcome outcome = {.description = proposal->description};
+    FixOutcome outcome = {.description = proposal->description, .assumption = proposal->assumption};
     Trial trial = {0};
     Error error;
     const char *activity = arena_format(search->arena, "trying to %s", proposal->description);
@@ -195,16 +197,56 @@ static bool is_stopped(const Search *search)
     return search->unrepeatable || search->bench.failure.code || process_interrupted();
 }
 
-static bool try_finding(Search *search, Arena *arena, SourceUnits units, const Finding *finding)
+static bool is_code(FileKind kind)
+{
+    return kind == FILE_CUDA || kind == FILE_C || kind == FILE_CXX || kind == FILE_OBJECT;
+}
+
+// Code that comes in as an object, a library or a flag is not parsed.
+static bool links_unread_code(const Program *program)
+{
+    ARRAY_EACH (source, &program->sources)
+        if (file_kind(*source) == FILE_OBJECT)
+            return true;
+    ARRAY_EACH (flag, &program->flags)
+        if (text_starts_with(*flag, "-L") || text_starts_with(*flag, "--library-path") ||
+            (**flag != '-' && is_code(file_kind(*flag))))
+            return true;
+    return false;
+}
+
+static Codebase *read_codebase(Arena *arena, Workspace *workspace, const Program *program,
+                               Error *error)
+{
+    SourceUnits units;
+    return workspace_parse(arena, workspace, &units, error)
+               ? codebase_link(arena, units.items, units.count, links_unread_code(program))
+               : NULL;
+}
+
+static void note_refusal(Search *search, const Finding *finding, const char *reason, bool by_hand)
 {
     const Repairer *repairer = repair_for(finding->repair.kind);
+    note(search, finding,
+         (FixOutcome){.description = repairer->summary,
+                      .rejection = reason,
+                      .by_hand = by_hand ? repairer->by_hand : NULL});
+}
+
+static bool try_finding(Search *search, Codebase *codebase, const Finding *finding)
+{
+    Arena *arena = codebase->arena;
     Finding moved = in_workspace(arena, search->bench.workspace, finding);
     Proposals proposals;
     Error error;
-    if (!repair_propose(arena, units, &moved, &proposals, &error) ||
-        (repairer->unsafe && !search->request->unsafe && !error_set(&error, "it needs --unsafe"))) {
-        note(search, finding,
-             (FixOutcome){.description = repairer->summary, .rejection = error.message});
+    if (!repair_propose(codebase, &moved, &proposals, &error)) {
+        note_refusal(search, finding, error.message, true);
+        return false;
+    }
+    const char *assumption = proposals.items[0]->assumption;
+    if (assumption && !search->request->unsafe) {
+        note_refusal(search, finding, arena_format(arena, "it needs --unsafe (%s)", assumption),
+                     false);
         return false;
     }
     const char *kernel = arena_string(arena, finding->kernel);
@@ -222,15 +264,18 @@ static bool try_finding(Search *search, Arena *arena, SourceUnits units, const F
 static bool improve(Search *search, bool *improved, Error *error)
 {
     Arena arena = {0};
-    SourceUnits units = {0};
+    Codebase *codebase = NULL;
     bool parsed = true;
     *improved = false;
     for (size_t i = 0; parsed && !*improved && i < search->best->findings.count; i++) {
         const Finding *finding = &search->best->findings.items[i];
         if (is_stopped(search) || !is_wanted(search, finding))
             continue;
-        parsed = units.count || workspace_parse(&arena, search->bench.workspace, &units, error);
-        *improved = parsed && try_finding(search, &arena, units, finding);
+        if (!codebase)
+            codebase = read_codebase(&arena, search->bench.workspace, &search->request->run.program,
+                                     error);
+        parsed = codebase;
+        *improved = parsed && try_finding(search, codebase, finding);
     }
     arena_free(&arena);
     return parsed;
@@ -322,22 +367,23 @@ bool fix_search(Arena *arena, const FixRequest *request, FixResult *result, Erro
                                      "repair can be proved; give its random numbers a fixed seed"));
 }
 
-static bool combine_repairs(Arena *arena, Workspace *workspace, const Findings *findings,
-                            Error *error)
+static bool combine_repairs(Arena *arena, Workspace *workspace, const Program *program,
+                            const Findings *findings, Error *error)
 {
-    SourceUnits units;
-    if (!workspace_parse(arena, workspace, &units, error))
+    Codebase *codebase = read_codebase(arena, workspace, program, error);
+    if (!codebase)
         return false;
     Proposal all = {arena};
-    ARRAY_EACH (finding, findings) {
+    // Where two repairs rewrite one thing, as a new block and a new grid do, the later one wins.
+    for (size_t i = findings->count; i-- > 0;) {
+        const Finding *finding = &findings->items[i];
         Finding moved = in_workspace(arena, workspace, finding);
         Proposals proposals;
-        if (!repair_propose(arena, units, &moved, &proposals, error))
+        if (!repair_propose(codebase, &moved, &proposals, error))
             return error_wrap(error, "cannot %s", repair_for(finding->repair.kind)->summary);
         // With no proof, a block is changed in the way that reaches nothing else.
         size_t chosen = finding->repair.kind == REPAIR_BLOCK ? proposals.count - 1 : 0;
-        ARRAY_EACH (edit, &proposals.items[chosen]->edits)
-            edit_replace(&all, edit->span, "%s", edit->text);
+        edit_merge(&all, proposals.items[chosen]);
     }
     return workspace_try(workspace, &all, error);
 }
@@ -348,7 +394,7 @@ bool fix_patch(Arena *arena, const Program *program, unsigned architecture,
     Workspace workspace = {0};
     bool done = source_available(error) &&
                 workspace_open(arena, program, architecture, &workspace, error) &&
-                combine_repairs(arena, &workspace, findings, error);
+                combine_repairs(arena, &workspace, program, findings, error);
     workspace_keep(&workspace);
     done = done && workspace_patch(&workspace, patch, error);
     workspace_close(&workspace);

@@ -38,11 +38,13 @@ typedef struct FixOutcome {
     const char *file;   // null if unknown
     uint32_t line;
     const char *description;
-    const char *rejection; // why it was not kept; null if it was
-    FixGain gain;          // zero if it did not get as far as being timed
-    bool identical;        // every launch wrote the same bits
-    double difference;     // otherwise, the largest from the original program
-    bool sampled;          // which rests on a sample of the values
+    const char *rejection;  // why it was not kept; null if it was
+    const char *by_hand;    // what to do about a repair that was refused; else null
+    const char *assumption; // what `--unsafe` accepted for it, or null
+    FixGain gain;           // zero if it did not get as far as being timed
+    bool identical;         // every launch wrote the same bits
+    double difference;      // otherwise, the largest from the original program
+    bool sampled;           // which rests on a sample of the values
 } FixOutcome;
 
 typedef struct FixResult {

@@ -1,6 +1,7 @@
 // The table of repairs, and the look-ups that they share.
 #include "fix/repair.h"
 
+#include "source/mentions.h"
 #include "support/bits.h"
 #include "support/text.h"
 
@@ -10,22 +11,54 @@
 #define SMALL_GAIN 1.03
 #define CLEAR_GAIN 1.1
 
+#define ROUNDING "other rounding"
+#define NO_RACES "no thread relies on which others share its warp"
+
 static const Repairer repairers[] = {
-    [REPAIR_PAD_SHARED] = {"pad a shared array", repair_pad_shared, false, SMALL_GAIN},
-    [REPAIR_LAUNCH_BOUNDS] = {"change `__launch_bounds__`", repair_launch_bounds, false,
-                              CLEAR_GAIN},
-    [REPAIR_NATIVE_ATOMIC] = {"use a native atomic", repair_native_atomic, false, SMALL_GAIN},
-    [REPAIR_PIN_HOST] = {"pin a host buffer", repair_pin_host, false, CLEAR_GAIN},
-    [REPAIR_PREFETCH] = {"prefetch managed memory", repair_prefetch, false, CLEAR_GAIN},
-    [REPAIR_FLOAT_MATH] = {"compute in float", repair_float_math, true, SMALL_GAIN},
-    [REPAIR_FAST_MATH] = {"use fast intrinsics", repair_fast_math, true, CLEAR_GAIN},
-    [REPAIR_BLOCK] = {"change the block", repair_block, true, CLEAR_GAIN},
-    [REPAIR_GRID] = {"launch more blocks", repair_grid, true, CLEAR_GAIN},
-    [REPAIR_SWAP_INDICES] = {"swap the x and y indices", repair_swap_indices, true, CLEAR_GAIN},
-    [REPAIR_RESTRICT] = {"add `__restrict__`", repair_restrict, true, SMALL_GAIN},
-    [REPAIR_DROP_DEBUG_CALL] = {"compile out a debug call", repair_drop_debug_call, true, 1.01},
-    [REPAIR_SPECIALISE] = {"specialise on an argument", repair_specialise, true, CLEAR_GAIN},
-    [REPAIR_WARP_SUM] = {"sum in the warp before the atomic", repair_warp_sum, true, CLEAR_GAIN},
+    [REPAIR_PAD_SHARED] = {"pad a shared array", repair_pad_shared, SMALL_GAIN,
+                           .by_hand = "lengthen the rows, and give the new length to all code that "
+                                      "steps from row to row"},
+    [REPAIR_LAUNCH_BOUNDS] = {"change `__launch_bounds__`", repair_launch_bounds, CLEAR_GAIN,
+                              .by_hand = "give `__launch_bounds__` the largest block that any run "
+                                         "launches"},
+    [REPAIR_NATIVE_ATOMIC] = {"use a native atomic", repair_native_atomic, SMALL_GAIN,
+                              .by_hand = "call the native atomic wherever the loop's other cases "
+                                         "cannot arise"},
+    [REPAIR_PIN_HOST] = {"pin a host buffer", repair_pin_host, CLEAR_GAIN,
+                         .by_hand = "allocate it with `cudaMallocHost` and free it with "
+                                    "`cudaFreeHost`, before any reset of the device; wait for each "
+                                    "asynchronous copy before touching it again"},
+    [REPAIR_PREFETCH] = {"prefetch managed memory", repair_prefetch, CLEAR_GAIN,
+                         .by_hand =
+                             "call `cudaMemPrefetchAsync` before the launch, on each managed "
+                             "buffer that is not null"},
+    [REPAIR_FLOAT_MATH] = {"compute in float", repair_float_math, SMALL_GAIN, ROUNDING,
+                           "write `0.7f` and `sinf` where float is precise enough"},
+    [REPAIR_FAST_MATH] = {"use fast intrinsics", repair_fast_math, CLEAR_GAIN,
+                          "lower accuracy, most of all for large arguments",
+                          "call `__sinf`, `__expf` and the like where their accuracy is enough"},
+    [REPAIR_BLOCK] = {"change the block", repair_block, CLEAR_GAIN, NO_RACES,
+                      "change the block, the grid and all that is sized by them together, and test "
+                      "each thread's index against the size"},
+    [REPAIR_GRID] = {"launch more blocks", repair_grid, CLEAR_GAIN,
+                     "the kernel's loop covers the same items with any grid",
+                     "launch more blocks, and enlarge whatever has an item for each"},
+    [REPAIR_SWAP_INDICES] =
+        {"swap the x and y indices", repair_swap_indices, CLEAR_GAIN,
+         "the grid's new y extent stays within 65,535",
+         "let `threadIdx.x` run along the rows, and swap x and y in each launch"},
+    [REPAIR_RESTRICT] = {"add `__restrict__`", repair_restrict, SMALL_GAIN,
+                         "no run passes buffers that overlap",
+                         "mark the pointers that never overlap `__restrict__`, or add into a local "
+                         "variable"},
+    [REPAIR_DROP_DEBUG_CALL] = {"compile out a debug call", repair_drop_debug_call, 1.01,
+                                "it no longer prints or stops the kernel",
+                                "put the call, and no more, behind a macro"},
+    [REPAIR_SPECIALISE] = {"specialise on an argument", repair_specialise, CLEAR_GAIN, ROUNDING,
+                           "make the argument a template's, and choose on the host"},
+    [REPAIR_WARP_SUM] = {"sum in the warp before the atomic", repair_warp_sum, CLEAR_GAIN,
+                         "another order of additions",
+                         "sum within the warp, and let one lane make the atomic"},
 };
 
 const Repairer *repair_for(RepairKind kind)
@@ -68,83 +101,75 @@ bool site_is_blamed(const RepairSite *site, const Node *node)
     return covers(node, site->finding->at);
 }
 
-Nodes site_calls(const RepairSite *site, const Node *function)
-{
-    Nodes calls = {0};
-    ARRAY_EACH (node, &site->everything)
-        if (node_is(*node, NODE_CALL, function->name) ||
-            node_is(*node, NODE_LAUNCH, function->name))
-            if (!node_callee(*node) || node_callee(*node) == function ||
-                (*node)->unit != function->unit)
-                ARRAY_PUSH(site->arena, &calls, *node);
-    return calls;
-}
-
-bool site_launches(const RepairSite *site, bool all, Nodes *launches, Error *error)
+bool site_launches(const RepairSite *site, Nodes *launches, Error *error)
 {
     if (!site_need_kernel(site, error))
         return false;
-    Nodes calls = site_calls(site, site->kernel);
+    Nodes uses = codebase_uses(site->codebase, site->kernel), all = {0};
     *launches = (Nodes){0};
-    ARRAY_EACH (call, &calls)
-        if (!all && covers(*call, site->finding->launched_at))
-            ARRAY_PUSH(site->arena, launches, *call);
+    ARRAY_EACH (use, &uses) {
+        const Node *launch = call_through(*use);
+        if (node_is(launch, NODE_LAUNCH, NULL))
+            nodes_add(site->arena, covers(launch, site->finding->launched_at) ? launches : &all,
+                      launch);
+    }
     if (!launches->count)
-        *launches = calls;
+        *launches = all;
     return launches->count || error_set(error, "no `%s<<<...>>>` was found", site->kernel->name);
 }
 
 Nodes site_declarations(const RepairSite *site)
 {
-    Nodes declarations = {0};
-    ARRAY_EACH (node, &site->everything)
-        if (node_is(*node, NODE_FUNCTION, site->kernel->name) &&
-            text_equal((*node)->symbol, site->kernel->symbol))
+    Nodes declarations = {0}, named = codebase_functions(site->codebase, site->kernel->name);
+    ARRAY_EACH (node, &named)
+        if (text_equal((*node)->symbol, site->kernel->symbol) &&
+            text_equal((*node)->identity, site->kernel->identity) &&
+            (site->kernel->identity || span_same_place((*node)->token, site->kernel->token) ||
+             (*node)->unit == site->kernel->unit))
             ARRAY_PUSH(site->arena, &declarations, *node);
     return declarations;
 }
 
-const Node *site_callee(const RepairSite *site, const Node *call)
+bool site_owns_token(const RepairSite *site, const Node *node, const Nodes *own, Error *error)
 {
-    const Node *callee = node_callee(call);
-    if (!callee && call->declaration)
-        ARRAY_EACH (node, &site->everything)
-            if (node_is(*node, NODE_FUNCTION, call->name) && node_body(*node))
-                return *node;
-    return callee;
+    if (!node->token.file)
+        return error_at(error, node->span, "this comes from a macro that is not yours");
+    Nodes sharers = codebase_spelled_at(site->codebase, node->token);
+    ARRAY_EACH (sharer, &sharers)
+        if ((*sharer)->kind == node->kind && !nodes_have(own, *sharer))
+            return error_at(error, (*sharer)->span, "an edit of line %u would change this too",
+                            span_range(node->token).line);
+    if (node->token.file == node->span.file && node->span.start <= node->token.start &&
+        node->token.end <= node->span.end)
+        return true;
+    SourceSpans unread =
+        mentions_of_library(site->codebase, NULL, span_text(site->arena, node->token));
+    ARRAY_EACH (token, &unread)
+        if (span_same_place(*token, node->token))
+            return error_at(error, *token, "this macro is also used in code that is compiled out");
+    return true;
 }
 
-static SourceSpan macro_body(SourceSpan name)
+// A loop that polls memory. One around atomicCAS waits only for threads that are running.
+static bool polls(const Node *loop)
 {
-    SourceSpan body = span_next(name);
-    const char *text = name.file->text, *end = text + name.end;
-    for (; *end && *end != '\n'; end++)
-        if (*end == '\\')
-            end += end[1] == '\r' ? 2 : end[1] != 0;
-    body.end = (uint32_t)(end - text);
-    return body.start < body.end ? body : (SourceSpan){0};
+    const Node *test = node_is_loop(loop) && loop->kind != NODE_FOR ? node_condition(loop) : NULL;
+    if (test)
+        EACH_NODE (node, test)
+            if (node->flags & NODE_IS_VOLATILE ||
+                (node->kind == NODE_CALL && name_is_among(node->name, "atomicAdd atomicOr load")))
+                return true;
+    return false;
 }
 
-SourceSpan site_macro(const RepairSite *site, SourceSpan name)
+bool site_blocks_are_free(const RepairSite *site, const Node *kernel, Error *error)
 {
-    const char *wanted = span_text(site->arena, name);
-    ARRAY_EACH (unit, &site->units)
-        ARRAY_EACH (file, &(*unit)->files)
-            ARRAY_EACH (token, &(*file)->tokens)
-                if (span_is(*token, wanted) && span_is(span_previous(*token), "define"))
-                    return macro_body(*token);
-    return (SourceSpan){0};
-}
-
-const char *site_fresh_name(const RepairSite *site, const char *wish)
-{
-    const char *name = wish;
-    for (size_t i = 0, number = 1; i < site->everything.count;)
-        if (text_equal(site->everything.items[i++]->name, name)) {
-            name = arena_format(site->arena, "%s%zu", wish, ++number);
-            i = 0;
-        }
-    return name;
+    Nodes code = codebase_reach(site->codebase, kernel);
+    ARRAY_EACH (node, &code)
+        if (polls(*node) || node_is(*node, NODE_CALL, "this_grid"))
+            return error_at(error, (*node)->span,
+                            "blocks may wait for one another here, so as many must fit as before");
+    return true;
 }
 
 // How well a definition fits the finding's kernel: 0 for not at all.
@@ -164,16 +189,13 @@ static int kernel_likeness(const RepairSite *site, const Node *function)
 
 static void add_code(RepairSite *site, const Node *root)
 {
-    ARRAY_EACH (node, &site->code)
-        if (*node == root)
-            return;
-    EACH_NODE (node, root)
-        ARRAY_PUSH(site->arena, &site->code, node);
-    EACH_NODE (node, root) {
-        const Node *callee = node_is(node, NODE_CALL, NULL) ? site_callee(site, node) : NULL;
-        if (callee)
-            add_code(site, callee);
-    }
+    if (nodes_have(&site->code, root))
+        return;
+    Nodes reach = codebase_reach(site->codebase, root);
+    size_t known = site->code.count;
+    ARRAY_EACH (node, &reach)
+        if (!nodes_have(&(Nodes){site->code.items, known}, *node))
+            ARRAY_PUSH(site->arena, &site->code, *node);
 }
 
 static bool is_device_code(const Node *node)
@@ -184,7 +206,7 @@ static bool is_device_code(const Node *node)
 static void find_code(RepairSite *site)
 {
     int best = 0;
-    ARRAY_EACH (node, &site->everything) {
+    ARRAY_EACH (node, &site->codebase->nodes) {
         int likeness = kernel_likeness(site, *node);
         if (likeness > best) {
             best = likeness;
@@ -194,30 +216,31 @@ static void find_code(RepairSite *site)
     if (site->kernel)
         add_code(site, site->kernel);
     // A functor or a lambda is reached through a template, so only its lines lead to it.
-    ARRAY_EACH (node, &site->everything)
+    ARRAY_EACH (node, &site->codebase->nodes)
         if (site->finding->kernel && is_device_code(*node) && site_is_blamed(site, *node))
             add_code(site, *node);
 }
 
-bool repair_propose(Arena *arena, SourceUnits units, const Finding *finding, Proposals *proposals,
-                    Error *error)
+bool repair_propose(Codebase *codebase, const Finding *finding, Proposals *proposals, Error *error)
 {
-    RepairSite site = {arena, finding, units};
-    const char *complaint = NULL;
-    ARRAY_EACH (unit, &units) {
-        complaint = complaint ? complaint : (*unit)->complaint;
-        ARRAY_EACH (node, &(*unit)->nodes)
-            ARRAY_PUSH(arena, &site.everything, *node);
-    }
+    RepairSite site = {codebase->arena, finding, codebase};
+    const Repairer *repairer = repair_for(finding->repair.kind);
     find_code(&site);
     *proposals = (Proposals){0};
-    if (repair_for(finding->repair.kind)->propose(&site, error)) {
-        ARRAY_EACH (proposal, &site.proposals)
+    if (repairer->propose(&site, error)) {
+        ARRAY_EACH (proposal, &site.proposals) {
+            if (!(*proposal)->assumption)
+                (*proposal)->assumption = repairer->assumption;
             if ((*proposal)->edits.count && !(*proposal)->out_of_reach)
-                ARRAY_PUSH(arena, proposals, *proposal);
+                ARRAY_PUSH(site.arena, proposals, *proposal);
+        }
         if (proposals->count)
             return true;
-        error_set(error, "nothing that it would change was found in your files");
+        error_set(error,
+                  "what it would change is in a macro, under a directive, or not in your files");
     }
-    return complaint && error_set(error, "%s (clang: %s)", error->message, complaint);
+    ARRAY_EACH (node, &codebase->nodes)
+        if ((*node)->unit->complaint)
+            return error_set(error, "%s (clang: %s)", error->message, (*node)->unit->complaint);
+    return false;
 }

@@ -1,10 +1,14 @@
 // From a finding to edits. Each kind of repair is a file in repairs/ and a row of the table in
-// repair.c. A repair may propose several ways, the most natural first. It need not be sure of
-// them: nothing is kept until it has been built, run and compared.
+// repair.c. A repair may propose several ways, the most natural first.
+//
+// Each way must be right for every input, which a trial cannot show: that sees one. So a repair
+// goes through the uses of what it changes, and refuses at the first that it does not understand.
+// Whether a way is faster is left to the trial.
 #pragma once
 
-#include "fix/workspace.h"
+#include "fix/edit.h"
 #include "rules/finding.h"
+#include "source/codebase.h"
 
 typedef ARRAY(Proposal *) Proposals;
 
@@ -12,8 +16,7 @@ typedef ARRAY(Proposal *) Proposals;
 typedef struct RepairSite {
     Arena *arena;
     const Finding *finding; // its files are those that the units were parsed from
-    SourceUnits units;
-    Nodes everything;   // of all units
+    Codebase *codebase;
     const Node *kernel; // its definition; null for a library's, or for a whole-program finding
     Nodes code;         // every node of the kernel and of the user's functions that it can call
     Proposals proposals;
@@ -25,15 +28,15 @@ typedef bool RepairFunction(RepairSite *site, Error *error);
 typedef struct Repairer {
     const char *summary;
     RepairFunction *propose;
-    bool unsafe;       // it changes rounding, or rests on what this run saw
-    double least_gain; // below this it is not worth a change to the code
+    double least_gain;      // below this it is not worth a change to the code
+    const char *assumption; // what `--unsafe` accepts; null if it is right for every input
+    const char *by_hand;    // for when it is refused
 } Repairer;
 
 const Repairer *repair_for(RepairKind kind); // null for REPAIR_NONE
 // The ways to make a finding's repair. Of the finding, this reads `repair`, `kernel`,
 // `kernel_name`, `at`, `also`, `launched_at` and `block`.
-bool repair_propose(Arena *arena, SourceUnits units, const Finding *finding, Proposals *proposals,
-                    Error *error);
+bool repair_propose(Codebase *codebase, const Finding *finding, Proposals *proposals, Error *error);
 
 // For the files in repairs/.
 
@@ -45,12 +48,17 @@ __attribute__((format(printf, 2, 3))) Proposal *site_propose(RepairSite *site, c
                                                              ...);
 bool site_need_kernel(const RepairSite *site, Error *error);
 bool site_is_blamed(const RepairSite *site, const Node *node); // it is on a line of the finding
-// The kernel's launches: all of them, or those on the finding's host line.
-bool site_launches(const RepairSite *site, bool all, Nodes *launches, Error *error);
+// The kernel's launches on the finding's host line, or all that are found if none is there.
+bool site_launches(const RepairSite *site, Nodes *launches, Error *error);
 Nodes site_declarations(const RepairSite *site); // of the kernel, with its definition
-Nodes site_calls(const RepairSite *site, const Node *function); // and launches, in every unit
-const Node *site_callee(const RepairSite *site,
-                        const Node *call); // in any unit; null if not theirs
-// What follows `#define NAME` for the macro that a token names; it has no file if there is none.
-SourceSpan site_macro(const RepairSite *site, SourceSpan name);
+// Fails if an edit of a node's token would reach a node of its kind that is not in `own`, or
+// code that was not read. That happens in the body of a macro.
+bool site_owns_token(const RepairSite *site, const Node *node, const Nodes *own, Error *error);
+// Fails if a kernel's blocks may wait for one another, and so must all fit on the card at once.
+bool site_blocks_are_free(const RepairSite *site, const Node *kernel, Error *error);
 const char *site_fresh_name(const RepairSite *site, const char *wish); // one that nothing has
+// Defines a helper in each unit that uses it, unless an earlier repair has, and yields its name.
+// One for the device goes above its first user, and one for the host to the top of the file.
+// `$` in the text stands for that, and the text's first line is a comment.
+const char *site_add_helper(const RepairSite *site, Proposal *proposal, const char *wish,
+                            const char *text, const Nodes *users);

@@ -60,6 +60,21 @@ static void add_table(Text *text, const FixResult *result, bool kept)
     }
 }
 
+static void add_notes(Text *text, const FixResult *result)
+{
+    size_t size = text->size;
+    ARRAY_EACH (outcome, &result->outcomes) {
+        const char *place = outcome->file ? arena_format(text->arena, "%s:%u",
+                                                         path_name(outcome->file), outcome->line)
+                                          : rules[outcome->rule].name;
+        if (outcome->by_hand)
+            text_addf(text, "%s, by hand: %s.\n", place, outcome->by_hand);
+        else if (outcome->assumption && !outcome->rejection)
+            text_addf(text, "%s, accepted with --unsafe: %s.\n", place, outcome->assumption);
+    }
+    text_add(text, text->size > size ? "\n" : "");
+}
+
 static void add_conclusion(Text *text, const FixResult *result, const Patch *patch, bool written)
 {
     Arena *arena = text->arena;
@@ -86,6 +101,7 @@ const char *repairs_text(Arena *arena, const FixResult *result, const Patch *pat
     Text text = {arena};
     add_table(&text, result, true);
     add_table(&text, result, false);
+    add_notes(&text, result);
     add_conclusion(&text, result, patch, written);
     return text_string(&text);
 }
@@ -93,16 +109,18 @@ const char *repairs_text(Arena *arena, const FixResult *result, const Patch *pat
 static json_t *outcome_json(const FixOutcome *outcome)
 {
     bool timed = outcome->gain.after_us > 0, kept = !outcome->rejection;
-    return json_pack("{s:s, s:o, s:o, s:i, s:o, s:b, s:o, s:o?, s:o?, s:o?, s:o?, s:o?, s:b}",
-                     "rule", rules[outcome->rule].name, "kernel", json_from_text(outcome->kernel),
-                     "file", json_from_text(outcome->file), "line", (int)outcome->line, "repair",
-                     json_from_text(outcome->description), "kept", kept, "reason",
-                     json_from_text(outcome->rejection), "before_us",
-                     timed ? json_real(outcome->gain.before_us) : NULL, "after_us",
-                     timed ? json_real(outcome->gain.after_us) : NULL, "speedup",
-                     timed ? json_real(fix_speedup(outcome->gain)) : NULL, "identical",
-                     kept ? json_boolean(outcome->identical) : NULL, "largest_difference",
-                     kept ? json_real(outcome->difference) : NULL, "sampled", outcome->sampled);
+    return json_pack(
+        "{s:s, s:o, s:o, s:i, s:o, s:b, s:o, s:o?, s:o?, s:o?, s:o?, s:o?, s:b, s:o, s:o}", "rule",
+        rules[outcome->rule].name, "kernel", json_from_text(outcome->kernel), "file",
+        json_from_text(outcome->file), "line", (int)outcome->line, "repair",
+        json_from_text(outcome->description), "kept", kept, "reason",
+        json_from_text(outcome->rejection), "before_us",
+        timed ? json_real(outcome->gain.before_us) : NULL, "after_us",
+        timed ? json_real(outcome->gain.after_us) : NULL, "speedup",
+        timed ? json_real(fix_speedup(outcome->gain)) : NULL, "identical",
+        kept ? json_boolean(outcome->identical) : NULL, "largest_difference",
+        kept ? json_real(outcome->difference) : NULL, "sampled", outcome->sampled, "assumption",
+        json_from_text(outcome->assumption), "help", json_from_text(outcome->by_hand));
 }
 
 const char *repairs_json(Arena *arena, const FixResult *result, const Patch *patch, bool written)

@@ -14,14 +14,19 @@ enum { DEPTH_LIMIT = 1000, EVALUATED_NODES_LIMIT = 200 };
 
 // The numbers of libclang's kinds of cursor and of type.
 enum {
+    CURSOR_FIELD = 6,
     CURSOR_FUNCTION = 8,
     CURSOR_VARIABLE = 9,
     CURSOR_CONSTRUCTOR = 24,
     CURSOR_FIRST_REFERENCE = 40,
+    CURSOR_FIELD_NAME = 47,
     CURSOR_OVERLOADS = 49,
+    CURSOR_CAPTURE = 50,
     CURSOR_FIRST_EXPRESSION = 100,
     CURSOR_FIRST_ATTRIBUTE = 400,
     CURSOR_LIMIT = 500,
+    CURSOR_FIRST_DIRECTIVE = 500,
+    CURSOR_LAST_DIRECTIVE = 503,
 };
 
 enum {
@@ -34,6 +39,7 @@ enum {
     TYPE_DEPENDENT = 26,
     TYPE_POINTER = 101,
     TYPE_REFERENCE = 103,
+    TYPE_MOVED_REFERENCE = 104,
     TYPE_ENUM = 106,
 };
 
@@ -52,17 +58,38 @@ static const uint8_t node_kinds[CURSOR_LIMIT] = {
     [135] = NODE_DELETE,     [136] = NODE_SIZEOF,       [144] = NODE_LAMBDA,
     [202] = NODE_BLOCK,      [205] = NODE_IF,           [207] = NODE_WHILE,
     [208] = NODE_DO,         [209] = NODE_FOR,          [214] = NODE_RETURN,
-    [225] = NODE_FOR,        [231] = NODE_DECLARATIONS,
+    [225] = NODE_FOR,        [231] = NODE_DECLARATIONS, [26] = NODE_FUNCTION,
+    [32] = NODE_SCOPE,       [123] = NODE_NULL,         [131] = NODE_NULL,
+    [133] = NODE_THROW,      [210] = NODE_JUMP,         [211] = NODE_JUMP,
+    [212] = NODE_JUMP,       [213] = NODE_JUMP,         [215] = NODE_ASSEMBLY,
+    [50] = NODE_NAME,
 };
 
-static const uint8_t cursor_flags[CURSOR_LIMIT] = {
-    [30] = NODE_IS_TEMPLATE, [31] = NODE_IS_TEMPLATE, [413] = NODE_IS_DEVICE,
-    [414] = NODE_IS_KERNEL,  [415] = NODE_IS_HOST,    [416] = NODE_IS_SHARED,
+static const unsigned cursor_flags[CURSOR_LIMIT] = {
+    [30] = NODE_IS_TEMPLATE,
+    [31] = NODE_IS_TEMPLATE | NODE_IS_RECORD,
+    [2] = NODE_IS_RECORD,
+    [4] = NODE_IS_RECORD,
+    [32] = NODE_IS_TEMPLATE | NODE_IS_RECORD,
+    [413] = NODE_IS_DEVICE,
+    [414] = NODE_IS_KERNEL,
+    [415] = NODE_IS_HOST,
+    [416] = NODE_IS_SHARED,
+    [6] = NODE_IS_FIELD,
+    [21] = NODE_IS_METHOD,
+    [24] = NODE_IS_METHOD | NODE_IS_CONSTRUCTOR,
+    [25] = NODE_IS_METHOD,
+    [26] = NODE_IS_METHOD,
+    [119] = NODE_IS_LIST,
 };
+
+static const char *const jump_names[CURSOR_LIMIT] = {
+    [210] = "goto", [211] = "goto", [212] = "continue", [213] = "break"};
 
 typedef struct Reference {
     Node *node;
     unsigned declared_at;
+    ClangCursor target;
 } Reference;
 
 typedef struct Converter {
@@ -72,6 +99,7 @@ typedef struct Converter {
     const char *toolkit;
     SourceUnit *unit;
     Node *parent;
+    ClangCursor field; // named in a constructor's list, if its value comes next; else of kind 0
     unsigned depth;
     Map files; // libclang's handle to a SourceFile, which has no text if it is not the user's
     Map declarations; // by encoded location, which an instantiation shares with its template
@@ -194,17 +222,24 @@ static void read_type(const Converter *converter, ClangCursor cursor, Node *node
     const Clang *clang = converter->clang;
     ClangType written = clang->getCursorType(cursor), type = clang->getCanonicalType(written);
     node->type.text = take_string(converter, clang->getTypeSpelling(written));
-    if (type.kind == TYPE_REFERENCE) {
+    int result = clang->getResultType(type).kind;
+    if (node->kind == NODE_FUNCTION && (result == TYPE_REFERENCE || result == TYPE_MOVED_REFERENCE))
+        node->flags |= NODE_IS_REFERENCE;
+    if (type.kind == TYPE_REFERENCE || type.kind == TYPE_MOVED_REFERENCE) {
         node->flags |= NODE_IS_REFERENCE;
         type = clang->getPointeeType(type);
     }
     node->flags |= clang->isRestrictQualifiedType(type) ? NODE_IS_RESTRICT : 0;
+    ClangType whole = type;
     node->type.is_pointer = type.kind == TYPE_POINTER;
     if (node->type.is_pointer)
         type = clang->getPointeeType(type);
     node->type.is_const = clang->isConstQualifiedType(type);
-    for (ClangType element; (element = clang->getArrayElementType(type)).kind; type = element)
+    node->flags |= clang->isVolatileQualifiedType(type) ? NODE_IS_VOLATILE : 0;
+    for (ClangType element; (element = clang->getArrayElementType(type)).kind; type = element) {
         node->dimensions++;
+        node->row_length = (uint32_t)MAX(clang->getArraySize(type), 0);
+    }
     if (node->kind == NODE_PARAMETER && node->dimensions && !node->type.is_pointer) {
         node->type.is_pointer = true;
         node->dimensions--;
@@ -216,6 +251,8 @@ static void read_type(const Converter *converter, ClangCursor cursor, Node *node
     // Asking the size of a placeholder type crashes libclang.
     else if (node->type.scalar != SOURCE_OTHER || type.kind >= TYPE_POINTER)
         node->type.bytes = (uint32_t)MAX(clang->Type_getSizeOf(type), 0);
+    if (node->kind == NODE_VARIABLE && node->type.bytes)
+        node->size = (uint32_t)MAX(clang->Type_getSizeOf(whole), 0);
 }
 
 static void read_value(const Clang *clang, ClangCursor cursor, Node *node)
@@ -245,9 +282,12 @@ static void read_name(Converter *converter, ClangCursor cursor, Node *node)
             ? clang->getUnaryOperatorKindSpelling(clang->getCursorUnaryOperatorKind(cursor))
             : clang->getCursorSpelling(cursor);
     node->name = take_string(converter, name);
+    if (node->kind == NODE_JUMP)
+        node->name = jump_names[cursor.kind];
     if (node_is(node, NODE_BINARY, "="))
         node->kind = NODE_ASSIGNMENT;
-    if (node->kind != NODE_NAME && node->kind != NODE_MEMBER && node->kind != NODE_CALL)
+    if (node->kind != NODE_NAME && node->kind != NODE_MEMBER && node->kind != NODE_CALL &&
+        node->kind != NODE_FIELD_VALUE)
         return;
     ClangCursor target = clang->getCursorReferenced(cursor);
     if (node->kind == NODE_CALL && target.kind == CURSOR_CONSTRUCTOR)
@@ -257,7 +297,35 @@ static void read_name(Converter *converter, ClangCursor cursor, Node *node)
     ClangCursor definition = clang->getCursorDefinition(target);
     ClangLocation at =
         clang->getCursorLocation(clang->Cursor_isNull(definition) ? target : definition);
-    ARRAY_PUSH(converter->arena, &converter->references, (Reference){node, at.encoded});
+    ARRAY_PUSH(converter->arena, &converter->references, (Reference){node, at.encoded, target});
+}
+
+static void read_declaration(Converter *converter, ClangCursor cursor, Node *node)
+{
+    const Clang *clang = converter->clang;
+    unsigned at = clang->getCursorLocation(cursor).encoded;
+    *map_slot(converter->arena, &converter->declarations, &at, sizeof at) = node;
+    if (cursor.kind == CURSOR_FIELD || clang->getCursorLinkage(cursor) == CLANG_LINKAGE_EXTERNAL)
+        node->identity = take_string(converter, clang->getCursorUSR(cursor));
+    node->flags |= clang->CXXMethod_isVirtual(cursor) ? NODE_IS_VIRTUAL : 0;
+    node->flags |= clang->Cursor_hasVarDeclGlobalStorage(cursor) == 1 ? NODE_IS_STATIC : 0;
+    if (node->kind == NODE_FUNCTION && node->parent && node->parent->flags & NODE_IS_RECORD)
+        node->flags |=
+            NODE_IS_METHOD | (span_is(node->token, node->parent->name) ? NODE_IS_CONSTRUCTOR : 0);
+}
+
+// libclang names neither a member that depends on a template's argument, nor the axis of
+// `threadIdx.x`. Both are the token after a dot.
+static void name_member(Converter *converter, Node *member)
+{
+    const Node *object = node_child(member, 0);
+    SourceSpan name = span_previous((SourceSpan){member->span.file, member->span.end});
+    if (object && !span_is(span_previous(name), ".") && !span_is(span_previous(name), "->"))
+        name = span_next(span_next(node_bare(object)->token));
+    if (span_is(span_previous(name), ".") || span_is(span_previous(name), "->")) {
+        member->name = span_text(converter->arena, name);
+        member->token = name;
+    }
 }
 
 // Settles what only a node's children show.
@@ -267,80 +335,171 @@ static void complete(Converter *converter, ClangCursor cursor, Node *node)
     const Node *first = node_child(node, 0), *second = node_child(node, 1);
     if (node->kind == NODE_IMPLICIT && node->children.count != 1)
         node->kind = NODE_EXPRESSION;
+    if (node->kind == NODE_MEMBER && !*node->name)
+        name_member(converter, node);
     if (node->kind == NODE_CALL && !*node->name && first)
         node->name = node_bare(first)->name;
     if (node->kind == NODE_CALL && (node_is(second, NODE_CALL, "cudaConfigureCall") ||
                                     node_is(second, NODE_CALL, "__cudaPushCallConfiguration")))
         node->kind = NODE_LAUNCH;
-    if (node->kind == NODE_CONSTRUCT && first && !second && span_equal(first->span, node->span))
+    if (node->kind == NODE_CONSTRUCT && first && !second && span_equal(first->span, node->span) &&
+        !(node->flags & NODE_IS_LIST))
         node->kind = NODE_IMPLICIT; // a conversion or a copy
     if (cursor.kind == CURSOR_FUNCTION && node->flags & NODE_IS_KERNEL)
         node->symbol = take_string(converter, clang->Cursor_getMangling(cursor));
     if (cursor.kind == CURSOR_VARIABLE && first && node_child(node, -1)->kind >= NODE_EXPRESSION &&
         !clang->Cursor_isNull(clang->Cursor_getVarDeclInitializer(cursor)))
         node->initialiser = node_child(node, -1);
+    const Node *last = node_child(node, -1);
+    if ((cursor.kind == CURSOR_FIELD || node->kind == NODE_PARAMETER) && last &&
+        last->kind >= NODE_EXPRESSION &&
+        (last->flags & NODE_IS_LIST || span_is(span_previous(last->span), "=")))
+        node->initialiser = last;
     if (node->kind >= NODE_EXPRESSION)
         read_value(clang, cursor, node);
 }
 
-static int visit(ClangCursor cursor, ClangCursor above, void *context)
+static Node *add_node(Converter *converter, ClangCursor cursor, NodeKind kind)
 {
-    (void)above;
-    Converter *converter = context;
     const Clang *clang = converter->clang;
     Arena *arena = converter->arena;
-    Node *parent = converter->parent;
-    int kind = cursor.kind < CURSOR_LIMIT ? cursor.kind : 0;
-    if (parent && kind >= CURSOR_FIRST_ATTRIBUTE)
-        parent->flags |= cursor_flags[kind];
-    if (parent && kind == CURSOR_OVERLOADS)
-        parent->name = take_string(converter, clang->getCursorSpelling(cursor));
     ClangLocation at = clang->getCursorLocation(cursor);
-    if ((kind >= CURSOR_FIRST_REFERENCE && kind < CURSOR_FIRST_EXPRESSION) ||
-        kind >= CURSOR_FIRST_ATTRIBUTE || converter->depth > DEPTH_LIMIT ||
-        (kind == CURSOR_FIRST_EXPRESSION && !at.encoded) || // a default argument
-        (kind < CURSOR_FIRST_REFERENCE && !point(converter, clang->getFileLocation, at).file))
-        return CLANG_VISIT_NEXT;
-
     Node *node = ARENA_NEW(arena, Node);
-    *node = (Node){.kind = node_kinds[kind],
-                   .flags = cursor_flags[kind],
+    *node = (Node){.kind = kind,
+                   .flags = cursor.kind < CURSOR_LIMIT ? cursor_flags[cursor.kind] : 0,
                    .span = span_of(converter, cursor),
                    .token = span_first(point(converter, clang->getSpellingLocation, at)),
-                   .parent = parent,
+                   .parent = converter->parent,
                    .index = converter->unit->nodes.count,
                    .unit = converter->unit};
-    if (!node->kind && clang->isExpression(kind))
-        node->kind = NODE_EXPRESSION;
     ARRAY_PUSH(arena, &converter->unit->nodes, node);
-    if (parent)
-        ARRAY_PUSH(arena, &parent->children, node);
-    if (node->kind >= NODE_FUNCTION && node->kind <= NODE_VARIABLE)
-        *map_slot(arena, &converter->declarations, &at.encoded, sizeof at.encoded) = node;
+    if (converter->parent)
+        ARRAY_PUSH(arena, &converter->parent->children, node);
+    if (kind >= NODE_FUNCTION && kind <= NODE_VARIABLE)
+        read_declaration(converter, cursor, node);
     read_name(converter, cursor, node);
     read_type(converter, cursor, node);
+    return node;
+}
 
-    converter->parent = node;
+static void mark_unread(Converter *converter, SourceSpan span)
+{
+    if (span.file)
+        ARRAY_PUSH(converter->arena, &((SourceFile *)span.file)->unread, span);
+}
+
+static ClangVisitor visit;
+
+static void convert(Converter *converter, ClangCursor cursor, NodeKind kind)
+{
+    Node *parent = converter->parent, *field = NULL;
+    if (converter->field.kind) {
+        converter->parent = field = add_node(converter, converter->field, NODE_FIELD_VALUE);
+        converter->field.kind = 0;
+    }
+    Node *node = converter->parent = add_node(converter, cursor, kind);
     converter->depth++;
-    clang->visitChildren(cursor, visit, converter);
+    converter->clang->visitChildren(cursor, visit, converter);
     converter->depth--;
     converter->parent = parent;
     node->after = converter->unit->nodes.count;
     complete(converter, cursor, node);
+    if (field)
+        field->after = node->after;
+}
+
+static int visit(ClangCursor cursor, ClangCursor above, void *context)
+{
+    if (cursor.kind >= CURSOR_FIRST_DIRECTIVE && cursor.kind <= CURSOR_LAST_DIRECTIVE)
+        return CLANG_VISIT_NEXT;
+    Converter *converter = context;
+    const Clang *clang = converter->clang;
+    Node *parent = converter->parent;
+    int kind = cursor.kind < CURSOR_LIMIT ? cursor.kind : 0;
+    if (parent && kind >= CURSOR_FIRST_ATTRIBUTE)
+        parent->flags |= cursor_flags[kind];
+    if (kind == CURSOR_FIELD_NAME && above.kind < CURSOR_FIRST_REFERENCE)
+        converter->field = cursor;
+    ClangLocation at = clang->getCursorLocation(cursor);
+    if (parent && kind == CURSOR_OVERLOADS) {
+        parent->name = take_string(converter, clang->getCursorSpelling(cursor));
+        parent->token = span_first(point(converter, clang->getSpellingLocation, at));
+    }
+    if ((kind >= CURSOR_FIRST_REFERENCE && kind < CURSOR_FIRST_EXPRESSION &&
+         kind != CURSOR_CAPTURE) ||
+        kind >= CURSOR_FIRST_ATTRIBUTE ||
+        (kind == CURSOR_FIRST_EXPRESSION && !at.encoded) || // a default argument
+        (kind < CURSOR_FIRST_REFERENCE && !point(converter, clang->getFileLocation, at).file))
+        return CLANG_VISIT_NEXT;
+    if (converter->depth > DEPTH_LIMIT)
+        mark_unread(converter, span_of(converter, cursor));
+    else
+        convert(converter, cursor,
+                !node_kinds[kind] && clang->isExpression(kind) ? NODE_EXPRESSION
+                                                               : node_kinds[kind]);
     return CLANG_VISIT_NEXT;
+}
+
+static void read_skipped_code(Converter *converter)
+{
+    const Clang *clang = converter->clang;
+    ClangRanges *skipped = clang->getAllSkippedRanges(converter->parsed);
+    for (unsigned i = 0; i < skipped->count; i++) {
+        ClangRange range = skipped->items[i];
+        mark_unread(converter,
+                    span_join(point(converter, clang->getFileLocation, clang->getRangeStart(range)),
+                              point(converter, clang->getFileLocation, clang->getRangeEnd(range))));
+    }
+    clang->disposeSourceRangeList(skipped);
+}
+
+// Clang drops or guesses the statement that holds an error.
+static SourceSpan statement_around(SourceSpan place)
+{
+    SourceSpan first = span_first(place), last = first;
+    for (SourceSpan token;
+         (token = span_previous(first)).file && !strchr(";{}", token.file->text[token.start]);)
+        first = token;
+    while (last.file && !strchr(";{}", last.file->text[last.start]) && span_next(last).file)
+        last = span_next(last);
+    return span_join(first, last);
+}
+
+static void read_errors(Converter *converter)
+{
+    const Clang *clang = converter->clang;
+    for (unsigned i = 0, count = clang->getNumDiagnostics(converter->parsed); i < count; i++) {
+        void *diagnostic = clang->getDiagnostic(converter->parsed, i);
+        if (clang->getDiagnosticSeverity(diagnostic) >= CLANG_SEVERITY_ERROR) {
+            ClangLocation at = clang->getDiagnosticLocation(diagnostic);
+            mark_unread(converter, statement_around(point(converter, clang->getFileLocation, at)));
+            if (!converter->unit->complaint) // with its file and line
+                converter->unit->complaint =
+                    take_string(converter, clang->formatDiagnostic(diagnostic, 1));
+        }
+        clang->disposeDiagnostic(diagnostic);
+    }
+}
+
+static void resolve(Converter *converter, const Reference *reference)
+{
+    Node *node = reference->node;
+    Node *declaration =
+        map_find(&converter->declarations, &reference->declared_at, sizeof reference->declared_at);
+    node->declaration = declaration;
+    if (!declaration)
+        node->identity = take_string(converter, converter->clang->getCursorUSR(reference->target));
+    else if (node->kind == NODE_NAME || node->kind == NODE_MEMBER || node->kind == NODE_FIELD_VALUE)
+        ARRAY_PUSH(converter->arena, &declaration->uses, node);
 }
 
 SourceUnit *source_convert(Arena *arena, const Clang *clang, void *parsed, const char *toolkit)
 {
     Converter converter = {arena, clang, parsed, toolkit, ARENA_NEW(arena, SourceUnit)};
     clang->visitChildren(clang->getTranslationUnitCursor(parsed), visit, &converter);
-    ARRAY_EACH (reference, &converter.references) {
-        Node *declaration = map_find(&converter.declarations, &reference->declared_at,
-                                     sizeof reference->declared_at);
-        reference->node->declaration = declaration;
-        if (declaration && reference->node->kind <= NODE_MEMBER &&
-            reference->node->kind >= NODE_NAME)
-            ARRAY_PUSH(arena, &declaration->uses, reference->node);
-    }
+    ARRAY_EACH (reference, &converter.references)
+        resolve(&converter, reference);
+    read_skipped_code(&converter);
+    read_errors(&converter);
     return converter.unit;
 }

@@ -31,6 +31,11 @@ typedef struct ClangRange {
     unsigned start, end;
 } ClangRange;
 
+typedef struct ClangRanges {
+    unsigned count;
+    ClangRange *items;
+} ClangRanges;
+
 typedef struct ClangToken {
     unsigned words[4];
     void *data;
@@ -47,11 +52,13 @@ typedef void ClangLocator(ClangLocation location, void **file, unsigned *line, u
 
 enum {
     CLANG_VISIT_NEXT = 1,
+    CLANG_RECORD_PREPROCESSING = 1,
     CLANG_KEEP_GOING = 0x200,
     CLANG_TOKEN_COMMENT = 4,
     CLANG_VALUE_INTEGER = 1,
     CLANG_VALUE_FLOAT = 2,
     CLANG_SEVERITY_ERROR = 3,
+    CLANG_LINKAGE_EXTERNAL = 4,
 };
 
 // X(name after "clang_", result, parameters)
@@ -69,6 +76,9 @@ enum {
     X(getDiagnosticSeverity, int, (void *))                                                     \
     X(formatDiagnostic, ClangString, (void *, unsigned))                                        \
     X(disposeDiagnostic, void, (void *))                                                        \
+    X(getDiagnosticLocation, ClangLocation, (void *))                                           \
+    X(getAllSkippedRanges, ClangRanges *, (void *))                                             \
+    X(disposeSourceRangeList, void, (ClangRanges *))                                            \
     X(getFileName, ClangString, (void *))                                                       \
     X(getFileContents, const char *, (void *, void *, size_t *))                                \
     X(getLocationForOffset, ClangLocation, (void *, void *, unsigned))                          \
@@ -90,6 +100,10 @@ enum {
     X(getCursorType, ClangType, (ClangCursor))                                                  \
     X(getCursorReferenced, ClangCursor, (ClangCursor))                                          \
     X(getCursorDefinition, ClangCursor, (ClangCursor))                                          \
+    X(getCursorUSR, ClangString, (ClangCursor))                                                 \
+    X(getCursorLinkage, int, (ClangCursor))                                                     \
+    X(CXXMethod_isVirtual, unsigned, (ClangCursor))                                             \
+    X(Cursor_hasVarDeclGlobalStorage, int, (ClangCursor))                                       \
     X(Cursor_isNull, int, (ClangCursor))                                                        \
     X(Cursor_getMangling, ClangString, (ClangCursor))                                           \
     X(Cursor_getVarDeclInitializer, ClangCursor, (ClangCursor))                                 \
@@ -108,6 +122,9 @@ enum {
     X(getPointeeType, ClangType, (ClangType))                                                   \
     X(getArrayElementType, ClangType, (ClangType))                                              \
     X(isConstQualifiedType, unsigned, (ClangType))                                              \
+    X(getArraySize, long long, (ClangType))                                                     \
+    X(getResultType, ClangType, (ClangType))                                                    \
+    X(isVolatileQualifiedType, unsigned, (ClangType))                                           \
     X(isRestrictQualifiedType, unsigned, (ClangType))                                           \
     X(Type_getSizeOf, long long, (ClangType))
 

@@ -4,6 +4,7 @@
 
 #include "support/bits.h"
 #include "support/file.h"
+#include "support/file_kind.h"
 #include "support/text.h"
 
 #include <string.h>
@@ -58,9 +59,8 @@ static void translate_flags(Arena *arena, const Strings *flags, Strings *argumen
 static Strings clang_arguments(Arena *arena, const Clang *clang, const SourceRequest *request,
                                const char *toolkit)
 {
-    bool is_c = text_ends_with(request->path, ".c");
-    bool is_host = is_c || text_ends_with(request->path, ".cpp") ||
-                   text_ends_with(request->path, ".cc") || text_ends_with(request->path, ".cxx");
+    bool is_c = file_kind(request->path) == FILE_C;
+    bool is_host = is_c || file_kind(request->path) == FILE_CXX;
     ARRAY_EACH (flag, &request->flags)
         if (text_equal(*flag, "cu") || text_ends_with(*flag, "-x=cu"))
             is_c = is_host = false;
@@ -95,21 +95,6 @@ static Strings clang_arguments(Arena *arena, const Clang *clang, const SourceReq
     return arguments;
 }
 
-static const char *first_error(Arena *arena, const Clang *clang, void *parsed)
-{
-    const char *message = NULL;
-    for (unsigned i = 0, count = clang->getNumDiagnostics(parsed); i < count && !message; i++) {
-        void *diagnostic = clang->getDiagnostic(parsed, i);
-        if (clang->getDiagnosticSeverity(diagnostic) >= CLANG_SEVERITY_ERROR) {
-            ClangString text = clang->formatDiagnostic(diagnostic, 1); // with its file and line
-            message = arena_string(arena, clang->getCString(text));
-            clang->disposeString(text);
-        }
-        clang->disposeDiagnostic(diagnostic);
-    }
-    return message;
-}
-
 SourceUnit *source_parse(Arena *arena, const SourceRequest *request, Error *error)
 {
     const Clang *clang = libclang_load(error);
@@ -120,13 +105,12 @@ SourceUnit *source_parse(Arena *arena, const SourceRequest *request, Error *erro
     ClangUnsavedFile files[] = {{VIRTUAL_FOLDER "/texture_fetch_functions.h", "", 0},
                                 {PRELUDE, prelude, sizeof prelude - 1}};
     void *index = clang->createIndex(0, 0);
-    void *parsed =
-        clang->parseTranslationUnit(index, request->path, arguments.items, (int)arguments.count,
-                                    files, COUNT_OF(files), CLANG_KEEP_GOING);
+    void *parsed = clang->parseTranslationUnit(index, request->path, arguments.items,
+                                               (int)arguments.count, files, COUNT_OF(files),
+                                               CLANG_KEEP_GOING | CLANG_RECORD_PREPROCESSING);
     SourceUnit *unit = NULL;
     if (parsed) {
         unit = source_convert(arena, clang, parsed, toolkit);
-        unit->complaint = first_error(arena, clang, parsed);
         clang->disposeTranslationUnit(parsed);
     } else {
         error_set(error, "libclang cannot read %s", request->path);

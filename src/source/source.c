@@ -58,25 +58,10 @@ static bool is_access_to(const Node *node, SourceSubject subject, bool strictly)
     }
 }
 
-static bool is_condition(const Node *node)
-{
-    const Node *parent = node->parent;
-    switch (parent && node->kind >= NODE_EXPRESSION ? parent->kind : NODE_OTHER) {
-    case NODE_IF:
-    case NODE_WHILE:
-    case NODE_CONDITIONAL: return node == node_child(parent, 0);
-    case NODE_DO: return node == node_child(parent, 1);
-    case NODE_FOR:
-        return node != node_child(parent, -1) && span_is(span_previous(node->span), ";") &&
-               span_is(span_next(node->span), ";");
-    default: return false;
-    }
-}
-
 static bool fits(const Node *node, SourceSubject subject, const char *name, bool strictly)
 {
     switch (subject) {
-    case SOURCE_CONDITION: return is_condition(node);
+    case SOURCE_CONDITION: return node->parent && node == node_condition(node->parent);
     case SOURCE_DOUBLE_LITERAL:
         return node->kind == NODE_FLOATING && node->type.scalar == SOURCE_DOUBLE;
     case SOURCE_CALL:

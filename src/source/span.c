@@ -15,6 +15,18 @@ bool span_is(SourceSpan span, const char *text)
            !memcmp(span.file->text + span.start, text, span.end - span.start);
 }
 
+bool span_reads_as(SourceSpan a, SourceSpan b)
+{
+    return a.file && b.file && a.end - a.start == b.end - b.start &&
+           !memcmp(a.file->text + a.start, b.file->text + b.start, a.end - a.start);
+}
+
+bool span_same_place(SourceSpan a, SourceSpan b)
+{
+    return a.file && b.file && a.start == b.start && a.end == b.end &&
+           !strcmp(a.file->path, b.file->path);
+}
+
 bool span_equal(SourceSpan a, SourceSpan b)
 {
     return a.file == b.file && a.start == b.start && a.end == b.end;

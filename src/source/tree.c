@@ -53,6 +53,13 @@ bool node_is_loop(const Node *node)
     return node->kind == NODE_FOR || node->kind == NODE_WHILE || node->kind == NODE_DO;
 }
 
+bool node_repeats(const Node *node)
+{
+    const Node *test = node_child(node, -1);
+    return node_is_loop(node) &&
+           !(node->kind == NODE_DO && test->flags & NODE_IS_CONSTANT && !test->value);
+}
+
 static bool is_statement(const Node *node)
 {
     const Node *parent = node->parent;
@@ -71,6 +78,15 @@ const Node *node_statement(const Node *node)
     while (node->parent && !is_statement(node))
         node = node->parent;
     return node->parent ? node : NULL;
+}
+
+const Node *node_sibling(const Node *statement, int step)
+{
+    const Node *parent = statement->parent;
+    for (int i = 0; parent->kind == NODE_BLOCK && i < (int)parent->children.count; i++)
+        if (node_child(parent, i) == statement)
+            return i + step < 0 ? NULL : node_child(parent, i + step);
+    return NULL;
 }
 
 bool node_contains(const Node *node, const Node *inner)
@@ -121,6 +137,107 @@ bool node_is_changed(const Node *node)
            !(user->flags & NODE_IS_DEPENDENT);
 }
 
+const Node *node_condition(const Node *node)
+{
+    const Node *test = node_child(node, node->kind == NODE_DO);
+    if (node->kind == NODE_FOR) { // any of its three parts may be missing
+        ARRAY_EACH (child, &node->children)
+            if (*child != node_child(node, -1) && (*child)->kind >= NODE_EXPRESSION &&
+                span_is(span_previous((*child)->span), ";") &&
+                span_is(span_next((*child)->span), ";"))
+                return *child;
+        test = node->children.count == 4 ? node_child(node, 1) : NULL; // as in a macro
+    } else if (node->kind != NODE_IF && node->kind != NODE_CONDITIONAL && !node_is_loop(node)) {
+        return NULL;
+    }
+    return test && test->kind >= NODE_EXPRESSION ? test : NULL;
+}
+
+bool node_is_arrow(const Node *node)
+{
+    const Node *object = node_child(node, 0);
+    return node->kind == NODE_MEMBER &&
+           (!object || object->type.is_pointer || span_is(span_previous(node->token), "->"));
+}
+
+// An expression's type is never a reference, so only the words show it, or else that nothing
+// reads the operand.
+bool node_casts_to_reference(const Node *cast)
+{
+    const Node *operand = node_child(cast, -1);
+    if (!operand || text_equal(cast->type.text, "void"))
+        return false;
+    SourceSpan opener = span_is(cast->token, "(") ? cast->token : span_next(cast->token);
+    SourceSpan last = span_previous(span_closer(opener));
+    if ((span_is(cast->token, "(") || span_is(opener, "<")) &&
+        (span_is(last, "&") || span_is(last, "&&")))
+        return true;
+    while (operand->kind == NODE_PARENTHESES)
+        operand = node_child(operand, -1);
+    bool is_place = operand->kind == NODE_SUBSCRIPT || node_is(operand, NODE_UNARY, "*") ||
+                    ((operand->kind == NODE_NAME || operand->kind == NODE_MEMBER) &&
+                     node_variable(operand) && operand->declaration->kind != NODE_TEMPLATE_VALUE);
+    return is_place && !((cast->flags | operand->flags) & NODE_IS_DEPENDENT);
+}
+
+bool node_is_plain_capture(const Node *name)
+{
+    SourceSpan before = span_previous(name->token), after = span_next(name->token);
+    if (span_is(before, "&"))
+        before = span_previous(before);
+    return (span_is(before, "[") || span_is(before, ",")) &&
+           (span_is(after, "]") || span_is(after, ","));
+}
+
+const char *node_built_in(const Node *member)
+{
+    const Node *name = node_is(member, NODE_MEMBER, NULL) ? node_bare(node_child(member, 0)) : NULL;
+    return name && name->kind == NODE_NAME && !name->declaration &&
+                   name_is_among(name->name, "threadIdx blockIdx blockDim gridDim")
+               ? name->name
+               : NULL;
+}
+
+const Node *node_scope(const Node *declaration)
+{
+    const Node *scope = declaration->parent;
+    if (node_is(scope, NODE_DECLARATIONS, NULL))
+        scope = scope->parent;
+    while (node_is(scope, NODE_OTHER, NULL) && node_enclosing(scope, NODE_BLOCK)) // a label
+        scope = scope->parent;
+    return scope && scope->kind > NODE_SCOPE ? scope : NULL;
+}
+
+bool nodes_have(const Nodes *nodes, const Node *node)
+{
+    ARRAY_EACH (each, nodes)
+        if (*each == node)
+            return true;
+    return false;
+}
+
+bool nodes_add(Arena *arena, Nodes *nodes, const Node *node)
+{
+    return !nodes_have(nodes, node) && ARRAY_PUSH(arena, nodes, node);
+}
+
+bool name_is_among(const char *name, const char *names)
+{
+    size_t length = strlen(name);
+    for (const char *at = names; length && (at = strstr(at, name)); at++)
+        if ((at == names || at[-1] == ' ') && (!at[length] || at[length] == ' '))
+            return true;
+    return false;
+}
+
+bool unit_has_file(const SourceUnit *unit, const SourceFile *file)
+{
+    ARRAY_EACH (own, &unit->files)
+        if (*own == file)
+            return true;
+    return false;
+}
+
 const Node *node_argument(const Node *call, size_t index)
 {
     return node_child(call, (int)index + (call->kind == NODE_LAUNCH ? 2 : 1));
@@ -147,18 +264,6 @@ size_t node_position(const Node *node)
     ARRAY_EACH (sibling, &node->parent->children)
         position += (*sibling)->kind == node->kind && (*sibling)->index < node->index;
     return position;
-}
-
-const Node *node_callee(const Node *call)
-{
-    if (call->declaration)
-        return node_body(call->declaration) ? call->declaration : NULL;
-    // In a template, a call is not resolved.
-    if (call->flags & NODE_IS_DEPENDENT)
-        ARRAY_EACH (node, &call->unit->nodes)
-            if (node_is(*node, NODE_FUNCTION, call->name) && node_body(*node))
-                return *node;
-    return NULL;
 }
 
 const Node *node_variable(const Node *expression)

@@ -26,6 +26,7 @@ struct SourceFile {
     uint32_t size;
     SourceSpans tokens;    // without comments
     ARRAY(uint32_t) lines; // where each starts
+    SourceSpans unread; // what the tree lacks or may have wrong: `#if` left it out, or clang erred
 };
 
 typedef enum NodeKind {
@@ -45,6 +46,8 @@ typedef enum NodeKind {
     NODE_WHILE,
     NODE_DO,
     NODE_RETURN,
+    NODE_JUMP, // named "break", "continue" or "goto"
+    NODE_ASSEMBLY,
     // Expressions
     NODE_EXPRESSION, // of any other kind
     NODE_IMPLICIT,   // a conversion or a copy that is not written
@@ -52,6 +55,7 @@ typedef enum NodeKind {
     NODE_CAST,
     NODE_INTEGER,
     NODE_FLOATING,
+    NODE_NULL,
     NODE_NAME,
     NODE_MEMBER,
     NODE_SUBSCRIPT,
@@ -66,6 +70,8 @@ typedef enum NodeKind {
     NODE_DELETE,
     NODE_SIZEOF,
     NODE_LAMBDA,
+    NODE_THROW,
+    NODE_FIELD_VALUE, // `field(value)` before a constructor's body; its child is the value
 } NodeKind;
 
 typedef enum NodeFlag {
@@ -76,8 +82,16 @@ typedef enum NodeFlag {
     NODE_IS_TEMPLATE = 16,
     NODE_IS_DEPENDENT = 32, // its type depends on a template's argument
     NODE_IS_RESTRICT = 64,
-    NODE_IS_REFERENCE = 128,
-    NODE_IS_CONSTANT = 256, // `value` is known at compile time
+    NODE_IS_REFERENCE = 128, // or a function that returns one
+    NODE_IS_CONSTANT = 256,  // `value` is known at compile time
+    NODE_IS_VOLATILE = 512,
+    NODE_IS_FIELD = 1024,
+    NODE_IS_METHOD = 2048,
+    NODE_IS_VIRTUAL = 4096,
+    NODE_IS_STATIC = 8192,  // a variable that lives as long as the program
+    NODE_IS_LIST = 16384,   // values in braces that no constructor takes
+    NODE_IS_RECORD = 32768, // a struct or a class, and not a union
+    NODE_IS_CONSTRUCTOR = 65536,
 } NodeFlag;
 
 typedef struct Node Node;
@@ -88,8 +102,13 @@ struct Node {
     unsigned flags;
     const char *name;   // of what is declared, named or called; an operator; else ""
     const char *symbol; // of a kernel that is no template
+    // Of a declaration that other units can name, or of a library's that is named or called: its
+    // full name and type, in clang's notation. Otherwise null.
+    const char *identity;
     SourceType type;
     uint32_t dimensions; // of an array
+    uint32_t row_length; // the last of them, or 0 if that is not a known number
+    uint32_t size;       // of a variable, in bytes; 0 if that is not a known number
     double value;
     SourceSpan span, token;
     const Node *parent;
@@ -128,19 +147,34 @@ const Node *node_uncast(const Node *node);
 const Node *node_user(const Node *node);
 const Node *node_enclosing(const Node *node, NodeKind kind); // null if there is none
 const Node *node_statement(const Node *node); // itself or its nearest ancestor that is a statement
+const Node *node_sibling(const Node *statement, int step); // in its block; null if there is none
 bool node_contains(const Node *node, const Node *inner);
 bool node_is_loop(const Node *node);
+bool node_repeats(const Node *node); // a loop, but for `do ... while (0)`
 // Whether the text of its span is this node and no more, which inside a macro's body it is not.
 bool node_is_written(const Node *node);
 // Whether an expression is assigned to, stepped, or has its address taken.
 bool node_is_changed(const Node *node);
 
+// Of an `if`, a loop or `?:`. Null if it has none, or declares a variable in it.
+const Node *node_condition(const Node *node);
+bool node_is_arrow(const Node *node); // a member that is reached through a pointer
+bool node_casts_to_reference(const Node *cast);
+bool node_is_plain_capture(const Node *name); // of a lambda: `[a, &b]`, and not `[c = a]`
+// "threadIdx" for `threadIdx.x`, and likewise blockIdx, blockDim and gridDim; else null.
+const char *node_built_in(const Node *member);
+// The block, loop or function outside which a declaration is unknown; null if it is in none.
+const Node *node_scope(const Node *declaration);
+
+bool nodes_have(const Nodes *nodes, const Node *node);
+bool nodes_add(Arena *arena, Nodes *nodes, const Node *node); // false if it was there already
+bool name_is_among(const char *name, const char *names);      // "a b c"
+bool unit_has_file(const SourceUnit *unit, const SourceFile *file);
+
 const Node *node_argument(const Node *call, size_t index); // of a call or launch; null past the end
 const Node *node_body(const Node *function);               // null if it is only declared
 Nodes node_parameters(Arena *arena, const Node *function);
 size_t node_position(const Node *node); // among its siblings of the same kind
-// The definition that a call or launch leads to, if it is the user's.
-const Node *node_callee(const Node *call);
 // The variable, field or parameter that an expression names, casts aside. Null if it names none.
 const Node *node_variable(const Node *expression);
 // The name that an access or a pointer starts from: `a` of `a[i][j].x`, `*(a + i)` or `&a[i]`.
@@ -150,6 +184,8 @@ const Node *node_only_value(const Node *variable);
 
 const char *span_text(Arena *arena, SourceSpan span);
 bool span_is(SourceSpan span, const char *text);
+bool span_reads_as(SourceSpan a, SourceSpan b);   // the same text, anywhere
+bool span_same_place(SourceSpan a, SourceSpan b); // as span_equal, but also between units
 bool span_equal(SourceSpan a, SourceSpan b);
 SourceSpan span_join(SourceSpan first, SourceSpan last);
 SourceRange span_range(SourceSpan span);

@@ -56,7 +56,7 @@ def test_write_keeps_all_else_and_rejects_doing_less(project):
     repairs = {(repair["kernel"], repair["rule"]): repair for repair in summary["repairs"]}
     assert repairs["transpose", "bank-conflict"]["identical"]
     assert 0 < repairs["relax", "double-promotion"]["largest_difference"] < 1e-5
-    assert not repairs["clear", "block-size"]["kept"] and "bytes" in repairs["clear", "block-size"]["reason"]
+    assert not repairs["clear", "small-grid"]["kept"] and "bytes" in repairs["clear", "small-grid"]["reason"]
 
     expected = project.original.replace(BARE, PADDED)
     expected = expected.replace(b"0.7 * x + 0.3 / (x + 0.1)", b"0.7f * x + 0.3f / (x + 0.1f)")

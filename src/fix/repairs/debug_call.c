@@ -1,23 +1,15 @@
 // Puts a printf or an assert that never ran under `#ifdef KERNEL_DEBUG`, with the `if` around it.
 #include "fix/repair.h"
 
+#include "source/effects.h"
 #include "support/text.h"
 
 #include <string.h>
 
 #define SWITCH "KERNEL_DEBUG"
 
-static bool has_effect(const Node *expression)
-{
-    EACH_NODE (node, expression)
-        if ((node->kind == NODE_CALL && node->declaration) ||
-            text_starts_with(node->name, "atomic") || node_is_changed(node))
-            return true;
-    return false;
-}
-
 // The statement that does nothing but make the call; null if there is none.
-static const Node *statement_of(const Node *call)
+static const Node *statement_of(const RepairSite *site, const Node *call)
 {
     const Node *statement = node_statement(call);
     while (statement && !node_is_written(statement))
@@ -29,7 +21,7 @@ static const Node *statement_of(const Node *call)
         body = body->parent;
     const Node *test = body->parent;
     bool only_guards = test->kind == NODE_IF && test->children.count == 2 &&
-                       !has_effect(node_child(test, 0)) && node_is_written(test);
+                       effects_none(site->codebase, node_child(test, 0)) && node_is_written(test);
     return only_guards ? test : statement;
 }
 
@@ -56,7 +48,11 @@ bool repair_drop_debug_call(RepairSite *site, Error *error)
         bool is_debug =
             node_is(*node, NODE_CALL, "printf") || node_is(*node, NODE_CALL, "__assert_fail");
         const Node *statement =
-            is_debug && site_is_blamed(site, *node) ? statement_of(*node) : NULL;
+            is_debug && site_is_blamed(site, *node) ? statement_of(site, *node) : NULL;
+        const Node *effect =
+            statement ? effects_first(site->codebase, statement, "printf __assert_fail") : NULL;
+        if (effect)
+            return error_at(error, effect->span, "the debug statement also does this");
         if (statement)
             compile_out(proposal, statement);
     }

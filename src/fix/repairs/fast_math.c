@@ -2,8 +2,13 @@
 // lose much more than others, the milder half is proposed on its own too.
 #include "fix/repair.h"
 
+#include "source/effects.h"
+#include "source/uses.h"
+#include "source/values.h"
 #include "support/bits.h"
 #include "support/text.h"
+
+#include <math.h>
 
 static const char *const approximated[] = {"sin",   "cos", "tan",  "sincos", "exp",
                                            "exp10", "log", "log2", "log10",  "pow"};
@@ -36,28 +41,46 @@ static SourceSpan called_name(const Node *call)
 }
 
 // `__powf` fails on a negative base, and a square needs no logarithm.
-static bool square(Proposal *proposal, const Node *call)
+static bool square(const RepairSite *site, Proposal *proposal, const Node *call)
 {
     const Node *base = node_bare(node_argument(call, 0)), *exponent = node_argument(call, 1);
     if (!is_call_of(proposal->arena, call, "pow") || !exponent ||
         !(exponent->flags & NODE_IS_CONSTANT) || exponent->value != 2 || !node_is_written(call))
         return false;
     EACH_NODE (node, base)
-        if (node->kind == NODE_CALL || node_is(node, NODE_BINARY, "/") || node_is_changed(node))
+        if (node->kind == NODE_CALL || node_is(node, NODE_BINARY, "/"))
             return false;
-    const char *text = edit_operand(proposal->arena, base->span);
+    if (!effects_none(site->codebase, base) || !node_is_written(base))
+        return false;
+    const char *text = edit_operand(proposal->arena, base);
     edit_replace(proposal, call->span, "(%s * %s)", text, text);
     return true;
 }
 
-static void approximate_call(Proposal *proposal, const Node *call)
+// Where `powf` of a negative base has no value either, or the base is not negative.
+static bool suits_fast_power(const RepairSite *site, const Node *call)
 {
+    const Node *base = values_resolve(site->codebase, node_argument(call, 0));
+    const Node *exponent = values_resolve(site->codebase, node_argument(call, 1));
+    if (exponent->flags & NODE_IS_CONSTANT && exponent->value != floor(exponent->value))
+        return true;
+    if (base->flags & NODE_IS_CONSTANT)
+        return base->value > 0;
+    return exponent->flags & NODE_IS_CONSTANT && exponent->value != 0 &&
+           codebase_calls_library(site->codebase, base, "fabs fabsf sqrt sqrtf exp expf");
+}
+
+static void approximate_call(const RepairSite *site, Proposal *proposal, const Node *call)
+{
+    if (is_call_of(proposal->arena, call, "pow") &&
+        !(node_argument(call, 1) && suits_fast_power(site, call)))
+        return;
     for (size_t i = 0; i < COUNT_OF(approximated); i++)
         if (is_call_of(proposal->arena, call, approximated[i]))
             edit_replace(proposal, called_name(call), "__%sf", approximated[i]);
 }
 
-static void approximate_division(Proposal *proposal, const Node *node)
+static void approximate_division(const RepairSite *site, Proposal *proposal, const Node *node)
 {
     Arena *arena = proposal->arena;
     const Node *left = node_child(node, 0), *right = node_child(node, 1);
@@ -68,7 +91,8 @@ static void approximate_division(Proposal *proposal, const Node *node)
     bool plain = span_equal(span_next(span_next(left->span)), span_first(right->span)) &&
                  between.end - between.start <= 3;
     if (node->kind == NODE_ASSIGNMENT) {
-        if (node_variable(left) && edit_replace(proposal, span_next(left->span), "=")) {
+        if (node_variable(left) && effects_none(site->codebase, left) &&
+            edit_replace(proposal, span_next(left->span), "=")) {
             edit_before(proposal, right->span, "__fdividef(%s, ", span_text(arena, left->span));
             edit_after(proposal, node->span, ")");
         }
@@ -88,14 +112,17 @@ bool repair_fast_math(RepairSite *site, Error *error)
     Proposal *mild = site_propose(site, "use fast division and plain squares");
     ARRAY_EACH (each, &site->code) {
         const Node *node = *each;
-        if (!runs_only_on_device(node))
+        bool divides = node_is(node, NODE_BINARY, "/") || node_is(node, NODE_ASSIGNMENT, "/=");
+        // Other rounding in an index could take it out of bounds.
+        if (!(divides || node->kind == NODE_CALL) || !runs_only_on_device(node) ||
+            uses_reach_index(site->codebase, node))
             continue;
-        if (node_is(node, NODE_BINARY, "/") || node_is(node, NODE_ASSIGNMENT, "/=")) {
-            approximate_division(all, node);
-            approximate_division(mild, node);
-        } else if (node->kind == NODE_CALL && node_argument(node, 0)) {
-            if (!(square(all, node) && square(mild, node)))
-                approximate_call(all, node);
+        if (divides) {
+            approximate_division(site, all, node);
+            approximate_division(site, mild, node);
+        } else if (node_argument(node, 0)) {
+            if (!(square(site, all, node) && square(site, mild, node)))
+                approximate_call(site, all, node);
         }
     }
     if (mild->edits.count == all->edits.count)

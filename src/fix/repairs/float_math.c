@@ -3,32 +3,19 @@
 // that reads a double variable, casts to double or ends up in a double is real double code.
 #include "fix/repair.h"
 
+#include "source/effects.h"
+#include "source/mentions.h"
+#include "source/uses.h"
 #include "support/text.h"
 
 #include <float.h>
 #include <math.h>
 #include <string.h>
 
-// Those with a twin that ends in `f`, and those that are only overloaded.
-static const char suffixed[] =
-    " acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh cospi erf erfc erfcinv"
-    " erfinv exp exp10 exp2 expm1 fabs fdim floor fma fmax fmin fmod hypot lgamma log log10 log1p"
-    " log2 nearbyint normcdf normcdfinv pow rcbrt remainder rint round rsqrt sin sinh sinpi sqrt"
-    " tan tanh tgamma trunc ";
-static const char overloaded[] = " abs max min ";
-
-static bool is_listed(const char *list, const char *name)
-{
-    for (const char *at = list; *name && (at = strstr(at, name)); at++)
-        if (at[-1] == ' ' && at[strlen(name)] == ' ')
-            return true;
-    return false;
-}
-
 static bool is_math(const Node *node)
 {
     return node_is(node, NODE_CALL, NULL) && !node->declaration &&
-           (is_listed(suffixed, node->name) || is_listed(overloaded, node->name));
+           (name_is_math(node->name) || name_is_among(node->name, "abs max min"));
 }
 
 static bool is_double(const Node *node)
@@ -43,7 +30,7 @@ static bool is_integer(const Node *node)
 
 static bool is_comparison(const Node *node)
 {
-    return node_is(node, NODE_BINARY, NULL) && is_listed(" < > <= >= == != ", node->name);
+    return node_is(node, NODE_BINARY, NULL) && name_is_among(node->name, "< > <= >= == !=");
 }
 
 // The first child of a node that is one of its numbers, or -1 if it is no arithmetic.
@@ -51,8 +38,8 @@ static int first_operand(const Node *node)
 {
     if (is_math(node) || node_is(node, NODE_CONDITIONAL, NULL))
         return 1;
-    bool is_operator = node_is(node, NODE_BINARY, NULL)  ? is_listed(" + - * / ", node->name)
-                       : node_is(node, NODE_UNARY, NULL) ? is_listed(" + - ", node->name)
+    bool is_operator = node_is(node, NODE_BINARY, NULL)  ? name_is_among(node->name, "+ - * /")
+                       : node_is(node, NODE_UNARY, NULL) ? name_is_among(node->name, "+ -")
                                                          : false;
     return is_operator || is_comparison(node) ? 0 : -1;
 }
@@ -60,7 +47,7 @@ static int first_operand(const Node *node)
 // nvcc computes pow(float, int) in double, though clang does not.
 static bool widens(const Node *call)
 {
-    if (!is_math(call) || !is_listed(suffixed, call->name))
+    if (!is_math(call) || !name_is_math(call->name))
         return false;
     for (size_t i = 0; node_argument(call, i); i++)
         if (is_integer(node_bare(node_argument(call, i))))
@@ -115,10 +102,12 @@ static bool is_narrowed(const Node *expression)
     return user && !is_double(user) && (user->kind != NODE_CALL || user->flags & NODE_IS_DEPENDENT);
 }
 
-static bool is_stray(const Node *seed)
+// Other rounding in an index could take it out of bounds.
+static bool is_stray(const RepairSite *site, const Node *seed)
 {
     const Node *whole = whole_expression(seed);
-    return !holds_real_double(whole) && is_narrowed(whole);
+    return !holds_real_double(whole) && is_narrowed(whole) &&
+           !uses_reach_index(site->codebase, whole);
 }
 
 // `float x = 0.5` is converted by the compiler, and costs nothing.
@@ -145,15 +134,15 @@ static const char *target_type(const Node *seed)
 // Whether a suffix on a macro's literal would harm none of the macro's other uses.
 static bool may_change_macro(const RepairSite *site, const Node *literal, bool only_on_device)
 {
-    ARRAY_EACH (other, &site->everything) {
+    ARRAY_EACH (other, &site->codebase->nodes) {
         SourceSpan token = (*other)->token;
         if ((*other)->kind != NODE_FLOATING || token.start != literal->token.start || !token.file ||
             !text_equal(token.file->path, literal->token.file->path))
             continue;
         const Node *function = node_enclosing(*other, NODE_FUNCTION);
         bool on_device = function && function->flags & (NODE_IS_KERNEL | NODE_IS_DEVICE);
-        if (only_on_device ? !on_device || !is_stray(*other)
-                           : !is_stray(*other) && (float)literal->value != literal->value)
+        if (only_on_device ? !on_device || !is_stray(site, *other)
+                           : !is_stray(site, *other) && (float)literal->value != literal->value)
             return false;
     }
     return true;
@@ -162,7 +151,8 @@ static bool may_change_macro(const RepairSite *site, const Node *literal, bool o
 // Casts the system's constants, such as M_PI, in the definition of a macro of the user's.
 static void cast_in_macro(const RepairSite *site, Proposal *proposal, const Node *literal)
 {
-    SourceSpan body = site_macro(site, span_first(literal->span));
+    SourceSpans bodies = mentions_macro(site->codebase, span_first(literal->span));
+    SourceSpan body = bodies.count ? bodies.items[0] : (SourceSpan){0};
     for (SourceSpan token = span_first(body); token.file && token.start < body.end;
          token = span_next(token))
         if (text_starts_with(span_text(site->arena, token), "M_"))
@@ -213,7 +203,7 @@ static Proposal *propose(RepairSite *site, bool in_comparisons)
     Proposal *proposal = site_propose(site, "use float literals and functions%s",
                                       in_comparisons ? "" : ", except in comparisons");
     ARRAY_EACH (node, &site->code) {
-        if (!is_seed(*node) || !is_stray(*node) || !costs_time(*node) ||
+        if (!is_seed(*node) || !is_stray(site, *node) || !costs_time(*node) ||
             (!in_comparisons && is_comparison(whole_expression(*node))))
             continue;
         if ((*node)->kind == NODE_CALL)

@@ -1,217 +1,126 @@
-// Replaces a loop around atomicCAS with the atomic that it imitates. The operation is read off the
-// value that the loop tries to store, looking through casts of bits and through temporaries.
-#include "fix/repair.h"
+// Replaces a loop around atomicCAS with the atomic that it imitates.
+#include "fix/repairs/swap_loop.h"
 
+#include "fix/repair.h"
+#include "source/effects.h"
+#include "source/mentions.h"
+#include "source/values.h"
 #include "support/bits.h"
 #include "support/text.h"
 
-#include <string.h>
+#include <math.h>
+
+// atomicAdd turns subnormal floats into zero, and the loop does not. Beside an addend this large, a
+// subnormal is lost in rounding anyway, and no sum is subnormal.
+#define LARGE_ADDEND 1e-30
+#define LARGE_ADDEND_TEXT "1e-30f"
 
 static const struct {
-    const char *spelling, *atomic;
-    bool for_floats;
-} operations[] = {
-    {"+", "atomicAdd", true},    {"-", "atomicAdd", true},  {"&", "atomicAnd", false},
-    {"|", "atomicOr", false},    {"^", "atomicXor", false}, {"max", "atomicMax", false},
-    {"min", "atomicMin", false},
-};
+    const char *operation, *atomic;
+} atomics[] = {{"+", "atomicAdd"}, {"-", "atomicAdd"},   {"&", "atomicAnd"},  {"|", "atomicOr"},
+               {"^", "atomicXor"}, {"max", "atomicMax"}, {"min", "atomicMin"}};
 
-typedef struct CasLoop {
+typedef struct Replacement {
     RepairSite *site;
-    const Node *swap, *loop;
-    const Node *expected, *seen; // variables: what the swap is given, and what it yields
-    const Node *operand, *pointer;
-    SourceScalar scalar;
-    bool negated;
-} CasLoop;
+    SwapLoop loop;
+    SourceType type;     // that the atomic works on
+    const Node *pointer; // the expression that its address is written from
+    const Node *last;    // the last statement that it replaces
+} Replacement;
 
-static bool is_bit_cast(const Node *node)
+// Without the parentheses around it, unless they are a macro's.
+static const Node *written_operand(const SwapLoop *loop)
 {
-    return node_is(node, NODE_CALL, NULL) && strstr(node->name, "_as_");
+    const Node *operand = node_bare(loop->operand);
+    while (!node_is_written(operand) && operand != loop->operand)
+        operand = operand->parent;
+    return operand;
 }
 
-static const Node *without_casts(const Node *node)
+static const char *type_name(SourceType type)
 {
-    for (node = node_uncast(node); is_bit_cast(node);)
-        node = node_uncast(node_argument(node, 0));
-    return node;
-}
-
-// The last value that the loop gives a variable before the swap.
-static const Node *value_in_loop(const CasLoop *cas, const Node *variable)
-{
-    const Node *value = node_contains(cas->loop, variable) ? variable->initialiser : NULL;
-    ARRAY_EACH (use, &variable->uses)
-        if (node_contains(cas->loop, *use) && node_is(node_user(*use), NODE_ASSIGNMENT, "=") &&
-            node_is_changed(*use) && node_user(*use)->after <= cas->swap->index)
-            value = node_child(node_user(*use), 1);
-    return value;
-}
-
-static const Node *resolve(const CasLoop *cas, const Node *node)
-{
-    for (int step = 0; step < 8; step++) {
-        const Node *variable = node_variable(node = without_casts(node));
-        const Node *value = variable ? value_in_loop(cas, variable) : NULL;
-        if (!value)
-            break;
-        node = value;
+    bool wide = type.bytes > sizeof(int);
+    switch (type.scalar) {
+    case SOURCE_SIGNED: return wide ? "long long" : "int";
+    case SOURCE_UNSIGNED: return wide ? "unsigned long long" : "unsigned";
+    default: return wide ? "double" : "float";
     }
-    return node;
 }
 
-static bool is_old(const CasLoop *cas, const Node *expression)
+// The address as it was before it was cast to a pointer to integers, if that can be written here.
+static const char *typed_pointer(Replacement *replacement)
 {
-    const Node *variable = node_variable(resolve(cas, expression));
-    return variable && (variable == cas->expected || variable == cas->seen);
-}
-
-static const Node *receiver(const Node *swap)
-{
-    const Node *user = node_user(swap);
-    while (is_bit_cast(user) || node_is(user, NODE_CAST, NULL))
-        user = node_user(user);
-    return node_is(user, NODE_ASSIGNMENT, "=")  ? node_variable(node_child(user, 0))
-           : node_is(user, NODE_VARIABLE, NULL) ? user
-                                                : NULL;
-}
-
-// The atomics that the loop may stand for. A loop that compares and then stores its operand is a
-// maximum or a minimum, and the proof tells which.
-static Strings read_operation(CasLoop *cas)
-{
-    Arena *arena = cas->site->arena;
-    const Node *stored = resolve(cas, node_argument(cas->swap, 2));
-    const Node *left = node_child(stored, -2), *right = node_child(stored, -1);
-    cas->scalar = stored->type.scalar;
-    bool is_float = cas->scalar >= SOURCE_FLOAT;
-    Strings atomics = {0};
-    for (size_t i = 0; i < COUNT_OF(operations) && left; i++) {
-        cas->negated = text_equal(stored->name, "-");
-        if (!text_equal(stored->name, operations[i].spelling) ||
-            (is_float && !operations[i].for_floats))
-            continue;
-        if (is_old(cas, left) || (is_old(cas, right) && !cas->negated)) {
-            cas->operand = node_bare(is_old(cas, left) ? right : left);
-            ARRAY_PUSH(arena, &atomics, operations[i].atomic);
-        }
-        return atomics;
-    }
-    if (is_float)
-        return atomics;
-    cas->operand = stored;
-    if (stored->kind == NODE_CONDITIONAL)
-        cas->operand = node_bare(is_old(cas, left) ? right : left);
-    return text_split(arena, "atomicMax atomicMin", ' ');
-}
-
-// The address as it was before it was cast to a pointer to integers.
-static const char *typed_pointer(CasLoop *cas)
-{
-    Arena *arena = cas->site->arena;
-    const Node *given = node_argument(cas->swap, 0);
+    RepairSite *site = replacement->site;
+    const Node *given = node_argument(replacement->loop.swap, 0), *loop = replacement->loop.loop;
     for (const Node *node = node_bare(given); node;) {
-        if (node->type.scalar == cas->scalar && node_is_written(node)) {
-            cas->pointer = node;
-            return span_text(arena, node->span);
+        bool is_usable = node_contains(loop, node) || values_movable(site->codebase, node, loop);
+        bool is_typed = node->type.scalar == replacement->type.scalar &&
+                        node->type.bytes == replacement->type.bytes &&
+                        !(node->flags & NODE_IS_VOLATILE);
+        if (is_typed && is_usable && node_is_written(node) &&
+            (node == node_bare(given) || node->type.scalar >= SOURCE_FLOAT ||
+             node->type.bytes == sizeof(int) || strstr(node->type.text, "long long"))) {
+            replacement->pointer = node;
+            return span_text(site->arena, node->span);
         }
-        node = node_bare(node->kind == NODE_CAST ? node_child(node, -1)
-                                                 : node_only_value(node_variable(node)));
+        node =
+            node_bare(node->kind == NODE_CAST ? node_child(node, -1)
+                                              : values_only(site->codebase, node_variable(node)));
     }
-    cas->pointer = given;
-    return arena_format(arena, "(%s *)%s", cas->scalar == SOURCE_FLOAT ? "float" : "double",
-                        edit_operand(arena, given->span));
+    replacement->pointer = given;
+    return arena_format(site->arena, "(%s *)%s", type_name(replacement->type),
+                        edit_operand(site->arena, given));
 }
 
-// Whether the loop does anything besides working towards its swap.
-static bool has_other_work(const CasLoop *cas)
+static bool is_used_later(const Replacement *replacement, const Node *variable)
 {
-    EACH_NODE (node, cas->loop) {
-        if (node->kind == NODE_CALL && node != cas->swap && !is_bit_cast(node) &&
-            !node_contains(cas->operand, node) && !text_equal(node->name, "max") &&
-            !text_equal(node->name, "min"))
+    const Node *loop = replacement->loop.loop;
+    uint64_t from = replacement->last->after;
+    for (const Node *outer = loop->parent; outer && !node_contains(outer, variable);
+         outer = outer->parent)
+        if (node_repeats(outer) || outer->kind == NODE_LAMBDA)
+            from = 0;
+    ARRAY_EACH (use, &variable->uses)
+        if (!node_contains(loop, *use) &&
+            ((*use)->index >= from || node_enclosing(*use, NODE_LAMBDA)) &&
+            !(node_is((*use)->parent, NODE_ASSIGNMENT, "=") &&
+              *use == node_child((*use)->parent, 0)))
             return true;
-        if (node->kind == NODE_ASSIGNMENT && !node_variable(node_child(node, 0)))
+    SourceSpans unread = mentions_unexplained(replacement->site->codebase, variable);
+    ARRAY_EACH (token, &unread)
+        if (token->start >= replacement->last->span.end)
             return true;
-        const Node *variable = node->kind == NODE_NAME ? node_variable(node) : NULL;
-        if (!variable || !node_is_changed(node) || variable == cas->seen ||
-            variable == cas->expected)
-            continue;
-        ARRAY_EACH (use, &variable->uses)
-            if ((*use)->index >= cas->loop->after)
-                return true;
-    }
     return false;
 }
 
-static const Node *sibling(const Node *statement, int step)
+// Whether nothing needs some declarations once the loop is replaced.
+static bool is_left_unused(const Replacement *replacement, const Node *declarations)
 {
-    const Node *parent = statement->parent;
-    for (int i = 0; parent->kind == NODE_BLOCK && i < (int)parent->children.count; i++)
-        if (node_child(parent, i) == statement)
-            return i + step < 0 ? NULL : node_child(parent, i + step);
-    return NULL;
-}
-
-// Whether nothing needs some declarations once the statements up to `last` are replaced.
-static bool is_left_unused(const CasLoop *cas, const Node *declarations, const Node *last)
-{
+    Codebase *codebase = replacement->site->codebase;
     EACH_NODE (node, declarations) {
-        if (node->kind == NODE_CALL && !is_bit_cast(node) &&
-            !text_starts_with(node->name, "__fetch"))
-            return false;
-        if (node->kind == NODE_VARIABLE && !node->uses.count)
+        if (node->kind == NODE_VARIABLE &&
+            (!node->uses.count || node->type.scalar == SOURCE_OTHER ||
+             mentions_unexplained(codebase, node).count))
             return false;
         ARRAY_EACH (use, &node->uses)
-            if ((*use)->index >= last->after || node_contains(cas->operand, *use) ||
-                node_contains(cas->pointer, *use))
+            if ((*use)->index >= replacement->last->after ||
+                node_contains(replacement->loop.operand, *use) ||
+                node_contains(replacement->pointer, *use))
                 return false;
     }
-    return true;
+    return effects_none(codebase, declarations) && node_is_written(declarations);
 }
 
-static const Node *used_later(const CasLoop *cas, const Node *variable, const Node *last)
+static void remove_declarations(const Replacement *replacement, Proposal *proposal)
 {
-    if (variable && !node_contains(cas->loop, variable))
-        ARRAY_EACH (use, &variable->uses)
-            if ((*use)->index >= last->after)
-                return variable;
-    return NULL;
-}
-
-static void propose(CasLoop *cas, const char *atomic)
-{
-    Arena *arena = cas->site->arena;
-    Proposal *proposal = site_propose(cas->site, "replace the loop with `%s`", atomic);
-    const char *call =
-        arena_format(arena, "%s%s(%s, %s%s)", atomic, cas->swap->name + strlen("atomicCAS"),
-                     typed_pointer(cas), cas->negated ? "-" : "",
-                     (cas->negated ? edit_operand : span_text)(arena, cas->operand->span));
-    const Node *last = cas->loop, *next = sibling(cas->loop, 1);
-    bool returned = node_is(next, NODE_RETURN, NULL) && next->children.count &&
-                    is_old(cas, node_child(next, 0));
-    if (returned) {
-        last = next;
-        call = arena_format(arena, "return %s", call);
-    }
-    const Node *to_bits = node_uncast(node_argument(cas->swap, 2));
-    const Node *olds[] = {used_later(cas, cas->seen, last), used_later(cas, cas->expected, last)};
-    if ((olds[0] || olds[1]) && is_bit_cast(to_bits) &&
-        (olds[0] ? olds[0] : olds[1])->type.scalar != cas->scalar)
-        call = arena_format(arena, "%s(%s)", to_bits->name, call);
-    for (size_t i = 0; i < COUNT_OF(olds); i++)
-        if (olds[i])
-            call = arena_format(arena, "%s = %s", olds[i]->name, call);
-    edit_replace(proposal, span_join(cas->loop->span, edit_statement_span(last)), "%s;", call);
-
-    const Node *before = sibling(cas->loop, -1);
-    for (; node_is(before, NODE_DECLARATIONS, NULL) && is_left_unused(cas, before, last);
-         before = sibling(before, -1))
+    const Node *before = node_sibling(replacement->loop.loop, -1);
+    for (; node_is(before, NODE_DECLARATIONS, NULL) && is_left_unused(replacement, before);
+         before = node_sibling(before, -1))
         edit_remove_statement(proposal, before);
-    if (!node_is(before, NODE_DECLARATIONS, NULL))
+    if (!node_is(before, NODE_DECLARATIONS, NULL) || !node_is_written(before))
         return;
     int needed = (int)before->children.count; // of `int *word = ..., old, assumed;`
-    while (needed > 1 && is_left_unused(cas, node_child(before, needed - 1), last))
+    while (needed > 1 && is_left_unused(replacement, node_child(before, needed - 1)))
         needed--;
     if (node_child(before, needed))
         edit_replace(proposal,
@@ -220,32 +129,145 @@ static void propose(CasLoop *cas, const char *atomic)
                      "%s", "");
 }
 
-static bool repair_loop(RepairSite *site, const Node *swap, Error *error)
+// The statement that makes the call, and leaves its result where the loop would have.
+static const char *statement_for(const Replacement *replacement, const char *call, Error *error)
 {
-    CasLoop cas = {site, swap, swap};
-    while (cas.loop && !node_is_loop(cas.loop))
-        cas.loop = cas.loop->parent;
-    if (!cas.loop || !node_is_written(cas.loop) || !node_argument(swap, 2))
-        return error_set(error, "the loop is inside a macro, or in another function");
-    cas.seen = receiver(swap);
-    cas.expected = node_variable(without_casts(node_argument(swap, 1)));
-    Strings atomics = read_operation(&cas);
-    if (!atomics.count || !node_is_written(cas.operand))
-        return error_set(error, "no native atomic does what the loop does");
-    if (has_other_work(&cas))
-        return error_set(error, "the loop does more than one atomic would");
-    ARRAY_EACH (atomic, &atomics)
-        propose(&cas, *atomic);
+    Arena *arena = replacement->site->arena;
+    const SwapLoop *loop = &replacement->loop;
+    if (loop->returns_old || replacement->last != loop->loop)
+        return arena_format(arena, "return %s;", call);
+    if (loop->returns)
+        return arena_format(arena, "{ %s; return; }", call);
+    const Node *obstacle = NULL;
+    ARRAY_EACH (variable, &loop->spoiled)
+        if (is_used_later(replacement, *variable))
+            obstacle = *variable;
+    bool is_float =
+        replacement->type.scalar >= SOURCE_FLOAT; // the call, with what is put before it
+    ARRAY_EACH (variable, &loop->olds) {
+        if (!is_used_later(replacement, *variable))
+            continue;
+        if (is_float && (*variable)->type.scalar < SOURCE_FLOAT)
+            call = arena_format(arena,
+                                replacement->type.bytes > sizeof(float) ? "__double_as_longlong(%s)"
+                                                                        : "__float_as_int(%s)",
+                                call);
+        else if (!is_float && (*variable)->type.scalar >= SOURCE_FLOAT)
+            obstacle = *variable;
+        is_float = (*variable)->type.scalar >= SOURCE_FLOAT;
+        call = arena_format(arena, "%s = %s", (*variable)->name, call);
+    }
+    if (obstacle)
+        error_at(error, obstacle->span,
+                 "`%s` is used after the loop, and an atomic would not set it", obstacle->name);
+    return obstacle ? NULL : arena_format(arena, "%s;", call);
+}
+
+// An unsigned or a narrow number is converted before it is negated, as the loop did.
+static const char *negated(const Replacement *replacement, const Node *operand)
+{
+    Arena *arena = replacement->site->arena;
+    SourceType type = replacement->type;
+    if (operand->type.scalar >= SOURCE_FLOAT ||
+        (operand->flags & NODE_IS_CONSTANT && operand->type.scalar == SOURCE_SIGNED))
+        return arena_format(arena, "-%s", edit_operand(arena, operand));
+    type.scalar = type.scalar == SOURCE_SIGNED ? SOURCE_UNSIGNED : type.scalar;
+    return arena_format(arena, "-(%s)%s", type_name(type), edit_operand(arena, operand));
+}
+
+static bool is_kept_for_small_addends(const Node *loop)
+{
+    const Node *test = node_is(loop->parent, NODE_IF, NULL) ? node_condition(loop->parent) : NULL;
+    return test && span_is(node_child(test, -1)->span, LARGE_ADDEND_TEXT);
+}
+
+static void keep_for_small_addends(const Replacement *replacement, Proposal *proposal,
+                                   const char *addend, const char *statement)
+{
+    Arena *arena = proposal->arena;
+    const Node *loop = replacement->loop.loop, *operand = written_operand(&replacement->loop);
+    SourceSpan span = edit_statement_span(loop);
+    bool in_block = loop->parent->kind == NODE_BLOCK;
+    const char *gap = arena_format(arena, "\n%s", edit_indent(arena, span));
+    edit_before(proposal, span,
+                "%s// atomicAdd flushes subnormals to zero, which only a tiny addend would show.%s",
+                in_block ? "" : "{ ", gap);
+    if (!span_is(operand->span, addend)) {
+        edit_before(proposal, span, "const float %s = %s;%s", addend,
+                    span_text(arena, operand->span), gap);
+        edit_replace(proposal, operand->span, "%s", addend);
+    }
+    edit_before(proposal, span, "if (fabsf(%s) >= " LARGE_ADDEND_TEXT ") %s%selse ", addend,
+                statement, gap);
+    if (!in_block)
+        edit_after(proposal, span, " }");
+}
+
+static bool propose(RepairSite *site, const Node *swap, Error *error)
+{
+    Arena *arena = site->arena;
+    Replacement replacement = {site};
+    SwapLoop *loop = &replacement.loop;
+    if (!swap_loop_read(site->codebase, swap, loop, error))
+        return false;
+    const Node *operand = written_operand(loop);
+    if (!node_is_written(operand) || !node_is_written(node_argument(swap, 0)))
+        return error_at(error, swap->span, "a macro hides the address or the operand");
+    if (is_kept_for_small_addends(loop->loop))
+        return error_at(error, loop->loop->span,
+                        "only tiny addends reach this loop, which atomicAdd would lose");
+    size_t row = 0;
+    while (!text_equal(atomics[row].operation, loop->operation))
+        row++;
+    bool orders = name_is_among(loop->operation, "max min"), subtracts = *loop->operation == '-';
+    replacement.type = orders || loop->type.scalar >= SOURCE_FLOAT ? loop->type : swap->type;
+    bool keeps_loop = loop->type.scalar == SOURCE_FLOAT &&
+                      !(operand->flags & NODE_IS_CONSTANT && fabs(operand->value) >= LARGE_ADDEND);
+    replacement.last =
+        loop->next_returns_old && !keeps_loop ? node_sibling(loop->loop, 1) : loop->loop;
+
+    const char *addend =
+        subtracts ? negated(&replacement, operand) : span_text(arena, operand->span);
+    const char *name = operand->kind == NODE_NAME && operand->type.scalar == SOURCE_FLOAT
+                           ? span_text(arena, operand->span)
+                           : site_fresh_name(site, "addend");
+    if (keeps_loop)
+        addend = arena_format(arena, "%s%s", subtracts ? "-" : "", name);
+    const char *statement = statement_for(&replacement,
+                                          arena_format(arena, "%s%s(%s, %s)", atomics[row].atomic,
+                                                       swap->name + strlen("atomicCAS"),
+                                                       typed_pointer(&replacement), addend),
+                                          error);
+    if (!statement)
+        return false;
+    Proposal *proposal = site_propose(
+        site, keeps_loop ? "use `%s`, but for tiny addends" : "replace the loop with `%s`",
+        atomics[row].atomic);
+    if (keeps_loop) {
+        keep_for_small_addends(&replacement, proposal, name, statement);
+    } else if (loop->guard) {
+        edit_replace(proposal, edit_statement_span(loop->loop),
+                     loop->loop->parent->kind == NODE_BLOCK ? "if (%s) %s" : "{ if (%s) %s }",
+                     span_text(arena, loop->guard->span), statement);
+    } else {
+        edit_replace(proposal, span_join(loop->loop->span, edit_statement_span(replacement.last)),
+                     "%s", statement);
+        remove_declarations(&replacement, proposal);
+    }
     return true;
 }
 
 bool repair_native_atomic(RepairSite *site, Error *error)
 {
-    error_set(error, "no `atomicCAS` was found in the kernel");
-    for (int blamed = 1; blamed >= 0 && !site->proposals.count; blamed--)
+    bool found = false;
+    for (int blamed = 1; blamed >= 0 && !found; blamed--)
         ARRAY_EACH (node, &site->code)
-            if ((*node)->kind == NODE_CALL && text_starts_with((*node)->name, "atomicCAS") &&
-                site_is_blamed(site, *node) == blamed)
-                repair_loop(site, *node, error);
-    return site->proposals.count;
+            if (codebase_calls_library(site->codebase, *node,
+                                       "atomicCAS atomicCAS_block atomicCAS_system") &&
+                site_is_blamed(site, *node) == blamed) {
+                found = true;
+                propose(site, *node, error);
+            }
+    return found ? site->proposals.count
+                 : error_set(error, "no `atomicCAS` was found in the kernel");
 }

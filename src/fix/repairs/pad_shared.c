@@ -1,83 +1,83 @@
 // Lengthens the rows of a shared array, so that a column no longer lies in one bank. An array of
 // one dimension has rows only in its indices, so those are rewritten.
-#include "fix/repair.h"
+#include "fix/repairs/padding.h"
 
+#include "source/ranges.h"
 #include "support/bits.h"
 #include "support/text.h"
-
-enum { WORD_BYTES = 4, WIDEST_ACCESS = 16 };
-
-typedef struct Padding {
-    RepairSite *site;
-    const Node *array;
-    SourceSpan size;     // between its last brackets
-    uint32_t row, extra; // in elements
-} Padding;
 
 static const Node *find_array(const RepairSite *site)
 {
     const char *name = site->finding->repair.variable;
     const Node *found = NULL;
     ARRAY_EACH (node, &site->code) {
-        const Node *array = (*node)->kind == NODE_NAME ? (*node)->declaration : NULL;
-        if (!array || !(array->flags & NODE_IS_SHARED) || !array->dimensions)
-            continue;
-        bool unsized = span_is(span_next(span_next(array->token)), "]");
-        if ((name ? text_equal(array->name, name) : unsized) &&
+        const Node *array = shared_array_named(*node);
+        if (array && (name ? text_equal(array->name, name) : shared_array_is_dynamic(array)) &&
             (!found || site_is_blamed(site, *node)))
             found = array;
     }
     return found;
 }
 
-static bool in_code(const RepairSite *site, const Node *wanted)
-{
-    ARRAY_EACH (node, &site->code)
-        if (*node == wanted)
-            return true;
-    return false;
-}
-
 // A template's parameter that does nothing but size the rows is padded where it is given, which
 // leaves the template's other users alone.
-static void pad_template_argument(const Padding *padding)
+static void pad_template_argument(const Padding *padding, const Node *parameter)
 {
     RepairSite *site = padding->site;
-    ARRAY_EACH (child, &padding->array->children) {
-        const Node *parameter = node_variable(*child);
-        if (!span_equal((*child)->span, padding->size) ||
-            !node_is(parameter, NODE_TEMPLATE_VALUE, NULL) || parameter->uses.count != 1)
-            continue;
-        Proposal *proposal = site_propose(site, "pad the rows of `%s` by %u, through `%s`",
-                                          padding->array->name, padding->extra, parameter->name);
-        Nodes calls = site_calls(site, parameter->parent);
-        size_t position = 0;
-        while (node_child(parameter->parent, (int)position) != parameter)
-            position++;
-        ARRAY_EACH (call, &calls) {
-            SourceSpan opener = span_next(node_bare(node_child(*call, 0))->token);
-            SourceSpans given = span_list(site->arena, opener);
-            if (((*call)->kind == NODE_LAUNCH || in_code(site, *call)) && span_is(opener, "<") &&
-                position < given.count)
-                edit_replace(proposal, given.items[position], "%s",
-                             source_sum(site->arena, span_text(site->arena, given.items[position]),
-                                        padding->extra));
-        }
+    const Node *function = parameter->parent;
+    Nodes calls;
+    Error ignored;
+    if (function->kind != NODE_FUNCTION || parameter->uses.count != 1 ||
+        codebase_functions(site->codebase, function->name).count != 1 ||
+        !codebase_sees_all_uses(site->codebase, parameter, &ignored) ||
+        !codebase_calls(site->codebase, function, "", &calls, &ignored))
+        return;
+    Proposal *proposal = site_propose(site, "pad the rows of `%s` by %u, through `%s`",
+                                      padding->array->name, padding->extra, parameter->name);
+    size_t position = 0;
+    while (node_child(function, (int)position) != parameter)
+        position++;
+    ARRAY_EACH (call, &calls) {
+        SourceSpan opener = span_next(node_bare(node_child(*call, 0))->token);
+        SourceSpans given = span_list(site->arena, opener);
+        if (((*call)->kind == NODE_LAUNCH || nodes_have(&site->code, *call)) &&
+            span_is(opener, "<") && position < given.count && node_is_written(*call))
+            edit_replace(proposal, given.items[position], "%s",
+                         source_sum(site->arena, span_text(site->arena, given.items[position]),
+                                    padding->extra));
     }
+}
+
+// One word may be a macro for `1 << 5`.
+static const char *longer(const Padding *padding, const Node *length, SourceSpan spelling)
+{
+    Arena *arena = padding->site->arena;
+    const Node *node = length;
+    while (node->kind == NODE_IMPLICIT)
+        node = node_child(node, 0);
+    bool binds_loosely = node->kind == NODE_CONDITIONAL ||
+                         (node->kind == NODE_BINARY && !name_is_among(node->name, "+ - * / %"));
+    const char *text = span_text(arena, spelling);
+    return binds_loosely ? arena_format(arena, "(%s) + %u", text, padding->extra)
+                         : source_sum(arena, text, padding->extra);
 }
 
 static void pad_rows(const Padding *padding)
 {
-    Arena *arena = padding->site->arena;
-    pad_template_argument(padding);
-    const char *size = source_sum(arena, span_text(arena, padding->size), padding->extra);
+    const Node *length = node_child(padding->array, 0);
+    ARRAY_EACH (child, &padding->array->children)
+        if (span_equal((*child)->span, padding->size))
+            length = *child;
+    if (node_is(node_variable(length), NODE_TEMPLATE_VALUE, NULL))
+        pad_template_argument(padding, node_variable(length));
+    const char *size = longer(padding, length ? length : padding->array, padding->size);
     Proposal *proposal =
         site_propose(padding->site, "pad the rows of `%s` to %s", padding->array->name, size);
     edit_replace(proposal, padding->size, "%s", size);
 }
 
-// The factor that is the row's length, in `a * ROW` or in a sum that has such a term.
-static const Node *row_factor(const Padding *padding, const Node *expression)
+// The factor that is the row's length in `a * ROW + b`, where `b` is added to `rest`.
+static const Node *row_factor(const Padding *padding, const Node *expression, Range *rest)
 {
     const Node *node = node_bare(expression);
     for (int side = 1; side >= 0; side--) {
@@ -85,67 +85,109 @@ static const Node *row_factor(const Padding *padding, const Node *expression)
         if (node_is(node, NODE_BINARY, "*") && operand->flags & NODE_IS_CONSTANT &&
             operand->value == padding->row && node_is_written(operand))
             return operand;
-        if (node_is(node, NODE_BINARY, "+") && (inner = row_factor(padding, operand)))
+        if (node_is(node, NODE_BINARY, "+") && (inner = row_factor(padding, operand, rest))) {
+            Range other = range_of(padding->site->codebase, node_child(node, !side));
+            *rest = (Range){rest->low + other.low, rest->high + other.high};
             return inner;
+        }
     }
     return NULL;
 }
 
-static void widen(const Padding *padding, Proposal *proposal, const Node *expression)
+static void widen(const Padding *padding, Proposal *proposal, const Node *expression, double most)
 {
-    Arena *arena = proposal->arena;
-    const Node *factor = row_factor(padding, expression);
-    SourceSpan span = factor ? factor->span : (SourceSpan){0};
-    const char *sum = source_sum(arena, span_text(arena, span), padding->extra);
-    edit_replace(proposal, span,
-                 text_ends_with(sum, arena_format(arena, " + %u", padding->extra)) ? "(%s)" : "%s",
-                 sum);
+    Range rest = {0, 0};
+    const Node *factor = expression ? row_factor(padding, expression, &rest) : NULL;
+    if (!factor || rest.low < 0 || rest.high > most) {
+        proposal->out_of_reach = true;
+        return;
+    }
+    const char *sum = longer(padding, factor, factor->span);
+    edit_replace(proposal, factor->span, strchr(sum, '+') ? "(%s)" : "%s", sum);
 }
 
-static void pad_launches(const Padding *padding, Proposal *proposal, const char *macro)
+// Wider rows, if every index spells them out and is known to stay within one. An argument of a
+// macro may be used again outside the brackets, so each must be written in place.
+static void pad_with_wider_rows(const Padding *padding)
 {
-    Nodes launches;
-    Error none;
-    if (!site_launches(padding->site, true, &launches, &none))
-        return;
-    ARRAY_EACH (launch, &launches) {
-        SourceSpans given = span_list(proposal->arena, node_child(*launch, 1)->token);
-        SourceSpan bytes = given.count > 2 ? given.items[2] : (SourceSpan){0};
-        edit_replace(proposal, bytes, "%s(%s)", macro, span_text(proposal->arena, bytes));
+    Proposal *proposal =
+        site_propose(padding->site, "pad the rows of `%s` from %u to %u", padding->array->name,
+                     padding->row, padding->row + padding->extra);
+    widen(padding, proposal, node_child(padding->array, 0), 0);
+    ARRAY_EACH (subscript, &padding->subscripts) {
+        proposal->out_of_reach |= !node_is_written(*subscript);
+        widen(padding, proposal, node_child(*subscript, 1), padding->row - 1);
     }
 }
 
-// Two ways: wider rows where every index spells them out, or a gap after every row's worth.
-static bool pad_flat(const Padding *padding, Error *error)
+// A gap after every row's worth, which suits any index.
+static bool pad_with_gaps(const Padding *padding, Error *error)
 {
     RepairSite *site = padding->site;
-    const Node *array = padding->array;
-    ARRAY_EACH (use, &array->uses)
-        if (!node_is(node_user(*use), NODE_SUBSCRIPT, NULL))
-            return error_set(error, "`%s` is also used as a pointer", array->name);
-    const char *macro = site_fresh_name(site, arena_format(site->arena, "%s_padded", array->name));
-    Proposal *wider = site_propose(site, "pad the rows of `%s` from %u to %u", array->name,
-                                   padding->row, padding->row + padding->extra);
-    Proposal *gaps = site_propose(site, "leave a gap of %u after every %u items of `%s`",
-                                  padding->extra, padding->row, array->name);
-    edit_add_declaration(
-        gaps, array,
-        arena_format(site->arena,
+    Arena *arena = site->arena;
+    Proposal *proposal = site_propose(site, "leave a gap of %u after every %u items of `%s`",
+                                      padding->extra, padding->row, padding->array->name);
+    Nodes names = {0}, users = {0};
+    ARRAY_EACH (array, &padding->arrays)
+        ARRAY_PUSH(arena, &users, *array);
+    ARRAY_EACH (subscript, &padding->subscripts)
+        ARRAY_PUSH(arena, &names, node_bare(node_child(*subscript, 0)));
+    ARRAY_EACH (launch, &padding->launches)
+        if (!padding->size.file)
+            ARRAY_PUSH(arena, &users, *launch);
+    const char *padded =
+        site_fresh_name(site, arena_format(arena, "%s_padded", padding->array->name));
+    site_add_helper(
+        site, proposal, padded,
+        arena_format(arena,
                      "// Leaves gaps in `%s`, so that lanes meet different banks.\n"
-                     "#define %s(i) ((i) + (unsigned)(i) / %u%s)\n",
-                     array->name, macro, padding->row,
-                     padding->extra > 1 ? arena_format(site->arena, " * %u", padding->extra) : ""));
-    widen(padding, wider, node_child(array, 0));
+                     "static __host__ __device__ constexpr unsigned $(unsigned i) "
+                     "{ return i + i / %u%s; }\n",
+                     padding->array->name, padding->row,
+                     padding->extra > 1 ? arena_format(arena, " * %u", padding->extra) : ""),
+        &users);
     if (padding->size.file)
-        edit_replace(gaps, padding->size, "%s(%s)", macro, span_text(site->arena, padding->size));
-    else
-        pad_launches(padding, gaps, macro); // a size in bytes gains the same share
-    ARRAY_EACH (use, &array->uses) {
-        widen(padding, wider, node_child(node_user(*use), 1));
-        SourceSpan opener = span_next((*use)->token), closer = span_closer(opener);
-        if (span_is(opener, "[") && edit_replace(gaps, opener, "[%s(", macro))
-            edit_replace(gaps, closer, ")]");
+        edit_replace(proposal, padding->size, "%s(%s)", padded, span_text(arena, padding->size));
+    ARRAY_EACH (launch, &padding->launches) { // a size in bytes gains the same share
+        const Node *configuration = node_child(*launch, 1);
+        SourceSpans given = span_list(arena, configuration->token);
+        if (padding->size.file || given.count <= LAUNCH_SHARED)
+            continue;
+        Nodes sharers = codebase_spelled_at(site->codebase, configuration->token);
+        ARRAY_EACH (sharer, &sharers)
+            if ((*sharer)->kind == NODE_CALL && !nodes_have(&padding->launches, (*sharer)->parent))
+                return error_at(error, (*sharer)->span,
+                                "another kernel's launch shares this macro");
+        edit_replace(proposal, given.items[LAUNCH_SHARED], "%s(%s)", padded,
+                     span_text(arena, given.items[LAUNCH_SHARED]));
     }
+    ARRAY_EACH (name, &names) {
+        SourceSpan opener = span_next((*name)->token);
+        if (!site_owns_token(site, *name, &names, error))
+            return false;
+        if (!span_is(opener, "["))
+            return error_at(error, (*name)->span, "a macro hides the index of `%s`", (*name)->name);
+        if (edit_replace(proposal, opener, "[%s(", padded))
+            edit_replace(proposal, span_closer(opener), ")]");
+    }
+    return true;
+}
+
+static bool find_size(Padding *padding, Error *error)
+{
+    SourceSpan opener = span_next(padding->array->token);
+    uint32_t brackets = 1;
+    for (; span_is(span_next(span_closer(opener)), "["); brackets++)
+        opener = span_next(span_closer(opener));
+    if (!span_is(opener, "[") || brackets != padding->array->dimensions)
+        return error_at(error, padding->array->span, "the size of `%s` is not in its declaration",
+                        padding->array->name);
+    if (brackets > 1 && shared_array_is_dynamic(padding->array))
+        return error_at(error, padding->array->span, "the rows of `%s` are counted at its launch",
+                        padding->array->name);
+    SourceSpans size = span_list(padding->site->arena, opener);
+    padding->size =
+        size.count ? span_join(size.items[0], size.items[size.count - 1]) : (SourceSpan){0};
     return true;
 }
 
@@ -155,24 +197,26 @@ bool repair_pad_shared(RepairSite *site, Error *error)
     Padding padding = {site, find_array(site)};
     if (!padding.array)
         return error_set(error, "the shared array's declaration was not found");
-    SourceSpan opener = span_next(padding.array->token);
-    while (span_is(span_next(span_closer(opener)), "["))
-        opener = span_next(span_closer(opener));
-    SourceSpans size = span_list(site->arena, opener);
-    if (!span_is(opener, "["))
-        return error_set(error, "the size of `%s` is not in its declaration", padding.array->name);
-    padding.size = size.count ? size.items[0] : (SourceSpan){0};
-
-    uint32_t element = padding.array->type.bytes ? padding.array->type.bytes : WORD_BYTES;
-    padding.row = MAX(repair->row_bytes / element, 1);
-    padding.extra = (uint32_t)divide_up(repair->padding_bytes, element);
-    if (padding.array->dimensions == 1)
-        return pad_flat(&padding, error);
-    pad_rows(&padding);
-    // Rows that stay aligned keep the wide loads that the smallest padding may lose.
-    if (padding.extra * element % WIDEST_ACCESS) {
-        padding.extra = (uint32_t)divide_up(WIDEST_ACCESS, element);
+    padding.element = padding.array->type.bytes ? padding.array->type.bytes : WORD_BYTES;
+    if (!find_size(&padding, error) || !padding_check(&padding, error))
+        return false;
+    // A wide access needs the rows aligned as they were, even if this run made none.
+    uint32_t bytes = (uint32_t)round_up(repair->padding_bytes, MAX(padding.widest, 1));
+    padding.row = MAX(repair->row_bytes / padding.element, 1);
+    padding.extra = (uint32_t)divide_up(bytes, padding.element);
+    if (padding_is_flat(&padding)) {
+        pad_with_wider_rows(&padding);
+        if (!pad_with_gaps(&padding, error))
+            return false;
+    } else {
         pad_rows(&padding);
+        // Rows that stay aligned keep the wide loads that the smallest padding may lose.
+        if (padding.extra * padding.element % WIDEST_ACCESS) {
+            padding.extra = (uint32_t)divide_up(WIDEST_ACCESS, padding.element);
+            pad_rows(&padding);
+        }
     }
+    ARRAY_EACH (proposal, &site->proposals)
+        (*proposal)->assumption = padding_assumption(&padding);
     return true;
 }

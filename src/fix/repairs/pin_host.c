@@ -1,165 +1,174 @@
-// Allocates a copy's host buffer with cudaMallocHost, and frees it with cudaFreeHost. The pointer
-// is followed through assignments and calls to every allocation and release that it can meet: a
-// pinned buffer must never reach `free`.
-#include "fix/repair.h"
+// Allocates a copy's host buffer with cudaMallocHost, and frees it with cudaFreeHost. Both go
+// through helpers that fall back on the heap, as there may be no GPU, or no more memory to pin.
+#include "fix/repairs/pinning.h"
 
+#include "source/uses.h"
 #include "support/bits.h"
 #include "support/text.h"
 
-#include <string.h>
+#define ALLOCATOR "pinned_malloc"
 
-typedef struct Buffer {
-    RepairSite *site;
-    Nodes variables;             // that may hold it
-    Nodes allocations, releases; // assignments or variables; calls or deletes
-} Buffer;
+// The mark is as long as cudaMallocHost's alignment, which the buffer so keeps.
+static const char allocator[] =
+    "// Pinned memory, which copies to and from a GPU faster; heap memory where none can be had.\n"
+    "// A mark in front of it tells which.\n"
+    "#include <cuda_runtime.h>\n"
+    "#include <stdlib.h>\n"
+    "static inline void *$(size_t bytes)\n"
+    "{\n"
+    "    void *block = NULL;\n"
+    "    if (bytes + 256 < bytes) return NULL;\n"
+    "    int pinned = cudaMallocHost(&block, bytes + 256) == cudaSuccess;\n"
+    "    if (!pinned) {\n"
+    "        cudaGetLastError();\n"
+    "        block = malloc(bytes + 256);\n"
+    "        if (!block) return NULL;\n"
+    "    }\n"
+    "    *(int *)block = pinned;\n"
+    "    return (char *)block + 256;\n"
+    "}\n";
 
-static bool follow(Buffer *buffer, const Node *variable, Error *error);
+static const char releaser[] = "// Frees what pinned_malloc gave.\n"
+                               "#include <cuda_runtime.h>\n"
+                               "#include <stdlib.h>\n"
+                               "static inline void $(const void *memory)\n"
+                               "{\n"
+                               "    if (!memory) return;\n"
+                               "    void *block = (char *)memory - 256;\n"
+                               "    if (*(int *)block) cudaFreeHost(block);\n"
+                               "    else free(block);\n"
+                               "}\n";
 
-static bool is_allocation(const Node *value)
+#define ZEROING_ALLOCATOR                                                               \
+    "// calloc, in pinned memory where it can be had.\n"                                \
+    "#include <string.h>\n"                                                             \
+    "static inline void *$(size_t count, size_t size)\n"                                \
+    "{\n"                                                                               \
+    "    void *memory = size && count > (size_t)-1 / size ? NULL : %s(count * size);\n" \
+    "    return memory ? memset(memory, 0, count * size) : NULL;\n"                     \
+    "}\n"
+
+#define TYPED_ALLOCATOR                                                                   \
+    "// new T[count](), in pinned memory where it can be had.\n"                          \
+    "#include <new>\n"                                                                    \
+    "template <class T> static T *$(size_t count)\n"                                      \
+    "{\n"                                                                                 \
+    "    void *memory = count > (size_t)-1 / sizeof(T) ? NULL : %s(count * sizeof(T));\n" \
+    "    if (!memory) throw std::bad_alloc();\n"                                          \
+    "    return new (memory) T[count]();\n"                                               \
+    "}\n"
+
+// `malloc` or `free`, with any `std::`.
+static bool rename_call(const RepairSite *site, Proposal *proposal, const Node *call,
+                        const Nodes *calls, const char *helper, Error *error)
 {
-    return node_is(value, NODE_CALL, "malloc") || node_is(value, NODE_CALL, "calloc") ||
-           (node_is(value, NODE_NEW, NULL) && value->children.count &&
-            value->type.scalar != SOURCE_OTHER);
-}
-
-static bool is_release(const Node *node)
-{
-    return node_is(node, NODE_CALL, "free") || node_is(node, NODE_DELETE, NULL);
-}
-
-static const Node *user_past_casts(const Node *node)
-{
-    do
-        node = node_user(node);
-    while (node_is(node, NODE_CAST, NULL));
-    return node;
-}
-
-// `receiver` is the assignment or the variable that takes the value, or null for an argument.
-static bool follow_value(Buffer *buffer, const Node *receiver, const Node *given, Error *error)
-{
-    const Node *value = node_uncast(given), *variable = node_variable(node_base(value));
-    if (!value || value->kind == NODE_INTEGER || value->kind == NODE_EXPRESSION) // a null pointer
-        return true;
-    if (receiver && is_allocation(value) && node_is_written(value))
-        return ARRAY_PUSH(buffer->site->arena, &buffer->allocations, receiver);
-    return variable ? follow(buffer, variable, error)
-                    : error_set(error, "the buffer does not come from a plain `malloc` or `new[]`");
-}
-
-// Into a function only if that frees it: most just read or fill it.
-static bool follow_argument(Buffer *buffer, const Node *call, const Node *use, Error *error)
-{
-    const Node *callee = site_callee(buffer->site, call);
-    Nodes parameters = callee ? node_parameters(buffer->site->arena, callee) : (Nodes){0};
-    for (size_t i = 0; i < parameters.count; i++)
-        ARRAY_EACH (inner, &parameters.items[i]->uses)
-            if (node_contains(node_argument(call, i), use) && is_release(user_past_casts(*inner)))
-                return follow(buffer, parameters.items[i], error);
+    Nodes names = {0};
+    ARRAY_EACH (other, calls)
+        if ((*other)->kind == NODE_CALL)
+            ARRAY_PUSH(site->arena, &names, node_bare(node_child(*other, 0)));
+    const Node *name = node_bare(node_child(call, 0));
+    SourceSpan first = name->token;
+    if (!site_owns_token(site, name, &names, error))
+        return false;
+    if (span_is(span_previous(first), "::"))
+        first = span_previous(first);
+    if (span_is(span_previous(first), "std"))
+        first = span_previous(first);
+    edit_replace(proposal, span_join(first, name->token), "%s", helper);
     return true;
 }
 
-static bool follow_use(Buffer *buffer, const Node *use, Error *error)
+// `new T[count]`, with nothing more but `()` or `{}`.
+static bool rewrite_new(const RepairSite *site, Proposal *proposal, const Node *node,
+                        const Nodes *all, const char *helper, Error *error)
 {
-    const Node *user = user_past_casts(use);
-    if (is_release(user))
-        return ARRAY_PUSH(buffer->site->arena, &buffer->releases, user);
-    if (node_is(user, NODE_CALL, "realloc") || node_is(user, NODE_RETURN, NULL) ||
-        node_is(user, NODE_UNARY, "&"))
-        return error_set(error, "`%s` may be allocated or freed elsewhere", use->name);
-    if (node_is(user, NODE_ASSIGNMENT, "=") && node_is_changed(use))
-        return follow_value(buffer, user, node_child(user, 1), error);
-    if (node_is(user, NODE_ASSIGNMENT, "="))
-        return follow_value(buffer, NULL, node_child(user, 0), error);
-    if (node_is(user, NODE_VARIABLE, NULL))
-        return follow(buffer, user, error);
-    return !node_is(user, NODE_CALL, NULL) || follow_argument(buffer, user, use, error);
+    SourceSpan type = span_next(node->token), opener = type;
+    while (opener.file && !strchr("[(;", opener.file->text[opener.start]))
+        opener = span_next(opener);
+    SourceSpan closer = span_closer(opener), last = closer, next = span_next(closer);
+    if (span_is(next, "(") || span_is(next, "{"))
+        last = span_next(next);
+    if (!span_is(node->token, "new") || !span_is(opener, "[") || span_equal(opener, type) ||
+        !(span_equal(last, closer) || span_equal(last, span_closer(next))))
+        return error_at(error, node->span, "this is more than a plain `new T[count]`");
+    edit_replace(proposal, span_join(node->token, opener), "%s<%s>(", helper,
+                 span_text(site->arena, span_join(type, span_previous(opener))));
+    edit_replace(proposal, span_join(closer, last), ")");
+    return site_owns_token(site, node, all, error);
 }
 
-static bool follow(Buffer *buffer, const Node *variable, Error *error)
+static bool rewrite_delete(Proposal *proposal, const Node *node, const char *helper, Error *error)
 {
-    ARRAY_EACH (known, &buffer->variables)
-        if (*known == variable)
-            return true;
-    ARRAY_PUSH(buffer->site->arena, &buffer->variables, variable);
-    if (!variable->type.is_pointer)
-        return error_set(error, "`%s` does not come from `malloc` or `new[]`", variable->name);
-    if (variable->kind == NODE_PARAMETER) {
-        Nodes calls = site_calls(buffer->site, variable->parent);
-        ARRAY_EACH (call, &calls)
-            if (!follow_value(buffer, NULL, node_argument(*call, node_position(variable)), error))
-                return false;
+    const Node *pointer = node_child(node, -1);
+    if (!node_is_written(node) || !node_is_written(pointer))
+        return error_at(error, node->span, "this `delete` is inside a macro");
+    edit_replace(proposal, node->span, "%s(%s)", helper, span_text(proposal->arena, pointer->span));
+    return true;
+}
+
+static const char *allocator_like(const Pinning *pinning, Proposal *proposal,
+                                  const Node *allocation, const char *plain, const char **known)
+{
+    const RepairSite *site = pinning->site;
+    bool is_new = allocation->kind == NODE_NEW;
+    Nodes users = {0};
+    if (!is_new && text_equal(allocation->name, "malloc"))
+        return plain;
+    ARRAY_EACH (other, &pinning->allocations)
+        if ((*other)->kind == allocation->kind && text_equal((*other)->name, allocation->name))
+            ARRAY_PUSH(site->arena, &users, *other);
+    if (!known[is_new])
+        known[is_new] = site_add_helper(
+            site, proposal, is_new ? "pinned_new" : "pinned_calloc",
+            arena_format(site->arena, is_new ? TYPED_ALLOCATOR : ZEROING_ALLOCATOR, plain), &users);
+    return known[is_new];
+}
+
+static bool pin(const Pinning *pinning, Proposal *proposal, Error *error)
+{
+    const RepairSite *site = pinning->site;
+    const char *plain =
+        site_add_helper(site, proposal, ALLOCATOR, allocator, &pinning->allocations);
+    const char *release =
+        site_add_helper(site, proposal, "pinned_free", releaser, &pinning->releases);
+    const char *known[2] = {0};
+    ARRAY_EACH (node, &pinning->allocations) {
+        const char *helper = allocator_like(pinning, proposal, *node, plain, known);
+        if (!((*node)->kind == NODE_NEW ? rewrite_new : rename_call)(
+                site, proposal, *node, &pinning->allocations, helper, error))
+            return false;
     }
-    if (!follow_value(buffer, variable, variable->initialiser, error))
-        return false;
-    ARRAY_EACH (use, &variable->uses)
-        if (!follow_use(buffer, *use, error))
+    ARRAY_EACH (node, &pinning->releases)
+        if (!((*node)->kind == NODE_DELETE
+                  ? rewrite_delete(proposal, *node, release, error)
+                  : rename_call(site, proposal, *node, &pinning->releases, release, error)))
             return false;
     return true;
 }
 
-static const char *pinned_allocation(Arena *arena, const Node *value, const char *target)
+static bool is_in_helper(const Node *node)
 {
-    bool is_new = value->kind == NODE_NEW, is_calloc = text_equal(value->name, "calloc");
-    const Node *first = node_child(value, !is_new);
-    const char *size = span_text(arena, first->span);
-    if (is_new || is_calloc)
-        size = arena_format(arena, "%s * %s", edit_operand(arena, first->span),
-                            is_new ? arena_format(arena, "sizeof(*%s)", target)
-                                   : edit_operand(arena, node_child(value, -1)->span));
-    const char *text = arena_format(arena, "cudaMallocHost((void **)&%s, %s);", target, size);
-    bool zeroed = is_calloc || (is_new && value->span.file->text[value->span.end - 1] != ']');
-    return zeroed ? arena_format(arena, "%s\nmemset(%s, 0, %s);", text, target, size) : text;
+    const Node *function = node_enclosing(node, NODE_FUNCTION);
+    return function && text_starts_with(function->name, ALLOCATOR);
 }
 
-static bool pin(Proposal *proposal, const Node *receiver, Error *error)
+static void propose_for_pointer(RepairSite *site, const Node *pointer, Error *error)
 {
-    Arena *arena = proposal->arena;
-    const Node *statement = node_statement(receiver), *given = node_child(receiver, -1);
-    bool declares = receiver->kind == NODE_VARIABLE;
-    if (!statement || !node_is_written(statement) ||
-        statement != (declares ? receiver->parent : receiver))
-        return error_set(error, "the allocation is part of a larger expression, or of a macro");
-    const char *target =
-        declares ? receiver->name : span_text(arena, node_child(receiver, 0)->span);
-    const char *text = pinned_allocation(arena, node_uncast(given), target);
-    // The null stays if the allocation fails, as it would have with `malloc`.
-    edit_replace(proposal, given->span, "NULL");
-    edit_add_statements(proposal, statement, text, true);
-    return true;
-}
-
-// A reset of the device frees pinned memory too, under the program's feet.
-static bool is_reset_before(const RepairSite *site, const Node *release)
-{
-    ARRAY_EACH (node, &site->everything)
-        if (node_is(*node, NODE_CALL, "cudaDeviceReset") && (*node)->index < release->index &&
-            node_statement(*node) && node_statement(*node)->parent->parent->kind == NODE_FUNCTION &&
-            (*node)->unit == release->unit)
-            return true;
-    return false;
-}
-
-static bool propose(RepairSite *site, const Node *variable, Error *error)
-{
-    Buffer buffer = {site};
-    if (!follow(&buffer, variable, error))
-        return false;
-    if (!buffer.allocations.count)
-        return error_set(error, "the allocation of `%s` was not found", variable->name);
-    Proposal *proposal = site_propose(site, "pin `%s`", variable->name);
-    bool possible = true;
-    ARRAY_EACH (allocation, &buffer.allocations)
-        possible = possible && pin(proposal, *allocation, error);
-    ARRAY_EACH (release, &buffer.releases) {
-        if (is_reset_before(site, *release))
-            possible = error_set(error, "`cudaDeviceReset` would free `%s` early", variable->name);
-        edit_replace(proposal, node_is_written(*release) ? (*release)->span : (SourceSpan){0},
-                     "cudaFreeHost(%s)", span_text(site->arena, node_child(*release, -1)->span));
+    const Node *base = node_base(pointer);
+    Nodes origins = {0}, covered = {0};
+    Error ignored;
+    uses_origins(site->codebase, pointer, &origins, &ignored); // others may stay as they are
+    ARRAY_EACH (origin, &origins) {
+        if (!pinning_is_allocation(site, *origin) || is_in_helper(*origin) ||
+            nodes_have(&covered, *origin))
+            continue;
+        Pinning pinning = {site, base ? base->name : span_text(site->arena, pointer->span)};
+        ARRAY_PUSH(site->arena, &pinning.allocations, *origin);
+        Proposal *proposal = site_propose(site, "pin `%s`", pinning.name);
+        site->proposals.count -=
+            !(pinning_check(&pinning, error) && pin(&pinning, proposal, error));
+        covered = pinning.allocations;
     }
-    site->proposals.count -= !possible;
-    return possible;
 }
 
 static void propose_for_copy(RepairSite *site, const Node *copy, Error *error)
@@ -167,19 +176,19 @@ static void propose_for_copy(RepairSite *site, const Node *copy, Error *error)
     const char *text = span_text(site->arena, copy->span);
     bool uploads = strstr(text, "ToSymbol") || strstr(text, "HostToDevice");
     bool downloads = strstr(text, "FromSymbol") || strstr(text, "DeviceToHost");
-    // If the direction is not spelled out, the device's side fails for not coming from `malloc`.
-    const Node *sides[] = {uploads ? NULL : node_argument(copy, 0),
-                           downloads ? NULL
-                                     : node_argument(copy, strstr(copy->name, "2D") ? 2 : 1)};
-    for (size_t i = 0; i < COUNT_OF(sides); i++)
-        if (node_variable(node_base(sides[i])))
-            propose(site, node_variable(node_base(sides[i])), error);
+    const Node *target = node_argument(copy, 0);
+    const Node *source = node_argument(copy, strstr(copy->name, "2D") ? 2 : 1);
+    // If the direction is not spelled out, the device's side has no allocation to pin.
+    if (!uploads && target)
+        propose_for_pointer(site, target, error);
+    if (!downloads && source)
+        propose_for_pointer(site, source, error);
 }
 
 bool repair_pin_host(RepairSite *site, Error *error)
 {
-    error_set(error, "the copy's host buffer is not a plain pointer");
-    ARRAY_EACH (node, &site->everything)
+    error_set(error, "the copy's host buffer does not come from a plain `malloc` or `new[]`");
+    ARRAY_EACH (node, &site->codebase->nodes)
         if ((*node)->kind == NODE_CALL && text_starts_with((*node)->name, "cudaMemcpy") &&
             site_is_blamed(site, *node))
             propose_for_copy(site, *node, error);

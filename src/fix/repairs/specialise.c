@@ -17,7 +17,7 @@ static const char *floating_literal(Arena *arena, double value, bool is_float)
         if (is_float ? strtof(tried, NULL) == value : strtod(tried, NULL) == value)
             text = tried;
     }
-    if (!text || !isfinite(value))
+    if (!text || !isfinite(value) || value == 0) // a test for 0 would let -0 pass
         return NULL;
     return arena_format(arena, "%s%s%s", text, strpbrk(text, ".e") ? "" : ".0",
                         is_float ? "f" : "");
@@ -68,15 +68,17 @@ bool repair_specialise(RepairSite *site, Error *error)
 
     const char *test = text_join(arena, &tests, " && ");
     Proposal *proposal = site_propose(site, "add a path for `%s`", test);
-    edit_add_statements(proposal, first,
-                        arena_format(arena,
-                                     "auto " BODY " = [&](%s) __attribute__((always_inline)) {",
-                                     text_join(arena, &declared, ", ")),
-                        false);
-    edit_add_statements(proposal, node_child(body, -1),
-                        arena_format(arena, "};\nif (%s) " BODY "(%s);\nelse " BODY "(%s);", test,
-                                     text_join(arena, &values, ", "),
-                                     text_join(arena, &names, ", ")),
-                        true);
+    // At the braces, so that the lambda also holds whatever `#if` leaves out.
+    SourceSpan opener = span_first(body->span);
+    const char *gap = edit_starts_line(first->span)
+                          ? arena_format(arena, "\n%s", edit_indent(arena, first->span))
+                          : " ";
+    edit_after(proposal, opener, "%sauto " BODY " = [&](%s) __attribute__((always_inline)) {", gap,
+               text_join(arena, &declared, ", "));
+    SourceSpan closer = span_closer(opener);
+    closer.start -= edit_starts_line(closer) ? span_range(closer).column - 1 : 0;
+    edit_before(proposal, closer, "%s};%sif (%s) " BODY "(%s);%selse " BODY "(%s);%s",
+                *gap == '\n' ? gap + 1 : "", gap, test, text_join(arena, &values, ", "), gap,
+                text_join(arena, &names, ", "), *gap == '\n' ? "\n" : " ");
     return true;
 }

@@ -2,61 +2,84 @@
 // but those of a warp now differ in what used to be y.
 #include "fix/repairs/shape.h"
 
+#include "fix/repairs/threads.h"
 #include "support/text.h"
 
-static bool is_index(const Node *node)
-{
-    return node_is(node, NODE_NAME, "threadIdx") || node_is(node, NODE_NAME, "blockIdx") ||
-           node_is(node, NODE_NAME, "blockDim") || node_is(node, NODE_NAME, "gridDim");
-}
-
 // Whether a variable serves only the kernel's launches, so that it can be changed where it is made.
-static bool is_only_launched(const Node *variable, const Nodes *launches)
+static bool is_only_launched(const RepairSite *site, const Node *variable, const Nodes *launches)
 {
-    ARRAY_EACH (use, &variable->uses) {
-        bool launched = false;
-        ARRAY_EACH (launch, launches)
-            launched |= node_contains(node_child(*launch, 1), *use);
-        if (!launched || node_is(node_user(*use), NODE_MEMBER, NULL))
+    Nodes uses = codebase_uses(site->codebase, variable);
+    Error ignored;
+    ARRAY_EACH (use, &uses)
+        if (!nodes_have(launches, node_user(*use)->parent) || node_user(*use)->kind != NODE_CALL ||
+            node_user(*use) != node_child(node_user(*use)->parent, 1))
             return false;
-    }
-    return true;
+    return node_is_written(variable) && codebase_sees_all_uses(site->codebase, variable, &ignored);
 }
 
-static void transpose(Proposal *proposal, const Shape *shape, const Nodes *launches)
+static void transpose(const RepairSite *site, Proposal *proposal, Shape shape,
+                      const Nodes *launches)
 {
     Arena *arena = proposal->arena;
-    SourceSpans listed = span_list(arena, shape->opener);
-    if (listed.count >= 2 && (!shape->variable || is_only_launched(shape->variable, launches))) {
-        const char *x = span_text(arena, listed.items[0]), *y = span_text(arena, listed.items[1]);
-        if (!text_equal(x, y) && edit_replace(proposal, listed.items[0], "%s", y))
-            edit_replace(proposal, listed.items[1], "%s", x);
+    SourceSpans listed = span_list(arena, shape.opener);
+    bool is_listed =
+        listed.count >= 2 && shape.parts[1] && (listed.count > 2) == (shape.parts[2] != NULL);
+    if (is_listed && span_reads_as(listed.items[0], listed.items[1]))
+        return;
+    if (is_listed && (shape.variable ? is_only_launched(site, shape.variable, launches)
+                                     : span_is(span_first(shape.spelling), "dim3"))) {
+        if (edit_replace(proposal, listed.items[0], "%s", span_text(arena, listed.items[1])))
+            edit_replace(proposal, listed.items[1], "%s", span_text(arena, listed.items[0]));
         return;
     }
-    if (listed.count >= 2 &&
-        text_equal(span_text(arena, listed.items[0]), span_text(arena, listed.items[1])))
-        return;
-    const char *sizes[] = {shape_axis(arena, shape, 1), shape_axis(arena, shape, 0),
-                           shape_axis(arena, shape, 2)};
-    edit_replace(proposal, shape->spelling, "%s", shape_text(arena, sizes));
+    const char *sizes[] = {shape_axis(arena, &shape, 1), shape_axis(arena, &shape, 0),
+                           shape_axis(arena, &shape, 2)};
+    edit_replace(proposal, shape.spelling, "%s", shape_text(arena, sizes));
+}
+
+// Whatever else ran the same text would have its indices swapped, and not its launches.
+static bool check_index(const RepairSite *site, const Node *index, Error *error)
+{
+    Nodes sharers = codebase_spelled_at(site->codebase, index->token), kernels;
+    Nodes declarations = site_declarations(site);
+    ARRAY_EACH (sharer, &sharers) {
+        if ((*sharer)->kind != NODE_MEMBER)
+            continue;
+        if (!codebase_kernels_running(site->codebase, *sharer, &kernels, error))
+            return false;
+        ARRAY_EACH (kernel, &kernels)
+            if (!nodes_have(&declarations, *kernel))
+                return error_at(error, (*sharer)->span, "`%s` uses this index too",
+                                (*kernel)->name);
+    }
+    return site_owns_token(site, index, &sharers, error);
 }
 
 bool repair_swap_indices(RepairSite *site, Error *error)
 {
-    Nodes launches;
-    if (!site_launches(site, true, &launches, error))
+    if (!site_need_kernel(site, error) || !threads_are_plain(site, true, error))
         return false;
+    Nodes launches = {0}, declarations = site_declarations(site);
+    ARRAY_EACH (declaration, &declarations) {
+        Nodes found;
+        if (!launches_of(site->codebase, *declaration, &found, error))
+            return false;
+        ARRAY_EACH (launch, &found)
+            nodes_add(site->arena, &launches, *launch);
+    }
     Proposal *proposal = site_propose(site, "swap the x and y indices");
     ARRAY_EACH (node, &site->code) {
-        SourceSpan axis = is_index(*node) ? span_next(span_next((*node)->token)) : (SourceSpan){0};
-        if (span_is(axis, "x") || span_is(axis, "y"))
-            edit_replace(proposal, axis, span_is(axis, "x") ? "y" : "x");
+        if (!node_built_in(*node) || node_axis(*node) > 1)
+            continue;
+        if (!check_index(site, *node, error))
+            return false;
+        edit_replace(proposal, (*node)->token, node_axis(*node) ? "x" : "y");
     }
     ARRAY_EACH (launch, &launches) {
-        Shape grid = shape_of_grid(site->arena, *launch),
-              block = shape_of_block(site->arena, *launch);
-        transpose(proposal, &grid, &launches);
-        transpose(proposal, &block, &launches);
+        if (!shape_can_rewrite(site, *launch, &launches, error))
+            return false;
+        transpose(site, proposal, shape_of(site->codebase, *launch, LAUNCH_GRID), &launches);
+        transpose(site, proposal, shape_of(site->codebase, *launch, LAUNCH_BLOCK), &launches);
     }
-    return true;
+    return launches.count || error_set(error, "no `%s<<<...>>>` was found", site->kernel->name);
 }

@@ -9,7 +9,7 @@
 static const char helper[] =
     "// atomicAdd with one atomic for each address in the warp, and no result.\n"
     "template <class T, class Value>\n"
-    "static __device__ __forceinline__ void " HELPER "(T *address, Value value)\n"
+    "static __device__ __forceinline__ void $(T *address, Value value)\n"
     "{\n"
     "    T sum = value;\n"
     "    unsigned lane, active = __activemask();\n"
@@ -25,32 +25,23 @@ static const char helper[] =
     "    if (rank == 0) atomicAdd(address, sum);\n"
     "}\n";
 
-// Whether the helper is defined before a call.
-static bool is_helped(const Node *call)
-{
-    ARRAY_EACH (node, &call->unit->nodes)
-        if (node_is(*node, NODE_FUNCTION, HELPER))
-            return (*node)->index < call->index;
-    return false;
-}
-
 bool repair_warp_sum(RepairSite *site, Error *error)
 {
-    Proposal *proposal = site_propose(site, "sum in the warp before `atomicAdd`");
-    const Node *first = NULL;
-    ARRAY_EACH (each, &site->code) {
-        const Node *call = *each;
-        if (!node_is(call, NODE_CALL, "atomicAdd") || !site_is_blamed(site, call) ||
-            node_uncast(node_statement(call)) != call ||
-            node_is(node_enclosing(call, NODE_FUNCTION), NODE_FUNCTION, HELPER))
-            continue;
-        edit_replace(proposal, node_bare(node_child(call, 0))->token, HELPER);
-        if (!first || call->index < first->index)
-            first = call;
+    Nodes calls = {0}, names = {0};
+    ARRAY_EACH (call, &site->code) {
+        const Node *function = node_enclosing(*call, NODE_FUNCTION);
+        if (codebase_calls_library(site->codebase, *call, "atomicAdd") &&
+            site_is_blamed(site, *call) && node_uncast(node_statement(*call)) == *call &&
+            !(function && text_starts_with(function->name, HELPER))) {
+            ARRAY_PUSH(site->arena, &calls, *call);
+            ARRAY_PUSH(site->arena, &names, node_bare(node_child(*call, 0)));
+        }
     }
-    if (!first)
+    if (!calls.count)
         return error_set(error, "it takes an `atomicAdd` whose result is not used");
-    if (!is_helped(first))
-        edit_add_declaration(proposal, first, helper);
+    Proposal *proposal = site_propose(site, "sum in the warp before `atomicAdd`");
+    const char *function = site_add_helper(site, proposal, HELPER, helper, &calls);
+    ARRAY_EACH (name, &names)
+        edit_replace(proposal, (*name)->token, "%s", function);
     return true;
 }

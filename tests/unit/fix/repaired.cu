@@ -11,6 +11,58 @@
 #define RADIANS(degrees) ((degrees) * float(M_PI) / 180.0f)
 #define THREADS 256
 #define LAUNCH(kernel, threads) kernel<<<(N + threads - 1) / threads, threads>>>(in, out)
+// Pinned memory, which copies to and from a GPU faster; heap memory where none can be had.
+// A mark in front of it tells which.
+#include <cuda_runtime.h>
+#include <stdlib.h>
+static inline void *pinned_malloc(size_t bytes)
+{
+    void *block = NULL;
+    if (bytes + 256 < bytes) return NULL;
+    int pinned = cudaMallocHost(&block, bytes + 256) == cudaSuccess;
+    if (!pinned) {
+        cudaGetLastError();
+        block = malloc(bytes + 256);
+        if (!block) return NULL;
+    }
+    *(int *)block = pinned;
+    return (char *)block + 256;
+}
+
+// Frees what pinned_malloc gave.
+#include <cuda_runtime.h>
+#include <stdlib.h>
+static inline void pinned_free(const void *memory)
+{
+    if (!memory) return;
+    void *block = (char *)memory - 256;
+    if (*(int *)block) cudaFreeHost(block);
+    else free(block);
+}
+
+// new T[count](), in pinned memory where it can be had.
+#include <new>
+template <class T> static T *pinned_new(size_t count)
+{
+    void *memory = count > (size_t)-1 / sizeof(T) ? NULL : pinned_malloc(count * sizeof(T));
+    if (!memory) throw std::bad_alloc();
+    return new (memory) T[count]();
+}
+
+// Starts moving managed memory to the GPU. It is only a hint, so it leaves no error behind.
+static inline void prefetch_to_gpu(const void *memory, size_t bytes, cudaStream_t stream)
+{
+    int device;
+    if (!memory || cudaPeekAtLastError() != cudaSuccess) return;
+    if (cudaGetDevice(&device) == cudaSuccess)
+#if CUDART_VERSION >= 13000
+        cudaMemPrefetchAsync(memory, bytes, {cudaMemLocationTypeDevice, device}, 0, stream);
+#else
+        cudaMemPrefetchAsync(memory, bytes, device, stream);
+#endif
+    cudaGetLastError();
+}
+
 const int N = 1024;
 constexpr double HALF = 0.5;
 
@@ -40,7 +92,7 @@ __global__ void flat(const float *in, float *out)
 }
 
 // Leaves gaps in `words`, so that lanes meet different banks.
-#define words_padded(i) ((i) + (unsigned)(i) / 32)
+static __host__ __device__ constexpr unsigned words_padded(unsigned i) { return i + i / 32; }
 
 // Its size comes from the launch.
 __global__ void dynamic(const float *in, float *out)
@@ -64,9 +116,18 @@ __device__ double add_double(double *address, double value)
 __global__ void swaps(const float *in, float *out, double *sum)
 {
     add_double(sum, 1.0);
-    atomicAdd(out + TID % 4, -in[TID]);
+    int *word = reinterpret_cast<int *>(out + TID % 4), seen = *word;
+    // atomicAdd flushes subnormals to zero, which only a tiny addend would show.
+    const float addend = in[TID];
+    if (fabsf(addend) >= 1e-30f) atomicAdd(out + TID % 4, -addend);
+    else while (true) {
+        float next = __int_as_float(seen) - addend;
+        int before = atomicCAS(word, seen, __float_as_int(next));
+        if (before == seen) break;
+        seen = before;
+    }
     int *largest = (int *)sum + 2;
-    atomicMax(largest, (int)TID);
+    atomicMax(largest, TID);
 }
 
 // atomicAdd with one atomic for each address in the warp, and no result.
@@ -173,14 +234,12 @@ static void send(float *device, const float *host)
 
 static void show(float *out)
 {
-    float *host = NULL;
-    cudaMallocHost((void **)&host, N * sizeof(*host));
-    memset(host, 0, N * sizeof(*host));
+    float *host = pinned_new<float>(N);
     cudaMemcpy(host, out, N * sizeof(float), cudaMemcpyDeviceToHost); // @download
     double sum = 0;
     for (int i = 0; i < N; i++) sum += host[i] * (i % 7 + 1.0);
     printf("%.9g\n", sum);
-    cudaFreeHost(host);
+    pinned_free(host);
     cudaMemset(out, 0, N * sizeof(float));
 }
 
@@ -193,8 +252,7 @@ int main()
 {
     float *host, *in, *out, *managed;
     double *sum;
-    host = NULL;
-    cudaMallocHost((void **)&host, N * sizeof(float));
+    host = (float *)pinned_malloc(N * sizeof(float));
     for (int i = 0; i < N; i++) host[i] = i % 13;
     cudaMalloc(&in, N * sizeof(float));
     cudaMalloc(&out, N * sizeof(float));
@@ -203,9 +261,7 @@ int main()
     sum[0] = sum[1] = 0;
     send(in, host);
     for (int i = 0; i < N; i++) managed[i] = host[i];
-    cudaMemLocation gpu = {cudaMemLocationTypeDevice};
-    cudaGetDevice(&gpu.id);
-    cudaMemPrefetchAsync(managed, N * sizeof(float), gpu, 0, 0);
+    prefetch_to_gpu(managed, N * sizeof(float), 0);
     for (int i = 0; i < 2; i++)
         step(managed, out);
     show(out);
@@ -239,6 +295,6 @@ int main()
     upright<<<grid, block>>>(in, out); show(out);
     dim3 tiles(16, 2);
     sideways<<<tiles, dim3(4, 8)>>>(in, out); show(out);
-    cudaFreeHost(host);
+    pinned_free(host);
     return cudaGetLastError();
 }

@@ -3,6 +3,7 @@
 #include "testing.h"
 
 #include "fix/repair.h"
+#include "fix/workspace.h"
 #include "support/text.h"
 #include "toolchain/tools.h"
 
@@ -45,7 +46,7 @@ static bool propose(Case given, Proposals *proposals, Error *error)
             (Location){file->path, span_range((SourceSpan){file, offset, offset}).line};
         ARRAY_PUSH(&arena, &finding.also, finding.at);
     }
-    return repair_propose(&arena, units, &finding, proposals, error);
+    return repair_propose(codebase_link(&arena, units.items, 1, false), &finding, proposals, error);
 }
 
 static RepairArgument eight_and_two[] = {{2, 4, 8}, {3, 4, 0x40000000}};
@@ -86,8 +87,7 @@ TEST(every_repair_writes_what_a_person_would)
         // These are several loops, where the others are several ways.
         size_t taken = given->repair.kind == REPAIR_NATIVE_ATOMIC ? proposals.count : 1;
         for (size_t i = 0; i < taken; i++)
-            ARRAY_EACH (edit, &proposals.items[i]->edits)
-                ARRAY_PUSH(&arena, &all.edits, *edit);
+            edit_merge(&all, proposals.items[i]);
     }
     const char *text;
     size_t size;

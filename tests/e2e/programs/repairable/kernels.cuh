@@ -17,5 +17,9 @@ __global__ void relax(float *values)
     values[blockIdx.x * blockDim.x + threadIdx.x] = x;
 }
 
-// Written for blocks of 32. With fewer and larger ones it clears only a part.
-__global__ void clear(float *values) { values[blockIdx.x * 32 + threadIdx.x] = 0; }
+// It clears every second stretch of a grid's length, so another grid clears others.
+__global__ void clear(float *values, int count)
+{
+    int threads = gridDim.x * blockDim.x;
+    for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < count; i += 2 * threads) values[i] = 0;
+}

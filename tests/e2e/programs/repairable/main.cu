@@ -14,8 +14,8 @@ int main()
     cudaMalloc(&in, n * n * sizeof(float));
     cudaMalloc(&out, n * n * sizeof(float));
     cudaMemcpy(in, host, n * n * sizeof(float), cudaMemcpyHostToDevice);
-    cudaMemset(out, 0, n * n * sizeof(float)); // so a `clear` that does less leaves the same memory
-    clear<<<n * n / 32, 32>>>(out);
+    cudaMemset(out, 0, n * n * sizeof(float)); // so a `clear` of other places leaves the same memory
+    clear<<<2, 256>>>(out, n * n);
     transpose<<<dim3(n / TILE, n / TILE), dim3(TILE, 8)>>>(in, out, n);
     relax<<<512, 256>>>(out);
     cudaMemcpy(host, out, n * n * sizeof(float), cudaMemcpyDeviceToHost);

@@ -1,0 +1,255 @@
+// Whether a host buffer may be pinned. Pinned memory differs from the heap's in three ways: only
+// CUDA can free it, an asynchronous copy really returns before it is done with it, and it goes
+// when the device's context does.
+#include "fix/repairs/pinning.h"
+
+#include "source/mentions.h"
+#include "source/order.h"
+#include "source/ranges.h"
+#include "source/uses.h"
+#include "source/values.h"
+#include "support/text.h"
+
+#define RESETS "cudaDeviceReset cudaThreadExit cuCtxDestroy cuDevicePrimaryCtxReset"
+
+// Library functions that are done with a buffer when they return.
+static const char borrowers[] =
+    "cudaMemcpy cudaMemcpy2D cudaMemcpyToSymbol cudaMemcpyFromSymbol cudaMemcpyToArray "
+    "cudaMemcpyFromArray cudaMemcpy2DToArray cudaMemcpy2DFromArray memcpy memmove memset memcmp "
+    "memchr bzero strlen strcpy strncpy strcmp strncmp fread fwrite fgets fputs puts read write "
+    "pread "
+    "pwrite printf fprintf sprintf snprintf scanf fscanf sscanf qsort fill fill_n copy copy_n iota "
+    "generate generate_n transform sort stable_sort reverse shuffle accumulate reduce "
+    "inner_product "
+    "partial_sum inclusive_scan exclusive_scan equal mismatch count count_if find find_if all_of "
+    "any_of none_of for_each min_element max_element nth_element is_sorted lower_bound upper_bound "
+    "distance vector assign operator<<";
+
+static const char asynchronous[] =
+    "cudaMemcpyAsync cudaMemcpy2DAsync cudaMemcpyToSymbolAsync cudaMemcpyFromSymbolAsync";
+
+bool pinning_is_allocation(const RepairSite *site, const Node *node)
+{
+    return codebase_calls_library(site->codebase, node, "malloc calloc") ||
+           (node->kind == NODE_NEW && node->children.count && node->type.scalar != SOURCE_OTHER &&
+            !node->dimensions);
+}
+
+static bool is_null(const Node *node)
+{
+    return node->kind == NODE_NULL || (node->flags & NODE_IS_CONSTANT && !node->value) ||
+           (node->flags & NODE_IS_LIST && !node->children.count);
+}
+
+static bool add_release(Pinning *pinning, const Use *use, Error *error)
+{
+    RepairSite *site = pinning->site;
+    Nodes origins = {0};
+    if (!nodes_add(site->arena, &pinning->releases, use->user))
+        return true;
+    if (!uses_origins(site->codebase, use->value, &origins, error))
+        return false;
+    ARRAY_EACH (origin, &origins)
+        if (pinning_is_allocation(site, *origin))
+            nodes_add(site->arena, &pinning->allocations, *origin);
+        else if (!is_null(*origin))
+            return error_at(error, (*origin)->span,
+                            "this memory is freed on line %u, as `%s` is, and cannot be pinned",
+                            span_range(use->at).line, pinning->name);
+    return true;
+}
+
+static bool check_use(Pinning *pinning, const Use *use, Error *error)
+{
+    Arena *arena = pinning->site->arena;
+    const char *called = use->kind == USE_LIBRARY ? use->user->name : "";
+    if (name_is_among(called, asynchronous))
+        return ARRAY_PUSH(arena, &pinning->transfers, use->value);
+    if (use->kind == USE_ELEMENT || use->kind == USE_LIBRARY || use->kind == USE_DELETE)
+        ARRAY_PUSH(arena, &pinning->touches, use->value);
+    if (use->kind == USE_DELETE || text_equal(called, "free"))
+        return add_release(pinning, use, error);
+    bool understood = use->kind == USE_LIBRARY ? name_is_among(called, borrowers)
+                                               : use->kind != USE_KERNEL && use->kind != USE_ESCAPE;
+    return understood || use_refuse(arena, use, pinning->name, error);
+}
+
+// Asynchronous copies
+
+typedef struct Transfer {
+    Pinning *pinning;
+    const Node *argument, *stream; // the stream is null for the default one
+} Transfer;
+
+static bool writes_buffer(const Node *argument)
+{
+    return argument == node_argument(argument->parent, 0);
+}
+
+static const Node *stream_of(const Node *copy)
+{
+    const Node *last = node_child(copy, -1);
+    return strstr(last->type.text, "tream") && !is_null(node_uncast(last)) ? last : NULL;
+}
+
+static bool is_same_stream(const Transfer *transfer, const Node *stream)
+{
+    stream = stream && is_null(node_uncast(stream)) ? NULL : stream;
+    if (!transfer->stream || !stream)
+        return transfer->stream == stream;
+    const Node *variable = node_variable(stream);
+    if (!node_is(node_uncast(stream), NODE_NAME, NULL) || !variable ||
+        variable != node_variable(transfer->stream))
+        return false;
+    // The search may have gone round a loop, so it must be one stream in every round.
+    Givens givens;
+    Error ignored;
+    if (!values_assigned(transfer->pinning->site->codebase, variable, &givens, &ignored))
+        return false;
+    bool is_later = stream->index > transfer->stream->index;
+    ARRAY_EACH (given, &givens)
+        for (const Node *loop = given->at; loop && !is_later; loop = loop->parent)
+            if (node_repeats(loop) && node_contains(loop, stream))
+                return false;
+    return is_later
+               ? values_kept(transfer->pinning->site->codebase, variable, transfer->stream, stream)
+               : variable->kind == NODE_VARIABLE && givens.count == 1;
+}
+
+static bool races_with(void *context, const Node *node)
+{
+    const Transfer *transfer = context;
+    if (nodes_have(&transfer->pinning->transfers, node))
+        return (writes_buffer(node) || writes_buffer(transfer->argument)) &&
+               !is_same_stream(transfer, stream_of(node->parent));
+    return nodes_have(&transfer->pinning->touches, node);
+}
+
+static bool waits_for(void *context, const Node *call)
+{
+    const Transfer *transfer = context;
+    return text_equal(call->name, "cudaDeviceSynchronize") ||
+           (text_equal(call->name, "cudaStreamSynchronize") &&
+            is_same_stream(transfer, node_argument(call, 0)));
+}
+
+static bool check_transfers(Pinning *pinning, Error *error)
+{
+    ARRAY_EACH (argument, &pinning->transfers) {
+        const Node *copy = (*argument)->parent;
+        Transfer transfer = {pinning, *argument, stream_of(copy)};
+        const Node *race = order_find_after(pinning->site->codebase, copy,
+                                            &(OrderQuery){races_with, waits_for, &transfer});
+        if (race)
+            return error_at(
+                error, copy->span,
+                "from pinned memory this copy may still be running when line %u uses `%s`",
+                span_range(race->span).line, pinning->name);
+    }
+    return true;
+}
+
+// The life of the context
+
+// Pinning starts CUDA on the present device, which these need to have happened later or not at all.
+static bool needs_cuda_unstarted(void *context, const Node *node)
+{
+    Codebase *codebase = context;
+    if (codebase_calls_library(codebase, node, "cudaSetDevice"))
+        return range_of(codebase, node_argument(node, 0)).high != 0;
+    return codebase_calls_library(codebase, node, "fork setenv putenv unsetenv");
+}
+
+static bool has_static_objects(const Codebase *codebase)
+{
+    ARRAY_EACH (node, &codebase->nodes)
+        if ((*node)->flags & NODE_IS_STATIC && (*node)->type.scalar == SOURCE_OTHER &&
+            !(*node)->type.is_pointer && !strstr((*node)->type.text, "cuda"))
+            return true;
+    return false;
+}
+
+// Code that runs at a time which no call shows: perhaps after CUDA has shut down, or in a callback.
+static bool check_when_run(const Pinning *pinning, const Node *node, bool resets, Error *error)
+{
+    Codebase *codebase = pinning->site->codebase;
+    Nodes pending = {0}, functions = {0}, calls;
+    ARRAY_PUSH(codebase->arena, &pending, node);
+    for (size_t i = 0; i < pending.count; i++) {
+        const Node *function = node_enclosing(pending.items[i], NODE_FUNCTION);
+        if (!function || (*function->name == '~' && (resets || has_static_objects(codebase))))
+            return error_at(error, pending.items[i]->span,
+                            "this may use `%s` before CUDA has started, or after it has ended",
+                            pinning->name);
+        if (!nodes_add(codebase->arena, &functions, function) || text_equal(function->name, "main"))
+            continue;
+        bool is_named = !(function->flags & (NODE_IS_CONSTRUCTOR | NODE_IS_VIRTUAL)) &&
+                        *function->name != '~' && !text_starts_with(function->name, "operator");
+        if (!codebase_calls(codebase, function, "", &calls, error) && is_named)
+            return false;
+        ARRAY_EACH (call, &calls)
+            ARRAY_PUSH(codebase->arena, &pending, *call);
+    }
+    return true;
+}
+
+static bool check_reset(const Pinning *pinning, const Node *name, Error *error)
+{
+    Codebase *codebase = pinning->site->codebase;
+    const Node *reset = call_through(name), *use = name;
+    bool is_allocated = !reset;
+    ARRAY_EACH (allocation, &pinning->allocations)
+        is_allocated = is_allocated || order_find_among(codebase, *allocation, &(Nodes){&reset, 1});
+    if (!is_allocated || (reset && !(use = order_find_among(codebase, reset, &pinning->touches))))
+        return true;
+    return error_at(error, name->span, "`%s` would free `%s`, which line %u may still use",
+                    name->name, pinning->name, span_range(use->span).line);
+}
+
+static bool check_context(Pinning *pinning, Error *error)
+{
+    Codebase *codebase = pinning->site->codebase;
+    SourceSpans unread = mentions_of_library(codebase, NULL, RESETS);
+    if (unread.count)
+        return mentions_refuse(unread.items[0], error);
+    ARRAY_EACH (transfer, &pinning->transfers)
+        ARRAY_PUSH(codebase->arena, &pinning->touches, *transfer);
+    bool resets = false, reorders = false;
+    ARRAY_EACH (node, &codebase->nodes) {
+        reorders |= needs_cuda_unstarted(codebase, *node);
+        if (codebase_calls_library(codebase, *node, "cudaStreamBeginCapture"))
+            return error_at(error, (*node)->span,
+                            "nothing may be pinned or freed during a capture");
+        if ((*node)->kind != NODE_NAME || !name_is_among((*node)->name, RESETS))
+            continue;
+        resets = true;
+        if (!check_reset(pinning, *node, error))
+            return false;
+    }
+    ARRAY_EACH (allocation, &pinning->allocations) {
+        const Node *later =
+            reorders ? order_find_after(codebase, *allocation,
+                                        &(OrderQuery){needs_cuda_unstarted, .context = codebase})
+                     : NULL;
+        if (later)
+            return error_at(error, later->span, "pinning `%s` would start CUDA before this",
+                            pinning->name);
+    }
+    const Nodes *lists[] = {&pinning->allocations, &pinning->touches};
+    for (size_t i = 0; i < 2; i++)
+        ARRAY_EACH (node, lists[i])
+            if (!check_when_run(pinning, *node, resets, error))
+                return false;
+    return true;
+}
+
+bool pinning_check(Pinning *pinning, Error *error)
+{
+    for (size_t i = 0; i < pinning->allocations.count; i++) {
+        Uses uses = uses_of_pointer(pinning->site->codebase, pinning->allocations.items[i]);
+        ARRAY_EACH (use, &uses)
+            if (!check_use(pinning, use, error))
+                return false;
+    }
+    return check_transfers(pinning, error) && check_context(pinning, error);
+}

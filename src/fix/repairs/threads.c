@@ -1,0 +1,315 @@
+#include "fix/repairs/threads.h"
+
+#include "source/effects.h"
+#include "source/mentions.h"
+#include "source/ranges.h"
+#include "source/values.h"
+#include "support/bits.h"
+#include "support/text.h"
+
+#define BUILT_INS "threadIdx blockIdx blockDim gridDim"
+
+enum { VARIABLES_FOLLOWED = 12 };
+
+typedef struct Axis {
+    Codebase *code;
+    int number;
+    SourceSpan size;
+} Axis;
+
+// Of the functions outside any namespace, these are all that involve other threads.
+static bool involves_warp(const Node *call)
+{
+    static const char *const prefixes[] = {"__shfl",     "__ballot", "__any",    "__all",
+                                           "__match",    "__reduce", "__uni",    "__activemask",
+                                           "__syncwarp", "__nvvm",   "__cluster"};
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+        if (text_starts_with(call->name, prefixes[i]))
+            return true;
+    SourceSpan before = span_previous(
+        node_bare(node_child(call, 0)) ? node_bare(node_child(call, 0))->token : call->token);
+    if (call->identity)
+        return text_starts_with(call->identity, "c:@N@") &&
+               !text_starts_with(call->identity, "c:@N@std@");
+    return span_is(before, "::") && !span_is(span_previous(before), "std");
+}
+
+static const char *obstacle_in(const RepairSite *site, const Node *node, bool may_cooperate)
+{
+    const Node *variable = node_variable(node);
+    CallTarget target =
+        node_is_call(node) ? codebase_callees(site->codebase, node, NULL) : CALL_OWN;
+    if (node->kind == NODE_ASSEMBLY || target == CALL_UNKNOWN)
+        return "this may depend on the shape of the launch";
+    if (target == CALL_LIBRARY && involves_warp(node))
+        return "this depends on which threads share a warp or a block";
+    if (node->kind == NODE_NAME && !node->declaration && name_is_among(node->name, BUILT_INS) &&
+        node_axis(node_user(node)) < 0)
+        return "the thread's place is used here as a whole";
+    bool cooperates = (variable && variable->flags & NODE_IS_SHARED) ||
+                      (target == CALL_LIBRARY && text_starts_with(node->name, "__sync")) ||
+                      (target == CALL_LIBRARY && text_ends_with(node->name, "_block"));
+    return cooperates && !may_cooperate ? "the threads of a block work together here" : NULL;
+}
+
+bool threads_are_plain(const RepairSite *site, bool may_cooperate, Error *error)
+{
+    ARRAY_EACH (node, &site->code) {
+        const char *obstacle = obstacle_in(site, *node, may_cooperate);
+        if (obstacle)
+            return error_at(error, (*node)->span, "%s", obstacle);
+        SourceSpans unread = (*node)->kind == NODE_FUNCTION
+                                 ? mentions_of_library(site->codebase, *node, BUILT_INS)
+                                 : (SourceSpans){0};
+        if (unread.count)
+            return mentions_refuse(unread.items[0], error);
+    }
+    return true;
+}
+
+// The index of a thread in the grid
+
+static bool is_built_in(const Axis *axis, const Node *expression, const char *name)
+{
+    const Node *node = values_resolve(axis->code, expression);
+    return (text_equal(node_built_in(node), name) && node_axis(node) == axis->number) ||
+           (text_equal(name, "blockDim") && node->kind == NODE_INTEGER &&
+            span_same_place(node->token, axis->size));
+}
+
+static bool is_product(const Node *node)
+{
+    return node_is(node, NODE_BINARY, "*") ||
+           (node_is(node, NODE_CALL, NULL) && name_is_among(node->name, "__mul24 __umul24"));
+}
+
+// `name.x * blockDim.x`
+static bool is_scaled(const Axis *axis, const Node *node, const char *name)
+{
+    const Node *left = node_child(node, -2), *right = node_child(node, -1);
+    return is_product(node) &&
+           ((is_built_in(axis, left, name) && is_built_in(axis, right, "blockDim")) ||
+            (is_built_in(axis, right, name) && is_built_in(axis, left, "blockDim")));
+}
+
+typedef struct Terms {
+    int threads, blocks, others;
+} Terms;
+
+static void count_terms(const Axis *axis, const Node *expression, Terms *terms, int depth)
+{
+    const Node *node = values_resolve(axis->code, expression);
+    if (node->kind == NODE_BINARY && name_is_among(node->name, "+ -") &&
+        depth < VARIABLES_FOLLOWED) {
+        count_terms(axis, node_child(node, 0), terms, depth + 1);
+        if (*node->name == '+')
+            count_terms(axis, node_child(node, 1), terms, depth + 1);
+        else
+            terms->others++;
+    } else {
+        ++*(is_built_in(axis, node, "threadIdx") ? &terms->threads
+            : is_scaled(axis, node, "blockIdx")  ? &terms->blocks
+                                                 : &terms->others);
+    }
+}
+
+static Terms terms_of(const Axis *axis, const Node *expression)
+{
+    Terms terms = {0};
+    count_terms(axis, expression, &terms, 0);
+    return terms;
+}
+
+// The outermost node that has the same value.
+static const Node *with_casts(const Node *node)
+{
+    while ((node->parent->kind == NODE_IMPLICIT || node->parent->kind == NODE_PARENTHESES ||
+            node->parent->kind == NODE_CAST) &&
+           node->parent->type.scalar < SOURCE_FLOAT &&
+           (node->parent->type.bytes >= sizeof(int) || node->parent->type.scalar == SOURCE_OTHER))
+        node = node->parent;
+    return node;
+}
+
+// The variable that is given a value; null if it goes elsewhere.
+static const Node *taker_of(const Node *value)
+{
+    const Node *parent = value->parent;
+    if (parent->initialiser == value)
+        return parent;
+    return parent->kind == NODE_ASSIGNMENT && value == node_child(parent, 1)
+               ? node_variable(node_child(parent, 0))
+               : NULL;
+}
+
+static Nodes reads_of(Codebase *code, const Node *variable)
+{
+    Nodes reads = {0};
+    ARRAY_EACH (use, &variable->uses)
+        if (values_is_read(code, *use))
+            ARRAY_PUSH(code->arena, &reads, *use);
+    return reads;
+}
+
+// Null if a part of the index goes nowhere but into the whole; otherwise where it does go.
+static const Node *stray_use(const Axis *axis, const Node *part, int depth)
+{
+    const Node *value = with_casts(part), *parent = value->parent, *taker = taker_of(value);
+    if (taker && values_only(axis->code, taker) == value && depth < VARIABLES_FOLLOWED) {
+        Nodes reads = reads_of(axis->code, taker);
+        ARRAY_EACH (read, &reads)
+            if (stray_use(axis, *read, depth + 1))
+                return stray_use(axis, *read, depth + 1);
+        return NULL;
+    }
+    if (is_scaled(axis, parent, "gridDim"))
+        return NULL;
+    if (is_scaled(axis, parent, "blockIdx"))
+        return stray_use(axis, parent, depth);
+    Terms own = terms_of(axis, value), all = terms_of(axis, parent);
+    bool adds = node_is(parent, NODE_BINARY, "+") ||
+                (node_is(parent, NODE_BINARY, "-") && value == node_child(parent, 0));
+    if (!adds || own.threads + own.blocks != 1)
+        return value;
+    return all.threads == 1 && all.blocks == 1 ? NULL : stray_use(axis, parent, depth);
+}
+
+bool threads_use_only_index(const RepairSite *site, int axis, SourceSpan size, Error *error)
+{
+    ARRAY_EACH (node, &site->code) {
+        const Node *stray = node_built_in(*node) && node_axis(*node) == axis
+                                ? stray_use(&(Axis){site->codebase, axis, size}, *node, 0)
+                                : NULL;
+        if (stray)
+            return error_at(error, stray->span,
+                            "`%s.%s` is used for more than the thread's index in the grid",
+                            node_built_in(*node), (*node)->name);
+    }
+    return true;
+}
+
+bool threads_scale_by(const RepairSite *site, const Node *node, int axis)
+{
+    const Node *product = with_casts(node)->parent;
+    Axis along = {site->codebase, axis, values_resolve(site->codebase, node)->token};
+    return node_contains(site->kernel, node) &&
+           (is_scaled(&along, product, "blockIdx") || is_scaled(&along, product, "gridDim"));
+}
+
+// Loops that step by the grid
+
+static bool depends_on(const Axis *axis, const Node *expression, const char *name, int depth)
+{
+    EACH_NODE (node, expression) {
+        const Node *value =
+            node->kind == NODE_NAME ? values_only(axis->code, node->declaration) : NULL;
+        if ((text_equal(node_built_in(node), name) && node_axis(node) == axis->number) ||
+            (value && depth < VARIABLES_FOLLOWED && depends_on(axis, value, name, depth + 1)))
+            return true;
+    }
+    return false;
+}
+
+static bool is_bounded(Arena *arena, const Node *use)
+{
+    const Node *user = node_user(use);
+    Facts facts = facts_at(arena, use);
+    ARRAY_EACH (fact, &facts)
+        if (node_variable(fact->less) == use->declaration)
+            return true;
+    return (user->kind == NODE_BINARY && name_is_among(user->name, "< <= > >=")) ||
+           (node_is(user, NODE_BINARY, "+") && taker_of(with_casts(user)) == use->declaration);
+}
+
+// It starts from the block's place, steps by the grid, and is used only below its bound.
+static bool is_counter(const Axis *axis, const Node *variable)
+{
+    Givens givens;
+    Error ignored;
+    if (!variable || variable->kind != NODE_VARIABLE ||
+        variable->flags & (NODE_IS_STATIC | NODE_IS_FIELD) ||
+        !values_assigned(axis->code, variable, &givens, &ignored) || givens.count != 2)
+        return false;
+    Given start = givens.items[0], step = givens.items[1];
+    Nodes reads = reads_of(axis->code, variable);
+    ARRAY_EACH (read, &reads)
+        if (!is_bounded(axis->code->arena, *read))
+            return false;
+    return start.value && !start.step && step.value &&
+           depends_on(axis, start.value, "blockIdx", 0) &&
+           (!step.step || text_equal(step.step, "+=")) &&
+           depends_on(axis, step.value, "gridDim", 0);
+}
+
+static const Node *unstrided_use(const Axis *axis, const Node *part, int depth)
+{
+    const Node *value = with_casts(part), *parent = value->parent, *taker = taker_of(value);
+    if (is_product(parent) ||
+        (parent->kind == NODE_BINARY && name_is_among(parent->name, "+ / >> <<")))
+        return unstrided_use(axis, parent, depth);
+    if (taker && values_only(axis->code, taker) == value && depth < VARIABLES_FOLLOWED) {
+        Nodes reads = reads_of(axis->code, taker);
+        ARRAY_EACH (read, &reads)
+            if (unstrided_use(axis, *read, depth + 1))
+                return unstrided_use(axis, *read, depth + 1);
+        return NULL;
+    }
+    // Every grid has one first thread.
+    bool is_first = node_is(parent, NODE_BINARY, "==") &&
+                    node_child(parent, 1)->flags & NODE_IS_CONSTANT &&
+                    !node_child(parent, 1)->value;
+    return is_first || is_counter(axis, taker) ? NULL : value;
+}
+
+bool threads_stride(const RepairSite *site, int axis, Error *error)
+{
+    bool strides = false;
+    ARRAY_EACH (node, &site->code) {
+        const char *name = node_axis(*node) == axis ? node_built_in(*node) : NULL;
+        if (!name || !name_is_among(name, "blockIdx gridDim"))
+            continue;
+        const Node *stray = unstrided_use(&(Axis){site->codebase, axis}, *node, 0);
+        if (stray)
+            return error_at(error, stray->span,
+                            "`%s.%s` is used for more than a loop over the grid", name,
+                            (*node)->name);
+        strides |= text_equal(name, "gridDim");
+    }
+    return strides || error_at(error, site->kernel->span, "the kernel has no loop over the grid");
+}
+
+// The test of the index
+
+static bool does_work(Codebase *code, const Node *node)
+{
+    const Node *target = node->kind == NODE_ASSIGNMENT || name_is_among(node->name, "++ --")
+                             ? node_variable(node_child(node, 0))
+                             : NULL;
+    return node_accesses_memory(node) || (target && target->flags & NODE_IS_STATIC) ||
+           (node_is_call(node) && !effects_is_harmless(code, node)) || node_repeats(node);
+}
+
+static const Node *limit_at(const Axis *axis, const Node *node, const Node *wanted)
+{
+    Facts facts = facts_at(axis->code->arena, node);
+    ARRAY_EACH (fact, &facts) {
+        Terms terms = terms_of(axis, fact->less);
+        if (terms.threads == 1 && terms.blocks == 1 && !terms.others && !fact->or_equal &&
+            (!wanted || fact->more == wanted))
+            return fact->more;
+    }
+    return NULL;
+}
+
+const Node *threads_limit(const RepairSite *site, int axis, SourceSpan size)
+{
+    const Node *limit = NULL;
+    ARRAY_EACH (node, &site->code)
+        if (text_equal(node_built_in(*node), "gridDim") && node_axis(*node) == axis)
+            return NULL;
+    EACH_NODE (node, node_body(site->kernel))
+        if (does_work(site->codebase, node) &&
+            !(limit = limit_at(&(Axis){site->codebase, axis, size}, node, limit)))
+            return NULL;
+    return limit;
+}

@@ -1,0 +1,424 @@
+// Follows an address forwards. `follow` looks at what encloses an expression, and either records a
+// use, or goes on with the enclosing expression, or hands the address to a variable, whose own
+// uses are then followed.
+#include "source/uses.h"
+
+#include "source/mentions.h"
+#include "source/values.h"
+#include "support/text.h"
+
+enum { DEPTH_LIMIT = 8 };
+
+typedef struct Holder {
+    const Node *declaration; // a variable, a parameter, or a function for its result
+    Address address;
+} Holder;
+
+typedef struct Tracer {
+    Codebase *code;
+    Uses uses;
+    ARRAY(Holder) holders;
+    const Node *name; // where the present walk began
+} Tracer;
+
+static void follow(Tracer *tracer, const Node *value, Address address);
+
+static Use *add(Tracer *tracer, UseKind kind, const Node *value, const Node *user, Address address)
+{
+    return ARRAY_PUSH(tracer->code->arena, &tracer->uses,
+                      (Use){kind, value->span, tracer->name, value, user, .address = address});
+}
+
+static void escape(Tracer *tracer, const Node *value, Address address, const char *how)
+{
+    add(tracer, USE_ESCAPE, value, value->parent, address)->escape = how;
+}
+
+static void escape_for(Tracer *tracer, const Error *reason)
+{
+    ARRAY_PUSH(tracer->code->arena, &tracer->uses,
+               (Use){USE_ESCAPE, .escape = arena_string(tracer->code->arena, reason->message)});
+}
+
+static bool is_same(Address a, Address b)
+{
+    return a.depth == b.depth && a.place == b.place && a.handed == b.handed &&
+           a.inside == b.inside && a.recast == b.recast && a.bytes == b.bytes;
+}
+
+static void hold(Tracer *tracer, const Node *declaration, Address address)
+{
+    ARRAY_EACH (holder, &tracer->holders)
+        if (holder->declaration == declaration && is_same(holder->address, address))
+            return;
+    ARRAY_PUSH(tracer->code->arena, &tracer->holders, (Holder){declaration, address});
+}
+
+static bool is_place(const Node *value)
+{
+    while (value->kind == NODE_PARENTHESES)
+        value = node_child(value, -1);
+    return value->kind == NODE_NAME || value->kind == NODE_MEMBER;
+}
+
+// An element is copied, unless a reference takes it.
+static void hand(Tracer *tracer, const Node *value, const Node *taker, Address address)
+{
+    bool is_reference = taker->flags & NODE_IS_REFERENCE;
+    if (!address.depth && !is_reference) {
+        add(tracer, USE_ELEMENT, value, taker, address);
+    } else if (is_reference && address.depth && is_place(value) && !value->dimensions &&
+               !values_is_read(tracer->code, value)) {
+        escape(tracer, value, address, "is bound to a reference");
+    } else if (taker->flags & NODE_IS_FIELD && !(taker->parent->flags & NODE_IS_RECORD)) {
+        escape(tracer, value, address, "is stored in a union");
+    } else {
+        add(tracer, USE_HANDED, value, taker, address);
+        address.handed = true;
+        hold(tracer, taker, address);
+    }
+}
+
+static size_t position_among(const Nodes *arguments, const Node *value)
+{
+    size_t position = 0;
+    while (position < arguments->count && arguments->items[position] != value)
+        position++;
+    return position;
+}
+
+static void follow_into_library(Tracer *tracer, const Node *value, Address address)
+{
+    const Node *call = value->parent;
+    if (!address.depth && !name_is_among(call->name, "addressof ref cref tie")) {
+        add(tracer, USE_ELEMENT, value, call, address);
+        return;
+    }
+    Nodes arguments = call_arguments(tracer->code->arena, call, NULL);
+    add(tracer, USE_LIBRARY, value, call, address)->position = position_among(&arguments, value);
+    address.place = PLACE_ANYWHERE;
+    if (address.depth && (call->type.is_pointer || call->flags & NODE_IS_DEPENDENT))
+        follow(tracer, call, address); // as `memset` and `std::find` do, it may give it back
+}
+
+static void follow_into_call(Tracer *tracer, const Node *value, Address address)
+{
+    Codebase *code = tracer->code;
+    const Node *call = value->parent;
+    Nodes callees;
+    CallTarget target = codebase_callees(code, call, &callees);
+    if (!address.depth && (call_through(value) || call->kind == NODE_LAUNCH ||
+                           (target == CALL_UNKNOWN && value->kind == NODE_IMPLICIT))) {
+        add(tracer, USE_ELEMENT, value, call, address);
+        return;
+    }
+    if (call->kind == NODE_LAUNCH) {
+        Nodes arguments = call_arguments(code->arena, call, NULL);
+        add(tracer, USE_KERNEL, value, call, address)->position = position_among(&arguments, value);
+        return;
+    }
+    if (target == CALL_LIBRARY)
+        follow_into_library(tracer, value, address);
+    else if (target == CALL_UNKNOWN)
+        escape(tracer, value, address, "is passed to a function whose body is not in the sources");
+    ARRAY_EACH (callee, &callees) {
+        Nodes arguments = call_arguments(code->arena, call, *callee);
+        Nodes parameters = node_parameters(code->arena, *callee);
+        size_t position = position_among(&arguments, value);
+        bool is_pack = position + 1 >= parameters.count && parameters.count &&
+                       strstr(parameters.items[parameters.count - 1]->type.text, "...");
+        if (position < arguments.count && position < parameters.count && !is_pack)
+            hand(tracer, value, parameters.items[position], address);
+        else if (address.depth || is_pack)
+            escape(tracer, value, address, "is one of a variable number of arguments");
+        else
+            add(tracer, USE_ELEMENT, value, call, address);
+    }
+}
+
+static void follow_return(Tracer *tracer, const Node *value, Address address)
+{
+    const Node *function = node_enclosing(value, NODE_FUNCTION);
+    const Node *lambda = node_enclosing(value, NODE_LAMBDA);
+    if (!lambda || (function && node_contains(lambda, function)))
+        hand(tracer, value, function, address);
+    else if (!address.depth && value->kind == NODE_IMPLICIT)
+        add(tracer, USE_ELEMENT, value, value->parent, address);
+    else
+        escape(tracer, value, address, "is returned by a lambda");
+}
+
+// The steps that are alike for an address and for an element. Yields false if it is none of them.
+static bool follow_common(Tracer *tracer, const Node *value, Address address)
+{
+    const Node *parent = value->parent;
+    if (node_is_call(parent))
+        follow_into_call(tracer, value, address);
+    else if (parent->kind == NODE_PARENTHESES ||
+             (parent->kind == NODE_CONDITIONAL && value != node_child(parent, 0)) ||
+             (node_is(parent, NODE_BINARY, ",") && value == node_child(parent, 1)))
+        follow(tracer, parent, address);
+    else if (parent->initialiser == value)
+        hand(tracer, value, parent, address);
+    else if (parent->kind == NODE_FIELD_VALUE && parent->declaration)
+        hand(tracer, value, parent->declaration, address);
+    else if (parent->kind == NODE_RETURN)
+        follow_return(tracer, value, address);
+    else
+        return false;
+    return true;
+}
+
+static Address recast(Address address, const Node *cast)
+{
+    const Node *operand = node_child(cast, -1);
+    if (cast->type.bytes && cast->type.bytes == operand->type.bytes &&
+        cast->dimensions + 1 == (address.depth ? address.depth : 1))
+        return address;
+    address.recast = true;
+    address.bytes = cast->dimensions ? 0 : cast->type.bytes;
+    return address;
+}
+
+static void follow_element(Tracer *tracer, const Node *value, Address address)
+{
+    const Node *parent = value->parent;
+    if (follow_common(tracer, value, address))
+        return;
+    if (node_is(parent, NODE_UNARY, "&")) {
+        address.depth = 1;
+        follow(tracer, parent, address);
+    } else if (parent->kind == NODE_CAST && node_casts_to_reference(parent)) {
+        address = recast(address, parent);
+        add(tracer, USE_INDEX, value, parent, address);
+        address.depth = parent->dimensions;
+        follow(tracer, parent, address);
+    } else if (parent->kind == NODE_MEMBER && !node_is_arrow(parent)) {
+        address.depth = parent->type.is_pointer ? 0 : parent->dimensions;
+        address.inside |= address.depth;
+        follow(tracer, parent, address);
+    } else if (parent->kind == NODE_IMPLICIT && parent->type.is_const && !parent->type.is_pointer) {
+        follow(tracer, parent, address); // a reference to const is about to take it
+    } else {
+        add(tracer, USE_ELEMENT, value, parent, address);
+    }
+}
+
+static void follow_index(Tracer *tracer, const Node *value, Address address)
+{
+    const Node *parent = value->parent, *index = node_child(parent, 1);
+    add(tracer, USE_INDEX, value, parent, address);
+    bool moves =
+        parent->kind == NODE_SUBSCRIPT && !(index->flags & NODE_IS_CONSTANT && !index->value);
+    if (address.place == PLACE_START)
+        address.place = moves && address.depth == 1 ? PLACE_ELEMENT : PLACE_START;
+    else if (moves)
+        address.place = PLACE_ANYWHERE;
+    address.depth--;
+    if (parent->kind == NODE_MEMBER && !parent->type.is_pointer && parent->dimensions) {
+        address.depth = parent->dimensions;
+        address.inside = true;
+    }
+    follow(tracer, parent, address);
+}
+
+static void follow_conversion(Tracer *tracer, const Node *value, Address address)
+{
+    const Node *parent = value->parent;
+    const char *type = parent->type.text;
+    if (parent->kind == NODE_CAST && node_casts_to_reference(parent)) {
+        escape(tracer, value, address, "is cast to a reference");
+    } else if (parent->type.is_pointer || parent->dimensions) {
+        bool decays = parent->kind == NODE_IMPLICIT && (parent->type.bytes || !value->type.bytes);
+        Address next = decays ? address : recast(address, parent);
+        next.depth = next.recast ? parent->dimensions + parent->type.is_pointer : address.depth;
+        follow(tracer, parent, next);
+    } else if (parent->type.scalar == SOURCE_BOOL || text_equal(type, "void")) {
+        add(tracer, USE_TEST, value, parent, address);
+    } else if (parent->kind == NODE_IMPLICIT && parent->flags & NODE_IS_DEPENDENT) {
+        follow(tracer, parent, address);
+    } else {
+        escape(tracer, value, address, "is turned into something that is no pointer");
+    }
+}
+
+static void follow_assignment(Tracer *tracer, const Node *value, Address address)
+{
+    const Node *parent = value->parent, *target = node_bare(node_child(parent, 0));
+    const Node *variable = target->kind == NODE_CAST ? NULL : node_variable(target);
+    if (value == node_child(parent, 0))
+        add(tracer, USE_ASSIGNED, value, parent, address);
+    else if (variable && !(variable->flags & NODE_IS_REFERENCE) && text_equal(parent->name, "="))
+        hand(tracer, value, variable, address);
+    else
+        escape(tracer, value, address, "is stored in memory");
+    follow(tracer, parent, address);
+}
+
+static void follow_operator(Tracer *tracer, const Node *value, Address address)
+{
+    const Node *parent = value->parent;
+    bool is_unary = parent->kind == NODE_UNARY;
+    bool is_difference = text_equal(parent->name, "-") && !parent->type.is_pointer &&
+                         !(parent->flags & NODE_IS_DEPENDENT);
+    if (is_unary && text_equal(parent->name, "*")) {
+        follow_index(tracer, value, address);
+    } else if (is_unary && text_equal(parent->name, "&")) {
+        if (value->type.is_pointer || (is_place(value) && !value->dimensions))
+            escape(tracer, value, address, "has its address taken");
+        else
+            follow(tracer, parent, (address.depth++, address));
+    } else if (is_difference || name_is_among(parent->name, "! == != < > <= >= && || ,")) {
+        add(tracer, USE_TEST, value, parent, address);
+    } else if (name_is_among(parent->name, "+ - ++ --")) {
+        address.place = PLACE_ANYWHERE;
+        follow(tracer, parent, address);
+    } else {
+        escape(tracer, value, address, "is given to an operator");
+    }
+}
+
+static void follow_address(Tracer *tracer, const Node *value, Address address)
+{
+    const Node *parent = value->parent;
+    if (follow_common(tracer, value, address))
+        return;
+    switch (parent->kind) {
+    case NODE_IMPLICIT:
+    case NODE_CAST: follow_conversion(tracer, value, address); return;
+    case NODE_ASSIGNMENT: follow_assignment(tracer, value, address); return;
+    case NODE_UNARY:
+    case NODE_BINARY: follow_operator(tracer, value, address); return;
+    case NODE_MEMBER: follow_index(tracer, value, address); return;
+    case NODE_DELETE: add(tracer, USE_DELETE, value, parent, address); return;
+    case NODE_SIZEOF: add(tracer, USE_SIZE, value, parent, address); return;
+    case NODE_CONDITIONAL:
+    case NODE_IF:
+    case NODE_WHILE:
+    case NODE_DO: add(tracer, USE_TEST, value, parent, address); return;
+    default: break;
+    }
+    // The last statement of `({ ... })` is its value, and a `for` may run over an array.
+    bool is_dropped =
+        (parent->kind == NODE_BLOCK && parent->parent->kind != NODE_EXPRESSION) ||
+        (parent->kind == NODE_FOR && (value->type.is_pointer || !value->dimensions)) ||
+        (parent->kind == NODE_OTHER && node_enclosing(parent, NODE_BLOCK) &&
+         name_is_among(span_text(tracer->code->arena, parent->token), "case default"));
+    if (parent->kind == NODE_SUBSCRIPT && value == node_child(parent, 0))
+        follow_index(tracer, value, address);
+    else if (parent->flags & NODE_IS_LIST)
+        escape(tracer, value, address, "is stored by a list in braces");
+    else if (!is_dropped && !(parent->kind == NODE_LAMBDA && node_is_plain_capture(value)))
+        escape(tracer, value, address, "is used in a way that cannot be followed");
+}
+
+static void follow(Tracer *tracer, const Node *value, Address address)
+{
+    if (!value->parent || address.depth > DEPTH_LIMIT)
+        escape(tracer, value, address, "is used in a way that cannot be followed");
+    else if (address.depth)
+        follow_address(tracer, value, address);
+    else
+        follow_element(tracer, value, address);
+}
+
+// Whether the tokens are `name[...]`, down to an element whose address is not taken.
+static bool names_element(SourceSpan name, uint32_t depth)
+{
+    SourceSpan before = span_previous(name), last = name;
+    for (uint32_t i = 0; i < depth; i++) {
+        if (!span_is(span_next(last), "["))
+            return false;
+        last = span_closer(span_next(last));
+    }
+    while (span_is(before, "(") || span_is(before, ".") || span_is(before, "->"))
+        before = span_previous(span_is(before, "(") ? before : span_previous(before));
+    return !span_is(before, "&") && !span_is(before, ">");
+}
+
+static void add_unseen_uses(Tracer *tracer, Holder holder)
+{
+    Codebase *code = tracer->code;
+    Error error;
+    if (code->has_binaries && !codebase_sees_all_uses(code, holder.declaration, &error))
+        escape_for(tracer, &error);
+    SourceSpans mentions = mentions_unexplained(code, holder.declaration);
+    ARRAY_EACH (mention, &mentions)
+        if (names_element(*mention, holder.address.depth))
+            ARRAY_PUSH(code->arena, &tracer->uses,
+                       (Use){USE_UNREAD, *mention, .address = holder.address});
+        else if (!mentions_refuse(*mention, &error))
+            escape_for(tracer, &error);
+    if (holder.declaration->flags & NODE_IS_FIELD)
+        ARRAY_EACH (node, &code->nodes)
+            if ((*node)->kind == NODE_OTHER && *(*node)->name == '[')
+                escape(tracer, *node, holder.address, "may be taken out of its struct");
+}
+
+static bool is_stepped(const Nodes *uses)
+{
+    ARRAY_EACH (use, uses) {
+        const Node *user = node_user(*use);
+        if (user && name_is_among(user->name, "++ -- += -=") && node_is_changed(*use))
+            return true;
+    }
+    return false;
+}
+
+static void follow_holder(Tracer *tracer, Holder holder)
+{
+    Nodes uses = {0};
+    Error error;
+    if (holder.declaration->kind != NODE_FUNCTION) {
+        uses = codebase_uses(tracer->code, holder.declaration);
+        add_unseen_uses(tracer, holder);
+    } else if (!codebase_calls(tracer->code, holder.declaration, "", &uses, &error)) {
+        escape_for(tracer, &error);
+    }
+    if (holder.address.depth && is_stepped(&uses))
+        holder.address.place = PLACE_ANYWHERE;
+    ARRAY_EACH (use, &uses) {
+        tracer->name = *use;
+        if ((*use)->kind != NODE_FIELD_VALUE)
+            follow(tracer, *use, holder.address);
+    }
+}
+
+static Uses follow_holders(Tracer *tracer)
+{
+    for (size_t i = 0; i < tracer->holders.count; i++)
+        follow_holder(tracer, tracer->holders.items[i]);
+    return tracer->uses;
+}
+
+Uses uses_of_array(Codebase *code, const Node *variable)
+{
+    Tracer tracer = {code};
+    hold(&tracer, variable, (Address){variable->dimensions});
+    return follow_holders(&tracer);
+}
+
+Uses uses_of_pointer(Codebase *code, const Node *expression)
+{
+    Tracer tracer = {code, .name = expression};
+    follow(&tracer, expression, (Address){1});
+    return follow_holders(&tracer);
+}
+
+bool use_refuse(Arena *arena, const Use *use, const char *subject, Error *error)
+{
+    const char *how = use->escape;
+    if (use->kind == USE_ESCAPE && !use->value) // its message is whole
+        return error_set(error, "%s", how);
+    if (use->kind == USE_UNREAD)
+        return mentions_refuse(use->at, error);
+    if (use->kind == USE_LIBRARY || use->kind == USE_KERNEL)
+        how = arena_format(arena, "is passed to `%s`", use->user->name);
+    else if (use->kind == USE_TEST)
+        how = "has its address compared or subtracted";
+    else if (use->kind == USE_SIZE)
+        how = "has its size taken";
+    else if (!how)
+        how = use->address.recast ? "is used as another type" : "is used through a pointer";
+    return error_at(error, use->at, "`%s` %s", subject, how);
+}
