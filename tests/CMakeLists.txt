@@ -30,6 +30,15 @@ foreach(source IN LISTS unit_sources)
     endif()
 endforeach()
 
+# Programs that the end-to-end tests drive.
+file(GLOB tool_sources CONFIGURE_DEPENDS tools/*.c)
+foreach(source IN LISTS tool_sources)
+    cmake_path(GET source STEM name)
+    add_executable(${name} EXCLUDE_FROM_ALL ${source})
+    target_link_libraries(${name} PRIVATE warplint_core)
+    add_dependencies(unit_tests ${name})
+endforeach()
+
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 set(pytest -m pytest -q -rs)
 if(WARPLINT_FORBID_SKIPS)

@@ -64,6 +64,7 @@ static void export_tracer(Arena *arena, const RunSettings *settings, const char 
                           Strings *variables)
 {
     environment_export(arena, settings, variables);
+    environment_follow(arena, libraries, variables);
     ARRAY_PUSH(arena, variables,
                arena_format(arena, "CUDA_INJECTION64_PATH=%s/" TRACER, libraries));
 }
@@ -201,6 +202,7 @@ static bool analyse_on(Gpu *gpu, const RunRequest *request, Analysis *analysis, 
         return false;
     if (recording.incomplete)
         analysis_cut_short(analysis, &recording.reason);
+    run_gather(gpu->arena, &request->program, gpu->folder, &recording, analysis);
     add_gaps(gpu->arena, recording.profile, &traces, analysis);
     add_remarks(gpu, &recording, analysis);
     analysis_add(gpu->arena, analysis, gpu->device, recording.profile);

@@ -271,3 +271,13 @@ def test_ptx_of_a_later_version_than_ptxas_knows_is_assembled(tmp_path):
         kernels.append(check(tmp_path / "k.ptx").kernel("tiles"))
     assert kernels[0]["registers"] > 0
     assert kernels[1] == kernels[0]
+
+
+def test_no_gate_passes_a_kernel_that_did_nothing_in_its_assumed_launch(tmp_path):
+    (tmp_path / "k.ptx").write_text(
+        ".version 8.0\n.target sm_90\n.address_size 64\n"
+        ".entry shy(.param .u64 p, .param .u32 mode) { .reg .b64 %a; .reg .b32 %m; .reg .pred %p;\n"
+        "ld.param.u64 %a, [p]; ld.param.u32 %m, [mode]; setp.eq.u32 %p, %m, 77; @%p st.global.u32 [%a], 1; ret; }\n"
+    )
+    assert "shy did nothing" in warplint("check", tmp_path / "k.ptx", "--fail-on=warning", expect=2).stderr
+    warplint("check", tmp_path / "k.ptx", "--fail-on=warning", "--arg", "arg1=77")

@@ -208,6 +208,9 @@ static void note_assumptions(Checker *checker, const Subject *subject, const Pla
     if (plan->is_idle)
         kernel->caveat =
             "it touched no memory in this launch, so state one in which it does its work";
+    if (plan->is_idle && *launch && subject->listing->kernel->parameters.count)
+        analysis_gap(arena, checker->analysis,
+                     arena_format(arena, "%s did nothing in the assumed launch", kernel->name));
     kernel->made_up_data = *data;
     Assumed *assumed = ARENA_NEW(arena, Assumed);
     assumed->grid = !subject->statement.grid.x;
