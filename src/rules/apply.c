@@ -9,6 +9,7 @@
 #include "profile/timeline.h"
 #include "rules/kernel_rules.h"
 #include "rules/program.h"
+#include "support/watchdog.h"
 
 typedef struct Entry {
     RuleId rule;
@@ -184,7 +185,7 @@ static void lint_group(Linter *linter, const ProfileGroup *group)
         invent_work(&recorded);
     Trial repaired = recorded;
     bool changed = false;
-    for (size_t number = 0; number < COUNT_OF(entries); number++)
+    for (size_t number = 0; number < COUNT_OF(entries) && !watchdog_is_overdue(); number++)
         changed |= try_rule(linter, number, &recorded, &repaired, changed);
     arena_free(&scratch);
 }
@@ -229,7 +230,8 @@ static void lint_kernel(Linter *linter, PtxModule *module, Findings *findings)
         linter->is_library = profile_is_library(function);
     }
     ARRAY_EACH (group, &linter->kernel->groups)
-        if (group->workload.blocks > 0 && dim3_volume(group->workload.block))
+        if (!watchdog_is_overdue() && group->workload.blocks > 0 &&
+            dim3_volume(group->workload.block))
             lint_group(linter, group);
     for (size_t number = 0; number < COUNT_OF(entries); number++)
         if (linter->tallies[number].found)
@@ -255,6 +257,8 @@ Findings rules_apply(Arena *arena, const Device *device, const Profile *profile)
     Arena scratch = {0};
     PtxModule **modules = ARENA_ARRAY(&scratch, PtxModule *, profile->modules.count + 1);
     ARRAY_EACH (kernel, &profile->kernels) {
+        if (watchdog_is_overdue())
+            break;
         size_t module = MIN((size_t)kernel->module, profile->modules.count);
         Error error;
         if (module < profile->modules.count && !modules[module] && kernel->groups.count)
@@ -264,7 +268,8 @@ Findings rules_apply(Arena *arena, const Device *device, const Profile *profile)
         lint_kernel(&linter, modules[module], &findings);
     }
 
-    program_rules_apply(arena, device, profile, &findings);
+    if (!watchdog_is_overdue())
+        program_rules_apply(arena, device, profile, &findings);
     double total_us = program_us(&scratch, device, profile);
     ARRAY_EACH (finding, &findings) {
         finding->device = device->name;

@@ -22,25 +22,38 @@ static const struct {
     {PTX_OP_AND, "atomicAnd"}, {PTX_OP_OR, "atomicOr"},   {PTX_OP_XOR, "atomicXor"},
 };
 
-// Whether a value is, copies aside, what this compare-and-swap found last time.
-static bool is_old_value(const Code *code, const Step *swap, uint32_t value, int depth)
+// Adds the steps that a value is the result of, copies aside.
+static void add_origins(const Trial *trial, uint32_t value, int depth, PtxIndices *origins)
 {
     if (value == CODE_NO_VALUE || depth > 6)
-        return false;
-    ARRAY_EACH (writer, &code->values.items[value].writers) {
-        const Step *step = &code->steps.items[*writer];
-        if (step == swap)
-            return true;
-        if (step->instruction && step->instruction->opcode == PTX_OP_MOV &&
-            step->reads.count == 1 && is_old_value(code, swap, step->reads.items[0], depth + 1))
-            return true;
+        return;
+    ARRAY_EACH (writer, &trial->code->values.items[value].writers) {
+        const Step *step = &trial->code->steps.items[*writer];
+        ARRAY_PUSH(trial->arena, origins, *writer);
+        if (step->instruction && step->instruction->opcode == PTX_OP_MOV && step->reads.count == 1)
+            add_origins(trial, step->reads.items[0], depth + 1, origins);
     }
+}
+
+static PtxIndices origins_of(const Trial *trial, const Step *step, uint32_t operand)
+{
+    PtxIndices origins = {0};
+    add_origins(trial, code_value(trial->code, step, operand), 0, &origins);
+    return origins;
+}
+
+static bool is_among(const Trial *trial, const Step *step, PtxIndices origins)
+{
+    ARRAY_EACH (origin, &origins)
+        if (step == &trial->code->steps.items[*origin])
+            return true;
     return false;
 }
 
 // The step that makes the new value from the old, if one native atomic does the same.
-static const Step *simple_update(const Code *code, const Step *swap, const char **native)
+static const Step *simple_update(const Trial *trial, const Step *swap, const char **native)
 {
+    const Code *code = trial->code;
     const Step *update =
         code_source(code, code_value(code, swap, swap->instruction->operand_count - 1));
     for (size_t i = 0; update && i < COUNT_OF(natives); i++) {
@@ -51,7 +64,7 @@ static const Step *simple_update(const Code *code, const Step *swap, const char 
         uint32_t last = instruction->opcode == PTX_OP_SUB ? 1 : instruction->operand_count - 1;
         *native = natives[i].native;
         for (uint32_t operand = is_product ? last : 1; operand <= last; operand++)
-            if (is_old_value(code, swap, code_value(code, update, operand), 0))
+            if (is_among(trial, swap, origins_of(trial, update, operand)))
                 return update;
     }
     return NULL;
@@ -67,6 +80,13 @@ static const ExecCount *entries(const Trial *trial, const Site *swap)
     return &site->recorded->executed;
 }
 
+// The first guess is a load of the same word.
+static bool may_guess(const Site *site, const Site *swap)
+{
+    return site->recorded->kind == ACCESS_LOAD && site->recorded->bytes &&
+           site->step->writes.count == 1 && site->recorded->buffer == swap->recorded->buffer;
+}
+
 static void make_native(Trial *trial, Site *swap)
 {
     double once = (double)entries(trial, swap)->lanes / (double)swap->recorded->executed.lanes;
@@ -76,21 +96,20 @@ static void make_native(Trial *trial, Site *swap)
     counters->global_red_sectors += counters->global_atom_sectors;
     counters->global_atom_sectors = counters->cas_sectors = counters->cas_overlap = 0;
     better.machine.waits[PIPE_GLOBAL] = better.machine.waits[PIPE_SHARED] = 0;
-    ARRAY_EACH (site, &trial->sites) {
-        // The first guess is a load of the same word.
-        bool guesses =
-            site->recorded->kind == ACCESS_LOAD && site->recorded->bytes &&
-            site->step->writes.count == 1 && site->recorded->buffer == swap->recorded->buffer &&
-            is_old_value(trial->code, site->step, code_value(trial->code, swap->step, 2), 0);
-        if (guesses) {
-            Cost left = *site->cost;
-            edit_drop_repeats(&left, 0);
-            trial_replace(trial, site, &left);
-        } else if (site != swap &&
-                   code_in_loop(site->step, swap->step->flow, code_loop(swap->step))) {
-            trial_scale(trial, site, 0);
-        }
+    PtxIndices expected = origins_of(trial, swap->step, 2);
+    ARRAY_EACH (origin, &expected) {
+        Site *site = trial_site(trial, *origin);
+        if (!site || !may_guess(site, swap))
+            continue;
+        Cost left = *site->cost;
+        edit_drop_repeats(&left, 0);
+        trial_replace(trial, site, &left);
     }
+    LoopSites loop = trial_loop(trial, swap, code_loop(swap->step));
+    for (Site *site = &trial->sites.items[loop.first]; site < &trial->sites.items[loop.end]; site++)
+        if (site != swap && code_in_loop(site->step, swap->step->flow, code_loop(swap->step)) &&
+            !(may_guess(site, swap) && is_among(trial, site->step, expected)))
+            trial_scale(trial, site, 0);
     swap->blame = (double)swap->recorded->executed.lanes;
     trial_replace(trial, swap, &better);
 }
@@ -100,13 +119,12 @@ bool rule_cas_loop(Trial *trial)
     const char *native = NULL;
     ARRAY_EACH (site, &trial->sites)
         if (is_atomic(site) && ptx_has(site->step->instruction, PTX_MOD_CAS) &&
-            code_loop(site->step) != PTX_NO_BLOCK &&
-            simple_update(trial->code, site->step, &native))
+            code_loop(site->step) != PTX_NO_BLOCK && simple_update(trial, site->step, &native))
             make_native(trial, site);
     const Site *swap = trial_culprit(trial);
     if (!swap)
         return false;
-    const Step *update = simple_update(trial->code, swap->step, &native);
+    const Step *update = simple_update(trial, swap->step, &native);
     bool orders_floats = update && !text_equal(native, "atomicAdd") &&
                          ptx_types[update->instruction->types[0]].kind == PTX_KIND_FLOAT;
     Finding *finding = &trial->finding;
@@ -194,26 +212,31 @@ typedef struct Crowding {
     double atomics, turns, sectors;
 } Crowding;
 
-static Crowding crowding_of(const Trial *trial, const Site *site)
+// One for each buffer.
+static const Crowding *find_crowding(const Trial *trial)
 {
-    Crowding crowding = {0};
-    double queue = 0;
-    ARRAY_EACH (other, &trial->sites) {
-        if (!is_atomic(other) || other->recorded->space != PTX_GLOBAL ||
-            other->recorded->buffer != site->recorded->buffer)
+    size_t count = trial->group->buffers.count;
+    Crowding *all = ARENA_ARRAY(trial->arena, Crowding, count + 1);
+    double *queues = ARENA_ARRAY(trial->arena, double, count + 1);
+    ARRAY_EACH (site, &trial->sites) {
+        if (!is_atomic(site) || site->recorded->space != PTX_GLOBAL)
             continue;
-        crowding.atomics += atomics_made(other);
-        crowding.turns += atomic_sectors(other);
-        queue += other->cost->counters.atomic_queue;
+        size_t place = trial_buffer_place(trial, site);
+        all[place].atomics += atomics_made(site);
+        all[place].turns += atomic_sectors(site);
+        queues[place] += site->cost->counters.atomic_queue;
     }
-    const ProfileBuffer *buffer = trial_buffer(trial, site);
-    crowding.sectors = MAX(1, crowding.turns / MAX(queue, 1));
-    if (buffer)
-        crowding.sectors = MIN(crowding.sectors, (double)divide_up(buffer->size, SECTOR_BYTES));
-    return crowding;
+    for (size_t i = 0; i <= count; i++) {
+        all[i].sectors = MAX(1, all[i].turns / MAX(queues[i], 1));
+        if (i < count)
+            all[i].sectors =
+                MIN(all[i].sectors,
+                    (double)divide_up(trial->group->buffers.items[i].size, SECTOR_BYTES));
+    }
+    return all;
 }
 
-static Remedy relieve(Trial *trial, const Trial *before, Site *site)
+static Remedy relieve(Trial *trial, Site *site, Crowding crowding)
 {
     const PtxInstruction *instruction = site->step->instruction;
     if (ptx_has(instruction, PTX_MOD_CAS) || ptx_has(instruction, PTX_MOD_EXCH))
@@ -229,7 +252,6 @@ static Remedy relieve(Trial *trial, const Trial *before, Site *site)
         sum_in_warp(trial, site, in_warp);
         return REMEDY_WARP;
     }
-    Crowding crowding = crowding_of(before, site);
     if (site->recorded->space != PTX_GLOBAL ||
         crowding.sectors * SECTOR_BYTES > trial->device->shared_bytes_per_block)
         return REMEDY_NONE;
@@ -242,7 +264,7 @@ static Remedy relieve(Trial *trial, const Trial *before, Site *site)
         return REMEDY_NONE;
     site->blame = made;
     sum_in_block(trial, site, factor);
-    return is_summed && trial_has_barriers(trial) ? REMEDY_FEWER_BLOCKS : REMEDY_BLOCK;
+    return is_summed && trial->has_barriers ? REMEDY_FEWER_BLOCKS : REMEDY_BLOCK;
 }
 
 bool rule_atomic_contention(Trial *trial)
@@ -257,17 +279,18 @@ bool rule_atomic_contention(Trial *trial)
             "each block already makes few atomics; give each thread more items, "
             "so that there are fewer blocks",
     };
-    Trial before = trial_copy(trial);
+    const Crowding *before = find_crowding(trial);
     Remedy *remedies = ARENA_ARRAY(trial->arena, Remedy, trial->sites.count + 1);
     ARRAY_EACH (site, &trial->sites)
         if (is_atomic(site))
-            remedies[site - trial->sites.items] = relieve(trial, &before, site);
+            remedies[site - trial->sites.items] =
+                relieve(trial, site, before[trial_buffer_place(trial, site)]);
     const Site *site = trial_culprit(trial);
     if (!site)
         return false;
     Remedy remedy = remedies[site - trial->sites.items];
     Finding *finding = &trial->finding;
-    Crowding crowding = crowding_of(&before, site);
+    Crowding crowding = before[trial_buffer_place(trial, site)];
     finding->message = remedy == REMEDY_WARP
                            ? "the lanes of a warp make their atomics on one "
                              "address, one after another"

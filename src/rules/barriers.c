@@ -13,33 +13,33 @@ static bool communicates(const Trial *trial, const Site *site)
              (!buffer || (buffer->read && buffer->written))));
 }
 
-// Whether any path to a barrier, from the last one or the kernel's start, communicates.
-static bool has_work_before(const Trial *trial, const Site *barrier)
+// For each block of the kernel, whether any path to its end, from the last barrier or the kernel's
+// start, communicates.
+static const bool *find_work(const Trial *trial)
 {
-    const PtxFlow *flow = barrier->step->flow;
-    Arena *arena = trial->arena;
-    bool *seen = ARENA_ARRAY(arena, bool, flow->blocks.count);
+    const PtxFlow *flow = trial->code->steps.items[0].flow;
+    bool *has_work = ARENA_ARRAY(trial->arena, bool, flow->blocks.count);
     PtxIndices pending = {0};
-    ARRAY_PUSH(arena, &pending, barrier->step->block);
+    ARRAY_EACH (site, &trial->sites)
+        if (site->step->flow == flow && communicates(trial, site))
+            ARRAY_PUSH(trial->arena, &pending, site->step->block);
     while (pending.count) {
-        const PtxBlock *block = &flow->blocks.items[pending.items[--pending.count]];
-        for (uint32_t i = block->first; i < block->end; i++) {
-            const Site *site = trial_site(trial, barrier->step->start + i);
-            if (site && communicates(trial, site))
-                return true;
-        }
-        ARRAY_EACH (before, &block->predecessors) {
-            uint32_t last = flow->blocks.items[*before].end - 1;
-            if (!seen[*before] && !code_is_barrier(&flow->function->instructions.items[last]))
-                ARRAY_PUSH(arena, &pending, *before);
-            seen[*before] = true;
-        }
+        uint32_t number = pending.items[--pending.count];
+        const PtxBlock *block = &flow->blocks.items[number];
+        if (!has_work[number] &&
+            !code_is_barrier(&flow->function->instructions.items[block->end - 1]))
+            ARRAY_EACH (next, &block->successors)
+                ARRAY_PUSH(trial->arena, &pending, *next);
+        has_work[number] = true;
     }
-    return false;
+    return has_work;
 }
 
 static bool drop_needless(Trial *trial)
 {
+    if (!trial->has_barriers)
+        return false;
+    const bool *has_work = find_work(trial);
     double all = 0, needless = 0;
     ARRAY_EACH (site, &trial->sites) {
         const PtxInstruction *instruction = site->step->instruction;
@@ -47,7 +47,7 @@ static bool drop_needless(Trial *trial)
             continue;
         all += (double)site->recorded->executed.warps;
         if (instruction->result_count || !instruction->function->is_kernel ||
-            has_work_before(trial, site))
+            has_work[site->step->block])
             continue;
         site->blame = (double)site->recorded->executed.warps;
         needless += site->blame;

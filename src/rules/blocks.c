@@ -124,7 +124,7 @@ bool rule_block_shape(Trial *trial)
     Dim3 block = trial->workload.block, grid = trial->group->grid;
     uint32_t threads = (uint32_t)dim3_volume(block);
     // A tile in shared memory ties the kernel to its shape.
-    if (!trial->code || has_fixed_block(trial) || trial_has_barriers(trial) ||
+    if (!trial->code || has_fixed_block(trial) || trial->has_barriers ||
         (block.y * block.z == 1 && grid.y * grid.z == 1))
         return false;
     Trial before = *trial;

@@ -18,15 +18,8 @@ static uint64_t stride_size(Stride stride)
 // Whether the thread also touches another address of this buffer within `distance` bytes.
 static bool has_neighbour(const Trial *trial, const Site *site, uint64_t distance)
 {
-    ARRAY_EACH (other, &trial->sites) {
-        if (other->recorded->space != PTX_GLOBAL ||
-            other->recorded->buffer != site->recorded->buffer)
-            continue;
-        ARRAY_EACH (sample, &site->recorded->samples)
-            if (geometry_has_neighbour(sample, other->recorded, distance))
-                return true;
-    }
-    return false;
+    return neighbours_within(trial->neighbours, trial_buffer_place(trial, site), site->recorded, 1,
+                             distance);
 }
 
 // Scattered indices matter once the data misses in L1 many times over, or comes from DRAM again.
@@ -144,13 +137,12 @@ static void share_misses(Cost *better, const Counters *buffer)
 // Repairs each access that spreads for this reason, and returns the worst.
 static const Site *repair_all(Trial *trial, Spread spread, void (*repair)(Cost *cost))
 {
-    size_t count = trial->group->buffers.count;
-    Counters *buffers = ARENA_ARRAY(trial->arena, Counters, count + 1);
+    Counters *buffers = ARENA_ARRAY(trial->arena, Counters, trial->group->buffers.count + 1);
     ARRAY_EACH (site, &trial->sites) {
         if (coalescing_classify(trial, site) != spread)
             continue;
         const Counters *counters = &site->cost->counters;
-        counters_add(&buffers[MIN((size_t)site->recorded->buffer, count)], counters, 1);
+        counters_add(&buffers[trial_buffer_place(trial, site)], counters, 1);
         site->blame = site_sectors(site) - site_ideal_sectors(site);
         site->blame += spread == SPREAD_GATHERED ? counters->dram_read_bytes / SECTOR_BYTES : 0;
     }
@@ -160,7 +152,7 @@ static const Site *repair_all(Trial *trial, Spread spread, void (*repair)(Cost *
         Cost better = *site->cost;
         repair(&better);
         if (spread == SPREAD_RECORDS || spread == SPREAD_STRIDED)
-            share_misses(&better, &buffers[MIN((size_t)site->recorded->buffer, count)]);
+            share_misses(&better, &buffers[trial_buffer_place(trial, site)]);
         trial_replace(trial, site, &better);
     }
     const Site *culprit = trial_culprit(trial);

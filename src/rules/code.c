@@ -291,19 +291,43 @@ static Provenance result_of(const Step *step)
     return result;
 }
 
-static void spread(Code *code)
+// For each value, the steps that read it or have it in their address.
+static PtxIndices *find_readers(Arena *arena, const Code *code)
 {
-    for (bool changed = true; changed;) {
-        changed = false;
-        ARRAY_EACH (step, &code->steps) {
-            ARRAY_EACH (value, &step->reads)
-                merge(&step->inputs, &code->values.items[*value].from);
-            if (step->base != CODE_NO_VALUE)
-                merge(&step->address, &code->values.items[step->base].from);
-            Provenance result = result_of(step);
-            ARRAY_EACH (value, &step->writes)
-                changed |= merge(&code->values.items[*value].from, &result);
-        }
+    PtxIndices *readers = ARENA_ARRAY(arena, PtxIndices, code->values.count);
+    for (uint32_t i = 0; i < code->steps.count; i++) {
+        const Step *step = &code->steps.items[i];
+        ARRAY_EACH (value, &step->reads)
+            ARRAY_PUSH(arena, &readers[*value], i);
+        if (step->base != CODE_NO_VALUE)
+            ARRAY_PUSH(arena, &readers[step->base], i);
+    }
+    return readers;
+}
+
+static void update(Code *code, Step *step, const PtxIndices *readers, char *stale)
+{
+    ARRAY_EACH (value, &step->reads)
+        merge(&step->inputs, &code->values.items[*value].from);
+    if (step->base != CODE_NO_VALUE)
+        merge(&step->address, &code->values.items[step->base].from);
+    Provenance result = result_of(step);
+    ARRAY_EACH (value, &step->writes)
+        if (merge(&code->values.items[*value].from, &result))
+            ARRAY_EACH (reader, &readers[*value])
+                stale[*reader] = true;
+}
+
+// A chain of calls takes a round for each link, so a round visits only the steps with new inputs.
+static void spread(Arena *arena, Code *code)
+{
+    const PtxIndices *readers = find_readers(arena, code);
+    size_t count = code->steps.count;
+    char *stale = memset(ARENA_ARRAY(arena, char, count + 1), true, count);
+    for (char *at = memchr(stale, true, count); at;) {
+        *at = false;
+        update(code, &code->steps.items[at - stale], readers, stale);
+        at = memchr(at + 1, true, stale + count - at - 1) ?: memchr(stale, true, count);
     }
 }
 
@@ -458,7 +482,7 @@ const Code *code_analyse(Arena *arena, const PtxListing *listing)
     builder.code->listing = listing;
     build(&builder);
     mark_accumulators(builder.code);
-    spread(builder.code);
+    spread(arena, builder.code);
     mark_purposes(arena, builder.code);
     mark_promotions(arena, builder.code);
     mark_library_calls(arena, builder.code);

@@ -1,6 +1,10 @@
 // Lanes that sit idle: uneven-loop and divergent-branch. Both are priced as the same work in warps
 // that are as full as they were before the lanes parted.
+#include "rules/arms.h"
 #include "rules/kernel_rules.h"
+
+// Sites further before a loop say nothing new about how full its warps come to it.
+enum { LONGEST_LOOK_BACK = 2048 };
 
 static double fullness(const Site *site)
 {
@@ -73,7 +77,8 @@ static double fullness_before(const Trial *trial, const Site *first, const Site 
     const PtxFlow *flow = exit->step->flow;
     uint32_t outer = flow->blocks.items[code_loop(exit->step)].outer_loop;
     double fullest = fullness(first);
-    for (const Site *site = first; site > trial->sites.items && site[-1].step->flow == flow;) {
+    for (const Site *site = first; site > trial->sites.items && first - site < LONGEST_LOOK_BACK &&
+                                   site[-1].step->flow == flow;) {
         site--;
         if (outer != PTX_NO_BLOCK && !code_in_loop(site->step, flow, outer))
             break;
@@ -97,9 +102,10 @@ bool rule_uneven_loop(Trial *trial)
             continue;
         packed[first - trial->sites.items] = true;
         double factor = fullness(first) / fullness_before(trial, first, exit);
-        ARRAY_EACH (site, &trial->sites)
-            if (factor < 0.95 && code_in_loop(site->step, exit->step->flow, header))
-                exit->blame += pack(trial, site, factor, false);
+        LoopSites loop = trial_loop(trial, exit, header);
+        for (uint32_t i = loop.first; factor < 0.95 && i < loop.end; i++)
+            if (code_in_loop(trial->sites.items[i].step, exit->step->flow, header))
+                exit->blame += pack(trial, &trial->sites.items[i], factor, false);
     }
     const Site *exit = trial_culprit(trial);
     if (!exit)
@@ -124,26 +130,6 @@ bool rule_uneven_loop(Trial *trial)
 
 // Branches
 
-// Marks the blocks that follow `start` without going round a loop that holds `branch`.
-static bool *reachable(Arena *arena, const Site *branch, uint32_t start)
-{
-    const PtxFlow *flow = branch->step->flow;
-    bool *marks = ARENA_ARRAY(arena, bool, flow->blocks.count);
-    PtxIndices pending = {0};
-    ARRAY_PUSH(arena, &pending, start);
-    while (pending.count) {
-        uint32_t block = pending.items[--pending.count];
-        bool goes_round = flow->blocks.items[block].loop == block &&
-                          ptx_loop_holds(flow, block, branch->step->block);
-        if (marks[block] || goes_round)
-            continue;
-        marks[block] = true;
-        ARRAY_EACH (successor, &flow->blocks.items[block].successors)
-            ARRAY_PUSH(arena, &pending, *successor);
-    }
-    return marks;
-}
-
 // Only the warps that split can be merged, and one in each block may have to stay split.
 static double packing_factor(const Trial *trial, const Site *branch, const Site *arm)
 {
@@ -151,8 +137,7 @@ static double packing_factor(const Trial *trial, const Site *branch, const Site 
     double block_warps = (double)divide_up(dim3_volume(trial->group->workload.block), WARP_SIZE);
     double mergeable = (double)executed->divergent;
     if (!(branch->step->inputs.traits & TRAIT_GATHERED))
-        mergeable -=
-            (double)executed->warps / (trial_has_barriers(trial) ? block_warps : WARP_SIZE);
+        mergeable -= (double)executed->warps / (trial->has_barriers ? block_warps : WARP_SIZE);
     return MAX(fullness(arm) / fullness(branch),
                1 - mergeable / (double)arm->recorded->executed.warps);
 }
@@ -169,37 +154,62 @@ static void drop_remainder(Trial *trial, const Site *branch)
     }
 }
 
-// Packs the blocks that only one successor leads to.
-static void pack_arms(Trial *trial, Site *branch)
+static void pack_block(Trial *trial, Site *branch, uint32_t number, double factor)
 {
-    Arena scratch = {0};
-    const PtxIndices *successors = &block_of(branch)->successors;
-    bool **marks = ARENA_ARRAY(&scratch, bool *, successors->count);
-    for (size_t arm = 0; arm < successors->count; arm++)
-        marks[arm] = reachable(&scratch, branch, successors->items[arm]);
-    for (size_t arm = 0; arm < successors->count; arm++) {
-        const Site *first = block_start(trial, branch, successors->items[arm]);
-        double factor = first ? packing_factor(trial, branch, first) : 1;
-        for (Site *site = trial->sites.items;
-             factor < 0.98 && site < trial->sites.items + trial->sites.count; site++) {
-            size_t arms = 0;
-            if (site->step->flow != branch->step->flow || !marks[arm][site->step->block])
-                continue;
-            for (size_t other = 0; other < successors->count; other++)
-                arms += marks[other][site->step->block];
-            if (arms == 1)
-                branch->blame += pack(trial, site, factor, true);
-        }
+    const PtxBlock *block = &branch->step->flow->blocks.items[number];
+    for (uint32_t i = block->first; i < block->end; i++) {
+        Site *site = trial_site(trial, branch->step->start + i);
+        if (site)
+            branch->blame += pack(trial, site, factor, true);
     }
-    if (branch->blame > 0)
-        drop_remainder(trial, branch);
-    arena_free(&scratch);
 }
 
-static bool counts_trips(const Trial *trial, const Site *branch)
+// Packs the blocks that only one successor leads to.
+static void pack_arms(Trial *trial, Site *branch, Arms *arms)
 {
-    ARRAY_EACH (site, &trial->sites)
-        if (ends_varying_loop(site) && guards_loop(branch, site))
+    const PtxIndices *successors = &block_of(branch)->successors;
+    double *factors = ARENA_ARRAY(trial->arena, double, successors->count);
+    bool *gains = ARENA_ARRAY(trial->arena, bool, successors->count);
+    PtxIndices *blocks = ARENA_ARRAY(trial->arena, PtxIndices, successors->count);
+    for (size_t arm = 0; arm < successors->count; arm++) {
+        const Site *first = block_start(trial, branch, successors->items[arm]);
+        factors[arm] = first ? packing_factor(trial, branch, first) : 1;
+        gains[arm] = factors[arm] < 0.98;
+    }
+    if (arms->flow != branch->step->flow)
+        *arms = arms_begin(trial->arena, branch->step->flow);
+    arms_find(trial->arena, arms, branch->step->block, gains, blocks);
+    for (size_t arm = 0; arm < successors->count; arm++)
+        ARRAY_EACH (block, &blocks[arm])
+            pack_block(trial, branch, *block, factors[arm]);
+    if (branch->blame > 0)
+        drop_remainder(trial, branch);
+}
+
+typedef ARRAY(const Site *) Exits;
+
+// By line number: the last exit on that line of each loop whose trips vary, the latest first.
+static Map varying_exits(const Trial *trial)
+{
+    Map lines = {0}, seen = {0};
+    for (size_t i = trial->sites.count; i--;) {
+        const Site *exit = &trial->sites.items[i];
+        const uint32_t key[] = {exit->recorded->at.line, exit->step->start, code_loop(exit->step)};
+        if (!ends_varying_loop(exit) || map_find(&seen, key, sizeof key))
+            continue;
+        *map_slot(trial->arena, &seen, key, sizeof key) = &seen;
+        void **exits = map_slot(trial->arena, &lines, key, sizeof *key);
+        *exits = *exits ? *exits : ARENA_NEW(trial->arena, Exits);
+        ARRAY_PUSH(trial->arena, (Exits *)*exits, exit);
+    }
+    return lines;
+}
+
+static bool counts_trips(const Map *lines, const Site *branch)
+{
+    const Exits *exits = map_find(lines, &branch->recorded->at.line, sizeof(uint32_t));
+    for (size_t i = 0; exits && i < exits->count && exits->items[i] > branch; i++)
+        if (guards_loop(branch, exits->items[i]))
             return true;
     return leaves_loop(branch);
 }
@@ -207,9 +217,11 @@ static bool counts_trips(const Trial *trial, const Site *branch)
 bool rule_divergent_branch(Trial *trial)
 {
     double before = trial->workload.cost.machine.warp_instructions;
+    Map exits = varying_exits(trial);
+    Arms arms = {0};
     ARRAY_EACH (site, &trial->sites)
-        if (diverges(site) && !counts_trips(trial, site))
-            pack_arms(trial, site);
+        if (diverges(site) && !counts_trips(&exits, site))
+            pack_arms(trial, site, &arms);
     const Site *branch = trial_culprit(trial);
     if (!branch)
         return false;

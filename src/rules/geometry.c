@@ -113,8 +113,7 @@ uint64_t geometry_first_address(const WarpSample *sample)
     return sample->addresses[__builtin_ctz(sample->mask)];
 }
 
-static bool has_access_within(const WarpSample *sample, const ProfileSite *other, uint64_t least,
-                              uint64_t end)
+bool geometry_has_neighbour(const WarpSample *sample, const ProfileSite *other, uint64_t distance)
 {
     ARRAY_EACH (near, &other->samples) {
         uint32_t both = near->mask & sample->mask;
@@ -122,21 +121,10 @@ static bool has_access_within(const WarpSample *sample, const ProfileSite *other
             continue;
         uint64_t a = sample->addresses[__builtin_ctz(both)];
         uint64_t b = near->addresses[__builtin_ctz(both)];
-        uint64_t distance = MAX(a, b) - MIN(a, b);
-        if (least <= distance && distance < end)
+        if (a != b && MAX(a, b) - MIN(a, b) < distance)
             return true;
     }
     return false;
-}
-
-bool geometry_has_neighbour(const WarpSample *sample, const ProfileSite *other, uint64_t distance)
-{
-    return has_access_within(sample, other, 1, distance);
-}
-
-bool geometry_has_repeat(const WarpSample *sample, const ProfileSite *other)
-{
-    return has_access_within(sample, other, 0, 1);
 }
 
 WarpPicture geometry_picture(const ProfileSite *site, const WarpSample *sample, Dim3 grid)

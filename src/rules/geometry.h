@@ -23,8 +23,6 @@ uint64_t geometry_first_address(const WarpSample *sample);
 // Whether the thread that makes `sample` also touches, at `other`, a different address less than
 // `distance` bytes away.
 bool geometry_has_neighbour(const WarpSample *sample, const ProfileSite *other, uint64_t distance);
-// Whether it touches the same address there, in another access.
-bool geometry_has_repeat(const WarpSample *sample, const ProfileSite *other);
 // What ptxas made of the access: merged loads and stores are wider than the PTX says.
 uint32_t geometry_machine_bytes(const ProfileSite *site);
 WarpPicture geometry_picture(const ProfileSite *site, const WarpSample *sample, Dim3 grid);

@@ -60,12 +60,11 @@ static const MathFunction *precise_operation(const Site *site)
     return instruction->opcode == PTX_OP_SQRT ? &root : &division;
 }
 
-static bool may_belong_to_call(const Site *site, const Site *call)
+static bool may_belong_to_call(const Site *site)
 {
     const PtxInstruction *instruction = site->step->instruction;
-    return site_same_line(site, call) && !site->recorded->bytes &&
-           instruction->opcode != PTX_OP_DIV && instruction->opcode != PTX_OP_REM &&
-           instruction->opcode != PTX_OP_SQRT &&
+    return !site->recorded->bytes && instruction->opcode != PTX_OP_DIV &&
+           instruction->opcode != PTX_OP_REM && instruction->opcode != PTX_OP_SQRT &&
            (site->step->makes_data || ptx_class(instruction) == PTX_CLASS_CONTROL ||
             ptx_class(instruction) == PTX_CLASS_COMPARE || instruction->types[0] == PTX_PRED);
 }
@@ -74,15 +73,17 @@ static bool may_belong_to_call(const Site *site, const Site *call)
 // and puts the replacements in.
 static void replace_calls(Trial *trial, const MathFunction **replacements)
 {
-    for (size_t first = 0; first < trial->sites.count; first++) {
+    Site *sites = trial->sites.items;
+    size_t count = trial->sites.count;
+    for (size_t first = 0; first < count; first++) {
         if (!replacements[first])
             continue;
-        Site *call = &trial->sites.items[first];
+        Site *call = &sites[first];
         double on_line = 0, in_calls = 0;
         Cost added = {0};
-        for (size_t i = 0; i < trial->sites.count; i++) {
-            const Site *site = &trial->sites.items[i];
-            if (i != first && !may_belong_to_call(site, call))
+        for (size_t i = call->first_on_line; i < count; i = sites[i].next_on_line) {
+            const Site *site = &sites[i];
+            if (i != first && !may_belong_to_call(site))
                 continue;
             on_line += site->cost->machine.warp_instructions;
             if (!replacements[i])
@@ -94,9 +95,9 @@ static void replace_calls(Trial *trial, const MathFunction **replacements)
             replacements[i] = NULL;
         }
         double share = MIN(in_calls / MAX(on_line, 1), 0.97);
-        ARRAY_EACH (site, &trial->sites)
-            if (may_belong_to_call(site, call))
-                trial_scale(trial, site, 1 - share);
+        for (size_t i = call->first_on_line; i < count; i = sites[i].next_on_line)
+            if (may_belong_to_call(&sites[i]))
+                trial_scale(trial, &sites[i], 1 - share);
         cost_add(&added, call->cost, 1);
         trial_replace(trial, call, &added);
         call->blame = share * on_line;

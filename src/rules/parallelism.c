@@ -101,10 +101,7 @@ static bool is_in_free_loop(const Trial *trial, const Site *site)
         return false;
     while (flow->blocks.items[loop].outer_loop != PTX_NO_BLOCK)
         loop = flow->blocks.items[loop].outer_loop;
-    ARRAY_EACH (other, &trial->sites)
-        if (site_is_barrier(other) && code_in_loop(other->step, flow, loop))
-            return false;
-    return true;
+    return !trial_loop(trial, site, loop).has_barrier;
 }
 
 // How many threads could share one thread's work: as many as its steps over the grid, or as the
@@ -221,9 +218,9 @@ bool rule_small_grid(Trial *trial)
     bool has_tail = rounds > 1 && rounds - floor(rounds) < 0.15;
     if (waves < 1 && can_split(trial))
         try_more_blocks(trial, &before, most_split(trial));
-    else if (2 * blocks <= sms && !trial_has_barriers(trial))
+    else if (2 * blocks <= sms && !trial->has_barriers)
         try_more_blocks(trial, &before, most_trips(trial));
-    if (leaves_sms_idle(&before) && !trial_has_barriers(&before) && trial->code)
+    if (leaves_sms_idle(&before) && !before.has_barriers && trial->code)
         try_smaller_blocks(trial, &before);
     const char *other_help = trial->finding.help;
     if (has_tail)
@@ -307,7 +304,7 @@ bool rule_latency_bound(Trial *trial)
         estimate(trial->device, &trial->workload).warp_cycles > cycles * 2 / 3)
         return false;
     // Work between barriers is seldom free to be interleaved.
-    if (trial_has_barriers(trial))
+    if (trial->has_barriers)
         trial->standing = STANDING_TRADE_OFF;
     trial->finding.message =
         SAY("each step waits for the one before, and %.0f warps on an SM cannot "

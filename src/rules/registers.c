@@ -95,16 +95,18 @@ bool rule_debug_call(Trial *trial)
     const ProfileLine *lines = profile_locate(trial->arena, listing);
     Finding *finding = &trial->finding;
     const char *name = NULL;
+    Map listed = {0};
     for (uint32_t index = 0; index < listing->instructions.count; index++) {
         const char *called = debug_call_name(listing->instructions.items[index]);
-        bool known = !lines[index].file;
         if (!called || trial_site(trial, index))
             continue;
         name = name ? name : called;
-        ARRAY_EACH (line, &finding->also)
-            known |= location_same_line(*line, location_of(lines[index]));
-        if (!known)
+        if (!lines[index].file)
+            continue;
+        const char *key = SAY("%u:%s", lines[index].line, lines[index].file);
+        if (!map_get(&listed, key))
             ARRAY_PUSH(trial->arena, &finding->also, location_of(lines[index]));
+        map_put(trial->arena, &listed, key, finding);
     }
     double before = trial->group->workload.cost.machine.warp_instructions;
     double after = quiet->cost.machine.warp_instructions;

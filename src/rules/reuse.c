@@ -23,8 +23,19 @@ static bool same_buffer(const Site *a, const Site *b)
     return site_is_global(a) && a->recorded->buffer == b->recorded->buffer;
 }
 
+// For each buffer, the bytes that would move were every access uniform.
+static const double *uniform_bytes(const Trial *trial)
+{
+    double *bytes = ARENA_ARRAY(trial->arena, double, trial->group->buffers.count + 1);
+    ARRAY_EACH (site, &trial->sites)
+        if (site_is_global(site))
+            bytes[trial_buffer_place(trial, site)] +=
+                (double)site->recorded->executed.enabled_warps * site->recorded->bytes;
+    return bytes;
+}
+
 // Whether a load reads a small table that no thread writes, at one place for the whole grid.
-static bool is_table(const Trial *trial, const Site *site)
+static bool is_table(const Trial *trial, const Site *site, const double *uniform)
 {
     const ProfileBuffer *buffer = trial_buffer(trial, site);
     if (!site_is_global_load(site) || !buffer || buffer->written ||
@@ -32,12 +43,9 @@ static bool is_table(const Trial *trial, const Site *site)
         return false;
     if (buffer->size <= CONSTANT_CACHE_BYTES)
         return true;
-    double bytes = 0;
-    ARRAY_EACH (other, &trial->sites)
-        if (same_buffer(other, site))
-            bytes += (double)other->recorded->executed.enabled_warps * other->recorded->bytes;
     return !(site->step->address.traits & (TRAIT_POSITION | TRAIT_LOADED)) &&
-           bytes <= CONSTANT_CACHE_BYTES * workload_warps(&trial->group->workload);
+           uniform[site->recorded->buffer] <=
+               CONSTANT_CACHE_BYTES * workload_warps(&trial->group->workload);
 }
 
 // Shared and constant memory take an offset in the instruction, so a loop needs no address
@@ -59,8 +67,9 @@ static double load_requests(const Trial *trial)
 static bool move_tables(Trial *trial)
 {
     double all = load_requests(trial), moved = 0;
+    const double *uniform = uniform_bytes(trial);
     ARRAY_EACH (site, &trial->sites)
-        site->blame = is_table(trial, site) ? site_requests(site) : 0;
+        site->blame = is_table(trial, site, uniform) ? site_requests(site) : 0;
     ARRAY_EACH (site, &trial->sites) {
         if (site->blame <= 0)
             continue;
@@ -131,7 +140,7 @@ static double reuse_factor(const Trial *trial, const Site *site)
     return loaded / MAX(loaded - reloaded, loaded / 1024);
 }
 
-static bool could_be_tiled(const Trial *trial, const Site *site)
+static bool could_be_tiled(const Trial *trial, const Site *site, const double *uniform)
 {
     const PtxInstruction *instruction = site->step->instruction;
     return site_is_global_load(site) && instruction->opcode == PTX_OP_LD &&
@@ -139,7 +148,7 @@ static bool could_be_tiled(const Trial *trial, const Site *site)
            !(site->step->address.traits & (TRAIT_GATHERED | TRAIT_COORDINATE)) &&
            site->geometry->worst_waste <
                2.0 * WARP_SIZE / MIN(trial->workload.block.x, WARP_SIZE) &&
-           !is_table(trial, site);
+           !is_table(trial, site, uniform);
 }
 
 // The block copies each value to a tile once, and reads the tile in place of the rest.
@@ -168,9 +177,10 @@ bool rule_missed_reuse(Trial *trial)
 {
     Trial before = trial_copy(trial);
     double all = load_requests(trial), moved = 0;
+    const double *uniform = uniform_bytes(trial);
     double *factors = ARENA_ARRAY(trial->arena, double, trial->group->buffers.count + 1);
     ARRAY_EACH (site, &trial->sites) {
-        if (!trial_buffer(trial, site) || !could_be_tiled(&before, site))
+        if (!trial_buffer(trial, site) || !could_be_tiled(&before, site, uniform))
             continue;
         double *factor = &factors[site->recorded->buffer];
         if (!*factor)
@@ -227,24 +237,36 @@ bool rule_constant_divergence(Trial *trial)
     return true;
 }
 
+// Some of a kernel's global accesses.
+typedef struct Accesses {
+    Neighbours by_loop;
+    size_t count, *counts; // of the user's own: in all, and for each buffer
+} Accesses;
+
 // A register can carry a value round one loop, or along straight code; not from pass to pass.
-static bool could_stay_in_register(const Trial *trial, const Site *site)
+static uint64_t buffer_and_loop(const Trial *trial, const Site *site)
 {
-    ARRAY_EACH (other, &trial->sites) {
-        if (other->recorded->space != PTX_GLOBAL ||
-            other->recorded->buffer != site->recorded->buffer ||
-            code_loop(other->step) != code_loop(site->step) ||
-            (site->recorded->kind != ACCESS_LOAD && other->recorded->kind == ACCESS_LOAD))
+    return (uint64_t)trial_buffer_place(trial, site) << 32 | code_loop(site->step);
+}
+
+static Accesses gather_accesses(const Trial *trial, bool with_loads)
+{
+    Accesses accesses = {{trial->arena},
+                         .counts =
+                             ARENA_ARRAY(trial->arena, size_t, trial->group->buffers.count + 1)};
+    ARRAY_EACH (site, &trial->sites) {
+        if (site->recorded->space != PTX_GLOBAL ||
+            (site->recorded->kind == ACCESS_LOAD && !with_loads))
             continue;
-        ARRAY_EACH (sample, &site->recorded->samples)
-            if (geometry_has_repeat(sample, other->recorded))
-                return true;
+        neighbours_add(&accesses.by_loop, buffer_and_loop(trial, site), site->recorded);
+        accesses.count += site_is_global(site);
+        accesses.counts[trial_buffer_place(trial, site)] += site_is_global(site);
     }
-    return false;
+    return accesses;
 }
 
 // A load is repeated for fear of a store to another buffer, and a store for fear of a load.
-static bool fears_alias(const Trial *trial, const Site *site)
+static bool fears_alias(const Trial *trial, const Site *site, Accesses *all, Accesses *stores)
 {
     const PtxInstruction *instruction = site->step->instruction;
     if (!site_is_global(site) || site->cost->counters.repeated_requests < site_requests(site) / 4 ||
@@ -252,12 +274,12 @@ static bool fears_alias(const Trial *trial, const Site *site)
         ptx_has(instruction, PTX_MOD_RELAXED) || ptx_has(instruction, PTX_MOD_ACQUIRE) ||
         (site->step->address.traits & TRAIT_GATHERED && code_loop(site->step) != PTX_NO_BLOCK))
         return false;
-    ARRAY_EACH (other, &trial->sites)
-        if (site_is_global(other) && other->recorded->buffer != site->recorded->buffer &&
-            (other->recorded->kind != ACCESS_LOAD || site->recorded->kind != ACCESS_LOAD ||
-             trial_buffer(trial, site) == NULL || trial_buffer(trial, site)->written))
-            return could_stay_in_register(trial, site);
-    return false;
+    const ProfileBuffer *buffer = trial_buffer(trial, site);
+    bool loads = site->recorded->kind == ACCESS_LOAD;
+    const Accesses *feared = loads && buffer && !buffer->written ? stores : all;
+    return feared->count > feared->counts[trial_buffer_place(trial, site)] &&
+           neighbours_within(loads ? &all->by_loop : &stores->by_loop, buffer_and_loop(trial, site),
+                             site->recorded, 0, 1);
 }
 
 // nvcc reads through the read-only path only what it knows that no store reaches.
@@ -277,12 +299,14 @@ static bool is_restricted(const Trial *trial)
 
 bool rule_pointer_aliasing(Trial *trial)
 {
-    if (trial_has_barriers(trial))
+    if (trial->has_barriers)
         return false;
     double stores = trial->workload.cost.counters.global_store_requests;
     double repeats = 0, waits = trial->workload.cost.machine.waits[PIPE_GLOBAL];
+    Accesses all = gather_accesses(trial, true), writes = gather_accesses(trial, false);
     ARRAY_EACH (site, &trial->sites)
-        site->blame = fears_alias(trial, site) ? site->cost->counters.repeated_requests : 0;
+        site->blame =
+            fears_alias(trial, site, &all, &writes) ? site->cost->counters.repeated_requests : 0;
     ARRAY_EACH (site, &trial->sites) {
         if (site->blame <= 0)
             continue;

@@ -5,6 +5,44 @@
 
 #include <string.h>
 
+static void link_lines(Trial *trial)
+{
+    Map last_on_line = {0};
+    ARRAY_EACH (site, &trial->sites) {
+        ProfileLine at = site->recorded->at;
+        const char *key =
+            arena_format(trial->arena, "%u%c%s", at.line, at.file ? ':' : '?', at.file ?: "");
+        Site *last = map_get(&last_on_line, key);
+        uint32_t place = site - trial->sites.items;
+        site->first_on_line = last ? last->first_on_line : place;
+        site->next_on_line = trial->sites.count;
+        if (last)
+            last->next_on_line = place;
+        map_put(trial->arena, &last_on_line, key, site);
+    }
+}
+
+static LoopSites *loop_at(const Trial *trial, const Step *step, uint32_t header)
+{
+    return &trial->loops[step->start + step->flow->blocks.items[header].first];
+}
+
+static void index_site(Trial *trial, const Site *site)
+{
+    const Step *step = site->step;
+    uint32_t place = site - trial->sites.items;
+    bool is_barrier = code_is_barrier(step->instruction);
+    trial->has_barriers |= is_barrier;
+    for (uint32_t header = code_loop(step); header != PTX_NO_BLOCK;
+         header = step->flow->blocks.items[header].outer_loop) {
+        LoopSites *loop = loop_at(trial, step, header);
+        *loop = (LoopSites){loop->end ? loop->first : place, place + 1,
+                            loop->has_barrier || is_barrier};
+    }
+    if (site->recorded->space == PTX_GLOBAL)
+        neighbours_add(trial->neighbours, trial_buffer_place(trial, site), site->recorded);
+}
+
 Trial trial_begin(Arena *arena, const Device *device, const ProfileKernel *kernel,
                   const ProfileGroup *group, const Code *code)
 {
@@ -20,6 +58,11 @@ Trial trial_begin(Arena *arena, const Device *device, const ProfileKernel *kerne
         }
         ARRAY_PUSH(arena, &trial.sites, site);
     }
+    trial.loops = ARENA_ARRAY(arena, LoopSites, code ? code->steps.count : 0);
+    trial.neighbours = arena_copy(arena, &(Neighbours){arena}, sizeof(Neighbours));
+    link_lines(&trial);
+    ARRAY_EACH (site, &trial.sites)
+        index_site(&trial, site);
     return trial;
 }
 
@@ -92,6 +135,11 @@ Site *trial_site(const Trial *trial, uint32_t index)
     return place < trial->sites.count ? &trial->sites.items[place] : NULL;
 }
 
+LoopSites trial_loop(const Trial *trial, const Site *site, uint32_t header)
+{
+    return *loop_at(trial, site->step, header);
+}
+
 typedef struct BlamedLine {
     const Site *worst;
     double blame;
@@ -113,15 +161,15 @@ static int compare_blamed(const void *first, const void *second)
 static BlamedLines blamed_lines(const Trial *trial)
 {
     BlamedLines lines = {0};
+    uint32_t *numbers = ARENA_ARRAY(trial->arena, uint32_t, trial->sites.count); // from 1
     ARRAY_EACH (site, &trial->sites) {
         if (site->blame <= 0)
             continue;
-        BlamedLine *found = NULL;
-        ARRAY_EACH (line, &lines)
-            if (site_same_line(line->worst, site))
-                found = line;
-        if (!found)
-            found = ARRAY_PUSH(trial->arena, &lines, (BlamedLine){site});
+        if (!numbers[site->first_on_line]) {
+            ARRAY_PUSH(trial->arena, &lines, (BlamedLine){site});
+            numbers[site->first_on_line] = lines.count;
+        }
+        BlamedLine *found = &lines.items[numbers[site->first_on_line] - 1];
         found->blame += site->blame;
         if (site->blame > found->worst->blame)
             found->worst = site;
@@ -188,27 +236,14 @@ const ProfileBuffer *trial_buffer(const Trial *trial, const Site *site)
     return buffer < trial->group->buffers.count ? &trial->group->buffers.items[buffer] : NULL;
 }
 
-bool trial_has_barriers(const Trial *trial)
+size_t trial_buffer_place(const Trial *trial, const Site *site)
 {
-    ARRAY_EACH (site, &trial->sites)
-        if (site_is_barrier(site))
-            return true;
-    return false;
+    return MIN((size_t)site->recorded->buffer, trial->group->buffers.count);
 }
 
 double trial_blocks(const Trial *trial)
 {
     return trial->workload.blocks / MAX(trial->workload.launches, 1);
-}
-
-bool site_same_line(const Site *a, const Site *b)
-{
-    return location_same_line(location_of(a->recorded->at), location_of(b->recorded->at));
-}
-
-bool site_is_barrier(const Site *site)
-{
-    return code_is_barrier(site->step->instruction);
 }
 
 bool site_is_global(const Site *site)

@@ -6,6 +6,7 @@
 #include "device/occupancy.h"
 #include "rules/code.h"
 #include "rules/geometry.h"
+#include "rules/neighbours.h"
 #include "support/bits.h"
 #include "support/text.h"
 
@@ -16,7 +17,15 @@ typedef struct Site {
     const Geometry *geometry;
     const Cost *cost; // as the trial has it now
     double blame;     // its part in the cause, in any unit
+    // Places among the trial's sites. The last on a line has their count for its next.
+    uint32_t first_on_line, next_on_line;
 } Site;
+
+// The sites of a loop lie among those from `first` to below `end`.
+typedef struct LoopSites {
+    uint32_t first, end;
+    bool has_barrier;
+} LoopSites;
 
 // The gain at which a finding becomes a warning.
 typedef enum Standing {
@@ -32,6 +41,12 @@ typedef struct Trial {
     const ProfileGroup *group;
     const Code *code;  // null without PTX
     ARRAY(Site) sites; // by rising index; none without PTX
+
+    // What no repair changes is worked out once, so that no rule has to compare every pair of
+    // sites.
+    bool has_barriers;
+    LoopSites *loops;       // by the listing index of a loop's header
+    Neighbours *neighbours; // the global accesses, with their buffers for classes
 
     Workload workload;
     double added_launches; // that the repair needs, for each launch
@@ -59,6 +74,8 @@ const ProfileVariant *trial_variant(const Trial *trial, MachineChangeKind kind);
 void trial_adopt(Trial *trial, const ProfileVariant *variant);
 
 Site *trial_site(const Trial *trial, uint32_t index); // null if it never ran
+// Of the loop with that header, in the function of `site`.
+LoopSites trial_loop(const Trial *trial, const Site *site, uint32_t header);
 // The most blamed site on the most blamed line, or null.
 const Site *trial_culprit(const Trial *trial);
 // Each blamed line, the most blamed first.
@@ -69,11 +86,10 @@ Cost trial_blamed_cost(const Trial *trial);
 void trial_show(Trial *trial, const Site *site);
 
 const ProfileBuffer *trial_buffer(const Trial *trial, const Site *site); // or null
-bool trial_has_barriers(const Trial *trial);
+// A place for the site's buffer in a table that has one more, for accesses with none.
+size_t trial_buffer_place(const Trial *trial, const Site *site);
 double trial_blocks(const Trial *trial); // in one launch
 
-bool site_same_line(const Site *a, const Site *b);
-bool site_is_barrier(const Site *site);
 // A global load or store in the user's code.
 bool site_is_global(const Site *site);
 bool site_is_global_load(const Site *site);
