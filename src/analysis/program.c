@@ -141,9 +141,7 @@ bool program_prepare(Arena *arena, const Program *program, Build how, const char
 {
     *command = (Strings){0};
     if (program->sources.count) {
-        const char *output = mirror_make(
-            arena, folder, program->place ? program->place : place_of(arena, &program->sources),
-            error);
+        const char *output = mirror_make(arena, folder, program->place, error);
         how.sources = program->sources;
         how.flags = program->flags;
         if (!output || !build_program(arena, &how, output, error))

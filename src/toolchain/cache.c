@@ -59,7 +59,7 @@ static const char *variable(const char *name)
 }
 
 // Null if there is no cache.
-const char *cache_folder(Arena *arena)
+static const char *cache_folder(Arena *arena)
 {
     const char *root = variable("WARPLINT_CACHE");
     if (!root && variable("XDG_CACHE_HOME"))

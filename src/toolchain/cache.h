@@ -32,7 +32,6 @@ typedef struct CacheEntry {
     CacheInputs inputs; // the entry holds only while all of them stay as they are
 } CacheEntry;
 
-const char *cache_folder(Arena *arena); // null if there is no cache
 bool cache_load(Arena *arena, const CacheKey *key, CacheEntry *entry);
 void cache_store(const CacheKey *key, const CacheEntry *entry);
 // Why this process could not store something, or null.

@@ -4,7 +4,7 @@ import os
 import shutil
 
 import pytest
-from conftest import NVCC, PROGRAMS, SANITIZED, analyse, execute, warplint
+from conftest import NVCC, PROGRAMS, SANITIZED, analyse, execute, needs_libclang, warplint
 
 TINY = "__global__ void tiny(int *p) { *p = 1; }\nint main() { int *p; cudaMalloc(&p, 4); tiny<<<1, 1>>>(p); }\n"
 PRINT = '#include <stdio.h>\nint main(void) { printf("%d", VALUE); }\n'
@@ -118,6 +118,12 @@ def test_the_cache_is_never_stale(tmp_path, name):
     assert printed() == "2"
 
 
+def test_a_cache_that_cannot_be_written_is_named_and_stops_nothing(tmp_path):
+    put(tmp_path, {"main.c": defines(1) + PRINT, "file": ""})
+    done = warplint("run", "main.c", cwd=tmp_path, env={"WARPLINT_CACHE": tmp_path / "file"})
+    assert done.stdout == "1" and "builds are not being cached" in done.stderr and "Not a directory" in done.stderr
+
+
 def test_a_compiler_that_runs_out_of_room_has_tmpdir_named(tmp_path):
     full = "#!/bin/sh\necho 'cc1plus: error writing to x.s: No space left on device' >&2\nexit 1\n"
     put(tmp_path, {"main.cu": TINY, "nvcc": full})
@@ -156,6 +162,18 @@ def test_a_program_finds_and_leaves_files_as_if_built_in_place(tmp_path):
         "src/state.txt.~1~": "old",
     }
     assert made["src/state.txt"] == "new" and "state.txt.~1~" in done.stderr
+
+
+@needs_libclang
+def test_the_trials_of_fix_find_the_data_too_and_leave_nothing(tmp_path):
+    needs_data = (
+        "#include <cstdio>\n#include <cstdlib>\n#include <libgen.h>\n#include <unistd.h>\n"
+        'static int checked = !chdir(dirname(realpath("/proc/self/exe", nullptr))) &&\n'
+        '    fopen("../data/in", "r") && fopen("out", "wx") ? 0 : (exit(7), 0);\n'
+    )
+    put(tmp_path, {"data/in": "", "src/APP.CU": needs_data + (PROGRAMS / "flaws.cu").read_text()})
+    assert "+    __shared__ float tile[32][33];" in warplint("fix", "src/APP.CU", cwd=tmp_path).stdout
+    assert [path.name for path in (tmp_path / "src").iterdir()] == ["APP.CU"]
 
 
 def test_nvrtc_compiles_with_no_gpu(tmp_path):

@@ -40,6 +40,7 @@ def test_a_sound_program_passes(built):
         (["--", "true"], "no kernel was launched"),
         (["app", "--", "refused"], "block 2048x1x1 did not run"),
         (["app", "--", "partly-refused"], "block 2048x1x1 did not run"),
+        (["--", "sh", "-c", "./app ended; true"], "app was ended before its time"),
         (["app", "--kernel", "absent"], "--kernel matches none of 1 launch"),
     ],
 )
@@ -48,6 +49,7 @@ def test_no_gate_passes_what_did_not_run(built, tmp_path, arguments, cause):
     warplint("run", "-o", report, *arguments, cwd=built)
     assert "cannot pass what was not analysed" in warplint("run", *GATE, *arguments, cwd=built, expect=2).stderr
     assert cause in warplint("report", report, *GATE, expect=2).stderr
+    warplint("diff", report, report, "--fail-above", "5%", expect=2)
     baseline.write_text("earlier")
     assert cause in warplint("report", report, "--write-baseline", baseline, expect=2).stderr
     assert baseline.read_text() == "earlier"
