@@ -10,7 +10,7 @@
 // For this long, a kernel that keeps busy is taken to be just a long one.
 static const double BUSY_SECONDS = 2;
 // The host's writes are not seen, so a waiting kernel looks again: soon at first, then seldom.
-static const double SHORTEST_SLEEP = 2e-5, LONGEST_SLEEP = 2e-3, SLEEP_SHARE = 0.1;
+static const double SHORTEST_SLEEP = 2e-5, LONGEST_SLEEP = 0.02, SLEEP_SHARE = 0.5;
 // Host code that is running may yet end a wait. It gets less time if it too waits for the device.
 #define WAITED_SECONDS 10
 #define ALONE_SECONDS 30

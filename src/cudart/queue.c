@@ -4,24 +4,49 @@
 
 Queue queue;
 
-static bool follows_host(Ticket ticket)
+static void follow(Job *job, Ticket ticket)
 {
-    const Job *job = queue_job(ticket);
-    return job && job->follows_host;
+    Job *before = queue_job(ticket);
+    if (!before)
+        return;
+    job->ahead++;
+    job->follows_host |= before->follows_host;
+    ARRAY_PUSH(&before->object.arena, &before->followers, job);
 }
 
 Job *queue_add(const Work *work, Call call, Ticket after)
 {
     Job *job = OBJECT_NEW(Job, OBJECT_JOB);
-    *job = (Job){job->object, queue.newest, NULL, *work, call, .after = {after}};
-    job->follows_host = job_is_host(job) || follows_host(after);
+    *job = (Job){job->object, queue.newest, NULL, *work, call};
+    job->follows_host = job_is_host(job);
+    follow(job, after);
+    if (!job->ahead)
+        ARRAY_PUSH(&runtime.arena, &queue.ready, job);
     *(job->older ? &job->older->newer : &queue.oldest) = job;
     queue.count++;
     return queue.newest = job;
 }
 
+static void take_out(Jobs *jobs, const Job *job)
+{
+    ARRAY_EACH (each, jobs)
+        if (*each == job)
+            *each = jobs->items[--jobs->count];
+}
+
+void queue_start(Job *job)
+{
+    job->is_running = true;
+    take_out(&queue.ready, job);
+    ARRAY_PUSH(&runtime.arena, &queue.running, job);
+}
+
 void queue_remove(Job *job)
 {
+    take_out(&queue.running, job);
+    ARRAY_EACH (follower, &job->followers)
+        if (!--(*follower)->ahead)
+            ARRAY_PUSH(&runtime.arena, &queue.ready, *follower);
     *(job->older ? &job->older->newer : &queue.oldest) = job->newer;
     *(job->newer ? &job->newer->older : &queue.newest) = job->older;
     queue.count--;
@@ -35,8 +60,7 @@ Ticket queue_join(Ticket first, Ticket second)
     if (!queue_job(second))
         return first;
     Job *join = queue_add(&(Work){cudaGraphNodeTypeEmpty}, queue_job(first)->call, first);
-    join->after[1] = second;
-    join->follows_host |= follows_host(second);
+    follow(join, second);
     return object_remember(&join->object);
 }
 

@@ -7,13 +7,16 @@
 #include "cudart/polling.h"
 #include "cudart/work.h"
 
+typedef ARRAY(struct Job *) Jobs;
+
 typedef struct Job {
     Object object;
     struct Job *older, *newer;
     Work work; // with its own copy of all that it needs
     Call call;
     uint64_t stream; // its serial; 0 within a graph
-    Ticket after[2];
+    unsigned ahead;  // how many jobs it still follows
+    Jobs followers;
     bool follows_host; // it is a host function, or was queued behind one
     bool is_running;
     double patient_until; // of a host function: until then, later work does not overtake it
@@ -24,6 +27,7 @@ typedef struct Job {
 typedef struct Queue {
     Job *oldest, *newest;
     size_t count;
+    Jobs ready, running; // those that follow none, before and after they start; in no order
 } Queue;
 
 extern Queue queue;
@@ -45,7 +49,8 @@ static inline bool job_is_host(const Job *job)
 }
 
 Job *queue_add(const Work *work, Call call, Ticket after);
-void queue_remove(Job *job);
+void queue_start(Job *job);                     // one that is ready
+void queue_remove(Job *job);                    // one that has run
 Ticket queue_join(Ticket first, Ticket second); // done when both are; in the place of the first
 Ticket queue_ahead(Line line);                  // of what is submitted to a stream next
 // The newest job that a wait for the line waits for, among those no newer than the serial.

@@ -14,26 +14,30 @@ enum { MOST_AHEAD = 1024 };
 static const double HOST_PATIENCE = 0.02, LEAST_PATIENCE = 1e-4;
 static const double WATCH_SECONDS = 0.1, QUERY_SECONDS = 5e-5, STOP_SECONDS = 2;
 
-static pthread_cond_t changed = PTHREAD_COND_INITIALIZER, finished = PTHREAD_COND_INITIALIZER;
-static ARRAY(Job *) running;
+// For spare runners; for calls that let work settle, and waiting kernels; for calls that wait.
+static pthread_cond_t startable = PTHREAD_COND_INITIALIZER, changed = PTHREAD_COND_INITIALIZER,
+                      finished = PTHREAD_COND_INITIALIZER;
 static unsigned spare_runners;
 
-void runner_doze(double until)
+static void wait_on(pthread_cond_t *condition, double until)
 {
     if (isinf(until)) {
-        pthread_cond_wait(&changed, &runtime.lock);
+        pthread_cond_wait(condition, &runtime.lock);
         return;
     }
     struct timespec moment = {(time_t)until, (long)(fmod(until, 1) * 1e9)};
-    pthread_cond_clockwait(&changed, &runtime.lock, CLOCK_MONOTONIC, &moment);
+    pthread_cond_clockwait(condition, &runtime.lock, CLOCK_MONOTONIC, &moment);
+}
+
+void runner_doze(double until)
+{
+    wait_on(&changed, until);
 }
 
 // The driver too runs one host function of a device at a time.
 static bool can_start(const Job *job)
 {
-    if (job->is_running || queue_job(job->after[0]) || queue_job(job->after[1]))
-        return false;
-    ARRAY_EACH (other, &running)
+    ARRAY_EACH (other, &queue.running)
         if (job_is_host(job) && job_is_host(*other) && job->call.device == (*other)->call.device)
             return false;
     return true;
@@ -41,16 +45,17 @@ static bool can_start(const Job *job)
 
 static Job *next_job(void)
 {
-    Job *job = queue.oldest;
-    while (job && !can_start(job))
-        job = job->newer;
-    return job;
+    Job *oldest = NULL;
+    ARRAY_EACH (job, &queue.ready)
+        if ((!oldest || (*job)->object.serial < oldest->object.serial) && can_start(*job))
+            oldest = *job;
+    return oldest;
 }
 
 // A running job that may not be overtaken yet. The caller goes ahead if there is none.
 static Job *job_in_the_way(void)
 {
-    ARRAY_EACH (each, &running) {
+    ARRAY_EACH (each, &queue.running) {
         Job *job = *each;
         if (job_is_host(job) ? process_clock() < job->patient_until
                              : !polling_can_be_overtaken(&job->polling))
@@ -87,13 +92,12 @@ static void hire(void)
 
 static void run(Job *job)
 {
-    job->is_running = true;
-    ARRAY_PUSH(&runtime.arena, &running, job);
+    queue_start(job);
     spare_runners--;
     hire();
     if (job_is_host(job)) {
         job->patient_until = process_clock() + *patience_of(job);
-        pthread_cond_broadcast(&changed);
+        runner_wake();
     } else {
         polling_begin(&job->polling, (int)job->call.device);
     }
@@ -104,9 +108,6 @@ static void run(Job *job)
     if (job_is_host(job))
         *patience_of(job) =
             job->was_overtaken ? fmax(*patience_of(job) / 2, LEAST_PATIENCE) : HOST_PATIENCE;
-    ARRAY_EACH (each, &running)
-        if (*each == job)
-            *each = running.items[--running.count];
     spare_runners++;
     queue_remove(job);
     polling_note_progress();
@@ -123,8 +124,8 @@ static void watch(void)
         return;
     last_look = process_clock();
     Job *culprit = NULL;
-    bool is_stuck = running.count && !next_job();
-    ARRAY_EACH (job, &running) {
+    bool is_stuck = queue.running.count && !next_job();
+    ARRAY_EACH (job, &queue.running) {
         is_stuck = is_stuck && (job_is_host(*job) || polling_is_stuck(&(*job)->polling));
         if (!culprit || job_is_host(culprit))
             culprit = *job;
@@ -154,17 +155,15 @@ static void *run_jobs(void *unused)
 {
     runtime_enter("", NULL, NEED_LOCK);
     for (;;) {
-        bool has_work = queue.count && !runtime.stop;
-        Job *next = has_work ? next_job() : NULL;
+        Job *next = runtime.stop ? NULL : next_job();
         const Job *obstacle = next ? job_in_the_way() : NULL;
         if (next && !obstacle) {
             run(next);
-        } else if (has_work) {
-            watch();
-            runner_doze(fmin(patient_until(obstacle), process_clock() + WATCH_SECONDS));
-        } else {
-            runner_doze(INFINITY);
+            continue;
         }
+        if (!runtime.stop)
+            watch();
+        wait_on(&startable, fmin(patient_until(obstacle), process_clock() + WATCH_SECONDS));
     }
     return unused;
 }
@@ -192,13 +191,23 @@ void runner_catch_up(const Job *job)
     settle(!job || !job->follows_host || queue.count > MOST_AHEAD);
 }
 
+static bool host_function_runs(void)
+{
+    ARRAY_EACH (job, &queue.running)
+        if (job_is_host(*job))
+            return true;
+    return false;
+}
+
 // Programs often end without a last wait. This runs before their static objects are destroyed.
 static void settle_at_exit(void)
 {
     if (runtime.phase != PHASE_RUNNING || caller.depth)
         return;
     HOLD("exit", NEED_LOCK);
-    runner_settle();
+    double until = process_clock() + (caller.in_host_function ? 0 : STOP_SECONDS);
+    for (runner_settle(); host_function_runs() && process_clock() < until; runner_settle())
+        runner_doze(until);
     for (const Job *job = queue.oldest; job; job = job->newer)
         if (job->work.type == cudaGraphNodeTypeKernel && !job->is_running)
             runtime_remark("a launch of %s did not run: the program ended while it was queued",
@@ -212,6 +221,8 @@ void runner_wake(void)
         atexit(settle_at_exit);
     has_begun = true;
     hire();
+    if (next_job())
+        pthread_cond_signal(&startable);
     pthread_cond_broadcast(&changed);
 }
 
