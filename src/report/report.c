@@ -36,12 +36,19 @@ bool report_is_measured(const Report *report)
     return false;
 }
 
+static void **line_number(Arena *arena, ReportKernel *kernel, Location at)
+{
+    const char *place = arena_format(arena, "%u:%s", at.line, at.file ?: "");
+    return map_slot(arena, &kernel->line_numbers, place, strlen(place));
+}
+
 ReportLine *report_line(Arena *arena, ReportKernel *kernel, Location at)
 {
-    ARRAY_EACH (line, &kernel->lines)
-        if (location_same_line(line->at, at))
-            return line;
-    return ARRAY_PUSH(arena, &kernel->lines, (ReportLine){at});
+    for (size_t *count = &kernel->numbered_lines; *count < kernel->lines.count; ++*count)
+        *line_number(arena, kernel, kernel->lines.items[*count].at) = (void *)(*count + 1);
+    size_t number = (uintptr_t)*line_number(arena, kernel, at);
+    return number ? &kernel->lines.items[number - 1]
+                  : ARRAY_PUSH(arena, &kernel->lines, (ReportLine){at});
 }
 
 bool report_same_cause(const ReportFinding *a, const ReportFinding *b)
@@ -141,8 +148,10 @@ void report_settle(Arena *arena, Report *report)
         ARRAY_EACH (gain, &finding->elsewhere)
             settle_gain(arena, finding, gain);
     }
-    ARRAY_EACH (kernel, &report->kernels)
+    ARRAY_EACH (kernel, &report->kernels) {
         ARRAY_SORT(&kernel->lines, compare_lines);
+        kernel->numbered_lines = 0;
+    }
     ARRAY_SORT(&report->findings, compare_findings);
     ARRAY_SORT(&report->timelines, compare_timelines);
     report->timelines.count = MIN(report->timelines.count, TIMELINE_LIMIT);

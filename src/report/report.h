@@ -46,6 +46,8 @@ typedef struct ReportKernel {
     Strings assumptions;
     ReportCounters counters;
     ARRAY(ReportLine) lines;
+    Map line_numbers; // for report_line: the first `numbered_lines`, each from 1, by its place
+    size_t numbered_lines;
 } ReportKernel;
 
 // What a repair gains on one device.
