@@ -120,14 +120,19 @@ Nodes codebase_uses(const Codebase *code, const Node *declaration)
     return uses;
 }
 
+bool codebase_has_all_sources(const Codebase *code, const Node *declaration, Error *error)
+{
+    return !code->has_binaries || !is_external(declaration) ||
+           error_at(error, declaration->span,
+                    "`%s` may also be used by the objects or libraries that are linked in",
+                    declaration->name);
+}
+
 bool codebase_sees_all_uses(Codebase *code, const Node *declaration, Error *error)
 {
-    if (code->has_binaries && is_external(declaration))
-        return error_at(error, declaration->span,
-                        "`%s` may also be used by the objects or libraries that are linked in",
-                        declaration->name);
     SourceSpans unread = mentions_unexplained(code, declaration);
-    return !unread.count || mentions_refuse(unread.items[0], error);
+    return unread.count ? mentions_refuse(unread.items[0], error)
+                        : codebase_has_all_sources(code, declaration, error);
 }
 
 Nodes codebase_functions(const Codebase *code, const char *name)

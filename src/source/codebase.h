@@ -28,7 +28,9 @@ __attribute__((format(printf, 3, 4))) bool error_at(Error *error, SourceSpan pla
 Nodes codebase_declarations(const Codebase *code, const Node *declaration);
 // With the names in templates that may turn out to be it.
 Nodes codebase_uses(const Codebase *code, const Node *declaration);
-// Fails if it may have uses besides those: in code that was not read, or that has no source.
+// Fails if code that has no source may use it too.
+bool codebase_has_all_sources(const Codebase *code, const Node *declaration, Error *error);
+// Fails for that, or if code that was not read mentions it.
 bool codebase_sees_all_uses(Codebase *code, const Node *declaration, Error *error);
 // The functions of that name, and their prototypes.
 Nodes codebase_functions(const Codebase *code, const char *name);

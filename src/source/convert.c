@@ -328,6 +328,27 @@ static void name_member(Converter *converter, Node *member)
     }
 }
 
+// In a template, `a + b` is a call if any operator+ is in sight, and so is `T(x)`.
+static void settle_dependent_call(Node *node)
+{
+    const Node *first = node_child(node, 0), *second = node_child(node, 1);
+    const char *symbol =
+        node_is(second, NODE_NAME, NULL) && text_starts_with(second->name, "operator")
+            ? second->name + strlen("operator")
+            : "";
+    if (*symbol && strchr("+-*/%&|^~!<>=,", *symbol) && !text_equal(symbol, "->")) {
+        bool is_unary = node->children.count == 2 || name_is_among(symbol, "++ --");
+        bool assigns = text_ends_with(symbol, "=") && !name_is_among(symbol, "== != <= >=");
+        node->kind = is_unary ? NODE_UNARY : assigns ? NODE_ASSIGNMENT : NODE_BINARY;
+        node->name = symbol;
+        node->children.items[1] = node_child(node, -1);
+        node->children.count = is_unary ? 1 : 2;
+    } else if (!first ||
+               (first->span.file == node->span.file && first->span.start > node->span.start)) {
+        node->kind = node->children.count == 1 ? NODE_CAST : NODE_CONSTRUCT;
+    }
+}
+
 // Settles what only a node's children show.
 static void complete(Converter *converter, ClangCursor cursor, Node *node)
 {
@@ -337,6 +358,8 @@ static void complete(Converter *converter, ClangCursor cursor, Node *node)
         node->kind = NODE_EXPRESSION;
     if (node->kind == NODE_MEMBER && !*node->name)
         name_member(converter, node);
+    if (node->kind == NODE_CALL && node->flags & NODE_IS_DEPENDENT)
+        settle_dependent_call(node);
     if (node->kind == NODE_CALL && !*node->name && first)
         node->name = node_bare(first)->name;
     if (node->kind == NODE_CALL && (node_is(second, NODE_CALL, "cudaConfigureCall") ||

@@ -101,7 +101,10 @@ static void search_in(Search *search, SourceSpan span, SourceSpan macro, bool un
         if (directive.file || !(isalpha((unsigned char)first) || first == '_' || first & 0x80))
             continue;
         SourceSpans bodies = mentions_macro(code, token);
-        bool wanted = is_wanted(search, token);
+        bool is_expanded = bodies.count &&
+                           bodies.items[0].file->text[bodies.items[0].start] == '(' &&
+                           span_is(span_next(token), "(");
+        bool wanted = !is_expanded && is_wanted(search, token);
         if ((!wanted && !bodies.count) || is_parameter_of(macro, token))
             continue;
         bool is_unread = unread || (!macro.file && span_is_unread(token));
@@ -146,6 +149,40 @@ SourceSpans mentions_unexplained(Codebase *code, const Node *declaration)
 SourceSpans mentions_of_library(Codebase *code, const Node *within, const char *names)
 {
     return search_scope(&(Search){code, names}, within, NULL);
+}
+
+const char *mentions_callee(Arena *arena, SourceSpan token)
+{
+    SourceSpan before = span_previous(token), after = span_next(token);
+    if (!(span_is(before, "(") || span_is(before, ",")) ||
+        !(span_is(after, ")") || span_is(after, ",")))
+        return "";
+    for (int depth = 0; before.file && !strchr(";{}", before.file->text[before.start]);
+         before = span_previous(before)) {
+        depth += span_is(before, ")") - span_is(before, "(");
+        if (depth < 0)
+            return span_text(arena, span_previous(before));
+    }
+    return "";
+}
+
+bool mentions_is_read(Arena *arena, SourceSpan token)
+{
+    SourceSpan last = token;
+    while (span_is(span_next(last), "."))
+        last = span_next(span_next(last));
+    const char *before = span_text(arena, span_previous(token)),
+               *after = span_text(arena, span_next(last));
+    const char *callee = mentions_callee(arena, span_join(token, last));
+    if (name_is_among(after, "[ ->"))
+        return true;
+    if (*callee)
+        return name_is_among(callee,
+                             "if while assert printf fprintf fwrite memcpy memset memcmp") ||
+               text_starts_with(callee, "cudaMem");
+    return !name_is_among(before, "& ++ -- >>") &&
+           (name_is_among(after, "+ - * / % < > <= >= == != << ] >>>") ||
+            name_is_among(before, "+ - / % < <= >= == != <<"));
 }
 
 bool mentions_refuse(SourceSpan token, Error *error)

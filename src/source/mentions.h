@@ -11,6 +11,10 @@ void mentions_index(Codebase *code); // part of codebase_link
 SourceSpans mentions_unexplained(Codebase *code, const Node *declaration);
 // The same for some names of a library's ("a b c"), within a node or, if that is null, anywhere.
 SourceSpans mentions_of_library(Codebase *code, const Node *within, const char *names);
+// The function of which a token is a whole argument, as in `f(a, token)`; else "".
+const char *mentions_callee(Arena *arena, SourceSpan token);
+// Whether the tokens around a variable's name show that it is not changed there.
+bool mentions_is_read(Arena *arena, SourceSpan token);
 // Fails, saying that the token is in code that could not be read.
 bool mentions_refuse(SourceSpan token, Error *error);
 // Whether any token of a unit's files, or of all files if that is null, is this word.

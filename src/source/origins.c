@@ -29,8 +29,9 @@ static bool check_lists(const Codebase *code, const Node *field, Error *error)
         bool is_list = (*node)->flags & NODE_IS_LIST && (*node)->type.scalar == SOURCE_OTHER;
         if (is_list)
             EACH_NODE (item, *node)
-                if (is_address(item) && item->type.scalar == field->type.scalar && item != *node &&
-                    node_uncast(item)->kind != NODE_NULL && node_uncast(item)->kind != NODE_INTEGER)
+                if (is_address(item) && item->type.scalar == field->type.scalar &&
+                    !(item->flags & NODE_IS_LIST) && node_uncast(item)->kind != NODE_NULL &&
+                    node_uncast(item)->kind != NODE_INTEGER)
                     return error_at(error, item->span, "`%s` may be set by this list", field->name);
     }
     return true;

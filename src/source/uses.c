@@ -9,6 +9,12 @@
 
 enum { DEPTH_LIMIT = 8 };
 
+// For calls in templates, whose types are not known.
+#define RETURN_POINTERS                                                                           \
+    "memcpy memmove memset memchr strcpy strncpy fgets fill_n copy copy_n generate_n transform "  \
+    "partial_sum inclusive_scan exclusive_scan find find_if min_element max_element lower_bound " \
+    "upper_bound"
+
 typedef struct Holder {
     const Node *declaration; // a variable, a parameter, or a function for its result
     Address address;
@@ -97,7 +103,10 @@ static void follow_into_library(Tracer *tracer, const Node *value, Address addre
     Nodes arguments = call_arguments(tracer->code->arena, call, NULL);
     add(tracer, USE_LIBRARY, value, call, address)->position = position_among(&arguments, value);
     address.place = PLACE_ANYWHERE;
-    if (address.depth && (call->type.is_pointer || call->flags & NODE_IS_DEPENDENT))
+    bool may_return_it = call->flags & NODE_IS_DEPENDENT
+                             ? name_is_among(call->name, RETURN_POINTERS)
+                             : call->type.is_pointer;
+    if (address.depth && may_return_it)
         follow(tracer, call, address); // as `memset` and `std::find` do, it may give it back
 }
 
@@ -340,15 +349,19 @@ static void add_unseen_uses(Tracer *tracer, Holder holder)
 {
     Codebase *code = tracer->code;
     Error error;
-    if (code->has_binaries && !codebase_sees_all_uses(code, holder.declaration, &error))
+    if (!codebase_has_all_sources(code, holder.declaration, &error))
         escape_for(tracer, &error);
     SourceSpans mentions = mentions_unexplained(code, holder.declaration);
-    ARRAY_EACH (mention, &mentions)
-        if (names_element(*mention, holder.address.depth))
+    ARRAY_EACH (mention, &mentions) {
+        const char *callee = mentions_callee(code->arena, *mention);
+        bool is_element = names_element(*mention, holder.address.depth);
+        if (is_element || (*callee && !codebase_functions(code, callee).count))
             ARRAY_PUSH(code->arena, &tracer->uses,
-                       (Use){USE_UNREAD, *mention, .address = holder.address});
+                       (Use){USE_UNREAD, *mention, .address = holder.address,
+                             .callee = is_element ? NULL : callee});
         else if (!mentions_refuse(*mention, &error))
             escape_for(tracer, &error);
+    }
     if (holder.declaration->flags & NODE_IS_FIELD)
         ARRAY_EACH (node, &code->nodes)
             if ((*node)->kind == NODE_OTHER && *(*node)->name == '[')

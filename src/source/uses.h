@@ -17,7 +17,7 @@ typedef enum UseKind {
     USE_LIBRARY,  // argument `position` of `user`, a library's function
     USE_KERNEL,   // argument `position` of `user`, a launch
     USE_DELETE,
-    USE_UNREAD, // an element is named in code that the tree lacks, so it has no node
+    USE_UNREAD, // in code that the tree lacks: an element, or an argument of a library's function
     USE_ESCAPE,
 } UseKind;
 
@@ -41,6 +41,7 @@ typedef struct Use {
     const Node *user;
     size_t position;
     Address address;
+    const char *callee; // of an unread use that is an argument, and not an element
     const char *escape; // how, as in "is stored in memory"
 } Use;
 

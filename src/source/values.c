@@ -1,6 +1,7 @@
 #include "source/values.h"
 
 #include "source/effects.h"
+#include "source/mentions.h"
 #include "support/text.h"
 
 enum { VARIABLES_FOLLOWED = 12 };
@@ -146,7 +147,11 @@ bool values_assigned(Codebase *code, const Node *variable, Givens *givens, Error
                             "`%s` may be changed through a pointer or a reference", variable->name);
         ARRAY_PUSH(code->arena, givens, given);
     }
-    return codebase_sees_all_uses(code, variable, error);
+    SourceSpans unread = mentions_unexplained(code, variable);
+    ARRAY_EACH (token, &unread)
+        if (!mentions_is_read(code->arena, *token))
+            return mentions_refuse(*token, error);
+    return codebase_has_all_sources(code, variable, error);
 }
 
 bool values_given(Codebase *code, const Node *variable, Givens *givens, Error *error)

@@ -63,12 +63,9 @@ int changes_prepare_new(View *view, const Place *place)
     if (place->status.st_mode)
         return EEXIST;
     int failure = changes_prepare_inside(view, place->parent);
-    if (failure || place->layer != LAYER_REAL)
-        return failure;
-    if (place->has_copy) // a link to a real file that has gone since, and must not be made again
-        unlink(place->copy);
-    cover(view, place); // whatever another job may put there
-    return 0;
+    if (!failure && place->layer == LAYER_REAL)
+        cover(view, place); // whatever another job may put there
+    return failure;
 }
 
 // Holes stay holes.

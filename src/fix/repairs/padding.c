@@ -105,7 +105,7 @@ static bool understands(Padding *padding, const Use *use)
     case USE_SIZE: return use->value->type.is_pointer;
     case USE_UNREAD: { // with a number for its row, it may walk the whole array
         SourceSpan row = span_next(span_next(use->at));
-        return !padding_is_flat(padding) && !use->address.handed &&
+        return !padding_is_flat(padding) && !use->address.handed && !use->callee &&
                !isdigit((unsigned char)row.file->text[row.start]);
     }
     // A taker of the whole array, or of a row by reference, has the row's length in its type.

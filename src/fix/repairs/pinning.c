@@ -69,8 +69,12 @@ static bool check_use(Pinning *pinning, const Use *use, Error *error)
         ARRAY_PUSH(arena, &pinning->touches, use->value);
     if (use->kind == USE_DELETE || text_equal(called, "free"))
         return add_release(pinning, use, error);
-    bool understood = use->kind == USE_LIBRARY ? name_is_among(called, borrowers)
-                                               : use->kind != USE_KERNEL && use->kind != USE_ESCAPE;
+    if (use->kind == USE_UNREAD)
+        ARRAY_PUSH(arena, &pinning->unread, use->at);
+    called = use->callee ? use->callee : called;
+    bool understood =
+        *called ? name_is_among(called, borrowers) || name_is_among(called, "if assert")
+                : use->kind != USE_LIBRARY && use->kind != USE_KERNEL && use->kind != USE_ESCAPE;
     return understood || use_refuse(arena, use, pinning->name, error);
 }
 
@@ -122,19 +126,24 @@ static bool races_with(void *context, const Node *node)
     if (nodes_have(&transfer->pinning->transfers, node))
         return (writes_buffer(node) || writes_buffer(transfer->argument)) &&
                !is_same_stream(transfer, stream_of(node->parent));
-    return nodes_have(&transfer->pinning->touches, node);
+    bool is_queued_behind = !transfer->stream && node_is(node->parent, NODE_CALL, "cudaMemcpy");
+    return !is_queued_behind && nodes_have(&transfer->pinning->touches, node);
 }
 
 static bool waits_for(void *context, const Node *call)
 {
     const Transfer *transfer = context;
-    return text_equal(call->name, "cudaDeviceSynchronize") ||
+    bool downloads = text_equal(call->name, "cudaMemcpy") &&
+                     text_equal(node_bare(node_child(call, -1))->name, "cudaMemcpyDeviceToHost");
+    return text_equal(call->name, "cudaDeviceSynchronize") || (downloads && !transfer->stream) ||
            (text_equal(call->name, "cudaStreamSynchronize") &&
             is_same_stream(transfer, node_argument(call, 0)));
 }
 
 static bool check_transfers(Pinning *pinning, Error *error)
 {
+    if (pinning->transfers.count && pinning->unread.count)
+        return mentions_refuse(pinning->unread.items[0], error);
     ARRAY_EACH (argument, &pinning->transfers) {
         const Node *copy = (*argument)->parent;
         Transfer transfer = {pinning, *argument, stream_of(copy)};
@@ -198,6 +207,10 @@ static bool check_reset(const Pinning *pinning, const Node *name, Error *error)
     Codebase *codebase = pinning->site->codebase;
     const Node *reset = call_through(name), *use = name;
     bool is_allocated = !reset;
+    ARRAY_EACH (token, &pinning->unread)
+        if (node_is_written(name) &&
+            (token->file != name->span.file || token->start > name->span.start))
+            return mentions_refuse(*token, error);
     ARRAY_EACH (allocation, &pinning->allocations)
         is_allocated = is_allocated || order_find_among(codebase, *allocation, &(Nodes){&reset, 1});
     if (!is_allocated || (reset && !(use = order_find_among(codebase, reset, &pinning->touches))))

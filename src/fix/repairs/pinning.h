@@ -10,6 +10,7 @@ typedef struct Pinning {
     Nodes allocations, releases; // all that must change together
     Nodes touches;               // every use of it by the host
     Nodes transfers;             // the arguments by which asynchronous copies get it
+    SourceSpans unread;          // its uses in code that `#if` leaves out
 } Pinning;
 
 bool pinning_is_allocation(const RepairSite *site, const Node *node);

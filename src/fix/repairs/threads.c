@@ -151,11 +151,18 @@ static Nodes reads_of(Codebase *code, const Node *variable)
     return reads;
 }
 
+// Whether a variable holds nothing but a value, and all its uses can be seen.
+static bool is_another_name(const Axis *axis, const Node *variable, const Node *value, int depth)
+{
+    return variable && depth < VARIABLES_FOLLOWED && values_only(axis->code, variable) == value &&
+           !(variable->flags & NODE_IS_STATIC) && !mentions_unexplained(axis->code, variable).count;
+}
+
 // Null if a part of the index goes nowhere but into the whole; otherwise where it does go.
 static const Node *stray_use(const Axis *axis, const Node *part, int depth)
 {
     const Node *value = with_casts(part), *parent = value->parent, *taker = taker_of(value);
-    if (taker && values_only(axis->code, taker) == value && depth < VARIABLES_FOLLOWED) {
+    if (is_another_name(axis, taker, value, depth)) {
         Nodes reads = reads_of(axis->code, taker);
         ARRAY_EACH (read, &reads)
             if (stray_use(axis, *read, depth + 1))
@@ -247,7 +254,7 @@ static const Node *unstrided_use(const Axis *axis, const Node *part, int depth)
     if (is_product(parent) ||
         (parent->kind == NODE_BINARY && name_is_among(parent->name, "+ / >> <<")))
         return unstrided_use(axis, parent, depth);
-    if (taker && values_only(axis->code, taker) == value && depth < VARIABLES_FOLLOWED) {
+    if (is_another_name(axis, taker, value, depth)) {
         Nodes reads = reads_of(axis->code, taker);
         ARRAY_EACH (read, &reads)
             if (unstrided_use(axis, *read, depth + 1))
@@ -304,6 +311,8 @@ static const Node *limit_at(const Axis *axis, const Node *node, const Node *want
 const Node *threads_limit(const RepairSite *site, int axis, SourceSpan size)
 {
     const Node *limit = NULL;
+    if (span_is_unread(site->kernel->span))
+        return NULL;
     ARRAY_EACH (node, &site->code)
         if (text_equal(node_built_in(*node), "gridDim") && node_axis(*node) == axis)
             return NULL;
