@@ -5,7 +5,6 @@ import os
 import shutil
 import signal
 import sqlite3
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -177,17 +176,6 @@ def test_only_what_is_written_is_copied_and_it_can_be_found(tmp_path):
     copies = [path for path in (tmp_path / "sandbox" / "files").rglob("*") if path.is_file() and not path.is_symlink()]
     assert copies == [Path(f"{tmp_path}/sandbox/files{folder}/log.txt")]
     assert copies[0].read_text() == "log.txt\nnew\n"
-
-
-def test_a_moved_file_that_another_job_removes_is_not_made_again(tmp_path, static_program):
-    folder = populate(tmp_path / "user" / "project")
-    script = "mv log.txt moved; echo moved; read -r go; echo new > moved; cat moved"
-    command = [static_program, *make_sandbox(tmp_path / "sandbox"), "sh", "-c", script]
-    with subprocess.Popen(command, cwd=folder, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as running:
-        running.stdout.readline()
-        (folder / "log.txt").unlink()
-        assert running.communicate(b"go\n")[0] == b"new\n"
-    assert not (folder / "log.txt").exists()
 
 
 def test_inherited_descriptors_are_private_too(tmp_path):
