@@ -57,6 +57,15 @@ static bool is_retried(const PtxInstruction *swap)
     return false;
 }
 
+// A swap of a value for itself.
+static bool only_reads(const PtxInstruction *swap)
+{
+    const PtxOperand *operands = swap->operands;
+    return swap->operand_count == 4 && operands[2].kind == operands[3].kind &&
+           operands[2].value == operands[3].value &&
+           (operands[2].kind == PTX_LITERAL || operands[2].index == operands[3].index);
+}
+
 static bool takes_lock(const PtxInstruction *atomic)
 {
     return ptx_has(atomic, PTX_MOD_EXCH) && atomic->spaces[0] != PTX_SHARED &&
@@ -68,7 +77,7 @@ static void describe_atomic(const PtxInstruction *atomic, Site *site)
 {
     site->returns = result_is_used(atomic);
     site->is_float = ptx_types[atomic->types[0]].kind == PTX_KIND_FLOAT;
-    bool swaps = ptx_has(atomic, PTX_MOD_CAS) || takes_lock(atomic);
+    bool swaps = (ptx_has(atomic, PTX_MOD_CAS) && !only_reads(atomic)) || takes_lock(atomic);
     site->swaps_in_loop = swaps && is_retried(atomic);
 }
 

@@ -106,16 +106,19 @@ static const Contents *survey_loops(Decoder *decoder, Draft *draft)
     return loops;
 }
 
-// A plain load polls too, if the loop has nothing else to do, or pauses between its reads.
+// A plain load polls too, if the loop pauses between its reads. And whatever a loop reads, it waits
+// if it can do nothing else.
 static void judge_loop(Decoder *decoder, Draft *draft, uint32_t header, const Contents *contents)
 {
-    bool is_marked = contents->polls || (contents->pauses && contents->load);
     // How often it goes round depends on who runs when, so no warp may hold up another.
     decoder->kernel->keeps_warps_apart |= contents->polls;
-    if (contents->exits == FROM_COUNTER || !(is_marked || contents->load))
+    if (!contents->polls && !contents->load)
         return;
     Waiting waiting = waiting_in_loop(decoder, draft, header);
-    if (!is_marked && (!waiting.is_all_it_does || waiting.may_time_out))
+    // The counter may be that of a loop around it, which gives it a goal to wait for.
+    bool is_counted = contents->exits == FROM_COUNTER && waiting.may_time_out;
+    bool may_wait = (contents->polls || contents->pauses) && !is_counted;
+    if (!may_wait && (!waiting.is_all_it_does || waiting.may_time_out))
         return;
     waiting_mark_work(draft, header, &waiting);
     Spin *spin = &draft->spins[header];
