@@ -151,6 +151,13 @@ void cost_drop_spills(Cost *cost)
     cost_add(cost, &spills, -1);
 }
 
+Crossings crossings_part(const Crossings *all, double count)
+{
+    double total = all->device_fences + all->system_fences + all->waits;
+    double share = total > 0 ? count / total : 0;
+    return (Crossings){share * all->device_fences, share * all->system_fences, share * all->waits};
+}
+
 void workload_replace(Workload *workload, const Cost *before, const Cost *after)
 {
     cost_add(&workload->cost, after, 1);

@@ -57,6 +57,8 @@ void cost_coalesce(Cost *cost);    // the same, with the ideal sectors in the fe
 void cost_localise(Cost *cost);    // coalesced, and DRAM moves each byte once
 void cost_drop_spills(Cost *cost); // also for a whole workload's cost
 
+Crossings crossings_part(const Crossings *all, double count); // that many, of the same kinds
+
 void workload_replace(Workload *workload, const Cost *before, const Cost *after);
 // The same threads in other blocks. Rescales all work if warps become fuller or emptier.
 void workload_reshape(Workload *workload, Dim3 block);

@@ -4,6 +4,8 @@
 // can lose a verdict but never invents one.
 #include "profile/dataflow.h"
 
+#include "profile/host_buffers.h"
+
 #include <math.h>
 
 enum {
@@ -11,7 +13,6 @@ enum {
     SAMPLED_LAUNCHES = 8,    // from each host line; later ones reuse the answer
     SMALLEST_MIRROR = 64,    // below this it is a flag or a count, which may or may not change
     LARGEST_TABLE = 1 << 16, // that every stage of a pipeline could share
-    MOST_HOST_BUFFERS = 4096 // that are told apart
 };
 
 // What one call wrote, perhaps into several buffers.
@@ -53,7 +54,8 @@ struct Dataflow {
     Map buffers; // by the address of the Buffer, which a later one takes over
     ARRAY(BufferFlow *) all;
     Result *free_results;
-    Map host_buffers, launch_counts, fusable_pairs;
+    HostBuffers host_buffers;
+    Map launch_counts, fusable_pairs;
     Launched current, previous;
     unsigned running;
     bool overlapped; // something else has touched memory since the oldest of those launches began
@@ -211,25 +213,12 @@ static bool judge_transfer(Dataflow *flow, uint32_t event, const DataCopy *copy,
     return true;
 }
 
-static void note_host_buffer(Dataflow *flow, uint32_t event, uint64_t address)
-{
-    uint32_t *first = map_find(&flow->host_buffers, &address, sizeof address);
-    if (first) {
-        flow->log->events.items[event].host_first = *first;
-        return;
-    }
-    if (flow->host_buffers.count < MOST_HOST_BUFFERS)
-        *map_slot(flow->arena, &flow->host_buffers, &address, sizeof address) =
-            arena_copy(flow->arena, &event, sizeof event);
-    give(flow, event, VERDICT_NEW_HOST);
-}
-
 void dataflow_copy(Dataflow *flow, const Call *call, const DataCopy *copy, double device_us)
 {
     uint32_t event = events_add(flow->arena, flow->log, call, device_us);
     interrupt(flow);
     if (call->from == PLACE_PAGEABLE || call->to == PLACE_PAGEABLE)
-        note_host_buffer(flow, event,
+        host_buffers_note(flow->arena, &flow->host_buffers, flow->log, event,
                          (call->from == PLACE_PAGEABLE ? copy->from : copy->to).range.start);
 
     bool upload = is_followed(copy->to.buffer);

@@ -47,17 +47,20 @@ static void add_counters(ReportCounters counters, const Cost *cost)
 typedef struct LineCost {
     Location at;
     Cost cost;
+    double crossings; // its fences and waits
     double weight;
 } LineCost;
 
 // Lines overlap in time, so no split is the true one. Each gets a share in proportion to what the
 // limits that it loads would take with its work alone, weighted by how near each is to binding.
 static double weight_of(const Device *device, const Workload *whole, const Estimate *of_whole,
-                        const Cost *cost)
+                        const LineCost *line)
 {
     Workload alone = *whole, idle = *whole;
-    alone.cost = *cost;
+    alone.cost = line->cost;
     idle.cost = (Cost){0};
+    idle.crossings = (Crossings){0};
+    alone.crossings = crossings_part(&whole->crossings, line->crossings / whole->blocks);
     Estimate with = estimate(device, &alone), without = estimate(device, &idle);
     double weight = 0;
     for (Bound bound = 0; bound < BOUND_COUNT && of_whole->us > 0; bound++)
@@ -82,10 +85,11 @@ static void add_lines(Arena *arena, ReportKernel *kernel, const Device *device,
             map_put(&scratch, &by_place, place ? place : "", line);
         }
         cost_add(&line->cost, &site->cost, 1);
+        line->crossings += (double)(site->executed.fences + site->executed.waits);
     }
     double total = 0;
     ARRAY_EACH (line, &lines)
-        total += (*line)->weight = weight_of(device, &group->workload, whole, &(*line)->cost);
+        total += (*line)->weight = weight_of(device, &group->workload, whole, *line);
     ARRAY_EACH (line, &lines) {
         if (!(*line)->at.file || !(*line)->at.line)
             continue;

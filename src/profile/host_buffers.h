@@ -1,0 +1,15 @@
+// Tells apart the pageable host buffers that copies use, so that a rule can price pinning them.
+#pragma once
+
+#include "profile/events.h"
+
+// A zeroed one is ready.
+typedef struct HostBuffers {
+    Map owners; // by address: the first event to have used it
+    Map uses;   // by event and address: the event's count at its last use
+    Map habits; // by event
+} HostBuffers;
+
+// Call it after adding a copy to the log. It keeps the event's `host_first` and VERDICT_NEW_HOST.
+void host_buffers_note(Arena *arena, HostBuffers *buffers, EventLog *log, uint32_t number,
+                       uint64_t address);
