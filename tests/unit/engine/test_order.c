@@ -1,0 +1,119 @@
+// Which launches may have several workers, and what a caller is told of one that polls.
+#include "engine/rig.h"
+
+#include "exec/machine.h"
+
+// Before each body: %rd0 is another array, and %rd1 the thread's word in it.
+static bool matters(const char *body)
+{
+    Arena arena = {0};
+    Rig *rig = rig_open(".global .align 16 .b8 other[4096];",
+                        arena_format(&arena, "mov.u64 %%rd0, other; mad.wide.u32 %%rd1, %%id, 4, %%rd0; %s", body));
+    rig->launch.block = (Dim3){64, 1, 1};
+    Run run = {exec_kernel_decode(rig->module, rig->listing, EXEC_PATH_BEST, &rig->error), &rig->launch};
+    bool answer = order_matters(&run);
+    rig_close(rig);
+    arena_free(&arena);
+    return answer;
+}
+
+#define LOOK_UP "ld.u32 %r0, [%rd1]; mad.wide.u32 %rd2, %r0, 4, %base;"
+
+TEST(blocks_that_keep_to_their_own_words_run_in_any_order)
+{
+    const char *const bodies[] = {
+        "ld.u32 %r0, [%rd1]; ld.u32 %r1, [%rd1+4]; st.u32 [%own], %r1;",
+        "ld.u32 %r0, [%own]; mad.wide.u32 %rd2, %id, 4, %base; st.u32 [%rd2], %r0;",
+        "ld.u32 %r0, [%own]; setp.lt.s32 %p0, %r0, 0; @%p0 st.u32 [%own], 0;",
+        "mad.wide.u32 %rd2, %id, 16, %base; ld.u32 %r0, [%rd2+8]; st.u32 [%rd2], %r0;",
+        LOOK_UP "ld.u32 %r1, [%rd2]; st.u32 [%rd1], %r1;",
+        LOOK_UP "atom.add.u32 %r1, [%rd2], 1;",
+        LOOK_UP "red.max.u32 [%rd2], %id;",
+        LOOK_UP "st.u32 [%rd2], 1;",
+        ".shared .b32 count; atom.shared.add.u32 %r0, [count], 1; st.u32 [%own], %r0;",
+    };
+    for (size_t i = 0; i < COUNT_OF(bodies); i++)
+        if (matters(bodies[i]))
+            fail_msg("%s", bodies[i]);
+}
+
+TEST(blocks_that_may_meet_in_memory_run_in_order)
+{
+    const char *const bodies[] = {
+        "atom.add.u32 %r0, [%base], 1; st.u32 [%rd1], %r0;",
+        "atom.exch.b32 %r0, [%base], %id;",
+        "red.add.f32 [%base], 0f3F800000;",
+        "ld.u32 %r0, [%own+4]; st.u32 [%own], %r0;",
+        "ld.u32 %r0, [%base]; setp.eq.u32 %p0, %r0, 0; @%p0 st.u32 [%base], 1;",
+        "ld.u32 %r0, [%own]; red.min.u32 [%own+4], %r0;",
+        LOOK_UP "st.u32 [%rd2], %id;",
+        LOOK_UP "ld.u32 %r1, [%rd2]; setp.eq.u32 %p0, %r1, 0; @%p0 st.u32 [%rd2], 1;",
+        "ld.u32 %r0, [%own]; ld.u32 %r1, [%own+4]; setp.lt.u32 %p0, %r0, %r1;"
+        "@%p0 st.u32 [%own+4], %r0; @!%p0 st.u32 [%own], %r1;",
+        "mad.wide.u32 %rd2, %id, 8, %rd0; ld.u64 %rd3, [%rd2]; st.u32 [%rd3], 1;",
+    };
+    for (size_t i = 0; i < COUNT_OF(bodies); i++)
+        if (!matters(bodies[i]))
+            fail_msg("%s", bodies[i]);
+}
+
+typedef struct Host {
+    uint32_t *flag;
+    unsigned patience; // calls before it sets the flag
+    ExecPolling how;
+} Host;
+
+static bool set_flag_late(void *context, ExecPolling how, bool has_moved)
+{
+    (void)has_moved;
+    Host *host = context;
+    host->how = how;
+    *host->flag = !--host->patience;
+    return true;
+}
+
+#define POLL "mov.u32 %r1, 0; wait: ld.volatile.u32 %r0, [%base]; add.u32 %r1, %r1, 1; setp.eq.u32 %p0, %r0, 0;"
+
+TEST(a_wait_for_the_host_counts_once_however_long_it_lasts)
+{
+    const struct {
+        const char *body;
+        ExecPolling how;
+    } cases[] = {
+        {POLL "@%p0 bra wait;", EXEC_POLLING_STUCK},
+        {POLL "setp.lt.and.u32 %p0, %r1, 1000000, %p0; @%p0 bra wait;", EXEC_POLLING_WAITING},
+        {POLL "st.u32 [%own+4], %r1; @%p0 bra wait;", EXEC_POLLING_BUSY},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        Rig *rig = rig_open("", cases[i].body);
+        Host host = {rig->words, 5};
+        rig->launch.polling = set_flag_late;
+        rig->launch.polling_context = &host;
+        assert_true(rig_run(rig, EXEC_PATH_BEST, 3, 64));
+        assert_int_equal(host.how, cases[i].how);
+        assert_int_equal(rig_count(rig, "ld.volatile.u32")->warps == 6, host.how != EXEC_POLLING_BUSY);
+        rig_close(rig);
+    }
+}
+
+TEST(a_wait_that_nothing_can_end_is_a_deadlock)
+{
+    EACH_PATH (path) {
+        Rig *rig = rig_open("", POLL "@%p0 bra wait;");
+        assert_false(rig_run(rig, path, 3, 64));
+        assert_int_equal(rig->result.status, EXEC_DEADLOCK);
+        assert_ptr_equal(&rig->result.counts[rig->result.instruction], rig_count(rig, "ld.volatile.u32"));
+        rig_close(rig);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(blocks_that_keep_to_their_own_words_run_in_any_order),
+        cmocka_unit_test(blocks_that_may_meet_in_memory_run_in_order),
+        cmocka_unit_test(a_wait_for_the_host_counts_once_however_long_it_lasts),
+        cmocka_unit_test(a_wait_that_nothing_can_end_is_a_deadlock),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
