@@ -219,7 +219,7 @@ void dataflow_copy(Dataflow *flow, const Call *call, const DataCopy *copy, doubl
     interrupt(flow);
     if (call->from == PLACE_PAGEABLE || call->to == PLACE_PAGEABLE)
         host_buffers_note(flow->arena, &flow->host_buffers, flow->log, event,
-                         (call->from == PLACE_PAGEABLE ? copy->from : copy->to).range.start);
+                          (call->from == PLACE_PAGEABLE ? copy->from : copy->to).range.start);
 
     bool upload = is_followed(copy->to.buffer);
     bool mirrored =

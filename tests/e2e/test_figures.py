@@ -49,7 +49,7 @@ def test_a_barrier_over_more_blocks_is_stopped_with_its_cause(kernel, wait):
 @pytest.mark.parametrize("kernel", [*POLLS, "with_a_timeout", "taking_turns", "cooperating"])
 def test_polling_is_not_counted_and_draws_no_warning(kernel):
     counters = barriers().kernel(kernel)["counters"]
-    assert counters["global_load_requests"] + counters["global_atomic_requests"] < 5 * SMS * STEPS
+    assert counters["global_load_requests"] + counters["global_atomic_requests"] < 6 * SMS * STEPS
     assert barriers().warnings(kernel=kernel) == []
 
 

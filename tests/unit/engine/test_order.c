@@ -7,10 +7,12 @@
 static bool matters(const char *body)
 {
     Arena arena = {0};
-    Rig *rig = rig_open(".global .align 16 .b8 other[4096];",
-                        arena_format(&arena, "mov.u64 %%rd0, other; mad.wide.u32 %%rd1, %%id, 4, %%rd0; %s", body));
+    Rig *rig = rig_open(
+        ".global .align 16 .b8 other[4096];",
+        arena_format(&arena, "mov.u64 %%rd0, other; mad.wide.u32 %%rd1, %%id, 4, %%rd0; %s", body));
     rig->launch.block = (Dim3){64, 1, 1};
-    Run run = {exec_kernel_decode(rig->module, rig->listing, EXEC_PATH_BEST, &rig->error), &rig->launch};
+    Run run = {exec_kernel_decode(rig->module, rig->listing, EXEC_PATH_BEST, &rig->error),
+               &rig->launch};
     bool answer = order_matters(&run);
     rig_close(rig);
     arena_free(&arena);
@@ -72,7 +74,9 @@ static bool set_flag_late(void *context, ExecPolling how, bool has_moved)
     return true;
 }
 
-#define POLL "mov.u32 %r1, 0; wait: ld.volatile.u32 %r0, [%base]; add.u32 %r1, %r1, 1; setp.eq.u32 %p0, %r0, 0;"
+#define POLL                                                                                     \
+    "mov.u32 %r1, 0; wait: ld.volatile.u32 %r0, [%base]; add.u32 %r1, %r1, 1; setp.eq.u32 %p0, " \
+    "%r0, 0;"
 
 TEST(a_wait_for_the_host_counts_once_however_long_it_lasts)
 {
@@ -91,7 +95,8 @@ TEST(a_wait_for_the_host_counts_once_however_long_it_lasts)
         rig->launch.polling_context = &host;
         assert_true(rig_run(rig, EXEC_PATH_BEST, 3, 64));
         assert_int_equal(host.how, cases[i].how);
-        assert_int_equal(rig_count(rig, "ld.volatile.u32")->warps == 6, host.how != EXEC_POLLING_BUSY);
+        assert_int_equal(rig_count(rig, "ld.volatile.u32")->warps == 6,
+                         host.how != EXEC_POLLING_BUSY);
         rig_close(rig);
     }
 }
@@ -102,7 +107,8 @@ TEST(a_wait_that_nothing_can_end_is_a_deadlock)
         Rig *rig = rig_open("", POLL "@%p0 bra wait;");
         assert_false(rig_run(rig, path, 3, 64));
         assert_int_equal(rig->result.status, EXEC_DEADLOCK);
-        assert_ptr_equal(&rig->result.counts[rig->result.instruction], rig_count(rig, "ld.volatile.u32"));
+        assert_ptr_equal(&rig->result.counts[rig->result.instruction],
+                         rig_count(rig, "ld.volatile.u32"));
         rig_close(rig);
     }
 }
