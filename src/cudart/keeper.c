@@ -128,12 +128,6 @@ static void finish_at_quick_exit(void)
     finish(false);
 }
 
-static void die_of(int number)
-{
-    signal(number, SIG_DFL);
-    kill(getpid(), number);
-}
-
 static void *keep(void *unused)
 {
     while (!keeper.signal) {
@@ -155,7 +149,7 @@ static void *keep(void *unused)
         streams_flush();
     if (!keeper.has_crashed && locked && ftrylockfile(stdout) == 0)
         printed_flush();
-    die_of(keeper.signal);
+    process_die_of(keeper.signal);
     return unused;
 }
 
@@ -177,7 +171,7 @@ static void catch_signal(int number, bool crashed)
     } else if (!crashed && runtime.phase != PHASE_FORKED) {
         streams_flush();
     }
-    die_of(number);
+    process_die_of(number);
 }
 
 static void catch_request(int number, siginfo_t *details, void *context)
@@ -199,6 +193,7 @@ static void catch_all(const int *numbers, size_t count, void (*handler)(int, sig
     struct sigaction ours = {.sa_sigaction = handler,
                              .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART},
                      theirs;
+    sigfillset(&ours.sa_mask); // as streams_postpone needs
     for (size_t i = 0; i < count; i++)
         if (sigaction(numbers[i], NULL, &theirs) == 0 &&
             (theirs.sa_handler == SIG_DFL || theirs.sa_sigaction == streams_flush_and_die))

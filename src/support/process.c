@@ -85,19 +85,23 @@ static bool is_interrupted(const ProcessRequest *request)
     return interrupts() && !request->uninterrupted;
 }
 
-void process_end_as(int wait_status)
+void process_die_of(int number)
 {
-    if (WIFEXITED(wait_status))
-        _exit(WEXITSTATUS(wait_status));
-    int number = WTERMSIG(wait_status);
     sigset_t just_that;
     sigemptyset(&just_that);
     sigaddset(&just_that, number);
-    prctl(PR_SET_DUMPABLE, 0); // our core would replace the one that matters
     signal(number, SIG_DFL);
     pthread_sigmask(SIG_UNBLOCK, &just_that, NULL);
     raise(number);
     _exit(128 + number); // a container's first process does not die of its own signals
+}
+
+void process_end_as(int wait_status)
+{
+    if (WIFEXITED(wait_status))
+        _exit(WEXITSTATUS(wait_status));
+    prctl(PR_SET_DUMPABLE, 0); // our core would replace the one that matters
+    process_die_of(WTERMSIG(wait_status));
 }
 
 double process_clock(void)

@@ -69,5 +69,6 @@ bool process_tool_was_late(void);
 
 // Gives signals a handler, unless whoever started us had them ignored.
 void process_catch(const int *numbers, size_t count, void (*handler)(int));
+_Noreturn void process_die_of(int number); // even if this thread has that signal blocked
 // Ends this process as a child ended: with its exit status, or by its signal.
 _Noreturn void process_end_as(int wait_status);

@@ -3,6 +3,7 @@
 #include "support/streams.h"
 
 #include "support/bits.h"
+#include "support/process.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -98,8 +99,7 @@ void streams_flush_and_die(int number, siginfo_t *details, void *context)
         return;
     if (getpid() == owner)
         streams_flush();
-    signal(number, SIG_DFL);
-    raise(number);
+    process_die_of(number);
 }
 
 void streams_flush_on_signals(void)
@@ -109,6 +109,7 @@ void streams_flush_on_signals(void)
     struct sigaction ours = {.sa_sigaction = streams_flush_and_die,
                              .sa_flags = SA_SIGINFO | SA_RESTART},
                      theirs;
+    sigfillset(&ours.sa_mask);
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         if (sigaction(numbers[i], NULL, &theirs) == 0 && theirs.sa_handler == SIG_DFL)
             sigaction(numbers[i], &ours, NULL);

@@ -9,7 +9,8 @@
 // be called in a signal handler, or while another thread is in one.
 void streams_flush(void);
 // Call it first in a handler, with the handler's last argument. If this is a bad moment to flush,
-// it has the signal come again shortly and yields true: the handler must then return.
+// it has the signal come again shortly and yields true: the handler must then return. The handler
+// must block all signals, or a second would judge the first handler and not the program.
 bool streams_postpone(int number, const void *context);
 
 // A handler that flushes, and then lets the signal end the process.
