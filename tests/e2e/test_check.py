@@ -281,3 +281,13 @@ def test_no_gate_passes_a_kernel_that_did_nothing_in_its_assumed_launch(tmp_path
     )
     assert "shy did nothing" in warplint("check", tmp_path / "k.ptx", "--fail-on=warning", expect=2).stderr
     warplint("check", tmp_path / "k.ptx", "--fail-on=warning", "--arg", "arg1=77")
+
+
+def test_a_long_divisor_is_not_taken_for_a_pointer(tmp_path):
+    (tmp_path / "k.ptx").write_text(
+        ".version 8.0\n.target sm_90\n.address_size 64\n"
+        ".entry divide(.param .u64 p, .param .u64 by) { .reg .b64 %a, %b, %x;\n"
+        "ld.param.u64 %a, [p]; ld.param.u64 %b, [by];\n"
+        "ld.global.u64 %x, [%a]; div.s64 %x, %x, %b; st.global.u64 [%a], %x; ret; }\n"
+    )
+    assert "arg1=1" in assumed(check(tmp_path / "k.ptx"), "divide")

@@ -15,15 +15,16 @@ typedef enum SlotKind {
 
 // What an integer is used for.
 typedef enum Role {
-    ROLE_EXTENT = 1 << 0, // bounds an index over the grid
-    ROLE_SIDE = 1 << 1,   // bounds or divides some other index of the thread
-    ROLE_TRIPS = 1 << 2,  // bounds a loop, alike for all threads
-    ROLE_STRIDE = 1 << 3, // in an address, multiplies the only index there
-    ROLE_RECORD = 1 << 4, // multiplies the thread's x
-    ROLE_PITCH = 1 << 5,  // multiplies one index of several
-    ROLE_STEP = 1 << 6,   // multiplies a loop's counter
-    ROLE_OFFSET = 1 << 7, // is added
-    ROLE_MARGIN = 1 << 8, // is taken from a bound, as in `x < width - border`
+    ROLE_EXTENT = 1 << 0,  // bounds an index over the grid
+    ROLE_SIDE = 1 << 1,    // bounds or divides some other index of the thread
+    ROLE_TRIPS = 1 << 2,   // bounds a loop, alike for all threads
+    ROLE_STRIDE = 1 << 3,  // in an address, multiplies the only index there
+    ROLE_RECORD = 1 << 4,  // multiplies the thread's x
+    ROLE_PITCH = 1 << 5,   // multiplies one index of several
+    ROLE_STEP = 1 << 6,    // multiplies a loop's counter
+    ROLE_OFFSET = 1 << 7,  // is added
+    ROLE_MARGIN = 1 << 8,  // is taken from a bound, as in `x < width - border`
+    ROLE_DIVISOR = 1 << 9, // divides something else, and so is no pointer
 } Role;
 
 // What a buffer's elements are used as; a later kind outranks an earlier one.

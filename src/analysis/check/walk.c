@@ -240,6 +240,8 @@ static void note_operation(Walk *walk, const PtxInstruction *instruction, const 
         usage_note_comparison(walk->arena, walk->usage, a, b);
     else if ((opcode == PTX_OP_DIV || opcode == PTX_OP_REM) && (a->sources & BLOCK_FACTORS))
         usage_add_role(walk->usage, polynomial_factors(&b->polynomial), ROLE_SIDE);
+    else if (opcode == PTX_OP_DIV || opcode == PTX_OP_REM)
+        usage_add_role(walk->usage, polynomial_factors(&b->polynomial), ROLE_DIVISOR);
     else if (opcode == PTX_OP_CVTA && instruction->spaces[0] == PTX_GLOBAL)
         usage_note_kind(walk->usage, a, SLOT_POINTER, PTX_NONE);
 }
