@@ -302,11 +302,17 @@ void recorder_estimate(Recorder *recorder, SiteRecord *records)
     if (recorder->order.block_scale > 1)
         bound_by_buffers(recorder, records);
     size_t count = recorder->launch.shape.sites->all.count;
+    bool swaps = false;
     for (SiteRecord *record = records + 1; record < records + count; record++) {
         if (record->latest_runs)
             settle_site(record);
-        if (record->latest.cas_sectors > 0)
-            atomics_settle_footprint(&record->latest,
-                                     buffer_footprint(records, count, record->buffer));
+        swaps |= record->latest.cas_sectors > 0;
+    }
+    for (size_t use = 0; swaps && use < recorder->uses.count; use++) {
+        const Buffer *buffer = recorder->uses.items[use].buffer;
+        double footprint = buffer_footprint(records, count, buffer);
+        for (SiteRecord *record = records + 1; record < records + count; record++)
+            if (record->buffer == buffer)
+                atomics_settle_footprint(&record->latest, footprint);
     }
 }
