@@ -89,9 +89,9 @@ typedef enum ExecStatus {
 
 typedef struct ExecResult {
     ExecStatus status;
-    uint32_t instruction; // listing index at which it failed
-    Dim3 block, thread;   // that failed
-    uint64_t blocks_done;
+    uint32_t instruction;       // listing index at which it failed
+    Dim3 block, thread;         // that failed
+    uint64_t blocks_done, work; // and the instructions that their warps ran
     // By listing index; kept until the kernel's next launch. They cover what ran, on failure too.
     const ExecCount *counts;
 } ExecResult;

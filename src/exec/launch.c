@@ -125,6 +125,7 @@ bool exec_launch(ExecKernel *kernel, const ExecLaunch *launch, ExecResult *resul
     if (run.has_helpers)
         pool_wait_for_helpers();
 
+    result->work = run.work;
     kernel->work_per_block = run.work / MAX(result->blocks_done, 1);
     spread_tallies(kernel);
     result->counts = kernel->counts;

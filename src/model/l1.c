@@ -161,6 +161,16 @@ static void trace_piece(L1Block *block, const Site *site, unsigned piece, const 
     block->requests[warp]++;
 }
 
+bool l1_wants(const L1Block *block, const ExecTeamAccess *access)
+{
+    const L1Launch *launch = &block->l1->launch;
+    if (block->gives_touches || !block->runs)
+        return true;
+    size_t site = sites_number(launch->sites, launch->sites->of[access->instruction]);
+    return block->sampled_warps[site] < MIN(launch->warps, SAMPLED_WARPS) ||
+           block->runs[site * launch->warps + block->leading_warp[site]] < SAMPLED_EXECUTIONS;
+}
+
 void l1_trace(L1Block *block, const ExecAccess *access)
 {
     const L1Launch *launch = &block->l1->launch;

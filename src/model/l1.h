@@ -24,7 +24,8 @@ typedef struct L1Launch {
 L1 *l1_create(Arena *arena, const Device *device);
 // By the launch's end, each site that ran has samples in `records`, and an outcome if `replays`.
 void l1_begin(L1 *l1, const L1Launch *launch, SiteRecord *records, bool replays);
-L1Block *l1_block(const L1 *l1, uint64_t block); // null unless it is traced
+L1Block *l1_block(const L1 *l1, uint64_t block);                   // null unless it is traced
+bool l1_wants(const L1Block *block, const ExecTeamAccess *access); // or has samples enough
 void l1_trace(L1Block *block, const ExecAccess *access);
 void l1_end_block(L1 *l1, uint64_t number); // on any worker, for any block
 // Gives samples in `arena` to the sites that have none.

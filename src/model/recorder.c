@@ -7,7 +7,7 @@
 
 #include <math.h>
 
-enum { SAMPLED_BLOCKS = 512, GLANCED_BLOCKS = 16 };
+enum { SAMPLED_BLOCKS = 512, GLANCED_BLOCKS = 8, BLOCKS_FOR_EACH_GLANCED = 32 };
 
 struct Recorder {
     Arena arena;
@@ -99,7 +99,8 @@ ExecObserver recorder_begin(Recorder *recorder, const RecorderLaunch *launch)
     uint64_t blocks = blocks_run(&launch->shape);
     bool glances = launch->coverage == COVER_A_GLANCE;
     bool thinned = glances || (launch->coverage == COVER_A_SAMPLE && blocks > 2 * SAMPLED_BLOCKS);
-    uint64_t wanted = glances ? MIN(blocks / GLANCED_BLOCKS, GLANCED_BLOCKS) : SAMPLED_BLOCKS;
+    uint64_t wanted =
+        glances ? MIN(blocks / BLOCKS_FOR_EACH_GLANCED, GLANCED_BLOCKS) : SAMPLED_BLOCKS;
     recorder->sample_limit = thinned ? UINT64_MAX / blocks * wanted : UINT64_MAX;
     recorder->sample_start = glances ? bits_mix(++recorder->glances) : 0;
     if (glances && !recorder->glance_l2)

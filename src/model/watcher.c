@@ -105,6 +105,8 @@ static void observe_and_trace(void *state, const ExecTeamAccess *access)
 {
     const Tracer *tracer = state;
     observe(tracer->watcher, access);
+    if (!l1_wants(tracer->block, access))
+        return;
     EACH_MEMBER (member, access->pattern->mask.members) {
         ExecAccess own = access_of_member(access, member);
         TiledAccess room;

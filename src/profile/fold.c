@@ -79,7 +79,7 @@ static void fold_buffers(Arena *arena, const KernelRecord *kernel, GroupRecord *
 {
     for (size_t i = 0; !group->runs && i < recording->use_count; i++)
         add_buffer(arena, kernel, group, &recording->uses[i], parameters);
-    for (size_t site = 1; site < kernel->sites.all.count; site++) {
+    for (size_t site = 1; recording->use_count && site < kernel->sites.all.count; site++) {
         const Buffer *buffer = kernel->seen[site].buffer;
         if (!buffer || group->buffers[site] != PROFILE_NONE)
             continue;

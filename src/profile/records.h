@@ -23,6 +23,7 @@ typedef struct Family {
     GroupRecord *first, *latest;
     uint32_t manners;
     uint32_t traces_owed; // launches to trace, in the hope of meeting a manner that never was
+    bool was_slight;      // the latest launch did too little for its manner to matter
     bool accesses_vary;   // so that no launch may go by another's counts
 } Family;
 

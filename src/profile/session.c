@@ -13,6 +13,7 @@
 enum { WORK_BETWEEN_TRACES = 50 << 20, ALWAYS_WATCHED = 4, TRACES_FOR_A_MANNER = 8 };
 // In a smaller grid, one block is too large a share to spend on samples or on a glance.
 enum { FEW_BLOCKS = 8 };
+enum { SLIGHT_WORK = 1000 }; // warp instructions, which a launch's start-up outweighs
 
 Session *session_create(const SessionSettings *settings)
 {
@@ -202,7 +203,8 @@ static RecorderLaunch plan_recording(const Session *session, KernelRecord *recor
     uint64_t blocks = dim3_volume(exec->grid);
     bool is_milestone = (latest->runs & (latest->runs + 1)) == 0;
     bool glances = session->settings.fast && !is_milestone && latest->runs >= ALWAYS_WATCHED &&
-                   !family->accesses_vary && !family->traces_owed && blocks >= FEW_BLOCKS;
+                   !family->accesses_vary && !family->traces_owed &&
+                   (blocks >= FEW_BLOCKS || family->was_slight);
     return (RecorderLaunch){
         .shape = {&record->sites, blocks, exec->blocks, exec->block_count,
                   (uint32_t)divide_up(dim3_volume(exec->block), WARP_SIZE), occupancy.blocks,
@@ -238,20 +240,28 @@ static bool run_recorded(Session *session, KernelRecord *record, const SessionLa
         ARRAY_PUSH(arena, &session->launched, record);
     Family *family = groups_find_family(arena, record, launch);
     RecorderLaunch plan = plan_recording(session, record, family, exec, occupancy);
-    exec->observers[0] = recorder_begin(session->recorder, &plan);
+    bool is_watched = plan.coverage != COVER_A_GLANCE || !family->was_slight;
+    if (is_watched)
+        exec->observers[0] = recorder_begin(session->recorder, &plan);
     fold_arguments(session, record, exec->parameters);
 
     bool done = run(record, launch, exec, &result->exec, error);
 
     const ExecCount *executed = scale_to_grid(session, record, exec, result->exec.counts);
-    Recording recording = recorder_count(session->recorder, executed, arena);
+    GroupRecord *group = family->latest;
+    Recording recording = is_watched
+                              ? recorder_count(session->recorder, executed, arena)
+                              : (Recording){group->group.workload.imbalance, .sampled = true};
+    bool is_counted = plan.coverage != COVER_A_GLANCE, is_slight = result->exec.work < SLIGHT_WORK;
     // A glance is enough to tell that a launch is like the last, whose counts are then the better.
-    bool differs = groups_accesses_differ(record, family->latest);
-    bool is_counted = differs || plan.coverage != COVER_A_GLANCE;
-    family->accesses_vary |= differs;
-    GroupRecord *group = groups_choose(arena, record, family, launch, executed, is_counted);
+    if (session->settings.fast && is_watched && groups_accesses_differ(record, group))
+        is_counted = family->accesses_vary = true;
+    if (!is_slight || !family->was_slight)
+        group = groups_choose(arena, record, family, launch, executed, is_counted);
+    family->was_slight = is_slight;
     note_tracing(family, group, plan.trace_l1);
-    fold_samples(arena, record, group);
+    if (is_watched && (plan.trace_l1 || plan.take_samples))
+        fold_samples(arena, record, group);
     if (is_counted) {
         fold_sites(record, group);
         recorder_estimate(session->recorder, group->sites);
