@@ -53,5 +53,6 @@ void *semantic_peek(SemanticCall *call, unsigned lane, PtxSpace space, uint64_t 
 // Ends the launch, and returns false.
 __attribute__((format(printf, 4, 5))) bool
 semantic_fail(SemanticCall *call, unsigned lane, ExecStatus status, const char *format, ...);
+void semantic_note_change(SemanticCall *call); // of memory, by an atomic: so it was no mere poll
 void semantic_print(SemanticCall *call, const char *text, size_t size);
 Memory *semantic_memory(const SemanticCall *call);

@@ -51,11 +51,21 @@ HANDLER(wait_enter_loop)
     return wait_leave_loop(team, op);
 }
 
-HANDLER(wait_note_work)
+static void note_work(Team *team)
 {
     end_quiet(team);
     team->idle_turns = -1;
+}
+
+HANDLER(wait_note_work)
+{
+    note_work(team);
     NEXT;
+}
+
+void semantic_note_change(SemanticCall *call)
+{
+    note_work(call->warp->team);
 }
 
 HANDLER(wait_begin_turn)

@@ -23,7 +23,8 @@ typedef struct Body {
     size_t count;
     bool is_loop; // or else a whole function, which may be called from one
     bool sleeps, has_barrier;
-    uint8_t *marks; // by register
+    bool callees_tell; // when they work
+    uint8_t *marks;    // by register
 } Body;
 
 #define EACH_INSTRUCTION(instruction, body, place)                                              \
@@ -183,10 +184,11 @@ static bool access_only_looks(const Body *body, const PtxInstruction *access)
     case PTX_OP_ATOM: return atomic_only_looks(body, access);
     case PTX_OP_MBARRIER:
         return ptx_has(access, PTX_MOD_TEST_WAIT) || ptx_has(access, PTX_MOD_TRY_WAIT);
-    // One thread may poll for its block, and pass on what it saw.
+    // One thread may poll for its block, and pass on what it saw in a variable.
     case PTX_OP_ST:
         return access->spaces[0] == PTX_PARAM ||
-               (access->spaces[0] == PTX_SHARED && body->has_barrier && !(marks & SHARED));
+               (access->spaces[0] == PTX_SHARED && body->has_barrier && !(marks & SHARED) &&
+                access->operand_count && access->operands[0].kind == PTX_VARIABLE);
     default: return false;
     }
 }
@@ -199,8 +201,9 @@ static bool only_looks(const Body *body, const PtxInstruction *instruction)
     case PTX_CLASS_MEMORY: return access_only_looks(body, instruction);
     case PTX_CLASS_BARRIER: return body->is_loop && !barrier_names_count(instruction);
     case PTX_CLASS_CONTROL:
-        if (instruction->opcode == PTX_OP_CALL) // the callee says when it works
-            return callee && callee->is_defined && !body->has_barrier && !(marks & STATE);
+        if (instruction->opcode == PTX_OP_CALL)
+            return body->callees_tell && callee && callee->is_defined && !body->has_barrier &&
+                   !(marks & STATE);
         return body->is_loop || instruction->opcode != PTX_OP_EXIT;
     case PTX_CLASS_WARP:
     case PTX_CLASS_FENCE:
@@ -249,7 +252,11 @@ static Waiting examine(Decoder *decoder, const Draft *draft, uint32_t header, si
                        size_t all)
 {
     Arena scratch = {0};
-    Body body = {draft, draft->flow->order.items + draft->places[header], count, .is_loop = true,
+    Body body = {draft,
+                 draft->flow->order.items + draft->places[header],
+                 count,
+                 .is_loop = true,
+                 .callees_tell = decoder->polls,
                  .marks = ARENA_ARRAY(&scratch, uint8_t, draft->body.registers.count)};
     for (size_t place = 0; place < count; place++)
         EACH_INSTRUCTION(instruction, &body, place)
@@ -306,7 +313,7 @@ void waiting_mark_work(Draft *draft, uint32_t header, const Waiting *waiting)
 void waiting_mark_callee(Decoder *decoder, Draft *draft)
 {
     const PtxIndices *order = &draft->flow->order;
-    Body body = {draft, order->items, order->count,
+    Body body = {draft, order->items, order->count, .callees_tell = true,
                  .marks = ARENA_ARRAY(&decoder->scratch, uint8_t, draft->body.registers.count)};
     Waiting waiting = {order->count, ARENA_ARRAY(&decoder->scratch, bool, order->count)};
     spread_marks(&body);

@@ -73,6 +73,7 @@ static bool update(SemanticCall *call)
     void *pointers[WARP_SIZE];
     if (!access_words(call, pointers))
         return false;
+    bool has_changed = false;
     EACH_ACTIVE_LANE (lane, call->mask) {
         uint64_t available;
         bool in_global = space == PTX_GENERIC
@@ -84,8 +85,11 @@ static bool update(SemanticCall *call)
                                 sources[form->source_count - 1][lane], in_global);
             if (form->result_count)
                 call->results[i][lane] = old;
+            has_changed = has_changed || load((char *)pointers[lane] + i * size, size) != old;
         }
     }
+    if (has_changed)
+        semantic_note_change(call);
     return true;
 }
 

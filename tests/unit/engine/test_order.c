@@ -113,6 +113,33 @@ TEST(a_wait_that_nothing_can_end_is_a_deadlock)
     }
 }
 
+// Each looks like a wait, but ends by its own doing, after more turns than a deadlock is given.
+TEST(a_loop_that_makes_its_own_progress_is_no_wait)
+{
+    const char *const bodies[] = {
+        "again: { .param .b64 word; st.param.b64 [word], %base; call step, (word); }"
+        "ld.u32 %r0, [%base]; setp.lt.u32 %p0, %r0, 5000; @%p0 bra again;",
+        "again: ld.volatile.u32 %r0, [%base]; add.u32 %r1, %r0, 1; atom.cas.b32 %r2, [%base], %r0, "
+        "%r1;"
+        "setp.lt.u32 %p0, %r2, 4999; @%p0 bra again;",
+        "again: atom.exch.b32 %r0, [%base+4], 1; atom.exch.b32 %r1, [%base+4], 0; add.u32 %r2, "
+        "%r2, %r1;"
+        "add.u32 %r2, %r2, %r0; setp.lt.u32 %p0, %r2, 5000; @%p0 bra again; st.u32 [%base], %r2;",
+    };
+    for (size_t i = 0; i < COUNT_OF(bodies); i++) {
+        Arena arena = {0};
+        Rig *rig = rig_open(
+            ".func step(.param .b64 word) { .reg .b64 %a; .reg .b32 %v; ld.param.b64 %a, [word];"
+            "ld.u32 %v, [%a]; add.u32 %v, %v, 1; st.u32 [%a], %v; ret; }",
+            arena_format(&arena, "mov.u32 %%r2, 0; %s", bodies[i]));
+        assert_true(rig_run(rig, EXEC_PATH_BEST, 1, 1));
+        assert_int_equal(rig->words[0], 5000);
+        assert_int_equal(rig_count(rig, "setp.lt.u32")->warps, 5000);
+        rig_close(rig);
+        arena_free(&arena);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -120,6 +147,7 @@ int main(void)
         cmocka_unit_test(blocks_that_may_meet_in_memory_run_in_order),
         cmocka_unit_test(a_wait_for_the_host_counts_once_however_long_it_lasts),
         cmocka_unit_test(a_wait_that_nothing_can_end_is_a_deadlock),
+        cmocka_unit_test(a_loop_that_makes_its_own_progress_is_no_wait),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
