@@ -73,10 +73,15 @@ const char *site_add_helper(const RepairSite *site, Proposal *proposal, const ch
                 name = NULL;
     }
     Strings parts = text_split(arena, text, '$');
-    ARRAY_EACH (user, &firsts)
-        if (!has_helper(site, name, text, *user))
-            edit_add_declaration(
-                proposal, strstr(text, "__device__") ? *user : top_of_file(arena, *user, text),
-                *user, text_join(arena, &parts, name));
+    Map defined = {0}; // a header may look different to each unit, as it does to C and to C++
+    ARRAY_EACH (user, &firsts) {
+        const char *path = (*user)->span.file ? (*user)->span.file->path : "";
+        if (has_helper(site, name, text, *user) || map_get(&defined, path))
+            continue;
+        map_put(arena, &defined, path, &defined);
+        edit_add_declaration(proposal,
+                             strstr(text, "__device__") ? *user : top_of_file(arena, *user, text),
+                             *user, text_join(arena, &parts, name));
+    }
     return name;
 }

@@ -2,6 +2,7 @@
 #include "fix/repair.h"
 
 #include "source/mentions.h"
+#include "source/numbers.h"
 #include "support/bits.h"
 #include "support/text.h"
 
@@ -150,26 +151,12 @@ bool site_owns_token(const RepairSite *site, const Node *node, const Nodes *own,
     return true;
 }
 
-// A loop that polls memory. One around atomicCAS waits only for threads that are running.
-static bool polls(const Node *loop)
+bool site_may_round(const RepairSite *site, const Node *number)
 {
-    const Node *test = node_is_loop(loop) && loop->kind != NODE_FOR ? node_condition(loop) : NULL;
-    if (test)
-        EACH_NODE (node, test)
-            if (node->flags & NODE_IS_VOLATILE ||
-                (node->kind == NODE_CALL && name_is_among(node->name, "atomicAdd atomicOr load")))
-                return true;
-    return false;
-}
-
-bool site_blocks_are_free(const RepairSite *site, const Node *kernel, Error *error)
-{
-    Nodes code = codebase_reach(site->codebase, kernel);
-    ARRAY_EACH (node, &code)
-        if (polls(*node) || node_is(*node, NODE_CALL, "this_grid"))
-            return error_at(error, (*node)->span,
-                            "blocks may wait for one another here, so as many must fit as before");
-    return true;
+    // Other kernels may share a function.
+    bool is_own = node_contains(site->kernel, number);
+    return !(is_own ? site->steers : site->any_steers) ||
+           number_is_only_stored(site->codebase, number);
 }
 
 // How well a definition fits the finding's kernel: 0 for not at all.
@@ -221,11 +208,24 @@ static void find_code(RepairSite *site)
             add_code(site, *node);
 }
 
+static void find_steering(RepairSite *site)
+{
+    Nodes device_code = {0};
+    ARRAY_EACH (node, &site->codebase->nodes)
+        if ((*node)->kind == NODE_FUNCTION && (*node)->flags & (NODE_IS_KERNEL | NODE_IS_DEVICE))
+            EACH_NODE (inner, *node)
+                ARRAY_PUSH(site->arena, &device_code, inner);
+    site->steers = numbers_steer(site->codebase, &site->code);
+    site->any_steers = site->steers || numbers_steer(site->codebase, &device_code);
+}
+
 bool repair_propose(Codebase *codebase, const Finding *finding, Proposals *proposals, Error *error)
 {
     RepairSite site = {codebase->arena, finding, codebase};
     const Repairer *repairer = repair_for(finding->repair.kind);
     find_code(&site);
+    if (finding->repair.kind == REPAIR_FLOAT_MATH || finding->repair.kind == REPAIR_FAST_MATH)
+        find_steering(&site);
     *proposals = (Proposals){0};
     if (repairer->propose(&site, error)) {
         ARRAY_EACH (proposal, &site.proposals) {

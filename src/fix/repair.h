@@ -19,6 +19,7 @@ typedef struct RepairSite {
     Codebase *codebase;
     const Node *kernel; // its definition; null for a library's, or for a whole-program finding
     Nodes code;         // every node of the kernel and of the user's functions that it can call
+    bool steers, any_steers; // floats may decide addresses: in that code; in any for the device
     Proposals proposals;
 } RepairSite;
 
@@ -40,6 +41,8 @@ bool repair_propose(Codebase *codebase, const Finding *finding, Proposals *propo
 
 // For the files in repairs/.
 
+#define CAPTURE_CALLS "cudaStreamBeginCapture cudaStreamBeginCaptureToGraph cuStreamBeginCapture_v2"
+
 RepairFunction repair_pad_shared, repair_launch_bounds, repair_native_atomic, repair_warp_sum,
     repair_float_math, repair_fast_math, repair_block, repair_grid, repair_swap_indices,
     repair_restrict, repair_drop_debug_call, repair_specialise, repair_pin_host, repair_prefetch;
@@ -56,6 +59,8 @@ Nodes site_declarations(const RepairSite *site); // of the kernel, with its defi
 bool site_owns_token(const RepairSite *site, const Node *node, const Nodes *own, Error *error);
 // Fails if a kernel's blocks may wait for one another, and so must all fit on the card at once.
 bool site_blocks_are_free(const RepairSite *site, const Node *kernel, Error *error);
+// Whether other rounding of a number leaves every address as it is.
+bool site_may_round(const RepairSite *site, const Node *number);
 const char *site_fresh_name(const RepairSite *site, const char *wish); // one that nothing has
 // Defines a helper in each unit that uses it, unless an earlier repair has, and yields its name.
 // One for the device goes above its first user, and one for the host to the top of the file.

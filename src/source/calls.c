@@ -149,6 +149,42 @@ Nodes codebase_reach(const Codebase *code, const Node *root)
     return reach;
 }
 
+static bool is_implicit(const Node *node, bool on_device)
+{
+    if (node->flags & NODE_IS_FIELD)
+        return node->initialiser;
+    if (node->kind == NODE_LAMBDA)
+        return on_device && node->flags & NODE_IS_DEVICE;
+    return node->kind == NODE_FUNCTION && !is_called_by_name(node) &&
+           !text_equal(node->name, "main") &&
+           (on_device ? node->flags & NODE_IS_DEVICE
+                      : !(node->flags & NODE_IS_DEVICE) || node->flags & NODE_IS_HOST);
+}
+
+Nodes codebase_implicit(const Codebase *code, bool on_device)
+{
+    Nodes all = {0};
+    ARRAY_EACH (node, &code->nodes) {
+        Nodes reach = is_implicit(*node, on_device) ? codebase_reach(code, *node) : (Nodes){0};
+        ARRAY_EACH (inner, &reach)
+            ARRAY_PUSH(code->arena, &all, *inner);
+    }
+    return all;
+}
+
+bool nodes_have_objects(const Nodes *nodes)
+{
+    ARRAY_EACH (node, nodes) {
+        NodeKind kind = (*node)->kind;
+        bool has_type = kind == NODE_VARIABLE || kind == NODE_PARAMETER || kind == NODE_CONSTRUCT ||
+                        kind == NODE_CAST;
+        if (has_type && (*node)->type.scalar == SOURCE_OTHER &&
+            !text_starts_with((*node)->type.text, "void"))
+            return true;
+    }
+    return false;
+}
+
 bool codebase_kernels_running(Codebase *code, const Node *node, Nodes *kernels, Error *error)
 {
     Nodes functions = {0}, calls = {0};

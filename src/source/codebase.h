@@ -58,5 +58,10 @@ bool codebase_calls(Codebase *code, const Node *function, const char *harmless, 
                     Error *error);
 // A node, its descendants, and all of the user's code that they may run.
 Nodes codebase_reach(const Codebase *code, const Node *root);
+// All that may run where no call names it, as a destructor or a conversion does: for the device,
+// or else for the host. It includes what that code calls.
+Nodes codebase_implicit(const Codebase *code, bool on_device);
+// Whether some code has objects, and so may run any of that.
+bool nodes_have_objects(const Nodes *nodes);
 // The kernels that may run a node. Fails if its function may be reached in unknown ways.
 bool codebase_kernels_running(Codebase *code, const Node *node, Nodes *kernels, Error *error);

@@ -11,7 +11,7 @@ bool name_is_math(const char *name)
               "rsqrt sin sinh sinpi sqrt tan tanh tgamma trunc");
 }
 
-static bool is_pure_library_call(Arena *arena, const Node *call)
+bool library_call_is_pure(Arena *arena, const Node *call)
 {
     const char *name = call->name + strspn(call->name, "_");
     return name_is_math(name) ||
@@ -52,7 +52,7 @@ static bool has_effect(const Codebase *code, const Node *root, const Node *node,
     if (node_is_call(node)) {
         CallTarget target = codebase_callees(code, node, NULL);
         return node->kind == NODE_LAUNCH || target == CALL_UNKNOWN ||
-               (target == CALL_LIBRARY && !is_pure_library_call(code->arena, node) &&
+               (target == CALL_LIBRARY && !library_call_is_pure(code->arena, node) &&
                 !name_is_among(node->name, allowed));
     }
     switch (node->kind) {
@@ -93,7 +93,8 @@ bool effects_is_harmless(const Codebase *code, const Node *expression)
                        !(node_child(node, 1)->flags & NODE_IS_CONSTANT);
         bool calls = node_is_call(node) && (codebase_callees(code, node, NULL) != CALL_LIBRARY ||
                                             text_equal(node->name, "size"));
-        if (!is_known && (divides || calls || node_accesses_memory(node)))
+        bool is_own_member = node->kind == NODE_MEMBER && !node->children.count;
+        if (!is_known && (divides || calls || (node_accesses_memory(node) && !is_own_member)))
             return false;
     }
     return effects_none(code, expression);

@@ -13,5 +13,6 @@ bool node_accesses_memory(const Node *node);
 // Whether it can be evaluated anywhere that its variables exist: it has no effects, calls none of
 // the user's functions, goes through no pointer, and divides only by constants.
 bool effects_is_harmless(const Codebase *code, const Node *expression);
+bool library_call_is_pure(Arena *arena, const Node *call); // it only computes, from values
 // Whether it is the name of a C math function for doubles, which has a twin that ends in `f`.
 bool name_is_math(const char *name);

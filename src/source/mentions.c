@@ -62,6 +62,24 @@ SourceSpans mentions_macro(const Codebase *code, SourceSpan name)
     return bodies ? *bodies : (SourceSpans){0};
 }
 
+bool mentions_has_one_meaning(const Codebase *code, SourceSpan name)
+{
+    SourceSpans bodies = mentions_macro(code, name);
+    ARRAY_EACH (body, &bodies)
+        if (!span_same_place(*body, bodies.items[0]))
+            return false;
+    ARRAY_EACH (file, &code->files)
+        ARRAY_EACH (token, &(*file)->tokens) {
+            SourceSpan line = span_directive(*token), word = span_next(*token);
+            if (line.file && (span_is(word, "if") || span_is(word, "elif")))
+                for (; word.file && word.start < line.end; word = span_next(word))
+                    if (span_reads_as(word, name) &&
+                        !span_is(span_previous(span_previous(word)), "defined"))
+                        return false;
+        }
+    return bodies.count;
+}
+
 static bool is_parameter_of(SourceSpan macro, SourceSpan word)
 {
     if (!macro.file || macro.file->text[macro.start] != '(')

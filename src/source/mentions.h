@@ -22,5 +22,7 @@ bool mentions_word(const Codebase *code, const SourceUnit *unit, const char *wor
 
 // What follows `#define NAME`, for each definition of the macro that a token names.
 SourceSpans mentions_macro(const Codebase *code, SourceSpan name);
+// Whether a token names a macro that is defined in one place, and that no `#if` tests.
+bool mentions_has_one_meaning(const Codebase *code, SourceSpan name);
 bool span_is_unread(SourceSpan span);        // in part or in whole
 SourceSpan span_directive(SourceSpan token); // its whole line, if it is the `#` of a directive

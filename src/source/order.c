@@ -7,20 +7,26 @@ typedef struct Walk {
     const OrderQuery *query;
     Nodes left;  // functions whose callers have been searched
     bool jumped; // in the present function, a jump may pass over the next fence
+    bool thrown; // an exception may pass over every fence from here on
     const Node *found;
 } Walk;
 
 static void search_after(Walk *walk, const Node *start);
 
-// What a failed CUDA call jumps to is a way out, on which no result is used.
+// `if (status != cudaSuccess) return ...;` is a way out, on which no result is used.
 static bool handles_failure(const Node *jump)
 {
-    const Node *test = node_enclosing(jump, NODE_IF);
-    if (test)
-        EACH_NODE (node, node_child(test, 0))
-            if (strstr(node->type.text, "cudaError"))
-                return true;
-    return false;
+    const Node *branch = node_enclosing(jump, NODE_IF);
+    const Node *test = branch ? node_bare(node_condition(branch)) : NULL;
+    if (!test || jump->kind == NODE_JUMP || !node_contains(node_child(branch, 1), jump))
+        return false;
+    EACH_NODE (node, test)
+        if (text_ends_with(node->name, "Query"))
+            return false;
+    return node_is(test, NODE_BINARY, "!=")
+               ? text_equal(node_bare(node_child(test, 0))->name, "cudaSuccess") ||
+                     text_equal(node_bare(node_child(test, 1))->name, "cudaSuccess")
+               : strstr(test->type.text, "cudaError") != NULL;
 }
 
 static bool leaves(const Node *jump, const Node *statement)
@@ -56,6 +62,7 @@ static void scan(Walk *walk, const Node *root, const Node *done)
             return;
         }
         walk->jumped |= node_contains(root, *node) && leaves(*node, root);
+        walk->thrown |= (*node)->kind == NODE_THROW && !handles_failure(*node);
     }
 }
 
@@ -108,9 +115,10 @@ static BlockEnd search_block(Walk *walk, const Node *block, const Node *done)
             continue;
         if (*statement != done)
             scan(walk, *statement, NULL);
-        if (*statement != done && !walk->jumped && ends_search(walk, *statement))
+        if (*statement != done && !walk->jumped && !walk->thrown && ends_search(walk, *statement))
             return BLOCK_STOPS;
-        if ((*statement)->kind == NODE_RETURN && (*statement == done || !walk->jumped))
+        if ((*statement)->kind == NODE_RETURN && !walk->thrown &&
+            (*statement == done || !walk->jumped))
             return BLOCK_RETURNS;
     }
     return BLOCK_FALLS_THROUGH;

@@ -137,7 +137,7 @@ static Range with_step(Bounder *bounder, Range range, const Given *given)
         return (Range){range.low, INFINITY};
     if (by.low >= 0 && name_is_among(given->step, "-- -="))
         return (Range){-INFINITY, range.high};
-    if (by.low >= 0 && name_is_among(given->step, ">>= /="))
+    if (by.low >= 1 && name_is_among(given->step, ">>= /="))
         return hull(range, (Range){0, 0});
     return UNKNOWN;
 }

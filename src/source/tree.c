@@ -153,6 +153,12 @@ const Node *node_condition(const Node *node)
     return test && test->kind >= NODE_EXPRESSION ? test : NULL;
 }
 
+bool node_is_null(const Node *node)
+{
+    return node->kind == NODE_NULL || (node->flags & NODE_IS_CONSTANT && !node->value) ||
+           (node->flags & NODE_IS_LIST && !node->children.count);
+}
+
 bool node_is_arrow(const Node *node)
 {
     const Node *object = node_child(node, 0);

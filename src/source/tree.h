@@ -158,6 +158,7 @@ bool node_is_changed(const Node *node);
 
 // Of an `if`, a loop or `?:`. Null if it has none, or declares a variable in it.
 const Node *node_condition(const Node *node);
+bool node_is_null(const Node *node);  // as a pointer
 bool node_is_arrow(const Node *node); // a member that is reached through a pointer
 bool node_casts_to_reference(const Node *cast);
 bool node_is_plain_capture(const Node *name); // of a lambda: `[a, &b]`, and not `[c = a]`

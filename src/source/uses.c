@@ -345,6 +345,31 @@ static bool names_element(SourceSpan name, uint32_t depth)
     return !span_is(before, "&") && !span_is(before, ">");
 }
 
+static bool is_user_struct(const Node *value)
+{
+    return value->type.scalar == SOURCE_OTHER && value->type.bytes &&
+           !strstr(value->type.text, "std::") && !strstr(value->type.text, "cuda") &&
+           !strstr(value->type.text, "FILE");
+}
+
+// Whether a node may get at a struct's fields without naming them: by a structured binding, by a
+// cast to another type, or in a function that has no source.
+static bool may_open_struct(const Codebase *code, const Node *node, const Node *record)
+{
+    const Node *operand = node_bare(node_child(node, -1));
+    if (node->kind == NODE_CAST && operand && *record->name)
+        return node->type.is_pointer && operand->type.is_pointer &&
+               strstr(operand->type.text, record->name) && !strstr(node->type.text, record->name) &&
+               node->type.scalar == SOURCE_OTHER && node->type.bytes > 1;
+    if (node->kind == NODE_CALL && node_is(node->declaration, NODE_FUNCTION, NULL) &&
+        !(node->declaration->flags & NODE_IS_VIRTUAL) &&
+        codebase_callees(code, node, NULL) == CALL_UNKNOWN)
+        for (size_t i = 0; node_argument(node, i); i++)
+            if (is_user_struct(node_uncast(node_argument(node, i))))
+                return true;
+    return node->kind == NODE_OTHER && *node->name == '[';
+}
+
 static void add_unseen_uses(Tracer *tracer, Holder holder)
 {
     Codebase *code = tracer->code;
@@ -364,8 +389,8 @@ static void add_unseen_uses(Tracer *tracer, Holder holder)
     }
     if (holder.declaration->flags & NODE_IS_FIELD)
         ARRAY_EACH (node, &code->nodes)
-            if ((*node)->kind == NODE_OTHER && *(*node)->name == '[')
-                escape(tracer, *node, holder.address, "may be taken out of its struct");
+            if (may_open_struct(code, *node, holder.declaration->parent))
+                escape(tracer, *node, holder.address, "is in a struct, which may be opened here");
 }
 
 static bool is_stepped(const Nodes *uses)

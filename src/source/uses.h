@@ -56,5 +56,3 @@ bool use_refuse(Arena *arena, const Use *use, const char *subject, Error *error)
 // `malloc`, a null pointer or an array's name. Fails if there may be others, with those that it
 // found.
 bool uses_origins(Codebase *code, const Node *pointer, Nodes *origins, Error *error);
-// Whether a number may end up in a subscript, in a pointer, or in the integer bound of a loop.
-bool uses_reach_index(Codebase *code, const Node *number);

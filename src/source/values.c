@@ -2,6 +2,7 @@
 
 #include "source/effects.h"
 #include "source/mentions.h"
+#include "support/bits.h"
 #include "support/text.h"
 
 enum { VARIABLES_FOLLOWED = 12 };
@@ -16,9 +17,14 @@ static bool call_only_reads(const Codebase *code, const Node *call, const Node *
 {
     Nodes callees;
     CallTarget target = codebase_callees(code, call, &callees);
-    if (call->kind == NODE_LAUNCH || call_through(argument) ||
-        (target == CALL_LIBRARY && call->flags & NODE_IS_DEPENDENT))
-        return !name_is_among(call->name, "swap exchange tie ref addressof");
+    if (call->kind == NODE_LAUNCH || call_through(argument))
+        return true;
+    if (target == CALL_LIBRARY && call->flags & NODE_IS_DEPENDENT) // its parameters are not known
+        return library_call_is_pure(code->arena, call) || text_starts_with(call->name, "cuda") ||
+               text_starts_with(call->name, "atomic") || text_starts_with(call->name, "__") ||
+               name_is_among(call->name,
+                             "free malloc calloc memcpy memset memcmp printf fprintf fread fwrite "
+                             "fill fill_n copy iota sort accumulate equal generate transform");
     ARRAY_EACH (callee, &callees) {
         Nodes arguments = call_arguments(code->arena, call, *callee);
         Nodes parameters = node_parameters(code->arena, *callee);
@@ -27,7 +33,10 @@ static bool call_only_reads(const Codebase *code, const Node *call, const Node *
             if (!node_contains(arguments.items[i], argument))
                 continue;
             is_argument = true;
-            if (i < parameters.count && may_be_changed_through(parameters.items[i]))
+            const Node *parameter =
+                parameters.count ? parameters.items[MIN(i, parameters.count - 1)] : NULL;
+            if (parameter &&
+                (may_be_changed_through(parameter) || strstr(parameter->type.text, "&...")))
                 return false;
         }
         if (!is_argument)
@@ -47,6 +56,14 @@ static const Node *whole_place(const Node *use)
             break;
     }
     return use;
+}
+
+static bool has_reference_fields(const Codebase *code)
+{
+    ARRAY_EACH (node, &code->nodes)
+        if ((*node)->flags & NODE_IS_FIELD && may_be_changed_through(*node))
+            return true;
+    return false;
 }
 
 bool values_is_read(const Codebase *code, const Node *use)
@@ -72,7 +89,7 @@ bool values_is_read(const Codebase *code, const Node *use)
         return !node_enclosing(parent, NODE_LAMBDA) &&
                !(node_enclosing(parent, NODE_FUNCTION)->flags & NODE_IS_REFERENCE);
     case NODE_LAMBDA: return node_is_plain_capture(place);
-    case NODE_CONSTRUCT: // values in braces
+    case NODE_CONSTRUCT: return !has_reference_fields(code); // values in braces
     case NODE_MEMBER:
     case NODE_SUBSCRIPT:
     case NODE_CONDITIONAL:
@@ -237,14 +254,24 @@ static bool is_visible(const Node *name, const Node *place)
     return true;
 }
 
+static bool is_member_visible(const Node *member, const Node *place)
+{
+    const Node *function = node_enclosing(place, NODE_FUNCTION);
+    if (!function || !(function->flags & NODE_IS_METHOD))
+        return false;
+    EACH_NODE (node, function)
+        if (node != function && node->kind < NODE_BLOCK && text_equal(node->name, member->name))
+            return false;
+    return true;
+}
+
 bool values_visible(const Node *expression, const Node *place)
 {
     EACH_NODE (node, expression) {
         bool is_own_member = node->kind == NODE_MEMBER && !node->children.count;
         if (node->kind == NODE_NAME && node->declaration && !is_visible(node, place))
             return false;
-        if (is_own_member &&
-            node_enclosing(node, NODE_FUNCTION) != node_enclosing(place, NODE_FUNCTION))
+        if (is_own_member && !is_member_visible(node, place))
             return false;
     }
     return true;

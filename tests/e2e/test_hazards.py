@@ -10,18 +10,20 @@ from repairs import make_repairs
 pytestmark = needs_libclang
 
 
-@pytest.mark.parametrize("sources", [["kernels.cu"], ["host.cu", "library.c"]], ids=" ".join)
+@pytest.mark.parametrize("sources", [["kernels.cu"], ["host.cu", "library.c"], ["objects.cu"]], ids=" ".join)
 def test_each_is_made_or_refused(tmp_path, sources):
     for source in sources:
         shutil.copy(PROGRAMS / "hazards" / source, tmp_path)
     lines = (tmp_path / sources[0]).read_text().splitlines()
     answers = make_repairs(tmp_path, sources)
-    assert len(answers) > 10
+    assert len(answers) >= 5
 
     def is_right(answer):
         place = re.match(rf"{sources[0]}:(\d+): ", answer.words)
         if answer.verdict == "refused" and answer.expected == "refused":
             return place and "in the way" in lines[int(place[1]) - 1]
+        if ", to " in lines[answer.line - 1]:
+            return answer.words.endswith(lines[answer.line - 1].split(",")[-1])
         return answer.verdict == answer.expected.replace("unchanged", "refused")
 
     wrong = [str(answer) for answer in answers if not is_right(answer)]

@@ -84,13 +84,15 @@ static const Node *origin_of(Codebase *code, const Shape *block, const Node *siz
     return node_is(node, NODE_INTEGER, NULL) && node->token.file ? node : NULL;
 }
 
-static bool is_macro_used_unread(Codebase *code, const Node *literal)
+static bool has_unseen_effects(Codebase *code, const Node *literal)
 {
     SourceSpan name = span_previous(literal->token);
     while (span_is(name, "("))
         name = span_previous(name);
     if (!span_is(span_previous(name), "define"))
         return false;
+    if (!mentions_has_one_meaning(code, name))
+        return true;
     SourceSpans mentions = mentions_of_library(code, NULL, span_text(code->arena, name));
     ARRAY_EACH (token, &mentions)
         if (span_is_unread(*token))
@@ -154,7 +156,7 @@ bool reshape_at_origins(const Reshape *reshape, Proposal *proposal)
                     reshape->wanted[other] != reshape->wanted[axis])
                     return false;
             }
-            if (is_macro_used_unread(code, origin))
+            if (has_unseen_effects(code, origin))
                 return false;
             edit_replace(proposal, origin->token, "%s", reshape->sizes[axis]);
         }

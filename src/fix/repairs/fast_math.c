@@ -3,7 +3,6 @@
 #include "fix/repair.h"
 
 #include "source/effects.h"
-#include "source/uses.h"
 #include "source/values.h"
 #include "support/bits.h"
 #include "support/text.h"
@@ -70,13 +69,31 @@ static bool suits_fast_power(const RepairSite *site, const Node *call)
            codebase_calls_library(site->codebase, base, "fabs fabsf sqrt sqrtf exp expf");
 }
 
+// In a macro, every other use must be one that this repair would change too.
+static bool may_rename(const RepairSite *site, const Node *call)
+{
+    Nodes sharers = codebase_spelled_at(site->codebase, node_bare(node_child(call, 0))->token);
+    ARRAY_EACH (name, &sharers) {
+        const Node *other = (*name)->kind == NODE_NAME ? call_through(*name) : call;
+        if (!other)
+            return false;
+        bool is_twin = other == call ||
+                       (other->unit != call->unit && span_same_place(other->span, call->span));
+        if (!is_twin && !(nodes_have(&site->code, other) && is_float(node_argument(other, 0)) &&
+                          runs_only_on_device(other) && site_may_round(site, other) &&
+                          !strstr(call->name, "pow")))
+            return false;
+    }
+    return true;
+}
+
 static void approximate_call(const RepairSite *site, Proposal *proposal, const Node *call)
 {
     if (is_call_of(proposal->arena, call, "pow") &&
         !(node_argument(call, 1) && suits_fast_power(site, call)))
         return;
     for (size_t i = 0; i < COUNT_OF(approximated); i++)
-        if (is_call_of(proposal->arena, call, approximated[i]))
+        if (is_call_of(proposal->arena, call, approximated[i]) && may_rename(site, call))
             edit_replace(proposal, called_name(call), "__%sf", approximated[i]);
 }
 
@@ -85,7 +102,8 @@ static void approximate_division(const RepairSite *site, Proposal *proposal, con
     Arena *arena = proposal->arena;
     const Node *left = node_child(node, 0), *right = node_child(node, 1);
     if (!node_is_written(node) || !node_is_written(left) || !node_is_written(right) ||
-        !is_float(left) || !is_float(right) || node->flags & NODE_IS_CONSTANT)
+        !span_is(span_next(left->span), node->name) || !is_float(left) || !is_float(right) ||
+        node->flags & NODE_IS_CONSTANT)
         return;
     SourceSpan between = {node->span.file, left->span.end, right->span.start};
     bool plain = span_equal(span_next(span_next(left->span)), span_first(right->span)) &&
@@ -113,9 +131,8 @@ bool repair_fast_math(RepairSite *site, Error *error)
     ARRAY_EACH (each, &site->code) {
         const Node *node = *each;
         bool divides = node_is(node, NODE_BINARY, "/") || node_is(node, NODE_ASSIGNMENT, "/=");
-        // Other rounding in an index could take it out of bounds.
         if (!(divides || node->kind == NODE_CALL) || !runs_only_on_device(node) ||
-            uses_reach_index(site->codebase, node))
+            !site_may_round(site, node))
             continue;
         if (divides) {
             approximate_division(site, all, node);

@@ -5,7 +5,6 @@
 
 #include "source/effects.h"
 #include "source/mentions.h"
-#include "source/uses.h"
 #include "support/text.h"
 
 #include <float.h>
@@ -102,12 +101,10 @@ static bool is_narrowed(const Node *expression)
     return user && !is_double(user) && (user->kind != NODE_CALL || user->flags & NODE_IS_DEPENDENT);
 }
 
-// Other rounding in an index could take it out of bounds.
 static bool is_stray(const RepairSite *site, const Node *seed)
 {
     const Node *whole = whole_expression(seed);
-    return !holds_real_double(whole) && is_narrowed(whole) &&
-           !uses_reach_index(site->codebase, whole);
+    return !holds_real_double(whole) && is_narrowed(whole) && site_may_round(site, whole);
 }
 
 // `float x = 0.5` is converted by the compiler, and costs nothing.
@@ -155,7 +152,7 @@ static void cast_in_macro(const RepairSite *site, Proposal *proposal, const Node
     SourceSpan body = bodies.count ? bodies.items[0] : (SourceSpan){0};
     for (SourceSpan token = span_first(body); token.file && token.start < body.end;
          token = span_next(token))
-        if (text_starts_with(span_text(site->arena, token), "M_"))
+        if (text_starts_with(span_text(site->arena, token), "M_") && !site->any_steers)
             edit_replace(proposal, token, "float(%s)", span_text(site->arena, token));
 }
 
@@ -174,7 +171,7 @@ static void demote_constant(const RepairSite *site, Proposal *proposal, const No
         edit_replace(proposal, seed->token, "%sf", span_text(arena, seed->token));
     else if (written)
         edit_replace(proposal, written->span, "%s(%s)", type, span_text(arena, written->span));
-    else if (seed->kind == NODE_NAME && seed->token.file)
+    else if (seed->kind == NODE_NAME && seed->token.file && !site->any_steers)
         edit_replace(proposal, seed->token, "float(%s)", seed->name);
     else if (!seed->token.file)
         cast_in_macro(site, proposal, seed);

@@ -80,8 +80,13 @@ static const char *constant_name(const RepairSite *site, const Node *block)
 {
     const Node *value = node_bare(block), *variable = node_variable(value);
     SourceSpan word = span_first(value->span);
+    ARRAY_EACH (other, &site->codebase->nodes) // the kernel might see another of that name
+        if (variable && (*other)->kind == NODE_VARIABLE &&
+            text_equal((*other)->name, variable->name) &&
+            !span_same_place((*other)->token, variable->token))
+            return NULL;
     bool is_global = variable ? !node_enclosing(variable, NODE_FUNCTION)
-                              : mentions_macro(site->codebase, word).count;
+                              : mentions_has_one_meaning(site->codebase, word);
     return value->flags & NODE_IS_CONSTANT && is_global && span_equal(word, value->span)
                ? span_text(site->arena, word)
                : NULL;
@@ -122,7 +127,7 @@ static bool propose_threads(RepairSite *site, Blocks blocks, Error *error)
     unsigned threads = (unsigned)MAX(blocks.most, (double)wanted);
     unsigned resident = (unsigned)MAX(repair->blocks * wanted / threads, 1);
     const char *rest = repair->blocks ? arena_format(site->arena, ", %u", resident) : "";
-    if (blocks.name && threads == blocks.most && !repair->as_given)
+    if (blocks.name && threads == blocks.most && blocks.least == blocks.most && !repair->as_given)
         propose(site, arena_format(site->arena, "%s%s", blocks.name, rest), false);
     propose(site, arena_format(site->arena, "%u%s", threads, rest), false);
     return true;

@@ -198,12 +198,14 @@ bool repair_pad_shared(RepairSite *site, Error *error)
     if (!padding.array)
         return error_set(error, "the shared array's declaration was not found");
     padding.element = padding.array->type.bytes ? padding.array->type.bytes : WORD_BYTES;
+    padding.row = MAX(repair->row_bytes / padding.element, 1);
     if (!find_size(&padding, error) || !padding_check(&padding, error))
         return false;
     // A wide access needs the rows aligned as they were, even if this run made none.
     uint32_t bytes = (uint32_t)round_up(repair->padding_bytes, MAX(padding.widest, 1));
-    padding.row = MAX(repair->row_bytes / padding.element, 1);
     padding.extra = (uint32_t)divide_up(bytes, padding.element);
+    if (!padding.array->type.bytes) // another instance of its template may have smaller elements
+        padding.extra = (uint32_t)round_up(padding.extra, MAX(padding.widest, 1));
     if (padding_is_flat(&padding)) {
         pad_with_wider_rows(&padding);
         if (!pad_with_gaps(&padding, error))

@@ -4,6 +4,7 @@
 
 #include "source/ranges.h"
 #include "source/uses.h"
+#include "source/values.h"
 #include "support/bits.h"
 #include "support/text.h"
 
@@ -26,13 +27,29 @@ const Node *shared_array_named(const Node *node)
 
 static bool has_fixed_row(const Node *subscript)
 {
-    for (const Node *row = node_bare(node_child(subscript, 0)); row->kind != NODE_NAME;
-         row = node_bare(node_child(row, 0)))
-        if (row->kind == NODE_SUBSCRIPT && !(node_child(row, 1)->flags & NODE_IS_CONSTANT))
-            return false;
-        else if (!row->children.count)
-            break;
-    return true;
+    const Node *row = node_bare(node_child(subscript, 0));
+    return row->kind != NODE_SUBSCRIPT || node_child(row, 1)->flags & NODE_IS_CONSTANT;
+}
+
+// Whether an index that never changes is also used, with no test around it, in rows that vary.
+static bool is_column_elsewhere(const Padding *padding, const Use *use)
+{
+    Codebase *codebase = padding->site->codebase;
+    const Node *index = values_resolve(codebase, node_child(use->user, 1));
+    EACH_NODE (node, node_enclosing(use->user, NODE_FUNCTION)) {
+        if (node->kind != NODE_SUBSCRIPT || node->dimensions || has_fixed_row(node) ||
+            node_variable(node_base(node)) != use->name->declaration)
+            continue;
+        const Node *other = values_resolve(codebase, node_child(node, 1));
+        bool is_tested = false;
+        for (const Node *outer = node; outer; outer = outer->parent)
+            is_tested |= outer->kind == NODE_IF || outer->kind == NODE_CONDITIONAL;
+        if (!is_tested && node_built_in(index) &&
+            text_equal(node_built_in(index), node_built_in(other)) &&
+            node_axis(index) == node_axis(other))
+            return true;
+    }
+    return false;
 }
 
 // C++ does not let an index leave its row, and an index that differs from row to row is trusted
@@ -44,6 +61,9 @@ static bool stays_in_row(const Padding *padding, const Use *use)
     if (use->address.place != PLACE_START)
         return use->address.place == PLACE_ELEMENT && range.low == 0 && range.high == 0;
     double length = padding->array->row_length;
+    if (!length && padding->launches.count == 1 && padding->array->type.bytes &&
+        !(node_enclosing(padding->launches.items[0], NODE_FUNCTION)->flags & NODE_IS_TEMPLATE))
+        length = padding->row; // of the one instance of its template, which the run showed
     if (use->address.recast)
         length = floor(length * padding->element / use->address.bytes);
     if (range.low >= 0 && (range.high < length || range.high == 0))
@@ -51,7 +71,8 @@ static bool stays_in_row(const Padding *padding, const Use *use)
     bool is_direct = !use->address.handed && !use->address.recast &&
                      node_bare(use->value)->kind == NODE_SUBSCRIPT;
     bool spans_rows = length && range.high >= 2 * length - 1 && range.high < SHARED_BYTES;
-    return is_direct && !spans_rows && !has_fixed_row(use->user);
+    return is_direct && !spans_rows &&
+           (!has_fixed_row(use->user) || is_column_elsewhere(padding, use));
 }
 
 static bool understands_index(Padding *padding, const Use *use)
@@ -63,7 +84,8 @@ static bool understands_index(Padding *padding, const Use *use)
     if (address.recast) {
         padding->widest = MAX(padding->widest, address.bytes);
         if (!address.bytes ||
-            address.bytes > (padding_is_flat(padding) ? padding->element : WIDEST_ACCESS))
+            address.bytes >
+                (padding_is_flat(padding) ? padding_least_element(padding) : WIDEST_ACCESS))
             return false;
     }
     if (is_own && use->user->kind == NODE_SUBSCRIPT)
@@ -86,13 +108,14 @@ static bool understands_call(Padding *padding, const Use *use)
     if (text_starts_with(call->name, "atomic") ||
         name_is_among(call->name, "sincosf sincos __sincosf")) {
         padding->widest = MAX(padding->widest, use->address.bytes);
-        return !padding_is_flat(padding) || use->address.bytes <= padding->element;
+        return !padding_is_flat(padding) || use->address.bytes <= padding_least_element(padding);
     }
     if (!name_is_among(call->name, "__pipeline_memcpy_async memcpy") || !size ||
         !(size->flags & NODE_IS_CONSTANT))
         return false;
     padding->widest = MAX(padding->widest, (uint32_t)size->value);
-    return size->value <= (padding_is_flat(padding) ? padding->element : WIDEST_ACCESS);
+    return size->value <=
+           (padding_is_flat(padding) ? padding_least_element(padding) : WIDEST_ACCESS);
 }
 
 static bool understands(Padding *padding, const Use *use)
@@ -139,10 +162,9 @@ static bool check_uses(Padding *padding, const Node *array, Error *error)
 }
 
 // Arrays that are `extern` all start at one address.
-static bool check_kernel(Padding *padding, const Node *kernel, Error *error)
+static bool check_neighbours(const Padding *padding, Nodes code, Error *error)
 {
     RepairSite *site = padding->site;
-    Nodes code = codebase_reach(site->codebase, kernel), launches;
     ARRAY_EACH (node, &code) {
         const Node *other = shared_array_named(*node);
         if (other && shared_array_is_dynamic(padding->array) && shared_array_is_dynamic(other) &&
@@ -154,7 +176,32 @@ static bool check_kernel(Padding *padding, const Node *kernel, Error *error)
             return error_at(error, (*node)->span, "this assembly may reach into `%s`",
                             padding->array->name);
     }
-    if (!launches_of(site->codebase, kernel, &launches, error))
+    return true;
+}
+
+static bool uses_dynamic_memory(const Nodes *code)
+{
+    ARRAY_EACH (node, code)
+        if (shared_array_named(*node) && shared_array_is_dynamic(shared_array_named(*node)))
+            return true;
+    return false;
+}
+
+static bool check_kernel(Padding *padding, const Node *kernel, Error *error)
+{
+    RepairSite *site = padding->site;
+    Nodes code = codebase_reach(site->codebase, kernel), launches;
+    if (!check_neighbours(padding, code, error) ||
+        (nodes_have_objects(&code) &&
+         !check_neighbours(padding, codebase_implicit(site->codebase, true), error)))
+        return false;
+    // Only dynamic memory is sized at a launch, or by an attribute.
+    if (!codebase_calls(site->codebase, kernel,
+                        shared_array_is_dynamic(padding->array)
+                            ? "cudaFuncSetCacheConfig"
+                            : "cudaFuncSetCacheConfig cudaFuncSetAttribute cudaFuncGetAttributes",
+                        &launches, error) &&
+        uses_dynamic_memory(&code))
         return false;
     ARRAY_EACH (launch, &launches)
         nodes_add(site->arena, &padding->launches, *launch);
@@ -170,8 +217,6 @@ bool padding_check(Padding *padding, Error *error)
             ARRAY_PUSH(codebase->arena, &padding->arrays, *array);
     ARRAY_EACH (array, &padding->arrays) {
         Nodes uses = codebase_uses(codebase, *array), functions = {0};
-        if (!check_uses(padding, *array, error))
-            return false;
         ARRAY_EACH (use, &uses) {
             if (!nodes_add(codebase->arena, &functions, node_enclosing(*use, NODE_FUNCTION)))
                 continue;
@@ -185,6 +230,9 @@ bool padding_check(Padding *padding, Error *error)
                     return false;
         }
     }
+    ARRAY_EACH (array, &padding->arrays)
+        if (!check_uses(padding, *array, error))
+            return false;
     return true;
 }
 

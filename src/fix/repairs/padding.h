@@ -26,6 +26,12 @@ const char *padding_assumption(const Padding *padding);
 const Node *shared_array_named(const Node *node); // null if it names none
 bool shared_array_is_dynamic(const Node *array);
 
+// The size of an element, or the least that it may be.
+static inline uint32_t padding_least_element(const Padding *padding)
+{
+    return padding->array->type.bytes ? padding->element : 1;
+}
+
 static inline bool padding_is_flat(const Padding *padding)
 {
     return padding->array->dimensions == 1;

@@ -48,14 +48,14 @@ static const char releaser[] = "// Frees what pinned_malloc gave.\n"
     "    return memory ? memset(memory, 0, count * size) : NULL;\n"                     \
     "}\n"
 
-#define TYPED_ALLOCATOR                                                                   \
-    "// new T[count](), in pinned memory where it can be had.\n"                          \
-    "#include <new>\n"                                                                    \
-    "template <class T> static T *$(size_t count)\n"                                      \
-    "{\n"                                                                                 \
-    "    void *memory = count > (size_t)-1 / sizeof(T) ? NULL : %s(count * sizeof(T));\n" \
-    "    if (!memory) throw std::bad_alloc();\n"                                          \
-    "    return new (memory) T[count]();\n"                                               \
+#define TYPED_ALLOCATOR                                                                         \
+    "// new Item[count](), in pinned memory where it can be had.\n"                             \
+    "#include <new>\n"                                                                          \
+    "template <class Item> static Item *$(size_t count)\n"                                      \
+    "{\n"                                                                                       \
+    "    void *memory = count > (size_t)-1 / sizeof(Item) ? NULL : %s(count * sizeof(Item));\n" \
+    "    if (!memory) throw std::bad_alloc();\n"                                                \
+    "    return new (memory) Item[count]();\n"                                                  \
     "}\n"
 
 // `malloc` or `free`, with any `std::`.

@@ -3,11 +3,10 @@
 // when the device's context does.
 #include "fix/repairs/pinning.h"
 
+#include "source/effects.h"
 #include "source/mentions.h"
 #include "source/order.h"
-#include "source/ranges.h"
 #include "source/uses.h"
-#include "source/values.h"
 #include "support/text.h"
 
 #define RESETS "cudaDeviceReset cudaThreadExit cuCtxDestroy cuDevicePrimaryCtxReset"
@@ -35,12 +34,6 @@ bool pinning_is_allocation(const RepairSite *site, const Node *node)
             !node->dimensions);
 }
 
-static bool is_null(const Node *node)
-{
-    return node->kind == NODE_NULL || (node->flags & NODE_IS_CONSTANT && !node->value) ||
-           (node->flags & NODE_IS_LIST && !node->children.count);
-}
-
 static bool add_release(Pinning *pinning, const Use *use, Error *error)
 {
     RepairSite *site = pinning->site;
@@ -52,11 +45,21 @@ static bool add_release(Pinning *pinning, const Use *use, Error *error)
     ARRAY_EACH (origin, &origins)
         if (pinning_is_allocation(site, *origin))
             nodes_add(site->arena, &pinning->allocations, *origin);
-        else if (!is_null(*origin))
+        else if (!node_is_null(*origin))
             return error_at(error, (*origin)->span,
                             "this memory is freed on line %u, as `%s` is, and cannot be pinned",
                             span_range(use->at).line, pinning->name);
     return true;
+}
+
+// `std::fill(first, last, value)` and `std::vector(count, value)` keep a pointer that is the value.
+static bool is_kept_as_value(const Use *use)
+{
+    const Node *call = use->user, *first = node_child(call, call->kind == NODE_CALL);
+    if (name_is_among(call->name, "vector assign"))
+        return use->position > 1 || !first->type.is_pointer;
+    return name_is_among(call->name, "fill fill_n iota accumulate reduce inner_product") &&
+           use->value == node_child(call, -1);
 }
 
 static bool check_use(Pinning *pinning, const Use *use, Error *error)
@@ -75,106 +78,29 @@ static bool check_use(Pinning *pinning, const Use *use, Error *error)
     bool understood =
         *called ? name_is_among(called, borrowers) || name_is_among(called, "if assert")
                 : use->kind != USE_LIBRARY && use->kind != USE_KERNEL && use->kind != USE_ESCAPE;
+    understood &= use->kind != USE_LIBRARY || !is_kept_as_value(use);
     return understood || use_refuse(arena, use, pinning->name, error);
-}
-
-// Asynchronous copies
-
-typedef struct Transfer {
-    Pinning *pinning;
-    const Node *argument, *stream; // the stream is null for the default one
-} Transfer;
-
-static bool writes_buffer(const Node *argument)
-{
-    return argument == node_argument(argument->parent, 0);
-}
-
-static const Node *stream_of(const Node *copy)
-{
-    const Node *last = node_child(copy, -1);
-    return strstr(last->type.text, "tream") && !is_null(node_uncast(last)) ? last : NULL;
-}
-
-static bool is_same_stream(const Transfer *transfer, const Node *stream)
-{
-    stream = stream && is_null(node_uncast(stream)) ? NULL : stream;
-    if (!transfer->stream || !stream)
-        return transfer->stream == stream;
-    const Node *variable = node_variable(stream);
-    if (!node_is(node_uncast(stream), NODE_NAME, NULL) || !variable ||
-        variable != node_variable(transfer->stream))
-        return false;
-    // The search may have gone round a loop, so it must be one stream in every round.
-    Givens givens;
-    Error ignored;
-    if (!values_assigned(transfer->pinning->site->codebase, variable, &givens, &ignored))
-        return false;
-    bool is_later = stream->index > transfer->stream->index;
-    ARRAY_EACH (given, &givens)
-        for (const Node *loop = given->at; loop && !is_later; loop = loop->parent)
-            if (node_repeats(loop) && node_contains(loop, stream))
-                return false;
-    return is_later
-               ? values_kept(transfer->pinning->site->codebase, variable, transfer->stream, stream)
-               : variable->kind == NODE_VARIABLE && givens.count == 1;
-}
-
-static bool races_with(void *context, const Node *node)
-{
-    const Transfer *transfer = context;
-    if (nodes_have(&transfer->pinning->transfers, node))
-        return (writes_buffer(node) || writes_buffer(transfer->argument)) &&
-               !is_same_stream(transfer, stream_of(node->parent));
-    bool is_queued_behind = !transfer->stream && node_is(node->parent, NODE_CALL, "cudaMemcpy");
-    return !is_queued_behind && nodes_have(&transfer->pinning->touches, node);
-}
-
-static bool waits_for(void *context, const Node *call)
-{
-    const Transfer *transfer = context;
-    bool downloads = text_equal(call->name, "cudaMemcpy") &&
-                     text_equal(node_bare(node_child(call, -1))->name, "cudaMemcpyDeviceToHost");
-    return text_equal(call->name, "cudaDeviceSynchronize") || (downloads && !transfer->stream) ||
-           (text_equal(call->name, "cudaStreamSynchronize") &&
-            is_same_stream(transfer, node_argument(call, 0)));
-}
-
-static bool check_transfers(Pinning *pinning, Error *error)
-{
-    if (pinning->transfers.count && pinning->unread.count)
-        return mentions_refuse(pinning->unread.items[0], error);
-    ARRAY_EACH (argument, &pinning->transfers) {
-        const Node *copy = (*argument)->parent;
-        Transfer transfer = {pinning, *argument, stream_of(copy)};
-        const Node *race = order_find_after(pinning->site->codebase, copy,
-                                            &(OrderQuery){races_with, waits_for, &transfer});
-        if (race)
-            return error_at(
-                error, copy->span,
-                "from pinned memory this copy may still be running when line %u uses `%s`",
-                span_range(race->span).line, pinning->name);
-    }
-    return true;
 }
 
 // The life of the context
 
-// Pinning starts CUDA on the present device, which these need to have happened later or not at all.
+// Pinning starts CUDA, which these need to happen later or not at all.
 static bool needs_cuda_unstarted(void *context, const Node *node)
 {
-    Codebase *codebase = context;
-    if (codebase_calls_library(codebase, node, "cudaSetDevice"))
-        return range_of(codebase, node_argument(node, 0)).high != 0;
-    return codebase_calls_library(codebase, node, "fork setenv putenv unsetenv");
+    return codebase_calls_library(context, node, "fork setenv putenv unsetenv");
 }
 
+// Whether the destructor of one of the user's classes may run after `main`.
 static bool has_static_objects(const Codebase *codebase)
 {
-    ARRAY_EACH (node, &codebase->nodes)
+    ARRAY_EACH (node, &codebase->nodes) {
+        const Node *value = node_bare((*node)->initialiser);
+        bool is_plain = value && value->identity && library_call_is_pure(codebase->arena, value);
         if ((*node)->flags & NODE_IS_STATIC && (*node)->type.scalar == SOURCE_OTHER &&
-            !(*node)->type.is_pointer && !strstr((*node)->type.text, "cuda"))
+            !(*node)->type.is_pointer && !is_plain && !strstr((*node)->type.text, "cuda") &&
+            !text_ends_with((*node)->type.text, "string"))
             return true;
+    }
     return false;
 }
 
@@ -206,7 +132,9 @@ static bool check_reset(const Pinning *pinning, const Node *name, Error *error)
 {
     Codebase *codebase = pinning->site->codebase;
     const Node *reset = call_through(name), *use = name;
-    bool is_allocated = !reset;
+    Nodes implicit = codebase_implicit(codebase, false);
+    // In a destructor, no call leads to it.
+    bool is_allocated = !reset || nodes_have(&implicit, reset);
     ARRAY_EACH (token, &pinning->unread)
         if (node_is_written(name) &&
             (token->file != name->span.file || token->start > name->span.start))
@@ -230,7 +158,7 @@ static bool check_context(Pinning *pinning, Error *error)
     bool resets = false, reorders = false;
     ARRAY_EACH (node, &codebase->nodes) {
         reorders |= needs_cuda_unstarted(codebase, *node);
-        if (codebase_calls_library(codebase, *node, "cudaStreamBeginCapture"))
+        if (codebase_calls_library(codebase, *node, CAPTURE_CALLS))
             return error_at(error, (*node)->span,
                             "nothing may be pinned or freed during a capture");
         if ((*node)->kind != NODE_NAME || !name_is_among((*node)->name, RESETS))
@@ -264,5 +192,5 @@ bool pinning_check(Pinning *pinning, Error *error)
             if (!check_use(pinning, use, error))
                 return false;
     }
-    return check_transfers(pinning, error) && check_context(pinning, error);
+    return pinning_check_copies(pinning, error) && check_context(pinning, error);
 }

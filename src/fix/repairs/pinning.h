@@ -17,3 +17,4 @@ bool pinning_is_allocation(const RepairSite *site, const Node *node);
 // Starts from the allocations that it is given. Adds their releases, the other allocations that
 // those may free, and so on. Fails at a use that would work otherwise on pinned memory.
 bool pinning_check(Pinning *pinning, Error *error);
+bool pinning_check_copies(Pinning *pinning, Error *error); // a part of that

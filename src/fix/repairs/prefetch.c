@@ -113,7 +113,8 @@ static const char *text_of(const RepairSite *site, const Node *expression)
                                        : NULL;
 }
 
-// A size that cannot be written again is kept in a new variable, beside the pointer.
+// A size that may have changed is kept in a new variable, beside the pointer. Failing that, a size
+// that is out of date costs only time.
 static const char *size_text(const RepairSite *site, Proposal *proposal, const Prefetch *prefetch,
                              const Node *statement)
 {
@@ -124,7 +125,9 @@ static const char *size_text(const RepairSite *site, Proposal *proposal, const P
     if (!node_is_written(size) || !node_is(declarations, NODE_DECLARATIONS, NULL) ||
         declarations->parent->kind != NODE_BLOCK || !node_is_written(declarations) ||
         variable->flags & NODE_IS_STATIC || node_enclosing(size, NODE_LAMBDA))
-        return NULL;
+        return effects_is_harmless(site->codebase, size) && values_visible(size, statement)
+                   ? text_of(site, size)
+                   : NULL;
     const char *name = site_fresh_name(site, arena_format(site->arena, "%s_bytes", variable->name));
     if (edit_replace(proposal, size->span, "%s = %s", name, span_text(site->arena, size->span)))
         edit_add_statements(proposal, declarations,
@@ -188,7 +191,7 @@ static bool check_captures(const RepairSite *site, const Prefetches *prefetches,
     ARRAY_EACH (prefetch, prefetches)
         ARRAY_PUSH(site->arena, &launches, prefetch->launch);
     ARRAY_EACH (node, &site->codebase->nodes)
-        if (codebase_calls_library(site->codebase, *node, "cudaStreamBeginCapture") &&
+        if (codebase_calls_library(site->codebase, *node, CAPTURE_CALLS) &&
             order_find_among(site->codebase, *node, &launches))
             return error_at(error, (*node)->span, "the launch may be part of this capture");
     return true;

@@ -13,8 +13,10 @@ static bool check_launch(const RepairSite *site, const Node *launch, Error *erro
             SourceType first = parameters.items[other]->type, second = parameters.items[i]->type;
             const Node *a = values_resolve(site->codebase, node_argument(launch, other));
             const Node *b = values_resolve(site->codebase, node_argument(launch, i));
-            bool is_same = (a == b && a->kind != NODE_NULL) ||
-                           (a->kind == NODE_NAME && a->declaration == b->declaration);
+            bool is_same =
+                (a == b && a->kind != NODE_NULL) ||
+                (a->kind == NODE_NAME && a->declaration == b->declaration) ||
+                (a->kind == NODE_MEMBER && node_is_written(a) && span_reads_as(a->span, b->span));
             if (first.is_pointer && second.is_pointer && !(first.is_const && second.is_const) &&
                 is_same)
                 return error_at(error, launch->span, "`%s` and `%s` are given the same buffer",

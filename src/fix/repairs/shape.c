@@ -78,7 +78,8 @@ const char *shape_axis(Arena *arena, const Shape *shape, int axis)
         return edit_operand_at(arena, shape->argument, shape->spelling);
     SourceSpan first = span_first(shape->spelling);
     SourceSpans listed = span_list(arena, span_next(first));
-    if (span_is(first, "dim3") && (size_t)axis < listed.count && shape->parts[axis])
+    if (span_is(first, "dim3") && listed.count == shape->argument->children.count &&
+        shape->parts[axis])
         return edit_operand_at(arena, shape->parts[axis], listed.items[axis]);
     return arena_format(arena, is_number(shape->argument) ? "dim3(%s).%c" : "%s.%c",
                         edit_operand_at(arena, shape->argument, shape->spelling), 'x' + axis);

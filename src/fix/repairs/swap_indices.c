@@ -23,7 +23,7 @@ static void transpose(const RepairSite *site, Proposal *proposal, Shape shape,
     Arena *arena = proposal->arena;
     SourceSpans listed = span_list(arena, shape.opener);
     bool is_listed =
-        listed.count >= 2 && shape.parts[1] && (listed.count > 2) == (shape.parts[2] != NULL);
+        listed.count >= 2 && shape.parts[1] && listed.count == 2 + (size_t)(shape.parts[2] != NULL);
     if (is_listed && span_reads_as(listed.items[0], listed.items[1]))
         return;
     if (is_listed && (shape.variable ? is_only_launched(site, shape.variable, launches)

@@ -334,6 +334,11 @@ static bool starts_from_word(const Round *round)
              outer = outer->parent)
             if (node_repeats(outer))
                 return false;
+        EACH_NODE (name, node_argument(round->result->swap, 0))
+            if (name->kind == NODE_NAME && node_variable(name) &&
+                !(name->flags & NODE_IS_CONSTANT) &&
+                !values_kept(round->code, name->declaration, value, round->result->swap))
+                return false;
         starts++;
     }
     return starts == 1;

@@ -64,6 +64,18 @@ bool threads_are_plain(const RepairSite *site, bool may_cooperate, Error *error)
         if (unread.count)
             return mentions_refuse(unread.items[0], error);
     }
+    Nodes implicit =
+        nodes_have_objects(&site->code) ? codebase_implicit(site->codebase, true) : (Nodes){0};
+    ARRAY_EACH (node, &implicit) {
+        const Node *variable = node_variable(*node);
+        bool knows_shape =
+            node_built_in(*node) ||
+            (variable && variable->flags & NODE_IS_SHARED && !may_cooperate) ||
+            ((*node)->kind == NODE_CALL && !(*node)->declaration && involves_warp(*node));
+        if (knows_shape && !nodes_have(&site->code, *node))
+            return error_at(error, (*node)->span,
+                            "the kernel may run this through one of its objects");
+    }
     return true;
 }
 
@@ -217,12 +229,13 @@ static bool depends_on(const Axis *axis, const Node *expression, const char *nam
     return false;
 }
 
-static bool is_bounded(Arena *arena, const Node *use)
+static bool is_bounded(Arena *arena, const Node *use, const Node *step)
 {
     const Node *user = node_user(use);
     Facts facts = facts_at(arena, use);
     ARRAY_EACH (fact, &facts)
-        if (node_variable(fact->less) == use->declaration)
+        if (node_variable(fact->less) == use->declaration &&
+            !(node_contains(fact->region, step) && step->after <= use->index))
             return true;
     return (user->kind == NODE_BINARY && name_is_among(user->name, "< <= > >=")) ||
            (node_is(user, NODE_BINARY, "+") && taker_of(with_casts(user)) == use->declaration);
@@ -240,7 +253,7 @@ static bool is_counter(const Axis *axis, const Node *variable)
     Given start = givens.items[0], step = givens.items[1];
     Nodes reads = reads_of(axis->code, variable);
     ARRAY_EACH (read, &reads)
-        if (!is_bounded(axis->code->arena, *read))
+        if (!is_bounded(axis->code->arena, *read, step.at))
             return false;
     return start.value && !start.step && step.value &&
            depends_on(axis, start.value, "blockIdx", 0) &&
@@ -268,10 +281,25 @@ static const Node *unstrided_use(const Axis *axis, const Node *part, int depth)
     return is_first || is_counter(axis, taker) ? NULL : value;
 }
 
+// Outside the loop, every thread takes one: a slot in a list, it may be.
+static bool takes_ticket(const Axis *axis, const Node *node)
+{
+    if (node->kind != NODE_CALL || !text_starts_with(node->name, "atomic") ||
+        text_starts_with(node->name, "atomicCAS") || node_uncast(node_statement(node)) == node)
+        return false;
+    Facts facts = facts_at(axis->code->arena, node);
+    ARRAY_EACH (fact, &facts)
+        if (node_is_loop(fact->region->parent) && is_counter(axis, node_variable(fact->less)))
+            return false;
+    return true;
+}
+
 bool threads_stride(const RepairSite *site, int axis, Error *error)
 {
     bool strides = false;
     ARRAY_EACH (node, &site->code) {
+        if (takes_ticket(&(Axis){site->codebase, axis}, *node))
+            return error_at(error, (*node)->span, "more threads would make this count higher");
         const char *name = node_axis(*node) == axis ? node_built_in(*node) : NULL;
         if (!name || !name_is_among(name, "blockIdx gridDim"))
             continue;

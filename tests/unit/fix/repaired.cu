@@ -40,13 +40,13 @@ static inline void pinned_free(const void *memory)
     else free(block);
 }
 
-// new T[count](), in pinned memory where it can be had.
+// new Item[count](), in pinned memory where it can be had.
 #include <new>
-template <class T> static T *pinned_new(size_t count)
+template <class Item> static Item *pinned_new(size_t count)
 {
-    void *memory = count > (size_t)-1 / sizeof(T) ? NULL : pinned_malloc(count * sizeof(T));
+    void *memory = count > (size_t)-1 / sizeof(Item) ? NULL : pinned_malloc(count * sizeof(Item));
     if (!memory) throw std::bad_alloc();
-    return new (memory) T[count]();
+    return new (memory) Item[count]();
 }
 
 // Starts moving managed memory to the GPU. It is only a hint, so it leaves no error behind.
@@ -131,17 +131,17 @@ __global__ void swaps(const float *in, float *out, double *sum)
 }
 
 // atomicAdd with one atomic for each address in the warp, and no result.
-template <class T, class Value>
-static __device__ __forceinline__ void warp_atomic_add(T *address, Value value)
+template <class Sum, class Value>
+static __device__ __forceinline__ void warp_atomic_add(Sum *address, Value value)
 {
-    T sum = value;
+    Sum sum = value;
     unsigned lane, active = __activemask();
     asm("mov.u32 %0, %%laneid;" : "=r"(lane));
     unsigned peers = __match_any_sync(active, (unsigned long long)address);
     unsigned rank = __popc(peers & ((1u << lane) - 1)), above = peers & (~1u << lane);
     // Each round, a lane takes in the next peer above it, and every second one retires.
     for (unsigned bit = 1; __any_sync(active, above); bit *= 2) {
-        T next = __shfl_sync(active, sum, __ffs(above) - 1);
+        Sum next = __shfl_sync(active, sum, __ffs(above) - 1);
         if (above) sum += next;
         above &= ~__ballot_sync(active, rank & bit);
     }

@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <memory>
 #include <unistd.h>
+#include <vector>
 
 #define CHECK(call) do { if ((call) != cudaSuccess) { cudaDeviceReset(); exit(1); } } while (0)
 #define DROP(pointer) free(pointer)
@@ -61,6 +62,65 @@ void waits_in_a_later_copy(float *device)
     cudaMemcpyAsync(device, host, BYTES, UP, 0); // @pin -> made
     cudaMemcpy(host, device, BYTES, cudaMemcpyDeviceToHost);
     free(host);
+}
+
+void waits_for_an_event(float *device, cudaEvent_t event)
+{
+    float *host = (float *)malloc(BYTES);
+    cudaMemcpyAsync(host, device, BYTES, DOWN); // @pin -> made
+    CHECK(cudaEventRecord(event));
+    CHECK(cudaEventSynchronize(event));
+    printf("%g\n", host[0]);
+}
+
+void waits_only_if_ready(float *device)
+{
+    float *host = (float *)malloc(BYTES);
+    for (int step = 0; step < 9; step++) {
+        host[0] = step;
+        cudaMemcpyAsync(device, host, BYTES, UP); // @pin -> refused, in the way
+        if (cudaStreamQuery(0) != cudaSuccess) continue;
+        cudaDeviceSynchronize();
+    }
+}
+
+void overwritten_in_another_stream(float *device, cudaStream_t stream, cudaStream_t other)
+{
+    float *host = (float *)malloc(BYTES);
+    cudaMemcpyAsync(host, device, BYTES, DOWN, stream); // @pin -> refused, in the way
+    cudaMemsetAsync(device, 0, BYTES, other);
+    cudaDeviceSynchronize();
+}
+
+static void may_throw(int step) { if (step) throw step; }
+void thrown_past_the_wait(float *device, int step)
+{
+    float *host = (float *)malloc(BYTES);
+    try {
+        cudaMemcpyAsync(host, device, BYTES, DOWN); // @pin -> refused, in the way
+        may_throw(step);
+        cudaDeviceSynchronize();
+    } catch (int) {
+        printf("%g\n", host[0]);
+    }
+}
+
+void kept_in_a_vector(float *device)
+{
+    float *host = (float *)malloc(BYTES);
+    cudaMemcpy(host, device, BYTES, DOWN); // @pin -> refused
+    std::vector<float *> owned(1, host);   // in the way
+    free(owned[0]);
+}
+
+struct Image { float *pixels; };
+void image_free(Image *image);
+void freed_with_its_struct(float *device)
+{
+    Image image;
+    image.pixels = (float *)malloc(BYTES);
+    cudaMemcpy(image.pixels, device, BYTES, DOWN); // @pin -> refused
+    image_free(&image);                            // in the way
 }
 
 void printed_when_debugging(float *device)

@@ -81,6 +81,26 @@ __global__ void sized_by_block(float *out)
     out[X] = few[X % 32 * 32]; // @pad kernel=sized_by_block x=128 y=4 -> made
 }
 
+__global__ void walks_a_plane(float *out, int plane, int count)
+{
+    __shared__ float tile[2][32][32];
+    for (int i = X; i < count; i += 32) tile[plane][0][i] = 0; // in the way
+    out[X] = tile[plane][X][Y]; // @pad kernel=walks_a_plane variable=tile x=128 y=4 -> refused
+}
+
+__global__ void reads_first_row(float *out)
+{
+    __shared__ float tile[32][32];
+    tile[Y][X] = 0;
+    out[X] = tile[X][Y] + tile[0][X]; // @pad kernel=reads_first_row variable=tile x=128 y=4 -> made
+}
+
+__global__ void sized_by_attribute(float *out)
+{
+    extern __shared__ float large[];
+    out[X] = large[32 * X]; // @pad kernel=sized_by_attribute x=128 y=4 -> refused
+}
+
 // Launch bounds
 
 __global__ void any_block(float *out) { out[X] = 1; } // @bounds kernel=any_block x=256 y=4 -> refused
@@ -93,7 +113,27 @@ __global__ void __launch_bounds__(256, 8) meets(volatile int *arrived) // @bound
     while (*arrived < gridDim.x) {} // in the way
 }
 
+__global__ void __launch_bounds__(256, 8) swaps_to_meet(int *arrived) // @bounds kernel=swaps_to_meet x=256 -> refused
+{
+    for (;;) // in the way
+        if (atomicCAS(arrived, gridDim.x, gridDim.x) == gridDim.x) break;
+}
+
+__global__ void set_by_a_pack(float *out) { out[X] = 1; } // @bounds kernel=set_by_a_pack x=256 y=4 -> refused
+template <class... Numbers> void read_all(Numbers &...numbers) { ((numbers = getchar()), ...); }
+
 // Loops around atomicCAS
+
+__global__ void guess_from_elsewhere(int *word, int value, int offset)
+{
+    int old = *word, assumed;
+    word += offset;
+    do {
+        assumed = old;
+        if (assumed >= value) break;           // in the way
+        old = atomicCAS(word, assumed, value); // @atomic kernel=guess_from_elsewhere -> refused
+    } while (old != assumed);
+}
 
 __global__ void saturating(int *counter, int limit)
 {
@@ -143,6 +183,13 @@ __global__ void sum_for_each_block(float *partial, int n)
     partial[blockIdx.x] = sum; // in the way
 }
 
+__global__ void appends(const float *in, int n, int *count, int *found)
+{
+    int last = -1;
+    for (int i = THREAD; i < n; i += gridDim.x * blockDim.x) last = in[i] < 0 ? i : last;
+    if (last >= 0) found[atomicAdd(count, 1)] = last; // in the way
+}
+
 __global__ void through_shared(float *out)
 {
     __shared__ float staged[32];
@@ -160,6 +207,26 @@ __global__ void binned(int *bins, const float *in, float width)
     int bin = in[THREAD] / width * 0.1; // @fast kernel=binned -> unchanged
     bins[bin]++;                        // @float kernel=binned -> unchanged
 }
+
+__device__ void find_cell(float x, int &cell) { cell = x * 0.7; }
+__global__ void guarded(int *bins, const float *in)
+{
+    int cell;
+    find_cell(in[X], cell);
+    if (in[X] * 0.7 < 63) bins[cell]++; // @float kernel=guarded -> unchanged
+}
+
+__global__ void marches(float *out, float end)
+{
+    int i = 0;
+    for (float t = 0; t < end; t += 0.1) out[i++] = t; // @float kernel=marches -> unchanged
+}
+
+__global__ void shades(unsigned char *out, float x) { out[X] = x * 0.7 + X; } // @float kernel=shades -> unsafe
+
+#define SINE(x) sin(x)
+__global__ void in_float(float *out) { out[X] = SINE(out[X]); } // @fast kernel=in_float -> unchanged
+__global__ void in_double(double *out) { out[X] = SINE(out[X]); }
 
 __global__ void cubed(float *out, float power) { out[X] = powf(out[X], power); } // @fast kernel=cubed -> unchanged
 
@@ -187,6 +254,12 @@ void launch_all(float *out, int n, int threads)
     sum_for_each_block<<<8, 256>>>(out, n); // @grid kernel=sum_for_each_block y=1056 -> refused
     through_shared<<<n / 32, 32>>>(out);    // @block kernel=through_shared x=256 y=1 -> refused
     with_groups<<<n / 32, 32>>>(out);       // @block kernel=with_groups x=256 y=1 -> refused
+    appends<<<8, 256>>>(out, n, nullptr, nullptr); // @grid kernel=appends y=1056 -> refused
+    cudaFuncSetAttribute(sized_by_attribute, cudaFuncAttributeMaxDynamicSharedMemorySize, 65536); // in the way
+    sized_by_attribute<<<1, 32, 65536>>>(out);
+    int block = 256;
+    read_all(n, block);
+    set_by_a_pack<<<1, block>>>(out); // in the way
     sideways<<<1, dim3(8, 32)>>>(out);
     add<<<1, 32>>>(out, out); // in the way
 }
