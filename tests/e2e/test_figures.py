@@ -112,12 +112,12 @@ def test_any_number_of_jobs_gives_the_same_report_and_diff_still_sees_a_slowdown
 
 def test_blocks_share_out_a_queue():
     kernel = analyse(ORDER, "--kernel", "drain_queue").kernel("drain_queue")
+    # Were one block of the 32 to take every item, it would last far longer than the mean one.
     assert kernel["estimated_us"] < 2 * (kernel["limits_us"]["latency"] + kernel["limits_us"]["launch"])
 
 
-@pytest.mark.parametrize("jobs", [1, 4])
-def test_short_lived_host_buffers_count_as_one(jobs):
-    (finding,) = analyse(STAGED, "--jobs", jobs).findings("pageable-copy")
+def test_a_host_buffer_that_moves_now_and_then_counts_as_one():
+    (finding,) = analyse(STAGED).findings("pageable-copy")
     assert finding["counted"].endswith("through 256 KiB of host memory")
 
 

@@ -1,4 +1,4 @@
-// Each copy goes through a host buffer that lives only as long as it takes.
+// Each round's copies go through a short-lived host buffer, which an allocator puts elsewhere now and then.
 #include <vector>
 
 constexpr int N = 1 << 16;
@@ -7,12 +7,14 @@ __global__ void twice(float *values) { values[blockIdx.x * 256 + threadIdx.x] *=
 
 int main()
 {
+    std::vector<float> heap(3 * N);
     float *values;
     cudaMalloc(&values, N * sizeof(float));
     for (int round = 0; round < 50; round++) {
-        std::vector<float> staged(N, round);
-        cudaMemcpy(values, staged.data(), N * sizeof(float), cudaMemcpyHostToDevice);
+        float *staged = &heap[N * ((round > 1) + (round > 30))];
+        staged[0] = round;
+        cudaMemcpy(values, staged, N * sizeof(float), cudaMemcpyHostToDevice);
         twice<<<N / 256, 256>>>(values);
-        cudaMemcpy(staged.data(), values, N * sizeof(float), cudaMemcpyDeviceToHost);
+        cudaMemcpy(staged, values, N * sizeof(float), cudaMemcpyDeviceToHost);
     }
 }
