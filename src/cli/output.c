@@ -224,6 +224,11 @@ bool output_analysis(Arena *arena, const Options *options, const Analysis *analy
     report_finish(arena, report, options->kernels.count ? NULL : &options->inputs);
     ARRAY_EACH (problem, &report->problems)
         *problem = without_secrets(arena, options, *problem);
+    ARRAY_EACH (finding, &report->findings)
+        finding->source = secrets_hide_settings(arena, &options->arguments, finding->source);
+    ARRAY_EACH (excerpt, &report->excerpts)
+        ARRAY_EACH (line, &excerpt->lines)
+            *line = secrets_hide_settings(arena, &options->arguments, *line);
     bool has_failed = analysis->incomplete && analysis->reason.code != EXIT_DONE;
     report->stopped_by_choice = analysis->incomplete && !has_failed && report->problems.count == 1;
     return output_report(arena, options, report, has_failed ? &analysis->reason : NULL, error);

@@ -54,3 +54,15 @@ const char *secrets_hide(Arena *arena, const Strings *words, const char *text)
     }
     return text_string(&hidden);
 }
+
+const char *secrets_hide_settings(Arena *arena, const Strings *words, const char *line)
+{
+    const char *comment = line ? strstr(line, "//") : NULL;
+    Strings settings = {0};
+    ARRAY_EACH (word, words)
+        if (comment && strchr(*word, '=') && !strchr(*word, ' '))
+            ARRAY_PUSH(arena, &settings, *word);
+    return settings.count ? arena_format(arena, "%.*s%s", (int)(comment - line), line,
+                                         secrets_hide(arena, &settings, comment))
+                          : line;
+}

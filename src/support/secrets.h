@@ -11,3 +11,6 @@ bool secrets_is_plain_number(const char *word);
 // For text that quotes a compiler or the program, which may repeat any part of `words`: the same,
 // with "***" in place of each such part.
 const char *secrets_hide(Arena *arena, const Strings *words, const char *text);
+// Code shares ordinary words with any command, so in a line of source this hides only the settings
+// (`NAME=value`), and only in its comment, which may say how to run the program.
+const char *secrets_hide_settings(Arena *arena, const Strings *words, const char *line);

@@ -131,6 +131,14 @@ def test_a_report_has_no_word_of_the_command_but_the_program_and_numbers(built, 
         assert "hunter2" not in text and "API_KEY" not in text and "4111111111111111" not in text
 
 
+def test_quoted_source_does_not_repeat_a_setting_of_the_command(tmp_path):
+    kernel = "__global__ void fill(float *out) { out[threadIdx.x] = 1; } // needs --key=hunter2\n"
+    main = "int main() { float *out; cudaMalloc(&out, 128); fill<<<1, 32>>>(out); }\n"
+    (tmp_path / "a.cu").write_text(kernel + main)
+    (excerpt,) = analyse("a.cu", "--", "--key=hunter2", "out", cwd=tmp_path).report["excerpts"]
+    assert excerpt["lines"] == [kernel.strip().replace("key=hunter2", "***=***"), main.strip()]
+
+
 def test_a_compilers_complaint_is_saved_without_its_flags(tmp_path):
     (tmp_path / "a.ptx").write_text(".version 8.0\n.target sm_90\n.address_size 64\n.entry idle() { ret; }\n")
     (tmp_path / "b.cu").write_text("int key = KEY;\n")
