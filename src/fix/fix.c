@@ -2,8 +2,7 @@
 // up, and times with those of the last repair kept.
 //
 // A program that disagrees with itself can prove nothing. When results first differ, the kept text
-// is therefore run again. If that differs too, or if atomics leave the order to chance, the search
-// starts over under steadier conditions.
+// is therefore run again. If that differs too, the search starts over under steadier conditions.
 #include "fix/fix.h"
 
 #include "device/device_file.h"
@@ -59,27 +58,14 @@ static double tolerance_of(const Search *search)
     return search->request->unsafe ? search->request->tolerance : 0;
 }
 
-static bool has_atomics(const Profile *profile)
-{
-    ARRAY_EACH (kernel, &profile->kernels)
-        ARRAY_EACH (group, &kernel->groups)
-            ARRAY_EACH (site, &group->sites)
-                if (site->bytes && site->kind == ACCESS_ATOMIC)
-                    return true;
-    return false;
-}
-
 static void recheck(Search *search)
 {
     Trial again = {0};
     WritesDifference difference;
     Error error;
     search->rechecked = true;
-    // Workers order atomics by chance, so a second run that agreed would prove nothing.
-    if (search->bench.settings.jobs != 1 && has_atomics(search->original.recording.profile))
-        search->unrepeatable = true;
-    else if (workspace_try(search->bench.workspace, NULL, &error) &&
-             trial_run(&search->bench, "checking that the results repeat", &again, &error))
+    if (workspace_try(search->bench.workspace, NULL, &error) &&
+        trial_run(&search->bench, "checking that the results repeat", &again, &error))
         search->unrepeatable = !trial_compare(search->arena, search->best, &again,
                                               tolerance_of(search), &difference, &error);
     trial_free(&again);
@@ -320,7 +306,7 @@ static bool search_once(Search *search, Error *error)
     return done;
 }
 
-// One worker gives atomics one order, and a stopped clock gives `srand(time(NULL))` one seed.
+// One worker gives races one outcome, and a stopped clock gives `srand(time(NULL))` one seed.
 static bool steady(Search *search, Error *error)
 {
     Workspace *workspace = search->bench.workspace;

@@ -86,7 +86,7 @@ static const char *constant_name(const RepairSite *site, const Node *block)
             !span_same_place((*other)->token, variable->token))
             return NULL;
     bool is_global = variable ? !node_enclosing(variable, NODE_FUNCTION)
-                              : mentions_has_one_meaning(site->codebase, word);
+                              : mentions_macro(site->codebase, word).count;
     return value->flags & NODE_IS_CONSTANT && is_global && span_equal(word, value->span)
                ? span_text(site->arena, word)
                : NULL;
@@ -127,6 +127,7 @@ static bool propose_threads(RepairSite *site, Blocks blocks, Error *error)
     unsigned threads = (unsigned)MAX(blocks.most, (double)wanted);
     unsigned resident = (unsigned)MAX(repair->blocks * wanted / threads, 1);
     const char *rest = repair->blocks ? arena_format(site->arena, ", %u", resident) : "";
+    // By its name, the bound follows the block into builds that define it otherwise.
     if (blocks.name && threads == blocks.most && blocks.least == blocks.most && !repair->as_given)
         propose(site, arena_format(site->arena, "%s%s", blocks.name, rest), false);
     propose(site, arena_format(site->arena, "%u%s", threads, rest), false);
