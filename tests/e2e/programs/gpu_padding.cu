@@ -19,7 +19,9 @@ __global__ void transpose(const float *in, float *out, int n)
         out[(left + threadIdx.y + j) * n + top + x] = tile[x][threadIdx.y + j];
 #ifdef SLOWER
     // The model does not count a sleep.
-    if (sizeof tile > 32 * 32 * sizeof(float))
+    unsigned bytes;
+    asm("mov.u32 %0, %%total_smem_size;" : "=r"(bytes));
+    if (bytes % 1024) // the tile is padded
         __nanosleep(100000);
 #endif
 }
