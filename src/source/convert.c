@@ -1,12 +1,9 @@
 // Copies libclang's tree into ours. Attributes become flags, references to types are dropped, and
 // the several things that libclang calls a call are told apart.
-#include "source/parse.h"
+#include "source/convert.h"
 
 #include "support/bits.h"
-#include "support/file.h"
-#include "support/map.h"
 #include "support/text.h"
-#include "support/utf8.h"
 
 #include <string.h>
 
@@ -86,126 +83,6 @@ static const unsigned cursor_flags[CURSOR_LIMIT] = {
 static const char *const jump_names[CURSOR_LIMIT] = {
     [210] = "goto", [211] = "goto", [212] = "continue", [213] = "break"};
 
-typedef struct Reference {
-    Node *node;
-    unsigned declared_at;
-    ClangCursor target;
-} Reference;
-
-typedef struct Converter {
-    Arena *arena;
-    const Clang *clang;
-    void *parsed;
-    const char *toolkit;
-    SourceUnit *unit;
-    Node *parent;
-    ClangCursor field; // named in a constructor's list, if its value comes next; else of kind 0
-    unsigned depth;
-    Map files; // libclang's handle to a SourceFile, which has no text if it is not the user's
-    Map declarations; // by encoded location, which an instantiation shares with its template
-    ARRAY(Reference) references;
-} Converter;
-
-static const char *take_string(const Converter *converter, ClangString string)
-{
-    const char *text = converter->clang->getCString(string);
-    text = text && *text ? arena_string(converter->arena, text) : "";
-    converter->clang->disposeString(string);
-    return text;
-}
-
-static unsigned offset_of(const Clang *clang, ClangLocation location)
-{
-    unsigned offset;
-    clang->getFileLocation(location, NULL, NULL, NULL, &offset);
-    return offset;
-}
-
-static void read_tokens(const Converter *converter, void *handle, SourceFile *file)
-{
-    const Clang *clang = converter->clang;
-    void *parsed = converter->parsed;
-    ClangRange whole = clang->getRange(clang->getLocationForOffset(parsed, handle, 0),
-                                       clang->getLocationForOffset(parsed, handle, file->size));
-    ClangToken *tokens = NULL;
-    unsigned count = 0;
-    clang->tokenize(parsed, whole, &tokens, &count);
-    for (unsigned i = 0; i < count; i++) {
-        ClangRange extent = clang->getTokenExtent(parsed, tokens[i]);
-        SourceSpan token = {file, offset_of(clang, clang->getRangeStart(extent)),
-                            offset_of(clang, clang->getRangeEnd(extent))};
-        while (token.start < token.end && strchr("\\\r\n", file->text[token.start]))
-            token.start++; // a continued line belongs to the token that follows it directly
-        if (clang->getTokenKind(tokens[i]) != CLANG_TOKEN_COMMENT)
-            ARRAY_PUSH(converter->arena, &file->tokens, token);
-    }
-    clang->disposeTokens(parsed, tokens, count);
-}
-
-static bool is_foreign(const Converter *converter, const char *path)
-{
-    const char *folders[] = {
-        "/usr/include", "/usr/local/include", "/usr/lib", converter->clang->resources,
-        path_absolute(converter->arena,
-                      path_join(converter->arena, converter->toolkit, "include"))};
-    for (size_t i = 0; i < COUNT_OF(folders); i++)
-        if (text_starts_with(path, folders[i]) && path[strlen(folders[i])] == '/')
-            return true;
-    return !file_exists(path);
-}
-
-static const SourceFile *user_file(Converter *converter, void *handle)
-{
-    if (!handle)
-        return NULL;
-    Arena *arena = converter->arena;
-    const Clang *clang = converter->clang;
-    SourceFile **slot = (SourceFile **)map_slot(arena, &converter->files, &handle, sizeof handle);
-    if (*slot)
-        return (*slot)->text ? *slot : NULL;
-    SourceFile *file = *slot = ARENA_NEW(arena, SourceFile);
-    file->path = path_absolute(arena, take_string(converter, clang->getFileName(handle)));
-    size_t size = 0;
-    const char *text = clang->getFileContents(converter->parsed, handle, &size);
-    if (!text || is_foreign(converter, file->path) ||
-        clang->Location_isInSystemHeader(clang->getLocationForOffset(converter->parsed, handle, 0)))
-        return NULL;
-    file->text = arena_copy(arena, text, size);
-    file->size = (uint32_t)size;
-    ARRAY_PUSH(arena, &file->lines, (uint32_t)utf8_mark_size(text, size));
-    for (uint32_t i = 0; i < size; i++)
-        if (text[i] == '\n')
-            ARRAY_PUSH(arena, &file->lines, i + 1);
-    read_tokens(converter, handle, file);
-    return *ARRAY_PUSH(arena, &converter->unit->files, file);
-}
-
-static SourceSpan point(Converter *converter, ClangLocator *locate, ClangLocation location)
-{
-    void *handle = NULL;
-    unsigned offset = 0;
-    locate(location, &handle, NULL, NULL, &offset);
-    const SourceFile *file = user_file(converter, handle);
-    return file ? (SourceSpan){file, offset, offset} : (SourceSpan){0};
-}
-
-static SourceSpan span_of(Converter *converter, ClangCursor cursor)
-{
-    const Clang *clang = converter->clang;
-    ClangRange extent = clang->getCursorExtent(cursor);
-    ClangLocation last = clang->getRangeEnd(extent);
-    SourceSpan start = point(converter, clang->getFileLocation, clang->getRangeStart(extent));
-    SourceSpan end = point(converter, clang->getFileLocation, last);
-    // When it ends in a macro that is another's argument, libclang gives where that macro starts.
-    if (end.file && !span_equal(end, point(converter, clang->getSpellingLocation, last))) {
-        end = span_first(end);
-        if (span_is(span_next(end), "("))
-            end = span_closer(span_next(end));
-    }
-    SourceSpan span = span_join(start, end);
-    return span.file ? span : span_first(start);
-}
-
 static SourceScalar scalar_of(int kind)
 {
     if (kind == TYPE_BOOL)
@@ -221,7 +98,7 @@ static void read_type(const Converter *converter, ClangCursor cursor, Node *node
 {
     const Clang *clang = converter->clang;
     ClangType written = clang->getCursorType(cursor), type = clang->getCanonicalType(written);
-    node->type.text = take_string(converter, clang->getTypeSpelling(written));
+    node->type.text = convert_string(converter, clang->getTypeSpelling(written));
     int result = clang->getResultType(type).kind;
     if (node->kind == NODE_FUNCTION && (result == TYPE_REFERENCE || result == TYPE_MOVED_REFERENCE))
         node->flags |= NODE_IS_REFERENCE;
@@ -281,7 +158,7 @@ static void read_name(Converter *converter, ClangCursor cursor, Node *node)
         : node->kind == NODE_UNARY
             ? clang->getUnaryOperatorKindSpelling(clang->getCursorUnaryOperatorKind(cursor))
             : clang->getCursorSpelling(cursor);
-    node->name = take_string(converter, name);
+    node->name = convert_string(converter, name);
     if (node->kind == NODE_JUMP)
         node->name = jump_names[cursor.kind];
     if (node_is(node, NODE_BINARY, "="))
@@ -306,7 +183,7 @@ static void read_declaration(Converter *converter, ClangCursor cursor, Node *nod
     unsigned at = clang->getCursorLocation(cursor).encoded;
     *map_slot(converter->arena, &converter->declarations, &at, sizeof at) = node;
     if (cursor.kind == CURSOR_FIELD || clang->getCursorLinkage(cursor) == CLANG_LINKAGE_EXTERNAL)
-        node->identity = take_string(converter, clang->getCursorUSR(cursor));
+        node->identity = convert_string(converter, clang->getCursorUSR(cursor));
     node->flags |= clang->CXXMethod_isVirtual(cursor) ? NODE_IS_VIRTUAL : 0;
     node->flags |= clang->Cursor_hasVarDeclGlobalStorage(cursor) == 1 ? NODE_IS_STATIC : 0;
     if (node->kind == NODE_FUNCTION && node->parent && node->parent->flags & NODE_IS_RECORD)
@@ -369,7 +246,7 @@ static void complete(Converter *converter, ClangCursor cursor, Node *node)
         !(node->flags & NODE_IS_LIST))
         node->kind = NODE_IMPLICIT; // a conversion or a copy
     if (cursor.kind == CURSOR_FUNCTION && node->flags & NODE_IS_KERNEL)
-        node->symbol = take_string(converter, clang->Cursor_getMangling(cursor));
+        node->symbol = convert_string(converter, clang->Cursor_getMangling(cursor));
     if (cursor.kind == CURSOR_VARIABLE && first && node_child(node, -1)->kind >= NODE_EXPRESSION &&
         !clang->Cursor_isNull(clang->Cursor_getVarDeclInitializer(cursor)))
         node->initialiser = node_child(node, -1);
@@ -390,8 +267,8 @@ static Node *add_node(Converter *converter, ClangCursor cursor, NodeKind kind)
     Node *node = ARENA_NEW(arena, Node);
     *node = (Node){.kind = kind,
                    .flags = cursor.kind < CURSOR_LIMIT ? cursor_flags[cursor.kind] : 0,
-                   .span = span_of(converter, cursor),
-                   .token = span_first(point(converter, clang->getSpellingLocation, at)),
+                   .span = convert_span(converter, cursor),
+                   .token = span_first(convert_point(converter, clang->getSpellingLocation, at)),
                    .parent = converter->parent,
                    .index = converter->unit->nodes.count,
                    .unit = converter->unit};
@@ -403,12 +280,6 @@ static Node *add_node(Converter *converter, ClangCursor cursor, NodeKind kind)
     read_name(converter, cursor, node);
     read_type(converter, cursor, node);
     return node;
-}
-
-static void mark_unread(Converter *converter, SourceSpan span)
-{
-    if (span.file)
-        ARRAY_PUSH(converter->arena, &((SourceFile *)span.file)->unread, span);
 }
 
 static ClangVisitor visit;
@@ -445,63 +316,23 @@ static int visit(ClangCursor cursor, ClangCursor above, void *context)
         converter->field = cursor;
     ClangLocation at = clang->getCursorLocation(cursor);
     if (parent && kind == CURSOR_OVERLOADS) {
-        parent->name = take_string(converter, clang->getCursorSpelling(cursor));
-        parent->token = span_first(point(converter, clang->getSpellingLocation, at));
+        parent->name = convert_string(converter, clang->getCursorSpelling(cursor));
+        parent->token = span_first(convert_point(converter, clang->getSpellingLocation, at));
     }
     if ((kind >= CURSOR_FIRST_REFERENCE && kind < CURSOR_FIRST_EXPRESSION &&
          kind != CURSOR_CAPTURE) ||
         kind >= CURSOR_FIRST_ATTRIBUTE ||
         (kind == CURSOR_FIRST_EXPRESSION && !at.encoded) || // a default argument
-        (kind < CURSOR_FIRST_REFERENCE && !point(converter, clang->getFileLocation, at).file))
+        (kind < CURSOR_FIRST_REFERENCE &&
+         !convert_point(converter, clang->getFileLocation, at).file))
         return CLANG_VISIT_NEXT;
     if (converter->depth > DEPTH_LIMIT)
-        mark_unread(converter, span_of(converter, cursor));
+        convert_mark_unread(converter, convert_span(converter, cursor));
     else
         convert(converter, cursor,
                 !node_kinds[kind] && clang->isExpression(kind) ? NODE_EXPRESSION
                                                                : node_kinds[kind]);
     return CLANG_VISIT_NEXT;
-}
-
-static void read_skipped_code(Converter *converter)
-{
-    const Clang *clang = converter->clang;
-    ClangRanges *skipped = clang->getAllSkippedRanges(converter->parsed);
-    for (unsigned i = 0; i < skipped->count; i++) {
-        ClangRange range = skipped->items[i];
-        mark_unread(converter,
-                    span_join(point(converter, clang->getFileLocation, clang->getRangeStart(range)),
-                              point(converter, clang->getFileLocation, clang->getRangeEnd(range))));
-    }
-    clang->disposeSourceRangeList(skipped);
-}
-
-// Clang drops or guesses the statement that holds an error.
-static SourceSpan statement_around(SourceSpan place)
-{
-    SourceSpan first = span_first(place), last = first;
-    for (SourceSpan token;
-         (token = span_previous(first)).file && !strchr(";{}", token.file->text[token.start]);)
-        first = token;
-    while (last.file && !strchr(";{}", last.file->text[last.start]) && span_next(last).file)
-        last = span_next(last);
-    return span_join(first, last);
-}
-
-static void read_errors(Converter *converter)
-{
-    const Clang *clang = converter->clang;
-    for (unsigned i = 0, count = clang->getNumDiagnostics(converter->parsed); i < count; i++) {
-        void *diagnostic = clang->getDiagnostic(converter->parsed, i);
-        if (clang->getDiagnosticSeverity(diagnostic) >= CLANG_SEVERITY_ERROR) {
-            ClangLocation at = clang->getDiagnosticLocation(diagnostic);
-            mark_unread(converter, statement_around(point(converter, clang->getFileLocation, at)));
-            if (!converter->unit->complaint) // with its file and line
-                converter->unit->complaint =
-                    take_string(converter, clang->formatDiagnostic(diagnostic, 1));
-        }
-        clang->disposeDiagnostic(diagnostic);
-    }
 }
 
 static void resolve(Converter *converter, const Reference *reference)
@@ -511,7 +342,8 @@ static void resolve(Converter *converter, const Reference *reference)
         map_find(&converter->declarations, &reference->declared_at, sizeof reference->declared_at);
     node->declaration = declaration;
     if (!declaration)
-        node->identity = take_string(converter, converter->clang->getCursorUSR(reference->target));
+        node->identity =
+            convert_string(converter, converter->clang->getCursorUSR(reference->target));
     else if (node->kind == NODE_NAME || node->kind == NODE_MEMBER || node->kind == NODE_FIELD_VALUE)
         ARRAY_PUSH(converter->arena, &declaration->uses, node);
 }
@@ -522,7 +354,6 @@ SourceUnit *source_convert(Arena *arena, const Clang *clang, void *parsed, const
     clang->visitChildren(clang->getTranslationUnitCursor(parsed), visit, &converter);
     ARRAY_EACH (reference, &converter.references)
         resolve(&converter, reference);
-    read_skipped_code(&converter);
-    read_errors(&converter);
+    convert_find_unread(&converter);
     return converter.unit;
 }
