@@ -56,8 +56,8 @@ template <int Threads> __global__ void by_macro(const float *in, float *out)
 
 __global__ void fragile(volatile float *values)
 {
-    while (blockDim.x == 256 && values[0] >= 0)
-        ;
+    while (blockDim.x == 256 && values[0] >= 0) // it works on, as a wait would be seen to be stuck
+        values[INDEX] = values[INDEX] > 0 ? 0 : 1;
     if (blockDim.x == 512)
         values += 1ull << 36;
     values[INDEX] = values[INDEX] + 1;
