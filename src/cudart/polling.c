@@ -11,9 +11,11 @@
 static const double BUSY_SECONDS = 2;
 // The host's writes are not seen, so a waiting kernel looks again: soon at first, then seldom.
 static const double SHORTEST_SLEEP = 2e-5, LONGEST_SLEEP = 0.02, SLEEP_SHARE = 0.5;
-// Host code that is running may yet end a wait. It gets less time if it too waits for the device.
-#define WAITED_SECONDS 10
+// Host code that is running may yet end a wait. It gets least time if it keeps asking whether the
+// kernel is done, and most if one thread waits for the device while another works on.
+#define ASKED_SECONDS 10
 #define ALONE_SECONDS 30
+#define HELPED_SECONDS 600
 #define WORDS(number) #number
 #define TOO_LONG(seconds) \
     "nothing has written what the kernel waits for in " WORDS(seconds) " seconds"
@@ -95,8 +97,10 @@ bool polling_hook(void *context, ExecPolling how, bool has_moved)
 
     double quiet = now - last_progress;
     bool is_wanted = waiters || now < last_asked + 1;
-    if (quiet > (is_wanted ? WAITED_SECONDS : ALONE_SECONDS))
-        polling->verdict = is_wanted ? TOO_LONG(WAITED_SECONDS) : TOO_LONG(ALONE_SECONDS);
+    if (waiters && quiet > HELPED_SECONDS)
+        polling->verdict = TOO_LONG(HELPED_SECONDS);
+    else if (!waiters && quiet > (is_wanted ? ASKED_SECONDS : ALONE_SECONDS))
+        polling->verdict = is_wanted ? TOO_LONG(ASKED_SECONDS) : TOO_LONG(ALONE_SECONDS);
     // A wait that counts its tries is slowed at first, as each poll of host memory is on a GPU.
     bool rests = polling->is_stuck || (!is_wanted && quiet < BUSY_SECONDS);
     if (rests && polling->looked_at == changes && !polling->verdict && !runtime.stop)

@@ -56,9 +56,11 @@ def test_a_deadlock_stops_and_names_its_line(built, how, comment):
     assert result.stdout == "" and result.kernel("count")["launches"] == 1
 
 
-def test_a_wait_that_the_host_could_end_but_does_not_stops_in_the_end(built):
-    with ThreadPoolExecutor() as pool:  # both mostly sleep
+def test_a_wait_that_the_host_could_end_stops_only_if_no_thread_is_at_work(built):
+    with ThreadPoolExecutor() as pool:  # all mostly sleep
+        helped = pool.submit(analyse, built / "stuck", "--", "helped-late")
         results = list(pool.map(lambda how: analyse(built / "stuck", "--", how, expect=3), ["query", "sleep"]))
+    assert helped.result().stdout == "cudaSuccess\n"
     for result in results:
         assert f"stuck.cu:{line_of(STUCK, '// the wait')}: " in result.stderr and "seconds" in result.stderr
 

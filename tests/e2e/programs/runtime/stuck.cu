@@ -66,6 +66,8 @@ int main(int, char **argv)
             overrun<<<1, 1, 0, second>>>(values);
         while (how == "query" && cudaStreamQuery(first) == cudaErrorNotReady)
             usleep(10000);
+        if (how == "helped-late")
+            std::thread([=] { sleep(12), *(volatile int *)flags = 1; }).detach();
         if (how == "sleep")
             pause();
         if (how == "left-running")
