@@ -6,6 +6,7 @@
 typedef struct Search {
     Codebase *code;
     Nodes pending, visited; // expressions; variables and functions
+    bool may_compare;       // outside the test of a loop
 } Search;
 
 static bool is_integer(const Node *node)
@@ -80,6 +81,13 @@ static bool step(Search *search, const Node *value)
     if (node_statement(value) == value ||
         (parent->kind == NODE_FOR && value != node_condition(parent)))
         return true;
+    if (search->may_compare && parent->kind == NODE_BINARY &&
+        name_is_among(parent->name, "< <= > >= == !=")) {
+        const Node *test = parent;
+        while (test->parent->kind >= NODE_EXPRESSION)
+            test = test->parent;
+        return !node_is_loop(test->parent);
+    }
     if (target == CALL_OWN)
         return hand_to_callees(search, value, &callees);
     if (parent->kind == NODE_VARIABLE)
@@ -103,15 +111,20 @@ static bool step(Search *search, const Node *value)
     return computes && !parent->type.is_pointer;
 }
 
-bool number_is_only_stored(Codebase *code, const Node *number)
+static bool is_only_stored(Codebase *code, const Node *number, bool may_compare)
 {
-    Search search = {code};
+    Search search = {code, .may_compare = may_compare};
     ARRAY_PUSH(code->arena, &search.pending,
                number->kind == NODE_ASSIGNMENT ? node_child(number, 1) : number);
     for (size_t i = 0; i < search.pending.count; i++)
         if (!search.pending.items[i]->parent || !step(&search, search.pending.items[i]))
             return false;
     return true;
+}
+
+bool number_is_only_stored(Codebase *code, const Node *number)
+{
+    return is_only_stored(code, number, false);
 }
 
 static bool makes_integer(const Node *node)
@@ -151,11 +164,10 @@ static bool runs_index(const Node *loop)
 
 bool numbers_steer(Codebase *code, const Nodes *nodes)
 {
-    ARRAY_EACH (node, nodes)
-        if (runs_index(*node) ||
-            (makes_integer(*node) &&
-             !number_is_only_stored(code, (*node)->kind == NODE_VARIABLE ? node_child(*node, -1)
-                                                                         : *node)))
+    ARRAY_EACH (node, nodes) {
+        const Node *value = (*node)->kind == NODE_VARIABLE ? node_child(*node, -1) : *node;
+        if (runs_index(*node) || (makes_integer(*node) && !is_only_stored(code, value, true)))
             return true;
+    }
     return false;
 }

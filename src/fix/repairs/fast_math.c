@@ -144,5 +144,7 @@ bool repair_fast_math(RepairSite *site, Error *error)
     }
     if (mild->edits.count == all->edits.count)
         site->proposals.count--;
-    return all->edits.count || error_set(error, "none of its float math has a fast intrinsic");
+    return all->edits.count ||
+           error_set(error, site->steers ? "its float math decides where it reads or writes"
+                                         : "none of its float math has a fast intrinsic");
 }

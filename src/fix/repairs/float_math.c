@@ -218,5 +218,8 @@ bool repair_float_math(RepairSite *site, Error *error)
     if (propose(site, false)->edits.count == edits)
         site->proposals.count--;
     return edits ||
-           error_set(error, "its doubles are declared or cast as such, and are left alone");
+           error_set(error,
+                     site->steers
+                         ? "its doubles are declared as such, or decide where it reads or writes"
+                         : "its doubles are declared or cast as such, and are left alone");
 }

@@ -222,7 +222,12 @@ __global__ void marches(float *out, float end)
     for (float t = 0; t < end; t += 0.1) out[i++] = t; // @float kernel=marches -> unchanged
 }
 
-__global__ void shades(unsigned char *out, float x) { out[X] = x * 0.7 + X; } // @float kernel=shades -> unsafe
+__global__ void shades(unsigned char *out, float x)
+{
+    int shade = x > 0.1 ? x * 0.7 : 0; // @float kernel=shades -> unsafe
+    if (shade > 255) shade = 255;
+    out[X] = shade;
+}
 
 #define SINE(x) sin(x)
 __global__ void in_float(float *out) { out[X] = SINE(out[X]); } // @fast kernel=in_float -> unchanged
