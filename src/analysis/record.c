@@ -151,7 +151,9 @@ static void collect(Arena *arena, const RecordRequest *request, const char *fold
     ARRAY_EACH (record, &records) {
         recording->launches += record->status.launches;
         if (*record->status.remark)
-            ARRAY_PUSH(arena, &recording->remarks, record->status.remark);
+            ARRAY_PUSH(arena, &recording->gaps, record->status.remark);
+        if (*record->status.aside)
+            ARRAY_PUSH(arena, &recording->remarks, record->status.aside);
     }
     Error *reason = &recording->reason;
     recording->profile = ARENA_NEW(arena, Profile);
@@ -163,7 +165,7 @@ static void collect(Arena *arena, const RecordRequest *request, const char *fold
           check_saved(arena, &records, reason) && check_whole(request, &records, reason));
     ARRAY_EACH (record, &records) // its parent did not mind, but a gate must
         if (!recording->incomplete && (record->status.signal || record->status.in_kernel))
-            ARRAY_PUSH(arena, &recording->remarks,
+            ARRAY_PUSH(arena, &recording->gaps,
                        arena_format(
                            arena,
                            "%s was ended before its time, so the rest of its work was not analysed",

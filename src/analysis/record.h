@@ -31,7 +31,8 @@ typedef struct Recording {
     // Whether it ended before its time, and why. The code is EXIT_DONE after `max_launches`.
     bool incomplete;
     Error reason;
-    Strings remarks; // from the processes: worth a warning, but no failure
+    Strings gaps;    // work that went unanalysed, though nothing failed
+    Strings remarks; // worth a warning, but no gap
 } Recording;
 
 // Fails only if nothing could be run, or a trial's sandbox failed.

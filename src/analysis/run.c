@@ -65,8 +65,10 @@ static void explain_emptiness(Run *run, const Recording *recording)
 void run_gather(Arena *arena, const Program *program, const char *folder,
                 const Recording *recording, Analysis *analysis)
 {
+    ARRAY_EACH (gap, &recording->gaps)
+        analysis_gap(arena, analysis, *gap);
     ARRAY_EACH (remark, &recording->remarks)
-        analysis_gap(arena, analysis, *remark);
+        analysis_remark(arena, analysis, *remark);
     if (!program->sources.count)
         return;
     Strings remarks = mirror_deliver(arena, folder, program->place);

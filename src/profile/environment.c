@@ -10,6 +10,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -126,6 +127,18 @@ bool environment_import(Arena *arena, RunSettings *settings, Error *error)
            error_set(error, "this library works only in a program started by `warplint run`");
 }
 
+const char *environment_program(Arena *arena)
+{
+    static const char removed[] = " (deleted)";
+    char path[PATH_MAX] = "a program";
+    ssize_t size = readlink("/proc/self/exe", path, sizeof path - 1);
+    if (size > 0)
+        path[size] = 0;
+    const char *name = path_name(path);
+    return arena_copy(arena, name,
+                      strlen(name) - (text_ends_with(name, removed) ? strlen(removed) : 0));
+}
+
 ProcessStatus *environment_join(Arena *arena, const char *folder, const char **profile_path,
                                 Error *error)
 {
@@ -145,7 +158,7 @@ ProcessStatus *environment_join(Arena *arena, const char *folder, const char **p
         close(file);
     if (status == MAP_FAILED)
         return NULL;
-    snprintf(status->program, sizeof status->program, "%s", program_invocation_short_name);
+    snprintf(status->program, sizeof status->program, "%s", environment_program(arena));
     status->pid = getpid();
     *profile_path = arena_format(arena, "%s" PROFILE_SUFFIX, stem);
     return status;
@@ -163,6 +176,7 @@ static bool read_status(const char *path, ProcessStatus *status)
     status->kernel[sizeof status->kernel - 1] = 0;
     status->site[sizeof status->site - 1] = 0;
     status->remark[sizeof status->remark - 1] = 0;
+    status->aside[sizeof status->aside - 1] = 0;
     status->problem.message[sizeof status->problem.message - 1] = 0;
     return whole && status->pid;
 }

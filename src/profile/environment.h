@@ -63,8 +63,11 @@ typedef struct ProcessStatus {
     // stand-in prints nothing itself.
     Error problem;
     char remark[512]; // worth a warning, but no failure: the first launch that CUDA's rules refused
+    char aside[512];  // the same for the first with an empty grid, which leaves no work unanalysed
 } ProcessStatus;
 
+// The name of this process's file. Its argv[0] may be any text, even a secret.
+const char *environment_program(Arena *arena);
 // For a loaded library: creates this process's status file, and names its profile.
 ProcessStatus *environment_join(Arena *arena, const char *folder, const char **profile_path,
                                 Error *error);
