@@ -91,6 +91,8 @@ cp -a old copied; rm -r old; echo now a file > old
 mv kept moved; echo new >> moved/a.txt; tar cf moved.tar moved; rm -r moved/deep; tar xf moved.tar; rm moved.tar
 mkdir -p made/inside; cd made/inside; basename "$(/bin/pwd)"; mkfifo pipe; echo piped > pipe & cat pipe; cd ../..
 printf '#!/bin/sh\ncat "$(dirname "$0")/../state.txt"' > made/script; chmod +x made/script; made/script
+printf '#!/bin/sh -e\necho "$0" "$@"; cd "$(dirname "$0")"; cat state.txt' > s.sh; chmod +x s.sh; ./s.sh a b
+cp /bin/readlink made/readlink; test "$(made/readlink /proc/self/exe)" = "$(pwd -P)/made/readlink"
 cp /bin/echo made/echo; env -i made/echo copied
 temporary=$(mktemp -d); echo passing > "$temporary/a"; cat "$temporary/a"; rm -r "$temporary"
 echo lost > /dev/null; echo printed > /dev/stdout; exec 7> seven; echo seven > /dev/fd/7

@@ -8,6 +8,8 @@
 typedef enum CallKind {
     CALL_REFUSED, // it could change a file unseen, so it fails as on a kernel without it
     CALL_READ,
+    CALL_READ_LINK, // its buffer and that buffer's size come after the path
+    CALL_EXECUTE,
     CALL_OPEN,
     CALL_TRUNCATE,
     CALL_ALTER, // permissions, owner, times or attributes

@@ -73,6 +73,43 @@ static Decision read_from(const Request *request, Lookup found)
     return redirect(request, found.place->actual);
 }
 
+// A link in /proc, such as self/exe, gives a private file's true path.
+static Decision read_link(const Request *request, Lookup found)
+{
+    const char *known =
+        found.place && found.place->layer == LAYER_SYSTEM
+            ? view_known_as(request->view, link_target(request->arena, found.place->actual))
+            : NULL;
+    uint8_t path = request->form->name.path;
+    int room = (int)argument(request, path + 2);
+    if (!known || room <= 0)
+        return read_from(request, found);
+    size_t size = strnlen(known, (size_t)room);
+    return answer(tracee_write(request->tracee, argument(request, path + 1), known, size)
+                      ? -(int)size
+                      : EFAULT);
+}
+
+// The kernel hands a script the path that it was run by, and the known one is later written over
+// that. Slashes in front make room for it.
+static Decision execute(const Request *request, Lookup found)
+{
+    Decision decision = read_from(request, found);
+    if (decision.verdict != VERDICT_REDIRECT)
+        return decision;
+    const char *given = path_of(request, request->form->name);
+    bool has_base =
+        request->form->name.base && (int)argument(request, request->form->name.base) != AT_FDCWD;
+    const char *known = has_base ? found.place->path : given;
+    Text path = {request->arena};
+    while (path.size + strlen(found.place->actual) < strlen(known))
+        text_add(&path, "/");
+    text_add(&path, found.place->actual);
+    decision = redirect(request, text_string(&path));
+    decision.known_as = known;
+    return decision;
+}
+
 static Decision write_to(const Request *request, const Place *place, int failure)
 {
     return failure ? answer(failure) : redirect(request, changes_path(place));
@@ -228,6 +265,10 @@ Decision decide(View *view, Arena *arena, const Tracee *tracee, const CallForm *
     switch (form->kind) {
     case CALL_READ:
         return view->has_changes ? read_from(&request, find(&request, form->name, follow)) : pass;
+    case CALL_READ_LINK:
+        return view->has_changes ? read_link(&request, find(&request, form->name, follow)) : pass;
+    case CALL_EXECUTE:
+        return view->has_changes ? execute(&request, find(&request, form->name, follow)) : pass;
     case CALL_OPEN: return open_file(&request);
     case CALL_TRUNCATE:
         return edit(&request, find(&request, form->name, follow), tracee->call.arguments[1] != 0);

@@ -13,10 +13,12 @@ typedef enum Verdict {
 
 typedef struct Decision {
     Verdict verdict;
-    int failure; // with an answer: an errno value, or 0
+    int failure; // with an answer: an errno value, or 0, or a count of bytes with its sign changed
     // With a redirection: the argument that is to point to these bytes, and the one for their size.
     Bytes bytes;
     uint8_t argument, size_argument;
+    const char
+        *known_as; // of a program to be run: its path as it should see it, which is no longer
 } Decision;
 
 Decision decide(View *view, Arena *arena, const Tracee *tracee, const CallForm *form);

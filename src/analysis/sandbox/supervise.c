@@ -8,6 +8,8 @@
 
 #include <errno.h>
 #include <limits.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
@@ -29,6 +31,7 @@ typedef struct Thread {
     uint64_t page;
     Sequel sequel;
     bool has_begun; // see is_start_of_call
+    char *known_as; // see Decision; from malloc
 } Thread;
 
 static struct {
@@ -81,6 +84,8 @@ static Sequel redirect(const Thread *thread, const Decision *decision)
 static Sequel begin_call(View *view, Arena *arena, Thread *thread)
 {
     Tracee *tracee = &thread->tracee;
+    free(thread->known_as);
+    thread->known_as = NULL;
     const CallForm *form = tracee_enter(tracee) ? calls_find(tracee->call.number) : NULL;
     if (!form)
         return SEQUEL_NONE;
@@ -89,6 +94,8 @@ static Sequel begin_call(View *view, Arena *arena, Thread *thread)
                : form->kind == CALL_LIST ? SEQUEL_GETDENTS
                                          : SEQUEL_GETCWD;
     Decision decision = decide(view, arena, tracee, form);
+    if (decision.known_as)
+        thread->known_as = strdup(decision.known_as);
     if (decision.verdict == VERDICT_ANSWER)
         tracee_skip(tracee, -decision.failure);
     return decision.verdict == VERDICT_REDIRECT ? redirect(thread, &decision) : SEQUEL_NONE;
@@ -124,6 +131,14 @@ static Sequel end_call(const View *view, Arena *arena, Thread *thread)
     return SEQUEL_NONE;
 }
 
+static void renew(Thread *thread, bool has_new_program)
+{
+    if (has_new_program && thread->known_as)
+        tracee_rename(&thread->tracee, thread->known_as);
+    free(thread->known_as);
+    *thread = (Thread){0};
+}
+
 static void attend(View *view, pid_t id, int status)
 {
     Arena scratch = {0};
@@ -135,7 +150,7 @@ static void attend(View *view, pid_t id, int status)
     else if (number == CALL_STOP)
         thread->sequel = end_call(view, &scratch, thread);
     else if (event == PTRACE_EVENT_EXEC || event == PTRACE_EVENT_STOP) // a new thread's first stop
-        *thread = (Thread){0};
+        renew(thread, event == PTRACE_EVENT_EXEC);
     else if (!event)
         passed_signal = number;
     arena_free(&scratch);

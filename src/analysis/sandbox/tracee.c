@@ -1,11 +1,13 @@
 #include "analysis/sandbox/tracee.h"
 
 #include "support/bits.h"
+#include "support/text.h"
 
 #include <elf.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/ptrace.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -17,6 +19,7 @@ enum { CALL_INSTRUCTION_BYTES = 2 };
 #define NUMBER orig_rax
 #define RESULT rax
 #define NEXT_INSTRUCTION rip
+#define STACK rsp
 #define ARGUMENTS(r)                                             \
     {                                                            \
         &(r).rdi, &(r).rsi, &(r).rdx, &(r).r10, &(r).r8, &(r).r9 \
@@ -26,6 +29,7 @@ enum { CALL_INSTRUCTION_BYTES = 4 };
 #define NUMBER regs[8]
 #define RESULT regs[0]
 #define NEXT_INSTRUCTION pc
+#define STACK sp
 #define ARGUMENTS(r)                                                                   \
     {                                                                                  \
         (r).regs, (r).regs + 1, (r).regs + 2, (r).regs + 3, (r).regs + 4, (r).regs + 5 \
@@ -135,4 +139,41 @@ const char *tracee_read_path(const Tracee *tracee, Arena *arena, uint64_t addres
     char path[PATH_MAX];
     size_t size = transfer(tracee, O_RDONLY, address, path, sizeof path);
     return size && memchr(path, 0, size) ? arena_string(arena, path) : NULL;
+}
+
+static uint64_t word_at(const Tracee *tracee, uint64_t address)
+{
+    return (uint64_t)ptrace(PTRACE_PEEKDATA, tracee->id, address, NULL);
+}
+
+// The stack holds a count, the arguments, a null, the environment, a null, and then pairs.
+void tracee_rename(const Tracee *tracee, const char *known)
+{
+    enum { WORD = sizeof(uint64_t), MOST_BEFORE_SCRIPT = 10 }; // interpreters and their options
+    const uint64_t unreadable = UINT64_MAX;
+    Registers registers;
+    if (!get_registers(tracee, &registers))
+        return;
+    uint64_t count = word_at(tracee, registers.STACK), arguments = registers.STACK + WORD;
+    uint64_t at = arguments + (count + 1) * WORD, word;
+    for (; (word = word_at(tracee, at)) && word != unreadable; at += WORD)
+        ;
+    for (at += WORD; (word = word_at(tracee, at)) != AT_EXECFN; at += 2 * (uint64_t)WORD)
+        if (word == AT_NULL || word == unreadable)
+            return;
+
+    Arena scratch = {0};
+    uint64_t file = word_at(tracee, at + WORD);
+    const char *actual = tracee_read_path(tracee, &scratch, file);
+    size_t size = actual ? strlen(actual) : 0;
+    if (size >= strlen(known)) {
+        char *padded = strncpy(ARENA_ARRAY(&scratch, char, size + 1), known, size + 1);
+        tracee_write(tracee, file, padded, size);
+        for (uint64_t i = 1; i < MIN(count, MOST_BEFORE_SCRIPT + 1); i++) {
+            uint64_t argument = word_at(tracee, arguments + i * WORD);
+            if (text_equal(tracee_read_path(tracee, &scratch, argument), actual))
+                tracee_write(tracee, argument, padded, size);
+        }
+    }
+    arena_free(&scratch);
 }

@@ -39,6 +39,10 @@ long tracee_result(const Tracee *tracee);
 void tracee_return(const Tracee *tracee, long result);
 void tracee_repeat(const Tracee *tracee);
 
+// As a new program begins: writes `known` over the path that it was run by, which must be no
+// shorter, in AT_EXECFN and among the arguments of a script's interpreter.
+void tracee_rename(const Tracee *tracee, const char *known);
+
 bool tracee_read(const Tracee *tracee, uint64_t address, void *bytes, size_t size);
 bool tracee_write(const Tracee *tracee, uint64_t address, const void *bytes, size_t size);
 // Null if it cannot be read, or is longer than a path may be.
