@@ -58,7 +58,8 @@ add_stand_in(driver libcuda 1 "{ global: cu*;" $<TARGET_OBJECTS:driver_objects>)
 # Two small libraries that keep each process of a command within reach. They are loaded into any
 # program at all, so they need nothing but libc, and no sanitizer.
 add_library(warplint_redirect MODULE src/profile/loaded/redirect.c)
-add_library(warplint_follow MODULE src/profile/loaded/follow.c src/profile/loaded/builds.c)
+add_library(warplint_follow MODULE src/profile/loaded/follow.c src/profile/loaded/builds.c
+                                   src/profile/loaded/place.c src/profile/alarm.c)
 foreach(name redirect follow)
     target_compile_options(warplint_${name} PRIVATE -fno-sanitize=all)
     target_link_options(warplint_${name} PRIVATE -fno-sanitize=all LINKER:-z,defs,-z,now,-Bsymbolic)

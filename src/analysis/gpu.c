@@ -7,6 +7,9 @@
 #include "toolchain/names.h"
 #include "toolchain/tools.h"
 
+#include <dlfcn.h>
+#include <sys/auxv.h>
+
 #define TRACER "libwarplint_tracer.so"
 
 enum { FEWEST_ROUNDS = 5, MOST_ROUNDS = 9 };
@@ -108,6 +111,23 @@ static bool load_trace(void *context, const char *path, Profile *profile, Error 
     return true;
 }
 
+// The driver says nothing if it cannot load the tracer, so the dynamic loader is asked.
+static bool check_tracer(Arena *arena, Error *error)
+{
+    Dl_info loader;
+    const char *tracer = process_find_installed(arena, "lib/warplint/" TRACER, error);
+    if (!tracer || !dladdr((void *)getauxval(AT_BASE), &loader))
+        return tracer;
+    const char *words[] = {loader.dli_fname, "--list", tracer};
+    ProcessResult result;
+    if (!process_run(arena, &(ProcessRequest){{words, COUNT_OF(words)}}, &result, error))
+        return false;
+    const char *cause = result.errors;
+    return result.end != PROCESS_EXITED || !result.status ||
+           error_set(error, "the driver cannot load warplint's tracer: %.*s",
+                     (int)strcspn(cause, "\n"), cause);
+}
+
 bool gpu_record(Gpu *gpu, RecordRequest request, GpuDepth depth, Recording *recording,
                 Traces *traces, Error *error)
 {
@@ -123,7 +143,8 @@ bool gpu_record(Gpu *gpu, RecordRequest request, GpuDepth depth, Recording *reco
     request.progress = &gpu->progress;
     if (!request.activity)
         request.activity = arena_format(gpu->arena, "running on the %s", gpu->facts.name);
-    if (!record_run(gpu->arena, &request, recording, error))
+    if (!record_run(gpu->arena, &request, recording, error) ||
+        (!recording->processes && !check_tracer(gpu->arena, error)))
         return false;
     recording->profile->device = gpu->device->name;
     return true;

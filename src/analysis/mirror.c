@@ -1,5 +1,6 @@
 #include "analysis/mirror.h"
 
+#include "profile/environment.h"
 #include "support/file.h"
 #include "support/process.h"
 #include "support/text.h"
@@ -17,7 +18,7 @@ enum { MOST_ENTRIES_ABOVE = 1000 };
 
 static const char *likeness(Arena *arena, const char *folder, const char *path)
 {
-    return arena_format(arena, "%s/place%s", folder, path);
+    return arena_format(arena, "%s" ENVIRONMENT_MIRROR "%s", folder, path);
 }
 
 static Strings names_in(Arena *arena, const char *folder, size_t most)

@@ -1,6 +1,8 @@
 // A likeness of the user's folders, for a program that is built elsewhere but looks for its data
 // from its own path. The program's folder and those above it are made anew in a temporary one, and
 // hold a symbolic link to each real entry. So "../data/a.bin" leads to the real file.
+// Most ways of asking give the program its real folder (profile/loaded/place.h). This serves the
+// rest, such as the loader's $ORIGIN.
 #pragma once
 
 #include "support/array.h"

@@ -2,15 +2,34 @@
 // so `make` does. The user is told the one that came first in that chain.
 #include "analysis/record.h"
 
+#include "analysis/leftover.h"
 #include "analysis/sandbox.h"
+#include "profile/alarm.h"
 #include "support/bits.h"
 #include "support/file.h"
 #include "support/text.h"
 
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { LINGER_SECONDS = 2 };
+
 typedef struct Watch {
+    Arena *arena;
     const RecordRequest *request;
     const char *folder;
+    Alarm alarm;
+    const char *leftover; // that may have had work to do when it was ended
 } Watch;
+
+// Much of what outlives a command ends by itself a moment later.
+static bool await_leftovers(void *context, const ProcessIds *left, double seconds)
+{
+    Watch *watch = context;
+    watch->leftover = leftover_with_work(watch->arena, left);
+    return watch->leftover && seconds < LINGER_SECONDS;
+}
 
 static bool show_progress(void *context, double seconds)
 {
@@ -172,19 +191,36 @@ static void collect(Arena *arena, const RecordRequest *request, const char *fold
                            record->status.program));
 }
 
-bool record_run(Arena *arena, const RecordRequest *request, Recording *recording, Error *error)
+static void collect_unseen(const Watch *watch, Recording *recording)
 {
-    *recording = (Recording){0};
+    Arena *arena = watch->arena;
+    for (char text[ALARM_BYTES]; alarm_take(&watch->alarm, text);)
+        ARRAY_PUSH(arena, &recording->gaps, arena_string(arena, text));
+    if (watch->leftover)
+        ARRAY_PUSH(arena, &recording->gaps,
+                   arena_format(arena,
+                                "%s was still running after the command, and was ended, so any GPU "
+                                "work that it had left was not analysed; have the command wait for "
+                                "it, or stop it",
+                                watch->leftover));
+}
+
+static bool run_watched(Watch *watch, Recording *recording, Error *error)
+{
+    Arena *arena = watch->arena;
+    const RecordRequest *request = watch->request;
     const char *libraries = process_find_installed(arena, "lib/warplint", error);
     RunSettings settings = request->settings;
     if (!libraries || !(settings.folder = folder_make_temporary(arena, error)))
         return false;
 
-    Watch watch = {request, settings.folder};
+    watch->folder = settings.folder;
+    settings.alarm = watch->alarm.key;
     ProcessRequest process = request->process;
     process.sweep = true;
     process.tick = show_progress;
-    process.context = &watch;
+    process.linger = await_leftovers;
+    process.context = watch;
     process.environment = (Strings){0};
     (request->export ? request->export : environment_export_stand_in)(arena, &settings, libraries,
                                                                       &process.environment);
@@ -204,8 +240,21 @@ bool record_run(Arena *arena, const RecordRequest *request, Recording *recording
     progress_clear(request->progress);
     if (sandbox && !request->sandbox)
         folder_remove(sandbox);
-    if (ran)
+    if (ran) {
+        collect_unseen(watch, recording);
         collect(arena, request, settings.folder, recording);
+    }
     folder_remove(settings.folder);
+    return ran;
+}
+
+bool record_run(Arena *arena, const RecordRequest *request, Recording *recording, Error *error)
+{
+    *recording = (Recording){0};
+    Watch watch = {arena, request};
+    if (!alarm_open(&watch.alarm))
+        return error_set(error, "cannot open a local socket: %s", strerror(errno));
+    bool ran = run_watched(&watch, recording, error);
+    close(watch.alarm.socket);
     return ran;
 }

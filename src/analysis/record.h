@@ -8,7 +8,7 @@
 #include "support/process.h"
 
 typedef struct RecordRequest {
-    ProcessRequest process; // its `tick` and `sweep` are set here
+    ProcessRequest process; // its `tick`, `linger` and `sweep` are set here
     RunSettings settings;   // its `folder` is made and removed here
     // Adds the variables that load the libraries. Null for the stand-in runtime.
     void (*export)(Arena *arena, const RunSettings *settings, const char *libraries,

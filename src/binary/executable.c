@@ -17,18 +17,24 @@
 
 enum { OLDEST_RUNTIME = 12, NEWEST_RUNTIME = 13 }; // that there is a stand-in for
 
-static unsigned runtime_version(const ElfFile *elf)
+static Strings needed_libraries(Arena *arena, const ElfFile *elf)
 {
+    Strings needed = {0};
     const ElfSection *dynamic = elf_file_section(elf, ".dynamic");
     const ElfSection *names = elf_file_section(elf, ".dynstr");
     for (Reader reader = {dynamic && names ? dynamic->bytes : (Bytes){0}}; reader_more(&reader);) {
         uint64_t tag = reader_number(&reader, 8), value = reader_number(&reader, 8);
-        if (tag != DT_NEEDED || !names)
-            continue;
-        const char *name = bytes_string(names->bytes, value);
-        if (text_starts_with(name, RUNTIME_LIBRARY))
-            return strtoul(name + strlen(RUNTIME_LIBRARY), NULL, 10);
+        if (tag == DT_NEEDED && names)
+            ARRAY_PUSH(arena, &needed, bytes_string(names->bytes, value));
     }
+    return needed;
+}
+
+static unsigned runtime_version(const Strings *needed)
+{
+    ARRAY_EACH (name, needed)
+        if (text_starts_with(*name, RUNTIME_LIBRARY))
+            return strtoul(*name + strlen(RUNTIME_LIBRARY), NULL, 10);
     return 0;
 }
 
@@ -43,13 +49,30 @@ static bool imports(const ElfFile *elf, const char *symbol)
     return holds(elf, ".dynstr", symbol);
 }
 
+static bool is_self_contained(const ElfFile *elf, const Strings *needed)
+{
+    static const char *const starters[] = {"execl",       "execle",       "execlp",  "execv",
+                                           "execve",      "execvp",       "execvpe", "execveat",
+                                           "posix_spawn", "posix_spawnp", "system",  "popen",
+                                           "dlopen",      "dlmopen",      "syscall"};
+    for (size_t i = 0; i < COUNT_OF(starters); i++)
+        if (imports(elf, starters[i]))
+            return false;
+    ARRAY_EACH (name, needed)
+        if (!text_starts_with(*name, "libc.so.") && !text_starts_with(*name, "ld-linux"))
+            return false;
+    return needed->count;
+}
+
 static bool inspect(Arena *arena, Bytes bytes, Executable *executable, Error *error)
 {
     static const char *const fatbin_sections[] = {".nv_fatbin", "__nv_relfatbin"};
     ElfFile elf;
     if (!elf_file_read(arena, bytes, &elf, error))
         return false;
-    executable->runtime_version = runtime_version(&elf);
+    Strings needed = needed_libraries(arena, &elf);
+    executable->runtime_version = runtime_version(&needed);
+    executable->is_self_contained = is_self_contained(&elf, &needed);
     for (size_t i = 0; i < COUNT_OF(fatbin_sections); i++) {
         const ElfSection *section = elf_file_section(&elf, fatbin_sections[i]);
         executable->has_ptx |= section && fatbin_has_ptx(section->bytes);

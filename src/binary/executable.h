@@ -9,6 +9,7 @@ typedef struct Executable {
     bool has_device_code; // its libraries may have more
     bool has_ptx;
     bool has_static_runtime;  // which no stand-in can replace
+    bool is_self_contained;   // it needs only libc, and calls nothing that starts or loads code
     unsigned runtime_version; // 13 if it needs libcudart.so.13; 0 if it needs none
 } Executable;
 

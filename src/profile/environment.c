@@ -2,6 +2,7 @@
 // joined and its id, so that they sort by age and survive an exec or a reused id.
 #include "profile/environment.h"
 
+#include "profile/alarm.h"
 #include "support/bits.h"
 #include "support/file.h"
 #include "support/text.h"
@@ -14,6 +15,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -31,6 +33,7 @@ typedef struct Setting {
 
 static const Setting settings_table[] = {
     {"WARPLINT_FOLDER", SETTING_TEXT, offsetof(RunSettings, folder)},
+    {ALARM_VARIABLE, SETTING_TEXT, offsetof(RunSettings, alarm)},
     {"WARPLINT_DEVICE", SETTING_TEXT, offsetof(RunSettings, device)},
     {"WARPLINT_KERNEL", SETTING_TEXT, offsetof(RunSettings, kernel_pattern)},
     {"WARPLINT_RESULTS", SETTING_TEXT, offsetof(RunSettings, results_folder)},
@@ -139,6 +142,16 @@ const char *environment_program(Arena *arena)
                       strlen(name) - (text_ends_with(name, removed) ? strlen(removed) : 0));
 }
 
+// Yields 0 or an errno value. A full disk would later kill the program with SIGBUS, and a limit on
+// the size of files would now, with SIGXFSZ.
+static int reserve(int file, size_t size)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < size)
+        return EFBIG;
+    return posix_fallocate(file, 0, (off_t)size);
+}
+
 ProcessStatus *environment_join(Arena *arena, const char *folder, const char **profile_path,
                                 Error *error)
 {
@@ -149,11 +162,15 @@ ProcessStatus *environment_join(Arena *arena, const char *folder, const char **p
     const char *path = arena_format(arena, "%s" STATUS_SUFFIX, stem);
     ProcessStatus *status = MAP_FAILED;
     int file = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    // Blocks are reserved now, since a full disk would later kill the program with SIGBUS.
-    if (file >= 0 && (errno = posix_fallocate(file, 0, sizeof *status)) == 0)
+    if (file >= 0 && (errno = reserve(file, sizeof *status)) == 0)
         status = mmap(NULL, sizeof *status, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
-    if (status == MAP_FAILED)
-        file_refuse_write(path, errno, error);
+    if (status == MAP_FAILED) {
+        int cause = errno;
+        file_refuse_write(path, cause, error);
+        alarm_raise(getenv(ALARM_VARIABLE),
+                    "%s was not analysed, since it cannot write to warplint's temporary folder: %s",
+                    environment_program(arena), strerror(cause));
+    }
     if (file >= 0)
         close(file);
     if (status == MAP_FAILED)

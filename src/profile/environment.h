@@ -14,10 +14,12 @@
 #define ENVIRONMENT_KEPT "WARPLINT_KEPT" // "NAME=item:NAME=item": what each list must go on holding
 #define ENVIRONMENT_ARCHITECTURE "WARPLINT_ARCHITECTURE"     // "90": what `native` means to nvcc
 #define ENVIRONMENT_RUNTIME_FOLDER "WARPLINT_RUNTIME_FOLDER" // where NVIDIA's libcudart is
+#define ENVIRONMENT_MIRROR "/warplint-mirror" // in a built program's path, before its real place
 
 // A new setting is a field here and a row in environment.c. Zero or null means the default.
 typedef struct RunSettings {
     const char *folder;         // absolute: where each process leaves its files
+    const char *alarm;          // the key of alarm.h, for a process that cannot
     const char *device;         // a device's name, or the absolute path of its file
     const char *kernel_pattern; // analyse only the kernels that match
     const char *results_folder; // absolute: where to record what each launch writes
@@ -68,7 +70,8 @@ typedef struct ProcessStatus {
 
 // The name of this process's file. Its argv[0] may be any text, even a secret.
 const char *environment_program(Arena *arena);
-// For a loaded library: creates this process's status file, and names its profile.
+// For a loaded library: creates this process's status file, and names its profile. If it
+// cannot, warplint hears of that.
 ProcessStatus *environment_join(Arena *arena, const char *folder, const char **profile_path,
                                 Error *error);
 

@@ -314,6 +314,22 @@ static void stop(Child *child, ProcessEnd why)
     signal_child(child, SIGTERM);
 }
 
+static void linger(Child *child)
+{
+    const ProcessRequest *request = child->request;
+    double start = process_clock();
+    for (bool waits = true; waits && !interrupts();) {
+        Arena scratch = {0};
+        ProcessIds left = family_of(&scratch, getpid(), &child->elders);
+        waits = request->linger(request->context, &left, process_clock() - start);
+        arena_free(&scratch);
+        drain(&child->captures[0]);
+        drain(&child->captures[1]);
+        watchdog_begin_step();
+        poll(NULL, 0, waits ? 20 : 0);
+    }
+}
+
 static void finish(Child *child, int status)
 {
     ProcessResult *result = child->result;
@@ -325,6 +341,8 @@ static void finish(Child *child, int status)
     else if (!child->stopped)
         result->end = WIFSIGNALED(status) ? PROCESS_CRASHED : PROCESS_EXITED;
     child->id = 0;
+    if (child->request->linger && !child->stopped)
+        linger(child);
     if (child->request->sweep)
         sweep(child);
     for (int i = 0; i < 2; i++) {

@@ -4,6 +4,7 @@
 
 #include "support/array.h"
 #include "support/error.h"
+#include "support/family.h"
 
 // A zeroed request, given arguments, reads nothing and has both its outputs captured.
 typedef struct ProcessRequest {
@@ -16,6 +17,8 @@ typedef struct ProcessRequest {
     // When it has ended, end whatever it left running. This takes every descendant of ours, so it
     // is for warplint's own process, when that runs one child at a time.
     bool sweep;
+    // Before that, if it ended by itself: called with what is left, until it returns false.
+    bool (*linger)(void *context, const ProcessIds *left, double seconds);
     bool uninterrupted; // it is brief, and is needed to report even after an interrupt
     // Called about ten times a second. Returning false stops the child.
     bool (*tick)(void *context, double seconds);

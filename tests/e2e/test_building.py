@@ -150,18 +150,19 @@ def test_utf16_is_named(tmp_path, command, name):
 def test_a_program_finds_and_leaves_files_as_if_built_in_place(tmp_path):
     project = tmp_path / "mon été"
     put(project, {"src/near.txt": "1", "src/solver/own.txt": "2", "data/far.txt": "3", "src/state.txt": "old"})
+    put(project, {"src/stale.txt": "old"})
     put(project, {"lib/util.c": "int unused;\n", "src/solver.c": (PROGRAMS / "beside.c").read_text()})
     before = set(project.rglob("*"))
     done = warplint("run", project / "lib/util.c", project / "src/solver.c", cwd=tmp_path)
-    assert done.stdout == "123123"
+    assert done.stdout == "123123123" + f"{project}/src/solver.out\n" * 5  # the plain name is a folder's
     made = {str(path.relative_to(project)): path.is_file() and path.read_text() for path in project.rglob("*")}
     assert {name: text for name, text in made.items() if project / name not in before} == {
         "src/result.txt": "new",
         "frames": False,
         "frames/1.txt": "new",
-        "src/state.txt.~1~": "old",
+        "src/mirrored.txt": "new",
     }
-    assert made["src/state.txt"] == "new" and "state.txt.~1~" in done.stderr
+    assert made["src/state.txt"] == "new" and "src/stale.txt" not in made
 
 
 @needs_libclang
@@ -195,6 +196,14 @@ PRINTS_ARCHITECTURE = (
     "#include <cstdio>\n__global__ void tiny() {\n#ifdef __CUDA_ARCH__\n"
     'printf("built for %d\\n", __CUDA_ARCH__);\n#endif\n}\nint main() { tiny<<<1, 1>>>(); cudaDeviceSynchronize(); }\n'
 )
+
+
+@pytest.mark.parametrize("debug", ["-G", "-optf debug.txt"])
+def test_a_build_for_debugging_gets_no_warning_to_fail_on(tmp_path, debug):
+    put(tmp_path, {"k.cu": "__global__ void idle() {}\n", "debug.txt": "-G"})
+    line = f"{UNSANITIZED}nvcc -Werror all-warnings {debug} -arch=sm_90 -cubin k.cu"
+    done = warplint("run", "--", "sh", "-c", line, cwd=tmp_path, env=ON_PATH)
+    assert (tmp_path / "k.cubin").exists() and (debug != "-G" or "lineinfo" not in done.stderr)
 
 
 def test_a_makefile_that_asks_for_the_card_gets_the_modelled_one(tmp_path):

@@ -1,12 +1,15 @@
 """A gate passes only what was analysed, and a report keeps no secret of the command line."""
 
 import json
+import os
 import shutil
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
 from conftest import NVCC, PROGRAMS, SANITIZED, WARPLINT, analyse, execute, nvcc, warplint
+from test_gpu import MOCK, MOCK_DEVICE, needs_mock
 
 SOURCE = PROGRAMS / "escapes.cu"
 REAL_LIBRARIES = next(Path(NVCC).resolve().parents[1].glob("lib*/libcudart.so")).parent
@@ -53,6 +56,62 @@ def test_no_gate_passes_what_did_not_run(built, tmp_path, arguments, cause):
     baseline.write_text("earlier")
     assert cause in warplint("report", report, "--write-baseline", baseline, expect=2).stderr
     assert baseline.read_text() == "earlier"
+
+
+@pytest.mark.parametrize("rest", ["./app flawed &", "(sleep 0.3; ./app flawed) &", "setsid -f ./app flawed"])
+def test_no_gate_passes_what_was_left_running(built, rest):
+    """It trips the gate if it ends in time, and else leaves a gap."""
+    assert warplint("run", *GATE, "--", "sh", "-c", f"./app; {rest}", cwd=built, expect=None).returncode in (1, 2)
+
+
+def test_what_would_start_a_program_much_later_is_a_gap(built):
+    done = warplint("run", *GATE, "--", "bash", "-c", "./app; (sleep 999; ./app flawed) &", cwd=built, expect=2)
+    assert "bash was still running after the command" in done.stderr
+
+
+SERVER = """
+import os, socket, sys
+server = socket.socket(socket.AF_UNIX)
+server.bind(sys.argv[1]), server.listen()
+os.fork() or server.accept()
+"""
+
+
+def test_helpers_with_no_gpu_work_may_be_left_running(built, tmp_path):
+    line = 'sleep 999 & "$0" -c "$1" "$2"; ./app'
+    warplint("run", *GATE, "--", "sh", "-c", line, sys.executable, SERVER, tmp_path / "s", cwd=built)
+
+
+def test_a_child_that_may_write_no_file_is_a_gap(built):
+    done = warplint("run", *GATE, "--", "sh", "-c", "./app; (ulimit -f 0; ./app flawed) || true", cwd=built, expect=2)
+    assert "app was not analysed" in done.stderr
+
+
+@pytest.mark.skipif(os.getuid() != 0, reason="only root can change its user")
+@pytest.mark.parametrize("mode, cause", [(0o755, "app was not analysed"), (0o700, "user 65534 was not analysed")])
+def test_a_child_of_another_user_is_a_gap(built, mode, cause):
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+        home = Path(folder) / "home"
+        shutil.copytree(WARPLINT.parent / "lib" / "warplint", home / "lib" / "warplint")
+        shutil.copy(WARPLINT, home)
+        shutil.copy(built / "app", folder)
+        Path(folder).chmod(0o755)
+        home.chmod(mode)
+        line = "./app; setpriv --reuid=65534 --regid=65534 --clear-groups ./app flawed; true"
+        assert cause in execute(home / "warplint", "run", *GATE, "--", "sh", "-c", line, cwd=folder, expect=2).stderr
+
+
+@needs_mock
+@pytest.mark.parametrize("command", [["run", "--gpu"], ["tune"]])
+def test_a_tracer_that_cannot_be_loaded_is_named(built, tmp_path, command):
+    libraries = shutil.copytree(WARPLINT.parent / "lib" / "warplint", tmp_path / "lib" / "warplint")
+    shutil.copy(WARPLINT, tmp_path)
+    empty = "cc", "-shared", "-xc", "/dev/null", "-o"
+    execute(*empty, "libabsent.so", cwd=tmp_path)
+    execute(*empty, libraries / "libwarplint_tracer.so", "-Wl,--no-as-needed", "-L.", "-labsent", cwd=tmp_path)
+    env = {"MOCK_GPU": MOCK_DEVICE, "LD_LIBRARY_PATH": f"{MOCK}:{os.environ.get('LD_LIBRARY_PATH', '')}"}
+    done = execute(tmp_path / "warplint", *command, "--device", MOCK_DEVICE, "./app", cwd=built, env=env, expect=2)
+    assert "cannot load warplint's tracer" in done.stderr and "libabsent.so" in done.stderr
 
 
 def test_a_gap_in_one_shard_stops_the_gate_of_all(built, tmp_path):
@@ -117,6 +176,7 @@ SECRET_COMMANDS = [
     ["--", "env", "API_KEY=hunter2", "./app", "flawed", "4096", "4111111111111111"],
     ["--", "sh", "-c", "API_KEY=hunter2 ./app flawed; ./static flawed --key hunter2"],
     ["app", "--", "flawed", "https://me:hunter2@example.invalid/?API_KEY=1"],
+    ["--", "bash", "-c", "exec -a hunter2 ./app flawed"],
     ["app", "--kernel", "hunter2", "-DAPI_KEY=hunter2"],
 ]
 
@@ -125,7 +185,7 @@ SECRET_COMMANDS = [
 def test_a_report_has_no_word_of_the_command_but_the_program_and_numbers(built, tmp_path, arguments):
     saved = tmp_path / "report.json"
     warplint("run", "-o", saved, *arguments, cwd=built, expect=None)
-    assert json.loads(saved.read_text())["subject"] in ("env 4096", "sh", "app")
+    assert json.loads(saved.read_text())["subject"] in ("env 4096", "sh", "bash", "app")
     for form in "json", "text", "html", "sarif", "github":
         text = warplint("report", saved, "--all", "--format", form).stdout
         assert "hunter2" not in text and "API_KEY" not in text and "4111111111111111" not in text

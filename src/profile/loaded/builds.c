@@ -59,6 +59,24 @@ static void ask_for_ptx(char **words, const char *architecture)
     }
 }
 
+// Code for debugging has line tables already. If asked for both, nvcc and ptxas each warn, and
+// under -Werror ptxas fails. Only ptxas sees a flag that came from a file or a variable.
+static void prefer_debugging(char **words, bool is_nvcc)
+{
+    bool debugs = false;
+    for (char **word = words + 1; *word; word++)
+        debugs |= matches(is_nvcc ? "@(-G|--device-debug)" : "@(-g|--device-debug)", *word);
+    if (!debugs)
+        return;
+    char *flags = is_nvcc ? getenv("NVCC_APPEND_FLAGS") : NULL;
+    char *added = flags ? strstr(flags, " -lineinfo ") : NULL;
+    if (added)
+        memset(added, ' ', strlen(" -lineinfo"));
+    for (char **word = words + 1; !is_nvcc && *word; word++)
+        if (matches("@(-lineinfo|--generate-line-info)", *word))
+            replace(word, "-g");
+}
+
 // For one of a linker's arguments, in order. Gives whether it was changed.
 static bool share_runtime(char **word)
 {
@@ -116,6 +134,8 @@ __attribute__((constructor)) static void adjust_build(int count, char **words)
         _exit(dprintf(STDOUT_FILENO, "%s", architecture) < 0);
     if (matches("nvcc", name))
         ask_for_ptx(words, architecture);
+    if (matches("@(nvcc|ptxas)", name))
+        prefer_debugging(words, matches("nvcc", name));
     if (matches("@(collect2|?(*-)ld?(.*)|mold)", name))
         link_shared_runtime(words);
 }

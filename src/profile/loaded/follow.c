@@ -2,7 +2,9 @@
 // start a program, and puts warplint's variables back into an environment that has lost them, as
 // after `env -i`. Without them the new process would run unseen, and a gate would pass it.
 // These calls may come after vfork, so nothing here allocates or locks.
+#include "profile/alarm.h"
 #include "profile/environment.h"
+#include "profile/loaded/place.h"
 
 #include <alloca.h>
 #include <dlfcn.h>
@@ -10,8 +12,6 @@
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
-
-#define EXPORT __attribute__((visibility("default")))
 
 enum { MOST_KEPT = 64, KEPT_BYTES = 1 << 16 };
 
@@ -25,6 +25,8 @@ static struct {
     Kept items[MOST_KEPT];
     size_t count, used;
     char text[KEPT_BYTES]; // copies, since a program may write over its first environment
+    const char *library;   // this one's path
+    char alarm[sizeof(Alarm){0}.key];
 } kept;
 
 static struct {
@@ -61,6 +63,12 @@ __attribute__((constructor)) static void begin(void)
         keep(item, strcspn(item, ":"), true);
         item += strcspn(item, ":");
     }
+    const char *key = getenv(ALARM_VARIABLE);
+    Dl_info self;
+    if (key && dladdr(&kept, &self)) {
+        kept.library = self.dli_fname;
+        snprintf(kept.alarm, sizeof kept.alarm, "%s", key);
+    }
 #define FIND(name) next.name = (__typeof__(next.name))dlsym(RTLD_NEXT, #name)
     FIND(execvpe), FIND(fexecve), FIND(posix_spawn), FIND(posix_spawnp);
     FIND(system), FIND(popen), FIND(execve);
@@ -94,9 +102,18 @@ static size_t room_for(char *const *list)
     return room + kept.used;
 }
 
+// After a change of user or of root folder, the new process may be unable to load our libraries.
+static void check_reach(void)
+{
+    if (kept.library && access(kept.library, R_OK) != 0)
+        alarm_raise(kept.alarm, "a process of user %u was not analysed, since it cannot read %s",
+                    (unsigned)getuid(), kept.library);
+}
+
 // The list itself if it lacks nothing, and else a fuller copy in `room`.
 static char **complete(char *const *list, char **room)
 {
+    check_reach();
     size_t count = count_of(list);
     char *text = (char *)(room + count + kept.count + 1);
     memset(room, 0, (size_t)(text - (char *)room));
@@ -122,13 +139,13 @@ static char **complete(char *const *list, char **room)
 EXPORT int execve(const char *path, char *const argv[], char *const envp[])
 {
     char **list = COMPLETED(envp);
-    return next.execve(path, argv, list);
+    return next.execve(place_program(path), argv, list);
 }
 
 EXPORT int execvpe(const char *file, char *const argv[], char *const envp[])
 {
     char **list = COMPLETED(envp);
-    return next.execvpe(file, argv, list);
+    return next.execvpe(place_program(file), argv, list);
 }
 
 EXPORT int fexecve(int fd, char *const argv[], char *const envp[])
@@ -175,7 +192,7 @@ EXEC_LISTED(execle, path, execve, true)
                     const posix_spawnattr_t *attrp, char *const argv[], char *const envp[])       \
     {                                                                                             \
         char **list = COMPLETED(envp);                                                            \
-        return next.name(pid, path, file_actions, attrp, argv, list);                             \
+        return next.name(pid, place_program(path), file_actions, attrp, argv, list);              \
     }
 
 SPAWN(posix_spawn, path)

@@ -44,11 +44,13 @@ int main(int count, char **words)
         return start_again(words[2], words[0]);
     float *p, first;
     cudaMalloc(&p, 1 << 25);
-    if (mood == "sound" || mood == "partly-refused" || mood == "ended")
+    if (mood.find("empty") == 0)
+        strided<<<0, 256>>>(p);
+    if (mood == "sound" || mood == "empty-then-sound" || mood == "partly-refused" || mood == "ended")
         sound<<<1024, 256>>>(p);
     if (mood == "flawed")
         strided<<<1024, 256>>>(p);
-    if (mood == "refused" || mood == "partly-refused")
+    if (mood == "refused" || mood == "empty-then-refused" || mood == "partly-refused")
         strided<<<128, 2048>>>(p);
     cudaMemcpy(&first, p, sizeof first, cudaMemcpyDeviceToHost);
     if (mood == "ended")
