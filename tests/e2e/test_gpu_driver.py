@@ -36,6 +36,10 @@ def test_a_gate_passes_a_whole_run(run):
     run("plain", "--fail-on=warning", tool=warplint)
 
 
+def test_a_gate_passes_a_launch_that_had_no_work(run):
+    run("empty", "--fail-on=warning", tool=warplint)
+
+
 def test_no_gate_passes_a_refused_launch(run):
     assert "1 launch that the driver refused" in run("refused", "--fail-on=warning", tool=warplint, expect=2).stderr
 

@@ -253,7 +253,7 @@ static CUresult launch(const cuLaunchKernel_params *given)
     const PtxFunction *function = kernel->function;
     if (fault || text_equal(function->name, "hold"))
         return fault;
-    if (given->blockDimX > device->max_threads_per_block)
+    if (!given->gridDimX || given->blockDimX > device->max_threads_per_block)
         return CUDA_ERROR_INVALID_VALUE;
     _Alignas(16) char parameters[4096];
     for (size_t i = 0; given->kernelParams && i < function->parameters.count; i++)

@@ -31,6 +31,7 @@ struct Traced {
     void *const *words;
     CUstream stream;
     TraceRecord record;
+    bool is_empty; // a launch with no blocks, which the driver will refuse
 };
 
 typedef struct Stream {
@@ -110,6 +111,11 @@ static void *result_of(const Traced *call)
 
 static void before_launch(Traced *call, Launch launch)
 {
+    call->is_empty = !dim3_volume(launch.grid);
+    if (call->is_empty) {
+        strcpy(tracer.status->aside, "a launch did not run: its grid is empty");
+        return;
+    }
     ProcessStatus *status = tracer.status;
     set_stream(call, launch.stream);
     if (is_recording(call->stream))
@@ -378,6 +384,7 @@ static void check_result(const CUpti_CallbackData *data, CUresult result)
 static void enter(Traced *call)
 {
     const Entry *entry = call->entry;
+    call->is_empty = false;
     if (entry->name) {
         call->record = (TraceRecord){TRACE_CALL, .correlation = call->data->correlationId,
                                      .call = {entry->kind, site_number(entry->name)}};
@@ -394,7 +401,7 @@ static void leave(Traced *call)
     call->record.end_ns = now_ns();
     check_result(call->data, result);
     EventKind kind = call->entry->kind;
-    if (result != CUDA_SUCCESS && (kind == EVENT_LAUNCH || kind == EVENT_GRAPH))
+    if (result != CUDA_SUCCESS && !call->is_empty && (kind == EVENT_LAUNCH || kind == EVENT_GRAPH))
         tracer_write((TraceRecord){TRACE_REFUSED}, NULL, 0);
     if (result != CUDA_SUCCESS)
         return;

@@ -81,5 +81,7 @@ int main(int, char **arguments)
         peer(in);
     if (!strcmp(arguments[1], "refused"))
         clear<<<1, 2048>>>(out);
+    if (!strcmp(arguments[1], "empty"))
+        clear<<<0, 32>>>(out);
     printf("%d\n", cudaDeviceSynchronize());
 }
