@@ -3,15 +3,19 @@
 // one worker, so that the same command always gives the same figures.
 //
 // It walks the code for one imagined thread and its neighbour, with the launch's real arguments, to
-// learn which array each access is in and where. An array is a pointer that the kernel is given.
-// When in doubt, order matters: a wrong guess that way costs only time.
+// learn which array each access is in and where. An array is a pointer that the kernel is given,
+// with any others that lie close to it. When in doubt, order matters: a wrong guess that way costs
+// only time.
 #include "exec/machine.h"
 
 #include "support/bits.h"
+#include "support/text.h"
 
 #include <string.h>
 
 enum { MOST_ARRAYS = 63, MOST_PASSES = 8, LARGEST_RECORD = 256 };
+// No index is scaled by so much, and a mask so wide cuts no index short.
+enum { VAST = 1 << 24 };
 
 typedef uint64_t Arrays;                     // a bit for each
 #define ON_CHIP (UINT64_C(1) << MOST_ARRAYS) // shared or local memory
@@ -22,6 +26,9 @@ enum {
     BY_BLOCK = 2,
     BY_DATA = 4,   // loaded, and not the same for all threads
     SCRAMBLED = 8, // not a linear function of the thread's index
+    // It keeps the block's place along that axis, which a remainder or a hash does not.
+    KEEPS_X = 16,
+    KEEPS_AXES = 7 * KEEPS_X,
 };
 
 // What is known of a register.
@@ -69,6 +76,20 @@ static Guess pointer(Survey *survey, uint64_t value)
     return (Guess){{value, value}, array < MOST_ARRAYS ? UINT64_C(1) << array : ANY_ARRAY};
 }
 
+// Two arrays in one buffer are taken to have a byte or more for every other thread.
+static Guess pointer_argument(Survey *survey, const Buffer *buffer, uint64_t value)
+{
+    const ExecLaunch *launch = survey->run->launch;
+    uint64_t reach =
+        MAX(dim3_volume(launch->grid) * dim3_volume(launch->block) / 2, LARGEST_RECORD);
+    for (unsigned array = 0; array < survey->pointer_count; array++) {
+        uint64_t other = survey->pointers[array];
+        if (other - buffer->address < buffer->size && MIN(other - value, value - other) < reach)
+            return (Guess){{value, value}, UINT64_C(1) << array};
+    }
+    return pointer(survey, value);
+}
+
 // Any thread will do, so long as no two of its coordinates are alike.
 static Guess guess_special(const Survey *survey, PtxSpecial special)
 {
@@ -79,7 +100,8 @@ static Guess guess_special(const Survey *survey, PtxSpecial special)
     case PTX_SPECIAL_NTID_Y ... PTX_SPECIAL_NTID_Z:
     case PTX_SPECIAL_NCTAID_X ... PTX_SPECIAL_NCTAID_Z: return uniform(some * LARGEST_RECORD);
     case PTX_SPECIAL_CTAID_X ... PTX_SPECIAL_CTAID_Z:
-        return (Guess){{some, some}, .traits = BY_BLOCK};
+        return (Guess){{some, some},
+                       .traits = BY_BLOCK | KEEPS_X << (special - PTX_SPECIAL_CTAID_X)};
     default: return (Guess){{some, some + (special == PTX_SPECIAL_TID_X)}, .traits = BY_THREAD};
     }
 }
@@ -134,6 +156,46 @@ static bool work_out(const PtxInstruction *instruction, const uint64_t sources[3
            ptx_types[instruction->types[0]].kind != PTX_KIND_FLOAT;
 }
 
+static int64_t literal_in(const PtxInstruction *instruction, unsigned operand)
+{
+    if (operand >= instruction->operand_count || instruction->operands[operand].kind != PTX_LITERAL)
+        return 0;
+    uint64_t value = instruction->operands[operand].value;
+    return ptx_types[instruction->types[0]].bits <= 32 ? (int32_t)value : (int64_t)value;
+}
+
+// nvcc takes a remainder by subtracting a multiple of one.
+static bool may_be_quotient(const Guess *guess)
+{
+    return guess->traits & SCRAMBLED && guess->traits & KEEPS_AXES;
+}
+
+// Whether it takes a remainder or makes a hash, so that distant blocks come to the same values.
+static bool wraps_round(Survey *survey, const PtxInstruction *instruction)
+{
+    if (instruction->operand_count < 3)
+        return false;
+    int64_t literal = literal_in(instruction, 2);
+    bool is_vast = literal >= VAST || literal <= -VAST;
+    Guess left = guess_operand(survey, &instruction->operands[1]),
+          right = guess_operand(survey, &instruction->operands[2]);
+    switch (instruction->opcode) {
+    // Blocks may trade places by a remainder of the grid's width, as in a diagonal transpose.
+    case PTX_OP_REM:
+        return left.traits & BY_THREAD ||
+               right.at[0] != guess_special(survey, PTX_SPECIAL_NCTAID_X).at[0];
+    case PTX_OP_AND: return literal >= 0 && !is_vast;
+    case PTX_OP_SUB: return left.traits & BY_BLOCK && may_be_quotient(&right);
+    case PTX_OP_MUL:
+    case PTX_OP_MAD:
+        if (ptx_has(instruction, PTX_MOD_WIDE) || ptx_has(instruction, PTX_MOD_HI))
+            return false;
+        return is_vast ||
+               (instruction->opcode == PTX_OP_MAD && literal < 0 && may_be_quotient(&left));
+    default: return false;
+    }
+}
+
 static Guess guess_computed(Survey *survey, const PtxInstruction *instruction)
 {
     Guess guess = {0};
@@ -155,6 +217,8 @@ static Guess guess_computed(Survey *survey, const PtxInstruction *instruction)
             guess.at[i] = bits_hash(sources[i], sizeof sources[i], opcode);
             guess.traits |= guess.traits ? SCRAMBLED : 0;
         }
+    if (wraps_round(survey, instruction))
+        guess.traits &= ~(uint32_t)KEEPS_AXES;
     return guess;
 }
 
@@ -169,9 +233,11 @@ static Guess guess_parameter(Survey *survey, const PtxInstruction *load, unsigne
             offset >= kernel->parameter_size || offset + size > kernel->parameter_size)
             continue;
         memcpy(&value, (const char *)survey->run->launch->parameters + offset, size);
-        bool points = size == sizeof value && memory_find(survey->run->kernel->memory, value);
+        const Buffer *buffer =
+            size == sizeof value ? memory_find(survey->run->kernel->memory, value) : NULL;
         // Its own value might be zero, and hide a difference between two addresses.
-        return points ? pointer(survey, value) : uniform((offset + 1) * LARGEST_RECORD);
+        return buffer ? pointer_argument(survey, buffer, value)
+                      : uniform((offset + 1) * LARGEST_RECORD);
     }
     return (Guess){.points_into = size == sizeof(uint64_t) ? ANY_ARRAY : 0, ANY_ARRAY, BY_DATA};
 }
@@ -257,6 +323,14 @@ static void note_reach(Survey *survey, const PtxInstruction *instruction)
     ARRAY_PUSH(&survey->arena, &survey->reaches, reach);
 }
 
+// What malloc gives depends on what was taken and given back before.
+static bool uses_heap(const PtxInstruction *instruction)
+{
+    const PtxFunction *callee = ptx_callee(instruction);
+    return callee && !callee->is_defined &&
+           (strstr(callee->name, "malloc") || text_equal(callee->name, "free"));
+}
+
 static void walk_function(Survey *survey, const PtxFunction *function)
 {
     size_t registers = function->registers.count;
@@ -277,6 +351,7 @@ static void walk_function(Survey *survey, const PtxFunction *function)
         ARRAY_EACH (instruction, &function->instructions) {
             if (instruction->guard)
                 survey->steering |= survey->guesses[instruction->guard->index].loaded_from;
+            survey->matters |= uses_heap(instruction);
             note_reach(survey, instruction);
             walk_instruction(survey, instruction);
         }
@@ -297,7 +372,9 @@ static bool steers(const Survey *survey, const Reach *reach)
 static bool is_own(const Survey *survey, const Reach *reach)
 {
     uint32_t traits = reach->address.traits;
-    return traits & BY_BLOCK && !(traits & BY_DATA) &&
+    Dim3 grid = survey->run->launch->grid;
+    uint32_t axes = KEEPS_X * ((grid.x > 1) + 2U * (grid.y > 1) + 4U * (grid.z > 1));
+    return traits & BY_BLOCK && (traits & axes) == axes && !(traits & BY_DATA) &&
            !(traits & SCRAMBLED && steers(survey, reach));
 }
 
@@ -330,8 +407,7 @@ static bool may_race(const Survey *survey, const Reach *reach, Arrays summed, Ar
     if (reach->effect == READS)
         return arrays & written && read_may_race(survey, reach);
     // The last of several writers wins, unless they all write the same.
-    return reach->value_varies && !is_own(survey, reach) &&
-           (reach->address.traits & BY_DATA || survey->steering);
+    return reach->value_varies && !is_own(survey, reach);
 }
 
 bool order_matters(const Run *run)

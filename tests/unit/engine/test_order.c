@@ -10,7 +10,7 @@ static bool matters(const char *body)
     Rig *rig = rig_open(
         ".global .align 16 .b8 other[4096];",
         arena_format(&arena, "mov.u64 %%rd0, other; mad.wide.u32 %%rd1, %%id, 4, %%rd0; %s", body));
-    rig->launch.block = (Dim3){64, 1, 1};
+    rig->launch.grid = rig->launch.block = (Dim3){64, 1, 1};
     Run run = {exec_kernel_decode(rig->module, rig->listing, EXEC_PATH_BEST, &rig->error),
                &rig->launch};
     bool answer = order_matters(&run);
@@ -20,6 +20,7 @@ static bool matters(const char *body)
 }
 
 #define LOOK_UP "ld.u32 %r0, [%rd1]; mad.wide.u32 %rd2, %r0, 4, %base;"
+#define STORE_AT_R0 "mad.wide.u32 %rd2, %r0, 4, %base; st.u32 [%rd2], %id;"
 
 TEST(blocks_that_keep_to_their_own_words_run_in_any_order)
 {
@@ -32,6 +33,12 @@ TEST(blocks_that_keep_to_their_own_words_run_in_any_order)
         LOOK_UP "atom.add.u32 %r1, [%rd2], 1;",
         LOOK_UP "red.max.u32 [%rd2], %id;",
         LOOK_UP "st.u32 [%rd2], 1;",
+        "shr.u32 %r0, %id, 5;" STORE_AT_R0,
+        "and.b32 %r0, %id, -32;" STORE_AT_R0,
+        "and.b32 %r1, %id, 63; shl.b32 %r2, %id, 1; sub.u32 %r0, %r2, %r1;" STORE_AT_R0,
+        "mov.u32 %r1, %ctaid.x; mov.u32 %r2, %nctaid.x; add.u32 %r3, %r1, 5;"
+        "rem.u32 %r0, %r3, %r2;" STORE_AT_R0,
+        "div.u32 %r1, %id, 48; rem.u32 %r2, %id, 48; mad.lo.u32 %r0, %r2, 90, %r1;" STORE_AT_R0,
         ".shared .b32 count; atom.shared.add.u32 %r0, [count], 1; st.u32 [%own], %r0;",
     };
     for (size_t i = 0; i < COUNT_OF(bodies); i++)
@@ -49,6 +56,11 @@ TEST(blocks_that_may_meet_in_memory_run_in_order)
         "ld.u32 %r0, [%base]; setp.eq.u32 %p0, %r0, 0; @%p0 st.u32 [%base], 1;",
         "ld.u32 %r0, [%own]; red.min.u32 [%own+4], %r0;",
         LOOK_UP "st.u32 [%rd2], %id;",
+        "mov.u32 %r0, %tid.x;" STORE_AT_R0,
+        "and.b32 %r0, %id, 255;" STORE_AT_R0,
+        "rem.u32 %r0, %id, 100;" STORE_AT_R0,
+        "div.u32 %r1, %id, 100; mul.lo.u32 %r2, %r1, 100; sub.u32 %r0, %id, %r2;" STORE_AT_R0,
+        "mul.lo.u32 %r1, %id, 2654435761; shr.u32 %r0, %r1, 24;" STORE_AT_R0,
         LOOK_UP "ld.u32 %r1, [%rd2]; setp.eq.u32 %p0, %r1, 0; @%p0 st.u32 [%rd2], 1;",
         "ld.u32 %r0, [%own]; ld.u32 %r1, [%own+4]; setp.lt.u32 %p0, %r0, %r1;"
         "@%p0 st.u32 [%own+4], %r0; @!%p0 st.u32 [%own], %r1;",
