@@ -74,7 +74,7 @@ typedef struct AddressMemo {
 enum { VECTOR_SLOT, INNER_SLOT, OUTER_SLOT, MEMO_SLOT, DATA_SLOTS };
 
 // The slots of a spinning loop's latch, which hold plain numbers.
-enum { SPIN_COUNTER, SPIN_MAY_TIME_OUT, SPIN_TAKES_TURNS };
+enum { SPIN_COUNTER, SPIN_MAY_TIME_OUT, SPIN_TAKES_TURNS, SPIN_HAS_BARRIER };
 
 struct Op {
     Handler *run;

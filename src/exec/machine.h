@@ -50,6 +50,13 @@ typedef struct Quiet {
     bool is_on;
 } Quiet;
 
+// The search for a cycle in the states that a loop's turns end in, each kept as a hash.
+typedef struct Cycle {
+    uint64_t previous, mark;
+    uint32_t since_mark, patience; // turns; once it has had those, the mark moves up
+    uint32_t period;               // zero until a cycle is found
+} Cycle;
+
 struct Team {
     _Alignas(64) TeamMask mask; // the running part
     uint16_t running_warps;
@@ -76,7 +83,8 @@ struct Team {
     int32_t idle_turns; // of a spinning loop, in a row; -1 in a turn that has done work
     Quiet quiet;
     uint64_t round_trips; // fences and waits that reach beyond the block
-    Part parts[];         // room for one a lane
+    Cycle cycle;
+    Part parts[]; // room for one a lane
 };
 
 typedef struct Barrier {
@@ -269,7 +277,7 @@ void failure_by_request(const Block *block);
 
 // wait.c: loops that poll memory, and fences.
 Handler wait_enter_loop, wait_begin_turn, wait_note_work, wait_end_turn, wait_leave_loop;
-Handler wait_count_fence, wait_count_wait;
+Handler wait_watch_state, wait_count_fence, wait_count_wait;
 uint64_t wait_counted_work(const Block *block); // stands still while all its warps only wait
 
 // order.c: whether the launch's results can depend on the order in which its blocks run.

@@ -48,6 +48,7 @@ HANDLER(wait_leave_loop)
 HANDLER(wait_enter_loop)
 {
     team->spins[op->slots[SPIN_COUNTER]] = 0;
+    team->cycle = (Cycle){0};
     return wait_leave_loop(team, op);
 }
 
@@ -75,6 +76,44 @@ HANDLER(wait_begin_turn)
         team->tallies = team->worker->unread_tallies;
         team->watch_count = 0;
     }
+    NEXT;
+}
+
+static uint64_t hash_state(const Team *team, const Op *op)
+{
+    unsigned member = first_lane(team->mask.members);
+    LaneMask lanes = team->mask.of[member];
+    uint64_t hash = (uint64_t)op->listed << WARP_SIZE | lanes;
+    for (uint32_t i = 0; i < op->plain->value_count; i++)
+        EACH_ACTIVE_LANE (lane, lanes)
+            hash = bits_mix(hash) + value_read(team->warps[member], &op->plain->values[i], lane);
+    return hash;
+}
+
+// Comes before the end of a turn, which has worked if it leaves the loop's registers in a new
+// state. A cycle of states, as when a warp polls several places by turns, passes for a single turn.
+HANDLER(wait_watch_state)
+{
+    Cycle *cycle = &team->cycle;
+    if (team->idle_turns < 0) {
+        *cycle = (Cycle){0};
+        NEXT;
+    }
+    uint64_t state = hash_state(team, op), previous = cycle->previous;
+    cycle->previous = state;
+    cycle->since_mark++;
+    // A barrier would break a longer cycle into rounds, and those would look like a deadlock.
+    if (state == previous || (state == cycle->mark && !op->slots[SPIN_HAS_BARRIER])) {
+        *cycle = (Cycle){state, state, .period = state == previous ? 1 : cycle->since_mark};
+        NEXT;
+    }
+    if (cycle->since_mark < cycle->period) {
+        end_quiet(team);
+        return team_go_to(team, op + op->target);
+    }
+    if (cycle->since_mark > cycle->patience)
+        *cycle = (Cycle){state, state, .patience = cycle->since_mark + cycle->patience};
+    note_work(team);
     NEXT;
 }
 

@@ -54,6 +54,10 @@ typedef struct Spin {
     bool takes_turns;  // it yields whenever its whole warp goes round
     uint32_t poll;     // the instruction to name
     uint32_t sequel;   // the block that follows the wait, if that is in the loop; or none
+    // If there are any, a turn is in vain only when it leaves these registers as an earlier one
+    // did.
+    PtxIndices watched;
+    bool has_barrier;
 } Spin;
 
 // A function being decoded. Its instructions keep their places; one that is dropped does nothing.
@@ -129,10 +133,15 @@ typedef struct Waiting {
     size_t block_count;
     bool *works; // for each of the loop's blocks, in flow order
     uint32_t sequel;
-    bool is_all_it_does, may_time_out;
+    bool is_all_it_does, may_time_out, has_barrier;
+    PtxIndices watched; // see Spin
 } Waiting;
 
 Waiting waiting_in_loop(Decoder *decoder, Draft *draft, uint32_t header);
+// For a loop that seems to work in every turn: leaves its state to be compared as it runs.
+Waiting waiting_by_watching(Decoder *decoder, Draft *draft, uint32_t header);
+// Whether a counter that moves in every turn, or the clock, ends it whatever it polls.
+bool waiting_is_bounded(Decoder *decoder, Draft *draft, uint32_t header);
 void waiting_mark_work(Draft *draft, uint32_t header, const Waiting *waiting);
 void waiting_mark_callee(Decoder *decoder, Draft *draft);
 
@@ -141,6 +150,7 @@ void select_prepare(Decoder *decoder);
 // The operation for an instruction. One that branches has its operands, but no handler yet.
 Op select_operation(Decoder *decoder, const Draft *draft, const PtxInstruction *instruction,
                     uint32_t index);
+Value select_register(const Draft *draft, uint32_t index);
 Slot select_special(Decoder *decoder, PtxSpecial special);
 Slot select_scalar(Decoder *decoder, bool is_special, uint64_t value);
 Slot select_word(Decoder *decoder, const Draft *draft, const PtxOperand *operand); // or literal

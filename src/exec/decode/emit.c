@@ -280,6 +280,21 @@ static void find_latches(Emitter *emitter)
     }
 }
 
+static void put_watch(Emitter *emitter, uint32_t header)
+{
+    const Draft *draft = emitter->draft;
+    const Spin *spin = &draft->spins[header];
+    Arena *arena = emitter->decoder->arena;
+    Value *values = ARENA_ARRAY(arena, Value, spin->watched.count);
+    for (size_t i = 0; i < spin->watched.count; i++)
+        values[i] = select_register(draft, spin->watched.items[i]);
+    Plain *state = ARENA_NEW(arena, Plain);
+    *state = (Plain){.values = values, .value_count = (uint32_t)spin->watched.count};
+    put(emitter, (Op){wait_watch_state, .slots = {[SPIN_HAS_BARRIER] = spin->has_barrier},
+                      .target = (int32_t)(emitter->turns[header] - here(emitter)),
+                      .listed = draft->start + spin->poll, .plain = state});
+}
+
 static void put_latch(Emitter *emitter, uint32_t header)
 {
     const Draft *draft = emitter->draft;
@@ -293,6 +308,8 @@ static void put_latch(Emitter *emitter, uint32_t header)
                                [SPIN_TAKES_TURNS] = spin->takes_turns},
                      .listed = draft->start + spin->poll};
     emitter->labels[2 * header + 1] = here(emitter);
+    if (spin->watched.count)
+        put_watch(emitter, header);
     latch.target = (int32_t)(emitter->turns[header] - here(emitter));
     put(emitter, latch);
 }
@@ -317,7 +334,8 @@ static void put_entrance(Emitter *emitter)
     if (spin->spins) {
         put(emitter, (Op){wait_enter_loop, .slots = {[SPIN_COUNTER] = block % SPIN_COUNTERS},
                           .listed = listed});
-        if (spin->is_remote && !draft->works[block] && spin->sequel == PTX_NO_BLOCK)
+        if (spin->is_remote && !draft->works[block] && spin->sequel == PTX_NO_BLOCK &&
+            !spin->watched.count)
             put_round_trip(emitter, wait_count_wait, draft->start + spin->poll);
         emitter->turns[block] = here(emitter);
         put(emitter, (Op){wait_begin_turn, .listed = draft->start + spin->poll});

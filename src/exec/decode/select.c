@@ -98,19 +98,22 @@ static bool variable_value(Decoder *decoder, const Draft *draft, const PtxInstru
     return true;
 }
 
+Value select_register(const Draft *draft, uint32_t index)
+{
+    PtxType type = draft->body.registers.items[index];
+    return (Value){draft->registers[index].slot, type_is_wide(type), type == PTX_PRED,
+                   .keep = low_mask(ptx_types[type].bits)};
+}
+
 static bool plain_value(Decoder *decoder, const Draft *draft, const PtxInstruction *instruction,
                         const PtxOperand *operand, Value *value, Error *error)
 {
     *value = (Value){.offset = operand->value, .keep = UINT64_MAX};
     switch (operand->kind) {
-    case PTX_REGISTER: {
-        PtxType type = draft->body.registers.items[operand->index];
-        value->slot = draft->registers[operand->index].slot;
-        value->is_wide = type_is_wide(type);
-        value->is_predicate = type == PTX_PRED;
-        value->keep = low_mask(ptx_types[type].bits);
+    case PTX_REGISTER:
+        *value = select_register(draft, operand->index);
+        value->offset = operand->value;
         break;
-    }
     case PTX_SPECIAL:
         value->slot = select_special(decoder, operand->special);
         value->is_wide = special_is_wide(operand->special);

@@ -106,6 +106,14 @@ static const Contents *survey_loops(Decoder *decoder, Draft *draft)
     return loops;
 }
 
+// A loop that looks at one place after another, in each turn of a wait, is part of that wait.
+static bool scans_for_outer_loop(Decoder *decoder, Draft *draft, uint32_t header)
+{
+    uint32_t outer = draft->flow->blocks.items[header].outer_loop;
+    return outer != PTX_NO_BLOCK && draft->spins[outer].spins && !draft->works[outer] &&
+           waiting_is_bounded(decoder, draft, header);
+}
+
 // A plain load polls too, if the loop pauses between its reads. And whatever a loop reads, it waits
 // if it can do nothing else.
 static void judge_loop(Decoder *decoder, Draft *draft, uint32_t header, const Contents *contents)
@@ -116,10 +124,18 @@ static void judge_loop(Decoder *decoder, Draft *draft, uint32_t header, const Co
         return;
     Waiting waiting = waiting_in_loop(decoder, draft, header);
     // The counter may be that of a loop around it, which gives it a goal to wait for.
-    bool is_counted = contents->exits == FROM_COUNTER && waiting.may_time_out;
-    bool may_wait = (contents->polls || contents->pauses) && !is_counted;
+    bool has_counter = contents->exits == FROM_COUNTER && waiting.may_time_out;
+    bool may_wait = (contents->polls || contents->pauses) &&
+                    !(has_counter && waiting_is_bounded(decoder, draft, header));
     if (!may_wait && (!waiting.is_all_it_does || waiting.may_time_out))
         return;
+    if (waiting.works[0] && contents->polls) {
+        Waiting watching = waiting_by_watching(decoder, draft, header);
+        if (watching.is_all_it_does && scans_for_outer_loop(decoder, draft, header))
+            return;
+        if (!watching.works[0] && watching.watched.count)
+            waiting = watching;
+    }
     waiting_mark_work(draft, header, &waiting);
     Spin *spin = &draft->spins[header];
     *spin = (Spin){
@@ -128,6 +144,8 @@ static void judge_loop(Decoder *decoder, Draft *draft, uint32_t header, const Co
         .may_time_out = waiting.may_time_out,
         .sequel = waiting.sequel,
         .poll = (contents->poll ? contents->poll : contents->load) - 1,
+        .watched = waiting.watched,
+        .has_barrier = waiting.has_barrier,
     };
     spin->takes_turns = spin->is_remote && !contents->swaps;
     decoder->kernel->keeps_warps_apart = decoder->kernel->may_spin = true;

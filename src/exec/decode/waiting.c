@@ -3,16 +3,18 @@
 //
 // To look is to load, to compute from what was loaded, and to make an atomic that changes nothing
 // more the second time. A little integer state may be carried round, to back off or to time out.
+// Other state, such as the place to poll next, is watched as the loop runs: see wait.c.
 #include "exec/decode/decoder.h"
 
 #include "support/bits.h"
 
 // What a register's value depends on, within the loop.
 enum {
-    STATE = 1,  // the turn before
-    LOADED = 2, // memory
-    SHARED = 4, // shared memory in particular
-    TIME = 8,   // the clock, or a branch on state
+    STATE = 1,   // the turn before
+    LOADED = 2,  // memory
+    SHARED = 4,  // shared memory in particular
+    TIME = 8,    // the clock, or a branch on state
+    POLLED = 16, // it is the very result of a poll; this one does not spread
 };
 
 enum { MOST_BOOKKEEPING = 24 }; // instructions on state, beyond which it is a computation
@@ -23,6 +25,7 @@ typedef struct Body {
     size_t count;
     bool is_loop; // or else a whole function, which may be called from one
     bool sleeps, has_barrier;
+    bool is_watched;   // so its state has no marks
     bool callees_tell; // when they work
     uint8_t *marks;    // by register
 } Body;
@@ -63,7 +66,7 @@ static uint8_t marks_from(const Body *body, const PtxInstruction *instruction, u
         else if (operand->kind == PTX_SPECIAL && special_is_clock(operand->special))
             marks |= TIME;
     }
-    return marks;
+    return marks & ~POLLED;
 }
 
 static uint8_t marks_of_sources(const Body *body, const PtxInstruction *instruction)
@@ -78,7 +81,8 @@ static uint8_t marks_of_results(const Body *body, const PtxInstruction *instruct
     if (ptx_class(instruction) == PTX_CLASS_MEMORY && space == PTX_PARAM)
         return marks | (body->is_loop ? LOADED : 0);
     if (ptx_class(instruction) == PTX_CLASS_MEMORY)
-        return marks | LOADED | (space == PTX_GLOBAL ? 0 : SHARED);
+        return marks | LOADED | (space == PTX_GLOBAL ? 0 : SHARED) |
+               (space <= PTX_GLOBAL && spin_polls(instruction) ? POLLED : 0);
     return marks | (instruction->opcode == PTX_OP_CALL ? LOADED | SHARED : 0);
 }
 
@@ -121,15 +125,22 @@ static bool spread_marks(const Body *body)
     return may_time_out;
 }
 
+// By register: LOADED for each that the body writes.
+static uint8_t *find_written(const Body *body, Arena *scratch)
+{
+    uint8_t *written = ARENA_ARRAY(scratch, uint8_t, body->draft->body.registers.count);
+    for (size_t place = 0; place < body->count; place++)
+        EACH_INSTRUCTION(instruction, body, place)
+    mark_results(instruction, LOADED, written);
+    return written;
+}
+
 // State is what one turn hands to the next, and the next builds on. What a turn merely loaded is
 // not.
 static void mark_state(const Body *body, Arena *scratch, const PtxIndices *live)
 {
     size_t registers = body->draft->body.registers.count;
-    uint8_t *written = ARENA_ARRAY(scratch, uint8_t, registers);
-    for (size_t place = 0; place < body->count; place++)
-        EACH_INSTRUCTION(instruction, body, place)
-    mark_results(instruction, LOADED, written);
+    uint8_t *written = find_written(body, scratch);
     ARRAY_EACH (index, live)
         body->marks[*index] = written[*index] ? STATE : 0;
     spread_marks(body);
@@ -174,19 +185,27 @@ static bool atomic_only_looks(const Body *body, const PtxInstruction *atomic)
     return !ptx_has(atomic, PTX_MOD_INC) && !ptx_has(atomic, PTX_MOD_DEC);
 }
 
+static bool keeps_a_poll(const Body *body, const PtxInstruction *store)
+{
+    return store->spaces[0] == PTX_SHARED && store->operand_count == 2 &&
+           store->operands[1].kind == PTX_REGISTER &&
+           body->marks[store->operands[1].index] & POLLED;
+}
+
 static bool access_only_looks(const Body *body, const PtxInstruction *access)
 {
     uint8_t marks = marks_of_sources(body, access);
     if (marks & (STATE | TIME))
         return false;
     switch (access->opcode) {
-    case PTX_OP_LD: return true;
+    case PTX_OP_LD:
+        return !body->is_watched || access->spaces[0] > PTX_GLOBAL || spin_polls(access);
     case PTX_OP_ATOM: return atomic_only_looks(body, access);
     case PTX_OP_MBARRIER:
         return ptx_has(access, PTX_MOD_TEST_WAIT) || ptx_has(access, PTX_MOD_TRY_WAIT);
     // One thread may poll for its block, and pass on what it saw in a variable.
     case PTX_OP_ST:
-        return access->spaces[0] == PTX_PARAM ||
+        return access->spaces[0] == PTX_PARAM || (body->is_watched && keeps_a_poll(body, access)) ||
                (access->spaces[0] == PTX_SHARED && body->has_barrier && !(marks & SHARED) &&
                 access->operand_count && access->operands[0].kind == PTX_VARIABLE);
     default: return false;
@@ -211,6 +230,9 @@ static bool only_looks(const Body *body, const PtxInstruction *instruction)
     default:
         if (!ptx_is_pure(instruction) || (marks & TIME && !body->is_loop))
             return false;
+        if (body->is_watched)
+            return ptx_types[instruction->types[0]].kind != PTX_KIND_FLOAT ||
+                   ptx_class(instruction) == PTX_CLASS_COMPARE || instruction->opcode == PTX_OP_MOV;
         return !(marks & STATE) || is_bookkeeping(body, instruction);
     }
 }
@@ -228,7 +250,8 @@ static size_t find_work(const Body *body, bool *works)
         working += works[place];
     }
     // Where a block's warps go round together, one's work is that of all.
-    bool is_all_work = bookkeeping > MOST_BOOKKEEPING || (working && body->has_barrier);
+    bool is_all_work =
+        bookkeeping > MOST_BOOKKEEPING || (working && body->has_barrier && !body->is_watched);
     works[0] |= is_all_work;
     return working + is_all_work;
 }
@@ -247,17 +270,16 @@ static void find_preludes(const Body *body, bool *works)
     }
 }
 
-// Takes the loop to be its first `count` blocks, and the rest to be work.
-static Waiting examine(Decoder *decoder, const Draft *draft, uint32_t header, size_t count,
-                       size_t all)
+// The first `count` blocks of a loop.
+static Body body_of(Arena *scratch, const Decoder *decoder, const Draft *draft, uint32_t header,
+                    size_t count)
 {
-    Arena scratch = {0};
     Body body = {draft,
                  draft->flow->order.items + draft->places[header],
                  count,
                  .is_loop = true,
                  .callees_tell = decoder->polls,
-                 .marks = ARENA_ARRAY(&scratch, uint8_t, draft->body.registers.count)};
+                 .marks = ARENA_ARRAY(scratch, uint8_t, draft->body.registers.count)};
     for (size_t place = 0; place < count; place++)
         EACH_INSTRUCTION(instruction, &body, place)
         {
@@ -265,15 +287,39 @@ static Waiting examine(Decoder *decoder, const Draft *draft, uint32_t header, si
             body.has_barrier |=
                 ptx_class(instruction) == PTX_CLASS_BARRIER && !ptx_has(instruction, PTX_MOD_WARP);
         }
-    mark_state(&body, &scratch, &draft->live[header]);
+    return body;
+}
+
+// Takes the rest of the loop's blocks to be work.
+static Waiting judge_body(Decoder *decoder, const Body *body, size_t all)
+{
     Waiting waiting = {all, ARENA_ARRAY(&decoder->scratch, bool, all),
-                       count < all ? body.blocks[count] : PTX_NO_BLOCK,
-                       .may_time_out = spread_marks(&body)};
-    waiting.is_all_it_does = !find_work(&body, waiting.works);
-    find_preludes(&body, waiting.works);
-    memset(waiting.works + count, true, all - count);
+                       body->count < all ? body->blocks[body->count] : PTX_NO_BLOCK,
+                       .may_time_out = spread_marks(body), .has_barrier = body->has_barrier};
+    waiting.is_all_it_does = !find_work(body, waiting.works);
+    find_preludes(body, waiting.works);
+    memset(waiting.works + body->count, true, all - body->count);
+    return waiting;
+}
+
+static Waiting examine(Decoder *decoder, const Draft *draft, uint32_t header, size_t count,
+                       size_t all)
+{
+    Arena scratch = {0};
+    Body body = body_of(&scratch, decoder, draft, header, count);
+    mark_state(&body, &scratch, &draft->live[header]);
+    Waiting waiting = judge_body(decoder, &body, all);
     arena_free(&scratch);
     return waiting;
+}
+
+static size_t blocks_in_loop(const Draft *draft, uint32_t header)
+{
+    const PtxFlow *flow = draft->flow;
+    size_t first = draft->places[header], end = first + 1;
+    while (end < flow->order.count && ptx_loop_holds(flow, header, flow->order.items[end]))
+        end++;
+    return end - first;
 }
 
 static bool leads_to(const PtxFlow *flow, uint32_t block, uint32_t target)
@@ -291,15 +337,79 @@ Waiting waiting_in_loop(Decoder *decoder, Draft *draft, uint32_t header)
     if (!draft->live)
         draft->live = ptx_live_registers(&decoder->scratch, flow);
     const uint32_t *blocks = flow->order.items + draft->places[header];
-    size_t all = 1;
-    while (draft->places[header] + all < flow->order.count &&
-           ptx_loop_holds(flow, header, blocks[all]))
-        all++;
+    size_t all = blocks_in_loop(draft, header);
     Waiting whole = examine(decoder, draft, header, all, all), part = whole;
     for (size_t count = all - 1; count && (!part.is_all_it_does || part.may_time_out); count--)
         if (leads_to(flow, blocks[count - 1], header))
             part = examine(decoder, draft, header, count, all);
     return part.is_all_it_does && (!part.may_time_out || whole.works[0]) ? part : whole;
+}
+
+Waiting waiting_by_watching(Decoder *decoder, Draft *draft, uint32_t header)
+{
+    Arena scratch = {0};
+    Body body = body_of(&scratch, decoder, draft, header, blocks_in_loop(draft, header));
+    body.is_watched = true;
+    Waiting waiting = judge_body(decoder, &body, body.count);
+    // State that it keeps in shared memory is not watched. That may yet end the loop, and if every
+    // turn renews it, the loop may be following a chain.
+    for (size_t place = 0; place < body.count; place++)
+        EACH_INSTRUCTION(instruction, &body, place)
+        {
+            bool keeps = instruction->opcode == PTX_OP_ST && keeps_a_poll(&body, instruction);
+            waiting.may_time_out |= keeps;
+            waiting.works[0] |= keeps && !place;
+        }
+    const uint8_t *written = find_written(&body, &scratch);
+    ARRAY_EACH (index, &draft->live[header])
+        if (written[*index])
+            ARRAY_PUSH(&decoder->scratch, &waiting.watched, *index);
+    arena_free(&scratch);
+    return waiting;
+}
+
+// Marks as POLLED what comes from a poll, or from a block that some turns pass by. Returns whether
+// every turn comes to a way out that depends on state or the clock, and on nothing so marked.
+static bool has_sure_exit(const Body *body, uint8_t *unsure)
+{
+    bool is_found = false;
+    for (bool changed = true; changed;) {
+        changed = is_found = false;
+        for (size_t place = 0, passed_until = 0; place < body->count; place++) {
+            uint8_t marks = 0;
+            EACH_INSTRUCTION(instruction, body, place)
+            {
+                marks = place < passed_until || spin_polls(instruction) ? POLLED : 0;
+                marks |= instruction->guard ? unsure[instruction->guard->index] : 0;
+                for (unsigned i = instruction->result_count; i < instruction->operand_count; i++)
+                    if (instruction->operands[i].kind == PTX_REGISTER)
+                        marks |= unsure[instruction->operands[i].index];
+                changed |= mark_results(instruction, marks, unsure);
+            }
+            const PtxInstruction *last = end_of(body, place) - 1;
+            bool leaves = last->opcode == PTX_OP_RET || last->opcode == PTX_OP_EXIT;
+            ARRAY_EACH (successor, &block_at(body, place)->successors) {
+                size_t next = place_of(body, *successor);
+                leaves |= next >= body->count;
+                if (next < body->count)
+                    passed_until = MAX(passed_until, next ? next : body->count);
+            }
+            is_found |= leaves && !marks && marks_of_sources(body, last) & (STATE | TIME);
+        }
+    }
+    return is_found;
+}
+
+bool waiting_is_bounded(Decoder *decoder, Draft *draft, uint32_t header)
+{
+    Arena scratch = {0};
+    Body body = body_of(&scratch, decoder, draft, header, blocks_in_loop(draft, header));
+    mark_state(&body, &scratch, &draft->live[header]);
+    spread_marks(&body);
+    bool is_bounded =
+        has_sure_exit(&body, ARENA_ARRAY(&scratch, uint8_t, draft->body.registers.count));
+    arena_free(&scratch);
+    return is_bounded;
 }
 
 // Once the first block has said so, the others need not.
