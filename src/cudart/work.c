@@ -81,9 +81,18 @@ static cudaError_t run_or_queue(const Work *work, Call call, Ticket *ticket)
     return cudaSuccess;
 }
 
+static void note_thread(void)
+{
+    static bool has_any;
+    static _Thread_local bool has_this;
+    runtime.log.has_threads |= has_any && !has_this;
+    has_any = has_this = true;
+}
+
 // What later calls see of an event or an allocation changes now, even if the work must wait.
 cudaError_t work_submit(const Work *work, Call call, Ticket *ticket)
 {
+    note_thread();
     switch (work->type) {
     case cudaGraphNodeTypeGraph:
         if (!call.in_graph)

@@ -141,6 +141,7 @@ static const JsonField event_fields[] = {
 const JsonField events_saved_fields[] = {
     JSON_FIELD(SavedLog, log.program, .key = "program"),
     JSON_FIELD(SavedLog, log.measured, .key = "measured"),
+    JSON_FIELD(SavedLog, log.has_threads, .key = "has_threads", .sparse = true),
     JSON_LIST(SavedLog, log.sites, .key = "sites", .fields = site_fields),
     JSON_LIST(SavedLog, log.kernels, .key = "kernels"),
     JSON_LIST(SavedLog, log.events, .key = "events", .fields = event_fields),

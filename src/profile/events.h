@@ -91,7 +91,8 @@ typedef struct EventRun {
 // A zeroed log is empty.
 typedef struct EventLog {
     const char *program;
-    bool measured; // device times come from a GPU, not from the model
+    bool measured;    // device times come from a GPU, not from the model
+    bool has_threads; // several host threads gave work, so another run may have it in another order
     ARRAY(HostSite) sites;
     Strings kernels; // symbols
     ARRAY(Event) events;

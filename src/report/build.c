@@ -279,6 +279,36 @@ static const Device *uniquely_named(Arena *arena, const Report *report, const De
     return copy;
 }
 
+static double time_without_dram(const Device *device, const ProfileKernel *kernel)
+{
+    double us = 0;
+    ARRAY_EACH (group, &kernel->groups) {
+        Workload workload = group->workload;
+        counters_scale_dram(&workload.cost.counters, 0);
+        workload.cost.counters.dram_trips = 0;
+        us += group->sites.count ? estimate(device, &workload).us : group->estimated_us;
+    }
+    return us;
+}
+
+// The report has the profile's kernels, and no others.
+static void add_steady_times(Report *report, const Device *device, const Profile *profile)
+{
+    bool has_threads = false;
+    double others_us = 0;
+    ARRAY_EACH (log, &profile->logs) {
+        has_threads |= log->has_threads;
+        ARRAY_EACH (event, &log->events)
+            others_us += event->call.kind == EVENT_LAUNCH ? 0 : event->device_us;
+    }
+    if (!has_threads)
+        return;
+    report->steady_us = others_us;
+    for (size_t i = 0; i < profile->kernels.count; i++)
+        report->steady_us += report->kernels.items[i].steady_us =
+            time_without_dram(device, &profile->kernels.items[i]);
+}
+
 void report_add_device(Arena *arena, Report *report, const Device *device, const Profile *profile,
                        const Findings *findings)
 {
@@ -297,6 +327,8 @@ void report_add_device(Arena *arena, Report *report, const Device *device, const
             ARRAY_PUSH(arena, &report->kernels, kernel_of(arena, device, kernel));
         else
             add_timing(arena, report, device, kernel);
+    if (is_first)
+        add_steady_times(report, device, profile);
     ARRAY_EACH (log, &profile->logs) {
         TimelineSummary summary = timeline_summarise(arena, device, log, is_first ? SPAN_LIMIT : 0);
         entry->program_us += summary.total_us;

@@ -26,7 +26,11 @@ static void set_times(const Diff *diff, DiffKernel *kernel, double before_us, do
 
 static double time_of(const Diff *diff, const ReportKernel *kernel)
 {
-    return !kernel ? 0 : diff->measured ? kernel->measured_us : kernel->timing.estimated_us;
+    if (!kernel)
+        return 0;
+    return diff->measured ? kernel->measured_us
+           : diff->steady ? report_steady_us(kernel)
+                          : kernel->timing.estimated_us;
 }
 
 static double size_of_change(const DiffFigure *figure)
@@ -173,6 +177,7 @@ Diff diff_reports(Arena *arena, const Report *before, const Report *after, doubl
     Diff diff = {
         .device = after->device,
         .measured = report_is_measured(before) && report_is_measured(after),
+        .steady = before->steady_us > 0 && after->steady_us > 0,
         .limit_percent = limit_percent,
         .program = {.name = "the whole program"},
         .new_findings = findings_only_in(arena, after, before),
@@ -181,8 +186,8 @@ Diff diff_reports(Arena *arena, const Report *before, const Report *after, doubl
     pair_kernels(arena, &diff, before, after);
     diff.doubts = doubts_about(arena, &diff, before, after);
 
-    double before_us = before->devices.items[0].program_us,
-           after_us = after->devices.items[0].program_us;
+    double before_us = diff.steady ? before->steady_us : before->devices.items[0].program_us,
+           after_us = diff.steady ? after->steady_us : after->devices.items[0].program_us;
     if (!(before_us > 0 && after_us > 0) ||
         report_is_measured(before) != report_is_measured(after)) {
         diff.program.name = "all kernels";

@@ -21,6 +21,7 @@ typedef struct DiffKernel {
 typedef struct Diff {
     const char *device;
     bool measured;
+    bool steady;               // the times are the reports' steady ones
     double limit_percent;      // negative for none
     DiffKernel program;        // the whole of it
     ARRAY(DiffKernel) kernels; // most time lost first

@@ -115,6 +115,10 @@ void diff_render_text(Text *text, const Diff *diff, const RenderStyle *style)
             print_reasons(&terminal, kernel, style);
     print_findings(&terminal, "new findings", &diff->new_findings, style);
     print_findings(&terminal, "findings that are gone", &diff->gone_findings, style);
+    if (diff->steady)
+        terminal_print(&terminal, STYLE_PLAIN,
+                       "\nnote: host threads interleave differently in each run, so these times "
+                       "leave out DRAM and overlap\n");
     ARRAY_EACH (doubt, &diff->doubts)
         terminal_print(&terminal, STYLE_PLAIN, "\nnote: %s\n", terminal_line(arena, *doubt));
 }
@@ -139,6 +143,7 @@ static const JsonField diff_fields[] = {
     JSON_VERSION("schema", DIFF_SCHEMA),
     JSON_FIELD(Diff, device),
     JSON_FIELD(Diff, measured),
+    JSON_FIELD(Diff, steady, .sparse = true),
     JSON_FIELD(Diff, program, .fields = kernel_fields),
     JSON_LIST(Diff, kernels, .fields = kernel_fields),
     JSON_LIST(Diff, new_findings, .fields = report_finding_fields),

@@ -53,6 +53,8 @@ static void add_kernel(Arena *arena, ReportKernel *sum, ReportKernel part)
     }
     add_roofline(sum->roofline, report_kernel_us(sum), part.roofline, report_kernel_us(&part));
     sum->launches += part.launches;
+    if (sum->steady_us > 0 || part.steady_us > 0)
+        sum->steady_us = report_steady_us(sum) + report_steady_us(&part);
     sum->timing.estimated_us += part.timing.estimated_us;
     sum->measured_us += part.measured_us;
     sum->sampled |= part.sampled;
@@ -189,6 +191,11 @@ static const char *device_list(Arena *arena, const Report *report)
     return text_join(arena, &names, ",");
 }
 
+static double steady_us(const Report *report)
+{
+    return report->steady_us > 0 ? report->steady_us : program_us(report);
+}
+
 bool report_merge(Arena *arena, Report *into, Report *from, Error *error)
 {
     if (!text_equal(device_list(arena, into), device_list(arena, from)))
@@ -207,6 +214,8 @@ bool report_merge(Arena *arena, Report *into, Report *from, Error *error)
     from->directory = into->root;
     report_move(arena, from, into->directory);
 
+    if (into->steady_us > 0 || from->steady_us > 0)
+        into->steady_us = steady_us(into) + steady_us(from);
     merge_findings(arena, into, from);
     merge_kernels(arena, into, from);
     merge_excerpts(arena, into, from);

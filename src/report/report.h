@@ -40,6 +40,7 @@ typedef struct ReportKernel {
     ARRAY(ReportTiming) elsewhere; // on the others
     double limits_us[BOUND_COUNT]; // what each limit alone would take
     double measured_us;            // or 0
+    double steady_us;              // or 0; see the report's
     bool sampled;
     Roofline *roofline; // null if it never ran
     const char *caveat;
@@ -128,6 +129,9 @@ typedef struct Report {
     const char *root;           // the top of that repository, or else the same
     uint64_t other_launches;    // left out by --kernel
     uint64_t known, deselected; // findings hidden by a baseline, and by --select or --ignore
+    // Where several host threads gave work, the timeline and what L2 holds differ from run to run.
+    // This does not: all the work end to end, with kernels finding their data in L2. Otherwise 0.
+    double steady_us;
     ARRAY(ReportDevice) devices;
     ARRAY(ReportKernel) kernels;
     ReportFindings findings;
@@ -135,6 +139,11 @@ typedef struct Report {
     ARRAY(ReportTimeline) timelines; // of the longest processes
     ARRAY(ReportExcerpt) excerpts;
 } Report;
+
+static inline double report_steady_us(const ReportKernel *kernel)
+{
+    return kernel->steady_us > 0 ? kernel->steady_us : kernel->timing.estimated_us;
+}
 
 // Making one (build.c): begin, add each device's results, then finish.
 Report *report_begin(Arena *arena, const char *subject);
