@@ -95,6 +95,18 @@ static cudaError_t refuse(const LaunchWork *launch, cudaError_t code, const char
     return runtime_fail(code);
 }
 
+// No work is lost, so this is no gap.
+static cudaError_t refuse_empty(const LaunchWork *launch, cudaError_t code)
+{
+    const Dim3 grid = launch->grid;
+    if (!*runtime.status->aside)
+        snprintf(
+            runtime.status->aside, sizeof runtime.status->aside,
+            "a launch of %s with grid %ux%ux%u did not run, and returned %s: the grid is empty",
+            launch->kernel->loaded->name, grid.x, grid.y, grid.z, cudaGetErrorName(code));
+    return runtime_fail(code);
+}
+
 static cudaError_t check(const LaunchWork *launch)
 {
     const Device *device = runtime.device;
@@ -103,9 +115,10 @@ static cudaError_t check(const LaunchWork *launch)
     uint32_t most = device->max_threads_per_block, bound = kernel->loaded->resources.max_threads;
     cudaError_t bad_shape =
         runtime_major >= 13 ? cudaErrorInvalidValue : cudaErrorInvalidConfiguration;
-    if (!grid.x || !grid.y || !grid.z || grid.x > LARGEST_GRID_X || grid.y > LARGEST_GRID_YZ ||
-        grid.z > LARGEST_GRID_YZ)
-        return refuse(launch, bad_shape, "the grid is empty or too large");
+    if (!grid.x || !grid.y || !grid.z)
+        return refuse_empty(launch, bad_shape);
+    if (grid.x > LARGEST_GRID_X || grid.y > LARGEST_GRID_YZ || grid.z > LARGEST_GRID_YZ)
+        return refuse(launch, bad_shape, "the grid is too large");
     uint64_t threads = dim3_volume(block);
     if (block.x > most || block.y > most || block.z > MOST_BLOCK_DEPTH || !threads ||
         threads > most)

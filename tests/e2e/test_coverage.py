@@ -43,6 +43,8 @@ def test_a_sound_program_passes(built):
         (["--", "true"], "no kernel was launched"),
         (["app", "--", "refused"], "block 2048x1x1 did not run"),
         (["app", "--", "partly-refused"], "block 2048x1x1 did not run"),
+        (["app", "--", "empty"], "no kernel was launched"),
+        (["app", "--", "empty-then-refused"], "block 2048x1x1 did not run"),
         (["--", "sh", "-c", "./app ended; true"], "app was ended before its time"),
         (["app", "--kernel", "absent"], "--kernel matches none of 1 launch"),
     ],
@@ -56,6 +58,10 @@ def test_no_gate_passes_what_did_not_run(built, tmp_path, arguments, cause):
     baseline.write_text("earlier")
     assert cause in warplint("report", report, "--write-baseline", baseline, expect=2).stderr
     assert baseline.read_text() == "earlier"
+
+
+def test_an_empty_grid_is_a_remark_and_no_gap(built):
+    assert "the grid is empty" in warplint("run", *GATE, "app", "--", "empty-then-sound", cwd=built).stderr
 
 
 @pytest.mark.parametrize("rest", ["./app flawed &", "(sleep 0.3; ./app flawed) &", "setsid -f ./app flawed"])
@@ -177,6 +183,7 @@ SECRET_COMMANDS = [
     ["--", "sh", "-c", "API_KEY=hunter2 ./app flawed; ./static flawed --key hunter2"],
     ["app", "--", "flawed", "https://me:hunter2@example.invalid/?API_KEY=1"],
     ["--", "bash", "-c", "exec -a hunter2 ./app flawed"],
+    ["--", "bash", "-c", "exec -a hunter2 ./static flawed"],
     ["app", "--kernel", "hunter2", "-DAPI_KEY=hunter2"],
 ]
 

@@ -93,15 +93,15 @@ static bool blame(Arena *arena, const char *function, Frame caller, Error *error
         error_record(error, EXIT_CANNOT,
                      "%s loads %s, and warplint stands in only for libcudart.so.12 and "
                      "libcudart.so.13; link it with one of those, or use --gpu",
-                     program_invocation_short_name, path_name(caller.path));
+                     environment_program(arena), path_name(caller.path));
         return true;
     }
     bool is_program = !*caller.path;
     Executable file = {0};
     executable_inspect(arena, is_program ? "/proc/self/exe" : caller.path, &file, error);
     if (file.has_static_runtime && file.has_device_code &&
-        !executable_check(is_program ? program_invocation_short_name : path_name(caller.path),
-                          &file, error))
+        !executable_check(is_program ? environment_program(arena) : path_name(caller.path), &file,
+                          error))
         return true;
     error_record(error, EXIT_CANNOT,
                  "%s%s belongs to the driver API, which is not supported on the CPU; " USE_A_GPU,

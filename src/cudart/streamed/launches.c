@@ -17,7 +17,9 @@ static cudaError_t submit_from(uint32_t site, const LaunchRequest *request, cuda
 static cudaError_t submit(const LaunchRequest *request, cudaStream_t handle)
 {
     uint32_t site = launch_take_site();
-    return launch_note_refusal(site, submit_from(site, request, handle));
+    cudaError_t outcome = submit_from(site, request, handle);
+    bool has_work = request->grid.x && request->grid.y && request->grid.z;
+    return has_work ? launch_note_refusal(site, outcome) : outcome;
 }
 
 EXPORT cudaError_t cudaLaunchKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args,
