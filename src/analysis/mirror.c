@@ -5,7 +5,6 @@
 #include "support/process.h"
 #include "support/text.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <limits.h>
 #include <stdio.h>
@@ -21,23 +20,11 @@ static const char *likeness(Arena *arena, const char *folder, const char *path)
     return arena_format(arena, "%s" ENVIRONMENT_MIRROR "%s", folder, path);
 }
 
-static Strings names_in(Arena *arena, const char *folder, size_t most)
-{
-    Strings names = {0};
-    DIR *listing = opendir(folder);
-    for (const struct dirent *entry; listing && names.count < most && (entry = readdir(listing));)
-        if (!text_equal(entry->d_name, ".") && !text_equal(entry->d_name, ".."))
-            ARRAY_PUSH(arena, &names, arena_string(arena, entry->d_name));
-    if (listing)
-        closedir(listing);
-    return names;
-}
-
 static bool link_entries(const char *folder, const char *real, const char *place, size_t most,
                          Error *error)
 {
     Arena scratch = {0};
-    Strings names = names_in(&scratch, real, most);
+    Strings names = folder_names(&scratch, real, most);
     bool linked = true;
     for (size_t i = 0; linked && i < names.count; i++) {
         const char *target = path_join(&scratch, real, names.items[i]);
@@ -120,7 +107,7 @@ static bool is_our_link(const char *link, const char *real)
 static void deliver_entries(Delivery *delivery, const char *real_folder)
 {
     Arena *arena = delivery->arena;
-    Strings names = names_in(arena, likeness(arena, delivery->folder, real_folder), SIZE_MAX);
+    Strings names = folder_names(arena, likeness(arena, delivery->folder, real_folder), SIZE_MAX);
     ARRAY_EACH (name, &names) {
         const char *real = path_join(arena, real_folder, *name);
         const char *made = likeness(arena, delivery->folder, real);

@@ -17,20 +17,14 @@
 
 enum { INPUT_LIMIT = 1 << 30, INPUT_WAIT_MS = 200 };
 
-static bool is_for_nvcc(const char *path)
-{
-    FileKind kind = file_kind(path);
-    return kind == FILE_CUDA || kind == FILE_C || kind == FILE_CXX || kind == FILE_OBJECT;
-}
-
 static bool check_file(const char *path, Error *error)
 {
     struct stat status;
-    if (stat(path, &status) != 0 || (is_for_nvcc(path) && access(path, R_OK) != 0))
+    if (stat(path, &status) != 0 || (file_is_for_nvcc(path) && access(path, R_OK) != 0))
         return error_set(error, "cannot read %s: %s", path, strerror(errno));
     if (S_ISDIR(status.st_mode))
         return error_set(error, "%s is a folder; name the sources or the program in it", path);
-    if (file_kind(path) != FILE_OTHER && !is_for_nvcc(path))
+    if (file_kind(path) != FILE_OTHER && !file_is_for_nvcc(path))
         return error_set(error, "%s is not a program; `warplint check` analyses lone kernels",
                          path);
     return true;
@@ -86,7 +80,7 @@ static bool identify_sources(Arena *arena, const Strings *inputs, Program *progr
 {
     Strings names = {0};
     ARRAY_EACH (input, inputs) {
-        if (!is_for_nvcc(*input))
+        if (!file_is_for_nvcc(*input))
             return (!file_exists(*input) || check_file(*input, error)) &&
                    error_set(error,
                              "%s is not a source file; the program's arguments go after `--`",
@@ -119,7 +113,7 @@ bool program_identify(Arena *arena, const Strings *inputs, const Strings *argume
     if (!inputs->count && !arguments->count)
         return error_set(error, "nothing to run: name CUDA sources or a program, or put a "
                                 "command after `--`");
-    if (inputs->count && is_for_nvcc(inputs->items[0]))
+    if (inputs->count && file_is_for_nvcc(inputs->items[0]))
         return identify_sources(arena, inputs, program, error);
 
     const char *name = (inputs->count ? inputs : arguments)->items[0];

@@ -183,11 +183,6 @@ static bool is_stopped(const Search *search)
     return search->unrepeatable || search->bench.failure.code || process_interrupted();
 }
 
-static bool is_code(FileKind kind)
-{
-    return kind == FILE_CUDA || kind == FILE_C || kind == FILE_CXX || kind == FILE_OBJECT;
-}
-
 // Code that comes in as an object, a library or a flag is not parsed.
 static bool links_unread_code(const Program *program)
 {
@@ -196,7 +191,7 @@ static bool links_unread_code(const Program *program)
             return true;
     ARRAY_EACH (flag, &program->flags)
         if (text_starts_with(*flag, "-L") || text_starts_with(*flag, "--library-path") ||
-            (**flag != '-' && is_code(file_kind(*flag))))
+            (**flag != '-' && file_is_for_nvcc(*flag)))
             return true;
     return false;
 }

@@ -208,7 +208,7 @@ static void find_code(RepairSite *site)
             add_code(site, *node);
 }
 
-static void find_steering(RepairSite *site)
+void site_find_steering(RepairSite *site)
 {
     Nodes device_code = {0};
     ARRAY_EACH (node, &site->codebase->nodes)
@@ -224,8 +224,6 @@ bool repair_propose(Codebase *codebase, const Finding *finding, Proposals *propo
     RepairSite site = {codebase->arena, finding, codebase};
     const Repairer *repairer = repair_for(finding->repair.kind);
     find_code(&site);
-    if (finding->repair.kind == REPAIR_FLOAT_MATH || finding->repair.kind == REPAIR_FAST_MATH)
-        find_steering(&site);
     *proposals = (Proposals){0};
     if (repairer->propose(&site, error)) {
         ARRAY_EACH (proposal, &site.proposals) {

@@ -59,6 +59,7 @@ Nodes site_declarations(const RepairSite *site); // of the kernel, with its defi
 bool site_owns_token(const RepairSite *site, const Node *node, const Nodes *own, Error *error);
 // Fails if a kernel's blocks may wait for one another, and so must all fit on the card at once.
 bool site_blocks_are_free(const RepairSite *site, const Node *kernel, Error *error);
+void site_find_steering(RepairSite *site); // sets `steers` and `any_steers`, for the next
 // Whether other rounding of a number leaves every address as it is.
 bool site_may_round(const RepairSite *site, const Node *number);
 const char *site_fresh_name(const RepairSite *site, const char *wish); // one that nothing has

@@ -9,12 +9,6 @@ typedef struct Search {
     bool may_compare;       // outside the test of a loop
 } Search;
 
-static bool is_integer(const Node *node)
-{
-    return !node->type.is_pointer &&
-           (node->type.scalar == SOURCE_SIGNED || node->type.scalar == SOURCE_UNSIGNED);
-}
-
 static bool is_float(const Node *node)
 {
     return node && !node->type.is_pointer && !node->dimensions && node->type.scalar >= SOURCE_FLOAT;
@@ -133,7 +127,7 @@ static bool makes_integer(const Node *node)
     bool converts = node->kind == NODE_IMPLICIT || node->kind == NODE_CAST ||
                     node->kind == NODE_ASSIGNMENT ||
                     (node->kind == NODE_CALL && !node->declaration && !strstr(node->name, "_as_"));
-    return (converts || node->kind == NODE_VARIABLE) && is_integer(node) && last &&
+    return (converts || node->kind == NODE_VARIABLE) && type_is_integer(node->type) && last &&
            !(node->flags & NODE_IS_CONSTANT) &&
            (is_float(last) || (last->flags & NODE_IS_DEPENDENT && node->kind == NODE_CAST));
 }
@@ -151,7 +145,7 @@ static bool runs_index(const Node *loop)
             const Node *variable =
                 node->kind == NODE_NAME && node_is_changed(node) ? node_variable(node) : NULL;
             bool indexes = variable && variable->type.is_pointer, is_tested = false;
-            if (variable && (indexes || is_integer(variable)))
+            if (variable && (indexes || type_is_integer(variable->type)))
                 ARRAY_EACH (use, &variable->uses) {
                     indexes |= node_enclosing(*use, NODE_SUBSCRIPT) != NULL;
                     is_tested |= node_contains(test, *use);

@@ -15,11 +15,6 @@ static void add(Search *search, const Node *expression)
     ARRAY_PUSH(search->code->arena, &search->pending, expression);
 }
 
-static bool is_address(const Node *node)
-{
-    return node->type.is_pointer || node->dimensions;
-}
-
 // A list in braces sets fields without naming them.
 static bool check_lists(const Codebase *code, const Node *field, Error *error)
 {
@@ -29,7 +24,7 @@ static bool check_lists(const Codebase *code, const Node *field, Error *error)
         bool is_list = (*node)->flags & NODE_IS_LIST && (*node)->type.scalar == SOURCE_OTHER;
         if (is_list)
             EACH_NODE (item, *node)
-                if (is_address(item) && item->type.scalar == field->type.scalar &&
+                if (node_is_address(item) && item->type.scalar == field->type.scalar &&
                     !(item->flags & NODE_IS_LIST) && node_uncast(item)->kind != NODE_NULL &&
                     node_uncast(item)->kind != NODE_INTEGER)
                     return error_at(error, item->span, "`%s` may be set by this list", field->name);
@@ -75,7 +70,7 @@ static bool trace(Search *search, const Node *expression, Error *error)
     } else if (node_is(node, NODE_ASSIGNMENT, "=") || node_is(node, NODE_BINARY, ",")) {
         add(search, node_child(node, 1));
     } else if (node->kind == NODE_BINARY && name_is_among(node->name, "+ -")) {
-        add(search, node_child(node, is_address(node_child(node, 1))));
+        add(search, node_child(node, node_is_address(node_child(node, 1))));
     } else if (node_is(node, NODE_UNARY, "&") && element->kind == NODE_SUBSCRIPT) {
         add(search, node_child(element, 0));
     } else if (node->kind == NODE_CALL &&

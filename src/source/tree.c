@@ -280,20 +280,15 @@ const Node *node_variable(const Node *expression)
     return node_is(variable, NODE_FUNCTION, NULL) ? NULL : variable;
 }
 
-static bool is_address(const Node *node)
-{
-    return node->type.is_pointer || node->dimensions;
-}
-
 const Node *node_base(const Node *expression)
 {
     const Node *node = node_uncast(expression);
     switch (node ? node->kind : NODE_OTHER) {
     case NODE_NAME: return node;
-    case NODE_MEMBER: return is_address(node) ? node : node_base(node_child(node, 0));
+    case NODE_MEMBER: return node_is_address(node) ? node : node_base(node_child(node, 0));
     case NODE_SUBSCRIPT:
     case NODE_UNARY: return node_base(node_child(node, 0));
-    case NODE_BINARY: return node_base(node_child(node, is_address(node_child(node, 1))));
+    case NODE_BINARY: return node_base(node_child(node, node_is_address(node_child(node, 1))));
     default: return NULL;
     }
 }

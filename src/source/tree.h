@@ -138,6 +138,16 @@ static inline bool node_is(const Node *node, NodeKind kind, const char *name)
     return node && node->kind == kind && (!name || !strcmp(node->name, name));
 }
 
+static inline bool type_is_integer(SourceType type)
+{
+    return !type.is_pointer && (type.scalar == SOURCE_SIGNED || type.scalar == SOURCE_UNSIGNED);
+}
+
+static inline bool node_is_address(const Node *node)
+{
+    return node->type.is_pointer || node->dimensions;
+}
+
 // Negative indices count from the end. Null if there is no such child, or no node.
 const Node *node_child(const Node *node, int index);
 // Down through what is implicit and through parentheses; node_uncast also through casts.

@@ -1,8 +1,9 @@
 #include "support/family.h"
 
+#include "support/file.h"
+
 #include "support/bits.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
@@ -51,14 +52,12 @@ static bool is_among(const ProcessIds *ids, pid_t id)
 ProcessIds family_of(Arena *arena, pid_t root, const ProcessIds *spared)
 {
     ARRAY(Parentage) all = {0};
-    DIR *listing = opendir("/proc");
-    for (const struct dirent *entry; listing && (entry = readdir(listing));) {
-        pid_t id = (pid_t)strtol(entry->d_name, NULL, 10);
+    Strings names = folder_names(arena, "/proc", SIZE_MAX);
+    ARRAY_EACH (name, &names) {
+        pid_t id = (pid_t)strtol(*name, NULL, 10);
         if (id > 0 && !is_among(spared, id))
-            ARRAY_PUSH(arena, &all, (Parentage){id, living_parent(entry->d_name)});
+            ARRAY_PUSH(arena, &all, (Parentage){id, living_parent(*name)});
     }
-    if (listing)
-        closedir(listing);
     ProcessIds found = {0};
     for (size_t i = 0; i <= found.count && i <= all.count; i++)
         ARRAY_EACH (process, &all)

@@ -6,6 +6,7 @@
 #include "support/text.h"
 #include "support/utf8.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
@@ -191,6 +192,18 @@ void folder_remove(const char *path)
     nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
     if (nftw(path, open_up, 16, FTW_PHYS) == 0) // so something is left
         nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+}
+
+Strings folder_names(Arena *arena, const char *path, size_t most)
+{
+    Strings names = {0};
+    DIR *listing = opendir(path);
+    for (const struct dirent *entry; listing && names.count < most && (entry = readdir(listing));)
+        if (!text_equal(entry->d_name, ".") && !text_equal(entry->d_name, ".."))
+            ARRAY_PUSH(arena, &names, arena_string(arena, entry->d_name));
+    if (listing)
+        closedir(listing);
+    return names;
 }
 
 const char *path_name(const char *path)

@@ -1,7 +1,7 @@
 // Files, folders and paths.
 #pragma once
 
-#include "support/arena.h"
+#include "support/array.h"
 #include "support/error.h"
 
 typedef struct Bytes {
@@ -23,6 +23,8 @@ bool file_exists(const char *path);
 
 bool folder_make(const char *path, Error *error); // with its parents
 const char *folder_make_temporary(Arena *arena, Error *error);
+// Up to `most` of its entries, without `.` and `..`; none if it cannot be read.
+Strings folder_names(Arena *arena, const char *path, size_t most);
 void folder_remove(const char *path); // with all it holds
 
 const char *path_name(const char *path);                 // "b.cu" of "a/b.cu"

@@ -27,3 +27,9 @@ FileKind file_kind(const char *path)
             return endings[i].kind;
     return FILE_OTHER;
 }
+
+bool file_is_for_nvcc(const char *path)
+{
+    FileKind kind = file_kind(path);
+    return kind == FILE_CUDA || kind == FILE_C || kind == FILE_CXX || kind == FILE_OBJECT;
+}

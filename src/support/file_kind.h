@@ -2,6 +2,8 @@
 // kernel.cu; only .C differs from .c, as it does for every compiler.
 #pragma once
 
+#include <stdbool.h>
+
 typedef enum FileKind {
     FILE_OTHER,
     FILE_CUDA,
@@ -16,3 +18,4 @@ typedef enum FileKind {
 } FileKind;
 
 FileKind file_kind(const char *path);
+bool file_is_for_nvcc(const char *path); // a source, an object or a library

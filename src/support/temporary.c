@@ -6,7 +6,6 @@
 #include "support/file.h"
 #include "support/text.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <signal.h>
 #include <sys/stat.h>
@@ -39,18 +38,16 @@ void temporary_remove_abandoned(void)
 {
     Arena scratch = {0};
     const char *root = temporary_root(&scratch), *prefix = system_prefix(&scratch);
-    DIR *listing = opendir(root);
-    for (const struct dirent *entry; listing && (entry = readdir(listing));) {
-        if (!text_starts_with(entry->d_name, prefix))
+    Strings names = folder_names(&scratch, root, SIZE_MAX);
+    ARRAY_EACH (name, &names) {
+        if (!text_starts_with(*name, prefix))
             continue;
-        const char *path = path_join(&scratch, root, entry->d_name);
-        pid_t maker = (pid_t)strtol(entry->d_name + strlen(prefix), NULL, 10);
+        const char *path = path_join(&scratch, root, *name);
+        pid_t maker = (pid_t)strtol(*name + strlen(prefix), NULL, 10);
         struct stat status;
         if (maker > 0 && kill(maker, 0) != 0 && errno == ESRCH && lstat(path, &status) == 0 &&
             S_ISDIR(status.st_mode) && status.st_uid == geteuid())
             folder_remove(path);
     }
-    if (listing)
-        closedir(listing);
     arena_free(&scratch);
 }

@@ -32,7 +32,7 @@ static const char *stand_in_for(View *view, Arena *arena, int descriptor, bool w
 void confine_descriptors(View *view)
 {
     Arena scratch = {0};
-    Strings names = folder_names(&scratch, "/proc/self/fd");
+    Strings names = folder_names(&scratch, "/proc/self/fd", SIZE_MAX);
     ARRAY_EACH (name, &names) {
         int descriptor = (int)strtol(*name, NULL, 10), flags = fcntl(descriptor, F_GETFL);
         if (descriptor <= STDERR_FILENO || fcntl(descriptor, F_GETFD) != 0)
@@ -63,7 +63,7 @@ static bool allow(int rules, const char *path, uint64_t rights)
 static void allow_devices(int rules)
 {
     Arena scratch = {0};
-    Strings names = folder_names(&scratch, "/dev");
+    Strings names = folder_names(&scratch, "/dev", SIZE_MAX);
     ARRAY_EACH (name, &names) {
         const char *path = path_join(&scratch, "/dev", *name);
         bool holds_files = text_equal(*name, "shm") || text_equal(*name, "hugepages");

@@ -19,18 +19,6 @@ const char *link_target(Arena *arena, const char *path)
     return arena_copy(arena, target, (size_t)MAX(size, 0));
 }
 
-Strings folder_names(Arena *arena, const char *path)
-{
-    Strings names = {0};
-    DIR *listing = opendir(path);
-    for (const struct dirent *entry; listing && (entry = readdir(listing));)
-        if (!text_equal(entry->d_name, ".") && !text_equal(entry->d_name, ".."))
-            ARRAY_PUSH(arena, &names, arena_string(arena, entry->d_name));
-    if (listing)
-        closedir(listing);
-    return names;
-}
-
 const char *view_known_as(const View *view, const char *path)
 {
     if (!text_starts_with(path, view->tree))
@@ -106,7 +94,7 @@ Strings view_additions(Arena *arena, const Place *folder)
 {
     Strings additions = {0}, copies = {0};
     if (folder->layer == LAYER_REAL && folder->has_copy)
-        copies = folder_names(arena, folder->copy);
+        copies = folder_names(arena, folder->copy, SIZE_MAX);
     ARRAY_EACH (name, &copies)
         if (!look_at(&(Place){0}, path_join(arena, folder->actual, *name)))
             ARRAY_PUSH(arena, &additions, *name);
@@ -116,7 +104,8 @@ Strings view_additions(Arena *arena, const Place *folder)
 Places view_children(const View *view, Arena *arena, const Place *folder)
 {
     Places children = {0};
-    Strings names = folder_names(arena, folder->actual), additions = view_additions(arena, folder);
+    Strings names = folder_names(arena, folder->actual, SIZE_MAX),
+            additions = view_additions(arena, folder);
     ARRAY_EACH (name, &additions)
         ARRAY_PUSH(arena, &names, *name);
     ARRAY_EACH (name, &names) {

@@ -71,4 +71,3 @@ const char *view_twin(const View *view, Arena *arena, const struct stat *status)
 void view_report(const View *view, const Error *failure);
 
 const char *link_target(Arena *arena, const char *path); // "" if it is no link
-Strings folder_names(Arena *arena, const char *path);

@@ -126,6 +126,7 @@ static void approximate_division(const RepairSite *site, Proposal *proposal, con
 
 bool repair_fast_math(RepairSite *site, Error *error)
 {
+    site_find_steering(site);
     Proposal *all = site_propose(site, "use fast intrinsics");
     Proposal *mild = site_propose(site, "use fast division and plain squares");
     ARRAY_EACH (each, &site->code) {

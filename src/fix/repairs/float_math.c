@@ -22,11 +22,6 @@ static bool is_double(const Node *node)
     return node->type.scalar == SOURCE_DOUBLE && !node->type.is_pointer && !node->dimensions;
 }
 
-static bool is_integer(const Node *node)
-{
-    return node->type.scalar == SOURCE_SIGNED || node->type.scalar == SOURCE_UNSIGNED;
-}
-
 static bool is_comparison(const Node *node)
 {
     return node_is(node, NODE_BINARY, NULL) && name_is_among(node->name, "< > <= >= == !=");
@@ -49,7 +44,7 @@ static bool widens(const Node *call)
     if (!is_math(call) || !name_is_math(call->name))
         return false;
     for (size_t i = 0; node_argument(call, i); i++)
-        if (is_integer(node_bare(node_argument(call, i))))
+        if (type_is_integer(node_bare(node_argument(call, i))->type))
             return true;
     return is_double(call);
 }
@@ -190,7 +185,7 @@ static void demote_call(const RepairSite *site, Proposal *proposal, const Node *
     }
     SourceSpans arguments = span_list(site->arena, span_next(name));
     for (size_t i = 0; i < arguments.count && node_argument(call, i); i++)
-        if (is_integer(node_bare(node_argument(call, i))))
+        if (type_is_integer(node_bare(node_argument(call, i))->type))
             edit_replace(proposal, arguments.items[i], "%s(%s)", type,
                          span_text(site->arena, arguments.items[i]));
 }
@@ -214,6 +209,7 @@ static Proposal *propose(RepairSite *site, bool in_comparisons)
 // A value that sits on a threshold takes the other branch once that is rounded: 0.2f > 0.2.
 bool repair_float_math(RepairSite *site, Error *error)
 {
+    site_find_steering(site);
     size_t edits = propose(site, true)->edits.count;
     if (propose(site, false)->edits.count == edits)
         site->proposals.count--;

@@ -63,15 +63,10 @@ static Term give_up(Round *round, const Node *node)
     return (Term){0};
 }
 
-static bool is_integer(SourceType type)
-{
-    return !type.is_pointer && (type.scalar == SOURCE_SIGNED || type.scalar == SOURCE_UNSIGNED);
-}
-
 static bool keeps_bits(SourceType from, SourceType to)
 {
     return from.bytes == to.bytes && from.is_pointer == to.is_pointer &&
-           (from.scalar == to.scalar || (is_integer(from) && is_integer(to)));
+           (from.scalar == to.scalar || (type_is_integer(from) && type_is_integer(to)));
 }
 
 static Binding *binding_of(const Bindings *bindings, const Node *variable)
@@ -201,7 +196,7 @@ static Term evaluate(Round *round, const Node *node)
     }
     // What is converted from a float may not be converted alike by the atomic.
     if (is_fixed(round, node, false))
-        return is_integer(node->type) && node_bare(node)->type.scalar >= SOURCE_FLOAT
+        return type_is_integer(node->type) && node_bare(node)->type.scalar >= SOURCE_FLOAT
                    ? give_up(round, node)
                    : (Term){TERM_FIXED, node, node->type};
     if (node->kind == NODE_NAME && binding_of(&round->bindings, node->declaration))
@@ -241,7 +236,7 @@ static void leave_if(Round *round, const Node *test, bool when, const Node *stat
         leave_if(round, left, when, statement);
         leave_if(round, right, when, statement);
     } else if (node->kind == NODE_BINARY && name_is_among(node->name, "== != < <= > >=") &&
-               is_integer(left->type)) {
+               type_is_integer(left->type)) {
         Exit exit = {node, statement, when ? node->name : opposite(node->name),
                      evaluate(round, left)};
         exit.right = evaluate(round, right);
@@ -420,7 +415,7 @@ static const Node *check_round(Round *round)
                       (round->guess.kind == TERM_CARRIED &&
                        (carrier->term.kind == TERM_FOUND || carrier->term.kind == TERM_LOADED));
     bool updates = stored.kind == TERM_UPDATE && is_same(*stored.old, round->guess) &&
-                   (is_integer(stored.done_in) || name_is_among(stored.operation, "+ -"));
+                   (type_is_integer(stored.done_in) || name_is_among(stored.operation, "+ -"));
     if (!is_renewed || (!updates && stored.kind != TERM_FIXED) ||
         result->swap->type.bytes < sizeof(int))
         return result->swap;

@@ -170,17 +170,23 @@ static bool is_another_name(const Axis *axis, const Node *variable, const Node *
            !(variable->flags & NODE_IS_STATIC) && !mentions_unexplained(axis->code, variable).count;
 }
 
+typedef const Node *UseFinder(const Axis *axis, const Node *part, int depth);
+
+static const Node *find_in_reads(const Axis *axis, const Node *variable, UseFinder *find, int depth)
+{
+    Nodes reads = reads_of(axis->code, variable);
+    const Node *found = NULL;
+    for (size_t i = 0; i < reads.count && !found; i++)
+        found = find(axis, reads.items[i], depth + 1);
+    return found;
+}
+
 // Null if a part of the index goes nowhere but into the whole; otherwise where it does go.
 static const Node *stray_use(const Axis *axis, const Node *part, int depth)
 {
     const Node *value = with_casts(part), *parent = value->parent, *taker = taker_of(value);
-    if (is_another_name(axis, taker, value, depth)) {
-        Nodes reads = reads_of(axis->code, taker);
-        ARRAY_EACH (read, &reads)
-            if (stray_use(axis, *read, depth + 1))
-                return stray_use(axis, *read, depth + 1);
-        return NULL;
-    }
+    if (is_another_name(axis, taker, value, depth))
+        return find_in_reads(axis, taker, stray_use, depth);
     if (is_scaled(axis, parent, "gridDim"))
         return NULL;
     if (is_scaled(axis, parent, "blockIdx"))
@@ -267,13 +273,8 @@ static const Node *unstrided_use(const Axis *axis, const Node *part, int depth)
     if (is_product(parent) ||
         (parent->kind == NODE_BINARY && name_is_among(parent->name, "+ / >> <<")))
         return unstrided_use(axis, parent, depth);
-    if (is_another_name(axis, taker, value, depth)) {
-        Nodes reads = reads_of(axis->code, taker);
-        ARRAY_EACH (read, &reads)
-            if (unstrided_use(axis, *read, depth + 1))
-                return unstrided_use(axis, *read, depth + 1);
-        return NULL;
-    }
+    if (is_another_name(axis, taker, value, depth))
+        return find_in_reads(axis, taker, unstrided_use, depth);
     // Every grid has one first thread.
     bool is_first = node_is(parent, NODE_BINARY, "==") &&
                     node_child(parent, 1)->flags & NODE_IS_CONSTANT &&
