@@ -9,12 +9,9 @@ option(WARPLINT_TESTS "Configure the tests, if cmocka is installed" ON)
 include(cmake/Compiler.cmake)
 include(cmake/Dependencies.cmake)
 
-# A folder includes only those before it. Its loaded/, isa/ or sandbox/ is built apart.
-set(WARPLINT_FOLDERS support device ptx binary source toolchain exec model profile gpu rules
-                     analysis fix tune report cli)
-list(TRANSFORM WARPLINT_FOLDERS REPLACE "(.+)" "src/\\1/*.c" OUTPUT_VARIABLE patterns)
-file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS ${patterns})
-list(FILTER core_sources EXCLUDE REGEX "/src/(cli/main\\.c|[a-z]+/(loaded|isa|sandbox)/.*)$")
+# The stand-ins, and any folder named loaded/, isa/ or sandbox/, are built apart.
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} src/*.c)
+list(FILTER core_sources EXCLUDE REGEX "^src/(cli/main\\.c|standin/|[a-z]+/(loaded|isa|sandbox)/)")
 
 add_library(warplint_core STATIC ${core_sources})
 target_link_libraries(warplint_core PUBLIC warplint_dependencies)

@@ -22,9 +22,9 @@ function(add_stand_in target name version exported)
     add_dependencies(warplint ${target})
 endfunction()
 
-file(GLOB common CONFIGURE_DEPENDS src/cudart/*.c src/cudart/api/*.c)
-file(GLOB streamed CONFIGURE_DEPENDS src/cudart/streamed/*.c)
-set(versioned ${PROJECT_SOURCE_DIR}/src/cudart/streamed/versions.c)
+file(GLOB common CONFIGURE_DEPENDS src/standin/cudart/*.c src/standin/cudart/api/*.c)
+file(GLOB streamed CONFIGURE_DEPENDS src/standin/cudart/streamed/*.c)
+set(versioned ${PROJECT_SOURCE_DIR}/src/standin/cudart/streamed/versions.c)
 list(REMOVE_ITEM streamed ${versioned})
 
 # With this defined, the toolkit's headers rename each function that takes a stream.
@@ -51,15 +51,15 @@ list(REMOVE_DUPLICATES functions)
 list(TRANSFORM functions REPLACE " (.+)" "DRIVER_FUNCTION(\\1)\n")
 list(JOIN functions "" functions)
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/driver/driver_functions.def CONTENT "${functions}")
-add_cudart_objects(driver_objects src/cudart/driver/driver.c)
+add_cudart_objects(driver_objects src/standin/driver/driver.c)
 target_include_directories(driver_objects PRIVATE ${PROJECT_BINARY_DIR}/driver)
 add_stand_in(driver libcuda 1 "{ global: cu*;" $<TARGET_OBJECTS:driver_objects>)
 
 # Two small libraries that keep each process of a command within reach. They are loaded into any
 # program at all, so they need nothing but libc, and no sanitizer.
-add_library(warplint_redirect MODULE src/profile/loaded/redirect.c)
-add_library(warplint_follow MODULE src/profile/loaded/follow.c src/profile/loaded/builds.c
-                                   src/profile/loaded/place.c src/profile/alarm.c)
+add_library(warplint_redirect MODULE src/process/loaded/redirect.c)
+add_library(warplint_follow MODULE src/process/loaded/follow.c src/process/loaded/builds.c
+                                   src/process/loaded/place.c src/process/alarm.c)
 foreach(name redirect follow)
     target_compile_options(warplint_${name} PRIVATE -fno-sanitize=all)
     target_link_options(warplint_${name} PRIVATE -fno-sanitize=all LINKER:-z,defs,-z,now,-Bsymbolic)

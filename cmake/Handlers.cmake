@@ -21,7 +21,7 @@ endif()
 
 # The model's loops over lanes pick their instruction set themselves, but need unrolling as much.
 if(NOT WARPLINT_SANITIZE)
-    set_source_files_properties(src/model/access.c src/model/atomics.c src/model/l2_log.c
-                                src/model/tap.c src/model/team_access.c
+    set_source_files_properties(src/device/access.c src/observe/counting/atomics.c src/observe/counting/l2_log.c
+                                src/observe/counting/tap.c src/observe/counting/team_access.c
                                 PROPERTIES COMPILE_OPTIONS -O3)
 endif()

@@ -1,5 +1,5 @@
 # The supervisor that keeps the trials of `fix` and `tune` away from the user's files.
-file(GLOB sandbox_sources CONFIGURE_DEPENDS src/analysis/sandbox/*.c)
+file(GLOB sandbox_sources CONFIGURE_DEPENDS src/process/sandbox/*.c)
 add_executable(warplint-sandbox ${sandbox_sources})
 target_link_libraries(warplint-sandbox PRIVATE warplint_core)
 target_link_options(warplint-sandbox PRIVATE LINKER:--as-needed,--gc-sections)

@@ -29,8 +29,13 @@ class File:
     mentions: Counter[str]  # outside prototypes and the heads of definitions
 
 
+def strip_comments(text: str) -> str:
+    """Literals go too, and every line keeps its number."""
+    return COMMENT_OR_LITERAL.sub(lambda found: "\n" * found[0].count("\n"), text)
+
+
 def read(path: Path) -> File:
-    text = COMMENT_OR_LITERAL.sub(lambda found: "\n" * found[0].count("\n"), path.read_text(encoding="utf-8"))
+    text = strip_comments(path.read_text(encoding="utf-8"))
     file = File(path, {}, set(), Counter(re.findall(r"\w+", text)))
     labelled = re.findall(r"(\w+) __asm__\(", text)  # exported under another name
     for head in HEAD.finditer(text):

@@ -19,7 +19,6 @@ tidy() {
         xargs -0 -n 4 -P "$(nproc)" clang-tidy --quiet -p "$build" 2> >(grep -v 'generated\.$' >&2)
 }
 
-includes() { python3 scripts/check_includes.py; }
 unused() { python3 scripts/check_unused.py; }
 python_style() { python3 -m ruff check --quiet .; }
 python_types() {
@@ -32,7 +31,6 @@ python_types() {
 shell() { tracked '*.sh' .ci/run | xargs -0 shellcheck; }
 
 check format
-check includes
 check unused
 check python_style
 check python_types

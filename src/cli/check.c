@@ -1,5 +1,5 @@
 // `warplint check`: analyses kernels that have no host program.
-#include "analysis/check.h"
+#include "check/check.h"
 #include "cli/commands.h"
 #include "cli/output.h"
 

@@ -1,12 +1,12 @@
 // `warplint fix`: says which findings may be repaired, and prints or applies the proven patch.
-#include "analysis/gpu.h"
+#include "analysis/session.h"
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/request.h"
-#include "profile/session.h"
 #include "report/filter.h"
 #include "report/repairs.h"
 #include "rules/rules.h"
+#include "run/gpu.h"
 
 static bool wants(const void *context, const Finding *finding)
 {

@@ -1,10 +1,10 @@
 // Finds the command, parses its options, runs it, and is the one place that prints an error.
 #include "cli/help.h"
 #include "cli/output.h"
+#include "process/guardian.h"
+#include "process/process.h"
+#include "process/watchdog.h"
 #include "report/terminal.h"
-#include "support/guardian.h"
-#include "support/process.h"
-#include "support/watchdog.h"
 #include "toolchain/cache.h"
 
 #include <stdio.h>

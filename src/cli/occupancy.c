@@ -2,9 +2,9 @@
 #include "cli/commands.h"
 #include "cli/output.h"
 
+#include "analysis/session.h"
 #include "binary/cubin.h"
 #include "device/device_file.h"
-#include "profile/session.h"
 #include "report/occupancy_chart.h"
 #include "support/file_kind.h"
 #include "toolchain/build.h"

@@ -1,13 +1,13 @@
 // Every report leaves through here, so that filters, gates and exit codes are the same for all.
 #include "cli/output.h"
 
-#include "profile/session.h"
+#include "analysis/session.h"
+#include "process/secrets.h"
 #include "report/filter.h"
 #include "report/render.h"
 #include "report/terminal.h"
 #include "support/file.h"
 #include "support/file_kind.h"
-#include "support/secrets.h"
 
 #include <errno.h>
 #include <string.h>

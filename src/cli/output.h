@@ -2,9 +2,9 @@
 // that, and the report goes to standard error.
 #pragma once
 
-#include "analysis/analysis.h"
 #include "cli/options.h"
 #include "report/report.h"
+#include "run/analysis.h"
 
 #include <stdio.h>
 

@@ -1,8 +1,8 @@
 // `warplint run`: analyses a program, on the CPU or with --gpu on the card.
-#include "analysis/gpu.h"
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/request.h"
+#include "run/gpu.h"
 
 bool command_run(Arena *arena, const Options *options, Error *error)
 {

@@ -6,9 +6,13 @@
 #include "support/dim3.h"
 #include "support/text.h"
 
+#include <math.h>
+
 enum {
     FIRST_WARP_ALLOCATION = 20, // before Fermi, registers went to whole blocks, by pairs of warps
     GP100 = 60,
+    CARVE_OUT_STEP = 32 << 10,
+    LEAST_CARVE_OUT = 8 << 10,
 };
 
 static const char *const limiter_names[LIMITER_COUNT] = {"warps", "blocks", "registers",
@@ -138,4 +142,11 @@ const char *occupancy_describe_step(Arena *arena, const Device *device, Occupanc
     if (from.threads != to.threads)
         return arena_format(arena, "%s: %u to %u warps", change, before.warps, after.warps);
     return arena_format(arena, "%s: %u to %u blocks", change, before.blocks, after.blocks);
+}
+
+double occupancy_l1_bytes(const Device *device, double shared_bytes)
+{
+    double step = shared_bytes > 2 * LEAST_CARVE_OUT ? CARVE_OUT_STEP : LEAST_CARVE_OUT;
+    double carve_out = fmin(ceil(shared_bytes / step) * step, device->shared_bytes_per_sm);
+    return fmax(device->l1_bytes - carve_out, LEAST_CARVE_OUT) * device->l1_usable_share;
 }

@@ -31,6 +31,8 @@ typedef struct Occupancy {
 
 Occupancy occupancy_of(const Device *device, OccupancyRequest request);
 const char *occupancy_limiter_name(Limiter limiter); // "registers", "shared memory", ...
+// What shared memory leaves of an SM's L1.
+double occupancy_l1_bytes(const Device *device, double shared_bytes);
 
 // The nearest request that has more resident warps: fewer registers, less shared memory, or both
 // where both limit; otherwise another block size. False if there is none.

@@ -3,15 +3,7 @@
 
 #include "exec/memory.h"
 #include "ptx/ptx.h"
-
-typedef uint32_t LaneMask;
-#define ALL_LANES UINT32_MAX
-
-#define EACH_LANE(lane) for (unsigned lane = 0; lane < WARP_SIZE; lane++)
-#define EACH_ACTIVE_LANE(lane, mask)                                         \
-    for (unsigned lane, lane##_rest = (mask);                                \
-         lane##_rest && (lane = (unsigned)__builtin_ctz(lane##_rest), true); \
-         lane##_rest &= lane##_rest - 1)
+#include "support/lanes.h"
 
 // A team is up to this many neighbouring warps of a block, its members, which run in step.
 enum { TEAM_SIZE = 8 };

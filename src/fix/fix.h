@@ -2,9 +2,9 @@
 // and faster, and starts again from the new findings until nothing more helps.
 #pragma once
 
-#include "analysis/run.h"
 #include "fix/workspace.h"
-#include "support/process.h"
+#include "process/process.h"
+#include "run/run.h"
 
 // The time of what a repair touches: a kernel's launches, or the calls that a host finding is
 // about.

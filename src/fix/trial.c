@@ -1,11 +1,11 @@
 #include "fix/trial.h"
 
+#include "process/secrets.h"
+#include "process/watchdog.h"
 #include "profile/timeline.h"
 #include "rules/rules.h"
 #include "support/bits.h"
-#include "support/secrets.h"
 #include "support/text.h"
-#include "support/watchdog.h"
 
 #include <ctype.h>
 #include <string.h>

@@ -1,9 +1,9 @@
 // One build and run of the workspace's copy, and the proof that one such trial may replace another.
 #pragma once
 
-#include "analysis/record.h"
 #include "fix/fix.h"
-#include "profile/writes.h"
+#include "observe/writes.h"
+#include "run/record.h"
 
 // What all trials of a search share.
 typedef struct Bench {
@@ -23,7 +23,7 @@ typedef struct Trial {
     Arena arena;
     const Program *program;
     const char *writes;  // the folder of what its launches wrote
-    const char *sandbox; // and of the files that it wrote (analysis/sandbox.h)
+    const char *sandbox; // and of the files that it wrote (process/sandbox.h)
     Recording recording;
     Findings findings;
 } Trial;

@@ -3,11 +3,11 @@
 #include "fix/workspace.h"
 
 #include "binary/user_file.h"
+#include "process/guardian.h"
+#include "process/process.h"
+#include "process/watchdog.h"
 #include "support/file_kind.h"
-#include "support/guardian.h"
-#include "support/process.h"
 #include "support/text.h"
-#include "support/watchdog.h"
 #include "toolchain/flags.h"
 #include "toolchain/tools.h"
 

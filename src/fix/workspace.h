@@ -2,8 +2,8 @@
 // and the user's own files are touched only by workspace_write.
 #pragma once
 
-#include "analysis/program.h"
 #include "fix/edit.h"
+#include "run/program.h"
 #include "support/file.h"
 
 typedef struct WorkspaceFile {

@@ -2,10 +2,10 @@
 // still holds. How many blocks run depends on the measured time, which bounds the work in them.
 #include "gpu/sample.h"
 
+#include "analysis/blocks.h"
 #include "gpu/stage.h"
-#include "profile/blocks.h"
-#include "support/process.h"
-#include "support/watchdog.h"
+#include "process/process.h"
+#include "process/watchdog.h"
 #include "toolchain/names.h"
 
 #include <pthread.h>

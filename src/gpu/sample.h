@@ -1,8 +1,8 @@
 // Runs some blocks of captured launches on the CPU, for their counters.
 #pragma once
 
+#include "analysis/session.h"
 #include "gpu/trace.h"
-#include "profile/session.h"
 
 // Adds a trace to an empty profile: its log, and each kernel with its measured time. A kernel that
 // cannot be run has no counters, and a caveat that says why; the trace gets its `uncounted`.

@@ -1,8 +1,8 @@
 // A capture's memory, variables and textures, set up for the executor.
 #pragma once
 
+#include "analysis/session.h"
 #include "gpu/capture.h"
-#include "profile/session.h"
 
 typedef struct StagedRegion {
     const CaptureRegion *region;

@@ -2,8 +2,7 @@
 // device's file. How those cycles overlap is for estimate.c.
 #include "model/demand.h"
 
-#include "model/access.h"
-#include "model/l1.h"
+#include "device/access.h"
 
 #include <math.h>
 
@@ -41,7 +40,7 @@ static Stacks find_stacks(const Device *device, const Workload *workload, double
     double warp_bytes = fmin(live * workload->resources.local_bytes * WARP_SIZE,
                              stacks.store_sectors * SECTOR_BYTES / workload_warps(workload));
     double sm_bytes = warp_bytes * resident_warps;
-    stacks.l1_miss = overflow(sm_bytes, l1_capacity(device, shared_bytes_per_sm));
+    stacks.l1_miss = overflow(sm_bytes, occupancy_l1_bytes(device, shared_bytes_per_sm));
     stacks.l2_miss = overflow(sm_bytes * active_sms, device->l2_bytes * device->l2_usable_share);
     return stacks;
 }

@@ -2,7 +2,7 @@
 // moves those that follow from it, down through the caches.
 #include "model/workload.h"
 
-#include "model/access.h"
+#include "device/access.h"
 #include "support/bits.h"
 
 #include <math.h>

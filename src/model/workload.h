@@ -10,8 +10,8 @@
 #pragma once
 
 #include "device/occupancy.h"
+#include "machine/machine.h"
 #include "model/counters.h"
-#include "model/machine.h"
 #include "support/dim3.h"
 
 // The work of one instruction, or of many. Only doubles, and all of them add up.

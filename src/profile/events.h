@@ -2,7 +2,7 @@
 //
 // A program that runs for long repeats itself, so the log keeps each distinct call once, with
 // totals, and the order as folded runs of calls. A million launches from a loop take a few hundred
-// bytes. Which results were wasted is worked out as the program runs (profile/dataflow.h), so
+// bytes. Which results were wasted is worked out as the program runs (observe/dataflow.h), so
 // calls name no buffer, and two that differ only in their addresses are the same call.
 #pragma once
 

@@ -7,8 +7,8 @@
 
 #include "exec/exec.h"
 #include "model/estimate.h"
-#include "model/sample.h"
 #include "profile/events.h"
+#include "profile/sample.h"
 
 enum { PROFILE_NONE = -1, PROFILE_LIMIT = 1 << 30 /* bytes of a saved one */ };
 

@@ -6,10 +6,10 @@
 // would also gain from wider accesses, but hardly once the blocks are right.
 #include "rules/rules.h"
 
+#include "process/watchdog.h"
 #include "profile/timeline.h"
 #include "rules/kernel_rules.h"
 #include "rules/program.h"
-#include "support/watchdog.h"
 
 typedef struct Entry {
     RuleId rule;

@@ -1,7 +1,7 @@
 // Atomics that queue for one address: cas-loop and atomic-contention.
 #include "rules/kernel_rules.h"
 
-#include "model/access.h"
+#include "device/access.h"
 
 #include <math.h>
 

@@ -2,7 +2,7 @@
 // that mends the columns can spoil the rows, or stop ptxas from merging loads.
 #include "rules/kernel_rules.h"
 
-#include "model/access.h"
+#include "device/access.h"
 
 typedef struct Padding {
     uint32_t row_bytes, bytes; // every so many bytes are followed by so many more

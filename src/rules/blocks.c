@@ -2,7 +2,7 @@
 // and y give the addresses that a warp of another shape would have.
 #include "rules/kernel_rules.h"
 
-#include "model/access.h"
+#include "device/access.h"
 
 enum {
     USUAL_THREADS = 256, // enough on every device; a kernel that wants more has too little to do

@@ -3,7 +3,7 @@
 // misaligned-access.
 #include "rules/kernel_rules.h"
 
-#include "model/access.h"
+#include "device/access.h"
 
 #include <inttypes.h>
 

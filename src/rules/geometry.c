@@ -1,7 +1,7 @@
 // Strides are found by vote, so that a row's end or a clamped border does not hide them.
 #include "rules/geometry.h"
 
-#include "model/access.h"
+#include "device/access.h"
 #include "support/bits.h"
 
 enum { MOST_VOTES = 128 };

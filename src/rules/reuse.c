@@ -2,7 +2,7 @@
 // constant-divergence and pointer-aliasing.
 #include "rules/kernel_rules.h"
 
-#include "model/access.h"
+#include "device/access.h"
 
 #include <math.h>
 

@@ -2,7 +2,7 @@
 // several neighbouring items, which divides its requests, its waits and its bookkeeping.
 #include "rules/kernel_rules.h"
 
-#include "model/access.h"
+#include "device/access.h"
 
 enum { WIDEST_ACCESS = 16, WORD_BYTES = 4 };
 

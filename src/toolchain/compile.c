@@ -2,10 +2,10 @@
 // changed while the compiler ran.
 #include "toolchain/compile.h"
 
+#include "process/process.h"
 #include "support/bits.h"
 #include "support/file_kind.h"
 #include "support/map.h"
-#include "support/process.h"
 #include "support/text.h"
 #include "toolchain/dependencies.h"
 

@@ -1,9 +1,9 @@
 // A tool named by its variable is used or refused, never passed over: the user meant that one.
 #include "toolchain/tools.h"
 
+#include "process/process.h"
 #include "support/bits.h"
 #include "support/file.h"
-#include "support/process.h"
 #include "support/text.h"
 
 #include <string.h>

@@ -5,7 +5,7 @@
 
 #include "device/occupancy.h"
 #include "gpu/sample.h"
-#include "support/watchdog.h"
+#include "process/watchdog.h"
 
 static const double slow_sample_seconds = 0.25;
 

@@ -1,7 +1,7 @@
 // What the time model expects of a variant, before it runs.
 #pragma once
 
-#include "profile/session.h"
+#include "analysis/session.h"
 #include "tune/workshop.h"
 
 // Start from `{arena, settings, us}`.

@@ -1,8 +1,8 @@
 // Runs the program, picks the kernels that are worth tuning, and shares the budget among them.
 #include "tune/tune.h"
 
+#include "analysis/session.h"
 #include "fix/trial.h"
-#include "profile/session.h"
 #include "toolchain/names.h"
 #include "tune/kernel.h"
 

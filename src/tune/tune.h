@@ -2,8 +2,8 @@
 // other shapes, limits and build options, keeping what is both right and measurably better.
 #pragma once
 
-#include "analysis/run.h"
 #include "fix/workspace.h"
+#include "run/run.h"
 #include "tune/search.h"
 
 typedef struct TuneRequest {

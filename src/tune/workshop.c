@@ -3,8 +3,8 @@
 // The rest are edits of the PTX and options for ptxas, which take milliseconds.
 #include "tune/workshop.h"
 
-#include "analysis/crew.h"
-#include "model/machine.h"
+#include "machine/machine.h"
+#include "support/crew.h"
 #include "toolchain/ptxas.h"
 
 #include <string.h>

@@ -2,8 +2,8 @@
 // that share it, and the steps of a batch run side by side.
 #pragma once
 
-#include "analysis/gpu.h"
 #include "gpu/replay.h"
+#include "run/gpu.h"
 #include "tune/space.h"
 
 typedef struct Workshop {

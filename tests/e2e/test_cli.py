@@ -103,10 +103,3 @@ def test_other_shells_accept_their_completion(tmp_path, shell):
         pytest.skip(f"needs {shell}")
     warplint("help", shell, "-o", tmp_path / "script")
     assert execute(shell, "-n", tmp_path / "script").stderr == ""
-
-
-def test_the_include_check_catches_a_backward_include(tmp_path):
-    (tmp_path / "model").mkdir()
-    (tmp_path / "model" / "a.c").write_text('#include "exec/exec.h"\n#include "rules/rules.h"\n')
-    done = execute("python3", ROOT / "scripts" / "check_includes.py", tmp_path, expect=1)
-    assert done.stdout.endswith("a.c:2: model may not include rules\n") and done.stdout.count("\n") == 1

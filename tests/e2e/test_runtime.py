@@ -59,7 +59,7 @@ def test_every_symbol_of_the_real_runtime_links_and_no_other_is_exported():
 
 
 def test_the_manual_lists_what_is_unsupported():
-    groups = re.findall(r"^// (.*)\nUNSUPPORTED\(", (ROOT / "src/cudart/api/unsupported.def").read_text(), re.M)
+    groups = re.findall(r"^// (.*)\nUNSUPPORTED\(", (ROOT / "src/standin/cudart/api/unsupported.def").read_text(), re.M)
     manual = (ROOT / "docs/support.md").read_text()
     assert len(groups) > 5 and [group for group in groups if group not in manual] == []
 

@@ -1,8 +1,8 @@
 // CUPTI and NVML: callbacks for the few calls that test programs make, and records of their work.
 #include "mock.h"
 
+#include "process/process.h"
 #include "support/bits.h"
-#include "support/process.h"
 
 #include <stdatomic.h>
 #include <string.h>

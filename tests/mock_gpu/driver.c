@@ -1,8 +1,8 @@
 // The driver: one device, one context, and streams on which everything happens at once.
 #include "mock.h"
 
+#include "analysis/session.h"
 #include "device/device_file.h"
-#include "profile/session.h"
 #include "support/text.h"
 
 #include <dlfcn.h>

@@ -3,8 +3,8 @@
 // two share one; and after a few more, the rest are only timed.
 #include "gpu/loaded/launch.h"
 
+#include "analysis/session.h"
 #include "gpu/loaded/snapshot.h"
-#include "profile/session.h"
 #include "toolchain/names.h"
 
 #include <string.h>

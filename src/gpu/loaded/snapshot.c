@@ -4,7 +4,7 @@
 #include "gpu/loaded/snapshot.h"
 
 #include "gpu/loaded/mappings.h"
-#include "support/process.h"
+#include "process/process.h"
 
 #include <string.h>
 #include <sys/statvfs.h>

@@ -2,7 +2,7 @@
 // few times a second, so that no signal handler is needed for a run to survive its process.
 #include "gpu/loaded/tracer.h"
 
-#include "support/streams.h"
+#include "process/streams.h"
 
 #include <dlfcn.h>
 #include <errno.h>

@@ -8,7 +8,7 @@
 
 #include "gpu/card.h"
 #include "gpu/trace.h"
-#include "profile/environment.h"
+#include "process/environment.h"
 
 #include <cupti.h>
 #include <pthread.h>

@@ -1,7 +1,7 @@
 // What it costs to start work, and to move data between the host and the device. Unless it says
 // otherwise, each time here is on the host's clock, as a program would feel it.
 #include "gpu/probe/bench.h"
-#include "support/process.h"
+#include "process/process.h"
 #include "support/text.h"
 
 #include <string.h>

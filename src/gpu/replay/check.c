@@ -5,7 +5,7 @@
 // kernel only writes that span, and the poison stays in the inputs for good.
 #include "gpu/replay/rig.h"
 
-#include "support/process.h"
+#include "process/process.h"
 
 #include <math.h>
 #include <string.h>

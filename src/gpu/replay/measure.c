@@ -2,7 +2,7 @@
 // only for that, and is only read.
 #include "gpu/replay/rig.h"
 
-#include "support/process.h"
+#include "process/process.h"
 
 #include <dlfcn.h>
 #include <pthread.h>

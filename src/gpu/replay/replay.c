@@ -2,7 +2,7 @@
 // launch, so the child keeps nothing that a new one could not rebuild.
 #include "gpu/replay/rig.h"
 
-#include "support/process.h"
+#include "process/process.h"
 
 #include <errno.h>
 #include <poll.h>

@@ -1,8 +1,8 @@
 #include "binary/cubin.h"
 #include "binary/line_table.h"
 #include "binary/sass.h"
+#include "process/process.h"
 #include "sample.h"
-#include "support/process.h"
 #include "support/text.h"
 #include "testing.h"
 

@@ -1,9 +1,9 @@
 // The vectorised counts, against plain ones made with a table of every byte.
 #include "testing.h"
 
+#include "device/access.h"
 #include "exec/observer.h"
-#include "model/access.h"
-#include "model/touch.h"
+#include "observe/counting/touch.h"
 
 enum { RANGE = 4096 };
 static const uint64_t BASE = 0x7f12fffff800; // so that addresses cross a 4 GiB boundary

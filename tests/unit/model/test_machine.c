@@ -1,4 +1,4 @@
-#include "model/machine.h"
+#include "machine/machine.h"
 #include "support/text.h"
 #include "testing.h"
 

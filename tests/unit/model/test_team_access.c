@@ -2,7 +2,7 @@
 #include "testing.h"
 
 #include "exec/masks.h"
-#include "model/team_access.h"
+#include "observe/counting/team_access.h"
 
 typedef struct Trial {
     LanePattern lanes[TEAM_SIZE];

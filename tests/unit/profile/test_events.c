@@ -1,7 +1,7 @@
 // The event log, the timeline, and the settings that reach a stand-in.
 #include "testing.h"
 
-#include "profile/environment.h"
+#include "process/environment.h"
 #include "profile/timeline.h"
 #include "support/file.h"
 

@@ -1,8 +1,8 @@
 // Runs one small kernel through a session, and checks what is recorded, saved and merged.
 #include "testing.h"
 
+#include "analysis/session.h"
 #include "device/device_file.h"
-#include "profile/session.h"
 #include "support/text.h"
 
 #include <math.h>

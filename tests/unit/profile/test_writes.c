@@ -1,7 +1,7 @@
 // Plays launches to the recorder by hand, and compares the records.
 #include "testing.h"
 
-#include "profile/writes.h"
+#include "observe/writes.h"
 #include "support/file.h"
 
 #include <math.h>

@@ -1,6 +1,6 @@
 #include "testing.h"
 
-#include "support/process.h"
+#include "process/process.h"
 #include "support/text.h"
 
 #include <pthread.h>

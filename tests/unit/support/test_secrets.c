@@ -1,5 +1,5 @@
+#include "process/secrets.h"
 #include "support/bits.h"
-#include "support/secrets.h"
 #include "support/text.h"
 #include "testing.h"
 

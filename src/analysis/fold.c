@@ -1,0 +1,183 @@
+// Folds each launch into a group of its kernel, so that memory does not grow with the launches.
+#include "analysis/records.h"
+
+#include "support/bits.h"
+
+#include <math.h>
+
+static uint64_t argument_bits(const PtxVariable *parameter, const void *parameters)
+{
+    uint64_t bits = 0;
+    if (parameters)
+        memcpy(&bits, (const char *)parameters + parameter->offset,
+               MIN(parameter->size, sizeof bits));
+    return bits;
+}
+
+void fold_arguments(Session *session, KernelRecord *kernel, const void *parameters)
+{
+    for (size_t i = 0; i < kernel->function->parameters.count; i++) {
+        const PtxVariable *parameter = kernel->function->parameters.items[i];
+        uint64_t bits = argument_bits(parameter, parameters);
+        if (i < kernel->arguments.count)
+            kernel->arguments.items[i].constant &= kernel->arguments.items[i].bits == bits;
+        else
+            ARRAY_PUSH(&session->arena, &kernel->arguments,
+                       (ProfileArgument){
+                           .bytes = (uint32_t)parameter->size,
+                           .bits = bits,
+                           .constant = parameter->size <= sizeof bits,
+                           .pointer = parameter->size == sizeof bits &&
+                                      memory_find(session->settings.memory, bits),
+                       });
+    }
+}
+
+void fold_executed(ExecCount *totals, const ExecCount *executed, size_t count, double times)
+{
+    for (size_t i = 0; i < count; i++) {
+        ExecCount part = executed[i];
+        uint64_t *figures[] = {&part.warps,         &part.lanes,     &part.enabled_warps,
+                               &part.enabled_lanes, &part.divergent, &part.idle,
+                               &part.fences,        &part.waits};
+        for (size_t figure = 0; times != 1 && figure < COUNT_OF(figures); figure++)
+            *figures[figure] = (uint64_t)((double)*figures[figure] * times + 0.5);
+        exec_count_add(&totals[i], &part);
+    }
+}
+
+static int32_t find_buffer(const GroupRecord *group, const Buffer *buffer)
+{
+    for (size_t i = 0; i < group->buffer_ids.count; i++)
+        if (group->buffer_ids.items[i] == buffer->id)
+            return (int32_t)i;
+    return PROFILE_NONE;
+}
+
+static void add_buffer(Arena *arena, const KernelRecord *kernel, GroupRecord *group,
+                       const RecordedUse *use, const void *parameters)
+{
+    const Buffer *buffer = use->buffer;
+    ProfileBuffer added = {arena_string(arena, buffer->name),
+                           buffer->kind,
+                           buffer->size,
+                           PROFILE_NONE,
+                           use->read,
+                           use->written};
+    for (size_t i = kernel->arguments.count; i--;)
+        if (kernel->arguments.items[i].bytes == sizeof buffer->address &&
+            argument_bits(kernel->function->parameters.items[i], parameters) - buffer->address <
+                buffer->size)
+            added.parameter = (int32_t)i;
+    ARRAY_PUSH(arena, &group->group.buffers, added);
+    ARRAY_PUSH(arena, &group->buffer_ids, buffer->id);
+}
+
+// After the first launch, only an instruction that had not run before can add a buffer.
+static void fold_buffers(Arena *arena, const KernelRecord *kernel, GroupRecord *group,
+                         const Recording *recording, const void *parameters)
+{
+    for (size_t i = 0; !group->runs && i < recording->use_count; i++)
+        add_buffer(arena, kernel, group, &recording->uses[i], parameters);
+    for (size_t site = 1; recording->use_count && site < kernel->sites.all.count; site++) {
+        const Buffer *buffer = kernel->seen[site].buffer;
+        if (!buffer || group->buffers[site] != PROFILE_NONE)
+            continue;
+        for (size_t i = 0; i < recording->use_count; i++)
+            if (recording->uses[i].buffer == buffer && find_buffer(group, buffer) == PROFILE_NONE)
+                add_buffer(arena, kernel, group, &recording->uses[i], parameters);
+        group->buffers[site] = find_buffer(group, buffer);
+    }
+}
+
+static Crossings find_crossings(const PtxListing *listing, const ExecCount *executed, double blocks)
+{
+    Crossings mean = {0};
+    for (size_t i = 0; i < listing->instructions.count; i++) {
+        if (!executed[i].fences && !executed[i].waits)
+            continue;
+        bool reaches_host = ptx_has(listing->instructions.items[i], PTX_MOD_SYS);
+        *(reaches_host ? &mean.system_fences : &mean.device_fences) +=
+            (double)executed[i].fences / blocks;
+        mean.waits += (double)executed[i].waits / blocks;
+    }
+    return mean;
+}
+
+void fold_sites(const KernelRecord *kernel, GroupRecord *group)
+{
+    for (size_t i = 0; i < kernel->sites.all.count; i++) {
+        const SiteRecord *seen = &kernel->seen[i];
+        SiteRecord *known = &group->sites[i];
+        known->latest = seen->latest;
+        known->latest_runs = seen->latest_runs;
+        known->awaited_sectors = 0;
+        known->buffer = seen->buffer;
+        if (seen->bytes && (!known->bytes || seen->space < known->space)) {
+            known->bytes = seen->bytes;
+            known->space = seen->space;
+            known->kind = seen->kind;
+        }
+        if (seen->l1.requests > 0)
+            known->l1 = seen->l1;
+    }
+}
+
+void fold_samples(Arena *arena, const KernelRecord *kernel, GroupRecord *group)
+{
+    for (size_t i = 0; i < kernel->sites.all.count; i++)
+        if (!group->sites[i].samples.count)
+            ARRAY_EACH (sample, &kernel->seen[i].samples)
+                ARRAY_PUSH(arena, &group->sites[i].samples, *sample);
+}
+
+Estimate fold_launch(Session *session, KernelRecord *kernel, GroupRecord *group,
+                     const SessionLaunch *launch, const ExecCount *executed,
+                     const Recording *recording)
+{
+    ProfileGroup added = groups_of_one(kernel, launch);
+    Workload *workload = &added.workload;
+    double launches = (double)MAX(launch->repeats, 1), blocks = (double)dim3_volume(added.grid);
+    double times = launch->total_blocks > 0 ? launch->total_blocks / blocks : launches;
+    fold_buffers(&session->arena, kernel, group, recording, launch->exec.parameters);
+    for (size_t i = 1; i < kernel->sites.all.count; i++) {
+        const SiteRecord *site = &group->sites[i];
+        uint64_t runs = executed[kernel->sites.all.items[i].index].enabled_warps;
+        if (!runs || !site->latest_runs)
+            continue;
+        double scale = (double)runs / (double)site->latest_runs;
+        counters_add(&workload->cost.counters, &site->latest, scale);
+        counters_add(&group->sums[i], &site->latest, scale * times);
+    }
+    size_t count = kernel->listing->instructions.count;
+    uint64_t work = 0, idle = 0, code = 0;
+    for (size_t i = 0; i < count; i++) {
+        work += executed[i].warps;
+        idle += executed[i].idle;
+        code += executed[i].warps != 0;
+    }
+    fold_executed(group->executed, executed, count, times);
+    machine_count(kernel->machine, executed, &workload->cost.machine);
+    workload->imbalance = recording->imbalance;
+    double waiting = work ? (double)idle / (double)work : 0;
+    workload->imbalance.at_barrier = fmax(waiting, workload->imbalance.in_block);
+    workload->imbalance.by_exit = workload->imbalance.at_barrier - waiting;
+    workload->crossings = find_crossings(kernel->listing, executed, blocks);
+    workload->launches = launches;
+    bool is_first = !group->runs && !group->group.manner;
+    workload->cold_code = (double)code * (session->settings.cold_caches ? launches : is_first);
+    workload->blocks = blocks * times;
+    if (times != 1)
+        cost_scale(&workload->cost, times);
+
+    Estimate estimated = estimate(session->settings.device, workload);
+    added.estimated_us = estimated.us;
+    added.measured_us = launch->measured_us;
+    added.sampled = recording->sampled || launches > 1;
+    profile_add_launches(&group->group, &added);
+    group->runs++;
+    group->untraced_work += work;
+    estimated.us /= launches;
+    estimated.limit_us[BOUND_DRAM] /= launches;
+    return estimated;
+}

@@ -1,0 +1,41 @@
+// The memory of one planned launch. Made-up data is written a page at a time, when the kernel first
+// touches it, so a buffer may be far larger than the host's memory.
+#pragma once
+
+#include "check/plan.h"
+#include "exec/exec.h"
+#include "exec/texture.h"
+#include "support/map.h"
+
+typedef struct Stage {
+    Arena arena;
+    const Subject *subject;
+    Plan *plan;
+    Memory *memory;
+    // A trial gives every buffer ample room, and leaves in the plan how much of it was used.
+    bool is_trial;
+    double deadline; // by process_clock; 0 for none
+
+    struct Region *regions; // one for each argument, and one that loaded pointers lead to
+    uint32_t shared_start, shared_slice;
+    atomic_bool stop;
+    Map filled, writers;
+    uint64_t accesses, stores, repeated_stores; // the last two in the first block, by lane
+} Stage;
+
+// Given the members down to `deadline`, makes the buffers and completes `launch`, which must run on
+// one worker. Close the stage even if this fails.
+bool stage_open(Stage *stage, ExecModule *module, uint32_t shared_start, ExecLaunch *launch,
+                Error *error);
+void stage_close(Stage *stage);
+
+static inline uint64_t stage_pages(const Stage *stage)
+{
+    return stage->filled.count;
+}
+
+// Whether the first block's threads stored over each other, as when there are too many for a tile.
+static inline bool stage_overlaps(const Stage *stage)
+{
+    return 4 * stage->repeated_stores > stage->stores;
+}

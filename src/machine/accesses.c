@@ -1,0 +1,157 @@
+// A PTX access is replaced by its counterparts in one region: the deepest, with the most copies,
+// which is where an unrolled loop spends its time. A wider counterpart covers its neighbours, which
+// are left with none; since it must be aligned, the PTX address says where it starts.
+#include "machine/map.h"
+
+#include "support/bits.h"
+
+#include <math.h>
+
+static const Region *region_of(const MachineMap *map, const Op *op)
+{
+    uint32_t region = map->blocks.items[op->block].region;
+    return region == NONE ? NULL : &map->regions.items[region];
+}
+
+static bool makes_access(const MachineMap *map, const Op *op)
+{
+    return op->is_counterpart && op_is_access(op) && region_of(map, op);
+}
+
+static MachineAccess as_written(const PtxInstruction *ptx)
+{
+    return (MachineAccess){{{0, (uint8_t)ptx_access_width(ptx), 1}}, 1, true};
+}
+
+static MachineAccess find_atomic(const MachineMap *map, uint32_t index)
+{
+    const PtxInstruction *ptx = map_ptx(map, index);
+    MachineAccess access = as_written(ptx);
+    bool votes = false, guarded = false, swaps = ptx_has(ptx, PTX_MOD_CAS);
+    access.shared_atomic = swaps ? SHARED_SWAP : SHARED_UPDATE;
+    ARRAY_EACH (number, &map->sources[index].ops) {
+        const Op *op = &map->ops.items[*number];
+        SassRole role = op->sass.opcode->role;
+        votes |= role == SASS_VOTE;
+        guarded |= op->is_counterpart && op->sass.is_guarded;
+        if (role == SASS_SWAP && !swaps)
+            access.shared_atomic = SHARED_SWAP_LOOP;
+        if (role == SASS_INCREMENT)
+            access.shared_atomic = SHARED_INCREMENT;
+    }
+    access.aggregated = votes && guarded;
+    return access;
+}
+
+static uint32_t depth_of(const MachineMap *map, const Op *op)
+{
+    return map->blocks.items[op->block].loop_depth;
+}
+
+// Whether a load was lifted out of a loop that is still a loop, and so runs next to never.
+static bool is_hoisted(const MachineMap *map, uint32_t index, const Op *deepest)
+{
+    const Source *source = &map->sources[index];
+    const PtxBlock *block = map_ptx_block(map, index);
+    if (map_ptx(map, index)->opcode == PTX_OP_ST || depth_of(map, deepest) >= block->loop_depth)
+        return false;
+    for (uint32_t i = source->block; i < source->start + block->end; i++)
+        ARRAY_EACH (number, &map->sources[i].ops)
+            if (map->ops.items[*number].is_counterpart &&
+                depth_of(map, &map->ops.items[*number]) >= block->loop_depth)
+                return true;
+    return false;
+}
+
+// Null if nothing is left of the access.
+static const Region *main_region(const MachineMap *map, uint32_t index)
+{
+    const Op *best = NULL;
+    ARRAY_EACH (number, &map->sources[index].ops) {
+        const Op *op = &map->ops.items[*number];
+        if (!makes_access(map, op))
+            continue;
+        if (!best || depth_of(map, op) > depth_of(map, best) ||
+            (depth_of(map, op) == depth_of(map, best) &&
+             region_of(map, op)->copies > region_of(map, best)->copies))
+            best = op;
+    }
+    return best && !is_hoisted(map, index, best) ? region_of(map, best) : NULL;
+}
+
+// An instruction newer than the decoder may be the access, which must then not be taken as gone.
+static bool has_unknown_op(const MachineMap *map, uint32_t index)
+{
+    ARRAY_EACH (number, &map->sources[index].ops)
+        if (!map->ops.items[*number].sass.opcode->name)
+            return true;
+    return false;
+}
+
+static void add_piece(MachineAccess *access, MachinePiece piece)
+{
+    MachinePiece *same = access->pieces;
+    while (same < access->pieces + access->piece_count &&
+           (same->offset != piece.offset || same->bytes != piece.bytes))
+        same++;
+    if (same == access->pieces + MACHINE_MOST_PIECES)
+        same[-1].share += piece.share;
+    else if (same == access->pieces + access->piece_count)
+        access->pieces[access->piece_count++] = piece;
+    else
+        same->share += piece.share;
+}
+
+static MachineAccess find_pieces(const MachineMap *map, uint32_t index, const Region *region)
+{
+    const Source *source = &map->sources[index];
+    unsigned width = ptx_access_width(map_ptx(map, index));
+    // Code from another loop, or an inlined function, has its own number of copies.
+    bool is_home = region->home != NONE && map->sources[region->home].start == source->start &&
+                   map_ptx_block(map, region->home)->loop == map_ptx_block(map, index)->loop;
+    uint32_t copies = is_home ? region->copies : regions_copies(map, region, source->absorber);
+    MachineAccess access = {0};
+    int32_t lowest = INT32_MAX;
+    bool any_guarded = false;
+    ARRAY_EACH (number, &source->ops) {
+        const Op *op = &map->ops.items[*number];
+        if (makes_access(map, op) && region_of(map, op) == region)
+            lowest = MIN(lowest, op->sass.offset);
+    }
+    ARRAY_EACH (number, &source->ops) {
+        const Op *op = &map->ops.items[*number];
+        if (!makes_access(map, op) || region_of(map, op) != region)
+            continue;
+        any_guarded |= op->sass.is_guarded;
+        unsigned bytes = op->sass.bytes;
+        unsigned offset = bytes < width ? (unsigned)(op->sass.offset - lowest) % width : 0;
+        add_piece(&access, (MachinePiece){offset, bytes, 1 / (float)copies});
+    }
+    // Neighbours may be merged and split again, all on one line. But guarded ones that add up to
+    // more than the whole are copies, of which only one runs.
+    for (MachinePiece *piece = access.pieces; piece < access.pieces + access.piece_count; piece++)
+        if (piece->bytes >= width && (any_guarded || !is_home))
+            piece->share = MIN(piece->share, 1);
+    access.as_written = access.piece_count == 1 && access.pieces[0].bytes == width &&
+                        fabsf(access.pieces[0].share - 1) < 0.001F;
+    return access.as_written ? as_written(map_ptx(map, index)) : access;
+}
+
+const MachineAccess *accesses_find(const MachineMap *map, bool is_mapped)
+{
+    size_t count = map->listing->instructions.count;
+    MachineAccess *accesses = ARENA_ARRAY(map->arena, MachineAccess, count);
+    for (uint32_t i = 0; i < count; i++) {
+        const PtxInstruction *ptx = map_ptx(map, i);
+        bool is_plain =
+            ptx->opcode == PTX_OP_LD || ptx->opcode == PTX_OP_LDU || ptx->opcode == PTX_OP_ST;
+        const Region *region = is_mapped && is_plain ? main_region(map, i) : NULL;
+        if (region)
+            accesses[i] = find_pieces(map, i, region);
+        else if (is_mapped && (ptx->opcode == PTX_OP_ATOM || ptx->opcode == PTX_OP_RED))
+            accesses[i] = find_atomic(map, i);
+        else if (!is_mapped || !is_plain || has_unknown_op(map, i))
+            accesses[i] = as_written(ptx);
+    }
+    return accesses;
+}

@@ -1,0 +1,113 @@
+// The map from a kernel's PTX to its machine code, shared by the files of this folder. In order:
+//   ops.c       decodes the code, and ties each instruction to the PTX it came from
+//   graph.c     splits it into blocks, and groups blocks that must run equally often into regions
+//   regions.c   finds the PTX block whose count is each region's, and solves for a launch
+//   waits.c     finds which results a warp stands waiting for
+//   accesses.c  says what became of each PTX access
+//   count.c     turns a launch's solution into MachineCounts
+#pragma once
+
+#include "binary/sass.h"
+#include "machine/machine.h"
+#include "ptx/flow.h"
+#include "support/map.h"
+
+#define NONE UINT32_MAX
+
+// One machine instruction.
+typedef struct Op {
+    SassInstruction sass;
+    uint32_t index;  // the listing index that it is charged to
+    uint32_t target; // the op that it branches to or calls, or NONE
+    uint32_t block;
+    PtxIndices cases;    // the ops that a jump table leads to
+    bool has_line;       // the line table names `index`; else that is only a neighbour's
+    bool is_counterpart; // the very operation of that PTX instruction, and not a helper
+    bool is_spill;
+    float wait; // the part of its latency that the warp stands waiting for
+} Op;
+
+typedef struct Block {
+    uint32_t first, end;
+    PtxIndices successors, predecessors; // without paths that are taken never to run
+    PtxIndices callers;
+    uint32_t rank;       // its place in `order`, or NONE if nothing leads to it
+    uint32_t region;     // NONE likewise
+    uint32_t last_latch; // for a loop's header, the last block that leads back to it; else NONE
+    uint32_t loop_depth;
+    bool is_root;   // of a function or subroutine
+    bool is_helper; // in a subroutine of ptxas's own, such as a 64-bit division
+} Block;
+
+typedef struct Flow {
+    double warps, lanes;
+} Flow;
+
+typedef struct Region {
+    PtxIndices blocks; // in order; the first leads
+    uint32_t home;     // the first listing index of the PTX block that it stands for, or NONE
+    uint32_t copies;   // of that block, in this region
+    // Regions that hold copies of the same code share its count. They form a list.
+    uint32_t first_sibling, next_sibling;
+    Flow flow, bound; // in the launch last solved: how often it ran, and the most it could have
+    double unclaimed; // in the first sibling, while solving: the count not yet given out
+} Region;
+
+// What is known of one PTX instruction.
+typedef struct Source {
+    const PtxFlow *flow;
+    uint32_t start;    // the listing index of its function
+    uint32_t block;    // the listing index at which its block starts
+    uint32_t absorber; // likewise, of the block whose count its code runs at; often the same
+    PtxIndices ops;
+} Source;
+
+struct MachineMap {
+    Arena *arena;
+    MachineModule *module;
+    const PtxListing *listing;
+    Source *sources; // by listing index
+    ARRAY(Op) ops;
+    PtxIndices roots; // the ops at which sections of code start
+    ARRAY(Block) blocks;
+    PtxIndices order;      // each block after those that lead to it, back edges aside
+    ARRAY(Region) regions; // in that order too
+    bool has_siblings;
+    struct Weights *weights;
+    Map variants;
+};
+
+static inline const PtxInstruction *map_ptx(const MachineMap *map, uint32_t index)
+{
+    return map->listing->instructions.items[index];
+}
+
+static inline const PtxBlock *map_ptx_block(const MachineMap *map, uint32_t index)
+{
+    const Source *source = &map->sources[index];
+    return &source->flow->blocks.items[source->flow->block_of[index - source->start]];
+}
+
+static inline bool op_is_access(const Op *op)
+{
+    return op->sass.opcode->role >= SASS_LOAD && op->sass.opcode->role <= SASS_COPY;
+}
+
+// False if the cubin's line tables do not cover the kernel.
+bool ops_decode(MachineMap *map, const Cubin *cubin);
+// With no machine code, each PTX instruction stands for one like it.
+void ops_imitate(MachineMap *map);
+void graph_build(MachineMap *map);
+void regions_place(MachineMap *map);
+// How many copies of a PTX block a region holds.
+uint32_t regions_copies(const MachineMap *map, const Region *region, uint32_t home);
+void regions_solve(MachineMap *map, const ExecCount *executed);
+void waits_find(MachineMap *map);
+const MachineAccess *accesses_find(const MachineMap *map, bool is_mapped);
+void count_prepare(MachineMap *map);
+
+// From module.c, for variant.c. `ptx` has the lines of the kernel's own text. Null on failure.
+const MachineKernel *module_assemble(const MachineMap *like, const char *ptx, const char *options);
+const char *module_options(const MachineMap *map);
+// The kernel's text with the module's other kernels blanked, so that it assembles quickly.
+char *module_kernel_text(Arena *arena, const PtxListing *listing);

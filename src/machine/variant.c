@@ -1,0 +1,348 @@
+// What-if assemblies. Each change is an edit to the kernel's PTX text that keeps every line where
+// it is, so that the new machine code maps back to the same listing and takes the same counts.
+#include "machine/map.h"
+
+#include "support/bits.h"
+#include "support/text.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum { REGISTER_FILE = 1 << 16 };
+
+typedef struct Edit {
+    size_t start, end;
+    const char *text;
+} Edit;
+
+typedef struct Variant {
+    Arena *arena;
+    const MachineKernel *kernel;
+    const MachineMap *map;
+    const ExecCount *executed;
+    MachineChange change;
+    const char *options;
+    ARRAY(Edit) edits;
+    ARRAY(size_t) line_starts; // filled at the first edit
+} Variant;
+
+static const char *source_text(const Variant *variant)
+{
+    return variant->map->listing->kernel->source->text;
+}
+
+// Where an instruction's mnemonic is in the text; null if it is in another source's.
+static const char *find_instruction(Variant *variant, const PtxInstruction *ptx)
+{
+    const char *text = source_text(variant);
+    if (!variant->line_starts.count)
+        for (size_t at = 0; text[at]; at += strcspn(text + at, "\n"), at += text[at] != 0)
+            ARRAY_PUSH(variant->arena, &variant->line_starts, at);
+    if (ptx->function->source->text != text || ptx->ptx_line > variant->line_starts.count)
+        return NULL;
+    const char *line = text + variant->line_starts.items[ptx->ptx_line - 1];
+    return memmem(line, strcspn(line, "\n"), ptx->mnemonic, strlen(ptx->mnemonic));
+}
+
+static void replace(Variant *variant, const char *start, size_t size, const char *text)
+{
+    size_t offset = (size_t)(start - source_text(variant));
+    ARRAY_PUSH(variant->arena, &variant->edits, (Edit){offset, offset + size, text});
+}
+
+static void rename_instruction(Variant *variant, const PtxInstruction *ptx, const char *mnemonic)
+{
+    const char *at = find_instruction(variant, ptx);
+    if (at)
+        replace(variant, at, strlen(ptx->mnemonic), mnemonic);
+}
+
+// Replaces the kernel's launch bounds and register limit.
+static void set_limits(Variant *variant, const char *directive)
+{
+    static const char *const limits[] = {".maxntid", ".minnctapersm", ".maxnreg"};
+    const PtxFunction *kernel = variant->map->listing->kernel;
+    const char *start = source_text(variant) + kernel->text_start;
+    size_t size = kernel->body_start - kernel->text_start;
+    for (size_t i = 0; i < COUNT_OF(limits); i++) {
+        const char *at = memmem(start, size, limits[i], strlen(limits[i]));
+        size_t length = strlen(limits[i]);
+        if (at)
+            replace(variant, at, length + strspn(at + length, " \t,0123456789"), "");
+    }
+    replace(variant, start + size, 0, directive);
+    Strings words = text_split(variant->arena, variant->options, ' ');
+    for (size_t i = 0; i < words.count; i++) {
+        if (!strstr(words.items[i], "-maxrregcount"))
+            continue;
+        if (!strchr(words.items[i], '=') && i + 1 < words.count)
+            words.items[i + 1] = "";
+        words.items[i] = "";
+    }
+    variant->options = text_join(variant->arena, &words, " ");
+}
+
+static void lift_cap(Variant *variant)
+{
+    const KernelResources *now = &variant->kernel->resources;
+    if (!now->register_cap || !(now->spill_loads + now->spill_stores || now->local_bytes))
+        return;
+    // A block must still fit in the register file.
+    bool is_large = variant->change.value * UINT8_MAX > REGISTER_FILE;
+    set_limits(variant, is_large ? arena_format(variant->arena, ".maxntid %" PRIu64 " ",
+                                                variant->change.value)
+                                 : "");
+}
+
+static void lower_cap(Variant *variant)
+{
+    if (variant->change.value < variant->kernel->resources.registers)
+        set_limits(variant,
+                   arena_format(variant->arena, ".maxnreg %" PRIu64 " ", variant->change.value));
+}
+
+// A branch that always went one way is made to, and ptxas drops what is then out of reach.
+static void settle_branch(Variant *variant, uint32_t index)
+{
+    const PtxInstruction *ptx = map_ptx(variant->map, index);
+    const char *at =
+        ptx->opcode == PTX_OP_BRA && ptx->guard ? find_instruction(variant, ptx) : NULL;
+    const char *guard = at ? memrchr(source_text(variant), '@', at - source_text(variant)) : NULL;
+    if (!guard)
+        return;
+    const char *end = variant->executed[index].enabled_warps ? at : at + strcspn(at, ";") + 1;
+    replace(variant, guard, (size_t)(end - guard), "");
+}
+
+static void cut_off(Variant *variant, uint32_t call, bool *visited)
+{
+    const MachineMap *map = variant->map;
+    const Source *source = &map->sources[call];
+    PtxIndices pending = {0};
+    ARRAY_PUSH(variant->arena, &pending, source->block);
+    while (pending.count) {
+        const PtxBlock *block = map_ptx_block(map, pending.items[--pending.count]);
+        ARRAY_EACH (from, &block->predecessors) {
+            uint32_t last = source->start + source->flow->blocks.items[*from].end - 1;
+            if (visited[last])
+                continue;
+            visited[last] = true;
+            if (variant->executed[last].warps)
+                settle_branch(variant, last);
+            else
+                ARRAY_PUSH(variant->arena, &pending, last);
+        }
+    }
+}
+
+static void drop_debug_calls(Variant *variant)
+{
+    size_t count = variant->map->listing->instructions.count;
+    bool *visited = ARENA_ARRAY(variant->arena, bool, count);
+    for (uint32_t i = 0; i < count; i++) {
+        const PtxFunction *callee = ptx_callee(map_ptx(variant->map, i));
+        if (callee && !variant->executed[i].warps &&
+            (text_equal(callee->name, "vprintf") || text_equal(callee->name, "__assertfail")))
+            cut_off(variant, i, visited);
+    }
+}
+
+// The parameter that an instruction loads whole, or NONE.
+static uint32_t loaded_parameter(const PtxFunction *kernel, const PtxInstruction *ptx)
+{
+    const PtxOperand *address = ptx->opcode == PTX_OP_LD ? ptx_address(ptx) : NULL;
+    for (uint32_t i = 0; address && i < kernel->parameters.count; i++)
+        if (address->kind == PTX_VARIABLE && address->variable == kernel->parameters.items[i] &&
+            !address->value && ptx->vector == 1 && ptx->operands[0].kind == PTX_REGISTER)
+            return i;
+    return NONE;
+}
+
+// Roughly how many instructions an instruction would lose if the registers marked `known` were
+// constants. Marks its result, if that would be one too.
+static unsigned folding_gain(const PtxInstruction *ptx, bool *known)
+{
+    enum { CHOICE = 4 };
+    bool any = false, all = ptx_is_pure(ptx), last = false;
+    for (uint32_t i = ptx->result_count; i < ptx->operand_count; i++) {
+        last = ptx->operands[i].kind == PTX_REGISTER && known[ptx->operands[i].index];
+        any |= last;
+        all &= last || ptx->operands[i].kind == PTX_LITERAL;
+    }
+    for (uint32_t i = 0; i < ptx->result_count; i++)
+        if (ptx->operands[i].kind == PTX_REGISTER)
+            known[ptx->operands[i].index] = any && all;
+    if (ptx->guard && ptx->guard->kind == PTX_REGISTER && known[ptx->guard->index])
+        return CHOICE;
+    return (any && all && ptx_class(ptx) != PTX_CLASS_MOVE) || (last && ptx->opcode == PTX_OP_SELP);
+}
+
+// Most arguments are sizes that cost nothing to leave as they are. A divisor gains nothing here
+// either: it is nvcc's front end, not ptxas, that turns division by a constant into shifts.
+static bool is_worth_folding(const Variant *variant)
+{
+    const double least_gain = 0.08;
+    const PtxFunction *kernel = variant->map->listing->kernel;
+    bool *known = ARENA_ARRAY(variant->arena, bool, kernel->registers.count);
+    double gain = 0, total = 0;
+    for (size_t i = 0; i < kernel->instructions.count; i++) {
+        const PtxInstruction *ptx = &kernel->instructions.items[i];
+        double warps = (double)variant->executed[i].warps;
+        total += warps;
+        gain += warps * folding_gain(ptx, known);
+        if (loaded_parameter(kernel, ptx) == variant->change.parameter)
+            known[ptx->operands[0].index] = true;
+    }
+    return gain > least_gain * total;
+}
+
+static void fold_constant(Variant *variant)
+{
+    const PtxFunction *kernel = variant->map->listing->kernel;
+    if (variant->executed && !is_worth_folding(variant))
+        return;
+    ARRAY_EACH (ptx, &kernel->instructions) {
+        if (loaded_parameter(kernel, ptx) != variant->change.parameter)
+            continue;
+        const char *at = find_instruction(variant, ptx), *open = at ? strchr(at, '[') : NULL;
+        unsigned loaded = ptx_types[ptx->types[0]].bits;
+        unsigned held = ptx_types[kernel->registers.items[ptx->operands[0].index]].bits;
+        if (!open || !loaded || !held || MAX(loaded, held) > 64)
+            continue;
+        uint64_t value = variant->change.value << (64 - loaded);
+        value = ptx_types[ptx->types[0]].kind == PTX_KIND_SIGNED
+                    ? (uint64_t)((int64_t)value >> (64 - loaded)) & UINT64_MAX >> (64 - held)
+                    : value >> (64 - loaded);
+        rename_instruction(variant, ptx, arena_format(variant->arena, "mov.b%u", held));
+        replace(variant, open, strcspn(open, "]") + 1,
+                arena_format(variant->arena, "0x%" PRIx64, value));
+    }
+}
+
+// For each register, a bit for each parameter that it may have been computed from.
+static uint64_t *trace_parameters(Arena *arena, const PtxFunction *kernel)
+{
+    uint64_t *origins = ARENA_ARRAY(arena, uint64_t, kernel->registers.count);
+    for (bool changed = true; changed;) {
+        changed = false;
+        ARRAY_EACH (ptx, &kernel->instructions) {
+            if (ptx->result_count != 1 || ptx->operands[0].kind != PTX_REGISTER ||
+                ptx_types[kernel->registers.items[ptx->operands[0].index]].bits != 64)
+                continue;
+            uint32_t parameter = loaded_parameter(kernel, ptx);
+            uint64_t *result = &origins[ptx->operands[0].index], before = *result;
+            *result |= parameter < 64 ? UINT64_C(1) << parameter : 0;
+            for (uint32_t i = 1; ptx_is_pure(ptx) && i < ptx->operand_count; i++)
+                *result |=
+                    ptx->operands[i].kind == PTX_REGISTER ? origins[ptx->operands[i].index] : 0;
+            changed |= *result != before;
+        }
+    }
+    return origins;
+}
+
+// The first instruction that can run after a global store: only later loads are held back by one.
+static uint32_t first_after_store(const Variant *variant)
+{
+    const PtxFlow *flow = variant->map->sources[0].flow;
+    uint32_t first = NONE;
+    for (uint32_t i = 0; i < flow->function->instructions.count; i++) {
+        const PtxInstruction *ptx = &flow->function->instructions.items[i];
+        if (ptx->opcode != PTX_OP_ST || ptx->spaces[0] > PTX_GLOBAL || !variant->executed[i].warps)
+            continue;
+        uint32_t loop = map_ptx_block(variant->map, i)->loop;
+        first = MIN(first, loop == PTX_NO_BLOCK ? i : flow->blocks.items[loop].first);
+    }
+    return first;
+}
+
+static void mark_read_only(Variant *variant)
+{
+    const char *const plain = "ld.global.";
+    const PtxFunction *kernel = variant->map->listing->kernel;
+    const uint64_t *origins = trace_parameters(variant->arena, kernel);
+    uint32_t first = first_after_store(variant);
+    bool can_matter = false;
+    for (uint32_t i = 0; i < kernel->instructions.count; i++) {
+        const PtxInstruction *ptx = &kernel->instructions.items[i];
+        const PtxOperand *address = ptx_address(ptx);
+        if (!text_starts_with(ptx->mnemonic, plain) || ptx->modifier_count || !address ||
+            address->kind != PTX_REGISTER || !(origins[address->index] & variant->change.value))
+            continue;
+        can_matter |= i >= first && variant->executed[i].warps;
+        rename_instruction(
+            variant, ptx,
+            arena_format(variant->arena, "%snc.%s", plain, ptx->mnemonic + strlen(plain)));
+    }
+    if (!can_matter)
+        variant->edits.count = 0;
+}
+
+static int by_start(const void *a, const void *b)
+{
+    size_t first = ((const Edit *)a)->start, second = ((const Edit *)b)->start;
+    return (first > second) - (first < second);
+}
+
+static const char *edited_text(Variant *variant)
+{
+    const char *original = module_kernel_text(variant->arena, variant->map->listing);
+    size_t size = variant->map->listing->kernel->source->size, done = 0;
+    Text text = {variant->arena};
+    ARRAY_SORT(&variant->edits, by_start);
+    ARRAY_EACH (edit, &variant->edits) {
+        if (edit->start < done || edit->end > size)
+            continue;
+        text_add_bytes(&text, original + done, edit->start - done);
+        text_add(&text, edit->text);
+        for (done = edit->start; done < edit->end; done++)
+            text_add(&text, original[done] == '\n' ? "\n" : "");
+    }
+    text_add(&text, original + done);
+    return text_string(&text);
+}
+
+DeviceCode machine_edit(Arena *arena, DeviceCode code, const PtxListing *listing,
+                        const char *limits, const MachineChange *constants, size_t count)
+{
+    Variant variant = {arena, .map = &(MachineMap){.listing = listing},
+                       .options = code.ptxas_options ? code.ptxas_options : ""};
+    if (limits)
+        set_limits(&variant, limits);
+    for (size_t i = 0; i < count; i++) {
+        variant.change = constants[i];
+        fold_constant(&variant);
+    }
+    return (DeviceCode){edited_text(&variant), code.ptx_architecture, variant.options};
+}
+
+const MachineKernel *machine_variant(const MachineKernel *kernel, const ExecCount *executed,
+                                     MachineChange change)
+{
+    static void (*const editors[])(Variant *) = {[CHANGE_NO_REGISTER_CAP] = lift_cap,
+                                                 [CHANGE_REGISTER_CAP] = lower_cap,
+                                                 [CHANGE_NO_DEBUG_CALLS] = drop_debug_calls,
+                                                 [CHANGE_CONSTANT] = fold_constant,
+                                                 [CHANGE_NO_ALIASING] = mark_read_only};
+    if (kernel->fidelity != MACHINE_MAPPED)
+        return NULL;
+    MachineMap *map = kernel->map;
+    Arena scratch = {0};
+    Variant variant = {&scratch, kernel, map, executed, change, module_options(map)};
+    editors[change.kind](&variant);
+    // Other counts may ask for other edits, so a variant is known by its edits.
+    Text key = {&scratch};
+    ARRAY_EACH (edit, &variant.edits)
+        text_addf(&key, "%zu %zu %s;", edit->start, edit->end, edit->text);
+    const MachineKernel *result = NULL;
+    if (key.size) {
+        void **slot = map_slot(map->arena, &map->variants, key.bytes, key.size);
+        if (!*slot) {
+            result = module_assemble(map, edited_text(&variant), variant.options);
+            *slot = (void *)(result ? result : kernel); // the kernel itself marks a failure
+        }
+        result = *slot == kernel ? NULL : *slot;
+    }
+    arena_free(&scratch);
+    return result;
+}

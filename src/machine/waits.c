@@ -1,0 +1,82 @@
+// Follows one warp through the code, with the stall counts and scoreboards that ptxas set, to see
+// how much of each result's latency it stands waiting for. Of loads issued together, the first that
+// is needed takes a whole latency and the rest almost none. The wait is charged to the op that made
+// the result, so it happens as often as that op does, wherever its first use is.
+#include "machine/map.h"
+
+#include "support/bits.h"
+
+// These decide only which results overlap which; the time model has each device's latencies.
+static const float typical_cycles[PIPE_COUNT] = {
+    [PIPE_GLOBAL] = 500, [PIPE_TEXTURE] = 500, [PIPE_LOCAL] = 60,    [PIPE_SHARED] = 30,
+    [PIPE_SHUFFLE] = 30, [PIPE_CONSTANT] = 30, [PIPE_CONVERT64] = 30};
+enum { OTHER_CYCLES = 20 };
+
+typedef struct Pending {
+    Op *op;     // of those on one scoreboard, the last to finish; null if it is clear
+    float left; // cycles
+} Pending;
+
+typedef struct Scoreboards {
+    Pending pending[SASS_SCOREBOARDS];
+} Scoreboards;
+
+static float latency(const Op *op)
+{
+    float cycles = typical_cycles[op->sass.opcode->pipe];
+    return cycles ? cycles : OTHER_CYCLES;
+}
+
+static void pass_time(Scoreboards *state, float cycles)
+{
+    for (Pending *pending = state->pending; pending < state->pending + SASS_SCOREBOARDS; pending++)
+        if ((pending->left -= cycles) <= 0)
+            *pending = (Pending){0};
+}
+
+static void wait_for(Scoreboards *state, const SassInstruction *sass)
+{
+    Pending longest = {0};
+    for (unsigned i = 0; i < SASS_SCOREBOARDS; i++)
+        if (sass->waits >> i & 1 && state->pending[i].left > longest.left)
+            longest = state->pending[i];
+    if (!longest.op)
+        return;
+    float cycles = longest.left / (float)(sass->outstanding + 1);
+    longest.op->wait = MAX(longest.op->wait, cycles / latency(longest.op));
+    pass_time(state, cycles);
+}
+
+static void run_block(MachineMap *map, const Block *block, Scoreboards *state, Op **last_copy)
+{
+    for (Op *op = &map->ops.items[block->first]; op < map->ops.items + block->end; op++) {
+        wait_for(state, &op->sass);
+        SassRole role = op->sass.opcode->role;
+        if (role == SASS_COPY)
+            *last_copy = op;
+        Op *maker = role == SASS_COMMIT && *last_copy ? *last_copy : op;
+        if (op->sass.sets < SASS_SCOREBOARDS &&
+            latency(maker) >= state->pending[op->sass.sets].left)
+            state->pending[op->sass.sets] = (Pending){maker, latency(maker)};
+        pass_time(state, MAX(op->sass.stall, 1));
+    }
+}
+
+void waits_find(MachineMap *map)
+{
+    Arena scratch = {0};
+    Scoreboards *after = ARENA_ARRAY(&scratch, Scoreboards, map->blocks.count);
+    Op *last_copy = NULL;
+    for (int pass = 0; pass < 2; pass++) // the second sees what a loop carries round
+        ARRAY_EACH (index, &map->order) {
+            const Block *block = &map->blocks.items[*index];
+            Scoreboards state = {0};
+            ARRAY_EACH (from, &block->predecessors)
+                for (unsigned i = 0; i < SASS_SCOREBOARDS; i++)
+                    if (after[*from].pending[i].left > state.pending[i].left)
+                        state.pending[i] = after[*from].pending[i];
+            run_block(map, block, &state, &last_copy);
+            after[*index] = state;
+        }
+    arena_free(&scratch);
+}

@@ -1,0 +1,346 @@
+// Traces the chosen blocks as they run, and replays them when the last has ended. That is
+// done by its worker, while the others go on with the launch.
+#include "observe/counting/l1.h"
+
+#include "device/access.h"
+#include "device/occupancy.h"
+#include "exec/masks.h"
+#include "observe/counting/cache.h"
+#include "observe/counting/touch.h"
+#include "support/bits.h"
+
+#include <math.h>
+#include <stdatomic.h>
+
+enum {
+    TOUCH_BUDGET = 48 << 10,
+    TRACED_WAVES = 8,
+    ALWAYS_TRACED = 2, // runs of each site by each warp, even past the budget
+    TURN = 4,          // requests that a warp makes before the next has its turn
+    MEMORY_SIZE = 1 << 15,
+};
+
+typedef struct SiteSample {
+    uint32_t site;
+    WarpSample sample;
+} SiteSample;
+
+// Hashes of a warp's last request, if that was a store.
+typedef struct LastStore {
+    uint64_t sectors, words;
+} LastStore;
+
+struct L1Block {
+    Arena arena; // its own, since workers trace blocks at the same time
+    const L1 *l1;
+    uint64_t number;
+    bool gives_touches, gives_samples;
+    uint32_t requests[WARP_SIZE]; // by warp, as are the next two
+    Touches touches[WARP_SIZE];
+    LastStore last_stores[WARP_SIZE];
+    uint8_t *runs;                         // by site and warp, up to 255
+    uint8_t *sampled_warps, *leading_warp; // by site
+    ARRAY(SiteSample) samples;
+};
+
+// A lossy table of what has been seen, by a hash of who saw what.
+typedef struct Sighting {
+    uint32_t check, bits;
+} Sighting;
+
+struct L1 {
+    Arena *arena;
+    const Device *device;
+    L1Launch launch;
+    uint32_t warp_budget;
+    size_t block_count; // the SM's; one more gives samples only
+    atomic_size_t unfinished;
+    SiteRecord *records;
+    L1Block blocks[L1_MOST_BLOCKS + 1];
+    Cache cache;
+    Touches touches, spare;
+    Sighting *sightings;
+    uint64_t salt; // changing it forgets them all
+};
+
+L1 *l1_create(Arena *arena, const Device *device)
+{
+    L1 *l1 = ARENA_NEW(arena, L1);
+    l1->arena = arena;
+    l1->device = device;
+    l1->sightings = ARENA_ARRAY(arena, Sighting, MEMORY_SIZE);
+    cache_create(arena, &l1->cache, device->l1_bytes, device->l1_bytes / LINE_BYTES);
+    return l1;
+}
+
+// Blocks are dealt to the SMs in turn. Those traced are from inside the grid, away from its edges.
+void l1_begin(L1 *l1, const L1Launch *launch, SiteRecord *records, bool replays)
+{
+    uint64_t stride = launch->chosen ? 1 : l1->device->sm_count;
+    uint64_t pool = launch->chosen ? launch->chosen_count : launch->blocks;
+    uint64_t count = MIN(divide_up(launch->blocks, l1->device->sm_count), divide_up(pool, stride));
+    count = MIN(count, MIN((uint64_t)launch->blocks_per_sm * TRACED_WAVES, L1_MOST_BLOCKS));
+    count = replays ? count : 0;
+    uint64_t first = (count ? pool - (count - 1) * stride : pool) * 2 / 5;
+    l1->launch = *launch;
+    l1->unfinished = l1->block_count = count;
+    l1->records = records;
+    l1->warp_budget = (uint32_t)(TOUCH_BUDGET / MAX(count * launch->warps, 1));
+    for (size_t i = 0; i <= count; i++) {
+        uint64_t place = i < count || !count ? first + i * stride : 0;
+        l1->blocks[i] = (L1Block){
+            .l1 = l1,
+            .number = launch->chosen && pool ? launch->chosen[place] : place,
+            .gives_touches = i < count,
+            .gives_samples = i == count / 2 || i == count,
+        };
+    }
+}
+
+L1Block *l1_block(const L1 *l1, uint64_t block)
+{
+    const L1Block *blocks = l1->blocks, *last = &blocks[l1->block_count];
+    if (l1->block_count && block >= blocks->number && block <= last[-1].number)
+        for (const L1Block *traced = blocks; traced < last; traced++)
+            if (traced->number == block)
+                return (L1Block *)traced;
+    return block == last->number ? (L1Block *)last : NULL;
+}
+
+static void take_sample(L1Block *block, uint32_t site, const ExecAccess *access, uint32_t run)
+{
+    uint32_t warp = access->warp.index;
+    if (!block->sampled_warps[site])
+        block->leading_warp[site] = (uint8_t)warp;
+    if (run ? warp != block->leading_warp[site] || run >= SAMPLED_EXECUTIONS
+            : block->sampled_warps[site]++ >= SAMPLED_WARPS)
+        return;
+    WarpSample sample = {access->warp.block, warp, run, access->pattern->mask};
+    uint64_t origin = access->buffer ? access->buffer->address / LINE_BYTES * LINE_BYTES : 0;
+    EACH_ACTIVE_LANE (lane, sample.mask)
+        sample.addresses[lane] = access->base - origin + access->pattern->offsets[lane];
+    ARRAY_PUSH(&block->arena, &block->samples, (SiteSample){site, sample});
+}
+
+static void trace_piece(L1Block *block, const Site *site, unsigned piece, const ExecAccess *access)
+{
+    uint64_t addresses[WARP_SIZE];
+    AccessLine lines[WARP_SIZE];
+    uint32_t warp = access->warp.index;
+    uint32_t bytes = site_addresses(site, piece, access->pattern,
+                                    model_address(access->buffer, access->base), addresses);
+    uint32_t count = access_lines(addresses, access->pattern->mask, bytes, lines);
+    LastStore last = block->last_stores[warp], store = {0};
+    for (uint32_t i = 0; access->kind == ACCESS_STORE && i < count; i++) {
+        store.sectors =
+            bits_mix(store.sectors + lines[i].number) + access_sectors_touched(lines[i].words);
+        store.words = bits_mix(store.words + lines[i].words);
+    }
+    block->last_stores[warp] = store;
+    for (uint32_t i = 0; i < count; i++)
+        ARRAY_PUSH(&block->arena, &block->touches[warp],
+                   (Touch){.line = lines[i].number,
+                           .words = lines[i].words,
+                           .site = sites_number(block->l1->launch.sites, site),
+                           .step = block->requests[warp] / TURN,
+                           .warp = (uint8_t)warp,
+                           .lanes = (uint8_t)lines[i].lanes,
+                           .bytes = (uint8_t)MIN(access->pattern->width, UINT8_MAX),
+                           .kind = access->kind,
+                           .joins_last = store.sectors && store.sectors == last.sectors &&
+                                         store.words != last.words,
+                           .starts_request = i == 0});
+    block->requests[warp]++;
+}
+
+bool l1_wants(const L1Block *block, const ExecTeamAccess *access)
+{
+    const L1Launch *launch = &block->l1->launch;
+    if (block->gives_touches || !block->runs)
+        return true;
+    size_t site = sites_number(launch->sites, launch->sites->of[access->instruction]);
+    return block->sampled_warps[site] < MIN(launch->warps, SAMPLED_WARPS) ||
+           block->runs[site * launch->warps + block->leading_warp[site]] < SAMPLED_EXECUTIONS;
+}
+
+void l1_trace(L1Block *block, const ExecAccess *access)
+{
+    const L1Launch *launch = &block->l1->launch;
+    if (access->continues)
+        return;
+    if (!block->runs) {
+        size_t sites = launch->sites->all.count;
+        block->runs = ARENA_ARRAY(&block->arena, uint8_t, sites * launch->warps);
+        block->sampled_warps = ARENA_ARRAY(&block->arena, uint8_t, sites);
+        block->leading_warp = ARENA_ARRAY(&block->arena, uint8_t, sites);
+    }
+    const Site *site = launch->sites->of[access->instruction];
+    uint32_t number = sites_number(launch->sites, site), warp = access->warp.index;
+    uint8_t *runs = &block->runs[(size_t)number * launch->warps + warp], run = *runs;
+    *runs += run < UINT8_MAX;
+    if (block->gives_samples && run < SAMPLED_EXECUTIONS)
+        take_sample(block, number, access, run);
+    if (block->gives_touches && access->space == PTX_GLOBAL && access->kind != ACCESS_ATOMIC &&
+        (run < ALWAYS_TRACED || block->touches[warp].count < block->l1->warp_budget))
+        for (unsigned piece = 0; piece < site->machine.piece_count; piece++)
+            trace_piece(block, site, piece, access);
+}
+
+// The first wave starts at once; after it, blocks start as others end, evenly through a wave.
+static void put_in_order(L1 *l1)
+{
+    uint32_t length = 1, resident = l1->launch.blocks_per_sm;
+    for (size_t i = 0; i < l1->block_count; i++)
+        EACH_LANE (warp)
+            length = MAX(length, l1->blocks[i].requests[warp] / TURN + 1);
+    l1->touches.count = 0;
+    for (size_t i = 0; i < l1->block_count; i++)
+        for (uint32_t warp = 0; warp < l1->launch.warps; warp++)
+            ARRAY_EACH (touch, &l1->blocks[i].touches[warp]) {
+                touch->order = touch->step + (i < resident ? 0 : i * (length + 1) / resident);
+                touch->step = (uint32_t)i; // from here on, its block
+                ARRAY_PUSH(l1->arena, &l1->touches, *touch);
+            }
+    touches_sort(l1->arena, &l1->touches, &l1->spare);
+}
+
+// Adds `bits` to what is known under a key, and returns what was known before.
+static uint32_t remember(L1 *l1, uint64_t key, uint32_t bits)
+{
+    uint64_t hash = bits_mix(key ^ l1->salt);
+    Sighting *sighting = &l1->sightings[hash % MEMORY_SIZE];
+    uint32_t check = (uint32_t)(hash >> 32), known = sighting->check == check ? sighting->bits : 0;
+    *sighting = (Sighting){check, known | bits};
+    return known;
+}
+
+// Returns whether the request must wait for L2 on this line's account.
+static bool replay_load(L1 *l1, const Touch *touch, bool skips_l1, L1Outcome *outcome)
+{
+    uint32_t sectors = access_sectors_touched(touch->words), missing = sectors;
+    bool in_flight = false;
+    if (!skips_l1) {
+        CacheLine *line = cache_touch(&l1->cache, touch->line, 1);
+        missing &= ~(uint32_t)line->valid;
+        line->valid |= sectors;
+        if (missing)
+            line->awaited = (uint32_t)touch->order + 1;
+        in_flight = line->awaited == touch->order + 1;
+    }
+    outcome->sectors += access_sector_count(sectors);
+    outcome->missed_sectors += access_sector_count(missing);
+    outcome->missed_lines += missing != 0;
+    return missing || in_flight;
+}
+
+// Stores wait in a short queue, where those to the same sectors join up if it can hold them: a
+// warp's next store, or the same store by a neighbouring warp.
+static double joined_share(L1 *l1, const Touch *first, const Touch *end)
+{
+    uint64_t key = bits_mix(first->order << 32 | first->site) + first->step;
+    double size = 0;
+    for (const Touch *touch = first; touch < end; touch++) {
+        uint32_t sectors = access_sectors_touched(touch->words);
+        key = bits_mix(key + touch->line) + sectors;
+        size += access_sector_count(sectors) + 0.5;
+    }
+    uint32_t own = 1U << first->warp, others = remember(l1, key, own) & ~own;
+    return first->joins_last || others
+               ? fmin(fmax(2 - size / l1->device->store_queue_sectors, 0), 1)
+               : 0;
+}
+
+// Replays the request that starts at `first`, and returns the start of the next.
+static const Touch *replay_request(L1 *l1, const Touch *first, const Touch *end, L1Outcome *outcome)
+{
+    enum { LOADED = 1, STORED = 2 };
+    bool writes = access_writes(first->kind), waits = false;
+    bool skips_l1 = l1->launch.sites->all.items[first->site].skips_l1;
+    uint64_t signature = (uint64_t)first->step * WARP_SIZE + first->warp + 1;
+    const Touch *touch = first;
+    do {
+        signature = bits_mix(signature ^ touch->line << 20) + touch->words;
+        uint32_t known = remember(l1, touch->line * L1_MOST_BLOCKS + touch->step, touch->words);
+        if (writes) {
+            cache_touch(&l1->cache, touch->line, 1)->valid |= access_sectors_covered(touch->words);
+            continue;
+        }
+        waits |= replay_load(l1, touch, skips_l1, outcome);
+        double fresh_bytes = lane_count(touch->words & ~known) * BANK_BYTES;
+        outcome->reloaded_bytes += fmax((double)touch->lanes * touch->bytes - fresh_bytes, 0);
+    } while (++touch < end && !touch->starts_request);
+    uint32_t before = remember(l1, signature, writes ? STORED : LOADED);
+    outcome->repeated_requests += (before & (writes ? STORED : LOADED | STORED)) != 0;
+    if (first->kind == ACCESS_STORE)
+        outcome->joined_stores += joined_share(l1, first, touch);
+    outcome->requests++;
+    outcome->trips += waits;
+    return touch;
+}
+
+static void give_samples(L1Block *block, Arena *arena, SiteRecord *records)
+{
+    ARRAY_EACH (taken, &block->samples)
+        if (records[taken->site].samples.count)
+            taken->site = 0;
+    ARRAY_EACH (taken, &block->samples)
+        if (taken->site)
+            ARRAY_PUSH(arena, &records[taken->site].samples, taken->sample);
+}
+
+static void replay(L1 *l1)
+{
+    SiteRecord *records = l1->records;
+    cache_empty(&l1->cache);
+    l1->salt = bits_mix(l1->salt + 1);
+    l1->cache.capacity = (uint64_t)occupancy_l1_bytes(l1->device, l1->launch.shared_bytes);
+    put_in_order(l1);
+    ARRAY_EACH (touch, &l1->touches)
+        records[touch->site].l1 = (L1Outcome){0};
+    const Touch *touch = l1->touches.items, *end = touch ? touch + l1->touches.count : NULL;
+    while (touch != end)
+        touch = replay_request(l1, touch, end, &records[touch->site].l1);
+}
+
+void l1_end_block(L1 *l1, uint64_t number)
+{
+    const L1Block *block = l1_block(l1, number);
+    if (block && block->gives_touches && --l1->unfinished == 0)
+        replay(l1);
+}
+
+void l1_end(L1 *l1, Arena *arena)
+{
+    if (l1->unfinished)
+        replay(l1);
+    for (size_t i = 0; i <= l1->block_count; i++) {
+        give_samples(&l1->blocks[i], arena, l1->records);
+        arena_free(&l1->blocks[i].arena);
+    }
+}
+
+void l1_apply(SiteRecord *record)
+{
+    Counters *counters = &record->latest;
+    double loads = counters->global_load_requests, sectors = counters->global_load_sectors;
+    if (record->kind == ACCESS_TEXTURE || record->kind == ACCESS_SURFACE_LOAD) {
+        loads = counters->texture_requests;
+        sectors = counters->texture_sectors;
+    }
+    // A site that no traced block reached is taken to miss.
+    L1Outcome seen = record->l1.requests > 0
+                         ? record->l1
+                         : (L1Outcome){1, 1, 1, sectors > 0 ? fmax(loads / sectors, 0.25) : 0, 1};
+    if (seen.sectors > 0) {
+        counters->l2_read_sectors = sectors * seen.missed_sectors / seen.sectors;
+        counters->l2_read_lines = sectors * seen.missed_lines / seen.sectors;
+    }
+    double sent = 1 - seen.joined_stores / seen.requests;
+    counters->l2_write_sectors *= sent;
+    counters->l2_write_lines *= sent;
+    counters->l2_partial_lines *= sent;
+    counters->l2_trips = loads * seen.trips / seen.requests;
+    counters->reloaded_bytes = loads * seen.reloaded_bytes / seen.requests;
+    counters->repeated_requests =
+        (loads + counters->global_store_requests) * seen.repeated_requests / seen.requests;
+}

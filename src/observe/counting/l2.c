@@ -1,0 +1,240 @@
+// Replays a launch's log through the cache, and counts what DRAM must move.
+#include "observe/counting/l2.h"
+
+#include "observe/counting/cache.h"
+#include "support/bits.h"
+
+#include <math.h>
+#include <string.h>
+
+#define ALL_LINES (1ULL << 32)
+
+enum {
+    FIRST_SAMPLE = 32, // one line in this many
+    STEPS_PER_WAVE = 32,
+    FETCH_SECTORS = 2,     // DRAM delivers aligned pairs
+    NEIGHBOURLY = 1 << 20, // bytes of traffic within which a line's halves share a DRAM page
+};
+
+struct L2 {
+    L2Census census;
+    Arena *arena;
+    Cache cache;
+    uint64_t dirty_capacity;
+    uint64_t dirty_clock, dirty_since; // bytes newly written: in all, and until it was last emptied
+    uint32_t launch;
+    bool some_blocks;
+    uint64_t widest, limit; // of this launch's sample
+    // A launch with a narrow sample leaves the other lines out of date until they have all gone.
+    uint64_t known_limit, known_until;
+    Touches touches, spare;
+};
+
+L2 *l2_create(Arena *arena, const Device *device)
+{
+    L2 *l2 = ARENA_NEW(arena, L2);
+    l2->arena = arena;
+    uint64_t capacity = (uint64_t)(device->l2_bytes * device->l2_usable_share);
+    l2->dirty_capacity = (uint64_t)(device->l2_bytes * device->l2_dirty_share);
+    cache_create(arena, &l2->cache, capacity,
+                 MAX(capacity / LINE_BYTES / FIRST_SAMPLE, L2_MOST_TOUCHES));
+    return l2;
+}
+
+void l2_empty(L2 *l2)
+{
+    cache_empty(&l2->cache);
+    l2->dirty_since = l2->dirty_clock;
+}
+
+// Returns the sectors that become dirty.
+static uint32_t write_words(L2 *l2, CacheLine *line, uint32_t words, uint64_t weight)
+{
+    if (l2->dirty_clock - line->dirtied > l2->dirty_capacity)
+        line->written = 0;
+    if (!line->written)
+        line->dirtied = l2->dirty_clock;
+    uint32_t fresh = access_sectors_touched(words) & ~access_sectors_touched(line->written);
+    line->written |= words;
+    line->valid |= access_sectors_covered(line->written);
+    l2->dirty_clock += (uint64_t)access_sector_count(fresh) * SECTOR_BYTES * weight;
+    return fresh;
+}
+
+void l2_write(L2 *l2, uint64_t start, uint64_t size)
+{
+    uint64_t end = start + size, kept = MIN(size, 2 * l2->cache.capacity);
+    for (uint64_t line = (end - kept) / LINE_BYTES; line * LINE_BYTES < end; line++)
+        if (l2_hash(line) < ALL_LINES / FIRST_SAMPLE)
+            write_words(l2, cache_touch(&l2->cache, line, FIRST_SAMPLE), UINT32_MAX, FIRST_SAMPLE);
+}
+
+void l2_begin(L2 *l2, bool some_blocks)
+{
+    if (some_blocks || l2->some_blocks)
+        l2_empty(l2);
+    l2->some_blocks = some_blocks;
+    l2->launch++;
+    memset(&l2->census, 0, sizeof l2->census);
+    l2->widest = some_blocks ? ALL_LINES : ALL_LINES / FIRST_SAMPLE;
+    l2->limit = l2->cache.clock < l2->known_until ? l2->known_limit : l2->widest;
+    l2->touches.count = 0;
+}
+
+void l2_open_log(L2 *l2, L2Log *log)
+{
+    log->told = log->touches.count = 0;
+    log->census = &l2->census;
+    log->launch = l2->launch;
+    log->limit = l2->limit;
+}
+
+void l2_close_log(L2 *l2, L2Log *log)
+{
+    l2_log_take_census(log);
+    l2->limit = MIN(l2->limit, log->limit);
+}
+
+void l2_collect_log(L2 *l2, const L2Log *log)
+{
+    ARRAY_RESERVE(l2->arena, &l2->touches, log->touches.count);
+    size_t count = l2->touches.count;
+    ARRAY_EACH (touch, &log->touches) {
+        l2->touches.items[count] = *touch;
+        count += l2_hash(touch->line) < l2->limit;
+    }
+    l2->touches.count = count;
+}
+
+// The first wave starts at once; after it, blocks start as others end, evenly through a wave.
+static void put_in_order(L2 *l2, const L2Launch *launch)
+{
+    double steps_per_block = STEPS_PER_WAVE / (double)launch->resident_blocks;
+    double steps_per_work = STEPS_PER_WAVE / fmax(launch->warp_work, 1);
+    ARRAY_EACH (touch, &l2->touches) {
+        uint64_t block = touch->order;
+        double start =
+            block < launch->resident_blocks ? 0 : (double)(int64_t)block * steps_per_block;
+        double step = start + touch->step * steps_per_work;
+        touch->order = (uint64_t)(int32_t)MIN(step, (1 << (64 - L2_BLOCK_BITS)) - 1)
+                           << L2_BLOCK_BITS |
+                       block % (1ULL << L2_BLOCK_BITS);
+    }
+    touches_sort(l2->arena, &l2->touches, &l2->spare);
+}
+
+static uint32_t whole_fetches(uint32_t sectors)
+{
+    return sectors | (sectors & 0x5) << 1 | (sectors & 0xa) >> 1;
+}
+
+// DRAM moves half a line apart from the rest, unless the other half follows soon. Returns 1 for
+// such a move, -1 for one that makes amends for the last, and otherwise 0.
+static int loneliness(L2 *l2, CacheLine *line, const Touch *touch, uint32_t before, uint32_t after)
+{
+    bool follows = line->fetched && l2->cache.clock - line->fetched < NEIGHBOURLY;
+    line->fetched = l2->cache.clock;
+    if (touch->is_dense || access_sector_count(after & ~before) > FETCH_SECTORS)
+        return 0;
+    if (!follows)
+        return 1;
+    return -(access_sector_count(before) <= FETCH_SECTORS &&
+             access_sector_count(after) > FETCH_SECTORS);
+}
+
+static void fetch(L2 *l2, CacheLine *line, const Touch *touch, SiteRecord *record, double weight)
+{
+    uint32_t sectors = access_sectors_touched(touch->words),
+             missing = sectors & ~(uint32_t)line->valid;
+    // Blocks that want a line at the same time all wait for its one fetch.
+    uint32_t step = (uint32_t)(touch->order >> L2_BLOCK_BITS) + 1;
+    if (missing)
+        line->awaited = step;
+    if (line->awaited == step)
+        record->awaited_sectors += access_sector_count(sectors) * weight;
+    if (!missing)
+        return;
+    Counters *counters = &record->latest;
+    uint32_t fetched = whole_fetches(missing), valid = line->valid | fetched;
+    counters->dram_read_bytes += access_sector_count(fetched) * SECTOR_BYTES * weight;
+    counters->dram_scattered_bytes +=
+        loneliness(l2, line, touch, line->valid, valid) * FETCH_SECTORS * SECTOR_BYTES * weight;
+    line->valid = (uint8_t)valid;
+}
+
+// From here on a touch's `lanes` are the sectors that it made dirty, and its `step` how lonely.
+static void store(L2 *l2, CacheLine *line, Touch *touch, uint64_t weight)
+{
+    uint32_t fresh = write_words(l2, line, touch->words, weight);
+    uint32_t dirty = access_sectors_touched(line->written);
+    touch->lanes = (uint8_t)access_sector_count(fresh);
+    if (touch->kind == ACCESS_ATOMIC)
+        touch->step = access_sector_count(dirty) <= FETCH_SECTORS && !touch->is_dense;
+    else if (fresh)
+        touch->step = (uint32_t)loneliness(l2, line, touch, dirty & ~fresh, dirty);
+}
+
+static void look_ahead(const L2 *l2, const Touch *touch)
+{
+    enum { AHEAD = 12 };
+    if (l2->touches.items + l2->touches.count - touch > AHEAD)
+        cache_prefetch(&l2->cache, touch[AHEAD].line);
+}
+
+static void replay_touch(L2 *l2, Touch *touch, uint64_t weight, SiteRecord *record)
+{
+    CacheLine *line = cache_touch(&l2->cache, touch->line, weight);
+    uint32_t sectors = access_sectors_touched(touch->words);
+    if (line->launch != l2->launch)
+        line->awaited = line->touched = 0;
+    line->launch = l2->launch;
+    record->latest.footprint_bytes +=
+        (double)(access_sector_count(sectors & ~(uint32_t)line->touched) * SECTOR_BYTES * weight);
+    line->touched |= sectors;
+    if (!access_writes(touch->kind))
+        fetch(l2, line, touch, record, (double)weight);
+    if (access_writes(touch->kind) || touch->kind == ACCESS_ATOMIC)
+        store(l2, line, touch, weight);
+}
+
+// Dirty data goes to DRAM only when newer writes push it out, so the end of a launch's stays. A
+// sector that was never written whole must first be read. A lone write costs more than a lone read,
+// as the bus must turn round for it.
+static void write_back(L2 *l2, uint64_t dirty_before, uint64_t weight, SiteRecord *records)
+{
+    uint64_t full_at = MAX(l2->dirty_since + l2->dirty_capacity, dirty_before);
+    if (l2->dirty_clock <= full_at)
+        return;
+    double share = (double)(l2->dirty_clock - full_at) / (double)(l2->dirty_clock - dirty_before);
+    double lines = share * (double)weight;
+    ARRAY_EACH (touch, &l2->touches) {
+        if (!touch->lanes)
+            continue;
+        Counters *counters = &records[touch->site].latest;
+        const CacheLine *line = cache_find(&l2->cache, touch->line);
+        bool is_filled = line && access_sectors_touched(touch->words) & ~(uint32_t)line->valid;
+        counters->dram_write_bytes += lines * touch->lanes * SECTOR_BYTES;
+        counters->dram_read_bytes += is_filled ? lines * touch->lanes * SECTOR_BYTES : 0;
+        counters->dram_scattered_bytes +=
+            lines * (int32_t)touch->step * LINE_BYTES * (1.25 + is_filled);
+    }
+}
+
+void l2_replay(L2 *l2, const L2Launch *launch, SiteRecord *records)
+{
+    if (!l2->limit || !l2->touches.count)
+        return;
+    put_in_order(l2, launch);
+    uint64_t weight = (uint64_t)llround(ALL_LINES * launch->block_scale / (double)l2->limit);
+    uint64_t dirty_before = l2->dirty_clock;
+    ARRAY_EACH (touch, &l2->touches) {
+        look_ahead(l2, touch);
+        replay_touch(l2, touch, weight, &records[touch->site]);
+    }
+    write_back(l2, dirty_before, weight, records);
+    if (l2->limit < l2->widest &&
+        (l2->cache.clock >= l2->known_until || l2->limit < l2->known_limit)) {
+        l2->known_limit = l2->limit;
+        l2->known_until = l2->cache.clock + 2 * l2->cache.capacity;
+    }
+}

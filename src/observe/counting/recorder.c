@@ -1,0 +1,319 @@
+// Gives each worker a watcher, and after the launch sums their taps and runs the cache models.
+#include "observe/counting/recorder.h"
+
+#include "exec/exec.h"
+#include "observe/counting/watcher.h"
+#include "support/bits.h"
+
+#include <math.h>
+
+enum { SAMPLED_BLOCKS = 512, GLANCED_BLOCKS = 8, BLOCKS_FOR_EACH_GLANCED = 32 };
+
+struct Recorder {
+    Arena arena;
+    const Device *device;
+    L1 *l1;
+    L2 *l2;                    // for this launch: one of the next two
+    L2 *device_l2, *glance_l2; // the second is made when first needed
+    RecorderLaunch launch;
+    // A block is watched if its hash, less the first, is no more than the second.
+    uint64_t sample_start, sample_limit;
+    uint64_t glances; // so far, which moves their sample
+    L2Launch order;   // of the launch that was last counted
+    Watcher *watchers;
+    unsigned jobs;
+    Uses uses;
+    Crowd site_crowd, launch_crowd; // empty between launches
+};
+
+Recorder *recorder_create(const Device *device, unsigned jobs)
+{
+    Arena arena = {0};
+    Recorder *recorder = ARENA_NEW(&arena, Recorder);
+    *recorder = (Recorder){.arena = arena, .device = device, .jobs = jobs};
+    recorder->watchers = ARENA_ARRAY(&recorder->arena, Watcher, jobs);
+    recorder->l1 = l1_create(&recorder->arena, device);
+    recorder->device_l2 = l2_create(&recorder->arena, device);
+    return recorder;
+}
+
+void recorder_destroy(Recorder *recorder)
+{
+    for (unsigned i = 0; i < recorder->jobs; i++) {
+        arena_free(&recorder->watchers[i].arena);
+        arena_free(&recorder->watchers[i].log.arena);
+    }
+    Arena arena = recorder->arena;
+    arena_free(&arena);
+}
+
+void recorder_note_write(Recorder *recorder, uint64_t start, uint64_t size)
+{
+    l2_write(recorder->device_l2, start, size);
+}
+
+static bool traces_blocks(const Recorder *recorder)
+{
+    return recorder->launch.trace_l1 || recorder->launch.take_samples;
+}
+
+static ExecWatch begin_block(void *context, unsigned worker, uint64_t block)
+{
+    Recorder *recorder = context;
+    Watcher *watcher = &recorder->watchers[worker];
+    if (!watcher->active)
+        watcher_open(watcher, recorder->launch.shape.sites, recorder->l2);
+    L1Block *traced = traces_blocks(recorder) ? l1_block(recorder->l1, block) : NULL;
+    if (!traced && block * 0x9e3779b97f4a7c15U - recorder->sample_start > recorder->sample_limit)
+        return recorder->launch.coverage == COVER_A_GLANCE ? (ExecWatch){0}
+                                                           : watcher_pass_block(watcher);
+    return watcher_watch_block(watcher, traced);
+}
+
+static void end_block(void *context, unsigned worker, uint64_t block, const uint64_t *work,
+                      unsigned warps)
+{
+    Recorder *recorder = context;
+    if (recorder->launch.trace_l1)
+        l1_end_block(recorder->l1, block);
+    Balance *balance = &recorder->watchers[worker].balance;
+    uint64_t busiest = 0, total = 0;
+    for (unsigned warp = 0; warp < warps; warp++) {
+        total += work[warp];
+        busiest = MAX(busiest, work[warp]);
+    }
+    balance->blocks++;
+    balance->work += total;
+    balance->busiest += busiest;
+    balance->most_busiest = MAX(balance->most_busiest, busiest);
+}
+
+static uint64_t blocks_run(const L1Launch *shape)
+{
+    return shape->chosen ? shape->chosen_count : shape->blocks;
+}
+
+ExecObserver recorder_begin(Recorder *recorder, const RecorderLaunch *launch)
+{
+    recorder->launch = *launch;
+    uint64_t blocks = blocks_run(&launch->shape);
+    bool glances = launch->coverage == COVER_A_GLANCE;
+    bool thinned = glances || (launch->coverage == COVER_A_SAMPLE && blocks > 2 * SAMPLED_BLOCKS);
+    uint64_t wanted =
+        glances ? MIN(blocks / BLOCKS_FOR_EACH_GLANCED, GLANCED_BLOCKS) : SAMPLED_BLOCKS;
+    recorder->sample_limit = thinned ? UINT64_MAX / blocks * wanted : UINT64_MAX;
+    recorder->sample_start = glances ? bits_mix(++recorder->glances) : 0;
+    if (glances && !recorder->glance_l2)
+        recorder->glance_l2 = l2_create(&recorder->arena, recorder->device);
+    recorder->l2 = glances ? recorder->glance_l2 : recorder->device_l2;
+    if (launch->cold)
+        l2_empty(recorder->device_l2);
+    l2_begin(recorder->l2, glances || blocks < launch->shape.blocks);
+    for (size_t i = 0; i < launch->shape.sites->all.count; i++) {
+        launch->records[i].l1.requests = 0;
+        launch->records[i].samples.count = launch->records[i].bytes = 0;
+    }
+    if (traces_blocks(recorder))
+        l1_begin(recorder->l1, &launch->shape, launch->records, launch->trace_l1);
+    return (ExecObserver){recorder, begin_block, end_block};
+}
+
+static void drain_tap(Tap *tap, Counters *sum, Crowd *crowd)
+{
+    tap_flush(tap);
+    counters_add(sum, &tap->counters, 1);
+    if (atomics_any(&tap->counters))
+        crowd_move(crowd, tap->crowd);
+    *tap = (Tap){.crowd = tap->crowd};
+}
+
+// Sums one piece over the workers. These are whole numbers, so their order does not matter.
+static Counters collect_piece(Recorder *recorder, uint32_t tap_number, SiteRecord *record)
+{
+    Counters sum = {0};
+    for (unsigned i = 0; i < recorder->jobs; i++) {
+        if (!recorder->watchers[i].active)
+            continue;
+        Tap *tap = &recorder->watchers[i].taps[tap_number];
+        if (tap->bytes && (!record->bytes || tap->space < record->space)) {
+            record->bytes = tap->bytes;
+            record->space = tap->space;
+            record->kind = tap->kind;
+        }
+        record->buffer = buffer_older(record->buffer, tap->oldest_buffer);
+        if (tap->bytes || tap->sum[COST_REQUESTS])
+            drain_tap(tap, &sum, &recorder->site_crowd);
+    }
+    return sum;
+}
+
+static double all_requests(const Counters *c)
+{
+    return c->global_load_requests + c->global_store_requests + c->global_atomic_requests +
+           c->local_load_requests + c->local_store_requests + c->shared_load_instructions +
+           c->shared_store_instructions + c->shared_atomic_instructions + c->constant_requests;
+}
+
+static void collect_site(Recorder *recorder, const Site *site, uint64_t runs, double block_scale,
+                         SiteRecord *record)
+{
+    record->latest = (Counters){0};
+    record->latest_runs = runs;
+    record->buffer = NULL;
+    for (unsigned piece = 0; piece < MAX(site->machine.piece_count, 1U); piece++) {
+        Counters sum = collect_piece(recorder, site->first_tap + piece, record);
+        if (atomics_any(&sum)) {
+            atomics_settle_site(&sum, &recorder->site_crowd, site);
+            if (sum.shared_cas_turns > 0)
+                crowd_empty(&recorder->site_crowd);
+            crowd_move(&recorder->launch_crowd, &recorder->site_crowd);
+        }
+        double seen = all_requests(&sum), scale = block_scale;
+        if (block_scale != 1 && site->one_request && seen > 0)
+            scale = (double)runs / seen;
+        counters_add(&record->latest, &sum,
+                     scale * (site->machine.as_written ? 1 : site->machine.pieces[piece].share));
+    }
+}
+
+static void collect_sites(Recorder *recorder, const ExecCount *executed, double block_scale,
+                          SiteRecord *records)
+{
+    const Sites *sites = recorder->launch.shape.sites;
+    collect_piece(recorder, 0, &records[0]);
+    for (size_t i = 1; i < sites->all.count; i++) {
+        const Site *site = &sites->all.items[i];
+        collect_site(recorder, site, executed[site->index].enabled_warps, block_scale, &records[i]);
+    }
+    if (recorder->launch_crowd.used) {
+        atomics_settle_launch(records, sites->all.count, &recorder->launch_crowd);
+        crowd_empty(&recorder->launch_crowd);
+    }
+}
+
+static double buffer_footprint(const SiteRecord *records, size_t count, const Buffer *buffer)
+{
+    double bytes = 0;
+    for (size_t i = 0; i < count; i++)
+        bytes += records[i].buffer == buffer ? records[i].latest.footprint_bytes : 0;
+    return bytes;
+}
+
+// A sample of blocks cannot see what neighbouring blocks share, but no launch touches more than
+// its buffers hold, and buffers that fit in a warm L2 are already there.
+static void bound_by_buffers(const Recorder *recorder, SiteRecord *records)
+{
+    size_t count = recorder->launch.shape.sites->all.count;
+    double capacity = recorder->device->l2_bytes * recorder->device->l2_usable_share, total = 0;
+    for (size_t use = 0; use < recorder->uses.count; use++) {
+        const Buffer *buffer = recorder->uses.items[use].buffer;
+        double footprint = buffer_footprint(records, count, buffer), size = (double)buffer->size;
+        total += fmin(footprint, size);
+        for (size_t i = 0; footprint > size && i < count; i++) {
+            Counters *counters = &records[i].latest;
+            if (records[i].buffer != buffer)
+                continue;
+            bool scattered = counters->dram_scattered_bytes > counters->dram_read_bytes / 2 &&
+                             counters->dram_scattered_bytes > 4 * size;
+            counters->footprint_bytes *= size / footprint;
+            counters_scale_dram(counters,
+                                fmax(size / footprint, scattered ? 1 - capacity / size : 0));
+        }
+    }
+    for (size_t i = 0; !recorder->launch.cold && total < capacity && i < count; i++) {
+        counters_scale_dram(&records[i].latest, 0);
+        records[i].awaited_sectors = 0;
+    }
+}
+
+// A request waits for DRAM if any of the lines that it asks of L2 does.
+static void settle_site(SiteRecord *record)
+{
+    Counters *counters = &record->latest;
+    l1_apply(record);
+    counters->dram_scattered_bytes = fmax(counters->dram_scattered_bytes, 0);
+    double missed = record->awaited_sectors;
+    if (counters->l2_read_sectors > 0 && counters->l2_trips > 0)
+        counters->dram_trips =
+            counters->l2_trips * (1 - pow(1 - fmin(missed / counters->l2_read_sectors, 1),
+                                          fmax(counters->l2_read_lines / counters->l2_trips, 1)));
+    else if (record->kind == ACCESS_ATOMIC && counters->global_atom_sectors > 0) {
+        counters->l2_trips = counters->global_atomic_requests;
+        counters->dram_trips = counters->l2_trips * fmin(missed / counters->global_atom_sectors, 1);
+    }
+}
+
+static Imbalance find_imbalance(const Balance *balance, uint32_t warps)
+{
+    if (!balance->work)
+        return (Imbalance){0};
+    double mean_busiest = (double)balance->busiest / (double)balance->blocks;
+    return (Imbalance){
+        .in_block = fmax((double)balance->busiest * warps / (double)balance->work - 1, 0),
+        .longest = (double)balance->most_busiest / mean_busiest - 1,
+    };
+}
+
+Recording recorder_count(Recorder *recorder, const ExecCount *executed, Arena *arena)
+{
+    SiteRecord *records = recorder->launch.records;
+    const L1Launch *shape = &recorder->launch.shape;
+    Balance balance = {0};
+    uint64_t watched = 0;
+    recorder->uses.count = 0;
+    for (unsigned i = 0; i < recorder->jobs; i++) {
+        Watcher *watcher = &recorder->watchers[i];
+        if (!watcher->active)
+            continue;
+        watched += watcher->watched_blocks;
+        balance.blocks += watcher->balance.blocks;
+        balance.work += watcher->balance.work;
+        balance.busiest += watcher->balance.busiest;
+        balance.most_busiest = MAX(balance.most_busiest, watcher->balance.most_busiest);
+        for (size_t use = 0; use < watcher->uses.count; use++)
+            uses_note(&recorder->uses, watcher->uses.items[use]);
+        l2_close_log(recorder->l2, &watcher->log);
+    }
+    bool ran_all = blocks_run(shape) >= shape->blocks;
+    bool sampled = recorder->sample_limit != UINT64_MAX || !ran_all;
+    double block_scale = sampled && watched ? (double)shape->blocks / (double)watched : 1;
+    collect_sites(recorder, executed, block_scale, records);
+    for (Watcher *watcher = recorder->watchers; watcher < recorder->watchers + recorder->jobs;
+         watcher++) {
+        if (watcher->active)
+            l2_collect_log(recorder->l2, &watcher->log);
+        watcher->active = false;
+    }
+
+    if (traces_blocks(recorder))
+        l1_end(recorder->l1, arena);
+    uint64_t logged = recorder->launch.coverage == COVER_A_GLANCE ? watched : blocks_run(shape);
+    recorder->order = (L2Launch){
+        .resident_blocks = (uint64_t)shape->blocks_per_sm * recorder->device->sm_count,
+        .warp_work = (double)balance.work / (double)MAX(balance.blocks * shape->warps, 1),
+        .block_scale = (double)shape->blocks / (double)MAX(logged, 1),
+    };
+    return (Recording){find_imbalance(&balance, shape->warps), sampled, recorder->uses.items,
+                       recorder->uses.count};
+}
+
+void recorder_estimate(Recorder *recorder, SiteRecord *records)
+{
+    l2_replay(recorder->l2, &recorder->order, records);
+    if (recorder->order.block_scale > 1)
+        bound_by_buffers(recorder, records);
+    size_t count = recorder->launch.shape.sites->all.count;
+    bool swaps = false;
+    for (SiteRecord *record = records + 1; record < records + count; record++) {
+        if (record->latest_runs)
+            settle_site(record);
+        swaps |= record->latest.cas_sectors > 0;
+    }
+    for (size_t use = 0; swaps && use < recorder->uses.count; use++) {
+        const Buffer *buffer = recorder->uses.items[use].buffer;
+        double footprint = buffer_footprint(records, count, buffer);
+        for (SiteRecord *record = records + 1; record < records + count; record++)
+            if (record->buffer == buffer)
+                atomics_settle_footprint(&record->latest, footprint);
+    }
+}

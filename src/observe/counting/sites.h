@@ -1,0 +1,94 @@
+// A kernel's memory instructions, numbered densely, with what the counting of each depends on.
+#pragma once
+
+#include "exec/observer.h"
+#include "machine/machine.h"
+#include "model/counters.h"
+#include "profile/sample.h"
+
+typedef struct Site {
+    uint32_t index;     // in the listing
+    uint32_t first_tap; // it has a tap for each piece, and at least one
+    MachineAccess machine;
+    bool skips_l1;      // a volatile or .cg load
+    bool returns;       // an atomic whose result is used
+    bool is_float;      // an atomic on floating-point values
+    bool swaps_in_loop; // a compare-and-swap, or an exchange that takes a lock, that is tried again
+    bool one_request;   // each run makes exactly one, unlike a filtered fetch or a matrix load
+} Site;
+
+// Site 0 is a spare that counts nothing, and stands for every other instruction.
+typedef struct Sites {
+    ARRAY(Site) all;
+    const Site **of;  // by listing index
+    uint32_t *tap_of; // likewise: the site's first
+    uint32_t tap_count;
+} Sites;
+
+// What became of a site's requests in the L1, in the blocks that were traced.
+typedef struct L1Outcome {
+    double requests, sectors;
+    double missed_sectors, missed_lines, trips;
+    double reloaded_bytes, repeated_requests;
+    double joined_stores; // that went to L2 as part of the store before
+} L1Outcome;
+
+// What is known of a site over a series of like launches.
+typedef struct SiteRecord {
+    Counters latest;        // in the last launch that was watched
+    uint64_t latest_runs;   // the times it ran with any lane in that launch
+    double awaited_sectors; // that it asked of L2 in that launch, and had to wait for DRAM for
+    L1Outcome l1;
+    uint32_t bytes; // a lane; 0 until an access has been seen
+    PtxSpace space;
+    AccessKind kind;
+    const Buffer *buffer; // the oldest that it touched; valid just after a launch only
+    WarpSamples samples;
+} SiteRecord;
+
+Sites sites_find(Arena *arena, const PtxListing *listing, const MachineKernel *machine);
+
+static inline uint32_t sites_number(const Sites *sites, const Site *site)
+{
+    return (uint32_t)(site - sites->all.items);
+}
+
+// A piece of an access of `width` bytes a lane. The hardware moves a power of two, up to a sector.
+static inline MachinePiece site_piece(const Site *site, unsigned piece, uint32_t width)
+{
+    MachinePiece found =
+        site->machine.as_written ? (MachinePiece){.share = 1} : site->machine.pieces[piece];
+    found.bytes = (uint8_t)(1U << __builtin_ctz((site->machine.as_written ? width : found.bytes) |
+                                                SECTOR_BYTES));
+    return found;
+}
+
+static inline bool access_writes(AccessKind kind)
+{
+    return kind == ACCESS_STORE || kind == ACCESS_SURFACE_STORE;
+}
+
+// Where the cache models see an address in a buffer.
+static inline uint64_t model_address(const Buffer *buffer, uint64_t address)
+{
+    return address - buffer->address + buffer->model_address;
+}
+
+// A texture fetch as the hardware makes it, which keeps an array in small tiles. Returns `access`
+// itself if that is no different; otherwise `room`.
+typedef struct TiledAccess {
+    LanePattern pattern;
+    ExecAccess access;
+} TiledAccess;
+
+const ExecAccess *access_in_tiles(const ExecAccess *access, TiledAccess *room);
+
+// The lanes' addresses for one piece of an access that starts at `base`. Returns a lane's bytes.
+static inline uint32_t site_addresses(const Site *site, unsigned piece, const LanePattern *pattern,
+                                      uint64_t base, uint64_t addresses[restrict WARP_SIZE])
+{
+    MachinePiece own = site_piece(site, piece, pattern->width);
+    EACH_LANE (lane)
+        addresses[lane] = (base + own.offset + pattern->offsets[lane]) & -(uint64_t)own.bytes;
+    return own.bytes;
+}

@@ -1,0 +1,10 @@
+// Processes that a command left running. They will be ended, so any GPU work that they had yet to
+// do, or to start, goes unanalysed.
+#pragma once
+
+#include "process/family.h"
+
+// The name of the first that may have such work, or null. Only two kinds are known to have none:
+// a program that uses no GPU and can start no other, such as `sleep`, and a server that uses no GPU
+// and is waiting for a client.
+const char *leftover_with_work(Arena *arena, const ProcessIds *left);

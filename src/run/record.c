@@ -1,0 +1,260 @@
+// Several things may have gone wrong at once: a kernel faults, so the program exits with an error,
+// so `make` does. The user is told the one that came first in that chain.
+#include "run/record.h"
+
+#include "process/alarm.h"
+#include "process/leftover.h"
+#include "process/sandbox.h"
+#include "support/bits.h"
+#include "support/file.h"
+#include "support/text.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { LINGER_SECONDS = 2 };
+
+typedef struct Watch {
+    Arena *arena;
+    const RecordRequest *request;
+    const char *folder;
+    Alarm alarm;
+    const char *leftover; // that may have had work to do when it was ended
+} Watch;
+
+// Much of what outlives a command ends by itself a moment later.
+static bool await_leftovers(void *context, const ProcessIds *left, double seconds)
+{
+    Watch *watch = context;
+    watch->leftover = leftover_with_work(watch->arena, left);
+    return watch->leftover && seconds < LINGER_SECONDS;
+}
+
+static bool show_progress(void *context, double seconds)
+{
+    (void)seconds;
+    const Watch *watch = context;
+    if (!progress_due(watch->request->progress))
+        return true;
+    Arena scratch = {0};
+    ProcessRecords records = environment_collect(&scratch, watch->folder);
+    uint64_t launches = 0;
+    const char *kernel = "";
+    ARRAY_EACH (record, &records) {
+        launches += record->status.launches;
+        if (record->status.in_kernel)
+            kernel = arena_format(&scratch, ", in %s", record->status.kernel);
+    }
+    progress_show(watch->request->progress,
+                  arena_format(&scratch, "%s: %s%s", watch->request->activity,
+                               text_plural(&scratch, launches, "launch", "launches"), kernel));
+    arena_free(&scratch);
+    return true;
+}
+
+static bool confine(Arena *arena, const char *sandbox, const RunSettings *settings,
+                    ProcessRequest *process, Error *error)
+{
+    const char *folders[] = {settings->folder, settings->results_folder, settings->capture_folder};
+    Strings own = {0};
+    for (size_t i = 0; i < COUNT_OF(folders); i++)
+        if (folders[i])
+            ARRAY_PUSH(arena, &own, folders[i]);
+    // LeakSanitizer ends a program that is traced.
+    ARRAY_PUSH(arena, &process->environment, "LSAN_OPTIONS=detect_leaks=0");
+    return sandbox_wrap(arena, sandbox, &own, &process->arguments, error);
+}
+
+// The sanitizer must be the first library loaded, and the user's leaks are not ours to report.
+static void preload_sanitizer(Arena *arena, Strings *variables)
+{
+#ifdef WARPLINT_SANITIZER_RUNTIME
+    const char *options = getenv("ASAN_OPTIONS");
+    environment_prepend(arena, variables, "LD_PRELOAD", WARPLINT_SANITIZER_RUNTIME);
+    ARRAY_PUSH(arena, variables,
+               arena_format(arena,
+                            "ASAN_OPTIONS=%s:detect_leaks=0:handle_segv=0:handle_abort=0:"
+                            "alloc_dealloc_mismatch=0:allocator_may_return_null=1",
+                            options ? options : ""));
+#else
+    (void)arena, (void)variables;
+#endif
+}
+
+// ", in `name` (launched at a.cu:12)" if a kernel was running.
+static const char *whereabouts(Arena *arena, const ProcessRecords *records)
+{
+    ARRAY_EACH (record, records)
+        if (record->status.in_kernel)
+            return arena_format(arena,
+                                *record->status.site ? ", in `%s` (launched at %s)" : ", in `%s`",
+                                record->status.kernel, record->status.site);
+    return "";
+}
+
+static bool check_problems(const ProcessRecords *records, ExitCode code, Error *error)
+{
+    ARRAY_EACH (record, records)
+        if (record->status.problem.code == code) {
+            *error = record->status.problem;
+            return records->count > 1 && error_wrap(error, "%s", record->status.program);
+        }
+    return true;
+}
+
+static bool check_process(Arena *arena, const RecordRequest *request, const ProcessRecords *records,
+                          const ProcessResult *result, Error *error)
+{
+    const char *name = path_name(request->process.arguments.items[0]);
+    const char *where = result->end == PROCESS_EXITED ? "" : whereabouts(arena, records);
+    if (result->end == PROCESS_TIMED_OUT)
+        return error_set_program(error, "%s ran past the time limit of %g s%s", name,
+                                 request->process.time_limit, where);
+    return process_succeeded(result) ||
+           error_set_program(error, "%s %s%s", name, process_describe(arena, result), where);
+}
+
+// A process that dies unnoticed by its parent still leaves a gap.
+static bool check_saved(Arena *arena, const ProcessRecords *records, Error *error)
+{
+    ARRAY_EACH (record, records) {
+        const ProcessStatus *status = &record->status;
+        if (!status->finished && status->launches > status->saved_launches)
+            return error_set_program(error, "%s ended abruptly, and its last %s could not be saved",
+                                     status->program,
+                                     text_plural(arena, status->launches - status->saved_launches,
+                                                 "launch", "launches"));
+    }
+    return true;
+}
+
+static bool check_whole(const RecordRequest *request, const ProcessRecords *records, Error *error)
+{
+    ARRAY_EACH (record, records)
+        if (record->status.stopped_early) {
+            error_record(error, EXIT_DONE, "stopped by --max-launches %llu",
+                         (unsigned long long)request->settings.max_launches);
+            return false;
+        }
+    return true;
+}
+
+static bool merge_profiles(Arena *arena, const RecordRequest *request,
+                           const ProcessRecords *records, Profile *merged, Error *error)
+{
+    bool all = true, first = true;
+    ARRAY_EACH (record, records) {
+        Profile profile = {0};
+        if (!record->profile_path)
+            continue;
+        if (request->load ? !request->load(request->context, record->profile_path, &profile, error)
+                          : !profile_load(arena, record->profile_path, &profile, error)) {
+            all = error_wrap(error, "the profile of %s is lost", record->status.program);
+            continue;
+        }
+        if (first)
+            *merged = profile;
+        else
+            profile_merge(arena, merged, &profile);
+        first = false;
+    }
+    return all;
+}
+
+static void collect(Arena *arena, const RecordRequest *request, const char *folder,
+                    Recording *recording)
+{
+    ProcessRecords records = environment_collect(arena, folder);
+    recording->processes = records.count;
+    ARRAY_EACH (record, &records) {
+        recording->launches += record->status.launches;
+        if (*record->status.remark)
+            ARRAY_PUSH(arena, &recording->gaps, record->status.remark);
+        if (*record->status.aside)
+            ARRAY_PUSH(arena, &recording->remarks, record->status.aside);
+    }
+    Error *reason = &recording->reason;
+    recording->profile = ARENA_NEW(arena, Profile);
+    recording->incomplete =
+        !(merge_profiles(arena, request, &records, recording->profile, reason) &&
+          check_problems(&records, EXIT_CANNOT, reason) &&
+          check_problems(&records, EXIT_PROGRAM, reason) &&
+          check_process(arena, request, &records, &recording->process, reason) &&
+          check_saved(arena, &records, reason) && check_whole(request, &records, reason));
+    ARRAY_EACH (record, &records) // its parent did not mind, but a gate must
+        if (!recording->incomplete && (record->status.signal || record->status.in_kernel))
+            ARRAY_PUSH(arena, &recording->gaps,
+                       arena_format(
+                           arena,
+                           "%s was ended before its time, so the rest of its work was not analysed",
+                           record->status.program));
+}
+
+static void collect_unseen(const Watch *watch, Recording *recording)
+{
+    Arena *arena = watch->arena;
+    for (char text[ALARM_BYTES]; alarm_take(&watch->alarm, text);)
+        ARRAY_PUSH(arena, &recording->gaps, arena_string(arena, text));
+    if (watch->leftover)
+        ARRAY_PUSH(arena, &recording->gaps,
+                   arena_format(arena,
+                                "%s was still running after the command, and was ended, so any GPU "
+                                "work that it had left was not analysed; have the command wait for "
+                                "it, or stop it",
+                                watch->leftover));
+}
+
+static bool run_watched(Watch *watch, Recording *recording, Error *error)
+{
+    Arena *arena = watch->arena;
+    const RecordRequest *request = watch->request;
+    const char *libraries = process_find_installed(arena, "lib/warplint", error);
+    RunSettings settings = request->settings;
+    if (!libraries || !(settings.folder = folder_make_temporary(arena, error)))
+        return false;
+
+    watch->folder = settings.folder;
+    settings.alarm = watch->alarm.key;
+    ProcessRequest process = request->process;
+    process.sweep = true;
+    process.tick = show_progress;
+    process.linger = await_leftovers;
+    process.context = watch;
+    process.environment = (Strings){0};
+    (request->export ? request->export : environment_export_stand_in)(arena, &settings, libraries,
+                                                                      &process.environment);
+    ARRAY_EACH (variable, &request->process.environment)
+        ARRAY_PUSH(arena, &process.environment, *variable);
+    if (process.time_limit) // Python's buffers are its own, and a signal would lose them
+        ARRAY_PUSH(arena, &process.environment, "PYTHONUNBUFFERED=1");
+    const char *sandbox = request->sandbox;
+    if (request->is_trial && !sandbox)
+        sandbox = folder_make_temporary(arena, error);
+    bool ran =
+        !request->is_trial || (sandbox && confine(arena, sandbox, &settings, &process, error));
+    preload_sanitizer(arena, &process.environment);
+
+    ran = ran && process_run(arena, &process, &recording->process, error) &&
+          (!sandbox || sandbox_check(arena, sandbox, error));
+    progress_clear(request->progress);
+    if (sandbox && !request->sandbox)
+        folder_remove(sandbox);
+    if (ran) {
+        collect_unseen(watch, recording);
+        collect(arena, request, settings.folder, recording);
+    }
+    folder_remove(settings.folder);
+    return ran;
+}
+
+bool record_run(Arena *arena, const RecordRequest *request, Recording *recording, Error *error)
+{
+    *recording = (Recording){0};
+    Watch watch = {arena, request};
+    if (!alarm_open(&watch.alarm))
+        return error_set(error, "cannot open a local socket: %s", strerror(errno));
+    bool ran = run_watched(&watch, recording, error);
+    close(watch.alarm.socket);
+    return ran;
+}
