@@ -1,5 +1,6 @@
-// Where in the user's source the running process made a call. Steps out of inlined functions and
-// whole frames that belong to toolkit or system headers. Each address is looked up once.
+// Finds the line of the user's source from which the running process made a call, such as a launch
+// or a cudaMemcpy. It steps out of inlined functions and whole frames that belong to toolkit or
+// system headers. Each address is looked up once.
 #pragma once
 
 #include <stdint.h>
@@ -12,8 +13,8 @@ typedef struct CallSite {
 typedef struct CallSites CallSites; // not thread-safe
 
 CallSites *call_sites_open(void); // reads nothing yet
-// Pass __builtin_return_address(0) of the function that the program called, while it still runs,
-// or null to search the whole stack. Never null. The same line always gives the same pointer, which
-// lasts until the close.
+// Pass __builtin_return_address(0) of the function that the program called, while it still runs, or
+// null to search the whole stack. The result is never null. The same line always gives the same
+// pointer, which lasts until call_sites_close.
 const CallSite *call_sites_find(CallSites *sites, const void *return_address);
 void call_sites_close(CallSites *sites);

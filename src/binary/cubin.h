@@ -1,4 +1,5 @@
-// Cubins: ELF files of machine code. Gives each function's resources, code and line table.
+// Reads cubins, the ELF files in which ptxas puts machine code. Gives each function's resources,
+// code and source line.
 #pragma once
 
 #include "binary/elf_file.h"
@@ -8,8 +9,8 @@
 enum { CUBIN_LIMIT = 1 << 30 }; // bytes
 
 typedef struct KernelResources {
-    uint32_t registers;                 // a thread
-    uint32_t shared_bytes;              // static, a block; without what the system reserves
+    uint32_t registers;                 // per thread
+    uint32_t shared_bytes;              // static, per block; without what the system reserves
     uint32_t local_bytes;               // a thread's stack frame: arrays and spills
     uint32_t spill_loads, spill_stores; // instructions in the code
     uint32_t max_threads;               // from launch bounds; 0 if there are none
@@ -49,5 +50,5 @@ bool cubin_runs_on(unsigned architecture, unsigned device_architecture);
 // The source line where a function starts. False without line tables.
 bool cubin_source_line(Arena *arena, const Cubin *cubin, const CubinFunction *function,
                        const char **file, uint32_t *line);
-// The PTX that a cubin with line tables was made from, less its .loc and .file lines; or null.
+// The PTX that a cubin with line tables was made from, without its .loc and .file lines; or null.
 const char *cubin_ptx(Arena *arena, const Cubin *cubin);

@@ -1,5 +1,5 @@
-// The sections, symbols and relocations of a 64-bit ELF file in memory: a cubin or a host program.
-// The bytes are untrusted, and everything points into them.
+// Reads the sections, symbols and relocations of a 64-bit ELF file in memory: a cubin or a host
+// program. The bytes are untrusted. The results point into them, so they must be kept.
 #pragma once
 
 #include "support/array.h"
@@ -38,5 +38,5 @@ bool elf_file_has_magic(Bytes bytes);
 bool elf_file_read(Arena *arena, Bytes bytes, ElfFile *file, Error *error);
 const ElfSection *elf_file_section(const ElfFile *file, const char *name); // null if absent
 ElfRelocations elf_file_relocations(Arena *arena, const ElfFile *file, const ElfSection *target);
-// The size of a trusted ELF image in memory, which nothing else states.
+// The size of a trusted ELF image of which only the address is known, as for cuModuleLoadData.
 size_t elf_file_size(const void *image);

@@ -1,4 +1,4 @@
-// What a host program's file says about how it uses CUDA, read before it is run.
+// Inspects a host program's file before it is run, to learn whether and how it uses CUDA.
 #pragma once
 
 #include "support/arena.h"
@@ -6,9 +6,9 @@
 
 // All zero for a script.
 typedef struct Executable {
-    bool has_device_code; // its libraries may have more
+    bool has_device_code; // in the file itself; its libraries may have more
     bool has_ptx;
-    bool has_static_runtime;  // which no stand-in can replace
+    bool has_static_runtime;  // libcudart is linked in, so no stand-in can replace it
     bool is_self_contained;   // it needs only libc, and calls nothing that starts or loads code
     unsigned runtime_version; // 13 if it needs libcudart.so.13; 0 if it needs none
 } Executable;

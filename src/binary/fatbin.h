@@ -1,4 +1,4 @@
-// Fatbins: the containers in which nvcc embeds a source file's PTX and machine code.
+// Reads fatbins, the containers in which nvcc embeds a source file's PTX and machine code.
 #pragma once
 
 #include "support/array.h"
@@ -26,7 +26,7 @@ typedef ARRAY(DeviceCode) DeviceCodes;
 // for each source file, all sharing the linked cubin. A unit may have neither PTX nor a cubin.
 bool fatbin_read_registered(Arena *arena, const void *wrapper, unsigned architecture,
                             DeviceCodes *codes, Error *error);
-// The version of its PTX, as 905 for 9.5; or 0. Unpacks nothing.
+// The version of a registered fatbin's PTX, as 905 for 9.5; or 0. Unpacks nothing.
 unsigned fatbin_registered_ptx_version(const void *wrapper);
 // Appends whatever the driver's loaders accept: a wrapper, a fatbin, a cubin or PTX text.
 bool fatbin_read_image(Arena *arena, const void *image, unsigned architecture, DeviceCodes *codes,

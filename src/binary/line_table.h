@@ -1,4 +1,4 @@
-// A cubin's line tables, which lead from machine code to PTX lines and to source lines.
+// Reads a cubin's DWARF line tables, which lead from machine code to PTX lines and to source lines.
 #pragma once
 
 #include "binary/elf_file.h"
@@ -6,7 +6,7 @@
 #define LINE_TABLE_PTX ".nv_debug_line_sass"
 #define LINE_TABLE_SOURCE ".debug_line"
 
-// Holds until the next row's offset. Of rows with one offset, the last counts.
+// A row covers the code up to the next row's offset. Of rows with one offset, the last counts.
 typedef struct LineRow {
     uint64_t offset;
     uint32_t line;    // 0 where a stretch of code with lines ends

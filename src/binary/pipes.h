@@ -1,4 +1,4 @@
-// The units of a multiprocessor that machine instructions go to.
+// The pipes of a multiprocessor: the execution units among which machine instructions are divided.
 #pragma once
 
 // X(enumerator, stored name)

@@ -50,7 +50,7 @@ static inline const char *reader_string(Reader *reader)
     return reader_take(reader, size + 1).data;
 }
 
-// The same three, for one field at a known place: zero or empty if it is out of bounds.
+// These read one field at a known offset. They give zero or nothing if it is out of bounds.
 static inline Bytes bytes_slice(Bytes bytes, uint64_t offset, uint64_t size)
 {
     Reader reader = reader_at(bytes, offset);

@@ -1,4 +1,5 @@
-// Decodes as much of a machine instruction as counting needs, for sm_75 to sm_121.
+// Decodes SASS, the GPU's machine code, for sm_75 to sm_121. It reads only as much of an
+// instruction as counting needs: its pipe, its role, its width and its scheduling.
 #pragma once
 
 #include "binary/pipes.h"
@@ -28,10 +29,10 @@ typedef enum SassRole {
 } SassRole;
 
 typedef struct SassOpcode {
-    const char *name; // null for one that is not known, which counts as a plain instruction
+    const char *name; // null for an unknown opcode, which counts as SASS_PLAIN
     MachinePipe pipe;
     SassRole role;
-    uint8_t flops; // a lane
+    uint8_t flops; // per lane
 } SassOpcode;
 
 typedef struct SassInstruction {
@@ -39,7 +40,7 @@ typedef struct SassInstruction {
     bool is_guarded;         // by a predicate; for control flow, it may fall through
     bool only_when_diverged; // a branch to code that a converged warp never runs
     uint8_t bytes;           // that a lane of a load, store or copy moves
-    int32_t offset;          // added to its address
+    int32_t offset;          // the constant that such an access adds to its address
     int64_t distance;        // of a branch or call, in instructions from the next one
 
     // The scheduling that ptxas fixed. A result of unknown latency is tracked by a scoreboard.

@@ -3,5 +3,5 @@
 
 #include <stdbool.h>
 
-// For a path as line tables or the compiler give it. May look at the disk: remember the answer.
+// Takes a path as line tables or the compiler give it. It may read the disk, so keep the answer.
 bool is_user_file(const char *path);

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "check/statement.h"
-#include "run/analysis.h"
+#include "run/result.h"
 
 typedef struct CheckRequest {
     Strings files;

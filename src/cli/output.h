@@ -4,7 +4,7 @@
 
 #include "cli/options.h"
 #include "report/report.h"
-#include "run/analysis.h"
+#include "run/result.h"
 
 #include <stdio.h>
 

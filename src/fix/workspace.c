@@ -7,6 +7,7 @@
 #include "process/process.h"
 #include "process/watchdog.h"
 #include "support/file_kind.h"
+#include "support/temporary.h"
 #include "support/text.h"
 #include "toolchain/flags.h"
 #include "toolchain/tools.h"

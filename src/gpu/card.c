@@ -2,6 +2,7 @@
 #include "gpu/card.h"
 
 #include "support/embedded.h"
+#include "support/temporary.h"
 #include "toolchain/build.h"
 #include "toolchain/cache.h"
 #include "toolchain/ptxas.h"

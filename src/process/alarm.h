@@ -1,4 +1,4 @@
-// How a process that cannot leave its files (environment.h) still tells warplint that it went
+// How a process that cannot leave its files (status.h) still tells warplint that it went
 // unanalysed. An abstract socket needs no file, so it serves another user's process too. Anyone can
 // see its name, so a message counts only with the password, which is in the environment.
 #pragma once

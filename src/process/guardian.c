@@ -1,6 +1,6 @@
 #include "process/guardian.h"
 
-#include "process/family.h"
+#include "process/descendants.h"
 #include "process/process.h"
 #include "process/watchdog.h"
 #include "support/bits.h"
@@ -105,7 +105,7 @@ static _Noreturn void stand_guard(pid_t front, pid_t worker)
     // Some may not be ours to signal, or be stuck in the kernel.
     double give_up = process_clock() + KILLING_SECONDS;
     while (!was_quiet && reap(worker, &status, &ended) && process_clock() < give_up) {
-        family_signal(getpid(), &(ProcessIds){0}, SIGKILL);
+        descendants_signal(getpid(), &(ProcessIds){0}, SIGKILL);
         poll(NULL, 0, KILL_EVERY_MS);
     }
     (void)!write(STDERR_FILENO, guard->terminal_reset, strlen(guard->terminal_reset));

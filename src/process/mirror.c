@@ -1,6 +1,6 @@
 #include "process/mirror.h"
 
-#include "process/environment.h"
+#include "process/preload.h"
 #include "process/process.h"
 #include "support/file.h"
 #include "support/text.h"
@@ -17,7 +17,7 @@ enum { MOST_ENTRIES_ABOVE = 1000 };
 
 static const char *likeness(Arena *arena, const char *folder, const char *path)
 {
-    return arena_format(arena, "%s" ENVIRONMENT_MIRROR "%s", folder, path);
+    return arena_format(arena, "%s" PRELOAD_MIRROR "%s", folder, path);
 }
 
 static bool link_entries(const char *folder, const char *real, const char *place, size_t most,

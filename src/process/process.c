@@ -3,7 +3,7 @@
 // descendants are therefore found through /proc when they have to be stopped.
 #include "process/process.h"
 
-#include "process/family.h"
+#include "process/descendants.h"
 #include "process/watchdog.h"
 #include "support/bits.h"
 #include "support/file.h"
@@ -165,8 +165,8 @@ const char *process_describe(Arena *arena, const ProcessResult *result)
 static bool signal_child(const Child *child, int number)
 {
     if (child->request->sweep)
-        return family_signal(getpid(), &child->elders, number);
-    family_signal(child->id, &child->elders, number);
+        return descendants_signal(getpid(), &child->elders, number);
+    descendants_signal(child->id, &child->elders, number);
     return kill(child->id, number) == 0;
 }
 
@@ -264,7 +264,7 @@ static bool start(Arena *arena, Child *child, Error *error)
         return error_set(error, "cannot run %s: it is not on PATH", name);
     if (request->sweep) {
         prctl(PR_SET_CHILD_SUBREAPER, 1);
-        child->elders = family_of(arena, getpid(), &(ProcessIds){0});
+        child->elders = descendants_of(arena, getpid(), &(ProcessIds){0});
     }
 
     int cause = 0, outputs[2];
@@ -320,7 +320,7 @@ static void linger(Child *child)
     double start = process_clock();
     for (bool waits = true; waits && !interrupts();) {
         Arena scratch = {0};
-        ProcessIds left = family_of(&scratch, getpid(), &child->elders);
+        ProcessIds left = descendants_of(&scratch, getpid(), &child->elders);
         waits = request->linger(request->context, &left, process_clock() - start);
         arena_free(&scratch);
         drain(&child->captures[0]);

@@ -1,8 +1,9 @@
-// Child processes, started from a list of arguments and never through a shell. Running one is safe
-// inside a user's threaded program: nothing forks, and no signal handler or mask changes.
+// Runs child processes, and finds programs. A child is started from a list of arguments and never
+// through a shell. Running one is safe inside a user's threaded program: nothing forks, and no
+// signal handler or mask changes.
 #pragma once
 
-#include "process/family.h"
+#include "process/descendants.h"
 #include "support/array.h"
 #include "support/error.h"
 
@@ -14,12 +15,14 @@ typedef struct ProcessRequest {
     const char *input;   // a file to give it as standard input
     bool inherit_input, inherit_output, inherit_errors; // it shares our stream instead
     double time_limit;                                  // in seconds; 0 for watchdog_tool_limit
-    // When it has ended, end whatever it left running. This takes every descendant of ours, so it
-    // is for warplint's own process, when that runs one child at a time.
+    // Once the child has ended, end whatever it left running. That takes every descendant of ours,
+    // so it is only for warplint's own process, when that runs one child at a time.
     bool sweep;
-    // Before that, if it ended by itself: called with what is left, until it returns false.
+    // If the child ended by itself, this is called before the sweep with the processes that are
+    // left, again and again until it returns false.
     bool (*linger)(void *context, const ProcessIds *left, double seconds);
-    bool uninterrupted; // it is brief, and is needed to report even after an interrupt
+    // Run it even after an interrupt: it is brief, and the report needs it.
+    bool uninterrupted;
     // Called about ten times a second. Returning false stops the child.
     bool (*tick)(void *context, double seconds);
     void *context;

@@ -4,6 +4,8 @@
 
 #include "gpu/card_device.h"
 #include "gpu/sample.h"
+#include "process/preload.h"
+#include "support/temporary.h"
 #include "toolchain/names.h"
 #include "toolchain/tools.h"
 
@@ -63,11 +65,9 @@ Build gpu_build(const Gpu *gpu)
     return (Build){.architecture = gpu->facts.architecture, .for_gpu = true};
 }
 
-static void export_tracer(Arena *arena, const RunSettings *settings, const char *libraries,
-                          Strings *variables)
+static void preload_tracer(Arena *arena, const char *libraries, Strings *variables)
 {
-    environment_export(arena, settings, variables);
-    environment_follow(arena, libraries, variables);
+    preload_follower(arena, libraries, variables);
     ARRAY_PUSH(arena, variables,
                arena_format(arena, "CUDA_INJECTION64_PATH=%s/" TRACER, libraries));
 }
@@ -137,7 +137,7 @@ bool gpu_record(Gpu *gpu, RecordRequest request, GpuDepth depth, Recording *reco
     settings->cupti_folders = cupti_folders(gpu->arena);
     if (settings->cold_caches && !write_evict_cubin(gpu, &settings->evict_cubin, error))
         return false;
-    request.export = export_tracer;
+    request.preload = preload_tracer;
     request.load = load_trace;
     request.context = &(Loading){gpu, settings, depth, traces};
     request.progress = &gpu->progress;

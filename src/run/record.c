@@ -3,10 +3,13 @@
 #include "run/record.h"
 
 #include "process/alarm.h"
-#include "process/leftover.h"
+#include "process/background.h"
+#include "process/preload.h"
 #include "process/sandbox.h"
+#include "process/status.h"
 #include "support/bits.h"
 #include "support/file.h"
+#include "support/temporary.h"
 #include "support/text.h"
 
 #include <errno.h>
@@ -27,7 +30,7 @@ typedef struct Watch {
 static bool await_leftovers(void *context, const ProcessIds *left, double seconds)
 {
     Watch *watch = context;
-    watch->leftover = leftover_with_work(watch->arena, left);
+    watch->leftover = background_with_work(watch->arena, left);
     return watch->leftover && seconds < LINGER_SECONDS;
 }
 
@@ -38,7 +41,7 @@ static bool show_progress(void *context, double seconds)
     if (!progress_due(watch->request->progress))
         return true;
     Arena scratch = {0};
-    ProcessRecords records = environment_collect(&scratch, watch->folder);
+    ProcessRecords records = status_collect(&scratch, watch->folder);
     uint64_t launches = 0;
     const char *kernel = "";
     ARRAY_EACH (record, &records) {
@@ -71,7 +74,7 @@ static void preload_sanitizer(Arena *arena, Strings *variables)
 {
 #ifdef WARPLINT_SANITIZER_RUNTIME
     const char *options = getenv("ASAN_OPTIONS");
-    environment_prepend(arena, variables, "LD_PRELOAD", WARPLINT_SANITIZER_RUNTIME);
+    preload_prepend(arena, variables, "LD_PRELOAD", WARPLINT_SANITIZER_RUNTIME);
     ARRAY_PUSH(arena, variables,
                arena_format(arena,
                             "ASAN_OPTIONS=%s:detect_leaks=0:handle_segv=0:handle_abort=0:"
@@ -165,7 +168,7 @@ static bool merge_profiles(Arena *arena, const RecordRequest *request,
 static void collect(Arena *arena, const RecordRequest *request, const char *folder,
                     Recording *recording)
 {
-    ProcessRecords records = environment_collect(arena, folder);
+    ProcessRecords records = status_collect(arena, folder);
     recording->processes = records.count;
     ARRAY_EACH (record, &records) {
         recording->launches += record->status.launches;
@@ -222,8 +225,9 @@ static bool run_watched(Watch *watch, Recording *recording, Error *error)
     process.linger = await_leftovers;
     process.context = watch;
     process.environment = (Strings){0};
-    (request->export ? request->export : environment_export_stand_in)(arena, &settings, libraries,
-                                                                      &process.environment);
+    settings_export(arena, &settings, &process.environment);
+    (request->preload ? request->preload : preload_stand_ins)(arena, libraries,
+                                                              &process.environment);
     ARRAY_EACH (variable, &request->process.environment)
         ARRAY_PUSH(arena, &process.environment, *variable);
     if (process.time_limit) // Python's buffers are its own, and a signal would lose them

@@ -2,17 +2,16 @@
 // profile that those leave behind.
 #pragma once
 
-#include "process/environment.h"
 #include "process/process.h"
 #include "process/progress.h"
+#include "process/settings.h"
 #include "profile/profile.h"
 
 typedef struct RecordRequest {
     ProcessRequest process; // its `tick`, `linger` and `sweep` are set here
     RunSettings settings;   // its `folder` is made and removed here
     // Adds the variables that load the libraries. Null for the stand-in runtime.
-    void (*export)(Arena *arena, const RunSettings *settings, const char *libraries,
-                   Strings *variables);
+    void (*preload)(Arena *arena, const char *libraries, Strings *variables);
     // Makes a profile of the file that a process left. Null for profile_load.
     bool (*load)(void *context, const char *path, Profile *profile, Error *error);
     void *context;

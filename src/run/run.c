@@ -6,9 +6,11 @@
 #include "device/device_file.h"
 #include "exec/exec.h"
 #include "process/mirror.h"
+#include "process/preload.h"
 #include "process/secrets.h"
 #include "support/bits.h"
 #include "support/file.h"
+#include "support/temporary.h"
 #include "support/text.h"
 #include "toolchain/flags.h"
 #include "toolchain/tools.h"
@@ -48,12 +50,12 @@ static void prepare_builds(Arena *arena, const Strings *flags, const Device *dev
                             "NVCC_APPEND_FLAGS=%s %s -cudart shared -lineinfo -Xcompiler -g1",
                             earlier ? earlier : "", text_join(arena, flags, " ")));
     ARRAY_PUSH(arena, variables,
-               arena_format(arena, ENVIRONMENT_ARCHITECTURE "=%u",
+               arena_format(arena, PRELOAD_ARCHITECTURE "=%u",
                             MAX(device->architecture, OLDEST_ARCHITECTURE)));
     if (toolkit)
         ARRAY_PUSH(
             arena, variables,
-            arena_format(arena, ENVIRONMENT_RUNTIME_FOLDER "=%s/lib64:%s/lib", toolkit, toolkit));
+            arena_format(arena, PRELOAD_RUNTIME_FOLDER "=%s/lib64:%s/lib", toolkit, toolkit));
 }
 
 static void explain_emptiness(Run *run, const Recording *recording)

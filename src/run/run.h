@@ -2,9 +2,9 @@
 // rules to what it did.
 #pragma once
 
-#include "run/analysis.h"
 #include "run/program.h"
 #include "run/record.h"
+#include "run/result.h"
 
 typedef struct RunRequest {
     Program program;

@@ -1,6 +1,6 @@
-// The one way to own memory. Everything lives in an arena and is freed with it, at once.
-// A zeroed Arena is ready to use. An arena is not thread-safe. Allocation never fails: when the
-// machine has no memory left, the process ends with a message and exit code 2.
+// Arenas: the one way to own memory. Every allocation belongs to an arena, and all are freed with
+// it at once. A zeroed Arena is ready to use. An arena is not thread-safe. Allocation never fails:
+// when the machine has no memory left, the process ends with a message and exit code 2.
 #pragma once
 
 #include <stdarg.h>

@@ -1,4 +1,4 @@
-// Small integer helpers.
+// Small helpers for integers and bits, and a hash function.
 #pragma once
 
 #include <stdbool.h>
@@ -25,7 +25,8 @@ static inline uint64_t low_mask(unsigned bits)
     return bits >= 64 ? UINT64_MAX : (UINT64_C(1) << bits) - 1;
 }
 
-// How many are set, of a value below 16. The builtin is a call, unless built for a CPU that has it.
+// The number of set bits in a value below 16. __builtin_popcount would be a function call, unless
+// compiled for a CPU that has the instruction.
 static inline unsigned bits_in_nibble(uint32_t nibble)
 {
     return UINT64_C(0x4332322132212110) >> 4 * nibble & 15;

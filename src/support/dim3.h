@@ -1,4 +1,4 @@
-// The shape of a grid or a block, or a position in one.
+// CUDA's dim3: the shape of a grid or a block, or a position in one.
 #pragma once
 
 #include "support/error.h"
@@ -11,7 +11,7 @@ typedef struct Dim3 {
     uint32_t x, y, z;
 } Dim3;
 
-// "256", "32x8" or "32,8,2".
+// Accepts "256", "32x8" or "32,8,2".
 bool dim3_parse(const char *text, Dim3 *shape, Error *error);
 
 static inline uint64_t dim3_volume(Dim3 shape)

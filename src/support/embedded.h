@@ -1,4 +1,5 @@
-// Text files compiled into the binary: devices/, docs/rules/ and assets/.
+// The text files that cmake/Embed.cmake compiles into the binary: devices/, docs/rules/ and
+// assets/.
 #pragma once
 
 typedef struct EmbeddedFile {

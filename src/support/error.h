@@ -1,4 +1,4 @@
-// The one way to fail. A function that can fail takes an Error last, fills it, and returns false
+// Errors and exit codes. A function that can fail takes an Error last, fills it, and returns false
 // or null. Only the command line prints it.
 #pragma once
 
@@ -25,7 +25,8 @@ static inline bool error_false(void)
     return false;
 }
 
-// Each yields false, so that `return error_set(...)` ends a function.
+// These macros yield false, so that `return error_set(...)` ends a function. error_set is for a
+// failure of warplint's, and error_set_program for one of the user's program.
 #define error_set(error, ...) (error_record(error, EXIT_CANNOT, __VA_ARGS__), error_false())
 #define error_set_program(error, ...) \
     (error_record(error, EXIT_PROGRAM, __VA_ARGS__), error_false())

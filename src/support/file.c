@@ -2,7 +2,6 @@
 // never sees half of one.
 #include "support/file.h"
 
-#include "support/temporary.h"
 #include "support/text.h"
 #include "support/utf8.h"
 
@@ -119,8 +118,8 @@ static bool names_descriptor(const char *path)
 bool file_refuse_write(const char *path, int cause, Error *error)
 {
     Arena scratch = {0};
-    const char *root = temporary_root(&scratch);
-    const char *ours = path_join(&scratch, root, "warplint-");
+    const char *root = path_temporary_root(&scratch);
+    const char *ours = path_join(&scratch, root, TEMPORARY_PREFIX);
     if ((cause == ENOSPC || cause == EDQUOT) && text_starts_with(path, ours))
         error_set(error,
                   "the folder for temporary files, %s, is full (%s); make room, or set "
@@ -158,16 +157,6 @@ bool folder_make(const char *path, Error *error)
     if (has_parent && mkdir(path, 0777) != 0 && errno != EEXIST)
         return file_refuse_write(path, errno, error);
     return has_parent;
-}
-
-const char *folder_make_temporary(Arena *arena, Error *error)
-{
-    const char *root = temporary_root(arena);
-    const char *path = mkdtemp(arena_format(arena, "%s/%sXXXXXX", root, temporary_prefix(arena)));
-    if (!path)
-        error_set(error, "cannot create a folder in %s: %s; set TMPDIR to another folder", root,
-                  strerror(errno));
-    return path;
 }
 
 static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk)
@@ -233,4 +222,10 @@ const char *path_absolute(Arena *arena, const char *path)
     if (realpath(path, resolved))
         return arena_string(arena, resolved);
     return path_join(arena, getcwd(resolved, sizeof resolved) ? resolved : ".", path);
+}
+
+const char *path_temporary_root(Arena *arena)
+{
+    const char *root = getenv("TMPDIR");
+    return path_absolute(arena, root && *root ? root : "/tmp");
 }

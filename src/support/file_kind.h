@@ -1,5 +1,5 @@
-// What a file is, by the ending of its name. Case does not matter, so KERNEL.CU is a source like
-// kernel.cu; only .C differs from .c, as it does for every compiler.
+// The kind of a file, told by the ending of its name. Case does not matter, so KERNEL.CU is a
+// source like kernel.cu; only .C differs from .c, as it does for every compiler.
 #pragma once
 
 #include <stdbool.h>

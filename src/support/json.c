@@ -118,31 +118,3 @@ void json_print(Text *text, const json_t *json, bool indented)
     json_add(text, json, (indented ? JSON_INDENT(2) : JSON_COMPACT) | JSON_REAL_PRECISION(15));
     text_add(text, "\n");
 }
-
-bool json_read_record(Arena *arena, const char *path, size_t limit, const JsonField *fields,
-                      void *record, Error *error)
-{
-    json_t *json = json_read(path, limit, error);
-    if (!json)
-        return false;
-    bool done = json_to_record(arena, json, fields, record, error);
-    json_decref(json);
-    return done || error_wrap(error, "%s", path);
-}
-
-bool json_write_record(const char *path, const JsonField *fields, const void *record, bool indented,
-                       Error *error)
-{
-    Arena scratch = {0};
-    Text text = {&scratch};
-    if (indented) {
-        json_t *json = json_from_record(fields, record);
-        json_print(&text, json, true);
-        json_decref(json);
-    } else {
-        json_add_record(&text, fields, record);
-    }
-    bool done = file_write(path, text.bytes, text.size, error);
-    arena_free(&scratch);
-    return done;
-}

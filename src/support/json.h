@@ -1,4 +1,5 @@
-// JSON, over Jansson. One table of fields describes a struct, and both saves and loads it:
+// Reading and writing JSON, on top of the Jansson library. A *record* is a struct that a table of
+// fields describes. The one table both saves and loads it:
 //
 //     static const JsonField kernel_fields[] = {
 //         JSON_FIELD(Kernel, symbol, .required = true),          // bool, number or string
@@ -95,18 +96,20 @@ static inline const char *json_key(const JsonField *field)
     return field->key ? field->key : field->member;
 }
 
-// Text to JSON. `name` is for messages, which give the line and column. Skips a byte-order mark,
-// and refuses repeated keys and nesting past 2,048 levels.
+// Parses text. `name` is for messages, which give the line and column. Skips a byte-order mark, and
+// refuses repeated keys and nesting past 2,048 levels.
 json_t *json_parse(const char *text, size_t size, const char *name, Error *error);
-// Refuses a file of more than `limit` bytes without reading it.
+// Parses a file. Refuses one of more than `limit` bytes without reading it.
 json_t *json_read(const char *path, size_t limit, Error *error);
-void json_add(Text *text, const json_t *json, size_t flags); // Jansson's
-// A whole document, with a final newline and reals to 15 digits; indented when it is for people.
+void json_add(Text *text, const json_t *json, size_t flags); // with json_dumps's flags
+// Appends a whole document, with a final newline and reals to 15 digits.
 void json_print(Text *text, const json_t *json, bool indented);
 
+// Between C strings, which need not be UTF-8, and JSON strings.
 json_t *json_from_text(const char *string); // any bytes; null gives JSON's null
 const char *json_to_text(Arena *arena, const json_t *string);
 
+// Between records and JSON: appends one as text, converts one to a value, and loads one.
 void json_add_record(Text *text, const JsonField *fields, const void *record);
 json_t *json_from_record(const JsonField *fields, const void *record);
 bool json_to_record(Arena *arena, const json_t *json, const JsonField *fields, void *record,
@@ -114,7 +117,7 @@ bool json_to_record(Arena *arena, const json_t *json, const JsonField *fields, v
 // For files that people type: refuses a key that the table lacks, and suggests the right one.
 bool json_check_keys(const json_t *object, const JsonField *fields, Error *error);
 
-// A whole file in one step. Writing replaces it whole or not at all.
+// Between records and files. Writing replaces a file whole or not at all.
 bool json_read_record(Arena *arena, const char *path, size_t limit, const JsonField *fields,
                       void *record, Error *error);
 bool json_write_record(const char *path, const JsonField *fields, const void *record, bool indented,

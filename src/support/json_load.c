@@ -218,3 +218,14 @@ bool json_check_keys(const json_t *object, const JsonField *fields, Error *error
     arena_free(&scratch);
     return all_known;
 }
+
+bool json_read_record(Arena *arena, const char *path, size_t limit, const JsonField *fields,
+                      void *record, Error *error)
+{
+    json_t *json = json_read(path, limit, error);
+    if (!json)
+        return false;
+    bool done = json_to_record(arena, json, fields, record, error);
+    json_decref(json);
+    return done || error_wrap(error, "%s", path);
+}

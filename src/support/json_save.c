@@ -3,6 +3,8 @@
 // print.
 #include "support/json.h"
 
+#include "support/file.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
@@ -135,4 +137,21 @@ json_t *json_from_record(const JsonField *fields, const void *record)
     json_t *json = json_loadb(text.bytes, text.size, 0, NULL);
     arena_free(&scratch);
     return json;
+}
+
+bool json_write_record(const char *path, const JsonField *fields, const void *record, bool indented,
+                       Error *error)
+{
+    Arena scratch = {0};
+    Text text = {&scratch};
+    if (indented) {
+        json_t *json = json_from_record(fields, record);
+        json_print(&text, json, true);
+        json_decref(json);
+    } else {
+        json_add_record(&text, fields, record);
+    }
+    bool done = file_write(path, text.bytes, text.size, error);
+    arena_free(&scratch);
+    return done;
 }

@@ -16,8 +16,8 @@ typedef uint32_t LaneMask;
 
 #define INLINE static inline __attribute__((always_inline))
 
-// A loop in which no lane depends on another, as when a result's slot is a source's or apart from
-// it.
+// Tells the compiler that no lane of the next loop depends on another. That holds when the array
+// that is written is either one of those that are read, or does not overlap them.
 #ifdef __clang__
 #define INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
 #else

@@ -14,7 +14,8 @@ typedef struct Map {
 } Map;
 
 void *map_find(const Map *map, const void *key, size_t key_size);
-// Where the key's value is kept, null at first. Valid until the next key is added.
+// Adds the key if it is new, with a null value, and gives the place of its value. That pointer is
+// valid until the next key is added.
 void **map_slot(Arena *arena, Map *map, const void *key, size_t key_size);
 
 static inline void *map_get(const Map *map, const char *name)

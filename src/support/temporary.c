@@ -13,31 +13,31 @@
 
 enum { BOOT_ID_LIMIT = 256 };
 
-const char *temporary_root(Arena *arena)
-{
-    const char *root = getenv("TMPDIR");
-    return path_absolute(arena, root && *root ? root : "/tmp");
-}
-
 static const char *system_prefix(Arena *arena)
 {
     Bytes boot = {""};
     struct stat ids = {0};
     file_read(arena, "/proc/sys/kernel/random/boot_id", BOOT_ID_LIMIT, &boot, &(Error){0});
     stat("/proc/self/ns/pid", &ids);
-    return arena_format(arena, "warplint-%08x-",
+    return arena_format(arena, TEMPORARY_PREFIX "%08x-",
                         (uint32_t)bits_hash(boot.data, boot.size, ids.st_ino));
 }
 
-const char *temporary_prefix(Arena *arena)
+const char *folder_make_temporary(Arena *arena, Error *error)
 {
-    return arena_format(arena, "%s%d-", system_prefix(arena), (int)getpid());
+    const char *root = path_temporary_root(arena);
+    const char *path =
+        mkdtemp(arena_format(arena, "%s/%s%d-XXXXXX", root, system_prefix(arena), (int)getpid()));
+    if (!path)
+        error_set(error, "cannot create a folder in %s: %s; set TMPDIR to another folder", root,
+                  strerror(errno));
+    return path;
 }
 
 void temporary_remove_abandoned(void)
 {
     Arena scratch = {0};
-    const char *root = temporary_root(&scratch), *prefix = system_prefix(&scratch);
+    const char *root = path_temporary_root(&scratch), *prefix = system_prefix(&scratch);
     Strings names = folder_names(&scratch, root, SIZE_MAX);
     ARRAY_EACH (name, &names) {
         if (!text_starts_with(*name, prefix))

@@ -1,10 +1,11 @@
-// Where warplint's temporary folders go, and how they are named. A name says which process made the
-// folder, so that one which was left by a killed process can be told from one in use.
+// Temporary folders. A folder's name says which process made it, so that one which a killed process
+// left behind can be told from one in use.
 #pragma once
 
 #include "support/arena.h"
+#include "support/error.h"
 
-const char *temporary_root(Arena *arena);   // TMPDIR or /tmp, as an absolute path
-const char *temporary_prefix(Arena *arena); // of the names of this process's folders
-// Removes this user's folders whose makers have ended.
+// Makes an empty folder in TMPDIR and gives its path. Remove it with folder_remove.
+const char *folder_make_temporary(Arena *arena, Error *error);
+// Removes this user's temporary folders whose processes have ended.
 void temporary_remove_abandoned(void);

@@ -1,4 +1,4 @@
-// Building strings, and writing figures for people.
+// Building and comparing strings, and writing figures for people.
 #pragma once
 
 #include "support/array.h"
@@ -24,7 +24,7 @@ bool text_starts_with(const char *string, const char *prefix);
 bool text_ends_with(const char *string, const char *suffix);
 Strings text_split(Arena *arena, const char *string, char separator); // keeps empty parts
 const char *text_join(Arena *arena, const Strings *parts, const char *separator);
-// The candidate that `typed` is a likely slip for, or null.
+// The candidate of which `typed` is a likely misspelling, or null.
 const char *text_closest(const char *typed, const char *const *candidates, size_t count);
 
 const char *text_count(Arena *arena, uint64_t count);     // 16,777,216

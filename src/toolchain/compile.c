@@ -6,6 +6,7 @@
 #include "support/bits.h"
 #include "support/file_kind.h"
 #include "support/map.h"
+#include "support/temporary.h"
 #include "support/text.h"
 #include "toolchain/dependencies.h"
 

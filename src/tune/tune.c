@@ -3,6 +3,7 @@
 
 #include "analysis/session.h"
 #include "fix/trial.h"
+#include "support/temporary.h"
 #include "toolchain/names.h"
 #include "tune/kernel.h"
 

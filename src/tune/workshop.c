@@ -4,7 +4,7 @@
 #include "tune/workshop.h"
 
 #include "machine/machine.h"
-#include "support/crew.h"
+#include "support/parallel.h"
 #include "toolchain/ptxas.h"
 
 #include <string.h>

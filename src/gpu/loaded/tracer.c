@@ -2,7 +2,7 @@
 // few times a second, so that no signal handler is needed for a run to survive its process.
 #include "gpu/loaded/tracer.h"
 
-#include "process/streams.h"
+#include "process/flush.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -102,7 +102,7 @@ static void finish(void)
 void tracer_end_process(void)
 {
     finish();
-    streams_flush();
+    flush_all_streams();
     _exit(0);
 }
 
@@ -180,12 +180,12 @@ int InitializeInjection(void)
 {
     Error error = {0};
     const char *path = NULL;
-    if (tracer.status || !environment_import(&tracer.arena, &tracer.settings, &error))
+    if (tracer.status || !settings_import(&tracer.arena, &tracer.settings, &error))
         return 1;
-    tracer.status = environment_join(&tracer.arena, tracer.settings.folder, &path, &error);
+    tracer.status = status_create(&tracer.arena, tracer.settings.folder, &path, &error);
     if (!tracer.status)
         return 1;
-    streams_flush_on_signals();
+    flush_on_signals();
     if (!start(path, &error))
         tracer_report(&error);
     return 1;

@@ -8,7 +8,8 @@
 
 #include "gpu/card.h"
 #include "gpu/trace.h"
-#include "process/environment.h"
+#include "process/settings.h"
+#include "process/status.h"
 
 #include <cupti.h>
 #include <pthread.h>

@@ -2,11 +2,12 @@
 // CUDA's build tools, it changes the arguments before `main` sees them, so that whatever a makefile
 // or CMake builds can run on the CPU: it has PTX, is for the modelled card, and links the shared
 // runtime.
-#include "process/environment.h"
+#include "process/preload.h"
 
 #include <errno.h>
 #include <fnmatch.h>
 #include <limits.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -119,14 +120,14 @@ static void link_shared_runtime(char **words)
     bool changed = false;
     for (char **word = words + 1; *word; word++)
         changed |= **word == '@' ? share_runtime_in_file(word) : share_runtime(word);
-    const char *folder = getenv(ENVIRONMENT_RUNTIME_FOLDER);
+    const char *folder = getenv(PRELOAD_RUNTIME_FOLDER);
     if (changed && folder) // so that the program still starts without warplint, as it would have
         setenv("LD_RUN_PATH", folder, false);
 }
 
 __attribute__((constructor)) static void adjust_build(int count, char **words)
 {
-    const char *architecture = getenv(ENVIRONMENT_ARCHITECTURE);
+    const char *architecture = getenv(PRELOAD_ARCHITECTURE);
     const char *name = program_invocation_short_name;
     if (!architecture || count < 1)
         return;

@@ -3,12 +3,13 @@
 // after `env -i`. Without them the new process would run unseen, and a gate would pass it.
 // These calls may come after vfork, so nothing here allocates or locks.
 #include "process/alarm.h"
-#include "process/environment.h"
 #include "process/loaded/place.h"
+#include "process/preload.h"
 
 #include <alloca.h>
 #include <dlfcn.h>
 #include <spawn.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -59,7 +60,7 @@ __attribute__((constructor)) static void begin(void)
     for (char **entry = environ; entry && *entry; entry++)
         if (starts_with(*entry, "WARPLINT_") || starts_with(*entry, "CUDA_INJECTION64_PATH="))
             keep(*entry, strlen(*entry), false);
-    for (const char *item = getenv(ENVIRONMENT_KEPT); item && *item; item += *item == ':') {
+    for (const char *item = getenv(PRELOAD_KEPT); item && *item; item += *item == ':') {
         keep(item, strcspn(item, ":"), true);
         item += strcspn(item, ":");
     }

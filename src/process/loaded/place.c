@@ -3,12 +3,13 @@
 #undef _FORTIFY_SOURCE // which would define some of them
 #include "process/loaded/place.h"
 
-#include "process/environment.h"
+#include "process/preload.h"
 
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/auxv.h>
@@ -24,8 +25,8 @@ static const char *place; // the end of that
 // The end of a path in the mirror is the real path.
 static char *outside_mirror(const char *path)
 {
-    const char *mirror = strstr(path, ENVIRONMENT_MIRROR "/");
-    return (char *)(mirror ? mirror + strlen(ENVIRONMENT_MIRROR) : path);
+    const char *mirror = strstr(path, PRELOAD_MIRROR "/");
+    return (char *)(mirror ? mirror + strlen(PRELOAD_MIRROR) : path);
 }
 
 // Before follow.c notes the variables that it must keep.

@@ -4,7 +4,7 @@
 //
 // It starts the command, serves its system calls, and ends as that does. It uses ptrace because
 // that reaches static programs, and needs neither privileges nor user namespaces.
-#include "process/family.h"
+#include "process/descendants.h"
 #include "process/process.h"
 #include "process/sandbox.h"
 #include "process/sandbox/calls.h"
@@ -100,7 +100,7 @@ int main(int count, char **words)
     command_status = supervise_until(&view, start(&view, words + split + 1));
 
     // What it left running gets time to save its work.
-    family_signal(getpid(), &(ProcessIds){0}, SIGTERM);
+    descendants_signal(getpid(), &(ProcessIds){0}, SIGTERM);
     signal(SIGALRM, end);
     alarm(GRACE_SECONDS);
     supervise_until(&view, 0);

@@ -6,8 +6,8 @@
 // status file tells `run` if the last launches came after the last checkpoint.
 #include "standin/cudart/keeper.h"
 
+#include "process/flush.h"
 #include "process/process.h"
-#include "process/streams.h"
 #include "standin/cudart/printed.h"
 #include "standin/cudart/runner.h"
 #include "standin/cudart/sessions.h"

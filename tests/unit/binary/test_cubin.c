@@ -3,6 +3,7 @@
 #include "binary/sass.h"
 #include "process/process.h"
 #include "sample.h"
+#include "support/temporary.h"
 #include "support/text.h"
 #include "testing.h"
 

@@ -6,6 +6,7 @@
 #include "gpu/probe.h"
 #include "gpu/statistics.h"
 #include "gpu/trace.h"
+#include "support/temporary.h"
 
 #include <math.h>
 

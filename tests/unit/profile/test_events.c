@@ -4,6 +4,7 @@
 #include "process/environment.h"
 #include "profile/timeline.h"
 #include "support/file.h"
+#include "support/temporary.h"
 
 static uint32_t add_copy(Arena *arena, EventLog *log, uint64_t bytes)
 {

@@ -3,6 +3,7 @@
 
 #include "analysis/session.h"
 #include "device/device_file.h"
+#include "support/temporary.h"
 #include "support/text.h"
 
 #include <math.h>

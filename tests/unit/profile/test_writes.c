@@ -3,6 +3,7 @@
 
 #include "observe/writes.h"
 #include "support/file.h"
+#include "support/temporary.h"
 
 #include <math.h>
 

@@ -2,6 +2,7 @@
 
 #include "support/file.h"
 #include "support/map.h"
+#include "support/temporary.h"
 #include "support/text.h"
 
 #include <fcntl.h>

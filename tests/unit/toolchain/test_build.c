@@ -1,4 +1,5 @@
 #include "binary/executable.h"
+#include "support/temporary.h"
 #include "support/text.h"
 #include "testing.h"
 #include "toolchain/build.h"

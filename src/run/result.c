@@ -1,4 +1,4 @@
-#include "run/analysis.h"
+#include "run/result.h"
 
 #include "process/process.h"
 #include "process/watchdog.h"

@@ -2,9 +2,9 @@
 // do, or to start, goes unanalysed.
 #pragma once
 
-#include "process/family.h"
+#include "process/descendants.h"
 
 // The name of the first that may have such work, or null. Only two kinds are known to have none:
 // a program that uses no GPU and can start no other, such as `sleep`, and a server that uses no GPU
 // and is waiting for a client.
-const char *leftover_with_work(Arena *arena, const ProcessIds *left);
+const char *background_with_work(Arena *arena, const ProcessIds *left);

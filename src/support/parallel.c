@@ -1,5 +1,5 @@
 // Each thread takes the next task that is left, so the work is done even if none can be started.
-#include "support/crew.h"
+#include "support/parallel.h"
 
 #include "support/bits.h"
 
@@ -23,7 +23,8 @@ static void *work(void *context)
     return NULL;
 }
 
-void crew_run(size_t count, size_t jobs, void (*task)(void *context, size_t index), void *context)
+void parallel_for(size_t count, size_t jobs, void (*task)(void *context, size_t index),
+                  void *context)
 {
     Crew crew = {count, task, context};
     pthread_t helpers[MOST_THREADS];

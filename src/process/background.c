@@ -1,4 +1,4 @@
-#include "process/leftover.h"
+#include "process/background.h"
 
 #include "binary/executable.h"
 #include "support/bits.h"
@@ -38,7 +38,7 @@ static bool is_listening(Arena *arena, pid_t id, ino_t inode)
 static bool is_idle_server(Arena *arena, pid_t id)
 {
     if (!strstr(read_entry(arena, id, "status"), "\nState:\tS") ||
-        family_of(arena, id, &(ProcessIds){0}).count)
+        descendants_of(arena, id, &(ProcessIds){0}).count)
         return false;
     bool listens = false;
     DIR *listing = opendir(arena_format(arena, "/proc/%d/fd", (int)id));
@@ -63,7 +63,7 @@ static bool may_have_work(pid_t id, const char *file)
     return may;
 }
 
-const char *leftover_with_work(Arena *arena, const ProcessIds *left)
+const char *background_with_work(Arena *arena, const ProcessIds *left)
 {
     ARRAY_EACH (id, left) {
         const char *file = arena_format(arena, "/proc/%d/exe", (int)*id);

@@ -1,4 +1,4 @@
-#include "process/family.h"
+#include "process/descendants.h"
 
 #include "support/file.h"
 
@@ -49,7 +49,7 @@ static bool is_among(const ProcessIds *ids, pid_t id)
     return false;
 }
 
-ProcessIds family_of(Arena *arena, pid_t root, const ProcessIds *spared)
+ProcessIds descendants_of(Arena *arena, pid_t root, const ProcessIds *spared)
 {
     ARRAY(Parentage) all = {0};
     Strings names = folder_names(arena, "/proc", SIZE_MAX);
@@ -66,10 +66,10 @@ ProcessIds family_of(Arena *arena, pid_t root, const ProcessIds *spared)
     return found;
 }
 
-bool family_signal(pid_t root, const ProcessIds *spared, int number)
+bool descendants_signal(pid_t root, const ProcessIds *spared, int number)
 {
     Arena scratch = {0};
-    ProcessIds family = family_of(&scratch, root, spared);
+    ProcessIds family = descendants_of(&scratch, root, spared);
     ARRAY_EACH (id, &family)
         kill(*id, number);
     arena_free(&scratch);

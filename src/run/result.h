@@ -1,5 +1,5 @@
-// The result of `run`, `run --gpu` and `check`: a profile and its findings for each device.
-// A zeroed Analysis is empty. Build one with analysis_add for each device, then analysis_finish.
+// The result of `run`, `run --gpu` and `check`: a profile and its findings for each device. A
+// zeroed Analysis is empty. Build one with analysis_add for each device, then analysis_finish.
 #pragma once
 
 #include "device/device.h"
@@ -22,21 +22,22 @@ typedef struct Analysis {
     Error reason;
     Strings remarks;        // anything else the reader must know: what was assumed, what is missing
     Strings gaps;           // those of the remarks that name work which was not analysed
-    const char *early_file; // that was parsed ahead of time, or null
-    const SourceUnit *early_unit; // null if that failed
+    const char *early_file; // the source that analysis_parse_ahead chose, or null
+    const SourceUnit *early_unit; // its parse; null if that failed
 } Analysis;
 
 // Applies the rules to a profile that was recorded for the device.
 DeviceAnalysis *analysis_add(Arena *arena, Analysis *analysis, const Device *device,
                              const struct Profile *profile);
-// Marks it incomplete. An earlier reason is kept, unless that was no failure.
+// Marks the analysis incomplete. An earlier reason is kept, unless that was no failure.
 void analysis_cut_short(Analysis *analysis, const Error *reason);
 // Adds a remark, unless it has been made already.
 void analysis_remark(Arena *arena, Analysis *analysis, const char *remark);
-// The same for work that the program asked for and that was not analysed, such as a refused launch.
-// The run has not failed, but no gate passes it.
+// Adds a remark about work that the program asked for and that was not analysed, such as a refused
+// launch. The run has not failed, but no gate passes it.
 void analysis_gap(Arena *arena, Analysis *analysis, const char *gap);
-// Does now, and only once, the first parse that analysis_finish may need for the same arguments.
+// Parses the first source that analysis_finish may need, so that this can overlap a build or a run.
+// It does so only once. Give both the same arguments.
 void analysis_parse_ahead(Arena *arena, Analysis *analysis, const Strings *sources,
                           const Strings *flags);
 // Compares the devices, and gives findings their exact ranges if libclang is there. `sources` and

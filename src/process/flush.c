@@ -1,6 +1,6 @@
 // Flushing allocates nothing, and a stream's buffer is sound at every moment but one: when `write`
 // has sent it, and the stream has not yet marked it empty. A flush then would print it twice.
-#include "process/streams.h"
+#include "process/flush.h"
 
 #include "process/process.h"
 #include "support/bits.h"
@@ -51,7 +51,7 @@ static void flush_cpp_stream(CppFlush *flush, void **stream)
         flush(stream);
 }
 
-void streams_flush(void)
+void flush_all_streams(void)
 {
     // C++'s streams may pass their flush on to C's, and take the lock.
     bool are_free = true;
@@ -77,7 +77,7 @@ static bool has_just_written(const ucontext_t *context)
 #endif
 }
 
-bool streams_postpone(int number, const void *context)
+bool flush_postpone(int number, const void *context)
 {
     static atomic_int postponements;
     if (!has_just_written(context) || postponements++ >= MOST_POSTPONEMENTS)
@@ -91,23 +91,22 @@ bool streams_postpone(int number, const void *context)
     return postponed;
 }
 
-void streams_flush_and_die(int number, siginfo_t *details, void *context)
+void flush_and_die(int number, siginfo_t *details, void *context)
 {
     (void)details;
     static atomic_flag is_flushing = ATOMIC_FLAG_INIT;
-    if (streams_postpone(number, context) || atomic_flag_test_and_set(&is_flushing))
+    if (flush_postpone(number, context) || atomic_flag_test_and_set(&is_flushing))
         return;
     if (getpid() == owner)
-        streams_flush();
+        flush_all_streams();
     process_die_of(number);
 }
 
-void streams_flush_on_signals(void)
+void flush_on_signals(void)
 {
     owner = getpid();
     const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
-    struct sigaction ours = {.sa_sigaction = streams_flush_and_die,
-                             .sa_flags = SA_SIGINFO | SA_RESTART},
+    struct sigaction ours = {.sa_sigaction = flush_and_die, .sa_flags = SA_SIGINFO | SA_RESTART},
                      theirs;
     sigfillset(&ours.sa_mask);
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
