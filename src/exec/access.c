@@ -146,8 +146,8 @@ void access_report_extent(Worker *worker, Port *port)
     uint64_t origin = port->region.origin;
     ExecExtent extent = {port->access.buffer, port->access.kind, origin + port->lowest,
                          origin + port->highest, port->bytes};
-    for (unsigned i = 0; i < EXEC_MOST_OBSERVERS && extent.bytes; i++) {
-        const ExecObserver *observer = &worker->run->launch->observers[i];
+    for (unsigned i = 0; i < worker->run->launch->observer_count && extent.bytes; i++) {
+        const ExecObserver *observer = &worker->run->launch->observer_list[i];
         if (observer->extent)
             observer->extent(observer->context, worker->index, &extent);
     }

@@ -22,10 +22,15 @@ static size_t warp_room(const Run *run)
     return own_team_offset(run->kernel) + (run->team_size > 1 ? team_room(1) : 0);
 }
 
+static size_t watch_room(const Run *run)
+{
+    return round_up(run->launch->observer_count * sizeof(ExecWatch), CACHE_LINE);
+}
+
 size_t block_room(const Run *run)
 {
     return round_up(sizeof(Block), CACHE_LINE) + round_up(run->shared_size, CACHE_LINE) +
-           run->teams * team_room(run->team_size) + run->warps * warp_room(run);
+           watch_room(run) + run->teams * team_room(run->team_size) + run->warps * warp_room(run);
 }
 
 static void run_chain(Team *team, const Op *op)
@@ -45,6 +50,7 @@ static char *build_team(Worker *worker, Block *block, uint32_t number, char *roo
     team->ports = worker->ports;
     team->shared = block->shared;
     team->block = block;
+    team->watches = (ExecWatch *)(block->shared - watch_room(run));
     team->worker = worker;
     room += team_room(run->team_size);
     uint64_t threads = dim3_volume(run->launch->block) - (uint64_t)team->identity.first * WARP_SIZE;
@@ -71,7 +77,7 @@ static char *build_team(Worker *worker, Block *block, uint32_t number, char *roo
 Block *block_build(Worker *worker, char *room)
 {
     Block *block = memset(room, 0, sizeof *block);
-    block->shared = room + round_up(sizeof *block, CACHE_LINE);
+    block->shared = room + round_up(sizeof *block, CACHE_LINE) + watch_room(worker->run);
     room = block->shared + round_up(worker->run->shared_size, CACHE_LINE);
     for (uint32_t number = 0; number < worker->run->teams; number++)
         room = build_team(worker, block, number, room);
@@ -101,11 +107,13 @@ static void start_team(Team *team, uint64_t index)
 static void find_watches(Team *team, uint64_t index)
 {
     team->watch_count = 0;
-    for (unsigned i = 0; i < EXEC_MOST_OBSERVERS; i++) {
-        const ExecObserver *observer = &team->worker->run->launch->observers[i];
-        if (!observer->begin_block)
-            continue;
-        ExecWatch watch = observer->begin_block(observer->context, team->worker->index, index);
+    for (unsigned i = 0; i < team->worker->run->launch->observer_count; i++) {
+        const ExecObserver *observer = &team->worker->run->launch->observer_list[i];
+        ExecWatch watch = {.state = observer->context};
+        if (observer->begin_block)
+            watch = observer->begin_block(observer->context, team->worker->index, index);
+        if (watch.state && !watch.access)
+            watch.access = observer->access;
         if (watch.access || watch.team_access)
             team->watches[team->watch_count++] =
                 (ExecWatch){watch.access, watch.state, watch.team_access};
@@ -131,7 +139,6 @@ void block_start(Block *block, uint64_t index)
     for (uint32_t number = 1; number < run->teams; number++) {
         Team *team = block->teams[number];
         team->watch_count = first->watch_count;
-        memcpy(team->watches, first->watches, sizeof team->watches);
         start_team(team, index);
     }
     block->team_count = run->teams;
@@ -196,8 +203,8 @@ uint64_t block_finish(const Block *block)
             total += team->work[member];
         }
     }
-    for (unsigned i = 0; i < EXEC_MOST_OBSERVERS; i++) {
-        const ExecObserver *observer = &run->launch->observers[i];
+    for (unsigned i = 0; i < run->launch->observer_count; i++) {
+        const ExecObserver *observer = &run->launch->observer_list[i];
         if (observer->end_block)
             observer->end_block(observer->context, first->worker->index, first->identity.block,
                                 work, run->warps);

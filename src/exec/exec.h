@@ -49,7 +49,9 @@ typedef struct ExecLaunch {
     // was done since. False ends the launch as a deadlock; with no hook, being stuck does.
     bool (*polling)(void *context, ExecPolling how, bool has_moved);
     void *polling_context;
-    ExecObserver observers[EXEC_MOST_OBSERVERS]; // unused ones are zeroed
+    const ExecObserver *observer_list; // in any order; a zeroed one is passed over
+    size_t observer_count;
+    ExecObserver observers[EXEC_MOST_OBSERVERS]; // GOING AWAY: use observer_list
 } ExecLaunch;
 
 // What one instruction did in a launch.

@@ -108,6 +108,14 @@ bool exec_launch(ExecKernel *kernel, const ExecLaunch *launch, ExecResult *resul
     *result = (ExecResult){EXEC_UNSUPPORTED, .counts = kernel->counts};
     if (!check_shape(kernel, launch, error))
         return false;
+    ExecObserver both[16]; // GOING AWAY with the numbered slots
+    ExecLaunch joined = *launch;
+    memcpy(both, launch->observers, sizeof launch->observers);
+    for (size_t i = 0; i < launch->observer_count; i++)
+        both[EXEC_MOST_OBSERVERS + i] = launch->observer_list[i];
+    joined.observer_list = both;
+    joined.observer_count += EXEC_MOST_OBSERVERS;
+    launch = &joined;
     Worker *worker = pool_acquire();
     Run run = plan(kernel, launch);
     if (worker->is_spare || kernel->polls_remotely)

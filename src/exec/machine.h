@@ -72,7 +72,7 @@ struct Team {
     char *shared;
     Block *block;
     Worker *worker;
-    ExecWatch watches[EXEC_MOST_OBSERVERS];
+    ExecWatch *watches;
     TeamMask all, alive, unguarded; // that last is the running part, while a guard narrows it
     uint32_t waiting, arrived; // members with waiters; and those whose barrier has counted them
     uint16_t depth, part_count;
