@@ -1,8 +1,10 @@
-// Folds each launch into a group of its kernel, so that memory does not grow with the launches.
-#include "analysis/records.h"
+// Sums a launch's counts, buffers and figures into its group, and estimates its time.
+#include "analysis/fold.h"
 
+#include "analysis/groups.h"
 #include "support/bits.h"
 
+#include <assert.h>
 #include <math.h>
 
 static uint64_t argument_bits(const PtxVariable *parameter, const void *parameters)
@@ -37,13 +39,35 @@ void fold_executed(ExecCount *totals, const ExecCount *executed, size_t count, d
 {
     for (size_t i = 0; i < count; i++) {
         ExecCount part = executed[i];
-        uint64_t *figures[] = {&part.warps,         &part.lanes,     &part.enabled_warps,
-                               &part.enabled_lanes, &part.divergent, &part.idle,
-                               &part.fences,        &part.waits};
-        for (size_t figure = 0; times != 1 && figure < COUNT_OF(figures); figure++)
-            *figures[figure] = (uint64_t)((double)*figures[figure] * times + 0.5);
+        uint64_t *fields[] = {&part.warps,         &part.lanes,     &part.enabled_warps,
+                              &part.enabled_lanes, &part.divergent, &part.idle,
+                              &part.fences,        &part.waits};
+        for (size_t field = 0; times != 1 && field < COUNT_OF(fields); field++)
+            *fields[field] = (uint64_t)((double)*fields[field] * times + 0.5);
         exec_count_add(&totals[i], &part);
     }
+}
+
+double fold_grid_scale(const ExecLaunch *launch)
+{
+    return launch->blocks && launch->block_count
+               ? (double)dim3_volume(launch->grid) / (double)launch->block_count
+               : 1;
+}
+
+// The workers' figures are whole numbers, so they are summed before they are scaled.
+static void fold_figures(Session *session, const KernelRecord *kernel, GroupRecord *group,
+                         double times)
+{
+    Figures *sum = session->figures;
+    for (const Figures *other = sum + 1; other < sum + session->settings.jobs; other++)
+        figures_add_all(sum, other);
+    size_t count = kernel->listing->instructions.count;
+    assert(sum->of.count <= count);
+    if (sum->of.count && !group->figures)
+        group->figures = ARENA_ARRAY(&session->arena, ProfileFigures, count);
+    for (size_t i = 0; i < sum->of.count; i++)
+        profile_add_figures(&session->arena, &group->figures[i], &sum->of.items[i], times);
 }
 
 static int32_t find_buffer(const GroupRecord *group, const Buffer *buffer)
@@ -157,6 +181,7 @@ Estimate fold_launch(Session *session, KernelRecord *kernel, GroupRecord *group,
         code += executed[i].warps != 0;
     }
     fold_executed(group->executed, executed, count, times);
+    fold_figures(session, kernel, group, times * fold_grid_scale(&launch->exec));
     machine_count(kernel->machine, executed, &workload->cost.machine);
     workload->imbalance = recording->imbalance;
     double waiting = work ? (double)idle / (double)work : 0;

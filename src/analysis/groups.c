@@ -1,7 +1,5 @@
-// Sorts a kernel's launches into a bounded number of groups. Launches of one shape from one line
-// are a family, and a family has a group for each manner in which its launches behave. A few costly
-// launches are thus not lost in the mean of many cheap ones, and have samples of their own.
-#include "analysis/records.h"
+// Chooses a launch's family by its shape, and its group by how far it is from each group's mean.
+#include "analysis/groups.h"
 
 #include "support/bits.h"
 
@@ -65,7 +63,7 @@ Family *groups_find_family(Arena *arena, KernelRecord *kernel, const SessionLaun
     return nearest;
 }
 
-// Two lists of figures, compared a pair at a time.
+// The distance between two lists of counts, which are added a pair at a time.
 typedef struct Gap {
     double seen, expected, apart;
 } Gap;
@@ -82,7 +80,7 @@ static double gap_share(const Gap *gap)
     return gap->apart / MAX(MIN(gap->seen, gap->expected), 1);
 }
 
-// The turns that accesses take, wherever they take them.
+// One number for the cost of accesses in any space: their sectors, wavefronts and passes.
 static double turns_of(const Counters *counters)
 {
     return counters->global_load_sectors + counters->global_store_sectors +
@@ -100,7 +98,7 @@ static double expected_turns(const KernelRecord *kernel, const GroupRecord *grou
                 : turns_of(&seen->latest);
 }
 
-// This and the next give more than 1 for a launch that is unlike the group.
+// More than 1 if the launch's accesses are unlike the group's.
 static double accesses_apart(const KernelRecord *kernel, const GroupRecord *group)
 {
     Gap gap = {0};
@@ -111,6 +109,7 @@ static double accesses_apart(const KernelRecord *kernel, const GroupRecord *grou
     return gap_share(&gap) / LIKE_ACCESSES;
 }
 
+// More than 1 if the instructions that it ran, for each block, are unlike the group's.
 static double instructions_apart(const KernelRecord *kernel, const GroupRecord *group,
                                  const ExecCount *executed, double blocks)
 {
@@ -126,7 +125,7 @@ bool groups_accesses_differ(const KernelRecord *kernel, const GroupRecord *group
     return accesses_apart(kernel, group) > 1;
 }
 
-// It starts from what is known of the last launch, wherever this one is like it.
+// The new group inherits what is known of each site at which this launch is like the last.
 static GroupRecord *add_manner(Arena *arena, KernelRecord *kernel, Family *family,
                                const SessionLaunch *launch, bool is_counted)
 {
@@ -160,6 +159,7 @@ GroupRecord *groups_choose(Arena *arena, KernelRecord *kernel, Family *family,
             nearest = group;
         }
     }
+    // Each family that may yet come needs room for its first group.
     size_t reserved = MOST_FAMILIES - kernel->families.count;
     if (least > 1 && family->manners < MOST_MANNERS &&
         kernel->groups.count + reserved < MOST_GROUPS)

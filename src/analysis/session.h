@@ -1,25 +1,17 @@
-// The one way to run and record a launch: decode the kernel, map it to machine code, count its
-// accesses, pass them through the caches, estimate its time and fold it into the profile.
-// A session is not thread-safe: hold one lock around all calls. To end a launch from another
-// thread, set its `stop` flag.
+// A session loads device code, runs its launches under the observers, and keeps their profile.
+// It is the one way in which `run`, `check` and `run --gpu` analyse a launch.
+//
+// A session is not thread-safe, and sessions that share observers need one lock around all their
+// calls. To end a launch from another thread, set its `stop` flag.
 #pragma once
 
+#include "observe/announce.h"
 #include "profile/profile.h"
 
 #include <pthread.h>
 
 typedef struct Session Session;
 typedef struct SessionModule SessionModule;
-
-typedef struct SessionSettings {
-    const Device *device; // must outlive the session, and so must `memory`
-    Memory *memory;
-    unsigned jobs;              // 0 for every core
-    const char *kernel_pattern; // see session_matches; the others run, but are not in the profile
-    const char *results_folder; // where to record what each launch writes, or null
-    bool cold_caches;           // L2 is emptied before each launch
-    bool fast;                  // count a sample of the blocks, and of repeated launches
-} SessionSettings;
 
 typedef struct SessionKernel {
     const char *name; // readable
@@ -30,9 +22,11 @@ typedef struct SessionKernel {
 } SessionKernel;
 
 typedef struct SessionLaunch {
-    // The session sets `jobs`, `multiprocessors`, `resident_blocks` and `observers[0]`; the second
-    // observer is the caller's. If `blocks` names a sample, counts are scaled to the whole grid.
+    // The session sets `jobs`, `multiprocessors` and `resident_blocks`, and adds its observers
+    // after any that the caller gives. If `blocks` names a sample, counts are scaled to the whole
+    // grid.
     ExecLaunch exec;
+    const Call *call; // the program's, if the settings have a log
     ProfileLine launched_at;
     uint64_t repeats;    // how many like launches this one stands for; 0 means 1
     double total_blocks; // in all those, if their grids differ; or 0
@@ -46,10 +40,16 @@ typedef struct SessionResult {
     ExecResult exec;
     double estimated_us;      // of one launch; the device's `kernel_us` is part of it
     uint64_t resident_blocks; // that the whole device holds at once
+    // What it read and wrote, valid until the next launch. Null without a log, or if it is unknown.
+    const BufferUses *uses;
 } SessionResult;
 
+// Makes a process's observers, and the first session of GPU 0.
 Session *session_create(const SessionSettings *settings);
+// Makes one more session, with the settings and observers of `first`, which must outlive it.
+Session *session_create_beside(Session *first, unsigned gpu);
 void session_destroy(Session *session);
+Observers *session_observers(const Session *session); // to announce the host's events to
 
 // Units that link together: one, or several with -rdc=true. They are copied shallowly, so their
 // texts and cubins must outlive the session. Fails if one has no PTX, or PTX that does not parse.
@@ -62,9 +62,9 @@ SessionKernel *session_kernel(SessionModule *module, const char *symbol, Error *
 bool session_decode(Session *session, SessionKernel *kernel, Error *error);
 
 // On failure the message names the kernel and the user's line, and what ran is still recorded.
-bool session_launch(Session *session, SessionKernel *kernel, const SessionLaunch *launch,
+bool session_launch(Session *session, SessionKernel *kernel, const SessionLaunch *request,
                     SessionResult *result, Error *error);
-// Tells the L2 model of a copy or a memset into `size` bytes at a device address.
+// GOING AWAY: use announce_copy.
 void session_note_write(Session *session, uint64_t address, uint64_t size);
 
 // What has run so far, with no logs or problems; it needs nothing of the session afterwards.

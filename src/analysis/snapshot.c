@@ -1,6 +1,6 @@
 // Copies what a session has recorded into a profile that stands alone.
 #include "analysis/records.h"
-
+#include "analysis/variants.h"
 #include "support/bits.h"
 
 // A what-if assembly can take seconds, so a kernel must matter to the program to get them.
@@ -46,6 +46,8 @@ static ProfileGroup copy_group(Arena *arena, const KernelRecord *kernel, const G
                                                      .executed = record->executed[index],
                                                      .cost.machine = each[index],
                                                      .buffer = PROFILE_NONE});
+        if (record->figures)
+            profile_add_figures(arena, &site->figures, &record->figures[index], 1);
         uint32_t number = sites_number(&kernel->sites, kernel->sites.of[index]);
         if (number)
             describe_access(arena, record, kernel->sites.of[index], number, site);

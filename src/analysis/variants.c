@@ -1,16 +1,17 @@
 // Chooses the what-if assemblies that rules will want to price, and counts each group under them.
-#include "analysis/records.h"
+#include "analysis/variants.h"
 
+#include "analysis/fold.h"
 #include "support/bits.h"
 
 enum { MOST_CONSTANTS = 6, POINTER_BITS = 64 };
 
-typedef struct Trial {
+typedef struct VariedKernel {
     Arena *arena;
     const KernelRecord *record;
     ProfileKernel *kernel;
     const ExecCount *executed; // over all groups
-} Trial;
+} VariedKernel;
 
 static double bytes_a_lane(const MachineAccess *access, uint32_t written_bytes)
 {
@@ -40,21 +41,22 @@ static Counters counters_under(const KernelRecord *record, const ProfileGroup *g
     return total;
 }
 
-static bool try_change(const Trial *trial, MachineChange change)
+static bool try_change(const VariedKernel *varied, MachineChange change)
 {
-    const MachineKernel *machine = machine_variant(trial->record->machine, trial->executed, change);
-    for (size_t i = 0; machine && i < trial->kernel->groups.count; i++) {
-        ProfileGroup *group = &trial->kernel->groups.items[i];
+    const MachineKernel *machine =
+        machine_variant(varied->record->machine, varied->executed, change);
+    for (size_t i = 0; machine && i < varied->kernel->groups.count; i++) {
+        ProfileGroup *group = &varied->kernel->groups.items[i];
         ProfileVariant variant = {change, machine->resources,
-                                  .cost.counters = counters_under(trial->record, group, machine)};
-        machine_count(machine, trial->record->groups.items[i]->executed, &variant.cost.machine);
-        ARRAY_PUSH(trial->arena, &group->variants, variant);
+                                  .cost.counters = counters_under(varied->record, group, machine)};
+        machine_count(machine, varied->record->groups.items[i]->executed, &variant.cost.machine);
+        ARRAY_PUSH(varied->arena, &group->variants, variant);
     }
     return machine != NULL;
 }
 
 // Only worth asking when occupancy is what keeps the kernel waiting.
-static void try_next_register_step(const Trial *trial, const Device *device,
+static void try_next_register_step(const VariedKernel *varied, const Device *device,
                                    const ProfileGroup *group)
 {
     OccupancyRequest request = workload_request(&group->workload), next;
@@ -65,7 +67,7 @@ static void try_next_register_step(const Trial *trial, const Device *device,
     Workload fewer = group->workload;
     fewer.resources.registers = next.registers;
     if (estimate(device, &fewer).us < 0.98 * now.us)
-        try_change(trial, (MachineChange){CHANGE_REGISTER_CAP, .value = next.registers});
+        try_change(varied, (MachineChange){CHANGE_REGISTER_CAP, .value = next.registers});
 }
 
 static uint64_t unwritten_pointers(const ProfileKernel *kernel)
@@ -78,28 +80,28 @@ static uint64_t unwritten_pointers(const ProfileKernel *kernel)
     return read & ~written;
 }
 
-static void try_tuning(const Trial *trial, const Device *device)
+static void try_tuning(const VariedKernel *varied, const Device *device)
 {
-    const ProfileKernel *kernel = trial->kernel;
+    const ProfileKernel *kernel = varied->kernel;
     uint64_t most_threads = 0;
     ARRAY_EACH (group, &kernel->groups)
         most_threads = MAX(most_threads, dim3_volume(group->workload.block));
-    try_change(trial, (MachineChange){CHANGE_NO_REGISTER_CAP, .value = most_threads});
+    try_change(varied, (MachineChange){CHANGE_NO_REGISTER_CAP, .value = most_threads});
 
     const ProfileGroup *costliest = profile_totals(kernel).costliest;
     Workload idle = costliest->workload;
     idle.cost = (Cost){0};
     if (estimate(device, &idle).us > 0.9 * estimate(device, &costliest->workload).us)
         return; // nothing in its code could make it much faster
-    try_next_register_step(trial, device, costliest);
+    try_next_register_step(varied, device, costliest);
     uint64_t unwritten = unwritten_pointers(kernel);
     if (unwritten)
-        try_change(trial, (MachineChange){CHANGE_NO_ALIASING, .value = unwritten});
+        try_change(varied, (MachineChange){CHANGE_NO_ALIASING, .value = unwritten});
     unsigned constants = 0;
     for (uint32_t i = 0; i < kernel->arguments.count && constants < MOST_CONSTANTS; i++) {
         const ProfileArgument *argument = &kernel->arguments.items[i];
         if (argument->constant && !argument->pointer)
-            constants += try_change(trial, (MachineChange){CHANGE_CONSTANT, i, argument->bits});
+            constants += try_change(varied, (MachineChange){CHANGE_CONSTANT, i, argument->bits});
     }
 }
 
@@ -113,8 +115,8 @@ void variants_add(Arena *arena, const Device *device, const KernelRecord *record
     ExecCount *executed = ARENA_ARRAY(&scratch, ExecCount, count);
     ARRAY_EACH (group, &record->groups)
         fold_executed(executed, (*group)->executed, count, 1);
-    Trial trial = {arena, record, kernel, executed};
-    try_change(&trial, (MachineChange){CHANGE_NO_DEBUG_CALLS});
-    try_tuning(&trial, device);
+    VariedKernel varied = {arena, record, kernel, executed};
+    try_change(&varied, (MachineChange){CHANGE_NO_DEBUG_CALLS});
+    try_tuning(&varied, device);
     arena_free(&scratch);
 }

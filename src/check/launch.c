@@ -193,7 +193,12 @@ bool launch_kernel(Arena *arena, const Launcher *launcher, const Subject *subjec
     if (!try_plan(arena, launcher, subject, launch.exec, &trial, error))
         return false;
     *plan = trial.plan;
-    Stage stage = {.subject = subject, plan, launcher->memory, false, launcher->deadline};
+    Stage stage = {.subject = subject,
+                   plan,
+                   launcher->memory,
+                   false,
+                   launcher->deadline,
+                   session_observers(launcher->session)};
     SessionResult result;
     bool ran = stage_open(&stage, session_module_exec(launcher->module), trial.shared_start,
                           &launch.exec, error) &&

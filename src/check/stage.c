@@ -131,12 +131,6 @@ static void watch(void *state, const ExecAccess *access)
         stage->stop = true;
 }
 
-static ExecWatch begin_block(void *context, unsigned worker, uint64_t block)
-{
-    (void)worker, (void)block;
-    return (ExecWatch){watch, context};
-}
-
 static bool allocate(Stage *stage, Region *region, Error *error)
 {
     const Argument *argument = region->argument;
@@ -159,6 +153,8 @@ static bool allocate(Stage *stage, Region *region, Error *error)
     region->pointer = region->buffer->address + before;
     if (argument->is_stated)
         memcpy(region->buffer->bytes, argument->array.data.data, after);
+    if (stage->observers)
+        announce_filled(stage->observers, region->buffer, false);
     if (is_texture) {
         TextureLevel level = {(uint8_t *)region->buffer->bytes, TEXTURE_SIDE, TEXTURE_SIDE, 1,
                               sizeof(float) * TEXTURE_SIDE};
@@ -239,7 +235,9 @@ bool stage_open(Stage *stage, ExecModule *module, uint32_t shared_start, ExecLau
     launch->block = plan->block;
     launch->parameters = parameters;
     launch->stop = &stage->stop;
-    launch->observers[1] = (ExecObserver){stage, begin_block};
+    stage->hooks = (ExecObserver){.context = stage, .access = watch};
+    launch->observer_list = &stage->hooks;
+    launch->observer_count = 1;
     return true;
 }
 
@@ -248,6 +246,8 @@ void stage_close(Stage *stage)
     for (Region *region = stage->regions; region && region <= pool_of(stage); region++) {
         if (region->handle)
             memory_remove_handle(stage->memory, region->handle);
+        if (region->buffer && stage->observers)
+            announce_release(stage->observers, region->buffer);
         if (region->buffer)
             memory_release(stage->memory, region->buffer);
     }

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "check/plan.h"
-#include "exec/exec.h"
 #include "exec/texture.h"
+#include "observe/announce.h"
 #include "support/map.h"
 
 typedef struct Stage {
@@ -14,17 +14,19 @@ typedef struct Stage {
     Memory *memory;
     // A trial gives every buffer ample room, and leaves in the plan how much of it was used.
     bool is_trial;
-    double deadline; // by process_clock; 0 for none
+    double deadline;      // by process_clock; 0 for none
+    Observers *observers; // to tell of the buffers; null for a launch outside a session
 
     struct Region *regions; // one for each argument, and one that loaded pointers lead to
     uint32_t shared_start, shared_slice;
+    ExecObserver hooks;
     atomic_bool stop;
     Map filled, writers;
     uint64_t accesses, stores, repeated_stores; // the last two in the first block, by lane
 } Stage;
 
-// Given the members down to `deadline`, makes the buffers and completes `launch`, which must run on
-// one worker. Close the stage even if this fails.
+// Given the members down to `observers`, makes the buffers and completes `launch`, which must run
+// on one worker. Close the stage even if this fails.
 bool stage_open(Stage *stage, ExecModule *module, uint32_t shared_start, ExecLaunch *launch,
                 Error *error);
 void stage_close(Stage *stage);

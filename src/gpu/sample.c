@@ -106,14 +106,17 @@ static bool run_capture(Sampler *sampler, const Capture *capture, SessionLaunch 
     Stage stage = {capture, sampler->settings.memory};
     bool ran = listing && stage_set(&stage, module, error);
     if (ran) {
-        // In a real run, what a kernel uses has mostly just been written.
-        for (size_t i = 0; !sampler->settings.cold_caches && i < capture->regions.count; i++)
-            session_note_write(sampler->session, capture->regions.items[i].address,
-                               capture->regions.items[i].size);
+        // In a real run, the buffers that a kernel uses have mostly just been written, and are in
+        // L2. The regions past the capture's own are its textures.
+        Observers *observers = session_observers(sampler->session);
+        for (size_t i = 0; i < stage.regions.count; i++)
+            announce_filled(observers, stage.regions.items[i].buffer, i < capture->regions.count);
         launch.exec = (ExecLaunch){capture->grid, capture->block, capture->dynamic_shared,
                                    stage.parameters, .cooperative = capture->cooperative};
         blocks_sample(&stage.arena, listing, blocks_wanted(capture, share), &launch.exec);
         ran = launch_watched(sampler, kernel, launch, error);
+        ARRAY_EACH (staged, &stage.regions)
+            announce_release(observers, staged->buffer);
     }
     stage_clear(&stage);
     return ran;

@@ -396,7 +396,7 @@ void dataflow_launch(Dataflow *flow, const Call *call, const DataLaunch *launch)
         forget_everything(flow);
     Launched spare = flow->previous;
     flow->previous = *current;
-    *current = spare;
+    *current = (Launched){spare.footprint};
 }
 
 static void abandon(Dataflow *flow, BufferFlow *state)
@@ -418,3 +418,60 @@ void dataflow_finish(Dataflow *flow)
     ARRAY_EACH (state, &flow->all)
         abandon(flow, *state);
 }
+
+static void *create(const SessionSettings *settings)
+{
+    return settings->log ? dataflow_create(settings->log_arena, settings->log, settings->device)
+                         : NULL;
+}
+
+static void on_release(void *state, const Buffer *buffer)
+{
+    dataflow_release(state, buffer);
+}
+
+static void on_copy(void *state, const HostWrite *copy)
+{
+    dataflow_copy(state, copy->call, &(DataCopy){copy->from, copy->to, copy->dense, copy->bytes},
+                  copy->device_us);
+}
+
+static void on_set(void *state, const HostWrite *set)
+{
+    dataflow_set(state, set->call, set->to, set->dense, set->device_us);
+}
+
+static ExecObserver begin_launch(void *state, ObservedLaunch *launch)
+{
+    return dataflow_watch(state, launch->call, launch->exec->grid);
+}
+
+static bool end_launch(void *state, ObservedLaunch *launch, Error *error)
+{
+    (void)error;
+    launch->uses = dataflow_watched(state);
+    return true;
+}
+
+static void on_launch_call(void *state, const HostLaunch *launch)
+{
+    dataflow_launch(
+        state, launch->call,
+        &(DataLaunch){launch->grid, launch->block, launch->prints, launch->estimated_us});
+}
+
+static void finish(void *state)
+{
+    dataflow_finish(state);
+}
+
+const Observer dataflow_observer = {
+    .create = create,
+    .release = on_release,
+    .copy = on_copy,
+    .set = on_set,
+    .begin_launch = begin_launch,
+    .end_launch = end_launch,
+    .launch_call = on_launch_call,
+    .finish = finish,
+};

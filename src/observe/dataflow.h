@@ -3,17 +3,9 @@
 // Whenever it cannot tell, it gives no verdict.
 #pragma once
 
-#include "device/device.h"
-#include "observe/footprint.h"
-#include "profile/events.h"
+#include "observe/observer.h"
 
 typedef struct Dataflow Dataflow;
-
-// One end of a copy, or the target of a memset.
-typedef struct DataEnd {
-    const Buffer *buffer; // null for pageable host memory
-    Range range;
-} DataEnd;
 
 typedef struct DataCopy {
     DataEnd from, to;

@@ -1,7 +1,11 @@
-// During a launch each written buffer has a shadow, a kind for each of its bytes, whose untouched
-// pages cost nothing. At the end the written pages are hashed whole, and kept while a budget lasts.
-#include "observe/writes.h"
-
+// The observer that records what each launch writes to global memory: which bytes, and their values
+// when it ends. Two runs that agree on both did the same work. A variant that skips work over a
+// buffer that was already right leaves the same memory, but not the same record.
+//
+// During a launch each written buffer has a shadow, which holds a WriteKind for each of its bytes
+// and whose untouched pages cost nothing. At the end the written pages are hashed whole, and saved
+// while a budget lasts. writes_file.h gives the format.
+#include "observe/observer.h"
 #include "observe/writes_file.h"
 #include "support/array.h"
 #include "support/bits.h"
@@ -14,7 +18,8 @@
 #include <stdio.h>
 #include <sys/mman.h>
 
-// Pages kept for a process: all up to the first limit, then a few an entry up to the second.
+// A record keeps every page up to WHOLE_PAGES, and from then on PAGES_A_SAMPLE of each entry until
+// it has SAMPLED_PAGES.
 enum { WHOLE_PAGES = 768 << 10, SAMPLED_PAGES = 1024 << 10, PAGES_A_SAMPLE = 16 };
 
 // Sentinels such as FLT_MAX would swamp a mean.
@@ -27,42 +32,67 @@ typedef struct Shadow {
     struct Shadow *next;
 } Shadow;
 
-struct Writes {
+// One session's file, and the launch that is being recorded.
+typedef struct WritesRecord {
     Arena arena, launch_arena;
+    SessionId session;
     Memory *memory;
     FILE *file;
+    int open_error; // errno, if there is no file
     const PtxListing *listing;
-    pthread_mutex_t lock;
+    pthread_mutex_t lock; // for adding a shadow; finding one needs none
     Shadow *_Atomic shadows;
     atomic_bool out_of_memory;
     Map numbers; // from a buffer's id to its number in the record
     uint64_t launches, kept_pages;
-};
+} WritesRecord;
 
-Writes *writes_create(const char *folder, Memory *memory, Error *error)
+typedef struct WritesObserver {
+    Arena arena;
+    const SessionSettings *settings;
+    ARRAY(WritesRecord *) records;
+} WritesObserver;
+
+static void *create(const SessionSettings *settings)
 {
+    if (!settings->results_folder)
+        return NULL;
     Arena arena = {0};
-    Writes *writes = ARENA_NEW(&arena, Writes);
-    *writes = (Writes){.arena = arena, .memory = memory, .lock = PTHREAD_MUTEX_INITIALIZER};
-    for (unsigned process = 0; !writes->file; process++) {
-        writes->file = fopen(arena_format(&writes->arena, WRITES_FILE, folder, process), "wxe");
-        if (!writes->file && errno != EEXIST) {
-            error_set(error, "cannot record results in %s: %s", folder, strerror(errno));
-            writes_destroy(writes);
-            return NULL;
-        }
-    }
-    return writes;
+    WritesObserver *observer = ARENA_NEW(&arena, WritesObserver);
+    *observer = (WritesObserver){arena, settings};
+    return observer;
 }
 
-void writes_destroy(Writes *writes)
+static void destroy(void *state)
 {
-    if (!writes)
-        return;
-    if (writes->file)
-        fclose(writes->file);
-    Arena arena = writes->arena;
-    arena_free(&arena);
+    WritesObserver *observer = state;
+    ARRAY_EACH (record, &observer->records) {
+        if ((*record)->file)
+            fclose((*record)->file);
+        arena_free(&(*record)->arena);
+    }
+    arena_free(&observer->arena);
+}
+
+static WritesRecord *find_record(WritesObserver *observer, SessionId session)
+{
+    ARRAY_EACH (record, &observer->records)
+        if (session_id_equal((*record)->session, session))
+            return *record;
+    WritesRecord *record = ARENA_NEW(&observer->arena, WritesRecord);
+    *record = (WritesRecord){.session = session,
+                             .memory = observer->settings->memory,
+                             .lock = PTHREAD_MUTEX_INITIALIZER};
+    return *ARRAY_PUSH(&observer->arena, &observer->records, record);
+}
+
+// Takes the lowest number that no other session or process has taken.
+static void open_file(WritesRecord *record, const char *folder)
+{
+    unsigned number = 0;
+    do
+        record->file = fopen(arena_format(&record->arena, WRITES_FILE, folder, number++), "wxe");
+    while (!record->file && errno == EEXIST);
 }
 
 static size_t shadow_size(const Shadow *shadow)
@@ -70,32 +100,32 @@ static size_t shadow_size(const Shadow *shadow)
     return shadow->pages * (WRITES_PAGE + 1);
 }
 
-static Shadow *find_shadow(Writes *writes, const Buffer *buffer)
+static Shadow *find_shadow(WritesRecord *record, const Buffer *buffer)
 {
-    Shadow *shadow = writes->shadows;
+    Shadow *shadow = record->shadows;
     while (shadow && shadow->buffer != buffer)
         shadow = shadow->next;
     return shadow;
 }
 
-static Shadow *add_shadow(Writes *writes, const Buffer *buffer)
+static Shadow *add_shadow(WritesRecord *record, const Buffer *buffer)
 {
-    pthread_mutex_lock(&writes->lock);
-    Shadow *shadow = find_shadow(writes, buffer);
+    pthread_mutex_lock(&record->lock);
+    Shadow *shadow = find_shadow(record, buffer);
     if (!shadow) {
-        shadow = ARENA_NEW(&writes->launch_arena, Shadow);
-        *shadow = (Shadow){buffer, .pages = buffer->size / WRITES_PAGE + 1, writes->shadows};
+        shadow = ARENA_NEW(&record->launch_arena, Shadow);
+        *shadow = (Shadow){buffer, .pages = buffer->size / WRITES_PAGE + 1, record->shadows};
         shadow->kinds = mmap(NULL, shadow_size(shadow), PROT_READ | PROT_WRITE,
                              MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
         if (shadow->kinds == MAP_FAILED) {
-            writes->out_of_memory = true;
+            record->out_of_memory = true;
             shadow = NULL;
         } else {
             shadow->dirty = shadow->kinds + shadow->pages * WRITES_PAGE;
-            writes->shadows = shadow;
+            record->shadows = shadow;
         }
     }
-    pthread_mutex_unlock(&writes->lock);
+    pthread_mutex_unlock(&record->lock);
     return shadow;
 }
 
@@ -118,15 +148,15 @@ static void mark(Shadow *shadow, uint64_t offset, uint64_t size, WriteKind kind)
     shadow->dirty[offset / WRITES_PAGE] = shadow->dirty[(offset + size - 1) / WRITES_PAGE] = 1;
 }
 
-static void observe(void *state, const ExecAccess *access)
+static void mark_access(void *state, const ExecAccess *access)
 {
-    Writes *writes = state;
+    WritesRecord *record = state;
     if (!access->buffer || !access_modifies(access->kind))
         return;
-    Shadow *shadow = find_shadow(writes, access->buffer);
-    if (!shadow && !(shadow = add_shadow(writes, access->buffer)))
+    Shadow *shadow = find_shadow(record, access->buffer);
+    if (!shadow && !(shadow = add_shadow(record, access->buffer)))
         return;
-    WriteKind kind = kind_of(writes->listing->instructions.items[access->instruction]->types[0]);
+    WriteKind kind = kind_of(record->listing->instructions.items[access->instruction]->types[0]);
     const LanePattern *pattern = access->pattern;
     uint64_t base = access->base - access->buffer->address;
     uint64_t start = pattern->offsets[pattern->anchor], end = start;
@@ -141,17 +171,19 @@ static void observe(void *state, const ExecAccess *access)
     mark(shadow, base + start, end - start, kind);
 }
 
-static ExecWatch begin_block(void *context, unsigned worker, uint64_t block)
+static ExecObserver begin_launch(void *state, ObservedLaunch *launch)
 {
-    (void)worker, (void)block;
-    return (ExecWatch){observe, context};
-}
-
-ExecObserver writes_begin_launch(Writes *writes, const PtxListing *listing)
-{
-    writes->listing = listing;
-    writes->launches++;
-    return (ExecObserver){writes, begin_block};
+    WritesObserver *observer = state;
+    WritesRecord *record = find_record(observer, launch->session);
+    if (!record->file)
+        open_file(record, observer->settings->results_folder);
+    if (!record->file) {
+        record->open_error = errno;
+        return (ExecObserver){0};
+    }
+    record->listing = launch->listing;
+    record->launches++;
+    return (ExecObserver){.context = record, .access = mark_access};
 }
 
 // Untyped bits pass for a number if they are zero or of a size that data has. Small integers and
@@ -225,40 +257,40 @@ static void summarise(Memory *memory, const Shadow *shadow, WritesEntry *entry)
     entry->mean_size = numbers ? sum / numbers : 0;
 }
 
-static void save_pages(Writes *writes, const Shadow *shadow, uint64_t step)
+static void save_pages(WritesRecord *record, const Shadow *shadow, uint64_t step)
 {
     WritesPage page = {0};
     for (size_t at = 0, seen = 0; at < shadow->pages; at++) {
         if (!shadow->dirty[at] || seen++ % step)
             continue;
-        read_page(writes->memory, shadow, at, &page);
+        read_page(record->memory, shadow, at, &page);
         bool alike = !memcmp(page.kinds, page.kinds + 1, WRITES_PAGE - 1);
-        fputc(alike ? page.kinds[0] : WRITE_MIXED, writes->file);
+        fputc(alike ? page.kinds[0] : WRITE_MIXED, record->file);
         if (!alike)
-            fwrite(page.kinds, WRITES_PAGE, 1, writes->file);
-        fwrite(page.bytes, WRITES_PAGE, 1, writes->file);
+            fwrite(page.kinds, WRITES_PAGE, 1, record->file);
+        fwrite(page.bytes, WRITES_PAGE, 1, record->file);
     }
 }
 
-static void save(Writes *writes, const Shadow *shadow, const char *kernel_name)
+static void save(WritesRecord *record, const Shadow *shadow, const char *kernel_name)
 {
     const uint32_t *id = &shadow->buffer->id;
-    void **number = map_slot(&writes->arena, &writes->numbers, id, sizeof *id);
+    void **number = map_slot(&record->arena, &record->numbers, id, sizeof *id);
     if (!*number)
-        *number = (void *)(uintptr_t)writes->numbers.count;
-    WritesEntry entry = {.launch = writes->launches, .buffer = (uintptr_t)*number};
+        *number = (void *)(uintptr_t)record->numbers.count;
+    WritesEntry entry = {.launch = record->launches, .buffer = (uintptr_t)*number};
     snprintf(entry.kernel, sizeof entry.kernel, "%s", kernel_name);
-    summarise(writes->memory, shadow, &entry);
+    summarise(record->memory, shadow, &entry);
 
-    uint64_t step = writes->kept_pages + entry.pages <= WHOLE_PAGES
+    uint64_t step = record->kept_pages + entry.pages <= WHOLE_PAGES
                         ? 1
                         : divide_up(entry.pages, PAGES_A_SAMPLE);
-    if (writes->kept_pages < SAMPLED_PAGES)
+    if (record->kept_pages < SAMPLED_PAGES)
         entry.kept_pages = divide_up(entry.pages, step);
-    writes->kept_pages += entry.kept_pages;
-    fwrite(&entry, sizeof entry, 1, writes->file);
+    record->kept_pages += entry.kept_pages;
+    fwrite(&entry, sizeof entry, 1, record->file);
     if (entry.kept_pages)
-        save_pages(writes, shadow, step);
+        save_pages(record, shadow, step);
 }
 
 static int by_allocation(const void *a, const void *b)
@@ -267,20 +299,33 @@ static int by_allocation(const void *a, const void *b)
     return (first > second) - (first < second);
 }
 
-bool writes_end_launch(Writes *writes, const char *kernel_name, Error *error)
+static bool end_launch(void *state, ObservedLaunch *launch, Error *error)
 {
+    WritesObserver *observer = state;
+    WritesRecord *record = find_record(observer, launch->session);
+    if (!record->file)
+        return error_set(error, "cannot record results in %s: %s",
+                         observer->settings->results_folder, strerror(record->open_error));
+    const char *kernel_name = launch->kernel;
     ARRAY(Shadow) shadows = {0};
-    for (const Shadow *shadow = writes->shadows; shadow; shadow = shadow->next)
-        ARRAY_PUSH(&writes->launch_arena, &shadows, *shadow);
+    for (const Shadow *shadow = record->shadows; shadow; shadow = shadow->next)
+        ARRAY_PUSH(&record->launch_arena, &shadows, *shadow);
     ARRAY_SORT(&shadows, by_allocation);
     ARRAY_EACH (shadow, &shadows) {
-        save(writes, shadow, kernel_name);
+        save(record, shadow, kernel_name);
         munmap(shadow->kinds, shadow_size(shadow));
     }
-    writes->shadows = NULL;
-    arena_free(&writes->launch_arena);
-    if (writes->out_of_memory)
+    record->shadows = NULL;
+    arena_free(&record->launch_arena);
+    if (record->out_of_memory)
         return error_set(error, "no memory is left to record what `%s` writes", kernel_name);
-    return (fflush(writes->file) == 0 && !ferror(writes->file)) ||
+    return (fflush(record->file) == 0 && !ferror(record->file)) ||
            error_set(error, "cannot record what `%s` writes: %s", kernel_name, strerror(errno));
 }
+
+const Observer writes_observer = {
+    .create = create,
+    .destroy = destroy,
+    .begin_launch = begin_launch,
+    .end_launch = end_launch,
+};

@@ -5,15 +5,6 @@
 
 #include "exec/observer.h"
 
-typedef struct Writes Writes;
-
-// Starts this process's record in `folder`.
-Writes *writes_create(const char *folder, Memory *memory, Error *error);
-void writes_destroy(Writes *writes); // accepts null
-// The observer for one launch, after which writes_end_launch must be called.
-ExecObserver writes_begin_launch(Writes *writes, const PtxListing *listing);
-bool writes_end_launch(Writes *writes, const char *kernel_name, Error *error);
-
 typedef struct WritesDifference {
     uint64_t bytes; // that were compared
     bool identical;

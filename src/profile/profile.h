@@ -18,12 +18,21 @@ typedef struct ProfileLine {
     uint32_t line, column;
 } ProfileLine;
 
+// A result that an observer has for a rule, under a name that the two agree on.
+typedef struct ProfileFigure {
+    const char *name;
+    double value;
+} ProfileFigure;
+
+typedef ARRAY(ProfileFigure) ProfileFigures; // in no order
+
 // One instruction, summed over a group's launches.
 typedef struct ProfileSite {
     uint32_t index; // in the kernel's listing
     ProfileLine at; // through inlining and calls
     ExecCount executed;
     Cost cost;
+    ProfileFigures figures;
 
     // For an instruction that touched memory; otherwise `bytes` is 0.
     PtxSpace space; // never generic
@@ -114,6 +123,7 @@ PtxModule *profile_parse_module(Arena *arena, const ProfileModule *module, Error
 // The user's line of each instruction of a listing, whether it ran or not.
 const ProfileLine *profile_locate(Arena *arena, const PtxListing *listing);
 const ProfileSite *profile_site(const ProfileGroup *group, uint32_t index); // null if it never ran
+double profile_figure(const ProfileSite *site, const char *name); // 0 if nothing was added
 
 double profile_group_us(const ProfileGroup *group); // measured if it was, else estimated
 
@@ -132,3 +142,7 @@ double profile_kernels_us(const Profile *profile); // of every group of every ke
 // The steps of folding, for whoever builds a profile.
 bool profile_groups_alike(const ProfileGroup *a, const ProfileGroup *b);
 void profile_add_launches(ProfileGroup *into, const ProfileGroup *from); // all but their costs
+// These two copy a name that is new into `arena`.
+void profile_add_figure(Arena *arena, ProfileFigures *into, const char *name, double value);
+void profile_add_figures(Arena *arena, ProfileFigures *into, const ProfileFigures *from,
+                         double times);

@@ -1,7 +1,6 @@
 // Gives each worker a watcher, and after the launch sums their taps and runs the cache models.
 #include "observe/counting/recorder.h"
 
-#include "exec/exec.h"
 #include "observe/counting/watcher.h"
 #include "support/bits.h"
 
@@ -115,7 +114,7 @@ ExecObserver recorder_begin(Recorder *recorder, const RecorderLaunch *launch)
     }
     if (traces_blocks(recorder))
         l1_begin(recorder->l1, &launch->shape, launch->records, launch->trace_l1);
-    return (ExecObserver){recorder, begin_block, end_block};
+    return (ExecObserver){recorder, begin_block, end_block, .memo_owner = "recorder"};
 }
 
 static void drain_tap(Tap *tap, Counters *sum, Crowd *crowd)
@@ -254,7 +253,7 @@ static Imbalance find_imbalance(const Balance *balance, uint32_t warps)
     };
 }
 
-Recording recorder_count(Recorder *recorder, const ExecCount *executed, Arena *arena)
+Recording recorder_count(Recorder *recorder, const ExecCount *executed)
 {
     SiteRecord *records = recorder->launch.records;
     const L1Launch *shape = &recorder->launch.shape;
@@ -286,7 +285,7 @@ Recording recorder_count(Recorder *recorder, const ExecCount *executed, Arena *a
     }
 
     if (traces_blocks(recorder))
-        l1_end(recorder->l1, arena);
+        l1_end(recorder->l1, recorder->launch.arena);
     uint64_t logged = recorder->launch.coverage == COVER_A_GLANCE ? watched : blocks_run(shape);
     recorder->order = (L2Launch){
         .resident_blocks = (uint64_t)shape->blocks_per_sm * recorder->device->sm_count,

@@ -2,10 +2,9 @@
 // and those that the cache models estimate. The results are the same for any number of workers.
 #pragma once
 
+#include "exec/exec.h"
 #include "model/workload.h"
 #include "observe/counting/l1.h"
-
-struct ExecCount;
 
 typedef struct Recorder Recorder;
 
@@ -19,6 +18,7 @@ typedef enum Coverage {
 typedef struct RecorderLaunch {
     L1Launch shape;
     SiteRecord *records; // by site number, for what is seen in this launch
+    Arena *arena;        // for the records' samples
     bool trace_l1;       // which takes samples too
     bool take_samples;
     Coverage coverage;
@@ -42,8 +42,8 @@ void recorder_destroy(Recorder *recorder);
 void recorder_note_write(Recorder *recorder, uint64_t start, uint64_t size); // model addresses
 
 ExecObserver recorder_begin(Recorder *recorder, const RecorderLaunch *launch);
-// `executed` is by listing index, for the whole grid. The records' samples go in `arena`.
-Recording recorder_count(Recorder *recorder, const struct ExecCount *executed, Arena *arena);
+// `executed` is by listing index, for the whole grid.
+Recording recorder_count(Recorder *recorder, const ExecCount *executed);
 // Then, and optionally after a glance: adds what the caches make of the counts. `records` have
 // those counts, and each site's latest outcome in L1.
 void recorder_estimate(Recorder *recorder, SiteRecord *records);

@@ -136,7 +136,10 @@ TEST(a_copy_leaves_its_bytes_in_l2)
 {
     Bench bench;
     open_bench(&bench, (SessionSettings){0});
-    session_note_write(bench.session, bench.parameters.in, 2 * MIB);
+    uint64_t in = bench.parameters.in;
+    announce_copy(session_observers(bench.session),
+                  &(HostWrite){.to = {memory_find(bench.memory, in), {in, in + 2 * MIB}},
+                               .stays_in_l2 = true});
     run_from(&bench, 1, BLOCKS, 1);
     assert_near(counters_of(&bench, 0).dram_read_bytes, 2.0 * MIB, 0.03);
     close_bench(&bench);

@@ -1,11 +1,14 @@
-// Plays launches to the recorder by hand, and compares the records.
+// Plays launches to the observer of writes by hand, and compares the records.
 #include "testing.h"
 
+#include "observe/observer.h"
 #include "observe/writes.h"
 #include "support/file.h"
 #include "support/temporary.h"
 
 #include <math.h>
+
+extern const Observer writes_observer;
 
 enum { WORDS = 1024 };
 
@@ -34,16 +37,17 @@ static void record(const char *folder, const Launch *launch)
         memcpy(buffer->bytes, &target, sizeof target);
     }
     const PtxInstruction *store = &(PtxInstruction){.types = {launch->type}};
-    Writes *writes = writes_create(folder, memory, &error);
+    SessionSettings settings = {.memory = memory, .results_folder = folder};
+    void *writes = writes_observer.create(&settings);
     PtxListing listing = {.instructions = {&store, 1}};
-    ExecObserver observer = writes_begin_launch(writes, &listing);
-    ExecWatch watch = observer.begin_block(observer.context, 0, 0);
+    ObservedLaunch observed = {"kernel", &listing};
+    ExecObserver hooks = writes_observer.begin_launch(writes, &observed);
     LanePattern pattern = {.mask = 1, .width = 4};
     for (unsigned i = launch->first; i < launch->first + launch->count; i++)
-        watch.access(watch.state, &(ExecAccess){buffer->address + 4 * i, &pattern, buffer,
-                                                .kind = ACCESS_STORE});
-    assert_true(writes_end_launch(writes, "kernel", &error));
-    writes_destroy(writes);
+        hooks.access(hooks.context, &(ExecAccess){buffer->address + 4 * i, &pattern, buffer,
+                                                  .kind = ACCESS_STORE});
+    assert_true(writes_observer.end_launch(writes, &observed, &error));
+    writes_observer.destroy(writes);
     memory_destroy(memory);
 }
 

@@ -1,0 +1,21 @@
+// The settings of an analysed run, which its sessions and its observers share.
+#pragma once
+
+#include "device/device.h"
+#include "exec/memory.h"
+#include "profile/events.h"
+
+// Whatever these point to must outlive the session, except for `kernel_pattern`, which is copied.
+typedef struct SessionSettings {
+    const Device *device;
+    Memory *memory;
+    unsigned jobs;              // workers; 0 asks for every core, and observers get the real number
+    const char *kernel_pattern; // see session_matches; other kernels run, but are not analysed
+    const char *results_folder; // where to record what each launch writes, or null
+    bool cold_caches;           // L2 is emptied before each launch
+    bool fast;                  // count a sample of the blocks, and of repeated launches
+    // The log of the program's calls, and the arena that it grows in. Null if launches come from no
+    // running program, as in `check` and in the samples of `run --gpu`.
+    EventLog *log;
+    Arena *log_arena;
+} SessionSettings;
