@@ -1,7 +1,7 @@
 // `warplint check`: analyses kernels that have no host program.
 #include "check/check.h"
 #include "cli/commands.h"
-#include "cli/output.h"
+#include "cli/publish.h"
 
 bool command_check(Arena *arena, const Options *options, Error *error)
 {
@@ -25,5 +25,5 @@ bool command_check(Arena *arena, const Options *options, Error *error)
             return error_wrap(error, "--arg");
     Analysis analysis;
     return check_analyse(arena, &request, &analysis, error) &&
-           output_analysis(arena, options, &analysis, error);
+           publish_analysis(arena, options, &analysis, error);
 }

@@ -1,7 +1,9 @@
-// Every key is checked whichever command runs, so that a slip shows at once. A value becomes the
-// text that would follow its option, and takes the same road as the command line.
+// Implements config.h. Every key is checked whichever command runs, so that a mistake shows at
+// once. A value is turned into the text that would follow its option, and is then set as from the
+// command line.
 #include "cli/config.h"
 
+#include "cli/option_value.h"
 #include "support/file.h"
 #include "support/json.h"
 
@@ -9,7 +11,7 @@
 
 enum { CONFIG_SCHEMA = 1, CONFIG_LIMIT = 1 << 20 };
 
-// Looks upwards from here, as far as the top of the repository.
+// Looks for warplint.json from here upwards, as far as the top of the repository.
 static const char *nearest_config(Arena *arena)
 {
     for (const char *folder = path_absolute(arena, ".");; folder = path_folder(arena, folder)) {
@@ -35,7 +37,7 @@ static bool is_overridden(const Option *option, const GivenOptions *given)
     return false;
 }
 
-// One value may name several devices, and only some of them files.
+// Makes the device files among the value's names relative to `folder`.
 static bool add_devices(Arena *arena, const Option *option, const char *value, const char *folder,
                         Options *options, Error *error)
 {

@@ -1,4 +1,4 @@
-// warplint.json: a project's defaults. Its keys are the long names of options.
+// Reads warplint.json, which holds a project's defaults. Its keys are the long names of options.
 #pragma once
 
 #include "cli/option_table.h"

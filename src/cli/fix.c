@@ -1,4 +1,5 @@
-// `warplint fix`: says which findings may be repaired, and prints or applies the proven patch.
+// `warplint fix`: chooses the findings that may be repaired, and prints or applies the proven
+// patch.
 #include "analysis/session.h"
 #include "cli/commands.h"
 #include "cli/output.h"
@@ -7,6 +8,7 @@
 #include "report/repairs.h"
 #include "rules/rules.h"
 #include "run/gpu.h"
+#include "run/gpu_contrast.h"
 
 static bool wants(const void *context, const Finding *finding)
 {

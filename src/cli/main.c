@@ -1,6 +1,9 @@
-// Finds the command, parses its options, runs it, and is the one place that prints an error.
-#include "cli/help.h"
+// warplint's entry point. It finds the command, parses its options, and runs it under the guardian
+// (process/guardian.h). This is the one place that prints an error.
+#include "cli/commands.h"
 #include "cli/output.h"
+#include "cli/parse.h"
+#include "cli/usage.h"
 #include "process/guardian.h"
 #include "process/process.h"
 #include "process/watchdog.h"
@@ -9,8 +12,18 @@
 
 #include <stdio.h>
 
-// So that a limit which suits a quick program still leaves the time to build it.
+// Added to a compiler's time limit, so that a limit which suits a quick program still lets it be
+// built.
 enum { EXTRA_BUILD_SECONDS = 20 };
+
+static CommandFunction *const functions[COMMAND_COUNT] = {
+    [COMMAND_RUN] = command_run,         [COMMAND_CHECK] = command_check,
+    [COMMAND_FIX] = command_fix,         [COMMAND_TUNE] = command_tune,
+    [COMMAND_PROBE] = command_probe,     [COMMAND_REPORT] = command_report,
+    [COMMAND_DIFF] = command_diff,       [COMMAND_OCCUPANCY] = command_occupancy,
+    [COMMAND_DEVICES] = command_devices, [COMMAND_EXPLAIN] = command_explain,
+    [COMMAND_HELP] = command_help,
+};
 
 static bool run_guarded(Arena *arena, const Command *command, const Options *options, Error *error)
 {
@@ -18,7 +31,7 @@ static bool run_guarded(Arena *arena, const Command *command, const Options *opt
     double tool_limit = limit && command->runs_program ? limit + EXTRA_BUILD_SECONDS : limit;
     if (!watchdog_start(limit, tool_limit, error) || !guardian_start(error))
         return false;
-    if (command->run(arena, options, error))
+    if (functions[options->command](arena, options, error))
         return true;
     if (error->code == EXIT_CANNOT && (process_interrupted() || process_tool_was_late()))
         error->code = EXIT_PROGRAM;
@@ -37,7 +50,7 @@ static bool dispatch(Arena *arena, const char *name, const Strings *words, Error
         return false;
     if (options.help) {
         Text text = {arena};
-        help_command(&text, options.command);
+        usage_of_command(&text, options.command);
         return output_print(stdout, text.bytes, error);
     }
     return output_check(arena, &options, error) && run_guarded(arena, command, &options, error);
@@ -53,7 +66,7 @@ int main(int argc, char **argv)
 
     Text complaint = {&arena};
     if (argc < 2)
-        help_overview(&complaint);
+        usage_overview(&complaint);
     else if (dispatch(&arena, argv[1], &words, &error))
         error.code = EXIT_DONE;
     else if (*error.message)

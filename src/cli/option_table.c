@@ -1,4 +1,4 @@
-// Every option of every command, in the order that --help lists them.
+// Implements option_table.h: every option of every command, in the order that --help lists them.
 #include "cli/option_table.h"
 
 enum {
@@ -71,7 +71,7 @@ const Option option_table[] = {
     ARGUMENT("unsafe", 0, NULL, SWITCH, unsafe, FIX | TUNE,
              "also try changes that alter rounding, or rest on what this run saw"),
     SETTING("tolerance", 0, "FRACTION", FRACTION, tolerance, FIX | TUNE,
-            "how far results may differ under --unsafe (default 1e-4)"),
+            "how far floats may differ, where rounding is accepted (default 1e-4)"),
     ARGUMENT("param", 0, "NAME=A,B,...", LIST, parameters, TUNE,
              "a macro of yours, and the values to try; may be repeated"),
     SETTING("budget", 0, "SECONDS", SECONDS, budget, TUNE,

@@ -1,4 +1,5 @@
-// The table of options, for the files that parse, configure and document them.
+// The table of options: each one's names, the kind of its value, the commands that take it, and its
+// help.
 #pragma once
 
 #include "cli/options.h"
@@ -16,7 +17,7 @@ typedef enum OptionKind {
     OPTION_SHAPE,      // Dim3: 256, 32x8, 32,8
     OPTION_LIST,       // Strings, one for each use; this and those below may be repeated
     OPTION_DEVICES,    // Strings, split at commas
-    OPTION_RULES,      // the same, each the name of a rule
+    OPTION_RULES,      // Strings, split at commas, each the name of a rule
     OPTION_NVCC_WORDS, // Strings, split as a shell would
     OPTION_NVCC_FLAG,  // Strings: the option's letter and its value
 } OptionKind;
@@ -26,7 +27,7 @@ typedef struct Option {
     char letter;       // or 0
     const char *value; // as help shows it: "FILE", "warm|cold"; null for a switch
     OptionKind kind;
-    size_t offset;
+    size_t offset;     // of its member in Options
     unsigned commands; // a bit for each that takes it; options may share a name if these differ
     bool is_setting;   // warplint.json may give it
     const char *help;
@@ -38,7 +39,3 @@ static inline bool option_is_for(const Option *option, CommandId command)
 {
     return option->commands >> command & 1;
 }
-
-// Checks a value and stores it. A switch takes null.
-bool option_set(Arena *arena, const Option *option, const char *value, Options *options,
-                Error *error);

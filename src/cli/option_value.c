@@ -1,24 +1,24 @@
-// One option's value, from text to its member of Options. The command line and warplint.json both
-// come through here, so they accept and refuse the same things.
-#include "cli/option_table.h"
+// Implements option_value.h. The kinds of number differ only in their row of one table.
+#include "cli/option_value.h"
+
 #include "report/report.h"
 #include "rules/rules.h"
 #include "support/bits.h"
-#include "toolchain/build.h"
+#include "toolchain/flags.h"
 
 #include <math.h>
 #include <string.h>
 #include <strings.h>
 
-typedef struct Unit {
+typedef struct NumberUnit {
     const char *suffix;
     double scale;
-} Unit;
+} NumberUnit;
 
 typedef struct NumberKind {
     const char *expected;
     bool is_whole, may_be_zero;
-    Unit units[6];
+    NumberUnit units[6];
 } NumberKind;
 
 static const NumberKind number_kinds[] = {
@@ -40,7 +40,7 @@ static bool set_number(const NumberKind *kind, const char *text, void *member, E
     char *suffix;
     double value = strtod(text, &suffix);
     bool is_valid = suffix != text && !*suffix;
-    for (const Unit *unit = kind->units; suffix != text && unit->suffix; unit++)
+    for (const NumberUnit *unit = kind->units; suffix != text && unit->suffix; unit++)
         if (strcasecmp(suffix + (*suffix == ' '), unit->suffix) == 0) {
             value *= unit->scale;
             is_valid = true;
@@ -99,7 +99,7 @@ bool option_set(Arena *arena, const Option *option, const char *value, Options *
     case OPTION_NVCC_FLAG:
         ARRAY_PUSH(arena, list, arena_format(arena, "-%c%s", option->letter, value));
         return true;
-    case OPTION_NVCC_WORDS: return build_split_flags(arena, value, list, error);
+    case OPTION_NVCC_WORDS: return flags_split(arena, value, list, error);
     case OPTION_CHOICE: return set_choice(arena, option->value, value, member, error);
     case OPTION_SHAPE: return dim3_parse(value, member, error);
     case OPTION_DEVICES:

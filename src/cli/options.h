@@ -1,5 +1,6 @@
-// The command line, parsed. One table (option_table.c) defines every option, and drives parsing,
-// warplint.json, --help, the man page and shell completion. To add one, add a member and a row.
+// Options: the parsed command line, which every command is given. One table (option_table.c)
+// defines every option, and drives parsing, warplint.json, --help, the man page and shell
+// completion. To add an option, add a member here and a row there.
 #pragma once
 
 #include "report/format.h"
@@ -39,7 +40,7 @@ typedef struct Options {
     bool has_devices;            // whether the user chose them
     Strings nvcc_flags;          // the words of --nvcc, and each -I, -D, -L and -l
     Strings kernels;             // each --kernel pattern
-    const char *kernel_patterns; // the same, a line each; null for every kernel
+    const char *kernel_patterns; // those patterns, a line each; null for every kernel
     bool gpu, fast;
     CachesOption caches;
     uint64_t jobs; // 0 is every core
@@ -66,7 +67,7 @@ typedef struct Options {
 
     // fix and tune
     bool write, unsafe, exhaustive;
-    double tolerance;   // relative; 1e-4 by default
+    double tolerance;   // see support/tolerance.h; 1e-4 by default
     Strings parameters; // each --param NAME=A,B,C
     double budget;      // seconds; 60 by default
     ObjectiveOption objective;
@@ -76,7 +77,3 @@ typedef struct Options {
 
     bool help;
 } Options;
-
-// Parses what follows the command's name, over the defaults in warplint.json.
-bool options_parse(Arena *arena, CommandId command, const Strings *words, Options *options,
-                   Error *error);

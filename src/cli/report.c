@@ -1,6 +1,6 @@
 // `warplint report`: renders a saved report, or several merged into one.
 #include "cli/commands.h"
-#include "cli/output.h"
+#include "cli/publish.h"
 
 bool command_report(Arena *arena, const Options *options, Error *error)
 {
@@ -17,5 +17,5 @@ bool command_report(Arena *arena, const Options *options, Error *error)
             return error_wrap(error, "%s", paths->items[i]);
         report.subject = arena_format(arena, "%zu merged reports", paths->count);
     }
-    return output_report(arena, options, &report, NULL, error);
+    return publish_report(arena, options, &report, NULL, error);
 }

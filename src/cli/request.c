@@ -1,4 +1,4 @@
-// From options to the request that `run`, `fix` and `tune` hand to the analysis.
+// Implements request.h.
 #include "cli/request.h"
 
 bool request_from_options(Arena *arena, const Options *options, RunRequest *request, Error *error)

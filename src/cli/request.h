@@ -1,4 +1,4 @@
-// The options that every command which runs a program has in common.
+// Turns the options that `run`, `fix` and `tune` have in common into a RunRequest.
 #pragma once
 
 #include "cli/options.h"

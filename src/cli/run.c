@@ -1,8 +1,8 @@
 // `warplint run`: analyses a program, on the CPU or with --gpu on the card.
 #include "cli/commands.h"
-#include "cli/output.h"
+#include "cli/publish.h"
 #include "cli/request.h"
-#include "run/gpu.h"
+#include "run/gpu_analysis.h"
 
 bool command_run(Arena *arena, const Options *options, Error *error)
 {
@@ -10,5 +10,5 @@ bool command_run(Arena *arena, const Options *options, Error *error)
     Analysis analysis;
     return request_from_options(arena, options, &request, error) &&
            (options->gpu ? gpu_analyse : run_analyse)(arena, &request, &analysis, error) &&
-           output_analysis(arena, options, &analysis, error);
+           publish_analysis(arena, options, &analysis, error);
 }

@@ -24,7 +24,7 @@ typedef struct Trial {
     const Program *program;
     const char *writes;  // the folder of what its launches wrote
     const char *sandbox; // and of the files that it wrote (process/sandbox.h)
-    Recording recording;
+    RecordedRun recording;
     Findings findings;
 } Trial;
 

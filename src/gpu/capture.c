@@ -1,4 +1,4 @@
-// The saved form of a capture, and its store. See capture.h.
+// Implements capture.h: the JSON form of a capture, and the store of its bytes.
 #include "gpu/capture.h"
 
 #include <cuda.h>
@@ -69,7 +69,8 @@ static const char *piece_path(char path[PATH_MAX], const char *store, Piece piec
     return path;
 }
 
-// The program waits while gigabytes pass through here, so four words are mixed at once.
+// Hashes a piece. The program waits while gigabytes pass through here, so four words are mixed at
+// once.
 static Piece name_piece(const char *bytes, size_t size)
 {
     uint64_t lanes[4] = {1, 2, 3, 4}, words[4];

@@ -1,9 +1,9 @@
-// One launch of a real run, kept so that it can be run again: on the CPU for its counters, or on
-// the GPU with changes. It holds the kernel's code, its arguments, and the memory that they reach
-// as it was just before the launch.
+// A *capture* is one launch of a run on a real GPU, kept so that it can be run again: on the CPU
+// for its counters, or on the GPU with changes. It holds the kernel's code, its arguments, and the
+// memory that they reach as it was just before the launch.
 //
-// Bytes live in a store: a folder of files named by their hash. Captures of one run mostly see the
-// same data, so each piece is written once, and pieces that are all zeros are not written at all.
+// The bytes live in a *store*: a folder of files, the *pieces*, each named by its hash. Captures of
+// one run mostly see the same data, so each piece is written once, and one of all zeros not at all.
 #pragma once
 
 #include "binary/fatbin.h"
@@ -48,18 +48,18 @@ typedef struct Capture {
     uint32_t dynamic_shared;
     bool cooperative;
     bool needs_compiling; // the program has no machine code for this device
-    const char *missing;  // why all that follows is not there, or null
+    const char *missing;  // why the members below could not be filled, or null
     ARRAY(CaptureUnit) units;
     ARRAY(uint8_t) parameters;
     ARRAY(uint32_t) parameter_offsets;
     ARRAY(CaptureRegion) regions;
     ARRAY(CaptureTexture) textures;
-    const char *store; // not saved
+    const char *store; // the store's folder; not saved with the capture
 } Capture;
 
 extern const JsonField capture_fields[];
 
-// Safe from any thread or process.
+// Writes a piece, unless the store has it already. Safe from any thread or process.
 bool capture_store(const char *store, const void *bytes, size_t size, Piece *piece, Error *error);
 
 bool capture_load_code(Arena *arena, const Capture *capture, DeviceCodes *codes, Error *error);

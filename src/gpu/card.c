@@ -1,4 +1,4 @@
-// Opens a GPU and times work on it. See card.h.
+// Implements card.h, through the driver API.
 #include "gpu/card.h"
 
 #include "support/embedded.h"
@@ -79,7 +79,7 @@ static bool compile_text(Arena *arena, const char *text, unsigned architecture, 
     return built && ptxas_assemble(arena, &(Assembly){code.ptx, architecture}, cubin, error);
 }
 
-// The source is in a new folder each time, so the result is cached under its text.
+// The source is written to a new folder each time, so the result is cached under its text.
 bool card_compile(Arena *arena, const char *asset, unsigned architecture, Bytes *cubin,
                   Error *error)
 {

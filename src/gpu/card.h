@@ -1,4 +1,5 @@
-// The first visible GPU, opened for our own work: a context, a stream and a stopwatch.
+// A *card* is the first visible GPU, opened for warplint's own measurements: a context, a stream
+// and a stopwatch.
 //
 // A measurement is a long row of driver calls, any of which can fail. So failure sticks, as it does
 // in the driver itself: the first one fills the card's error, later calls do nothing, and the
@@ -11,7 +12,7 @@
 
 #define CARD_REPLAY_KERNELS "assets/gpu/replay.cu"
 
-// The kernel there that empties L2, by reading a buffer of card_evict_size bytes.
+// The kernel in that file that empties L2, by reading a buffer of card_evict_size bytes.
 #define CARD_EVICT_KERNEL "warplint_evict"
 enum { CARD_EVICT_THREADS = 256, CARD_EVICT_BLOCK_BYTES = 16 * CARD_EVICT_THREADS };
 
@@ -44,8 +45,9 @@ typedef struct Card {
 
 bool card_note(Card *card, CUresult result, const char *call);
 
-// Asks in a child process, since one that has started the driver cannot fork another that uses it.
-// With no GPU or driver, the error is one line that says so.
+// Finds out what the card is. It asks in a child process, since a process that has started the
+// driver cannot fork another that uses it. With no GPU or driver, the error is one line that says
+// so.
 bool card_identify(CardFacts *facts, Error *error);
 // Compiles one of our files under assets/gpu/, with the kernels of common.cu before it.
 bool card_compile(Arena *arena, const char *asset, unsigned architecture, Bytes *cubin,
@@ -64,7 +66,7 @@ void card_launch(Card *card, CUfunction function, uint32_t blocks, uint32_t thre
 // Waits for the stream, then copies.
 void card_download(Card *card, void *to, CUdeviceptr from, size_t size);
 
-// Times what is put on the stream between the two. The stream is first held for long enough to
-// queue that many `calls`, so that the host's speed plays no part.
+// These two time what is put on the stream between them. The stream is first held for long enough
+// to queue that many `calls`, so that the host's speed plays no part.
 void card_start(Card *card, uint32_t calls);
 double card_stop_us(Card *card);

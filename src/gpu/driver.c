@@ -1,4 +1,4 @@
-// Binds the driver's functions by name. See driver.h.
+// Implements driver.h: opens libcuda.so.1, and binds its functions by name.
 #include "gpu/driver.h"
 
 #include "support/bits.h"

@@ -1,6 +1,6 @@
-// The CUDA driver, loaded only when needed, so that one binary serves machines with and without a
-// GPU. Each function is bound to one fixed version of its symbol, which drivers keep for ever: the
-// result is the same whether the headers are CUDA 12's or 13's.
+// The CUDA driver API, loaded only when needed, so that one binary serves machines with and without
+// a GPU. Each function is bound to one fixed version of its symbol, which drivers keep for ever:
+// the result is the same whether the headers are CUDA 12's or 13's.
 #pragma once
 
 #include "support/error.h"
@@ -65,7 +65,7 @@ typedef struct Driver {
 #define X(name, suffix) __typeof__(name) *name;
     DRIVER_FUNCTIONS(X)
 #undef X
-    // CUDA 13's header declares only a later form.
+    // cuMemPrefetchAsync in its first form. CUDA 13's header declares only a later one.
     CUresult (*prefetch)(CUdeviceptr address, size_t size, CUdevice device, CUstream stream);
 } Driver;
 

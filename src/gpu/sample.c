@@ -1,5 +1,6 @@
-// A capture's memory is placed at the addresses that it had on the GPU, so that every pointer in it
-// still holds. How many blocks run depends on the measured time, which bounds the work in them.
+// Implements sample.h. A capture's memory is placed at the addresses that it had on the GPU
+// (stage.h), so that every pointer in it still holds. How many blocks run depends on the measured
+// time, which bounds the work in them.
 #include "gpu/sample.h"
 
 #include "analysis/blocks.h"
@@ -8,6 +9,7 @@
 #include "process/watchdog.h"
 #include "toolchain/names.h"
 
+#include <assert.h>
 #include <pthread.h>
 #include <unistd.h>
 
@@ -21,22 +23,24 @@ enum {
 // Warp instructions that a sample may hold at worst, for the kernel that takes all the GPU's time.
 static const double instruction_budget = 6e7;
 
-typedef struct Sampler {
+typedef struct BlockSampler {
     Arena arena;
     SessionSettings settings;
     Session *session;
     int seconds;           // for one sample
     bool heeds_interrupts; // not if one ended the program: the user still wants its report
-    Map modules;           // by the name of their first PTX
+    Map modules;           // by the Piece of their first PTX
     Map failures;          // why a kernel could not be run, by symbol
-} Sampler;
+} BlockSampler;
 
-typedef struct Watchdog {
-    const Sampler *sampler;
+// Shared with a thread that stops a sample when it takes too long, or is interrupted.
+typedef struct SampleTimer {
+    const BlockSampler *sampler;
     atomic_bool stop, done;
-} Watchdog;
+} SampleTimer;
 
-// The share of a launch's blocks that surely fits in that part of the budget.
+// The share of a launch's blocks that surely fits in that part of the budget, if the launch took
+// `us`.
 static double share_for(const Device *device, double us, double part)
 {
     double most_instructions =
@@ -50,32 +54,32 @@ static size_t blocks_wanted(const Capture *capture, double share)
     return (size_t)MAX(MIN(share * (double)dim3_volume(capture->grid), most), FEWEST_BLOCKS);
 }
 
-static bool is_interrupted(const Sampler *sampler)
+static bool is_interrupted(const BlockSampler *sampler)
 {
     return (sampler->heeds_interrupts && process_interrupted()) || watchdog_is_overdue();
 }
 
 static void *keep_watch(void *context)
 {
-    Watchdog *watchdog = context;
-    double deadline = process_clock() + watchdog->sampler->seconds;
-    while (!watchdog->done && !watchdog->stop) {
+    SampleTimer *timer = context;
+    double deadline = process_clock() + timer->sampler->seconds;
+    while (!timer->done && !timer->stop) {
         usleep(1000);
-        watchdog->stop = is_interrupted(watchdog->sampler) || process_clock() > deadline;
+        timer->stop = is_interrupted(timer->sampler) || process_clock() > deadline;
     }
     return NULL;
 }
 
-static bool launch_watched(Sampler *sampler, SessionKernel *kernel, SessionLaunch launch,
+static bool launch_watched(BlockSampler *sampler, SessionKernel *kernel, SessionLaunch launch,
                            Error *error)
 {
-    Watchdog watchdog = {sampler, false, false};
+    SampleTimer timer = {sampler, false, false};
     pthread_t thread;
-    bool watched = !pthread_create(&thread, NULL, keep_watch, &watchdog);
-    launch.exec.stop = &watchdog.stop;
+    bool watched = !pthread_create(&thread, NULL, keep_watch, &timer);
+    launch.exec.stop = &timer.stop;
     SessionResult result = {0};
     bool ran = session_launch(sampler->session, kernel, &launch, &result, error);
-    watchdog.done = true;
+    timer.done = true;
     if (watched)
         pthread_join(thread, NULL);
     if (!ran && result.exec.status == EXEC_STOPPED && !is_interrupted(sampler))
@@ -83,7 +87,7 @@ static bool launch_watched(Sampler *sampler, SessionKernel *kernel, SessionLaunc
     return ran || error_wrap(error, "it could not be run on the CPU");
 }
 
-static SessionModule *load_module(Sampler *sampler, const Capture *capture, Error *error)
+static SessionModule *load_module(BlockSampler *sampler, const Capture *capture, Error *error)
 {
     Piece name = capture->units.count ? capture->units.items[0].ptx : 0;
     void **slot = map_slot(&sampler->arena, &sampler->modules, &name, sizeof name);
@@ -94,7 +98,7 @@ static SessionModule *load_module(Sampler *sampler, const Capture *capture, Erro
 }
 
 // `share` is of the grid's blocks; the launch has what is known from the trace.
-static bool run_capture(Sampler *sampler, const Capture *capture, SessionLaunch launch,
+static bool run_capture(BlockSampler *sampler, const Capture *capture, SessionLaunch launch,
                         double share, Error *error)
 {
     SessionModule *module = load_module(sampler, capture, error);
@@ -103,7 +107,7 @@ static bool run_capture(Sampler *sampler, const Capture *capture, SessionLaunch 
         return false;
     PtxModule *ptx = session_module_ptx(module);
     const PtxListing *listing = ptx_listing(ptx, ptx_function(ptx, NULL, capture->symbol), error);
-    Stage stage = {capture, sampler->settings.memory};
+    StagedCapture stage = {capture, sampler->settings.memory};
     bool ran = listing && stage_set(&stage, module, error);
     if (ran) {
         // In a real run, the buffers that a kernel uses have mostly just been written, and are in
@@ -122,16 +126,16 @@ static bool run_capture(Sampler *sampler, const Capture *capture, SessionLaunch 
     return ran;
 }
 
-static void open_sampler(Sampler *sampler, SessionSettings settings)
+static void open_sampler(BlockSampler *sampler, SessionSettings settings)
 {
-    *sampler = (Sampler){.settings = settings,
-                         .seconds = LONGEST_SAMPLE_SECONDS,
-                         .heeds_interrupts = !process_interrupted()};
+    *sampler = (BlockSampler){.settings = settings,
+                              .seconds = LONGEST_SAMPLE_SECONDS,
+                              .heeds_interrupts = !process_interrupted()};
     sampler->settings.memory = memory_create();
     sampler->session = session_create(&sampler->settings);
 }
 
-static void close_sampler(Sampler *sampler)
+static void close_sampler(BlockSampler *sampler)
 {
     session_destroy(sampler->session);
     memory_destroy(sampler->settings.memory);
@@ -141,7 +145,7 @@ static void close_sampler(Sampler *sampler)
 bool sample_workload(const Capture *capture, double us, SessionSettings settings,
                      Workload *workload, Error *error)
 {
-    Sampler sampler;
+    BlockSampler sampler;
     open_sampler(&sampler, settings);
     sampler.seconds = QUICK_SAMPLE_SECONDS;
     bool ran = run_capture(&sampler, capture, (SessionLaunch){0},
@@ -155,7 +159,7 @@ bool sample_workload(const Capture *capture, double us, SessionSettings settings
     return ran;
 }
 
-// Its own, or else one of the same kernel in blocks of the same shape.
+// The capture to sample for a shape: its own, or else one of the same kernel with the same block.
 static const Capture *capture_for(const Trace *trace, const TraceShape *shape)
 {
     if (trace_is_captured(shape))
@@ -172,7 +176,7 @@ static ProfileLine line_of(const TraceShape *shape)
     return (ProfileLine){shape->site.file, shape->site.line};
 }
 
-static void sample_shape(Sampler *sampler, const TraceShape *shape, const Capture *capture,
+static void sample_shape(BlockSampler *sampler, const TraceShape *shape, const Capture *capture,
                          double total_us)
 {
     double share = share_for(sampler->settings.device, shape->us / (double)shape->launches,
@@ -219,7 +223,8 @@ static void add_time_alone(Arena *arena, ProfileKernel *kernel, const TraceShape
 
 void sample_trace(Arena *arena, Trace *trace, SessionSettings settings, Profile *profile)
 {
-    Sampler sampler;
+    assert(!profile->kernels.count && !profile->logs.count);
+    BlockSampler sampler;
     open_sampler(&sampler, settings);
     ARRAY(const TraceShape *) shapes = {0};
     double total_us = 0;

@@ -1,27 +1,30 @@
-// Sets a capture up for the executor. See stage.h.
+// Implements stage.h. Each region is mapped from the store, and placed at its address on the GPU.
 #include "gpu/stage.h"
 
 #include "exec/texture.h"
 
+#include <assert.h>
 #include <cuda.h>
 #include <string.h>
 
-static StagedRegion *map_region(Stage *stage, const CaptureRegion *region, Error *error)
+static StagedRegion *map_region(StagedCapture *stage, const CaptureRegion *region, Error *error)
 {
     void *mapping = capture_map(stage->capture, region, error);
     return mapping ? ARRAY_PUSH(&stage->arena, &stage->regions, (StagedRegion){region, mapping})
                    : NULL;
 }
 
-static bool place(Stage *stage, StagedRegion *staged, uint64_t address, void *bytes, Error *error)
+static bool place(StagedCapture *stage, StagedRegion *staged, uint64_t address, void *bytes,
+                  Error *error)
 {
     staged->buffer =
         memory_place(stage->memory, address, bytes, staged->region->size, staged->region->kind);
     return staged->buffer || error_set(error, "its memory lies where warplint's own does");
 }
 
-// A variable is reached by name in the executor's buffer, and by an argument where the GPU had it.
-static bool set_region(Stage *stage, SessionModule *module, const CaptureRegion *region,
+// A kernel may reach a variable by name, in the executor's own buffer, or through an argument, at
+// the address that the GPU gave it. Both get the same bytes.
+static bool set_region(StagedCapture *stage, SessionModule *module, const CaptureRegion *region,
                        Error *error)
 {
     StagedRegion *staged = map_region(stage, region, error);
@@ -47,7 +50,7 @@ static TextureKind kind_of(uint32_t format)
     return format >= CU_AD_FORMAT_SIGNED_INT8 ? TEXTURE_SIGNED : TEXTURE_UNSIGNED;
 }
 
-static bool set_texture(Stage *stage, const CaptureTexture *saved, Error *error)
+static bool set_texture(StagedCapture *stage, const CaptureTexture *saved, Error *error)
 {
     StagedRegion *staged = map_region(stage, &saved->texels, error);
     if (!staged || !place(stage, staged, (uintptr_t)staged->mapping, staged->mapping, error))
@@ -77,9 +80,10 @@ static bool set_texture(Stage *stage, const CaptureTexture *saved, Error *error)
     return true;
 }
 
-bool stage_set(Stage *stage, SessionModule *module, Error *error)
+bool stage_set(StagedCapture *stage, SessionModule *module, Error *error)
 {
     const Capture *capture = stage->capture;
+    assert(!capture->missing);
     stage->parameters = capture_copy_parameters(&stage->arena, capture);
     ARRAY_EACH (region, &capture->regions)
         if (!set_region(stage, module, region, error))
@@ -90,7 +94,7 @@ bool stage_set(Stage *stage, SessionModule *module, Error *error)
     return true;
 }
 
-void stage_clear(Stage *stage)
+void stage_clear(StagedCapture *stage)
 {
     ARRAY_EACH (handle, &stage->handles)
         memory_remove_handle(stage->memory, *handle);

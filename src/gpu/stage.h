@@ -1,4 +1,5 @@
-// A capture's memory, variables and textures, set up for the executor.
+// Sets up a capture's memory, variables and textures for the executor, so that it can run on the
+// CPU.
 #pragma once
 
 #include "analysis/session.h"
@@ -10,15 +11,15 @@ typedef struct StagedRegion {
     Buffer *buffer; // null if it could not be placed
 } StagedRegion;
 
-// Start from `Stage stage = {capture, memory};`.
-typedef struct Stage {
+// Start from `StagedCapture stage = {capture, memory};`.
+typedef struct StagedCapture {
     const Capture *capture;
     Memory *memory;
     Arena arena;
     uint8_t *parameters; // the capture's, with the executor's handles for its textures
     ARRAY(StagedRegion) regions;
     ARRAY(uint64_t) handles;
-} Stage;
+} StagedCapture;
 
-bool stage_set(Stage *stage, SessionModule *module, Error *error);
-void stage_clear(Stage *stage); // also after a failure
+bool stage_set(StagedCapture *stage, SessionModule *module, Error *error);
+void stage_clear(StagedCapture *stage); // also after a failure

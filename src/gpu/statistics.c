@@ -1,6 +1,7 @@
-// Medians, quartiles and the Mann-Whitney test. See statistics.h.
+// Implements statistics.h with medians, quartiles and the Mann-Whitney test.
 #include "gpu/statistics.h"
 
+#include <assert.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -22,6 +23,7 @@ static double quantile(const double *sorted, size_t count, double share)
 
 Summary statistics_summarise(const double *samples, size_t count)
 {
+    assert(count >= 1 && count <= STATISTICS_MOST_SAMPLES);
     double sorted[STATISTICS_MOST_SAMPLES];
     memcpy(sorted, samples, count * sizeof *sorted);
     qsort(sorted, count, sizeof *sorted, compare_doubles);

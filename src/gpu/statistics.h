@@ -1,4 +1,5 @@
-// What repeated measurements say. Timings have long tails, so everything here goes by rank.
+// Summarises and compares repeated timings. Timings have long tails, so everything here goes by
+// rank.
 #pragma once
 
 #include <stdbool.h>
@@ -16,9 +17,8 @@ typedef struct Summary {
 
 typedef struct Contrast {
     Summary before, after;
-    double speedup; // of the medians
-    bool faster;    // by more than the noise; so is `slower`, and a tie is neither
-    bool slower;
+    double speedup;      // of the medians
+    bool faster, slower; // by more than the noise; a tie is neither
 } Contrast;
 
 // Each takes from 1 to STATISTICS_MOST_SAMPLES samples.

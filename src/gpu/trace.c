@@ -1,5 +1,5 @@
-// Reads a trace: sorts the device's work by the call that asked for it, and then walks the calls in
-// order, filling the event log and the totals of each launch shape.
+// Implements trace_load. It sorts the device's work by the call that asked for it, and then walks
+// the calls in order, filling the event log and the totals of each launch shape.
 #include "gpu/trace.h"
 
 #include "device/occupancy.h"
@@ -9,26 +9,26 @@
 
 #define TRACE_LIMIT ((size_t)16 << 30)
 
-typedef ARRAY(TraceRecord) Records;
+typedef ARRAY(TraceRecord) TraceRecords;
 
-typedef struct Reader {
+typedef struct TraceReader {
     Arena *arena, scratch;
     const char *store;
     const Device *device;
     Trace *trace;
     ARRAY(uint32_t) sites; // the log's number for each of the trace's
     Strings names;
-    Records calls, work;
-    Records migrations; // of managed memory, which no call is named for; in order of time
+    TraceRecords calls, work;
+    TraceRecords migrations; // of managed memory, in order of time; they belong to no call
     Map shapes, host_buffers;
-} Reader;
+} TraceReader;
 
 static double duration_us(const TraceRecord *record)
 {
     return (double)(record->end_ns - record->start_ns) / 1000;
 }
 
-static bool read_capture(Reader *reader, const char *text, size_t size, Error *error)
+static bool read_capture(TraceReader *reader, const char *text, size_t size, Error *error)
 {
     Capture *capture = ARENA_NEW(reader->arena, Capture);
     capture->store = reader->store;
@@ -39,7 +39,8 @@ static bool read_capture(Reader *reader, const char *text, size_t size, Error *e
     return read;
 }
 
-static bool read_record(Reader *reader, const TraceRecord *record, const char *bytes, Error *error)
+static bool read_record(TraceReader *reader, const TraceRecord *record, const char *bytes,
+                        Error *error)
 {
     Arena *scratch = &reader->scratch;
     EventLog *log = &reader->trace->log;
@@ -74,7 +75,7 @@ static bool read_record(Reader *reader, const TraceRecord *record, const char *b
 }
 
 // A record that is cut short is the last of a process that was killed.
-static bool read_records(Reader *reader, Bytes bytes, Error *error)
+static bool read_records(TraceReader *reader, Bytes bytes, Error *error)
 {
     TraceRecord record;
     for (size_t at = 0; bytes.size - at >= sizeof record; at += record.text_size) {
@@ -96,8 +97,8 @@ static int compare_work(const void *a, const void *b)
     return (left->start_ns > right->start_ns) - (left->start_ns < right->start_ns);
 }
 
-// The first record that does not come before `key`.
-static size_t find_work(const Records *records, TraceRecord key)
+// The index of the first record that does not come before `key`.
+static size_t find_work(const TraceRecords *records, TraceRecord key)
 {
     size_t low = 0, high = records->count;
     while (low < high) {
@@ -111,9 +112,9 @@ static size_t find_work(const Records *records, TraceRecord key)
 }
 
 // Logs the pages that a kernel faulted in, and gives the time from the first to the last of them.
-static double add_faults(Reader *reader, Call call, const TraceRecord *kernel)
+static double add_faults(TraceReader *reader, Call call, const TraceRecord *kernel)
 {
-    const Records *migrations = &reader->migrations;
+    const TraceRecords *migrations = &reader->migrations;
     uint64_t last_ns = kernel->start_ns;
     call = (Call){EVENT_FAULTS,          call.site,
                   call.kernel,           call.stream,
@@ -132,7 +133,7 @@ static double add_faults(Reader *reader, Call call, const TraceRecord *kernel)
     return us;
 }
 
-static TraceShape *find_shape(Reader *reader, const Call *call, const TraceRecord *work,
+static TraceShape *find_shape(TraceReader *reader, const Call *call, const TraceRecord *work,
                               uint32_t capture)
 {
     // Only grids of like size may share a capture, so its number tells the rest of them apart.
@@ -159,7 +160,7 @@ static TraceShape *find_shape(Reader *reader, const Call *call, const TraceRecor
     return &shapes->items[*(size_t *)*slot - 1];
 }
 
-static void add_launch(Reader *reader, Call call, const TraceRecord *work, uint32_t capture)
+static void add_launch(TraceReader *reader, Call call, const TraceRecord *work, uint32_t capture)
 {
     EventLog *log = &reader->trace->log;
     call.kernel = events_kernel(reader->arena, log, reader->names.items[work->call.kernel]);
@@ -177,7 +178,7 @@ static void add_launch(Reader *reader, Call call, const TraceRecord *work, uint3
     shape->us += us;
 }
 
-static void add_transfer(Reader *reader, const Call *call, const TraceRecord *asked, double us)
+static void add_transfer(TraceReader *reader, const Call *call, const TraceRecord *asked, double us)
 {
     EventLog *log = &reader->trace->log;
     uint32_t event = events_add(reader->arena, log, call, us);
@@ -189,10 +190,11 @@ static void add_transfer(Reader *reader, const Call *call, const TraceRecord *as
     *seen = reader;
 }
 
-// Yields whether the call had any. The tracer's own copies can share a launch's number.
-static bool add_work(Reader *reader, Call call, const TraceRecord *asked)
+// Logs the device's work for one call, and yields whether there was any. Work of another kind is
+// passed over, since the tracer's own copies can share a launch's correlation number.
+static bool add_work(TraceReader *reader, Call call, const TraceRecord *asked)
 {
-    Records *all = &reader->work;
+    TraceRecords *all = &reader->work;
     bool is_graph = call.kind == EVENT_GRAPH, found = false;
     for (size_t i = find_work(all, (TraceRecord){.correlation = asked->correlation});
          i < all->count && all->items[i].correlation == asked->correlation; i++) {
@@ -200,7 +202,8 @@ static bool add_work(Reader *reader, Call call, const TraceRecord *asked)
         if (!is_graph && work->call.kind != asked->call.kind)
             continue;
         found = true;
-        // One call of the runtime can make several of the driver, all with one number.
+        // One call of the runtime can make several of the driver, all with one number, so work is
+        // marked once it has been logged.
         if (work->kind != TRACE_WORK)
             continue;
         work->kind = TRACE_CALL;
@@ -222,8 +225,8 @@ static bool add_work(Reader *reader, Call call, const TraceRecord *asked)
     return found;
 }
 
-// At the rate that all the prefetches of the run reached together.
-static double prefetch_us(const Reader *reader, uint64_t bytes)
+// The time of one prefetch, at the rate that all the prefetches of the run reached together.
+static double prefetch_us(const TraceReader *reader, uint64_t bytes)
 {
     double moved = 0, us = 0;
     ARRAY_EACH (migration, &reader->migrations) {
@@ -235,7 +238,7 @@ static double prefetch_us(const Reader *reader, uint64_t bytes)
     return moved ? us * fmin((double)bytes / moved, 1) : 0;
 }
 
-static void add_call(Reader *reader, const TraceRecord *asked)
+static void add_call(TraceReader *reader, const TraceRecord *asked)
 {
     Call call = asked->call;
     call.site = reader->sites.items[call.site];
@@ -262,7 +265,7 @@ bool trace_load(Arena *arena, const char *path, const char *store, const Device 
                 Trace *trace, Error *error)
 {
     *trace = (Trace){.log.measured = true};
-    Reader reader = {arena, .store = store, .device = device, .trace = trace};
+    TraceReader reader = {arena, .store = store, .device = device, .trace = trace};
     Bytes bytes;
     bool read = file_read(&reader.scratch, path, TRACE_LIMIT, &bytes, error) &&
                 read_records(&reader, bytes, error);

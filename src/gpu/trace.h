@@ -1,4 +1,4 @@
-// What a process did on a real GPU.
+// A *trace* is what one process did on a real GPU: its calls, and the time that the work took.
 //
 // The tracer (loaded/) appends records to a file as things happen, so a crash loses only the last
 // moments. The host's calls and the device's work arrive apart, the work whenever CUPTI has timed
@@ -59,7 +59,7 @@ typedef struct Trace {
     ARRAY(const Capture *) captures;
     uint64_t untimed;   // launches that had not ended when the process did
     uint64_t dropped;   // records of kernels, copies or the like that CUPTI lost
-    uint64_t refused;   // launches
+    uint64_t refused;   // launches that the driver would not make
     uint64_t uncounted; // launches that sample_trace could not count, though not for lack of PTX
 } Trace;
 
@@ -75,6 +75,6 @@ static inline const char *trace_why_uncaptured(const TraceShape *shape)
 
 struct Device;
 
-// `store` is where its captures keep their bytes.
+// Reads the tracer's file. `store` is the folder in which its captures keep their bytes.
 bool trace_load(Arena *arena, const char *path, const char *store, const struct Device *device,
                 Trace *trace, Error *error);

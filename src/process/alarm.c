@@ -1,3 +1,5 @@
+// Implements alarm.h with one datagram for each message. The follower (preload.h) links this file
+// too, so it uses only libc.
 #include "process/alarm.h"
 
 #include <inttypes.h>
@@ -9,9 +11,9 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-typedef struct Message {
+typedef struct AlarmMessage {
     char password[ALARM_WORD], text[ALARM_BYTES];
-} Message;
+} AlarmMessage;
 
 static int open_socket(const char *key, struct sockaddr_un *address)
 {
@@ -38,7 +40,7 @@ bool alarm_open(Alarm *alarm)
 
 bool alarm_take(const Alarm *alarm, char text[ALARM_BYTES])
 {
-    Message message;
+    AlarmMessage message;
     for (ssize_t size; (size = recv(alarm->socket, &message, sizeof message, 0)) >= 0;)
         if (size == sizeof message &&
             !memcmp(message.password, alarm->key + ALARM_WORD, ALARM_WORD))
@@ -46,14 +48,14 @@ bool alarm_take(const Alarm *alarm, char text[ALARM_BYTES])
     return false;
 }
 
-// If the socket is full, enough has been said.
+// A message that finds the socket full is dropped: the earlier ones have already failed the gate.
 void alarm_raise(const char *key, const char *format, ...)
 {
     struct sockaddr_un address;
     int sender = key && strlen(key) == (size_t)2 * ALARM_WORD ? open_socket(key, &address) : -1;
     if (sender < 0)
         return;
-    Message message = {0};
+    AlarmMessage message = {0};
     memcpy(message.password, key + ALARM_WORD, ALARM_WORD);
     va_list values;
     va_start(values, format);

@@ -1,6 +1,8 @@
-// How a process that cannot leave its files (status.h) still tells warplint that it went
-// unanalysed. An abstract socket needs no file, so it serves another user's process too. Anyone can
-// see its name, so a message counts only with the password, which is in the environment.
+// The alarm: a socket through which a process that cannot write its status (status.h) still tells
+// warplint that it went unanalysed, so that no gate passes it.
+//
+// It is an abstract socket, which needs no file and so serves another user's process too. Anyone
+// can see its name, so a message counts only with the password, which is in the environment.
 #pragma once
 
 #include <stdbool.h>

@@ -1,3 +1,4 @@
+// Implements background.h from what /proc shows of each process: its file, libraries and sockets.
 #include "process/background.h"
 
 #include "binary/executable.h"
@@ -5,14 +6,13 @@
 #include "support/file.h"
 #include "support/text.h"
 
-#include <dirent.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 
 enum { TEXT_LIMIT = 64 << 20 };
 
-static const char *read_entry(Arena *arena, pid_t id, const char *name)
+static const char *read_proc_file(Arena *arena, pid_t id, const char *name)
 {
     Bytes bytes;
     const char *path = arena_format(arena, "/proc/%d/%s", (int)id, name);
@@ -27,7 +27,7 @@ static bool is_listening(Arena *arena, pid_t id, ino_t inode)
         {"net/unix", "%*s %*s %*s 00010000 %*s %*s %31s"}, {"net/tcp", tcp}, {"net/tcp6", tcp}};
     char found[32];
     for (size_t i = 0; i < COUNT_OF(tables); i++) {
-        Strings rows = text_split(arena, read_entry(arena, id, tables[i][0]), '\n');
+        Strings rows = text_split(arena, read_proc_file(arena, id, tables[i][0]), '\n');
         ARRAY_EACH (row, &rows)
             if (sscanf(*row, tables[i][1], found) == 1 && strtoull(found, NULL, 10) == inode)
                 return true;
@@ -35,21 +35,21 @@ static bool is_listening(Arena *arena, pid_t id, ino_t inode)
     return false;
 }
 
+// Whether the process is asleep, has no children, and holds a listening socket.
 static bool is_idle_server(Arena *arena, pid_t id)
 {
-    if (!strstr(read_entry(arena, id, "status"), "\nState:\tS") ||
+    if (!strstr(read_proc_file(arena, id, "status"), "\nState:\tS") ||
         descendants_of(arena, id, &(ProcessIds){0}).count)
         return false;
-    bool listens = false;
-    DIR *listing = opendir(arena_format(arena, "/proc/%d/fd", (int)id));
-    for (const struct dirent *entry; listing && !listens && (entry = readdir(listing));) {
+    const char *folder = arena_format(arena, "/proc/%d/fd", (int)id);
+    Strings descriptors = folder_names(arena, folder, SIZE_MAX);
+    ARRAY_EACH (descriptor, &descriptors) {
         struct stat status;
-        listens = fstatat(dirfd(listing), entry->d_name, &status, 0) == 0 &&
-                  S_ISSOCK(status.st_mode) && is_listening(arena, id, status.st_ino);
+        if (stat(path_join(arena, folder, *descriptor), &status) == 0 && S_ISSOCK(status.st_mode) &&
+            is_listening(arena, id, status.st_ino))
+            return true;
     }
-    if (listing)
-        closedir(listing);
-    return listens;
+    return false;
 }
 
 static bool may_have_work(pid_t id, const char *file)
@@ -57,7 +57,8 @@ static bool may_have_work(pid_t id, const char *file)
     Arena scratch = {0};
     Executable executable;
     bool may = !executable_inspect(&scratch, file, &executable, &(Error){0}) ||
-               executable.has_device_code || strstr(read_entry(&scratch, id, "maps"), "/libcuda") ||
+               executable.has_device_code ||
+               strstr(read_proc_file(&scratch, id, "maps"), "/libcuda") ||
                !(executable.is_self_contained || is_idle_server(&scratch, id));
     arena_free(&scratch);
     return may;

@@ -1,8 +1,8 @@
+// Implements descendants.h by reading the parent of every process from /proc/<id>/stat.
 #include "process/descendants.h"
 
-#include "support/file.h"
-
 #include "support/bits.h"
+#include "support/file.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -13,7 +13,7 @@ typedef struct Parentage {
     pid_t id, parent;
 } Parentage;
 
-// In "state parent ...", the count of threads is this many fields on.
+// `state` points into a stat file, at the field after the process's name.
 static long thread_count(const char *state)
 {
     enum { FIELDS_BEFORE = 17 };
@@ -22,8 +22,8 @@ static long thread_count(const char *state)
     return state ? strtol(state, NULL, 10) : 0;
 }
 
-// The parent of a process that has not ended, or 0. One whose first thread has ended shows as a
-// zombie, though its others may still run.
+// The parent of a process that has not ended, or 0. A process whose first thread has ended shows as
+// a zombie, though its other threads may still run.
 static pid_t living_parent(const char *id)
 {
     char text[512];
@@ -69,9 +69,9 @@ ProcessIds descendants_of(Arena *arena, pid_t root, const ProcessIds *spared)
 bool descendants_signal(pid_t root, const ProcessIds *spared, int number)
 {
     Arena scratch = {0};
-    ProcessIds family = descendants_of(&scratch, root, spared);
-    ARRAY_EACH (id, &family)
+    ProcessIds descendants = descendants_of(&scratch, root, spared);
+    ARRAY_EACH (id, &descendants)
         kill(*id, number);
     arena_free(&scratch);
-    return family.count;
+    return descendants.count;
 }

@@ -1,5 +1,6 @@
-// Flushing allocates nothing, and a stream's buffer is sound at every moment but one: when `write`
-// has sent it, and the stream has not yet marked it empty. A flush then would print it twice.
+// Implements flush.h. Flushing from a signal handler is safe enough: it allocates nothing, and a
+// stream's buffer is sound at every moment but one, when `write` has sent it and the stream has not
+// yet marked it empty. A flush then would print it twice, so the signal is postponed.
 #include "process/flush.h"
 
 #include "process/process.h"
@@ -16,10 +17,11 @@
 
 enum { LOCK_WAIT_MS = 100, MOST_POSTPONEMENTS = 500, POSTPONED_NS = 200000 };
 
-// fflush(NULL) would wait for the lock of every stream, even of one that a thread is reading.
+// glibc's list of open streams. fflush(NULL) would wait for the lock of every stream, even of one
+// that a thread is reading.
 extern FILE *all_streams __asm__("_IO_list_all");
 
-// Null unless the program has the C++ library.
+// std::cout, std::clog, std::wcout and their flush methods. Null unless the program uses C++.
 extern void *cpp_out __asm__("_ZSt4cout") __attribute__((weak));
 extern void *cpp_log __asm__("_ZSt4clog") __attribute__((weak));
 extern void *cpp_wide_out __asm__("_ZSt5wcout") __attribute__((weak));
@@ -28,11 +30,11 @@ extern CppFlush cpp_flush __asm__("_ZNSo5flushEv") __attribute__((weak));
 extern CppFlush cpp_wide_flush __asm__("_ZNSt13basic_ostreamIwSt11char_traitsIwEE5flushEv")
     __attribute__((weak));
 
-// The buffers of a forked child may hold what its parent printed.
+// The only process that flushes. A forked child's buffers may hold what its parent printed.
 static pid_t owner;
 
-// A lock that stays taken is that of a thread which the signal has stopped. Yields whether the
-// stream's was free.
+// Flushes even without the lock, since one that stays taken belongs to a thread which the signal
+// has stopped. Yields whether the lock was free.
 static bool flush_stream(FILE *stream)
 {
     bool locked = false;
@@ -44,7 +46,7 @@ static bool flush_stream(FILE *stream)
     return locked;
 }
 
-// One that was never constructed is all zeros.
+// A stream that was never constructed is all zeros.
 static void flush_cpp_stream(CppFlush *flush, void **stream)
 {
     if (flush && stream && *stream)

@@ -1,3 +1,6 @@
+// Implements guardian.h. The three processes share one page of memory. An atomic state in it
+// settles the race between a worker that begins a shielded task and a guardian that wants to kill
+// it.
 #include "process/guardian.h"
 
 #include "process/descendants.h"
@@ -16,22 +19,23 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-// It does not say "warplint", so `pkill warplint` leaves the tidying to be done.
+// The guardian's process name. It does not say "warplint", so that `pkill warplint` spares it and
+// the tidying is still done.
 #define GUARDIAN_NAME "wl-guardian"
 
 enum { WATCH_EVERY_NS = 100000000, KILL_EVERY_MS = 5, KILLING_SECONDS = 10, MOST_INTERRUPTS = 3 };
 
 typedef enum WorkerState { WORKER_EXPOSED, WORKER_SHIELDED, WORKER_DOOMED } WorkerState;
 
-// In memory that the three share.
-typedef struct Guard {
+// In memory that the front, the guardian and the worker share.
+typedef struct GuardianState {
     _Atomic WorkerState worker;
-    atomic_int fatal_signal; // that the front has taken
+    atomic_int fatal_signal; // that the front has received, and will die of; or 0
     Error failure;           // for the front to print
     char terminal_reset[64];
-} Guard;
+} GuardianState;
 
-static Guard unguarded, *guard = &unguarded;
+static GuardianState unguarded, *guard = &unguarded;
 
 static void block_all_signals(sigset_t *before)
 {
@@ -70,7 +74,7 @@ void guardian_leave_terminal_reset(const char *text)
     snprintf(guard->terminal_reset, sizeof guard->terminal_reset, "%s", text);
 }
 
-// Yields whether any child is left.
+// Collects every child that has ended, and notes if the worker is one. Yields whether any is left.
 static bool reap(pid_t worker, int *worker_status, bool *worker_ended)
 {
     int status;
@@ -81,6 +85,7 @@ static bool reap(pid_t worker, int *worker_status, bool *worker_ended)
     return ended == 0;
 }
 
+// The guardian's whole life: waits for the worker, kills what is left, and ends as the worker did.
 static _Noreturn void stand_guard(pid_t front, pid_t worker)
 {
     setsid();
@@ -102,7 +107,7 @@ static _Noreturn void stand_guard(pid_t front, pid_t worker)
     }
     // After a quiet end, what is left is a compiler's server, which other jobs may be using.
     bool was_quiet = ended && WIFEXITED(status) && WEXITSTATUS(status) != EXIT_PROGRAM;
-    // Some may not be ours to signal, or be stuck in the kernel.
+    // Some processes may not be ours to signal, or be stuck in the kernel.
     double give_up = process_clock() + KILLING_SECONDS;
     while (!was_quiet && reap(worker, &status, &ended) && process_clock() < give_up) {
         descendants_signal(getpid(), &(ProcessIds){0}, SIGKILL);
@@ -121,7 +126,8 @@ static void take_signal(int number)
         guard->fatal_signal = number;
 }
 
-// It catches these so that all is tidy by the time that the shell sees it end.
+// The front's whole life. It catches the signals that would end it, so that all is tidy by the time
+// that the shell sees it end.
 static bool wait_in_front(pid_t guardian, const sigset_t *mask, Error *error)
 {
     const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
@@ -143,7 +149,7 @@ static bool fail_to_start(Error *error)
 
 bool guardian_start(Error *error)
 {
-    Guard *shared =
+    GuardianState *shared =
         mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (shared == MAP_FAILED)
         return fail_to_start(error);

@@ -1,4 +1,4 @@
-// Sees that nothing outlives warplint, however it ends: no process, and no temporary folder.
+// The guardian: sees that no process and no temporary folder outlives warplint, however it ends.
 //
 // A command is three processes, each the parent of the next. The *front* is the one that the user
 // started; it takes signals and waits. The *guardian* is in a session of its own, where no signal
@@ -13,10 +13,11 @@
 // print. Call it after watchdog_start, before there are any threads.
 bool guardian_start(Error *error);
 
-// Runs a brief task that must not be left half done. No signal stops it, be it SIGKILL to the front
-// or to the whole job.
+// Runs a brief task that must not be left half done, such as replacing the user's files. No signal
+// stops it, not even SIGKILL to the front or to the whole job.
 bool guardian_shield(bool (*task)(const void *context, Error *error), const void *context,
                      Error *error);
 
-// What to write to standard error if the worker dies, to put the terminal right. "" for nothing.
+// Leaves text for the guardian to write to standard error if the worker dies, to put the terminal
+// right. "" for nothing.
 void guardian_leave_terminal_reset(const char *text);

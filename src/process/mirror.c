@@ -1,10 +1,13 @@
+// Implements mirror.h. The mirror of /a/b is <folder>/warplint-mirror/a/b.
 #include "process/mirror.h"
 
 #include "process/preload.h"
 #include "process/process.h"
+#include "support/bits.h"
 #include "support/file.h"
 #include "support/text.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <limits.h>
 #include <stdio.h>
@@ -15,7 +18,7 @@
 // Folders above the program's own may be as crowded as /tmp. There, only these many are linked.
 enum { MOST_ENTRIES_ABOVE = 1000 };
 
-static const char *likeness(Arena *arena, const char *folder, const char *path)
+static const char *mirror_path(Arena *arena, const char *folder, const char *path)
 {
     return arena_format(arena, "%s" PRELOAD_MIRROR "%s", folder, path);
 }
@@ -28,7 +31,7 @@ static bool link_entries(const char *folder, const char *real, const char *place
     bool linked = true;
     for (size_t i = 0; linked && i < names.count; i++) {
         const char *target = path_join(&scratch, real, names.items[i]);
-        const char *link = likeness(&scratch, folder, target);
+        const char *link = mirror_path(&scratch, folder, target);
         linked = text_equal(target, place) || symlink(target, link) == 0 || errno == EEXIST ||
                  file_refuse_write(link, errno, error);
     }
@@ -38,15 +41,16 @@ static bool link_entries(const char *folder, const char *real, const char *place
 
 const char *mirror_make(Arena *arena, const char *folder, const char *place, Error *error)
 {
+    assert(*place == '/');
     const char *real = path_folder(arena, place);
-    if (!folder_make(likeness(arena, folder, real), error) ||
+    if (!folder_make(mirror_path(arena, folder, real), error) ||
         !link_entries(folder, real, place, SIZE_MAX, error))
         return NULL;
     while (real[1])
         if (!link_entries(folder, real = path_folder(arena, real), place, MOST_ENTRIES_ABOVE,
                           error))
             return NULL;
-    return likeness(arena, folder, place);
+    return mirror_path(arena, folder, place);
 }
 
 typedef struct Delivery {
@@ -59,8 +63,7 @@ typedef struct Delivery {
 static bool move(Arena *arena, const char *from, const char *to)
 {
     const char *words[] = {"mv", "-T", from, to};
-    ProcessRequest request = {.arguments = {words, sizeof words / sizeof *words},
-                              .uninterrupted = true};
+    ProcessRequest request = {.arguments = {words, COUNT_OF(words)}, .uninterrupted = true};
     ProcessResult result;
     return rename(from, to) == 0 ||
            (process_run(arena, &request, &result, &(Error){0}) && process_succeeded(&result));
@@ -76,8 +79,8 @@ static const char *unused_name(Arena *arena, const char *path)
     }
 }
 
-// The program may have renamed the link to a file before it wrote a new one, and not meant to lose
-// the old.
+// Moves one new file or folder to its real path, and keeps what was there as a backup: the program
+// may have renamed its link before it wrote the new one, and not meant to lose the old.
 static void deliver(Delivery *delivery, const char *made, const char *real)
 {
     Arena *arena = delivery->arena;
@@ -107,10 +110,11 @@ static bool is_our_link(const char *link, const char *real)
 static void deliver_entries(Delivery *delivery, const char *real_folder)
 {
     Arena *arena = delivery->arena;
-    Strings names = folder_names(arena, likeness(arena, delivery->folder, real_folder), SIZE_MAX);
+    Strings names =
+        folder_names(arena, mirror_path(arena, delivery->folder, real_folder), SIZE_MAX);
     ARRAY_EACH (name, &names) {
         const char *real = path_join(arena, real_folder, *name);
-        const char *made = likeness(arena, delivery->folder, real);
+        const char *made = mirror_path(arena, delivery->folder, real);
         if (text_starts_with(delivery->place, path_join(arena, real, "")))
             deliver_entries(delivery, real);
         else if (!text_equal(real, delivery->place) && !is_our_link(made, real))

@@ -18,6 +18,7 @@ void preload_prepend(Arena *arena, Strings *variables, const char *name, const c
                arena_format(arena, rest && *rest ? "%s%s:%s" : "%s%s", setting, item, rest));
 }
 
+// Prepends the item, and has the follower put it back in any process that loses it.
 static void keep(Arena *arena, Strings *variables, const char *name, const char *item)
 {
     preload_prepend(arena, variables, name, item);

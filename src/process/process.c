@@ -1,6 +1,6 @@
-// Children are started with posix_spawn and watched by polling, which needs no SIGCHLD handler.
-// They stay in our process group, so that a user's program keeps the terminal. A child's
-// descendants are therefore found through /proc when they have to be stopped.
+// Implements process.h. Children are started with posix_spawn and watched by polling, which needs
+// no SIGCHLD handler. They stay in our process group, so that a user's program keeps the terminal.
+// A child's descendants are therefore found through /proc when they have to be stopped.
 #include "process/process.h"
 
 #include "process/descendants.h"
@@ -9,6 +9,7 @@
 #include "support/file.h"
 #include "support/text.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -25,18 +26,19 @@
 
 enum { CAPTURE_LIMIT = 256 << 20, GRACE_SECONDS = 5, TICKS_PER_SECOND = 10 };
 
-typedef struct Capture {
+typedef struct CapturedOutput {
     int pipe; // -1 if inherited or at its end
     Text text;
-} Capture;
+} CapturedOutput;
 
 typedef struct Child {
     const ProcessRequest *request;
     ProcessResult *result;
-    pid_t id;          // 0 when the slot is free
-    ProcessIds elders; // ours before it began, such as the `tee` of a shell's `2> >(tee log)`
-    Capture captures[2];
-    double started, ticked, stopped;
+    pid_t id; // 0 when the slot is free
+    // Our descendants from before this child, such as the `tee` of a shell's `2> >(tee log)`.
+    ProcessIds spared;
+    CapturedOutput captures[2];
+    double started, ticked, stopped; // by process_clock; `stopped` is 0 until we stop it
 } Child;
 
 static volatile sig_atomic_t signals_taken;
@@ -48,7 +50,8 @@ static void note_interrupt(int number)
         signal(number, SIG_DFL);
 }
 
-// A terminal signals both us and the guardian's front, and `kill` only the front.
+// How many interrupts have come. A terminal signals both us and the front (guardian.h), and `kill`
+// only the front.
 static int interrupts(void)
 {
     return MAX(signals_taken, watchdog_interrupts());
@@ -165,12 +168,13 @@ const char *process_describe(Arena *arena, const ProcessResult *result)
 static bool signal_child(const Child *child, int number)
 {
     if (child->request->sweep)
-        return descendants_signal(getpid(), &child->elders, number);
-    descendants_signal(child->id, &child->elders, number);
+        return descendants_signal(getpid(), &child->spared, number);
+    descendants_signal(child->id, &child->spared, number);
     return kill(child->id, number) == 0;
 }
 
-// Orphans were handed to us, as a subreaper. They too get time to save their work.
+// Ends all that a child left running. As a subreaper we have adopted its orphans, and they too get
+// time to save their work.
 static void sweep(const Child *child)
 {
     double start = process_clock();
@@ -194,6 +198,7 @@ static char **null_ended(Arena *arena, const Strings *strings)
     return list;
 }
 
+// Whether one of the changes, from index `from` on, sets or removes this variable.
 static bool is_changed(const char *variable, const Strings *changes, size_t from)
 {
     size_t length = strcspn(variable, "=");
@@ -216,7 +221,7 @@ static char **changed_environment(Arena *arena, const Strings *changes)
     return null_ended(arena, &variables);
 }
 
-// Yields 0 or an errno value. `outputs` are the files to give it, or -1 for ours.
+// Yields 0 or an errno value. `outputs` are the child's standard output and error, or -1 for ours.
 static int spawn(Arena *arena, Child *child, const char *program, const int outputs[2])
 {
     const ProcessRequest *request = child->request;
@@ -248,7 +253,7 @@ static int spawn(Arena *arena, Child *child, const char *program, const int outp
     return cause;
 }
 
-static void close_capture(Capture *capture)
+static void close_capture(CapturedOutput *capture)
 {
     if (capture->pipe >= 0)
         close(capture->pipe);
@@ -258,13 +263,14 @@ static void close_capture(Capture *capture)
 static bool start(Arena *arena, Child *child, Error *error)
 {
     const ProcessRequest *request = child->request;
+    assert(request->arguments.count);
     const char *name = request->arguments.items[0];
     const char *program = strchr(name, '/') ? name : process_find(arena, name);
     if (!program)
         return error_set(error, "cannot run %s: it is not on PATH", name);
     if (request->sweep) {
         prctl(PR_SET_CHILD_SUBREAPER, 1);
-        child->elders = descendants_of(arena, getpid(), &(ProcessIds){0});
+        child->spared = descendants_of(arena, getpid(), &(ProcessIds){0});
     }
 
     int cause = 0, outputs[2];
@@ -273,7 +279,7 @@ static bool start(Arena *arena, Child *child, Error *error)
         if (!(i ? request->inherit_errors : request->inherit_output) &&
             (pipe2(ends, O_CLOEXEC) != 0 || fcntl(ends[0], F_SETFL, O_NONBLOCK) != 0))
             cause = errno;
-        child->captures[i] = (Capture){ends[0], {arena}};
+        child->captures[i] = (CapturedOutput){ends[0], {arena}};
         outputs[i] = ends[1];
     }
     if (!cause)
@@ -290,8 +296,9 @@ static bool start(Arena *arena, Child *child, Error *error)
     return !cause || error_set(error, "cannot run %s: %s", name, strerror(cause));
 }
 
-// Takes what is waiting: a full pipe's worth at most, so that a flood cannot hold off the clock.
-static void drain(Capture *capture)
+// Reads what is waiting, but at most a full pipe's worth, so that a flood of output cannot hold off
+// the time limit.
+static void drain(CapturedOutput *capture)
 {
     char bytes[16384];
     for (int round = 0; round < 64 && capture->pipe >= 0; round++) {
@@ -320,7 +327,7 @@ static void linger(Child *child)
     double start = process_clock();
     for (bool waits = true; waits && !interrupts();) {
         Arena scratch = {0};
-        ProcessIds left = descendants_of(&scratch, getpid(), &child->elders);
+        ProcessIds left = descendants_of(&scratch, getpid(), &child->spared);
         waits = request->linger(request->context, &left, process_clock() - start);
         arena_free(&scratch);
         drain(&child->captures[0]);
@@ -335,8 +342,8 @@ static void finish(Child *child, int status)
     ProcessResult *result = child->result;
     result->seconds = process_clock() - child->started;
     result->status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
-    if (!child->stopped &&
-        is_interrupted(child->request)) // the terminal signalled it before we could
+    // On Ctrl-C the terminal may have signalled the child before we could.
+    if (!child->stopped && is_interrupted(child->request))
         result->end = PROCESS_INTERRUPTED;
     else if (!child->stopped)
         result->end = WIFSIGNALED(status) ? PROCESS_CRASHED : PROCESS_EXITED;
@@ -353,6 +360,7 @@ static void finish(Child *child, int status)
     result->errors = text_string(&child->captures[1].text);
 }
 
+// One round of care for a running child: reads its output, and finishes or stops it if that is due.
 static void tend(Child *child)
 {
     const ProcessRequest *request = child->request;
@@ -404,7 +412,7 @@ bool process_run_all(Arena *arena, const ProcessRequest *requests, ProcessResult
     jobs = MAX(MIN(jobs, count), 1);
     Child *children = ARENA_ARRAY(arena, Child, jobs);
     struct pollfd *files = ARENA_ARRAY(arena, struct pollfd, 2 * jobs);
-    for (size_t i = 0; i < count; i++) // what stands for one that is never started
+    for (size_t i = 0; i < count; i++) // the result of one that is never started
         results[i] = (ProcessResult){PROCESS_INTERRUPTED, 128 + SIGINT, "", ""};
     bool fine = true;
     for (size_t next = 0;; await(children, jobs, files)) {

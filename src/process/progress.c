@@ -1,5 +1,5 @@
-// The user's program writes to the same terminal, and would tear an ordinary progress line. So the
-// line takes the bottom row, and the rest of the screen scrolls above it.
+// Implements progress.h. The user's program writes to the same terminal, and would tear an ordinary
+// progress line. So the line takes the bottom row, and the rest of the screen scrolls above it.
 #include "process/progress.h"
 
 #include "process/guardian.h"
@@ -33,6 +33,7 @@ bool progress_due(const Progress *progress)
     return foreground <= 0 || foreground == getpgrp();
 }
 
+// The escape codes that remove the line, and give the whole screen back.
 static const char *clearing(const Progress *progress, char *room, size_t size)
 {
     snprintf(room, size, SAVE_CURSOR SCROLL_ALL CLEAR_ROW RESTORE_CURSOR, progress->rows);

@@ -1,4 +1,5 @@
-// One line of progress on standard error, if that is a terminal, once the work has taken a second.
+// Shows one line of progress on standard error, if that is a terminal, once the work has taken a
+// second.
 #pragma once
 
 #include <stdbool.h>
@@ -11,6 +12,6 @@ typedef struct Progress {
 
 Progress progress_start(void);
 bool progress_due(const Progress *progress); // whether a line would show now
-// The time so far is added to the text.
+// Shows the text, after the time so far.
 void progress_show(Progress *progress, const char *text);
 void progress_clear(Progress *progress);

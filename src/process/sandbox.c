@@ -1,3 +1,4 @@
+// Implements sandbox.h: warplint's side of the sandbox. The supervisor's side is in sandbox/.
 #include "process/sandbox.h"
 
 #include "process/process.h"
@@ -10,7 +11,7 @@ bool sandbox_wrap(Arena *arena, const char *folder, const Strings *own_folders, 
                   Error *error)
 {
     const char *supervisor = process_find_installed(arena, "lib/warplint/warplint-sandbox", error);
-    // The failure has its room from the start, since the likeliest one is a full disk.
+    // The failure's file is filled from the start, since the likeliest failure is a full disk.
     if (!supervisor || !folder_make(path_join(arena, folder, SANDBOX_FILES), error) ||
         !file_write(path_join(arena, folder, SANDBOX_FAILURE), &(Error){0}, sizeof(Error), error))
         return false;

@@ -1,5 +1,5 @@
-// A compiler splits a flag into tokens, and a program takes a URL apart, so what is hidden is each
-// run of letters and digits that the words have.
+// Implements secrets.h. A compiler splits a flag into tokens, and a program takes a URL apart, so
+// whole words would be missed. What is hidden is each run of letters and digits in the words.
 #include "process/secrets.h"
 
 #include "support/map.h"

@@ -1,16 +1,18 @@
-// Keeping the command line out of what is saved. CI uploads reports, and command lines hold tokens
-// and passwords, so of their words a report may have only the program's name and plain numbers.
+// Keeps the command line out of saved reports. CI uploads reports, and command lines hold tokens
+// and passwords, so of a command's words a report may have only the program's name and plain
+// numbers.
 #pragma once
 
 #include "support/array.h"
 
 #include <stdbool.h>
 
-// Such as 4096, -1 or 1e-6. One too long to be a size may be a key, and is not plain.
+// Whether a word is a number such as 4096, -1 or 1e-6. One too long to be a size may be a key, and
+// does not count.
 bool secrets_is_plain_number(const char *word);
-// For text that quotes a compiler or the program, which may repeat any part of `words`: the same,
-// with "***" in place of each such part.
+// Gives `text` with "***" in place of each part of `words` that it repeats. This is for text that
+// quotes a compiler or the program.
 const char *secrets_hide(Arena *arena, const Strings *words, const char *text);
-// Code shares ordinary words with any command, so in a line of source this hides only the settings
-// (`NAME=value`), and only in its comment, which may say how to run the program.
+// For a line of source. Code shares ordinary words with any command, so this hides only the words
+// of the form NAME=value, and only in the line's comment, which may say how to run the program.
 const char *secrets_hide_settings(Arena *arena, const Strings *words, const char *line);

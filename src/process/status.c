@@ -32,8 +32,8 @@ const char *status_program_name(Arena *arena)
                       strlen(name) - (text_ends_with(name, removed) ? strlen(removed) : 0));
 }
 
-// Yields 0 or an errno value. A full disk would later kill the program with SIGBUS, and a limit on
-// the size of files would now, with SIGXFSZ.
+// Gives the file its blocks now, and yields 0 or an errno value. Otherwise a full disk would later
+// kill the program with SIGBUS. Past a limit on file sizes, trying would kill it with SIGXFSZ.
 static int reserve(int file, size_t size)
 {
     struct rlimit limit;
@@ -71,7 +71,7 @@ ProcessStatus *status_create(Arena *arena, const char *folder, const char **prof
     return status;
 }
 
-// The process may be writing to it at this moment.
+// The process may be writing its status at this moment, so each string is given an end.
 static bool read_status(const char *path, ProcessStatus *status)
 {
     int file = open(path, O_RDONLY | O_CLOEXEC);

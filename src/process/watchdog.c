@@ -1,5 +1,6 @@
-// Against the time limit, a step is charged only for the time in which the worker computes. So a
-// busy machine, Ctrl-Z, or a pager that is slow to take the report does not make it late.
+// Implements watchdog.h. Against the time limit, a step is charged only for the time in which the
+// worker computes. So a busy machine, Ctrl-Z, or a pager that is slow to take the report does not
+// make it late.
 #include "process/watchdog.h"
 
 #include "support/bits.h"
@@ -12,23 +13,23 @@
 enum { SECONDS_PAST_LIMIT = 5, SECONDS_AFTER_INTERRUPT = 2, SECONDS_TO_WRAP_UP = 2 };
 
 // In memory that the guardian's three processes share.
-typedef struct Watch {
+typedef struct WatchdogState {
     double time_limit, tool_limit;
     atomic_uint step, overdue_step;
     atomic_int interrupts;
     atomic_bool interrupts_are_heeded;
-} Watch;
+} WatchdogState;
 
-static Watch unwatched = {.step = 1}, *watch = &unwatched;
+static WatchdogState unwatched = {.step = 1}, *watch = &unwatched;
 static atomic_bool was_cut_short;
 
 bool watchdog_start(double time_limit, double tool_limit, Error *error)
 {
-    Watch *shared =
+    WatchdogState *shared =
         mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (shared == MAP_FAILED)
         return error_set(error, "cannot map memory: %s", strerror(errno));
-    *shared = (Watch){time_limit, tool_limit, .step = 1};
+    *shared = (WatchdogState){time_limit, tool_limit, .step = 1};
     watch = shared;
     return true;
 }
@@ -83,7 +84,7 @@ bool watchdog_interrupts_are_heeded(void)
     return watch->interrupts_are_heeded;
 }
 
-// By how much the clock has moved on from `last`, which is brought up to date.
+// How far a clock has moved on since `*last`, which is then brought up to date.
 static double advance(clockid_t clock, double *last)
 {
     struct timespec now;

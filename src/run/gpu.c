@@ -1,5 +1,6 @@
-// The same recording as on the CPU (record.h), with the tracer in place of the stand-in runtime.
-// Each process leaves a trace, which becomes a profile here, after the program has ended.
+// Implements gpu.h. The run is recorded as on the CPU (record.h), with the tracer in place of the
+// stand-in runtime. Each process leaves a trace, which becomes a profile here, after the program
+// has ended.
 #include "run/gpu.h"
 
 #include "gpu/card_device.h"
@@ -14,16 +15,12 @@
 
 #define TRACER "libwarplint_tracer.so"
 
-enum { FEWEST_ROUNDS = 5, MOST_ROUNDS = 9 };
-
-static const double plainly_slower = 0.9;
-
-typedef struct Loading {
+typedef struct TraceLoading {
     Gpu *gpu;
     const RunSettings *settings;
     GpuDepth depth;
     Traces *traces;
-} Loading;
+} TraceLoading;
 
 static bool choose_device(Gpu *gpu, const char *name, Error *error)
 {
@@ -92,7 +89,7 @@ static bool write_evict_cubin(Gpu *gpu, const char **path, Error *error)
 
 static bool load_trace(void *context, const char *path, Profile *profile, Error *error)
 {
-    const Loading *loading = context;
+    const TraceLoading *loading = context;
     Gpu *gpu = loading->gpu;
     Trace trace;
     if (!trace_load(gpu->arena, path, gpu->folder, gpu->device, &trace, error))
@@ -111,7 +108,8 @@ static bool load_trace(void *context, const char *path, Profile *profile, Error 
     return true;
 }
 
-// The driver says nothing if it cannot load the tracer, so the dynamic loader is asked.
+// The driver says nothing if it cannot load the tracer, so this asks the dynamic loader whether it
+// can.
 static bool check_tracer(Arena *arena, Error *error)
 {
     Dl_info loader;
@@ -128,7 +126,7 @@ static bool check_tracer(Arena *arena, Error *error)
                      (int)strcspn(cause, "\n"), cause);
 }
 
-bool gpu_record(Gpu *gpu, RecordRequest request, GpuDepth depth, Recording *recording,
+bool gpu_record(Gpu *gpu, RecordRequest request, GpuDepth depth, RecordedRun *recording,
                 Traces *traces, Error *error)
 {
     RunSettings *settings = &request.settings;
@@ -139,7 +137,7 @@ bool gpu_record(Gpu *gpu, RecordRequest request, GpuDepth depth, Recording *reco
         return false;
     request.preload = preload_tracer;
     request.load = load_trace;
-    request.context = &(Loading){gpu, settings, depth, traces};
+    request.context = &(TraceLoading){gpu, settings, depth, traces};
     request.progress = &gpu->progress;
     if (!request.activity)
         request.activity = arena_format(gpu->arena, "running on the %s", gpu->facts.name);
@@ -150,177 +148,8 @@ bool gpu_record(Gpu *gpu, RecordRequest request, GpuDepth depth, Recording *reco
     return true;
 }
 
-// Only the counts of what was lost are filled.
-static Trace losses_of(const Traces *traces)
-{
-    Trace all = {0};
-    ARRAY_EACH (trace, traces) {
-        all.untimed += trace->untimed;
-        all.dropped += trace->dropped;
-        all.refused += trace->refused;
-        all.uncounted += trace->uncounted;
-    }
-    return all;
-}
-
-static bool has_counters(const Profile *profile)
-{
-    ARRAY_EACH (kernel, &profile->kernels)
-        ARRAY_EACH (group, &kernel->groups)
-            if (group->sites.count)
-                return true;
-    return false;
-}
-
-// A kernel with no PTX is no gap beside others: it is a library's, and its time is all there is.
-static void add_gaps(Arena *arena, const Profile *profile, const Traces *traces, Analysis *analysis)
-{
-    Trace lost = losses_of(traces);
-    const struct {
-        uint64_t count;
-        const char *before, *one, *many, *after;
-    } gaps[] = {
-        {lost.dropped, "CUPTI dropped", "record", "records",
-         "of the GPU's work, so some kernels or copies are left out"},
-        {lost.untimed, "left out:", "launch", "launches",
-         lost.dropped ? "with no record" : "whose times were lost to a fault or an early exit"},
-        {lost.refused, "left out:", "launch", "launches", "that the driver refused"},
-        {lost.uncounted, "there are no counters for", "launch", "launches",
-         "that could not be run on the CPU; each kernel's note says why"},
-    };
-    for (size_t i = 0; i < COUNT_OF(gaps); i++)
-        if (gaps[i].count)
-            analysis_gap(arena, analysis,
-                         arena_format(arena, "%s %s %s", gaps[i].before,
-                                      text_plural(arena, gaps[i].count, gaps[i].one, gaps[i].many),
-                                      gaps[i].after));
-    if (profile->kernels.count && !has_counters(profile))
-        analysis_gap(arena, analysis, "no kernel has counters, so only launches were judged");
-}
-
-static void add_remarks(Gpu *gpu, const Recording *recording, Analysis *analysis)
-{
-    if (gpu->remark)
-        analysis_remark(gpu->arena, analysis, gpu->remark);
-    if (recording->launches)
-        analysis_remark(gpu->arena, analysis,
-                        "unused-result, redundant-copy, fusable-kernels and missed-overlap "
-                        "follow the data of every launch, so they need a run without --gpu");
-}
-
-static bool analyse_on(Gpu *gpu, const RunRequest *request, Analysis *analysis, Error *error)
-{
-    RecordRequest record = {.process = {.inherit_input = true,
-                                        .inherit_output = true,
-                                        .inherit_errors = true,
-                                        .time_limit = request->time_limit},
-                            .settings = request->settings};
-    Recording recording;
-    Traces traces;
-    if (!program_prepare(gpu->arena, &request->program, gpu_build(gpu), gpu->folder,
-                         &record.process.arguments, error) ||
-        !gpu_record(gpu, record, GPU_COUNTERS, &recording, &traces, error))
-        return false;
-    if (recording.incomplete)
-        analysis_cut_short(analysis, &recording.reason);
-    run_gather(gpu->arena, &request->program, gpu->folder, &recording, analysis);
-    add_gaps(gpu->arena, recording.profile, &traces, analysis);
-    add_remarks(gpu, &recording, analysis);
-    analysis_add(gpu->arena, analysis, gpu->device, recording.profile);
-    return true;
-}
-
-bool gpu_analyse(Arena *arena, const RunRequest *request, Analysis *analysis, Error *error)
-{
-    *analysis = (Analysis){.subject = request->program.title};
-    Gpu gpu;
-    if (!gpu_open(arena, &request->devices, &gpu, error))
-        return false;
-    bool ran = analyse_on(&gpu, request, analysis, error);
-    gpu_close(&gpu);
-    if (ran)
-        analysis_finish(arena, analysis, &request->program.sources, &request->program.flags);
-    return ran;
-}
-
 const char *gpu_kernel_name(Arena *arena, const char *symbol)
 {
     const char *name = name_readable(arena, symbol);
     return arena_copy(arena, name, strcspn(name, "<"));
-}
-
-// Of the kernel with that symbol or, if no such one ran, of those with its name.
-static double kernel_us(Arena *arena, const Traces *traces, const char *symbol)
-{
-    const char *name = gpu_kernel_name(arena, symbol);
-    double exact = 0, alike = 0;
-    ARRAY_EACH (trace, traces) {
-        ARRAY_EACH (shape, &trace->shapes) {
-            exact += text_equal(shape->symbol, symbol) ? shape->us : 0;
-            alike += text_equal(gpu_kernel_name(arena, shape->symbol), name) ? shape->us : 0;
-        }
-    }
-    return exact > 0 ? exact : alike;
-}
-
-static double total_us(const Traces *traces)
-{
-    double us = 0;
-    ARRAY_EACH (trace, traces)
-        ARRAY_EACH (event, &trace->log.events)
-            us += event->device_us;
-    return us;
-}
-
-static bool time_once(Gpu *gpu, const ProcessRequest *process, const char *kernel, double *us,
-                      Error *error)
-{
-    Arena scratch = {0};
-    Gpu once = *gpu;
-    once.arena = &scratch;
-    Recording recording;
-    Traces traces;
-    bool ran = gpu_record(&once, (RecordRequest){*process, .is_trial = true}, GPU_TIMES, &recording,
-                          &traces, error);
-    if (ran && recording.incomplete && recording.reason.code != EXIT_DONE) {
-        *error = recording.reason;
-        ran = false;
-    }
-    if (ran && losses_of(&traces).dropped)
-        ran = error_set(error, "CUPTI dropped some of its records, so the run's time is not known");
-    if (ran)
-        *us = kernel ? kernel_us(&scratch, &traces, kernel) : total_us(&traces);
-    if (ran && *us == 0)
-        ran = kernel
-                  ? error_set(error, "`%s` did not run on the GPU", name_readable(&scratch, kernel))
-                  : error_set(error, "nothing ran on the GPU");
-    arena_free(&scratch);
-    return ran;
-}
-
-bool gpu_contrast(Arena *arena, const ProcessRequest *before, const ProcessRequest *after,
-                  const char *kernel, Contrast *contrast, Error *error)
-{
-    const ProcessRequest *builds[] = {before, after};
-    double times[2][MOST_ROUNDS];
-    Gpu gpu;
-    if (!gpu_open(arena, &(Strings){0}, &gpu, error))
-        return false;
-    bool ran = true;
-    for (size_t round = 0; round < MOST_ROUNDS; round++) {
-        // Each goes first in turn, so that a card that warms up favours neither.
-        for (size_t i = 0, which = round % 2; ran && i < 2; i++, which ^= 1)
-            ran = time_once(&gpu, builds[which], kernel, &times[which][round], error);
-        if (!ran)
-            break;
-        *contrast = statistics_contrast(times[0], times[1], round + 1);
-        // Only a gain has to be proven.
-        contrast->slower |= round > 0 && contrast->speedup < plainly_slower;
-        if (contrast->slower)
-            break;
-        if (round + 1 >= FEWEST_ROUNDS && (contrast->faster || contrast->speedup <= 1))
-            break;
-    }
-    gpu_close(&gpu);
-    return ran;
 }

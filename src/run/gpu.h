@@ -1,4 +1,5 @@
-// Runs a program on the real GPU, under the tracer: to analyse it, to tune it, or to time it.
+// Runs a program on the real GPU, under the tracer (gpu/loaded/tracer.h), and reads its traces.
+// `run --gpu`, `fix --gpu` and `tune` are built on this.
 #pragma once
 
 #include "gpu/card.h"
@@ -12,8 +13,8 @@ typedef ARRAY(Trace) Traces; // one for each process
 typedef struct Gpu {
     Arena *arena;
     CardFacts facts;
-    const Device *device; // that models the card
-    const char *remark;   // if that is not the card's own, or null
+    const Device *device; // the device file that models the card
+    const char *remark;   // for the user, if that file is not the card's own; or null
     const char *folder;   // for builds and captures
     Progress progress;
 } Gpu;
@@ -24,24 +25,17 @@ bool gpu_open(Arena *arena, const Strings *devices, Gpu *gpu, Error *error);
 void gpu_close(Gpu *gpu);
 Build gpu_build(const Gpu *gpu); // how to build a program for it
 
+// How much a run records. Each level includes those before it.
 typedef enum GpuDepth {
     GPU_TIMES,
-    GPU_CAPTURES, // as well, for the kernels that the settings' pattern matches
-    GPU_COUNTERS, // as well; only this fills the recording's profile
+    GPU_CAPTURES, // of the kernels that the settings' pattern matches
+    GPU_COUNTERS, // only this fills the recording's profile
 } GpuDepth;
 
 // Captures last until gpu_close. Fails only if nothing could be run.
-bool gpu_record(Gpu *gpu, RecordRequest request, GpuDepth depth, Recording *recording,
+bool gpu_record(Gpu *gpu, RecordRequest request, GpuDepth depth, RecordedRun *recording,
                 Traces *traces, Error *error);
 
-// What to match a kernel by in another build. Its symbol may differ there: in a template argument,
-// or in the name that nvcc gives to an anonymous namespace.
+// The name by which to match a kernel in another build. Its symbol may differ there: in a template
+// argument, or in the name that nvcc gives to an anonymous namespace.
 const char *gpu_kernel_name(Arena *arena, const char *symbol);
-
-// `run --gpu`.
-bool gpu_analyse(Arena *arena, const RunRequest *request, Analysis *analysis, Error *error);
-
-// Runs two builds of a program in turn, several times, and compares their time on the GPU in
-// microseconds: that of the kernel with this symbol or, for null, of all kernels and copies.
-bool gpu_contrast(Arena *arena, const ProcessRequest *before, const ProcessRequest *after,
-                  const char *kernel, Contrast *contrast, Error *error);

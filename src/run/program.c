@@ -1,3 +1,4 @@
+// Implements program.h.
 #include "run/program.h"
 
 #include "process/mirror.h"
@@ -61,7 +62,8 @@ static bool defines_main(const char *source)
     return found;
 }
 
-// Beside the source that has `main`, and named after it, since programs find files by their name.
+// The program's place is beside the source that has `main`, and is named after it, since programs
+// find files by their own name.
 static const char *place_of(Arena *arena, const Strings *sources)
 {
     size_t i = sources->count - 1;
@@ -70,7 +72,7 @@ static const char *place_of(Arena *arena, const Strings *sources)
     const char *source = sources->items[i], *name = path_name(source);
     const char *place = path_join(arena, path_absolute(arena, path_folder(arena, source)),
                                   arena_copy(arena, name, MAX(strrchr(name, '.') - name, 0)));
-    // Only an earlier build may be hidden by it, and not a folder of data with the same name.
+    // The place may hide an earlier build, but not a folder of data with the same name.
     while (file_exists(place) && !process_find(arena, place))
         place = arena_format(arena, "%s.out", place);
     return place;
@@ -95,7 +97,7 @@ static bool identify_sources(Arena *arena, const Strings *inputs, Program *progr
     return true;
 }
 
-// Reports are uploaded, and any other word of a command may be a secret.
+// A title has only the program's name and plain numbers: any other word may be a secret.
 static const char *title_of(Arena *arena, const Strings *command)
 {
     Text title = {arena};
@@ -147,8 +149,18 @@ bool program_prepare(Arena *arena, const Program *program, Build how, const char
     return true;
 }
 
-// From the stream itself. Opening /dev/stdin would start a file again, and fail on the pipe of
-// another user, as under sudo.
+const char *program_hide_secrets(Arena *arena, const Program *program, const char *text)
+{
+    Strings words = {0};
+    ARRAY_EACH (flag, &program->flags)
+        ARRAY_PUSH(arena, &words, *flag);
+    ARRAY_EACH (word, &program->command)
+        ARRAY_PUSH(arena, &words, *word);
+    return secrets_hide(arena, &words, text);
+}
+
+// Reads standard input to its end, from the descriptor itself. Opening /dev/stdin would start a
+// file again, and fail on the pipe of another user, as under sudo.
 static bool read_input(Text *text, Error *error)
 {
     char bytes[1 << 16];

@@ -1,4 +1,5 @@
-// What the user asked to have run: sources to build, a program, or any command.
+// What the user asked to have run: sources to build, a program, or any command. This tells them
+// apart, and turns each into a command that is ready to start.
 #pragma once
 
 #include "toolchain/build.h"
@@ -13,10 +14,14 @@ typedef struct Program {
 // Makes sense of the operands before and after `--`, and checks that their files are there.
 bool program_identify(Arena *arena, const Strings *inputs, const Strings *arguments,
                       const Strings *flags, Program *program, Error *error);
-// The command that runs it. Sources are first built into `folder`, as `how` says, and there the
-// program finds the files that would be around it in its place: see mirror.h.
+// Gives the command that runs the program. Sources are first built, as `how` says, into a mirror of
+// the user's folders (process/mirror.h) that is made in `folder`.
 bool program_prepare(Arena *arena, const Program *program, Build how, const char *folder,
                      Strings *command, Error *error);
+
+// Hides the secrets of the program's command line (process/secrets.h) in a text that may repeat
+// them, such as a message of the compiler's.
+const char *program_hide_secrets(Arena *arena, const Program *program, const char *text);
 
 // Standard input for a program that will run more than once: a copy in `folder` of what was piped
 // or redirected to us. It is null if there is none, as on a terminal.

@@ -1,5 +1,5 @@
-// Several things may have gone wrong at once: a kernel faults, so the program exits with an error,
-// so `make` does. The user is told the one that came first in that chain.
+// Implements record.h. Several things may have gone wrong at once: a kernel faults, so the program
+// exits with an error, so `make` does. The user is told the one that came first in that chain.
 #include "run/record.h"
 
 #include "process/alarm.h"
@@ -12,24 +12,25 @@
 #include "support/temporary.h"
 #include "support/text.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <string.h>
 #include <unistd.h>
 
 enum { LINGER_SECONDS = 2 };
 
-typedef struct Watch {
+typedef struct WatchedRun {
     Arena *arena;
     const RecordRequest *request;
     const char *folder;
     Alarm alarm;
-    const char *leftover; // that may have had work to do when it was ended
-} Watch;
+    const char *leftover; // a background process that may have had work left when it was ended
+} WatchedRun;
 
-// Much of what outlives a command ends by itself a moment later.
+// Waits a little for background processes, since many end by themselves a moment later.
 static bool await_leftovers(void *context, const ProcessIds *left, double seconds)
 {
-    Watch *watch = context;
+    WatchedRun *watch = context;
     watch->leftover = background_with_work(watch->arena, left);
     return watch->leftover && seconds < LINGER_SECONDS;
 }
@@ -37,7 +38,7 @@ static bool await_leftovers(void *context, const ProcessIds *left, double second
 static bool show_progress(void *context, double seconds)
 {
     (void)seconds;
-    const Watch *watch = context;
+    const WatchedRun *watch = context;
     if (!progress_due(watch->request->progress))
         return true;
     Arena scratch = {0};
@@ -69,7 +70,8 @@ static bool confine(Arena *arena, const char *sandbox, const RunSettings *settin
     return sandbox_wrap(arena, sandbox, &own, &process->arguments, error);
 }
 
-// The sanitizer must be the first library loaded, and the user's leaks are not ours to report.
+// For a warplint built with AddressSanitizer, which must be the first library loaded. The user's
+// leaks are not ours to report.
 static void preload_sanitizer(Arena *arena, Strings *variables)
 {
 #ifdef WARPLINT_SANITIZER_RUNTIME
@@ -166,7 +168,7 @@ static bool merge_profiles(Arena *arena, const RecordRequest *request,
 }
 
 static void collect(Arena *arena, const RecordRequest *request, const char *folder,
-                    Recording *recording)
+                    RecordedRun *recording)
 {
     ProcessRecords records = status_collect(arena, folder);
     recording->processes = records.count;
@@ -185,7 +187,7 @@ static void collect(Arena *arena, const RecordRequest *request, const char *fold
           check_problems(&records, EXIT_PROGRAM, reason) &&
           check_process(arena, request, &records, &recording->process, reason) &&
           check_saved(arena, &records, reason) && check_whole(request, &records, reason));
-    ARRAY_EACH (record, &records) // its parent did not mind, but a gate must
+    ARRAY_EACH (record, &records) // killed, though the command succeeded
         if (!recording->incomplete && (record->status.signal || record->status.in_kernel))
             ARRAY_PUSH(arena, &recording->gaps,
                        arena_format(
@@ -194,7 +196,8 @@ static void collect(Arena *arena, const RecordRequest *request, const char *fold
                            record->status.program));
 }
 
-static void collect_unseen(const Watch *watch, Recording *recording)
+// Adds a gap for each process that left no status: it raised the alarm, or was in the background.
+static void collect_unseen(const WatchedRun *watch, RecordedRun *recording)
 {
     Arena *arena = watch->arena;
     for (char text[ALARM_BYTES]; alarm_take(&watch->alarm, text);)
@@ -208,7 +211,7 @@ static void collect_unseen(const Watch *watch, Recording *recording)
                                 watch->leftover));
 }
 
-static bool run_watched(Watch *watch, Recording *recording, Error *error)
+static bool run_watched(WatchedRun *watch, RecordedRun *recording, Error *error)
 {
     Arena *arena = watch->arena;
     const RecordRequest *request = watch->request;
@@ -252,10 +255,11 @@ static bool run_watched(Watch *watch, Recording *recording, Error *error)
     return ran;
 }
 
-bool record_run(Arena *arena, const RecordRequest *request, Recording *recording, Error *error)
+bool record_run(Arena *arena, const RecordRequest *request, RecordedRun *recording, Error *error)
 {
-    *recording = (Recording){0};
-    Watch watch = {arena, request};
+    assert(request->progress && (request->is_trial || !request->sandbox));
+    *recording = (RecordedRun){0};
+    WatchedRun watch = {arena, request};
     if (!alarm_open(&watch.alarm))
         return error_set(error, "cannot open a local socket: %s", strerror(errno));
     bool ran = run_watched(&watch, recording, error);

@@ -1,3 +1,5 @@
+// Implements result.h. Marking findings needs libclang, which is slow, so a file is parsed only
+// while some finding still lacks its range.
 #include "run/result.h"
 
 #include "process/process.h"
@@ -8,6 +10,7 @@
 #include "support/text.h"
 #include "toolchain/tools.h"
 
+#include <assert.h>
 #include <malloc.h>
 
 // A large project has findings in many files, and each parse takes about a second.
@@ -16,6 +19,7 @@ enum { PARSED_FILES_LIMIT = 8 };
 DeviceAnalysis *analysis_add(Arena *arena, Analysis *analysis, const Device *device,
                              const struct Profile *profile)
 {
+    assert(device && profile);
     Findings findings = rules_apply(arena, device, profile);
     Error late;
     if (!watchdog_check(&late))

@@ -1,5 +1,5 @@
-// A program sees the device's properties and may act on them, so it runs once for each device.
-// Only the first run has the user's terminal: the others would print the same again.
+// Implements run.h. A program sees the device's properties and may act on them, so it runs once for
+// each device. Only the first run has the user's terminal: the others would print the same again.
 #include "run/run.h"
 
 #include "binary/executable.h"
@@ -17,13 +17,13 @@
 
 #include <string.h>
 
-typedef struct Run {
+typedef struct DeviceRuns {
     Arena *arena;
     const RunRequest *request;
     Analysis *analysis;
     const char *folder, *input;
     Progress progress;
-} Run;
+} DeviceRuns;
 
 const char *run_device_setting(Arena *arena, const char *name)
 {
@@ -38,8 +38,8 @@ static bool check_executable(Arena *arena, const char *path, Error *error)
            executable_check(path, &executable, error);
 }
 
-// Whatever a command builds is then ready to be analysed, with no change to its makefile.
-// process/loaded/builds.c does what no flag can.
+// Sets the variables that make whatever a command builds ready to be analysed, with no change to
+// its makefile. process/loaded/build_tools.c does what no flag can.
 static void prepare_builds(Arena *arena, const Strings *flags, const Device *device,
                            Strings *variables)
 {
@@ -58,14 +58,14 @@ static void prepare_builds(Arena *arena, const Strings *flags, const Device *dev
             arena_format(arena, PRELOAD_RUNTIME_FOLDER "=%s/lib64:%s/lib", toolkit, toolkit));
 }
 
-static void explain_emptiness(Run *run, const Recording *recording)
+static void explain_emptiness(DeviceRuns *run, const RecordedRun *recording)
 {
     if (!recording->processes && !run->request->program.sources.count)
         analysis_remark(run->arena, run->analysis, "no process used the CUDA runtime");
 }
 
 void run_gather(Arena *arena, const Program *program, const char *folder,
-                const Recording *recording, Analysis *analysis)
+                const RecordedRun *recording, Analysis *analysis)
 {
     ARRAY_EACH (gap, &recording->gaps)
         analysis_gap(arena, analysis, *gap);
@@ -78,11 +78,11 @@ void run_gather(Arena *arena, const Program *program, const char *folder,
         analysis_remark(arena, analysis, secrets_hide(arena, &program->command, *remark));
 }
 
-// nvcc keeps one core busy, and for longer than libclang needs another.
+// nvcc keeps only one core busy, so libclang can parse the source on another in that time.
 static bool while_building(void *context, double seconds)
 {
     (void)seconds;
-    Run *run = context;
+    DeviceRuns *run = context;
     const RunRequest *request = run->request;
     if (request->settings.jobs != 1 && exec_default_jobs() > 1)
         analysis_parse_ahead(run->arena, run->analysis, &request->program.sources,
@@ -91,7 +91,7 @@ static bool while_building(void *context, double seconds)
     return true;
 }
 
-static bool run_on(Run *run, const char *name, const Device *device, Error *error)
+static bool run_on(DeviceRuns *run, const char *name, const Device *device, Error *error)
 {
     Arena *arena = run->arena;
     const RunRequest *request = run->request;
@@ -116,7 +116,7 @@ static bool run_on(Run *run, const char *name, const Device *device, Error *erro
     if (!request->program.sources.count)
         prepare_builds(arena, &request->program.flags, device, &record.process.environment);
 
-    Recording recording;
+    RecordedRun recording;
     if (!record_run(arena, &record, &recording, error))
         return false;
     if (recording.incomplete && !first)
@@ -130,7 +130,7 @@ static bool run_on(Run *run, const char *name, const Device *device, Error *erro
     return true;
 }
 
-static bool run_on_each(Run *run, const Device **devices, Error *error)
+static bool run_on_each(DeviceRuns *run, const Device **devices, Error *error)
 {
     const Strings *names = &run->request->devices;
     for (size_t i = 0; i < names->count; i++) {
@@ -156,8 +156,8 @@ bool run_analyse(Arena *arena, const RunRequest *request, Analysis *analysis, Er
         if (!(devices[i] = device_load(arena, request->devices.items[i], error)))
             return false;
     process_catch_interrupts();
-    Run run = {arena, request, analysis, folder_make_temporary(arena, error),
-               .progress = progress_start()};
+    DeviceRuns run = {arena, request, analysis, folder_make_temporary(arena, error),
+                      .progress = progress_start()};
     if (!run.folder)
         return false;
     bool ran = run_on_each(&run, devices, error);

@@ -1,5 +1,5 @@
-// Small allocations share chunks that double in size. A large one has a chunk of its own, which
-// is returned to the system when it grows, so that growing arrays leave little behind.
+// Implements arena.h. Small allocations share chunks that double in size. A large one has a chunk
+// of its own, which is freed when the allocation grows, so that growing arrays leave little behind.
 #include "support/arena.h"
 
 #include "support/bits.h"

@@ -1,4 +1,4 @@
-// Reads a shape as people write it.
+// Implements dim3.h: reads a shape as people write it.
 #include "support/dim3.h"
 
 #include "support/bits.h"

@@ -1,3 +1,4 @@
+// Implements error.h. A message that is too long for an Error is cut short.
 #include "support/error.h"
 
 #include <stdarg.h>
@@ -5,7 +6,7 @@
 
 void error_record(Error *error, ExitCode code, const char *format, ...)
 {
-    Error made = {.code = code}; // apart, since an argument may be the old message
+    Error made = {.code = code}; // a copy, since an argument may be the old message
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(made.message, sizeof made.message, format, arguments);

@@ -1,5 +1,5 @@
-// A file is replaced by writing another beside it and renaming that, so that a reader or a crash
-// never sees half of one.
+// Implements file.h. A file is replaced by writing another beside it and renaming that, so that a
+// reader or a crash never sees half of one.
 #include "support/file.h"
 
 #include "support/text.h"
@@ -108,7 +108,7 @@ static bool replace(const char *path, const struct stat *old, const void *data, 
     return done;
 }
 
-// It may be a regular file that a shell has opened, which must not be replaced.
+// Such a path may lead to a regular file that a shell has opened, which must not be replaced.
 static bool names_descriptor(const char *path)
 {
     return text_starts_with(path, "/dev/std") || text_starts_with(path, "/dev/fd/") ||
@@ -166,7 +166,8 @@ static int remove_entry(const char *path, const struct stat *status, int kind, s
     return 0;
 }
 
-// A program may have left a folder that cannot be listed or emptied.
+// Gives the owner full rights to a folder, since a program may have left one that cannot be
+// emptied.
 static int open_up(const char *path, const struct stat *status, int kind, struct FTW *walk)
 {
     (void)walk;
@@ -179,7 +180,7 @@ static int open_up(const char *path, const struct stat *status, int kind, struct
 void folder_remove(const char *path)
 {
     nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
-    if (nftw(path, open_up, 16, FTW_PHYS) == 0) // so something is left
+    if (nftw(path, open_up, 16, FTW_PHYS) == 0) // it still exists, so try again
         nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
 }
 

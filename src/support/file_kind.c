@@ -1,3 +1,4 @@
+// Implements file_kind.h with a table of endings.
 #include "support/file_kind.h"
 
 #include "support/bits.h"

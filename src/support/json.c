@@ -1,5 +1,6 @@
-// Text to and from Jansson's values. JSON strings must be UTF-8 and paths need not be, so a stray
-// byte travels as a private-use character, U+F700 plus the byte, and is restored on loading.
+// Implements the part of json.h that is between text and Jansson's values. JSON strings must be
+// UTF-8 and paths need not be, so a stray byte travels as a private-use character, U+F700 plus the
+// byte, and is restored on loading.
 #include "support/json.h"
 
 #include "support/file.h"
@@ -65,7 +66,7 @@ const char *json_to_text(Arena *arena, const json_t *string)
     return text;
 }
 
-// For the slips that people make most. `end` is just past the token that was refused.
+// Advice on the commonest mistakes, or "". `end` is just past the token that was refused.
 static const char *advice_at(const char *text, size_t end)
 {
     if (end && text[end - 1] == '/')

@@ -1,5 +1,5 @@
-// JSON to structs, by a table of fields. A field is a shape (one, list, fixed array, pointer)
-// around a value (number, string, enum, struct), and there is a function for each.
+// Loads records from JSON (json.h). A field is a shape (one, list, fixed array, pointer) around a
+// value (number, string, enum, struct), and there is a function for each.
 #include "support/json.h"
 
 #include <errno.h>
@@ -8,13 +8,14 @@
 #include <stdio.h>
 #include <string.h>
 
-typedef struct Loader {
+typedef struct JsonLoader {
     Arena *arena;
     Error *error;
     char place[256]; // of the fault, built from the inside out as the calls return
-} Loader;
+} JsonLoader;
 
-static bool fail_in(Loader *loader, const char *key, size_t index)
+// Fails, and puts a key, or else an index, before the place of the fault.
+static bool fail_in(JsonLoader *loader, const char *key, size_t index)
 {
     char inner[sizeof loader->place];
     memcpy(inner, loader->place, sizeof inner);
@@ -25,7 +26,7 @@ static bool fail_in(Loader *loader, const char *key, size_t index)
     return false;
 }
 
-static bool expected(Loader *loader, const char *wanted, const json_t *found)
+static bool expected(JsonLoader *loader, const char *wanted, const json_t *found)
 {
     if (json_is_object(found) || json_is_array(found))
         return error_set(loader->error, "expected %s, found %s", wanted,
@@ -36,7 +37,7 @@ static bool expected(Loader *loader, const char *wanted, const json_t *found)
                      shown.bytes);
 }
 
-static bool load_enum(Loader *loader, const JsonField *field, const json_t *json, char *to)
+static bool load_enum(JsonLoader *loader, const JsonField *field, const json_t *json, char *to)
 {
     Strings names = {0};
     for (uint64_t i = 0; i < field->name_count; i++)
@@ -51,7 +52,7 @@ static bool load_enum(Loader *loader, const JsonField *field, const json_t *json
     return expected(loader, arena_format(loader->arena, "one of %s", choices), json);
 }
 
-static bool load_integer(Loader *loader, const JsonField *field, const json_t *json, char *to)
+static bool load_integer(JsonLoader *loader, const JsonField *field, const json_t *json, char *to)
 {
     bool is_signed = field->value == JSON_VALUE_SIGNED;
     uint64_t most = UINT64_MAX >> (64 - 8 * field->size + is_signed);
@@ -82,7 +83,7 @@ static bool load_integer(Loader *loader, const JsonField *field, const json_t *j
     return true;
 }
 
-static bool load_real(Loader *loader, const JsonField *field, const json_t *json, char *to)
+static bool load_real(JsonLoader *loader, const JsonField *field, const json_t *json, char *to)
 {
     const char *word = json_string_value(json);
     const char *unsigned_word = word ? word + (*word == '-') : NULL;
@@ -99,9 +100,9 @@ static bool load_real(Loader *loader, const JsonField *field, const json_t *json
     return true;
 }
 
-static bool load_record(Loader *loader, const JsonField *fields, const json_t *json, char *to);
+static bool load_record(JsonLoader *loader, const JsonField *fields, const json_t *json, char *to);
 
-static bool load_value(Loader *loader, const JsonField *field, const json_t *json, char *to)
+static bool load_value(JsonLoader *loader, const JsonField *field, const json_t *json, char *to)
 {
     switch (field->value) {
     case JSON_VALUE_RECORD: return load_record(loader, field->fields, json, to);
@@ -116,7 +117,7 @@ static bool load_value(Loader *loader, const JsonField *field, const json_t *jso
     }
 }
 
-static bool load_values(Loader *loader, const JsonField *field, const json_t *json, char *to)
+static bool load_values(JsonLoader *loader, const JsonField *field, const json_t *json, char *to)
 {
     for (size_t i = 0; i < json_array_size(json); i++) {
         const json_t *item = json_array_get(json, i);
@@ -127,7 +128,7 @@ static bool load_values(Loader *loader, const JsonField *field, const json_t *js
     return true;
 }
 
-static bool load_keyed(Loader *loader, const JsonField *field, const json_t *json, char *to)
+static bool load_keyed(JsonLoader *loader, const JsonField *field, const json_t *json, char *to)
 {
     if (!json_is_object(json))
         return expected(loader, "an object", json);
@@ -139,7 +140,7 @@ static bool load_keyed(Loader *loader, const JsonField *field, const json_t *jso
     return true;
 }
 
-static bool load_field(Loader *loader, const JsonField *field, const json_t *json, char *to)
+static bool load_field(JsonLoader *loader, const JsonField *field, const json_t *json, char *to)
 {
     size_t count = json_array_size(json);
     switch (field->shape) {
@@ -174,7 +175,7 @@ static bool load_field(Loader *loader, const JsonField *field, const json_t *jso
     }
 }
 
-static bool load_record(Loader *loader, const JsonField *fields, const json_t *json, char *to)
+static bool load_record(JsonLoader *loader, const JsonField *fields, const json_t *json, char *to)
 {
     if (!json_is_object(json))
         return expected(loader, "an object", json);
@@ -193,7 +194,7 @@ static bool load_record(Loader *loader, const JsonField *fields, const json_t *j
 bool json_to_record(Arena *arena, const json_t *json, const JsonField *fields, void *record,
                     Error *error)
 {
-    Loader loader = {arena, error};
+    JsonLoader loader = {arena, error};
     if (load_record(&loader, fields, json, record))
         return true;
     return *loader.place && error_wrap(error, "%s", loader.place + 1);

@@ -1,6 +1,5 @@
-// Structs to JSON, by a table of fields. They go straight to text: a running program waits while
-// its profile is saved, and a tree of Jansson's values takes several times as long to build and
-// print.
+// Saves records as JSON (json.h). They go straight to text: a running program waits while its
+// profile is saved, and a tree of Jansson's values takes several times as long to build and print.
 #include "support/json.h"
 
 #include "support/file.h"
@@ -56,7 +55,8 @@ static void save_integer(Text *text, const JsonField *field, const char *from)
         add_integer(text, (int64_t)value);
 }
 
-// Most are counts. Jansson prints the others, since the program may have set a decimal comma.
+// Most reals are whole counts, which are quick to print. Jansson prints the others, since the
+// user's program may have set a locale with a decimal comma.
 static void save_real(Text *text, double value)
 {
     if (value >= 1 && value < 0x1p63 && value == floor(value)) {
@@ -95,7 +95,7 @@ static void save_values(Text *text, const JsonField *field, const char *from, si
     text_add(text, field->keys ? "}" : "]");
 }
 
-// Where a field's values are, and how many. None are anywhere if the field is to be left out.
+// Where a field's values are, and how many. `items` is null if the field is to be left out.
 static JsonList values_of(const JsonField *field, char *member)
 {
     JsonList values = {member, field->shape == JSON_SHAPE_FIXED ? field->count : 1};

@@ -1,4 +1,5 @@
-// Each thread takes the next task that is left, so the work is done even if none can be started.
+// Implements parallel.h. Each thread takes the next task that is left, so all are done even if no
+// thread can be started.
 #include "support/parallel.h"
 
 #include "support/bits.h"
@@ -8,30 +9,30 @@
 
 enum { MOST_THREADS = 256 };
 
-typedef struct Crew {
+typedef struct ParallelLoop {
     size_t count;
     void (*task)(void *context, size_t index);
     void *context;
     atomic_size_t next;
-} Crew;
+} ParallelLoop;
 
 static void *work(void *context)
 {
-    Crew *crew = context;
-    for (size_t index; (index = crew->next++) < crew->count;)
-        crew->task(crew->context, index);
+    ParallelLoop *loop = context;
+    for (size_t index; (index = loop->next++) < loop->count;)
+        loop->task(loop->context, index);
     return NULL;
 }
 
 void parallel_for(size_t count, size_t jobs, void (*task)(void *context, size_t index),
                   void *context)
 {
-    Crew crew = {count, task, context};
+    ParallelLoop loop = {count, task, context};
     pthread_t helpers[MOST_THREADS];
     size_t started = 0, wanted = MIN(MIN(jobs, count), MOST_THREADS);
-    while (started + 1 < wanted && pthread_create(&helpers[started], NULL, work, &crew) == 0)
+    while (started + 1 < wanted && pthread_create(&helpers[started], NULL, work, &loop) == 0)
         started++;
-    work(&crew);
+    work(&loop);
     while (started)
         pthread_join(helpers[--started], NULL);
 }

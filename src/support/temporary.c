@@ -1,5 +1,5 @@
-// A name is warplint-<system>-<process id>-<anything>. Machines and containers may share a TMPDIR,
-// and an id means something only on the system that gave it out.
+// Implements temporary.h. A folder is named warplint-<system>-<process id>-<anything>. Machines and
+// containers may share a TMPDIR, and an id means something only on the system that gave it out.
 #include "support/temporary.h"
 
 #include "support/bits.h"

@@ -1,3 +1,4 @@
+// Implements text.h. A Text always has a zero byte after its last one.
 #include "support/text.h"
 
 #include "support/bits.h"
@@ -8,6 +9,7 @@
 #include <stdio.h>
 #include <string.h>
 
+// Makes the text `size` bytes longer, and gives the start of the new part.
 static char *extend(Text *text, size_t size)
 {
     text->bytes =
@@ -87,7 +89,8 @@ static bool same_letter(char a, char b)
     return tolower((unsigned char)a) == tolower((unsigned char)b);
 }
 
-// Insertions, deletions, changes and swaps of neighbours that turn one word into the other.
+// The fewest insertions, deletions, changes and swaps of neighbours that turn one word into the
+// other.
 static size_t edit_distance(const char *a, const char *b)
 {
     size_t rows = strlen(a), columns = strlen(b);

@@ -1,4 +1,4 @@
-// The command lines for nvcc and clang. compile.c runs them.
+// Implements build.h: puts together the command lines for nvcc and clang, which compile.c runs.
 #include "toolchain/build.h"
 
 #include "support/bits.h"
@@ -12,27 +12,6 @@
 #include <unistd.h>
 
 enum { NEWEST_FOR_CLANG = 90 };
-
-bool build_split_flags(Arena *arena, const char *text, Strings *flags, Error *error)
-{
-    const char *const spaces = " \t\r\n";
-    for (const char *at = text + strspn(text, spaces); *at; at += strspn(at, spaces)) {
-        Text word = {arena};
-        char quote = 0;
-        for (; *at && (quote || !strchr(spaces, *at)); at++) {
-            if (*at == '\\' && at[1] && quote != '\'' && (!quote || strchr("\"\\$`", at[1])))
-                text_add_bytes(&word, ++at, 1);
-            else if (quote ? *at == quote : *at == '"' || *at == '\'')
-                quote = quote ? 0 : *at;
-            else
-                text_add_bytes(&word, at, 1);
-        }
-        if (quote)
-            return error_set(error, "the flags `%s` have a %c that is never closed", text, quote);
-        ARRAY_PUSH(arena, flags, text_string(&word));
-    }
-    return true;
-}
 
 static void add_words(Arena *arena, Strings *arguments, const char *words)
 {
@@ -50,10 +29,10 @@ static bool check_source(Arena *arena, const Compile *compile, const char *sourc
         return error_set(error, "cannot read %s: %s", source, strerror(errno));
     if (S_ISDIR(status.st_mode))
         return error_set(error, "%s is a folder, not a source file", source);
-    // nvcc pastes both forms of the path into lines for a shell, which would act on these.
-    const char *special = strpbrk(source, "$`\"\\\n");
+    // nvcc uses the path both as given and in full.
+    const char *special = strpbrk(source, NVCC_UNQUOTABLE);
     if (!special)
-        special = strpbrk(path_absolute(arena, path), "$`\"\\\n");
+        special = strpbrk(path_absolute(arena, path), NVCC_UNQUOTABLE);
     if (special && compile->tool == TOOL_NVCC)
         return error_set(error,
                          "nvcc cannot build %s, because its full path holds the character %c; "

@@ -1,13 +1,14 @@
-// Compiles the user's sources with their flags, plus those that warplint needs. Results are
-// cached, and made again when anything that went into them changes.
-// A failure carries the compiler's own message.
+// Compiles the user's sources, to a program or to PTX, with their flags and those that warplint
+// needs. Results are cached, and made again when anything that went into them changes. A failure
+// carries the compiler's own message.
 #pragma once
 
 #include "binary/fatbin.h"
+#include "toolchain/flags.h"
 
 typedef struct Build {
     Strings sources;
-    Strings flags;         // the user's, one argument each: see build_split_flags
+    Strings flags;         // the user's, one argument each: see flags_split
     unsigned architecture; // of the device
     const char *folder;    // where the compiler runs; null for the current one
     bool for_gpu;          // link the real runtime statically, as nvcc does by default
@@ -17,15 +18,14 @@ typedef struct Build {
     void *context;
 } Build;
 
-// Splits the text of --nvcc as a shell would split words, but expands nothing.
-bool build_split_flags(Arena *arena, const char *text, Strings *flags, Error *error);
+#define build_split_flags flags_split // the old name, until its callers have changed
 
 // Writes a program to `output`, with the shared runtime, line tables for host and device, PTX, and
 // machine code for the device. If the flags name architectures, those are built, with PTX added.
 bool build_program(Arena *arena, const Build *build, const char *output, Error *error);
 // The device code of one CUDA source, with no host compilation. It has PTX and no cubin.
 bool build_cuda_ptx(Arena *arena, const Build *build, DeviceCode *code, Error *error);
-// The same for one OpenCL C source; the flags go to clang. `ir`, if not null, receives the LLVM IR,
-// which alone has the parameters' names, types and address spaces.
+// The device code of one OpenCL C source; the flags go to clang. `ir`, if not null, receives the
+// LLVM IR, which alone has the parameters' names, types and address spaces.
 bool build_opencl_ptx(Arena *arena, const Build *build, DeviceCode *code, const char **ir,
                       Error *error);

@@ -1,13 +1,13 @@
-// An entry is one file, replaced atomically, so any number of processes can share the cache with no
-// lock. It holds a checksum, each input's path and stamp, and the output. Entries are spread over
-// sixteen folders, and each folder is trimmed alone, which keeps a store quick.
+// Implements cache.h. An entry is one file, replaced atomically, so any number of processes can
+// share the cache with no lock. It holds a checksum, each input's path and stamp, and the output.
+// Entries are spread over sixteen folders, and each folder is trimmed alone, which keeps a store
+// quick.
 #include "toolchain/cache.h"
 
 #include "binary/reader.h"
 #include "support/bits.h"
 #include "support/text.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdatomic.h>
@@ -104,31 +104,29 @@ bool cache_load(Arena *arena, const CacheKey *key, CacheEntry *entry)
     return !reader.failed;
 }
 
-typedef struct Stored {
+typedef struct EntryFile {
     const char *path;
     struct stat status;
-} Stored;
+} EntryFile;
 
 static int newest_first(const void *a, const void *b)
 {
-    time_t first = ((const Stored *)a)->status.st_mtime;
-    time_t second = ((const Stored *)b)->status.st_mtime;
+    time_t first = ((const EntryFile *)a)->status.st_mtime;
+    time_t second = ((const EntryFile *)b)->status.st_mtime;
     return (first < second) - (first > second);
 }
 
-// Removes only files that are named as entries are, whatever else the user keeps there.
+// Removes the oldest entries past the folder's limits. Any other file that the user keeps there
+// stays.
 static void trim(Arena *arena, const char *folder)
 {
-    DIR *listing = opendir(folder);
-    if (!listing)
-        return;
-    ARRAY(Stored) entries = {0};
-    for (const struct dirent *file; (file = readdir(listing));) {
-        Stored stored = {path_join(arena, folder, file->d_name)};
+    Strings names = folder_names(arena, folder, SIZE_MAX);
+    ARRAY(EntryFile) entries = {0};
+    ARRAY_EACH (name, &names) {
+        EntryFile stored = {path_join(arena, folder, *name)};
         if (text_ends_with(stored.path, SUFFIX) && stat(stored.path, &stored.status) == 0)
             ARRAY_PUSH(arena, &entries, stored);
     }
-    closedir(listing);
     ARRAY_SORT(&entries, newest_first);
     uint64_t size = 0;
     for (size_t i = 0; i < entries.count; i++)

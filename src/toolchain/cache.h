@@ -9,20 +9,20 @@
 
 enum { CACHE_LIMIT = 1 << 30 }; // bytes; the least recently used entries make room
 
-// A zeroed key, to which everything that decides the output is added.
+// Start with a zeroed key, and add everything that decides the output.
 typedef struct CacheKey {
     uint64_t hash[2];
 } CacheKey;
 
 void cache_key_add(CacheKey *key, const char *text); // may be null
 
-// What a file is like now, to compare with later: its content if it is the user's, else its size
-// and times. A file that does not exist has a stamp too.
+// A file's *stamp*: a text that changes when the file does. It is made from the content, or else
+// from the size and times. A file that does not exist has a stamp too.
 const char *cache_stamp(Arena *arena, const char *path, bool by_content);
 
 typedef struct CacheInput {
     const char *path;
-    bool by_content;
+    bool by_content; // how it is stamped; true for the user's own files
 } CacheInput;
 
 typedef ARRAY(CacheInput) CacheInputs;

@@ -1,5 +1,5 @@
-// A result is cached only if all that went into it is known (dependencies.h), and none of that
-// changed while the compiler ran.
+// Implements compile.h. A result is cached only if all that went into it is known (dependencies.h),
+// and none of that changed while the compiler ran.
 #include "toolchain/compile.h"
 
 #include "process/process.h"
@@ -18,14 +18,14 @@
 
 enum { LARGEST_OUTPUT = 1 << 30, LONGEST_MESSAGE = 1700, LEAST_ROOM = 16 << 20 };
 
-typedef struct Run {
+typedef struct CompilerRun {
     Arena *arena; // for all but the output
     const Compile *compile;
     const char *tool, *folder, *temporary;
     CacheEntry entry;
-} Run;
+} CompilerRun;
 
-static CacheKey make_key(const Run *run)
+static CacheKey make_key(const CompilerRun *run)
 {
     CacheKey key = {0};
     cache_key_add(&key, run->tool);
@@ -40,15 +40,17 @@ static CacheKey make_key(const Run *run)
     return key;
 }
 
-// False if they are not all known, or one changed while the compiler ran.
-static bool find_inputs(Run *run, const char *rules_path, const ProcessResult *result,
+// Finds the inputs of the entry. False if they are not all known, or one changed while the compiler
+// ran.
+static bool find_inputs(CompilerRun *run, const char *rules_path, const ProcessResult *result,
                         struct timespec start)
 {
     if (run->compile->ptx || (run->compile->uncached && !run->compile->user_inputs))
         return true;
     const char *rules = file_read_text(run->arena, rules_path, LARGEST_OUTPUT, &(Error){0});
-    Evidence evidence = {run->compile,       run->folder,    run->temporary,
-                         rules ? rules : "", result->output, result->errors};
+    CompilerEvidence evidence = {&run->compile->sources, &run->compile->arguments, run->folder,
+                                 run->temporary,         rules ? rules : "",       result->output,
+                                 result->errors};
     if (!dependencies_find(run->arena, &evidence, &run->entry.inputs))
         return false;
     ARRAY_EACH (input, &run->entry.inputs) {
@@ -61,8 +63,9 @@ static bool find_inputs(Run *run, const char *rules_path, const ProcessResult *r
     return true;
 }
 
-// A compiler takes UTF-16 for a stream of stray characters. Its complaints start with their file.
-static bool check_encodings(const Run *run, const char *complaints, Error *error)
+// Fails if a file that the compiler complains of is UTF-16, which it takes for stray characters.
+// Each complaint starts with its file and line.
+static bool check_encodings(const CompilerRun *run, const char *complaints, Error *error)
 {
     Strings lines = text_split(run->arena, complaints, '\n');
     Map checked = {0};
@@ -80,8 +83,9 @@ static bool check_encodings(const Run *run, const char *complaints, Error *error
     return true;
 }
 
-// Few of nvcc's steps say that a write failed, and it removes their files before it ends.
-static bool check_room(const Run *run, const char *complaints, Error *error)
+// Fails if the cause was a full disk. Few of nvcc's steps say that a write failed, and it removes
+// their files before it ends.
+static bool check_room(const CompilerRun *run, const char *complaints, Error *error)
 {
     struct statvfs disk;
     bool is_low = statvfs(run->temporary, &disk) == 0 && disk.f_blocks &&
@@ -92,8 +96,9 @@ static bool check_room(const Run *run, const char *complaints, Error *error)
     return !cause || file_refuse_write(run->temporary, cause, error);
 }
 
-// Warnings can push the first error out of a message of limited length, so start near it.
-static bool report_failure(const Run *run, const ProcessResult *result, Error *error)
+// Fails with the compiler's message. Warnings can push the first error out of a message of limited
+// length, so a long one starts there.
+static bool report_failure(const CompilerRun *run, const ProcessResult *result, Error *error)
 {
     const char *tool = path_name(run->tool);
     const char *text = dependencies_strip(run->arena, result->errors);
@@ -118,7 +123,7 @@ static bool report_failure(const Run *run, const ProcessResult *result, Error *e
 
 // nvcc knows endings only in lower case, and its -x applies to every input. So it gets a source
 // such as KERNEL.CU through a KERNEL.cu that includes it.
-static const char *argument_of(const Run *run, size_t index, Error *error)
+static const char *argument_of(const CompilerRun *run, size_t index, Error *error)
 {
     static const char *const endings[] = {
         [FILE_CUDA] = ".cu", [FILE_C] = ".c", [FILE_CXX] = ".cpp"};
@@ -141,7 +146,7 @@ static const char *argument_of(const Run *run, size_t index, Error *error)
                : NULL;
 }
 
-static bool run_tool(Run *run, Arena *arena, const CacheKey *key, Error *error)
+static bool run_tool(CompilerRun *run, Arena *arena, const CacheKey *key, Error *error)
 {
     Arena *scratch = run->arena;
     const Compile *compile = run->compile;
@@ -159,7 +164,7 @@ static bool run_tool(Run *run, Arena *arena, const CacheKey *key, Error *error)
     ARRAY_PUSH(scratch, &request.arguments, output);
     ARRAY_PUSH(scratch, &request.environment, arena_format(scratch, "TMPDIR=%s", run->temporary));
     ARRAY_PUSH(scratch, &request.environment, "LD_PRELOAD"); // which may name the stand-in
-    ARRAY_PUSH(scratch, &request.environment, "LANGUAGE=C"); // we read what it says
+    ARRAY_PUSH(scratch, &request.environment, "LANGUAGE=C"); // its messages are parsed
     if (compile->ptx) {
         ARRAY_PUSH(scratch, &request.arguments, ptx);
         if (!file_write(ptx, compile->ptx, strlen(compile->ptx), error))
@@ -192,7 +197,7 @@ static bool run_tool(Run *run, Arena *arena, const CacheKey *key, Error *error)
     return true;
 }
 
-static bool load_or_run(Run *run, Arena *arena, Error *error)
+static bool load_or_run(CompilerRun *run, Arena *arena, Error *error)
 {
     CacheKey key = make_key(run);
     CacheEntry cached;
@@ -211,8 +216,8 @@ static bool load_or_run(Run *run, Arena *arena, Error *error)
 bool compile_run(Arena *arena, const Compile *compile, Bytes *output, Error *error)
 {
     Arena scratch = {0};
-    Run run = {&scratch, compile, tool_find(&scratch, compile->tool, error),
-               path_absolute(&scratch, compile->folder ? compile->folder : ".")};
+    CompilerRun run = {&scratch, compile, tool_find(&scratch, compile->tool, error),
+                       path_absolute(&scratch, compile->folder ? compile->folder : ".")};
     bool done = run.tool && load_or_run(&run, arena, error);
     *output = run.entry.output;
     Map listed = {0};

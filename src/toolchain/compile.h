@@ -1,4 +1,5 @@
-// One run of a compiler, through the cache, in a temporary folder that is gone afterwards.
+// Runs a compiler once, unless the cache has its output. It works in a temporary folder that is
+// gone afterwards.
 #pragma once
 
 #include "toolchain/cache.h"
@@ -6,13 +7,12 @@
 
 typedef struct Compile {
     Tool tool;
-    Strings arguments;  // without the tool itself, or -o
-    const char *folder; // where it runs; null for the current one
-    const char *ptx;    // for ptxas: written to a file, which becomes the last argument
-    Strings
-        sources; // the first of the arguments; the headers that they include are found by running
+    Strings arguments;    // without the tool itself, or -o
+    const char *folder;   // where it runs; null for the current one
+    const char *ptx;      // for ptxas: written to a file, which becomes the last argument
+    Strings sources;      // which are also the first of the arguments
     Strings *user_inputs; // if not null, receives the user's files that were read
-    bool uncached;
+    bool uncached;        // this and the rest are as in Build
     bool (*tick)(void *context, double seconds);
     void *context;
 } Compile;

@@ -1,6 +1,6 @@
-// The preprocessor lists the headers that it read, the linker the libraries, and nvcc its steps.
-// None lists where it looked in vain. Those places are worked out here: each name that was sought,
-// in each folder that is searched.
+// Implements dependencies.h. The preprocessor lists the headers that it read, the linker the
+// libraries, and nvcc its steps. None lists where it looked in vain. Those places are worked out
+// here: each name that was sought, in each folder that is searched.
 #include "toolchain/dependencies.h"
 
 #include "binary/user_file.h"
@@ -8,7 +8,7 @@
 #include "support/file_kind.h"
 #include "support/map.h"
 #include "support/text.h"
-#include "toolchain/build.h"
+#include "toolchain/flags.h"
 
 #include <ctype.h>
 #include <sys/stat.h>
@@ -29,20 +29,20 @@ static const char *const compiler_variables[] = {
 static const char *const unlisted_inputs[] = {"__DATE__", "__TIME__", "__TIMESTAMP__", ".incbin",
                                               "#embed"};
 
-typedef struct Set {
+typedef struct StringSet {
     Strings list;
     Map members;
-} Set;
+} StringSet;
 
-typedef struct Search {
+typedef struct DependencySearch {
     Arena *arena;
-    const Evidence *evidence;
+    const CompilerEvidence *evidence;
     CacheInputs *inputs;
     Map seen;
-    Set sources, header_folders, header_names, library_folders, programs;
-    Set computing_folders; // of files with `#include MACRO`, which may mean any header
+    StringSet sources, header_folders, header_names, library_folders, programs;
+    StringSet computing_folders; // of files with `#include MACRO`, which may mean any header
     bool is_uncertain;
-} Search;
+} DependencySearch;
 
 void dependencies_add_environment(CacheKey *key)
 {
@@ -58,7 +58,8 @@ void dependencies_ask(Arena *arena, Tool tool, Strings *arguments)
         ARRAY_PUSH(arena, arguments, *word);
 }
 
-// `*in_list` follows the preprocessor's list of folders from line to line.
+// Whether a line is an answer to dependencies_ask. `*in_list` says, from line to line, whether we
+// are in the preprocessor's list of folders.
 static bool is_answer(const char *line, bool *in_list)
 {
     static const char *const starts[] = {STEP, "# --error", "ignoring ", "  as it is a non-system",
@@ -80,7 +81,7 @@ const char *dependencies_strip(Arena *arena, const char *errors)
     return text_join(arena, &kept, "\n");
 }
 
-static bool set_add(Arena *arena, Set *set, const char *text)
+static bool set_add(Arena *arena, StringSet *set, const char *text)
 {
     if (map_get(&set->members, text))
         return false;
@@ -88,12 +89,12 @@ static bool set_add(Arena *arena, Set *set, const char *text)
     return ARRAY_PUSH(arena, &set->list, text);
 }
 
-static const char *absolute(const Search *search, const char *path)
+static const char *absolute(const DependencySearch *search, const char *path)
 {
     return path_join(search->arena, search->evidence->folder, path);
 }
 
-static bool add_input(Search *search, const char *path, bool was_read)
+static bool add_input(DependencySearch *search, const char *path, bool was_read)
 {
     if (text_starts_with(path, search->evidence->temporary) || map_get(&search->seen, path))
         return false;
@@ -102,15 +103,16 @@ static bool add_input(Search *search, const char *path, bool was_read)
                       (CacheInput){path, was_read && is_user_file(path)});
 }
 
-static bool add_file(Search *search, const char *name)
+static bool add_file(DependencySearch *search, const char *name)
 {
     const char *path = absolute(search, name);
     struct stat status;
     return stat(path, &status) == 0 && S_ISREG(status.st_mode) && add_input(search, path, true);
 }
 
-// A place where a file may have been sought. One missing folder stands for all that it could hold.
-static void add_place(Search *search, const char *folder, const char *name)
+// Adds a place where a file may have been sought. One missing folder stands for all that it could
+// hold.
+static void add_place(DependencySearch *search, const char *folder, const char *name)
 {
     char *path = (char *)absolute(search, path_join(search->arena, folder, name));
     size_t folder_size = *name == '/' ? 0 : strlen(path) - strlen(name) - 1;
@@ -127,7 +129,7 @@ static void add_place(Search *search, const char *folder, const char *name)
     add_input(search, path, false);
 }
 
-static void add_places(Search *search, const Strings *folders, const Strings *names)
+static void add_places(DependencySearch *search, const Strings *folders, const Strings *names)
 {
     ARRAY_EACH (folder, folders)
         ARRAY_EACH (name, names)
@@ -137,7 +139,7 @@ static void add_places(Search *search, const Strings *folders, const Strings *na
 // Command lines
 
 // Any word may name a file, alone or in a list, and a file of options has more words.
-static void add_named_files(Search *search, const Strings *words)
+static void add_named_files(DependencySearch *search, const Strings *words)
 {
     Arena *arena = search->arena;
     const char *previous = "";
@@ -157,18 +159,18 @@ static void add_named_files(Search *search, const Strings *words)
                 add_file(search, name) && has_options
                     ? file_read_text(arena, absolute(search, name), LARGEST_TEXT, &(Error){0})
                     : NULL;
-            if (text && !build_split_flags(arena, text, &more, &(Error){0}))
+            if (text && !flags_split(arena, text, &more, &(Error){0}))
                 search->is_uncertain = true;
             add_named_files(search, &more);
         }
     }
 }
 
-static void read_step(Search *search, const char *step)
+static void read_step(DependencySearch *search, const char *step)
 {
     Arena *arena = search->arena;
     Strings words = {0};
-    search->is_uncertain |= !build_split_flags(arena, step, &words, &(Error){0});
+    search->is_uncertain |= !flags_split(arena, step, &words, &(Error){0});
     if (!words.count)
         return;
     const char *program = words.items[0]; // such as "$CICC_PATH/cicc", which is on its PATH too
@@ -179,8 +181,8 @@ static void read_step(Search *search, const char *step)
             set_add(arena, &search->library_folders, *word + strlen("-L"));
 }
 
-// Gives the PATH on which nvcc sought its programs.
-static const char *read_answers(Search *search)
+// Reads the answers to dependencies_ask, and gives the PATH on which nvcc sought its programs.
+static const char *read_answers(DependencySearch *search)
 {
     Arena *arena = search->arena;
     const char *path = "";
@@ -209,7 +211,7 @@ static const char *read_answers(Search *search)
 // Headers
 
 // Takes the prerequisites from rules written for make.
-static void read_rules(Search *search)
+static void read_rules(DependencySearch *search)
 {
     Text word = {search->arena};
     for (const char *at = search->evidence->rules; *at; at++) {
@@ -238,8 +240,8 @@ static bool is_in_test_macro(Arena *arena, const char *text, const char *at)
 }
 
 // `at` is the word "include" in a source: a directive, a test such as __has_include, or neither.
-static void read_inclusion(Search *search, const char *folder, const char *text, const char *at,
-                           bool is_users)
+static void read_inclusion(DependencySearch *search, const char *folder, const char *text,
+                           const char *at, bool is_users)
 {
     const char *before = at, *operand = at;
     while (before > text && isblank((unsigned char)before[-1]))
@@ -263,7 +265,7 @@ static void read_inclusion(Search *search, const char *folder, const char *text,
     }
 }
 
-static void read_source(Search *search, const char *name)
+static void read_source(DependencySearch *search, const char *name)
 {
     Arena scratch = {0};
     const char *path = absolute(search, name);
@@ -283,7 +285,8 @@ static void read_source(Search *search, const char *name)
         search->is_uncertain |= strstr(text.data, unlisted_inputs[i]) != NULL;
     arena_free(&scratch);
 
-    // A macro or a flag may have named it, by any way that leads to it.
+    // A macro or a flag may have named this header, relative to any of the folders that are
+    // searched.
     ARRAY_EACH (each, &search->header_folders.list) {
         const char *prefix = path_join(search->arena, *each, "");
         while (text_starts_with(prefix, "./")) // which the preprocessor leaves out
@@ -295,11 +298,12 @@ static void read_source(Search *search, const char *name)
 
 // Libraries
 
-// `files` are those that the linker's --trace lists. The other kind of each may be preferred.
-static void add_library_places(Search *search, const Strings *files)
+// `files` are those that the linker's --trace lists. It may prefer a new .so to an .a, or the
+// reverse.
+static void add_library_places(DependencySearch *search, const Strings *files)
 {
     Arena *arena = search->arena;
-    Set names = {0};
+    StringSet names = {0};
     const char *variable = getenv("LIBRARY_PATH");
     Strings listed = variable ? text_split(arena, variable, ':') : (Strings){0};
     ARRAY_EACH (folder, &listed)
@@ -316,11 +320,11 @@ static void add_library_places(Search *search, const Strings *files)
     add_places(search, &search->library_folders.list, &names.list);
 }
 
-// Files that were read come first, since a path is listed once and those need the surer stamp.
-bool dependencies_find(Arena *arena, const Evidence *evidence, CacheInputs *inputs)
+// Files that were read are added first, since a path is listed once and those need the surer stamp.
+bool dependencies_find(Arena *arena, const CompilerEvidence *evidence, CacheInputs *inputs)
 {
-    Search search = {arena, evidence, inputs};
-    ARRAY_EACH (source, &evidence->compile->sources)
+    DependencySearch search = {arena, evidence, inputs};
+    ARRAY_EACH (source, evidence->sources)
         if (add_file(&search, *source) && file_kind(*source) != FILE_OBJECT)
             set_add(arena, &search.sources, *source);
     read_rules(&search);
@@ -329,10 +333,10 @@ bool dependencies_find(Arena *arena, const Evidence *evidence, CacheInputs *inpu
     Strings linked = text_split(arena, evidence->output, '\n'), flags = {0};
     ARRAY_EACH (file, &linked)
         add_file(&search, *file);
-    add_named_files(&search, &evidence->compile->arguments);
+    add_named_files(&search, evidence->arguments);
     for (int i = 0; i < 2; i++) {
         const char *variable = getenv(i ? "NVCC_APPEND_FLAGS" : "NVCC_PREPEND_FLAGS");
-        build_split_flags(arena, variable ? variable : "", &flags, &(Error){0});
+        flags_split(arena, variable ? variable : "", &flags, &(Error){0});
     }
     add_named_files(&search, &flags);
 

@@ -1,5 +1,6 @@
-// The user's choice of architectures is part of the program: it sets __CUDA_ARCH__, and decides
-// whether the driver must compile PTX. So it is kept, and PTX is added where it would be missing.
+// Implements flags.h. The user's choice of architectures is part of the program: it sets
+// __CUDA_ARCH__, and decides whether the driver must compile PTX. So it is kept, and PTX is added
+// where it would be missing.
 #include "toolchain/flags.h"
 
 #include "support/bits.h"
@@ -29,6 +30,27 @@ static const FlagName output_flags[] = {
     {"-MT", "--dependency-target-name", true},
 };
 static const FlagName debug_flag = {"-G", "--device-debug"};
+
+bool flags_split(Arena *arena, const char *text, Strings *flags, Error *error)
+{
+    const char *const spaces = " \t\r\n";
+    for (const char *at = text + strspn(text, spaces); *at; at += strspn(at, spaces)) {
+        Text word = {arena};
+        char quote = 0;
+        for (; *at && (quote || !strchr(spaces, *at)); at++) {
+            if (*at == '\\' && at[1] && quote != '\'' && (!quote || strchr("\"\\$`", at[1])))
+                text_add_bytes(&word, ++at, 1);
+            else if (quote ? *at == quote : *at == '"' || *at == '\'')
+                quote = quote ? 0 : *at;
+            else
+                text_add_bytes(&word, at, 1);
+        }
+        if (quote)
+            return error_set(error, "the flags `%s` have a %c that is never closed", text, quote);
+        ARRAY_PUSH(arena, flags, text_string(&word));
+    }
+    return true;
+}
 
 const char *flags_match(const Strings *flags, size_t *index, const FlagName *name)
 {

@@ -1,6 +1,7 @@
-// A demangled name is a tree of scopes and template arguments, thousands of characters long for a
-// library's kernel. The readable name keeps what a user would recognise: their own kernel with its
-// arguments, or the library's algorithm with the functor that they passed to it.
+// Implements names.h. A demangled name is a tree of scopes and template arguments, thousands of
+// characters long for a library's kernel. The readable name keeps what a user would recognise:
+// their own kernel with its arguments, or the library's algorithm with the functor that they passed
+// to it.
 #include "toolchain/names.h"
 
 #include "support/bits.h"
@@ -81,14 +82,14 @@ static Strings split(Arena *arena, const char *text, const char *separator)
     return parts;
 }
 
-typedef struct Name {
-    Strings scopes;    // bare, and ending with the name itself
+typedef struct ScopedName {
+    Strings scopes;    // without their arguments, and ending with the name itself
     Strings arguments; // of the template
-} Name;
+} ScopedName;
 
-static Name parse(Arena *arena, const char *text)
+static ScopedName parse(Arena *arena, const char *text)
 {
-    Name name = {0};
+    ScopedName name = {0};
     Strings parts = split(arena, text, "::");
     ARRAY_EACH (part, &parts)
         if (!text_starts_with(*part, "(anonymous") && !text_starts_with(*part, "_GLOBAL__N"))
@@ -104,12 +105,12 @@ static Name parse(Arena *arena, const char *text)
     return name;
 }
 
-static const char *scope_from_end(const Name *name, size_t back)
+static const char *scope_from_end(const ScopedName *name, size_t back)
 {
     return back < name->scopes.count ? name->scopes.items[name->scopes.count - 1 - back] : "";
 }
 
-static bool is_library(const Name *name)
+static bool is_library(const ScopedName *name)
 {
     static const char *const libraries[] = {"cub", "thrust", "cuda", "std", "__gnu_cxx"};
     for (size_t i = 0; name->scopes.count > 1 && i < COUNT_OF(libraries); i++)
@@ -119,7 +120,7 @@ static bool is_library(const Name *name)
 }
 
 // "lambda 2 in main", or null for any other type.
-static const char *describe_lambda(Arena *arena, const char *text, const Name *name)
+static const char *describe_lambda(Arena *arena, const char *text, const ScopedName *name)
 {
     if (!text_starts_with(scope_from_end(name, 0), "{lambda"))
         return NULL;
@@ -131,7 +132,8 @@ static const char *describe_lambda(Arena *arena, const char *text, const Name *n
                         owner);
 }
 
-static const char *with_arguments(Arena *arena, const char *head, const Name *name, unsigned depth);
+static const char *with_arguments(Arena *arena, const char *head, const ScopedName *name,
+                                  unsigned depth);
 
 static const char *shorten(Arena *arena, const char *text, unsigned depth)
 {
@@ -140,7 +142,7 @@ static const char *shorten(Arena *arena, const char *text, unsigned depth)
         return cast_end + 1;
     if (*text == '&')
         return shorten(arena, text + strspn(text, "&"), depth);
-    Name name = parse(arena, text);
+    ScopedName name = parse(arena, text);
     const char *lambda = describe_lambda(arena, text, &name);
     if (lambda)
         return lambda;
@@ -148,7 +150,8 @@ static const char *shorten(Arena *arena, const char *text, unsigned depth)
     return *last ? with_arguments(arena, last, &name, depth + 1) : text;
 }
 
-static const char *with_arguments(Arena *arena, const char *head, const Name *name, unsigned depth)
+static const char *with_arguments(Arena *arena, const char *head, const ScopedName *name,
+                                  unsigned depth)
 {
     if (!name->arguments.count)
         return head;
@@ -178,11 +181,11 @@ static bool is_built_in(const char *text)
 }
 
 // The last of the user's own types among a library's arguments: functors come after data.
-static const char *users_part(Arena *arena, const Name *name, unsigned depth)
+static const char *users_part(Arena *arena, const ScopedName *name, unsigned depth)
 {
     for (size_t i = name->arguments.count; depth < DEEPEST && i--;) {
         const char *text = name->arguments.items[i];
-        Name argument = parse(arena, text);
+        ScopedName argument = parse(arena, text);
         const char *found = is_library(&argument) ? users_part(arena, &argument, depth + 1)
                             : is_built_in(text)   ? NULL
                                                   : shorten(arena, text, depth);
@@ -193,13 +196,13 @@ static const char *users_part(Arena *arena, const Name *name, unsigned depth)
 }
 
 // Thrust runs its algorithms through a few general kernels, whose arguments name the algorithm.
-static const char *algorithm(Arena *arena, const Name *name)
+static const char *algorithm(Arena *arena, const ScopedName *name)
 {
     const char *kernel = scope_from_end(name, 0);
     if (!text_ends_with(kernel, "_kernel") && !text_starts_with(kernel, "_kernel"))
         return arena_format(arena, "%s::%s", name->scopes.items[0], kernel);
     ARRAY_EACH (text, &name->arguments) {
-        Name argument = parse(arena, *text);
+        ScopedName argument = parse(arena, *text);
         const char *scope = scope_from_end(&argument, 1), *last = scope_from_end(&argument, 0);
         if (!text_equal(argument.scopes.items[0], "thrust") || !text_starts_with(scope, "__"))
             continue;
@@ -220,7 +223,8 @@ const char *name_readable(Arena *arena, const char *symbol)
         arena_free(&scratch);
         return arena_string(arena, symbol);
     }
-    Name name = parse(&scratch, full + (text_starts_with(full, "void ") ? strlen("void ") : 0));
+    ScopedName name =
+        parse(&scratch, full + (text_starts_with(full, "void ") ? strlen("void ") : 0));
     const char *brief;
     if (is_library(&name)) {
         const char *part = users_part(&scratch, &name, 0);

@@ -1,4 +1,5 @@
-// Kernels' names, for people. Each gives back a symbol that is not mangled as it is.
+// Turns kernels' mangled symbols into names for people. A symbol that is not mangled stays as it
+// is.
 #pragma once
 
 #include "support/arena.h"

@@ -1,5 +1,6 @@
-// The options come from a program's own fatbin or cubin. Those that choose the target, name a file
-// or only print are dropped, and the rest decide the machine code as they did for the program.
+// Implements ptxas.h. The options come from a program's own fatbin or cubin. Those that choose the
+// target, name a file or only print are dropped, and the rest decide the machine code as they did
+// for the program.
 #include "toolchain/ptxas.h"
 
 #include "binary/fatbin.h"
@@ -42,9 +43,9 @@ static const char *version_number(const char *at)
     return at ? at + strspn(at + strlen(".version"), " \t") + strlen(".version") : NULL;
 }
 
-// ptxas refuses PTX of a later version than its own, and names that. Compilers write their newest
-// whether or not they use it, so the same text usually assembles under the older number. Null if
-// that was not the trouble.
+// Gives the PTX under the version that ptxas knows, or null if the version was not why it refused.
+// Compilers write their newest version whether or not they use it, so the same text usually
+// assembles under the older number.
 static const char *with_known_version(Arena *arena, const char *ptx, const char *refusal)
 {
     static const char label[] = "current version is '";

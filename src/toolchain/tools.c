@@ -1,4 +1,5 @@
-// A tool named by its variable is used or refused, never passed over: the user meant that one.
+// Implements tools.h. A tool named by its variable is used or refused, never passed over: the user
+// meant that one.
 #include "toolchain/tools.h"
 
 #include "process/process.h"
@@ -42,7 +43,7 @@ static const char *search(Arena *arena, const char *name)
     return path;
 }
 
-// Not through a link to the file itself, since a tool such as ccache acts on the name it is run by.
+// Resolves only the folder, since a tool such as ccache acts on the name that it is run by.
 static const char *absolute(Arena *arena, const char *path)
 {
     return path_join(arena, path_absolute(arena, path_folder(arena, path)), path_name(path));
@@ -67,7 +68,8 @@ const char *tool_find(Arena *arena, Tool tool, Error *error)
     return path ? absolute(arena, path) : NULL;
 }
 
-// For an nvcc that is a script or a cache in front of the real one, which says where it is.
+// Asks nvcc where its toolkit is. This is for one that is a script or a cache in front of the real
+// one.
 static const char *ask_for_root(Arena *arena, const char *nvcc)
 {
     const char *const label = "#$ _HERE_=";

@@ -128,7 +128,7 @@ static bool capture_program(Tuning *tuning, Traces *traces, Error *error)
     *record = (RecordRequest){
         .process.time_limit = run->time_limit, .settings = run->settings, .is_trial = true};
     record->settings.cold_caches = false;
-    Recording recording;
+    RecordedRun recording;
     if (!program_prepare(tuning->arena, &run->program, gpu_build(gpu), tuning->folder,
                          &record->process.arguments, error) ||
         !program_keep_input(tuning->arena, tuning->folder, &record->process.input, error) ||

@@ -137,7 +137,7 @@ static bool capture_again(Step *step, Error *error)
     request.settings.max_captures = workshop->capture_number;
     if (workshop->replay)
         replay_rest(workshop->replay);
-    Recording recording;
+    RecordedRun recording;
     Traces traces;
     if (!gpu_record(workshop->gpu, request, GPU_CAPTURES, &recording, &traces, error))
         return false;

@@ -2,6 +2,7 @@
 #include "fuzz.h"
 
 #include "cli/config.h"
+#include "cli/parse.h"
 #include "report/ignore.h"
 
 void fuzz_one(Arena *arena, Bytes input, Error *error)

@@ -1,6 +1,6 @@
-// The device's side of the trace: CUPTI's records of kernels, copies, memsets and migrations.
-// The record types named here are those of CUDA 12.0; later ones only add fields at the end.
-#include "gpu/loaded/tracer.h"
+// Implements activity.h: lends CUPTI buffers, and turns the records in them into the trace's. The
+// record types named here are those of CUDA 12.0; later ones only add fields at the end.
+#include "gpu/loaded/activity.h"
 
 #include <string.h>
 
@@ -16,13 +16,11 @@ static struct {
 
 static uint32_t name_number(const char *symbol)
 {
-    void **slot = map_slot(&activity.arena, &activity.names, symbol, strlen(symbol));
-    if (!*slot) {
-        *slot =
-            arena_copy(&activity.arena, &(uint32_t){activity.names.count - 1}, sizeof(uint32_t));
+    size_t known = activity.names.count;
+    uint32_t number = tracer_number(&activity.arena, &activity.names, symbol, strlen(symbol));
+    if (number == known)
         tracer_write((TraceRecord){TRACE_NAME}, symbol, strlen(symbol));
-    }
-    return *(const uint32_t *)*slot;
+    return number;
 }
 
 static Place place_of(uint8_t memory_kind)
@@ -132,8 +130,8 @@ CUptiResult activity_start(void)
 }
 
 // CUPTI can time kernels from outside if they run one at a time. To let them overlap it adds code
-// to each block, which slows one with short blocks by up to a tenth; so that waits until it is
-// needed.
+// to each block, which slows a kernel with short blocks by up to a tenth. So that mode is turned on
+// only when it is needed.
 void activity_allow_overlap(void)
 {
     static bool allowed;

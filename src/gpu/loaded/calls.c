@@ -1,9 +1,13 @@
-// The host's side of the trace. One table says which of the driver's calls matter, by how their
-// names begin, so that every version and per-thread form of a call is covered, in any CUPTI.
+// Implements calls.h. One table says which of the driver's calls matter, by how their names begin,
+// so that every version and per-thread form of a call is covered, in any CUPTI.
 //
 // CUPTI gives a call's arguments as a struct. Those read here are all pointers, handles and sizes,
 // which take a word each, so most handlers index the struct as words.
+#include "gpu/loaded/calls.h"
+
 #include "binary/call_site.h"
+#include "gpu/loaded/activity.h"
+#include "gpu/loaded/collector.h"
 #include "gpu/loaded/launch.h"
 #include "gpu/loaded/mappings.h"
 #include "gpu/loaded/snapshot.h"
@@ -13,20 +17,21 @@
 
 enum { MOST_CALLBACKS = 2048, NO_STREAM = -1 };
 
-typedef struct Traced Traced;
+typedef struct TracedCall TracedCall;
 
-typedef struct Entry {
+// What to do about the driver's calls whose names begin with `prefix`.
+typedef struct CallRow {
     const char *prefix;
-    void (*before)(Traced *), (*after)(Traced *); // `after` runs only if the call succeeded
+    void (*before)(TracedCall *), (*after)(TracedCall *); // `after` runs only if the call succeeded
     const char *name; // of the runtime's call, if it goes into the trace
     EventKind kind;
-    int stream; // the word that holds it
-    Place place;
-} Entry;
+    int stream;  // which argument is the stream, or NO_STREAM
+    Place place; // of the memory that it allocates
+} CallRow;
 
 // One call, in the thread that makes it.
-struct Traced {
-    const Entry *entry;
+struct TracedCall {
+    const CallRow *row;
     const CUpti_CallbackData *data;
     void *const *words;
     CUstream stream;
@@ -34,15 +39,15 @@ struct Traced {
     bool is_empty; // a launch with no blocks, which the driver will refuse
 };
 
-typedef struct Stream {
+typedef struct TracedStream {
     uint32_t number;
     bool non_blocking;
-} Stream;
+} TracedStream;
 
-static const Entry *entries_by_id[MOST_CALLBACKS];
+static const CallRow *rows_by_id[MOST_CALLBACKS];
 static CallSites *call_sites;
 static Map sites, streams, marks;
-static unsigned recordings;
+static unsigned graph_recordings; // between cuStreamBeginCapture and cuStreamEndCapture
 
 static uint64_t now_ns(void)
 {
@@ -51,21 +56,12 @@ static uint64_t now_ns(void)
     return (uint64_t)now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
-// Numbers keys from 0 as they come.
-static uint32_t number_of(Map *map, const void *key, size_t size)
-{
-    void **slot = map_slot(&tracer.arena, map, key, size);
-    if (!*slot)
-        *slot = arena_copy(&tracer.arena, &(uint32_t){map->count - 1}, sizeof(uint32_t));
-    return *(const uint32_t *)*slot;
-}
-
 static uint32_t site_number(const char *name)
 {
     const CallSite *site = call_sites_find(call_sites, NULL);
     const void *key[] = {site, name};
     size_t known = sites.count;
-    uint32_t number = number_of(&sites, key, sizeof key);
+    uint32_t number = tracer_number(&tracer.arena, &sites, key, sizeof key);
     if (number == known) {
         Text text = {&tracer.arena};
         text_add_bytes(&text, name, strlen(name) + 1);
@@ -75,19 +71,19 @@ static uint32_t site_number(const char *name)
     return number;
 }
 
-static Stream *stream_of(CUstream handle)
+static TracedStream *stream_of(CUstream handle)
 {
-    static Stream legacy;
+    static TracedStream legacy;
     if (!handle || handle == CU_STREAM_LEGACY)
         return &legacy;
     uintptr_t key = handle == CU_STREAM_PER_THREAD ? (uintptr_t)pthread_self() : (uintptr_t)handle;
     void **slot = map_slot(&tracer.arena, &streams, &key, sizeof key);
     if (!*slot)
-        *slot = arena_copy(&tracer.arena, &(Stream){streams.count}, sizeof(Stream));
+        *slot = arena_copy(&tracer.arena, &(TracedStream){streams.count}, sizeof(TracedStream));
     return *slot;
 }
 
-static void set_stream(Traced *call, CUstream handle)
+static void set_stream(TracedCall *call, CUstream handle)
 {
     const char *name = call->data->functionName;
     bool per_thread = text_ends_with(name, "_ptsz") || text_ends_with(name, "_ptds");
@@ -99,17 +95,18 @@ static void set_stream(Traced *call, CUstream handle)
 static bool is_recording(CUstream stream)
 {
     CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
-    if (recordings && stream)
+    if (graph_recordings && stream)
         driver.cuStreamIsCapturing(stream, &status);
     return status != CU_STREAM_CAPTURE_STATUS_NONE;
 }
 
-static void *result_of(const Traced *call)
+// What the call has returned through its first argument.
+static void *result_of(const TracedCall *call)
 {
     return *(void **)call->words[0];
 }
 
-static void before_launch(Traced *call, Launch launch)
+static void before_launch(TracedCall *call, TracedLaunch launch)
 {
     call->is_empty = !dim3_volume(launch.grid);
     if (call->is_empty) {
@@ -123,18 +120,18 @@ static void before_launch(Traced *call, Launch launch)
     if (tracer.settings.max_launches && status->launches >= tracer.settings.max_launches) {
         status->stopped_early = true;
         driver.cuCtxSynchronize();
-        tracer_end_process();
+        collector_end_process();
     }
     if (stream_of(call->stream)->number)
         activity_allow_overlap();
     launch.symbol = call->data->symbolName ? call->data->symbolName : "";
     launch.stream = call->stream;
     launch.site = call->record.call.site;
-    launch.may_wait = !recordings;
+    launch.may_wait = !graph_recordings;
     call->record.number = launch_capture(&launch);
     status->launches++;
     Error error;
-    if (tracer.settings.cold_caches && !recordings && !launch_empty_caches(&launch, &error)) {
+    if (tracer.settings.cold_caches && !graph_recordings && !launch_empty_caches(&launch, &error)) {
         error_add_context(&error, "cannot empty the caches");
         tracer_report(&error);
     }
@@ -145,81 +142,82 @@ static void before_launch(Traced *call, Launch launch)
     .block = {(from)->blockDimX, (from)->blockDimY, (from)->blockDimZ}, \
     .dynamic_shared = (from)->sharedMemBytes, .stream = (from)->hStream
 
-static void launch_plain(Traced *call)
+static void launch_plain(TracedCall *call)
 {
     const cuLaunchKernel_params *given = call->data->functionParams;
-    before_launch(call, (Launch){given->f, LAUNCH_SHAPE(given), given->kernelParams, given->extra});
+    before_launch(call,
+                  (TracedLaunch){given->f, LAUNCH_SHAPE(given), given->kernelParams, given->extra});
 }
 
-static void launch_cooperative(Traced *call)
+static void launch_cooperative(TracedCall *call)
 {
     const cuLaunchCooperativeKernel_params *given = call->data->functionParams;
-    before_launch(
-        call, (Launch){given->f, LAUNCH_SHAPE(given), given->kernelParams, .cooperative = true});
+    before_launch(call, (TracedLaunch){given->f, LAUNCH_SHAPE(given), given->kernelParams,
+                                       .cooperative = true});
 }
 
-static void launch_configured(Traced *call)
+static void launch_configured(TracedCall *call)
 {
     const cuLaunchKernelEx_params *given = call->data->functionParams;
     const CUlaunchConfig *config = given->config;
-    Launch launch = {given->f, LAUNCH_SHAPE(config), given->kernelParams, given->extra};
+    TracedLaunch launch = {given->f, LAUNCH_SHAPE(config), given->kernelParams, given->extra};
     for (unsigned i = 0; i < config->numAttrs; i++)
         if (config->attrs[i].id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE)
             launch.cooperative = config->attrs[i].value.cooperative;
     before_launch(call, launch);
 }
 
-static void note_copy(Traced *call)
+static void note_copy(TracedCall *call)
 {
     call->record.call.blocking = !strstr(call->data->functionName, "Async");
 }
 
-static void note_plain_copy(Traced *call)
+static void note_plain_copy(TracedCall *call)
 {
     note_copy(call);
     memcpy(call->record.ends, call->words, sizeof call->record.ends);
 }
 
-static void note_bytes(Traced *call)
+static void note_bytes(TracedCall *call)
 {
     call->record.call.bytes = (uintptr_t)call->words[1];
-    call->record.call.to = call->entry->place;
+    call->record.call.to = call->row->place;
 }
 
-static void note_prefetch(Traced *call)
+static void note_prefetch(TracedCall *call)
 {
     note_bytes(call);
     call->record.call.from = PLACE_PAGEABLE;
 }
 
-static void note_mark(Traced *call)
+static void note_mark(TracedCall *call)
 {
-    // It is in whichever of the first two words does not hold the stream.
+    // The CUevent is in whichever of the first two words does not hold the stream.
     call->record.call.mark =
-        number_of(&marks, &call->words[call->entry->stream == 0], sizeof(CUevent));
+        tracer_number(&tracer.arena, &marks, &call->words[call->row->stream == 0], sizeof(CUevent));
 }
 
-static void watch_managed(Traced *call)
+static void watch_managed(TracedCall *call)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     (void)call;
     pthread_once(&once, activity_watch_managed_memory);
 }
 
-static void note_managed(Traced *call)
+static void note_managed(TracedCall *call)
 {
     note_bytes(call);
     snapshot_note_managed((uintptr_t)result_of(call));
 }
 
-static void before_graph(Traced *call)
+static void before_graph(TracedCall *call)
 {
     (void)call;
     snapshot_note_touch(0);
     activity_allow_overlap();
 }
 
-static void note_stream(Traced *call)
+static void note_stream(TracedCall *call)
 {
     const cuStreamCreate_params *given = call->data->functionParams;
     stream_of(result_of(call))->non_blocking = given->Flags & CU_STREAM_NON_BLOCKING;
@@ -227,80 +225,80 @@ static void note_stream(Traced *call)
         activity_allow_overlap();
 }
 
-static void begin_recording(Traced *call)
+static void begin_recording(TracedCall *call)
 {
     (void)call;
-    recordings++;
+    graph_recordings++;
 }
 
-static void end_recording(Traced *call)
+static void end_recording(TracedCall *call)
 {
     (void)call;
-    recordings -= recordings > 0;
+    graph_recordings -= graph_recordings > 0;
 }
 
-static void note_image(Traced *call)
+static void note_image(TracedCall *call)
 {
     code_note_image(result_of(call), call->words[1]);
 }
 
-static void note_file(Traced *call)
+static void note_file(TracedCall *call)
 {
     code_note_file(result_of(call), call->words[1]);
 }
 
-static void note_part(Traced *call)
+static void note_part(TracedCall *call)
 {
     code_note_part(result_of(call), call->words[1]);
 }
 
-static void note_texture(Traced *call)
+static void note_texture(TracedCall *call)
 {
     snapshot_note_texture((uintptr_t)result_of(call), true);
 }
 
-static void forget_texture(Traced *call)
+static void forget_texture(TracedCall *call)
 {
     snapshot_note_texture((uintptr_t)call->words[0], false);
 }
 
-static AddressRange range_from(const Traced *call, const void *start)
+static AddressRange range_from(const TracedCall *call, const void *start)
 {
     return (AddressRange){(uintptr_t)start, (uintptr_t)start + (uintptr_t)call->words[1]};
 }
 
-static void note_reserved(Traced *call)
+static void note_reserved(TracedCall *call)
 {
     mappings_note_reserved(range_from(call, result_of(call)), true);
 }
 
-static void forget_reserved(Traced *call)
+static void forget_reserved(TracedCall *call)
 {
     mappings_note_reserved(range_from(call, call->words[0]), false);
 }
 
-static void note_mapped(Traced *call)
+static void note_mapped(TracedCall *call)
 {
     mappings_note_mapped(range_from(call, call->words[0]), true);
 }
 
-static void forget_mapped(Traced *call)
+static void forget_mapped(TracedCall *call)
 {
     mappings_note_mapped(range_from(call, call->words[0]), false);
 }
 
-static void end_context(Traced *call)
+static void end_context(TracedCall *call)
 {
     (void)call;
     launch_forget_contexts();
-    tracer_collect();
+    collector_collect();
 }
 
 #define LOGGED(name, kind, stream) "cuda" name, EVENT_##kind, stream
 #define QUIET NULL, 0, NO_STREAM
 
-// The first row that fits a call is its own.
-static const Entry entries[] = {
+// A call takes the first row that fits it, so a longer prefix comes before a shorter one.
+static const CallRow rows[] = {
     {"cuLaunchKernelEx", launch_configured, NULL, LOGGED("LaunchKernel", LAUNCH, NO_STREAM)},
     {"cuLaunchKernel", launch_plain, NULL, LOGGED("LaunchKernel", LAUNCH, NO_STREAM)},
     {"cuLaunchCooperativeKernelMulti", NULL, NULL, QUIET},
@@ -367,7 +365,8 @@ static const Entry entries[] = {
     {"cuCtxDestroy", end_context, NULL, QUIET},
 };
 
-// An error that ends the context comes from a kernel, and a program may well ignore it.
+// Reports an error that ends the context. It comes from a kernel, and the program may well ignore
+// it.
 static void check_result(const CUpti_CallbackData *data, CUresult result)
 {
     if (result != CUDA_ERROR_ILLEGAL_ADDRESS && result != CUDA_ERROR_ASSERT &&
@@ -381,37 +380,37 @@ static void check_result(const CUpti_CallbackData *data, CUresult result)
     tracer_report(&error);
 }
 
-static void enter(Traced *call)
+static void enter(TracedCall *call)
 {
-    const Entry *entry = call->entry;
+    const CallRow *row = call->row;
     call->is_empty = false;
-    if (entry->name) {
+    if (row->name) {
         call->record = (TraceRecord){TRACE_CALL, .correlation = call->data->correlationId,
-                                     .call = {entry->kind, site_number(entry->name)}};
-        set_stream(call, entry->stream == NO_STREAM ? NULL : call->words[entry->stream]);
+                                     .call = {row->kind, site_number(row->name)}};
+        set_stream(call, row->stream == NO_STREAM ? NULL : call->words[row->stream]);
     }
-    if (entry->before)
-        entry->before(call);
+    if (row->before)
+        row->before(call);
     call->record.start_ns = now_ns();
 }
 
-static void leave(Traced *call)
+static void leave(TracedCall *call)
 {
     CUresult result = *(const CUresult *)call->data->functionReturnValue;
     call->record.end_ns = now_ns();
     check_result(call->data, result);
-    EventKind kind = call->entry->kind;
+    EventKind kind = call->row->kind;
     if (result != CUDA_SUCCESS && !call->is_empty && (kind == EVENT_LAUNCH || kind == EVENT_GRAPH))
         tracer_write((TraceRecord){TRACE_REFUSED}, NULL, 0);
     if (result != CUDA_SUCCESS)
         return;
-    if (call->entry->after)
-        call->entry->after(call);
-    if (!call->entry->name || is_recording(call->stream))
+    if (call->row->after)
+        call->row->after(call);
+    if (!call->row->name || is_recording(call->stream))
         return;
     if (kind == EVENT_COPY || kind == EVENT_SET || kind == EVENT_PREFETCH)
         snapshot_note_touch((uintptr_t)call->words[0]);
-    const Stream *stream = stream_of(call->stream);
+    const TracedStream *stream = stream_of(call->stream);
     CUdevice device = 0;
     driver.cuCtxGetDevice(&device);
     call->record.call.device = device;
@@ -423,12 +422,12 @@ static void leave(Traced *call)
 static void on_call(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                     const void *data)
 {
-    static _Thread_local Traced call;
+    static _Thread_local TracedCall call;
     (void)unused, (void)domain;
     if (tracer_is_calling || tracer.status->finished)
         return;
     tracer_is_calling = true;
-    call.entry = entries_by_id[id];
+    call.row = rows_by_id[id];
     call.data = data;
     call.words = call.data->functionParams;
     pthread_mutex_lock(&tracer.lock);
@@ -448,10 +447,10 @@ CUptiResult calls_start(void)
         if (cupti->cuptiGetCallbackName(CUPTI_CB_DOMAIN_DRIVER_API, id, &name) != CUPTI_SUCCESS ||
             !name)
             continue;
-        for (size_t i = 0; i < COUNT_OF(entries) && !entries_by_id[id]; i++)
-            if (text_starts_with(name, entries[i].prefix))
-                entries_by_id[id] = &entries[i];
-        if (entries_by_id[id])
+        for (size_t i = 0; i < COUNT_OF(rows) && !rows_by_id[id]; i++)
+            if (text_starts_with(name, rows[i].prefix))
+                rows_by_id[id] = &rows[i];
+        if (rows_by_id[id])
             result = cupti->cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
     }
     return result;

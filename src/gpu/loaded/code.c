@@ -1,34 +1,35 @@
-// Keeps the images that the program loads, by every handle that leads to them. A framework loads
-// hundreds and launches from few, so one that lies in a mapped file is not read until it is needed.
+// Implements code.h. Each image that the program loads is kept by every handle that leads to it. A
+// framework loads hundreds and launches from few, so an image that lies in a mapped file is not
+// read until it is needed.
 #include "gpu/loaded/code.h"
 
 #include <dlfcn.h>
 #include <glob.h>
 #include <string.h>
 
-typedef struct Image {
-    const void *unread;
+typedef struct LoadedImage {
+    const void *unread; // its bytes, until they have been read into `codes`
     unsigned architecture;
     DeviceCodes codes;
     const char *missing; // why there is no PTX to use, or null
     PtxModule *ptx;      // once it has been needed
     ARRAY(CaptureUnit) units;
-} Image;
+} LoadedImage;
 
 static Map images;
 
-static void remember(void *handle, Image *image)
+static void remember(void *handle, LoadedImage *image)
 {
     *map_slot(&tracer.arena, &images, &handle, sizeof handle) = image;
 }
 
-static Image *image_of(void *handle)
+static LoadedImage *image_of(void *handle)
 {
     return map_find(&images, &handle, sizeof handle);
 }
 
 // The caller may free its bytes after the load, so nothing is left pointing into them.
-static void read_image(Image *image, const void *bytes)
+static void read_image(LoadedImage *image, const void *bytes)
 {
     Arena *arena = &tracer.arena;
     CUdevice device = 0;
@@ -47,7 +48,7 @@ static void read_image(Image *image, const void *bytes)
 
 void code_note_image(void *handle, const void *bytes)
 {
-    Image *image = ARENA_NEW(&tracer.arena, Image);
+    LoadedImage *image = ARENA_NEW(&tracer.arena, LoadedImage);
     Dl_info object;
     image->unread = bytes;
     if (!dladdr(bytes, &object))
@@ -97,7 +98,7 @@ static const char *cached_ptx(const char *symbol, Bytes cubin)
     return ptx;
 }
 
-static bool add_unit(Image *image, const DeviceCode *code, Error *error)
+static bool add_unit(LoadedImage *image, const DeviceCode *code, Error *error)
 {
     const char *store = tracer.settings.capture_folder;
     if (!code->ptx)
@@ -116,7 +117,7 @@ static bool add_unit(Image *image, const DeviceCode *code, Error *error)
 }
 
 // Machine code with line tables carries its PTX too, though without the source lines.
-static void find_ptx_of_cubin(Image *image, const char *symbol, DeviceCode *code)
+static void find_ptx_of_cubin(LoadedImage *image, const char *symbol, DeviceCode *code)
 {
     Cubin cubin;
     Error unused;
@@ -128,7 +129,7 @@ static void find_ptx_of_cubin(Image *image, const char *symbol, DeviceCode *code
         *code = (DeviceCode){ptx, image->architecture, code->ptxas_options, code->cubin};
 }
 
-static void parse_image(Image *image, const char *symbol)
+static void parse_image(LoadedImage *image, const char *symbol)
 {
     image->ptx = ptx_module_create(&tracer.arena);
     if (image->codes.count == 1 && image->codes.items[0].cubin.size)
@@ -140,9 +141,9 @@ static void parse_image(Image *image, const char *symbol)
 }
 
 // A launch names either a library's kernel or a module's function.
-static Image *locate(CUfunction function, CUmodule *module)
+static LoadedImage *locate(CUfunction function, CUmodule *module)
 {
-    Image *image = image_of(function);
+    LoadedImage *image = image_of(function);
     CUfunction in_context = NULL;
     if (driver.cuFuncGetModule(module, function) != CUDA_SUCCESS &&
         driver.cuKernelGetFunction(&in_context, (CUkernel)function) == CUDA_SUCCESS)
@@ -153,7 +154,7 @@ static Image *locate(CUfunction function, CUmodule *module)
 bool code_find(CUfunction function, Capture *capture, KernelCode *code, Error *error)
 {
     *code = (KernelCode){0};
-    Image *image = locate(function, &code->module);
+    LoadedImage *image = locate(function, &code->module);
     if (!image)
         return error_set(error, "its library does not disclose its code");
     if (image->unread)

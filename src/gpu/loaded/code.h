@@ -1,4 +1,5 @@
-// Which code a launched function came from. Call everything with the tracer's lock held.
+// Finds the code of a launched function, from the modules and libraries that the tracer has seen
+// the program load. Call everything with the tracer's lock held.
 #pragma once
 
 #include "gpu/loaded/tracer.h"
@@ -9,7 +10,7 @@ typedef struct KernelCode {
     const PtxListing *listing;
 } KernelCode;
 
-// The driver has loaded a module or a library from memory, or from a file.
+// The driver has loaded a module or a library: from memory, or from a file.
 void code_note_image(void *handle, const void *bytes);
 void code_note_file(void *handle, const char *path);
 // One handle was got from another: a module from a library, a kernel or a function from either.

@@ -1,9 +1,10 @@
-// Decides which launches to capture: the first of each kernel, host line and shape. Some programs
-// change the grid at every launch, so after a few captures of a kernel, grids within a factor of
-// two share one; and after a few more, the rest are only timed.
+// Implements launch.h. The first launch of each kernel, host line and shape is captured. Some
+// programs change the grid at every launch, so after a few captures of a kernel, grids within a
+// factor of two share one; and after a few more, the rest are only timed.
 #include "gpu/loaded/launch.h"
 
 #include "analysis/session.h"
+#include "gpu/loaded/collector.h"
 #include "gpu/loaded/snapshot.h"
 #include "toolchain/names.h"
 
@@ -11,17 +12,18 @@
 
 enum { EXACT_CAPTURES = 8, MOST_CAPTURES = 24 };
 
-typedef struct Kernel {
+typedef struct TracedKernel {
     uint32_t captures;
     Map numbers; // of captures, by ShapeKey
-} Kernel;
+} TracedKernel;
 
 typedef struct ShapeKey {
     uint32_t site, dynamic_shared;
     Dim3 block, grid;
-    uint32_t grid_order; // in place of the grid
+    uint32_t grid_order; // log2 of the grid's size, in place of `grid` where like grids share
 } ShapeKey;
 
+// The kernel that empties L2 in one context, and the buffer that it reads for that.
 typedef struct Evictor {
     CUfunction function;
     CUdeviceptr buffer;
@@ -29,9 +31,9 @@ typedef struct Evictor {
 } Evictor;
 
 static Map kernels, evictors;
-static uint32_t capture_count, whole_count;
+static uint32_t capture_count, whole_count; // all captures, and those with nothing missing
 
-static void copy_parameters(Arena *arena, const Launch *launch, const PtxFunction *kernel,
+static void copy_parameters(Arena *arena, const TracedLaunch *launch, const PtxFunction *kernel,
                             Capture *capture)
 {
     uint8_t *bytes = capture->parameters.items =
@@ -54,8 +56,8 @@ static void copy_parameters(Arena *arena, const Launch *launch, const PtxFunctio
         memcpy(bytes, packed, MIN(size, kernel->parameter_size));
 }
 
-static bool fill_capture(Arena *arena, const Launch *launch, Kernel *kernel, Capture *capture,
-                         Error *error)
+static bool fill_capture(Arena *arena, const TracedLaunch *launch, TracedKernel *kernel,
+                         Capture *capture, Error *error)
 {
     const RunSettings *settings = &tracer.settings;
     KernelCode code;
@@ -72,7 +74,7 @@ static bool fill_capture(Arena *arena, const Launch *launch, Kernel *kernel, Cap
     return snapshot_take(arena, &code, launch->stream, capture, error);
 }
 
-static uint32_t write_capture(const Launch *launch, Kernel *kernel)
+static uint32_t write_capture(const TracedLaunch *launch, TracedKernel *kernel)
 {
     Arena scratch = {0};
     Capture capture = {launch->symbol, launch->grid, launch->block, launch->dynamic_shared,
@@ -89,23 +91,23 @@ static uint32_t write_capture(const Launch *launch, Kernel *kernel)
     json_decref(json);
     tracer_write((TraceRecord){TRACE_CAPTURE}, text.bytes, text.size);
     arena_free(&scratch);
-    // A fault destroys the times that CUPTI still holds, and a new kind of launch is its likeliest
-    // cause.
+    // Save now: a fault destroys the times that CUPTI still holds, and a new kind of launch is the
+    // likeliest cause of one.
     if (!capture.missing)
-        tracer_collect();
+        collector_collect();
     if (!capture.missing && ++whole_count == tracer.settings.max_captures)
-        tracer_end_process();
+        collector_end_process();
     return capture_count++;
 }
 
-uint32_t launch_capture(const Launch *launch)
+uint32_t launch_capture(const TracedLaunch *launch)
 {
     Arena *arena = &tracer.arena;
     // A handle can be used again after its module is unloaded, so the name is part of the key.
     uint64_t identity =
         bits_hash(launch->symbol, strlen(launch->symbol), (uintptr_t)launch->function);
     void **slot = map_slot(arena, &kernels, &identity, sizeof identity);
-    Kernel *kernel = *slot = *slot ? *slot : ARENA_NEW(arena, Kernel);
+    TracedKernel *kernel = *slot = *slot ? *slot : ARENA_NEW(arena, TracedKernel);
 
     ShapeKey exact = {launch->site, launch->dynamic_shared, launch->block, launch->grid};
     ShapeKey rough = {launch->site, launch->dynamic_shared, launch->block,
@@ -139,7 +141,7 @@ static bool make_evictor(Evictor *evictor, Error *error)
            DRIVER_CALL(error, cuModuleGetFunction, &evictor->function, module, CARD_EVICT_KERNEL);
 }
 
-bool launch_empty_caches(const Launch *launch, Error *error)
+bool launch_empty_caches(const TracedLaunch *launch, Error *error)
 {
     CUcontext context = NULL;
     driver.cuCtxGetCurrent(&context);

@@ -1,9 +1,10 @@
-// What the tracer does just before a launch. Call it with the tracer's lock held.
+// What the tracer does just before a launch: it captures it (gpu/capture.h), and may empty the
+// caches. Call everything with the tracer's lock held.
 #pragma once
 
 #include "gpu/loaded/tracer.h"
 
-typedef struct Launch {
+typedef struct TracedLaunch {
     CUfunction function;
     const char *symbol;
     Dim3 grid, block;
@@ -13,11 +14,11 @@ typedef struct Launch {
     bool cooperative;
     uint32_t site;
     bool may_wait; // false while a graph is being recorded, which any wait would spoil
-} Launch;
+} TracedLaunch;
 
 // Captures the launch unless one like it has been, and gives the number of its capture.
-uint32_t launch_capture(const Launch *launch);
+uint32_t launch_capture(const TracedLaunch *launch);
 // Pushes everything out of L2, in the launch's stream.
-bool launch_empty_caches(const Launch *launch, Error *error);
-// A context is gone, and with it all that we had in it.
+bool launch_empty_caches(const TracedLaunch *launch, Error *error);
+// Call this when a context is destroyed, and with it the kernel and buffer that empty L2.
 void launch_forget_contexts(void);

@@ -1,14 +1,15 @@
-// Two sorted lists of ranges that do not overlap: the reservations, and the chunks in them.
+// Implements mappings.h with two sorted lists of ranges that do not overlap: the reservations, and
+// the chunks in them.
 #include "gpu/loaded/mappings.h"
 
 #include <string.h>
 
-typedef ARRAY(AddressRange) Ranges;
+typedef ARRAY(AddressRange) AddressRanges;
 
-static Ranges reserved, mapped;
+static AddressRanges reserved, mapped;
 
-// The place of the first range that ends after an address.
-static size_t first_after(const Ranges *ranges, CUdeviceptr address)
+// The index of the first range that ends after an address.
+static size_t first_after(const AddressRanges *ranges, CUdeviceptr address)
 {
     size_t low = 0, high = ranges->count;
     while (low < high) {
@@ -21,15 +22,16 @@ static size_t first_after(const Ranges *ranges, CUdeviceptr address)
     return low;
 }
 
-static const AddressRange *holder(const Ranges *ranges, CUdeviceptr address)
+static const AddressRange *holder(const AddressRanges *ranges, CUdeviceptr address)
 {
     size_t place = first_after(ranges, address);
     return place < ranges->count && ranges->items[place].start <= address ? &ranges->items[place]
                                                                           : NULL;
 }
 
-// Whatever the range overlaps goes whole: one call may unmap several chunks, but no part of one.
-static void note(Ranges *ranges, AddressRange range, bool exists)
+// Removes all that the range overlaps, and then adds the range if it `exists`. Each goes whole: one
+// call may unmap several chunks, but no part of one.
+static void note(AddressRanges *ranges, AddressRange range, bool exists)
 {
     size_t first = first_after(ranges, range.start), end = first;
     while (end < ranges->count && ranges->items[end].start < range.end)
@@ -52,7 +54,8 @@ void mappings_note_mapped(AddressRange range, bool exists)
     note(&mapped, range, exists);
 }
 
-// A growing array reserves its next range where its last one ends.
+// Whether mapped memory runs on across this address. An array that grows reserves its next range
+// where its last one ends.
 static bool is_seam(CUdeviceptr address)
 {
     return holder(&mapped, address - 1) && holder(&mapped, address) &&

@@ -1,10 +1,12 @@
-// Any word of the arguments that lies in an allocation is taken for a pointer, and the whole
-// allocation is saved. The driver is asked about each, so every allocator works alike. If the
-// kernel can load a pointer, the saved memory is searched for more of them in turn.
+// Implements snapshot.h. Any word of the arguments that lies in an allocation is taken for a
+// pointer, and the whole allocation is saved. The driver is asked about each, so every allocator
+// works alike. If the kernel can load a pointer, the saved memory is searched for more of them in
+// turn.
 #include "gpu/loaded/snapshot.h"
 
 #include "gpu/loaded/mappings.h"
 #include "process/process.h"
+#include "support/parallel.h"
 
 #include <string.h>
 #include <sys/statvfs.h>
@@ -25,7 +27,7 @@ typedef struct Snapshot {
     Capture *capture;
     CUcontext context;
     bool follows_pointers;
-    uint64_t room; // bytes
+    uint64_t room; // bytes that may still be saved
 
     pthread_mutex_t lock; // guards the capture's regions, and what follows
     size_t region, piece; // the next to save
@@ -92,7 +94,8 @@ static BufferKind kind_of(CUdeviceptr address)
     return managed ? BUFFER_MANAGED : type == CU_MEMORYTYPE_HOST ? BUFFER_HOST : BUFFER_DEVICE;
 }
 
-// Of a mapped range too large to save, as much from the pointer on as one array is likely to take.
+// The part to save of a mapped range that is too large: from the pointer on, as much as one array
+// is likely to take.
 static AddressRange window_at(const Snapshot *snapshot, AddressRange span, CUdeviceptr address)
 {
     span.start += (address - span.start) / CAPTURE_PIECE_BYTES * CAPTURE_PIECE_BYTES;
@@ -106,7 +109,7 @@ static AddressRange window_at(const Snapshot *snapshot, AddressRange span, CUdev
     return span;
 }
 
-// Yields whether the word is a pointer.
+// If the word is a pointer, adds the region that it points into and yields true.
 static bool follow(Snapshot *snapshot, uint64_t word)
 {
     const CaptureRegion *known = capture_find(snapshot->capture, word);
@@ -146,22 +149,22 @@ static void search_piece(Snapshot *snapshot, size_t region, const uint64_t *word
     pthread_mutex_unlock(&snapshot->lock);
 }
 
-typedef struct Task {
+typedef struct PieceTask {
     size_t region, size;
     CUdeviceptr address;
     Piece *piece;
     bool on_host;
-} Task;
+} PieceTask;
 
-static bool take_task(Snapshot *snapshot, Task *task)
+static bool take_task(Snapshot *snapshot, PieceTask *task)
 {
     pthread_mutex_lock(&snapshot->lock);
     bool more = !snapshot->failed && snapshot->region < snapshot->capture->regions.count;
     if (more) {
         const CaptureRegion *region = &snapshot->capture->regions.items[snapshot->region];
         size_t offset = snapshot->piece * CAPTURE_PIECE_BYTES;
-        *task = (Task){snapshot->region, MIN(region->size - offset, CAPTURE_PIECE_BYTES),
-                       region->address + offset, &region->pieces.items[snapshot->piece]};
+        *task = (PieceTask){snapshot->region, MIN(region->size - offset, CAPTURE_PIECE_BYTES),
+                            region->address + offset, &region->pieces.items[snapshot->piece]};
         task->on_host = region->kind == BUFFER_MANAGED &&
                         map_find(&still_on_host, &region->address, sizeof region->address);
         if (++snapshot->piece == region->pieces.count)
@@ -179,7 +182,7 @@ static bool read_range(AddressRange range, void *bytes, CUstream stream, Error *
 }
 
 // The gaps in a mapped range are saved as zeros.
-static bool read_piece(const Task *task, char *bytes, CUstream stream, Error *error)
+static bool read_piece(const PieceTask *task, char *bytes, CUstream stream, Error *error)
 {
     AddressRange rest = {task->address, task->address + task->size}, part;
     if (task->on_host)
@@ -193,9 +196,11 @@ static bool read_piece(const Task *task, char *bytes, CUstream stream, Error *er
     return true;
 }
 
-// On a stream of its own, which waits for nothing that the program is doing.
-static void *copy_pieces(void *context)
+// One copier: saves pieces until none is left. It has a stream of its own, which waits for nothing
+// that the program is doing.
+static void copy_pieces(void *context, size_t copier)
 {
+    (void)copier;
     Snapshot *snapshot = context;
     tracer_is_calling = true;
     Arena scratch = {0};
@@ -204,7 +209,7 @@ static void *copy_pieces(void *context)
     Error error;
     bool going = DRIVER_CALL(&error, cuCtxSetCurrent, snapshot->context) &&
                  DRIVER_CALL(&error, cuStreamCreate, &stream, CU_STREAM_NON_BLOCKING);
-    for (Task task; going && take_task(snapshot, &task);) {
+    for (PieceTask task; going && take_task(snapshot, &task);) {
         going = read_piece(&task, (char *)words, stream, &error) &&
                 capture_store(tracer.settings.capture_folder, words, task.size, task.piece, &error);
         if (going && snapshot->follows_pointers && *task.piece)
@@ -219,7 +224,6 @@ static void *copy_pieces(void *context)
     if (stream)
         driver.cuStreamDestroy(stream);
     arena_free(&scratch);
-    return NULL;
 }
 
 static void copy_regions(Snapshot *snapshot)
@@ -227,18 +231,12 @@ static void copy_regions(Snapshot *snapshot)
     uint64_t bytes = 0;
     ARRAY_EACH (region, &snapshot->capture->regions)
         bytes += region->size;
-    size_t wanted = MIN(MIN(COPIERS, process_core_count()) - 1, bytes / CAPTURE_PIECE_BYTES / 4);
-    pthread_t helpers[COPIERS];
-    size_t started = 0;
-    while (started < wanted && !pthread_create(&helpers[started], NULL, copy_pieces, snapshot))
-        started++;
-    copy_pieces(snapshot);
-    while (started)
-        pthread_join(helpers[--started], NULL);
+    size_t copiers = MIN(MIN(COPIERS, process_core_count()), 1 + bytes / CAPTURE_PIECE_BYTES / 4);
+    parallel_for(copiers, copiers, copy_pieces, snapshot);
 }
 
-// One that starts out holding addresses is left to its initialiser: those of functions mean nothing
-// outside this process.
+// A variable that starts out holding addresses is left to its initialiser, since those of functions
+// mean nothing outside this process.
 static void add_variable(Snapshot *snapshot, CUmodule module, const PtxVariable *variable)
 {
     CUdeviceptr address = 0;
@@ -263,7 +261,8 @@ static bool loads_pointer(const PtxInstruction *instruction)
            type->kind != PTX_KIND_FLOAT && type->bits * instruction->vector >= 64;
 }
 
-// Yields whether the kernel uses textures or surfaces.
+// Adds the variables that the kernel names, and notes if it can load a pointer. Yields whether it
+// uses textures or surfaces.
 static bool inspect(Snapshot *snapshot, const KernelCode *code)
 {
     bool samples = false;
@@ -372,7 +371,7 @@ bool snapshot_take(Arena *arena, const KernelCode *code, CUstream stream, Captur
         uint64_t word;
         memcpy(&word, capture->parameters.items + at, sizeof word);
         if (could_point(word) && !follow(&snapshot, word))
-            follow(&snapshot, word - 1); // the end of a range
+            follow(&snapshot, word - 1); // it may point just past an allocation's end
         if (samples && map_find(&textures, &word, sizeof word) &&
             !save_texture(&snapshot, word, at, stream))
             return false;

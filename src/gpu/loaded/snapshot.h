@@ -1,4 +1,5 @@
-// Saves the memory that a launch can reach. Call everything with the tracer's lock held.
+// Saves the memory that a launch can reach, for its capture. Call everything with the tracer's lock
+// held.
 #pragma once
 
 #include "gpu/loaded/code.h"
@@ -6,8 +7,8 @@
 void snapshot_note_texture(CUtexObject texture, bool exists);
 
 // Reading managed memory moves it to the reader, which would hide the page faults of the launch. So
-// the host reads an allocation until the device may have touched it: at `address`, or for 0
-// anywhere.
+// the host reads a managed allocation until the device may have touched it. snapshot_note_touch
+// says that it may have: the allocation at `address`, or every one if that is 0.
 void snapshot_note_managed(CUdeviceptr start);
 void snapshot_note_touch(CUdeviceptr address);
 

@@ -3,7 +3,19 @@
 // That needs no hardware counter and no privilege, and works whichever runtime the program uses.
 //
 // It never changes what the program computes: it only reads device memory, and waits only for the
-// stream of a launch that it captures. Whatever it cannot capture, it says why, and goes on.
+// stream of a launch that it captures. If it cannot capture a launch, it says why, and goes on.
+//
+// Each of its parts uses only those below it:
+//
+//     start.c     the entry point
+//     calls       the host's calls to the driver
+//     launch      which launches to capture
+//     snapshot    the memory of a capture
+//     code        the PTX of a capture
+//     mappings    the address ranges that the program maps itself
+//     collector   the thread that saves the trace
+//     activity    the device's work, and its times
+//     tracer      the shared state and the trace's file, which this header declares
 #pragma once
 
 #include "gpu/card.h"
@@ -37,28 +49,23 @@ typedef struct Tracer {
     RunSettings settings;
     ProcessStatus *status;
     Cupti cupti;
-    // Guards the arena and all that calls.c, code.c and launch.c keep. CUPTI may be flushed while
-    // it is held, so activity.c never takes it.
+    // Guards the arena, and the state of calls.c and of the parts that capture. CUPTI may be
+    // flushed while it is held, so activity.c never takes it.
     pthread_mutex_t lock;
     Arena arena;
 } Tracer;
 
 extern Tracer tracer;
-extern _Thread_local bool tracer_is_calling; // so the calls that this thread makes are our own
+// Set while this thread is in the tracer, so that our own calls to the driver are not traced.
+extern _Thread_local bool tracer_is_calling;
 
-// tracer.c. Each is safe from any thread.
+bool tracer_open_file(const char *path, Error *error);
+
+// These three are safe from any thread. A record, with `size` bytes of text after it, waits in
+// memory until tracer_save_records.
 void tracer_write(TraceRecord record, const void *text, size_t size);
-void tracer_collect(void); // the work that has ended reaches the file
-void tracer_report(const Error *problem);
-_Noreturn void tracer_end_process(void);
+void tracer_save_records(void);
+void tracer_report(const Error *problem); // to warplint; only the first is kept
 
-// activity.c
-CUptiResult activity_start(void);
-// Call it before launching a kernel that another could join: it may wait for those that are
-// running.
-void activity_allow_overlap(void);
-void activity_watch_managed_memory(void);
-void activity_count_dropped(CUcontext context, uint32_t stream); // since it was last called
-
-// calls.c
-CUptiResult calls_start(void);
+// The key's number in a map that numbers its keys from 0, as they come.
+uint32_t tracer_number(Arena *arena, Map *numbers, const void *key, size_t size);

@@ -1,7 +1,6 @@
-// Part of a library that is preloaded into every process of a command. When the process is one of
-// CUDA's build tools, it changes the arguments before `main` sees them, so that whatever a makefile
-// or CMake builds can run on the CPU: it has PTX, is for the modelled card, and links the shared
-// runtime.
+// Part of the follower (process/preload.h). When the process is nvcc, ptxas or a linker, this
+// changes its arguments before `main` sees them, so that whatever a makefile or CMake builds can
+// run on the CPU: it has PTX, is for the modelled card, and links the shared runtime.
 #include "process/preload.h"
 
 #include <errno.h>
@@ -18,7 +17,7 @@ static bool matches(const char *pattern, const char *word)
     return fnmatch(pattern, word, FNM_EXTMATCH) == 0;
 }
 
-// Leaves the word as it is if there is no more room.
+// Replaces an argument by formatted text. It stays as it is if there is no more room.
 __attribute__((format(printf, 2, 3))) static void replace(char **word, const char *format, ...)
 {
     static char texts[1 << 14];
@@ -78,7 +77,8 @@ static void prefer_debugging(char **words, bool is_nvcc)
             replace(word, "-g");
 }
 
-// For one of a linker's arguments, in order. Gives whether it was changed.
+// Makes one of a linker's arguments name the shared runtime, and yields whether it was changed.
+// Call it for each in order, since -Bstatic holds for those that follow.
 static bool share_runtime(char **word)
 {
     static bool is_static;
@@ -92,8 +92,7 @@ static bool share_runtime(char **word)
     return *word != given;
 }
 
-// The same for "@FILE", to which a compiler has written arguments, one a line. The linker gets a
-// changed copy, which is in memory.
+// Does that for "@FILE", a file of arguments, one a line. The linker gets a changed copy in memory.
 static bool share_runtime_in_file(char **word)
 {
     FILE *file = fopen(*word + 1, "re");

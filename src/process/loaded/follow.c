@@ -1,6 +1,7 @@
-// Part of a library that is preloaded into every process of a command. It wraps the calls that
-// start a program, and puts warplint's variables back into an environment that has lost them, as
-// after `env -i`. Without them the new process would run unseen, and a gate would pass it.
+// Part of the follower (process/preload.h). It wraps the calls that start a program, and puts
+// warplint's variables back into an environment that has lost them, as after `env -i`. Without them
+// the new process would run unseen, and a gate would pass it.
+//
 // These calls may come after vfork, so nothing here allocates or locks.
 #include "process/alarm.h"
 #include "process/loaded/place.h"
@@ -16,20 +17,21 @@
 
 enum { MOST_KEPT = 64, KEPT_BYTES = 1 << 16 };
 
-typedef struct Kept {
+typedef struct KeptVariable {
     char *entry;  // "NAME=value"
     size_t size;  // of "NAME="
-    bool is_item; // of a list between colons, which may have others
-} Kept;
+    bool is_item; // the value is one item of a list between colons, which may have others
+} KeptVariable;
 
 static struct {
-    Kept items[MOST_KEPT];
+    KeptVariable items[MOST_KEPT];
     size_t count, used;
     char text[KEPT_BYTES]; // copies, since a program may write over its first environment
-    const char *library;   // this one's path
+    const char *library;   // the path of this library
     char alarm[sizeof(Alarm){0}.key];
 } kept;
 
+// libc's own functions.
 static struct {
     __typeof__(execve) *execve, *execvpe;
     __typeof__(fexecve) *fexecve;
@@ -49,10 +51,11 @@ static void keep(const char *entry, size_t size, bool is_item)
         return;
     char *copy = memcpy(kept.text + kept.used, entry, size);
     kept.used += size + 1;
-    kept.items[kept.count++] = (Kept){copy, strcspn(copy, "=") + 1, is_item};
+    kept.items[kept.count++] = (KeptVariable){copy, strcspn(copy, "=") + 1, is_item};
 }
 
-// Another library's constructor may start a program before this one's has run.
+// Notes the variables to keep. Each wrapper calls this too, since another library's constructor may
+// start a program before ours has run.
 __attribute__((constructor)) static void begin(void)
 {
     if (next.execve)
@@ -75,8 +78,8 @@ __attribute__((constructor)) static void begin(void)
     FIND(system), FIND(popen), FIND(execve);
 }
 
-// The index of its variable, or else of the list's end.
-static size_t find(char *const *list, const Kept *wanted)
+// The index of the wanted variable in the list, or else that of the list's end.
+static size_t find(char *const *list, const KeptVariable *wanted)
 {
     size_t i = 0;
     while (list && list[i] && strncmp(list[i], wanted->entry, wanted->size) != 0)
@@ -92,11 +95,12 @@ static size_t count_of(char *const *list)
     return count;
 }
 
+// The bytes that `complete` may need for this list.
 static size_t room_for(char *const *list)
 {
     begin();
     size_t room = (count_of(list) + kept.count + 1) * sizeof *list;
-    for (const Kept *each = kept.items; list && each < kept.items + kept.count; each++) {
+    for (const KeptVariable *each = kept.items; list && each < kept.items + kept.count; each++) {
         const char *old = list[find(list, each)];
         room += each->is_item ? (old ? strlen(old) : 0) + kept.used : 0;
     }
@@ -111,7 +115,7 @@ static void check_reach(void)
                     (unsigned)getuid(), kept.library);
 }
 
-// The list itself if it lacks nothing, and else a fuller copy in `room`.
+// Gives the list itself if it lacks none of our variables, and else a completed copy in `room`.
 static char **complete(char *const *list, char **room)
 {
     check_reach();
@@ -121,7 +125,7 @@ static char **complete(char *const *list, char **room)
     for (size_t i = 0; i < count; i++)
         room[i] = list[i];
     char **result = (char **)list;
-    for (const Kept *each = kept.items; each < kept.items + kept.count; each++) {
+    for (const KeptVariable *each = kept.items; each < kept.items + kept.count; each++) {
         char **slot = &room[find(room, each)], *old = *slot;
         const char *value = each->entry + each->size;
         if (old && (!each->is_item || strstr(old, value)))
@@ -140,13 +144,13 @@ static char **complete(char *const *list, char **room)
 EXPORT int execve(const char *path, char *const argv[], char *const envp[])
 {
     char **list = COMPLETED(envp);
-    return next.execve(place_program(path), argv, list);
+    return next.execve(own_path_program(path), argv, list);
 }
 
 EXPORT int execvpe(const char *file, char *const argv[], char *const envp[])
 {
     char **list = COMPLETED(envp);
-    return next.execvpe(place_program(file), argv, list);
+    return next.execvpe(own_path_program(file), argv, list);
 }
 
 EXPORT int fexecve(int fd, char *const argv[], char *const envp[])
@@ -193,7 +197,7 @@ EXEC_LISTED(execle, path, execve, true)
                     const posix_spawnattr_t *attrp, char *const argv[], char *const envp[])       \
     {                                                                                             \
         char **list = COMPLETED(envp);                                                            \
-        return next.name(pid, place_program(path), file_actions, attrp, argv, list);              \
+        return next.name(pid, own_path_program(path), file_actions, attrp, argv, list);           \
     }
 
 SPAWN(posix_spawn, path)

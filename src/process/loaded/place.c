@@ -1,5 +1,5 @@
-// An allocator may make these calls as it starts, and dlsym allocates. So most wrappers go on to a
-// sibling of their function, and not to the function itself.
+// Implements own_path.h. An allocator may make these calls as it starts, and dlsym allocates. So
+// most wrappers go on to a sibling of their function, as `stat` to `fstatat`, and look nothing up.
 #undef _FORTIFY_SOURCE // which would define some of them
 #include "process/loaded/place.h"
 
@@ -19,17 +19,17 @@
 #define BUILT "WARPLINT_BUILT" // so that a child, such as a shell, can start the program again
 #define NEXT(name) ((__typeof__(&(name)))dlsym(RTLD_NEXT, #name))
 
-static char built[PATH_MAX];
-static const char *place; // the end of that
+static char built[PATH_MAX]; // the program's path in the mirror
+static const char *place;    // the real path that `built` ends in; null if we built no program
 
-// The end of a path in the mirror is the real path.
+// The real path for one in the mirror. Any other path is given back as it is.
 static char *outside_mirror(const char *path)
 {
     const char *mirror = strstr(path, PRELOAD_MIRROR "/");
     return (char *)(mirror ? mirror + strlen(PRELOAD_MIRROR) : path);
 }
 
-// Before follow.c notes the variables that it must keep.
+// Corrects argv[0]. Its priority makes it run before keep_variables.c notes the variables to keep.
 __attribute__((constructor(101))) static void take_place(int count, char **words)
 {
     if (count > 0 && outside_mirror(*words) != *words) {
@@ -41,16 +41,17 @@ __attribute__((constructor(101))) static void take_place(int count, char **words
         place = outside_mirror(built);
 }
 
-const char *place_program(const char *path)
+const char *own_path_program(const char *path)
 {
     return place && path && !strcmp(path, place) ? built : path;
 }
 
-// The same to read or examine, unless there is a real file by that name.
+// The file to read or examine for a path: as for own_path_program, unless a real file has that
+// name.
 static const char *file_for(const char *path)
 {
     int before = errno;
-    bool is_built = place_program(path) != path && faccessat(AT_FDCWD, path, F_OK, 0) != 0;
+    bool is_built = own_path_program(path) != path && faccessat(AT_FDCWD, path, F_OK, 0) != 0;
     errno = before;
     return is_built ? built : path;
 }
@@ -115,7 +116,7 @@ EXPORT int access(const char *name, int type)
     return faccessat(AT_FDCWD, file_for(name), type, 0);
 }
 
-// Each has a twin for programs that ask for large files.
+// Each of these has a second version, ending in 64, for programs that ask for large files.
 #define WRAP_FILE_CALLS(suffix)                                                      \
     EXPORT int stat##suffix(const char *file, struct stat##suffix *buf)              \
     {                                                                                \

@@ -1,6 +1,7 @@
-// An auditor for the dynamic loader (see rtld-audit(7)), which asks it about each library before
-// looking for it. It answers every request for NVIDIA's runtime or driver with the stand-in beside
-// it, whatever LD_LIBRARY_PATH or an RPATH says, and even if the program gave a full path.
+// The redirector (process/preload.h): an auditor for the dynamic loader, which asks it about each
+// library before looking for that (see rtld-audit(7)). It answers every request for NVIDIA's
+// runtime or driver with the stand-in beside it, whatever LD_LIBRARY_PATH or an RPATH says, and
+// even if the program gave a full path.
 #include <dlfcn.h>
 #include <limits.h>
 #include <link.h>
@@ -21,9 +22,9 @@ EXPORT unsigned la_version(unsigned version)
     return version;
 }
 
-// The loader holds its lock, and is done with each answer before it asks again.
-EXPORT char *la_objsearch(const char *name, uintptr_t *cookie,
-                          unsigned flag) // NOLINT: its prototype
+// A static answer will do: the loader holds its lock, and is done with each before it asks again.
+// NOLINTNEXTLINE: <link.h> fixes the prototype
+EXPORT char *la_objsearch(const char *name, uintptr_t *cookie, unsigned flag)
 {
     (void)cookie, (void)flag;
     static char answer[PATH_MAX];

@@ -1,3 +1,4 @@
+// Implements calls.h. A row with only a number is a call that is refused.
 #include "process/sandbox/calls.h"
 
 #include "process/sandbox/tracee.h"
@@ -11,7 +12,8 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
-// These numbers are the same on every processor. Calls from the second on are refused unseen.
+// Both numbers are the same on every processor. A call newer than this table might change a file,
+// so all from FIRST_UNKNOWN_CALL on are refused.
 enum { CALL_NUMBER_FCHMODAT2 = 452, FIRST_UNKNOWN_CALL = 463 };
 
 #define NOFOLLOW .implied_flags = AT_SYMLINK_NOFOLLOW
@@ -96,24 +98,25 @@ const CallForm *calls_find(long number)
     return NULL;
 }
 
-typedef struct Filter {
+typedef struct SeccompFilter {
     struct sock_filter steps[2 * COUNT_OF(forms) + 16];
     unsigned short count;
-} Filter;
+} SeccompFilter;
 
-static void load(Filter *filter, size_t offset)
+static void load(SeccompFilter *filter, size_t offset)
 {
     filter->steps[filter->count++] =
         (struct sock_filter)BPF_STMT(BPF_LD | BPF_W | BPF_ABS, (uint32_t)offset);
 }
 
-static void answer(Filter *filter, uint32_t action)
+static void answer(SeccompFilter *filter, uint32_t action)
 {
     filter->steps[filter->count++] = (struct sock_filter)BPF_STMT(BPF_RET | BPF_K, action);
 }
 
-// Answers if what was loaded passes the test against `value`, or else if it fails it.
-static void answer_if(Filter *filter, bool passes, uint16_t test, uint32_t value, uint32_t action)
+// Answers with `action` if the outcome of testing the loaded word against `value` is `passes`.
+static void answer_if(SeccompFilter *filter, bool passes, uint16_t test, uint32_t value,
+                      uint32_t action)
 {
     filter->steps[filter->count++] =
         (struct sock_filter)BPF_JUMP(BPF_JMP | test | BPF_K, value, !passes, passes);
@@ -123,7 +126,7 @@ static void answer_if(Filter *filter, bool passes, uint16_t test, uint32_t value
 bool calls_install_filter(Error *error)
 {
     const uint32_t refuse = SECCOMP_RET_ERRNO | ENOSYS;
-    Filter filter = {0};
+    SeccompFilter filter = {0};
     load(&filter, offsetof(struct seccomp_data, arch));
     answer_if(&filter, false, BPF_JEQ, TRACEE_ARCHITECTURE, refuse);
     load(&filter, offsetof(struct seccomp_data, nr));
@@ -131,7 +134,8 @@ bool calls_install_filter(Error *error)
     for (size_t i = 0; i < COUNT_OF(forms); i++)
         answer_if(&filter, true, BPF_JEQ, (uint32_t)forms[i].number,
                   forms[i].kind == CALL_REFUSED ? refuse : SECCOMP_RET_TRACE);
-    // What `chattr` does needs only a descriptor that is open for reading.
+    // Refuse the ioctls of `chattr`, which change a file through a descriptor that is open for
+    // reading.
     answer_if(&filter, false, BPF_JEQ, SYS_ioctl, SECCOMP_RET_ALLOW);
     load(&filter, offsetof(struct seccomp_data, args[1]));
     answer_if(&filter, true, BPF_JEQ, FS_IOC_SETFLAGS, SECCOMP_RET_ERRNO | ENOTTY);

@@ -1,4 +1,5 @@
-// The system calls that name a file, and the filter that stops a thread at each of them.
+// The table of the system calls that name a file, and the seccomp filter that stops a thread at
+// each of them for the supervisor.
 #pragma once
 
 #include "process/sandbox/view.h"
@@ -23,19 +24,20 @@ typedef enum CallKind {
     CALL_GETCWD,
 } CallKind;
 
-// Positions of arguments count from 1, and 0 is for one that the call does not have.
+// Which arguments of a call name a file: a folder's descriptor, and a path from there. Positions
+// count from 1, and 0 is for an argument that the call does not have.
 typedef struct CallName {
-    uint8_t base, path; // with no path, it is the descriptor `base` that is meant
+    uint8_t base, path; // with no path, the descriptor `base` is itself the file
 } CallName;
 
 typedef struct CallForm {
     int number;
     CallKind kind;
     CallName name, second_name;
-    uint8_t flags;
-    int implied_flags; // as its more general sibling would be given them
+    uint8_t flags;     // the position of that argument
+    int implied_flags; // what the general form of the call would be given, as fstatat for lstat
 } CallForm;
 
 const CallForm *calls_find(long number); // null if the filter lets it pass
-// For this thread and all that it starts. With no supervisor, the calls fail.
+// Filters this thread and all that it starts. If no supervisor traces it, the calls fail.
 bool calls_install_filter(Error *error);

@@ -1,3 +1,5 @@
+// Implements changes.h, by copy on write. A file is copied when it is first changed. One that is
+// only moved is *borrowed*: its new name is a private link to the real file.
 #include "process/sandbox/changes.h"
 
 #include "support/file.h"
@@ -14,8 +16,9 @@ static int outcome(int result)
     return result == 0 ? 0 : errno;
 }
 
-// The program would not have met this error, so its run proves nothing.
-static int fail_to_copy(const View *view, const Place *place)
+// Outside the sandbox the program would not have met this error, so warplint is told that the run
+// proves nothing.
+static int fail_to_copy(const FileView *view, const ViewPlace *place)
 {
     int cause = errno;
     Error failure;
@@ -26,49 +29,51 @@ static int fail_to_copy(const View *view, const Place *place)
     return cause;
 }
 
-static void cover(View *view, const Place *place)
+// Hides the real files at and below this path from now on.
+static void cover(FileView *view, const ViewPlace *place)
 {
     if (!place->is_covered)
         map_put(&view->arena, &view->covered, place->path, view);
 }
 
-const char *changes_path(const Place *place)
+const char *changes_path(const ViewPlace *place)
 {
     return place->layer >= LAYER_OWN ? place->actual : place->copy;
 }
 
-int changes_permitted(const Place *place)
+int changes_permitted(const ViewPlace *place)
 {
     return place->layer == LAYER_SYSTEM ? EACCES : outcome(access(place->actual, W_OK));
 }
 
-static int mirror(View *view, const Place *folder)
+// Gives a folder, and those above it, a namesake in the private tree.
+static int make_private_folder(FileView *view, const ViewPlace *folder)
 {
     view->has_changes |= folder->layer < LAYER_OWN;
     if (folder->has_copy || folder->layer == LAYER_OWN)
         return 0;
-    int failure = mirror(view, folder->parent);
+    int failure = make_private_folder(view, folder->parent);
     return failure || mkdir(folder->copy, S_IRWXU) == 0 || errno == EEXIST
                ? failure
                : fail_to_copy(view, folder);
 }
 
-int changes_prepare_inside(View *view, const Place *folder)
+int changes_prepare_inside(FileView *view, const ViewPlace *folder)
 {
-    return changes_permitted(folder) ?: mirror(view, folder);
+    return changes_permitted(folder) ?: make_private_folder(view, folder);
 }
 
-int changes_prepare_new(View *view, const Place *place)
+int changes_prepare_new(FileView *view, const ViewPlace *place)
 {
     if (place->status.st_mode)
         return EEXIST;
     int failure = changes_prepare_inside(view, place->parent);
     if (!failure && place->layer == LAYER_REAL)
-        cover(view, place); // whatever another job may put there
+        cover(view, place); // hides whatever another job may put there
     return failure;
 }
 
-// Holes stay holes.
+// Keeps the holes of a sparse file.
 static bool copy_bytes(const char *from, int target)
 {
     int source = open(from, O_RDONLY | O_CLOEXEC);
@@ -98,7 +103,7 @@ static void copy_attributes(const struct stat *status, const char *copy)
               AT_SYMLINK_NOFOLLOW);
 }
 
-static bool copy_file(const View *view, Arena *arena, const Place *place, bool keep_bytes)
+static bool copy_file(const FileView *view, Arena *arena, const ViewPlace *place, bool keep_bytes)
 {
     if (text_starts_with(place->actual, path_join(arena, view->folder, VIEW_TWIN)))
         return link(place->actual, place->copy) == 0;
@@ -111,11 +116,11 @@ static bool copy_file(const View *view, Arena *arena, const Place *place, bool k
             link(place->copy, view_twin(view, arena, &place->status)) == 0);
 }
 
-int changes_prepare_edit(View *view, Arena *arena, const Place *place, bool keep_bytes)
+int changes_prepare_edit(FileView *view, Arena *arena, const ViewPlace *place, bool keep_bytes)
 {
     if (place->layer != LAYER_REAL)
         return 0;
-    int failure = mirror(view, place->parent);
+    int failure = make_private_folder(view, place->parent);
     if (failure)
         return failure;
     if (place->has_copy) // a link to the real file
@@ -128,13 +133,14 @@ int changes_prepare_edit(View *view, Arena *arena, const Place *place, bool keep
     return 0;
 }
 
-// Gives it, and all that it holds, an entry in the private tree. No file's bytes are copied.
-static int borrow(View *view, Arena *arena, const Place *place)
+// Gives a file, or a folder and all that it holds, an entry in the private tree. No bytes are
+// copied.
+static int borrow(FileView *view, Arena *arena, const ViewPlace *place)
 {
     mode_t mode = place->status.st_mode;
     if (place->layer != LAYER_REAL || (place->has_copy && !S_ISDIR(mode)))
         return 0;
-    int failure = mirror(view, S_ISDIR(mode) ? place : place->parent);
+    int failure = make_private_folder(view, S_ISDIR(mode) ? place : place->parent);
     if (failure)
         return failure;
     if (!S_ISDIR(mode))
@@ -142,9 +148,9 @@ static int borrow(View *view, Arena *arena, const Place *place)
                    ? 0
                    : fail_to_copy(view, place);
     Arena scratch = {0};
-    Place folder = *place;
+    ViewPlace folder = *place;
     folder.has_copy = true;
-    Places children = view_children(view, &scratch, &folder);
+    ViewPlaces children = view_children(view, &scratch, &folder);
     ARRAY_EACH (child, &children)
         failure = failure ?: borrow(view, &scratch, *child);
     arena_free(&scratch);
@@ -152,8 +158,9 @@ static int borrow(View *view, Arena *arena, const Place *place)
     return failure;
 }
 
-// Whether it may go, to make way for a folder or for something else.
-static int check_removable(View *view, Arena *arena, const Place *place, bool is_folder)
+// Whether the entry may be removed or replaced, by a call that expects a folder or that expects
+// none.
+static int check_removable(FileView *view, Arena *arena, const ViewPlace *place, bool is_folder)
 {
     if (!place->status.st_mode)
         return ENOENT;
@@ -164,7 +171,7 @@ static int check_removable(View *view, Arena *arena, const Place *place, bool is
     return place->layer == LAYER_SYSTEM ? EACCES : changes_prepare_inside(view, place->parent);
 }
 
-int changes_remove(View *view, Arena *arena, const Place *place, bool is_folder)
+int changes_remove(FileView *view, Arena *arena, const ViewPlace *place, bool is_folder)
 {
     int failure = check_removable(view, arena, place, is_folder);
     if (!failure && (place->has_copy || place->layer == LAYER_OWN))
@@ -174,12 +181,14 @@ int changes_remove(View *view, Arena *arena, const Place *place, bool is_folder)
     return failure;
 }
 
-static bool are_apart(const Place *from, const Place *to)
+// Whether the two are to seem on different file systems, so that neither a move nor a link works.
+static bool are_apart(const ViewPlace *from, const ViewPlace *to)
 {
     return (from->layer == LAYER_OWN) != (to->layer == LAYER_OWN) || from->layer == LAYER_SYSTEM;
 }
 
-int changes_move(View *view, Arena *arena, const Place *from, const Place *to, unsigned flags)
+int changes_move(FileView *view, Arena *arena, const ViewPlace *from, const ViewPlace *to,
+                 unsigned flags)
 {
     bool exchanges = flags & RENAME_EXCHANGE, replaces = to->status.st_mode;
     if (!from->status.st_mode || (exchanges && !replaces))
@@ -208,7 +217,7 @@ int changes_move(View *view, Arena *arena, const Place *from, const Place *to, u
     return failure;
 }
 
-int changes_link(View *view, Arena *arena, const Place *from, const Place *to)
+int changes_link(FileView *view, Arena *arena, const ViewPlace *from, const ViewPlace *to)
 {
     mode_t mode = from->status.st_mode;
     if (!mode || S_ISDIR(mode))

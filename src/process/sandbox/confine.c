@@ -1,3 +1,4 @@
+// Implements confine.h. Landlock is called through `syscall`, since glibc has no wrappers for it.
 #include "process/sandbox/confine.h"
 
 #include "process/sandbox/changes.h"
@@ -14,22 +15,22 @@
 // Rights of Landlock's second and third versions, which older headers lack.
 enum { RIGHT_TO_MOVE = 1 << 13, RIGHT_TO_TRUNCATE = 1 << 14 };
 
-// What a descriptor is to be opened on instead, or null if it can stay.
-static const char *stand_in_for(View *view, Arena *arena, int descriptor, bool writes)
+// The path on which a descriptor is to be opened anew, or null if it can stay.
+static const char *replacement_for(FileView *view, Arena *arena, int descriptor, bool writes)
 {
     struct stat status;
     if (fstat(descriptor, &status) != 0 || !(S_ISREG(status.st_mode) || S_ISFIFO(status.st_mode)))
         return NULL;
     if (!writes)
         return S_ISREG(status.st_mode) ? arena_format(arena, "/proc/self/fd/%d", descriptor) : NULL;
-    const Place *place = view_find(view, arena, getpid(), descriptor, "", FOLLOW_ALWAYS).place;
+    const ViewPlace *place = view_find(view, arena, getpid(), descriptor, "", FOLLOW_ALWAYS).place;
     return place && place->layer < LAYER_OWN && S_ISREG(status.st_mode) &&
                    !changes_prepare_edit(view, arena, place, true)
                ? place->copy
                : "/dev/null";
 }
 
-void confine_descriptors(View *view)
+void confine_descriptors(FileView *view)
 {
     Arena scratch = {0};
     Strings names = folder_names(&scratch, "/proc/self/fd", SIZE_MAX);
@@ -38,7 +39,7 @@ void confine_descriptors(View *view)
         if (descriptor <= STDERR_FILENO || fcntl(descriptor, F_GETFD) != 0)
             continue;
         bool writes = (flags & O_ACCMODE) != O_RDONLY;
-        const char *path = stand_in_for(view, &scratch, descriptor, writes);
+        const char *path = replacement_for(view, &scratch, descriptor, writes);
         int other = path ? open(path, flags & (O_ACCMODE | O_APPEND)) : -1;
         if (other >= 0) {
             lseek(other, lseek(descriptor, 0, SEEK_CUR), SEEK_SET);
@@ -59,7 +60,8 @@ static bool allow(int rules, const char *path, uint64_t rights)
     return added;
 }
 
-// Not /dev as a whole, which also has disks, and folders of ordinary files.
+// Allows writes to character devices. /dev as a whole also has disks, and folders of ordinary
+// files.
 static void allow_devices(int rules)
 {
     Arena scratch = {0};
@@ -75,7 +77,7 @@ static void allow_devices(int rules)
     arena_free(&scratch);
 }
 
-bool confine_writes(const View *view, Error *error)
+bool confine_writes(const FileView *view, Error *error)
 {
     long version = syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION);
     if (version < 1)

@@ -1,3 +1,5 @@
+// Implements decide.h, with a function for each kind of call. Each looks its paths up in the view
+// (view.h), and has changes.h prepare or make any change.
 #include "process/sandbox/decide.h"
 
 #include "process/sandbox/changes.h"
@@ -12,13 +14,13 @@
 
 enum { ADDRESS_ARGUMENT = 2, ADDRESS_SIZE_ARGUMENT = 3 };
 
-typedef struct Request {
-    View *view;
+typedef struct CallRequest {
+    FileView *view;
     Arena *arena;
     const Tracee *tracee;
     const CallForm *form;
     int flags;
-} Request;
+} CallRequest;
 
 static const Decision pass = {VERDICT_PASS};
 
@@ -27,30 +29,30 @@ static Decision answer(int failure)
     return (Decision){VERDICT_ANSWER, failure};
 }
 
-static Decision redirect(const Request *request, const char *path)
+static Decision redirect(const CallRequest *request, const char *path)
 {
     return (Decision){VERDICT_REDIRECT, 0, {path, strlen(path) + 1}, request->form->name.path};
 }
 
-static uint64_t argument(const Request *request, uint8_t position)
+static uint64_t argument(const CallRequest *request, uint8_t position)
 {
     return position ? request->tracee->call.arguments[position - 1] : 0;
 }
 
-// Null if it cannot be read, and "" if the call has none.
-static const char *path_of(const Request *request, CallName name)
+// The call's path: null if it cannot be read, and "" if the call has none.
+static const char *path_of(const CallRequest *request, CallName name)
 {
     uint64_t address = argument(request, name.path);
     return address ? tracee_read_path(request->tracee, request->arena, address) : "";
 }
 
-static Lookup find_path(const Request *request, CallName name, const char *path, Follow follow)
+static Lookup find_path(const CallRequest *request, CallName name, const char *path, Follow follow)
 {
     return view_find(request->view, request->arena, request->tracee->id,
                      name.base ? (int)argument(request, name.base) : AT_FDCWD, path, follow);
 }
 
-static Lookup find(const Request *request, CallName name, Follow follow)
+static Lookup find(const CallRequest *request, CallName name, Follow follow)
 {
     const char *path = path_of(request, name);
     if (!path || !*path)
@@ -63,8 +65,8 @@ static Follow follow_unless(bool refused)
     return refused ? FOLLOW_IF_SLASH : FOLLOW_ALWAYS;
 }
 
-// For a call that will change nothing there.
-static Decision read_from(const Request *request, Lookup found)
+// Decides a call that changes nothing at the place that it found.
+static Decision read_from(const CallRequest *request, Lookup found)
 {
     if (!found.is_diverted)
         return pass;
@@ -73,8 +75,9 @@ static Decision read_from(const Request *request, Lookup found)
     return redirect(request, found.place->actual);
 }
 
-// A link in /proc, such as self/exe, gives a private file's true path.
-static Decision read_link(const Request *request, Lookup found)
+// A link in /proc, such as self/exe, would give away a private file's true path, so that is
+// translated.
+static Decision read_link(const CallRequest *request, Lookup found)
 {
     const char *known =
         found.place && found.place->layer == LAYER_SYSTEM
@@ -90,9 +93,9 @@ static Decision read_link(const Request *request, Lookup found)
                       : EFAULT);
 }
 
-// The kernel hands a script the path that it was run by, and the known one is later written over
-// that. Slashes in front make room for it.
-static Decision execute(const Request *request, Lookup found)
+// The kernel hands a script the path that it was run by, and tracee_rename later writes the known
+// path over that. Slashes in front of the true path make room for it.
+static Decision execute(const CallRequest *request, Lookup found)
 {
     Decision decision = read_from(request, found);
     if (decision.verdict != VERDICT_REDIRECT)
@@ -110,14 +113,14 @@ static Decision execute(const Request *request, Lookup found)
     return decision;
 }
 
-static Decision write_to(const Request *request, const Place *place, int failure)
+static Decision write_to(const CallRequest *request, const ViewPlace *place, int failure)
 {
     return failure ? answer(failure) : redirect(request, changes_path(place));
 }
 
-static Decision edit(const Request *request, Lookup found, bool keep_bytes)
+static Decision edit(const CallRequest *request, Lookup found, bool keep_bytes)
 {
-    const Place *place = found.place;
+    const ViewPlace *place = found.place;
     if (!place || !place->status.st_mode)
         return answer(place ? ENOENT : found.failure);
     if (S_ISBLK(place->status.st_mode))
@@ -129,7 +132,7 @@ static Decision edit(const Request *request, Lookup found, bool keep_bytes)
                         ?: changes_prepare_edit(request->view, request->arena, place, keep_bytes));
 }
 
-static Decision open_file(const Request *request)
+static Decision open_file(const CallRequest *request)
 {
     int flags = request->flags & O_PATH ? request->flags & O_NOFOLLOW : request->flags;
     bool writes = (flags & O_ACCMODE) != O_RDONLY || flags & O_TRUNC, creates = flags & O_CREAT;
@@ -138,7 +141,7 @@ static Decision open_file(const Request *request)
         return pass;
     Lookup found =
         find(request, request->form->name, follow_unless(flags & O_NOFOLLOW || must_be_new));
-    const Place *place = found.place;
+    const ViewPlace *place = found.place;
     if (creates && !place)
         return answer(found.failure);
     if (creates && (must_be_new || !place->status.st_mode))
@@ -148,9 +151,9 @@ static Decision open_file(const Request *request)
     return writes ? edit(request, found, !(flags & O_TRUNC)) : read_from(request, found);
 }
 
-// A descriptor for reading may be of a real file, which then keeps its attributes, as a real folder
-// or device does. The call seems to succeed.
-static Decision alter(const Request *request)
+// Decides a change of attributes. A real folder or device, or a real file that is open for reading,
+// has no private copy. It keeps its attributes, and the call seems to succeed.
+static Decision alter(const CallRequest *request)
 {
     CallName name = request->form->name;
     const char *path = path_of(request, name);
@@ -158,7 +161,7 @@ static Decision alter(const Request *request)
     Lookup found = by_descriptor
                        ? find_path(request, name, "", FOLLOW_ALWAYS)
                        : find(request, name, follow_unless(request->flags & AT_SYMLINK_NOFOLLOW));
-    const Place *place = found.place;
+    const ViewPlace *place = found.place;
     if (by_descriptor) {
         const char *link = arena_format(request->arena, "/proc/%d/fd/%d", (int)request->tracee->id,
                                         (int)argument(request, name.base));
@@ -176,8 +179,8 @@ static Decision alter(const Request *request)
                     changes_prepare_edit(request->view, request->arena, place, true));
 }
 
-// For a call that makes, moves or removes an entry of a folder.
-static Lookup find_entry(const Request *request, CallName name)
+// Looks up the entry that a call makes, moves or removes.
+static Lookup find_entry(const CallRequest *request, CallName name)
 {
     Lookup found = find(request, name, FOLLOW_NEVER);
     const char *last = found.place ? path_name(path_of(request, name)) : "";
@@ -186,7 +189,7 @@ static Lookup find_entry(const Request *request, CallName name)
     return found;
 }
 
-static Lookup find_linked(const Request *request)
+static Lookup find_linked(const CallRequest *request)
 {
     CallName name = request->form->name;
     if (request->flags & AT_EMPTY_PATH && text_equal(path_of(request, name), ""))
@@ -194,9 +197,9 @@ static Lookup find_linked(const Request *request)
     return find(request, name, follow_unless(!(request->flags & AT_SYMLINK_FOLLOW)));
 }
 
-static Decision change_entry(const Request *request)
+static Decision change_entry(const CallRequest *request)
 {
-    View *view = request->view;
+    FileView *view = request->view;
     Arena *arena = request->arena;
     const CallForm *form = request->form;
     Lookup first = form->kind == CALL_LINK ? find_linked(request) : find_entry(request, form->name);
@@ -214,8 +217,8 @@ static Decision change_entry(const Request *request)
     }
 }
 
-// An address has room for only a short path, so it goes by a link to the socket's folder.
-static Decision redirect_socket(const Request *request, const char *path)
+// A socket's address has room for only a short path, so it goes by a link to the socket's folder.
+static Decision redirect_socket(const CallRequest *request, const char *path)
 {
     Arena *arena = request->arena;
     const char *folder = path_folder(arena, path);
@@ -236,7 +239,7 @@ static Decision redirect_socket(const Request *request, const char *path)
                       ADDRESS_SIZE_ARGUMENT};
 }
 
-static Decision use_socket(const Request *request)
+static Decision use_socket(const CallRequest *request)
 {
     struct sockaddr_un address = {0};
     size_t size = MIN((socklen_t)argument(request, ADDRESS_SIZE_ARGUMENT), sizeof address);
@@ -257,9 +260,9 @@ static Decision use_socket(const Request *request)
                                    : redirect_socket(request, changes_path(found.place));
 }
 
-Decision decide(View *view, Arena *arena, const Tracee *tracee, const CallForm *form)
+Decision decide(FileView *view, Arena *arena, const Tracee *tracee, const CallForm *form)
 {
-    Request request = {view, arena, tracee, form};
+    CallRequest request = {view, arena, tracee, form};
     request.flags = form->implied_flags | (int)argument(&request, form->flags);
     Follow follow = follow_unless(request.flags & AT_SYMLINK_NOFOLLOW);
     switch (form->kind) {

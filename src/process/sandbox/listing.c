@@ -1,6 +1,7 @@
-// The kernel lists the real folder, and keeps the position in it. Entries that the trial has
-// removed are dropped on the way, and those that it has made follow when the kernel has no more.
-// Every listing has "." and "..", so one that starts again is seen to.
+// Implements listing.h. The kernel lists the real folder, and keeps the position in it. Entries
+// that the trial has removed are dropped on the way, and those that it has made follow when the
+// kernel has no more. The kernel always has at least "." and "..", so a listing that starts again
+// is noticed.
 #include "process/sandbox/listing.h"
 
 #include "support/bits.h"
@@ -13,7 +14,7 @@
 
 enum { STATUS_LIMIT = 1 << 20, NAME_OFFSET = offsetof(struct dirent64, d_name) };
 
-// What is still to follow, for one descriptor of one process.
+// The trial's own entries that are still to be listed, for one descriptor of one process.
 typedef struct Additions {
     Arena arena;
     Strings names;
@@ -39,8 +40,8 @@ static size_t entry_size(const char *name)
     return round_up(NAME_OFFSET + strlen(name) + 1, sizeof(uint64_t));
 }
 
-// Unless the trial has removed it.
-static void add_entry(const View *view, const Place *folder, const char *name,
+// Appends an entry, unless the trial has removed it.
+static void add_entry(const FileView *view, const ViewPlace *folder, const char *name,
                       struct dirent64 entry, Text *entries)
 {
     if (!text_equal(name, ".") && !text_equal(name, "..")) {
@@ -57,8 +58,9 @@ static void add_entry(const View *view, const Place *folder, const char *name,
                    entry.d_reclen - NAME_OFFSET - strlen(name));
 }
 
-static bool keep_entries(const View *view, const Tracee *tracee, const Place *folder, size_t size,
-                         Text *entries)
+// Appends those of the kernel's entries, in the program's buffer, that the trial has not removed.
+static bool keep_entries(const FileView *view, const Tracee *tracee, const ViewPlace *folder,
+                         size_t size, Text *entries)
 {
     char *given = ARENA_ARRAY(entries->arena, char, size + 1);
     if (!tracee_read(tracee, tracee->call.arguments[1], given, size))
@@ -71,7 +73,7 @@ static bool keep_entries(const View *view, const Tracee *tracee, const Place *fo
     return true;
 }
 
-void listing_finish_getdents(const View *view, Arena *arena, const Tracee *tracee, long result)
+void listing_finish_getdents(const FileView *view, Arena *arena, const Tracee *tracee, long result)
 {
     const uint64_t *arguments = tracee->call.arguments;
     int descriptor = (int)arguments[0];
@@ -80,7 +82,8 @@ void listing_finish_getdents(const View *view, Arena *arena, const Tracee *trace
         arena_free(&additions->arena);
         additions->names = (Strings){0};
     }
-    const Place *folder = view_find(view, arena, tracee->id, descriptor, "", FOLLOW_ALWAYS).place;
+    const ViewPlace *folder =
+        view_find(view, arena, tracee->id, descriptor, "", FOLLOW_ALWAYS).place;
     if (result < 0 || !folder || !(folder->has_copy || folder->is_covered))
         return;
     Text entries = {arena};
@@ -94,7 +97,7 @@ void listing_finish_getdents(const View *view, Arena *arena, const Tracee *trace
            entries.size + entry_size(names->items[names->count - 1]) <= (unsigned)arguments[2])
         add_entry(view, folder, names->items[--names->count], (struct dirent64){.d_off = INT64_MAX},
                   &entries);
-    if (result > 0 && !entries.size) // none would mean the end
+    if (result > 0 && !entries.size) // returning none would mean the end
         tracee_repeat(tracee);
     else if (entries.size)
         tracee_return(tracee, tracee_write(tracee, arguments[1], entries.bytes, entries.size)
@@ -102,7 +105,7 @@ void listing_finish_getdents(const View *view, Arena *arena, const Tracee *trace
                                   : -EFAULT);
 }
 
-void listing_finish_getcwd(const View *view, Arena *arena, const Tracee *tracee, long result)
+void listing_finish_getcwd(const FileView *view, Arena *arena, const Tracee *tracee, long result)
 {
     uint64_t buffer = tracee->call.arguments[0];
     const char *path = result > 0 ? tracee_read_path(tracee, arena, buffer) : NULL;

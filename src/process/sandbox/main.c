@@ -25,14 +25,15 @@ enum { GRACE_SECONDS = 5 };
 
 static int command_status;
 
-static _Noreturn void fail(const View *view, const Error *error)
+static _Noreturn void fail(const FileView *view, const Error *error)
 {
     view_report(view, error);
     _exit(EXIT_CANNOT);
 }
 
-// `go` yields a byte once we are traced.
-static _Noreturn void become(const View *view, char **command, int go)
+// In the child: confines itself and runs the command. The pipe `go` yields a byte once it is
+// traced.
+static _Noreturn void become(const FileView *view, char **command, int go)
 {
     Error error;
     if (read(go, &(char){0}, 1) != 1)
@@ -46,7 +47,7 @@ static _Noreturn void become(const View *view, char **command, int go)
     fail(view, &error);
 }
 
-// A signal is for the program, which may need us while it ends.
+// Signals are meant for the program, which may still need the supervisor while it ends.
 static void block_signals(sigset_t *before)
 {
     sigset_t signals;
@@ -55,7 +56,7 @@ static void block_signals(sigset_t *before)
     sigprocmask(SIG_SETMASK, &signals, before);
 }
 
-static pid_t start(View *view, char **command)
+static pid_t start(FileView *view, char **command)
 {
     Error error;
     sigset_t before;
@@ -84,7 +85,7 @@ static void end(int number)
 
 int main(int count, char **words)
 {
-    static View view;
+    static FileView view;
     int split = 2;
     for (; split < count && !text_equal(words[split], "--"); split++)
         ARRAY_PUSH(&view.arena, &view.own_folders, words[split]);
@@ -99,7 +100,7 @@ int main(int count, char **words)
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     command_status = supervise_until(&view, start(&view, words + split + 1));
 
-    // What it left running gets time to save its work.
+    // What the command left running gets time to save its work.
     descendants_signal(getpid(), &(ProcessIds){0}, SIGTERM);
     signal(SIGALRM, end);
     alarm(GRACE_SECONDS);

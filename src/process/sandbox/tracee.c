@@ -1,3 +1,4 @@
+// Implements tracee.h for x86-64 and AArch64.
 #include "process/sandbox/tracee.h"
 
 #include "support/bits.h"
@@ -109,7 +110,8 @@ void tracee_repeat(const Tracee *tracee)
     set_registers(tracee, registers);
 }
 
-// Not process_vm_readv, which some containers forbid. Yields how many bytes were moved.
+// Reads or writes the tracee's memory, and yields how many bytes were moved. It goes through /proc,
+// since some containers forbid process_vm_readv.
 static size_t transfer(const Tracee *tracee, int direction, uint64_t address, void *bytes,
                        size_t size)
 {
@@ -146,7 +148,8 @@ static uint64_t word_at(const Tracee *tracee, uint64_t address)
     return (uint64_t)ptrace(PTRACE_PEEKDATA, tracee->id, address, NULL);
 }
 
-// The stack holds a count, the arguments, a null, the environment, a null, and then pairs.
+// A new program's stack holds argc, the arguments, a null, the environment, a null, and then the
+// auxiliary vector's pairs.
 void tracee_rename(const Tracee *tracee, const char *known)
 {
     enum { WORD = sizeof(uint64_t), MOST_BEFORE_SCRIPT = 10 }; // interpreters and their options

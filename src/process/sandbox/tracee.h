@@ -1,5 +1,5 @@
-// A thread of the program, which ptrace has stopped in a system call: its registers and its memory.
-// This is all that depends on the processor.
+// The registers and memory of a *tracee*: a thread of the program that ptrace has stopped in a
+// system call. This is the only part of the sandbox that depends on the processor.
 #pragma once
 
 #include "support/arena.h"
@@ -29,17 +29,17 @@ typedef struct Tracee {
     SystemCall call;               // as the program made it
 } Tracee;
 
-// As a call begins. The first fails if the thread has been killed.
+// For when a call begins. tracee_enter reads the call, and fails if the thread has been killed.
 bool tracee_enter(Tracee *tracee);
 void tracee_skip(const Tracee *tracee, long result);
 void tracee_substitute(const Tracee *tracee, const SystemCall *call);
 
-// As it ends. The last two give the thread back the arguments that it passed.
+// For when a call ends. The last two also give the thread back the arguments that it passed.
 long tracee_result(const Tracee *tracee);
 void tracee_return(const Tracee *tracee, long result);
 void tracee_repeat(const Tracee *tracee);
 
-// As a new program begins: writes `known` over the path that it was run by, which must be no
+// For when a new program begins: writes `known` over the path that it was run by, which must be no
 // shorter, in AT_EXECFN and among the arguments of a script's interpreter.
 void tracee_rename(const Tracee *tracee, const char *known);
 

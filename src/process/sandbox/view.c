@@ -1,3 +1,5 @@
+// Implements view.h. A path is resolved here one name at a time, as the kernel would, since any
+// name on the way may be private, removed or a link.
 #include "process/sandbox/view.h"
 
 #include "support/bits.h"
@@ -19,7 +21,7 @@ const char *link_target(Arena *arena, const char *path)
     return arena_copy(arena, target, (size_t)MAX(size, 0));
 }
 
-const char *view_known_as(const View *view, const char *path)
+const char *view_known_as(const FileView *view, const char *path)
 {
     if (!text_starts_with(path, view->tree))
         return NULL;
@@ -27,20 +29,21 @@ const char *view_known_as(const View *view, const char *path)
     return *rest == '/' ? rest : *rest ? NULL : "/";
 }
 
-const char *view_twin(const View *view, Arena *arena, const struct stat *status)
+const char *view_twin(const FileView *view, Arena *arena, const struct stat *status)
 {
     return arena_format(arena, "%s/" VIEW_TWIN "%jx-%jx", view->folder, (uintmax_t)status->st_dev,
                         (uintmax_t)status->st_ino);
 }
 
-void view_report(const View *view, const Error *failure)
+void view_report(const FileView *view, const Error *failure)
 {
     Error first;
     if (pread(view->failure_file, &first, sizeof first, 0) > 0 && first.code == EXIT_DONE)
         (void)!pwrite(view->failure_file, failure, sizeof *failure, 0);
 }
 
-static bool look_at(Place *place, const char *actual)
+// Makes the place stand for the file at `actual`, if there is one.
+static bool look_at(ViewPlace *place, const char *actual)
 {
     struct stat status;
     if (lstat(actual, &status) != 0)
@@ -50,7 +53,7 @@ static bool look_at(Place *place, const char *actual)
     return true;
 }
 
-static Layer layer_at(const View *view, const Place *folder, const char *path)
+static Layer layer_at(const FileView *view, const ViewPlace *folder, const char *path)
 {
     if (folder->layer >= LAYER_OWN)
         return folder->layer;
@@ -60,12 +63,13 @@ static Layer layer_at(const View *view, const Place *folder, const char *path)
     return text_equal(path, "/proc") || text_equal(path, "/sys") ? LAYER_SYSTEM : LAYER_REAL;
 }
 
-const Place *view_child(const View *view, Arena *arena, const Place *folder, const char *name)
+const ViewPlace *view_child(const FileView *view, Arena *arena, const ViewPlace *folder,
+                            const char *name)
 {
-    Place *place = ARENA_NEW(arena, Place);
+    ViewPlace *place = ARENA_NEW(arena, ViewPlace);
     const char *path = path_join(arena, folder->path, name);
-    *place = (Place){path, arena_format(arena, "%s%s", view->tree, path), path,
-                     .layer = layer_at(view, folder, path), .parent = folder};
+    *place = (ViewPlace){path, arena_format(arena, "%s%s", view->tree, path), path,
+                         .layer = layer_at(view, folder, path), .parent = folder};
     place->is_covered =
         place->layer == LAYER_REAL && (folder->is_covered || folder->layer == LAYER_PRIVATE ||
                                        map_get(&view->covered, path) || view_known_as(view, path));
@@ -74,7 +78,7 @@ const Place *view_child(const View *view, Arena *arena, const Place *folder, con
     if (place->layer != LAYER_REAL)
         return place;
 
-    Place copy = *place;
+    ViewPlace copy = *place;
     place->has_copy = copy.has_copy = folder->has_copy && look_at(&copy, place->copy);
     const char *target =
         place->has_copy && S_ISLNK(copy.status.st_mode) ? link_target(arena, place->copy) : "";
@@ -90,26 +94,26 @@ const Place *view_child(const View *view, Arena *arena, const Place *folder, con
     return place;
 }
 
-Strings view_additions(Arena *arena, const Place *folder)
+Strings view_additions(Arena *arena, const ViewPlace *folder)
 {
     Strings additions = {0}, copies = {0};
     if (folder->layer == LAYER_REAL && folder->has_copy)
         copies = folder_names(arena, folder->copy, SIZE_MAX);
     ARRAY_EACH (name, &copies)
-        if (!look_at(&(Place){0}, path_join(arena, folder->actual, *name)))
+        if (!look_at(&(ViewPlace){0}, path_join(arena, folder->actual, *name)))
             ARRAY_PUSH(arena, &additions, *name);
     return additions;
 }
 
-Places view_children(const View *view, Arena *arena, const Place *folder)
+ViewPlaces view_children(const FileView *view, Arena *arena, const ViewPlace *folder)
 {
-    Places children = {0};
+    ViewPlaces children = {0};
     Strings names = folder_names(arena, folder->actual, SIZE_MAX),
             additions = view_additions(arena, folder);
     ARRAY_EACH (name, &additions)
         ARRAY_PUSH(arena, &names, *name);
     ARRAY_EACH (name, &names) {
-        const Place *child = view_child(view, arena, folder, *name);
+        const ViewPlace *child = view_child(view, arena, folder, *name);
         if (child->status.st_mode)
             ARRAY_PUSH(arena, &children, child);
     }
@@ -118,10 +122,10 @@ Places view_children(const View *view, Arena *arena, const Place *folder)
 
 // A link in /proc leads to an open file, which may have no name: a pipe, or a file since unlinked.
 // Yields that file, or null if the link's text does lead to it.
-static const Place *nameless_file(const View *view, Arena *arena, const Place *link,
-                                  const char *target)
+static const ViewPlace *nameless_file(const FileView *view, Arena *arena, const ViewPlace *link,
+                                      const char *target)
 {
-    Place file = *link;
+    ViewPlace file = *link;
     struct stat named;
     if (link->layer != LAYER_SYSTEM || stat(link->path, &file.status) != 0 ||
         (stat(path_join(arena, link->parent->path, target), &named) == 0 &&
@@ -130,24 +134,25 @@ static const Place *nameless_file(const View *view, Arena *arena, const Place *l
     bool may_be_users = *target == '/' && file.status.st_nlink && !view_known_as(view, target);
     file.layer = may_be_users ? LAYER_REAL : LAYER_OWN;
     file.has_copy = false;
-    Place *kept = ARENA_NEW(arena, Place);
+    ViewPlace *kept = ARENA_NEW(arena, ViewPlace);
     *kept = file;
     return kept;
 }
 
 // One lookup, as it goes from name to name.
-typedef struct Walk {
-    const View *view;
+typedef struct PathWalk {
+    const FileView *view;
     Arena *arena;
     pid_t thread;
-    const Place *root, *here;
+    const ViewPlace *root, *here;
     const char *rest;
     unsigned links;
     bool is_diverted;
-} Walk;
+} PathWalk;
 
-// The kernel names a private file by its true path, in /proc and to a script that it starts.
-static void go_by(Walk *walk, const char *path)
+// Puts a path, such as a link's target, before the rest of the walk. It may be a private file's
+// true path, which the kernel gives in /proc and to a script that it starts.
+static void go_by(PathWalk *walk, const char *path)
 {
     const char *known = view_known_as(walk->view, path);
     walk->is_diverted |= known != NULL;
@@ -156,11 +161,11 @@ static void go_by(Walk *walk, const char *path)
     walk->rest = arena_format(walk->arena, "%s%s", known ? known : path, walk->rest);
 }
 
-// Yields 0 or an errno value.
-static int take_name(Walk *walk, Follow follow)
+// Walks over the next name. Yields 0 or an errno value.
+static int take_name(PathWalk *walk, Follow follow)
 {
     Arena *arena = walk->arena;
-    const Place *folder = walk->here;
+    const ViewPlace *folder = walk->here;
     size_t length = strcspn(walk->rest, "/");
     const char *name = arena_copy(arena, walk->rest, length);
     walk->rest += length;
@@ -177,14 +182,14 @@ static int take_name(Walk *walk, Follow follow)
         (text_equal(name, "self") || text_equal(name, "thread-self")))
         name = arena_format(arena, "%d", (int)walk->thread);
 
-    const Place *place = view_child(walk->view, arena, folder, name);
+    const ViewPlace *place = view_child(walk->view, arena, folder, name);
     walk->is_diverted |= place->is_covered || place->actual != place->path;
     if (!follows || !S_ISLNK(place->status.st_mode)) {
         walk->here = place;
         return 0;
     }
     const char *target = link_target(arena, place->actual);
-    const Place *nameless = nameless_file(walk->view, arena, place, target);
+    const ViewPlace *nameless = nameless_file(walk->view, arena, place, target);
     if (nameless) {
         walk->here = nameless;
         return is_last ? 0 : ENOENT;
@@ -193,12 +198,13 @@ static int take_name(Walk *walk, Follow follow)
     return ++walk->links > MOST_LINKS ? ELOOP : 0;
 }
 
-Lookup view_find(const View *view, Arena *arena, pid_t thread, int base, const char *path,
+Lookup view_find(const FileView *view, Arena *arena, pid_t thread, int base, const char *path,
                  Follow follow)
 {
-    Place *root = ARENA_NEW(arena, Place);
-    *root = (Place){"/", view->tree, "/", {.st_mode = S_IFDIR}, .has_copy = true, .parent = root};
-    Walk walk = {view, arena, thread, root, root, ""};
+    ViewPlace *root = ARENA_NEW(arena, ViewPlace);
+    *root =
+        (ViewPlace){"/", view->tree, "/", {.st_mode = S_IFDIR}, .has_copy = true, .parent = root};
+    PathWalk walk = {view, arena, thread, root, root, ""};
     if (*path == '/')
         go_by(&walk, path);
     else if (base == AT_FDCWD)

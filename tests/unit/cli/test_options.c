@@ -1,7 +1,8 @@
 #include "testing.h"
 
-#include "cli/commands.h"
+#include "cli/command_table.h"
 #include "cli/config.h"
+#include "cli/parse.h"
 #include "support/json.h"
 
 static Arena arena;

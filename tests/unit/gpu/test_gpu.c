@@ -1,8 +1,7 @@
-// The parts of src/gpu that need no driver: statistics, results, captures, traces and device files.
+// The parts of src/gpu that need no driver: statistics, captures, traces and device files.
 #include "testing.h"
 
 #include "gpu/card_device.h"
-#include "gpu/difference.h"
 #include "gpu/probe.h"
 #include "gpu/statistics.h"
 #include "gpu/trace.h"
@@ -25,18 +24,6 @@ TEST(a_gain_must_be_both_sure_and_large_enough)
     assert_false(statistics_contrast(before, (double[]){99, 99.1, 99.2, 99.3, 99.4}, 5).faster);
     assert_false(statistics_contrast(before, (double[]){80, 85, 90, 105, 120}, 5).faster);
     assert_false(statistics_contrast(before, (double[]){1, 1, 1}, 3).faster);
-}
-
-TEST(only_rounding_is_a_small_difference)
-{
-    const Precisions floats = {.floats = true}, doubles = {.doubles = true};
-    const float right[] = {1, 2};
-    assert_float_equal(difference_between(right, (float[]){1, 2.002F}, 8, floats), 1e-3, 1e-6);
-    assert_float_equal(difference_between(&(double){4}, &(double){4.004}, 8, doubles), 1e-3, 1e-6);
-    assert_true(isinf(difference_between(right, (float[]){1, NAN}, 8, floats)));
-    assert_true(isinf(difference_between(right, (float[]){1, 2.002F}, 8, (Precisions){0})));
-    assert_true(isinf(difference_between(&(int){1000000}, &(int){1000001}, 4, floats)));
-    assert_true(isinf(difference_between("abcde", "abcdf", 5, floats)));
 }
 
 TEST(a_region_comes_back_from_the_store)
@@ -184,7 +171,6 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_outlier_moves_neither_median_nor_spread),
         cmocka_unit_test(a_gain_must_be_both_sure_and_large_enough),
-        cmocka_unit_test(only_rounding_is_a_small_difference),
         cmocka_unit_test(a_region_comes_back_from_the_store),
         cmocka_unit_test(pointers_move_with_their_regions),
         cmocka_unit_test(work_joins_the_call_that_asked_for_it),

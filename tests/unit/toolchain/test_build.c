@@ -4,6 +4,7 @@
 #include "testing.h"
 #include "toolchain/build.h"
 #include "toolchain/cache.h"
+#include "toolchain/flags.h"
 #include "toolchain/tools.h"
 
 #include <stdlib.h>
@@ -48,7 +49,7 @@ static Build build_of(const char *source, const char *flags)
 {
     Build build = {.architecture = 90, .folder = folder};
     ARRAY_PUSH(&arena, &build.sources, source);
-    assert_true(build_split_flags(&arena, flags, &build.flags, &error));
+    assert_true(flags_split(&arena, flags, &build.flags, &error));
     return build;
 }
 

@@ -1,13 +1,12 @@
 #include "support/text.h"
 #include "testing.h"
-#include "toolchain/build.h"
 #include "toolchain/flags.h"
 
 static Strings split(Arena *arena, const char *text)
 {
     Strings flags = {0};
     Error error;
-    assert_true(build_split_flags(arena, text, &flags, &error));
+    assert_true(flags_split(arena, text, &flags, &error));
     return flags;
 }
 
@@ -17,7 +16,7 @@ TEST(flags_split_as_in_a_shell_but_nothing_expands)
     Strings flags = split(&arena, " -I'my dir'  -DA=\"x \\\"y\\\"\" a\\ b $HOME `id` ''\r\n");
     assert_string_equal(text_join(&arena, &flags, "|"), "-Imy dir|-DA=x \"y\"|a b|$HOME|`id`|");
     Error error;
-    assert_false(build_split_flags(&arena, "-I'open", &flags, &error));
+    assert_false(flags_split(&arena, "-I'open", &flags, &error));
     assert_contains(error.message, "never closed");
     arena_free(&arena);
 }

@@ -1,5 +1,6 @@
-// The table of commands, with the words that --help and the man page show for each.
-#include "cli/commands.h"
+// Implements command_table.h: a row for each command, with the words that --help and the man page
+// show.
+#include "cli/command_table.h"
 
 #include "support/file.h"
 
@@ -9,7 +10,6 @@
 const Command commands[COMMAND_COUNT] = {
     [COMMAND_RUN] = {
         .name = "run",
-        .run = command_run,
         .operands = "SOURCE... [-- ARGS]\nPROGRAM [-- ARGS]\n-- COMMAND...",
         .most_operands = SIZE_MAX,
         .runs_program = true,
@@ -36,11 +36,9 @@ const Command commands[COMMAND_COUNT] = {
         .examples = "check kernels.cu\tevery kernel, launches inferred\n"
                     "check k.cu -k blur --block 32x8 --arg n=4096\tone kernel, as you launch it\n"
                     "check -p build/compile_commands.json\ta whole project",
-        .run = command_check,
     },
     [COMMAND_FIX] = {
         .name = "fix",
-        .run = command_fix,
         .operands = "SOURCE... [-- ARGS]",
         .most_operands = SIZE_MAX,
         .runs_program = true,
@@ -63,7 +61,6 @@ const Command commands[COMMAND_COUNT] = {
         .examples = "tune app.cu\tthe slowest kernels\n"
                     "tune app.cu -k matmul --param TILE=8,16,32\tsearch a macro of yours too\n"
                     "tune app.cu --objective energy\tthe fewest joules",
-        .run = command_tune,
     },
     [COMMAND_PROBE] = {
         .name = "probe",
@@ -72,7 +69,6 @@ const Command commands[COMMAND_COUNT] = {
         .details = "Measures bandwidths, latencies and rates, so that --device can model this card "
                    "on any machine.",
         .examples = "probe -o mine.json\tthen: run app.cu --device mine.json",
-        .run = command_probe,
     },
     [COMMAND_REPORT] = {
         .name = "report",
@@ -83,7 +79,6 @@ const Command commands[COMMAND_COUNT] = {
                    "so this works on any machine. Several are merged into one.",
         .examples = "report saved.json -o saved.html\tthe same report as a page\n"
                     "report shard-*.json --fail-on warning\tone verdict for a suite",
-        .run = command_report,
     },
     [COMMAND_DIFF] = {
         .name = "diff",
@@ -94,11 +89,9 @@ const Command commands[COMMAND_COUNT] = {
                    "counters and findings that changed. Estimates are the same every time, so "
                    "this is a regression test that needs no GPU.",
         .examples = "diff main.json branch.json --fail-above 5%\texit with 1 on a regression",
-        .run = command_diff,
     },
     [COMMAND_OCCUPANCY] = {
         .name = "occupancy",
-        .run = command_occupancy,
         .operands = "--block N [--registers N] [--shared BYTES]\nFILE [--kernel PATTERN] [--block N]",
         .most_operands = SIZE_MAX,
         .summary = "how many blocks fit on a multiprocessor, and what limits them",
@@ -109,7 +102,6 @@ const Command commands[COMMAND_COUNT] = {
     },
     [COMMAND_DEVICES] = {
         .name = "devices",
-        .run = command_devices,
         .operands = "[NAME|FILE]",
         .most_operands = 1,
         .summary = "list the GPUs that can be modelled, or show one",
@@ -119,7 +111,6 @@ const Command commands[COMMAND_COUNT] = {
     },
     [COMMAND_EXPLAIN] = {
         .name = "explain",
-        .run = command_explain,
         .operands = "[RULE]",
         .most_operands = 1,
         .summary = "list the rules, or show the page of one",
@@ -136,7 +127,6 @@ const Command commands[COMMAND_COUNT] = {
         .details = "With the name of a command, shows its options and examples.",
         .examples = "help run\tthe same as run --help\n"
                     "help bash > ~/.warplint.bash\tcompletion, to source from .bashrc",
-        .run = command_help,
     },
 };
 // clang-format on

@@ -1,7 +1,10 @@
-// Words to Options. The words are first sorted into options and operands; then warplint.json is
+// Implements parse.h. The words are first sorted into options and operands. Then warplint.json is
 // applied for what they leave unsaid, and the options themselves last.
-#include "cli/commands.h"
+#include "cli/parse.h"
+
+#include "cli/command_table.h"
 #include "cli/config.h"
+#include "cli/option_value.h"
 #include "device/device_file.h"
 
 #include <string.h>
@@ -69,6 +72,8 @@ static bool read_option(Arena *arena, CommandId command, const Strings *words, s
     return true;
 }
 
+// The format that the ending of -o implies, or FORMAT_COUNT if it implies none that the command
+// has.
 static Format format_by_name(CommandId command, const char *path)
 {
     if (text_ends_with(path, ".json") && find_option(command, "format", 0))

@@ -1,6 +1,8 @@
-// Completion scripts for bash, zsh and fish. Each is a plain list of what may follow what, so that
-// completing never has to start warplint.
-#include "cli/help.h"
+// Implements completion.h. Each script is a plain list of what may follow what, so that completing
+// never has to start warplint.
+#include "cli/completion.h"
+
+#include "cli/command_table.h"
 #include "cli/option_table.h"
 #include "device/device_file.h"
 #include "rules/rules.h"
@@ -13,7 +15,7 @@ static const char *command_words(Arena *arena)
     return text_join(arena, &names, " ");
 }
 
-// The words that an option takes, or null if it takes others.
+// The words that an option's value may be, or null if it may be anything.
 static const char *value_words(Arena *arena, OptionKind kind, const char *choices)
 {
     Strings words = {0};
@@ -26,7 +28,7 @@ static const char *value_words(Arena *arena, OptionKind kind, const char *choice
     return words.count ? text_join(arena, &words, " ") : NULL;
 }
 
-// The same for a command's operands; null means files.
+// The words that a command's operands may be, or null if they are files.
 static const char *operand_words(Arena *arena, CommandId id)
 {
     switch (id) {
@@ -63,7 +65,7 @@ static void add_cases(Text *text)
     text_add(text, "    esac\n");
 }
 
-void help_bash_completion(Text *text)
+void completion_for_bash(Text *text)
 {
     text_add(text, "# bash completion for warplint\n"
                    "_warplint() {\n"
@@ -75,7 +77,7 @@ void help_bash_completion(Text *text)
                    "complete -o default -F _warplint warplint\n");
 }
 
-void help_zsh_completion(Text *text)
+void completion_for_zsh(Text *text)
 {
     text_add(text, "#compdef warplint\n"
                    "_warplint() {\n"
@@ -93,7 +95,7 @@ static const char *fish_quoted(Arena *arena, const char *words)
     return arena_format(arena, "'%s'", text_join(arena, &parts, "\\'"));
 }
 
-void help_fish_completion(Text *text)
+void completion_for_fish(Text *text)
 {
     Arena *arena = text->arena;
     text_add(text, "# fish completion for warplint\n");

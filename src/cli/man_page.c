@@ -1,6 +1,8 @@
-// The man page, in roff.
-#include "cli/help.h"
+// Implements man_page.h, in roff.
+#include "cli/man_page.h"
+
 #include "cli/option_table.h"
+#include "cli/usage.h"
 #include "support/bits.h"
 
 static const char *const environment[][2] = {
@@ -61,11 +63,11 @@ static void add_option(Text *text, const Option *option)
               option->is_setting ? " Also a key of warplint.json." : "");
 }
 
-void help_man_page(Text *text)
+void man_page_write(Text *text)
 {
     text_add(text, ".TH WARPLINT 1 \"\" \"warplint " WARPLINT_VERSION "\" \"User Commands\"\n"
                    ".nh\n.ad l\n"
-                   ".SH NAME\nwarplint \\- " HELP_SUMMARY "\n"
+                   ".SH NAME\nwarplint \\- " USAGE_SUMMARY "\n"
                    ".SH SYNOPSIS\n\\fBwarplint\\fR COMMAND [OPTIONS] ...\n"
                    ".SH DESCRIPTION\n"
                    "warplint runs an unmodified CUDA program on the CPU, warp by warp, and counts "
@@ -79,8 +81,8 @@ void help_man_page(Text *text)
     for (const Option *option = option_table; option->name; option++)
         add_option(text, option);
     text_add(text, ".SH EXIT STATUS\n");
-    for (int code = 0; code < HELP_EXIT_CODES; code++)
-        add_entry(text, arena_format(text->arena, "%d", code), help_exit_codes[code]);
+    for (int code = 0; code < USAGE_EXIT_CODES; code++)
+        add_entry(text, arena_format(text->arena, "%d", code), usage_exit_codes[code]);
     text_add(text, ".SH ENVIRONMENT\n");
     for (size_t i = 0; i < COUNT_OF(environment); i++)
         add_entry(text, environment[i][0], environment[i][1]);
