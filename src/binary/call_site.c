@@ -1,5 +1,6 @@
-// An address is resolved once, through libdw, to its chain of inlined frames. Only when none of
-// them is the user's is the stack unwound, and each address on it is then one table look-up.
+// Implements call_site.h. An address is resolved once, through libdw, to its chain of inlined
+// frames. Only when none of them is the user's is the stack unwound, and each address on it is then
+// one table look-up.
 #include "binary/call_site.h"
 
 #include "binary/user_file.h"
@@ -17,36 +18,37 @@
 
 enum { MOST_FRAMES = 64, MOST_NESTING = 256 };
 
-typedef struct Object {
+// The program's file, or a library's.
+typedef struct DebugObject {
     Elf *elf;
     Dwarf *dwarf; // null without debugging information
-} Object;
+} DebugObject;
 
-typedef struct Frame {
+typedef struct SourceFrame {
     const char *function; // without template arguments; may be empty
     const CallSite *site; // null unless it is in the user's code
-} Frame;
+} SourceFrame;
 
-// What is at one address.
-typedef struct Place {
-    ARRAY(Frame) frames; // the innermost first
-    bool is_hopeless;    // in a program with no line tables, where going further would find nothing
-} Place;
+// The functions around one address: several, where calls were inlined.
+typedef struct AddressFrames {
+    ARRAY(SourceFrame) frames; // the innermost first
+    bool is_hopeless; // in a program with no line tables, where going further would find nothing
+} AddressFrames;
 
 struct CallSites {
     Arena arena;
-    Map by_address, by_line, by_path; // to Place, CallSite and Object
-    ARRAY(Object *) objects;
+    Map by_address, by_line, by_path; // to AddressFrames, CallSite and DebugObject
+    ARRAY(DebugObject *) objects;
 };
 
 static const CallSite unknown;
 
-static const Object *open_object(CallSites *sites, const char *path)
+static const DebugObject *open_object(CallSites *sites, const char *path)
 {
-    Object *object = map_get(&sites->by_path, path);
+    DebugObject *object = map_get(&sites->by_path, path);
     if (object)
         return object;
-    object = ARENA_NEW(&sites->arena, Object);
+    object = ARENA_NEW(&sites->arena, DebugObject);
     map_put(&sites->arena, &sites->by_path, path, object);
     ARRAY_PUSH(&sites->arena, &sites->objects, object);
     int file = open(path, O_RDONLY | O_CLOEXEC);
@@ -60,7 +62,7 @@ static const Object *open_object(CallSites *sites, const char *path)
     return object;
 }
 
-// Null unless the file is the user's.
+// The one CallSite for a file and line, or null if the file is not the user's.
 static CallSite *user_site(CallSites *sites, Dwarf_Die *unit, const char *file, Dwarf_Word line)
 {
     if (!file || !line || *file == '<')
@@ -93,10 +95,10 @@ static const CallSite *inlined_from(CallSites *sites, Dwarf_Die *unit, Dwarf_Die
     return user_site(sites, unit, dwarf_filesrc(files, file, NULL, NULL), line);
 }
 
-// Names the last frame after each function around the address, from the innermost outwards. An
-// inlined one adds the frame of its caller.
+// Goes through the functions around the address, from the innermost outwards. Each gives its name
+// to the last frame so far, and an inlined one then adds the frame of its caller.
 static bool add_scopes(CallSites *sites, Dwarf_Die *unit, Dwarf_Die *scope, Dwarf_Addr address,
-                       unsigned depth, Place *place)
+                       unsigned depth, AddressFrames *place)
 {
     Dwarf_Die child;
     if (depth == MOST_NESTING || dwarf_child(scope, &child) != 0)
@@ -114,13 +116,13 @@ static bool add_scopes(CallSites *sites, Dwarf_Die *unit, Dwarf_Die *scope, Dwar
                 arena_copy(&sites->arena, name, strcspn(name, "<"));
         if (tag == DW_TAG_inlined_subroutine)
             ARRAY_PUSH(&sites->arena, &place->frames,
-                       (Frame){"", inlined_from(sites, unit, &child)});
+                       (SourceFrame){"", inlined_from(sites, unit, &child)});
         return true;
     } while (dwarf_siblingof(&child, &child) == 0);
     return false;
 }
 
-static void add_frames(CallSites *sites, Dwarf *dwarf, Dwarf_Addr address, Place *place)
+static void add_frames(CallSites *sites, Dwarf *dwarf, Dwarf_Addr address, AddressFrames *place)
 {
     Dwarf_Die unit;
     for (Dwarf_CU *at = NULL; dwarf_get_units(dwarf, at, &at, NULL, NULL, &unit, NULL) == 0;) {
@@ -129,8 +131,9 @@ static void add_frames(CallSites *sites, Dwarf *dwarf, Dwarf_Addr address, Place
         int line;
         if (!row || dwarf_lineno(row, &line) != 0)
             continue;
-        ARRAY_PUSH(&sites->arena, &place->frames,
-                   (Frame){"", user_site(sites, &unit, dwarf_linesrc(row, NULL, NULL), line)});
+        ARRAY_PUSH(
+            &sites->arena, &place->frames,
+            (SourceFrame){"", user_site(sites, &unit, dwarf_linesrc(row, NULL, NULL), line)});
         add_scopes(sites, &unit, &unit, address, 0, place);
         return;
     }
@@ -143,34 +146,35 @@ static const struct link_map *object_at(const void *address)
     return dladdr1(address, &found, (void **)&loaded, RTLD_DL_LINKMAP) ? loaded : NULL;
 }
 
-static const Place *look_up(CallSites *sites, const char *return_address)
+static const AddressFrames *look_up(CallSites *sites, const char *return_address)
 {
     void **slot = map_slot(&sites->arena, &sites->by_address, &return_address, sizeof(void *));
     if (*slot)
         return *slot;
-    Place *place = *slot = ARENA_NEW(&sites->arena, Place);
+    AddressFrames *place = *slot = ARENA_NEW(&sites->arena, AddressFrames);
     const char *call = return_address - 1;
     const struct link_map *loaded = object_at(call);
     bool is_program = loaded && !*loaded->l_name;
     if (!loaded || (!is_program && loaded == object_at(&unknown))) // warplint's own library
         return place;
-    const Object *object = open_object(sites, is_program ? "/proc/self/exe" : loaded->l_name);
+    const DebugObject *object = open_object(sites, is_program ? "/proc/self/exe" : loaded->l_name);
     if (object->dwarf)
         add_frames(sites, object->dwarf, (uintptr_t)call - loaded->l_addr, place);
     place->is_hopeless = is_program && !object->dwarf;
     return place;
 }
 
-typedef struct Walk {
+typedef struct StackWalk {
     CallSites *sites;
     const void *first;    // the frames up to this one are done; null once it is passed
     const char *stub;     // the launch stub that was just left, if one was
     const CallSite *site; // null while the search goes on
     unsigned depth;
-} Walk;
+} StackWalk;
 
-// nvcc launches through a host function that has the kernel's name and line, and calls a stub.
-static void visit_place(Walk *walk, const Place *place)
+// Takes the first of the frames that is the user's. nvcc launches a kernel through a host function
+// that has the kernel's name and line, and that calls a stub; both are passed over.
+static void visit_place(StackWalk *walk, const AddressFrames *place)
 {
     ARRAY_EACH (frame, &place->frames) {
         bool is_wrapper = walk->stub && *frame->function && strstr(walk->stub, frame->function);
@@ -186,7 +190,7 @@ static void visit_place(Walk *walk, const Place *place)
 
 static _Unwind_Reason_Code visit_frame(struct _Unwind_Context *frame, void *context)
 {
-    Walk *walk = context;
+    StackWalk *walk = context;
     const void *address = (const void *)_Unwind_GetIP(frame);
     if (!walk->first && address)
         visit_place(walk, look_up(walk->sites, address));
@@ -205,7 +209,7 @@ CallSites *call_sites_open(void)
 
 const CallSite *call_sites_find(CallSites *sites, const void *return_address)
 {
-    Walk walk = {sites, return_address};
+    StackWalk walk = {sites, return_address};
     if (return_address)
         visit_place(&walk, look_up(sites, return_address));
     if (!walk.site)

@@ -1,5 +1,6 @@
-// Each function has a .text section, and other sections name it in their `info` field. Resources
-// are in .nv.info sections, as records of {format, attribute, value} that may carry a payload.
+// Implements cubin.h. Each function has a .text section, and other sections name it in their `info`
+// field. Resources are in .nv.info sections, as records of {format, attribute, value} that may
+// carry a payload.
 #include "binary/cubin.h"
 
 #include "binary/line_table.h"
@@ -23,21 +24,21 @@ enum {
 enum { ANNOTATION_SPILL = 1, NO_REGISTER_CAP = 255, SYMBOL_IS_KERNEL = 0x10 };
 enum { RESERVED_SHARED_BYTES = 1024, FIRST_WITH_RESERVED_SHARED = 90 };
 
-typedef struct Reading {
+typedef struct CubinReading {
     Arena *arena;
     Cubin *cubin;
     uint32_t *function_at; // by section: one more than the function's index, or 0
-} Reading;
+} CubinReading;
 
-static CubinFunction *function_in(const Reading *reading, uint64_t section)
+static CubinFunction *function_in(const CubinReading *reading, uint64_t section)
 {
     if (section >= reading->cubin->elf.sections.count || !reading->function_at[section])
         return NULL;
     return &reading->cubin->functions.items[reading->function_at[section] - 1];
 }
 
-// Null for the subroutines inside another function's section.
-static CubinFunction *function_named(const Reading *reading, uint64_t symbol)
+// The function of a symbol, by its index. Null for a subroutine inside another function's section.
+static CubinFunction *function_named(const CubinReading *reading, uint64_t symbol)
 {
     const ElfFile *elf = &reading->cubin->elf;
     if (symbol >= elf->symbols.count || elf->symbols.items[symbol].value)
@@ -45,7 +46,7 @@ static CubinFunction *function_named(const Reading *reading, uint64_t symbol)
     return function_in(reading, elf->symbols.items[symbol].section);
 }
 
-static void find_functions(Reading *reading)
+static void find_functions(CubinReading *reading)
 {
     const ElfFile *elf = &reading->cubin->elf;
     ARRAY_EACH (symbol, &elf->symbols) {
@@ -63,7 +64,7 @@ static void find_functions(Reading *reading)
     }
 }
 
-static void read_spills(Reading *reading, CubinFunction *function, Bytes payload)
+static void read_spills(CubinReading *reading, CubinFunction *function, Bytes payload)
 {
     for (Reader reader = {payload}; reader_number(&reader, 4) == ANNOTATION_SPILL;) {
         uint32_t offset = reader_number(&reader, 4);
@@ -77,7 +78,7 @@ static void read_spills(Reading *reading, CubinFunction *function, Bytes payload
     }
 }
 
-static void read_jumps(Reading *reading, CubinFunction *function, Bytes payload)
+static void read_jumps(CubinReading *reading, CubinFunction *function, Bytes payload)
 {
     for (Reader reader = {payload}; reader_more(&reader);) {
         uint32_t from = reader_number(&reader, 4);
@@ -89,7 +90,7 @@ static void read_jumps(Reading *reading, CubinFunction *function, Bytes payload)
 }
 
 // `function` is the one whose section holds the record; some records name their own.
-static void read_record(Reading *reading, CubinFunction *function, unsigned attribute,
+static void read_record(CubinReading *reading, CubinFunction *function, unsigned attribute,
                         uint32_t value, Bytes payload)
 {
     uint32_t first = bytes_number(payload, 0, 4), second = bytes_number(payload, 4, 4);
@@ -119,7 +120,7 @@ static void read_record(Reading *reading, CubinFunction *function, unsigned attr
     }
 }
 
-static bool read_records(Reading *reading, const ElfSection *section)
+static bool read_records(CubinReading *reading, const ElfSection *section)
 {
     Reader reader = {section->bytes};
     while (reader_more(&reader)) {
@@ -132,7 +133,7 @@ static bool read_records(Reading *reading, const ElfSection *section)
     return !reader.failed;
 }
 
-static void read_shared_size(Reading *reading, const ElfSection *section)
+static void read_shared_size(CubinReading *reading, const ElfSection *section)
 {
     CubinFunction *function = function_in(reading, section->header.sh_info);
     uint64_t size = MIN(section->header.sh_size, UINT32_MAX);
@@ -177,7 +178,7 @@ bool cubin_read(Arena *arena, Bytes bytes, Cubin *cubin, Error *error)
     cubin->has_lines = elf_file_section(elf, LINE_TABLE_PTX);
     cubin->is_debug = elf_file_section(elf, ".nv_debug_info_reg_sass");
 
-    Reading reading = {arena, cubin, ARENA_ARRAY(arena, uint32_t, elf->sections.count)};
+    CubinReading reading = {arena, cubin, ARENA_ARRAY(arena, uint32_t, elf->sections.count)};
     find_functions(&reading);
     size_t record_bytes = 0; // sections that overlap would multiply the work
     ARRAY_EACH (section, &elf->sections) {

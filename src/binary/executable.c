@@ -1,4 +1,5 @@
-// The file is mapped and not read, since a program with many kernels can be gigabytes long.
+// Implements executable.h. The file is mapped and not read, since a program with many kernels can
+// be gigabytes long.
 #include "binary/executable.h"
 
 #include "binary/elf_file.h"
@@ -79,8 +80,8 @@ static bool inspect(Arena *arena, Bytes bytes, Executable *executable, Error *er
     }
     // A program linked by nvcc carries a fatbin even when all its kernels are in libraries.
     executable->has_device_code = executable->has_ptx || imports(&elf, "__cudaRegisterFunction");
-    // This holds for a stripped program too: code that registers itself, with no import to do it,
-    // and that knows the driver's name. Without that name, it was built from host code alone.
+    // The signs of a static runtime, even in a stripped program: it has code to register, imports
+    // no function for that, and holds the driver's name. Without that name, it is only host code.
     executable->has_static_runtime = elf_file_section(&elf, ".nvFatBinSegment") &&
                                      !imports(&elf, "__cudaRegisterFatBinary") &&
                                      holds(&elf, ".rodata", "libcuda.so.1");

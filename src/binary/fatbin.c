@@ -1,5 +1,5 @@
-// A fatbin is a header and a run of entries, each PTX or a cubin for one architecture, and each
-// perhaps compressed. Only the entries that suit the device are unpacked.
+// Implements fatbin.h. A fatbin is a header and a run of entries, each PTX or a cubin for one
+// architecture, and each perhaps compressed. Only the entries that suit the device are unpacked.
 #include "binary/fatbin.h"
 
 #include "binary/cubin.h"
@@ -20,32 +20,34 @@ enum { FLAG_LZ4 = 0x2000, FLAG_ZSTD = 0x8000, FLAG_ONE_ARCHITECTURE = 0x100000 }
 // claiming a large allocation.
 enum { MOST_COMPRESSION = 4096 };
 
-typedef struct Wrapper {
+// What a program passes to __cudaRegisterFatBinary.
+typedef struct FatbinWrapper {
     uint32_t magic, version;
     const void *fatbin;
     const void *const *units; // in version 2, made by a device link; ended by null
-} Wrapper;
+} FatbinWrapper;
 
-typedef struct Entry {
+typedef struct FatbinEntry {
     unsigned kind, architecture; // a kind of 0 means no entry
     unsigned version;            // 100 times the major, plus the minor
     uint64_t flags, plain_size;
     Bytes payload, options;
-} Entry;
+} FatbinEntry;
 
-typedef struct Choice {
-    Entry ptx, cubin;
-} Choice;
+typedef struct FatbinChoice {
+    FatbinEntry ptx, cubin;
+} FatbinChoice;
 
-static bool read_entry(Reader *reader, Entry *entry)
+static bool read_entry(Reader *reader, FatbinEntry *entry)
 {
     Bytes header = reader_take(reader, bytes_number(reader->bytes, reader->at + 4, 4));
-    *entry = (Entry){.kind = bytes_number(header, 0, 2),
-                     .architecture = bytes_number(header, 28, 4),
-                     .version = 100 * bytes_number(header, 26, 2) + bytes_number(header, 24, 2),
-                     .flags = bytes_number(header, 40, 8),
-                     .plain_size = bytes_number(header, 56, 8),
-                     .payload = reader_take(reader, bytes_number(header, 8, 8))};
+    *entry =
+        (FatbinEntry){.kind = bytes_number(header, 0, 2),
+                      .architecture = bytes_number(header, 28, 4),
+                      .version = 100 * bytes_number(header, 26, 2) + bytes_number(header, 24, 2),
+                      .flags = bytes_number(header, 40, 8),
+                      .plain_size = bytes_number(header, 56, 8),
+                      .payload = reader_take(reader, bytes_number(header, 8, 8))};
     if (entry->flags & (FLAG_LZ4 | FLAG_ZSTD))
         entry->payload = bytes_slice(entry->payload, 0, bytes_number(header, 16, 4));
     uint64_t options = bytes_number(header, 20, 4); // where their offset and size are
@@ -55,8 +57,9 @@ static bool read_entry(Reader *reader, Entry *entry)
     return !reader->failed && header.size >= ENTRY_HEADER_SIZE;
 }
 
-// The driver takes the newest code that the device can run. Failing that, the oldest PTX will do.
-static int suitability(const Entry *entry, unsigned device)
+// Scores an entry, with 0 for one that is of no use. The driver takes the newest code that the
+// device can run; failing that, the PTX of the nearest architecture will do.
+static int suitability(const FatbinEntry *entry, unsigned device)
 {
     int age = (int)device - (int)(entry->architecture & 0xffff);
     bool runs = entry->flags & FLAG_ONE_ARCHITECTURE ? age == 0
@@ -67,10 +70,11 @@ static int suitability(const Entry *entry, unsigned device)
     return entry->kind == KIND_PTX ? (1 << 17) - abs(age) : 0;
 }
 
-// Reads the fatbin at the reader, and the padding after it.
-static bool choose(Reader *reader, unsigned device, Choice *choice, Error *error)
+// Reads past one fatbin and its padding, and chooses its best PTX and its best cubin for the
+// device.
+static bool choose(Reader *reader, unsigned device, FatbinChoice *choice, Error *error)
 {
-    *choice = (Choice){0};
+    *choice = (FatbinChoice){0};
     Bytes header = reader_take(reader, HEADER_SIZE);
     if (bytes_number(header, 0, 4) != FATBIN_MAGIC)
         return error_set(error, "not a fatbin");
@@ -80,14 +84,14 @@ static bool choose(Reader *reader, unsigned device, Choice *choice, Error *error
     if (reader->failed)
         return error_set(error, "the fatbin is cut short");
     for (size_t count = 0; reader_more(&entries); count++) {
-        Entry entry;
+        FatbinEntry entry;
         if (count == FATBIN_MOST_ENTRIES)
             return error_set(error, "the fatbin has more than the limit of %zu entries", count);
         if (!read_entry(&entries, &entry))
             return error_set(error, "the fatbin is damaged");
-        Entry *best = entry.kind == KIND_PTX     ? &choice->ptx
-                      : entry.kind == KIND_CUBIN ? &choice->cubin
-                                                 : NULL;
+        FatbinEntry *best = entry.kind == KIND_PTX     ? &choice->ptx
+                            : entry.kind == KIND_CUBIN ? &choice->cubin
+                                                       : NULL;
         if (best && suitability(&entry, device) > (best->kind ? suitability(best, device) : 0))
             *best = entry;
     }
@@ -97,7 +101,7 @@ static bool choose(Reader *reader, unsigned device, Choice *choice, Error *error
 }
 
 // The result is a copy, followed by a zero byte.
-static bool unpack(Arena *arena, const Entry *entry, Bytes *plain, Error *error)
+static bool unpack(Arena *arena, const FatbinEntry *entry, Bytes *plain, Error *error)
 {
     Bytes packed = entry->payload;
     bool is_packed = entry->flags & (FLAG_LZ4 | FLAG_ZSTD);
@@ -123,7 +127,7 @@ static bool unpack(Arena *arena, const Entry *entry, Bytes *plain, Error *error)
 static bool read_unit(Arena *arena, Reader *reader, unsigned device, const Bytes *linked,
                       DeviceCode *code, Error *error)
 {
-    Choice choice;
+    FatbinChoice choice;
     Bytes ptx = {0};
     *code = (DeviceCode){.cubin = linked ? *linked : (Bytes){0}};
     if (!choose(reader, device, &choice, error) ||
@@ -151,7 +155,7 @@ bool fatbin_read(Arena *arena, Bytes bytes, unsigned architecture, DeviceCodes *
 
 bool fatbin_has_ptx(Bytes bytes)
 {
-    Choice choice;
+    FatbinChoice choice;
     Error ignored;
     for (Reader reader = {bytes}; reader_more(&reader) && choose(&reader, 0, &choice, &ignored);)
         if (choice.ptx.kind)
@@ -169,7 +173,7 @@ static Reader loaded_fatbin(const void *fatbin)
 bool fatbin_read_registered(Arena *arena, const void *wrapper, unsigned architecture,
                             DeviceCodes *codes, Error *error)
 {
-    const Wrapper *registered = wrapper;
+    const FatbinWrapper *registered = wrapper;
     if (registered->magic != WRAPPER_MAGIC || !registered->fatbin)
         return error_set(error, "the program registered device code that is not a fatbin");
     DeviceCode whole;
@@ -192,7 +196,7 @@ bool fatbin_read_registered(Arena *arena, const void *wrapper, unsigned architec
 
 static unsigned ptx_version(const void *fatbin)
 {
-    Choice choice;
+    FatbinChoice choice;
     Error ignored;
     Reader reader = loaded_fatbin(fatbin);
     return choose(&reader, 0, &choice, &ignored) ? choice.ptx.version : 0;
@@ -200,7 +204,7 @@ static unsigned ptx_version(const void *fatbin)
 
 unsigned fatbin_registered_ptx_version(const void *wrapper)
 {
-    const Wrapper *registered = wrapper;
+    const FatbinWrapper *registered = wrapper;
     if (registered->magic != WRAPPER_MAGIC || !registered->fatbin)
         return 0;
     unsigned version = ptx_version(registered->fatbin);

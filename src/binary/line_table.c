@@ -1,6 +1,7 @@
-// Runs DWARF 2 line programs. libdw cannot: every function's addresses start at zero, and only the
-// relocation on its first address says which function a sequence is for. That relocation also leads
-// straight to the sequence, so one kernel's rows cost nothing for the hundreds beside it.
+// Implements line_table.h by running DWARF 2 line programs. libdw cannot do that here: every
+// function's addresses start at zero, and only the relocation on its first address says which
+// function a sequence is for. That relocation also leads straight to the sequence, so one kernel's
+// rows cost nothing for the hundreds beside it.
 #include "binary/line_table.h"
 
 #include "binary/reader.h"
@@ -9,14 +10,15 @@
 
 enum { MOST_FILES = 1 << 16, MOST_SEQUENCES = 4096 };
 
-typedef struct Unit {
+// The header of one compilation unit's line program.
+typedef struct LineUnit {
     Bytes bytes; // the table, cut off at this unit's end
     size_t start;
     unsigned step, line_range, opcode_base;
     int line_base;
     Bytes operand_counts;
     Strings files;
-} Unit;
+} LineUnit;
 
 static uint64_t read_leb(Reader *reader, bool is_signed)
 {
@@ -29,7 +31,7 @@ static uint64_t read_leb(Reader *reader, bool is_signed)
     return is_signed && byte & 0x40 && shift < 64 ? value | UINT64_MAX << shift : value;
 }
 
-static void read_files(Arena *arena, Reader *reader, Unit *unit)
+static void read_files(Arena *arena, Reader *reader, LineUnit *unit)
 {
     enum { LONGEST_FOLDER = 4096 };
     Strings folders = {0};
@@ -45,10 +47,10 @@ static void read_files(Arena *arena, Reader *reader, Unit *unit)
 }
 
 // Reads the header of the unit that holds `offset`.
-static bool read_unit(Arena *arena, Bytes table, uint64_t offset, Unit *unit)
+static bool read_unit(Arena *arena, Bytes table, uint64_t offset, LineUnit *unit)
 {
     Reader units = {table};
-    *unit = (Unit){0};
+    *unit = (LineUnit){0};
     while (reader_more(&units) && units.at <= offset) {
         unit->start = units.at;
         reader_take(&units, reader_number(&units, 4));
@@ -67,8 +69,8 @@ static bool read_unit(Arena *arena, Bytes table, uint64_t offset, Unit *unit)
     return !units.failed && !reader.failed && unit->line_range && (version == 2 || version == 3);
 }
 
-// Runs from just after a sequence's first address to its end. Gives the bytes it took.
-static size_t run_sequence(Arena *arena, const Unit *unit, const ElfRelocation *start,
+// Adds the rows of the sequence whose first address is at `start`. Gives the bytes that it read.
+static size_t run_sequence(Arena *arena, const LineUnit *unit, const ElfRelocation *start,
                            LineRows *rows)
 {
     Reader reader = reader_at(unit->bytes, start->offset);
@@ -115,7 +117,7 @@ LineRows line_table_rows(Arena *arena, const ElfFile *elf, const char *table, ui
         return rows;
     ElfRelocations starts = elf_file_relocations(arena, elf, lines);
     size_t sequences = 0, taken = 0; // bounds on what a damaged file can make us do
-    Unit unit = {0};
+    LineUnit unit = {0};
     ARRAY_EACH (start, &starts) {
         if (start->symbol->section != section || start->offset >= lines->bytes.size)
             continue;

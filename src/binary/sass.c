@@ -1,5 +1,6 @@
-// An instruction is 128 bits. The low nine name the operation, and the next three the form of its
-// operands. NVIDIA does not publish the encoding: the tests compare this decoder with nvdisasm.
+// Implements sass.h. An instruction is 128 bits. The low nine name the operation, and the next
+// three the form of its operands. NVIDIA does not publish the encoding: the tests compare this
+// decoder with nvdisasm.
 #include "binary/sass.h"
 
 #include <string.h>
@@ -115,6 +116,7 @@ static const SassOpcode opcodes[OPERATIONS] = {
 // clang-format on
 
 typedef unsigned __int128 Encoding;
+_Static_assert(sizeof(Encoding) == SASS_BYTES, "an instruction is decoded as one integer");
 
 static uint64_t field(Encoding bits, unsigned first, unsigned count)
 {
