@@ -130,7 +130,7 @@ CUptiResult activity_start(void)
 }
 
 // CUPTI can time kernels from outside if they run one at a time. To let them overlap it adds code
-// to each block, which slows a kernel with short blocks by up to a tenth. So that mode is turned on
+// to each block, which slows a kernel with short blocks by about a tenth. So that mode is turned on
 // only when it is needed.
 void activity_allow_overlap(void)
 {

@@ -1,7 +1,9 @@
+// Arenas, arrays, maps, text, files and the parallel loop.
 #include "testing.h"
 
 #include "support/file.h"
 #include "support/map.h"
+#include "support/parallel.h"
 #include "support/temporary.h"
 #include "support/text.h"
 
@@ -99,6 +101,23 @@ TEST(a_file_named_by_its_descriptor_is_appended_to)
     arena_free(&arena);
 }
 
+static void count_visit(void *visits, size_t index)
+{
+    ((unsigned *)visits)[index]++;
+}
+
+TEST(a_parallel_loop_does_each_task_once)
+{
+    enum { TASKS = 100 };
+    const size_t jobs[] = {0, 1, 3, 1000};
+    for (size_t i = 0; i < COUNT_OF(jobs); i++) {
+        unsigned visits[TASKS + 1] = {0};
+        parallel_for(TASKS, jobs[i], count_visit, visits);
+        for (size_t task = 0; task <= TASKS; task++)
+            assert_int_equal(visits[task], task < TASKS);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -108,6 +127,7 @@ int main(void)
         cmocka_unit_test(only_near_names_are_suggested),
         cmocka_unit_test(files_keep_their_mode_and_links_and_respect_limits),
         cmocka_unit_test(a_file_named_by_its_descriptor_is_appended_to),
+        cmocka_unit_test(a_parallel_loop_does_each_task_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
