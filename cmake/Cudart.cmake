@@ -54,18 +54,3 @@ file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/driver/driver_functions.def CONTENT 
 add_cudart_objects(driver_objects src/standin/driver/driver.c)
 target_include_directories(driver_objects PRIVATE ${PROJECT_BINARY_DIR}/driver)
 add_stand_in(driver libcuda 1 "{ global: cu*;" $<TARGET_OBJECTS:driver_objects>)
-
-# Two small libraries that keep each process of a command within reach. They are loaded into any
-# program at all, so they need nothing but libc, and no sanitizer.
-add_library(warplint_redirect MODULE src/process/loaded/redirect.c)
-add_library(warplint_follow MODULE src/process/loaded/follow.c src/process/loaded/builds.c
-                                   src/process/loaded/place.c src/process/alarm.c)
-foreach(name redirect follow)
-    target_compile_options(warplint_${name} PRIVATE -fno-sanitize=all)
-    target_link_options(warplint_${name} PRIVATE -fno-sanitize=all LINKER:-z,defs,-z,now,-Bsymbolic)
-    target_link_libraries(warplint_${name} PRIVATE ${CMAKE_DL_LIBS})
-    add_dependencies(warplint warplint_${name})
-endforeach()
-set_target_properties(warplint_redirect PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${stand_in_folder})
-# Its folder may go on LD_LIBRARY_PATH, where a run on a GPU must not find the stand-ins.
-set_target_properties(warplint_follow PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${stand_in_folder}/follow)

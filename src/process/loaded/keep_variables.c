@@ -4,7 +4,7 @@
 //
 // These calls may come after vfork, so nothing here allocates or locks.
 #include "process/alarm.h"
-#include "process/loaded/place.h"
+#include "process/loaded/own_path.h"
 #include "process/preload.h"
 
 #include <alloca.h>
