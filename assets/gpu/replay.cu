@@ -1,4 +1,4 @@
-// The kernels that serve a replay.
+// The kernels that serve a replay (src/gpu/replay): they empty L2, and compare buffers on the card.
 
 __device__ unsigned evicted;
 
@@ -10,7 +10,7 @@ KERNEL warplint_evict(const uint4 *items)
         evicted = item.w;
 }
 
-// Sets the flag if any byte differs. Both lie alike within 16 bytes.
+// Sets the flag if any byte differs. The two addresses must be equal modulo 16.
 KERNEL compare(const char *expected, const char *actual, u64 size, unsigned *differs)
 {
     u64 head = min(size, -(u64)actual % sizeof(uint4)), items = (size - head) / sizeof(uint4);
@@ -28,8 +28,8 @@ KERNEL compare(const char *expected, const char *actual, u64 size, unsigned *dif
         *differs = 1;
 }
 
-// After a launch over bytes that were all `poison`. Sets `flags[0]` if their old values mattered to
-// what they now hold, and `flags[1]` if any was written.
+// Judges a launch over bytes that were all `poison` in place of `before`. Sets `flags[0]` if that
+// changed what it wrote to them, and `flags[1]` if it wrote any.
 KERNEL judge_poison(const unsigned char *before, const unsigned char *expected,
                     const unsigned char *actual, u64 size, unsigned poison, unsigned *flags)
 {

@@ -8,7 +8,6 @@
 #include "report/repairs.h"
 #include "rules/rules.h"
 #include "run/gpu.h"
-#include "run/gpu_contrast.h"
 
 static bool wants(const void *context, const Finding *finding)
 {
@@ -45,27 +44,14 @@ static bool deliver(Arena *arena, const Options *options, FixResult *result, Err
     return printed && failure.code == EXIT_DONE;
 }
 
-static bool measure_on_gpu(Arena *arena, const ProcessRequest *before, const ProcessRequest *after,
-                           const char *kernel, FixGain *gain, Error *error)
-{
-    Contrast contrast;
-    if (!gpu_contrast(arena, before, after, kernel, &contrast, error))
-        return false;
-    *gain = (FixGain){contrast.before.median, contrast.after.median};
-    return contrast.faster ||
-           error_set(error, contrast.slower ? "it measures slower"
-                                            : "its measured gain is within the noise");
-}
-
 // Repairs are chosen for the card that will time them, unless the user named a device.
-static bool use_gpu(Arena *arena, const Options *options, FixRequest *request, Error *error)
+static bool choose_card(Arena *arena, const Options *options, FixRequest *request, Error *error)
 {
     Gpu gpu;
     if (!gpu_open(arena, options->has_devices ? &options->devices : &(Strings){0}, &gpu, error))
         return false;
     if (!options->has_devices)
         request->run.devices = (Strings){arena_copy(arena, &gpu.device->name, sizeof(char *)), 1};
-    request->measure = measure_on_gpu;
     gpu_close(&gpu);
     return true;
 }
@@ -74,6 +60,7 @@ bool command_fix(Arena *arena, const Options *options, Error *error)
 {
     FixRequest request = {.unsafe = options->unsafe,
                           .tolerance = options->tolerance,
+                          .on_gpu = options->gpu,
                           .wants = wants,
                           .context = options};
     if (!request_from_options(arena, options, &request.run, error))
@@ -85,7 +72,7 @@ bool command_fix(Arena *arena, const Options *options, Error *error)
         return error_set(error, "`fix` repairs for one device at a time");
     request.run.settings.kernel_pattern = NULL; // the others must be seen to be unharmed
 
-    if (options->gpu && !use_gpu(arena, options, &request, error))
+    if (options->gpu && !choose_card(arena, options, &request, error))
         return false;
 
     FixResult result;

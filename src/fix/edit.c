@@ -1,11 +1,13 @@
+// Collects edits, lays out new statements like their neighbours, and applies a proposal to a file.
 #include "fix/edit.h"
 
-#include "source/mentions.h"
 #include "support/text.h"
 
+#include <assert.h>
 #include <string.h>
 
-// A header's edits come once from each unit that includes it.
+// Whether a new edit is there already: the same span is being replaced, or another unit that
+// includes the header has made the same insertion.
 static bool repeats(const Edit *edit, SourceSpan span, const char *text)
 {
     return edit->span.start == span.start && edit->span.end == span.end &&
@@ -14,7 +16,8 @@ static bool repeats(const Edit *edit, SourceSpan span, const char *text)
             (edit->span.file != span.file && text_equal(edit->text, text)));
 }
 
-// Text that is replaced whole would take another configuration's code with it.
+// Whether a replacement would drop a preprocessor directive, and with it perhaps the code of
+// another configuration.
 static bool drops_directive(SourceSpan span, const char *text)
 {
     for (SourceSpan token = span_first(span); token.file && token.start < span.end;
@@ -31,6 +34,7 @@ static bool add(Proposal *proposal, SourceSpan span, const char *format, va_list
         proposal->out_of_reach = true;
         return true;
     }
+    assert(span.start <= span.end && span.end <= span.file->size);
     ARRAY_EACH (edit, &proposal->edits)
         if (repeats(edit, span, text))
             return false;
@@ -68,7 +72,7 @@ static uint32_t line_start(SourceSpan span)
     return span.file->lines.items[span_range(span).line - 1];
 }
 
-// Just before the line end that follows a span.
+// The offset of the line break that follows a span.
 static uint32_t line_end(SourceSpan span)
 {
     return span.end + (uint32_t)strcspn(span.file->text + span.end, "\r\n");
@@ -111,7 +115,7 @@ const char *edit_operand(Arena *arena, const Node *expression)
 
 const char *edit_operand_at(Arena *arena, const Node *expression, SourceSpan span)
 {
-    // One word may be a macro for `1 << 20`.
+    // Both the tree and the tokens are asked, since one word may be a macro for `1 << 20`.
     while (expression->kind == NODE_IMPLICIT)
         expression = node_child(expression, 0);
     bool simple = expression->kind < NODE_BINARY || expression->kind > NODE_CONDITIONAL;
@@ -144,7 +148,8 @@ void edit_add_statements(Proposal *proposal, const Node *statement, const char *
     const char *gap = own_line ? arena_format(arena, "\n%s", edit_indent(arena, span)) : " ";
     Strings parts = text_split(arena, lines, '\n');
     const char *text = text_join(arena, &parts, gap);
-    proposal->out_of_reach |= !after && follows_pragma(span); // which would pass to the new text
+    // A `#pragma` would pass from the statement to the text that is put before it.
+    proposal->out_of_reach |= !after && follows_pragma(span);
     if (own_line && after)
         span.end = line_end(span);
     if (!in_block)
@@ -172,7 +177,8 @@ void edit_remove_statement(Proposal *proposal, const Node *statement)
     edit_replace(proposal, span, "%s", "");
 }
 
-// A place, or else the `#if` before it whose branch ends between it and `user`.
+// Moves a place up to before any `#if` whose branch ends between it and `user`, so that text which
+// is put there is compiled whenever `user` is.
 static SourceSpan outside_conditions(Arena *arena, SourceSpan place, SourceSpan user)
 {
     SourceSpans open = {0};

@@ -1,39 +1,43 @@
-// Results are always compared with the original program's, so that small differences cannot add
-// up, and times with those of the last repair kept.
+// The greedy search of `warplint fix`. A trial's results are always compared with the original
+// program's, so that small differences cannot add up. Its time is compared with that of the last
+// repair that was kept.
 //
 // A program that disagrees with itself can prove nothing. When results first differ, the kept text
 // is therefore run again. If that differs too, the search starts over under steadier conditions.
 #include "fix/fix.h"
 
 #include "device/device_file.h"
-#include "fix/repair.h"
+#include "fix/repairers.h"
 #include "fix/trial.h"
+#include "run/gpu_contrast.h"
 #include "support/bits.h"
-#include "support/file_kind.h"
 #include "support/map.h"
 #include "support/text.h"
 
+#include <assert.h>
 #include <string.h>
 #include <time.h>
 
-// A variant may hang, so it gets this many times the original's seconds, and a few more.
+// A changed program may hang, so it gets PATIENCE times the original's seconds, and
+// PATIENCE_SECONDS more.
 enum { PATIENCE = 10, PATIENCE_SECONDS = 30, MOST_REPAIRS = 200 };
 
-typedef struct Search {
+typedef struct RepairSearch {
     Arena *arena;
     const FixRequest *request;
     FixResult *result;
-    Bench bench;
+    TrialRunner runner;
     Trial original, repaired;
-    const Trial *best; // one of those two
-    bool rechecked, unrepeatable;
+    const Trial *best;            // the original, until a repair is kept
+    bool rechecked, unrepeatable; // see recheck
     Map tried, repairs_by_kernel; // see is_new
-} Search;
+} RepairSearch;
 
-static void note(Search *search, const Finding *finding, FixOutcome outcome)
+// Adds a row to the result, for the repair of a finding.
+static void note(RepairSearch *search, const Finding *finding, FixOutcome outcome)
 {
     Arena *arena = search->arena;
-    const Workspace *workspace = search->bench.workspace;
+    const Workspace *workspace = search->runner.workspace;
     outcome.rule = finding->rule;
     outcome.kernel = arena_string(arena, finding->kernel_name);
     outcome.file = finding->at.file ? workspace_translate(workspace, finding->at.file) : NULL;
@@ -53,30 +57,35 @@ static void note(Search *search, const Finding *finding, FixOutcome outcome)
     ARRAY_PUSH(arena, &search->result->outcomes, outcome);
 }
 
-static double tolerance_of(const Search *search)
+static double tolerance_of(const RepairSearch *search)
 {
     return search->request->unsafe ? search->request->tolerance : 0;
 }
 
-static void recheck(Search *search)
+// Runs the kept text again, to learn whether the program repeats its own results.
+static void recheck(RepairSearch *search)
 {
     Trial again = {0};
     WritesDifference difference;
     Error error;
     search->rechecked = true;
-    if (workspace_try(search->bench.workspace, NULL, &error) &&
-        trial_run(&search->bench, "checking that the results repeat", &again, &error))
-        search->unrepeatable = !trial_compare(search->arena, search->best, &again,
-                                              tolerance_of(search), &difference, &error);
+    if (workspace_try(search->runner.workspace, NULL, &error) &&
+        trial_run(&search->runner, "checking that the results repeat", &again, &error))
+        search->unrepeatable =
+            !proof_compare(search->arena, trial_evidence(search->best), trial_evidence(&again),
+                           tolerance_of(search), &difference, &error);
     trial_free(&again);
 }
 
-static bool check_results(Search *search, const Trial *trial, FixOutcome *outcome, Error *error)
+// A repair counts as identical if it changes no bit of what the repairs before it gave, even if
+// those changed the rounding.
+static bool check_results(RepairSearch *search, const Trial *trial, FixOutcome *outcome,
+                          Error *error)
 {
     WritesDifference difference, from_best = {0};
     Error ignored;
-    if (!trial_compare(search->arena, &search->original, trial, tolerance_of(search), &difference,
-                       error)) {
+    if (!proof_compare(search->arena, trial_evidence(&search->original), trial_evidence(trial),
+                       tolerance_of(search), &difference, error)) {
         if (!search->rechecked)
             recheck(search);
         return false;
@@ -89,52 +98,75 @@ static bool check_results(Search *search, const Trial *trial, FixOutcome *outcom
     return true;
 }
 
-static bool check_gain(Search *search, const Finding *finding, const Proposal *proposal,
+// Times the kept text against a proposal on the GPU. The proposal is left in the copy.
+static bool measure_gain(RepairSearch *search, const Finding *finding, const Proposal *proposal,
+                         FixGain *gain, Error *error)
+{
+    Arena *arena = search->arena;
+    const TrialRunner *runner = &search->runner;
+    ProcessRequest before, after;
+    Contrast contrast;
+    if (!workspace_try(runner->workspace, NULL, error) ||
+        !trial_build_for_gpu(arena, runner, "kept", &before, error) ||
+        !workspace_try(runner->workspace, proposal, error) ||
+        !trial_build_for_gpu(arena, runner, "tried", &after, error) ||
+        !gpu_contrast(arena, &before, &after, finding->kernel, &contrast, error))
+        return false;
+    *gain = (FixGain){contrast.before.median, contrast.after.median};
+    return contrast.faster ||
+           error_set(error, contrast.slower ? "it measures slower"
+                                            : "its measured gain is within the noise");
+}
+
+static bool check_gain(RepairSearch *search, const Finding *finding, const Proposal *proposal,
                        const Trial *trial, FixGain *gain, Error *error)
 {
-    if (search->request->measure)
-        return trial_measure(search->arena, &search->bench, proposal, finding, gain, error);
-    if (!trial_estimate(&search->bench, search->best, trial, finding, gain, error))
+    if (search->request->on_gpu)
+        return measure_gain(search, finding, proposal, gain, error);
+    if (!gain_estimate(search->runner.device, search->best->recording.profile,
+                       trial->recording.profile, finding, gain, error))
         return false;
-    return fix_speedup(*gain) >= repair_for(finding->repair.kind)->least_gain ||
+    return fix_speedup(*gain) >= repairers_find(finding->repair.kind)->least_gain ||
            error_set(error, fix_speedup(*gain) < 1 ? "it is estimated to be slower"
                                                    : "its estimated gain is too small");
 }
 
-// On success the finding is gone, with the trial that it came from.
-static bool try_proposal(Search *search, const Finding *finding, const Proposal *proposal)
+// Yields whether the proposal was kept. If so, `finding` is no longer valid: it is freed with the
+// trial that it came from.
+static bool try_proposal(RepairSearch *search, const Finding *finding, const Proposal *proposal)
 {
     FixOutcome outcome = {.description = proposal->description, .assumption = proposal->assumption};
     Trial trial = {0};
     Error error;
     const char *activity = arena_format(search->arena, "trying to %s", proposal->description);
-    bool kept = workspace_try(search->bench.workspace, proposal, &error) &&
-                trial_run(&search->bench, activity, &trial, &error) &&
+    bool kept = workspace_try(search->runner.workspace, proposal, &error) &&
+                trial_run(&search->runner, activity, &trial, &error) &&
                 check_results(search, &trial, &outcome, &error) &&
                 check_gain(search, finding, proposal, &trial, &outcome.gain, &error);
     outcome.rejection = kept ? NULL : error.message;
-    if (kept || !(process_interrupted() || search->bench.failure.code))
+    if (kept || !(process_interrupted() || search->runner.failure.code))
         note(search, finding, outcome);
     if (!kept) {
         trial_free(&trial);
-        workspace_try(search->bench.workspace, NULL, &error); // findings point into the kept text
+        workspace_try(search->runner.workspace, NULL, &error); // findings point into the kept text
         return false;
     }
-    workspace_keep(search->bench.workspace);
+    workspace_keep(search->runner.workspace);
     trial_free(&search->repaired);
     search->repaired = trial;
     search->best = &search->repaired;
     return true;
 }
 
-static void **repair_count(Search *search, const char *kernel)
+// The number of repairs that were kept for a kernel, stored in place of a pointer.
+static void **repair_count(RepairSearch *search, const char *kernel)
 {
     return map_slot(search->arena, &search->repairs_by_kernel, kernel ? kernel : "",
                     kernel ? strlen(kernel) : 0);
 }
 
-// Whether it has not been tried since its kernel last changed.
-static bool is_new(Search *search, const Finding *finding, const Proposal *proposal)
+// Whether these edits have not been tried since the kernel was last repaired. Marks them as tried.
+static bool is_new(RepairSearch *search, const Finding *finding, const Proposal *proposal)
 {
     Text key = {search->arena};
     text_addf(&key, "%s %p", finding->kernel ? finding->kernel : "",
@@ -147,80 +179,39 @@ static bool is_new(Search *search, const Finding *finding, const Proposal *propo
     return fresh;
 }
 
-static bool is_wanted(const Search *search, const Finding *finding)
+static bool is_wanted(const RepairSearch *search, const Finding *finding)
 {
     const FixRequest *request = search->request;
-    const Repairer *repairer = repair_for(finding->repair.kind);
+    const Repairer *repairer = repairers_find(finding->repair.kind);
     // A trial knows better than a rule, so a finding needs only to promise a part of the gain.
     return repairer &&
-           (request->measure || finding_speedup(finding) - 1 >= (repairer->least_gain - 1) / 3) &&
+           (request->on_gpu || finding_speedup(finding) - 1 >= (repairer->least_gain - 1) / 3) &&
            request->wants(request->context, finding);
 }
 
-static Location relocated(Arena *arena, const Workspace *workspace, Location at)
+static bool is_stopped(const RepairSearch *search)
 {
-    if (at.file)
-        at.file = text_starts_with(at.file, workspace->folder)
-                      ? path_absolute(arena, at.file)
-                      : workspace_copy_of(workspace, at.file);
-    return at;
+    return search->unrepeatable || search->runner.failure.code || process_interrupted();
 }
 
-// The finding, with its files named as the syntax trees name them.
-static Finding in_workspace(Arena *arena, const Workspace *workspace, const Finding *finding)
+static void note_refusal(RepairSearch *search, const Finding *finding, const char *reason,
+                         bool by_hand)
 {
-    Finding moved = *finding;
-    moved.at = relocated(arena, workspace, finding->at);
-    moved.launched_at = relocated(arena, workspace, finding->launched_at);
-    moved.also = (Locations){0};
-    ARRAY_EACH (also, &finding->also)
-        ARRAY_PUSH(arena, &moved.also, relocated(arena, workspace, *also));
-    return moved;
-}
-
-static bool is_stopped(const Search *search)
-{
-    return search->unrepeatable || search->bench.failure.code || process_interrupted();
-}
-
-// Code that comes in as an object, a library or a flag is not parsed.
-static bool links_unread_code(const Program *program)
-{
-    ARRAY_EACH (source, &program->sources)
-        if (file_kind(*source) == FILE_OBJECT)
-            return true;
-    ARRAY_EACH (flag, &program->flags)
-        if (text_starts_with(*flag, "-L") || text_starts_with(*flag, "--library-path") ||
-            (**flag != '-' && file_is_for_nvcc(*flag)))
-            return true;
-    return false;
-}
-
-static Codebase *read_codebase(Arena *arena, Workspace *workspace, const Program *program,
-                               Error *error)
-{
-    SourceUnits units;
-    return workspace_parse(arena, workspace, &units, error)
-               ? codebase_link(arena, units.items, units.count, links_unread_code(program))
-               : NULL;
-}
-
-static void note_refusal(Search *search, const Finding *finding, const char *reason, bool by_hand)
-{
-    const Repairer *repairer = repair_for(finding->repair.kind);
+    const Repairer *repairer = repairers_find(finding->repair.kind);
     note(search, finding,
          (FixOutcome){.description = repairer->summary,
                       .rejection = reason,
                       .by_hand = by_hand ? repairer->by_hand : NULL});
 }
 
-static bool try_finding(Search *search, Codebase *codebase, const Finding *finding)
+// Tries a finding's proposals in order, and yields whether one was kept.
+static bool try_finding(RepairSearch *search, Codebase *codebase, const Finding *finding)
 {
     Arena *arena = codebase->arena;
-    Finding moved = in_workspace(arena, search->bench.workspace, finding);
+    Finding moved = workspace_finding(arena, search->runner.workspace, finding);
     Proposals proposals;
     Error error;
-    if (!repair_propose(codebase, &moved, &proposals, &error)) {
+    if (!repairers_propose(codebase, &moved, &proposals, &error)) {
         note_refusal(search, finding, error.message, true);
         return false;
     }
@@ -242,7 +233,7 @@ static bool try_finding(Search *search, Codebase *codebase, const Finding *findi
 }
 
 // Goes down the findings until one repair is kept.
-static bool improve(Search *search, bool *improved, Error *error)
+static bool improve(RepairSearch *search, bool *improved, Error *error)
 {
     Arena arena = {0};
     Codebase *codebase = NULL;
@@ -253,8 +244,7 @@ static bool improve(Search *search, bool *improved, Error *error)
         if (is_stopped(search) || !is_wanted(search, finding))
             continue;
         if (!codebase)
-            codebase = read_codebase(&arena, search->bench.workspace, &search->request->run.program,
-                                     error);
+            codebase = workspace_read(&arena, search->runner.workspace, error);
         parsed = codebase;
         *improved = parsed && try_finding(search, codebase, finding);
     }
@@ -262,26 +252,26 @@ static bool improve(Search *search, bool *improved, Error *error)
     return parsed;
 }
 
-static bool run_original(Search *search, Error *error)
+static bool run_original(RepairSearch *search, Error *error)
 {
-    Bench *bench = &search->bench;
-    bench->time_limit = search->request->run.time_limit;
+    TrialRunner *runner = &search->runner;
+    runner->time_limit = search->request->run.time_limit;
     search->best = &search->original;
-    if (!trial_run(bench, "running the program as it is", &search->original, error)) {
+    if (!trial_run(runner, "running the program as it is", &search->original, error)) {
         const char *printed = search->original.recording.process.errors;
         size_t size = printed ? strlen(printed) : 0;
         error_record(error, error->code, "%s, so no repair can be proved%s%s",
-                     workspace_translate(bench->workspace, error->message), size ? "\n" : "",
+                     workspace_translate(runner->workspace, error->message), size ? "\n" : "",
                      size ? printed + size - MIN(size, 800) : "");
         return false;
     }
-    if (!bench->time_limit)
-        bench->time_limit =
+    if (!runner->time_limit)
+        runner->time_limit =
             PATIENCE_SECONDS + PATIENCE * (int)search->original.recording.process.seconds;
     return true;
 }
 
-static bool search_once(Search *search, Error *error)
+static bool search_once(RepairSearch *search, Error *error)
 {
     FixResult *result = search->result;
     bool done = run_original(search, error), improved = true;
@@ -301,10 +291,11 @@ static bool search_once(Search *search, Error *error)
     return done;
 }
 
-// One worker gives races one outcome, and a stopped clock gives `srand(time(NULL))` one seed.
-static bool steady(Search *search, Error *error)
+// Starts the search over, under conditions in which more programs repeat their results. One worker
+// gives races one outcome, and a stopped clock gives `srand(time(NULL))` one seed.
+static bool steady(RepairSearch *search, Error *error)
 {
-    Workspace *workspace = search->bench.workspace;
+    Workspace *workspace = search->runner.workspace;
     const char *path = path_join(search->arena, workspace->folder, "stopped_clock.c");
     const char *text =
         arena_format(search->arena,
@@ -313,71 +304,40 @@ static bool steady(Search *search, Error *error)
                      (long long)time(NULL));
     ARRAY_PUSH(search->arena, &workspace->program.flags, path);
     workspace_reset(workspace);
-    search->bench.settings.jobs = 1;
+    search->runner.settings.jobs = 1;
     search->result->outcomes.count = 0;
-    *search = (Search){search->arena, search->request, search->result, search->bench};
+    *search = (RepairSearch){search->arena, search->request, search->result, search->runner};
     return file_write(path, text, strlen(text), error) && workspace_try(workspace, NULL, error);
 }
 
 bool fix_search(Arena *arena, const FixRequest *request, FixResult *result, Error *error)
 {
-    *result = (FixResult){.measured = request->measure};
+    assert(request->run.program.sources.count && request->run.devices.count == 1 &&
+           !request->run.settings.kernel_pattern);
+    *result = (FixResult){.measured = request->on_gpu};
     const char *device_name = request->run.devices.items[0];
-    Search search = {arena,
-                     request,
-                     result,
-                     {request, &result->workspace, device_load(arena, device_name, error),
-                      progress_start(), request->run.settings}};
-    Bench *bench = &search.bench;
-    if (!bench->device || !source_available(error))
+    RepairSearch search = {arena,
+                           request,
+                           result,
+                           {&request->run.program, &result->workspace,
+                            device_load(arena, device_name, error), progress_start(),
+                            request->run.settings}};
+    TrialRunner *runner = &search.runner;
+    if (!runner->device || !source_available(error))
         return false;
-    result->device = bench->device->name;
-    bench->settings.device = run_device_setting(arena, device_name);
+    result->device = runner->device->name;
+    runner->settings.device = run_device_setting(arena, device_name);
     process_catch_interrupts();
-    bool done = workspace_open(arena, &request->run.program, bench->device->architecture,
+    bool done = workspace_open(arena, &request->run.program, runner->device->architecture,
                                &result->workspace, error) &&
-                program_keep_input(arena, result->workspace.folder, &bench->input, error) &&
+                program_keep_input(arena, result->workspace.folder, &runner->input, error) &&
                 search_once(&search, error) &&
                 (!search.unrepeatable || (steady(&search, error) && search_once(&search, error)));
-    if (done && bench->failure.code)
-        result->interruption = bench->failure;
-    else if (process_interrupted() && !bench->failure.code)
+    if (done && runner->failure.code)
+        result->interruption = runner->failure;
+    else if (process_interrupted() && !runner->failure.code)
         error_set_program(done ? &result->interruption : error, "interrupted");
     return done && (!search.unrepeatable ||
                     error_set(error, "two runs of the program give different results, so no "
                                      "repair can be proved; give its random numbers a fixed seed"));
-}
-
-static bool combine_repairs(Arena *arena, Workspace *workspace, const Program *program,
-                            const Findings *findings, Error *error)
-{
-    Codebase *codebase = read_codebase(arena, workspace, program, error);
-    if (!codebase)
-        return false;
-    Proposal all = {arena};
-    // Where two repairs rewrite one thing, as a new block and a new grid do, the later one wins.
-    for (size_t i = findings->count; i-- > 0;) {
-        const Finding *finding = &findings->items[i];
-        Finding moved = in_workspace(arena, workspace, finding);
-        Proposals proposals;
-        if (!repair_propose(codebase, &moved, &proposals, error))
-            return error_wrap(error, "cannot %s", repair_for(finding->repair.kind)->summary);
-        // With no proof, a block is changed in the way that reaches nothing else.
-        size_t chosen = finding->repair.kind == REPAIR_BLOCK ? proposals.count - 1 : 0;
-        edit_merge(&all, proposals.items[chosen]);
-    }
-    return workspace_try(workspace, &all, error);
-}
-
-bool fix_patch(Arena *arena, const Program *program, unsigned architecture,
-               const Findings *findings, Patch *patch, Error *error)
-{
-    Workspace workspace = {0};
-    bool done = source_available(error) &&
-                workspace_open(arena, program, architecture, &workspace, error) &&
-                combine_repairs(arena, &workspace, program, findings, error);
-    workspace_keep(&workspace);
-    done = done && workspace_patch(&workspace, patch, error);
-    workspace_close(&workspace);
-    return done;
 }

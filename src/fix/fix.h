@@ -1,34 +1,23 @@
-// `warplint fix`: tries the repair of each finding in a scratch copy, keeps those that prove right
-// and faster, and starts again from the new findings until nothing more helps.
+// `warplint fix`: tries the repair of each finding in a scratch copy of the sources, keeps those
+// that prove right and faster, and starts again from the new findings until nothing more helps.
+//
+// For one finding, repairers.h proposes edits, workspace.h makes them in the copy, trial.h builds
+// and runs that, proof/proof.h compares the run with the original's, and gain.h says whether it is
+// faster.
 #pragma once
 
+#include "fix/gain.h"
 #include "fix/workspace.h"
-#include "process/process.h"
 #include "run/run.h"
 
-// The time of what a repair touches: a kernel's launches, or the calls that a host finding is
-// about.
-typedef struct FixGain {
-    double before_us, after_us;
-} FixGain;
-
-static inline double fix_speedup(FixGain gain)
-{
-    return gain.after_us > 0 ? gain.before_us / gain.after_us : 1;
-}
-
-// Times two builds of the program on a GPU: the kernel with this symbol, or the whole of it if that
-// is null. Fails, with the reason, if the second is not faster beyond the noise.
-typedef bool FixMeasure(Arena *arena, const ProcessRequest *before, const ProcessRequest *after,
-                        const char *kernel, FixGain *gain, Error *error);
-
 typedef struct FixRequest {
-    RunRequest run; // with sources, one device and no kernel pattern
-    bool unsafe;
-    double tolerance;                                           // relative, when unsafe
-    bool (*wants)(const void *context, const Finding *finding); // false leaves a finding alone
+    RunRequest run;   // with sources, one device and no kernel pattern
+    bool unsafe;      // repairs that need an assumption are tried too, and may change rounding
+    double tolerance; // by how much; see support/tolerance.h
+    bool on_gpu;      // gains are measured on the GPU, and not estimated
+    // Yields false for a finding that is to be left alone.
+    bool (*wants)(const void *context, const Finding *finding);
     const void *context;
-    FixMeasure *measure; // null to judge by the estimate
 } FixRequest;
 
 // What became of one repair.
@@ -43,8 +32,8 @@ typedef struct FixOutcome {
     const char *assumption; // what `--unsafe` accepted for it, or null
     FixGain gain;           // zero if it did not get as far as being timed
     bool identical;         // every launch wrote the same bits
-    double difference;      // otherwise, the largest from the original program
-    bool sampled;           // which rests on a sample of the values
+    double difference;      // if not, the largest difference from the original program's
+    bool sampled;           // `difference` rests on a sample of the values
 } FixOutcome;
 
 typedef struct FixResult {
@@ -53,15 +42,10 @@ typedef struct FixResult {
     bool measured;
     ARRAY(FixOutcome) outcomes;
     uint64_t launches;
-    FixGain kernels;      // estimated, for all of them, over all repairs
+    FixGain kernels;      // the estimated time of all kernels, before and after all repairs
     size_t warnings_left; // after the last repair
     Error interruption;   // why the search ended early; its code is EXIT_DONE if it did not
 } FixResult;
 
 // The caller closes the result's workspace, even if this fails.
 bool fix_search(Arena *arena, const FixRequest *request, FixResult *result, Error *error);
-
-// The patch that makes these findings' repairs, with no proof. See repair_propose for what a
-// finding needs.
-bool fix_patch(Arena *arena, const Program *program, unsigned architecture,
-               const Findings *findings, Patch *patch, Error *error);

@@ -1,47 +1,41 @@
-// One build and run of the workspace's copy, and the proof that one such trial may replace another.
+// A trial is one build and run of a program whose source may have been changed. It is built from
+// the workspace's copy, and runs on the CPU with its writes to files sent to a private folder.
 #pragma once
 
-#include "fix/fix.h"
-#include "observe/writes.h"
+#include "fix/proof/proof.h"
+#include "fix/workspace.h"
+#include "rules/finding.h"
 #include "run/record.h"
 
-// What all trials of a search share.
-typedef struct Bench {
-    const FixRequest *request;
+// What all trials of one program share.
+typedef struct TrialRunner {
+    const Program *program; // as the user gave it
     Workspace *workspace;
     const Device *device;
     Progress progress;
     RunSettings settings;
-    const char *input;
+    const char *input; // the file that every run gets as its standard input
     double time_limit;
-    unsigned trials;
-    Error failure; // of warplint's own, after which nothing more may run; or its code is EXIT_DONE
-} Bench;
+    unsigned trials; // started so far
+    Error failure;   // warplint's own, after which nothing more may run; else its code is EXIT_DONE
+} TrialRunner;
 
 // A trial owns its memory and its record of writes, which can be large.
 typedef struct Trial {
     Arena arena;
     const Program *program;
-    const char *writes;  // the folder of what its launches wrote
-    const char *sandbox; // and of the files that it wrote (process/sandbox.h)
+    const char *writes;  // the folder with the record of what its launches wrote
+    const char *sandbox; // the folder with the files that it wrote (process/sandbox.h)
     RecordedRun recording;
     Findings findings;
 } Trial;
 
-// Fails if the copy does not build, or its run does not end well. Free the trial in any case.
-bool trial_run(Bench *bench, const char *activity, Trial *trial, Error *error);
+// Runs what the workspace's copy holds, showing `activity` meanwhile. Fails if that does not build,
+// or its run does not end well. Free the trial in any case.
+bool trial_run(TrialRunner *runner, const char *activity, Trial *trial, Error *error);
 void trial_free(Trial *trial);
+Evidence trial_evidence(const Trial *trial);
 
-// For text of the compiler's or the program's, which may repeat words of the command line.
-const char *trial_hide_secrets(Arena *arena, const Program *program, const char *text);
-
-// Fails unless each launch wrote what it did in `original`, to within `tolerance`, and the program
-// printed the same words.
-bool trial_compare(Arena *arena, const Trial *original, const Trial *trial, double tolerance,
-                   WritesDifference *difference, Error *error);
-// The estimated gain for what a finding of `before` is about. Fails if anything else got slower.
-bool trial_estimate(const Bench *bench, const Trial *before, const Trial *after,
-                    const Finding *finding, FixGain *gain, Error *error);
-// The same by measurement, of the kept text against a proposal, which is left in the copy.
-bool trial_measure(Arena *arena, Bench *bench, const Proposal *proposal, const Finding *finding,
-                   FixGain *gain, Error *error);
+// Builds what the copy holds for a real GPU, in the workspace's folder `name`, and does not run it.
+bool trial_build_for_gpu(Arena *arena, const TrialRunner *runner, const char *name,
+                         ProcessRequest *process, Error *error);

@@ -1,5 +1,6 @@
-// The copy of /a/b.cu is <folder>/copy/a/b.cu, so that relative includes still meet. The copies'
-// folders are searched before the user's, which still serve for anything that was not copied.
+// Makes the copy, edits it, and turns it into a patch or writes it back. The copy of /a/b.cu is
+// <folder>/copy/a/b.cu, so that relative includes still work. The copies' folders are searched
+// before the user's, which still serve for anything that was not copied.
 #include "fix/workspace.h"
 
 #include "binary/user_file.h"
@@ -22,7 +23,8 @@ static bool same_bytes(Bytes a, Bytes b)
     return a.size == b.size && !memcmp(a.data, b.data, a.size);
 }
 
-const char *workspace_copy_of(const Workspace *workspace, const char *path)
+// Where the copy of one of the user's files is.
+static const char *copy_of(const Workspace *workspace, const char *path)
 {
     return arena_format(workspace->arena, "%s/copy%s", workspace->folder,
                         path_absolute(workspace->arena, path));
@@ -40,7 +42,7 @@ static const char *without(Arena *arena, const char *text, const char *part)
 const char *workspace_translate(const Workspace *workspace, const char *text)
 {
     Arena *arena = workspace->arena;
-    text = without(arena, text, path_join(arena, workspace_copy_of(workspace, "."), ""));
+    text = without(arena, text, path_join(arena, copy_of(workspace, "."), ""));
     return without(arena, text, path_join(arena, workspace->folder, "copy"));
 }
 
@@ -52,7 +54,7 @@ static bool is_source(const char *path)
 static bool copy_file(Workspace *workspace, const char *name, Error *error)
 {
     Arena *arena = workspace->arena;
-    WorkspaceFile file = {path_absolute(arena, name), workspace_copy_of(workspace, name)};
+    WorkspaceFile file = {path_absolute(arena, name), copy_of(workspace, name)};
     ARRAY_EACH (other, &workspace->files)
         if (text_equal(other->path, file.path))
             return true;
@@ -71,13 +73,26 @@ static void search_folder(Workspace *workspace, const char *folder)
                arena_format(workspace->arena, "-I%s", folder));
 }
 
+// Whether code comes in as an object, as a library or through a flag, none of which is parsed.
+static bool links_unread_code(const Program *program)
+{
+    ARRAY_EACH (source, &program->sources)
+        if (file_kind(*source) == FILE_OBJECT)
+            return true;
+    ARRAY_EACH (flag, &program->flags)
+        if (text_starts_with(*flag, "-L") || text_starts_with(*flag, "--library-path") ||
+            (**flag != '-' && file_is_for_nvcc(*flag)))
+            return true;
+    return false;
+}
+
 bool workspace_open(Arena *arena, const Program *program, unsigned architecture,
                     Workspace *workspace, Error *error)
 {
-    *workspace =
-        (Workspace){arena,
-                    folder_make_temporary(arena, error),
-                    {program->title, .command = program->command, .place = program->place}};
+    *workspace = (Workspace){arena,
+                             folder_make_temporary(arena, error),
+                             {program->title, .command = program->command, .place = program->place},
+                             links_unread_code(program)};
     Strings inputs = {0}, command;
     if (!workspace->folder ||
         !program_prepare(arena, program, (Build){.architecture = architecture, .inputs = &inputs},
@@ -91,18 +106,18 @@ bool workspace_open(Arena *arena, const Program *program, unsigned architecture,
         if (is_source(*source) && !copy_file(workspace, *source, error))
             return false;
         ARRAY_PUSH(arena, &workspace->program.sources,
-                   is_source(*source) ? workspace_copy_of(workspace, *source) : *source);
+                   is_source(*source) ? copy_of(workspace, *source) : *source);
     }
 
     Strings folders =
         flags_values(arena, &program->flags, &(FlagName){"-I", "--include-path", true});
     ARRAY_EACH (folder, &folders)
-        search_folder(workspace, workspace_copy_of(workspace, *folder));
+        search_folder(workspace, copy_of(workspace, *folder));
     ARRAY_EACH (flag, &program->flags)
         ARRAY_PUSH(arena, &workspace->program.flags, *flag);
     ARRAY_EACH (source, &program->sources) {
         const char *folder = path_folder(arena, *source);
-        search_folder(workspace, workspace_copy_of(workspace, folder));
+        search_folder(workspace, copy_of(workspace, folder));
         search_folder(workspace, folder);
     }
     return true;
@@ -115,21 +130,40 @@ void workspace_close(Workspace *workspace)
     workspace->folder = NULL;
 }
 
-bool workspace_parse(Arena *arena, Workspace *workspace, SourceUnits *units, Error *error)
+Codebase *workspace_read(Arena *arena, Workspace *workspace, Error *error)
 {
-    *units = (SourceUnits){0};
     if (!workspace_try(workspace, NULL, error))
-        return false;
+        return NULL;
+    ARRAY(const SourceUnit *) units = {0};
     SourceRequest request = {.flags = workspace->program.flags, tool_cuda_root(arena, error)};
     ARRAY_EACH (source, &workspace->program.sources) {
         request.path = *source;
         if (!process_interrupted())
             watchdog_begin_step();
         if (is_source(*source) &&
-            !(request.toolkit && *ARRAY_PUSH(arena, units, source_parse(arena, &request, error))))
-            return false;
+            !(request.toolkit && *ARRAY_PUSH(arena, &units, source_parse(arena, &request, error))))
+            return NULL;
     }
-    return true;
+    return codebase_link(arena, units.items, units.count, workspace->links_unread_code);
+}
+
+static Location relocated(Arena *arena, const Workspace *workspace, Location at)
+{
+    if (at.file)
+        at.file = text_starts_with(at.file, workspace->folder) ? path_absolute(arena, at.file)
+                                                               : copy_of(workspace, at.file);
+    return at;
+}
+
+Finding workspace_finding(Arena *arena, const Workspace *workspace, const Finding *finding)
+{
+    Finding moved = *finding;
+    moved.at = relocated(arena, workspace, finding->at);
+    moved.launched_at = relocated(arena, workspace, finding->launched_at);
+    moved.also = (Locations){0};
+    ARRAY_EACH (also, &finding->also)
+        ARRAY_PUSH(arena, &moved.also, relocated(arena, workspace, *also));
+    return moved;
 }
 
 bool workspace_try(Workspace *workspace, const Proposal *proposal, Error *error)
@@ -184,7 +218,8 @@ static const char *common_folder(const Workspace *workspace, const char *here)
     return folder;
 }
 
-// As git writes a name: one with a space ends in a tab, and one with odd characters is quoted.
+// The option that makes diff name a file as git does: a name with a space ends in a tab, and one
+// with odd characters is quoted.
 static const char *label(Arena *arena, char side, const char *name)
 {
     if (!strpbrk(name, "\"\\\t\n"))

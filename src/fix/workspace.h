@@ -1,22 +1,23 @@
-// A scratch copy of every file of the user's that a build reads. Repairs are made and built there,
-// and the user's own files are touched only by workspace_write.
+// A Workspace is a scratch copy of every file of the user's that a build reads. Repairs are made
+// and built there, and the user's own files are touched only by workspace_write.
 #pragma once
 
 #include "fix/edit.h"
+#include "rules/finding.h"
 #include "run/program.h"
+#include "source/codebase.h"
 #include "support/file.h"
 
 typedef struct WorkspaceFile {
     const char *path, *copy;
-    Bytes original, kept, tried; // `tried` is what the copy holds
+    Bytes original, kept, tried; // as the user has it; with the repairs kept; in the copy now
 } WorkspaceFile;
-
-typedef ARRAY(const SourceUnit *) SourceUnits;
 
 typedef struct Workspace {
     Arena *arena;
-    const char *folder; // temporary, and free for the caller's files too
-    Program program;    // builds the copy
+    const char *folder;     // temporary, and free for the caller's files too
+    Program program;        // builds the copy
+    bool links_unread_code; // an object or a library, which cannot be parsed
     ARRAY(WorkspaceFile) files;
 } Workspace;
 
@@ -25,16 +26,18 @@ bool workspace_open(Arena *arena, const Program *program, unsigned architecture,
                     Workspace *workspace, Error *error);
 void workspace_close(Workspace *workspace);
 
-// Parses each source as it stands with the kept edits.
-bool workspace_parse(Arena *arena, Workspace *workspace, SourceUnits *units, Error *error);
+// Parses all the sources, as they stand with the kept edits. The result lives in `arena`.
+Codebase *workspace_read(Arena *arena, Workspace *workspace, Error *error);
+// A copy of a finding whose locations are in the workspace's files, as those of the Codebase are.
+Finding workspace_finding(Arena *arena, const Workspace *workspace, const Finding *finding);
+
 // Puts the kept text, with a proposal's edits, into the copy. With no proposal, just the kept text.
 bool workspace_try(Workspace *workspace, const Proposal *proposal, Error *error);
-void workspace_keep(Workspace *workspace);  // what was last tried
-void workspace_reset(Workspace *workspace); // forgets all that was kept
+void workspace_keep(Workspace *workspace);  // makes what was last tried the kept text
+void workspace_reset(Workspace *workspace); // makes the original the kept text
 
-// Where the copy of one of the user's files is.
-const char *workspace_copy_of(const Workspace *workspace, const char *path);
-// A path or a message as the user would know it: not in the copy, and from here where it can be.
+// Rewrites the paths in a text as the user knows them: outside the copy, and relative to the
+// current folder where they can be.
 const char *workspace_translate(const Workspace *workspace, const char *text);
 
 typedef struct Patch {

@@ -1,14 +1,23 @@
-// How far apart two results are, when all that is known of them is their bytes.
+// Applies support/tolerance.h to results that come from a GPU, where no store can be watched and
+// all that is known of a buffer is its bytes.
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
 
+// The floating-point types that a kernel may have stored.
 typedef struct Precisions {
-    bool floats, doubles; // what the kernel may have stored
+    bool floats, doubles;
 } Precisions;
 
-// The largest difference between values, relative to the expected one, or to the mean size of them
-// if that is larger. Infinite if the bytes differ in a way that rounding cannot explain.
-double difference_between(const void *expected, const void *actual, size_t size,
-                          Precisions precisions);
+// Three states of one buffer.
+typedef struct BufferStates {
+    const void *before;   // the launch's input
+    const void *expected; // what the original launch left
+    const void *actual;   // what the changed launch left
+    size_t size;
+} BufferStates;
+
+// The largest `relative_difference` between an expected and an actual value. It is infinite if the
+// bytes differ in a way that rounding cannot explain.
+double difference_of_results(BufferStates buffer, Precisions precisions);

@@ -26,7 +26,8 @@ typedef struct ReplaySettings {
     Bytes helpers; // CARD_REPLAY_KERNELS, compiled
     bool cold_caches;
     Precisions precisions;
-    // For results that the original itself does not repeat bit for bit; with `lenient`, for all.
+    // Floats and doubles may differ by this much (support/tolerance.h) in buffers that the original
+    // itself does not repeat bit for bit; with `lenient`, in all buffers.
     double tolerance;
     bool lenient;
 } ReplaySettings;
@@ -42,7 +43,7 @@ typedef enum ReplayEnd {
 typedef struct ReplayResult {
     ReplayEnd end;
     double value;
-    Error reason; // unless it is right
+    Error reason; // set unless it is right
 } ReplayResult;
 
 // Runs the original, to learn its results and which bytes it only writes. Those are poisoned before
@@ -52,7 +53,7 @@ Replay *replay_open(Arena *arena, const ReplaySettings *settings, Error *error);
 void replay_rest(Replay *replay);
 void replay_close(Replay *replay);
 
-// Each restores the inputs first.
+// Each of these restores the inputs first. The comment gives the result's value.
 ReplayResult replay_check(Replay *replay, const ReplayLaunch *launch); // the largest difference
 ReplayResult replay_time(Replay *replay, const ReplayLaunch *launch);  // one sample, in us
 ReplayResult replay_power(Replay *replay, const ReplayLaunch *launch); // watts; takes half a second

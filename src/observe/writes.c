@@ -10,6 +10,7 @@
 #include "support/array.h"
 #include "support/bits.h"
 #include "support/map.h"
+#include "support/tolerance.h"
 
 #include <errno.h>
 #include <math.h>
@@ -21,9 +22,6 @@
 // A record keeps every page up to WHOLE_PAGES, and from then on PAGES_A_SAMPLE of each entry until
 // it has SAMPLED_PAGES.
 enum { WHOLE_PAGES = 768 << 10, SAMPLED_PAGES = 1024 << 10, PAGES_A_SAMPLE = 16 };
-
-// Sentinels such as FLT_MAX would swamp a mean.
-#define LARGEST_ORDINARY 1e30
 
 typedef struct Shadow {
     const Buffer *buffer;
@@ -235,17 +233,16 @@ static void read_page(Memory *memory, const Shadow *shadow, size_t number, Write
 
 static void summarise(Memory *memory, const Shadow *shadow, WritesEntry *entry)
 {
-    double sum = 0, numbers = 0, number;
+    MeanSize mean = {0};
+    double number;
     WritesPage page = {0};
     for (size_t at = 0; at < shadow->pages; at++) {
         if (!shadow->dirty[at])
             continue;
         read_page(memory, shadow, at, &page);
         for (unsigned offset = 0; offset < WRITES_PAGE; offset += sizeof(float))
-            if (writes_number(&page, offset, &number) && fabs(number) < LARGEST_ORDINARY) {
-                sum += fabs(number);
-                numbers++;
-            }
+            if (writes_number(&page, offset, &number))
+                mean_size_add(&mean, number);
         unsigned written = 0;
         for (size_t i = 0; i < WRITES_PAGE; i++)
             written += page.kinds[i] = page.kinds[i] != WRITE_NONE;
@@ -254,7 +251,7 @@ static void summarise(Memory *memory, const Shadow *shadow, WritesEntry *entry)
         entry->place_hash = bits_hash(page.kinds, WRITES_PAGE, entry->place_hash + at);
         entry->value_hash = bits_hash(page.bytes, WRITES_PAGE, entry->value_hash);
     }
-    entry->mean_size = numbers ? sum / numbers : 0;
+    entry->mean_size = mean_size_of(mean);
 }
 
 static void save_pages(WritesRecord *record, const Shadow *shadow, uint64_t step)

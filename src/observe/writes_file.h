@@ -1,7 +1,7 @@
-// The record that writes.c makes and writes_compare.c reads. It lasts for one run of warplint.
-// Each process has a file of entries, one for each buffer that a launch wrote. An entry is
-// followed by the pages that were kept of it, each a kind for every byte (or one kind, if they are
-// alike) and then its bytes.
+// The record that writes.c makes and fix/proof/writes_compare.c reads. It lasts for one run of
+// warplint. Each process has a file of entries, one for each buffer that a launch wrote. An entry
+// is followed by the pages that were kept of it, each a kind for every byte (or one kind, if they
+// are alike) and then its bytes.
 #pragma once
 
 #include <stdint.h>

@@ -1,7 +1,10 @@
-// The calls of a Codebase: where each leads, and from where a function is called.
-#include "source/codebase.h"
+// Follows calls through the syntax tree. In a template a call is known only by its name, so it may
+// lead to any function of that name.
+#include "source/calls.h"
 
 #include "support/text.h"
+
+#include <assert.h>
 
 bool node_is_call(const Node *node)
 {
@@ -12,7 +15,8 @@ bool node_is_call(const Node *node)
            (constructs && (node->declaration || node->identity));
 }
 
-// `a + b` and `f(x)` have their function second, after the first operand.
+// Whether a call is of an operator, as `a + b` or an object's `f(x)` is. Its function is then its
+// second child, after the first operand.
 static bool is_written_as_operator(const Node *call)
 {
     return call->kind == NODE_CALL && text_starts_with(call->name, "operator") &&
@@ -67,6 +71,12 @@ bool codebase_calls_library(const Codebase *code, const Node *node, const char *
            codebase_callees(code, node, NULL) == CALL_LIBRARY;
 }
 
+bool call_begins_capture(const Codebase *code, const Node *node)
+{
+    return codebase_calls_library(
+        code, node, "cudaStreamBeginCapture cudaStreamBeginCaptureToGraph cuStreamBeginCapture_v2");
+}
+
 Nodes call_arguments(Arena *arena, const Node *call, const Node *callee)
 {
     Nodes arguments = {0};
@@ -89,8 +99,7 @@ const Node *call_through(const Node *name)
     return node_contains(node_child(call, is_written_as_operator(call)), name) ? call : NULL;
 }
 
-// Constructors, destructors and operators are called where no name shows it, as in a container.
-static bool is_called_by_name(const Node *function)
+bool function_is_called_by_name(const Node *function)
 {
     return function->kind == NODE_FUNCTION &&
            !(function->flags & (NODE_IS_VIRTUAL | NODE_IS_CONSTRUCTOR)) && *function->name != '~' &&
@@ -101,7 +110,7 @@ bool codebase_calls(Codebase *code, const Node *function, const char *harmless, 
                     Error *error)
 {
     *calls = (Nodes){0};
-    if (!is_called_by_name(function))
+    if (!function_is_called_by_name(function))
         return error_at(error, function->span, "not all callers of this function can be found");
     Nodes uses = codebase_uses(code, function);
     ARRAY_EACH (use, &uses) {
@@ -155,7 +164,7 @@ static bool is_implicit(const Node *node, bool on_device)
         return node->initialiser;
     if (node->kind == NODE_LAMBDA)
         return on_device && node->flags & NODE_IS_DEVICE;
-    return node->kind == NODE_FUNCTION && !is_called_by_name(node) &&
+    return node->kind == NODE_FUNCTION && !function_is_called_by_name(node) &&
            !text_equal(node->name, "main") &&
            (on_device ? node->flags & NODE_IS_DEVICE
                       : !(node->flags & NODE_IS_DEVICE) || node->flags & NODE_IS_HOST);
@@ -205,4 +214,17 @@ bool codebase_kernels_running(Codebase *code, const Node *node, Nodes *kernels, 
             ARRAY_PUSH(code->arena, &calls, *caller);
     }
     return true;
+}
+
+const Node *launch_part(const Node *launch, LaunchPart part)
+{
+    assert(launch->kind == NODE_LAUNCH);
+    return node_argument(node_child(launch, 1), part);
+}
+
+bool launches_of(Codebase *code, const Node *kernel, Nodes *launches, Error *error)
+{
+    return codebase_calls(code, kernel,
+                          "cudaFuncSetAttribute cudaFuncSetCacheConfig cudaFuncSetSharedMemConfig",
+                          launches, error);
 }

@@ -1,10 +1,10 @@
-// Builds the indices of a Codebase, and looks names up in them. calls.c follows the calls.
+// Builds the indices of a Codebase, and looks names up in them.
 #include "source/codebase.h"
 
 #include "source/mentions.h"
 #include "support/file.h"
-#include "support/text.h"
 
+// One function or variable, which several units may declare.
 typedef struct Entity {
     Nodes declarations, uses;
 } Entity;
@@ -22,7 +22,8 @@ bool error_at(Error *error, SourceSpan place, const char *format, ...)
     return false;
 }
 
-// Kernels that each declare `extern __shared__ float s[]` do not share an array.
+// Whether other units can mean the same thing by this name. Kernels that each declare `extern
+// __shared__ float s[]` do not share an array.
 static bool is_external(const Node *declaration)
 {
     return declaration->identity &&

@@ -1,7 +1,8 @@
-// Copies libclang's tree into ours. Attributes become flags, references to types are dropped, and
-// the several things that libclang calls a call are told apart.
+// Copies libclang's cursors into Nodes. Attributes become flags, references to types are dropped,
+// and the several things that libclang calls a call are told apart.
 #include "source/convert.h"
 
+#include "source/converter.h"
 #include "support/bits.h"
 #include "support/text.h"
 
@@ -40,48 +41,73 @@ enum {
     TYPE_ENUM = 106,
 };
 
-static const uint8_t node_kinds[CURSOR_LIMIT] = {
-    [2] = NODE_SCOPE,        [4] = NODE_SCOPE,          [6] = NODE_VARIABLE,
-    [8] = NODE_FUNCTION,     [9] = NODE_VARIABLE,       [10] = NODE_PARAMETER,
-    [21] = NODE_FUNCTION,    [22] = NODE_SCOPE,         [24] = NODE_FUNCTION,
-    [25] = NODE_FUNCTION,    [27] = NODE_TEMPLATE_TYPE, [28] = NODE_TEMPLATE_VALUE,
-    [30] = NODE_FUNCTION,    [31] = NODE_SCOPE,         [100] = NODE_IMPLICIT,
-    [101] = NODE_NAME,       [102] = NODE_MEMBER,       [103] = NODE_CALL,
-    [106] = NODE_INTEGER,    [107] = NODE_FLOATING,     [111] = NODE_PARENTHESES,
-    [112] = NODE_UNARY,      [113] = NODE_SUBSCRIPT,    [114] = NODE_BINARY,
-    [115] = NODE_ASSIGNMENT, [116] = NODE_CONDITIONAL,  [117] = NODE_CAST,
-    [119] = NODE_CONSTRUCT,  [124] = NODE_CAST,         [126] = NODE_CAST,
-    [127] = NODE_CAST,       [128] = NODE_CAST,         [134] = NODE_NEW,
-    [135] = NODE_DELETE,     [136] = NODE_SIZEOF,       [144] = NODE_LAMBDA,
-    [202] = NODE_BLOCK,      [205] = NODE_IF,           [207] = NODE_WHILE,
-    [208] = NODE_DO,         [209] = NODE_FOR,          [214] = NODE_RETURN,
-    [225] = NODE_FOR,        [231] = NODE_DECLARATIONS, [26] = NODE_FUNCTION,
-    [32] = NODE_SCOPE,       [123] = NODE_NULL,         [131] = NODE_NULL,
-    [133] = NODE_THROW,      [210] = NODE_JUMP,         [211] = NODE_JUMP,
-    [212] = NODE_JUMP,       [213] = NODE_JUMP,         [215] = NODE_ASSEMBLY,
-    [50] = NODE_NAME,
+// What each kind of cursor becomes, by its number in libclang's CXCursorKind. An attribute is no
+// node of its own: its flags go to the declaration that has it.
+static const struct {
+    NodeKind kind;
+    unsigned flags;
+    const char *jump;
+} cursors[CURSOR_LIMIT] = {
+    [2] = {NODE_SCOPE, NODE_IS_RECORD},                           // struct
+    [4] = {NODE_SCOPE, NODE_IS_RECORD},                           // class
+    [6] = {NODE_VARIABLE, NODE_IS_FIELD},                         // field
+    [8] = {NODE_FUNCTION},                                        // function
+    [9] = {NODE_VARIABLE},                                        // variable
+    [10] = {NODE_PARAMETER},                                      // parameter
+    [21] = {NODE_FUNCTION, NODE_IS_METHOD},                       // method
+    [22] = {NODE_SCOPE},                                          // namespace
+    [24] = {NODE_FUNCTION, NODE_IS_METHOD | NODE_IS_CONSTRUCTOR}, // constructor
+    [25] = {NODE_FUNCTION, NODE_IS_METHOD},                       // destructor
+    [26] = {NODE_FUNCTION, NODE_IS_METHOD},                       // conversion operator
+    [27] = {NODE_TEMPLATE_TYPE},                                  // a template's type parameter
+    [28] = {NODE_TEMPLATE_VALUE},                                 // a template's value parameter
+    [30] = {NODE_FUNCTION, NODE_IS_TEMPLATE},                     // function template
+    [31] = {NODE_SCOPE, NODE_IS_TEMPLATE | NODE_IS_RECORD},       // class template
+    [32] = {NODE_SCOPE, NODE_IS_TEMPLATE | NODE_IS_RECORD},       // partial specialisation
+    [50] = {NODE_NAME},                                           // a lambda's capture
+    [100] = {NODE_IMPLICIT},                                      // unexposed expression
+    [101] = {NODE_NAME},                                          // a name
+    [102] = {NODE_MEMBER},                                        // a.b, a->b
+    [103] = {NODE_CALL},                                          // f(a)
+    [106] = {NODE_INTEGER},                                       // 1
+    [107] = {NODE_FLOATING},                                      // 1.0
+    [111] = {NODE_PARENTHESES},                                   // (a)
+    [112] = {NODE_UNARY},                                         // -a
+    [113] = {NODE_SUBSCRIPT},                                     // a[i]
+    [114] = {NODE_BINARY},                                        // a + b, a = b
+    [115] = {NODE_ASSIGNMENT},                                    // a += b
+    [116] = {NODE_CONDITIONAL},                                   // a ? b : c
+    [117] = {NODE_CAST},                                          // (T)a
+    [119] = {NODE_CONSTRUCT, NODE_IS_LIST},                       // {a, b}
+    [123] = {NODE_NULL},                                          // __null
+    [124] = {NODE_CAST},                                          // static_cast
+    [126] = {NODE_CAST},                                          // reinterpret_cast
+    [127] = {NODE_CAST},                                          // const_cast
+    [128] = {NODE_CAST},                                          // T(a)
+    [131] = {NODE_NULL},                                          // nullptr
+    [133] = {NODE_THROW},                                         // throw
+    [134] = {NODE_NEW},                                           // new
+    [135] = {NODE_DELETE},                                        // delete
+    [136] = {NODE_SIZEOF},                                        // sizeof, alignof
+    [144] = {NODE_LAMBDA},                                        // [] {}
+    [202] = {NODE_BLOCK},                                         // { ... }
+    [205] = {NODE_IF},                                            // if
+    [207] = {NODE_WHILE},                                         // while
+    [208] = {NODE_DO},                                            // do
+    [209] = {NODE_FOR},                                           // for
+    [210] = {NODE_JUMP, .jump = "goto"},                          // goto label
+    [211] = {NODE_JUMP, .jump = "goto"},                          // goto *address
+    [212] = {NODE_JUMP, .jump = "continue"},                      // continue
+    [213] = {NODE_JUMP, .jump = "break"},                         // break
+    [214] = {NODE_RETURN},                                        // return
+    [215] = {NODE_ASSEMBLY},                                      // asm
+    [225] = {NODE_FOR},                                           // for over a range
+    [231] = {NODE_DECLARATIONS},                                  // int a, b;
+    [413] = {NODE_OTHER, NODE_IS_DEVICE},                         // __device__
+    [414] = {NODE_OTHER, NODE_IS_KERNEL},                         // __global__
+    [415] = {NODE_OTHER, NODE_IS_HOST},                           // __host__
+    [416] = {NODE_OTHER, NODE_IS_SHARED},                         // __shared__
 };
-
-static const unsigned cursor_flags[CURSOR_LIMIT] = {
-    [30] = NODE_IS_TEMPLATE,
-    [31] = NODE_IS_TEMPLATE | NODE_IS_RECORD,
-    [2] = NODE_IS_RECORD,
-    [4] = NODE_IS_RECORD,
-    [32] = NODE_IS_TEMPLATE | NODE_IS_RECORD,
-    [413] = NODE_IS_DEVICE,
-    [414] = NODE_IS_KERNEL,
-    [415] = NODE_IS_HOST,
-    [416] = NODE_IS_SHARED,
-    [6] = NODE_IS_FIELD,
-    [21] = NODE_IS_METHOD,
-    [24] = NODE_IS_METHOD | NODE_IS_CONSTRUCTOR,
-    [25] = NODE_IS_METHOD,
-    [26] = NODE_IS_METHOD,
-    [119] = NODE_IS_LIST,
-};
-
-static const char *const jump_names[CURSOR_LIMIT] = {
-    [210] = "goto", [211] = "goto", [212] = "continue", [213] = "break"};
 
 static SourceScalar scalar_of(int kind)
 {
@@ -160,7 +186,7 @@ static void read_name(Converter *converter, ClangCursor cursor, Node *node)
             : clang->getCursorSpelling(cursor);
     node->name = convert_string(converter, name);
     if (node->kind == NODE_JUMP)
-        node->name = jump_names[cursor.kind];
+        node->name = cursors[cursor.kind].jump;
     if (node_is(node, NODE_BINARY, "="))
         node->kind = NODE_ASSIGNMENT;
     if (node->kind != NODE_NAME && node->kind != NODE_MEMBER && node->kind != NODE_CALL &&
@@ -174,7 +200,7 @@ static void read_name(Converter *converter, ClangCursor cursor, Node *node)
     ClangCursor definition = clang->getCursorDefinition(target);
     ClangLocation at =
         clang->getCursorLocation(clang->Cursor_isNull(definition) ? target : definition);
-    ARRAY_PUSH(converter->arena, &converter->references, (Reference){node, at.encoded, target});
+    ARRAY_PUSH(converter->arena, &converter->references, (NameReference){node, at.encoded, target});
 }
 
 static void read_declaration(Converter *converter, ClangCursor cursor, Node *node)
@@ -205,7 +231,8 @@ static void name_member(Converter *converter, Node *member)
     }
 }
 
-// In a template, `a + b` is a call if any operator+ is in sight, and so is `T(x)`.
+// Gives a call in a template its real kind. To libclang `a + b` is a call there if any operator+ is
+// in sight, and so is `T(x)`.
 static void settle_dependent_call(Node *node)
 {
     const Node *first = node_child(node, 0), *second = node_child(node, 1);
@@ -266,7 +293,7 @@ static Node *add_node(Converter *converter, ClangCursor cursor, NodeKind kind)
     ClangLocation at = clang->getCursorLocation(cursor);
     Node *node = ARENA_NEW(arena, Node);
     *node = (Node){.kind = kind,
-                   .flags = cursor.kind < CURSOR_LIMIT ? cursor_flags[cursor.kind] : 0,
+                   .flags = cursor.kind < CURSOR_LIMIT ? cursors[cursor.kind].flags : 0,
                    .span = convert_span(converter, cursor),
                    .token = span_first(convert_point(converter, clang->getSpellingLocation, at)),
                    .parent = converter->parent,
@@ -311,7 +338,7 @@ static int visit(ClangCursor cursor, ClangCursor above, void *context)
     Node *parent = converter->parent;
     int kind = cursor.kind < CURSOR_LIMIT ? cursor.kind : 0;
     if (parent && kind >= CURSOR_FIRST_ATTRIBUTE)
-        parent->flags |= cursor_flags[kind];
+        parent->flags |= cursors[kind].flags;
     if (kind == CURSOR_FIELD_NAME && above.kind < CURSOR_FIRST_REFERENCE)
         converter->field = cursor;
     ClangLocation at = clang->getCursorLocation(cursor);
@@ -330,12 +357,13 @@ static int visit(ClangCursor cursor, ClangCursor above, void *context)
         convert_mark_unread(converter, convert_span(converter, cursor));
     else
         convert(converter, cursor,
-                !node_kinds[kind] && clang->isExpression(kind) ? NODE_EXPRESSION
-                                                               : node_kinds[kind]);
+                !cursors[kind].kind && clang->isExpression(kind) ? NODE_EXPRESSION
+                                                                 : cursors[kind].kind);
     return CLANG_VISIT_NEXT;
 }
 
-static void resolve(Converter *converter, const Reference *reference)
+// Ties a name to its declaration, once all declarations have nodes.
+static void resolve(Converter *converter, const NameReference *reference)
 {
     Node *node = reference->node;
     Node *declaration =

@@ -1,5 +1,8 @@
+// Looks for effects in all the code that a node may run. A call of a library has one unless its
+// name is on a list of pure functions.
 #include "source/effects.h"
 
+#include "source/calls.h"
 #include "support/text.h"
 
 bool name_is_math(const char *name)

@@ -1,8 +1,8 @@
-// Reads the comparisons that must have held, or failed, for a node to be reached.
-#include "source/ranges.h"
+// Walks up from a node, and reads the comparisons that must have held, or failed, for it to be
+// reached. A function with a `goto` has no facts.
+#include "source/facts.h"
 
-#include "support/text.h"
-
+// Adds what follows from a test having yielded `held`.
 static void add_facts(Arena *arena, Facts *facts, const Node *test, bool held, const Node *region)
 {
     test = node_bare(test);

@@ -1,40 +1,17 @@
+// Searches tokens for a name, and follows each macro that it meets into its definition.
 #include "source/mentions.h"
 
 #include "support/text.h"
 
 #include <ctype.h>
 
-typedef struct Search {
+typedef struct MentionSearch {
     Codebase *code;
     const char *names;
     bool is_member;
     Map expanded[2]; // the macros that were looked into, from read code and from unread code
     SourceSpans found;
-} Search;
-
-SourceSpan span_directive(SourceSpan token)
-{
-    if (!span_is(token, "#"))
-        return (SourceSpan){0};
-    SourceSpan before = span_previous(token);
-    const char *text = token.file->text, *end = text + token.end;
-    if (before.file && !memchr(text + before.end, '\n', token.start - before.end))
-        return (SourceSpan){0};
-    for (; *end && *end != '\n'; end++)
-        if (*end == '\\')
-            end += end[1] == '\r' && end[2] ? 2 : end[1] != 0;
-    token.end = (uint32_t)(end - text);
-    return token;
-}
-
-bool span_is_unread(SourceSpan span)
-{
-    if (span.file)
-        ARRAY_EACH (unread, &span.file->unread)
-            if (unread->start < span.end && span.start < unread->end)
-                return true;
-    return false;
-}
+} MentionSearch;
 
 void mentions_index(Codebase *code)
 {
@@ -91,7 +68,7 @@ static bool is_parameter_of(SourceSpan macro, SourceSpan word)
     return false;
 }
 
-static bool is_wanted(const Search *search, SourceSpan token)
+static bool is_wanted(const MentionSearch *search, SourceSpan token)
 {
     char word[256];
     size_t length = token.end - token.start;
@@ -105,9 +82,9 @@ static bool is_wanted(const Search *search, SourceSpan token)
     return search->is_member || !(span_is(before, ".") || span_is(before, "->"));
 }
 
-// `macro` is the definition that `span` is, if it is one. It was reached from unread code if
-// `unread`, and then its other expansions explain nothing.
-static void search_in(Search *search, SourceSpan span, SourceSpan macro, bool unread)
+// Searches a span. `macro` is the span again if that is a macro's definition. With `unread` the
+// definition was reached from unread code, so nodes from its other expansions explain nothing.
+static void search_in(MentionSearch *search, SourceSpan span, SourceSpan macro, bool unread)
 {
     Codebase *code = search->code;
     for (SourceSpan token = span_first(span); token.file && token.start < span.end;
@@ -138,7 +115,7 @@ static void search_in(Search *search, SourceSpan span, SourceSpan macro, bool un
     }
 }
 
-static SourceSpans search_scope(Search *search, const Node *scope, const SourceUnit *unit)
+static SourceSpans search_scope(MentionSearch *search, const Node *scope, const SourceUnit *unit)
 {
     if (scope && scope->span.file)
         search_in(search, scope->span, (SourceSpan){0}, false);
@@ -154,8 +131,8 @@ SourceSpans mentions_unexplained(Codebase *code, const Node *declaration)
     SourceSpans *known = map_find(&code->mentions, &declaration, sizeof declaration);
     if (known)
         return *known;
-    Search search = {code, declaration->name,
-                     declaration->flags & (NODE_IS_FIELD | NODE_IS_METHOD)};
+    MentionSearch search = {code, declaration->name,
+                            declaration->flags & (NODE_IS_FIELD | NODE_IS_METHOD)};
     bool is_external = declaration->identity && !(declaration->flags & NODE_IS_SHARED);
     known = ARENA_NEW(code->arena, SourceSpans);
     *known = search_scope(&search, is_external ? NULL : node_scope(declaration),
@@ -166,7 +143,7 @@ SourceSpans mentions_unexplained(Codebase *code, const Node *declaration)
 
 SourceSpans mentions_of_library(Codebase *code, const Node *within, const char *names)
 {
-    return search_scope(&(Search){code, names}, within, NULL);
+    return search_scope(&(MentionSearch){code, names}, within, NULL);
 }
 
 const char *mentions_callee(Arena *arena, SourceSpan token)

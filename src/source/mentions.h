@@ -1,15 +1,17 @@
-// What only the tokens show. The syntax tree lacks code that `#if` left out, code that clang
-// rejects, and macros that were not expanded. A name that is mentioned there has a use that no
-// analysis sees, so each mention of a name must be explained by a node.
+// Finds the uses of a name that the syntax tree lacks: in code that `#if` left out, in code that
+// clang rejected, and in macros that only such code expands. No analysis sees those uses. So each
+// *mention*, a token that spells the name, must be explained by a node, or a repair is not safe.
 #pragma once
 
 #include "source/codebase.h"
 
-void mentions_index(Codebase *code); // part of codebase_link
+// Lists the definitions of macros. codebase_link calls it.
+void mentions_index(Codebase *code);
 
 // The tokens that may name what is declared, within its scope, and that no node explains.
 SourceSpans mentions_unexplained(Codebase *code, const Node *declaration);
-// The same for some names of a library's ("a b c"), within a node or, if that is null, anywhere.
+// The unexplained tokens that spell one of a library's names, given as "a b c": within a node or,
+// if that is null, anywhere.
 SourceSpans mentions_of_library(Codebase *code, const Node *within, const char *names);
 // The function of which a token is a whole argument, as in `f(a, token)`; else "".
 const char *mentions_callee(Arena *arena, SourceSpan token);
@@ -24,5 +26,3 @@ bool mentions_word(const Codebase *code, const SourceUnit *unit, const char *wor
 SourceSpans mentions_macro(const Codebase *code, SourceSpan name);
 // Whether a token names a macro that is defined in one place, and that no `#if` tests.
 bool mentions_has_one_meaning(const Codebase *code, SourceSpan name);
-bool span_is_unread(SourceSpan span);        // in part or in whole
-SourceSpan span_directive(SourceSpan token); // its whole line, if it is the `#` of a directive

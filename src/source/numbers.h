@@ -4,8 +4,8 @@
 
 #include "source/codebase.h"
 
-// Whether some code turns a float into an integer that it does more with than test and store, or
-// lets a float decide how far an index runs.
+// Whether floats may decide addresses in some code: it turns a float into an integer that it does
+// more with than test and store, or lets a float decide how far an index runs.
 bool numbers_steer(Codebase *code, const Nodes *nodes);
 // Whether a number goes nowhere but, through arithmetic, variables and calls, into the memory that
 // a kernel was given. What is read from there later is not followed.

@@ -1,19 +1,23 @@
+// Walks outwards from a node, through the statements that follow it in each enclosing block, and
+// then on from every call of its function.
 #include "source/order.h"
 
+#include "source/calls.h"
 #include "support/text.h"
 
-typedef struct Walk {
+typedef struct OrderSearch {
     Codebase *code;
     const OrderQuery *query;
     Nodes left;  // functions whose callers have been searched
     bool jumped; // in the present function, a jump may pass over the next fence
     bool thrown; // an exception may pass over every fence from here on
     const Node *found;
-} Walk;
+} OrderSearch;
 
-static void search_after(Walk *walk, const Node *start);
+static void search_after(OrderSearch *search, const Node *start);
 
-// `if (status != cudaSuccess) return ...;` is a way out, on which no result is used.
+// Whether a jump is the way out in `if (status != cudaSuccess) return ...;`. No result is used on
+// that path, so the search ignores it.
 static bool handles_failure(const Node *jump)
 {
     const Node *branch = node_enclosing(jump, NODE_IF);
@@ -29,6 +33,7 @@ static bool handles_failure(const Node *jump)
                : strstr(test->type.text, "cudaError") != NULL;
 }
 
+// Whether a node is a jump that may leave a statement.
 static bool leaves(const Node *jump, const Node *statement)
 {
     if (jump->kind != NODE_JUMP && jump->kind != NODE_RETURN && jump->kind != NODE_THROW)
@@ -41,28 +46,28 @@ static bool leaves(const Node *jump, const Node *statement)
 }
 
 // Looks at all that a piece of code may run, but for `done`, which has run already.
-static void scan(Walk *walk, const Node *root, const Node *done)
+static void scan(OrderSearch *search, const Node *root, const Node *done)
 {
-    if (walk->found || !root)
+    if (search->found || !root)
         return;
     if (node_contains(root, done)) {
-        if (root != done && walk->query->is_sought(walk->query->context, root))
-            walk->found = root;
+        if (root != done && search->query->is_sought(search->query->context, root))
+            search->found = root;
         if (root != done)
             ARRAY_EACH (child, &root->children)
-                scan(walk, *child, done);
+                scan(search, *child, done);
         return;
     }
-    Nodes reach = codebase_reach(walk->code, root);
+    Nodes reach = codebase_reach(search->code, root);
     ARRAY_EACH (node, &reach) {
-        if (walk->query->is_sought(walk->query->context, *node) ||
+        if (search->query->is_sought(search->query->context, *node) ||
             (node_is_call(*node) && (*node)->kind == NODE_CALL &&
-             codebase_callees(walk->code, *node, NULL) == CALL_UNKNOWN)) {
-            walk->found = *node;
+             codebase_callees(search->code, *node, NULL) == CALL_UNKNOWN)) {
+            search->found = *node;
             return;
         }
-        walk->jumped |= node_contains(root, *node) && leaves(*node, root);
-        walk->thrown |= (*node)->kind == NODE_THROW && !handles_failure(*node);
+        search->jumped |= node_contains(root, *node) && leaves(*node, root);
+        search->thrown |= (*node)->kind == NODE_THROW && !handles_failure(*node);
     }
 }
 
@@ -81,12 +86,12 @@ static bool always_runs(const Node *node, const Node *statement)
     return true;
 }
 
-static bool ends_search(const Walk *walk, const Node *statement)
+static bool ends_search(const OrderSearch *search, const Node *statement)
 {
-    const OrderQuery *query = walk->query;
+    const OrderQuery *query = search->query;
     EACH_NODE (node, statement) {
         bool ends =
-            codebase_calls_library(walk->code, node, "exit _exit _Exit abort quick_exit") ||
+            codebase_calls_library(search->code, node, "exit _exit _Exit abort quick_exit") ||
             (query->is_fence && node->kind == NODE_CALL && query->is_fence(query->context, node));
         if (ends && always_runs(node, statement))
             return true;
@@ -94,72 +99,74 @@ static bool ends_search(const Walk *walk, const Node *statement)
     return false;
 }
 
-static void search_callers(Walk *walk, const Node *function)
+static void search_callers(OrderSearch *search, const Node *function)
 {
     Nodes calls;
     Error ignored;
-    if (text_equal(function->name, "main") || !nodes_add(walk->code->arena, &walk->left, function))
+    if (text_equal(function->name, "main") ||
+        !nodes_add(search->code->arena, &search->left, function))
         return;
-    if (!codebase_calls(walk->code, function, "", &calls, &ignored))
-        walk->found = function;
+    if (!codebase_calls(search->code, function, "", &calls, &ignored))
+        search->found = function;
     ARRAY_EACH (call, &calls)
-        search_after(walk, *call);
+        search_after(search, *call);
 }
 
 typedef enum BlockEnd { BLOCK_FALLS_THROUGH, BLOCK_RETURNS, BLOCK_STOPS } BlockEnd;
 
-static BlockEnd search_block(Walk *walk, const Node *block, const Node *done)
+static BlockEnd search_block(OrderSearch *search, const Node *block, const Node *done)
 {
     ARRAY_EACH (statement, &block->children) {
         if ((*statement)->index < done->index)
             continue;
         if (*statement != done)
-            scan(walk, *statement, NULL);
-        if (*statement != done && !walk->jumped && !walk->thrown && ends_search(walk, *statement))
+            scan(search, *statement, NULL);
+        if (*statement != done && !search->jumped && !search->thrown &&
+            ends_search(search, *statement))
             return BLOCK_STOPS;
-        if ((*statement)->kind == NODE_RETURN && !walk->thrown &&
-            (*statement == done || !walk->jumped))
+        if ((*statement)->kind == NODE_RETURN && !search->thrown &&
+            (*statement == done || !search->jumped))
             return BLOCK_RETURNS;
     }
     return BLOCK_FALLS_THROUGH;
 }
 
-static void search_after(Walk *walk, const Node *start)
+static void search_after(OrderSearch *search, const Node *start)
 {
     const Node *function = node_enclosing(start, NODE_FUNCTION);
-    if (walk->found)
+    if (search->found)
         return;
     if (!function) { // it runs before `main`
-        walk->found = start;
+        search->found = start;
         return;
     }
-    walk->jumped = false;
+    search->jumped = false;
     EACH_NODE (node, function)
         if (node_is(node, NODE_JUMP, "goto"))
-            scan(walk, node_body(function), start);
-    for (const Node *node = start; node != function && !walk->found; node = node->parent) {
+            scan(search, node_body(function), start);
+    for (const Node *node = start; node != function && !search->found; node = node->parent) {
         const Node *parent = node->parent;
         BlockEnd end = BLOCK_FALLS_THROUGH;
-        walk->jumped |= parent->kind == NODE_LAMBDA; // it may be called anywhere after it
+        search->jumped |= parent->kind == NODE_LAMBDA; // it may be called anywhere after it
         if (parent->kind == NODE_BLOCK)
-            end = search_block(walk, parent, node);
+            end = search_block(search, parent, node);
         else if (parent->kind == NODE_LAMBDA || node_repeats(parent))
-            scan(walk, parent, NULL);
+            scan(search, parent, NULL);
         else if (parent != function && (parent->kind != NODE_IF || node == node_child(parent, 0)))
-            scan(walk, parent, node);
+            scan(search, parent, node);
         if (end == BLOCK_STOPS)
             return;
         if (end == BLOCK_RETURNS && !node_enclosing(node, NODE_LAMBDA))
             break;
     }
-    search_callers(walk, function);
+    search_callers(search, function);
 }
 
 const Node *order_find_after(Codebase *code, const Node *start, const OrderQuery *query)
 {
-    Walk walk = {code, query};
-    search_after(&walk, start);
-    return walk.found;
+    OrderSearch search = {code, query};
+    search_after(&search, start);
+    return search.found;
 }
 
 static bool is_among(void *context, const Node *node)

@@ -1,21 +1,22 @@
-// Follows a pointer backwards, to the expressions that made it.
-#include "source/uses.h"
+// Follows a pointer backwards, through variables, parameters and results, to the expressions that
+// made it.
+#include "source/origins.h"
 
+#include "source/calls.h"
 #include "source/values.h"
-#include "support/text.h"
 
-typedef struct Search {
+typedef struct OriginSearch {
     Codebase *code;
-    Nodes pending, visited; // expressions; variables and functions
+    Nodes pending, visited; // expressions to follow; variables and functions seen
     Nodes *origins;
-} Search;
+} OriginSearch;
 
-static void add(Search *search, const Node *expression)
+static void add(OriginSearch *search, const Node *expression)
 {
     ARRAY_PUSH(search->code->arena, &search->pending, expression);
 }
 
-// A list in braces sets fields without naming them.
+// Fails if a field may be set without being named: through a union, or by a list in braces.
 static bool check_lists(const Codebase *code, const Node *field, Error *error)
 {
     if (!(field->parent->flags & NODE_IS_RECORD))
@@ -32,7 +33,7 @@ static bool check_lists(const Codebase *code, const Node *field, Error *error)
     return true;
 }
 
-static bool trace_variable(Search *search, const Node *variable, Error *error)
+static bool trace_variable(OriginSearch *search, const Node *variable, Error *error)
 {
     if (!nodes_add(search->code->arena, &search->visited, variable))
         return true;
@@ -48,7 +49,7 @@ static bool trace_variable(Search *search, const Node *variable, Error *error)
     return known;
 }
 
-static void trace_results(Search *search, const Nodes *callees)
+static void trace_results(OriginSearch *search, const Nodes *callees)
 {
     ARRAY_EACH (callee, callees)
         if (nodes_add(search->code->arena, &search->visited, *callee))
@@ -57,7 +58,7 @@ static void trace_results(Search *search, const Nodes *callees)
                     add(search, node_child(node, 0));
 }
 
-static bool trace(Search *search, const Node *expression, Error *error)
+static bool trace(OriginSearch *search, const Node *expression, Error *error)
 {
     const Node *node = node_uncast(expression), *first = node_child(node, 0);
     const Node *variable = node_variable(node), *element = node_bare(first);
@@ -82,9 +83,9 @@ static bool trace(Search *search, const Node *expression, Error *error)
     return true;
 }
 
-bool uses_origins(Codebase *code, const Node *pointer, Nodes *origins, Error *error)
+bool origins_of_pointer(Codebase *code, const Node *pointer, Nodes *origins, Error *error)
 {
-    Search search = {code, .origins = origins};
+    OriginSearch search = {code, .origins = origins};
     Error later;
     bool known = true;
     add(&search, pointer);

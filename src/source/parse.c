@@ -1,7 +1,6 @@
 // Has libclang read a file as nvcc would. The file is read as for the device, which sees host code
 // too, so that a kernel has the side of `#if __CUDA_ARCH__` that runs.
-#include "source/parse.h"
-
+#include "source/convert.h"
 #include "support/bits.h"
 #include "support/file.h"
 #include "support/file_kind.h"

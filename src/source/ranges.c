@@ -1,17 +1,20 @@
+// Interval arithmetic over the syntax tree. A variable's range covers every value that it is given
+// (values.h), and is narrowed by the tests around its use (facts.h).
 #include "source/ranges.h"
 
+#include "source/calls.h"
+#include "source/facts.h"
 #include "source/values.h"
 #include "support/bits.h"
 #include "support/text.h"
 
 #include <math.h>
 
-// The most threads in a block is the same on every card. A search that takes more steps than it is
-// allowed gives an unknown range.
-enum { BLOCK_LIMIT = 1024, STEPS = 2000, DEPTH_LIMIT = 40 };
+// A search that takes more steps than this, or goes deeper, gives an unknown range.
+enum { STEPS = 2000, DEPTH_LIMIT = 40 };
 
-#define UNKNOWN ((Range){-INFINITY, INFINITY})
-#define EMPTY ((Range){INFINITY, -INFINITY})
+#define UNKNOWN ((ValueRange){-INFINITY, INFINITY})
+#define EMPTY ((ValueRange){INFINITY, -INFINITY})
 
 typedef struct Bounder {
     Codebase *code;
@@ -19,31 +22,12 @@ typedef struct Bounder {
     int steps, depth;
 } Bounder;
 
-static Range bound(Bounder *bounder, const Node *expression);
-static Range bound_axis(Bounder *bounder, const Node *shape, int axis);
+static ValueRange bound(Bounder *bounder, const Node *expression);
+static ValueRange bound_axis(Bounder *bounder, const Node *shape, int axis);
 
-const Node *launch_part(const Node *launch, LaunchPart part)
+static ValueRange hull(ValueRange a, ValueRange b)
 {
-    return node_argument(node_child(launch, 1), part);
-}
-
-bool launches_of(Codebase *code, const Node *kernel, Nodes *launches, Error *error)
-{
-    return codebase_calls(code, kernel,
-                          "cudaFuncSetAttribute cudaFuncSetCacheConfig cudaFuncSetSharedMemConfig",
-                          launches, error);
-}
-
-int node_axis(const Node *member)
-{
-    return node_is(member, NODE_MEMBER, NULL) && name_is_among(member->name, "x y z")
-               ? *member->name - 'x'
-               : -1;
-}
-
-static Range hull(Range a, Range b)
-{
-    return (Range){MIN(a.low, b.low), MAX(a.high, b.high)};
+    return (ValueRange){MIN(a.low, b.low), MAX(a.high, b.high)};
 }
 
 static double times(double a, double b)
@@ -51,67 +35,67 @@ static double times(double a, double b)
     return a == 0 || b == 0 ? 0 : a * b;
 }
 
-static Range product(Range a, Range b)
+static ValueRange product(ValueRange a, ValueRange b)
 {
     const double corners[] = {times(a.low, b.low), times(a.low, b.high), times(a.high, b.low),
                               times(a.high, b.high)};
-    Range range = EMPTY;
+    ValueRange range = EMPTY;
     for (size_t i = 0; i < COUNT_OF(corners); i++)
-        range = hull(range, (Range){corners[i], corners[i]});
+        range = hull(range, (ValueRange){corners[i], corners[i]});
     return range;
 }
 
-static Range arithmetic(const char *operation, Range a, Range b)
+static ValueRange arithmetic(const char *operation, ValueRange a, ValueRange b)
 {
     bool shifts = name_is_among(operation, "<< >>");
     if (shifts)
-        b = b.low >= 0 ? (Range){exp2(b.low), exp2(b.high)} : UNKNOWN;
+        b = b.low >= 0 ? (ValueRange){exp2(b.low), exp2(b.high)} : UNKNOWN;
     if (text_equal(operation, "+"))
-        return (Range){a.low + b.low, a.high + b.high};
+        return (ValueRange){a.low + b.low, a.high + b.high};
     if (text_equal(operation, "-"))
-        return (Range){a.low - b.high, a.high - b.low};
+        return (ValueRange){a.low - b.high, a.high - b.low};
     if (name_is_among(operation, "* <<"))
         return product(a, b);
     if (text_equal(operation, "&") && (a.low >= 0 || b.low >= 0))
-        return (Range){0, MIN(a.low >= 0 ? a.high : INFINITY, b.low >= 0 ? b.high : INFINITY)};
+        return (ValueRange){0, MIN(a.low >= 0 ? a.high : INFINITY, b.low >= 0 ? b.high : INFINITY)};
     if (text_equal(operation, "%") && b.low > 0)
-        return (Range){a.low >= 0 ? 0 : 1 - b.high, MIN(MAX(a.high, 0), b.high - 1)};
+        return (ValueRange){a.low >= 0 ? 0 : 1 - b.high, MIN(MAX(a.high, 0), b.high - 1)};
     if (name_is_among(operation, "/ >>") && a.low >= 0 && b.low > 0)
-        return (Range){floor(a.low / b.high), floor(a.high / b.low)};
+        return (ValueRange){floor(a.low / b.high), floor(a.high / b.low)};
     if (name_is_among(operation, "| ^") && a.low >= 0 && b.low >= 0)
-        return (Range){0, exp2(ceil(log2(MAX(a.high, b.high) + 1))) - 1};
+        return (ValueRange){0, exp2(ceil(log2(MAX(a.high, b.high) + 1))) - 1};
     if (text_equal(operation, "min"))
-        return (Range){MIN(a.low, b.low), MIN(a.high, b.high)};
+        return (ValueRange){MIN(a.low, b.low), MIN(a.high, b.high)};
     if (text_equal(operation, "max"))
-        return (Range){MAX(a.low, b.low), MAX(a.high, b.high)};
+        return (ValueRange){MAX(a.low, b.low), MAX(a.high, b.high)};
     return UNKNOWN;
 }
 
-// What a value becomes in the type of a node. One that is merely not known to be small is taken
-// not to overflow.
-static Range as_type(Range range, const Node *node)
+// A range after conversion to the type of a node. A value of `int` or wider that merely has no
+// known bound is taken not to overflow.
+static ValueRange as_type(ValueRange range, const Node *node)
 {
     if (node->type.is_pointer || node->type.scalar >= SOURCE_FLOAT || isnan(range.low) ||
         isnan(range.high))
         return UNKNOWN;
     if (node->type.scalar == SOURCE_BOOL)
-        return (Range){0, 1};
+        return (ValueRange){0, 1};
     if (node->type.scalar == SOURCE_OTHER)
         return range;
     bool is_signed = node->type.scalar == SOURCE_SIGNED, narrow = node->type.bytes < sizeof(int);
     double most = exp2(8.0 * node->type.bytes - is_signed) - 1, least = is_signed ? -most - 1 : 0;
     bool wraps = (range.high > most && (narrow || isfinite(range.high))) ||
                  (range.low < least && (narrow || !is_signed));
-    return !wraps ? range : is_signed && !narrow ? UNKNOWN : (Range){least, most};
+    return !wraps ? range : is_signed && !narrow ? UNKNOWN : (ValueRange){least, most};
 }
 
-static Range bound_built_in(Bounder *bounder, const Node *member)
+static ValueRange bound_built_in(Bounder *bounder, const Node *member)
 {
     const char *name = node_built_in(member);
     bool of_block = name_is_among(name, "threadIdx blockDim");
     Nodes kernels, launches;
     Error ignored;
-    Range size = EMPTY;
+    ValueRange size = EMPTY;
     bool known = node_axis(member) >= 0 &&
                  codebase_kernels_running(bounder->code, member, &kernels, &ignored);
     for (size_t i = 0; known && i < kernels.count; i++) {
@@ -124,34 +108,35 @@ static Range bound_built_in(Bounder *bounder, const Node *member)
     }
     if (!known || size.low > size.high)
         size = UNKNOWN;
-    return text_ends_with(name, "Idx") ? (Range){0, size.high - 1}
-                                       : (Range){MAX(size.low, 1), size.high};
+    return text_ends_with(name, "Idx") ? (ValueRange){0, size.high - 1}
+                                       : (ValueRange){MAX(size.low, 1), size.high};
 }
 
-static Range with_step(Bounder *bounder, Range range, const Given *given)
+// Widens a range by a step such as `i += n`, taken any number of times.
+static ValueRange with_step(Bounder *bounder, ValueRange range, const Given *given)
 {
-    Range by = given->value ? bound(bounder, given->value) : (Range){1, 1};
+    ValueRange by = given->value ? bound(bounder, given->value) : (ValueRange){1, 1};
     bool grows = name_is_among(given->step, "++ +=") ||
                  (name_is_among(given->step, "<<= *=") && range.low >= 0 && by.low >= 1);
     if (by.low >= 0 && grows)
-        return (Range){range.low, INFINITY};
+        return (ValueRange){range.low, INFINITY};
     if (by.low >= 0 && name_is_among(given->step, "-- -="))
-        return (Range){-INFINITY, range.high};
+        return (ValueRange){-INFINITY, range.high};
     if (by.low >= 1 && name_is_among(given->step, ">>= /="))
-        return hull(range, (Range){0, 0});
+        return hull(range, (ValueRange){0, 0});
     return UNKNOWN;
 }
 
-// `axis` is -1 for a number.
-static Range bound_variable(Bounder *bounder, const Node *variable, int axis)
+// The range of one axis of a dim3 variable, or of a number if `axis` is -1.
+static ValueRange bound_variable(Bounder *bounder, const Node *variable, int axis)
 {
     Givens givens;
     Error ignored;
     if (!variable || variable->flags & NODE_IS_FIELD ||
         !values_given(bounder->code, variable, &givens, &ignored) || !givens.count)
         return UNKNOWN;
-    Range range =
-        variable->flags & NODE_IS_STATIC && !variable->initialiser ? (Range){0, 0} : EMPTY;
+    ValueRange range =
+        variable->flags & NODE_IS_STATIC && !variable->initialiser ? (ValueRange){0, 0} : EMPTY;
     ARRAY_EACH (given, &givens) {
         if (given->member && (axis < 0 || *given->member != 'x' + axis))
             continue;
@@ -162,7 +147,7 @@ static Range bound_variable(Bounder *bounder, const Node *variable, int axis)
                 hull(range, axis < 0 || given->member ? bound(bounder, given->value)
                                                       : bound_axis(bounder, given->value, axis));
     }
-    // Steps of different kinds may undo each other's bounds, so they are taken until none does.
+    // A step of one kind may undo the bound that another kept, so all are applied twice.
     for (int round = 0; round < 2; round++)
         ARRAY_EACH (given, &givens)
             if (given->step && (!given->member || *given->member == 'x' + axis))
@@ -194,7 +179,7 @@ static bool is_changed_in(Bounder *bounder, const Node *place, const Node *regio
     return false;
 }
 
-static Range with_facts(Bounder *bounder, const Node *place, Range range)
+static ValueRange with_facts(Bounder *bounder, const Node *place, ValueRange range)
 {
     Facts facts = facts_at(bounder->code->arena, place);
     ARRAY_EACH (fact, &facts) {
@@ -211,7 +196,7 @@ static Range with_facts(Bounder *bounder, const Node *place, Range range)
     return range;
 }
 
-static Range bound_node(Bounder *bounder, const Node *node)
+static ValueRange bound_node(Bounder *bounder, const Node *node)
 {
     const Node *left = node_child(node, -2), *right = node_child(node, -1);
     switch (node->kind) {
@@ -241,17 +226,17 @@ static bool enter(Bounder *bounder)
     return ++bounder->steps <= STEPS && bounder->depth < DEPTH_LIMIT && ++bounder->depth;
 }
 
-static Range bound(Bounder *bounder, const Node *expression)
+static ValueRange bound(Bounder *bounder, const Node *expression)
 {
     if (expression->flags & NODE_IS_CONSTANT)
-        return (Range){expression->value, expression->value};
+        return (ValueRange){expression->value, expression->value};
     if (!enter(bounder))
         return UNKNOWN;
-    Range range = as_type(bound_node(bounder, expression), expression);
+    ValueRange range = as_type(bound_node(bounder, expression), expression);
     bounder->depth--;
     if (bounder->block && expression->kind == NODE_NAME &&
         values_equal(bounder->code, expression, bounder->block))
-        range = (Range){MAX(range.low, 1), MIN(range.high, BLOCK_LIMIT)};
+        range = (ValueRange){MAX(range.low, 1), MIN(range.high, LARGEST_BLOCK)};
     return range;
 }
 
@@ -260,42 +245,42 @@ static bool is_number(const Node *node)
     return node->type.scalar != SOURCE_OTHER;
 }
 
-static Range bound_axis(Bounder *bounder, const Node *shape, int axis)
+static ValueRange bound_axis(Bounder *bounder, const Node *shape, int axis)
 {
     const Node *node = node_bare(shape);
     while (node->kind == NODE_CAST && !is_number(node) && node->children.count)
         node = node_bare(node_child(node, -1));
     if (is_number(node))
-        return axis ? (Range){1, 1} : bound(bounder, node);
+        return axis ? (ValueRange){1, 1} : bound(bounder, node);
     if (node->kind == NODE_CONSTRUCT && !node->declaration) {
         const Node *part = node_child(node, axis), *first = node_child(node, 0);
         if (first && !is_number(first) && !node_built_in(first))
             return bound_axis(bounder, first, axis);
-        return part ? bound(bounder, part) : (Range){1, 1};
+        return part ? bound(bounder, part) : (ValueRange){1, 1};
     }
     if (!enter(bounder))
         return UNKNOWN;
-    Range range = node->kind == NODE_NAME ? bound_variable(bounder, node->declaration, axis)
-                  : node->kind == NODE_CONDITIONAL
-                      ? hull(bound_axis(bounder, node_child(node, 1), axis),
-                             bound_axis(bounder, node_child(node, 2), axis))
-                      : UNKNOWN;
+    ValueRange range = node->kind == NODE_NAME ? bound_variable(bounder, node->declaration, axis)
+                       : node->kind == NODE_CONDITIONAL
+                           ? hull(bound_axis(bounder, node_child(node, 1), axis),
+                                  bound_axis(bounder, node_child(node, 2), axis))
+                           : UNKNOWN;
     bounder->depth--;
     return range;
 }
 
-Range range_of(Codebase *code, const Node *expression)
+ValueRange range_of(Codebase *code, const Node *expression)
 {
     return bound(&(Bounder){code}, expression);
 }
 
-Range range_at_launch(Codebase *code, const Node *launch, const Node *expression)
+ValueRange range_at_launch(Codebase *code, const Node *launch, const Node *expression)
 {
     const Node *block = node_bare(launch_part(launch, LAUNCH_BLOCK));
     return bound(&(Bounder){code, is_number(block) ? block : NULL}, expression);
 }
 
-Range range_of_axis(Codebase *code, const Node *shape, int axis)
+ValueRange range_of_axis(Codebase *code, const Node *shape, int axis)
 {
     return bound_axis(&(Bounder){code}, shape, axis);
 }

@@ -1,12 +1,51 @@
-// Answers the questions of source.h from the syntax tree.
-#include "source/tree.h"
+// Answers the questions of source.h from the syntax tree of one unit. To mark a finding takes the
+// likeliest reading of the code, where values.h would give up: a wrong mark misplaces a caret, and
+// no repair rests on it.
+#include "source/source.h"
 
+#include "source/tree.h"
 #include "support/file.h"
 #include "support/text.h"
 
 #include <string.h>
 
-// The whole of `a[i][j]` or `*p`, and not the rows on the way to it.
+// Whether an expression is assigned to, stepped, or has its address taken.
+static bool looks_changed(const Node *node)
+{
+    const Node *user = node_user(node);
+    if (node_is(user, NODE_MEMBER, NULL) && !node->type.is_pointer)
+        return looks_changed(user);
+    if (node_is(user, NODE_ASSIGNMENT, NULL) || node_is(user, NODE_CALL, "operator="))
+        return node_contains(node_child(user, 0), node);
+    if (node_is(user, NODE_UNARY, NULL))
+        return text_equal(user->name, "++") || text_equal(user->name, "--") ||
+               text_equal(user->name, "&");
+    // Passed by reference: a number that is only read would have been converted first.
+    bool is_place =
+        node->kind == NODE_NAME || node->kind == NODE_MEMBER || node->kind == NODE_SUBSCRIPT;
+    return is_place && node_is(user, NODE_CALL, NULL) && node->parent == user &&
+           !node->type.is_const && node->type.scalar != SOURCE_OTHER &&
+           !(user->flags & NODE_IS_DEPENDENT);
+}
+
+// The value that a variable is given, if the tree shows just one; else null.
+static const Node *likely_value(const Node *variable)
+{
+    if (!node_is(variable, NODE_VARIABLE, NULL))
+        return NULL;
+    const Node *value = variable->initialiser;
+    ARRAY_EACH (use, &variable->uses) {
+        if (!looks_changed(*use))
+            continue;
+        const Node *user = node_user(*use);
+        if (value || !node_is(user, NODE_ASSIGNMENT, "="))
+            return NULL;
+        value = node_child(user, 1);
+    }
+    return value;
+}
+
+// Whether a node is the whole of `a[i][j]` or `*p`, and not a row on the way to it.
 static bool is_access(const Node *node)
 {
     if (node->kind != NODE_SUBSCRIPT && !node_is(node, NODE_UNARY, "*"))
@@ -22,9 +61,8 @@ static bool is_read(const Node *node)
     const Node *user = node_user(node);
     if (node_is(user, NODE_MEMBER, NULL))
         return is_read(user);
-    return !node_is(user, NODE_ASSIGNMENT, "=") && !node_is(user, NODE_CALL, "operator=")
-               ? true
-               : !node_is_changed(node);
+    bool assigns = node_is(user, NODE_ASSIGNMENT, "=") || node_is(user, NODE_CALL, "operator=");
+    return !assigns || !looks_changed(node);
 }
 
 // The array behind an access, through any pointer that is set to it once.
@@ -32,7 +70,7 @@ static const Node *array_of(const Node *access)
 {
     const Node *variable = node_variable(node_base(access));
     for (int step = 0; step < 4 && variable && variable->type.is_pointer; step++) {
-        const Node *target = node_variable(node_base(node_only_value(variable)));
+        const Node *target = node_variable(node_base(likely_value(variable)));
         if (!target || target->type.is_pointer)
             break;
         variable = target;
@@ -51,13 +89,15 @@ static bool is_access_to(const Node *node, SourceSubject subject, bool strictly)
     bool maybe_shared = strictly ? shared : !local; // a pointer may lead there
     switch (subject) {
     case SOURCE_GLOBAL_READ: return !shared && !local && is_read(node);
-    case SOURCE_GLOBAL_WRITE: return !shared && !local && node_is_changed(node);
+    case SOURCE_GLOBAL_WRITE: return !shared && !local && looks_changed(node);
     case SOURCE_SHARED_READ: return maybe_shared && is_read(node);
-    case SOURCE_SHARED_WRITE: return maybe_shared && node_is_changed(node);
+    case SOURCE_SHARED_WRITE: return maybe_shared && looks_changed(node);
     default: return local;
     }
 }
 
+// Whether a node may be a finding's subject. Unless `strictly`, its name is not compared, and any
+// pointer may lead to shared memory.
 static bool fits(const Node *node, SourceSubject subject, const char *name, bool strictly)
 {
     switch (subject) {

@@ -1,6 +1,8 @@
-// Declarations and exact ranges in the user's code. libclang is loaded on first use, and all of
-// warplint but `fix` works without it. A parse takes about a second, so ask only when there is
-// something to show. source/tree.h has the syntax tree that these questions are answered from.
+// The user's source code, as libclang reads it: exact ranges for findings, and the kernels'
+// declarations. This header serves reports and `check`. Repairs need more, and start at codebase.h.
+//
+// libclang is loaded on first use, and all of warplint but `fix` works without it. A parse takes
+// about a second, so ask only when there is something to show.
 #pragma once
 
 #include "support/array.h"
@@ -28,6 +30,7 @@ typedef struct SourceRange {
     uint32_t line, column, end_line, end_column;
 } SourceRange;
 
+// The kind of expression that a finding is about.
 typedef enum SourceSubject {
     SOURCE_GLOBAL_READ, // through any pointer or array that is not known to be shared
     SOURCE_GLOBAL_WRITE,
@@ -39,7 +42,7 @@ typedef enum SourceSubject {
     SOURCE_CALL,
 } SourceSubject;
 
-// What stands for an array, or for the pointer that an access goes through.
+// The declaration of an array, or of the pointer that an access goes through.
 typedef struct SourceDeclaration {
     const char *name; // null if unknown
     SourceRange range;

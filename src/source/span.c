@@ -1,6 +1,5 @@
-// Stretches of a source file, and steps between its tokens. Tokens serve where the tree cannot:
-// inside a macro's definition, and for brackets and commas.
-#include "source/tree.h"
+// Compares spans, and steps between tokens by binary search in a file's list of them.
+#include "source/span.h"
 
 #include <string.h>
 
@@ -125,4 +124,28 @@ SourceSpans span_list(Arena *arena, SourceSpan opener)
         before = after;
     } while (span_is(before, ","));
     return items;
+}
+
+SourceSpan span_directive(SourceSpan token)
+{
+    if (!span_is(token, "#"))
+        return (SourceSpan){0};
+    SourceSpan before = span_previous(token);
+    const char *text = token.file->text, *end = text + token.end;
+    if (before.file && !memchr(text + before.end, '\n', token.start - before.end))
+        return (SourceSpan){0};
+    for (; *end && *end != '\n'; end++)
+        if (*end == '\\')
+            end += end[1] == '\r' && end[2] ? 2 : end[1] != 0;
+    token.end = (uint32_t)(end - text);
+    return token;
+}
+
+bool span_is_unread(SourceSpan span)
+{
+    if (span.file)
+        ARRAY_EACH (unread, &span.file->unread)
+            if (unread->start < span.end && span.start < unread->end)
+                return true;
+    return false;
 }

@@ -1,4 +1,4 @@
-// Ways to get about the syntax tree.
+// Walks the syntax tree, and reads from it what needs no other unit.
 #include "source/tree.h"
 
 #include "support/text.h"
@@ -100,8 +100,9 @@ static bool overlap(SourceSpan a, SourceSpan b)
     return a.file == b.file && a.start < b.end && b.start < a.end;
 }
 
-// A part of a macro's body has the span of the whole use, and so does its parent or a sibling.
-bool node_is_written(const Node *node)
+// A part of a macro's body has the span of the macro's whole use, and so shares it with its parent
+// or a sibling.
+bool node_is_spelled_out(const Node *node)
 {
     if (!node->span.file)
         return false;
@@ -119,22 +120,12 @@ bool node_is_written(const Node *node)
     return true;
 }
 
-bool node_is_changed(const Node *node)
+const Node *node_spelled_statement(const Node *node)
 {
-    const Node *user = node_user(node);
-    if (node_is(user, NODE_MEMBER, NULL) && !node->type.is_pointer)
-        return node_is_changed(user);
-    if (node_is(user, NODE_ASSIGNMENT, NULL) || node_is(user, NODE_CALL, "operator="))
-        return node_contains(node_child(user, 0), node);
-    if (node_is(user, NODE_UNARY, NULL))
-        return text_equal(user->name, "++") || text_equal(user->name, "--") ||
-               text_equal(user->name, "&");
-    // Passed by reference: a number that is only read would have been converted first.
-    bool is_place =
-        node->kind == NODE_NAME || node->kind == NODE_MEMBER || node->kind == NODE_SUBSCRIPT;
-    return is_place && node_is(user, NODE_CALL, NULL) && node->parent == user &&
-           !node->type.is_const && node->type.scalar != SOURCE_OTHER &&
-           !(user->flags & NODE_IS_DEPENDENT);
+    const Node *statement = node_statement(node);
+    while (statement && !node_is_spelled_out(statement))
+        statement = node_statement(statement->parent);
+    return statement;
 }
 
 const Node *node_condition(const Node *node)
@@ -166,8 +157,8 @@ bool node_is_arrow(const Node *node)
            (!object || object->type.is_pointer || span_is(span_previous(node->token), "->"));
 }
 
-// An expression's type is never a reference, so only the words show it, or else that nothing
-// reads the operand.
+// An expression's type is never a reference. So this looks for a `&` in the cast's words, or for an
+// operand that is a place and has not been converted to a value.
 bool node_casts_to_reference(const Node *cast)
 {
     const Node *operand = node_child(cast, -1);
@@ -199,9 +190,16 @@ const char *node_built_in(const Node *member)
 {
     const Node *name = node_is(member, NODE_MEMBER, NULL) ? node_bare(node_child(member, 0)) : NULL;
     return name && name->kind == NODE_NAME && !name->declaration &&
-                   name_is_among(name->name, "threadIdx blockIdx blockDim gridDim")
+                   name_is_among(name->name, BUILT_INS)
                ? name->name
                : NULL;
+}
+
+int node_axis(const Node *member)
+{
+    return node_is(member, NODE_MEMBER, NULL) && name_is_among(member->name, "x y z")
+               ? *member->name - 'x'
+               : -1;
 }
 
 const Node *node_scope(const Node *declaration)
@@ -291,20 +289,4 @@ const Node *node_base(const Node *expression)
     case NODE_BINARY: return node_base(node_child(node, node_is_address(node_child(node, 1))));
     default: return NULL;
     }
-}
-
-const Node *node_only_value(const Node *variable)
-{
-    if (!node_is(variable, NODE_VARIABLE, NULL))
-        return NULL;
-    const Node *value = variable->initialiser;
-    ARRAY_EACH (use, &variable->uses) {
-        if (!node_is_changed(*use))
-            continue;
-        const Node *user = node_user(*use);
-        if (value || !node_is(user, NODE_ASSIGNMENT, "="))
-            return NULL;
-        value = node_child(user, 1);
-    }
-    return value;
 }

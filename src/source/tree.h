@@ -7,28 +7,16 @@
 #pragma once
 
 #include "source/source.h"
+#include "source/span.h"
 
 #include <string.h>
 
-typedef struct SourceFile SourceFile;
+// The variables through which a thread learns its place in the launch, for name_is_among.
+#define BUILT_INS "threadIdx blockIdx blockDim gridDim"
 
-// Bytes `start` up to `end`. It has no file if it lies outside the user's code.
-typedef struct SourceSpan {
-    const SourceFile *file;
-    uint32_t start, end;
-} SourceSpan;
+enum { AXES = 3 };
 
-typedef ARRAY(SourceSpan) SourceSpans;
-
-struct SourceFile {
-    const char *path; // absolute, with links resolved
-    const char *text;
-    uint32_t size;
-    SourceSpans tokens;    // without comments
-    ARRAY(uint32_t) lines; // where each starts
-    SourceSpans unread; // what the tree lacks or may have wrong: `#if` left it out, or clang erred
-};
-
+// The order matters: `kind >= NODE_EXPRESSION` and the like test for a group.
 typedef enum NodeKind {
     NODE_OTHER,
     // Declarations
@@ -37,7 +25,7 @@ typedef enum NodeKind {
     NODE_PARAMETER,
     NODE_TEMPLATE_TYPE,
     NODE_TEMPLATE_VALUE,
-    NODE_VARIABLE, // or a field
+    NODE_VARIABLE, // a variable or a field
     // Statements
     NODE_BLOCK,
     NODE_DECLARATIONS,
@@ -82,7 +70,7 @@ typedef enum NodeFlag {
     NODE_IS_TEMPLATE = 16,
     NODE_IS_DEPENDENT = 32, // its type depends on a template's argument
     NODE_IS_RESTRICT = 64,
-    NODE_IS_REFERENCE = 128, // or a function that returns one
+    NODE_IS_REFERENCE = 128, // a reference, or a function that returns one
     NODE_IS_CONSTANT = 256,  // `value` is known at compile time
     NODE_IS_VOLATILE = 512,
     NODE_IS_FIELD = 1024,
@@ -107,7 +95,7 @@ struct Node {
     const char *identity;
     SourceType type;
     uint32_t dimensions; // of an array
-    uint32_t row_length; // the last of them, or 0 if that is not a known number
+    uint32_t row_length; // the length of its last dimension, or 0 if that is not a known number
     uint32_t size;       // of a variable, in bytes; 0 if that is not a known number
     double value;
     SourceSpan span, token;
@@ -150,7 +138,7 @@ static inline bool node_is_address(const Node *node)
 
 // Negative indices count from the end. Null if there is no such child, or no node.
 const Node *node_child(const Node *node, int index);
-// Down through what is implicit and through parentheses; node_uncast also through casts.
+// Down through implicit conversions and parentheses. node_uncast also goes through casts.
 const Node *node_bare(const Node *node);
 const Node *node_uncast(const Node *node);
 // The nearest ancestor that is not implicit or a parenthesis.
@@ -160,26 +148,29 @@ const Node *node_statement(const Node *node); // itself or its nearest ancestor 
 const Node *node_sibling(const Node *statement, int step); // in its block; null if there is none
 bool node_contains(const Node *node, const Node *inner);
 bool node_is_loop(const Node *node);
-bool node_repeats(const Node *node); // a loop, but for `do ... while (0)`
-// Whether the text of its span is this node and no more, which inside a macro's body it is not.
-bool node_is_written(const Node *node);
-// Whether an expression is assigned to, stepped, or has its address taken.
-bool node_is_changed(const Node *node);
+bool node_repeats(const Node *node); // it is a loop, and not `do ... while (0)`
+// Whether the text of a node's span is that node and no more, so that it can be copied or replaced.
+// Inside a macro's body it is not.
+bool node_is_spelled_out(const Node *node);
+// The nearest statement around a node that is spelled out; null if there is none.
+const Node *node_spelled_statement(const Node *node);
 
-// Of an `if`, a loop or `?:`. Null if it has none, or declares a variable in it.
+// The test of an `if`, a loop or `?:`. Null if it has none, or declares a variable in it.
 const Node *node_condition(const Node *node);
-bool node_is_null(const Node *node);  // as a pointer
+bool node_is_null(const Node *node);  // it is a null pointer, if it is used as one
 bool node_is_arrow(const Node *node); // a member that is reached through a pointer
 bool node_casts_to_reference(const Node *cast);
-bool node_is_plain_capture(const Node *name); // of a lambda: `[a, &b]`, and not `[c = a]`
+bool node_is_plain_capture(const Node *name); // as in a lambda's `[a, &b]`, and not `[c = a]`
 // "threadIdx" for `threadIdx.x`, and likewise blockIdx, blockDim and gridDim; else null.
 const char *node_built_in(const Node *member);
+// 0, 1 or 2 for a member that is named x, y or z, as in `threadIdx.x`; else -1.
+int node_axis(const Node *member);
 // The block, loop or function outside which a declaration is unknown; null if it is in none.
 const Node *node_scope(const Node *declaration);
 
 bool nodes_have(const Nodes *nodes, const Node *node);
 bool nodes_add(Arena *arena, Nodes *nodes, const Node *node); // false if it was there already
-bool name_is_among(const char *name, const char *names);      // "a b c"
+bool name_is_among(const char *name, const char *names);      // `names` is a list such as "a b c"
 bool unit_has_file(const SourceUnit *unit, const SourceFile *file);
 
 const Node *node_argument(const Node *call, size_t index); // of a call or launch; null past the end
@@ -190,20 +181,3 @@ size_t node_position(const Node *node); // among its siblings of the same kind
 const Node *node_variable(const Node *expression);
 // The name that an access or a pointer starts from: `a` of `a[i][j].x`, `*(a + i)` or `&a[i]`.
 const Node *node_base(const Node *expression);
-// The one expression that a variable is ever given; null if it is given several, or none.
-const Node *node_only_value(const Node *variable);
-
-const char *span_text(Arena *arena, SourceSpan span);
-bool span_is(SourceSpan span, const char *text);
-bool span_reads_as(SourceSpan a, SourceSpan b);   // the same text, anywhere
-bool span_same_place(SourceSpan a, SourceSpan b); // as span_equal, but also between units
-bool span_equal(SourceSpan a, SourceSpan b);
-SourceSpan span_join(SourceSpan first, SourceSpan last);
-SourceRange span_range(SourceSpan span);
-// Tokens. Each gives a span with no file if there is none, or if it is given such a span.
-SourceSpan span_first(SourceSpan span);
-SourceSpan span_next(SourceSpan span);
-SourceSpan span_previous(SourceSpan span);
-SourceSpan span_closer(SourceSpan opener); // the match of ( [ { < or <<<
-// What lies between the commas after an opening token.
-SourceSpans span_list(Arena *arena, SourceSpan opener);

@@ -3,47 +3,51 @@
 // uses are then followed.
 #include "source/uses.h"
 
+#include "source/calls.h"
 #include "source/mentions.h"
 #include "source/values.h"
 #include "support/text.h"
 
 enum { DEPTH_LIMIT = 8 };
 
-// For calls in templates, whose types are not known.
+// Library functions that may return the pointer that they are given. In a template a call has no
+// type that would show it.
 #define RETURN_POINTERS                                                                           \
     "memcpy memmove memset memchr strcpy strncpy fgets fill_n copy copy_n generate_n transform "  \
     "partial_sum inclusive_scan exclusive_scan find find_if min_element max_element lower_bound " \
     "upper_bound"
 
+// Something that may hold the address, and whose uses are therefore followed.
 typedef struct Holder {
     const Node *declaration; // a variable, a parameter, or a function for its result
     Address address;
 } Holder;
 
-typedef struct Tracer {
+typedef struct UseSearch {
     Codebase *code;
-    Uses uses;
+    UseList uses;
     ARRAY(Holder) holders;
     const Node *name; // where the present walk began
-} Tracer;
+} UseSearch;
 
-static void follow(Tracer *tracer, const Node *value, Address address);
+static void follow(UseSearch *search, const Node *value, Address address);
 
-static Use *add(Tracer *tracer, UseKind kind, const Node *value, const Node *user, Address address)
+static Use *add(UseSearch *search, UseKind kind, const Node *value, const Node *user,
+                Address address)
 {
-    return ARRAY_PUSH(tracer->code->arena, &tracer->uses,
-                      (Use){kind, value->span, tracer->name, value, user, .address = address});
+    return ARRAY_PUSH(search->code->arena, &search->uses,
+                      (Use){kind, value->span, search->name, value, user, .address = address});
 }
 
-static void escape(Tracer *tracer, const Node *value, Address address, const char *how)
+static void escape(UseSearch *search, const Node *value, Address address, const char *how)
 {
-    add(tracer, USE_ESCAPE, value, value->parent, address)->escape = how;
+    add(search, USE_ESCAPE, value, value->parent, address)->escape = how;
 }
 
-static void escape_for(Tracer *tracer, const Error *reason)
+static void escape_for(UseSearch *search, const Error *reason)
 {
-    ARRAY_PUSH(tracer->code->arena, &tracer->uses,
-               (Use){USE_ESCAPE, .escape = arena_string(tracer->code->arena, reason->message)});
+    ARRAY_PUSH(search->code->arena, &search->uses,
+               (Use){USE_ESCAPE, .escape = arena_string(search->code->arena, reason->message)});
 }
 
 static bool is_same(Address a, Address b)
@@ -52,12 +56,12 @@ static bool is_same(Address a, Address b)
            a.inside == b.inside && a.recast == b.recast && a.bytes == b.bytes;
 }
 
-static void hold(Tracer *tracer, const Node *declaration, Address address)
+static void hold(UseSearch *search, const Node *declaration, Address address)
 {
-    ARRAY_EACH (holder, &tracer->holders)
+    ARRAY_EACH (holder, &search->holders)
         if (holder->declaration == declaration && is_same(holder->address, address))
             return;
-    ARRAY_PUSH(tracer->code->arena, &tracer->holders, (Holder){declaration, address});
+    ARRAY_PUSH(search->code->arena, &search->holders, (Holder){declaration, address});
 }
 
 static bool is_place(const Node *value)
@@ -67,21 +71,22 @@ static bool is_place(const Node *value)
     return value->kind == NODE_NAME || value->kind == NODE_MEMBER;
 }
 
-// An element is copied, unless a reference takes it.
-static void hand(Tracer *tracer, const Node *value, const Node *taker, Address address)
+// Gives a value to a variable, a parameter or a function's result. An element is only copied,
+// unless a reference takes it.
+static void hand(UseSearch *search, const Node *value, const Node *taker, Address address)
 {
     bool is_reference = taker->flags & NODE_IS_REFERENCE;
     if (!address.depth && !is_reference) {
-        add(tracer, USE_ELEMENT, value, taker, address);
+        add(search, USE_ELEMENT, value, taker, address);
     } else if (is_reference && address.depth && is_place(value) && !value->dimensions &&
-               !values_is_read(tracer->code, value)) {
-        escape(tracer, value, address, "is bound to a reference");
+               !values_is_read(search->code, value)) {
+        escape(search, value, address, "is bound to a reference");
     } else if (taker->flags & NODE_IS_FIELD && !(taker->parent->flags & NODE_IS_RECORD)) {
-        escape(tracer, value, address, "is stored in a union");
+        escape(search, value, address, "is stored in a union");
     } else {
-        add(tracer, USE_HANDED, value, taker, address);
+        add(search, USE_HANDED, value, taker, address);
         address.handed = true;
-        hold(tracer, taker, address);
+        hold(search, taker, address);
     }
 }
 
@@ -93,43 +98,43 @@ static size_t position_among(const Nodes *arguments, const Node *value)
     return position;
 }
 
-static void follow_into_library(Tracer *tracer, const Node *value, Address address)
+static void follow_into_library(UseSearch *search, const Node *value, Address address)
 {
     const Node *call = value->parent;
     if (!address.depth && !name_is_among(call->name, "addressof ref cref tie")) {
-        add(tracer, USE_ELEMENT, value, call, address);
+        add(search, USE_ELEMENT, value, call, address);
         return;
     }
-    Nodes arguments = call_arguments(tracer->code->arena, call, NULL);
-    add(tracer, USE_LIBRARY, value, call, address)->position = position_among(&arguments, value);
+    Nodes arguments = call_arguments(search->code->arena, call, NULL);
+    add(search, USE_LIBRARY, value, call, address)->position = position_among(&arguments, value);
     address.place = PLACE_ANYWHERE;
     bool may_return_it = call->flags & NODE_IS_DEPENDENT
                              ? name_is_among(call->name, RETURN_POINTERS)
                              : call->type.is_pointer;
     if (address.depth && may_return_it)
-        follow(tracer, call, address); // as `memset` and `std::find` do, it may give it back
+        follow(search, call, address); // as `memset` and `std::find` do, it may give it back
 }
 
-static void follow_into_call(Tracer *tracer, const Node *value, Address address)
+static void follow_into_call(UseSearch *search, const Node *value, Address address)
 {
-    Codebase *code = tracer->code;
+    Codebase *code = search->code;
     const Node *call = value->parent;
     Nodes callees;
     CallTarget target = codebase_callees(code, call, &callees);
     if (!address.depth && (call_through(value) || call->kind == NODE_LAUNCH ||
                            (target == CALL_UNKNOWN && value->kind == NODE_IMPLICIT))) {
-        add(tracer, USE_ELEMENT, value, call, address);
+        add(search, USE_ELEMENT, value, call, address);
         return;
     }
     if (call->kind == NODE_LAUNCH) {
         Nodes arguments = call_arguments(code->arena, call, NULL);
-        add(tracer, USE_KERNEL, value, call, address)->position = position_among(&arguments, value);
+        add(search, USE_KERNEL, value, call, address)->position = position_among(&arguments, value);
         return;
     }
     if (target == CALL_LIBRARY)
-        follow_into_library(tracer, value, address);
+        follow_into_library(search, value, address);
     else if (target == CALL_UNKNOWN)
-        escape(tracer, value, address, "is passed to a function whose body is not in the sources");
+        escape(search, value, address, "is passed to a function whose body is not in the sources");
     ARRAY_EACH (callee, &callees) {
         Nodes arguments = call_arguments(code->arena, call, *callee);
         Nodes parameters = node_parameters(code->arena, *callee);
@@ -137,42 +142,42 @@ static void follow_into_call(Tracer *tracer, const Node *value, Address address)
         bool is_pack = position + 1 >= parameters.count && parameters.count &&
                        strstr(parameters.items[parameters.count - 1]->type.text, "...");
         if (position < arguments.count && position < parameters.count && !is_pack)
-            hand(tracer, value, parameters.items[position], address);
+            hand(search, value, parameters.items[position], address);
         else if (address.depth || is_pack)
-            escape(tracer, value, address, "is one of a variable number of arguments");
+            escape(search, value, address, "is one of a variable number of arguments");
         else
-            add(tracer, USE_ELEMENT, value, call, address);
+            add(search, USE_ELEMENT, value, call, address);
     }
 }
 
-static void follow_return(Tracer *tracer, const Node *value, Address address)
+static void follow_return(UseSearch *search, const Node *value, Address address)
 {
     const Node *function = node_enclosing(value, NODE_FUNCTION);
     const Node *lambda = node_enclosing(value, NODE_LAMBDA);
     if (!lambda || (function && node_contains(lambda, function)))
-        hand(tracer, value, function, address);
+        hand(search, value, function, address);
     else if (!address.depth && value->kind == NODE_IMPLICIT)
-        add(tracer, USE_ELEMENT, value, value->parent, address);
+        add(search, USE_ELEMENT, value, value->parent, address);
     else
-        escape(tracer, value, address, "is returned by a lambda");
+        escape(search, value, address, "is returned by a lambda");
 }
 
 // The steps that are alike for an address and for an element. Yields false if it is none of them.
-static bool follow_common(Tracer *tracer, const Node *value, Address address)
+static bool follow_common(UseSearch *search, const Node *value, Address address)
 {
     const Node *parent = value->parent;
     if (node_is_call(parent))
-        follow_into_call(tracer, value, address);
+        follow_into_call(search, value, address);
     else if (parent->kind == NODE_PARENTHESES ||
              (parent->kind == NODE_CONDITIONAL && value != node_child(parent, 0)) ||
              (node_is(parent, NODE_BINARY, ",") && value == node_child(parent, 1)))
-        follow(tracer, parent, address);
+        follow(search, parent, address);
     else if (parent->initialiser == value)
-        hand(tracer, value, parent, address);
+        hand(search, value, parent, address);
     else if (parent->kind == NODE_FIELD_VALUE && parent->declaration)
-        hand(tracer, value, parent->declaration, address);
+        hand(search, value, parent->declaration, address);
     else if (parent->kind == NODE_RETURN)
-        follow_return(tracer, value, address);
+        follow_return(search, value, address);
     else
         return false;
     return true;
@@ -189,34 +194,34 @@ static Address recast(Address address, const Node *cast)
     return address;
 }
 
-static void follow_element(Tracer *tracer, const Node *value, Address address)
+static void follow_element(UseSearch *search, const Node *value, Address address)
 {
     const Node *parent = value->parent;
-    if (follow_common(tracer, value, address))
+    if (follow_common(search, value, address))
         return;
     if (node_is(parent, NODE_UNARY, "&")) {
         address.depth = 1;
-        follow(tracer, parent, address);
+        follow(search, parent, address);
     } else if (parent->kind == NODE_CAST && node_casts_to_reference(parent)) {
         address = recast(address, parent);
-        add(tracer, USE_INDEX, value, parent, address);
+        add(search, USE_INDEX, value, parent, address);
         address.depth = parent->dimensions;
-        follow(tracer, parent, address);
+        follow(search, parent, address);
     } else if (parent->kind == NODE_MEMBER && !node_is_arrow(parent)) {
         address.depth = parent->type.is_pointer ? 0 : parent->dimensions;
         address.inside |= address.depth;
-        follow(tracer, parent, address);
+        follow(search, parent, address);
     } else if (parent->kind == NODE_IMPLICIT && parent->type.is_const && !parent->type.is_pointer) {
-        follow(tracer, parent, address); // a reference to const is about to take it
+        follow(search, parent, address); // a reference to const is about to take it
     } else {
-        add(tracer, USE_ELEMENT, value, parent, address);
+        add(search, USE_ELEMENT, value, parent, address);
     }
 }
 
-static void follow_index(Tracer *tracer, const Node *value, Address address)
+static void follow_index(UseSearch *search, const Node *value, Address address)
 {
     const Node *parent = value->parent, *index = node_child(parent, 1);
-    add(tracer, USE_INDEX, value, parent, address);
+    add(search, USE_INDEX, value, parent, address);
     bool moves =
         parent->kind == NODE_SUBSCRIPT && !(index->flags & NODE_IS_CONSTANT && !index->value);
     if (address.place == PLACE_START)
@@ -228,83 +233,83 @@ static void follow_index(Tracer *tracer, const Node *value, Address address)
         address.depth = parent->dimensions;
         address.inside = true;
     }
-    follow(tracer, parent, address);
+    follow(search, parent, address);
 }
 
-static void follow_conversion(Tracer *tracer, const Node *value, Address address)
+static void follow_conversion(UseSearch *search, const Node *value, Address address)
 {
     const Node *parent = value->parent;
     const char *type = parent->type.text;
     if (parent->kind == NODE_CAST && node_casts_to_reference(parent)) {
-        escape(tracer, value, address, "is cast to a reference");
+        escape(search, value, address, "is cast to a reference");
     } else if (parent->type.is_pointer || parent->dimensions) {
         bool decays = parent->kind == NODE_IMPLICIT && (parent->type.bytes || !value->type.bytes);
         Address next = decays ? address : recast(address, parent);
         next.depth = next.recast ? parent->dimensions + parent->type.is_pointer : address.depth;
-        follow(tracer, parent, next);
+        follow(search, parent, next);
     } else if (parent->type.scalar == SOURCE_BOOL || text_equal(type, "void")) {
-        add(tracer, USE_TEST, value, parent, address);
+        add(search, USE_TEST, value, parent, address);
     } else if (parent->kind == NODE_IMPLICIT && parent->flags & NODE_IS_DEPENDENT) {
-        follow(tracer, parent, address);
+        follow(search, parent, address);
     } else {
-        escape(tracer, value, address, "is turned into something that is no pointer");
+        escape(search, value, address, "is turned into something that is no pointer");
     }
 }
 
-static void follow_assignment(Tracer *tracer, const Node *value, Address address)
+static void follow_assignment(UseSearch *search, const Node *value, Address address)
 {
     const Node *parent = value->parent, *target = node_bare(node_child(parent, 0));
     const Node *variable = target->kind == NODE_CAST ? NULL : node_variable(target);
     if (value == node_child(parent, 0))
-        add(tracer, USE_ASSIGNED, value, parent, address);
+        add(search, USE_ASSIGNED, value, parent, address);
     else if (variable && !(variable->flags & NODE_IS_REFERENCE) && text_equal(parent->name, "="))
-        hand(tracer, value, variable, address);
+        hand(search, value, variable, address);
     else
-        escape(tracer, value, address, "is stored in memory");
-    follow(tracer, parent, address);
+        escape(search, value, address, "is stored in memory");
+    follow(search, parent, address);
 }
 
-static void follow_operator(Tracer *tracer, const Node *value, Address address)
+static void follow_operator(UseSearch *search, const Node *value, Address address)
 {
     const Node *parent = value->parent;
     bool is_unary = parent->kind == NODE_UNARY;
     bool is_difference = text_equal(parent->name, "-") && !parent->type.is_pointer &&
                          !(parent->flags & NODE_IS_DEPENDENT);
     if (is_unary && text_equal(parent->name, "*")) {
-        follow_index(tracer, value, address);
+        follow_index(search, value, address);
     } else if (is_unary && text_equal(parent->name, "&")) {
         if (value->type.is_pointer || (is_place(value) && !value->dimensions))
-            escape(tracer, value, address, "has its address taken");
+            escape(search, value, address, "has its address taken");
         else
-            follow(tracer, parent, (address.depth++, address));
+            follow(search, parent, (address.depth++, address));
     } else if (is_difference || name_is_among(parent->name, "! == != < > <= >= && || ,")) {
-        add(tracer, USE_TEST, value, parent, address);
+        add(search, USE_TEST, value, parent, address);
     } else if (name_is_among(parent->name, "+ - ++ --")) {
         address.place = PLACE_ANYWHERE;
-        follow(tracer, parent, address);
+        follow(search, parent, address);
     } else {
-        escape(tracer, value, address, "is given to an operator");
+        escape(search, value, address, "is given to an operator");
     }
 }
 
-static void follow_address(Tracer *tracer, const Node *value, Address address)
+static void follow_address(UseSearch *search, const Node *value, Address address)
 {
     const Node *parent = value->parent;
-    if (follow_common(tracer, value, address))
+    if (follow_common(search, value, address))
         return;
     switch (parent->kind) {
     case NODE_IMPLICIT:
-    case NODE_CAST: follow_conversion(tracer, value, address); return;
-    case NODE_ASSIGNMENT: follow_assignment(tracer, value, address); return;
+    case NODE_CAST: follow_conversion(search, value, address); return;
+    case NODE_ASSIGNMENT: follow_assignment(search, value, address); return;
     case NODE_UNARY:
-    case NODE_BINARY: follow_operator(tracer, value, address); return;
-    case NODE_MEMBER: follow_index(tracer, value, address); return;
-    case NODE_DELETE: add(tracer, USE_DELETE, value, parent, address); return;
-    case NODE_SIZEOF: add(tracer, USE_SIZE, value, parent, address); return;
+    case NODE_BINARY: follow_operator(search, value, address); return;
+    case NODE_MEMBER: follow_index(search, value, address); return;
+    case NODE_DELETE: add(search, USE_DELETE, value, parent, address); return;
+    case NODE_SIZEOF: add(search, USE_SIZE, value, parent, address); return;
     case NODE_CONDITIONAL:
     case NODE_IF:
     case NODE_WHILE:
-    case NODE_DO: add(tracer, USE_TEST, value, parent, address); return;
+    case NODE_DO: add(search, USE_TEST, value, parent, address); return;
     default: break;
     }
     // The last statement of `({ ... })` is its value, and a `for` may run over an array.
@@ -312,23 +317,23 @@ static void follow_address(Tracer *tracer, const Node *value, Address address)
         (parent->kind == NODE_BLOCK && parent->parent->kind != NODE_EXPRESSION) ||
         (parent->kind == NODE_FOR && (value->type.is_pointer || !value->dimensions)) ||
         (parent->kind == NODE_OTHER && node_enclosing(parent, NODE_BLOCK) &&
-         name_is_among(span_text(tracer->code->arena, parent->token), "case default"));
+         name_is_among(span_text(search->code->arena, parent->token), "case default"));
     if (parent->kind == NODE_SUBSCRIPT && value == node_child(parent, 0))
-        follow_index(tracer, value, address);
+        follow_index(search, value, address);
     else if (parent->flags & NODE_IS_LIST)
-        escape(tracer, value, address, "is stored by a list in braces");
+        escape(search, value, address, "is stored by a list in braces");
     else if (!is_dropped && !(parent->kind == NODE_LAMBDA && node_is_plain_capture(value)))
-        escape(tracer, value, address, "is used in a way that cannot be followed");
+        escape(search, value, address, "is used in a way that cannot be followed");
 }
 
-static void follow(Tracer *tracer, const Node *value, Address address)
+static void follow(UseSearch *search, const Node *value, Address address)
 {
     if (!value->parent || address.depth > DEPTH_LIMIT)
-        escape(tracer, value, address, "is used in a way that cannot be followed");
+        escape(search, value, address, "is used in a way that cannot be followed");
     else if (address.depth)
-        follow_address(tracer, value, address);
+        follow_address(search, value, address);
     else
-        follow_element(tracer, value, address);
+        follow_element(search, value, address);
 }
 
 // Whether the tokens are `name[...]`, down to an element whose address is not taken.
@@ -370,77 +375,77 @@ static bool may_open_struct(const Codebase *code, const Node *node, const Node *
     return node->kind == NODE_OTHER && *node->name == '[';
 }
 
-static void add_unseen_uses(Tracer *tracer, Holder holder)
+static void add_unseen_uses(UseSearch *search, Holder holder)
 {
-    Codebase *code = tracer->code;
+    Codebase *code = search->code;
     Error error;
     if (!codebase_has_all_sources(code, holder.declaration, &error))
-        escape_for(tracer, &error);
+        escape_for(search, &error);
     SourceSpans mentions = mentions_unexplained(code, holder.declaration);
     ARRAY_EACH (mention, &mentions) {
         const char *callee = mentions_callee(code->arena, *mention);
         bool is_element = names_element(*mention, holder.address.depth);
         if (is_element || (*callee && !codebase_functions(code, callee).count))
-            ARRAY_PUSH(code->arena, &tracer->uses,
+            ARRAY_PUSH(code->arena, &search->uses,
                        (Use){USE_UNREAD, *mention, .address = holder.address,
                              .callee = is_element ? NULL : callee});
         else if (!mentions_refuse(*mention, &error))
-            escape_for(tracer, &error);
+            escape_for(search, &error);
     }
     if (holder.declaration->flags & NODE_IS_FIELD)
         ARRAY_EACH (node, &code->nodes)
             if (may_open_struct(code, *node, holder.declaration->parent))
-                escape(tracer, *node, holder.address, "is in a struct, which may be opened here");
+                escape(search, *node, holder.address, "is in a struct, which may be opened here");
 }
 
-static bool is_stepped(const Nodes *uses)
+static bool is_stepped(const Codebase *code, const Nodes *uses)
 {
     ARRAY_EACH (use, uses) {
         const Node *user = node_user(*use);
-        if (user && name_is_among(user->name, "++ -- += -=") && node_is_changed(*use))
+        if (user && name_is_among(user->name, "++ -- += -=") && !values_is_read(code, *use))
             return true;
     }
     return false;
 }
 
-static void follow_holder(Tracer *tracer, Holder holder)
+static void follow_holder(UseSearch *search, Holder holder)
 {
     Nodes uses = {0};
     Error error;
     if (holder.declaration->kind != NODE_FUNCTION) {
-        uses = codebase_uses(tracer->code, holder.declaration);
-        add_unseen_uses(tracer, holder);
-    } else if (!codebase_calls(tracer->code, holder.declaration, "", &uses, &error)) {
-        escape_for(tracer, &error);
+        uses = codebase_uses(search->code, holder.declaration);
+        add_unseen_uses(search, holder);
+    } else if (!codebase_calls(search->code, holder.declaration, "", &uses, &error)) {
+        escape_for(search, &error);
     }
-    if (holder.address.depth && is_stepped(&uses))
+    if (holder.address.depth && is_stepped(search->code, &uses))
         holder.address.place = PLACE_ANYWHERE;
     ARRAY_EACH (use, &uses) {
-        tracer->name = *use;
+        search->name = *use;
         if ((*use)->kind != NODE_FIELD_VALUE)
-            follow(tracer, *use, holder.address);
+            follow(search, *use, holder.address);
     }
 }
 
-static Uses follow_holders(Tracer *tracer)
+static UseList follow_holders(UseSearch *search)
 {
-    for (size_t i = 0; i < tracer->holders.count; i++)
-        follow_holder(tracer, tracer->holders.items[i]);
-    return tracer->uses;
+    for (size_t i = 0; i < search->holders.count; i++)
+        follow_holder(search, search->holders.items[i]);
+    return search->uses;
 }
 
-Uses uses_of_array(Codebase *code, const Node *variable)
+UseList uses_of_array(Codebase *code, const Node *variable)
 {
-    Tracer tracer = {code};
-    hold(&tracer, variable, (Address){variable->dimensions});
-    return follow_holders(&tracer);
+    UseSearch search = {code};
+    hold(&search, variable, (Address){variable->dimensions});
+    return follow_holders(&search);
 }
 
-Uses uses_of_pointer(Codebase *code, const Node *expression)
+UseList uses_of_pointer(Codebase *code, const Node *expression)
 {
-    Tracer tracer = {code, .name = expression};
-    follow(&tracer, expression, (Address){1});
-    return follow_holders(&tracer);
+    UseSearch search = {code, .name = expression};
+    follow(&search, expression, (Address){1});
+    return follow_holders(&search);
 }
 
 bool use_refuse(Arena *arena, const Use *use, const char *subject, Error *error)

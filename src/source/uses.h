@@ -12,7 +12,7 @@ typedef enum UseKind {
     USE_ELEMENT,  // an element, or a member of one, is read or written
     USE_TEST,     // compared with null or with another address, or subtracted from one
     USE_SIZE,     // an operand of `sizeof`, or a part of a type
-    USE_HANDED,   // to a variable, a parameter or a function's result, which is `user`
+    USE_HANDED,   // it is given to `user`: a variable, a parameter, or a function as its result
     USE_ASSIGNED, // a variable that may hold it is given a value by `user`
     USE_LIBRARY,  // argument `position` of `user`, a library's function
     USE_KERNEL,   // argument `position` of `user`, a launch
@@ -29,8 +29,8 @@ typedef struct Address {
     UsePlace place;
     bool handed;    // it came by way of another variable
     bool inside;    // it points into an array that is a member of an element
-    bool recast;    // it was cast to another type of element,
-    uint32_t bytes; // of this size, or 0 if that is unknown
+    bool recast;    // it was cast to another type of element
+    uint32_t bytes; // the size of that type, or 0 if it is unknown
 } Address;
 
 typedef struct Use {
@@ -41,18 +41,13 @@ typedef struct Use {
     const Node *user;
     size_t position;
     Address address;
-    const char *callee; // of an unread use that is an argument, and not an element
-    const char *escape; // how, as in "is stored in memory"
+    const char *callee; // for USE_UNREAD: the function that it is an argument of, if any
+    const char *escape; // for USE_ESCAPE: how, as in "is stored in memory"
 } Use;
 
-typedef ARRAY(Use) Uses;
+typedef ARRAY(Use) UseList;
 
-Uses uses_of_array(Codebase *code, const Node *variable);
-Uses uses_of_pointer(Codebase *code, const Node *expression); // of what it yields
+UseList uses_of_array(Codebase *code, const Node *variable);
+UseList uses_of_pointer(Codebase *code, const Node *expression); // of the pointer that it yields
 // Fails, with the use's line and what it does to `subject`.
 bool use_refuse(Arena *arena, const Use *use, const char *subject, Error *error);
-
-// Goes the other way: adds the expressions that a pointer may have come from, such as a call of
-// `malloc`, a null pointer or an array's name. Fails if there may be others, with those that it
-// found.
-bool uses_origins(Codebase *code, const Node *pointer, Nodes *origins, Error *error);

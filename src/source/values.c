@@ -1,5 +1,8 @@
+// Sorts the uses of a variable into reads and changes, and answers the questions of values.h from
+// the changes.
 #include "source/values.h"
 
+#include "source/calls.h"
 #include "source/effects.h"
 #include "source/mentions.h"
 #include "support/bits.h"
@@ -103,7 +106,8 @@ bool values_is_read(const Codebase *code, const Node *use)
     }
 }
 
-// A library's function sets what it is given, and keeps no pointer to it.
+// The call of a library that is given a place, or its address, as `scanf` is; else null. Such a
+// function is taken to set the variable, and to keep no pointer to it.
 static const Node *library_call_given(const Codebase *code, const Node *place)
 {
     const Node *user = node_user(place);
@@ -116,6 +120,7 @@ static const Node *library_call_given(const Codebase *code, const Node *place)
                : NULL;
 }
 
+// Describes a use that changes a variable. Yields false if the change may happen elsewhere.
 static bool read_change(const Codebase *code, const Node *use, Given *given)
 {
     if (use->kind == NODE_FIELD_VALUE) {

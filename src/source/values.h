@@ -1,4 +1,5 @@
-// Where a variable gets its values, through every file and caller.
+// Where a variable gets its values, through every file and caller. Each answer errs on the safe
+// side: a use that is not known only to read counts as a change.
 #pragma once
 
 #include "source/codebase.h"
@@ -15,10 +16,11 @@ typedef ARRAY(Given) Givens;
 
 // Whether a use of a variable only reads it, or a member of it.
 bool values_is_read(const Codebase *code, const Node *use);
-// Every such place, but for the arguments that a parameter starts from. Fails if there may be
-// others: a pointer or a reference to it is kept, or not all its uses can be seen.
+// Every place at which a variable is given a value, but for the arguments that a parameter starts
+// from. Fails if there may be others: a pointer or a reference to it is kept, or not all its uses
+// can be seen.
 bool values_assigned(Codebase *code, const Node *variable, Givens *givens, Error *error);
-// The same with those arguments.
+// As values_assigned, with the arguments of every call if the variable is a parameter.
 bool values_given(Codebase *code, const Node *variable, Givens *givens, Error *error);
 
 // The one expression that a variable is ever given; null if there may be more, or it is a field
@@ -30,7 +32,8 @@ const Node *values_resolve(Codebase *code, const Node *expression);
 bool values_kept(Codebase *code, const Node *variable, const Node *from, const Node *to);
 // Whether the text of an expression, if written at `place`, names the same variables.
 bool values_visible(const Node *expression, const Node *place);
-// Whether it would yield the same there, too, and is harmless to evaluate.
+// Whether an expression, if written at `place`, would yield the same value and be harmless to
+// evaluate.
 bool values_movable(Codebase *code, const Node *expression, const Node *place);
 // Whether two integer expressions are sure to be equal.
 bool values_equal(Codebase *code, const Node *a, const Node *b);

@@ -1,8 +1,9 @@
-// Build options become flags. Edits of the source are handed to `fix` as findings; those that it
-// cannot make, as when a macro hides the launch, are spelt out instead.
+// Turns a variant's changes into advice. Build options become flags. Edits of the source are handed
+// to `fix` as findings; those that it cannot make, as when a macro hides the launch, are spelled
+// out instead.
 #include "tune/advice.h"
 
-#include "fix/fix.h"
+#include "fix/unproven.h"
 
 #include <inttypes.h>
 
@@ -20,31 +21,31 @@ static Strings flags_of(Arena *arena, const Changes *changes)
     return flags;
 }
 
-static const char *bounds_words(Arena *arena, const Device *device, const Product *product)
+static const char *bounds_words(Arena *arena, const Device *device, const BuiltVariant *built)
 {
-    Dim3 block = product->launch.block;
-    if (product->failure)
+    Dim3 block = built->launch.block;
+    if (built->failure)
         return "launch bounds";
     return arena_format(arena, "__launch_bounds__(%" PRIu64 ", %u)", dim3_volume(block),
-                        space_least_blocks(device, &product->changes, block));
+                        space_least_blocks(device, &built->changes, block));
 }
 
-static Strings change_words(Arena *arena, const Device *device, const Product *product)
+static Strings change_words(Arena *arena, const Device *device, const BuiltVariant *built)
 {
-    const Changes *changes = &product->changes;
+    const Changes *changes = &built->changes;
     Strings words = flags_of(arena, changes);
     if (changes->block.x)
         ARRAY_PUSH(arena, &words,
                    arena_format(arena, "block %s", text_dim3(arena, changes->block)));
     if (changes->half_waves)
         ARRAY_PUSH(arena, &words,
-                   product->failure
+                   built->failure
                        ? "another grid"
-                       : arena_format(arena, "grid %s", text_dim3(arena, product->launch.grid)));
+                       : arena_format(arena, "grid %s", text_dim3(arena, built->launch.grid)));
     if (changes->limit == LIMIT_NONE)
         ARRAY_PUSH(arena, &words, "no register limit");
     if (changes->limit == LIMIT_BOUNDS)
-        ARRAY_PUSH(arena, &words, bounds_words(arena, device, product));
+        ARRAY_PUSH(arena, &words, bounds_words(arena, device, built));
     if (changes->fold)
         ARRAY_PUSH(arena, &words, "constant arguments");
     if (changes->has_carveout)
@@ -52,21 +53,22 @@ static Strings change_words(Arena *arena, const Device *device, const Product *p
     return words;
 }
 
-const char *advice_summary(Arena *arena, const Device *device, const Product *product)
+const char *advice_summary(Arena *arena, const Device *device, const BuiltVariant *built)
 {
-    Strings words = change_words(arena, device, product);
+    Strings words = change_words(arena, device, built);
     return words.count ? text_join(arena, &words, ", ") : "as it is";
 }
 
 typedef struct Adviser {
     Arena *arena;
     const Workshop *workshop;
-    const Product *best;
+    const BuiltVariant *best;
     TunedKernel *tuned;
     Findings accepted;
 } Adviser;
 
-// Adds repairs to the patch, or else says what to do.
+// Adds repairs to the patch. If there are none, or they cannot be made, it gives the instruction
+// instead.
 static void advise(Adviser *adviser, const Repair *repairs, size_t count, const char *instruction)
 {
     Arena *arena = adviser->arena;
@@ -85,8 +87,8 @@ static void advise(Adviser *adviser, const Repair *repairs, size_t count, const 
     Error error;
     if (!count || !workshop->program->sources.count) {
         ARRAY_PUSH(arena, &tuned->by_hand, instruction);
-    } else if (fix_patch(arena, workshop->program, workshop->gpu->facts.architecture,
-                         &adviser->accepted, &patch, &error)) {
+    } else if (unproven_patch(arena, workshop->program, workshop->gpu->facts.architecture,
+                              &adviser->accepted, &patch, &error)) {
         tuned->patch = patch;
         return;
     } else {
@@ -112,7 +114,7 @@ static void advise_launch(Adviser *adviser)
     Text instruction = {arena};
     text_addf(&instruction, "launch it with grid %s and block %s", text_dim3(arena, launch->grid),
               text_dim3(arena, launch->block));
-    // No repair changes that as well, and the launch would be wrong without.
+    // No repair changes a launch's shared memory, and the launch would be wrong with the old size.
     if (launch->dynamic_shared != adviser->best->capture->dynamic_shared) {
         text_addf(&instruction, ", and %u bytes of shared memory", launch->dynamic_shared);
         count = 0;
@@ -120,9 +122,9 @@ static void advise_launch(Adviser *adviser)
     advise(adviser, repairs, count, text_string(&instruction));
 }
 
-static void advise_limit(Adviser *adviser, const Product *original)
+static void advise_limit(Adviser *adviser, const BuiltVariant *original)
 {
-    const Product *best = adviser->best;
+    const BuiltVariant *best = adviser->best;
     const Device *device = adviser->workshop->gpu->device;
     Repair repair = {REPAIR_LAUNCH_BOUNDS, .threads = dim3_volume(best->launch.block),
                      .as_given = true};
@@ -142,7 +144,7 @@ static void advise_limit(Adviser *adviser, const Product *original)
 
 static void advise_constants(Adviser *adviser)
 {
-    const Product *best = adviser->best;
+    const BuiltVariant *best = adviser->best;
     Repair repair = {REPAIR_SPECIALISE, .arguments = space_constants(adviser->arena, best->capture,
                                                                      best->listing->kernel)};
     Text instruction = {adviser->arena};
@@ -156,7 +158,7 @@ static void advise_constants(Adviser *adviser)
     advise(adviser, &repair, 1, text_string(&instruction));
 }
 
-void advice_give(const Workshop *workshop, const Product *original, const Product *best,
+void advice_give(const Workshop *workshop, const BuiltVariant *original, const BuiltVariant *best,
                  TunedKernel *tuned)
 {
     Arena *arena = workshop->arena;

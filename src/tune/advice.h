@@ -1,11 +1,12 @@
-// A variant in words, and what the user must do to have it.
+// Puts a variant into words, and says what the user must do to get it: flags, a patch, or edits by
+// hand.
 #pragma once
 
 #include "tune/tune.h"
 #include "tune/workshop.h"
 
-// "block 256, -Xptxas -dlcm=cg", or "as it is".
-const char *advice_summary(Arena *arena, const Device *device, const Product *product);
-// Fills the changes, flags, patch and what is left to do by hand.
-void advice_give(const Workshop *workshop, const Product *original, const Product *best,
+// Such as "-Xptxas=-dlcm=cg, block 256", or "as it is".
+const char *advice_summary(Arena *arena, const Device *device, const BuiltVariant *built);
+// Fills in the changes, flags, patch and `by_hand` of `tuned`.
+void advice_give(const Workshop *workshop, const BuiltVariant *original, const BuiltVariant *best,
                  TunedKernel *tuned);

@@ -1,6 +1,7 @@
-// A sample of blocks runs on the CPU for each way that a warp can lie in a block, which is what
-// decides its accesses. All else is an edit of that workload: the block size, the grid, the
-// registers. The model sees no difference in the other knobs, so it never prunes them.
+// Estimates a variant from a sample of its blocks, run on the CPU. There is one sample for each way
+// that a warp can lie in a block, which is what decides its accesses. All else is an edit of that
+// workload: the block size, the grid, the registers. The model sees no difference in the other
+// knobs, so it never prunes them.
 #include "tune/forecast.h"
 
 #include "device/occupancy.h"
@@ -14,18 +15,17 @@ typedef struct Sampled {
     Workload workload;
 } Sampled;
 
-static const Sampled *sample(Forecaster *forecaster, const Product *product)
+static const Sampled *sample(Forecaster *forecaster, const BuiltVariant *built)
 {
-    Dim3 block = product->launch.block;
-    bool has_rows = product->changes.block.x && (block.y > 1 || product->capture->block.y > 1);
-    uint32_t row = MIN(block.x, WARP_SIZE),
-             original_row = MIN(product->capture->block.x, WARP_SIZE);
-    uintptr_t key[] = {(uintptr_t)product->capture, has_rows ? row : original_row};
+    Dim3 block = built->launch.block;
+    bool has_rows = built->changes.block.x && (block.y > 1 || built->capture->block.y > 1);
+    uint32_t row = MIN(block.x, WARP_SIZE), original_row = MIN(built->capture->block.x, WARP_SIZE);
+    uintptr_t key[] = {(uintptr_t)built->capture, has_rows ? row : original_row};
     void **slot = map_slot(forecaster->arena, &forecaster->workloads, key, sizeof key);
     if (*slot)
         return *slot;
     Sampled *sampled = *slot = ARENA_NEW(forecaster->arena, Sampled);
-    Capture capture = *product->capture;
+    Capture capture = *built->capture;
     if (key[1] != original_row) {
         LaunchShape shape =
             space_shape(forecaster->settings.device, &capture, &(Changes){.block = block});
@@ -43,28 +43,28 @@ static const Sampled *sample(Forecaster *forecaster, const Product *product)
     return sampled;
 }
 
-Forecast forecast(Forecaster *forecaster, const Product *product)
+Forecast forecast(Forecaster *forecaster, const BuiltVariant *built)
 {
-    const Sampled *sampled = sample(forecaster, product);
+    const Sampled *sampled = sample(forecaster, built);
     if (!sampled->known)
         return (Forecast){0};
     Workload workload = sampled->workload;
-    workload_reshape(&workload, product->launch.block);
-    workload.blocks = (double)dim3_volume(product->launch.grid);
-    workload.dynamic_shared_bytes = product->launch.dynamic_shared;
+    workload_reshape(&workload, built->launch.block);
+    workload.blocks = (double)dim3_volume(built->launch.grid);
+    workload.dynamic_shared_bytes = built->launch.dynamic_shared;
     // How often a new spill would run is unknown, so it costs nothing here, and is tried.
-    if (product->resources.spill_loads < workload.resources.spill_loads)
+    if (built->resources.spill_loads < workload.resources.spill_loads)
         cost_drop_spills(&workload.cost);
-    workload.resources = product->resources;
+    workload.resources = built->resources;
     const Counters *counters = &workload.cost.counters;
     return (Forecast){estimate(forecaster->settings.device, &workload).us,
                       counters->dram_read_bytes + counters->dram_write_bytes};
 }
 
-bool forecast_check(const Device *device, const Product *product, Error *error)
+bool forecast_check(const Device *device, const BuiltVariant *built, Error *error)
 {
-    const ReplayLaunch *launch = &product->launch;
-    const KernelResources *resources = &product->resources;
+    const ReplayLaunch *launch = &built->launch;
+    const KernelResources *resources = &built->resources;
     uint32_t threads = dim3_volume(launch->block);
     OccupancyRequest request = {threads, resources->registers,
                                 resources->shared_bytes + launch->dynamic_shared};

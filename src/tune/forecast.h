@@ -4,7 +4,7 @@
 #include "analysis/session.h"
 #include "tune/workshop.h"
 
-// Start from `{arena, settings, us}`.
+// The caller fills in the first three fields, and zeroes the rest.
 typedef struct Forecaster {
     Arena *arena;
     SessionSettings settings;
@@ -18,7 +18,7 @@ typedef struct Forecast {
     double dram_bytes;
 } Forecast;
 
-// Ask first about the original.
-Forecast forecast(Forecaster *forecaster, const Product *product);
-// Fails, saying why, if the device cannot launch it at all.
-bool forecast_check(const Device *device, const Product *product, Error *error);
+// The first call must be for the original, since a slow sample ends all later ones.
+Forecast forecast(Forecaster *forecaster, const BuiltVariant *built);
+// Fails, saying why, if the device cannot launch a variant at all.
+bool forecast_check(const Device *device, const BuiltVariant *built, Error *error);

@@ -1,10 +1,11 @@
-// Joins the search to its subject: the workshop builds each variant, the forecaster estimates it,
-// and the replay checks and measures it.
+// Implements a SearchSubject for a launch: the workshop builds each variant, the forecaster
+// estimates it, and the replay checks and measures it.
 #include "tune/kernel.h"
 
 #include "tune/advice.h"
 #include "tune/forecast.h"
 
+#include <assert.h>
 #include <math.h>
 
 enum { TRIAL_SAMPLES = 3, REPORTED_SAMPLES = 9 };
@@ -25,7 +26,7 @@ typedef struct Tuner {
     double started;
 } Tuner;
 
-static Product *product_of(const Tuner *tuner, const Variant *variant)
+static BuiltVariant *built_of(const Tuner *tuner, const Variant *variant)
 {
     return map_find(&tuner->products, variant, sizeof *variant);
 }
@@ -34,11 +35,11 @@ static void build(void *context, Attempt **attempts, size_t count)
 {
     Tuner *tuner = context;
     Arena *arena = tuner->arena;
-    Product **products = ARENA_ARRAY(arena, Product *, count);
+    BuiltVariant **products = ARENA_ARRAY(arena, BuiltVariant *, count);
     for (size_t i = 0; i < count; i++) {
         const Variant *variant = &attempts[i]->variant;
         products[i] = *map_slot(arena, &tuner->products, variant, sizeof *variant) =
-            ARENA_NEW(arena, Product);
+            ARENA_NEW(arena, BuiltVariant);
         products[i]->changes = space_changes(arena, &tuner->space, variant);
     }
     workshop_make(tuner->workshop, products, count);
@@ -57,10 +58,11 @@ static void build(void *context, Attempt **attempts, size_t count)
     }
 }
 
-// Stops at the first failure. The value is the median.
+// Takes `count` samples, and stops at the first failure. The result's value is their median.
 static ReplayResult time_launch(Replay *replay, const ReplayLaunch *launch, size_t count,
                                 Summary *us)
 {
+    assert(count <= REPORTED_SAMPLES);
     double samples[REPORTED_SAMPLES];
     ReplayResult result = {REPLAY_RIGHT};
     for (size_t i = 0; i < count; i++) {
@@ -98,16 +100,15 @@ static void try(void *context, Attempt *attempt)
                                        [REPLAY_FAULTED] = OUTCOME_FAULTED,
                                        [REPLAY_HUNG] = OUTCOME_HUNG};
     Tuner *tuner = context;
-    const Product *product = product_of(tuner, &attempt->variant);
-    progress_show(
-        &tuner->workshop->gpu->progress,
-        arena_format(tuner->arena, "tuning %s: %s",
-                     gpu_kernel_name(tuner->arena, product->launch.symbol),
-                     advice_summary(tuner->arena, tuner->workshop->gpu->device, product)));
-    ReplayResult result = replay_check(tuner->workshop->replay, &product->launch);
+    const BuiltVariant *built = built_of(tuner, &attempt->variant);
+    progress_show(&tuner->workshop->gpu->progress,
+                  arena_format(tuner->arena, "tuning %s: %s",
+                               gpu_kernel_name(tuner->arena, built->launch.symbol),
+                               advice_summary(tuner->arena, tuner->workshop->gpu->device, built)));
+    ReplayResult result = replay_check(tuner->workshop->replay, &built->launch);
     attempt->difference = result.value;
     if (result.end == REPLAY_RIGHT)
-        result = measure_cost(tuner, &product->launch, TRIAL_SAMPLES);
+        result = measure_cost(tuner, &built->launch, TRIAL_SAMPLES);
     attempt->outcome = outcomes[result.end];
     if (result.end == REPLAY_RIGHT)
         attempt->cost = result.value;
@@ -119,7 +120,7 @@ static double sample(void *context, const Variant *variant)
 {
     if (process_interrupted())
         return 0;
-    ReplayResult result = measure_cost(context, &product_of(context, variant)->launch, 1);
+    ReplayResult result = measure_cost(context, &built_of(context, variant)->launch, 1);
     return result.end == REPLAY_RIGHT ? result.value : 0;
 }
 
@@ -130,7 +131,8 @@ static double budget_used(void *context)
                                  : (process_clock() - tuner->started) / tuner->job->budget;
 }
 
-// What it stores decides. A store of plain bits could be of whatever it computes in.
+// The floating-point types that a kernel stores. If it stores only plain bits, those could be of
+// any type that it computes in.
 static Precisions precisions_of(const PtxListing *listing)
 {
     Precisions stored = {0}, computed = {0};
@@ -147,15 +149,16 @@ static Precisions precisions_of(const PtxListing *listing)
     return stored.floats || stored.doubles ? stored : computed;
 }
 
-// Builds the original, and beside it the same with no limit on its registers.
+// Builds the original, lays out the space and opens the replay. A build with no limit on its
+// registers shows how many the kernel would take.
 static bool prepare(Tuner *tuner, Error *error)
 {
     const TuneRequest *request = tuner->job->request;
     Workshop *workshop = tuner->workshop;
-    Product *original = ARENA_NEW(tuner->arena, Product),
-            *unlimited = ARENA_NEW(tuner->arena, Product);
+    BuiltVariant *original = ARENA_NEW(tuner->arena, BuiltVariant),
+                 *unlimited = ARENA_NEW(tuner->arena, BuiltVariant);
     unlimited->changes.limit = LIMIT_NONE;
-    workshop_make(workshop, (Product *[]){original, unlimited}, 2);
+    workshop_make(workshop, (BuiltVariant *[]){original, unlimited}, 2);
     if (original->failure)
         return error_set(error, "%s", original->failure);
     SpaceFacts facts = {workshop->gpu->device,
@@ -178,25 +181,27 @@ static bool prepare(Tuner *tuner, Error *error)
     return workshop->replay || error_wrap(error, "its launch cannot be replayed");
 }
 
-// The final race gave the objective; the other figure is measured now.
+// The figures to report for a variant. The final race gave its time or its energy, and the other is
+// measured now.
 static TuneFigures figures_of(Tuner *tuner, const Attempt *attempt, Summary cost)
 {
-    const Product *product = product_of(tuner, &attempt->variant);
-    const ReplayLaunch *launch = &product->launch;
+    const BuiltVariant *built = built_of(tuner, &attempt->variant);
+    const ReplayLaunch *launch = &built->launch;
     Replay *replay = tuner->workshop->replay;
     TuneFigures figures = {launch->grid, launch->block, launch->dynamic_shared,
-                           product->resources.registers, cost};
+                           built->resources.registers, cost};
     if (tuner->job->request->for_energy) {
         figures.joules = cost.median;
         time_launch(replay, launch, REPORTED_SAMPLES, &figures.us);
     } else {
         figures.joules = measure_joules(replay, launch, cost.median).value;
     }
-    figures.gbps = forecast(&tuner->forecaster, product).dram_bytes / figures.us.median / 1000;
+    figures.gbps = forecast(&tuner->forecaster, built).dram_bytes / figures.us.median / 1000;
     return figures;
 }
 
-// The macros' knobs come first.
+// Whether every value of a macro gave the same code and launch. A macro's index is that of its
+// knob, since those come first.
 static bool is_idle(const Tuner *tuner, const SearchResult *search, size_t macro)
 {
     size_t twins = 0;
@@ -219,9 +224,9 @@ static void record_search(Tuner *tuner, const SearchResult *search, TunedKernel 
     tuned->seconds = process_clock() - tuner->started;
     ARRAY_EACH (each, &search->attempts) {
         const Attempt *attempt = *each;
-        const Product *product = product_of(tuner, &attempt->variant);
+        const BuiltVariant *built = built_of(tuner, &attempt->variant);
         ARRAY_PUSH(tuner->arena, &tuned->attempts,
-                   (TuneAttempt){advice_summary(tuner->arena, workshop->gpu->device, product),
+                   (TuneAttempt){advice_summary(tuner->arena, workshop->gpu->device, built),
                                  attempt->outcome, attempt->reason, attempt->estimated_us,
                                  attempt->cost});
     }
@@ -234,8 +239,8 @@ static void record_search(Tuner *tuner, const SearchResult *search, TunedKernel 
     tuned->after = tuned->before = figures_of(tuner, original, search->contrast.before);
     if (tuned->improved) {
         tuned->after = figures_of(tuner, search->best, search->contrast.after);
-        advice_give(workshop, product_of(tuner, &original->variant),
-                    product_of(tuner, &search->best->variant), tuned);
+        advice_give(workshop, built_of(tuner, &original->variant),
+                    built_of(tuner, &search->best->variant), tuned);
     }
 }
 
@@ -251,7 +256,7 @@ bool kernel_tune(Workshop *workshop, const KernelJob *job, TunedKernel *tuned, E
     workshop->deadline = tuner.started + job->budget * building_share;
     if (!prepare(&tuner, error))
         return false;
-    Subject subject = {&tuner, tuner.space.knobs.count, {0}, build, try, sample, budget_used};
+    SearchSubject subject = {&tuner, tuner.space.knobs.count, {0}, build, try, sample, budget_used};
     for (size_t i = 0; i < subject.knob_count; i++)
         subject.choice_counts[i] = tuner.space.knobs.items[i].count;
     tuned->variants = search_space_size(&subject);

@@ -1,4 +1,4 @@
-// Tunes one captured launch.
+// Tunes one captured launch: searches its variants, and records the best.
 #pragma once
 
 #include "tune/tune.h"

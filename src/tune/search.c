@@ -1,11 +1,13 @@
-// Turns one knob at a time, trying its choices in the order of the time model, and goes round the
-// knobs until none helps. A trial is only a few samples, and the least of many noisy figures is
-// flattered; so the best few then race the original afresh, and only that race is believed. Last,
-// every change that the winner does not need is taken back.
+// A coordinate descent. It turns one knob at a time, trying its choices in the order of the time
+// model, and goes round the knobs until none helps. A trial is only a few samples, and the least of
+// many noisy figures is too low. So the best few then race the original afresh, and only that race
+// is believed. Last, every change that the winner does not need is taken back.
 #include "tune/search.h"
 
 #include "support/bits.h"
 #include "support/map.h"
+
+#include <assert.h>
 
 enum {
     FINALISTS = 3,
@@ -13,7 +15,7 @@ enum {
     HOPELESS = 4, // failures, with no success, after which a knob is left alone
 };
 
-static const double worth_moving = 0.99; // of the cost so far
+static const double worth_moving = 0.99; // a new leader must cost less than this share of the old
 
 const char *const outcome_names[OUTCOME_COUNT] = {
 #define X(constant, name) name,
@@ -23,18 +25,19 @@ const char *const outcome_names[OUTCOME_COUNT] = {
 
 typedef ARRAY(Attempt *) Attempts;
 
-typedef struct Search {
+typedef struct VariantSearch {
     Arena *arena;
-    const Subject *subject;
+    const SearchSubject *subject;
     SearchSettings settings;
     SearchResult *result;
-    Map by_variant, by_identity; // the second holds only those that have run
+    Map by_variant, by_identity; // attempts; by_identity has only those that have run
     Attempt *leader;
     bool spoils[SEARCH_MOST_KNOBS]
-               [SEARCH_MOST_CHOICES]; // the choice has failed, so is not tried again
-} Search;
+               // The choices that have failed, and are not tried again.
+               [SEARCH_MOST_CHOICES];
+} VariantSearch;
 
-uint64_t search_space_size(const Subject *subject)
+uint64_t search_space_size(const SearchSubject *subject)
 {
     uint64_t size = 1;
     for (size_t knob = 0; knob < subject->knob_count; knob++)
@@ -42,14 +45,15 @@ uint64_t search_space_size(const Subject *subject)
     return size;
 }
 
-static bool out_of_time(Search *search)
+static bool out_of_time(VariantSearch *search)
 {
     return search->result->cut_short |=
            search->subject->budget_used(search->subject->context) > search->settings.trial_share;
 }
 
-// One that is built and has not run stands as pruned.
-static Attempts build(Search *search, const Variant *variants, size_t count)
+// The attempts for some variants, which are built if they are new. An attempt counts as pruned
+// until it is tried.
+static Attempts build(VariantSearch *search, const Variant *variants, size_t count)
 {
     Attempts all = {0}, fresh = {0};
     for (size_t i = 0; i < count; i++) {
@@ -67,12 +71,12 @@ static Attempts build(Search *search, const Variant *variants, size_t count)
     return all;
 }
 
-static Attempt *twin_of(const Search *search, const Attempt *attempt)
+static Attempt *twin_of(const VariantSearch *search, const Attempt *attempt)
 {
     return map_find(&search->by_identity, &attempt->identity, sizeof attempt->identity);
 }
 
-static void try(Search *search, Attempt *attempt)
+static void try(VariantSearch *search, Attempt *attempt)
 {
     if (attempt->outcome != OUTCOME_PRUNED)
         return;
@@ -100,7 +104,7 @@ static int compare_estimates(const void *a, const void *b)
     return memcmp(&left->variant, &right->variant, sizeof left->variant);
 }
 
-static void turn_knob(Search *search, size_t knob)
+static void turn_knob(VariantSearch *search, size_t knob)
 {
     const Attempt *from = search->leader;
     Variant variants[SEARCH_MOST_CHOICES];
@@ -127,7 +131,7 @@ static void turn_knob(Search *search, size_t knob)
     }
 }
 
-static void descend(Search *search)
+static void descend(VariantSearch *search)
 {
     size_t knobs = search->subject->knob_count;
     for (size_t knob = 0, unmoved = 0; unmoved < knobs && !out_of_time(search);
@@ -138,9 +142,9 @@ static void descend(Search *search)
     }
 }
 
-static void try_everything(Search *search)
+static void try_everything(VariantSearch *search)
 {
-    const Subject *subject = search->subject;
+    const SearchSubject *subject = search->subject;
     uint64_t size = search_space_size(subject);
     for (uint64_t first = 0; first < size && !out_of_time(search); first += BATCH) {
         Variant variants[BATCH] = {0};
@@ -155,9 +159,10 @@ static void try_everything(Search *search)
     }
 }
 
-// Samples them in turn, so that whatever drifts touches all alike. `contrasts[i]` is of the first
-// and entrant i; one that fails now is taken for slower.
-static void race(Search *search, const Attempt *const *entrants, size_t count, Contrast *contrasts)
+// Samples the entrants in turn, so that whatever drifts touches all alike. `contrasts[i]` compares
+// entrant i with the first. One that fails now is taken for slower.
+static void race(VariantSearch *search, const Attempt *const *entrants, size_t count,
+                 Contrast *contrasts)
 {
     double samples[FINALISTS + 1][STATISTICS_MOST_SAMPLES];
     bool failed[FINALISTS + 1] = {false};
@@ -182,7 +187,8 @@ static int compare_costs(const void *a, const void *b)
     return (left > right) - (left < right);
 }
 
-static const Attempt *hold_final(Search *search)
+// Races the best few against the original, and yields the winner.
+static const Attempt *hold_final(VariantSearch *search)
 {
     const Attempt *original = search->result->attempts.items[0],
                   *entrants[FINALISTS + 1] = {original};
@@ -203,8 +209,9 @@ static const Attempt *hold_final(Search *search)
     return entrants[winner];
 }
 
-// Each simpler variant is held to the winner itself, so that small losses cannot add up.
-static const Attempt *simplify(Search *search, const Attempt *winner)
+// Takes back each change that the winner does not need. Every simpler variant is compared with the
+// winner itself, so that small losses cannot add up.
+static const Attempt *simplify(VariantSearch *search, const Attempt *winner)
 {
     const Attempt *simplest = winner, *original = search->result->attempts.items[0];
     for (size_t knob = search->subject->knob_count; knob--;) {
@@ -233,10 +240,12 @@ static const Attempt *simplify(Search *search, const Attempt *winner)
     return simplest;
 }
 
-bool search_run(Arena *arena, const Subject *subject, SearchSettings settings, SearchResult *result)
+bool search_run(Arena *arena, const SearchSubject *subject, SearchSettings settings,
+                SearchResult *result)
 {
+    assert(subject->knob_count <= SEARCH_MOST_KNOBS && settings.rounds <= STATISTICS_MOST_SAMPLES);
     *result = (SearchResult){0};
-    Search search = {arena, subject, settings, result};
+    VariantSearch search = {arena, subject, settings, result};
     try(&search, build(&search, &(Variant){0}, 1).items[0]);
     if (!search.leader)
         return false;

@@ -1,5 +1,6 @@
-// The search for the best variant of a launch. It knows nothing of GPUs: a variant is one choice
-// for each knob, and the subject builds, checks and measures it.
+// The search for the best variant of a launch. A *knob* is one thing that can be changed, such as
+// the block, and a variant is one choice for each knob. The search knows nothing of GPUs: its
+// subject builds, checks and measures the variants.
 #pragma once
 
 #include "gpu/statistics.h"
@@ -33,29 +34,30 @@ typedef enum Outcome {
 
 extern const char *const outcome_names[OUTCOME_COUNT];
 
+// What is known of one variant.
 typedef struct Attempt {
     Variant variant;
     Outcome outcome;
-    const char *reason;  // unless it is right
+    const char *reason;  // why it failed, if it did
     uint64_t identity;   // equal for variants that the GPU cannot tell apart
     double estimated_us; // 0 if the model cannot say
     double cost;         // what is to be least: microseconds, or joules
-    double difference;   // the largest in its results
+    double difference;   // the largest from the original's results
 } Attempt;
 
-typedef struct Subject {
+typedef struct SearchSubject {
     void *context;
     size_t knob_count;
     uint8_t choice_counts[SEARCH_MOST_KNOBS];
-    // Builds them, with no use of the GPU. Gives each its identity and estimate, or
+    // Builds variants, with no use of the GPU. Gives each its identity and estimate, or
     // OUTCOME_UNBUILT.
     void (*build)(void *context, Attempt **attempts, size_t count);
-    // Runs one, and gives its outcome; if that is right, also its cost.
+    // Runs a variant, and gives it its outcome; if that is right, also its cost.
     void (*try)(void *context, Attempt *attempt);
     // One more sample of the cost of a right variant; 0 if it fails after all.
     double (*sample)(void *context, const Variant *variant);
     double (*budget_used)(void *context); // as a fraction
-} Subject;
+} SearchSubject;
 
 typedef struct SearchSettings {
     bool exhaustive;
@@ -69,10 +71,10 @@ typedef struct SearchResult {
     size_t trials;             // of those, how many ran on the GPU
     bool cut_short;            // by the budget
     const Attempt *best;       // the original, unless another beats it by more than the noise
-    Contrast contrast;         // of those two
+    Contrast contrast;         // of the original and the best
 } SearchResult;
 
-uint64_t search_space_size(const Subject *subject); // no more than UINT32_MAX
+uint64_t search_space_size(const SearchSubject *subject); // no more than UINT32_MAX
 // Yields false if the original itself fails; the first attempt then says why.
-bool search_run(Arena *arena, const Subject *subject, SearchSettings settings,
+bool search_run(Arena *arena, const SearchSubject *subject, SearchSettings settings,
                 SearchResult *result);

@@ -1,11 +1,12 @@
-// A knob is offered only where it can matter to this kernel, which keeps the space small. Whether a
-// choice keeps the results is not judged here: every variant is checked on the GPU.
+// Offers the knobs and their choices. A knob is offered only where it can matter to this kernel,
+// which keeps the space small. Whether a choice keeps the results is not judged here: every variant
+// is checked on the GPU.
 #include "tune/space.h"
 
 #include <ctype.h>
 #include <string.h>
 
-enum { SMALLEST_BLOCK = 32, NARROWEST_ROW = 8, REGISTER_STEP = 8, FEW_REGISTERS = 30 };
+enum { SMALLEST_BLOCK = WARP_SIZE, NARROWEST_ROW = 8, FEW_REGISTERS = 30 };
 
 bool space_parse_macro(Arena *arena, const char *text, Macros *macros, Error *error)
 {
@@ -58,12 +59,13 @@ static void offer_registers(Arena *arena, const SpaceFacts *facts, Knob *knob)
         ARRAY_PUSH(arena, knob, (Changes){.limit = LIMIT_BOUNDS, .limit_value = 1});
     for (uint32_t eighths = 2, last_cap = 0; eighths <= 8; eighths++) {
         uint32_t warps = device->max_warps_per_sm * eighths / 8;
-        uint32_t cap = device->registers_per_sm / WARP_SIZE / warps / REGISTER_STEP * REGISTER_STEP;
+        uint32_t units = device->registers_per_sm / warps / device->register_unit; // for each warp
+        uint32_t cap = units * device->register_unit / WARP_SIZE;
         if (cap >= facts->free_registers || 2 * cap < facts->free_registers || cap == last_cap)
             continue;
         last_cap = cap;
         ARRAY_PUSH(arena, knob, (Changes){.limit = LIMIT_BOUNDS, .limit_value = warps});
-        if (!has_bounds) // which would overrule the flag
+        if (!has_bounds) // launch bounds would overrule the flag
             ARRAY_PUSH(arena, knob, (Changes){.limit = LIMIT_CAP, .limit_value = cap});
     }
 }

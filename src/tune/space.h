@@ -1,4 +1,5 @@
-// What can be changed about a launch: the knobs, and what a choice for each of them comes to.
+// The space that `tune` searches: the knobs of a launch, and the changes that each choice stands
+// for.
 #pragma once
 
 #include "binary/cubin.h"
@@ -17,12 +18,12 @@ typedef ARRAY(Macro) Macros;
 
 typedef enum RegisterLimit {
     LIMIT_AS_BUILT,
-    LIMIT_NONE,   // but that a block must fit, if the kernel has launch bounds
+    LIMIT_NONE,   // no limit, but that a block must fit if the kernel has launch bounds
     LIMIT_BOUNDS, // launch bounds that keep room for `limit_value` warps on an SM
     LIMIT_CAP,    // -maxrregcount=`limit_value`
 } RegisterLimit;
 
-// A zeroed one changes nothing.
+// How a variant differs from the original. All zeros change nothing.
 typedef struct Changes {
     Strings macros; // "-DTILE=8": they may change the host code too
     Strings flags;  // for nvcc, which change only device code
@@ -42,12 +43,13 @@ typedef struct Space {
     ARRAY(Knob) knobs;
 } Space;
 
+// What decides which knobs a launch has.
 typedef struct SpaceFacts {
     const Device *device;
     const Capture *capture;
     const PtxListing *listing;
     KernelResources resources;
-    uint32_t free_registers; // that ptxas takes with no limit; 0 if it cannot be assembled again
+    uint32_t free_registers; // what ptxas takes with no limit; 0 if it cannot be assembled again
     bool has_sources;
     bool unsafe;
     Macros macros;
@@ -65,10 +67,11 @@ typedef struct LaunchShape {
     uint32_t dynamic_shared;
 } LaunchShape;
 
-// Another block keeps the threads that the grid covers, and dynamic shared memory a thread.
+// The shape of a variant's launch. With another block, the grid covers the same threads, and each
+// thread keeps its dynamic shared memory.
 LaunchShape space_shape(const Device *device, const Capture *capture, const Changes *changes);
-uint32_t space_least_blocks(const Device *device, const Changes *changes,
-                            Dim3 block); // for LIMIT_BOUNDS
+// The second argument of the launch bounds that LIMIT_BOUNDS stands for.
+uint32_t space_least_blocks(const Device *device, const Changes *changes, Dim3 block);
 
 typedef __typeof__(((Repair *)0)->arguments) Constants;
 

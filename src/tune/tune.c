@@ -2,7 +2,6 @@
 #include "tune/tune.h"
 
 #include "analysis/session.h"
-#include "fix/trial.h"
 #include "support/temporary.h"
 #include "toolchain/names.h"
 #include "tune/kernel.h"
@@ -79,6 +78,7 @@ static Targets choose_targets(Tuning *tuning, const Traces *traces)
     return targets;
 }
 
+// The place of a target's capture among the whole captures of kernels of its name, from 1.
 static size_t capture_number(Arena *arena, const Target *target)
 {
     const char *name = gpu_kernel_name(arena, target->shape->symbol);
@@ -119,7 +119,8 @@ static void tune_target(Tuning *tuning, const Target *target, double budget)
     workshop_close(&workshop);
 }
 
-// Its output is kept back: the report is ours, and with --param it runs many times.
+// Runs the program on the GPU, and captures its launches. Its output is not shown, since the report
+// goes there, and with --param it runs many times.
 static bool capture_program(Tuning *tuning, Traces *traces, Error *error)
 {
     const RunRequest *run = &tuning->request->run;
@@ -179,9 +180,9 @@ static bool tune_targets(Tuning *tuning, Error *error)
 static void hide_secrets(Arena *arena, const Program *program, TuneResult *result)
 {
     ARRAY_EACH (kernel, &result->kernels) {
-        kernel->problem = trial_hide_secrets(arena, program, kernel->problem);
+        kernel->problem = program_hide_secrets(arena, program, kernel->problem);
         ARRAY_EACH (attempt, &kernel->attempts)
-            attempt->reason = trial_hide_secrets(arena, program, attempt->reason);
+            attempt->reason = program_hide_secrets(arena, program, attempt->reason);
     }
 }
 

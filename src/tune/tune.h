@@ -1,5 +1,9 @@
 // `warplint tune`: runs a program once to capture its launches, and then replays the slowest with
 // other shapes, limits and build options, keeping what is both right and measurably better.
+//
+// For each kernel, space.h lists what can be changed, and search.h picks the variants to try.
+// kernel.h has each of them built (workshop.h), estimated (forecast.h) and run (gpu/replay.h).
+// advice.h says how to get the winner.
 #pragma once
 
 #include "fix/workspace.h"
@@ -10,8 +14,8 @@ typedef struct TuneRequest {
     RunRequest run;     // with one device or none
     Strings parameters; // "TILE=8,16,32"
     bool for_energy, exhaustive, unsafe;
-    double tolerance;
-    double budget; // seconds, for all kernels, after the program has run
+    double tolerance; // see support/tolerance.h
+    double budget;    // seconds, for all kernels, after the program has run
 } TuneRequest;
 
 typedef struct TuneFigures {
@@ -39,14 +43,14 @@ typedef struct TunedKernel {
 
     TuneFigures before, after;
     bool improved;     // by more than the noise; if not, `after` is `before`
-    double gain;       // in the objective
-    double difference; // the largest in its results
+    double gain;       // how many times better, in time or in energy
+    double difference; // the largest from the original's results
     Strings changes;   // in words
     Strings flags;     // for nvcc
     Strings by_hand;   // what neither the flags nor the patch do
     Patch patch;       // its text is null if there is none
 
-    Strings idle_macros; // of --param, whose values all gave the same code and launch
+    Strings idle_macros; // macros of --param whose values all gave the same code and launch
     uint64_t variants;   // in the whole space
     uint64_t trials;
     double seconds;

@@ -1,4 +1,4 @@
-// A variant is made in up to three steps. Other macros mean building the program and running it as
+// Builds a variant in up to three steps. Other macros mean building the program and running it as
 // far as the launch, since they may change the launch too. Other nvcc flags mean compiling to PTX.
 // The rest are edits of the PTX and options for ptxas, which take milliseconds.
 #include "tune/workshop.h"
@@ -10,8 +10,8 @@
 #include <string.h>
 
 // What one step yields. It has an arena of its own, since it is made in a thread.
-typedef struct Step Step;
-struct Step {
+typedef struct VariantStep VariantStep;
+struct VariantStep {
     Arena arena;
     const Workshop *workshop;
     const Changes *changes;
@@ -27,36 +27,37 @@ struct Step {
     const CubinFunction *function;
 };
 
-typedef bool StepFunction(Step *step, Error *error);
-typedef ARRAY(Step *) Steps;
+typedef bool StepFunction(VariantStep *step, Error *error);
+typedef ARRAY(VariantStep *) VariantSteps;
 
-typedef struct Batch {
-    const Steps *steps;
+typedef struct StepBatch {
+    const VariantSteps *steps;
     StepFunction *function;
-} Batch;
+} StepBatch;
 
 static void perform_one(void *context, size_t index)
 {
-    const Batch *batch = context;
-    Step *step = batch->steps->items[index];
+    const StepBatch *batch = context;
+    VariantStep *step = batch->steps->items[index];
     step->failed = step->failed || !batch->function(step, &step->error);
 }
 
-static void perform(const Steps *steps, StepFunction *function, size_t jobs)
+static void perform(const VariantSteps *steps, StepFunction *function, size_t jobs)
 {
-    crew_run(steps->count, jobs, perform_one, &(Batch){steps, function});
+    parallel_for(steps->count, jobs, perform_one, &(StepBatch){steps, function});
 }
 
-// The step that `key` names after `from`. A new one joins `fresh`; one after a failure has failed.
-static Step *find_step(Workshop *workshop, const Step *from, const char *key,
-                       const Changes *changes, Steps *fresh)
+// The step that `key` names after the step `from`. If it is new, it starts as a copy of `from`,
+// with any failure, and is added to `fresh`.
+static VariantStep *find_step(Workshop *workshop, const VariantStep *from, const char *key,
+                              const Changes *changes, VariantSteps *fresh)
 {
     Arena *arena = workshop->arena;
     key = arena_format(arena, "%zu %s", from ? from->number : 0, key);
-    Step *step = map_get(&workshop->steps, key);
+    VariantStep *step = map_get(&workshop->steps, key);
     if (step)
         return step;
-    step = *ARRAY_PUSH(arena, fresh, ARENA_NEW(arena, Step));
+    step = *ARRAY_PUSH(arena, fresh, ARENA_NEW(arena, VariantStep));
     if (from)
         *step = *from;
     step->arena = (Arena){0};
@@ -68,8 +69,8 @@ static Step *find_step(Workshop *workshop, const Step *from, const char *key,
     return step;
 }
 
-// The user's own flags come first, less any that sets a macro which is being changed.
-static Strings flags_of(Step *step)
+// The user's own flags, less any that sets a macro which is being changed, and then the new macros.
+static Strings flags_of(VariantStep *step)
 {
     Strings flags = {0};
     ARRAY_EACH (flag, &step->workshop->program->flags) {
@@ -84,12 +85,12 @@ static Strings flags_of(Step *step)
     return flags;
 }
 
-static bool is_in_time(const Step *step, Error *error)
+static bool is_in_time(const VariantStep *step, Error *error)
 {
     return process_clock() < step->workshop->deadline || error_set(error, "the budget was spent");
 }
 
-static bool build_with_macros(Step *step, Error *error)
+static bool build_with_macros(VariantStep *step, Error *error)
 {
     const Gpu *gpu = step->workshop->gpu;
     if (!step->changes->macros.count)
@@ -104,8 +105,9 @@ static bool build_with_macros(Step *step, Error *error)
            program_prepare(&step->arena, &program, gpu_build(gpu), folder, &step->command, error);
 }
 
-// Its inputs are replaced by the original's, so its arguments are pointed at those.
-static bool adopt(Step *step, const Capture *found, Error *error)
+// Takes a launch that was captured with other macros. It is to run on the original's inputs, so its
+// arguments are pointed at those.
+static bool adopt(VariantStep *step, const Capture *found, Error *error)
 {
     const Capture *original = step->workshop->capture;
     size_t count = original->regions.count;
@@ -128,7 +130,7 @@ static bool adopt(Step *step, const Capture *found, Error *error)
     return true;
 }
 
-static bool capture_again(Step *step, Error *error)
+static bool capture_again(VariantStep *step, Error *error)
 {
     const Workshop *workshop = step->workshop;
     RecordRequest request = workshop->record;
@@ -152,8 +154,9 @@ static bool capture_again(Step *step, Error *error)
                                           : "the program no longer launches it");
 }
 
-// The first of the units is kept; only a lone one is ever assembled again.
-static bool parse(Step *step, const DeviceCode *codes, size_t count, Error *error)
+// Parses the kernel's PTX. Only the first unit's code is kept, since a kernel of several is never
+// assembled again.
+static bool parse(VariantStep *step, const DeviceCode *codes, size_t count, Error *error)
 {
     PtxModule *module = ptx_module_create(&step->arena);
     for (size_t i = 0; i < count; i++)
@@ -166,7 +169,7 @@ static bool parse(Step *step, const DeviceCode *codes, size_t count, Error *erro
     return (step->listing = ptx_listing(module, kernel, error));
 }
 
-static bool load_capture(Step *step, Error *error)
+static bool load_capture(VariantStep *step, Error *error)
 {
     step->capture = step->workshop->capture;
     DeviceCodes codes = {0};
@@ -176,7 +179,7 @@ static bool load_capture(Step *step, Error *error)
            parse(step, codes.items, codes.count, error);
 }
 
-static bool compile_with_flags(Step *step, Error *error)
+static bool compile_with_flags(VariantStep *step, Error *error)
 {
     if (!step->changes->flags.count)
         return true;
@@ -194,7 +197,8 @@ static bool compile_with_flags(Step *step, Error *error)
     return false;
 }
 
-static const char *limits_of(Workshop *workshop, const Changes *changes, const Step *from)
+// The PTX directives for a variant's limit on registers; null to keep those that it has.
+static const char *limits_of(Workshop *workshop, const Changes *changes, const VariantStep *from)
 {
     Dim3 block = changes->block.x ? changes->block : from->capture->block;
     const char *most_threads =
@@ -209,7 +213,7 @@ static const char *limits_of(Workshop *workshop, const Changes *changes, const S
     }
 }
 
-static bool assemble(Step *step, Error *error)
+static bool assemble(VariantStep *step, Error *error)
 {
     Arena *arena = &step->arena;
     const Changes *changes = step->changes;
@@ -239,18 +243,18 @@ static bool assemble(Step *step, Error *error)
             error_set(error, "its machine code does not have it"));
 }
 
-static void finish(Workshop *workshop, const Step *step, Product *product)
+static void finish(Workshop *workshop, const VariantStep *step, BuiltVariant *built)
 {
     if (step->failed) {
-        product->failure = step->error.message;
+        built->failure = step->error.message;
         return;
     }
-    const Capture *capture = product->capture = step->capture;
-    const Changes *changes = &product->changes;
+    const Capture *capture = built->capture = step->capture;
+    const Changes *changes = &built->changes;
     LaunchShape shape = space_shape(workshop->gpu->device, capture, changes);
-    product->listing = step->listing;
-    product->resources = step->function->resources;
-    product->launch =
+    built->listing = step->listing;
+    built->resources = step->function->resources;
+    built->launch =
         (ReplayLaunch){step->code.cubin,
                        capture->symbol,
                        {(const char *)capture->parameters.items, capture->parameters.count},
@@ -259,19 +263,19 @@ static void finish(Workshop *workshop, const Step *step, Product *product)
                        shape.dynamic_shared,
                        changes->has_carveout ? (int32_t)changes->carveout : REPLAY_ANY_CARVEOUT};
     Bytes parts[] = {step->function->code,
-                     product->launch.parameters,
+                     built->launch.parameters,
                      {(const char *)&shape, sizeof shape},
-                     {(const char *)&product->launch.carveout, sizeof(int32_t)},
-                     {(const char *)&product->resources.shared_bytes, sizeof(uint32_t)}};
+                     {(const char *)&built->launch.carveout, sizeof(int32_t)},
+                     {(const char *)&built->resources.shared_bytes, sizeof(uint32_t)}};
     for (size_t i = 0; i < COUNT_OF(parts); i++)
-        product->identity = bits_hash(parts[i].data, parts[i].size, product->identity);
+        built->identity = bits_hash(parts[i].data, parts[i].size, built->identity);
 }
 
-void workshop_make(Workshop *workshop, Product *const *products, size_t count)
+void workshop_make(Workshop *workshop, BuiltVariant *const *products, size_t count)
 {
     Arena *arena = workshop->arena;
-    Step **steps = ARENA_ARRAY(arena, Step *, count);
-    Steps programs = {0}, compilations = {0}, assemblies = {0};
+    VariantStep **steps = ARENA_ARRAY(arena, VariantStep *, count);
+    VariantSteps programs = {0}, compilations = {0}, assemblies = {0};
     for (size_t i = 0; i < count; i++) {
         const Changes *changes = &products[i]->changes;
         steps[i] =

@@ -1,5 +1,5 @@
-// Makes variants of one captured launch ready to run. Each step is done once for all the variants
-// that share it, and the steps of a batch run side by side.
+// The workshop builds variants of one captured launch, ready to run. Each step is done once for all
+// the variants that share it, and the steps of a batch run side by side.
 #pragma once
 
 #include "gpu/replay.h"
@@ -18,19 +18,19 @@ typedef struct Workshop {
     size_t jobs;
     double deadline; // by process_clock: after it, the program is not built or run for new macros
     Map steps;
-    ARRAY(struct Step *) all_steps;
+    ARRAY(struct VariantStep *) all_steps;
 } Workshop;
 
-typedef struct Product {
+typedef struct BuiltVariant {
     Changes changes;
-    const char *failure;    // or null, and then the rest is there
+    const char *failure;    // why it could not be built; if null, the rest is filled in
     const Capture *capture; // the workshop's, unless macros were changed
     const PtxListing *listing;
     KernelResources resources;
     ReplayLaunch launch;
     uint64_t identity;
-} Product;
+} BuiltVariant;
 
-// Fills products that have their changes.
-void workshop_make(Workshop *workshop, Product *const *products, size_t count);
+// Builds variants, of which only `changes` is filled in so far.
+void workshop_make(Workshop *workshop, BuiltVariant *const *products, size_t count);
 void workshop_close(Workshop *workshop);

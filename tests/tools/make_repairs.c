@@ -6,7 +6,7 @@
 // A request is a line of "kind kernel variable file line x y", with "-" for no name. Each is
 // answered by a line that starts with "made", "unsafe" or "refused". The first or the last way of
 // every repair that is not refused is written into the sources.
-#include "fix/repair.h"
+#include "fix/repairers.h"
 #include "support/bits.h"
 #include "support/file.h"
 #include "support/text.h"
@@ -58,7 +58,7 @@ static bool make_repairs(Arena *arena, bool takes_last, char **sources, size_t c
     for (char line[512]; fgets(line, sizeof line, stdin);) {
         Finding finding = read_request(arena, line);
         Proposals proposals;
-        if (!repair_propose(codebase, &finding, &proposals, error)) {
+        if (!repairers_propose(codebase, &finding, &proposals, error)) {
             printf("refused %s\n", error->message);
             continue;
         }

@@ -1,7 +1,9 @@
-// Replaces a loop around atomicCAS with the atomic that it imitates.
-#include "fix/repairs/swap_loop.h"
-
-#include "fix/repair.h"
+// The repair that replaces a loop around atomicCAS with the atomic that it imitates.
+// safety/cas_loop.h finds out which that is.
+#include "fix/generated.h"
+#include "fix/repairer.h"
+#include "fix/safety/cas_loop.h"
+#include "source/calls.h"
 #include "source/effects.h"
 #include "source/mentions.h"
 #include "source/values.h"
@@ -21,18 +23,18 @@ static const struct {
                {"^", "atomicXor"}, {"max", "atomicMax"}, {"min", "atomicMin"}};
 
 typedef struct Replacement {
-    RepairSite *site;
-    SwapLoop loop;
+    RepairTask *task;
+    CasLoop loop;
     SourceType type;     // that the atomic works on
     const Node *pointer; // the expression that its address is written from
     const Node *last;    // the last statement that it replaces
 } Replacement;
 
-// Without the parentheses around it, unless they are a macro's.
-static const Node *written_operand(const SwapLoop *loop)
+// The loop's operand without the parentheses around it, unless they are a macro's.
+static const Node *written_operand(const CasLoop *loop)
 {
     const Node *operand = node_bare(loop->operand);
-    while (!node_is_written(operand) && operand != loop->operand)
+    while (!node_is_spelled_out(operand) && operand != loop->operand)
         operand = operand->parent;
     return operand;
 }
@@ -47,29 +49,30 @@ static const char *type_name(SourceType type)
     }
 }
 
-// The address as it was before it was cast to a pointer to integers, if that can be written here.
+// The text of the atomic's address: the pointer as it was before it was cast to a pointer to
+// integers, if that can be written here, and otherwise a cast back.
 static const char *typed_pointer(Replacement *replacement)
 {
-    RepairSite *site = replacement->site;
+    RepairTask *task = replacement->task;
     const Node *given = node_argument(replacement->loop.swap, 0), *loop = replacement->loop.loop;
     for (const Node *node = node_bare(given); node;) {
-        bool is_usable = node_contains(loop, node) || values_movable(site->codebase, node, loop);
+        bool is_usable = node_contains(loop, node) || values_movable(task->codebase, node, loop);
         bool is_typed = node->type.scalar == replacement->type.scalar &&
                         node->type.bytes == replacement->type.bytes &&
                         !(node->flags & NODE_IS_VOLATILE);
-        if (is_typed && is_usable && node_is_written(node) &&
+        if (is_typed && is_usable && node_is_spelled_out(node) &&
             (node == node_bare(given) || node->type.scalar >= SOURCE_FLOAT ||
              node->type.bytes == sizeof(int) || strstr(node->type.text, "long long"))) {
             replacement->pointer = node;
-            return span_text(site->arena, node->span);
+            return span_text(task->arena, node->span);
         }
         node =
             node_bare(node->kind == NODE_CAST ? node_child(node, -1)
-                                              : values_only(site->codebase, node_variable(node)));
+                                              : values_only(task->codebase, node_variable(node)));
     }
     replacement->pointer = given;
-    return arena_format(site->arena, "(%s *)%s", type_name(replacement->type),
-                        edit_operand(site->arena, given));
+    return arena_format(task->arena, "(%s *)%s", type_name(replacement->type),
+                        edit_operand(task->arena, given));
 }
 
 static bool is_used_later(const Replacement *replacement, const Node *variable)
@@ -86,7 +89,7 @@ static bool is_used_later(const Replacement *replacement, const Node *variable)
             !(node_is((*use)->parent, NODE_ASSIGNMENT, "=") &&
               *use == node_child((*use)->parent, 0)))
             return true;
-    SourceSpans unread = mentions_unexplained(replacement->site->codebase, variable);
+    SourceSpans unread = mentions_unexplained(replacement->task->codebase, variable);
     ARRAY_EACH (token, &unread)
         if (token->start >= replacement->last->span.end)
             return true;
@@ -96,7 +99,7 @@ static bool is_used_later(const Replacement *replacement, const Node *variable)
 // Whether nothing needs some declarations once the loop is replaced.
 static bool is_left_unused(const Replacement *replacement, const Node *declarations)
 {
-    Codebase *codebase = replacement->site->codebase;
+    Codebase *codebase = replacement->task->codebase;
     EACH_NODE (node, declarations) {
         if (node->kind == NODE_VARIABLE &&
             (!node->uses.count || node->type.scalar == SOURCE_OTHER ||
@@ -108,18 +111,20 @@ static bool is_left_unused(const Replacement *replacement, const Node *declarati
                 node_contains(replacement->pointer, *use))
                 return false;
     }
-    return effects_none(codebase, declarations) && node_is_written(declarations);
+    return effects_none(codebase, declarations) && node_is_spelled_out(declarations);
 }
 
+// Removes the declarations just before the loop that only the loop needed.
 static void remove_declarations(const Replacement *replacement, Proposal *proposal)
 {
     const Node *before = node_sibling(replacement->loop.loop, -1);
     for (; node_is(before, NODE_DECLARATIONS, NULL) && is_left_unused(replacement, before);
          before = node_sibling(before, -1))
         edit_remove_statement(proposal, before);
-    if (!node_is(before, NODE_DECLARATIONS, NULL) || !node_is_written(before))
+    if (!node_is(before, NODE_DECLARATIONS, NULL) || !node_is_spelled_out(before))
         return;
-    int needed = (int)before->children.count; // of `int *word = ..., old, assumed;`
+    // declarators to keep, of `int *word = ..., old, assumed;`
+    int needed = (int)before->children.count;
     while (needed > 1 && is_left_unused(replacement, node_child(before, needed - 1)))
         needed--;
     if (node_child(before, needed))
@@ -132,8 +137,8 @@ static void remove_declarations(const Replacement *replacement, Proposal *propos
 // The statement that makes the call, and leaves its result where the loop would have.
 static const char *statement_for(const Replacement *replacement, const char *call, Error *error)
 {
-    Arena *arena = replacement->site->arena;
-    const SwapLoop *loop = &replacement->loop;
+    Arena *arena = replacement->task->arena;
+    const CasLoop *loop = &replacement->loop;
     if (loop->returns_old || replacement->last != loop->loop)
         return arena_format(arena, "return %s;", call);
     if (loop->returns)
@@ -143,7 +148,8 @@ static const char *statement_for(const Replacement *replacement, const char *cal
         if (is_used_later(replacement, *variable))
             obstacle = *variable;
     bool is_float =
-        replacement->type.scalar >= SOURCE_FLOAT; // the call, with what is put before it
+        // Whether the text built so far, the call and the assignments before it, yields a float.
+        replacement->type.scalar >= SOURCE_FLOAT;
     ARRAY_EACH (variable, &loop->olds) {
         if (!is_used_later(replacement, *variable))
             continue;
@@ -163,10 +169,11 @@ static const char *statement_for(const Replacement *replacement, const char *cal
     return obstacle ? NULL : arena_format(arena, "%s;", call);
 }
 
-// An unsigned or a narrow number is converted before it is negated, as the loop did.
+// The addend that subtracts an operand. An unsigned or a narrow number is converted before it is
+// negated, as the loop did.
 static const char *negated(const Replacement *replacement, const Node *operand)
 {
-    Arena *arena = replacement->site->arena;
+    Arena *arena = replacement->task->arena;
     SourceType type = replacement->type;
     if (operand->type.scalar >= SOURCE_FLOAT ||
         (operand->flags & NODE_IS_CONSTANT && operand->type.scalar == SOURCE_SIGNED))
@@ -175,12 +182,14 @@ static const char *negated(const Replacement *replacement, const Node *operand)
     return arena_format(arena, "-(%s)%s", type_name(type), edit_operand(arena, operand));
 }
 
+// Whether keep_for_small_addends has already put a loop behind its test.
 static bool is_kept_for_small_addends(const Node *loop)
 {
     const Node *test = node_is(loop->parent, NODE_IF, NULL) ? node_condition(loop->parent) : NULL;
     return test && span_is(node_child(test, -1)->span, LARGE_ADDEND_TEXT);
 }
 
+// Rewrites the loop as `if (fabsf(addend) >= LARGE_ADDEND) atomicAdd(...); else` and the loop.
 static void keep_for_small_addends(const Replacement *replacement, Proposal *proposal,
                                    const char *addend, const char *statement)
 {
@@ -203,15 +212,15 @@ static void keep_for_small_addends(const Replacement *replacement, Proposal *pro
         edit_after(proposal, span, " }");
 }
 
-static bool propose(RepairSite *site, const Node *swap, Error *error)
+static bool propose(RepairTask *task, const Node *swap, Error *error)
 {
-    Arena *arena = site->arena;
-    Replacement replacement = {site};
-    SwapLoop *loop = &replacement.loop;
-    if (!swap_loop_read(site->codebase, swap, loop, error))
+    Arena *arena = task->arena;
+    Replacement replacement = {task};
+    CasLoop *loop = &replacement.loop;
+    if (!cas_loop_read(task->codebase, swap, loop, error))
         return false;
     const Node *operand = written_operand(loop);
-    if (!node_is_written(operand) || !node_is_written(node_argument(swap, 0)))
+    if (!node_is_spelled_out(operand) || !node_is_spelled_out(node_argument(swap, 0)))
         return error_at(error, swap->span, "a macro hides the address or the operand");
     if (is_kept_for_small_addends(loop->loop))
         return error_at(error, loop->loop->span,
@@ -230,7 +239,7 @@ static bool propose(RepairSite *site, const Node *swap, Error *error)
         subtracts ? negated(&replacement, operand) : span_text(arena, operand->span);
     const char *name = operand->kind == NODE_NAME && operand->type.scalar == SOURCE_FLOAT
                            ? span_text(arena, operand->span)
-                           : site_fresh_name(site, "addend");
+                           : generated_name(task->codebase, "addend");
     if (keeps_loop)
         addend = arena_format(arena, "%s%s", subtracts ? "-" : "", name);
     const char *statement = statement_for(&replacement,
@@ -240,8 +249,8 @@ static bool propose(RepairSite *site, const Node *swap, Error *error)
                                           error);
     if (!statement)
         return false;
-    Proposal *proposal = site_propose(
-        site, keeps_loop ? "use `%s`, but for tiny addends" : "replace the loop with `%s`",
+    Proposal *proposal = task_propose(
+        task, keeps_loop ? "use `%s`, but for tiny addends" : "replace the loop with `%s`",
         atomics[row].atomic);
     if (keeps_loop) {
         keep_for_small_addends(&replacement, proposal, name, statement);
@@ -257,17 +266,25 @@ static bool propose(RepairSite *site, const Node *swap, Error *error)
     return true;
 }
 
-bool repair_native_atomic(RepairSite *site, Error *error)
+// Proposes to replace each loop on the finding's lines, or else each loop that the kernel has.
+static bool repair_native_atomic(RepairTask *task, Error *error)
 {
     bool found = false;
     for (int blamed = 1; blamed >= 0 && !found; blamed--)
-        ARRAY_EACH (node, &site->code)
-            if (codebase_calls_library(site->codebase, *node,
+        ARRAY_EACH (node, &task->code)
+            if (codebase_calls_library(task->codebase, *node,
                                        "atomicCAS atomicCAS_block atomicCAS_system") &&
-                site_is_blamed(site, *node) == blamed) {
+                task_is_blamed(task, *node) == blamed) {
                 found = true;
-                propose(site, *node, error);
+                propose(task, *node, error);
             }
-    return found ? site->proposals.count
+    return found ? task->proposals.count
                  : error_set(error, "no `atomicCAS` was found in the kernel");
 }
+
+const Repairer native_atomic_repairer = {
+    .summary = "use a native atomic",
+    .propose = repair_native_atomic,
+    .least_gain = SMALL_GAIN,
+    .by_hand = "call the native atomic wherever the loop's other cases cannot arise",
+};

@@ -1,19 +1,22 @@
-// Lengthens the rows of a shared array, so that a column no longer lies in one bank. An array of
-// one dimension has rows only in its indices, so those are rewritten.
-#include "fix/repairs/padding.h"
-
+// The repair that lengthens the rows of a shared array, so that a column no longer lies in one
+// bank. An array of one dimension has rows only in its indices, so those are rewritten.
+// safety/padding.h finds out whether the array may be padded.
+#include "fix/generated.h"
+#include "fix/repairer.h"
+#include "fix/safety/padding.h"
+#include "source/calls.h"
 #include "source/ranges.h"
 #include "support/bits.h"
 #include "support/text.h"
 
-static const Node *find_array(const RepairSite *site)
+static const Node *find_array(const RepairTask *task)
 {
-    const char *name = site->finding->repair.variable;
+    const char *name = task->finding->repair.variable;
     const Node *found = NULL;
-    ARRAY_EACH (node, &site->code) {
+    ARRAY_EACH (node, &task->code) {
         const Node *array = shared_array_named(*node);
         if (array && (name ? text_equal(array->name, name) : shared_array_is_dynamic(array)) &&
-            (!found || site_is_blamed(site, *node)))
+            (!found || task_is_blamed(task, *node)))
             found = array;
     }
     return found;
@@ -21,37 +24,38 @@ static const Node *find_array(const RepairSite *site)
 
 // A template's parameter that does nothing but size the rows is padded where it is given, which
 // leaves the template's other users alone.
-static void pad_template_argument(const Padding *padding, const Node *parameter)
+static void pad_template_argument(const PaddedArray *padding, const Node *parameter)
 {
-    RepairSite *site = padding->site;
+    RepairTask *task = padding->task;
     const Node *function = parameter->parent;
     Nodes calls;
     Error ignored;
     if (function->kind != NODE_FUNCTION || parameter->uses.count != 1 ||
-        codebase_functions(site->codebase, function->name).count != 1 ||
-        !codebase_sees_all_uses(site->codebase, parameter, &ignored) ||
-        !codebase_calls(site->codebase, function, "", &calls, &ignored))
+        codebase_functions(task->codebase, function->name).count != 1 ||
+        !codebase_sees_all_uses(task->codebase, parameter, &ignored) ||
+        !codebase_calls(task->codebase, function, "", &calls, &ignored))
         return;
-    Proposal *proposal = site_propose(site, "pad the rows of `%s` by %u, through `%s`",
+    Proposal *proposal = task_propose(task, "pad the rows of `%s` by %u, through `%s`",
                                       padding->array->name, padding->extra, parameter->name);
     size_t position = 0;
     while (node_child(function, (int)position) != parameter)
         position++;
     ARRAY_EACH (call, &calls) {
         SourceSpan opener = span_next(node_bare(node_child(*call, 0))->token);
-        SourceSpans given = span_list(site->arena, opener);
-        if (((*call)->kind == NODE_LAUNCH || nodes_have(&site->code, *call)) &&
-            span_is(opener, "<") && position < given.count && node_is_written(*call))
+        SourceSpans given = span_list(task->arena, opener);
+        if (((*call)->kind == NODE_LAUNCH || nodes_have(&task->code, *call)) &&
+            span_is(opener, "<") && position < given.count && node_is_spelled_out(*call))
             edit_replace(proposal, given.items[position], "%s",
-                         source_sum(site->arena, span_text(site->arena, given.items[position]),
+                         source_sum(task->arena, span_text(task->arena, given.items[position]),
                                     padding->extra));
     }
 }
 
-// One word may be a macro for `1 << 5`.
-static const char *longer(const Padding *padding, const Node *length, SourceSpan spelling)
+// The text of a row's length plus the padding. The tree says if that needs parentheses, since one
+// word may be a macro for `1 << 5`.
+static const char *longer(const PaddedArray *padding, const Node *length, SourceSpan spelling)
 {
-    Arena *arena = padding->site->arena;
+    Arena *arena = padding->task->arena;
     const Node *node = length;
     while (node->kind == NODE_IMPLICIT)
         node = node_child(node, 0);
@@ -62,7 +66,7 @@ static const char *longer(const Padding *padding, const Node *length, SourceSpan
                          : source_sum(arena, text, padding->extra);
 }
 
-static void pad_rows(const Padding *padding)
+static void pad_rows(const PaddedArray *padding)
 {
     const Node *length = node_child(padding->array, 0);
     ARRAY_EACH (child, &padding->array->children)
@@ -72,31 +76,33 @@ static void pad_rows(const Padding *padding)
         pad_template_argument(padding, node_variable(length));
     const char *size = longer(padding, length ? length : padding->array, padding->size);
     Proposal *proposal =
-        site_propose(padding->site, "pad the rows of `%s` to %s", padding->array->name, size);
+        task_propose(padding->task, "pad the rows of `%s` to %s", padding->array->name, size);
     edit_replace(proposal, padding->size, "%s", size);
 }
 
-// The factor that is the row's length in `a * ROW + b`, where `b` is added to `rest`.
-static const Node *row_factor(const Padding *padding, const Node *expression, Range *rest)
+// Finds ROW in `a * ROW + b`, and adds the range of `b` to `rest`. Null for any other expression.
+static const Node *row_factor(const PaddedArray *padding, const Node *expression, ValueRange *rest)
 {
     const Node *node = node_bare(expression);
     for (int side = 1; side >= 0; side--) {
         const Node *operand = node_child(node, side), *inner;
         if (node_is(node, NODE_BINARY, "*") && operand->flags & NODE_IS_CONSTANT &&
-            operand->value == padding->row && node_is_written(operand))
+            operand->value == padding->row && node_is_spelled_out(operand))
             return operand;
         if (node_is(node, NODE_BINARY, "+") && (inner = row_factor(padding, operand, rest))) {
-            Range other = range_of(padding->site->codebase, node_child(node, !side));
-            *rest = (Range){rest->low + other.low, rest->high + other.high};
+            ValueRange other = range_of(padding->task->codebase, node_child(node, !side));
+            *rest = (ValueRange){rest->low + other.low, rest->high + other.high};
             return inner;
         }
     }
     return NULL;
 }
 
-static void widen(const Padding *padding, Proposal *proposal, const Node *expression, double most)
+// Pads ROW in `a * ROW + b`, where `b` must be known to lie between 0 and `most`.
+static void widen(const PaddedArray *padding, Proposal *proposal, const Node *expression,
+                  double most)
 {
-    Range rest = {0, 0};
+    ValueRange rest = {0, 0};
     const Node *factor = expression ? row_factor(padding, expression, &rest) : NULL;
     if (!factor || rest.low < 0 || rest.high > most) {
         proposal->out_of_reach = true;
@@ -106,26 +112,28 @@ static void widen(const Padding *padding, Proposal *proposal, const Node *expres
     edit_replace(proposal, factor->span, strchr(sum, '+') ? "(%s)" : "%s", sum);
 }
 
-// Wider rows, if every index spells them out and is known to stay within one. An argument of a
-// macro may be used again outside the brackets, so each must be written in place.
-static void pad_with_wider_rows(const Padding *padding)
+// Pads a flat array by editing the row's length in every index, if each spells it out and is known
+// to stay within a row. An argument of a macro may be used again outside the brackets, so no index
+// may be in one.
+static void pad_with_wider_rows(const PaddedArray *padding)
 {
     Proposal *proposal =
-        site_propose(padding->site, "pad the rows of `%s` from %u to %u", padding->array->name,
+        task_propose(padding->task, "pad the rows of `%s` from %u to %u", padding->array->name,
                      padding->row, padding->row + padding->extra);
     widen(padding, proposal, node_child(padding->array, 0), 0);
     ARRAY_EACH (subscript, &padding->subscripts) {
-        proposal->out_of_reach |= !node_is_written(*subscript);
+        proposal->out_of_reach |= !node_is_spelled_out(*subscript);
         widen(padding, proposal, node_child(*subscript, 1), padding->row - 1);
     }
 }
 
-// A gap after every row's worth, which suits any index.
-static bool pad_with_gaps(const Padding *padding, Error *error)
+// Pads a flat array by passing every index through a helper that leaves a gap after each row. That
+// suits any index.
+static bool pad_with_gaps(const PaddedArray *padding, Error *error)
 {
-    RepairSite *site = padding->site;
-    Arena *arena = site->arena;
-    Proposal *proposal = site_propose(site, "leave a gap of %u after every %u items of `%s`",
+    RepairTask *task = padding->task;
+    Arena *arena = task->arena;
+    Proposal *proposal = task_propose(task, "leave a gap of %u after every %u items of `%s`",
                                       padding->extra, padding->row, padding->array->name);
     Nodes names = {0}, users = {0};
     ARRAY_EACH (array, &padding->arrays)
@@ -136,9 +144,9 @@ static bool pad_with_gaps(const Padding *padding, Error *error)
         if (!padding->size.file)
             ARRAY_PUSH(arena, &users, *launch);
     const char *padded =
-        site_fresh_name(site, arena_format(arena, "%s_padded", padding->array->name));
-    site_add_helper(
-        site, proposal, padded,
+        generated_name(task->codebase, arena_format(arena, "%s_padded", padding->array->name));
+    generated_helper(
+        task->codebase, proposal, padded,
         arena_format(arena,
                      "// Leaves gaps in `%s`, so that lanes meet different banks.\n"
                      "static __host__ __device__ constexpr unsigned $(unsigned i) "
@@ -148,12 +156,12 @@ static bool pad_with_gaps(const Padding *padding, Error *error)
         &users);
     if (padding->size.file)
         edit_replace(proposal, padding->size, "%s(%s)", padded, span_text(arena, padding->size));
-    ARRAY_EACH (launch, &padding->launches) { // a size in bytes gains the same share
+    ARRAY_EACH (launch, &padding->launches) { // dynamic memory grows by the same share
         const Node *configuration = node_child(*launch, 1);
         SourceSpans given = span_list(arena, configuration->token);
         if (padding->size.file || given.count <= LAUNCH_SHARED)
             continue;
-        Nodes sharers = codebase_spelled_at(site->codebase, configuration->token);
+        Nodes sharers = codebase_spelled_at(task->codebase, configuration->token);
         ARRAY_EACH (sharer, &sharers)
             if ((*sharer)->kind == NODE_CALL && !nodes_have(&padding->launches, (*sharer)->parent))
                 return error_at(error, (*sharer)->span,
@@ -163,7 +171,7 @@ static bool pad_with_gaps(const Padding *padding, Error *error)
     }
     ARRAY_EACH (name, &names) {
         SourceSpan opener = span_next((*name)->token);
-        if (!site_owns_token(site, *name, &names, error))
+        if (!task_owns_token(task, *name, &names, error))
             return false;
         if (!span_is(opener, "["))
             return error_at(error, (*name)->span, "a macro hides the index of `%s`", (*name)->name);
@@ -173,7 +181,8 @@ static bool pad_with_gaps(const Padding *padding, Error *error)
     return true;
 }
 
-static bool find_size(Padding *padding, Error *error)
+// Finds the text between the last brackets of the array's declaration.
+static bool find_size(PaddedArray *padding, Error *error)
 {
     SourceSpan opener = span_next(padding->array->token);
     uint32_t brackets = 1;
@@ -185,16 +194,16 @@ static bool find_size(Padding *padding, Error *error)
     if (brackets > 1 && shared_array_is_dynamic(padding->array))
         return error_at(error, padding->array->span, "the rows of `%s` are counted at its launch",
                         padding->array->name);
-    SourceSpans size = span_list(padding->site->arena, opener);
+    SourceSpans size = span_list(padding->task->arena, opener);
     padding->size =
         size.count ? span_join(size.items[0], size.items[size.count - 1]) : (SourceSpan){0};
     return true;
 }
 
-bool repair_pad_shared(RepairSite *site, Error *error)
+static bool repair_pad_shared(RepairTask *task, Error *error)
 {
-    const Repair *repair = &site->finding->repair;
-    Padding padding = {site, find_array(site)};
+    const Repair *repair = &task->finding->repair;
+    PaddedArray padding = {task, find_array(task)};
     if (!padding.array)
         return error_set(error, "the shared array's declaration was not found");
     padding.element = padding.array->type.bytes ? padding.array->type.bytes : WORD_BYTES;
@@ -218,7 +227,14 @@ bool repair_pad_shared(RepairSite *site, Error *error)
             pad_rows(&padding);
         }
     }
-    ARRAY_EACH (proposal, &site->proposals)
+    ARRAY_EACH (proposal, &task->proposals)
         (*proposal)->assumption = padding_assumption(&padding);
     return true;
 }
+
+const Repairer pad_shared_repairer = {
+    .summary = "pad a shared array",
+    .propose = repair_pad_shared,
+    .least_gain = SMALL_GAIN,
+    .by_hand = "lengthen the rows, and give the new length to all code that steps from row to row",
+};

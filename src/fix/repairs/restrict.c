@@ -1,22 +1,23 @@
-// Promises the compiler that a kernel's pointers do not overlap.
-#include "fix/repair.h"
-
+// The repair that promises the compiler, with `__restrict__`, that a kernel's pointers do not
+// overlap.
+#include "fix/repairer.h"
+#include "source/calls.h"
 #include "source/values.h"
 
-// The assumption is about buffers that happen to overlap. A launch that is seen to break it is
-// none.
-static bool check_launch(const RepairSite *site, const Node *launch, Error *error)
+// Fails if a launch plainly passes one buffer twice. `--unsafe` assumes that no buffers overlap,
+// and that cannot be assumed where the source shows otherwise.
+static bool check_launch(const RepairTask *task, const Node *launch, Error *error)
 {
-    Nodes parameters = node_parameters(site->arena, site->kernel);
+    Nodes parameters = node_parameters(task->arena, task->kernel);
     for (size_t i = 0; i < parameters.count && node_argument(launch, i); i++)
         for (size_t other = 0; other < i; other++) {
             SourceType first = parameters.items[other]->type, second = parameters.items[i]->type;
-            const Node *a = values_resolve(site->codebase, node_argument(launch, other));
-            const Node *b = values_resolve(site->codebase, node_argument(launch, i));
-            bool is_same =
-                (a == b && a->kind != NODE_NULL) ||
-                (a->kind == NODE_NAME && a->declaration == b->declaration) ||
-                (a->kind == NODE_MEMBER && node_is_written(a) && span_reads_as(a->span, b->span));
+            const Node *a = values_resolve(task->codebase, node_argument(launch, other));
+            const Node *b = values_resolve(task->codebase, node_argument(launch, i));
+            bool is_same = (a == b && a->kind != NODE_NULL) ||
+                           (a->kind == NODE_NAME && a->declaration == b->declaration) ||
+                           (a->kind == NODE_MEMBER && node_is_spelled_out(a) &&
+                            span_reads_as(a->span, b->span));
             if (first.is_pointer && second.is_pointer && !(first.is_const && second.is_const) &&
                 is_same)
                 return error_at(error, launch->span, "`%s` and `%s` are given the same buffer",
@@ -38,25 +39,33 @@ static void restrict_parameter(Proposal *proposal, const Node *parameter)
         edit_replace(proposal, name, "__restrict__ %s", text);
 }
 
-bool repair_restrict(RepairSite *site, Error *error)
+static bool repair_restrict(RepairTask *task, Error *error)
 {
-    if (!site_need_kernel(site, error))
+    if (!task_need_kernel(task, error))
         return false;
-    Proposal *proposal = site_propose(site, "mark the pointers `__restrict__`");
-    Nodes declarations = site_declarations(site), all = {0};
-    Nodes uses = codebase_uses(site->codebase, site->kernel);
+    Proposal *proposal = task_propose(task, "mark the pointers `__restrict__`");
+    Nodes declarations = task_declarations(task), all = {0};
+    Nodes uses = codebase_uses(task->codebase, task->kernel);
     ARRAY_EACH (use, &uses)
-        if (call_through(*use) && !check_launch(site, call_through(*use), error))
+        if (call_through(*use) && !check_launch(task, call_through(*use), error))
             return false;
     ARRAY_EACH (declaration, &declarations) {
-        Nodes parameters = node_parameters(site->arena, *declaration);
+        Nodes parameters = node_parameters(task->arena, *declaration);
         ARRAY_EACH (parameter, &parameters)
-            ARRAY_PUSH(site->arena, &all, *parameter);
+            ARRAY_PUSH(task->arena, &all, *parameter);
     }
     ARRAY_EACH (parameter, &all) {
-        if ((*parameter)->type.is_pointer && !site_owns_token(site, *parameter, &all, error))
+        if ((*parameter)->type.is_pointer && !task_owns_token(task, *parameter, &all, error))
             return false;
         restrict_parameter(proposal, *parameter);
     }
     return proposal->edits.count || error_set(error, "no parameter is a pointer that lacks it");
 }
+
+const Repairer restrict_repairer = {
+    .summary = "add `__restrict__`",
+    .propose = repair_restrict,
+    .least_gain = SMALL_GAIN,
+    .assumption = "no run passes buffers that overlap",
+    .by_hand = "mark the pointers that never overlap `__restrict__`, or add into a local variable",
+};

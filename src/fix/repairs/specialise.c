@@ -1,7 +1,7 @@
-// Gives a kernel a second path for the argument values that every launch had. The body becomes a
-// lambda that is inlined twice, once with constants, so that it is still written only once.
-#include "fix/repair.h"
-
+// The repair that gives a kernel a second path for the argument values that every launch had. The
+// body becomes a lambda that is inlined twice, once with constants, so that it is still written
+// only once.
+#include "fix/repairer.h"
 #include "support/text.h"
 
 #include <math.h>
@@ -9,6 +9,7 @@
 
 #define BODY "kernel_body"
 
+// The shortest literal that has exactly this value; null if a test for equality cannot pick it out.
 static const char *floating_literal(Arena *arena, double value, bool is_float)
 {
     const char *text = NULL;
@@ -23,7 +24,7 @@ static const char *floating_literal(Arena *arena, double value, bool is_float)
                         is_float ? "f" : "");
 }
 
-// Null for a type that has no literals.
+// An argument's value as a literal of its type; null for a type that has none.
 static const char *literal(Arena *arena, SourceType type, RepairArgument argument)
 {
     unsigned unused = 64 - 8 * argument.bytes;
@@ -42,17 +43,17 @@ static const char *literal(Arena *arena, SourceType type, RepairArgument argumen
     }
 }
 
-bool repair_specialise(RepairSite *site, Error *error)
+static bool repair_specialise(RepairTask *task, Error *error)
 {
-    if (!site_need_kernel(site, error))
+    if (!task_need_kernel(task, error))
         return false;
-    Arena *arena = site->arena;
-    const Node *body = node_body(site->kernel), *first = node_child(body, 0);
-    if (!first || !node_is_written(body) || node_is(node_child(first, 0), NODE_VARIABLE, BODY))
+    Arena *arena = task->arena;
+    const Node *body = node_body(task->kernel), *first = node_child(body, 0);
+    if (!first || !node_is_spelled_out(body) || node_is(node_child(first, 0), NODE_VARIABLE, BODY))
         return error_set(error, "the kernel is in a macro, or is specialised already");
-    Nodes parameters = node_parameters(arena, site->kernel);
+    Nodes parameters = node_parameters(arena, task->kernel);
     Strings declared = {0}, names = {0}, values = {0}, tests = {0};
-    ARRAY_EACH (argument, &site->finding->repair.arguments) {
+    ARRAY_EACH (argument, &task->finding->repair.arguments) {
         const Node *parameter =
             argument->parameter < parameters.count ? parameters.items[argument->parameter] : NULL;
         const char *value = parameter ? literal(arena, parameter->type, *argument) : NULL;
@@ -67,8 +68,8 @@ bool repair_specialise(RepairSite *site, Error *error)
         return error_set(error, "the constant argument is not a plain number");
 
     const char *test = text_join(arena, &tests, " && ");
-    Proposal *proposal = site_propose(site, "add a path for `%s`", test);
-    // At the braces, so that the lambda also holds whatever `#if` leaves out.
+    Proposal *proposal = task_propose(task, "add a path for `%s`", test);
+    // The lambda starts and ends at the braces, so that it also holds whatever `#if` leaves out.
     SourceSpan opener = span_first(body->span);
     const char *gap = edit_starts_line(first->span)
                           ? arena_format(arena, "\n%s", edit_indent(arena, first->span))
@@ -82,3 +83,11 @@ bool repair_specialise(RepairSite *site, Error *error)
                 text_join(arena, &names, ", "), *gap == '\n' ? "\n" : " ");
     return true;
 }
+
+const Repairer specialise_repairer = {
+    .summary = "specialise on an argument",
+    .propose = repair_specialise,
+    .least_gain = CLEAR_GAIN,
+    .assumption = "other rounding",
+    .by_hand = "make the argument a template's, and choose on the host",
+};

@@ -1,23 +1,25 @@
-// Exchanges x and y in a kernel's indices and in its launches. The same threads do the same work,
-// but those of a warp now differ in what used to be y.
-#include "fix/repairs/shape.h"
-
-#include "fix/repairs/threads.h"
-#include "support/text.h"
+// The repair that exchanges x and y in a kernel's indices and in its launches. The same threads do
+// the same work, but those of a warp now differ in what used to be y.
+#include "fix/repairer.h"
+#include "fix/safety/launch_shape.h"
+#include "fix/safety/thread_indices.h"
+#include "source/calls.h"
 
 // Whether a variable serves only the kernel's launches, so that it can be changed where it is made.
-static bool is_only_launched(const RepairSite *site, const Node *variable, const Nodes *launches)
+static bool is_only_launched(const RepairTask *task, const Node *variable, const Nodes *launches)
 {
-    Nodes uses = codebase_uses(site->codebase, variable);
+    Nodes uses = codebase_uses(task->codebase, variable);
     Error ignored;
     ARRAY_EACH (use, &uses)
         if (!nodes_have(launches, node_user(*use)->parent) || node_user(*use)->kind != NODE_CALL ||
             node_user(*use) != node_child(node_user(*use)->parent, 1))
             return false;
-    return node_is_written(variable) && codebase_sees_all_uses(site->codebase, variable, &ignored);
+    return node_is_spelled_out(variable) &&
+           codebase_sees_all_uses(task->codebase, variable, &ignored);
 }
 
-static void transpose(const RepairSite *site, Proposal *proposal, Shape shape,
+// Swaps x and y of a grid or a block: in its own list if it has one, and otherwise at the launch.
+static void transpose(const RepairTask *task, Proposal *proposal, ShapeArgument shape,
                       const Nodes *launches)
 {
     Arena *arena = proposal->arena;
@@ -26,7 +28,7 @@ static void transpose(const RepairSite *site, Proposal *proposal, Shape shape,
         listed.count >= 2 && shape.parts[1] && listed.count == 2 + (size_t)(shape.parts[2] != NULL);
     if (is_listed && span_reads_as(listed.items[0], listed.items[1]))
         return;
-    if (is_listed && (shape.variable ? is_only_launched(site, shape.variable, launches)
+    if (is_listed && (shape.variable ? is_only_launched(task, shape.variable, launches)
                                      : span_is(span_first(shape.spelling), "dim3"))) {
         if (edit_replace(proposal, listed.items[0], "%s", span_text(arena, listed.items[1])))
             edit_replace(proposal, listed.items[1], "%s", span_text(arena, listed.items[0]));
@@ -37,49 +39,58 @@ static void transpose(const RepairSite *site, Proposal *proposal, Shape shape,
     edit_replace(proposal, shape.spelling, "%s", shape_text(arena, sizes));
 }
 
-// Whatever else ran the same text would have its indices swapped, and not its launches.
-static bool check_index(const RepairSite *site, const Node *index, Error *error)
+// Fails if another kernel runs the same text, as its indices would be swapped and its launches
+// would not.
+static bool check_index(const RepairTask *task, const Node *index, Error *error)
 {
-    Nodes sharers = codebase_spelled_at(site->codebase, index->token), kernels;
-    Nodes declarations = site_declarations(site);
+    Nodes sharers = codebase_spelled_at(task->codebase, index->token), kernels;
+    Nodes declarations = task_declarations(task);
     ARRAY_EACH (sharer, &sharers) {
         if ((*sharer)->kind != NODE_MEMBER)
             continue;
-        if (!codebase_kernels_running(site->codebase, *sharer, &kernels, error))
+        if (!codebase_kernels_running(task->codebase, *sharer, &kernels, error))
             return false;
         ARRAY_EACH (kernel, &kernels)
             if (!nodes_have(&declarations, *kernel))
                 return error_at(error, (*sharer)->span, "`%s` uses this index too",
                                 (*kernel)->name);
     }
-    return site_owns_token(site, index, &sharers, error);
+    return task_owns_token(task, index, &sharers, error);
 }
 
-bool repair_swap_indices(RepairSite *site, Error *error)
+static bool repair_swap_indices(RepairTask *task, Error *error)
 {
-    if (!site_need_kernel(site, error) || !threads_are_plain(site, true, error))
+    if (!task_need_kernel(task, error) || !threads_are_plain(task, true, error))
         return false;
-    Nodes launches = {0}, declarations = site_declarations(site);
+    Nodes launches = {0}, declarations = task_declarations(task);
     ARRAY_EACH (declaration, &declarations) {
         Nodes found;
-        if (!launches_of(site->codebase, *declaration, &found, error))
+        if (!launches_of(task->codebase, *declaration, &found, error))
             return false;
         ARRAY_EACH (launch, &found)
-            nodes_add(site->arena, &launches, *launch);
+            nodes_add(task->arena, &launches, *launch);
     }
-    Proposal *proposal = site_propose(site, "swap the x and y indices");
-    ARRAY_EACH (node, &site->code) {
+    Proposal *proposal = task_propose(task, "swap the x and y indices");
+    ARRAY_EACH (node, &task->code) {
         if (!node_built_in(*node) || node_axis(*node) > 1)
             continue;
-        if (!check_index(site, *node, error))
+        if (!check_index(task, *node, error))
             return false;
         edit_replace(proposal, (*node)->token, node_axis(*node) ? "x" : "y");
     }
     ARRAY_EACH (launch, &launches) {
-        if (!shape_can_rewrite(site, *launch, &launches, error))
+        if (!shape_can_rewrite(task, *launch, &launches, error))
             return false;
-        transpose(site, proposal, shape_of(site->codebase, *launch, LAUNCH_GRID), &launches);
-        transpose(site, proposal, shape_of(site->codebase, *launch, LAUNCH_BLOCK), &launches);
+        transpose(task, proposal, shape_of(task->codebase, *launch, LAUNCH_GRID), &launches);
+        transpose(task, proposal, shape_of(task->codebase, *launch, LAUNCH_BLOCK), &launches);
     }
-    return launches.count || error_set(error, "no `%s<<<...>>>` was found", site->kernel->name);
+    return launches.count || task_refuse_unlaunched(task, error);
 }
+
+const Repairer swap_indices_repairer = {
+    .summary = "swap the x and y indices",
+    .propose = repair_swap_indices,
+    .least_gain = CLEAR_GAIN,
+    .assumption = "the grid's new y extent stays within 65,535",
+    .by_hand = "let `threadIdx.x` run along the rows, and swap x and y in each launch",
+};

@@ -1,7 +1,9 @@
-// Sends an atomicAdd whose result is not used through a helper that first adds up the lanes that
-// share an address. The helper holds for any set of active lanes and any addresses.
-#include "fix/repair.h"
-
+// The repair that sends an atomicAdd whose result is not used through a helper, which first adds up
+// the lanes that share an address. The helper is right for any set of active lanes and any
+// addresses.
+#include "fix/generated.h"
+#include "fix/repairer.h"
+#include "source/calls.h"
 #include "support/text.h"
 
 #define HELPER "warp_atomic_add"
@@ -25,23 +27,31 @@ static const char helper[] =
     "    if (rank == 0) atomicAdd(address, sum);\n"
     "}\n";
 
-bool repair_warp_sum(RepairSite *site, Error *error)
+static bool repair_warp_sum(RepairTask *task, Error *error)
 {
     Nodes calls = {0}, names = {0};
-    ARRAY_EACH (call, &site->code) {
+    ARRAY_EACH (call, &task->code) {
         const Node *function = node_enclosing(*call, NODE_FUNCTION);
-        if (codebase_calls_library(site->codebase, *call, "atomicAdd") &&
-            site_is_blamed(site, *call) && node_uncast(node_statement(*call)) == *call &&
+        if (codebase_calls_library(task->codebase, *call, "atomicAdd") &&
+            task_is_blamed(task, *call) && node_uncast(node_statement(*call)) == *call &&
             !(function && text_starts_with(function->name, HELPER))) {
-            ARRAY_PUSH(site->arena, &calls, *call);
-            ARRAY_PUSH(site->arena, &names, node_bare(node_child(*call, 0)));
+            ARRAY_PUSH(task->arena, &calls, *call);
+            ARRAY_PUSH(task->arena, &names, node_bare(node_child(*call, 0)));
         }
     }
     if (!calls.count)
         return error_set(error, "it takes an `atomicAdd` whose result is not used");
-    Proposal *proposal = site_propose(site, "sum in the warp before `atomicAdd`");
-    const char *function = site_add_helper(site, proposal, HELPER, helper, &calls);
+    Proposal *proposal = task_propose(task, "sum in the warp before `atomicAdd`");
+    const char *function = generated_helper(task->codebase, proposal, HELPER, helper, &calls);
     ARRAY_EACH (name, &names)
         edit_replace(proposal, (*name)->token, "%s", function);
     return true;
 }
+
+const Repairer warp_sum_repairer = {
+    .summary = "sum in the warp before the atomic",
+    .propose = repair_warp_sum,
+    .least_gain = CLEAR_GAIN,
+    .assumption = "another order of additions",
+    .by_hand = "sum within the warp, and let one lane make the atomic",
+};

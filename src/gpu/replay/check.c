@@ -44,7 +44,8 @@ static const uint32_t *compare_with(Rig *rig, Arena *arena, CUdeviceptr slab)
     return differs;
 }
 
-// With `poisoned` filled with that byte, if it is not null.
+// Runs a launch on a fresh copy of the inputs. The span `poisoned`, if not null, is first filled
+// with `byte`.
 static void run_afresh(Rig *rig, const RigLaunch *loaded, const RigSpan *poisoned, uint8_t byte)
 {
     rig_copy(rig, rig->live, rig->inputs, 0, rig->size);
@@ -57,14 +58,21 @@ static void run_afresh(Rig *rig, const RigLaunch *loaded, const RigSpan *poisone
     rig->dirty = true;
 }
 
+static const void *download(Rig *rig, Arena *arena, CUdeviceptr slab, const RigSpan *span)
+{
+    char *bytes = ARENA_ARRAY(arena, char, span->size);
+    card_download(&rig->card, bytes, slab + span->offset, span->size);
+    return bytes;
+}
+
 static double span_difference(Rig *rig, const RigSpan *span)
 {
     Arena scratch = {0};
-    char *expected = ARENA_ARRAY(&scratch, char, span->size);
-    char *actual = ARENA_ARRAY(&scratch, char, span->size);
-    card_download(&rig->card, expected, rig->expected + span->offset, span->size);
-    card_download(&rig->card, actual, rig->live + span->offset, span->size);
-    double difference = difference_between(expected, actual, span->size, rig->settings->precisions);
+    BufferStates buffer = {.before = download(rig, &scratch, rig->inputs, span),
+                           .expected = download(rig, &scratch, rig->expected, span),
+                           .actual = download(rig, &scratch, rig->live, span),
+                           .size = span->size};
+    double difference = difference_of_results(buffer, rig->settings->precisions);
     arena_free(&scratch);
     return difference;
 }
@@ -96,7 +104,8 @@ ReplayResult rig_check(Rig *rig, const RigLaunch *loaded)
     return result;
 }
 
-// Whether the results are the same with the span full of that byte, and whether it was written.
+// Whether the original's results stay the same with a span full of `byte`. Also tells whether the
+// launch wrote to that span.
 static bool ignores(Rig *rig, const RigLaunch *original, RigSpan *span, unsigned byte,
                     bool *written)
 {
@@ -119,7 +128,8 @@ static bool ignores(Rig *rig, const RigLaunch *original, RigSpan *span, unsigned
     return same && !flags[0];
 }
 
-// Zeros come first: as indices or counts they are harmless, and most inputs show themselves then.
+// Poisons the inputs of the spans that the original only writes. Zeros are tried first: as indices
+// or counts they are harmless, and they show up most spans that are read.
 static void find_write_only_spans(Rig *rig, const RigLaunch *original)
 {
     SpanUse *use = rig->notes->uses;
@@ -153,7 +163,8 @@ static void learn_results(Rig *rig, const RigLaunch *original)
     rig_copy(rig, rig->expected, rig->live, 0, rig->size);
 }
 
-// Float atomics round differently from run to run, but not at every run.
+// Finds the spans that the original changes, and those that it does not repeat. It runs several
+// times, since float atomics round differently from run to run, but not at every run.
 static void find_changing_spans(Rig *rig, const RigLaunch *original)
 {
     const uint32_t *changed = compare_with(rig, &rig->arena, rig->inputs);

@@ -10,8 +10,8 @@
 #include <unistd.h>
 
 enum {
-    SHORTEST_SAMPLE_US =
-        100, // a shorter launch is repeated, so that the stopwatch's own cost fades
+    // A shorter launch is repeated, so that the stopwatch's own cost fades.
+    SHORTEST_SAMPLE_US = 100,
     MOST_REPEATS = 16,
     BATCH_US = 10000,
     SETTLING_TICKS = 2, // of the energy counter, which moves about ten times a second
@@ -19,7 +19,8 @@ enum {
     LONGEST_WATCH_SECONDS = 3,
 };
 
-// These few are declared here, since most toolkits come without nvml.h. Zero is success.
+// NVML's energy counter for one card. Its few functions are declared here, since most toolkits come
+// without nvml.h. They yield zero for success.
 typedef struct Meter {
     void *device;
     int (*read_millijoules)(void *device, unsigned long long *total);
@@ -71,7 +72,8 @@ static bool open_meter(Meter *meter, const char *bus)
     return start && find && meter->read_millijoules && !start() && !find(bus, &meter->device);
 }
 
-// The interval runs from one move of the counter to another, or its ends would be unknown.
+// Measures the power from one move of the counter to a later one, since only then is the time of a
+// reading known.
 static void *watch_meter(void *context)
 {
     Meter *meter = context;

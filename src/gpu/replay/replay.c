@@ -15,20 +15,20 @@
 #include <unistd.h>
 
 enum {
-    PATIENCE_SECONDS = 2,    // for any answer, and besides that:
-    PATIENCE_LAUNCHES = 100, // times as long as the original takes
-    PATIENCE_CHECKS = 10,    // times as long as its checks took, which grows on a busy host
+    PATIENCE_SECONDS = 2,    // An answer may take this long,
+    PATIENCE_LAUNCHES = 100, // plus this many times the original's launch,
+    PATIENCE_CHECKS = 10,    // plus this many times its checks, which a busy host slows.
     OPENING_SECONDS = 120,
 };
 
-typedef enum Action { ACTION_CHECK, ACTION_TIME, ACTION_POWER } Action;
+typedef enum ReplayAction { ACTION_CHECK, ACTION_TIME, ACTION_POWER } ReplayAction;
 
-// The cubin, the symbol and the parameters follow it.
-typedef struct Request {
-    Action action;
+// On the socket it is followed by the launch's cubin, symbol and parameters.
+typedef struct ReplayRequest {
+    ReplayAction action;
     ReplayLaunch launch;
     size_t symbol_size;
-} Request;
+} ReplayRequest;
 
 struct Replay {
     ReplaySettings settings;
@@ -67,7 +67,7 @@ static const char *receive_new(Arena *arena, int socket, size_t size)
     return receive_all(socket, bytes, size) ? bytes : NULL;
 }
 
-static ReplayResult perform(Rig *rig, Arena *arena, const Request *request)
+static ReplayResult perform(Rig *rig, Arena *arena, const ReplayRequest *request)
 {
     Card *card = &rig->card;
     ReplayResult result = {REPLAY_RIGHT};
@@ -98,7 +98,7 @@ static _Noreturn void serve(Replay *replay, int socket)
     Error error = {0};
     ReplayResult result = {rig_open(&rig, &error) ? REPLAY_RIGHT : REPLAY_FAULTED};
     result.reason = error;
-    Request request;
+    ReplayRequest request;
     while (send_all(socket, &result, sizeof result) &&
            receive_all(socket, &request, sizeof request)) {
         Arena scratch = {0};
@@ -130,7 +130,8 @@ static double patience(const Replay *replay)
            PATIENCE_LAUNCHES * replay->notes->original_us / 1e6;
 }
 
-// A test of poison may hang too, long before the opening as a whole is late.
+// Waits for the child's answer, and ends a child that faults or is late. While the child opens its
+// rig, each test of poison has a shorter limit of its own, since that may hang the kernel.
 static ReplayResult await(Replay *replay, double seconds)
 {
     ReplayResult result = {REPLAY_HUNG};
@@ -205,12 +206,12 @@ void replay_close(Replay *replay)
     munmap(replay->notes, sizeof *replay->notes);
 }
 
-static ReplayResult ask(Replay *replay, Action action, const ReplayLaunch *launch)
+static ReplayResult ask(Replay *replay, ReplayAction action, const ReplayLaunch *launch)
 {
     ReplayResult failure = {REPLAY_FAULTED};
     if (!replay->child && !start_child(replay, &failure.reason))
         return failure;
-    Request request = {action, *launch, strlen(launch->symbol)};
+    ReplayRequest request = {action, *launch, strlen(launch->symbol)};
     Bytes parts[] = {{(const char *)&request, sizeof request},
                      launch->cubin,
                      {launch->symbol, request.symbol_size},

@@ -1,7 +1,7 @@
-// The child's side of a replay: a capture set up on the card.
+// A Rig is a captured launch set up on the card, in the child process that replays it.
 //
-// All regions lie in one slab, with guard bytes between them. There are three such slabs: the
-// inputs, the original's results, and the live one that launches run on.
+// All the capture's regions lie in one allocation, a *slab*, with guard bytes between them. There
+// are three slabs: the inputs, the original's results, and the live one that launches run on.
 #pragma once
 
 #include "gpu/card.h"
@@ -16,22 +16,25 @@ typedef enum SpanUse {
     SPAN_WRITE_ONLY,
 } SpanUse;
 
-// What outlasts a child. A test that kills one is marked first, so the next does not repeat it.
+// Memory that is shared with the parent, and so outlasts a child. Filling a span with poison may
+// make the kernel fault or hang. Such a test is marked here first, so that the next child does not
+// repeat it.
 typedef struct RigNotes {
     SpanUse uses[RIG_MOST_POISONED];
     double original_us;   // once the original has run
-    double check_seconds; // that checking it takes, on the host's clock
+    double check_seconds; // how long checking the original takes, on the host's clock
     _Atomic bool testing;
     _Atomic unsigned tests; // begun so far
 } RigNotes;
 
-// The slab is cut at each region's ends and wherever an argument points, since a framework carves
-// many arrays from one allocation.
+// A part of a slab that is checked as one. The slab is cut at each region's ends and wherever an
+// argument points, since a framework carves many arrays from one allocation.
 typedef struct RigSpan {
     uint64_t offset, size;
-    bool may_poison, is_guard;
+    bool may_poison; // it holds data, and neither pointers nor constants
+    bool is_guard;
     bool unsteady; // the original does not repeat it bit for bit
-    bool restored; // before every launch, since a launch reads it and writes it
+    bool restored; // it is reset before every launch, which both reads and writes it
 } RigSpan;
 
 typedef struct Rig {
@@ -57,19 +60,20 @@ typedef struct RigLaunch {
     uint64_t *addresses; // of each region; a variable is in its module
 } RigLaunch;
 
-// memory.c. Failures stick to the card.
+// In memory.c. A failure is recorded in the card, whose later calls then do nothing.
 void rig_lay_out(Rig *rig);
 bool rig_load(Rig *rig, Arena *arena, const ReplayLaunch *launch, RigLaunch *loaded);
 void rig_copy(Rig *rig, CUdeviceptr to, CUdeviceptr from, uint64_t offset, uint64_t size);
 void rig_restore(Rig *rig); // the inputs that the last launch may have spoilt
-// Between the live slab and the launch's module.
+// Copies `__device__` and `__constant__` variables from the live slab into the launch's module, or
+// back.
 void rig_move_variables(Rig *rig, const RigLaunch *loaded, bool into_module);
 void rig_launch(Rig *rig, const RigLaunch *loaded);
 
-// check.c
+// In check.c. rig_open sets the rig up, and learns what the original launch does.
 bool rig_open(Rig *rig, Error *error);
 ReplayResult rig_check(Rig *rig, const RigLaunch *loaded);
 
-// measure.c
+// In measure.c.
 double rig_time_us(Rig *rig, const RigLaunch *loaded);
 bool rig_watts(Rig *rig, const RigLaunch *loaded, double *watts, Error *error);

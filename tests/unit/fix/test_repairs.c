@@ -2,13 +2,15 @@
 // that text, run with WARPLINT_ACCEPT=1 and read the difference in repaired.cu.
 #include "testing.h"
 
-#include "fix/repair.h"
-#include "fix/workspace.h"
+#include "fix/repairers.h"
+#include "support/file.h"
 #include "support/text.h"
 #include "toolchain/tools.h"
 
 #define FLAWED "tests/unit/fix/flawed.cu"
 #define REPAIRED "tests/unit/fix/repaired.cu"
+
+typedef ARRAY(const SourceUnit *) SourceUnits;
 
 typedef struct Case {
     const char *kernel, *mark; // either may be null
@@ -46,7 +48,8 @@ static bool propose(Case given, Proposals *proposals, Error *error)
             (Location){file->path, span_range((SourceSpan){file, offset, offset}).line};
         ARRAY_PUSH(&arena, &finding.also, finding.at);
     }
-    return repair_propose(codebase_link(&arena, units.items, 1, false), &finding, proposals, error);
+    return repairers_propose(codebase_link(&arena, units.items, 1, false), &finding, proposals,
+                             error);
 }
 
 static RepairArgument eight_and_two[] = {{2, 4, 8}, {3, 4, 0x40000000}};

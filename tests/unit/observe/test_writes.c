@@ -1,8 +1,8 @@
 // Plays launches to the observer of writes by hand, and compares the records.
 #include "testing.h"
 
+#include "fix/proof/writes_compare.h"
 #include "observe/observer.h"
-#include "observe/writes.h"
 #include "support/file.h"
 #include "support/temporary.h"
 

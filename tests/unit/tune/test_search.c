@@ -78,7 +78,7 @@ static double budget_used(void *context)
 
 static bool search(Arena *arena, Fake *fake, SearchSettings settings, SearchResult *result)
 {
-    Subject subject = {fake, COUNT_OF(choice_counts), {0}, build, try, sample, budget_used};
+    SearchSubject subject = {fake, COUNT_OF(choice_counts), {0}, build, try, sample, budget_used};
     memcpy(subject.choice_counts, choice_counts, sizeof choice_counts);
     return search_run(arena, &subject, settings, result);
 }
