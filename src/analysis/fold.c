@@ -59,8 +59,8 @@ double fold_grid_scale(const ExecLaunch *launch)
 static void fold_figures(Session *session, const KernelRecord *kernel, GroupRecord *group,
                          double times)
 {
-    Figures *sum = session->figures;
-    for (const Figures *other = sum + 1; other < sum + session->settings.jobs; other++)
+    WorkerFigures *sum = session->figures;
+    for (const WorkerFigures *other = sum + 1; other < sum + session->settings.jobs; other++)
         figures_add_all(sum, other);
     size_t count = kernel->listing->instructions.count;
     assert(sum->of.count <= count);
@@ -114,6 +114,7 @@ static void fold_buffers(Arena *arena, const KernelRecord *kernel, GroupRecord *
     }
 }
 
+// How often a mean block is held up by a fence, or by waiting for another block.
 static Crossings find_crossings(const PtxListing *listing, const ExecCount *executed, double blocks)
 {
     Crossings mean = {0};

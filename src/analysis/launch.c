@@ -154,6 +154,7 @@ static double end_analysis(RunningLaunch *launch, uint64_t work)
         .us;
 }
 
+// Puts the kernel and the user's line before the error's message, and returns false.
 static bool name_failure(const KernelRecord *record, const ExecResult *result, Error *error)
 {
     Arena arena = {0};

@@ -70,7 +70,7 @@ struct Session {
     unsigned sessions_of[EVENT_DEVICE_LIMIT]; // in that one: how many each GPU has
     // Room for the launch that is running.
     ExecObservers hooks;
-    Figures *figures; // by worker
+    WorkerFigures *figures; // by worker
 
     ARRAY(SessionModule *) modules;
     ARRAY(KernelRecord *) launched; // the selected kernels, in order of first launch

@@ -14,10 +14,10 @@ typedef struct Session Session;
 typedef struct SessionModule SessionModule;
 
 typedef struct SessionKernel {
-    const char *name; // readable
+    const char *name; // readable: see name_readable
     const PtxFunction *function;
     KernelResources resources;
-    bool polls;                  // once decoded: it may wait for a write to global memory
+    bool polls; // it may wait for a write to global memory; known once it is decoded
     struct KernelRecord *record; // the session's own
 } SessionKernel;
 
@@ -29,8 +29,8 @@ typedef struct SessionLaunch {
     const Call *call; // the program's, if the settings have a log
     ProfileLine launched_at;
     uint64_t repeats;    // how many like launches this one stands for; 0 means 1
-    double total_blocks; // in all those, if their grids differ; or 0
-    double measured_us;  // their time on a GPU, summed; or 0
+    double total_blocks; // in all of those launches, if their grids differ; or 0
+    double measured_us;  // their time on a real GPU, summed; or 0
     // Optional: the caller's lock, which is let go while the kernel runs. Meanwhile the session may
     // load, find and decode kernels, and do nothing else.
     pthread_mutex_t *lock;
@@ -51,14 +51,14 @@ Session *session_create_beside(Session *first, unsigned gpu);
 void session_destroy(Session *session);
 Observers *session_observers(const Session *session); // to announce the host's events to
 
-// Units that link together: one, or several with -rdc=true. They are copied shallowly, so their
-// texts and cubins must outlive the session. Fails if one has no PTX, or PTX that does not parse.
+// Loads units of device code that link together: one, or several with -rdc=true. Their texts and
+// cubins must outlive the session. Fails if one has no PTX, or PTX that does not parse.
 SessionModule *session_load(Session *session, const DeviceCode *codes, size_t count, Error *error);
 PtxModule *session_module_ptx(const SessionModule *module);
 ExecModule *session_module_exec(const SessionModule *module); // for its variables
-// Gives the same kernel every time. It is not decoded until its first launch.
+// Finds a kernel, the same one every time. It is not decoded until its first launch.
 SessionKernel *session_kernel(SessionModule *module, const char *symbol, Error *error);
-// Decodes it now, unless it has been.
+// Decodes a kernel ahead of its first launch, so that `polls` is known.
 bool session_decode(Session *session, SessionKernel *kernel, Error *error);
 
 // On failure the message names the kernel and the user's line, and what ran is still recorded.
@@ -67,10 +67,10 @@ bool session_launch(Session *session, SessionKernel *kernel, const SessionLaunch
 // GOING AWAY: use announce_copy.
 void session_note_write(Session *session, uint64_t address, uint64_t size);
 
-// What has run so far, with no logs or problems; it needs nothing of the session afterwards.
+// A profile of what has run so far, with no logs or problems. It does not refer to the session.
 // `with_variants` runs ptxas for the what-if assemblies: leave it off in a checkpoint or a crash.
 void session_profile(Session *session, Arena *arena, bool with_variants, Profile *profile);
 
-// Whether a kernel's symbol or readable name is the pattern, with the shell's wildcards. Template
+// Whether a kernel's symbol or readable name fits a pattern, with the shell's wildcards. Template
 // arguments and namespaces may be left out. Patterns are one to a line; null matches all.
 bool session_matches(const char *patterns, const char *symbol, const char *name);

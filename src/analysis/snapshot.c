@@ -57,6 +57,7 @@ static ProfileGroup copy_group(Arena *arena, const KernelRecord *kernel, const G
     return group;
 }
 
+// Returns the module's number in the profile. `copied` maps those that are there already.
 static int32_t copy_module(Arena *arena, Profile *profile, Map *copied, const SessionModule *module)
 {
     void **slot = map_slot(arena, copied, &module, sizeof module);

@@ -4,7 +4,10 @@
 #include "analysis/fold.h"
 #include "support/bits.h"
 
-enum { MOST_CONSTANTS = 6, POINTER_BITS = 64 };
+enum {
+    MOST_CONSTANTS = 6, // arguments of one kernel that are tried as constants
+    POINTER_BITS = 64,  // parameters that fit in the mask of CHANGE_NO_ALIASING
+};
 
 typedef struct VariedKernel {
     Arena *arena;
@@ -22,7 +25,8 @@ static double bytes_a_lane(const MachineAccess *access, uint32_t written_bytes)
     return bytes;
 }
 
-// A global access that the change removes was a repeat, so DRAM traffic stays as it was.
+// A group's counters without the global accesses that a change removes. Those were repeats, so the
+// DRAM traffic stays as it was.
 static Counters counters_under(const KernelRecord *record, const ProfileGroup *group,
                                const MachineKernel *variant)
 {
@@ -41,6 +45,7 @@ static Counters counters_under(const KernelRecord *record, const ProfileGroup *g
     return total;
 }
 
+// Adds the variant to every group, and returns whether it could be assembled.
 static bool try_change(const VariedKernel *varied, MachineChange change)
 {
     const MachineKernel *machine =
@@ -55,7 +60,7 @@ static bool try_change(const VariedKernel *varied, MachineChange change)
     return machine != NULL;
 }
 
-// Only worth asking when occupancy is what keeps the kernel waiting.
+// A lower register cap is worth assembling only if the occupancy that it allows would gain time.
 static void try_next_register_step(const VariedKernel *varied, const Device *device,
                                    const ProfileGroup *group)
 {
@@ -70,6 +75,7 @@ static void try_next_register_step(const VariedKernel *varied, const Device *dev
         try_change(varied, (MachineChange){CHANGE_REGISTER_CAP, .value = next.registers});
 }
 
+// A bit for each parameter whose buffer was only ever read.
 static uint64_t unwritten_pointers(const ProfileKernel *kernel)
 {
     uint64_t read = 0, written = 0;

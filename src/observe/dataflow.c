@@ -425,6 +425,13 @@ static void *create(const SessionSettings *settings)
                          : NULL;
 }
 
+static void destroy(void *state)
+{
+    Dataflow *flow = state;
+    footprint_destroy(flow->current.footprint);
+    footprint_destroy(flow->previous.footprint);
+}
+
 static void on_release(void *state, const Buffer *buffer)
 {
     dataflow_release(state, buffer);
@@ -467,6 +474,7 @@ static void finish(void *state)
 
 const Observer dataflow_observer = {
     .create = create,
+    .destroy = destroy,
     .release = on_release,
     .copy = on_copy,
     .set = on_set,

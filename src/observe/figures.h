@@ -7,12 +7,12 @@
 #include "profile/profile.h"
 
 // One worker's figures in one launch, so adding needs no lock. A zeroed one is empty.
-typedef struct Figures {
+typedef struct WorkerFigures {
     Arena arena;
     ARRAY(ProfileFigures) of; // by listing index, up to the highest that has any
-} Figures;
+} WorkerFigures;
 
 // Amounts are whole numbers, so that the sum does not depend on which worker ran which block.
-void figures_add(Figures *figures, uint32_t instruction, const char *name, uint64_t amount);
-void figures_add_all(Figures *into, const Figures *from);
-void figures_clear(Figures *figures);
+void figures_add(WorkerFigures *figures, uint32_t instruction, const char *name, uint64_t amount);
+void figures_add_all(WorkerFigures *into, const WorkerFigures *from);
+void figures_clear(WorkerFigures *figures);

@@ -1,5 +1,6 @@
-// Each worker fills a small hash table of its own, and the tables are merged after the launch.
-// The first, middle and last blocks are the sample. Each is run by one worker, so needs no lock.
+// Takes a launch's footprint. Each worker sums the executor's extents in a small hash table of its
+// own, and the tables are merged after the launch. The sampled blocks are the first, the middle one
+// and the last; each is run by one worker, so its sample needs no lock.
 #include "observe/footprint.h"
 
 #include "exec/exec.h"
@@ -10,11 +11,11 @@
 enum { MOST_BUFFERS = 96, TABLE_SIZE = 128, SAMPLED_BLOCKS = 3, MOST_TOUCHES = 1 << 15 };
 
 typedef struct UseTable {
-    _Alignas(64) BufferUse table[TABLE_SIZE];
-    uint8_t filled[MOST_BUFFERS];
+    _Alignas(64) BufferUse slots[TABLE_SIZE];
+    uint8_t filled[MOST_BUFFERS]; // the slots that are in use
     unsigned count;
     bool overflowed;
-    Arena arena; // which holds the worker itself
+    Arena arena; // which holds this table
 } UseTable;
 
 typedef struct ThreadTouch {
@@ -25,27 +26,27 @@ typedef struct ThreadTouch {
 typedef ARRAY(ThreadTouch) ThreadTouches;
 
 // One warp's access. Few launches are ever compared, so these become touches only when one is.
-typedef struct Request {
+typedef struct SampledAccess {
     uint64_t base;
-    uint32_t offsets; // where the sample has them
+    uint32_t offsets; // where its lanes' offsets start in the sample's `offsets`
     LaneMask mask;
     uint16_t width, warp;
-} Request;
+} SampledAccess;
 
-typedef struct Sample {
+typedef struct BlockSample {
     Arena arena;
     uint64_t block;
-    ARRAY(Request) requests[DIRECTION_COUNT];
+    ARRAY(SampledAccess) accesses[DIRECTION_COUNT];
     size_t touch_counts[DIRECTION_COUNT];
     ARRAY(uint32_t) offsets;
-} Sample;
+} BlockSample;
 
 struct Footprint {
     Arena arena;
     bool sampling;
-    Sample samples[SAMPLED_BLOCKS];
-    UseTable *workers[EXEC_MOST_JOBS];
-    atomic_uint worker_count; // one past the highest that has ever run a block
+    BlockSample samples[SAMPLED_BLOCKS];
+    UseTable *tables[EXEC_MOST_JOBS]; // by worker
+    atomic_uint table_count;          // one past the highest worker that has a table
     BufferUses uses;
 };
 
@@ -57,21 +58,31 @@ Footprint *footprint_create(void)
     return footprint;
 }
 
-static inline BufferUse *use_of(UseTable *worker, const Buffer *buffer)
+void footprint_destroy(Footprint *footprint)
+{
+    for (unsigned worker = 0; worker < footprint->table_count; worker++)
+        if (footprint->tables[worker])
+            arena_free(&footprint->tables[worker]->arena);
+    for (unsigned i = 0; i < SAMPLED_BLOCKS; i++)
+        arena_free(&footprint->samples[i].arena);
+    arena_free(&footprint->arena);
+}
+
+static inline BufferUse *use_of(UseTable *table, const Buffer *buffer)
 {
     unsigned slot = buffer->id % TABLE_SIZE;
-    while (worker->table[slot].buffer != buffer) {
-        if (worker->table[slot].buffer) {
+    while (table->slots[slot].buffer != buffer) {
+        if (table->slots[slot].buffer) {
             slot = (slot + 1) % TABLE_SIZE;
-        } else if (worker->count < MOST_BUFFERS) {
-            worker->filled[worker->count++] = (uint8_t)slot;
-            worker->table[slot] = (BufferUse){buffer, {{UINT64_MAX, 0}, {UINT64_MAX, 0}}};
+        } else if (table->count < MOST_BUFFERS) {
+            table->filled[table->count++] = (uint8_t)slot;
+            table->slots[slot] = (BufferUse){buffer, {{UINT64_MAX, 0}, {UINT64_MAX, 0}}};
         } else {
-            worker->overflowed = true;
+            table->overflowed = true;
             return NULL;
         }
     }
-    return &worker->table[slot];
+    return &table->slots[slot];
 }
 
 static inline void widen(BufferUse *use, Direction direction, Range range, uint64_t bytes)
@@ -87,7 +98,7 @@ static Direction direction_of(AccessKind kind)
 }
 
 // Neighbouring warps mostly have one pattern, whose offsets are then kept once.
-static uint32_t keep_offsets(Sample *sample, const LanePattern *pattern)
+static uint32_t keep_offsets(BlockSample *sample, const LanePattern *pattern)
 {
     size_t count = sample->offsets.count, size = sizeof pattern->offsets;
     if (!count || memcmp(sample->offsets.items + count - WARP_SIZE, pattern->offsets, size) != 0) {
@@ -100,36 +111,36 @@ static uint32_t keep_offsets(Sample *sample, const LanePattern *pattern)
 
 static void watch_threads(void *state, const ExecTeamAccess *access)
 {
-    Sample *sample = state;
+    BlockSample *sample = state;
     Direction direction = direction_of(access->kind);
     if (!access->buffer || sample->touch_counts[direction] >= MOST_TOUCHES)
         return;
     sample->touch_counts[direction] += access->pattern->mask.count;
     EACH_MEMBER (member, access->pattern->mask.members) {
         ExecAccess own = access_of_member(access, member);
-        ARRAY_PUSH(&sample->arena, &sample->requests[direction],
-                   (Request){own.base, keep_offsets(sample, own.pattern), own.pattern->mask,
-                             own.pattern->width, (uint16_t)own.warp.index});
+        ARRAY_PUSH(&sample->arena, &sample->accesses[direction],
+                   (SampledAccess){own.base, keep_offsets(sample, own.pattern), own.pattern->mask,
+                                   own.pattern->width, (uint16_t)own.warp.index});
     }
 }
 
-static UseTable *add_worker(Footprint *footprint, unsigned number)
+static UseTable *add_table(Footprint *footprint, unsigned worker)
 {
     Arena arena = {0};
-    UseTable *worker = ARENA_NEW(&arena, UseTable);
-    worker->arena = arena;
-    unsigned count = footprint->worker_count;
-    while (count <= number &&
-           !atomic_compare_exchange_weak(&footprint->worker_count, &count, number + 1))
+    UseTable *table = ARENA_NEW(&arena, UseTable);
+    table->arena = arena;
+    unsigned count = footprint->table_count;
+    while (count <= worker &&
+           !atomic_compare_exchange_weak(&footprint->table_count, &count, worker + 1))
         continue;
-    return footprint->workers[number] = worker;
+    return footprint->tables[worker] = table;
 }
 
-static void note_extent(void *context, unsigned number, const ExecExtent *extent)
+static void note_extent(void *context, unsigned worker, const ExecExtent *extent)
 {
     Footprint *footprint = context;
-    UseTable *worker = footprint->workers[number];
-    BufferUse *use = use_of(worker ? worker : add_worker(footprint, number), extent->buffer);
+    UseTable *table = footprint->tables[worker];
+    BufferUse *use = use_of(table ? table : add_table(footprint, worker), extent->buffer);
     if (!use)
         return;
     Range range = {extent->start, extent->end};
@@ -140,9 +151,9 @@ static void note_extent(void *context, unsigned number, const ExecExtent *extent
     }
 }
 
-static ExecWatch begin_block(void *context, unsigned number, uint64_t block)
+static ExecWatch begin_block(void *context, unsigned worker, uint64_t block)
 {
-    (void)number;
+    (void)worker;
     Footprint *footprint = context;
     for (unsigned i = 0; footprint->sampling && i < SAMPLED_BLOCKS; i++)
         if (footprint->samples[i].block == block)
@@ -154,11 +165,11 @@ ExecObserver footprint_begin(Footprint *footprint, uint64_t blocks, bool sample_
 {
     footprint->sampling = sample_threads;
     for (unsigned i = 0; i < SAMPLED_BLOCKS; i++) {
-        Sample *sample = &footprint->samples[i];
+        BlockSample *sample = &footprint->samples[i];
         sample->block = (blocks - 1) * i / (SAMPLED_BLOCKS - 1);
         sample->offsets.count = 0;
         for (Direction direction = 0; direction < DIRECTION_COUNT; direction++)
-            sample->requests[direction].count = sample->touch_counts[direction] = 0;
+            sample->accesses[direction].count = sample->touch_counts[direction] = 0;
     }
     return (ExecObserver){footprint, begin_block, .extent = note_extent};
 }
@@ -180,17 +191,17 @@ const BufferUses *footprint_end(Footprint *footprint)
 {
     bool overflowed = false;
     footprint->uses.count = 0;
-    for (unsigned number = 0; number < footprint->worker_count; number++) {
-        UseTable *worker = footprint->workers[number];
-        if (!worker)
+    for (unsigned worker = 0; worker < footprint->table_count; worker++) {
+        UseTable *table = footprint->tables[worker];
+        if (!table)
             continue;
-        for (unsigned i = 0; i < worker->count; i++) {
-            merge_use(footprint, &worker->table[worker->filled[i]]);
-            worker->table[worker->filled[i]].buffer = NULL;
+        for (unsigned i = 0; i < table->count; i++) {
+            merge_use(footprint, &table->slots[table->filled[i]]);
+            table->slots[table->filled[i]].buffer = NULL;
         }
-        overflowed |= worker->overflowed;
-        worker->count = 0;
-        worker->overflowed = false;
+        overflowed |= table->overflowed;
+        table->count = 0;
+        table->overflowed = false;
     }
     ARRAY_EACH (use, &footprint->uses)
         for (Direction direction = 0; direction < DIRECTION_COUNT; direction++)
@@ -229,15 +240,15 @@ static bool is_covered(const ThreadTouch *touch, const ThreadTouches *sorted)
     return true;
 }
 
-static ThreadTouches touches_of(Arena *arena, const Sample *sample, Direction direction)
+static ThreadTouches touches_of(Arena *arena, const BlockSample *sample, Direction direction)
 {
     ThreadTouches touches = {0};
     ARRAY_RESERVE(arena, &touches, sample->touch_counts[direction]);
-    ARRAY_EACH (request, &sample->requests[direction])
-        EACH_ACTIVE_LANE (lane, request->mask)
+    ARRAY_EACH (access, &sample->accesses[direction])
+        EACH_ACTIVE_LANE (lane, access->mask)
             touches.items[touches.count++] =
-                (ThreadTouch){request->base + sample->offsets.items[request->offsets + lane],
-                              request->warp * WARP_SIZE + lane, request->width};
+                (ThreadTouch){access->base + sample->offsets.items[access->offsets + lane],
+                              access->warp * WARP_SIZE + lane, access->width};
     return touches;
 }
 

@@ -1,7 +1,10 @@
+// Counts the pageable host buffers behind each copy of the log.
+//
 // A buffer is known by its address. But a program that frees one and allocates another, again and
-// again, gets a new address now and then, as the heap happens to lie; and the heap is warplint's
-// too. So a call that mostly comes back to an address after the same number of copies has that many
-// buffers, however many addresses it has seen.
+// again, gets a new address now and then, since warplint allocates from the same heap. So a copy
+// that mostly returns to an address after the same number of occurrences, its period, is taken to
+// have that many buffers, however many addresses it has seen. For a copy that occurs only a few
+// times no period stands out, and the count can then differ from run to run.
 #include "observe/host_buffers.h"
 
 #include "support/bits.h"
@@ -9,12 +12,13 @@
 enum { MOST_ADDRESSES = 4096, MOST_USES = 4 * MOST_ADDRESSES }; // that are remembered
 enum { MOST_STRAYS = 16 }; // new addresses that are put down to the heap
 
+// How one event of the log uses addresses.
 typedef struct Habit {
     uint64_t fresh;        // addresses that it was the first to use
-    uint64_t period, lead; // the winner so far of a vote among its copies, and by how many
+    uint64_t period, lead; // the commonest period so far, by a majority vote, and its lead
 } Habit;
 
-// Null if the key is new and the map is full. A new value is zeroed.
+// The key's value, which starts zeroed. Null if the key is new and the map has `most` already.
 static void *remember(Arena *arena, Map *map, size_t most, const uint64_t key[2], size_t size)
 {
     void *value = map_find(map, key, 2 * sizeof *key);
@@ -53,7 +57,8 @@ void host_buffers_note(Arena *arena, HostBuffers *buffers, EventLog *log, uint32
         vote(habit, event->count - *last);
     if (last)
         *last = event->count;
-    // One that takes each of many buffers in turn, several times over, is not regular.
+    // A copy that uses each of many buffers several times running also has a period of 1, so a
+    // regular one must not have seen too many addresses either.
     bool is_regular =
         2 * habit->lead >= event->count && habit->fresh <= habit->period + MOST_STRAYS;
     uint64_t own = event->host_first == number ? habit->period : 0;

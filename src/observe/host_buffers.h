@@ -5,11 +5,11 @@
 
 // A zeroed one is ready.
 typedef struct HostBuffers {
-    Map owners; // by address: the first event to have used it
+    Map owners; // by address: the number of the first event to use it, plus 1
     Map uses;   // by event and address: the event's count at its last use
-    Map habits; // by event
+    Map habits; // by event: a Habit
 } HostBuffers;
 
-// Call it after adding a copy to the log. It keeps the event's `host_first` and VERDICT_NEW_HOST.
+// Call it after adding a copy to the log. It updates the event's `host_first` and VERDICT_NEW_HOST.
 void host_buffers_note(Arena *arena, HostBuffers *buffers, EventLog *log, uint32_t number,
                        uint64_t address);

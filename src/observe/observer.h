@@ -9,8 +9,8 @@
 #pragma once
 
 #include "exec/exec.h"
+#include "observe/buffer_use.h"
 #include "observe/figures.h"
-#include "observe/footprint.h"
 #include "observe/settings.h"
 
 // One end of a copy, or the target of a memset.
@@ -57,7 +57,7 @@ typedef struct ObservedLaunch {
     const Call *call;       // null if the settings have no log
     SessionId session;
     bool is_analysed;         // false if --kernel leaves it out, and then its figures are dropped
-    Figures *figures;         // one for each worker; `begin_launch` and `end_launch` may use any
+    WorkerFigures *figures;   // one for each worker; `begin_launch` and `end_launch` may use any
     const ExecResult *result; // in `end_launch`
 
     // What two of the observers exchange with the session.

@@ -1,6 +1,7 @@
-// Calls are numbered as they first appear, so a loop's body is a run of consecutive numbers, and
-// each later pass repeats that run. Two limits bound the memory of a program that never repeats:
-// past the first, sizes are rounded so that calls coincide; past the second, order is dropped.
+// Builds, saves and loads an event log. Calls are numbered as they first appear, so a loop's body
+// is a run of consecutive numbers, and each later pass repeats that run. Two limits bound the
+// memory of a program that never repeats: past EXACT_EVENT_LIMIT sizes are rounded, so that calls
+// coincide, and past RUN_LIMIT their order is no longer kept.
 #include "profile/events.h"
 
 enum { EXACT_EVENT_LIMIT = 1 << 14, RUN_LIMIT = 1 << 20, ROUNDED_BITS = 4 };

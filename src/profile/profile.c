@@ -1,4 +1,4 @@
-// Questions about a profile, and the merging of two.
+// Look-ups and totals in a profile, and the merging of two profiles.
 #include "profile/profile.h"
 
 #include "support/bits.h"

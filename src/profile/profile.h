@@ -1,4 +1,4 @@
-// The record of a run: all that rules and reports need, with neither the program nor a toolchain.
+// A profile is the record of a run: all that rules and reports need, once the program has gone.
 //
 // A kernel's launches fold into a bounded number of groups, and a group keeps sums for each
 // instruction that ran, so a profile grows with the code and never with the length of the run.
@@ -37,8 +37,8 @@ typedef struct ProfileSite {
     // For an instruction that touched memory; otherwise `bytes` is 0.
     PtxSpace space; // never generic
     AccessKind kind;
-    uint32_t bytes;         // a lane, in the PTX
-    uint32_t machine_bytes; // and in the widest access made of it; 0 if merged away or removed
+    uint32_t bytes;         // that a lane moves, in the PTX
+    uint32_t machine_bytes; // in ptxas's widest access for it; 0 if merged away or removed
     int32_t buffer;         // in the group's buffers, or PROFILE_NONE
     WarpSamples samples;    // may be empty
 } ProfileSite;
@@ -48,11 +48,12 @@ typedef struct ProfileBuffer {
     const char *name; // may be null
     BufferKind kind;
     uint64_t size;
-    int32_t parameter; // the first that points into it, or PROFILE_NONE
+    int32_t parameter; // the first parameter that points into it, or PROFILE_NONE
     bool read, written;
 } ProfileBuffer;
 
-// A group's work had the kernel been assembled with a change. Only changes that can matter appear.
+// What a group's work would have been, had the kernel been assembled with a change. Only changes
+// that can matter appear.
 typedef struct ProfileVariant {
     MachineChange change;
     KernelResources resources;
@@ -62,7 +63,7 @@ typedef struct ProfileVariant {
 // Launches from one host line, with one block shape and grids within a factor of two, that behave
 // alike.
 typedef struct ProfileGroup {
-    Dim3 grid; // of the first; the workload has the block shape and the totals
+    Dim3 grid; // of the first launch; the workload has the block shape and the totals
     ProfileLine launched_at;
     Workload workload;        // its cost is the sum of the sites'
     double estimated_us;      // each launch estimated on its own, and summed
@@ -90,7 +91,7 @@ typedef struct ProfileKernel {
     bool has_machine_code; // for this device; otherwise a driver would compile it at start-up
     const char *caveat;    // what is missing from its figures and why, or null
     Strings assumptions;   // what was made up in order to launch it, for the user
-    bool made_up_data;     // its buffers' contents were among those
+    bool made_up_data;     // the contents of its buffers were made up too
     ARRAY(ProfileArgument) arguments;
     ARRAY(ProfileGroup) groups; // none if it could not be run
 } ProfileKernel;
@@ -139,10 +140,12 @@ typedef struct ProfileTotals {
 ProfileTotals profile_totals(const ProfileKernel *kernel);
 double profile_kernels_us(const Profile *profile); // of every group of every kernel
 
-// The steps of folding, for whoever builds a profile.
+// For those who build a profile.
+// Whether two groups have the same host line, block shape, class of grid size and manner.
 bool profile_groups_alike(const ProfileGroup *a, const ProfileGroup *b);
-void profile_add_launches(ProfileGroup *into, const ProfileGroup *from); // all but their costs
-// These two copy a name that is new into `arena`.
+// Adds the launches, blocks, times and means of `from`, but not its cost, sites or variants.
+void profile_add_launches(ProfileGroup *into, const ProfileGroup *from);
+// Adds to one figure, or adds `times` each of several. A name that is new is copied into `arena`.
 void profile_add_figure(Arena *arena, ProfileFigures *into, const char *name, double value);
 void profile_add_figures(Arena *arena, ProfileFigures *into, const ProfileFigures *from,
                          double times);

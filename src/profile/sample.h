@@ -1,5 +1,5 @@
-// A few real accesses of each instruction: enough to find a stride, to try another padding or block
-// shape, and to draw.
+// Samples are the addresses of a few real accesses of each instruction: enough to find a stride,
+// to try another padding or block shape, and to draw.
 #pragma once
 
 #include "support/array.h"
@@ -13,8 +13,8 @@ typedef struct WarpSample {
     uint32_t warp;      // in the block
     uint32_t execution; // how many times this warp had run the instruction before
     uint32_t mask;
-    // From the site's buffer, rounded down to a line; or from the block's shared window; or from
-    // the thread's stack.
+    // Offsets from the start of the site's buffer, rounded down to a cache line; or of the block's
+    // shared window; or of the thread's stack.
     uint64_t addresses[WARP_SIZE];
 } WarpSample;
 

@@ -1,4 +1,5 @@
-// A profile as a JSON file. Zeros are left out, since most of a site's figures are.
+// Saves a profile as a JSON file, and loads one. The file carries a profile from the program's
+// process to warplint. Zeros are left out, since most of a site's counts are zero.
 #include "profile/profile.h"
 
 #include "support/json.h"

@@ -1,9 +1,11 @@
-// Gives each worker a watcher, and after the launch sums their taps and runs the cache models.
+// The recorder gives each worker a watcher (watcher.h), whose taps count the accesses. After the
+// launch it sums the taps into a record for each site, and runs the cache models over their logs.
 #include "observe/counting/recorder.h"
 
 #include "observe/counting/watcher.h"
 #include "support/bits.h"
 
+#include <assert.h>
 #include <math.h>
 
 enum { SAMPLED_BLOCKS = 512, GLANCED_BLOCKS = 8, BLOCKS_FOR_EACH_GLANCED = 32 };
@@ -12,17 +14,17 @@ struct Recorder {
     Arena arena;
     const Device *device;
     L1 *l1;
-    L2 *l2;                    // for this launch: one of the next two
-    L2 *device_l2, *glance_l2; // the second is made when first needed
+    L2 *l2;                    // this launch's: `glance_l2` for a glance, else `device_l2`
+    L2 *device_l2, *glance_l2; // `glance_l2` is made when first needed
     RecorderLaunch launch;
-    // A block is watched if its hash, less the first, is no more than the second.
+    // A block is counted if its hash, less `sample_start`, is at most `sample_limit`.
     uint64_t sample_start, sample_limit;
-    uint64_t glances; // so far, which moves their sample
-    L2Launch order;   // of the launch that was last counted
-    Watcher *watchers;
+    uint64_t glances;  // so far; each has another `sample_start`
+    L2Launch order;    // of the launch that was last counted
+    Watcher *watchers; // by worker
     unsigned jobs;
-    Uses uses;
-    Crowd site_crowd, launch_crowd; // empty between launches
+    RecordedUses uses;
+    Crowd site_crowd, launch_crowd; // where atomics landed (atomics.h); empty between launches
 };
 
 Recorder *recorder_create(const Device *device, unsigned jobs)
@@ -94,6 +96,7 @@ static uint64_t blocks_run(const L1Launch *shape)
 
 ExecObserver recorder_begin(Recorder *recorder, const RecorderLaunch *launch)
 {
+    assert(launch->shape.blocks && launch->shape.warps && launch->shape.blocks_per_sm);
     recorder->launch = *launch;
     uint64_t blocks = blocks_run(&launch->shape);
     bool glances = launch->coverage == COVER_A_GLANCE;
@@ -126,7 +129,7 @@ static void drain_tap(Tap *tap, Counters *sum, Crowd *crowd)
     *tap = (Tap){.crowd = tap->crowd};
 }
 
-// Sums one piece over the workers. These are whole numbers, so their order does not matter.
+// Sums one piece of a site over the workers. Counts are whole, so the order does not matter.
 static Counters collect_piece(Recorder *recorder, uint32_t tap_number, SiteRecord *record)
 {
     Counters sum = {0};

@@ -1,5 +1,6 @@
-// Watches launches, and gives each memory instruction its counters: those counted on every access,
-// and those that the cache models estimate. The results are the same for any number of workers.
+// A recorder counts one session's launches. It gives each memory instruction its counters: those
+// counted on every access, and those that the models of L1 and L2 estimate. The results are the
+// same for any number of workers.
 #pragma once
 
 #include "exec/exec.h"
@@ -11,16 +12,17 @@ typedef struct Recorder Recorder;
 // How many of the blocks that run are counted.
 typedef enum Coverage {
     COVER_ALL,
-    COVER_A_SAMPLE, // some hundreds; L2 is shown them all
-    COVER_A_GLANCE, // a few, other ones each time; L2 is not shown the launch
+    COVER_A_SAMPLE, // some hundreds; the model of L2 still sees all blocks
+    COVER_A_GLANCE, // a few, other ones each time; the launch leaves nothing in L2
 } Coverage;
 
+// How one launch is to be counted.
 typedef struct RecorderLaunch {
     L1Launch shape;
     SiteRecord *records; // by site number, for what is seen in this launch
     Arena *arena;        // for the records' samples
-    bool trace_l1;       // which takes samples too
-    bool take_samples;
+    bool trace_l1;       // replay some blocks through the model of L1, and take samples too
+    bool take_samples;   // keep the addresses of a few warps
     Coverage coverage;
     bool cold; // L2 starts empty
 } RecorderLaunch;
@@ -30,6 +32,7 @@ typedef struct RecordedUse {
     bool read, written;
 } RecordedUse;
 
+// What was seen of a launch as a whole.
 typedef struct Recording {
     Imbalance imbalance;
     bool sampled;            // scaled up from some of the blocks
@@ -39,11 +42,13 @@ typedef struct Recording {
 
 Recorder *recorder_create(const Device *device, unsigned jobs);
 void recorder_destroy(Recorder *recorder);
-void recorder_note_write(Recorder *recorder, uint64_t start, uint64_t size); // model addresses
+// Puts what the host has written into L2. `start` is a model address (sites.h).
+void recorder_note_write(Recorder *recorder, uint64_t start, uint64_t size);
 
+// Each launch takes these three steps. The first returns the hooks to run it with.
 ExecObserver recorder_begin(Recorder *recorder, const RecorderLaunch *launch);
-// `executed` is by listing index, for the whole grid.
+// Fills the launch's records. `executed` is by listing index, for the whole grid.
 Recording recorder_count(Recorder *recorder, const ExecCount *executed);
-// Then, and optionally after a glance: adds what the caches make of the counts. `records` have
-// those counts, and each site's latest outcome in L1.
+// Adds what the caches make of the counts; after a glance it may be left out. `records` must hold
+// those counts, and each site's latest outcome in L1, which may be from an earlier launch.
 void recorder_estimate(Recorder *recorder, SiteRecord *records);

@@ -1,5 +1,6 @@
-// `observe` runs for every access of every team. It handles the usual one itself, with no loop over
-// warps, and leaves the rest to `observe_in_full`.
+// A watcher's hooks. `observe` runs for every access of every team, so it handles the usual case
+// itself: a plain load or store into the same buffer as last time, in a pattern whose cost is
+// known. That takes no loop over warps. All else goes to `observe_in_full`.
 #include "observe/counting/watcher.h"
 
 #include <string.h>
@@ -7,7 +8,7 @@
 _Static_assert(sizeof((TeamPattern *)0)->memo >= TAP_MEMO_BYTES + sizeof(L2Lines),
                "a team's memo holds its costs, then its lines");
 
-void uses_note(Uses *uses, RecordedUse use)
+void uses_note(RecordedUses *uses, RecordedUse use)
 {
     size_t at = 0;
     while (at < uses->count && uses->items[at].buffer->id < use.buffer->id)
@@ -25,7 +26,7 @@ void uses_note(Uses *uses, RecordedUse use)
 
 static void note_target(Watcher *watcher, Tap *tap, const ExecTeamAccess *access)
 {
-    // Of the spaces that a generic access or an asynchronous copy reaches, global comes first.
+    // A generic access or an asynchronous copy may reach several spaces. Global is preferred.
     if (!tap->bytes || access->space < tap->space) {
         tap->space = access->space;
         tap->kind = access->kind;
@@ -45,7 +46,7 @@ static void log_for_l2(Watcher *watcher, uint32_t site, const ExecTeamAccess *ac
                     site);
 }
 
-// `tap` is null if they are only to be logged.
+// `tap` is null if the texels are only to be logged for L2.
 static void observe_texels(Watcher *watcher, const Site *site, Tap *tap,
                            const ExecTeamAccess *access)
 {
@@ -103,14 +104,14 @@ static void observe(void *state, const ExecTeamAccess *access)
 
 static void observe_and_trace(void *state, const ExecTeamAccess *access)
 {
-    const Tracer *tracer = state;
-    observe(tracer->watcher, access);
-    if (!l1_wants(tracer->block, access))
+    const TracedBlock *block = state;
+    observe(block->watcher, access);
+    if (!l1_wants(block->trace, access))
         return;
     EACH_MEMBER (member, access->pattern->mask.members) {
         ExecAccess own = access_of_member(access, member);
         TiledAccess room;
-        l1_trace(tracer->block, access_in_tiles(&own, &room));
+        l1_trace(block->trace, access_in_tiles(&own, &room));
     }
 }
 
@@ -133,7 +134,7 @@ void watcher_open(Watcher *watcher, const Sites *sites, L2 *l2)
     watcher->tap_of = sites->tap_of;
     watcher->balance = (Balance){0};
     watcher->uses.count = 0;
-    watcher->tracer_count = 0;
+    watcher->traced_count = 0;
     watcher->watched_blocks = 0;
     if (watcher->tap_capacity < sites->tap_count) {
         arena_free(&watcher->arena);
@@ -143,14 +144,14 @@ void watcher_open(Watcher *watcher, const Sites *sites, L2 *l2)
     l2_open_log(l2, &watcher->log);
 }
 
-ExecWatch watcher_watch_block(Watcher *watcher, L1Block *traced)
+ExecWatch watcher_watch_block(Watcher *watcher, L1Block *trace)
 {
     watcher->watched_blocks++;
-    if (!traced)
+    if (!trace)
         return (ExecWatch){.state = watcher, .team_access = observe};
-    Tracer *tracer = &watcher->tracers[watcher->tracer_count++];
-    *tracer = (Tracer){watcher, traced};
-    return (ExecWatch){.state = tracer, .team_access = observe_and_trace};
+    TracedBlock *block = &watcher->traced[watcher->traced_count++];
+    *block = (TracedBlock){watcher, trace};
+    return (ExecWatch){.state = block, .team_access = observe_and_trace};
 }
 
 ExecWatch watcher_pass_block(Watcher *watcher)

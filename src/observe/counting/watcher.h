@@ -1,4 +1,5 @@
-// One worker's part in a recording: it takes each access to its tap, and to the cache models' logs.
+// A watcher is one worker's part of a recorder. It hands each access to its instruction's tap,
+// which counts it (tap.h), and to the logs of the cache models.
 #pragma once
 
 #include "observe/counting/l2.h"
@@ -7,46 +8,47 @@
 
 enum { MOST_RECORDED_BUFFERS = 64 };
 
-// Sums over blocks, in PTX instructions.
+// How evenly the warps of each block shared its work: sums over blocks, in PTX instructions.
 typedef struct Balance {
     uint64_t blocks, work;
     uint64_t busiest;      // of each block's busiest warp
     uint64_t most_busiest; // the greatest of those
 } Balance;
 
-typedef struct Uses {
+typedef struct RecordedUses {
     RecordedUse items[MOST_RECORDED_BUFFERS];
     size_t count;
-} Uses;
+} RecordedUses;
 
-typedef struct Tracer {
+// The state of a block that is also traced for the model of L1.
+typedef struct TracedBlock {
     struct Watcher *watcher;
-    L1Block *block;
-} Tracer;
+    L1Block *trace;
+} TracedBlock;
 
 typedef struct Watcher {
-    _Alignas(128) const uint32_t *tap_of; // the sites', nearer to hand
+    _Alignas(128) const uint32_t *tap_of; // a copy of `sites->tap_of`, to save a load
     const Sites *sites;
-    Tap *taps; // all unused between launches
+    Tap *taps; // cleared after each launch
     Arena arena;
     size_t tap_capacity;
-    bool active; // in this launch
+    bool active; // its worker has begun a block of this launch
     Balance balance;
     uint64_t watched_blocks;
-    Uses uses;
-    Tracer tracers[L1_MOST_BLOCKS + 1];
-    size_t tracer_count;
+    RecordedUses uses;
+    TracedBlock traced[L1_MOST_BLOCKS + 1];
+    size_t traced_count;
     L2Log log;
 } Watcher;
 
-// Makes it active, as its worker starts on a launch.
+// Makes a watcher active, when its worker begins its first block of a launch.
 void watcher_open(Watcher *watcher, const Sites *sites, L2 *l2);
-ExecWatch watcher_watch_block(Watcher *watcher, L1Block *traced); // which may be null
+ExecWatch watcher_watch_block(Watcher *watcher, L1Block *trace); // null if it is not traced
 // For a block that is not counted. L2 still needs it, to see what blocks share.
 ExecWatch watcher_pass_block(Watcher *watcher);
 
-// Keeps the oldest buffers, oldest first, so that the order of calls does not matter.
-void uses_note(Uses *uses, RecordedUse use);
+// Adds a use. A full list drops its youngest buffer, so the order of calls does not matter.
+void uses_note(RecordedUses *uses, RecordedUse use);
 
 static inline const Buffer *buffer_older(const Buffer *a, const Buffer *b)
 {
