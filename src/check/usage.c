@@ -262,12 +262,12 @@ static bool settle_axes(Usage *usage)
     return ranks_threads || ranks_blocks;
 }
 
-static void study(Arena *arena, Usage *usage, const PtxFunction *kernel)
+static void study(Arena *arena, Usage *usage, const PtxListing *listing)
 {
-    ARRAY_EACH (parameter, &kernel->parameters)
+    ARRAY_EACH (parameter, &listing->kernel->parameters)
         if (!(*parameter)->is_array)
             usage_slot(arena, usage, *parameter, 0, (*parameter)->type);
-    walk_kernel(arena, usage, kernel);
+    walk_kernel(arena, usage, listing);
     settle_kinds(usage);
 }
 
@@ -277,12 +277,12 @@ Usage usage_of(Arena *arena, const PtxListing *listing)
     ARRAY_EACH (instruction, &listing->instructions)
         for (uint32_t i = 0; i < (*instruction)->operand_count; i++)
             note_operand(&usage, &(*instruction)->operands[i]);
-    study(arena, &usage, listing->kernel);
+    study(arena, &usage, listing);
     if (!settle_axes(&usage))
         return usage;
     // A rank over three axes has too many factors for a polynomial, and over one it is an index.
     usage.is_flat = true;
     usage.slots.count = usage.guards.count = 0;
-    study(arena, &usage, listing->kernel);
+    study(arena, &usage, listing);
     return usage;
 }

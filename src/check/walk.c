@@ -2,14 +2,14 @@
 // is written. A register that a loop updates gets a counter added, to stand for the later turns.
 #include "check/walk.h"
 
-#include "ptx/flow.h"
+#include "ptx/values.h"
 #include "support/bits.h"
 
 #include <math.h>
 
 typedef struct Register {
     Value *value;
-    bool is_written, is_carried;
+    bool is_carried;
 } Register;
 
 typedef struct Walk {
@@ -194,9 +194,8 @@ static void write_result(Walk *walk, const PtxOperand *result, Value value)
 // A kernel's parameter, or a variable with no initial value.
 static bool is_input(const PtxFunction *kernel, const PtxVariable *variable)
 {
-    ARRAY_EACH (parameter, &kernel->parameters)
-        if (*parameter == variable)
-            return true;
+    if (ptx_parameter_number(kernel, variable) >= 0)
+        return true;
     return variable && variable->space == PTX_CONST && !variable->initial.count &&
            !variable->initial_addresses.count && !variable->is_extern;
 }
@@ -281,27 +280,24 @@ static void visit_branch(Walk *walk, const PtxInstruction *branch, uint32_t inde
             usage_add_role(walk->usage, condition->sources, ROLE_TRIPS);
 }
 
-static void find_carried(Walk *walk, const PtxFunction *kernel)
+// Whether a register that was set earlier is set again in a loop.
+static bool is_carried(const PtxValues *values, uint32_t value)
 {
-    for (uint32_t i = 0; i < kernel->instructions.count; i++) {
-        const PtxInstruction *instruction = &kernel->instructions.items[i];
-        bool in_loop = walk->flow->blocks.items[walk->flow->block_of[i]].loop != PTX_NO_BLOCK;
-        for (unsigned result = 0; result < instruction->result_count; result++) {
-            if (instruction->operands[result].kind != PTX_REGISTER)
-                continue;
-            Register *target = &walk->registers[instruction->operands[result].index];
-            target->is_carried |= target->is_written && in_loop;
-            target->is_written = true;
-        }
-    }
+    PtxSpan writers = ptx_writers(values, value);
+    for (size_t i = 1; i < writers.count; i++)
+        if (ptx_step_block(values, writers.items[i])->loop != PTX_NO_BLOCK)
+            return true;
+    return false;
 }
 
-void walk_kernel(Arena *arena, Usage *usage, const PtxFunction *kernel)
+void walk_kernel(Arena *arena, Usage *usage, const PtxListing *listing)
 {
-    Walk walk = {arena, .usage = usage};
-    walk.flow = ptx_flow(&walk.scratch, kernel);
+    const PtxFunction *kernel = listing->kernel;
+    const PtxValues *values = ptx_values(listing);
+    Walk walk = {arena, .usage = usage, .flow = values->parts[0].flow};
     walk.registers = ARENA_ARRAY(&walk.scratch, Register, kernel->registers.count);
-    find_carried(&walk, kernel);
+    for (uint32_t i = 0; i < kernel->registers.count; i++)
+        walk.registers[i].is_carried = is_carried(values, i);
     for (uint32_t i = 0; i < kernel->instructions.count; i++) {
         const PtxInstruction *instruction = &kernel->instructions.items[i];
         const PtxOperand *address = ptx_address(instruction);

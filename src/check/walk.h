@@ -24,4 +24,4 @@ void usage_note_comparison(Arena *arena, Usage *usage, const Value *a, const Val
 // The value is used as a float of that type, or as a pointer or texture.
 void usage_note_kind(Usage *usage, const Value *value, SlotKind kind, PtxType type);
 
-void walk_kernel(Arena *arena, Usage *usage, const PtxFunction *kernel);
+void walk_kernel(Arena *arena, Usage *usage, const PtxListing *listing);

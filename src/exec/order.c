@@ -8,6 +8,7 @@
 // only time.
 #include "exec/machine.h"
 
+#include "ptx/values.h"
 #include "support/bits.h"
 #include "support/text.h"
 
@@ -51,9 +52,9 @@ typedef struct Survey {
     Arena arena;
     uint64_t pointers[MOST_ARRAYS];
     unsigned pointer_count;
-    // Of the function being walked, by register.
-    Guess *guesses;
-    uint32_t *definitions, *uses;
+    const PtxValues *values;
+    const PtxPart *part; // the function being walked
+    Guess *guesses;      // for each of its registers
     bool has_changed;
 
     ARRAY(Reach) reaches;
@@ -106,13 +107,18 @@ static Guess guess_special(const Survey *survey, PtxSpecial special)
     }
 }
 
+static bool is_rewritten(const Survey *survey, uint32_t index)
+{
+    return ptx_writers(survey->values, survey->part->first_value + index).count > 1;
+}
+
 static Guess guess_operand(Survey *survey, const PtxOperand *operand)
 {
     Guess guess = uniform(0);
     if (operand->kind == PTX_REGISTER) {
         guess = survey->guesses[operand->index];
         // It may be a loop's counter, and equal another only on the first turn.
-        uint64_t drift = survey->definitions[operand->index] > 1 ? operand->index + 1 : 0;
+        uint64_t drift = is_rewritten(survey, operand->index) ? operand->index + 1 : 0;
         for (unsigned i = 0; i < COUNT_OF(guess.at); i++)
             guess.at[i] += drift * LARGEST_RECORD * WARP_SIZE;
     } else if (operand->kind == PTX_SPECIAL) {
@@ -227,19 +233,18 @@ static Guess guess_parameter(Survey *survey, const PtxInstruction *load, unsigne
     const PtxOperand *address = ptx_address(load);
     const PtxFunction *kernel = survey->run->kernel->listing->kernel;
     unsigned size = MIN(ptx_types[load->types[0]].bits, 64) / 8;
-    ARRAY_EACH (parameter, &kernel->parameters) {
-        uint64_t offset = (*parameter)->offset + address->value + element * size, value = 0;
-        if (address->kind != PTX_VARIABLE || address->variable != *parameter ||
-            offset >= kernel->parameter_size || offset + size > kernel->parameter_size)
-            continue;
-        memcpy(&value, (const char *)survey->run->launch->parameters + offset, size);
-        const Buffer *buffer =
-            size == sizeof value ? memory_find(survey->run->kernel->memory, value) : NULL;
-        // Its own value might be zero, and hide a difference between two addresses.
-        return buffer ? pointer_argument(survey, buffer, value)
-                      : uniform((offset + 1) * LARGEST_RECORD);
-    }
-    return (Guess){.points_into = size == sizeof(uint64_t) ? ANY_ARRAY : 0, ANY_ARRAY, BY_DATA};
+    bool is_argument =
+        address->kind == PTX_VARIABLE && ptx_parameter_number(kernel, address->variable) >= 0;
+    uint64_t offset = is_argument ? address->variable->offset + address->value + element * size : 0;
+    if (!is_argument || offset >= kernel->parameter_size || offset + size > kernel->parameter_size)
+        return (Guess){.points_into = size == sizeof(uint64_t) ? ANY_ARRAY : 0, ANY_ARRAY, BY_DATA};
+    uint64_t value = 0;
+    memcpy(&value, (const char *)survey->run->launch->parameters + offset, size);
+    const Buffer *buffer =
+        size == sizeof value ? memory_find(survey->run->kernel->memory, value) : NULL;
+    // Its own value might be zero, and hide a difference between two addresses.
+    return buffer ? pointer_argument(survey, buffer, value)
+                  : uniform((offset + 1) * LARGEST_RECORD);
 }
 
 static bool is_global(const PtxInstruction *access, const Guess *address)
@@ -277,7 +282,7 @@ static void walk_instruction(Survey *survey, const PtxInstruction *instruction)
                           ? (Guess){{0}, ANY_ARRAY, ANY_ARRAY, BY_DATA}
                           : guess_computed(survey, instruction);
         Guess *known = &survey->guesses[result->index];
-        if (survey->definitions[result->index] > 1)
+        if (is_rewritten(survey, result->index))
             absorb(&guess, known);
         survey->has_changed |= guess.traits != known->traits ||
                                guess.points_into != known->points_into ||
@@ -288,9 +293,10 @@ static void walk_instruction(Survey *survey, const PtxInstruction *instruction)
 
 static bool commutes(const Survey *survey, const PtxInstruction *atomic)
 {
-    for (unsigned i = 0; i < atomic->result_count; i++)
-        if (atomic->operands[i].kind == PTX_REGISTER && survey->uses[atomic->operands[i].index])
-            return false;
+    if (ptx_result_is_read(survey->values,
+                           survey->part->start +
+                               (uint32_t)(atomic - atomic->function->instructions.items)))
+        return false;
     return !ptx_has(atomic, PTX_MOD_CAS) && !ptx_has(atomic, PTX_MOD_EXCH) &&
            !(ptx_has(atomic, PTX_MOD_ADD) && ptx_types[atomic->types[0]].kind == PTX_KIND_FLOAT);
 }
@@ -331,17 +337,13 @@ static bool uses_heap(const PtxInstruction *instruction)
            (strstr(callee->name, "malloc") || text_equal(callee->name, "free"));
 }
 
-static void walk_function(Survey *survey, const PtxFunction *function)
+// Walks it whole until no trait changes. The worklist cannot do this: each walk also moves the
+// imagined values on by one turn of every loop, which must be the same turn for all of them.
+static void walk_function(Survey *survey, const PtxPart *part)
 {
-    size_t registers = function->registers.count;
-    survey->guesses = ARENA_ARRAY(&survey->arena, Guess, registers);
-    survey->definitions = ARENA_ARRAY(&survey->arena, uint32_t, registers);
-    survey->uses = ARENA_ARRAY(&survey->arena, uint32_t, registers);
-    ARRAY_EACH (instruction, &function->instructions)
-        for (unsigned i = 0; i < instruction->operand_count; i++)
-            if (instruction->operands[i].kind == PTX_REGISTER)
-                (i < instruction->result_count ? survey->definitions
-                                               : survey->uses)[instruction->operands[i].index]++;
+    const PtxFunction *function = part->flow->function;
+    survey->part = part;
+    survey->guesses = ARENA_ARRAY(&survey->arena, Guess, function->registers.count);
     size_t known_reaches = survey->reaches.count;
     survey->has_changed = true;
     for (int pass = 0; survey->has_changed && !survey->matters; pass++) {
@@ -412,9 +414,10 @@ static bool may_race(const Survey *survey, const Reach *reach, Arrays summed, Ar
 
 bool order_matters(const Run *run)
 {
-    Survey survey = {run};
-    ARRAY_EACH (function, &run->kernel->listing->functions)
-        walk_function(&survey, *function);
+    const PtxListing *listing = run->kernel->listing;
+    Survey survey = {run, .values = ptx_values(listing)};
+    for (size_t i = 0; i < listing->functions.count; i++)
+        walk_function(&survey, &survey.values->parts[i]);
     Arrays reached[ADDS + 1] = {0};
     ARRAY_EACH (reach, &survey.reaches)
         reached[reach->effect] |= reach->address.points_into;

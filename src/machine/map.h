@@ -9,7 +9,7 @@
 
 #include "binary/sass.h"
 #include "machine/machine.h"
-#include "ptx/flow.h"
+#include "ptx/values.h"
 #include "support/map.h"
 
 #define NONE UINT32_MAX
@@ -55,7 +55,6 @@ typedef struct Region {
 
 // What is known of one PTX instruction.
 typedef struct Source {
-    const PtxFlow *flow;
     uint32_t start;    // the listing index of its function
     uint32_t block;    // the listing index at which its block starts
     uint32_t absorber; // likewise, of the block whose count its code runs at; often the same
@@ -67,6 +66,7 @@ struct MachineMap {
     MachineModule *module;
     const PtxListing *listing;
     Source *sources; // by listing index
+    const PtxValues *values;
     ARRAY(Op) ops;
     PtxIndices roots; // the ops at which sections of code start
     ARRAY(Block) blocks;
@@ -84,8 +84,12 @@ static inline const PtxInstruction *map_ptx(const MachineMap *map, uint32_t inde
 
 static inline const PtxBlock *map_ptx_block(const MachineMap *map, uint32_t index)
 {
-    const Source *source = &map->sources[index];
-    return &source->flow->blocks.items[source->flow->block_of[index - source->start]];
+    return ptx_step_block(map->values, index);
+}
+
+static inline const PtxFlow *map_ptx_flow(const MachineMap *map, uint32_t index)
+{
+    return ptx_step_part(map->values, index)->flow;
 }
 
 static inline bool op_is_access(const Op *op)

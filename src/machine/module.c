@@ -100,21 +100,17 @@ char *module_kernel_text(Arena *arena, const PtxListing *listing)
     return text;
 }
 
-// A map with only the PTX side filled. `like`, if not null, has the control-flow graphs already.
-static MachineMap *start_map(MachineModule *module, const PtxListing *listing,
-                             const MachineMap *like)
+// A map with only the PTX side filled.
+static MachineMap *start_map(MachineModule *module, const PtxListing *listing)
 {
     MachineMap *map = ARENA_NEW(module->arena, MachineMap);
     *map = (MachineMap){module->arena, module, listing,
                         ARENA_ARRAY(module->arena, Source, listing->instructions.count)};
-    for (size_t i = 0; i < listing->functions.count; i++) {
-        const PtxFunction *function = listing->functions.items[i];
-        uint32_t start = listing->starts.items[i];
-        const PtxFlow *flow = like ? like->sources[start].flow : ptx_flow(module->arena, function);
-        for (uint32_t j = 0; j < function->instructions.count; j++) {
-            uint32_t block = start + flow->blocks.items[flow->block_of[j]].first;
-            map->sources[start + j] = (Source){flow, start, block, block};
-        }
+    map->values = ptx_values(listing);
+    for (uint32_t i = 0; i < listing->instructions.count; i++) {
+        uint32_t start = ptx_step_part(map->values, i)->start;
+        uint32_t block = start + map_ptx_block(map, i)->first;
+        map->sources[i] = (Source){start, block, block};
     }
     return map;
 }
@@ -138,7 +134,7 @@ static MachineKernel *map_assembled(const MachineMap *like, const char *ptx, con
     Assembly assembly = {ptx, like->module->architecture, options, like->listing->kernel->name};
     Cubin cubin;
     const CubinFunction *function = assemble(&scratch, &assembly, &cubin, error);
-    MachineMap *map = function ? start_map(like->module, like->listing, like) : NULL;
+    MachineMap *map = function ? start_map(like->module, like->listing) : NULL;
     MachineKernel *kernel = NULL;
     if (map && ops_decode(map, &cubin))
         kernel = finish(map, MACHINE_MAPPED, function->resources);
@@ -157,7 +153,7 @@ const MachineKernel *module_assemble(const MachineMap *like, const char *ptx, co
 const MachineKernel *machine_kernel(MachineModule *module, const PtxListing *listing)
 {
     const CubinFunction *own = own_function(module, listing->kernel->name);
-    MachineMap *map = start_map(module, listing, NULL);
+    MachineMap *map = start_map(module, listing);
     if (own && module->lines_fit && ops_decode(map, &module->cubin))
         return finish(map, MACHINE_MAPPED, own->resources);
 
@@ -170,7 +166,7 @@ const MachineKernel *machine_kernel(MachineModule *module, const PtxListing *lis
         kernel->resources = own ? own->resources : kernel->resources;
         return kernel;
     }
-    map = start_map(module, listing, map);
+    map = start_map(module, listing);
     ops_imitate(map);
     kernel = finish(map, own ? MACHINE_RESOURCES : MACHINE_UNKNOWN,
                     own ? own->resources : (KernelResources){0});

@@ -330,7 +330,7 @@ void regions_place(MachineMap *map)
                        ARENA_ARRAY(&scratch, PtxIndices, map->regions.count),
                        ARENA_ARRAY(&scratch, PtxIndices, map->regions.count)};
     ARRAY_EACH (start, &map->listing->starts)
-        absorb(map, map->sources[*start].flow, *start);
+        absorb(map, map_ptx_flow(map, *start), *start);
     uint32_t *after_latest = ARENA_ARRAY(&scratch, uint32_t, count); // by home; 0 wraps to NONE
     uint32_t *earlier = ARENA_ARRAY(&scratch, uint32_t, map->regions.count);
     for (uint32_t i = 0; i < map->regions.count; i++) {

@@ -2,6 +2,7 @@
 // it is, so that the new machine code maps back to the same listing and takes the same counts.
 #include "machine/map.h"
 
+#include "ptx/worklist.h"
 #include "support/bits.h"
 #include "support/text.h"
 
@@ -123,7 +124,7 @@ static void cut_off(Variant *variant, uint32_t call, bool *visited)
     while (pending.count) {
         const PtxBlock *block = map_ptx_block(map, pending.items[--pending.count]);
         ARRAY_EACH (from, &block->predecessors) {
-            uint32_t last = source->start + source->flow->blocks.items[*from].end - 1;
+            uint32_t last = source->start + map_ptx_flow(map, call)->blocks.items[*from].end - 1;
             if (visited[last])
                 continue;
             visited[last] = true;
@@ -151,11 +152,10 @@ static void drop_debug_calls(Variant *variant)
 static uint32_t loaded_parameter(const PtxFunction *kernel, const PtxInstruction *ptx)
 {
     const PtxOperand *address = ptx->opcode == PTX_OP_LD ? ptx_address(ptx) : NULL;
-    for (uint32_t i = 0; address && i < kernel->parameters.count; i++)
-        if (address->kind == PTX_VARIABLE && address->variable == kernel->parameters.items[i] &&
-            !address->value && ptx->vector == 1 && ptx->operands[0].kind == PTX_REGISTER)
-            return i;
-    return NONE;
+    bool is_whole = address && address->kind == PTX_VARIABLE && !address->value &&
+                    ptx->vector == 1 && ptx->operands[0].kind == PTX_REGISTER;
+    int number = is_whole ? ptx_parameter_number(kernel, address->variable) : -1;
+    return number < 0 ? NONE : (uint32_t)number;
 }
 
 // Roughly how many instructions an instruction would lose if the registers marked `known` were
@@ -219,32 +219,32 @@ static void fold_constant(Variant *variant)
     }
 }
 
-// For each register, a bit for each parameter that it may have been computed from.
-static uint64_t *trace_parameters(Arena *arena, const PtxFunction *kernel)
+// For each register of the kernel, whether it may point into what one of the parameters in the bit
+// mask does. That is narrower than its origins: only 64-bit arithmetic carries a pointer along.
+static const uint8_t *mark_pointers(Arena *arena, const PtxListing *listing, uint64_t parameters)
 {
-    uint64_t *origins = ARENA_ARRAY(arena, uint64_t, kernel->registers.count);
-    for (bool changed = true; changed;) {
-        changed = false;
-        ARRAY_EACH (ptx, &kernel->instructions) {
-            if (ptx->result_count != 1 || ptx->operands[0].kind != PTX_REGISTER ||
-                ptx_types[kernel->registers.items[ptx->operands[0].index]].bits != 64)
-                continue;
-            uint32_t parameter = loaded_parameter(kernel, ptx);
-            uint64_t *result = &origins[ptx->operands[0].index], before = *result;
-            *result |= parameter < 64 ? UINT64_C(1) << parameter : 0;
-            for (uint32_t i = 1; ptx_is_pure(ptx) && i < ptx->operand_count; i++)
-                *result |=
-                    ptx->operands[i].kind == PTX_REGISTER ? origins[ptx->operands[i].index] : 0;
-            changed |= *result != before;
-        }
+    const PtxFunction *kernel = listing->kernel;
+    const PtxValues *values = ptx_values(listing);
+    uint32_t count = (uint32_t)kernel->instructions.count;
+    PtxMarks marks = ptx_marks(arena, values, values->parts, 0, count);
+    ptx_marks_visit(&marks, 0, count);
+    for (uint32_t index; ptx_marks_next(&marks, &index);) {
+        const PtxInstruction *ptx = &kernel->instructions.items[index];
+        if (ptx->result_count != 1 || ptx->operands[0].kind != PTX_REGISTER ||
+            ptx_types[kernel->registers.items[ptx->operands[0].index]].bits != 64)
+            continue;
+        uint32_t parameter = loaded_parameter(kernel, ptx);
+        ptx_mark_results(&marks, ptx,
+                         ptx_is_pure(ptx) ? ptx_marks_of_operands(&marks, ptx, 1)
+                                          : parameter < 64 && parameters >> parameter & 1);
     }
-    return origins;
+    return marks.of;
 }
 
 // The first instruction that can run after a global store: only later loads are held back by one.
 static uint32_t first_after_store(const Variant *variant)
 {
-    const PtxFlow *flow = variant->map->sources[0].flow;
+    const PtxFlow *flow = map_ptx_flow(variant->map, 0);
     uint32_t first = NONE;
     for (uint32_t i = 0; i < flow->function->instructions.count; i++) {
         const PtxInstruction *ptx = &flow->function->instructions.items[i];
@@ -260,14 +260,15 @@ static void mark_read_only(Variant *variant)
 {
     const char *const plain = "ld.global.";
     const PtxFunction *kernel = variant->map->listing->kernel;
-    const uint64_t *origins = trace_parameters(variant->arena, kernel);
+    const uint8_t *is_pointer =
+        mark_pointers(variant->arena, variant->map->listing, variant->change.value);
     uint32_t first = first_after_store(variant);
     bool can_matter = false;
     for (uint32_t i = 0; i < kernel->instructions.count; i++) {
         const PtxInstruction *ptx = &kernel->instructions.items[i];
         const PtxOperand *address = ptx_address(ptx);
         if (!text_starts_with(ptx->mnemonic, plain) || ptx->modifier_count || !address ||
-            address->kind != PTX_REGISTER || !(origins[address->index] & variant->change.value))
+            address->kind != PTX_REGISTER || !is_pointer[address->index])
             continue;
         can_matter |= i >= first && variant->executed[i].warps;
         rename_instruction(

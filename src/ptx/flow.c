@@ -33,7 +33,8 @@ static void split_blocks(Arena *arena, Arena *scratch, PtxFlow *flow)
     }
     flow->block_of = ARENA_ARRAY(arena, uint32_t, count);
     for (uint32_t i = 0; i < count;) {
-        PtxBlock block = {.first = i, .loop = PTX_NO_BLOCK, .outer_loop = PTX_NO_BLOCK};
+        PtxBlock block = {
+            .first = i, .loop = PTX_NO_BLOCK, .outer_loop = PTX_NO_BLOCK, .place = PTX_NO_BLOCK};
         do
             flow->block_of[i++] = (uint32_t)flow->blocks.count;
         while (i < count && !leads[i]);
@@ -149,8 +150,10 @@ static void order_blocks(Arena *arena, Arena *scratch, PtxFlow *flow, const Sear
             last_of_loop[parent] = block;
         last = last == after ? block : last;
     }
-    for (uint32_t block = next[count]; block != PTX_NO_BLOCK; block = next[block])
+    for (uint32_t block = next[count]; block != PTX_NO_BLOCK; block = next[block]) {
+        blocks[block].place = (uint32_t)flow->order.count;
         ARRAY_PUSH(arena, &flow->order, block);
+    }
 }
 
 const PtxFlow *ptx_flow(Arena *arena, const PtxFunction *function)

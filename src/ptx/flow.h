@@ -14,6 +14,7 @@ typedef struct PtxBlock {
     uint32_t loop;       // the header of the innermost loop that holds it (maybe itself), or none
     uint32_t outer_loop; // for a header, the header of the loop around its loop, or none
     uint32_t loop_depth;
+    uint32_t place; // in the flow's `order`; PTX_NO_BLOCK if it is not reachable
     bool is_reachable;
 } PtxBlock;
 

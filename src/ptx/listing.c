@@ -75,7 +75,9 @@ const PtxListing *ptx_listing(PtxModule *module, PtxFunction *kernel, Error *err
         return NULL;
     }
     PtxListing *listing = ARENA_NEW(module->arena, PtxListing);
-    *listing = (PtxListing){.module = module, .kernel = kernel};
+    *listing = (PtxListing){.module = module,
+                            .kernel = kernel,
+                            .values = ARENA_NEW(module->arena, const struct PtxValues *)};
     Arena scratch = {0};
     Gathering gathering = {listing, ARENA_ARRAY(&scratch, bool, module->functions.count)};
     include(&gathering, kernel);

@@ -273,3 +273,11 @@ bool ptx_module_add(PtxModule *module, const char *text, size_t size, Error *err
     }
     return !lexer->failed;
 }
+
+int ptx_parameter_number(const PtxFunction *function, const PtxVariable *variable)
+{
+    for (size_t i = 0; i < function->parameters.count; i++)
+        if (function->parameters.items[i] == variable)
+            return (int)i;
+    return -1;
+}

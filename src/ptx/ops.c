@@ -54,3 +54,33 @@ bool ptx_is_pure(const PtxInstruction *instruction)
 {
     return ptx_class(instruction) <= PTX_CLASS_VIDEO && !ptx_has(instruction, PTX_MOD_CC);
 }
+
+bool ptx_uses_memory(const PtxInstruction *instruction)
+{
+    PtxClass class = ptx_class(instruction);
+    return instruction->spaces[0] != PTX_PARAM &&
+           (class == PTX_CLASS_MEMORY || class == PTX_CLASS_TEXTURE ||
+            instruction->opcode == PTX_OP_WMMA);
+}
+
+bool ptx_is_block_barrier(const PtxInstruction *instruction)
+{
+    return ptx_class(instruction) == PTX_CLASS_BARRIER && !ptx_has(instruction, PTX_MOD_WARP);
+}
+
+static bool is_narrow_float(PtxType type)
+{
+    return ptx_types[type].kind == PTX_KIND_FLOAT && type != PTX_F64;
+}
+
+bool ptx_widens_to_double(const PtxInstruction *instruction)
+{
+    return instruction->opcode == PTX_OP_CVT && instruction->types[0] == PTX_F64 &&
+           is_narrow_float(instruction->types[1]);
+}
+
+bool ptx_narrows_double(const PtxInstruction *instruction)
+{
+    return instruction->opcode == PTX_OP_CVT && is_narrow_float(instruction->types[0]) &&
+           instruction->types[1] == PTX_F64;
+}

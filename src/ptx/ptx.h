@@ -208,6 +208,7 @@ typedef struct PtxListing {
     ARRAY(const PtxFunction *) functions; // defined ones; the kernel is first
     ARRAY(uint32_t) starts;               // the listing index at which each begins
     ARRAY(const PtxInstruction *) instructions;
+    const struct PtxValues **values; // where ptx_values keeps its answer
 } PtxListing;
 
 PtxModule *ptx_module_create(Arena *arena);
@@ -218,6 +219,8 @@ PtxFunction *ptx_function(const PtxModule *module, const PtxSource *source, cons
 const PtxVariable *ptx_variable(const PtxModule *module, const PtxSource *source, const char *name);
 // Lives in the module's arena.
 const PtxListing *ptx_listing(PtxModule *module, PtxFunction *kernel, Error *error);
+// A variable's place among a function's parameters, or -1.
+int ptx_parameter_number(const PtxFunction *function, const PtxVariable *variable);
 
 bool ptx_has(const PtxInstruction *instruction, PtxModifier modifier);
 // The first operand in brackets, or null.
@@ -230,6 +233,13 @@ unsigned ptx_access_width(const PtxInstruction *instruction);
 bool ptx_is_pure(const PtxInstruction *instruction);
 // Whether an access goes past the L1, and so sees what other blocks write.
 bool ptx_is_coherent(const PtxInstruction *instruction);
+// Whether it may read or write memory other than parameters.
+bool ptx_uses_memory(const PtxInstruction *instruction);
+// Whether it is a barrier of the block, and not just of a warp.
+bool ptx_is_block_barrier(const PtxInstruction *instruction);
+// Whether it converts a narrower float to a double, or a double to a narrower float.
+bool ptx_widens_to_double(const PtxInstruction *instruction);
+bool ptx_narrows_double(const PtxInstruction *instruction);
 
 static inline PtxClass ptx_class(const PtxInstruction *instruction)
 {

@@ -5,17 +5,17 @@
 
 #include "support/bits.h"
 
+#include <assert.h>
+
 enum { MOST_PASSES = 12, MOST_NEW_ROOTS = 48, MOST_BLOCKS = 4096 };
 
 typedef struct Analysis {
     Affine affine;
     Arena *scratch;
     const PtxIndices *live;
-    PtxIndices *defining_blocks; // by register
-    uint32_t *place;             // by block, in flow order
-    bool *is_whole;              // by register: it cannot be split
-    bool *meets_wait;            // live where lanes may wait for others
-    bool *is_fixed;              // its scalar is the same wherever and whenever it is computed
+    bool *is_whole;   // by register: it cannot be split
+    bool *meets_wait; // live where lanes may wait for others
+    bool *is_fixed;   // its scalar is the same wherever and whenever it is computed
     bool *is_seen;
     unsigned new_roots;
 } Analysis;
@@ -67,6 +67,12 @@ bool affine_linear(const Draft *draft, const PtxInstruction *instruction, Linear
 bool affine_is_invariant(const Affine *affine, uint32_t root)
 {
     return root >= affine->register_count || affine->draft->registers[root].is_invariant;
+}
+
+uint32_t affine_definition(const Affine *affine, uint32_t root)
+{
+    assert(affine->is_root[root]);
+    return register_writers(affine->draft, root).items[0] - affine->draft->start;
 }
 
 bool affine_root(const Affine *affine, const PtxOperand *operand, uint32_t *root)
@@ -149,13 +155,13 @@ static bool define(Analysis *analysis, uint32_t index, uint32_t result)
     uint32_t root;
     bool splits = root_of_result(analysis, index, &root) && root != result;
     analysis->is_fixed[result] =
-        splits && draft->registers[result].definitions == 1 &&
+        splits && register_is_written_once(draft, result) &&
         !draft->flow->blocks.items[block_of[index]].loop_depth &&
         sources_are_fixed(analysis, &draft->body.instructions.items[index]);
     splits &= analysis->is_fixed[result] || !analysis->meets_wait[result];
     // The root must not change while the register lives.
     splits = splits && (affine_is_invariant(affine, root) ||
-                        !is_live_at(analysis, result, block_of[affine->defined_at[root]]));
+                        !is_live_at(analysis, result, block_of[affine_definition(affine, root)]));
     bool is_first = !analysis->is_seen[result];
     analysis->is_seen[result] = true;
     if (is_first)
@@ -187,13 +193,26 @@ static bool run_pass(Analysis *analysis)
     return holds;
 }
 
+// Whether a register is written in a block whose place in the flow order is from `first` up to
+// `end`.
+static bool is_written_between(const Draft *draft, uint32_t index, uint32_t first, uint32_t end)
+{
+    PTX_EACH (writer, register_writers(draft, index)) {
+        uint32_t place = ptx_step_block(draft->values, *writer)->place;
+        if (place >= first && place < end)
+            return true;
+    }
+    return false;
+}
+
 // While lanes wait to enter `target` from `source`, others run the blocks in between, and any loop
 // that these lanes have left.
 static void rule_out_across(Analysis *analysis, const uint32_t *loop_end, uint32_t source,
                             uint32_t target)
 {
-    const PtxFlow *flow = analysis->affine.draft->flow;
-    uint32_t first = analysis->place[source] + 1, end = analysis->place[target];
+    const Draft *draft = analysis->affine.draft;
+    const PtxFlow *flow = draft->flow;
+    uint32_t first = flow->blocks.items[source].place + 1, end = flow->blocks.items[target].place;
     if (ptx_loop_holds(flow, target, source))
         end = loop_end[target];
     else if (end < first) // a way into the middle of a loop
@@ -201,12 +220,10 @@ static void rule_out_across(Analysis *analysis, const uint32_t *loop_end, uint32
     for (uint32_t loop = flow->blocks.items[source].loop;
          loop != PTX_NO_BLOCK && !ptx_loop_holds(flow, loop, target);
          loop = flow->blocks.items[loop].outer_loop)
-        first = MIN(first, analysis->place[loop]);
+        first = MIN(first, flow->blocks.items[loop].place);
     if (first < end)
         ARRAY_EACH (index, &analysis->live[target])
-            ARRAY_EACH (block, &analysis->defining_blocks[*index])
-                analysis->is_whole[*index] |=
-                    analysis->place[*block] >= first && analysis->place[*block] < end;
+            analysis->is_whole[*index] |= is_written_between(draft, *index, first, end);
 }
 
 static void rule_out_by_divergence(Analysis *analysis)
@@ -215,7 +232,6 @@ static void rule_out_by_divergence(Analysis *analysis)
     uint32_t *loop_end = ARENA_ARRAY(analysis->scratch, uint32_t, flow->blocks.count);
     for (uint32_t place = 0; place < flow->order.count; place++) {
         uint32_t block = flow->order.items[place];
-        analysis->place[block] = place;
         for (uint32_t loop = flow->blocks.items[block].loop; loop != PTX_NO_BLOCK;
              loop = flow->blocks.items[loop].outer_loop)
             loop_end[loop] = place + 1;
@@ -250,12 +266,10 @@ static void survey_block(Analysis *analysis, uint32_t number, bool may_spin)
             if (instructions[i].operands[j].kind != PTX_REGISTER)
                 continue;
             uint32_t result = instructions[i].operands[j].index;
-            bool is_single = draft->registers[result].definitions == 1;
-            analysis->affine.defined_at[result] = i;
+            bool is_single = register_is_written_once(draft, result);
             analysis->affine.is_root[result] = is_single && !is_live_at(analysis, result, number);
             analysis->is_whole[result] |= is_live_at(analysis, result, 0);
             analysis->meets_wait[result] |= waits_inside;
-            ARRAY_PUSH(analysis->scratch, &analysis->defining_blocks[result], number);
         }
 }
 
@@ -264,7 +278,6 @@ Affine affine_analyse(Decoder *decoder, Draft *draft)
     Arena scratch = {0};
     size_t count = draft->body.registers.count;
     Affine affine = {draft, (uint32_t)count, ARENA_ARRAY(&decoder->scratch, Split, count),
-                     ARENA_ARRAY(&decoder->scratch, uint32_t, count),
                      ARENA_ARRAY(&decoder->scratch, bool, count)};
     // Lanes can be in one function through different calls, and so at unrelated places.
     if (!draft->body.is_kernel || draft->flow->blocks.count > MOST_BLOCKS)
@@ -272,8 +285,6 @@ Affine affine_analyse(Decoder *decoder, Draft *draft)
     Analysis analysis = {affine,
                          &scratch,
                          ptx_live_registers(&scratch, draft->flow),
-                         ARENA_ARRAY(&scratch, PtxIndices, count),
-                         ARENA_ARRAY(&scratch, uint32_t, draft->flow->blocks.count),
                          ARENA_ARRAY(&scratch, bool, count),
                          ARENA_ARRAY(&scratch, bool, count),
                          ARENA_ARRAY(&scratch, bool, count),

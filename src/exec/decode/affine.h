@@ -16,15 +16,16 @@ typedef struct Split {
 typedef struct Affine {
     Draft *draft;
     uint32_t register_count;
-    Split *splits;        // by register
-    uint32_t *defined_at; // by register: its last definition
-    bool *is_root;        // by register: it has one definition, which comes before every use
+    Split *splits; // by register
+    bool *is_root; // by register: it has one definition, which comes before every use
 } Affine;
 
 Affine affine_analyse(Decoder *decoder, Draft *draft);
 // False if the operand cannot be taken as a root plus a scalar.
 bool affine_root(const Affine *affine, const PtxOperand *operand, uint32_t *root);
 bool affine_is_invariant(const Affine *affine, uint32_t root);
+// The instruction that defines a register for which `is_root` holds.
+uint32_t affine_definition(const Affine *affine, uint32_t root);
 
 // An integer instruction as a * b + c. A missing b is `factor`, and a missing c is zero.
 typedef struct Linear {

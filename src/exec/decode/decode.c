@@ -8,6 +8,8 @@ static Draft copy_function(Decoder *decoder, size_t place)
     const PtxListing *listing = decoder->kernel->listing;
     Draft draft = {*listing->functions.items[place], &decoder->kernel->functions[place],
                    listing->starts.items[place]};
+    draft.values = ptx_values(listing);
+    draft.part = &draft.values->parts[place];
     PtxFunction *body = &draft.body;
     body->instructions.items = arena_copy(&decoder->scratch, body->instructions.items,
                                           body->instructions.count * sizeof(PtxInstruction));
@@ -29,7 +31,9 @@ static Draft copy_function(Decoder *decoder, size_t place)
 static void decode_function(Decoder *decoder, size_t place)
 {
     Draft draft = copy_function(decoder, place);
-    draft.flow = ptx_flow(&decoder->scratch, &draft.body);
+    PtxFlow flow = *draft.part->flow; // rewrites keep the blocks as they are
+    flow.function = &draft.body;
+    draft.flow = &flow;
     spin_find_loops(decoder, &draft);
     rewrite_function(decoder, &draft);
     if (!decoder->is_plain) {

@@ -6,7 +6,7 @@
 
 #include "exec/isa/isa.h"
 #include "exec/module.h"
-#include "ptx/flow.h"
+#include "ptx/values.h"
 
 typedef struct Decoder {
     Arena *arena; // the kernel's
@@ -25,10 +25,10 @@ typedef struct Decoder {
 } Decoder;
 
 typedef struct Register {
-    uint32_t definitions, uses;
-    bool is_invariant; // the same in every block, so computed once a launch
-    bool is_uniform;   // and the same in every thread
-    bool is_transient; // never live where a warp can change its running part
+    uint32_t contracted_reads; // of a product, by sums that can become an fma
+    bool is_invariant;         // the same in every block, so computed once a launch
+    bool is_uniform;           // and the same in every thread
+    bool is_transient;         // never live where a warp can change its running part
     Slot slot;
     Slot packed; // the cells with an invariant predicate's masks, once something tests it
 } Register;
@@ -66,10 +66,13 @@ typedef struct Draft {
     Function *function;
     uint32_t start; // listing index
     const PtxFlow *flow;
+    // The graph of the code as written. No rewrite changes where a register is written, but most
+    // change where it is read.
+    const PtxValues *values;
+    const PtxPart *part;
     Register *registers;
     ARRAY(Hoisted) hoisted;
     // By block.
-    uint32_t *places;       // in flow order
     const PtxIndices *live; // null until a loop needs them
     Spin *spins;            // of the loop that it heads
     bool *works;            // a turn of a spinning loop that passes through it is not in vain
@@ -92,8 +95,6 @@ int64_t layout_parameter_read(Decoder *decoder, const PtxInstruction *instructio
 
 // rewrite.c
 void rewrite_function(Decoder *decoder, Draft *draft);
-void rewrite_count_uses(Draft *draft);
-PtxIndices *rewrite_definitions(Arena *arena, const Draft *draft); // by register
 // Gives an instruction a new form, keeping its one result and its place.
 void rewrite_as(Decoder *decoder, PtxInstruction *instruction, const PtxInstruction *form,
                 const PtxOperand *sources, unsigned source_count);
@@ -168,6 +169,25 @@ static inline bool type_is_wide(PtxType type)
 static inline bool register_is_wide(const Draft *draft, uint32_t index)
 {
     return type_is_wide(draft->body.registers.items[index]);
+}
+
+// The listing indices of the instructions that write a register; none if the decoder added it.
+static inline PtxSpan register_writers(const Draft *draft, uint32_t index)
+{
+    return index < draft->part->flow->function->registers.count
+               ? ptx_writers(draft->values, draft->part->first_value + index)
+               : (PtxSpan){draft->values->users};
+}
+
+static inline bool register_is_written_once(const Draft *draft, uint32_t index)
+{
+    return register_writers(draft, index).count == 1;
+}
+
+// How many operands and guards read a register, in the code as written.
+static inline size_t register_read_count(const Draft *draft, uint32_t index)
+{
+    return ptx_readers(draft->values, draft->part->first_value + index).count;
 }
 
 static inline bool special_is_wide(PtxSpecial special)

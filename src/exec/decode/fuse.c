@@ -3,6 +3,8 @@
 // fewer operations, and what is then unused is dropped.
 #include "exec/decode/decoder.h"
 
+#include "ptx/worklist.h"
+
 // More would push a block's registers out of the cache, and cost more than it saves.
 enum { MOST_HOISTED_BYTES = 12 << 10 };
 
@@ -21,7 +23,7 @@ static bool is_copy(const Draft *draft, const PtxInstruction *instruction)
 {
     return instruction->opcode == PTX_OP_MOV && !instruction->guard &&
            instruction->operand_count == 2 && instruction->operands[0].kind == PTX_REGISTER &&
-           draft->registers[instruction->operands[0].index].definitions == 1;
+           register_is_written_once(draft, instruction->operands[0].index);
 }
 
 // Uses of a register that only ever copies %ctaid.x, or the like, read it directly.
@@ -82,7 +84,7 @@ static Variation result_variation(Decoder *decoder, const Draft *draft,
         return VARIES_FREELY;
     for (unsigned i = 0; i < instruction->result_count; i++)
         if (instruction->operands[i].kind == PTX_REGISTER &&
-            draft->registers[instruction->operands[i].index].definitions != 1)
+            !register_is_written_once(draft, instruction->operands[i].index))
             return VARIES_FREELY;
     if (layout_parameter_read(decoder, instruction) >= 0)
         return VARIES_NEVER;
@@ -224,14 +226,16 @@ void fuse_drop_unused(Decoder *decoder, Draft *draft,
                       void (*before_keeping)(void *context, uint32_t index), void *context)
 {
     Arena scratch = {0};
-    size_t count = draft->body.instructions.count, registers = draft->body.registers.count;
-    PtxIndices *definitions = rewrite_definitions(&scratch, draft), pending = {0};
+    uint32_t count = (uint32_t)draft->body.instructions.count, start = draft->start;
     bool *is_kept = ARENA_ARRAY(&scratch, bool, count);
+    bool *is_needed =
+        ARENA_ARRAY(&scratch, bool, draft->body.registers.count + count); // by register
+    PtxWorklist work = ptx_worklist(&scratch, start, start + count);
     for (uint32_t i = 0; i < count; i++)
         if (has_effect(decoder, &draft->body.instructions.items[i]))
-            ARRAY_PUSH(&scratch, &pending, i);
-    while (pending.count) {
-        uint32_t index = pending.items[--pending.count];
+            ptx_worklist_add_range(&work, start + i, start + i + 1);
+    for (uint32_t step; ptx_worklist_take(&work, &step);) {
+        uint32_t index = step - start;
         if (is_kept[index])
             continue;
         is_kept[index] = true;
@@ -240,11 +244,10 @@ void fuse_drop_unused(Decoder *decoder, Draft *draft,
         for (unsigned i = instruction->result_count; i <= instruction->operand_count; i++) {
             const PtxOperand *source =
                 i < instruction->operand_count ? &instruction->operands[i] : instruction->guard;
-            if (!source || source->kind != PTX_REGISTER || source->index >= registers)
+            if (!source || source->kind != PTX_REGISTER || is_needed[source->index])
                 continue;
-            ARRAY_EACH (definition, &definitions[source->index])
-                ARRAY_PUSH(&scratch, &pending, *definition);
-            definitions[source->index].count = 0;
+            is_needed[source->index] = true;
+            ptx_worklist_add(&work, register_writers(draft, source->index));
         }
     }
     for (size_t i = 0; i < count; i++)
@@ -255,7 +258,6 @@ void fuse_drop_unused(Decoder *decoder, Draft *draft,
 
 void fuse_function(Decoder *decoder, Draft *draft)
 {
-    rewrite_count_uses(draft);
     forward_block_inputs(decoder, draft);
     ARRAY_EACH (block, &draft->flow->order)
         for (uint32_t i = draft->flow->blocks.items[*block].first;

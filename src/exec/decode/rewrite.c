@@ -2,35 +2,6 @@
 // no rounding become one fma, as they do in ptxas. Also the walk that rewrites are made in.
 #include "exec/decode/decoder.h"
 
-void rewrite_count_uses(Draft *draft)
-{
-    for (size_t i = 0; i < draft->body.registers.count; i++)
-        draft->registers[i].definitions = draft->registers[i].uses = 0;
-    ARRAY_EACH (instruction, &draft->body.instructions) {
-        if (instruction->guard)
-            draft->registers[instruction->guard->index].uses++;
-        for (unsigned i = 0; i < instruction->operand_count; i++) {
-            if (instruction->operands[i].kind != PTX_REGISTER)
-                continue;
-            Register *used = &draft->registers[instruction->operands[i].index];
-            ++*(i < instruction->result_count ? &used->definitions : &used->uses);
-        }
-    }
-}
-
-PtxIndices *rewrite_definitions(Arena *arena, const Draft *draft)
-{
-    PtxIndices *definitions = ARENA_ARRAY(arena, PtxIndices, draft->body.registers.count);
-    for (uint32_t i = 0; i < draft->body.instructions.count; i++) {
-        const PtxInstruction *instruction = &draft->body.instructions.items[i];
-        for (unsigned j = 0; j < instruction->result_count; j++)
-            if (instruction->operands[j].kind == PTX_REGISTER &&
-                draft->flow->blocks.items[draft->flow->block_of[i]].is_reachable)
-                ARRAY_PUSH(arena, &definitions[instruction->operands[j].index], i);
-    }
-    return definitions;
-}
-
 void rewrite_as(Decoder *decoder, PtxInstruction *instruction, const PtxInstruction *form,
                 const PtxOperand *sources, unsigned source_count)
 {
@@ -125,13 +96,12 @@ static const PtxInstruction *product_in(const Walk *walk, const PtxInstruction *
                : NULL;
 }
 
-// Leaves in `uses` only those that would keep a product alive.
-static void discount_contractible_uses(void *context, const Walk *walk, PtxInstruction *sum)
+static void count_contractible_reads(void *context, const Walk *walk, PtxInstruction *sum)
 {
     (void)context;
     for (unsigned side = 1; side <= 2; side++)
         if (product_in(walk, sum, side))
-            walk->draft->registers[sum->operands[side].index].uses--;
+            walk->draft->registers[sum->operands[side].index].contracted_reads++;
 }
 
 static void contract(void *context, const Walk *walk, PtxInstruction *sum)
@@ -139,7 +109,12 @@ static void contract(void *context, const Walk *walk, PtxInstruction *sum)
     Decoder *decoder = context;
     for (unsigned side = 1; side <= 2; side++) {
         const PtxInstruction *product = product_in(walk, sum, side);
-        if (!product || walk->draft->registers[sum->operands[side].index].uses)
+        if (!product)
+            continue;
+        // Any other read would keep the product alive.
+        uint32_t result = sum->operands[side].index;
+        if (walk->draft->registers[result].contracted_reads <
+            register_read_count(walk->draft, result))
             continue;
         PtxOperand sources[] = {product->operands[1], product->operands[2],
                                 sum->operands[3 - side]};
@@ -164,7 +139,6 @@ void rewrite_function(Decoder *decoder, Draft *draft)
     rewrite_each(decoder, draft, lower_cvta);
     if (draft->body.source->is_debug)
         return;
-    rewrite_count_uses(draft);
-    rewrite_each(decoder, draft, discount_contractible_uses);
+    rewrite_each(decoder, draft, count_contractible_reads);
     rewrite_each(decoder, draft, contract);
 }

@@ -15,7 +15,6 @@ typedef struct Splitter {
     Slot *cells;                    // by register; 0 until its scalar is asked for
     uint32_t *new_roots;            // by instruction: the register of its vector part, or 0
     PtxIndices pending;             // registers whose definitions must compute their cells
-    PtxIndices *definitions;        // by register
     Map memos;
 } Splitter;
 
@@ -59,7 +58,7 @@ static Slot cell_at(Splitter *splitter, uint32_t index, const PtxOperand *operan
     Slot cell = cell_of(splitter, operand);
     bool may_change = operand->kind == PTX_REGISTER &&
                       splitter->affine.splits[operand->index].is_split &&
-                      splitter->definitions[operand->index].count > 1;
+                      !register_is_written_once(splitter->draft, operand->index);
     return may_change ? add_sum(splitter, index, cell, literal_cell(splitter, 0)) : cell;
 }
 
@@ -117,7 +116,7 @@ static bool use_index(Splitter *splitter, uint32_t access, uint32_t *root, Addre
     const PtxFlow *flow = splitter->draft->flow;
     if (affine_is_invariant(affine, *root) || !affine->is_root[*root])
         return false;
-    uint32_t definition = affine->defined_at[*root], index_root, base_root = NO_ROOT;
+    uint32_t definition = affine_definition(affine, *root), index_root, base_root = NO_ROOT;
     uint32_t from = flow->block_of[definition], to = flow->block_of[access];
     Linear linear;
     if (!affine_linear(splitter->draft, &splitter->original[definition], &linear) ||
@@ -150,7 +149,7 @@ static Slot find_memo(Splitter *splitter, const Walk *walk, uint32_t root,
     bool is_invariant = affine_is_invariant(affine, root);
     uint32_t block_start = flow->blocks.items[flow->block_of[walk->index]].first;
     uint32_t wiped_at =
-        !is_invariant && affine->is_root[root] ? affine->defined_at[root] : block_start;
+        !is_invariant && affine->is_root[root] ? affine_definition(affine, root) : block_start;
     uint32_t key[] = {root,
                       wiped_at,
                       is_invariant || affine->is_root[root] ? 0 : walk->written_at[root],
@@ -202,7 +201,7 @@ static void rebuild_from_parts(Splitter *splitter, uint32_t index)
         return;
     uint32_t result = instruction->operands[0].index;
     const Split *split = &splitter->affine.splits[result];
-    if (!split->is_split || splitter->draft->registers[result].definitions != 1 ||
+    if (!split->is_split || !register_is_written_once(splitter->draft, result) ||
         register_is_wide(splitter->draft, result) ||
         !affine_is_invariant(&splitter->affine, split->root))
         return;
@@ -233,13 +232,12 @@ void scalars_split(Decoder *decoder, Draft *draft)
         affine_analyse(decoder, draft),
         arena_copy(scratch, draft->body.instructions.items, count * sizeof(PtxInstruction)),
         ARENA_ARRAY(scratch, Slot, registers),
-        ARENA_ARRAY(scratch, uint32_t, count),
-        .definitions = rewrite_definitions(scratch, draft)};
+        ARENA_ARRAY(scratch, uint32_t, count)};
     rewrite_each(&splitter, draft, visit);
     fuse_drop_unused(decoder, draft, before_keeping, &splitter);
     while (splitter.pending.count) {
         uint32_t wanted = splitter.pending.items[--splitter.pending.count];
-        ARRAY_EACH (index, &splitter.definitions[wanted])
-            compute_cell(&splitter, *index, splitter.cells[wanted]);
+        PTX_EACH (writer, register_writers(draft, wanted))
+            compute_cell(&splitter, *writer - draft->start, splitter.cells[wanted]);
     }
 }

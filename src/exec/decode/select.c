@@ -310,7 +310,7 @@ static void try_access(Decoder *decoder, const Draft *draft, Value *values, Op *
     const PtxOperand *old = access->result_count ? access->operands : NULL;
     decoder->kernel->ports.items[op->port].is_blind_sum =
         form->variety == ADD_INTEGER && !decoder->orders_memory &&
-        (!old || old->kind == PTX_SINK || !draft->registers[old->index].uses);
+        (!old || old->kind == PTX_SINK || !register_read_count(draft, old->index));
 }
 
 static void try_vector(Decoder *decoder, const Draft *draft, Value *values, Op *op)

@@ -3,7 +3,12 @@
 // Such a loop polls memory, and either leaves on what it read or has no counter to end it.
 #include "exec/decode/decoder.h"
 
-enum { FROM_POLL = 1, FROM_COUNTER = 2, MOST_PASSES = 8 };
+#include "ptx/worklist.h"
+
+// The marks on a register: what it is computed from.
+enum { FROM_POLL = 1, FROM_COUNTER = 2 };
+// A mark follows a chain that leads back in the text only so many times.
+enum { MOST_SWEEPS = 8 };
 
 bool spin_polls(const PtxInstruction *instruction)
 {
@@ -12,41 +17,30 @@ bool spin_polls(const PtxInstruction *instruction)
     return polls && instruction->result_count;
 }
 
-static uint8_t origin_of_results(const PtxFlow *flow, uint32_t index, const uint8_t *origins)
+static uint8_t marks_of_results(const Draft *draft, const PtxMarks *marks, uint32_t index)
 {
-    const PtxInstruction *instruction = &flow->function->instructions.items[index];
+    const PtxInstruction *instruction = &draft->body.instructions.items[index];
     if (spin_polls(instruction))
         return FROM_POLL;
     if (ptx_class(instruction) == PTX_CLASS_MEMORY)
         return 0;
     bool steps = (instruction->opcode == PTX_OP_ADD || instruction->opcode == PTX_OP_SUB ||
                   instruction->opcode == PTX_OP_SHL || instruction->opcode == PTX_OP_SHR) &&
-                 flow->blocks.items[flow->block_of[index]].loop_depth;
-    uint8_t origin = steps ? FROM_COUNTER : 0;
-    for (unsigned i = instruction->result_count; i < instruction->operand_count; i++)
-        if (instruction->operands[i].kind == PTX_REGISTER)
-            origin |= origins[instruction->operands[i].index];
-    return origin;
+                 draft->flow->blocks.items[draft->flow->block_of[index]].loop_depth;
+    return (steps ? FROM_COUNTER : 0) |
+           ptx_marks_of_operands(marks, instruction, instruction->result_count);
 }
 
-static const uint8_t *trace_origins(Arena *scratch, const PtxFlow *flow)
+// Gives the marks, by register.
+static const uint8_t *mark_registers(Arena *scratch, const Draft *draft)
 {
-    const PtxFunction *function = flow->function;
-    uint8_t *origins = ARENA_ARRAY(scratch, uint8_t, function->registers.count);
-    bool changed = true;
-    for (int pass = 0; changed && pass < MOST_PASSES; pass++) {
-        changed = false;
-        for (uint32_t i = 0; i < function->instructions.count; i++) {
-            const PtxInstruction *instruction = &function->instructions.items[i];
-            uint8_t origin = origin_of_results(flow, i, origins);
-            for (unsigned j = 0; j < instruction->result_count; j++)
-                if (instruction->operands[j].kind == PTX_REGISTER) {
-                    changed |= (origin & ~origins[instruction->operands[j].index]) != 0;
-                    origins[instruction->operands[j].index] |= origin;
-                }
-        }
-    }
-    return origins;
+    uint32_t count = (uint32_t)draft->body.instructions.count;
+    PtxMarks marks = ptx_marks(scratch, draft->values, draft->part, 0, count);
+    ptx_marks_visit(&marks, 0, count);
+    for (uint32_t index; ptx_marks_next(&marks, &index) && marks.work.sweep < MOST_SWEEPS;)
+        ptx_mark_results(&marks, &draft->body.instructions.items[index],
+                         marks_of_results(draft, &marks, index));
+    return marks.of;
 }
 
 // What a loop holds, with the loops inside it.
@@ -54,7 +48,7 @@ typedef struct Contents {
     bool polls, pauses, swaps; // a pause is a fence or a sleep
     bool is_remote;            // it reads what another block or the host can write
     uint32_t poll, load;       // the first of each, plus one
-    uint8_t exits;             // the origins of the conditions on which it ends or goes round
+    uint8_t exits;             // the marks of the conditions on which it ends or goes round
 } Contents;
 
 // A call may hide a poll. A sum whose result nothing reads is none.
@@ -62,7 +56,7 @@ static bool may_poll(const Decoder *decoder, const Draft *draft, const PtxInstru
 {
     if (instruction->opcode == PTX_OP_ATOM && instruction->result_count == 1 &&
         instruction->operands[0].kind == PTX_REGISTER)
-        return draft->registers[instruction->operands[0].index].uses;
+        return register_read_count(draft, instruction->operands[0].index);
     return spin_polls(instruction) || (instruction->opcode == PTX_OP_CALL && decoder->polls);
 }
 
@@ -90,17 +84,19 @@ static void add_instruction(const Decoder *decoder, const Draft *draft, uint32_t
 static const Contents *survey_loops(Decoder *decoder, Draft *draft)
 {
     const PtxFlow *flow = draft->flow;
-    const uint8_t *origins = trace_origins(&decoder->scratch, flow);
+    const uint8_t *marks = NULL; // until a loop needs them
     Contents *loops = ARENA_ARRAY(&decoder->scratch, Contents, flow->blocks.count);
     ARRAY_EACH (block, &flow->blocks) {
         const PtxOperand *guard = draft->body.instructions.items[block->end - 1].guard;
+        if (block->loop != PTX_NO_BLOCK && !marks)
+            marks = mark_registers(&decoder->scratch, draft);
         for (uint32_t loop = block->loop; loop != PTX_NO_BLOCK;
              loop = flow->blocks.items[loop].outer_loop) {
             for (uint32_t i = block->first; i < block->end; i++)
                 add_instruction(decoder, draft, i, &loops[loop]);
             ARRAY_EACH (successor, &block->successors)
                 if (guard && (*successor == loop || !ptx_loop_holds(flow, loop, *successor)))
-                    loops[loop].exits |= origins[guard->index];
+                    loops[loop].exits |= marks[guard->index];
         }
     }
     return loops;
@@ -157,10 +153,6 @@ void spin_find_loops(Decoder *decoder, Draft *draft)
     const PtxFlow *flow = draft->flow;
     draft->spins = ARENA_ARRAY(&decoder->scratch, Spin, flow->blocks.count);
     draft->works = ARENA_ARRAY(&decoder->scratch, bool, flow->blocks.count);
-    draft->places = ARENA_ARRAY(&decoder->scratch, uint32_t, flow->blocks.count);
-    for (uint32_t place = 0; place < flow->order.count; place++)
-        draft->places[flow->order.items[place]] = place;
-    rewrite_count_uses(draft);
     if (!draft->body.is_kernel && decoder->polls)
         waiting_mark_callee(decoder, draft);
     const Contents *loops = survey_loops(decoder, draft);

@@ -6,6 +6,7 @@
 // Other state, such as the place to poll next, is watched as the loop runs: see wait.c.
 #include "exec/decode/decoder.h"
 
+#include "ptx/worklist.h"
 #include "support/bits.h"
 
 // What a register's value depends on, within the loop.
@@ -25,9 +26,11 @@ typedef struct Body {
     size_t count;
     bool is_loop; // or else a whole function, which may be called from one
     bool sleeps, has_barrier;
-    bool is_watched;   // so its state has no marks
-    bool callees_tell; // when they work
-    uint8_t *marks;    // by register
+    bool is_watched;     // so its state has no marks
+    bool callees_tell;   // when they work
+    uint32_t first, end; // its instructions all lie in this range, perhaps among others
+    Arena *scratch;
+    PtxMarks marks;
 } Body;
 
 #define EACH_INSTRUCTION(instruction, body, place)                                              \
@@ -52,20 +55,43 @@ static const PtxInstruction *end_of(const Body *body, size_t place)
 // Past the body's count, for a block outside it.
 static size_t place_of(const Body *body, uint32_t block)
 {
-    const Draft *draft = body->draft;
-    return draft->places[block] - (size_t)(body->blocks - draft->flow->order.items);
+    const PtxFlow *flow = body->draft->flow;
+    return flow->blocks.items[block].place - (size_t)(body->blocks - flow->order.items);
+}
+
+static size_t place_of_instruction(const Body *body, uint32_t index)
+{
+    return place_of(body, body->draft->flow->block_of[index]);
+}
+
+static PtxMarks no_marks(const Body *body)
+{
+    return ptx_marks(body->scratch, body->draft->values, body->draft->part, body->first, body->end);
+}
+
+// The next instruction of the body that has to be looked at; null if there is none.
+static const PtxInstruction *next_in_body(const Body *body, PtxMarks *marks, size_t *place)
+{
+    for (uint32_t index; ptx_marks_next(marks, &index);)
+        if ((*place = place_of_instruction(body, index)) < body->count)
+            return &body->draft->body.instructions.items[index];
+    return NULL;
+}
+
+// The marks on an instruction's guard, and on its registers from the operand `first` on.
+static uint8_t marks_read(const PtxMarks *marks, const PtxInstruction *instruction, unsigned first)
+{
+    return (instruction->guard ? marks->of[instruction->guard->index] : 0) |
+           ptx_marks_of_operands(marks, instruction, first);
 }
 
 static uint8_t marks_from(const Body *body, const PtxInstruction *instruction, unsigned first)
 {
-    uint8_t marks = instruction->guard ? body->marks[instruction->guard->index] : 0;
-    for (unsigned i = first; i < instruction->operand_count; i++) {
-        const PtxOperand *operand = &instruction->operands[i];
-        if (operand->kind == PTX_REGISTER)
-            marks |= body->marks[operand->index];
-        else if (operand->kind == PTX_SPECIAL && special_is_clock(operand->special))
+    uint8_t marks = marks_read(&body->marks, instruction, first);
+    for (unsigned i = first; i < instruction->operand_count; i++)
+        if (instruction->operands[i].kind == PTX_SPECIAL &&
+            special_is_clock(instruction->operands[i].special))
             marks |= TIME;
-    }
     return marks & ~POLLED;
 }
 
@@ -86,70 +112,69 @@ static uint8_t marks_of_results(const Body *body, const PtxInstruction *instruct
     return marks | (instruction->opcode == PTX_OP_CALL ? LOADED | SHARED : 0);
 }
 
-// Returns whether any register gained a mark.
-static bool mark_results(const PtxInstruction *instruction, uint8_t marks, uint8_t *into)
+static void visit_block(Body *body, size_t place)
 {
-    bool changed = false;
-    for (unsigned i = 0; i < instruction->result_count; i++)
-        if (instruction->operands[i].kind == PTX_REGISTER) {
-            changed |= (marks & ~into[instruction->operands[i].index]) != 0;
-            into[instruction->operands[i].index] |= marks;
-        }
-    return changed;
+    ptx_marks_visit(&body->marks, block_at(body, place)->first, block_at(body, place)->end);
 }
 
 // Spreads the marks, and returns whether state or the clock can end the loop. A branch on either
-// casts a shadow over the blocks up to where its paths meet.
-static bool spread_marks(const Body *body)
+// casts a shadow over the blocks up to where its paths meet: all that they compute is marked TIME.
+static bool spread_marks(Body *body)
 {
+    // By place: where the shadows that earlier blocks cast end.
+    size_t *shadow_ends = ARENA_ARRAY(body->scratch, size_t, body->count);
+    size_t place;
     bool may_time_out = false;
-    for (bool changed = true; changed;) {
-        changed = false;
-        for (size_t place = 0, shadow_end = 0; place < body->count; place++) {
-            uint8_t shadow = place < shadow_end ? TIME : 0;
-            EACH_INSTRUCTION(instruction, body, place)
-            changed |= mark_results(instruction, marks_of_results(body, instruction) | shadow,
-                                    body->marks);
-            const PtxInstruction *last = end_of(body, place) - 1;
-            if (!shadow && !(marks_of_sources(body, last) & (STATE | TIME)))
-                continue;
-            may_time_out |= last->opcode == PTX_OP_RET || last->opcode == PTX_OP_EXIT ||
-                            last->opcode == PTX_OP_TRAP;
-            ARRAY_EACH (successor, &block_at(body, place)->successors) {
-                size_t next = place_of(body, *successor);
-                may_time_out |= next >= body->count;
-                shadow_end = MAX(shadow_end, next ? next : body->count);
-            }
+    for (place = 0; place < body->count; place++)
+        visit_block(body, place);
+    for (const PtxInstruction *at; (at = next_in_body(body, &body->marks, &place));) {
+        size_t shadow_end = shadow_ends[place];
+        uint8_t shadow = place < shadow_end ? TIME : 0;
+        ptx_mark_results(&body->marks, at, marks_of_results(body, at) | shadow);
+        if (at + 1 != end_of(body, place) ||
+            (!shadow && !(marks_of_sources(body, at) & (STATE | TIME))))
+            continue;
+        may_time_out |=
+            at->opcode == PTX_OP_RET || at->opcode == PTX_OP_EXIT || at->opcode == PTX_OP_TRAP;
+        ARRAY_EACH (successor, &block_at(body, place)->successors) {
+            size_t next = place_of(body, *successor);
+            may_time_out |= next >= body->count;
+            shadow_end = MAX(shadow_end, next ? MIN(next, body->count) : body->count);
+        }
+        if (++place < shadow_end && shadow_end > shadow_ends[place]) {
+            shadow_ends[place] = shadow_end;
+            visit_block(body, place);
         }
     }
     return may_time_out;
 }
 
-// By register: LOADED for each that the body writes.
-static uint8_t *find_written(const Body *body, Arena *scratch)
+// How the body writes a register: 0 if it does not, else LOADED, with STATE if it does so from
+// state.
+static uint8_t how_written(const Body *body, uint32_t index)
 {
-    uint8_t *written = ARENA_ARRAY(scratch, uint8_t, body->draft->body.registers.count);
-    for (size_t place = 0; place < body->count; place++)
-        EACH_INSTRUCTION(instruction, body, place)
-    mark_results(instruction, LOADED, written);
-    return written;
+    const Draft *draft = body->draft;
+    PtxSpan writers = ptx_steps_within(register_writers(draft, index), draft->start + body->first,
+                                       draft->start + body->end);
+    uint8_t marks = 0;
+    PTX_EACH (writer, writers)
+        if (place_of_instruction(body, *writer - draft->start) < body->count)
+            marks |= LOADED |
+                     (marks_of_sources(body, ptx_step_instruction(draft->values, *writer)) & STATE);
+    return marks;
 }
 
 // State is what one turn hands to the next, and the next builds on. What a turn merely loaded is
-// not.
-static void mark_state(const Body *body, Arena *scratch, const PtxIndices *live)
+// not. So this takes all that is handed on for state, and keeps what then proves to be built on it.
+static void mark_state(Body *body, const PtxIndices *live)
 {
-    size_t registers = body->draft->body.registers.count;
-    uint8_t *written = find_written(body, scratch);
     ARRAY_EACH (index, live)
-        body->marks[*index] = written[*index] ? STATE : 0;
+        body->marks.of[*index] = how_written(body, *index) ? STATE : 0;
     spread_marks(body);
-    for (size_t place = 0; place < body->count; place++)
-        EACH_INSTRUCTION(instruction, body, place)
-    mark_results(instruction, marks_of_sources(body, instruction) & STATE, written);
-    memset(body->marks, 0, registers);
+    PtxMarks kept = no_marks(body);
     ARRAY_EACH (index, live)
-        body->marks[*index] = written[*index];
+        kept.of[*index] = how_written(body, *index);
+    body->marks = kept;
 }
 
 static bool is_bookkeeping(const Body *body, const PtxInstruction *instruction)
@@ -178,7 +203,7 @@ static bool atomic_only_looks(const Body *body, const PtxInstruction *atomic)
 {
     const PtxOperand *old = atomic->operands, *value = &atomic->operands[atomic->operand_count - 1];
     if (atomic->result_count != 1 || old->kind != PTX_REGISTER ||
-        !body->draft->registers[old->index].uses || marks_from(body, atomic, 2))
+        !register_read_count(body->draft, old->index) || marks_from(body, atomic, 2))
         return false;
     if (ptx_has(atomic, PTX_MOD_ADD) || ptx_has(atomic, PTX_MOD_XOR))
         return value->kind == PTX_LITERAL && !value->value;
@@ -189,7 +214,7 @@ static bool keeps_a_poll(const Body *body, const PtxInstruction *store)
 {
     return store->spaces[0] == PTX_SHARED && store->operand_count == 2 &&
            store->operands[1].kind == PTX_REGISTER &&
-           body->marks[store->operands[1].index] & POLLED;
+           body->marks.of[store->operands[1].index] & POLLED;
 }
 
 static bool access_only_looks(const Body *body, const PtxInstruction *access)
@@ -242,8 +267,7 @@ static size_t find_work(const Body *body, bool *works)
 {
     size_t working = 0, bookkeeping = 0;
     for (size_t place = 0; place < body->count; place++) {
-        EACH_INSTRUCTION(instruction, body, place)
-        {
+        EACH_INSTRUCTION (instruction, body, place) {
             works[place] |= !only_looks(body, instruction);
             bookkeeping += (marks_of_sources(body, instruction) & STATE) != 0;
         }
@@ -270,28 +294,37 @@ static void find_preludes(const Body *body, bool *works)
     }
 }
 
-// The first `count` blocks of a loop.
-static Body body_of(Arena *scratch, const Decoder *decoder, const Draft *draft, uint32_t header,
-                    size_t count)
+// The `count` blocks of the flow order from `first_block` on, with no marks yet.
+static Body body_of(Arena *scratch, const Draft *draft, uint32_t first_block, size_t count)
 {
-    Body body = {draft,
-                 draft->flow->order.items + draft->places[header],
-                 count,
-                 .is_loop = true,
-                 .callees_tell = decoder->polls,
-                 .marks = ARENA_ARRAY(scratch, uint8_t, draft->body.registers.count)};
+    const PtxFlow *flow = draft->flow;
+    Body body = {draft, flow->order.items + flow->blocks.items[first_block].place, count,
+                 .first = UINT32_MAX, .scratch = scratch};
+    for (size_t place = 0; place < count; place++) {
+        body.first = MIN(body.first, block_at(&body, place)->first);
+        body.end = MAX(body.end, block_at(&body, place)->end);
+    }
+    body.marks = no_marks(&body);
+    return body;
+}
+
+// The first `count` blocks of a loop.
+static Body loop_body(Arena *scratch, const Decoder *decoder, const Draft *draft, uint32_t header,
+                      size_t count)
+{
+    Body body = body_of(scratch, draft, header, count);
+    body.is_loop = true;
+    body.callees_tell = decoder->polls;
     for (size_t place = 0; place < count; place++)
-        EACH_INSTRUCTION(instruction, &body, place)
-        {
+        EACH_INSTRUCTION (instruction, &body, place) {
             body.sleeps |= instruction->opcode == PTX_OP_NANOSLEEP;
-            body.has_barrier |=
-                ptx_class(instruction) == PTX_CLASS_BARRIER && !ptx_has(instruction, PTX_MOD_WARP);
+            body.has_barrier |= ptx_is_block_barrier(instruction);
         }
     return body;
 }
 
 // Takes the rest of the loop's blocks to be work.
-static Waiting judge_body(Decoder *decoder, const Body *body, size_t all)
+static Waiting judge_body(Decoder *decoder, Body *body, size_t all)
 {
     Waiting waiting = {all, ARENA_ARRAY(&decoder->scratch, bool, all),
                        body->count < all ? body->blocks[body->count] : PTX_NO_BLOCK,
@@ -306,8 +339,8 @@ static Waiting examine(Decoder *decoder, const Draft *draft, uint32_t header, si
                        size_t all)
 {
     Arena scratch = {0};
-    Body body = body_of(&scratch, decoder, draft, header, count);
-    mark_state(&body, &scratch, &draft->live[header]);
+    Body body = loop_body(&scratch, decoder, draft, header, count);
+    mark_state(&body, &draft->live[header]);
     Waiting waiting = judge_body(decoder, &body, all);
     arena_free(&scratch);
     return waiting;
@@ -316,7 +349,7 @@ static Waiting examine(Decoder *decoder, const Draft *draft, uint32_t header, si
 static size_t blocks_in_loop(const Draft *draft, uint32_t header)
 {
     const PtxFlow *flow = draft->flow;
-    size_t first = draft->places[header], end = first + 1;
+    size_t first = flow->blocks.items[header].place, end = first + 1;
     while (end < flow->order.count && ptx_loop_holds(flow, header, flow->order.items[end]))
         end++;
     return end - first;
@@ -336,7 +369,7 @@ Waiting waiting_in_loop(Decoder *decoder, Draft *draft, uint32_t header)
     const PtxFlow *flow = draft->flow;
     if (!draft->live)
         draft->live = ptx_live_registers(&decoder->scratch, flow);
-    const uint32_t *blocks = flow->order.items + draft->places[header];
+    const uint32_t *blocks = flow->order.items + flow->blocks.items[header].place;
     size_t all = blocks_in_loop(draft, header);
     Waiting whole = examine(decoder, draft, header, all, all), part = whole;
     for (size_t count = all - 1; count && (!part.is_all_it_does || part.may_time_out); count--)
@@ -348,66 +381,64 @@ Waiting waiting_in_loop(Decoder *decoder, Draft *draft, uint32_t header)
 Waiting waiting_by_watching(Decoder *decoder, Draft *draft, uint32_t header)
 {
     Arena scratch = {0};
-    Body body = body_of(&scratch, decoder, draft, header, blocks_in_loop(draft, header));
+    Body body = loop_body(&scratch, decoder, draft, header, blocks_in_loop(draft, header));
     body.is_watched = true;
     Waiting waiting = judge_body(decoder, &body, body.count);
     // State that it keeps in shared memory is not watched. That may yet end the loop, and if every
     // turn renews it, the loop may be following a chain.
     for (size_t place = 0; place < body.count; place++)
-        EACH_INSTRUCTION(instruction, &body, place)
-        {
+        EACH_INSTRUCTION (instruction, &body, place) {
             bool keeps = instruction->opcode == PTX_OP_ST && keeps_a_poll(&body, instruction);
             waiting.may_time_out |= keeps;
             waiting.works[0] |= keeps && !place;
         }
-    const uint8_t *written = find_written(&body, &scratch);
     ARRAY_EACH (index, &draft->live[header])
-        if (written[*index])
+        if (how_written(&body, *index))
             ARRAY_PUSH(&decoder->scratch, &waiting.watched, *index);
     arena_free(&scratch);
     return waiting;
 }
 
-// Marks as POLLED what comes from a poll, or from a block that some turns pass by. Returns whether
-// every turn comes to a way out that depends on state or the clock, and on nothing so marked.
-static bool has_sure_exit(const Body *body, uint8_t *unsure)
+// Whether every turn comes to a way out that depends on state or the clock, and on nothing unsure:
+// nothing that comes from a poll, or from a block that some turns pass by.
+static bool has_sure_exit(const Body *body)
 {
-    bool is_found = false;
-    for (bool changed = true; changed;) {
-        changed = is_found = false;
-        for (size_t place = 0, passed_until = 0; place < body->count; place++) {
-            uint8_t marks = 0;
-            EACH_INSTRUCTION(instruction, body, place)
-            {
-                marks = place < passed_until || spin_polls(instruction) ? POLLED : 0;
-                marks |= instruction->guard ? unsure[instruction->guard->index] : 0;
-                for (unsigned i = instruction->result_count; i < instruction->operand_count; i++)
-                    if (instruction->operands[i].kind == PTX_REGISTER)
-                        marks |= unsure[instruction->operands[i].index];
-                changed |= mark_results(instruction, marks, unsure);
-            }
-            const PtxInstruction *last = end_of(body, place) - 1;
-            bool leaves = last->opcode == PTX_OP_RET || last->opcode == PTX_OP_EXIT;
-            ARRAY_EACH (successor, &block_at(body, place)->successors) {
-                size_t next = place_of(body, *successor);
-                leaves |= next >= body->count;
-                if (next < body->count)
-                    passed_until = MAX(passed_until, next ? next : body->count);
-            }
-            is_found |= leaves && !marks && marks_of_sources(body, last) & (STATE | TIME);
+    enum { UNSURE = 1 };
+    PtxMarks unsure = no_marks(body);
+    ARRAY(const PtxInstruction *) exits = {0};
+    size_t place, passed_until = 0;
+    for (place = 0; place < body->count; place++) {
+        bool may_be_passed = place < passed_until;
+        EACH_INSTRUCTION (instruction, body, place)
+            if (may_be_passed || spin_polls(instruction))
+                ptx_mark_results(&unsure, instruction, UNSURE);
+        const PtxInstruction *last = end_of(body, place) - 1;
+        bool leaves = last->opcode == PTX_OP_RET || last->opcode == PTX_OP_EXIT;
+        ARRAY_EACH (successor, &block_at(body, place)->successors) {
+            size_t next = place_of(body, *successor);
+            leaves |= next >= body->count;
+            if (next < body->count)
+                passed_until = MAX(passed_until, next ? next : body->count);
         }
+        if (leaves && !may_be_passed && !spin_polls(last) &&
+            marks_of_sources(body, last) & (STATE | TIME))
+            ARRAY_PUSH(body->scratch, &exits, last);
     }
-    return is_found;
+    for (const PtxInstruction *at; (at = next_in_body(body, &unsure, &place));)
+        ptx_mark_results(&unsure, at, marks_read(&unsure, at, at->result_count));
+    ARRAY_EACH (way_out, &exits)
+        if (!marks_read(&unsure, *way_out, (*way_out)->result_count))
+            return true;
+    return false;
 }
 
 bool waiting_is_bounded(Decoder *decoder, Draft *draft, uint32_t header)
 {
     Arena scratch = {0};
-    Body body = body_of(&scratch, decoder, draft, header, blocks_in_loop(draft, header));
-    mark_state(&body, &scratch, &draft->live[header]);
+    Body body = loop_body(&scratch, decoder, draft, header, blocks_in_loop(draft, header));
+    mark_state(&body, &draft->live[header]);
     spread_marks(&body);
-    bool is_bounded =
-        has_sure_exit(&body, ARENA_ARRAY(&scratch, uint8_t, draft->body.registers.count));
+    bool is_bounded = has_sure_exit(&body);
     arena_free(&scratch);
     return is_bounded;
 }
@@ -415,7 +446,7 @@ bool waiting_is_bounded(Decoder *decoder, Draft *draft, uint32_t header)
 // Once the first block has said so, the others need not.
 void waiting_mark_work(Draft *draft, uint32_t header, const Waiting *waiting)
 {
-    const uint32_t *blocks = draft->flow->order.items + draft->places[header];
+    const uint32_t *blocks = draft->flow->order.items + draft->flow->blocks.items[header].place;
     for (size_t place = 0; place < waiting->block_count; place++)
         draft->works[blocks[place]] = waiting->works[place] && (!place || !waiting->works[0]);
 }
@@ -423,8 +454,8 @@ void waiting_mark_work(Draft *draft, uint32_t header, const Waiting *waiting)
 void waiting_mark_callee(Decoder *decoder, Draft *draft)
 {
     const PtxIndices *order = &draft->flow->order;
-    Body body = {draft, order->items, order->count, .callees_tell = true,
-                 .marks = ARENA_ARRAY(&decoder->scratch, uint8_t, draft->body.registers.count)};
+    Body body = body_of(&decoder->scratch, draft, order->items[0], order->count);
+    body.callees_tell = true;
     Waiting waiting = {order->count, ARENA_ARRAY(&decoder->scratch, bool, order->count)};
     spread_marks(&body);
     find_work(&body, waiting.works);

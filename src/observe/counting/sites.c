@@ -2,57 +2,47 @@
 #include "observe/counting/sites.h"
 
 #include "device/access.h"
+#include "ptx/values.h"
 #include "support/bits.h"
 
 #include <string.h>
 
-static bool names_memory(const PtxInstruction *instruction)
-{
-    PtxClass class = ptx_class(instruction);
-    return (class == PTX_CLASS_MEMORY && instruction->spaces[0] != PTX_PARAM) ||
-           class == PTX_CLASS_TEXTURE || instruction->opcode == PTX_OP_WMMA;
-}
-
 // nvcc writes `atom` even when nothing reads the result; ptxas then makes it a reduction.
-static bool result_is_used(const PtxInstruction *atomic)
+static bool result_is_used(const PtxValues *values, uint32_t index)
 {
-    if (!atomic->result_count || atomic->operands[0].kind != PTX_REGISTER)
-        return false;
-    if (ptx_has(atomic, PTX_MOD_CAS) || ptx_has(atomic, PTX_MOD_EXCH))
-        return true;
-    ARRAY_EACH (instruction, &atomic->function->instructions)
-        for (uint32_t i = instruction->result_count; i < instruction->operand_count; i++)
-            if (instruction->operands[i].kind == PTX_REGISTER &&
-                instruction->operands[i].index == atomic->operands[0].index)
-                return true;
-    return false;
+    const PtxInstruction *atomic = ptx_step_instruction(values, index);
+    uint32_t old = atomic->result_count ? ptx_operand_value(values, index, 0) : PTX_NO_VALUE;
+    return old != PTX_NO_VALUE && (ptx_has(atomic, PTX_MOD_CAS) || ptx_has(atomic, PTX_MOD_EXCH) ||
+                                   ptx_readers(values, old).count);
 }
 
-static bool moves_address(const PtxInstruction *instruction, const PtxInstruction *swap)
+// Whether an instruction from `first` up to `end` has an access's base as its first result.
+static bool moves_address(const PtxValues *values, uint32_t access, uint32_t first, uint32_t end)
 {
-    const PtxOperand *address = ptx_address(swap);
-    return address && address->kind == PTX_REGISTER && instruction->result_count &&
-           instruction->operands[0].kind == PTX_REGISTER &&
-           instruction->operands[0].index == address->index;
+    uint32_t base = ptx_base(values, access);
+    if (base == PTX_NO_VALUE)
+        return false;
+    PtxSpan writers = ptx_steps_within(ptx_writers(values, base), first, end);
+    PTX_EACH (writer, writers)
+        if (ptx_operand_value(values, *writer, 0) == base)
+            return true;
+    return false;
 }
 
 // A retry loop branches back over its swap within a few instructions, and keeps to one address;
 // a loop that probes a table does not.
-static bool is_retried(const PtxInstruction *swap)
+static bool is_retried(const PtxValues *values, uint32_t swap)
 {
     enum { NEAR = 12 };
-    const PtxFunction *function = swap->function;
-    const PtxInstruction *code = function->instructions.items;
-    size_t at = (size_t)(swap - code);
-    for (size_t end = at + 1; end < MIN(at + NEAR, function->instructions.count); end++) {
-        const PtxInstruction *branch = &code[end];
-        if (branch->opcode != PTX_OP_BRA || !branch->operand_count ||
-            branch->operands[0].kind != PTX_LABEL || branch->operands[0].index > at)
+    const PtxPart *part = ptx_step_part(values, swap);
+    size_t function_end = part->start + part->flow->function->instructions.count;
+    for (uint32_t end = swap + 1; end < MIN(swap + NEAR, function_end); end++) {
+        const PtxInstruction *branch = ptx_step_instruction(values, end);
+        if (branch->opcode != PTX_OP_BRA)
             continue;
-        for (size_t i = branch->operands[0].index; i < end; i++)
-            if (moves_address(&code[i], swap))
-                return false;
-        return true;
+        uint32_t target = part->start + branch->operands[0].index;
+        if (target <= swap)
+            return !moves_address(values, swap, target, end);
     }
     return false;
 }
@@ -73,12 +63,13 @@ static bool takes_lock(const PtxInstruction *atomic)
            atomic->operands[2].value;
 }
 
-static void describe_atomic(const PtxInstruction *atomic, Site *site)
+static void describe_atomic(const PtxValues *values, Site *site)
 {
-    site->returns = result_is_used(atomic);
+    const PtxInstruction *atomic = ptx_step_instruction(values, site->index);
+    site->returns = result_is_used(values, site->index);
     site->is_float = ptx_types[atomic->types[0]].kind == PTX_KIND_FLOAT;
     bool swaps = (ptx_has(atomic, PTX_MOD_CAS) && !only_reads(atomic)) || takes_lock(atomic);
-    site->swaps_in_loop = swaps && is_retried(atomic);
+    site->swaps_in_loop = swaps && is_retried(values, site->index);
 }
 
 Sites sites_find(Arena *arena, const PtxListing *listing, const MachineKernel *machine)
@@ -87,7 +78,7 @@ Sites sites_find(Arena *arena, const PtxListing *listing, const MachineKernel *m
     ARRAY_PUSH(arena, &sites.all, (Site){0});
     for (uint32_t index = 0; index < listing->instructions.count; index++) {
         const PtxInstruction *instruction = listing->instructions.items[index];
-        if (!names_memory(instruction))
+        if (!ptx_uses_memory(instruction))
             continue;
         PtxOpcode opcode = instruction->opcode;
         Site site = {
@@ -99,7 +90,7 @@ Sites sites_find(Arena *arena, const PtxListing *listing, const MachineKernel *m
                            opcode == PTX_OP_RED,
         };
         if (opcode == PTX_OP_ATOM || opcode == PTX_OP_RED)
-            describe_atomic(instruction, &site);
+            describe_atomic(ptx_values(listing), &site);
         sites.tap_count += MAX(site.machine.piece_count, 1U);
         ARRAY_PUSH(arena, &sites.all, site);
     }
