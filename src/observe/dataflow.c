@@ -4,6 +4,7 @@
 // can lose a verdict but never invents one.
 #include "observe/dataflow.h"
 
+#include "observe/footprint.h"
 #include "observe/host_buffers.h"
 
 #include <math.h>
