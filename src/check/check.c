@@ -5,6 +5,7 @@
 #include "check/kernels.h"
 #include "device/device_file.h"
 #include "process/process.h"
+#include "rules/rule.h"
 #include "support/text.h"
 
 enum { SOURCE_LIMIT = 1 << 26 };
@@ -67,11 +68,9 @@ static void demote_assumed(const Checker *checker, Findings *findings)
     ARRAY_EACH (finding, findings) {
         const Assumed *assumed =
             finding->kernel ? map_get(&checker->assumed, finding->kernel) : NULL;
-        RuleId rule = finding->rule;
-        bool is_of_block =
-            rule == RULE_BLOCK_SIZE || rule == RULE_BLOCK_SHAPE || rule == RULE_LOW_OCCUPANCY;
-        bool is_of_grid = rule == RULE_SMALL_GRID || rule == RULE_LATENCY_BOUND;
-        if (assumed && ((is_of_block && assumed->block) || (is_of_grid && assumed->grid))) {
+        const Rule *rule = finding->rule;
+        if (assumed &&
+            ((rule->judges_block && assumed->block) || (rule->judges_grid && assumed->grid))) {
             finding->level = LEVEL_NOTE;
             finding->caveat = "this rests on the assumed launch";
         }

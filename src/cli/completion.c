@@ -5,7 +5,7 @@
 #include "cli/command_table.h"
 #include "cli/option_table.h"
 #include "device/device_file.h"
-#include "rules/rules.h"
+#include "rules/registry.h"
 
 static const char *command_words(Arena *arena)
 {
@@ -23,8 +23,9 @@ static const char *value_words(Arena *arena, OptionKind kind, const char *choice
         words = text_split(arena, choices, '|');
     else if (kind == OPTION_DEVICES)
         words = device_names(arena);
-    for (RuleId rule = 0; kind == OPTION_RULES && rule < RULE_COUNT; rule++)
-        ARRAY_PUSH(arena, &words, rules[rule].name);
+    Rules rules = kind == OPTION_RULES ? rules_listed(arena) : (Rules){0};
+    ARRAY_EACH (rule, &rules)
+        ARRAY_PUSH(arena, &words, (*rule)->name);
     return words.count ? text_join(arena, &words, " ") : NULL;
 }
 

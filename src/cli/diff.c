@@ -1,7 +1,8 @@
 // `warplint diff`: compares two saved reports, and gates on --fail-above.
-#include "report/diff.h"
 #include "cli/commands.h"
 #include "cli/output.h"
+#include "report/diff_render.h"
+#include "report/saved.h"
 
 bool command_diff(Arena *arena, const Options *options, Error *error)
 {

@@ -2,15 +2,17 @@
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "report/terminal.h"
-#include "rules/rules.h"
+#include "rules/registry.h"
 
 static void list_rules(Terminal *terminal)
 {
-    for (RuleId rule = 0; rule < RULE_COUNT; rule++) {
-        if (!rule || rules[rule].group != rules[rule - 1].group)
-            terminal_print(terminal, STYLE_STRONG, "%s%s\n", rule ? "\n" : "",
-                           rules_group_name(rules[rule].group));
-        terminal_print(terminal, STYLE_PLAIN, "  %-21s%s\n", rules[rule].name, rules[rule].summary);
+    Rules rules = rules_listed(terminal->text->arena);
+    for (size_t i = 0; i < rules.count; i++) {
+        const Rule *rule = rules.items[i];
+        if (!i || rule->group != rules.items[i - 1]->group)
+            terminal_print(terminal, STYLE_STRONG, "%s%s\n", i ? "\n" : "",
+                           rule_group_name(rule->group));
+        terminal_print(terminal, STYLE_PLAIN, "  %-21s%s\n", rule->name, rule->summary);
     }
     terminal_print(terminal, STYLE_PLAIN, "\n`warplint explain RULE` shows a rule's page.\n");
 }
@@ -33,12 +35,13 @@ bool command_explain(Arena *arena, const Options *options, Error *error)
 {
     Text text = {arena};
     Terminal terminal = {&text, output_has_colour(options)};
-    RuleId rule;
-    if (!options->inputs.count)
+    if (options->inputs.count) {
+        const Rule *rule = rules_find(options->inputs.items[0], error);
+        if (!rule)
+            return false;
+        show_page(arena, &terminal, rule_page(rule));
+    } else {
         list_rules(&terminal);
-    else if (rules_find(options->inputs.items[0], &rule, error))
-        show_page(arena, &terminal, rules_page(rule));
-    else
-        return false;
+    }
     return output_text(options, text_string(&text), error);
 }

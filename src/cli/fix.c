@@ -5,8 +5,9 @@
 #include "cli/output.h"
 #include "cli/request.h"
 #include "report/filter.h"
+#include "report/quote.h"
 #include "report/repairs.h"
-#include "rules/rules.h"
+#include "rules/rule.h"
 #include "run/gpu.h"
 
 static bool wants(const void *context, const Finding *finding)
@@ -15,7 +16,7 @@ static bool wants(const void *context, const Finding *finding)
     const char *patterns = options->kernel_patterns;
     return (finding->kernel ? session_matches(patterns, finding->kernel, finding->kernel_name)
                             : !patterns) &&
-           filter_allows(&options->select, &options->ignore, rules[finding->rule].name) &&
+           filter_allows(&options->select, &options->ignore, finding->rule->name) &&
            !report_is_ignored(finding);
 }
 

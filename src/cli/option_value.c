@@ -2,7 +2,7 @@
 #include "cli/option_value.h"
 
 #include "report/report.h"
-#include "rules/rules.h"
+#include "rules/registry.h"
 #include "support/bits.h"
 #include "toolchain/flags.h"
 
@@ -75,9 +75,8 @@ static bool add_names(Arena *arena, OptionKind kind, const char *text, Strings *
     size_t before = list->count;
     ARRAY_EACH (part, &names) {
         const char *name = *part + strspn(*part, " ");
-        RuleId rule;
         if (*name && kind == OPTION_RULES && !text_equal(name, REPORT_UNUSED_IGNORE) &&
-            !rules_find(name, &rule, error))
+            !rules_find(name, error))
             return false;
         if (*name)
             ARRAY_PUSH(arena, list, name);

@@ -1,6 +1,8 @@
 // `warplint report`: renders a saved report, or several merged into one.
 #include "cli/commands.h"
 #include "cli/publish.h"
+#include "report/merge.h"
+#include "report/saved.h"
 
 bool command_report(Arena *arena, const Options *options, Error *error)
 {

@@ -22,7 +22,7 @@ typedef struct FixRequest {
 
 // What became of one repair.
 typedef struct FixOutcome {
-    RuleId rule;
+    const struct Rule *rule;
     const char *kernel; // its readable name, or null
     const char *file;   // null if unknown
     uint32_t line;

@@ -1,26 +1,13 @@
-// Two forms with one line for each finding: compilers' own, which editors parse, and GitHub's
-// workflow commands, which become annotations on a pull request.
-#include "report/render.h"
+// Prints a report as compiler-style lines, or as GitHub's workflow commands. GitHub shows only a
+// few annotations for a step, so that form gives them to the worst findings.
+#include "report/annotations.h"
+
+#include "report/paths.h"
 #include "report/terminal.h"
 
 #include <string.h>
 
 enum { GITHUB_LIMIT = 10 }; // annotations of each level that it shows for a step
-
-const char *render_line(Arena *arena, const ReportFinding *finding)
-{
-    Location at = finding->at;
-    at.column += !at.column;
-    Text line = {arena};
-    text_addf(&line, "%s: %s: %s", at.file ? report_place(arena, at) : "warplint",
-              report_level_names[finding->gain.level], finding->message);
-    if (finding->kernel_name)
-        text_addf(&line, ", in %s", finding->kernel_name);
-    if (finding->gain.estimate)
-        text_addf(&line, "; estimated %s", finding->gain.estimate);
-    text_addf(&line, " [%s]", finding->rule);
-    return terminal_line(arena, line.bytes);
-}
 
 void render_lines(Text *text, const Report *report, const RenderStyle *style)
 {
@@ -29,7 +16,7 @@ void render_lines(Text *text, const Report *report, const RenderStyle *style)
         if (render_shows(style, finding))
             text_addf(text, "%s\n", render_line(arena, finding));
     ARRAY_EACH (problem, &report->problems)
-        if (!style->said || !strstr(style->said, *problem))
+        if (render_tells(style, *problem))
             text_addf(text, "warplint: incomplete: %s\n", terminal_line(arena, *problem));
     if (!report->kernels.count)
         text_addf(text, "warplint: %s\n", report_emptiness(arena, report));
@@ -72,8 +59,8 @@ static void add_finding(Text *text, const Report *report, const ReportFinding *f
                 render_paragraph(arena, finding));
 }
 
-// Findings come worst first, so those get the annotations. One notice lists the rest, and one more
-// has all that is said about the report itself.
+// Two notices are held back: one lists the findings that got no annotation, and one has all that is
+// said about the report itself.
 void render_github(Text *text, const Report *report, const RenderStyle *style)
 {
     Arena *arena = text->arena;

@@ -1,11 +1,12 @@
 // From profiles and findings to a report. The first device gives the kernels their counters and
 // lines; each later one adds only its times, and its gain to a finding that is already there.
-#include "report/report.h"
+#include "report/build.h"
 
-#include "rules/rules.h"
+#include "rules/rule.h"
 #include "support/file.h"
 #include "support/text.h"
 
+#include <assert.h>
 #include <math.h>
 #include <string.h>
 
@@ -165,8 +166,9 @@ static ReportKernel kernel_of(Arena *arena, const Device *device, const ProfileK
     return kernel;
 }
 
-// Two files may each have a static kernel of one name, so the first without this device is meant.
-// A program may also choose its kernels by the device: then the first device has no figures.
+// Adds a kernel's time on a later device. Two files may each have a static kernel of one name, so
+// it goes to the first that lacks this device. If the program chose its kernels by the device, the
+// kernel may be new, and then has no figures for the first device.
 static void add_timing(Arena *arena, Report *report, const Device *device,
                        const ProfileKernel *from)
 {
@@ -189,17 +191,18 @@ static void add_timing(Arena *arena, Report *report, const Device *device,
 static ReportFinding finding_of(Arena *arena, const Device *device, const Profile *profile,
                                 const Finding *from)
 {
+    assert(from->rule);
     ReportFinding finding = {
-        .rule = rules[from->rule].name,
+        .rule = from->rule->name,
         .kernel = from->kernel,
         .kernel_name = from->kernel_name,
         .at = from->at,
         .grid = from->grid,
         .block = from->block,
         .launched_at = from->launched_at,
-        .message = from->message,
+        .message = finding_message(arena, from),
         .counted = from->counted,
-        .help = from->help,
+        .help = finding_help(arena, from),
         .caveat = from->caveat,
         .fixable = from->repair.kind != REPAIR_NONE,
         .sampled = from->sampled,
@@ -219,6 +222,7 @@ static ReportFinding finding_of(Arena *arena, const Device *device, const Profil
     return finding;
 }
 
+// A cause that an earlier device drew too stays one finding, worded for where it is a warning.
 static void add_finding(Arena *arena, Report *report, ReportFinding finding)
 {
     for (size_t i = 0; report->devices.count > 1 && i < report->findings.count; i++) {
@@ -291,9 +295,9 @@ static double time_without_dram(const Device *device, const ProfileKernel *kerne
     return us;
 }
 
-// The report has the profile's kernels, and no others.
 static void add_steady_times(Report *report, const Device *device, const Profile *profile)
 {
+    assert(report->kernels.count == profile->kernels.count);
     bool has_threads = false;
     double others_us = 0;
     ARRAY_EACH (log, &profile->logs) {

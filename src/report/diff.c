@@ -1,9 +1,11 @@
-// Kernels are paired by symbol, or failing that by name, since a changed parameter changes the
-// symbol. Findings are paired as a baseline pairs them, so a moved line is no change.
+// Compares two reports. Kernels are paired by symbol, or failing that by name, since a changed
+// parameter changes the symbol. Findings are paired as a baseline pairs them, so a moved line is no
+// change.
 #include "report/diff.h"
 
 #include "report/filter.h"
 #include "support/bits.h"
+#include "support/text.h"
 
 #include <math.h>
 

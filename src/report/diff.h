@@ -1,7 +1,7 @@
 // What changed between two reports of one program.
 #pragma once
 
-#include "report/render.h"
+#include "report/report.h"
 
 typedef struct DiffFigure {
     const char *name; // a counter, or "launches", "registers", ...
@@ -21,15 +21,13 @@ typedef struct DiffKernel {
 typedef struct Diff {
     const char *device;
     bool measured;
-    bool steady;               // the times are the reports' steady ones
+    bool steady;               // the times are the reports' steady_us
     double limit_percent;      // negative for none
-    DiffKernel program;        // the whole of it
+    DiffKernel program;        // the whole program, as if it were one kernel
     ARRAY(DiffKernel) kernels; // most time lost first
-    size_t over_limit;         // how many kernels are
+    size_t over_limit;         // kernels that slowed by more than the limit
     ReportFindings new_findings, gone_findings;
     Strings doubts; // why the two may not be comparable
 } Diff;
 
 Diff diff_reports(Arena *arena, const Report *before, const Report *after, double limit_percent);
-void diff_render_text(Text *text, const Diff *diff, const RenderStyle *style);
-void diff_render_json(Text *text, const Diff *diff);

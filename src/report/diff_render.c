@@ -1,5 +1,7 @@
-// A comparison as text or JSON. The text leads with a table, then says why each kernel slowed.
-#include "report/diff.h"
+// Prints a Diff. The text leads with a table, then says why each kernel slowed.
+#include "report/diff_render.h"
+
+#include "report/saved.h"
 #include "report/terminal.h"
 #include "support/json.h"
 

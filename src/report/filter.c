@@ -1,7 +1,9 @@
-// A baseline knows a line by its fingerprint (quote.c), which holds no line number. Equal lines
-// have equal fingerprints, so they are counted: a second copy of a known flaw is a new flaw.
+// Hides findings by rule or by baseline, and reads and writes baseline files. A baseline knows a
+// line by its fingerprint (quote.c), which holds no line number. Equal lines have equal
+// fingerprints, so they are counted: a second copy of a known flaw is a new flaw.
 #include "report/filter.h"
 
+#include "report/paths.h"
 #include "support/file.h"
 #include "support/json.h"
 

@@ -3,7 +3,7 @@
 
 #include "report/report.h"
 
-// With nothing in `select`, every rule that is not in `ignore`.
+// Whether a rule is in `select` and not in `ignore`. An empty `select` stands for every rule.
 bool filter_allows(const Strings *select, const Strings *ignore, const char *rule);
 void filter_rules(Report *report, const Strings *select, const Strings *ignore);
 
@@ -13,7 +13,7 @@ typedef struct BaselineEntry {
     Strings fingerprints;
 } BaselineEntry;
 
-// A part of the JSON report, so any saved report serves as one.
+// Its keys are a subset of the JSON report's, so any saved report serves as a baseline.
 typedef struct Baseline {
     ARRAY(BaselineEntry) findings;
 } Baseline;

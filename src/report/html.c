@@ -1,9 +1,12 @@
-// One page that needs nothing else. It carries the JSON report as data, and assets/report/ builds
-// the page from that with the DOM's text nodes alone, so no text of the user's is ever markup.
-// A content security policy lets the page load nothing.
+// Writes a report as HTML. The page carries the JSON report as data, and the script in
+// assets/report/ builds the view from that with the DOM's text nodes alone, so no text of the
+// user's is ever markup. A content security policy lets the page load nothing.
+#include "report/html.h"
+
 #include "report/occupancy_chart.h"
-#include "report/render.h"
-#include "rules/rules.h"
+#include "report/saved.h"
+#include "report/text.h"
+#include "rules/registry.h"
 #include "support/embedded.h"
 
 #include <string.h>
@@ -40,7 +43,7 @@ static void add_to_kernel(Arena *arena, json_t *json, const Device *device,
     OccupancyRequest request = {(uint32_t)dim3_volume(kernel->block), kernel->registers,
                                 kernel->shared_bytes, kernel->barriers};
     json_t *curves = json_array();
-    for (Axis axis = 0; axis < AXIS_COUNT; axis++)
+    for (ChartAxis axis = 0; axis < CHART_AXIS_COUNT; axis++)
         json_array_append_new(curves,
                               curve_of(occupancy_chart_sweep(arena, device, request, axis)));
     json_object_set_new(json, "curves", curves);
@@ -58,9 +61,9 @@ static void add_to_finding(Arena *arena, json_t *json, json_t *pages, const Repo
                                      json_from_text(render_launch(arena, finding)), "mark",
                                      (json_int_t)render_column(finding, finding->at.column),
                                      (json_int_t)render_column(finding, finding->end_column)));
-    RuleId rule;
-    if (rules_find(finding->rule, &rule, &(Error){0}))
-        json_object_set_new(pages, finding->rule, json_from_text(rules_page(rule)));
+    const Rule *rule = rules_find(finding->rule, &(Error){0});
+    if (rule)
+        json_object_set_new(pages, finding->rule, json_from_text(rule_page(rule)));
 }
 
 // The report, and the wording that the other forms work out as they print.
@@ -102,9 +105,9 @@ static void add_data(Text *text, const Report *report)
 
 static void add_plain_text(Text *text, const Report *report)
 {
-    for (const char *at =
-             render_report(text->arena, report, FORMAT_TEXT, &(RenderStyle){.all = true});
-         *at; at++)
+    Text plain = {text->arena};
+    render_text(&plain, report, &(RenderStyle){.all = true});
+    for (const char *at = text_string(&plain); *at; at++)
         if (strchr("<>&", *at))
             text_add(text, *at == '<' ? "&lt;" : *at == '>' ? "&gt;" : "&amp;");
         else

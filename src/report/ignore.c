@@ -1,29 +1,29 @@
-// Finding comments needs no parser, only a scanner that knows strings from comments and counts
-// braces. So they work the same without libclang, and in OpenCL C and PTX.
+// Finds ignore comments with a scanner that knows strings from comments and counts braces. It needs
+// no parser, so the comments work the same without libclang, and in OpenCL C and PTX.
 #include "report/ignore.h"
 
 #include <ctype.h>
 #include <string.h>
 
-typedef enum TokenKind {
-    TOKEN_END,
-    TOKEN_COMMENT,
-    TOKEN_DIRECTIVE,
-    TOKEN_WORD,
-    TOKEN_OTHER
-} TokenKind;
+typedef enum LexemeKind {
+    LEXEME_END,
+    LEXEME_COMMENT,
+    LEXEME_DIRECTIVE,
+    LEXEME_WORD,
+    LEXEME_OTHER
+} LexemeKind;
 
 typedef struct Scanner {
     const char *at, *line_start;
     uint32_t line;
 } Scanner;
 
-typedef struct Token {
-    TokenKind kind;
+typedef struct Lexeme {
+    LexemeKind kind;
     const char *text;
     size_t size;
     uint32_t line, column;
-} Token;
+} Lexeme;
 
 static void move_to(Scanner *scanner, const char *end)
 {
@@ -47,43 +47,43 @@ static const char *end_of_literal(const char *at)
     return at + (*at == quote);
 }
 
-static Token next_token(Scanner *scanner)
+static Lexeme next_lexeme(Scanner *scanner)
 {
     move_to(scanner, scanner->at + strspn(scanner->at, " \t\r\n\f\v"));
     const char *start = scanner->at, *end = start + (*start != '\0');
-    Token token = {*start ? TOKEN_OTHER : TOKEN_END, start, 0, scanner->line,
-                   (uint32_t)(start - scanner->line_start) + 1};
+    Lexeme lexeme = {*start ? LEXEME_OTHER : LEXEME_END, start, 0, scanner->line,
+                     (uint32_t)(start - scanner->line_start) + 1};
     if (text_starts_with(start, "//")) {
-        token.kind = TOKEN_COMMENT;
+        lexeme.kind = LEXEME_COMMENT;
         end = strchrnul(start, '\n');
     } else if (text_starts_with(start, "/*")) {
-        token.kind = TOKEN_COMMENT;
+        lexeme.kind = LEXEME_COMMENT;
         end = strstr(start + 2, "*/");
         end = end ? end + 2 : start + strlen(start);
     } else if (*start == '#' && start == scanner->line_start + strspn(scanner->line_start, " \t")) {
-        token.kind = TOKEN_DIRECTIVE;
+        lexeme.kind = LEXEME_DIRECTIVE;
         while (*end && *end != '\n' && !text_starts_with(end, "//"))
             end++;
     } else if (*start == '"' || *start == '\'') {
         end = end_of_literal(start);
     } else if (is_word_letter(*start)) {
-        token.kind = TOKEN_WORD;
+        lexeme.kind = LEXEME_WORD;
         while (is_word_letter(*end) || (*end == '\'' && isdigit((unsigned char)*start)))
             end++;
     }
-    token.size = (size_t)(end - start);
+    lexeme.size = (size_t)(end - start);
     move_to(scanner, end);
-    return token;
+    return lexeme;
 }
 
-static bool opens_kernel(Token token)
+static bool opens_kernel(Lexeme lexeme)
 {
     static const char *const words[] = {"__global__", "__kernel", "kernel", "entry", NULL};
     for (const char *const *word = words; *word; word++)
-        if (strlen(*word) == token.size && memcmp(*word, token.text, token.size) == 0)
-            // The last two are also common names; as keywords, a name follows them.
-            return **word == '_' ||
-                   (token.text[token.size] == ' ' && is_word_letter(token.text[token.size + 1]));
+        if (strlen(*word) == lexeme.size && memcmp(*word, lexeme.text, lexeme.size) == 0)
+            // `kernel` and `entry` are also common names. As keywords, a name follows them.
+            return **word == '_' || (lexeme.text[lexeme.size] == ' ' &&
+                                     is_word_letter(lexeme.text[lexeme.size + 1]));
     return false;
 }
 
@@ -91,14 +91,14 @@ static bool opens_kernel(Token token)
 static void cover_statement(Scanner scanner, IgnoreComment *comment)
 {
     int parentheses = 0, braces = 0;
-    for (Token token; (token = next_token(&scanner)).kind != TOKEN_END;) {
-        if (token.kind == TOKEN_COMMENT)
+    for (Lexeme lexeme; (lexeme = next_lexeme(&scanner)).kind != LEXEME_END;) {
+        if (lexeme.kind == LEXEME_COMMENT)
             continue;
-        char letter = *token.text;
+        char letter = *lexeme.text;
         if (!comment->first_line)
-            comment->first_line = token.line;
-        comment->last_line = token.line;
-        comment->is_on_kernel |= opens_kernel(token);
+            comment->first_line = lexeme.line;
+        comment->last_line = lexeme.line;
+        comment->is_on_kernel |= opens_kernel(lexeme);
         parentheses += (letter == '(') - (letter == ')');
         braces += (letter == '{') - (letter == '}');
         bool ends_head = parentheses <= 0 && (letter == ';' || letter == '{' || letter == '}');
@@ -108,12 +108,12 @@ static void cover_statement(Scanner scanner, IgnoreComment *comment)
 }
 
 // What follows "warplint: ignore" in a comment, or null if it is another comment.
-static const char *request_of(Arena *arena, Token token)
+static const char *request_of(Arena *arena, Lexeme lexeme)
 {
-    const char *text = token.text + strspn(token.text, "/*! \t");
-    if (!text_starts_with(text, "warplint:") || text >= token.text + token.size)
+    const char *text = lexeme.text + strspn(lexeme.text, "/*! \t");
+    if (!text_starts_with(text, "warplint:") || text >= lexeme.text + lexeme.size)
         return NULL;
-    text = arena_copy(arena, text, token.size - (size_t)(text - token.text));
+    text = arena_copy(arena, text, lexeme.size - (size_t)(text - lexeme.text));
     text += strlen("warplint:");
     text += strspn(text, " \t");
     if (!text_starts_with(text, "ignore") || is_word_letter(text[strlen("ignore")]))
@@ -143,25 +143,25 @@ IgnoreComments ignore_scan(Arena *arena, const char *source)
     IgnoreComments comments = {0};
     Scanner scanner = {source, source, 1};
     Scanner statement = scanner; // where the latest one began
-    Token code = {TOKEN_END};    // the latest token that is no comment
+    Lexeme code = {LEXEME_END};  // the latest lexeme that is no comment
     for (Scanner before = scanner;; before = scanner) {
-        Token token = next_token(&scanner);
-        if (token.kind == TOKEN_END)
+        Lexeme lexeme = next_lexeme(&scanner);
+        if (lexeme.kind == LEXEME_END)
             return comments;
-        if (token.kind != TOKEN_COMMENT) {
-            if (code.kind == TOKEN_END || (token.line > code.line && strchr(";{}#", *code.text)))
+        if (lexeme.kind != LEXEME_COMMENT) {
+            if (code.kind == LEXEME_END || (lexeme.line > code.line && strchr(";{}#", *code.text)))
                 statement = before;
-            code = token;
+            code = lexeme;
             continue;
         }
-        const char *request = request_of(arena, token);
+        const char *request = request_of(arena, lexeme);
         if (!request)
             continue;
-        bool ends_line = code.kind != TOKEN_END && code.line == token.line;
-        IgnoreComment comment = {.line = token.line, .column = token.column};
+        bool ends_line = code.kind != LEXEME_END && code.line == lexeme.line;
+        IgnoreComment comment = {.line = lexeme.line, .column = lexeme.column};
         cover_statement(ends_line ? statement : scanner, &comment);
-        if (ends_line && comment.last_line < token.line)
-            comment.last_line = token.line;
+        if (ends_line && comment.last_line < lexeme.line)
+            comment.last_line = lexeme.line;
         add_rules(arena, &comments, comment, request);
     }
 }

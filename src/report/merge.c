@@ -1,6 +1,8 @@
-// Adds up the reports of separate runs, such as the shards of a test suite. Sums stay exact. What
-// describes one launch (shapes, evidence, a picture) is taken from the run where it cost most.
-#include "report/report.h"
+// Merges two reports. Sums stay exact. What describes one launch (shapes, evidence, a picture) is
+// taken from the run where it cost most.
+#include "report/merge.h"
+
+#include "report/paths.h"
 #include "support/bits.h"
 #include "support/text.h"
 

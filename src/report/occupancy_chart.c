@@ -1,5 +1,5 @@
-// A chart varies one amount and keeps the others. Occupancy is a step function, so each row is a
-// run of amounts that give the same number of warps.
+// Prints occupancy as text, charts and JSON. A chart varies one amount and keeps the others.
+// Occupancy is a step function, so each row is a run of amounts that give the same number of warps.
 #include "report/occupancy_chart.h"
 
 #include "support/dim3.h"
@@ -9,27 +9,27 @@ enum { OCCUPANCY_SCHEMA = 1, BAR_WIDTH = 32, MOST_POINTS = 4096 };
 
 static const struct {
     const char *key, *title;
-} axes[AXIS_COUNT] = {{"registers", "registers a thread"},
-                      {"threads", "threads a block"},
-                      {"shared_bytes", "shared bytes a block"}};
+} axes[CHART_AXIS_COUNT] = {{"registers", "registers a thread"},
+                            {"threads", "threads a block"},
+                            {"shared_bytes", "shared bytes a block"}};
 
 static const char *const limiter_keys[LIMITER_COUNT] = {"warps", "blocks", "registers",
                                                         "shared_memory", "barriers"};
 
-static uint32_t *amount_of(OccupancyRequest *request, Axis axis)
+static uint32_t *amount_of(OccupancyRequest *request, ChartAxis axis)
 {
-    return axis == AXIS_REGISTERS ? &request->registers
-           : axis == AXIS_THREADS ? &request->threads
-                                  : &request->shared_bytes;
+    return axis == CHART_REGISTERS ? &request->registers
+           : axis == CHART_THREADS ? &request->threads
+                                   : &request->shared_bytes;
 }
 
 Plateaus occupancy_chart_sweep(Arena *arena, const Device *device, OccupancyRequest request,
-                               Axis axis)
+                               ChartAxis axis)
 {
     const uint32_t most[] = {device->max_registers_per_thread, device->max_threads_per_block,
                              device->shared_bytes_per_block_opt_in};
     const uint32_t units[] = {1, WARP_SIZE, device->shared_unit};
-    uint32_t unit = MAX(units[axis], most[axis] / MOST_POINTS), from = axis != AXIS_SHARED;
+    uint32_t unit = MAX(units[axis], most[axis] / MOST_POINTS), from = axis != CHART_SHARED;
     uint32_t *amount = amount_of(&request, axis);
     Plateaus plateaus = {0};
     for (uint32_t step = from; step <= most[axis] / unit; step++) {
@@ -45,7 +45,7 @@ Plateaus occupancy_chart_sweep(Arena *arena, const Device *device, OccupancyRequ
     return plateaus;
 }
 
-static void print_chart(Terminal *terminal, const OccupancyCase *one, Axis axis)
+static void print_chart(Terminal *terminal, const OccupancyCase *one, ChartAxis axis)
 {
     static const char bar[BAR_WIDTH + 1] = "################################";
     Arena *arena = terminal->text->arena;
@@ -103,7 +103,7 @@ static void print_case(Terminal *terminal, const OccupancyCase *one)
     terminal_print(terminal, STYLE_PLAIN, "limited by: %s (blocks allowed: %s)\nnext step: %s\n",
                    occupancy_limiter_name(occupancy.limiter), say_limits(arena, &occupancy),
                    step ? step : "none");
-    for (Axis axis = 0; axis < AXIS_COUNT; axis++)
+    for (ChartAxis axis = 0; axis < CHART_AXIS_COUNT; axis++)
         print_chart(terminal, one, axis);
 }
 
@@ -154,7 +154,7 @@ static json_t *case_json(Arena *arena, const OccupancyCase *one)
         if (occupancy.limits[limiter] != UINT32_MAX)
             json_object_set_new(limits, limiter_keys[limiter],
                                 json_integer(occupancy.limits[limiter]));
-    for (Axis axis = 0; axis < AXIS_COUNT; axis++) {
+    for (ChartAxis axis = 0; axis < CHART_AXIS_COUNT; axis++) {
         Plateaus plateaus = occupancy_chart_sweep(arena, one->device, one->request, axis);
         json_t *rows = json_array();
         ARRAY_EACH (plateau, &plateaus)

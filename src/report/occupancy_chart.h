@@ -13,7 +13,7 @@ typedef struct OccupancyCase {
 
 typedef ARRAY(OccupancyCase) OccupancyCases;
 
-typedef enum Axis { AXIS_REGISTERS, AXIS_THREADS, AXIS_SHARED, AXIS_COUNT } Axis;
+typedef enum ChartAxis { CHART_REGISTERS, CHART_THREADS, CHART_SHARED, CHART_AXIS_COUNT } ChartAxis;
 
 // A run of amounts that give the same number of warps.
 typedef struct Plateau {
@@ -25,7 +25,7 @@ typedef ARRAY(Plateau) Plateaus;
 
 // Occupancy as one amount of a request goes over all that the device allows.
 Plateaus occupancy_chart_sweep(Arena *arena, const Device *device, OccupancyRequest request,
-                               Axis axis);
+                               ChartAxis axis);
 
 // One case in full; several as a table.
 void occupancy_chart_print(Terminal *terminal, const OccupancyCases *cases);

@@ -1,5 +1,5 @@
-// The paths in a report. They are changed as text alone, since the files may be on another machine.
-#include "report/report.h"
+// Rewrites a report's paths as text alone, since the files may be on another machine.
+#include "report/paths.h"
 
 #include "support/file.h"
 

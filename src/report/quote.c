@@ -1,8 +1,10 @@
-// The last step in making a report, and the only one that reads the user's files. It applies their
-// ignore comments, and copies in the lines that the report shows, so that it can travel.
+// Applies the ignore comments in the user's files to a report, and gives findings their
+// fingerprints. It copies in the lines that the report shows, so that it needs the files no more.
+#include "report/quote.h"
+
 #include "report/ignore.h"
-#include "report/report.h"
-#include "rules/rules.h"
+#include "report/paths.h"
+#include "rules/registry.h"
 #include "support/bits.h"
 #include "support/file.h"
 
@@ -13,28 +15,28 @@
 
 enum { SOURCE_LIMIT = 64 << 20, CONTEXT_LINES = 4, LONGEST_LINE = 2000 };
 
-typedef struct SourceFile {
+typedef struct QuotedFile {
     const char *path;
     Strings lines; // none if it cannot be read
     bool *shown;   // by line
     IgnoreComments comments;
     bool is_input;
-} SourceFile;
+} QuotedFile;
 
-typedef struct Sources {
+typedef struct QuotedFiles {
     Arena *arena;
     Map by_path;
-    ARRAY(SourceFile *) files;
-} Sources;
+    ARRAY(QuotedFile *) files;
+} QuotedFiles;
 
-static SourceFile *source_of(Sources *sources, const char *path)
+static QuotedFile *source_of(QuotedFiles *sources, const char *path)
 {
     Arena *arena = sources->arena;
     path = path ? path : "";
-    SourceFile *file = map_get(&sources->by_path, path);
+    QuotedFile *file = map_get(&sources->by_path, path);
     if (file)
         return file;
-    file = *ARRAY_PUSH(arena, &sources->files, ARENA_NEW(arena, SourceFile));
+    file = *ARRAY_PUSH(arena, &sources->files, ARENA_NEW(arena, QuotedFile));
     map_put(arena, &sources->by_path, path, file);
     file->path = path;
 
@@ -54,22 +56,22 @@ static SourceFile *source_of(Sources *sources, const char *path)
     return file;
 }
 
-static const char *line_at(Sources *sources, Location at)
+static const char *line_at(QuotedFiles *sources, Location at)
 {
-    const SourceFile *file = source_of(sources, at.file);
+    const QuotedFile *file = source_of(sources, at.file);
     return at.line && at.line <= file->lines.count ? file->lines.items[at.line - 1] : NULL;
 }
 
 // Ignore comments
 
-static bool covers(const SourceFile *file, const IgnoreComment *comment, Location at)
+static bool covers(const QuotedFile *file, const IgnoreComment *comment, Location at)
 {
     return at.line >= comment->first_line && at.line <= comment->last_line &&
            text_equal(at.file, file->path);
 }
 
-// Whether it covers a line of the kernel with this symbol, or with null, of any.
-static bool covers_kernel(const Report *report, const SourceFile *file,
+// Whether a comment covers a line of the kernel with this symbol; with no symbol, of any kernel.
+static bool covers_kernel(const Report *report, const QuotedFile *file,
                           const IgnoreComment *comment, const char *symbol)
 {
     ARRAY_EACH (kernel, &report->kernels) {
@@ -84,7 +86,7 @@ static bool covers_kernel(const Report *report, const SourceFile *file,
     return false;
 }
 
-static bool hides(const Report *report, const SourceFile *file, const IgnoreComment *comment,
+static bool hides(const Report *report, const QuotedFile *file, const IgnoreComment *comment,
                   const ReportFinding *finding)
 {
     if (comment->rule && !text_equal(comment->rule, finding->rule))
@@ -97,7 +99,7 @@ static bool hides(const Report *report, const SourceFile *file, const IgnoreComm
             covers_kernel(report, file, comment, finding->kernel));
 }
 
-static void hide_ignored(Sources *sources, Report *report)
+static void hide_ignored(QuotedFiles *sources, Report *report)
 {
     size_t kept = 0;
     ARRAY_EACH (finding, &report->findings) {
@@ -117,15 +119,16 @@ static void hide_ignored(Sources *sources, Report *report)
 }
 
 // Whether this kind of run can draw the rule at all.
-static bool could_draw(const Report *report, RuleId rule)
+static bool could_draw(const Report *report, const Rule *rule)
 {
-    if (rule == RULE_PORTABILITY)
+    if (rule->across_devices)
         return report->devices.count > 1;
-    return rules[rule].group != GROUP_PROGRAM || report->timelines.count;
+    return rule->in_kernel || report->timelines.count;
 }
 
-// A comment in a header may serve another program, unless this one ran the lines it covers.
-static void report_unused(Arena *arena, Report *report, const SourceFile *file, bool is_whole)
+// Adds a note for each comment that names no rule of ours, or that hid nothing. One in a header may
+// serve another program, so it counts only if this one ran the lines that it covers.
+static void report_unused(Arena *arena, Report *report, const QuotedFile *file, bool is_whole)
 {
     ARRAY_EACH (comment, &file->comments) {
         ReportFinding finding = {
@@ -133,11 +136,11 @@ static void report_unused(Arena *arena, Report *report, const SourceFile *file, 
             .help = "remove the comment, or move it to the line or kernel that it is meant for",
             .gain = {report->device, LEVEL_NOTE}};
         Error unknown;
-        RuleId rule = 0;
-        if (comment->rule && !rules_find(comment->rule, &rule, &unknown)) {
+        const Rule *rule = comment->rule ? rules_find(comment->rule, &unknown) : NULL;
+        if (comment->rule && !rule) {
             finding.message = arena_format(arena, "unused ignore comment: %s", unknown.message);
             finding.help = "`warplint explain` lists the rules";
-        } else if (!comment->used && is_whole && (!comment->rule || could_draw(report, rule)) &&
+        } else if (!comment->used && is_whole && (!rule || could_draw(report, rule)) &&
                    (file->is_input || covers_kernel(report, file, comment, NULL))) {
             finding.message =
                 arena_format(arena, "unused ignore comment: there is no %s%sfinding here",
@@ -150,8 +153,9 @@ static void report_unused(Arena *arena, Report *report, const SourceFile *file, 
 
 // Quoting
 
-// The rule, the kernel, and the line's text less spaces and comments: not where the line is.
-static const char *fingerprint(Sources *sources, const ReportFinding *finding, Location at)
+// A hash of the rule, the kernel, and the line's text less spaces and comments. It leaves out where
+// the line is. Users' baselines hold these, so the recipe must not change.
+static const char *fingerprint(QuotedFiles *sources, const ReportFinding *finding, Location at)
 {
     Text key = {sources->arena};
     const char *file = at.file ? path_name(at.file) : "";
@@ -185,7 +189,7 @@ static void mark_statement(ReportFinding *finding)
     finding->end_column = (uint32_t)MAX(end, start + 1) + 1;
 }
 
-static void quote_finding(Sources *sources, ReportFinding *finding)
+static void quote_finding(QuotedFiles *sources, ReportFinding *finding)
 {
     finding->source = line_at(sources, finding->at);
     if (finding->source)
@@ -195,16 +199,16 @@ static void quote_finding(Sources *sources, ReportFinding *finding)
         ARRAY_PUSH(sources->arena, &finding->fingerprints, fingerprint(sources, finding, *also));
 }
 
-static void show(Sources *sources, Location at)
+static void show(QuotedFiles *sources, Location at)
 {
-    SourceFile *file = source_of(sources, at.file);
+    QuotedFile *file = source_of(sources, at.file);
     size_t last = at.line ? MIN((size_t)at.line + CONTEXT_LINES, file->lines.count) : 0;
     for (size_t line = at.line > CONTEXT_LINES ? at.line - CONTEXT_LINES : 1; line <= last; line++)
         file->shown[line - 1] = true;
 }
 
-// Reads every file that the report names.
-static void show_places(Sources *sources, const Report *report)
+// Reads every file that the report names, and marks the lines around each place as shown.
+static void show_places(QuotedFiles *sources, const Report *report)
 {
     ARRAY_EACH (kernel, &report->kernels) {
         show(sources, kernel->at);
@@ -219,7 +223,7 @@ static void show_places(Sources *sources, const Report *report)
     }
 }
 
-static void add_excerpts(Arena *arena, Report *report, const SourceFile *file)
+static void add_excerpts(Arena *arena, Report *report, const QuotedFile *file)
 {
     ReportExcerpt *excerpt = NULL;
     for (uint32_t i = 0; i < file->lines.count; i++) {
@@ -235,7 +239,7 @@ static void add_excerpts(Arena *arena, Report *report, const SourceFile *file)
 void report_finish(Arena *arena, Report *report, const Strings *inputs)
 {
     report_move(arena, report, report->directory);
-    Sources sources = {arena};
+    QuotedFiles sources = {arena};
     show_places(&sources, report);
     for (size_t i = 0; inputs && i < inputs->count; i++)
         source_of(&sources, report_local_path(arena, report, inputs->items[i]))->is_input = true;
@@ -256,11 +260,11 @@ void report_finish(Arena *arena, Report *report, const Strings *inputs)
 bool report_is_ignored(const Finding *finding)
 {
     ReportKernel kernel = {finding->kernel, .at = finding->kernel_at};
-    ReportFinding alone = {rules[finding->rule].name, finding->kernel, .at = finding->at,
+    ReportFinding alone = {finding->rule->name, finding->kernel, .at = finding->at,
                            .also = finding->also, .launched_at = finding->launched_at};
     Report report = {.kernels = {&kernel, 1}, .findings = {&alone, 1}};
     Arena scratch = {0};
-    Sources sources = {&scratch};
+    QuotedFiles sources = {&scratch};
     show_places(&sources, &report);
     hide_ignored(&sources, &report);
     arena_free(&scratch);

@@ -2,7 +2,7 @@
 #include "report/repairs.h"
 
 #include "report/terminal.h"
-#include "rules/rules.h"
+#include "rules/rule.h"
 #include "support/json.h"
 #include "support/text.h"
 
@@ -66,7 +66,7 @@ static void add_notes(Text *text, const FixResult *result)
     ARRAY_EACH (outcome, &result->outcomes) {
         const char *place = outcome->file ? arena_format(text->arena, "%s:%u",
                                                          path_name(outcome->file), outcome->line)
-                                          : rules[outcome->rule].name;
+                                          : outcome->rule->name;
         if (outcome->by_hand)
             text_addf(text, "%s, by hand: %s.\n", place, outcome->by_hand);
         else if (outcome->assumption && !outcome->rejection)
@@ -111,7 +111,7 @@ static json_t *outcome_json(const FixOutcome *outcome)
     bool timed = outcome->gain.after_us > 0, kept = !outcome->rejection;
     return json_pack(
         "{s:s, s:o, s:o, s:i, s:o, s:b, s:o, s:o?, s:o?, s:o?, s:o?, s:o?, s:b, s:o, s:o}", "rule",
-        rules[outcome->rule].name, "kernel", json_from_text(outcome->kernel), "file",
+        outcome->rule->name, "kernel", json_from_text(outcome->kernel), "file",
         json_from_text(outcome->file), "line", (int)outcome->line, "repair",
         json_from_text(outcome->description), "kept", kept, "reason",
         json_from_text(outcome->rejection), "before_us",

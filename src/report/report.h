@@ -1,13 +1,15 @@
 // A report: what an analysis found, as plain data that stands alone. It is exactly what the JSON
 // form holds, and every other form is made from it, so a saved report renders anywhere.
 // It may have been loaded from anyone's file: no string or number in it is to be trusted.
+//
+// build.h and then quote.h make one, saved.h reads and writes it, and render.h prints it.
 #pragma once
 
 #include "device/occupancy.h"
 #include "profile/profile.h"
 #include "profile/timeline.h"
 #include "rules/finding.h"
-#include "support/json.h"
+#include "support/map.h"
 
 #define REPORT_UNUSED_IGNORE "unused-ignore" // stands where a rule's name would
 
@@ -40,15 +42,16 @@ typedef struct ReportKernel {
     ARRAY(ReportTiming) elsewhere; // on the others
     double limits_us[BOUND_COUNT]; // what each limit alone would take
     double measured_us;            // or 0
-    double steady_us;              // or 0; see the report's
+    double steady_us;              // its part of Report.steady_us, or 0
     bool sampled;
     Roofline *roofline; // null if it never ran
     const char *caveat;
     Strings assumptions;
     ReportCounters counters;
     ARRAY(ReportLine) lines;
-    Map line_numbers; // for report_line: the first `numbered_lines`, each from 1, by its place
-    size_t numbered_lines;
+    // report_line's index, which is not saved: it maps a place to its position in `lines`, from 1.
+    Map line_numbers;
+    size_t numbered_lines; // how many of `lines` it covers
 } ReportKernel;
 
 // What a repair gains on one device.
@@ -75,7 +78,7 @@ typedef struct ReportFinding {
     ReportGain gain;             // on the first device where it is a warning, if there is one
     ARRAY(ReportGain) elsewhere; // on the others
     WarpPicture *picture;        // or null
-    Strings fingerprints;        // one for each of its lines; they outlast a move
+    Strings fingerprints;        // one for each of its lines; the same if the line moves
 } ReportFinding;
 
 typedef struct ReportDevice {
@@ -129,8 +132,9 @@ typedef struct Report {
     const char *root;           // the top of that repository, or else the same
     uint64_t other_launches;    // left out by --kernel
     uint64_t known, deselected; // findings hidden by a baseline, and by --select or --ignore
-    // Where several host threads gave work, the timeline and what L2 holds differ from run to run.
-    // This does not: all the work end to end, with kernels finding their data in L2. Otherwise 0.
+    // A time that repeats even where several host threads gave work, and so the timeline and what
+    // L2 holds do not: all the work end to end, with kernels finding their data in L2. It is 0 if
+    // only one thread gave work.
     double steady_us;
     ARRAY(ReportDevice) devices;
     ARRAY(ReportKernel) kernels;
@@ -145,40 +149,16 @@ static inline double report_steady_us(const ReportKernel *kernel)
     return kernel->steady_us > 0 ? kernel->steady_us : kernel->timing.estimated_us;
 }
 
-// Making one (build.c): begin, add each device's results, then finish.
-Report *report_begin(Arena *arena, const char *subject);
-void report_add_device(Arena *arena, Report *report, const Device *device, const Profile *profile,
-                       const Findings *findings);
-void report_add_problem(Arena *arena, Report *report, const char *problem);
-// Reads the sources: quotes them, and applies their ignore comments. `inputs` are files in which
-// an unused comment is reported even if none of its lines ran; null to report none at all.
-void report_finish(Arena *arena, Report *report, const Strings *inputs);
-// Whether an ignore comment would keep a finding out of a report.
-bool report_is_ignored(const Finding *finding);
+// Questions about a report
 
-// Saved reports (saved.c, merge.c).
-extern const JsonField report_finding_fields[];
-json_t *report_to_json(const Report *report); // a new reference
-bool report_from_json(Arena *arena, const json_t *json, Report *report, Error *error);
-bool report_load(Arena *arena, const char *path, Report *report, Error *error);
-// Adds the report of another run on the same devices. `from` is used up.
-bool report_merge(Arena *arena, Report *into, Report *from, Error *error);
-
-// Paths (paths.c).
-const char *report_project_path(Arena *arena, const Report *report, const char *file); // from root
-const char *report_local_path(Arena *arena, const Report *report, const char *file); // as it has it
-// Makes every path start from `directory`, or be absolute if it lies outside.
-void report_move(Arena *arena, Report *report, const char *directory);
-
-// Questions about a report (report.c).
 extern const char *const report_level_names[2];
 double report_kernel_us(const ReportKernel *kernel); // measured if it was, else estimated
 double report_kernels_us(const Report *report);
 bool report_is_measured(const Report *report);
-bool report_has_failed(const Report *report);
+bool report_has_failed(const Report *report); // it is incomplete, and not by choice
 // Why no gate may pass it: it failed, no kernel ran, or some work was not analysed. Else null.
 const char *report_blind_spot(Arena *arena, const Report *report);
-const char *report_bound_words(const char *bound);
+const char *report_bound_words(const char *bound);   // one of bound_names, for people
 const char *report_place(Arena *arena, Location at); // "a.cu:13:5", "a.cu:13"; null with no file
 // Works out the derived figures, and puts findings in order of time saved.
 void report_settle(Arena *arena, Report *report);
@@ -190,6 +170,7 @@ const char *report_emptiness(Arena *arena, const Report *report);
 const char *report_tally(Arena *arena, const Report *report);
 // The line of a kernel at that place, added if it is new.
 ReportLine *report_line(Arena *arena, ReportKernel *kernel, Location at);
+// Whether two findings have one rule, kernel and line.
 bool report_same_cause(const ReportFinding *a, const ReportFinding *b);
 const ReportTiming *report_timing_on(const ReportKernel *kernel, const char *device); // or null
 ReportGain *report_gain_on(ReportFinding *finding, const char *device); // null if it has none

@@ -1,7 +1,9 @@
-// SARIF 2.1.0, for code-scanning services. Paths start from the top of the repository, which is
-// given as the base SRCROOT. GitHub refuses a whole file if one result has no file and line.
-#include "report/render.h"
-#include "rules/rules.h"
+// Writes a report as SARIF. Paths start from the top of the repository, which is given as the base
+// SRCROOT. GitHub refuses a whole file if one result has no file and line, so each is given some.
+#include "report/sarif.h"
+
+#include "report/paths.h"
+#include "rules/registry.h"
 #include "support/bits.h"
 #include "support/file.h"
 #include "support/json.h"
@@ -103,14 +105,14 @@ static json_t *result_of(Arena *arena, const Report *report, const ReportFinding
 
 static json_t *rule_of(Arena *arena, const char *name)
 {
-    RuleId id;
+    const Rule *known = rules_find(name, &(Error){0});
     json_t *rule = json_pack("{so}", "id", json_from_text(name));
-    if (!rules_find(name, &id, &(Error){0}))
+    if (!known)
         return rule;
-    const char *page = rules_page(id);
+    const char *page = rule_page(known);
     json_object_update_new(rule, json_pack("{so so s{so so} s{s[ss]}}", "shortDescription",
-                                           message_of(arena, rules[id].summary), "fullDescription",
-                                           message_of(arena, rules[id].summary), "help", "text",
+                                           message_of(arena, known->summary), "fullDescription",
+                                           message_of(arena, known->summary), "help", "text",
                                            json_from_text(page), "markdown", json_from_text(page),
                                            "properties", "tags", "performance", "cuda"));
     return rule;

@@ -1,5 +1,6 @@
-// The JSON form of a report, in both directions. docs/reports.md describes each key.
-#include "report/report.h"
+// The tables of JSON keys for a report, and what is filled in when a loaded one lacks some.
+#include "report/saved.h"
+
 #include "support/file.h"
 #include "support/json.h"
 

@@ -1,5 +1,6 @@
-// Names, paths and source lines may hold any bytes, so every string is made safe on its way out.
-// Widths come from a few ranges of characters and not from the locale, so they are repeatable.
+// Styles, tables and escaping for a terminal. Names, paths and source lines may hold any bytes, so
+// every string is made safe on its way out. Widths come from a few ranges of characters and not
+// from the locale, so they are repeatable.
 #include "report/terminal.h"
 
 #include "support/bits.h"

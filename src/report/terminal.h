@@ -22,7 +22,7 @@ typedef struct Terminal {
 // A copy in which control characters other than tabs and newlines, marks that reorder text, and
 // bytes that are not UTF-8 are spelt out, as in "\x1b".
 const char *terminal_safe(Arena *arena, const char *string);
-// The same on one line: newlines are spelt out too, and a tab is four spaces.
+// As terminal_safe, but on one line: newlines are spelt out too, and a tab is four spaces.
 const char *terminal_line(Arena *arena, const char *string);
 size_t terminal_width(const char *safe); // in columns
 // At most `width` columns, with "..." for what is cut from the end.

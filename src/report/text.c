@@ -1,5 +1,7 @@
-// The report for a terminal: a table of kernels, findings in compiler style, and a tally.
-#include "report/render.h"
+// Prints a report for a terminal. Every string of the user's goes through terminal.h, which makes
+// it harmless.
+#include "report/text.h"
+
 #include "report/terminal.h"
 #include "support/bits.h"
 
@@ -232,7 +234,7 @@ static void print_ending(Terminal *terminal, const Report *report, const RenderS
         terminal_print(terminal, STYLE_PLAIN, ": %s\n", terminal_line(arena, *caveat));
     }
     ARRAY_EACH (problem, &report->problems)
-        if (!style->said || !strstr(style->said, *problem)) {
+        if (render_tells(style, *problem)) {
             terminal_print(terminal, STYLE_BAD, "incomplete");
             terminal_print(terminal, STYLE_PLAIN, ": %s\n", *problem);
         }

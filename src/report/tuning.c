@@ -1,4 +1,5 @@
-// For each kernel: the figures before and after, what was searched, and what to change.
+// Prints the result of `warplint tune`. For each kernel it gives the figures before and after, what
+// was searched, and what to change.
 #include "report/tuning.h"
 
 #include "report/terminal.h"
@@ -177,8 +178,7 @@ static void print_advice(Terminal *terminal, const TunedKernel *kernel)
     print_note(terminal, "patch",
                arena_format(arena, "for `git apply`%s%s", kernel->patch.folder ? " in " : "",
                             kernel->patch.folder ? kernel->patch.folder : ""));
-    // Its bytes must stay as they are, or it would not apply; so only a terminal gets them made
-    // safe.
+    // A patch with any byte changed would not apply, so it is made safe only for a terminal.
     if (terminal->colour)
         terminal_print(terminal, STYLE_PLAIN, "%s", kernel->patch.text);
     else

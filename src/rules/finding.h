@@ -8,51 +8,12 @@
 
 #include <stdbool.h>
 
-// X(constant, name, group, summary). Its page is docs/rules/<name>.md.
-#define RULES(X)                                                                                  \
-    X(UNCOALESCED_ACCESS, "uncoalesced-access", MEMORY, "lanes spread over needless sectors")     \
-    X(STRUCT_LAYOUT, "struct-layout", MEMORY, "each thread walks its own record")                 \
-    X(MISALIGNED_ACCESS, "misaligned-access", MEMORY, "an offset or pitch off the sector grid")   \
-    X(POOR_LOCALITY, "poor-locality", MEMORY, "indices read from memory scatter")                 \
-    X(NARROW_ACCESS, "narrow-access", MEMORY, "too few bytes in flight a thread")                 \
-    X(BANK_CONFLICT, "bank-conflict", MEMORY, "lanes queue for one bank of shared memory")        \
-    X(MISSED_REUSE, "missed-reuse", MEMORY, "a block loads the same data many times")             \
-    X(READ_ONLY_PATH, "read-only-path", MEMORY, "data that suits constant or texture memory")     \
-    X(CONSTANT_DIVERGENCE, "constant-divergence", MEMORY, "lanes read different constants")       \
-    X(POINTER_ALIASING, "pointer-aliasing", MEMORY, "accesses repeated in case pointers overlap") \
-    X(LOCAL_ARRAY, "local-array", MEMORY, "a thread's array lives in local memory")               \
-    X(REGISTER_SPILL, "register-spill", MEMORY, "registers spill to local memory")                \
-    X(DOUBLE_PROMOTION, "double-promotion", CONTROL, "float data is widened, then narrowed")      \
-    X(DOUBLE_PRECISION, "double-precision", CONTROL, "double data where FP64 is slow")            \
-    X(SCALAR_HALF, "scalar-half", CONTROL, "half values handled one at a time")                   \
-    X(SLOW_MATH, "slow-math", CONTROL, "precise division, roots and transcendentals")             \
-    X(CONSTANT_ARGUMENT, "constant-argument", CONTROL, "a costly argument that never changes")    \
-    X(DIVERGENT_BRANCH, "divergent-branch", CONTROL, "lanes of a warp take different paths")      \
-    X(UNEVEN_LOOP, "uneven-loop", CONTROL, "a warp loops as long as its slowest lane")            \
-    X(BARRIER_COST, "barrier-cost", CONTROL, "warps idle at barriers")                            \
-    X(ATOMIC_CONTENTION, "atomic-contention", CONTROL, "many atomics on few addresses")           \
-    X(CAS_LOOP, "cas-loop", CONTROL, "a compare-and-swap loop where an atomic would do")          \
-    X(DEBUG_CALL, "debug-call", CONTROL, "a printf or assert that costs without running")         \
-    X(BLOCK_SIZE, "block-size", LAUNCH, "blocks too small, too large or not whole warps")         \
-    X(BLOCK_SHAPE, "block-shape", LAUNCH, "a block shape that splits rows")                       \
-    X(SMALL_GRID, "small-grid", LAUNCH, "idle SMs, or a nearly empty last wave")                  \
-    X(LOW_OCCUPANCY, "low-occupancy", LAUNCH, "registers or shared memory keep warps out")        \
-    X(LATENCY_BOUND, "latency-bound", LAUNCH, "dependent chains with too few warps to hide them") \
-    X(FUSABLE_KERNELS, "fusable-kernels", PROGRAM, "two launches that could be one kernel")       \
-    X(UNUSED_RESULT, "unused-result", PROGRAM, "a launch or copy whose result nothing reads")     \
-    X(PAGEABLE_COPY, "pageable-copy", PROGRAM, "large copies from unpinned memory")               \
-    X(SMALL_COPIES, "small-copies", PROGRAM, "many small copies")                                 \
-    X(REDUNDANT_COPY, "redundant-copy", PROGRAM, "data sent back unchanged, or sent twice")       \
-    X(MISSED_OVERLAP, "missed-overlap", PROGRAM, "copy, compute and copy back in series")         \
-    X(LAUNCH_OVERHEAD, "launch-overhead", PROGRAM, "many tiny launches, or a wait after each")    \
-    X(MANAGED_FAULTS, "managed-faults", PROGRAM, "managed memory moved on first touch")           \
-    X(BUILD_FLAGS, "build-flags", PROGRAM, "a debug build, or no machine code for the device")    \
-    X(PORTABILITY, "portability", PROGRAM, "good on one device and costly on another")
-
-#define RULE_CONSTANT(constant, name, group, summary) RULE_##constant,
-typedef enum RuleId { RULES(RULE_CONSTANT) RULE_COUNT } RuleId;
+struct Rule;
 
 typedef enum Level { LEVEL_NOTE, LEVEL_WARNING } Level;
+
+// A warning if the repair gains 1.1 times, or 2 times where it is a trade-off; else a note.
+Level finding_level(double speedup, bool trade_off);
 
 typedef struct Location {
     const char *file;      // null without line tables
@@ -82,12 +43,15 @@ typedef enum RepairKind {
     REPAIR_SPECIALISE, // on `arguments`
     REPAIR_PIN_HOST,
     REPAIR_PREFETCH,
+    REPAIR_KIND_COUNT,
 } RepairKind;
 
 typedef struct RepairArgument {
     uint32_t parameter, bytes;
     uint64_t bits;
 } RepairArgument;
+
+typedef ARRAY(RepairArgument) RepairArguments;
 
 typedef struct Repair {
     RepairKind kind;
@@ -96,22 +60,40 @@ typedef struct Repair {
     uint32_t threads, blocks;
     bool as_given; // launch bounds that were measured: `threads` replaces the kernel's own
     Dim3 block;
-    ARRAY(RepairArgument) arguments;
+    RepairArguments arguments;
 } Repair;
 
 typedef enum PictureKind { PICTURE_NONE, PICTURE_SECTORS, PICTURE_BANKS } PictureKind;
 
-// One real warp's access.
+// One sampled warp's access, for a report to draw.
 typedef struct WarpPicture {
     PictureKind kind;
     Dim3 block;                    // where it was in the grid
     uint32_t warp, mask;           // its number in the block, and its active lanes
-    uint32_t bytes;                // a lane
+    uint32_t bytes;                // that each lane moves
     uint64_t addresses[WARP_SIZE]; // from a multiple of 128 at or below the lowest
 } WarpPicture;
 
+// A part of a message or a help that can quote the user's source. The PTX has no names for pointers
+// and arguments, so a rule says such a part both ways. If the source then gives every placeholder
+// of `named` a value, findings_mark makes that the text. The placeholders are:
+//
+//     {array}         the name of the array or pointer in the underlined access
+//     {array_line}    the line that declares it
+//     {padded_array}  its declarator with the repair's padding, such as "tile[32][33]"
+//     {argument}      the name of the kernel's parameter with the number `parameter`
+typedef struct Phrase {
+    const char *text;
+    const char *named; // a string literal; null if the phrase quotes nothing
+    uint32_t parameter;
+} Phrase;
+
+typedef ARRAY(Phrase) Phrases;
+
+Phrases phrases_copy(Arena *arena, const Phrase *phrases, size_t count);
+
 typedef struct Finding {
-    RuleId rule;
+    const struct Rule *rule;
     Level level;
     const char *kernel, *kernel_name; // symbol and readable name; null for a whole-program rule
     Location kernel_at;               // its first line
@@ -125,7 +107,10 @@ typedef struct Finding {
     const char *counted; // the evidence
     const char *help;
     const char *caveat; // what the figures assume, or null
-    bool sampled;       // the evidence is scaled up from some of the blocks or launches
+    // In place of `message` or `help`, where that can quote the source. So read those two through
+    // finding_message and finding_help.
+    Phrases message_phrases, help_phrases;
+    bool sampled; // the evidence is scaled up from some of the blocks or launches
 
     // The time of what it touches, summed over the run, as it is and with the repair.
     double before_us, after_us;
@@ -155,11 +140,9 @@ static inline double finding_saving_us(const Finding *finding)
     return finding->before_us - finding->after_us;
 }
 
+const char *finding_message(Arena *arena, const Finding *finding);
+const char *finding_help(Arena *arena, const Finding *finding);
 // "16,777,216". A rough count comes from a sample, and is good for three digits: "16,800,000".
 const char *finding_count(Arena *arena, double count, bool is_rough);
 // "2.0x faster kernel on h100 (86 us -> 44 us), 6% of the program's GPU time"
 const char *finding_estimate(Arena *arena, const Finding *finding);
-// Most time saved first; ties by file, line and rule, so that the order is repeatable.
-void findings_sort(Findings *findings);
-// Gives findings in the unit's files their exact range, and the source's own names.
-void findings_mark(Arena *arena, Findings *findings, const SourceUnit *unit);

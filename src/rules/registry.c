@@ -1,47 +1,82 @@
-// The table of rules, and look-ups in it.
-#include "rules/rules.h"
+// The table of rules. rule_list.def is read twice: to declare each rule, and to list it.
+#include "rules/registry.h"
 
+#include "support/bits.h"
 #include "support/embedded.h"
 #include "support/text.h"
 
 #include <stdio.h>
+#include <string.h>
 
-static const double warning_speedup = 1.1, trade_off_speedup = 2;
+#define RULE(name) extern const Rule rule_##name;
+#include "rules/rule_list.def"
+#undef RULE
 
-#define RULE_ROW(constant, name, group, summary) {name, summary, GROUP_##group},
-const Rule rules[RULE_COUNT] = {RULES(RULE_ROW)};
+static const Rule *const table[] = {
+#define RULE(name) &rule_##name,
+#include "rules/rule_list.def"
+#undef RULE
+};
 
-bool rules_find(const char *name, RuleId *rule, Error *error)
+const Rules all_rules = {table, COUNT_OF(table)};
+
+int rule_compare(const Rule *a, const Rule *b)
 {
-    const char *names[RULE_COUNT];
-    for (*rule = 0; *rule < RULE_COUNT; ++*rule) {
-        names[*rule] = rules[*rule].name;
-        if (text_equal(name, names[*rule]))
-            return true;
-    }
-    const char *near = text_closest(name, names, RULE_COUNT);
-    if (near)
-        return error_set(error, "unknown rule `%s`; did you mean `%s`?", name, near);
-    return error_set(error, "unknown rule `%s`; `warplint explain` lists them", name);
+    uint32_t place_a = a->place ? a->place : UINT32_MAX, place_b = b->place ? b->place : UINT32_MAX;
+    if (a->group != b->group)
+        return a->group < b->group ? -1 : 1;
+    if (place_a != place_b)
+        return place_a < place_b ? -1 : 1;
+    return strcmp(a->name, b->name);
 }
 
-const char *rules_page(RuleId rule)
+static int compare_entries(const void *a, const void *b)
+{
+    return rule_compare(*(const Rule *const *)a, *(const Rule *const *)b);
+}
+
+Rules rules_listed(Arena *arena)
+{
+    ARRAY(const Rule *) sorted = {0};
+    ARRAY_EACH (rule, &all_rules)
+        ARRAY_PUSH(arena, &sorted, *rule);
+    ARRAY_SORT(&sorted, compare_entries);
+    return (Rules){sorted.items, sorted.count};
+}
+
+const Rule *rules_find(const char *name, Error *error)
+{
+    ARRAY_EACH (rule, &all_rules)
+        if (text_equal(name, (*rule)->name))
+            return *rule;
+
+    Arena scratch = {0};
+    Rules listed = rules_listed(&scratch);
+    Strings names = {0};
+    ARRAY_EACH (rule, &listed)
+        ARRAY_PUSH(&scratch, &names, (*rule)->name);
+    const char *near = text_closest(name, names.items, names.count);
+    arena_free(&scratch);
+    if (near)
+        error_set(error, "unknown rule `%s`; did you mean `%s`?", name, near);
+    else
+        error_set(error, "unknown rule `%s`; `warplint explain` lists them", name);
+    return NULL;
+}
+
+const char *rule_page(const Rule *rule)
 {
     char path[64];
-    snprintf(path, sizeof path, "docs/rules/%s.md", rules[rule].name);
+    snprintf(path, sizeof path, "docs/rules/%s.md", rule->name);
     const char *page = embedded_text(path);
-    return page ? page : rules[rule].summary;
+    return page ? page : rule->summary;
 }
 
-const char *rules_group_name(RuleGroup group)
+const char *rule_group_name(RuleGroup group)
 {
-    static const char *const names[] = {"Memory", "Arithmetic and control", "Launch",
-                                        "Whole program"};
+    static const char *const names[] = {[GROUP_MEMORY] = "Memory",
+                                        [GROUP_CONTROL] = "Arithmetic and control",
+                                        [GROUP_LAUNCH] = "Launch",
+                                        [GROUP_PROGRAM] = "Whole program"};
     return names[group];
-}
-
-Level rules_level(double speedup, bool trade_off)
-{
-    return speedup >= (trade_off ? trade_off_speedup : warning_speedup) ? LEVEL_WARNING
-                                                                        : LEVEL_NOTE;
 }

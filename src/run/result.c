@@ -4,6 +4,7 @@
 
 #include "process/process.h"
 #include "process/watchdog.h"
+#include "rules/marking.h"
 #include "rules/rules.h"
 #include "support/file.h"
 #include "support/file_kind.h"

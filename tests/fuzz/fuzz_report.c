@@ -1,7 +1,10 @@
 // Saved reports: loaded, compared, merged, and rendered in every form.
 #include "fuzz.h"
 
-#include "report/diff.h"
+#include "report/diff_render.h"
+#include "report/merge.h"
+#include "report/render.h"
+#include "report/saved.h"
 
 #include <string.h>
 

@@ -3,6 +3,7 @@
 
 #include "device/device_file.h"
 #include "profile/profile.h"
+#include "rules/registry.h"
 #include "rules/rules.h"
 
 static Arena arena;
@@ -31,24 +32,24 @@ static Findings lint_opaque(uint32_t blocks, uint32_t threads, double measured_u
 
 TEST(a_trade_off_needs_a_larger_gain)
 {
-    assert_int_equal(rules_level(1.09, false), LEVEL_NOTE);
-    assert_int_equal(rules_level(1.1, false), LEVEL_WARNING);
-    assert_int_equal(rules_level(1.9, true), LEVEL_NOTE);
-    assert_int_equal(rules_level(2, true), LEVEL_WARNING);
+    assert_int_equal(finding_level(1.09, false), LEVEL_NOTE);
+    assert_int_equal(finding_level(1.1, false), LEVEL_WARNING);
+    assert_int_equal(finding_level(1.9, true), LEVEL_NOTE);
+    assert_int_equal(finding_level(2, true), LEVEL_WARNING);
 }
 
 TEST(a_kernel_without_ptx_gets_launch_findings_from_its_measured_time)
 {
     Findings findings = lint_opaque(1 << 20, 32, 632);
     assert_int_equal(findings.count, 1);
-    assert_int_equal(findings.items[0].rule, RULE_BLOCK_SIZE);
+    assert_string_equal(findings.items[0].rule->name, "block-size");
     assert_true(findings.items[0].measured);
     assert_float_equal(findings.items[0].before_us, 632, 0);
     assert_contains(findings.items[0].caveat, "no PTX");
 
     findings = lint_opaque(8, 256, 6200);
     assert_int_equal(findings.count, 1);
-    assert_int_equal(findings.items[0].rule, RULE_SMALL_GRID);
+    assert_string_equal(findings.items[0].rule->name, "small-grid");
 
     assert_int_equal(lint_opaque(1 << 17, 256, 110).count, 0);
     assert_int_equal(lint_opaque(1 << 12, 128, 5000).count, 0);
@@ -70,8 +71,8 @@ static Findings one_finding(const char *device, double speedup)
 {
     Findings findings = {0};
     ARRAY_PUSH(&arena, &findings,
-               (Finding){RULE_DOUBLE_PRECISION, rules_level(speedup, true), "k", "k",
-                         .message = "slow", .help = "use float", .before_us = 100,
+               (Finding){rules_find("double-precision", &(Error){0}), finding_level(speedup, true),
+                         "k", "k", .message = "slow", .help = "use float", .before_us = 100,
                          .after_us = 100 / speedup, .device = device});
     return findings;
 }
@@ -83,13 +84,33 @@ TEST(portability_is_for_the_device_that_pays)
     rules_compare(&arena, devices, (Findings *[]){&cheap, &costly}, 2);
     assert_int_equal(cheap.count, 1);
     assert_int_equal(costly.count, 2);
-    assert_int_equal(costly.items[1].rule, RULE_PORTABILITY);
+    assert_string_equal(costly.items[1].rule->name, "portability");
     assert_string_equal(costly.items[1].help, "on a100, keep it as it is; on rtx3080, use float");
 
     cheap = one_finding("a100", 1.9);
     costly = one_finding("rtx3080", 2.1);
     rules_compare(&arena, devices, (Findings *[]){&cheap, &costly}, 2);
     assert_int_equal(costly.count, 1);
+}
+
+TEST(portability_keeps_what_the_source_may_still_name)
+{
+    const Device *devices[] = {load("a100"), load("rtx3080")};
+    Findings cheap = one_finding("a100", 1.7), costly = one_finding("rtx3080", 20);
+    Finding *slow = costly.items;
+    slow->kernel_name = "each<{array}>";
+    slow->message = slow->help = NULL;
+    slow->message_phrases = phrases_copy(&arena, (Phrase[]){{"a read"}, {"", " of `{array}`"}}, 2);
+    slow->help_phrases = phrases_copy(&arena, &(Phrase){"pad it", "pad `{array}`"}, 1);
+    rules_compare(&arena, devices, (Findings *[]){&cheap, &costly}, 2);
+
+    const Finding *added = &costly.items[1];
+    assert_string_equal(finding_message(&arena, added),
+                        "`each<{array}>` suits another device better than rtx3080: a read");
+    assert_null(added->message_phrases.items[0].named);
+    assert_string_equal(added->message_phrases.items[2].named, " of `{array}`");
+    assert_string_equal(finding_help(&arena, added),
+                        "on a100, keep it as it is; on rtx3080, pad it");
 }
 
 TEST(an_estimate_reads_as_one_line)
@@ -124,6 +145,7 @@ int main(void)
         cmocka_unit_test(a_kernel_without_ptx_gets_launch_findings_from_its_measured_time),
         cmocka_unit_test(no_launch_gives_a_gain_that_is_not_a_number),
         cmocka_unit_test(portability_is_for_the_device_that_pays),
+        cmocka_unit_test(portability_keeps_what_the_source_may_still_name),
         cmocka_unit_test(an_estimate_reads_as_one_line),
         cmocka_unit_test(a_rough_count_keeps_three_digits),
     };

@@ -1,8 +1,8 @@
 // The look-ups that keep the rules linear, against comparing everything with everything.
 #include "testing.h"
 
-#include "rules/arms.h"
-#include "rules/neighbours.h"
+#include "rules/kernel/shared/arms.h"
+#include "rules/kernel/shared/neighbours.h"
 #include "support/text.h"
 
 enum { ROUNDS = 200, SITES = 12, SAMPLES = 3, BLOCKS = 14 };
@@ -32,7 +32,7 @@ TEST(neighbours_are_those_that_every_pair_shows)
     uint64_t seed = 1, found = 0;
     for (int round = 0; round < ROUNDS; round++) {
         Arena arena = {0};
-        Neighbours all = {&arena};
+        NeighbourIndex all = {&arena};
         ProfileSite *sites = ARENA_ARRAY(&arena, ProfileSite, SITES);
         for (int i = 0; i < SITES; i++) {
             for (int sample = 0; sample < SAMPLES; sample++)

@@ -1,0 +1,143 @@
+// cas-loop: a compare-and-swap loop whose update one native atomic could make. Priced as that
+// atomic, once for each time that a thread came to the loop.
+#include "rules/kernel/shared/sketch.h"
+
+static const struct {
+    PtxOpcode opcode;
+    const char *native;
+} natives[] = {
+    {PTX_OP_ADD, "atomicAdd"}, {PTX_OP_SUB, "atomicAdd"}, {PTX_OP_FMA, "atomicAdd"},
+    {PTX_OP_MAD, "atomicAdd"}, {PTX_OP_MAX, "atomicMax"}, {PTX_OP_MIN, "atomicMin"},
+    {PTX_OP_AND, "atomicAnd"}, {PTX_OP_OR, "atomicOr"},   {PTX_OP_XOR, "atomicXor"},
+};
+
+// Adds the steps that write a value, and through copies, those that write what was copied.
+static void add_origins(const Sketch *sketch, uint32_t value, int depth, PtxIndices *origins)
+{
+    if (value == CODE_NO_VALUE || depth > 6)
+        return;
+    ARRAY_EACH (writer, &sketch->code->values.items[value].writers) {
+        const Step *step = &sketch->code->steps.items[*writer];
+        ARRAY_PUSH(sketch->arena, origins, *writer);
+        if (step->instruction && step->instruction->opcode == PTX_OP_MOV && step->reads.count == 1)
+            add_origins(sketch, step->reads.items[0], depth + 1, origins);
+    }
+}
+
+static PtxIndices origins_of(const Sketch *sketch, const Step *step, uint32_t operand)
+{
+    PtxIndices origins = {0};
+    add_origins(sketch, code_value(sketch->code, step, operand), 0, &origins);
+    return origins;
+}
+
+static bool is_among(const Sketch *sketch, const Step *step, PtxIndices origins)
+{
+    ARRAY_EACH (origin, &origins)
+        if (step == &sketch->code->steps.items[*origin])
+            return true;
+    return false;
+}
+
+// The step that makes the new value from the old, if one native atomic does the same.
+static const Step *simple_update(const Sketch *sketch, const Step *swap, const char **native)
+{
+    const Code *code = sketch->code;
+    const Step *update =
+        code_source(code, code_value(code, swap, swap->instruction->operand_count - 1));
+    for (size_t i = 0; update && i < COUNT_OF(natives); i++) {
+        const PtxInstruction *instruction = update->instruction;
+        if (instruction->opcode != natives[i].opcode)
+            continue;
+        bool is_product = instruction->opcode == PTX_OP_FMA || instruction->opcode == PTX_OP_MAD;
+        uint32_t last = instruction->opcode == PTX_OP_SUB ? 1 : instruction->operand_count - 1;
+        *native = natives[i].native;
+        for (uint32_t operand = is_product ? last : 1; operand <= last; operand++)
+            if (is_among(sketch, swap, origins_of(sketch, update, operand)))
+                return update;
+    }
+    return NULL;
+}
+
+// How often warps and lanes came to the swap's loop: the count of the instruction before it.
+static const ExecCount *entries(const Sketch *sketch, const SketchSite *swap)
+{
+    const SketchSite *site = swap;
+    while (site > sketch->sites.items &&
+           code_in_loop(site->step, swap->step->flow, code_loop(swap->step)))
+        site--;
+    return &site->recorded->executed;
+}
+
+// Whether a site could be the load that gives the loop its first guess of the old value.
+static bool may_guess(const SketchSite *site, const SketchSite *swap)
+{
+    return site->recorded->kind == ACCESS_LOAD && site->recorded->bytes &&
+           site->step->writes.count == 1 && site->recorded->buffer == swap->recorded->buffer;
+}
+
+static void make_native(Sketch *sketch, SketchSite *swap)
+{
+    double once = (double)entries(sketch, swap)->lanes / (double)swap->recorded->executed.lanes;
+    Cost better = *swap->cost;
+    Counters *counters = &better.counters;
+    cost_drop_repeats(&better, MIN(once, 1));
+    counters->global_red_sectors += counters->global_atom_sectors;
+    counters->global_atom_sectors = counters->cas_sectors = counters->cas_overlap = 0;
+    better.machine.waits[PIPE_GLOBAL] = better.machine.waits[PIPE_SHARED] = 0;
+    PtxIndices expected = origins_of(sketch, swap->step, 2);
+    ARRAY_EACH (origin, &expected) {
+        SketchSite *site = sketch_site(sketch, *origin);
+        if (!site || !may_guess(site, swap))
+            continue;
+        Cost left = *site->cost;
+        cost_drop_repeats(&left, 0);
+        sketch_replace(sketch, site, &left);
+    }
+    LoopSites loop = sketch_loop(sketch, swap, code_loop(swap->step));
+    for (SketchSite *site = &sketch->sites.items[loop.first]; site < &sketch->sites.items[loop.end];
+         site++)
+        if (site != swap && code_in_loop(site->step, swap->step->flow, code_loop(swap->step)) &&
+            !(may_guess(site, swap) && is_among(sketch, site->step, expected)))
+            sketch_scale(sketch, site, 0);
+    swap->blame = (double)swap->recorded->executed.lanes;
+    sketch_replace(sketch, swap, &better);
+}
+
+static bool find_cas_loop(Sketch *sketch)
+{
+    const char *native = NULL;
+    ARRAY_EACH (site, &sketch->sites)
+        if (site_is_atomic(site) && ptx_has(site->step->instruction, PTX_MOD_CAS) &&
+            code_loop(site->step) != PTX_NO_BLOCK && simple_update(sketch, site->step, &native))
+            make_native(sketch, site);
+    const SketchSite *swap = sketch_culprit(sketch);
+    if (!swap)
+        return false;
+    const Step *update = simple_update(sketch, swap->step, &native);
+    bool orders_floats = update && !text_equal(native, "atomicAdd") &&
+                         ptx_types[update->instruction->types[0]].kind == PTX_KIND_FLOAT;
+    Finding *finding = &sketch->finding;
+    finding->message = SAY("this compare-and-swap loop does what one `%s` does", native);
+    finding->counted = SAY("at least %s swaps; on a GPU, each collision adds another round trip",
+                           COUNT(swap->recorded->executed.lanes));
+    finding->help = orders_floats
+                        ? SAY("call `%s` on the bits as an integer, which orders floats that are "
+                              "not negative",
+                              native)
+                        : SAY("call `%s`; `warplint fix` can do that", native);
+    finding->repair.kind = orders_floats ? REPAIR_NONE : REPAIR_NATIVE_ATOMIC;
+    finding->has_subject = true;
+    finding->subject = SOURCE_CALL;
+    finding->subject_name = "atomicCAS";
+    return true;
+}
+
+const Rule rule_cas_loop = {
+    .name = "cas-loop",
+    .summary = "a compare-and-swap loop where an atomic would do",
+    .group = GROUP_CONTROL,
+    .place = 10,
+    .in_kernel = find_cas_loop,
+    .manner = MANNER_PLAIN,
+};

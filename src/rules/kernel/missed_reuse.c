@@ -1,0 +1,107 @@
+// missed-reuse: a block loads the same global data many times. Priced as loading each value once
+// into a tile of shared memory, and reading it there.
+#include "device/access.h"
+#include "rules/kernel/shared/moved_loads.h"
+
+#include <math.h>
+
+enum {
+    WIDEST_LOAD = 16,
+    LEAST_REUSE = 4, // below this, a tile's halo and barriers eat the gain
+};
+
+static double lane_bytes(const SketchSite *site)
+{
+    return (double)site->recorded->executed.enabled_lanes * site->recorded->bytes;
+}
+
+static bool same_buffer(const SketchSite *a, const SketchSite *b)
+{
+    return site_is_global(a) && a->recorded->buffer == b->recorded->buffer;
+}
+
+// How many times a block loads each byte that it loads of this site's buffer.
+static double reuse_factor(const Sketch *sketch, const SketchSite *site)
+{
+    double loaded = 0, reloaded = 0;
+    ARRAY_EACH (other, &sketch->sites) {
+        if (!same_buffer(other, site) || !site_is_global_load(other))
+            continue;
+        loaded += lane_bytes(other);
+        reloaded += other->cost->counters.reloaded_bytes;
+    }
+    return loaded / MAX(loaded - reloaded, loaded / 1024);
+}
+
+static bool could_be_tiled(const Sketch *sketch, const SketchSite *site, const double *uniform)
+{
+    const PtxInstruction *instruction = site->step->instruction;
+    return site_is_global_load(site) && instruction->opcode == PTX_OP_LD &&
+           !ptx_has(instruction, PTX_MOD_VOLATILE) &&
+           !(site->step->address.traits & (TRAIT_GATHERED | TRAIT_COORDINATE)) &&
+           site->geometry->worst_waste <
+               2.0 * WARP_SIZE / MIN(sketch->workload.block.x, WARP_SIZE) &&
+           !loads_is_table(sketch, site, uniform);
+}
+
+// The block copies each value to a tile once, and reads the tile in place of the rest.
+static void read_from_tile(Sketch *sketch, SketchSite *site, double factor)
+{
+    double requests = site_requests(site), bytes = site->recorded->bytes;
+    double wavefronts = MAX(1, bytes * WARP_SIZE / LINE_BYTES);
+    Cost better = *site->cost;
+    cost_drop_repeats(&better, 1 / factor);
+    cost_add_shared(&better, requests / factor, requests / factor * wavefronts);
+    // A row's lanes that share an address walk along it together, in merged loads.
+    if (site->geometry->across.regular && !site->geometry->across.bytes)
+        cost_add_shared(&better, requests * bytes / WIDEST_LOAD, requests * bytes / 8);
+    else
+        cost_add_shared(&better, requests, requests * wavefronts);
+    better.machine.waits[PIPE_SHARED] += site->cost->machine.waits[PIPE_GLOBAL];
+    // It still waits for each tile.
+    better.machine.waits[PIPE_GLOBAL] =
+        MIN(site->cost->machine.waits[PIPE_GLOBAL], requests / factor);
+    cost_add_instructions(&better, PIPE_BARRIER, better.machine.waits[PIPE_GLOBAL]);
+    site->blame = requests * (1 - 1 / factor);
+    sketch_replace(sketch, site, &better);
+}
+
+static bool find_missed_reuse(Sketch *sketch)
+{
+    Sketch before = sketch_copy(sketch);
+    double all = loads_requests(sketch), moved = 0;
+    const double *uniform = loads_uniform_bytes(sketch);
+    double *factors = ARENA_ARRAY(sketch->arena, double, sketch->group->buffers.count + 1);
+    ARRAY_EACH (site, &sketch->sites) {
+        if (!sketch_buffer(sketch, site) || !could_be_tiled(&before, site, uniform))
+            continue;
+        double *factor = &factors[site->recorded->buffer];
+        if (!*factor)
+            *factor = reuse_factor(&before, site);
+        if (*factor < LEAST_REUSE)
+            continue;
+        read_from_tile(sketch, site, *factor);
+        moved += site->blame;
+    }
+    const SketchSite *site = sketch_culprit(sketch);
+    if (!site)
+        return false;
+    loads_drop_addressing(sketch, moved / all);
+    sketch_show(sketch, site);
+    sketch->finding.message =
+        SAY("a block loads the same global data about %.0f times", factors[site->recorded->buffer]);
+    sketch->finding.counted = SAY("%s loads, of which sampled blocks show %.0f%% to be repeats",
+                                  COUNT(all), floor(100 * moved / all));
+    sketch->finding.help = "load it once into a tile of shared memory, or give each thread several "
+                           "outputs and keep it in registers";
+    return true;
+}
+
+const Rule rule_missed_reuse = {
+    .name = "missed-reuse",
+    .summary = "a block loads the same data many times",
+    .group = GROUP_MEMORY,
+    .place = 7,
+    .in_kernel = find_missed_reuse,
+    .manner = MANNER_ADVICE,
+};

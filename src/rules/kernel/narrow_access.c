@@ -1,0 +1,45 @@
+// narrow-access: a streaming kernel whose threads move too few bytes at a time to keep memory busy.
+// Priced with 2, 4, 8 or 16 items a thread, whichever is fastest.
+#include "rules/kernel/shared/widening.h"
+
+static bool find_narrow_access(Sketch *sketch)
+{
+    Streaming streams = widening_survey(sketch);
+    if (!widening_suits(streams))
+        return false;
+    Sketch before = *sketch;
+    for (uint32_t items = 2; items * streams.narrowest <= WIDEST_ACCESS; items *= 2) {
+        Sketch attempt = sketch_copy(&before);
+        widening_apply(&attempt, items);
+        sketch_keep_faster(sketch, &attempt);
+    }
+    const SketchSite *site = sketch_culprit(sketch);
+    if (!site)
+        return false;
+    uint32_t bytes = site->recorded->bytes, items = sketch->items / before.items;
+    if (2 * streams.below_word <= streams.streaming)
+        sketch->standing = STANDING_TRADE_OFF;
+    sketch_show(sketch, site);
+    sketch->finding.message =
+        SAY("each thread moves only %s at a time, too little to keep memory busy",
+            text_plural(sketch->arena, bytes, "byte", "bytes"));
+    sketch->finding.counted =
+        SAY("%s requests of %u bytes a warp", COUNT(streams.streaming), bytes * WARP_SIZE);
+    sketch->finding.help =
+        SAY("give each thread %u neighbouring items, and move them together as a "
+            "vector type such as `%s`",
+            items,
+            bytes * items >= 16  ? bytes == WORD_BYTES ? "float4" : "uint4"
+            : bytes * items >= 8 ? bytes == WORD_BYTES ? "float2" : "uint2"
+                                 : "uchar4");
+    return true;
+}
+
+const Rule rule_narrow_access = {
+    .name = "narrow-access",
+    .summary = "too few bytes in flight a thread",
+    .group = GROUP_MEMORY,
+    .place = 5,
+    .in_kernel = find_narrow_access,
+    .manner = MANNER_ADVICE,
+};

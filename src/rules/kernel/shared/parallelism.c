@@ -1,0 +1,66 @@
+// Reads from a kernel's loops how far each thread's work could be split.
+#include "rules/kernel/shared/parallelism.h"
+
+#include <math.h>
+
+bool parallelism_waits_on_latency(const Sketch *sketch)
+{
+    Bound bound = sketch_bound(sketch);
+    return bound == BOUND_LATENCY || bound == BOUND_SHORT_GRID || bound == BOUND_BARRIERS;
+}
+
+bool parallelism_leaves_sms_idle(const Sketch *sketch)
+{
+    return sketch_blocks(sketch) < sketch->device->sm_count;
+}
+
+static bool strides(const SketchSite *site)
+{
+    return code_loop(site->step) != PTX_NO_BLOCK &&
+           (site->step->address.traits | site->step->inputs.traits) & TRAIT_GRID_SIZE;
+}
+
+bool parallelism_strides_over_grid(const Sketch *sketch)
+{
+    ARRAY_EACH (site, &sketch->sites)
+        if (strides(site))
+            return true;
+    return false;
+}
+
+// Whether a site is in a loop nest with no barrier. Trips with a barrier between them depend on
+// each other, so no more threads could share them.
+static bool is_in_free_loop(const Sketch *sketch, const SketchSite *site)
+{
+    const PtxFlow *flow = site->step->flow;
+    uint32_t loop = code_loop(site->step);
+    if (loop == PTX_NO_BLOCK)
+        return false;
+    while (flow->blocks.items[loop].outer_loop != PTX_NO_BLOCK)
+        loop = flow->blocks.items[loop].outer_loop;
+    return !sketch_loop(sketch, site, loop).has_barrier;
+}
+
+double parallelism_most_split(const Sketch *sketch)
+{
+    if (!sketch->code)
+        return ceil(sketch->device->sm_count / sketch_blocks(sketch));
+    double *items = ARENA_ARRAY(sketch->arena, double, sketch->group->buffers.count + 1), most = 0;
+    ARRAY_EACH (site, &sketch->sites) {
+        double warps = (double)site->recorded->executed.warps;
+        if (site->recorded->space == PTX_GLOBAL && sketch_buffer(sketch, site) &&
+            is_in_free_loop(sketch, site)) {
+            items[site->recorded->buffer] += warps;
+            most = MAX(most, items[site->recorded->buffer]);
+        }
+        if (strides(site) && site->step->instruction->opcode == PTX_OP_BRA)
+            most = MAX(most, warps);
+    }
+    return most / workload_warps(&sketch->group->workload);
+}
+
+bool parallelism_can_split(const Sketch *sketch)
+{
+    return parallelism_most_split(sketch) >= 2 &&
+           (parallelism_strides_over_grid(sketch) || parallelism_leaves_sms_idle(sketch));
+}

@@ -1,0 +1,51 @@
+// Prices double arithmetic as the same instructions on the float pipes. Conversions between the two
+// go, and divisions and library calls also get shorter.
+#include "rules/kernel/shared/precision.h"
+
+// The share of a double operation's instructions that the float one takes, as nvcc compiles them
+// for sm_90.
+static const double division_share = 0.7, library_share = 0.4;
+
+static void move_pipe(MachineCounts *machine, MachinePipe from, MachinePipe to)
+{
+    machine->warps[to] += machine->warps[from];
+    machine->threads[to] += machine->threads[from];
+    machine->waits[to] += to == PIPE_FP32 ? 0 : machine->waits[from];
+    machine->warps[from] = machine->threads[from] = machine->waits[from] = 0;
+}
+
+static bool changes_precision(const PtxInstruction *instruction)
+{
+    return instruction->opcode == PTX_OP_CVT && code_has_type(instruction, PTX_F64) &&
+           code_has_type(instruction, PTX_F32);
+}
+
+double precision_use_float(Sketch *sketch, bool (*is_double)(const SketchSite *site))
+{
+    double removed = 0;
+    ARRAY_EACH (site, &sketch->sites) {
+        if (!is_double(site))
+            continue;
+        const PtxInstruction *instruction = site->step->instruction;
+        Cost better = *site->cost;
+        MachineCounts *machine = &better.machine;
+        site->blame = machine->warps[PIPE_FP64] + machine->warps[PIPE_CONVERT64];
+        removed += machine->fp64_threads;
+        // A dependent double instruction stalls longer than a float one.
+        if (machine->warps[PIPE_FP64] > 0)
+            machine->stall_cycles *=
+                sketch->device->arithmetic_cycles / sketch->device->fp64_cycles;
+        move_pipe(machine, PIPE_FP64, PIPE_FP32);
+        move_pipe(machine, PIPE_CONVERT64, PIPE_CONVERT);
+        machine->flops32 += machine->flops64;
+        machine->flops64 = machine->fp64_threads = 0;
+        if (changes_precision(instruction) || code_is_library_table(&site->step->address))
+            better = (Cost){0};
+        else if (ptx_class(instruction) == PTX_CLASS_MATH)
+            cost_scale(&better, division_share);
+        else if (site->step->in_library)
+            cost_scale(&better, library_share);
+        sketch_replace(sketch, site, &better);
+    }
+    return removed;
+}

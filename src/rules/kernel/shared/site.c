@@ -1,0 +1,41 @@
+// Questions about one site that need nothing else of its sketch.
+#include "rules/kernel/shared/site.h"
+
+bool site_is_global(const SketchSite *site)
+{
+    return site->recorded->bytes && site->recorded->space == PTX_GLOBAL &&
+           site_requests(site) > 0 && site->step->instruction->opcode != PTX_OP_WMMA &&
+           !code_is_library_table(&site->step->address);
+}
+
+bool site_is_global_load(const SketchSite *site)
+{
+    return site_is_global(site) && site->recorded->kind == ACCESS_LOAD;
+}
+
+bool site_is_atomic(const SketchSite *site)
+{
+    PtxOpcode opcode = site->step->instruction->opcode;
+    return site->recorded->bytes && (opcode == PTX_OP_ATOM || opcode == PTX_OP_RED);
+}
+
+double site_requests(const SketchSite *site)
+{
+    return site->cost->counters.global_load_requests + site->cost->counters.global_store_requests;
+}
+
+double site_sectors(const SketchSite *site)
+{
+    return site->cost->counters.global_load_sectors + site->cost->counters.global_store_sectors;
+}
+
+double site_ideal_sectors(const SketchSite *site)
+{
+    return site->cost->counters.global_load_sectors_ideal +
+           site->cost->counters.global_store_sectors_ideal;
+}
+
+const char *site_verb(const SketchSite *site)
+{
+    return site->recorded->kind == ACCESS_LOAD ? "read" : "write";
+}

@@ -1,0 +1,89 @@
+// Prices several items a thread: streaming accesses merge into vectors, and what a thread did once
+// for each item, other than compute on it, it does once for all.
+#include "rules/kernel/shared/widening.h"
+
+#include "device/access.h"
+
+// The bytes from one thread's item to the next, if a warp streams through them; else 0.
+static uint32_t item_bytes(const SketchSite *site)
+{
+    Stride across = site->geometry->across;
+    if (!site_is_global(site) || !across.regular || across.bytes <= 0 ||
+        site->step->address.traits & TRAIT_GATHERED)
+        return 0;
+    bool packed = across.bytes == site->recorded->bytes || across.bytes < WORD_BYTES;
+    return packed ? (uint32_t)across.bytes : 0;
+}
+
+static void widen_access(Sketch *sketch, SketchSite *site, uint32_t items)
+{
+    // An item that is wide already takes several accesses.
+    double merged = MIN(items, MAX(1, WIDEST_ACCESS / (item_bytes(site) * sketch->items)));
+    Cost better = *site->cost;
+    Counters *counters = &better.counters;
+    double waits = better.machine.waits[PIPE_GLOBAL], in_flight = better.machine.global_load_bytes;
+    cost_scale_instructions(&better, 1 / merged);
+    better.machine.waits[PIPE_GLOBAL] = waits / items;
+    better.machine.global_load_bytes = in_flight;
+    counters->global_load_requests /= merged;
+    counters->global_store_requests /= merged;
+    // Whole lines now travel together; the bytes that miss are the same.
+    double requests = counters->global_load_requests + counters->global_store_requests;
+    counters->l1_lines = counters->l1_wavefronts =
+        MAX(requests, site_ideal_sectors(site) / SECTORS_PER_LINE);
+    counters->l2_read_lines =
+        MIN(counters->l2_read_lines,
+            MAX(counters->l2_trips / merged, counters->l2_read_sectors / SECTORS_PER_LINE));
+    counters->l2_write_sectors =
+        MIN(counters->l2_write_sectors, counters->global_store_sectors_ideal);
+    counters->l2_write_lines = counters->l2_write_sectors / SECTORS_PER_LINE;
+    counters->l2_partial_lines = 0;
+    counters->l2_trips /= merged;
+    counters->dram_trips /= merged;
+    site->blame = site_requests(site);
+    sketch_replace(sketch, site, &better);
+}
+
+void widening_apply(Sketch *sketch, uint32_t items)
+{
+    bool strides = false;
+    uint64_t per_item = 0;
+    ARRAY_EACH (site, &sketch->sites) {
+        if (!item_bytes(site))
+            continue;
+        strides |=
+            code_loop(site->step) != PTX_NO_BLOCK && site->step->address.traits & TRAIT_GRID_SIZE;
+        per_item = MAX(per_item, site->recorded->executed.warps);
+        widen_access(sketch, site, items);
+    }
+    per_item = MAX(per_item, (uint64_t)workload_warps(&sketch->group->workload));
+    ARRAY_EACH (site, &sketch->sites)
+        if (!site->step->makes_data && !site->recorded->bytes &&
+            site->recorded->executed.warps <= per_item)
+            sketch_scale(sketch, site, 1.0 / items);
+    if (!strides)
+        sketch->workload.blocks = MAX(sketch->workload.blocks / items, sketch->workload.launches);
+    sketch->items *= items;
+}
+
+Streaming widening_survey(const Sketch *sketch)
+{
+    Streaming streams = {.narrowest = WIDEST_ACCESS};
+    ARRAY_EACH (site, &sketch->sites) {
+        if (!site_is_global(site))
+            continue;
+        uint32_t bytes = item_bytes(site) * sketch->items;
+        streams.all += site_requests(site) - site->cost->counters.uniform_requests;
+        if (!bytes)
+            continue;
+        streams.streaming += site_requests(site);
+        streams.below_word += bytes < WORD_BYTES ? site_requests(site) : 0;
+        streams.narrowest = MIN(streams.narrowest, bytes);
+    }
+    return streams;
+}
+
+bool widening_suits(Streaming streams)
+{
+    return streams.streaming > 0 && streams.streaming >= 0.75 * streams.all;
+}

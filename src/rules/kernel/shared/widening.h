@@ -1,0 +1,21 @@
+// The repair that gives each thread several neighbouring items. That divides its requests, its
+// waits and its bookkeeping.
+#pragma once
+
+#include "rules/kernel/shared/sketch.h"
+
+enum { WIDEST_ACCESS = 16, WORD_BYTES = 4 };
+
+// How much of a kernel's global traffic streams: neighbouring lanes on neighbouring items.
+typedef struct Streaming {
+    double all;         // requests, but for those whose lanes share one address
+    double streaming;   // requests that stream
+    double below_word;  // of those, the ones whose items are smaller than a word
+    uint32_t narrowest; // bytes in the smallest item that streams
+} Streaming;
+
+Streaming widening_survey(const Sketch *sketch);
+// Wider accesses are no repair for a kernel that mostly does something else.
+bool widening_suits(Streaming streams);
+// Gives each thread that many times the items, and blames the accesses that this widens.
+void widening_apply(Sketch *sketch, uint32_t items);

@@ -1,0 +1,264 @@
+// Applies the kernel rules to every group of launches, and sums each rule's savings over a kernel's
+// groups into one finding.
+//
+// Each rule is tried twice. On the launch as recorded, it gives the gain to report. On the launch
+// with every earlier repair made, it shows whether the cause is its own: a copy in 32-thread blocks
+// would also gain from wider accesses, but hardly once the blocks are right.
+#include "rules/kernel_rules.h"
+
+#include "process/watchdog.h"
+#include "rules/kernel/shared/sketch.h"
+#include "rules/registry.h"
+
+// The least gain that is worth a note: by the rule's manner, and for any trade-off.
+static const double least_speedup[] = {[MANNER_PLAIN] = 0,
+                                       [MANNER_COUNTED] = 1.005,
+                                       [MANNER_ADVICE] = 1.05,
+                                       [MANNER_ALTERNATIVE] = 1.05};
+static const double least_trade_off = 1.2;
+
+// What one rule has found in one kernel's groups so far.
+typedef struct RuleTally {
+    const Rule *rule;
+    bool found;
+    Finding finding; // from the group that saves most
+    Standing standing;
+    double saved_us, most_saved_us;
+    double others_us; // saved by other repairs, where this one is priced after them
+    double launches;
+} RuleTally;
+
+// One kernel, as the rules go over it.
+typedef struct Linter {
+    Arena *arena; // for findings
+    const Device *device;
+    const ProfileKernel *kernel;
+    const Code *code;
+    bool is_library;          // the user can change neither its body nor its launch
+    ARRAY(RuleTally) tallies; // one for each kernel rule, in the order of rule_list.def
+} Linter;
+
+static Level level_of(double speedup, Standing standing)
+{
+    return standing == STANDING_REMARK ? LEVEL_NOTE
+                                       : finding_level(speedup, standing == STANDING_TRADE_OFF);
+}
+
+static Location kept_location(Arena *arena, Location location)
+{
+    location.file = arena_string(arena, location.file);
+    return location;
+}
+
+// Completes a sketch's finding, and moves it out of the scratch arena.
+static Finding keep(const Linter *linter, const Sketch *sketch)
+{
+    Arena *arena = linter->arena;
+    Finding finding = sketch->finding;
+    finding.sampled = sketch->group->sampled;
+    finding.grid = sketch->group->grid;
+    finding.block = sketch->group->workload.block;
+    finding.launched_at = kept_location(arena, location_of(sketch->group->launched_at));
+
+    Locations lines = sketch_blamed_lines(sketch);
+    ARRAY_EACH (line, &sketch->finding.also)
+        ARRAY_PUSH(sketch->arena, &lines, *line);
+    finding.also = (Locations){0};
+    ARRAY_EACH (line, &lines) {
+        if (finding.at.file)
+            ARRAY_PUSH(arena, &finding.also, kept_location(arena, *line));
+        else
+            finding.at = *line;
+    }
+    if (!finding.at.file)
+        finding.at = location_of(linter->kernel->at);
+    finding.at = finding.at.file ? kept_location(arena, finding.at) : finding.launched_at;
+
+    const char **texts[] = {&finding.message, &finding.counted,      &finding.help,
+                            &finding.caveat,  &finding.subject_name, &finding.repair.variable};
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        *texts[i] = arena_string(arena, *texts[i]);
+    Phrases *phrased[] = {&finding.message_phrases, &finding.help_phrases};
+    for (size_t i = 0; i < COUNT_OF(phrased); i++)
+        *phrased[i] = phrases_copy(arena, phrased[i]->items, phrased[i]->count);
+    finding.repair.arguments = (RepairArguments){0};
+    ARRAY_EACH (argument, &sketch->finding.repair.arguments)
+        ARRAY_PUSH(arena, &finding.repair.arguments, *argument);
+    return finding;
+}
+
+static void remark(Sketch *sketch, const char *why)
+{
+    sketch->standing = STANDING_REMARK;
+    sketch->finding.caveat = why;
+}
+
+// Makes a finding a note, whatever it gains, if the user cannot act on it or trust it.
+static void weigh(const Linter *linter, Sketch *sketch)
+{
+    const SketchSite *culprit = sketch_culprit(sketch);
+    uint32_t traits = culprit ? culprit->step->address.traits : 0;
+    if (culprit && ptx_class(culprit->step->instruction) == PTX_CLASS_CONTROL)
+        traits = culprit->step->inputs.traits;
+    if (linter->kernel->made_up_data && (traits & TRAIT_LOADED))
+        remark(sketch, "this rests on made-up data");
+    else if (linter->kernel->is_debug)
+        remark(sketch, "the kernel was built with -G, which changes every cost");
+    else if (linter->is_library && !(culprit && culprit->recorded->at.file))
+        remark(sketch, "this is inside a library's kernel");
+}
+
+// Adds one group's saving. `before` and `after` are shares of the group's time.
+static void record(Linter *linter, RuleTally *tally, Sketch *sketch, double before, double after)
+{
+    double saved_us = profile_group_us(sketch->group) * MAX(before - after, 0);
+    tally->others_us += profile_group_us(sketch->group) * (1 - before);
+    tally->saved_us += saved_us;
+    tally->launches += sketch->workload.launches;
+    if (tally->found && saved_us <= tally->most_saved_us)
+        return;
+    weigh(linter, sketch);
+    tally->found = true;
+    tally->most_saved_us = saved_us;
+    tally->standing = sketch->standing;
+    tally->finding = keep(linter, sketch);
+}
+
+// `repaired` has the earlier rules' repairs, and `changed` says whether there were any. Returns
+// whether this rule added its own.
+static bool try_rule(Linter *linter, RuleTally *tally, const Sketch *recorded, Sketch *repaired,
+                     bool changed)
+{
+    const Rule *rule = tally->rule;
+    Sketch alone = sketch_copy(recorded);
+    if (!rule->in_kernel(&alone))
+        return false;
+    Sketch after = alone;
+    if (changed) {
+        after = sketch_copy(repaired);
+        if (!rule->in_kernel(&after))
+            return false;
+    }
+    double recorded_us = sketch_us(recorded), repaired_us = sketch_us(repaired);
+    double speedup = recorded_us / sketch_us(&alone), remaining = repaired_us / sketch_us(&after);
+    Level level = level_of(remaining, after.standing);
+    // A gain that another cost hides, or that is mostly another rule's, is told as a note.
+    bool is_hidden = level == LEVEL_WARNING && speedup < least_speedup[MANNER_ADVICE];
+    if (is_hidden || level < level_of(speedup, alone.standing)) {
+        Sketch told = after;
+        remark(&told, "priced with this kernel's other findings repaired");
+        record(linter, tally, &told, repaired_us / recorded_us,
+               repaired_us / recorded_us / remaining);
+    } else if (remaining >= least_speedup[rule->manner]) {
+        record(linter, tally, &alone, 1, 1 / speedup);
+    }
+    // The user is taken to leave a trade-off alone unless it is a warning.
+    bool declined = after.standing != STANDING_MISTAKE && level == LEVEL_NOTE;
+    if (rule->manner == MANNER_ALTERNATIVE || declined || remaining < 1)
+        return false;
+    *repaired = after;
+    return true;
+}
+
+// A kernel without PTX has a measured time and no counts. Unless starting its blocks explains that
+// time, it is given just enough instructions to take as long.
+static void invent_work(Sketch *sketch)
+{
+    const Device *device = sketch->device;
+    Workload idle = sketch->workload;
+    double measured_us = sketch->group->measured_us, low = 0;
+    double high = measured_us * device->clock_mhz * device->sm_count * device->schedulers_per_sm;
+    if (sketch_us(sketch) > 0.8 * measured_us)
+        return;
+    for (int round = 0; round < 40; round++) {
+        double middle = (low + high) / 2;
+        sketch->workload = idle;
+        cost_add_instructions(&sketch->workload.cost, PIPE_CONTROL, middle);
+        *(sketch_us(sketch) < measured_us ? &low : &high) = middle;
+    }
+}
+
+static void lint_group(Linter *linter, const ProfileGroup *group)
+{
+    Arena scratch = {0};
+    Sketch recorded = sketch_begin(&scratch, linter->device, linter->kernel, group, linter->code);
+    if (!group->sites.count)
+        invent_work(&recorded);
+    Sketch repaired = recorded;
+    bool changed = false;
+    ARRAY_EACH (tally, &linter->tallies)
+        if (!watchdog_is_overdue())
+            changed |= try_rule(linter, tally, &recorded, &repaired, changed);
+    arena_free(&scratch);
+}
+
+// Turns a tally into a finding for the whole kernel, unless it gains too little.
+static void conclude(const Linter *linter, const RuleTally *tally, Findings *findings)
+{
+    Manner manner = tally->rule->manner;
+    Finding finding = tally->finding;
+    finding.rule = tally->rule;
+    finding.kernel = linter->kernel->symbol;
+    finding.kernel_name = linter->kernel->name;
+    finding.kernel_at = location_of(linter->kernel->at);
+    ARRAY_EACH (group, &linter->kernel->groups) {
+        finding.before_us += profile_group_us(group);
+        finding.measured |= group->measured_us > 0;
+    }
+    finding.before_us -= tally->others_us;
+    finding.after_us = finding.before_us - tally->saved_us;
+    if (finding_speedup(&finding) <
+        (tally->standing == STANDING_TRADE_OFF ? least_trade_off : least_speedup[manner]))
+        return;
+    finding.level = level_of(finding_speedup(&finding), tally->standing);
+    if (finding.level == LEVEL_WARNING && manner >= MANNER_ADVICE &&
+        tally->saved_us < tally->launches * linter->device->kernel_us / 2) {
+        finding.level = LEVEL_NOTE;
+        finding.caveat = "the saving is small beside the cost of the launch itself";
+    }
+    if (!linter->code && !finding.caveat)
+        finding.caveat = "the kernel has no PTX, so this is the most that the repair could gain";
+    ARRAY_PUSH(linter->arena, findings, finding);
+}
+
+static void lint_kernel(Linter *linter, PtxModule *module, Findings *findings)
+{
+    Arena scratch = {0};
+    Error error; // a kernel that ran has been parsed before; without its code, few rules apply
+    PtxFunction *function = module ? ptx_function(module, NULL, linter->kernel->symbol) : NULL;
+    const PtxListing *listing = function ? ptx_listing(module, function, &error) : NULL;
+    if (listing) {
+        linter->code = code_analyse(&scratch, listing);
+        linter->is_library = profile_is_library(function);
+    }
+    ARRAY_EACH (rule, &all_rules)
+        if ((*rule)->in_kernel)
+            ARRAY_PUSH(&scratch, &linter->tallies, (RuleTally){*rule});
+    ARRAY_EACH (group, &linter->kernel->groups)
+        if (!watchdog_is_overdue() && group->workload.blocks > 0 &&
+            dim3_volume(group->workload.block))
+            lint_group(linter, group);
+    ARRAY_EACH (tally, &linter->tallies)
+        if (tally->found)
+            conclude(linter, tally, findings);
+    arena_free(&scratch);
+}
+
+void kernel_rules_apply(Arena *arena, const Device *device, const Profile *profile,
+                        Findings *findings)
+{
+    Arena scratch = {0};
+    PtxModule **modules = ARENA_ARRAY(&scratch, PtxModule *, profile->modules.count + 1);
+    ARRAY_EACH (kernel, &profile->kernels) {
+        if (watchdog_is_overdue())
+            break;
+        size_t module = MIN((size_t)kernel->module, profile->modules.count);
+        Error error;
+        if (module < profile->modules.count && !modules[module] && kernel->groups.count)
+            modules[module] =
+                profile_parse_module(&scratch, &profile->modules.items[module], &error);
+        Linter linter = {.arena = arena, .device = device, .kernel = kernel};
+        lint_kernel(&linter, modules[module], findings);
+    }
+    arena_free(&scratch);
+}

@@ -1,0 +1,8 @@
+// Completes findings from the user's source: the exact range to underline, and the names that the
+// PTX lacks. Findings are whole without this, which needs libclang.
+#pragma once
+
+#include "rules/finding.h"
+
+// Call it with each unit in turn. What an earlier unit has supplied stays.
+void findings_mark(Arena *arena, Findings *findings, const SourceUnit *unit);

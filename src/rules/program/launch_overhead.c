@@ -1,0 +1,124 @@
+// launch-overhead: a loop of launches that waits after each one, or whose kernels are as short as a
+// launch call. Priced as the loop without the waits or, if that gains too little, as a CUDA graph.
+#include "rules/program/shared/review.h"
+
+enum { MANY_LAUNCHES = 16 }; // from one line, for it to count as a loop
+
+static bool is_repeated_launch(const Event *event)
+{
+    return event->call.kind == EVENT_LAUNCH && !event->call.in_graph &&
+           event->count >= MANY_LAUNCHES;
+}
+
+// Joins the launches and waits of each loop. Counts, for each launch, the times that it followed
+// another with no copy between them, and for each wait, the times that it stood between two such.
+static uint64_t *gather_loops(Review *review)
+{
+    size_t events = review->log->events.count;
+    uint64_t *between = ARENA_ARRAY(review->scratch, uint64_t, events);
+    bool *seen = ARENA_ARRAY(review->scratch, bool, events);
+    uint32_t launch = NO_EVENT, wait = NO_EVENT;
+    for (EventCursor at = {review->log}; events_next(&at);) {
+        const Event *event = review_event(review, at.event);
+        if (is_repeated_launch(event) && !review->claimed[at.event]) {
+            // A launch's first occurrence follows whatever came before the loop, so it joins
+            // nothing.
+            if (launch != NO_EVENT && seen[at.event])
+                review_join(review, launch, at.event);
+            if (launch != NO_EVENT && wait != NO_EVENT &&
+                review_event(review, wait)->count >= MANY_LAUNCHES) {
+                review_join(review, launch, wait);
+                between[wait]++;
+            }
+            between[at.event] += launch != NO_EVENT;
+            seen[at.event] = true;
+            launch = at.event;
+            wait = NO_EVENT;
+        } else if (event_is_wait(event)) {
+            // A wait for an event is there to time the launch.
+            wait = event->call.kind == EVENT_WAIT_MARK ? NO_EVENT : at.event;
+        } else if (timeline_engine(&event->call) != ENGINE_NONE) {
+            launch = NO_EVENT;
+        }
+    }
+    return between;
+}
+
+// Drops the needless waits, and puts the launches in a graph if asked.
+static void repair_loop(Review *review, const EventNumbers *cause, const uint64_t *between,
+                        bool graph)
+{
+    ARRAY_EACH (number, cause) {
+        const Event *event = review_event(review, *number);
+        EventChange *change = review_touch(review, *number);
+        change->dropped = event_is_wait(event);
+        if (change->dropped || graph)
+            change->share = (double)between[*number] / (double)event->count;
+        change->call.in_graph = true;
+    }
+}
+
+static void report_loop(Review *review, const EventNumbers *cause, const uint64_t *between)
+{
+    Arena *arena = review->arena;
+    uint64_t launches = 0, waits = 0;
+    uint32_t wait = NO_EVENT;
+    double kernels_us = 0;
+    ARRAY_EACH (number, cause) {
+        const Event *event = review_event(review, *number);
+        if (event_is_wait(event)) {
+            waits += between[*number];
+            wait = *number;
+        } else {
+            launches += event->count;
+            kernels_us += event->device_us;
+        }
+    }
+    const char *name = review_kernel_name(review, cause->items[0]);
+    const char *counted =
+        arena_format(arena, "%s launches of about %s each", text_count(arena, launches),
+                     text_time(arena, kernels_us / (double)launches));
+    if (waits) {
+        Finding finding = {
+            .level = LEVEL_WARNING,
+            .message = arena_format(arena, "the host waits after each launch of `%s`", name),
+            .counted = arena_format(arena, "%s, and %s with no copy before the next launch",
+                                    counted, text_plural(arena, waits, "wait", "waits")),
+            .help = arena_format(arena, "drop the wait at %s: a stream runs its launches in order",
+                                 review_line_text(review, wait)),
+            .caveat = "keep the wait if the host reads managed or pinned memory there"};
+        repair_loop(review, cause, between, false);
+        review_price(review, &finding);
+        if (finding_level(finding_speedup(&finding), false) == LEVEL_WARNING) {
+            review_report(review, finding, cause);
+            return;
+        }
+    }
+    Finding finding = {.counted = counted,
+                       .message =
+                           arena_format(arena, "launching `%s` costs as much as running it", name),
+                       .help = "give each launch more work, or capture the loop in a CUDA graph"};
+    repair_loop(review, cause, between, true);
+    review_price(review, &finding);
+    // A graph makes the program more rigid.
+    finding.level = finding_level(finding_speedup(&finding), true);
+    if (kernels_us < 2 * (double)launches * review->device->launch_call_us)
+        review_report(review, finding, cause);
+}
+
+static void find_launch_overhead(Review *review)
+{
+    const uint64_t *between = gather_loops(review);
+    Causes causes = review_take_causes(review);
+    ARRAY_EACH (cause, &causes)
+        if (is_repeated_launch(review_event(review, cause->items[0])))
+            report_loop(review, cause, between);
+}
+
+const Rule rule_launch_overhead = {
+    .name = "launch-overhead",
+    .summary = "many tiny launches, or a wait after each",
+    .group = GROUP_PROGRAM,
+    .place = 7,
+    .in_log = find_launch_overhead,
+};
