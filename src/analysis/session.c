@@ -75,8 +75,7 @@ SessionModule *session_load(Session *session, const DeviceCode *codes, size_t co
         if (!ptx_module_add(module->ptx, codes[i].ptx, strlen(codes[i].ptx), error))
             return NULL;
         module->codes[i] = codes[i];
-        module->machines[i] =
-            machine_module(arena, &module->codes[i], session->settings.device->architecture);
+        module->machines[i] = machine_module(arena, &module->codes[i], session->settings.device);
     }
     module->exec = exec_module_load(module->ptx, session->settings.memory);
     ARRAY_PUSH(arena, &session->modules, module);

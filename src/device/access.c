@@ -1,21 +1,22 @@
-// All the counts here come from one question: how near is each lane to an earlier one? Two aligned
-// addresses share a word, a sector or a line when their exclusive or is below its size. Asking
-// that of all pairs has no branches, so it vectorises, and takes no longer on random addresses.
+// Counts the sectors, lines and bank passes of a warp's access. All the counts come from one
+// question: how near is each lane to an earlier one? Two aligned addresses share a word, a sector
+// or a line when their exclusive or is below its size. Asking that of all pairs has no branches, so
+// it vectorises, and takes no longer on random addresses.
 #include "device/access.h"
 
 #include "support/bits.h"
 #include "support/lanes.h"
 
-// Keys keep 31 bits of an address, so that ABSENT is far from them all.
+// A lane's key is the low 31 bits of its address. An inactive lane's is ABSENT, far from them all.
 #define ABSENT 0x80000000U
-enum { GROUP_SHIFT = 26 };
+enum { GROUP_SHIFT = 26 }; // where a key holds its lane's group, to keep groups apart
 
 typedef struct Keys {
     _Alignas(64) uint32_t of[WARP_SIZE];
 } Keys;
 
-// A row of it, from `HALF - 1 - other`, is all ones in the lanes of a half that come after `other`.
 enum { HALF = WARP_SIZE / 2 };
+// Read from `HALF - 1 - other` on, this is all ones in the lanes of a half that come after `other`.
 static const uint32_t comes_after[2 * HALF] = {[HALF... 2 * HALF - 1] = UINT32_MAX};
 
 INLINE void fill_keys(Keys *keys, const uint64_t addresses[WARP_SIZE], uint32_t mask)
@@ -96,7 +97,7 @@ ACCESS_VECTORISED void access_global(const uint64_t addresses[WARP_SIZE], uint32
     uint32_t distances[WARP_SIZE];
     fill_keys(&keys, addresses, mask);
     find_distances(&keys, distances);
-    uint32_t counts = 0; // three, a byte each
+    uint32_t counts = 0; // distinct addresses, sectors and lines, in a byte each
     EACH_LANE (lane)
         counts += (distances[lane] != 0) + ((distances[lane] >= SECTOR_BYTES) << 8) +
                   ((distances[lane] >= LINE_BYTES) << 16);
@@ -141,7 +142,8 @@ static bool lanes_pair_up(const Keys *keys, unsigned partner, unsigned first, un
     return true;
 }
 
-// Two groups of a load go as one if their lanes pair up, and then no bank has two words to give.
+// Two groups of a wide load are served in one pass if neighbouring lanes read the same address in
+// pairs, and no bank then has two words to give.
 static bool groups_merge(const Keys *keys, unsigned first, unsigned count)
 {
     if (!lanes_pair_up(keys, 1, first, count) && !lanes_pair_up(keys, 2, first, count))
@@ -277,7 +279,8 @@ uint32_t access_distinct(const uint64_t addresses[WARP_SIZE], uint32_t mask)
     return access_collisions(addresses, mask).distinct;
 }
 
-// Each lane's turn at its address, and then each turn's sectors, come from the same question.
+// A lane's turn is the number of earlier lanes on its address. With the turn in place of a key's
+// low bits, the distinct keys are the sectors of all the turns.
 ACCESS_VECTORISED AccessCollisions access_collisions(const uint64_t addresses[WARP_SIZE],
                                                      uint32_t mask)
 {

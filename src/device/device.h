@@ -1,120 +1,208 @@
-// What a GPU is. One row of a table here defines a field: the struct, the device files, their
-// loader and the probe all derive from it. A row is X(type, name, meaning).
+// A GPU as warplint knows it: its limits, and every constant of the time model and the cache
+// models. The values stand in the files of devices/, each with its origin; none is in C.
+//
+// One row of a table here defines a figure. The struct, the file format and `warplint devices` all
+// derive from it. A row is X(kind, name, meaning).
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
 
-// What the device allows, as its maker states it: enough for occupancy and cudaDeviceProp.
-#define DEVICE_LIMITS(X)                                                                      \
-    X(uint32_t, architecture, "compute capability times ten")                                 \
-    X(uint32_t, sm_count, "multiprocessors")                                                  \
-    X(uint32_t, schedulers_per_sm, "warp schedulers, each with its share of the registers")   \
-    X(uint32_t, max_threads_per_block, "most threads in a block")                             \
-    X(uint32_t, max_warps_per_sm, "most resident warps")                                      \
-    X(uint32_t, max_blocks_per_sm, "most resident blocks")                                    \
-    X(uint32_t, barriers_per_sm, "named barriers for all resident blocks; 0 if no limit")     \
-    X(uint32_t, registers_per_sm, "32-bit registers")                                         \
-    X(uint32_t, max_registers_per_block, "most registers for a block")                        \
-    X(uint32_t, max_registers_per_thread, "most registers for a thread")                      \
-    X(uint32_t, register_unit, "registers are given out in multiples of this")                \
-    X(uint32_t, shared_bytes_per_sm, "shared memory at the largest carve-out")                \
-    X(uint32_t, shared_bytes_per_block, "most shared memory for a block, by default")         \
-    X(uint32_t, shared_bytes_per_block_opt_in, "most shared memory for a block, on request")  \
-    X(uint32_t, shared_bytes_reserved, "shared memory that the system takes from each block") \
-    X(uint32_t, shared_unit, "shared memory is given out in multiples of this")
+// A kind sets a figure's C type, and the range that a file may give it (see device_file.c).
+#define DEVICE_TYPE_WHOLE uint32_t
+#define DEVICE_TYPE_WHOLE_OR_0 uint32_t
+#define DEVICE_TYPE_POWER_OF_2 uint32_t
+#define DEVICE_TYPE_SMALL uint32_t // up to 64
+#define DEVICE_TYPE_LARGE uint64_t
+#define DEVICE_TYPE_REAL double
+#define DEVICE_TYPE_RATIO double // up to 100
+#define DEVICE_TYPE_SHARE double // up to 1
 
-// What differs from card to card. A device without these serves for occupancy only.
-#define DEVICE_CAPACITIES(X)                                                                   \
-    X(uint64_t, memory_bytes, "device memory")                                                 \
-    X(uint32_t, memory_bus_bits, "width of the memory bus")                                    \
-    X(double, memory_clock_mhz, "memory clock, as cudaDevAttrMemoryClockRate gives it")        \
-    X(uint32_t, l2_bytes, "L2 cache")                                                          \
-    X(uint32_t, l1_bytes, "L1 cache and shared memory of an SM together")                      \
-    X(uint32_t, copy_engines, "asynchronous copy engines")                                     \
-    X(double, clock_mhz, "SM clock under load")                                                \
-    X(double, fp32_lanes, "float results an SM gives a cycle")                                 \
-    X(double, fp64_lanes, "double results an SM gives a cycle")                                \
-    X(double, half_lanes, "half2 results an SM gives a cycle")                                 \
-    X(double, integer_lanes, "integer and logic results an SM gives a cycle")                  \
-    X(double, special_lanes, "special-function and conversion results an SM gives a cycle")    \
-    X(double, tensor_flops, "dense tensor operations of an SM a cycle, on half in float")      \
-    X(double, dram_gbps, "DRAM bandwidth that a long copy reaches, reads and writes together") \
-    X(double, l2_read_gbps, "bandwidth of reads that hit in L2")                               \
-    X(double, l2_write_gbps, "bandwidth of writes that stay in L2")                            \
-    X(double, pinned_gbps, "a large copy to or from pinned host memory")
+// What the device allows, as its maker states it: enough for occupancy and cudaDeviceProp. Every
+// file needs these, and every report lists them.
+#define DEVICE_LIMITS(X)                                                                        \
+    X(WHOLE, architecture, "compute capability times ten")                                      \
+    X(WHOLE, sm_count, "multiprocessors")                                                       \
+    X(WHOLE, schedulers_per_sm, "warp schedulers, each with its share of the registers")        \
+    X(WHOLE, max_threads_per_block, "most threads in a block")                                  \
+    X(WHOLE, max_warps_per_sm, "most resident warps")                                           \
+    X(WHOLE, max_blocks_per_sm, "most resident blocks")                                         \
+    X(WHOLE_OR_0, barriers_per_sm, "named barriers for all resident blocks; 0 if no limit")     \
+    X(WHOLE, registers_per_sm, "32-bit registers")                                              \
+    X(WHOLE, max_registers_per_block, "most registers for a block")                             \
+    X(WHOLE, max_registers_per_thread, "most registers for a thread")                           \
+    X(WHOLE, register_unit, "registers are given out in multiples of this")                     \
+    X(WHOLE, shared_bytes_per_sm, "shared memory at the largest carve-out")                     \
+    X(WHOLE, shared_bytes_per_block, "most shared memory for a block, by default")              \
+    X(WHOLE, shared_bytes_per_block_opt_in, "most shared memory for a block, on request")       \
+    X(WHOLE_OR_0, shared_bytes_reserved, "shared memory that the system takes from each block") \
+    X(WHOLE, shared_unit, "shared memory is given out in multiples of this")
 
-// How the hardware behaves. These change little between cards, so a file that leaves one out
-// takes it from the reference device, where it was measured.
-#define DEVICE_BEHAVIOUR(X)                                                                        \
-    X(double, arithmetic_cycles, "latency of a float or integer instruction")                      \
-    X(double, fp64_cycles, "latency of a double instruction")                                      \
-    X(double, special_cycles, "latency of a special-function instruction")                         \
-    X(double, shared_cycles, "latency of a shared load")                                           \
-    X(double, constant_cycles, "latency of an indexed constant load that hits")                    \
-    X(double, texture_cycles, "latency of a texture fetch that hits in L1")                        \
-    X(double, l1_cycles, "latency of a global load that hits in L1")                               \
-    X(double, l2_cycles, "latency of a global load that hits in L2")                               \
-    X(double, dram_cycles, "latency of a global load from DRAM")                                   \
-    X(double, branch_cycles, "what a taken branch adds to a warp's time")                          \
-    X(double, barrier_cycles, "a barrier of 8 warps, none of them late")                           \
-    X(double, barrier_warp_cycles, "an SM's time for each warp at a barrier")                      \
-    X(double, fence_cycles, "a fence that makes a thread's writes visible to the device")          \
-    X(double, system_fence_cycles, "and one that makes them visible to the host")                  \
-    X(double, grid_wait_cycles, "from one block's write until another that polls has seen it")     \
-    X(double, constant_pass_cycles, "an SM's time for each distinct address of a constant load")   \
-    X(double, constant_miss_cycles, "and more for each line that misses the first constant cache") \
-    X(double, shared_swap_cycles, "an SM's time for a turn of a compare-and-swap loop")            \
-    X(double, tensor_share, "share of tensor_flops that warp-wide matrix instructions reach")      \
-    X(double, tensor_half_speed, "products summed in half, over those summed in float")            \
-    X(double, tensor_tf32_speed, "the same for products of TF32")                                  \
-    X(double, tensor_fp8_speed, "the same for 8-bit floats")                                       \
-    X(double, tensor_int8_speed, "the same for 8-bit integers")                                    \
-    X(double, tensor_int4_speed, "the same for 4-bit integers")                                    \
-    X(double, tensor_bit_speed, "the same for single bits")                                        \
-    X(double, tensor_fp64_speed, "products of doubles, over the FP64 pipe")                        \
-    X(double, tensor_small_fp64_speed, "the same in the 8x8x4 shape, which wmma uses")             \
-    X(double, texture_lanes, "texture fetches an SM serves a cycle")                               \
-    X(double, l1_usable_share, "share of what shared memory leaves of L1 that holds data")         \
-    X(double, store_queue_sectors, "stores that L1 holds back, to join them with the next")        \
-    X(double, l2_usable_share, "share of L2 that distinct data can fill")                          \
-    X(double, l2_dirty_share, "share of L2 that may wait to be written back")                      \
-    X(double, l2_port_bytes, "bytes that an SM reads from L2 a cycle")                             \
-    X(double, l2_line_packets, "the least that a write to a line costs, in sectors")               \
-    X(double, dram_read_growth, "share by which DRAM latency grows under a full load of reads")    \
-    X(double, dram_write_growth, "and besides when half of that load is writes")                   \
-    X(double, l2_growth, "share by which L2 latency grows under a full load")                      \
-    X(double, straggler_share, "and any latency, for each doubling of the fetches awaited")        \
-    X(double, dram_scattered_share, "share of dram_gbps that reads of lone sectors reach")         \
-    X(double, atomic_address_ns, "time between atomics on one address")                            \
-    X(double, atomic_sector_ns, "time between atomics on distinct sectors, over the device")       \
-    X(double, atomic_return_cost, "an atomic that returns a value, over one that does not")        \
-    X(double, atomic_swap_cost, "the same for a compare-and-swap")                                 \
-    X(double, swap_failure_share, "chance that a rival warp makes a compare-and-swap fail")        \
-    X(double, block_start_ns, "time between the starts of blocks, over the device")                \
-    X(double, block_turnover_cycles, "from the end of 8 warps' block until the next runs")         \
-    X(double, warp_start_cycles, "and more for each of its warps")                                 \
-    X(double, ramp_cycles, "what filling and draining busy SMs adds to a launch")                  \
-    X(double, code_fetch_cycles, "and fetching each instruction that is not yet cached")           \
-    X(double, kernel_us, "duration of an empty kernel")                                            \
-    X(double, launch_call_us, "host time of a launch call")                                        \
-    X(double, graph_node_us, "what a kernel in a graph adds, in place of a launch call")           \
-    X(double, synchronize_us, "from the end of device work until a waiting host goes on")          \
-    X(double, copy_call_us, "a blocking copy of a few bytes")                                      \
-    X(double, pageable_gbps, "a large copy to or from pageable host memory")                       \
-    X(double, duplex_share, "share of pinned_gbps that a copy keeps while one runs the other way") \
-    X(double, pinning_gbps, "allocating pinned host memory")                                       \
-    X(double, managed_fault_gbps, "managed memory moved by page faults")                           \
-    X(double, managed_prefetch_gbps, "managed memory moved by a prefetch")
+// Sizes and peak rates, which differ from card to card. A device without them has no time model.
+#define DEVICE_CAPACITIES(X)                                                                 \
+    X(LARGE, memory_bytes, "device memory")                                                  \
+    X(WHOLE, memory_bus_bits, "width of the memory bus")                                     \
+    X(REAL, memory_clock_mhz, "memory clock, as cudaDevAttrMemoryClockRate gives it")        \
+    X(WHOLE, l2_bytes, "L2 cache")                                                           \
+    X(WHOLE, l1_bytes, "L1 cache and shared memory of an SM together")                       \
+    X(WHOLE, copy_engines, "asynchronous copy engines")                                      \
+    X(REAL, clock_mhz, "SM clock under load")                                                \
+    X(REAL, fp32_lanes, "float results an SM gives a cycle")                                 \
+    X(REAL, fp64_lanes, "double results an SM gives a cycle")                                \
+    X(REAL, half_lanes, "half2 results an SM gives a cycle")                                 \
+    X(REAL, integer_lanes, "integer and logic results an SM gives a cycle")                  \
+    X(REAL, special_lanes, "special-function and conversion results an SM gives a cycle")    \
+    X(REAL, tensor_flops, "dense tensor operations of an SM a cycle, on half in float")      \
+    X(REAL, dram_gbps, "DRAM bandwidth that a long copy reaches, reads and writes together") \
+    X(REAL, l2_read_gbps, "bandwidth of reads that hit in L2")                               \
+    X(REAL, l2_write_gbps, "bandwidth of writes that stay in L2")                            \
+    X(REAL, pinned_gbps, "a large copy to or from pinned host memory")
+
+// The tables from here on say how the hardware behaves, and are grouped by the code that reads
+// them. They change little between cards, so a file that leaves a figure out takes the reference
+// device's. A new figure belongs in one of these: then files that lack it still open.
+
+enum { PROBED_WARPS = 8 }; // in the block that barrier_cycles and block_turnover_cycles are for
+
+// What turns a launch's counts into its time, in model/.
+#define DEVICE_TIMING(X)                                                                         \
+    X(REAL, fp64_cycles, "latency of a double instruction")                                      \
+    X(REAL, special_cycles, "latency of a special-function instruction")                         \
+    X(REAL, shared_cycles, "latency of a shared load")                                           \
+    X(REAL, constant_cycles, "latency of an indexed constant load that hits")                    \
+    X(REAL, texture_cycles, "latency of a texture fetch that hits in L1")                        \
+    X(REAL, l1_cycles, "latency of a global load that hits in L1")                               \
+    X(REAL, l2_cycles, "latency of a global load that hits in L2")                               \
+    X(REAL, dram_cycles, "latency of a global load from DRAM")                                   \
+    X(REAL, branch_cycles, "what a taken branch adds to a warp's time")                          \
+    X(RATIO, fp64_issue_cycles, "extra issue time of a double instruction, for its registers")   \
+    X(REAL, barrier_cycles, "a barrier of 8 warps, none of them late")                           \
+    X(REAL, barrier_warp_cycles, "an SM's time for each warp at a barrier")                      \
+    X(REAL, fence_cycles, "a fence that makes a thread's writes visible to the device")          \
+    X(REAL, system_fence_cycles, "a fence that makes them visible to the host too")              \
+    X(REAL, grid_wait_cycles, "from one block's write until another that polls has seen it")     \
+    X(REAL, constant_pass_cycles, "an SM's time for each distinct address of a constant load")   \
+    X(REAL, constant_miss_cycles, "an SM's time for each line that misses constant_l1_bytes")    \
+    X(REAL, shared_swap_cycles, "an SM's time for a turn of a compare-and-swap loop")            \
+    X(REAL, tensor_share, "share of tensor_flops that warp-wide matrix instructions reach")      \
+    X(REAL, tensor_half_speed, "rate of products summed in half, over halves summed in float")   \
+    X(REAL, tensor_tf32_speed, "rate of TF32 products, over halves summed in float")             \
+    X(REAL, tensor_fp8_speed, "rate of 8-bit float products, over halves summed in float")       \
+    X(REAL, tensor_int8_speed, "rate of 8-bit integer products, over halves summed in float")    \
+    X(REAL, tensor_int4_speed, "rate of 4-bit integer products, over halves summed in float")    \
+    X(REAL, tensor_bit_speed, "rate of single-bit products, over halves summed in float")        \
+    X(REAL, tensor_fp64_speed, "rate of double products, over the FP64 pipe's")                  \
+    X(REAL, tensor_small_fp64_speed, "tensor_fp64_speed for the 8x8x4 shape, which wmma uses")   \
+    X(REAL, texture_lanes, "fetches with one coordinate that an SM serves a cycle")              \
+    X(RATIO, texture_passes, "what a usual texture fetch costs, in fetches with one coordinate") \
+    X(WHOLE, least_carve_out_bytes, "shared memory takes L1 in these steps, for the first two")  \
+    X(WHOLE, carve_out_step_bytes, "shared memory takes L1 in these steps, after the first two") \
+    X(RATIO, l1_usable_share, "share of what shared memory leaves of L1 that holds data")        \
+    X(RATIO, l2_usable_share, "share of L2 that distinct data can fill")                         \
+    X(SHARE, spill_live_share, "share of a thread's spilled values that are live at a time")     \
+    X(REAL, l2_port_bytes, "bytes that an SM reads from L2 a cycle")                             \
+    X(REAL, l2_line_packets, "the least that a write to a line costs L2, in written sectors")    \
+    X(RATIO, l2_request_packets, "what a request to read a line costs L2, in written sectors")   \
+    X(REAL, dram_read_growth, "share by which DRAM latency grows under a full load of reads")    \
+    X(REAL, dram_write_growth, "share by which it grows besides when half the load is writes")   \
+    X(REAL, l2_growth, "share by which L2 latency grows under a full load")                      \
+    X(REAL, straggler_share, "share by which a wait grows for each doubling of its fetches")     \
+    X(RATIO, even_miss_odds, "odds that misses fall one to each wait, and not at random")        \
+    X(REAL, dram_scattered_share, "share of dram_gbps that reads of lone sectors reach")         \
+    X(REAL, atomic_address_ns, "time between atomics on one address")                            \
+    X(REAL, atomic_sector_ns, "time between atomics on distinct sectors, over the device")       \
+    X(REAL, atomic_return_cost, "an atomic that returns a value, over one that does not")        \
+    X(REAL, atomic_swap_cost, "a compare-and-swap, over an atomic that returns nothing")         \
+    X(RATIO, atomic_wide_cost, "a sector of 8-byte atomics, over one of 4-byte atomics")         \
+    X(REAL, swap_failure_share, "chance that a rival warp makes a compare-and-swap fail")        \
+    X(RATIO, swap_retry_cost, "a compare-and-swap that is tried again, over a first try")        \
+    X(REAL, block_start_ns, "time between the starts of blocks, over the device")                \
+    X(REAL, block_turnover_cycles, "from the end of a block of 8 warps until the next runs")     \
+    X(REAL, warp_start_cycles, "what each further warp adds to block_turnover_cycles")           \
+    X(SHARE, early_exit_share, "share of the room left by warps that end early that is reused")  \
+    X(REAL, ramp_cycles, "the most that filling and draining busy SMs adds to a launch")         \
+    X(SHARE, ramp_share, "the most that it adds, as a share of the busiest unit's time")         \
+    X(REAL, code_fetch_cycles, "what each instruction that is not yet cached adds to a launch")  \
+    X(REAL, kernel_us, "duration of an empty kernel")
+
+// How suddenly a queue forms at each unit of model/demand.h. A unit that is busy a share `u` of
+// the time holds warps up for `u` to this power of theirs. Steady pipes with many ready warps queue
+// only when nearly full; memory, whose requests come in bursts, queues earlier.
+#define DEVICE_QUEUEING(X)                                                                  \
+    X(SMALL, dram_abruptness, "how suddenly a queue forms at DRAM")                         \
+    X(SMALL, l2_abruptness, "how suddenly a queue forms at L2")                             \
+    X(SMALL, l2_port_abruptness, "how suddenly a queue forms at an SM's link to L2")        \
+    X(SMALL, atomics_abruptness, "how suddenly a queue forms for global atomics")           \
+    X(SMALL, block_start_abruptness, "how suddenly a queue forms for the start of blocks")  \
+    X(SMALL, l1_abruptness, "how suddenly a queue forms at L1 and shared memory")           \
+    X(SMALL, constant_abruptness, "how suddenly a queue forms at the constant cache")       \
+    X(SMALL, texture_abruptness, "how suddenly a queue forms at the texture unit")          \
+    X(SMALL, barriers_abruptness, "how suddenly a queue forms at the barrier unit")         \
+    X(SMALL, issue_abruptness, "how suddenly a queue forms at the schedulers")              \
+    X(SMALL, fp32_abruptness, "how suddenly a queue forms at the FP32 pipe")                \
+    X(SMALL, integer_abruptness, "how suddenly a queue forms at the integer pipe")          \
+    X(SMALL, fp64_abruptness, "how suddenly a queue forms at the FP64 pipe")                \
+    X(SMALL, special_abruptness, "how suddenly a queue forms at the special-function pipe") \
+    X(SMALL, tensor_abruptness, "how suddenly a queue forms at the tensor cores")
+
+// What the host's calls cost, in model/timeline.c.
+#define DEVICE_HOST(X)                                                                           \
+    X(REAL, launch_call_us, "host time of a launch call")                                        \
+    X(REAL, graph_node_us, "what a kernel in a graph adds, in place of a launch call")           \
+    X(REAL, synchronize_us, "from the end of device work until a waiting host goes on")          \
+    X(REAL, copy_call_us, "a blocking copy of a few bytes")                                      \
+    X(REAL, pageable_gbps, "a large copy to or from pageable host memory")                       \
+    X(REAL, duplex_share, "share of pinned_gbps that a copy keeps while one runs the other way") \
+    X(REAL, pinning_gbps, "allocating pinned host memory")                                       \
+    X(REAL, managed_fault_gbps, "managed memory moved by page faults")                           \
+    X(REAL, managed_prefetch_gbps, "managed memory moved by a prefetch")
+
+// What the estimated counters depend on, in observe/counting/.
+#define DEVICE_CACHES(X)                                                                           \
+    X(POWER_OF_2, constant_l1_bytes, "the first-level constant cache, beyond which loads miss")    \
+    X(SHARE, cache_spread, "how far a line's stay in L1 or L2 varies about the capacity")          \
+    X(SMALL, warp_turn_requests, "requests that a warp makes of L1 before the next has its turn")  \
+    X(REAL, store_queue_sectors, "stores that L1 holds back, to join them with the next")          \
+    X(RATIO, store_queue_line_sectors, "room that each line of a store takes there besides")       \
+    X(RATIO, store_queue_spread, "share by which a store overfills that queue when none joins")    \
+    X(RATIO, l2_dirty_share, "share of L2 that may wait to be written back")                       \
+    X(WHOLE, dram_page_window_bytes, "traffic within which a line's halves find one page open")    \
+    X(SMALL, dram_dense_lines, "a request over more neighbouring lines is never scattered")        \
+    X(RATIO, dram_lone_write_lines, "scattered traffic that writing back a lone sector counts as") \
+    X(RATIO, atomic_slice_turn, "an atomic's time in a slice of L2, over atomic_address_ns")       \
+    X(RATIO, atomic_wide_slice_turn, "atomic_slice_turn for a sector of 8-byte atomics")           \
+    X(SHARE, atomic_slice_relief, "share of an even load that slices beyond the model's 64 take")
+
+// Rough latencies, with which machine/ decides which of a warp's loads overlap which. What a wait
+// then costs is in DEVICE_TIMING.
+#define DEVICE_OVERLAP(X)                                                                      \
+    X(REAL, typical_global_cycles, "for overlap: latency of a global load or a texture fetch") \
+    X(REAL, typical_local_cycles, "for overlap: latency of a local load")                      \
+    X(REAL, typical_shared_cycles, "for overlap: of shared and constant loads, and shuffles")  \
+    X(REAL, typical_other_cycles, "for overlap: of any other result that is waited for")       \
+    X(SMALL, typical_stall_cycles, "time between instructions, when there is no machine code")
+
+// What the rules price a repair with, and what the stand-in tells a program.
+#define DEVICE_OTHER(X)                                                                         \
+    X(REAL, arithmetic_cycles, "latency of a float or integer instruction")                     \
+    X(SHARE, float_division_share, "instructions of a float division or root, over a double's") \
+    X(SHARE, float_library_share, "instructions of a float math function, over a double's")     \
+    X(WHOLE, constant_working_set_bytes, "the largest table that is worth constant memory")     \
+    X(WHOLE, uniform_load_bytes, "constants that one uniform instruction fetches for a warp")   \
+    X(SHARE, l2_persisting_share, "most of L2 that a program may set aside, from sm_80 on")
+
+#define DEVICE_BEHAVIOUR(X) \
+    DEVICE_TIMING(X)        \
+    DEVICE_QUEUEING(X) DEVICE_HOST(X) DEVICE_CACHES(X) DEVICE_OVERLAP(X) DEVICE_OTHER(X)
 
 #define DEVICE_FIELDS(X) DEVICE_LIMITS(X) DEVICE_CAPACITIES(X) DEVICE_BEHAVIOUR(X)
 
 typedef struct Device {
     const char *name;      // as --device takes it: "h100"
     const char *full_name; // as cudaDeviceProp gives it: "NVIDIA H100 80GB HBM3"
-    bool has_model;        // it has the capacities, so times can be estimated
+    bool has_model;        // it has the capacities and the behaviour, so times can be estimated
     bool checked;          // its estimates have been compared with the hardware
-#define X(type, name, meaning) type name;
+#define X(kind, name, meaning) DEVICE_TYPE_##kind name;
     DEVICE_FIELDS(X)
 #undef X
 } Device;

@@ -12,21 +12,39 @@
 #include <math.h>
 #include <string.h>
 
-typedef enum FieldType { FIELD_uint32_t, FIELD_uint64_t, FIELD_double } FieldType;
+typedef enum FieldType { FIELD_UINT32, FIELD_UINT64, FIELD_DOUBLE } FieldType;
 typedef enum FieldGroup { FIELD_LIMIT, FIELD_CAPACITY, FIELD_BEHAVIOUR } FieldGroup;
+
+// The values that each kind of figure may have. Within them, the product of two whole numbers fits
+// in 64 bits, and no formula of the model divides by zero or overflows.
+typedef struct FieldKind {
+    double least, most;
+    bool is_power_of_2;
+} FieldKind;
+
+#define LEAST_REAL 1e-9
+static const FieldKind kind_WHOLE = {1, 1 << 30}, kind_WHOLE_OR_0 = {0, 1 << 30},
+                       kind_POWER_OF_2 = {1, 1 << 30, true}, kind_SMALL = {1, 64},
+                       kind_LARGE = {1, 1e15}, kind_REAL = {LEAST_REAL, 1e15},
+                       kind_RATIO = {LEAST_REAL, 100}, kind_SHARE = {LEAST_REAL, 1};
 
 typedef struct Field {
     const char *name, *meaning;
     size_t offset;
     FieldType type;
+    const FieldKind *kind;
     FieldGroup group;
 } Field;
 
-#define FIELD(type, name, meaning, group) \
-    {#name, meaning, offsetof(Device, name), FIELD_##type, group},
-#define LIMIT(type, name, meaning) FIELD(type, name, meaning, FIELD_LIMIT)
-#define CAPACITY(type, name, meaning) FIELD(type, name, meaning, FIELD_CAPACITY)
-#define BEHAVIOUR(type, name, meaning) FIELD(type, name, meaning, FIELD_BEHAVIOUR)
+// clang-format off
+#define TYPE_OF(kind) _Generic((DEVICE_TYPE_##kind)0, \
+    uint32_t: FIELD_UINT32, uint64_t: FIELD_UINT64, double: FIELD_DOUBLE)
+// clang-format on
+#define FIELD(kind, name, meaning, group) \
+    {#name, meaning, offsetof(Device, name), TYPE_OF(kind), &kind_##kind, group},
+#define LIMIT(kind, name, meaning) FIELD(kind, name, meaning, FIELD_LIMIT)
+#define CAPACITY(kind, name, meaning) FIELD(kind, name, meaning, FIELD_CAPACITY)
+#define BEHAVIOUR(kind, name, meaning) FIELD(kind, name, meaning, FIELD_BEHAVIOUR)
 
 static const Field fields[DEVICE_FIELD_COUNT] = {DEVICE_LIMITS(LIMIT) DEVICE_CAPACITIES(CAPACITY)
                                                      DEVICE_BEHAVIOUR(BEHAVIOUR)};
@@ -37,10 +55,6 @@ static const char *const origin_names[ORIGIN_COUNT] = {"missing", "documented", 
 static const struct {
     const char *alias, *name;
 } aliases[] = {{"kepler", "k40"}, {"pascal", "p100"}};
-
-// Everything else divides something, so must be positive.
-static const DeviceField may_be_zero[] = {DEVICE_FIELD_barriers_per_sm,
-                                          DEVICE_FIELD_shared_bytes_reserved};
 
 const char *device_field_name(DeviceField field)
 {
@@ -61,8 +75,8 @@ double device_field_get(const Device *device, DeviceField field)
 {
     const void *value = (const char *)device + fields[field].offset;
     switch (fields[field].type) {
-    case FIELD_uint32_t: return *(const uint32_t *)value;
-    case FIELD_uint64_t: return (double)*(const uint64_t *)value;
+    case FIELD_UINT32: return *(const uint32_t *)value;
+    case FIELD_UINT64: return (double)*(const uint64_t *)value;
     default: return *(const double *)value;
     }
 }
@@ -71,10 +85,32 @@ void device_field_set(Device *device, DeviceField field, double value)
 {
     void *target = (char *)device + fields[field].offset;
     switch (fields[field].type) {
-    case FIELD_uint32_t: *(uint32_t *)target = (uint32_t)value; break;
-    case FIELD_uint64_t: *(uint64_t *)target = (uint64_t)value; break;
+    case FIELD_UINT32: *(uint32_t *)target = (uint32_t)value; break;
+    case FIELD_UINT64: *(uint64_t *)target = (uint64_t)value; break;
     default: *(double *)target = value;
     }
+}
+
+static bool check_value(const Field *field, double value, Error *error)
+{
+    const FieldKind *kind = field->kind;
+    if (isnan(value) || (value <= 0 && value < kind->least))
+        return error_set(error, "`%s` must be a positive number", field->name);
+    if (field->type != FIELD_DOUBLE && value != floor(value))
+        return error_set(error, "`%s` must be a whole number", field->name);
+    if (value < kind->least)
+        return error_set(error, "`%s` must be at least %g", field->name, kind->least);
+    if (value > kind->most)
+        return error_set(error, "`%s` must be at most %.0f", field->name, kind->most);
+    if (kind->is_power_of_2 && __builtin_popcount((uint32_t)value) != 1)
+        return error_set(error, "`%s` must be a power of two", field->name);
+    return true;
+}
+
+bool device_field_allows(DeviceField field, double value)
+{
+    Error unused;
+    return check_value(&fields[field], value, &unused);
 }
 
 Strings device_names(Arena *arena)
@@ -134,23 +170,6 @@ static bool find_field(const char *name, DeviceField *field, Error *error)
                      DEVICE_REFERENCE);
 }
 
-static bool check_value(DeviceField field, const json_t *saved, Error *error)
-{
-    bool zero_is_fine = false;
-    for (size_t i = 0; i < COUNT_OF(may_be_zero); i++)
-        zero_is_fine |= may_be_zero[i] == field;
-    double value = json_number_value(saved);
-    if (!json_is_number(saved) || value < 0 || (value == 0 && !zero_is_fine))
-        return error_set(error, "`%s` must be a positive number", fields[field].name);
-    if (fields[field].type != FIELD_double && value != floor(value))
-        return error_set(error, "`%s` must be a whole number", fields[field].name);
-    // The narrower limit leaves room for products of two limits in 64 bits.
-    double most = fields[field].type == FIELD_uint32_t ? 1 << 30 : 1e15;
-    if (value > most)
-        return error_set(error, "`%s` must be at most %.0f", fields[field].name, most);
-    return true;
-}
-
 static bool read_group(Arena *arena, const json_t *group, DeviceFile *file, Error *error)
 {
     const char *origin = json_string_value(json_object_get(group, "origin"));
@@ -167,11 +186,12 @@ static bool read_group(Arena *arena, const json_t *group, DeviceFile *file, Erro
     json_object_foreach(values, name, value)
     {
         DeviceField field;
-        if (!find_field(name, &field, error) || !check_value(field, value, error))
+        double number = json_is_number(value) ? json_number_value(value) : NAN;
+        if (!find_field(name, &field, error) || !check_value(&fields[field], number, error))
             return false;
         if (file->sources[field].origin)
             return error_set(error, "`%s` is given twice", name);
-        device_field_set(&file->device, field, json_number_value(value));
+        device_field_set(&file->device, field, number);
         file->sources[field] = source;
     }
     return true;
@@ -193,7 +213,8 @@ static bool has_any(const DeviceFile *file, FieldGroup group)
     return false;
 }
 
-// Fills the missing figures of `first` and the groups after it. Only built-in devices lend.
+// Takes from the built-in device `name` each missing figure of the group `first` and those after
+// it.
 static bool borrow(Arena *arena, DeviceFile *file, const char *name, FieldGroup first, Error *error)
 {
     const char *text = built_in_text(arena, name);
@@ -301,7 +322,7 @@ const Device *device_load(Arena *arena, const char *name, Error *error)
     return file ? &file->device : NULL;
 }
 
-// The `values` of the group with this source, which is added if it is new.
+// The `values` object of the group with this source. The group is added if there is none yet.
 static json_t *group_values(json_t *groups, DeviceSource source)
 {
     const char *origin = origin_names[source.origin];

@@ -1,4 +1,5 @@
-// Device files: JSON, built in from devices/ or the user's own. docs/devices.md has the format.
+// Device files: the JSON from which a Device is read, with the origin of each figure. Those of
+// devices/ are built in, and a user may give their own. docs/devices.md has the format.
 #pragma once
 
 #include "device/device.h"
@@ -7,9 +8,9 @@
 
 enum { DEVICE_SCHEMA = 1, DEVICE_FILE_LIMIT = 1 << 20 };
 
-#define DEVICE_REFERENCE "h100" // lends its behaviour to any file that gives none
+#define DEVICE_REFERENCE "h100" // lends each figure of DEVICE_BEHAVIOUR that a file lacks
 
-#define DEVICE_FIELD_CONSTANT(type, name, meaning) DEVICE_FIELD_##name,
+#define DEVICE_FIELD_CONSTANT(kind, name, meaning) DEVICE_FIELD_##name,
 typedef enum DeviceField { DEVICE_FIELDS(DEVICE_FIELD_CONSTANT) DEVICE_FIELD_COUNT } DeviceField;
 
 typedef enum Origin {
@@ -37,7 +38,7 @@ const DeviceFile *device_file_load(Arena *arena, const char *name, Error *error)
 const DeviceFile *device_file_parse(Arena *arena, const char *text, Error *error);
 // JSON with every figure that has an origin; parsing it gives the same device.
 const char *device_file_text(Arena *arena, const DeviceFile *file);
-// The same as device_file_load, but fails on a device that serves for occupancy only.
+// Like device_file_load, but fails on a device that has no time model.
 const Device *device_load(Arena *arena, const char *name, Error *error);
 
 Strings device_names(Arena *arena); // the built-in ones
@@ -45,5 +46,6 @@ Strings device_names(Arena *arena); // the built-in ones
 const char *device_field_name(DeviceField field);
 const char *device_field_meaning(DeviceField field);
 double device_field_get(const Device *device, DeviceField field);
+bool device_field_allows(DeviceField field, double value); // whether a file may give it that
 void device_field_set(Device *device, DeviceField field, double value);
 const char *device_origin_name(Origin origin);

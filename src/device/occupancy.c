@@ -1,5 +1,6 @@
-// Each resource allows some number of blocks, and the least of those is resident. The next step is
-// found by trying requests, so that it can never disagree with the calculation.
+// Computes occupancy by the rules of the toolkit's cuda_occupancy.h. Each resource allows some
+// number of blocks, and the least of those is resident. The next step is found by trying requests,
+// so that it can never disagree with the calculation.
 #include "device/occupancy.h"
 
 #include "support/bits.h"
@@ -8,11 +9,10 @@
 
 #include <math.h>
 
+// Architectures that give out registers by rules of their own.
 enum {
     FIRST_WARP_ALLOCATION = 20, // before Fermi, registers went to whole blocks, by pairs of warps
     GP100 = 60,
-    CARVE_OUT_STEP = 32 << 10,
-    LEAST_CARVE_OUT = 8 << 10,
 };
 
 static const char *const limiter_names[LIMITER_COUNT] = {"warps", "blocks", "registers",
@@ -146,7 +146,8 @@ const char *occupancy_describe_step(Arena *arena, const Device *device, Occupanc
 
 double occupancy_l1_bytes(const Device *device, double shared_bytes)
 {
-    double step = shared_bytes > 2 * LEAST_CARVE_OUT ? CARVE_OUT_STEP : LEAST_CARVE_OUT;
+    double least = device->least_carve_out_bytes; // which L1 always keeps, too
+    double step = shared_bytes > 2 * least ? device->carve_out_step_bytes : least;
     double carve_out = fmin(ceil(shared_bytes / step) * step, device->shared_bytes_per_sm);
-    return fmax(device->l1_bytes - carve_out, LEAST_CARVE_OUT) * device->l1_usable_share;
+    return fmax(device->l1_bytes - carve_out, least) * device->l1_usable_share;
 }

@@ -7,6 +7,7 @@
 #include "binary/fatbin.h"
 #include "binary/pipes.h"
 #include "device/access.h"
+#include "device/device.h"
 #include "exec/exec.h"
 
 typedef struct MachineModule MachineModule; // not thread-safe
@@ -87,8 +88,8 @@ typedef struct MachineCounts {
     double spill_waits; // the part of waits[PIPE_LOCAL] that is for spills
 } MachineCounts;
 
-// `code` and `arena` must outlive the module. Reads and assembles nothing yet.
-MachineModule *machine_module(Arena *arena, const DeviceCode *code, unsigned architecture);
+// `arena`, `code` and `device` must outlive the module. Reads and assembles nothing yet.
+MachineModule *machine_module(Arena *arena, const DeviceCode *code, const Device *device);
 // A kernel's resources alone, for attribute and occupancy queries. False if they are unknown.
 bool machine_resources(MachineModule *module, const char *symbol, KernelResources *resources);
 // Never fails: see `fidelity`. The listing must outlive the result, which is in the module's arena.

@@ -75,6 +75,7 @@ struct MachineMap {
     bool has_siblings;
     struct Weights *weights;
     Map variants;
+    const Device *device;
 };
 
 static inline const PtxInstruction *map_ptx(const MachineMap *map, uint32_t index)

@@ -11,16 +11,16 @@
 struct MachineModule {
     Arena *arena;
     const DeviceCode *code;
-    unsigned architecture;
+    const Device *device;
     bool is_read, has_cubin, lines_fit;
     Cubin cubin;
     Map resources; // by symbol, of kernels assembled only to learn them
 };
 
-MachineModule *machine_module(Arena *arena, const DeviceCode *code, unsigned architecture)
+MachineModule *machine_module(Arena *arena, const DeviceCode *code, const Device *device)
 {
     MachineModule *module = ARENA_NEW(arena, MachineModule);
-    *module = (MachineModule){arena, code, architecture};
+    *module = (MachineModule){arena, code, device};
     return module;
 }
 
@@ -70,7 +70,8 @@ bool machine_resources(MachineModule *module, const char *symbol, KernelResource
     KernelResources *known = map_get(&module->resources, symbol);
     if (!function && !known && module->code->ptx) {
         Arena scratch = {0};
-        Assembly assembly = {module->code->ptx, module->architecture, options_of(module), symbol};
+        Assembly assembly = {module->code->ptx, module->device->architecture, options_of(module),
+                             symbol};
         Cubin cubin;
         Error error;
         const CubinFunction *made = assemble(&scratch, &assembly, &cubin, &error);
@@ -106,6 +107,7 @@ static MachineMap *start_map(MachineModule *module, const PtxListing *listing)
     MachineMap *map = ARENA_NEW(module->arena, MachineMap);
     *map = (MachineMap){module->arena, module, listing,
                         ARENA_ARRAY(module->arena, Source, listing->instructions.count)};
+    map->device = module->device;
     map->values = ptx_values(listing);
     for (uint32_t i = 0; i < listing->instructions.count; i++) {
         uint32_t start = ptx_step_part(map->values, i)->start;
@@ -131,7 +133,8 @@ static MachineKernel *map_assembled(const MachineMap *like, const char *ptx, con
                                     Error *error)
 {
     Arena scratch = {0};
-    Assembly assembly = {ptx, like->module->architecture, options, like->listing->kernel->name};
+    Assembly assembly = {ptx, like->module->device->architecture, options,
+                         like->listing->kernel->name};
     Cubin cubin;
     const CubinFunction *function = assemble(&scratch, &assembly, &cubin, error);
     MachineMap *map = function ? start_map(like->module, like->listing) : NULL;

@@ -242,7 +242,7 @@ static bool is_free(const PtxInstruction *ptx)
 
 void ops_imitate(MachineMap *map)
 {
-    enum { TYPICAL_STALL = 3, ANY_SCOREBOARD = 0 };
+    enum { ANY_SCOREBOARD = 0 };
     size_t count = map->listing->instructions.count;
     uint32_t *op_at = ARENA_ARRAY(map->arena, uint32_t, count + 1);
     for (uint32_t i = 0; i < count; i++) {
@@ -260,7 +260,7 @@ void ops_imitate(MachineMap *map)
         SassInstruction sass = {opcode,
                                 ptx->guard,
                                 .bytes = ptx_access_width(ptx),
-                                .stall = TYPICAL_STALL,
+                                .stall = (uint8_t)map->device->typical_stall_cycles,
                                 .sets = loads ? ANY_SCOREBOARD : SASS_SCOREBOARDS,
                                 .waits = needs << ANY_SCOREBOARD};
         add_op(map, (Op){sass, i, NONE, .has_line = true, .is_counterpart = true});

@@ -6,12 +6,6 @@
 
 #include "support/bits.h"
 
-// These decide only which results overlap which; the time model has each device's latencies.
-static const float typical_cycles[PIPE_COUNT] = {
-    [PIPE_GLOBAL] = 500, [PIPE_TEXTURE] = 500, [PIPE_LOCAL] = 60,    [PIPE_SHARED] = 30,
-    [PIPE_SHUFFLE] = 30, [PIPE_CONSTANT] = 30, [PIPE_CONVERT64] = 30};
-enum { OTHER_CYCLES = 20 };
-
 typedef struct Pending {
     Op *op;     // of those on one scoreboard, the last to finish; null if it is clear
     float left; // cycles
@@ -21,10 +15,19 @@ typedef struct Scoreboards {
     Pending pending[SASS_SCOREBOARDS];
 } Scoreboards;
 
-static float latency(const Op *op)
+// This decides only which results overlap which. The time model prices each wait.
+static float latency(const Device *device, const Op *op)
 {
-    float cycles = typical_cycles[op->sass.opcode->pipe];
-    return cycles ? cycles : OTHER_CYCLES;
+    switch (op->sass.opcode->pipe) {
+    case PIPE_GLOBAL:
+    case PIPE_TEXTURE: return (float)device->typical_global_cycles;
+    case PIPE_LOCAL: return (float)device->typical_local_cycles;
+    case PIPE_SHARED:
+    case PIPE_SHUFFLE:
+    case PIPE_CONSTANT:
+    case PIPE_CONVERT64: return (float)device->typical_shared_cycles;
+    default: return (float)device->typical_other_cycles;
+    }
 }
 
 static void pass_time(Scoreboards *state, float cycles)
@@ -34,7 +37,7 @@ static void pass_time(Scoreboards *state, float cycles)
             *pending = (Pending){0};
 }
 
-static void wait_for(Scoreboards *state, const SassInstruction *sass)
+static void wait_for(const Device *device, Scoreboards *state, const SassInstruction *sass)
 {
     Pending longest = {0};
     for (unsigned i = 0; i < SASS_SCOREBOARDS; i++)
@@ -43,21 +46,21 @@ static void wait_for(Scoreboards *state, const SassInstruction *sass)
     if (!longest.op)
         return;
     float cycles = longest.left / (float)(sass->outstanding + 1);
-    longest.op->wait = MAX(longest.op->wait, cycles / latency(longest.op));
+    longest.op->wait = MAX(longest.op->wait, cycles / latency(device, longest.op));
     pass_time(state, cycles);
 }
 
 static void run_block(MachineMap *map, const Block *block, Scoreboards *state, Op **last_copy)
 {
     for (Op *op = &map->ops.items[block->first]; op < map->ops.items + block->end; op++) {
-        wait_for(state, &op->sass);
+        wait_for(map->device, state, &op->sass);
         SassRole role = op->sass.opcode->role;
         if (role == SASS_COPY)
             *last_copy = op;
         Op *maker = role == SASS_COMMIT && *last_copy ? *last_copy : op;
         if (op->sass.sets < SASS_SCOREBOARDS &&
-            latency(maker) >= state->pending[op->sass.sets].left)
-            state->pending[op->sass.sets] = (Pending){maker, latency(maker)};
+            latency(map->device, maker) >= state->pending[op->sass.sets].left)
+            state->pending[op->sass.sets] = (Pending){maker, latency(map->device, maker)};
         pass_time(state, MAX(op->sass.stall, 1));
     }
 }

@@ -1,12 +1,10 @@
-// Counters become cycles here, one function for each part of the hardware, at the rates of the
-// device's file. How those cycles overlap is for estimate.c.
+// Turns a workload's counts into cycles, one function for each part of the hardware, at the rates
+// of the device's file. How those cycles overlap is for estimate.c.
 #include "model/demand.h"
 
-#include "device/access.h"
+#include "device/geometry.h"
 
 #include <math.h>
-
-static const double READ_REQUEST_PACKETS = 0.9;
 
 // Local memory is laid out by the hardware, and spills are seen by no observer, so how they fare
 // in the caches follows from the size of the resident threads' stacks.
@@ -20,6 +18,7 @@ static double ratio(double part, double whole)
     return whole > 0 ? part / whole : 0;
 }
 
+// The share of `bytes` that does not fit in `capacity`.
 static double overflow(double bytes, double capacity)
 {
     return bytes > capacity ? 1 - capacity / bytes : 0;
@@ -35,8 +34,9 @@ static Stacks find_stacks(const Device *device, const Workload *workload, double
         .load_sectors = counters->local_load_sectors + machine->spill_load_sectors,
         .store_sectors = counters->local_store_sectors + machine->spill_store_sectors,
     };
-    // A spilled value is wanted again soon, so about half of those are live at a time.
-    double live = 1 - ratio(machine->spill_store_sectors, stacks.store_sectors) / 2;
+    // A spilled value is wanted again soon, so only some of them are live at a time.
+    double spilled = ratio(machine->spill_store_sectors, stacks.store_sectors);
+    double live = 1 - spilled * (1 - device->spill_live_share);
     double warp_bytes = fmin(live * workload->resources.local_bytes * WARP_SIZE,
                              stacks.store_sectors * SECTOR_BYTES / workload_warps(workload));
     double sm_bytes = warp_bytes * resident_warps;
@@ -55,7 +55,7 @@ static double swap_rounds(const Device *device, double warps, double overlap)
 static double dram_ns(const Device *device, const Counters *counters, const Stacks *stacks)
 {
     // A lone sector brings its pair, and leaves the bus idle while another row opens.
-    double idle_share = 1 / (2 * device->dram_scattered_share) - 1;
+    double idle_share = 1 / (FETCH_SECTORS * device->dram_scattered_share) - 1;
     double stack_bytes = (stacks->load_sectors + stacks->store_sectors) * SECTOR_BYTES;
     return (counters->dram_read_bytes + counters->dram_write_bytes +
             counters->dram_scattered_bytes * fmax(idle_share, 0) + stack_bytes * stacks->l2_miss) /
@@ -74,16 +74,17 @@ static void add_l2(const Device *device, const Cost *cost, const Stacks *stacks,
                            fmax(counters->l2_write_sectors + counters->l2_partial_lines,
                                 device->l2_line_packets * counters->l2_write_lines);
     double packet_ns = SECTOR_BYTES / device->l2_write_gbps;
-    double read_ns = fmax(read_lines * READ_REQUEST_PACKETS * packet_ns,
+    double read_ns = fmax(read_lines * device->l2_request_packets * packet_ns,
                           read_sectors * SECTOR_BYTES / device->l2_read_gbps);
     demand->busy[UNIT_L2] = (write_packets * packet_ns + read_ns) * device->clock_mhz / 1e3;
+    // An atomic that returns a value crosses the link in both directions.
     double atomic_packets = counters->global_atomic_requests + counters->global_red_sectors +
                             2 * counters->global_atom_sectors;
     demand->busy[UNIT_L2_PORT] = fmax(write_packets + read_lines + atomic_packets,
                                       read_sectors * SECTOR_BYTES / device->l2_port_bytes);
 }
 
-// Returns how many more times than it did on the CPU a warp goes round its swap loops.
+// Returns how many more turns warps take round their swap loops than they did on the CPU.
 static double add_atomics(const Device *device, const Counters *counters, double device_warps,
                           Demand *demand)
 {
@@ -91,9 +92,10 @@ static double add_atomics(const Device *device, const Counters *counters, double
     double rounds =
         swap_rounds(device, device_warps, ratio(counters->cas_overlap, counters->cas_sectors));
     double all = counters->global_red_sectors + counters->global_atom_sectors;
-    double width = 1 + fmin(ratio(counters->atomic_wide_sectors, all), 1) / 2;
-    // A retry finds its sector in a rival's hands, and takes twice as long as a first try.
-    double tries = 2 * rounds - 1;
+    double width =
+        1 + fmin(ratio(counters->atomic_wide_sectors, all), 1) * (device->atomic_wide_cost - 1);
+    // A retry finds its sector in a rival's hands, and takes longer than a first try.
+    double tries = device->swap_retry_cost * rounds - (device->swap_retry_cost - 1);
     double sectors =
         width * (counters->global_red_sectors +
                  device->atomic_return_cost * (counters->global_atom_sectors - swaps)) +
@@ -113,7 +115,8 @@ static double pipe_cycles(double warps, double lanes)
 
 double demand_tensor_cycles(const Device *device, const MachineCounts *machine, double share)
 {
-    double mixed = device->tensor_flops * share, fp64 = 2 * device->fp64_lanes;
+    double mixed = device->tensor_flops * share;
+    double fp64 = 2 * device->fp64_lanes; // a fused multiply-add is two operations
     const double rates[TENSOR_TYPE_COUNT] = {
         [TENSOR_MIXED] = mixed,
         [TENSOR_HALF] = mixed * device->tensor_half_speed,
@@ -135,9 +138,8 @@ static void add_pipes(const Device *device, const MachineCounts *machine, Demand
 {
     const double *warps = machine->warps;
     double *busy = demand->busy;
-    // A double instruction reads twice the registers, which mostly costs a second cycle.
-    busy[UNIT_ISSUE] =
-        (machine->warp_instructions + 0.7 * warps[PIPE_FP64]) / device->schedulers_per_sm;
+    busy[UNIT_ISSUE] = (machine->warp_instructions + device->fp64_issue_cycles * warps[PIPE_FP64]) /
+                       device->schedulers_per_sm;
     busy[UNIT_FP32] = fmax(pipe_cycles(warps[PIPE_FP32], device->fp32_lanes) +
                                pipe_cycles(warps[PIPE_MULTIPLY], device->fp32_lanes),
                            pipe_cycles(warps[PIPE_HALF], device->half_lanes));
@@ -150,23 +152,25 @@ static void add_pipes(const Device *device, const MachineCounts *machine, Demand
     busy[UNIT_SPECIAL] = pipe_cycles(
         warps[PIPE_SPECIAL] + warps[PIPE_CONVERT] + warps[PIPE_CONVERT64], device->special_lanes);
     busy[UNIT_TENSOR] = demand_tensor_cycles(device, machine, device->tensor_share);
-    // Most fetches have two coordinates, which take a pass each.
-    busy[UNIT_TEXTURE] = pipe_cycles(2 * warps[PIPE_TEXTURE], device->texture_lanes);
+    busy[UNIT_TEXTURE] =
+        pipe_cycles(device->texture_passes * warps[PIPE_TEXTURE], device->texture_lanes);
     busy[UNIT_BARRIERS] = warps[PIPE_BARRIER] * device->barrier_warp_cycles;
 }
 
-// Loads issued together are waited for together, so a wait is as long as its slowest load. Slow
-// loads fall among the waits at random, or in a loop often one to each; this is between the two.
-static double slow_waits(double slow_requests, double requests, double waits)
+// How many waits are for at least one slow load. Loads issued together are waited for together, so
+// a wait is as long as its slowest. Slow loads may fall among the waits at random or, as often in a
+// loop, one to each; this is a weighted mean of the two.
+static double slow_waits(const Device *device, double slow_requests, double requests, double waits)
 {
     double chance = fmin(ratio(slow_requests, requests), 1);
     if (chance <= 0)
         return 0;
     double at_random = waits * (1 - pow(1 - chance, fmax(ratio(requests, waits), 1)));
-    return (at_random + 2 * fmin(slow_requests, waits)) / 3;
+    return (at_random + device->even_miss_odds * fmin(slow_requests, waits)) /
+           (1 + device->even_miss_odds);
 }
 
-// And the slowest of many fetches is later than the mean one.
+// The factor by which the slowest of a wait's fetches is later than the mean one.
 static double straggling(const Device *device, double fetches, double waits)
 {
     return 1 + device->straggler_share * log2(fmax(ratio(fetches, waits), 1));
@@ -180,17 +184,18 @@ static void add_memory_waits(const Device *device, const Cost *cost, const Stack
     double trips = waits[PIPE_GLOBAL] + waits[PIPE_TEXTURE];
     double requests = counters->global_load_requests + counters->texture_requests +
                       (counters->global_atom_sectors > 0 ? counters->global_atomic_requests : 0);
-    double beyond_l1 = slow_waits(counters->l2_trips, requests, trips) + retries +
-                       slow_waits(stacks->l1_miss * stacks->load_requests, stacks->load_requests,
-                                  waits[PIPE_LOCAL]);
-    double to_dram = fmin(slow_waits(counters->dram_trips, requests, trips) +
+    double beyond_l1 = slow_waits(device, counters->l2_trips, requests, trips) + retries +
+                       slow_waits(device, stacks->l1_miss * stacks->load_requests,
+                                  stacks->load_requests, waits[PIPE_LOCAL]);
+    double to_dram = fmin(slow_waits(device, counters->dram_trips, requests, trips) +
                               waits[PIPE_LOCAL] * stacks->l2_miss,
                           beyond_l1);
     double all = trips + waits[PIPE_LOCAL] + retries;
-    demand->dram = to_dram * device->dram_cycles *
-                   straggling(device, counters->dram_read_bytes / (2 * SECTOR_BYTES), to_dram);
+    demand->dram =
+        to_dram * device->dram_cycles *
+        straggling(device, counters->dram_read_bytes / (FETCH_SECTORS * SECTOR_BYTES), to_dram);
     demand->l2 = (beyond_l1 - to_dram) * device->l2_cycles *
-                 straggling(device, counters->l2_read_sectors / 2, beyond_l1);
+                 straggling(device, counters->l2_read_sectors / FETCH_SECTORS, beyond_l1);
     demand->memory = demand->dram + demand->l2 + fmax(all - beyond_l1, 0) * device->l1_cycles +
                      waits[PIPE_TEXTURE] * (device->texture_cycles - device->l1_cycles);
 }
@@ -217,6 +222,7 @@ static void add_on_chip(const Device *device, const Workload *workload, Demand *
     double extra_passes =
         fmax(counters->shared_wavefronts - machine->warps[PIPE_SHARED], 0) +
         fmax(counters->l1_wavefronts - machine->warps[PIPE_GLOBAL] - machine->warps[PIPE_LOCAL], 0);
+    // Each turn of a swap loop waits twice for shared memory: to load, and to swap.
     demand->compute =
         machine->stall_cycles + machine->taken_branches * device->branch_cycles +
         (waits[PIPE_SHARED] + waits[PIPE_SHUFFLE] + 2 * turns) * device->shared_cycles +

@@ -1,11 +1,15 @@
+// The second half of the time model: from a workload's Demand to its time.
+//
 // A launch ends when its busiest SM does. That SM runs its blocks in waves. A wave lasts as long as
 // a block lives, and a block's life stretches as queues form at the units that it needs; so a wave
 // is never shorter than a block that never queues, nor than any unit needs for the wave's work.
 #include "model/estimate.h"
 
+#include "device/geometry.h"
 #include "model/demand.h"
 #include "support/bits.h"
 
+#include <assert.h>
 #include <math.h>
 
 #define X(constant, name, words) name,
@@ -18,40 +22,47 @@ const char *const bound_words[BOUND_COUNT] = {BOUNDS(X)};
 static const struct {
     Bound bound;
     bool is_shared;
-    int abruptness;
+    size_t abruptness; // its offset in a Device
 } units[UNIT_COUNT] = {
-#define X(constant, bound, is_shared, abruptness) {BOUND_##bound, is_shared, abruptness},
+#define X(constant, bound, is_shared, abruptness) \
+    {BOUND_##bound, is_shared, offsetof(Device, abruptness)},
     UNITS(X)
 #undef X
 };
 
-// One mean block, in cycles.
-typedef struct Block {
-    double busy[UNIT_COUNT];       // a shared unit's counts a block on every active SM
-    double life;                   // if it never queued, with the wait for its successor
-    double idle;                   // the part of that in which none of its warps can run
+// What a launch's mean block needs, in cycles.
+typedef struct MeanBlock {
+    double busy[UNIT_COUNT];       // at a shared unit, for one such block on every active SM
+    int abruptness[UNIT_COUNT];    // of the queue at each
+    double life;                   // if it never queued, until its successor runs
+    double idle;                   // the part of its life in which none of its warps can run
     double dram_growth, l2_growth; // what its waits would gain with each at full load
     double late;                   // the part of its life that is due to barriers and uneven warps
-} Block;
+} MeanBlock;
 
-// A warp that ends early frees its place and its registers, though not its block's shared memory.
-static double costly_unevenness(const Imbalance *imbalance, Limiter limiter, double waves)
+// The part of a block's imbalance that lengthens a wave. A warp that ends early frees its place and
+// its registers for the next block, though not its block's shared memory.
+static double costly_unevenness(const Device *device, const Imbalance *imbalance, Limiter limiter,
+                                double waves)
 {
     bool frees_room = waves > 1 && (limiter == LIMITER_WARPS || limiter == LIMITER_REGISTERS);
     return imbalance->at_barrier -
-           (frees_room ? fmin(imbalance->by_exit, imbalance->in_block) / 2 : 0);
+           (frees_room ? fmin(imbalance->by_exit, imbalance->in_block) * device->early_exit_share
+                       : 0);
 }
 
-static Block mean_block(const Device *device, const Workload *workload, const Demand *demand,
-                        double active_sms, double unevenness)
+static MeanBlock mean_block(const Device *device, const Workload *workload, const Demand *demand,
+                            double active_sms, double unevenness)
 {
     const Counters *counters = &workload->cost.counters;
     const MachineCounts *machine = &workload->cost.machine;
     double warps = workload_warps(workload), block_warps = warps / workload->blocks;
-    Block block = {0};
-    for (Unit unit = 0; unit < UNIT_COUNT; unit++)
+    MeanBlock block = {0};
+    for (Unit unit = 0; unit < UNIT_COUNT; unit++) {
         block.busy[unit] =
             demand->busy[unit] / workload->blocks * (units[unit].is_shared ? active_sms : 1);
+        block.abruptness[unit] = *(const int *)((const char *)device + units[unit].abruptness);
+    }
 
     // A block waits for the slowest of its warps' loads: at each barrier, and before it ends.
     double waits = fmax((machine->waits[PIPE_GLOBAL] + machine->waits[PIPE_TEXTURE]) / warps, 1);
@@ -79,9 +90,14 @@ static Block mean_block(const Device *device, const Workload *workload, const De
     return block;
 }
 
+// A unit that is busy for less than this share of a wave is taken to have no queue.
+static const double SLIGHT_LOAD = 0.3;
+
+// The time of a wave of `blocks` on each SM.
+//
 // Solves  life / time + sum over units of (busy / time) ^ abruptness = 1  by Newton's method, in
 // the rate 1 / time. The left side is convex, so the steps close in from one side.
-static double wave_cycles(const Block *block, double blocks)
+static double wave_cycles(const MeanBlock *block, double blocks)
 {
     double life = block->life, least = 0;
     for (Unit unit = 0; unit < UNIT_COUNT; unit++) {
@@ -98,9 +114,10 @@ static double wave_cycles(const Block *block, double blocks)
             // Waiting for its own warps is already part of a block's life.
             double others = units[unit].is_shared ? 1 : 1 - 1 / blocks;
             double load = block->busy[unit] * blocks * rate;
-            double held = load > 0.3 ? others * __builtin_powi(load, units[unit].abruptness) : 0;
+            double held =
+                load > SLIGHT_LOAD ? others * __builtin_powi(load, block->abruptness[unit]) : 0;
             excess += held;
-            slope += held * units[unit].abruptness / rate;
+            slope += held * block->abruptness[unit] / rate;
         }
         if (excess < 1e-5)
             break;
@@ -109,7 +126,8 @@ static double wave_cycles(const Block *block, double blocks)
     return 1 / rate;
 }
 
-static double launch_cycles(const Block *block, double rounds, double resident, double longest)
+// The busiest SM runs `rounds` blocks, `resident` at a time. `longest` is as in Imbalance.
+static double launch_cycles(const MeanBlock *block, double rounds, double resident, double longest)
 {
     double full_waves = floor(rounds / resident), rest = rounds - full_waves * resident;
     double cycles = full_waves * wave_cycles(block, resident);
@@ -124,19 +142,21 @@ static double launch_cycles(const Block *block, double rounds, double resident, 
     return cycles;
 }
 
-// The first wave's warps all wait at once, for their code and their first loads, and the last wave
-// thins out. That is lost time only to a launch that could have kept its SMs' own units busy.
-static double ramp(const Device *device, const Block *block, double rounds, double cycles)
+// Cycles lost to filling and draining the SMs: the first wave's warps all wait at once, for their
+// code and their first loads, and the last wave thins out. That is a loss only to a launch that
+// could have kept its SMs' own units busy.
+static double ramp(const Device *device, const MeanBlock *block, double rounds, double cycles)
 {
     double busiest = 0;
     for (Unit unit = 0; unit < UNIT_COUNT; unit++)
         if (!units[unit].is_shared && unit != UNIT_L2_PORT)
             busiest = fmax(busiest, block->busy[unit] * rounds);
     double share = busiest / cycles;
-    return share * share * (1 - 1 / rounds) * fmin(device->ramp_cycles, busiest / 2);
+    return share * share * (1 - 1 / rounds) *
+           fmin(device->ramp_cycles, busiest * device->ramp_share);
 }
 
-static void name_bound(Estimate *result, const Block *block, bool fills_device)
+static void name_bound(Estimate *result, const MeanBlock *block, bool fills_device)
 {
     double *limit_us = result->limit_us;
     if (!fills_device)
@@ -154,6 +174,7 @@ static void name_bound(Estimate *result, const Block *block, bool fills_device)
 
 Estimate estimate(const Device *device, const Workload *workload)
 {
+    assert(device->has_model);
     Estimate result = {.bound = BOUND_LAUNCH};
     double launches = workload->launches, warps = workload_warps(workload);
     if (launches <= 0 || warps <= 0)
@@ -167,9 +188,9 @@ Estimate estimate(const Device *device, const Workload *workload)
     Demand demand = demand_of(device, workload, resident * warps / workload->blocks, active_sms,
                               resident * occupancy.shared_bytes);
     result.waves = blocks / device->sm_count / blocks_per_sm;
-    Block block =
-        mean_block(device, workload, &demand, active_sms,
-                   costly_unevenness(&workload->imbalance, occupancy.limiter, result.waves));
+    MeanBlock block = mean_block(
+        device, workload, &demand, active_sms,
+        costly_unevenness(device, &workload->imbalance, occupancy.limiter, result.waves));
     result.warp_cycles = (demand.compute + demand.memory + demand.barriers) / warps;
 
     double us_per_cycle = launches / device->clock_mhz, *limit_us = result.limit_us;
@@ -196,6 +217,7 @@ Roofline estimate_roofline(const Device *device, const Cost *cost, double us)
     double tensor_flops = 0, tensor_cycles = demand_tensor_cycles(device, machine, 1);
     for (TensorType type = 0; type < TENSOR_TYPE_COUNT; type++)
         tensor_flops += machine->tensor_flops[type];
+    // A fused multiply-add is two operations, and four on a half2.
     const struct {
         const char *name;
         double flops, per_cycle;

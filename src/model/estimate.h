@@ -5,7 +5,7 @@
 #include "device/device.h"
 #include "model/workload.h"
 
-// X(constant, name in reports, words for people)
+// What can limit a launch's time. A row is X(constant, name in reports, words for people).
 #define BOUNDS(X)                                                   \
     X(DRAM, "dram", "DRAM bandwidth")                               \
     X(L2, "l2", "L2 bandwidth")                                     \
@@ -40,18 +40,19 @@ extern const char *const bound_words[BOUND_COUNT];
 typedef struct Estimate {
     double us;
     Bound bound;
-    double limit_us[BOUND_COUNT]; // what each would take if it were the only limit
+    double limit_us[BOUND_COUNT]; // the time under each bound, were it the only one
     double waves;                 // a launch's blocks over those that the device holds at once
     double warp_cycles;           // the life of a mean warp that never queues
 } Estimate;
 
+// The device must have a time model.
 Estimate estimate(const Device *device, const Workload *workload);
 
-// A place under the roofline, for the precision that takes the device longest.
+// Where a kernel stands under the roofline of the precision that takes the device longest.
 typedef struct Roofline {
     const char *precision; // "fp32", "fp64", "fp16" or "tensor"
     double flops_per_byte; // of DRAM traffic
-    double gflops, gbps;   // reached
+    double gflops, gbps;   // what the kernel reached
     double peak_gflops, peak_gbps;
 } Roofline;
 

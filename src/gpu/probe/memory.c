@@ -1,8 +1,9 @@
 // Bandwidth and latency of each memory, how a copy's speed depends on its pattern, and atomics.
 // A copy's bandwidth counts the bytes that it needs, read and written.
+#include "device/geometry.h"
 #include "gpu/probe/bench.h"
 
-enum { ITEM_BYTES = 16, SECTOR_BYTES = 32, LINE_BYTES = 128, L1_FOOTPRINT = 8192 };
+enum { ITEM_BYTES = 16, L1_FOOTPRINT = 8192 };
 
 static double driver_copy_us(Bench *bench, const void *unused)
 {

@@ -8,10 +8,6 @@
 #include <math.h>
 #include <string.h>
 
-// A float atomic holds its sector until the sum is known, while the slice goes on to others. An
-// integer one needs only the slice, and a sector of 8-byte values needs it for longer.
-static const double SLICE_TURN = 0.4, WIDE_SLICE_TURN = 0.67;
-
 static void crowd_add(Crowd *crowd, uint64_t bucket)
 {
     crowd->buckets[bucket]++;
@@ -183,7 +179,7 @@ typedef struct Peaks {
     double slice; // the fullest; there are fewer of them here than on a device, so a little less
 } Peaks;
 
-static Peaks find_peaks(const Crowd *crowd)
+static Peaks find_peaks(const Device *device, const Crowd *crowd)
 {
     uint64_t bucket = 0, slice = 0, total = 0;
     for (uint64_t rest = crowd->used; rest; rest &= rest - 1) {
@@ -197,12 +193,15 @@ static Peaks find_peaks(const Crowd *crowd)
     }
     double mean = (double)total / CROWD_BUCKETS;
     return (Peaks){mean, fmax((double)bucket - mean - 4 * sqrt(mean), 0),
-                   (double)slice - mean * SLICE_SECTORS / 4};
+                   (double)slice - mean * SLICE_SECTORS * device->atomic_slice_relief};
 }
 
-void atomics_settle_site(Counters *counters, const Crowd *crowd, const Site *site)
+// A float atomic holds its sector until the sum is known, while the slice goes on to others. An
+// integer one needs only the slice, and a sector of 8-byte values needs it for longer.
+void atomics_settle_site(const Device *device, Counters *counters, const Crowd *crowd,
+                         const Site *site)
 {
-    Peaks peaks = find_peaks(crowd);
+    Peaks peaks = find_peaks(device, crowd);
     double sectors = global_sectors(counters);
     if (sectors <= 0) {
         counters->shared_cas_overlap =
@@ -211,16 +210,17 @@ void atomics_settle_site(Counters *counters, const Crowd *crowd, const Site *sit
         return;
     }
     double wide = counters->atomic_wide_sectors / sectors;
+    double turn = device->atomic_slice_turn +
+                  wide * (device->atomic_wide_slice_turn - device->atomic_slice_turn);
     counters->atomic_queue = peaks.queue;
-    counters->atomic_delay =
-        fmax(site->is_float ? counters->atomic_queue : 0,
-             peaks.slice * (SLICE_TURN + wide * (WIDE_SLICE_TURN - SLICE_TURN)));
+    counters->atomic_delay = fmax(site->is_float ? counters->atomic_queue : 0, peaks.slice * turn);
     counters->cas_overlap =
         counters->cas_sectors *
         fmin(counters->atomic_queue / fmax(counters->global_atomic_requests, 1), 1);
 }
 
-void atomics_settle_launch(SiteRecord *records, size_t count, const Crowd *of_all)
+void atomics_settle_launch(const Device *device, SiteRecord *records, size_t count,
+                           const Crowd *of_all)
 {
     double queues = 0, delays = 0, longest_delay = 0, sectors = 0;
     for (size_t i = 0; i < count; i++) {
@@ -232,11 +232,11 @@ void atomics_settle_launch(SiteRecord *records, size_t count, const Crowd *of_al
     if (delays <= 0)
         return;
     // The crowd is of the blocks that were watched, and the counters are of them all.
-    Peaks peaks = find_peaks(of_all);
+    Peaks peaks = find_peaks(device, of_all);
     double scale = sectors / (peaks.mean * CROWD_BUCKETS);
     double queue_share = queues > 0 ? peaks.queue * scale / queues : 0;
-    double delay =
-        fmax(fmax(longest_delay, delays * queue_share), peaks.slice * scale * SLICE_TURN);
+    double delay = fmax(fmax(longest_delay, delays * queue_share),
+                        peaks.slice * scale * device->atomic_slice_turn);
     for (size_t i = 0; i < count; i++) {
         records[i].latest.atomic_queue *= queue_share;
         records[i].latest.atomic_delay *= delay / delays;

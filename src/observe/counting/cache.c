@@ -1,18 +1,14 @@
 // Lines are tracked in a set-associative table that is roomier than the cache it stands for.
 #include "observe/counting/cache.h"
 
-#include "device/access.h"
+#include "device/geometry.h"
 #include "support/bits.h"
 
 enum { WAYS = 4, HOST_LINE_BYTES = 64 };
 
-// Sets fill unevenly, so a cache starts to miss before it is full and still hits a little past
-// that. Each line's stay is therefore the capacity times a fixed factor within this much of one.
-static const double SPREAD = 0.2;
-
-void cache_create(Arena *arena, Cache *cache, uint64_t capacity, uint64_t lines)
+void cache_create(Arena *arena, Cache *cache, uint64_t capacity, double spread, uint64_t lines)
 {
-    *cache = (Cache){.capacity = capacity, .set_count = 1};
+    *cache = (Cache){.capacity = capacity, .spread = spread, .set_count = 1};
     while (cache->set_count < lines)
         cache->set_count *= 2;
     cache->lines =
@@ -52,7 +48,8 @@ CacheLine *cache_touch(Cache *cache, uint64_t number, uint64_t weight)
     CacheLine *line = cache_find(cache, number);
     if (line) {
         double luck = (double)(int32_t)(hash >> 32) / INT32_MAX;
-        if ((double)(cache->clock - line->arrived) <= (double)cache->capacity * (1 + SPREAD * luck))
+        if ((double)(cache->clock - line->arrived) <=
+            (double)cache->capacity * (1 + cache->spread * luck))
             return line;
         *line = (CacheLine){.number = number, .launch = line->launch, .touched = line->touched};
     } else {

@@ -24,10 +24,13 @@ typedef struct Cache {
     uint64_t set_count;
     uint64_t clock;
     uint64_t capacity; // bytes; may be lowered at any time
+    // Sets fill unevenly, so a cache starts to miss before it is full and still hits a little past
+    // that. Each line's stay is therefore the capacity times a fixed factor within this much of 1.
+    double spread;
 } Cache;
 
 // `lines` is the most that it must keep track of at once.
-void cache_create(Arena *arena, Cache *cache, uint64_t capacity, uint64_t lines);
+void cache_create(Arena *arena, Cache *cache, uint64_t capacity, double spread, uint64_t lines);
 void cache_empty(Cache *cache);
 // The line, taken in with nothing valid if it was absent. It stands for `weight` lines.
 CacheLine *cache_touch(Cache *cache, uint64_t number, uint64_t weight);

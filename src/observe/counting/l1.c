@@ -16,7 +16,6 @@ enum {
     TOUCH_BUDGET = 48 << 10,
     TRACED_WAVES = 8,
     ALWAYS_TRACED = 2, // runs of each site by each warp, even past the budget
-    TURN = 4,          // requests that a warp makes before the next has its turn
     MEMORY_SIZE = 1 << 15,
 };
 
@@ -69,7 +68,8 @@ L1 *l1_create(Arena *arena, const Device *device)
     l1->arena = arena;
     l1->device = device;
     l1->sightings = ARENA_ARRAY(arena, Sighting, MEMORY_SIZE);
-    cache_create(arena, &l1->cache, device->l1_bytes, device->l1_bytes / LINE_BYTES);
+    cache_create(arena, &l1->cache, device->l1_bytes, device->cache_spread,
+                 device->l1_bytes / LINE_BYTES);
     return l1;
 }
 
@@ -137,12 +137,13 @@ static void trace_piece(L1Block *block, const Site *site, unsigned piece, const 
         store.words = bits_mix(store.words + lines[i].words);
     }
     block->last_stores[warp] = store;
+    uint32_t step = block->requests[warp] / block->l1->device->warp_turn_requests;
     for (uint32_t i = 0; i < count; i++)
         ARRAY_PUSH(&block->arena, &block->touches[warp],
                    (Touch){.line = lines[i].number,
                            .words = lines[i].words,
                            .site = sites_number(block->l1->launch.sites, site),
-                           .step = block->requests[warp] / TURN,
+                           .step = step,
                            .warp = (uint8_t)warp,
                            .lanes = (uint8_t)lines[i].lanes,
                            .bytes = (uint8_t)MIN(access->pattern->width, UINT8_MAX),
@@ -192,7 +193,7 @@ static void put_in_order(L1 *l1)
     uint32_t length = 1, resident = l1->launch.blocks_per_sm;
     for (size_t i = 0; i < l1->block_count; i++)
         EACH_LANE (warp)
-            length = MAX(length, l1->blocks[i].requests[warp] / TURN + 1);
+            length = MAX(length, l1->blocks[i].requests[warp] / l1->device->warp_turn_requests + 1);
     l1->touches.count = 0;
     for (size_t i = 0; i < l1->block_count; i++)
         for (uint32_t warp = 0; warp < l1->launch.warps; warp++)
@@ -238,15 +239,16 @@ static bool replay_load(L1 *l1, const Touch *touch, bool skips_l1, L1Outcome *ou
 static double joined_share(L1 *l1, const Touch *first, const Touch *end)
 {
     uint64_t key = bits_mix(first->order << 32 | first->site) + first->step;
-    double size = 0;
+    const Device *device = l1->device;
+    double size = 0, spread = device->store_queue_spread;
     for (const Touch *touch = first; touch < end; touch++) {
         uint32_t sectors = access_sectors_touched(touch->words);
         key = bits_mix(key + touch->line) + sectors;
-        size += access_sector_count(sectors) + 0.5;
+        size += access_sector_count(sectors) + device->store_queue_line_sectors;
     }
     uint32_t own = 1U << first->warp, others = remember(l1, key, own) & ~own;
     return first->joins_last || others
-               ? fmin(fmax(2 - size / l1->device->store_queue_sectors, 0), 1)
+               ? fmin(fmax((1 + spread - size / device->store_queue_sectors) / spread, 0), 1)
                : 0;
 }
 
@@ -328,9 +330,11 @@ void l1_apply(SiteRecord *record)
         sectors = counters->texture_sectors;
     }
     // A site that no traced block reached is taken to miss.
-    L1Outcome seen = record->l1.requests > 0
-                         ? record->l1
-                         : (L1Outcome){1, 1, 1, sectors > 0 ? fmax(loads / sectors, 0.25) : 0, 1};
+    L1Outcome seen =
+        record->l1.requests > 0
+            ? record->l1
+            : (L1Outcome){1, 1, 1, sectors > 0 ? fmax(loads / sectors, 1.0 / SECTORS_PER_LINE) : 0,
+                          1};
     if (seen.sectors > 0) {
         counters->l2_read_sectors = sectors * seen.missed_sectors / seen.sectors;
         counters->l2_read_lines = sectors * seen.missed_lines / seen.sectors;

@@ -12,13 +12,12 @@
 enum {
     FIRST_SAMPLE = 32, // one line in this many
     STEPS_PER_WAVE = 32,
-    FETCH_SECTORS = 2,     // DRAM delivers aligned pairs
-    NEIGHBOURLY = 1 << 20, // bytes of traffic within which a line's halves share a DRAM page
 };
 
 struct L2 {
     L2Census census;
     Arena *arena;
+    const Device *device;
     Cache cache;
     uint64_t dirty_capacity;
     uint64_t dirty_clock, dirty_since; // bytes newly written: in all, and until it was last emptied
@@ -34,9 +33,10 @@ L2 *l2_create(Arena *arena, const Device *device)
 {
     L2 *l2 = ARENA_NEW(arena, L2);
     l2->arena = arena;
+    l2->device = device;
     uint64_t capacity = (uint64_t)(device->l2_bytes * device->l2_usable_share);
     l2->dirty_capacity = (uint64_t)(device->l2_bytes * device->l2_dirty_share);
-    cache_create(arena, &l2->cache, capacity,
+    cache_create(arena, &l2->cache, capacity, device->cache_spread,
                  MAX(capacity / LINE_BYTES / FIRST_SAMPLE, L2_MOST_TOUCHES));
     return l2;
 }
@@ -87,6 +87,7 @@ void l2_open_log(L2 *l2, L2Log *log)
     log->census = &l2->census;
     log->launch = l2->launch;
     log->limit = l2->limit;
+    log->dense_bytes = l2->device->dram_dense_lines * LINE_BYTES;
 }
 
 void l2_close_log(L2 *l2, L2Log *log)
@@ -132,7 +133,8 @@ static uint32_t whole_fetches(uint32_t sectors)
 // such a move, -1 for one that makes amends for the last, and otherwise 0.
 static int loneliness(L2 *l2, CacheLine *line, const Touch *touch, uint32_t before, uint32_t after)
 {
-    bool follows = line->fetched && l2->cache.clock - line->fetched < NEIGHBOURLY;
+    bool follows =
+        line->fetched && l2->cache.clock - line->fetched < l2->device->dram_page_window_bytes;
     line->fetched = l2->cache.clock;
     if (touch->is_dense || access_sector_count(after & ~before) > FETCH_SECTORS)
         return 0;
@@ -215,8 +217,8 @@ static void write_back(L2 *l2, uint64_t dirty_before, uint64_t weight, SiteRecor
         bool is_filled = line && access_sectors_touched(touch->words) & ~(uint32_t)line->valid;
         counters->dram_write_bytes += lines * touch->lanes * SECTOR_BYTES;
         counters->dram_read_bytes += is_filled ? lines * touch->lanes * SECTOR_BYTES : 0;
-        counters->dram_scattered_bytes +=
-            lines * (int32_t)touch->step * LINE_BYTES * (1.25 + is_filled);
+        counters->dram_scattered_bytes += lines * (int32_t)touch->step * LINE_BYTES *
+                                          (l2->device->dram_lone_write_lines + is_filled);
     }
 }
 

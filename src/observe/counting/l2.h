@@ -37,7 +37,8 @@ typedef struct L2Log {
     size_t told; // of those, to the census
     L2Census *census;
     uint64_t launch;
-    uint64_t limit; // lines that hash below it are in the sample
+    uint64_t limit;       // lines that hash below it are in the sample
+    uint32_t dense_bytes; // the device's dram_dense_lines
     // So that a block's loop over a line is logged once. Each level has its own, so that what is
     // recent does not depend on when this worker narrowed its sample.
     struct L2Recent {

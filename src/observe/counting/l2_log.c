@@ -38,9 +38,9 @@ static void drop_unsampled(L2Log *log)
     log->told = log->touches.count = kept;
 }
 
-static bool is_dense(const LanePattern *pattern)
+static bool is_dense(const L2Log *log, const LanePattern *pattern)
 {
-    return pattern->span > 4 * LINE_BYTES &&
+    return pattern->span > log->dense_bytes &&
            pattern->span <= lane_count(pattern->mask) * LINE_BYTES;
 }
 
@@ -65,7 +65,7 @@ static inline void log_line(L2Log *log, const ExecAccess *access, uint32_t site,
     touch->site = site;
     touch->step = (uint32_t)MIN(access->warp.work, UINT32_MAX);
     touch->kind = access->kind;
-    touch->is_dense = is_dense(access->pattern);
+    touch->is_dense = is_dense(log, access->pattern);
     if (log->touches.count - log->told < TOUCHES_BETWEEN_CENSUSES)
         return;
     uint64_t before = log->limit;

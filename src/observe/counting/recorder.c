@@ -63,7 +63,7 @@ static ExecWatch begin_block(void *context, unsigned worker, uint64_t block)
     Recorder *recorder = context;
     Watcher *watcher = &recorder->watchers[worker];
     if (!watcher->active)
-        watcher_open(watcher, recorder->launch.shape.sites, recorder->l2);
+        watcher_open(watcher, recorder->device, recorder->launch.shape.sites, recorder->l2);
     L1Block *traced = traces_blocks(recorder) ? l1_block(recorder->l1, block) : NULL;
     if (!traced && block * 0x9e3779b97f4a7c15U - recorder->sample_start > recorder->sample_limit)
         return recorder->launch.coverage == COVER_A_GLANCE ? (ExecWatch){0}
@@ -165,7 +165,7 @@ static void collect_site(Recorder *recorder, const Site *site, uint64_t runs, do
     for (unsigned piece = 0; piece < MAX(site->machine.piece_count, 1U); piece++) {
         Counters sum = collect_piece(recorder, site->first_tap + piece, record);
         if (atomics_any(&sum)) {
-            atomics_settle_site(&sum, &recorder->site_crowd, site);
+            atomics_settle_site(recorder->device, &sum, &recorder->site_crowd, site);
             if (sum.shared_cas_turns > 0)
                 crowd_empty(&recorder->site_crowd);
             crowd_move(&recorder->launch_crowd, &recorder->site_crowd);
@@ -188,7 +188,7 @@ static void collect_sites(Recorder *recorder, const ExecCount *executed, double 
         collect_site(recorder, site, executed[site->index].enabled_warps, block_scale, &records[i]);
     }
     if (recorder->launch_crowd.used) {
-        atomics_settle_launch(records, sites->all.count, &recorder->launch_crowd);
+        atomics_settle_launch(recorder->device, records, sites->all.count, &recorder->launch_crowd);
         crowd_empty(&recorder->launch_crowd);
     }
 }

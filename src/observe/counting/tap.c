@@ -6,17 +6,26 @@
 
 _Static_assert(sizeof((LanePattern *)0)->memo >= TAP_MEMO_BYTES, "a cost for each word of a line");
 
-enum { CONSTANT_CACHE_BYTES = 2048, CONSTANT_LINE_BYTES = 64 };
-
-// The lanes' spread shows how large their table is, and so how much of it the cache can hold.
-static uint32_t constant_misses(const LanePattern *pattern, uint64_t addresses[WARP_SIZE])
+// Lines of a constant load that miss. The lanes' spread shows how large their table is, and so how
+// much of it the cache can hold.
+static uint32_t constant_misses(uint64_t cache_bytes, const LanePattern *pattern,
+                                uint64_t addresses[WARP_SIZE])
 {
-    if (pattern->span <= CONSTANT_CACHE_BYTES)
+    if (pattern->span <= cache_bytes)
         return 0;
     EACH_LANE (lane)
         addresses[lane] /= CONSTANT_LINE_BYTES;
     uint32_t lines = access_distinct(addresses, pattern->mask);
-    return lines > 4 ? lines - lines * CONSTANT_CACHE_BYTES / pattern->span : 0;
+    return lines > CONSTANT_HOT_LINES ? lines - (uint32_t)(lines * cache_bytes / pattern->span) : 0;
+}
+
+// A memo's tag holds all that its cost depends on, besides the pattern and its word in the line:
+// the byte in that word, which the caller adds; a lane's bytes; and, since memos outlive a device,
+// the size of the constant cache.
+static uint16_t tag_of(const Device *device, uint32_t bytes)
+{
+    _Static_assert(SECTOR_BYTES * BANK_BYTES + BANK_BYTES <= 1 << 8, "the parts must not overlap");
+    return (uint16_t)(bytes * BANK_BYTES | (uint32_t)__builtin_ctz(device->constant_l1_bytes) << 8);
 }
 
 static TapCost cost_from(uint16_t requests, uint16_t uniform, const GlobalAccess *found)
@@ -30,7 +39,8 @@ static TapCost cost_from(uint16_t requests, uint16_t uniform, const GlobalAccess
                      found->partial_sectors};
 }
 
-ACCESS_VECTORISED static TapCost measure(const Site *site, unsigned piece, const ExecAccess *access)
+ACCESS_VECTORISED static TapCost measure(const Device *device, const Site *site, unsigned piece,
+                                         const ExecAccess *access)
 {
     const LanePattern *pattern = access->pattern;
     _Alignas(64) uint64_t addresses[WARP_SIZE];
@@ -43,7 +53,7 @@ ACCESS_VECTORISED static TapCost measure(const Site *site, unsigned piece, const
         cost.ideal_sectors = shared.ideal_wavefronts;
     } else if (access->space == PTX_CONST) {
         cost.wavefronts = access_distinct(addresses, pattern->mask);
-        cost.partial_sectors = constant_misses(pattern, addresses);
+        cost.partial_sectors = constant_misses(device->constant_l1_bytes, pattern, addresses);
     } else {
         (access->space == PTX_LOCAL ? access_local : access_global)(addresses, pattern->mask, bytes,
                                                                     &cost);
@@ -52,16 +62,18 @@ ACCESS_VECTORISED static TapCost measure(const Site *site, unsigned piece, const
     return cost_from(1, pattern->span == pattern->width, &cost);
 }
 
-static TapCost cost_of_warp(const Site *site, unsigned piece, const ExecAccess *access)
+static TapCost cost_of_warp(const Device *device, const Site *site, unsigned piece,
+                            const ExecAccess *access)
 {
     if (!access->pattern->is_kept)
-        return measure(site, piece, access);
+        return measure(device, site, piece, access);
     MachinePiece own = site_piece(site, piece, access->pattern->width);
     uint64_t base = access->base + own.offset;
     TapCost *memo = tap_memo(access->pattern->memo, access->space, access->kind, base);
-    if ((*memo)[COST_TAG] != tap_tag(base, own.bytes)) {
-        *memo = measure(site, piece, access);
-        (*memo)[COST_TAG] = tap_tag(base, own.bytes);
+    uint16_t tag = (uint16_t)(tag_of(device, own.bytes) + base % BANK_BYTES);
+    if ((*memo)[COST_TAG] != tag) {
+        *memo = measure(device, site, piece, access);
+        (*memo)[COST_TAG] = tag;
     }
     return *memo;
 }
@@ -77,10 +89,11 @@ static void prepare_sum(Tap *tap, uint8_t space, uint8_t kind, bool continues)
     }
 }
 
-void tap_count_warp(Tap *tap, const Site *site, unsigned piece, const ExecAccess *access)
+void tap_count_warp(Tap *tap, const Device *device, const Site *site, unsigned piece,
+                    const ExecAccess *access)
 {
     prepare_sum(tap, access->space, access->kind, access->continues);
-    tap->sum += __builtin_convertvector(cost_of_warp(site, piece, access), TapSum);
+    tap->sum += __builtin_convertvector(cost_of_warp(device, site, piece, access), TapSum);
 }
 
 // False if its members are better taken one by one.
@@ -107,22 +120,25 @@ static bool measure_team(MachinePiece piece, const ExecTeamAccess *access, TapCo
     return true;
 }
 
-void tap_count_team(Tap *tap, const Site *site, unsigned piece, const ExecTeamAccess *access)
+void tap_count_team(Tap *tap, const Device *device, const Site *site, unsigned piece,
+                    const ExecTeamAccess *access)
 {
     TeamPattern *pattern = access->pattern;
     MachinePiece own = site_piece(site, piece, pattern->width);
     prepare_sum(tap, access->space, access->kind, access->continues);
-    if (tap_count_again(tap, own, access))
+    tap->tag = tag_of(device, own.bytes);
+    if (tap_count_again(tap, own.offset, access))
         return;
     TapCost cost = {0};
     if (!measure_team(own, access, &cost))
         EACH_MEMBER (member, pattern->mask.members) {
             ExecAccess of_warp = access_of_member(access, member);
-            cost += cost_of_warp(site, piece, &of_warp);
+            cost += cost_of_warp(device, site, piece, &of_warp);
         }
-    cost[COST_TAG] = tap_tag(access->base + own.offset, own.bytes);
+    uint64_t base = access->base + own.offset;
+    cost[COST_TAG] = (uint16_t)(tap->tag + base % BANK_BYTES);
     if (pattern->is_kept)
-        *tap_memo(pattern->memo, access->space, access->kind, access->base + own.offset) = cost;
+        *tap_memo(pattern->memo, access->space, access->kind, base) = cost;
     tap->sum += __builtin_convertvector(cost, TapSum);
 }
 

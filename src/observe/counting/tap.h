@@ -33,6 +33,7 @@ typedef struct Tap {
     uint8_t usual_space;  // one more than that access's; zero if the next must take the long way
     MachinePiece piece;   // with no bytes if there is none
     uint32_t site;
+    uint16_t tag; // of the last team access, had it started on a word
     const Buffer *oldest_buffer;
     uint32_t bytes; // a lane, in the PTX; 0 while the tap is unused
     uint8_t space, kind;
@@ -43,8 +44,10 @@ typedef struct Tap {
 enum { TAP_MEMO_BYTES = BANK_COUNT * sizeof(TapCost), TAP_MOST_REQUESTS = 1 << 20 };
 
 // Each counts one piece of anything but an atomic.
-void tap_count_warp(Tap *tap, const Site *site, unsigned piece, const ExecAccess *access);
-void tap_count_team(Tap *tap, const Site *site, unsigned piece, const ExecTeamAccess *access);
+void tap_count_warp(Tap *tap, const Device *device, const Site *site, unsigned piece,
+                    const ExecAccess *access);
+void tap_count_team(Tap *tap, const Device *device, const Site *site, unsigned piece,
+                    const ExecTeamAccess *access);
 void tap_flush(Tap *tap);
 
 static inline TapCost *tap_memo(unsigned char *memo, PtxSpace space, AccessKind kind, uint64_t base)
@@ -54,18 +57,13 @@ static inline TapCost *tap_memo(unsigned char *memo, PtxSpace space, AccessKind 
     return (TapCost *)memo + (space == PTX_SHARED ? place % 8 * 2 + (kind == ACCESS_LOAD) : place);
 }
 
-static inline uint16_t tap_tag(uint64_t base, uint32_t bytes)
-{
-    return (uint16_t)(bytes * BANK_BYTES + base % BANK_BYTES);
-}
-
 // Counts an access like the last that was summed. False, with nothing counted, unless its cost is
 // known.
-static inline bool tap_count_again(Tap *tap, MachinePiece piece, const ExecTeamAccess *access)
+static inline bool tap_count_again(Tap *tap, uint8_t offset, const ExecTeamAccess *access)
 {
-    uint64_t base = access->base + piece.offset;
+    uint64_t base = access->base + offset;
     const TapCost *cost = tap_memo(access->pattern->memo, access->space, access->kind, base);
-    if ((*cost)[COST_TAG] != tap_tag(base, piece.bytes) ||
+    if ((*cost)[COST_TAG] != tap->tag + base % BANK_BYTES ||
         tap->sum[COST_REQUESTS] >= TAP_MOST_REQUESTS)
         return false;
     tap->sum += __builtin_convertvector(*cost, TapSum);

@@ -55,7 +55,7 @@ static void observe_texels(Watcher *watcher, const Site *site, Tap *tap,
         ExecAccess own = access_of_member(access, member);
         const ExecAccess *tiled = access_in_tiles(&own, &room);
         for (unsigned piece = 0; tap && piece < site->machine.piece_count; piece++)
-            tap_count_warp(tap + piece, site, piece, tiled);
+            tap_count_warp(tap + piece, watcher->device, site, piece, tiled);
         l2_log_warp(&watcher->log, tiled, sites_number(watcher->sites, site));
     }
 }
@@ -84,7 +84,7 @@ __attribute__((noinline)) static void observe_in_full(Watcher *watcher, Tap *tap
         atomics_count(&tap->counters, tap->crowd, site, access);
     } else {
         for (unsigned piece = 0; piece < site->machine.piece_count; piece++)
-            tap_count_team(tap + piece, site, piece, access);
+            tap_count_team(tap + piece, watcher->device, site, piece, access);
     }
     log_for_l2(watcher, tap->site, access);
 }
@@ -96,7 +96,7 @@ static void observe(void *state, const ExecTeamAccess *access)
     bool is_usual = tap->buffer == access->buffer && tap->usual_space == access->space + 1;
     if (is_usual && !tap->piece.bytes)
         return;
-    if (is_usual && tap_count_again(tap, tap->piece, access))
+    if (is_usual && tap_count_again(tap, tap->piece.offset, access))
         log_for_l2(watcher, tap->site, access);
     else
         observe_in_full(watcher, tap, access);
@@ -127,10 +127,11 @@ static void only_log(void *state, const ExecTeamAccess *access)
         log_for_l2(watcher, sites_number(watcher->sites, site), access);
 }
 
-void watcher_open(Watcher *watcher, const Sites *sites, L2 *l2)
+void watcher_open(Watcher *watcher, const Device *device, const Sites *sites, L2 *l2)
 {
     watcher->active = true;
     watcher->sites = sites;
+    watcher->device = device;
     watcher->tap_of = sites->tap_of;
     watcher->balance = (Balance){0};
     watcher->uses.count = 0;

@@ -29,6 +29,7 @@ typedef struct TracedBlock {
 typedef struct Watcher {
     _Alignas(128) const uint32_t *tap_of; // a copy of `sites->tap_of`, to save a load
     const Sites *sites;
+    const Device *device;
     Tap *taps; // cleared after each launch
     Arena arena;
     size_t tap_capacity;
@@ -42,7 +43,7 @@ typedef struct Watcher {
 } Watcher;
 
 // Makes a watcher active, when its worker begins its first block of a launch.
-void watcher_open(Watcher *watcher, const Sites *sites, L2 *l2);
+void watcher_open(Watcher *watcher, const Device *device, const Sites *sites, L2 *l2);
 ExecWatch watcher_watch_block(Watcher *watcher, L1Block *trace); // null if it is not traced
 // For a block that is not counted. L2 still needs it, to see what blocks share.
 ExecWatch watcher_pass_block(Watcher *watcher);

@@ -1,3 +1,4 @@
+#include "device/device_file.h"
 #include "machine/machine.h"
 #include "support/text.h"
 #include "testing.h"
@@ -8,6 +9,7 @@ enum { WARPS = 2, THREADS = WARPS * WARP_SIZE };
 
 typedef struct Run {
     Arena arena;
+    Device device;
     DeviceCode code;
     const PtxListing *listing;
     const MachineKernel *kernel;
@@ -36,8 +38,10 @@ static void run_kernel(Run *run, const char *name, unsigned architecture, uint32
                                run->listing->instructions.count * sizeof(ExecCount));
     exec_module_unload(module);
     memory_destroy(memory);
+    run->device = *device_load(&run->arena, DEVICE_REFERENCE, &error);
+    run->device.architecture = architecture;
     run->kernel =
-        machine_kernel(machine_module(&run->arena, &run->code, architecture), run->listing);
+        machine_kernel(machine_module(&run->arena, &run->code, &run->device), run->listing);
     machine_count(run->kernel, run->executed, &run->counts);
 }
 

@@ -1,0 +1,168 @@
+// Builds a timeline in one pass, in the order of the host's calls. Every stream and engine is one
+// clock: the moment it is next free. A call starts when the host has issued it, and its stream and
+// its engine are free.
+#include "model/timeline.h"
+
+#include <assert.h>
+#include <math.h>
+
+typedef struct DeviceClocks {
+    double engines[ENGINE_NONE];
+    Span last_transfer[ENGINE_NONE];
+    double legacy;   // the end of the legacy default stream's work
+    double blocking; // the end of the work of all the streams that it waits for
+    double all;      // the end of all work
+} DeviceClocks;
+
+struct Timeline {
+    const Device *device;
+    double host, end;
+    DeviceClocks devices[EVENT_DEVICE_LIMIT];
+    double streams[EVENT_STREAM_LIMIT];
+    double marks[EVENT_MARK_LIMIT];
+};
+
+Timeline *timeline_new(Arena *arena, const Device *device)
+{
+    assert(device->has_model);
+    Timeline *timeline = ARENA_NEW(arena, Timeline);
+    timeline->device = device;
+    return timeline;
+}
+
+static bool is_host(Place place)
+{
+    return place == PLACE_PAGEABLE || place == PLACE_PINNED;
+}
+
+Engine timeline_engine(const Call *call)
+{
+    switch (call->kind) {
+    case EVENT_LAUNCH:
+    case EVENT_SET: return ENGINE_KERNELS;
+    case EVENT_COPY:
+    case EVENT_FAULTS:
+    case EVENT_PREFETCH:
+        if (is_host(call->from))
+            return ENGINE_UPLOAD;
+        return is_host(call->to) ? ENGINE_DOWNLOAD : ENGINE_KERNELS;
+    default: return ENGINE_NONE;
+    }
+}
+
+static double moving_us(double bytes, double gbps)
+{
+    return bytes / (gbps * 1e3);
+}
+
+double timeline_device_us(const Device *device, const Call *call)
+{
+    double bytes = (double)call->bytes;
+    bool pageable = call->from == PLACE_PAGEABLE || call->to == PLACE_PAGEABLE;
+    switch (call->kind) {
+    case EVENT_ALLOCATE:
+        return call->to == PLACE_PINNED ? moving_us(bytes, device->pinning_gbps) : 0;
+    case EVENT_SET: return device->kernel_us + moving_us(bytes, device->dram_gbps);
+    case EVENT_FAULTS: return moving_us(bytes, device->managed_fault_gbps);
+    case EVENT_PREFETCH: return moving_us(bytes, device->managed_prefetch_gbps);
+    case EVENT_COPY:
+        if (timeline_engine(call) == ENGINE_KERNELS) // it reads each byte and writes it
+            return device->kernel_us + moving_us(2 * bytes, device->dram_gbps);
+        return moving_us(bytes, pageable ? device->pageable_gbps : device->pinned_gbps);
+    default: return 0;
+    }
+}
+
+// When the work that is ahead of a call in its stream ends.
+static double stream_free(const Timeline *timeline, const DeviceClocks *clocks, const Call *call)
+{
+    if (!call->stream)
+        return fmax(clocks->legacy, clocks->blocking);
+    double own = timeline->streams[call->stream % EVENT_STREAM_LIMIT];
+    return call->non_blocking ? own : fmax(own, clocks->legacy);
+}
+
+static void hold_stream(Timeline *timeline, DeviceClocks *clocks, const Call *call, double until)
+{
+    if (!call->stream)
+        clocks->legacy = until;
+    else
+        timeline->streams[call->stream % EVENT_STREAM_LIMIT] = until;
+    if (!call->non_blocking)
+        clocks->blocking = fmax(clocks->blocking, until);
+    clocks->all = fmax(clocks->all, until);
+    timeline->end = fmax(timeline->end, until);
+}
+
+static void wait_until(Timeline *timeline, double moment)
+{
+    if (moment > timeline->host)
+        timeline->host = moment + timeline->device->synchronize_us;
+}
+
+// Both directions share the link, so a transfer slows while one runs the other way.
+static double duplex_delay(const Device *device, const DeviceClocks *clocks, const Span *span)
+{
+    Engine opposite = span->engine == ENGINE_UPLOAD ? ENGINE_DOWNLOAD : ENGINE_UPLOAD;
+    const Span *other = &clocks->last_transfer[opposite];
+    double together = fmin(span->end_us, other->end_us) - fmax(span->start_us, other->start_us);
+    return fmax(together, 0) * (1 / device->duplex_share - 1);
+}
+
+static Span add_work(Timeline *timeline, DeviceClocks *clocks, const Call *call, double duration)
+{
+    const Device *device = timeline->device;
+    Span span = {.engine = timeline_engine(call)};
+    if (!call->in_graph && call->kind != EVENT_FAULTS)
+        timeline->host += device->launch_call_us;
+    if (call->in_graph && span.engine == ENGINE_KERNELS)
+        duration = fmax(duration - device->kernel_us, 0) + device->graph_node_us;
+
+    double *engine = &clocks->engines[span.engine];
+    span.start_us = fmax(fmax(timeline->host, *engine), stream_free(timeline, clocks, call));
+    span.end_us = span.start_us + duration;
+    if (span.engine != ENGINE_KERNELS) {
+        span.end_us += duplex_delay(device, clocks, &span);
+        clocks->last_transfer[span.engine] = span;
+    }
+    bool leaves_room = call->kind == EVENT_LAUNCH && call->share > 0 && call->share < 1;
+    *engine = leaves_room ? span.start_us + duration * call->share : span.end_us;
+    hold_stream(timeline, clocks, call, span.end_us);
+    if (call->blocking)
+        timeline->host = span.end_us + fmax(device->copy_call_us - device->launch_call_us, 0);
+    return span;
+}
+
+Span timeline_add(Timeline *timeline, const Call *call, double device_us)
+{
+    DeviceClocks *clocks = &timeline->devices[call->device % EVENT_DEVICE_LIMIT];
+    if (timeline_engine(call) != ENGINE_NONE)
+        return add_work(timeline, clocks, call, device_us);
+
+    double start = timeline->host, ahead = stream_free(timeline, clocks, call);
+    double *mark = &timeline->marks[call->mark % EVENT_MARK_LIMIT];
+    switch (call->kind) {
+    case EVENT_ALLOCATE: timeline->host += device_us; break;
+    case EVENT_GRAPH: timeline->host += timeline->device->launch_call_us; break;
+    case EVENT_MARK:
+        // Like any item in a queue it takes a moment, so two marks never read the same time.
+        *mark = fmax(start, ahead) + timeline->device->graph_node_us;
+        hold_stream(timeline, clocks, call, *mark);
+        break;
+    case EVENT_FOLLOW_MARK: hold_stream(timeline, clocks, call, fmax(ahead, *mark)); break;
+    case EVENT_WAIT_MARK: wait_until(timeline, *mark); break;
+    case EVENT_WAIT_STREAM: wait_until(timeline, ahead); break;
+    default: wait_until(timeline, clocks->all); break;
+    }
+    return (Span){.engine = ENGINE_NONE, .start_us = start, .end_us = timeline->host};
+}
+
+double timeline_mark_us(const Timeline *timeline, uint32_t mark)
+{
+    return timeline->marks[mark % EVENT_MARK_LIMIT];
+}
+
+double timeline_end_us(const Timeline *timeline)
+{
+    return fmax(timeline->host, timeline->end);
+}
