@@ -1,12 +1,12 @@
-// Matches a card to a built-in device. See card_device.h.
+// Matches a real card to a built-in device, by its architecture and then by its name.
 #include "gpu/card_device.h"
 
 #include "support/text.h"
 
 #include <limits.h>
 
-// The major version of an architecture matters most, and then the name: an "NVIDIA H100 PCIe" is
-// more like an h100 than an h200.
+// Zero for the very card. The major version of an architecture matters most, and then the name: an
+// "NVIDIA H100 PCIe" is more like an h100 than an h200.
 static int distance(const Device *device, const CardFacts *facts)
 {
     if (text_equal(device->full_name, facts->name))

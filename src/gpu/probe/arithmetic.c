@@ -1,10 +1,11 @@
-// The rate and latency of each arithmetic pipe, and how many warps and chains it takes to fill one.
-#include "gpu/probe/bench.h"
+// Measures the card's arithmetic pipes. A rate comes from independent instructions in full SMs, and
+// a latency from one thread's dependent ones.
+#include "gpu/probe/arithmetic.h"
 
 enum { STEPS_A_ROUND = 128, ROUNDS = 512, WARPS_A_BLOCK = 4 };
 
 // Steps that an SM's lanes make a cycle, with `warps` on each.
-static double step_rate(Bench *bench, const char *kernel, uint32_t warps)
+static double step_rate(ProbeBench *bench, const char *kernel, uint32_t warps)
 {
     int rounds = ROUNDS;
     BenchLaunch launch = {kernel, bench->sm_count * warps / WARPS_A_BLOCK,
@@ -13,7 +14,7 @@ static double step_rate(Bench *bench, const char *kernel, uint32_t warps)
     return bench_per_cycle(bench, steps, bench_launch_us(bench, launch));
 }
 
-static void measure_chains(Bench *bench)
+static void measure_chains(ProbeBench *bench)
 {
     bench_table(bench, "Float FMAs an SM makes a cycle", "1 chain|2 chains|4 chains|8 chains");
     for (uint32_t warps = WARPS_A_BLOCK; warps <= bench->warps_per_sm; warps *= 2) {
@@ -42,7 +43,7 @@ static const struct {
     {"tensor, mma.sync", "rate_tensor", FIELD(tensor_share), 128, true},
 };
 
-static void measure_pipes(Bench *bench)
+static void measure_pipes(ProbeBench *bench)
 {
     bench_table(bench, "Arithmetic", "Gop/s|lanes/cycle/SM|latency, cycles");
     for (size_t i = 0; i < COUNT_OF(pipes); i++) {
@@ -64,7 +65,7 @@ static void measure_pipes(Bench *bench)
     }
 }
 
-void bench_arithmetic(Bench *bench)
+void bench_arithmetic(ProbeBench *bench)
 {
     measure_chains(bench);
     measure_pipes(bench);

@@ -1,6 +1,7 @@
-// What it costs to start work, and to move data between the host and the device. Unless it says
-// otherwise, each time here is on the host's clock, as a program would feel it.
-#include "gpu/probe/bench.h"
+// Measures launches, copies and managed memory. Unless it says otherwise, each time here is on the
+// host's clock, as a program would feel it.
+#include "gpu/probe/host.h"
+
 #include "process/process.h"
 #include "support/text.h"
 
@@ -15,12 +16,12 @@ static double since_us(double start)
     return 1e6 * (process_clock() - start);
 }
 
-static void wait_for_stream(Bench *bench)
+static void wait_for_stream(ProbeBench *bench)
 {
     CARD_CALL(&bench->card, cuStreamSynchronize, bench->card.stream);
 }
 
-static void launch_empties(Bench *bench, bool wait_for_each)
+static void launch_empties(ProbeBench *bench, bool wait_for_each)
 {
     CUfunction empty = card_function(&bench->card, bench->module, "empty");
     for (size_t i = 0; i < LAUNCHES; i++) {
@@ -30,7 +31,7 @@ static void launch_empties(Bench *bench, bool wait_for_each)
     }
 }
 
-static double launch_call_us(Bench *bench, const void *wait_for_each)
+static double launch_call_us(ProbeBench *bench, const void *wait_for_each)
 {
     wait_for_stream(bench);
     double start = process_clock();
@@ -39,7 +40,7 @@ static double launch_call_us(Bench *bench, const void *wait_for_each)
 }
 
 // On the device's clock: from a graph, or if there is none from the stream.
-static double queued_kernel_us(Bench *bench, const void *graph)
+static double queued_kernel_us(ProbeBench *bench, const void *graph)
 {
     card_start(&bench->card, LAUNCHES);
     if (graph)
@@ -49,7 +50,7 @@ static double queued_kernel_us(Bench *bench, const void *graph)
     return card_stop_us(&bench->card) / LAUNCHES;
 }
 
-static double graph_node_us(Bench *bench)
+static double graph_node_us(ProbeBench *bench)
 {
     Card *card = &bench->card;
     CUgraph graph = NULL;
@@ -62,7 +63,7 @@ static double graph_node_us(Bench *bench)
 }
 
 // Blocks that take all of an SM's shared memory run one at a time, so each gap between them shows.
-static double block_turnover_cycles(Bench *bench)
+static double block_turnover_cycles(ProbeBench *bench)
 {
     Card *card = &bench->card;
     int shared = card_attribute(card, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
@@ -75,12 +76,12 @@ static double block_turnover_cycles(Bench *bench)
     return bench_launch_us(bench, launch) * bench->clock_mhz / WAVES - BLOCK_CYCLES;
 }
 
-static void record_us(Bench *bench, const char *label, DeviceField field, double us)
+static void record_us(ProbeBench *bench, const char *label, DeviceField field, double us)
 {
     bench_row(bench, (ProbeRow){label, {bench_figure(bench, field, us, label)}});
 }
 
-static void measure_launches(Bench *bench)
+static void measure_launches(ProbeBench *bench)
 {
     double call = bench_median_us(bench, launch_call_us, &(bool){false});
     double awaited = bench_median_us(bench, launch_call_us, &(bool){true});
@@ -106,21 +107,21 @@ static void measure_launches(Bench *bench)
                  "the gap between blocks of 256 that run one to an SM");
 }
 
-typedef struct Transfer {
+typedef struct TimedCopy {
     CUdeviceptr to, from;
     size_t size;
-} Transfer;
+} TimedCopy;
 
-static double transfer_us(Bench *bench, const void *context)
+static double transfer_us(ProbeBench *bench, const void *context)
 {
-    const Transfer *transfer = context;
+    const TimedCopy *transfer = context;
     double start = process_clock();
     CARD_CALL(&bench->card, cuMemcpy, transfer->to, transfer->from, transfer->size);
     CARD_CALL(&bench->card, cuCtxSynchronize);
     return since_us(start);
 }
 
-static double pinning_us(Bench *bench, const void *unused)
+static double pinning_us(ProbeBench *bench, const void *unused)
 {
     (void)unused;
     void *pinned = NULL;
@@ -131,7 +132,7 @@ static double pinning_us(Bench *bench, const void *unused)
     return us;
 }
 
-static void measure_transfers(Bench *bench)
+static void measure_transfers(ProbeBench *bench)
 {
     Arena scratch = {0};
     void *pageable = memset(ARENA_ARRAY(&scratch, char, LARGE_COPY), 1, LARGE_COPY), *pinned = NULL;
@@ -143,8 +144,8 @@ static void measure_transfers(Bench *bench)
         row.label = text_bytes(bench->arena, size);
         for (size_t i = 0; i < 4; i++) {
             CUdeviceptr host = (CUdeviceptr)(i < 2 ? pageable : pinned);
-            Transfer copy =
-                i % 2 ? (Transfer){host, bench->in, size} : (Transfer){bench->in, host, size};
+            TimedCopy copy =
+                i % 2 ? (TimedCopy){host, bench->in, size} : (TimedCopy){bench->in, host, size};
             row.values[i] = bench_gbps(size, bench_median_us(bench, transfer_us, &copy));
         }
         bench_row(bench, row);
@@ -154,7 +155,7 @@ static void measure_transfers(Bench *bench)
     bench_figure(bench, FIELD(pinned_gbps), (row.values[2] + row.values[3]) / 2, both_ways);
     bench_figure(
         bench, FIELD(copy_call_us),
-        bench_median_us(bench, transfer_us, &(Transfer){bench->in, (CUdeviceptr)pinned, 4}),
+        bench_median_us(bench, transfer_us, &(TimedCopy){bench->in, (CUdeviceptr)pinned, 4}),
         "4 bytes from pinned memory");
     bench_figure(bench, FIELD(pinning_gbps),
                  bench_gbps(LARGE_COPY, bench_median_us(bench, pinning_us, NULL)),
@@ -167,7 +168,7 @@ typedef struct Migration {
     bool prefetch;
 } Migration;
 
-static double migration_us(Bench *bench, const void *context)
+static double migration_us(ProbeBench *bench, const void *context)
 {
     Migration migration = *(const Migration *)context;
     Card *card = &bench->card;
@@ -183,7 +184,7 @@ static double migration_us(Bench *bench, const void *context)
     return since_us(start);
 }
 
-static void measure_managed_memory(Bench *bench)
+static void measure_managed_memory(ProbeBench *bench)
 {
     static const char *const labels[] = {"faulted in by a kernel", "prefetched"};
     static const DeviceField fields[] = {FIELD(managed_fault_gbps), FIELD(managed_prefetch_gbps)};
@@ -200,7 +201,7 @@ static void measure_managed_memory(Bench *bench)
     }
 }
 
-void bench_host(Bench *bench)
+void bench_host(ProbeBench *bench)
 {
     measure_launches(bench);
     measure_transfers(bench);

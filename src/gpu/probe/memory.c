@@ -1,11 +1,12 @@
-// Bandwidth and latency of each memory, how a copy's speed depends on its pattern, and atomics.
-// A copy's bandwidth counts the bytes that it needs, read and written.
+// Measures the card's memories. A copy's bandwidth counts the bytes that it needs, read and
+// written.
+#include "gpu/probe/memory.h"
+
 #include "device/geometry.h"
-#include "gpu/probe/bench.h"
 
 enum { ITEM_BYTES = 16, L1_FOOTPRINT = 8192 };
 
-static double driver_copy_us(Bench *bench, const void *unused)
+static double driver_copy_us(ProbeBench *bench, const void *unused)
 {
     (void)unused;
     card_start(&bench->card, 1);
@@ -13,8 +14,9 @@ static double driver_copy_us(Bench *bench, const void *unused)
     return card_stop_us(&bench->card);
 }
 
-// With no `blocks`, there are enough that none loops.
-static double copy_many_gbps(Bench *bench, uint32_t items, uint32_t blocks, uint32_t threads)
+// A copy in which each thread moves `items` at a time. With `blocks` 0, the grid is large enough
+// that no thread loops.
+static double copy_many_gbps(ProbeBench *bench, uint32_t items, uint32_t blocks, uint32_t threads)
 {
     uint64_t count = bench->size / ITEM_BYTES;
     BenchLaunch launch = {arena_format(bench->arena, "copy_many_%u", items),
@@ -23,7 +25,7 @@ static double copy_many_gbps(Bench *bench, uint32_t items, uint32_t blocks, uint
     return bench_gbps(2.0 * bench->size, bench_launch_us(bench, launch));
 }
 
-static double copy_gbps(Bench *bench, uint32_t element_bytes, uint32_t stride, uint32_t offset)
+static double copy_gbps(ProbeBench *bench, uint32_t element_bytes, uint32_t stride, uint32_t offset)
 {
     uint32_t blocks = bench->size / 4 / element_bytes / stride / BENCH_THREADS;
     CUdeviceptr in = bench->in + offset, out = bench->out + offset;
@@ -32,7 +34,7 @@ static double copy_gbps(Bench *bench, uint32_t element_bytes, uint32_t stride, u
     return bench_gbps(2.0 * blocks * BENCH_THREADS * element_bytes, bench_launch_us(bench, launch));
 }
 
-static double measure_best_copy(Bench *bench)
+static double measure_best_copy(ProbeBench *bench)
 {
     double best = 0;
     for (uint32_t items = 1; items <= 4; items *= 2)
@@ -47,7 +49,7 @@ static double measure_best_copy(Bench *bench)
     return bench_figure(bench, FIELD(dram_gbps), best, "the best of nine float4 copy kernels");
 }
 
-static void measure_copy_patterns(Bench *bench)
+static void measure_copy_patterns(ProbeBench *bench)
 {
     static const struct {
         const char *type;
@@ -74,7 +76,7 @@ static void measure_copy_patterns(Bench *bench)
 }
 
 // Accesses a microsecond, over the device, within `footprint` bytes (a power of two).
-static double sweep_rate(Bench *bench, const char *kernel, size_t footprint, int rounds)
+static double sweep_rate(ProbeBench *bench, const char *kernel, size_t footprint, int rounds)
 {
     uint32_t mask = footprint / ITEM_BYTES - 1, blocks = bench_full_grid(bench);
     void *arguments[] = {&bench->in, &bench->texture, &mask, &rounds, &bench->result};
@@ -82,14 +84,15 @@ static double sweep_rate(Bench *bench, const char *kernel, size_t footprint, int
     return (double)blocks * BENCH_THREADS * rounds / bench_launch_us(bench, launch);
 }
 
-static double sweep_gbps(Bench *bench, const char *kernel, size_t footprint, uint32_t item_bytes)
+static double sweep_gbps(ProbeBench *bench, const char *kernel, size_t footprint,
+                         uint32_t item_bytes)
 {
     int rounds = footprint == bench->size ? 512 : 1024;
     return bench_gbps(item_bytes * sweep_rate(bench, kernel, footprint, rounds), 1);
 }
 
 // A chain through every line of `footprint` bytes, in the caches unless it is the whole buffer.
-static double chase_cycles(Bench *bench, const char *kernel, size_t footprint)
+static double chase_cycles(ProbeBench *bench, const char *kernel, size_t footprint)
 {
     uint32_t nodes = footprint / LINE_BYTES, spacing = LINE_BYTES / sizeof(uint32_t);
     uint64_t words = bench->size / sizeof(uint32_t);
@@ -102,7 +105,7 @@ static double chase_cycles(Bench *bench, const char *kernel, size_t footprint)
     return bench_chain_cycles(bench, kernel, 1, cached ? nodes : 64);
 }
 
-static void measure_memories(Bench *bench, double copy_peak)
+static void measure_memories(ProbeBench *bench, double copy_peak)
 {
     // A large L2 is in two parts, each of which keeps its own copy of a line.
     size_t l2_footprint = MIB / 4;
@@ -150,7 +153,7 @@ static void measure_memories(Bench *bench, double copy_peak)
                  "reads of random sectors in a buffer far larger than L2");
 }
 
-static void measure_atomics(Bench *bench)
+static void measure_atomics(ProbeBench *bench)
 {
     static const struct {
         const char *label;
@@ -173,7 +176,7 @@ static void measure_atomics(Bench *bench)
     }
 }
 
-void bench_memory(Bench *bench)
+void bench_memory(ProbeBench *bench)
 {
     uint64_t words = bench->size / sizeof(uint32_t);
     bench_launch(bench, (BenchLaunch){"fill", bench_full_grid(bench), BENCH_THREADS,

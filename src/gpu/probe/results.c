@@ -1,6 +1,7 @@
-// Turns a probe's findings into text and into a device file.
+// Turns a probe's results into text and into a device file.
+#include "gpu/probe/results.h"
+
 #include "gpu/card_device.h"
-#include "gpu/probe.h"
 #include "support/text.h"
 
 #include <ctype.h>
@@ -8,6 +9,7 @@
 
 enum { LABEL_WIDTH = 42, COLUMN_WIDTH = 18 };
 
+// Rounds to so many significant digits, but keeps every digit before the point.
 static double to_digits(double value, int digits)
 {
     double unit = pow(10, floor(log10(value)) + 1 - digits);
@@ -73,7 +75,7 @@ const DeviceFile *probe_device(Arena *arena, const Probe *probe, Error *error)
         if (!figure->method) {
             device_field_set(&file->device, figure->field, figure->value);
             file->sources[figure->field] = (DeviceSource){ORIGIN_DOCUMENTED, "the CUDA driver"};
-        } else if (figure->value > 0 && isfinite(figure->value)) {
+        } else if (device_field_allows(figure->field, to_digits(figure->value, 3))) {
             device_field_set(&file->device, figure->field, to_digits(figure->value, 3));
             file->sources[figure->field] = (DeviceSource){
                 ORIGIN_MEASURED, arena_format(arena, "warplint probe: %s", figure->method)};

@@ -1,12 +1,13 @@
-// Sets up the bench, asks the driver what it knows, and runs each group of measurements.
+// Runs a probe: sets up the bench, asks the driver what it knows, and runs each group of
+// measurements.
+#include "gpu/probe.h"
+
 #include "gpu/card_device.h"
-#include "gpu/probe/bench.h"
-#include "gpu/statistics.h"
-#include "support/text.h"
+#include "gpu/probe/arithmetic.h"
+#include "gpu/probe/host.h"
+#include "gpu/probe/memory.h"
 
-enum { REPEATS = 7, CHAIN_STEPS = 2048 };
-
-// A field is `attribute / divisor`.
+// The figures that the driver states. Each is `attribute / divisor`.
 static const struct {
     DeviceField field;
     CUdevice_attribute attribute;
@@ -29,75 +30,7 @@ static const struct {
     {FIELD(copy_engines), CU_DEVICE_ATTRIBUTE_ASYNC_ENGINE_COUNT, 1},
 };
 
-void bench_table(Bench *bench, const char *title, const char *columns)
-{
-    ARRAY_PUSH(bench->arena, &bench->probe->tables,
-               (ProbeTable){title, text_split(bench->arena, columns, '|')});
-}
-
-void bench_row(Bench *bench, ProbeRow row)
-{
-    ProbeTable *table = &bench->probe->tables.items[bench->probe->tables.count - 1];
-    ARRAY_PUSH(bench->arena, &table->rows, row);
-}
-
-double bench_figure(Bench *bench, DeviceField field, double value, const char *method)
-{
-    if (field != NO_FIELD)
-        ARRAY_PUSH(bench->arena, &bench->probe->figures, (ProbeFigure){field, value, method});
-    return value;
-}
-
-void bench_launch(Bench *bench, BenchLaunch launch)
-{
-    Card *card = &bench->card;
-    CUfunction function = card_function(card, bench->module, launch.kernel);
-    CARD_CALL(card, cuLaunchKernel, function, launch.blocks, 1, 1, launch.threads, 1, 1,
-              launch.shared_bytes, card->stream, launch.arguments, NULL);
-}
-
-double bench_median_us(Bench *bench, double (*run_us)(Bench *, const void *), const void *context)
-{
-    double times[REPEATS];
-    run_us(bench, context);
-    for (size_t i = 0; i < REPEATS; i++)
-        times[i] = run_us(bench, context);
-    return statistics_summarise(times, REPEATS).median;
-}
-
-static double launch_once_us(Bench *bench, const void *launch)
-{
-    card_start(&bench->card, 1);
-    bench_launch(bench, *(const BenchLaunch *)launch);
-    return card_stop_us(&bench->card);
-}
-
-double bench_launch_us(Bench *bench, BenchLaunch launch)
-{
-    return bench_median_us(bench, launch_once_us, &launch);
-}
-
-double bench_chain_cycles(Bench *bench, const char *kernel, uint32_t threads, int warm_steps)
-{
-    int steps = CHAIN_STEPS;
-    uint64_t cycles = 0;
-    void *arguments[] = {&bench->in, &bench->texture, &warm_steps, &steps, &bench->result};
-    bench_launch(bench, (BenchLaunch){kernel, 1, threads, arguments});
-    card_download(&bench->card, &cycles, bench->result, sizeof cycles);
-    return (double)cycles / steps;
-}
-
-uint32_t bench_full_grid(const Bench *bench)
-{
-    return bench->sm_count * (bench->warps_per_sm * WARP_SIZE / BENCH_THREADS);
-}
-
-double bench_per_cycle(const Bench *bench, double count, double us)
-{
-    return count / bench->sm_count / (us * bench->clock_mhz);
-}
-
-static void prepare(Bench *bench)
+static void prepare(ProbeBench *bench)
 {
     Card *card = &bench->card;
     bench->sm_count = card_attribute(card, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
@@ -125,7 +58,7 @@ static void prepare(Bench *bench)
 }
 
 // The first spin is long enough for an idle card to reach its working clock.
-static void measure_clock(Bench *bench)
+static void measure_clock(ProbeBench *bench)
 {
     uint64_t result[2] = {0};
     for (int64_t cycles = 400000000; cycles >= 40000000; cycles /= 10)
@@ -139,7 +72,7 @@ static void measure_clock(Bench *bench)
 bool probe_run(Arena *arena, Probe *probe, Error *error)
 {
     *probe = (Probe){0};
-    Bench bench = {arena, probe};
+    ProbeBench bench = {arena, probe};
     Bytes cubin;
     if (!card_identify(&probe->facts, error) ||
         !card_compile(arena, "assets/gpu/probe.cu", probe->facts.architecture, &cubin, error))
@@ -149,8 +82,8 @@ bool probe_run(Arena *arena, Probe *probe, Error *error)
         return false;
     bench.nominal = &nearest->device;
     card_open(&bench.card, cubin, &bench.module, error);
-    void (*const steps[])(Bench *) = {prepare, measure_clock, bench_memory, bench_arithmetic,
-                                      bench_host};
+    void (*const steps[])(ProbeBench *) = {prepare, measure_clock, bench_memory, bench_arithmetic,
+                                           bench_host};
     for (size_t i = 0; i < COUNT_OF(steps) && !bench.card.failed; i++)
         steps[i](&bench);
     card_close(&bench.card);
