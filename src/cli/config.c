@@ -4,6 +4,7 @@
 #include "cli/config.h"
 
 #include "cli/option_value.h"
+#include "device/device_file.h"
 #include "support/file.h"
 #include "support/json.h"
 
@@ -46,7 +47,7 @@ static bool add_devices(Arena *arena, const Option *option, const char *value, c
     if (!option_set(arena, option, value, options, error))
         return false;
     for (size_t i = first; i < devices->count; i++)
-        if (strchr(devices->items[i], '/') || text_ends_with(devices->items[i], ".json"))
+        if (device_is_path(devices->items[i]))
             devices->items[i] = path_join(arena, folder, devices->items[i]);
     return true;
 }

@@ -298,10 +298,15 @@ const DeviceFile *device_file_parse(Arena *arena, const char *text, Error *error
     return parse_named(arena, text, "device file", error);
 }
 
+bool device_is_path(const char *name)
+{
+    return strchr(name, '/') || text_ends_with(name, ".json");
+}
+
 const DeviceFile *device_file_load(Arena *arena, const char *name, Error *error)
 {
     const char *text = built_in_text(arena, name);
-    if (!text && !strchr(name, '/') && !text_ends_with(name, ".json") && !file_exists(name)) {
+    if (!text && !device_is_path(name) && !file_exists(name)) {
         unknown_device(arena, name, error);
         return NULL;
     }

@@ -33,6 +33,8 @@ typedef struct DeviceFile {
     DeviceSource sources[DEVICE_FIELD_COUNT];
 } DeviceFile;
 
+// Whether a value of --device is written as a path, and not as the name of a built-in device.
+bool device_is_path(const char *name);
 // `name` is a built-in device, in any case, or the path of a file.
 const DeviceFile *device_file_load(Arena *arena, const char *name, Error *error);
 const DeviceFile *device_file_parse(Arena *arena, const char *text, Error *error);

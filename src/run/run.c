@@ -27,8 +27,7 @@ typedef struct DeviceRuns {
 
 const char *run_device_setting(Arena *arena, const char *name)
 {
-    bool is_file = strchr(name, '/') || text_ends_with(name, ".json");
-    return is_file ? path_absolute(arena, name) : name;
+    return device_is_path(name) ? path_absolute(arena, name) : name;
 }
 
 static bool check_executable(Arena *arena, const char *path, Error *error)

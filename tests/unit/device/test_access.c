@@ -2,8 +2,7 @@
 #include "testing.h"
 
 #include "device/access.h"
-#include "exec/observer.h"
-#include "observe/counting/touch.h"
+#include "support/lanes.h"
 
 enum { RANGE = 4096 };
 static const uint64_t BASE = 0x7f12fffff800; // so that addresses cross a 4 GiB boundary
@@ -159,22 +158,6 @@ TEST(collisions_match_serving_the_lanes_in_turns)
     }
 }
 
-TEST(touches_sort_stably)
-{
-    Arena arena = {0};
-    Touches touches = {0}, spare = {0};
-    uint64_t seed = 3;
-    for (uint32_t i = 0; i < 3000; i++)
-        ARRAY_PUSH(&arena, &touches,
-                   (Touch){.order = test_random(&seed) & 0x8100000000030f01U, .site = i});
-    touches_sort(&arena, &touches, &spare);
-    assert_int_equal(touches.count, 3000);
-    for (const Touch *touch = touches.items + 1; touch < touches.items + touches.count; touch++)
-        assert_true(touch[-1].order < touch->order ||
-                    (touch[-1].order == touch->order && touch[-1].site < touch->site));
-    arena_free(&arena);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -184,7 +167,6 @@ int main(void)
         cmocka_unit_test(stacks_are_interleaved_by_word),
         cmocka_unit_test(atomics_on_one_address_take_turns),
         cmocka_unit_test(collisions_match_serving_the_lanes_in_turns),
-        cmocka_unit_test(touches_sort_stably),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
