@@ -16,6 +16,6 @@ typedef ARRAY(GivenOption) GivenOptions;
 // up instead. `path` is null for the nearest warplint.json, if there is one, or "none".
 bool config_apply(Arena *arena, const char *path, const GivenOptions *given, Options *options,
                   Error *error);
-// The same for a parsed file, whose paths start from `folder`.
+// Does that from a file that is already parsed, and whose paths start from `folder`.
 bool config_apply_json(Arena *arena, const json_t *config, const char *folder,
                        const GivenOptions *given, Options *options, Error *error);

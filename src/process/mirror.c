@@ -7,7 +7,6 @@
 #include "support/file.h"
 #include "support/text.h"
 
-#include <assert.h>
 #include <errno.h>
 #include <limits.h>
 #include <stdio.h>
@@ -41,7 +40,6 @@ static bool link_entries(const char *folder, const char *real, const char *place
 
 const char *mirror_make(Arena *arena, const char *folder, const char *place, Error *error)
 {
-    assert(*place == '/');
     const char *real = path_folder(arena, place);
     if (!folder_make(mirror_path(arena, folder, real), error) ||
         !link_entries(folder, real, place, SIZE_MAX, error))
