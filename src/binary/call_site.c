@@ -146,6 +146,16 @@ static const struct link_map *object_at(const void *address)
     return dladdr1(address, &found, (void **)&loaded, RTLD_DL_LINKMAP) ? loaded : NULL;
 }
 
+// warplint's libraries are all in one folder, and this code is in one of them.
+static bool is_own_library(const struct link_map *library)
+{
+    const struct link_map *own = object_at(&unknown);
+    if (!own || !*own->l_name) // it is in the program itself
+        return false;
+    size_t folder_size = (size_t)(path_name(own->l_name) - own->l_name);
+    return library == own || (folder_size && !strncmp(library->l_name, own->l_name, folder_size));
+}
+
 static const AddressFrames *look_up(CallSites *sites, const char *return_address)
 {
     void **slot = map_slot(&sites->arena, &sites->by_address, &return_address, sizeof(void *));
@@ -155,7 +165,7 @@ static const AddressFrames *look_up(CallSites *sites, const char *return_address
     const char *call = return_address - 1;
     const struct link_map *loaded = object_at(call);
     bool is_program = loaded && !*loaded->l_name;
-    if (!loaded || (!is_program && loaded == object_at(&unknown))) // warplint's own library
+    if (!loaded || is_own_library(loaded))
         return place;
     const DebugObject *object = open_object(sites, is_program ? "/proc/self/exe" : loaded->l_name);
     if (object->dwarf)

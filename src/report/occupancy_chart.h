@@ -1,17 +1,8 @@
 // Occupancy for people and for programs: the result, its limits, the next step and three charts.
 #pragma once
 
-#include "device/occupancy.h"
+#include "check/occupancy_cases.h"
 #include "report/terminal.h"
-
-typedef struct OccupancyCase {
-    const Device *device;
-    const char *symbol, *name; // of the kernel; null for plain numbers
-    OccupancyRequest request;
-    bool size_was_chosen; // no block size was given
-} OccupancyCase;
-
-typedef ARRAY(OccupancyCase) OccupancyCases;
 
 typedef enum ChartAxis { CHART_REGISTERS, CHART_THREADS, CHART_SHARED, CHART_AXIS_COUNT } ChartAxis;
 
