@@ -13,7 +13,7 @@
 typedef struct FixRequest {
     RunRequest run;   // with sources, one device and no kernel pattern
     bool unsafe;      // repairs that need an assumption are tried too, and may change rounding
-    double tolerance; // by how much; see support/tolerance.h
+    double tolerance; // how far results may then differ; see support/tolerance.h
     bool on_gpu;      // gains are measured on the GPU, and not estimated
     // Yields false for a finding that is to be left alone.
     bool (*wants)(const void *context, const Finding *finding);

@@ -26,11 +26,15 @@
 REPAIRERS(DECLARE)
 
 #define ROW(kind, repairer) [kind] = &(repairer),
-static const Repairer *const repairers[] = {REPAIRERS(ROW)};
+static const Repairer *const repairers[REPAIR_KIND_COUNT] = {REPAIRERS(ROW)};
+
+#define KIND(kind, repairer) kind,
+_Static_assert(COUNT_OF(((RepairKind[]){REPAIR_NONE, REPAIRERS(KIND)})) == REPAIR_KIND_COUNT,
+               "every RepairKind needs a line in REPAIRERS");
 
 const Repairer *repairers_find(RepairKind kind)
 {
-    assert(kind < COUNT_OF(repairers) && (repairers[kind] || kind == REPAIR_NONE));
+    assert(kind < REPAIR_KIND_COUNT);
     return repairers[kind];
 }
 

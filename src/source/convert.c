@@ -124,7 +124,7 @@ static void read_type(const Converter *converter, ClangCursor cursor, Node *node
 {
     const Clang *clang = converter->clang;
     ClangType written = clang->getCursorType(cursor), type = clang->getCanonicalType(written);
-    node->type.text = convert_string(converter, clang->getTypeSpelling(written));
+    node->type.text = converter_string(converter, clang->getTypeSpelling(written));
     int result = clang->getResultType(type).kind;
     if (node->kind == NODE_FUNCTION && (result == TYPE_REFERENCE || result == TYPE_MOVED_REFERENCE))
         node->flags |= NODE_IS_REFERENCE;
@@ -184,7 +184,7 @@ static void read_name(Converter *converter, ClangCursor cursor, Node *node)
         : node->kind == NODE_UNARY
             ? clang->getUnaryOperatorKindSpelling(clang->getCursorUnaryOperatorKind(cursor))
             : clang->getCursorSpelling(cursor);
-    node->name = convert_string(converter, name);
+    node->name = converter_string(converter, name);
     if (node->kind == NODE_JUMP)
         node->name = cursors[cursor.kind].jump;
     if (node_is(node, NODE_BINARY, "="))
@@ -209,7 +209,7 @@ static void read_declaration(Converter *converter, ClangCursor cursor, Node *nod
     unsigned at = clang->getCursorLocation(cursor).encoded;
     *map_slot(converter->arena, &converter->declarations, &at, sizeof at) = node;
     if (cursor.kind == CURSOR_FIELD || clang->getCursorLinkage(cursor) == CLANG_LINKAGE_EXTERNAL)
-        node->identity = convert_string(converter, clang->getCursorUSR(cursor));
+        node->identity = converter_string(converter, clang->getCursorUSR(cursor));
     node->flags |= clang->CXXMethod_isVirtual(cursor) ? NODE_IS_VIRTUAL : 0;
     node->flags |= clang->Cursor_hasVarDeclGlobalStorage(cursor) == 1 ? NODE_IS_STATIC : 0;
     if (node->kind == NODE_FUNCTION && node->parent && node->parent->flags & NODE_IS_RECORD)
@@ -273,7 +273,7 @@ static void complete(Converter *converter, ClangCursor cursor, Node *node)
         !(node->flags & NODE_IS_LIST))
         node->kind = NODE_IMPLICIT; // a conversion or a copy
     if (cursor.kind == CURSOR_FUNCTION && node->flags & NODE_IS_KERNEL)
-        node->symbol = convert_string(converter, clang->Cursor_getMangling(cursor));
+        node->symbol = converter_string(converter, clang->Cursor_getMangling(cursor));
     if (cursor.kind == CURSOR_VARIABLE && first && node_child(node, -1)->kind >= NODE_EXPRESSION &&
         !clang->Cursor_isNull(clang->Cursor_getVarDeclInitializer(cursor)))
         node->initialiser = node_child(node, -1);
@@ -294,8 +294,8 @@ static Node *add_node(Converter *converter, ClangCursor cursor, NodeKind kind)
     Node *node = ARENA_NEW(arena, Node);
     *node = (Node){.kind = kind,
                    .flags = cursor.kind < CURSOR_LIMIT ? cursors[cursor.kind].flags : 0,
-                   .span = convert_span(converter, cursor),
-                   .token = span_first(convert_point(converter, clang->getSpellingLocation, at)),
+                   .span = converter_span(converter, cursor),
+                   .token = span_first(converter_point(converter, clang->getSpellingLocation, at)),
                    .parent = converter->parent,
                    .index = converter->unit->nodes.count,
                    .unit = converter->unit};
@@ -343,18 +343,18 @@ static int visit(ClangCursor cursor, ClangCursor above, void *context)
         converter->field = cursor;
     ClangLocation at = clang->getCursorLocation(cursor);
     if (parent && kind == CURSOR_OVERLOADS) {
-        parent->name = convert_string(converter, clang->getCursorSpelling(cursor));
-        parent->token = span_first(convert_point(converter, clang->getSpellingLocation, at));
+        parent->name = converter_string(converter, clang->getCursorSpelling(cursor));
+        parent->token = span_first(converter_point(converter, clang->getSpellingLocation, at));
     }
     if ((kind >= CURSOR_FIRST_REFERENCE && kind < CURSOR_FIRST_EXPRESSION &&
          kind != CURSOR_CAPTURE) ||
         kind >= CURSOR_FIRST_ATTRIBUTE ||
         (kind == CURSOR_FIRST_EXPRESSION && !at.encoded) || // a default argument
         (kind < CURSOR_FIRST_REFERENCE &&
-         !convert_point(converter, clang->getFileLocation, at).file))
+         !converter_point(converter, clang->getFileLocation, at).file))
         return CLANG_VISIT_NEXT;
     if (converter->depth > DEPTH_LIMIT)
-        convert_mark_unread(converter, convert_span(converter, cursor));
+        converter_mark_unread(converter, converter_span(converter, cursor));
     else
         convert(converter, cursor,
                 !cursors[kind].kind && clang->isExpression(kind) ? NODE_EXPRESSION
@@ -371,7 +371,7 @@ static void resolve(Converter *converter, const NameReference *reference)
     node->declaration = declaration;
     if (!declaration)
         node->identity =
-            convert_string(converter, converter->clang->getCursorUSR(reference->target));
+            converter_string(converter, converter->clang->getCursorUSR(reference->target));
     else if (node->kind == NODE_NAME || node->kind == NODE_MEMBER || node->kind == NODE_FIELD_VALUE)
         ARRAY_PUSH(converter->arena, &declaration->uses, node);
 }
@@ -382,6 +382,6 @@ SourceUnit *source_convert(Arena *arena, const Clang *clang, void *parsed, const
     clang->visitChildren(clang->getTranslationUnitCursor(parsed), visit, &converter);
     ARRAY_EACH (reference, &converter.references)
         resolve(&converter, reference);
-    convert_find_unread(&converter);
+    converter_find_unread(&converter);
     return converter.unit;
 }

@@ -8,7 +8,7 @@
 
 #include <string.h>
 
-const char *convert_string(const Converter *converter, ClangString string)
+const char *converter_string(const Converter *converter, ClangString string)
 {
     const char *text = converter->clang->getCString(string);
     text = text && *text ? arena_string(converter->arena, text) : "";
@@ -67,7 +67,7 @@ static const SourceFile *user_file(Converter *converter, void *handle)
     if (*slot)
         return (*slot)->text ? *slot : NULL;
     SourceFile *file = *slot = ARENA_NEW(arena, SourceFile);
-    file->path = path_absolute(arena, convert_string(converter, clang->getFileName(handle)));
+    file->path = path_absolute(arena, converter_string(converter, clang->getFileName(handle)));
     size_t size = 0;
     const char *text = clang->getFileContents(converter->parsed, handle, &size);
     if (!text || is_foreign(converter, file->path) ||
@@ -83,7 +83,7 @@ static const SourceFile *user_file(Converter *converter, void *handle)
     return *ARRAY_PUSH(arena, &converter->unit->files, file);
 }
 
-SourceSpan convert_point(Converter *converter, ClangLocator *locate, ClangLocation location)
+SourceSpan converter_point(Converter *converter, ClangLocator *locate, ClangLocation location)
 {
     void *handle = NULL;
     unsigned offset = 0;
@@ -92,16 +92,17 @@ SourceSpan convert_point(Converter *converter, ClangLocator *locate, ClangLocati
     return file ? (SourceSpan){file, offset, offset} : (SourceSpan){0};
 }
 
-SourceSpan convert_span(Converter *converter, ClangCursor cursor)
+SourceSpan converter_span(Converter *converter, ClangCursor cursor)
 {
     const Clang *clang = converter->clang;
     ClangRange extent = clang->getCursorExtent(cursor);
     ClangLocation last = clang->getRangeEnd(extent);
     SourceSpan start =
-        convert_point(converter, clang->getFileLocation, clang->getRangeStart(extent));
-    SourceSpan end = convert_point(converter, clang->getFileLocation, last);
+        converter_point(converter, clang->getFileLocation, clang->getRangeStart(extent));
+    SourceSpan end = converter_point(converter, clang->getFileLocation, last);
     // When it ends in a macro that is another's argument, libclang gives where that macro starts.
-    if (end.file && !span_equal(end, convert_point(converter, clang->getSpellingLocation, last))) {
+    if (end.file &&
+        !span_equal(end, converter_point(converter, clang->getSpellingLocation, last))) {
         end = span_first(end);
         if (span_is(span_next(end), "("))
             end = span_closer(span_next(end));
@@ -110,7 +111,7 @@ SourceSpan convert_span(Converter *converter, ClangCursor cursor)
     return span.file ? span : span_first(start);
 }
 
-void convert_mark_unread(Converter *converter, SourceSpan span)
+void converter_mark_unread(Converter *converter, SourceSpan span)
 {
     if (span.file)
         ARRAY_PUSH(converter->arena, &((SourceFile *)span.file)->unread, span);
@@ -122,10 +123,11 @@ static void read_skipped_code(Converter *converter)
     ClangRanges *skipped = clang->getAllSkippedRanges(converter->parsed);
     for (unsigned i = 0; i < skipped->count; i++) {
         ClangRange range = skipped->items[i];
-        convert_mark_unread(
+        converter_mark_unread(
             converter,
-            span_join(convert_point(converter, clang->getFileLocation, clang->getRangeStart(range)),
-                      convert_point(converter, clang->getFileLocation, clang->getRangeEnd(range))));
+            span_join(
+                converter_point(converter, clang->getFileLocation, clang->getRangeStart(range)),
+                converter_point(converter, clang->getFileLocation, clang->getRangeEnd(range))));
     }
     clang->disposeSourceRangeList(skipped);
 }
@@ -149,17 +151,17 @@ static void read_errors(Converter *converter)
         void *diagnostic = clang->getDiagnostic(converter->parsed, i);
         if (clang->getDiagnosticSeverity(diagnostic) >= CLANG_SEVERITY_ERROR) {
             ClangLocation at = clang->getDiagnosticLocation(diagnostic);
-            convert_mark_unread(
-                converter, statement_around(convert_point(converter, clang->getFileLocation, at)));
+            converter_mark_unread(converter, statement_around(converter_point(
+                                                 converter, clang->getFileLocation, at)));
             if (!converter->unit->complaint) // with its file and line
                 converter->unit->complaint =
-                    convert_string(converter, clang->formatDiagnostic(diagnostic, 1));
+                    converter_string(converter, clang->formatDiagnostic(diagnostic, 1));
         }
         clang->disposeDiagnostic(diagnostic);
     }
 }
 
-void convert_find_unread(Converter *converter)
+void converter_find_unread(Converter *converter)
 {
     read_skipped_code(converter);
     read_errors(converter);

@@ -27,11 +27,11 @@ typedef struct Converter {
     ARRAY(NameReference) references;
 } Converter;
 
-// copies it, and disposes of it
-const char *convert_string(const Converter *converter, ClangString string);
-// Each has no file if it lies outside the user's code.
-SourceSpan convert_point(Converter *converter, ClangLocator *locate, ClangLocation location);
-SourceSpan convert_span(Converter *converter, ClangCursor cursor);
-void convert_mark_unread(Converter *converter, SourceSpan span);
-// marks what `#if` left out, and what clang rejected
-void convert_find_unread(Converter *converter);
+// Copies one of libclang's strings, and disposes of it.
+const char *converter_string(const Converter *converter, ClangString string);
+// These yield a span with no file for a place outside the user's code.
+SourceSpan converter_point(Converter *converter, ClangLocator *locate, ClangLocation location);
+SourceSpan converter_span(Converter *converter, ClangCursor cursor);
+void converter_mark_unread(Converter *converter, SourceSpan span);
+// Marks what `#if` left out, and what clang rejected, as unread.
+void converter_find_unread(Converter *converter);

@@ -38,7 +38,7 @@ typedef enum SourceSubject {
     SOURCE_SHARED_WRITE,
     SOURCE_LOCAL_ACCESS,   // of an array declared in the function
     SOURCE_CONDITION,      // of an `if`, a loop or `?:`
-    SOURCE_DOUBLE_LITERAL, // or the macro that holds one
+    SOURCE_DOUBLE_LITERAL, // the literal, or the macro that holds it
     SOURCE_CALL,
 } SourceSubject;
 

@@ -6,7 +6,6 @@
 // word is spelled, which may be inside the macro's definition.
 #pragma once
 
-#include "source/source.h"
 #include "source/span.h"
 
 #include <string.h>
@@ -88,10 +87,11 @@ typedef ARRAY(const Node *) Nodes;
 struct Node {
     NodeKind kind;
     unsigned flags;
-    const char *name;   // of what is declared, named or called; an operator; else ""
+    const char *name;   // the name that is declared, used or called, or the operator; else ""
     const char *symbol; // of a kernel that is no template
-    // Of a declaration that other units can name, or of a library's that is named or called: its
-    // full name and type, in clang's notation. Otherwise null.
+    // What ties a name to its declaration across units: its full name and type, in clang's
+    // notation. Only a declaration that other units can name has one, and a use of a library's.
+    // Otherwise null.
     const char *identity;
     SourceType type;
     uint32_t dimensions; // of an array
@@ -104,7 +104,7 @@ struct Node {
     const Node *declaration; // of what is named or called, if the user's code has it
     const Node *initialiser; // of a variable
     Nodes uses;              // of a declaration
-    size_t index, after;     // it and its descendants are these items of the unit's `nodes`
+    size_t index, after;     // the node and its descendants are these items of the unit's `nodes`
     const SourceUnit *unit;
 };
 
@@ -120,7 +120,7 @@ struct SourceUnit {
          node##_at < (root)->unit->nodes.items + (root)->after && (node = *node##_at);    \
          node##_at++)
 
-// False for no node. A null name matches any.
+// Whether a node has this kind and name. False for a null node; a null name matches any.
 static inline bool node_is(const Node *node, NodeKind kind, const char *name)
 {
     return node && node->kind == kind && (!name || !strcmp(node->name, name));

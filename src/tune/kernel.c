@@ -14,7 +14,8 @@ enum { TRIAL_SAMPLES = 3, REPORTED_SAMPLES = 9 };
 static const SearchSettings for_time = {.rounds = 15, .trial_share = 0.85, .margin = 1.15};
 static const SearchSettings for_energy = {.rounds = 5, .trial_share = 0.6, .margin = 1.4};
 
-static const double building_share = 0.6; // of the budget, so that what is built can still be tried
+// Building stops after this share of the budget, so that what was built can still be tried.
+static const double building_share = 0.6;
 
 typedef struct Tuner {
     Arena *arena;
@@ -22,39 +23,39 @@ typedef struct Tuner {
     const KernelJob *job;
     Space space;
     Forecaster forecaster;
-    Map products; // by variant
+    Map built; // each BuiltVariant, by its Variant
     double started;
 } Tuner;
 
 static BuiltVariant *built_of(const Tuner *tuner, const Variant *variant)
 {
-    return map_find(&tuner->products, variant, sizeof *variant);
+    return map_find(&tuner->built, variant, sizeof *variant);
 }
 
 static void build(void *context, Attempt **attempts, size_t count)
 {
     Tuner *tuner = context;
     Arena *arena = tuner->arena;
-    BuiltVariant **products = ARENA_ARRAY(arena, BuiltVariant *, count);
+    BuiltVariant **variants = ARENA_ARRAY(arena, BuiltVariant *, count);
     for (size_t i = 0; i < count; i++) {
         const Variant *variant = &attempts[i]->variant;
-        products[i] = *map_slot(arena, &tuner->products, variant, sizeof *variant) =
+        variants[i] = *map_slot(arena, &tuner->built, variant, sizeof *variant) =
             ARENA_NEW(arena, BuiltVariant);
-        products[i]->changes = space_changes(arena, &tuner->space, variant);
+        variants[i]->changes = space_changes(arena, &tuner->space, variant);
     }
-    workshop_make(tuner->workshop, products, count);
+    workshop_make(tuner->workshop, variants, count);
     for (size_t i = 0; i < count; i++) {
         Error error;
-        const char *failure = products[i]->failure;
-        if (!failure && !forecast_check(tuner->workshop->gpu->device, products[i], &error))
+        const char *failure = variants[i]->failure;
+        if (!failure && !forecast_check(tuner->workshop->gpu->device, variants[i], &error))
             failure = error.message;
         if (failure) {
             attempts[i]->outcome = OUTCOME_UNBUILT;
             attempts[i]->reason = arena_string(arena, failure);
             continue;
         }
-        attempts[i]->identity = products[i]->identity;
-        attempts[i]->estimated_us = forecast(&tuner->forecaster, products[i]).us;
+        attempts[i]->identity = variants[i]->identity;
+        attempts[i]->estimated_us = forecast(&tuner->forecaster, variants[i]).us;
     }
 }
 

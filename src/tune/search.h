@@ -68,7 +68,7 @@ typedef struct SearchSettings {
 
 typedef struct SearchResult {
     ARRAY(Attempt *) attempts; // the first is the original
-    size_t trials;             // of those, how many ran on the GPU
+    size_t trials;             // how many attempts ran on the GPU
     bool cut_short;            // by the budget
     const Attempt *best;       // the original, unless another beats it by more than the noise
     Contrast contrast;         // of the original and the best

@@ -228,9 +228,9 @@ uint32_t space_least_blocks(const Device *device, const Changes *changes, Dim3 b
     return blocks_in_warps(device, changes->limit_value, block);
 }
 
-Constants space_constants(Arena *arena, const Capture *capture, const PtxFunction *kernel)
+RepairArguments space_constants(Arena *arena, const Capture *capture, const PtxFunction *kernel)
 {
-    Constants constants = {0};
+    RepairArguments constants = {0};
     for (uint32_t i = 0; i < kernel->parameters.count; i++) {
         const PtxVariable *parameter = kernel->parameters.items[i];
         RepairArgument argument = {i, parameter->size};

@@ -73,7 +73,5 @@ LaunchShape space_shape(const Device *device, const Capture *capture, const Chan
 // The second argument of the launch bounds that LIMIT_BOUNDS stands for.
 uint32_t space_least_blocks(const Device *device, const Changes *changes, Dim3 block);
 
-typedef __typeof__(((Repair *)0)->arguments) Constants;
-
 // The arguments that `fold` makes constant.
-Constants space_constants(Arena *arena, const Capture *capture, const PtxFunction *kernel);
+RepairArguments space_constants(Arena *arena, const Capture *capture, const PtxFunction *kernel);

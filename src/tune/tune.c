@@ -8,7 +8,8 @@
 
 enum { MOST_UNNAMED_KERNELS = 8 };
 
-static const double least_share = 0.01; // of the time in kernels, for one that was not named
+// A kernel that was not named is tuned only if it has this share of the time in kernels.
+static const double least_share = 0.01;
 
 // A kernel, and the shape in which it spends most time.
 typedef struct Target {

@@ -222,7 +222,7 @@ static bool assemble(VariantStep *step, Error *error)
         if (step->capture->units.count > 1)
             return error_set(error,
                              "it is linked from several units, so it is used as it was built");
-        Constants constants = space_constants(arena, step->capture, step->listing->kernel);
+        RepairArguments constants = space_constants(arena, step->capture, step->listing->kernel);
         ARRAY(MachineChange) folds = {0};
         for (size_t i = 0; changes->fold && i < constants.count; i++)
             ARRAY_PUSH(arena, &folds,
@@ -271,13 +271,13 @@ static void finish(Workshop *workshop, const VariantStep *step, BuiltVariant *bu
         built->identity = bits_hash(parts[i].data, parts[i].size, built->identity);
 }
 
-void workshop_make(Workshop *workshop, BuiltVariant *const *products, size_t count)
+void workshop_make(Workshop *workshop, BuiltVariant *const *variants, size_t count)
 {
     Arena *arena = workshop->arena;
     VariantStep **steps = ARENA_ARRAY(arena, VariantStep *, count);
     VariantSteps programs = {0}, compilations = {0}, assemblies = {0};
     for (size_t i = 0; i < count; i++) {
-        const Changes *changes = &products[i]->changes;
+        const Changes *changes = &variants[i]->changes;
         steps[i] =
             find_step(workshop, NULL, text_join(arena, &changes->macros, " "), changes, &programs);
     }
@@ -285,14 +285,14 @@ void workshop_make(Workshop *workshop, BuiltVariant *const *products, size_t cou
     perform(&programs, load_capture, 1);
 
     for (size_t i = 0; i < count; i++) {
-        const Changes *changes = &products[i]->changes;
+        const Changes *changes = &variants[i]->changes;
         steps[i] = find_step(workshop, steps[i], text_join(arena, &changes->flags, " "), changes,
                              &compilations);
     }
     perform(&compilations, compile_with_flags, workshop->jobs);
 
     for (size_t i = 0; i < count; i++) {
-        const Changes *changes = &products[i]->changes;
+        const Changes *changes = &variants[i]->changes;
         if (steps[i]->failed)
             continue;
         const char *limits = limits_of(workshop, changes, steps[i]);
@@ -304,7 +304,7 @@ void workshop_make(Workshop *workshop, BuiltVariant *const *products, size_t cou
     perform(&assemblies, assemble, workshop->jobs);
 
     for (size_t i = 0; i < count; i++)
-        finish(workshop, steps[i], products[i]);
+        finish(workshop, steps[i], variants[i]);
 }
 
 void workshop_close(Workshop *workshop)

@@ -32,5 +32,5 @@ typedef struct BuiltVariant {
 } BuiltVariant;
 
 // Builds variants, of which only `changes` is filled in so far.
-void workshop_make(Workshop *workshop, BuiltVariant *const *products, size_t count);
+void workshop_make(Workshop *workshop, BuiltVariant *const *variants, size_t count);
 void workshop_close(Workshop *workshop);

@@ -25,7 +25,7 @@ static const struct {
 typedef struct Replacement {
     RepairTask *task;
     CasLoop loop;
-    SourceType type;     // that the atomic works on
+    SourceType type;     // the type that the atomic works on
     const Node *pointer; // the expression that its address is written from
     const Node *last;    // the last statement that it replaces
 } Replacement;
@@ -123,7 +123,7 @@ static void remove_declarations(const Replacement *replacement, Proposal *propos
         edit_remove_statement(proposal, before);
     if (!node_is(before, NODE_DECLARATIONS, NULL) || !node_is_spelled_out(before))
         return;
-    // declarators to keep, of `int *word = ..., old, assumed;`
+    // Of `int *word = ..., old, assumed;`, the unused declarators at the end go.
     int needed = (int)before->children.count;
     while (needed > 1 && is_left_unused(replacement, node_child(before, needed - 1)))
         needed--;

@@ -1,6 +1,7 @@
 // The repair that lengthens the rows of a shared array, so that a column no longer lies in one
 // bank. An array of one dimension has rows only in its indices, so those are rewritten.
 // safety/padding.h finds out whether the array may be padded.
+#include "device/geometry.h"
 #include "fix/generated.h"
 #include "fix/repairer.h"
 #include "fix/safety/padding.h"
@@ -206,7 +207,7 @@ static bool repair_pad_shared(RepairTask *task, Error *error)
     PaddedArray padding = {task, find_array(task)};
     if (!padding.array)
         return error_set(error, "the shared array's declaration was not found");
-    padding.element = padding.array->type.bytes ? padding.array->type.bytes : WORD_BYTES;
+    padding.element = padding.array->type.bytes ? padding.array->type.bytes : BANK_BYTES;
     padding.row = MAX(repair->row_bytes / padding.element, 1);
     if (!find_size(&padding, error) || !padding_check(&padding, error))
         return false;
@@ -222,8 +223,8 @@ static bool repair_pad_shared(RepairTask *task, Error *error)
     } else {
         pad_rows(&padding);
         // Rows that stay aligned keep the wide loads that the smallest padding may lose.
-        if (padding.extra * padding.element % WIDEST_ACCESS) {
-            padding.extra = (uint32_t)divide_up(WIDEST_ACCESS, padding.element);
+        if (padding.extra * padding.element % WIDEST_ACCESS_BYTES) {
+            padding.extra = (uint32_t)divide_up(WIDEST_ACCESS_BYTES, padding.element);
             pad_rows(&padding);
         }
     }

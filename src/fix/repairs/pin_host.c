@@ -162,7 +162,7 @@ static void propose_for_pointer(RepairTask *task, const Node *pointer, Error *er
     const Node *base = node_base(pointer);
     Nodes origins = {0}, covered = {0};
     Error ignored;
-    // any that it misses stay unpinned
+    // An origin that this misses merely stays unpinned.
     origins_of_pointer(task->codebase, pointer, &origins, &ignored);
     ARRAY_EACH (origin, &origins) {
         if (!pinning_is_allocation(task, *origin) || is_in_helper(*origin) ||

@@ -6,7 +6,7 @@
 typedef struct CasLoop {
     const Node *swap, *loop;
     const char *operation; // "+", "-", "&", "|", "^", "max" or "min"
-    SourceType type;       // in which that is done
+    SourceType type;       // the type in which the operation is done
     const Node *operand;
     const Node *guard; // the loop's test, if that must stay because the first guess may be anything
     // Variables that outlive the loop, which it leaves holding the old value.

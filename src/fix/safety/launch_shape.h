@@ -1,5 +1,5 @@
-// Reads and writes the grid or the block of a launch, however it is given: as a number, as `dim3(x,
-// y)`, or as a variable.
+// Reads and writes the grid or the block of a launch, however it is given:
+// as a number, as `dim3(x, y)`, or as a variable.
 #pragma once
 
 #include "fix/task.h"
@@ -11,7 +11,7 @@ typedef struct ShapeArgument {
     SourceSpan spelling;  // its text, which may be in a macro's definition
     const Node *variable; // a dim3 that it names, or null
     SourceSpan opener;    // the bracket of the list that gives all its sizes, if one does
-    bool is_known;        // then `parts` has the expressions for x, y and z, null where it is 1
+    bool is_known;        // if so, `parts` has the expressions for x, y and z, or null for a 1
     const Node *parts[AXES];
 } ShapeArgument;
 

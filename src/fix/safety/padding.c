@@ -1,6 +1,7 @@
 // Goes through the uses of a shared array, and through the kernels that have it.
 #include "fix/safety/padding.h"
 
+#include "device/geometry.h"
 #include "fix/safety/block_waits.h"
 #include "source/calls.h"
 #include "source/ranges.h"
@@ -89,7 +90,7 @@ static bool understands_index(PaddedArray *padding, const Use *use)
         padding->widest = MAX(padding->widest, address.bytes);
         if (!address.bytes ||
             address.bytes >
-                (padding_is_flat(padding) ? padding_least_element(padding) : WIDEST_ACCESS))
+                (padding_is_flat(padding) ? padding_least_element(padding) : WIDEST_ACCESS_BYTES))
             return false;
     }
     if (is_own && use->user->kind == NODE_SUBSCRIPT)
@@ -119,7 +120,7 @@ static bool understands_call(PaddedArray *padding, const Use *use)
         return false;
     padding->widest = MAX(padding->widest, (uint32_t)size->value);
     return size->value <=
-           (padding_is_flat(padding) ? padding_least_element(padding) : WIDEST_ACCESS);
+           (padding_is_flat(padding) ? padding_least_element(padding) : WIDEST_ACCESS_BYTES);
 }
 
 static bool understands(PaddedArray *padding, const Use *use)
@@ -252,7 +253,7 @@ static double static_bytes(const PaddedArray *padding, const Node *launch)
         const Node *variable = node_variable(*node);
         if (variable && variable->flags & NODE_IS_SHARED && !shared_array_is_dynamic(variable) &&
             nodes_add(codebase->arena, &counted, variable))
-            bytes += variable->size ? (double)variable->size + WIDEST_ACCESS : INFINITY;
+            bytes += variable->size ? (double)variable->size + WIDEST_ACCESS_BYTES : INFINITY;
     }
     return bytes;
 }

@@ -4,14 +4,12 @@
 
 #include "fix/task.h"
 
-enum { WORD_BYTES = 4, WIDEST_ACCESS = 16 };
-
 typedef struct PaddedArray {
     RepairTask *task;
     const Node *array;
     Nodes arrays;        // all that its text declares: several, if that is in a macro or a header
-    Nodes subscripts;    // those that are applied to the array's own name
-    Nodes launches;      // of the kernels that use it
+    Nodes subscripts;    // the subscripts that are applied to the array's own name
+    Nodes launches;      // the launches of the kernels that use it
     SourceSpan size;     // the text between its last brackets
     uint32_t element;    // in bytes
     uint32_t widest;     // the most bytes that one access moves

@@ -4,7 +4,6 @@
 
 #include "fix/safety/division.h"
 #include "fix/safety/launch_shape.h"
-#include "source/ranges.h"
 
 // The launches whose block is to change, and the block that they are to get.
 typedef struct Reshape {
@@ -14,7 +13,7 @@ typedef struct Reshape {
     const char *sizes[AXES]; // `wanted`, as text
 } Reshape;
 
-// One axis of one launch.
+// What is known of one axis of one launch.
 typedef struct Extent {
     const Node *launch;
     int axis;

@@ -33,7 +33,7 @@ typedef struct ReplayRequest {
 struct Replay {
     ReplaySettings settings;
     RigNotes *notes; // shared with the child
-    pid_t child;     // or 0
+    pid_t child;     // 0 while none is running
     int socket;
 };
 

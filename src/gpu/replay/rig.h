@@ -64,7 +64,8 @@ typedef struct RigLaunch {
 void rig_lay_out(Rig *rig);
 bool rig_load(Rig *rig, Arena *arena, const ReplayLaunch *launch, RigLaunch *loaded);
 void rig_copy(Rig *rig, CUdeviceptr to, CUdeviceptr from, uint64_t offset, uint64_t size);
-void rig_restore(Rig *rig); // the inputs that the last launch may have spoilt
+// Resets the inputs that the last launch may have changed.
+void rig_restore(Rig *rig);
 // Copies `__device__` and `__constant__` variables from the live slab into the launch's module, or
 // back.
 void rig_move_variables(Rig *rig, const RigLaunch *loaded, bool into_module);
