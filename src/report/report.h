@@ -8,6 +8,7 @@
 #include "device/occupancy.h"
 #include "profile/profile.h"
 #include "profile/timeline.h"
+#include "report/named_counters.h"
 #include "rules/finding.h"
 #include "support/map.h"
 

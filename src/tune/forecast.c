@@ -7,6 +7,7 @@
 #include "device/occupancy.h"
 #include "gpu/sample.h"
 #include "process/watchdog.h"
+#include "rules/cost_edits.h"
 
 static const double slow_sample_seconds = 0.25;
 

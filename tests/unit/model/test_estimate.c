@@ -1,4 +1,4 @@
-// The time model on made-up workloads. tests/e2e/test_model.py compares it with hardware.
+// The time model on made-up workloads. tests/e2e/test_timing.py compares it with hardware.
 #include "testing.h"
 
 #include "device/device_file.h"
@@ -106,38 +106,6 @@ TEST(more_work_never_takes_less_time_and_launches_add_up)
     }
 }
 
-TEST(coalescing_keeps_the_footprint_and_drops_the_waste)
-{
-    Cost cost = {.counters = {.global_load_requests = 100,
-                              .global_load_sectors = 3200,
-                              .global_load_sectors_ideal = 400,
-                              .l1_lines = 3200,
-                              .l1_wavefronts = 3200,
-                              .l2_read_sectors = 3200,
-                              .l2_read_lines = 3200,
-                              .dram_read_bytes = 204800,
-                              .dram_scattered_bytes = 204800,
-                              .footprint_bytes = 6400}};
-    cost_coalesce(&cost);
-    assert_float_equal(cost.counters.global_load_sectors, 400, 1e-6);
-    assert_float_equal(cost.counters.l1_wavefronts, 100, 1e-6);
-    assert_float_equal(cost.counters.l2_read_lines, 100, 1e-6);
-    assert_float_equal(cost.counters.dram_read_bytes, 12800, 1e-6);
-    assert_float_equal(cost.counters.dram_scattered_bytes, 0, 1e-6);
-    cost_localise(&cost);
-    assert_float_equal(cost.counters.dram_read_bytes, 6400, 1e-6);
-}
-
-TEST(reshaping_fills_warps_and_moves_no_more_bytes)
-{
-    Workload workload = light_work(1600, 48);
-    workload.cost.counters.dram_read_bytes = 1e6;
-    workload_reshape(&workload, (Dim3){256, 1, 1});
-    assert_float_equal(workload.blocks, 300, 1e-6);
-    assert_float_equal(workload.cost.machine.warp_instructions, 10 * 300 * 8, 1e-3);
-    assert_float_equal(workload.cost.counters.dram_read_bytes, 1e6, 1e-6);
-}
-
 TEST(the_roofline_is_that_of_the_slowest_precision)
 {
     Cost cost = {.counters.dram_read_bytes = 1e6, .machine = {.flops32 = 3e6, .flops64 = 2e6}};
@@ -155,8 +123,6 @@ int main(void)
         cmocka_unit_test(the_shape_of_a_launch_can_be_its_bound),
         cmocka_unit_test(one_block_past_a_wave_costs_another),
         cmocka_unit_test(more_work_never_takes_less_time_and_launches_add_up),
-        cmocka_unit_test(coalescing_keeps_the_footprint_and_drops_the_waste),
-        cmocka_unit_test(reshaping_fills_warps_and_moves_no_more_bytes),
         cmocka_unit_test(the_roofline_is_that_of_the_slowest_precision),
     };
     Error error;

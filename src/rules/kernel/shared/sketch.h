@@ -5,7 +5,7 @@
 #pragma once
 
 #include "device/occupancy.h"
-#include "rules/kernel/shared/cost_edits.h"
+#include "rules/cost_edits.h"
 #include "rules/kernel/shared/neighbours.h"
 #include "rules/kernel/shared/site.h"
 #include "rules/rule.h"
