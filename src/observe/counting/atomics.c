@@ -1,4 +1,5 @@
-// Counts each atomic as it runs; and afterwards reads queues and overlaps from the crowds.
+// Counts each atomic as it runs and adds it to a Crowd. After the launch, reads from the crowds how
+// long atomics queued, and how often compare-and-swaps met.
 #include "observe/counting/atomics.h"
 
 #include "exec/masks.h"
@@ -37,7 +38,8 @@ static void count_shared(Counters *counters, Crowd *crowd, const Site *site,
         crowd_add(crowd, addresses[lane] / bytes % CROWD_BUCKETS);
 }
 
-// A slice is the top bits of a product. Counted from the buffer's start, 32 bits of it are enough.
+// Adds `counts`, each 0 or 1, at the low 32 bits of model addresses in `buffer`. A sector's slice
+// is the top bits of a multiplicative hash; counted from the buffer's start, it needs only 32 bits.
 static inline void crowd_add_sectors(Crowd *crowd, const Buffer *buffer, const uint32_t *addresses,
                                      const uint32_t *counts, size_t size)
 {
@@ -73,6 +75,7 @@ static uint32_t wide_sectors(uint32_t sectors, LaneMask mask, uint32_t bytes)
     return bytes > BANK_BYTES && lane_count(mask) > 2 * sectors ? sectors : 0;
 }
 
+// ptxas has one lane make the atomic for the warp, if all its lanes name one address.
 static bool goes_as_one_lane(const Site *site, const LanePattern *pattern)
 {
     return site->machine.aggregated && pattern->span == pattern->width;
@@ -100,7 +103,8 @@ ACCESS_VECTORISED static void count_warp(Counters *counters, Crowd *crowd, const
     crowd_add_sectors(crowd, access->buffer, places, leads, WARP_SIZE);
 }
 
-// False if its members must be taken one by one, or are better so.
+// Counts a whole team at once. False, with nothing counted, if its warps must be taken one by one
+// or are quicker so.
 ACCESS_VECTORISED static bool count_team(Counters *counters, Crowd *crowd, const Site *site,
                                          const ExecTeamAccess *access)
 {
@@ -174,9 +178,9 @@ void crowd_move(Crowd *restrict into, Crowd *restrict from)
 }
 
 typedef struct Peaks {
-    double mean;  // bucket
-    double queue; // by which the fullest stands above what chance would give it
-    double slice; // the fullest; there are fewer of them here than on a device, so a little less
+    double mean;  // atomics in a bucket
+    double queue; // how far the fullest bucket is above what chance would give it: 4 deviations
+    double slice; // atomics in the fullest slice, less what a device's further slices would take
 } Peaks;
 
 static Peaks find_peaks(const Device *device, const Crowd *crowd)

@@ -1,13 +1,15 @@
-// Counts atomics, and finds where they crowd together. Each goes into a bucket by a hash of its
-// place. Sums of buckets show the busiest place, whichever worker ran which block.
+// Counts atomics, and finds where they queue. Each global atomic is tallied in a bucket, by a hash
+// of its sector, and the fullest bucket shows the busiest place, whichever worker ran which block.
+// Compare-and-swap loops in shared memory are tallied by word in the same way.
 #pragma once
 
 #include "device/device.h"
 #include "observe/counting/sites.h"
 
-// Neighbouring sectors are served by one slice of L2, and have neighbouring buckets.
+// Buckets are grouped as sectors are in the slices of L2. A mask of the slices must fit in 64 bits.
 enum { CROWD_SLICES = 64, CROWD_BUCKETS = CROWD_SLICES * SLICE_SECTORS };
 
+// How many atomics have fallen in each bucket.
 typedef struct Crowd {
     uint64_t used; // a bit for each slice with any, so that a small launch costs little
     uint64_t buckets[CROWD_BUCKETS];
@@ -15,8 +17,8 @@ typedef struct Crowd {
 
 void atomics_count(Counters *counters, Crowd *crowd, const Site *site,
                    const ExecTeamAccess *access);
-bool atomics_any(const Counters *counters);
-void crowd_move(Crowd *into, Crowd *from); // leaves `from` empty
+bool atomics_any(const Counters *counters); // whether any of them went into a crowd
+void crowd_move(Crowd *into, Crowd *from);  // leaves `from` empty
 void crowd_empty(Crowd *crowd);
 
 // Gives a site's counters their queues and overlaps, from its own crowd.
@@ -25,5 +27,5 @@ void atomics_settle_site(const Device *device, Counters *counters, const Crowd *
 // Queues in different places move at the same time, so the sites share the longest between them.
 void atomics_settle_launch(const Device *device, SiteRecord *records, size_t count,
                            const Crowd *of_all);
-// Crowds too thin for buckets to show still meet, if the memory that they cover is small.
+// Swaps that are too few to fill a bucket still meet, if the memory that they cover is small.
 void atomics_settle_footprint(Counters *counters, double footprint_bytes);

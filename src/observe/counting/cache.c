@@ -1,10 +1,11 @@
-// Lines are tracked in a set-associative table that is roomier than the cache it stands for.
+// Keeps a modelled cache's lines in a hash table with sets of four, which is roomier than the cache
+// that it stands for. A line is never removed: it is absent once it is too old.
 #include "observe/counting/cache.h"
 
 #include "device/geometry.h"
 #include "support/bits.h"
 
-enum { WAYS = 4, HOST_LINE_BYTES = 64 };
+enum { WAYS = 4, HOST_LINE_BYTES = 64 }; // of our table, and of the CPU's own caches
 
 void cache_create(Arena *arena, Cache *cache, uint64_t capacity, double spread, uint64_t lines)
 {
@@ -18,7 +19,7 @@ void cache_create(Arena *arena, Cache *cache, uint64_t capacity, double spread, 
 
 void cache_empty(Cache *cache)
 {
-    cache->clock += (uint64_t)UINT32_MAX + 1;
+    cache->clock += (uint64_t)UINT32_MAX + 1; // which makes every line too old
 }
 
 static CacheLine *set_of(const Cache *cache, uint64_t hash)

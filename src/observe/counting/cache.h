@@ -1,6 +1,7 @@
-// A cache of lines, for both L1 and L2. Its clock counts the bytes it has taken in, and a line
-// stays until about a capacity more have followed it. Age needs no list of all the lines, so a
-// sample of them, each standing for many, behaves like the whole.
+// The model of a cache of lines, which serves for both L1 and L2. Its clock counts the bytes that
+// it has taken in, and a line stays until about a capacity more have followed it. A line's age thus
+// needs no list of all the lines, so a sample of them, each standing for many, behaves like the
+// whole.
 #pragma once
 
 #include "support/arena.h"
@@ -8,15 +9,16 @@
 #include <stdint.h>
 
 typedef struct CacheLine {
-    uint64_t number;
-    uint64_t arrived; // by the cache's clock
-    uint64_t fetched; // when a sector last came in or was written, by the same
+    uint64_t number;  // its address over LINE_BYTES
+    uint64_t arrived; // when it was taken in, by the cache's clock
+    // The rest is the caller's, and starts at zero when the line is taken in.
+    uint64_t fetched; // when a sector last came in or was written, by the cache's clock
     uint64_t dirtied; // when it was first written, by a clock of the caller's
     uint32_t awaited; // the step of the replay in which a fetch is under way, from 1
-    uint32_t written; // words
+    uint32_t written; // a mask of its dirty words
     uint32_t launch;  // the last to touch it; this and `touched` outlive its stay
-    uint8_t touched;  // sectors, in that launch
-    uint8_t valid;    // sectors
+    uint8_t touched;  // a mask of the sectors that that launch touched
+    uint8_t valid;    // a mask of the sectors that hold data
 } CacheLine;
 
 typedef struct Cache {
@@ -32,7 +34,7 @@ typedef struct Cache {
 // `lines` is the most that it must keep track of at once.
 void cache_create(Arena *arena, Cache *cache, uint64_t capacity, double spread, uint64_t lines);
 void cache_empty(Cache *cache);
-// The line, taken in with nothing valid if it was absent. It stands for `weight` lines.
+// Returns the line, which is taken in if it was absent. It stands for `weight` lines.
 CacheLine *cache_touch(Cache *cache, uint64_t number, uint64_t weight);
 // Asks the host to fetch the line's place in the table, which is too large for its own caches.
 void cache_prefetch(const Cache *cache, uint64_t number);

@@ -1,5 +1,5 @@
-// Traces the chosen blocks as they run, and replays them when the last has ended. That is
-// done by its worker, while the others go on with the launch.
+// Traces the chosen blocks as they run, and replays them through the L1 when the last has ended.
+// The worker that ran that block does the replay, while the others go on with the launch.
 #include "observe/counting/l1.h"
 
 #include "device/access.h"
@@ -13,10 +13,10 @@
 #include <stdatomic.h>
 
 enum {
-    TOUCH_BUDGET = 48 << 10,
-    TRACED_WAVES = 8,
-    ALWAYS_TRACED = 2, // runs of each site by each warp, even past the budget
-    MEMORY_SIZE = 1 << 15,
+    TOUCH_BUDGET = 48 << 10, // touches that are traced in a launch
+    TRACED_WAVES = 8,        // the most that are traced
+    ALWAYS_TRACED = 2,       // runs of each site by each warp, even past the budget
+    SIGHTINGS = 1 << 15,
 };
 
 typedef struct SiteSample {
@@ -34,15 +34,16 @@ struct L1Block {
     const L1 *l1;
     uint64_t number;
     bool gives_touches, gives_samples;
-    uint32_t requests[WARP_SIZE]; // by warp, as are the next two
+    uint32_t requests[WARP_SIZE]; // made so far; by warp, as are the next two
     Touches touches[WARP_SIZE];
     LastStore last_stores[WARP_SIZE];
-    uint8_t *runs;                         // by site and warp, up to 255
+    uint8_t *runs;                         // how often each warp has run each site, up to 255
     uint8_t *sampled_warps, *leading_warp; // by site
     ARRAY(SiteSample) samples;
 };
 
-// A lossy table of what has been seen, by a hash of who saw what.
+// An entry in a lossy hash table of what the replay has seen, such as the words of a line that a
+// block has touched.
 typedef struct Sighting {
     uint32_t check, bits;
 } Sighting;
@@ -52,14 +53,14 @@ struct L1 {
     const Device *device;
     L1Launch launch;
     uint32_t warp_budget;
-    size_t block_count; // the SM's; one more gives samples only
+    size_t block_count; // traced for the cache; the one after them gives samples only
     atomic_size_t unfinished;
     SiteRecord *records;
     L1Block blocks[L1_MOST_BLOCKS + 1];
     Cache cache;
     Touches touches, spare;
     Sighting *sightings;
-    uint64_t salt; // changing it forgets them all
+    uint64_t salt; // of their hashes: changing it forgets every sighting
 };
 
 L1 *l1_create(Arena *arena, const Device *device)
@@ -67,7 +68,7 @@ L1 *l1_create(Arena *arena, const Device *device)
     L1 *l1 = ARENA_NEW(arena, L1);
     l1->arena = arena;
     l1->device = device;
-    l1->sightings = ARENA_ARRAY(arena, Sighting, MEMORY_SIZE);
+    l1->sightings = ARENA_ARRAY(arena, Sighting, SIGHTINGS);
     cache_create(arena, &l1->cache, device->l1_bytes, device->cache_spread,
                  device->l1_bytes / LINE_BYTES);
     return l1;
@@ -107,6 +108,7 @@ L1Block *l1_block(const L1 *l1, uint64_t block)
     return block == last->number ? (L1Block *)last : NULL;
 }
 
+// Keeps the first run of a site by each of a few warps, and some more runs by the first of them.
 static void take_sample(L1Block *block, uint32_t site, const ExecAccess *access, uint32_t run)
 {
     uint32_t warp = access->warp.index;
@@ -209,7 +211,7 @@ static void put_in_order(L1 *l1)
 static uint32_t remember(L1 *l1, uint64_t key, uint32_t bits)
 {
     uint64_t hash = bits_mix(key ^ l1->salt);
-    Sighting *sighting = &l1->sightings[hash % MEMORY_SIZE];
+    Sighting *sighting = &l1->sightings[hash % SIGHTINGS];
     uint32_t check = (uint32_t)(hash >> 32), known = sighting->check == check ? sighting->bits : 0;
     *sighting = (Sighting){check, known | bits};
     return known;
@@ -234,8 +236,9 @@ static bool replay_load(L1 *l1, const Touch *touch, bool skips_l1, L1Outcome *ou
     return missing || in_flight;
 }
 
-// Stores wait in a short queue, where those to the same sectors join up if it can hold them: a
-// warp's next store, or the same store by a neighbouring warp.
+// The chance that a store goes to L2 as part of an earlier one. Stores wait in a short queue, where
+// those to the same sectors join up if it can hold them: a warp's next store, or the same store by
+// a neighbouring warp.
 static double joined_share(L1 *l1, const Touch *first, const Touch *end)
 {
     uint64_t key = bits_mix(first->order << 32 | first->site) + first->step;
@@ -330,11 +333,13 @@ void l1_apply(SiteRecord *record)
         sectors = counters->texture_sectors;
     }
     // A site that no traced block reached is taken to miss.
-    L1Outcome seen =
-        record->l1.requests > 0
-            ? record->l1
-            : (L1Outcome){1, 1, 1, sectors > 0 ? fmax(loads / sectors, 1.0 / SECTORS_PER_LINE) : 0,
-                          1};
+    double lines_per_sector = sectors > 0 ? fmax(loads / sectors, 1.0 / SECTORS_PER_LINE) : 0;
+    L1Outcome seen = record->l1.requests > 0 ? record->l1
+                                             : (L1Outcome){.requests = 1,
+                                                           .sectors = 1,
+                                                           .missed_sectors = 1,
+                                                           .missed_lines = lines_per_sector,
+                                                           .trips = 1};
     if (seen.sectors > 0) {
         counters->l2_read_sectors = sectors * seen.missed_sectors / seen.sectors;
         counters->l2_read_lines = sectors * seen.missed_lines / seen.sectors;

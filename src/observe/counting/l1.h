@@ -1,12 +1,14 @@
-// The L1 cache of one SM. The blocks that one SM would be given are traced in full, up to a budget,
-// and replayed side by side, as resident warps take turns. The other SMs are taken to fare alike.
-// The same trace shows what a block loads twice, and gives the samples of real accesses.
+// The model of one SM's L1 cache, which estimates how many of each instruction's sectors miss.
+//
+// The blocks that one SM would be given are traced in full, up to a budget, and replayed side by
+// side, as resident warps take turns. The other SMs are taken to fare alike. The same trace shows
+// what a block loads twice, and gives the samples of real accesses that rules study.
 #pragma once
 
 #include "device/device.h"
 #include "observe/counting/sites.h"
 
-enum { L1_MOST_BLOCKS = 64 }; // traced for the cache; one more may be, for samples
+enum { L1_MOST_BLOCKS = 64 }; // that are traced for the cache; one more may be, for samples
 
 typedef struct L1 L1;
 typedef struct L1Block L1Block;
@@ -17,18 +19,19 @@ typedef struct L1Launch {
     const uint64_t *chosen; // if not null, only these run, in rising order
     size_t chosen_count;
     uint32_t warps;         // in a block
-    uint32_t blocks_per_sm; // resident
-    uint32_t shared_bytes;  // that those take together
+    uint32_t blocks_per_sm; // resident at once
+    uint32_t shared_bytes;  // that an SM's resident blocks take together
 } L1Launch;
 
 L1 *l1_create(Arena *arena, const Device *device);
 // By the launch's end, each site that ran has samples in `records`, and an outcome if `replays`.
 void l1_begin(L1 *l1, const L1Launch *launch, SiteRecord *records, bool replays);
-L1Block *l1_block(const L1 *l1, uint64_t block);                   // null unless it is traced
-bool l1_wants(const L1Block *block, const ExecTeamAccess *access); // or has samples enough
+L1Block *l1_block(const L1 *l1, uint64_t block); // null unless the block is traced
+// False if the block is traced only for samples, and has enough of this instruction.
+bool l1_wants(const L1Block *block, const ExecTeamAccess *access);
 void l1_trace(L1Block *block, const ExecAccess *access);
 void l1_end_block(L1 *l1, uint64_t number); // on any worker, for any block
-// Gives samples in `arena` to the sites that have none.
+// Ends the launch, and gives samples in `arena` to the sites that have none.
 void l1_end(L1 *l1, Arena *arena);
-// Fills in the latest counters that follow from a site's outcome.
+// Scales a site's outcome in the traced blocks to the whole launch, in its latest counters.
 void l1_apply(SiteRecord *record);

@@ -1,4 +1,4 @@
-// Replays a launch's log through the cache, and counts what DRAM must move.
+// Replays a launch's logs through the L2, and counts what DRAM must move.
 #include "observe/counting/l2.h"
 
 #include "observe/counting/cache.h"
@@ -7,11 +7,11 @@
 #include <math.h>
 #include <string.h>
 
-#define ALL_LINES (1ULL << 32)
+#define ALL_LINES (1ULL << 32) // the limit on l2_hash that samples every line
 
 enum {
-    FIRST_SAMPLE = 32, // one line in this many
-    STEPS_PER_WAVE = 32,
+    FIRST_SAMPLE = 32,   // the widest sample is one line in this many
+    STEPS_PER_WAVE = 32, // how finely the replay orders the touches within a wave
 };
 
 struct L2 {
@@ -20,11 +20,13 @@ struct L2 {
     const Device *device;
     Cache cache;
     uint64_t dirty_capacity;
-    uint64_t dirty_clock, dirty_since; // bytes newly written: in all, and until it was last emptied
+    uint64_t dirty_clock; // bytes that have become dirty, in all
+    uint64_t dirty_since; // that clock when the cache was last emptied
     uint32_t launch;
     bool some_blocks;
-    uint64_t widest, limit; // of this launch's sample
-    // A launch with a narrow sample leaves the other lines out of date until they have all gone.
+    uint64_t widest, limit; // on the hashes of this launch's sample: at most, and as it stands
+    // A launch with a narrow sample leaves the other lines out of date. So later launches keep to
+    // its limit, until the cache's clock shows that those lines have all gone.
     uint64_t known_limit, known_until;
     Touches touches, spare;
 };
@@ -124,14 +126,17 @@ static void put_in_order(L2 *l2, const L2Launch *launch)
     touches_sort(l2->arena, &l2->touches, &l2->spare);
 }
 
+// Adds to a mask of sectors the other one of each aligned pair.
 static uint32_t whole_fetches(uint32_t sectors)
 {
     return sectors | (sectors & 0x5) << 1 | (sectors & 0xa) >> 1;
 }
 
-// DRAM moves half a line apart from the rest, unless the other half follows soon. Returns 1 for
-// such a move, -1 for one that makes amends for the last, and otherwise 0.
-static int loneliness(L2 *l2, CacheLine *line, const Touch *touch, uint32_t before, uint32_t after)
+// Half a line that DRAM moves is scattered traffic, unless the other half follows soon. `before`
+// and `after` are the line's sectors. Returns 1 for a scattered move, -1 for a move that shows the
+// last one was not, and otherwise 0.
+static int scattered_moves(L2 *l2, CacheLine *line, const Touch *touch, uint32_t before,
+                           uint32_t after)
 {
     bool follows =
         line->fetched && l2->cache.clock - line->fetched < l2->device->dram_page_window_bytes;
@@ -159,12 +164,13 @@ static void fetch(L2 *l2, CacheLine *line, const Touch *touch, SiteRecord *recor
     Counters *counters = &record->latest;
     uint32_t fetched = whole_fetches(missing), valid = line->valid | fetched;
     counters->dram_read_bytes += access_sector_count(fetched) * SECTOR_BYTES * weight;
-    counters->dram_scattered_bytes +=
-        loneliness(l2, line, touch, line->valid, valid) * FETCH_SECTORS * SECTOR_BYTES * weight;
+    counters->dram_scattered_bytes += scattered_moves(l2, line, touch, line->valid, valid) *
+                                      FETCH_SECTORS * SECTOR_BYTES * weight;
     line->valid = (uint8_t)valid;
 }
 
-// From here on a touch's `lanes` are the sectors that it made dirty, and its `step` how lonely.
+// Leaves two notes in the touch for write_back: in `lanes` how many sectors it made dirty, and in
+// `step` its scattered_moves.
 static void store(L2 *l2, CacheLine *line, Touch *touch, uint64_t weight)
 {
     uint32_t fresh = write_words(l2, line, touch->words, weight);
@@ -173,7 +179,7 @@ static void store(L2 *l2, CacheLine *line, Touch *touch, uint64_t weight)
     if (touch->kind == ACCESS_ATOMIC)
         touch->step = access_sector_count(dirty) <= FETCH_SECTORS && !touch->is_dense;
     else if (fresh)
-        touch->step = (uint32_t)loneliness(l2, line, touch, dirty & ~fresh, dirty);
+        touch->step = (uint32_t)scattered_moves(l2, line, touch, dirty & ~fresh, dirty);
 }
 
 static void look_ahead(const L2 *l2, const Touch *touch)
@@ -199,7 +205,7 @@ static void replay_touch(L2 *l2, Touch *touch, uint64_t weight, SiteRecord *reco
         store(l2, line, touch, weight);
 }
 
-// Dirty data goes to DRAM only when newer writes push it out, so the end of a launch's stays. A
+// Dirty data goes to DRAM only when newer writes push it out, so a launch's last writes stay. A
 // sector that was never written whole must first be read. A lone write costs more than a lone read,
 // as the bus must turn round for it.
 static void write_back(L2 *l2, uint64_t dirty_before, uint64_t weight, SiteRecord *records)

@@ -1,8 +1,9 @@
 // Logs a worker's touches of the sampled lines. Most accesses have none, and one pass of vector
 // arithmetic over their lines shows that.
-#include "observe/counting/l2.h"
+#include "observe/counting/l2_log.h"
 
 #include "exec/masks.h"
+#include "observe/counting/sites.h"
 
 enum { TOUCHES_BETWEEN_CENSUSES = 512 };
 
@@ -38,6 +39,7 @@ static void drop_unsampled(L2Log *log)
     log->told = log->touches.count = kept;
 }
 
+// Whether a request covers a run of neighbouring lines, which DRAM serves from one page.
 static bool is_dense(const L2Log *log, const LanePattern *pattern)
 {
     return pattern->span > log->dense_bytes &&
@@ -74,7 +76,7 @@ static inline void log_line(L2Log *log, const ExecAccess *access, uint32_t site,
         drop_unsampled(log);
 }
 
-// In rising order, so that they are logged alike whether or not a worker has listed them.
+// Lists a warp's lines in rising order, so that they are logged alike with or without an L2Lines.
 static uint32_t find_lines(const LanePattern *pattern, LaneMask lanes, uint64_t base,
                            AccessLine lines[WARP_SIZE])
 {
@@ -188,7 +190,8 @@ static bool may_be_sampled(const L2Log *log, const ExecTeamAccess *access)
     return may;
 }
 
-// The list is made once a pattern has come a few times, and serves its later accesses.
+// Logs a team warp by warp. Once its pattern has come a few times, makes the list that serves its
+// later accesses.
 __attribute__((noinline)) static void log_unlisted(L2Log *log, const ExecTeamAccess *access,
                                                    L2Lines *list, uint32_t site)
 {

@@ -1,4 +1,4 @@
-// Finds what an access costs where no memo knows, and turns sums of costs into counters.
+// Works out what an access costs when no memo has it, and turns a tap's sum of costs into counters.
 #include "observe/counting/tap.h"
 
 #include "observe/counting/team_access.h"
@@ -78,6 +78,7 @@ static TapCost cost_of_warp(const Device *device, const Site *site, unsigned pie
     return *memo;
 }
 
+// A sum holds accesses of one kind, so it is flushed before one of another kind is added.
 static void prepare_sum(Tap *tap, uint8_t space, uint8_t kind, bool continues)
 {
     if (tap->summed.space != space || tap->summed.kind != kind ||
@@ -96,7 +97,7 @@ void tap_count_warp(Tap *tap, const Device *device, const Site *site, unsigned p
     tap->sum += __builtin_convertvector(cost_of_warp(device, site, piece, access), TapSum);
 }
 
-// False if its members are better taken one by one.
+// Measures a whole team at once. False if its warps are better taken one by one.
 static bool measure_team(MachinePiece piece, const ExecTeamAccess *access, TapCost *cost)
 {
     const TeamPattern *pattern = access->pattern;

@@ -1,5 +1,6 @@
-// A vector here holds one lane of every member. A sorting network then puts all their addresses in
-// order at once, and each count needs only to compare an address with the one before it.
+// Counts a team's accesses by sorting. A vector here, a Column, holds one lane of every member. A
+// sorting network then puts all their addresses in order at once, and each count needs only to
+// compare an address with the one before it.
 //
 // A lane that takes no part has offset zero, so it merely repeats its warp's lowest address.
 #include "observe/counting/team_access.h"
@@ -28,7 +29,7 @@ typedef int32_t SignedColumn __attribute__((vector_size(sizeof(Column))));
 #define OVER(column, power_of_two) ((column) >> __builtin_ctz(power_of_two))
 #define ALL(value) ((Column){0} + (value))
 
-enum { MERGES = 5 }; // of ever longer runs, to sort a warp
+enum { MERGES = 5 }; // rounds that sort 32 keys, each merging runs into ones twice as long
 
 // A key is an address, counted from the line in which its warp starts.
 #define FAR_FROM_ANY_KEY ALL(INT32_MAX)
@@ -54,7 +55,8 @@ INLINE uint32_t fill_groups(const LanePattern *pattern, size_t group, uint32_t *
     return empty;
 }
 
-// An empty group will seem to take one pass, so `passes` starts that much below zero.
+// Turns the members' addresses into a Column of keys for each lane. An empty group will seem to
+// take one pass, so `passes` starts that much below zero.
 INLINE void fill_keys(const TeamAccess *access, size_t group, Column keys[restrict WARP_SIZE],
                       Column *passes)
 {

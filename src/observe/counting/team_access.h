@@ -1,5 +1,5 @@
-// The counts of device/access.h for all of a team's members at once, summed. They are for addresses
-// that no memo knows, and cost the same however many members there are.
+// The counts of device/access.h, for all the warps of a team at once, summed. They take the same
+// time however many warps there are, and serve for addresses whose cost no memo has.
 #pragma once
 
 #include "device/access.h"
@@ -19,10 +19,10 @@ typedef struct TeamAccess {
 typedef struct TeamCollisions {
     _Alignas(64) uint32_t addresses[WARP_SIZE * TEAM_SIZE];
     uint32_t leads[WARP_SIZE * TEAM_SIZE]; // 1 for one lane of each sector in each turn, else 0
-    uint32_t sectors[TEAM_SIZE];           // summed over the turns
+    uint32_t sectors[TEAM_SIZE];           // each member's, summed over the turns
 } TeamCollisions;
 
-// Of a member's partial sectors, no more count than it has lines.
+// Each member adds no more `partial_sectors` than it has lines.
 GlobalAccess team_access_global(const TeamAccess *access);
 uint32_t team_access_shared(const TeamAccess *access); // wavefronts, at up to 4 bytes a lane
 void team_access_collisions(const TeamAccess *access, TeamCollisions *collisions);

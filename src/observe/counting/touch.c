@@ -1,4 +1,5 @@
-// A radix sort, since every launch sorts a trace. It passes over digits that never vary.
+// Sorts a trace of touches. It is a radix sort, since every launch needs one, and it passes over
+// digits that never vary.
 #include "observe/counting/touch.h"
 
 enum { DIGIT_BITS = 8, DIGIT_VALUES = 1 << DIGIT_BITS };

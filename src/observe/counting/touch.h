@@ -9,13 +9,13 @@
 
 // One request's use of one line.
 typedef struct Touch {
-    uint64_t order;
-    uint64_t line;        // in model addresses
-    uint32_t words;       // a bit for each 4 bytes
-    uint32_t site;        // among the kernel's memory instructions
+    uint64_t order;       // the key by which a trace is sorted
+    uint64_t line;        // its model address over LINE_BYTES
+    uint32_t words;       // a bit for each 4 bytes that are touched
+    uint32_t site;        // its instruction's number in Sites
     uint32_t step;        // how far its warp had come
     uint8_t warp;         // in the block
-    uint8_t lanes, bytes; // that touch the line, and what each moves
+    uint8_t lanes, bytes; // how many lanes touch the line, and the bytes of each
     uint8_t kind : 4;     // AccessKind
     bool is_dense : 1;    // its request covers neighbouring lines too
     bool joins_last : 1;  // a store to other words of the sectors that its warp has just stored to
@@ -24,5 +24,6 @@ typedef struct Touch {
 
 typedef ARRAY(Touch) Touches;
 
-// By `order`, keeping equal ones as they are. `spare` is room to work in, from the same arena.
+// Sorts by `order`, and keeps equal ones in their order. `spare` is room to work in, from the same
+// arena.
 void touches_sort(Arena *arena, Touches *touches, Touches *spare);
