@@ -29,6 +29,10 @@ foreach(source IN LISTS unit_sources)
         set_tests_properties(unit.${name} PROPERTIES FAIL_REGULAR_EXPRESSION "\\[  SKIPPED \\]")
     endif()
 endforeach()
+# This test is a front of the stand-in's core, and loads the runtime's front beside itself.
+target_link_libraries(test_standin_core PRIVATE standin_core)
+target_compile_definitions(test_standin_core PRIVATE RUNTIME_LIBRARY="$<TARGET_FILE:cudart13>")
+add_dependencies(test_standin_core cudart13)
 
 # Programs that the end-to-end tests drive.
 file(GLOB tool_sources CONFIGURE_DEPENDS tools/*.c)

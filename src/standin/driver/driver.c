@@ -3,7 +3,8 @@
 // ends the process by `quick_exit`, on which the stand-in runtime saves what has run.
 #include "binary/call_site.h"
 #include "binary/executable.h"
-#include "process/environment.h"
+#include "process/settings.h"
+#include "process/status.h"
 #include "support/bits.h"
 #include "support/file.h"
 #include "support/text.h"
@@ -19,22 +20,22 @@ enum { NO_DEVICE = 100, MOST_FRAMES = 64 };
 
 #define USE_A_GPU "`warplint run --gpu` can analyse this program on a GPU"
 
-typedef struct Frame {
+typedef struct CallingFrame {
     const void *address;
     const char *path; // of its library; empty for the program itself
     const char *function;
-} Frame;
+} CallingFrame;
 
-static Frame frame_at(const void *address)
+static CallingFrame frame_at(const void *address)
 {
     Dl_info found;
     struct link_map *object;
     if (!dladdr1(address, &found, (void **)&object, RTLD_DL_LINKMAP))
-        return (Frame){address, ""};
-    return (Frame){address, object->l_name, found.dli_sname};
+        return (CallingFrame){address, ""};
+    return (CallingFrame){address, object->l_name, found.dli_sname};
 }
 
-static bool is_closed_library(Frame frame)
+static bool is_closed_library(CallingFrame frame)
 {
     static const char *const prefixes[] = {"libcublas",   "libcudnn",    "libcufft",    "libcurand",
                                            "libcusolver", "libcusparse", "libcutensor", "libnccl",
@@ -46,7 +47,7 @@ static bool is_closed_library(Frame frame)
 }
 
 // These look for a driver only to share its cache, and do their work without one.
-static bool is_compiler(Frame frame)
+static bool is_compiler(CallingFrame frame)
 {
     const char *name = path_name(frame.path);
     return text_starts_with(name, "libnvrtc") || text_starts_with(name, "libnvJitLink") ||
@@ -61,13 +62,13 @@ static const char *place_of(Arena *arena, const void *return_address)
 }
 
 // The outermost frame in a closed library is the function that the program called.
-static void blame_library(Arena *arena, Frame inside, Error *error)
+static void blame_library(Arena *arena, CallingFrame inside, Error *error)
 {
     void *addresses[MOST_FRAMES];
     const void *call = NULL;
     int count = backtrace(addresses, MOST_FRAMES);
     for (int i = 0; i + 1 < count; i++) {
-        Frame frame = frame_at(addresses[i]);
+        CallingFrame frame = frame_at(addresses[i]);
         if (is_closed_library(frame)) {
             inside = frame;
             call = addresses[i + 1];
@@ -81,7 +82,7 @@ static void blame_library(Arena *arena, Frame inside, Error *error)
 }
 
 // False if the caller is only looking for a GPU, as an MPI library or NVRTC does.
-static bool blame(Arena *arena, const char *function, Frame caller, Error *error)
+static bool blame(Arena *arena, const char *function, CallingFrame caller, Error *error)
 {
     if (is_compiler(caller))
         return false;
@@ -93,14 +94,14 @@ static bool blame(Arena *arena, const char *function, Frame caller, Error *error
         error_record(error, EXIT_CANNOT,
                      "%s loads %s, and warplint stands in only for libcudart.so.12 and "
                      "libcudart.so.13; link it with one of those, or use --gpu",
-                     environment_program(arena), path_name(caller.path));
+                     status_program_name(arena), path_name(caller.path));
         return true;
     }
     bool is_program = !*caller.path;
     Executable file = {0};
     executable_inspect(arena, is_program ? "/proc/self/exe" : caller.path, &file, error);
     if (file.has_static_runtime && file.has_device_code &&
-        !executable_check(is_program ? environment_program(arena) : path_name(caller.path), &file,
+        !executable_check(is_program ? status_program_name(arena) : path_name(caller.path), &file,
                           error))
         return true;
     error_record(error, EXIT_CANNOT,
@@ -122,8 +123,8 @@ static int refuse(const char *function, const void *return_address)
     }
     RunSettings settings;
     const char *profile_path;
-    ProcessStatus *status = environment_import(&arena, &settings, &error)
-                                ? environment_join(&arena, settings.folder, &profile_path, &error)
+    ProcessStatus *status = settings_import(&arena, &settings, &error)
+                                ? status_create(&arena, settings.folder, &profile_path, &error)
                                 : NULL;
     if (status)
         status->problem = problem;

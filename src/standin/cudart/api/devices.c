@@ -1,13 +1,20 @@
-// Choosing, configuring, waiting for and resetting a device. All the GPUs are alike, and all can
-// reach each other.
-#include "standin/cudart/array.h"
-#include "standin/cudart/printed.h"
-#include "standin/cudart/runner.h"
-#include "standin/cudart/stream.h"
+// Choosing, configuring, waiting for and resetting a device.
+#include "standin/core/limit.h"
+#include "standin/core/reset.h"
+#include "standin/core/wait.h"
+#include "standin/cudart/symbols.h"
+
+SAME_VALUE(LIMIT_STACK_BYTES, cudaLimitStackSize);
+SAME_VALUE(LIMIT_PRINTED_BYTES, cudaLimitPrintfFifoSize);
+SAME_VALUE(LIMIT_HEAP_BYTES, cudaLimitMallocHeapSize);
+SAME_VALUE(LIMIT_SYNC_DEPTH, cudaLimitDevRuntimeSyncDepth);
+SAME_VALUE(LIMIT_PENDING_LAUNCHES, cudaLimitDevRuntimePendingLaunchCount);
+SAME_VALUE(LIMIT_L2_FETCH_BYTES, cudaLimitMaxL2FetchGranularity);
+SAME_VALUE(LIMIT_PERSISTING_BYTES, cudaLimitPersistingL2CacheSize);
 
 EXPORT cudaError_t cudaRuntimeGetVersion(int *runtimeVersion)
 {
-    ANSWER(runtimeVersion, module_toolkit_version());
+    ANSWER(runtimeVersion, symbols_toolkit_version());
 }
 
 EXPORT cudaError_t cudaDriverGetVersion(int *driverVersion)
@@ -18,24 +25,24 @@ EXPORT cudaError_t cudaDriverGetVersion(int *driverVersion)
 EXPORT cudaError_t cudaGetDeviceCount(int *count)
 {
     HOLD(__func__, NEED_SETTINGS);
-    if (caller.in_host_function) // the one call that such a function may make
-        caller.last_error = cudaSuccess;
+    if (standin_in_host_function()) // the one call that such a function may make
+        last_error = cudaSuccess;
     else
         TRY(entered);
-    ANSWER(count, runtime.gpu_count);
+    ANSWER(count, standin_gpu_count());
 }
 
 EXPORT cudaError_t cudaGetDevice(int *device)
 {
     ENTER_QUERY();
-    ANSWER(device, caller.gpu);
+    ANSWER(device, current_gpu);
 }
 
 EXPORT cudaError_t cudaSetDevice(int device)
 {
     ENTER_QUERY();
     VALID_GPU(device);
-    caller.gpu = device;
+    current_gpu = device;
     return cudaSuccess;
 }
 
@@ -59,7 +66,7 @@ EXPORT cudaError_t cudaInitDevice(int device, unsigned deviceFlags, unsigned fla
     ENTER_QUERY();
     VALID_GPU(device);
     if (flags)
-        runtime.gpus[device].flags = deviceFlags;
+        standin_gpu(device)->flags = deviceFlags;
     return cudaSuccess;
 }
 
@@ -68,14 +75,14 @@ EXPORT cudaError_t cudaSetDeviceFlags(unsigned flags)
     ENTER();
     unsigned schedule = flags & cudaDeviceScheduleMask;
     VALID(!(flags & ~0xffU) && !(schedule & (schedule - 1)));
-    runtime_gpu()->flags = flags;
+    standin_gpu(current_gpu)->flags = flags;
     return cudaSuccess;
 }
 
 EXPORT cudaError_t cudaGetDeviceFlags(unsigned *flags)
 {
     ENTER();
-    ANSWER(flags, runtime_gpu()->flags | cudaDeviceMapHost);
+    ANSWER(flags, standin_gpu(current_gpu)->flags | cudaDeviceMapHost);
 }
 
 EXPORT cudaError_t cudaDeviceGetPCIBusId(char *pciBusId, int len, int device)
@@ -102,39 +109,42 @@ EXPORT cudaError_t cudaDeviceGetByPCIBusId(int *device, const char *pciBusId)
 EXPORT cudaError_t cudaDeviceSynchronize(void)
 {
     ENTER();
-    TRY(stream_forbid_captures(false));
-    return stream_wait_for_device(caller.gpu);
+    return translate(standin_wait_for_gpu(current_gpu));
 }
 
 EXPORT cudaError_t cudaDeviceReset(void)
 {
     ENTER_QUERY();
-    TRY(stream_forbid_captures(false));
-    runner_wait_for_line((Line){{.device = (uint32_t)caller.gpu}});
-    printed_flush();
-    array_destroy_all(caller.gpu);
-    allocation_free_all(caller.gpu);
-    object_free_all(OBJECT_STREAM, caller.gpu);
-    object_free_all(OBJECT_MARK, caller.gpu);
-    object_free_all(OBJECT_POOL, caller.gpu);
-    Gpu *gpu = runtime_gpu();
-    // Only a new process recovers from a fault.
-    *gpu = (Gpu){gpu->fault, gpu->used_bytes, .resets = gpu->resets + 1};
-    return cudaSuccess;
+    return translate(standin_reset(current_gpu));
+}
+
+EXPORT cudaError_t cudaDeviceSetLimit(enum cudaLimit limit, size_t value)
+{
+    ENTER();
+    return translate(standin_limit_set(current_gpu, (GpuLimit)limit, value));
+}
+
+EXPORT cudaError_t cudaDeviceGetLimit(size_t *pValue, enum cudaLimit limit)
+{
+    enum { SHARED_BYTES = 7 }; // which only the driver's header names
+    ENTER();
+    if ((int)limit == SHARED_BYTES)
+        ANSWER(pValue, standin_device()->shared_bytes_per_block_opt_in);
+    return translate(standin_limit_get(current_gpu, (GpuLimit)limit, pValue));
 }
 
 EXPORT cudaError_t cudaDeviceSetCacheConfig(enum cudaFuncCache cacheConfig)
 {
     ENTER();
     VALID((unsigned)cacheConfig <= cudaFuncCachePreferEqual);
-    runtime_gpu()->cache_preference = cacheConfig;
+    standin_gpu(current_gpu)->cache_preference = cacheConfig;
     return cudaSuccess;
 }
 
 EXPORT cudaError_t cudaDeviceGetCacheConfig(enum cudaFuncCache *pCacheConfig)
 {
     ENTER();
-    ANSWER(pCacheConfig, runtime_gpu()->cache_preference);
+    ANSWER(pCacheConfig, standin_gpu(current_gpu)->cache_preference);
 }
 
 // Banks have been 4 bytes wide on every device since Maxwell, whatever is asked for.
@@ -176,26 +186,17 @@ EXPORT cudaError_t cudaDeviceGetP2PAttribute(int *value, enum cudaDeviceP2PAttr 
            attr > cudaDevP2PAttrPerformanceRank && attr <= cudaDevP2PAttrCudaArrayAccessSupported);
 }
 
-static cudaError_t set_peer(int peer, bool enabled, cudaError_t if_unchanged)
-{
-    VALID_GPU(peer);
-    REQUIRE(peer != caller.gpu || !enabled, cudaErrorPeerAccessUnsupported);
-    REQUIRE((runtime_gpu()->peers >> peer & 1) != enabled, if_unchanged);
-    runtime_gpu()->peers ^= 1U << peer;
-    return cudaSuccess;
-}
-
 EXPORT cudaError_t cudaDeviceEnablePeerAccess(int peerDevice, unsigned flags)
 {
     ENTER();
     VALID(!flags);
-    return set_peer(peerDevice, true, cudaErrorPeerAccessAlreadyEnabled);
+    return translate(standin_gpu_set_peer(current_gpu, peerDevice, true));
 }
 
 EXPORT cudaError_t cudaDeviceDisablePeerAccess(int peerDevice)
 {
     ENTER();
-    return set_peer(peerDevice, false, cudaErrorPeerAccessNotEnabled);
+    return translate(standin_gpu_set_peer(current_gpu, peerDevice, false));
 }
 
 EXPORT cudaError_t cudaDeviceGraphMemTrim(int device)

@@ -1,46 +1,52 @@
 // Whole graphs: making, inspecting, instantiating and updating them.
-#include "standin/cudart/graph.h"
+#include "standin/cudart/api/graphs.h"
+
+#include "standin/core/executable.h"
+#include "standin/core/memory.h"
+
+SAME_VALUE(EXECUTABLE_FREES_ON_LAUNCH, cudaGraphInstantiateFlagAutoFreeOnLaunch);
+
+cudaError_t graphs_list(const GraphNodes *nodes, cudaGraphNode_t *handles, size_t *count)
+{
+    VALID(count);
+    for (size_t i = 0; handles && i < *count; i++)
+        handles[i] = i < nodes->count ? (cudaGraphNode_t)nodes->items[i] : NULL;
+    ANSWER(count, handles ? MIN(*count, nodes->count) : nodes->count);
+}
 
 EXPORT cudaError_t cudaGraphCreate(cudaGraph_t *pGraph, unsigned flags)
 {
     ENTER();
     VALID(!flags);
-    ANSWER(pGraph, (cudaGraph_t)OBJECT_NEW(Graph, OBJECT_GRAPH));
+    ANSWER(pGraph, (cudaGraph_t)standin_graph_new());
 }
 
 EXPORT cudaError_t cudaGraphClone(cudaGraph_t *pGraphClone, cudaGraph_t originalGraph)
 {
     ENTER();
     GRAPH(graph, originalGraph);
-    REQUIRE(!graph_has_memory(graph), cudaErrorNotSupported);
-    ANSWER(pGraphClone, (cudaGraph_t)graph_clone(graph));
+    return translate(standin_graph_clone(graph, (Graph **)pGraphClone));
 }
 
 EXPORT cudaError_t cudaGraphDestroy(cudaGraph_t graph)
 {
     ENTER();
     GRAPH(found, graph);
-    VALID(!found->is_child);
-    REQUIRE(!found->is_held, cudaErrorIllegalState);
-    graph_destroy(found);
-    return cudaSuccess;
+    return translate(standin_graph_destroy(found));
 }
 
 EXPORT cudaError_t cudaGraphDestroyNode(cudaGraphNode_t node)
 {
     ENTER();
     NODE(found, node);
-    REQUIRE(!found->graph->is_held, cudaErrorIllegalState);
-    REQUIRE(!graph_has_memory(found->graph), cudaErrorNotSupported);
-    graph_remove(found);
-    return cudaSuccess;
+    return translate(standin_graph_remove(found));
 }
 
 EXPORT cudaError_t cudaGraphGetNodes(cudaGraph_t graph, cudaGraphNode_t *nodes, size_t *numNodes)
 {
     ENTER();
     GRAPH(found, graph);
-    return graph_list(&found->nodes, nodes, numNodes);
+    return graphs_list(&found->nodes, nodes, numNodes);
 }
 
 EXPORT cudaError_t cudaGraphGetRootNodes(cudaGraph_t graph, cudaGraphNode_t *pRootNodes,
@@ -49,20 +55,13 @@ EXPORT cudaError_t cudaGraphGetRootNodes(cudaGraph_t graph, cudaGraphNode_t *pRo
     ENTER();
     GRAPH(found, graph);
     Arena scratch = {0};
-    Nodes roots = {0};
+    GraphNodes roots = {0};
     ARRAY_EACH (node, &found->nodes)
         if (!(*node)->dependencies.count)
             ARRAY_PUSH(&scratch, &roots, *node);
-    cudaError_t outcome = graph_list(&roots, pRootNodes, pNumRootNodes);
+    cudaError_t outcome = graphs_list(&roots, pRootNodes, pNumRootNodes);
     arena_free(&scratch);
     return outcome;
-}
-
-EXPORT cudaError_t cudaGraphNodeGetType(cudaGraphNode_t node, enum cudaGraphNodeType *pType)
-{
-    ENTER();
-    NODE(found, node);
-    ANSWER(pType, found->work.type);
 }
 
 EXPORT cudaError_t cudaGraphNodeFindInClone(cudaGraphNode_t *pNode, cudaGraphNode_t originalNode,
@@ -70,9 +69,7 @@ EXPORT cudaError_t cudaGraphNodeFindInClone(cudaGraphNode_t *pNode, cudaGraphNod
 {
     ENTER();
     GRAPH(clone, clonedGraph);
-    Node *node;
-    TRY(graph_find_copy(clone, originalNode, &node));
-    ANSWER(pNode, (cudaGraphNode_t)node);
+    return translate(standin_graph_find_copy(clone, originalNode, (GraphNode **)pNode));
 }
 
 EXPORT cudaError_t cudaGraphInstantiate(cudaGraphExec_t *pGraphExec, cudaGraph_t graph,
@@ -80,15 +77,9 @@ EXPORT cudaError_t cudaGraphInstantiate(cudaGraphExec_t *pGraphExec, cudaGraph_t
 {
     ENTER();
     GRAPH(found, graph);
-    VALID(pGraphExec && flags < 2 * cudaGraphInstantiateFlagUseNodePriority &&
+    VALID(flags < 2 * cudaGraphInstantiateFlagUseNodePriority &&
           !(flags & cudaGraphInstantiateFlagUpload));
-    REQUIRE(!object_recall(found->executable) || !graph_has_memory(found), cudaErrorNotSupported);
-    TRY(stream_forbid_captures(true));
-    Graph *executable;
-    TRY(graph_instantiate(found, &executable));
-    executable->flags = flags;
-    found->executable = object_remember(&executable->object);
-    ANSWER(pGraphExec, (cudaGraphExec_t)executable);
+    return translate(standin_executable_new(found, flags, (Graph **)pGraphExec));
 }
 
 EXPORT cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t *pGraphExec, cudaGraph_t graph,
@@ -107,68 +98,54 @@ EXPORT cudaError_t cudaGraphExecGetFlags(cudaGraphExec_t graphExec, unsigned lon
 EXPORT cudaError_t cudaGraphExecUpdate(cudaGraphExec_t hGraphExec, cudaGraph_t hGraph,
                                        cudaGraphExecUpdateResultInfo *resultInfo)
 {
+    static const enum cudaGraphExecUpdateResult results[] = {
+        [UPDATE_DONE] = cudaGraphExecUpdateSuccess,
+        [UPDATE_HAS_CYCLE] = cudaGraphExecUpdateError,
+        [UPDATE_OTHER_SHAPE] = cudaGraphExecUpdateErrorTopologyChanged,
+        [UPDATE_OTHER_KIND] = cudaGraphExecUpdateErrorNodeTypeChanged,
+    };
     ENTER();
     EXECUTABLE(executable, hGraphExec);
     GRAPH(graph, hGraph);
-    enum cudaGraphExecUpdateResult result = graph_update(executable, graph);
+    GraphUpdate result = standin_executable_update(executable, graph);
     if (resultInfo)
-        *resultInfo = (cudaGraphExecUpdateResultInfo){result};
-    REQUIRE(result == cudaGraphExecUpdateSuccess, cudaErrorGraphExecUpdateFailure);
-    return cudaSuccess;
+        *resultInfo = (cudaGraphExecUpdateResultInfo){results[result]};
+    return result == UPDATE_DONE ? cudaSuccess : fail(cudaErrorGraphExecUpdateFailure);
 }
 
 EXPORT cudaError_t cudaGraphExecDestroy(cudaGraphExec_t graphExec)
 {
     ENTER();
     EXECUTABLE(graph, graphExec);
-    graph_destroy(graph);
-    return cudaSuccess;
-}
-
-static cudaError_t find_switch(cudaGraphExec_t handle, cudaGraphNode_t original, bool **is_disabled)
-{
-    EXECUTABLE(graph, handle);
-    Node *node;
-    TRY(graph_find_copy(graph, original, &node));
-    enum cudaGraphNodeType type = node->work.type;
-    VALID(type == cudaGraphNodeTypeKernel || type == cudaGraphNodeTypeMemcpy ||
-          type == cudaGraphNodeTypeMemset);
-    ANSWER(is_disabled, &node->is_disabled);
+    return translate(standin_graph_destroy(graph));
 }
 
 EXPORT cudaError_t cudaGraphNodeSetEnabled(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode,
                                            unsigned isEnabled)
 {
     ENTER();
-    bool *is_disabled;
-    TRY(find_switch(hGraphExec, hNode, &is_disabled));
-    ANSWER(is_disabled, !isEnabled);
+    EXECUTABLE(graph, hGraphExec);
+    GraphNode *node;
+    TRY_CORE(standin_executable_find_switch(graph, hNode, &node));
+    ANSWER(&node->is_disabled, !isEnabled);
 }
 
 EXPORT cudaError_t cudaGraphNodeGetEnabled(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode,
                                            unsigned *isEnabled)
 {
     ENTER();
-    bool *is_disabled;
-    TRY(find_switch(hGraphExec, hNode, &is_disabled));
-    ANSWER(isEnabled, !*is_disabled);
+    EXECUTABLE(graph, hGraphExec);
+    GraphNode *node;
+    TRY_CORE(standin_executable_find_switch(graph, hNode, &node));
+    ANSWER(isEnabled, !node->is_disabled);
 }
 
-// Graphs hold no memory in reserve, so every figure is that of the memory in use or named by a
-// node.
+// Graphs hold no memory in reserve, so all the figures are the same.
 EXPORT cudaError_t cudaDeviceGetGraphMemAttribute(int device, enum cudaGraphMemAttributeType attr,
                                                   void *value)
 {
     ENTER();
     VALID_GPU(device);
     VALID(attr <= cudaGraphMemAttrReservedMemHigh);
-    uint64_t bytes = 0;
-    Buffer *buffer;
-    for (uint64_t from = 0; (buffer = memory_next(runtime.memory, from));
-         from = buffer->address + 1) {
-        const Allocation *allocation = buffer->user;
-        if (allocation && allocation->is_of_graph && allocation->gpu == device)
-            bytes += buffer->size;
-    }
-    ANSWER((uint64_t *)value, bytes);
+    ANSWER((uint64_t *)value, standin_memory_of_graphs(device));
 }

@@ -1,11 +1,14 @@
-// A kernel's attributes and occupancy, from its real machine code. A cudaKernel_t or a
-// cudaFunction_t is the address of the kernel's host function, so any of the three will do.
-#include "standin/cudart/module.h"
+// A kernel's attributes and occupancy. A cudaKernel_t or a cudaFunction_t is the address of the
+// kernel's host function, so any of the three will do.
+#include "standin/core/module.h"
+#include "standin/cudart/symbols.h"
 
-// What CUDA 13.0 does not name: an attribute, and where cudaFuncAttributes holds it.
+// CUDA 13.0 names neither the attribute of the shared mode, nor its place in cudaFuncAttributes.
 enum { ATTRIBUTE_SHARED_MODE = 16, MOST_CLUSTER_POLICY = 3 };
 #define SHARED_MODE_AT \
     (offsetof(struct cudaFuncAttributes, nonPortableClusterSizeAllowed) + 2 * sizeof(int))
+
+SAME_VALUE(DEFAULT_CARVE_OUT, cudaSharedmemCarveoutDefault);
 
 EXPORT cudaError_t cudaFuncGetAttributes(struct cudaFuncAttributes *attr, const void *func)
 {
@@ -15,12 +18,12 @@ EXPORT cudaError_t cudaFuncGetAttributes(struct cudaFuncAttributes *attr, const 
     const KernelResources *resources = &kernel->loaded->resources;
     *attr = (struct cudaFuncAttributes){
         .sharedSizeBytes = resources->shared_bytes,
-        .constSizeBytes = module_constant_bytes(kernel),
+        .constSizeBytes = standin_module_constant_bytes(kernel->module, kernel->gpu),
         .localSizeBytes = resources->local_bytes,
-        .maxThreadsPerBlock = (int)module_most_threads(kernel),
+        .maxThreadsPerBlock = (int)standin_kernel_most_threads(kernel),
         .numRegs = (int)resources->registers,
         .ptxVersion = (int)kernel->ptx_architecture,
-        .binaryVersion = (int)runtime.device->architecture,
+        .binaryVersion = (int)standin_device()->architecture,
         .maxDynamicSharedSizeBytes = (int)kernel->most_dynamic_shared,
         .preferredShmemCarveout = kernel->carve_out,
         .clusterSchedulingPolicyPreference = kernel->cluster_policy,
@@ -36,7 +39,7 @@ EXPORT cudaError_t cudaFuncSetAttribute(const void *func, enum cudaFuncAttribute
     KERNEL(kernel, func);
     switch ((int)attr) {
     case cudaFuncAttributeMaxDynamicSharedMemorySize:
-        VALID((uint32_t)value <= module_most_shared(kernel, SHARED_OPT_IN));
+        VALID((uint32_t)value <= standin_kernel_most_shared(kernel, SHARED_OPT_IN));
         ANSWER(&kernel->most_dynamic_shared, (uint32_t)value);
     case cudaFuncAttributePreferredSharedMemoryCarveout:
         VALID(value >= cudaSharedmemCarveoutDefault && value <= cudaSharedmemCarveoutMaxShared);
@@ -51,15 +54,14 @@ EXPORT cudaError_t cudaFuncSetAttribute(const void *func, enum cudaFuncAttribute
         ANSWER(&kernel->cluster_policy, value);
     case cudaFuncAttributeRequiredClusterWidth:
     case cudaFuncAttributeRequiredClusterHeight:
-    case cudaFuncAttributeRequiredClusterDepth: runtime_unsupported("clusters");
-    default: return runtime_fail(cudaErrorInvalidValue);
+    case cudaFuncAttributeRequiredClusterDepth: standin_unsupported("clusters");
+    default: return fail(cudaErrorInvalidValue);
     }
 }
 
-static uint32_t resident_blocks(const Kernel *kernel, int threads, size_t dynamic_shared)
+static uint32_t resident_blocks(const GpuKernel *kernel, int threads, size_t dynamic_shared)
 {
-    bool may_launch = dynamic_shared <= module_most_shared(kernel, SHARED_AS_SET);
-    return may_launch ? module_resident_blocks(kernel, (uint64_t)threads, dynamic_shared) : 0;
+    return standin_kernel_resident_blocks(kernel, (uint64_t)threads, dynamic_shared, SHARED_AS_SET);
 }
 
 EXPORT cudaError_t cudaFuncSetCacheConfig(const void *func, enum cudaFuncCache cacheConfig)
@@ -142,9 +144,6 @@ EXPORT cudaError_t cudaOccupancyAvailableDynamicSMemPerBlock(size_t *dynamicSmem
     KERNEL(kernel, func);
     VALID(numBlocks > 0 && blockSize > 0);
     VALID(resident_blocks(kernel, blockSize, 0) >= (uint32_t)numBlocks);
-    size_t fits = 0;
-    for (size_t step = 1 << 20; step; step /= 2)
-        if (resident_blocks(kernel, blockSize, fits + step) >= (uint32_t)numBlocks)
-            fits += step;
-    ANSWER(dynamicSmemSize, fits);
+    ANSWER(dynamicSmemSize,
+           standin_kernel_shared_for(kernel, (uint64_t)blockSize, (uint32_t)numBlocks));
 }

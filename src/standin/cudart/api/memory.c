@@ -1,59 +1,27 @@
 // Allocating, freeing and asking about linear memory of every kind.
-#include "standin/cudart/managed.h"
-#include "standin/cudart/runner.h"
-#include "standin/cudart/stream.h"
+#include "standin/core/memory.h"
+#include "standin/cudart/symbols.h"
 
-static cudaError_t allocate(void **pointer, size_t size, BufferKind kind, unsigned flags)
-{
-    VALID(pointer);
-    *pointer = NULL;
-    if (!size)
-        return cudaSuccess;
-    TRY(stream_forbid_captures(true));
-    Allocation *allocation;
-    TRY(allocation_new(kind, size, &allocation));
-    allocation->flags = flags;
-    ANSWER(pointer, allocation->buffer->bytes);
-}
-
-// Freeing waits for the device. For stream-ordered memory, that is up to the program.
-static cudaError_t release(Allocation *allocation)
-{
-    TRY(stream_forbid_captures(true));
-    VALID(!allocation->is_freed);
-    allocation->is_freed = true;
-    allocation->holders++;
-    Call wait = {
-        .kind = EVENT_WAIT_DEVICE, .site = runtime_site(), .device = (uint32_t)allocation->gpu};
-    if (!allocation->pool)
-        runner_wait_for_line((Line){wait});
-    cudaError_t outcome = stream_end_wait(wait);
-    allocation_let_go(allocation);
-    return outcome;
-}
+SAME_VALUE(LOCATION_HOST, cudaCpuDeviceId);
+SAME_VALUE(LOCATION_NONE, cudaInvalidDeviceId);
 
 EXPORT cudaError_t cudaMalloc(void **devPtr, size_t size)
 {
     ENTER();
-    return allocate(devPtr, size, BUFFER_DEVICE, 0);
+    return translate(standin_memory_allocate(current_gpu, BUFFER_DEVICE, size, 0, devPtr));
 }
 
 EXPORT cudaError_t cudaMallocManaged(void **devPtr, size_t size, unsigned flags)
 {
     ENTER();
     VALID(flags == cudaMemAttachGlobal || flags == cudaMemAttachHost);
-    return allocate(devPtr, size, BUFFER_MANAGED, 0);
+    return translate(standin_memory_allocate(current_gpu, BUFFER_MANAGED, size, 0, devPtr));
 }
 
 EXPORT cudaError_t cudaMallocPitch(void **devPtr, size_t *pitch, size_t width, size_t height)
 {
     ENTER();
-    VALID(pitch);
-    size_t size;
-    *pitch = height ? allocation_pitch(width) : 0;
-    REQUIRE((*pitch >= width || !height) && !__builtin_mul_overflow(*pitch, height, &size),
-            cudaErrorMemoryAllocation);
-    return cudaMalloc(devPtr, size);
+    return translate(standin_memory_allocate_rows(current_gpu, width, height, pitch, devPtr));
 }
 
 EXPORT cudaError_t cudaMalloc3D(struct cudaPitchedPtr *pitchedDevPtr, struct cudaExtent extent)
@@ -69,19 +37,14 @@ EXPORT cudaError_t cudaMalloc3D(struct cudaPitchedPtr *pitchedDevPtr, struct cud
 EXPORT cudaError_t cudaFree(void *devPtr)
 {
     ENTER();
-    if (!devPtr)
-        return stream_forbid_captures(true);
-    Allocation *allocation = allocation_at(devPtr);
-    VALID(allocation);
-    VALID(allocation->buffer->kind == BUFFER_DEVICE || allocation->buffer->kind == BUFFER_MANAGED);
-    return release(allocation);
+    return translate(standin_memory_free(devPtr));
 }
 
 EXPORT cudaError_t cudaHostAlloc(void **pHost, size_t size, unsigned flags)
 {
     ENTER();
     VALID(!(flags & ~(cudaHostAllocPortable | cudaHostAllocMapped | cudaHostAllocWriteCombined)));
-    return allocate(pHost, size, BUFFER_HOST, flags);
+    return translate(standin_memory_allocate(current_gpu, BUFFER_HOST, size, flags, pHost));
 }
 
 EXPORT cudaError_t cudaMallocHost(void **ptr, size_t size)
@@ -93,41 +56,26 @@ EXPORT cudaError_t cudaMallocHost(void **ptr, size_t size)
 EXPORT cudaError_t cudaFreeHost(void *ptr)
 {
     ENTER();
-    if (!ptr)
-        return stream_forbid_captures(true);
-    Allocation *allocation = allocation_at(ptr);
-    VALID(allocation && allocation->buffer->kind == BUFFER_HOST && allocation->buffer->owns_bytes);
-    return release(allocation);
+    return translate(standin_memory_free_host(ptr));
 }
 
 EXPORT cudaError_t cudaHostRegister(void *ptr, size_t size, unsigned flags)
 {
     ENTER();
-    VALID(ptr && size && flags < 2 * cudaHostRegisterReadOnly);
-    TRY(stream_forbid_captures(true));
-    runner_settle();
-    const Buffer *known = allocation_buffer(ptr);
-    VALID(!known || !known->owns_bytes);
-    Buffer *buffer = memory_place(runtime.memory, (uintptr_t)ptr, ptr, size, BUFFER_HOST);
-    REQUIRE(buffer, cudaErrorHostMemoryAlreadyRegistered);
-    allocation_adopt(buffer)->flags = flags;
-    return cudaSuccess;
+    VALID(flags < 2 * cudaHostRegisterReadOnly);
+    return translate(standin_memory_register(current_gpu, BUFFER_HOST, ptr, size, flags));
 }
 
 EXPORT cudaError_t cudaHostUnregister(void *ptr)
 {
     ENTER();
-    VALID(ptr);
-    REQUIRE(allocation_buffer(ptr), cudaErrorHostMemoryNotRegistered);
-    Allocation *allocation = allocation_at(ptr);
-    VALID(allocation && !allocation->buffer->owns_bytes);
-    return release(allocation);
+    return translate(standin_memory_unregister(ptr));
 }
 
 EXPORT cudaError_t cudaHostGetFlags(unsigned *pFlags, void *pHost)
 {
     ENTER();
-    const Buffer *buffer = allocation_buffer(pHost);
+    const Buffer *buffer = standin_buffer(pHost);
     VALID(buffer && buffer->kind == BUFFER_HOST);
     ANSWER(pFlags, ((const Allocation *)buffer->user)->flags | cudaHostAllocMapped);
 }
@@ -135,7 +83,7 @@ EXPORT cudaError_t cudaHostGetFlags(unsigned *pFlags, void *pHost)
 EXPORT cudaError_t cudaHostGetDevicePointer(void **pDevice, void *pHost, unsigned flags)
 {
     ENTER();
-    VALID(!flags && allocation_place(allocation_buffer(pHost)) == PLACE_PINNED);
+    VALID(!flags && standin_buffer_place(standin_buffer(pHost)) == PLACE_PINNED);
     ANSWER(pDevice, pHost);
 }
 
@@ -143,13 +91,13 @@ EXPORT cudaError_t cudaMemGetInfo(size_t *free, size_t *total)
 {
     ENTER();
     if (free)
-        *free = runtime.device->memory_bytes - runtime_gpu()->used_bytes;
+        *free = standin_device()->memory_bytes - standin_gpu(current_gpu)->used_bytes;
     if (total)
-        *total = runtime.device->memory_bytes;
+        *total = standin_device()->memory_bytes;
     return cudaSuccess;
 }
 
-// Field by field: the struct is shorter in CUDA 12.
+// The fields are written one by one, since the struct is shorter in CUDA 12.
 EXPORT cudaError_t cudaPointerGetAttributes(struct cudaPointerAttributes *attributes,
                                             const void *ptr)
 {
@@ -161,11 +109,11 @@ EXPORT cudaError_t cudaPointerGetAttributes(struct cudaPointerAttributes *attrib
     };
     ENTER();
     VALID(attributes);
-    const Buffer *buffer = allocation_buffer(ptr);
+    const Buffer *buffer = standin_buffer(ptr);
     const Allocation *allocation = buffer ? buffer->user : NULL;
-    Place place = allocation_place(buffer);
+    Place place = standin_buffer_place(buffer);
     attributes->type = types[place];
-    attributes->device = allocation ? allocation->gpu : buffer ? caller.gpu : cudaInvalidDeviceId;
+    attributes->device = allocation ? allocation->gpu : buffer ? current_gpu : cudaInvalidDeviceId;
     attributes->devicePointer = buffer ? (void *)ptr : NULL;
     attributes->hostPointer = place == PLACE_DEVICE ? NULL : (void *)ptr;
     return cudaSuccess;
@@ -174,14 +122,14 @@ EXPORT cudaError_t cudaPointerGetAttributes(struct cudaPointerAttributes *attrib
 EXPORT cudaError_t cudaGetSymbolAddress(void **devPtr, const void *symbol)
 {
     ENTER();
-    return module_variable_part(symbol, 0, 0, devPtr);
+    return symbols_variable_part(symbol, 0, 0, devPtr);
 }
 
 EXPORT cudaError_t cudaGetSymbolSize(size_t *size, const void *symbol)
 {
     ENTER();
     Buffer *buffer;
-    TRY(module_variable(symbol, &buffer));
+    TRY(symbols_variable(symbol, &buffer));
     ANSWER(size, buffer->size);
 }
 
@@ -192,7 +140,7 @@ static int location_type(int gpu)
 {
     if (gpu == cudaInvalidDeviceId)
         return cudaMemLocationTypeInvalid;
-    return gpu == cudaCpuDeviceId ? LOCATION_HOST : cudaMemLocationTypeDevice;
+    return gpu == cudaCpuDeviceId ? LOCATION_TYPE_HOST : cudaMemLocationTypeDevice;
 }
 
 EXPORT cudaError_t cudaMemRangeGetAttribute(void *data, size_t dataSize,
@@ -201,11 +149,11 @@ EXPORT cudaError_t cudaMemRangeGetAttribute(void *data, size_t dataSize,
 {
     ENTER();
     Buffer *buffer;
-    TRY(managed_find(devPtr, count, &buffer));
+    TRY_CORE(standin_memory_find_managed(devPtr, count, &buffer));
     VALID(data && dataSize && dataSize % sizeof(int) == 0);
     VALID(attribute == cudaMemRangeAttributeAccessedBy || dataSize == sizeof(int));
     const Allocation *allocation = buffer->user;
-    Advice advice = allocation ? allocation->advice : NO_ADVICE;
+    ManagedAdvice advice = allocation ? allocation->advice : NO_ADVICE;
     int *values = data;
     for (size_t i = 0; i < dataSize / sizeof(int); i++)
         values[i] = cudaInvalidDeviceId;
@@ -218,7 +166,7 @@ EXPORT cudaError_t cudaMemRangeGetAttribute(void *data, size_t dataSize,
     case cudaMemRangeAttributeAccessedBy: ANSWER(values, advice.accessed_by);
     case RANGE_PREFETCHED_ID:
     case cudaMemRangeAttributeLastPrefetchLocation: ANSWER(values, advice.prefetched_to);
-    default: return runtime_fail(cudaErrorInvalidValue);
+    default: return fail(cudaErrorInvalidValue);
     }
 }
 

@@ -1,7 +1,17 @@
-// The pools that stream-ordered memory comes from. A pool keeps nothing in reserve.
-#include "standin/cudart/allocation.h"
+// The pools that stream-ordered memory comes from.
+#include "standin/cudart/front.h"
 
-#define POOL(variable, handle) OBJECT(Pool, variable, handle, OBJECT_POOL, cudaErrorInvalidValue)
+SAME_VALUE(POOL_REUSE_AFTER_MARKS, cudaMemPoolReuseFollowEventDependencies);
+SAME_VALUE(POOL_REUSE_WHEN_DONE, cudaMemPoolReuseAllowOpportunistic);
+SAME_VALUE(POOL_REUSE_BY_WAITING, cudaMemPoolReuseAllowInternalDependencies);
+SAME_VALUE(POOL_RELEASE_THRESHOLD, cudaMemPoolAttrReleaseThreshold);
+SAME_VALUE(POOL_RESERVED, cudaMemPoolAttrReservedMemCurrent);
+SAME_VALUE(POOL_RESERVED_PEAK, cudaMemPoolAttrReservedMemHigh);
+SAME_VALUE(POOL_USED, cudaMemPoolAttrUsedMemCurrent);
+SAME_VALUE(POOL_USED_PEAK, cudaMemPoolAttrUsedMemHigh);
+
+#define POOL(variable, handle) \
+    OBJECT(MemoryPool, variable, handle, OBJECT_POOL, cudaErrorInvalidValue)
 
 // Attributes that can only be read, and that CUDA 13.0 does not name.
 enum {
@@ -18,23 +28,21 @@ EXPORT cudaError_t cudaDeviceGetDefaultMemPool(cudaMemPool_t *memPool, int devic
 {
     ENTER();
     VALID_GPU(device);
-    ANSWER(memPool, allocation_default_pool(device));
+    ANSWER(memPool, (cudaMemPool_t)standin_pool_default(device));
 }
 
 EXPORT cudaError_t cudaDeviceGetMemPool(cudaMemPool_t *memPool, int device)
 {
     ENTER();
     VALID_GPU(device);
-    ANSWER(memPool, allocation_current_pool(device));
+    ANSWER(memPool, (cudaMemPool_t)standin_pool_current(device));
 }
 
 EXPORT cudaError_t cudaDeviceSetMemPool(int device, cudaMemPool_t memPool)
 {
     ENTER();
     POOL(pool, memPool);
-    VALID(pool->object.gpu == device);
-    runtime.gpus[device].pool = memPool;
-    return cudaSuccess;
+    return translate(standin_pool_choose(device, pool));
 }
 
 static cudaError_t check_kind(const struct cudaMemLocation *location,
@@ -43,8 +51,8 @@ static cudaError_t check_kind(const struct cudaMemLocation *location,
     VALID(location && location->type != cudaMemLocationTypeInvalid &&
           type != cudaMemAllocationTypeInvalid);
     if (location->type != cudaMemLocationTypeDevice || type != cudaMemAllocationTypePinned)
-        runtime_unsupported("a pool of host or managed memory");
-    VALID(location->id >= 0 && location->id < runtime.gpu_count);
+        standin_unsupported("a pool of host or managed memory");
+    VALID(location->id >= 0 && location->id < standin_gpu_count());
     return cudaSuccess;
 }
 
@@ -80,20 +88,18 @@ EXPORT cudaError_t cudaMemPoolCreate(cudaMemPool_t *memPool,
     VALID(poolProps);
     TRY(check_kind(&poolProps->location, poolProps->allocType));
     if (poolProps->handleTypes)
-        runtime_unsupported("a pool that other processes share");
-    ANSWER(memPool, allocation_new_pool(poolProps->location.id));
+        standin_unsupported("a pool that other processes share");
+    ANSWER(memPool, (cudaMemPool_t)standin_pool_new(poolProps->location.id));
 }
 
 EXPORT cudaError_t cudaMemPoolDestroy(cudaMemPool_t memPool)
 {
     ENTER();
     POOL(pool, memPool);
-    VALID(memPool != runtime.gpus[pool->object.gpu].default_pool);
-    object_free(&pool->object);
-    return cudaSuccess;
+    return translate(standin_pool_destroy(pool));
 }
 
-// The reuse policies are ints, and the figures 64 bits.
+// The reuse policies are ints, and the rest have 64 bits.
 static size_t attribute_size(enum cudaMemPoolAttr attribute)
 {
     return attribute < cudaMemPoolAttrReleaseThreshold ? sizeof(int) : sizeof(uint64_t);
@@ -105,10 +111,9 @@ EXPORT cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t memPool, enum cudaMemPo
     ENTER();
     POOL(pool, memPool);
     VALID(value && attr > 0 && attr < COUNT_OF(pool->attributes));
-    VALID(attr != cudaMemPoolAttrReservedMemCurrent && attr != cudaMemPoolAttrUsedMemCurrent);
-    VALID(attr <= cudaMemPoolAttrReleaseThreshold || !*(uint64_t *)value); // a peak is only reset
-    memcpy(&pool->attributes[attr], value, attribute_size(attr));
-    return cudaSuccess;
+    uint64_t number = 0;
+    memcpy(&number, value, attribute_size(attr));
+    return translate(standin_pool_set_attribute(pool, (PoolAttribute)attr, number));
 }
 
 EXPORT cudaError_t cudaMemPoolGetAttribute(cudaMemPool_t memPool, enum cudaMemPoolAttr attr,
@@ -134,7 +139,7 @@ EXPORT cudaError_t cudaMemPoolTrimTo(cudaMemPool_t memPool, size_t minBytesToKee
 {
     ENTER();
     (void)minBytesToKeep;
-    VALID(object_find(memPool, OBJECT_POOL));
+    VALID(standin_object_find(memPool, OBJECT_POOL));
     return cudaSuccess;
 }
 
@@ -144,13 +149,9 @@ EXPORT cudaError_t cudaMemPoolSetAccess(cudaMemPool_t memPool,
     ENTER();
     POOL(pool, memPool);
     VALID(descList || !count);
-    for (size_t i = 0; i < count; i++) {
-        int gpu = descList[i].location.id;
-        bool reaches = descList[i].flags != cudaMemAccessFlagsProtNone;
-        VALID_GPU(gpu);
-        REQUIRE(reaches || gpu != pool->object.gpu, cudaErrorInvalidDevice);
-        pool->gpus = (pool->gpus & ~(1U << gpu)) | (uint32_t)reaches << gpu;
-    }
+    for (size_t i = 0; i < count; i++)
+        TRY_CORE(standin_pool_set_access(pool, descList[i].location.id,
+                                         descList[i].flags != cudaMemAccessFlagsProtNone));
     return cudaSuccess;
 }
 

@@ -3,6 +3,11 @@
 // toolkit's headers this is compiled against.
 #include "standin/cudart/api/properties.h"
 
+#include "standin/cudart/major.h"
+
+#include <stdio.h>
+
+// Which versions' cudaDeviceProp have a property.
 typedef enum Presence { IN_BOTH, IN_12, IN_13, IN_NEITHER } Presence;
 
 typedef struct Property {
@@ -93,14 +98,9 @@ static const Property properties[] = {
 // Attributes up to this that are not in the table are features that the stand-in lacks.
 enum { LAST_ATTRIBUTE = 160 };
 
-size_t properties_most_persisting_bytes(void)
-{
-    return runtime.device->architecture >= 80 ? runtime.device->l2_bytes / 8 * 5 : 0;
-}
-
 static int value_of(const Property *property, int gpu)
 {
-    const Device *device = runtime.device;
+    const Device *device = standin_device();
     switch (property->attribute) {
     case cudaDevAttrMaxThreadsPerBlock:
     case cudaDevAttrMaxBlockDimX:
@@ -121,9 +121,9 @@ static int value_of(const Property *property, int gpu)
     case cudaDevAttrMemoryClockRate: return (int)(device->memory_clock_mhz * 1000);
     case cudaDevAttrGlobalMemoryBusWidth: return (int)device->memory_bus_bits;
     case cudaDevAttrL2CacheSize: return (int)device->l2_bytes;
-    case cudaDevAttrMaxPersistingL2CacheSize: return (int)properties_most_persisting_bytes();
+    case cudaDevAttrMaxPersistingL2CacheSize: return (int)standin_gpu_most_persisting_bytes();
     case cudaDevAttrMaxAccessPolicyWindowSize:
-        return properties_most_persisting_bytes() ? 1 << 27 : 0;
+        return standin_gpu_most_persisting_bytes() ? 1 << 27 : 0;
     case cudaDevAttrAsyncEngineCount: return (int)device->copy_engines;
     case cudaDevAttrSingleToDoublePrecisionPerfRatio:
         return (int)(device->fp32_lanes / device->fp64_lanes);
@@ -150,9 +150,9 @@ cudaError_t properties_fill(struct cudaDeviceProp *all, int gpu)
     char *bytes = (char *)all;
     size_t offset = offsetof(struct cudaDeviceProp, sharedMemPerBlock);
     memset(all, 0, offset);
-    snprintf(all->name, sizeof all->name, "%s", runtime.device->full_name);
+    snprintf(all->name, sizeof all->name, "%s", standin_device()->full_name);
     snprintf(all->uuid.bytes, sizeof all->uuid.bytes, "warplint-%d", gpu);
-    all->totalGlobalMem = runtime.device->memory_bytes;
+    all->totalGlobalMem = standin_device()->memory_bytes;
 
     Presence ours = runtime_major >= 13 ? IN_13 : IN_12;
     for (size_t i = 0; i < COUNT_OF(properties); i++) {

@@ -1,25 +1,29 @@
 // The ways to start a kernel, a graph or a host function.
-#include "standin/cudart/graph.h"
-#include "standin/cudart/launch.h"
+#include "standin/core/capture.h"
+#include "standin/core/executable.h"
+#include "standin/core/submit.h"
+#include "standin/cudart/chevrons.h"
+#include "standin/cudart/describe.h"
 
 static cudaError_t submit_from(uint32_t site, const LaunchRequest *request, cudaStream_t handle)
 {
-    Work work = {.site = site};
     STREAM(stream, handle);
-    REQUIRE(stream->object.gpu == caller.gpu, cudaErrorInvalidResourceHandle);
-    REQUIRE(!runtime_gpu()->fault, runtime_gpu()->fault);
-    cudaError_t outcome = launch_prepare(request, caller.gpu, &work);
-    if (outcome && stream->origin)
-        stream->origin->is_invalidated = true;
-    return outcome ? outcome : stream_submit(stream, &work);
+    REQUIRE(stream->object.gpu == current_gpu, cudaErrorInvalidResourceHandle);
+    TRY_CORE(standin_gpu(stream->object.gpu)->fault);
+    Work work;
+    cudaError_t refusal = describe_launch(request, site, &work);
+    if (!refusal)
+        return translate(standin_submit(stream, &work));
+    standin_capture_invalidate(stream);
+    return refusal;
 }
 
 static cudaError_t submit(const LaunchRequest *request, cudaStream_t handle)
 {
-    uint32_t site = launch_take_site();
+    uint32_t site = chevrons_take_site();
     cudaError_t outcome = submit_from(site, request, handle);
     bool has_work = request->grid.x && request->grid.y && request->grid.z;
-    return has_work ? launch_note_refusal(site, outcome) : outcome;
+    return has_work ? chevrons_note_refusal(site, outcome) : outcome;
 }
 
 EXPORT cudaError_t cudaLaunchKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args,
@@ -35,7 +39,7 @@ cudaError_t launch_by_handle(const void *kernel, dim3 grid, dim3 block, void **a
                              size_t dynamic_shared, cudaStream_t stream)
 {
     ENTER_AS("cudaLaunchKernel", NEED_SETTINGS);
-    return cudaLaunchKernel(kernel, grid, block, arguments, dynamic_shared, stream);
+    return submit(&(LaunchRequest){kernel, grid, block, dynamic_shared, arguments}, stream);
 }
 
 EXPORT cudaError_t cudaLaunchCooperativeKernel(const void *func, dim3 gridDim, dim3 blockDim,
@@ -53,7 +57,7 @@ EXPORT cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const v
     LaunchRequest request = {func, config->gridDim, config->blockDim, config->dynamicSmemBytes,
                              args};
     for (unsigned i = 0; i < config->numAttrs; i++)
-        launch_read_attribute(config->attrs[i].id, &config->attrs[i].val, &request.options);
+        describe_launch_attribute(config->attrs[i].id, &config->attrs[i].val, &request.options);
     return submit(&request, config->stream);
 }
 
@@ -61,15 +65,13 @@ static cudaError_t submit_graph(cudaGraphExec_t handle, cudaStream_t stream)
 {
     STREAM(target, stream);
     EXECUTABLE(graph, handle);
-    TRY(stream_forbid_capture(target));
-    TRY(graph_check_memory(graph));
-    return stream_submit(target, &(Work){cudaGraphNodeTypeGraph, runtime_site(), .graph = graph});
+    return translate(standin_executable_launch(graph, target));
 }
 
 EXPORT cudaError_t cudaGraphLaunch(cudaGraphExec_t graphExec, cudaStream_t stream)
 {
     ENTER();
-    return launch_note_refusal(runtime_site(), submit_graph(graphExec, stream));
+    return chevrons_note_refusal(standin_site(), submit_graph(graphExec, stream));
 }
 
 EXPORT cudaError_t cudaGraphUpload(cudaGraphExec_t graphExec, cudaStream_t stream)
@@ -77,7 +79,7 @@ EXPORT cudaError_t cudaGraphUpload(cudaGraphExec_t graphExec, cudaStream_t strea
     ENTER();
     STREAM(target, stream);
     EXECUTABLE(graph, graphExec);
-    return stream_forbid_capture(target);
+    return translate(standin_capture_forbid(target));
 }
 
 EXPORT cudaError_t cudaGraphInstantiateWithParams(cudaGraphExec_t *pGraphExec, cudaGraph_t graph,
@@ -98,8 +100,8 @@ EXPORT cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t fn, void
     ENTER();
     STREAM(target, stream);
     VALID(fn);
-    return stream_submit(target,
-                         &(Work){cudaGraphNodeTypeHost, runtime_site(), .host = {{fn, userData}}});
+    Work work = describe_host_function(fn, userData);
+    return translate(standin_submit(target, &work));
 }
 
 EXPORT cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t callback,
@@ -108,7 +110,7 @@ EXPORT cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback
     ENTER();
     STREAM(target, stream);
     VALID(callback && !flags);
-    TRY(stream_forbid_capture(target));
-    HostWork host = {{NULL, userData}, callback, stream};
-    return stream_submit(target, &(Work){cudaGraphNodeTypeHost, runtime_site(), .host = host});
+    TRY_CORE(standin_capture_forbid(target));
+    Work work = describe_callback(callback, stream, userData);
+    return translate(standin_submit(target, &work));
 }

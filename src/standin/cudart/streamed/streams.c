@@ -1,18 +1,24 @@
-// Streams and events. Work is mostly done by the time it has been submitted, so a query finds it
-// finished; like a wait, that moves the host on to that moment of the timeline. "Not ready" is an
-// answer, and is not left for cudaGetLastError.
-#include "standin/cudart/graph.h"
-#include "standin/cudart/managed.h"
-#include "standin/cudart/runner.h"
+// Streams, their capture, and events, which the core calls marks.
+#include "standin/core/capture.h"
+#include "standin/core/memory.h"
+#include "standin/core/submit.h"
+#include "standin/core/wait.h"
+#include "standin/cudart/front.h"
+
+SAME_VALUE(CAPTURE_GLOBAL, cudaStreamCaptureModeGlobal);
+SAME_VALUE(CAPTURE_THREAD_LOCAL, cudaStreamCaptureModeThreadLocal);
+SAME_VALUE(CAPTURE_RELAXED, cudaStreamCaptureModeRelaxed);
+SAME_VALUE(CAPTURE_NONE, cudaStreamCaptureStatusNone);
+SAME_VALUE(CAPTURE_ACTIVE, cudaStreamCaptureStatusActive);
+SAME_VALUE(CAPTURE_INVALIDATED, cudaStreamCaptureStatusInvalidated);
+
+enum { LAUNCH_ATTRIBUTE_COUNT = 32 };
 
 EXPORT cudaError_t cudaStreamCreateWithPriority(cudaStream_t *pStream, unsigned flags, int priority)
 {
     ENTER();
-    VALID(pStream && flags <= cudaStreamNonBlocking);
-    Stream *stream = OBJECT_NEW(Stream, OBJECT_STREAM);
-    stream->flags = flags;
-    stream->priority = MIN(MAX(priority, GREATEST_PRIORITY), 0);
-    ANSWER(pStream, (cudaStream_t)stream);
+    VALID(flags <= cudaStreamNonBlocking);
+    ANSWER(pStream, (cudaStream_t)standin_stream_new(current_gpu, flags, priority));
 }
 
 EXPORT cudaError_t cudaStreamCreateWithFlags(cudaStream_t *pStream, unsigned flags)
@@ -29,12 +35,9 @@ EXPORT cudaError_t cudaStreamDestroy(cudaStream_t stream)
 {
     ENTER();
     OBJECT(Stream, found, stream, OBJECT_STREAM, cudaErrorInvalidResourceHandle);
-    if (found->origin == found) {
-        found->is_invalidated = true;
-        found->mode = cudaStreamCaptureModeRelaxed;
-        stream_end_capture(found, &(Graph *){0});
-    }
-    object_free(&found->object);
+    if (standin_capture_abandon(found))
+        last_error = cudaErrorStreamCaptureInvalidated;
+    standin_stream_destroy(found);
     return cudaSuccess;
 }
 
@@ -44,11 +47,12 @@ EXPORT cudaError_t cudaStreamDestroy(cudaStream_t stream)
         ENTER();                                                \
         STREAM(stream, hStream);                                \
         if (stream->origin && !(allows_capture))                \
-            return stream_forbid_capture(stream);               \
+            return translate(standin_capture_forbid(stream));   \
         ANSWER(answer, value);                                  \
     }
 
-STREAM_GETTER(cudaStreamGetFlags, unsigned, stream->flags, false)
+STREAM_GETTER(cudaStreamGetFlags, unsigned, stream->is_non_blocking ? cudaStreamNonBlocking : 0,
+              false)
 STREAM_GETTER(cudaStreamGetPriority, int, stream->priority, true)
 STREAM_GETTER(cudaStreamGetId, unsigned long long, stream->object.serial, false)
 STREAM_GETTER(cudaStreamGetDevice, int, stream->object.gpu, false)
@@ -58,7 +62,7 @@ EXPORT cudaError_t cudaStreamIsCapturing(cudaStream_t stream,
 {
     ENTER();
     STREAM(found, stream);
-    return stream_capture_status(found, pCaptureStatus);
+    return translate(standin_capture_state(found, (CaptureState *)pCaptureStatus));
 }
 
 static bool is_stream_attribute(cudaLaunchAttributeID id)
@@ -70,6 +74,7 @@ static bool is_stream_attribute(cudaLaunchAttributeID id)
            (int)id == NVLINK_SCHEDULING;
 }
 
+// By their ids. They change nothing.
 static cudaLaunchAttributeValue *attributes_of(Stream *stream)
 {
     if (!stream->attributes)
@@ -102,34 +107,22 @@ EXPORT cudaError_t cudaStreamCopyAttributes(cudaStream_t dst, cudaStream_t src)
     STREAM(to, dst);
     STREAM(from, src);
     memmove(attributes_of(to), attributes_of(from),
-            LAUNCH_ATTRIBUTE_COUNT * sizeof *to->attributes);
+            LAUNCH_ATTRIBUTE_COUNT * sizeof(cudaLaunchAttributeValue));
     return cudaSuccess;
-}
-
-static cudaError_t await_stream(cudaStream_t handle, bool only_asks)
-{
-    STREAM(stream, handle);
-    TRY(stream_forbid_capture(stream));
-    TRY(stream_forbid_captures(true));
-    Call call = stream_call(stream, EVENT_WAIT_STREAM);
-    Line line = stream_line(stream);
-    for (Job *job; only_asks && (job = queue_last(line, UINT64_MAX));)
-        if (!runner_is_done(object_remember(&job->object)))
-            return cudaErrorNotReady;
-    runner_wait_for_line(line);
-    return stream_end_wait(call);
 }
 
 EXPORT cudaError_t cudaStreamSynchronize(cudaStream_t stream)
 {
     ENTER();
-    return await_stream(stream, false);
+    STREAM(found, stream);
+    return translate(standin_wait_for_stream(found, false));
 }
 
 EXPORT cudaError_t cudaStreamQuery(cudaStream_t stream)
 {
     ENTER();
-    return await_stream(stream, true);
+    STREAM(found, stream);
+    return translate(standin_wait_for_stream(found, true));
 }
 
 // Every stream can reach all managed memory, so this only has to be valid.
@@ -140,9 +133,9 @@ EXPORT cudaError_t cudaStreamAttachMemAsync(cudaStream_t stream, void *devPtr, s
     STREAM(found, stream);
     VALID(flags == cudaMemAttachGlobal || flags == cudaMemAttachHost ||
           flags == cudaMemAttachSingle);
-    TRY(stream_forbid_capture(found));
+    TRY_CORE(standin_capture_forbid(found));
     Buffer *buffer;
-    TRY(managed_find(devPtr, 1, &buffer));
+    TRY_CORE(standin_memory_find_managed(devPtr, 1, &buffer));
     VALID(buffer->bytes == devPtr && (!length || length == buffer->size));
     return cudaSuccess;
 }
@@ -151,38 +144,27 @@ EXPORT cudaError_t cudaStreamBeginCapture(cudaStream_t stream, enum cudaStreamCa
 {
     ENTER();
     STREAM(found, stream);
-    return stream_begin_capture(found, mode);
+    return translate(standin_capture_begin(found, (CaptureMode)mode));
 }
 
 EXPORT cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t *pGraph)
 {
     ENTER();
     STREAM(found, stream);
-    Graph *graph = NULL;
-    cudaError_t outcome = stream_end_capture(found, &graph);
-    if (pGraph)
-        *pGraph = (cudaGraph_t)graph;
-    else if (graph)
-        graph_destroy(graph);
-    return outcome;
+    return translate(standin_capture_end(found, (Graph **)pGraph));
 }
 
 EXPORT cudaError_t cudaThreadExchangeStreamCaptureMode(enum cudaStreamCaptureMode *mode)
 {
-    VALID(mode && (unsigned)*mode <= cudaStreamCaptureModeRelaxed);
-    enum cudaStreamCaptureMode before = stream_thread_mode;
-    stream_thread_mode = *mode;
-    ANSWER(mode, before);
+    return translate(standin_capture_swap_mode((CaptureMode *)mode));
 }
 
 EXPORT cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned flags)
 {
     ENTER();
-    VALID(event && flags < 2 * cudaEventInterprocess);
-    VALID(!(flags & cudaEventInterprocess) || flags & cudaEventDisableTiming);
-    Mark *mark = OBJECT_NEW(Mark, OBJECT_MARK);
-    mark->flags = flags;
-    ANSWER(event, (cudaEvent_t)mark);
+    bool is_timed = !(flags & cudaEventDisableTiming);
+    VALID(flags < 2 * cudaEventInterprocess && !(flags & cudaEventInterprocess && is_timed));
+    ANSWER(event, (cudaEvent_t)standin_mark_new(current_gpu, is_timed));
 }
 
 EXPORT cudaError_t cudaEventCreate(cudaEvent_t *event)
@@ -194,28 +176,17 @@ EXPORT cudaError_t cudaEventDestroy(cudaEvent_t event)
 {
     ENTER();
     MARK(mark, event);
-    object_free(&mark->object);
+    standin_mark_destroy(mark);
     return cudaSuccess;
 }
 
-static cudaError_t submit_mark(Stream *stream, enum cudaGraphNodeType type, Mark *mark)
-{
-    return stream_submit(stream,
-                         &(Work){type, runtime_site(), .mark = object_remember(&mark->object)});
-}
-
-// In a capture an event only joins streams, unless it is external: then it becomes a node.
 EXPORT cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream, unsigned flags)
 {
     ENTER();
     STREAM(found, stream);
     MARK(mark, event);
     VALID(flags <= cudaEventRecordExternal);
-    REQUIRE(found->origin || !flags, cudaErrorIllegalState);
-    REQUIRE(mark->object.gpu == found->object.gpu, cudaErrorInvalidResourceHandle);
-    if (found->origin && !flags)
-        return stream_capture_mark(found, mark);
-    return submit_mark(found, cudaGraphNodeTypeEventRecord, mark);
+    return translate(standin_submit_mark(found, mark, flags));
 }
 
 EXPORT cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream)
@@ -230,38 +201,19 @@ EXPORT cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, u
     STREAM(found, stream);
     MARK(mark, event);
     VALID(flags <= cudaEventWaitExternal);
-    REQUIRE(found->origin || !flags, cudaErrorIllegalState);
-    if ((found->origin || mark->capture) && !flags)
-        return stream_capture_follow(found, mark);
-    return submit_mark(found, cudaGraphNodeTypeWaitEvent, mark);
-}
-
-static cudaError_t await_mark(cudaEvent_t handle, bool only_asks)
-{
-    MARK(mark, handle);
-    TRY(stream_forbid_captured(mark, true));
-    TRY(stream_forbid_captures(true));
-    if (!mark->is_recorded)
-        return cudaSuccess;
-    Call call = {.kind = EVENT_WAIT_MARK,
-                 .site = runtime_site(),
-                 .mark = mark->object.number,
-                 .device = (uint32_t)mark->object.gpu};
-    Ticket reached = mark->reached;
-    if (only_asks && !runner_is_done(reached))
-        return cudaErrorNotReady;
-    runner_wait(reached);
-    return stream_end_wait(call);
+    return translate(standin_submit_follow(found, mark, flags));
 }
 
 EXPORT cudaError_t cudaEventSynchronize(cudaEvent_t event)
 {
     ENTER();
-    return await_mark(event, false);
+    MARK(mark, event);
+    return translate(standin_wait_for_mark(mark, false));
 }
 
 EXPORT cudaError_t cudaEventQuery(cudaEvent_t event)
 {
     ENTER();
-    return await_mark(event, true);
+    MARK(mark, event);
+    return translate(standin_wait_for_mark(mark, true));
 }

@@ -1,10 +1,13 @@
 // The functions whose names or parameters differ between CUDA 12 and 13. This file is compiled for
 // each, with RUNTIME_MAJOR set, against whichever toolkit's headers are at hand: so its functions
 // have names of their own, and a label says what each is exported as.
+#include "standin/core/capture.h"
+#include "standin/core/memory.h"
+#include "standin/core/runner.h"
+#include "standin/core/wait.h"
+#include "standin/cudart/api/graphs.h"
 #include "standin/cudart/api/nodes.h"
 #include "standin/cudart/api/properties.h"
-#include "standin/cudart/managed.h"
-#include "standin/cudart/runner.h"
 
 // What CUDA 13 has under a plain name, CUDA 12 has under a numbered one.
 #if RUNTIME_MAJOR >= 13
@@ -13,9 +16,7 @@
 #define NEWEST(number) "_v" #number
 #endif
 
-__attribute__((weak)) const int runtime_major = RUNTIME_MAJOR;
-
-// An edge's data can only let work start early, so it is not kept. This is its size.
+// The size of cudaGraphEdgeData. That can only let work start early, so it is not kept.
 enum { EDGE_DATA_BYTES = 8 };
 
 EXPORT_AS("cudaGetDeviceProperties" NEWEST(2), get_properties, struct cudaDeviceProp *all, int gpu)
@@ -30,14 +31,7 @@ EXPORT_AS("cudaEventElapsedTime" NEWEST(2), elapsed_time, float *milliseconds, c
     ENTER();
     MARK(first, start);
     MARK(last, end);
-    TRY(stream_forbid_captured(first, false));
-    TRY(stream_forbid_captured(last, false));
-    REQUIRE(first->is_recorded && last->is_recorded &&
-                !((first->flags | last->flags) & cudaEventDisableTiming),
-            cudaErrorInvalidResourceHandle);
-    if (!runner_is_done(first->reached) || !runner_is_done(last->reached))
-        return cudaErrorNotReady;
-    ANSWER(milliseconds, (float)((last->time_us - first->time_us) / 1000));
+    return translate(standin_time_between(first, last, milliseconds));
 }
 
 static cudaError_t read_location(struct cudaMemLocation location, int *gpu)
@@ -53,23 +47,15 @@ EXPORT_AS("cudaMemPrefetchAsync" NEWEST(2) STREAM_SUFFIX, prefetch, const void *
           struct cudaMemLocation location, unsigned flags, cudaStream_t handle)
 {
     ENTER_AS("cudaMemPrefetchAsync", NEED_DEVICE);
-    runner_settle();
+    standin_settle();
     STREAM(stream, handle);
-    TRY(stream_forbid_capture(stream));
+    TRY_CORE(standin_capture_forbid(stream));
     Buffer *buffer;
     int gpu;
     VALID(!flags);
-    TRY(managed_find(start, size, &buffer));
+    TRY_CORE(standin_memory_find_managed(start, size, &buffer));
     TRY(read_location(location, &gpu));
-    if (buffer->user)
-        ((Allocation *)buffer->user)->advice.prefetched_to = gpu;
-    bool inwards = gpu != cudaCpuDeviceId;
-    Call call = stream_call(stream, EVENT_PREFETCH);
-    call.from = inwards ? PLACE_PAGEABLE : PLACE_MANAGED;
-    call.to = inwards ? PLACE_MANAGED : PLACE_PAGEABLE;
-    managed_look_for_host_writes();
-    call.bytes = managed_move(buffer, (Range){(uintptr_t)start, (uintptr_t)start + size}, inwards);
-    runtime_record(&call);
+    standin_memory_prefetch(stream, start, size, gpu);
     return cudaSuccess;
 }
 
@@ -78,8 +64,8 @@ EXPORT_AS("cudaMemAdvise" NEWEST(2), advise, const void *start, size_t size,
 {
     ENTER();
     Buffer *buffer;
-    TRY(managed_find(start, size, &buffer));
-    Advice *advice = buffer->user ? &((Allocation *)buffer->user)->advice : &NO_ADVICE;
+    TRY_CORE(standin_memory_find_managed(start, size, &buffer));
+    ManagedAdvice *advice = buffer->user ? &((Allocation *)buffer->user)->advice : &NO_ADVICE;
     switch (kind) {
     case cudaMemAdviseSetReadMostly: ANSWER(&advice->read_mostly, true);
     case cudaMemAdviseUnsetReadMostly: ANSWER(&advice->read_mostly, false);
@@ -91,7 +77,7 @@ EXPORT_AS("cudaMemAdvise" NEWEST(2), advise, const void *start, size_t size,
         VALID(!read_location(location, &advice->accessed_by));
         return cudaSuccess;
     case cudaMemAdviseUnsetAccessedBy: ANSWER(&advice->accessed_by, cudaInvalidDeviceId);
-    default: return runtime_fail(cudaErrorInvalidValue);
+    default: return fail(cudaErrorInvalidValue);
     }
 }
 
@@ -99,19 +85,8 @@ static cudaError_t change_edges(cudaGraph_t handle, const cudaGraphNode_t *from,
                                 const cudaGraphNode_t *to, size_t count, bool add)
 {
     GRAPH(graph, handle);
-    VALID(!count || (from && to));
-    for (size_t i = 0; i < count; i++) {
-        NODE(before, from[i]);
-        NODE(after, to[i]);
-        VALID(before != after && after->graph == graph);
-        size_t had = after->dependencies.count;
-        if (add)
-            TRY(graph_collect(graph, &from[i], 1, &after->object.arena, &after->dependencies));
-        else
-            graph_unlink(before, after);
-        VALID(after->dependencies.count != had);
-    }
-    return cudaSuccess;
+    return translate(
+        standin_graph_set_edges(graph, (void *const *)from, (void *const *)to, count, add));
 }
 
 EXPORT_AS("cudaGraphAddDependencies" NEWEST(2), add_edges, cudaGraph_t graph,
@@ -130,11 +105,12 @@ EXPORT_AS("cudaGraphRemoveDependencies" NEWEST(2), remove_edges, cudaGraph_t gra
     return change_edges(graph, from, to, count, false);
 }
 
-// Frees the arena that the list is in.
-static cudaError_t list_edge_ends(Arena *arena, const Nodes *nodes, cudaGraphNode_t *handles,
+// Hands out the nodes, with zeros for the data of their edges, and frees the arena that they are
+// in.
+static cudaError_t list_edge_ends(Arena *arena, const GraphNodes *nodes, cudaGraphNode_t *handles,
                                   void *data, size_t *count)
 {
-    cudaError_t outcome = graph_list(nodes, handles, count);
+    cudaError_t outcome = graphs_list(nodes, handles, count);
     if (!outcome && data)
         memset(data, 0, *count * EDGE_DATA_BYTES);
     arena_free(arena);
@@ -148,14 +124,14 @@ EXPORT_AS("cudaGraphGetEdges" NEWEST(2), get_edges, cudaGraph_t handle, cudaGrap
     GRAPH(graph, handle);
     VALID(count && !from == !to);
     Arena scratch = {0};
-    Nodes sources = {0}, targets = {0};
+    GraphNodes sources = {0}, targets = {0};
     ARRAY_EACH (node, &graph->nodes) {
         ARRAY_EACH (dependency, &(*node)->dependencies) {
             ARRAY_PUSH(&scratch, &sources, *dependency);
             ARRAY_PUSH(&scratch, &targets, *node);
         }
     }
-    graph_list(&sources, from, &(size_t){*count});
+    graphs_list(&sources, from, &(size_t){*count});
     return list_edge_ends(&scratch, &targets, to, data, count);
 }
 
@@ -173,7 +149,7 @@ EXPORT_AS("cudaGraphNodeGetDependentNodes" NEWEST(2), get_dependents, cudaGraphN
     ENTER();
     NODE(node, handle);
     Arena scratch = {0};
-    Nodes dependents = {0};
+    GraphNodes dependents = {0};
     ARRAY_EACH (other, &node->graph->nodes)
         ARRAY_EACH (dependency, &(*other)->dependencies)
             if (*dependency == node)
@@ -206,7 +182,7 @@ EXPORT_AS("cudaStreamGetCaptureInfo" NEWEST(3) STREAM_SUFFIX, get_capture, cudaS
         *data = NULL;
     if (count)
         *count = origin ? stream->tail.count : 0;
-    return stream_capture_status(stream, status);
+    return translate(standin_capture_state(stream, (CaptureState *)status));
 }
 
 EXPORT_AS("cudaStreamUpdateCaptureDependencies" NEWEST(2) STREAM_SUFFIX, update_capture,
@@ -216,18 +192,17 @@ EXPORT_AS("cudaStreamUpdateCaptureDependencies" NEWEST(2) STREAM_SUFFIX, update_
     ENTER();
     (void)data;
     STREAM(stream, handle);
-    REQUIRE(stream->origin, cudaErrorIllegalState);
-    if (flags == cudaStreamSetCaptureDependencies)
-        stream->tail.count = 0;
-    return stream_extend_tail(stream, dependencies, count);
+    bool replaces = flags == cudaStreamSetCaptureDependencies;
+    return translate(standin_capture_depend_on(stream, (void **)dependencies, count, replaces));
 }
 
 #if RUNTIME_MAJOR < 13
 
 static struct cudaMemLocation location_of(int gpu)
 {
-    return (struct cudaMemLocation){gpu == cudaCpuDeviceId ? (enum cudaMemLocationType)LOCATION_HOST
-                                                           : cudaMemLocationTypeDevice,
+    return (struct cudaMemLocation){gpu == cudaCpuDeviceId
+                                        ? (enum cudaMemLocationType)LOCATION_TYPE_HOST
+                                        : cudaMemLocationTypeDevice,
                                     .id = gpu};
 }
 
