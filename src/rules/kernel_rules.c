@@ -97,10 +97,10 @@ static void remark(Sketch *sketch, const char *why)
 static void weigh(const Linter *linter, Sketch *sketch)
 {
     const SketchSite *culprit = sketch_culprit(sketch);
-    uint32_t traits = culprit ? culprit->step->address.traits : 0;
+    uint32_t traits = culprit ? culprit->step->address->traits : 0;
     if (culprit && ptx_class(culprit->step->instruction) == PTX_CLASS_CONTROL)
-        traits = culprit->step->inputs.traits;
-    if (linter->kernel->made_up_data && (traits & TRAIT_LOADED))
+        traits = culprit->step->inputs->traits;
+    if (linter->kernel->made_up_data && (traits & PTX_FROM_LOAD))
         remark(sketch, "this rests on made-up data");
     else if (linter->kernel->is_debug)
         remark(sketch, "the kernel was built with -G, which changes every cost");
@@ -166,11 +166,13 @@ static void invent_work(Sketch *sketch)
 {
     const Device *device = sketch->device;
     Workload idle = sketch->workload;
+    enum { BISECTIONS = 40 };
+    const double explained_share = 0.8;
     double measured_us = sketch->group->measured_us, low = 0;
     double high = measured_us * device->clock_mhz * device->sm_count * device->schedulers_per_sm;
-    if (sketch_us(sketch) > 0.8 * measured_us)
+    if (sketch_us(sketch) > explained_share * measured_us)
         return;
-    for (int round = 0; round < 40; round++) {
+    for (int round = 0; round < BISECTIONS; round++) {
         double middle = (low + high) / 2;
         sketch->workload = idle;
         cost_add_instructions(&sketch->workload.cost, PIPE_CONTROL, middle);

@@ -90,7 +90,7 @@ def test_every_rule_has_a_page_and_a_row_in_the_index():
     index = (ROOT / "docs" / "rules" / "README.md").read_text()
     assert {name for name, _ in listed} == {p.stem for p in (ROOT / "docs" / "rules").glob("*.md")} - {"README"}
     for name, summary in listed:
-        assert f"| [{name}]({name}.md) | {summary} |" in index
+        assert f"| [{name}]({name}.md) | {summary} |" in index, "run scripts/rule_index.py"
         page = warplint("explain", name).stdout
         assert page.startswith(f"# {name}\n")
         for heading in "Why it costs", "How to repair it", "When to ignore it", "Example":

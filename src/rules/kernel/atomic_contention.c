@@ -7,7 +7,11 @@
 
 typedef enum Remedy { REMEDY_NONE, REMEDY_WARP, REMEDY_BLOCK, REMEDY_FEWER_BLOCKS } Remedy;
 
-enum { SHUFFLES_IN_A_SUM = 5 }; // over 32 lanes
+enum {
+    SHUFFLES_IN_A_SUM = 5, // over 32 lanes
+    CROWDED_LANES = 8,     // with more than this on one address, a sum in the warp pays
+    LEAST_SAVING = 2,      // a table in shared memory must divide the global atomics by this
+};
 
 // How many of a warp's lanes share each address, on average.
 static double lanes_per_address(const SketchSite *site)
@@ -110,7 +114,7 @@ static Remedy relieve(Sketch *sketch, SketchSite *site, Crowding crowding)
         (double)site->recorded->executed.enabled_lanes == warps)
         return REMEDY_NONE;
     double in_warp = MIN(lanes_per_address(site), made / MAX(warps, 1));
-    if (in_warp > WARP_SIZE / 4.0) {
+    if (in_warp > CROWDED_LANES) {
         site->blame = made;
         sum_in_warp(sketch, site, in_warp);
         return REMEDY_WARP;
@@ -120,10 +124,10 @@ static Remedy relieve(Sketch *sketch, SketchSite *site, Crowding crowding)
         return REMEDY_NONE;
     // To repay a table of sums, a block takes more items, until the grid just fills the device.
     double factor = crowding.turns / (crowding.sectors * sketch->workload.blocks);
-    bool is_summed = factor < 2;
+    bool is_summed = factor < LEAST_SAVING;
     if (is_summed || crowding.sectors > 1.5)
         factor *= MAX(1, estimate(sketch->device, &sketch->workload).waves);
-    if (factor < 2)
+    if (factor < LEAST_SAVING)
         return REMEDY_NONE;
     site->blame = made;
     sum_in_block(sketch, site, factor);

@@ -6,6 +6,10 @@
 #include "device/access.h"
 #include "rules/kernel/shared/sketch.h"
 
+enum { LEAST_RELIEF = 3 }; // a padding must divide the conflicts by this
+// A larger padding must leave less than this share of the wavefronts of a smaller one.
+static const double larger_padding_share = 0.99;
+
 typedef struct RowPadding {
     uint32_t row_bytes; // after every so many bytes,
     uint32_t bytes;     // this many are left free
@@ -21,14 +25,14 @@ static bool is_shared(const SketchSite *site)
 static bool has_conflict(const SketchSite *site)
 {
     const Counters *counters = &site->cost->counters;
-    bool by_data = site->step->address.traits & TRAIT_GATHERED && !site->geometry->across.regular;
+    bool by_data = site->step->address->traits & PTX_FROM_GATHER && !site->geometry->across.regular;
     return is_shared(site) && !by_data &&
            counters->shared_wavefronts > counters->shared_wavefronts_ideal;
 }
 
 static bool same_array(const SketchSite *a, const SketchSite *b)
 {
-    return is_shared(a) && a->step->address.variable == b->step->address.variable;
+    return is_shared(a) && a->step->address->variable == b->step->address->variable;
 }
 
 // The lowest address that any sample of the array has, which is nearly always its start.
@@ -47,7 +51,7 @@ static uint64_t array_start(const Sketch *sketch, const SketchSite *culprit)
 static double sampled_wavefronts(const SketchSite *site, uint64_t start, RowPadding padding)
 {
     const ProfileSite *recorded = site->recorded;
-    uint32_t merged = MIN(geometry_machine_bytes(recorded), 16);
+    uint32_t merged = MIN(geometry_machine_bytes(recorded), WIDEST_ACCESS_BYTES);
     uint32_t bytes = padding.bytes % merged ? MIN(recorded->bytes, merged) : merged;
     double total = 0;
     ARRAY_EACH (sample, &recorded->samples) {
@@ -75,7 +79,7 @@ static double padded_wavefronts(const SketchSite *site, uint64_t start, RowPaddi
 // The smallest padding that removes the most conflicts; none unless that is most of them.
 static RowPadding best_padding(const Sketch *sketch, const SketchSite *culprit, uint64_t start)
 {
-    const PtxVariable *variable = culprit->step->address.variable;
+    const PtxVariable *variable = culprit->step->address->variable;
     uint64_t stride = stride_size(culprit->geometry->across), element = BANK_BYTES;
     double now = 0, ideal = 0;
     ARRAY_EACH (site, &sketch->sites) {
@@ -88,13 +92,13 @@ static RowPadding best_padding(const Sketch *sketch, const SketchSite *culprit, 
     bool rows = culprit->geometry->across.regular && stride >= SECTOR_BYTES &&
                 (!variable || variable->size % stride == 0);
     RowPadding best = {0}, tried = {rows ? stride : LINE_BYTES};
-    double fewest = ideal + (now - ideal) / 3;
+    double fewest = ideal + (now - ideal) / LEAST_RELIEF;
     for (tried.bytes = element; tried.bytes <= LINE_BYTES / 2; tried.bytes += element) {
         double wavefronts = 0;
         ARRAY_EACH (site, &sketch->sites)
             if (same_array(site, culprit))
                 wavefronts += padded_wavefronts(site, start, tried);
-        if (wavefronts < 0.99 * fewest) {
+        if (wavefronts < larger_padding_share * fewest) {
             fewest = wavefronts;
             best = tried;
         }

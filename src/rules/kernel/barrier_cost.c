@@ -29,7 +29,7 @@ static const bool *find_work(const Sketch *sketch)
         uint32_t number = pending.items[--pending.count];
         const PtxBlock *block = &flow->blocks.items[number];
         if (!has_work[number] &&
-            !code_is_barrier(&flow->function->instructions.items[block->end - 1]))
+            !ptx_is_block_barrier(&flow->function->instructions.items[block->end - 1]))
             ARRAY_EACH (next, &block->successors)
                 ARRAY_PUSH(sketch->arena, &pending, *next);
         has_work[number] = true;
@@ -45,7 +45,7 @@ static bool drop_needless(Sketch *sketch)
     double all = 0, needless = 0;
     ARRAY_EACH (site, &sketch->sites) {
         const PtxInstruction *instruction = site->step->instruction;
-        if (!code_is_barrier(instruction))
+        if (!ptx_is_block_barrier(instruction))
             continue;
         all += (double)site->recorded->executed.warps;
         if (instruction->result_count || !instruction->function->is_kernel ||
@@ -77,7 +77,8 @@ static bool balance(Sketch *sketch)
     }
     if (idle <= 0)
         return false;
-    // Some waiting is the nature of a reduction or a scan.
+    // Some waiting is the nature of a reduction or a scan, so it is a mistake only if it is the
+    // bound.
     if (sketch_bound(sketch) != BOUND_BARRIERS)
         sketch->standing = STANDING_TRADE_OFF;
     Imbalance *imbalance = &sketch->workload.imbalance;

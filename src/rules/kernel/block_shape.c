@@ -45,7 +45,7 @@ static bool find_block_shape(Sketch *sketch)
             SAY("%s sectors; by the cache model about %s miss in L1, and %s would", COUNT(sectors),
                 ROUGH(was.l2_read_sectors), ROUGH(now.l2_read_sectors));
     }
-    // The familiar 16x16 wastes no sector.
+    // The familiar 16x16 wastes no sector, so widening it is a trade-off.
     if (block.x >= WARP_SIZE / 2 && site)
         sketch->standing = STANDING_TRADE_OFF;
     finding->help = SAY(

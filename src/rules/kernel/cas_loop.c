@@ -2,6 +2,8 @@
 // atomic, once for each time that a thread came to the loop.
 #include "rules/kernel/shared/sketch.h"
 
+enum { MOST_COPIES = 6 }; // that a value is followed through
+
 static const struct {
     PtxOpcode opcode;
     const char *native;
@@ -14,37 +16,39 @@ static const struct {
 // Adds the steps that write a value, and through copies, those that write what was copied.
 static void add_origins(const Sketch *sketch, uint32_t value, int depth, PtxIndices *origins)
 {
-    if (value == CODE_NO_VALUE || depth > 6)
+    if (value == PTX_NO_VALUE || depth > MOST_COPIES)
         return;
-    ARRAY_EACH (writer, &sketch->code->values.items[value].writers) {
-        const Step *step = &sketch->code->steps.items[*writer];
+    PTX_EACH (writer, ptx_writers(sketch->code->values, value)) {
+        const PtxInstruction *instruction = ptx_step_instruction(sketch->code->values, *writer);
+        PtxSpan reads = ptx_reads(sketch->code->values, *writer);
         ARRAY_PUSH(sketch->arena, origins, *writer);
-        if (step->instruction && step->instruction->opcode == PTX_OP_MOV && step->reads.count == 1)
-            add_origins(sketch, step->reads.items[0], depth + 1, origins);
+        if (instruction && instruction->opcode == PTX_OP_MOV && reads.count == 1)
+            add_origins(sketch, reads.items[0], depth + 1, origins);
     }
 }
 
-static PtxIndices origins_of(const Sketch *sketch, const Step *step, uint32_t operand)
+static PtxIndices origins_of(const Sketch *sketch, const CodeStep *step, uint32_t operand)
 {
     PtxIndices origins = {0};
-    add_origins(sketch, code_value(sketch->code, step, operand), 0, &origins);
+    add_origins(sketch, ptx_operand_value(sketch->code->values, step->index, operand), 0, &origins);
     return origins;
 }
 
-static bool is_among(const Sketch *sketch, const Step *step, PtxIndices origins)
+static bool is_among(const CodeStep *step, PtxIndices origins)
 {
     ARRAY_EACH (origin, &origins)
-        if (step == &sketch->code->steps.items[*origin])
+        if (step->index == *origin)
             return true;
     return false;
 }
 
 // The step that makes the new value from the old, if one native atomic does the same.
-static const Step *simple_update(const Sketch *sketch, const Step *swap, const char **native)
+static const CodeStep *simple_update(const Sketch *sketch, const CodeStep *swap,
+                                     const char **native)
 {
     const Code *code = sketch->code;
-    const Step *update =
-        code_source(code, code_value(code, swap, swap->instruction->operand_count - 1));
+    const CodeStep *update = code_source(
+        code, ptx_operand_value(code->values, swap->index, swap->instruction->operand_count - 1));
     for (size_t i = 0; update && i < COUNT_OF(natives); i++) {
         const PtxInstruction *instruction = update->instruction;
         if (instruction->opcode != natives[i].opcode)
@@ -53,7 +57,7 @@ static const Step *simple_update(const Sketch *sketch, const Step *swap, const c
         uint32_t last = instruction->opcode == PTX_OP_SUB ? 1 : instruction->operand_count - 1;
         *native = natives[i].native;
         for (uint32_t operand = is_product ? last : 1; operand <= last; operand++)
-            if (is_among(sketch, swap, origins_of(sketch, update, operand)))
+            if (is_among(swap, origins_of(sketch, update, operand)))
                 return update;
     }
     return NULL;
@@ -70,10 +74,11 @@ static const ExecCount *entries(const Sketch *sketch, const SketchSite *swap)
 }
 
 // Whether a site could be the load that gives the loop its first guess of the old value.
-static bool may_guess(const SketchSite *site, const SketchSite *swap)
+static bool may_guess(const Sketch *sketch, const SketchSite *site, const SketchSite *swap)
 {
     return site->recorded->kind == ACCESS_LOAD && site->recorded->bytes &&
-           site->step->writes.count == 1 && site->recorded->buffer == swap->recorded->buffer;
+           ptx_writes(sketch->code->values, site->step->index).count == 1 &&
+           site->recorded->buffer == swap->recorded->buffer;
 }
 
 static void make_native(Sketch *sketch, SketchSite *swap)
@@ -88,7 +93,7 @@ static void make_native(Sketch *sketch, SketchSite *swap)
     PtxIndices expected = origins_of(sketch, swap->step, 2);
     ARRAY_EACH (origin, &expected) {
         SketchSite *site = sketch_site(sketch, *origin);
-        if (!site || !may_guess(site, swap))
+        if (!site || !may_guess(sketch, site, swap))
             continue;
         Cost left = *site->cost;
         cost_drop_repeats(&left, 0);
@@ -98,7 +103,7 @@ static void make_native(Sketch *sketch, SketchSite *swap)
     for (SketchSite *site = &sketch->sites.items[loop.first]; site < &sketch->sites.items[loop.end];
          site++)
         if (site != swap && code_in_loop(site->step, swap->step->flow, code_loop(swap->step)) &&
-            !(may_guess(site, swap) && is_among(sketch, site->step, expected)))
+            !(may_guess(sketch, site, swap) && is_among(site->step, expected)))
             sketch_scale(sketch, site, 0);
     swap->blame = (double)swap->recorded->executed.lanes;
     sketch_replace(sketch, swap, &better);
@@ -114,7 +119,7 @@ static bool find_cas_loop(Sketch *sketch)
     const SketchSite *swap = sketch_culprit(sketch);
     if (!swap)
         return false;
-    const Step *update = simple_update(sketch, swap->step, &native);
+    const CodeStep *update = simple_update(sketch, swap->step, &native);
     bool orders_floats = update && !text_equal(native, "atomicAdd") &&
                          ptx_types[update->instruction->types[0]].kind == PTX_KIND_FLOAT;
     Finding *finding = &sketch->finding;

@@ -8,6 +8,8 @@
 #include <inttypes.h>
 #include <math.h>
 
+enum { LEAST_SWITCH_TRIPS = 4 }; // a test that a warp makes no more often is not in a hot loop
+
 static uint64_t constant_arguments(const Sketch *sketch)
 {
     uint64_t mask = 0;
@@ -21,13 +23,13 @@ static uint64_t constant_arguments(const Sketch *sketch)
 // The constant arguments that alone decide a value; none if anything else has a part in it.
 static uint64_t decided_by(const Sketch *sketch, uint32_t value)
 {
-    if (value == CODE_NO_VALUE)
+    if (value == PTX_NO_VALUE)
         return 0;
-    const Value *known = &sketch->code->values.items[value];
-    bool fixed = known->writers.count == 1 &&
-                 !(known->from.traits & (TRAIT_POSITION | TRAIT_LOADED | TRAIT_GRID_SIZE)) &&
-                 !(known->from.parameters & ~constant_arguments(sketch));
-    return fixed ? known->from.parameters : 0;
+    const PtxOrigin *known = &sketch->code->origins->of[value];
+    bool fixed = ptx_writers(sketch->code->values, value).count == 1 &&
+                 !(known->traits & (PTX_FROM_POSITION | PTX_FROM_LOAD | PTX_FROM_GRID_SIZE)) &&
+                 !(known->parameters & ~constant_arguments(sketch));
+    return fixed ? known->parameters : 0;
 }
 
 static PtxType argument_type(const Sketch *sketch, size_t number)
@@ -63,7 +65,8 @@ static uint64_t fold_division(Sketch *sketch, SketchSite *site)
     if ((instruction->opcode != PTX_OP_DIV && instruction->opcode != PTX_OP_REM) ||
         ptx_types[instruction->types[0]].kind == PTX_KIND_FLOAT)
         return 0;
-    uint64_t mask = decided_by(sketch, code_value(sketch->code, site->step, 2));
+    uint64_t mask =
+        decided_by(sketch, ptx_operand_value(sketch->code->values, site->step->index, 2));
     if (!mask)
         return 0;
     // A shift or a multiplication, with a correction for the sign.
@@ -80,12 +83,12 @@ static uint64_t fold_division(Sketch *sketch, SketchSite *site)
 // first product with an argument after `call` is the one by the exponent.
 static uint64_t small_exponent(const Sketch *sketch, const SketchSite *call)
 {
-    enum { REACH = 48, LARGEST_EXPONENT = 16 };
+    enum { REACH = 48 /* instructions */, LARGEST_EXPONENT = 16 };
     const SketchSite *end = call + MIN(REACH, sketch->sites.items + sketch->sites.count - call);
     for (const SketchSite *site = call; site < end; site++) {
         if (site->step->instruction->opcode != PTX_OP_MUL)
             continue;
-        ARRAY_EACH (read, &site->step->reads) {
+        PTX_EACH (read, ptx_reads(sketch->code->values, site->step->index)) {
             uint64_t mask = decided_by(sketch, *read);
             if (!mask)
                 continue;
@@ -122,17 +125,20 @@ static bool blame_tests(Sketch *sketch, uint64_t mask)
     ARRAY_EACH (site, &sketch->sites) {
         PtxOpcode opcode = site->step->instruction->opcode;
         if ((opcode != PTX_OP_BRA && opcode != PTX_OP_BRX && opcode != PTX_OP_SELP) ||
-            !(site->step->inputs.parameters & mask) || !site->step->reads.count)
+            !(site->step->inputs->parameters & mask) ||
+            !ptx_reads(sketch->code->values, site->step->index).count)
             continue;
-        const Step *test =
-            code_source(sketch->code, site->step->reads.items[site->step->reads.count - 1]);
+        const CodeStep *test = code_source(
+            sketch->code, ptx_reads(sketch->code->values, site->step->index)
+                              .items[ptx_reads(sketch->code->values, site->step->index).count - 1]);
         bool alone = test != NULL;
         if (test)
-            ARRAY_EACH (read, &test->reads)
+            PTX_EACH (read, ptx_reads(sketch->code->values, test->index))
                 alone &= decided_by(sketch, *read) == mask;
         site->blame += (double)site->recorded->executed.warps;
         is_switch |= alone && code_loop(site->step) != PTX_NO_BLOCK &&
-                     site->recorded->executed.warps > 4 * workload_warps(&sketch->group->workload);
+                     site->recorded->executed.warps >
+                         LEAST_SWITCH_TRIPS * workload_warps(&sketch->group->workload);
     }
     return is_switch;
 }

@@ -9,11 +9,11 @@ static bool find_constant_divergence(Sketch *sketch)
         const Counters *counters = &site->cost->counters;
         double requests = counters->constant_requests;
         if (!site->geometry->worst || counters->constant_passes <= requests ||
-            code_is_library_table(&site->step->address))
+            ptx_is_library_table(site->step->address))
             continue;
         const WarpSample *sample = site->geometry->worst;
-        SharedAccess access =
-            access_shared(sample->addresses, sample->mask, MIN(site->recorded->bytes, 16), true);
+        SharedAccess access = access_shared(sample->addresses, sample->mask,
+                                            MIN(site->recorded->bytes, WIDEST_ACCESS_BYTES), true);
         Cost better = {0};
         cost_add_shared(&better, requests, requests * access.wavefronts);
         better.machine.waits[PIPE_SHARED] = site->cost->machine.waits[PIPE_CONSTANT];

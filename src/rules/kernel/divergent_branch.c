@@ -3,6 +3,9 @@
 #include "rules/kernel/shared/arms.h"
 #include "rules/kernel/shared/divergence.h"
 
+// An arm is worth packing if that leaves less than this share of its warps.
+static const double most_warps_left = 0.98;
+
 // The share of an arm's warps that is left once they are packed. Only the warps that split can be
 // merged, and one in each block may have to stay split.
 static double packing_factor(const Sketch *sketch, const SketchSite *branch, const SketchSite *arm)
@@ -10,7 +13,7 @@ static double packing_factor(const Sketch *sketch, const SketchSite *branch, con
     const ExecCount *executed = &branch->recorded->executed;
     double block_warps = (double)divide_up(dim3_volume(sketch->group->workload.block), WARP_SIZE);
     double mergeable = (double)executed->divergent;
-    if (!(branch->step->inputs.traits & TRAIT_GATHERED))
+    if (!(branch->step->inputs->traits & PTX_FROM_GATHER))
         mergeable -= (double)executed->warps / (sketch->has_barriers ? block_warps : WARP_SIZE);
     return MAX(site_fullness(arm) / site_fullness(branch),
                1 - mergeable / (double)arm->recorded->executed.warps);
@@ -19,10 +22,13 @@ static double packing_factor(const Sketch *sketch, const SketchSite *branch, con
 // A test such as `i % n == 0` goes, division and all, once the work is numbered anew.
 static void drop_remainder(Sketch *sketch, const SketchSite *branch)
 {
-    const Step *step = branch->step;
-    for (int depth = 0; depth < 3 && step && step->reads.count; depth++) {
-        step = code_source(sketch->code, step->reads.items[0]);
-        SketchSite *site = step ? sketch_site(sketch, step - sketch->code->steps.items) : NULL;
+    enum { MOST_STEPS = 3 }; // from the remainder to the branch
+    const CodeStep *step = branch->step;
+    for (int depth = 0;
+         depth < MOST_STEPS && step && ptx_reads(sketch->code->values, step->index).count;
+         depth++) {
+        step = code_source(sketch->code, ptx_reads(sketch->code->values, step->index).items[0]);
+        SketchSite *site = step ? sketch_site(sketch, step->index) : NULL;
         if (site && step->instruction->opcode == PTX_OP_REM && !step->makes_data)
             sketch_scale(sketch, site, 0);
     }
@@ -48,7 +54,7 @@ static void pack_arms(Sketch *sketch, SketchSite *branch, Arms *arms)
     for (size_t arm = 0; arm < successors->count; arm++) {
         const SketchSite *first = divergence_block_start(sketch, branch, successors->items[arm]);
         factors[arm] = first ? packing_factor(sketch, branch, first) : 1;
-        gains[arm] = factors[arm] < 0.98;
+        gains[arm] = factors[arm] < most_warps_left;
     }
     if (arms->flow != branch->step->flow)
         *arms = arms_begin(sketch->arena, branch->step->flow);
@@ -110,7 +116,7 @@ static bool find_divergent_branch(Sketch *sketch)
                            "is %s",
                            COUNT(executed->divergent), COUNT(before),
                            COUNT(sketch->workload.cost.machine.warp_instructions));
-    finding->help = branch->step->inputs.traits & TRAIT_GATHERED
+    finding->help = branch->step->inputs->traits & PTX_FROM_GATHER
                         ? "sort or partition the items, so that a warp's lanes take the same path"
                         : "number the work so that whole warps take each path, as `i / 32 % 2` "
                           "does and `i % 2` does not";

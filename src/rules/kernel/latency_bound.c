@@ -62,7 +62,7 @@ static bool find_latency_bound(Sketch *sketch)
         if (site->step->makes_data ||
             (double)site->recorded->executed.warps >= 2 * workload_warps(&sketch->group->workload))
             interleave(sketch, site, !splits);
-    // Code that mostly has independent work still stalls a little.
+    // Even code with much independent work stalls a little, so a third of the cycles must go.
     if (!sketch_culprit(sketch) ||
         estimate(sketch->device, &sketch->workload).warp_cycles > cycles * 2 / 3)
         return false;

@@ -15,7 +15,7 @@ static bool find_local_array(Sketch *sketch)
         // An index that all threads share becomes a constant once the loop is unrolled. Any other
         // costs a column of shared memory for each thread, which never conflicts.
         Cost better = {0};
-        if (site->step->address.traits & TRAIT_THREAD)
+        if (site->step->address->traits & PTX_FROM_THREAD)
             cost_add_shared(&better, requests, requests * MAX(1, site->recorded->bytes / 4.0));
         site->blame = counters->local_load_sectors + counters->local_store_sectors;
         sketch_replace(sketch, site, &better);

@@ -6,8 +6,8 @@
 #include <math.h>
 
 enum {
-    WIDEST_LOAD = 16,
-    LEAST_REUSE = 4, // below this, a tile's halo and barriers eat the gain
+    MOST_REUSE = 1024, // that is believed of a sample, in which every load may be a repeat
+    LEAST_REUSE = 4,   // below this, a tile's halo and barriers eat the gain
 };
 
 static double lane_bytes(const SketchSite *site)
@@ -30,15 +30,16 @@ static double reuse_factor(const Sketch *sketch, const SketchSite *site)
         loaded += lane_bytes(other);
         reloaded += other->cost->counters.reloaded_bytes;
     }
-    return loaded / MAX(loaded - reloaded, loaded / 1024);
+    return loaded / MAX(loaded - reloaded, loaded / MOST_REUSE);
 }
 
+// Whether it is a plain load at a regular address, which is neither strided nor from a table.
 static bool could_be_tiled(const Sketch *sketch, const SketchSite *site, const double *uniform)
 {
     const PtxInstruction *instruction = site->step->instruction;
     return site_is_global_load(site) && instruction->opcode == PTX_OP_LD &&
            !ptx_has(instruction, PTX_MOD_VOLATILE) &&
-           !(site->step->address.traits & (TRAIT_GATHERED | TRAIT_COORDINATE)) &&
+           !(site->step->address->traits & (PTX_FROM_GATHER | PTX_FROM_COORDINATE)) &&
            site->geometry->worst_waste <
                2.0 * WARP_SIZE / MIN(sketch->workload.block.x, WARP_SIZE) &&
            !loads_is_table(sketch, site, uniform);
@@ -52,13 +53,13 @@ static void read_from_tile(Sketch *sketch, SketchSite *site, double factor)
     Cost better = *site->cost;
     cost_drop_repeats(&better, 1 / factor);
     cost_add_shared(&better, requests / factor, requests / factor * wavefronts);
-    // A row's lanes that share an address walk along it together, in merged loads.
+    // Lanes that share an address walk along a row together, so their loads merge into wide ones.
     if (site->geometry->across.regular && !site->geometry->across.bytes)
-        cost_add_shared(&better, requests * bytes / WIDEST_LOAD, requests * bytes / 8);
+        cost_add_shared(&better, requests * bytes / WIDEST_ACCESS_BYTES, requests * bytes / 8);
     else
         cost_add_shared(&better, requests, requests * wavefronts);
     better.machine.waits[PIPE_SHARED] += site->cost->machine.waits[PIPE_GLOBAL];
-    // It still waits for each tile.
+    // The block still waits for each tile to arrive, and then at a barrier.
     better.machine.waits[PIPE_GLOBAL] =
         MIN(site->cost->machine.waits[PIPE_GLOBAL], requests / factor);
     cost_add_instructions(&better, PIPE_BARRIER, better.machine.waits[PIPE_GLOBAL]);

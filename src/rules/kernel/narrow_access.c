@@ -1,5 +1,6 @@
 // narrow-access: a streaming kernel whose threads move too few bytes at a time to keep memory busy.
 // Priced with 2, 4, 8 or 16 items a thread, whichever is fastest.
+#include "device/geometry.h"
 #include "rules/kernel/shared/widening.h"
 
 static bool find_narrow_access(Sketch *sketch)
@@ -8,7 +9,7 @@ static bool find_narrow_access(Sketch *sketch)
     if (!widening_suits(streams))
         return false;
     Sketch before = *sketch;
-    for (uint32_t items = 2; items * streams.narrowest <= WIDEST_ACCESS; items *= 2) {
+    for (uint32_t items = 2; items * streams.narrowest <= WIDEST_ACCESS_BYTES; items *= 2) {
         Sketch attempt = sketch_copy(&before);
         widening_apply(&attempt, items);
         sketch_keep_faster(sketch, &attempt);
@@ -17,6 +18,7 @@ static bool find_narrow_access(Sketch *sketch)
     if (!site)
         return false;
     uint32_t bytes = site->recorded->bytes, items = sketch->items / before.items;
+    // It is a plain mistake only where most items are smaller than a word.
     if (2 * streams.below_word <= streams.streaming)
         sketch->standing = STANDING_TRADE_OFF;
     sketch_show(sketch, site);

@@ -2,6 +2,9 @@
 // they point into distinct buffers. Priced as the value kept in a register.
 #include "rules/kernel/shared/sketch.h"
 
+// An access counts as repeated if this share of its requests repeat the one before.
+static const double least_repeated_share = 0.25;
+
 enum { USUAL_UNROLLING = 4 }; // nvcc's, of a small loop whose trips are not known
 
 // A kernel's global accesses, or only those that write.
@@ -39,10 +42,11 @@ static bool fears_alias(const Sketch *sketch, const SketchSite *site, AccessSet 
                         AccessSet *stores)
 {
     const PtxInstruction *instruction = site->step->instruction;
-    if (!site_is_global(site) || site->cost->counters.repeated_requests < site_requests(site) / 4 ||
+    if (!site_is_global(site) ||
+        site->cost->counters.repeated_requests < least_repeated_share * site_requests(site) ||
         ptx_has(instruction, PTX_MOD_VOLATILE) || ptx_has(instruction, PTX_MOD_NC) ||
         ptx_has(instruction, PTX_MOD_RELAXED) || ptx_has(instruction, PTX_MOD_ACQUIRE) ||
-        (site->step->address.traits & TRAIT_GATHERED && code_loop(site->step) != PTX_NO_BLOCK))
+        (site->step->address->traits & PTX_FROM_GATHER && code_loop(site->step) != PTX_NO_BLOCK))
         return false;
     const ProfileBuffer *buffer = sketch_buffer(sketch, site);
     bool loads = site->recorded->kind == ACCESS_LOAD;

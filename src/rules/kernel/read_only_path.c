@@ -5,7 +5,7 @@
 #include "rules/kernel/shared/moved_loads.h"
 #include "rules/kernel/shared/spread.h"
 
-// The uniform datapath fetches a warp's constants 8 bytes at a time, well ahead of their use.
+// The uniform datapath fetches a warp's constants several bytes at a time, well ahead of their use.
 static bool move_tables(Sketch *sketch)
 {
     double all = loads_requests(sketch), moved = 0;
@@ -16,7 +16,9 @@ static bool move_tables(Sketch *sketch)
         if (site->blame <= 0)
             continue;
         Cost better = {0};
-        cost_add_instructions(&better, PIPE_UNIFORM, site->blame * site->recorded->bytes / 8);
+        cost_add_instructions(&better, PIPE_UNIFORM,
+                              site->blame * site->recorded->bytes /
+                                  sketch->device->uniform_load_bytes);
         sketch_replace(sketch, site, &better);
         moved += site->blame;
     }

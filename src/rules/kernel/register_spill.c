@@ -19,6 +19,7 @@ static bool find_register_spill(Sketch *sketch)
     finding->counted = SAY("%s spill loads and %s spill stores, %s sectors in all",
                            COUNT(cost->machine.spill_loads), COUNT(cost->machine.spill_stores),
                            COUNT(spill_sectors(cost)));
+    // Lifting the cap is the repair if it removes half the spills, and the block still fits an SM.
     OccupancyRequest uncapped = {dim3_volume(sketch->workload.block),
                                  loose ? loose->resources.registers : 0};
     if (!loose || spill_sectors(&loose->cost) > spill_sectors(cost) / 2 ||

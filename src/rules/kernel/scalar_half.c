@@ -12,7 +12,8 @@ static bool find_scalar_half(Sketch *sketch)
 {
     double operations = 0, arithmetic = 0;
     ARRAY_EACH (site, &sketch->sites)
-        if (is_scalar_half(site->step->instruction) && site->step->inputs.traits & TRAIT_POSITION)
+        if (is_scalar_half(site->step->instruction) &&
+            site->step->inputs->traits & PTX_FROM_POSITION)
             operations += (double)site->recorded->executed.warps;
     Streaming streams = widening_survey(sketch);
     if (!operations || streams.narrowest != 2 || !widening_suits(streams))

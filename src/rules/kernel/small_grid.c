@@ -4,6 +4,12 @@
 
 #include <math.h>
 
+// A last wave that is less full than this is a tail.
+static const double tail_share = 0.15;
+// A block for about each SM is a common choice, and may have its reasons. So a grid that covers
+// this share of them is a trade-off.
+static const double common_sm_share = 0.9;
+
 // The trips that a thread makes of its busiest loop. One that neither strides over the grid nor
 // reads a buffer may still have independent trips, as in a Monte Carlo run.
 static double most_trips(const Sketch *sketch)
@@ -88,7 +94,7 @@ static bool find_small_grid(Sketch *sketch)
     uint32_t sms = sketch->device->sm_count;
     // Even within one wave there is a tail, if a few SMs get one block more than the rest.
     double rounds = waves > 1 ? waves : blocks / sms;
-    bool has_tail = rounds > 1 && rounds - floor(rounds) < 0.15;
+    bool has_tail = rounds > 1 && rounds - floor(rounds) < tail_share;
     if (waves < 1 && parallelism_can_split(sketch))
         try_more_blocks(sketch, &before, parallelism_most_split(sketch));
     else if (2 * blocks <= sms && !sketch->has_barriers)
@@ -112,8 +118,7 @@ static bool find_small_grid(Sketch *sketch)
         SAY("%s a launch, where the device holds %s at once",
             text_plural(sketch->arena, llround(blocks), "block", "blocks"), EXACT(blocks / waves));
     finding->at = location_of(sketch->group->launched_at);
-    // A block or a few for each SM is a common choice, and may have its reasons.
-    if (!has_tail && blocks >= 0.9 * sms)
+    if (!has_tail && blocks >= common_sm_share * sms)
         sketch->standing = STANDING_TRADE_OFF;
     return true;
 }

@@ -2,7 +2,9 @@
 // column. Priced as the same accesses with neighbouring lanes on neighbouring elements.
 #include "rules/kernel/shared/spread.h"
 
-// Whether exchanging x and y would mend more accesses than it spoils.
+enum { MENDED_FOR_EACH_SPOILED = 4 }; // requests, for swapping the indices to be worth it
+
+// Whether exchanging x and y would mend far more accesses than it spoils.
 static bool suits_swapping(const Sketch *sketch)
 {
     double mended = 0, spoiled = 0;
@@ -16,7 +18,7 @@ static bool suits_swapping(const Sketch *sketch)
         else if (!tight_down)
             spoiled += site_requests(site);
     }
-    return mended > 4 * spoiled;
+    return mended > MENDED_FOR_EACH_SPOILED * spoiled;
 }
 
 static bool find_uncoalesced_access(Sketch *sketch)

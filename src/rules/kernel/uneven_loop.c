@@ -2,6 +2,9 @@
 // Priced as the same work in warps that stay as full as they came to the loop.
 #include "rules/kernel/shared/divergence.h"
 
+// A loop is uneven if its warps are less than this full, beside those that come to it.
+static const double uneven_fullness = 0.95;
+
 // Sites further before a loop say nothing new about how full its warps come to it.
 enum { LONGEST_LOOK_BACK = 2048 };
 
@@ -40,14 +43,14 @@ static bool find_uneven_loop(Sketch *sketch)
         packed[first - sketch->sites.items] = true;
         double factor = site_fullness(first) / fullness_before(sketch, first, exit);
         LoopSites loop = sketch_loop(sketch, exit, header);
-        for (uint32_t i = loop.first; factor < 0.95 && i < loop.end; i++)
+        for (uint32_t i = loop.first; factor < uneven_fullness && i < loop.end; i++)
             if (code_in_loop(sketch->sites.items[i].step, exit->step->flow, header))
                 exit->blame += divergence_pack(sketch, &sketch->sites.items[i], factor, false);
     }
     const SketchSite *exit = sketch_culprit(sketch);
     if (!exit)
         return false;
-    // Sorting the work makes no thread's share shorter.
+    // Sorting the work shortens no thread, so the longest block stays as long while the mean falls.
     double after = sketch->workload.cost.machine.warp_instructions;
     Imbalance *imbalance = &sketch->workload.imbalance;
     imbalance->longest = (imbalance->longest + 1) * before / MAX(after, 1) - 1;

@@ -2,7 +2,10 @@
 // launch call. Priced as the loop without the waits or, if that gains too little, as a CUDA graph.
 #include "rules/program/shared/review.h"
 
-enum { MANY_LAUNCHES = 16 }; // from one line, for it to count as a loop
+enum {
+    MANY_LAUNCHES = 16,     // from one line, for it to count as a loop
+    SHORT_KERNEL_CALLS = 2, // a kernel is short if it takes less time than this many launch calls
+};
 
 static bool is_repeated_launch(const Event *event)
 {
@@ -100,9 +103,9 @@ static void report_loop(Review *review, const EventNumbers *cause, const uint64_
                        .help = "give each launch more work, or capture the loop in a CUDA graph"};
     repair_loop(review, cause, between, true);
     review_price(review, &finding);
-    // A graph makes the program more rigid.
+    // A graph makes the program more rigid, so it is a trade-off.
     finding.level = finding_level(finding_speedup(&finding), true);
-    if (kernels_us < 2 * (double)launches * review->device->launch_call_us)
+    if (kernels_us < SHORT_KERNEL_CALLS * (double)launches * review->device->launch_call_us)
         review_report(review, finding, cause);
 }
 

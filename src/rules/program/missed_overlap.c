@@ -2,6 +2,9 @@
 // one stream. Priced as the same work cut into stages, each on a stream of its own.
 #include "rules/program/shared/review.h"
 
+// Work that takes less than this share of its time in series overlaps already.
+static const double least_serial_share = 0.95;
+
 enum {
     STAGES = 8,
     SMALLEST_STAGED_COPY = 1 << 16, // a smaller one is a table or a count, sent once for all stages
@@ -115,10 +118,9 @@ static void find_missed_overlap(Review *review)
             .before_us = review_touched_us(review),
             .after_us = (double)passes * staged_us(review, cause, passes)};
         review_forget_changes(review);
-        // Work that overlaps already would only be cut finer.
         double serial_us =
             busy_us[ENGINE_UPLOAD] + busy_us[ENGINE_KERNELS] + busy_us[ENGINE_DOWNLOAD];
-        if (finding.before_us >= 0.95 * serial_us)
+        if (finding.before_us >= least_serial_share * serial_us)
             review_report(review, finding, cause);
     }
 }

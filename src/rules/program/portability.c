@@ -5,6 +5,9 @@
 #include "rules/rule.h"
 #include "support/text.h"
 
+// A gain that only just misses a warning is no disagreement: it must be this many times smaller.
+static const double disagreement = 4;
+
 static const Finding *counterpart(const Findings *findings, const Finding *finding)
 {
     ARRAY_EACH (other, findings)
@@ -41,9 +44,8 @@ static void compare(Arena *arena, const Finding *finding, const FindingsByDevice
         const Finding *other = counterpart(all->findings[i], finding);
         bool warned = other && other->level == LEVEL_WARNING;
         double speedup = other ? finding_speedup(other) : 1;
-        // A gain that only just misses the threshold is no disagreement.
         differs |= warned ? !same_repair(&other->repair, &finding->repair)
-                          : 4 * (speedup - 1) < finding_speedup(finding) - 1;
+                          : disagreement * (speedup - 1) < finding_speedup(finding) - 1;
         ARRAY_PUSH(arena, &gains, arena_format(arena, "%.2fx on %s", speedup, device));
         ARRAY_PUSH(arena, &advice,
                    arena_format(arena, "on %s, %s", device,

@@ -2,6 +2,11 @@
 // copy for each run.
 #include "rules/program/shared/review.h"
 
+enum {
+    SMALL_COPY_CALLS = 4, // a copy is small if its bytes take less time than this many calls
+    SHORTEST_RUN = 4,     // on average; two or three arrays that go together are not worth packing
+};
+
 // Counts, for each event, the occurrences that came straight after another copy the same way.
 static uint64_t *count_followers(Review *review)
 {
@@ -12,10 +17,9 @@ static uint64_t *count_followers(Review *review)
         Engine engine = timeline_engine(&event->call);
         if (engine == ENGINE_NONE)
             continue;
-        // Small means that its bytes take less time than a few calls.
         bool small = event->call.kind == EVENT_COPY && !event->call.in_graph &&
                      !review->claimed[at.event] &&
-                     event_each_us(event) < 4 * review->device->copy_call_us;
+                     event_each_us(event) < SMALL_COPY_CALLS * review->device->copy_call_us;
         if (small && last != NO_EVENT &&
             timeline_engine(&review_event(review, last)->call) == engine) {
             followers[at.event]++;
@@ -36,8 +40,7 @@ static void find_small_copies(Review *review)
         uint64_t batches = copies.count;
         ARRAY_EACH (number, cause)
             batches -= followers[*number];
-        // Two or three arrays that go together are not worth packing.
-        if (copies.count < MANY_COPIES || copies.count < 4 * batches)
+        if (copies.count < MANY_COPIES || copies.count < SHORTEST_RUN * batches)
             continue;
         // A follower's bytes still move, but as part of the copy before: no call, and no wait.
         ARRAY_EACH (number, cause) {

@@ -1,7 +1,7 @@
-// What the analysis of PTX says about where values come from.
+// What each instruction of a kernel is found to be for.
 #include "../testing.h"
 
-#include "rules/code.h"
+#include "rules/kernel/shared/code.h"
 
 static Arena arena;
 
@@ -30,31 +30,19 @@ static const Code *analyse(const char *body)
     return code_analyse(&arena, listing);
 }
 
-static const Step *step_of(const Code *code, const char *mnemonic)
+static const CodeStep *step_of(const Code *code, const char *mnemonic)
 {
     ARRAY_EACH (step, &code->steps)
-        if (step->instruction && !strcmp(step->instruction->mnemonic, mnemonic))
+        if (!strcmp(step->instruction->mnemonic, mnemonic))
             return step;
     fail_msg("no %s", mnemonic);
     return code->steps.items;
 }
 
-TEST(an_index_is_gathered_only_if_threads_load_different_ones)
-{
-    const Code *code = analyse("ld.global.u32 %r2, [%a1]; mad.wide.u32 %a2, %r2, 4, %a0;"
-                               "st.global.u32 [%a2], %r0;"
-                               "ld.global.s32 %r3, [%a0]; mad.wide.u32 %a3, %r3, 4, %a1;"
-                               "st.global.s32 [%a3], %r0;");
-    assert_true(step_of(code, "st.global.u32")->address.traits & TRAIT_GATHERED);
-    assert_int_equal(step_of(code, "st.global.s32")->address.traits, TRAIT_LOADED | TRAIT_THREAD_X);
-    assert_int_equal(step_of(code, "st.global.s32")->inputs.parameters, 2);
-}
-
-TEST(an_address_knows_its_variable_and_is_told_from_data)
+TEST(an_address_is_told_from_data)
 {
     const Code *code = analyse("mov.u32 %r2, tile; add.u32 %r3, %r2, %r1; neg.f32 %f1, %f0;"
                                "st.shared.f32 [%r3], %f1;");
-    assert_string_equal(step_of(code, "st.shared.f32")->address.variable->name, "tile");
     assert_true(step_of(code, "neg.f32")->makes_data);
     assert_false(step_of(code, "add.u32")->makes_data);
     assert_true(step_of(code, "mad.wide.u32")->makes_address);
@@ -90,8 +78,7 @@ TEST(promotion_is_double_arithmetic_that_a_literal_starts_and_a_float_ends)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(an_index_is_gathered_only_if_threads_load_different_ones),
-        cmocka_unit_test(an_address_knows_its_variable_and_is_told_from_data),
+        cmocka_unit_test(an_address_is_told_from_data),
         cmocka_unit_test(promotion_is_double_arithmetic_that_a_literal_starts_and_a_float_ends),
     };
     int failures = cmocka_run_group_tests(tests, NULL, NULL);

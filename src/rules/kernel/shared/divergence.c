@@ -36,7 +36,7 @@ bool site_ends_varying_loop(const SketchSite *site)
 {
     return ptx_class(site->step->instruction) == PTX_CLASS_CONTROL && site_leaves_loop(site) &&
            !site->step->in_library &&
-           (site->step->inputs.traits & TRAIT_THREAD || site_diverges(site));
+           (site->step->inputs->traits & PTX_FROM_THREAD || site_diverges(site));
 }
 
 bool site_guards_loop(const SketchSite *branch, const SketchSite *exit)

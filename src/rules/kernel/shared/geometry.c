@@ -80,7 +80,7 @@ static double waste(const ProfileSite *site, const WarpSample *sample)
 {
     if (site->space == PTX_CONST)
         return access_collisions(sample->addresses, sample->mask).distinct;
-    uint32_t bytes = MIN(site->bytes, 16);
+    uint32_t bytes = MIN(site->bytes, WIDEST_ACCESS_BYTES);
     if (site->space == PTX_SHARED) {
         SharedAccess access =
             access_shared(sample->addresses, sample->mask, bytes, site->kind == ACCESS_LOAD);

@@ -1,6 +1,9 @@
 // The math library's functions as nvcc inlines them: the constant that gives each away, and its
-// length.
+// length. These describe nvcc's library, and not a card.
 #include "rules/kernel/shared/math_calls.h"
+
+// Calls are taken to be at most this share of their line, since it also does something with them.
+static const double most_of_a_line = 0.97;
 
 static const struct {
     uint32_t signature;  // the bits of a float
@@ -20,7 +23,7 @@ MathCall math_call_at(const Sketch *sketch, const SketchSite *site)
         return MATH_NONE;
     for (uint32_t operand = 1; operand < instruction->operand_count; operand++) {
         uint64_t bits;
-        if (!code_literal(sketch->code, site->step, operand, &bits))
+        if (!ptx_literal(sketch->code->values, site->step->index, operand, &bits))
             continue;
         for (MathCall call = MATH_NONE + 1; call < COUNT_OF(functions); call++)
             if (functions[call].signature == bits)
@@ -34,6 +37,7 @@ const ShortForm **math_no_replacements(const Sketch *sketch)
     return ARENA_ARRAY(sketch->arena, const ShortForm *, sketch->sites.count + 1);
 }
 
+// Whether a site on a call's line could be part of the call, and not of the user's own statement.
 static bool may_belong_to_call(const SketchSite *site)
 {
     const PtxInstruction *instruction = site->step->instruction;
@@ -66,7 +70,7 @@ void math_replace_calls(Sketch *sketch, const ShortForm **replacements)
             cost_add_instructions(&added, PIPE_SPECIAL, warps * replacements[i]->special);
             replacements[i] = NULL;
         }
-        double share = MIN(in_calls / MAX(on_line, 1), 0.97);
+        double share = MIN(in_calls / MAX(on_line, 1), most_of_a_line);
         for (size_t i = call->first_on_line; i < count; i = sites[i].next_on_line)
             if (may_belong_to_call(&sites[i]))
                 sketch_scale(sketch, &sites[i], 1 - share);

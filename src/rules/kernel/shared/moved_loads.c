@@ -2,10 +2,6 @@
 // load no longer needs.
 #include "rules/kernel/shared/moved_loads.h"
 
-enum {
-    CONSTANT_CACHE_BYTES = 8192
-}; // the working set that the Programming Guide gives for every SM
-
 double loads_requests(const Sketch *sketch)
 {
     return MAX(sketch->workload.cost.counters.global_load_requests, 1);
@@ -27,11 +23,12 @@ bool loads_is_table(const Sketch *sketch, const SketchSite *site, const double *
     if (!site_is_global_load(site) || !buffer || buffer->written ||
         site->cost->counters.uniform_requests < site_requests(site))
         return false;
-    if (buffer->size <= CONSTANT_CACHE_BYTES)
+    uint32_t room = sketch->device->constant_working_set_bytes;
+    if (buffer->size <= room)
         return true;
-    return !(site->step->address.traits & (TRAIT_POSITION | TRAIT_LOADED)) &&
-           uniform[site->recorded->buffer] <=
-               CONSTANT_CACHE_BYTES * workload_warps(&sketch->group->workload);
+    // Of a larger buffer, it may read a small part that is the same for the whole grid.
+    return !(site->step->address->traits & (PTX_FROM_POSITION | PTX_FROM_LOAD)) &&
+           uniform[site->recorded->buffer] <= room * workload_warps(&sketch->group->workload);
 }
 
 void loads_drop_addressing(Sketch *sketch, double share)

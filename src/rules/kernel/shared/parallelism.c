@@ -17,7 +17,7 @@ bool parallelism_leaves_sms_idle(const Sketch *sketch)
 static bool strides(const SketchSite *site)
 {
     return code_loop(site->step) != PTX_NO_BLOCK &&
-           (site->step->address.traits | site->step->inputs.traits) & TRAIT_GRID_SIZE;
+           (site->step->address->traits | site->step->inputs->traits) & PTX_FROM_GRID_SIZE;
 }
 
 bool parallelism_strides_over_grid(const Sketch *sketch)

@@ -2,10 +2,6 @@
 // go, and divisions and library calls also get shorter.
 #include "rules/kernel/shared/precision.h"
 
-// The share of a double operation's instructions that the float one takes, as nvcc compiles them
-// for sm_90.
-static const double division_share = 0.7, library_share = 0.4;
-
 static void move_pipe(MachineCounts *machine, MachinePipe from, MachinePipe to)
 {
     machine->warps[to] += machine->warps[from];
@@ -39,12 +35,12 @@ double precision_use_float(Sketch *sketch, bool (*is_double)(const SketchSite *s
         move_pipe(machine, PIPE_CONVERT64, PIPE_CONVERT);
         machine->flops32 += machine->flops64;
         machine->flops64 = machine->fp64_threads = 0;
-        if (changes_precision(instruction) || code_is_library_table(&site->step->address))
+        if (changes_precision(instruction) || ptx_is_library_table(site->step->address))
             better = (Cost){0};
         else if (ptx_class(instruction) == PTX_CLASS_MATH)
-            cost_scale(&better, division_share);
+            cost_scale(&better, sketch->device->float_division_share);
         else if (site->step->in_library)
-            cost_scale(&better, library_share);
+            cost_scale(&better, sketch->device->float_library_share);
         sketch_replace(sketch, site, &better);
     }
     return removed;

@@ -11,18 +11,18 @@ enum { FAR_BYTES = 1 << 20 }; // for a stride that the samples could not show
 static bool strides_of(const SketchSite *site, int64_t *across, int64_t *down)
 {
     const Geometry *geometry = site->geometry;
-    uint32_t traits = site->step->address.traits;
+    uint32_t traits = site->step->address->traits;
     int64_t bytes = site->recorded->bytes;
     if (!geometry->worst || (geometry->across.seen && !geometry->across.regular) ||
         (geometry->down.seen && !geometry->down.regular))
         return false;
-    *down = traits & (TRAIT_THREAD_Y | TRAIT_BLOCK_Y) ? FAR_BYTES : 0;
+    *down = traits & (PTX_FROM_THREAD_Y | PTX_FROM_BLOCK_Y) ? FAR_BYTES : 0;
     if (geometry->down.seen)
         *down = geometry->down.bytes;
     // In blocks one thread wide, x is taken to run along a row unless y does.
-    *across = !(traits & (TRAIT_THREAD_X | TRAIT_BLOCK_X)) ? 0
-              : llabs(*down) == bytes                      ? FAR_BYTES
-                                                           : bytes;
+    *across = !(traits & (PTX_FROM_THREAD_X | PTX_FROM_BLOCK_X)) ? 0
+              : llabs(*down) == bytes                            ? FAR_BYTES
+                                                                 : bytes;
     if (geometry->across.seen)
         *across = geometry->across.bytes;
     return true;
@@ -34,8 +34,8 @@ static GlobalAccess first_warp(const SketchSite *site, Dim3 block, int64_t acros
     for (uint32_t lane = 0; lane < WARP_SIZE; lane++)
         addresses[lane] = (UINT64_C(1) << 40) + lane % block.x * across + lane / block.x * down;
     GlobalAccess access;
-    access_global(addresses, UINT32_MAX >> (WARP_SIZE - lanes), MIN(site->recorded->bytes, 16),
-                  &access);
+    access_global(addresses, UINT32_MAX >> (WARP_SIZE - lanes),
+                  MIN(site->recorded->bytes, WIDEST_ACCESS_BYTES), &access);
     return access;
 }
 

@@ -5,7 +5,7 @@ bool site_is_global(const SketchSite *site)
 {
     return site->recorded->bytes && site->recorded->space == PTX_GLOBAL &&
            site_requests(site) > 0 && site->step->instruction->opcode != PTX_OP_WMMA &&
-           !code_is_library_table(&site->step->address);
+           !ptx_is_library_table(site->step->address);
 }
 
 bool site_is_global_load(const SketchSite *site)

@@ -2,12 +2,12 @@
 // it, and what it costs with the repairs made so far.
 #pragma once
 
-#include "rules/code.h"
+#include "rules/kernel/shared/code.h"
 #include "rules/kernel/shared/geometry.h"
 
 typedef struct SketchSite {
     const ProfileSite *recorded;
-    const Step *step;
+    const CodeStep *step;
     const Geometry *geometry;
     const Cost *cost; // as its sketch has it now
     double blame;     // its part in the cause, in any unit; the rule sets it

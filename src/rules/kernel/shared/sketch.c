@@ -24,16 +24,16 @@ static void link_lines(Sketch *sketch)
     }
 }
 
-static LoopSites *loop_at(const Sketch *sketch, const Step *step, uint32_t header)
+static LoopSites *loop_at(const Sketch *sketch, const CodeStep *step, uint32_t header)
 {
     return &sketch->loops[step->start + step->flow->blocks.items[header].first];
 }
 
 static void index_site(Sketch *sketch, const SketchSite *site)
 {
-    const Step *step = site->step;
+    const CodeStep *step = site->step;
     uint32_t place = site - sketch->sites.items;
-    bool is_barrier = code_is_barrier(step->instruction);
+    bool is_barrier = ptx_is_block_barrier(step->instruction);
     sketch->has_barriers |= is_barrier;
     for (uint32_t header = code_loop(step); header != PTX_NO_BLOCK;
          header = step->flow->blocks.items[header].outer_loop) {
@@ -96,7 +96,8 @@ Bound sketch_bound(const Sketch *sketch)
 // Rules try the smallest change first, so a later attempt must be clearly better.
 bool sketch_keep_faster(Sketch *best, const Sketch *attempt)
 {
-    bool is_faster = sketch_us(attempt) * 1.01 < sketch_us(best);
+    const double least_speedup = 1.01;
+    bool is_faster = sketch_us(attempt) * least_speedup < sketch_us(best);
     if (is_faster)
         *best = *attempt;
     return is_faster;
@@ -248,7 +249,7 @@ void sketch_show(Sketch *sketch, const SketchSite *site)
         finding->subject = SOURCE_LOCAL_ACCESS;
     else
         finding->subject = reads ? SOURCE_GLOBAL_READ : SOURCE_GLOBAL_WRITE;
-    finding->subject_name = variable_name(sketch->arena, site->step->address.variable);
+    finding->subject_name = variable_name(sketch->arena, site->step->address->variable);
 }
 
 Location location_of(ProfileLine line)

@@ -4,6 +4,11 @@
 
 #include "device/access.h"
 
+// An access is tight if less than this share of its sectors are needless.
+static const double least_excess_share = 0.01;
+// An irregular access may touch this many times the sectors that it needs, and one more a request.
+static const double irregular_sectors = 1.5;
+
 // A longer stride is a row of a matrix, and the remedy is to swap indices.
 enum { LARGEST_RECORD = 256 };
 
@@ -14,7 +19,8 @@ static bool has_neighbour(const Sketch *sketch, const SketchSite *site, uint64_t
                              1, distance);
 }
 
-// Scattered indices matter once the data misses in L1 many times over, or comes from DRAM again.
+// Scattered indices matter once the buffer outgrows half of L1, and its sectors are touched, or
+// come from DRAM, more than twice over.
 static bool is_refetched(const Sketch *sketch, const SketchSite *site)
 {
     const ProfileBuffer *buffer = sketch_buffer(sketch, site);
@@ -40,13 +46,15 @@ bool spread_walks_alone(const SketchSite *site)
 // Whether the index is loaded anew on each trip of the access's loop, as in x[column[j]].
 static bool index_is_loaded_in_loop(const Sketch *sketch, const SketchSite *site)
 {
-    const Step *step = code_source(sketch->code, site->step->base);
-    for (int depth = 0; step && depth < 8; depth++) {
+    enum { MOST_STEPS = 8 }; // from the load of the index to the address
+    const CodeStep *step =
+        code_source(sketch->code, ptx_base(sketch->code->values, site->step->index));
+    for (int depth = 0; step && depth < MOST_STEPS; depth++) {
         if (ptx_class(step->instruction) == PTX_CLASS_MEMORY)
             return code_loop(step) == code_loop(site->step);
-        uint32_t gathered = CODE_NO_VALUE;
-        ARRAY_EACH (read, &step->reads)
-            if (sketch->code->values.items[*read].from.traits & TRAIT_GATHERED)
+        uint32_t gathered = PTX_NO_VALUE;
+        PTX_EACH (read, ptx_reads(sketch->code->values, step->index))
+            if (sketch->code->origins->of[*read].traits & PTX_FROM_GATHER)
                 gathered = *read;
         step = code_source(sketch->code, gathered);
     }
@@ -55,14 +63,14 @@ static bool index_is_loaded_in_loop(const Sketch *sketch, const SketchSite *site
 
 static SectorSpread classify_irregular(const Sketch *sketch, const SketchSite *site)
 {
-    uint32_t traits = site->step->address.traits;
+    uint32_t traits = site->step->address->traits;
     const ProfileBuffer *buffer = sketch_buffer(sketch, site);
-    if (traits & TRAIT_GATHERED &&
+    if (traits & PTX_FROM_GATHER &&
         (!spread_walks_alone(site) || index_is_loaded_in_loop(sketch, site)))
         return is_refetched(sketch, site) ? SPREAD_GATHERED : SPREAD_TIGHT;
-    if (site_sectors(site) < 1.5 * site_ideal_sectors(site) + site_requests(site))
+    if (site_sectors(site) < irregular_sectors * site_ideal_sectors(site) + site_requests(site))
         return SPREAD_TIGHT;
-    if (traits & TRAIT_COORDINATE && site_is_global_load(site) && buffer && !buffer->written)
+    if (traits & PTX_FROM_COORDINATE && site_is_global_load(site) && buffer && !buffer->written)
         return SPREAD_RESAMPLED;
     return SPREAD_STRIDED;
 }
@@ -72,18 +80,18 @@ SectorSpread spread_classify(const Sketch *sketch, const SketchSite *site)
     if (!site_is_global(site))
         return SPREAD_TIGHT;
     const Geometry *geometry = site->geometry;
-    uint32_t traits = site->step->address.traits;
+    uint32_t traits = site->step->address->traits;
     uint64_t stride = stride_size(geometry->across);
     double excess = site_sectors(site) - site_ideal_sectors(site);
     bool contiguous = geometry->across.regular && stride <= site->recorded->bytes;
-    if (contiguous && traits & TRAIT_GATHERED)
+    if (contiguous && traits & PTX_FROM_GATHER)
         return is_refetched(sketch, site) ? SPREAD_GATHERED : SPREAD_TIGHT;
-    if (excess < 0.01 * site_sectors(site))
+    if (excess < least_excess_share * site_sectors(site))
         return SPREAD_TIGHT;
-    if (traits & TRAIT_COORDINATE || !geometry->worst || geometry->worst_waste <= 1)
+    if (traits & PTX_FROM_COORDINATE || !geometry->worst || geometry->worst_waste <= 1)
         return classify_irregular(sketch, site);
     if (geometry->across.regular && !contiguous) {
-        bool has_rows = traits & TRAIT_GATHERED && code_loop(site->step) != PTX_NO_BLOCK;
+        bool has_rows = traits & PTX_FROM_GATHER && code_loop(site->step) != PTX_NO_BLOCK;
         if (has_rows && index_is_loaded_in_loop(sketch, site))
             return classify_irregular(sketch, site);
         bool records = !has_rows && stride <= LARGEST_RECORD && has_neighbour(sketch, site, stride);

@@ -4,12 +4,15 @@
 
 #include "device/access.h"
 
+// Widening suits a kernel if this share of its requests stream.
+static const double least_streaming_share = 0.75;
+
 // The bytes from one thread's item to the next, if a warp streams through them; else 0.
 static uint32_t item_bytes(const SketchSite *site)
 {
     Stride across = site->geometry->across;
     if (!site_is_global(site) || !across.regular || across.bytes <= 0 ||
-        site->step->address.traits & TRAIT_GATHERED)
+        site->step->address->traits & PTX_FROM_GATHER)
         return 0;
     bool packed = across.bytes == site->recorded->bytes || across.bytes < WORD_BYTES;
     return packed ? (uint32_t)across.bytes : 0;
@@ -18,7 +21,7 @@ static uint32_t item_bytes(const SketchSite *site)
 static void widen_access(Sketch *sketch, SketchSite *site, uint32_t items)
 {
     // An item that is wide already takes several accesses.
-    double merged = MIN(items, MAX(1, WIDEST_ACCESS / (item_bytes(site) * sketch->items)));
+    double merged = MIN(items, MAX(1, WIDEST_ACCESS_BYTES / (item_bytes(site) * sketch->items)));
     Cost better = *site->cost;
     Counters *counters = &better.counters;
     double waits = better.machine.waits[PIPE_GLOBAL], in_flight = better.machine.global_load_bytes;
@@ -51,8 +54,8 @@ void widening_apply(Sketch *sketch, uint32_t items)
     ARRAY_EACH (site, &sketch->sites) {
         if (!item_bytes(site))
             continue;
-        strides |=
-            code_loop(site->step) != PTX_NO_BLOCK && site->step->address.traits & TRAIT_GRID_SIZE;
+        strides |= code_loop(site->step) != PTX_NO_BLOCK &&
+                   site->step->address->traits & PTX_FROM_GRID_SIZE;
         per_item = MAX(per_item, site->recorded->executed.warps);
         widen_access(sketch, site, items);
     }
@@ -68,7 +71,7 @@ void widening_apply(Sketch *sketch, uint32_t items)
 
 Streaming widening_survey(const Sketch *sketch)
 {
-    Streaming streams = {.narrowest = WIDEST_ACCESS};
+    Streaming streams = {.narrowest = WIDEST_ACCESS_BYTES};
     ARRAY_EACH (site, &sketch->sites) {
         if (!site_is_global(site))
             continue;
@@ -85,5 +88,5 @@ Streaming widening_survey(const Sketch *sketch)
 
 bool widening_suits(Streaming streams)
 {
-    return streams.streaming > 0 && streams.streaming >= 0.75 * streams.all;
+    return streams.streaming > 0 && streams.streaming >= least_streaming_share * streams.all;
 }

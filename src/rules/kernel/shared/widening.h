@@ -4,7 +4,7 @@
 
 #include "rules/kernel/shared/sketch.h"
 
-enum { WIDEST_ACCESS = 16, WORD_BYTES = 4 };
+enum { WORD_BYTES = 4 };
 
 // How much of a kernel's global traffic streams: neighbouring lanes on neighbouring items.
 typedef struct Streaming {
