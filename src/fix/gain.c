@@ -2,7 +2,7 @@
 // finding has no kernel, and of every other kernel.
 #include "fix/gain.h"
 
-#include "profile/timeline.h"
+#include "profile/log_summary.h"
 #include "support/bits.h"
 #include "support/text.h"
 

@@ -6,8 +6,8 @@
 #pragma once
 
 #include "device/occupancy.h"
+#include "profile/log_summary.h"
 #include "profile/profile.h"
-#include "profile/timeline.h"
 #include "report/named_counters.h"
 #include "rules/finding.h"
 #include "support/map.h"

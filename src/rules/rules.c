@@ -3,7 +3,7 @@
 #include "rules/rules.h"
 
 #include "process/watchdog.h"
-#include "profile/timeline.h"
+#include "profile/log_summary.h"
 #include "rules/kernel_rules.h"
 #include "rules/program_rules.h"
 #include "rules/registry.h"

@@ -6,8 +6,8 @@
 //  3. It words the finding, and reports it.
 #pragma once
 
+#include "model/timeline.h"
 #include "profile/profile.h"
-#include "profile/timeline.h"
 #include "rules/rule.h"
 #include "support/bits.h"
 #include "support/text.h"

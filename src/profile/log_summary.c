@@ -1,6 +1,6 @@
 // Plays an event log through a Timeline. If there are too many spans to keep, a first pass finds
 // the total time, by which the second judges which repeats of an event are close enough to merge.
-#include "profile/timeline.h"
+#include "profile/log_summary.h"
 
 enum { FOLDS_ACROSS = 100 }; // repeats are close if the gap is under this part of the whole
 
