@@ -174,11 +174,3 @@ bool session_decode(Session *session, SessionKernel *kernel, Error *error)
     record->seen = ARENA_ARRAY(arena, SiteRecord, record->sites.all.count);
     return true;
 }
-
-void session_note_write(Session *session, uint64_t address, uint64_t size)
-{
-    announce_copy(session->observers,
-                  &(HostWrite){.to = {memory_find(session->settings.memory, address),
-                                      {address, address + size}},
-                               .stays_in_l2 = true});
-}

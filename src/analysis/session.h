@@ -64,8 +64,6 @@ bool session_decode(Session *session, SessionKernel *kernel, Error *error);
 // On failure the message names the kernel and the user's line, and what ran is still recorded.
 bool session_launch(Session *session, SessionKernel *kernel, const SessionLaunch *request,
                     SessionResult *result, Error *error);
-// GOING AWAY: use announce_copy.
-void session_note_write(Session *session, uint64_t address, uint64_t size);
 
 // A profile of what has run so far, with no logs or problems. It does not refer to the session.
 // `with_variants` runs ptxas for the what-if assemblies: leave it off in a checkpoint or a crash.

@@ -1,8 +1,8 @@
-// The host side of a profile: what one process asked of its GPUs, in order.
+// The event log is the host side of a profile: what one process asked of its GPUs, in order.
 //
 // A program that runs for long repeats itself, so the log keeps each distinct call once, with
 // totals, and the order as folded runs of calls. A million launches from a loop take a few hundred
-// bytes. Which results were wasted is worked out as the program runs (observe/dataflow.h), so
+// bytes. Which results were wasted is worked out as the program runs (in observe/dataflow/), so
 // calls name no buffer, and two that differ only in their addresses are the same call.
 #pragma once
 
@@ -12,13 +12,14 @@
 
 #include <stdint.h>
 
+// A place in the host code that calls the runtime.
 typedef struct HostSite {
     const char *call; // the runtime function, such as "cudaMemcpy"
     const char *file; // null if the program has no line table
     uint32_t line;
 } HostSite;
 
-// What dataflow found about single occurrences of a call.
+// What the dataflow observer found about single occurrences of a call.
 typedef enum Verdict {
     VERDICT_UNUSED,     // nothing read its result
     VERDICT_REPEATED,   // a copy to where the same bytes had been copied already
@@ -30,15 +31,16 @@ typedef enum Verdict {
     VERDICT_COUNT,
 } Verdict;
 
+// A distinct call, with totals over its occurrences.
 typedef struct Event {
     Call call;
     uint64_t count;                   // occurrences
     double device_us;                 // their time on the device, summed
     double saved_by_fusing_us;        // of that, spent on what a fused kernel keeps in registers
     uint64_t verdicts[VERDICT_COUNT]; // how many occurrences drew each
-    // Other events, by number; of the latest occurrence to have one.
-    uint32_t original;   // the copy that made this one needless
-    uint32_t host_first; // the first copy to use the same pageable buffer
+    // Other events, by number. Each is this event's own number if there is no such other.
+    uint32_t original;   // the copy that last made this one needless
+    uint32_t host_first; // the earliest copy that used one of the same pageable buffers
 } Event;
 
 // Events `first` to `first + length - 1` in turn, `repeats` times over.
@@ -64,8 +66,8 @@ typedef ARRAY(EventLog) EventLogs; // a profile has one for each process
 // Each returns the number of an equal entry, adding it if there is none. Strings are copied.
 uint32_t events_site(Arena *arena, EventLog *log, HostSite site);
 uint32_t events_kernel(Arena *arena, EventLog *log, const char *symbol);
-// Records one occurrence, in the order the host made the calls. For the modelled time of anything
-// but a launch, see timeline_device_us.
+// Records one occurrence, in the order the host made the calls, and returns its event's number. For
+// the modelled time of anything but a launch, see timeline_device_us.
 uint32_t events_add(Arena *arena, EventLog *log, const Call *call, double device_us);
 
 // `for (EventCursor at = {log}; events_next(&at);)` visits every occurrence in order.

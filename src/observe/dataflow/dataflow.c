@@ -1,31 +1,36 @@
+// The observer that follows data through a running program. It adds each copy, memset and launch to
+// the event log, with verdicts: a result that nothing read, a copy that changed nothing, launches
+// that could have been one kernel. Whenever it cannot tell, it gives no verdict.
+//
 // Each buffer remembers two short lists of ranges. "Unread" ones were written and not read since:
 // they are wasted if overwritten or freed first. "Mirrors" were copied to or from the host and not
 // written since: copying them again changes nothing. A full list forgets its oldest entry, which
 // can lose a verdict but never invents one.
-#include "observe/dataflow.h"
+#include "observe/dataflow/footprint.h"
+#include "observe/dataflow/host_buffers.h"
+#include "observe/observer.h"
 
-#include "observe/footprint.h"
-#include "observe/host_buffers.h"
-
+#include <assert.h>
 #include <math.h>
 
 enum {
-    REMEMBERED = 16,
-    SAMPLED_LAUNCHES = 8,    // from each host line; later ones reuse the answer
-    SMALLEST_MIRROR = 64,    // below this it is a flag or a count, which may or may not change
-    LARGEST_TABLE = 1 << 16, // that every stage of a pipeline could share
+    REMEMBERED = 16,         // ranges in each of a buffer's lists
+    SAMPLED_LAUNCHES = 8,    // from each host line, whose threads are compared for fusing
+    SMALLEST_MIRROR = 64,    // bytes; less is a flag or a count, which may or may not change
+    LARGEST_TABLE = 1 << 16, // bytes that a streaming launch may read again and again
 };
 
 // What one call wrote, perhaps into several buffers.
-typedef struct Result {
-    uint32_t event, pieces;
+typedef struct CallResult {
+    uint32_t event;
+    uint32_t pieces; // references to it; when the last goes, it gets its verdict
     bool used;
-    struct Result *next_free;
-} Result;
+    struct CallResult *next_free;
+} CallResult;
 
 typedef struct Unread {
     Range range;
-    Result *result;
+    CallResult *result;
 } Unread;
 
 typedef struct Mirror {
@@ -43,31 +48,42 @@ typedef struct BufferFlow {
 typedef struct Launched {
     Footprint *footprint;
     const BufferUses *uses; // null once anything else has touched device memory
+    bool sampled;           // its footprint knows which threads touched what
     Call call;
-    DataLaunch launch;
-    bool sampled;
+    Dim3 grid, block;
+    double estimated_us;
 } Launched;
 
-struct Dataflow {
+typedef struct Dataflow {
     Arena *arena;
     EventLog *log;
     const Device *device;
-    Map buffers; // by the address of the Buffer, which a later one takes over
+    Map buffers; // BufferFlow, by the address of the Buffer; a later one there takes it over
     ARRAY(BufferFlow *) all;
-    Result *free_results;
+    CallResult *free_results;
     HostBuffers host_buffers;
-    Map launch_counts, fusable_pairs;
+    Map launch_counts; // by host line and kernel
+    Map fusable_pairs; // by the host lines and kernels of two launches in a row
     Launched current, previous;
-    unsigned running;
-    bool overlapped; // something else has touched memory since the oldest of those launches began
-};
+    unsigned running; // launches; only the oldest has its footprint taken
+    bool overlapped;  // something else has touched memory since that one began
+} Dataflow;
 
-Dataflow *dataflow_create(Arena *arena, EventLog *log, const Device *device)
+static void *create(const SessionSettings *settings)
 {
-    Dataflow *flow = ARENA_NEW(arena, Dataflow);
-    *flow = (Dataflow){arena, log, device, .current = {footprint_create()},
-                       .previous = {footprint_create()}};
+    if (!settings->log)
+        return NULL;
+    Dataflow *flow = ARENA_NEW(settings->log_arena, Dataflow);
+    *flow = (Dataflow){settings->log_arena, settings->log, settings->device,
+                       .current = {footprint_create()}, .previous = {footprint_create()}};
     return flow;
+}
+
+static void destroy(void *state)
+{
+    Dataflow *flow = state;
+    footprint_destroy(flow->current.footprint);
+    footprint_destroy(flow->previous.footprint);
 }
 
 static void give(Dataflow *flow, uint32_t event, Verdict verdict)
@@ -75,7 +91,7 @@ static void give(Dataflow *flow, uint32_t event, Verdict verdict)
     flow->log->events.items[event].verdicts[verdict]++;
 }
 
-// The host can read and write the other kinds unseen.
+// The host can read and write pinned and managed memory unseen.
 static bool is_followed(const Buffer *buffer)
 {
     return buffer && buffer->kind != BUFFER_HOST && buffer->kind != BUFFER_MANAGED;
@@ -90,16 +106,17 @@ static BufferFlow *flow_of(Dataflow *flow, const Buffer *buffer)
     return *slot;
 }
 
-// The caller holds one piece of it, and lets go when it has written everything.
-static Result *begin_result(Dataflow *flow, uint32_t event, bool used)
+// The caller holds one piece of the result, and lets go of it after noting every write.
+static CallResult *begin_result(Dataflow *flow, uint32_t event, bool used)
 {
-    Result *result = flow->free_results ? flow->free_results : ARENA_NEW(flow->arena, Result);
+    CallResult *result =
+        flow->free_results ? flow->free_results : ARENA_NEW(flow->arena, CallResult);
     flow->free_results = result->next_free;
-    *result = (Result){event, 1, used};
+    *result = (CallResult){event, 1, used};
     return result;
 }
 
-static void let_go(Dataflow *flow, Result *result)
+static void let_go(Dataflow *flow, CallResult *result)
 {
     if (--result->pieces)
         return;
@@ -109,25 +126,27 @@ static void let_go(Dataflow *flow, Result *result)
     flow->free_results = result;
 }
 
-static void settle(Dataflow *flow, BufferFlow *buffer, unsigned index, bool used)
+// Takes a range off the unread list, because it was used or because it never will be.
+static void settle(Dataflow *flow, BufferFlow *ranges, unsigned index, bool used)
 {
-    Unread *unread = &buffer->unread[index];
+    Unread *unread = &ranges->unread[index];
     unread->result->used |= used;
     let_go(flow, unread->result);
-    memmove(unread, unread + 1, (--buffer->unread_count - index) * sizeof *unread);
+    memmove(unread, unread + 1, (--ranges->unread_count - index) * sizeof *unread);
 }
 
-// A launch that may have touched anything.
+// After a launch that may have touched anything, all results count as used.
 static void forget_everything(Dataflow *flow)
 {
-    ARRAY_EACH (state, &flow->all) {
-        while ((*state)->unread_count)
-            settle(flow, *state, 0, true);
-        (*state)->mirror_count = 0;
+    ARRAY_EACH (ranges, &flow->all) {
+        while ((*ranges)->unread_count)
+            settle(flow, *ranges, 0, true);
+        (*ranges)->mirror_count = 0;
     }
 }
 
-// Something else than the next launch touches memory. A running one may do so at any moment.
+// Something other than the next launch touches memory, so that one cannot fuse with the last. If a
+// launch is running, it may touch memory at any moment, and nothing is known any more.
 static void interrupt(Dataflow *flow)
 {
     flow->previous.uses = NULL;
@@ -137,73 +156,73 @@ static void interrupt(Dataflow *flow)
     forget_everything(flow);
 }
 
-// Yields whether it is the first to read something that a call of the kind `source` wrote.
+// Returns whether this is the first read of something that a call of the kind `source` wrote.
 static bool note_read(Dataflow *flow, const Buffer *buffer, Range range, EventKind source)
 {
     if (!is_followed(buffer) || !range_size(range))
         return false;
-    BufferFlow *state = flow_of(flow, buffer);
+    BufferFlow *ranges = flow_of(flow, buffer);
     bool chained = false;
-    for (unsigned i = state->unread_count; i--;) {
-        if (range_size(range_overlap(state->unread[i].range, range))) {
-            chained |= flow->log->events.items[state->unread[i].result->event].call.kind == source;
-            settle(flow, state, i, true);
+    for (unsigned i = ranges->unread_count; i--;) {
+        if (range_size(range_overlap(ranges->unread[i].range, range))) {
+            chained |= flow->log->events.items[ranges->unread[i].result->event].call.kind == source;
+            settle(flow, ranges, i, true);
         }
     }
     return chained;
 }
 
-static void note_write(Dataflow *flow, DataEnd to, bool dense, Result *result)
+static void note_write(Dataflow *flow, DataEnd to, bool dense, CallResult *result)
 {
     if (!is_followed(to.buffer)) {
         result->used = true;
         return;
     }
-    BufferFlow *state = flow_of(flow, to.buffer);
-    for (unsigned i = state->unread_count; dense && i--;)
-        if (range_holds(to.range, state->unread[i].range))
-            settle(flow, state, i, false);
-    if (state->unread_count == REMEMBERED)
-        settle(flow, state, 0, true);
-    state->unread[state->unread_count++] = (Unread){to.range, result};
+    BufferFlow *ranges = flow_of(flow, to.buffer);
+    for (unsigned i = ranges->unread_count; dense && i--;)
+        if (range_holds(to.range, ranges->unread[i].range))
+            settle(flow, ranges, i, false);
+    if (ranges->unread_count == REMEMBERED)
+        settle(flow, ranges, 0, true);
+    ranges->unread[ranges->unread_count++] = (Unread){to.range, result};
     result->pieces++;
 
     unsigned kept = 0;
-    for (unsigned i = 0; i < state->mirror_count; i++)
-        if (!range_size(range_overlap(state->mirrors[i].range, to.range)))
-            state->mirrors[kept++] = state->mirrors[i];
-    state->mirror_count = kept;
+    for (unsigned i = 0; i < ranges->mirror_count; i++)
+        if (!range_size(range_overlap(ranges->mirrors[i].range, to.range)))
+            ranges->mirrors[kept++] = ranges->mirrors[i];
+    ranges->mirror_count = kept;
 }
 
-static const Mirror *find_mirror(const BufferFlow *state, Range range)
+static const Mirror *find_mirror(const BufferFlow *ranges, Range range)
 {
-    for (unsigned i = state->mirror_count; i--;)
-        if (range_holds(state->mirrors[i].range, range))
-            return &state->mirrors[i];
+    for (unsigned i = ranges->mirror_count; i--;)
+        if (range_holds(ranges->mirrors[i].range, range))
+            return &ranges->mirrors[i];
     return NULL;
 }
 
-static void add_mirror(BufferFlow *state, Mirror mirror)
+static void add_mirror(BufferFlow *ranges, Mirror mirror)
 {
-    if (state->mirror_count == REMEMBERED)
-        memmove(state->mirrors, state->mirrors + 1, --state->mirror_count * sizeof mirror);
-    state->mirrors[state->mirror_count++] = mirror;
+    if (ranges->mirror_count == REMEMBERED)
+        memmove(ranges->mirrors, ranges->mirrors + 1, --ranges->mirror_count * sizeof mirror);
+    ranges->mirrors[ranges->mirror_count++] = mirror;
 }
 
-static bool same_bytes(const DataCopy *copy)
+static bool same_bytes(const HostWrite *copy)
 {
     const void *from = copy->bytes ? copy->bytes : (const void *)copy->from.range.start;
     return !memcmp(from, (const void *)copy->to.range.start, range_size(copy->to.range));
 }
 
-// Yields whether the copy was needless.
-static bool judge_transfer(Dataflow *flow, uint32_t event, const DataCopy *copy, bool upload)
+// Returns whether the copy was needless.
+static bool judge_transfer(Dataflow *flow, uint32_t event, const HostWrite *copy, bool upload)
 {
     DataEnd device = upload ? copy->to : copy->from;
     const Mirror *mirror = find_mirror(flow_of(flow, device.buffer), device.range);
     if (!mirror)
         return false;
-    // The host once had what an unchanged upload brings back, wherever it now puts it.
+    // Downloading an unchanged upload gives the host what it once had, wherever it now puts it.
     bool echoed = !upload && mirror->uploaded;
     if (!echoed && !same_bytes(copy))
         return false;
@@ -214,9 +233,12 @@ static bool judge_transfer(Dataflow *flow, uint32_t event, const DataCopy *copy,
     return true;
 }
 
-void dataflow_copy(Dataflow *flow, const Call *call, const DataCopy *copy, double device_us)
+static void log_copy(void *state, const HostWrite *copy)
 {
-    uint32_t event = events_add(flow->arena, flow->log, call, device_us);
+    Dataflow *flow = state;
+    const Call *call = copy->call;
+    assert(call->kind == EVENT_COPY);
+    uint32_t event = events_add(flow->arena, flow->log, call, copy->device_us);
     interrupt(flow);
     if (call->from == PLACE_PAGEABLE || call->to == PLACE_PAGEABLE)
         host_buffers_note(flow->arena, &flow->host_buffers, flow->log, event,
@@ -230,7 +252,7 @@ void dataflow_copy(Dataflow *flow, const Call *call, const DataCopy *copy, doubl
         give(flow, event, VERDICT_CHAINED);
     // A needless copy has its verdict already, and leaves the earlier result as it was.
     if (!needless) {
-        Result *result = begin_result(flow, event, false);
+        CallResult *result = begin_result(flow, event, false);
         note_write(flow, copy->to, copy->dense, result);
         let_go(flow, result);
     }
@@ -239,34 +261,42 @@ void dataflow_copy(Dataflow *flow, const Call *call, const DataCopy *copy, doubl
         add_mirror(flow_of(flow, device.buffer), (Mirror){device.range, event, upload});
 }
 
-void dataflow_set(Dataflow *flow, const Call *call, DataEnd to, bool dense, double device_us)
+static void log_set(void *state, const HostWrite *set)
 {
-    Result *result = begin_result(flow, events_add(flow->arena, flow->log, call, device_us), false);
+    Dataflow *flow = state;
+    assert(set->call->kind == EVENT_SET);
+    uint32_t event = events_add(flow->arena, flow->log, set->call, set->device_us);
+    CallResult *result = begin_result(flow, event, false);
     interrupt(flow);
-    note_write(flow, to, dense, result);
+    note_write(flow, set->to, set->dense, result);
     let_go(flow, result);
 }
 
-ExecObserver dataflow_watch(Dataflow *flow, const Call *call, Dim3 grid)
+static ExecObserver begin_launch(void *state, ObservedLaunch *launch)
 {
+    Dataflow *flow = state;
     if (flow->running++) {
         interrupt(flow);
         return (ExecObserver){0};
     }
     flow->overlapped = false;
-    uint32_t key[] = {call->site, call->kernel};
+    uint32_t key[] = {launch->call->site, launch->call->kernel};
     void **slot = map_slot(flow->arena, &flow->launch_counts, key, sizeof key);
     uint64_t *count = *slot = *slot ? *slot : ARENA_NEW(flow->arena, uint64_t);
     flow->current.sampled = ++*count <= SAMPLED_LAUNCHES;
-    return footprint_begin(flow->current.footprint, dim3_volume(grid), flow->current.sampled);
+    return footprint_begin(flow->current.footprint, dim3_volume(launch->exec->grid),
+                           flow->current.sampled);
 }
 
-const BufferUses *dataflow_watched(Dataflow *flow)
+static bool end_launch(void *state, ObservedLaunch *launch, Error *error)
 {
+    (void)error;
+    Dataflow *flow = state;
     if (--flow->running)
-        return NULL;
+        return true;
     const BufferUses *uses = footprint_end(flow->current.footprint);
-    return flow->current.uses = flow->overlapped ? NULL : uses;
+    launch->uses = flow->current.uses = flow->overlapped ? NULL : uses;
+    return true;
 }
 
 static Range shared_range(const BufferUse *a, Direction of_a, const BufferUse *b, Direction of_b)
@@ -312,7 +342,7 @@ static uint64_t fused_bytes(Dataflow *flow)
                                          shared_range(a, DIRECTION_READ, b, DIRECTION_READ));
         }
     }
-    // One launch that crosses threads rules the pair out for good.
+    // If data passes between different threads even once, the pair is ruled out for good.
     enum { UNSEEN, AGREED, REFUSED };
     uint32_t key[] = {first->call.site, first->call.kernel, second->call.site, second->call.kernel};
     void **slot = map_slot(flow->arena, &flow->fusable_pairs, key, sizeof key);
@@ -324,14 +354,15 @@ static uint64_t fused_bytes(Dataflow *flow)
     return *answer == AGREED && passed ? 2 * passed + reread : 0;
 }
 
-// Bytes cost what they do in DRAM, or less if the launch found them in a cache.
+// The time that fusing the last two launches would save: a launch, and the bytes not moved. Those
+// cost what they do in DRAM, or less if the second launch found them in a cache.
 static double fusing_saves_us(Dataflow *flow)
 {
     const Launched *first = &flow->previous, *second = &flow->current;
     if (!first->uses || !second->uses || first->call.kernel == second->call.kernel ||
         first->call.stream != second->call.stream || first->call.device != second->call.device ||
-        memcmp(&first->launch.grid, &second->launch.grid, sizeof(Dim3)) != 0 ||
-        memcmp(&first->launch.block, &second->launch.block, sizeof(Dim3)) != 0)
+        memcmp(&first->grid, &second->grid, sizeof(Dim3)) != 0 ||
+        memcmp(&first->block, &second->block, sizeof(Dim3)) != 0)
         return 0;
     uint64_t saved = fused_bytes(flow), moved = 0;
     if (!saved)
@@ -339,11 +370,12 @@ static double fusing_saves_us(Dataflow *flow)
     ARRAY_EACH (use, second->uses)
         for (Direction direction = 0; direction < DIRECTION_COUNT; direction++)
             moved += distinct_bytes(use, direction, use->ranges[direction]);
-    double working_us = fmax(second->launch.estimated_us - flow->device->kernel_us, 0);
+    double working_us = fmax(second->estimated_us - flow->device->kernel_us, 0);
     double byte_us = fmin(working_us / (double)moved, 1e-3 / flow->device->dram_gbps);
     return flow->device->kernel_us + (double)saved * byte_us;
 }
 
+// Whether the launch touched each byte of a large range about once.
 static bool is_streamed(const BufferUse *use)
 {
     for (Direction direction = 0; direction < DIRECTION_COUNT; direction++) {
@@ -356,7 +388,7 @@ static bool is_streamed(const BufferUse *use)
 
 static void follow_launch(Dataflow *flow, uint32_t event, const BufferUses *uses, bool prints)
 {
-    Result *result = begin_result(flow, event, prints);
+    CallResult *result = begin_result(flow, event, prints);
     bool chained = false, writes = false, streaming = true;
     ARRAY_EACH (use, uses) {
         streaming = streaming && is_streamed(use);
@@ -369,7 +401,8 @@ static void follow_launch(Dataflow *flow, uint32_t event, const BufferUses *uses
         note_write(flow, (DataEnd){use->buffer, written}, dense, result);
         writes = true;
     }
-    // One that writes nothing is a warm-up, or a search that found nothing: that is its result.
+    // A launch that writes nothing is a warm-up, or a search that found nothing: that is its
+    // result.
     result->used |= !writes;
     let_go(flow, result);
     if (chained)
@@ -378,15 +411,19 @@ static void follow_launch(Dataflow *flow, uint32_t event, const BufferUses *uses
         give(flow, event, VERDICT_STREAMING);
 }
 
-void dataflow_launch(Dataflow *flow, const Call *call, const DataLaunch *launch)
+static void log_launch(void *state, const HostLaunch *launch)
 {
+    Dataflow *flow = state;
+    assert(launch->call->kind == EVENT_LAUNCH);
     if (flow->running) {
-        events_add(flow->arena, flow->log, call, launch->estimated_us);
+        events_add(flow->arena, flow->log, launch->call, launch->estimated_us);
         return;
     }
     Launched *current = &flow->current;
-    current->call = *call;
-    current->launch = *launch;
+    current->call = *launch->call;
+    current->grid = launch->grid;
+    current->block = launch->block;
+    current->estimated_us = launch->estimated_us;
     double saved_us = fusing_saves_us(flow);
     current->call.fusable = saved_us > 0;
     uint32_t event = events_add(flow->arena, flow->log, &current->call, launch->estimated_us);
@@ -395,92 +432,42 @@ void dataflow_launch(Dataflow *flow, const Call *call, const DataLaunch *launch)
         follow_launch(flow, event, current->uses, launch->prints);
     else
         forget_everything(flow);
-    Launched spare = flow->previous;
+    Footprint *spare = flow->previous.footprint;
     flow->previous = *current;
-    *current = (Launched){spare.footprint};
+    *current = (Launched){spare};
 }
 
-static void abandon(Dataflow *flow, BufferFlow *state)
+// What is unread in the buffer now will never be read.
+static void abandon(Dataflow *flow, BufferFlow *ranges)
 {
-    while (state->unread_count)
-        settle(flow, state, 0, false);
-    state->mirror_count = 0;
+    while (ranges->unread_count)
+        settle(flow, ranges, 0, false);
+    ranges->mirror_count = 0;
 }
 
-void dataflow_release(Dataflow *flow, const Buffer *buffer)
+static void release(void *state, const Buffer *buffer)
 {
+    Dataflow *flow = state;
     interrupt(flow);
     if (is_followed(buffer))
         abandon(flow, flow_of(flow, buffer));
 }
 
-void dataflow_finish(Dataflow *flow)
-{
-    ARRAY_EACH (state, &flow->all)
-        abandon(flow, *state);
-}
-
-static void *create(const SessionSettings *settings)
-{
-    return settings->log ? dataflow_create(settings->log_arena, settings->log, settings->device)
-                         : NULL;
-}
-
-static void destroy(void *state)
-{
-    Dataflow *flow = state;
-    footprint_destroy(flow->current.footprint);
-    footprint_destroy(flow->previous.footprint);
-}
-
-static void on_release(void *state, const Buffer *buffer)
-{
-    dataflow_release(state, buffer);
-}
-
-static void on_copy(void *state, const HostWrite *copy)
-{
-    dataflow_copy(state, copy->call, &(DataCopy){copy->from, copy->to, copy->dense, copy->bytes},
-                  copy->device_us);
-}
-
-static void on_set(void *state, const HostWrite *set)
-{
-    dataflow_set(state, set->call, set->to, set->dense, set->device_us);
-}
-
-static ExecObserver begin_launch(void *state, ObservedLaunch *launch)
-{
-    return dataflow_watch(state, launch->call, launch->exec->grid);
-}
-
-static bool end_launch(void *state, ObservedLaunch *launch, Error *error)
-{
-    (void)error;
-    launch->uses = dataflow_watched(state);
-    return true;
-}
-
-static void on_launch_call(void *state, const HostLaunch *launch)
-{
-    dataflow_launch(
-        state, launch->call,
-        &(DataLaunch){launch->grid, launch->block, launch->prints, launch->estimated_us});
-}
-
 static void finish(void *state)
 {
-    dataflow_finish(state);
+    Dataflow *flow = state;
+    ARRAY_EACH (ranges, &flow->all)
+        abandon(flow, *ranges);
 }
 
 const Observer dataflow_observer = {
     .create = create,
     .destroy = destroy,
-    .release = on_release,
-    .copy = on_copy,
-    .set = on_set,
+    .release = release,
+    .copy = log_copy,
+    .set = log_set,
     .begin_launch = begin_launch,
     .end_launch = end_launch,
-    .launch_call = on_launch_call,
+    .launch_call = log_launch,
     .finish = finish,
 };

@@ -5,7 +5,7 @@
 // that mostly returns to an address after the same number of occurrences, its period, is taken to
 // have that many buffers, however many addresses it has seen. For a copy that occurs only a few
 // times no period stands out, and the count can then differ from run to run.
-#include "observe/host_buffers.h"
+#include "observe/dataflow/host_buffers.h"
 
 #include "support/bits.h"
 
