@@ -130,7 +130,7 @@ typedef struct Report {
     Strings remarks;            // what else the reader must know
     Strings gaps;               // those of the remarks that name work which was not analysed
     const char *directory;      // where it was made; a path in it starts from here
-    const char *root;           // the top of that repository, or else the same
+    const char *root;           // the top of its repository, or else `directory`
     uint64_t other_launches;    // left out by --kernel
     uint64_t known, deselected; // findings hidden by a baseline, and by --select or --ignore
     // A time that repeats even where several host threads gave work, and so the timeline and what

@@ -26,7 +26,8 @@ typedef ARRAY(Location) Locations;
 int location_compare(Location a, Location b);
 bool location_same_line(Location a, Location b);
 
-// What `warplint fix` could do. The lines to edit are the finding's, unless a field says otherwise.
+// What `warplint fix` could do; fix/repairs/ has the code for each kind. The lines to edit are the
+// finding's, unless a field of its Repair says otherwise.
 typedef enum RepairKind {
     REPAIR_NONE,
     REPAIR_PAD_SHARED,    // rows of `row_bytes` in `variable` get `padding_bytes` more
@@ -40,7 +41,7 @@ typedef enum RepairKind {
     REPAIR_SWAP_INDICES,
     REPAIR_RESTRICT,
     REPAIR_DROP_DEBUG_CALL,
-    REPAIR_SPECIALISE, // on `arguments`
+    REPAIR_SPECIALISE, // the kernel is compiled again, with `arguments` as constants
     REPAIR_PIN_HOST,
     REPAIR_PREFETCH,
     REPAIR_KIND_COUNT,
@@ -107,8 +108,8 @@ typedef struct Finding {
     const char *counted; // the evidence
     const char *help;
     const char *caveat; // what the figures assume, or null
-    // In place of `message` or `help`, where that can quote the source. So read those two through
-    // finding_message and finding_help.
+    // A message or a help that can quote the source is given here instead. finding_message and
+    // finding_help render either form.
     Phrases message_phrases, help_phrases;
     bool sampled; // the evidence is scaled up from some of the blocks or launches
 
