@@ -213,8 +213,7 @@ static bool has_any(const DeviceFile *file, FieldGroup group)
     return false;
 }
 
-// Takes from the built-in device `name` each missing figure of the group `first` and those after
-// it.
+// Takes from the built-in device `name` each missing figure, in the groups from `first` on.
 static bool borrow(Arena *arena, DeviceFile *file, const char *name, FieldGroup first, Error *error)
 {
     const char *text = built_in_text(arena, name);

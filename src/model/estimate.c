@@ -101,7 +101,7 @@ static double wave_cycles(const MeanBlock *block, double blocks)
 {
     double life = block->life, least = 0;
     for (Unit unit = 0; unit < UNIT_COUNT; unit++) {
-        least = fmax(least, block->busy[unit] * blocks);
+        least = MAX(block->busy[unit] * blocks, least);
         if (!units[unit].is_shared)
             life = fmax(life, block->idle + block->busy[unit]);
     }
@@ -150,7 +150,7 @@ static double ramp(const Device *device, const MeanBlock *block, double rounds, 
     double busiest = 0;
     for (Unit unit = 0; unit < UNIT_COUNT; unit++)
         if (!units[unit].is_shared && unit != UNIT_L2_PORT)
-            busiest = fmax(busiest, block->busy[unit] * rounds);
+            busiest = MAX(block->busy[unit] * rounds, busiest);
     double share = busiest / cycles;
     return share * share * (1 - 1 / rounds) *
            fmin(device->ramp_cycles, busiest * device->ramp_share);

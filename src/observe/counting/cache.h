@@ -17,7 +17,7 @@ typedef struct CacheLine {
     uint32_t awaited; // the step of the replay in which a fetch is under way, from 1
     uint32_t written; // a mask of its dirty words
     uint32_t launch;  // the last to touch it; this and `touched` outlive its stay
-    uint8_t touched;  // a mask of the sectors that that launch touched
+    uint8_t touched;  // a mask of the sectors touched in that launch
     uint8_t valid;    // a mask of the sectors that hold data
 } CacheLine;
 
