@@ -1,46 +1,44 @@
-// The general memory access, in which lanes may lie in different buffers and state spaces. It
-// leaves the last region in the port, so that the vector handlers can check a team at once.
+// Implements access.h, and the general memory access of semantics.h, in which lanes may lie in
+// different buffers and state spaces. That leaves its last region in the port, so that the vector
+// handlers can check a whole team at once.
 #include "exec/access.h"
 
-#include "support/bits.h"
+#include "exec/events.h"
+#include "exec/sums.h"
+#include "support/text.h"
 
 #include <inttypes.h>
-#include <string.h>
 
-typedef struct Place {
-    Region region;
+// What an address points into.
+typedef struct Pointee {
+    PortRegion region;
     PtxSpace space; // never generic
     const Buffer *buffer;
-} Place;
+} Pointee;
 
-static bool holds(const Region *region, uint64_t address)
+// Finds the region that an address points into. The address may still be outside its bounds.
+static Pointee place_of(const Warp *warp, PtxSpace space, uint64_t address)
 {
-    return address - region->low < region->size;
-}
-
-// The region in which an address should lie. It may not.
-static Place place_of(const Warp *warp, PtxSpace space, uint64_t address)
-{
-    const Run *run = warp->worker->run;
+    const ExecRun *run = warp->worker->run;
     const ExecKernel *kernel = run->kernel;
     uint64_t window = space == PTX_GENERIC ? address - address % WINDOW_SIZE : 0;
     if (space == PTX_SHARED || window == SHARED_WINDOW)
-        return (Place){{window + kernel->shared_low, run->shared_size - kernel->shared_low,
-                        kernel->shared_low},
-                       PTX_SHARED};
+        return (Pointee){{window + kernel->shared_low, run->shared_size - kernel->shared_low,
+                          kernel->shared_low},
+                         PTX_SHARED};
     if (space == PTX_LOCAL || space == PTX_PARAM || window == LOCAL_WINDOW) {
         if (address - window - PARAMETER_BASE < PARAMETER_BASE / 2)
-            return (Place){{window + PARAMETER_BASE, kernel->listing->kernel->parameter_size, 0,
-                            (char *)run->launch->parameters, .is_silent = true},
-                           PTX_PARAM};
-        return (Place){{window, kernel->stack_size, .lane_stride = kernel->stack_size,
-                        .is_silent = space == PTX_PARAM},
-                       PTX_LOCAL};
+            return (Pointee){{window + PARAMETER_BASE, kernel->listing->kernel->parameter_size, 0,
+                              (char *)run->launch->parameters, .is_silent = true},
+                             PTX_PARAM};
+        return (Pointee){{window, kernel->stack_size, .lane_stride = kernel->stack_size,
+                          .is_silent = space == PTX_PARAM},
+                         PTX_LOCAL};
     }
-    Place place = {.space = space == PTX_CONST ? PTX_CONST : PTX_GLOBAL};
+    Pointee place = {.space = space == PTX_CONST ? PTX_CONST : PTX_GLOBAL};
     const Buffer *buffer = place.buffer = memory_find(kernel->memory, address);
     if (buffer)
-        place.region = (Region){buffer->address, buffer->size, buffer->address, buffer->bytes};
+        place.region = (PortRegion){buffer->address, buffer->size, buffer->address, buffer->bytes};
     return place;
 }
 
@@ -57,7 +55,7 @@ static void describe_distance(Text *text, uint64_t address, uint64_t low, uint64
                   text_plural(text->arena, address - low - size, "byte", "bytes"));
 }
 
-static void describe_address(Text *text, const Warp *warp, const Place *place, uint64_t address)
+static void describe_address(Text *text, const Warp *warp, const Pointee *place, uint64_t address)
 {
     enum { NULL_PAGE = 1 << 16 };
     Arena *arena = text->arena;
@@ -86,7 +84,7 @@ static void describe_address(Text *text, const Warp *warp, const Place *place, u
 }
 
 static bool fault(SemanticCall *call, unsigned lane, ExecStatus status, AccessKind kind,
-                  unsigned width, const Place *place, uint64_t address)
+                  unsigned width, const Pointee *place, uint64_t address)
 {
     Arena arena = {0};
     Text where = {&arena};
@@ -101,6 +99,7 @@ static bool fault(SemanticCall *call, unsigned lane, ExecStatus status, AccessKi
     return false;
 }
 
+// Makes a pattern for one warp's lanes, and reports the access.
 static void report(Warp *warp, Port *port, unsigned width, const LaneRow addresses, LaneMask lanes)
 {
     PatternTable *table = &warp->worker->patterns;
@@ -127,40 +126,24 @@ static void report(Warp *warp, Port *port, unsigned width, const LaneRow address
     access_report(warp->team, port, pattern_use_draft(table), lowest - port->region.low);
 }
 
-void access_tell_watches(const Team *team, const ExecTeamAccess *access)
-{
-    for (const ExecWatch *watch = team->watches; watch < team->watches + team->watch_count;
-         watch++) {
-        if (watch->team_access)
-            watch->team_access(watch->state, access);
-        else
-            EACH_MEMBER (member, access->pattern->mask.members) {
-                ExecAccess own = access_of_member(access, member);
-                watch->access(watch->state, &own);
-            }
-    }
-}
-
 void access_report_extent(Worker *worker, Port *port)
 {
     uint64_t origin = port->region.origin;
     ExecExtent extent = {port->access.buffer, port->access.kind, origin + port->lowest,
                          origin + port->highest, port->bytes};
-    for (unsigned i = 0; i < worker->run->launch->observer_count && extent.bytes; i++) {
-        const ExecObserver *observer = &worker->run->launch->observer_list[i];
-        if (observer->extent)
-            observer->extent(observer->context, worker->index, &extent);
-    }
+    if (extent.bytes)
+        events_extent(worker, &extent);
     port->lowest = UINT64_MAX;
     port->highest = port->bytes = 0;
 }
 
-static bool is_forbidden(AccessKind kind, const Place *place)
+static bool is_forbidden(AccessKind kind, const Pointee *place)
 {
     return access_modifies(kind) && (place->space == PTX_PARAM || place->space == PTX_CONST);
 }
 
-static void aim(Worker *worker, Port *port, AccessKind kind, const Place *place)
+// Points a port at another region, first settling what was owed to the old one.
+static void aim(Worker *worker, Port *port, AccessKind kind, const Pointee *place)
 {
     if (place->buffer != port->access.buffer)
         access_report_extent(worker, port);
@@ -170,6 +153,15 @@ static void aim(Worker *worker, Port *port, AccessKind kind, const Place *place)
     port->access.space = (uint8_t)place->space;
     port->access.kind = (uint8_t)kind;
     port->access.buffer = place->buffer;
+}
+
+bool access_aim(Warp *warp, Port *port, PtxSpace space, AccessKind kind, uint64_t address)
+{
+    Pointee place = place_of(warp, space, address);
+    if (!region_holds(&place.region, address) || is_forbidden(kind, &place))
+        return false;
+    aim(warp->worker, port, kind, &place);
+    return true;
 }
 
 bool semantic_access(SemanticCall *call, PtxSpace space, AccessKind kind, unsigned width,
@@ -185,10 +177,10 @@ bool semantic_access(SemanticCall *call, PtxSpace space, AccessKind kind, unsign
     unsigned spaces_seen = 0;
     while (mask) {
         uint64_t first = addresses[first_lane(mask)];
-        Place place = {port->region, port->access.space, port->access.buffer};
-        if (!holds(&port->region, first) || !place.buffer || space == PTX_SHARED)
+        Pointee place = {port->region, port->access.space, port->access.buffer};
+        if (!region_holds(&port->region, first) || !place.buffer || space == PTX_SHARED)
             place = place_of(warp, space, first);
-        if (!holds(&place.region, first))
+        if (!region_holds(&place.region, first))
             return fault(call, first_lane(mask), EXEC_OUT_OF_BOUNDS, kind, width, &place, first);
         if (is_forbidden(kind, &place))
             return semantic_fail(call, first_lane(mask), EXEC_OUT_OF_BOUNDS,
@@ -220,7 +212,7 @@ bool semantic_access(SemanticCall *call, PtxSpace space, AccessKind kind, unsign
 void *semantic_peek(SemanticCall *call, unsigned lane, PtxSpace space, uint64_t address,
                     uint64_t *available)
 {
-    Place place = place_of(call->warp, space, address);
+    Pointee place = place_of(call->warp, space, address);
     if (place.buffer && place.buffer == call->warp->worker->sums.buffer)
         sums_settle(call->warp->worker);
     uint64_t offset = address - place.region.low;
@@ -231,66 +223,7 @@ void *semantic_peek(SemanticCall *call, unsigned lane, PtxSpace space, uint64_t 
            (size_t)lane * place.region.lane_stride;
 }
 
-static uint64_t address_of(Warp *warp, const Op *op, unsigned lane)
+Memory *semantic_memory(const SemanticCall *call)
 {
-    uint64_t inner, outer;
-    memcpy(&inner, cell(warp->team, op->slots[INNER_SLOT]), sizeof inner);
-    memcpy(&outer, cell(warp->team, op->slots[OUTER_SLOT]), sizeof outer);
-    uint64_t value = op->address_kind == ADDRESS_WIDE
-                         ? wide(warp, op->slots[VECTOR_SLOT])[lane]
-                         : (uint32_t)(narrow(warp, op->slots[VECTOR_SLOT])[lane] + inner);
-    if (op->address_kind == ADDRESS_SIGNED_INDEX)
-        value = (uint64_t)(int32_t)value;
-    value = value * op->scale + outer + (uint64_t)op->offset;
-    return op->address_kind == ADDRESS_NARROW ? (uint32_t)value : value;
-}
-
-static uint64_t first_address(Warp *warp, const Op *op)
-{
-    return address_of(warp, op, first_lane(warp_running(warp)));
-}
-
-static bool follow_first_lane(Team *team, const Op *op)
-{
-    const PtxInstruction *access = op->plain->instruction;
-    Port *port = &team->ports[op->port];
-    Warp *warp = team->warps[first_lane(team->mask.members)];
-    uint64_t address = first_address(warp, op);
-    if (holds(&port->region, address))
-        return false;
-    AccessKind kind = access->opcode == PTX_OP_LD   ? ACCESS_LOAD
-                      : access->opcode == PTX_OP_ST ? ACCESS_STORE
-                                                    : ACCESS_ATOMIC;
-    Place place = place_of(warp, access->spaces[0], address);
-    if (!holds(&place.region, address) || is_forbidden(kind, &place))
-        return false;
-    aim(team->worker, port, kind, &place);
-    return true;
-}
-
-// As when each warp has a buffer of its own. One pattern cannot cover them.
-static bool members_are_far_apart(const Team *team, const Op *op)
-{
-    uint64_t first = first_address(team->warps[first_lane(team->mask.members)], op);
-    EACH_MEMBER (member, team->mask.members & (team->mask.members - 1U)) {
-        uint64_t address = first_address(team->warps[member], op);
-        if (!holds(&team->ports[op->port].region, address) ||
-            address - first + LARGEST_SPAN / 2 >= LARGEST_SPAN)
-            return true;
-    }
-    return false;
-}
-
-HANDLER(access_recover)
-{
-    if (follow_first_lane(team, op))
-        return op->run(team, op);
-    if (members_are_far_apart(team, op)) {
-        team->must_break_up = true;
-        team->pause_at = 0;
-    }
-    EACH_MEMBER (member, team->mask.members)
-        EACH_ACTIVE_LANE (lane, team->mask.of[member])
-            team->warps[member]->scratch[lane] = address_of(team->warps[member], op, lane);
-    return plain_run(team, op);
+    return call->warp->worker->run->kernel->memory;
 }

@@ -1,32 +1,28 @@
-// From a team's addresses to host bytes: bounds checks, and word to the observers.
+// From a team's addresses to host bytes. Each memory instruction has a Port, which remembers the
+// region that it last fell in, and sums up its accesses for the observers.
 #pragma once
 
-#include "exec/machine.h"
-#include "support/bits.h"
+#include "exec/state.h"
 
-// The engine's own instructions: ld, ldu, st, isspacep and the stack. False for any other, and
-// with no `run` if it is malformed.
-bool transfer_choose(const PtxInstruction *instruction, Semantic *semantic);
+static inline bool region_holds(const PortRegion *region, uint64_t address)
+{
+    return address - region->low < region->size;
+}
 
 // Where lane 0 of the warp has the region's first byte.
-static inline char *region_bytes(const Warp *warp, const Region *region)
+static inline char *region_bytes(const Warp *warp, const PortRegion *region)
 {
     if (region->bytes)
         return region->bytes;
     return (region->lane_stride ? warp->local : warp->team->shared) + region->origin;
 }
 
-// For a vector access that its handler could not make. If the lanes have moved to another region,
-// the handler tries again; otherwise the plain path makes it.
-Handler access_recover;
+// Aims the port at the region that holds an address. False if there is none, or it is read-only.
+bool access_aim(Warp *warp, Port *port, PtxSpace space, AccessKind kind, uint64_t address);
+// Gives the observers the extent that the port has summed, and starts a new one.
 void access_report_extent(Worker *worker, Port *port);
-void access_tell_watches(const Team *team, const ExecTeamAccess *access);
 
-// Where the worker can add instead of at the port's `lowest` byte; or null.
-char *sums_keep(Worker *worker, const Port *port, const char *lowest);
-void sums_settle(Worker *worker);
-
-// `offset` is that of the lowest address, in the port's region.
+// Reports an access that is in bounds. `offset` is that of its lowest byte in the port's region.
 static inline void access_report(const Team *team, Port *port, TeamPattern *pattern,
                                  uint64_t offset)
 {
@@ -36,12 +32,9 @@ static inline void access_report(const Team *team, Port *port, TeamPattern *patt
         port->highest = MAX(port->highest, offset + pattern->span);
         port->bytes += (uint64_t)pattern->mask.count * pattern->width;
     }
-    if (!team->watch_count || port->region.is_silent)
+    if (!team->watch.team_access || port->region.is_silent)
         return;
     port->access.base = port->region.origin + offset;
     port->access.team = &team->identity;
-    if (team->watch_count == 1 && team->watches[0].team_access)
-        team->watches[0].team_access(team->watches[0].state, &port->access);
-    else
-        access_tell_watches(team, &port->access);
+    team->watch.team_access(team->watch.state, &port->access);
 }

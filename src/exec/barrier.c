@@ -1,13 +1,11 @@
-// A block's barriers. As on the hardware they count warps: a warp arrives once all its lanes that
-// have not exited are waiting, in whichever branch, and a warp that exits is no longer expected.
-// A barrier that names a count can complete at any warp, so a kernel with one keeps its warps
-// apart.
-#include "exec/machine.h"
+// Implements barrier.h.
+#include "exec/barrier.h"
 
-#include "support/bits.h"
+#include "exec/events.h"
+#include "exec/team.h"
 
 typedef struct BarrierOperands {
-    const Value *id, *threads, *vote;
+    const SlotValue *id, *threads, *vote;
 } BarrierOperands;
 
 // bar[.red] [result,] id[, threads][, vote]
@@ -18,7 +16,7 @@ bool barrier_names_count(const PtxInstruction *instruction)
 
 static BarrierOperands operands_of(const Plain *plain)
 {
-    const Value *id = plain->values + plain->result_count;
+    const SlotValue *id = plain->values + plain->result_count;
     return (BarrierOperands){id, barrier_names_count(plain->instruction) ? id + 1 : NULL,
                              plain->result_count ? plain->values + plain->value_count - 1 : NULL};
 }
@@ -49,6 +47,8 @@ static void release_if_complete(Block *block, unsigned id)
     if (barrier->arrived <
         MIN(barrier->expected ? barrier->expected : UINT32_MAX, block->live_warps))
         return;
+    if (barrier->reported)
+        events_barrier_release(block, id);
     if (barrier->voters)
         deliver_votes(block, barrier);
     if (barrier->waiting)
@@ -81,6 +81,9 @@ static void arrive_and_wait(Team *team, uint32_t members, const Op *op, unsigned
     barrier->tally = &team->tallies[op->tally];
     barrier->waiting |= members << team->identity.first;
     block->held |= members << team->identity.first;
+    if (team->wanted & WANTS_BARRIERS)
+        EACH_MEMBER (member, members)
+            events_barrier_arrive(team->warps[member], op, id, team->alive.of[member]);
     arrive(block, id, member_count(members));
 }
 
@@ -110,14 +113,13 @@ void barrier_wake_released(Team *team)
     uint32_t held = team->block->held >> team->identity.first;
     EACH_MEMBER (member, team->arrived & ~held) {
         Warp *warp = team->warps[member];
-        EACH_WAITER (waiter, warp) {
-            team_park_lanes(warp, waiter->op + 1, waiter->mask, waiter->depth);
-            team_remove_waiter(warp, waiter);
-        }
+        EACH_WAITER (waiter, warp)
+            parts_wake(warp, waiter);
     }
     team->arrived &= held;
 }
 
+// Takes the lanes' count of threads and their votes. Returns the number of the barrier they name.
 static unsigned enter(Warp *warp, const BarrierOperands *operands, LaneMask mask)
 {
     unsigned id = value_read(warp, operands->id, first_lane(mask)) % BARRIERS;
@@ -139,13 +141,11 @@ HANDLER(barrier_wait)
     BarrierOperands operands = operands_of(op->plain);
     EACH_MEMBER (member, team->mask.members) {
         Warp *warp = team->warps[member];
-        team_add_waiter(warp, op, (uint8_t)enter(warp, &operands, warp_running(warp)));
+        parts_add_waiter(warp, op, (uint8_t)enter(warp, &operands, warp_running(warp)));
     }
     return team_resume(team);
 }
 
-// __syncthreads, whose barrier is in its first slot. A team that comes all at once stays one part,
-// and just gets no turn until the barrier is complete.
 HANDLER(barrier_wait_for_all)
 {
     if (team->mask.count != team->alive.count)
@@ -156,15 +156,19 @@ HANDLER(barrier_wait_for_all)
         team->block->turns++;
         return op + 1;
     }
-    team_park(team, op + 1, &team->mask);
+    parts_park(team, op + 1, &team->mask, false);
     return NULL;
 }
 
 static bool run_arrive(SemanticCall *call)
 {
     Warp *warp = call->warp;
-    BarrierOperands operands = operands_of(warp->worker->op->plain);
-    arrive(warp->team->block, enter(warp, &operands, call->mask), 1);
+    const Op *op = warp->worker->op;
+    BarrierOperands operands = operands_of(op->plain);
+    unsigned id = enter(warp, &operands, call->mask);
+    if (warp->team->wanted & WANTS_BARRIERS)
+        events_barrier_arrive(warp, op, id, call->mask);
+    arrive(warp->team->block, id, 1);
     return true;
 }
 

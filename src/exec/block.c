@@ -1,8 +1,12 @@
-// One block from start to end. Its state is laid out once a launch and used again by the worker's
-// next block. Its teams take turns, each until it has nothing left to run.
-#include "exec/machine.h"
+// Implements block.h. A block's room holds the Block, its shared memory, each team followed by its
+// warps, and last what events.c keeps for observers.
+#include "exec/block.h"
 
-#include "support/bits.h"
+#include "exec/barrier.h"
+#include "exec/events.h"
+#include "exec/failure.h"
+#include "exec/inputs.h"
+#include "exec/team.h"
 
 #include <string.h>
 
@@ -11,26 +15,21 @@ static size_t team_room(size_t members)
     return round_up(sizeof(Team) + sizeof(Part) * WARP_SIZE * members, CACHE_LINE);
 }
 
-// Its state and slots, its lanes' stacks, and then its own team if it may need one.
+// A warp's room holds its state and slots, its lanes' stacks, and its own team if it may need one.
 static size_t own_team_offset(const ExecKernel *kernel)
 {
     return kernel->warp_size + round_up((size_t)kernel->stack_size * WARP_SIZE, CACHE_LINE);
 }
 
-static size_t warp_room(const Run *run)
+static size_t warp_room(const ExecRun *run)
 {
     return own_team_offset(run->kernel) + (run->team_size > 1 ? team_room(1) : 0);
 }
 
-static size_t watch_room(const Run *run)
-{
-    return round_up(run->launch->observer_count * sizeof(ExecWatch), CACHE_LINE);
-}
-
-size_t block_room(const Run *run)
+size_t block_room(const ExecRun *run)
 {
     return round_up(sizeof(Block), CACHE_LINE) + round_up(run->shared_size, CACHE_LINE) +
-           watch_room(run) + run->teams * team_room(run->team_size) + run->warps * warp_room(run);
+           run->teams * team_room(run->team_size) + run->warps * warp_room(run) + events_room(run);
 }
 
 static void run_chain(Team *team, const Op *op)
@@ -39,10 +38,10 @@ static void run_chain(Team *team, const Op *op)
         op = op->run(team, op);
 }
 
-// Returns the end of its room.
+// Lays out a team and its warps, and returns where they end.
 static char *build_team(Worker *worker, Block *block, uint32_t number, char *room)
 {
-    const Run *run = worker->run;
+    const ExecRun *run = worker->run;
     const ExecKernel *kernel = run->kernel;
     Team *team = block->teams[number] = memset(room, 0, sizeof *team);
     team->identity.first = number * run->team_size;
@@ -50,7 +49,7 @@ static char *build_team(Worker *worker, Block *block, uint32_t number, char *roo
     team->ports = worker->ports;
     team->shared = block->shared;
     team->block = block;
-    team->watches = (ExecWatch *)(block->shared - watch_room(run));
+    team->wanted = run->wanted;
     team->worker = worker;
     room += team_room(run->team_size);
     uint64_t threads = dim3_volume(run->launch->block) - (uint64_t)team->identity.first * WARP_SIZE;
@@ -68,7 +67,7 @@ static char *build_team(Worker *worker, Block *block, uint32_t number, char *roo
     }
     team->cells = (char *)team->warps[0];
     team->alive = team->mask;
-    team_count_running(team);
+    parts_count_running(team);
     inputs_fill(team, kernel->launch_inputs.items, kernel->launch_inputs.count);
     run_chain(team, kernel->prologue.items);
     return room;
@@ -77,23 +76,26 @@ static char *build_team(Worker *worker, Block *block, uint32_t number, char *roo
 Block *block_build(Worker *worker, char *room)
 {
     Block *block = memset(room, 0, sizeof *block);
-    block->shared = room + round_up(sizeof *block, CACHE_LINE) + watch_room(worker->run);
+    block->shared = room + round_up(sizeof *block, CACHE_LINE);
     room = block->shared + round_up(worker->run->shared_size, CACHE_LINE);
     for (uint32_t number = 0; number < worker->run->teams; number++)
         room = build_team(worker, block, number, room);
+    events_build(block, room);
     return block;
 }
 
 static void start_team(Team *team, uint64_t index)
 {
-    const Run *run = team->worker->run;
+    const ExecRun *run = team->worker->run;
     const ExecKernel *kernel = run->kernel;
     team->identity.block = index;
     for (unsigned member = 0; member < TEAM_SIZE; member++)
         team->identity.work[member] = team->work_at_barrier[member] = team->clock_reads[member] = 0;
     team->work = team->uncounted_work = team->round_trips = 0;
     team->pause_at = run->first_pause;
+    team->watch = team->block->watch;
     team->alive = team->all;
+    // Warps that broke away in the last block come back.
     EACH_MEMBER (member, team->block->team_count > run->teams ? team->all.members : 0)
         team->warps[member]->team = team;
     team->parts[0] = (Part){kernel->code.items, team->all};
@@ -104,43 +106,23 @@ static void start_team(Team *team, uint64_t index)
     inputs_fill(team, kernel->block_inputs.items, kernel->block_inputs.count);
 }
 
-static void find_watches(Team *team, uint64_t index)
-{
-    team->watch_count = 0;
-    for (unsigned i = 0; i < team->worker->run->launch->observer_count; i++) {
-        const ExecObserver *observer = &team->worker->run->launch->observer_list[i];
-        ExecWatch watch = {.state = observer->context};
-        if (observer->begin_block)
-            watch = observer->begin_block(observer->context, team->worker->index, index);
-        if (watch.state && !watch.access)
-            watch.access = observer->access;
-        if (watch.access || watch.team_access)
-            team->watches[team->watch_count++] =
-                (ExecWatch){watch.access, watch.state, watch.team_access};
-    }
-}
-
 void block_start(Block *block, uint64_t index)
 {
-    Team *first = block->teams[0];
-    const Run *run = first->worker->run;
+    const ExecRun *run = block->teams[0]->worker->run;
     block->position = dim3_position(run->launch->grid, index);
     block->live_warps = run->warps;
     block->turns = block->stalls = block->round_trips = 0;
     EACH_ACTIVE_LANE (id, block->busy_barriers)
         block->barriers[id] = (Barrier){0};
     block->busy_barriers = 0;
-    // Cleared, so that a kernel that reads it too early does the same on every worker.
+    // Shared memory is cleared, so that a kernel that reads it too early does the same on every
+    // worker.
     if (run->shared_size > run->kernel->shared_low)
         memset(block->shared + run->kernel->shared_low, 0,
                run->shared_size - run->kernel->shared_low);
-    find_watches(first, index);
-    start_team(first, index);
-    for (uint32_t number = 1; number < run->teams; number++) {
-        Team *team = block->teams[number];
-        team->watch_count = first->watch_count;
-        start_team(team, index);
-    }
+    events_begin_block(block, index);
+    for (uint32_t number = 0; number < run->teams; number++)
+        start_team(block->teams[number], index);
     block->team_count = run->teams;
 }
 
@@ -192,8 +174,7 @@ bool block_run_round(Block *block)
 
 uint64_t block_finish(const Block *block)
 {
-    const Team *first = block->teams[0];
-    const Run *run = first->worker->run;
+    const ExecRun *run = block->teams[0]->worker->run;
     uint64_t work[MOST_WARPS + TEAM_SIZE], total = 0;
     for (uint32_t number = 0; number < block->team_count; number++) {
         const TeamIdentity *team = &block->teams[number]->identity;
@@ -203,11 +184,6 @@ uint64_t block_finish(const Block *block)
             total += team->work[member];
         }
     }
-    for (unsigned i = 0; i < run->launch->observer_count; i++) {
-        const ExecObserver *observer = &run->launch->observer_list[i];
-        if (observer->end_block)
-            observer->end_block(observer->context, first->worker->index, first->identity.block,
-                                work, run->warps);
-    }
+    events_end_block(block, work);
     return total;
 }

@@ -1,8 +1,8 @@
-// Calls and returns. Each function has slots of its own, and each lane a stack in local memory.
-// Arguments and results travel in frames. Only a function that can be re-entered saves its slots.
-#include "exec/machine.h"
+// Implements call.h.
+#include "exec/call.h"
 
-#include "support/bits.h"
+#include "exec/failure.h"
+#include "exec/team.h"
 
 #include <string.h>
 
@@ -40,7 +40,7 @@ static void pass(Warp *warp, const Plain *call, unsigned place, unsigned lane,
                  const PtxVariable *formal, char *formals)
 {
     const PtxOperand *operand = &call->instruction->operands[place];
-    const Value *value = &call->values[place];
+    const SlotValue *value = &call->values[place];
     bool is_argument = place >= call->result_count;
     uint64_t bits = value_read(warp, value, lane);
     if (operand->kind == PTX_VARIABLE) {
@@ -87,7 +87,7 @@ static bool push_frame(Warp *warp, const Op *op, const Function *callee, unsigne
 static bool enter_functions(Warp *warp, const Op *op)
 {
     const ExecKernel *kernel = warp->worker->run->kernel;
-    const Value *target = &op->plain->values[op->plain->result_count];
+    const SlotValue *target = &op->plain->values[op->plain->result_count];
     uint16_t depth = warp->team->depth + 1;
     for (LaneMask mask = warp_running(warp); mask;) {
         uint64_t address = value_read(warp, target, first_lane(mask));
@@ -102,7 +102,7 @@ static bool enter_functions(Warp *warp, const Op *op)
         EACH_ACTIVE_LANE (lane, callers)
             if (!depth || !push_frame(warp, op, callee, lane))
                 return failure_in_lane(warp, op, lane, EXEC_STACK_OVERFLOW, "the stack overflowed");
-        team_park_lanes(warp, kernel->code.items + callee->entry, callers, depth);
+        parts_park_lanes(warp, kernel->code.items + callee->entry, callers, depth);
         mask &= ~callers;
     }
     return true;
@@ -128,12 +128,12 @@ static bool leave_function(Warp *warp, const Op *op)
             pass(warp, call->plain, i, lane, function->ptx->results.items[i],
                  frame + function->results_at);
         warp->stack_top[lane] = header.stack_top;
-        team_park_lanes(warp, call + 1, 1U << lane, warp->team->depth - 1);
+        parts_park_lanes(warp, call + 1, 1U << lane, warp->team->depth - 1);
     }
     return true;
 }
 
-// vprintf, malloc and the like take their arguments as rows, and make no frame.
+// A builtin is a Semantic, so it takes its arguments as rows.
 static bool run_builtin(Warp *warp, const Op *op)
 {
     const Plain *call = op->plain;

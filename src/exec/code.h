@@ -1,9 +1,10 @@
 // A decoded kernel: a dense array of operations, each with its handler and its registers resolved.
+// decode/ makes it, and decode/dump.h prints it.
 //
-// A register is a slot of 32 lanes in the warp: narrow (32 bits a lane, with smaller types
+// A register is a "slot" of 32 lanes in the warp: narrow (32 bits a lane, with smaller types
 // zero-extended, and predicates all ones or zero) or wide (64). Literals and special registers
-// have slots too, so a handler sees only one kind of operand. A cell is a number that a whole team
-// shares. Cells lie among the slots of its first warp.
+// have slots too, so a handler sees only one kind of operand. A "cell" is one 64-bit number that a
+// whole team shares. Cells lie among the slots of the team's first warp.
 #pragma once
 
 #include "exec/semantics.h"
@@ -33,34 +34,35 @@ enum {
 };
 
 // An operand in its most general form: ((slot ^ flip) + offset) & keep.
-typedef struct Value {
+typedef struct SlotValue {
     Slot slot;
     bool is_wide, is_predicate;
     uint64_t flip, offset, keep;
-} Value;
+} SlotValue;
 
-// All about an instruction, for the handlers that are not specialised.
+// An instruction in full, for the plain path and the other handlers that are not specialised.
 typedef struct Plain {
     const PtxInstruction *instruction;
     Semantic semantic;
-    const Value *values; // results, then sources
+    const SlotValue *values; // results, then sources
     uint32_t result_count, value_count;
     const char *refusal; // why it cannot be run
 } Plain;
 
-// One line of a block's scalar arithmetic, on 64-bit cells: extend(a) * b + c. Only the low half
-// of a 32-bit value's cell means anything.
+// One step of a basic block's scalar arithmetic, on 64-bit cells: extend(a) * b + c. Only the low
+// half of a 32-bit value's cell means anything.
 typedef struct ScalarStep {
     Slot result, a, b, c;
     uint64_t keep, sign; // extend(a) is ((a & keep) ^ sign) - sign
 } ScalarStep;
 
-// An address is extend(vector + inner) * scale + outer + offset. Only the vector differs by lane.
+// A vector access's address is extend(vector + inner) * scale + outer + offset, in which `vector`
+// is a slot, and `inner` and `outer` are cells. This says how the sum in brackets is extended.
 typedef enum AddressKind {
     ADDRESS_NARROW, // all in 32 bits
     ADDRESS_SIGNED_INDEX,
     ADDRESS_UNSIGNED_INDEX,
-    ADDRESS_WIDE,
+    ADDRESS_WIDE, // the vector has 64 bits, and there is no `inner`
 } AddressKind;
 
 // What a team remembers of an address's vector while that does not change.
@@ -70,10 +72,10 @@ typedef struct AddressMemo {
     uint64_t anchor; // the vector's value in the lane with the lowest address
 } AddressMemo;
 
-// The slots of an access. An atomic's data are its result, then its operand.
+// What the slots of a vector access hold. An atomic's data are its result, then its operand.
 enum { VECTOR_SLOT, INNER_SLOT, OUTER_SLOT, MEMO_SLOT, DATA_SLOTS };
 
-// The slots of a spinning loop's latch, which hold plain numbers.
+// What the slots of wait.h's handlers hold: numbers and flags, not registers.
 enum { SPIN_COUNTER, SPIN_MAY_TIME_OUT, SPIN_TAKES_TURNS, SPIN_HAS_BARRIER };
 
 struct Op {
@@ -82,7 +84,9 @@ struct Op {
         Slot slots[8]; // results, then sources
         struct {
             Slot leading_slots[7];
-            LaneMask spare; // all lanes, if no waiting lane can have a value in the result's slot
+            // All lanes or none. For a result, all if the inactive lanes of its slot hold nothing,
+            // and may be overwritten. For a branch or a guard, all if the test is inverted.
+            LaneMask spare;
         };
     };
     union {
@@ -105,6 +109,8 @@ struct Op {
     };
 };
 
+_Static_assert(sizeof(Op) == 64, "an operation is the size of a cache line");
+
 // A slot, or a single cell, that is filled before a warp starts.
 typedef struct Input {
     Slot slot;
@@ -119,30 +125,37 @@ typedef struct Function {
     uint32_t parameters_at, results_at, saved_at, frame_size, frame_alignment;
     Slot frame;                         // where each lane's frame starts
     Slot narrow_start, wide_start, end; // its own slots
-    bool is_reentered;                  // so that a call must save them
+    bool is_reentered;                  // by recursion, so a call must save those slots
 } Function;
 
-// How the executions counted by one tally map onto instructions.
-typedef struct Tally {
-    enum { TALLY_NONE, TALLY_BLOCK, TALLY_SKIPPING_BLOCK, TALLY_GUARD, TALLY_ROUND_TRIP } kind;
-    uint32_t first, end; // listing indices; a skipping block's branch passes over its last one
-} Tally;
+// Operations count in tallies, which are far fewer than instructions. This says which instructions
+// one tally stands for.
+typedef struct TallyScope {
+    enum {
+        TALLY_NONE,
+        TALLY_BLOCK,          // a basic block
+        TALLY_SKIPPING_BLOCK, // one that ends in a guarded call or the like, which a branch skips
+        TALLY_GUARD,          // the lanes that one guard lets through
+        TALLY_ROUND_TRIP,     // a fence or a wait that holds up its block
+    } kind;
+    uint32_t first, end; // listing indices
+} TallyScope;
 
 // The stretch of memory that an access last fell in.
-typedef struct Region {
+typedef struct PortRegion {
     uint64_t low, size;   // in the instruction's addresses
-    uint64_t origin;      // what observers call `low`
+    uint64_t origin;      // `low`, in the addresses that observers are given
     char *bytes;          // null for shared and local memory, which move with the warp
     uint32_t lane_stride; // of local memory
     bool is_silent;       // parameters are not reported
-} Region;
+} PortRegion;
 
-// One memory instruction, as a worker last saw it.
+// What a worker remembers about one memory instruction.
 typedef struct Port {
     ExecTeamAccess access;
-    Region region;
-    uint64_t last_offset;              // in the region
-    uint64_t lowest, highest, bytes;   // of the accesses to its buffer that have not been reported
+    PortRegion region;
+    uint64_t last_offset;              // of its last access in the region, for prefetching
+    uint64_t lowest, highest, bytes;   // the extent of its buffer that is yet to be reported
     uint32_t lane_misses, team_misses; // new patterns in a row
     bool is_blind_sum;                 // an integer atomic add whose effect no thread waits for
 } Port;
@@ -152,15 +165,17 @@ struct ExecKernel {
     Memory *memory;
     ARRAY(Op) code;
     ARRAY(Op) prologue; // what a team computes once a launch, since it is the same in every block
-    ARRAY(Input) launch_inputs, block_inputs;
-    ARRAY(Slot) cell_slots; // the narrow slots that hold cells
-    ARRAY(Tally) tallies;
+    ARRAY(Input) launch_inputs, block_inputs; // filled once a launch, and for each block
+    ARRAY(Slot) cell_slots;                   // the narrow slots that hold cells
+    ARRAY(TallyScope) tallies;
     ARRAY(Port) ports;   // as each launch finds them
     Function *functions; // in listing order
     uint32_t warp_size;  // bytes, with its slots
     uint32_t stack_size; // bytes a thread
-    uint32_t shared_low, static_shared, dynamic_shared_at;
-    bool may_spin, uses_stack;
+    uint32_t shared_low; // the lowest shared address that it may use
+    uint32_t static_shared, dynamic_shared_at;
+    bool may_spin; // it has a loop that polls memory
+    bool uses_stack;
     bool polls_remotely;    // it may spin on what another block, or the host, writes
     bool keeps_warps_apart; // it waits in ways that need each warp to be a team of its own
 

@@ -1,6 +1,9 @@
-// Runs launches on the CPU, several warps at a time, on all cores. Knows no rule and no cost.
-// A launch whose results could depend on the order of its blocks has one worker, so they never do.
-// So has one that starts while another is running, which must be of another ExecKernel.
+// The executor, which runs PTX kernels on the CPU: load a module, decode a kernel, and launch it.
+// It counts instructions and reports to observers (observer.h), and knows no rule and no cost.
+//
+// Blocks are shared among all cores, unless the launch's results could depend on their order, so
+// every run gives the same results. A launch that starts while another is running has one worker
+// too, and must be of another ExecKernel.
 #pragma once
 
 #include "exec/observer.h"
@@ -8,12 +11,13 @@
 #include <stdatomic.h>
 #include <stdio.h>
 
-enum { EXEC_MOST_OBSERVERS = 3, EXEC_MOST_JOBS = 256, EXEC_MOST_THREADS = 1024 };
+enum { EXEC_MOST_JOBS = 256, EXEC_MOST_THREADS = 1024 };
 
 typedef struct ExecModule ExecModule; // a PTX module with its variables in memory
 typedef struct ExecKernel ExecKernel; // a listing, decoded
 
-// Every path gives the same results and counts, bit for bit, unless the kernel has a race.
+// Which handlers run a kernel. Every path gives the same results and counts, bit for bit, unless
+// the kernel has a race.
 typedef enum ExecPath {
     EXEC_PATH_BEST,  // the widest that this CPU has, unless WARPLINT_EXEC_PATH names another
     EXEC_PATH_PLAIN, // each instruction as written, a lane at a time
@@ -25,9 +29,8 @@ typedef enum ExecPath {
 // How a launch stands whose warps go round and round a loop that polls global memory.
 typedef enum ExecPolling {
     EXEC_POLLING_BUSY,    // some of them do work as well
-    EXEC_POLLING_WAITING, // none does, and no block can start; but a counter or the clock may end
-                          // it
-    EXEC_POLLING_STUCK,   // the same, and only a write from outside the launch can end it
+    EXEC_POLLING_WAITING, // none does and no block can start, but a counter or a clock may end it
+    EXEC_POLLING_STUCK,   // none does, and only a write from outside the launch can end it
 } ExecPolling;
 
 typedef struct ExecLaunch {
@@ -51,7 +54,6 @@ typedef struct ExecLaunch {
     void *polling_context;
     const ExecObserver *observer_list; // in any order; a zeroed one is passed over
     size_t observer_count;
-    ExecObserver observers[EXEC_MOST_OBSERVERS]; // GOING AWAY: use observer_list
 } ExecLaunch;
 
 // What one instruction did in a launch.
@@ -60,8 +62,7 @@ typedef struct ExecCount {
     uint64_t enabled_warps, enabled_lanes; // with its guard true; for a branch, that took it
     uint64_t divergent;                    // times a branch split its lanes
     uint64_t idle; // at a barrier: instructions by which warps were ahead of the slowest, summed
-    // Times that it held up its whole block: as a fence for the device, or as a wait for another
-    // block.
+    // Times that it held up its whole block, as a device-wide fence or as a wait for another block.
     uint64_t fences, waits;
 } ExecCount;
 
@@ -98,7 +99,8 @@ typedef struct ExecResult {
     const ExecCount *counts;
 } ExecResult;
 
-// Both live in the PTX module's arena. Their variables' buffers stay in `memory` until unloaded.
+// The module and its kernels live in the PTX module's arena. Its variables' buffers stay in
+// `memory` until it is unloaded.
 ExecModule *exec_module_load(PtxModule *ptx, Memory *memory);
 void exec_module_unload(ExecModule *module);
 // A __device__, __constant__ or __managed__ variable's buffer, made and initialised on first use.
@@ -107,6 +109,7 @@ Buffer *exec_module_variable(ExecModule *module, const PtxVariable *variable, Er
 void exec_module_bind(ExecModule *module, const PtxVariable *variable, Buffer *buffer);
 
 bool exec_path_available(ExecPath path);
+// If WARPLINT_DUMP_CODE names a file, this also appends the decoded code to it: see decode/dump.h.
 ExecKernel *exec_kernel_decode(ExecModule *module, const PtxListing *listing, ExecPath path,
                                Error *error);
 bool exec_kernel_polls(const ExecKernel *kernel); // it may wait on a write to global memory

@@ -1,11 +1,12 @@
-// Ends a launch early, and says in which thread. When several blocks fail, the lowest one's failure
-// is told, whichever worker came first.
-#include "exec/machine.h"
+// Implements failure.h, and semantic_fail.
+#include "exec/failure.h"
+
+#include <stdarg.h>
 
 const Op *failure_in_lane(Warp *warp, const Op *op, unsigned lane, ExecStatus status,
                           const char *format, ...)
 {
-    Run *run = warp->worker->run;
+    ExecRun *run = warp->worker->run;
     char cause[sizeof run->error->message];
     va_list arguments;
     va_start(arguments, format);

@@ -1,7 +1,7 @@
-// What a warp is given: literals, special registers and the kernel's parameters.
-#include "exec/machine.h"
+// Implements inputs.h.
+#include "exec/inputs.h"
 
-#include "support/bits.h"
+#include "exec/state.h"
 
 #include <string.h>
 
@@ -30,7 +30,7 @@ static uint32_t axis_of(Dim3 shape, unsigned axis)
 
 static uint64_t uniform_special(const Warp *warp, PtxSpecial special)
 {
-    const Run *run = warp->worker->run;
+    const ExecRun *run = warp->worker->run;
     const ExecLaunch *launch = run->launch;
     const Team *team = warp->team;
     uint64_t cycles =
@@ -122,7 +122,6 @@ void inputs_fill(Team *team, const Input *inputs, size_t count)
     }
 }
 
-// Its slots are the special register's, its number, and whether it is wide.
 HANDLER(inputs_read_clock)
 {
     EACH_MEMBER (member, team->mask.members) {
@@ -132,7 +131,6 @@ HANDLER(inputs_read_clock)
     NEXT;
 }
 
-// A load from the kernel's parameters at an offset that the decoder has checked.
 HANDLER(inputs_load_parameter)
 {
     const Plain *plain = op->plain;
@@ -142,7 +140,7 @@ HANDLER(inputs_load_parameter)
     for (unsigned i = 0; i < plain->result_count; i++) {
         uint64_t bits = 0, sign = type->kind == PTX_KIND_SIGNED ? UINT64_C(1) << (8 * size - 1) : 0;
         memcpy(&bits, bytes + i * size, size);
-        Value result = plain->values[i];
+        SlotValue result = plain->values[i];
         bits = (bits ^ sign) - sign;
         EACH_MEMBER (member, team->mask.members) {
             Warp *warp = team->warps[member];

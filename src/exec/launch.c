@@ -1,31 +1,17 @@
-// One launch from start to end: share out the blocks, then turn the tallies into counts.
-#include "exec/machine.h"
+// Implements exec_launch: checks the launch's shape, has workers run its blocks, and then turns the
+// tallies, which count basic blocks, into a count for each instruction.
+#include "exec/events.h"
+#include "exec/order.h"
+#include "exec/pool.h"
+#include "exec/printed.h"
+#include "exec/worker.h"
 
-#include "support/bits.h"
-
+#include <assert.h>
 #include <string.h>
 
 enum { LARGEST_SHARED = 1 << 20 };
 
-static int compare_printed(const void *left, const void *right)
-{
-    const Printed *a = left, *b = right;
-    size_t key = 0;
-    while (key + 1 < COUNT_OF(a->order) && a->order[key] == b->order[key])
-        key++;
-    return (a->order[key] > b->order[key]) - (a->order[key] < b->order[key]);
-}
-
-void run_flush_printed(Run *run)
-{
-    ARRAY_SORT(&run->printed, compare_printed);
-    ARRAY_EACH (printed, &run->printed)
-        fwrite(printed->text, 1, printed->size, run->launch->output);
-    arena_free(&run->arena);
-    memset(&run->printed, 0, sizeof run->printed);
-}
-
-static void spread_block(ExecCount *counts, const Tally *tally, const ExecCount *total,
+static void spread_block(ExecCount *counts, const TallyScope *tally, const ExecCount *total,
                          bool last_is_guarded)
 {
     for (uint32_t i = tally->first; i < tally->end; i++)
@@ -46,7 +32,7 @@ static void spread_block(ExecCount *counts, const Tally *tally, const ExecCount 
 static void spread_tallies(ExecKernel *kernel)
 {
     for (size_t i = 0; i < kernel->tallies.count; i++) {
-        const Tally *tally = &kernel->tallies.items[i];
+        const TallyScope *tally = &kernel->tallies.items[i];
         const ExecCount *total = &kernel->totals[i];
         if (tally->kind == TALLY_GUARD) {
             kernel->counts[tally->first].enabled_warps = total->enabled_warps;
@@ -76,9 +62,9 @@ static bool check_shape(const ExecKernel *kernel, const ExecLaunch *launch, Erro
     return true;
 }
 
-static Run plan(ExecKernel *kernel, const ExecLaunch *launch)
+static ExecRun plan(ExecKernel *kernel, const ExecLaunch *launch)
 {
-    Run run = {kernel, launch, .failed_block = UINT64_MAX, .lock = PTHREAD_MUTEX_INITIALIZER};
+    ExecRun run = {kernel, launch, .failed_block = UINT64_MAX, .lock = PTHREAD_MUTEX_INITIALIZER};
     run.warps = (uint32_t)divide_up(dim3_volume(launch->block), WARP_SIZE);
     run.teams = kernel->keeps_warps_apart ? run.warps : (uint32_t)divide_up(run.warps, TEAM_SIZE);
     run.team_size = (uint32_t)divide_up(run.warps, run.teams);
@@ -88,10 +74,21 @@ static Run plan(ExecKernel *kernel, const ExecLaunch *launch)
     run.jobs = (unsigned)MAX(MIN(MIN(launch->jobs, EXEC_MOST_JOBS), run.block_count), 1);
     run.first_pause = launch->warp_work_limit ? MIN(launch->warp_work_limit, WORK_BETWEEN_PAUSES)
                                               : WORK_BETWEEN_PAUSES;
+    for (size_t i = 0; i < launch->observer_count; i++) {
+        const ExecObserver *observer = &launch->observer_list[i];
+        assert(!observer->memo_owner || !run.memo_owner);
+        run.memo_owner = observer->memo_owner ? observer->memo_owner : run.memo_owner;
+        run.jobs = observer->wants_one_worker ? 1 : run.jobs;
+        run.wanted |= events_wanted(observer);
+    }
+    for (size_t i = 0; launch->blocks && i < launch->block_count; i++)
+        assert(launch->blocks[i] < dim3_volume(launch->grid) &&
+               (i == 0 || launch->blocks[i - 1] < launch->blocks[i]));
     return run;
 }
 
-// Its buffer stays, since observers may still hold it.
+// Zeroes the memory that a grid-wide barrier counts in, and returns its address. Its buffer is
+// never released, since observers may still hold it.
 static uint64_t clear_grid_workspace(Worker *worker, Memory *memory)
 {
     char *bytes = memset(worker->grid_workspace, 0, sizeof worker->grid_workspace);
@@ -102,22 +99,29 @@ static uint64_t clear_grid_workspace(Worker *worker, Memory *memory)
     return (uintptr_t)bytes;
 }
 
+static void run_blocks(Worker *worker, ExecRun *run)
+{
+    Shift shift;
+    worker_begin(&shift, worker, run);
+    while (worker_run(&shift)) {
+        if (order_matters(run))
+            run->jobs = 1;
+        else
+            pool_call_helpers(run);
+    }
+    worker_end(&shift);
+    if (run->has_helpers)
+        pool_wait_for_helpers();
+}
+
 bool exec_launch(ExecKernel *kernel, const ExecLaunch *launch, ExecResult *result, Error *error)
 {
     static atomic_uint_fast64_t launches, running;
     *result = (ExecResult){EXEC_UNSUPPORTED, .counts = kernel->counts};
     if (!check_shape(kernel, launch, error))
         return false;
-    ExecObserver both[16]; // GOING AWAY with the numbered slots
-    ExecLaunch joined = *launch;
-    memcpy(both, launch->observers, sizeof launch->observers);
-    for (size_t i = 0; i < launch->observer_count; i++)
-        both[EXEC_MOST_OBSERVERS + i] = launch->observer_list[i];
-    joined.observer_list = both;
-    joined.observer_count += EXEC_MOST_OBSERVERS;
-    launch = &joined;
     Worker *worker = pool_acquire();
-    Run run = plan(kernel, launch);
+    ExecRun run = plan(kernel, launch);
     if (worker->is_spare || kernel->polls_remotely)
         run.jobs = 1;
     run.has_rivals = ++running > 1 || (launch->polling && kernel->polls_remotely);
@@ -129,15 +133,13 @@ bool exec_launch(ExecKernel *kernel, const ExecLaunch *launch, ExecResult *resul
         run.grid_workspace = clear_grid_workspace(worker, kernel->memory);
     memset(kernel->totals, 0, kernel->tallies.count * sizeof *kernel->totals);
 
-    worker_run(worker, &run);
-    if (run.has_helpers)
-        pool_wait_for_helpers();
+    run_blocks(worker, &run);
 
     result->work = run.work;
     kernel->work_per_block = run.work / MAX(result->blocks_done, 1);
     spread_tallies(kernel);
     result->counts = kernel->counts;
-    run_flush_printed(&run);
+    printed_write_out(&run);
     running--;
     pool_release(worker);
     return result->status == EXEC_DONE;

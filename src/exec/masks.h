@@ -13,7 +13,7 @@ static inline unsigned member_count(uint32_t members)
 #endif
 }
 
-// The lanes must be new to it.
+// None of the lanes may be in the mask already, here or in mask_add.
 static inline void mask_add_lanes(TeamMask *mask, unsigned member, LaneMask lanes)
 {
     mask->of[member] |= lanes;
@@ -36,7 +36,7 @@ static inline void mask_remove_member(TeamMask *mask, unsigned member)
     mask->of[member] = 0;
 }
 
-// It must hold all of `part`.
+// The mask must hold all of `part`.
 static inline void mask_remove(TeamMask *restrict mask, const TeamMask *restrict part)
 {
     uint32_t members = 0;

@@ -1,4 +1,5 @@
-// Buffers are kept sorted by address. Launches cache the one they last hit, so look-ups are rare.
+// Implements memory.h. Buffers are kept sorted by address. Each memory instruction remembers the
+// one that it last hit, so look-ups are rare.
 #include "exec/memory.h"
 
 #include "support/array.h"
@@ -20,10 +21,10 @@ enum {
 #define HUGE_PAGES_FROM (UINT64_C(4) << 20)
 #define HUGE_PAGES_UP_TO (UINT64_C(1) << 30)
 
-typedef struct Allocation {
-    Buffer buffer; // first, so that a Buffer leads to its allocation
+typedef struct BufferRecord {
+    Buffer buffer; // first, so that a Buffer leads to its record
     Arena arena;   // holds this, and the bytes of a small buffer
-} Allocation;
+} BufferRecord;
 
 struct Memory {
     Arena arena;
@@ -48,7 +49,7 @@ static void free_buffer(Buffer *buffer)
 {
     if (buffer->owns_bytes && buffer->size >= MAPPED_FROM)
         munmap(buffer->bytes - MAPPED_MARGIN, buffer->size + 2 * MAPPED_MARGIN);
-    arena_free(&((Allocation *)buffer)->arena);
+    arena_free(&((BufferRecord *)buffer)->arena);
 }
 
 void memory_destroy(Memory *memory)
@@ -73,25 +74,25 @@ static size_t rank(const Memory *memory, uint64_t address)
 }
 
 // The buffers on either side of an address, either of which may be null.
-typedef struct Neighbours {
+typedef struct BuffersAround {
     Buffer *below, *above;
-} Neighbours;
+} BuffersAround;
 
-static Neighbours neighbours(Memory *memory, uint64_t address)
+static BuffersAround neighbours(Memory *memory, uint64_t address)
 {
     pthread_mutex_lock(&memory->lock);
     size_t place = rank(memory, address);
-    Neighbours found = {place ? memory->buffers.items[place - 1] : NULL,
-                        place < memory->buffers.count ? memory->buffers.items[place] : NULL};
+    BuffersAround found = {place ? memory->buffers.items[place - 1] : NULL,
+                           place < memory->buffers.count ? memory->buffers.items[place] : NULL};
     pthread_mutex_unlock(&memory->lock);
     return found;
 }
 
 static Buffer *add(Memory *memory, Arena *arena, Buffer described)
 {
-    Allocation *allocation = ARENA_NEW(arena, Allocation);
-    *allocation = (Allocation){described, *arena};
-    Buffer *buffer = &allocation->buffer;
+    BufferRecord *record = ARENA_NEW(arena, BufferRecord);
+    *record = (BufferRecord){described, *arena};
+    Buffer *buffer = &record->buffer;
     pthread_mutex_lock(&memory->lock);
     buffer->id = memory->next_id++;
     buffer->model_address = memory->next_model_address + buffer->address % ALIGNMENT;
@@ -134,7 +135,7 @@ Buffer *memory_place(Memory *memory, uint64_t address, void *bytes, uint64_t siz
 {
     Arena arena = {0};
     pthread_mutex_lock(&memory->lock);
-    Neighbours near = neighbours(memory, address);
+    BuffersAround near = neighbours(memory, address);
     bool overlaps = address + size < address ||
                     (near.below && address - near.below->address < MAX(near.below->size, 1)) ||
                     (near.above && near.above->address - address < size);
@@ -164,7 +165,7 @@ Buffer *memory_find(Memory *memory, uint64_t address)
 
 Buffer *memory_nearest(Memory *memory, uint64_t address)
 {
-    Neighbours near = neighbours(memory, address);
+    BuffersAround near = neighbours(memory, address);
     if (!near.below || !near.above)
         return near.below ? near.below : near.above;
     uint64_t end = near.below->address + near.below->size;
@@ -173,7 +174,7 @@ Buffer *memory_nearest(Memory *memory, uint64_t address)
 
 Buffer *memory_next(Memory *memory, uint64_t address)
 {
-    Neighbours near = neighbours(memory, address);
+    BuffersAround near = neighbours(memory, address);
     return near.below && near.below->address == address ? near.below : near.above;
 }
 

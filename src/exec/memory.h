@@ -1,4 +1,4 @@
-// Every buffer that a kernel may touch. An access outside them all is a fault.
+// Device memory: every buffer that a kernel may touch. An access outside them all is a fault.
 // A device address is the host address of the same bytes, unless a buffer was placed elsewhere.
 // All calls are thread-safe, but a buffer must not be released while a launch runs.
 #pragma once
@@ -21,7 +21,7 @@ typedef enum BufferKind {
 typedef struct Buffer {
     uint64_t address, size;
     char *bytes;
-    // Stands for `address` in cache models: alike in its low 9 bits, and the same on every run.
+    // What cache models use for `address`. It has the same low 9 bits, but is alike in every run.
     uint64_t model_address;
     uint32_t id; // counts from 0 in order of allocation, and is never reused
     BufferKind kind;

@@ -1,4 +1,5 @@
-// A module's variables. Each gets its buffer when something first needs its address.
+// Implements the exec_module functions of exec.h. A variable gets its buffer when something first
+// needs its address.
 #include "exec/module.h"
 
 #include "exec/code.h"
@@ -48,7 +49,8 @@ static Buffer *allocate(ExecModule *module, const PtxVariable *variable, Error *
 
 typedef ARRAY(const PtxVariable *) Variables;
 
-// Variables that it names, and that are new, are added to `pending`.
+// Writes the addresses that a variable's initialiser names. Variables that this allocates are added
+// to `pending`, since they may name others.
 static bool link_addresses(ExecModule *module, const PtxVariable *variable, Arena *scratch,
                            Variables *pending, Error *error)
 {

@@ -1,4 +1,4 @@
-// A loaded module, as the decoder sees it.
+// A PTX module whose variables have places in device memory. exec.h declares its functions.
 #pragma once
 
 #include "exec/exec.h"
@@ -7,6 +7,6 @@
 struct ExecModule {
     PtxModule *ptx;
     Memory *memory;
-    Map buffers; // by variable
-    ARRAY(Buffer *) owned;
+    Map buffers;           // by variable
+    ARRAY(Buffer *) owned; // those that it allocated, and were not bound by the caller
 };

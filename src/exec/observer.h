@@ -3,7 +3,8 @@
 // A launch takes a list of ExecObserver, at the end of this file. Each has an optional hook for
 // each event: memory accesses, atomics, fences, barriers, warp synchronisation, asynchronous copies
 // and barrier objects. Every execution path reports the same events, and reports those of one warp
-// in program order. The warps of a block take turns, in an order that the barriers allow.
+// in program order. The warps of a block take turns, in an order that the barriers allow. Lanes of
+// a warp that have diverged take turns too.
 //
 // An instruction is named by its listing index. One whose guard leaves no lane reports nothing.
 // A shared address counts from the block's window, and a local one from the thread's stack.
@@ -252,7 +253,7 @@ typedef struct ExecMbarrier {
     unsigned lane;
     uint32_t address;
     ExecMbarrierStep step;
-    ExecOrdering ordering;
+    ExecOrdering ordering; // EXEC_ORDER_ASYNC if copies take the step for the thread
     ExecScope scope;
     bool is_complete; // a wait found its phase complete, or another step completed the phase
 } ExecMbarrier;
@@ -261,7 +262,6 @@ typedef struct ExecMbarrier {
 
 // How an observer watches one block.
 typedef struct ExecWatch {
-    void (*access)(void *state, const ExecAccess *access); // GOING AWAY: use ExecObserver.access
     void *state; // for the block's events; null to be told of none
     // Optional: replaces the observer's `access` for this block, and can be far quicker.
     void (*team_access)(void *state, const ExecTeamAccess *access);
@@ -273,7 +273,8 @@ typedef struct ExecWatch {
 // each other.
 typedef struct ExecObserver {
     void *context;
-    // Without this hook, every block is watched, with `context` as its state.
+    // Without this hook every block is watched, with `context`, which must not be null, as its
+    // state.
     ExecWatch (*begin_block)(void *context, unsigned worker, uint64_t block);
     // `work` holds the PTX instructions that each warp ran. A block that fails has no end.
     void (*end_block)(void *context, unsigned worker, uint64_t block, const uint64_t *work,
@@ -293,8 +294,8 @@ typedef struct ExecObserver {
     void (*async_wait)(void *state, const ExecAsyncGroups *groups);
     void (*mbarrier)(void *state, const ExecMbarrier *use);
 
-    // A name that claims the patterns' memos, which at most one observer of a launch may do. A memo
-    // starts zeroed, and lasts from launch to launch until another name claims them.
+    // A string literal that claims the patterns' memos, which at most one observer of a launch may
+    // do. A memo starts zeroed, and lasts from launch to launch until another name claims them.
     const char *memo_owner;
     // A warp that only polls memory goes quiet, and its accesses are left out, so that counts do
     // not depend on how long it waits. Set this to get them too. Other events are never left out.

@@ -6,7 +6,7 @@
 // learn which array each access is in and where. An array is a pointer that the kernel is given,
 // with any others that lie close to it. When in doubt, order matters: a wrong guess that way costs
 // only time.
-#include "exec/machine.h"
+#include "exec/order.h"
 
 #include "ptx/values.h"
 #include "support/bits.h"
@@ -48,7 +48,7 @@ typedef struct Reach {
 } Reach;
 
 typedef struct Survey {
-    const Run *run;
+    const ExecRun *run;
     Arena arena;
     uint64_t pointers[MOST_ARRAYS];
     unsigned pointer_count;
@@ -412,7 +412,7 @@ static bool may_race(const Survey *survey, const Reach *reach, Arrays summed, Ar
     return reach->value_varies && !is_own(survey, reach);
 }
 
-bool order_matters(const Run *run)
+bool order_matters(const ExecRun *run)
 {
     const PtxListing *listing = run->kernel->listing;
     Survey survey = {run, .values = ptx_values(listing)};

@@ -1,7 +1,8 @@
-// Picks the set of vector handlers that this CPU can run.
-#include "exec/isa/isa.h"
+// Implements path.h, and exec_path_available.
+#include "exec/path.h"
 
 #include "support/bits.h"
+#include "support/text.h"
 
 static const char *const path_names[] = {"best", "plain", "portable", "avx2", "avx512"};
 
@@ -24,7 +25,7 @@ bool exec_path_available(ExecPath path)
     return set_for(path) != NULL;
 }
 
-const InstructionSet *isa_choose(ExecPath *path, Error *error)
+const InstructionSet *path_choose(ExecPath *path, Error *error)
 {
     const char *named = *path == EXEC_PATH_BEST ? getenv("WARPLINT_EXEC_PATH") : NULL;
     while (named && *named && !text_equal(named, path_names[*path]))

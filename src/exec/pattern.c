@@ -1,12 +1,25 @@
-// Patterns are never replaced one by one, so that a team's can point at its members'. When the
-// table is full it starts again, and the stamps tell those who remembered a pattern.
+// Implements pattern.h. Patterns are never replaced one by one, so that a team's can point at its
+// members'. When the table is full it starts again, and zeroes the stamps, which tells those who
+// remembered a pattern that it is gone.
 #include "exec/pattern.h"
 
 #include "support/bits.h"
+#include "support/text.h"
 
 #include <string.h>
 
 TeamPattern pattern_none;
+
+void pattern_give_memos(PatternTable *table, const char *owner)
+{
+    if (text_equal(table->memo_owner, owner))
+        return;
+    table->memo_owner = owner;
+    for (uint32_t i = 0; i < table->lane_index.count; i++)
+        memset(table->lanes[i].memo, 0, sizeof table->lanes[i].memo);
+    for (uint32_t i = 0; i < table->team_index.count; i++)
+        memset(table->teams[i].memo, 0, sizeof table->teams[i].memo);
+}
 
 TeamPattern *pattern_begin(PatternTable *table)
 {
@@ -124,7 +137,10 @@ TeamPattern *pattern_intern_team(PatternTable *table, Port *port)
         all_kept &= draft->of[member]->is_kept;
     if (!is_worth_a_try(&port->team_misses) || !all_kept)
         return pattern_use_draft(table);
-    // Its starts and its members' patterns lie together, and fix all the rest.
+    // The starts and the members' patterns fix all the rest, so they are the key.
+    _Static_assert(offsetof(TeamPattern, of) ==
+                       offsetof(TeamPattern, starts) + sizeof draft->starts,
+                   "the key is one run of bytes");
     size_t size = sizeof draft->starts + sizeof draft->of;
     const char *key = (const char *)draft + offsetof(TeamPattern, starts);
     PatternIndex *index = &table->team_index;

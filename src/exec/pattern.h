@@ -1,12 +1,13 @@
-// A worker's table of the patterns that it has met. A new pattern is written as a draft, and
-// interning gives the copy to use. That is the draft itself where patterns do not repeat.
+// A worker's table of the address patterns that it has met: see LanePattern in observer.h. A new
+// pattern is written as a draft, and interning gives the copy to use. That is a kept pattern, or
+// the draft itself for an instruction whose patterns do not repeat.
 #pragma once
 
 #include "exec/code.h"
 #include "exec/masks.h"
 
-// How a pattern's bytes can be moved. A lane pattern's runs are of eight neighbouring lanes, and
-// may take no part. A team pattern's are of sixteen, and its members have all their lanes.
+// How a pattern's bytes can be moved, judged by runs of neighbouring lanes. In a lane pattern a run
+// is eight lanes, and may be inactive. In a team pattern it is sixteen, and all lanes are active.
 typedef enum PatternShape {
     SHAPE_SCATTERED,
     SHAPE_ROWS, // every run is contiguous
@@ -24,13 +25,16 @@ typedef struct PatternTable {
     LanePattern lanes[KEPT_PATTERNS], lane_drafts[TEAM_SIZE];
     TeamPattern teams[KEPT_PATTERNS], team_draft;
     PatternIndex lane_index, team_index;
-    uint64_t stamps;
+    uint64_t stamps; // given out so far
+    const char *memo_owner;
 } PatternTable;
 
 // What a port starts with: it matches no access.
 extern TeamPattern pattern_none;
 
-// Call it before writing any draft. If the table is full, it forgets every pattern.
+// Zeroes the memos, unless they are this owner's already.
+void pattern_give_memos(PatternTable *table, const char *owner);
+// Call it before writing any draft; it returns the team's. A full table forgets every pattern.
 TeamPattern *pattern_begin(PatternTable *table);
 // Each takes a draft with all filled in but its shape, stamp, halves and memo.
 LanePattern *pattern_intern_lanes(PatternTable *table, Port *port, LanePattern *draft);

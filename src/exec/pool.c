@@ -1,22 +1,22 @@
-// The process's worker threads. They are made when first needed, sleep between launches, take none
-// of the program's signals, and are forgotten in the child of a fork.
-#include "exec/machine.h"
+// Implements pool.h, and exec_default_jobs. The threads are made when first needed, sleep between
+// launches, take none of the program's signals, and are forgotten in the child of a fork.
+#include "exec/pool.h"
 
-#include "support/bits.h"
+#include "exec/worker.h"
 
 #include <sched.h>
 #include <signal.h>
 
-typedef struct Pool {
+typedef struct ThreadPool {
     pthread_mutex_t turn; // held for a whole launch
     pthread_mutex_t lock; // guards the rest
     pthread_cond_t called, finished;
-    Run *run; // that helpers may join
-    uint64_t calls;
-    atomic_uint busy;
-    unsigned helpers;
+    ExecRun *run;     // that helpers may join
+    uint64_t calls;   // for help so far, so that a thread answers each only once
+    atomic_uint busy; // helpers that are running blocks
+    unsigned helpers; // threads made
     Worker *spares;
-} Pool;
+} ThreadPool;
 
 #define EMPTY_POOL                                                                      \
     {                                                                                   \
@@ -24,13 +24,13 @@ typedef struct Pool {
             PTHREAD_COND_INITIALIZER                                                    \
     }
 
-static Pool pool = EMPTY_POOL;
+static ThreadPool pool = EMPTY_POOL;
 static Arena arena;
 static Worker *workers[EXEC_MOST_JOBS];
 
 static void forget_helpers(void)
 {
-    pool = (Pool)EMPTY_POOL;
+    pool = (ThreadPool)EMPTY_POOL;
 }
 
 static Worker *worker_at(unsigned index)
@@ -51,11 +51,14 @@ static void *help(void *argument)
     for (uint64_t answered = 0;;) {
         while (!pool.run || pool.calls == answered || worker->index >= pool.run->jobs)
             pthread_cond_wait(&pool.called, &pool.lock);
-        Run *run = pool.run;
+        ExecRun *run = pool.run;
         answered = pool.calls;
         pool.busy++;
         pthread_mutex_unlock(&pool.lock);
-        worker_run(worker, run);
+        Shift shift;
+        worker_begin(&shift, worker, run);
+        worker_run(&shift);
+        worker_end(&shift);
         pthread_mutex_lock(&pool.lock);
         if (--pool.busy == 0)
             pthread_cond_signal(&pool.finished);
@@ -91,7 +94,7 @@ Worker *pool_acquire(void)
     return worker;
 }
 
-void pool_call_helpers(Run *run)
+void pool_call_helpers(ExecRun *run)
 {
     run->has_helpers = run->has_rivals = true;
     if (pool.helpers + 1 < run->jobs)
@@ -105,7 +108,7 @@ void pool_call_helpers(Run *run)
 
 void pool_wait_for_helpers(void)
 {
-    // They are on their last blocks, and usually finish sooner than a sleep would.
+    // The helpers are on their last blocks, and usually finish sooner than a sleep would.
     enum { LOOKS_BEFORE_SLEEP = 1 << 14 };
     for (unsigned i = 0; i < LOOKS_BEFORE_SLEEP && pool.busy; i++)
         continue;

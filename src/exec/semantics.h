@@ -1,6 +1,7 @@
-// The plain meaning of instructions: the contract between the engine and exec/semantics/.
+// The plain meaning of instructions: the contract between exec/semantics/ and the rest of the
+// executor.
 //
-// The engine does control flow, barriers, fences, hints, the stack, ld, ldu, st, cvta and isspacep.
+// The executor itself does control flow, barriers, fences, hints, cvta, and what transfer.h lists.
 // For anything else it gathers the operands into rows of 32 lanes, calls `run`, and writes back the
 // results of the active lanes. Vector handlers for common forms must agree with these bit for bit.
 #pragma once
@@ -36,11 +37,12 @@ typedef struct Semantic {
 // supported, with a reason such as "tensor copies are not supported".
 bool semantic_choose(Arena *arena, const PtxInstruction *instruction, Semantic *semantic,
                      Error *error);
-// The same for a call to a function that is only declared, such as vprintf, malloc, free and
+// Chooses the meaning of a call to a function that is only declared, such as vprintf, malloc, free
+// and
 // __assertfail. Sources are its arguments, and the one result is its return value.
 bool semantic_choose_builtin(const PtxFunction *callee, Semantic *semantic, Error *error);
 
-// What the engine offers them.
+// ---- What the executor offers a meaning while it runs
 
 // Checks bounds and alignment, tells the observers, and gives each lane in `mask` its host bytes.
 // `space` may be generic. A width that is a power of two up to 32 must divide the address.
@@ -53,6 +55,17 @@ void *semantic_peek(SemanticCall *call, unsigned lane, PtxSpace space, uint64_t 
 // Ends the launch, and returns false.
 __attribute__((format(printf, 4, 5))) bool
 semantic_fail(SemanticCall *call, unsigned lane, ExecStatus status, const char *format, ...);
-void semantic_note_change(SemanticCall *call); // of memory, by an atomic: so it was no mere poll
+// Says that an atomic has changed memory, so that a loop around it has done more than poll.
+void semantic_note_change(SemanticCall *call);
 void semantic_print(SemanticCall *call, const char *text, size_t size);
 Memory *semantic_memory(const SemanticCall *call);
+
+// Each reports one thread's event to the observers that want it. The executor fills in the warp and
+// the instruction, a copy's group, and a barrier object's ordering and scope.
+bool semantic_is_observed(const SemanticCall *call); // if not, the calls below may be left out
+void semantic_report_copy(SemanticCall *call, ExecAsyncCopy copy);
+void semantic_report_commit(SemanticCall *call, unsigned lane, ExecCompletion completion);
+// The thread waits for all its groups but the latest `pending`.
+void semantic_report_wait(SemanticCall *call, unsigned lane, ExecCompletion completion,
+                          uint32_t pending);
+void semantic_report_mbarrier(SemanticCall *call, ExecMbarrier use);

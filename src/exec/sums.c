@@ -1,7 +1,5 @@
-// Workers that add to the same few counters spend their time passing cache lines back and forth.
-// If the kernel never looks at those integer sums, each worker keeps its own and adds them at the
-// end.
-#include "exec/access.h"
+// Implements sums.h.
+#include "exec/sums.h"
 
 enum { WINDOW = 1 << 18 }; // bytes of a buffer, around the first sum, for which they are kept
 

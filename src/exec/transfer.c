@@ -1,13 +1,13 @@
-// The plain meaning of the instructions that the engine keeps for itself.
-#include "exec/access.h"
+// Implements transfer.h.
+#include "exec/transfer.h"
 
-#include "support/bits.h"
+#include "exec/state.h"
 
 #include <string.h>
 
 enum { WIDEST_ACCESS = 32 };
 
-// In one piece, since another worker may be polling for a status and its value together.
+// Copies in one piece, since another worker may be polling for a status and its value together.
 static void copy_whole(void *to, const void *from, unsigned width)
 {
     typedef uint64_t Pair __attribute__((vector_size(16), aligned(1), may_alias));
@@ -19,7 +19,7 @@ static void copy_whole(void *to, const void *from, unsigned width)
     }
 }
 
-// Bytes in each operand. One of 128 bits is two operands.
+// Bytes in each operand. An element of 128 bits is two operands.
 static unsigned element_size(const PtxInstruction *instruction)
 {
     return MIN(ptx_types[instruction->types[0]].bits, 64) / 8;

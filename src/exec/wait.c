@@ -1,12 +1,9 @@
-// What a warp does in a loop that polls memory. How often such a loop goes round in vain says
-// nothing about the program, only about the order in which blocks ran here. So after one turn that
-// does no work the warp goes quiet: until it works or leaves, nothing it does is counted or
-// observed.
-//
-// A kernel with such a loop keeps its warps apart, so each team here is a single warp.
-#include "exec/machine.h"
+// Implements wait.h, and semantic_note_change. Here a "turn" is one time round a polling loop.
+// A kernel with such a loop keeps its warps apart, so each team in one is a single warp.
+#include "exec/wait.h"
 
-#include "support/bits.h"
+#include "exec/events.h"
+#include "exec/team.h"
 
 enum {
     // A compare-and-swap loop may take a turn for each lane; past that, the loop is waiting.
@@ -26,7 +23,7 @@ static void end_quiet(Team *team)
     team->identity.work[0] -= work;
     team->work_at_barrier[0] = MIN(team->work_at_barrier[0], team->identity.work[0]);
     team->tallies = team->worker->tallies;
-    team->watch_count = quiet->watch_count;
+    team->watch = team->block->watch;
 }
 
 uint64_t wait_counted_work(const Block *block)
@@ -72,9 +69,9 @@ void semantic_note_change(SemanticCall *call)
 HANDLER(wait_begin_turn)
 {
     if (team->idle_turns > 0 && !team->quiet.is_on) {
-        team->quiet = (Quiet){team->work, team->watch_count, true};
+        team->quiet = (Quiet){team->work, true};
         team->tallies = team->worker->unread_tallies;
-        team->watch_count = 0;
+        team->watch = events_quiet_watch(team);
     }
     NEXT;
 }
@@ -90,8 +87,6 @@ static uint64_t hash_state(const Team *team, const Op *op)
     return hash;
 }
 
-// Comes before the end of a turn, which has worked if it leaves the loop's registers in a new
-// state. A cycle of states, as when a warp polls several places by turns, passes for a single turn.
 HANDLER(wait_watch_state)
 {
     Cycle *cycle = &team->cycle;
@@ -140,8 +135,8 @@ HANDLER(wait_end_turn)
     return team_yield(team, op + op->target);
 }
 
-// Warps make their round trips at the same time, so a block is held up by as many as its busiest
-// warp makes. Returns whether this one adds to those.
+// A fence or a wait is a round trip to memory. Warps make theirs at the same time, so a block is
+// held up by as many as its busiest warp makes. Returns whether this one adds to those.
 static bool delays_block(Team *team)
 {
     if (team->quiet.is_on || ++team->round_trips <= team->block->round_trips)

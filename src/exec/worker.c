@@ -1,11 +1,14 @@
-// A worker takes blocks in order and runs each to its end. A kernel whose blocks may wait for each
-// other has one worker. When they do wait, it starts all that the device would hold, and gives each
-// a round in turn; and when a round moves none of them, only something outside the launch can help.
+// Implements worker.h. A kernel whose blocks may wait for each other has one worker. When they do
+// wait, it starts all that the device would hold, and gives each a round in turn. When a round
+// moves none of them, only something outside the launch can help, so it asks the launch's caller.
+#include "exec/worker.h"
+
 #include "exec/access.h"
+#include "exec/block.h"
+#include "exec/failure.h"
+#include "exec/sums.h"
+#include "exec/wait.h"
 
-#include "support/bits.h"
-
-#include <fenv.h>
 #include <string.h>
 
 enum {
@@ -19,20 +22,7 @@ enum {
     WORK_WORTH_HELPERS = 20000, // instructions: several times the cost of waking a thread
 };
 
-typedef struct Shift {
-    Worker *worker;
-    Run *run;
-    size_t rooms_used;
-    Block *held, *spare; // started and not finished, oldest first; and free to use
-    uint64_t next, end;  // the worker's batch of blocks
-    uint64_t held_count, done, work;
-    uint64_t busy_rounds; // with a stall, since a block last ended
-    // Since the caller was last asked.
-    uint64_t stalls, still_rounds;
-    bool has_moved;
-} Shift;
-
-static void prepare_worker(Worker *worker, Run *run)
+static void prepare_worker(Worker *worker, ExecRun *run)
 {
     const ExecKernel *kernel = run->kernel;
     if (block_room(run) > worker->room_size || kernel->tallies.count > worker->tally_capacity ||
@@ -52,6 +42,8 @@ static void prepare_worker(Worker *worker, Run *run)
     if (kernel->ports.count)
         memcpy(worker->ports, kernel->ports.items, kernel->ports.count * sizeof(Port));
     worker->sums.is_decided = false;
+    if (run->memo_owner)
+        pattern_give_memos(&worker->patterns, run->memo_owner);
 }
 
 static Block *build_block(Shift *shift)
@@ -63,7 +55,7 @@ static Block *build_block(Shift *shift)
     return block_build(worker, worker->rooms.items[shift->rooms_used++]);
 }
 
-static bool should_stop(const Run *run, const Block *block)
+static bool should_stop(const ExecRun *run, const Block *block)
 {
     if (run->launch->stop && *run->launch->stop) {
         failure_by_request(block);
@@ -75,17 +67,17 @@ static bool should_stop(const Run *run, const Block *block)
 }
 
 // Batches shrink toward the end, so that the workers finish together.
-static uint64_t batch_size(const Run *run)
+static uint64_t batch_size(const ExecRun *run)
 {
     uint64_t taken = run->next_block, left = run->block_count - MIN(taken, run->block_count);
     uint64_t share = left / run->jobs / BATCHES_PER_WORKER;
     return MAX(MIN(share, LARGEST_BATCH), 1);
 }
 
-// Puts it at `end`, the end of the held blocks.
+// Starts a block, and links it at `end`, the end of the held blocks. False if none is left.
 static bool start_next_block(Shift *shift, Block **end)
 {
-    Run *run = shift->run;
+    ExecRun *run = shift->run;
     if (shift->next == shift->end) {
         uint64_t batch = batch_size(run), first = atomic_fetch_add(&run->next_block, batch);
         shift->next = MIN(first, run->block_count);
@@ -107,13 +99,13 @@ static bool start_next_block(Shift *shift, Block **end)
     return true;
 }
 
-static uint64_t most_held(const Run *run)
+static uint64_t most_held(const ExecRun *run)
 {
     uint64_t resident = run->launch->resident_blocks;
     return !run->kernel->polls_remotely ? 1 : resident ? resident : run->block_count;
 }
 
-// False if it could start none.
+// Starts as many blocks as the device would hold. False if it could start none.
 static bool fill_device(Shift *shift)
 {
     uint64_t before = shift->held_count;
@@ -125,11 +117,11 @@ static bool fill_device(Shift *shift)
     return shift->held_count > before;
 }
 
-// Whether to go on. A sample of blocks may be waiting for one that was left out, which is no fault
-// of the kernel's: that ends at the limit on a warp's work.
+// Returns whether to go on. A sample of blocks may be waiting for one that was left out, which is
+// no fault of the kernel's: that ends at the limit on a warp's work.
 static bool ask_caller(Shift *shift, ExecPolling how)
 {
-    const Run *run = shift->run;
+    const ExecRun *run = shift->run;
     const ExecLaunch *launch = run->launch;
     bool has_moved = shift->has_moved;
     shift->stalls = shift->still_rounds = 0;
@@ -139,10 +131,11 @@ static bool ask_caller(Shift *shift, ExecPolling how)
     return how != EXEC_POLLING_STUCK || launch->blocks || launch->warp_work_limit;
 }
 
-// After a round in which some warp spun. False if the launch has failed.
+// After a round in which some warp spun, starts more blocks or asks whether to go on. False if the
+// launch has failed.
 static bool relieve_stall(Shift *shift, bool has_moved)
 {
-    const Run *run = shift->run;
+    const ExecRun *run = shift->run;
     const Stall *stall = &shift->worker->stall;
     bool shares_queue = stall->gives_turns && run->block_count <= most_held(run);
     if (!has_moved || shares_queue || ++shift->busy_rounds >= BUSY_ROUNDS_BEFORE_MORE_BLOCKS)
@@ -194,25 +187,38 @@ static bool run_held_blocks(Shift *shift)
     return true;
 }
 
-// The launching thread starts alone, and calls for help once the launch proves worth it.
-static void consider_helpers(const Shift *shift)
+static bool is_worth_helpers(const Shift *shift)
 {
-    Run *run = shift->run;
+    const ExecRun *run = shift->run;
     if (run->has_helpers || run->jobs == 1 || run->next_block >= run->block_count)
-        return;
-    uint64_t so_far = shift->work + shift->held->teams[0]->work;
-    if (so_far < WORK_WORTH_HELPERS &&
-        run->kernel->work_per_block < divide_up(WORK_WORTH_HELPERS, run->block_count))
-        return;
-    if (order_matters(run))
-        run->jobs = 1;
-    else
-        pool_call_helpers(run);
+        return false;
+    return shift->work + shift->held->teams[0]->work >= WORK_WORTH_HELPERS ||
+           run->kernel->work_per_block >= divide_up(WORK_WORTH_HELPERS, run->block_count);
 }
 
-static void hand_in(Shift *shift)
+void worker_begin(Shift *shift, Worker *worker, ExecRun *run)
 {
-    Run *run = shift->run;
+    *shift = (Shift){worker, run};
+    // The user's program may have changed the rounding mode, or turned on flushing to zero.
+    fegetenv(&shift->environment);
+    fesetenv(FE_DFL_ENV);
+    prepare_worker(worker, run);
+}
+
+bool worker_run(Shift *shift)
+{
+    while (shift->held || start_next_block(shift, &shift->held)) {
+        if (is_worth_helpers(shift))
+            return true;
+        if (!run_held_blocks(shift))
+            break;
+    }
+    return false;
+}
+
+void worker_end(Shift *shift)
+{
+    ExecRun *run = shift->run;
     for (size_t i = 0; i < run->kernel->ports.count; i++)
         access_report_extent(shift->worker, &shift->worker->ports[i]);
     sums_settle(shift->worker);
@@ -222,21 +228,5 @@ static void hand_in(Shift *shift)
     run->result->blocks_done += shift->done;
     run->work += shift->work;
     pthread_mutex_unlock(&run->lock);
-}
-
-void worker_run(Worker *worker, Run *run)
-{
-    // The user's program may have changed the rounding mode, or turned on flushing to zero.
-    fenv_t environment;
-    fegetenv(&environment);
-    fesetenv(FE_DFL_ENV);
-    prepare_worker(worker, run);
-    Shift shift = {worker, run};
-    while (shift.held || start_next_block(&shift, &shift.held)) {
-        consider_helpers(&shift);
-        if (!run_held_blocks(&shift))
-            break;
-    }
-    hand_in(&shift);
-    fesetenv(&environment);
+    fesetenv(&shift->environment);
 }

@@ -3,6 +3,7 @@
 // The order in which parts of a team run (see team.c) makes that a question of block positions.
 #include "exec/decode/affine.h"
 
+#include "exec/inputs.h"
 #include "support/bits.h"
 
 #include <assert.h>
@@ -81,7 +82,7 @@ bool affine_root(const Affine *affine, const PtxOperand *operand, uint32_t *root
     if (operand->kind != PTX_REGISTER)
         return operand->kind == PTX_LITERAL || (operand->kind == PTX_SPECIAL && !operand->value &&
                                                 special_is_per_block(operand->special));
-    const Register *described = &affine->draft->registers[operand->index];
+    const DraftRegister *described = &affine->draft->registers[operand->index];
     if (affine->splits[operand->index].is_split)
         *root = affine->splits[operand->index].root;
     else if (!described->is_uniform)

@@ -1,5 +1,20 @@
-// From a listing to a decoded kernel: runs the passes that decoder.h lists.
+// Implements the exec_kernel functions of exec.h, by running the passes that decoder.h lists.
 #include "exec/decode/decoder.h"
+
+#include "exec/decode/dump.h"
+#include "exec/decode/emit.h"
+#include "exec/decode/fuse.h"
+#include "exec/decode/layout.h"
+#include "exec/decode/rewrite.h"
+#include "exec/decode/scalars.h"
+#include "exec/decode/select.h"
+#include "exec/decode/slots.h"
+#include "exec/decode/spin.h"
+#include "exec/general.h"
+#include "exec/path.h"
+#include "exec/state.h"
+
+#include <assert.h>
 
 enum { LARGEST_WARP = 8 << 20 };
 
@@ -21,14 +36,14 @@ static Draft copy_function(Decoder *decoder, size_t place)
     PtxType *types = ARENA_ARRAY(&decoder->scratch, PtxType, registers + count);
     body->registers.items =
         registers ? memcpy(types, body->registers.items, registers * sizeof *types) : types;
-    draft.registers = ARENA_ARRAY(&decoder->scratch, Register, registers + count);
+    draft.registers = ARENA_ARRAY(&decoder->scratch, DraftRegister, registers + count);
     draft.steps = ARENA_ARRAY(&decoder->scratch, ScalarSteps, count);
     draft.addressings = ARENA_ARRAY(&decoder->scratch, Addressing, count);
     draft.added_scalars = ARENA_ARRAY(&decoder->scratch, Slot, count);
     return draft;
 }
 
-static void decode_function(Decoder *decoder, size_t place)
+static void decode_function(Decoder *decoder, size_t place, CodeDump *dump)
 {
     Draft draft = copy_function(decoder, place);
     PtxFlow flow = *draft.part->flow; // rewrites keep the blocks as they are
@@ -44,7 +59,9 @@ static void decode_function(Decoder *decoder, size_t place)
     ARRAY_EACH (hoisted, &draft.hoisted)
         emit_in_prologue(decoder,
                          select_operation(decoder, &draft, &hoisted->instruction, hoisted->index));
-    emit_function(decoder, &draft);
+    const uint32_t *labels = emit_function(decoder, &draft);
+    if (dump)
+        dump_function(dump, &draft, labels);
 }
 
 static bool decode(Decoder *decoder, Error *error)
@@ -66,24 +83,26 @@ static bool decode(Decoder *decoder, Error *error)
     if (!layout_variables(decoder, error))
         return false;
     select_prepare(decoder);
-    ARRAY_PUSH(decoder->arena, &kernel->tallies, (Tally){TALLY_NONE});
+    CodeDump *dump = dump_begin(decoder);
+    ARRAY_PUSH(decoder->arena, &kernel->tallies, (TallyScope){TALLY_NONE});
     for (size_t i = 0; i < listing->functions.count; i++) {
-        decode_function(decoder, i);
+        decode_function(decoder, i, dump);
         if (kernel->warp_size > LARGEST_WARP)
             return error_set(error, "a warp's live registers and constants take more than 8 MiB");
     }
-    ARRAY_PUSH(decoder->arena, &kernel->prologue, (Op){team_end_prologue});
+    ARRAY_PUSH(decoder->arena, &kernel->prologue, (Op){general_end_prologue});
 
     kernel->totals = ARENA_ARRAY(decoder->arena, ExecCount, kernel->tallies.count);
     kernel->counts = ARENA_ARRAY(decoder->arena, ExecCount, listing->instructions.count);
-    return true;
+    return !dump || dump_end(dump, error);
 }
 
 ExecKernel *exec_kernel_decode(ExecModule *module, const PtxListing *listing, ExecPath path,
                                Error *error)
 {
+    assert(listing->module == module->ptx);
     Decoder decoder = {module->ptx->arena, .module = module};
-    if (!(decoder.set = isa_choose(&path, error)))
+    if (!(decoder.set = path_choose(&path, error)))
         return NULL;
     decoder.is_plain = path == EXEC_PATH_PLAIN;
     decoder.kernel = ARENA_NEW(decoder.arena, ExecKernel);

@@ -1,13 +1,24 @@
-// What the decoder's passes share. layout.c places variables. Then, for a copy of each function,
-// spin.c and waiting.c find the loops that wait; rewrite.c, fuse.c and scalars.c simplify it;
-// slots.c assigns its registers; emit.c lays out its blocks; and select.c picks a handler for each
-// instruction.
+// The decoder turns a kernel's PTX into the operations of exec/code.h. This file holds the state
+// that its passes share. decode.c runs them: first `layout`, which places the variables, and then
+// these on a copy of each function, called a draft.
+//
+//   spin, waiting    find the loops that wait for another thread
+//   rewrite          makes the changes that every path needs, such as contracting to fma
+//   fuse             hoists what is the same in every block, and fuses instructions
+//   affine, scalars  split addresses into a vector that seldom changes and a scalar
+//   slots            assigns the registers
+//   emit, select     lay out the basic blocks, and pick a handler for each instruction
+//   dump             prints the result, if that is asked for
+//
+// The plain path skips fuse, affine and scalars.
 #pragma once
 
 #include "exec/isa/isa.h"
 #include "exec/module.h"
 #include "ptx/values.h"
+#include "support/text.h"
 
+// The state of decoding one kernel.
 typedef struct Decoder {
     Arena *arena; // the kernel's
     Arena scratch;
@@ -17,27 +28,29 @@ typedef struct Decoder {
     bool is_plain;
     Map forms;     // the vector forms for each mnemonic
     Map addresses; // of shared, local and parameter variables
-    Map inputs;
+    Map inputs;    // the slot or cell of each literal and special register
     size_t hoisted_bytes;
-    Slot next_cell, cells_end;
-    bool polls;         // some instruction of the listing can see another thread's write
-    bool orders_memory; // so that one thread can rely on having seen all of another's writes
+    Slot next_cell, cells_end; // the free cells of the latest slot that holds cells
+    bool polls;                // some instruction of the listing can see another thread's write
+    bool orders_memory; // it has a fence or the like, by which threads can publish their writes
 } Decoder;
 
-typedef struct Register {
+typedef struct DraftRegister {
     uint32_t contracted_reads; // of a product, by sums that can become an fma
     bool is_invariant;         // the same in every block, so computed once a launch
     bool is_uniform;           // and the same in every thread
     bool is_transient;         // never live where a warp can change its running part
     Slot slot;
     Slot packed; // the cells with an invariant predicate's masks, once something tests it
-} Register;
+} DraftRegister;
 
+// An instruction that has moved to the prologue, and its index in the function.
 typedef struct Hoisted {
     PtxInstruction instruction;
     uint32_t index;
 } Hoisted;
 
+// How a vector access makes its address: see AddressKind. With no memo, it has not been split.
 typedef struct Addressing {
     AddressKind kind;
     uint16_t scale;
@@ -52,10 +65,9 @@ typedef struct Spin {
     bool is_remote;    // that thread may be in another block, or on the host
     bool may_time_out; // a counter or the clock can end it
     bool takes_turns;  // it yields whenever its whole warp goes round
-    uint32_t poll;     // the instruction to name
+    uint32_t poll;     // the instruction that polls, for messages and counts
     uint32_t sequel;   // the block that follows the wait, if that is in the loop; or none
-    // If there are any, a turn is in vain only when it leaves these registers as an earlier one
-    // did.
+    // If not empty, a time round is in vain only when it leaves these registers as an earlier did.
     PtxIndices watched;
     bool has_barrier;
 } Spin;
@@ -70,7 +82,7 @@ typedef struct Draft {
     // change where it is read.
     const PtxValues *values;
     const PtxPart *part;
-    Register *registers;
+    DraftRegister *registers;
     ARRAY(Hoisted) hoisted;
     // By block.
     const PtxIndices *live; // null until a loop needs them
@@ -79,87 +91,8 @@ typedef struct Draft {
     // By instruction.
     ScalarSteps *steps;
     Addressing *addressings;
-    Slot *added_scalars; // a mov with one adds that cell
+    Slot *added_scalars; // if not 0, the instruction is a mov that also adds this cell
 } Draft;
-
-typedef struct Address {
-    uint64_t value;
-    bool is_in_frame; // and so relative to it
-} Address;
-
-// layout.c
-bool layout_variables(Decoder *decoder, Error *error);
-bool layout_address(Decoder *decoder, const PtxVariable *variable, Address *address, Error *error);
-// The offset that a load reads among the kernel's parameters, or -1 if it is anything else.
-int64_t layout_parameter_read(Decoder *decoder, const PtxInstruction *instruction);
-
-// rewrite.c
-void rewrite_function(Decoder *decoder, Draft *draft);
-// Gives an instruction a new form, keeping its one result and its place.
-void rewrite_as(Decoder *decoder, PtxInstruction *instruction, const PtxInstruction *form,
-                const PtxOperand *sources, unsigned source_count);
-
-// A walk over a function that knows which instruction made each register's value.
-typedef struct Walk {
-    Draft *draft;
-    uint32_t index;
-    uint32_t *written_at; // for each register, an instruction's number plus one
-} Walk;
-typedef void Visitor(void *context, const Walk *walk, PtxInstruction *instruction);
-void rewrite_each(void *context, Draft *draft, Visitor *visit);
-// The instruction of this block that made the operand, if its sources still hold; else null.
-const PtxInstruction *rewrite_producer(const Walk *walk, const PtxOperand *operand);
-
-// fuse.c
-void fuse_function(Decoder *decoder, Draft *draft);
-uint32_t fuse_add_invariant(Decoder *decoder, Draft *draft, PtxType type); // a new register
-// Calls `before_keeping` on each instruction that proves needed, which may then change its sources.
-void fuse_drop_unused(Decoder *decoder, Draft *draft,
-                      void (*before_keeping)(void *context, uint32_t index), void *context);
-
-// scalars.c
-void scalars_split(Decoder *decoder, Draft *draft);
-
-// slots.c
-void slots_assign(Decoder *decoder, Draft *draft);
-Slot slots_add(Decoder *decoder, bool is_wide);
-Slot slots_add_cells(Decoder *decoder, unsigned count);
-
-// spin.c
-bool spin_polls(const PtxInstruction *instruction);
-void spin_find_loops(Decoder *decoder, Draft *draft);
-
-// waiting.c
-typedef struct Waiting {
-    size_t block_count;
-    bool *works; // for each of the loop's blocks, in flow order
-    uint32_t sequel;
-    bool is_all_it_does, may_time_out, has_barrier;
-    PtxIndices watched; // see Spin
-} Waiting;
-
-Waiting waiting_in_loop(Decoder *decoder, Draft *draft, uint32_t header);
-// For a loop that seems to work in every turn: leaves its state to be compared as it runs.
-Waiting waiting_by_watching(Decoder *decoder, Draft *draft, uint32_t header);
-// Whether a counter that moves in every turn, or the clock, ends it whatever it polls.
-bool waiting_is_bounded(Decoder *decoder, Draft *draft, uint32_t header);
-void waiting_mark_work(Draft *draft, uint32_t header, const Waiting *waiting);
-void waiting_mark_callee(Decoder *decoder, Draft *draft);
-
-// select.c
-void select_prepare(Decoder *decoder);
-// The operation for an instruction. One that branches has its operands, but no handler yet.
-Op select_operation(Decoder *decoder, const Draft *draft, const PtxInstruction *instruction,
-                    uint32_t index);
-Value select_register(const Draft *draft, uint32_t index);
-Slot select_special(Decoder *decoder, PtxSpecial special);
-Slot select_scalar(Decoder *decoder, bool is_special, uint64_t value);
-Slot select_word(Decoder *decoder, const Draft *draft, const PtxOperand *operand); // or literal
-bool select_has_vector_access(Decoder *decoder, const Draft *draft, const PtxInstruction *access);
-
-// emit.c
-void emit_in_prologue(Decoder *decoder, Op op);
-void emit_function(Decoder *decoder, const Draft *draft);
 
 static inline bool type_is_wide(PtxType type)
 {

@@ -1,12 +1,19 @@
-// Lays a function's blocks out in flow order. Each ends with an operation that counts it and looks
-// for waiting lanes. A loop with several ways back gets one latch at its end, where they all meet.
-#include "exec/decode/decoder.h"
+// Implements emit.h.
+#include "exec/decode/emit.h"
 
-enum { LONGEST_CHAIN = 96 };
+#include "exec/barrier.h"
+#include "exec/call.h"
+#include "exec/decode/select.h"
+#include "exec/decode/slots.h"
+#include "exec/general.h"
+#include "exec/inputs.h"
+#include "exec/wait.h"
 
-typedef struct Jump {
+enum { LONGEST_CHAIN = 96 }; // handlers that may call one another before a general_breathe
+
+typedef struct PendingJump {
     uint32_t op, label;
-} Jump;
+} PendingJump;
 
 // Block b has the label 2b, and the latch of the loop that it heads has 2b + 1.
 typedef struct Emitter {
@@ -15,7 +22,7 @@ typedef struct Emitter {
     bool *has_latch;
     uint32_t *labels;
     uint32_t *turns; // by header: where the latch leads
-    ARRAY(Jump) jumps;
+    ARRAY(PendingJump) jumps;
     uint32_t block, chain;
 } Emitter;
 
@@ -24,7 +31,7 @@ void emit_in_prologue(Decoder *decoder, Op op)
     ExecKernel *kernel = decoder->kernel;
     ARRAY_PUSH(decoder->arena, &kernel->prologue, op);
     if (kernel->prologue.count % LONGEST_CHAIN == 0)
-        ARRAY_PUSH(decoder->arena, &kernel->prologue, (Op){team_breathe});
+        ARRAY_PUSH(decoder->arena, &kernel->prologue, (Op){general_breathe});
 }
 
 static uint32_t here(const Emitter *emitter)
@@ -40,7 +47,7 @@ static void put(Emitter *emitter, Op op)
 
 static void put_jump(Emitter *emitter, Op op, uint32_t label)
 {
-    ARRAY_PUSH(&emitter->decoder->scratch, &emitter->jumps, (Jump){here(emitter), label});
+    ARRAY_PUSH(&emitter->decoder->scratch, &emitter->jumps, (PendingJump){here(emitter), label});
     put(emitter, op);
 }
 
@@ -56,7 +63,7 @@ static void put_goto(Emitter *emitter, uint32_t listed, uint32_t block)
              label_of(emitter, block));
 }
 
-static uint32_t add_tally(Emitter *emitter, Tally tally)
+static uint32_t add_tally(Emitter *emitter, TallyScope tally)
 {
     ExecKernel *kernel = emitter->decoder->kernel;
     ARRAY_PUSH(emitter->decoder->arena, &kernel->tallies, tally);
@@ -68,7 +75,7 @@ static Op test_guard(const Emitter *emitter, Op op, Handler *const handlers[2],
                      const PtxOperand *guard, bool inverted)
 {
     Decoder *decoder = emitter->decoder;
-    Register *predicate = &emitter->draft->registers[guard->index];
+    DraftRegister *predicate = &emitter->draft->registers[guard->index];
     if (predicate->is_invariant && !predicate->packed) {
         predicate->packed =
             slots_add_cells(decoder, TEAM_SIZE * sizeof(LaneMask) / sizeof(uint64_t));
@@ -83,11 +90,11 @@ static Op test_guard(const Emitter *emitter, Op op, Handler *const handlers[2],
 
 static void put_round_trip(Emitter *emitter, Handler *count, uint32_t listed)
 {
-    put(emitter, (Op){count, .tally = add_tally(emitter, (Tally){TALLY_ROUND_TRIP, listed}),
+    put(emitter, (Op){count, .tally = add_tally(emitter, (TallyScope){TALLY_ROUND_TRIP, listed}),
                       .listed = listed});
 }
 
-// Whether it waits until the thread's writes can be seen from other blocks.
+// Whether an instruction waits until the thread's writes can be seen from other blocks.
 static bool fences_device(const PtxInstruction *instruction)
 {
     bool releases =
@@ -107,7 +114,7 @@ static uint32_t spin_around(const Draft *draft, uint32_t block)
     return loop;
 }
 
-// A wait in a function is work to a loop that calls it.
+// Marks the way out of a spinning loop. To a loop that calls this function, that wait was work.
 static void put_leaving(Emitter *emitter, uint32_t listed)
 {
     put(emitter,
@@ -117,7 +124,7 @@ static void put_leaving(Emitter *emitter, uint32_t listed)
 static void put_straight(Emitter *emitter, const PtxInstruction *instruction, Op op)
 {
     if (emitter->chain >= LONGEST_CHAIN) {
-        put(emitter, (Op){team_breathe, .listed = op.listed});
+        put(emitter, (Op){general_breathe, .listed = op.listed});
         emitter->chain = 0;
     }
     for (unsigned i = 0; i < instruction->operand_count; i++) {
@@ -132,25 +139,25 @@ static void put_straight(Emitter *emitter, const PtxInstruction *instruction, Op
         put_round_trip(emitter, wait_count_fence, op.listed);
     if (instruction->guard) {
         Op guard = {.listed = op.listed};
-        guard.tally = add_tally(emitter, (Tally){TALLY_GUARD, op.listed});
+        guard.tally = add_tally(emitter, (TallyScope){TALLY_GUARD, op.listed});
         put(emitter,
             test_guard(emitter, guard, emitter->decoder->set->guard, instruction->guard, false));
     }
     put(emitter, op);
     if (instruction->guard)
-        put(emitter, (Op){team_end_guard, .listed = op.listed});
+        put(emitter, (Op){general_end_guard, .listed = op.listed});
 }
 
 static Handler *control_handler(const Emitter *emitter, const PtxInstruction *instruction)
 {
     switch (instruction->opcode) {
-    case PTX_OP_BRX: return team_jump_table;
+    case PTX_OP_BRX: return general_jump_table;
     case PTX_OP_CALL: return call_enter;
-    case PTX_OP_RET: return emitter->draft->body.is_kernel ? team_exit : call_return;
-    case PTX_OP_EXIT: return team_exit;
+    case PTX_OP_RET: return emitter->draft->body.is_kernel ? general_exit : call_return;
+    case PTX_OP_EXIT: return general_exit;
     case PTX_OP_BAR:
     case PTX_OP_BARRIER: return barrier_wait;
-    default: return team_trap;
+    default: return general_trap;
     }
 }
 
@@ -195,7 +202,7 @@ static bool put_control(Emitter *emitter, const PtxInstruction *instruction, Op 
         op.tally = op.length = 0;
     }
     op.run = control_handler(emitter, instruction);
-    if ((op.run == team_exit || op.run == call_return) &&
+    if ((op.run == general_exit || op.run == call_return) &&
         spin_around(emitter->draft, emitter->block) != PTX_NO_BLOCK)
         put_leaving(emitter, op.listed);
     op.slots[0] = (Slot)(emitter->draft->function - decoder->kernel->functions);
@@ -206,7 +213,7 @@ static bool put_control(Emitter *emitter, const PtxInstruction *instruction, Op 
         op.slots[0] = instruction->operands[0].value % BARRIERS;
     }
     put(emitter, op);
-    for (unsigned i = 1; op.run == team_jump_table && i < instruction->operand_count; i++)
+    for (unsigned i = 1; op.run == general_jump_table && i < instruction->operand_count; i++)
         put_goto(emitter, op.listed, block_of[instruction->operands[i].index]);
     return goes_on;
 }
@@ -218,7 +225,7 @@ static void put_scalars(Emitter *emitter, const PtxBlock *block)
         ARRAY_EACH (step, &emitter->draft->steps[i])
             ARRAY_PUSH(emitter->decoder->arena, &batch, *step);
     if (batch.count)
-        put(emitter, (Op){team_run_scalars, .length = (uint32_t)batch.count,
+        put(emitter, (Op){general_run_scalars, .length = (uint32_t)batch.count,
                           .listed = emitter->draft->start + block->first, .steps = batch.items});
 }
 
@@ -228,7 +235,7 @@ static void put_block(Emitter *emitter, bool next_follows)
     const PtxBlock *block = &draft->flow->blocks.items[emitter->block];
     Op last = {.listed = draft->start + block->end - 1, .length = block->end - block->first};
     last.tally =
-        add_tally(emitter, (Tally){TALLY_BLOCK, draft->start + block->first, last.listed + 1});
+        add_tally(emitter, (TallyScope){TALLY_BLOCK, draft->start + block->first, last.listed + 1});
     emitter->chain = 0;
     // Selection can add to the block's scalars, which must come first.
     Op *selected = ARENA_ARRAY(&emitter->decoder->scratch, Op, block->end - block->first);
@@ -252,7 +259,7 @@ static void put_block(Emitter *emitter, bool next_follows)
         return;
     }
     // A refused instruction may have stood where the block would end.
-    last.run = block->successors.count ? emitter->decoder->set->jump : team_trap;
+    last.run = block->successors.count ? emitter->decoder->set->jump : general_trap;
     put_jump(emitter, last,
              label_of(emitter, emitter->block + (emitter->block + 1 < draft->flow->blocks.count)));
 }
@@ -285,7 +292,7 @@ static void put_watch(Emitter *emitter, uint32_t header)
     const Draft *draft = emitter->draft;
     const Spin *spin = &draft->spins[header];
     Arena *arena = emitter->decoder->arena;
-    Value *values = ARENA_ARRAY(arena, Value, spin->watched.count);
+    SlotValue *values = ARENA_ARRAY(arena, SlotValue, spin->watched.count);
     for (size_t i = 0; i < spin->watched.count; i++)
         values[i] = select_register(draft, spin->watched.items[i]);
     Plain *state = ARENA_NEW(arena, Plain);
@@ -324,7 +331,7 @@ static bool follows_spin(const Draft *draft, uint32_t block)
     return false;
 }
 
-// What comes before a block's own instructions: word of how it stands to the loops that spin.
+// Before a block's own instructions, tells wait.c if it enters, leaves or works in a spinning loop.
 static void put_entrance(Emitter *emitter)
 {
     const Draft *draft = emitter->draft;
@@ -349,7 +356,7 @@ static void put_entrance(Emitter *emitter)
         put_round_trip(emitter, wait_count_wait, draft->start + draft->spins[loop].poll);
 }
 
-void emit_function(Decoder *decoder, const Draft *draft)
+const uint32_t *emit_function(Decoder *decoder, const Draft *draft)
 {
     const PtxFlow *flow = draft->flow;
     const PtxBlock *blocks = flow->blocks.items;
@@ -374,4 +381,5 @@ void emit_function(Decoder *decoder, const Draft *draft)
     ARRAY_EACH (jump, &emitter.jumps)
         decoder->kernel->code.items[jump->op].target =
             (int32_t)(emitter.labels[jump->label] - jump->op);
+    return emitter.labels;
 }

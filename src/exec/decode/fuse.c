@@ -1,11 +1,13 @@
-// Rewrites that only make a kernel quicker to run; counts come from the listing, so they are not
-// affected. What is the same in every block moves to a prologue, address arithmetic folds into
-// fewer operations, and what is then unused is dropped.
-#include "exec/decode/decoder.h"
+// Implements fuse.h.
+#include "exec/decode/fuse.h"
 
+#include "exec/decode/layout.h"
+#include "exec/decode/rewrite.h"
+#include "exec/decode/slots.h"
+#include "exec/inputs.h"
 #include "ptx/worklist.h"
 
-// More would push a block's registers out of the cache, and cost more than it saves.
+// Hoisting more would push a block's registers out of the cache, and cost more than it saves.
 enum { MOST_HOISTED_BYTES = 12 << 10 };
 
 static void drop(PtxInstruction *instruction)
@@ -50,11 +52,12 @@ static void forward_block_inputs(Decoder *decoder, Draft *draft)
         }
 }
 
+// How a value varies within one launch. VARIES_BY_THREAD is still the same in every block.
 typedef enum Variation { VARIES_NEVER, VARIES_BY_THREAD, VARIES_FREELY } Variation;
 
 static Variation variation_of(Decoder *decoder, const Draft *draft, const PtxOperand *operand)
 {
-    Address address;
+    VariableAddress address;
     Error ignored;
     switch (operand->kind) {
     case PTX_REGISTER:
@@ -94,7 +97,7 @@ static Variation result_variation(Decoder *decoder, const Draft *draft,
         Variation variation = variation_of(decoder, draft, &instruction->operands[i]);
         most = variation > most ? variation : most;
     }
-    // One that is not supported must fail only if it is reached.
+    // An unsupported instruction is not hoisted, since it must fail only if it is reached.
     Semantic semantic;
     Error ignored;
     if (most != VARIES_FREELY &&
@@ -141,7 +144,7 @@ static PtxInstruction wide_form(PtxOpcode opcode, bool is_signed)
 }
 
 // (int64)i << k is a widening multiply.
-static void fuse_widening_shift(Decoder *decoder, const Walk *walk, PtxInstruction *shift)
+static void fuse_widening_shift(Decoder *decoder, const DraftWalk *walk, PtxInstruction *shift)
 {
     const PtxInstruction *widening = rewrite_producer(walk, &shift->operands[1]);
     bool is_signed = is(widening, "cvt.s64.s32", 1);
@@ -155,7 +158,7 @@ static void fuse_widening_shift(Decoder *decoder, const Walk *walk, PtxInstructi
     rewrite_as(decoder, shift, &form, sources, 2);
 }
 
-static void fuse_wide_sum(Decoder *decoder, const Walk *walk, PtxInstruction *sum)
+static void fuse_wide_sum(Decoder *decoder, const DraftWalk *walk, PtxInstruction *sum)
 {
     for (unsigned side = 1; side <= 2; side++) {
         const PtxInstruction *product = rewrite_producer(walk, &sum->operands[side]);
@@ -170,8 +173,8 @@ static void fuse_wide_sum(Decoder *decoder, const Walk *walk, PtxInstruction *su
     }
 }
 
-// A branch on a comparison of 32-bit integers takes over its operands, and its name.
-static void fuse_branch(Decoder *decoder, const Walk *walk, PtxInstruction *branch)
+// A branch on a comparison of 32-bit integers takes over the comparison's operands, type and test.
+static void fuse_branch(Decoder *decoder, const DraftWalk *walk, PtxInstruction *branch)
 {
     PtxOperand predicate = {PTX_REGISTER, .index = branch->guard->index};
     const PtxInstruction *test = rewrite_producer(walk, &predicate);
@@ -195,7 +198,7 @@ static void fuse_branch(Decoder *decoder, const Walk *walk, PtxInstruction *bran
     branch->guard = NULL;
 }
 
-static void fuse(void *context, const Walk *walk, PtxInstruction *instruction)
+static void fuse(void *context, const DraftWalk *walk, PtxInstruction *instruction)
 {
     if (is(instruction, "shl.b64", 2))
         fuse_widening_shift(context, walk, instruction);
@@ -208,12 +211,12 @@ static void fuse(void *context, const Walk *walk, PtxInstruction *instruction)
 uint32_t fuse_add_invariant(Decoder *decoder, Draft *draft, PtxType type)
 {
     draft->registers[draft->body.registers.count] =
-        (Register){.is_invariant = true, .slot = slots_add(decoder, type_is_wide(type))};
+        (DraftRegister){.is_invariant = true, .slot = slots_add(decoder, type_is_wide(type))};
     draft->body.registers.items[draft->body.registers.count] = type;
     return (uint32_t)draft->body.registers.count++;
 }
 
-// One that is not supported stays, to fail if it is reached.
+// An unsupported instruction counts as an effect, so that it stays and fails if it is reached.
 static bool has_effect(Decoder *decoder, const PtxInstruction *instruction)
 {
     Semantic semantic;
@@ -228,8 +231,8 @@ void fuse_drop_unused(Decoder *decoder, Draft *draft,
     Arena scratch = {0};
     uint32_t count = (uint32_t)draft->body.instructions.count, start = draft->start;
     bool *is_kept = ARENA_ARRAY(&scratch, bool, count);
-    bool *is_needed =
-        ARENA_ARRAY(&scratch, bool, draft->body.registers.count + count); // by register
+    // By register, with room for those that `before_keeping` adds.
+    bool *is_needed = ARENA_ARRAY(&scratch, bool, draft->body.registers.count + count);
     PtxWorklist work = ptx_worklist(&scratch, start, start + count);
     for (uint32_t i = 0; i < count; i++)
         if (has_effect(decoder, &draft->body.instructions.items[i]))

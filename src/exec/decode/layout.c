@@ -1,7 +1,8 @@
-// Where variables lie: in the block's shared memory, in a function's frame, or among the kernel's
-// parameters. Also how much stack a thread needs.
-#include "exec/decode/decoder.h"
+// Implements layout.h.
+#include "exec/decode/layout.h"
 
+#include "exec/call.h"
+#include "exec/transfer.h"
 #include "support/bits.h"
 
 enum {
@@ -12,12 +13,12 @@ enum {
     FRAME_ALIGNMENT = 16,
 };
 
-static Address *find(const Decoder *decoder, const PtxVariable *variable)
+static VariableAddress *find(const Decoder *decoder, const PtxVariable *variable)
 {
     return map_find(&decoder->addresses, &variable, sizeof variable);
 }
 
-static void record(Decoder *decoder, const PtxVariable *variable, Address address)
+static void record(Decoder *decoder, const PtxVariable *variable, VariableAddress address)
 {
     *map_slot(&decoder->scratch, &decoder->addresses, &variable, sizeof variable) =
         arena_copy(&decoder->scratch, &address, sizeof address);
@@ -26,7 +27,7 @@ static void record(Decoder *decoder, const PtxVariable *variable, Address addres
 static uint64_t place(Decoder *decoder, const PtxVariable *variable, uint64_t end, bool is_in_frame)
 {
     uint64_t start = round_up(end, variable->alignment);
-    record(decoder, variable, (Address){start, is_in_frame});
+    record(decoder, variable, (VariableAddress){start, is_in_frame});
     return start + variable->size;
 }
 
@@ -54,7 +55,7 @@ static bool lay_out_shared(Decoder *decoder, Error *error)
     kernel->static_shared = (uint32_t)end - RESERVED_SHARED;
     kernel->dynamic_shared_at = (uint32_t)round_up(end, dynamic_alignment);
     ARRAY_EACH (variable, &dynamic)
-        record(decoder, *variable, (Address){kernel->dynamic_shared_at});
+        record(decoder, *variable, (VariableAddress){kernel->dynamic_shared_at});
     return true;
 }
 
@@ -64,7 +65,7 @@ static uint64_t place_signature(Decoder *decoder, Function *function, PtxVariabl
     uint64_t end = start;
     for (size_t i = 0; i < count; i++) {
         record(decoder, variables[i],
-               (Address){start + variables[i]->offset, !function->ptx->is_kernel});
+               (VariableAddress){start + variables[i]->offset, !function->ptx->is_kernel});
         end = start + variables[i]->offset + variables[i]->size;
     }
     return end;
@@ -165,12 +166,13 @@ bool layout_variables(Decoder *decoder, Error *error)
     return lay_out_shared(decoder, error);
 }
 
-bool layout_address(Decoder *decoder, const PtxVariable *variable, Address *address, Error *error)
+bool layout_address(Decoder *decoder, const PtxVariable *variable, VariableAddress *address,
+                    Error *error)
 {
-    const Address *placed = find(decoder, variable);
+    const VariableAddress *placed = find(decoder, variable);
     const Buffer *buffer = placed ? NULL : exec_module_variable(decoder->module, variable, error);
     if (placed || buffer)
-        *address = placed ? *placed : (Address){buffer->address};
+        *address = placed ? *placed : (VariableAddress){buffer->address};
     return placed || buffer;
 }
 
@@ -181,7 +183,7 @@ int64_t layout_parameter_read(Decoder *decoder, const PtxInstruction *instructio
     if (instruction->opcode != PTX_OP_LD || instruction->spaces[0] != PTX_PARAM || !operand ||
         operand->kind != PTX_VARIABLE || !transfer_choose(instruction, &semantic) || !semantic.run)
         return -1;
-    const Address *address = find(decoder, operand->variable);
+    const VariableAddress *address = find(decoder, operand->variable);
     uint64_t size = decoder->kernel->listing->kernel->parameter_size;
     uint64_t offset = address ? address->value + operand->value - PARAMETER_BASE : UINT64_MAX;
     return offset < size && offset + ptx_access_width(instruction) <= size ? (int64_t)offset : -1;

@@ -1,6 +1,7 @@
-// The rewrites that every path needs: cvta becomes arithmetic, and a multiply and an add that name
-// no rounding become one fma, as they do in ptxas. Also the walk that rewrites are made in.
-#include "exec/decode/decoder.h"
+// Implements rewrite.h.
+#include "exec/decode/rewrite.h"
+
+#include "exec/inputs.h"
 
 void rewrite_as(Decoder *decoder, PtxInstruction *instruction, const PtxInstruction *form,
                 const PtxOperand *sources, unsigned source_count)
@@ -19,10 +20,10 @@ void rewrite_as(Decoder *decoder, PtxInstruction *instruction, const PtxInstruct
     instruction->operand_count = 1 + source_count;
 }
 
-void rewrite_each(void *context, Draft *draft, Visitor *visit)
+void rewrite_each(void *context, Draft *draft, DraftVisitor *visit)
 {
     Arena scratch = {0};
-    Walk walk = {draft, 0, ARENA_ARRAY(&scratch, uint32_t, draft->body.registers.count)};
+    DraftWalk walk = {draft, 0, ARENA_ARRAY(&scratch, uint32_t, draft->body.registers.count)};
     for (; walk.index < draft->body.instructions.count; walk.index++) {
         PtxInstruction *instruction = &draft->body.instructions.items[walk.index];
         visit(context, &walk, instruction);
@@ -33,7 +34,7 @@ void rewrite_each(void *context, Draft *draft, Visitor *visit)
     arena_free(&scratch);
 }
 
-const PtxInstruction *rewrite_producer(const Walk *walk, const PtxOperand *operand)
+const PtxInstruction *rewrite_producer(const DraftWalk *walk, const PtxOperand *operand)
 {
     const uint32_t *block_of = walk->draft->flow->block_of;
     uint32_t after = operand->kind == PTX_REGISTER ? walk->written_at[operand->index] : 0;
@@ -52,7 +53,7 @@ const PtxInstruction *rewrite_producer(const Walk *walk, const PtxOperand *opera
     return producer;
 }
 
-static void lower_cvta(void *context, const Walk *walk, PtxInstruction *instruction)
+static void lower_cvta(void *context, const DraftWalk *walk, PtxInstruction *instruction)
 {
     Decoder *decoder = context;
     (void)walk;
@@ -84,7 +85,8 @@ static bool may_contract(const PtxInstruction *instruction)
 }
 
 // The product in source `side` of a sum, if the two can be one instruction.
-static const PtxInstruction *product_in(const Walk *walk, const PtxInstruction *sum, unsigned side)
+static const PtxInstruction *product_in(const DraftWalk *walk, const PtxInstruction *sum,
+                                        unsigned side)
 {
     if ((sum->opcode != PTX_OP_ADD && sum->opcode != PTX_OP_SUB) || !may_contract(sum))
         return NULL;
@@ -96,7 +98,7 @@ static const PtxInstruction *product_in(const Walk *walk, const PtxInstruction *
                : NULL;
 }
 
-static void count_contractible_reads(void *context, const Walk *walk, PtxInstruction *sum)
+static void count_contractible_reads(void *context, const DraftWalk *walk, PtxInstruction *sum)
 {
     (void)context;
     for (unsigned side = 1; side <= 2; side++)
@@ -104,7 +106,7 @@ static void count_contractible_reads(void *context, const Walk *walk, PtxInstruc
             walk->draft->registers[sum->operands[side].index].contracted_reads++;
 }
 
-static void contract(void *context, const Walk *walk, PtxInstruction *sum)
+static void contract(void *context, const DraftWalk *walk, PtxInstruction *sum)
 {
     Decoder *decoder = context;
     for (unsigned side = 1; side <= 2; side++) {

@@ -1,8 +1,11 @@
-// Puts split registers to use. An access then takes its pattern from a root, which it can remember,
-// and its place from scalars. Those are computed in one batch as their block starts, only where
-// something asks for them; the vector instructions that they replace are left to be dropped.
-#include "exec/decode/affine.h"
+// Implements scalars.h.
+#include "exec/decode/scalars.h"
 
+#include "exec/decode/affine.h"
+#include "exec/decode/fuse.h"
+#include "exec/decode/rewrite.h"
+#include "exec/decode/select.h"
+#include "exec/decode/slots.h"
 #include "support/bits.h"
 
 enum { LARGEST_SCALE = UINT16_MAX };
@@ -29,7 +32,7 @@ static Slot cell_of(Splitter *splitter, const PtxOperand *operand)
         return operand->kind == PTX_SPECIAL
                    ? select_scalar(splitter->decoder, true, operand->special)
                    : literal_cell(splitter, operand->value);
-    const Register *described = &splitter->draft->registers[operand->index];
+    const DraftRegister *described = &splitter->draft->registers[operand->index];
     if (!splitter->affine.splits[operand->index].is_split)
         return described->is_uniform ? described->slot : literal_cell(splitter, 0);
     Slot *cell = &splitter->cells[operand->index];
@@ -124,7 +127,7 @@ static bool use_index(Splitter *splitter, uint32_t access, uint32_t *root, Addre
         linear.b->value - 1 >= LARGEST_SCALE || !affine_root(affine, linear.a, &index_root) ||
         (linear.c && !affine_root(affine, linear.c, &base_root)) || base_root != NO_ROOT)
         return false;
-    // Elsewhere, its scalars might have been computed anew for other lanes.
+    // Across blocks in a loop, the root's scalars might have been computed anew for other lanes.
     if (from != to && (flow->blocks.items[from].loop_depth || flow->blocks.items[to].loop_depth))
         return false;
     Slot base = linear.c ? cell_at(splitter, definition, linear.c) : literal_cell(splitter, 0);
@@ -139,9 +142,10 @@ static bool use_index(Splitter *splitter, uint32_t access, uint32_t *root, Addre
     return true;
 }
 
-// Accesses through the same value of a root share a memo, which is wiped when that value may
-// change. One that is never wiped serves one block, since the next may run with other lanes.
-static Slot find_memo(Splitter *splitter, const Walk *walk, uint32_t root,
+// Accesses through the same value of a root share an AddressMemo, which is wiped when that value
+// may change. A memo that is never wiped serves one basic block, since the next may run other
+// lanes.
+static Slot find_memo(Splitter *splitter, const DraftWalk *walk, uint32_t root,
                       const PtxInstruction *access, const Addressing *addressing)
 {
     const Affine *affine = &splitter->affine;
@@ -171,7 +175,7 @@ static Slot find_memo(Splitter *splitter, const Walk *walk, uint32_t root,
     return memo;
 }
 
-static void split_access(Splitter *splitter, const Walk *walk, PtxInstruction *access)
+static void split_access(Splitter *splitter, const DraftWalk *walk, PtxInstruction *access)
 {
     PtxOperand *address = (PtxOperand *)ptx_address(access);
     if (!address || address->kind != PTX_REGISTER ||
@@ -211,7 +215,7 @@ static void rebuild_from_parts(Splitter *splitter, uint32_t index)
                &(PtxInstruction){PTX_OP_MOV, {PTX_B32}, .mnemonic = "mov.b32"}, &vector, 1);
 }
 
-static void visit(void *context, const Walk *walk, PtxInstruction *instruction)
+static void visit(void *context, const DraftWalk *walk, PtxInstruction *instruction)
 {
     if (instruction_is_access(instruction))
         split_access(context, walk, instruction);

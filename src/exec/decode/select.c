@@ -1,21 +1,31 @@
-// Chooses an instruction's handler. Every instruction gets its plain form; one whose mnemonic and
-// operands fit a vector form gets that handler instead, which may still fall back on the plain one.
-#include "exec/decode/decoder.h"
+// Implements select.h.
+#include "exec/decode/select.h"
 
+#include "exec/barrier.h"
+#include "exec/call.h"
+#include "exec/decode/layout.h"
+#include "exec/decode/slots.h"
+#include "exec/decode/spin.h"
+#include "exec/events.h"
+#include "exec/general.h"
+#include "exec/inputs.h"
+#include "exec/plain.h"
+#include "exec/transfer.h"
 #include "support/bits.h"
 
 #define SCRATCH_SLOT ((Slot)offsetof(Warp, scratch))
 
-typedef ARRAY(const VectorForm *) Forms;
+typedef ARRAY(const VectorForm *) VectorForms;
 
 static void add_forms(Decoder *decoder, const VectorForm *form)
 {
     for (; form->run; form++)
         for (const char *word = form->spellings; *word; word += strspn(word, " ")) {
             size_t size = strcspn(word, " ");
-            Forms **forms = (Forms **)map_slot(&decoder->scratch, &decoder->forms, word, size);
+            VectorForms **forms =
+                (VectorForms **)map_slot(&decoder->scratch, &decoder->forms, word, size);
             if (!*forms)
-                *forms = ARENA_NEW(&decoder->scratch, Forms);
+                *forms = ARENA_NEW(&decoder->scratch, VectorForms);
             ARRAY_PUSH(&decoder->scratch, *forms, form);
             word += size;
         }
@@ -71,7 +81,8 @@ static Slot zero_slot(Decoder *decoder)
     return input_slot(decoder, false, false, 0);
 }
 
-// What `negated` flips. The semantics of a video instruction negate for themselves.
+// The bits that an operand's `negated` flips. The meanings of video instructions negate for
+// themselves.
 static uint64_t negation(const PtxInstruction *instruction, bool is_predicate)
 {
     PtxType type = instruction->types[0];
@@ -84,9 +95,9 @@ static uint64_t negation(const PtxInstruction *instruction, bool is_predicate)
 }
 
 static bool variable_value(Decoder *decoder, const Draft *draft, const PtxInstruction *instruction,
-                           const PtxOperand *operand, Value *value, Error *error)
+                           const PtxOperand *operand, SlotValue *value, Error *error)
 {
-    Address address;
+    VariableAddress address;
     PtxSpace space = operand->variable->space;
     if (!layout_address(decoder, operand->variable, &address, error))
         return false;
@@ -98,17 +109,17 @@ static bool variable_value(Decoder *decoder, const Draft *draft, const PtxInstru
     return true;
 }
 
-Value select_register(const Draft *draft, uint32_t index)
+SlotValue select_register(const Draft *draft, uint32_t index)
 {
     PtxType type = draft->body.registers.items[index];
-    return (Value){draft->registers[index].slot, type_is_wide(type), type == PTX_PRED,
-                   .keep = low_mask(ptx_types[type].bits)};
+    return (SlotValue){draft->registers[index].slot, type_is_wide(type), type == PTX_PRED,
+                       .keep = low_mask(ptx_types[type].bits)};
 }
 
 static bool plain_value(Decoder *decoder, const Draft *draft, const PtxInstruction *instruction,
-                        const PtxOperand *operand, Value *value, Error *error)
+                        const PtxOperand *operand, SlotValue *value, Error *error)
 {
-    *value = (Value){.offset = operand->value, .keep = UINT64_MAX};
+    *value = (SlotValue){.offset = operand->value, .keep = UINT64_MAX};
     switch (operand->kind) {
     case PTX_REGISTER:
         *value = select_register(draft, operand->index);
@@ -157,7 +168,7 @@ static bool choose_plain(Decoder *decoder, const PtxInstruction *instruction, Pl
     switch (ptx_class(instruction)) {
     case PTX_CLASS_CONTROL: return choose_call(instruction, plain, op, error);
     case PTX_CLASS_BARRIER: return choose_barrier(decoder, instruction, plain, op, error);
-    case PTX_CLASS_FENCE: op->run = team_fence; return true;
+    case PTX_CLASS_FENCE: op->run = general_fence; return true;
     default: op->run = plain_run;
     }
     if (transfer_choose(instruction, &plain->semantic))
@@ -167,7 +178,7 @@ static bool choose_plain(Decoder *decoder, const PtxInstruction *instruction, Pl
 
 // The slot that holds an operand as a form's `letter` wants it, or 0.
 static Slot vector_slot(Decoder *decoder, const Draft *draft, const PtxOperand *operand,
-                        const Value *value, char letter, bool is_result)
+                        const SlotValue *value, char letter, bool is_result)
 {
     bool is_wide = letter == 'w', is_predicate = letter == 'p';
     if (operand->kind == PTX_SINK)
@@ -256,8 +267,9 @@ bool select_has_vector_access(Decoder *decoder, const Draft *draft, const PtxIns
                : semantic_choose(&decoder->scratch, access, &semantic, &ignored);
 }
 
-// A variable's address has no vector but its frame, if it is in one. Frames move between calls.
-static Addressing address_variable(Decoder *decoder, const Draft *draft, const Value *address,
+// The vector of a variable's address is its function's frame, or zero if it is in none. Frames move
+// between calls, so then the memo is wiped each time.
+static Addressing address_variable(Decoder *decoder, const Draft *draft, const SlotValue *address,
                                    Op *op)
 {
     Addressing addressing = {ADDRESS_UNSIGNED_INDEX, 1, select_scalar(decoder, false, 0),
@@ -274,11 +286,11 @@ static Addressing address_variable(Decoder *decoder, const Draft *draft, const V
     return addressing;
 }
 
-static void try_access(Decoder *decoder, const Draft *draft, Value *values, Op *op)
+static void try_access(Decoder *decoder, const Draft *draft, SlotValue *values, Op *op)
 {
     const PtxInstruction *access = op->plain->instruction;
     Addressing addressing = draft->addressings[op->listed - draft->start];
-    Value *address = &values[access->result_count];
+    SlotValue *address = &values[access->result_count];
     if (addressing.memo) {
         op->offset = (int32_t)address->offset;
         op->slots[VECTOR_SLOT] = address->slot == zero_slot(decoder)
@@ -296,7 +308,7 @@ static void try_access(Decoder *decoder, const Draft *draft, Value *values, Op *
     op->slots[MEMO_SLOT] = addressing.memo;
     op->scale = addressing.scale;
     op->address_kind = (uint8_t)addressing.kind;
-    *address = (Value){SCRATCH_SLOT, true, .keep = UINT64_MAX}; // as access_recover leaves it
+    *address = (SlotValue){SCRATCH_SLOT, true, .keep = UINT64_MAX}; // as recover_access leaves it
     Slot *data = &op->slots[DATA_SLOTS];
     for (unsigned i = 0; i < access->result_count; i++)
         *data++ = values[i].slot;
@@ -313,7 +325,7 @@ static void try_access(Decoder *decoder, const Draft *draft, Value *values, Op *
         (!old || old->kind == PTX_SINK || !register_read_count(draft, old->index));
 }
 
-static void try_vector(Decoder *decoder, const Draft *draft, Value *values, Op *op)
+static void try_vector(Decoder *decoder, const Draft *draft, SlotValue *values, Op *op)
 {
     const PtxInstruction *instruction = op->plain->instruction;
     int64_t parameter = layout_parameter_read(decoder, instruction);
@@ -327,7 +339,7 @@ static void try_vector(Decoder *decoder, const Draft *draft, Value *values, Op *
         try_access(decoder, draft, values, op);
         return;
     }
-    const Forms *forms = map_get(&decoder->forms, instruction->mnemonic);
+    const VectorForms *forms = map_get(&decoder->forms, instruction->mnemonic);
     for (size_t i = 0; forms && i < forms->count && op->run == plain_run; i++)
         try_form(decoder, draft, forms->items[i], op);
     if (added && !draft->registers[instruction->operands[0].index].is_invariant) {
@@ -349,9 +361,11 @@ static void add_ports(Decoder *decoder, const PtxInstruction *instruction, Op *o
         return;
     op->port = (uint32_t)decoder->kernel->ports.count;
     for (int i = 0; i <= (instruction->opcode == PTX_OP_CP); i++)
-        ARRAY_PUSH(
-            decoder->arena, &decoder->kernel->ports,
-            (Port){{.pattern = &pattern_none, .instruction = op->listed}, .lowest = UINT64_MAX});
+        ARRAY_PUSH(decoder->arena, &decoder->kernel->ports,
+                   (Port){{.pattern = &pattern_none,
+                           .instruction = op->listed,
+                           .ordering = events_ordering(instruction)},
+                          .lowest = UINT64_MAX});
 }
 
 Op select_operation(Decoder *decoder, const Draft *draft, const PtxInstruction *instruction,
@@ -359,7 +373,7 @@ Op select_operation(Decoder *decoder, const Draft *draft, const PtxInstruction *
 {
     Plain *plain = ARENA_NEW(decoder->arena, Plain);
     unsigned count = instruction->opcode == PTX_OP_BRX ? 1 : instruction->operand_count;
-    Value *values = ARENA_ARRAY(decoder->arena, Value, count);
+    SlotValue *values = ARENA_ARRAY(decoder->arena, SlotValue, count);
     *plain = (Plain){arena_copy(decoder->arena, instruction, sizeof *instruction), .values = values,
                      .result_count = instruction->result_count, .value_count = count};
     Op op = {.listed = draft->start + index, .plain = plain};
@@ -369,7 +383,7 @@ Op select_operation(Decoder *decoder, const Draft *draft, const PtxInstruction *
         supported =
             plain_value(decoder, draft, instruction, &instruction->operands[i], &values[i], &error);
     if (!supported) {
-        op.run = team_refuse;
+        op.run = general_refuse;
         plain->refusal = arena_format(
             decoder->arena, "cannot run `%s`: %s",
             decoder->kernel->listing->instructions.items[op.listed]->mnemonic, error.message);

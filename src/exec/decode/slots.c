@@ -1,15 +1,15 @@
-// Gives registers slots by linear scan, so that a warp's hundreds of registers fit in the cache.
-// Transient registers draw on slots of their own, which can then be written in every lane.
-#include "exec/decode/decoder.h"
+// Implements slots.h, by linear scan. Transient registers draw on slots of their own, which
+// handlers can then write in every lane, with no merging.
+#include "exec/decode/slots.h"
 
 #include "support/bits.h"
 
-typedef struct Interval {
+typedef struct LiveInterval {
     uint32_t first, last; // positions, from 1; an instruction reads at one and writes at the next
     uint32_t stretch;     // of code between two places where lanes can wait
     uint32_t number;      // in its pool
-    struct Interval *next_starting, *next_ending;
-} Interval;
+    struct LiveInterval *next_starting, *next_ending;
+} LiveInterval;
 
 typedef struct SlotPool {
     PtxIndices free;
@@ -17,11 +17,11 @@ typedef struct SlotPool {
     Slot start;
 } SlotPool;
 
-typedef struct Scan {
+typedef struct SlotScan {
     Draft *draft;
-    Interval *intervals;
+    LiveInterval *intervals;
     uint32_t position, stretch;
-} Scan;
+} SlotScan;
 
 Slot slots_add(Decoder *decoder, bool is_wide)
 {
@@ -42,19 +42,19 @@ Slot slots_add_cells(Decoder *decoder, unsigned count)
     return first;
 }
 
-static void touch(Scan *scan, uint32_t index, uint32_t position, bool defines)
+static void touch(SlotScan *scan, uint32_t index, uint32_t position, bool defines)
 {
-    Interval *interval = &scan->intervals[index];
+    LiveInterval *interval = &scan->intervals[index];
     bool *is_transient = &scan->draft->registers[index].is_transient;
     if (!interval->first) {
-        *interval = (Interval){position, position, scan->stretch};
+        *interval = (LiveInterval){position, position, scan->stretch};
         *is_transient = defines;
     }
     interval->last = MAX(interval->last, position);
     *is_transient &= interval->stretch == scan->stretch;
 }
 
-static void scan_instruction(Scan *scan, const PtxInstruction *instruction)
+static void scan_instruction(SlotScan *scan, const PtxInstruction *instruction)
 {
     uint32_t reading = ++scan->position, writing = ++scan->position;
     bool waits = instruction_may_wait(instruction);
@@ -73,7 +73,7 @@ static void scan_instruction(Scan *scan, const PtxInstruction *instruction)
     scan->stretch += waits;
 }
 
-static void scan_function(Arena *scratch, Scan *scan)
+static void scan_function(Arena *scratch, SlotScan *scan)
 {
     const PtxFlow *flow = scan->draft->flow;
     const PtxIndices *live = ptx_live_registers(scratch, flow);
@@ -91,19 +91,19 @@ static void scan_function(Arena *scratch, Scan *scan)
     }
 }
 
-static SlotPool *pool_of(SlotPool pools[4], const Scan *scan, const Interval *interval)
+static SlotPool *pool_of(SlotPool pools[4], const SlotScan *scan, const LiveInterval *interval)
 {
     uint32_t index = (uint32_t)(interval - scan->intervals);
     return &pools[2 * register_is_wide(scan->draft, index) +
                   scan->draft->registers[index].is_transient];
 }
 
-static void number_intervals(Arena *scratch, Scan *scan, SlotPool pools[4])
+static void number_intervals(Arena *scratch, SlotScan *scan, SlotPool pools[4])
 {
-    Interval **starting = ARENA_ARRAY(scratch, Interval *, scan->position + 1);
-    Interval **ending = ARENA_ARRAY(scratch, Interval *, scan->position + 1);
+    LiveInterval **starting = ARENA_ARRAY(scratch, LiveInterval *, scan->position + 1);
+    LiveInterval **ending = ARENA_ARRAY(scratch, LiveInterval *, scan->position + 1);
     for (size_t i = 0; i < scan->draft->body.registers.count; i++) {
-        Interval *interval = &scan->intervals[i];
+        LiveInterval *interval = &scan->intervals[i];
         if (!interval->first || scan->draft->registers[i].is_invariant)
             continue;
         interval->next_starting = starting[interval->first];
@@ -111,13 +111,13 @@ static void number_intervals(Arena *scratch, Scan *scan, SlotPool pools[4])
         starting[interval->first] = ending[interval->last] = interval;
     }
     for (uint32_t position = 1; position <= scan->position; position++) {
-        for (Interval *interval = starting[position]; interval;
+        for (LiveInterval *interval = starting[position]; interval;
              interval = interval->next_starting) {
             SlotPool *pool = pool_of(pools, scan, interval);
             interval->number =
                 pool->free.count ? pool->free.items[--pool->free.count] : pool->count++;
         }
-        for (Interval *interval = ending[position]; interval; interval = interval->next_ending)
+        for (LiveInterval *interval = ending[position]; interval; interval = interval->next_ending)
             ARRAY_PUSH(scratch, &pool_of(pools, scan, interval)->free, interval->number);
     }
 }
@@ -126,7 +126,7 @@ void slots_assign(Decoder *decoder, Draft *draft)
 {
     Arena scratch = {0};
     Function *function = draft->function;
-    Scan scan = {draft, ARENA_ARRAY(&scratch, Interval, draft->body.registers.count)};
+    SlotScan scan = {draft, ARENA_ARRAY(&scratch, LiveInterval, draft->body.registers.count)};
     SlotPool pools[4] = {0}; // narrow then wide, each lasting then transient
     scan_function(&scratch, &scan);
     number_intervals(&scratch, &scan, pools);

@@ -1,8 +1,9 @@
 // Finds the loops that may be waiting for another thread: locks, flags and look-backs. Only these
 // yield, because yielding lets other lanes run past the point where they would have reconverged.
 // Such a loop polls memory, and either leaves on what it read or has no counter to end it.
-#include "exec/decode/decoder.h"
+#include "exec/decode/spin.h"
 
+#include "exec/decode/waiting.h"
 #include "ptx/worklist.h"
 
 // The marks on a register: what it is computed from.

@@ -4,8 +4,11 @@
 // To look is to load, to compute from what was loaded, and to make an atomic that changes nothing
 // more the second time. A little integer state may be carried round, to back off or to time out.
 // Other state, such as the place to poll next, is watched as the loop runs: see wait.c.
-#include "exec/decode/decoder.h"
+#include "exec/decode/waiting.h"
 
+#include "exec/barrier.h"
+#include "exec/decode/spin.h"
+#include "exec/inputs.h"
 #include "ptx/worklist.h"
 #include "support/bits.h"
 

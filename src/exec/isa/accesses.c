@@ -1,11 +1,15 @@
 // Vector loads, stores and atomic sums. With the pattern remembered, the usual access is a little
 // scalar arithmetic, one bounds check for the team, and a few wide moves for each warp. Anything
-// else, faults included, goes to access_recover.
+// else, faults included, goes to recover_access.
 #include "exec/isa/lanes.h"
 
+#include "exec/access.h"
+#include "exec/recover.h"
 #include "exec/semantics/floats.h"
+#include "exec/sums.h"
 
-// Finds the offset of the lowest byte in the port's region, and tells the observers.
+// Finds the offset of the lowest byte in the port's region, and tells the observers. False if the
+// addresses have no pattern, or are not all aligned and in that region.
 INLINE bool locate(Team *team, const Op *op, Port *port, unsigned width, uint64_t *offset)
 {
     const AddressMemo *memo = (const AddressMemo *)cell(team, op->slots[MEMO_SLOT]);
@@ -32,13 +36,13 @@ INLINE bool locate(Team *team, const Op *op, Port *port, unsigned width, uint64_
 }
 
 // The compile-time facts of a handler.
-typedef struct Shape {
+typedef struct AccessShape {
     AccessVariety variety;
     unsigned bytes, count;
     bool is_wide;
-} Shape;
+} AccessShape;
 
-INLINE uint64_t read_element(const char *bytes, Shape shape)
+INLINE uint64_t read_element(const char *bytes, AccessShape shape)
 {
     bool is_signed = shape.variety == LOAD_SIGNED;
     switch (shape.bytes) {
@@ -49,7 +53,7 @@ INLINE uint64_t read_element(const char *bytes, Shape shape)
     }
 }
 
-INLINE void write_element(char *bytes, uint64_t value, Shape shape)
+INLINE void write_element(char *bytes, uint64_t value, AccessShape shape)
 {
     switch (shape.bytes) {
     case 1: *(uint8_t *)bytes = (uint8_t)value; break;
@@ -61,12 +65,12 @@ INLINE void write_element(char *bytes, uint64_t value, Shape shape)
 
 // The slots of an access's data, read before the stores that the compiler must think may change
 // them.
-typedef struct Data {
+typedef struct DataSlots {
     Slot slots[4];
-} Data;
+} DataSlots;
 
 // Moves one lane's elements between memory and the slots.
-INLINE void move_lane(Warp *warp, Data data, size_t lane, char *bytes, Shape shape)
+INLINE void move_lane(Warp *warp, DataSlots data, size_t lane, char *bytes, AccessShape shape)
 {
     for (unsigned i = 0; i < shape.count; i++, bytes += shape.bytes) {
         Slot slot = data.slots[i];
@@ -80,25 +84,25 @@ INLINE void move_lane(Warp *warp, Data data, size_t lane, char *bytes, Shape sha
     }
 }
 
-// Lanes from `first` that lie `step` bytes apart.
-INLINE void move_run(Warp *warp, Data data, unsigned first, unsigned count, char *bytes,
-                     size_t step, Shape shape)
+// Moves `count` lanes from `first`, whose addresses lie `step` bytes apart.
+INLINE void move_run(Warp *warp, DataSlots data, unsigned first, unsigned count, char *bytes,
+                     size_t step, AccessShape shape)
 {
     INDEPENDENT
     for (size_t i = 0; i < count; i++)
         move_lane(warp, data, first + i, bytes + i * step, shape);
 }
 
-INLINE void move_octets(Warp *warp, Data data, const LanePattern *pattern, char *lowest,
-                        unsigned step, Shape shape)
+INLINE void move_octets(Warp *warp, DataSlots data, const LanePattern *pattern, char *lowest,
+                        unsigned step, AccessShape shape)
 {
     for (unsigned first = 0; first < WARP_SIZE; first += OCTET)
         if (pattern->mask >> first & 1)
             move_run(warp, data, first, OCTET, lowest + pattern->offsets[first], step, shape);
 }
 
-INLINE void move_warp(Warp *warp, Data data, const LanePattern *pattern, char *lowest,
-                      size_t stride, Shape shape)
+INLINE void move_warp(Warp *warp, DataSlots data, const LanePattern *pattern, char *lowest,
+                      size_t stride, AccessShape shape)
 {
     if (pattern->shape == SHAPE_ROWS) {
         move_octets(warp, data, pattern, lowest, shape.bytes * shape.count, shape);
@@ -114,8 +118,8 @@ INLINE void move_warp(Warp *warp, Data data, const LanePattern *pattern, char *l
     }
 }
 
-INLINE void move_halves(const Team *team, Data data, const TeamPattern *pattern, char *lowest,
-                        unsigned step, Shape shape)
+INLINE void move_halves(const Team *team, DataSlots data, const TeamPattern *pattern, char *lowest,
+                        unsigned step, AccessShape shape)
 {
     EACH_MEMBER (member, team->mask.members) {
         Warp *warp = team->warps[member];
@@ -138,12 +142,12 @@ INLINE void look_ahead(Port *port, const TeamPattern *pattern, uint64_t offset)
         __builtin_prefetch((const void *)(ahead + pattern->halves[half / 2][half % 2]));
 }
 
-INLINE void move(const Team *team, const Op *op, Port *port, uint64_t offset, Shape shape)
+INLINE void move(const Team *team, const Op *op, Port *port, uint64_t offset, AccessShape shape)
 {
     const TeamPattern *pattern = port->access.pattern;
     char *lowest =
         (port->region.bytes ? port->region.bytes : team->shared + port->region.origin) + offset;
-    Data data = {{0}};
+    DataSlots data = {{0}};
     for (unsigned i = 0; i < shape.count; i++)
         data.slots[i] = op->slots[DATA_SLOTS + i];
     if (port->region.bytes && pattern->shape == SHAPE_ROWS)
@@ -161,7 +165,7 @@ INLINE void move(const Team *team, const Op *op, Port *port, uint64_t offset, Sh
         }
 }
 
-INLINE uint64_t sum_of(uint64_t a, uint64_t b, bool is_shared, Shape shape)
+INLINE uint64_t sum_of(uint64_t a, uint64_t b, bool is_shared, AccessShape shape)
 {
     if (shape.variety == ADD_INTEGER)
         return a + b;
@@ -178,7 +182,7 @@ INLINE uint64_t sum_of(uint64_t a, uint64_t b, bool is_shared, Shape shape)
         continue;                                                                     \
     return old
 
-INLINE uint64_t add_atomically(char *bytes, uint64_t value, Shape shape)
+INLINE uint64_t add_atomically(char *bytes, uint64_t value, AccessShape shape)
 {
     if (shape.is_wide) {
         ADD_ATOMICALLY(uint64_t);
@@ -187,8 +191,8 @@ INLINE uint64_t add_atomically(char *bytes, uint64_t value, Shape shape)
 }
 
 // `is_private` if no other worker can be adding there.
-INLINE void add_lane(Warp *warp, Data data, unsigned lane, char *bytes, bool is_private,
-                     bool is_shared, Shape shape)
+INLINE void add_lane(Warp *warp, DataSlots data, unsigned lane, char *bytes, bool is_private,
+                     bool is_shared, AccessShape shape)
 {
     uint64_t value = read_element((char *)warp + data.slots[1] + lane * shape.bytes, shape);
     uint64_t old = is_private ? read_element(bytes, shape) : add_atomically(bytes, value, shape);
@@ -197,16 +201,17 @@ INLINE void add_lane(Warp *warp, Data data, unsigned lane, char *bytes, bool is_
     write_element((char *)warp + data.slots[0] + lane * shape.bytes, old, shape);
 }
 
-INLINE void add(const Team *team, const Op *op, const Port *port, uint64_t offset, Shape shape)
+INLINE void add(const Team *team, const Op *op, const Port *port, uint64_t offset,
+                AccessShape shape)
 {
     const TeamPattern *pattern = port->access.pattern;
     const Buffer *buffer = port->access.buffer;
-    const Run *run = team->worker->run;
+    const ExecRun *run = team->worker->run;
     bool is_private = !buffer || (buffer->kind == BUFFER_DEVICE && !run->has_rivals);
     char *kept = run->has_helpers && !is_private && port->is_blind_sum && !run->kernel->may_spin
                      ? sums_keep(team->worker, port, port->region.bytes + offset)
                      : NULL;
-    Data data = {{op->slots[DATA_SLOTS], op->slots[DATA_SLOTS + 1]}};
+    DataSlots data = {{op->slots[DATA_SLOTS], op->slots[DATA_SLOTS + 1]}};
     size_t stride = port->region.lane_stride;
     is_private |= kept != NULL;
     EACH_MEMBER (member, team->mask.members) {
@@ -225,12 +230,12 @@ INLINE void add(const Team *team, const Op *op, const Port *port, uint64_t offse
     }
 }
 
-INLINE const Op *access_memory(Team *team, const Op *op, Shape shape)
+INLINE const Op *access_memory(Team *team, const Op *op, AccessShape shape)
 {
     Port *port = &team->ports[op->port];
     uint64_t offset;
     if (!LIKELY(locate(team, op, port, shape.bytes * shape.count, &offset)))
-        return access_recover(team, op);
+        return recover_access(team, op);
     if (shape.variety >= ADD_INTEGER)
         add(team, op, port, offset, shape);
     else
@@ -251,8 +256,8 @@ INLINE const Op *access_memory(Team *team, const Op *op, Shape shape)
 
 #define NAME(variety, bytes, count, is_wide) access_##variety##_##bytes##x##count##_##is_wide
 #define DEFINE(...) \
-    static HANDLER(NAME(__VA_ARGS__)) { return access_memory(team, op, (Shape){__VA_ARGS__}); }
-#define LIST(...) {__VA_ARGS__, NAME(__VA_ARGS__)},
+    static HANDLER(NAME(__VA_ARGS__)) { return access_memory(team, op, (AccessShape){__VA_ARGS__}); }
+#define LIST(...) {__VA_ARGS__, NAME(__VA_ARGS__), EXPAND_AND_QUOTE(NAME(__VA_ARGS__))},
 // clang-format on
 
 ACCESSES(DEFINE)

@@ -1,7 +1,9 @@
 // Jumps, branches and guards, and the table that gathers this instruction set's handlers.
 #include "exec/isa/lanes.h"
 
-// Makes a split register whole.
+#include "exec/team.h"
+
+// Adds a cell to a slot, which rebuilds a register that decode/scalars.c split into the two.
 SURE_HANDLER(add_scalar, U32, SOURCE(1, U32) uint32_t scalar = *cell(team, op->slots[2]);
              , OPERAND(a, 1, U32), a + scalar)
 
@@ -113,7 +115,7 @@ BRANCH(branch_if_equal, test_equal)
 BRANCH(branch_if_less, test_less)
 BRANCH(branch_if_below, test_below)
 
-// The guarded operation follows, and after it one that restores the mask.
+// A guard narrows the running lanes. The guarded operation follows it, and then general_end_guard.
 #define GUARD(name, test)                                   \
     static HANDLER(name)                                    \
     {                                                       \
@@ -124,7 +126,7 @@ BRANCH(branch_if_below, test_below)
             return op[3].run(team, op + 3);                 \
         team->unguarded = team->mask;                       \
         team->mask = enabled;                               \
-        team_count_running(team);                           \
+        parts_count_running(team);                          \
         NEXT;                                               \
     }
 
@@ -132,6 +134,7 @@ GUARD(guard, test_predicate)
 GUARD(guard_packed, test_packed)
 
 const InstructionSet FOR_ISA(isa_set) = {
+    EXPAND_AND_QUOTE(ISA),
     {FOR_ISA(isa_integers), FOR_ISA(isa_floats), FOR_ISA(isa_exchanges)},
     FOR_ISA(isa_accesses),
     jump,

@@ -1,6 +1,8 @@
 // Vector forms with several results, or that read other lanes: unpacking, shuffles and votes.
 #include "exec/isa/lanes.h"
 
+#include "exec/events.h"
+
 INLINE void put(Warp *warp, const Op *op, unsigned place, const uint32_t *lanes)
 {
     if (LIKELY(is_direct(warp->team, op)))
@@ -28,7 +30,7 @@ INLINE void put(Warp *warp, const Op *op, unsigned place, const uint32_t *lanes)
 UNPACK(unpack_32, narrow, 16)
 UNPACK(unpack_64, wide, 32)
 
-// Of the running warps, those with lanes missing. The plain path waits for them.
+// The running warps that have live lanes elsewhere. The plain path waits for those lanes.
 INLINE uint32_t incomplete_members(const Team *team)
 {
     uint32_t members = 0;
@@ -88,15 +90,17 @@ INLINE void just_meet(Warp *warp, const Op *op, PtxModifier mode)
     (void)warp, (void)op, (void)mode;
 }
 
-#define IN_MODE(name, family, mode)                            \
-    static HANDLER(name)                                       \
-    {                                                          \
-        uint32_t incomplete = incomplete_members(team);        \
-        EACH_MEMBER (member, team->mask.members & ~incomplete) \
-            family(team->warps[member], op, PTX_MOD_##mode);   \
-        if (incomplete)                                        \
-            return plain_run_members(team, op, incomplete);    \
-        NEXT;                                                  \
+#define IN_MODE(name, family, mode)                                       \
+    static HANDLER(name)                                                  \
+    {                                                                     \
+        uint32_t incomplete = incomplete_members(team);                   \
+        if (!LIKELY(!(team->wanted & WANTS_WARP_SYNCS)))                  \
+            events_warp_sync(team, op, team->mask.members & ~incomplete); \
+        EACH_MEMBER (member, team->mask.members & ~incomplete)            \
+            family(team->warps[member], op, PTX_MOD_##mode);              \
+        if (incomplete)                                                   \
+            return plain_run_members(team, op, incomplete);               \
+        NEXT;                                                             \
     }
 
 IN_MODE(shuffle_up, shuffle, UP)
@@ -108,20 +112,22 @@ IN_MODE(vote_all, vote, ALL)
 IN_MODE(vote_any, vote, ANY)
 IN_MODE(warp_sync, just_meet, WARP)
 
+#define ROW(spelling, signature, name) spelling, signature, name, #name
+
 const VectorForm FOR_ISA(isa_exchanges)[] = {
-    {"mov.b32", "hh:n", unpack_32},
-    {"mov.b64", "nn:w", unpack_64},
-    {"shfl.sync.up.b32", "n:nnnn", shuffle_up},
-    {"shfl.sync.up.b32", "np:nnnn", shuffle_up},
-    {"shfl.sync.down.b32", "n:nnnn", shuffle_down},
-    {"shfl.sync.down.b32", "np:nnnn", shuffle_down},
-    {"shfl.sync.bfly.b32", "n:nnnn", shuffle_butterfly},
-    {"shfl.sync.bfly.b32", "np:nnnn", shuffle_butterfly},
-    {"shfl.sync.idx.b32", "n:nnnn", shuffle_index},
-    {"shfl.sync.idx.b32", "np:nnnn", shuffle_index},
-    {"vote.sync.ballot.b32", "n:pn", vote_ballot},
-    {"vote.sync.all.pred", "p:pn", vote_all},
-    {"vote.sync.any.pred", "p:pn", vote_any},
-    {"bar.warp.sync", ":n", warp_sync},
+    {ROW("mov.b32", "hh:n", unpack_32)},
+    {ROW("mov.b64", "nn:w", unpack_64)},
+    {ROW("shfl.sync.up.b32", "n:nnnn", shuffle_up)},
+    {ROW("shfl.sync.up.b32", "np:nnnn", shuffle_up)},
+    {ROW("shfl.sync.down.b32", "n:nnnn", shuffle_down)},
+    {ROW("shfl.sync.down.b32", "np:nnnn", shuffle_down)},
+    {ROW("shfl.sync.bfly.b32", "n:nnnn", shuffle_butterfly)},
+    {ROW("shfl.sync.bfly.b32", "np:nnnn", shuffle_butterfly)},
+    {ROW("shfl.sync.idx.b32", "n:nnnn", shuffle_index)},
+    {ROW("shfl.sync.idx.b32", "np:nnnn", shuffle_index)},
+    {ROW("vote.sync.ballot.b32", "n:pn", vote_ballot)},
+    {ROW("vote.sync.all.pred", "p:pn", vote_all)},
+    {ROW("vote.sync.any.pred", "p:pn", vote_any)},
+    {ROW("bar.warp.sync", ":n", warp_sync)},
     {0},
 };

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "exec/isa/isa.h"
+#include "exec/plain.h"
+#include "exec/state.h"
 
 #include <string.h>
 #ifdef __AVX2__
@@ -11,13 +13,16 @@
 #define PASTE(name, isa) name##_##isa
 #define EXPAND_AND_PASTE(name, isa) PASTE(name, isa)
 #define FOR_ISA(name) EXPAND_AND_PASTE(name, ISA)
+#define QUOTE(word) #word
+#define EXPAND_AND_QUOTE(word) QUOTE(word)
 
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 
 extern const VectorForm FOR_ISA(isa_integers)[], FOR_ISA(isa_floats)[], FOR_ISA(isa_exchanges)[];
 extern const VectorAccess FOR_ISA(isa_accesses)[];
 
-// Fills the access's memo. False if it must go to the plain path.
+// Finds the pattern of an access's addresses, and puts it in the access's AddressMemo. False if the
+// access must go to the plain path.
 bool FOR_ISA(isa_find_pattern)(Team *team, const Op *op, unsigned width);
 
 // All ones if the lane is in the mask.
@@ -132,8 +137,9 @@ typedef uint64_t SeenU64;  typedef int64_t SeenS64;
 #define OPERAND(name, place, Type) \
     Seen##Type name = (Seen##Type)((const Kept##Type *)narrow(warp, slot##place))[lane];
 
-// A wary handler leaves a warp to the plain path if `doubt` holds of an active lane, whose result
-// is `r`. That keeps rare cases, such as the payloads of NaNs, out of the loop.
+// A WARY handler leaves a warp to the plain path if `doubt` holds of an active lane, whose result
+// is `r`. That keeps rare cases, such as the payloads of NaNs, out of the loop. A SURE handler
+// has no such cases.
 #define WARY_HANDLER(name, Result, sources, operands, expression, doubt)                       \
     static HANDLER(name)                                                                       \
     {                                                                                          \
@@ -179,8 +185,8 @@ typedef uint64_t SeenU64;  typedef int64_t SeenS64;
 #define DEFINE3(care, name, spellings, R, A, B, C, ...)             \
     care##_HANDLER(name, R, SOURCE(1, A) SOURCE(2, B) SOURCE(3, C), \
                    OPERAND(a, 1, A) OPERAND(b, 2, B) OPERAND(c, 3, C), __VA_ARGS__)
-#define LIST1(care, name, spellings, R, A, ...) {spellings, LETTER_##R ":" LETTER_##A, name},
+#define LIST1(care, name, spellings, R, A, ...) {spellings, LETTER_##R ":" LETTER_##A, name, #name},
 #define LIST2(care, name, spellings, R, A, B, ...) \
-    {spellings, LETTER_##R ":" LETTER_##A LETTER_##B, name},
+    {spellings, LETTER_##R ":" LETTER_##A LETTER_##B, name, #name},
 #define LIST3(care, name, spellings, R, A, B, C, ...) \
-    {spellings, LETTER_##R ":" LETTER_##A LETTER_##B LETTER_##C, name},
+    {spellings, LETTER_##R ":" LETTER_##A LETTER_##B LETTER_##C, name, #name},

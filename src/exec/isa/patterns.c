@@ -1,4 +1,5 @@
-// Finds the pattern of an access whose memo is out of date: the port's last, if it still fits.
+// Finds the pattern of a vector access whose AddressMemo is out of date. That is the port's last
+// pattern if it still fits, and otherwise one that is learnt from the lanes' addresses.
 #include "exec/isa/lanes.h"
 
 #include "support/bits.h"
@@ -48,7 +49,7 @@ INLINE bool matches(Warp *warp, const Op *op, const LanePattern *pattern, uint64
                : lies_at(warp, op, pattern, pattern->mask, lowest, start);
 }
 
-// False if some lane is too far from the first.
+// Gives each lane's biased distance in bytes from the first lane. False if some lane is too far.
 INLINE bool measure(Warp *warp, const Op *op, LaneMask mask, uint32_t *distances)
 {
     if (op->address_kind == ADDRESS_WIDE) {
@@ -69,7 +70,7 @@ INLINE bool measure(Warp *warp, const Op *op, LaneMask mask, uint32_t *distances
     return bits < unscaled(LARGEST_SPAN, scale);
 }
 
-// Null if the lanes are far apart or unlike in their alignment.
+// The pattern of one warp's lanes. Null if they are far apart or unlike in their alignment.
 INLINE LanePattern *learn_lanes(Warp *warp, const Op *op, Port *port, LaneMask mask, unsigned width)
 {
     _Alignas(64) uint32_t distances[WARP_SIZE];
@@ -100,7 +101,8 @@ INLINE uint64_t anchor_of(const Team *team, const Op *op, const TeamPattern *pat
     return vector_at(team->warps[member], op, pattern->of[member]->anchor);
 }
 
-// False if the members are far apart or unlike in their alignment.
+// Works out where each member's pattern starts. False if they are far apart or unlike in their
+// alignment.
 INLINE bool place_members(const Team *team, const Op *op, TeamPattern *draft)
 {
     uint64_t origin = anchor_of(team, op, draft, first_lane(team->mask.members));

@@ -1,17 +1,19 @@
-// Asynchronous copies, and the barrier objects that wait for them. A copy is done at once, which
-// is one of the orders that the hardware may choose, so there is never a group to wait for.
+// Asynchronous copies (cp.async), and the barrier objects that wait for them (mbarrier). A copy is
+// done at once, which is one of the orders that the hardware may choose. So committing a group, or
+// waiting for one, does nothing but tell the observers.
 #include "exec/semantics/meaning.h"
 
 // An mbarrier's 64 bits are opaque to programs. An arrival's token is the state that it found.
-typedef union Barrier {
+typedef union Mbarrier {
     struct {
         uint64_t expected : 20, pending : 20, phase : 1;
         int64_t bytes : 23; // of copies yet to land
     };
     uint64_t bits;
-} Barrier;
+} Mbarrier;
 
-static void settle(Barrier *barrier, uint64_t arrivals, int64_t bytes)
+// Counts arrivals and bytes, and starts the next phase if that was all the barrier waited for.
+static void settle(Mbarrier *barrier, uint64_t arrivals, int64_t bytes)
 {
     barrier->pending -= arrivals;
     barrier->bytes += bytes;
@@ -21,15 +23,16 @@ static void settle(Barrier *barrier, uint64_t arrivals, int64_t bytes)
     }
 }
 
-static uint64_t use_barrier(const Form *form, Barrier *barrier, uint64_t operand)
+// Returns whether a wait's phase is complete; or, for any other step, the state that it found.
+static uint64_t use_barrier(const MeaningForm *form, Mbarrier *barrier, uint64_t operand)
 {
-    Barrier before = *barrier;
+    Mbarrier before = *barrier;
     uint32_t count = operand;
     if (form->has[PTX_MOD_TEST_WAIT] || form->has[PTX_MOD_TRY_WAIT])
         return before.phase !=
-               (form->has[PTX_MOD_PARITY] ? count & 1 : (Barrier){.bits = operand}.phase);
+               (form->has[PTX_MOD_PARITY] ? count & 1 : (Mbarrier){.bits = operand}.phase);
     if (form->has[PTX_MOD_INIT]) {
-        *barrier = (Barrier){{.expected = count, .pending = count}};
+        *barrier = (Mbarrier){{.expected = count, .pending = count}};
     } else if (form->has[PTX_MOD_ARRIVE] || form->has[PTX_MOD_ARRIVE_DROP]) {
         uint32_t arrivals = form->has[PTX_MOD_EXPECT_TX] ? 1 : count;
         barrier->expected -= form->has[PTX_MOD_ARRIVE_DROP] ? arrivals : 0;
@@ -40,30 +43,85 @@ static uint64_t use_barrier(const Form *form, Barrier *barrier, uint64_t operand
     return before.bits;
 }
 
+static ExecMbarrierStep step_of(const MeaningForm *form)
+{
+    const bool *has = form->has;
+    if (form->opcode == PTX_OP_CP)
+        return EXEC_MBARRIER_TRACK_COPIES;
+    return has[PTX_MOD_TEST_WAIT] || has[PTX_MOD_TRY_WAIT]   ? EXEC_MBARRIER_WAIT
+           : has[PTX_MOD_ARRIVE] || has[PTX_MOD_ARRIVE_DROP] ? EXEC_MBARRIER_ARRIVE
+           : has[PTX_MOD_EXPECT_TX]                          ? EXEC_MBARRIER_EXPECT_BYTES
+           : has[PTX_MOD_COMPLETE_TX]                        ? EXEC_MBARRIER_COMPLETE_BYTES
+           : has[PTX_MOD_INIT]                               ? EXEC_MBARRIER_INIT
+                                                             : EXEC_MBARRIER_INVALIDATE;
+}
+
+// The low half of a generic address in the shared window is the shared address.
+static void report_step(SemanticCall *call, unsigned lane, uint64_t address, ExecMbarrierStep step,
+                        bool is_complete)
+{
+    semantic_report_mbarrier(call, (ExecMbarrier){.lane = lane,
+                                                  .address = (uint32_t)address,
+                                                  .step = step,
+                                                  .is_complete = is_complete});
+}
+
 static bool barrier_operation(SemanticCall *call)
 {
-    const Form *form = call->form;
+    const MeaningForm *form = call->form;
     void *pointers[WARP_SIZE];
-    if (!semantic_access(call, call->instruction->spaces[0], ACCESS_ATOMIC, sizeof(Barrier),
+    if (!semantic_access(call, call->instruction->spaces[0], ACCESS_ATOMIC, sizeof(Mbarrier),
                          call->sources[0], call->mask, pointers))
         return false;
+    bool is_observed = semantic_is_observed(call);
     EACH_ACTIVE_LANE (lane, call->mask) {
+        Mbarrier *barrier = pointers[lane];
         uint64_t operand = form->source_count > 1 ? call->sources[1][lane] : 1;
-        uint64_t result = use_barrier(form, pointers[lane], operand);
+        uint64_t result = use_barrier(form, barrier, operand);
         if (form->result_count)
             call->results[0][lane] = result;
+        if (!is_observed)
+            continue;
+        ExecMbarrierStep step = step_of(form);
+        bool is_complete =
+            step == EXEC_MBARRIER_WAIT
+                ? result
+                : step != EXEC_MBARRIER_INIT && barrier->phase != (Mbarrier){.bits = result}.phase;
+        report_step(call, lane, call->sources[0][lane], step, is_complete);
     }
     return true;
 }
 
 LANEWISE(pending_count)
 {
-    return (Barrier){.bits = A}.pending;
+    return (Mbarrier){.bits = A}.pending;
 }
 
-static bool already_done(SemanticCall *call)
+static LaneMask observed_lanes(const SemanticCall *call)
 {
-    (void)call;
+    return semantic_is_observed(call) ? call->mask : 0;
+}
+
+// Without .noinc, cp.async.mbarrier.arrive adds the arrival that it then makes, so nothing changes.
+static bool track_copies(SemanticCall *call)
+{
+    EACH_ACTIVE_LANE (lane, observed_lanes(call))
+        report_step(call, lane, call->sources[0][lane], EXEC_MBARRIER_TRACK_COPIES, false);
+    return true;
+}
+
+// commit_group, wait_group, and wait_all, which is both.
+static bool use_groups(SemanticCall *call)
+{
+    const MeaningForm *form = call->form;
+    ExecCompletion completion = form->has[PTX_MOD_BULK] ? EXEC_BY_BULK_GROUP : EXEC_BY_GROUP;
+    EACH_ACTIVE_LANE (lane, observed_lanes(call)) {
+        if (!form->has[PTX_MOD_WAIT_GROUP])
+            semantic_report_commit(call, lane, completion);
+        if (!form->has[PTX_MOD_COMMIT_GROUP])
+            semantic_report_wait(call, lane, completion,
+                                 form->source_count ? call->sources[0][lane] : 0);
+    }
     return true;
 }
 
@@ -95,10 +153,20 @@ static bool copy(SemanticCall *call)
         EACH_ACTIVE_LANE (lane, lanes)
             memcpy(to[lane], from[lane], part);
     }
+    EACH_ACTIVE_LANE (lane, observed_lanes(call))
+        semantic_report_copy(call,
+                             (ExecAsyncCopy){.lane = lane,
+                                             .destination = A,
+                                             .source = B,
+                                             .destination_space = PTX_SHARED,
+                                             .source_space = PTX_GLOBAL,
+                                             .size = size,
+                                             .source_size = bytes_read(call->form, sources, lane),
+                                             .completion = EXEC_BY_GROUP});
     return true;
 }
 
-static bool prepare_copy(Arena *arena, const PtxInstruction *instruction, Form *form)
+static bool prepare_copy(Arena *arena, const PtxInstruction *instruction, MeaningForm *form)
 {
     const PtxOperand *size = &instruction->operands[2], *last = size + (form->source_count == 4);
     bool has_predicate = last->kind == PTX_REGISTER &&
@@ -134,18 +202,31 @@ static bool copy_range(SemanticCall *call, uint64_t to, uint64_t from, uint32_t 
 
 static bool copy_in_bulk(SemanticCall *call)
 {
-    const Form *form = call->form;
+    const MeaningForm *form = call->form;
     const LaneRow *sources = call->sources;
+    const PtxSpace *spaces = call->instruction->spaces;
     void *barriers[WARP_SIZE];
     bool signals = form->source_count == 4;
-    if (signals && !semantic_access(call, PTX_SHARED, ACCESS_ATOMIC, sizeof(Barrier), sources[3],
+    if (signals && !semantic_access(call, PTX_SHARED, ACCESS_ATOMIC, sizeof(Mbarrier), sources[3],
                                     call->mask, barriers))
         return false;
     EACH_ACTIVE_LANE (lane, call->mask) {
         if (!copy_range(call, A, B, C))
             return false;
-        if (signals)
-            settle(barriers[lane], 0, -(int64_t)(uint32_t)C);
+        semantic_report_copy(
+            call, (ExecAsyncCopy){.lane = lane,
+                                  .destination = A,
+                                  .source = B,
+                                  .destination_space = spaces[0],
+                                  .source_space = spaces[1],
+                                  .size = C,
+                                  .source_size = C,
+                                  .completion = signals ? EXEC_BY_MBARRIER : EXEC_BY_BULK_GROUP});
+        if (!signals)
+            continue;
+        Mbarrier *barrier = barriers[lane], before = *barrier;
+        settle(barrier, 0, -(int64_t)(uint32_t)C);
+        report_step(call, lane, D, EXEC_MBARRIER_COMPLETE_BYTES, barrier->phase != before.phase);
     }
     return true;
 }
@@ -153,12 +234,11 @@ static bool copy_in_bulk(SemanticCall *call)
 const Meaning semantic_asynchronous[] = {
     {MEANING(MBARRIER, TYPE(B64), 1, pending_count), PTX_MOD_PENDING_COUNT},
     {PTX_OP_MBARRIER, TYPE(B64), BETWEEN(0, 1), BETWEEN(1, 3), barrier_operation},
-    // Without .noinc, it adds the arrival that it then makes.
     {PTX_OP_CP, TYPE(B64), EXACTLY(0), EXACTLY(1), barrier_operation, PTX_MOD_NOINC},
-    {PTX_OP_CP, TYPE(B64), EXACTLY(0), EXACTLY(1), already_done, PTX_MOD_MBARRIER},
-    {PTX_OP_CP, TYPE(NONE), EXACTLY(0), EXACTLY(0), already_done, PTX_MOD_COMMIT_GROUP},
-    {PTX_OP_CP, TYPE(NONE), EXACTLY(0), EXACTLY(1), already_done, PTX_MOD_WAIT_GROUP},
-    {PTX_OP_CP, TYPE(NONE), EXACTLY(0), EXACTLY(0), already_done, PTX_MOD_WAIT_ALL},
+    {PTX_OP_CP, TYPE(B64), EXACTLY(0), EXACTLY(1), track_copies, PTX_MOD_MBARRIER},
+    {PTX_OP_CP, TYPE(NONE), EXACTLY(0), EXACTLY(0), use_groups, PTX_MOD_COMMIT_GROUP},
+    {PTX_OP_CP, TYPE(NONE), EXACTLY(0), EXACTLY(1), use_groups, PTX_MOD_WAIT_GROUP},
+    {PTX_OP_CP, TYPE(NONE), EXACTLY(0), EXACTLY(0), use_groups, PTX_MOD_WAIT_ALL},
     {PTX_OP_CP, TYPE(NONE), EXACTLY(0), EXACTLY(4), copy_in_bulk, PTX_MOD_MBARRIER_BYTES},
     {PTX_OP_CP, TYPE(NONE), EXACTLY(0), EXACTLY(3), copy_in_bulk, PTX_MOD_BULK_GROUP},
     {PTX_OP_CP, TYPE(NONE), EXACTLY(0), BETWEEN(3, 4), copy, .prepare = prepare_copy},

@@ -1,5 +1,5 @@
-// atom and red. Lanes take their turns in order, and each update is a compare-and-swap on the
-// host, since other workers may run blocks that share the word.
+// The meanings of atom and red. Lanes take their turns in order, and each update is a
+// compare-and-swap on the host, since other workers may run blocks that share the word.
 #include "exec/semantics/meaning.h"
 
 #include <pthread.h>
@@ -18,7 +18,8 @@ static bool replace(void *word, unsigned size, uint64_t old, uint64_t new)
                        : __sync_bool_compare_and_swap((uint64_t *)word, old, new);
 }
 
-static uint64_t combine_floats(const Form *form, uint64_t old, uint64_t operand, bool in_global)
+static uint64_t combine_floats(const MeaningForm *form, uint64_t old, uint64_t operand,
+                               bool in_global)
 {
     const Element *type = &form->types[0];
     if (type->type == PTX_F64)
@@ -37,8 +38,8 @@ static uint64_t combine_floats(const Form *form, uint64_t old, uint64_t operand,
     return result;
 }
 
-uint64_t semantic_update(const Form *form, void *word, uint64_t operand, uint64_t replacement,
-                         bool in_global)
+uint64_t semantic_update(const MeaningForm *form, void *word, uint64_t operand,
+                         uint64_t replacement, bool in_global)
 {
     const Element *type = &form->types[0];
     unsigned size = type->bits * type->parts / 8;
@@ -66,7 +67,7 @@ static bool access_words(SemanticCall *call, void *pointers[WARP_SIZE])
 
 static bool update(SemanticCall *call)
 {
-    const Form *form = call->form;
+    const MeaningForm *form = call->form;
     const LaneRow *sources = call->sources;
     PtxSpace space = call->instruction->spaces[0];
     unsigned size = form->types[0].bits * form->types[0].parts / 8;
@@ -93,11 +94,11 @@ static bool update(SemanticCall *call)
     return true;
 }
 
-// Not every host can swap 16 bytes at once, so these take a lock.
+// Not every host can swap 16 bytes at once, so 128-bit atomics take a lock.
 static bool update_wide(SemanticCall *call)
 {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    const Form *form = call->form;
+    const MeaningForm *form = call->form;
     const LaneRow *sources = call->sources;
     void *pointers[WARP_SIZE];
     if (!access_words(call, pointers))
@@ -116,7 +117,7 @@ static bool update_wide(SemanticCall *call)
     return true;
 }
 
-static bool prepare(Arena *arena, const PtxInstruction *instruction, Form *form)
+static bool prepare(Arena *arena, const PtxInstruction *instruction, MeaningForm *form)
 {
     (void)arena;
     unsigned values = instruction->vector;

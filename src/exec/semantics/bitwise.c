@@ -1,4 +1,4 @@
-// Logic, shifts, bit fields, byte permutations and moves.
+// The meanings of logic, shifts, bit fields, byte permutations and moves.
 #include "exec/semantics/meaning.h"
 
 LANEWISE(bit_and)
@@ -37,7 +37,7 @@ LANEWISE(truth_table)
 
 static bool truth_table_and_test(SemanticCall *call)
 {
-    const Form *form = call->form;
+    const MeaningForm *form = call->form;
     truth_table(call);
     EACH_ACTIVE_LANE (lane, call->mask)
         call->results[1][lane] = semantic_combine(
@@ -58,7 +58,7 @@ LANEWISE(shift_right)
     return count < 64 ? narrow(form, A) >> count : 0;
 }
 
-static unsigned clamp_or_wrap(const Form *form, uint32_t count)
+static unsigned clamp_or_wrap(const MeaningForm *form, uint32_t count)
 {
     return form->has[PTX_MOD_CLAMP] ? MIN(count, 32) : count % 32;
 }
@@ -143,8 +143,8 @@ LANEWISE(field_mask)
     return low_mask(clamp_or_wrap(form, B)) << clamp_or_wrap(form, A);
 }
 
-// Each special mode is four fixed selectors.
-static bool prepare_permute(Arena *arena, const PtxInstruction *instruction, Form *form)
+// Each of prmt's named modes stands for four fixed selectors, of which the last source picks one.
+static bool prepare_permute(Arena *arena, const PtxInstruction *instruction, MeaningForm *form)
 {
     static const struct {
         PtxModifier mode;
@@ -175,10 +175,10 @@ LANEWISE(permute)
     return result;
 }
 
-// Sources and results each divide the same bits evenly.
+// mov may pack or unpack: its sources divide the bits evenly, and so do its results.
 static bool move(SemanticCall *call)
 {
-    const Form *form = call->form;
+    const MeaningForm *form = call->form;
     unsigned bits = form->types[0].bits * form->types[0].parts * call->instruction->vector;
     unsigned source_bits = bits / form->source_count, result_bits = bits / form->result_count;
     EACH_ACTIVE_LANE (lane, call->mask) {
@@ -192,7 +192,7 @@ static bool move(SemanticCall *call)
     return true;
 }
 
-static bool prepare_move(Arena *arena, const PtxInstruction *instruction, Form *form)
+static bool prepare_move(Arena *arena, const PtxInstruction *instruction, MeaningForm *form)
 {
     (void)arena;
     return form->types[0].bits * form->types[0].parts * instruction->vector <= 128;

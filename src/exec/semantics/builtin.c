@@ -8,15 +8,17 @@
 enum { WIDEST_FIELD = 1 << 16 };
 
 // One lane's call, and its place among the arguments that printf takes from memory.
-typedef struct Caller {
+typedef struct BuiltinCaller {
     SemanticCall *call;
     unsigned lane;
     uint64_t next_argument;
     unsigned arguments_read;
-} Caller;
+} BuiltinCaller;
 
-// A precision may end the string before its zero byte; it is negative if there is none.
-static const char *read_string(const Caller *caller, Arena *arena, uint64_t address, int precision)
+// Copies a string from device memory. `precision` may end it before its zero byte; it is negative
+// if there is none.
+static const char *read_string(const BuiltinCaller *caller, Arena *arena, uint64_t address,
+                               int precision)
 {
     uint64_t available;
     const char *bytes = semantic_peek(caller->call, caller->lane, PTX_GENERIC, address, &available);
@@ -29,7 +31,7 @@ static const char *read_string(const Caller *caller, Arena *arena, uint64_t addr
     return arena_copy(arena, bytes, strnlen(bytes, limit));
 }
 
-static bool read_argument(Caller *caller, unsigned size, uint64_t *value)
+static bool read_argument(BuiltinCaller *caller, unsigned size, uint64_t *value)
 {
     uint64_t address = round_up(caller->next_argument, size), available;
     const void *bytes = semantic_peek(caller->call, caller->lane, PTX_GENERIC, address, &available);
@@ -43,8 +45,8 @@ static bool read_argument(Caller *caller, unsigned size, uint64_t *value)
     return true;
 }
 
-// A width or precision: digits, or a star that stands for an argument.
-static bool read_number(Caller *caller, const char **cursor, int *number)
+// Reads a width or precision: digits, or a star that stands for an argument.
+static bool read_number(BuiltinCaller *caller, const char **cursor, int *number)
 {
     uint64_t value = 0;
     if (**cursor == '*') {
@@ -59,7 +61,7 @@ static bool read_number(Caller *caller, const char **cursor, int *number)
 }
 
 // Formats the conversion whose % is at the cursor. One that is not understood is printed as it is.
-static bool format_conversion(Caller *caller, const char **cursor, Text *text)
+static bool format_conversion(BuiltinCaller *caller, const char **cursor, Text *text)
 {
     const char *start = (*cursor)++;
     int flags = (int)strspn(*cursor, "-+ #0"), width, precision = -1;
@@ -101,10 +103,11 @@ static bool format_conversion(Caller *caller, const char **cursor, Text *text)
     return true;
 }
 
-// Gives the number of arguments read, not of characters written, or -1 for a null format.
+// On a GPU, printf returns the number of arguments read, not of characters written, or -1 for a
+// null format.
 static bool print_lane(SemanticCall *call, unsigned lane, Text *text)
 {
-    Caller caller = {call, lane, call->sources[1][lane]};
+    BuiltinCaller caller = {call, lane, call->sources[1][lane]};
     call->results[0][lane] = UINT32_MAX;
     if (!call->sources[0][lane])
         return true;
@@ -139,7 +142,7 @@ static bool fail_assertion(SemanticCall *call)
     Arena arena = {0};
     const LaneRow *sources = call->sources;
     unsigned lane = __builtin_ctz(call->mask);
-    Caller caller = {call, lane};
+    BuiltinCaller caller = {call, lane};
     const char *condition = read_string(&caller, &arena, A, -1);
     const char *file = condition ? read_string(&caller, &arena, B, -1) : NULL;
     if (file)

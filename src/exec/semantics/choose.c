@@ -1,4 +1,5 @@
-// Finds an instruction's meaning in the families' tables, and decodes its form once.
+// Implements semantic_choose: finds an instruction's meaning in the families' tables, and decodes
+// its types and modifiers once.
 #include "exec/semantics/meaning.h"
 
 static const Meaning *const families[] = {
@@ -18,16 +19,7 @@ static const struct {
     {PTX_MOD_SP, "sparse matrix products"},
 };
 
-Element semantic_element(PtxType type)
-{
-    const TypeSet pairs = HALF_PAIRS | TYPE(U16X2) | TYPE(S16X2) | TYPE(F32X2) | TYPE(E4M3X2) |
-                          TYPE(E5M2X2) | TYPE(E2M1X2) | TYPE(E2M3X2) | TYPE(E3M2X2) | TYPE(UE8M0X2);
-    unsigned parts = pairs >> type & 1 ? 2 : 1;
-    return (Element){type, ptx_types[type].bits / parts, parts,
-                     ptx_types[type].kind == PTX_KIND_SIGNED, format_of(type)};
-}
-
-static void decode_modifier(Form *form, PtxModifier modifier)
+static void decode_modifier(MeaningForm *form, PtxModifier modifier)
 {
     form->has[modifier] = true;
     switch (modifier) {
@@ -48,9 +40,9 @@ static void decode_modifier(Form *form, PtxModifier modifier)
     }
 }
 
-static Form *decode_form(Arena *arena, const PtxInstruction *instruction)
+static MeaningForm *decode_form(Arena *arena, const PtxInstruction *instruction)
 {
-    Form *form = ARENA_NEW(arena, Form);
+    MeaningForm *form = ARENA_NEW(arena, MeaningForm);
     form->opcode = instruction->opcode;
     for (size_t i = 0; i < COUNT_OF(form->types); i++)
         form->types[i] = semantic_element(instruction->types[i]);
@@ -63,7 +55,7 @@ static Form *decode_form(Arena *arena, const PtxInstruction *instruction)
     return form;
 }
 
-static bool fits(const Meaning *meaning, const Form *form)
+static bool fits(const Meaning *meaning, const MeaningForm *form)
 {
     TypeSet second_types = meaning->second_types ? meaning->second_types : TYPE(NONE);
     return meaning->opcode == form->opcode && form->has[meaning->needs] &&
@@ -73,7 +65,7 @@ static bool fits(const Meaning *meaning, const Form *form)
            (meaning->sources >> MIN(form->source_count, 31) & 1);
 }
 
-static Semantic describe(const Meaning *meaning, const Form *form)
+static Semantic describe(const Meaning *meaning, const MeaningForm *form)
 {
     Semantic semantic = {meaning->run, form, SEMANTIC_ALONE};
     if (form->has[PTX_MOD_ALIGNED] || ptx_opcodes[form->opcode].class == PTX_CLASS_MATRIX) {
@@ -94,7 +86,7 @@ bool semantic_choose(Arena *arena, const PtxInstruction *instruction, Semantic *
     if (ptx_class(instruction) == PTX_CLASS_REFUSED)
         return error_set(error, "there is no support for %s",
                          ptx_opcodes[instruction->opcode].meaning);
-    Form *form = decode_form(arena, instruction);
+    MeaningForm *form = decode_form(arena, instruction);
     for (size_t i = 0; i < COUNT_OF(refusals); i++)
         if (form->has[refusals[i].modifier])
             return error_set(error, "there is no support for %s", refusals[i].feature);

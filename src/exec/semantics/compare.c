@@ -1,4 +1,4 @@
-// Comparison, classification and selection.
+// The meanings of comparisons, of testp, and of selp and slct.
 #include "exec/semantics/meaning.h"
 
 #include <math.h>
@@ -27,14 +27,14 @@ bool semantic_holds(PtxModifier comparison, bool less, bool equal, bool unordere
     return outcomes[comparison] >> (less + 2 * equal + 3 * unordered) & 1;
 }
 
-static inline double read_float(const Form *form, const Element *type, uint64_t bits)
+static inline double read_float(const MeaningForm *form, const Element *type, uint64_t bits)
 {
     bool flushes = form->has[PTX_MOD_FTZ] && type->type != PTX_F64;
     return format_decode(type->format, flushes ? format_flush(type->format, bits) : bits);
 }
 
-static inline bool compare_part(const Form *form, const Element *type, uint64_t a, uint64_t b,
-                                unsigned part)
+static inline bool compare_part(const MeaningForm *form, const Element *type, uint64_t a,
+                                uint64_t b, unsigned part)
 {
     a = element_part(type, a, part);
     b = element_part(type, b, part);
@@ -50,10 +50,10 @@ static inline bool with_predicate(LANE_PARAMETERS, bool outcome)
                                   : semantic_combine(form->types, form->operation, outcome, C);
 }
 
-// The second result is that of the second part, or else the opposite of the first.
+// setp's second result compares the high halves of a pair, or else is the opposite of the first.
 static bool set_predicates(SemanticCall *call)
 {
-    const Form *form = call->form;
+    const MeaningForm *form = call->form;
     const Element *type = &form->types[0];
     const LaneRow *sources = call->sources;
     EACH_ACTIVE_LANE (lane, call->mask) {
@@ -79,7 +79,7 @@ LANEWISE(set_number)
     return result;
 }
 
-static bool prepare_comparison(Arena *arena, const PtxInstruction *instruction, Form *form)
+static bool prepare_comparison(Arena *arena, const PtxInstruction *instruction, MeaningForm *form)
 {
     (void)arena, (void)instruction;
     return form->comparison && !form->operation == (form->source_count == 2);
@@ -96,10 +96,10 @@ LANEWISE(select_by_sign)
     return (type->format ? read_float(form, type, C) >= 0 : (int32_t)C >= 0) ? A : B;
 }
 
-// Zero counts as normal.
+// To testp, zero counts as normal.
 LANEWISE(classify)
 {
-    const Format *format = form->types[0].format;
+    const FloatFormat *format = form->types[0].format;
     uint64_t magnitude = format_magnitude(format, A);
     bool subnormal = magnitude && !(magnitude >> format->fraction_bits);
     switch (form->comparison) {

@@ -1,4 +1,4 @@
-// cvt: between integers and floats of every width, singly or in pairs.
+// The meanings of cvt: between integers and floats of every width, singly or in pairs.
 #include "exec/semantics/meaning.h"
 
 #include <math.h>
@@ -52,7 +52,7 @@ static double round_to_integer(double value, Rounding rounding)
 }
 
 // .ftz applies to single precision only, and not on the way to a half.
-static inline uint64_t flush_single(const Form *form, const Element *type, uint64_t bits)
+static inline uint64_t flush_single(const MeaningForm *form, const Element *type, uint64_t bits)
 {
     bool flushes =
         form->has[PTX_MOD_FTZ] && type->type == PTX_F32 && form->types[0].type != PTX_F16;
@@ -75,9 +75,9 @@ LANEWISE(float_to_integer)
 }
 
 // To or from a double, a NaN keeps its sign and as much of its payload as fits.
-static uint64_t convert_nan(const Form *form, uint64_t bits)
+static uint64_t convert_nan(const MeaningForm *form, uint64_t bits)
 {
-    const Format *to = form->types[0].format, *from = form->types[1].format;
+    const FloatFormat *to = form->types[0].format, *from = form->types[1].format;
     if (format_bits(to) != 64 && format_bits(from) != 64)
         return to->nan;
     if (form->has[PTX_MOD_FTZ] && form->types[1].type == PTX_F32)
@@ -87,7 +87,7 @@ static uint64_t convert_nan(const Form *form, uint64_t bits)
            payload >> (64 - to->fraction_bits);
 }
 
-static inline uint64_t convert_float(const Form *form, uint64_t bits)
+static inline uint64_t convert_float(const MeaningForm *form, uint64_t bits)
 {
     const Element *to = &form->types[0], *from = &form->types[1];
     double value = format_decode(from->format, flush_single(form, from, bits));
@@ -124,7 +124,7 @@ LANEWISE(widen_bits)
     return A << (form->types[0].bits - form->types[1].bits);
 }
 
-static bool prepare_widening(Arena *arena, const PtxInstruction *instruction, Form *form)
+static bool prepare_widening(Arena *arena, const PtxInstruction *instruction, MeaningForm *form)
 {
     (void)arena;
     return !instruction->modifier_count && form->types[0].bits >= form->types[1].bits &&
@@ -140,10 +140,10 @@ LANEWISE(float_to_tf32)
     return convert_float(form, A) << CUT;
 }
 
-// A scale is a float's exponent alone, rounded towards zero or up.
+// A scale (.ue8m0) is a float's exponent alone, rounded towards zero or up.
 LANEWISE(float_to_scales)
 {
-    const Format *format = form->types[1].format;
+    const FloatFormat *format = form->types[1].format;
     uint64_t result = 0;
     for (unsigned part = 0; part < 2; part++) {
         uint64_t magnitude = format_magnitude(format, source_part(form, sources, lane, part));

@@ -1,6 +1,6 @@
-// Floating-point arithmetic of every precision. Operands are decoded to doubles, which are wide
-// enough that rounding a sum, product, quotient or root twice does no harm. Only fma to nearest
-// needs more.
+// The meanings of floating-point arithmetic, in every precision. Operands are decoded to doubles,
+// which are wide enough that rounding a sum, product, quotient or root twice does no harm. Only fma
+// to nearest needs more: see format_sticky_sum.
 #include "exec/semantics/approximate.h"
 #include "exec/semantics/meaning.h"
 
@@ -8,7 +8,7 @@
 
 typedef double Arithmetic(double a, double b, double c);
 
-static inline uint64_t flush_if_asked(const Form *form, uint64_t bits)
+static inline uint64_t flush_if_asked(const MeaningForm *form, uint64_t bits)
 {
     return form->has[PTX_MOD_FTZ] ? format_flush(form->types[0].format, bits) : bits;
 }
@@ -18,19 +18,19 @@ static inline uint64_t read_part(LANE_PARAMETERS, unsigned source, unsigned part
     return flush_if_asked(form, element_part(&form->types[0], sources[source][lane], part));
 }
 
-// The host's rounding mode is the instruction's.
-static inline uint64_t round_result(const Form *form, double value)
+// The cast rounds as the instruction does, since `calculate` has set the host's rounding mode.
+static inline uint64_t round_result(const MeaningForm *form, double value)
 {
-    const Format *format = form->types[0].format;
+    const FloatFormat *format = form->types[0].format;
     return format_bits(format) == 32 ? float_bits(float_canonical((float)value))
                                      : format_encode(format, value, form->rounding);
 }
 
 // .ftz rounds to full precision before it looks, so a result just below the smallest normal number
 // is flushed even if it would round up to that as a subnormal. Doubling it shows which it is.
-static inline uint64_t encode_result(const Form *form, double value)
+static inline uint64_t encode_result(const MeaningForm *form, double value)
 {
-    const Format *format = form->types[0].format;
+    const FloatFormat *format = form->types[0].format;
     uint64_t bits = round_result(form, form_limit(form, value));
     uint64_t smallest = UINT64_C(1) << format->fraction_bits;
     if (form->has[PTX_MOD_FTZ] && format_magnitude(format, bits) == smallest &&
@@ -40,7 +40,7 @@ static inline uint64_t encode_result(const Form *form, double value)
 }
 
 // Of several NaN doubles, a sum or product gives the second operand's, then the third's.
-static double choose_nan(const Form *form, const double operands[3], double invalid)
+static double choose_nan(const MeaningForm *form, const double operands[3], double invalid)
 {
     for (unsigned i = 0, first = form->opcode != PTX_OP_DIV; i < 3; i++)
         if (isnan(operands[(first + i) % 3]))
@@ -51,7 +51,7 @@ static double choose_nan(const Form *form, const double operands[3], double inva
 __attribute__((always_inline)) static inline bool calculate(SemanticCall *call, unsigned count,
                                                             Arithmetic *arithmetic)
 {
-    const Form *form = call->form;
+    const MeaningForm *form = call->form;
     const Element *type = &form->types[0];
     if (form->rounding != ROUND_NEAREST)
         format_set_host_rounding(form->rounding);
@@ -130,18 +130,18 @@ LANEWISE(change_sign)
 
 LANEWISE(copy_sign)
 {
-    const Format *format = form->types[0].format;
+    const FloatFormat *format = form->types[0].format;
     return (A & format_sign(format)) | format_magnitude(format, B);
 }
 
 // Orders floats as integers, with -0 below +0.
-static int64_t rank(const Format *format, uint64_t bits)
+static int64_t rank(const FloatFormat *format, uint64_t bits)
 {
     int64_t magnitude = (int64_t)format_magnitude(format, bits);
     return bits & format_sign(format) ? ~magnitude : magnitude;
 }
 
-uint64_t semantic_extreme(const Format *format, bool larger, uint64_t a, uint64_t b)
+uint64_t semantic_extreme(const FloatFormat *format, bool larger, uint64_t a, uint64_t b)
 {
     if (format_is_nan(format, a) && format_is_nan(format, b))
         return format_bits(format) == 64 ? b | DOUBLE_QUIET : format->nan;
@@ -152,7 +152,7 @@ uint64_t semantic_extreme(const Format *format, bool larger, uint64_t a, uint64_
 
 static inline uint64_t extreme_part(LANE_PARAMETERS, unsigned part)
 {
-    const Format *format = form->types[0].format;
+    const FloatFormat *format = form->types[0].format;
     uint64_t result = 0, signs = 0;
     for (unsigned i = 0; i < form->source_count; i++) {
         uint64_t bits = read_part(form, sources, lane, i, part);

@@ -1,5 +1,5 @@
 // Floats as bits, and the 16-bit formats. Conversions are free of branches and of libm, so that a
-// loop over lanes vectorises. The plain and the vector paths share it.
+// loop over lanes vectorises. The plain and the vector paths share them.
 #pragma once
 
 #include <stdbool.h>

@@ -1,4 +1,5 @@
-// Decodes and rounds floats of any format in integer arithmetic, whatever the host's rounding mode.
+// Implements formats.h. It decodes and rounds in integer arithmetic, so the host's rounding mode
+// makes no difference.
 #include "exec/semantics/formats.h"
 
 #include "support/bits.h"
@@ -6,16 +7,17 @@
 #include <fenv.h>
 #include <math.h>
 
-static const Format e2m1 = {2, 1, false, 0x7, 0x7}, e2m3 = {2, 3, false, 0x1f, 0x1f},
-                    e3m2 = {3, 2, false, 0x1f, 0x1f}, e4m3 = {4, 3, false, 0x7e, 0x7f},
-                    e5m2 = {5, 2, true, 0x7b, 0x7f}, f16 = {5, 10, true, 0x7bff, HALF_NAN},
-                    bf16 = {8, 7, true, 0x7f7f, HALF_NAN}, tf32 = {8, 10, true, 0x3fbff, 0x3ffff},
-                    f32 = {8, 23, true, 0x7f7fffff, FLOAT_NAN},
-                    f64 = {11, 52, true, 0x7fefffffffffffff, 0xfff8000000000000};
+static const FloatFormat e2m1 = {2, 1, false, 0x7, 0x7}, e2m3 = {2, 3, false, 0x1f, 0x1f},
+                         e3m2 = {3, 2, false, 0x1f, 0x1f}, e4m3 = {4, 3, false, 0x7e, 0x7f},
+                         e5m2 = {5, 2, true, 0x7b, 0x7f}, f16 = {5, 10, true, 0x7bff, HALF_NAN},
+                         bf16 = {8, 7, true, 0x7f7f, HALF_NAN},
+                         tf32 = {8, 10, true, 0x3fbff, 0x3ffff},
+                         f32 = {8, 23, true, 0x7f7fffff, FLOAT_NAN},
+                         f64 = {11, 52, true, 0x7fefffffffffffff, 0xfff8000000000000};
 
-const Format *format_of(PtxType type)
+const FloatFormat *format_of(PtxType type)
 {
-    static const Format *const formats[PTX_TYPE_COUNT] = {
+    static const FloatFormat *const formats[PTX_TYPE_COUNT] = {
         [PTX_E2M1X2] = &e2m1, [PTX_E2M3X2] = &e2m3, [PTX_E3M2X2] = &e3m2, [PTX_E4M3] = &e4m3,
         [PTX_E4M3X2] = &e4m3, [PTX_E5M2] = &e5m2,   [PTX_E5M2X2] = &e5m2, [PTX_F16] = &f16,
         [PTX_F16X2] = &f16,   [PTX_BF16] = &bf16,   [PTX_BF16X2] = &bf16, [PTX_TF32] = &tf32,
@@ -24,7 +26,7 @@ const Format *format_of(PtxType type)
     return formats[type];
 }
 
-double format_decode_narrow(const Format *format, uint64_t bits)
+double format_decode_narrow(const FloatFormat *format, uint64_t bits)
 {
     uint64_t magnitude = format_magnitude(format, bits), unit = 1U << format->fraction_bits;
     int exponent = (int)(magnitude >> format->fraction_bits);
@@ -36,7 +38,7 @@ double format_decode_narrow(const Format *format, uint64_t bits)
     return double_of(double_bits(value) | (uint64_t)((bits & format_sign(format)) != 0) << 63);
 }
 
-// `rest` is what was cut off, as a fraction of 2^64.
+// Whether the magnitude goes up by one unit. `rest` is what was cut off, as a fraction of 2^64.
 static bool rounds_up(Rounding rounding, bool negative, bool odd, uint64_t rest)
 {
     const uint64_t half = UINT64_C(1) << 63;
@@ -49,7 +51,7 @@ static bool rounds_up(Rounding rounding, bool negative, bool odd, uint64_t rest)
     }
 }
 
-uint64_t format_round(const Format *format, bool negative, uint64_t significand, int exponent,
+uint64_t format_round(const FloatFormat *format, bool negative, uint64_t significand, int exponent,
                       Rounding rounding)
 {
     uint64_t sign = negative ? format_sign(format) : 0;
@@ -70,7 +72,7 @@ uint64_t format_round(const Format *format, bool negative, uint64_t significand,
     return sign | bits;
 }
 
-uint64_t format_encode(const Format *format, double value, Rounding rounding)
+uint64_t format_encode(const FloatFormat *format, double value, Rounding rounding)
 {
     uint64_t bits = double_bits(value), fraction = bits & ((UINT64_C(1) << 52) - 1);
     int exponent = (int)(bits >> 52 & 0x7ff);

@@ -1,5 +1,6 @@
-// The layouts of mma's operands, which PTX documents, and of wmma's, which the H100 shows to be the
-// same tiles. Also the instructions that move such matrices to and from memory.
+// Implements fragment.h, and the meanings of the instructions that move fragments: ldmatrix,
+// stmatrix, movmatrix, wmma.load and wmma.store. PTX documents the layouts of mma's operands, and
+// on the H100 those of wmma's are made of the same tiles.
 #include "exec/semantics/fragment.h"
 
 // The hardware multiplies 16 rows by 8 columns, so a shape of 8 by 32 is done transposed.
@@ -73,7 +74,7 @@ void fragment_pack(const Fragment *fragment, const uint64_t *elements, LaneRow *
     }
 }
 
-// Of an 8x8 tile of 16-bit elements in one register.
+// Transposes an 8x8 tile of 16-bit elements in one register.
 static void transpose_tile(uint64_t *tile)
 {
     LaneRow before;
@@ -95,7 +96,7 @@ static bool move_matrix(SemanticCall *call)
 // ldmatrix and stmatrix: each eight lanes give the addresses of one tile's rows.
 static bool move_tiles(SemanticCall *call)
 {
-    const Form *form = call->form;
+    const MeaningForm *form = call->form;
     bool loads = form->opcode == PTX_OP_LDMATRIX, transposes = form->has[PTX_MOD_TRANS];
     unsigned count = loads ? form->result_count : form->source_count - 1;
     void *rows[WARP_SIZE];
@@ -121,18 +122,18 @@ static bool move_tiles(SemanticCall *call)
 
 // How wmma.load and wmma.store go to memory. Where runs lie along memory's lines, a lane moves one
 // at a time. Otherwise 16-bit tiles are moved as they lie and transposed, and the rest by element.
-typedef struct Transfer {
+typedef struct FragmentTransfer {
     Fragment fragment;
     bool transposes;
     unsigned piece;                                      // elements that a lane moves at once
     unsigned usual_stride;                               // elements
     uint16_t (*lines)[WARP_SIZE], (*offsets)[WARP_SIZE]; // of each piece, in memory
-} Transfer;
+} FragmentTransfer;
 
 static bool transfer_piece(SemanticCall *call, unsigned index, LaneRow *registers)
 {
-    const Form *form = call->form;
-    const Transfer *transfer = form->detail;
+    const MeaningForm *form = call->form;
+    const FragmentTransfer *transfer = form->detail;
     const Fragment *fragment = &transfer->fragment;
     bool loads = form->has[PTX_MOD_LOAD];
     unsigned bits = fragment->element.bits, first = index * transfer->piece;
@@ -165,8 +166,8 @@ static bool transfer_piece(SemanticCall *call, unsigned index, LaneRow *register
 
 static bool transfer_fragment(SemanticCall *call)
 {
-    const Form *form = call->form;
-    const Transfer *transfer = form->detail;
+    const MeaningForm *form = call->form;
+    const FragmentTransfer *transfer = form->detail;
     const Fragment *fragment = &transfer->fragment;
     bool loads = form->has[PTX_MOD_LOAD];
     unsigned distinct = fragment->count / fragment->per_register;
@@ -188,9 +189,9 @@ static bool transfer_fragment(SemanticCall *call)
     return true;
 }
 
-static bool prepare_transfer(Arena *arena, const PtxInstruction *instruction, Form *form)
+static bool prepare_transfer(Arena *arena, const PtxInstruction *instruction, MeaningForm *form)
 {
-    Transfer *transfer = ARENA_NEW(arena, Transfer);
+    FragmentTransfer *transfer = ARENA_NEW(arena, FragmentTransfer);
     Fragment *fragment = &transfer->fragment;
     FragmentRole role = form->has[PTX_MOD_A]   ? FRAGMENT_A
                         : form->has[PTX_MOD_B] ? FRAGMENT_B

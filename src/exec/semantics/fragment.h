@@ -1,4 +1,5 @@
-// Which lane and register hold each element of a matrix that a warp shares.
+// A fragment is a matrix that a warp holds in its registers, for the tensor cores. This says which
+// lane and register hold each element.
 #pragma once
 
 #include "exec/semantics/meaning.h"
@@ -13,7 +14,7 @@ typedef struct Fragment {
     Element element;
     unsigned rows, columns;
     bool lines_are_columns;
-    unsigned run;                  // elements
+    unsigned run;                  // elements of a line that one lane holds side by side
     unsigned count;                // elements a lane
     unsigned per_register;         // elements
     unsigned registers;            // operands; wmma repeats half-precision A and B to fill eight
@@ -23,6 +24,6 @@ typedef struct Fragment {
 // False if the instruction's shape cannot be made of such tiles.
 bool fragment_describe(Arena *arena, const PtxInstruction *instruction, FragmentRole role,
                        PtxType type, Fragment *fragment);
-// Between registers and the elements' bits, row by row.
+// Convert between a warp's registers and the bits of the elements, row by row.
 void fragment_unpack(const Fragment *fragment, const LaneRow *registers, uint64_t *elements);
 void fragment_pack(const Fragment *fragment, const uint64_t *elements, LaneRow *registers);

@@ -1,4 +1,5 @@
-// Integer arithmetic. Sources are extended to 64 bits, and the engine cuts the result to size.
+// The meanings of integer arithmetic. Sources are extended to 64 bits, and the executor cuts the
+// result to size.
 #include "exec/semantics/meaning.h"
 
 uint64_t semantic_combine(const Element *element, PtxModifier operation, uint64_t a, uint64_t b)
@@ -16,7 +17,7 @@ uint64_t semantic_combine(const Element *element, PtxModifier operation, uint64_
     }
 }
 
-static uint64_t saturate_if_asked(const Form *form, uint64_t value)
+static uint64_t saturate_if_asked(const MeaningForm *form, uint64_t value)
 {
     return form->has[PTX_MOD_SAT] ? (uint64_t)saturate((int64_t)value, 32, true) : value;
 }
@@ -49,7 +50,7 @@ LANEWISE(combine_parts)
 }
 
 // The .lo, .hi or .wide part of a product.
-static inline uint64_t product(const Form *form, uint64_t a, uint64_t b)
+static inline uint64_t product(const MeaningForm *form, uint64_t a, uint64_t b)
 {
     const Element *type = &form->types[0];
     bool is_short = form->opcode == PTX_OP_MUL24 || form->opcode == PTX_OP_MAD24;
@@ -78,7 +79,7 @@ LANEWISE(multiply_add)
 // The flag is the adder's carry, so after a subtraction it is set when nothing was borrowed.
 static bool add_with_carry(SemanticCall *call)
 {
-    const Form *form = call->form;
+    const MeaningForm *form = call->form;
     const LaneRow *sources = call->sources;
     bool subtracts = form->opcode == PTX_OP_SUB || form->opcode == PTX_OP_SUBC;
     bool reads_flag = ptx_opcodes[form->opcode].class == PTX_CLASS_CARRY;

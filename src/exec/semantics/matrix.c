@@ -1,6 +1,7 @@
-// mma and wmma.mma: D = A B + C, with the arithmetic of the H100's tensor cores. Their products of
-// narrow floats are exact. A whole row of them and the addend are aligned to the largest exponent,
-// cut to 25 bits after the point, and added at once. Doubles are a chain of fused multiply-adds.
+// The meanings of mma and wmma.mma: D = A B + C, with the arithmetic of the H100's tensor cores.
+// Their products of narrow floats are exact. A whole row of them and the addend are aligned to the
+// largest exponent, cut to 25 bits after the point, and added at once. Doubles are a chain of fused
+// multiply-adds.
 #include "exec/semantics/fragment.h"
 
 #include <float.h>
@@ -14,18 +15,18 @@ enum {
     NO_EXPONENT = -1000,
 };
 
-typedef struct Product {
+typedef struct MatrixProduct {
     Fragment a, b, c, d;
     unsigned step;     // how many products are summed at once
     bool adds_at_last; // C is added to the finished product, by an ordinary addition
-} Product;
+} MatrixProduct;
 
 // Floats split into significands and exponents, as the multipliers take them.
-typedef struct Split {
+typedef struct SplitFloats {
     float values[MOST_FLOATS], significands[MOST_FLOATS];
     int32_t exponents[MOST_FLOATS];
     bool all_finite;
-} Split;
+} SplitFloats;
 
 #ifdef __x86_64__
 #define WIDE_VECTORS __attribute__((target_clones("avx2", "default")))
@@ -39,7 +40,7 @@ static inline float power_of_two(int32_t exponent)
 }
 
 WIDE_VECTORS static void split(PtxType type, const uint64_t *restrict bits, unsigned count,
-                               Split *restrict floats)
+                               SplitFloats *restrict floats)
 {
     bool is_half = type == PTX_F16;
     uint32_t shift = type == PTX_BF16 ? 16 : 0, kept = type == PTX_TF32 ? 0xffffe000 : UINT32_MAX;
@@ -62,11 +63,12 @@ WIDE_VECTORS static void split(PtxType type, const uint64_t *restrict bits, unsi
     floats->all_finite = largest < 0x7f800000;
 }
 
-// The sums of a strip of one row, in units of 2^(tops - GUARDED_BITS). `a` starts at that row, and
-// `b` at the strip, whose rows are `pitch` apart. `tops` starts as the addends' exponents.
-WIDE_VECTORS static void add_products(const Split *a, size_t row, const Split *b, size_t strip,
-                                      size_t pitch, size_t depth, int32_t *restrict tops,
-                                      int32_t *restrict sums)
+// Sums the products for a strip of one row, in units of 2^(tops - GUARDED_BITS). `row` is where
+// that row starts in A, and `strip` where the strip starts in B, whose rows are `pitch` apart.
+// `tops` starts as the addends' exponents.
+WIDE_VECTORS static void add_products(const SplitFloats *a, size_t row, const SplitFloats *b,
+                                      size_t strip, size_t pitch, size_t depth,
+                                      int32_t *restrict tops, int32_t *restrict sums)
 {
     for (size_t k = 0; k < depth; k++)
         for (size_t i = 0; i < STRIP; i++)
@@ -81,8 +83,8 @@ WIDE_VECTORS static void add_products(const Split *a, size_t row, const Split *b
 }
 
 // An infinity or a NaN among the operands decides the result alone.
-static void add_specials(const Product *product, const Split *a, const Split *b, const Split *c,
-                         unsigned first, uint64_t *accumulator)
+static void add_specials(const MatrixProduct *product, const SplitFloats *a, const SplitFloats *b,
+                         const SplitFloats *c, unsigned first, uint64_t *accumulator)
 {
     unsigned columns = product->c.columns, depth = product->a.columns;
     for (unsigned place = 0; place < product->c.rows * columns; place++) {
@@ -103,11 +105,11 @@ static uint64_t round_sum(const Element *type, int64_t sum, int exponent)
                         type->bits == 16 || overflows ? ROUND_NEAREST : ROUND_ZERO);
 }
 
-static void add_step(const Product *product, const Split *a, const Split *b, unsigned first,
-                     uint64_t *accumulator)
+static void add_step(const MatrixProduct *product, const SplitFloats *a, const SplitFloats *b,
+                     unsigned first, uint64_t *accumulator)
 {
     unsigned rows = product->c.rows, columns = product->c.columns, depth = product->a.columns;
-    Split c;
+    SplitFloats c;
     split((first ? product->d : product->c).element.type, accumulator, rows * columns, &c);
     for (unsigned start = 0; start < rows * columns; start += STRIP) {
         int32_t tops[STRIP], sums[STRIP] = {0};
@@ -125,7 +127,7 @@ static void add_step(const Product *product, const Split *a, const Split *b, uns
 }
 
 // Eight-bit floats are multiplied as halves.
-static void split_factor(const Fragment *fragment, uint64_t *bits, Split *floats)
+static void split_factor(const Fragment *fragment, uint64_t *bits, SplitFloats *floats)
 {
     const Element *type = &fragment->element;
     unsigned count = fragment->rows * fragment->columns;
@@ -134,10 +136,10 @@ static void split_factor(const Fragment *fragment, uint64_t *bits, Split *floats
     split(type->bits == 8 ? PTX_F16 : type->type, bits, count, floats);
 }
 
-static void multiply_floats(const Product *product, uint64_t *a_bits, uint64_t *b_bits,
+static void multiply_floats(const MatrixProduct *product, uint64_t *a_bits, uint64_t *b_bits,
                             uint64_t *accumulator)
 {
-    Split a, b;
+    SplitFloats a, b;
     uint64_t apart[MOST_FLOATS];
     unsigned count = product->c.rows * product->c.columns;
     split_factor(&product->a, a_bits, &a);
@@ -146,17 +148,17 @@ static void multiply_floats(const Product *product, uint64_t *a_bits, uint64_t *
     for (unsigned first = 0; first < product->a.columns; first += product->step)
         add_step(product, &a, &b, first, sums);
     for (unsigned i = 0; i < count && product->adds_at_last; i++) {
-        const Format *format = product->d.element.format;
+        const FloatFormat *format = product->d.element.format;
         double sum = format_decode(format, sums[i]) +
                      format_decode(product->c.element.format, accumulator[i]);
         accumulator[i] = format_encode(format, sum, ROUND_NEAREST);
     }
 }
 
-static void multiply_doubles(const Form *form, const uint64_t *a, const uint64_t *b,
+static void multiply_doubles(const MeaningForm *form, const uint64_t *a, const uint64_t *b,
                              uint64_t *accumulator)
 {
-    const Product *product = form->detail;
+    const MatrixProduct *product = form->detail;
     unsigned columns = product->c.columns, depth = product->a.columns;
     format_set_host_rounding(form->rounding);
     for (unsigned place = 0; place < product->c.rows * columns; place++)
@@ -167,10 +169,10 @@ static void multiply_doubles(const Form *form, const uint64_t *a, const uint64_t
     format_set_host_rounding(ROUND_NEAREST);
 }
 
-static void multiply_integers(const Form *form, const uint64_t *a, uint64_t *b,
+static void multiply_integers(const MeaningForm *form, const uint64_t *a, uint64_t *b,
                               uint64_t *accumulator)
 {
-    const Product *product = form->detail;
+    const MatrixProduct *product = form->detail;
     unsigned columns = product->c.columns, depth = product->a.columns;
     bool differs = form->operation == PTX_MOD_XOR;
     for (unsigned i = 0; i < depth * columns; i++)
@@ -191,8 +193,8 @@ static void multiply_integers(const Form *form, const uint64_t *a, uint64_t *b,
 
 static bool multiply(SemanticCall *call)
 {
-    const Form *form = call->form;
-    const Product *product = form->detail;
+    const MeaningForm *form = call->form;
+    const MatrixProduct *product = form->detail;
     uint64_t a[FRAGMENT_MOST_ELEMENTS], b[FRAGMENT_MOST_ELEMENTS], accumulator[MOST_FLOATS];
     const LaneRow *b_registers = call->sources + product->a.registers;
     fragment_unpack(&product->a, call->sources, a);
@@ -208,7 +210,7 @@ static bool multiply(SemanticCall *call)
     return true;
 }
 
-static bool types_agree(const Product *product)
+static bool types_agree(const MatrixProduct *product)
 {
     static const struct {
         TypeSet factors, accumulators;
@@ -228,7 +230,8 @@ static bool types_agree(const Product *product)
     return false;
 }
 
-// The first step takes the low two bytes of every register, and the second the high two.
+// Eight-bit factors are summed in two steps: first the low two bytes of every register, and then
+// the high two. This renumbers k to match.
 static void order_bytes(Fragment *fragment, unsigned pitch)
 {
     for (unsigned i = 0; i < fragment->count; i++) {
@@ -240,9 +243,9 @@ static void order_bytes(Fragment *fragment, unsigned pitch)
 }
 
 // The types are those of D, A, B and C, but wmma leaves out A and B when they are halves.
-static bool prepare(Arena *arena, const PtxInstruction *instruction, Form *form)
+static bool prepare(Arena *arena, const PtxInstruction *instruction, MeaningForm *form)
 {
-    Product *product = ARENA_NEW(arena, Product);
+    MatrixProduct *product = ARENA_NEW(arena, MatrixProduct);
     const PtxType *types = instruction->types;
     bool terse = types[2] == PTX_NONE;
     form->detail = product;

@@ -1,5 +1,5 @@
-// Addressing, filtering and format conversion, as the H100's recordings show them. Positions are
-// fixed-point numbers with eight fractional bits.
+// Implements sampler.h: addressing, filtering and format conversion, to match recordings of the
+// H100. Positions are fixed-point numbers with eight fractional bits.
 #include "exec/semantics/sampler.h"
 
 #include "exec/semantics/meaning.h"
@@ -12,12 +12,13 @@ enum { ONE = 256, QUAD = 4 };
 static const double normalised_steps = 0x1p21;
 
 // The two texels on either side of a position; -1 is the border.
-typedef struct Axis {
+typedef struct TexelPair {
     int64_t texels[2];
     unsigned fraction; // the second one's share of ONE
-} Axis;
+} TexelPair;
 
-static TextureAddressing addressing_of(const Texture *texture, const Sample *sample, unsigned axis)
+static TextureAddressing addressing_of(const Texture *texture, const TextureSample *sample,
+                                       unsigned axis)
 {
     TextureAddressing addressing = texture->addressing[axis];
     if (texture->linear_memory)
@@ -48,8 +49,8 @@ static int64_t floor_to_integer(double value)
     return whole - ((double)whole > value);
 }
 
-static Axis locate(const Texture *texture, const Sample *sample, unsigned axis, uint32_t size,
-                   bool filters)
+static TexelPair locate(const Texture *texture, const TextureSample *sample, unsigned axis,
+                        uint32_t size, bool filters)
 {
     double position = sample->coordinates[axis];
     if (texture->normalised_coordinates || sample->is_cube)
@@ -58,7 +59,7 @@ static Axis locate(const Texture *texture, const Sample *sample, unsigned axis, 
         filters ? floor_to_integer((position - 0.5) * ONE + 0.5) : floor_to_integer(position) * ONE;
     int64_t index = (fixed >> 8) + sample->offsets[axis];
     TextureAddressing addressing = addressing_of(texture, sample, axis);
-    Axis located = {{address(addressing, index, size)}, fixed & (ONE - 1)};
+    TexelPair located = {{address(addressing, index, size)}, fixed & (ONE - 1)};
     located.texels[1] = filters ? address(addressing, index + 1, size) : 0;
     if (addressing == TEXTURE_CLAMP && located.texels[0] == located.texels[1])
         located.fraction = 0;
@@ -66,7 +67,7 @@ static Axis locate(const Texture *texture, const Sample *sample, unsigned axis, 
 }
 
 // Turns a direction into a position on the face that it points at.
-static Sample project_on_cube(const Sample *sample)
+static TextureSample project_on_cube(const TextureSample *sample)
 {
     const float *direction = sample->coordinates;
     float x = direction[0], y = direction[1], z = direction[2];
@@ -74,7 +75,7 @@ static Sample project_on_cube(const Sample *sample)
     unsigned face = 2 * major + (direction[major] < 0);
     const float across[] = {-z, z, x, x, x, -x}, down[] = {-y, -y, z, -z, -y, -y};
     float scale = 0.5F / fabsf(direction[major]);
-    Sample flat = *sample;
+    TextureSample flat = *sample;
     flat.dimensions = 2;
     flat.coordinates[0] = across[face] * scale + 0.5F;
     flat.coordinates[1] = down[face] * scale + 0.5F;
@@ -83,7 +84,7 @@ static Sample project_on_cube(const Sample *sample)
 }
 
 // A share is divided along z, then x, then y, and is a whole number after each step.
-static unsigned corner_weight(const Axis axes[3], unsigned corner, unsigned share)
+static unsigned corner_weight(const TexelPair axes[3], unsigned corner, unsigned share)
 {
     static const unsigned order[] = {2, 0, 1};
     for (unsigned i = 0; i < 3; i++) {
@@ -94,14 +95,14 @@ static unsigned corner_weight(const Axis axes[3], unsigned corner, unsigned shar
     return share;
 }
 
-static unsigned level_taps(const Texture *texture, const Sample *sample, unsigned level_index,
-                           unsigned share, Tap *taps)
+static unsigned level_taps(const Texture *texture, const TextureSample *sample,
+                           unsigned level_index, unsigned share, TexelTap *taps)
 {
     const TextureLevel *level = &texture->levels[level_index];
     const uint32_t sizes[] = {level->width, level->height, level->depth};
     const size_t pitches[] = {texture_texel_size(texture), level->row_pitch, level->slice_pitch};
     bool filters = (texture->filter && !sample->by_index) || sample->gathers;
-    Axis axes[3] = {[2] = {{MIN(sample->layer, level->depth - 1)}}};
+    TexelPair axes[3] = {[2] = {{MIN(sample->layer, level->depth - 1)}}};
     for (unsigned axis = 0; axis < 3 && axis < sample->dimensions; axis++)
         axes[axis] = locate(texture, sample, axis, sizes[axis], filters);
     unsigned count = filters ? 1U << sample->dimensions : 1;
@@ -111,7 +112,7 @@ static unsigned level_taps(const Texture *texture, const Sample *sample, unsigne
             int64_t index = axes[axis].texels[corner >> axis & 1];
             texel = index < 0 ? NULL : texel + index * pitches[axis];
         }
-        taps[corner] = (Tap){texel, filters ? corner_weight(axes, corner, share) : share};
+        taps[corner] = (TexelTap){texel, filters ? corner_weight(axes, corner, share) : share};
     }
     return count;
 }
@@ -129,9 +130,10 @@ float sampler_level(const Texture *texture, unsigned dimensions, const float *ac
     return log2f(fmaxf(width, height)) + 0.5F / ONE;
 }
 
-unsigned sampler_taps(const Texture *texture, const Sample *sample, Tap taps[SAMPLER_MOST_TAPS])
+unsigned sampler_taps(const Texture *texture, const TextureSample *sample,
+                      TexelTap taps[SAMPLER_MOST_TAPS])
 {
-    Sample flat = *sample;
+    TextureSample flat = *sample;
     if (sample->is_cube) {
         flat.layer = MIN(flat.layer, MAX(texture->levels[0].depth / TEXTURE_CUBE_FACES, 1) - 1);
         flat = project_on_cube(&flat);
@@ -204,7 +206,7 @@ static uint32_t read_channel(const Texture *texture, const uint8_t *texel, unsig
 }
 
 // Integers are blended to 16 bits. Bytes are widened by repeating their bits.
-static float blend_integers(const Texture *texture, const Tap *taps, unsigned count,
+static float blend_integers(const Texture *texture, const TexelTap *taps, unsigned count,
                             unsigned channel)
 {
     int64_t sum = 0, least = -full_scale(texture, 8 * texture->channel_size);
@@ -222,7 +224,7 @@ static float blend_integers(const Texture *texture, const Tap *taps, unsigned co
 }
 
 // Up to four floats are aligned to the largest, and cut 4 bits below its last.
-static double sum_quad(const Texture *texture, const Format *format, const Tap *taps,
+static double sum_quad(const Texture *texture, const FloatFormat *format, const TexelTap *taps,
                        unsigned count, unsigned channel)
 {
     float values[QUAD];
@@ -240,16 +242,18 @@ static double sum_quad(const Texture *texture, const Format *format, const Tap *
     return sum * unit;
 }
 
-static float blend_floats(const Texture *texture, const Tap *taps, unsigned count, unsigned channel)
+static float blend_floats(const Texture *texture, const TexelTap *taps, unsigned count,
+                          unsigned channel)
 {
-    const Format *format = format_of(texture->channel_size == 4 ? PTX_F32 : PTX_F16);
+    const FloatFormat *format = format_of(texture->channel_size == 4 ? PTX_F32 : PTX_F16);
     double sum = 0;
     for (unsigned first = 0; first < count; first += QUAD)
         sum += sum_quad(texture, format, taps + first, MIN(count - first, QUAD), channel);
     return (float)format_decode(format, format_encode(format, sum / ONE, ROUND_AWAY));
 }
 
-void sampler_blend(const Texture *texture, const Tap *taps, unsigned count, uint32_t channels[4])
+void sampler_blend(const Texture *texture, const TexelTap *taps, unsigned count,
+                   uint32_t channels[4])
 {
     memset(channels, 0, 4 * sizeof *channels);
     for (unsigned channel = 0; channel < texture->channels; channel++) {

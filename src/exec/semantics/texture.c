@@ -1,19 +1,19 @@
-// Texture and surface instructions: their operands, handles and accesses. sampler.c does the
-// arithmetic. Lanes may hold different handles, so each handle's lanes are served in turn.
+// The meanings of texture and surface instructions: their operands, handles and accesses. sampler.c
+// does the arithmetic. Lanes may hold different handles, so each handle's lanes are served in turn.
 #include "exec/semantics/meaning.h"
 #include "exec/semantics/sampler.h"
 
 #include <inttypes.h>
 
 // Where each thing is among the sources; 0 if it is absent, since the handle comes first.
-typedef struct Layout {
+typedef struct TextureOperands {
     unsigned dimensions;
     unsigned layer, coordinates, level, across, down, offsets, values;
-} Layout;
+} TextureOperands;
 
-typedef bool Service(SemanticCall *call, const Texture *texture, LaneMask lanes);
+typedef bool HandleService(SemanticCall *call, const Texture *texture, LaneMask lanes);
 
-static bool serve_each_handle(SemanticCall *call, Service *service)
+static bool serve_each_handle(SemanticCall *call, HandleService *service)
 {
     const uint64_t *handles = call->sources[0];
     for (LaneMask pending = call->mask; pending;) {
@@ -33,11 +33,11 @@ static bool serve_each_handle(SemanticCall *call, Service *service)
     return true;
 }
 
-static Sample read_sample(LANE_PARAMETERS, const Texture *texture)
+static TextureSample read_sample(LANE_PARAMETERS, const Texture *texture)
 {
-    const Layout *layout = form->detail;
-    Sample sample = {layout->dimensions, form->has[PTX_MOD_CUBE] || form->has[PTX_MOD_ACUBE],
-                     form->opcode == PTX_OP_TLD4, !form->types[1].format};
+    const TextureOperands *layout = form->detail;
+    TextureSample sample = {layout->dimensions, form->has[PTX_MOD_CUBE] || form->has[PTX_MOD_ACUBE],
+                            form->opcode == PTX_OP_TLD4, !form->types[1].format};
     float across[3], down[3];
     for (unsigned axis = 0; axis < layout->dimensions; axis++) {
         uint32_t coordinate = sources[layout->coordinates + axis][lane];
@@ -59,7 +59,7 @@ static Sample read_sample(LANE_PARAMETERS, const Texture *texture)
 
 // Checks and counts the lanes' reads of one tap, and points them at the bytes that are read.
 static bool read_taps(SemanticCall *call, const Texture *texture, LaneMask lanes, unsigned index,
-                      Tap taps[WARP_SIZE][SAMPLER_MOST_TAPS])
+                      TexelTap taps[WARP_SIZE][SAMPLER_MOST_TAPS])
 {
     LaneRow addresses = {0};
     void *pointers[WARP_SIZE];
@@ -76,8 +76,9 @@ static bool read_taps(SemanticCall *call, const Texture *texture, LaneMask lanes
     return true;
 }
 
-// One channel of each of the four corners, anticlockwise from the lower left.
-static void gather(const Form *form, const Texture *texture, const Tap *taps, uint32_t values[4])
+// tld4 gives one channel of each of the four corners, anticlockwise from the lower left.
+static void gather(const MeaningForm *form, const Texture *texture, const TexelTap *taps,
+                   uint32_t values[4])
 {
     static const unsigned corners[] = {2, 3, 1, 0};
     unsigned channel = form->has[PTX_MOD_G] + 2 * form->has[PTX_MOD_B] + 3 * form->has[PTX_MOD_A];
@@ -90,7 +91,7 @@ static void gather(const Form *form, const Texture *texture, const Tap *taps, ui
 
 static void write_channels(SemanticCall *call, unsigned lane, uint32_t values[4])
 {
-    const Form *form = call->form;
+    const MeaningForm *form = call->form;
     const Element *type = &form->types[0];
     unsigned count = 4 / type->parts;
     for (unsigned i = 0; i < 4 && type->bits == 16; i++)
@@ -103,11 +104,11 @@ static void write_channels(SemanticCall *call, unsigned lane, uint32_t values[4]
 
 static bool sample_lanes(SemanticCall *call, const Texture *texture, LaneMask lanes)
 {
-    const Form *form = call->form;
-    Tap taps[WARP_SIZE][SAMPLER_MOST_TAPS];
+    const MeaningForm *form = call->form;
+    TexelTap taps[WARP_SIZE][SAMPLER_MOST_TAPS];
     unsigned count = 0;
     EACH_ACTIVE_LANE (lane, lanes) {
-        Sample sample = read_sample(form, call->sources, lane, texture);
+        TextureSample sample = read_sample(form, call->sources, lane, texture);
         count = sampler_taps(texture, &sample, taps[lane]);
     }
     for (unsigned i = 0; i < count; i++)
@@ -126,15 +127,15 @@ static bool sample_lanes(SemanticCall *call, const Texture *texture, LaneMask la
 
 static unsigned surface_width(const SemanticCall *call)
 {
-    const Form *form = call->form;
+    const MeaningForm *form = call->form;
     return form->types[0].bits / 8 * call->instruction->vector;
 }
 
 // A surface's x counts bytes. Gives 0 for a position outside it, unless that is clamped.
 static uint64_t surface_address(const SemanticCall *call, const Texture *surface, unsigned lane)
 {
-    const Form *form = call->form;
-    const Layout *layout = form->detail;
+    const MeaningForm *form = call->form;
+    const TextureOperands *layout = form->detail;
     const TextureLevel *level = &surface->levels[0];
     int64_t width = surface_width(call), position[3] = {0};
     int64_t row = (int64_t)(level->width * texture_texel_size(surface));
@@ -156,8 +157,8 @@ static uint64_t surface_address(const SemanticCall *call, const Texture *surface
 
 static void use_texel(SemanticCall *call, unsigned lane, char *texel)
 {
-    const Form *form = call->form;
-    const LaneRow *values = call->sources + ((const Layout *)form->detail)->values;
+    const MeaningForm *form = call->form;
+    const LaneRow *values = call->sources + ((const TextureOperands *)form->detail)->values;
     unsigned size = form->types[0].bits / 8;
     for (unsigned i = 0; i < call->instruction->vector; i++, texel += size) {
         if (form->opcode == PTX_OP_SULD)
@@ -171,7 +172,7 @@ static void use_texel(SemanticCall *call, unsigned lane, char *texel)
 
 static bool use_surface_lanes(SemanticCall *call, const Texture *surface, LaneMask lanes)
 {
-    const Form *form = call->form;
+    const MeaningForm *form = call->form;
     LaneRow addresses = {0};
     void *pointers[WARP_SIZE];
     LaneMask inside = 0;
@@ -197,7 +198,7 @@ static bool use_surface_lanes(SemanticCall *call, const Texture *surface, LaneMa
 
 static bool query_lanes(SemanticCall *call, const Texture *texture, LaneMask lanes)
 {
-    const Form *form = call->form;
+    const MeaningForm *form = call->form;
     EACH_ACTIVE_LANE (lane, lanes) {
         uint32_t index = form->source_count == 2 ? call->sources[1][lane] : 0;
         const TextureLevel *level = &texture->levels[MIN(index, texture->level_count - 1)];
@@ -236,10 +237,10 @@ static bool take_group(const PtxInstruction *instruction, unsigned *next, unsign
     return *next - *start >= least;
 }
 
-static bool prepare(Arena *arena, const PtxInstruction *instruction, Form *form)
+static bool prepare(Arena *arena, const PtxInstruction *instruction, MeaningForm *form)
 {
     const bool *has = form->has;
-    Layout *layout = ARENA_NEW(arena, Layout);
+    TextureOperands *layout = ARENA_NEW(arena, TextureOperands);
     form->detail = layout;
     layout->dimensions = has[PTX_MOD_1D] || has[PTX_MOD_A1D]   ? 1
                          : has[PTX_MOD_2D] || has[PTX_MOD_A2D] ? 2

@@ -1,8 +1,9 @@
-// The video instructions: arithmetic on the bytes and half-words of 32-bit registers. A scalar one
-// picks a part of each source; a packed one, such as vadd4, works on all parts side by side.
+// The meanings of the video instructions: arithmetic on the bytes and half-words of 32-bit
+// registers. A scalar one picks a part of each source; a packed one, such as vadd4, works on all
+// parts side by side.
 #include "exec/semantics/meaning.h"
 
-typedef enum Operation {
+typedef enum VideoOperation {
     SUM,
     DIFFERENCE,
     DISTANCE,
@@ -12,18 +13,18 @@ typedef enum Operation {
     LEFT,
     RIGHT,
     TEST
-} Operation;
+} VideoOperation;
 
 // The parts that an operand such as `r.b1` or `r.h32` names, lowest first.
-typedef struct Selection {
+typedef struct VideoParts {
     unsigned bits, count;
     uint8_t parts[4];
     bool is_signed, negated;
-} Selection;
+} VideoParts;
 
 typedef struct Video {
-    Operation operation;
-    Selection result, a, b;
+    VideoOperation operation;
+    VideoParts result, a, b;
     bool negates_addend;
 } Video;
 
@@ -43,9 +44,9 @@ static const struct {
 
 // Without a selector, an operand names `count` parts in order, from `first`.
 static bool read_selection(const PtxOperand *operand, unsigned count, unsigned first,
-                           Selection *selection)
+                           VideoParts *selection)
 {
-    *selection = (Selection){32 / count, count, {first, first + 1, first + 2, first + 3}};
+    *selection = (VideoParts){32 / count, count, {first, first + 1, first + 2, first + 3}};
     selection->negated = operand->negated;
     const char *selector = operand->selector;
     if (!selector)
@@ -63,11 +64,11 @@ static bool read_selection(const PtxOperand *operand, unsigned count, unsigned f
     return true;
 }
 
-static bool prepare(Arena *arena, const PtxInstruction *instruction, Form *form)
+static bool prepare(Arena *arena, const PtxInstruction *instruction, MeaningForm *form)
 {
     Video *video = ARENA_NEW(arena, Video);
     unsigned count = 1;
-    for (Operation i = 0; i < COUNT_OF(opcodes); i++) {
+    for (VideoOperation i = 0; i < COUNT_OF(opcodes); i++) {
         if (form->opcode == opcodes[i].halves || form->opcode == opcodes[i].bytes)
             count = form->opcode == opcodes[i].halves ? 2 : 4;
         else if (form->opcode != opcodes[i].scalar)
@@ -88,13 +89,13 @@ static bool prepare(Arena *arena, const PtxInstruction *instruction, Form *form)
     return form->source_count == 3 || (!form->operation && video->result.bits == 32);
 }
 
-static int64_t pick(const Selection *selection, uint64_t value, unsigned index)
+static int64_t pick(const VideoParts *selection, uint64_t value, unsigned index)
 {
     unsigned shift = selection->parts[index] * selection->bits % 64;
     return (int64_t)extend(value >> shift, selection->bits, selection->is_signed);
 }
 
-static int64_t operate(const Form *form, int64_t a, int64_t b)
+static int64_t operate(const MeaningForm *form, int64_t a, int64_t b)
 {
     const Video *video = form->detail;
     unsigned count = form->has[PTX_MOD_CLAMP] ? MIN((uint64_t)b, 32) : (uint64_t)b % 32;
@@ -111,9 +112,9 @@ static int64_t operate(const Form *form, int64_t a, int64_t b)
     }
 }
 
-static int64_t saturate_if_asked(const Form *form, int64_t value)
+static int64_t saturate_if_asked(const MeaningForm *form, int64_t value)
 {
-    const Selection *result = &((const Video *)form->detail)->result;
+    const VideoParts *result = &((const Video *)form->detail)->result;
     return form->has[PTX_MOD_SAT] ? saturate(value, result->bits, result->is_signed) : value;
 }
 
@@ -123,9 +124,9 @@ static uint64_t merge(uint64_t word, int64_t value, unsigned part, unsigned bits
     return (word & ~field) | ((uint64_t)value << (part * bits) & field);
 }
 
-// The code that stands in for these on the H100 does not saturate as the manual says. An unsigned
-// word has no upper limit, and a negative value merged into a part becomes the largest.
-static int64_t saturate_scalar(const Selection *result, int64_t value)
+// The H100 emulates the scalar forms, with code that does not saturate as the manual says. An
+// unsigned word has no upper limit, and a negative value merged into a part becomes the largest.
+static int64_t saturate_scalar(const VideoParts *result, int64_t value)
 {
     if (result->bits == 32)
         return result->is_signed ? saturate(value, 32, true) : MAX(value, 0);

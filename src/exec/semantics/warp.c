@@ -1,10 +1,11 @@
-// Instructions that exchange or combine values across a warp. The engine has already gathered the
-// lanes that take part. Each lane names its own group, so one call may serve several groups.
+// The meanings of instructions that exchange or combine values across a warp: shfl, vote, match,
+// redux, elect and activemask. The executor has already gathered the lanes that take part. Each
+// lane names its own group, so one call may serve several groups.
 #include "exec/semantics/meaning.h"
 
 static LaneMask members(const SemanticCall *call, unsigned lane)
 {
-    const Form *form = call->form;
+    const MeaningForm *form = call->form;
     if (!form->has[PTX_MOD_SYNC])
         return call->mask;
     return (call->mask & (LaneMask)call->sources[form->source_count - 1][lane]) | 1U << lane;
@@ -12,7 +13,7 @@ static LaneMask members(const SemanticCall *call, unsigned lane)
 
 static bool shuffle(SemanticCall *call)
 {
-    const Form *form = call->form;
+    const MeaningForm *form = call->form;
     const LaneRow *sources = call->sources;
     EACH_ACTIVE_LANE (lane, call->mask) {
         int self = (int)lane, distance = (int)(B & 31), segment = (int)(C >> 8 & 31);
@@ -31,7 +32,7 @@ static bool shuffle(SemanticCall *call)
 
 static bool vote(SemanticCall *call)
 {
-    const Form *form = call->form;
+    const MeaningForm *form = call->form;
     LaneMask ballot = 0;
     EACH_ACTIVE_LANE (lane, call->mask)
         ballot |= (LaneMask)(call->sources[0][lane] != 0) << lane;
@@ -47,7 +48,7 @@ static bool vote(SemanticCall *call)
 
 static bool match(SemanticCall *call)
 {
-    const Form *form = call->form;
+    const MeaningForm *form = call->form;
     const uint64_t *values = call->sources[0];
     for (LaneMask pending = call->mask; pending;) {
         unsigned first = __builtin_ctz(pending);
@@ -66,7 +67,7 @@ static bool match(SemanticCall *call)
     return true;
 }
 
-static uint64_t reduce_group(const Form *form, const uint64_t *values, LaneMask group)
+static uint64_t reduce_group(const MeaningForm *form, const uint64_t *values, LaneMask group)
 {
     const Element *type = &form->types[0];
     uint64_t total = 0;

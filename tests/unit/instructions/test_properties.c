@@ -15,7 +15,7 @@ TEST(every_narrow_float_survives_a_round_trip)
     } cases[] = {{PTX_E2M1X2, 6},   {PTX_E2M3X2, 7.5}, {PTX_E3M2X2, 28},      {PTX_E4M3, 448},
                  {PTX_E5M2, 57344}, {PTX_F16, 65504},  {PTX_BF16, 0x1.fep127}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        const Format *format = format_of(cases[i].type);
+        const FloatFormat *format = format_of(cases[i].type);
         assert_true(format_decode(format, format->largest) == cases[i].largest);
         assert_int_equal(format_encode(format, 1e300, ROUND_ZERO), format->largest);
         for (uint64_t bits = 0; bits < 2 * format_sign(format); bits++)
@@ -26,7 +26,7 @@ TEST(every_narrow_float_survives_a_round_trip)
 
 TEST(the_quick_half_conversions_agree_with_the_general_ones)
 {
-    const Format *half = format_of(PTX_F16);
+    const FloatFormat *half = format_of(PTX_F16);
     for (uint32_t bits = 0; bits <= UINT16_MAX; bits++) {
         float value = half_to_float(bits);
         assert_int_equal(float_bits(value),

@@ -45,7 +45,7 @@ static bool run_form(Arena *arena, Form form, ExecPath path, Form *done, Error *
     return ran;
 }
 
-static bool is_close(const Form *form, const Format *format, uint64_t ours, uint64_t theirs)
+static bool is_close(const Form *form, const FloatFormat *format, uint64_t ours, uint64_t theirs)
 {
     if (format_is_nan(format, ours) || format_is_nan(format, theirs))
         return format_is_nan(format, ours) && format_is_nan(format, theirs);
@@ -57,10 +57,10 @@ static bool is_close(const Form *form, const Format *format, uint64_t ours, uint
 static bool check_approximate(const Form *form, const char *recorded, Error *error)
 {
     const OperandClass *class = form->result_class;
-    const Format *format = format_of(class->part_bits == 64      ? PTX_F64
-                                     : class->part_bits == 32    ? PTX_F32
-                                     : class->exponent_bits == 5 ? PTX_F16
-                                                                 : PTX_BF16);
+    const FloatFormat *format = format_of(class->part_bits == 64      ? PTX_F64
+                                          : class->part_bits == 32    ? PTX_F32
+                                          : class->exponent_bits == 5 ? PTX_F16
+                                                                      : PTX_BF16);
     size_t size = class->part_bits / 8;
     assert_int_equal(strlen(recorded), 2 * form->results_size);
     for (size_t at = 0; at < form->results_size; at += size) {

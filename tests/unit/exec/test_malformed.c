@@ -1,5 +1,5 @@
 // Kernels made of well-formed words in any order must be refused, fault or run, but never crash.
-#include "engine/rig.h"
+#include "exec/rig.h"
 
 #include "support/text.h"
 

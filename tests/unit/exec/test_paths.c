@@ -1,8 +1,9 @@
 // The vector paths against the plain one, bit for bit: every vector form on edge and random
 // operands, every access on many address patterns, and random programs that branch and loop.
-#include "engine/rig.h"
+#include "exec/rig.h"
 
 #include "exec/isa/isa.h"
+#include "support/text.h"
 
 enum { THREADS = 256, ROW_BYTES = 8 * THREADS };
 
@@ -46,12 +47,6 @@ static void add_to_digest(void *state, const ExecAccess *access)
                         *digest + base + bits_mix(access->pattern->mask + access->instruction));
 }
 
-static ExecWatch watch_block(void *context, unsigned worker, uint64_t block)
-{
-    (void)worker, (void)block;
-    return (ExecWatch){add_to_digest, context};
-}
-
 // Memory, counts and what observers were told must all agree.
 static void compare_paths(Rig *rig, unsigned blocks, unsigned threads, const char *what)
 {
@@ -59,7 +54,8 @@ static void compare_paths(Rig *rig, unsigned blocks, unsigned threads, const cha
     const void *input = arena_copy(&rig->arena, rig->words, size);
     const uint32_t *expected = NULL;
     uint64_t digest, expected_digest = 0;
-    rig->launch.observers[0] = (ExecObserver){&digest, watch_block};
+    rig->launch.observer_list = &(ExecObserver){&digest, .access = add_to_digest};
+    rig->launch.observer_count = 1;
     EACH_PATH (path) {
         memcpy(rig->words, input, size);
         digest = 0;
@@ -78,7 +74,6 @@ static void compare_paths(Rig *rig, unsigned blocks, unsigned threads, const cha
         if (digest != expected_digest)
             fail_msg("%s, path %d: counts or accesses differ", what, path);
     }
-    rig->launch.observers[0] = (ExecObserver){0};
     rig_close(rig);
 }
 

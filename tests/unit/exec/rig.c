@@ -1,4 +1,4 @@
-#include "engine/rig.h"
+#include "exec/rig.h"
 
 enum { OWN_INSTRUCTIONS = 7 };
 

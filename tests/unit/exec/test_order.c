@@ -1,7 +1,7 @@
 // Which launches may have several workers, and what a caller is told of one that polls.
-#include "engine/rig.h"
+#include "exec/rig.h"
 
-#include "exec/machine.h"
+#include "exec/order.h"
 
 // Before each body: %rd0 is another array, and %rd1 the thread's word in it.
 static bool matters(const char *body)
@@ -11,8 +11,8 @@ static bool matters(const char *body)
         ".global .align 16 .b8 other[4096];",
         arena_format(&arena, "mov.u64 %%rd0, other; mad.wide.u32 %%rd1, %%id, 4, %%rd0; %s", body));
     rig->launch.grid = rig->launch.block = (Dim3){64, 1, 1};
-    Run run = {exec_kernel_decode(rig->module, rig->listing, EXEC_PATH_BEST, &rig->error),
-               &rig->launch};
+    ExecRun run = {exec_kernel_decode(rig->module, rig->listing, EXEC_PATH_BEST, &rig->error),
+                   &rig->launch};
     bool answer = order_matters(&run);
     rig_close(rig);
     arena_free(&arena);

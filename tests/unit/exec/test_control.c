@@ -1,5 +1,5 @@
 // Divergence, waiting, calls and failures, on every path.
-#include "engine/rig.h"
+#include "exec/rig.h"
 
 typedef struct Case {
     const char *declarations, *body;
