@@ -1,4 +1,5 @@
-// A sample is the same every time, so that figures are repeatable.
+// Samples a grid's blocks in short runs of neighbours. The sample is the same every time, so that
+// figures repeat.
 #include "analysis/blocks.h"
 
 #include "support/bits.h"

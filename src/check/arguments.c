@@ -1,4 +1,5 @@
-// Matches stated arguments to a kernel's slots, and checks each value against its slot.
+// Matches the arguments that the user stated to a kernel's inputs, and checks each value against
+// what its input is used as.
 #include "check/plan.h"
 
 #include "check/elements.h"
@@ -9,13 +10,13 @@
 #include <errno.h>
 
 // A member is named by its offset, as in `config+8`. Null `names` gives `arg2` and the like.
-static const char *name_of(Arena *arena, const PtxFunction *kernel, const Slot *slot,
+static const char *name_of(Arena *arena, const PtxFunction *kernel, const InputSlot *slot,
                            const Strings *names)
 {
-    const char *name = name_readable(arena, slot->variable->name);
-    for (size_t i = 0; i < kernel->parameters.count; i++)
-        if (kernel->parameters.items[i] == slot->variable)
-            name = names && *names->items[i] ? names->items[i] : arena_format(arena, "arg%zu", i);
+    int number = ptx_parameter_number(kernel, slot->variable);
+    const char *name = number < 0                       ? name_readable(arena, slot->variable->name)
+                       : names && *names->items[number] ? names->items[number]
+                                                        : arena_format(arena, "arg%d", number);
     return slot->size == slot->variable->size ? name
                                               : arena_format(arena, "%s+%u", name, slot->offset);
 }
@@ -41,7 +42,7 @@ static bool read_float(const char *text, PtxType type, uint64_t *bits)
     return format && end != text && (!*end || text_equal(end, "f"));
 }
 
-static bool read_value(Arena *arena, Slot *slot, StatedArgument *stated, Argument *argument,
+static bool read_value(Arena *arena, InputSlot *slot, StatedArgument *stated, Argument *argument,
                        Error *error)
 {
     const char *text = stated->value;
@@ -58,8 +59,8 @@ static bool read_value(Arena *arena, Slot *slot, StatedArgument *stated, Argumen
     // Untyped PTX does not say that an input is a float unless it computes with it.
     if (slot->kind == SLOT_INTEGER && !slot->roles && strchr(text, '.') && slot->size >= 4 &&
         ptx_types[slot->variable->type].kind == PTX_KIND_BITS)
-        *slot = (Slot){slot->variable, slot->offset, slot->size, SLOT_FLOAT,
-                       slot->size == 4 ? PTX_F32 : PTX_F64};
+        *slot = (InputSlot){slot->variable, slot->offset, slot->size, SLOT_FLOAT,
+                            slot->size == 4 ? PTX_F32 : PTX_F64};
     switch (slot->kind) {
     case SLOT_FLOAT:
         return read_float(text, slot->type, &argument->bits) ||
@@ -81,16 +82,15 @@ static bool read_value(Arena *arena, Slot *slot, StatedArgument *stated, Argumen
     }
 }
 
-// A C++ symbol has the types with every template and alias worked out.
-static const char *declaration_of(Arena *arena, const PtxFunction *kernel, const Slot *slot,
+// The declaration of the parameter that a slot is in, or null. A C++ symbol is better than the
+// source, since it has the types with every template and alias worked out.
+static const char *declaration_of(Arena *arena, const PtxFunction *kernel, const InputSlot *slot,
                                   const Definition *source)
 {
     Strings all = definition_declarations(arena, name_demangle(arena, kernel->name));
     all = all.count == kernel->parameters.count ? all : source->declarations;
-    for (size_t i = 0; i < all.count && all.count == kernel->parameters.count; i++)
-        if (kernel->parameters.items[i] == slot->variable)
-            return all.items[i];
-    return NULL;
+    int number = ptx_parameter_number(kernel, slot->variable);
+    return number >= 0 && all.count == kernel->parameters.count ? all.items[number] : NULL;
 }
 
 bool subject_bind(Arena *arena, Subject *subject, const Definition *source, Error *error)

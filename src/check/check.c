@@ -1,5 +1,5 @@
-// Gathers the files, builds them for each device, and applies the rules to what check/ made of
-// them.
+// The steps of `check`: gathers the files, builds them for each device, has kernels.c launch their
+// kernels, and applies the rules to the profile.
 #include "check/check.h"
 
 #include "check/kernels.h"
@@ -10,9 +10,9 @@
 
 enum { SOURCE_LIMIT = 1 << 26 };
 
-static bool gather_units(Arena *arena, const CheckRequest *request, Units *units, Error *error)
+static bool gather_units(Arena *arena, const CheckRequest *request, CheckUnits *units, Error *error)
 {
-    Units project = {0};
+    CheckUnits project = {0};
     if (request->project &&
         !unit_add_project(arena, &project, request->project, &request->flags, error))
         return false;
@@ -30,7 +30,7 @@ static bool gather_units(Arena *arena, const CheckRequest *request, Units *units
 }
 
 // Among several files, a template is instantiated in those that mention it.
-static bool add_instantiation(Arena *arena, Units *units, const char *instance, Error *error)
+static bool add_instantiation(Arena *arena, CheckUnits *units, const char *instance, Error *error)
 {
     const char *name = arena_copy(arena, instance, strcspn(instance, "< ")),
                *scope = strrchr(name, ':');
@@ -50,7 +50,7 @@ static bool add_instantiation(Arena *arena, Units *units, const char *instance, 
     return found || error_set(error, "no CUDA source here mentions the template `%s`", name);
 }
 
-static bool add_instantiations(Arena *arena, const CheckRequest *request, Units *units,
+static bool add_instantiations(Arena *arena, const CheckRequest *request, CheckUnits *units,
                                Error *error)
 {
     ARRAY_EACH (instance, &request->statement.instantiations)
@@ -62,7 +62,7 @@ static bool add_instantiations(Arena *arena, const CheckRequest *request, Units 
     return true;
 }
 
-// A finding about the launch itself says little when the launch is our own.
+// A finding about the shape of a block or a grid is only a note if that shape was assumed.
 static void demote_assumed(const Checker *checker, Findings *findings)
 {
     ARRAY_EACH (finding, findings) {
@@ -112,7 +112,7 @@ static bool check_outcome(const Checker *checker, Error *error)
     return true;
 }
 
-static bool check_on(Checker *checker, const Device *device, Units *units, Error *error)
+static bool check_on(Checker *checker, const Device *device, CheckUnits *units, Error *error)
 {
     Arena *arena = checker->arena;
     const CheckRequest *request = checker->request;
@@ -140,7 +140,7 @@ static bool check_on(Checker *checker, const Device *device, Units *units, Error
 
 bool check_analyse(Arena *arena, const CheckRequest *request, Analysis *analysis, Error *error)
 {
-    Units units = {0};
+    CheckUnits units = {0};
     if (!gather_units(arena, request, &units, error) ||
         !add_instantiations(arena, request, &units, error))
         return false;

@@ -1,9 +1,10 @@
-// Finds the compiler in a line that was written for a shell, and reads its response files.
+// Reads a compile command: finds the compiler in a line that was written for a shell, and expands
+// its response files.
 #include "check/command.h"
 
 #include "support/bits.h"
+#include "support/file.h"
 #include "support/text.h"
-#include "toolchain/build.h"
 #include "toolchain/flags.h"
 
 #include <ctype.h>
@@ -12,40 +13,41 @@ enum { RESPONSE_FILE_LIMIT = 1 << 24, MOST_RESPONSE_FILES = 256 };
 
 static const FlagName options_file = {"-optf", "--options-file", true};
 
-typedef struct Reader {
+typedef struct Expansion {
     Arena *arena;
     const char *folder;
     Strings *expanded;
     unsigned files_read;
-} Reader;
+} Expansion;
 
-static bool add_words(Reader *reader, const Strings *words, Error *error);
+static bool add_words(Expansion *expansion, const Strings *words, Error *error);
 
-static bool add_file(Reader *reader, const char *name, Error *error)
+static bool add_file(Expansion *expansion, const char *name, Error *error)
 {
-    if (++reader->files_read > MOST_RESPONSE_FILES)
+    if (++expansion->files_read > MOST_RESPONSE_FILES)
         return error_set(error, "the response file %s seems to include itself", name);
     Strings words = {0};
-    const char *text = file_read_text(reader->arena, path_join(reader->arena, reader->folder, name),
-                                      RESPONSE_FILE_LIMIT, error);
-    return text && build_split_flags(reader->arena, text, &words, error) &&
-           add_words(reader, &words, error);
+    const char *text =
+        file_read_text(expansion->arena, path_join(expansion->arena, expansion->folder, name),
+                       RESPONSE_FILE_LIMIT, error);
+    return text && flags_split(expansion->arena, text, &words, error) &&
+           add_words(expansion, &words, error);
 }
 
 // A file's words go where it is named, since the order of -I and -D matters.
-static bool add_words(Reader *reader, const Strings *words, Error *error)
+static bool add_words(Expansion *expansion, const Strings *words, Error *error)
 {
     for (size_t i = 0; i < words->count; i++) {
         const char *word = words->items[i], *list = flags_match(words, &i, &options_file);
         Strings files = {0};
         if (list)
-            files = text_split(reader->arena, list, ',');
+            files = text_split(expansion->arena, list, ',');
         else if (*word == '@' && !(i && text_starts_with(words->items[i - 1], "-X")))
-            ARRAY_PUSH(reader->arena, &files, word + 1);
+            ARRAY_PUSH(expansion->arena, &files, word + 1);
         else
-            ARRAY_PUSH(reader->arena, reader->expanded, word);
+            ARRAY_PUSH(expansion->arena, expansion->expanded, word);
         ARRAY_EACH (file, &files)
-            if (!add_file(reader, *file, error))
+            if (!add_file(expansion, *file, error))
                 return false;
     }
     return true;
@@ -54,7 +56,7 @@ static bool add_words(Reader *reader, const Strings *words, Error *error)
 bool command_expand(Arena *arena, const Strings *words, const char *folder, Strings *expanded,
                     Error *error)
 {
-    return add_words(&(Reader){arena, folder, expanded}, words, error);
+    return add_words(&(Expansion){arena, folder, expanded}, words, error);
 }
 
 static bool ends_command(const char *word)
@@ -63,7 +65,7 @@ static bool ends_command(const char *word)
            text_equal(word, "|");
 }
 
-// Of several commands, the first that names the file; else all of them.
+// The first of a line's commands that names the file; the whole line if none does.
 static Strings compiling_part(const Strings *line, const char *file)
 {
     bool names_file = false;
@@ -100,13 +102,13 @@ static bool says_cuda(Arena *arena, const Strings *words)
 }
 
 bool command_read(Arena *arena, const Strings *line, const char *folder, const char *file,
-                  Command *command, Error *error)
+                  CompileCommand *command, Error *error)
 {
     Strings part = compiling_part(line, file);
     size_t compiler = 0; // what comes before nvcc is a launcher, such as ccache or env
     while (compiler < part.count && !names_nvcc(part.items[compiler]))
         compiler++;
-    *command = (Command){.is_nvcc = compiler < part.count};
+    *command = (CompileCommand){.is_nvcc = compiler < part.count};
     size_t first = MIN(command->is_nvcc ? compiler + 1 : 1, part.count);
     bool read = command_expand(arena, &(Strings){part.items + first, part.count - first}, folder,
                                &command->words, error);

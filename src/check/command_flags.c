@@ -1,6 +1,7 @@
-// Keeps the flags that are known to bear on device code, in nvcc's or clang's spelling, and drops
-// all others: any of those might write into the user's tree, or ask for something other than PTX.
-// nvcc pastes its arguments into lines for a shell, so each value is taken apart and quoted anew.
+// Turns a compile command into flags for our own nvcc. It keeps the flags that are known to bear on
+// device code, in nvcc's or clang's spelling, and drops all others: any of those might write into
+// the user's tree, or ask for something other than PTX. nvcc pastes its arguments into lines for a
+// shell, so each value is taken apart and quoted anew.
 #include "check/command.h"
 
 #include "process/process.h"
@@ -12,7 +13,7 @@
 
 #include <ctype.h>
 
-// Whom some words are for.
+// The tool that a flag was written for.
 typedef enum Audience {
     FOR_NVCC = 1 << 0,
     FOR_CLANG = 1 << 1,
@@ -23,7 +24,7 @@ typedef enum Audience {
 } Audience;
 
 // How a flag is written: alone, or with a value after `=` or a space, or also straight after it.
-typedef enum Form { ALONE, VALUED, JOINED } Form;
+typedef enum FlagForm { ALONE, VALUED, JOINED } FlagForm;
 
 typedef struct Translator {
     Arena *arena;
@@ -33,13 +34,13 @@ typedef struct Translator {
     Error *error;
 } Translator;
 
-typedef struct Known {
+typedef struct KnownFlag {
     const char *spellings; // between spaces
-    Form form;
+    FlagForm form;
     Audience audience;
     bool (*keep)(Translator *to, const char *flag, const char *value); // null to pass over it
     const char *as;                                                    // null for as it was spelt
-} Known;
+} KnownFlag;
 
 static const char *escaped(Arena *arena, const char *text, const char *special)
 {
@@ -121,7 +122,7 @@ static bool keep_paths(Translator *to, const char *flag, const char *value)
     return true;
 }
 
-// nvcc has no such flag, and hands the quotes on to the shell.
+// For a path that only the host compiler has a flag for. nvcc hands the quotes on to the shell.
 static bool keep_host_path(Translator *to, const char *flag, const char *value)
 {
     return check_path(to, value) &&
@@ -164,7 +165,7 @@ static bool keep_for_ptxas(Translator *to, const char *flag, const char *value)
            emit(to, "-Xptxas", escaped(to->arena, with_value(to->arena, flag, value), ","));
 }
 
-// nvcc knows no dialect of GNU's and no draft's name, and clang may know later standards.
+// nvcc knows neither gnu++17 nor a draft's name such as c++1z, and clang may know later standards.
 static bool keep_standard(Translator *to, const char *flag, const char *value)
 {
     static const char *const years[][2] = {{"98", "03"}, {"0x", "11"}, {"1y", "14"}, {"1z", "17"}};
@@ -179,7 +180,7 @@ static bool keep_standard(Translator *to, const char *flag, const char *value)
     return keep(to, flag, arena_format(to->arena, "c++%s", year));
 }
 
-// Each "sm_80" or "compute_80" in the value. One too old for today's nvcc becomes its oldest.
+// Keeps each "sm_80" or "compute_80" in the value. One too old for today's nvcc becomes its oldest.
 static bool keep_targets(Translator *to, const char *flag, const char *value)
 {
     const char *virtual = strstr(value, "arch="); // of -gencode, whose `code` only follows from it
@@ -196,8 +197,8 @@ static bool keep_targets(Translator *to, const char *flag, const char *value)
     return true;
 }
 
-// The first row that fits a word is its own.
-static const Known known_flags[] = {
+// A word is handled by the first row that fits it.
+static const KnownFlag known_flags[] = {
     {"-o -MF -MT -MQ -MJ -include-pch -isystem-after -mllvm -Xlinker --linker-options -Xnvlink "
      "--nvlink-options -Xarchive --archive-options -Xcudafe -Xcicc -Xfatbin -Xassembler "
      "-Xarch_host -Xcuda-fatbinary",
@@ -260,7 +261,8 @@ static const Known known_flags[] = {
 };
 
 // The value of the word at `*index` if it is this flag, leaving `*index` at its last word.
-static const char *value_of(const Strings *words, size_t *index, const char *spelling, Form form)
+static const char *value_of(const Strings *words, size_t *index, const char *spelling,
+                            FlagForm form)
 {
     const char *word = words->items[*index], *rest = word + strlen(spelling);
     if (!text_starts_with(word, spelling) || (*rest && form == ALONE))
@@ -274,7 +276,7 @@ static bool translate_word(Translator *to, const Strings *spellings, const Strin
                            size_t *index)
 {
     for (size_t row = 0; row < COUNT_OF(known_flags); row++) {
-        const Known *known = &known_flags[row];
+        const KnownFlag *known = &known_flags[row];
         ARRAY_EACH (spelling, &spellings[row]) {
             const char *value = known->audience & to->audience
                                     ? value_of(words, index, *spelling, known->form)
@@ -298,7 +300,7 @@ static bool translate(Translator to, const Strings *words, Audience audience)
     return true;
 }
 
-// What clang or gcc passes to its own later stages is as good as given to itself.
+// Drops the wrappers, such as -Xclang, by which clang or gcc passes a flag to its own later stages.
 static Strings unwrapped(Arena *arena, const Strings *words)
 {
     Strings plain = {0};
@@ -322,13 +324,13 @@ static bool take_forwarded(Arena *arena, Strings *words, FlagName name, Strings 
     ARRAY_EACH (list, &lists) {
         Strings items = items_of(arena, FOR_NVCC, *list, true);
         ARRAY_EACH (item, &items)
-            if (!build_split_flags(arena, *item, taken, error))
+            if (!flags_split(arena, *item, taken, error))
                 return false;
     }
     return true;
 }
 
-bool command_flags(Arena *arena, const Command *command, const char *folder, Strings *flags,
+bool command_flags(Arena *arena, const CompileCommand *command, const char *folder, Strings *flags,
                    Error *error)
 {
     Strings own = command->words, host = {0}, ptxas = {0};

@@ -1,4 +1,5 @@
-// This is plain scanning, so it needs no libclang, and serves CUDA, OpenCL C, PTX and Python alike.
+// Finds a kernel's definition in its source. This is plain scanning, so it needs no libclang, and
+// serves CUDA, OpenCL C, PTX and Python alike.
 #include "check/definition.h"
 
 #include "support/text.h"

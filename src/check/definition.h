@@ -12,7 +12,7 @@ typedef struct Definition {
     const char *preamble; // the lines above, back to the end of the last declaration
 } Definition;
 
-// The declarations alone, from a demangled name such as "scale(float*, int)".
+// The parameters' declarations, from a demangled name such as "scale(float*, int)".
 Strings definition_declarations(Arena *arena, const char *signature);
 // Looks near a line for the definition of a function. False if it is not there.
 bool definition_find(Arena *arena, const char *text, uint32_t line, const char *name,

@@ -1,6 +1,7 @@
-// A declared type is certain, and the array is converted to it. What the PTX does with a pointer is
-// only a hint, since bytes may be moved as words and a struct may mix types; so it is followed only
-// for an array of NumPy's default types, or of indices, and only if no value is lost.
+// Converts a stated array to the type of element that the kernel takes. A declared type is certain,
+// and is always followed. What the PTX does with a pointer is only a hint, since bytes may be moved
+// as words and a struct may mix types; so it is followed only for an array of NumPy's default
+// types, or of indices, and only if no value is lost.
 #include "check/elements.h"
 
 #include "exec/semantics/formats.h"
@@ -10,16 +11,16 @@
 #include <ctype.h>
 #include <math.h>
 
-typedef struct Wanted {
+typedef struct ElementType {
     PtxType type; // PTX_NONE if nothing shows it
     bool is_certain;
-} Wanted;
+} ElementType;
 
-// The first row that has a word of the declaration is its own. Pointers to bytes and to vectors of
+// A declaration takes the first row that has one of its words. Pointers to bytes and to vectors of
 // integers are often used to move other things.
 static const struct {
     const char *words;
-    Wanted wanted;
+    ElementType wanted;
 } declared_types[] = {
     {" float float2 float3 float4 float8 float16 cuComplex cuFloatComplex ", {PTX_F32, true}},
     {" double double2 double3 double4 double4_16a double4_32a cuDoubleComplex ", {PTX_F64, true}},
@@ -33,11 +34,11 @@ static const struct {
     {" int2 int3 int4 uint2 uint3 uint4 ", {PTX_B32}},
 };
 
-static Wanted declared(Arena *arena, const char *declaration)
+static ElementType declared(Arena *arena, const char *declaration)
 {
     const char *star = declaration ? strpbrk(declaration, "*[") : NULL;
     if (!star || strpbrk(star + 1, "*[") || strpbrk(declaration, "<("))
-        return (Wanted){0};
+        return (ElementType){0};
     char *type = arena_copy(arena, declaration, star - declaration);
     for (char *at = type; *at; at++)
         *at = isalnum((unsigned char)*at) || *at == '_' ? *at : ' ';
@@ -46,12 +47,7 @@ static Wanted declared(Arena *arena, const char *declaration)
         ARRAY_EACH (word, &words)
             if (**word && strstr(declared_types[row].words, arena_format(arena, " %s ", *word)))
                 return declared_types[row].wanted;
-    return (Wanted){0};
-}
-
-static bool is_float(PtxType type)
-{
-    return ptx_types[type].kind == PTX_KIND_FLOAT;
+    return (ElementType){0};
 }
 
 static unsigned size_of(PtxType type)
@@ -59,7 +55,8 @@ static unsigned size_of(PtxType type)
     return ptx_types[type].bits / 8;
 }
 
-static PtxType used(const Slot *slot, PtxType given)
+// The type of element that the code suggests, for an array of the `given` one; or PTX_NONE.
+static PtxType used(const InputSlot *slot, PtxType given)
 {
     static const PtxType floats[][2] = {
         {PTX_F16, PTX_F16},   {PTX_F16X2, PTX_F16}, {PTX_BF16, PTX_BF16}, {PTX_BF16X2, PTX_BF16},
@@ -76,15 +73,15 @@ static PtxType used(const Slot *slot, PtxType given)
     if (slot->contents == CONTENTS_INDICES)
         return integers[size];
     if (size_of(given) == 8 && size == 4) // it only moves them, or computes on integers
-        return is_float(given) ? PTX_F32 : PTX_B32;
+        return ptx_is_float(given) ? PTX_F32 : PTX_B32;
     return PTX_NONE;
 }
 
 // NumPy has no bfloat16, so 16-bit floats are often saved as their bits.
 static bool is_same(PtxType given, PtxType wanted)
 {
-    return given == wanted || (size_of(given) == size_of(wanted) && !is_float(given) &&
-                               (!is_float(wanted) || size_of(wanted) == 2));
+    return given == wanted || (size_of(given) == size_of(wanted) && !ptx_is_float(given) &&
+                               (!ptx_is_float(wanted) || size_of(wanted) == 2));
 }
 
 // A long double holds every 64-bit integer.
@@ -92,7 +89,7 @@ static long double read_number(const char *bytes, PtxType type)
 {
     uint64_t bits = 0;
     memcpy(&bits, bytes, size_of(type));
-    if (is_float(type))
+    if (ptx_is_float(type))
         return format_decode(format_of(type), bits);
     bool is_negative = ptx_types[type].kind == PTX_KIND_SIGNED && bits >> (8 * size_of(type) - 1);
     return is_negative ? -1.0L - (long double)(~bits & low_mask(8 * size_of(type))) : bits;
@@ -103,7 +100,7 @@ static bool write_number(char *bytes, PtxType type, long double value)
 {
     uint64_t bits;
     long double limit = ldexpl(1, ptx_types[type].bits);
-    if (is_float(type))
+    if (ptx_is_float(type))
         bits = format_encode(format_of(type), (double)value, ROUND_NEAREST);
     else if (value >= -limit / 2 && value < limit && value == truncl(value))
         bits = value < 0 ? (uint64_t)(int64_t)value : (uint64_t)value;
@@ -116,7 +113,7 @@ static bool write_number(char *bytes, PtxType type, long double value)
 static const char *type_name(Arena *arena, PtxType type)
 {
     const char *kind = type == PTX_BF16                            ? "bfloat"
-                       : is_float(type)                            ? "float"
+                       : ptx_is_float(type)                        ? "float"
                        : ptx_types[type].kind == PTX_KIND_UNSIGNED ? "uint"
                                                                    : "int";
     return arena_format(arena, "%s%u", kind, ptx_types[type].bits);
@@ -138,17 +135,17 @@ static bool convert(Arena *arena, NpyArray *array, PtxType type, Error *error)
     return true;
 }
 
-bool elements_fit(Arena *arena, const Slot *slot, const char *declaration, NpyArray *array,
+bool elements_fit(Arena *arena, const InputSlot *slot, const char *declaration, NpyArray *array,
                   const char **remark, Error *error)
 {
-    Wanted wanted = declared(arena, declaration);
+    ElementType wanted = declared(arena, declaration);
     if (!wanted.type)
         wanted.type = used(slot, array->type);
     if (!wanted.type || !array->type || is_same(array->type, wanted.type))
         return true;
     const char *given = type_name(arena, array->type), *taken = type_name(arena, wanted.type);
     bool is_likely =
-        (size_of(array->type) == 8 && (is_float(wanted.type) || !is_float(array->type))) ||
+        (size_of(array->type) == 8 && (ptx_is_float(wanted.type) || !ptx_is_float(array->type))) ||
         slot->contents == CONTENTS_INDICES;
     if ((wanted.is_certain || is_likely) && convert(arena, array, wanted.type, error))
         *remark = arena_format(arena, "holds %s, and was converted to the %s that the kernel uses",

@@ -7,5 +7,5 @@
 
 // `declaration` is the parameter's, as in "const float *in", or null. `*remark` is left null if the
 // array suits as it is. Fails if a declared type cannot hold one of the values.
-bool elements_fit(Arena *arena, const Slot *slot, const char *declaration, NpyArray *array,
+bool elements_fit(Arena *arena, const InputSlot *slot, const char *declaration, NpyArray *array,
                   const char **remark, Error *error);

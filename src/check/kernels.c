@@ -1,4 +1,6 @@
-// A unit has a session of its own, on one worker: samples are small, and the figures repeatable.
+// Checks each kernel of a unit: reads what its source and comments state, has launch.c launch it,
+// and notes what was assumed. A unit has a session of its own, on one worker, since samples are
+// small and the figures must repeat.
 #include "check/kernels.h"
 
 #include "binary/user_file.h"
@@ -51,7 +53,7 @@ static bool is_chosen(Checker *checker, const char *symbol, const char *name)
     return !checker->request->kernels.count;
 }
 
-static bool add_cubin(Checker *checker, const Unit *unit, Error *error)
+static bool add_cubin(Checker *checker, const CheckUnit *unit, Error *error)
 {
     Arena *arena = checker->arena;
     const Statement *stated = &checker->request->statement;
@@ -107,7 +109,7 @@ static const char *bare_name(Arena *arena, const char *name)
 }
 
 // Takes the parameters' names and the launch comments from the source, then those of a PTX file.
-static bool read_definition(Checker *checker, const Unit *unit, const ProfileKernel *kernel,
+static bool read_definition(Checker *checker, const CheckUnit *unit, const ProfileKernel *kernel,
                             Subject *subject, Definition *source, Error *error)
 {
     Arena *arena = checker->arena;
@@ -137,7 +139,8 @@ static bool read_definition(Checker *checker, const Unit *unit, const ProfileKer
                                    path_folder(arena, unit->path), error);
 }
 
-static bool check_callees(Arena *arena, const Unit *unit, const PtxListing *listing, Error *error)
+static bool check_callees(Arena *arena, const CheckUnit *unit, const PtxListing *listing,
+                          Error *error)
 {
     ARRAY_EACH (function, &listing->functions) {
         ARRAY_EACH (name, &unit->undefined) {
@@ -167,7 +170,7 @@ static void remark_on_array(Checker *checker, const Argument *argument)
                 arena_format(checker->arena, "the array for `%s` %s", argument->name, remarks[i]));
 }
 
-static bool describe_subject(Checker *checker, const Unit *unit, const ProfileKernel *kernel,
+static bool describe_subject(Checker *checker, const CheckUnit *unit, const ProfileKernel *kernel,
                              Subject *subject, Error *error)
 {
     Arena *arena = checker->arena;
@@ -223,7 +226,7 @@ static void note_assumptions(Checker *checker, const Subject *subject, const Pla
                         "or write `// warplint: launch grid=64 block=256 n=4096` above the kernel");
 }
 
-static void run_kernel(Checker *checker, const Unit *unit, const Launcher *launcher,
+static void run_kernel(Checker *checker, const CheckUnit *unit, const Launcher *launcher,
                        const PtxListing *listing, ProfileKernel *kernel)
 {
     Arena *arena = checker->arena;
@@ -247,7 +250,7 @@ static void run_kernel(Checker *checker, const Unit *unit, const Launcher *launc
 
 typedef ARRAY(ProfileKernel) Kernels;
 
-static void check_kernel(Checker *checker, const Unit *unit, Launcher *launcher,
+static void check_kernel(Checker *checker, const CheckUnit *unit, Launcher *launcher,
                          PtxFunction *function, Kernels *kernels)
 {
     Arena *arena = checker->arena;
@@ -306,7 +309,7 @@ static void add_recorded(Checker *checker, Session *session, const Kernels *kern
     }
 }
 
-static bool add_ptx(Checker *checker, const Unit *unit, Error *error)
+static bool add_ptx(Checker *checker, const CheckUnit *unit, Error *error)
 {
     SessionSettings settings = {checker->device, memory_create(), .jobs = 1,
                                 .cold_caches = checker->request->cold_caches};
@@ -326,7 +329,7 @@ static bool add_ptx(Checker *checker, const Unit *unit, Error *error)
     return launcher.module;
 }
 
-void checker_add_unit(Checker *checker, const Unit *unit)
+void checker_add_unit(Checker *checker, const CheckUnit *unit)
 {
     Error error = unit->error;
     if (unit->is_built &&

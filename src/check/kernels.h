@@ -22,11 +22,12 @@ typedef struct Checker {
     size_t library_kernels;               // that were passed over
     Map assumed;                          // by symbol
 
+    // For the device being checked.
     const Device *device;
     Profile *profile;
-    Map checked;
+    Map checked; // kernels, by symbol and place, so that one in a header is checked once
 } Checker;
 
-void checker_add_unit(Checker *checker, const Unit *unit);
+void checker_add_unit(Checker *checker, const CheckUnit *unit);
 // False, with the analysis cut short, after an interrupt or past the deadline.
 bool checker_goes_on(Checker *checker);

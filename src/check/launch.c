@@ -1,5 +1,7 @@
-// A plan is tried on the first and the last block, with no model. The one that is chosen is tried
-// again on the whole sample, which shows how large its buffers must be, and is then recorded.
+// Chooses a kernel's launch by rehearsing plans. A *rehearsal* runs a plan on a few blocks, with
+// ample buffers, and counts nothing. Each plan is rehearsed on the first and the last block. The
+// one that is chosen is rehearsed again on the whole sample, which shows how large its buffers must
+// be, and is then launched and recorded.
 #include "check/launch.h"
 
 #include "analysis/blocks.h"
@@ -19,13 +21,13 @@ enum {
     STATED_WARP_LIMIT = 1 << 28,
 };
 
-typedef struct Trial {
+typedef struct Rehearsal {
     Plan plan;
     ExecStatus status;
-    bool overlaps;
-    double work, pages; // a block
+    bool overlaps;      // see stage_overlaps
+    double work, pages; // for each block: warp instructions, and pages touched
     uint32_t shared_start;
-} Trial;
+} Rehearsal;
 
 static bool is_stated(const Subject *subject)
 {
@@ -63,29 +65,30 @@ static bool check_resident(Arena *arena, const Subject *subject, const Plan *pla
                      subject->device->name, text_count(arena, most));
 }
 
-// The trial has its own copy of the module's variables, so that it leaves no trace.
+// The rehearsal has its own copy of the module's variables, so that it leaves no trace.
 static bool try_plan(Arena *arena, const Launcher *launcher, const Subject *subject,
-                     ExecLaunch launch, Trial *trial, Error *error)
+                     ExecLaunch launch, Rehearsal *rehearsal, Error *error)
 {
-    if (!check_resident(arena, subject, &trial->plan, error))
+    if (!check_resident(arena, subject, &rehearsal->plan, error))
         return false;
-    Stage stage = {.subject = subject, &trial->plan, launcher->memory, true, launcher->deadline};
+    Stage stage = {
+        .subject = subject, &rehearsal->plan, launcher->memory, true, launcher->deadline};
     ExecModule *module = exec_module_load(subject->listing->module, launcher->memory);
     ExecKernel *kernel = exec_kernel_decode(module, subject->listing, EXEC_PATH_BEST, error);
     ExecResult result = {EXEC_UNSUPPORTED, UINT32_MAX};
     launch.multiprocessors = subject->device->sm_count;
-    trial->shared_start = kernel ? exec_kernel_dynamic_shared_start(kernel) : 0;
-    bool ran = kernel && stage_open(&stage, module, trial->shared_start, &launch, error) &&
+    rehearsal->shared_start = kernel ? exec_kernel_dynamic_shared_start(kernel) : 0;
+    bool ran = kernel && stage_open(&stage, module, rehearsal->shared_start, &launch, error) &&
                (exec_launch(kernel, &launch, &result, error) ||
                 explain(arena, subject, &stage, &result, error));
     double work = 0, blocks = (double)MAX(result.blocks_done, 1);
     for (size_t i = 0; ran && i < subject->listing->instructions.count; i++)
         work += (double)result.counts[i].warps;
-    trial->status = result.status;
-    trial->plan.is_idle = !stage.accesses;
-    trial->overlaps = stage_overlaps(&stage);
-    trial->work = work / blocks;
-    trial->pages = (double)stage_pages(&stage) / blocks;
+    rehearsal->status = result.status;
+    rehearsal->plan.is_idle = !stage.accesses;
+    rehearsal->overlaps = stage_overlaps(&stage);
+    rehearsal->work = work / blocks;
+    rehearsal->pages = (double)stage_pages(&stage) / blocks;
     stage_close(&stage);
     exec_module_unload(module);
     return ran;
@@ -98,22 +101,23 @@ static ExecLaunch limited_launch(const Subject *subject, const Plan *plan)
                             is_stated(subject) ? STATED_WARP_LIMIT : ASSUMED_WARP_LIMIT};
 }
 
-// Only the first block, for a kernel whose later blocks wait for those before them.
-static bool try_ends(Arena *arena, const Launcher *launcher, const Subject *subject, Trial *trial,
-                     Error *error)
+// Rehearses the first and the last block; only the first, if later blocks may wait for earlier
+// ones.
+static bool try_ends(Arena *arena, const Launcher *launcher, const Subject *subject,
+                     Rehearsal *rehearsal, Error *error)
 {
-    const uint64_t ends[] = {0, dim3_volume(trial->plan.grid) - 1};
-    ExecLaunch launch = limited_launch(subject, &trial->plan);
+    const uint64_t ends[] = {0, dim3_volume(rehearsal->plan.grid) - 1};
+    ExecLaunch launch = limited_launch(subject, &rehearsal->plan);
     if (!launch.cooperative) {
         launch.blocks = ends;
         launch.block_count = ends[1] && !blocks_may_wait(subject->listing) ? 2 : 1;
     }
-    return try_plan(arena, launcher, subject, launch, trial, error);
+    return try_plan(arena, launcher, subject, launch, rehearsal, error);
 }
 
 // Takes the first plan with nothing against it, or else the first that ran at all.
-static bool choose(Arena *arena, const Launcher *launcher, const Subject *subject, Trial *chosen,
-                   Error *error)
+static bool choose(Arena *arena, const Launcher *launcher, const Subject *subject,
+                   Rehearsal *chosen, Error *error)
 {
     Shapes blocks = plan_blocks(arena, subject);
     const UsageAxis *axes = subject->usage.axes;
@@ -122,16 +126,16 @@ static bool choose(Arena *arena, const Launcher *launcher, const Subject *subjec
     for (Scale scale = 0; scale < SCALE_COUNT && (!found || chosen->plan.is_idle); scale++) {
         ARRAY_EACH (block, &blocks) {
             Error later;
-            Trial trial = {plan_launch(arena, subject, *block, scale)};
-            bool ran = try_ends(arena, launcher, subject, &trial, is_first ? error : &later);
-            bool is_sound = ran && !trial.plan.is_idle && !(has_tile && trial.overlaps);
+            Rehearsal rehearsal = {plan_launch(arena, subject, *block, scale)};
+            bool ran = try_ends(arena, launcher, subject, &rehearsal, is_first ? error : &later);
+            bool is_sound = ran && !rehearsal.plan.is_idle && !(has_tile && rehearsal.overlaps);
             if (is_first || (ran && !found) || is_sound)
-                *chosen = trial;
+                *chosen = rehearsal;
             is_first = false;
             found |= ran;
-            if (is_sound || trial.status == EXEC_UNSUPPORTED || out_of_time(launcher))
+            if (is_sound || rehearsal.status == EXEC_UNSUPPORTED || out_of_time(launcher))
                 return found;
-            if (trial.status == EXEC_STOPPED || (ran && trial.plan.is_idle))
+            if (rehearsal.status == EXEC_STOPPED || (ran && rehearsal.plan.is_idle))
                 break;
         }
     }
@@ -140,18 +144,18 @@ static bool choose(Arena *arena, const Launcher *launcher, const Subject *subjec
 
 // A kernel that does nothing may have a lower bound, as in `i > first`, that was taken for a size.
 static void try_lower_bounds(Arena *arena, const Launcher *launcher, const Subject *subject,
-                             Trial *chosen)
+                             Rehearsal *chosen)
 {
     for (size_t i = subject->usage.slots.count; i-- > 0 && chosen->plan.is_idle;) {
-        Slot *slot = &subject->usage.slots.items[i], before = *slot;
+        InputSlot *slot = &subject->usage.slots.items[i], before = *slot;
         if (slot->kind != SLOT_INTEGER || !(slot->roles & (ROLE_EXTENT | ROLE_SIDE)))
             continue;
         slot->roles = ROLE_OFFSET;
         slot->degree = 0;
         Error ignored;
-        Trial trial = {plan_launch(arena, subject, chosen->plan.block, SCALE_USUAL)};
-        if (try_ends(arena, launcher, subject, &trial, &ignored) && !trial.plan.is_idle)
-            *chosen = trial;
+        Rehearsal rehearsal = {plan_launch(arena, subject, chosen->plan.block, SCALE_USUAL)};
+        if (try_ends(arena, launcher, subject, &rehearsal, &ignored) && !rehearsal.plan.is_idle)
+            *chosen = rehearsal;
         else
             *slot = before;
     }
@@ -178,21 +182,22 @@ static bool check_limits(const Subject *subject, Error *error)
 bool launch_kernel(Arena *arena, const Launcher *launcher, const Subject *subject, Plan *plan,
                    Error *error)
 {
-    Trial trial = {0};
-    bool found = check_limits(subject, error) && choose(arena, launcher, subject, &trial, error);
+    Rehearsal rehearsal = {0};
+    bool found =
+        check_limits(subject, error) && choose(arena, launcher, subject, &rehearsal, error);
     if (found)
-        try_lower_bounds(arena, launcher, subject, &trial);
-    *plan = trial.plan;
+        try_lower_bounds(arena, launcher, subject, &rehearsal);
+    *plan = rehearsal.plan;
     if (!found)
         return false;
     SessionLaunch launch = {limited_launch(subject, plan)};
     double wanted =
-        MIN(SAMPLE_WORK / MAX(trial.work, 1), SAMPLE_PAGES / MAX(trial.pages / 2, 0.125));
+        MIN(SAMPLE_WORK / MAX(rehearsal.work, 1), SAMPLE_PAGES / MAX(rehearsal.pages / 2, 0.125));
     wanted *= is_stated(subject) ? STATED_SAMPLE_FACTOR : 1;
     blocks_sample(arena, subject->listing, (size_t)MAX(wanted, FEWEST_BLOCKS), &launch.exec);
-    if (!try_plan(arena, launcher, subject, launch.exec, &trial, error))
+    if (!try_plan(arena, launcher, subject, launch.exec, &rehearsal, error))
         return false;
-    *plan = trial.plan;
+    *plan = rehearsal.plan;
     Stage stage = {.subject = subject,
                    plan,
                    launcher->memory,
@@ -200,7 +205,7 @@ bool launch_kernel(Arena *arena, const Launcher *launcher, const Subject *subjec
                    launcher->deadline,
                    session_observers(launcher->session)};
     SessionResult result;
-    bool ran = stage_open(&stage, session_module_exec(launcher->module), trial.shared_start,
+    bool ran = stage_open(&stage, session_module_exec(launcher->module), rehearsal.shared_start,
                           &launch.exec, error) &&
                session_launch(launcher->session, launcher->kernel, &launch, &result, error);
     plan->dynamic_shared = launch.exec.dynamic_shared;
@@ -218,7 +223,7 @@ const char *launch_assumed(Arena *arena, const Subject *subject, const Plan *pla
     if (plan->dynamic_shared && !subject->statement.shared_bytes)
         ARRAY_PUSH(arena, &words, arena_format(arena, "shared=%u", plan->dynamic_shared));
     ARRAY_EACH (argument, &plan->arguments) {
-        const Slot *slot = argument->slot;
+        const InputSlot *slot = argument->slot;
         const Format *format = format_of(slot->type);
         if (!argument->is_stated && slot->kind == SLOT_INTEGER)
             ARRAY_PUSH(arena, &words,
@@ -235,7 +240,7 @@ const char *launch_made_up(Arena *arena, const Plan *plan)
 {
     Strings parts = {0};
     ARRAY_EACH (argument, &plan->arguments) {
-        const Slot *slot = argument->slot;
+        const InputSlot *slot = argument->slot;
         const char *contents = slot->contents == CONTENTS_FLOATS     ? "random floats"
                                : slot->contents == CONTENTS_POINTERS ? "pointers"
                                : plan->scale == SCALE_SMALL          ? "zeros"

@@ -1,5 +1,4 @@
-// Finds a launch that a kernel survives, by trying plans on a few blocks, and records a sample of
-// it.
+// Finds a launch that a kernel survives, by trying plans on a few blocks, and records a sample.
 #pragma once
 
 #include "analysis/session.h"

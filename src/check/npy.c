@@ -1,5 +1,5 @@
-// A .npy file is a magic string, a version, the length of a header, that header as a Python
-// dictionary, and then the elements.
+// Reads a .npy file, which is a magic string, a version, the length of a header, that header as a
+// Python dictionary, and then the elements.
 #include "check/npy.h"
 
 #include "support/bits.h"
@@ -18,13 +18,13 @@ static const char *value_of(const char *header, const char *key)
 }
 
 // What the header says.
-typedef struct Layout {
+typedef struct NpyLayout {
     uint64_t sizes[MOST_DIMENSIONS];
     size_t dimensions, item_size, number_size;
     bool is_big_endian;
-} Layout;
+} NpyLayout;
 
-static bool read_type(const char *text, Layout *layout, NpyArray *array, Error *error)
+static bool read_type(const char *text, NpyLayout *layout, NpyArray *array, Error *error)
 {
     static const PtxType types[][9] = {{[2] = PTX_F16, [4] = PTX_F32, [8] = PTX_F64},
                                        {[1] = PTX_S8, [2] = PTX_S16, [4] = PTX_S32, [8] = PTX_S64},
@@ -40,7 +40,7 @@ static bool read_type(const char *text, Layout *layout, NpyArray *array, Error *
     return true;
 }
 
-static bool read_shape(const char *text, Layout *layout, NpyArray *array, Error *error)
+static bool read_shape(const char *text, NpyLayout *layout, NpyArray *array, Error *error)
 {
     uint64_t shape[3] = {1, 1, 1};
     if (*text++ != '(')
@@ -60,7 +60,7 @@ static bool read_shape(const char *text, Layout *layout, NpyArray *array, Error 
 }
 
 // Where the item that is at `place` in Fortran's order belongs in C's.
-static uint64_t place_by_rows(const Layout *layout, uint64_t place)
+static uint64_t place_by_rows(const NpyLayout *layout, uint64_t place)
 {
     uint64_t by_rows = 0;
     for (size_t i = 0; i < layout->dimensions; place /= layout->sizes[i++])
@@ -68,7 +68,7 @@ static uint64_t place_by_rows(const Layout *layout, uint64_t place)
     return by_rows;
 }
 
-static void rearrange(Arena *arena, const Layout *layout, NpyArray *array)
+static void rearrange(Arena *arena, const NpyLayout *layout, NpyArray *array)
 {
     size_t item = layout->item_size, number = layout->number_size;
     char *bytes = ARENA_ARRAY(arena, char, array->data.size);
@@ -93,7 +93,7 @@ static bool parse(Arena *arena, Bytes file, NpyArray *array, Error *error)
     if (length > file.size - start)
         return error_set(error, "it is cut short");
     const char *header = arena_copy(arena, bytes + start, length);
-    Layout layout = {0};
+    NpyLayout layout = {0};
     *array = (NpyArray){0};
     if (!read_type(value_of(header, "descr"), &layout, array, error) ||
         !read_shape(value_of(header, "shape"), &layout, array, error))

@@ -1,5 +1,6 @@
-// The native_ functions become the hardware's approximate instructions, as in NVIDIA's compiler.
-// They are macros, so that they take vectors of any length and keep the caller's line.
+// Supplies OpenCL's missing built-in functions, and mends clang's PTX. The native_ functions become
+// the hardware's approximate instructions, as in NVIDIA's compiler. They are macros, so that they
+// take vectors of any length and keep the caller's line.
 #include "check/opencl.h"
 
 #include "support/bits.h"

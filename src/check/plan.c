@@ -1,19 +1,21 @@
-// Chooses sizes, a block shape and a grid. The usual problem has 2^24 items, as a line, a square or
-// a cube: enough to fill any device, so that the cost of the launch itself hides nothing.
+// Chooses the sizes, the block shape and the grid of a plan. The usual problem has 2^24 items, as a
+// line, a square or a cube: enough to fill any device, so that the cost of the launch itself hides
+// nothing.
 #include "check/plan.h"
 
 #include "device/occupancy.h"
 #include "exec/semantics/formats.h"
 #include "support/bits.h"
 
+#include <assert.h>
 #include <math.h>
 
 enum { USUAL_THREADS = 256 };
 
 static const struct {
     uint32_t sides[3]; // by the number of dimensions
-    uint32_t trips[3]; // likewise: an image's loops are more often nested
-    uint32_t record;
+    uint32_t trips[3]; // of a loop, by dimensions: an image's loops are more often nested
+    uint32_t record;   // the fields of one
 } scales[SCALE_COUNT] = {
     [SCALE_USUAL] = {{1 << 24, 1 << 12, 1 << 8}, {32, 8, 4}, 8},
     [SCALE_SMALL] = {{1 << 12, 1 << 6, 1 << 4}, {2, 2, 2}, 2},
@@ -26,8 +28,8 @@ static unsigned grid_axes(const Usage *usage)
     return usage->axes[2].reads_block ? 3 : usage->axes[1].reads_block ? 2 : 1;
 }
 
-// As in `a[i * fields + f]`, with a loop over f.
-static bool is_record_length(const Usage *usage, const Slot *slot)
+// Whether an input is like `fields` in `a[i * fields + f]`, with a loop over f.
+static bool is_record_length(const Usage *usage, const InputSlot *slot)
 {
     return grid_axes(usage) == 1 &&
            (slot->roles & (ROLE_RECORD | ROLE_TRIPS | ROLE_EXTENT)) == (ROLE_RECORD | ROLE_TRIPS);
@@ -150,7 +152,7 @@ static void choose_extents(Planner *planner)
     for (unsigned axis = 0; axis < 3 && planner->stated_grid[0]; axis++)
         extents[axis] = planner->stated_grid[axis] * coverage(planner, axis);
     ARRAY_EACH (argument, &planner->subject->arguments) {
-        const Slot *slot = argument->slot;
+        const InputSlot *slot = argument->slot;
         if (argument->is_stated && slot->kind == SLOT_INTEGER && slot->degree == 1)
             extents[slot->axis] = (uint32_t)argument->bits;
         else if (argument->is_stated && (slot->roles & ROLE_PITCH) && !slot->unit &&
@@ -161,7 +163,7 @@ static void choose_extents(Planner *planner)
         planner->row = extents[0];
 }
 
-static double choose_integer(const Planner *planner, const Slot *slot)
+static double choose_integer(const Planner *planner, const InputSlot *slot)
 {
     unsigned roles = slot->roles, dimensions = planner->dimensions, unit = MAX(slot->unit, 1);
     if (roles & ROLE_EXTENT)
@@ -195,18 +197,18 @@ static uint32_t count_blocks(const Planner *planner, unsigned axis)
     for (size_t i = 0; i < planner->plan.arguments.count; i++)
         values[FACTOR_SLOT + i] = numeric_value(&planner->plan.arguments.items[i]);
     bool is_bounded = false;
-    ARRAY_EACH (guard, &planner->usage->guards) {
+    ARRAY_EACH (test, &planner->usage->bounds_tests) {
         values[FACTOR_BLOCK + axis] = 0;
-        double start = polynomial_evaluate(&guard->difference, values);
+        double start = polynomial_evaluate(&test->difference, values);
         values[FACTOR_BLOCK + axis] = 1;
-        double step = polynomial_evaluate(&guard->difference, values) - start;
-        if (guard->axis != axis || step == 0)
+        double step = polynomial_evaluate(&test->difference, values) - start;
+        if (test->axis != axis || step == 0)
             continue;
         blocks = fmax(blocks, ceil(-start / step));
         is_bounded |= blocks > 1;
         for (size_t i = 0; i < planner->usage->slots.count; i++)
             is_bounded |= planner->usage->slots.items[i].degree &&
-                          (polynomial_factors(&guard->difference) & factor_set(FACTOR_SLOT + i, 1));
+                          (polynomial_factors(&test->difference) & factor_set(FACTOR_SLOT + i, 1));
     }
     if (!is_bounded || blocks < 1) {
         double step = coverage(planner, axis);
@@ -216,9 +218,10 @@ static uint32_t count_blocks(const Planner *planner, unsigned axis)
     return (uint32_t)fmin(fmax(blocks, 1), axis ? LARGEST_GRID_YZ : LARGEST_GRID_X);
 }
 
-// A `grid` of zeros is chosen too.
+// Chooses the grid too, if `grid` is zeros.
 static Plan plan_with(Arena *arena, const Subject *subject, Dim3 grid, Dim3 block, Scale scale)
 {
+    assert(subject->arguments.count == subject->usage.slots.count);
     Planner planner = {subject,
                        &subject->usage,
                        {.block = block, .scale = scale},
@@ -228,7 +231,7 @@ static Plan plan_with(Arena *arena, const Subject *subject, Dim3 grid, Dim3 bloc
     choose_extents(&planner);
     ARRAY_EACH (given, &subject->arguments) {
         Argument *argument = ARRAY_PUSH(arena, &planner.plan.arguments, *given);
-        const Slot *slot = argument->slot;
+        const InputSlot *slot = argument->slot;
         if (!argument->is_stated && slot->kind == SLOT_INTEGER)
             argument->bits = (uint64_t)fmin(choose_integer(&planner, slot),
                                             exp2(MIN(8 * slot->size, 32) - 1) - 1);

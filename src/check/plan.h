@@ -1,4 +1,5 @@
-// A launch, completed: whatever the user did not state gets a value that suits its use.
+// A plan is a whole launch for a kernel: what the user stated, and for everything else a value that
+// suits the use which the kernel makes of it.
 #pragma once
 
 #include "binary/cubin.h"
@@ -7,15 +8,15 @@
 #include "check/usage.h"
 #include "device/device.h"
 
-// The value of one slot.
+// The value that one input is given.
 typedef struct Argument {
-    const Slot *slot;
+    const InputSlot *slot;
     const char *name;
     bool is_stated;
     uint64_t bits;      // of a number
     NpyArray array;     // for a pointer that was given one
     const char *remark; // on how that was fitted to the kernel, or null
-    // What a trial touched, in bytes from where a made-up pointer points.
+    // What a rehearsal touched, in bytes from where a made-up pointer points.
     int64_t low, high;
     bool was_read;
 } Argument;
@@ -37,7 +38,7 @@ typedef struct Plan {
     uint32_t dynamic_shared;
     Scale scale; // a small plan has small sizes, short loops, and zeros for integers in memory
     ARRAY(Argument) arguments;
-    bool is_idle; // its trial touched no memory
+    bool is_idle; // its rehearsal touched no memory
 } Plan;
 
 // Names the slots, after the source's parameters where it has them, and reads the stated values.

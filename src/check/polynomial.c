@@ -1,7 +1,8 @@
-// Terms are kept in no order. Scales are doubles, so that a division by a constant is a product.
+// Arithmetic on polynomials. Terms are kept in no order. Scales are doubles, so that a division by
+// a constant is a product.
 #include "check/polynomial.h"
 
-FactorSet term_factors(const Term *term)
+FactorSet term_factors(const Monomial *term)
 {
     FactorSet set = 0;
     for (uint32_t rest = term->factors; rest; rest >>= 8)
@@ -9,7 +10,7 @@ FactorSet term_factors(const Term *term)
     return set;
 }
 
-unsigned term_degree(const Term *term)
+unsigned term_degree(const Monomial *term)
 {
     return term->factors ? 4 - __builtin_clz(term->factors) / 8 : 0;
 }
@@ -23,7 +24,7 @@ static uint32_t with_factor(uint32_t factors, unsigned factor)
     return factors << 8 | factor;
 }
 
-uint32_t term_replace(const Term *term, unsigned factor, unsigned replacement)
+uint32_t term_replace(const Monomial *term, unsigned factor, unsigned replacement)
 {
     uint32_t factors = 0;
     for (uint32_t rest = term->factors; rest; rest >>= 8)
@@ -31,7 +32,7 @@ uint32_t term_replace(const Term *term, unsigned factor, unsigned replacement)
     return factors;
 }
 
-static void add_term(Polynomial *sum, Term term)
+static void add_term(Polynomial *sum, Monomial term)
 {
     for (unsigned i = 0; i < sum->count; i++) {
         if (sum->terms[i].factors != term.factors)
@@ -46,7 +47,7 @@ static void add_term(Polynomial *sum, Term term)
     if (sum->count + 1 < POLYNOMIAL_MOST_TERMS || term.factors == FACTOR_UNKNOWN)
         sum->terms[sum->count++] = term;
     else
-        add_term(sum, (Term){1, FACTOR_UNKNOWN});
+        add_term(sum, (Monomial){1, FACTOR_UNKNOWN});
 }
 
 Polynomial polynomial_of(double scale, unsigned factor)
@@ -58,7 +59,7 @@ Polynomial polynomial_sum(const Polynomial *a, double times, const Polynomial *b
 {
     Polynomial sum = *a;
     EACH_TERM (term, b)
-        add_term(&sum, (Term){times * term->scale, term->factors});
+        add_term(&sum, (Monomial){times * term->scale, term->factors});
     return sum;
 }
 
@@ -70,7 +71,7 @@ Polynomial polynomial_product(const Polynomial *a, const Polynomial *b)
             uint32_t factors = left->factors;
             for (uint32_t rest = right->factors; rest; rest >>= 8)
                 factors = with_factor(factors, rest & 0xff);
-            add_term(&product, (Term){left->scale * right->scale, factors});
+            add_term(&product, (Monomial){left->scale * right->scale, factors});
         }
     }
     return product;

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-// The first four stand for x; add 1 for y and 2 for z.
+// What a term may multiply. The first four stand for x; add 1 for y and 2 for z.
 enum {
     FACTOR_THREAD = 1,
     FACTOR_BLOCK_SIZE = 4,
@@ -18,16 +18,17 @@ enum {
     POLYNOMIAL_MOST_TERMS = 12,
 };
 
-typedef unsigned __int128 FactorSet;
+typedef unsigned __int128 FactorSet; // a bit for each
+_Static_assert(FACTOR_COUNT <= 8 * sizeof(FactorSet), "a set has a bit for each factor");
 
-typedef struct Term {
+typedef struct Monomial {
     double scale;
     uint32_t factors; // up to four, a byte each, sorted; 0 for the constant
-} Term;
+} Monomial;
 
 typedef struct Polynomial {
     unsigned count;
-    Term terms[POLYNOMIAL_MOST_TERMS];
+    Monomial terms[POLYNOMIAL_MOST_TERMS];
 } Polynomial;
 
 static inline FactorSet factor_set(unsigned first, unsigned count)
@@ -35,14 +36,14 @@ static inline FactorSet factor_set(unsigned first, unsigned count)
     return (((FactorSet)1 << count) - 1) << first;
 }
 
-#define EACH_TERM(term, polynomial)                                                                \
-    for (const Term *term = (polynomial)->terms; term < (polynomial)->terms + (polynomial)->count; \
-         term++)
+#define EACH_TERM(term, polynomial)                  \
+    for (const Monomial *term = (polynomial)->terms; \
+         term < (polynomial)->terms + (polynomial)->count; term++)
 
-FactorSet term_factors(const Term *term);
-unsigned term_degree(const Term *term);
-// Its factors with one replaced by another.
-uint32_t term_replace(const Term *term, unsigned factor, unsigned replacement);
+FactorSet term_factors(const Monomial *term);
+unsigned term_degree(const Monomial *term);
+// A term's factors, with one replaced by another.
+uint32_t term_replace(const Monomial *term, unsigned factor, unsigned replacement);
 
 Polynomial polynomial_of(double scale, unsigned factor); // a constant if `factor` is 0
 Polynomial polynomial_sum(const Polynomial *a, double times, const Polynomial *b); // a + times b

@@ -6,36 +6,36 @@
 #include "support/file_kind.h"
 #include "support/json.h"
 #include "support/map.h"
-#include "toolchain/build.h"
+#include "toolchain/flags.h"
 
 #include <sys/stat.h>
 
 enum { DATABASE_LIMIT = 1 << 28 };
 
-typedef struct Entry {
+typedef struct DatabaseEntry {
     const char *directory, *file, *command;
     Strings arguments;
-} Entry;
+} DatabaseEntry;
 
-static const JsonField entry_fields[] = {JSON_FIELD(Entry, directory, .required = true),
-                                         JSON_FIELD(Entry, file, .required = true),
-                                         JSON_FIELD(Entry, command),
-                                         JSON_LIST(Entry, arguments),
+static const JsonField entry_fields[] = {JSON_FIELD(DatabaseEntry, directory, .required = true),
+                                         JSON_FIELD(DatabaseEntry, file, .required = true),
+                                         JSON_FIELD(DatabaseEntry, command),
+                                         JSON_LIST(DatabaseEntry, arguments),
                                          {0}};
 
-static bool add_entry(Arena *arena, Units *units, Entry entry, const Strings *extra, Map *seen,
-                      Error *error)
+static bool add_entry(Arena *arena, CheckUnits *units, DatabaseEntry entry, const Strings *extra,
+                      Map *seen, Error *error)
 {
     if (!entry.arguments.count && entry.command &&
-        !build_split_flags(arena, entry.command, &entry.arguments, error))
+        !flags_split(arena, entry.command, &entry.arguments, error))
         return false;
-    Command command;
+    CompileCommand command;
     bool is_read =
         command_read(arena, &entry.arguments, entry.directory, entry.file, &command, error);
     if (file_kind(entry.file) != FILE_CUDA && !command.says_cuda)
         return true;
-    Unit unit = {path_absolute(arena, path_join(arena, entry.directory, entry.file)),
-                 entry.directory};
+    CheckUnit unit = {path_absolute(arena, path_join(arena, entry.directory, entry.file)),
+                      entry.directory};
     if (map_get(seen, unit.path))
         return true;
     map_put(arena, seen, unit.path, units);
@@ -46,7 +46,7 @@ static bool add_entry(Arena *arena, Units *units, Entry entry, const Strings *ex
     return ARRAY_PUSH(arena, units, unit);
 }
 
-bool unit_add_project(Arena *arena, Units *units, const char *path, const Strings *flags,
+bool unit_add_project(Arena *arena, CheckUnits *units, const char *path, const Strings *flags,
                       Error *error)
 {
     struct stat status;
@@ -58,7 +58,7 @@ bool unit_add_project(Arena *arena, Units *units, const char *path, const String
     Map seen = {0};
     bool read = json_is_array(json) || error_set(error, "%s is not a list of commands", path);
     for (size_t i = 0; read && i < json_array_size(json); i++) {
-        Entry entry = {0};
+        DatabaseEntry entry = {0};
         read = json_to_record(arena, json_array_get(json, i), entry_fields, &entry, error);
         if (read) {
             entry.directory =

@@ -1,5 +1,6 @@
-// Watches the launch as an observer, which is told of each access before its bytes move. A made-up
-// element depends only on its place, so a trial and the launch after it see the same data.
+// Makes a launch's buffers and arguments, and fills the buffers as an observer of the launch, which
+// is told of each access before its bytes move. A made-up element depends only on its place, so a
+// rehearsal and the launch after it see the same data.
 #include "check/stage.h"
 
 #include "exec/semantics/formats.h"
@@ -9,31 +10,33 @@
 enum {
     PAGE = 4096,
     MOST_PAGES = 1 << 17,
-    MOST_STORES = 1 << 16, // that are compared
+    MOST_STORES = 1 << 16, // whose addresses are compared, to see if they overlap
     TEXTURE_SIDE = 4096,
     SHARED_ALIGNMENT = 128,
     ACCESSES_BETWEEN_CHECKS = 1 << 12,
 };
 
-// A trial's room before and after a pointer: what a 32-bit index of floats can reach.
+// A rehearsal's room before and after a pointer: what a 32-bit index of floats can reach.
 static const int64_t room = INT64_C(1) << 34;
 
-typedef struct Region {
+typedef struct StagedArgument {
     Argument *argument;
     Buffer *buffer;
     uint64_t pointer, handle;
     Texture texture;
-} Region;
+} StagedArgument;
 
-static const Slot pool_slot = {
+static const InputSlot pool_slot = {
     .size = 8, .kind = SLOT_POINTER, .type = PTX_F32, .contents = CONTENTS_FLOATS};
 
-static Region *pool_of(const Stage *stage)
+// The one buffer that every made-up pointer in memory leads to.
+static StagedArgument *pool_of(const Stage *stage)
 {
-    return &stage->regions[stage->plan->arguments.count];
+    return &stage->arguments[stage->plan->arguments.count];
 }
 
-static uint64_t make_up(const Stage *stage, const Slot *slot, const Format *format, int64_t index)
+static uint64_t make_up(const Stage *stage, const InputSlot *slot, const Format *format,
+                        int64_t index)
 {
     uint64_t noise = bits_mix((uint64_t)index + ((uint64_t)slot->offset << 48));
     if (format) {
@@ -48,13 +51,13 @@ static uint64_t make_up(const Stage *stage, const Slot *slot, const Format *form
     return slot->contents == CONTENTS_INDICES ? (uint64_t)MAX(index, 0) : noise % 8;
 }
 
-static void fill_page(Stage *stage, const Region *region, int64_t page)
+static void fill_page(Stage *stage, const StagedArgument *staged, int64_t page)
 {
-    const Slot *slot = region->argument->slot;
+    const InputSlot *slot = staged->argument->slot;
     const Format *format = slot->contents == CONTENTS_FLOATS ? format_of(slot->type) : NULL;
     unsigned bits = format ? format_bits(format) : ptx_types[slot->type].bits;
     int64_t size = bits >= 8 && bits <= 64 ? bits / 8 : 4;
-    char *origin = region->buffer->bytes + (region->pointer - region->buffer->address);
+    char *origin = staged->buffer->bytes + (staged->pointer - staged->buffer->address);
     for (int64_t index = page * PAGE / size; index < (page + 1) * PAGE / size; index++) {
         uint64_t value = make_up(stage, slot, format, index);
         if (size == 4)
@@ -80,14 +83,14 @@ static void note_store(Stage *stage, const ExecAccess *access, unsigned lane)
     *writer = thread;
 }
 
-static void watch_buffer(Stage *stage, const ExecAccess *access, Region *region)
+static void watch_buffer(Stage *stage, const ExecAccess *access, StagedArgument *staged)
 {
     const LanePattern *pattern = access->pattern;
-    int64_t base = (int64_t)(access->base - region->pointer), last_page = INT64_MAX;
-    if (stage->is_trial)
-        note_range(region->argument, base, pattern->span);
-    region->argument->was_read |= access->kind != ACCESS_STORE;
-    bool compares = stage->is_trial && access->kind == ACCESS_STORE && !access->warp.block &&
+    int64_t base = (int64_t)(access->base - staged->pointer), last_page = INT64_MAX;
+    if (stage->is_rehearsal)
+        note_range(staged->argument, base, pattern->span);
+    staged->argument->was_read |= access->kind != ACCESS_STORE;
+    bool compares = stage->is_rehearsal && access->kind == ACCESS_STORE && !access->warp.block &&
                     stage->stores < MOST_STORES;
     EACH_ACTIVE_LANE (lane, pattern->mask) {
         if (compares)
@@ -95,25 +98,25 @@ static void watch_buffer(Stage *stage, const ExecAccess *access, Region *region)
         int64_t page = (base + pattern->offsets[lane] + room) / PAGE - room / PAGE;
         if (page == last_page)
             continue;
-        const int64_t key[] = {region - stage->regions, last_page = page};
+        const int64_t key[] = {staged - stage->arguments, last_page = page};
         void **filled = map_slot(&stage->arena, &stage->filled, key, sizeof key);
-        if (!*filled && !region->argument->is_stated && stage_pages(stage) <= MOST_PAGES)
-            fill_page(stage, region, page);
+        if (!*filled && !staged->argument->is_stated && stage_pages(stage) <= MOST_PAGES)
+            fill_page(stage, staged, page);
         *filled = stage;
     }
 }
 
-// In a trial, dynamic shared memory is divided evenly among the pointers into it.
+// In a rehearsal, dynamic shared memory is divided evenly among the pointers into it.
 static void watch_shared(Stage *stage, const ExecAccess *access)
 {
-    if (!stage->is_trial || access->base + access->pattern->span <= stage->shared_start)
+    if (!stage->is_rehearsal || access->base + access->pattern->span <= stage->shared_start)
         return;
     uint32_t end = (uint32_t)(access->base + access->pattern->span) - stage->shared_start;
     stage->plan->dynamic_shared = MAX(stage->plan->dynamic_shared, end);
-    for (Region *region = stage->regions; region < pool_of(stage); region++)
-        if (region->argument->slot->kind == SLOT_SHARED &&
-            access->base - region->pointer < stage->shared_slice)
-            note_range(region->argument, (int64_t)(access->base - region->pointer),
+    for (StagedArgument *staged = stage->arguments; staged < pool_of(stage); staged++)
+        if (staged->argument->slot->kind == SLOT_SHARED &&
+            access->base - staged->pointer < stage->shared_slice)
+            note_range(staged->argument, (int64_t)(access->base - staged->pointer),
                        access->pattern->span);
 }
 
@@ -131,11 +134,11 @@ static void watch(void *state, const ExecAccess *access)
         stage->stop = true;
 }
 
-static bool allocate(Stage *stage, Region *region, Error *error)
+static bool allocate(Stage *stage, StagedArgument *staged, Error *error)
 {
-    const Argument *argument = region->argument;
+    const Argument *argument = staged->argument;
     bool is_texture = argument->slot->kind == SLOT_TEXTURE;
-    bool is_ample = stage->is_trial || region == pool_of(stage);
+    bool is_ample = stage->is_rehearsal || staged == pool_of(stage);
     uint64_t before = is_ample ? (uint64_t)room : round_up(-argument->low, PAGE);
     uint64_t after = is_ample ? (uint64_t)room : round_up(MAX(argument->high, 1), PAGE);
     if (is_texture || argument->is_stated) {
@@ -143,24 +146,24 @@ static bool allocate(Stage *stage, Region *region, Error *error)
         after =
             is_texture ? sizeof(float) * TEXTURE_SIDE * TEXTURE_SIDE : argument->array.data.size;
     }
-    region->buffer =
+    staged->buffer =
         memory_allocate(stage->memory, before + after, is_texture ? BUFFER_ARRAY : BUFFER_DEVICE);
-    if (!region->buffer)
+    if (!staged->buffer)
         return error_set(error, "the host refused address space for `%s`; is `ulimit -v` set?",
                          argument->name);
-    region->buffer->name = argument->name;
-    region->buffer->user = region;
-    region->pointer = region->buffer->address + before;
+    staged->buffer->name = argument->name;
+    staged->buffer->user = staged;
+    staged->pointer = staged->buffer->address + before;
     if (argument->is_stated)
-        memcpy(region->buffer->bytes, argument->array.data.data, after);
+        memcpy(staged->buffer->bytes, argument->array.data.data, after);
     if (stage->observers)
-        announce_filled(stage->observers, region->buffer, false);
+        announce_filled(stage->observers, staged->buffer, false);
     if (is_texture) {
-        TextureLevel level = {(uint8_t *)region->buffer->bytes, TEXTURE_SIDE, TEXTURE_SIDE, 1,
+        TextureLevel level = {(uint8_t *)staged->buffer->bytes, TEXTURE_SIDE, TEXTURE_SIDE, 1,
                               sizeof(float) * TEXTURE_SIDE};
-        region->texture =
+        staged->texture =
             (Texture){TEXTURE_FLOAT, 1, sizeof(float), .levels = {level}, .level_count = 1};
-        region->handle = memory_add_handle(stage->memory, &region->texture);
+        staged->handle = memory_add_handle(stage->memory, &staged->texture);
     }
     return true;
 }
@@ -175,24 +178,25 @@ static uint32_t lay_out_shared(Stage *stage)
     ARRAY_EACH (argument, &stage->plan->arguments)
         pointers += argument->slot->kind == SLOT_SHARED;
     stage->shared_slice = most / MAX(pointers, 1) / SHARED_ALIGNMENT * SHARED_ALIGNMENT;
-    for (Region *region = stage->regions; region < pool_of(stage); region++) {
-        if (region->argument->slot->kind != SLOT_SHARED)
+    for (StagedArgument *staged = stage->arguments; staged < pool_of(stage); staged++) {
+        if (staged->argument->slot->kind != SLOT_SHARED)
             continue;
-        region->pointer = stage->shared_start + end;
-        end += stage->is_trial ? stage->shared_slice
-                               : round_up(region->argument->high, SHARED_ALIGNMENT);
+        staged->pointer = stage->shared_start + end;
+        end += stage->is_rehearsal ? stage->shared_slice
+                                   : round_up(staged->argument->high, SHARED_ALIGNMENT);
     }
-    if (stated || stage->is_trial)
+    if (stated || stage->is_rehearsal)
         return stated || pointers || subject->usage.has_dynamic_shared ? most : 0;
     return pointers ? end : stage->plan->dynamic_shared;
 }
 
-static bool pass_argument(const Region *region, ExecModule *module, char *parameters, Error *error)
+static bool pass_argument(const StagedArgument *staged, ExecModule *module, char *parameters,
+                          Error *error)
 {
-    const Slot *slot = region->argument->slot;
-    uint64_t value = region->handle    ? region->handle
-                     : region->pointer ? region->pointer
-                                       : region->argument->bits;
+    const InputSlot *slot = staged->argument->slot;
+    uint64_t value = staged->handle    ? staged->handle
+                     : staged->pointer ? staged->pointer
+                                       : staged->argument->bits;
     char *place = parameters + slot->variable->offset;
     if (slot->variable->space != PTX_PARAM) {
         Buffer *buffer = exec_module_variable(module, slot->variable, error);
@@ -210,11 +214,11 @@ bool stage_open(Stage *stage, ExecModule *module, uint32_t shared_start, ExecLau
     Plan *plan = stage->plan;
     char *parameters =
         arena_allocate(&stage->arena, stage->subject->listing->kernel->parameter_size + 1, 1, 16);
-    stage->regions = ARENA_ARRAY(&stage->arena, Region, plan->arguments.count + 1);
+    stage->arguments = ARENA_ARRAY(&stage->arena, StagedArgument, plan->arguments.count + 1);
     stage->shared_start = shared_start;
     bool needs_pool = false;
     for (size_t i = 0; i < plan->arguments.count; i++) {
-        stage->regions[i].argument = &plan->arguments.items[i];
+        stage->arguments[i].argument = &plan->arguments.items[i];
         needs_pool |= plan->arguments.items[i].slot->contents == CONTENTS_POINTERS;
     }
     pool_of(stage)->argument = ARENA_NEW(&stage->arena, Argument);
@@ -222,13 +226,13 @@ bool stage_open(Stage *stage, ExecModule *module, uint32_t shared_start, ExecLau
     if (needs_pool && !allocate(stage, pool_of(stage), error))
         return false;
     launch->dynamic_shared = lay_out_shared(stage);
-    for (Region *region = stage->regions; region < pool_of(stage); region++) {
-        const Argument *argument = region->argument;
+    for (StagedArgument *staged = stage->arguments; staged < pool_of(stage); staged++) {
+        const Argument *argument = staged->argument;
         bool has_buffer = argument->is_stated ? argument->array.count
                                               : argument->slot->kind == SLOT_POINTER ||
                                                     argument->slot->kind == SLOT_TEXTURE;
-        if ((has_buffer && !allocate(stage, region, error)) ||
-            !pass_argument(region, module, parameters, error))
+        if ((has_buffer && !allocate(stage, staged, error)) ||
+            !pass_argument(staged, module, parameters, error))
             return false;
     }
     launch->grid = plan->grid;
@@ -243,13 +247,13 @@ bool stage_open(Stage *stage, ExecModule *module, uint32_t shared_start, ExecLau
 
 void stage_close(Stage *stage)
 {
-    for (Region *region = stage->regions; region && region <= pool_of(stage); region++) {
-        if (region->handle)
-            memory_remove_handle(stage->memory, region->handle);
-        if (region->buffer && stage->observers)
-            announce_release(stage->observers, region->buffer);
-        if (region->buffer)
-            memory_release(stage->memory, region->buffer);
+    for (StagedArgument *staged = stage->arguments; staged && staged <= pool_of(stage); staged++) {
+        if (staged->handle)
+            memory_remove_handle(stage->memory, staged->handle);
+        if (staged->buffer && stage->observers)
+            announce_release(stage->observers, staged->buffer);
+        if (staged->buffer)
+            memory_release(stage->memory, staged->buffer);
     }
     arena_free(&stage->arena);
 }

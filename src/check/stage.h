@@ -1,5 +1,5 @@
-// The memory of one planned launch. Made-up data is written a page at a time, when the kernel first
-// touches it, so a buffer may be far larger than the host's memory.
+// A stage is the memory of one planned launch. Made-up data is written a page at a time, when the
+// kernel first touches it, so a buffer may be far larger than the host's memory.
 #pragma once
 
 #include "check/plan.h"
@@ -12,16 +12,17 @@ typedef struct Stage {
     const Subject *subject;
     Plan *plan;
     Memory *memory;
-    // A trial gives every buffer ample room, and leaves in the plan how much of it was used.
-    bool is_trial;
+    // A rehearsal gives every buffer ample room, and leaves in the plan how much of it was used.
+    bool is_rehearsal;
     double deadline;      // by process_clock; 0 for none
     Observers *observers; // to tell of the buffers; null for a launch outside a session
 
-    struct Region *regions; // one for each argument, and one that loaded pointers lead to
+    struct StagedArgument *arguments; // one for each argument, and one that loaded pointers lead to
     uint32_t shared_start, shared_slice;
     ExecObserver hooks;
     atomic_bool stop;
-    Map filled, writers;
+    Map filled;  // the pages that have been touched
+    Map writers; // by address: the warp of the first block that last stored there
     uint64_t accesses, stores, repeated_stores; // the last two in the first block, by lane
 } Stage;
 

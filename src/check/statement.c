@@ -1,10 +1,10 @@
-// A launch comment holds words such as `grid=64x64` and `n=4096`. It may also be written with the
-// command line's options, so that a launch can be pasted from one to the other.
+// Reads launch comments. One holds words such as `grid=64x64` and `n=4096`. It may also be written
+// with the command line's options, so that a launch can be pasted from one to the other.
 #include "check/statement.h"
 
 #include "support/file.h"
 #include "support/text.h"
-#include "toolchain/build.h"
+#include "toolchain/flags.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -75,7 +75,7 @@ bool statement_read_comments(Arena *arena, Statement *statement, const char *tex
     ARRAY_EACH (line, &lines) {
         const char *comment = launch_words(arena, *line);
         Strings words = {0};
-        bool understood = !comment || build_split_flags(arena, comment, &words, error);
+        bool understood = !comment || flags_split(arena, comment, &words, error);
         for (size_t i = 0; understood && i < words.count; i++) {
             const char *word = words.items[i] + strspn(words.items[i], "-");
             if (word != words.items[i] && !strchr(word, '=') && i + 1 < words.count)

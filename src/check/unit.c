@@ -1,3 +1,4 @@
+// Builds each unit's PTX, mends what would stop it being assembled alone, and assembles it.
 // Compiling takes far longer than analysing, so units are built on several threads. Each thread has
 // its own arena, and copies what it made into the caller's under a lock.
 #include "check/unit.h"
@@ -19,7 +20,8 @@
 
 enum { SOURCE_LIMIT = 1 << 28 };
 
-bool unit_add_file(Arena *arena, Units *units, const char *path, const Strings *flags, Error *error)
+bool unit_add_file(Arena *arena, CheckUnits *units, const char *path, const Strings *flags,
+                   Error *error)
 {
     static const struct {
         FileKind kind;
@@ -31,7 +33,7 @@ bool unit_add_file(Arena *arena, Units *units, const char *path, const Strings *
                  {FILE_CUBIN, LANGUAGE_CUBIN}};
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
         if (file_kind(path) == kinds[i].kind)
-            return ARRAY_PUSH(arena, units, (Unit){path, NULL, *flags, kinds[i].language});
+            return ARRAY_PUSH(arena, units, (CheckUnit){path, NULL, *flags, kinds[i].language});
     if (text_ends_with(path, "compile_commands.json"))
         return error_set(error, "give a compilation database with -p: `warplint check -p %s`",
                          path);
@@ -50,7 +52,7 @@ static Strings copy_strings(Arena *arena, const Strings *strings)
 }
 
 // Templates are instantiated by a second file, which includes the user's and takes their addresses.
-static bool build_instances(Arena *arena, Unit *unit, Build build, Error *error)
+static bool build_instances(Arena *arena, CheckUnit *unit, Build build, Error *error)
 {
     Text text = {arena};
     text_addf(&text, "#include \"%s\"\n#line 1 \"--instantiate\"\n",
@@ -67,7 +69,7 @@ static bool build_instances(Arena *arena, Unit *unit, Build build, Error *error)
     return built;
 }
 
-static bool build_source(Arena *arena, Unit *unit, unsigned architecture, Error *error)
+static bool build_source(Arena *arena, CheckUnit *unit, unsigned architecture, Error *error)
 {
     const char *text = file_read_text(arena, unit->path, SOURCE_LIMIT, error);
     if (!text)
@@ -90,8 +92,9 @@ static bool build_source(Arena *arena, Unit *unit, unsigned architecture, Error 
                                       : build_cuda_ptx(arena, &build, &unit->code, error);
 }
 
-// One undefined function would make ptxas refuse every kernel. No line moves.
-static void define_the_undefined(Arena *arena, Unit *unit)
+// Gives each undefined function a body that traps, since one would make ptxas refuse every kernel.
+// No line moves.
+static void define_the_undefined(Arena *arena, CheckUnit *unit)
 {
     Error ignored, *error = &ignored; // the session reports malformed PTX
     const char *rest = unit->code.ptx, *found;
@@ -118,7 +121,7 @@ static void define_the_undefined(Arena *arena, Unit *unit)
 }
 
 // A variable of another file, under -rdc=true, becomes this one's own. No line moves.
-static void adopt_variables(Arena *arena, Unit *unit)
+static void adopt_variables(Arena *arena, CheckUnit *unit)
 {
     char *ptx = arena_string(arena, unit->code.ptx);
     for (char *line = ptx; (line = strstr(line, "\n.extern ."));) {
@@ -130,7 +133,7 @@ static void adopt_variables(Arena *arena, Unit *unit)
     unit->code.ptx = ptx;
 }
 
-static bool build_unit(Arena *arena, Unit *unit, unsigned architecture, Error *error)
+static bool build_unit(Arena *arena, CheckUnit *unit, unsigned architecture, Error *error)
 {
     DeviceCode *code = &unit->code;
     if (unit->language == LANGUAGE_CUBIN)
@@ -151,14 +154,14 @@ static bool build_unit(Arena *arena, Unit *unit, unsigned architecture, Error *e
     return true;
 }
 
-typedef struct Batch {
+typedef struct UnitBatch {
     Arena *arena;
-    Units *units;
+    CheckUnits *units;
     unsigned architecture;
     pthread_mutex_t lock; // guards the arena
-} Batch;
+} UnitBatch;
 
-static void keep(Arena *arena, Unit *unit, const Unit *built)
+static void keep(Arena *arena, CheckUnit *unit, const CheckUnit *built)
 {
     const DeviceCode *code = &built->code;
     unit->error = built->error;
@@ -174,10 +177,11 @@ static void keep(Arena *arena, Unit *unit, const Unit *built)
 
 static void build_one(void *context, size_t index)
 {
-    Batch *batch = context;
+    UnitBatch *batch = context;
     Arena scratch = {0};
-    Unit *given = &batch->units->items[index];
-    Unit unit = {given->path, given->folder, given->flags, given->language, given->instantiations};
+    CheckUnit *given = &batch->units->items[index];
+    CheckUnit unit = {given->path, given->folder, given->flags, given->language,
+                      given->instantiations};
     unit.is_built =
         !process_interrupted() && build_unit(&scratch, &unit, batch->architecture, &unit.error);
     pthread_mutex_lock(&batch->lock);
@@ -186,8 +190,8 @@ static void build_one(void *context, size_t index)
     arena_free(&scratch);
 }
 
-void units_build(Arena *arena, Units *units, unsigned architecture, unsigned jobs)
+void units_build(Arena *arena, CheckUnits *units, unsigned architecture, unsigned jobs)
 {
-    crew_run(units->count, jobs, build_one,
-             &(Batch){arena, units, architecture, PTHREAD_MUTEX_INITIALIZER});
+    parallel_for(units->count, jobs, build_one,
+                 &(UnitBatch){arena, units, architecture, PTHREAD_MUTEX_INITIALIZER});
 }

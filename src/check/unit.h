@@ -1,4 +1,4 @@
-// One file to check, and the device code that is made of it.
+// A unit is one file to check, with the device code that is made of it.
 #pragma once
 
 #include "binary/fatbin.h"
@@ -7,7 +7,7 @@
 
 typedef enum Language { LANGUAGE_CUDA, LANGUAGE_OPENCL, LANGUAGE_PTX, LANGUAGE_CUBIN } Language;
 
-typedef struct Unit {
+typedef struct CheckUnit {
     const char *path;
     const char *folder; // where its compiler runs; null for here
     Strings flags;
@@ -16,20 +16,20 @@ typedef struct Unit {
 
     // Filled by units_build.
     bool is_built;
-    Error error;       // if it is not
+    Error error;       // why it is not built
     DeviceCode code;   // a cubin has no PTX
     Strings undefined; // functions that it calls and does not define; each got a body that traps
     const char *ir;    // for OpenCL that has reqd_work_group_size, which the PTX leaves out
-} Unit;
+} CheckUnit;
 
-typedef ARRAY(Unit) Units;
+typedef ARRAY(CheckUnit) CheckUnits;
 
-// By the name's ending.
-bool unit_add_file(Arena *arena, Units *units, const char *path, const Strings *flags,
+// Adds a file, whose language is told by the ending of its name.
+bool unit_add_file(Arena *arena, CheckUnits *units, const char *path, const Strings *flags,
                    Error *error);
-// The CUDA files of a compilation database, each with its own flags and then `flags`.
-bool unit_add_project(Arena *arena, Units *units, const char *path, const Strings *flags,
+// Adds the CUDA files of a compilation database, each with its own flags and then `flags`.
+bool unit_add_project(Arena *arena, CheckUnits *units, const char *path, const Strings *flags,
                       Error *error);
 
 // Builds and assembles them all, `jobs` at a time. One that fails does not stop the others.
-void units_build(Arena *arena, Units *units, unsigned architecture, unsigned jobs);
+void units_build(Arena *arena, CheckUnits *units, unsigned architecture, unsigned jobs);

@@ -5,13 +5,13 @@
 
 #include <math.h>
 
-enum { MOST_GUARDS = 256, LARGEST_TILE = 1 << 16 };
+enum { MOST_BOUNDS_TESTS = 256, LARGEST_TILE = 1 << 16 };
 
 #define EACH_SLOT_IN(slot, usage, factors) \
     ARRAY_EACH (slot, &(usage)->slots)     \
         if ((factors) >> (FACTOR_SLOT + (slot - (usage)->slots.items)) & 1)
 
-static Slot *slot_of(Usage *usage, unsigned factor)
+static InputSlot *slot_of(Usage *usage, unsigned factor)
 {
     return factor >= FACTOR_SLOT && factor < FACTOR_COUNT
                ? &usage->slots.items[factor - FACTOR_SLOT]
@@ -30,9 +30,10 @@ unsigned usage_slot(Arena *arena, Usage *usage, const PtxVariable *variable, uin
         return FACTOR_UNKNOWN;
     if (index == usage->slots.count)
         ARRAY_PUSH(arena, &usage->slots,
-                   (Slot){variable, offset, MAX(ptx_types[type].bits / 8, 1)});
-    if (ptx_types[type].kind == PTX_KIND_FLOAT)
-        usage_note_kind(usage, &(Value){polynomial_of(1, FACTOR_SLOT + index)}, SLOT_FLOAT, type);
+                   (InputSlot){variable, offset, MAX(ptx_types[type].bits / 8, 1)});
+    if (ptx_is_float(type))
+        usage_note_kind(usage, &(Symbolic){polynomial_of(1, FACTOR_SLOT + index)}, SLOT_FLOAT,
+                        type);
     return FACTOR_SLOT + index;
 }
 
@@ -42,7 +43,7 @@ void usage_add_role(Usage *usage, FactorSet factors, Role role)
         slot->roles |= role;
 }
 
-static void note_contents(Slot *pointer, Contents contents, PtxType type)
+static void note_contents(InputSlot *pointer, BufferContents contents, PtxType type)
 {
     if (!pointer || (contents <= pointer->contents && pointer->type))
         return;
@@ -50,10 +51,10 @@ static void note_contents(Slot *pointer, Contents contents, PtxType type)
     pointer->type = type ? type : pointer->type;
 }
 
-void usage_note_kind(Usage *usage, const Value *value, SlotKind kind, PtxType type)
+void usage_note_kind(Usage *usage, const Symbolic *value, SlotKind kind, PtxType type)
 {
     const Polynomial *polynomial = &value->polynomial;
-    Slot *slot = polynomial->count == 1 ? slot_of(usage, polynomial->terms[0].factors) : NULL;
+    InputSlot *slot = polynomial->count == 1 ? slot_of(usage, polynomial->terms[0].factors) : NULL;
     if (slot && slot->kind == SLOT_INTEGER &&
         8 * slot->size == (kind == SLOT_FLOAT ? ptx_types[type].bits : 64)) {
         slot->kind = kind;
@@ -97,8 +98,9 @@ static void note_indices(Usage *usage, const Polynomial *index)
     }
 }
 
-// Each thread index must stay within the next larger stride, or else within the array.
-static void note_shared_array(Usage *usage, const Value *address)
+// A shared array limits the block: each thread index must stay within the next larger stride, or
+// else within the array.
+static void note_shared_array(Usage *usage, const Symbolic *address)
 {
     for (unsigned axis = 0; axis < 3; axis++) {
         double stride = polynomial_scale(&address->polynomial, FACTOR_THREAD + axis);
@@ -115,7 +117,7 @@ static unsigned find_base(Usage *usage, const Polynomial *address)
 {
     unsigned base = 0;
     EACH_TERM (term, address) {
-        const Slot *slot = slot_of(usage, term->factors);
+        const InputSlot *slot = slot_of(usage, term->factors);
         if (slot && slot->size == 8 && term->scale == 1 && (!base || slot->kind == SLOT_POINTER))
             base = term->factors;
     }
@@ -148,11 +150,12 @@ static void note_multipliers(Usage *usage, const Polynomial *address, unsigned w
     }
 }
 
-unsigned usage_note_address(Usage *usage, const PtxInstruction *instruction, const Value *address)
+unsigned usage_note_address(Usage *usage, const PtxInstruction *instruction,
+                            const Symbolic *address)
 {
     PtxType type = instruction->types[0];
     unsigned base = address->variable ? 0 : find_base(usage, &address->polynomial);
-    Slot *pointer = slot_of(usage, base);
+    InputSlot *pointer = slot_of(usage, base);
     if (pointer) {
         bool is_shared = instruction->spaces[0] == PTX_SHARED && instruction->opcode != PTX_OP_CP;
         pointer->kind = is_shared ? SLOT_SHARED : SLOT_POINTER;
@@ -161,11 +164,9 @@ unsigned usage_note_address(Usage *usage, const PtxInstruction *instruction, con
             pointer->is_packed |= term->factors != base && term->factors != FACTOR_UNKNOWN &&
                                   8 * fabs(term->scale) == ptx_types[type].bits;
         if (instruction->result_count || !pointer->type)
-            note_contents(
-                pointer,
-                ptx_types[type].kind == PTX_KIND_FLOAT ? CONTENTS_FLOATS : CONTENTS_INTEGERS, type);
+            note_contents(pointer, ptx_is_float(type) ? CONTENTS_FLOATS : CONTENTS_INTEGERS, type);
     }
-    Slot *table = slot_of(usage, address->loaded_from);
+    InputSlot *table = slot_of(usage, address->loaded_from);
     if (table && (base || address->variable || ptx_types[table->type].bits != 64))
         note_contents(table, CONTENTS_INDICES, PTX_NONE);
     else
@@ -177,12 +178,12 @@ unsigned usage_note_address(Usage *usage, const PtxInstruction *instruction, con
     return base;
 }
 
-static void note_guard(Arena *arena, Usage *usage, const Polynomial *difference)
+static void note_bounds_test(Arena *arena, Usage *usage, const Polynomial *difference)
 {
     unsigned axis =
         __builtin_ctzll((uint64_t)(polynomial_factors(difference) & BLOCK_FACTORS)) - FACTOR_BLOCK;
-    if (usage->guards.count < MOST_GUARDS)
-        ARRAY_PUSH(arena, &usage->guards, (Guard){axis, *difference});
+    if (usage->bounds_tests.count < MOST_BOUNDS_TESTS)
+        ARRAY_PUSH(arena, &usage->bounds_tests, (BoundsTest){axis, *difference});
     note_indices(usage, difference);
     EACH_TERM (term, difference) {
         if (term_factors(term) & ~SLOT_FACTORS)
@@ -195,10 +196,10 @@ static void note_guard(Arena *arena, Usage *usage, const Polynomial *difference)
     }
 }
 
-void usage_note_comparison(Arena *arena, Usage *usage, const Value *a, const Value *b)
+void usage_note_comparison(Arena *arena, Usage *usage, const Symbolic *a, const Symbolic *b)
 {
     const FactorSet indices = THREAD_FACTORS | BLOCK_FACTORS;
-    const Value *index = a->sources & indices ? a : b, *bound = index == a ? b : a;
+    const Symbolic *index = a->sources & indices ? a : b, *bound = index == a ? b : a;
     if (!(index->sources & indices) || (bound->sources & THREAD_FACTORS))
         return;
     Polynomial difference = polynomial_sum(&index->polynomial, -1, &bound->polynomial);
@@ -207,7 +208,7 @@ void usage_note_comparison(Arena *arena, Usage *usage, const Value *a, const Val
     if (!(factors & BLOCK_FACTORS) || (factors & factor_set(FACTOR_UNKNOWN, 1)))
         usage_add_role(usage, bounds, ROLE_SIDE);
     else
-        note_guard(arena, usage, &difference);
+        note_bounds_test(arena, usage, &difference);
     EACH_TERM (term, &bound->polynomial)
         if (term->scale < 0 && bound->polynomial.count > 1)
             usage_add_role(usage, term_factors(term), ROLE_MARGIN);
@@ -282,7 +283,7 @@ Usage usage_of(Arena *arena, const PtxListing *listing)
         return usage;
     // A rank over three axes has too many factors for a polynomial, and over one it is an index.
     usage.is_flat = true;
-    usage.slots.count = usage.guards.count = 0;
+    usage.slots.count = usage.bounds_tests.count = 0;
     study(arena, &usage, listing);
     return usage;
 }

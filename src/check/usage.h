@@ -13,7 +13,7 @@ typedef enum SlotKind {
     SLOT_TEXTURE
 } SlotKind;
 
-// What an integer is used for.
+// What an integer input is used for.
 typedef enum Role {
     ROLE_EXTENT = 1 << 0,  // bounds an index over the grid
     ROLE_SIDE = 1 << 1,    // bounds or divides some other index of the thread
@@ -28,43 +28,44 @@ typedef enum Role {
 } Role;
 
 // What a buffer's elements are used as; a later kind outranks an earlier one.
-typedef enum Contents {
+typedef enum BufferContents {
     CONTENTS_INTEGERS,
     CONTENTS_FLOATS,
     CONTENTS_INDICES,
     CONTENTS_POINTERS
-} Contents;
+} BufferContents;
 
-// One input: a parameter, a member of one, or a word of a variable that the host would set.
-typedef struct Slot {
+// One input, or slot: a parameter, a member of one, or a word of a variable that the host would
+// set.
+typedef struct InputSlot {
     const PtxVariable *variable;
     uint32_t offset, size; // in the variable
     SlotKind kind;
     PtxType type; // of a float, or of what a pointer leads to
-    Contents contents;
+    BufferContents contents;
     bool is_packed; // of a pointer: some access shows that its elements have no gaps between them
     unsigned roles;
     unsigned axis, degree; // of an extent: 2 if the bound is `width * height`
     unsigned unit;         // of a stride or pitch that counts bytes: the size of an element
-} Slot;
+} InputSlot;
 
 // An index over the grid less its bound, as in `if (i < n)`.
-typedef struct Guard {
+typedef struct BoundsTest {
     unsigned axis;
     Polynomial difference;
-} Guard;
+} BoundsTest;
 
 typedef struct UsageAxis {
     bool reads_thread, reads_block;
     bool spans;            // an index has blockIdx * blockDim
-    uint32_t tile;         // or blockIdx * tile + threadIdx; else 0
+    uint32_t tile;         // as in blockIdx * tile + threadIdx; else 0
     uint32_t tile_row;     // of x, in blockIdx.x * tile + threadIdx.y * tile_row + threadIdx.x
     uint32_t shared_limit; // the most threads that a shared array has room for; or 0
 } UsageAxis;
 
 typedef struct Usage {
-    ARRAY(Slot) slots;
-    ARRAY(Guard) guards;
+    ARRAY(InputSlot) slots;
+    ARRAY(BoundsTest) bounds_tests;
     UsageAxis axes[3];
     bool has_dynamic_shared;
     bool reads_grid_height, is_cooperative;

@@ -1,5 +1,6 @@
 // Works out each register as a polynomial of indices and inputs, in one pass over the kernel as it
 // is written. A register that a loop updates gets a counter added, to stand for the later turns.
+// A later write replaces an earlier one, so this is not a job for the worklist.
 #include "check/walk.h"
 
 #include "ptx/values.h"
@@ -7,24 +8,27 @@
 
 #include <math.h>
 
-typedef struct Register {
-    Value *value;
+typedef struct RegisterState {
+    Symbolic *value;
     bool is_carried;
-} Register;
+} RegisterState;
 
-typedef struct Walk {
+typedef struct KernelWalk {
     Arena *arena, scratch;
     Usage *usage;
     const PtxFlow *flow;
-    Register *registers;
-} Walk;
+    RegisterState *registers;
+} KernelWalk;
 
-static Value value_of(double scale, unsigned factor)
+static Symbolic value_of(double scale, unsigned factor)
 {
-    return (Value){polynomial_of(scale, factor), factor ? factor_set(factor, 1) : 0};
+    return (Symbolic){polynomial_of(scale, factor), factor ? factor_set(factor, 1) : 0};
 }
 
-static Value read_special(const Usage *usage, PtxSpecial special)
+_Static_assert(PTX_SPECIAL_TID_X == 0 && PTX_SPECIAL_NCTAID_X == FACTOR_GRID_SIZE - FACTOR_THREAD,
+               "the special registers of a thread's position are in the order of their factors");
+
+static Symbolic read_special(const Usage *usage, PtxSpecial special)
 {
     if (special > PTX_SPECIAL_NCTAID_Z)
         return value_of(1, special == PTX_SPECIAL_LANEID ? FACTOR_THREAD : FACTOR_UNKNOWN);
@@ -37,9 +41,10 @@ static Value read_special(const Usage *usage, PtxSpecial special)
     return value_of(1, first + axis);
 }
 
-static Value read_operand(const Walk *walk, const PtxInstruction *instruction, unsigned index)
+static Symbolic read_operand(const KernelWalk *walk, const PtxInstruction *instruction,
+                             unsigned index)
 {
-    Value value = value_of(1, FACTOR_UNKNOWN);
+    Symbolic value = value_of(1, FACTOR_UNKNOWN);
     if (index >= instruction->operand_count)
         return value;
     const PtxOperand *operand = &instruction->operands[index];
@@ -48,7 +53,7 @@ static Value read_operand(const Walk *walk, const PtxInstruction *instruction, u
     if (operand->kind == PTX_SPECIAL)
         return read_special(walk->usage, operand->special);
     if (operand->kind == PTX_VARIABLE)
-        value = (Value){.variable = operand->variable};
+        value = (Symbolic){.variable = operand->variable};
     else if (operand->kind == PTX_REGISTER && walk->registers[operand->index].value)
         value = *walk->registers[operand->index].value;
     Polynomial offset = polynomial_of((double)(int64_t)operand->value, 0);
@@ -56,19 +61,19 @@ static Value read_operand(const Walk *walk, const PtxInstruction *instruction, u
     return value;
 }
 
-static bool is_constant(const Value *value, double *constant)
+static bool is_constant(const Symbolic *value, double *constant)
 {
     *constant = polynomial_scale(&value->polynomial, 0);
     return !polynomial_factors(&value->polynomial);
 }
 
-static Polynomial scaled(const Value *value, double times)
+static Polynomial scaled(const Symbolic *value, double times)
 {
     return polynomial_sum(&(Polynomial){0}, times, &value->polynomial);
 }
 
 // Of two values that may be chosen, the one that says more about the usual case.
-static const Value *likelier(const Value *a, const Value *b)
+static const Symbolic *likelier(const Symbolic *a, const Symbolic *b)
 {
     const FactorSet indices = THREAD_FACTORS | BLOCK_FACTORS;
     FactorSet in_a = polynomial_factors(&a->polynomial), in_b = polynomial_factors(&b->polynomial);
@@ -77,8 +82,8 @@ static const Value *likelier(const Value *a, const Value *b)
     return in_a ? b : a;
 }
 
-// A mask that clears high bits leaves only the thread's own index.
-static Polynomial masked(const Value *value, double mask)
+// What is left after an `and`: a mask that clears high bits leaves only the thread's own index.
+static Polynomial masked(const Symbolic *value, double mask)
 {
     Polynomial kept = {0};
     EACH_TERM (term, &value->polynomial)
@@ -88,16 +93,16 @@ static Polynomial masked(const Value *value, double mask)
 }
 
 // The low bits of a value that has been shifted right.
-static Polynomial bit_field(const Value *value, double first, double length)
+static Polynomial bit_field(const Symbolic *value, double first, double length)
 {
-    Value shifted = {scaled(value, exp2(-fmin(first, 64)))};
+    Symbolic shifted = {scaled(value, exp2(-fmin(first, 64)))};
     return masked(&shifted, exp2(fmin(length, 64)) - 1);
 }
 
 // LLVM joins a shift and a mask into one instruction, and Triton numbers its lanes with many such.
-static Polynomial move_bits(const PtxInstruction *instruction, const Value *sources)
+static Polynomial move_bits(const PtxInstruction *instruction, const Symbolic *sources)
 {
-    const Value *a = &sources[0], *b = &sources[1];
+    const Symbolic *a = &sources[0], *b = &sources[1];
     double second, third, fourth;
     bool has_second = is_constant(b, &second), has_third = is_constant(&sources[2], &third);
     PtxOpcode opcode = instruction->opcode;
@@ -118,16 +123,16 @@ static Polynomial move_bits(const PtxInstruction *instruction, const Value *sour
 }
 
 // Whether a value is some bits of the thread's index, or a small number.
-static bool is_within_block(const Value *value)
+static bool is_within_block(const Symbolic *value)
 {
     double constant = polynomial_scale(&value->polynomial, 0);
     return !(polynomial_factors(&value->polynomial) & ~THREAD_FACTORS) && constant >= 0 &&
            constant <= UINT16_MAX;
 }
 
-static Polynomial calculate(const PtxInstruction *instruction, const Value *sources)
+static Polynomial calculate(const PtxInstruction *instruction, const Symbolic *sources)
 {
-    const Value *a = &sources[0], *b = &sources[1], *c = &sources[2];
+    const Symbolic *a = &sources[0], *b = &sources[1], *c = &sources[2];
     const Polynomial unknown = polynomial_of(1, FACTOR_UNKNOWN);
     double constant;
     bool by_constant = is_constant(b, &constant);
@@ -171,11 +176,11 @@ static Polynomial calculate(const PtxInstruction *instruction, const Value *sour
     }
 }
 
-static void write_result(Walk *walk, const PtxOperand *result, Value value)
+static void write_result(KernelWalk *walk, const PtxOperand *result, Symbolic value)
 {
     if (result->kind != PTX_REGISTER)
         return;
-    Register *target = &walk->registers[result->index];
+    RegisterState *target = &walk->registers[result->index];
     if (target->is_carried) {
         Polynomial counter = polynomial_of(1, FACTOR_COUNTER);
         if (polynomial_scale(&value.polynomial, FACTOR_COUNTER) == 0)
@@ -187,7 +192,7 @@ static void write_result(Walk *walk, const PtxOperand *result, Value value)
         }
     }
     if (!target->value)
-        target->value = ARENA_NEW(&walk->scratch, Value);
+        target->value = ARENA_NEW(&walk->scratch, Symbolic);
     *target->value = value;
 }
 
@@ -200,9 +205,10 @@ static bool is_input(const PtxFunction *kernel, const PtxVariable *variable)
            !variable->initial_addresses.count && !variable->is_extern;
 }
 
-static void visit_access(Walk *walk, const PtxInstruction *instruction, const PtxOperand *operand)
+static void visit_access(KernelWalk *walk, const PtxInstruction *instruction,
+                         const PtxOperand *operand)
 {
-    Value address = read_operand(walk, instruction, operand - instruction->operands);
+    Symbolic address = read_operand(walk, instruction, operand - instruction->operands);
     unsigned size = MAX(ptx_types[instruction->types[0]].bits / 8, 1), pointer = 0;
     double offset;
     bool reads_input = instruction->opcode == PTX_OP_LD && is_constant(&address, &offset) &&
@@ -213,7 +219,7 @@ static void visit_access(Walk *walk, const PtxInstruction *instruction, const Pt
     else if (instruction->spaces[0] != PTX_PARAM && !reads_input)
         pointer = usage_note_address(walk->usage, instruction, &address);
     for (unsigned i = 0; i < instruction->result_count; i++) {
-        Value value =
+        Symbolic value =
             value_of(1, reads_input ? usage_slot(walk->arena, walk->usage, address.variable,
                                                  (uint32_t)offset + i * size, instruction->types[0])
                                     : FACTOR_UNKNOWN);
@@ -226,11 +232,11 @@ static void visit_access(Walk *walk, const PtxInstruction *instruction, const Pt
 static PtxType float_sources(const PtxInstruction *instruction)
 {
     PtxType type = instruction->types[instruction->types[1] != PTX_NONE];
-    return ptx_types[type].kind == PTX_KIND_FLOAT ? type : PTX_NONE;
+    return ptx_is_float(type) ? type : PTX_NONE;
 }
 
-static void note_operation(Walk *walk, const PtxInstruction *instruction, const Value *a,
-                           const Value *b)
+static void note_operation(KernelWalk *walk, const PtxInstruction *instruction, const Symbolic *a,
+                           const Symbolic *b)
 {
     PtxOpcode opcode = instruction->opcode;
     bool orders = opcode == PTX_OP_SETP && !ptx_has(instruction, PTX_MOD_EQ) &&
@@ -245,13 +251,13 @@ static void note_operation(Walk *walk, const PtxInstruction *instruction, const 
         usage_note_kind(walk->usage, a, SLOT_POINTER, PTX_NONE);
 }
 
-static void visit_operation(Walk *walk, const PtxInstruction *instruction)
+static void visit_operation(KernelWalk *walk, const PtxInstruction *instruction)
 {
     unsigned first = instruction->result_count;
     PtxType float_type = float_sources(instruction);
-    Value result = value_of(1, FACTOR_UNKNOWN), sources[4];
+    Symbolic result = value_of(1, FACTOR_UNKNOWN), sources[4];
     for (unsigned i = 0; i < COUNT_OF(sources); i++) {
-        Value *source = &sources[i];
+        Symbolic *source = &sources[i];
         *source = read_operand(walk, instruction, first + i);
         if (float_type)
             usage_note_kind(walk->usage, source, SLOT_FLOAT, float_type);
@@ -259,7 +265,7 @@ static void visit_operation(Walk *walk, const PtxInstruction *instruction)
         result.variable = result.variable ? result.variable : source->variable;
         result.loaded_from = float_type ? 0 : MAX(result.loaded_from, source->loaded_from);
     }
-    if (!float_type && ptx_types[instruction->types[0]].kind != PTX_KIND_FLOAT) {
+    if (!float_type && !ptx_is_float(instruction->types[0])) {
         note_operation(walk, instruction, &sources[0], &sources[1]);
         result.polynomial = calculate(instruction, sources);
     }
@@ -267,11 +273,11 @@ static void visit_operation(Walk *walk, const PtxInstruction *instruction)
         write_result(walk, &instruction->operands[i], result);
 }
 
-static void visit_branch(Walk *walk, const PtxInstruction *branch, uint32_t index)
+static void visit_branch(KernelWalk *walk, const PtxInstruction *branch, uint32_t index)
 {
     const PtxFlow *flow = walk->flow;
     const PtxBlock *block = &flow->blocks.items[flow->block_of[index]];
-    const Value *condition = branch->guard ? walk->registers[branch->guard->index].value : NULL;
+    const Symbolic *condition = branch->guard ? walk->registers[branch->guard->index].value : NULL;
     if (!condition || block->loop == PTX_NO_BLOCK ||
         (condition->sources & (THREAD_FACTORS | BLOCK_FACTORS)))
         return;
@@ -294,8 +300,8 @@ void walk_kernel(Arena *arena, Usage *usage, const PtxListing *listing)
 {
     const PtxFunction *kernel = listing->kernel;
     const PtxValues *values = ptx_values(listing);
-    Walk walk = {arena, .usage = usage, .flow = values->parts[0].flow};
-    walk.registers = ARENA_ARRAY(&walk.scratch, Register, kernel->registers.count);
+    KernelWalk walk = {arena, .usage = usage, .flow = values->parts[0].flow};
+    walk.registers = ARENA_ARRAY(&walk.scratch, RegisterState, kernel->registers.count);
     for (uint32_t i = 0; i < kernel->registers.count; i++)
         walk.registers[i].is_carried = is_carried(values, i);
     for (uint32_t i = 0; i < kernel->instructions.count; i++) {

@@ -1,14 +1,16 @@
-// What the two halves of usage_of share. walk.c works out values, and usage.c draws conclusions.
+// The two halves of usage_of. walk.c works out each register as a polynomial, and tells usage.c of
+// the addresses and comparisons that it meets; usage.c draws the conclusions.
 #pragma once
 
 #include "check/usage.h"
 
-typedef struct Value {
+// What is known of a register.
+typedef struct Symbolic {
     Polynomial polynomial;
     FactorSet sources;           // all that it depends on, even through an unknown factor
     const PtxVariable *variable; // whose address is added to it; or null
     unsigned loaded_from;        // the factor of the pointer that it was loaded through; or 0
-} Value;
+} Symbolic;
 
 #define THREAD_FACTORS factor_set(FACTOR_THREAD, 3)
 #define BLOCK_FACTORS factor_set(FACTOR_BLOCK, 3)
@@ -19,9 +21,10 @@ unsigned usage_slot(Arena *arena, Usage *usage, const PtxVariable *variable, uin
                     PtxType type);
 void usage_add_role(Usage *usage, FactorSet factors, Role role);
 // Gives the factor of the pointer that the address is based on, or 0.
-unsigned usage_note_address(Usage *usage, const PtxInstruction *instruction, const Value *address);
-void usage_note_comparison(Arena *arena, Usage *usage, const Value *a, const Value *b);
-// The value is used as a float of that type, or as a pointer or texture.
-void usage_note_kind(Usage *usage, const Value *value, SlotKind kind, PtxType type);
+unsigned usage_note_address(Usage *usage, const PtxInstruction *instruction,
+                            const Symbolic *address);
+void usage_note_comparison(Arena *arena, Usage *usage, const Symbolic *a, const Symbolic *b);
+// Notes that a value is used as a float of that type, or as a pointer or texture.
+void usage_note_kind(Usage *usage, const Symbolic *value, SlotKind kind, PtxType type);
 
 void walk_kernel(Arena *arena, Usage *usage, const PtxListing *listing);

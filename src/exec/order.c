@@ -15,13 +15,14 @@
 #include <string.h>
 
 enum { MOST_ARRAYS = 63, MOST_PASSES = 8, LARGEST_RECORD = 256 };
-// No index is scaled by so much, and a mask so wide cuts no index short.
+// A factor so large makes a hash and not an index, and a mask so wide cuts no index short.
 enum { VAST = 1 << 24 };
 
 typedef uint64_t Arrays;                     // a bit for each
 #define ON_CHIP (UINT64_C(1) << MOST_ARRAYS) // shared or local memory
 #define ANY_ARRAY (ON_CHIP - 1)
 
+// The traits of a value: what it varies by, and how.
 enum {
     BY_THREAD = 1,
     BY_BLOCK = 2,
@@ -39,8 +40,10 @@ typedef struct Guess {
     uint32_t traits;
 } Guess;
 
-typedef enum Effect { READS, WRITES, ADDS } Effect; // the last in any order, to the same end
+// ADDS stands for any atomic, which commutes with its like unless `commutes` says otherwise.
+typedef enum Effect { READS, WRITES, ADDS } Effect;
 
+// One access to global memory.
 typedef struct Reach {
     Effect effect;
     Guess address;
@@ -91,7 +94,7 @@ static Guess pointer_argument(Survey *survey, const Buffer *buffer, uint64_t val
     return pointer(survey, value);
 }
 
-// Any thread will do, so long as no two of its coordinates are alike.
+// The imagined thread may be any, so long as no two of its coordinates are alike.
 static Guess guess_special(const Survey *survey, PtxSpecial special)
 {
     const ExecLaunch *launch = survey->run->launch;
@@ -117,7 +120,8 @@ static Guess guess_operand(Survey *survey, const PtxOperand *operand)
     Guess guess = uniform(0);
     if (operand->kind == PTX_REGISTER) {
         guess = survey->guesses[operand->index];
-        // It may be a loop's counter, and equal another only on the first turn.
+        // One that is written again may be a loop's counter, equal to another on the first turn
+        // only.
         uint64_t drift = is_rewritten(survey, operand->index) ? operand->index + 1 : 0;
         for (unsigned i = 0; i < COUNT_OF(guess.at); i++)
             guess.at[i] += drift * LARGEST_RECORD * WARP_SIZE;
@@ -140,7 +144,7 @@ static void absorb(Guess *guess, const Guess *more)
     guess->traits |= more->traits;
 }
 
-// False unless it is linear in each source.
+// Computes an instruction's result. False unless it is linear in each source.
 static bool work_out(const PtxInstruction *instruction, const uint64_t sources[3], uint64_t *result)
 {
     uint64_t a = sources[0], b = sources[1], c = sources[2];
@@ -158,8 +162,7 @@ static bool work_out(const PtxInstruction *instruction, const uint64_t sources[3
     }
     if (ptx_types[instruction->types[0]].bits <= 32 && !ptx_has(instruction, PTX_MOD_WIDE))
         *result = (uint64_t)(int32_t)*result;
-    return !ptx_has(instruction, PTX_MOD_HI) &&
-           ptx_types[instruction->types[0]].kind != PTX_KIND_FLOAT;
+    return !ptx_has(instruction, PTX_MOD_HI) && !ptx_is_float(instruction->types[0]);
 }
 
 static int64_t literal_in(const PtxInstruction *instruction, unsigned operand)
@@ -176,7 +179,8 @@ static bool may_be_quotient(const Guess *guess)
     return guess->traits & SCRAMBLED && guess->traits & KEEPS_AXES;
 }
 
-// Whether it takes a remainder or makes a hash, so that distant blocks come to the same values.
+// Whether an instruction takes a remainder or makes a hash, so that distant blocks come to the same
+// values.
 static bool wraps_round(Survey *survey, const PtxInstruction *instruction)
 {
     if (instruction->operand_count < 3)
@@ -242,7 +246,8 @@ static Guess guess_parameter(Survey *survey, const PtxInstruction *load, unsigne
     memcpy(&value, (const char *)survey->run->launch->parameters + offset, size);
     const Buffer *buffer =
         size == sizeof value ? memory_find(survey->run->kernel->memory, value) : NULL;
-    // Its own value might be zero, and hide a difference between two addresses.
+    // A number gets a made-up value: its own might be zero, and hide a difference between two
+    // addresses.
     return buffer ? pointer_argument(survey, buffer, value)
                   : uniform((offset + 1) * LARGEST_RECORD);
 }
@@ -260,9 +265,8 @@ static Guess guess_loaded(Survey *survey, const PtxInstruction *load, unsigned e
     Guess address = guess_operand(survey, ptx_address(load));
     bool is_wide = ptx_types[load->types[0]].bits == 64, is_far = is_global(load, &address);
     uint64_t hash = bits_mix(address.at[0] + element);
-    Guess guess = is_wide && ptx_types[load->types[0]].kind != PTX_KIND_FLOAT
-                      ? (Guess){{hash, hash}, ANY_ARRAY}
-                      : uniform(hash);
+    Guess guess =
+        is_wide && !ptx_is_float(load->types[0]) ? (Guess){{hash, hash}, ANY_ARRAY} : uniform(hash);
     if (address.traits || !(is_far || load->spaces[0] == PTX_CONST))
         guess.traits = BY_DATA;
     else if (guess.points_into)
@@ -298,7 +302,7 @@ static bool commutes(const Survey *survey, const PtxInstruction *atomic)
                                (uint32_t)(atomic - atomic->function->instructions.items)))
         return false;
     return !ptx_has(atomic, PTX_MOD_CAS) && !ptx_has(atomic, PTX_MOD_EXCH) &&
-           !(ptx_has(atomic, PTX_MOD_ADD) && ptx_types[atomic->types[0]].kind == PTX_KIND_FLOAT);
+           !(ptx_has(atomic, PTX_MOD_ADD) && ptx_is_float(atomic->types[0]));
 }
 
 static void note_reach(Survey *survey, const PtxInstruction *instruction)
@@ -337,8 +341,8 @@ static bool uses_heap(const PtxInstruction *instruction)
            (strstr(callee->name, "malloc") || text_equal(callee->name, "free"));
 }
 
-// Walks it whole until no trait changes. The worklist cannot do this: each walk also moves the
-// imagined values on by one turn of every loop, which must be the same turn for all of them.
+// Walks a function whole until no trait changes. The worklist cannot do this: each walk also moves
+// the imagined values on by one turn of every loop, which must be the same turn for all of them.
 static void walk_function(Survey *survey, const PtxPart *part)
 {
     const PtxFunction *function = part->flow->function;
@@ -370,7 +374,8 @@ static bool steers(const Survey *survey, const Reach *reach)
     return survey->steering & reach->address.points_into;
 }
 
-// Whether each block has places of its own. A hash that marks what it has seen does not.
+// Whether each block has places of its own in an access. It does not if the address is scrambled
+// and what is stored there decides a branch, as in a hash table.
 static bool is_own(const Survey *survey, const Reach *reach)
 {
     uint32_t traits = reach->address.traits;
@@ -387,8 +392,9 @@ static bool in_same_record(const Guess *a, const Guess *b)
            (!distance || (record <= LARGEST_RECORD && MIN(distance, -distance) < record));
 }
 
-// A thread may read what it writes back itself. If what it reads decides what it writes, it must
-// write nothing else there: that is how a label spreads to a neighbour.
+// Whether a read may see another block's write. A thread may read what it writes back itself. If
+// what it reads decides what it writes, it must write nothing else there: that is how a label
+// spreads to a neighbour.
 static bool read_may_race(const Survey *survey, const Reach *read)
 {
     bool writes_back = false, writes_elsewhere = false;

@@ -1,19 +1,20 @@
-// A PTX access is replaced by its counterparts in one region: the deepest, with the most copies,
-// which is where an unrolled loop spends its time. A wider counterpart covers its neighbours, which
-// are left with none; since it must be aligned, the PTX address says where it starts.
+// Finds what ptxas made of each PTX access. It is replaced by its counterparts in one region: the
+// deepest, with the most copies, which is where an unrolled loop spends its time. A wider
+// counterpart covers its neighbours, which are left with none; since it must be aligned, the PTX
+// address says where it starts.
 #include "machine/map.h"
 
 #include "support/bits.h"
 
 #include <math.h>
 
-static const Region *region_of(const MachineMap *map, const Op *op)
+static const MachineRegion *region_of(const MachineMap *map, const MachineOp *op)
 {
     uint32_t region = map->blocks.items[op->block].region;
     return region == NONE ? NULL : &map->regions.items[region];
 }
 
-static bool makes_access(const MachineMap *map, const Op *op)
+static bool makes_access(const MachineMap *map, const MachineOp *op)
 {
     return op->is_counterpart && op_is_access(op) && region_of(map, op);
 }
@@ -30,7 +31,7 @@ static MachineAccess find_atomic(const MachineMap *map, uint32_t index)
     bool votes = false, guarded = false, swaps = ptx_has(ptx, PTX_MOD_CAS);
     access.shared_atomic = swaps ? SHARED_SWAP : SHARED_UPDATE;
     ARRAY_EACH (number, &map->sources[index].ops) {
-        const Op *op = &map->ops.items[*number];
+        const MachineOp *op = &map->ops.items[*number];
         SassRole role = op->sass.opcode->role;
         votes |= role == SASS_VOTE;
         guarded |= op->is_counterpart && op->sass.is_guarded;
@@ -43,15 +44,15 @@ static MachineAccess find_atomic(const MachineMap *map, uint32_t index)
     return access;
 }
 
-static uint32_t depth_of(const MachineMap *map, const Op *op)
+static uint32_t depth_of(const MachineMap *map, const MachineOp *op)
 {
     return map->blocks.items[op->block].loop_depth;
 }
 
 // Whether a load was lifted out of a loop that is still a loop, and so runs next to never.
-static bool is_hoisted(const MachineMap *map, uint32_t index, const Op *deepest)
+static bool is_hoisted(const MachineMap *map, uint32_t index, const MachineOp *deepest)
 {
-    const Source *source = &map->sources[index];
+    const PtxSide *source = &map->sources[index];
     const PtxBlock *block = map_ptx_block(map, index);
     if (map_ptx(map, index)->opcode == PTX_OP_ST || depth_of(map, deepest) >= block->loop_depth)
         return false;
@@ -64,11 +65,11 @@ static bool is_hoisted(const MachineMap *map, uint32_t index, const Op *deepest)
 }
 
 // Null if nothing is left of the access.
-static const Region *main_region(const MachineMap *map, uint32_t index)
+static const MachineRegion *main_region(const MachineMap *map, uint32_t index)
 {
-    const Op *best = NULL;
+    const MachineOp *best = NULL;
     ARRAY_EACH (number, &map->sources[index].ops) {
-        const Op *op = &map->ops.items[*number];
+        const MachineOp *op = &map->ops.items[*number];
         if (!makes_access(map, op))
             continue;
         if (!best || depth_of(map, op) > depth_of(map, best) ||
@@ -102,9 +103,9 @@ static void add_piece(MachineAccess *access, MachinePiece piece)
         same->share += piece.share;
 }
 
-static MachineAccess find_pieces(const MachineMap *map, uint32_t index, const Region *region)
+static MachineAccess find_pieces(const MachineMap *map, uint32_t index, const MachineRegion *region)
 {
-    const Source *source = &map->sources[index];
+    const PtxSide *source = &map->sources[index];
     unsigned width = ptx_access_width(map_ptx(map, index));
     // Code from another loop, or an inlined function, has its own number of copies.
     bool is_home = region->home != NONE && map->sources[region->home].start == source->start &&
@@ -114,12 +115,12 @@ static MachineAccess find_pieces(const MachineMap *map, uint32_t index, const Re
     int32_t lowest = INT32_MAX;
     bool any_guarded = false;
     ARRAY_EACH (number, &source->ops) {
-        const Op *op = &map->ops.items[*number];
+        const MachineOp *op = &map->ops.items[*number];
         if (makes_access(map, op) && region_of(map, op) == region)
             lowest = MIN(lowest, op->sass.offset);
     }
     ARRAY_EACH (number, &source->ops) {
-        const Op *op = &map->ops.items[*number];
+        const MachineOp *op = &map->ops.items[*number];
         if (!makes_access(map, op) || region_of(map, op) != region)
             continue;
         any_guarded |= op->sass.is_guarded;
@@ -145,7 +146,7 @@ const MachineAccess *accesses_find(const MachineMap *map, bool is_mapped)
         const PtxInstruction *ptx = map_ptx(map, i);
         bool is_plain =
             ptx->opcode == PTX_OP_LD || ptx->opcode == PTX_OP_LDU || ptx->opcode == PTX_OP_ST;
-        const Region *region = is_mapped && is_plain ? main_region(map, i) : NULL;
+        const MachineRegion *region = is_mapped && is_plain ? main_region(map, i) : NULL;
         if (region)
             accesses[i] = find_pieces(map, i, region);
         else if (is_mapped && (ptx->opcode == PTX_OP_ATOM || ptx->opcode == PTX_OP_RED))

@@ -1,6 +1,6 @@
-// What one op adds to MachineCounts is a few weights, each times one measure of how often it ran.
-// The ops of a region that share a guard are summed in advance, so a launch costs one pass over the
-// regions and one over those sums, however long the code.
+// Turns how often each region ran into MachineCounts. What one op adds is a few weights, each times
+// one measure of how often it ran. The ops of a region that share a guard are summed in advance, so
+// a launch costs one pass over the regions and one over those sums, however long the code.
 #include "machine/map.h"
 
 #include "support/bits.h"
@@ -26,13 +26,13 @@ typedef struct Weight {
     double amount;
 } Weight;
 
-typedef struct Term {
+typedef struct WeightSum {
     uint32_t region, gate; // `gate` is the listing index that says how often it is enabled, or NONE
     ARRAY(Weight) weights;
-} Term;
+} WeightSum;
 
 struct Weights {
-    ARRAY(Term *) terms;
+    ARRAY(WeightSum *) sums;
     PtxIndices products; // matrix products, whose size only the PTX states
 };
 
@@ -40,11 +40,12 @@ struct Weights {
 const char *const tensor_type_names[TENSOR_TYPE_COUNT] = {TENSOR_TYPES(X)};
 #undef X
 
+_Static_assert(sizeof(MachineCounts) % sizeof(double) == 0, "counts are an array of doubles");
 #define FIELD(name) (offsetof(MachineCounts, name) / sizeof(double))
 
-static double taken_part(const MachineMap *map, const Op *op)
+static double taken_part(const MachineMap *map, const MachineOp *op)
 {
-    const Block *block = &map->blocks.items[op->block];
+    const MachineBlock *block = &map->blocks.items[op->block];
     SassRole role = op->sass.opcode->role;
     if (role < SASS_BRANCH || role == SASS_EXIT)
         return 0;
@@ -56,7 +57,7 @@ static double taken_part(const MachineMap *map, const Op *op)
 }
 
 // A spill moves whole words, each a sector for eight lanes.
-static Weight *weigh_spill(const Op *op, Weight *next)
+static Weight *weigh_spill(const MachineOp *op, Weight *next)
 {
     bool loads = op->sass.opcode->role == SASS_LOAD;
     uint32_t sectors = loads ? FIELD(spill_load_sectors) : FIELD(spill_store_sectors);
@@ -66,7 +67,7 @@ static Weight *weigh_spill(const Op *op, Weight *next)
     return next;
 }
 
-static size_t weigh(const MachineMap *map, const Op *op, Weight weights[MOST_WEIGHTS])
+static size_t weigh(const MachineMap *map, const MachineOp *op, Weight weights[MOST_WEIGHTS])
 {
     const SassOpcode *opcode = op->sass.opcode;
     MachinePipe pipe = opcode->pipe;
@@ -96,7 +97,7 @@ static size_t weigh(const MachineMap *map, const Op *op, Weight weights[MOST_WEI
     return (size_t)(next - weights);
 }
 
-static uint32_t gate_of(const MachineMap *map, const Op *op)
+static uint32_t gate_of(const MachineMap *map, const MachineOp *op)
 {
     if (!op->sass.is_guarded || !op->has_line)
         return NONE;
@@ -119,7 +120,7 @@ static double octets(double warps, double lanes)
 static void measure(const MachineMap *map, const ExecCount *executed, uint32_t number,
                     uint32_t gate, double measures[MEASURE_COUNT])
 {
-    const Region *region = &map->regions.items[number];
+    const MachineRegion *region = &map->regions.items[number];
     measures[WARPS] = measures[ENABLED_WARPS] = region->flow.warps;
     measures[LANES] = measures[ENABLED_LANES] = region->flow.lanes;
     measures[SPLITS] = 0;
@@ -146,31 +147,31 @@ static void apply(const Weight *weights, size_t count, const double measures[MEA
         fields[weight->field] += weight->amount * measures[weight->measure];
 }
 
-static void add_weight(Arena *arena, Term *term, Weight weight)
+static void add_weight(Arena *arena, WeightSum *sum, Weight weight)
 {
-    ARRAY_EACH (same, &term->weights)
+    ARRAY_EACH (same, &sum->weights)
         if (same->field == weight.field && same->measure == weight.measure) {
             same->amount += weight.amount;
             return;
         }
     if (weight.amount)
-        ARRAY_PUSH(arena, &term->weights, weight);
+        ARRAY_PUSH(arena, &sum->weights, weight);
 }
 
 void count_prepare(MachineMap *map)
 {
     Arena scratch = {0};
-    Map terms = {0};
+    Map sums = {0};
     map->weights = ARENA_NEW(map->arena, struct Weights);
     ARRAY_EACH (op, &map->ops) {
         uint32_t key[] = {map->blocks.items[op->block].region, gate_of(map, op)};
         if (key[0] == NONE)
             continue;
-        void **slot = map_slot(&scratch, &terms, key, sizeof key);
+        void **slot = map_slot(&scratch, &sums, key, sizeof key);
         if (!*slot) {
-            Term *term = *slot = ARENA_NEW(map->arena, Term);
-            *term = (Term){key[0], key[1]};
-            ARRAY_PUSH(map->arena, &map->weights->terms, term);
+            WeightSum *sum = *slot = ARENA_NEW(map->arena, WeightSum);
+            *sum = (WeightSum){key[0], key[1]};
+            ARRAY_PUSH(map->arena, &map->weights->sums, sum);
         }
         Weight weights[MOST_WEIGHTS];
         for (size_t i = weigh(map, op, weights); i--;)
@@ -193,7 +194,7 @@ static TensorType tensor_type(const PtxInstruction *product)
     case 64: return product->m < 16 ? TENSOR_SMALL_FP64 : TENSOR_FP64;
     case 32: return TENSOR_TF32;
     case 16: return product->types[0] == PTX_F16 ? TENSOR_HALF : TENSOR_MIXED;
-    case 8: return ptx_types[factor].kind == PTX_KIND_FLOAT ? TENSOR_FP8 : TENSOR_INT8;
+    case 8: return ptx_is_float(factor) ? TENSOR_FP8 : TENSOR_INT8;
     case 4: return TENSOR_INT4;
     default: return TENSOR_BIT;
     }
@@ -211,13 +212,13 @@ void machine_count(const MachineKernel *kernel, const ExecCount *executed, Machi
     MachineMap *map = kernel->map;
     regions_solve(map, executed);
     *total = (MachineCounts){0};
-    ARRAY_EACH (each, &map->weights->terms) {
-        const Term *term = *each;
-        if (!map->regions.items[term->region].flow.warps)
+    ARRAY_EACH (each, &map->weights->sums) {
+        const WeightSum *sum = *each;
+        if (!map->regions.items[sum->region].flow.warps)
             continue;
         double measures[MEASURE_COUNT];
-        measure(map, executed, term->region, term->gate, measures);
-        apply(term->weights.items, term->weights.count, measures, total);
+        measure(map, executed, sum->region, sum->gate, measures);
+        apply(sum->weights.items, sum->weights.count, measures, total);
     }
     ARRAY_EACH (index, &map->weights->products)
         add_product(map_ptx(map, *index), &executed[*index], total);

@@ -1,5 +1,6 @@
-// The control-flow graph of the machine code, less the paths that ptxas adds for rare cases: the
-// slow paths of division and roots, and the copies of a shuffle for a diverged warp.
+// Builds the control-flow graph of the machine code, and its regions. It leaves out the paths that
+// ptxas adds for rare cases: the slow paths of division and roots, and the copies of a shuffle for
+// a diverged warp.
 //
 // Two blocks run equally often in every execution exactly when they lie on the same cycles, once
 // exits are joined to the entry. Give each edge outside a spanning tree a random label, and each
@@ -8,13 +9,13 @@
 
 #include "support/bits.h"
 
-static Op *last_op(const MachineMap *map, uint32_t block)
+static MachineOp *last_op(const MachineMap *map, uint32_t block)
 {
     return &map->ops.items[map->blocks.items[block].end - 1];
 }
 
 // ptxas also uses a call that never returns as a branch.
-static bool jumps(const MachineMap *map, const Op *op)
+static bool jumps(const MachineMap *map, const MachineOp *op)
 {
     SassRole role = op->sass.opcode->role;
     return role == SASS_BRANCH ||
@@ -22,7 +23,7 @@ static bool jumps(const MachineMap *map, const Op *op)
            (role == SASS_CALL && op->sass.is_guarded && op->sass.distance == 1);
 }
 
-static bool calls_helper(const MachineMap *map, const Op *op)
+static bool calls_helper(const MachineMap *map, const MachineOp *op)
 {
     SassRole role = op->sass.opcode->role;
     return (role == SASS_CALL || role == SASS_FAR_CALL) && !jumps(map, op) && !op->is_counterpart;
@@ -34,7 +35,7 @@ static void split_blocks(MachineMap *map, Arena *scratch)
     ARRAY_EACH (root, &map->roots)
         leads[*root] = true;
     for (size_t i = 0; i < map->ops.count; i++) {
-        const Op *op = &map->ops.items[i];
+        const MachineOp *op = &map->ops.items[i];
         leads[i + 1] |= op->sass.opcode->role >= SASS_BRANCH;
         if (op->target != NONE)
             leads[op->target] = true;
@@ -42,7 +43,7 @@ static void split_blocks(MachineMap *map, Arena *scratch)
             leads[*target] = true;
     }
     for (uint32_t i = 0; i < map->ops.count;) {
-        Block block = {i, .rank = NONE, .region = NONE, .last_latch = NONE};
+        MachineBlock block = {i, .rank = NONE, .region = NONE, .last_latch = NONE};
         do
             map->ops.items[i++].block = (uint32_t)map->blocks.count;
         while (i < map->ops.count && !leads[i]);
@@ -54,9 +55,9 @@ static void split_blocks(MachineMap *map, Arena *scratch)
             map->blocks.items[map->ops.items[*root].block].is_root = true;
 }
 
-static bool is_slow_path(const MachineMap *map, const Op *branch, uint32_t block)
+static bool is_slow_path(const MachineMap *map, const MachineOp *branch, uint32_t block)
 {
-    const Op *last = last_op(map, block);
+    const MachineOp *last = last_op(map, block);
     return branch->sass.is_guarded && !branch->is_counterpart && calls_helper(map, last) &&
            !last->sass.is_guarded;
 }
@@ -64,8 +65,8 @@ static bool is_slow_path(const MachineMap *map, const Op *branch, uint32_t block
 // `named` marks each block that some instruction leads to, whether or not it is taken to run.
 static void link_block(MachineMap *map, uint32_t from, bool *named)
 {
-    Block *block = &map->blocks.items[from];
-    const Op *last = last_op(map, from);
+    MachineBlock *block = &map->blocks.items[from];
+    const MachineOp *last = last_op(map, from);
     SassRole role = last->sass.opcode->role;
     uint32_t target = last->target == NONE ? NONE : map->ops.items[last->target].block;
     bool is_jump = jumps(map, last);
@@ -98,23 +99,23 @@ static void link_block(MachineMap *map, uint32_t from, bool *named)
 static void find_unnamed_roots(MachineMap *map, const bool *named)
 {
     for (uint32_t i = 0; i < map->blocks.count; i++) {
-        Block *block = &map->blocks.items[i];
+        MachineBlock *block = &map->blocks.items[i];
         for (uint32_t op = block->first; !named[i] && op < block->end; op++)
             block->is_root |=
                 map->ops.items[op].has_line && map->sources[map->ops.items[op].index].start;
     }
 }
 
-typedef struct Search {
+typedef struct LabelSearch {
     Arena *arena;
     uint32_t *parent, *edges_done;
     bool *seen;
     uint64_t *balance; // of the labels on the edges at a block that are not in the tree
     uint64_t *label;   // of all the edges into a block
     uint64_t serial;
-} Search;
+} LabelSearch;
 
-static void label_edge(Search *search, uint32_t from, uint32_t to)
+static void label_edge(LabelSearch *search, uint32_t from, uint32_t to)
 {
     uint64_t label = bits_mix(++search->serial);
     search->balance[from] ^= label;
@@ -123,13 +124,13 @@ static void label_edge(Search *search, uint32_t from, uint32_t to)
 }
 
 // Appends the blocks of one routine to the order, and labels them.
-static void search_from(MachineMap *map, Search *search, uint32_t root)
+static void search_from(MachineMap *map, LabelSearch *search, uint32_t root)
 {
     PtxIndices finished = {0};
     search->seen[root] = true;
     search->parent[root] = NONE;
     for (uint32_t at = root; at != NONE;) {
-        const Block *block = &map->blocks.items[at];
+        const MachineBlock *block = &map->blocks.items[at];
         if (search->edges_done[at] < block->successors.count) {
             uint32_t next = block->successors.items[search->edges_done[at]++];
             ARRAY_PUSH(map->arena, &map->blocks.items[next].predecessors, at);
@@ -160,7 +161,7 @@ static void search_from(MachineMap *map, Search *search, uint32_t root)
 }
 
 // A helper has no lines of its own, so it is charged to the first instruction that calls it.
-static void search_callee(MachineMap *map, Search *search, const Op *call)
+static void search_callee(MachineMap *map, LabelSearch *search, const MachineOp *call)
 {
     uint32_t root = map->ops.items[call->target].block;
     if (search->seen[root] || !map->blocks.items[root].callers.count)
@@ -169,9 +170,10 @@ static void search_callee(MachineMap *map, Search *search, const Op *call)
     map->blocks.items[root].is_root = true;
     search_from(map, search, root);
     for (size_t i = first; calls_helper(map, call) && i < map->order.count; i++) {
-        Block *block = &map->blocks.items[map->order.items[i]];
+        MachineBlock *block = &map->blocks.items[map->order.items[i]];
         block->is_helper = true;
-        for (Op *op = &map->ops.items[block->first]; op < map->ops.items + block->end; op++) {
+        for (MachineOp *op = &map->ops.items[block->first]; op < map->ops.items + block->end;
+             op++) {
             op->index = call->index;
             op->has_line = op->is_counterpart = false;
         }
@@ -182,7 +184,7 @@ static void search_callee(MachineMap *map, Search *search, const Op *call)
 static void find_loops(MachineMap *map)
 {
     ARRAY_EACH (header, &map->order) {
-        Block *block = &map->blocks.items[*header];
+        MachineBlock *block = &map->blocks.items[*header];
         ARRAY_EACH (from, &block->predecessors)
             if (map->blocks.items[*from].rank >= block->rank)
                 block->last_latch =
@@ -192,20 +194,20 @@ static void find_loops(MachineMap *map)
     }
 }
 
-static void group_regions(MachineMap *map, const Search *search)
+static void group_regions(MachineMap *map, const LabelSearch *search)
 {
     Map by_label = {0};
     ARRAY_EACH (index, &map->order) {
-        Block *block = &map->blocks.items[*index];
+        MachineBlock *block = &map->blocks.items[*index];
         void **leader =
             map_slot(search->arena, &by_label, &search->label[*index], sizeof(uint64_t));
         if (*leader) {
-            block->region = ((const Block *)*leader)->region;
+            block->region = ((const MachineBlock *)*leader)->region;
         } else {
             *leader = block;
             block->region = (uint32_t)map->regions.count;
             ARRAY_PUSH(map->arena, &map->regions,
-                       (Region){.home = NONE, .copies = 1, block->region, NONE});
+                       (MachineRegion){.home = NONE, .copies = 1, block->region, NONE});
         }
         ARRAY_PUSH(map->arena, &map->regions.items[block->region].blocks, *index);
     }
@@ -221,17 +223,17 @@ void graph_build(MachineMap *map)
         link_block(map, i, named);
     find_unnamed_roots(map, named);
 
-    Search search = {&scratch,
-                     ARENA_ARRAY(&scratch, uint32_t, count),
-                     ARENA_ARRAY(&scratch, uint32_t, count),
-                     ARENA_ARRAY(&scratch, bool, count),
-                     ARENA_ARRAY(&scratch, uint64_t, count),
-                     ARENA_ARRAY(&scratch, uint64_t, count)};
+    LabelSearch search = {&scratch,
+                          ARENA_ARRAY(&scratch, uint32_t, count),
+                          ARENA_ARRAY(&scratch, uint32_t, count),
+                          ARENA_ARRAY(&scratch, bool, count),
+                          ARENA_ARRAY(&scratch, uint64_t, count),
+                          ARENA_ARRAY(&scratch, uint64_t, count)};
     for (uint32_t root = 0, done = 0; root < count; root++) {
         if (map->blocks.items[root].is_root && !search.seen[root])
             search_from(map, &search, root);
         for (; done < map->order.count; done++) {
-            const Op *last = last_op(map, map->order.items[done]);
+            const MachineOp *last = last_op(map, map->order.items[done]);
             if (last->target != NONE && !jumps(map, last))
                 search_callee(map, &search, last);
         }

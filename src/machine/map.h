@@ -1,10 +1,14 @@
-// The map from a kernel's PTX to its machine code, shared by the files of this folder. In order:
-//   ops.c       decodes the code, and ties each instruction to the PTX it came from
-//   graph.c     splits it into blocks, and groups blocks that must run equally often into regions
-//   regions.c   finds the PTX block whose count is each region's, and solves for a launch
+// The map from a kernel's PTX to its machine code, which the files of this folder share.
+//
+// An *op* is one machine instruction. It is a *counterpart* if it does the very thing that its PTX
+// instruction names, and a *helper* otherwise. A *region* is the blocks of ops that always run
+// equally often, and its *home* is the PTX block whose count tells how often. The passes, in order:
+//   ops.c       decodes the code, and ties each op to the PTX instruction that it came from
+//   graph.c     splits the ops into blocks, and groups those into regions
+//   regions.c   finds each region's home and, for a launch, how often each region ran
 //   waits.c     finds which results a warp stands waiting for
 //   accesses.c  says what became of each PTX access
-//   count.c     turns a launch's solution into MachineCounts
+//   count.c     turns how often each region ran into MachineCounts
 #pragma once
 
 #include "binary/sass.h"
@@ -15,66 +19,67 @@
 #define NONE UINT32_MAX
 
 // One machine instruction.
-typedef struct Op {
+typedef struct MachineOp {
     SassInstruction sass;
     uint32_t index;  // the listing index that it is charged to
     uint32_t target; // the op that it branches to or calls, or NONE
     uint32_t block;
     PtxIndices cases;    // the ops that a jump table leads to
     bool has_line;       // the line table names `index`; else that is only a neighbour's
-    bool is_counterpart; // the very operation of that PTX instruction, and not a helper
+    bool is_counterpart; // of that PTX instruction
     bool is_spill;
     float wait; // the part of its latency that the warp stands waiting for
-} Op;
+} MachineOp;
 
-typedef struct Block {
+typedef struct MachineBlock {
     uint32_t first, end;
     PtxIndices successors, predecessors; // without paths that are taken never to run
     PtxIndices callers;
     uint32_t rank;       // its place in `order`, or NONE if nothing leads to it
-    uint32_t region;     // NONE likewise
+    uint32_t region;     // NONE if nothing leads to it
     uint32_t last_latch; // for a loop's header, the last block that leads back to it; else NONE
     uint32_t loop_depth;
     bool is_root;   // of a function or subroutine
     bool is_helper; // in a subroutine of ptxas's own, such as a 64-bit division
-} Block;
+} MachineBlock;
 
-typedef struct Flow {
+// How often some code ran.
+typedef struct RunCount {
     double warps, lanes;
-} Flow;
+} RunCount;
 
-typedef struct Region {
+typedef struct MachineRegion {
     PtxIndices blocks; // in order; the first leads
     uint32_t home;     // the first listing index of the PTX block that it stands for, or NONE
     uint32_t copies;   // of that block, in this region
     // Regions that hold copies of the same code share its count. They form a list.
     uint32_t first_sibling, next_sibling;
-    Flow flow, bound; // in the launch last solved: how often it ran, and the most it could have
-    double unclaimed; // in the first sibling, while solving: the count not yet given out
-} Region;
+    RunCount flow, bound; // in the launch last solved: how often it ran, and the most it could have
+    double unclaimed;     // in the first sibling, while solving: the count not yet given out
+} MachineRegion;
 
-// What is known of one PTX instruction.
-typedef struct Source {
+// The PTX side of the map, for one instruction.
+typedef struct PtxSide {
     uint32_t start;    // the listing index of its function
     uint32_t block;    // the listing index at which its block starts
-    uint32_t absorber; // likewise, of the block whose count its code runs at; often the same
+    uint32_t absorber; // where the block starts at whose count its code runs; often `block`
     PtxIndices ops;
-} Source;
+} PtxSide;
 
 struct MachineMap {
     Arena *arena;
     MachineModule *module;
     const PtxListing *listing;
-    Source *sources; // by listing index
+    PtxSide *sources; // by listing index
     const PtxValues *values;
-    ARRAY(Op) ops;
+    ARRAY(MachineOp) ops;
     PtxIndices roots; // the ops at which sections of code start
-    ARRAY(Block) blocks;
-    PtxIndices order;      // each block after those that lead to it, back edges aside
-    ARRAY(Region) regions; // in that order too
+    ARRAY(MachineBlock) blocks;
+    PtxIndices order;             // each block after those that lead to it, back edges aside
+    ARRAY(MachineRegion) regions; // in that order too
     bool has_siblings;
     struct Weights *weights;
-    Map variants;
+    Map variants; // MachineKernels, by their edits
     const Device *device;
 };
 
@@ -93,25 +98,25 @@ static inline const PtxFlow *map_ptx_flow(const MachineMap *map, uint32_t index)
     return ptx_step_part(map->values, index)->flow;
 }
 
-static inline bool op_is_access(const Op *op)
+static inline bool op_is_access(const MachineOp *op)
 {
     return op->sass.opcode->role >= SASS_LOAD && op->sass.opcode->role <= SASS_COPY;
 }
 
 // False if the cubin's line tables do not cover the kernel.
 bool ops_decode(MachineMap *map, const Cubin *cubin);
-// With no machine code, each PTX instruction stands for one like it.
+// Makes up one op for each PTX instruction, for a kernel that has no machine code.
 void ops_imitate(MachineMap *map);
 void graph_build(MachineMap *map);
 void regions_place(MachineMap *map);
 // How many copies of a PTX block a region holds.
-uint32_t regions_copies(const MachineMap *map, const Region *region, uint32_t home);
+uint32_t regions_copies(const MachineMap *map, const MachineRegion *region, uint32_t home);
 void regions_solve(MachineMap *map, const ExecCount *executed);
 void waits_find(MachineMap *map);
 const MachineAccess *accesses_find(const MachineMap *map, bool is_mapped);
 void count_prepare(MachineMap *map);
 
-// From module.c, for variant.c. `ptx` has the lines of the kernel's own text. Null on failure.
+// Assembles and maps an edited text of a kernel, in which no line has moved. Null on failure.
 const MachineKernel *module_assemble(const MachineMap *like, const char *ptx, const char *options);
 const char *module_options(const MachineMap *map);
 // The kernel's text with the module's other kernels blanked, so that it assembles quickly.

@@ -1,6 +1,7 @@
-// Chooses the machine code to map. The program's own cubin is best, if it has line tables and was
-// made from the PTX that runs. Otherwise the PTX is assembled as the driver would assemble it, and
-// the program's cubin, if it has one for the device, still has the last word on resources.
+// Chooses the machine code to map, and runs the passes that map.h lists. The program's own cubin is
+// best, if it has line tables and was made from the PTX that runs. Otherwise the PTX is assembled
+// as the driver would assemble it, and the program's cubin, if it has one for the device, still has
+// the last word on resources.
 #include "machine/map.h"
 
 #include "support/text.h"
@@ -106,13 +107,13 @@ static MachineMap *start_map(MachineModule *module, const PtxListing *listing)
 {
     MachineMap *map = ARENA_NEW(module->arena, MachineMap);
     *map = (MachineMap){module->arena, module, listing,
-                        ARENA_ARRAY(module->arena, Source, listing->instructions.count)};
+                        ARENA_ARRAY(module->arena, PtxSide, listing->instructions.count)};
     map->device = module->device;
     map->values = ptx_values(listing);
     for (uint32_t i = 0; i < listing->instructions.count; i++) {
         uint32_t start = ptx_step_part(map->values, i)->start;
         uint32_t block = start + map_ptx_block(map, i)->first;
-        map->sources[i] = (Source){start, block, block};
+        map->sources[i] = (PtxSide){start, block, block};
     }
     return map;
 }

@@ -1,17 +1,13 @@
-// The line table gives a PTX line for each machine instruction. It is loose: helpers take the line
-// of what they serve, and moved or spilled code takes a neighbour's. So an op is trusted most when
-// it is a counterpart, the same kind of operation as the PTX instruction on its line.
+// Decodes machine code into ops, and ties each to a PTX instruction. The cubin's line table gives a
+// PTX line for each op, but loosely: helpers take the line of what they serve, and moved or spilled
+// code takes a neighbour's. So an op is trusted most when it is a counterpart, the same kind of
+// operation as the PTX instruction on its line.
 #include "machine/map.h"
 
 #include "binary/line_table.h"
 #include "support/bits.h"
 
 #include <string.h>
-
-static bool is_float(PtxType type)
-{
-    return ptx_types[type].kind == PTX_KIND_FLOAT;
-}
 
 static MachinePipe memory_pipe(const PtxInstruction *ptx)
 {
@@ -41,7 +37,7 @@ static SassOpcode like_arithmetic(const PtxInstruction *ptx)
     bool fused = ptx->opcode == PTX_OP_FMA || ptx->opcode == PTX_OP_MAD;
     bool multiplies = fused || ptx->opcode == PTX_OP_MUL;
     PtxType type = ptx->types[0];
-    if (!is_float(type))
+    if (!ptx_is_float(type))
         return (SassOpcode){"", multiplies ? PIPE_MULTIPLY : PIPE_INTEGER};
     if (!multiplies && ptx->opcode != PTX_OP_ADD && ptx->opcode != PTX_OP_SUB)
         return (SassOpcode){"", PIPE_INTEGER};
@@ -74,14 +70,14 @@ static SassOpcode like(const PtxInstruction *ptx)
     case PTX_CLASS_FENCE:
         return (SassOpcode){"", ptx_has(ptx, PTX_MOD_WARP) ? PIPE_CONTROL : PIPE_BARRIER};
     case PTX_CLASS_CONVERT:
-        if (is_float(ptx->types[0]) || is_float(ptx->types[1]))
+        if (ptx_is_float(ptx->types[0]) || ptx_is_float(ptx->types[1]))
             return (SassOpcode){"", is_wide ? PIPE_CONVERT64 : PIPE_CONVERT};
         return (SassOpcode){"", PIPE_INTEGER};
     default: return (SassOpcode){"", PIPE_INTEGER};
     }
 }
 
-static bool is_counterpart(const Op *op, const PtxInstruction *ptx)
+static bool is_counterpart(const MachineOp *op, const PtxInstruction *ptx)
 {
     const SassOpcode *real = op->sass.opcode, expected = like(ptx);
     if (op->is_spill)
@@ -130,7 +126,7 @@ static Lines index_lines(Arena *arena, const MachineMap *map, const PtxSource *t
 
 // Inline assembly puts several instructions on a line: prefer a counterpart that has the fewest
 // ops so far. A call takes several lines.
-static void tie(MachineMap *map, const Lines *lines, uint32_t line, Op *op)
+static void tie(MachineMap *map, const Lines *lines, uint32_t line, MachineOp *op)
 {
     size_t after = 0;
     for (size_t end = lines->count; after < end;) {
@@ -170,7 +166,7 @@ static size_t code_length(const CubinFunction *function, unsigned architecture)
     return count;
 }
 
-static void add_op(MachineMap *map, Op op)
+static void add_op(MachineMap *map, MachineOp op)
 {
     if (op.has_line)
         ARRAY_PUSH(map->arena, &map->sources[op.index].ops, (uint32_t)map->ops.count);
@@ -197,8 +193,8 @@ static bool decode_section(MachineMap *map, Arena *scratch, const Cubin *cubin,
     uint32_t base = *ARRAY_PUSH(map->arena, &map->roots, (uint32_t)map->ops.count), index = start;
     bool any_line = false;
     for (size_t i = 0; i < count; i++) {
-        Op op = {sass_decode(function->code.data + i * SASS_BYTES, cubin->architecture), index,
-                 NONE, .is_spill = spills[i]};
+        MachineOp op = {sass_decode(function->code.data + i * SASS_BYTES, cubin->architecture),
+                        index, NONE, .is_spill = spills[i]};
         SassRole role = op.sass.opcode->role;
         uint64_t target = i + 1 + (uint64_t)op.sass.distance;
         if ((role == SASS_BRANCH || role == SASS_CALL) && target < count)
@@ -263,7 +259,7 @@ void ops_imitate(MachineMap *map)
                                 .stall = (uint8_t)map->device->typical_stall_cycles,
                                 .sets = loads ? ANY_SCOREBOARD : SASS_SCOREBOARDS,
                                 .waits = needs << ANY_SCOREBOARD};
-        add_op(map, (Op){sass, i, NONE, .has_line = true, .is_counterpart = true});
+        add_op(map, (MachineOp){sass, i, NONE, .has_line = true, .is_counterpart = true});
     }
     ARRAY_EACH (op, &map->ops) {
         const PtxInstruction *ptx = map_ptx(map, op->index);

@@ -1,4 +1,4 @@
-// How often each region of machine code runs, from how often each PTX block ran.
+// Works out how often each region of machine code runs, from how often each PTX block ran.
 //
 // A region's ops vote for its home, the PTX block that it stands for. When ptxas has unrolled or
 // duplicated that block, the regions with copies of it are siblings and share its count, the most
@@ -11,9 +11,9 @@
 
 #include <math.h>
 
-#define EACH_OP(op, map, region)                                                   \
-    ARRAY_EACH (block_, &(region)->blocks)                                         \
-        for (const Op *op = &(map)->ops.items[(map)->blocks.items[*block_].first]; \
+#define EACH_OP(op, map, region)                                                          \
+    ARRAY_EACH (block_, &(region)->blocks)                                                \
+        for (const MachineOp *op = &(map)->ops.items[(map)->blocks.items[*block_].first]; \
              op < (map)->ops.items + (map)->blocks.items[*block_].end; op++)
 
 typedef struct Placing {
@@ -24,13 +24,14 @@ typedef struct Placing {
     PtxIndices *held;    // by region: the instructions of its home that it has ops for
 } Placing;
 
-static const Block *leader(const MachineMap *map, const Region *region)
+static const MachineBlock *leader(const MachineMap *map, const MachineRegion *region)
 {
     return &map->blocks.items[region->blocks.items[0]];
 }
 
-// ptxas runs such an op only where the PTX does.
-static bool has_effect(const Op *op)
+// Whether an op touches global memory, stores, synchronises or calls: ptxas runs such an op only
+// where the PTX does.
+static bool has_effect(const MachineOp *op)
 {
     const SassOpcode *opcode = op->sass.opcode;
     return op->is_counterpart &&
@@ -38,7 +39,8 @@ static bool has_effect(const Op *op)
             (op_is_access(op) && opcode->role != SASS_LOAD) || opcode->role == SASS_FAR_CALL);
 }
 
-static double trust(const Op *op)
+// The weight of an op's vote for its region's home.
+static double trust(const MachineOp *op)
 {
     if (!op->has_line || op->is_spill || op->sass.opcode->pipe == PIPE_CONSTANT)
         return 0;
@@ -96,12 +98,12 @@ static void absorb(MachineMap *map, const PtxFlow *flow, uint32_t start)
 }
 
 // Whether an op's instruction has a like op in another region too.
-static bool is_duplicated(const MachineMap *map, const Op *op)
+static bool is_duplicated(const MachineMap *map, const MachineOp *op)
 {
     enum { MOST_COMPARED = 64 };
     const PtxIndices *ops = &map->sources[op->index].ops;
     for (size_t i = 0; i < MIN(ops->count, MOST_COMPARED); i++) {
-        const Op *other = &map->ops.items[ops->items[ops->count - 1 - i]];
+        const MachineOp *other = &map->ops.items[ops->items[ops->count - 1 - i]];
         uint32_t region = map->blocks.items[other->block].region;
         if (other->sass.opcode == op->sass.opcode && region != NONE &&
             region != map->blocks.items[op->block].region)
@@ -110,7 +112,7 @@ static bool is_duplicated(const MachineMap *map, const Op *op)
     return false;
 }
 
-static uint32_t vote(Placing *placing, const Region *region, bool through_absorbers)
+static uint32_t vote(Placing *placing, const MachineRegion *region, bool through_absorbers)
 {
     const MachineMap *map = placing->map;
     PtxIndices candidates = {0};
@@ -120,7 +122,7 @@ static uint32_t vote(Placing *placing, const Region *region, bool through_absorb
         if (!weight ||
             (!through_absorbers && op->sass.is_guarded && op->sass.opcode->role < SASS_BRANCH))
             continue;
-        const Source *source = &map->sources[op->index];
+        const PtxSide *source = &map->sources[op->index];
         uint32_t block = through_absorbers ? source->absorber : source->block;
         // Code moves in and out of loops, so one from the same depth is by far the likeliest home.
         bool same_depth = map_ptx_block(map, block)->loop_depth == leader(map, region)->loop_depth;
@@ -138,10 +140,10 @@ static uint32_t vote(Placing *placing, const Region *region, bool through_absorb
     return best;
 }
 
-static uint32_t choose_home(Placing *placing, const Region *region)
+static uint32_t choose_home(Placing *placing, const MachineRegion *region)
 {
     const MachineMap *map = placing->map;
-    const Block *first = leader(map, region);
+    const MachineBlock *first = leader(map, region);
     if (first->is_helper)
         return NONE;
     uint32_t home = vote(placing, region, true);
@@ -151,7 +153,7 @@ static uint32_t choose_home(Placing *placing, const Region *region)
             .start;
     // A region that is itself an arm cannot have been absorbed into the block before it.
     ARRAY_EACH (from, &first->predecessors) {
-        const Block *before = &map->blocks.items[*from];
+        const MachineBlock *before = &map->blocks.items[*from];
         if (before->rank < first->rank && map->regions.items[before->region].home == home)
             return vote(placing, region, false);
     }
@@ -159,9 +161,9 @@ static uint32_t choose_home(Placing *placing, const Region *region)
 }
 
 // How well the number of an instruction's ops tells the number of its copies.
-typedef enum Telling { SILENT, HINTS, TELLS, TELLS_WELL } Telling;
+typedef enum Evidence { SILENT, HINTS, TELLS, TELLS_WELL } Evidence;
 
-static Telling tells_copies(const MachineMap *map, const Op *op)
+static Evidence tells_copies(const MachineMap *map, const MachineOp *op)
 {
     const PtxInstruction *ptx = map_ptx(map, op->index);
     const SassOpcode *opcode = op->sass.opcode;
@@ -179,27 +181,21 @@ static Telling tells_copies(const MachineMap *map, const Op *op)
                                                                                       : TELLS_WELL;
 }
 
-static int by_value(const void *a, const void *b)
+static bool belongs(const MachineMap *map, const MachineOp *op, uint32_t home)
 {
-    uint32_t first = *(const uint32_t *)a, second = *(const uint32_t *)b;
-    return (first > second) - (first < second);
-}
-
-static bool belongs(const MachineMap *map, const Op *op, uint32_t home)
-{
-    const Source *source = &map->sources[op->index];
+    const PtxSide *source = &map->sources[op->index];
     return trust(op) >= 1 && (source->block == home || source->absorber == home);
 }
 
 // The listing indices of a region's ops from one PTX block that tell at least so well, sorted.
-static PtxIndices list_ops(Arena *arena, const MachineMap *map, const Region *region, uint32_t home,
-                           Telling least)
+static PtxIndices list_ops(Arena *arena, const MachineMap *map, const MachineRegion *region,
+                           uint32_t home, Evidence least)
 {
     PtxIndices indices = {0};
     EACH_OP (op, map, region)
         if (belongs(map, op, home) && tells_copies(map, op) >= least)
             ARRAY_PUSH(arena, &indices, op->index);
-    ARRAY_SORT(&indices, by_value);
+    ARRAY_SORT(&indices, ptx_index_compare);
     return indices;
 }
 
@@ -227,15 +223,15 @@ static uint32_t ops_in_product(const PtxInstruction *product)
     return product->types[1] == PTX_TF32 ? 4 : 2;
 }
 
-// For a loop of little but matrix products; 0 if it has none.
-static uint32_t copies_of_products(Arena *arena, const MachineMap *map, const Region *region,
+// The copies of a PTX block in a region, going by its matrix products; 0 if it has none.
+static uint32_t copies_of_products(Arena *arena, const MachineMap *map, const MachineRegion *region,
                                    uint32_t home)
 {
     PtxIndices products = {0};
     EACH_OP (op, map, region)
         if (belongs(map, op, home) && op->is_counterpart && op->sass.opcode->pipe == PIPE_TENSOR)
             ARRAY_PUSH(arena, &products, op->index);
-    ARRAY_SORT(&products, by_value);
+    ARRAY_SORT(&products, ptx_index_compare);
     size_t ops = products.count, ops_in_one_copy = 0;
     fold_repeats(arena, &products);
     ARRAY_EACH (index, &products)
@@ -243,17 +239,17 @@ static uint32_t copies_of_products(Arena *arena, const MachineMap *map, const Re
     return ops_in_one_copy ? (uint32_t)(ops / ops_in_one_copy) : 0;
 }
 
-// The median over the instructions that tell best.
-uint32_t regions_copies(const MachineMap *map, const Region *region, uint32_t home)
+// Takes the median of how many ops each instruction has, over the instructions that tell best.
+uint32_t regions_copies(const MachineMap *map, const MachineRegion *region, uint32_t home)
 {
-    const Block *first = leader(map, region);
+    const MachineBlock *first = leader(map, region);
     uint32_t depth = map_ptx_block(map, home)->loop_depth;
     if (!depth && (!map->sources[home].start || first->is_root)) // not unrolled, and not inlined
         return 1;
     bool looks_unrolled = first->last_latch != NONE || first->loop_depth < depth;
     Arena scratch = {0};
     PtxIndices counts = {0};
-    for (Telling least = TELLS_WELL; !counts.count && least >= (looks_unrolled ? HINTS : TELLS);
+    for (Evidence least = TELLS_WELL; !counts.count && least >= (looks_unrolled ? HINTS : TELLS);
          least--) {
         uint32_t copies = least == HINTS ? copies_of_products(&scratch, map, region, home) : 0;
         PtxIndices indices = list_ops(&scratch, map, region, home, least);
@@ -262,7 +258,7 @@ uint32_t regions_copies(const MachineMap *map, const Region *region, uint32_t ho
         else
             counts = fold_repeats(&scratch, &indices);
     }
-    ARRAY_SORT(&counts, by_value);
+    ARRAY_SORT(&counts, ptx_index_compare);
     uint32_t copies = counts.count ? counts.items[counts.count / 2] : 1;
     arena_free(&scratch);
     return copies;
@@ -272,7 +268,7 @@ static bool mostly_same(const PtxIndices *a, const PtxIndices *b)
 {
     size_t shared = 0;
     for (size_t i = 0, j = 0; i < a->count && j < b->count;) {
-        int order = by_value(&a->items[i], &b->items[j]);
+        int order = ptx_index_compare(&a->items[i], &b->items[j]);
         shared += order == 0;
         i += order <= 0;
         j += order >= 0;
@@ -280,11 +276,12 @@ static bool mostly_same(const PtxIndices *a, const PtxIndices *b)
     return 2 * shared > MAX(a->count, b->count);
 }
 
-// `earlier` leads from each region to the last before it with the same home.
+// Links a region to an earlier one with copies of the same code. `earlier` leads from each region
+// to the last before it with the same home.
 static void find_sibling(Placing *placing, uint32_t number, const uint32_t *earlier)
 {
     enum { FURTHEST = 64 };
-    Region *regions = placing->map->regions.items;
+    MachineRegion *regions = placing->map->regions.items;
     uint32_t other = earlier[number];
     for (unsigned tried = 0; other != NONE && tried < FURTHEST; other = earlier[other], tried++)
         if (regions[other].next_sibling == NONE &&
@@ -300,7 +297,7 @@ static void find_sibling(Placing *placing, uint32_t number, const uint32_t *earl
 // the remainder, has just one of each, whatever that takes.
 static void compare_with_remainder(Placing *placing, uint32_t number)
 {
-    Region *regions = placing->map->regions.items, *region = &regions[number];
+    MachineRegion *regions = placing->map->regions.items, *region = &regions[number];
     if (list_ops(placing->arena, placing->map, region, region->home, TELLS).count ||
         copies_of_products(placing->arena, placing->map, region, region->home))
         return;
@@ -311,13 +308,13 @@ static void compare_with_remainder(Placing *placing, uint32_t number)
     PtxIndices ratios = {0};
     for (size_t i = 0; i < here->count; i++) {
         const uint32_t *same =
-            bsearch(&here->items[i], there->items, there->count, sizeof *same, by_value);
+            bsearch(&here->items[i], there->items, there->count, sizeof *same, ptx_index_compare);
         uint32_t one = same ? placing->repeats[last].items[same - there->items] : 0;
         if (one)
             ARRAY_PUSH(placing->arena, &ratios,
                        (placing->repeats[number].items[i] + one / 2) / one);
     }
-    ARRAY_SORT(&ratios, by_value);
+    ARRAY_SORT(&ratios, ptx_index_compare);
     region->copies = ratios.count ? MAX(ratios.items[ratios.count * 2 / 3], 1) : 1;
     regions[last].copies = 1;
 }
@@ -334,7 +331,7 @@ void regions_place(MachineMap *map)
     uint32_t *after_latest = ARENA_ARRAY(&scratch, uint32_t, count); // by home; 0 wraps to NONE
     uint32_t *earlier = ARENA_ARRAY(&scratch, uint32_t, map->regions.count);
     for (uint32_t i = 0; i < map->regions.count; i++) {
-        Region *region = &map->regions.items[i];
+        MachineRegion *region = &map->regions.items[i];
         if ((region->home = choose_home(&placing, region)) == NONE)
             continue;
         region->copies = regions_copies(map, region, region->home);
@@ -352,12 +349,12 @@ void regions_place(MachineMap *map)
 
 // Sums what flows in from outside any loop that the region heads. With `evenly`, a block that forks
 // gives each side an equal part; otherwise each may have all of it.
-static Flow flow_into(const MachineMap *map, const Block *block, bool evenly)
+static RunCount flow_into(const MachineMap *map, const MachineBlock *block, bool evenly)
 {
-    Flow sum = {0};
+    RunCount sum = {0};
     const PtxIndices *sources = block->is_root ? &block->callers : &block->predecessors;
     ARRAY_EACH (from, sources) {
-        const Block *before = &map->blocks.items[*from];
+        const MachineBlock *before = &map->blocks.items[*from];
         if (before->rank == NONE || (!block->is_root && before->rank >= block->rank))
             continue;
         double part = evenly ? 1 / (double)MAX(before->successors.count, 1) : 1;
@@ -368,9 +365,9 @@ static Flow flow_into(const MachineMap *map, const Block *block, bool evenly)
 }
 
 // A loop takes whole trips of all the copies in it, and leaves the remainder to siblings after it.
-static double loop_share(const MachineMap *map, const Region *region, double unclaimed)
+static double loop_share(const MachineMap *map, const MachineRegion *region, double unclaimed)
 {
-    const Block *header = leader(map, region);
+    const MachineBlock *header = leader(map, region);
     double copies = region->copies, entries = region->bound.warps;
     bool has_remainder = false;
     for (uint32_t i = region->next_sibling; i != NONE; i = map->regions.items[i].next_sibling) {
@@ -385,8 +382,9 @@ static double loop_share(const MachineMap *map, const Region *region, double unc
     return entries ? floor(unclaimed / copies / entries) * entries : 0;
 }
 
-// Other siblings share in proportion to their bounds; those still to come have the last sweep's.
-static double even_share(const MachineMap *map, const Region *region, double unclaimed)
+// Siblings that are not loops share the count in proportion to their bounds. For those still to
+// come, the bounds of the last sweep are used.
+static double even_share(const MachineMap *map, const MachineRegion *region, double unclaimed)
 {
     double room = region->copies * region->bound.warps;
     for (uint32_t i = region->next_sibling; i != NONE; i = map->regions.items[i].next_sibling)
@@ -394,28 +392,28 @@ static double even_share(const MachineMap *map, const Region *region, double unc
     return room > unclaimed ? region->bound.warps * unclaimed / room : region->bound.warps;
 }
 
-static void solve_region(MachineMap *map, Region *region, const ExecCount *executed)
+static void solve_region(MachineMap *map, MachineRegion *region, const ExecCount *executed)
 {
-    const Block *first = leader(map, region);
+    const MachineBlock *first = leader(map, region);
     if (region->home == NONE) {
         region->flow = flow_into(map, first, true);
         return;
     }
     const ExecCount *home = &executed[region->home];
-    Region *family = &map->regions.items[region->first_sibling];
+    MachineRegion *family = &map->regions.items[region->first_sibling];
     if (family == region)
         family->unclaimed = (double)home->warps;
-    region->bound = first->is_root ? (Flow){(double)home->warps} : flow_into(map, first, false);
+    region->bound = first->is_root ? (RunCount){(double)home->warps} : flow_into(map, first, false);
     double warps = first->last_latch != NONE ? loop_share(map, region, family->unclaimed)
                                              : even_share(map, region, family->unclaimed);
     family->unclaimed = MAX(family->unclaimed - warps * region->copies, 0);
-    region->flow = (Flow){warps, warps ? warps * (double)home->lanes / (double)home->warps : 0};
+    region->flow = (RunCount){warps, warps ? warps * (double)home->lanes / (double)home->warps : 0};
 }
 
 void regions_solve(MachineMap *map, const ExecCount *executed)
 {
     ARRAY_EACH (region, &map->regions)
-        region->flow = region->bound = (Flow){0};
+        region->flow = region->bound = (RunCount){0};
     for (int sweeps = map->has_siblings ? 3 : 1; sweeps--;)
         ARRAY_EACH (region, &map->regions)
             solve_region(map, region, executed);

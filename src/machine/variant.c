@@ -1,78 +1,82 @@
-// What-if assemblies. Each change is an edit to the kernel's PTX text that keeps every line where
-// it is, so that the new machine code maps back to the same listing and takes the same counts.
-#include "machine/map.h"
+// Builds the variants of a kernel. Each change is an edit to the kernel's PTX text that keeps every
+// line where it is, so that the new machine code maps back to the same listing and takes the same
+// counts.
+#include "machine/variant.h"
 
+#include "machine/map.h"
 #include "ptx/worklist.h"
 #include "support/bits.h"
 #include "support/text.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <string.h>
 
+// The registers that ptxas allows a block, on every architecture that it targets.
 enum { REGISTER_FILE = 1 << 16 };
 
-typedef struct Edit {
+typedef struct PtxEdit {
     size_t start, end;
     const char *text;
-} Edit;
+} PtxEdit;
 
-typedef struct Variant {
+typedef struct PtxEditor {
     Arena *arena;
     const MachineKernel *kernel;
     const MachineMap *map;
     const ExecCount *executed;
     MachineChange change;
     const char *options;
-    ARRAY(Edit) edits;
+    ARRAY(PtxEdit) edits;
     ARRAY(size_t) line_starts; // filled at the first edit
-} Variant;
+} PtxEditor;
 
-static const char *source_text(const Variant *variant)
+static const char *source_text(const PtxEditor *editor)
 {
-    return variant->map->listing->kernel->source->text;
+    return editor->map->listing->kernel->source->text;
 }
 
 // Where an instruction's mnemonic is in the text; null if it is in another source's.
-static const char *find_instruction(Variant *variant, const PtxInstruction *ptx)
+static const char *find_instruction(PtxEditor *editor, const PtxInstruction *ptx)
 {
-    const char *text = source_text(variant);
-    if (!variant->line_starts.count)
+    const char *text = source_text(editor);
+    if (!editor->line_starts.count)
         for (size_t at = 0; text[at]; at += strcspn(text + at, "\n"), at += text[at] != 0)
-            ARRAY_PUSH(variant->arena, &variant->line_starts, at);
-    if (ptx->function->source->text != text || ptx->ptx_line > variant->line_starts.count)
+            ARRAY_PUSH(editor->arena, &editor->line_starts, at);
+    if (ptx->function->source->text != text || ptx->ptx_line > editor->line_starts.count)
         return NULL;
-    const char *line = text + variant->line_starts.items[ptx->ptx_line - 1];
+    const char *line = text + editor->line_starts.items[ptx->ptx_line - 1];
     return memmem(line, strcspn(line, "\n"), ptx->mnemonic, strlen(ptx->mnemonic));
 }
 
-static void replace(Variant *variant, const char *start, size_t size, const char *text)
+static void replace(PtxEditor *editor, const char *start, size_t size, const char *text)
 {
-    size_t offset = (size_t)(start - source_text(variant));
-    ARRAY_PUSH(variant->arena, &variant->edits, (Edit){offset, offset + size, text});
+    size_t offset = (size_t)(start - source_text(editor));
+    ARRAY_PUSH(editor->arena, &editor->edits, (PtxEdit){offset, offset + size, text});
 }
 
-static void rename_instruction(Variant *variant, const PtxInstruction *ptx, const char *mnemonic)
+static void rename_instruction(PtxEditor *editor, const PtxInstruction *ptx, const char *mnemonic)
 {
-    const char *at = find_instruction(variant, ptx);
+    const char *at = find_instruction(editor, ptx);
     if (at)
-        replace(variant, at, strlen(ptx->mnemonic), mnemonic);
+        replace(editor, at, strlen(ptx->mnemonic), mnemonic);
 }
 
 // Replaces the kernel's launch bounds and register limit.
-static void set_limits(Variant *variant, const char *directive)
+static void set_limits(PtxEditor *editor, const char *directive)
 {
     static const char *const limits[] = {".maxntid", ".minnctapersm", ".maxnreg"};
-    const PtxFunction *kernel = variant->map->listing->kernel;
-    const char *start = source_text(variant) + kernel->text_start;
+    const PtxFunction *kernel = editor->map->listing->kernel;
+    const char *start = source_text(editor) + kernel->text_start;
     size_t size = kernel->body_start - kernel->text_start;
     for (size_t i = 0; i < COUNT_OF(limits); i++) {
         const char *at = memmem(start, size, limits[i], strlen(limits[i]));
         size_t length = strlen(limits[i]);
         if (at)
-            replace(variant, at, length + strspn(at + length, " \t,0123456789"), "");
+            replace(editor, at, length + strspn(at + length, " \t,0123456789"), "");
     }
-    replace(variant, start + size, 0, directive);
-    Strings words = text_split(variant->arena, variant->options, ' ');
+    replace(editor, start + size, 0, directive);
+    Strings words = text_split(editor->arena, editor->options, ' ');
     for (size_t i = 0; i < words.count; i++) {
         if (!strstr(words.items[i], "-maxrregcount"))
             continue;
@@ -80,47 +84,48 @@ static void set_limits(Variant *variant, const char *directive)
             words.items[i + 1] = "";
         words.items[i] = "";
     }
-    variant->options = text_join(variant->arena, &words, " ");
+    editor->options = text_join(editor->arena, &words, " ");
 }
 
-static void lift_cap(Variant *variant)
+static void lift_cap(PtxEditor *editor)
 {
-    const KernelResources *now = &variant->kernel->resources;
+    const KernelResources *now = &editor->kernel->resources;
     if (!now->register_cap || !(now->spill_loads + now->spill_stores || now->local_bytes))
         return;
     // A block must still fit in the register file.
-    bool is_large = variant->change.value * UINT8_MAX > REGISTER_FILE;
-    set_limits(variant, is_large ? arena_format(variant->arena, ".maxntid %" PRIu64 " ",
-                                                variant->change.value)
-                                 : "");
+    bool is_large = editor->change.value * UINT8_MAX > REGISTER_FILE;
+    set_limits(editor,
+               is_large ? arena_format(editor->arena, ".maxntid %" PRIu64 " ", editor->change.value)
+                        : "");
 }
 
-static void lower_cap(Variant *variant)
+static void lower_cap(PtxEditor *editor)
 {
-    if (variant->change.value < variant->kernel->resources.registers)
-        set_limits(variant,
-                   arena_format(variant->arena, ".maxnreg %" PRIu64 " ", variant->change.value));
+    if (editor->change.value < editor->kernel->resources.registers)
+        set_limits(editor,
+                   arena_format(editor->arena, ".maxnreg %" PRIu64 " ", editor->change.value));
 }
 
-// A branch that always went one way is made to, and ptxas drops what is then out of reach.
-static void settle_branch(Variant *variant, uint32_t index)
+// Makes a branch that always went one way unconditional, or removes it, so that ptxas drops what is
+// then out of reach.
+static void settle_branch(PtxEditor *editor, uint32_t index)
 {
-    const PtxInstruction *ptx = map_ptx(variant->map, index);
-    const char *at =
-        ptx->opcode == PTX_OP_BRA && ptx->guard ? find_instruction(variant, ptx) : NULL;
-    const char *guard = at ? memrchr(source_text(variant), '@', at - source_text(variant)) : NULL;
+    const PtxInstruction *ptx = map_ptx(editor->map, index);
+    const char *at = ptx->opcode == PTX_OP_BRA && ptx->guard ? find_instruction(editor, ptx) : NULL;
+    const char *guard = at ? memrchr(source_text(editor), '@', at - source_text(editor)) : NULL;
     if (!guard)
         return;
-    const char *end = variant->executed[index].enabled_warps ? at : at + strcspn(at, ";") + 1;
-    replace(variant, guard, (size_t)(end - guard), "");
+    const char *end = editor->executed[index].enabled_warps ? at : at + strcspn(at, ";") + 1;
+    replace(editor, guard, (size_t)(end - guard), "");
 }
 
-static void cut_off(Variant *variant, uint32_t call, bool *visited)
+// Settles the branches that lead from code that ran towards a call that never did.
+static void cut_off(PtxEditor *editor, uint32_t call, bool *visited)
 {
-    const MachineMap *map = variant->map;
-    const Source *source = &map->sources[call];
+    const MachineMap *map = editor->map;
+    const PtxSide *source = &map->sources[call];
     PtxIndices pending = {0};
-    ARRAY_PUSH(variant->arena, &pending, source->block);
+    ARRAY_PUSH(editor->arena, &pending, source->block);
     while (pending.count) {
         const PtxBlock *block = map_ptx_block(map, pending.items[--pending.count]);
         ARRAY_EACH (from, &block->predecessors) {
@@ -128,23 +133,23 @@ static void cut_off(Variant *variant, uint32_t call, bool *visited)
             if (visited[last])
                 continue;
             visited[last] = true;
-            if (variant->executed[last].warps)
-                settle_branch(variant, last);
+            if (editor->executed[last].warps)
+                settle_branch(editor, last);
             else
-                ARRAY_PUSH(variant->arena, &pending, last);
+                ARRAY_PUSH(editor->arena, &pending, last);
         }
     }
 }
 
-static void drop_debug_calls(Variant *variant)
+static void drop_debug_calls(PtxEditor *editor)
 {
-    size_t count = variant->map->listing->instructions.count;
-    bool *visited = ARENA_ARRAY(variant->arena, bool, count);
+    size_t count = editor->map->listing->instructions.count;
+    bool *visited = ARENA_ARRAY(editor->arena, bool, count);
     for (uint32_t i = 0; i < count; i++) {
-        const PtxFunction *callee = ptx_callee(map_ptx(variant->map, i));
-        if (callee && !variant->executed[i].warps &&
+        const PtxFunction *callee = ptx_callee(map_ptx(editor->map, i));
+        if (callee && !editor->executed[i].warps &&
             (text_equal(callee->name, "vprintf") || text_equal(callee->name, "__assertfail")))
-            cut_off(variant, i, visited);
+            cut_off(editor, i, visited);
     }
 }
 
@@ -179,48 +184,48 @@ static unsigned folding_gain(const PtxInstruction *ptx, bool *known)
 
 // Most arguments are sizes that cost nothing to leave as they are. A divisor gains nothing here
 // either: it is nvcc's front end, not ptxas, that turns division by a constant into shifts.
-static bool is_worth_folding(const Variant *variant)
+static bool is_worth_folding(const PtxEditor *editor)
 {
     const double least_gain = 0.08;
-    const PtxFunction *kernel = variant->map->listing->kernel;
-    bool *known = ARENA_ARRAY(variant->arena, bool, kernel->registers.count);
+    const PtxFunction *kernel = editor->map->listing->kernel;
+    bool *known = ARENA_ARRAY(editor->arena, bool, kernel->registers.count);
     double gain = 0, total = 0;
     for (size_t i = 0; i < kernel->instructions.count; i++) {
         const PtxInstruction *ptx = &kernel->instructions.items[i];
-        double warps = (double)variant->executed[i].warps;
+        double warps = (double)editor->executed[i].warps;
         total += warps;
         gain += warps * folding_gain(ptx, known);
-        if (loaded_parameter(kernel, ptx) == variant->change.parameter)
+        if (loaded_parameter(kernel, ptx) == editor->change.parameter)
             known[ptx->operands[0].index] = true;
     }
     return gain > least_gain * total;
 }
 
-static void fold_constant(Variant *variant)
+static void fold_constant(PtxEditor *editor)
 {
-    const PtxFunction *kernel = variant->map->listing->kernel;
-    if (variant->executed && !is_worth_folding(variant))
+    const PtxFunction *kernel = editor->map->listing->kernel;
+    if (editor->executed && !is_worth_folding(editor))
         return;
     ARRAY_EACH (ptx, &kernel->instructions) {
-        if (loaded_parameter(kernel, ptx) != variant->change.parameter)
+        if (loaded_parameter(kernel, ptx) != editor->change.parameter)
             continue;
-        const char *at = find_instruction(variant, ptx), *open = at ? strchr(at, '[') : NULL;
+        const char *at = find_instruction(editor, ptx), *open = at ? strchr(at, '[') : NULL;
         unsigned loaded = ptx_types[ptx->types[0]].bits;
         unsigned held = ptx_types[kernel->registers.items[ptx->operands[0].index]].bits;
         if (!open || !loaded || !held || MAX(loaded, held) > 64)
             continue;
-        uint64_t value = variant->change.value << (64 - loaded);
+        uint64_t value = editor->change.value << (64 - loaded);
         value = ptx_types[ptx->types[0]].kind == PTX_KIND_SIGNED
                     ? (uint64_t)((int64_t)value >> (64 - loaded)) & UINT64_MAX >> (64 - held)
                     : value >> (64 - loaded);
-        rename_instruction(variant, ptx, arena_format(variant->arena, "mov.b%u", held));
-        replace(variant, open, strcspn(open, "]") + 1,
-                arena_format(variant->arena, "0x%" PRIx64, value));
+        rename_instruction(editor, ptx, arena_format(editor->arena, "mov.b%u", held));
+        replace(editor, open, strcspn(open, "]") + 1,
+                arena_format(editor->arena, "0x%" PRIx64, value));
     }
 }
 
-// For each register of the kernel, whether it may point into what one of the parameters in the bit
-// mask does. That is narrower than its origins: only 64-bit arithmetic carries a pointer along.
+// For each register of the kernel, whether it is a pointer made from one of the parameters in the
+// bit mask. That is narrower than having it as an origin: only 64-bit arithmetic carries a pointer.
 static const uint8_t *mark_pointers(Arena *arena, const PtxListing *listing, uint64_t parameters)
 {
     const PtxFunction *kernel = listing->kernel;
@@ -242,27 +247,27 @@ static const uint8_t *mark_pointers(Arena *arena, const PtxListing *listing, uin
 }
 
 // The first instruction that can run after a global store: only later loads are held back by one.
-static uint32_t first_after_store(const Variant *variant)
+static uint32_t first_after_store(const PtxEditor *editor)
 {
-    const PtxFlow *flow = map_ptx_flow(variant->map, 0);
+    const PtxFlow *flow = map_ptx_flow(editor->map, 0);
     uint32_t first = NONE;
     for (uint32_t i = 0; i < flow->function->instructions.count; i++) {
         const PtxInstruction *ptx = &flow->function->instructions.items[i];
-        if (ptx->opcode != PTX_OP_ST || ptx->spaces[0] > PTX_GLOBAL || !variant->executed[i].warps)
+        if (ptx->opcode != PTX_OP_ST || ptx->spaces[0] > PTX_GLOBAL || !editor->executed[i].warps)
             continue;
-        uint32_t loop = map_ptx_block(variant->map, i)->loop;
+        uint32_t loop = map_ptx_block(editor->map, i)->loop;
         first = MIN(first, loop == PTX_NO_BLOCK ? i : flow->blocks.items[loop].first);
     }
     return first;
 }
 
-static void mark_read_only(Variant *variant)
+static void mark_read_only(PtxEditor *editor)
 {
     const char *const plain = "ld.global.";
-    const PtxFunction *kernel = variant->map->listing->kernel;
+    const PtxFunction *kernel = editor->map->listing->kernel;
     const uint8_t *is_pointer =
-        mark_pointers(variant->arena, variant->map->listing, variant->change.value);
-    uint32_t first = first_after_store(variant);
+        mark_pointers(editor->arena, editor->map->listing, editor->change.value);
+    uint32_t first = first_after_store(editor);
     bool can_matter = false;
     for (uint32_t i = 0; i < kernel->instructions.count; i++) {
         const PtxInstruction *ptx = &kernel->instructions.items[i];
@@ -270,28 +275,28 @@ static void mark_read_only(Variant *variant)
         if (!text_starts_with(ptx->mnemonic, plain) || ptx->modifier_count || !address ||
             address->kind != PTX_REGISTER || !is_pointer[address->index])
             continue;
-        can_matter |= i >= first && variant->executed[i].warps;
+        can_matter |= i >= first && editor->executed[i].warps;
         rename_instruction(
-            variant, ptx,
-            arena_format(variant->arena, "%snc.%s", plain, ptx->mnemonic + strlen(plain)));
+            editor, ptx,
+            arena_format(editor->arena, "%snc.%s", plain, ptx->mnemonic + strlen(plain)));
     }
     if (!can_matter)
-        variant->edits.count = 0;
+        editor->edits.count = 0;
 }
 
 static int by_start(const void *a, const void *b)
 {
-    size_t first = ((const Edit *)a)->start, second = ((const Edit *)b)->start;
+    size_t first = ((const PtxEdit *)a)->start, second = ((const PtxEdit *)b)->start;
     return (first > second) - (first < second);
 }
 
-static const char *edited_text(Variant *variant)
+static const char *edited_text(PtxEditor *editor)
 {
-    const char *original = module_kernel_text(variant->arena, variant->map->listing);
-    size_t size = variant->map->listing->kernel->source->size, done = 0;
-    Text text = {variant->arena};
-    ARRAY_SORT(&variant->edits, by_start);
-    ARRAY_EACH (edit, &variant->edits) {
+    const char *original = module_kernel_text(editor->arena, editor->map->listing);
+    size_t size = editor->map->listing->kernel->source->size, done = 0;
+    Text text = {editor->arena};
+    ARRAY_SORT(&editor->edits, by_start);
+    ARRAY_EACH (edit, &editor->edits) {
         if (edit->start < done || edit->end > size)
             continue;
         text_add_bytes(&text, original + done, edit->start - done);
@@ -306,40 +311,42 @@ static const char *edited_text(Variant *variant)
 DeviceCode machine_edit(Arena *arena, DeviceCode code, const PtxListing *listing,
                         const char *limits, const MachineChange *constants, size_t count)
 {
-    Variant variant = {arena, .map = &(MachineMap){.listing = listing},
-                       .options = code.ptxas_options ? code.ptxas_options : ""};
+    PtxEditor editor = {arena, .map = &(MachineMap){.listing = listing},
+                        .options = code.ptxas_options ? code.ptxas_options : ""};
     if (limits)
-        set_limits(&variant, limits);
+        set_limits(&editor, limits);
     for (size_t i = 0; i < count; i++) {
-        variant.change = constants[i];
-        fold_constant(&variant);
+        assert(constants[i].kind == CHANGE_CONSTANT);
+        editor.change = constants[i];
+        fold_constant(&editor);
     }
-    return (DeviceCode){edited_text(&variant), code.ptx_architecture, variant.options};
+    return (DeviceCode){edited_text(&editor), code.ptx_architecture, editor.options};
 }
 
 const MachineKernel *machine_variant(const MachineKernel *kernel, const ExecCount *executed,
                                      MachineChange change)
 {
-    static void (*const editors[])(Variant *) = {[CHANGE_NO_REGISTER_CAP] = lift_cap,
-                                                 [CHANGE_REGISTER_CAP] = lower_cap,
-                                                 [CHANGE_NO_DEBUG_CALLS] = drop_debug_calls,
-                                                 [CHANGE_CONSTANT] = fold_constant,
-                                                 [CHANGE_NO_ALIASING] = mark_read_only};
+    static void (*const changes[])(PtxEditor *) = {[CHANGE_NO_REGISTER_CAP] = lift_cap,
+                                                   [CHANGE_REGISTER_CAP] = lower_cap,
+                                                   [CHANGE_NO_DEBUG_CALLS] = drop_debug_calls,
+                                                   [CHANGE_CONSTANT] = fold_constant,
+                                                   [CHANGE_NO_ALIASING] = mark_read_only};
+    assert(executed && change.kind < COUNT_OF(changes));
     if (kernel->fidelity != MACHINE_MAPPED)
         return NULL;
     MachineMap *map = kernel->map;
     Arena scratch = {0};
-    Variant variant = {&scratch, kernel, map, executed, change, module_options(map)};
-    editors[change.kind](&variant);
-    // Other counts may ask for other edits, so a variant is known by its edits.
+    PtxEditor editor = {&scratch, kernel, map, executed, change, module_options(map)};
+    changes[change.kind](&editor);
+    // The same change may need other edits after another launch, so the edits are the key.
     Text key = {&scratch};
-    ARRAY_EACH (edit, &variant.edits)
+    ARRAY_EACH (edit, &editor.edits)
         text_addf(&key, "%zu %zu %s;", edit->start, edit->end, edit->text);
     const MachineKernel *result = NULL;
     if (key.size) {
         void **slot = map_slot(map->arena, &map->variants, key.bytes, key.size);
         if (!*slot) {
-            result = module_assemble(map, edited_text(&variant), variant.options);
+            result = module_assemble(map, edited_text(&editor), editor.options);
             *slot = (void *)(result ? result : kernel); // the kernel itself marks a failure
         }
         result = *slot == kernel ? NULL : *slot;

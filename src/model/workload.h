@@ -2,8 +2,9 @@
 // A copy can be edited and estimated again, which is how a repair is priced.
 #pragma once
 
+#include "binary/cubin.h"
 #include "device/occupancy.h"
-#include "machine/machine.h"
+#include "machine/counts.h"
 #include "model/counters.h"
 #include "support/dim3.h"
 

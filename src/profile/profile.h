@@ -6,6 +6,7 @@
 #pragma once
 
 #include "exec/exec.h"
+#include "machine/variant.h"
 #include "model/estimate.h"
 #include "profile/events.h"
 #include "profile/sample.h"

@@ -1,4 +1,4 @@
-// The statements of a function: scopes, declarations, labels and source locations.
+// Parses the statements of a function: scopes, declarations, labels and source locations.
 #include "ptx/parser.h"
 
 #include "support/bits.h"
@@ -242,7 +242,7 @@ bool parse_body(PtxModule *module, PtxFunction *function, Error *error)
         return true;
     Parser parser = {.module = module,
                      .arena = module->arena,
-                     .unit = (SourceUnit *)function->source,
+                     .unit = (ParsedSource *)function->source,
                      .function = function};
     function->instructions.count = function->registers.count = function->variables.count = 0;
     lexer_start(&parser.lexer, function->source->text + function->body_start, function->ptx_line,

@@ -1,5 +1,5 @@
-// Constant expressions. As in ptxas, they are worked out in 64 bits, signed or unsigned, or in
-// double precision, and only the result takes the type of the place where it stands.
+// Parses constant expressions. As in ptxas, they are worked out in 64 bits, signed or unsigned, or
+// in double precision, and only the result takes the type of the place where it stands.
 #include "ptx/parser.h"
 
 #include "support/bits.h"

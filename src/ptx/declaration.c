@@ -1,4 +1,4 @@
-// Variables: their types, dimensions and initialisers.
+// Parses the declarations of variables: their types, dimensions and initialisers.
 #include "ptx/parser.h"
 
 #include "support/bits.h"

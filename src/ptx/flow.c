@@ -1,11 +1,20 @@
-// Blocks and edges; then loops, found from the back edges of a depth-first search, innermost first;
-// then the order that keeps each loop together. Nothing recurses, since graphs can be deep.
+// Builds a function's control-flow graph: first blocks and edges; then loops, found from the back
+// edges of a depth-first search, innermost first; then the order that keeps each loop together.
+// Nothing recurses, since graphs can be deep.
 #include "ptx/flow.h"
 
-typedef struct Search {
+#include <assert.h>
+
+typedef struct DepthFirst {
     PtxIndices postorder;
     uint32_t *entered, *left; // a block descends from another if its interval lies inside
-} Search;
+} DepthFirst;
+
+int ptx_index_compare(const void *a, const void *b)
+{
+    uint32_t first = *(const uint32_t *)a, second = *(const uint32_t *)b;
+    return (first > second) - (first < second);
+}
 
 static bool ends_block(const PtxInstruction *instruction)
 {
@@ -65,11 +74,11 @@ static void link_blocks(Arena *arena, PtxFlow *flow)
     }
 }
 
-static Search search_depth_first(Arena *scratch, PtxFlow *flow)
+static DepthFirst search_depth_first(Arena *scratch, PtxFlow *flow)
 {
     size_t count = flow->blocks.count;
-    Search search = {.entered = ARENA_ARRAY(scratch, uint32_t, count),
-                     .left = ARENA_ARRAY(scratch, uint32_t, count)};
+    DepthFirst search = {.entered = ARENA_ARRAY(scratch, uint32_t, count),
+                         .left = ARENA_ARRAY(scratch, uint32_t, count)};
     uint32_t *edges_done = ARENA_ARRAY(scratch, uint32_t, count), clock = 0;
     PtxIndices path = {0};
     ARRAY_PUSH(scratch, &path, 0);
@@ -93,8 +102,9 @@ static Search search_depth_first(Arena *scratch, PtxFlow *flow)
     return search;
 }
 
-static void push_descendant_predecessors(Arena *scratch, const PtxFlow *flow, const Search *search,
-                                         uint32_t header, uint32_t block, PtxIndices *pending)
+static void push_descendant_predecessors(Arena *scratch, const PtxFlow *flow,
+                                         const DepthFirst *search, uint32_t header, uint32_t block,
+                                         PtxIndices *pending)
 {
     ARRAY_EACH (from, &flow->blocks.items[block].predecessors)
         if (flow->blocks.items[*from].is_reachable &&
@@ -103,7 +113,7 @@ static void push_descendant_predecessors(Arena *scratch, const PtxFlow *flow, co
             ARRAY_PUSH(scratch, pending, *from);
 }
 
-static void find_loops(Arena *scratch, PtxFlow *flow, const Search *search)
+static void find_loops(Arena *scratch, PtxFlow *flow, const DepthFirst *search)
 {
     PtxBlock *blocks = flow->blocks.items;
     PtxIndices pending = {0};
@@ -129,7 +139,7 @@ static void find_loops(Arena *scratch, PtxFlow *flow, const Search *search)
 }
 
 // Builds a linked list in reverse postorder, inserting each block at the end of its loop.
-static void order_blocks(Arena *arena, Arena *scratch, PtxFlow *flow, const Search *search)
+static void order_blocks(Arena *arena, Arena *scratch, PtxFlow *flow, const DepthFirst *search)
 {
     size_t count = flow->blocks.count;
     uint32_t *next = ARENA_ARRAY(scratch, uint32_t, count + 1);
@@ -158,6 +168,7 @@ static void order_blocks(Arena *arena, Arena *scratch, PtxFlow *flow, const Sear
 
 const PtxFlow *ptx_flow(Arena *arena, const PtxFunction *function)
 {
+    assert(function->is_parsed);
     PtxFlow *flow = ARENA_NEW(arena, PtxFlow);
     flow->function = function;
     if (!function->instructions.count)
@@ -165,7 +176,7 @@ const PtxFlow *ptx_flow(Arena *arena, const PtxFunction *function)
     Arena scratch = {0};
     split_blocks(arena, &scratch, flow);
     link_blocks(arena, flow);
-    Search search = search_depth_first(&scratch, flow);
+    DepthFirst search = search_depth_first(&scratch, flow);
     find_loops(&scratch, flow, &search);
     order_blocks(arena, &scratch, flow, &search);
     arena_free(&scratch);

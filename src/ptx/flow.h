@@ -8,6 +8,9 @@
 
 typedef ARRAY(uint32_t) PtxIndices;
 
+// For sorting and searching indices.
+int ptx_index_compare(const void *a, const void *b);
+
 typedef struct PtxBlock {
     uint32_t first, end; // instructions; a branch, call, return or barrier is always last
     PtxIndices successors, predecessors;
@@ -27,8 +30,9 @@ typedef struct PtxFlow {
     PtxIndices order;
 } PtxFlow;
 
-// The function's body must be parsed, as it is in a listing.
+// The function's body must be parsed. The graph of values has a flow for each function of a
+// listing.
 const PtxFlow *ptx_flow(Arena *arena, const PtxFunction *function);
 bool ptx_loop_holds(const PtxFlow *flow, uint32_t header, uint32_t block);
-// For each block, the registers that are live on entry to it.
+// For each block, the registers that are live on entry to it, in rising order.
 const PtxIndices *ptx_live_registers(Arena *arena, const PtxFlow *flow);

@@ -1,11 +1,11 @@
-// One instruction: its dotted words, then its operands. Whatever is not understood makes it
+// Parses one instruction: its dotted words, then its operands. Whatever is not understood makes it
 // PTX_OP_UNKNOWN, with the offending word in its mnemonic, and parsing goes on.
 #include "ptx/parser.h"
 
 #include "support/bits.h"
 #include "support/text.h"
 
-typedef struct Reading {
+typedef struct InstructionReader {
     Parser *parser;
     PtxInstruction instruction;
     PtxOperand operands[PTX_MOST_OPERANDS];
@@ -14,7 +14,7 @@ typedef struct Reading {
     bool understood;
     Text mnemonic;
     Token label;
-} Reading;
+} InstructionReader;
 
 static bool read_shape(PtxInstruction *instruction, const char *word)
 {
@@ -29,17 +29,17 @@ static bool read_shape(PtxInstruction *instruction, const char *word)
     return true;
 }
 
-static bool read_dotted(Reading *reading, unsigned *types, unsigned *spaces)
+static bool read_dotted(InstructionReader *reader, unsigned *types, unsigned *spaces)
 {
-    const Parser *parser = reading->parser;
+    const Parser *parser = reader->parser;
     const struct PtxSymbols *words = parser->module->symbols;
     const Lexer *lexer = &parser->lexer;
-    PtxInstruction *instruction = &reading->instruction;
+    PtxInstruction *instruction = &reader->instruction;
     const char *word = lexer->token.start + 1;
     int found;
     if ((found = parser_dotted(parser, &words->types)) >= 0 &&
         *types < COUNT_OF(instruction->types))
-        instruction->types[(*types)++] = reading->last_type = (PtxType)found;
+        instruction->types[(*types)++] = reader->last_type = (PtxType)found;
     else if ((found = parser_dotted(parser, &words->spaces)) >= 0 &&
              *spaces < COUNT_OF(instruction->spaces))
         instruction->spaces[(*spaces)++] = (PtxSpace)found;
@@ -54,16 +54,16 @@ static bool read_dotted(Reading *reading, unsigned *types, unsigned *spaces)
     return true;
 }
 
-static PtxOperand *add_operand(Reading *reading, PtxOperand operand)
+static PtxOperand *add_operand(InstructionReader *reader, PtxOperand operand)
 {
-    uint32_t *count = &reading->instruction.operand_count;
+    uint32_t *count = &reader->instruction.operand_count;
     if (*count == PTX_MOST_OPERANDS) {
-        reading->understood = false;
+        reader->understood = false;
         --*count;
     }
-    operand.group = reading->group;
-    reading->operands[*count] = operand;
-    return &reading->operands[(*count)++];
+    operand.group = reader->group;
+    reader->operands[*count] = operand;
+    return &reader->operands[(*count)++];
 }
 
 // Registers are numbered as they are first used, so that unused ones cost nothing.
@@ -79,13 +79,13 @@ static uint32_t register_index(Parser *parser, Binding *binding)
     return (uint32_t)binding->number;
 }
 
-static PtxOperand *read_register(Reading *reading, Binding *binding)
+static PtxOperand *read_register(InstructionReader *reader, Binding *binding)
 {
-    Parser *parser = reading->parser;
+    Parser *parser = reader->parser;
     uint32_t index = register_index(parser, binding);
-    PtxOperand *operand = add_operand(reading, (PtxOperand){PTX_REGISTER, .index = index});
+    PtxOperand *operand = add_operand(reader, (PtxOperand){PTX_REGISTER, .index = index});
     if (binding->type == PTX_B128)
-        add_operand(reading, (PtxOperand){PTX_REGISTER, .index = index + 1});
+        add_operand(reader, (PtxOperand){PTX_REGISTER, .index = index + 1});
     if (parser->lexer.token.kind == TOKEN_DOTTED) {
         Token selector = lexer_take(&parser->lexer);
         operand->selector = arena_copy(parser->arena, selector.start + 1, selector.size - 1);
@@ -93,9 +93,9 @@ static PtxOperand *read_register(Reading *reading, Binding *binding)
     return operand;
 }
 
-static PtxOperand read_outer_name(Reading *reading, Token token)
+static PtxOperand read_outer_name(InstructionReader *reader, Token token)
 {
-    Parser *parser = reading->parser;
+    Parser *parser = reader->parser;
     const PtxModule *module = parser->module;
     size_t size = token.size;
     if (parser->lexer.token.kind == TOKEN_DOTTED && parser->lexer.token.start == token.start + size)
@@ -111,22 +111,22 @@ static PtxOperand read_outer_name(Reading *reading, Token token)
     if (function)
         return (PtxOperand){PTX_FUNCTION, .function = function};
     if (!text_equal(name, "_")) {
-        reading->understood = false;
-        text_addf(&reading->mnemonic, " %.80s", name);
+        reader->understood = false;
+        text_addf(&reader->mnemonic, " %.80s", name);
     }
     return (PtxOperand){PTX_SINK};
 }
 
-static PtxOperand *read_name(Reading *reading)
+static PtxOperand *read_name(InstructionReader *reader)
 {
-    Parser *parser = reading->parser;
+    Parser *parser = reader->parser;
     Token name = lexer_take(&parser->lexer);
     Binding *binding = parser_find(parser, parser->scope, name);
     if (binding && binding->kind == BOUND_REGISTER)
-        return read_register(reading, binding);
+        return read_register(reader, binding);
     if (binding && binding->kind == BOUND_VARIABLE)
-        return add_operand(reading, (PtxOperand){PTX_VARIABLE, .variable = binding->variable});
-    return add_operand(reading, read_outer_name(reading, name));
+        return add_operand(reader, (PtxOperand){PTX_VARIABLE, .variable = binding->variable});
+    return add_operand(reader, read_outer_name(reader, name));
 }
 
 static bool at_negated_name(const Lexer *lexer)
@@ -138,26 +138,27 @@ static bool at_negated_name(const Lexer *lexer)
     return ahead.token.kind == TOKEN_NAME;
 }
 
-// The last type written, but for the two values that slct chooses between.
-static PtxType literal_type(const Reading *reading)
+// A literal has the last type that its instruction names. The two values that slct chooses between
+// have the first.
+static PtxType literal_type(const InstructionReader *reader)
 {
-    bool is_choice = reading->instruction.opcode == PTX_OP_SLCT && reading->group < 3;
-    return is_choice ? reading->instruction.types[0] : reading->last_type;
+    bool is_choice = reader->instruction.opcode == PTX_OP_SLCT && reader->group < 3;
+    return is_choice ? reader->instruction.types[0] : reader->last_type;
 }
 
-static void read_scalar(Reading *reading, bool is_address)
+static void read_scalar(InstructionReader *reader, bool is_address)
 {
-    Parser *parser = reading->parser;
+    Parser *parser = reader->parser;
     Lexer *lexer = &parser->lexer;
     bool negated = at_negated_name(lexer);
     if (negated)
         lexer_take(lexer);
     PtxOperand *operand;
     if (parser_at_constant(parser)) {
-        uint64_t bits = parse_constant(parser, literal_type(reading));
-        operand = add_operand(reading, (PtxOperand){PTX_LITERAL, .value = bits});
+        uint64_t bits = parse_constant(parser, literal_type(reader));
+        operand = add_operand(reader, (PtxOperand){PTX_LITERAL, .value = bits});
     } else if (lexer->token.kind == TOKEN_NAME) {
-        operand = read_name(reading);
+        operand = read_name(reader);
         if (lexer_accept(lexer, "+") || lexer_at(lexer, "-"))
             operand->value = parse_constant(parser, PTX_S64);
     } else {
@@ -168,70 +169,70 @@ static void read_scalar(Reading *reading, bool is_address)
     operand->is_address = is_address;
 }
 
-static void read_list(Reading *reading, const char *closing)
+static void read_list(InstructionReader *reader, const char *closing)
 {
-    Lexer *lexer = &reading->parser->lexer;
+    Lexer *lexer = &reader->parser->lexer;
     if (!lexer_at(lexer, closing))
         do
-            read_scalar(reading, false);
+            read_scalar(reader, false);
         while (lexer_accept(lexer, ","));
     lexer_expect(lexer, closing);
 }
 
-static void read_values(Reading *reading)
+static void read_values(InstructionReader *reader)
 {
-    if (lexer_accept(&reading->parser->lexer, "{"))
-        read_list(reading, "}");
+    if (lexer_accept(&reader->parser->lexer, "{"))
+        read_list(reader, "}");
     else
-        read_scalar(reading, false);
+        read_scalar(reader, false);
 }
 
-static void read_group(Reading *reading)
+static void read_group(InstructionReader *reader)
 {
-    Lexer *lexer = &reading->parser->lexer;
+    Lexer *lexer = &reader->parser->lexer;
     if (lexer_accept(lexer, "[")) {
-        read_scalar(reading, true);
+        read_scalar(reader, true);
         while (lexer_accept(lexer, ","))
-            read_values(reading);
+            read_values(reader);
         lexer_expect(lexer, "]");
     } else {
-        read_values(reading);
+        read_values(reader);
         if (lexer_accept(lexer, "|"))
-            read_scalar(reading, false);
+            read_scalar(reader, false);
     }
-    reading->group++;
+    reader->group++;
 }
 
 // call (results), target, (arguments), prototype; with all but the target optional.
-static void read_call(Reading *reading)
+static void read_call(InstructionReader *reader)
 {
-    Lexer *lexer = &reading->parser->lexer;
+    Lexer *lexer = &reader->parser->lexer;
     if (lexer_accept(lexer, "(")) {
-        read_list(reading, ")");
+        read_list(reader, ")");
         lexer_expect(lexer, ",");
-        reading->instruction.result_count = (uint8_t)reading->instruction.operand_count;
-        reading->group++;
+        reader->instruction.result_count = (uint8_t)reader->instruction.operand_count;
+        reader->group++;
     }
-    read_scalar(reading, false);
-    reading->group++;
+    read_scalar(reader, false);
+    reader->group++;
     while (lexer_accept(lexer, ",")) {
         if (lexer_accept(lexer, "("))
-            read_list(reading, ")");
+            read_list(reader, ")");
         else
             lexer_expect_kind(lexer, TOKEN_NAME, "a prototype");
     }
 }
 
-static void read_branch(Reading *reading)
+static void read_branch(InstructionReader *reader)
 {
-    Lexer *lexer = &reading->parser->lexer;
-    if (reading->instruction.opcode == PTX_OP_BRX) {
-        read_group(reading);
-        reading->understood &= reading->instruction.operand_count == 1;
+    Lexer *lexer = &reader->parser->lexer;
+    if (reader->instruction.opcode == PTX_OP_BRX) {
+        read_group(reader);
+        reader->understood &= reader->instruction.operand_count == 1;
         lexer_expect(lexer, ",");
     }
-    reading->label = lexer_expect_kind(lexer, TOKEN_NAME, "a label");
-    add_operand(reading, (PtxOperand){PTX_LABEL});
+    reader->label = lexer_expect_kind(lexer, TOKEN_NAME, "a label");
+    add_operand(reader, (PtxOperand){PTX_LABEL});
 }
 
 static bool writes_first_group(const PtxInstruction *instruction)
@@ -245,23 +246,23 @@ static bool writes_first_group(const PtxInstruction *instruction)
     }
 }
 
-static void read_operands(Reading *reading)
+static void read_operands(InstructionReader *reader)
 {
-    Lexer *lexer = &reading->parser->lexer;
-    PtxInstruction *instruction = &reading->instruction;
+    Lexer *lexer = &reader->parser->lexer;
+    PtxInstruction *instruction = &reader->instruction;
     if (instruction->opcode == PTX_OP_CALL) {
-        read_call(reading);
+        read_call(reader);
     } else if (instruction->opcode == PTX_OP_BRA || instruction->opcode == PTX_OP_BRX) {
-        read_branch(reading);
+        read_branch(reader);
     } else if (!lexer_at(lexer, ";")) {
-        read_group(reading);
-        if (writes_first_group(instruction) && !reading->operands[0].is_address)
+        read_group(reader);
+        if (writes_first_group(instruction) && !reader->operands[0].is_address)
             instruction->result_count = (uint8_t)instruction->operand_count;
         for (unsigned i = 0; i < instruction->result_count; i++)
-            reading->understood &=
-                reading->operands[i].kind == PTX_REGISTER || reading->operands[i].kind == PTX_SINK;
+            reader->understood &=
+                reader->operands[i].kind == PTX_REGISTER || reader->operands[i].kind == PTX_SINK;
         while (lexer_accept(lexer, ","))
-            read_group(reading);
+            read_group(reader);
     }
     lexer_expect(lexer, ";");
 }
@@ -284,35 +285,36 @@ void parse_instruction(Parser *parser, const PtxOperand *guard, Token opcode)
 {
     Lexer *lexer = &parser->lexer;
     int known = parser_word(&parser->module->symbols->opcodes, opcode.start, opcode.size);
-    Reading reading = {.parser = parser, .understood = known >= 0, .mnemonic = {&parser->scratch}};
-    PtxInstruction *instruction = &reading.instruction;
+    InstructionReader reader = {
+        .parser = parser, .understood = known >= 0, .mnemonic = {&parser->scratch}};
+    PtxInstruction *instruction = &reader.instruction;
     *instruction = (PtxInstruction){.opcode = known >= 0 ? (PtxOpcode)known : PTX_OP_UNKNOWN,
                                     .vector = 1,
                                     .guard = guard,
                                     .ptx_line = opcode.line,
                                     .location = parser->location,
                                     .function = parser->function};
-    text_add_bytes(&reading.mnemonic, opcode.start, opcode.size);
+    text_add_bytes(&reader.mnemonic, opcode.start, opcode.size);
     for (unsigned types = 0, spaces = 0; lexer->token.kind == TOKEN_DOTTED; lexer_take(lexer)) {
-        reading.understood &= read_dotted(&reading, &types, &spaces);
-        text_add_bytes(&reading.mnemonic, lexer->token.start, lexer->token.size);
+        reader.understood &= read_dotted(&reader, &types, &spaces);
+        text_add_bytes(&reader.mnemonic, lexer->token.start, lexer->token.size);
     }
     bool is_refused = ptx_class(instruction) == PTX_CLASS_REFUSED;
-    if (reading.understood && !is_refused)
-        read_operands(&reading);
+    if (reader.understood && !is_refused)
+        read_operands(&reader);
     else
         lexer_skip_statement(lexer);
-    if (!reading.understood && !is_refused) {
+    if (!reader.understood && !is_refused) {
         instruction->opcode = PTX_OP_UNKNOWN;
         instruction->operand_count = instruction->result_count = 0;
     }
     PtxFunction *function = parser->function;
-    if (reading.label.size && reading.understood)
+    if (reader.label.size && reader.understood)
         ARRAY_PUSH(&parser->scratch, &parser->branches,
-                   (PendingBranch){function->instructions.count, parser->scope, reading.label});
-    instruction->mnemonic = arena_string(parser->arena, text_string(&reading.mnemonic));
-    instruction->operands = arena_copy(parser->arena, reading.operands,
-                                       instruction->operand_count * sizeof(PtxOperand));
+                   (PendingBranch){function->instructions.count, parser->scope, reader.label});
+    instruction->mnemonic = arena_string(parser->arena, text_string(&reader.mnemonic));
+    instruction->operands =
+        arena_copy(parser->arena, reader.operands, instruction->operand_count * sizeof(PtxOperand));
     ARRAY_PUSH(parser->arena, &function->instructions, *instruction);
     if (function->instructions.count > PTX_MOST_INSTRUCTIONS)
         lexer_fail(lexer, "a function may have at most %d instructions", PTX_MOST_INSTRUCTIONS);

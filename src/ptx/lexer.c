@@ -1,5 +1,5 @@
-// Tokens are cut on demand, and point into the text. A keyword is only a name or a dotted word,
-// which the parser knows by its spelling.
+// The lexer. Tokens are cut on demand, and point into the text. There are no keywords: the parser
+// knows each name or dotted word by its spelling.
 #include "ptx/lexer.h"
 
 #include "support/bits.h"

@@ -1,4 +1,4 @@
-// Gathers a kernel and the functions it can reach, parsing each on the way.
+// Makes a listing: gathers a kernel and the functions it can reach, parsing each on the way.
 #include "ptx/parser.h"
 
 typedef struct Gathering {

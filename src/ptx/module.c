@@ -1,4 +1,5 @@
-// The top level of a PTX text: its header, variables, and functions less their bodies.
+// Parses the top level of a PTX text: its header, its variables, and its functions less their
+// bodies. Also looks names up among the texts of a module.
 #include "ptx/parser.h"
 
 #include "support/bits.h"
@@ -36,7 +37,7 @@ PtxModule *ptx_module_create(Arena *arena)
 
 static const Namespace *names_of(const PtxSource *source)
 {
-    return &((const SourceUnit *)source)->names;
+    return &((const ParsedSource *)source)->names;
 }
 
 PtxFunction *ptx_function(const PtxModule *module, const PtxSource *source, const char *name)
@@ -248,7 +249,7 @@ bool ptx_module_add(PtxModule *module, const char *text, size_t size, Error *err
 {
     if (size > PTX_LARGEST_TEXT)
         return error_set(error, "the PTX is larger than the limit of 1 GiB");
-    SourceUnit *unit = ARENA_NEW(module->arena, SourceUnit);
+    ParsedSource *unit = ARENA_NEW(module->arena, ParsedSource);
     unit->source.size = strnlen(text, size);
     unit->source.text = text = arena_copy(module->arena, text, unit->source.size);
     ARRAY_PUSH(module->arena, &module->sources, &unit->source);

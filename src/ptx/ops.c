@@ -1,4 +1,4 @@
-// The tables of ops.h, and questions about a single instruction.
+// The tables that ops.h describes, and questions about a single instruction.
 #include "ptx/ptx.h"
 
 #define OPCODE_ROW(name, spelling, class, meaning) {spelling, PTX_CLASS_##class, meaning},
@@ -70,7 +70,7 @@ bool ptx_is_block_barrier(const PtxInstruction *instruction)
 
 static bool is_narrow_float(PtxType type)
 {
-    return ptx_types[type].kind == PTX_KIND_FLOAT && type != PTX_F64;
+    return ptx_is_float(type) && type != PTX_F64;
 }
 
 bool ptx_widens_to_double(const PtxInstruction *instruction)

@@ -101,7 +101,7 @@ static bool makes_integer_of_float(const PtxInstruction *instruction)
     PtxTypeKind to = ptx_types[instruction->types[0]].kind;
     return instruction->opcode == PTX_OP_CVT &&
            (to == PTX_KIND_SIGNED || to == PTX_KIND_UNSIGNED) &&
-           ptx_types[instruction->types[1]].kind == PTX_KIND_FLOAT;
+           ptx_is_float(instruction->types[1]);
 }
 
 static PtxOrigin origin_of_result(const PtxInstruction *instruction, const PtxOrigin *inputs,

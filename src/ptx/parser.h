@@ -10,11 +10,11 @@ typedef struct Namespace {
     Map functions, variables;
 } Namespace;
 
-typedef struct SourceUnit {
-    PtxSource source; // first, so that a PtxSource leads to its unit
+typedef struct ParsedSource {
+    PtxSource source; // first, so that a pointer to it is a pointer to this
     Namespace names;
     Map files; // by number
-} SourceUnit;
+} ParsedSource;
 
 struct PtxSymbols {
     Namespace exported;
@@ -48,7 +48,7 @@ typedef struct Parser {
     Lexer lexer;
     PtxModule *module;
     Arena *arena;
-    SourceUnit *unit;
+    ParsedSource *unit;
     unsigned depth;
 
     // Within a function's body.
@@ -66,7 +66,7 @@ static inline int parser_word(const Map *table, const char *word, size_t size)
     return (int)(intptr_t)map_find(table, word, size) - 1;
 }
 
-// The same for the current token, if it starts with a dot.
+// The number of the current token in such a table, if it is a word after a dot; or -1.
 int parser_dotted(const Parser *parser, const Map *table);
 // Goes one level deeper, unless that passes the limit. Undo it with `depth--`.
 bool parser_descend(Parser *parser);

@@ -2,7 +2,8 @@
 //
 // Modules hold hundreds of kernels that never run, so a body is parsed only when a listing needs
 // it. An instruction that is not understood is no error here: it becomes PTX_OP_UNKNOWN, and is
-// reported if it is ever reached. A module is not thread-safe while a listing is being made.
+// reported if it is ever reached. A module is not thread-safe while a listing, or its graph of
+// values, is being made.
 #pragma once
 
 #include "ptx/ops.h"
@@ -156,7 +157,7 @@ typedef struct PtxOperand {
 typedef struct PtxInstruction {
     PtxOpcode opcode;
     PtxType types[4];   // in the order written
-    PtxSpace spaces[2]; // likewise; PTX_GENERIC if none is
+    PtxSpace spaces[2]; // in the order written; PTX_GENERIC for none
     uint8_t vector;     // 1, or the 2, 4 or 8 of .v2, .v4 or .v8
     uint8_t modifier_count;
     uint16_t modifiers[PTX_MOST_MODIFIERS]; // in the order written
@@ -177,7 +178,7 @@ struct PtxFunction {
     bool is_kernel;
     bool is_defined; // else only declared, like vprintf
     const PtxSource *source;
-    size_t text_start, body_start, text_end; // its whole definition, and the opening brace
+    size_t text_start, body_start, text_end; // in its source: its definition, and its `{`
     uint32_t ptx_line;                       // of the opening brace
     ARRAY(PtxVariable *) parameters, results;
     uint32_t parameter_size; // bytes, with alignment
@@ -217,7 +218,7 @@ bool ptx_module_add(PtxModule *module, const char *text, size_t size, Error *err
 // Look-ups prefer what `source` itself defines; it may be null. Each gives null if there is none.
 PtxFunction *ptx_function(const PtxModule *module, const PtxSource *source, const char *name);
 const PtxVariable *ptx_variable(const PtxModule *module, const PtxSource *source, const char *name);
-// Lives in the module's arena.
+// Parses the bodies that it needs. The listing lives in the module's arena.
 const PtxListing *ptx_listing(PtxModule *module, PtxFunction *kernel, Error *error);
 // A variable's place among a function's parameters, or -1.
 int ptx_parameter_number(const PtxFunction *function, const PtxVariable *variable);
@@ -240,6 +241,11 @@ bool ptx_is_block_barrier(const PtxInstruction *instruction);
 // Whether it converts a narrower float to a double, or a double to a narrower float.
 bool ptx_widens_to_double(const PtxInstruction *instruction);
 bool ptx_narrows_double(const PtxInstruction *instruction);
+
+static inline bool ptx_is_float(PtxType type)
+{
+    return ptx_types[type].kind == PTX_KIND_FLOAT;
+}
 
 static inline PtxClass ptx_class(const PtxInstruction *instruction)
 {

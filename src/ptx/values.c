@@ -104,7 +104,7 @@ static void add_steps(Arena *arena, GraphBuilder *builder)
         const PtxFunction *function = listing->functions.items[i];
         parts[i] =
             (PtxPart){ptx_flow(arena, function), listing->starts.items[i], values->value_count};
-        assert(function->is_parsed && parts[i].start == builder->steps.count);
+        assert(parts[i].start == builder->steps.count);
         values->value_count += function->registers.count;
         ARRAY_EACH (instruction, &function->instructions)
             add_instruction(builder, i, instruction);

@@ -114,7 +114,7 @@ static inline PtxSpan ptx_writers(const PtxValues *values, uint32_t value)
     return (PtxSpan){values->users + first[0], first[1] - first[0]};
 }
 
-// Likewise the steps that read a value, as data, as a guard or as a base.
+// The steps that read a value, in the same order: as data, as a guard or as a base.
 static inline PtxSpan ptx_readers(const PtxValues *values, uint32_t value)
 {
     const uint32_t *first = &values->first_user[2 * (size_t)value + 1];

@@ -3,7 +3,7 @@
 // The rest are edits of the PTX and options for ptxas, which take milliseconds.
 #include "tune/workshop.h"
 
-#include "machine/machine.h"
+#include "machine/variant.h"
 #include "support/parallel.h"
 #include "toolchain/ptxas.h"
 

@@ -1,6 +1,7 @@
-// Finds the registers that can be split. A team keeps one copy of each scalar part, so a register
-// qualifies only if it is never defined while lanes that still need its old value are waiting.
-// The order in which parts of a team run (see team.c) makes that a question of block positions.
+// Finds the registers that can be split into a root and a scalar. A team keeps one copy of each
+// scalar part, so a register qualifies only if it is never defined while lanes that still need its
+// old value are waiting. The order in which parts of a team run (see team.c) makes that a question
+// of block positions.
 #include "exec/decode/affine.h"
 
 #include "exec/inputs.h"
@@ -10,7 +11,7 @@
 
 enum { MOST_PASSES = 12, MOST_NEW_ROOTS = 48, MOST_BLOCKS = 4096 };
 
-typedef struct Analysis {
+typedef struct SplitSearch {
     Affine affine;
     Arena *scratch;
     const PtxIndices *live;
@@ -19,7 +20,7 @@ typedef struct Analysis {
     bool *is_fixed;   // its scalar is the same wherever and whenever it is computed
     bool *is_seen;
     unsigned new_roots;
-} Analysis;
+} SplitSearch;
 
 static bool has_bits(const Draft *draft, const PtxOperand *operand, unsigned bits)
 {
@@ -97,9 +98,9 @@ static bool is_launch_constant(const Affine *affine, const PtxOperand *operand)
 }
 
 // The root of an instruction's result. False if it has no scalar part worth keeping apart.
-static bool root_of_result(Analysis *analysis, uint32_t index, uint32_t *root)
+static bool root_of_result(SplitSearch *search, uint32_t index, uint32_t *root)
 {
-    const Affine *affine = &analysis->affine;
+    const Affine *affine = &search->affine;
     Linear linear;
     uint32_t a, b = NO_ROOT, c = NO_ROOT;
     if (!affine_linear(affine->draft, &affine->draft->body.instructions.items[index], &linear) ||
@@ -120,76 +121,73 @@ static bool root_of_result(Analysis *analysis, uint32_t index, uint32_t *root)
     }
     *root = affine->register_count + index;
     return affine_is_invariant(affine, a) && affine_is_invariant(affine, b) &&
-           affine_is_invariant(affine, c) && analysis->new_roots++ < MOST_NEW_ROOTS;
+           affine_is_invariant(affine, c) && search->new_roots++ < MOST_NEW_ROOTS;
 }
 
-static int compare_indices(const void *a, const void *b)
+static bool is_live_at(const SplitSearch *search, uint32_t index, uint32_t block)
 {
-    return (*(const uint32_t *)a > *(const uint32_t *)b) -
-           (*(const uint32_t *)a < *(const uint32_t *)b);
+    const PtxIndices *live = &search->live[block];
+    return live->count &&
+           bsearch(&index, live->items, live->count, sizeof index, ptx_index_compare);
 }
 
-static bool is_live_at(const Analysis *analysis, uint32_t index, uint32_t block)
-{
-    const PtxIndices *live = &analysis->live[block];
-    return live->count && bsearch(&index, live->items, live->count, sizeof index, compare_indices);
-}
-
-static bool sources_are_fixed(const Analysis *analysis, const PtxInstruction *instruction)
+static bool sources_are_fixed(const SplitSearch *search, const PtxInstruction *instruction)
 {
     bool fixed = true;
     for (unsigned i = 1; i < instruction->operand_count; i++) {
         const PtxOperand *source = &instruction->operands[i];
-        if (source->kind == PTX_REGISTER && analysis->affine.splits[source->index].is_split)
-            fixed &= analysis->is_fixed[source->index];
+        if (source->kind == PTX_REGISTER && search->affine.splits[source->index].is_split)
+            fixed &= search->is_fixed[source->index];
     }
     return fixed;
 }
 
-// False if that overturns what an earlier definition assumed.
-static bool define(Analysis *analysis, uint32_t index, uint32_t result)
+// Splits the result of one definition, if it can be. False if that overturns what an earlier
+// definition of the register assumed, so that another pass is needed.
+static bool define(SplitSearch *search, uint32_t index, uint32_t result)
 {
-    Affine *affine = &analysis->affine;
+    Affine *affine = &search->affine;
     const Draft *draft = affine->draft;
     const uint32_t *block_of = draft->flow->block_of;
-    Split *split = &affine->splits[result];
+    RegisterSplit *split = &affine->splits[result];
     uint32_t root;
-    bool splits = root_of_result(analysis, index, &root) && root != result;
-    analysis->is_fixed[result] =
-        splits && register_is_written_once(draft, result) &&
-        !draft->flow->blocks.items[block_of[index]].loop_depth &&
-        sources_are_fixed(analysis, &draft->body.instructions.items[index]);
-    splits &= analysis->is_fixed[result] || !analysis->meets_wait[result];
+    bool splits = root_of_result(search, index, &root) && root != result;
+    search->is_fixed[result] = splits && register_is_written_once(draft, result) &&
+                               !draft->flow->blocks.items[block_of[index]].loop_depth &&
+                               sources_are_fixed(search, &draft->body.instructions.items[index]);
+    splits &= search->is_fixed[result] || !search->meets_wait[result];
     // The root must not change while the register lives.
     splits = splits && (affine_is_invariant(affine, root) ||
-                        !is_live_at(analysis, result, block_of[affine_definition(affine, root)]));
-    bool is_first = !analysis->is_seen[result];
-    analysis->is_seen[result] = true;
+                        !is_live_at(search, result, block_of[affine_definition(affine, root)]));
+    bool is_first = !search->is_seen[result];
+    search->is_seen[result] = true;
     if (is_first)
-        *split = (Split){splits ? root : NO_ROOT, splits};
+        *split = (RegisterSplit){splits ? root : NO_ROOT, splits};
     if (!is_first && split->is_split && (!splits || root != split->root)) {
-        analysis->is_whole[result] = true;
+        search->is_whole[result] = true;
         return false;
     }
     return true;
 }
 
-static bool run_pass(Analysis *analysis)
+// Each pass starts afresh, less the registers that have been ruled out. It takes them in flow
+// order, because only the first MOST_NEW_ROOTS get a root of their own.
+static bool run_pass(SplitSearch *search)
 {
-    Affine *affine = &analysis->affine;
+    Affine *affine = &search->affine;
     const PtxFlow *flow = affine->draft->flow;
     bool holds = true;
-    memset(affine->splits, 0, affine->register_count * sizeof(Split));
-    memset(analysis->is_seen, 0, affine->register_count);
-    analysis->new_roots = 0;
+    memset(affine->splits, 0, affine->register_count * sizeof(RegisterSplit));
+    memset(search->is_seen, 0, affine->register_count);
+    search->new_roots = 0;
     ARRAY_EACH (block, &flow->order)
         for (uint32_t i = flow->blocks.items[*block].first; i < flow->blocks.items[*block].end;
              i++) {
             const PtxInstruction *instruction = &affine->draft->body.instructions.items[i];
             for (unsigned j = 0; j < instruction->result_count; j++)
                 if (instruction->operands[j].kind == PTX_REGISTER &&
-                    !analysis->is_whole[instruction->operands[j].index])
-                    holds &= define(analysis, i, instruction->operands[j].index);
+                    !search->is_whole[instruction->operands[j].index])
+                    holds &= define(search, i, instruction->operands[j].index);
         }
     return holds;
 }
@@ -207,11 +205,11 @@ static bool is_written_between(const Draft *draft, uint32_t index, uint32_t firs
 }
 
 // While lanes wait to enter `target` from `source`, others run the blocks in between, and any loop
-// that these lanes have left.
-static void rule_out_across(Analysis *analysis, const uint32_t *loop_end, uint32_t source,
+// that these lanes have left. Rules out the registers that the first need and the others write.
+static void rule_out_across(SplitSearch *search, const uint32_t *loop_end, uint32_t source,
                             uint32_t target)
 {
-    const Draft *draft = analysis->affine.draft;
+    const Draft *draft = search->affine.draft;
     const PtxFlow *flow = draft->flow;
     uint32_t first = flow->blocks.items[source].place + 1, end = flow->blocks.items[target].place;
     if (ptx_loop_holds(flow, target, source))
@@ -223,14 +221,14 @@ static void rule_out_across(Analysis *analysis, const uint32_t *loop_end, uint32
          loop = flow->blocks.items[loop].outer_loop)
         first = MIN(first, flow->blocks.items[loop].place);
     if (first < end)
-        ARRAY_EACH (index, &analysis->live[target])
-            analysis->is_whole[*index] |= is_written_between(draft, *index, first, end);
+        ARRAY_EACH (index, &search->live[target])
+            search->is_whole[*index] |= is_written_between(draft, *index, first, end);
 }
 
-static void rule_out_by_divergence(Analysis *analysis)
+static void rule_out_by_divergence(SplitSearch *search)
 {
-    const PtxFlow *flow = analysis->affine.draft->flow;
-    uint32_t *loop_end = ARENA_ARRAY(analysis->scratch, uint32_t, flow->blocks.count);
+    const PtxFlow *flow = search->affine.draft->flow;
+    uint32_t *loop_end = ARENA_ARRAY(search->scratch, uint32_t, flow->blocks.count);
     for (uint32_t place = 0; place < flow->order.count; place++) {
         uint32_t block = flow->order.items[place];
         for (uint32_t loop = flow->blocks.items[block].loop; loop != PTX_NO_BLOCK;
@@ -239,38 +237,38 @@ static void rule_out_by_divergence(Analysis *analysis)
     }
     ARRAY_EACH (block, &flow->order)
         ARRAY_EACH (successor, &flow->blocks.items[*block].successors)
-            rule_out_across(analysis, loop_end, *block, *successor);
+            rule_out_across(search, loop_end, *block, *successor);
 }
 
-static void mark_live(Analysis *analysis, uint32_t block)
+static void mark_live(SplitSearch *search, uint32_t block)
 {
-    ARRAY_EACH (index, &analysis->live[block])
-        analysis->meets_wait[*index] = true;
+    ARRAY_EACH (index, &search->live[block])
+        search->meets_wait[*index] = true;
 }
 
 // A block's scalars are all computed as it starts, so a wait anywhere in it concerns them all.
-static void survey_block(Analysis *analysis, uint32_t number, bool may_spin)
+static void survey_block(SplitSearch *search, uint32_t number, bool may_spin)
 {
-    const Draft *draft = analysis->affine.draft;
+    const Draft *draft = search->affine.draft;
     const PtxBlock *block = &draft->flow->blocks.items[number];
     const PtxInstruction *instructions = draft->body.instructions.items;
     bool waits_inside = may_spin;
     for (uint32_t i = block->first; i + 1 < block->end; i++)
         waits_inside |= instruction_may_wait(&instructions[i]);
     if (waits_inside)
-        mark_live(analysis, number);
+        mark_live(search, number);
     if (instruction_may_wait(&instructions[block->end - 1]))
         ARRAY_EACH (successor, &block->successors)
-            mark_live(analysis, *successor);
+            mark_live(search, *successor);
     for (uint32_t i = block->first; i < block->end; i++)
         for (unsigned j = 0; j < instructions[i].result_count; j++) {
             if (instructions[i].operands[j].kind != PTX_REGISTER)
                 continue;
             uint32_t result = instructions[i].operands[j].index;
             bool is_single = register_is_written_once(draft, result);
-            analysis->affine.is_root[result] = is_single && !is_live_at(analysis, result, number);
-            analysis->is_whole[result] |= is_live_at(analysis, result, 0);
-            analysis->meets_wait[result] |= waits_inside;
+            search->affine.is_root[result] = is_single && !is_live_at(search, result, number);
+            search->is_whole[result] |= is_live_at(search, result, 0);
+            search->meets_wait[result] |= waits_inside;
         }
 }
 
@@ -278,26 +276,26 @@ Affine affine_analyse(Decoder *decoder, Draft *draft)
 {
     Arena scratch = {0};
     size_t count = draft->body.registers.count;
-    Affine affine = {draft, (uint32_t)count, ARENA_ARRAY(&decoder->scratch, Split, count),
+    Affine affine = {draft, (uint32_t)count, ARENA_ARRAY(&decoder->scratch, RegisterSplit, count),
                      ARENA_ARRAY(&decoder->scratch, bool, count)};
     // Lanes can be in one function through different calls, and so at unrelated places.
     if (!draft->body.is_kernel || draft->flow->blocks.count > MOST_BLOCKS)
         return affine;
-    Analysis analysis = {affine,
-                         &scratch,
-                         ptx_live_registers(&scratch, draft->flow),
-                         ARENA_ARRAY(&scratch, bool, count),
-                         ARENA_ARRAY(&scratch, bool, count),
-                         ARENA_ARRAY(&scratch, bool, count),
-                         ARENA_ARRAY(&scratch, bool, count)};
+    SplitSearch search = {affine,
+                          &scratch,
+                          ptx_live_registers(&scratch, draft->flow),
+                          ARENA_ARRAY(&scratch, bool, count),
+                          ARENA_ARRAY(&scratch, bool, count),
+                          ARENA_ARRAY(&scratch, bool, count),
+                          ARENA_ARRAY(&scratch, bool, count)};
     ARRAY_EACH (block, &draft->flow->order)
-        survey_block(&analysis, *block, decoder->kernel->may_spin);
-    rule_out_by_divergence(&analysis);
+        survey_block(&search, *block, decoder->kernel->may_spin);
+    rule_out_by_divergence(&search);
     bool holds = false;
     for (int pass = 0; pass < MOST_PASSES && !holds; pass++)
-        holds = run_pass(&analysis);
+        holds = run_pass(&search);
     if (!holds)
-        memset(affine.splits, 0, count * sizeof(Split));
+        memset(affine.splits, 0, count * sizeof(RegisterSplit));
     arena_free(&scratch);
     return affine;
 }

@@ -1,6 +1,7 @@
-// Most integers in a kernel are a vector that seldom changes plus a number that the team shares:
-// `blockIdx.x * blockDim.x + threadIdx.x`, or a pointer that a loop steps. affine.c finds them, and
-// scalars.c computes just the number wherever that is enough, as it is for an address.
+// Splits integers into a vector part, the *root*, and a scalar. Most integers in a kernel are a
+// vector that seldom changes plus a number that the team shares: `blockIdx.x * blockDim.x +
+// threadIdx.x`, or a pointer that a loop steps. affine.c finds them, and scalars.c computes just
+// the number wherever that is enough, as it is for an address.
 #pragma once
 
 #include "exec/decode/decoder.h"
@@ -8,16 +9,16 @@
 // A root is a register; or, past the registers, the vector part of the instruction of that number.
 #define NO_ROOT UINT32_MAX
 
-typedef struct Split {
+typedef struct RegisterSplit {
     uint32_t root; // the vector part
     bool is_split; // else it has no scalar part: it is its own root, if it can be one
-} Split;
+} RegisterSplit;
 
 typedef struct Affine {
     Draft *draft;
     uint32_t register_count;
-    Split *splits; // by register
-    bool *is_root; // by register: it has one definition, which comes before every use
+    RegisterSplit *splits; // by register
+    bool *is_root;         // by register: it has one definition, which comes before every use
 } Affine;
 
 Affine affine_analyse(Decoder *decoder, Draft *draft);

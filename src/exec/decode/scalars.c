@@ -204,7 +204,7 @@ static void rebuild_from_parts(Splitter *splitter, uint32_t index)
     if (instruction->result_count != 1 || instruction->operands[0].kind != PTX_REGISTER)
         return;
     uint32_t result = instruction->operands[0].index;
-    const Split *split = &splitter->affine.splits[result];
+    const RegisterSplit *split = &splitter->affine.splits[result];
     if (!split->is_split || !register_is_written_once(splitter->draft, result) ||
         register_is_wide(splitter->draft, result) ||
         !affine_is_invariant(&splitter->affine, split->root))

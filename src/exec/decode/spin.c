@@ -8,7 +8,7 @@
 
 // The marks on a register: what it is computed from.
 enum { FROM_POLL = 1, FROM_COUNTER = 2 };
-// A mark follows a chain that leads back in the text only so many times.
+// Marks pass from later instructions to earlier ones at most this often.
 enum { MOST_SWEEPS = 8 };
 
 bool spin_polls(const PtxInstruction *instruction)
@@ -45,14 +45,14 @@ static const uint8_t *mark_registers(Arena *scratch, const Draft *draft)
 }
 
 // What a loop holds, with the loops inside it.
-typedef struct Contents {
+typedef struct LoopContents {
     bool polls, pauses, swaps; // a pause is a fence or a sleep
     bool is_remote;            // it reads what another block or the host can write
-    uint32_t poll, load;       // the first of each, plus one
+    uint32_t poll, load;       // the number of the first instruction of each kind, plus one
     uint8_t exits;             // the marks of the conditions on which it ends or goes round
-} Contents;
+} LoopContents;
 
-// A call may hide a poll. A sum whose result nothing reads is none.
+// A call may hide a poll. An atomic whose result nothing reads is not one.
 static bool may_poll(const Decoder *decoder, const Draft *draft, const PtxInstruction *instruction)
 {
     if (instruction->opcode == PTX_OP_ATOM && instruction->result_count == 1 &&
@@ -67,7 +67,7 @@ static bool is_remote(const PtxInstruction *instruction)
 }
 
 static void add_instruction(const Decoder *decoder, const Draft *draft, uint32_t index,
-                            Contents *contents)
+                            LoopContents *contents)
 {
     const PtxInstruction *instruction = &draft->body.instructions.items[index];
     if (may_poll(decoder, draft, instruction)) {
@@ -82,11 +82,11 @@ static void add_instruction(const Decoder *decoder, const Draft *draft, uint32_t
         ptx_class(instruction) == PTX_CLASS_FENCE || instruction->opcode == PTX_OP_NANOSLEEP;
 }
 
-static const Contents *survey_loops(Decoder *decoder, Draft *draft)
+static const LoopContents *survey_loops(Decoder *decoder, Draft *draft)
 {
     const PtxFlow *flow = draft->flow;
     const uint8_t *marks = NULL; // until a loop needs them
-    Contents *loops = ARENA_ARRAY(&decoder->scratch, Contents, flow->blocks.count);
+    LoopContents *loops = ARENA_ARRAY(&decoder->scratch, LoopContents, flow->blocks.count);
     ARRAY_EACH (block, &flow->blocks) {
         const PtxOperand *guard = draft->body.instructions.items[block->end - 1].guard;
         if (block->loop != PTX_NO_BLOCK && !marks)
@@ -111,11 +111,12 @@ static bool scans_for_outer_loop(Decoder *decoder, Draft *draft, uint32_t header
            waiting_is_bounded(decoder, draft, header);
 }
 
-// A plain load polls too, if the loop pauses between its reads. And whatever a loop reads, it waits
-// if it can do nothing else.
-static void judge_loop(Decoder *decoder, Draft *draft, uint32_t header, const Contents *contents)
+// Decides whether a loop spins. A plain load polls too, if the loop pauses between its reads. And
+// whatever a loop reads, it waits if it can do nothing else.
+static void judge_loop(Decoder *decoder, Draft *draft, uint32_t header,
+                       const LoopContents *contents)
 {
-    // How often it goes round depends on who runs when, so no warp may hold up another.
+    // How often a polling loop goes round depends on who runs when, so no warp may hold up another.
     decoder->kernel->keeps_warps_apart |= contents->polls;
     if (!contents->polls && !contents->load)
         return;
@@ -156,7 +157,7 @@ void spin_find_loops(Decoder *decoder, Draft *draft)
     draft->works = ARENA_ARRAY(&decoder->scratch, bool, flow->blocks.count);
     if (!draft->body.is_kernel && decoder->polls)
         waiting_mark_callee(decoder, draft);
-    const Contents *loops = survey_loops(decoder, draft);
+    const LoopContents *loops = survey_loops(decoder, draft);
     // Outer loops come first, so that the blocks of an inner one are marked for its own sake.
     ARRAY_EACH (header, &flow->order)
         if (flow->blocks.items[*header].loop == *header)

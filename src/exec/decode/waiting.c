@@ -23,57 +23,58 @@ enum {
 
 enum { MOST_BOOKKEEPING = 24 }; // instructions on state, beyond which it is a computation
 
-typedef struct Body {
+// The blocks that are being examined. A block's *place* is its position among them.
+typedef struct LoopBody {
     const Draft *draft;
     const uint32_t *blocks; // in flow order
     size_t count;
     bool is_loop; // or else a whole function, which may be called from one
     bool sleeps, has_barrier;
-    bool is_watched;     // so its state has no marks
-    bool callees_tell;   // when they work
+    bool is_watched;     // its state is compared as it runs, and so is not marked
+    bool callees_tell;   // a function that it calls reports its own work
     uint32_t first, end; // its instructions all lie in this range, perhaps among others
     Arena *scratch;
     PtxMarks marks;
-} Body;
+} LoopBody;
 
 #define EACH_INSTRUCTION(instruction, body, place)                                              \
     for (const PtxInstruction *instruction = first_of(body, place), *end = end_of(body, place); \
          instruction < end; instruction++)
 
-static const PtxBlock *block_at(const Body *body, size_t place)
+static const PtxBlock *block_at(const LoopBody *body, size_t place)
 {
     return &body->draft->flow->blocks.items[body->blocks[place]];
 }
 
-static const PtxInstruction *first_of(const Body *body, size_t place)
+static const PtxInstruction *first_of(const LoopBody *body, size_t place)
 {
     return body->draft->body.instructions.items + block_at(body, place)->first;
 }
 
-static const PtxInstruction *end_of(const Body *body, size_t place)
+static const PtxInstruction *end_of(const LoopBody *body, size_t place)
 {
     return body->draft->body.instructions.items + block_at(body, place)->end;
 }
 
-// Past the body's count, for a block outside it.
-static size_t place_of(const Body *body, uint32_t block)
+// For a block outside the body, gives the body's count or more.
+static size_t place_of(const LoopBody *body, uint32_t block)
 {
     const PtxFlow *flow = body->draft->flow;
     return flow->blocks.items[block].place - (size_t)(body->blocks - flow->order.items);
 }
 
-static size_t place_of_instruction(const Body *body, uint32_t index)
+static size_t place_of_instruction(const LoopBody *body, uint32_t index)
 {
     return place_of(body, body->draft->flow->block_of[index]);
 }
 
-static PtxMarks no_marks(const Body *body)
+static PtxMarks no_marks(const LoopBody *body)
 {
     return ptx_marks(body->scratch, body->draft->values, body->draft->part, body->first, body->end);
 }
 
 // The next instruction of the body that has to be looked at; null if there is none.
-static const PtxInstruction *next_in_body(const Body *body, PtxMarks *marks, size_t *place)
+static const PtxInstruction *next_in_body(const LoopBody *body, PtxMarks *marks, size_t *place)
 {
     for (uint32_t index; ptx_marks_next(marks, &index);)
         if ((*place = place_of_instruction(body, index)) < body->count)
@@ -88,7 +89,7 @@ static uint8_t marks_read(const PtxMarks *marks, const PtxInstruction *instructi
            ptx_marks_of_operands(marks, instruction, first);
 }
 
-static uint8_t marks_from(const Body *body, const PtxInstruction *instruction, unsigned first)
+static uint8_t marks_from(const LoopBody *body, const PtxInstruction *instruction, unsigned first)
 {
     uint8_t marks = marks_read(&body->marks, instruction, first);
     for (unsigned i = first; i < instruction->operand_count; i++)
@@ -98,12 +99,12 @@ static uint8_t marks_from(const Body *body, const PtxInstruction *instruction, u
     return marks & ~POLLED;
 }
 
-static uint8_t marks_of_sources(const Body *body, const PtxInstruction *instruction)
+static uint8_t marks_of_sources(const LoopBody *body, const PtxInstruction *instruction)
 {
     return marks_from(body, instruction, instruction->result_count);
 }
 
-static uint8_t marks_of_results(const Body *body, const PtxInstruction *instruction)
+static uint8_t marks_of_results(const LoopBody *body, const PtxInstruction *instruction)
 {
     uint8_t marks = marks_of_sources(body, instruction);
     PtxSpace space = instruction->spaces[0];
@@ -115,14 +116,14 @@ static uint8_t marks_of_results(const Body *body, const PtxInstruction *instruct
     return marks | (instruction->opcode == PTX_OP_CALL ? LOADED | SHARED : 0);
 }
 
-static void visit_block(Body *body, size_t place)
+static void visit_block(LoopBody *body, size_t place)
 {
     ptx_marks_visit(&body->marks, block_at(body, place)->first, block_at(body, place)->end);
 }
 
 // Spreads the marks, and returns whether state or the clock can end the loop. A branch on either
 // casts a shadow over the blocks up to where its paths meet: all that they compute is marked TIME.
-static bool spread_marks(Body *body)
+static bool spread_marks(LoopBody *body)
 {
     // By place: where the shadows that earlier blocks cast end.
     size_t *shadow_ends = ARENA_ARRAY(body->scratch, size_t, body->count);
@@ -154,7 +155,7 @@ static bool spread_marks(Body *body)
 
 // How the body writes a register: 0 if it does not, else LOADED, with STATE if it does so from
 // state.
-static uint8_t how_written(const Body *body, uint32_t index)
+static uint8_t how_written(const LoopBody *body, uint32_t index)
 {
     const Draft *draft = body->draft;
     PtxSpan writers = ptx_steps_within(register_writers(draft, index), draft->start + body->first,
@@ -169,7 +170,7 @@ static uint8_t how_written(const Body *body, uint32_t index)
 
 // State is what one turn hands to the next, and the next builds on. What a turn merely loaded is
 // not. So this takes all that is handed on for state, and keeps what then proves to be built on it.
-static void mark_state(Body *body, const PtxIndices *live)
+static void mark_state(LoopBody *body, const PtxIndices *live)
 {
     ARRAY_EACH (index, live)
         body->marks.of[*index] = how_written(body, *index) ? STATE : 0;
@@ -180,9 +181,9 @@ static void mark_state(Body *body, const PtxIndices *live)
     body->marks = kept;
 }
 
-static bool is_bookkeeping(const Body *body, const PtxInstruction *instruction)
+static bool is_bookkeeping(const LoopBody *body, const PtxInstruction *instruction)
 {
-    if (ptx_types[instruction->types[0]].kind == PTX_KIND_FLOAT)
+    if (ptx_is_float(instruction->types[0]))
         return false;
     switch (instruction->opcode) {
     case PTX_OP_ADD:
@@ -202,7 +203,7 @@ static bool is_bookkeeping(const Body *body, const PtxInstruction *instruction)
     }
 }
 
-static bool atomic_only_looks(const Body *body, const PtxInstruction *atomic)
+static bool atomic_only_looks(const LoopBody *body, const PtxInstruction *atomic)
 {
     const PtxOperand *old = atomic->operands, *value = &atomic->operands[atomic->operand_count - 1];
     if (atomic->result_count != 1 || old->kind != PTX_REGISTER ||
@@ -213,14 +214,14 @@ static bool atomic_only_looks(const Body *body, const PtxInstruction *atomic)
     return !ptx_has(atomic, PTX_MOD_INC) && !ptx_has(atomic, PTX_MOD_DEC);
 }
 
-static bool keeps_a_poll(const Body *body, const PtxInstruction *store)
+static bool keeps_a_poll(const LoopBody *body, const PtxInstruction *store)
 {
     return store->spaces[0] == PTX_SHARED && store->operand_count == 2 &&
            store->operands[1].kind == PTX_REGISTER &&
            body->marks.of[store->operands[1].index] & POLLED;
 }
 
-static bool access_only_looks(const Body *body, const PtxInstruction *access)
+static bool access_only_looks(const LoopBody *body, const PtxInstruction *access)
 {
     uint8_t marks = marks_of_sources(body, access);
     if (marks & (STATE | TIME))
@@ -240,7 +241,7 @@ static bool access_only_looks(const Body *body, const PtxInstruction *access)
     }
 }
 
-static bool only_looks(const Body *body, const PtxInstruction *instruction)
+static bool only_looks(const LoopBody *body, const PtxInstruction *instruction)
 {
     uint8_t marks = marks_of_sources(body, instruction);
     const PtxFunction *callee = ptx_callee(instruction);
@@ -259,14 +260,14 @@ static bool only_looks(const Body *body, const PtxInstruction *instruction)
         if (!ptx_is_pure(instruction) || (marks & TIME && !body->is_loop))
             return false;
         if (body->is_watched)
-            return ptx_types[instruction->types[0]].kind != PTX_KIND_FLOAT ||
+            return !ptx_is_float(instruction->types[0]) ||
                    ptx_class(instruction) == PTX_CLASS_COMPARE || instruction->opcode == PTX_OP_MOV;
         return !(marks & STATE) || is_bookkeeping(body, instruction);
     }
 }
 
-// Returns how many blocks work.
-static size_t find_work(const Body *body, bool *works)
+// Marks the blocks that work, and returns how many do.
+static size_t find_work(const LoopBody *body, bool *works)
 {
     size_t working = 0, bookkeeping = 0;
     for (size_t place = 0; place < body->count; place++) {
@@ -283,8 +284,8 @@ static size_t find_work(const Body *body, bool *works)
     return working + is_all_work;
 }
 
-// A block that can only lead to work is part of it.
-static void find_preludes(const Body *body, bool *works)
+// Marks as work each block that can only lead to work.
+static void find_preludes(const LoopBody *body, bool *works)
 {
     for (size_t place = body->count; place--;) {
         bool leads_to_work = false, may_idle = false;
@@ -298,11 +299,11 @@ static void find_preludes(const Body *body, bool *works)
 }
 
 // The `count` blocks of the flow order from `first_block` on, with no marks yet.
-static Body body_of(Arena *scratch, const Draft *draft, uint32_t first_block, size_t count)
+static LoopBody body_of(Arena *scratch, const Draft *draft, uint32_t first_block, size_t count)
 {
     const PtxFlow *flow = draft->flow;
-    Body body = {draft, flow->order.items + flow->blocks.items[first_block].place, count,
-                 .first = UINT32_MAX, .scratch = scratch};
+    LoopBody body = {draft, flow->order.items + flow->blocks.items[first_block].place, count,
+                     .first = UINT32_MAX, .scratch = scratch};
     for (size_t place = 0; place < count; place++) {
         body.first = MIN(body.first, block_at(&body, place)->first);
         body.end = MAX(body.end, block_at(&body, place)->end);
@@ -312,10 +313,10 @@ static Body body_of(Arena *scratch, const Draft *draft, uint32_t first_block, si
 }
 
 // The first `count` blocks of a loop.
-static Body loop_body(Arena *scratch, const Decoder *decoder, const Draft *draft, uint32_t header,
-                      size_t count)
+static LoopBody loop_body(Arena *scratch, const Decoder *decoder, const Draft *draft,
+                          uint32_t header, size_t count)
 {
-    Body body = body_of(scratch, draft, header, count);
+    LoopBody body = body_of(scratch, draft, header, count);
     body.is_loop = true;
     body.callees_tell = decoder->polls;
     for (size_t place = 0; place < count; place++)
@@ -326,8 +327,8 @@ static Body loop_body(Arena *scratch, const Decoder *decoder, const Draft *draft
     return body;
 }
 
-// Takes the rest of the loop's blocks to be work.
-static Waiting judge_body(Decoder *decoder, Body *body, size_t all)
+// Judges a body that is the start of a loop of `all` blocks. The rest are taken to be work.
+static Waiting judge_body(Decoder *decoder, LoopBody *body, size_t all)
 {
     Waiting waiting = {all, ARENA_ARRAY(&decoder->scratch, bool, all),
                        body->count < all ? body->blocks[body->count] : PTX_NO_BLOCK,
@@ -342,7 +343,7 @@ static Waiting examine(Decoder *decoder, const Draft *draft, uint32_t header, si
                        size_t all)
 {
     Arena scratch = {0};
-    Body body = loop_body(&scratch, decoder, draft, header, count);
+    LoopBody body = loop_body(&scratch, decoder, draft, header, count);
     mark_state(&body, &draft->live[header]);
     Waiting waiting = judge_body(decoder, &body, all);
     arena_free(&scratch);
@@ -384,11 +385,11 @@ Waiting waiting_in_loop(Decoder *decoder, Draft *draft, uint32_t header)
 Waiting waiting_by_watching(Decoder *decoder, Draft *draft, uint32_t header)
 {
     Arena scratch = {0};
-    Body body = loop_body(&scratch, decoder, draft, header, blocks_in_loop(draft, header));
+    LoopBody body = loop_body(&scratch, decoder, draft, header, blocks_in_loop(draft, header));
     body.is_watched = true;
     Waiting waiting = judge_body(decoder, &body, body.count);
-    // State that it keeps in shared memory is not watched. That may yet end the loop, and if every
-    // turn renews it, the loop may be following a chain.
+    // State that the loop keeps in shared memory is not watched. That may yet end the loop, and if
+    // every turn renews it, the loop may be following a chain.
     for (size_t place = 0; place < body.count; place++)
         EACH_INSTRUCTION (instruction, &body, place) {
             bool keeps = instruction->opcode == PTX_OP_ST && keeps_a_poll(&body, instruction);
@@ -404,7 +405,7 @@ Waiting waiting_by_watching(Decoder *decoder, Draft *draft, uint32_t header)
 
 // Whether every turn comes to a way out that depends on state or the clock, and on nothing unsure:
 // nothing that comes from a poll, or from a block that some turns pass by.
-static bool has_sure_exit(const Body *body)
+static bool has_sure_exit(const LoopBody *body)
 {
     enum { UNSURE = 1 };
     PtxMarks unsure = no_marks(body);
@@ -438,7 +439,7 @@ static bool has_sure_exit(const Body *body)
 bool waiting_is_bounded(Decoder *decoder, Draft *draft, uint32_t header)
 {
     Arena scratch = {0};
-    Body body = loop_body(&scratch, decoder, draft, header, blocks_in_loop(draft, header));
+    LoopBody body = loop_body(&scratch, decoder, draft, header, blocks_in_loop(draft, header));
     mark_state(&body, &draft->live[header]);
     spread_marks(&body);
     bool is_bounded = has_sure_exit(&body);
@@ -446,7 +447,7 @@ bool waiting_is_bounded(Decoder *decoder, Draft *draft, uint32_t header)
     return is_bounded;
 }
 
-// Once the first block has said so, the others need not.
+// If the first block works then every turn does, and the others need no mark.
 void waiting_mark_work(Draft *draft, uint32_t header, const Waiting *waiting)
 {
     const uint32_t *blocks = draft->flow->order.items + draft->flow->blocks.items[header].place;
@@ -457,7 +458,7 @@ void waiting_mark_work(Draft *draft, uint32_t header, const Waiting *waiting)
 void waiting_mark_callee(Decoder *decoder, Draft *draft)
 {
     const PtxIndices *order = &draft->flow->order;
-    Body body = body_of(&decoder->scratch, draft, order->items[0], order->count);
+    LoopBody body = body_of(&decoder->scratch, draft, order->items[0], order->count);
     body.callees_tell = true;
     Waiting waiting = {order->count, ARENA_ARRAY(&decoder->scratch, bool, order->count)};
     spread_marks(&body);

@@ -1,10 +1,12 @@
-// Reads from the PTX what the counting of each memory instruction depends on.
+// Finds a kernel's sites, and reads from the PTX what the counting of each memory instruction
+// depends on.
 #include "observe/counting/sites.h"
 
 #include "device/access.h"
 #include "ptx/values.h"
 #include "support/bits.h"
 
+#include <assert.h>
 #include <string.h>
 
 // nvcc writes `atom` even when nothing reads the result; ptxas then makes it a reduction.
@@ -47,7 +49,7 @@ static bool is_retried(const PtxValues *values, uint32_t swap)
     return false;
 }
 
-// A swap of a value for itself.
+// Whether a compare-and-swap swaps a value for itself, and so only reads.
 static bool only_reads(const PtxInstruction *swap)
 {
     const PtxOperand *operands = swap->operands;
@@ -67,7 +69,7 @@ static void describe_atomic(const PtxValues *values, Site *site)
 {
     const PtxInstruction *atomic = ptx_step_instruction(values, site->index);
     site->returns = result_is_used(values, site->index);
-    site->is_float = ptx_types[atomic->types[0]].kind == PTX_KIND_FLOAT;
+    site->is_float = ptx_is_float(atomic->types[0]);
     bool swaps = (ptx_has(atomic, PTX_MOD_CAS) && !only_reads(atomic)) || takes_lock(atomic);
     site->swaps_in_loop = swaps && is_retried(values, site->index);
 }
@@ -91,6 +93,7 @@ Sites sites_find(Arena *arena, const PtxListing *listing, const MachineKernel *m
         };
         if (opcode == PTX_OP_ATOM || opcode == PTX_OP_RED)
             describe_atomic(ptx_values(listing), &site);
+        assert(site.machine.piece_count <= MACHINE_MOST_PIECES);
         sites.tap_count += MAX(site.machine.piece_count, 1U);
         ARRAY_PUSH(arena, &sites.all, site);
     }
@@ -105,7 +108,8 @@ Sites sites_find(Arena *arena, const PtxListing *listing, const MachineKernel *m
     return sites;
 }
 
-// A sector holds 16 bytes of two rows, and a line two by two sectors.
+// Where a byte of a texture array lies. A sector holds 16 bytes of two rows, and a line two by two
+// sectors. That shape is fixed at compile time, like those of device/geometry.h.
 static uint64_t place_in_tiles(uint64_t offset, uint32_t pitch)
 {
     uint64_t row = offset / pitch, x = offset % pitch;

@@ -1,4 +1,5 @@
-// A kernel's memory instructions, numbered densely, with what the counting of each depends on.
+// A site is an instruction that uses memory. Here are a kernel's sites, numbered densely, with what
+// the counting of each depends on.
 #pragma once
 
 #include "exec/observer.h"
@@ -21,7 +22,7 @@ typedef struct Site {
 typedef struct Sites {
     ARRAY(Site) all;
     const Site **of;  // by listing index
-    uint32_t *tap_of; // likewise: the site's first
+    uint32_t *tap_of; // by listing index: the site's first tap
     uint32_t tap_count;
 } Sites;
 

@@ -1,5 +1,5 @@
 #include "device/device_file.h"
-#include "machine/machine.h"
+#include "machine/variant.h"
 #include "support/text.h"
 #include "testing.h"
 
@@ -23,7 +23,7 @@ static void run_kernel(Run *run, const char *name, unsigned architecture, uint32
     Error error;
     if (!run->code.ptx)
         run->code.ptx =
-            file_read_text(&run->arena, "tests/unit/model/machine.ptx", 1 << 20, &error);
+            file_read_text(&run->arena, "tests/unit/machine/machine.ptx", 1 << 20, &error);
     PtxModule *ptx = ptx_module_create(&run->arena);
     assert_true(ptx_module_add(ptx, run->code.ptx, strlen(run->code.ptx), &error));
     run->listing = ptx_listing(ptx, ptx_function(ptx, NULL, name), &error);
