@@ -7,6 +7,8 @@
 #include "process/process.h"
 #include "support/bits.h"
 
+#include <assert.h>
+
 enum {
     PAGE = 4096,
     MOST_PAGES = 1 << 17,
@@ -18,6 +20,11 @@ enum {
 
 // A rehearsal's room before and after a pointer: what a 32-bit index of floats can reach.
 static const int64_t room = INT64_C(1) << 34;
+// Each argument points to a fixed address, so that figures repeat even if the kernel computes with
+// it, as with a 64-bit seed that was taken for a pointer. These lie below all that the host maps
+// for us, and so far apart that a wild index does not reach the next.
+static const uint64_t first_pointer = UINT64_C(0x100040000000), between_pointers = UINT64_C(1)
+                                                                                   << 38;
 
 typedef struct StagedArgument {
     Argument *argument;
@@ -146,8 +153,11 @@ static bool allocate(Stage *stage, StagedArgument *staged, Error *error)
         after =
             is_texture ? sizeof(float) * TEXTURE_SIDE * TEXTURE_SIDE : argument->array.data.size;
     }
-    staged->buffer =
-        memory_allocate(stage->memory, before + after, is_texture ? BUFFER_ARRAY : BUFFER_DEVICE);
+    uint64_t pointer = first_pointer + (uint64_t)(staged - stage->arguments) * between_pointers;
+    // A texture is passed as a handle, and fetched from the host's address.
+    staged->buffer = is_texture ? memory_allocate(stage->memory, after, BUFFER_ARRAY)
+                                : memory_allocate_at(stage->memory, pointer - before,
+                                                     before + after, BUFFER_DEVICE);
     if (!staged->buffer)
         return error_set(error, "the host refused address space for `%s`; is `ulimit -v` set?",
                          argument->name);
@@ -211,6 +221,7 @@ static bool pass_argument(const StagedArgument *staged, ExecModule *module, char
 bool stage_open(Stage *stage, ExecModule *module, uint32_t shared_start, ExecLaunch *launch,
                 Error *error)
 {
+    assert(launch->jobs <= 1);
     Plan *plan = stage->plan;
     char *parameters =
         arena_allocate(&stage->arena, stage->subject->listing->kernel->parameter_size + 1, 1, 16);

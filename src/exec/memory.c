@@ -5,6 +5,7 @@
 #include "support/array.h"
 #include "support/bits.h"
 
+#include <assert.h>
 #include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -120,15 +121,22 @@ static char *map_pages(uint64_t size)
     return pages + MAPPED_MARGIN;
 }
 
-Buffer *memory_allocate(Memory *memory, uint64_t size, BufferKind kind)
+Buffer *memory_allocate_at(Memory *memory, uint64_t address, uint64_t size, BufferKind kind)
 {
     Arena arena = {0};
     char *bytes = size >= MAPPED_FROM ? map_pages(size)
                                       : arena_allocate(&arena, size + SMALL_MARGIN, 1, ALIGNMENT);
     if (!bytes)
         return NULL;
+    assert(address % ALIGNMENT == 0);
     return add(memory, &arena,
-               (Buffer){(uintptr_t)bytes, size, bytes, .kind = kind, .owns_bytes = true});
+               (Buffer){address ? address : (uintptr_t)bytes, size, bytes, .kind = kind,
+                        .owns_bytes = true});
+}
+
+Buffer *memory_allocate(Memory *memory, uint64_t size, BufferKind kind)
+{
+    return memory_allocate_at(memory, 0, size, kind);
 }
 
 Buffer *memory_place(Memory *memory, uint64_t address, void *bytes, uint64_t size, BufferKind kind)

@@ -38,6 +38,9 @@ void memory_destroy(Memory *memory);
 
 // Zeroed and aligned to 512 bytes; pages cost no RAM until touched. Null if the host refuses.
 Buffer *memory_allocate(Memory *memory, uint64_t size, BufferKind kind);
+// Like memory_allocate, but kernels find the bytes at `address`, unless that is 0. The caller must
+// keep it aligned, and clear of every other buffer.
+Buffer *memory_allocate_at(Memory *memory, uint64_t address, uint64_t size, BufferKind kind);
 // Lets kernels reach the caller's `bytes` at `address`. Null if that overlaps another buffer.
 Buffer *memory_place(Memory *memory, uint64_t address, void *bytes, uint64_t size, BufferKind kind);
 void memory_release(Memory *memory, Buffer *buffer);

@@ -291,3 +291,15 @@ def test_a_long_divisor_is_not_taken_for_a_pointer(tmp_path):
         "ld.global.u64 %x, [%a]; div.s64 %x, %x, %b; st.global.u64 [%a], %x; ret; }\n"
     )
     assert "arg1=1" in assumed(check(tmp_path / "k.ptx"), "divide")
+
+
+def test_figures_repeat_when_a_seed_is_taken_for_a_pointer(tmp_path):
+    (tmp_path / "k.ptx").write_text(
+        ".version 8.0\n.target sm_90\n.address_size 64\n"
+        ".entry noise(.param .u64 p, .param .u64 seed) { .reg .b64 %a, %s; .reg .b32 %t; .reg .pred %q;\n"
+        "ld.param.u64 %a, [p]; ld.param.u64 %s, [seed]; mov.u32 %t, %laneid;\n"
+        "shr.u64 %s, %s, 12; shr.u64 %s, %s, %t; and.b64 %s, %s, 1; setp.eq.u64 %q, %s, 1;\n"
+        "mad.wide.u32 %a, %t, 16, %a; @%q st.global.u32 [%a], %t; ret; }\n"
+    )
+    first, *others = (check(tmp_path / "k.ptx").kernel("noise") for _ in range(3))
+    assert others == [first, first]
