@@ -1,7 +1,6 @@
 // Sums a launch's counts, buffers and figures into its group, and estimates its time.
 #include "analysis/fold.h"
 
-#include "analysis/groups.h"
 #include "support/bits.h"
 
 #include <assert.h>
@@ -35,16 +34,28 @@ void fold_arguments(Session *session, KernelRecord *kernel, const void *paramete
     }
 }
 
-void fold_executed(ExecCount *totals, const ExecCount *executed, size_t count, double times)
+static ExecCount scale_count(ExecCount count, double times)
 {
+    uint64_t *fields[] = {&count.warps,         &count.lanes,     &count.enabled_warps,
+                          &count.enabled_lanes, &count.divergent, &count.idle,
+                          &count.fences,        &count.waits};
+    _Static_assert(COUNT_OF(fields) == sizeof count / sizeof(uint64_t), "every count is scaled");
+    for (size_t i = 0; i < COUNT_OF(fields); i++)
+        *fields[i] = (uint64_t)((double)*fields[i] * times + 0.5);
+    return count;
+}
+
+void fold_executed(ExecCount *restrict totals, const ExecCount *restrict executed, size_t count,
+                   double times)
+{
+    if (times == 1) { // as in every launch of `run`
+        for (size_t i = 0; i < count; i++)
+            exec_count_add(&totals[i], &executed[i]);
+        return;
+    }
     for (size_t i = 0; i < count; i++) {
-        ExecCount part = executed[i];
-        uint64_t *fields[] = {&part.warps,         &part.lanes,     &part.enabled_warps,
-                              &part.enabled_lanes, &part.divergent, &part.idle,
-                              &part.fences,        &part.waits};
-        for (size_t field = 0; times != 1 && field < COUNT_OF(fields); field++)
-            *fields[field] = (uint64_t)((double)*fields[field] * times + 0.5);
-        exec_count_add(&totals[i], &part);
+        ExecCount scaled = scale_count(executed[i], times);
+        exec_count_add(&totals[i], &scaled);
     }
 }
 
@@ -157,12 +168,11 @@ void fold_samples(Arena *arena, const KernelRecord *kernel, GroupRecord *group)
 }
 
 Estimate fold_launch(Session *session, KernelRecord *kernel, GroupRecord *group,
-                     const SessionLaunch *launch, const ExecCount *executed,
+                     const SessionLaunch *launch, ProfileGroup *added, const ExecCount *executed,
                      const Recording *recording)
 {
-    ProfileGroup added = groups_of_one(kernel, launch);
-    Workload *workload = &added.workload;
-    double launches = (double)MAX(launch->repeats, 1), blocks = (double)dim3_volume(added.grid);
+    Workload *workload = &added->workload;
+    double launches = (double)MAX(launch->repeats, 1), blocks = (double)dim3_volume(added->grid);
     double times = launch->total_blocks > 0 ? launch->total_blocks / blocks : launches;
     fold_buffers(&session->arena, kernel, group, recording, launch->exec.parameters);
     for (size_t i = 1; i < kernel->sites.all.count; i++) {
@@ -197,10 +207,10 @@ Estimate fold_launch(Session *session, KernelRecord *kernel, GroupRecord *group,
         cost_scale(&workload->cost, times);
 
     Estimate estimated = estimate(session->settings.device, workload);
-    added.estimated_us = estimated.us;
-    added.measured_us = launch->measured_us;
-    added.sampled = recording->sampled || launches > 1;
-    profile_add_launches(&group->group, &added);
+    added->estimated_us = estimated.us;
+    added->measured_us = launch->measured_us;
+    added->sampled = recording->sampled || launches > 1;
+    profile_add_launches(&group->group, added);
     group->runs++;
     group->untraced_work += work;
     estimated.us /= launches;

@@ -10,29 +10,18 @@ enum { MOST_FAMILIES = 32, MOST_MANNERS = 6, MOST_GROUPS = 2 * MOST_FAMILIES };
 // How far a launch may be from a group's mean, as a share of the smaller of the two.
 static const double LIKE_ACCESSES = 0.2, LIKE_INSTRUCTIONS = 0.5;
 
-ProfileGroup groups_of_one(const KernelRecord *kernel, const SessionLaunch *launch)
-{
-    return (ProfileGroup){
-        .grid = launch->exec.grid,
-        .launched_at = launch->launched_at,
-        .workload = {.block = launch->exec.block,
-                     .dynamic_shared_bytes = launch->exec.dynamic_shared,
-                     .resources = kernel->kernel.resources},
-    };
-}
-
-static GroupRecord *add_group(Arena *arena, KernelRecord *kernel, ProfileGroup shape)
+static GroupRecord *add_group(Arena *arena, KernelRecord *kernel, const ProfileGroup *shape)
 {
     size_t sites = kernel->sites.all.count;
     GroupRecord *group = ARENA_NEW(arena, GroupRecord);
     *group = (GroupRecord){
-        .group = shape,
+        .group = *shape,
         .executed = ARENA_ARRAY(arena, ExecCount, kernel->listing->instructions.count),
         .sites = ARENA_ARRAY(arena, SiteRecord, sites),
         .sums = ARENA_ARRAY(arena, Counters, sites),
         .buffers = ARENA_ARRAY(arena, int32_t, sites),
     };
-    group->group.launched_at.file = arena_string(arena, shape.launched_at.file);
+    group->group.launched_at.file = arena_string(arena, shape->launched_at.file);
     for (size_t i = 0; i < sites; i++)
         group->buffers[i] = PROFILE_NONE;
     return *ARRAY_PUSH(arena, &kernel->groups, group);
@@ -45,20 +34,19 @@ static double shapes_apart(const ProfileGroup *a, const ProfileGroup *b)
     return fabs(log2(grids)) + 4 * fabs(log2(blocks));
 }
 
-Family *groups_find_family(Arena *arena, KernelRecord *kernel, const SessionLaunch *launch)
+Family *groups_find_family(Arena *arena, KernelRecord *kernel, const ProfileGroup *shape)
 {
-    ProfileGroup wanted = groups_of_one(kernel, launch);
     ARRAY_EACH (family, &kernel->families)
-        if (profile_groups_alike(&family->first->group, &wanted))
+        if (profile_groups_alike(&family->first->group, shape))
             return family;
     if (kernel->families.count < MOST_FAMILIES) {
-        GroupRecord *first = add_group(arena, kernel, wanted);
+        GroupRecord *first = add_group(arena, kernel, shape);
         return ARRAY_PUSH(arena, &kernel->families, (Family){first, first, 1});
     }
     Family *nearest = kernel->families.items;
     ARRAY_EACH (family, &kernel->families)
-        if (shapes_apart(&family->first->group, &wanted) <
-            shapes_apart(&nearest->first->group, &wanted))
+        if (shapes_apart(&family->first->group, shape) <
+            shapes_apart(&nearest->first->group, shape))
             nearest = family;
     return nearest;
 }
@@ -127,11 +115,10 @@ bool groups_accesses_differ(const KernelRecord *kernel, const GroupRecord *group
 
 // The new group inherits what is known of each site at which this launch is like the last.
 static GroupRecord *add_manner(Arena *arena, KernelRecord *kernel, Family *family,
-                               const SessionLaunch *launch, bool is_counted)
+                               const ProfileGroup *shape, bool is_counted)
 {
-    ProfileGroup shape = groups_of_one(kernel, launch);
-    shape.manner = family->manners++;
     GroupRecord *group = add_group(arena, kernel, shape), *last = family->latest;
+    group->group.manner = family->manners++;
     group->next_manner = family->first->next_manner;
     family->first->next_manner = group;
     for (size_t site = 1; site < kernel->sites.all.count; site++) {
@@ -145,11 +132,11 @@ static GroupRecord *add_manner(Arena *arena, KernelRecord *kernel, Family *famil
 }
 
 GroupRecord *groups_choose(Arena *arena, KernelRecord *kernel, Family *family,
-                           const SessionLaunch *launch, const ExecCount *executed, bool is_counted)
+                           const ProfileGroup *shape, const ExecCount *executed, bool is_counted)
 {
     if (!family->first->runs)
         return family->first;
-    double blocks = (double)dim3_volume(launch->exec.grid), least = INFINITY;
+    double blocks = (double)dim3_volume(shape->grid), least = INFINITY;
     GroupRecord *nearest = family->latest;
     for (GroupRecord *group = family->first; group; group = group->next_manner) {
         double apart = fmax(is_counted ? accesses_apart(kernel, group) : 0,
@@ -163,6 +150,6 @@ GroupRecord *groups_choose(Arena *arena, KernelRecord *kernel, Family *family,
     size_t reserved = MOST_FAMILIES - kernel->families.count;
     if (least > 1 && family->manners < MOST_MANNERS &&
         kernel->groups.count + reserved < MOST_GROUPS)
-        nearest = add_manner(arena, kernel, family, launch, is_counted);
+        nearest = add_manner(arena, kernel, family, shape, is_counted);
     return family->latest = nearest;
 }

@@ -5,13 +5,12 @@
 
 #include "analysis/records.h"
 
-// A group with the launch's shape and line, and nothing counted yet.
-ProfileGroup groups_of_one(const KernelRecord *kernel, const SessionLaunch *launch);
-Family *groups_find_family(Arena *arena, KernelRecord *kernel, const SessionLaunch *launch);
+// `shape` is the launch as a group of its own, with nothing counted yet.
+Family *groups_find_family(Arena *arena, KernelRecord *kernel, const ProfileGroup *shape);
 
 // Whether the accesses in `kernel->seen` cost much more or less than the group's do.
 bool groups_accesses_differ(const KernelRecord *kernel, const GroupRecord *group);
 // The group for a launch that has run. It is judged by `executed`, and by `kernel->seen` too if its
 // accesses were counted.
 GroupRecord *groups_choose(Arena *arena, KernelRecord *kernel, Family *family,
-                           const SessionLaunch *launch, const ExecCount *executed, bool is_counted);
+                           const ProfileGroup *shape, const ExecCount *executed, bool is_counted);

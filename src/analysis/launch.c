@@ -22,7 +22,8 @@ typedef struct RunningLaunch {
     Session *session;
     KernelRecord *kernel;
     const SessionLaunch *request;
-    ExecLaunch exec; // the request's, completed
+    ExecLaunch exec;     // the request's, completed
+    ProfileGroup *alone; // the launch as a group of its own
     ObservedLaunch observed;
     // For a kernel that is analysed.
     Family *family;
@@ -64,7 +65,7 @@ static void begin_analysis(RunningLaunch *launch, Occupancy occupancy)
     KernelRecord *kernel = launch->kernel;
     if (!kernel->groups.count)
         ARRAY_PUSH(&session->arena, &session->launched, kernel);
-    launch->family = groups_find_family(&session->arena, kernel, launch->request);
+    launch->family = groups_find_family(&session->arena, kernel, launch->alone);
     launch->counting.plan = plan_counting(launch, occupancy);
     // A launch that is expected to do very little is not worth even a glance.
     if (launch->counting.plan.coverage != COVER_A_GLANCE || !launch->family->was_slight)
@@ -139,7 +140,7 @@ static double end_analysis(RunningLaunch *launch, uint64_t work)
     if (session->settings.fast && is_watched && groups_accesses_differ(kernel, group))
         is_counted = family->accesses_vary = true;
     if (!is_slight || !family->was_slight)
-        group = groups_choose(&session->arena, kernel, family, launch->request, counting->executed,
+        group = groups_choose(&session->arena, kernel, family, launch->alone, counting->executed,
                               is_counted);
     family->was_slight = is_slight;
     note_tracing(family, group, plan->trace_l1);
@@ -149,7 +150,7 @@ static double end_analysis(RunningLaunch *launch, uint64_t work)
         fold_sites(kernel, group);
         recorder_estimate(counting->recorder, group->sites);
     }
-    return fold_launch(session, kernel, group, launch->request, counting->executed,
+    return fold_launch(session, kernel, group, launch->request, launch->alone, counting->executed,
                        &counting->recording)
         .us;
 }
@@ -213,10 +214,15 @@ bool session_launch(Session *session, SessionKernel *kernel, const SessionLaunch
                          kernel->name, dim3_volume(exec->grid), threads);
     if (!session_decode(session, kernel, error))
         return false;
-    Occupancy occupancy = occupancy_of(
-        device, workload_request(&(Workload){.block = exec->block,
-                                             .dynamic_shared_bytes = exec->dynamic_shared,
-                                             .resources = kernel->resources}));
+    ProfileGroup alone = {
+        .grid = exec->grid,
+        .launched_at = request->launched_at,
+        .workload = {.block = exec->block,
+                     .dynamic_shared_bytes = exec->dynamic_shared,
+                     .resources = kernel->resources},
+    };
+    launch.alone = &alone;
+    Occupancy occupancy = occupancy_of(device, workload_request(&alone.workload));
     occupancy.blocks = MAX(occupancy.blocks, 1);
     result->resident_blocks = (uint64_t)occupancy.blocks * device->sm_count;
     exec->jobs = session->settings.jobs;

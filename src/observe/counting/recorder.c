@@ -182,7 +182,7 @@ static void collect_sites(Recorder *recorder, const ExecCount *executed, double 
                           SiteRecord *records)
 {
     const Sites *sites = recorder->launch.shape.sites;
-    collect_piece(recorder, 0, &records[0]);
+    collect_piece(recorder, 0, &records[0]); // the spare site's tap must be cleared too
     for (size_t i = 1; i < sites->all.count; i++) {
         const Site *site = &sites->all.items[i];
         collect_site(recorder, site, executed[site->index].enabled_warps, block_scale, &records[i]);
