@@ -236,6 +236,7 @@ TEST(figures_are_summed_over_workers_launches_and_processes)
     Profile profile = profile_and_close(session), loaded;
     assert_int_equal(figure_of(&profile, STORE, "lanes"), 2 * BLOCKS * THREADS);
     assert_int_equal(figure_of(&profile, STORE, "launches"), 2);
+    assert_int_equal(figure_of(&profile, BARRIER, "arrivals"), 2 * BLOCKS * WARPS);
     assert_int_equal(figure_of(&profile, BARRIER, "lanes"), 0);
 
     const char *folder = folder_make_temporary(&arena, &error);
