@@ -18,9 +18,3 @@ bool flush_postpone(int number, const void *context);
 void flush_and_die(int number, siginfo_t *details, void *context);
 // Installs flush_and_die for SIGINT, SIGTERM and SIGHUP, where those would end the process.
 void flush_on_signals(void);
-
-// Old names, until their callers have changed.
-#define streams_flush flush_all_streams
-#define streams_postpone flush_postpone
-#define streams_flush_and_die flush_and_die
-#define streams_flush_on_signals flush_on_signals

@@ -6,4 +6,3 @@
 // Calls `task` for each index below `count`, on up to `jobs` threads, the caller's among them.
 void parallel_for(size_t count, size_t jobs, void (*task)(void *context, size_t index),
                   void *context);
-#define crew_run parallel_for // the old name, until its callers have changed

@@ -4,7 +4,6 @@
 #pragma once
 
 #include "binary/fatbin.h"
-#include "toolchain/flags.h"
 
 typedef struct Build {
     Strings sources;
@@ -17,8 +16,6 @@ typedef struct Build {
     bool (*tick)(void *context, double seconds); // while the compiler runs: see ProcessRequest
     void *context;
 } Build;
-
-#define build_split_flags flags_split // the old name, until its callers have changed
 
 // Writes a program to `output`, with the shared runtime, line tables for host and device, PTX, and
 // machine code for the device. If the flags name architectures, those are built, with PTX added.
