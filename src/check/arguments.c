@@ -36,7 +36,7 @@ static bool read_integer(const char *text, unsigned size, uint64_t *bits)
 static bool read_float(const char *text, PtxType type, uint64_t *bits)
 {
     char *end;
-    const Format *format = format_of(type);
+    const FloatFormat *format = format_of(type);
     double value = strtod(text, &end);
     *bits = format ? format_encode(format, value, ROUND_NEAREST) : 0;
     return format && end != text && (!*end || text_equal(end, "f"));

@@ -224,7 +224,7 @@ const char *launch_assumed(Arena *arena, const Subject *subject, const Plan *pla
         ARRAY_PUSH(arena, &words, arena_format(arena, "shared=%u", plan->dynamic_shared));
     ARRAY_EACH (argument, &plan->arguments) {
         const InputSlot *slot = argument->slot;
-        const Format *format = format_of(slot->type);
+        const FloatFormat *format = format_of(slot->type);
         if (!argument->is_stated && slot->kind == SLOT_INTEGER)
             ARRAY_PUSH(arena, &words,
                        arena_format(arena, "%s=%" PRIu64, argument->name, argument->bits));

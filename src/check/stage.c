@@ -42,7 +42,7 @@ static StagedArgument *pool_of(const Stage *stage)
     return &stage->arguments[stage->plan->arguments.count];
 }
 
-static uint64_t make_up(const Stage *stage, const InputSlot *slot, const Format *format,
+static uint64_t make_up(const Stage *stage, const InputSlot *slot, const FloatFormat *format,
                         int64_t index)
 {
     uint64_t noise = bits_mix((uint64_t)index + ((uint64_t)slot->offset << 48));
@@ -61,7 +61,7 @@ static uint64_t make_up(const Stage *stage, const InputSlot *slot, const Format 
 static void fill_page(Stage *stage, const StagedArgument *staged, int64_t page)
 {
     const InputSlot *slot = staged->argument->slot;
-    const Format *format = slot->contents == CONTENTS_FLOATS ? format_of(slot->type) : NULL;
+    const FloatFormat *format = slot->contents == CONTENTS_FLOATS ? format_of(slot->type) : NULL;
     unsigned bits = format ? format_bits(format) : ptx_types[slot->type].bits;
     int64_t size = bits >= 8 && bits <= 64 ? bits / 8 : 4;
     char *origin = staged->buffer->bytes + (staged->pointer - staged->buffer->address);

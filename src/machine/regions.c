@@ -161,9 +161,9 @@ static uint32_t choose_home(Placing *placing, const MachineRegion *region)
 }
 
 // How well the number of an instruction's ops tells the number of its copies.
-typedef enum Evidence { SILENT, HINTS, TELLS, TELLS_WELL } Evidence;
+typedef enum CopyEvidence { SILENT, HINTS, TELLS, TELLS_WELL } CopyEvidence;
 
-static Evidence tells_copies(const MachineMap *map, const MachineOp *op)
+static CopyEvidence tells_copies(const MachineMap *map, const MachineOp *op)
 {
     const PtxInstruction *ptx = map_ptx(map, op->index);
     const SassOpcode *opcode = op->sass.opcode;
@@ -189,7 +189,7 @@ static bool belongs(const MachineMap *map, const MachineOp *op, uint32_t home)
 
 // The listing indices of a region's ops from one PTX block that tell at least so well, sorted.
 static PtxIndices list_ops(Arena *arena, const MachineMap *map, const MachineRegion *region,
-                           uint32_t home, Evidence least)
+                           uint32_t home, CopyEvidence least)
 {
     PtxIndices indices = {0};
     EACH_OP (op, map, region)
@@ -249,8 +249,8 @@ uint32_t regions_copies(const MachineMap *map, const MachineRegion *region, uint
     bool looks_unrolled = first->last_latch != NONE || first->loop_depth < depth;
     Arena scratch = {0};
     PtxIndices counts = {0};
-    for (Evidence least = TELLS_WELL; !counts.count && least >= (looks_unrolled ? HINTS : TELLS);
-         least--) {
+    for (CopyEvidence least = TELLS_WELL;
+         !counts.count && least >= (looks_unrolled ? HINTS : TELLS); least--) {
         uint32_t copies = least == HINTS ? copies_of_products(&scratch, map, region, home) : 0;
         PtxIndices indices = list_ops(&scratch, map, region, home, least);
         if (copies)

@@ -73,12 +73,12 @@ static bool decode(Decoder *decoder, Error *error)
         kernel->functions[i].ptx = listing->functions.items[i];
     ARRAY_EACH (each, &listing->instructions) {
         const PtxInstruction *instruction = *each;
-        decoder->polls |= spin_polls(instruction);
-        decoder->orders_memory |= ptx_class(instruction) == PTX_CLASS_FENCE ||
-                                  ptx_has(instruction, PTX_MOD_RELEASE) ||
-                                  ptx_has(instruction, PTX_MOD_ACQ_REL) ||
-                                  (instruction->opcode == PTX_OP_LD &&
-                                   instruction->spaces[0] != PTX_SHARED && spin_polls(instruction));
+        decoder->polls |= instruction_polls(instruction);
+        decoder->orders_memory |=
+            ptx_class(instruction) == PTX_CLASS_FENCE || ptx_has(instruction, PTX_MOD_RELEASE) ||
+            ptx_has(instruction, PTX_MOD_ACQ_REL) ||
+            (instruction->opcode == PTX_OP_LD && instruction->spaces[0] != PTX_SHARED &&
+             instruction_polls(instruction));
     }
     if (!layout_variables(decoder, error))
         return false;

@@ -136,6 +136,14 @@ static inline bool instruction_is_access(const PtxInstruction *instruction)
            opcode == PTX_OP_RED;
 }
 
+// Whether its result can show what another thread has just written.
+static inline bool instruction_polls(const PtxInstruction *instruction)
+{
+    bool polls = instruction->opcode == PTX_OP_ATOM || instruction->opcode == PTX_OP_MBARRIER ||
+                 (instruction->opcode == PTX_OP_LD && ptx_is_coherent(instruction));
+    return polls && instruction->result_count;
+}
+
 // Whether other lanes of the warp can run while some are held at this instruction.
 static inline bool instruction_may_wait(const PtxInstruction *instruction)
 {

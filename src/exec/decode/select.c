@@ -5,7 +5,6 @@
 #include "exec/call.h"
 #include "exec/decode/layout.h"
 #include "exec/decode/slots.h"
-#include "exec/decode/spin.h"
 #include "exec/events.h"
 #include "exec/general.h"
 #include "exec/inputs.h"
@@ -220,7 +219,7 @@ static const VectorAccess *find_access(const Decoder *decoder, const Draft *draf
     bool is_load = access->opcode == PTX_OP_LD, is_atomic = !is_load && access->opcode != PTX_OP_ST;
     unsigned first = is_load ? 0 : access->result_count + 1;
     // Polled values must be read in one piece, and only the plain path promises that.
-    if (decoder->is_plain || (access->vector > 1 && spin_polls(access)) ||
+    if (decoder->is_plain || (access->vector > 1 && instruction_polls(access)) ||
         (access->vector > 1 && !is_load && access->modifier_count) ||
         (is_atomic && (!ptx_has(access, PTX_MOD_ADD) || ptx_has(access, PTX_MOD_NOFTZ))) ||
         access->result_count > access->vector ||

@@ -11,17 +11,10 @@ enum { FROM_POLL = 1, FROM_COUNTER = 2 };
 // Marks pass from later instructions to earlier ones at most this often.
 enum { MOST_SWEEPS = 8 };
 
-bool spin_polls(const PtxInstruction *instruction)
-{
-    bool polls = instruction->opcode == PTX_OP_ATOM || instruction->opcode == PTX_OP_MBARRIER ||
-                 (instruction->opcode == PTX_OP_LD && ptx_is_coherent(instruction));
-    return polls && instruction->result_count;
-}
-
 static uint8_t marks_of_results(const Draft *draft, const PtxMarks *marks, uint32_t index)
 {
     const PtxInstruction *instruction = &draft->body.instructions.items[index];
-    if (spin_polls(instruction))
+    if (instruction_polls(instruction))
         return FROM_POLL;
     if (ptx_class(instruction) == PTX_CLASS_MEMORY)
         return 0;
@@ -58,7 +51,7 @@ static bool may_poll(const Decoder *decoder, const Draft *draft, const PtxInstru
     if (instruction->opcode == PTX_OP_ATOM && instruction->result_count == 1 &&
         instruction->operands[0].kind == PTX_REGISTER)
         return register_read_count(draft, instruction->operands[0].index);
-    return spin_polls(instruction) || (instruction->opcode == PTX_OP_CALL && decoder->polls);
+    return instruction_polls(instruction) || (instruction->opcode == PTX_OP_CALL && decoder->polls);
 }
 
 static bool is_remote(const PtxInstruction *instruction)

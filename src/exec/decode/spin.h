@@ -3,5 +3,4 @@
 
 #include "exec/decode/decoder.h"
 
-bool spin_polls(const PtxInstruction *instruction);
 void spin_find_loops(Decoder *decoder, Draft *draft);

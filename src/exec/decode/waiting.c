@@ -7,7 +7,6 @@
 #include "exec/decode/waiting.h"
 
 #include "exec/barrier.h"
-#include "exec/decode/spin.h"
 #include "exec/inputs.h"
 #include "ptx/worklist.h"
 #include "support/bits.h"
@@ -112,7 +111,7 @@ static uint8_t marks_of_results(const LoopBody *body, const PtxInstruction *inst
         return marks | (body->is_loop ? LOADED : 0);
     if (ptx_class(instruction) == PTX_CLASS_MEMORY)
         return marks | LOADED | (space == PTX_GLOBAL ? 0 : SHARED) |
-               (space <= PTX_GLOBAL && spin_polls(instruction) ? POLLED : 0);
+               (space <= PTX_GLOBAL && instruction_polls(instruction) ? POLLED : 0);
     return marks | (instruction->opcode == PTX_OP_CALL ? LOADED | SHARED : 0);
 }
 
@@ -228,7 +227,7 @@ static bool access_only_looks(const LoopBody *body, const PtxInstruction *access
         return false;
     switch (access->opcode) {
     case PTX_OP_LD:
-        return !body->is_watched || access->spaces[0] > PTX_GLOBAL || spin_polls(access);
+        return !body->is_watched || access->spaces[0] > PTX_GLOBAL || instruction_polls(access);
     case PTX_OP_ATOM: return atomic_only_looks(body, access);
     case PTX_OP_MBARRIER:
         return ptx_has(access, PTX_MOD_TEST_WAIT) || ptx_has(access, PTX_MOD_TRY_WAIT);
@@ -414,7 +413,7 @@ static bool has_sure_exit(const LoopBody *body)
     for (place = 0; place < body->count; place++) {
         bool may_be_passed = place < passed_until;
         EACH_INSTRUCTION (instruction, body, place)
-            if (may_be_passed || spin_polls(instruction))
+            if (may_be_passed || instruction_polls(instruction))
                 ptx_mark_results(&unsure, instruction, UNSURE);
         const PtxInstruction *last = end_of(body, place) - 1;
         bool leaves = last->opcode == PTX_OP_RET || last->opcode == PTX_OP_EXIT;
@@ -424,7 +423,7 @@ static bool has_sure_exit(const LoopBody *body)
             if (next < body->count)
                 passed_until = MAX(passed_until, next ? next : body->count);
         }
-        if (leaves && !may_be_passed && !spin_polls(last) &&
+        if (leaves && !may_be_passed && !instruction_polls(last) &&
             marks_of_sources(body, last) & (STATE | TIME))
             ARRAY_PUSH(body->scratch, &exits, last);
     }

@@ -13,7 +13,6 @@ typedef struct FloatFormat {
     uint64_t largest; // the bits of the largest finite value; an infinity follows it
     uint64_t nan;     // what a NaN becomes
 } FloatFormat;
-typedef FloatFormat Format; // GOING AWAY
 
 // The format of a type's elements, or null if they are not signed floats.
 const FloatFormat *format_of(PtxType type);
