@@ -19,7 +19,8 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
     add_handlers(avx512 ${avx2} -mavx512f -mavx512vl -mavx512dq -mavx512bw -mprefer-vector-width=512)
 endif()
 
-# The model's loops over lanes pick their instruction set themselves, but need unrolling as much.
+# These files count accesses in loops over lanes. They pick their instruction set themselves, but need
+# -O3 as much as the handlers do.
 if(NOT WARPLINT_SANITIZE)
     set_source_files_properties(src/device/access.c src/observe/counting/atomics.c src/observe/counting/l2_log.c
                                 src/observe/counting/tap.c src/observe/counting/team_access.c

@@ -115,8 +115,7 @@ void block_start(Block *block, uint64_t index)
     EACH_ACTIVE_LANE (id, block->busy_barriers)
         block->barriers[id] = (Barrier){0};
     block->busy_barriers = 0;
-    // Shared memory is cleared, so that a kernel that reads it too early does the same on every
-    // worker.
+    // A kernel that reads shared memory too early must do the same on every worker.
     if (run->shared_size > run->kernel->shared_low)
         memset(block->shared + run->kernel->shared_low, 0,
                run->shared_size - run->kernel->shared_low);

@@ -26,7 +26,7 @@ typedef enum ExecPath {
     EXEC_PATH_AVX512,
 } ExecPath;
 
-// How a launch stands whose warps go round and round a loop that polls global memory.
+// The state of a launch whose warps go round and round a loop that polls global memory.
 typedef enum ExecPolling {
     EXEC_POLLING_BUSY,    // some of them do work as well
     EXEC_POLLING_WAITING, // none does and no block can start, but a counter or a clock may end it

@@ -77,8 +77,8 @@ static bool run_together(Warp *warp, Waiter leader)
     return true;
 }
 
-// If members are missing and can never come, the result is undefined in CUDA; the lanes present go
-// ahead.
+// Runs one meeting, if any is complete. Where members can never come, CUDA leaves the result
+// undefined, and the lanes present go ahead.
 static bool meet_in_warp(Warp *warp, bool more_may_come)
 {
     const Waiter *stranded = NULL;

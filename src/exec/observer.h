@@ -272,9 +272,8 @@ typedef struct ExecWatch {
 // one worker, which takes its blocks in rising order, and interleaves them only when they wait for
 // each other.
 typedef struct ExecObserver {
-    void *context;
-    // Without this hook every block is watched, with `context`, which must not be null, as its
-    // state.
+    void *context; // not null
+    // Without this hook, every block is watched, and its state is `context`.
     ExecWatch (*begin_block)(void *context, unsigned worker, uint64_t block);
     // `work` holds the PTX instructions that each warp ran. A block that fails has no end.
     void (*end_block)(void *context, unsigned worker, uint64_t block, const uint64_t *work,

@@ -1,5 +1,4 @@
-// The plain meaning of instructions: the contract between exec/semantics/ and the rest of the
-// executor.
+// The plain meaning of instructions: the contract between semantics/ and the rest of the executor.
 //
 // The executor itself does control flow, barriers, fences, hints, cvta, and what transfer.h lists.
 // For anything else it gathers the operands into rows of 32 lanes, calls `run`, and writes back the
@@ -33,13 +32,12 @@ typedef struct Semantic {
     unsigned members; // which source holds that mask
 } Semantic;
 
-// Checks the operands' number and kinds, since PTX may be malformed. False if the form is not
-// supported, with a reason such as "tensor copies are not supported".
+// Chooses an instruction's meaning, and checks its operands, since PTX may be malformed. False if
+// the form is not supported, with a reason such as "there is no support for tensor copies".
 bool semantic_choose(Arena *arena, const PtxInstruction *instruction, Semantic *semantic,
                      Error *error);
-// Chooses the meaning of a call to a function that is only declared, such as vprintf, malloc, free
-// and
-// __assertfail. Sources are its arguments, and the one result is its return value.
+// Chooses the meaning of a call to a function that is only declared, such as vprintf or malloc. The
+// sources are its arguments, and the one result is its return value.
 bool semantic_choose_builtin(const PtxFunction *callee, Semantic *semantic, Error *error);
 
 // ---- What the executor offers a meaning while it runs
@@ -60,9 +58,10 @@ void semantic_note_change(SemanticCall *call);
 void semantic_print(SemanticCall *call, const char *text, size_t size);
 Memory *semantic_memory(const SemanticCall *call);
 
-// Each reports one thread's event to the observers that want it. The executor fills in the warp and
-// the instruction, a copy's group, and a barrier object's ordering and scope.
-bool semantic_is_observed(const SemanticCall *call); // if not, the calls below may be left out
+// Whether any observer wants copies or barrier objects. If none does, the reports may be left out.
+bool semantic_is_observed(const SemanticCall *call);
+// Each of these reports one thread's event. The executor fills in the warp and the instruction, a
+// copy's group, and a barrier object's ordering and scope.
 void semantic_report_copy(SemanticCall *call, ExecAsyncCopy copy);
 void semantic_report_commit(SemanticCall *call, unsigned lane, ExecCompletion completion);
 // The thread waits for all its groups but the latest `pending`.

@@ -8,7 +8,8 @@
 //   pool                         the threads that help with it
 //   worker, order                one thread's share of the blocks; whether there may be several
 //   block                        one block, in rounds of a turn for each team
-//   isa/, recover                the vector handlers, and what they do with an access that fails
+//   isa/                         the vector handlers
+//   recover                      what becomes of an access that those cannot make
 //   barrier, call, general,      the other handlers
 //     inputs, plain, wait
 //   team                         which lanes run next
@@ -39,7 +40,7 @@ typedef struct Part {
     bool has_yielded; // it was spinning, and sits out the rest of the team's turn
 } Part;
 
-// Lanes of a warp that wait for others: of the warp at a .sync, or of the block at a barrier.
+// Lanes of a warp that wait: for the rest of the warp at a .sync, or for the block at a barrier.
 typedef struct Waiter {
     const Op *op;
     LaneMask mask;
@@ -73,16 +74,15 @@ typedef struct Quiet {
     bool is_on;
 } Quiet;
 
-// The search for a cycle in the states that a loop's turns end in, each kept as a hash.
+// Brent's search for a cycle in the states that a polling loop comes round in, each kept as a hash.
 typedef struct Cycle {
     uint64_t previous, mark;
-    uint32_t since_mark, patience; // turns; once it has had those, the mark moves up
+    uint32_t since_mark, patience; // times round; the mark moves up when patience runs out
     uint32_t period;               // zero until a cycle is found
 } Cycle;
 
 // Warps that run in step. "Work" is a number of PTX instructions, and a "turn" is the time for
-// which a team runs before the block's next team does. The fields that most handlers read come
-// first.
+// which a team runs before the block's next team does. The most used fields come first.
 struct Team {
     _Alignas(64) TeamMask mask; // the running part
     uint16_t running_warps;     // the members that have lanes in `mask`

@@ -405,8 +405,8 @@ static void add_block(CodeDump *dump, uint32_t number, const uint32_t *labels, s
              loop = flow->blocks.items[loop].outer_loop)
             if (place && labels[2 * loop + 1] == place)
                 text_addf(&dump->text, "  latch of block %u\n", loop);
-        // These two bear the index of the loop's poll, and a jump that of the block's last
-        // instruction.
+        // Absent instructions are put in by index, which for these two is that of the loop's poll.
+        // A jump has the index of the block's last instruction, and comes after it.
         bool is_entrance = op->run == wait_begin_turn || op->run == wait_count_wait;
         uint32_t index = op->listed - dump->draft->start;
         if (!is_entrance && index < block->end)

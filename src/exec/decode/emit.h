@@ -6,6 +6,6 @@
 #include "exec/decode/decoder.h"
 
 void emit_in_prologue(Decoder *decoder, Op op);
-// Returns places in the code: of block b at [2b], and of its loop's latch at [2b + 1], or 0 if
-// none.
+// Returns where things lie in the code: block b at entry 2b, and the latch of the loop that it
+// heads at entry 2b + 1, which is 0 if there is none.
 const uint32_t *emit_function(Decoder *decoder, const Draft *draft);

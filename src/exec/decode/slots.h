@@ -1,5 +1,4 @@
-// Gives registers their slots, sharing them so that a warp's hundreds of registers fit in the
-// cache.
+// Gives registers their slots. They share them, so that a warp's hundreds fit in the CPU's cache.
 #pragma once
 
 #include "exec/decode/decoder.h"

@@ -63,8 +63,8 @@ INLINE void write_element(char *bytes, uint64_t value, AccessShape shape)
     }
 }
 
-// The slots of an access's data, read before the stores that the compiler must think may change
-// them.
+// The slots of an access's data. They are copied out of the operation, since the compiler must
+// assume that the access's stores change that.
 typedef struct DataSlots {
     Slot slots[4];
 } DataSlots;

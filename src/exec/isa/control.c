@@ -66,8 +66,7 @@ TEST(test_equal, is_equal)
 TEST(test_less, is_less)
 TEST(test_below, is_below)
 
-// A predicate that is the same in every block is turned into masks once, and they are kept in
-// cells.
+// Turns a predicate that is the same in every block into masks, once, and keeps those in cells.
 static HANDLER(pack_predicate)
 {
     LaneMask *masks = (LaneMask *)cell(team, op->slots[0]);

@@ -131,8 +131,8 @@ typedef uint64_t SeenU64;  typedef int64_t SeenS64;
 
 #define TRUTH(condition) (-(uint32_t)(condition))
 
-// The slots are read before the loop over warps, whose stores the compiler must think may change
-// them.
+// SOURCE reads a slot's place before the loop over warps, since the compiler must assume that the
+// loop's stores change the operation.
 #define SOURCE(place, Type) Slot slot##place = op->slots[place];
 #define OPERAND(name, place, Type) \
     Seen##Type name = (Seen##Type)((const Kept##Type *)narrow(warp, slot##place))[lane];

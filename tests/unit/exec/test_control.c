@@ -169,7 +169,7 @@ TEST(blocks_can_wait_for_later_blocks)
 
 CHECK_WORDS(check_flag_was_seen, 256, 7)
 
-// Were they one team, the earlier loop would never let the last warp reach its store.
+// If the warps were one team, the earlier loop would never let the last warp reach its store.
 TEST(a_counted_poll_does_not_hold_up_the_warp_that_it_waits_for)
 {
     run_case((Case){

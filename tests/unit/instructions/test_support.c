@@ -1,4 +1,5 @@
-// Holds the table of instructions in docs/support.md to the code, and malformed forms to an error.
+// Checks that docs/support.md lists the instructions as the code has them, and that malformed
+// forms are refused.
 #include "testing.h"
 
 #include "exec/semantics.h"
