@@ -58,6 +58,11 @@ def test_every_symbol_of_the_real_runtime_links_and_no_other_is_exported():
         assert all(re.match("(__)?cuda", name) for name in exported(library))
 
 
+def test_the_core_exports_no_name_that_a_program_might_have():
+    names = exported(LIBRARIES / "libwarplint_standin.so")
+    assert "standin_enter" in names and [name for name in names if not name.startswith("standin_")] == []
+
+
 def test_the_manual_lists_what_is_unsupported():
     groups = re.findall(r"^// (.*)\nUNSUPPORTED\(", (ROOT / "src/standin/cudart/api/unsupported.def").read_text(), re.M)
     manual = (ROOT / "docs/support.md").read_text()

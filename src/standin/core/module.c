@@ -17,7 +17,7 @@ typedef struct SharedVariable {
 } SharedVariable;
 
 struct GpuModule {
-    const void *wrapper; // that `codes` is still to be read from
+    const void *wrapper; // if `codes` has yet to be read from it
     DeviceCodes codes;
     ARRAY(SharedVariable) shared;
     SessionModule *loaded[MOST_GPUS];
@@ -34,12 +34,14 @@ GpuModule *standin_module_register(const void *wrapper)
     return module;
 }
 
-GpuModule *standin_module_read(const void *image, Error *error)
+GpuModule *standin_module_read(const void *const *images, size_t count, Error *error)
 {
-    GpuModule *module = standin_module_register(image);
-    return fatbin_read_image(&core.arena, image, core.device->architecture, &module->codes, error)
-               ? module
-               : NULL;
+    GpuModule *module = standin_module_register(NULL);
+    for (size_t i = 0; i < count; i++)
+        if (!fatbin_read_image(&core.arena, images[i], core.device->architecture, &module->codes,
+                               error))
+            return NULL;
+    return module;
 }
 
 void standin_module_share(GpuModule *module, const char *name, void **address)
@@ -95,9 +97,10 @@ static SessionModule *load_into(GpuModule *module, const GpuSession *session)
 {
     Error error;
     DeviceCodes *codes = &module->codes;
-    if (!codes->count && !fatbin_read_registered(&core.arena, module->wrapper,
-                                                 core.device->architecture, codes, &error))
+    if (module->wrapper && !fatbin_read_registered(&core.arena, module->wrapper,
+                                                   core.device->architecture, codes, &error))
         standin_give_up(&error);
+    module->wrapper = NULL;
     SessionModule *loaded = session_load(session->session, codes->items, codes->count, &error);
     if (!loaded)
         standin_give_up(&error);

@@ -12,8 +12,8 @@ typedef struct GpuModule GpuModule;
 // From the wrapper that nvcc puts around a fatbin in a program. It is not read until it is loaded,
 // so this may be called before standin_start.
 GpuModule *standin_module_register(const void *wrapper);
-// From PTX text, a fatbin, or a wrapper. Fails if the image is damaged.
-GpuModule *standin_module_read(const void *image, Error *error);
+// From images that link together, each a PTX text, a fatbin or a wrapper. Fails if one is damaged.
+GpuModule *standin_module_read(const void *const *images, size_t count, Error *error);
 // Makes all GPUs share one buffer for a managed variable. Call it before the module is loaded,
 // which writes the buffer's address to `address`. `name` must last as long as the module.
 void standin_module_share(GpuModule *module, const char *name, void **address);

@@ -1,6 +1,6 @@
 // A stand-in for the driver, libcuda, that does nothing but say who wanted it. Closed libraries and
 // a statically linked runtime go to the driver directly, so this is where they can be named. It
-// ends the process by `quick_exit`, on which the stand-in runtime saves what has run.
+// ends the process by `quick_exit`, on which the core, if it is loaded, saves what has run.
 #include "binary/call_site.h"
 #include "binary/executable.h"
 #include "process/settings.h"
@@ -46,7 +46,7 @@ static bool is_closed_library(CallingFrame frame)
     return false;
 }
 
-// These look for a driver only to share its cache, and do their work without one.
+// NVIDIA's compilers look for a driver only to share its cache, and do their work without one.
 static bool is_compiler(CallingFrame frame)
 {
     const char *name = path_name(frame.path);
@@ -54,7 +54,7 @@ static bool is_compiler(CallingFrame frame)
            text_starts_with(name, "libnvvm") || text_starts_with(name, "libnvfatbin");
 }
 
-// "a.cu:12: ", or nothing.
+// The line of a call as "a.cu:12: ", or else "".
 static const char *place_of(Arena *arena, const void *return_address)
 {
     const CallSite *site = call_sites_find(call_sites_open(), return_address);
@@ -81,7 +81,8 @@ static void blame_library(Arena *arena, CallingFrame inside, Error *error)
         path_name(inside.path));
 }
 
-// False if the caller is only looking for a GPU, as an MPI library or NVRTC does.
+// Says why the run must end. False if it need not, since the caller is only looking for a GPU, as
+// an MPI library or NVRTC does.
 static bool blame(Arena *arena, const char *function, CallingFrame caller, Error *error)
 {
     if (is_compiler(caller))
@@ -140,5 +141,5 @@ static int refuse(const char *function, const void *return_address)
         return refuse(#name, __builtin_return_address(0)); \
     }
 
-// The build lists them from the toolkit's cuda.h.
+// The build lists the driver's functions from the toolkit's cuda.h.
 #include "driver_functions.def"

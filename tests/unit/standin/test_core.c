@@ -23,24 +23,25 @@
 
 enum { THREADS = 32, FAULTY_GPU = 1 };
 
-// add(values, amount) adds `amount` and the variable `bias` to each value.
-static const char ptx[] = ".version 8.0\n"
-                          ".target sm_90\n"
-                          ".address_size 64\n"
-                          ".global .u32 bias = 100;\n"
-                          ".visible .entry add(.param .u64 values, .param .u32 amount) {\n"
-                          "  .reg .u32 %r<5>; .reg .u64 %a<3>;\n"
-                          "  ld.param.u64 %a0, [values];\n"
-                          "  ld.param.u32 %r0, [amount];\n"
-                          "  ld.global.u32 %r1, [bias];\n"
-                          "  mov.u32 %r2, %tid.x;\n"
-                          "  mad.wide.u32 %a1, %r2, 4, %a0;\n"
-                          "  ld.global.u32 %r3, [%a1];\n"
-                          "  add.u32 %r3, %r3, %r0;\n"
-                          "  add.u32 %r3, %r3, %r1;\n"
-                          "  st.global.u32 [%a1], %r3;\n"
-                          "  ret;\n"
-                          "}\n";
+#define PTX_HEAD ".version 8.0\n.target sm_90\n.address_size 64\n"
+
+// Two units that link. add(values, amount) adds `amount` and the variable `bias` to each value.
+static const char bias_ptx[] = PTX_HEAD ".visible .global .u32 bias = 100;\n";
+static const char add_ptx[] =
+    PTX_HEAD ".extern .global .u32 bias;\n"
+             ".visible .entry add(.param .u64 values, .param .u32 amount) {\n"
+             "  .reg .u32 %r<5>; .reg .u64 %a<3>;\n"
+             "  ld.param.u64 %a0, [values];\n"
+             "  ld.param.u32 %r0, [amount];\n"
+             "  ld.global.u32 %r1, [bias];\n"
+             "  mov.u32 %r2, %tid.x;\n"
+             "  mad.wide.u32 %a1, %r2, 4, %a0;\n"
+             "  ld.global.u32 %r3, [%a1];\n"
+             "  add.u32 %r3, %r3, %r0;\n"
+             "  add.u32 %r3, %r3, %r1;\n"
+             "  st.global.u32 [%a1], %r3;\n"
+             "  ret;\n"
+             "}\n";
 
 static Arena arena;
 static const char *folder;
@@ -69,7 +70,7 @@ static int leave(void **state)
 static GpuKernel *load_add(int gpu)
 {
     Error error;
-    GpuModule *module = standin_module_read(ptx, &error);
+    GpuModule *module = standin_module_read((const void *[]){add_ptx, bias_ptx}, 2, &error);
     assert_non_null(module);
     return standin_module_kernel(module, gpu, "add", &error);
 }

@@ -29,7 +29,8 @@ typedef struct Property {
 enum { SMS_IN_A_LOCALITY_DOMAIN = 157 };
 enum { RESERVED_INTS_12 = 61, RESERVED_INTS_13 = 56 };
 
-// From sharedMemPerBlock on. Attributes that some toolkits do not name are given by number.
+// The table begins at sharedMemPerBlock. Attributes that some toolkits do not name are given by
+// number.
 // clang-format off
 static const Property properties[] = {
     SIZE(MaxSharedMemoryPerBlock, 0), INT(MaxRegistersPerBlock), INT(WarpSize, WARP_SIZE),

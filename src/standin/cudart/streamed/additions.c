@@ -12,7 +12,7 @@ EXPORT_AS("cudaFuncGetParamCount", count_parameters, const void *function, size_
     ANSWER(count, kernel->loaded->function->parameters.count);
 }
 
-// The mode says whether the driver's thread sleeps or spins until its turn.
+// The mode only says whether the driver's thread sleeps or spins until its turn, so it is ignored.
 EXPORT_AS("cudaLaunchHostFunc_v2" STREAM_SUFFIX, launch_host_function, cudaStream_t stream,
           cudaHostFn_t function, void *argument, unsigned mode)
 {
