@@ -1,4 +1,4 @@
-// Sums a launch's counts, buffers and figures into its group, and estimates its time.
+// Sums a launch's counts, buffers and observations into its group, and estimates its time.
 #include "analysis/fold.h"
 
 #include "support/bits.h"
@@ -66,19 +66,20 @@ double fold_grid_scale(const ExecLaunch *launch)
                : 1;
 }
 
-// The workers' figures are whole numbers, so they are summed before they are scaled.
-static void fold_figures(Session *session, const KernelRecord *kernel, GroupRecord *group,
-                         double times)
+// The workers' observations are whole numbers, so they are summed before they are scaled.
+static void fold_observations(Session *session, const KernelRecord *kernel, GroupRecord *group,
+                              double times)
 {
-    WorkerFigures *sum = session->figures;
-    for (const WorkerFigures *other = sum + 1; other < sum + session->settings.jobs; other++)
-        figures_add_all(sum, other);
+    WorkerObservations *sum = session->observations;
+    for (const WorkerObservations *other = sum + 1; other < sum + session->settings.jobs; other++)
+        observations_add_all(sum, other);
     size_t count = kernel->listing->instructions.count;
     assert(sum->of.count <= count);
-    if (sum->of.count && !group->figures)
-        group->figures = ARENA_ARRAY(&session->arena, ProfileFigures, count);
+    if (sum->of.count && !group->observations)
+        group->observations = ARENA_ARRAY(&session->arena, ProfileObservations, count);
     for (size_t i = 0; i < sum->of.count; i++)
-        profile_add_figures(&session->arena, &group->figures[i], &sum->of.items[i], times);
+        profile_add_observations(&session->arena, &group->observations[i], &sum->of.items[i],
+                                 times);
 }
 
 static int32_t find_buffer(const GroupRecord *group, const Buffer *buffer)
@@ -192,7 +193,7 @@ Estimate fold_launch(Session *session, KernelRecord *kernel, GroupRecord *group,
         code += executed[i].warps != 0;
     }
     fold_executed(group->executed, executed, count, times);
-    fold_figures(session, kernel, group, times * fold_grid_scale(&launch->exec));
+    fold_observations(session, kernel, group, times * fold_grid_scale(&launch->exec));
     machine_count(kernel->machine, executed, &workload->cost.machine);
     workload->imbalance = recording->imbalance;
     double waiting = work ? (double)idle / (double)work : 0;

@@ -9,9 +9,9 @@ void fold_arguments(Session *session, KernelRecord *kernel, const void *paramete
 void fold_sites(const KernelRecord *kernel, GroupRecord *group);
 // Gives the group the samples in `kernel->seen`, for each site at which it has none.
 void fold_samples(Arena *arena, const KernelRecord *kernel, GroupRecord *group);
-// Adds a launch that has run, with the session's figures, and returns its estimate. `added` is the
-// launch as an empty group of its own, which this fills in. `executed` is for its whole grid. Each
-// run of a site costs what it did at the group's last fold_sites.
+// Adds a launch that has run, with the session's observations, and returns its estimate. `added` is
+// the launch as an empty group of its own, which this fills in. `executed` is for its whole grid.
+// Each run of a site costs what it did at the group's last fold_sites.
 Estimate fold_launch(Session *session, KernelRecord *kernel, GroupRecord *group,
                      const SessionLaunch *launch, ProfileGroup *added, const ExecCount *executed,
                      const Recording *recording);

@@ -190,7 +190,7 @@ static bool run_observed(RunningLaunch *launch, Occupancy occupancy, SessionResu
     if (is_analysed)
         result->estimated_us = end_analysis(launch, result->exec.work);
     for (unsigned worker = 0; worker < session->settings.jobs; worker++)
-        figures_clear(&session->figures[worker]);
+        observations_clear(&session->observations[worker]);
     if (!ran)
         return name_failure(launch->kernel, &result->exec, error);
     if (!accepted) {
@@ -235,7 +235,7 @@ bool session_launch(Session *session, SessionKernel *kernel, const SessionLaunch
         .call = request->call,
         .session = session->id,
         .is_analysed = launch.kernel->selected,
-        .figures = session->figures,
+        .observations = session->observations,
     };
     return run_observed(&launch, occupancy, result, error);
 }

@@ -9,7 +9,7 @@ typedef struct GroupRecord {
     ProfileGroup group; // with no cost, sites or variants yet
     // By listing index.
     ExecCount *executed;
-    ProfileFigures *figures; // null until an observer adds one
+    ProfileObservations *observations; // null until an observer adds one
     // By site number.
     SiteRecord *sites;
     Counters *sums;
@@ -70,7 +70,7 @@ struct Session {
     unsigned sessions_of[EVENT_DEVICE_LIMIT]; // in that one: how many each GPU has
     // Room for the launch that is running.
     ExecObservers hooks;
-    WorkerFigures *figures; // by worker
+    WorkerObservations *observations; // by worker
 
     ARRAY(SessionModule *) modules;
     ARRAY(KernelRecord *) launched; // the selected kernels, in order of first launch

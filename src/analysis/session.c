@@ -17,7 +17,8 @@ static Session *new_session(const SessionSettings *settings, SessionId id)
     session->settings.jobs =
         MIN(settings->jobs ? settings->jobs : exec_default_jobs(), (unsigned)EXEC_MOST_JOBS);
     session->settings.kernel_pattern = arena_string(&session->arena, settings->kernel_pattern);
-    session->figures = ARENA_ARRAY(&session->arena, WorkerFigures, session->settings.jobs);
+    session->observations =
+        ARENA_ARRAY(&session->arena, WorkerObservations, session->settings.jobs);
     return session;
 }
 

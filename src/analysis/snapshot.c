@@ -46,8 +46,8 @@ static ProfileGroup copy_group(Arena *arena, const KernelRecord *kernel, const G
                                                      .executed = record->executed[index],
                                                      .cost.machine = each[index],
                                                      .buffer = PROFILE_NONE});
-        if (record->figures)
-            profile_add_figures(arena, &site->figures, &record->figures[index], 1);
+        if (record->observations)
+            profile_add_observations(arena, &site->observations, &record->observations[index], 1);
         uint32_t number = sites_number(&kernel->sites, kernel->sites.of[index]);
         if (number)
             describe_access(arena, record, kernel->sites.of[index], number, site);

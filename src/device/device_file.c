@@ -22,7 +22,7 @@ typedef struct FieldKind {
     bool is_power_of_2;
 } FieldKind;
 
-#define LEAST_REAL 1e-9
+#define LEAST_REAL 1e-30
 static const FieldKind kind_WHOLE = {1, 1 << 30}, kind_WHOLE_OR_0 = {0, 1 << 30},
                        kind_POWER_OF_2 = {1, 1 << 30, true}, kind_SMALL = {1, 64},
                        kind_LARGE = {1, 1e15}, kind_REAL = {LEAST_REAL, 1e15},

@@ -2,7 +2,7 @@
 //
 // To add one, define `const Observer NAME_observer` in a file of this folder, and add its name to
 // list.c. It then sees the launches of `run`, of `check` and of the samples of `run --gpu`, and
-// gives its results to the rules as figures (figures.h).
+// gives its results to the rules as observations (observations.h).
 //
 // A process has one instance of each, however many GPUs it uses. The hooks below are called one at
 // a time, in the order of the list. Only the hooks that `begin_launch` returns run on the workers.
@@ -10,7 +10,7 @@
 
 #include "exec/exec.h"
 #include "observe/buffer_use.h"
-#include "observe/figures.h"
+#include "observe/observations.h"
 #include "observe/settings.h"
 
 // One end of a copy, or the target of a memset.
@@ -56,8 +56,9 @@ typedef struct ObservedLaunch {
     const ExecLaunch *exec; // its shape, arguments and number of workers
     const Call *call;       // null if the settings have no log
     SessionId session;
-    bool is_analysed;         // false if --kernel leaves it out, and then its figures are dropped
-    WorkerFigures *figures;   // one for each worker; `begin_launch` and `end_launch` may use any
+    bool is_analysed; // false if --kernel leaves it out, and then its observations are dropped
+    // One for each worker; `begin_launch` and `end_launch` may use any.
+    WorkerObservations *observations;
     const ExecResult *result; // in `end_launch`
 
     // What two of the observers exchange with the session.

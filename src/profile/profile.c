@@ -28,34 +28,36 @@ const ProfileSite *profile_site(const ProfileGroup *group, uint32_t index)
                : NULL;
 }
 
-static ProfileFigure *find_figure(const ProfileFigures *figures, const char *name)
+static ProfileObservation *find_observation(const ProfileObservations *observations,
+                                            const char *name)
 {
-    ARRAY_EACH (figure, figures)
-        if (text_equal(figure->name, name))
-            return figure;
+    ARRAY_EACH (observation, observations)
+        if (text_equal(observation->name, name))
+            return observation;
     return NULL;
 }
 
-double profile_figure(const ProfileSite *site, const char *name)
+double profile_observation(const ProfileSite *site, const char *name)
 {
-    const ProfileFigure *figure = find_figure(&site->figures, name);
-    return figure ? figure->value : 0;
+    const ProfileObservation *observation = find_observation(&site->observations, name);
+    return observation ? observation->value : 0;
 }
 
-void profile_add_figure(Arena *arena, ProfileFigures *into, const char *name, double value)
+void profile_add_observation(Arena *arena, ProfileObservations *into, const char *name,
+                             double value)
 {
-    ProfileFigure *figure = find_figure(into, name);
-    if (figure)
-        figure->value += value;
+    ProfileObservation *observation = find_observation(into, name);
+    if (observation)
+        observation->value += value;
     else
-        ARRAY_PUSH(arena, into, (ProfileFigure){arena_string(arena, name), value});
+        ARRAY_PUSH(arena, into, (ProfileObservation){arena_string(arena, name), value});
 }
 
-void profile_add_figures(Arena *arena, ProfileFigures *into, const ProfileFigures *from,
-                         double times)
+void profile_add_observations(Arena *arena, ProfileObservations *into,
+                              const ProfileObservations *from, double times)
 {
-    ARRAY_EACH (figure, from)
-        profile_add_figure(arena, into, figure->name, figure->value * times);
+    ARRAY_EACH (observation, from)
+        profile_add_observation(arena, into, observation->name, observation->value * times);
 }
 
 double profile_group_us(const ProfileGroup *group)
@@ -137,7 +139,7 @@ static void merge_sites(Arena *arena, ProfileGroup *into, const ProfileGroup *fr
         if (other) {
             exec_count_add(&sum->executed, &other->executed);
             cost_add(&sum->cost, &other->cost, 1);
-            profile_add_figures(arena, &sum->figures, &other->figures, 1);
+            profile_add_observations(arena, &sum->observations, &other->observations, 1);
         }
     }
     ARRAY_EACH (site, &from->sites)

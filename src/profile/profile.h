@@ -20,12 +20,12 @@ typedef struct ProfileLine {
 } ProfileLine;
 
 // A result that an observer has for a rule, under a name that the two agree on.
-typedef struct ProfileFigure {
+typedef struct ProfileObservation {
     const char *name;
     double value;
-} ProfileFigure;
+} ProfileObservation;
 
-typedef ARRAY(ProfileFigure) ProfileFigures; // in no order
+typedef ARRAY(ProfileObservation) ProfileObservations; // in no order
 
 // One instruction, summed over a group's launches.
 typedef struct ProfileSite {
@@ -33,7 +33,7 @@ typedef struct ProfileSite {
     ProfileLine at; // through inlining and calls
     ExecCount executed;
     Cost cost;
-    ProfileFigures figures;
+    ProfileObservations observations;
 
     // For an instruction that touched memory; otherwise `bytes` is 0.
     PtxSpace space; // never generic
@@ -125,7 +125,7 @@ PtxModule *profile_parse_module(Arena *arena, const ProfileModule *module, Error
 // The user's line of each instruction of a listing, whether it ran or not.
 const ProfileLine *profile_locate(Arena *arena, const PtxListing *listing);
 const ProfileSite *profile_site(const ProfileGroup *group, uint32_t index); // null if it never ran
-double profile_figure(const ProfileSite *site, const char *name); // 0 if nothing was added
+double profile_observation(const ProfileSite *site, const char *name); // 0 if nothing was added
 
 double profile_group_us(const ProfileGroup *group); // measured if it was, else estimated
 
@@ -146,7 +146,9 @@ double profile_kernels_us(const Profile *profile); // of every group of every ke
 bool profile_groups_alike(const ProfileGroup *a, const ProfileGroup *b);
 // Adds the launches, blocks, times and means of `from`, but not its cost, sites or variants.
 void profile_add_launches(ProfileGroup *into, const ProfileGroup *from);
-// Adds to one figure, or adds `times` each of several. A name that is new is copied into `arena`.
-void profile_add_figure(Arena *arena, ProfileFigures *into, const char *name, double value);
-void profile_add_figures(Arena *arena, ProfileFigures *into, const ProfileFigures *from,
-                         double times);
+// Adds to one observation, or adds `times` each of several. A name that is new is copied into
+// `arena`.
+void profile_add_observation(Arena *arena, ProfileObservations *into, const char *name,
+                             double value);
+void profile_add_observations(Arena *arena, ProfileObservations *into,
+                              const ProfileObservations *from, double times);

@@ -80,21 +80,22 @@ static const JsonField sample_fields[] = {
     FIELD(WarpSample, block), FIELD(WarpSample, warp),           FIELD(WarpSample, execution),
     FIELD(WarpSample, mask),  JSON_FIXED(WarpSample, addresses), {0}};
 
-static const JsonField figure_fields[] = {
-    JSON_FIELD(ProfileFigure, name, .required = true), FIELD(ProfileFigure, value), {0}};
+static const JsonField observation_fields[] = {
+    JSON_FIELD(ProfileObservation, name, .required = true), FIELD(ProfileObservation, value), {0}};
 
-static const JsonField site_fields[] = {FIELD(ProfileSite, index),
-                                        FIELD(ProfileSite, at, .fields = line_fields),
-                                        FIELD(ProfileSite, executed, .fields = executed_fields),
-                                        FIELD(ProfileSite, cost, .fields = cost_fields),
-                                        LIST(ProfileSite, figures, .fields = figure_fields),
-                                        FIELD(ProfileSite, space),
-                                        FIELD(ProfileSite, kind),
-                                        FIELD(ProfileSite, bytes),
-                                        FIELD(ProfileSite, machine_bytes),
-                                        FIELD(ProfileSite, buffer),
-                                        LIST(ProfileSite, samples, .fields = sample_fields),
-                                        {0}};
+static const JsonField site_fields[] = {
+    FIELD(ProfileSite, index),
+    FIELD(ProfileSite, at, .fields = line_fields),
+    FIELD(ProfileSite, executed, .fields = executed_fields),
+    FIELD(ProfileSite, cost, .fields = cost_fields),
+    LIST(ProfileSite, observations, .fields = observation_fields),
+    FIELD(ProfileSite, space),
+    FIELD(ProfileSite, kind),
+    FIELD(ProfileSite, bytes),
+    FIELD(ProfileSite, machine_bytes),
+    FIELD(ProfileSite, buffer),
+    LIST(ProfileSite, samples, .fields = sample_fields),
+    {0}};
 
 static const JsonField buffer_fields[] = {FIELD(ProfileBuffer, name),
                                           FIELD(ProfileBuffer, kind),

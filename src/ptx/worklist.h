@@ -5,8 +5,9 @@
 //     ptx_worklist_add_range(&work, first, end);
 //     for (uint32_t step; ptx_worklist_take(&work, &step);)
 //         if (the step adds to what is known of a value)
-//             ptx_worklist_add(&work, ptx_readers(values, value)); // or ptx_writers, to go
-//             backwards
+//             ptx_worklist_add(&work, ptx_readers(values, value));
+//
+// To go backwards, add the value's ptx_writers instead.
 //
 // Steps are taken in sweeps from first to last. So the outcome is that of going over all the code
 // again and again, even where it depends on the order, but only steps with news cost any time.

@@ -19,9 +19,9 @@ ENDS = {
     "WHOLE": (1, 2**30),
     "POWER_OF_2": (1, 2**30),
     "SMALL": (1, 64),
-    "REAL": (1e-9, 1e15),
-    "RATIO": (1e-9, 100),
-    "SHARE": (1e-9, 1),
+    "REAL": (1e-30, 1e15),
+    "RATIO": (1e-30, 100),
+    "SHARE": (1e-30, 1),
 }
 HEADER = (ROOT / "src" / "device" / "device.h").read_text(encoding="utf-8")
 TABLES = re.findall(r"#define DEVICE_(?:CACHES|OVERLAP|OTHER)\(X\).*?\n\n", HEADER, re.S)

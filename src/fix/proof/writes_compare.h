@@ -1,4 +1,4 @@
-// Compares two runs launch by launch, from the records that observe/writes.h made of them. The runs
+// Compares two runs launch by launch, from the records that observe/writes.c made of them. The runs
 // agree if each launch wrote the same bytes of the same buffers, and only floats and doubles have
 // other values. How far those differ is measured here, and judged by the caller.
 #pragma once

@@ -127,7 +127,7 @@ static void expect_times(DeviceField field, double value)
 
 TEST(the_least_and_the_most_of_any_figure_give_a_time)
 {
-    static const double ends[] = {0, 1e-9, 1, 64, 100, 1 << 30, 1e15};
+    static const double ends[] = {0, 1e-30, 1, 64, 100, 1 << 30, 1e15};
     for (DeviceField field = 0; field < DEVICE_FIELD_COUNT; field++) {
         const double *least = ends, *most = &ends[COUNT_OF(ends) - 1];
         while (!device_field_allows(field, *least))

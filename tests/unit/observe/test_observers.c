@@ -1,4 +1,5 @@
-// Adds an observer as a newcomer would, and checks what it is told and where its figures end up.
+// Adds an observer as a newcomer would, and checks what it is told and where its observations end
+// up.
 #include "testing.h"
 
 #include "analysis/session.h"
@@ -55,21 +56,22 @@ static void set(void *state, const HostWrite *write)
     text_addf(state, "set:%u ", (unsigned)range_size(write->to.range));
 }
 
-static void count_lanes(void *figures, const ExecAccess *access)
+static void count_lanes(void *observations, const ExecAccess *access)
 {
-    figures_add(figures, access->instruction, "lanes", __builtin_popcount(access->pattern->mask));
+    observations_add(observations, access->instruction, "lanes",
+                     __builtin_popcount(access->pattern->mask));
 }
 
-static void count_arrivals(void *figures, const ExecBarrierArrival *arrival)
+static void count_arrivals(void *observations, const ExecBarrierArrival *arrival)
 {
-    figures_add(figures, arrival->instruction, "arrivals", 1);
+    observations_add(observations, arrival->instruction, "arrivals", 1);
 }
 
 static ExecWatch begin_block(void *context, unsigned worker, uint64_t block)
 {
     (void)block;
     const ObservedLaunch *launch = context;
-    return (ExecWatch){.state = &launch->figures[worker]};
+    return (ExecWatch){.state = &launch->observations[worker]};
 }
 
 static ExecObserver begin_launch(void *state, ObservedLaunch *launch)
@@ -83,7 +85,7 @@ static ExecObserver begin_launch(void *state, ObservedLaunch *launch)
 static bool end_launch(void *state, ObservedLaunch *launch, Error *error)
 {
     text_add(state, launch->result->status == EXEC_DONE ? "end " : "end:failed ");
-    figures_add(launch->figures, STORE, "launches", 1);
+    observations_add(launch->observations, STORE, "launches", 1);
     return launch->exec->grid.x != 3 || error_set(error, "three is too many");
 }
 
@@ -162,9 +164,10 @@ static Profile profile_and_close(Session *session)
     return profile;
 }
 
-static double figure_of(const Profile *profile, uint32_t instruction, const char *name)
+static double observation_of(const Profile *profile, uint32_t instruction, const char *name)
 {
-    return profile_figure(profile_site(profile->kernels.items->groups.items, instruction), name);
+    return profile_observation(profile_site(profile->kernels.items->groups.items, instruction),
+                               name);
 }
 
 TEST(a_programs_events_reach_one_instance_from_every_session)
@@ -202,7 +205,7 @@ TEST(an_observer_that_declines_is_told_nothing)
     assert_true(run(session, load(session), 3, (SessionLaunch){0}));
     Profile profile = profile_and_close(session);
     assert_string_equal(text_string(&told), "declined ");
-    assert_int_equal(figure_of(&profile, STORE, "lanes"), 0);
+    assert_int_equal(observation_of(&profile, STORE, "lanes"), 0);
 }
 
 TEST(a_kernel_that_is_left_out_is_seen_but_not_recorded)
@@ -227,17 +230,17 @@ TEST(an_observer_can_fail_a_launch_and_is_told_of_one_that_fails)
     assert_contains(text_string(&told), "end:failed destroy");
 }
 
-TEST(figures_are_summed_over_workers_launches_and_processes)
+TEST(observations_are_summed_over_workers_launches_and_processes)
 {
     Session *session = open_session((SessionSettings){.jobs = 3});
     SessionKernel *kernel = load(session);
     for (int launch = 0; launch < 2; launch++)
         assert_true(run(session, kernel, BLOCKS, (SessionLaunch){0}));
     Profile profile = profile_and_close(session), loaded;
-    assert_int_equal(figure_of(&profile, STORE, "lanes"), 2 * BLOCKS * THREADS);
-    assert_int_equal(figure_of(&profile, STORE, "launches"), 2);
-    assert_int_equal(figure_of(&profile, BARRIER, "arrivals"), 2 * BLOCKS * WARPS);
-    assert_int_equal(figure_of(&profile, BARRIER, "lanes"), 0);
+    assert_int_equal(observation_of(&profile, STORE, "lanes"), 2 * BLOCKS * THREADS);
+    assert_int_equal(observation_of(&profile, STORE, "launches"), 2);
+    assert_int_equal(observation_of(&profile, BARRIER, "arrivals"), 2 * BLOCKS * WARPS);
+    assert_int_equal(observation_of(&profile, BARRIER, "lanes"), 0);
 
     const char *folder = folder_make_temporary(&arena, &error);
     const char *path = path_join(&arena, folder, "profile");
@@ -245,18 +248,18 @@ TEST(figures_are_summed_over_workers_launches_and_processes)
     assert_true(profile_load(&arena, path, &loaded, &error));
     folder_remove(folder);
     profile_merge(&arena, &loaded, &profile);
-    assert_int_equal(figure_of(&loaded, STORE, "lanes"), 4 * BLOCKS * THREADS);
-    assert_int_equal(figure_of(&loaded, STORE, "launches"), 4);
+    assert_int_equal(observation_of(&loaded, STORE, "lanes"), 4 * BLOCKS * THREADS);
+    assert_int_equal(observation_of(&loaded, STORE, "launches"), 4);
 }
 
-TEST(figures_of_a_sample_are_scaled_to_the_whole)
+TEST(observations_of_a_sample_are_scaled_to_the_whole)
 {
     Session *session = open_session((SessionSettings){0});
     const uint64_t chosen[] = {0, 7};
     assert_true(run(session, load(session), BLOCKS,
                     (SessionLaunch){{.blocks = chosen, .block_count = 2}, .repeats = 5}));
     Profile profile = profile_and_close(session);
-    assert_int_equal(figure_of(&profile, STORE, "lanes"), 5 * BLOCKS * THREADS);
+    assert_int_equal(observation_of(&profile, STORE, "lanes"), 5 * BLOCKS * THREADS);
 }
 
 #define CLEAN_TEST(name) cmocka_unit_test_teardown(name, clean_up)
@@ -268,8 +271,8 @@ int main(void)
         CLEAN_TEST(an_observer_that_declines_is_told_nothing),
         CLEAN_TEST(a_kernel_that_is_left_out_is_seen_but_not_recorded),
         CLEAN_TEST(an_observer_can_fail_a_launch_and_is_told_of_one_that_fails),
-        CLEAN_TEST(figures_are_summed_over_workers_launches_and_processes),
-        CLEAN_TEST(figures_of_a_sample_are_scaled_to_the_whole),
+        CLEAN_TEST(observations_are_summed_over_workers_launches_and_processes),
+        CLEAN_TEST(observations_of_a_sample_are_scaled_to_the_whole),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
