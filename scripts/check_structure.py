@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Checks the shape of src/, as docs/architecture.md describes it.
 
-Usage: check_structure.py BUILD, where BUILD is a finished build. Who calls whom is read from its
-object files, so that calls through macros, tables and inline functions count too.
+Usage: check_structure.py BUILD [ROOT], where BUILD is a finished build of the checkout ROOT. Who calls
+whom is read from its object files, so that calls through macros, tables and inline functions count too.
 """
 
 import json
@@ -47,8 +47,8 @@ def call_graph(build: Path, sources: Path) -> Graph:
     owners: dict[str, Path] = {}
     for entry in json.loads((build / "compile_commands.json").read_text(encoding="utf-8")):
         words = shlex.split(entry["command"])
-        if Path(entry["file"]).is_relative_to(sources):
-            owners[str(Path(entry["directory"], words[words.index("-o") + 1]))] = Path(entry["file"])
+        if (source := Path(entry["file"]).resolve()).is_relative_to(sources):
+            owners[str(Path(entry["directory"], words[words.index("-o") + 1]))] = source
     listing = subprocess.run(["nm", "-gAP", *owners], capture_output=True, text=True, check=True).stdout
     definers: Graph = defaultdict(set)
     uses: Graph = defaultdict(set)
@@ -134,7 +134,8 @@ def faults(root: Path, build: Path) -> Iterator[str]:
 
 
 def main() -> int:
-    found = list(faults(Path(__file__).resolve().parents[1], Path(sys.argv[1])))
+    root = Path(sys.argv[2]) if len(sys.argv) > 2 else Path(__file__).parents[1]
+    found = list(faults(root.resolve(), Path(sys.argv[1])))
     for fault in found:
         print(fault)
     return 1 if found else 0
