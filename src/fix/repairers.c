@@ -5,7 +5,7 @@
 
 #include <assert.h>
 
-// X(kind, its Repairer). The Repairer `name_repairer` is defined in repairs/NAME.c.
+// X(kind, its Repairer). The Repairer `NAME_repairer` is defined in repairs/NAME.c.
 #define REPAIRERS(X)                                    \
     X(REPAIR_PAD_SHARED, pad_shared_repairer)           \
     X(REPAIR_LAUNCH_BOUNDS, launch_bounds_repairer)     \
