@@ -107,6 +107,10 @@ def test_a_fault_is_sticky_as_on_an_h100(endings):
     assert analyse(endings, "--", "sticky", expect=3).stdout.split() == [fine, fault, fault, fine, fault, fine]
 
 
+def test_destroying_a_stream_that_captures_leaves_no_error(endings):
+    assert analyse(endings, "--", "abandoned-capture").stdout.split() == ["cudaSuccess"] * 3
+
+
 def test_a_refused_launch_is_mentioned(endings):
     result = analyse(endings, "--", "refused")
     assert "block 2048x1x1 did not run" in str(result.report) and result.kernel("count")["launches"] == 3

@@ -158,13 +158,12 @@ Status standin_capture_end(Stream *stream, Graph **graph)
     return joined ? STATUS_OK : STATUS_CAPTURE_UNJOINED;
 }
 
-bool standin_capture_abandon(Stream *stream)
+void standin_capture_abandon(Stream *stream)
 {
     if (stream->origin != stream)
-        return false;
+        return;
     release_streams(stream);
     graph_free(stream->graph);
-    return true;
 }
 
 Status capture_add(Stream *stream, const Work *work)

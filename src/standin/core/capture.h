@@ -10,7 +10,7 @@ typedef enum CaptureState { CAPTURE_NONE, CAPTURE_ACTIVE, CAPTURE_INVALIDATED } 
 Status standin_capture_begin(Stream *stream, CaptureMode mode);
 // The graph is null if this fails, and is destroyed if `graph` is null.
 Status standin_capture_end(Stream *stream, Graph **graph);
-bool standin_capture_abandon(Stream *stream);    // false if none began in it
+void standin_capture_abandon(Stream *stream);    // if one began in it
 void standin_capture_invalidate(Stream *stream); // if it is in one
 Status standin_capture_state(const Stream *stream, CaptureState *state);
 // Adds nodes to those that the stream's next work depends on, or puts them in their place.

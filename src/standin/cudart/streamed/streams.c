@@ -35,8 +35,7 @@ EXPORT cudaError_t cudaStreamDestroy(cudaStream_t stream)
 {
     ENTER();
     OBJECT(Stream, found, stream, OBJECT_STREAM, cudaErrorInvalidResourceHandle);
-    if (standin_capture_abandon(found)) // the call still succeeds
-        last_error = cudaErrorStreamCaptureInvalidated;
+    standin_capture_abandon(found);
     standin_stream_destroy(found);
     return cudaSuccess;
 }

@@ -57,6 +57,16 @@ static void use_little_memory()
     printf("%s\n", usage.ru_maxrss < 1 << 20 ? "under 1 GiB" : "too much");
 }
 
+static void abandon_a_capture()
+{
+    cudaStream_t stream;
+    cudaStreamCreate(&stream);
+    cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal);
+    show(cudaStreamDestroy(stream));
+    show(cudaGetLastError());
+    show(cudaDeviceSynchronize());
+}
+
 int main(int argc, char **argv)
 {
     std::string end = argc > 1 ? argv[1] : "";
@@ -78,6 +88,7 @@ int main(int argc, char **argv)
     if (end == "print") talk<<<1, 1>>>(), puts("host"), cudaDeviceSynchronize(), puts("after");
     if (end == "refused") count<<<1, 2048>>>(total);
     if (end == "vast") use_little_memory();
+    if (end == "abandoned-capture") abandon_a_capture();
     if (end == "driver") use_driver();
     if (end == "cublas") use_cublas();
     if (end == "unsupported") cudaIpcGetMemHandle(nullptr, total), puts("carried on"); // unsupported
