@@ -111,6 +111,13 @@ def test_destroying_a_stream_that_captures_leaves_no_error(endings):
     assert analyse(endings, "--", "abandoned-capture").stdout.split() == ["cudaSuccess"] * 3
 
 
+def test_a_graph_that_copies_freed_memory_gets_an_error(endings):
+    refused, fine = "cudaErrorInvalidValue", "cudaSuccess"
+    result = analyse(endings, "--", "freed-copy")
+    assert result.stdout.split() == [fine, refused, fine, refused, fine, fine]
+    assert f"did not run, and returned {refused}" in str(result.report)
+
+
 def test_a_refused_launch_is_mentioned(endings):
     result = analyse(endings, "--", "refused")
     assert "block 2048x1x1 did not run" in str(result.report) and result.kernel("count")["launches"] == 3

@@ -81,7 +81,7 @@ static Status resolve_end(const CopyEnd *end, BoxSize size, bool on_device, Byte
     REQUIRE(size.depth == 1 || fits(end->y, size.height, end->slice_rows), STATUS_BAD_PITCH);
     *box = (ByteBox){end->start, end->pitch, end->pitch * end->slice_rows};
     box->start = row_of(box, end->y, end->z) + end->x;
-    return locate(box, size, on_device);
+    return locate(box, size, on_device || end->was_allocated);
 }
 
 static Status resolve_copy(const CopyWork *copy, ResolvedTransfer *transfer)
@@ -120,10 +120,20 @@ static Status resolve_set(const SetWork *set, ResolvedTransfer *transfer)
     return locate(&transfer->to, transfer->size, true);
 }
 
+// Registered memory does not count: it is still the program's after it is unregistered.
+static bool is_allocated(const ByteBox *box)
+{
+    return box->data.buffer && box->data.buffer->owns_bytes;
+}
+
 Status standin_describe_copy(const CopyWork *copy, Work *work)
 {
     *work = (Work){WORK_COPY, standin_site(), .copy = *copy};
-    return resolve_copy(copy, &(ResolvedTransfer){0});
+    ResolvedTransfer transfer = {0};
+    TRY(resolve_copy(copy, &transfer));
+    work->copy.to.was_allocated = is_allocated(&transfer.to);
+    work->copy.from.was_allocated = is_allocated(&transfer.from);
+    return STATUS_OK;
 }
 
 Status standin_describe_set(const SetWork *set, Work *work)

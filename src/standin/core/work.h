@@ -57,6 +57,7 @@ typedef struct CopyEnd {
     size_t pitch;
     size_t row_width; // kept only for the program to read back
     size_t slice_rows;
+    bool was_allocated; // when the copy was described, so it must still be when the copy runs
 } CopyEnd;
 
 // Every shape of copy is a box. Its width counts texels if either end is an array, and else bytes.

@@ -67,6 +67,33 @@ static void abandon_a_capture()
     show(cudaDeviceSynchronize());
 }
 
+// Launches a graph's copy before and after one of its ends is given up.
+template <class GiveUp> static void outlive(void *to, void *from, size_t size, GiveUp give_up)
+{
+    cudaGraph_t graph;
+    cudaGraphNode_t node;
+    cudaGraphExec_t ready;
+    cudaGraphCreate(&graph, 0);
+    cudaGraphAddMemcpyNode1D(&node, graph, nullptr, 0, to, from, size, cudaMemcpyDefault);
+    cudaGraphInstantiate(&ready, graph, 0);
+    show(cudaGraphLaunch(ready, 0));
+    give_up();
+    show(cudaGraphLaunch(ready, 0));
+}
+
+static void copy_freed_memory()
+{
+    const size_t size = 4 << 20;
+    void *kept, *device, *pinned, *registered = calloc(size, 1);
+    cudaMalloc(&kept, size);
+    cudaMalloc(&device, size);
+    cudaMallocHost(&pinned, size);
+    cudaHostRegister(registered, size, 0);
+    outlive(device, kept, size, [&] { cudaFree(device); });
+    outlive(kept, pinned, size, [&] { cudaFreeHost(pinned); });
+    outlive(kept, registered, size, [&] { cudaHostUnregister(registered); });
+}
+
 int main(int argc, char **argv)
 {
     std::string end = argc > 1 ? argv[1] : "";
@@ -88,6 +115,7 @@ int main(int argc, char **argv)
     if (end == "print") talk<<<1, 1>>>(), puts("host"), cudaDeviceSynchronize(), puts("after");
     if (end == "refused") count<<<1, 2048>>>(total);
     if (end == "vast") use_little_memory();
+    if (end == "freed-copy") copy_freed_memory();
     if (end == "abandoned-capture") abandon_a_capture();
     if (end == "driver") use_driver();
     if (end == "cublas") use_cublas();
