@@ -1,4 +1,5 @@
-// One benchmark program is driver.c with a backend: scalar.c, opencl.c or cuda.cu.
+// What the benchmark's programs share. Each is driver.c with a backend: scalar.c, opencl.c or
+// cuda.cu.
 #pragma once
 
 #include <stddef.h>

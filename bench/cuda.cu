@@ -1,4 +1,4 @@
-// The backend that warplint runs.
+// The benchmark's CUDA backend, which warplint runs.
 #include "bench.h"
 #include "kernels.h"
 

@@ -1,4 +1,5 @@
-// Usage: PROGRAM WORKLOAD SIZE LAUNCHES REPEATS
+// The `main` of each benchmark program: makes a workload's input, and times a backend on it.
+//     PROGRAM WORKLOAD SIZE LAUNCHES REPEATS
 // Prints the best time of the repeats, a checksum of the result, and the bytes in its buffers.
 #include "bench.h"
 

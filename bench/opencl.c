@@ -1,4 +1,4 @@
-// The backend for Oclgrind and PoCL. It reads kernels.h from the working folder.
+// The benchmark's backend for Oclgrind and PoCL. It reads kernels.h from the working folder.
 #define CL_TARGET_OPENCL_VERSION 120
 #include "bench.h"
 

@@ -1,4 +1,5 @@
-// The same work as kernels.h, as the plain loops that a C programmer would write.
+// The benchmark's baseline: the same work as kernels.h, as the plain loops that a C programmer
+// would write.
 #include "bench.h"
 
 #include <math.h>

@@ -24,7 +24,7 @@ KERNEL spin(long long cycles, u64 *result)
         result[0] = now - start, result[1] = nanoseconds() - begun;
 }
 
-// Bandwidth
+// ---- Bandwidth
 
 // Zeros would flatter the memory: they take less power to move.
 KERNEL fill(unsigned *words, u64 count)
@@ -99,7 +99,7 @@ SWEEP(read_constant, sum += constants[i / 32 & 255])
 SWEEP(read_constant_apart, sum += constants[i & 255])
 SWEEP(read_scattered, i = scramble(at) & mask; sum += __ldcg(&data[i].x))
 
-// Latency
+// ---- Latency
 
 // Makes one cycle of `nodes` (a power of two) words, `spacing` words apart, in no simple order.
 KERNEL link_chain(unsigned *words, unsigned nodes, unsigned spacing)
@@ -137,7 +137,7 @@ CHAIN(chase_fp64, double, x = x * y + y)
 CHAIN(chase_special, float, asm volatile("ex2.approx.ftz.f32 %0, %0;" : "+f"(x)))
 CHAIN(chase_barrier, unsigned, __syncthreads())
 
-// Arithmetic
+// ---- Arithmetic
 
 // Makes 128 steps a round, over independent `chains` of `x`.
 #define RATE(name, Type, chains, step)                            \
@@ -188,7 +188,7 @@ RATE(rate_integer, unsigned, 4, x = __funnelshift_l(x, a, b))
 RATE(rate_special, float, 4, asm volatile("ex2.approx.ftz.f32 %0, %0;" : "+f"(x)))
 RATE(rate_tensor, uint2, 4, multiply_tiles(x, a, b))
 
-// Atomics and managed memory
+// ---- Atomics and managed memory
 
 KERNEL add_atomically(float *sums, unsigned mask, unsigned spacing)
 {

@@ -1,4 +1,5 @@
-// Chooses a launch's family by its shape, and its group by how far it is from each group's mean.
+// Puts each launch with those most like it: in a family by its shape, and then in the group whose
+// mean is nearest.
 #include "analysis/groups.h"
 
 #include "support/bits.h"

@@ -9,7 +9,7 @@
 #include <inttypes.h>
 
 enum {
-    // Warp instructions. Tracing the L1 once costs about a twentieth of running this many.
+    // In warp instructions: one trace of the L1 costs about a twentieth of running this many.
     WORK_BETWEEN_TRACES = 50 << 20,
     ALWAYS_WATCHED = 4,      // the first launches of a group, even with --fast
     TRACES_FOR_A_MANNER = 8, // launches that are traced after one of a new manner was not
@@ -67,7 +67,8 @@ static void begin_analysis(RunningLaunch *launch, Occupancy occupancy)
         ARRAY_PUSH(&session->arena, &session->launched, kernel);
     launch->family = groups_find_family(&session->arena, kernel, launch->alone);
     launch->counting.plan = plan_counting(launch, occupancy);
-    // A launch that is expected to do very little is not worth even a glance.
+    // A launch that is expected to do very little is not worth even a glance, which counts only a
+    // few of its blocks.
     if (launch->counting.plan.coverage != COVER_A_GLANCE || !launch->family->was_slight)
         launch->observed.counting = &launch->counting;
     fold_arguments(session, kernel, launch->exec.parameters);

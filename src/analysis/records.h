@@ -55,7 +55,7 @@ struct SessionModule {
     Session *session;
     PtxModule *ptx;
     ExecModule *exec;
-    // One of each for each of the PTX's sources.
+    // Both have an entry for each of the PTX's sources.
     DeviceCode *codes;
     MachineModule **machines;
 

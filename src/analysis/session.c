@@ -98,7 +98,7 @@ static bool pattern_matches(const char *pattern, const char *symbol, const char 
 {
     if (!fnmatch(pattern, symbol, 0) || text_equal(pattern, name))
         return true;
-    // Each turn drops one more namespace.
+    // Tries the name again with each leading namespace dropped in turn.
     for (size_t start = 0;;) {
         if (!fnmatch(pattern, name + start, 0) || !fnmatch(pattern, plain + start, 0))
             return true;

@@ -1,6 +1,6 @@
-// Implements call_site.h. An address is resolved once, through libdw, to its chain of inlined
-// frames. Only when none of them is the user's is the stack unwound, and each address on it is then
-// one table look-up.
+// Turns a return address into a line of the user's source. An address is resolved once, through
+// libdw, to its chain of inlined frames. Only when none of them is the user's is the stack unwound,
+// and each address on it is then one table look-up.
 #include "binary/call_site.h"
 
 #include "binary/user_file.h"

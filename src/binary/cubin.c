@@ -1,6 +1,6 @@
-// Implements cubin.h. Each function has a .text section, and other sections name it in their `info`
-// field. Resources are in .nv.info sections, as records of {format, attribute, value} that may
-// carry a payload.
+// Reads a cubin's functions, their resources and their code. Each function has a .text section, and
+// other sections name it in their `info` field. Resources are in .nv.info sections, as records of
+// {format, attribute, value} that may carry a payload.
 #include "binary/cubin.h"
 
 #include "binary/line_table.h"

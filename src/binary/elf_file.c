@@ -1,6 +1,6 @@
-// Implements elf_file.h. libelf reads the headers, extended numbering included. Tables are then
-// read in place through bounded readers, so that nothing outlives the arena and nothing needs to be
-// aligned.
+// Reads an ELF file's tables. libelf reads the headers, extended numbering included. Tables are
+// then read in place through bounded readers, so that nothing outlives the arena and nothing needs
+// to be aligned.
 #include "binary/elf_file.h"
 
 #include "binary/reader.h"

@@ -1,5 +1,5 @@
-// Implements executable.h. The file is mapped and not read, since a program with many kernels can
-// be gigabytes long.
+// Looks in a host program's file for device code, and for the runtime that it links. The file is
+// mapped and not read, since a program with many kernels can be gigabytes long.
 #include "binary/executable.h"
 
 #include "binary/elf_file.h"

@@ -1,5 +1,6 @@
-// Implements fatbin.h. A fatbin is a header and a run of entries, each PTX or a cubin for one
-// architecture, and each perhaps compressed. Only the entries that suit the device are unpacked.
+// Takes a device's PTX and machine code out of a fatbin. A fatbin is a header and a run of entries,
+// each PTX or a cubin for one architecture, and each perhaps compressed. Only the entries that suit
+// the device are unpacked.
 #include "binary/fatbin.h"
 
 #include "binary/cubin.h"

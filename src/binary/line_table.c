@@ -1,5 +1,5 @@
-// Implements line_table.h by running DWARF 2 line programs. libdw cannot do that here: every
-// function's addresses start at zero, and only the relocation on its first address says which
+// Reads a cubin's line tables, by running their DWARF 2 line programs. libdw cannot do that here:
+// every function's addresses start at zero, and only the relocation on its first address says which
 // function a sequence is for. That relocation also leads straight to the sequence, so one kernel's
 // rows cost nothing for the hundreds beside it.
 #include "binary/line_table.h"

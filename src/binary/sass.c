@@ -1,6 +1,6 @@
-// Implements sass.h. An instruction is 128 bits. The low nine name the operation, and the next
-// three the form of its operands. NVIDIA does not publish the encoding: the tests compare this
-// decoder with nvdisasm.
+// The table of machine operations, and the decoding of one instruction. An instruction is 128 bits.
+// The low nine name the operation, and the next three the form of its operands. NVIDIA does not
+// publish the encoding: the tests compare this decoder with nvdisasm.
 #include "binary/sass.h"
 
 #include <string.h>

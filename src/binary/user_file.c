@@ -1,5 +1,6 @@
-// Implements user_file.h. A toolkit may be anywhere (a distribution, conda, a Python wheel), so it
-// is known by what its folders hold and not by their names.
+// Decides from a source file's path whether it is the user's. A toolkit may be anywhere (a
+// distribution, conda, a Python wheel), so it is known by what its folders hold and not by their
+// names.
 #include "binary/user_file.h"
 
 #include "support/bits.h"

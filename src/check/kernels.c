@@ -222,8 +222,8 @@ static void note_assumptions(Checker *checker, const Subject *subject, const Pla
     if (kernel->assumptions.count)
         analysis_remark(arena, checker->analysis,
                         "to state a launch, use --kernel with --grid, --block and --arg n=4096 or "
-                        "--arg a=@data.npy, "
-                        "or write `// warplint: launch grid=64 block=256 n=4096` above the kernel");
+                        "--arg a=@data.npy, or write `// warplint: launch grid=64 block=256 "
+                        "n=4096` above the kernel");
 }
 
 static void run_kernel(Checker *checker, const CheckUnit *unit, const Launcher *launcher,

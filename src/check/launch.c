@@ -54,7 +54,7 @@ static bool explain(Arena *arena, const Subject *subject, const Stage *stage,
     return false;
 }
 
-// Blocks that could not all start would wait for each other for ever.
+// A cooperative grid must fit on the device, or its blocks would wait for each other for ever.
 static bool check_resident(Arena *arena, const Subject *subject, const Plan *plan, Error *error)
 {
     uint64_t most = plan_resident_blocks(subject, plan);

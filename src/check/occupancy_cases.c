@@ -1,4 +1,5 @@
-// Implements occupancy_cases.h. Nothing is run: a kernel's resources are read from its cubin.
+// Makes a case of occupancy for each kernel of a file. Nothing is run: a kernel's resources are
+// read from its cubin.
 #include "check/occupancy_cases.h"
 
 #include "analysis/session.h"

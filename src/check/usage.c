@@ -140,7 +140,8 @@ static void note_multipliers(Usage *usage, const Polynomial *address, unsigned w
                 slot->roles |= ROLE_STEP;
             else
                 slot->roles |= elsewhere & indices ? ROLE_PITCH : ROLE_STRIDE;
-            // Lanes that share a row show that it is no short record.
+            // It is the length of a record only if each thread has its own: if the index of the
+            // thread is elsewhere in the address too, the lanes share a row.
             if (factors & (factor_set(FACTOR_THREAD, 1) | factor_set(FACTOR_BLOCK_SIZE, 1)) &&
                 !(elsewhere & factor_set(FACTOR_THREAD, 1)))
                 slot->roles |= ROLE_RECORD;

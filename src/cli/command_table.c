@@ -1,5 +1,4 @@
-// Implements command_table.h: a row for each command, with the words that --help and the man page
-// show.
+// A row for each command, with the words that --help and the man page show.
 #include "cli/command_table.h"
 
 #include "support/file.h"

@@ -1,5 +1,5 @@
-// Implements completion.h. Each script is a plain list of what may follow what, so that completing
-// never has to start warplint.
+// Writes the shells' completion scripts. Each script is a plain list of what may follow what, so
+// that completing never has to start warplint.
 #include "cli/completion.h"
 
 #include "cli/command_table.h"

@@ -1,6 +1,6 @@
-// Implements config.h. Every key is checked whichever command runs, so that a mistake shows at
-// once. A value is turned into the text that would follow its option, and is then set as from the
-// command line.
+// Finds warplint.json, and sets options from it. Every key is checked whichever command runs, so
+// that a mistake shows at once. A value is turned into the text that would follow its option, and
+// is then set as from the command line.
 #include "cli/config.h"
 
 #include "cli/option_value.h"

@@ -1,5 +1,6 @@
-// Implements gate.h. To have found nothing means something only if everything was analysed, so a
-// report with a blind spot neither passes a gate nor becomes a baseline.
+// Applies a baseline and --fail-on to a report. To have found nothing means something only if
+// everything was analysed, so a report with a blind spot neither passes a gate nor becomes a
+// baseline.
 #include "cli/gate.h"
 
 #include "analysis/session.h"

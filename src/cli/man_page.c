@@ -1,4 +1,4 @@
-// Implements man_page.h, in roff.
+// Writes the man page, in roff.
 #include "cli/man_page.h"
 
 #include "cli/option_table.h"

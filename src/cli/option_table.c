@@ -1,4 +1,4 @@
-// Implements option_table.h: every option of every command, in the order that --help lists them.
+// Every option of every command, in the order that --help lists them.
 #include "cli/option_table.h"
 
 enum {

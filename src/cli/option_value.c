@@ -1,4 +1,5 @@
-// Implements option_value.h. The kinds of number differ only in their row of one table.
+// Parses and checks the value of an option. The kinds of number differ only in their row of one
+// table.
 #include "cli/option_value.h"
 
 #include "report/report.h"

@@ -1,5 +1,5 @@
-// Implements output.h. Destinations are checked before the work, so that a long run is not wasted
-// and no input is overwritten.
+// Writes a command's results. Destinations are checked before the work, so that a long run is not
+// wasted and no input is overwritten.
 #include "cli/output.h"
 
 #include "report/filter.h"

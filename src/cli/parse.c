@@ -1,4 +1,4 @@
-// Implements parse.h. The words are first sorted into options and operands. Then warplint.json is
+// Parses a command's words. They are first sorted into options and operands. Then warplint.json is
 // applied for what they leave unsaid, and the options themselves last.
 #include "cli/parse.h"
 

@@ -1,4 +1,5 @@
-// Implements publish.h. Reports are uploaded, so the secrets of the command line are hidden here.
+// Filters a finished report, writes it, and passes it through the gate. Reports are uploaded, so
+// the secrets of the command line are hidden here.
 #include "cli/publish.h"
 
 #include "cli/gate.h"

@@ -1,4 +1,4 @@
-// Implements request.h.
+// Copies the parsed options that say what to run, and how, into a RunRequest.
 #include "cli/request.h"
 
 bool request_from_options(Arena *arena, const Options *options, RunRequest *request, Error *error)

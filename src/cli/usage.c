@@ -1,4 +1,4 @@
-// Implements usage.h. Text is wrapped to 80 columns.
+// Writes the text of --help, wrapped to 80 columns.
 #include "cli/usage.h"
 
 #include "cli/option_table.h"

@@ -1,6 +1,7 @@
-// Implements access.h, and the general memory access of semantics.h, in which lanes may lie in
-// different buffers and state spaces. That leaves its last region in the port, so that the vector
-// handlers can check a whole team at once.
+// Finds the memory that an access falls in, and tells the observers. This is also the general
+// memory access of semantics.h, in which lanes may lie in different buffers and state spaces. Such
+// an access leaves its last region in the port, so that the vector handlers can check a whole team
+// at once.
 #include "exec/access.h"
 
 #include "exec/events.h"

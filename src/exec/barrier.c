@@ -1,4 +1,5 @@
-// Implements barrier.h.
+// The handlers of `bar` and `barrier`, and the counting of the warps that have arrived at each
+// barrier.
 #include "exec/barrier.h"
 
 #include "exec/events.h"

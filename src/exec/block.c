@@ -1,5 +1,6 @@
-// Implements block.h. A block's room holds the Block, its shared memory, each team followed by its
-// warps, and last what events.c keeps for observers.
+// Lays out a block's state, starts it, and gives its teams their turns. A block's room holds the
+// Block, its shared memory, each team followed by its warps, and last what events.c keeps for
+// observers.
 #include "exec/block.h"
 
 #include "exec/barrier.h"

@@ -1,4 +1,4 @@
-// Implements call.h.
+// The handlers of `call` and `ret`, which make frames and copy arguments and results.
 #include "exec/call.h"
 
 #include "exec/failure.h"

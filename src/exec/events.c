@@ -1,5 +1,6 @@
-// Implements events.h, and the semantic_report functions of semantics.h. An atomic has no call of
-// its own in the handlers: it is picked out of the accesses here, by the ordering in its port.
+// Makes each event of a running launch, and calls the observers' hooks for it. The semantic_report
+// functions of semantics.h are here too. An atomic has no call of its own in the handlers: it is
+// picked out of the accesses here, by the ordering in its port.
 #include "exec/events.h"
 
 #include <string.h>

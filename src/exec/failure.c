@@ -1,4 +1,4 @@
-// Implements failure.h, and semantic_fail.
+// Records why a launch failed, and words the message for a fault, a deadlock or a stop.
 #include "exec/failure.h"
 
 #include <stdarg.h>

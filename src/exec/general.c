@@ -1,4 +1,5 @@
-// Implements general.h.
+// Handlers with no vector form: jump tables, scalar steps, the end of a guard, and instructions
+// that are not supported.
 #include "exec/general.h"
 
 #include "exec/events.h"

@@ -1,4 +1,4 @@
-// Implements inputs.h.
+// Fills the slots that hold literals and special registers, and loads the kernel's parameters.
 #include "exec/inputs.h"
 
 #include "exec/state.h"

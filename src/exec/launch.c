@@ -1,4 +1,4 @@
-// Implements exec_launch: checks the launch's shape, has workers run its blocks, and then turns the
+// Runs a launch (exec_launch): checks its shape, has workers run its blocks, and then turns the
 // tallies, which count basic blocks, into a count for each instruction.
 #include "exec/events.h"
 #include "exec/order.h"

@@ -1,5 +1,6 @@
-// Implements meet.h. Lanes in different branches meet if they wait at instructions of the same
-// name: each gives its own operands, the Semantic runs once, and each gets its own results.
+// Holds lanes at a .sync instruction until the others that it names have come. Lanes in different
+// branches meet if they wait at instructions of the same name: each gives its own operands, the
+// Semantic runs once, and each gets its own results.
 #include "exec/meet.h"
 
 #include "exec/events.h"

@@ -1,5 +1,5 @@
-// Implements memory.h. Buffers are kept sorted by address. Each memory instruction remembers the
-// one that it last hit, so look-ups are rare.
+// Maps, finds and releases the buffers of device memory. Buffers are kept sorted by address. Each
+// memory instruction remembers the one that it last hit, so look-ups are rare.
 #include "exec/memory.h"
 
 #include "support/array.h"

@@ -1,5 +1,5 @@
-// Implements the exec_module functions of exec.h. A variable gets its buffer when something first
-// needs its address.
+// Loads a module's variables into device memory. These are the exec_module functions of exec.h. A
+// variable gets its buffer when something first needs its address.
 #include "exec/module.h"
 
 #include "exec/code.h"

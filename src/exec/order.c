@@ -15,7 +15,8 @@
 #include <string.h>
 
 enum { MOST_ARRAYS = 63, MOST_PASSES = 8, LARGEST_RECORD = 256 };
-// A factor so large makes a hash and not an index, and a mask so wide cuts no index short.
+// A product by this much or more is taken for a hash, and a mask this wide for one that leaves an
+// index whole.
 enum { VAST = 1 << 24 };
 
 typedef uint64_t Arrays;                     // a bit for each
@@ -28,7 +29,7 @@ enum {
     BY_BLOCK = 2,
     BY_DATA = 4,   // loaded, and not the same for all threads
     SCRAMBLED = 8, // not a linear function of the thread's index
-    // It keeps the block's place along that axis, which a remainder or a hash does not.
+    // The value keeps the block's place along that axis, which a remainder or a hash does not.
     KEEPS_X = 16,
     KEEPS_AXES = 7 * KEEPS_X,
 };
@@ -120,8 +121,8 @@ static Guess guess_operand(Survey *survey, const PtxOperand *operand)
     Guess guess = uniform(0);
     if (operand->kind == PTX_REGISTER) {
         guess = survey->guesses[operand->index];
-        // One that is written again may be a loop's counter, equal to another on the first turn
-        // only.
+        // A register that is written again may be a loop's counter, equal to another on the first
+        // turn only.
         uint64_t drift = is_rewritten(survey, operand->index) ? operand->index + 1 : 0;
         for (unsigned i = 0; i < COUNT_OF(guess.at); i++)
             guess.at[i] += drift * LARGEST_RECORD * WARP_SIZE;

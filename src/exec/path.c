@@ -1,4 +1,4 @@
-// Implements path.h, and exec_path_available.
+// Asks the CPU which instruction sets it has, and gives the table of handlers for a path.
 #include "exec/path.h"
 
 #include "support/bits.h"

@@ -1,6 +1,6 @@
-// Implements pattern.h. Patterns are never replaced one by one, so that a team's can point at its
-// members'. When the table is full it starts again, and zeroes the stamps, which tells those who
-// remembered a pattern that it is gone.
+// Keeps address patterns in a hash table. Patterns are never replaced one by one, so that a team's
+// can point at its members'. When the table is full it starts again, and zeroes the stamps, which
+// tells those who remembered a pattern that it is gone.
 #include "exec/pattern.h"
 
 #include "support/bits.h"

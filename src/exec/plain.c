@@ -1,4 +1,5 @@
-// Implements plain.h.
+// The handler that serves any instruction: for each warp it gathers the operands, runs the
+// instruction's Semantic, and writes the results back.
 #include "exec/plain.h"
 
 #include "exec/events.h"

@@ -1,5 +1,5 @@
-// Implements pool.h, and exec_default_jobs. The threads are made when first needed, sleep between
-// launches, take none of the program's signals, and are forgotten in the child of a fork.
+// The pool of threads that run a launch's blocks. The threads are made when first needed, sleep
+// between launches, take none of the program's signals, and are forgotten in the child of a fork.
 #include "exec/pool.h"
 
 #include "exec/worker.h"

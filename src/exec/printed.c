@@ -1,4 +1,4 @@
-// Implements printed.h, and semantic_print.
+// Collects what each warp prints, and writes it out sorted.
 #include "exec/printed.h"
 
 static int compare_printed(const void *left, const void *right)

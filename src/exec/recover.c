@@ -1,4 +1,4 @@
-// Implements recover.h.
+// Retries a vector access in another region, or hands it to the plain path.
 #include "exec/recover.h"
 
 #include "exec/access.h"
@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-// See AddressKind.
+// A lane's address, put together as AddressKind (code.h) describes.
 static uint64_t address_of(Warp *warp, const Op *op, unsigned lane)
 {
     uint64_t inner, outer;

@@ -63,7 +63,7 @@ typedef struct Warp {
     Waiter waiters[WARP_SIZE];
     uint32_t stack_top[WARP_SIZE];
     _Alignas(64) uint64_t scratch[WARP_SIZE]; // for a sink, or the plain path's addresses
-    // The slots follow.
+    // The warp's slots follow this struct in memory.
 } Warp;
 
 _Static_assert(sizeof(Warp) % 64 == 0, "handlers take every slot to be aligned to 64 bytes");
@@ -260,7 +260,7 @@ static inline LaneMask warp_running(const Warp *warp)
     return warp->team->mask.of[warp->member];
 }
 
-// Last first, so that one can be removed on the way.
+// Loops over a warp's waiters, last first, so that one can be removed on the way.
 #define EACH_WAITER(waiter, warp) \
     for (Waiter *waiter = (warp)->waiters + (warp)->waiter_count; waiter-- > (warp)->waiters;)
 

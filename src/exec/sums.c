@@ -1,4 +1,4 @@
-// Implements sums.h.
+// Keeps a worker's own copy of some integer counters, and adds it to their buffer.
 #include "exec/sums.h"
 
 enum { WINDOW = 1 << 18 }; // bytes of a buffer, around the first sum, for which they are kept

@@ -1,5 +1,6 @@
-// Implements team.h. Choosing a part also finds the team's horizon, so that until it gets there a
-// jump costs one comparison.
+// Splits a team's lanes into parts at a branch, and chooses the part that runs next. Choosing a
+// part also finds the team's horizon, the place where the next part waits, so that until the
+// running part gets there a jump costs one comparison.
 #include "exec/team.h"
 
 #include "exec/failure.h"

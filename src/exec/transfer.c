@@ -1,4 +1,4 @@
-// Implements transfer.h.
+// The plain meanings of loads, stores and the instructions that work on a thread's stack.
 #include "exec/transfer.h"
 
 #include "exec/state.h"

@@ -1,5 +1,6 @@
-// Implements wait.h, and semantic_note_change. Here a "turn" is one time round a polling loop.
-// A kernel with such a loop keeps its warps apart, so each team in one is a single warp.
+// The handlers that tell a polling loop's work from its waiting. Here a "turn" is one time round a
+// polling loop. A kernel with such a loop keeps its warps apart, so each team in one is a single
+// warp.
 #include "exec/wait.h"
 
 #include "exec/events.h"

@@ -1,6 +1,7 @@
-// Implements worker.h. A kernel whose blocks may wait for each other has one worker. When they do
-// wait, it starts all that the device would hold, and gives each a round in turn. When a round
-// moves none of them, only something outside the launch can help, so it asks the launch's caller.
+// A worker's loop: takes blocks, and runs them. A kernel whose blocks may wait for each other has
+// one worker. When they do wait, it starts all that the device would hold, and gives each a round
+// in turn. When a round moves none of them, only something outside the launch can help, so it asks
+// the launch's caller.
 #include "exec/worker.h"
 
 #include "exec/access.h"
@@ -16,7 +17,8 @@ enum {
     BATCHES_PER_WORKER = 8,
     // A loop that works as it spins may still be waiting for a block that has not started.
     BUSY_ROUNDS_BEFORE_MORE_BLOCKS = 64,
-    // Between questions to the caller: enough for every warp to have polled anew.
+    // Rounds between calls of the launch's `polling` hook: enough for every warp to have polled
+    // anew.
     LEAST_ROUNDS_ASKED = 4,
     LEAST_STALLS_ASKED = 1024,
     WORK_WORTH_HELPERS = 20000, // instructions: several times the cost of waking a thread

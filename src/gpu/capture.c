@@ -1,4 +1,4 @@
-// Implements capture.h: the JSON form of a capture, and the store of its bytes.
+// The JSON form of a captured launch, and the store of its bytes.
 #include "gpu/capture.h"
 
 #include <cuda.h>

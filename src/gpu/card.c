@@ -1,4 +1,5 @@
-// Implements card.h, through the driver API.
+// Opens a real GPU through the driver API, and loads, launches and times warplint's own kernels on
+// it.
 #include "gpu/card.h"
 
 #include "support/embedded.h"

@@ -1,4 +1,4 @@
-// Implements driver.h: opens libcuda.so.1, and binds its functions by name.
+// Opens libcuda.so.1, and binds its functions by name.
 #include "gpu/driver.h"
 
 #include "support/bits.h"

@@ -1,6 +1,6 @@
-// Implements sample.h. A capture's memory is placed at the addresses that it had on the GPU
-// (stage.h), so that every pointer in it still holds. How many blocks run depends on the measured
-// time, which bounds the work in them.
+// Runs a sample of each captured launch on the CPU, and scales up its counts. A capture's memory is
+// placed at the addresses that it had on the GPU (stage.h), so that every pointer in it still
+// holds. How many blocks run depends on the measured time, which bounds the work in them.
 #include "gpu/sample.h"
 
 #include "analysis/blocks.h"

@@ -1,4 +1,5 @@
-// Implements stage.h. Each region is mapped from the store, and placed at its address on the GPU.
+// Loads a captured launch into the executor. Each region is mapped from the store, and placed at
+// its address on the GPU.
 #include "gpu/stage.h"
 
 #include "exec/texture.h"

@@ -1,4 +1,4 @@
-// Implements statistics.h with medians, quartiles and the Mann-Whitney test.
+// Medians, quartiles and the Mann-Whitney test, for timings.
 #include "gpu/statistics.h"
 
 #include <assert.h>

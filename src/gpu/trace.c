@@ -1,5 +1,6 @@
-// Implements trace_load. It sorts the device's work by the call that asked for it, and then walks
-// the calls in order, filling the event log and the totals of each launch shape.
+// Reads the file that the tracer left (trace_load). It sorts the device's work by the call that
+// asked for it, and then walks the calls in order, filling the event log and the totals of each
+// launch shape.
 #include "gpu/trace.h"
 
 #include "device/occupancy.h"

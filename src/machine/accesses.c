@@ -1,7 +1,7 @@
-// Finds what ptxas made of each PTX access. It is replaced by its counterparts in one region: the
-// deepest, with the most copies, which is where an unrolled loop spends its time. A wider
-// counterpart covers its neighbours, which are left with none; since it must be aligned, the PTX
-// address says where it starts.
+// Finds what ptxas made of each PTX access. An access is replaced by the machine accesses
+// (counterparts; see map.h) of one region: the deepest, with the most copies, which is where an
+// unrolled loop spends its time. A wider counterpart covers its neighbours, which are left with
+// none; since it must be aligned, the PTX address says where it starts.
 #include "machine/map.h"
 
 #include "support/bits.h"

@@ -1,5 +1,5 @@
-// Implements alarm.h with one datagram for each message. The follower (preload.h) links this file
-// too, so it uses only libc.
+// Sends and receives alarms, one datagram each. The follower (preload.h) links this file too, so it
+// uses only libc.
 #include "process/alarm.h"
 
 #include <inttypes.h>

@@ -1,4 +1,4 @@
-// Implements background.h from what /proc shows of each process: its file, libraries and sockets.
+// Judges a background process by what /proc shows of it: its file, libraries and sockets.
 #include "process/background.h"
 
 #include "binary/executable.h"

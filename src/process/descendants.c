@@ -1,4 +1,4 @@
-// Implements descendants.h by reading the parent of every process from /proc/<id>/stat.
+// Finds a process's descendants, by reading the parent of every process from /proc/<id>/stat.
 #include "process/descendants.h"
 
 #include "support/bits.h"

@@ -1,6 +1,7 @@
-// Implements flush.h. Flushing from a signal handler is safe enough: it allocates nothing, and a
-// stream's buffer is sound at every moment but one, when `write` has sent it and the stream has not
-// yet marked it empty. A flush then would print it twice, so the signal is postponed.
+// Flushes the program's output streams from a signal handler. That is safe enough: it allocates
+// nothing, and a stream's buffer is sound at every moment but one, when `write` has sent it and the
+// stream has not yet marked it empty. A flush then would print it twice, so the signal is
+// postponed.
 #include "process/flush.h"
 
 #include "process/process.h"

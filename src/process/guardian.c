@@ -1,6 +1,6 @@
-// Implements guardian.h. The three processes share one page of memory. An atomic state in it
-// settles the race between a worker that begins a shielded task and a guardian that wants to kill
-// it.
+// Starts the three processes of a command, and runs the front and the guardian. All three share one
+// page of memory. An atomic state in it settles the race between a worker that begins a shielded
+// task and a guardian that wants to kill it.
 #include "process/guardian.h"
 
 #include "process/descendants.h"

@@ -1,4 +1,5 @@
-// Implements mirror.h. The mirror of /a/b is <folder>/warplint-mirror/a/b.
+// Makes the mirror of the user's folders, and afterwards moves new files out of it. The mirror of
+// /a/b is <folder>/warplint-mirror/a/b.
 #include "process/mirror.h"
 
 #include "process/preload.h"

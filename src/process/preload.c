@@ -1,4 +1,4 @@
-// Implements preload.h.
+// Makes the values of LD_PRELOAD, LD_AUDIT and the variables that their libraries read.
 #include "process/preload.h"
 
 #include "support/file.h"

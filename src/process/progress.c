@@ -1,5 +1,6 @@
-// Implements progress.h. The user's program writes to the same terminal, and would tear an ordinary
-// progress line. So the line takes the bottom row, and the rest of the screen scrolls above it.
+// Draws and removes the line of progress. The user's program writes to the same terminal, and would
+// tear an ordinary progress line. So the line takes the bottom row, and the rest of the screen
+// scrolls above it.
 #include "process/progress.h"
 
 #include "process/guardian.h"

@@ -1,4 +1,5 @@
-// Implements sandbox.h: warplint's side of the sandbox. The supervisor's side is in sandbox/.
+// warplint's side of the sandbox: puts a command under the supervisor, and afterwards reads whether
+// that failed. The supervisor's side is in sandbox/.
 #include "process/sandbox.h"
 
 #include "process/process.h"

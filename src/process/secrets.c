@@ -1,5 +1,6 @@
-// Implements secrets.h. A compiler splits a flag into tokens, and a program takes a URL apart, so
-// whole words would be missed. What is hidden is each run of letters and digits in the words.
+// Hides the words of a command line wherever a text repeats them. A compiler splits a flag into
+// tokens, and a program takes a URL apart, so whole words would be missed. What is hidden is each
+// run of letters and digits in the words.
 #include "process/secrets.h"
 
 #include "support/map.h"

@@ -1,4 +1,5 @@
-// Implements settings.h. One table serves both to write the variables and to read them.
+// Carries a run's settings in environment variables. One table serves both to write the variables
+// and to read them.
 #include "process/settings.h"
 
 #include "process/alarm.h"

@@ -1,5 +1,6 @@
-// Implements status.h. A process's files are named after the moment that it created them and its
-// id, so that they sort by age and survive an exec or a reused id.
+// Creates and reads the status files of the program's processes. A process's files are named after
+// the moment that it created them and its id, so that they sort by age and survive an exec or a
+// reused id.
 #include "process/status.h"
 
 #include "process/alarm.h"

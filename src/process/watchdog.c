@@ -1,6 +1,6 @@
-// Implements watchdog.h. Against the time limit, a step is charged only for the time in which the
-// worker computes. So a busy machine, Ctrl-Z, or a pager that is slow to take the report does not
-// make it late.
+// Times the steps of warplint's own work. Against the time limit, a step is charged only for the
+// time in which the worker computes. So a busy machine, Ctrl-Z, or a pager that is slow to take the
+// report does not make it late.
 #include "process/watchdog.h"
 
 #include "support/bits.h"

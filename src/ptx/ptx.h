@@ -150,8 +150,9 @@ typedef struct PtxOperand {
         const PtxVariable *variable;
         PtxFunction *function;
     };
-    uint64_t value; // a literal's bits, in the instruction's float type if it is a float; else
-                    // the offset added to the register or variable
+    // A literal's bits, in the instruction's float type if it is a float. For any other operand,
+    // the offset that is added to the register or variable.
+    uint64_t value;
 } PtxOperand;
 
 typedef struct PtxInstruction {

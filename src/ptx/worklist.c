@@ -74,7 +74,7 @@ bool ptx_worklist_take(PtxWorklist *work, uint32_t *step)
     return true;
 }
 
-// Marks, forwards
+// ---- Spreading marks forwards
 
 PtxMarks ptx_marks(Arena *arena, const PtxValues *values, const PtxPart *part, uint32_t first,
                    uint32_t end)
@@ -120,7 +120,7 @@ void ptx_mark_results(PtxMarks *marks, const PtxInstruction *instruction, uint8_
     }
 }
 
-// Slices, backwards
+// ---- Slicing backwards
 
 static void want(PtxWorklist *work, const PtxValues *values, bool *is_wanted, uint32_t value)
 {

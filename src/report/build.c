@@ -35,7 +35,7 @@ void report_add_problem(Arena *arena, Report *report, const char *problem)
     ARRAY_PUSH(arena, &report->problems, arena_string(arena, problem));
 }
 
-// Kernels
+// ---- Kernels
 
 static void add_counters(ReportCounters counters, const Cost *cost)
 {
@@ -186,7 +186,7 @@ static void add_timing(Arena *arena, Report *report, const Device *device,
     ARRAY_PUSH(arena, &found->elsewhere, timing_of(device, from));
 }
 
-// Findings
+// ---- Findings
 
 static ReportFinding finding_of(Arena *arena, const Device *device, const Profile *profile,
                                 const Finding *from)
@@ -241,7 +241,7 @@ static void add_finding(Arena *arena, Report *report, ReportFinding finding)
     ARRAY_PUSH(arena, &report->findings, finding);
 }
 
-// Timelines
+// ---- Timelines
 
 static ReportTimeline timeline_of(Arena *arena, const Profile *profile, const EventLog *log,
                                   const TimelineSummary *summary)

@@ -62,7 +62,7 @@ static const char *line_at(QuotedFiles *sources, Location at)
     return at.line && at.line <= file->lines.count ? file->lines.items[at.line - 1] : NULL;
 }
 
-// Ignore comments
+// ---- Ignore comments
 
 static bool covers(const QuotedFile *file, const IgnoreComment *comment, Location at)
 {
@@ -151,7 +151,7 @@ static void report_unused(Arena *arena, Report *report, const QuotedFile *file, 
     }
 }
 
-// Quoting
+// ---- Quoting
 
 // A hash of the rule, the kernel, and the line's text less spaces and comments. It leaves out where
 // the line is. Users' baselines hold these, so the recipe must not change.

@@ -1,4 +1,4 @@
-// Questions that several forms of a report ask, so that all give the same answers.
+// Works out a report's derived figures, its caveats and its summary, so that all its forms agree.
 #include "report/report.h"
 
 #include "support/bits.h"
@@ -98,7 +98,7 @@ const char *report_place(Arena *arena, Location at)
     return arena_format(arena, "%s:%u:%u", at.file, at.line, at.column);
 }
 
-// Derived figures
+// ---- Derived figures
 
 static void settle_gain(Arena *arena, const ReportFinding *finding, ReportGain *gain)
 {
@@ -157,7 +157,7 @@ void report_settle(Arena *arena, Report *report)
     report->timelines.count = MIN(report->timelines.count, TIMELINE_LIMIT);
 }
 
-// Words
+// ---- Words
 
 Strings report_caveats(Arena *arena, const Report *report)
 {

@@ -150,7 +150,7 @@ static inline double report_steady_us(const ReportKernel *kernel)
     return kernel->steady_us > 0 ? kernel->steady_us : kernel->timing.estimated_us;
 }
 
-// Questions about a report
+// ---- Questions about a report
 
 extern const char *const report_level_names[2];
 double report_kernel_us(const ReportKernel *kernel); // measured if it was, else estimated

@@ -14,7 +14,7 @@ enum {
     LEAD_WIDTH = 40,
 };
 
-// Kernels
+// ---- Kernels
 
 static void add_headings(Table *table, const Report *report)
 {
@@ -160,7 +160,7 @@ static void print_kernel_notes(Terminal *terminal, const Report *report)
     }
 }
 
-// Findings
+// ---- Findings
 
 static const char *safe_slice(Arena *arena, const char *line, size_t start, size_t end)
 {

@@ -1,6 +1,6 @@
-// Implements gpu.h. The run is recorded as on the CPU (record.h), with the tracer in place of the
-// stand-in runtime. Each process leaves a trace, which becomes a profile here, after the program
-// has ended.
+// Records a run on the real GPU. That is done as on the CPU (record.h), with the tracer in place of
+// the stand-in runtime. Each process leaves a trace, which becomes a profile here, after the
+// program has ended.
 #include "run/gpu.h"
 
 #include "gpu/card_device.h"

@@ -1,4 +1,5 @@
-// Implements gpu_analysis.h. Whatever the trace lost, or the CPU could not count, becomes a gap.
+// Makes an Analysis from a run on the real GPU. Whatever the trace lost, or the CPU could not
+// count, becomes a gap.
 #include "run/gpu_analysis.h"
 
 #include "run/gpu.h"

@@ -1,4 +1,4 @@
-// Implements gpu_contrast.h. The rounds stop as soon as the answer is clear.
+// Times two builds against each other, in rounds that stop as soon as the answer is clear.
 #include "run/gpu_contrast.h"
 
 #include "run/gpu.h"

@@ -1,4 +1,4 @@
-// Implements program.h.
+// Sorts a command's operands into sources, a program or a command, and builds the sources.
 #include "run/program.h"
 
 #include "process/mirror.h"

@@ -1,5 +1,6 @@
-// Implements record.h. Several things may have gone wrong at once: a kernel faults, so the program
-// exits with an error, so `make` does. The user is told the one that came first in that chain.
+// Runs a command under warplint's libraries, and works out how it ended. Several things may have
+// gone wrong at once: a kernel faults, so the program exits with an error, so `make` does. The user
+// is told the one that came first in that chain.
 #include "run/record.h"
 
 #include "process/alarm.h"

@@ -1,5 +1,6 @@
-// Implements result.h. Marking findings needs libclang, which is slow, so a file is parsed only
-// while some finding still lacks its range.
+// Builds an Analysis: applies the rules, keeps the remarks and gaps, and marks the findings in the
+// source. Marking findings needs libclang, which is slow, so a file is parsed only while some
+// finding still lacks its range.
 #include "run/result.h"
 
 #include "process/process.h"

@@ -1,5 +1,6 @@
-// Implements run.h. A program sees the device's properties and may act on them, so it runs once for
-// each device. Only the first run has the user's terminal: the others would print the same again.
+// Builds a program, and records and analyses its runs. A program sees the device's properties and
+// may act on them, so it runs once for each device. Only the first run has the user's terminal: the
+// others would print the same again.
 #include "run/run.h"
 
 #include "binary/executable.h"

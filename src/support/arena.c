@@ -1,5 +1,6 @@
-// Implements arena.h. Small allocations share chunks that double in size. A large one has a chunk
-// of its own, which is freed when the allocation grows, so that growing arrays leave little behind.
+// The allocator behind every Arena. Small allocations share chunks that double in size. A large one
+// has a chunk of its own, which is freed when the allocation grows, so that growing arrays leave
+// little behind.
 #include "support/arena.h"
 
 #include "support/bits.h"

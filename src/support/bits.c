@@ -1,4 +1,4 @@
-// Implements the hash function of bits.h, which takes eight bytes at a time.
+// The hash function of bits.h, which takes eight bytes at a time.
 #include "support/bits.h"
 
 #include <string.h>

@@ -1,4 +1,4 @@
-// Implements dim3.h: reads a shape as people write it.
+// Reads the shape of a grid or a block as people write it.
 #include "support/dim3.h"
 
 #include "support/bits.h"

@@ -1,4 +1,4 @@
-// Implements error.h. A message that is too long for an Error is cut short.
+// Formats the messages of errors. A message that is too long for an Error is cut short.
 #include "support/error.h"
 
 #include <stdarg.h>

@@ -1,5 +1,5 @@
-// Implements file.h. A file is replaced by writing another beside it and renaming that, so that a
-// reader or a crash never sees half of one.
+// Files, folders and paths, on top of POSIX. A file is replaced by writing another beside it and
+// renaming that, so that a reader or a crash never sees half of one.
 #include "support/file.h"
 
 #include "support/text.h"

@@ -1,4 +1,4 @@
-// Implements file_kind.h with a table of endings.
+// The table of the endings of file names.
 #include "support/file_kind.h"
 
 #include "support/bits.h"

@@ -1,6 +1,6 @@
-// Implements the part of json.h that is between text and Jansson's values. JSON strings must be
-// UTF-8 and paths need not be, so a stray byte travels as a private-use character, U+F700 plus the
-// byte, and is restored on loading.
+// Converts between text and Jansson's values, for json.h. JSON strings must be UTF-8 and paths need
+// not be, so a stray byte travels as a private-use character, U+F700 plus the byte, and is restored
+// on loading.
 #include "support/json.h"
 
 #include "support/file.h"

@@ -1,4 +1,4 @@
-// Implements map.h by open addressing with linear probing. The table is kept at most half full.
+// A hash table, by open addressing with linear probing. The table is kept at most half full.
 #include "support/map.h"
 
 #include "support/bits.h"

@@ -1,5 +1,5 @@
-// Implements parallel.h. Each thread takes the next task that is left, so all are done even if no
-// thread can be started.
+// Runs numbered tasks on threads. Each thread takes the next task that is left, so all are done
+// even if no thread can be started.
 #include "support/parallel.h"
 
 #include "support/bits.h"

@@ -1,5 +1,6 @@
-// Implements temporary.h. A folder is named warplint-<system>-<process id>-<anything>. Machines and
-// containers may share a TMPDIR, and an id means something only on the system that gave it out.
+// Makes temporary folders, and removes those that killed processes left. A folder is named
+// warplint-<system>-<process id>-<anything>. Machines and containers may share a TMPDIR, and an id
+// means something only on the system that gave it out.
 #include "support/temporary.h"
 
 #include "support/bits.h"

@@ -1,4 +1,5 @@
-// Implements text.h. A Text always has a zero byte after its last one.
+// Growing strings, and the wording of counts, times and sizes. A Text always has a zero byte after
+// its last one.
 #include "support/text.h"
 
 #include "support/bits.h"

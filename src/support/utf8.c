@@ -1,4 +1,4 @@
-// Implements utf8.h. Overlong forms and surrogates are not valid.
+// Decodes UTF-8. Overlong forms and surrogates are not valid.
 #include "support/utf8.h"
 
 #include <stdbool.h>

@@ -1,4 +1,4 @@
-// Implements build.h: puts together the command lines for nvcc and clang, which compile.c runs.
+// Puts together the command lines for nvcc and clang, which compile.c runs.
 #include "toolchain/build.h"
 
 #include "support/bits.h"

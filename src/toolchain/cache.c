@@ -1,7 +1,7 @@
-// Implements cache.h. An entry is one file, replaced atomically, so any number of processes can
-// share the cache with no lock. It holds a checksum, each input's path and stamp, and the output.
-// Entries are spread over sixteen folders, and each folder is trimmed alone, which keeps a store
-// quick.
+// Stores, checks and trims the entries of the build cache. An entry is one file, replaced
+// atomically, so any number of processes can share the cache with no lock. It holds a checksum,
+// each input's path and stamp, and the output. Entries are spread over sixteen folders, and each
+// folder is trimmed alone, which keeps a store quick.
 #include "toolchain/cache.h"
 
 #include "binary/reader.h"

@@ -1,5 +1,5 @@
-// Implements compile.h. A result is cached only if all that went into it is known (dependencies.h),
-// and none of that changed while the compiler ran.
+// Runs a compiler through the cache, and explains its failures. A result is cached only if all that
+// went into it is known (dependencies.h), and none of that changed while the compiler ran.
 #include "toolchain/compile.h"
 
 #include "process/process.h"

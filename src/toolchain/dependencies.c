@@ -1,6 +1,6 @@
-// Implements dependencies.h. The preprocessor lists the headers that it read, the linker the
-// libraries, and nvcc its steps. None lists where it looked in vain. Those places are worked out
-// here: each name that was sought, in each folder that is searched.
+// Works out which files a build depends on. The preprocessor lists the headers that it read, the
+// linker the libraries, and nvcc its steps. None lists where it looked in vain. Those places are
+// worked out here: each name that was sought, in each folder that is searched.
 #include "toolchain/dependencies.h"
 
 #include "binary/user_file.h"
@@ -136,7 +136,7 @@ static void add_places(DependencySearch *search, const Strings *folders, const S
             add_place(search, **folder ? *folder : ".", *name);
 }
 
-// Command lines
+// ---- Command lines
 
 // Any word may name a file, alone or in a list, and a file of options has more words.
 static void add_named_files(DependencySearch *search, const Strings *words)
@@ -208,7 +208,7 @@ static const char *read_answers(DependencySearch *search)
     return path;
 }
 
-// Headers
+// ---- Headers
 
 // Takes the prerequisites from rules written for make.
 static void read_rules(DependencySearch *search)
@@ -296,7 +296,7 @@ static void read_source(DependencySearch *search, const char *name)
     }
 }
 
-// Libraries
+// ---- Libraries
 
 // `files` are those that the linker's --trace lists. It may prefer a new .so to an .a, or the
 // reverse.

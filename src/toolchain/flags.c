@@ -1,6 +1,6 @@
-// Implements flags.h. The user's choice of architectures is part of the program: it sets
-// __CUDA_ARCH__, and decides whether the driver must compile PTX. So it is kept, and PTX is added
-// where it would be missing.
+// Splits and reads nvcc's flags, and rewrites those about architectures. The user's choice of
+// architectures is part of the program: it sets __CUDA_ARCH__, and decides whether the driver must
+// compile PTX. So it is kept, and PTX is added where it would be missing.
 #include "toolchain/flags.h"
 
 #include "support/bits.h"

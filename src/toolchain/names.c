@@ -1,7 +1,7 @@
-// Implements names.h. A demangled name is a tree of scopes and template arguments, thousands of
-// characters long for a library's kernel. The readable name keeps what a user would recognise:
-// their own kernel with its arguments, or the library's algorithm with the functor that they passed
-// to it.
+// Demangles and shortens the names of kernels. A demangled name is a tree of scopes and template
+// arguments, thousands of characters long for a library's kernel. The readable name keeps what a
+// user would recognise: their own kernel with its arguments, or the library's algorithm with the
+// functor that they passed to it.
 #include "toolchain/names.h"
 
 #include "support/bits.h"

@@ -1,6 +1,6 @@
-// Implements ptxas.h. The options come from a program's own fatbin or cubin. Those that choose the
-// target, name a file or only print are dropped, and the rest decide the machine code as they did
-// for the program.
+// Runs ptxas, with the options that the program was built with. Those come from a program's own
+// fatbin or cubin. Any that choose the target, name a file or only print are dropped, and the rest
+// decide the machine code as they did for the program.
 #include "toolchain/ptxas.h"
 
 #include "binary/fatbin.h"

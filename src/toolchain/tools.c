@@ -1,5 +1,5 @@
-// Implements tools.h. A tool named by its variable is used or refused, never passed over: the user
-// meant that one.
+// Searches for nvcc, ptxas and clang. A tool named by its variable is used or refused, never passed
+// over: the user meant that one.
 #include "toolchain/tools.h"
 
 #include "process/process.h"

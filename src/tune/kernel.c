@@ -1,5 +1,5 @@
-// Implements a SearchSubject for a launch: the workshop builds each variant, the forecaster
-// estimates it, and the replay checks and measures it.
+// The subject that search.h searches, for one launch: the workshop builds each variant, the
+// forecaster estimates it, and the replay checks and measures it.
 #include "tune/kernel.h"
 
 #include "tune/advice.h"

@@ -1,4 +1,5 @@
-// Implements the exec_kernel functions of exec.h, by running the passes that decoder.h lists.
+// Decodes a kernel, by running the passes that decoder.h lists. These are the exec_kernel functions
+// of exec.h.
 #include "exec/decode/decoder.h"
 
 #include "exec/decode/dump.h"

@@ -1,5 +1,5 @@
-// Implements dump.h. What became of an instruction is found by comparing the draft with the
-// listing, so the passes keep no records for it.
+// Prints a decoded kernel, in the notation that dump.h gives. What became of an instruction is
+// found by comparing the draft with the listing, so the passes keep no records for it.
 #include "exec/decode/dump.h"
 
 #include "exec/barrier.h"

@@ -1,4 +1,5 @@
-// Implements emit.h.
+// The decoder's last pass: writes a function's operations in order, with its branches, its guards
+// and the operations that count its blocks and its waits.
 #include "exec/decode/emit.h"
 
 #include "exec/barrier.h"

@@ -1,4 +1,5 @@
-// Implements fuse.h.
+// The decoder's pass that hoists what is the same in every block, fuses neighbouring instructions,
+// and drops unused ones.
 #include "exec/decode/fuse.h"
 
 #include "exec/decode/layout.h"

@@ -1,4 +1,4 @@
-// Implements layout.h.
+// Gives each variable its offset, and works out from the calls how much stack a thread needs.
 #include "exec/decode/layout.h"
 
 #include "exec/call.h"

@@ -1,4 +1,4 @@
-// Implements rewrite.h.
+// The decoder's pass that turns cvta into arithmetic, and a multiply and an add into one fma.
 #include "exec/decode/rewrite.h"
 
 #include "exec/inputs.h"

@@ -1,4 +1,5 @@
-// Implements scalars.h.
+// The decoder's pass that rewrites each address as a vector that seldom changes plus scalars, and
+// lists the steps that compute those scalars.
 #include "exec/decode/scalars.h"
 
 #include "exec/decode/affine.h"

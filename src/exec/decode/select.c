@@ -1,4 +1,4 @@
-// Implements select.h.
+// Looks an instruction up in the tables of vector handlers, and builds its operation.
 #include "exec/decode/select.h"
 
 #include "exec/barrier.h"

@@ -1,4 +1,4 @@
-// Implements slots.h, by linear scan. Transient registers draw on slots of their own, which
+// Assigns slots to registers, by linear scan. Transient registers draw on slots of their own, which
 // handlers can then write in every lane, with no merging.
 #include "exec/decode/slots.h"
 

@@ -151,7 +151,7 @@ void spin_find_loops(Decoder *decoder, Draft *draft)
     if (!draft->body.is_kernel && decoder->polls)
         waiting_mark_callee(decoder, draft);
     const LoopContents *loops = survey_loops(decoder, draft);
-    // Outer loops come first, so that the blocks of an inner one are marked for its own sake.
+    // Outer loops come first, so that the blocks of an inner one end up marked by the inner loop.
     ARRAY_EACH (header, &flow->order)
         if (flow->blocks.items[*header].loop == *header)
             judge_loop(decoder, draft, *header, &loops[*header]);

@@ -1,5 +1,6 @@
-// Tells the blocks of a polling loop that do work from those that only look. A turn of the loop
-// that passes through none of the first kind leaves everything as it was, and so is only waiting.
+// Sorts the basic blocks of a polling loop into those that do work and those that only look. A turn
+// of the loop that passes through none of the first kind leaves everything as it was, and so is
+// only waiting.
 //
 // To look is to load, to compute from what was loaded, and to make an atomic that changes nothing
 // more the second time. A little integer state may be carried round, to back off or to time out.
@@ -168,7 +169,8 @@ static uint8_t how_written(const LoopBody *body, uint32_t index)
 }
 
 // State is what one turn hands to the next, and the next builds on. What a turn merely loaded is
-// not. So this takes all that is handed on for state, and keeps what then proves to be built on it.
+// not. So this first treats all that is handed on as state, and then keeps the registers that are
+// computed from it.
 static void mark_state(LoopBody *body, const PtxIndices *live)
 {
     ARRAY_EACH (index, live)

@@ -1,5 +1,5 @@
-// Implements semantic_choose: finds an instruction's meaning in the families' tables, and decodes
-// its types and modifiers once.
+// Finds an instruction's meaning in the families' tables, and decodes its types and modifiers once
+// (semantic_choose).
 #include "exec/semantics/meaning.h"
 
 static const Meaning *const families[] = {

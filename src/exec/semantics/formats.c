@@ -1,4 +1,4 @@
-// Implements formats.h. It decodes and rounds in integer arithmetic, so the host's rounding mode
+// Decodes and rounds floats of every format, in integer arithmetic, so the host's rounding mode
 // makes no difference.
 #include "exec/semantics/formats.h"
 

@@ -1,4 +1,4 @@
-// Implements fragment.h, and the meanings of the instructions that move fragments: ldmatrix,
+// The layouts of fragments, and the meanings of the instructions that move them: ldmatrix,
 // stmatrix, movmatrix, wmma.load and wmma.store. PTX documents the layouts of mma's operands, and
 // on the H100 those of wmma's are made of the same tiles.
 #include "exec/semantics/fragment.h"

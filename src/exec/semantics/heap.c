@@ -1,6 +1,6 @@
-// Implements heap.h, as a next-fit allocator of 16-byte cells. Its records are two bitmaps at the
-// start of the heap, so they go when the heap does, and a kernel that overwrites them cannot make
-// it stray outside.
+// The heap of a kernel's malloc: a next-fit allocator of 16-byte cells. Its records are two bitmaps
+// at the start of the heap, so they go when the heap does, and a kernel that overwrites them cannot
+// make it stray outside.
 #include "exec/semantics/heap.h"
 
 #include "support/bits.h"

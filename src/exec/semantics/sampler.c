@@ -1,5 +1,5 @@
-// Implements sampler.h: addressing, filtering and format conversion, to match recordings of the
-// H100. Positions are fixed-point numbers with eight fractional bits.
+// A texture's addressing, filtering and format conversion, to match recordings of the H100.
+// Positions are fixed-point numbers with eight fractional bits.
 #include "exec/semantics/sampler.h"
 
 #include "exec/semantics/meaning.h"

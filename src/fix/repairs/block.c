@@ -17,7 +17,7 @@
 #include "source/values.h"
 #include "support/bits.h"
 
-// Changing the one number that the block comes from
+// ---- Changing the one number that the block comes from
 
 enum { VARIABLES_FOLLOWED = 8 };
 
@@ -206,19 +206,19 @@ static bool change_declarations(const Reshape *reshape, Proposal *proposal)
     return true;
 }
 
-// Changing the launch itself
+// ---- Changing the launch itself
 
 static const char helper[] =
-    "// A launch's threads in blocks of `wanted`, or as they were if no such grid does the same "
-    "work.\n"
+    "// A launch's threads in blocks of `wanted`, "
+    "or as they were if no such grid does the same work.\n"
     "// From a limit on, the kernel idles threads, so more of those do no harm.\n"
     "struct $_shape { dim3 grid, block; };\n"
-    "static inline $_shape $(dim3 grid, dim3 block, dim3 wanted, long long limit_x = -1, long long "
-    "limit_y = -1)\n"
+    "static inline $_shape $(dim3 grid, dim3 block, dim3 wanted, "
+    "long long limit_x = -1, long long limit_y = -1)\n"
     "{\n"
     "    const long long x = 1LL * grid.x * block.x, y = 1LL * grid.y * block.y;\n"
-    "    const long long across = (x + wanted.x - 1) / wanted.x, down = (y + wanted.y - 1) / "
-    "wanted.y;\n"
+    "    const long long across = (x + wanted.x - 1) / wanted.x, "
+    "down = (y + wanted.y - 1) / wanted.y;\n"
     "    const bool same_x = x % wanted.x == 0 || (limit_x >= 0 && x >= limit_x);\n"
     "    const bool same_y = y % wanted.y == 0 || (limit_y >= 0 && y >= limit_y);\n"
     "    if (!same_x || !same_y || across > 2147483647 || down > 65535) return {grid, block};\n"

@@ -17,13 +17,11 @@ static const char borrowers[] =
     "cudaMemcpy cudaMemcpy2D cudaMemcpyToSymbol cudaMemcpyFromSymbol cudaMemcpyToArray "
     "cudaMemcpyFromArray cudaMemcpy2DToArray cudaMemcpy2DFromArray memcpy memmove memset memcmp "
     "memchr bzero strlen strcpy strncpy strcmp strncmp fread fwrite fgets fputs puts read write "
-    "pread "
-    "pwrite printf fprintf sprintf snprintf scanf fscanf sscanf qsort fill fill_n copy copy_n iota "
-    "generate generate_n transform sort stable_sort reverse shuffle accumulate reduce "
-    "inner_product "
-    "partial_sum inclusive_scan exclusive_scan equal mismatch count count_if find find_if all_of "
-    "any_of none_of for_each min_element max_element nth_element is_sorted lower_bound upper_bound "
-    "distance vector assign operator<<";
+    "pread pwrite printf fprintf sprintf snprintf scanf fscanf sscanf qsort fill fill_n copy "
+    "copy_n iota generate generate_n transform sort stable_sort reverse shuffle accumulate reduce "
+    "inner_product partial_sum inclusive_scan exclusive_scan equal mismatch count count_if find "
+    "find_if all_of any_of none_of for_each min_element max_element nth_element is_sorted "
+    "lower_bound upper_bound distance vector assign operator<<";
 
 static const char asynchronous[] =
     "cudaMemcpyAsync cudaMemcpy2DAsync cudaMemcpyToSymbolAsync cudaMemcpyFromSymbolAsync";
@@ -84,7 +82,7 @@ static bool check_use(HostBuffer *buffer, const Use *use, Error *error)
     return understood || use_refuse(arena, use, buffer->name, error);
 }
 
-// Whether the CUDA context outlives the buffer
+// ---- Whether the CUDA context outlives the buffer
 
 // Whether a node is a call that must come before CUDA starts. Pinning starts it.
 static bool needs_cuda_unstarted(void *context, const Node *node)

@@ -82,7 +82,7 @@ bool threads_are_plain(const RepairTask *task, bool may_cooperate, Error *error)
     return true;
 }
 
-// The index of a thread in the grid
+// ---- The index of a thread in the grid
 
 static bool is_built_in(const ThreadAxis *axis, const Node *expression, const char *name)
 {
@@ -229,7 +229,7 @@ bool threads_scale_by(const RepairTask *task, const Node *node, int axis)
            (is_scaled(&along, product, "blockIdx") || is_scaled(&along, product, "gridDim"));
 }
 
-// Loops that step by the grid
+// ---- Loops that step by the grid
 
 static bool depends_on(const ThreadAxis *axis, const Node *expression, const char *name, int depth)
 {
@@ -326,7 +326,7 @@ bool threads_stride(const RepairTask *task, int axis, Error *error)
     return strides || error_at(error, task->kernel->span, "the kernel has no loop over the grid");
 }
 
-// The test of the index
+// ---- The test of the index
 
 static bool does_work(Codebase *code, const Node *node)
 {

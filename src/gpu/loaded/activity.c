@@ -1,5 +1,5 @@
-// Implements activity.h: lends CUPTI buffers, and turns the records in them into the trace's. The
-// record types named here are those of CUDA 12.0; later ones only add fields at the end.
+// Gives CUPTI buffers to fill, and copies its records of the GPU's work into the trace. The record
+// types named here are those of CUDA 12.0; later ones only add fields at the end.
 #include "gpu/loaded/activity.h"
 
 #include <string.h>

@@ -1,5 +1,6 @@
-// Implements calls.h. One table says which of the driver's calls matter, by how their names begin,
-// so that every version and per-thread form of a call is covered, in any CUPTI.
+// Handles each of the program's calls to the driver, as CUPTI reports it. One table says which of
+// the driver's calls matter, by how their names begin, so that every version and per-thread form of
+// a call is covered, in any CUPTI.
 //
 // CUPTI gives a call's arguments as a struct. Those read here are all pointers, handles and sizes,
 // which take a word each, so most handlers index the struct as words.

@@ -1,6 +1,6 @@
-// Implements code.h. Each image that the program loads is kept by every handle that leads to it. A
-// framework loads hundreds and launches from few, so an image that lies in a mapped file is not
-// read until it is needed.
+// Remembers the device code that the program loads, and finds a kernel's PTX in it. Each image is
+// kept by every handle that leads to it. A framework loads hundreds and launches from few, so an
+// image that lies in a mapped file is not read until it is needed.
 #include "gpu/loaded/code.h"
 
 #include <dlfcn.h>

@@ -1,5 +1,5 @@
-// Implements collector.h. Since a thread does the saving, no signal handler is needed for a trace
-// to survive its process.
+// The thread that saves the trace. Since a thread does the saving, no signal handler is needed for
+// a trace to survive its process.
 #include "gpu/loaded/collector.h"
 
 #include "gpu/loaded/activity.h"

@@ -1,6 +1,6 @@
-// Implements launch.h. The first launch of each kernel, host line and shape is captured. Some
-// programs change the grid at every launch, so after a few captures of a kernel, grids within a
-// factor of two share one; and after a few more, the rest are only timed.
+// Decides which launches to capture, and captures them. The first launch of each kernel, host line
+// and shape is captured. Some programs change the grid at every launch, so after a few captures of
+// a kernel, grids within a factor of two share one; and after a few more, the rest are only timed.
 #include "gpu/loaded/launch.h"
 
 #include "analysis/session.h"

@@ -1,5 +1,5 @@
-// Implements mappings.h with two sorted lists of ranges that do not overlap: the reservations, and
-// the chunks in them.
+// Keeps the address ranges that the program maps itself, as two sorted lists of ranges that do not
+// overlap: the reservations, and the chunks in them.
 #include "gpu/loaded/mappings.h"
 
 #include <string.h>

@@ -1,7 +1,7 @@
-// Implements snapshot.h. Any word of the arguments that lies in an allocation is taken for a
-// pointer, and the whole allocation is saved. The driver is asked about each, so every allocator
-// works alike. If the kernel can load a pointer, the saved memory is searched for more of them in
-// turn.
+// Copies a launch's memory from the GPU into the store. Any word of the arguments that lies in an
+// allocation is taken for a pointer, and the whole allocation is saved. The driver is asked about
+// each, so every allocator works alike. If the kernel can load a pointer, the saved memory is
+// searched for more of them in turn.
 #include "gpu/loaded/snapshot.h"
 
 #include "gpu/loaded/mappings.h"

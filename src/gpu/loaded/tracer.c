@@ -1,4 +1,4 @@
-// Implements tracer.h: the state that the tracer's parts share, and its file of records.
+// The state that the tracer's parts share, and its file of records.
 #include "gpu/loaded/tracer.h"
 
 #include <errno.h>

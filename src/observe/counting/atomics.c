@@ -1,5 +1,5 @@
-// Counts each atomic as it runs and adds it to a Crowd. After the launch, reads from the crowds how
-// long atomics queued, and how often compare-and-swaps met.
+// Counts each atomic as it runs and tallies its address in a Crowd (atomics.h). After the launch,
+// reads from the crowds how long atomics queued, and how often compare-and-swaps met.
 #include "observe/counting/atomics.h"
 
 #include "exec/masks.h"

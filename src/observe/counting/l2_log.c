@@ -12,7 +12,8 @@ static unsigned level_of(uint32_t hash)
     return (unsigned)__builtin_clz(hash | 1);
 }
 
-// The census never runs ahead of the truth, so no worker drops a line that the launch will keep.
+// The census may lag behind the logs but never overcounts them, so no worker drops a line that the
+// launch will keep.
 void l2_log_take_census(L2Log *log)
 {
     uint32_t fresh[L2_LEVELS] = {0};

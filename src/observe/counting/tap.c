@@ -1,4 +1,5 @@
-// Works out what an access costs when no memo has it, and turns a tap's sum of costs into counters.
+// Counts the sectors, lines and wavefronts of an access whose cost is not yet kept with its
+// pattern, and turns a tap's sum of such costs into counters.
 #include "observe/counting/tap.h"
 
 #include "observe/counting/team_access.h"

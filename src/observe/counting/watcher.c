@@ -1,6 +1,7 @@
-// A watcher's hooks. `observe` runs for every access of every team, so it handles the usual case
-// itself: a plain load or store into the same buffer as last time, in a pattern whose cost is
-// known. That takes no loop over warps. All else goes to `observe_in_full`.
+// The hooks through which one worker counts its memory accesses. `observe` runs for every access of
+// every team, so it handles the usual case itself: a plain load or store into the same buffer as
+// last time, in a pattern whose cost is known. That takes no loop over warps. All else goes to
+// `observe_in_full`.
 #include "observe/counting/watcher.h"
 
 #include <string.h>

@@ -1,5 +1,5 @@
-// A watcher is one worker's part of a recorder. It hands each access to its instruction's tap,
-// which counts it (tap.h), and to the logs of the cache models.
+// A watcher counts the memory accesses of one worker, for a recorder (recorder.h). It hands each
+// access to its instruction's tap, which counts it (tap.h), and to the logs of the cache models.
 #pragma once
 
 #include "observe/counting/l2.h"

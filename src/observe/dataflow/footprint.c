@@ -1,6 +1,7 @@
-// Takes a launch's footprint. Each worker sums the executor's extents in a small hash table of its
-// own, and the tables are merged after the launch. The sampled blocks are the first, the middle one
-// and the last; each is run by one worker, so its sample needs no lock.
+// Finds which ranges of memory a launch reads and writes. Each worker sums the executor's extents
+// in a small hash table of its own, and the tables are merged after the launch. The sampled blocks
+// are the first, the middle one and the last; each is run by one worker, so its sample needs no
+// lock.
 #include "observe/dataflow/footprint.h"
 
 #include "exec/exec.h"

@@ -1,5 +1,6 @@
-// Implements own_path.h. An allocator may make these calls as it starts, and dlsym allocates. So
-// most wrappers go on to a sibling of their function, as `stat` to `fstatat`, and look nothing up.
+// Wraps the calls of libc that could show a program its path in the mirror. An allocator may make
+// these calls as it starts, and dlsym allocates. So most wrappers go on to a sibling of their
+// function, as `stat` to `fstatat`, and look nothing up.
 #undef _FORTIFY_SOURCE // which would define some of them
 #include "process/loaded/own_path.h"
 

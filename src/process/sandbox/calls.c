@@ -1,4 +1,5 @@
-// Implements calls.h. A row with only a number is a call that is refused.
+// The system calls that the supervisor sees, a row each, and the filter that is made from them. A
+// row with only a number is a call that is refused.
 #include "process/sandbox/calls.h"
 
 #include "process/sandbox/tracee.h"

@@ -1,5 +1,5 @@
-// Implements changes.h, by copy on write. A file is copied when it is first changed. One that is
-// only moved is *borrowed*: its new name is a private link to the real file.
+// Changes files for a trial, by copy on write. A file is copied when it is first changed. One that
+// is only moved is *borrowed*: its new name is a private link to the real file.
 #include "process/sandbox/changes.h"
 
 #include "support/file.h"

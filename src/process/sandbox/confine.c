@@ -1,4 +1,5 @@
-// Implements confine.h. Landlock is called through `syscall`, since glibc has no wrappers for it.
+// Replaces a trial's inherited descriptors, and has Landlock deny it other writes. Landlock is
+// called through `syscall`, since glibc has no wrappers for it.
 #include "process/sandbox/confine.h"
 
 #include "process/sandbox/changes.h"

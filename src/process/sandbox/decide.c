@@ -1,5 +1,5 @@
-// Implements decide.h, with a function for each kind of call. Each looks its paths up in the view
-// (view.h), and has changes.h prepare or make any change.
+// Decides a trial's system calls, with a function for each kind. Each looks its paths up in the
+// view (view.h), and has changes.h prepare or make any change.
 #include "process/sandbox/decide.h"
 
 #include "process/sandbox/changes.h"

@@ -1,7 +1,7 @@
-// Implements listing.h. The kernel lists the real folder, and keeps the position in it. Entries
-// that the trial has removed are dropped on the way, and those that it has made follow when the
-// kernel has no more. The kernel always has at least "." and "..", so a listing that starts again
-// is noticed.
+// Rewrites the listings of folders that a trial gets. The kernel lists the real folder, and keeps
+// the position in it. Entries that the trial has removed are dropped on the way, and those that it
+// has made follow when the kernel has no more. The kernel always has at least "." and "..", so a
+// listing that starts again is noticed.
 #include "process/sandbox/listing.h"
 
 #include "support/bits.h"

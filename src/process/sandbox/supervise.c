@@ -1,6 +1,7 @@
-// Implements supervise.h. A redirected call needs its new path in the program's memory. Each thread
-// gets a page for that when it first needs one: its call is replaced by `mmap`, and then made
-// again. The stack would not do, since some languages run on very small ones.
+// Waits for a traced thread to stop, and carries out what decide.h says of its call. A redirected
+// call needs its new path in the program's memory. Each thread gets a page for that when it first
+// needs one: its call is replaced by `mmap`, and then made again. The stack would not do, since
+// some languages run on very small ones.
 #include "process/sandbox/supervise.h"
 
 #include "process/sandbox/decide.h"

@@ -1,4 +1,4 @@
-// Implements tracee.h for x86-64 and AArch64.
+// Reads and changes a traced thread's system call, on x86-64 and AArch64.
 #include "process/sandbox/tracee.h"
 
 #include "support/bits.h"

@@ -1,5 +1,5 @@
-// Implements view.h. A path is resolved here one name at a time, as the kernel would, since any
-// name on the way may be private, removed or a link.
+// Finds what a path means to a trial. A path is resolved here one name at a time, as the kernel
+// would, since any name on the way may be private, removed or a link.
 #include "process/sandbox/view.h"
 
 #include "support/bits.h"

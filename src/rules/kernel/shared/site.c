@@ -1,4 +1,5 @@
-// Questions about one site that need nothing else of its sketch.
+// Questions about one instruction that ran, such as whether it is a global load, and how many
+// sectors it touched.
 #include "rules/kernel/shared/site.h"
 
 bool site_is_global(const SketchSite *site)

@@ -1,5 +1,6 @@
-// Making, copying and changing sketchs. Sites point at their costs, so a copy of a sketch shares
-// all the costs that it does not change.
+// Makes, copies and changes sketches: the working copies of launches on which rules try their
+// repairs. Sites point at their costs, so a copy of a sketch shares all the costs that it does not
+// change.
 #include "rules/kernel/shared/sketch.h"
 
 #include "toolchain/names.h"

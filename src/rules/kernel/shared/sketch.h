@@ -53,14 +53,14 @@ Sketch sketch_begin(Arena *arena, const Device *device, const ProfileKernel *ker
                     const ProfileGroup *group, const Code *code);
 Sketch sketch_copy(const Sketch *sketch); // with no blame and no finding
 
-// Asking the time model
+// ---- Asking the time model
 
 double sketch_us(const Sketch *sketch);
 Bound sketch_bound(const Sketch *sketch);
 // Makes `best` the attempt, finding and all, if that is clearly faster. Returns whether it was.
 bool sketch_keep_faster(Sketch *best, const Sketch *attempt);
 
-// Making a repair
+// ---- Making a repair
 
 void sketch_replace(Sketch *sketch, SketchSite *site, const Cost *better);
 void sketch_scale(Sketch *sketch, SketchSite *site, double factor);
@@ -69,7 +69,7 @@ const ProfileVariant *sketch_variant(const Sketch *sketch, MachineChangeKind kin
 // Takes on the variant's resources, and the difference that it makes to the cost.
 void sketch_adopt(Sketch *sketch, const ProfileVariant *variant);
 
-// Looking things up
+// ---- Looking things up
 
 SketchSite *sketch_site(const Sketch *sketch,
                         uint32_t index); // by listing index; null if it never ran
@@ -80,7 +80,7 @@ const ProfileBuffer *sketch_buffer(const Sketch *sketch, const SketchSite *site)
 size_t sketch_buffer_place(const Sketch *sketch, const SketchSite *site);
 double sketch_blocks(const Sketch *sketch); // in one launch
 
-// Blame
+// ---- Blame
 
 // The most blamed site on the most blamed line, or null.
 const SketchSite *sketch_culprit(const Sketch *sketch);
@@ -89,7 +89,7 @@ Locations sketch_blamed_lines(const Sketch *sketch);
 // The sum of the blamed sites' costs, as they were recorded.
 Cost sketch_blamed_cost(const Sketch *sketch);
 
-// Wording the finding
+// ---- Wording the finding
 
 // Attaches the site's worst warp, and says which expression to underline.
 void sketch_show(Sketch *sketch, const SketchSite *site);

@@ -78,7 +78,7 @@ static inline bool event_is_wait(const Event *event)
     return event->call.kind >= EVENT_WAIT_MARK;
 }
 
-// Gathering causes
+// ---- Gathering causes
 
 void review_choose(Review *review, uint32_t event);
 void review_join(Review *review, uint32_t first, uint32_t second); // chooses both
@@ -93,7 +93,7 @@ typedef struct EventTotals {
 // Of those events of a cause that are of this kind.
 EventTotals review_totals(const Review *review, const EventNumbers *cause, EventKind kind);
 
-// Pricing a repair
+// ---- Pricing a repair
 
 // Marks the event as touched, and gives its change, which at first changes nothing.
 EventChange *review_touch(Review *review, uint32_t event);
@@ -104,7 +104,7 @@ double review_touched_us(const Review *review); // the touched events alone, wit
 void review_price(Review *review, Finding *finding);
 void review_forget_changes(Review *review);
 
-// Reporting
+// ---- Reporting
 
 // Adds a priced finding at the lines of the cause, unless it gains next to nothing. A finding given
 // as a warning stays one only if it gains enough. Returns whether it did.

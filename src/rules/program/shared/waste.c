@@ -1,4 +1,4 @@
-// Dropping wasted calls from a review, and counting them.
+// Takes needless copies and launches out of the timeline that a rule prices, and counts them.
 #include "rules/program/shared/waste.h"
 
 void waste_drop(Review *review, uint32_t number, uint64_t wasted, Waste *waste)
