@@ -50,4 +50,8 @@ typedef struct Rule {
     // The finding is about the launch's block or grid, so it says little where `warplint check`
     // made that up.
     bool judges_block, judges_grid;
+
+    // For a program rule: it needs to know what each launch read and wrote, which a run on a real
+    // GPU does not record. The report of such a run names these rules.
+    bool follows_data;
 } Rule;

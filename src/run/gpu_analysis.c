@@ -2,7 +2,11 @@
 // count, becomes a gap.
 #include "run/gpu_analysis.h"
 
+#include "rules/registry.h"
 #include "run/gpu.h"
+#include "support/text.h"
+
+#include <assert.h>
 
 // Sums what the traces lost. The other members of the result are empty.
 static Trace losses_of(const Traces *traces)
@@ -52,14 +56,25 @@ static void add_gaps(Arena *arena, const Profile *profile, const Traces *traces,
         analysis_gap(arena, analysis, "no kernel has counters, so only launches were judged");
 }
 
+static const char *left_out_rules(Arena *arena)
+{
+    Strings names = {0};
+    ARRAY_EACH (rule, &all_rules)
+        if ((*rule)->follows_data)
+            ARRAY_PUSH(arena, &names, (*rule)->name);
+    assert(names.count > 1);
+    const char *last = names.items[--names.count];
+    return arena_format(
+        arena, "%s and %s follow the data of every launch, so they need a run without --gpu",
+        text_join(arena, &names, ", "), last);
+}
+
 static void add_remarks(Gpu *gpu, const RecordedRun *recording, Analysis *analysis)
 {
     if (gpu->remark)
         analysis_remark(gpu->arena, analysis, gpu->remark);
     if (recording->launches)
-        analysis_remark(gpu->arena, analysis,
-                        "unused-result, redundant-copy, fusable-kernels and missed-overlap "
-                        "follow the data of every launch, so they need a run without --gpu");
+        analysis_remark(gpu->arena, analysis, left_out_rules(gpu->arena));
 }
 
 static bool analyse_on(Gpu *gpu, const RunRequest *request, Analysis *analysis, Error *error)

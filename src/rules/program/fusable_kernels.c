@@ -62,4 +62,5 @@ const Rule rule_fusable_kernels = {
     .group = GROUP_PROGRAM,
     .place = 1,
     .in_log = find_fusable_kernels,
+    .follows_data = true,
 };

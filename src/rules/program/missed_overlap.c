@@ -131,4 +131,5 @@ const Rule rule_missed_overlap = {
     .group = GROUP_PROGRAM,
     .place = 6,
     .in_log = find_missed_overlap,
+    .follows_data = true,
 };

@@ -78,4 +78,5 @@ const Rule rule_redundant_copy = {
     .group = GROUP_PROGRAM,
     .place = 5,
     .in_log = find_redundant_copies,
+    .follows_data = true,
 };

@@ -85,4 +85,5 @@ const Rule rule_unused_result = {
     .group = GROUP_PROGRAM,
     .place = 2,
     .in_log = find_unused_results,
+    .follows_data = true,
 };

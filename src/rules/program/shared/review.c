@@ -190,7 +190,8 @@ static Finding *find_twin(const Review *review, const Finding *finding)
 {
     ARRAY_EACH (other, review->findings)
         if (other->rule == finding->rule && location_same_line(other->at, finding->at) &&
-            text_equal(other->message, finding->message))
+            text_equal(finding_message(review->scratch, other),
+                       finding_message(review->scratch, finding)))
             return other;
     return NULL;
 }
