@@ -10,11 +10,11 @@
 #include "rules/kernel/shared/sketch.h"
 #include "rules/registry.h"
 
-// The least gain that is worth a note: by the rule's manner, and for any trade-off.
-static const double least_speedup[] = {[MANNER_PLAIN] = 0,
-                                       [MANNER_COUNTED] = 1.005,
-                                       [MANNER_ADVICE] = 1.05,
-                                       [MANNER_ALTERNATIVE] = 1.05};
+// The least gain that is worth a note: by the rule's threshold, and for any trade-off.
+static const double least_speedup[] = {[THRESHOLD_PLAIN] = 0,
+                                       [THRESHOLD_COUNTED] = 1.005,
+                                       [THRESHOLD_ADVICE] = 1.05,
+                                       [THRESHOLD_ALTERNATIVE] = 1.05};
 static const double least_trade_off = 1.2;
 
 // What one rule has found in one kernel's groups so far.
@@ -143,18 +143,18 @@ static bool try_rule(Linter *linter, RuleTally *tally, const Sketch *recorded, S
     double speedup = recorded_us / sketch_us(&alone), remaining = repaired_us / sketch_us(&after);
     Level level = level_of(remaining, after.standing);
     // A gain that another cost hides, or that is mostly another rule's, is told as a note.
-    bool is_hidden = level == LEVEL_WARNING && speedup < least_speedup[MANNER_ADVICE];
+    bool is_hidden = level == LEVEL_WARNING && speedup < least_speedup[THRESHOLD_ADVICE];
     if (is_hidden || level < level_of(speedup, alone.standing)) {
         Sketch told = after;
         remark(&told, "priced with this kernel's other findings repaired");
         record(linter, tally, &told, repaired_us / recorded_us,
                repaired_us / recorded_us / remaining);
-    } else if (remaining >= least_speedup[rule->manner]) {
+    } else if (remaining >= least_speedup[rule->threshold]) {
         record(linter, tally, &alone, 1, 1 / speedup);
     }
     // The user is taken to leave a trade-off alone unless it is a warning.
     bool declined = after.standing != STANDING_MISTAKE && level == LEVEL_NOTE;
-    if (rule->manner == MANNER_ALTERNATIVE || declined || remaining < 1)
+    if (rule->threshold == THRESHOLD_ALTERNATIVE || declined || remaining < 1)
         return false;
     *repaired = after;
     return true;
@@ -197,7 +197,7 @@ static void lint_group(Linter *linter, const ProfileGroup *group)
 // Turns a tally into a finding for the whole kernel, unless it gains too little.
 static void conclude(const Linter *linter, const RuleTally *tally, Findings *findings)
 {
-    Manner manner = tally->rule->manner;
+    Threshold threshold = tally->rule->threshold;
     Finding finding = tally->finding;
     finding.rule = tally->rule;
     finding.kernel = linter->kernel->symbol;
@@ -210,10 +210,10 @@ static void conclude(const Linter *linter, const RuleTally *tally, Findings *fin
     finding.before_us -= tally->others_us;
     finding.after_us = finding.before_us - tally->saved_us;
     if (finding_speedup(&finding) <
-        (tally->standing == STANDING_TRADE_OFF ? least_trade_off : least_speedup[manner]))
+        (tally->standing == STANDING_TRADE_OFF ? least_trade_off : least_speedup[threshold]))
         return;
     finding.level = level_of(finding_speedup(&finding), tally->standing);
-    if (finding.level == LEVEL_WARNING && manner >= MANNER_ADVICE &&
+    if (finding.level == LEVEL_WARNING && threshold >= THRESHOLD_ADVICE &&
         tally->saved_us < tally->launches * linter->device->kernel_us / 2) {
         finding.level = LEVEL_NOTE;
         finding.caveat = "the saving is small beside the cost of the launch itself";

@@ -14,12 +14,12 @@ struct Review;
 typedef enum RuleGroup { GROUP_MEMORY, GROUP_CONTROL, GROUP_LAUNCH, GROUP_PROGRAM } RuleGroup;
 
 // How much a kernel rule must gain to be reported at all.
-typedef enum Manner {
-    MANNER_PLAIN,       // nothing: the code is a slip, which nobody means to write
-    MANNER_COUNTED,     // anything: the counters show waste
-    MANNER_ADVICE,      // a restructuring: it needs a clear gain, of more than a launch costs
-    MANNER_ALTERNATIVE, // as advice, but later rules are priced without its repair
-} Manner;
+typedef enum Threshold {
+    THRESHOLD_PLAIN,       // nothing: the code is a slip, which nobody means to write
+    THRESHOLD_COUNTED,     // anything: the counters show waste
+    THRESHOLD_ADVICE,      // a restructuring: it needs a clear gain, of more than a launch costs
+    THRESHOLD_ALTERNATIVE, // as advice, but later rules are priced without its repair
+} Threshold;
 
 // One program's findings on each of several devices.
 typedef struct FindingsByDevice {
@@ -46,7 +46,7 @@ typedef struct Rule {
     Findings (*across_devices)(Arena *arena, const FindingsByDevice *all, size_t number);
 
     // For a kernel rule:
-    Manner manner;
+    Threshold threshold;
     // The finding is about the launch's block or grid, so it says little where `warplint check`
     // made that up.
     bool judges_block, judges_grid;

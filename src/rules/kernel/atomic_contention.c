@@ -184,5 +184,5 @@ const Rule rule_atomic_contention = {
     .group = GROUP_CONTROL,
     .place = 9,
     .in_kernel = find_atomic_contention,
-    .manner = MANNER_COUNTED,
+    .threshold = THRESHOLD_COUNTED,
 };

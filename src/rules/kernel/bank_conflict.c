@@ -177,5 +177,5 @@ const Rule rule_bank_conflict = {
     .group = GROUP_MEMORY,
     .place = 6,
     .in_kernel = find_bank_conflict,
-    .manner = MANNER_COUNTED,
+    .threshold = THRESHOLD_COUNTED,
 };

@@ -107,5 +107,5 @@ const Rule rule_barrier_cost = {
     .group = GROUP_CONTROL,
     .place = 8,
     .in_kernel = find_barrier_cost,
-    .manner = MANNER_ADVICE,
+    .threshold = THRESHOLD_ADVICE,
 };

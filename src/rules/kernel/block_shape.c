@@ -61,6 +61,6 @@ const Rule rule_block_shape = {
     .group = GROUP_LAUNCH,
     .place = 2,
     .in_kernel = find_block_shape,
-    .manner = MANNER_COUNTED,
+    .threshold = THRESHOLD_COUNTED,
     .judges_block = true,
 };

@@ -62,6 +62,6 @@ const Rule rule_block_size = {
     .group = GROUP_LAUNCH,
     .place = 1,
     .in_kernel = find_block_size,
-    .manner = MANNER_ADVICE,
+    .threshold = THRESHOLD_ADVICE,
     .judges_block = true,
 };

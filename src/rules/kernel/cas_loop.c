@@ -144,5 +144,5 @@ const Rule rule_cas_loop = {
     .group = GROUP_CONTROL,
     .place = 10,
     .in_kernel = find_cas_loop,
-    .manner = MANNER_PLAIN,
+    .threshold = THRESHOLD_PLAIN,
 };

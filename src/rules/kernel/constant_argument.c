@@ -213,5 +213,5 @@ const Rule rule_constant_argument = {
     .group = GROUP_CONTROL,
     .place = 5,
     .in_kernel = find_constant_argument,
-    .manner = MANNER_ADVICE,
+    .threshold = THRESHOLD_ADVICE,
 };

@@ -42,5 +42,5 @@ const Rule rule_constant_divergence = {
     .group = GROUP_MEMORY,
     .place = 9,
     .in_kernel = find_constant_divergence,
-    .manner = MANNER_COUNTED,
+    .threshold = THRESHOLD_COUNTED,
 };

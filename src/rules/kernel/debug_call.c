@@ -57,5 +57,5 @@ const Rule rule_debug_call = {
     .group = GROUP_CONTROL,
     .place = 11,
     .in_kernel = find_debug_call,
-    .manner = MANNER_PLAIN,
+    .threshold = THRESHOLD_PLAIN,
 };

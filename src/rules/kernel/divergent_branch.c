@@ -131,5 +131,5 @@ const Rule rule_divergent_branch = {
     .group = GROUP_CONTROL,
     .place = 6,
     .in_kernel = find_divergent_branch,
-    .manner = MANNER_COUNTED,
+    .threshold = THRESHOLD_COUNTED,
 };

@@ -59,5 +59,5 @@ const Rule rule_double_precision = {
     .group = GROUP_CONTROL,
     .place = 2,
     .in_kernel = find_double_precision,
-    .manner = MANNER_ADVICE,
+    .threshold = THRESHOLD_ADVICE,
 };

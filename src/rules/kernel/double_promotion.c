@@ -30,5 +30,5 @@ const Rule rule_double_promotion = {
     .group = GROUP_CONTROL,
     .place = 1,
     .in_kernel = find_double_promotion,
-    .manner = MANNER_PLAIN,
+    .threshold = THRESHOLD_PLAIN,
 };

@@ -89,6 +89,6 @@ const Rule rule_latency_bound = {
     .group = GROUP_LAUNCH,
     .place = 5,
     .in_kernel = find_latency_bound,
-    .manner = MANNER_ALTERNATIVE,
+    .threshold = THRESHOLD_ALTERNATIVE,
     .judges_grid = true,
 };

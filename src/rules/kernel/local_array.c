@@ -43,5 +43,5 @@ const Rule rule_local_array = {
     .group = GROUP_MEMORY,
     .place = 11,
     .in_kernel = find_local_array,
-    .manner = MANNER_COUNTED,
+    .threshold = THRESHOLD_COUNTED,
 };

@@ -63,6 +63,6 @@ const Rule rule_low_occupancy = {
     .group = GROUP_LAUNCH,
     .place = 4,
     .in_kernel = find_low_occupancy,
-    .manner = MANNER_ADVICE,
+    .threshold = THRESHOLD_ADVICE,
     .judges_block = true,
 };

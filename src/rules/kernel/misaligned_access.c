@@ -48,5 +48,5 @@ const Rule rule_misaligned_access = {
     .group = GROUP_MEMORY,
     .place = 3,
     .in_kernel = find_misaligned_access,
-    .manner = MANNER_PLAIN,
+    .threshold = THRESHOLD_PLAIN,
 };

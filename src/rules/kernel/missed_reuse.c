@@ -104,5 +104,5 @@ const Rule rule_missed_reuse = {
     .group = GROUP_MEMORY,
     .place = 7,
     .in_kernel = find_missed_reuse,
-    .manner = MANNER_ADVICE,
+    .threshold = THRESHOLD_ADVICE,
 };

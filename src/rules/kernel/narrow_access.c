@@ -43,5 +43,5 @@ const Rule rule_narrow_access = {
     .group = GROUP_MEMORY,
     .place = 5,
     .in_kernel = find_narrow_access,
-    .manner = MANNER_ADVICE,
+    .threshold = THRESHOLD_ADVICE,
 };

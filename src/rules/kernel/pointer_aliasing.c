@@ -126,5 +126,5 @@ const Rule rule_pointer_aliasing = {
     .group = GROUP_MEMORY,
     .place = 10,
     .in_kernel = find_pointer_aliasing,
-    .manner = MANNER_COUNTED,
+    .threshold = THRESHOLD_COUNTED,
 };

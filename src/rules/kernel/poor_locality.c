@@ -38,5 +38,5 @@ const Rule rule_poor_locality = {
     .group = GROUP_MEMORY,
     .place = 4,
     .in_kernel = find_poor_locality,
-    .manner = MANNER_COUNTED,
+    .threshold = THRESHOLD_COUNTED,
 };

@@ -78,5 +78,5 @@ const Rule rule_read_only_path = {
     .group = GROUP_MEMORY,
     .place = 8,
     .in_kernel = find_read_only_path,
-    .manner = MANNER_ADVICE,
+    .threshold = THRESHOLD_ADVICE,
 };

@@ -52,5 +52,5 @@ const Rule rule_register_spill = {
     .group = GROUP_MEMORY,
     .place = 12,
     .in_kernel = find_register_spill,
-    .manner = MANNER_PLAIN,
+    .threshold = THRESHOLD_PLAIN,
 };

@@ -43,5 +43,5 @@ const Rule rule_scalar_half = {
     .group = GROUP_CONTROL,
     .place = 3,
     .in_kernel = find_scalar_half,
-    .manner = MANNER_ADVICE,
+    .threshold = THRESHOLD_ADVICE,
 };

@@ -87,5 +87,5 @@ const Rule rule_slow_math = {
     .group = GROUP_CONTROL,
     .place = 4,
     .in_kernel = find_slow_math,
-    .manner = MANNER_ADVICE,
+    .threshold = THRESHOLD_ADVICE,
 };

@@ -129,6 +129,6 @@ const Rule rule_small_grid = {
     .group = GROUP_LAUNCH,
     .place = 3,
     .in_kernel = find_small_grid,
-    .manner = MANNER_ADVICE,
+    .threshold = THRESHOLD_ADVICE,
     .judges_grid = true,
 };

@@ -46,5 +46,5 @@ const Rule rule_struct_layout = {
     .group = GROUP_MEMORY,
     .place = 2,
     .in_kernel = find_struct_layout,
-    .manner = MANNER_COUNTED,
+    .threshold = THRESHOLD_COUNTED,
 };

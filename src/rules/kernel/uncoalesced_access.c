@@ -56,5 +56,5 @@ const Rule rule_uncoalesced_access = {
     .group = GROUP_MEMORY,
     .place = 1,
     .in_kernel = find_uncoalesced_access,
-    .manner = MANNER_COUNTED,
+    .threshold = THRESHOLD_COUNTED,
 };

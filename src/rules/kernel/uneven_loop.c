@@ -74,5 +74,5 @@ const Rule rule_uneven_loop = {
     .group = GROUP_CONTROL,
     .place = 7,
     .in_kernel = find_uneven_loop,
-    .manner = MANNER_ADVICE,
+    .threshold = THRESHOLD_ADVICE,
 };
