@@ -4,6 +4,7 @@
 
 #include "check/kernels.h"
 #include "device/device_file.h"
+#include "process/interrupt.h"
 #include "process/process.h"
 #include "rules/rule.h"
 #include "support/text.h"
@@ -149,7 +150,7 @@ bool check_analyse(Arena *arena, const CheckRequest *request, Analysis *analysis
     Checker checker = {arena, request, analysis,
                        request->time_limit ? process_clock() + request->time_limit : 0,
                        progress_start()};
-    process_catch_interrupts();
+    interrupt_catch();
     ARRAY_EACH (name, &request->devices) {
         const Device *device = device_load(arena, *name, error);
         if (!device || !check_on(&checker, device, &units, error))

@@ -4,7 +4,7 @@
 // shell, so each value is taken apart and quoted anew.
 #include "check/command.h"
 
-#include "process/process.h"
+#include "process/lookup.h"
 #include "support/bits.h"
 #include "support/file.h"
 #include "support/text.h"
@@ -133,7 +133,7 @@ static bool keep_host_path(Translator *to, const char *flag, const char *value)
 static bool keep_host_compiler(Translator *to, const char *flag, const char *value)
 {
     bool exists = strchr(value, '/') ? file_exists(path_join(to->arena, to->folder, value))
-                                     : process_find(to->arena, value) != NULL;
+                                     : lookup_program(to->arena, value) != NULL;
     return !exists || (check_path(to, value) && emit(to, flag, value));
 }
 

@@ -7,6 +7,7 @@
 #include "check/definition.h"
 #include "check/launch.h"
 #include "check/opencl.h"
+#include "process/interrupt.h"
 #include "process/process.h"
 #include "support/text.h"
 #include "toolchain/names.h"
@@ -16,7 +17,7 @@ enum { SOURCE_LIMIT = 1 << 26 };
 bool checker_goes_on(Checker *checker)
 {
     Error reason;
-    if (process_interrupted())
+    if (interrupt_has_come())
         error_set_program(&reason, "interrupted");
     else if (checker->deadline && process_clock() > checker->deadline)
         error_set_program(&reason, "stopped at the time limit of %g s",

@@ -7,6 +7,7 @@
 #include "analysis/blocks.h"
 #include "check/stage.h"
 #include "exec/semantics/formats.h"
+#include "process/interrupt.h"
 #include "process/process.h"
 #include "support/text.h"
 
@@ -36,7 +37,7 @@ static bool is_stated(const Subject *subject)
 
 static bool out_of_time(const Launcher *launcher)
 {
-    return process_interrupted() || (launcher->deadline && process_clock() > launcher->deadline);
+    return interrupt_has_come() || (launcher->deadline && process_clock() > launcher->deadline);
 }
 
 static bool explain(Arena *arena, const Subject *subject, const Stage *stage,

@@ -4,6 +4,7 @@
 #include "check/stage.h"
 
 #include "exec/semantics/formats.h"
+#include "process/interrupt.h"
 #include "process/process.h"
 #include "support/bits.h"
 
@@ -137,7 +138,7 @@ static void watch(void *state, const ExecAccess *access)
     bool checks = ++stage->accesses % ACCESSES_BETWEEN_CHECKS == 0;
     if (stage_pages(stage) > MOST_PAGES ||
         (checks &&
-         (process_interrupted() || (stage->deadline && process_clock() > stage->deadline))))
+         (interrupt_has_come() || (stage->deadline && process_clock() > stage->deadline))))
         stage->stop = true;
 }
 

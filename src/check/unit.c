@@ -6,7 +6,7 @@
 #include "binary/cubin.h"
 #include "check/opencl.h"
 #include "exec/semantics.h"
-#include "process/process.h"
+#include "process/interrupt.h"
 #include "support/bits.h"
 #include "support/file_kind.h"
 #include "support/parallel.h"
@@ -183,7 +183,7 @@ static void build_one(void *context, size_t index)
     CheckUnit unit = {given->path, given->folder, given->flags, given->language,
                       given->instantiations};
     unit.is_built =
-        !process_interrupted() && build_unit(&scratch, &unit, batch->architecture, &unit.error);
+        !interrupt_has_come() && build_unit(&scratch, &unit, batch->architecture, &unit.error);
     pthread_mutex_lock(&batch->lock);
     keep(batch->arena, given, &unit);
     pthread_mutex_unlock(&batch->lock);

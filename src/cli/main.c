@@ -4,8 +4,9 @@
 #include "cli/output.h"
 #include "cli/parse.h"
 #include "cli/usage.h"
+#include "process/child.h"
 #include "process/guardian.h"
-#include "process/process.h"
+#include "process/interrupt.h"
 #include "process/watchdog.h"
 #include "report/terminal.h"
 #include "toolchain/cache.h"
@@ -33,7 +34,7 @@ static bool run_guarded(Arena *arena, const Command *command, const Options *opt
         return false;
     if (functions[options->command](arena, options, error))
         return true;
-    if (error->code == EXIT_CANNOT && (process_interrupted() || process_tool_was_late()))
+    if (error->code == EXIT_CANNOT && (interrupt_has_come() || process_tool_was_late()))
         error->code = EXIT_PROGRAM;
     return false;
 }

@@ -9,6 +9,7 @@
 #include "device/device_file.h"
 #include "fix/repairers.h"
 #include "fix/trial.h"
+#include "process/interrupt.h"
 #include "run/gpu_contrast.h"
 #include "support/bits.h"
 #include "support/map.h"
@@ -144,7 +145,7 @@ static bool try_proposal(RepairSearch *search, const Finding *finding, const Pro
                 check_results(search, &trial, &outcome, &error) &&
                 check_gain(search, finding, proposal, &trial, &outcome.gain, &error);
     outcome.rejection = kept ? NULL : error.message;
-    if (kept || !(process_interrupted() || search->runner.failure.code))
+    if (kept || !(interrupt_has_come() || search->runner.failure.code))
         note(search, finding, outcome);
     if (!kept) {
         trial_free(&trial);
@@ -191,7 +192,7 @@ static bool is_wanted(const RepairSearch *search, const Finding *finding)
 
 static bool is_stopped(const RepairSearch *search)
 {
-    return search->unrepeatable || search->runner.failure.code || process_interrupted();
+    return search->unrepeatable || search->runner.failure.code || interrupt_has_come();
 }
 
 static void note_refusal(RepairSearch *search, const Finding *finding, const char *reason,
@@ -327,7 +328,7 @@ bool fix_search(Arena *arena, const FixRequest *request, FixResult *result, Erro
         return false;
     result->device = runner->device->name;
     runner->settings.device = run_device_setting(arena, device_name);
-    process_catch_interrupts();
+    interrupt_catch();
     bool done = workspace_open(arena, &request->run.program, runner->device->architecture,
                                &result->workspace, error) &&
                 program_keep_input(arena, result->workspace.folder, &runner->input, error) &&
@@ -335,7 +336,7 @@ bool fix_search(Arena *arena, const FixRequest *request, FixResult *result, Erro
                 (!search.unrepeatable || (steady(&search, error) && search_once(&search, error)));
     if (done && runner->failure.code)
         result->interruption = runner->failure;
-    else if (process_interrupted() && !runner->failure.code)
+    else if (interrupt_has_come() && !runner->failure.code)
         error_set_program(done ? &result->interruption : error, "interrupted");
     return done && (!search.unrepeatable ||
                     error_set(error, "two runs of the program give different results, so no "

@@ -4,6 +4,7 @@
 
 #include "fix/proof/proof.h"
 #include "fix/workspace.h"
+#include "process/child.h"
 #include "rules/finding.h"
 #include "run/record.h"
 

@@ -4,8 +4,9 @@
 #include "fix/workspace.h"
 
 #include "binary/user_file.h"
+#include "process/child.h"
 #include "process/guardian.h"
-#include "process/process.h"
+#include "process/interrupt.h"
 #include "process/watchdog.h"
 #include "support/file_kind.h"
 #include "support/temporary.h"
@@ -138,7 +139,7 @@ Codebase *workspace_read(Arena *arena, Workspace *workspace, Error *error)
     SourceRequest request = {.flags = workspace->program.flags, tool_cuda_root(arena, error)};
     ARRAY_EACH (source, &workspace->program.sources) {
         request.path = *source;
-        if (!process_interrupted())
+        if (!interrupt_has_come())
             watchdog_begin_step();
         if (is_source(*source) &&
             !(request.toolkit && *ARRAY_PUSH(arena, &units, source_parse(arena, &request, error))))

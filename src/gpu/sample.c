@@ -5,6 +5,7 @@
 
 #include "analysis/blocks.h"
 #include "gpu/stage.h"
+#include "process/interrupt.h"
 #include "process/process.h"
 #include "process/watchdog.h"
 #include "toolchain/names.h"
@@ -56,7 +57,7 @@ static size_t blocks_wanted(const Capture *capture, double share)
 
 static bool is_interrupted(const BlockSampler *sampler)
 {
-    return (sampler->heeds_interrupts && process_interrupted()) || watchdog_is_overdue();
+    return (sampler->heeds_interrupts && interrupt_has_come()) || watchdog_is_overdue();
 }
 
 static void *keep_watch(void *context)
@@ -130,7 +131,7 @@ static void open_sampler(BlockSampler *sampler, SessionSettings settings)
 {
     *sampler = (BlockSampler){.settings = settings,
                               .seconds = LONGEST_SAMPLE_SECONDS,
-                              .heeds_interrupts = !process_interrupted()};
+                              .heeds_interrupts = !interrupt_has_come()};
     sampler->settings.memory = memory_create();
     sampler->session = session_create(&sampler->settings);
 }

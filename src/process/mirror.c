@@ -2,8 +2,8 @@
 // /a/b is <folder>/warplint-mirror/a/b.
 #include "process/mirror.h"
 
+#include "process/child.h"
 #include "process/preload.h"
-#include "process/process.h"
 #include "support/bits.h"
 #include "support/file.h"
 #include "support/text.h"

@@ -2,7 +2,7 @@
 // that failed. The supervisor's side is in sandbox/.
 #include "process/sandbox.h"
 
-#include "process/process.h"
+#include "process/lookup.h"
 #include "support/bits.h"
 #include "support/file.h"
 
@@ -11,7 +11,7 @@
 bool sandbox_wrap(Arena *arena, const char *folder, const Strings *own_folders, Strings *command,
                   Error *error)
 {
-    const char *supervisor = process_find_installed(arena, "lib/warplint/warplint-sandbox", error);
+    const char *supervisor = lookup_installed(arena, "lib/warplint/warplint-sandbox", error);
     // The failure's file is filled from the start, since the likeliest failure is a full disk.
     if (!supervisor || !folder_make(path_join(arena, folder, SANDBOX_FILES), error) ||
         !file_write(path_join(arena, folder, SANDBOX_FAILURE), &(Error){0}, sizeof(Error), error))

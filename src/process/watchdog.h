@@ -1,4 +1,4 @@
-// Holds warplint's own work to Ctrl-C and the time limit. (process.h does so for child processes.)
+// Holds warplint's own work to Ctrl-C and the time limit. (child.h does so for child processes.)
 //
 // That work is a series of *steps*: whatever warplint does by itself between two child processes is
 // one. The guardian (guardian.h) times them from outside. A late step is first asked to wrap up,

@@ -5,6 +5,9 @@
 
 #include "gpu/card_device.h"
 #include "gpu/sample.h"
+#include "process/child.h"
+#include "process/interrupt.h"
+#include "process/lookup.h"
 #include "process/preload.h"
 #include "support/temporary.h"
 #include "toolchain/names.h"
@@ -44,10 +47,10 @@ bool gpu_open(Arena *arena, const Strings *devices, Gpu *gpu, Error *error)
     if (!card_identify(&gpu->facts, error) ||
         !choose_device(gpu, devices->count ? devices->items[0] : NULL, error))
         return false;
-    if (!process_find_installed(arena, "lib/warplint/" TRACER, error))
+    if (!lookup_installed(arena, "lib/warplint/" TRACER, error))
         return error_set(error, "this warplint cannot trace a GPU: it was built without CUPTI's "
                                 "headers, or " TRACER " has been removed");
-    process_catch_interrupts();
+    interrupt_catch();
     return (gpu->folder = folder_make_temporary(arena, error));
 }
 
@@ -113,7 +116,7 @@ static bool load_trace(void *context, const char *path, Profile *profile, Error 
 static bool check_tracer(Arena *arena, Error *error)
 {
     Dl_info loader;
-    const char *tracer = process_find_installed(arena, "lib/warplint/" TRACER, error);
+    const char *tracer = lookup_installed(arena, "lib/warplint/" TRACER, error);
     if (!tracer || !dladdr((void *)getauxval(AT_BASE), &loader))
         return tracer;
     const char *words[] = {loader.dli_fname, "--list", tracer};

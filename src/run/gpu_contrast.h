@@ -2,7 +2,7 @@
 #pragma once
 
 #include "gpu/statistics.h"
-#include "process/process.h"
+#include "process/child.h"
 
 // Runs two builds of a program in turn, several times, and compares their time on the GPU in
 // microseconds: that of the kernel with this symbol or, for null, of all kernels and copies.

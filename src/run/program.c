@@ -1,8 +1,8 @@
 // Sorts a command's operands into sources, a program or a command, and builds the sources.
 #include "run/program.h"
 
+#include "process/lookup.h"
 #include "process/mirror.h"
-#include "process/process.h"
 #include "process/secrets.h"
 #include "support/bits.h"
 #include "support/file.h"
@@ -35,9 +35,9 @@ static bool check_file(const char *path, Error *error)
 static const char *find_program(Arena *arena, const char *name, bool here_first, Error *error)
 {
     bool has_slash = strchr(name, '/');
-    const char *path = process_find(arena, name);
+    const char *path = lookup_program(arena, name);
     if (!has_slash && file_exists(name) && (here_first || !path))
-        path = process_find(arena, path_join(arena, ".", name));
+        path = lookup_program(arena, path_join(arena, ".", name));
     if (path)
         return path;
     if (!file_exists(name) && !has_slash)
@@ -73,7 +73,7 @@ static const char *place_of(Arena *arena, const Strings *sources)
     const char *place = path_join(arena, path_absolute(arena, path_folder(arena, source)),
                                   arena_copy(arena, name, MAX(strrchr(name, '.') - name, 0)));
     // The place may hide an earlier build, but not a folder of data with the same name.
-    while (file_exists(place) && !process_find(arena, place))
+    while (file_exists(place) && !lookup_program(arena, place))
         place = arena_format(arena, "%s.out", place);
     return place;
 }

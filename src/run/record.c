@@ -5,6 +5,8 @@
 
 #include "process/alarm.h"
 #include "process/background.h"
+#include "process/child.h"
+#include "process/lookup.h"
 #include "process/preload.h"
 #include "process/sandbox.h"
 #include "process/status.h"
@@ -216,7 +218,7 @@ static bool run_watched(WatchedRun *watch, RecordedRun *recording, Error *error)
 {
     Arena *arena = watch->arena;
     const RecordRequest *request = watch->request;
-    const char *libraries = process_find_installed(arena, "lib/warplint", error);
+    const char *libraries = lookup_installed(arena, "lib/warplint", error);
     RunSettings settings = request->settings;
     if (!libraries || !(settings.folder = folder_make_temporary(arena, error)))
         return false;

@@ -2,7 +2,7 @@
 // processes, and gathers the profiles that those leave behind.
 #pragma once
 
-#include "process/process.h"
+#include "process/child.h"
 #include "process/progress.h"
 #include "process/settings.h"
 #include "profile/profile.h"

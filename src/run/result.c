@@ -3,7 +3,7 @@
 // finding still lacks its range.
 #include "run/result.h"
 
-#include "process/process.h"
+#include "process/interrupt.h"
 #include "process/watchdog.h"
 #include "rules/marking.h"
 #include "rules/rules.h"
@@ -109,7 +109,7 @@ static void mark_findings(Arena *arena, Analysis *analysis, const Strings *sourc
     const Strings *files = sources->count ? sources : &wanted;
     size_t parsed = 0;
     ARRAY_EACH (file, files) {
-        if (!toolkit || parsed == PARSED_FILES_LIMIT || process_interrupted() ||
+        if (!toolkit || parsed == PARSED_FILES_LIMIT || interrupt_has_come() ||
             watchdog_is_overdue() || !unmarked_files(arena, analysis).count)
             break;
         if (!is_worth_parsing(sources, *file))

@@ -6,6 +6,7 @@
 #include "binary/executable.h"
 #include "device/device_file.h"
 #include "exec/exec.h"
+#include "process/interrupt.h"
 #include "process/mirror.h"
 #include "process/preload.h"
 #include "process/secrets.h"
@@ -134,11 +135,11 @@ static bool run_on_each(DeviceRuns *run, const Device **devices, Error *error)
 {
     const Strings *names = &run->request->devices;
     for (size_t i = 0; i < names->count; i++) {
-        bool ran = process_interrupted() ? error_set_program(error, "interrupted")
-                                         : run_on(run, names->items[i], devices[i], error);
+        bool ran = interrupt_has_come() ? error_set_program(error, "interrupted")
+                                        : run_on(run, names->items[i], devices[i], error);
         if (ran)
             continue;
-        if (process_interrupted())
+        if (interrupt_has_come())
             error_set_program(error, "interrupted");
         if (i == 0)
             return false;
@@ -155,7 +156,7 @@ bool run_analyse(Arena *arena, const RunRequest *request, Analysis *analysis, Er
     for (size_t i = 0; i < request->devices.count; i++)
         if (!(devices[i] = device_load(arena, request->devices.items[i], error)))
             return false;
-    process_catch_interrupts();
+    interrupt_catch();
     DeviceRuns run = {arena, request, analysis, folder_make_temporary(arena, error),
                       .progress = progress_start()};
     if (!run.folder)

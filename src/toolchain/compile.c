@@ -2,7 +2,7 @@
 // went into it is known (dependencies.h), and none of that changed while the compiler ran.
 #include "toolchain/compile.h"
 
-#include "process/process.h"
+#include "process/child.h"
 #include "support/bits.h"
 #include "support/file_kind.h"
 #include "support/map.h"

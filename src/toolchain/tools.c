@@ -2,7 +2,8 @@
 // over: the user meant that one.
 #include "toolchain/tools.h"
 
-#include "process/process.h"
+#include "process/child.h"
+#include "process/lookup.h"
 #include "support/bits.h"
 #include "support/file.h"
 #include "support/text.h"
@@ -26,18 +27,19 @@ static const struct {
 
 static const char *in_toolkit(Arena *arena, const char *root, const char *name)
 {
-    return root && *root ? process_find(arena, arena_format(arena, "%s/bin/%s", root, name)) : NULL;
+    return root && *root ? lookup_program(arena, arena_format(arena, "%s/bin/%s", root, name))
+                         : NULL;
 }
 
 static const char *search(Arena *arena, const char *name)
 {
     Error absent; // `make setup` puts a toolkit beside the build folder if no other will do
     const char *path =
-        in_toolkit(arena, process_find_installed(arena, "../.toolchain/cuda", &absent), name);
+        in_toolkit(arena, lookup_installed(arena, "../.toolchain/cuda", &absent), name);
     const char *roots[] = {getenv("CUDA_HOME"), getenv("CUDA_PATH"), "/usr/local/cuda",
                            "/opt/cuda"};
     if (!path)
-        path = process_find(arena, name);
+        path = lookup_program(arena, name);
     for (size_t i = 0; !path && i < COUNT_OF(roots); i++)
         path = in_toolkit(arena, roots[i], name);
     return path;
@@ -53,7 +55,7 @@ const char *tool_find(Arena *arena, Tool tool, Error *error)
 {
     const char *chosen = getenv(tools[tool].variable), *path = NULL;
     if (chosen && *chosen) {
-        if (!(path = process_find(arena, chosen)))
+        if (!(path = lookup_program(arena, chosen)))
             error_set(error, "%s is set to %s, which is not a program", tools[tool].variable,
                       chosen);
         return path ? absolute(arena, path) : NULL;

@@ -6,6 +6,7 @@
 
 #include "device/occupancy.h"
 #include "gpu/sample.h"
+#include "process/process.h"
 #include "process/watchdog.h"
 #include "rules/cost_edits.h"
 

@@ -2,6 +2,8 @@
 // forecaster estimates it, and the replay checks and measures it.
 #include "tune/kernel.h"
 
+#include "process/interrupt.h"
+#include "process/process.h"
 #include "tune/advice.h"
 #include "tune/forecast.h"
 
@@ -119,7 +121,7 @@ static void try(void *context, Attempt *attempt)
 
 static double sample(void *context, const Variant *variant)
 {
-    if (process_interrupted())
+    if (interrupt_has_come())
         return 0;
     ReplayResult result = measure_cost(context, &built_of(context, variant)->launch, 1);
     return result.end == REPLAY_RIGHT ? result.value : 0;
@@ -128,8 +130,8 @@ static double sample(void *context, const Variant *variant)
 static double budget_used(void *context)
 {
     const Tuner *tuner = context;
-    return process_interrupted() ? INFINITY
-                                 : (process_clock() - tuner->started) / tuner->job->budget;
+    return interrupt_has_come() ? INFINITY
+                                : (process_clock() - tuner->started) / tuner->job->budget;
 }
 
 // The floating-point types that a kernel stores. If it stores only plain bits, those could be of
@@ -274,8 +276,8 @@ bool kernel_tune(Workshop *workshop, const KernelJob *job, TunedKernel *tuned, E
         error_record(error, EXIT_CANNOT, "%s", search.attempts.items[0]->reason);
     else if (!(done = search.contrast.before.median > 0))
         error_record(error, EXIT_CANNOT,
-                     process_interrupted() ? "it was interrupted"
-                                           : "its original failed in the final race");
+                     interrupt_has_come() ? "it was interrupted"
+                                          : "its original failed in the final race");
     if (done)
         record_search(&tuner, &search, tuned);
     replay_close(workshop->replay);

@@ -2,6 +2,8 @@
 #include "tune/tune.h"
 
 #include "analysis/session.h"
+#include "process/interrupt.h"
+#include "process/process.h"
 #include "support/temporary.h"
 #include "toolchain/names.h"
 #include "tune/kernel.h"
@@ -164,13 +166,13 @@ static bool tune_targets(Tuning *tuning, Error *error)
     ARRAY_EACH (target, &targets)
         waiting += trace_is_captured(target->shape);
     double deadline = process_clock() + request->budget;
-    for (size_t i = 0; i < targets.count && !process_interrupted(); i++) {
+    for (size_t i = 0; i < targets.count && !interrupt_has_come(); i++) {
         tune_target(tuning, &targets.items[i],
                     (deadline - process_clock()) / (double)MAX(waiting, 1));
         waiting -= trace_is_captured(targets.items[i].shape);
         tuned += !tuning->result->kernels.items[i].problem;
     }
-    if (process_interrupted())
+    if (interrupt_has_come())
         error_record(&tuning->result->failure, EXIT_PROGRAM, "interrupted");
     else if (!tuned)
         error_record(&tuning->result->failure, EXIT_CANNOT, "no kernel could be tuned");

@@ -4,6 +4,7 @@
 #include "tune/workshop.h"
 
 #include "machine/variant.h"
+#include "process/process.h"
 #include "support/parallel.h"
 #include "toolchain/ptxas.h"
 

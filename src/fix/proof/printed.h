@@ -3,7 +3,7 @@
 // and lines about time differ between runs that are both right.
 #pragma once
 
-#include "process/process.h"
+#include "process/child.h"
 #include "run/program.h"
 
 // Fails, quoting the first line that differs, with the secrets of `program`'s command line hidden.

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "fix/proof/writes_compare.h"
-#include "process/process.h"
+#include "process/child.h"
 #include "run/program.h"
 
 // What one run leaves to be compared.

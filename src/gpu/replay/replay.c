@@ -2,6 +2,7 @@
 // launch, so the child keeps nothing that a new one could not rebuild.
 #include "gpu/replay/rig.h"
 
+#include "process/interrupt.h"
 #include "process/process.h"
 
 #include <errno.h>
@@ -142,9 +143,9 @@ static ReplayResult await(Replay *replay, double seconds)
         if (!replay->notes->testing || tests != replay->notes->tests)
             testing_since = now, tests = replay->notes->tests;
         if (now - start > seconds || now - testing_since > patience(replay) ||
-            process_interrupted()) {
+            interrupt_has_come()) {
             error_record(&result.reason, EXIT_CANNOT,
-                         process_interrupted() ? "it was interrupted" : "it hangs");
+                         interrupt_has_come() ? "it was interrupted" : "it hangs");
             replay_rest(replay);
             return result;
         }
@@ -178,7 +179,7 @@ static bool start_child(Replay *replay, Error *error)
         replay->child = child;
         replay->socket = ends[0];
         result = await(replay, OPENING_SECONDS);
-    } while (result.end != REPLAY_RIGHT && replay->notes->testing && !process_interrupted());
+    } while (result.end != REPLAY_RIGHT && replay->notes->testing && !interrupt_has_come());
     if (result.end != REPLAY_RIGHT)
         *error = result.reason;
     return result.end == REPLAY_RIGHT;

@@ -1,7 +1,8 @@
 #include "binary/cubin.h"
 #include "binary/line_table.h"
 #include "binary/sass.h"
-#include "process/process.h"
+#include "process/child.h"
+#include "process/lookup.h"
 #include "sample.h"
 #include "support/temporary.h"
 #include "support/text.h"
@@ -112,7 +113,7 @@ TEST(decoding_agrees_with_nvdisasm)
 {
     Arena arena = {0};
     Error error;
-    if (!process_find(&arena, "nvdisasm")) {
+    if (!lookup_program(&arena, "nvdisasm")) {
         arena_free(&arena);
         skip();
     }

@@ -1,6 +1,8 @@
 #include "testing.h"
 
-#include "process/process.h"
+#include "process/child.h"
+#include "process/interrupt.h"
+#include "process/lookup.h"
 #include "support/text.h"
 
 #include <pthread.h>
@@ -117,13 +119,13 @@ TEST(a_missing_program_is_named)
     Error error;
     assert_false(process_run(&arena, &request, &result, &error));
     assert_contains(error.message, "warplint-has-no-such-tool: it is not on PATH");
-    assert_null(process_find(&arena, "/"));
+    assert_null(lookup_program(&arena, "/"));
 }
 
 TEST(a_status_is_kept_though_our_parent_ignored_its_children)
 {
     signal(SIGCHLD, SIG_IGN);
-    process_catch_interrupts();
+    interrupt_catch();
     assert_int_equal(run(shell("exit 7")).status, 7);
 }
 
