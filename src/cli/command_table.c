@@ -41,12 +41,14 @@ const Command commands[COMMAND_COUNT] = {
         .operands = "SOURCE... [-- ARGS]",
         .most_operands = SIZE_MAX,
         .runs_program = true,
-        .summary = "repair the source, and prove each repair",
-        .details = "Each repair is built and run in a scratch copy, and kept only if the results "
-                   "are unchanged and the program is faster. Prints a unified diff.",
+        .summary = "repair the source, and try each repair",
+        .details = "A repair is made only if every use of what it changes is understood. It is "
+                   "then built and run in a scratch copy, and kept only if the results are "
+                   "unchanged and the program is faster. That trial covers the one input that "
+                   "you give, so review the patch. Prints a unified diff.",
         .examples = "fix app.cu > repairs.patch\ta patch for git apply\n"
                     "fix app.cu --unsafe --write\tallow other rounding; edit in place\n"
-                    "fix app.cu --gpu\tprove each gain by measurement",
+                    "fix app.cu --gpu\tmeasure each gain on the GPU",
     },
     [COMMAND_TUNE] = {
         .name = "tune",

@@ -82,7 +82,7 @@ void usage_overview(Text *text)
     for (CommandId id = 0; id < COMMAND_COUNT; id++)
         text_addf(text, "  %-10s %s\n", commands[id].name, commands[id].summary);
     add_examples(text, "run app.cu\tthe main job\n"
-                       "fix app.cu\ta proven patch\n"
+                       "fix app.cu\ta patch, tried on this input\n"
                        "run --help\ta command's options and examples");
     text_add(text, "\nExit codes:\n");
     for (int code = 0; code < USAGE_EXIT_CODES; code++)
