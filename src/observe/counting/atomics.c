@@ -151,14 +151,14 @@ void atomics_count(Counters *counters, Crowd *crowd, const Site *site, const Exe
         }
 }
 
-static double global_sectors(const Counters *counters)
+static double atomic_sectors(const Counters *counters)
 {
     return counters->global_atom_sectors + counters->global_red_sectors;
 }
 
 bool atomics_any(const Counters *counters)
 {
-    return global_sectors(counters) + counters->shared_cas_turns > 0;
+    return atomic_sectors(counters) + counters->shared_cas_turns > 0;
 }
 
 void crowd_empty(Crowd *crowd)
@@ -206,7 +206,7 @@ void atomics_settle_site(const Device *device, Counters *counters, const Crowd *
                          const Site *site)
 {
     Peaks peaks = find_peaks(device, crowd);
-    double sectors = global_sectors(counters);
+    double sectors = atomic_sectors(counters);
     if (sectors <= 0) {
         counters->shared_cas_overlap =
             counters->shared_cas_turns *
@@ -231,7 +231,7 @@ void atomics_settle_launch(const Device *device, SiteRecord *records, size_t cou
         queues += records[i].latest.atomic_queue;
         delays += records[i].latest.atomic_delay;
         longest_delay = fmax(longest_delay, records[i].latest.atomic_delay);
-        sectors += global_sectors(&records[i].latest);
+        sectors += atomic_sectors(&records[i].latest);
     }
     if (delays <= 0)
         return;

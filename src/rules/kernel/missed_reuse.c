@@ -53,7 +53,8 @@ static void read_from_tile(Sketch *sketch, SketchSite *site, double factor)
     Cost better = *site->cost;
     cost_drop_repeats(&better, 1 / factor);
     cost_add_shared(&better, requests / factor, requests / factor * wavefronts);
-    // Lanes that share an address walk along a row together, so their loads merge into wide ones.
+    // Lanes that share an address walk along a row together, so their loads merge into 16-byte
+    // ones, of two wavefronts each.
     if (site->geometry->across.regular && !site->geometry->across.bytes)
         cost_add_shared(&better, requests * bytes / WIDEST_ACCESS_BYTES, requests * bytes / 8);
     else
