@@ -107,6 +107,11 @@ def test_every_launch_is_timed_and_counted(card, traced):
     assert conflict["line"] == line_of(KERNELS, "// conflicts")
 
 
+def test_rules_that_follow_data_are_named(traced):
+    (remark,) = [remark for remark in traced.report["remarks"] if "without --gpu" in remark]
+    assert remark.startswith("unused-result, redundant-copy, fusable-kernels and missed-overlap follow the data")
+
+
 def test_capturing_changes_no_result(card, traced):
     assert traced.stdout == warplint("run", "--gpu", "--kernel=none", *card.options, card.program, env=card.env).stdout
 
