@@ -186,7 +186,9 @@ static bool run_observed(RunningLaunch *launch, Occupancy occupancy, SessionResu
     if (is_analysed)
         launch->counting.executed = scale_to_grid(launch, result->exec.counts);
     Error objection;
-    bool accepted = announce_launch_end(session->observers, &launch->observed, &objection);
+    const ExecObserver *announced = session->hooks.items + launch->request->exec.observer_count;
+    bool accepted =
+        announce_launch_end(session->observers, &launch->observed, announced, &objection);
     result->uses = launch->observed.uses;
     if (is_analysed)
         result->estimated_us = end_analysis(launch, result->exec.work);

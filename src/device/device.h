@@ -1,5 +1,5 @@
 // A GPU as warplint knows it: its limits, and every constant of the time model and the cache
-// models. The values stand in the files of devices/, each with its origin; none is in C.
+// models. The values stand in the files of devices/, each with its origin.
 //
 // One row of a table here defines a figure. The struct, the file format and `warplint devices` all
 // derive from it. A row is X(kind, name, meaning).

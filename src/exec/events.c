@@ -159,13 +159,20 @@ static size_t commits_size(const ExecRun *run)
     return run->wanted & WANTS_COPIES ? run->warps * sizeof(CommitCounts) : 0;
 }
 
+size_t events_own_room(const ExecObserver *observer)
+{
+    return round_up(observer->block_bytes, CACHE_LINE);
+}
+
 size_t events_room(const ExecRun *run)
 {
-    return commits_size(run) + run->launch->observer_count * sizeof(Listener);
+    return run->observers_room + commits_size(run) + run->launch->observer_count * sizeof(Listener);
 }
 
 void events_build(Block *block, char *room)
 {
+    block->observers_room = room;
+    room += run_of(block)->observers_room;
     block->commits = (CommitCounts *)room;
     block->listeners.items = (Listener *)(room + commits_size(run_of(block)));
 }
@@ -176,11 +183,16 @@ void events_begin_block(Block *block, uint64_t index)
     const ExecRun *run = worker->run;
     size_t count = 0, watchers = 0; // listeners, and those of them that want accesses
     block->watch = (ExecWatch){0};
+    char *room = block->observers_room;
+    if (run->observers_room)
+        memset(room, 0, run->observers_room);
     for (size_t i = 0; i < run->launch->observer_count; i++) {
         const ExecObserver *observer = &run->launch->observer_list[i];
         ExecWatch watch = {.state = observer->context};
         if (observer->begin_block)
-            watch = observer->begin_block(observer->context, worker->index, index);
+            watch =
+                observer->begin_block(observer->context, &(ExecBlock){index, worker->index, room});
+        room += events_own_room(observer);
         if (!watch.state)
             continue;
         block->listeners.items[count++] = (Listener){observer, watch};
@@ -200,11 +212,13 @@ void events_end_block(const Block *block, const uint64_t *work)
 {
     const Team *team = block->teams[0];
     const ExecRun *run = team->worker->run;
+    char *room = block->observers_room;
     for (size_t i = 0; i < run->launch->observer_count; i++) {
         const ExecObserver *observer = &run->launch->observer_list[i];
+        ExecBlock ended = {team->identity.block, team->worker->index, room};
         if (observer->end_block)
-            observer->end_block(observer->context, team->worker->index, team->identity.block, work,
-                                run->warps);
+            observer->end_block(observer->context, &ended, work, run->warps);
+        room += events_own_room(observer);
     }
 }
 

@@ -20,6 +20,7 @@ WantedEvents events_wanted(const ExecObserver *observer);
 // For an access or a fence.
 ExecOrdering events_ordering(const PtxInstruction *instruction);
 
+size_t events_own_room(const ExecObserver *observer); // its `block_bytes`, rounded up
 // What a block keeps for observers: its size in bytes, and laying it out once the teams are built.
 size_t events_room(const ExecRun *run);
 void events_build(Block *block, char *room);

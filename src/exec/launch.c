@@ -80,6 +80,7 @@ static ExecRun plan(ExecKernel *kernel, const ExecLaunch *launch)
         run.memo_owner = observer->memo_owner ? observer->memo_owner : run.memo_owner;
         run.jobs = observer->wants_one_worker ? 1 : run.jobs;
         run.wanted |= events_wanted(observer);
+        run.observers_room += events_own_room(observer);
     }
     for (size_t i = 0; launch->blocks && i < launch->block_count; i++)
         assert(launch->blocks[i] < dim3_volume(launch->grid) &&

@@ -260,6 +260,13 @@ typedef struct ExecMbarrier {
 
 // ---- The observer
 
+// A block, as its beginning and its end are reported.
+typedef struct ExecBlock {
+    uint64_t index; // in the grid, x fastest
+    unsigned worker;
+    void *room; // the observer's `block_bytes`: zeroed at first, and its own until the block ends
+} ExecBlock;
+
 // How an observer watches one block.
 typedef struct ExecWatch {
     void *state; // for the block's events; null to be told of none
@@ -274,10 +281,9 @@ typedef struct ExecWatch {
 typedef struct ExecObserver {
     void *context; // not null
     // Without this hook, every block is watched, and its state is `context`.
-    ExecWatch (*begin_block)(void *context, unsigned worker, uint64_t block);
+    ExecWatch (*begin_block)(void *context, const ExecBlock *block);
     // `work` holds the PTX instructions that each warp ran. A block that fails has no end.
-    void (*end_block)(void *context, unsigned worker, uint64_t block, const uint64_t *work,
-                      unsigned warps);
+    void (*end_block)(void *context, const ExecBlock *block, const uint64_t *work, unsigned warps);
     // Together the extents cover every access to a buffer. They are far cheaper than `access`.
     void (*extent)(void *context, unsigned worker, const ExecExtent *extent);
 
@@ -293,6 +299,7 @@ typedef struct ExecObserver {
     void (*async_wait)(void *state, const ExecAsyncGroups *groups);
     void (*mbarrier)(void *state, const ExecMbarrier *use);
 
+    size_t block_bytes; // of room for what it keeps about each block that is running
     // A string literal that claims the patterns' memos, which at most one observer of a launch may
     // do. A memo starts zeroed, and lasts from launch to launch until another name claims them.
     const char *memo_owner;

@@ -150,6 +150,7 @@ struct Block {
     ARRAY(Listener) listeners; // with room for every observer, so it never grows
     ExecWatch watch;           // a team's, unless it is quiet
     CommitCounts *commits;     // by warp; kept only if some observer wants copies
+    char *observers_room;      // each observer's `block_bytes`, one after another
     uint32_t team_count;       // those that it started with, then those that they broke into
     Team *teams[MOST_WARPS + MOST_WARPS / TEAM_SIZE];
     Block *next; // in the worker's list
@@ -173,6 +174,7 @@ typedef struct ExecRun {
     uint64_t first_pause; // what a team's `pause_at` starts as
     unsigned jobs;
     const char *memo_owner; // of the observer that has one, or null
+    size_t observers_room;  // bytes in each block
     uint8_t wanted;         // WantedEvents
     bool has_helpers;       // other threads than the launching one have been called
     bool has_rivals; // helpers, or another launch, may write to device memory at the same time

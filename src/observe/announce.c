@@ -1,4 +1,5 @@
-// Creates the observers of list.c, and passes each event to those that have a hook for it.
+// Creates the observers of observer_list.def, and passes each event to those that have a hook for
+// it.
 #include "observe/announce.h"
 
 #include <assert.h>
@@ -88,13 +89,17 @@ void announce_launch_begin(Observers *observers, ObservedLaunch *launch, Arena *
             ARRAY_PUSH(arena, hooks, each->hooks->begin_launch(each->state, launch));
 }
 
-bool announce_launch_end(Observers *observers, ObservedLaunch *launch, Error *error)
+bool announce_launch_end(Observers *observers, ObservedLaunch *launch, const ExecObserver *hooks,
+                         Error *error)
 {
     bool done = true;
     Error later;
-    ARRAY_EACH (each, &observers->all)
+    ARRAY_EACH (each, &observers->all) {
+        launch->context = each->hooks->begin_launch ? (hooks++)->context : NULL;
         if (each->hooks->end_launch)
             done &= each->hooks->end_launch(each->state, launch, done ? error : &later);
+    }
+    arena_free(&launch->arena);
     return done;
 }
 

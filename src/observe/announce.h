@@ -22,8 +22,9 @@ typedef ARRAY(ExecObserver) ExecObservers;
 // Appends the observers' hooks for the executor to `hooks`, which grows in `arena`.
 void announce_launch_begin(Observers *observers, ObservedLaunch *launch, Arena *arena,
                            ExecObservers *hooks);
-// Tells every observer, and gives the error of the first that fails.
-bool announce_launch_end(Observers *observers, ObservedLaunch *launch, Error *error);
+// Tells every observer, and gives the error of the first that fails. `hooks` are the appended ones.
+bool announce_launch_end(Observers *observers, ObservedLaunch *launch, const ExecObserver *hooks,
+                         Error *error);
 void announce_launch_call(Observers *observers, const HostLaunch *launch);
 
 void announce_finish(Observers *observers);

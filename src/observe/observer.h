@@ -1,8 +1,8 @@
 // An observer watches an analysed run: what the host does to device memory, and every launch.
 //
 // To add one, define `const Observer NAME_observer` in a file of this folder, and add its name to
-// list.c. It then sees the launches of `run`, of `check` and of the samples of `run --gpu`, and
-// gives its results to the rules as observations (observations.h).
+// observer_list.def. It then sees the launches of `run`, of `check` and of the samples of `run
+// --gpu`, and gives its results to the rules as observations (observations.h).
 //
 // A process has one instance of each, however many GPUs it uses. The hooks below are called one at
 // a time, in the order of the list. Only the hooks that `begin_launch` returns run on the workers.
@@ -49,7 +49,7 @@ static inline bool session_id_equal(SessionId a, SessionId b)
     return a.gpu == b.gpu && a.number == b.number;
 }
 
-// Stays in place from `begin_launch` to `end_launch`, so it can be the context of workers' hooks.
+// Stays in place from `begin_launch` to `end_launch`, so workers' hooks can point to it.
 typedef struct ObservedLaunch {
     const char *kernel; // its readable name
     const PtxListing *listing;
@@ -59,7 +59,11 @@ typedef struct ObservedLaunch {
     bool is_analysed; // false if --kernel leaves it out, and then its observations are dropped
     // One for each worker; `begin_launch` and `end_launch` may use any.
     WorkerObservations *observations;
-    const ExecResult *result; // in `end_launch`
+    Arena arena; // for `begin_launch` to keep what it needs until `end_launch`
+
+    // In `end_launch`: how the launch went, and the context of the observer's own hooks.
+    const ExecResult *result;
+    void *context;
 
     // What two of the observers exchange with the session.
     struct Counting *counting; // see counting/counting.h; null if no access is to be counted
@@ -72,6 +76,7 @@ typedef struct Observer {
     void *(*create)(const SessionSettings *settings);
     void (*destroy)(void *state);
 
+    // `check` and `run --gpu` announce each buffer that they set up as allocated and copied to.
     // A module's variables and the heap of malloc in a kernel are never announced as allocated.
     void (*allocate)(void *state, const Buffer *buffer);
     // Its contents are no longer wanted: the program has freed it, or a reset initialises it again.

@@ -52,7 +52,7 @@ def test_the_repaired_kernel_is_rid_of_it(rule):
     assert {f["rule"] for f in result.warnings(kernel=kernel_of(result, rule, "_fast"))} == expected
 
 
-@pytest.mark.parametrize("rule", EXAMPLES)
+@pytest.mark.parametrize("rule", [rule for rule in EXAMPLES if "Not yet measured on a GPU." not in page_of(rule)])
 def test_the_gain_is_close_to_the_measured_one(rule):
     slow, fast = re.search(r"H100: ([\d.]+) us, and ([\d.]+) us repaired", page_of(rule)).groups()
     assert 1 / 1.5 <= finding_of(rule)["kernel_speedup"] / (float(slow) / float(fast)) <= 1.5

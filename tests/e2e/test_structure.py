@@ -1,6 +1,7 @@
 """The shape of src/ that docs/architecture.md promises, and the script that checks it."""
 
 import json
+import re
 
 import pytest
 from conftest import ROOT, WARPLINT, execute
@@ -13,6 +14,13 @@ def test_folders_depend_one_way_and_have_no_large_cycle():
     if not (WARPLINT.parent / "compile_commands.json").exists():
         pytest.skip("needs a warplint in its build folder")
     assert execute("python3", SCRIPT, WARPLINT.parent).stdout == ""
+
+
+def test_every_observer_is_in_the_list():
+    folder = ROOT / "src" / "observe"
+    code = "".join(path.read_text(encoding="utf-8") for path in folder.rglob("*.c"))
+    listed = re.findall(r"^OBSERVER\((\w+)\)", (folder / "observer_list.def").read_text(encoding="utf-8"), re.M)
+    assert listed and sorted(listed) == sorted(re.findall(r"^const Observer (\w+)_observer =", code, re.M))
 
 
 def faults_of(root, files, expect=1):

@@ -58,26 +58,26 @@ static bool traces_blocks(const Recorder *recorder)
     return recorder->launch.trace_l1 || recorder->launch.take_samples;
 }
 
-static ExecWatch begin_block(void *context, unsigned worker, uint64_t block)
+static ExecWatch begin_block(void *context, const ExecBlock *block)
 {
     Recorder *recorder = context;
-    Watcher *watcher = &recorder->watchers[worker];
+    Watcher *watcher = &recorder->watchers[block->worker];
     if (!watcher->active)
         watcher_open(watcher, recorder->device, recorder->launch.shape.sites, recorder->l2);
-    L1Block *traced = traces_blocks(recorder) ? l1_block(recorder->l1, block) : NULL;
-    if (!traced && block * 0x9e3779b97f4a7c15U - recorder->sample_start > recorder->sample_limit)
+    L1Block *traced = traces_blocks(recorder) ? l1_block(recorder->l1, block->index) : NULL;
+    uint64_t hash = block->index * 0x9e3779b97f4a7c15U;
+    if (!traced && hash - recorder->sample_start > recorder->sample_limit)
         return recorder->launch.coverage == COVER_A_GLANCE ? (ExecWatch){0}
                                                            : watcher_pass_block(watcher);
     return watcher_watch_block(watcher, traced);
 }
 
-static void end_block(void *context, unsigned worker, uint64_t block, const uint64_t *work,
-                      unsigned warps)
+static void end_block(void *context, const ExecBlock *block, const uint64_t *work, unsigned warps)
 {
     Recorder *recorder = context;
     if (recorder->launch.trace_l1)
-        l1_end_block(recorder->l1, block);
-    Balance *balance = &recorder->watchers[worker].balance;
+        l1_end_block(recorder->l1, block->index);
+    Balance *balance = &recorder->watchers[block->worker].balance;
     uint64_t busiest = 0, total = 0;
     for (unsigned warp = 0; warp < warps; warp++) {
         total += work[warp];

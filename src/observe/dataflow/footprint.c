@@ -152,12 +152,11 @@ static void note_extent(void *context, unsigned worker, const ExecExtent *extent
     }
 }
 
-static ExecWatch begin_block(void *context, unsigned worker, uint64_t block)
+static ExecWatch begin_block(void *context, const ExecBlock *block)
 {
-    (void)worker;
     Footprint *footprint = context;
     for (unsigned i = 0; footprint->sampling && i < SAMPLED_BLOCKS; i++)
-        if (footprint->samples[i].block == block)
+        if (footprint->samples[i].block == block->index)
             return (ExecWatch){.state = &footprint->samples[i], .team_access = watch_threads};
     return (ExecWatch){0};
 }

@@ -110,10 +110,9 @@ static void on_mbarrier(void *log, const ExecMbarrier *use)
                   use->is_complete ? " done" : "");
 }
 
-static void check_block(void *context, unsigned worker, uint64_t block, const uint64_t *work,
-                        unsigned warps)
+static void check_block(void *context, const ExecBlock *block, const uint64_t *work, unsigned warps)
 {
-    (void)worker, (void)block, (void)work;
+    (void)block, (void)work;
     Log *log = context;
     for (unsigned warp = 0; warp < warps; warp++) {
         assert_string_equal(text_string(&log->of[warp]), warp ? log->rest : log->first);
@@ -350,12 +349,12 @@ static void tally_arrival(void *state, const ExecBarrierArrival *arrival)
     tallied->arrivals += arrival->warp.block == tallied->block ? 1 : 100;
 }
 
-static ExecWatch watch_one_block(void *context, unsigned worker, uint64_t block)
+static ExecWatch watch_one_block(void *context, const ExecBlock *block)
 {
     Tallied *tallied = context;
-    tallied->helped += worker != 0;
-    return block == tallied->block ? (ExecWatch){.state = tallied, .team_access = tally_team}
-                                   : (ExecWatch){0};
+    tallied->helped += block->worker != 0;
+    return block->index == tallied->block ? (ExecWatch){.state = tallied, .team_access = tally_team}
+                                          : (ExecWatch){0};
 }
 
 TEST(any_number_of_observers_each_hear_of_the_blocks_that_they_choose)

@@ -1,5 +1,4 @@
-// Adds an observer as a newcomer would, and checks what it is told and where its observations end
-// up.
+// Adds an observer as a newcomer would, and checks what it is told and where its results end up.
 #include "testing.h"
 
 #include "analysis/session.h"
@@ -56,35 +55,66 @@ static void set(void *state, const HostWrite *write)
     text_addf(state, "set:%u ", (unsigned)range_size(write->to.range));
 }
 
-static void count_lanes(void *observations, const ExecAccess *access)
+// What it keeps about a launch, and about each block that is running.
+typedef struct TrialLaunch {
+    const ObservedLaunch *observed;
+    atomic_uint blocks_ended;
+} TrialLaunch;
+
+typedef struct TrialBlock {
+    WorkerObservations *observations;
+    unsigned arrivals;
+} TrialBlock;
+
+static void count_lanes(void *state, const ExecAccess *access)
 {
-    observations_add(observations, access->instruction, "lanes",
+    const TrialBlock *block = state;
+    observations_add(block->observations, access->instruction, "lanes",
                      __builtin_popcount(access->pattern->mask));
 }
 
-static void count_arrivals(void *observations, const ExecBarrierArrival *arrival)
+static void count_arrival(void *state, const ExecBarrierArrival *arrival)
 {
-    observations_add(observations, arrival->instruction, "arrivals", 1);
+    TrialBlock *block = state;
+    block->arrivals += arrival->instruction == BARRIER;
 }
 
-static ExecWatch begin_block(void *context, unsigned worker, uint64_t block)
+static ExecWatch begin_block(void *context, const ExecBlock *begun)
 {
-    (void)block;
-    const ObservedLaunch *launch = context;
-    return (ExecWatch){.state = &launch->observations[worker]};
+    const TrialLaunch *launch = context;
+    TrialBlock *block = begun->room;
+    block->observations = &launch->observed->observations[begun->worker];
+    return (ExecWatch){.state = block};
 }
 
-static ExecObserver begin_launch(void *state, ObservedLaunch *launch)
+static void end_block(void *context, const ExecBlock *ended, const uint64_t *work, unsigned warps)
 {
-    text_addf(state, "begin:%s:%u.%u%s ", launch->kernel, launch->session.gpu,
-              launch->session.number, launch->is_analysed ? "" : ":left-out");
-    return (ExecObserver){launch, begin_block, .access = count_lanes,
-                          .barrier_arrive = count_arrivals};
+    (void)work, (void)warps;
+    TrialLaunch *launch = context;
+    const TrialBlock *block = ended->room;
+    observations_add(block->observations, BARRIER, "arrivals", block->arrivals);
+    launch->blocks_ended++;
+}
+
+static ExecObserver begin_launch(void *state, ObservedLaunch *observed)
+{
+    text_addf(state, "begin:%s:%u.%u%s ", observed->kernel, observed->session.gpu,
+              observed->session.number, observed->is_analysed ? "" : ":left-out");
+    TrialLaunch *launch = ARENA_NEW(&observed->arena, TrialLaunch);
+    launch->observed = observed;
+    return (ExecObserver){launch,
+                          begin_block,
+                          end_block,
+                          .access = count_lanes,
+                          .barrier_arrive = count_arrival,
+                          .block_bytes = sizeof(TrialBlock)};
 }
 
 static bool end_launch(void *state, ObservedLaunch *launch, Error *error)
 {
     text_add(state, launch->result->status == EXEC_DONE ? "end " : "end:failed ");
+    const TrialLaunch *own = launch->context;
+    assert_int_equal(own->blocks_ended, launch->result->blocks_done);
     observations_add(launch->observations, STORE, "launches", 1);
     return launch->exec->grid.x != 3 || error_set(error, "three is too many");
 }

@@ -35,7 +35,8 @@ typedef struct Review {
     Findings *findings;
     const Rule *rule; // that is being applied
     double total_us;  // of the timeline as recorded
-    bool *claimed;    // by event: an earlier, more specific rule has explained most of its cost
+    // By event: an earlier rule has explained most of its cost. A rule tests and sets this itself.
+    bool *claimed;
 
     // The causes being gathered. Host lines that are joined make one cause.
     bool *chosen;      // by event

@@ -1,4 +1,4 @@
-// GraphNodes of any kind, as cudaGraphNodeParams describes them, for the files in streamed/.
+// Graph nodes of any kind, as cudaGraphNodeParams describes them, for the files in streamed/.
 #pragma once
 
 #include "standin/cudart/front.h"
