@@ -196,7 +196,10 @@ def test_tune_gives_a_patch_that_applies(card, tmp_path):
     shutil.copy(KERNELS, tmp_path)
     kernel = card.tune("small_blocks", subject=[KERNELS.name, *card.sources()], cwd=tmp_path)
     execute("git", "apply", cwd=tmp_path, stdin=kernel["patch"])
-    assert f", {kernel['after']['block']['x']}>>>(in, out, count)" in (tmp_path / KERNELS.name).read_text()
+    # Which size wins depends on the card. One that may not divide the threads is set at run time.
+    threads, patched = kernel["after"]["block"]["x"], (tmp_path / KERNELS.name).read_text()
+    assert threads != 32
+    assert f", {threads}>>>(in, out, count)" in patched or f"reblock(count / 32, 32, {threads}, count)" in patched
 
 
 def test_tune_names_a_kernel_that_is_not_there(card):
