@@ -175,3 +175,15 @@ bool session_decode(Session *session, SessionKernel *kernel, Error *error)
     record->seen = ARENA_ARRAY(arena, SiteRecord, record->sites.all.count);
     return true;
 }
+
+static const char *without_spaces(Arena *arena, const char *text)
+{
+    Strings words = text_split(arena, text, ' ');
+    return text_join(arena, &words, "");
+}
+
+bool session_matches_unspaced(Arena *arena, const char *pattern, const char *symbol,
+                              const char *name)
+{
+    return session_matches(without_spaces(arena, pattern), symbol, without_spaces(arena, name));
+}

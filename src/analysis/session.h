@@ -72,3 +72,6 @@ void session_profile(Session *session, Arena *arena, bool with_variants, Profile
 // Whether a kernel's symbol or readable name fits a pattern, with the shell's wildcards. Template
 // arguments and namespaces may be left out. Patterns are one to a line; null matches all.
 bool session_matches(const char *patterns, const char *symbol, const char *name);
+// As that, but ignoring spaces, which a pattern may put elsewhere among a template's arguments.
+bool session_matches_unspaced(Arena *arena, const char *pattern, const char *symbol,
+                              const char *name);

@@ -37,19 +37,12 @@ static void add_problem(Checker *checker, const Error *error)
     analysis_cut_short(checker->analysis, error);
 }
 
-// A pattern that instantiates a template may space its arguments differently from the name.
-static const char *without_spaces(Arena *arena, const char *text)
-{
-    Strings words = text_split(arena, text, ' ');
-    return text_join(arena, &words, "");
-}
-
 static bool is_chosen(Checker *checker, const char *symbol, const char *name)
 {
     Arena *arena = checker->arena;
     ARRAY_PUSH(arena, &checker->kernel_names, name);
     ARRAY_EACH (pattern, &checker->request->kernels)
-        if (session_matches(without_spaces(arena, *pattern), symbol, without_spaces(arena, name)))
+        if (session_matches_unspaced(arena, *pattern, symbol, name))
             return true;
     return !checker->request->kernels.count;
 }

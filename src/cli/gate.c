@@ -6,20 +6,13 @@
 #include "analysis/session.h"
 #include "report/filter.h"
 
-static const char *unspaced(Arena *arena, const char *name)
-{
-    Strings words = text_split(arena, name, ' ');
-    return text_join(arena, &words, "");
-}
-
 // Why no gate may pass, or null. A misspelt pattern among several would leave a kernel unwatched.
 static const char *blind_spot(Arena *arena, const Options *options, const Report *report)
 {
     ARRAY_EACH (pattern, &options->kernels) {
         bool matches = false;
         ARRAY_EACH (kernel, &report->kernels)
-            matches |= session_matches(unspaced(arena, *pattern), kernel->symbol,
-                                       unspaced(arena, kernel->name));
+            matches |= session_matches_unspaced(arena, *pattern, kernel->symbol, kernel->name);
         if (!matches)
             return arena_format(arena, "no kernel matches `%s`", *pattern);
     }

@@ -63,15 +63,7 @@ void memory_destroy(Memory *memory)
 // How many buffers start at or before the address.
 static size_t rank(const Memory *memory, uint64_t address)
 {
-    size_t low = 0, high = memory->buffers.count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (memory->buffers.items[middle]->address <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return ARRAY_COUNT_LEADING(buffer, &memory->buffers, (*buffer)->address <= address);
 }
 
 // The buffers on either side of an address, either of which may be null.

@@ -101,15 +101,7 @@ static int compare_work(const void *a, const void *b)
 // The index of the first record that does not come before `key`.
 static size_t find_work(const TraceRecords *records, TraceRecord key)
 {
-    size_t low = 0, high = records->count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (compare_work(&records->items[middle], &key) < 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return ARRAY_COUNT_LEADING(record, records, compare_work(record, &key) < 0);
 }
 
 // Logs the pages that a kernel faulted in, and gives the time from the first to the last of them.

@@ -48,3 +48,13 @@ typedef struct Call {
 } Call;
 
 _Static_assert(sizeof(Call) == 48, "calls are compared as bytes, so they must have no padding");
+
+static inline bool place_is_host(Place place)
+{
+    return place == PLACE_PAGEABLE || place == PLACE_PINNED;
+}
+
+static inline bool call_is_pageable(const Call *call)
+{
+    return call->from == PLACE_PAGEABLE || call->to == PLACE_PAGEABLE;
+}

@@ -30,11 +30,6 @@ Timeline *timeline_new(Arena *arena, const Device *device)
     return timeline;
 }
 
-static bool is_host(Place place)
-{
-    return place == PLACE_PAGEABLE || place == PLACE_PINNED;
-}
-
 Engine timeline_engine(const Call *call)
 {
     switch (call->kind) {
@@ -43,9 +38,9 @@ Engine timeline_engine(const Call *call)
     case EVENT_COPY:
     case EVENT_FAULTS:
     case EVENT_PREFETCH:
-        if (is_host(call->from))
+        if (place_is_host(call->from))
             return ENGINE_UPLOAD;
-        return is_host(call->to) ? ENGINE_DOWNLOAD : ENGINE_KERNELS;
+        return place_is_host(call->to) ? ENGINE_DOWNLOAD : ENGINE_KERNELS;
     default: return ENGINE_NONE;
     }
 }
@@ -58,7 +53,7 @@ static double moving_us(double bytes, double gbps)
 double timeline_device_us(const Device *device, const Call *call)
 {
     double bytes = (double)call->bytes;
-    bool pageable = call->from == PLACE_PAGEABLE || call->to == PLACE_PAGEABLE;
+    bool pageable = call_is_pageable(call);
     switch (call->kind) {
     case EVENT_ALLOCATE:
         return call->to == PLACE_PINNED ? moving_us(bytes, device->pinning_gbps) : 0;

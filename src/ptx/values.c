@@ -162,24 +162,12 @@ const PtxValues *ptx_values(const PtxListing *listing)
     return *listing->values = values;
 }
 
-static size_t count_below(PtxSpan steps, uint32_t limit)
-{
-    size_t low = 0;
-    for (size_t high = steps.count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (steps.items[middle] < limit)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 PtxSpan ptx_steps_within(PtxSpan steps, uint32_t first, uint32_t end)
 {
     assert(first <= end);
-    size_t before = count_below(steps, first);
-    return (PtxSpan){steps.items + before, count_below(steps, end) - before};
+    size_t before = ARRAY_COUNT_LEADING(step, &steps, *step < first);
+    size_t up_to_end = ARRAY_COUNT_LEADING(step, &steps, *step < end);
+    return (PtxSpan){steps.items + before, up_to_end - before};
 }
 
 uint32_t ptx_operand_value(const PtxValues *values, uint32_t step, uint32_t operand)

@@ -64,16 +64,8 @@ static SourceSpan token_near(const SourceFile *file, uint32_t offset, int step)
 {
     if (!file)
         return (SourceSpan){0};
-    size_t low = 0, high = file->tokens.count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (file->tokens.items[middle].end <= offset)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    low += (size_t)step;
-    return low < file->tokens.count ? file->tokens.items[low] : (SourceSpan){0};
+    size_t place = ARRAY_COUNT_LEADING(token, &file->tokens, token->end <= offset) + (size_t)step;
+    return place < file->tokens.count ? file->tokens.items[place] : (SourceSpan){0};
 }
 
 SourceSpan span_first(SourceSpan span)

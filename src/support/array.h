@@ -38,6 +38,22 @@ typedef ARRAY(const char *) Strings;
     ((array)->count ? qsort((array)->items, (array)->count, sizeof *(array)->items, compare) \
                     : (void)0)
 
+// A binary search: how many of the first items meet a condition on `item`, which points at one.
+// Those that meet it must all come before those that do not.
+#define ARRAY_COUNT_LEADING(item, array, condition)                       \
+    __extension__({                                                       \
+        size_t low_ = 0, high_ = (array)->count;                          \
+        while (low_ < high_) {                                            \
+            size_t middle_ = (low_ + high_) / 2;                          \
+            __typeof__(*(array)->items) *item = &(array)->items[middle_]; \
+            if (condition)                                                \
+                low_ = middle_ + 1;                                       \
+            else                                                          \
+                high_ = middle_;                                          \
+        }                                                                 \
+        low_;                                                             \
+    })
+
 __attribute__((returns_nonnull)) static inline void *array_reserve(Arena *arena, void *items,
                                                                    size_t *capacity, size_t needed,
                                                                    size_t item_size,

@@ -11,15 +11,7 @@ static AddressRanges reserved, mapped;
 // The index of the first range that ends after an address.
 static size_t first_after(const AddressRanges *ranges, CUdeviceptr address)
 {
-    size_t low = 0, high = ranges->count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (ranges->items[middle].end <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return ARRAY_COUNT_LEADING(range, ranges, range->end <= address);
 }
 
 static const AddressRange *holder(const AddressRanges *ranges, CUdeviceptr address)

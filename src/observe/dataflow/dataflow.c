@@ -240,7 +240,7 @@ static void log_copy(void *state, const HostWrite *copy)
     assert(call->kind == EVENT_COPY);
     uint32_t event = events_add(flow->arena, flow->log, call, copy->device_us);
     interrupt(flow);
-    if (call->from == PLACE_PAGEABLE || call->to == PLACE_PAGEABLE)
+    if (call_is_pageable(call))
         host_buffers_note(flow->arena, &flow->host_buffers, flow->log, event,
                           (call->from == PLACE_PAGEABLE ? copy->from : copy->to).range.start);
 

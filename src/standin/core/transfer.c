@@ -142,11 +142,6 @@ Status standin_describe_set(const SetWork *set, Work *work)
     return resolve_set(set, &(ResolvedTransfer){0});
 }
 
-static bool is_on_host(Place place)
-{
-    return place == PLACE_PAGEABLE || place == PLACE_PINNED;
-}
-
 bool transfer_holds_host(const Work *work)
 {
     if (work_moves_nothing(work))
@@ -160,7 +155,7 @@ bool transfer_holds_host(const Work *work)
     Place to = standin_buffer_place(transfer.to.data.buffer);
     if (work->blocking)
         return from != PLACE_DEVICE || to != PLACE_DEVICE;
-    return to == PLACE_PAGEABLE || (is_on_host(from) && is_on_host(to)) ||
+    return to == PLACE_PAGEABLE || (place_is_host(from) && place_is_host(to)) ||
            (from == PLACE_PAGEABLE && range_size(transfer.from.data.range) >= TOO_LARGE_TO_STAGE);
 }
 
@@ -209,8 +204,8 @@ Status transfer_copy(const CopyWork *copy, const char *staged, Call call)
     call.bytes = volume(size);
     // Whichever function was called, the host waits for a copy of pageable memory, and does not
     // wait for one within the device.
-    call.blocking = call.from == PLACE_PAGEABLE || call.to == PLACE_PAGEABLE ||
-                    (call.blocking && timeline_engine(&call) != ENGINE_KERNELS);
+    call.blocking =
+        call_is_pageable(&call) || (call.blocking && timeline_engine(&call) != ENGINE_KERNELS);
     if (call.blocking)
         keeper_after_wait();
     record_write((HostWrite){.call = &call,

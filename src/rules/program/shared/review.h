@@ -70,8 +70,7 @@ static inline bool event_is_transfer(const Event *event)
 
 static inline bool event_is_pageable(const Event *event)
 {
-    return event_is_transfer(event) &&
-           (event->call.from == PLACE_PAGEABLE || event->call.to == PLACE_PAGEABLE);
+    return event_is_transfer(event) && call_is_pageable(&event->call);
 }
 
 static inline bool event_is_wait(const Event *event)
