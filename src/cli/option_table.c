@@ -85,6 +85,8 @@ const Option option_table[] = {
             "whether L2 keeps its contents between launches (default warm)"),
     SETTING("fast", 0, NULL, SWITCH, fast, RUN,
             "count a sample of blocks and launches; every result is still computed"),
+    SETTING("no-reuse", 0, NULL, SWITCH, no_reuse, RUN | FIX | TUNE,
+            "run every launch, even one that repeats another on the same input"),
     SETTING("jobs", 'j', "N", COUNT, jobs, ANALYSING,
             "how many cores to use (default all)"),
     SETTING("time-limit", 0, "SECONDS", SECONDS, time_limit, ANALYSING,

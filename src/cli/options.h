@@ -42,6 +42,7 @@ typedef struct Options {
     Strings kernels;             // each --kernel pattern
     const char *kernel_patterns; // those patterns, a line each; null for every kernel
     bool gpu, fast;
+    bool no_reuse;
     CachesOption caches;
     uint64_t jobs; // 0 is every core
     uint64_t gpus; // how many the program sees

@@ -11,6 +11,7 @@ bool request_from_options(Arena *arena, const Options *options, RunRequest *requ
         .settings = {.kernel_pattern = options->kernel_patterns,
                      .jobs = options->jobs,
                      .device_count = options->gpus,
+                     .no_reuse = options->no_reuse,
                      .max_launches = options->max_launches,
                      .cold_caches = options->caches == CACHES_OPTION_COLD,
                      .fast = options->fast},

@@ -14,6 +14,7 @@ typedef struct SessionSettings {
     const char *results_folder; // where to record what each launch writes, or null
     bool cold_caches;           // L2 is emptied before each launch
     bool fast;                  // count a sample of the blocks, and of repeated launches
+    bool reuses;                // a launch that repeats another on the same input is not run
     // The log of the program's calls, and the arena that it grows in. Null if launches come from no
     // running program, as in `check` and in the samples of `run --gpu`.
     EventLog *log;

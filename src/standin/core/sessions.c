@@ -25,6 +25,7 @@ void sessions_start(void)
         .results_folder = settings->results_folder,
         .cold_caches = settings->cold_caches,
         .fast = settings->fast,
+        .reuses = !settings->no_reuse,
         .log = &core.log,
         .log_arena = &core.arena,
     });
