@@ -42,6 +42,7 @@ SIZES = {
 }
 TENFOLD_LAUNCHES, TENFOLD_ROUNDS = 3, 3
 TINY_THREADS, TINY_LAUNCHES = 256, 20_000
+REPEATED, REPEATED_LAUNCHES = "product", 300
 WORKERS = [jobs for jobs in (2, 16) if jobs <= len(os.sched_getaffinity(0))]
 
 Work = tuple[str, int, int]  # workload, size, launches
@@ -93,13 +94,16 @@ class Bench:
     def scalar(self, work: Work, repeats: int = REPEATS) -> Timing:
         return self.time([str(self.folder / "scalar")], work, repeats)
 
-    def ours(self, work: Work, *options: str, jobs: int = 1, repeats: int = REPEATS) -> Timing:
+    def ours(self, work: Work, *options: str, jobs: int = 1, repeats: int = REPEATS, reuse: bool = False) -> Timing:
         run = [str(self.warplint), "run", "--jobs", str(jobs), "--format", "json", "-o", str(self.report)]
+        if not reuse:  # a timing repeats its launch, and each must be run
+            run.append("--no-reuse")
         return self.time([*run, *options, str(self.folder / "cuda"), "--"], work, repeats)
 
     def apart(self, work: Work, copies: int) -> float:
         """Separate one-worker processes at once. They share nothing, so they show what the machine can give."""
-        command = [str(self.warplint), "run", "--jobs", "1", "-o", os.devnull, str(self.folder / "cuda"), "--"]
+        run = [str(self.warplint), "run", "--no-reuse", "--jobs", "1", "-o", os.devnull]
+        command = [*run, str(self.folder / "cuda"), "--"]
         longer = (work[0], work[1], 4 * work[2])  # so that they overlap
         with ThreadPoolExecutor(copies) as pool:
             timings = list(pool.map(lambda _: self.time(command, longer, repeats=2), range(copies)))
@@ -171,6 +175,17 @@ def launch_often(bench: Bench, launches: int) -> Row:
     return {"seconds": timing.seconds * launches, "us each": timing.seconds * 1e6} | timing.memory()
 
 
+def repeat(bench: Bench, name: str) -> Row:
+    """Many launches of the same work beside one, with reuse on. Both include the first decode of the kernel."""
+    runs: dict[str, Callable[[], Timing]] = {
+        label: partial(bench.ours, (name, SIZES[name].usual, launches), repeats=1, reuse=True)
+        for label, launches in [("one", 1), ("many", REPEATED_LAUNCHES)]
+    }
+    best = bench.best(runs, TENFOLD_ROUNDS)
+    one, many = best["one"].seconds, best["many"].seconds * REPEATED_LAUNCHES
+    return {"1, ms": one * 1e3, f"{REPEATED_LAUNCHES}, ms": many * 1e3, "x one": many / one}
+
+
 def print_row(label: str, row: Row, with_heading: bool = False) -> None:
     if with_heading:
         print(" " * 10 + "".join(f"{key:>11}" for key in row))
@@ -201,6 +216,8 @@ def run_all(bench: Bench, names: list[str]) -> None:
     if not names:
         counts = [str(count) for count in (TINY_LAUNCHES, 10**5, 10**6)]
         print_table("Tiny launches", counts, lambda count: launch_often(bench, int(count)), False)
+    if REPEATED in usual:
+        print_table("Launches that repeat, and are reused", [REPEATED], partial(repeat, bench), False)
 
 
 def main() -> None:
