@@ -53,7 +53,7 @@ static void release_if_complete(Block *block, unsigned id)
     if (barrier->voters)
         deliver_votes(block, barrier);
     if (barrier->waiting)
-        barrier->tally->idle += barrier->longest * lane_count(barrier->waiting) - barrier->work;
+        barrier->tally->idle += stint_idle(barrier->stint, lane_count(barrier->waiting));
     block->held &= ~barrier->waiting;
     block->busy_barriers &= ~(1U << id);
     *barrier = (Barrier){0};
@@ -66,19 +66,12 @@ static void arrive(Block *block, unsigned id, unsigned warps)
     release_if_complete(block, id);
 }
 
-static void arrive_and_wait(Team *team, uint32_t members, const Op *op, unsigned id)
+static void arrive_and_wait(Team *team, uint32_t members, Stint stint, const Op *op, unsigned id)
 {
     Block *block = team->block;
     Barrier *barrier = &block->barriers[id];
-    uint64_t longest = barrier->longest, total = barrier->work;
-    EACH_MEMBER (member, members) {
-        uint64_t work = team->identity.work[member] - team->work_at_barrier[member];
-        team->work_at_barrier[member] = team->identity.work[member];
-        longest = MAX(longest, work);
-        total += work;
-    }
-    barrier->longest = longest;
-    barrier->work = total;
+    barrier->stint.total += stint.total;
+    barrier->stint.longest = MAX(barrier->stint.longest, stint.longest);
     barrier->tally = &team->tallies[op->tally];
     barrier->waiting |= members << team->identity.first;
     block->held |= members << team->identity.first;
@@ -105,7 +98,8 @@ void barrier_count_arrivals(Team *team)
         if (first->barrier == NO_BARRIER || present != warp_alive(warp))
             continue;
         team->arrived |= 1U << member;
-        arrive_and_wait(team, 1U << member, first->op, first->barrier);
+        arrive_and_wait(team, 1U << member, barrier_end_stint(team, 1U << member), first->op,
+                        first->barrier);
     }
 }
 
@@ -147,12 +141,9 @@ HANDLER(barrier_wait)
     return team_resume(team);
 }
 
-HANDLER(barrier_wait_for_all)
+const Op *barrier_wait_as_one(Team *team, const Op *op, Stint stint)
 {
-    if (team->mask.count != team->alive.count)
-        return barrier_wait(team, op);
-    count_block(team, op);
-    arrive_and_wait(team, team->mask.members, op, op->slots[0]);
+    arrive_and_wait(team, team->mask.members, stint, op, op->slots[0]);
     if (team->block->live_warps == team->running_warps) {
         team->block->turns++;
         return op + 1;

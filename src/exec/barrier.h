@@ -7,9 +7,36 @@
 
 // Any bar or barrier that waits for other warps.
 Handler barrier_wait;
-// __syncthreads, with the barrier's number in its first slot. A team that comes all at once stays
-// one part, and just gets no turn until the barrier is complete.
-Handler barrier_wait_for_all;
+// For a team whose live lanes have all come to __syncthreads at once, with the barrier's number in
+// the operation's first slot. It stays one part, and just gets no turn until the barrier is
+// complete.
+const Op *barrier_wait_as_one(Team *team, const Op *op, Stint stint);
+
+// Ends the stint of some members, and starts their next.
+INLINE Stint barrier_end_stint(Team *team, uint32_t members)
+{
+#ifdef __AVX512F__
+    __m512i now = *(__m512i *)team->identity.work, *then = (__m512i *)team->work_at_barrier;
+    __m512i work = _mm512_maskz_sub_epi64(members, now, *then);
+    *then = _mm512_add_epi64(*then, work);
+    return (Stint){_mm512_reduce_add_epi64(work), _mm512_reduce_max_epu64(work)};
+#else
+    Stint stint = {0};
+    EACH_MEMBER (member, members) {
+        uint64_t work = team->identity.work[member] - team->work_at_barrier[member];
+        team->work_at_barrier[member] = team->identity.work[member];
+        stint.total += work;
+        stint.longest = MAX(stint.longest, work);
+    }
+    return stint;
+#endif
+}
+
+// The instructions by which `warps` warps were ahead of the slowest, summed.
+static inline uint64_t stint_idle(Stint stint, unsigned warps)
+{
+    return stint.longest * warps - stint.total;
+}
 
 // Gives bar.arrive and bar.warp.sync their meaning. False for a barrier that needs a handler above.
 bool barrier_choose(const PtxInstruction *instruction, Semantic *semantic);

@@ -131,8 +131,8 @@ static const Op *begin_turn(Team *team)
     // Lanes that a barrier has released wait for the rest to stop: decode/affine.c counts on that.
     if (team->arrived && !team->part_count)
         barrier_wake_released(team);
-    for (unsigned i = 0; i < team->part_count; i++)
-        team->parts[i].has_yielded = false;
+    if (team->part_count && team->parts[0].has_yielded)
+        team_recall_yielded(team);
     return team_resume(team);
 }
 

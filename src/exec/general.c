@@ -8,13 +8,6 @@
 
 #include <string.h>
 
-HANDLER(general_exit)
-{
-    count_block(team, op);
-    mask_remove(&team->alive, &team->mask);
-    return team->alive.members ? team_resume(team) : NULL;
-}
-
 HANDLER(general_jump_table)
 {
     ExecCount *tally = count_block(team, op);

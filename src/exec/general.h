@@ -3,7 +3,7 @@
 
 #include "exec/code.h"
 
-Handler general_exit, general_trap, general_fence;
+Handler general_trap, general_fence;
 // brx. It is followed by one jump for each of its table's labels.
 Handler general_jump_table;
 // Ends the launch at an instruction that is not supported.

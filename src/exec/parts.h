@@ -12,31 +12,52 @@ static inline void parts_count_running(Team *team)
     team->is_whole = team->mask.count == WARP_SIZE * team->running_warps;
 }
 
-static inline Part *parts_find(Team *team, const Op *op, uint16_t depth, bool has_yielded)
+// A team's parts are kept in the order in which they are to run, with the next one last.
+static inline bool part_runs_before(const Part *part, const Op *op, uint16_t depth, bool yields)
 {
-    for (Part *part = team->parts; part < team->parts + team->part_count; part++)
-        if (part->op == op && part->depth == depth && part->has_yielded == has_yielded)
-            return part;
-    return NULL;
+    if (part->has_yielded != yields)
+        return yields;
+    return part->depth == depth ? part->op < op : part->depth > depth;
 }
 
-// Leaves lanes of the running part to go on from `op` later, with any that are there already.
-static inline void parts_park(Team *team, const Op *op, const TeamMask *mask, bool yields)
+// Leaves lanes to go on from `op` later, with any that are there already.
+INLINE void parts_park_at(Team *team, const Op *op, const TeamMask *mask, uint16_t depth,
+                          bool yields)
 {
-    Part *part = parts_find(team, op, team->depth, yields);
-    if (part)
-        mask_add(&part->mask, mask);
-    else
-        team->parts[team->part_count++] = (Part){op, *mask, team->depth, yields};
+    Part *end = team->parts + team->part_count, *place = end;
+    while (place > team->parts && part_runs_before(place - 1, op, depth, yields))
+        place--;
+    if (place > team->parts && place[-1].op == op && place[-1].depth == depth &&
+        place[-1].has_yielded == yields) {
+        mask_add(&place[-1].mask, mask);
+        return;
+    }
+    for (; end > place; end--) {
+        *end = end[-1];
+        __asm__(""); // these are few, so a call of memmove would cost more
+    }
+    *place = (Part){op, *mask, depth, yields};
+    team->part_count++;
+}
+
+// The same for lanes of the running part.
+INLINE void parts_park(Team *team, const Op *op, const TeamMask *mask, bool yields)
+{
+    parts_park_at(team, op, mask, team->depth, yields);
 }
 
 static inline void parts_park_lanes(Warp *warp, const Op *op, LaneMask lanes, uint16_t depth)
 {
-    Team *team = warp->team;
-    Part *part = parts_find(team, op, depth, false);
-    if (!part)
-        *(part = &team->parts[team->part_count++]) = (Part){op, .depth = depth};
-    mask_add_lanes(&part->mask, warp->member, lanes);
+    TeamMask mask = {0};
+    mask_add_lanes(&mask, warp->member, lanes);
+    parts_park_at(warp->team, op, &mask, depth, false);
+}
+
+// The part that is to run next. Null if there is none, or all have yielded.
+static inline Part *parts_next(Team *team)
+{
+    Part *end = team->parts + team->part_count;
+    return team->part_count && !end[-1].has_yielded ? end - 1 : NULL;
 }
 
 // Takes the warp's lanes out of the running part, to wait at `op`.

@@ -93,6 +93,7 @@ struct Team {
     uint64_t work;              // that any of its warps has done
     uint64_t pause_at;          // the work at which its turn ends, so that it can be stopped
     _Alignas(64) Warp *warps[TEAM_SIZE];
+    uint64_t work_at_barrier[TEAM_SIZE], clock_reads[TEAM_SIZE];
     TeamIdentity identity;
     ExecCount *tallies;
     Port *ports;
@@ -107,7 +108,6 @@ struct Team {
     uint16_t depth;     // of the running part, in calls
     uint16_t part_count;
     bool must_break_up; // when its turn ends
-    uint64_t work_at_barrier[TEAM_SIZE], clock_reads[TEAM_SIZE];
     // For loops that poll memory: see wait.c.
     uint64_t uncounted_work;       // done while it was quiet
     uint32_t spins[SPIN_COUNTERS]; // times round each loop since it was entered
@@ -115,15 +115,20 @@ struct Team {
     Quiet quiet;
     uint64_t round_trips; // fences and waits that reach beyond the block
     Cycle cycle;
-    Part parts[]; // those that are not running; there is room for one a lane
+    Part parts[]; // those that are not running, in the order of parts.h; room for one a lane
 };
+
+// The work that some warps have done since their last barrier.
+typedef struct Stint {
+    uint64_t total, longest;
+} Stint;
 
 typedef struct Barrier {
     uint32_t arrived, expected; // warps; none expected means all that have not exited
     uint32_t waiting;           // a bit for each warp
     uint32_t voters, ayes;      // lanes, for bar.red
     uint32_t reported;          // a bit for each warp whose arrival observers were told of
-    uint64_t work, longest;     // of the waiting warps since their last barrier: sum and largest
+    Stint stint;                // of the waiting warps
     ExecCount *tally;
 } Barrier;
 

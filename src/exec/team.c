@@ -1,6 +1,5 @@
-// Splits a team's lanes into parts at a branch, and chooses the part that runs next. Choosing a
-// part also finds the team's horizon, the place where the next part waits, so that until the
-// running part gets there a jump costs one comparison.
+// Chooses the part of a team that runs next. That also finds the team's horizon, the place where
+// the part after it waits, so that until the running part gets there a jump costs little.
 #include "exec/team.h"
 
 #include "exec/failure.h"
@@ -8,42 +7,16 @@
 
 #include <string.h>
 
-#define NO_HORIZON ((const Op *)UINTPTR_MAX)
-
-static const Part *best_part(const Team *team)
-{
-    const Part *best = NULL;
-    for (const Part *part = team->parts; part < team->parts + team->part_count; part++)
-        if (!part->has_yielded && (!best || part->depth > best->depth ||
-                                   (part->depth == best->depth && part->op < best->op)))
-            best = part;
-    return best;
-}
-
 const Op *team_resume(Team *team)
 {
-    const Part *best;
-    while (!(best = best_part(team)))
+    const Part *next;
+    while (!(next = parts_next(team)))
         if (!team->waiting || !meet_waiters(team))
             return NULL;
-    const Op *op = best->op;
-    team->depth = best->depth;
-    team->mask = (TeamMask){0};
-    team->horizon = NO_HORIZON;
-    for (unsigned i = team->part_count; i--;) {
-        Part *part = &team->parts[i];
-        if (part->has_yielded || part->depth != team->depth)
-            continue;
-        if (part->op == op) {
-            mask_add(&team->mask, &part->mask);
-            if (i < --team->part_count)
-                *part = team->parts[team->part_count];
-        } else if (part->op < team->horizon) {
-            team->horizon = part->op;
-        }
-    }
-    parts_count_running(team);
-    return op;
+    team->depth = next->depth;
+    team->mask = next->mask;
+    team_settle(team);
+    return next->op;
 }
 
 // Ends the turn of a team that has run for long, so that the worker can see whether to stop.
@@ -76,18 +49,13 @@ const Op *team_yield(Team *team, const Op *next)
     return team->work < team->pause_at ? team_resume(team) : pause(team, next);
 }
 
-const Op *team_diverge(Team *team, const Op *op, const TeamMask *taken)
+void team_recall_yielded(Team *team)
 {
-    bool taken_first = op->target <= 0;
-    const Op *later = op + (taken_first ? 1 : op->target);
-    mask_remove(&team->mask, taken);
-    team->tallies[op->tally].divergent += member_count(taken->members & team->mask.members);
-    parts_park(team, later, taken_first ? &team->mask : taken, false);
-    if (taken_first)
-        team->mask = *taken;
-    parts_count_running(team);
-    team->horizon = MIN(team->horizon, later);
-    return team_go_to(team, op + (taken_first ? op->target : 1));
+    while (team->part_count && team->parts[0].has_yielded) {
+        Part part = team->parts[0];
+        memmove(team->parts, team->parts + 1, --team->part_count * sizeof part);
+        parts_park_at(team, part.op, &part.mask, part.depth, false);
+    }
 }
 
 static TeamMask only_member(const TeamMask *mask, unsigned member)

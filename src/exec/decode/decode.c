@@ -40,6 +40,7 @@ static Draft copy_function(Decoder *decoder, size_t place)
     draft.registers = ARENA_ARRAY(&decoder->scratch, DraftRegister, registers + count);
     draft.steps = ARENA_ARRAY(&decoder->scratch, ScalarSteps, count);
     draft.addressings = ARENA_ARRAY(&decoder->scratch, Addressing, count);
+    draft.boundings = ARENA_ARRAY(&decoder->scratch, Bounding, draft.part->flow->blocks.count);
     draft.added_scalars = ARENA_ARRAY(&decoder->scratch, Slot, count);
     return draft;
 }

@@ -42,6 +42,7 @@ typedef struct DraftRegister {
     bool is_transient;         // never live where a warp can change its running part
     Slot slot;
     Slot packed; // the cells with an invariant predicate's masks, once something tests it
+    Slot range;  // the cell with an invariant number's VectorRange, likewise
 } DraftRegister;
 
 // An instruction that has moved to the prologue, and its index in the function.
@@ -56,6 +57,13 @@ typedef struct Addressing {
     uint16_t scale;
     Slot inner, outer, memo;
 } Addressing;
+
+// A branch's comparison, if it needs no vector arithmetic: one side is an invariant vector, which
+// the branch keeps as its operand, plus the cell `added`. The other is just the cell `bound`.
+typedef struct Bounding {
+    Slot added, bound; // 0 if it is not like that
+    bool is_bound_first;
+} Bounding;
 
 typedef ARRAY(ScalarStep) ScalarSteps;
 
@@ -87,6 +95,7 @@ typedef struct Draft {
     // By block.
     const PtxIndices *live; // null until a loop needs them
     Spin *spins;            // of the loop that it heads
+    Bounding *boundings;    // of the branch that ends it
     bool *works;            // a turn of a spinning loop that passes through it is not in vain
     // By instruction.
     ScalarSteps *steps;

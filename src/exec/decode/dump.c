@@ -156,6 +156,7 @@ typedef enum OpFields {
     SHOW_BRANCH,
     SHOW_GUARD,
     SHOW_COMPARISON,
+    SHOW_BOUND,
     SHOW_PACKING,
     SHOW_ADDED_CELL,
     SHOW_PARAMETER,
@@ -186,16 +187,20 @@ static NamedHandler find_handler(const InstructionSet *set, Handler *run)
         {set->branch_if[IF_EQUAL], "branch_if_equal", SHOW_COMPARISON},
         {set->branch_if[IF_LESS], "branch_if_less", SHOW_COMPARISON},
         {set->branch_if[IF_BELOW], "branch_if_below", SHOW_COMPARISON},
+        {set->branch_on_bound[IF_EXACTLY], "branch_if_exactly", SHOW_BOUND},
+        {set->branch_on_bound[IF_AT_MOST], "branch_if_at_most", SHOW_BOUND},
+        {set->branch_on_bound[IF_AT_LEAST], "branch_if_at_least", SHOW_BOUND},
+        {set->exit_lanes, "exit_lanes"},
+        {set->synchronise, "synchronise", SHOW_VALUES},
+        {set->measure_range, "measure_range", SHOW_PACKING},
         {set->pack_predicate, "pack_predicate", SHOW_PACKING},
         {set->add_scalar, "add_scalar", SHOW_ADDED_CELL},
         {NAMED(barrier_wait), SHOW_VALUES},
-        {NAMED(barrier_wait_for_all), SHOW_VALUES},
         {NAMED(call_builtin), SHOW_VALUES},
         {NAMED(call_enter), SHOW_VALUES},
         {NAMED(call_return)},
         {NAMED(general_breathe)},
         {NAMED(general_end_guard)},
-        {NAMED(general_exit)},
         {NAMED(general_fence)},
         {NAMED(general_jump_table), SHOW_VALUES},
         {NAMED(general_refuse), SHOW_REFUSAL},
@@ -240,6 +245,12 @@ static const char *fields(CodeDump *dump, const Op *op, size_t place, OpFields s
                       slot_name(dump, slots[0]),
                       op->run == dump->decoder->set->branch_if[IF_EQUAL] ? "==" : "<",
                       slot_name(dump, slots[1]));
+    case SHOW_BOUND:
+        return FORMAT(
+            "@%zu %s %s%s, bound %s", target, op->spare ? "unless" : "if",
+            slots[BOUND_BIAS] ? "signed " : "",
+            sum(dump, slot_name(dump, slots[BOUND_VECTOR]), cell_name(dump, slots[BOUND_ADDED])),
+            cell_name(dump, slots[BOUND_SCALAR]));
     case SHOW_PACKING:
         return FORMAT("%s <- %s", cell_place(dump, slots[0]), slot_name(dump, slots[1]));
     case SHOW_ADDED_CELL:

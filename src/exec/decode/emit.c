@@ -151,15 +151,30 @@ static void put_straight(Emitter *emitter, const PtxInstruction *instruction, Op
 
 static Handler *control_handler(const Emitter *emitter, const PtxInstruction *instruction)
 {
+    Handler *exit_lanes = emitter->decoder->set->exit_lanes;
     switch (instruction->opcode) {
     case PTX_OP_BRX: return general_jump_table;
     case PTX_OP_CALL: return call_enter;
-    case PTX_OP_RET: return emitter->draft->body.is_kernel ? general_exit : call_return;
-    case PTX_OP_EXIT: return general_exit;
+    case PTX_OP_RET: return emitter->draft->body.is_kernel ? exit_lanes : call_return;
+    case PTX_OP_EXIT: return exit_lanes;
     case PTX_OP_BAR:
     case PTX_OP_BARRIER: return barrier_wait;
     default: return general_trap;
     }
+}
+
+static Slot range_of(const Emitter *emitter, const PtxOperand *vector)
+{
+    Decoder *decoder = emitter->decoder;
+    if (vector->kind != PTX_REGISTER)
+        return select_scalar(decoder, false, 0);
+    DraftRegister *described = &emitter->draft->registers[vector->index];
+    if (!described->range) {
+        described->range = slots_add_cells(decoder, 1);
+        emit_in_prologue(decoder, (Op){decoder->set->measure_range,
+                                       .slots = {described->range, described->slot}});
+    }
+    return described->range;
 }
 
 // Every comparison is equality or less-than, with its operands swapped or its outcome negated.
@@ -168,11 +183,26 @@ static Op compare_and_branch(const Emitter *emitter, const PtxInstruction *branc
     PtxModifier test = branch->modifiers[0];
     bool swaps = test == PTX_MOD_GT || test == PTX_MOD_LE;
     bool negates = test == PTX_MOD_NE || test == PTX_MOD_LE || test == PTX_MOD_GE;
-    op.run = emitter->decoder->set->branch_if[test <= PTX_MOD_NE            ? IF_EQUAL
-                                              : branch->types[0] == PTX_S32 ? IF_LESS
-                                                                            : IF_BELOW];
-    op.slots[swaps] = select_word(emitter->decoder, emitter->draft, &branch->operands[1]);
-    op.slots[!swaps] = select_word(emitter->decoder, emitter->draft, &branch->operands[2]);
+    bool is_equality = test <= PTX_MOD_NE, is_signed = branch->types[0] == PTX_S32;
+    Decoder *decoder = emitter->decoder;
+    const Bounding *bounding = &emitter->draft->boundings[emitter->block];
+    if (bounding->bound) {
+        // Less than the bound is not at least that, and the bound is less than what is not at most
+        // it.
+        op.run = decoder->set->branch_on_bound[is_equality                         ? IF_EXACTLY
+                                               : swaps == bounding->is_bound_first ? IF_AT_LEAST
+                                                                                   : IF_AT_MOST];
+        negates ^= !is_equality;
+        op.slots[BOUND_VECTOR] = select_word(decoder, emitter->draft, &branch->operands[1]);
+        op.slots[BOUND_ADDED] = bounding->added;
+        op.slots[BOUND_SCALAR] = bounding->bound;
+        op.slots[BOUND_RANGE] = range_of(emitter, &branch->operands[1]);
+        op.slots[BOUND_BIAS] = is_signed ? 1U << 31 : 0;
+    } else {
+        op.run = decoder->set->branch_if[is_equality ? IF_EQUAL : is_signed ? IF_LESS : IF_BELOW];
+        op.slots[swaps] = select_word(decoder, emitter->draft, &branch->operands[1]);
+        op.slots[!swaps] = select_word(decoder, emitter->draft, &branch->operands[2]);
+    }
     op.spare = negates != branch->operands[0].negated ? ALL_LANES : 0;
     return op;
 }
@@ -203,14 +233,14 @@ static bool put_control(Emitter *emitter, const PtxInstruction *instruction, Op 
         op.tally = op.length = 0;
     }
     op.run = control_handler(emitter, instruction);
-    if ((op.run == general_exit || op.run == call_return) &&
+    if ((op.run == decoder->set->exit_lanes || op.run == call_return) &&
         spin_around(emitter->draft, emitter->block) != PTX_NO_BLOCK)
         put_leaving(emitter, op.listed);
     op.slots[0] = (Slot)(emitter->draft->function - decoder->kernel->functions);
     bool goes_on = op.run == call_enter || op.run == barrier_wait;
     if (op.run == barrier_wait && instruction->operand_count == 1 &&
         instruction->operands[0].kind == PTX_LITERAL) {
-        op.run = barrier_wait_for_all;
+        op.run = decoder->set->synchronise;
         op.slots[0] = instruction->operands[0].value % BARRIERS;
     }
     put(emitter, op);

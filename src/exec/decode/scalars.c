@@ -1,5 +1,5 @@
-// The decoder's pass that rewrites each address as a vector that seldom changes plus scalars, and
-// lists the steps that compute those scalars.
+// The decoder's pass that rewrites each address, and what a branch compares, as a vector that
+// seldom changes plus scalars. It also lists the steps that compute those scalars.
 #include "exec/decode/scalars.h"
 
 #include "exec/decode/affine.h"
@@ -198,6 +198,25 @@ static void split_access(Splitter *splitter, const DraftWalk *walk, PtxInstructi
     address->index = vector.index;
 }
 
+// A branch that has taken over a comparison has the two sides as its operands 1 and 2.
+static void split_comparison(Splitter *splitter, uint32_t index, PtxInstruction *branch)
+{
+    const Affine *affine = &splitter->affine;
+    PtxOperand *sides = &branch->operands[1];
+    uint32_t roots[2];
+    if (!affine_root(affine, &sides[0], &roots[0]) || !affine_root(affine, &sides[1], &roots[1]))
+        return;
+    bool is_bound_first = roots[1] != NO_ROOT;
+    uint32_t root = roots[is_bound_first];
+    if (roots[!is_bound_first] != NO_ROOT || !affine_is_invariant(affine, root))
+        return;
+    splitter->draft->boundings[splitter->draft->flow->block_of[index]] =
+        (Bounding){cell_of(splitter, &sides[is_bound_first]),
+                   cell_of(splitter, &sides[!is_bound_first]), is_bound_first};
+    sides[0] = root_operand(splitter, root);
+    sides[1] = (PtxOperand){PTX_LITERAL};
+}
+
 // Where a split register is wanted whole, one addition makes it, whatever the steps before.
 static void rebuild_from_parts(Splitter *splitter, uint32_t index)
 {
@@ -220,6 +239,8 @@ static void visit(void *context, const DraftWalk *walk, PtxInstruction *instruct
 {
     if (instruction_is_access(instruction))
         split_access(context, walk, instruction);
+    else if (instruction->opcode == PTX_OP_BRA && instruction->operand_count > 1)
+        split_comparison(context, walk->index, instruction);
 }
 
 static void before_keeping(void *context, uint32_t index)

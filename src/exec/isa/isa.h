@@ -28,13 +28,25 @@ typedef struct VectorAccess {
 // IF_LESS is signed, and IF_BELOW unsigned.
 typedef enum BranchTest { IF_EQUAL, IF_LESS, IF_BELOW, BRANCH_TESTS } BranchTest;
 
+// How a vector plus a scalar is compared with a scalar, the bound.
+typedef enum BoundTest { IF_EXACTLY, IF_AT_MOST, IF_AT_LEAST, BOUND_TESTS } BoundTest;
+// What the slots of such a branch hold: a slot, three cells, and the least number of the type.
+enum { BOUND_VECTOR, BOUND_ADDED, BOUND_SCALAR, BOUND_RANGE, BOUND_BIAS };
+
+// In a cell: a team's lanes of a 32-bit slot all lie from `least` to `spread` above it.
+typedef struct VectorRange {
+    uint32_t least, spread;
+} VectorRange;
+
 typedef struct InstructionSet {
     const char *name;
     const VectorForm *forms[3];   // each ends with a zeroed row
     const VectorAccess *accesses; // likewise
-    Handler *jump, *add_scalar, *pack_predicate;
+    Handler *jump, *exit_lanes, *synchronise;
+    Handler *add_scalar, *pack_predicate, *measure_range;
     Handler *branch[2], *guard[2];    // on a predicate's slot, and on its packed masks
     Handler *branch_if[BRANCH_TESTS]; // on two 32-bit slots, in place of a predicate
+    Handler *branch_on_bound[BOUND_TESTS];
 } InstructionSet;
 
 extern const InstructionSet isa_set_portable, isa_set_avx2, isa_set_avx512;

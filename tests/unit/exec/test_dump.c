@@ -98,7 +98,7 @@ TEST(handlers_for_calls_waits_and_guards_have_names)
                                      " guard if s",
                                      " call_enter ",
                                      "function f, at address",
-                                     " barrier_wait_for_all #0",
+                                     " synchronise #0",
                                      " inputs_read_clock %clock",
                                      " general_refuse cannot run",
                                      "each warp runs alone"};

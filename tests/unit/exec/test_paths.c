@@ -299,6 +299,8 @@ static void add_statements(Text *body, uint64_t *seed, unsigned depth)
         } else if (kind < 9) {
             if (bits >> 24 & 1)
                 text_addf(body, "setp.lt.u32 %%p0, %%r%u, %%r%u;", a, b);
+            else if (bits >> 25 & 1) // a branch on what the decoder may have split
+                text_addf(body, "setp.lt.s32 %%p0, %%r12, %u;", 3 * (a + b));
             else // whole warps go one way, or all but one of them do
                 text_addf(body, "setp.lt.u32 %%p0, %%id, %u;", 16 * (a + b));
             text_addf(body, "@%%p0 bra else%lu;", label);
@@ -307,7 +309,10 @@ static void add_statements(Text *body, uint64_t *seed, unsigned depth)
             add_statements(body, seed, depth + 1);
             text_addf(body, "end%lu:", label);
         } else {
-            text_addf(body, "and.b32 %%r%u, %%r%u, 3; top%lu:", 8 + depth, a, label);
+            if (bits >> 24 & 1)
+                text_addf(body, "and.b32 %%r%u, %%r%u, 3; top%lu:", 8 + depth, a, label);
+            else
+                text_addf(body, "mov.u32 %%r%u, %u; top%lu:", 8 + depth, a % 3, label);
             add_statements(body, seed, depth + 1);
             text_addf(body,
                       "sub.u32 %%r%u, %%r%u, 1; setp.ge.s32 %%p0, %%r%u, 0; @%%p0 bra top%lu;",
@@ -364,6 +369,29 @@ TEST(random_programs_give_each_lane_and_warp_what_it_gets_alone)
     }
 }
 
+// Both sides lie near zero or near the sign bit, so that the lanes' values often wrap round.
+TEST(branches_on_a_vector_plus_a_scalar_agree_with_the_plain_path)
+{
+    static const char *const tests[] = {"eq", "ne", "lt", "le", "gt", "ge"};
+    static const int64_t strides[] = {0, 1, -1, 1 << 26};
+    uint64_t seed = 4;
+    for (unsigned i = 0; i < 32 * COUNT_OF(tests); i++) {
+        Arena arena = {0};
+        uint64_t bits = test_random(&seed);
+        uint32_t start = (uint32_t)(bits << 31) + (bits >> 8) % 200 - 100;
+        uint32_t bound = (uint32_t)(bits >> 1 << 31) + (bits >> 16) % 200 - 100;
+        const char *body = arena_format(
+            &arena,
+            "mad.lo.s32 %%r0, %%t0, 37, %u; mad.lo.s32 %%r1, %%t2, %ld, %%r0;"
+            "mad.lo.s32 %%r2, %%t0, -5, %u; setp.%s.%s %%p0, %s; @%s%%p0 bra over;"
+            "st.global.u32 [%%own], 1; over: ret;",
+            start, strides[(bits >> 24) % COUNT_OF(strides)], bound, tests[i % COUNT_OF(tests)],
+            bits & 4 ? "s32" : "u32", bits & 8 ? "%r1, %r2" : "%r2, %r1", bits & 16 ? "!" : "");
+        compare_paths(open_with_random_words("", body, &seed), 6, 40, body);
+        arena_free(&arena);
+    }
+}
+
 // Each stride comes twice, so it is kept, and there are more of them than the table holds. The
 // access through %own must then find its pattern again.
 TEST(accesses_agree_when_the_table_of_patterns_starts_again)
@@ -384,6 +412,7 @@ int main(void)
         cmocka_unit_test(every_vector_form_agrees_with_the_plain_path),
         cmocka_unit_test(accesses_agree_on_every_pattern),
         cmocka_unit_test(random_programs_give_each_lane_and_warp_what_it_gets_alone),
+        cmocka_unit_test(branches_on_a_vector_plus_a_scalar_agree_with_the_plain_path),
         cmocka_unit_test(accesses_agree_when_the_table_of_patterns_starts_again),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
