@@ -1,8 +1,8 @@
-// Saves a profile as a JSON file, and loads one. The file carries a profile from the program's
+// Saves a profile as a packed file, and loads one. The file carries a profile from the program's
 // process to warplint. Zeros are left out, since most of a site's counts are zero.
 #include "profile/profile.h"
 
-#include "support/json.h"
+#include "binary/packed.h"
 
 enum { PROFILE_VERSION = 1 };
 
@@ -171,7 +171,8 @@ bool profile_save(const Profile *profile, const char *path, Error *error)
     SavedProfile saved = {*profile};
     ARRAY_EACH (log, &profile->logs)
         ARRAY_PUSH(&scratch, &saved.logs, events_save(&scratch, log));
-    bool done = json_write_record(path, profile_fields, &saved, false, error);
+    Bytes bytes = packed_from_record(&scratch, profile_fields, &saved);
+    bool done = file_write(path, bytes.data, bytes.size, error);
     arena_free(&scratch);
     return done;
 }
@@ -218,8 +219,11 @@ static bool check_references(const Profile *profile, Error *error)
 bool profile_load(Arena *arena, const char *path, Profile *profile, Error *error)
 {
     SavedProfile saved = {0};
-    if (!json_read_record(arena, path, PROFILE_LIMIT, profile_fields, &saved, error))
+    Bytes bytes;
+    if (!file_read(arena, path, PROFILE_LIMIT, &bytes, error))
         return false;
+    if (!packed_to_record(arena, bytes, profile_fields, &saved, error))
+        return error_wrap(error, "%s", path);
     *profile = saved.profile;
     bool loaded = check_references(profile, error);
     ARRAY_EACH (log, &saved.logs)

@@ -64,7 +64,7 @@ static int compare_entries(const void *first, const void *second)
 
 bool filter_save_baseline(const char *path, const Baseline *baseline, Error *error)
 {
-    return json_write_record(path, baseline_fields, baseline, true, error);
+    return json_write_record(path, baseline_fields, baseline, error);
 }
 
 Baseline filter_baseline_of(Arena *arena, const Report *report)

@@ -96,6 +96,9 @@ static inline const char *json_key(const JsonField *field)
     return field->key ? field->key : field->member;
 }
 
+// Where a field's values are, and how many. `items` is null if the field is not to be saved.
+JsonList json_values_of(const JsonField *field, const void *record);
+
 // Parses text. `name` is for messages, which give the line and column. Skips a byte-order mark, and
 // refuses repeated keys and nesting past 2,048 levels.
 json_t *json_parse(const char *text, size_t size, const char *name, Error *error);
@@ -120,5 +123,4 @@ bool json_check_keys(const json_t *object, const JsonField *fields, Error *error
 // Between records and files. Writing replaces a file whole or not at all.
 bool json_read_record(Arena *arena, const char *path, size_t limit, const JsonField *fields,
                       void *record, Error *error);
-bool json_write_record(const char *path, const JsonField *fields, const void *record, bool indented,
-                       Error *error);
+bool json_write_record(const char *path, const JsonField *fields, const void *record, Error *error);

@@ -1,5 +1,5 @@
-// Saves records as JSON (json.h). They go straight to text: a running program waits while its
-// profile is saved, and a tree of Jansson's values takes several times as long to build and print.
+// Saves records as JSON (json.h). They go straight to text, which Jansson parses when its values
+// are wanted.
 #include "support/json.h"
 
 #include "support/file.h"
@@ -95,9 +95,9 @@ static void save_values(Text *text, const JsonField *field, const char *from, si
     text_add(text, field->keys ? "}" : "]");
 }
 
-// Where a field's values are, and how many. `items` is null if the field is to be left out.
-static JsonList values_of(const JsonField *field, char *member)
+JsonList json_values_of(const JsonField *field, const void *record)
 {
+    char *member = (char *)record + field->offset;
     JsonList values = {member, field->shape == JSON_SHAPE_FIXED ? field->count : 1};
     if (field->shape == JSON_SHAPE_POINTER) {
         memcpy(&values.items, member, sizeof values.items);
@@ -115,7 +115,7 @@ void json_add_record(Text *text, const JsonField *fields, const void *record)
 {
     text_add(text, "{");
     for (const JsonField *field = fields; field->member; field++) {
-        JsonList values = values_of(field, (char *)record + field->offset);
+        JsonList values = json_values_of(field, record);
         if (!values.items)
             continue;
         begin_item(text, json_key(field));
@@ -139,18 +139,13 @@ json_t *json_from_record(const JsonField *fields, const void *record)
     return json;
 }
 
-bool json_write_record(const char *path, const JsonField *fields, const void *record, bool indented,
-                       Error *error)
+bool json_write_record(const char *path, const JsonField *fields, const void *record, Error *error)
 {
     Arena scratch = {0};
     Text text = {&scratch};
-    if (indented) {
-        json_t *json = json_from_record(fields, record);
-        json_print(&text, json, true);
-        json_decref(json);
-    } else {
-        json_add_record(&text, fields, record);
-    }
+    json_t *json = json_from_record(fields, record);
+    json_print(&text, json, true);
+    json_decref(json);
     bool done = file_write(path, text.bytes, text.size, error);
     arena_free(&scratch);
     return done;

@@ -1,5 +1,6 @@
 #include "testing.h"
 
+#include "binary/packed.h"
 #include "support/dim3.h"
 #include "support/json.h"
 
@@ -46,12 +47,19 @@ static bool load(Arena *arena, const char *text, Sample *sample, Error *error)
     return done;
 }
 
+static Bytes packed(Arena *arena, const Sample *sample)
+{
+    return packed_from_record(arena, sample_fields, sample);
+}
+
+// Packs and unpacks it on the way.
 static Sample saved_and_loaded(Arena *arena, const Sample *sample)
 {
     Text text = {arena};
-    json_add_record(&text, sample_fields, sample);
-    Sample loaded = {0};
+    Sample unpacked = {0}, loaded = {0};
     Error error;
+    assert_true(packed_to_record(arena, packed(arena, sample), sample_fields, &unpacked, &error));
+    json_add_record(&text, sample_fields, &unpacked);
     if (!load(arena, text.bytes, &loaded, &error))
         fail_msg("%s", error.message);
     return loaded;
@@ -79,6 +87,30 @@ TEST(every_kind_of_field_comes_back)
     assert_true(loaded.shapes.count == 1 && loaded.shapes.items[0].y == 5);
     assert_true(loaded.words.count == 1 && text_equal(loaded.words.items[0], "word"));
     assert_true(loaded.bytes[2] == 255 && loaded.by_colour[COLOUR_GREEN] == 0.1);
+    arena_free(&arena);
+}
+
+TEST(a_damaged_packing_is_refused_or_loads_a_sound_record)
+{
+    Arena arena = {0};
+    Sample sample = {"name", true, .colour = COLOUR_GREEN, .shape = &(Dim3){1, 2, 3}};
+    ARRAY_PUSH(&arena, &sample.shapes, (Dim3){4, 5, 6});
+    ARRAY_PUSH(&arena, &sample.words, "word");
+    Bytes whole = packed(&arena, &sample);
+    Error error;
+    for (size_t size = 0; size < whole.size; size++)
+        assert_false(packed_to_record(&arena, (Bytes){whole.data, size}, sample_fields,
+                                      &(Sample){0}, &error));
+    assert_contains(error.message, "damaged");
+    uint64_t seed = 1;
+    for (int trial = 0; trial < 2000; trial++) {
+        char *damaged = arena_copy(&arena, whole.data, whole.size);
+        damaged[test_random(&seed) % whole.size] = (char)(test_random(&seed) >> trial % 8 * 4);
+        Sample loaded = {0};
+        if (packed_to_record(&arena, (Bytes){damaged, whole.size}, sample_fields, &loaded, &error))
+            assert_true(loaded.name && loaded.colour < COLOUR_COUNT &&
+                        loaded.shapes.count < whole.size);
+    }
     arena_free(&arena);
 }
 
@@ -163,6 +195,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_kind_of_field_comes_back),
+        cmocka_unit_test(a_damaged_packing_is_refused_or_loads_a_sound_record),
         cmocka_unit_test(any_bytes_come_back),
         cmocka_unit_test(any_number_comes_back_exactly),
         cmocka_unit_test(faults_name_their_place),
