@@ -22,6 +22,7 @@
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -35,7 +36,8 @@ typedef struct CapturedOutput {
 typedef struct Child {
     const ProcessRequest *request;
     ProcessResult *result;
-    pid_t id; // 0 when the slot is free
+    pid_t id;   // 0 when the slot is free
+    int ending; // a descriptor that wakes us when the child ends, or -1
     // Our descendants from before this child, such as the `tee` of a shell's `2> >(tee log)`.
     ProcessIds spared;
     CapturedOutput captures[2];
@@ -195,6 +197,7 @@ static bool start(Arena *arena, Child *child, Error *error)
     child->started = child->ticked = process_clock();
     if (cause)
         child->id = 0;
+    child->ending = cause ? -1 : (int)syscall(SYS_pidfd_open, child->id, 0);
     return !cause || error_set(error, "cannot run %s: %s", name, strerror(cause));
 }
 
@@ -250,6 +253,8 @@ static void finish(Child *child, int status)
     else if (!child->stopped)
         result->end = WIFSIGNALED(status) ? PROCESS_CRASHED : PROCESS_EXITED;
     child->id = 0;
+    if (child->ending >= 0)
+        close(child->ending);
     if (child->request->linger && !child->stopped)
         linger(child);
     if (child->request->sweep)
@@ -292,7 +297,7 @@ static void tend(Child *child)
     }
 }
 
-// Sleeps until there is output, or for a small share of the youngest child's age.
+// Sleeps until there is output or a child ends, or for a small share of the youngest child's age.
 static void await(const Child *children, size_t count, struct pollfd *files)
 {
     double age = 1;
@@ -301,6 +306,7 @@ static void await(const Child *children, size_t count, struct pollfd *files)
         if (!child->id)
             continue;
         age = MIN(age, process_clock() - child->started);
+        files[watched++] = (struct pollfd){child->ending, POLLIN};
         for (int i = 0; i < 2; i++)
             if (child->captures[i].pipe >= 0)
                 files[watched++] = (struct pollfd){child->captures[i].pipe, POLLIN};
@@ -313,7 +319,7 @@ bool process_run_all(Arena *arena, const ProcessRequest *requests, ProcessResult
 {
     jobs = MAX(MIN(jobs, count), 1);
     Child *children = ARENA_ARRAY(arena, Child, jobs);
-    struct pollfd *files = ARENA_ARRAY(arena, struct pollfd, 2 * jobs);
+    struct pollfd *files = ARENA_ARRAY(arena, struct pollfd, 3 * jobs);
     for (size_t i = 0; i < count; i++) // the result of one that is never started
         results[i] = (ProcessResult){PROCESS_INTERRUPTED, 128 + SIGINT, "", ""};
     bool fine = true;
