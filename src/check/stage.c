@@ -3,6 +3,7 @@
 // rehearsal and the launch after it see the same data.
 #include "check/stage.h"
 
+#include "device/access.h"
 #include "exec/semantics/formats.h"
 #include "process/interrupt.h"
 #include "process/process.h"
@@ -43,20 +44,34 @@ static StagedArgument *pool_of(const Stage *stage)
     return &stage->arguments[stage->plan->arguments.count];
 }
 
+static uint64_t noise_at(uint64_t seed, int64_t index)
+{
+    return bits_mix((uint64_t)index + (seed << 48));
+}
+
+static double made_up_real(uint64_t seed, int64_t index)
+{
+    return 0.5 + (double)(int64_t)(noise_at(seed, index) >> 11) * 0x1p-53;
+}
+
+// Most made-up data is floats, and a gather can ask for a page of them for each lane.
+ACCESS_VECTORISED static void fill_floats(float *page, uint64_t seed, int64_t first)
+{
+    for (int i = 0; i < PAGE / (int)sizeof(float); i++)
+        page[i] = (float)made_up_real(seed, first + i);
+}
+
 static uint64_t make_up(const Stage *stage, const InputSlot *slot, const FloatFormat *format,
                         int64_t index)
 {
-    uint64_t noise = bits_mix((uint64_t)index + ((uint64_t)slot->offset << 48));
-    if (format) {
-        double value = 0.5 + (double)(noise >> 11) * 0x1p-53;
-        return format_bits(format) == 32 ? float_bits((float)value)
-                                         : format_encode(format, value, ROUND_ZERO);
-    }
+    if (format)
+        return format_encode(format, made_up_real(slot->offset, index), ROUND_ZERO);
     if (slot->contents == CONTENTS_POINTERS)
         return pool_of(stage)->pointer;
     if (stage->plan->scale == SCALE_SMALL)
         return 0;
-    return slot->contents == CONTENTS_INDICES ? (uint64_t)MAX(index, 0) : noise % 8;
+    return slot->contents == CONTENTS_INDICES ? (uint64_t)MAX(index, 0)
+                                              : noise_at(slot->offset, index) % 8;
 }
 
 static void fill_page(Stage *stage, const StagedArgument *staged, int64_t page)
@@ -66,6 +81,10 @@ static void fill_page(Stage *stage, const StagedArgument *staged, int64_t page)
     unsigned bits = format ? format_bits(format) : ptx_types[slot->type].bits;
     int64_t size = bits >= 8 && bits <= 64 ? bits / 8 : 4;
     char *origin = staged->buffer->bytes + (staged->pointer - staged->buffer->address);
+    if (format && bits == 32) {
+        fill_floats((float *)(origin + page * PAGE), slot->offset, page * PAGE / size);
+        return;
+    }
     for (int64_t index = page * PAGE / size; index < (page + 1) * PAGE / size; index++) {
         uint64_t value = make_up(stage, slot, format, index);
         if (size == 4)
