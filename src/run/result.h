@@ -22,7 +22,7 @@ typedef struct Analysis {
     Error reason;
     Strings remarks;        // anything else the reader must know: what was assumed, what is missing
     Strings gaps;           // those of the remarks that name work which was not analysed
-    const char *early_file; // the source that analysis_parse_ahead chose, or null
+    const char *early_file; // the source that marks_parse_ahead chose, or null
     const SourceUnit *early_unit; // its parse; null if that failed
 } Analysis;
 
@@ -36,10 +36,6 @@ void analysis_remark(Arena *arena, Analysis *analysis, const char *remark);
 // Adds a remark about work that the program asked for and that was not analysed, such as a refused
 // launch. The run has not failed, but no gate passes it.
 void analysis_gap(Arena *arena, Analysis *analysis, const char *gap);
-// Parses the first source that analysis_finish may need, so that this can overlap a build or a run.
-// It does so only once. Give both the same arguments.
-void analysis_parse_ahead(Arena *arena, Analysis *analysis, const Strings *sources,
-                          const Strings *flags);
 // Compares the devices, and gives findings their exact ranges if libclang is there. `sources` and
 // nvcc's `flags` say how the code was built; with no sources, the findings' own files are parsed.
 void analysis_finish(Arena *arena, Analysis *analysis, const Strings *sources,

@@ -10,6 +10,7 @@
 #include "process/mirror.h"
 #include "process/preload.h"
 #include "process/secrets.h"
+#include "run/marks.h"
 #include "support/bits.h"
 #include "support/file.h"
 #include "support/temporary.h"
@@ -86,8 +87,8 @@ static bool while_building(void *context, double seconds)
     DeviceRuns *run = context;
     const RunRequest *request = run->request;
     if (request->settings.jobs != 1 && exec_default_jobs() > 1)
-        analysis_parse_ahead(run->arena, run->analysis, &request->program.sources,
-                             &request->program.flags);
+        marks_parse_ahead(run->arena, run->analysis, &request->program.sources,
+                          &request->program.flags);
     progress_show(&run->progress, "building with nvcc");
     return true;
 }

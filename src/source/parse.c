@@ -4,14 +4,15 @@
 #include "support/bits.h"
 #include "support/file.h"
 #include "support/file_kind.h"
+#include "support/temporary.h"
 #include "support/text.h"
 
 #include <string.h>
 
-// Files that exist only for clang. It includes a header that CUDA 13 dropped, and looks for the
-// old way to configure a launch when it does not know the toolkit's version.
-#define VIRTUAL_FOLDER "/warplint-virtual"
-#define PRELUDE "/warplint-virtual/prelude.h"
+// Headers that are made for clang. It includes one that CUDA 13 dropped, and looks for the old way
+// to configure a launch when it does not know the toolkit's version.
+#define DROPPED_HEADER "texture_fetch_functions.h"
+#define PRELUDE "warplint_prelude.h"
 static const char prelude[] =
     "#if defined(__CUDA__) && CUDART_VERSION >= 10000\n"
     "extern \"C\" int cudaConfigureCall(dim3, dim3, size_t = 0, cudaStream_t = 0);\n"
@@ -56,7 +57,7 @@ static void translate_flags(Arena *arena, const Strings *flags, Strings *argumen
 }
 
 static Strings clang_arguments(Arena *arena, const Clang *clang, const SourceRequest *request,
-                               const char *toolkit)
+                               const char *toolkit, const char *headers)
 {
     bool is_c = file_kind(request->path) == FILE_C;
     bool is_host = is_c || file_kind(request->path) == FILE_CXX;
@@ -80,12 +81,19 @@ static Strings clang_arguments(Arena *arena, const Clang *clang, const SourceReq
         arena_format(arena, "-isystem%s/include", toolkit),
         arena_format(arena, "-isystem%s/include/cccl", toolkit),
         "-idirafter",
-        VIRTUAL_FOLDER,
+        headers,
         "-include",
         PRELUDE,
     };
     for (size_t i = 0; i < COUNT_OF(fixed); i++)
         ARRAY_PUSH(arena, &arguments, fixed[i]);
+    // The indexer gives up on templates after a missing header, unless it is to list such headers.
+    const char *listing[] = {"-MG", "-MT", "unit", "-dependency-file",
+                             path_join(arena, headers, "list")};
+    for (size_t i = 0; request->only_to_mark && i < COUNT_OF(listing); i++) {
+        ARRAY_PUSH(arena, &arguments, "-Xclang");
+        ARRAY_PUSH(arena, &arguments, listing[i]);
+    }
     size_t own = arguments.count;
     translate_flags(arena, &request->flags, &arguments);
     for (size_t i = own; is_c && i < arguments.count; i++)
@@ -94,19 +102,33 @@ static Strings clang_arguments(Arena *arena, const Clang *clang, const SourceReq
     return arguments;
 }
 
-SourceUnit *source_parse(Arena *arena, const SourceRequest *request, Error *error)
+// Gives libclang's translation unit, or null.
+static void *parse(const Clang *clang, void *index, const SourceRequest *request,
+                   const Strings *arguments)
 {
-    const Clang *clang = libclang_load(error);
-    if (!clang)
+    if (!request->only_to_mark)
+        return clang->parseTranslationUnit(index, request->path, arguments->items,
+                                           (int)arguments->count, NULL, 0,
+                                           CLANG_KEEP_GOING | CLANG_RECORD_PREPROCESSING);
+    // Only the indexer can skip the functions of system headers and keep the user's.
+    void *indexer = clang->IndexAction_create(index), *no_callback = NULL, *parsed = NULL;
+    int failure = clang->indexSourceFile(indexer, NULL, &no_callback, sizeof no_callback,
+                                         CLANG_SKIP_SYSTEM_BODIES, request->path, arguments->items,
+                                         (int)arguments->count, NULL, 0, &parsed, CLANG_KEEP_GOING);
+    clang->IndexAction_dispose(indexer);
+    return failure ? NULL : parsed;
+}
+
+static SourceUnit *read_unit(Arena *arena, const Clang *clang, const SourceRequest *request,
+                             const char *headers, Error *error)
+{
+    // They are real files, since the indexer frees those given in memory twice.
+    if (!file_write(path_join(arena, headers, DROPPED_HEADER), "", 0, error) ||
+        !file_write(path_join(arena, headers, PRELUDE), prelude, sizeof prelude - 1, error))
         return NULL;
     const char *toolkit = path_absolute(arena, request->toolkit);
-    Strings arguments = clang_arguments(arena, clang, request, toolkit);
-    ClangUnsavedFile files[] = {{VIRTUAL_FOLDER "/texture_fetch_functions.h", "", 0},
-                                {PRELUDE, prelude, sizeof prelude - 1}};
-    void *index = clang->createIndex(0, 0);
-    void *parsed = clang->parseTranslationUnit(index, request->path, arguments.items,
-                                               (int)arguments.count, files, COUNT_OF(files),
-                                               CLANG_KEEP_GOING | CLANG_RECORD_PREPROCESSING);
+    Strings arguments = clang_arguments(arena, clang, request, toolkit, headers);
+    void *index = clang->createIndex(0, 0), *parsed = parse(clang, index, request, &arguments);
     SourceUnit *unit = NULL;
     if (parsed) {
         unit = source_convert(arena, clang, parsed, toolkit);
@@ -115,5 +137,16 @@ SourceUnit *source_parse(Arena *arena, const SourceRequest *request, Error *erro
         error_set(error, "libclang cannot read %s", request->path);
     }
     clang->disposeIndex(index);
+    return unit;
+}
+
+SourceUnit *source_parse(Arena *arena, const SourceRequest *request, Error *error)
+{
+    const Clang *clang = libclang_load(error);
+    const char *headers = clang ? folder_make_temporary(arena, error) : NULL;
+    if (!headers)
+        return NULL;
+    SourceUnit *unit = read_unit(arena, clang, request, headers, error);
+    folder_remove(headers);
     return unit;
 }

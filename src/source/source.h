@@ -16,6 +16,9 @@ typedef struct SourceRequest {
     const char *path;
     Strings flags;       // nvcc's; those that do not bear on parsing are passed over
     const char *toolkit; // the CUDA folder that holds include/: see tool_cuda_root
+    // Only source_mark and source_kernels will read the unit. They need nothing from inside the
+    // libraries' functions, which are most of a parse.
+    bool only_to_mark;
 } SourceRequest;
 
 // Fails, saying what to install, if libclang cannot be loaded. WARPLINT_LIBCLANG names the library

@@ -18,6 +18,7 @@ from conftest import (
     analyse,
     execute,
     line_of,
+    needs_libclang,
     nvcc,
     warplint,
 )
@@ -60,6 +61,27 @@ def test_findings_are_marked_alike_whether_or_not_nvcc_had_to_run(tmp_path):
         options = {"cwd": tmp_path, "env": {"WARPLINT_CACHE": tmp_path / "cache"}}
         built, cached = (analyse(*sources, **options).warnings() for _ in range(2))
         assert built and built == cached
+
+
+@needs_libclang
+def test_marks_are_cached_until_a_file_that_they_came_from_changes(tmp_path):
+    text = (ROOT / "examples" / "demo.cu").read_text().replace("__shared__ float tile[32][32];", '#include "tile.h"')
+    (tmp_path / "demo.cu").write_text(text)
+    (tmp_path / "tile.h").write_text("__shared__ float tile[32][32];\n")
+    nvcc("demo.cu", "-arch=sm_90", "-cudart=shared", "-lineinfo", "-o", "demo", cwd=tmp_path)
+
+    def run(**variables):
+        variables |= {"WARPLINT_CACHE": tmp_path / "cache", "LD_DEBUG": "libs"}
+        result = analyse("./demo", "--max-launches=1", cwd=tmp_path, env=variables)
+        (finding,) = result.warnings("bank-conflict")
+        return finding, "libclang" in result.stderr
+
+    first, parsed = run()
+    assert parsed and "tile[32][33]" in first["help"]
+    assert run() == (first, False)
+    assert "tile[32][33]" not in run(WARPLINT_LIBCLANG="none")[0]["help"]
+    (tmp_path / "tile.h").write_text("__shared__ float tile[8*4][32];\n")
+    assert "tile[8*4][33]" in run()[0]["help"]
 
 
 def test_the_program_keeps_its_input_and_output(moods):

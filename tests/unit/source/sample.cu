@@ -12,3 +12,6 @@ __global__ void turn(const real *in, real *out, int n, double)
 }
 }
 template <class T> __global__ void fill(T values[], T value) { values[threadIdx.x] = value; }
+#include "missing.h"
+template <class T> struct Box { T *at; };
+__device__ void put(Box<float> box) { box.at[0] = 1; }

@@ -14,8 +14,10 @@ static const SourceUnit *sample(void)
     if (!source_available(&error))
         skip();
     if (!unit)
-        unit = source_parse(
-            &arena, &(SourceRequest){SAMPLE, .toolkit = tool_cuda_root(&arena, &error)}, &error);
+        unit = source_parse(&arena,
+                            &(SourceRequest){SAMPLE, .toolkit = tool_cuda_root(&arena, &error),
+                                             .only_to_mark = true},
+                            &error);
     assert_non_null(unit);
     return unit;
 }
@@ -45,6 +47,11 @@ TEST(gives_an_array_its_declaration)
     assert_int_equal(tile.range.line, 7);
     assert_int_equal(tile.element_bytes, 4);
     assert_string_equal(source_padded(&arena, &tile, 1), "tile[TILE][TILE + 1]");
+}
+
+TEST(reads_templates_after_a_missing_header)
+{
+    expect_mark(17, SOURCE_GLOBAL_WRITE, 39, 48);
 }
 
 TEST(does_not_guess_between_two_accesses)
@@ -79,6 +86,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(marks_each_subject_of_a_line),
         cmocka_unit_test(gives_an_array_its_declaration),
+        cmocka_unit_test(reads_templates_after_a_missing_header),
         cmocka_unit_test(does_not_guess_between_two_accesses),
         cmocka_unit_test(lists_kernels_and_their_parameters),
         cmocka_unit_test(adds_to_an_expression_as_a_person_would),

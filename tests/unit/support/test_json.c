@@ -103,9 +103,9 @@ TEST(a_damaged_packing_is_refused_or_loads_a_sound_record)
                                       &(Sample){0}, &error));
     assert_contains(error.message, "damaged");
     uint64_t seed = 1;
-    for (int trial = 0; trial < 2000; trial++) {
+    for (size_t trial = 0; trial < 40 * whole.size; trial++) {
         char *damaged = arena_copy(&arena, whole.data, whole.size);
-        damaged[test_random(&seed) % whole.size] = (char)(test_random(&seed) >> trial % 8 * 4);
+        damaged[trial / 40] = (char)(test_random(&seed) >> trial % 8 * 4);
         Sample loaded = {0};
         if (packed_to_record(&arena, (Bytes){damaged, whole.size}, sample_fields, &loaded, &error))
             assert_true(loaded.name && loaded.colour < COLOUR_COUNT &&
