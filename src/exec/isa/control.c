@@ -232,7 +232,7 @@ GUARD(guard_packed, test_packed)
 
 const InstructionSet FOR_ISA(isa_set) = {
     EXPAND_AND_QUOTE(ISA),
-    {FOR_ISA(isa_integers), FOR_ISA(isa_floats), FOR_ISA(isa_exchanges)},
+    {FAMILIES(FAMILY)},
     FOR_ISA(isa_accesses),
     jump,
     exit_lanes,

@@ -1,42 +1,79 @@
-// Vector forms with several results, or that read other lanes: unpacking, shuffles and votes.
+// Vector forms with several results, or that read other lanes: unpacking, shuffles, votes,
+// matches and reductions.
 #include "exec/isa/lanes.h"
 
 #include "exec/events.h"
+#include "support/bits.h"
 
-INLINE void put(Warp *warp, const Op *op, unsigned place, const uint32_t *lanes)
-{
-    if (LIKELY(is_direct(warp->team, op)))
-        copy_slot(narrow(warp, op->slots[place]), lanes, NARROW_SLOT);
-    else
-        merge(narrow(warp, op->slots[place]), lanes, NARROW_SLOT, warp_running(warp));
-}
-
-#define UNPACK(name, slot_of, bits)                                                   \
-    static HANDLER(name)                                                              \
-    {                                                                                 \
-        EACH_MEMBER (member, team->mask.members) {                                    \
-            Warp *warp = team->warps[member];                                         \
-            _Alignas(64) uint32_t low[WARP_SIZE], high[WARP_SIZE];                    \
-            VECTOR_LANES (lane) {                                                     \
-                low[lane] = slot_of(warp, op->slots[2])[lane] & ~0U >> (32 - (bits)); \
-                high[lane] = slot_of(warp, op->slots[2])[lane] >> (bits);             \
-            }                                                                         \
-            put(warp, op, 0, low);                                                    \
-            put(warp, op, 1, high);                                                   \
-        }                                                                             \
-        NEXT;                                                                         \
+#define UNPACK(name, slot_of, count, bits)                                                       \
+    static HANDLER(name)                                                                         \
+    {                                                                                            \
+        const Op own = *op; /* which the loop's stores cannot change */                          \
+        bool writes_all = is_direct(team, op);                                                   \
+        EACH_MEMBER (member, team->mask.members) {                                               \
+            Warp *warp = team->warps[member];                                                    \
+            _Alignas(64) uint32_t parts[count][WARP_SIZE];                                       \
+            VECTOR_LANES (lane)                                                                  \
+                for (unsigned i = 0; i < (count); i++)                                           \
+                    parts[i][lane] =                                                             \
+                        (uint32_t)(slot_of(warp, own.slots[count])[lane] >> i * (bits)) &        \
+                        ~0U >> (32 - (bits));                                                    \
+            for (unsigned i = 0; i < (count) && writes_all; i++)                                 \
+                copy_slot(narrow(warp, own.slots[i]), parts[i], NARROW_SLOT);                    \
+            for (unsigned i = 0; i < (count) && !writes_all; i++)                                \
+                merge(narrow(warp, own.slots[i]), parts[i], NARROW_SLOT, team->mask.of[member]); \
+        }                                                                                        \
+        NEXT;                                                                                    \
     }
 
-UNPACK(unpack_32, narrow, 16)
-UNPACK(unpack_64, wide, 32)
+UNPACK(unpack_32, narrow, 2, 16)
+UNPACK(unpack_64, wide, 2, 32)
+UNPACK(unpack_halves, wide, 4, 16)
 
-// The running warps that have live lanes elsewhere. The plain path waits for those lanes.
-INLINE uint32_t incomplete_members(const Team *team)
+// The lanes that each lane names as taking part, which is the instruction's last operand.
+INLINE const uint32_t *named_lanes(Warp *warp, const Op *op)
+{
+    return narrow(warp, op->slots[op->plain->value_count - 1]);
+}
+
+// The running warps that may have to wait for lanes that are elsewhere. The plain path does that.
+INLINE uint32_t incomplete_members(const Team *team, const Op *op)
 {
     uint32_t members = 0;
-    EACH_MEMBER (member, team->is_whole ? 0 : team->mask.members)
-        members |= (uint32_t)(team->mask.of[member] != team->alive.of[member]) << member;
+    EACH_MEMBER (member, team->is_whole ? 0 : team->mask.members) {
+        Warp *warp = team->warps[member];
+        LaneMask running = team->mask.of[member], absent = team->alive.of[member] & ~running;
+        LaneMask awaited = 0;
+        if (!absent)
+            continue;
+        VECTOR_LANES (lane)
+            awaited |= named_lanes(warp, op)[lane] & lane_in(running, lane);
+        members |= (uint32_t)(warp->waiter_count || (awaited & absent)) << member;
+    }
     return members;
+}
+
+INLINE void fetch_lanes(uint32_t *fetched, const uint32_t *values, const uint32_t *from)
+{
+#if defined __AVX512F__
+    const __m512i *halves = (const __m512i *)values;
+    for (unsigned i = 0; i < 2; i++)
+        ((__m512i *)fetched)[i] =
+            _mm512_permutex2var_epi32(halves[0], ((const __m512i *)from)[i], halves[1]);
+#elif defined __AVX2__
+    for (unsigned i = 0; i < 4; i++) {
+        __m256i places = ((const __m256i *)from)[i];
+        __m256 odd = (__m256)_mm256_slli_epi32(places, 28), quarters[4];
+        for (unsigned quarter = 0; quarter < 4; quarter++)
+            quarters[quarter] = _mm256_permutevar8x32_ps(((const __m256 *)values)[quarter], places);
+        ((__m256 *)fetched)[i] = _mm256_blendv_ps(_mm256_blendv_ps(quarters[0], quarters[1], odd),
+                                                  _mm256_blendv_ps(quarters[2], quarters[3], odd),
+                                                  (__m256)_mm256_slli_epi32(places, 27));
+    }
+#else
+    VECTOR_LANES (lane)
+        fetched[lane] = values[from[lane]];
+#endif
 }
 
 INLINE void shuffle(Warp *warp, const Op *op, PtxModifier mode)
@@ -57,18 +94,10 @@ INLINE void shuffle(Warp *warp, const Op *op, PtxModifier mode)
         in_range[lane] = TRUTH(mode == PTX_MOD_UP ? other >= limit : other <= limit);
         from[lane] = lane ^ ((lane ^ (uint32_t)other) & in_range[lane]);
     }
-#ifdef __AVX512F__
-    const __m512i *halves = (const __m512i *)values;
-    for (unsigned i = 0; i < 2; i++)
-        ((__m512i *)fetched)[i] =
-            _mm512_permutex2var_epi32(halves[0], ((__m512i *)from)[i], halves[1]);
-#else
-    VECTOR_LANES (lane)
-        fetched[lane] = values[from[lane]];
-#endif
-    put(warp, op, 0, fetched);
+    fetch_lanes(fetched, values, from);
+    put(warp, op, 0, fetched, NARROW_SLOT);
     if (results == 2)
-        put(warp, op, 1, in_range);
+        put(warp, op, 1, in_range, NARROW_SLOT);
 }
 
 INLINE void vote(Warp *warp, const Op *op, PtxModifier mode)
@@ -78,12 +107,53 @@ INLINE void vote(Warp *warp, const Op *op, PtxModifier mode)
     _Alignas(64) uint32_t outcome[WARP_SIZE];
     VECTOR_LANES (lane) {
         LaneMask group = mask & (members[lane] | lane_bits[lane]), votes = ballot & group;
-        outcome[lane] = mode == PTX_MOD_BALLOT
-                            ? votes
-                            : TRUTH(mode == PTX_MOD_ALL ? votes == group : votes != 0);
+        outcome[lane] = mode == PTX_MOD_BALLOT ? votes
+                        : mode == PTX_MOD_ALL  ? TRUTH(votes == group)
+                        : mode == PTX_MOD_ANY  ? TRUTH(votes != 0)
+                                               : TRUTH(votes == group) | TRUTH(votes == 0);
     }
-    put(warp, op, 0, outcome);
+    put(warp, op, 0, outcome, NARROW_SLOT);
 }
+
+INLINE void match_any(Warp *warp, const Op *op, bool is_wide)
+{
+    const uint32_t *words = narrow(warp, op->slots[1]), *members = named_lanes(warp, op);
+    const uint64_t *pairs = wide(warp, op->slots[1]);
+    _Alignas(64) uint32_t alike[WARP_SIZE];
+    VECTOR_LANES (lane)
+        alike[lane] = lane_bits[lane];
+    EACH_ACTIVE_LANE (other, warp_running(warp))
+        VECTOR_LANES (lane)
+            alike[lane] |= lane_bits[other] & TRUTH(is_wide ? pairs[lane] == pairs[other]
+                                                            : words[lane] == words[other]);
+    VECTOR_LANES (lane)
+        alike[lane] &= members[lane] | lane_bits[lane];
+    put(warp, op, 0, alike, NARROW_SLOT);
+}
+
+// A lane outside the group counts as `neutral`. Each group in turn writes its own lanes.
+#define REDUCTION(name, Type, neutral, expression)                                                \
+    INLINE void name##_lanes(Warp *warp, const Op *op, int unused)                                \
+    {                                                                                             \
+        const uint32_t *values = narrow(warp, op->slots[1]);                                      \
+        _Alignas(64) uint32_t totals[WARP_SIZE];                                                  \
+        (void)unused;                                                                             \
+        copy_slot(totals, values, sizeof totals);                                                 \
+        for (LaneMask running = warp_running(warp), left = running; left;) {                      \
+            unsigned first = first_lane(left);                                                    \
+            LaneMask group = running & (named_lanes(warp, op)[first] | 1U << first);              \
+            Type a = neutral;                                                                     \
+            EACH_LANE (lane) {                                                                    \
+                Type b = (Type)((neutral) ^ (((neutral) ^ values[lane]) & lane_in(group, lane))); \
+                a = expression;                                                                   \
+            }                                                                                     \
+            VECTOR_LANES (lane)                                                                   \
+                totals[lane] ^= (totals[lane] ^ (uint32_t)a) & lane_in(group, lane);              \
+            left &= ~group;                                                                       \
+        }                                                                                         \
+        put(warp, op, 0, totals, NARROW_SLOT);                                                    \
+    }                                                                                             \
+    IN_MODE(name, name##_lanes, 0)
 
 INLINE void just_meet(Warp *warp, const Op *op, PtxModifier mode)
 {
@@ -93,41 +163,78 @@ INLINE void just_meet(Warp *warp, const Op *op, PtxModifier mode)
 #define IN_MODE(name, family, mode)                                       \
     static HANDLER(name)                                                  \
     {                                                                     \
-        uint32_t incomplete = incomplete_members(team);                   \
+        uint32_t incomplete = incomplete_members(team, op);               \
         if (!LIKELY(!(team->wanted & WANTS_WARP_SYNCS)))                  \
             events_warp_sync(team, op, team->mask.members & ~incomplete); \
         EACH_MEMBER (member, team->mask.members & ~incomplete)            \
-            family(team->warps[member], op, PTX_MOD_##mode);              \
+            family(team->warps[member], op, mode);                        \
         if (incomplete)                                                   \
             return plain_run_members(team, op, incomplete);               \
         NEXT;                                                             \
     }
 
-IN_MODE(shuffle_up, shuffle, UP)
-IN_MODE(shuffle_down, shuffle, DOWN)
-IN_MODE(shuffle_butterfly, shuffle, BFLY)
-IN_MODE(shuffle_index, shuffle, IDX)
-IN_MODE(vote_ballot, vote, BALLOT)
-IN_MODE(vote_all, vote, ALL)
-IN_MODE(vote_any, vote, ANY)
-IN_MODE(warp_sync, just_meet, WARP)
+IN_MODE(shuffle_up, shuffle, PTX_MOD_UP)
+IN_MODE(shuffle_down, shuffle, PTX_MOD_DOWN)
+IN_MODE(shuffle_butterfly, shuffle, PTX_MOD_BFLY)
+IN_MODE(shuffle_index, shuffle, PTX_MOD_IDX)
+IN_MODE(vote_ballot, vote, PTX_MOD_BALLOT)
+IN_MODE(vote_all, vote, PTX_MOD_ALL)
+IN_MODE(vote_any, vote, PTX_MOD_ANY)
+IN_MODE(vote_uniform, vote, PTX_MOD_UNI)
+IN_MODE(match_32, match_any, false)
+IN_MODE(match_64, match_any, true)
+IN_MODE(warp_sync, just_meet, PTX_MOD_WARP)
+// clang-format off
+REDUCTION(reduce_add,     uint32_t, 0,          a + b)
+REDUCTION(reduce_and,     uint32_t, UINT32_MAX, a & b)
+REDUCTION(reduce_or,      uint32_t, 0,          a | b)
+REDUCTION(reduce_xor,     uint32_t, 0,          a ^ b)
+REDUCTION(reduce_min_u32, uint32_t, UINT32_MAX, MIN(a, b))
+REDUCTION(reduce_max_u32, uint32_t, 0,          MAX(a, b))
+REDUCTION(reduce_min_s32, int32_t,  INT32_MAX,  MIN(a, b))
+REDUCTION(reduce_max_s32, int32_t,  INT32_MIN,  MAX(a, b))
+// clang-format on
 
-#define ROW(spelling, signature, name) spelling, signature, name, #name
+static HANDLER(active_mask)
+{
+    EACH_MEMBER (member, team->mask.members) {
+        _Alignas(64) uint32_t masks[WARP_SIZE];
+        VECTOR_LANES (lane)
+            masks[lane] = team->mask.of[member];
+        put(team->warps[member], op, 0, masks, NARROW_SLOT);
+    }
+    NEXT;
+}
 
+// clang-format off
 const VectorForm FOR_ISA(isa_exchanges)[] = {
-    {ROW("mov.b32", "hh:n", unpack_32)},
-    {ROW("mov.b64", "nn:w", unpack_64)},
-    {ROW("shfl.sync.up.b32", "n:nnnn", shuffle_up)},
-    {ROW("shfl.sync.up.b32", "np:nnnn", shuffle_up)},
-    {ROW("shfl.sync.down.b32", "n:nnnn", shuffle_down)},
-    {ROW("shfl.sync.down.b32", "np:nnnn", shuffle_down)},
-    {ROW("shfl.sync.bfly.b32", "n:nnnn", shuffle_butterfly)},
-    {ROW("shfl.sync.bfly.b32", "np:nnnn", shuffle_butterfly)},
-    {ROW("shfl.sync.idx.b32", "n:nnnn", shuffle_index)},
-    {ROW("shfl.sync.idx.b32", "np:nnnn", shuffle_index)},
-    {ROW("vote.sync.ballot.b32", "n:pn", vote_ballot)},
-    {ROW("vote.sync.all.pred", "p:pn", vote_all)},
-    {ROW("vote.sync.any.pred", "p:pn", vote_any)},
-    {ROW("bar.warp.sync", ":n", warp_sync)},
+    ROW("mov.b32", "hh:n", unpack_32)
+    ROW("mov.b64", "nn:w", unpack_64)
+    ROW("mov.b64", "hhhh:w", unpack_halves)
+    ROW("shfl.sync.up.b32", "n:nnnn", shuffle_up)
+    ROW("shfl.sync.up.b32", "np:nnnn", shuffle_up)
+    ROW("shfl.sync.down.b32", "n:nnnn", shuffle_down)
+    ROW("shfl.sync.down.b32", "np:nnnn", shuffle_down)
+    ROW("shfl.sync.bfly.b32", "n:nnnn", shuffle_butterfly)
+    ROW("shfl.sync.bfly.b32", "np:nnnn", shuffle_butterfly)
+    ROW("shfl.sync.idx.b32", "n:nnnn", shuffle_index)
+    ROW("shfl.sync.idx.b32", "np:nnnn", shuffle_index)
+    ROW("vote.sync.ballot.b32", "n:pn", vote_ballot)
+    ROW("vote.sync.all.pred", "p:pn", vote_all)
+    ROW("vote.sync.any.pred", "p:pn", vote_any)
+    ROW("vote.sync.uni.pred", "p:pn", vote_uniform)
+    ROW("match.any.sync.b32", "n:nn", match_32)
+    ROW("match.any.sync.b64", "n:wn", match_64)
+    ROW("redux.sync.add.u32 redux.sync.add.s32", "n:nn", reduce_add)
+    ROW("redux.sync.and.b32", "n:nn", reduce_and)
+    ROW("redux.sync.or.b32", "n:nn", reduce_or)
+    ROW("redux.sync.xor.b32", "n:nn", reduce_xor)
+    ROW("redux.sync.min.u32", "n:nn", reduce_min_u32)
+    ROW("redux.sync.max.u32", "n:nn", reduce_max_u32)
+    ROW("redux.sync.min.s32", "n:nn", reduce_min_s32)
+    ROW("redux.sync.max.s32", "n:nn", reduce_max_s32)
+    ROW("activemask.b32", "n:", active_mask)
+    ROW("bar.warp.sync", ":n", warp_sync)
     {0},
 };
+// clang-format on

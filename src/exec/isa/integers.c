@@ -1,52 +1,93 @@
-// Vector forms of integer, bit, predicate and move instructions.
+// Vector forms of integer arithmetic and comparisons, and of moves and logic.
 #include "exec/isa/lanes.h"
 
 #include "support/bits.h"
 
-INLINE uint32_t shift_left(uint32_t value, uint32_t count)
-{
-    return value << (count & 31) & TRUTH(count < 32);
-}
-
-INLINE uint32_t shift_right(uint32_t value, uint32_t count)
-{
-    return value >> (count & 31) & TRUTH(count < 32);
-}
-
-INLINE uint64_t unless_past(uint64_t shifted, uint64_t count)
-{
-    return shifted & -(uint64_t)(count < 64);
-}
-
 // Doubles hold any 32-bit quotient exactly enough to truncate, and their division is vectorised.
-// The divisor is made safe for lanes that are inactive or left to the plain path.
-INLINE int32_t quotient(int32_t a, int32_t b)
+// The one quotient that overflows equals its dividend, so that divisor becomes 1, as does zero.
+INLINE uint32_t signed_quotient(int32_t a, int32_t b)
 {
     int32_t unsafe = (b == 0) | ((b == -1) & (a == INT32_MIN));
-    return (int32_t)((double)a / (double)(b ^ ((b ^ 1) & -unsafe)));
+    return (uint32_t)(int32_t)((double)a / (double)(b ^ ((b ^ 1) & -unsafe)));
 }
 
-INLINE uint32_t count_bits(uint32_t value)
+// AVX2 converts only signed integers. A divisor above 1 gives a quotient that is one.
+INLINE double unsigned_value(uint32_t value)
 {
-    value -= value >> 1 & 0x55555555;
-    value = (value & 0x33333333) + (value >> 2 & 0x33333333);
-    return ((value + (value >> 4)) & 0x0f0f0f0f) * 0x01010101 >> 24;
+    return (int32_t)(value ^ 0x80000000) + 0x1p31;
 }
 
-INLINE uint32_t pick_byte(uint32_t low, uint32_t high, uint32_t selectors, unsigned place)
+INLINE uint32_t quotient(uint32_t a, uint32_t b)
 {
-    uint32_t selector = selectors >> 4 * place;
-    uint32_t byte =
-        (low ^ ((low ^ high) & TRUTH(selector & 4 ? 1 : 0))) >> 8 * (selector & 3) & 0xff;
-    return (selector & 8 ? (byte >> 7) * 0xff : byte) << 8 * place;
+    uint32_t is_trivial = TRUTH(b < 2);
+    uint32_t whole = (uint32_t)(int32_t)(unsigned_value(a) / unsigned_value(b | is_trivial));
+    return whole ^ ((whole ^ a) & is_trivial);
+}
+
+// With a reciprocal that is slightly too small, two steps come within one of the quotient. That
+// pays only where vectors of 64-bit integers convert to doubles.
+INLINE uint64_t wide_quotient(uint64_t a, uint64_t b)
+{
+    b += b == 0;
+#ifdef __AVX512DQ__
+    double reciprocal = (1 - 0x1p-50) / (double)b;
+    uint64_t estimate = (uint64_t)((double)a * reciprocal);
+    estimate += (uint64_t)((double)(a - estimate * b) * reciprocal);
+    return estimate + (a - estimate * b >= b);
+#else
+    return a / b;
+#endif
+}
+
+INLINE uint64_t sign_of(uint64_t value)
+{
+    return (uint64_t)((int64_t)value >> 63);
+}
+
+INLINE uint64_t magnitude_of(uint64_t value)
+{
+    return (value ^ sign_of(value)) - sign_of(value);
+}
+
+INLINE uint64_t signed_wide_quotient(uint64_t a, uint64_t b)
+{
+    return (wide_quotient(magnitude_of(a), magnitude_of(b)) ^ sign_of(a ^ b)) - sign_of(a ^ b);
+}
+
+INLINE uint64_t signed_high_product(uint64_t a, uint64_t b)
+{
+    return high_product(a, b) - (sign_of(a) & b) - (sign_of(b) & a);
+}
+
+INLINE uint32_t product_24(uint32_t a, uint32_t b)
+{
+    return (a & 0xffffff) * (b & 0xffffff);
+}
+
+INLINE uint32_t signed_product_24(uint32_t a, uint32_t b)
+{
+    return (uint32_t)((int32_t)(a << 8) >> 8) * (uint32_t)((int32_t)(b << 8) >> 8);
+}
+
+INLINE int32_t unsigned_byte(uint32_t word, unsigned place)
+{
+    return (int32_t)(word >> 8 * place & 0xff);
+}
+
+INLINE int32_t signed_half(uint32_t word, unsigned place)
+{
+    return (int32_t)(word << (16 - 16 * place)) >> 16;
+}
+
+INLINE int32_t unsigned_half(uint32_t word, unsigned place)
+{
+    return (int32_t)HALF(word >> 16 * place);
 }
 
 // clang-format off
 #define ALL16(name) name ".b16 " name ".u16 " name ".s16 "
 #define ALL32(name) name ".b32 " name ".u32 " name ".s32 "
 #define ALL64(name) name ".b64 " name ".u64 " name ".s64 "
-#define HALF(value) ((uint32_t)(value) & 0xffff)
-#define WIDE(value) ((uint64_t)(int64_t)(value))
 
 #define ORDERINGS(X2, tag, T) \
     X2(SURE, lt_##tag, "setp.lt." #tag, P, T, T, TRUTH(a < b)) \
@@ -73,7 +114,26 @@ INLINE uint32_t pick_byte(uint32_t low, uint32_t high, uint32_t selectors, unsig
     X2(SURE, ne_##bits,  ALL("setp.ne"), P, T, T, TRUTH(a != b)) \
     X3(SURE, selp_##bits, ALL("selp") "selp.f" #bits, T, T, T, P, cut(b ^ ((a ^ b) & (Kept##T)WIDE((int32_t)c))))
 
-#define FORMS(X1, X2, X3) \
+// Division by zero gives all ones, for the remainder too.
+#define DIVISIONS(X2, tag, R, T, divide, cut) \
+    X2(SURE, div_##tag, "div." #tag, R, T, T, cut(divide(a, b) | -(Kept##R)(b == 0))) \
+    X2(SURE, rem_##tag, "rem." #tag, R, T, T, cut(((Kept##R)a - divide(a, b) * (Kept##R)b) | -(Kept##R)(b == 0)))
+
+// A product, and the same with an addend.
+#define PRODUCTS(X2, X3, name, suffix, R, T, product) \
+    X2(SURE, mul##name, "mul" suffix, R, T, T, product) \
+    X3(SURE, mad##name, "mad" suffix, R, T, T, R, (Kept##R)(product) + c)
+
+#define DOT_PRODUCTS(X3, tag, suffix, left, right) \
+    X3(SURE, dp4a_##tag, "dp4a" suffix, U32, U32, U32, U32, c + (uint32_t)(left##_byte(a, 0) * right##_byte(b, 0) + left##_byte(a, 1) * right##_byte(b, 1) + left##_byte(a, 2) * right##_byte(b, 2) + left##_byte(a, 3) * right##_byte(b, 3))) \
+    X3(SURE, dp2a_lo_##tag, "dp2a.lo" suffix, U32, U32, U32, U32, c + (uint32_t)(left##_half(a, 0) * right##_byte(b, 0) + left##_half(a, 1) * right##_byte(b, 1))) \
+    X3(SURE, dp2a_hi_##tag, "dp2a.hi" suffix, U32, U32, U32, U32, c + (uint32_t)(left##_half(a, 0) * right##_byte(b, 2) + left##_half(a, 1) * right##_byte(b, 3)))
+
+#define BOTH_HALVES(operation, half) \
+    (HALF(operation(half(a, 0), half(b, 0))) | (uint32_t)operation(half(a, 1), half(b, 1)) << 16)
+#define DISTANCE(a, b) ((uint32_t)MAX(a, b) - (uint32_t)MIN(a, b))
+
+#define FORMS(X1, X2, X3, X4) \
     SIGNLESS(X1, X2, X3, 16, U16, ALL16, HALF) \
     SIGNLESS(X1, X2, X3, 32, U32, ALL32, ) \
     SIGNLESS(X1, X2, X3, 64, U64, ALL64, ) \
@@ -81,6 +141,21 @@ INLINE uint32_t pick_byte(uint32_t low, uint32_t high, uint32_t selectors, unsig
     ORDERINGS(X2, s32, S32) ORDERINGS(X2, u64, U64) ORDERINGS(X2, s64, S64) \
     EXTREMES(X2, u16, U16, U16, HALF) EXTREMES(X2, s16, U16, S16, HALF) EXTREMES(X2, u32, U32, U32, ) \
     EXTREMES(X2, s32, U32, S32, ) EXTREMES(X2, u64, U64, U64, ) EXTREMES(X2, s64, U64, S64, ) \
+    DIVISIONS(X2, u16, U16, U16, signed_quotient, HALF) DIVISIONS(X2, s16, U16, S16, signed_quotient, HALF) \
+    DIVISIONS(X2, u32, U32, U32, quotient, ) DIVISIONS(X2, s32, U32, S32, signed_quotient, ) \
+    DIVISIONS(X2, u64, U64, U64, wide_quotient, ) DIVISIONS(X2, s64, U64, U64, signed_wide_quotient, ) \
+    PRODUCTS(X2, X3, _hi_u32,   ".hi.u32",   U32, U32, (uint64_t)a * b >> 32) \
+    PRODUCTS(X2, X3, _hi_s32,   ".hi.s32",   U32, S32, WIDE((int64_t)a * b) >> 32) \
+    PRODUCTS(X2, X3, _hi_u64,   ".hi.u64",   U64, U64, high_product(a, b)) \
+    PRODUCTS(X2, X3, _hi_s64,   ".hi.s64",   U64, U64, signed_high_product(a, b)) \
+    PRODUCTS(X2, X3, 24_u32,    "24.lo.u32", U32, U32, product_24(a, b)) \
+    PRODUCTS(X2, X3, 24_s32,    "24.lo.s32", U32, U32, signed_product_24(a, b)) \
+    PRODUCTS(X2, X3, _wide_u16, ".wide.u16", U32, U16, (uint32_t)a * b) \
+    PRODUCTS(X2, X3, _wide_s16, ".wide.s16", U32, S16, a * b) \
+    PRODUCTS(X2, X3, _wide_u32, ".wide.u32", U64, U32, (uint64_t)a * b) \
+    PRODUCTS(X2, X3, _wide_s32, ".wide.s32", U64, S32, (int64_t)a * b) \
+    DOT_PRODUCTS(X3, uu, ".u32.u32", unsigned, unsigned) DOT_PRODUCTS(X3, us, ".u32.s32", unsigned, signed) \
+    DOT_PRODUCTS(X3, su, ".s32.u32", signed, unsigned) DOT_PRODUCTS(X3, ss, ".s32.s32", signed, signed) \
     X1(SURE, mov_pred, "mov.pred", P, P, a) \
     X1(SURE, not_pred, "not.pred", P, P, ~a) \
     X2(SURE, and_pred, "and.pred", P, P, P, a & b) \
@@ -88,51 +163,23 @@ INLINE uint32_t pick_byte(uint32_t low, uint32_t high, uint32_t selectors, unsig
     X2(SURE, xor_pred, "xor.pred", P, P, P, a ^ b) \
     X2(SURE, pack_32,  "mov.b32",  U32, U16, U16, a | (uint32_t)b << 16) \
     X2(SURE, pack_64,  "mov.b64",  U64, U32, U32, a | (uint64_t)b << 32) \
-    X2(SURE, shl_16,   "shl.b16",  U16, U16, U32, HALF(shift_left(a, b))) \
-    X2(SURE, shl_32,   "shl.b32",  U32, U32, U32, shift_left(a, b)) \
-    X2(SURE, shl_64,   "shl.b64",  U64, U64, U32, unless_past(a << (b & UINT64_C(63)), b)) \
-    X2(SURE, shr_u16,  "shr.u16 shr.b16", U16, U16, U32, shift_right(a, b)) \
-    X2(SURE, shr_u32,  "shr.u32 shr.b32", U32, U32, U32, shift_right(a, b)) \
-    X2(SURE, shr_u64,  "shr.u64 shr.b64", U64, U64, U32, unless_past(a >> (b & UINT64_C(63)), b)) \
-    X2(SURE, shr_s16,  "shr.s16",  U16, S16, U32, HALF((int32_t)a >> MIN(b, 31))) \
-    X2(SURE, shr_s32,  "shr.s32",  U32, S32, U32, a >> MIN(b, 31)) \
-    X2(SURE, shr_s64,  "shr.s64",  U64, S64, U32, a >> MIN(b, 63)) \
-    X3(SURE, shf_left, "shf.l.wrap.b32", U32, U32, U32, U32, b << (c & 31) | a >> 1 >> (~c & 31)) \
-    X3(SURE, shf_right, "shf.r.wrap.b32", U32, U32, U32, U32, a >> (c & 31) | b << 1 << (~c & 31)) \
-    X3(SURE, bfe_u32,  "bfe.u32",  U32, U32, U32, U32, shift_right(a, b & 0xff) & ~shift_left(~0U, c & 0xff)) \
-    X3(SURE, prmt_32,  "prmt.b32", U32, U32, U32, U32, pick_byte(a, b, c, 0) | pick_byte(a, b, c, 1) | pick_byte(a, b, c, 2) | pick_byte(a, b, c, 3)) \
-    X1(SURE, popc_32,  "popc.b32", U32, U32, count_bits(a)) \
-    X1(SURE, clz_32,   "clz.b32",  U32, U32, a ? __builtin_clz(a) : 32) \
+    X4(SURE, pack_halves, "mov.b64", U64, U16, U16, U16, U16, (a | (uint32_t)b << 16) | (uint64_t)(c | (uint32_t)d << 16) << 32) \
+    X1(SURE, abs_s16,  "abs.s16",  U16, S16, HALF(a < 0 ? -a : a)) \
     X1(SURE, abs_s32,  "abs.s32",  U32, S32, a < 0 ? -(uint32_t)a : (uint32_t)a) \
-    X2(SURE, mul_hi_u32, "mul.hi.u32", U32, U32, U32, (uint64_t)a * b >> 32) \
-    X2(SURE, mul_hi_s32, "mul.hi.s32", U32, S32, S32, WIDE((int64_t)a * b) >> 32) \
-    X2(SURE, mul_hi_u64, "mul.hi.u64", U64, U64, U64, (unsigned __int128)a * b >> 64) \
-    X2(SURE, mul24_u32, "mul24.lo.u32", U32, U32, U32, (a & 0xffffff) * (b & 0xffffff)) \
-    X2(SURE, mul24_s32, "mul24.lo.s32", U32, U32, U32, (uint32_t)((int32_t)(a << 8) >> 8) * (uint32_t)((int32_t)(b << 8) >> 8)) \
-    X2(SURE, mul_wide_u16, "mul.wide.u16", U32, U16, U16, (uint32_t)a * b) \
-    X2(SURE, mul_wide_s16, "mul.wide.s16", U32, S16, S16, a * b) \
-    X2(SURE, mul_wide_u32, "mul.wide.u32", U64, U32, U32, (uint64_t)a * b) \
-    X2(SURE, mul_wide_s32, "mul.wide.s32", U64, S32, S32, (int64_t)a * b) \
-    X3(SURE, mad_wide_u32, "mad.wide.u32", U64, U32, U32, U64, (uint64_t)a * b + c) \
-    X3(SURE, mad_wide_s32, "mad.wide.s32", U64, S32, S32, U64, WIDE((int64_t)a * b) + c) \
-    X2(WARY, div_s32,  "div.s32",  U32, S32, S32, quotient(a, b), (b == 0) | ((b == -1) & (a == INT32_MIN))) \
-    X2(WARY, rem_s32,  "rem.s32",  U32, S32, S32, (uint32_t)a - (uint32_t)quotient(a, b) * (uint32_t)b, (b == 0) | ((b == -1) & (a == INT32_MIN))) \
-    X2(WARY, div_u32,  "div.u32",  U32, S32, S32, quotient(a, b), (a < 0) | (b <= 0)) \
-    X2(WARY, rem_u32,  "rem.u32",  U32, S32, S32, (uint32_t)a - (uint32_t)quotient(a, b) * (uint32_t)b, (a < 0) | (b <= 0)) \
-    X1(SURE, u16_of_32, "cvt.u16.u32 cvt.u16.s32", U16, U16, a) \
-    X1(SURE, u16_of_64, "cvt.u16.u64", U16, U64, HALF(a)) \
-    X1(SURE, s16_of_s8, "cvt.s16.s8", U16, S8, HALF(a)) \
-    X1(SURE, u32_of_u8, "cvt.u32.u8", U32, U8, a) \
-    X1(SURE, s32_of_s8, "cvt.s32.s8", U32, S8, a) \
-    X1(SURE, u32_of_u16, "cvt.u32.u16 cvt.s32.u16", U32, U16, a) \
-    X1(SURE, s32_of_s16, "cvt.s32.s16", U32, S16, a) \
-    X1(SURE, u32_of_64, "cvt.u32.u64 cvt.s32.s64", U32, U64, a) \
-    X1(SURE, u64_of_u16, "cvt.u64.u16", U64, U16, a) \
-    X1(SURE, u64_of_u32, "cvt.u64.u32 cvt.s64.u32", U64, U32, a) \
-    X1(SURE, s64_of_s32, "cvt.s64.s32 cvt.u64.s32", U64, S32, a) \
-    X1(SURE, s64_of_low, "cvt.s64.s32", U64, WS32, a)
+    X1(SURE, abs_s64,  "abs.s64",  U64, U64, magnitude_of(a)) \
+    X2(SURE, mul_hi_u16, "mul.hi.u16", U16, U16, U16, (uint32_t)a * b >> 16) \
+    X2(SURE, mul_hi_s16, "mul.hi.s16", U16, S16, S16, (uint32_t)(a * b) >> 16) \
+    X3(SURE, sad_u32,  "sad.u32",  U32, U32, U32, U32, DISTANCE(a, b) + c) \
+    X3(SURE, sad_s32,  "sad.s32",  U32, S32, S32, U32, DISTANCE(a, b) + c) \
+    X2(SURE, min_relu, "min.relu.s32 min.s32.relu", U32, S32, S32, MAX(MIN(a, b), 0)) \
+    X2(SURE, max_relu, "max.relu.s32 max.s32.relu", U32, S32, S32, MAX(MAX(a, b), 0)) \
+    X2(SURE, add_16x2, "add.u16x2 add.s16x2", U32, U32, U32, HALF(a + b) | ((a >> 16) + (b >> 16)) << 16) \
+    X2(SURE, min_u16x2, "min.u16x2", U32, U32, U32, BOTH_HALVES(MIN, unsigned_half)) \
+    X2(SURE, max_u16x2, "max.u16x2", U32, U32, U32, BOTH_HALVES(MAX, unsigned_half)) \
+    X2(SURE, min_s16x2, "min.s16x2", U32, U32, U32, BOTH_HALVES(MIN, signed_half)) \
+    X2(SURE, max_s16x2, "max.s16x2", U32, U32, U32, BOTH_HALVES(MAX, signed_half))
 // clang-format on
 
-FORMS(DEFINE1, DEFINE2, DEFINE3)
+FORMS(DEFINE1, DEFINE2, DEFINE3, DEFINE4)
 
-const VectorForm FOR_ISA(isa_integers)[] = {FORMS(LIST1, LIST2, LIST3){0}};
+const VectorForm FOR_ISA(isa_integers)[] = {FORMS(LIST1, LIST2, LIST3, LIST4){0}};

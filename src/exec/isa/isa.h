@@ -40,7 +40,7 @@ typedef struct VectorRange {
 
 typedef struct InstructionSet {
     const char *name;
-    const VectorForm *forms[3];   // each ends with a zeroed row
+    const VectorForm *forms[8];   // each ends with a zeroed row
     const VectorAccess *accesses; // likewise
     Handler *jump, *exit_lanes, *synchronise;
     Handler *add_scalar, *pack_predicate, *measure_range;

@@ -18,7 +18,13 @@
 
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 
-extern const VectorForm FOR_ISA(isa_integers)[], FOR_ISA(isa_floats)[], FOR_ISA(isa_exchanges)[];
+// The tables of vector forms, each in the file of its name.
+#define FAMILIES(X)                                                                        \
+    X(integers), X(bitwise), X(carries), X(floats), X(doubles), X(halves), X(conversions), \
+        X(exchanges)
+#define FAMILY(name) FOR_ISA(isa_##name)
+#define FAMILY_ARRAY(name) FAMILY(name)[]
+extern const VectorForm FAMILIES(FAMILY_ARRAY);
 extern const VectorAccess FOR_ISA(isa_accesses)[];
 
 // Finds the pattern of an access's addresses, and puts it in the access's AddressMemo. False if the
@@ -103,6 +109,15 @@ INLINE bool is_direct(const Team *team, const Op *op)
     return team->is_whole | (op->spare != 0);
 }
 
+// Writes the running lanes of an operation's result, for a handler that is not a row of a table.
+INLINE void put(Warp *warp, const Op *op, unsigned place, const void *lanes, size_t size)
+{
+    if (LIKELY(is_direct(warp->team, op)))
+        copy_slot(narrow(warp, op->slots[place]), lanes, size);
+    else
+        merge(narrow(warp, op->slots[place]), lanes, size, warp_running(warp));
+}
+
 // The types of operands: how each is kept in a slot, seen by an expression, and written in a
 // signature. P is a predicate, and a capital W marks a narrow value read from a wide register.
 // clang-format off
@@ -130,6 +145,27 @@ typedef uint64_t SeenU64;  typedef int64_t SeenS64;
 #define LETTER_WS32 "w"
 
 #define TRUTH(condition) (-(uint32_t)(condition))
+#define HALF(value) ((uint32_t)(value)&0xffff)
+#define WIDE(value) ((uint64_t)(int64_t)(value))
+
+// A byte of a word, with its sign. A cast would make a loop over lanes pack and unpack bytes.
+INLINE int32_t signed_byte(uint32_t word, unsigned place)
+{
+    return (int32_t)(word << (24 - 8 * place)) >> 24;
+}
+
+// The high half of a 128-bit product. Only the widest vectors gain by making it of four parts.
+INLINE uint64_t high_product(uint64_t a, uint64_t b)
+{
+#ifdef __AVX512DQ__
+    uint64_t a_low = a & UINT32_MAX, b_low = b & UINT32_MAX;
+    uint64_t first = (a >> 32) * b_low + (a_low * b_low >> 32);
+    uint64_t second = a_low * (b >> 32) + (first & UINT32_MAX);
+    return (a >> 32) * (b >> 32) + (first >> 32) + (second >> 32);
+#else
+    return (uint64_t)((unsigned __int128)a * b >> 64);
+#endif
+}
 
 // SOURCE reads a slot's place before the loop over warps, since the compiler must assume that the
 // loop's stores change the operation.
@@ -190,3 +226,12 @@ typedef uint64_t SeenU64;  typedef int64_t SeenS64;
     {spellings, LETTER_##R ":" LETTER_##A LETTER_##B, name, #name},
 #define LIST3(care, name, spellings, R, A, B, C, ...) \
     {spellings, LETTER_##R ":" LETTER_##A LETTER_##B LETTER_##C, name, #name},
+#define DEFINE4(care, name, spellings, R, A, B, C, D, ...)                              \
+    care##_HANDLER(name, R, SOURCE(1, A) SOURCE(2, B) SOURCE(3, C) SOURCE(4, D),        \
+                   OPERAND(a, 1, A) OPERAND(b, 2, B) OPERAND(c, 3, C) OPERAND(d, 4, D), \
+                   __VA_ARGS__)
+#define LIST4(care, name, spellings, R, A, B, C, D, ...) \
+    {spellings, LETTER_##R ":" LETTER_##A LETTER_##B LETTER_##C LETTER_##D, name, #name},
+
+// The entry of a handler that is written out.
+#define ROW(spellings, signature, name) {spellings, signature, name, #name},

@@ -1,30 +1,13 @@
 // The meanings of comparisons, of testp, and of selp and slct.
+#include "exec/semantics/compare.h"
+
 #include "exec/semantics/meaning.h"
 
 #include <math.h>
 
 bool semantic_holds(PtxModifier comparison, bool less, bool equal, bool unordered)
 {
-    enum { GREATER = 1, LESS = 2, EQUAL = 4, UNORDERED = 8 };
-    static const uint8_t outcomes[PTX_MODIFIER_COUNT] = {
-        [PTX_MOD_EQ] = EQUAL,
-        [PTX_MOD_NE] = LESS | GREATER,
-        [PTX_MOD_LT] = LESS,
-        [PTX_MOD_LE] = LESS | EQUAL,
-        [PTX_MOD_LS] = LESS | EQUAL,
-        [PTX_MOD_GT] = GREATER,
-        [PTX_MOD_GE] = GREATER | EQUAL,
-        [PTX_MOD_HS] = GREATER | EQUAL,
-        [PTX_MOD_EQU] = UNORDERED | EQUAL,
-        [PTX_MOD_NEU] = UNORDERED | LESS | GREATER,
-        [PTX_MOD_LTU] = UNORDERED | LESS,
-        [PTX_MOD_LEU] = UNORDERED | LESS | EQUAL,
-        [PTX_MOD_GTU] = UNORDERED | GREATER,
-        [PTX_MOD_GEU] = UNORDERED | GREATER | EQUAL,
-        [PTX_MOD_NUM] = LESS | EQUAL | GREATER,
-        [PTX_MOD_NAN] = UNORDERED,
-    };
-    return outcomes[comparison] >> (less + 2 * equal + 3 * unordered) & 1;
+    return comparison_outcomes(comparison) >> (less + 2 * equal + 3 * unordered) & 1;
 }
 
 static inline double read_float(const MeaningForm *form, const Element *type, uint64_t bits)

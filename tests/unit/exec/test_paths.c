@@ -1,43 +1,8 @@
-// The vector paths against the plain one, bit for bit: every vector form on edge and random
-// operands, every access on many address patterns, and random programs that branch and loop.
+// The vector paths against the plain one, bit for bit: every access on many address patterns, and
+// random programs that branch and loop. test_forms.c does the same for arithmetic.
 #include "exec/rig.h"
 
-#include "exec/isa/isa.h"
 #include "support/text.h"
-
-enum { THREADS = 256, ROW_BYTES = 8 * THREADS };
-
-static uint64_t edge_value(uint64_t *seed, char letter)
-{
-    static const uint32_t narrow_edges[] = {
-        0,          1,          2,          3,          31,         32,         33,
-        63,         64,         255,        0x7fff,     0x8000,     0xffff,     0x3c00,
-        0x7c00,     0x7bff,     0x007fffff, 0x00800000, 0x3f000000, 0x3f800000, 0x3fc00000,
-        0x40200000, 0x4b000000, 0x4f000000, 0x7f7fffff, 0x7f800000, 0x7fc00001, 0x7fffffff};
-    static const uint64_t wide_edges[] = {0,
-                                          1,
-                                          0xffffffff,
-                                          0x100000000,
-                                          0x000fffffffffffff,
-                                          0x3fe0000000000000,
-                                          0x3ff0000000000000,
-                                          0x41dfffffffe00000,
-                                          0x41e0000000000000,
-                                          0x7ff0000000000000,
-                                          0x7ff8000000000123,
-                                          0x7ff0000000000456,
-                                          0x7fffffffffffffff};
-    uint64_t choice = test_random(seed), bits = test_random(seed);
-    uint64_t sign = letter == 'w' ? UINT64_C(1) << 63 : 1U << 31;
-    if (choice % 4 == 0)
-        return bits;
-    if (choice % 4 == 1) // a float of ordinary size
-        return letter == 'w' ? (bits & 0x80ffffffffffffff) | 0x4000000000000000
-                             : (bits & 0x83ffffff) + 0x3e000000;
-    uint64_t edge = letter == 'w' ? wide_edges[bits % COUNT_OF(wide_edges)]
-                                  : narrow_edges[bits % COUNT_OF(narrow_edges)];
-    return choice & 16 ? edge : choice & 32 ? edge ^ sign : -edge;
-}
 
 static void add_to_digest(void *state, const ExecAccess *access)
 {
@@ -75,112 +40,6 @@ static void compare_paths(Rig *rig, unsigned blocks, unsigned threads, const cha
             fail_msg("%s, path %d: counts or accesses differ", what, path);
     }
     rig_close(rig);
-}
-
-static const char *register_name(Arena *arena, char letter, size_t number)
-{
-    const char *prefix = letter == 'p' ? "p" : letter == 'h' ? "h" : letter == 'n' ? "r" : "rd";
-    return arena_format(arena, "%%%s%zu", prefix, number);
-}
-
-// Operand i lives in row i of the buffer.
-static void add_transfer(Text *body, char letter, size_t number, bool loads)
-{
-    const char *name = register_name(body->arena, letter == 'p' ? 'n' : letter, number);
-    int bits = letter == 'w' ? 64 : letter == 'h' ? 16 : 32;
-    if (letter == 'p' && !loads)
-        text_addf(body, "selp.u32 %s, 1, 0, %%p%zu;", name, number);
-    if (loads)
-        text_addf(body, "ld.global.b%d %s, [%%rd15+%zu];", bits, name, number * ROW_BYTES);
-    else
-        text_addf(body, "st.global.b%d [%%rd15+%zu], %s;", bits, number * ROW_BYTES, name);
-    if (letter == 'p' && loads)
-        text_addf(body, "setp.lt.s32 %%p%zu, %s, 0;", number, name);
-}
-
-static void add_instruction(Text *body, const char *mnemonic, const char *letters, size_t results)
-{
-    const char *names[6] = {0};
-    size_t count = strlen(letters);
-    for (size_t i = 0; i < count; i++)
-        names[i] = register_name(body->arena, letters[i], i);
-    if (strstr(mnemonic, ".sync"))
-        names[count - 1] = "-1";
-    if (text_starts_with(mnemonic, "fms") || text_starts_with(mnemonic, "fnma")) {
-        const char *type = strstr(mnemonic, ".rn") + 3;
-        const char *product = register_name(body->arena, letters[0], 9);
-        bool subtracts_product = mnemonic[1] == 'n';
-        text_addf(body, "mul%s %s, %s, %s; sub%s %s, %s, %s;", type, product, names[1], names[2],
-                  type, names[0], subtracts_product ? names[3] : product,
-                  subtracts_product ? product : names[3]);
-    } else if (text_starts_with(mnemonic, "mov") && count == 3) {
-        text_addf(body, results == 2 ? "%s {%s, %s}, %s;" : "%s %s, {%s, %s};", mnemonic, names[0],
-                  names[1], names[2]);
-    } else {
-        text_add(body, mnemonic);
-        for (size_t i = 0; i < count; i++)
-            text_addf(body, "%s%s", i == 0 ? " " : i < results ? "|" : ", ", names[i]);
-        text_add(body, ";");
-    }
-}
-
-static void compare_form(const char *mnemonic, const char *signature, uint64_t *seed)
-{
-    Arena arena = {0};
-    size_t results = strcspn(signature, ":");
-    const char *letters =
-        arena_format(&arena, "%.*s%s", (int)results, signature, signature + results + 1);
-    Text body = {&arena};
-    text_add(&body, "mad.wide.u32 %rd15, %id, 8, %base;");
-    for (size_t i = 0; letters[i]; i++)
-        add_transfer(&body, letters[i], i, true);
-    // The last warp runs it with some lanes only.
-    if (!strstr(mnemonic, ".sync"))
-        text_add(&body, "setp.gt.u32 %p15, %id, 240; @%p15 bra skip;");
-    add_instruction(&body, mnemonic, letters, results);
-    text_add(&body, "skip:");
-    for (size_t i = 0; i < results; i++)
-        add_transfer(&body, letters[i], i, false);
-    Rig *rig = rig_open("", text_string(&body));
-    uint64_t *rows = (uint64_t *)rig->words;
-    // Half the warps get no edge values, so that wary handlers do not always fall back.
-    for (size_t i = 0; i < strlen(letters) * THREADS; i++) {
-        uint64_t ordinary = letters[i / THREADS] == 'w'
-                                ? 0x4000000000000000 | test_random(seed) >> 8
-                                : 0x3f000000 + test_random(seed) % (1 << 26);
-        rows[i] = i & 32 ? edge_value(seed, letters[i / THREADS]) : ordinary;
-    }
-    compare_paths(rig, 1, THREADS, mnemonic);
-    arena_free(&arena);
-}
-
-// Tables give some forms spellings that PTX does not have, such as add.b32.
-static bool is_ptx(const char *mnemonic)
-{
-    static const char *const typed[] = {"add.b",    "sub.b",   "mul.lo.b",
-                                        "mad.lo.b", "mov.f16", "selp.f16"};
-    for (size_t i = 0; i < COUNT_OF(typed); i++)
-        if (text_starts_with(mnemonic, typed[i]))
-            return false;
-    return *mnemonic;
-}
-
-TEST(every_vector_form_agrees_with_the_plain_path)
-{
-    Arena arena = {0};
-    uint64_t seed = 1;
-    size_t compared = 0;
-    for (size_t i = 0; i < COUNT_OF(isa_set_portable.forms); i++)
-        for (const VectorForm *form = isa_set_portable.forms[i]; form->run; form++) {
-            Strings spellings = text_split(&arena, form->spellings, ' ');
-            ARRAY_EACH (mnemonic, &spellings)
-                if (is_ptx(*mnemonic)) {
-                    compare_form(*mnemonic, form->signature, &seed);
-                    compared++;
-                }
-        }
-    assert_true(compared > 300);
-    arena_free(&arena);
 }
 
 static Rig *open_with_random_words(const char *declarations, const char *body, uint64_t *seed)
@@ -409,7 +268,6 @@ TEST(accesses_agree_when_the_table_of_patterns_starts_again)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(every_vector_form_agrees_with_the_plain_path),
         cmocka_unit_test(accesses_agree_on_every_pattern),
         cmocka_unit_test(random_programs_give_each_lane_and_warp_what_it_gets_alone),
         cmocka_unit_test(branches_on_a_vector_plus_a_scalar_agree_with_the_plain_path),
