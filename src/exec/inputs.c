@@ -18,6 +18,12 @@ bool special_is_per_block(PtxSpecial special)
            special == PTX_SPECIAL_SMID;
 }
 
+bool special_is_shape(PtxSpecial special)
+{
+    return (special >= PTX_SPECIAL_NTID_X && special <= PTX_SPECIAL_NTID_Z) ||
+           (special >= PTX_SPECIAL_NCTAID_X && special <= PTX_SPECIAL_NCTAID_Z);
+}
+
 bool special_is_clock(PtxSpecial special)
 {
     return special >= PTX_SPECIAL_CLOCK && special <= PTX_SPECIAL_GLOBALTIMER_HI;

@@ -4,6 +4,7 @@
 #include "exec/code.h"
 
 bool special_is_per_block(PtxSpecial special);
+bool special_is_shape(PtxSpecial special); // of the grid or of a block
 bool special_is_clock(PtxSpecial special);
 
 // Writes each input's value to its slot, in all the team's warps.

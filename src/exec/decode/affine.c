@@ -1,25 +1,26 @@
 // Finds the registers that can be split into a root and a scalar. A team keeps one copy of each
 // scalar part, so a register qualifies only if it is never defined while lanes that still need its
-// old value are waiting. The order in which parts of a team run (see team.c) makes that a question
-// of block positions.
+// old value are waiting: see divergence.h.
 #include "exec/decode/affine.h"
 
+#include "exec/decode/divergence.h"
+#include "exec/decode/select.h"
 #include "exec/inputs.h"
 #include "support/bits.h"
 
 #include <assert.h>
 
-enum { MOST_PASSES = 12, MOST_NEW_ROOTS = 48, MOST_BLOCKS = 4096 };
+enum { MOST_PASSES = 18, PASSES_WITH_OWN_ROOTS = 6, MOST_NEW_ROOTS = 48, MOST_BLOCKS = 4096 };
 
 typedef struct SplitSearch {
     Affine affine;
-    Arena *scratch;
+    Decoder *decoder;
     const PtxIndices *live;
     bool *is_whole;   // by register: it cannot be split
     bool *meets_wait; // live where lanes may wait for others
     bool *is_fixed;   // its scalar is the same wherever and whenever it is computed
     bool *is_seen;
-    unsigned new_roots;
+    unsigned new_roots, pass;
 } SplitSearch;
 
 static bool has_bits(const Draft *draft, const PtxOperand *operand, unsigned bits)
@@ -74,7 +75,24 @@ bool affine_is_invariant(const Affine *affine, uint32_t root)
 uint32_t affine_definition(const Affine *affine, uint32_t root)
 {
     assert(affine->is_root[root]);
-    return register_writers(affine->draft, root).items[0] - affine->draft->start;
+    return affine->definitions[root];
+}
+
+bool affine_is_own_root(const Affine *affine, uint32_t index)
+{
+    return index < affine->register_count && affine->splits[index].is_split &&
+           affine->splits[index].root == index;
+}
+
+PtxOperand *affine_address(Decoder *decoder, const Draft *draft, const PtxInstruction *instruction)
+{
+    PtxOperand *address =
+        instruction_is_access(instruction) ? (PtxOperand *)ptx_address(instruction) : NULL;
+    return address && address->kind == PTX_REGISTER &&
+                   select_has_vector_access(decoder, draft, instruction) &&
+                   ptx_types[draft->body.registers.items[address->index]].bits >= 32
+               ? address
+               : NULL;
 }
 
 bool affine_root(const Affine *affine, const PtxOperand *operand, uint32_t *root)
@@ -142,6 +160,17 @@ static bool sources_are_fixed(const SplitSearch *search, const PtxInstruction *i
     return fixed;
 }
 
+// A register that is set once and then only stepped, as a pointer is in a loop, may keep its first
+// value as its root.
+static bool may_be_own_root(const SplitSearch *search, uint32_t index, uint32_t result)
+{
+    const Draft *draft = search->affine.draft;
+    const PtxInstruction *instruction = &draft->body.instructions.items[index];
+    return search->pass < PASSES_WITH_OWN_ROOTS && !register_is_written_once(draft, result) &&
+           !instruction->guard && instruction->result_count == 1 && !search->meets_wait[result] &&
+           !is_live_at(search, result, draft->flow->block_of[index]);
+}
+
 // Splits the result of one definition, if it can be. False if that overturns what an earlier
 // definition of the register assumed, so that another pass is needed.
 static bool define(SplitSearch *search, uint32_t index, uint32_t result)
@@ -151,7 +180,8 @@ static bool define(SplitSearch *search, uint32_t index, uint32_t result)
     const uint32_t *block_of = draft->flow->block_of;
     RegisterSplit *split = &affine->splits[result];
     uint32_t root;
-    bool splits = root_of_result(search, index, &root) && root != result;
+    bool splits = root_of_result(search, index, &root) &&
+                  (root != result || affine_is_own_root(affine, result));
     search->is_fixed[result] = splits && register_is_written_once(draft, result) &&
                                !draft->flow->blocks.items[block_of[index]].loop_depth &&
                                sources_are_fixed(search, &draft->body.instructions.items[index]);
@@ -161,13 +191,53 @@ static bool define(SplitSearch *search, uint32_t index, uint32_t result)
                         !is_live_at(search, result, block_of[affine_definition(affine, root)]));
     bool is_first = !search->is_seen[result];
     search->is_seen[result] = true;
-    if (is_first)
+    if (is_first && !splits && may_be_own_root(search, index, result)) {
+        *split = (RegisterSplit){result, true};
+        affine->is_root[result] = true;
+        affine->definitions[result] = index;
+    } else if (is_first) {
         *split = (RegisterSplit){splits ? root : NO_ROOT, splits};
+    }
     if (!is_first && split->is_split && (!splits || root != split->root)) {
         search->is_whole[result] = true;
         return false;
     }
     return true;
+}
+
+// The slot of a register that is its own root is never stepped, so all that rests on it must end
+// in addresses. Rules out any whose whole value this instruction needs, and returns false if so.
+static bool check_own_roots(SplitSearch *search, uint32_t index)
+{
+    const Affine *affine = &search->affine;
+    const PtxInstruction *instruction = &affine->draft->body.instructions.items[index];
+    const PtxOperand *result = instruction->operands;
+    if (instruction->result_count == 1 && result->kind == PTX_REGISTER &&
+        affine->splits[result->index].is_split &&
+        !(affine_is_own_root(affine, result->index) && affine->definitions[result->index] == index))
+        return true;
+    bool holds = true;
+    for (unsigned i = instruction->result_count; i <= instruction->operand_count; i++) {
+        const PtxOperand *source =
+            i < instruction->operand_count ? &instruction->operands[i] : instruction->guard;
+        if (!source || source->kind != PTX_REGISTER || !affine->splits[source->index].is_split)
+            continue;
+        uint32_t root = affine->splits[source->index].root;
+        if (affine_is_own_root(affine, root) &&
+            source != affine_address(search->decoder, affine->draft, instruction)) {
+            search->is_whole[root] = true;
+            holds = false;
+        }
+    }
+    return holds;
+}
+
+static void forget_splits(Affine *affine)
+{
+    for (uint32_t index = 0; index < affine->register_count; index++) {
+        affine->is_root[index] &= !affine_is_own_root(affine, index);
+        affine->splits[index] = (RegisterSplit){0};
+    }
 }
 
 // Each pass starts afresh, less the registers that have been ruled out. It takes them in flow
@@ -177,7 +247,7 @@ static bool run_pass(SplitSearch *search)
     Affine *affine = &search->affine;
     const PtxFlow *flow = affine->draft->flow;
     bool holds = true;
-    memset(affine->splits, 0, affine->register_count * sizeof(RegisterSplit));
+    forget_splits(affine);
     memset(search->is_seen, 0, affine->register_count);
     search->new_roots = 0;
     ARRAY_EACH (block, &flow->order)
@@ -189,77 +259,16 @@ static bool run_pass(SplitSearch *search)
                     !search->is_whole[instruction->operands[j].index])
                     holds &= define(search, i, instruction->operands[j].index);
         }
+    for (uint32_t i = 0; i < affine->draft->body.instructions.count; i++)
+        holds &= check_own_roots(search, i);
     return holds;
 }
 
-// Whether a register is written in a block whose place in the flow order is from `first` up to
-// `end`.
-static bool is_written_between(const Draft *draft, uint32_t index, uint32_t first, uint32_t end)
-{
-    PTX_EACH (writer, register_writers(draft, index)) {
-        uint32_t place = ptx_step_block(draft->values, *writer)->place;
-        if (place >= first && place < end)
-            return true;
-    }
-    return false;
-}
-
-// While lanes wait to enter `target` from `source`, others run the blocks in between, and any loop
-// that these lanes have left. Rules out the registers that the first need and the others write.
-static void rule_out_across(SplitSearch *search, const uint32_t *loop_end, uint32_t source,
-                            uint32_t target)
-{
-    const Draft *draft = search->affine.draft;
-    const PtxFlow *flow = draft->flow;
-    uint32_t first = flow->blocks.items[source].place + 1, end = flow->blocks.items[target].place;
-    if (ptx_loop_holds(flow, target, source))
-        end = loop_end[target];
-    else if (end < first) // a way into the middle of a loop
-        first = 0, end = UINT32_MAX;
-    for (uint32_t loop = flow->blocks.items[source].loop;
-         loop != PTX_NO_BLOCK && !ptx_loop_holds(flow, loop, target);
-         loop = flow->blocks.items[loop].outer_loop)
-        first = MIN(first, flow->blocks.items[loop].place);
-    if (first < end)
-        ARRAY_EACH (index, &search->live[target])
-            search->is_whole[*index] |= is_written_between(draft, *index, first, end);
-}
-
-static void rule_out_by_divergence(SplitSearch *search)
-{
-    const PtxFlow *flow = search->affine.draft->flow;
-    uint32_t *loop_end = ARENA_ARRAY(search->scratch, uint32_t, flow->blocks.count);
-    for (uint32_t place = 0; place < flow->order.count; place++) {
-        uint32_t block = flow->order.items[place];
-        for (uint32_t loop = flow->blocks.items[block].loop; loop != PTX_NO_BLOCK;
-             loop = flow->blocks.items[loop].outer_loop)
-            loop_end[loop] = place + 1;
-    }
-    ARRAY_EACH (block, &flow->order)
-        ARRAY_EACH (successor, &flow->blocks.items[*block].successors)
-            rule_out_across(search, loop_end, *block, *successor);
-}
-
-static void mark_live(SplitSearch *search, uint32_t block)
-{
-    ARRAY_EACH (index, &search->live[block])
-        search->meets_wait[*index] = true;
-}
-
-// A block's scalars are all computed as it starts, so a wait anywhere in it concerns them all.
-static void survey_block(SplitSearch *search, uint32_t number, bool may_spin)
+static void survey_block(SplitSearch *search, uint32_t number)
 {
     const Draft *draft = search->affine.draft;
     const PtxBlock *block = &draft->flow->blocks.items[number];
     const PtxInstruction *instructions = draft->body.instructions.items;
-    bool waits_inside = may_spin;
-    for (uint32_t i = block->first; i + 1 < block->end; i++)
-        waits_inside |= instruction_may_wait(&instructions[i]);
-    if (waits_inside)
-        mark_live(search, number);
-    if (instruction_may_wait(&instructions[block->end - 1]))
-        ARRAY_EACH (successor, &block->successors)
-            mark_live(search, *successor);
     for (uint32_t i = block->first; i < block->end; i++)
         for (unsigned j = 0; j < instructions[i].result_count; j++) {
             if (instructions[i].operands[j].kind != PTX_REGISTER)
@@ -267,8 +276,8 @@ static void survey_block(SplitSearch *search, uint32_t number, bool may_spin)
             uint32_t result = instructions[i].operands[j].index;
             bool is_single = register_is_written_once(draft, result);
             search->affine.is_root[result] = is_single && !is_live_at(search, result, number);
+            search->affine.definitions[result] = i;
             search->is_whole[result] |= is_live_at(search, result, 0);
-            search->meets_wait[result] |= waits_inside;
         }
 }
 
@@ -277,25 +286,27 @@ Affine affine_analyse(Decoder *decoder, Draft *draft)
     Arena scratch = {0};
     size_t count = draft->body.registers.count;
     Affine affine = {draft, (uint32_t)count, ARENA_ARRAY(&decoder->scratch, RegisterSplit, count),
-                     ARENA_ARRAY(&decoder->scratch, bool, count)};
+                     ARENA_ARRAY(&decoder->scratch, bool, count),
+                     ARENA_ARRAY(&decoder->scratch, uint32_t, count)};
     // Lanes can be in one function through different calls, and so at unrelated places.
     if (!draft->body.is_kernel || draft->flow->blocks.count > MOST_BLOCKS)
         return affine;
+    const PtxIndices *live = ptx_live_registers(&scratch, draft->flow);
+    Divergence divergence = divergence_analyse(&scratch, decoder, draft, live);
     SplitSearch search = {affine,
-                          &scratch,
-                          ptx_live_registers(&scratch, draft->flow),
-                          ARENA_ARRAY(&scratch, bool, count),
-                          ARENA_ARRAY(&scratch, bool, count),
+                          decoder,
+                          live,
+                          divergence.is_crossed,
+                          divergence.meets_wait,
                           ARENA_ARRAY(&scratch, bool, count),
                           ARENA_ARRAY(&scratch, bool, count)};
     ARRAY_EACH (block, &draft->flow->order)
-        survey_block(&search, *block, decoder->kernel->may_spin);
-    rule_out_by_divergence(&search);
+        survey_block(&search, *block);
     bool holds = false;
-    for (int pass = 0; pass < MOST_PASSES && !holds; pass++)
+    for (; search.pass < MOST_PASSES && !holds; search.pass++)
         holds = run_pass(&search);
     if (!holds)
-        memset(affine.splits, 0, count * sizeof(RegisterSplit));
+        forget_splits(&affine);
     arena_free(&scratch);
     return affine;
 }

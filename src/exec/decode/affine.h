@@ -18,7 +18,9 @@ typedef struct Affine {
     Draft *draft;
     uint32_t register_count;
     RegisterSplit *splits; // by register
-    bool *is_root;         // by register: it has one definition, which comes before every use
+    // By register: one instruction gives its slot a value, and that comes before every use.
+    bool *is_root;
+    uint32_t *definitions; // that instruction
 } Affine;
 
 Affine affine_analyse(Decoder *decoder, Draft *draft);
@@ -27,6 +29,11 @@ bool affine_root(const Affine *affine, const PtxOperand *operand, uint32_t *root
 bool affine_is_invariant(const Affine *affine, uint32_t root);
 // The instruction that defines a register for which `is_root` holds.
 uint32_t affine_definition(const Affine *affine, uint32_t root);
+// Whether a register is split, with the value that it is first given as its root. Its other
+// definitions step only the scalar, and must be dropped.
+bool affine_is_own_root(const Affine *affine, uint32_t index);
+// The address of an access that can take it as a root and scalars; or null.
+PtxOperand *affine_address(Decoder *decoder, const Draft *draft, const PtxInstruction *instruction);
 
 // An integer instruction as a * b + c. A missing b is `factor`, and a missing c is zero.
 typedef struct Linear {

@@ -2,6 +2,7 @@
 // of exec.h.
 #include "exec/decode/decoder.h"
 
+#include "exec/decode/divergence.h"
 #include "exec/decode/dump.h"
 #include "exec/decode/emit.h"
 #include "exec/decode/fuse.h"
@@ -45,25 +46,38 @@ static Draft copy_function(Decoder *decoder, size_t place)
     return draft;
 }
 
-static void decode_function(Decoder *decoder, size_t place, CodeDump *dump)
+// The passes that must see every function before any is rewritten.
+static Draft *draft_functions(Decoder *decoder)
 {
-    Draft draft = copy_function(decoder, place);
-    PtxFlow flow = *draft.part->flow; // rewrites keep the blocks as they are
-    flow.function = &draft.body;
-    draft.flow = &flow;
-    spin_find_loops(decoder, &draft);
-    rewrite_function(decoder, &draft);
-    if (!decoder->is_plain) {
-        fuse_function(decoder, &draft);
-        scalars_split(decoder, &draft);
+    size_t count = decoder->kernel->listing->functions.count;
+    Draft *drafts = ARENA_ARRAY(&decoder->scratch, Draft, count);
+    for (size_t place = 0; place < count; place++) {
+        Draft *draft = &drafts[place];
+        *draft = copy_function(decoder, place);
+        // Rewrites keep the blocks as they are.
+        PtxFlow *flow = arena_copy(&decoder->scratch, draft->part->flow, sizeof *flow);
+        flow->function = &draft->body;
+        draft->flow = flow;
+        spin_find_loops(decoder, draft);
+        decoder->callees_diverge |= !draft->body.is_kernel && divergence_in_callee(draft);
     }
-    slots_assign(decoder, &draft);
-    ARRAY_EACH (hoisted, &draft.hoisted)
+    return drafts;
+}
+
+static void decode_function(Decoder *decoder, Draft *draft, CodeDump *dump)
+{
+    rewrite_function(decoder, draft);
+    if (!decoder->is_plain) {
+        fuse_function(decoder, draft);
+        scalars_split(decoder, draft);
+    }
+    slots_assign(decoder, draft);
+    ARRAY_EACH (hoisted, &draft->hoisted)
         emit_in_prologue(decoder,
-                         select_operation(decoder, &draft, &hoisted->instruction, hoisted->index));
-    const uint32_t *labels = emit_function(decoder, &draft);
+                         select_operation(decoder, draft, &hoisted->instruction, hoisted->index));
+    const uint32_t *labels = emit_function(decoder, draft);
     if (dump)
-        dump_function(dump, &draft, labels);
+        dump_function(dump, draft, labels);
 }
 
 static bool decode(Decoder *decoder, Error *error)
@@ -87,8 +101,9 @@ static bool decode(Decoder *decoder, Error *error)
     select_prepare(decoder);
     CodeDump *dump = dump_begin(decoder);
     ARRAY_PUSH(decoder->arena, &kernel->tallies, (TallyScope){TALLY_NONE});
+    Draft *drafts = draft_functions(decoder);
     for (size_t i = 0; i < listing->functions.count; i++) {
-        decode_function(decoder, i, dump);
+        decode_function(decoder, &drafts[i], dump);
         if (kernel->warp_size > LARGEST_WARP)
             return error_set(error, "a warp's live registers and constants take more than 8 MiB");
     }

@@ -5,12 +5,13 @@
 //   spin, waiting    find the loops that wait for another thread
 //   rewrite          makes the changes that every path needs, such as contracting to fma
 //   fuse             hoists what is the same in every block, and fuses instructions
+//   divergence       finds the registers that a team can keep one copy of
 //   affine, scalars  split addresses into a vector that seldom changes and a scalar
 //   slots            assigns the registers
 //   emit, select     lay out the basic blocks, and pick a handler for each instruction
 //   dump             prints the result, if that is asked for
 //
-// The plain path skips fuse, affine and scalars.
+// The plain path skips fuse, divergence, affine and scalars.
 #pragma once
 
 #include "exec/isa/isa.h"
@@ -32,6 +33,7 @@ typedef struct Decoder {
     size_t hoisted_bytes;
     Slot next_cell, cells_end; // the free cells of the latest slot that holds cells
     bool polls;                // some instruction of the listing can see another thread's write
+    bool callees_diverge;      // see divergence_in_callee
     bool orders_memory; // it has a fence or the like, by which threads can publish their writes
 } Decoder;
 

@@ -11,7 +11,7 @@
 // Hoisting more would push a block's registers out of the cache, and cost more than it saves.
 enum { MOST_HOISTED_BYTES = 12 << 10 };
 
-static void drop(PtxInstruction *instruction)
+void fuse_drop(PtxInstruction *instruction)
 {
     *instruction = (PtxInstruction){PTX_OP_PMEVENT}; // a hint, which emits nothing
 }
@@ -68,9 +68,7 @@ static Variation variation_of(Decoder *decoder, const Draft *draft, const PtxOpe
     case PTX_SPECIAL:
         if (special_is_per_block(operand->special) || special_is_clock(operand->special))
             return VARIES_FREELY;
-        return operand->special >= PTX_SPECIAL_NTID_X && operand->special <= PTX_SPECIAL_NCTAID_Z
-                   ? VARIES_NEVER
-                   : VARIES_BY_THREAD;
+        return special_is_shape(operand->special) ? VARIES_NEVER : VARIES_BY_THREAD;
     case PTX_VARIABLE:
         return layout_address(decoder, operand->variable, &address, &ignored) &&
                        !address.is_in_frame
@@ -86,10 +84,6 @@ static Variation result_variation(Decoder *decoder, const Draft *draft,
 {
     if (instruction->guard || !instruction->result_count)
         return VARIES_FREELY;
-    for (unsigned i = 0; i < instruction->result_count; i++)
-        if (instruction->operands[i].kind == PTX_REGISTER &&
-            !register_is_written_once(draft, instruction->operands[i].index))
-            return VARIES_FREELY;
     if (layout_parameter_read(decoder, instruction) >= 0)
         return VARIES_NEVER;
     Variation most = ptx_is_pure(instruction) ? VARIES_NEVER : VARIES_FREELY;
@@ -107,25 +101,63 @@ static Variation result_variation(Decoder *decoder, const Draft *draft,
     return most;
 }
 
+static bool results_are_written_once(const Draft *draft, const PtxInstruction *instruction)
+{
+    for (unsigned i = 0; i < instruction->result_count; i++)
+        if (instruction->operands[i].kind == PTX_REGISTER &&
+            !register_is_written_once(draft, instruction->operands[i].index))
+            return false;
+    return true;
+}
+
+// Gives an integer that is written again, such as a loop's counter, its first value by a copy from
+// a new register. Returns the instruction as it was, but writing that register.
+static PtxInstruction leave_copy(Decoder *decoder, Draft *draft, PtxInstruction *instruction)
+{
+    PtxInstruction moved = *instruction;
+    PtxOperand *result = instruction->operands;
+    PtxOperand source = {PTX_REGISTER, .index = (uint32_t)draft->body.registers.count++};
+    draft->body.registers.items[source.index] = draft->body.registers.items[result->index];
+    rewrite_as_copy(decoder, instruction, source, register_is_wide(draft, source.index));
+    result->index = source.index;
+    return moved;
+}
+
+static bool may_leave_copy(const Draft *draft, const PtxInstruction *instruction)
+{
+    const PtxOperand *result = instruction->operands;
+    if (instruction->result_count != 1 || ptx_is_float(instruction->types[0]) ||
+        (instruction->opcode == PTX_OP_MOV &&
+         (result[1].kind == PTX_REGISTER || result[1].kind == PTX_LITERAL)))
+        return false;
+    unsigned bits = ptx_types[draft->body.registers.items[result->index]].bits;
+    return bits == 32 || bits == 64;
+}
+
 static void hoist(Decoder *decoder, Draft *draft, uint32_t index)
 {
-    PtxInstruction *instruction = &draft->body.instructions.items[index];
+    PtxInstruction *instruction = &draft->body.instructions.items[index], moved = *instruction;
     if (decoder->hoisted_bytes >= MOST_HOISTED_BYTES)
         return;
     Variation variation = result_variation(decoder, draft, instruction);
     if (variation == VARIES_FREELY)
         return;
-    for (unsigned i = 0; i < instruction->result_count; i++) {
-        if (instruction->operands[i].kind != PTX_REGISTER)
+    if (results_are_written_once(draft, instruction))
+        fuse_drop(instruction);
+    else if (may_leave_copy(draft, instruction))
+        moved = leave_copy(decoder, draft, instruction);
+    else
+        return;
+    for (unsigned i = 0; i < moved.result_count; i++) {
+        if (moved.operands[i].kind != PTX_REGISTER)
             continue;
-        uint32_t result = instruction->operands[i].index;
+        uint32_t result = moved.operands[i].index;
         draft->registers[result].is_invariant = true;
         draft->registers[result].is_uniform = variation == VARIES_NEVER;
         draft->registers[result].slot = slots_add(decoder, register_is_wide(draft, result));
         decoder->hoisted_bytes += register_is_wide(draft, result) ? WIDE_SLOT : NARROW_SLOT;
     }
-    ARRAY_PUSH(&decoder->scratch, &draft->hoisted, (Hoisted){*instruction, index});
-    drop(instruction);
+    ARRAY_PUSH(&decoder->scratch, &draft->hoisted, (Hoisted){moved, index});
 }
 
 static bool is_small_literal(const PtxOperand *operand, uint64_t limit)
@@ -243,7 +275,8 @@ void fuse_drop_unused(Decoder *decoder, Draft *draft,
         if (is_kept[index])
             continue;
         is_kept[index] = true;
-        before_keeping(context, index);
+        if (before_keeping)
+            before_keeping(context, index);
         const PtxInstruction *instruction = &draft->body.instructions.items[index];
         for (unsigned i = instruction->result_count; i <= instruction->operand_count; i++) {
             const PtxOperand *source =
@@ -256,7 +289,7 @@ void fuse_drop_unused(Decoder *decoder, Draft *draft,
     }
     for (size_t i = 0; i < count; i++)
         if (!is_kept[i])
-            drop(&draft->body.instructions.items[i]);
+            fuse_drop(&draft->body.instructions.items[i]);
     arena_free(&scratch);
 }
 
@@ -268,4 +301,5 @@ void fuse_function(Decoder *decoder, Draft *draft)
              i < draft->flow->blocks.items[*block].end; i++)
             hoist(decoder, draft, i);
     rewrite_each(decoder, draft, fuse);
+    fuse_drop_unused(decoder, draft, NULL, NULL);
 }

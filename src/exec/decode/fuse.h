@@ -8,7 +8,8 @@
 void fuse_function(Decoder *decoder, Draft *draft);
 // Adds a register for the prologue to compute, and returns its index.
 uint32_t fuse_add_invariant(Decoder *decoder, Draft *draft, PtxType type);
-// Drops the instructions whose results nothing needs. `before_keeping` is called on each of the
-// rest, and may change its sources.
+void fuse_drop(PtxInstruction *instruction);
+// Drops the instructions whose results nothing needs. `before_keeping`, if there is one, is called
+// on each of the rest, and may change its sources.
 void fuse_drop_unused(Decoder *decoder, Draft *draft,
                       void (*before_keeping)(void *context, uint32_t index), void *context);

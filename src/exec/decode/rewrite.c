@@ -20,6 +20,13 @@ void rewrite_as(Decoder *decoder, PtxInstruction *instruction, const PtxInstruct
     instruction->operand_count = 1 + source_count;
 }
 
+void rewrite_as_copy(Decoder *decoder, PtxInstruction *instruction, PtxOperand source, bool is_wide)
+{
+    PtxInstruction form = {
+        PTX_OP_MOV, {is_wide ? PTX_B64 : PTX_B32}, .mnemonic = is_wide ? "mov.b64" : "mov.b32"};
+    rewrite_as(decoder, instruction, &form, &source, 1);
+}
+
 void rewrite_each(void *context, Draft *draft, DraftVisitor *visit)
 {
     Arena scratch = {0};
@@ -70,11 +77,7 @@ static void lower_cvta(void *context, const DraftWalk *walk, PtxInstruction *ins
         rewrite_as(decoder, instruction,
                    &(PtxInstruction){PTX_OP_ADD, {PTX_S64}, .mnemonic = "add.s64"}, sources, 2);
     else
-        rewrite_as(decoder, instruction,
-                   &(PtxInstruction){PTX_OP_MOV,
-                                     {is_wide ? PTX_B64 : PTX_B32},
-                                     .mnemonic = is_wide ? "mov.b64" : "mov.b32"},
-                   sources, 1);
+        rewrite_as_copy(decoder, instruction, sources[0], is_wide);
 }
 
 static bool may_contract(const PtxInstruction *instruction)

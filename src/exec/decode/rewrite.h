@@ -8,6 +8,8 @@ void rewrite_function(Decoder *decoder, Draft *draft);
 // Gives an instruction a new form, keeping its one result and its place.
 void rewrite_as(Decoder *decoder, PtxInstruction *instruction, const PtxInstruction *form,
                 const PtxOperand *sources, unsigned source_count);
+void rewrite_as_copy(Decoder *decoder, PtxInstruction *instruction, PtxOperand source,
+                     bool is_wide);
 
 // A walk over a function that knows which instruction made each register's value.
 typedef struct DraftWalk {

@@ -66,12 +66,18 @@ static Slot cell_at(Splitter *splitter, uint32_t index, const PtxOperand *operan
     return may_change ? add_sum(splitter, index, cell, literal_cell(splitter, 0)) : cell;
 }
 
-static void compute_cell(Splitter *splitter, uint32_t index, Slot cell)
+static void compute_cell(Splitter *splitter, uint32_t index, uint32_t result)
 {
+    Slot cell = splitter->cells[result];
+    Slot zero = literal_cell(splitter, 0), one = literal_cell(splitter, 1);
     Linear linear;
+    if (affine_is_own_root(&splitter->affine, result) &&
+        affine_definition(&splitter->affine, result) == index) {
+        add_step(splitter, index, (ScalarStep){cell, zero, one, zero, UINT64_MAX});
+        return;
+    }
     if (!affine_linear(splitter->draft, &splitter->original[index], &linear))
         return;
-    Slot zero = literal_cell(splitter, 0), one = literal_cell(splitter, 1);
     ScalarStep step = {cell,
                        cell_of(splitter, linear.a),
                        linear.b ? cell_of(splitter, linear.b)
@@ -178,10 +184,8 @@ static Slot find_memo(Splitter *splitter, const DraftWalk *walk, uint32_t root,
 
 static void split_access(Splitter *splitter, const DraftWalk *walk, PtxInstruction *access)
 {
-    PtxOperand *address = (PtxOperand *)ptx_address(access);
-    if (!address || address->kind != PTX_REGISTER ||
-        !select_has_vector_access(splitter->decoder, splitter->draft, access) ||
-        ptx_types[splitter->draft->body.registers.items[address->index]].bits < 32)
+    PtxOperand *address = affine_address(splitter->decoder, splitter->draft, access);
+    if (!address)
         return;
     Addressing *addressing = &splitter->draft->addressings[walk->index];
     Slot zero = literal_cell(splitter, 0), scalar = cell_at(splitter, walk->index, address);
@@ -230,14 +234,23 @@ static void rebuild_from_parts(Splitter *splitter, uint32_t index)
         !affine_is_invariant(&splitter->affine, split->root))
         return;
     splitter->draft->added_scalars[index] = cell_of(splitter, &instruction->operands[0]);
-    PtxOperand vector = root_operand(splitter, split->root);
-    rewrite_as(splitter->decoder, instruction,
-               &(PtxInstruction){PTX_OP_MOV, {PTX_B32}, .mnemonic = "mov.b32"}, &vector, 1);
+    rewrite_as_copy(splitter->decoder, instruction, root_operand(splitter, split->root), false);
+}
+
+static bool steps_own_root(const Affine *affine, const PtxInstruction *instruction, uint32_t index)
+{
+    const PtxOperand *result = instruction->operands;
+    return instruction->result_count == 1 && result->kind == PTX_REGISTER &&
+           affine_is_own_root(affine, result->index) &&
+           affine_definition(affine, result->index) != index;
 }
 
 static void visit(void *context, const DraftWalk *walk, PtxInstruction *instruction)
 {
-    if (instruction_is_access(instruction))
+    const Splitter *splitter = context;
+    if (steps_own_root(&splitter->affine, instruction, walk->index))
+        fuse_drop(instruction);
+    else if (instruction_is_access(instruction))
         split_access(context, walk, instruction);
     else if (instruction->opcode == PTX_OP_BRA && instruction->operand_count > 1)
         split_comparison(context, walk->index, instruction);
@@ -264,6 +277,6 @@ void scalars_split(Decoder *decoder, Draft *draft)
     while (splitter.pending.count) {
         uint32_t wanted = splitter.pending.items[--splitter.pending.count];
         PTX_EACH (writer, register_writers(draft, wanted))
-            compute_cell(&splitter, *writer - draft->start, splitter.cells[wanted]);
+            compute_cell(&splitter, *writer - draft->start, wanted);
     }
 }

@@ -73,6 +73,22 @@ TEST(each_line_has_its_handler_its_operands_and_its_ptx)
     rig_close(rig);
 }
 
+TEST(nested_loops_round_a_barrier_step_their_counters_and_pointers_as_scalars)
+{
+    Rig *rig = rig_open("", "ld.global.u64 %rd0, [%own]; and.b32 %r0, %t1, 3;\n"
+                            "OUTER: mov.u32 %r1, 0;\n"
+                            "INNER: ld.global.u32 %r2, [%rd0]; st.global.u32 [%own], %r2;\n"
+                            "add.s64 %rd0, %rd0, 4; bar.sync 0; add.s32 %r1, %r1, 1;\n"
+                            "setp.lt.s32 %p0, %r1, 9; @%p0 bra INNER;\n"
+                            "add.s32 %r0, %r0, -1; setp.ne.s32 %p1, %r0, 0; @%p1 bra OUTER;");
+    const char *dump = dump_of(rig, EXEC_PATH_PORTABLE, 1);
+    assert_null(strstr(dump, " add_32 "));
+    assert_null(strstr(dump, " add_64 "));
+    assert_contains(line_with(rig, dump, "bra INNER; (fused"), " branch_if_at_least ");
+    assert_contains(line_with(rig, dump, "bra OUTER; (fused"), " branch_if_exactly ");
+    rig_close(rig);
+}
+
 TEST(the_plain_path_shows_every_instruction_where_it_stands_and_kernels_are_appended)
 {
     Rig *rig = rig_open("", arithmetic);
@@ -125,6 +141,7 @@ int main(void)
         cmocka_unit_test(each_line_has_its_handler_its_operands_and_its_ptx),
         cmocka_unit_test(
             the_plain_path_shows_every_instruction_where_it_stands_and_kernels_are_appended),
+        cmocka_unit_test(nested_loops_round_a_barrier_step_their_counters_and_pointers_as_scalars),
         cmocka_unit_test(handlers_for_calls_waits_and_guards_have_names),
         cmocka_unit_test(a_file_that_cannot_be_written_is_an_error),
     };

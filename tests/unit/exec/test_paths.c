@@ -104,8 +104,8 @@ TEST(accesses_agree_on_every_pattern)
     }
 }
 
-// Arithmetic that the decoder may split, on the index %r12 and the pointers %rd2 and %rd3; and
-// waits, across which it mostly may not.
+// Arithmetic that the decoder may split, on the index %r12, the count %r13 and the pointers %rd2,
+// %rd3 and q; and the waits and calls across which it may split only if the team stays together.
 static void add_affine_statement(Text *body, uint64_t bits)
 {
     static const char *const statements[] = {
@@ -115,6 +115,12 @@ static void add_affine_statement(Text *body, uint64_t bits)
         "add.s64 %rd3, %rd2, 8;",
         "mad.wide.s32 %rd2, %t2, 8, %base;",
         "add.s32 %r0, %r0, %r12;",
+        "add.s32 %r13, %r13, 1;",
+        "add.s32 %r13, %r13, 2; add.s64 q, q, 8;",
+        "ld.global.u32 %r2, [q+32768]; add.s64 q, q, 4; ld.global.u32 %r3, [q+32768];",
+        "{ .reg .b64 p; add.s64 p, q, 12; ld.global.u32 %r4, [p+32768]; mov.u64 q, p; }",
+        "{ .reg .b64 p; mad.wide.u32 p, %r13, 4, %base; ld.global.u32 %r14, [p+32768]; }",
+        "call (%r5), halve, (%r6);",
         "bar.sync 0;",
         "bar.warp.sync -1;",
         "ld.global.u32 %r1, [%rd2+32768];",
@@ -129,6 +135,25 @@ static void add_affine_statement(Text *body, uint64_t bits)
         "ld.global.u32 %r6, [p+32768]; xor.b32 %r7, %r7, u; }",
     };
     text_add(body, statements[bits % COUNT_OF(statements)]);
+}
+
+#define NEW_POINTER ".reg .b64 q; and.b32 %%r15, %%r%u, 63; mad.wide.u32 q, %%r15, 4, %%base;"
+
+static const char halve[] =
+    ".func (.param .b32 out) halve(.param .b32 in) { .reg .pred p; .reg .b32 y;"
+    "ld.param.u32 y, [in]; again: shr.u32 y, y, 7; setp.gt.u32 p, y, 9; @p bra again;"
+    "st.param.u32 [out], y; ret; }";
+
+// Sets %p0, alike in all lanes or not.
+static void add_test(Text *body, uint64_t bits, unsigned a, unsigned b)
+{
+    switch (bits % 7) {
+    case 0: text_addf(body, "setp.lt.u32 %%p0, %%r%u, %%r%u;", a, b); break;
+    case 1: text_addf(body, "setp.lt.u32 %%p0, %%id, %u;", 16 * (a + b)); break;
+    case 2: text_addf(body, "setp.lt.s32 %%p0, %%r12, %u;", 3 * (a + b)); break;
+    case 3: text_add(body, "setp.lt.s32 %p0, %r14, 0;"); break;
+    default: text_addf(body, "setp.gt.s32 %%p0, %%r13, %u;", a / 2);
+    }
 }
 
 // Statements over %r0 to %r7. A loop at depth d counts in %r(8 + d).
@@ -156,25 +181,23 @@ static void add_statements(Text *body, uint64_t *seed, unsigned depth)
         } else if (kind < 7) {
             add_affine_statement(body, bits >> 24);
         } else if (kind < 9) {
-            if (bits >> 24 & 1)
-                text_addf(body, "setp.lt.u32 %%p0, %%r%u, %%r%u;", a, b);
-            else if (bits >> 25 & 1) // a branch on what the decoder may have split
-                text_addf(body, "setp.lt.s32 %%p0, %%r12, %u;", 3 * (a + b));
-            else // whole warps go one way, or all but one of them do
-                text_addf(body, "setp.lt.u32 %%p0, %%id, %u;", 16 * (a + b));
+            add_test(body, bits >> 24, a, b);
+            if ((bits >> 32) % 8 == 0)
+                text_add(body, "@%p0 bra leave;");
             text_addf(body, "@%%p0 bra else%lu;", label);
             add_statements(body, seed, depth + 1);
             text_addf(body, "bra end%lu; else%lu:", label, label);
             add_statements(body, seed, depth + 1);
             text_addf(body, "end%lu:", label);
         } else {
-            if (bits >> 24 & 1)
-                text_addf(body, "and.b32 %%r%u, %%r%u, 3; top%lu:", 8 + depth, a, label);
-            else
-                text_addf(body, "mov.u32 %%r%u, %u; top%lu:", 8 + depth, a % 3, label);
+            text_add(body, "{");
+            if (bits >> 26 & 1)
+                text_addf(body, NEW_POINTER, b);
+            text_addf(body, "and.b32 %%r%u, %%r%u, 3; top%lu:", 8 + depth, bits >> 24 & 3 ? 13 : a,
+                      label);
             add_statements(body, seed, depth + 1);
             text_addf(body,
-                      "sub.u32 %%r%u, %%r%u, 1; setp.ge.s32 %%p0, %%r%u, 0; @%%p0 bra top%lu;",
+                      "sub.u32 %%r%u, %%r%u, 1; setp.ge.s32 %%p0, %%r%u, 0; @%%p0 bra top%lu; }",
                       8 + depth, 8 + depth, 8 + depth, label);
         }
     }
@@ -183,7 +206,7 @@ static void add_statements(Text *body, uint64_t *seed, unsigned depth)
 static Rig *run_program(const char *body, uint64_t seed, ExecPath path, unsigned blocks,
                         unsigned threads)
 {
-    Rig *rig = open_with_random_words("", body, &seed);
+    Rig *rig = open_with_random_words(halve, body, &seed);
     rig->launch.jobs = 2;
     assert_true(rig_run(rig, path, blocks, threads));
     return rig;
@@ -204,13 +227,15 @@ TEST(random_programs_give_each_lane_and_warp_what_it_gets_alone)
         uint64_t seed = program;
         Text body = {&arena};
         text_add(&body, "{ .reg .b32 %t2; and.b32 %t2, %id, 31; add.s32 %r12, %t2, 0;"
-                        "mad.wide.s32 %rd2, %t2, 4, %base; mov.u64 %rd3, %rd2;");
+                        "mad.wide.s32 %rd2, %t2, 4, %base; mov.u64 %rd3, %rd2;"
+                        "mov.u32 %r13, 1; mov.u32 %r14, 0;");
         for (int i = 0; i < 8; i++)
             text_addf(&body, "ld.global.u32 %%r%d, [%%own+%d];", i, 2048 * i);
+        text_addf(&body, NEW_POINTER, 0);
         add_statements(&body, &seed, 0);
         for (int i = 0; i < 8; i++)
             text_addf(&body, "st.global.u32 [%%own+%d], %%r%d;", 2048 * i, i);
-        text_add(&body, "}");
+        text_add(&body, "leave: ret; }");
         unsigned warps = program % 2 ? 5 : 10; // one team, and two
         const char *text = text_string(&body);
         Rig *lanes = run_program(text, seed, EXEC_PATH_PLAIN, WARP_SIZE * warps, 1);
@@ -223,9 +248,21 @@ TEST(random_programs_give_each_lane_and_warp_what_it_gets_alone)
         rig_close(teams);
         // Again with a root that is the same in every block.
         memcpy(strstr(body.bytes, "%id, 31"), "%t3", 3);
-        compare_paths(open_with_random_words("", text, &seed), 2, 104, text);
+        compare_paths(open_with_random_words(halve, text, &seed), 2, 104, text);
         arena_free(&arena);
     }
+}
+
+// The first warp waits for a lane that only has to exit, and meanwhile the second runs the loop.
+TEST(a_warp_that_waits_for_its_own_lanes_keeps_its_own_count)
+{
+    uint64_t seed = 5;
+    const char *body = "setp.eq.u32 %p0, %t2, 5; @%p0 bra leave; mov.u32 %r0, 0; mov.u32 %r1, 0;"
+                       "top: bar.warp.sync -1; mad.wide.u32 %rd0, %r0, 4, %base;"
+                       "ld.global.u32 %r2, [%rd0+32768]; add.u32 %r1, %r1, %r2;"
+                       "add.u32 %r0, %r0, 1; setp.lt.u32 %p1, %r0, 3; @%p1 bra top;"
+                       "st.global.u32 [%own], %r1; leave: ret;";
+    compare_paths(open_with_random_words("", body, &seed), 2, 64, body);
 }
 
 // Both sides lie near zero or near the sign bit, so that the lanes' values often wrap round.
@@ -270,6 +307,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(accesses_agree_on_every_pattern),
         cmocka_unit_test(random_programs_give_each_lane_and_warp_what_it_gets_alone),
+        cmocka_unit_test(a_warp_that_waits_for_its_own_lanes_keeps_its_own_count),
         cmocka_unit_test(branches_on_a_vector_plus_a_scalar_agree_with_the_plain_path),
         cmocka_unit_test(accesses_agree_when_the_table_of_patterns_starts_again),
     };
