@@ -16,7 +16,8 @@ typedef struct Proposal {
     const char *description; // "pad `tile` to `tile[32][33]`"
     ARRAY(Edit) edits;
     bool out_of_reach; // unusable: an edit fell outside the user's files, or across a directive
-    const char *assumption; // what `--unsafe` must accept for this way alone, or null
+    const char *assumption;  // what `--unsafe` must accept for this way alone, or null
+    const Node *confined_to; // the kernel whose definition holds every edit, or null
 } Proposal;
 
 typedef ARRAY(Proposal *) Proposals;

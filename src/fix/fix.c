@@ -2,6 +2,9 @@
 // program's, so that small differences cannot add up. Its time is compared with that of the last
 // repair that was kept.
 //
+// A trial costs a build and a run, so repairs that each stay inside a kernel of their own share
+// one.
+//
 // A program that disagrees with itself can prove nothing. When results first differ, the kept text
 // is therefore run again. If that differs too, the search starts over under steadier conditions.
 #include "fix/fix.h"
@@ -31,8 +34,17 @@ typedef struct RepairSearch {
     Trial original, repaired;
     const Trial *best;            // the original, until a repair is kept
     bool rechecked, unrepeatable; // see recheck
-    Map tried, repairs_by_kernel; // see is_new
+    Map tried, repairs_by_kernel; // see tried_mark
+    Map tried_alone;              // the kernels whose repairs share no more trials
 } RepairSearch;
+
+typedef struct Candidate {
+    const Finding *finding;
+    const Proposal *proposal;
+    FixGain gain;
+} Candidate;
+
+typedef ARRAY(Candidate) Candidates;
 
 // Adds a row to the result, for the repair of a finding.
 static void note(RepairSearch *search, const Finding *finding, FixOutcome outcome)
@@ -132,6 +144,34 @@ static bool check_gain(RepairSearch *search, const Finding *finding, const Propo
                                                    : "its estimated gain is too small");
 }
 
+// The number of repairs that were kept for a kernel, stored in place of a pointer.
+static void **repair_count(RepairSearch *search, const char *kernel)
+{
+    return map_slot(search->arena, &search->repairs_by_kernel, kernel ? kernel : "",
+                    kernel ? strlen(kernel) : 0);
+}
+
+static void count_repair(RepairSearch *search, const char *kernel)
+{
+    void **count = repair_count(search, kernel);
+    *count = (void *)((uintptr_t)*count + 1);
+}
+
+// Makes what was last tried the best so far. That frees the findings of the one before it.
+static void keep(RepairSearch *search, const Trial *trial)
+{
+    workspace_keep(search->runner.workspace);
+    trial_free(&search->repaired);
+    search->repaired = *trial;
+    search->best = &search->repaired;
+}
+
+static void discard(RepairSearch *search, Trial *trial)
+{
+    trial_free(trial);
+    workspace_try(search->runner.workspace, NULL, &(Error){0}); // findings point into the kept text
+}
+
 // Yields whether the proposal was kept. If so, `finding` is no longer valid: it is freed with the
 // trial that it came from.
 static bool try_proposal(RepairSearch *search, const Finding *finding, const Proposal *proposal)
@@ -148,36 +188,23 @@ static bool try_proposal(RepairSearch *search, const Finding *finding, const Pro
     if (kept || !(interrupt_has_come() || search->runner.failure.code))
         note(search, finding, outcome);
     if (!kept) {
-        trial_free(&trial);
-        workspace_try(search->runner.workspace, NULL, &error); // findings point into the kept text
+        discard(search, &trial);
         return false;
     }
-    workspace_keep(search->runner.workspace);
-    trial_free(&search->repaired);
-    search->repaired = trial;
-    search->best = &search->repaired;
+    count_repair(search, finding->kernel);
+    keep(search, &trial);
     return true;
 }
 
-// The number of repairs that were kept for a kernel, stored in place of a pointer.
-static void **repair_count(RepairSearch *search, const char *kernel)
-{
-    return map_slot(search->arena, &search->repairs_by_kernel, kernel ? kernel : "",
-                    kernel ? strlen(kernel) : 0);
-}
-
-// Whether these edits have not been tried since the kernel was last repaired. Marks them as tried.
-static bool is_new(RepairSearch *search, const Finding *finding, const Proposal *proposal)
+// Null until these edits have been tried, and again once the kernel has been repaired.
+static void **tried_mark(RepairSearch *search, const Finding *finding, const Proposal *proposal)
 {
     Text key = {search->arena};
     text_addf(&key, "%s %p", finding->kernel ? finding->kernel : "",
               *repair_count(search, finding->kernel));
     ARRAY_EACH (edit, &proposal->edits)
         text_addf(&key, "\n%s\n%s", span_text(search->arena, edit->span), edit->text);
-    void **slot = map_slot(search->arena, &search->tried, key.bytes, key.size);
-    bool fresh = !*slot;
-    *slot = search;
-    return fresh;
+    return map_slot(search->arena, &search->tried, key.bytes, key.size);
 }
 
 static bool is_wanted(const RepairSearch *search, const Finding *finding)
@@ -205,7 +232,97 @@ static void note_refusal(RepairSearch *search, const Finding *finding, const cha
                       .by_hand = by_hand ? repairer->by_hand : NULL});
 }
 
-// Tries a finding's proposals in order, and yields whether one was kept.
+// Edits inside one kernel cannot change what the source says of another. The results must then
+// be identical, since a difference could not be traced to its repair.
+static bool may_share_trial(RepairSearch *search, Candidate candidate)
+{
+    return candidate.proposal->confined_to &&
+           !repairers_find(candidate.finding->repair.kind)->changes_rounding &&
+           !map_get(&search->tried_alone, candidate.finding->kernel) &&
+           !*tried_mark(search, candidate.finding, candidate.proposal);
+}
+
+// `first`, and for each other kernel the repair that the search would come to next, if that may
+// share a trial.
+static Candidates gather(RepairSearch *search, Codebase *codebase, Candidate first)
+{
+    Arena *arena = codebase->arena;
+    const Findings *findings = &search->best->findings;
+    Candidates batch = {0};
+    Map settled = {0};
+    ARRAY_PUSH(arena, &batch, first);
+    for (const Finding *next = first.finding + 1; next < findings->items + findings->count;
+         next++) {
+        if (!next->kernel || map_get(&settled, next->kernel) || !is_wanted(search, next))
+            continue;
+        Finding moved = workspace_finding(arena, search->runner.workspace, next);
+        Proposals proposals;
+        if (!repairers_propose(codebase, &moved, &proposals, &(Error){0}) ||
+            (proposals.items[0]->assumption && !search->request->unsafe))
+            continue;
+        map_put(arena, &settled, next->kernel, search);
+        Candidate candidate = {next, proposals.items[0]};
+        bool fits = may_share_trial(search, candidate);
+        ARRAY_EACH (other, &batch) // a template's instances have one definition
+            fits = fits && !span_same_place(other->proposal->confined_to->span,
+                                            candidate.proposal->confined_to->span);
+        if (fits)
+            ARRAY_PUSH(arena, &batch, candidate);
+    }
+    return batch;
+}
+
+// Keeps all of the repairs or none. Otherwise it takes out of the batch those that may be at fault,
+// which are left for trials of their own: only those can say why one is rejected.
+static bool try_batch(RepairSearch *search, Arena *arena, Candidates *batch)
+{
+    Proposal all = {arena};
+    ARRAY_EACH (each, batch)
+        edit_merge(&all, each->proposal);
+    FixOutcome outcome = {0};
+    Trial trial = {0};
+    Error error;
+    const char *activity = arena_format(arena, "trying %zu repairs at once", batch->count);
+    bool is_right = workspace_try(search->runner.workspace, &all, &error) &&
+                    trial_run(&search->runner, activity, &trial, &error) &&
+                    check_results(search, &trial, &outcome, &error) && outcome.identical;
+    size_t tried = batch->count, passed = 0;
+    ARRAY_EACH (each, batch) {
+        if (is_right &&
+            check_gain(search, each->finding, each->proposal, &trial, &each->gain, &error))
+            batch->items[passed++] = *each;
+        else
+            map_put(search->arena, &search->tried_alone, each->finding->kernel, search);
+    }
+    batch->count = passed;
+    if (passed < tried) {
+        discard(search, &trial);
+        return false;
+    }
+    ARRAY_EACH (each, batch) {
+        outcome.description = each->proposal->description;
+        outcome.assumption = each->proposal->assumption;
+        outcome.gain = each->gain;
+        note(search, each->finding, outcome);
+        count_repair(search, each->finding->kernel);
+    }
+    keep(search, &trial);
+    return true;
+}
+
+// Yields whether any repairs were kept, which need not include the first.
+static bool try_with_others(RepairSearch *search, Codebase *codebase, Candidate first)
+{
+    if (search->request->on_gpu || !may_share_trial(search, first))
+        return false;
+    Candidates batch = gather(search, codebase, first);
+    while (batch.count > 1 && !is_stopped(search))
+        if (try_batch(search, codebase->arena, &batch))
+            return true;
+    return false;
+}
+
+// Tries a finding's proposals in order, and yields whether a repair was kept.
 static bool try_finding(RepairSearch *search, Codebase *codebase, const Finding *finding)
 {
     Arena *arena = codebase->arena;
@@ -222,18 +339,19 @@ static bool try_finding(RepairSearch *search, Codebase *codebase, const Finding 
                      false);
         return false;
     }
-    const char *kernel = arena_string(arena, finding->kernel);
-    ARRAY_EACH (proposal, &proposals)
-        if (!is_stopped(search) && is_new(search, finding, *proposal) &&
-            try_proposal(search, finding, *proposal)) {
-            void **count = repair_count(search, kernel);
-            *count = (void *)((uintptr_t)*count + 1);
+    if (try_with_others(search, codebase, (Candidate){finding, proposals.items[0]}))
+        return true;
+    ARRAY_EACH (proposal, &proposals) {
+        if (is_stopped(search) || *tried_mark(search, finding, *proposal))
+            continue;
+        *tried_mark(search, finding, *proposal) = search;
+        if (try_proposal(search, finding, *proposal))
             return true;
-        }
+    }
     return false;
 }
 
-// Goes down the findings until one repair is kept.
+// Goes down the findings until a repair is kept.
 static bool improve(RepairSearch *search, bool *improved, Error *error)
 {
     Arena arena = {0};

@@ -20,6 +20,7 @@ typedef struct Repairer {
     bool (*propose)(RepairTask *task, Error *error);
     double least_gain;      // a smaller speed-up is not worth a change to the code
     const char *assumption; // what `--unsafe` must accept; null if it is right for every input
+    bool changes_rounding;
     const char *by_hand;    // what the user can do if it is refused
     bool last_is_narrowest; // its last proposal reaches the least code, so is taken with no trial
 } Repairer;

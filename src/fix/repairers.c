@@ -38,6 +38,16 @@ const Repairer *repairers_find(RepairKind kind)
     return repairers[kind];
 }
 
+static bool holds_edits(const Node *kernel, const Proposal *proposal)
+{
+    SourceSpan whole = kernel->span;
+    ARRAY_EACH (edit, &proposal->edits)
+        if (edit->span.file != whole.file || edit->span.start < whole.start ||
+            edit->span.end > whole.end)
+            return false;
+    return true;
+}
+
 bool repairers_propose(Codebase *codebase, const Finding *finding, Proposals *proposals,
                        Error *error)
 {
@@ -49,6 +59,8 @@ bool repairers_propose(Codebase *codebase, const Finding *finding, Proposals *pr
         ARRAY_EACH (proposal, &task.proposals) {
             if (!(*proposal)->assumption)
                 (*proposal)->assumption = repairer->assumption;
+            if (task.kernel && holds_edits(task.kernel, *proposal))
+                (*proposal)->confined_to = task.kernel;
             if ((*proposal)->edits.count && !(*proposal)->out_of_reach)
                 ARRAY_PUSH(task.arena, proposals, *proposal);
         }

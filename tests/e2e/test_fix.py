@@ -5,7 +5,7 @@ import os
 import subprocess
 
 import pytest
-from conftest import PROGRAMS, ROOT, analyse, execute, needs_libclang, warplint
+from conftest import NVCC, PROGRAMS, ROOT, analyse, execute, needs_libclang, too_slow_if_sanitized, warplint
 from processes import started, wait_until
 
 BARE = b"tile[TILE][TILE];"
@@ -65,6 +65,29 @@ def test_write_keeps_all_else_and_rejects_doing_less(project):
 
     again = project.fix("--unsafe", "--write", "--select", "bank-conflict,double-promotion")
     assert "nothing was changed" in again.stdout and project.header.read_bytes() == expected
+
+
+def fix_several(folder, *arguments):
+    """Whether each kernel's padding was kept, and how many builds that took."""
+    compiler = folder / "nvcc"
+    compiler.write_text(f'#!/bin/sh\ncase "$*" in *several.cu*) echo >> "{folder}/builds";; esac\nexec "{NVCC}" "$@"\n')
+    compiler.chmod(0o755)
+    source = PROGRAMS / "repairable" / "several.cu"
+    variables = {"WARPLINT_NVCC": compiler, "WARPLINT_CACHE": folder / "cache"}
+    done = warplint("fix", source, "--select=bank-conflict", "--format=json", "--", *arguments, env=variables)
+    repairs = json.loads(done.stdout)["repairs"]
+    assert all(repair["identical"] for repair in repairs if repair["kept"])
+    kept = sorted((repair["kernel"].split("<")[0], repair["kept"]) for repair in repairs)
+    return kept, len((folder / "builds").read_text())
+
+
+def test_repairs_inside_different_kernels_share_a_trial(tmp_path):
+    assert fix_several(tmp_path) == ([("first", True), ("second", True), ("third", True)], 2)
+
+
+@too_slow_if_sanitized
+def test_a_wrong_repair_in_a_shared_trial_is_rejected_alone(tmp_path):
+    assert fix_several(tmp_path, "beyond")[0] == [("first", True), ("second", False), ("third", True)]
 
 
 def test_a_finding_that_the_report_hides_is_not_repaired(project):

@@ -160,5 +160,6 @@ const Repairer fast_math_repairer = {
     .propose = repair_fast_math,
     .least_gain = CLEAR_GAIN,
     .assumption = "lower accuracy, most of all for large arguments",
+    .changes_rounding = true,
     .by_hand = "call `__sinf`, `__expf` and the like where their accuracy is enough",
 };

@@ -236,5 +236,6 @@ const Repairer float_math_repairer = {
     .propose = repair_float_math,
     .least_gain = SMALL_GAIN,
     .assumption = "other rounding",
+    .changes_rounding = true,
     .by_hand = "write `0.7f` and `sinf` where float is precise enough",
 };

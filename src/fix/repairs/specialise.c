@@ -89,5 +89,6 @@ const Repairer specialise_repairer = {
     .propose = repair_specialise,
     .least_gain = CLEAR_GAIN,
     .assumption = "other rounding",
+    .changes_rounding = true,
     .by_hand = "make the argument a template's, and choose on the host",
 };

@@ -53,5 +53,6 @@ const Repairer warp_sum_repairer = {
     .propose = repair_warp_sum,
     .least_gain = CLEAR_GAIN,
     .assumption = "another order of additions",
+    .changes_rounding = true,
     .by_hand = "sum within the warp, and let one lane make the atomic",
 };
