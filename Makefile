@@ -48,6 +48,7 @@ bench:
 	@scripts/setup.sh build bench
 	@$(MAKE) all
 	env python3 bench/run.py $(BUILD)/warplint
+	env python3 bench/commands.py $(BUILD)/warplint
 
 fuzz:
 	@scripts/setup.sh build fuzz
