@@ -1,7 +1,8 @@
 // Vector forms of arithmetic and comparisons on f16 and bf16, singly or in pairs. Arithmetic widens
 // a warp's operands to floats, in which rounding a sum or a product twice does no harm.
-#include "exec/isa/floating.h"
+#include "exec/isa/lanes.h"
 
+#include "exec/forms/floating.h"
 #include "exec/semantics/compare.h"
 #include "support/bits.h"
 

@@ -1,6 +1,7 @@
 // What the vector handlers share: lane masks, and the macros that make a handler of an expression.
 #pragma once
 
+#include "exec/forms/form.h"
 #include "exec/isa/isa.h"
 #include "exec/plain.h"
 #include "exec/state.h"
@@ -118,18 +119,7 @@ INLINE void put(Warp *warp, const Op *op, unsigned place, const void *lanes, siz
         merge(narrow(warp, op->slots[place]), lanes, size, warp_running(warp));
 }
 
-// The types of operands: how each is kept in a slot, seen by an expression, and written in a
-// signature. P is a predicate, and a capital W marks a narrow value read from a wide register.
-// clang-format off
-typedef uint32_t KeptP, KeptU8, KeptS8, KeptU16, KeptS16, KeptU32, KeptS32;
-typedef uint64_t KeptU64, KeptS64, KeptWU32, KeptWS32;
-typedef float KeptF32, SeenF32;
-typedef double KeptF64, SeenF64;
-typedef uint8_t SeenU8;    typedef int8_t SeenS8;
-typedef uint16_t SeenU16;  typedef int16_t SeenS16;
-typedef uint32_t SeenU32, SeenWU32, SeenP;  typedef int32_t SeenS32, SeenWS32;
-typedef uint64_t SeenU64;  typedef int64_t SeenS64;
-// clang-format on
+// How each type of operand is written in a signature.
 #define LETTER_P "p"
 #define LETTER_U8 "h"
 #define LETTER_S8 "h"
@@ -143,29 +133,6 @@ typedef uint64_t SeenU64;  typedef int64_t SeenS64;
 #define LETTER_F64 "w"
 #define LETTER_WU32 "w"
 #define LETTER_WS32 "w"
-
-#define TRUTH(condition) (-(uint32_t)(condition))
-#define HALF(value) ((uint32_t)(value)&0xffff)
-#define WIDE(value) ((uint64_t)(int64_t)(value))
-
-// A byte of a word, with its sign. A cast would make a loop over lanes pack and unpack bytes.
-INLINE int32_t signed_byte(uint32_t word, unsigned place)
-{
-    return (int32_t)(word << (24 - 8 * place)) >> 24;
-}
-
-// The high half of a 128-bit product. Only the widest vectors gain by making it of four parts.
-INLINE uint64_t high_product(uint64_t a, uint64_t b)
-{
-#ifdef __AVX512DQ__
-    uint64_t a_low = a & UINT32_MAX, b_low = b & UINT32_MAX;
-    uint64_t first = (a >> 32) * b_low + (a_low * b_low >> 32);
-    uint64_t second = a_low * (b >> 32) + (first & UINT32_MAX);
-    return (a >> 32) * (b >> 32) + (first >> 32) + (second >> 32);
-#else
-    return (uint64_t)((unsigned __int128)a * b >> 64);
-#endif
-}
 
 // SOURCE reads a slot's place before the loop over warps, since the compiler must assume that the
 // loop's stores change the operation.
@@ -211,8 +178,14 @@ INLINE uint64_t high_product(uint64_t a, uint64_t b)
 #define SURE_HANDLER(name, Result, sources, operands, expression, ...) \
     WARY_HANDLER(name, Result, sources, operands, expression, false)
 
-// A table is a list of rows X1, X2 or X3(care, name, spellings, result and source types,
-// expression of a, b and c[, doubt]), expanded once with the DEFINE macros and once with LIST.
+#define WIDEST_HANDLER SURE_HANDLER
+#define MENDED_HANDLER(name, Result, sources, operands, expression, mended) \
+    SURE_HANDLER(name, Result, sources, operands, ({                        \
+                     double raw = expression;                               \
+                     mended;                                                \
+                 }))
+
+// A table of exec/forms/ is expanded once with the DEFINE macros, and once with LIST.
 #define DEFINE1(care, name, spellings, R, A, ...) \
     care##_HANDLER(name, R, SOURCE(1, A), OPERAND(a, 1, A), __VA_ARGS__)
 #define DEFINE2(care, name, spellings, R, A, B, ...)                                      \
