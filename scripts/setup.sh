@@ -77,6 +77,7 @@ need test apt file has file
 need test extra clang-19 has clang-19
 need test extra libclc-19 has_file '/usr/lib/clc/nvptx64*.bc'
 need test extra libviennacl-dev has_header viennacl
+need test extra "openmpi-bin libopenmpi-dev" has mpicxx.openmpi
 need test extra chromium has chromium
 need test pip pytest has_python pytest
 need test pip jsonschema has_python jsonschema

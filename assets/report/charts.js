@@ -97,7 +97,7 @@ function timelineFigure(timeline) {
   const cut = timeline.spans_left_out ? ` The first ${count(timeline.spans.length)} are drawn; ${count(timeline.spans_left_out)} more follow.` : "";
   return html("figure", { class: "card padded" }, view,
     html("figcaption", {},
-      `${timeline.program ?? "The program"}: ${time(timeline.total_us)} in all (${busy.join(", ")}). ` +
+      `${timeline.program ?? "The program"}${timeline.process ? `, ${timeline.process}` : ""}: ${time(timeline.total_us)} in all (${busy.join(", ")}). ` +
       `Lengths are ${timeline.measured ? "measured" : "estimated"}; the host's own work is left out.${folded}${cut} `,
       html("label", {}, "Zoom ", html("input", { type: "range", min: 0, max: 6, value: 0, input: zoom }))));
 }

@@ -1,10 +1,11 @@
-// The page: a summary, findings in order of gain, kernels, source, the roofline and the timeline.
+// The page: a summary, findings in order of gain, kernels, ranks, source, the roofline and the timeline.
 
 const PAGE_SIZE = 25;
 const kernels = report.kernels.slice().sort((a, b) => kernelTime(b) - kernelTime(a));
 const kernelsTime = sum(kernels, kernelTime);
 const isMeasured = kernels.some(kernel => kernel.measured_us);
 const warnings = report.findings.filter(finding => finding.level === "warning");
+const jobs = (report.jobs ?? []).filter(job => job.summary && job.device === report.device).sort((a, b) => b.total_us - a.total_us);
 const warned = new Set(warnings.map(finding => finding.kernel));
 const isWarned = kernel => warned.has(kernel.symbol);
 report.findings.forEach((finding, index) => { finding.id = `finding-${index + 1}`; });
@@ -28,7 +29,7 @@ function summary() {
     report.caveats.map(caveat => banner("", "Note", prose(caveat))),
     kernelsTime > 0 && html("div", { class: "tiles" },
       tile(time(kernelsTime), `in ${plural(kernels.length, "kernel")}, ${plural(sum(kernels, kernel => kernel.launches), "launch", "launches")}`),
-      device.program_us > 0 && tile(time(device.program_us), "with copies and calls"),
+      device.program_us > 0 && tile(time(device.program_us), `with copies and calls${jobs.length ? ", ranks side by side" : ""}`),
       tile(count(warnings.length), warnings.length === 1 ? "warning" : "warnings"),
       best && tile(time(best.saving_us), "top repair's estimated saving")));
 }
@@ -181,6 +182,29 @@ function kernelsSection() {
     html("table", { class: "kernels" }, html("thead", {}, html("tr", {}, html("th", {}, "kernel"), headings)), body), more));
 }
 
+// Ranks
+
+// Of many ranks, the slowest come first and the rest wait behind a button.
+function rankTable(job) {
+  const isLong = job.ranks.length > PAGE_SIZE;
+  const ranks = isLong ? job.ranks.slice().sort((a, b) => b.total_us - a.total_us) : job.ranks;
+  const columns = [["rank", rank => String(rank.rank)], ["launches", rank => count(rank.launches)],
+    ["warp instructions", rank => count(rank.warp_instructions)], ["in kernels", rank => time(rank.kernels_us)],
+    ["with copies and calls", rank => time(rank.total_us)]];
+  const row = rank => html("tr", {}, columns.map(([, cell]) => html("td", { class: "number" }, cell(rank))),
+    html("td", {}, bar(rank.total_us / job.total_us, rank.rank === job.slowest_rank)));
+  const body = html("tbody", {}, ranks.slice(0, PAGE_SIZE).map(row));
+  const more = isLong && html("button", { class: "more", click: () => {
+    body.replaceChildren(...job.ranks.map(row));
+    more.hidden = true;
+  } }, `Show all ${count(ranks.length)}`);
+  const headings = [columns.map(([name]) => html("th", { class: "number" }, name)), html("th", {}, "of the slowest")];
+  return html("div", { class: "scrolls" }, html("table", { class: "kernels" }, html("thead", {}, html("tr", {}, headings)), body), more);
+}
+
+const ranksSection = () => section("Ranks", null, jobs.map((job, index) =>
+  disclosure({ class: "card padded" }, job.summary, () => rankTable(job), index === 0)));
+
 // The rest
 
 function sourceSection() {
@@ -202,6 +226,7 @@ function rooflineSection() {
 const sections = [
   findingsSection(),
   kernels.length > 0 && kernelsSection(),
+  jobs.length > 0 && ranksSection(),
   sourceSection(),
   rooflineSection(),
   report.timelines.length > 0 && section("Timeline", null, report.timelines.map(timelineFigure)),

@@ -87,6 +87,8 @@ const Option option_table[] = {
             "count a sample of blocks and launches; every result is still computed"),
     SETTING("no-reuse", 0, NULL, SWITCH, no_reuse, RUN | FIX | TUNE,
             "run every launch, even one that repeats another on the same input"),
+    SETTING("clock", 0, "real|model", CHOICE, clock, RUN,
+            "whether the program's own clocks show the card's time (default real)"),
     SETTING("jobs", 'j', "N", COUNT, jobs, ANALYSING,
             "how many cores to use (default all)"),
     SETTING("time-limit", 0, "SECONDS", SECONDS, time_limit, ANALYSING,

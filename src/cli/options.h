@@ -27,6 +27,7 @@ typedef enum CommandId {
 typedef enum Colour { COLOUR_AUTO, COLOUR_ALWAYS, COLOUR_NEVER } Colour;
 typedef enum FailOn { FAIL_ON_NEVER, FAIL_ON_WARNING, FAIL_ON_NOTE } FailOn;
 typedef enum CachesOption { CACHES_OPTION_WARM, CACHES_OPTION_COLD } CachesOption;
+typedef enum ClockOption { CLOCK_OPTION_REAL, CLOCK_OPTION_MODEL } ClockOption;
 typedef enum ObjectiveOption { OBJECTIVE_OPTION_TIME, OBJECTIVE_OPTION_ENERGY } ObjectiveOption;
 
 // What was not given is zero, unless a default is named.
@@ -44,6 +45,7 @@ typedef struct Options {
     bool gpu, fast;
     bool no_reuse;
     CachesOption caches;
+    ClockOption clock;
     uint64_t jobs; // 0 is every core
     uint64_t gpus; // how many the program sees
     uint64_t max_launches;

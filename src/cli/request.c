@@ -15,6 +15,7 @@ bool request_from_options(Arena *arena, const Options *options, RunRequest *requ
                      .max_launches = options->max_launches,
                      .cold_caches = options->caches == CACHES_OPTION_COLD,
                      .fast = options->fast},
+        .has_model_clock = options->clock == CLOCK_OPTION_MODEL,
         .time_limit = options->time_limit,
     };
     return program_identify(arena, &options->inputs, &options->arguments, &options->nvcc_flags,

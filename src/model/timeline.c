@@ -157,6 +157,21 @@ double timeline_mark_us(const Timeline *timeline, uint32_t mark)
     return timeline->marks[mark % EVENT_MARK_LIMIT];
 }
 
+double timeline_host_us(const Timeline *timeline)
+{
+    return timeline->host;
+}
+
+double timeline_stream_us(const Timeline *timeline, const Call *call)
+{
+    return stream_free(timeline, &timeline->devices[call->device % EVENT_DEVICE_LIMIT], call);
+}
+
+void timeline_pass_until(Timeline *timeline, double us)
+{
+    timeline->host = fmax(timeline->host, us);
+}
+
 double timeline_end_us(const Timeline *timeline)
 {
     return fmax(timeline->host, timeline->end);

@@ -2,9 +2,9 @@
 //
 // The host issues calls one after another, and each stream runs its own in order. Uploads,
 // downloads and kernels have an engine each, so different streams overlap. The host's own work
-// between calls takes no time here, which keeps the timeline repeatable. The stand-in advances a
-// timeline as the program runs, for cudaEventElapsedTime; whole-program rules replay one with a
-// cost removed.
+// between calls takes no time unless it is passed, which keeps the timeline repeatable. The
+// stand-in advances a timeline as the program runs, for cudaEventElapsedTime; whole-program rules
+// replay one with a cost removed.
 #pragma once
 
 #include "device/device.h"
@@ -32,6 +32,9 @@ Timeline *timeline_new(Arena *arena, const Device *device);
 Span timeline_add(Timeline *timeline, const Call *call, double device_us);
 double timeline_mark_us(const Timeline *timeline, uint32_t mark); // when the mark was last reached
 double timeline_end_us(const Timeline *timeline);                 // when all calls have ended
+double timeline_host_us(const Timeline *timeline); // when the host can make its next call
+double timeline_stream_us(const Timeline *timeline, const Call *call); // when its stream is free
+void timeline_pass_until(Timeline *timeline, double us); // the host does work of its own
 
 Engine timeline_engine(const Call *call);
 // The modelled time on the device of a call other than a launch.

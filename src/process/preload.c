@@ -6,8 +6,6 @@
 
 #include <string.h>
 
-#define FOLLOWER "libwarplint_follow.so"
-
 void preload_prepend(Arena *arena, Strings *variables, const char *name, const char *item)
 {
     const char *rest = getenv(name), *setting = arena_format(arena, "%s=", name);
@@ -25,13 +23,23 @@ static void keep(Arena *arena, Strings *variables, const char *name, const char 
     preload_prepend(arena, variables, PRELOAD_KEPT, arena_format(arena, "%s=%s", name, item));
 }
 
-void preload_follower(Arena *arena, const char *libraries, Strings *variables)
+static void preload(Arena *arena, const char *libraries, const char *name, Strings *variables)
 {
     const char *folder = path_join(arena, libraries, "follow");
     bool has_space = strchr(folder, ' '); // which would end a path in LD_PRELOAD
     if (has_space)
         keep(arena, variables, "LD_LIBRARY_PATH", folder);
-    keep(arena, variables, "LD_PRELOAD", has_space ? FOLLOWER : path_join(arena, folder, FOLLOWER));
+    keep(arena, variables, "LD_PRELOAD", has_space ? name : path_join(arena, folder, name));
+}
+
+void preload_clock(Arena *arena, const char *libraries, Strings *variables)
+{
+    preload(arena, libraries, "libwarplint_clock.so", variables);
+}
+
+void preload_follower(Arena *arena, const char *libraries, Strings *variables)
+{
+    preload(arena, libraries, "libwarplint_follow.so", variables);
     // A program that was built with AddressSanitizer would refuse to start after it.
     keep(arena, variables, "ASAN_OPTIONS", "verify_asan_link_order=0");
 }

@@ -1,7 +1,8 @@
 // The environment variables that make the dynamic loader put warplint's libraries into a program.
 // Two small ones, in loaded/, go into every process that the program starts:
 //
-//   the follower (LD_PRELOAD)   keeps warplint's variables across `exec`, and adjusts builds
+//   the follower (LD_PRELOAD)   keeps warplint's variables across `exec`, adjusts builds, and
+//                               sees memory being freed
 //   the redirector (LD_AUDIT)   answers any request for NVIDIA's runtime with the stand-in
 #pragma once
 
@@ -17,5 +18,7 @@
 void preload_follower(Arena *arena, const char *libraries, Strings *variables);
 // Loads the follower, the redirector and the stand-ins for NVIDIA's libraries.
 void preload_stand_ins(Arena *arena, const char *libraries, Strings *variables);
+// Loads the modelled clock (model_clock.h). It goes with the stand-ins.
+void preload_clock(Arena *arena, const char *libraries, Strings *variables);
 // Puts an item first in a variable that is a list between colons, such as LD_PRELOAD.
 void preload_prepend(Arena *arena, Strings *variables, const char *name, const char *item);

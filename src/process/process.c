@@ -1,6 +1,8 @@
 // Asks Linux for this process's time and cores, and ends the process by a signal or a status.
 #include "process/process.h"
 
+#include "process/real_time.h"
+
 #include <sched.h>
 #include <signal.h>
 #include <sys/prctl.h>
@@ -8,10 +10,20 @@
 #include <time.h>
 #include <unistd.h>
 
+RealTime real_time = {clock_gettime, clock_nanosleep, pthread_cond_clockwait,
+                      pthread_mutex_clocklock, sem_clockwait};
+
+struct timespec real_time_after(time_t seconds)
+{
+    struct timespec moment;
+    real_time.clock_gettime(CLOCK_MONOTONIC, &moment);
+    moment.tv_sec += seconds;
+    return moment;
+}
+
 double process_clock(void)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    struct timespec now = real_time_after(0);
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 

@@ -4,6 +4,7 @@
 #include "process/status.h"
 
 #include "process/alarm.h"
+#include "process/real_time.h"
 #include "support/file.h"
 #include "support/text.h"
 
@@ -46,8 +47,7 @@ static int reserve(int file, size_t size)
 ProcessStatus *status_create(Arena *arena, const char *folder, const char **profile_path,
                              Error *error)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    struct timespec now = real_time_after(0);
     const char *stem = arena_format(arena, "%s/%012lld%09ld-%d", folder, (long long)now.tv_sec,
                                     now.tv_nsec, (int)getpid());
     const char *path = arena_format(arena, "%s" STATUS_SUFFIX, stem);
@@ -67,6 +67,7 @@ ProcessStatus *status_create(Arena *arena, const char *folder, const char **prof
     if (status == MAP_FAILED)
         return NULL;
     snprintf(status->program, sizeof status->program, "%s", status_program_name(arena));
+    status->rank = rank_of_process();
     status->pid = getpid();
     *profile_path = arena_format(arena, "%s" PROFILE_SUFFIX, stem);
     return status;

@@ -3,6 +3,7 @@
 // survives any death of the process.
 #pragma once
 
+#include "process/rank.h"
 #include "support/array.h"
 #include "support/error.h"
 
@@ -18,6 +19,7 @@ typedef struct ProcessStatus {
     bool finished;      // it saved its profile on the way out, after `exit` or a signal
     bool stopped_early; // by max_launches
     bool in_kernel;     // the launch below had not returned
+    Rank rank;
     char program[64];
     char kernel[192]; // the readable name of the latest launch
     char site[256];   // of that launch, as "file:line" in the host code, if known

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "model/call.h"
+#include "process/rank.h"
 #include "support/json.h"
 #include "support/map.h"
 
@@ -58,6 +59,10 @@ typedef struct EventLog {
     ARRAY(Event) events;
     ARRAY(EventRun) runs;
     uint64_t unordered; // occurrences past the limit on runs: in the totals, not in the order
+    // Not saved: whoever gathers the processes' profiles sets these.
+    Rank rank;
+    double warp_instructions; // of the process's analysed kernels
+
     Map site_numbers, kernel_numbers, event_numbers;
 } EventLog;
 

@@ -15,6 +15,9 @@ void render_lines(Text *text, const Report *report, const RenderStyle *style)
     ARRAY_EACH (finding, &report->findings)
         if (render_shows(style, finding))
             text_addf(text, "%s\n", render_line(arena, finding));
+    Strings observations = report_observations(arena, report);
+    ARRAY_EACH (observation, &observations)
+        text_addf(text, "warplint: note: %s\n", terminal_line(arena, *observation));
     ARRAY_EACH (problem, &report->problems)
         if (render_tells(style, *problem))
             text_addf(text, "warplint: incomplete: %s\n", terminal_line(arena, *problem));

@@ -2,6 +2,8 @@
 // lines; each later one adds only its times, and its gain to a finding that is already there.
 #include "report/build.h"
 
+#include "report/l2_fit.h"
+#include "report/ranks.h"
 #include "rules/rule.h"
 #include "support/file.h"
 #include "support/text.h"
@@ -248,6 +250,8 @@ static ReportTimeline timeline_of(Arena *arena, const Profile *profile, const Ev
 {
     ReportTimeline timeline = {log->program, log->measured, summary->total_us,
                                .spans_left_out = summary->spans_left_out};
+    if (log->rank.is_known && log->rank.size != 1)
+        timeline.process = arena_format(arena, "rank %u", log->rank.number);
     memcpy(timeline.busy_us, summary->busy_us, sizeof timeline.busy_us);
     ARRAY_EACH (span, &summary->spans) {
         const Call *call = &log->events.items[span->event].call;
@@ -270,6 +274,19 @@ static ReportTimeline timeline_of(Arena *arena, const Profile *profile, const Ev
                                 span->count});
     }
     return timeline;
+}
+
+static void add_rank(Arena *arena, Report *report, const Device *device, const EventLog *log,
+                     double total_us)
+{
+    ReportRank rank = {log->rank.number, .total_us = total_us,
+                       .warp_instructions = (uint64_t)llround(log->warp_instructions)};
+    ARRAY_EACH (event, &log->events)
+        if (event->call.kind == EVENT_LAUNCH) {
+            rank.launches += event->count;
+            rank.kernels_us += event->device_us;
+        }
+    ranks_add(arena, report, &(ReportJob){device->name, log->rank.size, {&rank, 1}});
 }
 
 // A report tells devices apart by name, and a probed card's file may have a built-in one's.
@@ -333,12 +350,19 @@ void report_add_device(Arena *arena, Report *report, const Device *device, const
             add_timing(arena, report, device, kernel);
     if (is_first)
         add_steady_times(report, device, profile);
+    // With no program the sizes were made up, and with cold caches the user has asked already.
+    if (is_first && profile->logs.count && !profile->cold_caches)
+        for (size_t i = 0; i < profile->kernels.count; i++)
+            report->kernels.items[i].bytes_in_l2 = l2_fit_bytes(device, &profile->kernels.items[i]);
     ARRAY_EACH (log, &profile->logs) {
         TimelineSummary summary = timeline_summarise(arena, device, log, is_first ? SPAN_LIMIT : 0);
         entry->program_us += summary.total_us;
         if (summary.spans.count)
             ARRAY_PUSH(arena, &report->timelines, timeline_of(arena, profile, log, &summary));
+        if (log->rank.is_known && log->rank.size != 1)
+            add_rank(arena, report, device, log, summary.total_us);
     }
+    entry->program_us -= ranks_overlap_us(report, device->name);
     ARRAY_EACH (finding, findings)
         add_finding(arena, report, finding_of(arena, device, profile, finding));
 }

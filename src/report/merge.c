@@ -3,6 +3,7 @@
 #include "report/merge.h"
 
 #include "report/paths.h"
+#include "report/ranks.h"
 #include "support/bits.h"
 #include "support/text.h"
 
@@ -127,9 +128,15 @@ static void scale_shares(Report *report, double factor)
     }
 }
 
+// With all its processes end to end, even ranks.
+static double processes_us(const Report *report, const ReportDevice *entry)
+{
+    return entry->program_us + ranks_overlap_us(report, entry->device.name);
+}
+
 static double program_us(const Report *report)
 {
-    return MAX(report->devices.items[0].program_us, report_kernels_us(report));
+    return MAX(processes_us(report, report->devices.items), report_kernels_us(report));
 }
 
 static bool was_used(const Report *report, const ReportFinding *unused)
@@ -185,6 +192,19 @@ static void merge_excerpts(Arena *arena, Report *into, const Report *from)
     }
 }
 
+static void merge_processes(Arena *arena, Report *into, const Report *from)
+{
+    for (size_t i = 0; i < MIN(into->devices.count, from->devices.count); i++)
+        into->devices.items[i].program_us = processes_us(into, &into->devices.items[i]) +
+                                            processes_us(from, &from->devices.items[i]);
+    ARRAY_EACH (job, &from->jobs)
+        ranks_add(arena, into, job);
+    ARRAY_EACH (entry, &into->devices)
+        entry->program_us -= ranks_overlap_us(into, entry->device.name);
+    ARRAY_EACH (timeline, &from->timelines)
+        ARRAY_PUSH(arena, &into->timelines, *timeline);
+}
+
 static const char *device_list(Arena *arena, const Report *report)
 {
     Strings names = {0};
@@ -221,10 +241,7 @@ bool report_merge(Arena *arena, Report *into, Report *from, Error *error)
     merge_findings(arena, into, from);
     merge_kernels(arena, into, from);
     merge_excerpts(arena, into, from);
-    for (size_t i = 0; i < MIN(into->devices.count, from->devices.count); i++)
-        into->devices.items[i].program_us += from->devices.items[i].program_us;
-    ARRAY_EACH (timeline, &from->timelines)
-        ARRAY_PUSH(arena, &into->timelines, *timeline);
+    merge_processes(arena, into, from);
     add_new_strings(arena, &into->problems, &from->problems);
     add_new_strings(arena, &into->remarks, &from->remarks);
     add_new_strings(arena, &into->gaps, &from->gaps);

@@ -1,6 +1,8 @@
 // Works out a report's derived figures, its caveats and its summary, so that all its forms agree.
 #include "report/report.h"
 
+#include "report/l2_fit.h"
+#include "report/ranks.h"
 #include "support/bits.h"
 #include "support/text.h"
 
@@ -138,7 +140,7 @@ static int compare_timelines(const void *first, const void *second)
     const ReportTimeline *a = first, *b = second;
     if (a->total_us != b->total_us)
         return a->total_us > b->total_us ? -1 : 1;
-    return compare_text(a->program, b->program);
+    return compare_text(a->program, b->program) ?: compare_text(a->process, b->process);
 }
 
 void report_settle(Arena *arena, Report *report)
@@ -155,9 +157,21 @@ void report_settle(Arena *arena, Report *report)
     ARRAY_SORT(&report->findings, compare_findings);
     ARRAY_SORT(&report->timelines, compare_timelines);
     report->timelines.count = MIN(report->timelines.count, TIMELINE_LIMIT);
+    ranks_settle(arena, report);
+    report->fits_in_l2 = l2_fit_remark(arena, report);
 }
 
 // ---- Words
+
+Strings report_observations(Arena *arena, const Report *report)
+{
+    const char *sentences[] = {report->fits_in_l2, ranks_remark(report)};
+    Strings said = {0};
+    for (size_t i = 0; i < COUNT_OF(sentences); i++)
+        if (sentences[i])
+            ARRAY_PUSH(arena, &said, sentences[i]);
+    return said;
+}
 
 Strings report_caveats(Arena *arena, const Report *report)
 {
@@ -203,6 +217,9 @@ Strings report_caveats(Arena *arena, const Report *report)
         ARRAY_PUSH(arena, &caveats,
                    arena_format(arena, "--kernel left out %s",
                                 text_plural(arena, report->other_launches, "launch", "launches")));
+    Strings observations = report_observations(arena, report);
+    ARRAY_EACH (observation, &observations)
+        ARRAY_PUSH(arena, &caveats, *observation);
     return caveats;
 }
 

@@ -45,7 +45,8 @@ typedef struct ReportKernel {
     double measured_us;            // or 0
     double steady_us;              // its part of Report.steady_us, or 0
     bool sampled;
-    Roofline *roofline; // null if it never ran
+    Roofline *roofline;   // null if it never ran
+    uint64_t bytes_in_l2; // see l2_fit.h
     const char *caveat;
     Strings assumptions;
     ReportCounters counters;
@@ -87,6 +88,25 @@ typedef struct ReportDevice {
     double program_us; // kernels, copies and calls on the timeline; 0 with no host program
 } ReportDevice;
 
+typedef struct ReportRank {
+    uint32_t rank;
+    uint64_t launches, warp_instructions;
+    double kernels_us, total_us; // the second is with copies and calls
+} ReportRank;
+
+typedef ARRAY(ReportRank) ReportRanks;
+
+// One run of a parallel job on one device: see ranks.h.
+typedef struct ReportJob {
+    const char *device;
+    uint32_t size;     // how many ranks it had, or 0 if that is unknown
+    ReportRanks ranks; // those that used a GPU
+    // These are derived: see report_settle.
+    uint32_t slowest_rank;
+    double total_us, imbalance; // that rank's time, and that over the mean
+    const char *summary;        // null if there is only one rank
+} ReportJob;
+
 typedef struct ReportSpan {
     Engine engine;
     const char *name;
@@ -103,6 +123,7 @@ typedef struct ReportTimeline {
     double total_us, busy_us[ENGINE_NONE];
     ARRAY(ReportSpan) spans;
     uint64_t spans_left_out;
+    const char *process; // "rank 3", or null
 } ReportTimeline;
 
 // Lines of the user's source around those that the report names.
@@ -129,6 +150,7 @@ typedef struct Report {
     Strings problems;           // why it is not complete
     Strings remarks;            // what else the reader must know
     Strings gaps;               // those of the remarks that name work which was not analysed
+    const char *fits_in_l2;     // derived: see l2_fit.h
     const char *directory;      // where it was made; a path in it starts from here
     const char *root;           // the top of its repository, or else `directory`
     uint64_t other_launches;    // left out by --kernel
@@ -138,6 +160,7 @@ typedef struct Report {
     // only one thread gave work.
     double steady_us;
     ARRAY(ReportDevice) devices;
+    ARRAY(ReportJob) jobs;
     ARRAY(ReportKernel) kernels;
     ReportFindings findings;
     ARRAY(ReportIgnore) ignored;
@@ -163,7 +186,9 @@ const char *report_bound_words(const char *bound);   // one of bound_names, for 
 const char *report_place(Arena *arena, Location at); // "a.cu:13:5", "a.cu:13"; null with no file
 // Works out the derived figures, and puts findings in order of time saved.
 void report_settle(Arena *arena, Report *report);
-// What a reader must know before trusting the figures, a sentence each.
+// What is said about the program as a whole and is no rule's finding, a sentence each.
+Strings report_observations(Arena *arena, const Report *report);
+// What a reader must know before trusting the figures, and then the observations.
 Strings report_caveats(Arena *arena, const Report *report);
 // Why there is nothing to show; null if a kernel was analysed.
 const char *report_emptiness(Arena *arena, const Report *report);

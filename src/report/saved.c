@@ -60,6 +60,7 @@ static const JsonField kernel_fields[] = {
     MOVED(ReportKernel, timing, bound),
     JSON_FIXED(ReportKernel, limits_us, JSON_KEYS(bound_names), .sparse = true),
     JSON_POINTER(ReportKernel, roofline, .fields = roofline_fields),
+    JSON_FIELD(ReportKernel, bytes_in_l2, .sparse = true),
     JSON_LIST(ReportKernel, elsewhere, .fields = timing_fields, .sparse = true),
     JSON_FIELD(ReportKernel, sampled),
     JSON_FIELD(ReportKernel, caveat, .sparse = true),
@@ -122,6 +123,22 @@ static const JsonField device_fields[] = {
     MOVED(ReportDevice, device, checked), JSON_FIELD(ReportDevice, program_us),
     DEVICE_LIMITS(LIMIT){0}};
 
+static const JsonField rank_fields[] = {JSON_FIELD(ReportRank, rank, .required = true),
+                                        JSON_FIELD(ReportRank, launches),
+                                        JSON_FIELD(ReportRank, warp_instructions),
+                                        JSON_FIELD(ReportRank, kernels_us),
+                                        JSON_FIELD(ReportRank, total_us),
+                                        {0}};
+
+static const JsonField job_fields[] = {JSON_FIELD(ReportJob, device, .required = true),
+                                       JSON_FIELD(ReportJob, size),
+                                       JSON_FIELD(ReportJob, total_us),
+                                       JSON_FIELD(ReportJob, slowest_rank),
+                                       JSON_FIELD(ReportJob, imbalance),
+                                       JSON_FIELD(ReportJob, summary),
+                                       JSON_LIST(ReportJob, ranks, .fields = rank_fields),
+                                       {0}};
+
 static const JsonField span_fields[] = {JSON_FIELD(ReportSpan, engine, JSON_NAMES(engine_names)),
                                         JSON_FIELD(ReportSpan, name, .required = true),
                                         PLACE(ReportSpan),
@@ -134,6 +151,7 @@ static const JsonField span_fields[] = {JSON_FIELD(ReportSpan, engine, JSON_NAME
 
 static const JsonField timeline_fields[] = {
     JSON_FIELD(ReportTimeline, program),
+    JSON_FIELD(ReportTimeline, process, .sparse = true),
     JSON_FIELD(ReportTimeline, measured),
     JSON_FIELD(ReportTimeline, total_us),
     JSON_FIXED(ReportTimeline, busy_us, JSON_KEYS(engine_names)),
@@ -156,6 +174,7 @@ static const JsonField report_fields[] = {
     JSON_LIST(Report, problems),
     JSON_LIST(Report, remarks),
     JSON_LIST(Report, gaps, .sparse = true),
+    JSON_FIELD(Report, fits_in_l2, .sparse = true),
     JSON_FIELD(Report, cold_caches),
     JSON_FIELD(Report, directory),
     JSON_FIELD(Report, root),
@@ -167,6 +186,7 @@ static const JsonField report_fields[] = {
     JSON_LIST(Report, findings, .fields = report_finding_fields, .required = true),
     JSON_LIST(Report, ignored, .fields = ignore_fields),
     JSON_LIST(Report, devices, .fields = device_fields),
+    JSON_LIST(Report, jobs, .fields = job_fields, .sparse = true),
     JSON_LIST(Report, timelines, .fields = timeline_fields),
     JSON_LIST(Report, excerpts, .fields = excerpt_fields),
     {0}};

@@ -2,6 +2,8 @@
 // it harmless.
 #include "report/text.h"
 
+#include "report/rank_table.h"
+#include "report/ranks.h"
 #include "report/terminal.h"
 #include "support/bits.h"
 
@@ -125,7 +127,10 @@ static void print_totals(Terminal *terminal, const Report *report)
                        terminal_line(arena, entry->device.name),
                        report->cold_caches ? ", cold caches" : "", text_time(arena, kernels_us));
         if (entry->program_us > 0)
-            terminal_print(terminal, STYLE_PLAIN, ", %s with copies and calls",
+            terminal_print(terminal, STYLE_PLAIN,
+                           ranks_overlap_us(report, entry->device.name) > 0
+                               ? " over all ranks; %s with copies and calls, ranks side by side"
+                               : ", %s with copies and calls",
                            text_time(arena, entry->program_us));
         terminal_print(terminal, STYLE_PLAIN, "\n");
     }
@@ -262,6 +267,7 @@ void render_text(Text *text, const Report *report, const RenderStyle *style)
     if (report->kernels.count) {
         print_kernels(&terminal, report, style);
         print_totals(&terminal, report);
+        rank_table_print(&terminal, report, style->all);
         print_kernel_notes(&terminal, report);
         text_add(text, "\n");
     }

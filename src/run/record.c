@@ -148,11 +148,33 @@ static bool check_whole(const RecordRequest *request, const ProcessRecords *reco
     return true;
 }
 
+static void mark_logs(Profile *profile, Rank rank)
+{
+    ARRAY_EACH (log, &profile->logs) {
+        log->rank = rank;
+        ARRAY_EACH (kernel, &profile->kernels)
+            log->warp_instructions += profile_totals(kernel).cost.machine.warp_instructions;
+    }
+}
+
+// Ranks start in any order, and a merged profile keeps its first part's shapes and samples.
+static int by_rank_and_age(const void *first, const void *second)
+{
+    const ProcessRecord *a = first, *b = second;
+    if (a->status.rank.number != b->status.rank.number)
+        return a->status.rank.number < b->status.rank.number ? -1 : 1;
+    return strcmp(a->profile_path ?: "", b->profile_path ?: "");
+}
+
 static bool merge_profiles(Arena *arena, const RecordRequest *request,
                            const ProcessRecords *records, Profile *merged, Error *error)
 {
+    ProcessRecords ordered = {0};
+    ARRAY_EACH (record, records)
+        ARRAY_PUSH(arena, &ordered, *record);
+    ARRAY_SORT(&ordered, by_rank_and_age);
     bool all = true, first = true;
-    ARRAY_EACH (record, records) {
+    ARRAY_EACH (record, &ordered) {
         Profile profile = {0};
         if (!record->profile_path)
             continue;
@@ -161,6 +183,7 @@ static bool merge_profiles(Arena *arena, const RecordRequest *request,
             all = error_wrap(error, "the profile of %s is lost", record->status.program);
             continue;
         }
+        mark_logs(&profile, record->status.rank);
         if (first)
             *merged = profile;
         else
@@ -234,6 +257,8 @@ static bool run_watched(WatchedRun *watch, RecordedRun *recording, Error *error)
     settings_export(arena, &settings, &process.environment);
     (request->preload ? request->preload : preload_stand_ins)(arena, libraries,
                                                               &process.environment);
+    if (request->has_model_clock)
+        preload_clock(arena, libraries, &process.environment);
     ARRAY_EACH (variable, &request->process.environment)
         ARRAY_PUSH(arena, &process.environment, *variable);
     if (process.time_limit) // Python's buffers are its own, and a signal would lose them

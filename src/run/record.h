@@ -17,6 +17,7 @@ typedef struct RecordRequest {
     void *context;
     Progress *progress;
     const char *activity; // for the progress line: "running on h100"
+    bool has_model_clock; // only with the stand-ins
     bool is_trial;        // its writes go to a private copy (process/sandbox.h)
     // A new folder in which a trial's copy is left for the caller. If null, it is thrown away.
     const char *sandbox;

@@ -100,6 +100,7 @@ static bool run_on(DeviceRuns *run, const char *name, const Device *device, Erro
     bool first = !run->analysis->devices.count;
     RecordRequest record = {.settings = request->settings,
                             .progress = &run->progress,
+                            .has_model_clock = request->has_model_clock,
                             .activity = arena_format(arena, "running on %s", device->name)};
     record.settings.device = run_device_setting(arena, name);
     Build how = {.architecture = device->architecture, .tick = while_building, .context = run};

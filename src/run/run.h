@@ -11,6 +11,7 @@ typedef struct RunRequest {
     Strings devices;      // names or files
     RunSettings settings; // its `folder` and `device` are set here
     double time_limit;    // seconds for each run of the program; 0 for none
+    bool has_model_clock; // see process/model_clock.h
 } RunRequest;
 
 // Fails if the program never started. If it ended badly, the analysis is incomplete and says why.

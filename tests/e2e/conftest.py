@@ -18,6 +18,7 @@ WARPLINT = Path(os.environ.get("WARPLINT", ROOT / "build" / "warplint")).resolve
 TOOLS = ROOT / ".toolchain"
 NVCC = shutil.which("nvcc", path=f"{TOOLS}/cuda/bin:{os.environ['PATH']}:/usr/local/cuda/bin:/opt/cuda/bin")
 HUNG_AFTER_SECONDS = 900
+SLOW_SECONDS = 100  # of a launch on `slow_card`
 SANITIZED = b"__asan_init" in WARPLINT.read_bytes()
 
 # Tests share one build cache, beside the binary, and leave the user's own alone.
@@ -147,6 +148,17 @@ def analyse(*arguments, command="run", **options):
 def analyse_once(*arguments, command="run", expect=0):
     """The same, shared by every test that asks with the same arguments."""
     return analyse(*arguments, command=command, expect=expect)
+
+
+@pytest.fixture(scope="session")
+def slow_card(tmp_path_factory):
+    """The option for a card whose launches take so long that no delay of this machine's matters."""
+    device = json.loads(warplint("devices", "h100", "--format", "json").stdout)
+    (values,) = [group["values"] for group in device["figures"] if "kernel_us" in group["values"]]
+    values["kernel_us"] = SLOW_SECONDS * 1e6
+    path = tmp_path_factory.mktemp("clock") / "slow.json"
+    path.write_text(json.dumps(device), encoding="utf-8")
+    return "--device", path
 
 
 def line_of(path, text):

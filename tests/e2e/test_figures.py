@@ -3,8 +3,9 @@
 import json
 
 import pytest
-from conftest import PROGRAMS, analyse, analyse_once, line_of, warplint
+from conftest import PROGRAMS, analyse, analyse_once, line_of, too_slow_if_sanitized, warplint
 
+SHORT_LIVED, SIZED = PROGRAMS / "figures" / "short_lived.cu", PROGRAMS / "figures" / "sized.cu"
 WAITS, ORDER, LATE, TENSOR, STAGED = (
     PROGRAMS / "figures" / f"{name}.cu" for name in ("waits", "order", "late", "tensor", "staged")
 )
@@ -119,6 +120,32 @@ def test_blocks_share_out_a_queue():
 def test_a_host_buffer_that_moves_now_and_then_counts_as_one():
     (finding,) = analyse(STAGED).findings("pageable-copy")
     assert finding["counted"].endswith("through 256 KiB of host memory")
+
+
+@pytest.mark.parametrize("ending", ["delete", "munmap"])
+def test_short_lived_host_buffers_count_as_one_wherever_they_lie(ending):
+    first, second = (analyse(SHORT_LIVED, "--", ending, seed).findings("pageable-copy") for seed in (1, 2))
+    assert first == second and first[0]["counted"].endswith("through 1 MiB of host memory")
+
+
+def test_host_buffers_that_are_kept_would_each_need_pinning():
+    assert analyse(SHORT_LIVED, "--", "keep", 1).findings("pageable-copy") == []
+
+
+def test_every_form_says_once_that_the_data_fits_in_l2(tmp_path):
+    saved = tmp_path / "fits.json"
+    warplint("run", SIZED, "-o", saved, "--", 20)
+    assert json.loads(saved.read_text())["kernels"][0]["bytes_in_l2"] == pytest.approx(16 << 20, rel=0.05)
+    for form in "text", "lines", "github", "sarif", "json":
+        shown = warplint("report", saved, saved, "--format", form).stdout
+        assert shown.count("fits in L2") == 1 and "--caches cold" in shown, form
+    assert "fits in L2" in warplint("report", saved, "--format", "html").stdout
+
+
+@too_slow_if_sanitized
+@pytest.mark.parametrize("arguments", [("--", 14), ("--", 22), ("--caches", "cold", "--", 20)])
+def test_nothing_is_said_of_l2_where_it_decides_nothing(arguments):
+    assert "fits in L2" not in warplint("run", SIZED, *arguments).stderr
 
 
 def test_diff_judges_a_part_only_against_the_same_part(tmp_path):

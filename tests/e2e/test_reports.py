@@ -305,6 +305,15 @@ def test_text_has_enough_contrast(browser, tmp_path, report, scheme):
         assert (lighter + 0.05) / (darker + 0.05) >= 4.5, pair
 
 
+def test_the_page_lists_ranks_with_the_slowest_first(browser, tmp_path, report):
+    ranks = [{"rank": number, "total_us": 400 if number == 77 else 100} for number in range(100)]
+    show(browser, tmp_path, {**report, "jobs": [{"device": "h100", "size": 100, "ranks": ranks}]})
+    assert browser.count("#ranks tbody tr") == 25 and browser.count("#ranks .bar.hot") == 1
+    assert browser.evaluate("document.querySelector('#ranks td').textContent") == "77"
+    browser.evaluate("document.querySelector('#ranks .more').click()")
+    assert browser.count("#ranks tbody tr") == 100 and not browser.seen("Runtime.exceptionThrown")
+
+
 def test_five_hundred_kernels_stay_readable(browser, tmp_path, report):
     kernel, finding = report["kernels"][0], conflict_in(report["findings"])
     report["kernels"] = [{**kernel, "symbol": f"k{i}", "name": f"kernel_{i:03}"} for i in range(500)]

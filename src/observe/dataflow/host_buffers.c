@@ -1,20 +1,20 @@
 // Counts the pageable host buffers behind each copy of the log.
 //
-// A buffer is known by its address. But a program that frees one and allocates another, again and
-// again, gets a new address now and then, since warplint allocates from the same heap. So a copy
-// that mostly returns to an address after the same number of occurrences, its period, is taken to
-// have that many buffers, however many addresses it has seen. For a copy that occurs only a few
-// times no period stands out, and the count can then differ from run to run.
+// A buffer is known by its place (host_places.h). But a program with an allocator of its own frees
+// a buffer unseen, and gets a new place for it now and then. So a copy that mostly returns to a
+// place after the same number of occurrences, its period, is taken to have that many buffers,
+// however many places it has seen.
 #include "observe/dataflow/host_buffers.h"
 
+#include "process/releases.h"
 #include "support/bits.h"
 
-enum { MOST_ADDRESSES = 4096, MOST_USES = 4 * MOST_ADDRESSES }; // that are remembered
-enum { MOST_STRAYS = 16 }; // new addresses that are put down to the heap
+enum { MOST_OWNERS = 4096, MOST_USES = 4 * MOST_OWNERS }; // that are remembered
+enum { MOST_STRAYS = 16 }; // new places that are put down to the allocator
 
-// How one event of the log uses addresses.
+// How one event of the log uses places.
 typedef struct Habit {
-    uint64_t fresh;        // addresses that it was the first to use
+    uint64_t fresh;        // places that it was the first to use
     uint64_t period, lead; // the commonest period so far, by a majority vote, and its lead
 } Habit;
 
@@ -41,13 +41,19 @@ static void vote(Habit *habit, uint64_t period)
 void host_buffers_note(Arena *arena, HostBuffers *buffers, EventLog *log, uint32_t number,
                        uint64_t address)
 {
+    if (!buffers->places) {
+        buffers->places = host_places_new(arena);
+        if (warplint_watch_releases)
+            warplint_watch_releases(host_places_release, buffers->places);
+    }
+    uint64_t place = host_places_number(buffers->places, number, address);
     Event *event = &log->events.items[number];
     Habit *habit =
         remember(arena, &buffers->habits, SIZE_MAX, (uint64_t[2]){number}, sizeof *habit);
     uint64_t *owner =
-        remember(arena, &buffers->owners, MOST_ADDRESSES, (uint64_t[2]){address}, sizeof *owner);
+        remember(arena, &buffers->owners, MOST_OWNERS, (uint64_t[2]){place}, sizeof *owner);
     uint64_t *last =
-        remember(arena, &buffers->uses, MOST_USES, (uint64_t[2]){number, address}, sizeof *last);
+        remember(arena, &buffers->uses, MOST_USES, (uint64_t[2]){number, place}, sizeof *last);
     habit->fresh += !owner || !*owner;
     if (owner) {
         *owner = *owner ? MIN(*owner, number + 1U) : number + 1U;
@@ -58,7 +64,7 @@ void host_buffers_note(Arena *arena, HostBuffers *buffers, EventLog *log, uint32
     if (last)
         *last = event->count;
     // A copy that uses each of many buffers several times running also has a period of 1, so a
-    // regular one must not have seen too many addresses either.
+    // regular one must not have seen too many places either.
     bool is_regular =
         2 * habit->lead >= event->count && habit->fresh <= habit->period + MOST_STRAYS;
     uint64_t own = event->host_first == number ? habit->period : 0;

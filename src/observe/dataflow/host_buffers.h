@@ -1,12 +1,14 @@
 // Tells apart the pageable host buffers that copies use, so that a rule can price pinning them.
 #pragma once
 
+#include "observe/dataflow/host_places.h"
 #include "profile/events.h"
 
 // A zeroed one is ready.
 typedef struct HostBuffers {
-    Map owners; // by address: the number of the first event to use it, plus 1
-    Map uses;   // by event and address: the event's count at its last use
+    HostPlaces *places;
+    Map owners; // by place: the number of the first event to use it, plus 1
+    Map uses;   // by event and place: the event's count at its last use
     Map habits; // by event: a Habit
 } HostBuffers;
 

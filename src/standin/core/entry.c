@@ -3,6 +3,7 @@
 #include "standin/core/entry.h"
 
 #include "device/device_file.h"
+#include "standin/core/host_clock.h"
 #include "standin/core/keeper.h"
 #include "standin/core/require.h"
 #include "standin/core/sessions.h"
@@ -44,6 +45,7 @@ static void set_up(void)
     core.call_sites = call_sites_open();
     core.log.program = core.status->program;
     core.timeline = timeline_new(arena, core.device);
+    host_clock_start();
     sessions_start();
     core.phase = PHASE_RUNNING;
     keeper_start();
@@ -53,6 +55,8 @@ void standin_enter(const char *function, const void *return_address, StatusNamer
 {
     if (caller.depth++)
         return;
+    if (return_address) // the program called, and not a thread of ours
+        host_clock_enter();
     pthread_mutex_lock(&core.lock);
     caller.function = function;
     caller.return_address = return_address;
@@ -71,8 +75,10 @@ bool standin_try_enter(void)
 void standin_leave(void)
 {
     assert(caller.depth);
-    if (caller.depth == 1)
+    if (caller.depth == 1) {
         state_unlock();
+        host_clock_leave();
+    }
     caller.depth--;
 }
 

@@ -8,6 +8,8 @@
 
 #include "process/flush.h"
 #include "process/process.h"
+#include "process/real_time.h"
+#include "standin/core/host_clock.h"
 #include "standin/core/printed.h"
 #include "standin/core/record.h"
 #include "standin/core/sessions.h"
@@ -15,6 +17,7 @@
 #include "standin/core/state.h"
 #include "standin/core/threads.h"
 
+#include <errno.h>
 #include <semaphore.h>
 #include <signal.h>
 #include <unistd.h>
@@ -100,6 +103,7 @@ static void stop_launches(void)
 
 static void save_at_end(void)
 {
+    host_clock_end();
     printed_flush();
     // Assembling the variants takes a while, and a signal from here on is fatal at once.
     if (core.status->saved_launches != core.status->launches)
@@ -137,11 +141,9 @@ void standin_unsupported(const char *feature)
 
 static bool take_lock(void)
 {
-    struct timespec until;
-    clock_gettime(CLOCK_REALTIME, &until);
-    until.tv_sec += LOCK_SECONDS;
+    struct timespec until = real_time_after(LOCK_SECONDS);
     core.stop = true;
-    if (pthread_mutex_timedlock(&core.lock, &until) != 0)
+    if (real_time.pthread_mutex_clocklock(&core.lock, CLOCK_MONOTONIC, &until) != 0)
         return false;
     stop_launches();
     return true;
@@ -177,15 +179,15 @@ static void finish_at_quick_exit(void)
 static void *keep(void *unused)
 {
     while (!keeper.signal) {
-        struct timespec until;
-        clock_gettime(CLOCK_REALTIME, &until);
-        until.tv_sec++;
-        if (sem_timedwait(&keeper.wake, &until) != 0 && pthread_mutex_trylock(&core.lock) == 0) {
+        struct timespec until = real_time_after(1);
+        if (real_time.sem_clockwait(&keeper.wake, CLOCK_MONOTONIC, &until) != 0 &&
+            pthread_mutex_trylock(&core.lock) == 0) {
             checkpoint(true);
             pthread_mutex_unlock(&core.lock);
         }
     }
     core.status->signal = keeper.signal;
+    host_clock_end();
     bool locked = keeper.lock_is_orphaned || take_lock();
     if (locked) {
         save(false);
@@ -212,8 +214,9 @@ static void catch_signal(int number, bool crashed)
         if (!crashed && caller.depth)
             return;
         // The wait is bounded, since this thread may hold something that the keeper needs.
-        for (unsigned left = SAVE_SECONDS; left;)
-            left = sleep(left);
+        struct timespec until = real_time_after(SAVE_SECONDS);
+        while (real_time.clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL) == EINTR) {
+        }
     } else if (!crashed && core.phase != PHASE_FORKED) {
         flush_all_streams();
     }

@@ -2,6 +2,7 @@
 #include "standin/core/perform.h"
 
 #include "standin/core/gpu.h"
+#include "standin/core/host_clock.h"
 #include "standin/core/launch_run.h"
 #include "standin/core/printed.h"
 #include "standin/core/record.h"
@@ -23,9 +24,11 @@ static void use_mark(ObjectLink link, Call call, EventKind kind)
 }
 
 // The function runs without the lock, so that it may wait for the program's other threads.
-static void call_host(const HostWork *host, Status fault)
+static void call_host(const HostWork *host, const Call *call, Status fault)
 {
     printed_flush();
+    host_clock_reveal(call);
+    host_clock_idle(true);
     state_unlock();
     caller = (LibraryCall){.in_host_function = true};
     threads_lend(true);
@@ -33,6 +36,7 @@ static void call_host(const HostWork *host, Status fault)
     threads_lend(false);
     caller = (LibraryCall){.depth = 1};
     pthread_mutex_lock(&core.lock);
+    host_clock_idle(false);
 }
 
 static Status perform(const Work *work, Call call, Polling *polling)
@@ -50,7 +54,7 @@ static Status perform(const Work *work, Call call, Polling *polling)
     case WORK_MARK: use_mark(work->mark, call, EVENT_MARK); break;
     case WORK_FOLLOW_MARK: use_mark(work->mark, call, EVENT_FOLLOW_MARK); break;
     case WORK_FREE: allocation_let_go(work->allocation); break;
-    case WORK_HOST: call_host(&work->host, fault); break;
+    case WORK_HOST: call_host(&work->host, &call, fault); break;
     case WORK_GRAPH: // its nodes follow, as work of their own
         call.kind = EVENT_GRAPH;
         record_call(&call);

@@ -4,6 +4,7 @@
 
 #include "process/process.h"
 #include "standin/core/gpu.h"
+#include "standin/core/host_clock.h"
 #include "standin/core/queue.h"
 #include "standin/core/state.h"
 
@@ -108,9 +109,12 @@ bool polling_hook(void *context, ExecPolling how, bool has_moved)
     // A loop that gives up after some number of tries is slowed at first, so that the host can
     // answer in time: on a GPU too, each poll of host memory is slow.
     bool rests = polling->is_stuck || (!is_wanted && quiet < BUSY_SECONDS);
-    if (rests && polling->looked_at == changes && !polling->verdict && !core.stop)
+    if (rests && polling->looked_at == changes && !polling->verdict && !core.stop) {
+        host_clock_idle(true);
         state_wait(&core.changed,
                    now + fmin(fmax(quiet * SLEEP_SHARE, SHORTEST_SLEEP), LONGEST_SLEEP));
+        host_clock_idle(false);
+    }
 
     polling->looking_at = changes;
     // A fault ends every kernel of its device.

@@ -2,6 +2,7 @@
 // launches to the log themselves, since they give their verdicts on those.
 #include "standin/core/record.h"
 
+#include "standin/core/host_clock.h"
 #include "standin/core/state.h"
 
 #include <assert.h>
@@ -10,7 +11,7 @@ void record_call(const Call *call)
 {
     double device_us = timeline_device_us(core.device, call);
     events_add(&core.arena, &core.log, call, device_us);
-    timeline_add(core.timeline, call, device_us);
+    host_clock_add(call, device_us);
 }
 
 void record_allocation(const Call *call, const Buffer *buffer)
@@ -34,13 +35,13 @@ void record_write(HostWrite write)
         announce_copy(core.observers, &write);
     else
         announce_set(core.observers, &write);
-    timeline_add(core.timeline, call, write.device_us);
+    host_clock_add(call, write.device_us);
 }
 
 void record_launch(const HostLaunch *launch)
 {
     announce_launch_call(core.observers, launch);
-    timeline_add(core.timeline, launch->call, launch->estimated_us);
+    host_clock_add(launch->call, launch->estimated_us);
 }
 
 void record_end(void)

@@ -1,6 +1,9 @@
 // The core's state, and what it tells `warplint run` through the status file.
 #include "standin/core/state.h"
 
+#include "process/real_time.h"
+#include "standin/core/host_clock.h"
+
 #include <math.h>
 #include <unistd.h>
 
@@ -16,12 +19,14 @@ void state_unlock(void)
 
 void state_wait(pthread_cond_t *condition, double until)
 {
+    host_clock_wait(true);
     if (isinf(until)) {
         pthread_cond_wait(condition, &core.lock);
-        return;
+    } else {
+        struct timespec moment = {(time_t)until, (long)(fmod(until, 1) * 1e9)};
+        real_time.pthread_cond_clockwait(condition, &core.lock, CLOCK_MONOTONIC, &moment);
     }
-    struct timespec moment = {(time_t)until, (long)(fmod(until, 1) * 1e9)};
-    pthread_cond_clockwait(condition, &core.lock, CLOCK_MONOTONIC, &moment);
+    host_clock_wait(false);
 }
 
 void state_report(const Error *problem)
