@@ -12,6 +12,7 @@ enum {
     // In warp instructions: one trace of the L1 costs about a twentieth of running this many.
     WORK_BETWEEN_TRACES = 50 << 20,
     ALWAYS_WATCHED = 4,      // the first launches of a group, even with --fast
+    GLANCES = 4,             // sets of blocks, which take turns; a repeated launch is run for each
     TRACES_FOR_A_MANNER = 8, // launches that are traced after one of a new manner was not
     FEW_BLOCKS = 8,     // in a smaller grid, one block is too much to spend on samples or a glance
     SLIGHT_WORK = 1000, // warp instructions, which a launch's start-up outweighs
@@ -55,6 +56,7 @@ static RecorderLaunch plan_counting(const RunningLaunch *launch, Occupancy occup
         .coverage = glances          ? COVER_A_GLANCE
                     : settings->fast ? COVER_A_SAMPLE
                                      : COVER_ALL,
+        .glance = glances ? 1 + latest->runs % GLANCES : 0,
         .cold = settings->cold_caches,
     };
 }
@@ -92,6 +94,17 @@ static bool execute(RunningLaunch *launch, ExecResult *result, Error *error)
     if (lock)
         pthread_mutex_lock(lock);
     return done;
+}
+
+// Tells the observers, and returns whether they accept the launch.
+static bool end_run(RunningLaunch *launch, ReuseAttempt *attempt, bool ran, Error *objection)
+{
+    Session *session = launch->session;
+    const ExecObserver *announced = session->hooks.items + launch->request->exec.observer_count;
+    bool accepted =
+        announce_launch_end(session->observers, &launch->observed, announced, objection);
+    reuse_learn(session->reuse, attempt, ran && accepted);
+    return accepted;
 }
 
 static const ExecCount *scale_to_grid(const RunningLaunch *launch, const ExecCount *counts)
@@ -180,15 +193,17 @@ static bool run_observed(RunningLaunch *launch, Occupancy occupancy, SessionResu
     if (is_analysed)
         begin_analysis(launch, occupancy);
 
-    bool ran = execute(launch, &result->exec, error);
+    ReuseAttempt attempt = {&launch->kernel->reuse, launch->kernel->exec, &launch->observed};
+    bool is_reused = reuse_try(session->reuse, &attempt, &launch->exec, &result->exec);
+    bool ran = is_reused || execute(launch, &result->exec, error);
 
     launch->observed.result = &result->exec;
     if (is_analysed)
         launch->counting.executed = scale_to_grid(launch, result->exec.counts);
     Error objection;
-    const ExecObserver *announced = session->hooks.items + launch->request->exec.observer_count;
-    bool accepted =
-        announce_launch_end(session->observers, &launch->observed, announced, &objection);
+    bool accepted = is_reused ? announce_repeat(session->observers, &launch->observed,
+                                                attempt.same->observed, &objection)
+                              : end_run(launch, &attempt, ran, &objection);
     result->uses = launch->observed.uses;
     if (is_analysed)
         result->estimated_us = end_analysis(launch, result->exec.work);

@@ -2,6 +2,7 @@
 // it the running sums of each group of its launches; snapshot.c turns those into a profile.
 #pragma once
 
+#include "analysis/reuse/reuse.h"
 #include "analysis/session.h"
 #include "observe/counting/recorder.h"
 
@@ -46,6 +47,7 @@ typedef struct KernelRecord {
     Sites sites;
     ExecCount *scaled; // room for the counts of a sample of blocks, scaled to the whole grid
     SiteRecord *seen;  // by site number: the latest launch, before its group is known
+    KernelReuse reuse;
     ARRAY(ProfileArgument) arguments;
     ARRAY(Family) families;
     ARRAY(GroupRecord *) groups;
@@ -67,6 +69,7 @@ struct Session {
     SessionSettings settings;
     SessionId id;
     Observers *observers;                     // GPU 0's first session owns them
+    Reuse *reuse;                             // and this, which may be null
     unsigned sessions_of[EVENT_DEVICE_LIMIT]; // in that one: how many each GPU has
     // Room for the launch that is running.
     ExecObservers hooks;

@@ -33,6 +33,7 @@ Session *session_create(const SessionSettings *settings)
     Session *session = new_session(settings, (SessionId){0});
     session->sessions_of[0] = 1;
     session->observers = observers_create(&session->settings);
+    session->reuse = reuse_create(&session->settings, session->observers);
     return session;
 }
 
@@ -41,6 +42,7 @@ Session *session_create_beside(Session *first, unsigned gpu)
     assert(owns_observers(first) && gpu < COUNT_OF(first->sessions_of));
     Session *session = new_session(&first->settings, (SessionId){gpu, first->sessions_of[gpu]++});
     session->observers = first->observers;
+    session->reuse = first->reuse;
     return session;
 }
 
@@ -48,8 +50,10 @@ void session_destroy(Session *session)
 {
     ARRAY_EACH (module, &session->modules)
         exec_module_unload((*module)->exec);
-    if (owns_observers(session))
+    if (owns_observers(session)) {
+        reuse_destroy(session->reuse);
         observers_destroy(session->observers);
+    }
     arena_free(&session->arena);
 }
 

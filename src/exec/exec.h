@@ -120,4 +120,6 @@ uint32_t exec_kernel_dynamic_shared_start(const ExecKernel *kernel); // in the b
 // adds the kernel and the user's line, which `result->instruction` leads to. An unsupported
 // instruction has the code EXIT_CANNOT, and anything else EXIT_PROGRAM.
 bool exec_launch(ExecKernel *kernel, const ExecLaunch *launch, ExecResult *result, Error *error);
+void exec_skip_launch(void);      // counts a launch that is not run, for later ones' %gridid
 unsigned exec_default_jobs(void); // the cores this process may use
+unsigned exec_helper_count(void); // threads that the executor has started

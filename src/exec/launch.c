@@ -11,6 +11,8 @@
 
 enum { LARGEST_SHARED = 1 << 20 };
 
+static atomic_uint_fast64_t launches;
+
 static void spread_block(ExecCount *counts, const TallyScope *tally, const ExecCount *total,
                          bool last_is_guarded)
 {
@@ -117,7 +119,7 @@ static void run_blocks(Worker *worker, ExecRun *run)
 
 bool exec_launch(ExecKernel *kernel, const ExecLaunch *launch, ExecResult *result, Error *error)
 {
-    static atomic_uint_fast64_t launches, running;
+    static atomic_uint_fast64_t running;
     *result = (ExecResult){EXEC_UNSUPPORTED, .counts = kernel->counts};
     if (!check_shape(kernel, launch, error))
         return false;
@@ -144,4 +146,9 @@ bool exec_launch(ExecKernel *kernel, const ExecLaunch *launch, ExecResult *resul
     running--;
     pool_release(worker);
     return result->status == EXEC_DONE;
+}
+
+void exec_skip_launch(void)
+{
+    launches++;
 }

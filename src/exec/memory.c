@@ -32,6 +32,7 @@ struct Memory {
     pthread_mutex_t lock;
     ARRAY(Buffer *) buffers;
     ARRAY(void *) handles;
+    _Atomic uint64_t removed_handles;
     uint32_t next_id;
     uint64_t next_model_address;
     Buffer *heap;
@@ -200,7 +201,13 @@ void memory_remove_handle(Memory *memory, uint64_t handle)
     pthread_mutex_lock(&memory->lock);
     if (handle - 1 < memory->handles.count)
         memory->handles.items[handle - 1] = NULL;
+    memory->removed_handles++;
     pthread_mutex_unlock(&memory->lock);
+}
+
+uint64_t memory_removed_handles(Memory *memory)
+{
+    return memory->removed_handles;
 }
 
 Buffer *memory_heap(Memory *memory)

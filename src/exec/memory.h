@@ -54,6 +54,7 @@ Buffer *memory_next(Memory *memory, uint64_t address);
 uint64_t memory_add_handle(Memory *memory, void *object);
 void *memory_handle(Memory *memory, uint64_t handle); // null if there is none
 void memory_remove_handle(Memory *memory, uint64_t handle);
+uint64_t memory_removed_handles(Memory *memory); // so far
 
 // What malloc in a kernel draws on; made on first use. The size can be set until then.
 Buffer *memory_heap(Memory *memory);

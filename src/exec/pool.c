@@ -138,3 +138,8 @@ unsigned exec_default_jobs(void)
         return 1;
     return MIN((unsigned)CPU_COUNT(&cores), EXEC_MOST_JOBS);
 }
+
+unsigned exec_helper_count(void)
+{
+    return pool.helpers;
+}

@@ -13,6 +13,7 @@ struct Observers {
     Arena arena;
     const SessionSettings *settings;
     ARRAY(ObserverInstance) all;
+    Histories *histories;
 };
 
 // Calls a hook of each observer that has it. Any arguments follow the observer's state.
@@ -20,6 +21,14 @@ struct Observers {
     ARRAY_EACH (each, &(observers)->all) \
         if (each->hooks->hook)           \
     each->hooks->hook(each->state, ##__VA_ARGS__)
+
+static bool allows_reuse(const Observer *hooks)
+{
+    if (!hooks->repeat_launch)
+        return !hooks->begin_launch && !hooks->end_launch;
+    assert(hooks->keep_launch && hooks->can_repeat);
+    return true;
+}
 
 Observers *observers_create(const SessionSettings *settings)
 {
@@ -32,7 +41,17 @@ Observers *observers_create(const SessionSettings *settings)
         if (made.state || !made.hooks->create)
             ARRAY_PUSH(&observers->arena, &observers->all, made);
     }
+    bool reuses = settings->reuses;
+    ARRAY_EACH (each, &observers->all)
+        reuses = reuses && allows_reuse(each->hooks);
+    if (reuses)
+        observers->histories = histories_create(&observers->arena, settings->is_memory_exposed);
     return observers;
+}
+
+Histories *observers_histories(const Observers *observers)
+{
+    return observers->histories;
 }
 
 void observers_destroy(Observers *observers)
@@ -48,7 +67,15 @@ void announce_allocation(Observers *observers, const Buffer *buffer)
 
 void announce_release(Observers *observers, const Buffer *buffer)
 {
+    if (observers->histories)
+        histories_note_release(observers->histories, buffer);
     ANNOUNCE(observers, release, buffer);
+}
+
+static void note_in_history(const Observers *observers, const DataEnd *written)
+{
+    if (observers->histories && written->buffer)
+        histories_note_write(observers->histories, written->buffer, written->range);
 }
 
 static bool has_call_if_logged(const Observers *observers, const Call *call)
@@ -59,12 +86,14 @@ static bool has_call_if_logged(const Observers *observers, const Call *call)
 void announce_copy(Observers *observers, const HostWrite *copy)
 {
     assert(has_call_if_logged(observers, copy->call));
+    note_in_history(observers, &copy->to);
     ANNOUNCE(observers, copy, copy);
 }
 
 void announce_set(Observers *observers, const HostWrite *set)
 {
     assert(has_call_if_logged(observers, set->call));
+    note_in_history(observers, &set->to);
     ANNOUNCE(observers, set, set);
 }
 
@@ -98,6 +127,40 @@ bool announce_launch_end(Observers *observers, ObservedLaunch *launch, const Exe
         launch->context = each->hooks->begin_launch ? (hooks++)->context : NULL;
         if (each->hooks->end_launch)
             done &= each->hooks->end_launch(each->state, launch, done ? error : &later);
+    }
+    arena_free(&launch->arena);
+    return done;
+}
+
+void announce_keep(Observers *observers, const ObservedLaunch *launch, void ***kept, Keeping *room)
+{
+    if (!*kept)
+        *kept = ARENA_ARRAY(&room->arena, void *, observers->all.count);
+    for (size_t i = 0; i < observers->all.count; i++) {
+        const ObserverInstance *each = &observers->all.items[i];
+        if (each->hooks->keep_launch)
+            (*kept)[i] = each->hooks->keep_launch(each->state, launch, (*kept)[i], room);
+    }
+}
+
+bool observers_can_repeat(Observers *observers, const ObservedLaunch *launch, void *const *kept)
+{
+    for (size_t i = 0; i < observers->all.count; i++) {
+        const ObserverInstance *each = &observers->all.items[i];
+        if (each->hooks->can_repeat && !each->hooks->can_repeat(each->state, launch, kept[i]))
+            return false;
+    }
+    return true;
+}
+
+bool announce_repeat(Observers *observers, ObservedLaunch *launch, void *const *kept, Error *error)
+{
+    bool done = true;
+    Error later;
+    for (size_t i = 0; i < observers->all.count; i++) {
+        const ObserverInstance *each = &observers->all.items[i];
+        if (each->hooks->repeat_launch)
+            done &= each->hooks->repeat_launch(each->state, launch, kept[i], done ? error : &later);
     }
     arena_free(&launch->arena);
     return done;

@@ -3,12 +3,16 @@
 // None of these calls is thread-safe.
 #pragma once
 
+#include "observe/history.h"
 #include "observe/observer.h"
 
 typedef struct Observers Observers; // an instance of each in the list that did not decline
 
 Observers *observers_create(const SessionSettings *settings); // which must outlive them
 void observers_destroy(Observers *observers);
+
+// When each buffer was written. Null unless the settings and every observer allow reuse.
+Histories *observers_histories(const Observers *observers);
 
 void announce_allocation(Observers *observers, const Buffer *buffer);
 void announce_release(Observers *observers, const Buffer *buffer); // before it is freed
@@ -25,6 +29,10 @@ void announce_launch_begin(Observers *observers, ObservedLaunch *launch, Arena *
 // Tells every observer, and gives the error of the first that fails. `hooks` are the appended ones.
 bool announce_launch_end(Observers *observers, ObservedLaunch *launch, const ExecObserver *hooks,
                          Error *error);
+// `kept` is what each observer has kept of a launch. It starts as null.
+void announce_keep(Observers *observers, const ObservedLaunch *launch, void ***kept, Keeping *room);
+bool observers_can_repeat(Observers *observers, const ObservedLaunch *launch, void *const *kept);
+bool announce_repeat(Observers *observers, ObservedLaunch *launch, void *const *kept, Error *error);
 void announce_launch_call(Observers *observers, const HostLaunch *launch);
 
 void announce_finish(Observers *observers);

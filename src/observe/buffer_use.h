@@ -25,6 +25,11 @@ static inline uint64_t range_size(Range range)
     return range.end - range.start;
 }
 
+static inline bool range_equal(Range a, Range b)
+{
+    return a.start == b.start && a.end == b.end;
+}
+
 static inline bool range_holds(Range outer, Range inner)
 {
     return outer.start <= inner.start && inner.end <= outer.end;

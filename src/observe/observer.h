@@ -10,6 +10,7 @@
 
 #include "exec/exec.h"
 #include "observe/buffer_use.h"
+#include "observe/keeping.h"
 #include "observe/observations.h"
 #include "observe/settings.h"
 
@@ -91,7 +92,19 @@ typedef struct Observer {
     ExecObserver (*begin_launch)(void *state, ObservedLaunch *launch);
     // Called even if the launch failed. Returning false fails it, with `error`.
     bool (*end_launch)(void *state, ObservedLaunch *launch, Error *error);
-    // Follows `end_launch`, if the settings have a log.
+
+    // A launch that would do just what an earlier one did is repeated instead of run, if every
+    // observer can repeat it. One that watches launches and lacks these three has them all run.
+    //
+    // May follow `end_launch` of a launch that succeeded, once `launch->arena` has gone. Returns
+    // what the other two need, in `room`. `kept` is null, or its answer for an earlier run.
+    void *(*keep_launch)(void *state, const ObservedLaunch *launch, void *kept, Keeping *room);
+    bool (*can_repeat)(void *state, const ObservedLaunch *launch, const void *kept);
+    // Does all that `begin_launch`, its hooks and `end_launch` would have, observations included.
+    // Memory is already as the launch leaves it. Returning false fails the launch, with `error`.
+    bool (*repeat_launch)(void *state, ObservedLaunch *launch, const void *kept, Error *error);
+
+    // Follows `end_launch` or `repeat_launch`, if the settings have a log.
     void (*launch_call)(void *state, const HostLaunch *launch);
 
     // The program has ended of itself, with success. Its profile is saved next.

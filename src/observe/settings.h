@@ -15,6 +15,10 @@ typedef struct SessionSettings {
     bool cold_caches;           // L2 is emptied before each launch
     bool fast;                  // count a sample of the blocks, and of repeated launches
     bool reuses;                // a launch that repeats another on the same input is not run
+    // For reuse: the host may write to any buffer unannounced, as MPI does to those it is given.
+    bool is_memory_exposed;
+    // For reuse: whether no code of the program's can run during a launch. Null means never.
+    bool (*is_host_still)(void);
     // The log of the program's calls, and the arena that it grows in. Null if launches come from no
     // running program, as in `check` and in the samples of `run --gpu`.
     EventLog *log;

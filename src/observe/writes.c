@@ -18,6 +18,7 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 // A record keeps every page up to WHOLE_PAGES, and from then on PAGES_A_SAMPLE of each entry until
 // it has SAMPLED_PAGES.
@@ -29,6 +30,12 @@ typedef struct Shadow {
     size_t pages;
     struct Shadow *next;
 } Shadow;
+
+// An entry, and where its pages lie in the file.
+typedef struct FiledEntry {
+    WritesEntry entry;
+    off_t start, end;
+} FiledEntry;
 
 // One session's file, and the launch that is being recorded.
 typedef struct WritesRecord {
@@ -43,13 +50,21 @@ typedef struct WritesRecord {
     atomic_bool out_of_memory;
     Map numbers; // from a buffer's id to its number in the record
     uint64_t launches, kept_pages;
+    ARRAY(FiledEntry) filed; // of the latest launch that ran
 } WritesRecord;
 
 typedef struct WritesObserver {
     Arena arena;
     const SessionSettings *settings;
     ARRAY(WritesRecord *) records;
+    uint64_t layouts; // allocations and releases, which change what a stored pointer stands for
 } WritesObserver;
+
+// A repeat of a launch gets copies of its entries.
+typedef struct KeptWrites {
+    ARRAY(FiledEntry) filed;
+    uint64_t layouts;
+} KeptWrites;
 
 static void *create(const SessionSettings *settings)
 {
@@ -89,7 +104,7 @@ static void open_file(WritesRecord *record, const char *folder)
 {
     unsigned number = 0;
     do
-        record->file = fopen(arena_format(&record->arena, WRITES_FILE, folder, number++), "wxe");
+        record->file = fopen(arena_format(&record->arena, WRITES_FILE, folder, number++), "w+xe");
     while (!record->file && errno == EEXIST);
 }
 
@@ -269,6 +284,17 @@ static void save_pages(WritesRecord *record, const Shadow *shadow, uint64_t step
     }
 }
 
+// One page in so many of an entry is kept, when the record has `kept` already.
+static uint64_t page_step(uint64_t kept, const WritesEntry *entry)
+{
+    return kept + entry->pages <= WHOLE_PAGES ? 1 : divide_up(entry->pages, PAGES_A_SAMPLE);
+}
+
+static uint64_t pages_to_keep(uint64_t kept, const WritesEntry *entry)
+{
+    return kept < SAMPLED_PAGES ? divide_up(entry->pages, page_step(kept, entry)) : 0;
+}
+
 static void save(WritesRecord *record, const Shadow *shadow, const char *kernel_name)
 {
     const uint32_t *id = &shadow->buffer->id;
@@ -279,15 +305,20 @@ static void save(WritesRecord *record, const Shadow *shadow, const char *kernel_
     snprintf(entry.kernel, sizeof entry.kernel, "%s", kernel_name);
     summarise(record->memory, shadow, &entry);
 
-    uint64_t step = record->kept_pages + entry.pages <= WHOLE_PAGES
-                        ? 1
-                        : divide_up(entry.pages, PAGES_A_SAMPLE);
-    if (record->kept_pages < SAMPLED_PAGES)
-        entry.kept_pages = divide_up(entry.pages, step);
+    uint64_t step = page_step(record->kept_pages, &entry);
+    entry.kept_pages = pages_to_keep(record->kept_pages, &entry);
     record->kept_pages += entry.kept_pages;
     fwrite(&entry, sizeof entry, 1, record->file);
+    off_t start = ftello(record->file);
     if (entry.kept_pages)
         save_pages(record, shadow, step);
+    ARRAY_PUSH(&record->arena, &record->filed, (FiledEntry){entry, start, ftello(record->file)});
+}
+
+static bool flush(const WritesRecord *record, bool is_whole, const char *kernel_name, Error *error)
+{
+    return (is_whole && fflush(record->file) == 0 && !ferror(record->file)) ||
+           error_set(error, "cannot record what `%s` writes: %s", kernel_name, strerror(errno));
 }
 
 static int by_allocation(const void *a, const void *b)
@@ -308,6 +339,7 @@ static bool end_launch(void *state, ObservedLaunch *launch, Error *error)
     for (const Shadow *shadow = record->shadows; shadow; shadow = shadow->next)
         ARRAY_PUSH(&record->launch_arena, &shadows, *shadow);
     ARRAY_SORT(&shadows, by_allocation);
+    record->filed.count = 0;
     ARRAY_EACH (shadow, &shadows) {
         save(record, shadow, kernel_name);
         munmap(shadow->kinds, shadow_size(shadow));
@@ -316,13 +348,76 @@ static bool end_launch(void *state, ObservedLaunch *launch, Error *error)
     arena_free(&record->launch_arena);
     if (record->out_of_memory)
         return error_set(error, "no memory is left to record what `%s` writes", kernel_name);
-    return (fflush(record->file) == 0 && !ferror(record->file)) ||
-           error_set(error, "cannot record what `%s` writes: %s", kernel_name, strerror(errno));
+    return flush(record, true, kernel_name, error);
+}
+
+static void note_layout(void *state, const Buffer *buffer)
+{
+    (void)buffer;
+    ((WritesObserver *)state)->layouts++;
+}
+
+static void *keep_launch(void *state, const ObservedLaunch *launch, void *earlier, Keeping *room)
+{
+    (void)earlier;
+    WritesObserver *observer = state;
+    KeptWrites kept = {.layouts = observer->layouts};
+    KEEP_ARRAY(room, &kept.filed, &find_record(observer, launch->session)->filed);
+    return KEEP(room, &kept, 1);
+}
+
+static bool can_repeat(void *state, const ObservedLaunch *launch, const void *earlier)
+{
+    WritesObserver *observer = state;
+    const KeptWrites *kept = earlier;
+    uint64_t pages = find_record(observer, launch->session)->kept_pages;
+    ARRAY_EACH (filed, &kept->filed) {
+        uint64_t wanted = pages_to_keep(pages, &filed->entry);
+        if (wanted && wanted != filed->entry.kept_pages)
+            return false;
+        pages += wanted;
+    }
+    return kept->layouts == observer->layouts;
+}
+
+static bool copy_pages(FILE *file, const FiledEntry *filed)
+{
+    char bytes[1 << 15];
+    for (off_t at = filed->start; at < filed->end;) {
+        ssize_t got = pread(fileno(file), bytes, MIN(sizeof bytes, (size_t)(filed->end - at)), at);
+        if (got <= 0)
+            return false;
+        fwrite(bytes, (size_t)got, 1, file);
+        at += got;
+    }
+    return true;
+}
+
+static bool repeat_launch(void *state, ObservedLaunch *launch, const void *earlier, Error *error)
+{
+    const KeptWrites *kept = earlier;
+    WritesRecord *record = find_record(state, launch->session);
+    record->launches++;
+    bool is_whole = true;
+    ARRAY_EACH (filed, &kept->filed) {
+        WritesEntry entry = filed->entry;
+        entry.launch = record->launches;
+        entry.kept_pages = pages_to_keep(record->kept_pages, &entry);
+        record->kept_pages += entry.kept_pages;
+        fwrite(&entry, sizeof entry, 1, record->file);
+        is_whole = is_whole && (!entry.kept_pages || copy_pages(record->file, filed));
+    }
+    return flush(record, is_whole, launch->kernel, error);
 }
 
 const Observer writes_observer = {
     .create = create,
     .destroy = destroy,
+    .allocate = note_layout,
+    .release = note_layout,
     .begin_launch = begin_launch,
     .end_launch = end_launch,
+    .keep_launch = keep_launch,
+    .can_repeat = can_repeat,
+    .repeat_launch = repeat_launch,
 };

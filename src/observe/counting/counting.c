@@ -78,6 +78,31 @@ static bool end_launch(void *state, ObservedLaunch *launch, Error *error)
     return true;
 }
 
+static void *keep_launch(void *state, const ObservedLaunch *launch, void *kept, Keeping *room)
+{
+    (void)state;
+    const Counting *counting = launch->counting;
+    return counting ? recorder_keep(counting->recorder, &counting->recording, kept, room) : kept;
+}
+
+static bool can_repeat(void *state, const ObservedLaunch *launch, const void *kept)
+{
+    const Recorder *recorder = find_session(state, launch->session)->recorder;
+    return !launch->counting || recorder_find_kept(recorder, &launch->counting->plan, kept);
+}
+
+static bool repeat_launch(void *state, ObservedLaunch *launch, const void *kept, Error *error)
+{
+    (void)error;
+    Counting *counting = launch->counting;
+    if (!counting)
+        return true;
+    Recorder *recorder = counting->recorder = find_session(state, launch->session)->recorder;
+    counting->recording = recorder_repeat(recorder, &counting->plan,
+                                          recorder_find_kept(recorder, &counting->plan, kept));
+    return true;
+}
+
 const Observer counting_observer = {
     .create = create,
     .destroy = destroy,
@@ -85,4 +110,7 @@ const Observer counting_observer = {
     .set = note_write,
     .begin_launch = begin_launch,
     .end_launch = end_launch,
+    .keep_launch = keep_launch,
+    .can_repeat = can_repeat,
+    .repeat_launch = repeat_launch,
 };

@@ -6,7 +6,6 @@
 #include "device/occupancy.h"
 #include "exec/masks.h"
 #include "observe/counting/cache.h"
-#include "observe/counting/touch.h"
 #include "support/bits.h"
 
 #include <math.h>
@@ -293,18 +292,33 @@ static void give_samples(L1Block *block, Arena *arena, SiteRecord *records)
             ARRAY_PUSH(arena, &records[taken->site].samples, taken->sample);
 }
 
-static void replay(L1 *l1)
+static void replay_trace(L1 *l1, const Touches *trace, SiteRecord *records)
 {
-    SiteRecord *records = l1->records;
     cache_empty(&l1->cache);
     l1->salt = bits_mix(l1->salt + 1);
     l1->cache.capacity = (uint64_t)occupancy_l1_bytes(l1->device, l1->launch.shared_bytes);
-    put_in_order(l1);
-    ARRAY_EACH (touch, &l1->touches)
+    ARRAY_EACH (touch, trace)
         records[touch->site].l1 = (L1Outcome){0};
-    const Touch *touch = l1->touches.items, *end = touch ? touch + l1->touches.count : NULL;
+    const Touch *touch = trace->items, *end = touch ? touch + trace->count : NULL;
     while (touch != end)
         touch = replay_request(l1, touch, end, &records[touch->site].l1);
+}
+
+static void replay(L1 *l1)
+{
+    put_in_order(l1);
+    replay_trace(l1, &l1->touches, l1->records);
+}
+
+const Touches *l1_last_trace(const L1 *l1)
+{
+    return &l1->touches;
+}
+
+void l1_repeat(L1 *l1, const L1Launch *launch, const Touches *trace, SiteRecord *records)
+{
+    l1->launch = *launch;
+    replay_trace(l1, trace, records);
 }
 
 void l1_end_block(L1 *l1, uint64_t number)

@@ -7,6 +7,7 @@
 
 #include "device/device.h"
 #include "observe/counting/sites.h"
+#include "observe/counting/touch.h"
 
 enum { L1_MOST_BLOCKS = 64 }; // that are traced for the cache; one more may be, for samples
 
@@ -33,5 +34,8 @@ void l1_trace(L1Block *block, const ExecAccess *access);
 void l1_end_block(L1 *l1, uint64_t number); // on any worker, for any block
 // Ends the launch, and gives samples in `arena` to the sites that have none.
 void l1_end(L1 *l1, Arena *arena);
+// The trace that was last replayed, and its replay for a launch that repeats that one.
+const Touches *l1_last_trace(const L1 *l1);
+void l1_repeat(L1 *l1, const L1Launch *launch, const Touches *trace, SiteRecord *records);
 // Scales a site's outcome in the traced blocks to the whole launch, in its latest counters.
 void l1_apply(SiteRecord *record);

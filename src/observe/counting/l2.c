@@ -28,7 +28,9 @@ struct L2 {
     // A launch with a narrow sample leaves the other lines out of date. So later launches keep to
     // its limit, until the cache's clock shows that those lines have all gone.
     uint64_t known_limit, known_until;
+    uint64_t first_limit; // this launch's, before its own logs filled
     Touches touches, spare;
+    bool is_in_order;
 };
 
 L2 *l2_create(Arena *arena, const Device *device)
@@ -80,14 +82,16 @@ void l2_begin(L2 *l2, bool some_blocks)
     memset(&l2->census, 0, sizeof l2->census);
     l2->widest = some_blocks ? ALL_LINES : ALL_LINES / FIRST_SAMPLE;
     l2->limit = l2->cache.clock < l2->known_until ? l2->known_limit : l2->widest;
+    l2->first_limit = l2->limit;
     l2->touches.count = 0;
+    l2->is_in_order = false;
 }
 
 void l2_open_log(L2 *l2, L2Log *log)
 {
     log->told = log->touches.count = 0;
     log->census = &l2->census;
-    log->launch = l2->launch;
+    log->launch++;
     log->limit = l2->limit;
     log->dense_bytes = l2->device->dram_dense_lines * LINE_BYTES;
 }
@@ -98,20 +102,28 @@ void l2_close_log(L2 *l2, L2Log *log)
     l2->limit = MIN(l2->limit, log->limit);
 }
 
-void l2_collect_log(L2 *l2, const L2Log *log)
+static void collect(L2 *l2, const Touches *touches)
 {
-    ARRAY_RESERVE(l2->arena, &l2->touches, log->touches.count);
+    ARRAY_RESERVE(l2->arena, &l2->touches, touches->count);
     size_t count = l2->touches.count;
-    ARRAY_EACH (touch, &log->touches) {
+    ARRAY_EACH (touch, touches) {
         l2->touches.items[count] = *touch;
         count += l2_hash(touch->line) < l2->limit;
     }
     l2->touches.count = count;
 }
 
+void l2_collect_log(L2 *l2, const L2Log *log)
+{
+    collect(l2, &log->touches);
+}
+
 // The first wave starts at once; after it, blocks start as others end, evenly through a wave.
 static void put_in_order(L2 *l2, const L2Launch *launch)
 {
+    if (l2->is_in_order)
+        return;
+    l2->is_in_order = true;
     double steps_per_block = STEPS_PER_WAVE / (double)launch->resident_blocks;
     double steps_per_work = STEPS_PER_WAVE / fmax(launch->warp_work, 1);
     ARRAY_EACH (touch, &l2->touches) {
@@ -124,6 +136,29 @@ static void put_in_order(L2 *l2, const L2Launch *launch)
                        block % (1ULL << L2_BLOCK_BITS);
     }
     touches_sort(l2->arena, &l2->touches, &l2->spare);
+}
+
+L2Sample l2_keep_sample(L2 *l2, const L2Launch *launch, Keeping *room)
+{
+    put_in_order(l2, launch);
+    L2Sample sample = {.limit = l2->limit,
+                       .is_widest = l2->first_limit == l2->widest || l2->limit < l2->first_limit};
+    KEEP_ARRAY(room, &sample.touches, &l2->touches);
+    return sample;
+}
+
+bool l2_sample_suffices(const L2 *l2, const L2Sample *sample, bool emptied)
+{
+    return sample->is_widest ||
+           (!emptied && !l2->some_blocks && l2->cache.clock < l2->known_until &&
+            l2->known_limit <= sample->limit);
+}
+
+void l2_collect_sample(L2 *l2, const L2Sample *sample)
+{
+    l2->limit = MIN(l2->limit, sample->limit);
+    collect(l2, &sample->touches);
+    l2->is_in_order = true;
 }
 
 // Adds to a mask of sectors the other one of each aligned pair.

@@ -7,6 +7,7 @@
 #include "device/device.h"
 #include "observe/counting/l2_log.h"
 #include "observe/counting/sites.h"
+#include "observe/keeping.h"
 
 typedef struct L2 L2;
 
@@ -15,6 +16,13 @@ typedef struct L2Launch {
     double warp_work;         // PTX instructions of a mean warp
     double block_scale;       // blocks in the grid for each that was logged
 } L2Launch;
+
+// The touches that were collected of a launch, for those that repeat it.
+typedef struct L2Sample {
+    Touches touches; // in the order of the replay
+    uint64_t limit;  // on their lines' hashes
+    bool is_widest;  // that this launch can have: no earlier launch had narrowed it
+} L2Sample;
 
 L2 *l2_create(Arena *arena, const Device *device);
 void l2_empty(L2 *l2);
@@ -29,3 +37,10 @@ void l2_close_log(L2 *l2, L2Log *log);
 void l2_collect_log(L2 *l2, const L2Log *log);
 // Adds DRAM traffic and footprints to each site's latest counters.
 void l2_replay(L2 *l2, const L2Launch *launch, SiteRecord *records);
+
+// Call it when the logs are collected, before the replay.
+L2Sample l2_keep_sample(L2 *l2, const L2Launch *launch, Keeping *room);
+// Whether a sample has all that the next launch would log, if the cache is not `emptied` first.
+bool l2_sample_suffices(const L2 *l2, const L2Sample *sample, bool emptied);
+// After l2_begin, takes the place of the logs.
+void l2_collect_sample(L2 *l2, const L2Sample *sample);

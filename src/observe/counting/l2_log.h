@@ -31,7 +31,7 @@ typedef struct L2Log {
     Touches touches;
     size_t told; // touches that the census has counted
     L2Census *census;
-    uint64_t launch;
+    uint64_t launch;      // how many it has logged
     uint64_t limit;       // lines that hash below it are in the sample
     uint32_t dense_bytes; // the device's dram_dense_lines, in bytes
     // Lines seen lately, so that a block's loop over a line is logged once. Each level has its own,

@@ -19,7 +19,6 @@ struct Recorder {
     RecorderLaunch launch;
     // A block is counted if its hash, less `sample_start`, is at most `sample_limit`.
     uint64_t sample_start, sample_limit;
-    uint64_t glances;  // so far; each has another `sample_start`
     L2Launch order;    // of the launch that was last counted
     Watcher *watchers; // by worker
     unsigned jobs;
@@ -94,7 +93,7 @@ static uint64_t blocks_run(const L1Launch *shape)
     return shape->chosen ? shape->chosen_count : shape->blocks;
 }
 
-ExecObserver recorder_begin(Recorder *recorder, const RecorderLaunch *launch)
+static void take_plan(Recorder *recorder, const RecorderLaunch *launch)
 {
     assert(launch->shape.blocks && launch->shape.warps && launch->shape.blocks_per_sm);
     recorder->launch = *launch;
@@ -104,7 +103,7 @@ ExecObserver recorder_begin(Recorder *recorder, const RecorderLaunch *launch)
     uint64_t wanted =
         glances ? MIN(blocks / BLOCKS_FOR_EACH_GLANCED, GLANCED_BLOCKS) : SAMPLED_BLOCKS;
     recorder->sample_limit = thinned ? UINT64_MAX / blocks * wanted : UINT64_MAX;
-    recorder->sample_start = glances ? bits_mix(++recorder->glances) : 0;
+    recorder->sample_start = glances ? bits_mix(launch->glance) : 0;
     if (glances && !recorder->glance_l2)
         recorder->glance_l2 = l2_create(&recorder->arena, recorder->device);
     recorder->l2 = glances ? recorder->glance_l2 : recorder->device_l2;
@@ -115,6 +114,11 @@ ExecObserver recorder_begin(Recorder *recorder, const RecorderLaunch *launch)
         launch->records[i].l1.requests = 0;
         launch->records[i].samples.count = launch->records[i].bytes = 0;
     }
+}
+
+ExecObserver recorder_begin(Recorder *recorder, const RecorderLaunch *launch)
+{
+    take_plan(recorder, launch);
     if (traces_blocks(recorder))
         l1_begin(recorder->l1, &launch->shape, launch->records, launch->trace_l1);
     return (ExecObserver){recorder, begin_block, end_block, .memo_owner = "recorder"};
@@ -318,4 +322,75 @@ void recorder_estimate(Recorder *recorder, SiteRecord *records)
             if (record->buffer == buffer)
                 atomics_settle_footprint(&record->latest, footprint);
     }
+}
+
+// ---- Launches that repeat
+
+struct KeptCounts {
+    RecorderLaunch plan;
+    Recording recording;
+    SiteRecord *records;
+    Touches l1_trace;
+    L2Sample l2_sample;
+    L2Launch order;
+    KeptCounts *next;
+};
+
+static bool plans_agree(const RecorderLaunch *a, const RecorderLaunch *b)
+{
+    return a->trace_l1 == b->trace_l1 && a->take_samples == b->take_samples &&
+           a->coverage == b->coverage && a->glance == b->glance;
+}
+
+KeptCounts *recorder_keep(Recorder *recorder, const Recording *recording, KeptCounts *kept,
+                          Keeping *room)
+{
+    const RecorderLaunch *plan = &recorder->launch;
+    if (recorder_find_kept(recorder, plan, kept))
+        return kept;
+    size_t count = plan->shape.sites->all.count;
+    KeptCounts added = {*plan,
+                        *recording,
+                        KEEP(room, plan->records, count),
+                        .l2_sample = l2_keep_sample(recorder->l2, &recorder->order, room),
+                        recorder->order,
+                        kept};
+    added.recording.uses = KEEP(room, recording->uses, recording->use_count);
+    for (size_t i = 0; i < count; i++)
+        KEEP_ARRAY(room, &added.records[i].samples, &plan->records[i].samples);
+    if (plan->trace_l1)
+        KEEP_ARRAY(room, &added.l1_trace, l1_last_trace(recorder->l1));
+    return KEEP(room, &added, 1);
+}
+
+const KeptCounts *recorder_find_kept(const Recorder *recorder, const RecorderLaunch *launch,
+                                     const KeptCounts *kept)
+{
+    for (; kept; kept = kept->next)
+        if (plans_agree(&kept->plan, launch) &&
+            l2_sample_suffices(recorder->device_l2, &kept->l2_sample, launch->cold))
+            return kept;
+    return NULL;
+}
+
+Recording recorder_repeat(Recorder *recorder, const RecorderLaunch *launch, const KeptCounts *found)
+{
+    take_plan(recorder, launch);
+    for (size_t i = 0; i < launch->shape.sites->all.count; i++) {
+        SiteRecord *record = &launch->records[i];
+        WarpSamples samples = record->samples;
+        RESTORE_ARRAY(launch->arena, &samples, &found->records[i].samples);
+        *record = found->records[i];
+        record->samples = samples;
+    }
+    if (launch->trace_l1)
+        l1_repeat(recorder->l1, &launch->shape, &found->l1_trace, launch->records);
+    l2_collect_sample(recorder->l2, &found->l2_sample);
+    recorder->order = found->order;
+    Recording recording = found->recording;
+    for (recorder->uses.count = 0; recorder->uses.count < recording.use_count;
+         recorder->uses.count++)
+        recorder->uses.items[recorder->uses.count] = recording.uses[recorder->uses.count];
+    recording.uses = recorder->uses.items;
+    return recording;
 }

@@ -6,6 +6,7 @@
 #include "exec/exec.h"
 #include "model/workload.h"
 #include "observe/counting/l1.h"
+#include "observe/keeping.h"
 
 typedef struct Recorder Recorder;
 
@@ -13,7 +14,7 @@ typedef struct Recorder Recorder;
 typedef enum Coverage {
     COVER_ALL,
     COVER_A_SAMPLE, // some hundreds; the model of L2 still sees all blocks
-    COVER_A_GLANCE, // a few, other ones each time; the launch leaves nothing in L2
+    COVER_A_GLANCE, // a few, which `glance` picks; the launch leaves nothing in L2
 } Coverage;
 
 // How one launch is to be counted.
@@ -24,7 +25,8 @@ typedef struct RecorderLaunch {
     bool trace_l1;       // replay some blocks through the model of L1, and take samples too
     bool take_samples;   // keep the addresses of a few warps
     Coverage coverage;
-    bool cold; // L2 starts empty
+    unsigned glance; // 0 unless it is one
+    bool cold;       // L2 starts empty
 } RecorderLaunch;
 
 typedef struct RecordedUse {
@@ -52,3 +54,16 @@ Recording recorder_count(Recorder *recorder, const ExecCount *executed);
 // Adds what the caches make of the counts; after a glance it may be left out. `records` must hold
 // those counts, and each site's latest outcome in L1, which may be from an earlier launch.
 void recorder_estimate(Recorder *recorder, SiteRecord *records);
+
+// What was counted of a launch, under each plan that it has run with. Null is none.
+typedef struct KeptCounts KeptCounts;
+
+// Adds the launch that was just counted. Call it before recorder_estimate.
+KeptCounts *recorder_keep(Recorder *recorder, const Recording *recording, KeptCounts *kept,
+                          Keeping *room);
+// The counts that serve for a repeat with this plan, or null.
+const KeptCounts *recorder_find_kept(const Recorder *recorder, const RecorderLaunch *launch,
+                                     const KeptCounts *kept);
+// Takes the place of the first two steps. The caches are replayed, since their state has moved on.
+Recording recorder_repeat(Recorder *recorder, const RecorderLaunch *launch,
+                          const KeptCounts *found);

@@ -272,6 +272,19 @@ static void log_set(void *state, const HostWrite *set)
     let_go(flow, result);
 }
 
+// The launches so far from the same host line, of the same kernel.
+static uint64_t *launch_count(Dataflow *flow, const Call *call)
+{
+    uint32_t key[] = {call->site, call->kernel};
+    void **slot = map_slot(flow->arena, &flow->launch_counts, key, sizeof key);
+    return *slot = *slot ? *slot : ARENA_NEW(flow->arena, uint64_t);
+}
+
+static void count_launch(Dataflow *flow, const Call *call)
+{
+    flow->current.sampled = ++*launch_count(flow, call) <= SAMPLED_LAUNCHES;
+}
+
 static ExecObserver begin_launch(void *state, ObservedLaunch *launch)
 {
     Dataflow *flow = state;
@@ -280,10 +293,7 @@ static ExecObserver begin_launch(void *state, ObservedLaunch *launch)
         return (ExecObserver){0};
     }
     flow->overlapped = false;
-    uint32_t key[] = {launch->call->site, launch->call->kernel};
-    void **slot = map_slot(flow->arena, &flow->launch_counts, key, sizeof key);
-    uint64_t *count = *slot = *slot ? *slot : ARENA_NEW(flow->arena, uint64_t);
-    flow->current.sampled = ++*count <= SAMPLED_LAUNCHES;
+    count_launch(flow, launch->call);
     return footprint_begin(flow->current.footprint, dim3_volume(launch->exec->grid),
                            flow->current.sampled);
 }
@@ -296,6 +306,31 @@ static bool end_launch(void *state, ObservedLaunch *launch, Error *error)
         return true;
     const BufferUses *uses = footprint_end(flow->current.footprint);
     launch->uses = flow->current.uses = flow->overlapped ? NULL : uses;
+    return true;
+}
+
+static void *keep_launch(void *state, const ObservedLaunch *launch, void *kept, Keeping *room)
+{
+    (void)launch;
+    const Launched *current = &((const Dataflow *)state)->current;
+    bool suffices = kept && (footprint_has_threads(kept) || !current->sampled);
+    return suffices ? kept : footprint_keep(current->footprint, room);
+}
+
+static bool can_repeat(void *state, const ObservedLaunch *launch, const void *kept)
+{
+    Dataflow *flow = state;
+    return !flow->running &&
+           (footprint_has_threads(kept) || *launch_count(flow, launch->call) >= SAMPLED_LAUNCHES);
+}
+
+static bool repeat_launch(void *state, ObservedLaunch *launch, const void *kept, Error *error)
+{
+    (void)error;
+    Dataflow *flow = state;
+    Launched *current = &flow->current;
+    count_launch(flow, launch->call);
+    launch->uses = current->uses = footprint_repeat(current->footprint, kept, current->sampled);
     return true;
 }
 
@@ -468,6 +503,9 @@ const Observer dataflow_observer = {
     .set = log_set,
     .begin_launch = begin_launch,
     .end_launch = end_launch,
+    .keep_launch = keep_launch,
+    .can_repeat = can_repeat,
+    .repeat_launch = repeat_launch,
     .launch_call = log_launch,
     .finish = finish,
 };

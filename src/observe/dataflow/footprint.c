@@ -210,6 +210,46 @@ const BufferUses *footprint_end(Footprint *footprint)
     return overflowed || footprint->uses.count > MOST_BUFFERS ? NULL : &footprint->uses;
 }
 
+struct KeptFootprint {
+    BufferUses uses;
+    BlockSample *samples; // null if threads were not sampled
+};
+
+KeptFootprint *footprint_keep(const Footprint *footprint, Keeping *room)
+{
+    KeptFootprint kept = {
+        .samples = KEEP(room, footprint->samples, footprint->sampling ? SAMPLED_BLOCKS : 0)};
+    KEEP_ARRAY(room, &kept.uses, &footprint->uses);
+    for (unsigned i = 0; kept.samples && i < SAMPLED_BLOCKS; i++) {
+        const BlockSample *sample = &footprint->samples[i];
+        KEEP_ARRAY(room, &kept.samples[i].offsets, &sample->offsets);
+        for (Direction direction = 0; direction < DIRECTION_COUNT; direction++)
+            KEEP_ARRAY(room, &kept.samples[i].accesses[direction], &sample->accesses[direction]);
+    }
+    return KEEP(room, &kept, 1);
+}
+
+bool footprint_has_threads(const KeptFootprint *kept)
+{
+    return kept->samples;
+}
+
+const BufferUses *footprint_repeat(Footprint *footprint, const KeptFootprint *kept,
+                                   bool sample_threads)
+{
+    for (unsigned i = 0; sample_threads && i < SAMPLED_BLOCKS; i++) {
+        BlockSample *sample = &footprint->samples[i];
+        RESTORE_ARRAY(&sample->arena, &sample->offsets, &kept->samples[i].offsets);
+        for (Direction direction = 0; direction < DIRECTION_COUNT; direction++) {
+            RESTORE_ARRAY(&sample->arena, &sample->accesses[direction],
+                          &kept->samples[i].accesses[direction]);
+            sample->touch_counts[direction] = kept->samples[i].touch_counts[direction];
+        }
+    }
+    RESTORE_ARRAY(&footprint->arena, &footprint->uses, &kept->uses);
+    return &footprint->uses;
+}
+
 // Two touches by one thread compare equal if they share a byte.
 static int compare_touches(const void *left, const void *right)
 {

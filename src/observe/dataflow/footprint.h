@@ -4,6 +4,7 @@
 
 #include "exec/observer.h"
 #include "observe/buffer_use.h"
+#include "observe/keeping.h"
 
 typedef struct Footprint Footprint;
 
@@ -14,6 +15,14 @@ void footprint_destroy(Footprint *footprint);
 ExecObserver footprint_begin(Footprint *footprint, uint64_t blocks, bool sample_threads);
 // Call it once the launch is over. Null if the launch touched more buffers than can be tracked.
 const BufferUses *footprint_end(Footprint *footprint);
+
+// A copy of an ended launch's footprint, and its use in place of watching a repeat of that launch.
+typedef struct KeptFootprint KeptFootprint;
+
+KeptFootprint *footprint_keep(const Footprint *footprint, Keeping *room);
+bool footprint_has_threads(const KeptFootprint *kept);
+const BufferUses *footprint_repeat(Footprint *footprint, const KeptFootprint *kept,
+                                   bool sample_threads);
 
 // Whether, in the sampled blocks, `a` touches the range in that direction at all, and only ever in
 // bytes that the same thread of `b` writes. Both must be sampled launches of one shape.

@@ -29,9 +29,9 @@ static void call_host(const HostWork *host, const Call *call, Status fault)
     printed_flush();
     host_clock_reveal(call);
     host_clock_idle(true);
+    threads_lend(true);
     state_unlock();
     caller = (LibraryCall){.in_host_function = true};
-    threads_lend(true);
     host->call(host, fault);
     threads_lend(false);
     caller = (LibraryCall){.depth = 1};

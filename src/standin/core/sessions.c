@@ -4,6 +4,9 @@
 
 #include "standin/core/gpu.h"
 #include "standin/core/state.h"
+#include "standin/core/threads.h"
+
+#include <dlfcn.h>
 
 static GpuSession *first[MOST_GPUS];
 
@@ -26,6 +29,8 @@ void sessions_start(void)
         .cold_caches = settings->cold_caches,
         .fast = settings->fast,
         .reuses = !settings->no_reuse,
+        .is_memory_exposed = dlsym(RTLD_DEFAULT, "MPI_Init"),
+        .is_host_still = threads_caller_is_alone,
         .log = &core.log,
         .log_arena = &core.arena,
     });

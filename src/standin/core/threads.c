@@ -15,6 +15,8 @@
 
 enum { LARGEST_STATUS = 1 << 16 };
 
+static atomic_uint own_count; // of those started, which never end, less those that are lent
+
 bool threads_start(void *(*body)(void *), Error *error)
 {
     static const int crashes[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL};
@@ -30,11 +32,13 @@ bool threads_start(void *(*body)(void *), Error *error)
         return error_set(error, "cannot start a thread: %s", strerror(failure));
     pthread_setname_np(thread, OUR_NAME);
     pthread_detach(thread);
+    own_count++;
     return true;
 }
 
 void threads_lend(bool to_program)
 {
+    own_count += to_program ? -1 : 1;
     pthread_setname_np(pthread_self(), to_program ? "host function" : OUR_NAME);
 }
 
@@ -78,4 +82,14 @@ uint64_t threads_all_asleep(void)
     }
     arena_free(&arena);
     return hash;
+}
+
+bool threads_caller_is_alone(void)
+{
+    char name[16] = "";
+    pthread_getname_np(pthread_self(), name, sizeof name);
+    Arena arena = {0};
+    size_t count = folder_names(&arena, "/proc/self/task", SIZE_MAX).count;
+    arena_free(&arena);
+    return !text_equal(name, OUR_NAME) && count == 1 + own_count + exec_helper_count();
 }

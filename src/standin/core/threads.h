@@ -12,3 +12,5 @@ void threads_lend(bool to_program);
 // Zero unless each of the program's threads waits for another, with no time limit. Otherwise a
 // number that stays the same until one of them wakes.
 uint64_t threads_all_asleep(void);
+// Whether the caller is the program's only thread. It must hold the lock.
+bool threads_caller_is_alone(void);

@@ -228,6 +228,19 @@ TEST(a_programs_events_reach_one_instance_from_every_session)
     assert_int_equal(log.events.items[1].verdicts[VERDICT_UNUSED], 2);
 }
 
+TEST(an_observer_that_cannot_repeat_a_launch_has_them_all_run)
+{
+    EventLog log = {0};
+    Session *session =
+        open_session((SessionSettings){.reuses = true, .log = &log, .log_arena = &arena});
+    SessionKernel *kernel = load(session);
+    Call launch = {EVENT_LAUNCH};
+    for (int i = 0; i < 7; i++)
+        assert_true(run(session, kernel, 1, (SessionLaunch){.call = &launch}));
+    Profile profile = profile_and_close(session);
+    assert_int_equal(observation_of(&profile, STORE, "lanes"), 7 * THREADS);
+}
+
 TEST(an_observer_that_declines_is_told_nothing)
 {
     Session *session = open_session((SessionSettings){.fast = true});
@@ -298,6 +311,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         CLEAN_TEST(a_programs_events_reach_one_instance_from_every_session),
+        CLEAN_TEST(an_observer_that_cannot_repeat_a_launch_has_them_all_run),
         CLEAN_TEST(an_observer_that_declines_is_told_nothing),
         CLEAN_TEST(a_kernel_that_is_left_out_is_seen_but_not_recorded),
         CLEAN_TEST(an_observer_can_fail_a_launch_and_is_told_of_one_that_fails),
