@@ -4,6 +4,7 @@
 //
 //   spin, waiting    find the loops that wait for another thread
 //   rewrite          makes the changes that every path needs, such as contracting to fma
+//   copies           lets the readers of a mov read its source
 //   fuse             hoists what is the same in every block, and fuses instructions
 //   divergence       finds the registers that a team can keep one copy of
 //   affine, scalars  split addresses into a vector that seldom changes and a scalar
@@ -11,7 +12,7 @@
 //   emit, select     lay out the basic blocks, and pick a handler for each instruction
 //   dump             prints the result, if that is asked for
 //
-// The plain path skips fuse, divergence, affine and scalars.
+// The plain path skips copies, fuse, divergence, affine and scalars.
 #pragma once
 
 #include "exec/isa/isa.h"

@@ -2,6 +2,7 @@
 // and drops unused ones.
 #include "exec/decode/fuse.h"
 
+#include "exec/decode/copies.h"
 #include "exec/decode/layout.h"
 #include "exec/decode/rewrite.h"
 #include "exec/decode/slots.h"
@@ -20,37 +21,6 @@ static bool is(const PtxInstruction *instruction, const char *mnemonic, unsigned
 {
     return instruction && text_equal(instruction->mnemonic, mnemonic) &&
            instruction->result_count == 1 && instruction->operand_count == 1 + sources;
-}
-
-static bool is_copy(const Draft *draft, const PtxInstruction *instruction)
-{
-    return instruction->opcode == PTX_OP_MOV && !instruction->guard &&
-           instruction->operand_count == 2 && instruction->operands[0].kind == PTX_REGISTER &&
-           register_is_written_once(draft, instruction->operands[0].index);
-}
-
-// Uses of a register that only ever copies %ctaid.x, or the like, read it directly.
-static void forward_block_inputs(Decoder *decoder, Draft *draft)
-{
-    const PtxOperand **copied =
-        ARENA_ARRAY(&decoder->scratch, const PtxOperand *, draft->body.registers.count);
-    ARRAY_EACH (instruction, &draft->body.instructions) {
-        const PtxOperand *operands = instruction->operands;
-        if (is_copy(draft, instruction) && operands[1].kind == PTX_SPECIAL &&
-            special_is_per_block(operands[1].special) && !operands[1].value &&
-            ptx_types[instruction->types[0]].bits == 32 &&
-            ptx_types[draft->body.registers.items[operands[0].index]].bits == 32)
-            copied[operands[0].index] = &operands[1];
-    }
-    ARRAY_EACH (instruction, &draft->body.instructions)
-        for (unsigned i = instruction->result_count; i < instruction->operand_count; i++) {
-            PtxOperand *operand = &instruction->operands[i];
-            if (operand->kind == PTX_REGISTER && copied[operand->index] &&
-                ptx_is_pure(instruction)) {
-                operand->special = copied[operand->index]->special;
-                operand->kind = PTX_SPECIAL;
-            }
-        }
 }
 
 // How a value varies within one launch. VARIES_BY_THREAD is still the same in every block.
@@ -137,6 +107,10 @@ static bool may_leave_copy(const Draft *draft, const PtxInstruction *instruction
 static void hoist(Decoder *decoder, Draft *draft, uint32_t index)
 {
     PtxInstruction *instruction = &draft->body.instructions.items[index], moved = *instruction;
+    if (copies_share_slot(decoder, draft, instruction)) {
+        fuse_drop(instruction);
+        return;
+    }
     if (decoder->hoisted_bytes >= MOST_HOISTED_BYTES)
         return;
     Variation variation = result_variation(decoder, draft, instruction);
@@ -295,7 +269,7 @@ void fuse_drop_unused(Decoder *decoder, Draft *draft,
 
 void fuse_function(Decoder *decoder, Draft *draft)
 {
-    forward_block_inputs(decoder, draft);
+    copies_forward(decoder, draft);
     ARRAY_EACH (block, &draft->flow->order)
         for (uint32_t i = draft->flow->blocks.items[*block].first;
              i < draft->flow->blocks.items[*block].end; i++)

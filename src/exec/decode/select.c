@@ -70,6 +70,11 @@ Slot select_word(Decoder *decoder, const Draft *draft, const PtxOperand *operand
                                          : input_slot(decoder, false, false, operand->value);
 }
 
+Slot select_literal(Decoder *decoder, bool is_wide, uint64_t value)
+{
+    return input_slot(decoder, is_wide, false, value);
+}
+
 Slot select_special(Decoder *decoder, PtxSpecial special)
 {
     return input_slot(decoder, special_is_wide(special), true, special);

@@ -13,6 +13,7 @@ Op select_operation(Decoder *decoder, const Draft *draft, const PtxInstruction *
 bool select_has_vector_access(Decoder *decoder, const Draft *draft, const PtxInstruction *access);
 
 SlotValue select_register(const Draft *draft, uint32_t index);
+Slot select_literal(Decoder *decoder, bool is_wide, uint64_t value);
 Slot select_special(Decoder *decoder, PtxSpecial special);
 // The slot of a 32-bit register or literal.
 Slot select_word(Decoder *decoder, const Draft *draft, const PtxOperand *operand);

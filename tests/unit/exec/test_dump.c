@@ -63,7 +63,7 @@ TEST(each_line_has_its_handler_its_operands_and_its_ptx)
         "#0x3f800000 ; [10] 14: add.f32 %f2, %f1, 0f3f800000; (rewritten as fma.rn.f32)");
     assert_contains(dump, "(hint) ; [11] 15: prefetch");
     assert_contains(dump, "(dropped) ; [12] 16: neg.f32");
-    assert_contains(dump, "<- %ctaid.x * c");
+    assert_contains(dump, "<- %ctaid.x * %ntid.x");
 
     // The branch names the place of the `ret`.
     const char *branch = line_with(rig, dump, " branch_if_below @");
@@ -86,6 +86,18 @@ TEST(nested_loops_round_a_barrier_step_their_counters_and_pointers_as_scalars)
     assert_null(strstr(dump, " add_64 "));
     assert_contains(line_with(rig, dump, "bra INNER; (fused"), " branch_if_at_least ");
     assert_contains(line_with(rig, dump, "bra OUTER; (fused"), " branch_if_exactly ");
+    rig_close(rig);
+}
+
+TEST(a_copy_costs_nothing_unless_its_source_changes_first)
+{
+    Rig *rig = rig_open("", "ld.global.f32 %f0, [%own];\n mov.b32 %r0, %f0;\n mov.u32 %r1, 77;\n"
+                            "xor.b32 %r2, %r0, %r1;\n mov.b32 %r3, %r2;\n"
+                            "not.b32 %r2, %r2;\n st.global.v2.u32 [%base], {%r2, %r3};");
+    const char *dump = dump_of(rig, EXEC_PATH_PORTABLE, 1);
+    assert_contains(line_with(rig, dump, "mov.b32 %r0, %f0"), "(folded)");
+    assert_contains(line_with(rig, dump, " xor_32 "), ", #77 ;");
+    assert_contains(line_with(rig, dump, "mov.b32 %r3, %r2"), " mov_32 ");
     rig_close(rig);
 }
 
@@ -142,6 +154,7 @@ int main(void)
         cmocka_unit_test(
             the_plain_path_shows_every_instruction_where_it_stands_and_kernels_are_appended),
         cmocka_unit_test(nested_loops_round_a_barrier_step_their_counters_and_pointers_as_scalars),
+        cmocka_unit_test(a_copy_costs_nothing_unless_its_source_changes_first),
         cmocka_unit_test(handlers_for_calls_waits_and_guards_have_names),
         cmocka_unit_test(a_file_that_cannot_be_written_is_an_error),
     };

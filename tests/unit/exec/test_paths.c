@@ -123,6 +123,10 @@ static void add_affine_statement(Text *body, uint64_t bits)
         "call (%r5), halve, (%r6);",
         "bar.sync 0;",
         "bar.warp.sync -1;",
+        "{ .reg .b32 t, u; mov.b32 t, %r12; mov.b32 u, t; add.s32 %r12, u, 1; add.s32 %r3, %r3, u; "
+        "}",
+        "{ .reg .b32 t; .reg .b64 p; mov.u32 t, -3; mov.u64 p, %rd2; ld.global.u32 %r1, [p+32768];"
+        "mul.lo.s32 %r2, %r1, t; }",
         "ld.global.u32 %r1, [%rd2+32768];",
         "ld.global.u32 %r2, [%rd3+32768]; add.s64 %rd3, %rd3, 4; ld.global.u32 %r3, [%rd3+32768];",
         "{ .reg .b64 p; mad.wide.s32 p, %r12, 12, %base; add.s32 %r12, %r12, 2; ld.global.u32 %r4, "
