@@ -119,6 +119,7 @@ static void report(Warp *warp, Port *port, unsigned width, const LaneRow address
     alone->span = pattern->span = (uint32_t)(highest - lowest) + width;
     alone->width = pattern->width = (uint16_t)width;
     alone->space = pattern->space = port->access.space;
+    pattern_shape_draft(pattern, false);
     alone->mask = (TeamMask){0};
     mask_add_lanes(&alone->mask, warp->member, lanes);
     alone->anchor = warp->member;
@@ -150,6 +151,8 @@ static void aim(Worker *worker, Port *port, AccessKind kind, const Pointee *plac
         access_report_extent(worker, port);
     if (place->buffer && place->buffer == worker->sums.buffer && !port->is_blind_sum)
         sums_settle(worker);
+    if (place->buffer && access_modifies(kind))
+        worker->tiles.written |= tiles_bits_of(place->buffer);
     port->region = place->region;
     port->access.space = (uint8_t)place->space;
     port->access.kind = (uint8_t)kind;

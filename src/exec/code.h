@@ -72,7 +72,7 @@ typedef struct AddressMemo {
     uint64_t anchor; // the vector's value in the lane with the lowest address
 } AddressMemo;
 
-// What the slots of a vector access hold. An atomic's data are its result, then its operand.
+// What the slots of a vector access hold. An atomic's data are its result, then its operands.
 enum { VECTOR_SLOT, INNER_SLOT, OUTER_SLOT, MEMO_SLOT, DATA_SLOTS };
 
 // What the slots of wait.h's handlers hold: numbers and flags, not registers.
@@ -158,6 +158,8 @@ typedef struct Port {
     uint64_t lowest, highest, bytes;   // the extent of its buffer that is yet to be reported
     uint32_t lane_misses, team_misses; // new patterns in a row
     bool is_blind_sum;                 // an integer atomic add whose effect no thread waits for
+    bool keeps_old;                    // an atomic whose result is read
+    bool may_use_tiles;                // a load in a kernel that never polls: see tiles.h
 } Port;
 
 struct ExecKernel {

@@ -87,9 +87,12 @@ typedef struct LanePattern {
     uint16_t width; // bytes a lane
     uint8_t space;  // PtxSpace
     uint8_t anchor; // a lane at offset zero
-    uint8_t shape;  // PatternShape, which only the executor reads
+    bool is_row;    // its lanes are known to lie side by side, with gaps for the absent ones
     bool is_kept;
     bool has_recurred; // since it was kept
+    // Only the executor reads these: see PatternShape.
+    uint8_t shape;
+    int32_t halves[2];
     _Alignas(16) unsigned char memo[512];
 } LanePattern;
 
@@ -103,7 +106,8 @@ typedef struct TeamPattern {
     uint8_t anchor; // a member that starts at zero
     uint8_t shape;
     bool is_kept;
-    _Alignas(64) uint32_t halves[TEAM_SIZE][2]; // the offsets of each member's lanes 0 and 16
+    struct TeamPattern *next; // that last followed it in some instruction, or null
+    _Alignas(64) int32_t halves[TEAM_SIZE][2];
     uint32_t starts[TEAM_SIZE];
     LanePattern *of[TEAM_SIZE];
     _Alignas(64) unsigned char memo[1408];

@@ -65,19 +65,41 @@ static uint16_t *next_place(PatternIndex *index, const uint16_t *place)
     return &index->places[(size_t)(place + 1 - index->places) % COUNT_OF(index->places)];
 }
 
-static PatternShape shape_in_runs(const LanePattern *pattern, unsigned run)
+// Whether, in each run of lanes, those that take part lie `step` bytes a lane apart.
+static bool lies_in_runs(const LanePattern *pattern, unsigned run, uint32_t step)
 {
-    bool rows = pattern->space != PTX_LOCAL, same = rows;
-    for (unsigned first = 0; first < WARP_SIZE && (rows || same); first += run) {
-        const uint32_t *offsets = &pattern->offsets[first];
-        uint32_t all = (1U << run) - 1, active = pattern->mask >> first & all;
-        rows &= active == 0 || active == all;
-        for (unsigned i = 1; i < run && active && (rows || same); i++) {
-            rows &= offsets[i] == offsets[0] + i * pattern->width;
-            same &= offsets[i] == offsets[0] || !(active >> i & 1);
-        }
+    EACH_ACTIVE_LANE (lane, pattern->mask) {
+        unsigned leader = first_lane(pattern->mask & lanes_from(lane & -run, run));
+        if (pattern->offsets[lane] != pattern->offsets[leader] + (lane - leader) * step)
+            return false;
     }
-    return rows ? SHAPE_ROWS : same ? SHAPE_SAME : SHAPE_SCATTERED;
+    return true;
+}
+
+static bool has_whole_octets(LaneMask mask)
+{
+    return (mask & 0x01010101) * 0xff == mask;
+}
+
+static void find_shape(LanePattern *pattern)
+{
+    uint32_t width = pattern->width;
+    pattern->is_row = lies_in_runs(pattern, WARP_SIZE, width);
+    if (pattern->space == PTX_LOCAL)
+        return;
+    pattern->shape = lies_in_runs(pattern, HALF_WARP, 0)       ? SHAPE_SAME
+                     : lies_in_runs(pattern, HALF_WARP, width) ? SHAPE_ROWS
+                     : lies_in_runs(pattern, OCTET, 0)         ? SHAPE_OCTET_SAME
+                     : has_whole_octets(pattern->mask) && lies_in_runs(pattern, OCTET, width)
+                         ? SHAPE_OCTET_ROWS
+                         : SHAPE_SCATTERED;
+    uint32_t step = pattern->shape == SHAPE_ROWS ? width : 0;
+    for (unsigned half = 0; half < 2; half++) {
+        LaneMask lanes = pattern->mask & lanes_from(half * HALF_WARP, HALF_WARP);
+        unsigned leader = lanes ? first_lane(lanes) : 0;
+        pattern->halves[half] =
+            lanes ? (int32_t)(pattern->offsets[leader] - leader % HALF_WARP * step) : 0;
+    }
 }
 
 LanePattern *pattern_intern_lanes(PatternTable *table, Port *port, LanePattern *draft)
@@ -100,7 +122,7 @@ LanePattern *pattern_intern_lanes(PatternTable *table, Port *port, LanePattern *
     }
     LanePattern *kept = memcpy(&table->lanes[index->count], draft, offsetof(LanePattern, memo));
     *place = (uint16_t)++index->count;
-    kept->shape = (uint8_t)shape_in_runs(kept, OCTET);
+    find_shape(kept);
     kept->is_kept = true;
     memset(kept->memo, 0, sizeof kept->memo);
     return kept;
@@ -108,23 +130,21 @@ LanePattern *pattern_intern_lanes(PatternTable *table, Port *port, LanePattern *
 
 static void find_team_shape(TeamPattern *pattern)
 {
-    const LanePattern *last = NULL;
+    unsigned shapes = 0;
     EACH_MEMBER (member, pattern->mask.members) {
         const LanePattern *own = pattern->of[member];
-        pattern->halves[member][0] = pattern->starts[member] + own->offsets[0];
-        pattern->halves[member][1] = pattern->starts[member] + own->offsets[HALF_WARP];
-        if (own == last)
-            continue;
-        PatternShape shape = own->mask == ALL_LANES && own->shape != SHAPE_SCATTERED
-                                 ? shape_in_runs(own, HALF_WARP)
-                                 : SHAPE_SCATTERED;
-        pattern->shape = (uint8_t)(!last || shape == pattern->shape ? shape : SHAPE_SCATTERED);
-        last = own;
+        for (unsigned half = 0; half < 2; half++)
+            pattern->halves[member][half] = (int32_t)pattern->starts[member] + own->halves[half];
+        shapes |= 1U << own->shape;
     }
+    pattern->shape = shapes == 1U << SHAPE_ROWS   ? SHAPE_ROWS
+                     : shapes == 1U << SHAPE_SAME ? SHAPE_SAME
+                                                  : SHAPE_SCATTERED;
 }
 
 TeamPattern *pattern_use_draft(PatternTable *table)
 {
+    find_team_shape(&table->team_draft);
     table->team_draft.stamp = ++table->stamps;
     return &table->team_draft;
 }

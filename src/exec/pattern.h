@@ -6,12 +6,15 @@
 #include "exec/code.h"
 #include "exec/masks.h"
 
-// How a pattern's bytes can be moved, judged by runs of neighbouring lanes. In a lane pattern a run
-// is eight lanes, and may be inactive. In a team pattern it is sixteen, and all lanes are active.
+// How a pattern's bytes can be moved, judged by runs of neighbouring lanes. A team has one of the
+// first three, if all its members have it. For rows and the same address, `halves` has the offsets
+// of lanes 0 and 16, or those that they would have if they took part.
 typedef enum PatternShape {
     SHAPE_SCATTERED,
-    SHAPE_ROWS, // every run is contiguous
-    SHAPE_SAME, // every run has one address
+    SHAPE_ROWS,       // in each half of the warp, the lanes lie side by side
+    SHAPE_SAME,       // each half has one address
+    SHAPE_OCTET_ROWS, // each eight lanes lie side by side, or are all absent
+    SHAPE_OCTET_SAME,
 } PatternShape;
 
 enum { OCTET = 8, HALF_WARP = 16, LARGEST_SPAN = 1 << 30, KEPT_PATTERNS = 256 };
@@ -36,8 +39,22 @@ extern TeamPattern pattern_none;
 void pattern_give_memos(PatternTable *table, const char *owner);
 // Call it before writing any draft; it returns the team's. A full table forgets every pattern.
 TeamPattern *pattern_begin(PatternTable *table);
-// Each takes a draft with all filled in but its shape, stamp, halves and memo.
+// Each takes a draft with all filled in but its memo and, for a team, its shape, stamp and halves.
 LanePattern *pattern_intern_lanes(PatternTable *table, Port *port, LanePattern *draft);
 TeamPattern *pattern_intern_team(PatternTable *table, Port *port);
 // The team's draft as it is, for one access.
 TeamPattern *pattern_use_draft(PatternTable *table);
+
+// Gives a draft the shape that is quick to see. One that is kept is looked at more closely.
+static inline void pattern_shape_draft(LanePattern *draft, bool is_row)
+{
+    bool is_same = draft->span == draft->width;
+    int32_t step = is_row && !is_same ? draft->width : 0;
+    draft->is_row = is_row;
+    draft->shape = draft->space == PTX_LOCAL ? SHAPE_SCATTERED
+                   : is_same                 ? SHAPE_SAME
+                   : is_row                  ? SHAPE_ROWS
+                                             : SHAPE_SCATTERED;
+    draft->halves[0] = -step * (int32_t)first_lane(draft->mask);
+    draft->halves[1] = draft->halves[0] + step * HALF_WARP;
+}

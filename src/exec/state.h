@@ -15,7 +15,8 @@
 //   team                         which lanes run next
 //   meet, access                 lanes that wait for each other; the general memory access
 //   events, failure, printed,    what a launch tells the outside; and bookkeeping
-//     parts, pattern, rows, sums
+//     parts, pattern, rows, sums,
+//     tiles
 //
 // The instructions' meanings, in semantics/, are called through a Semantic, and call back only the
 // services that semantics.h lists.
@@ -23,6 +24,7 @@
 
 #include "exec/code.h"
 #include "exec/pattern.h"
+#include "exec/tiles.h"
 
 #include <pthread.h>
 
@@ -217,6 +219,7 @@ typedef struct Stall {
 struct Worker {
     PatternTable patterns;
     KeptSums sums;
+    Tiles tiles;
     LaneRow rows[PTX_MOST_OPERANDS]; // the operands of the Semantic being run
     ExecRun *run;
     unsigned index;

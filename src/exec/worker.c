@@ -44,6 +44,7 @@ static void prepare_worker(Worker *worker, ExecRun *run)
     if (kernel->ports.count)
         memcpy(worker->ports, kernel->ports.items, kernel->ports.count * sizeof(Port));
     worker->sums.is_decided = false;
+    tiles_begin_launch(&worker->tiles);
     if (run->memo_owner)
         pattern_give_memos(&worker->patterns, run->memo_owner);
 }

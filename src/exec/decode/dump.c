@@ -127,10 +127,11 @@ static const char *access_operands(CodeDump *dump, const Op *op, const VectorAcc
     for (unsigned i = 0; i < form->count; i++)
         ARRAY_PUSH(dump->arena, &data, slot_name(dump, slots[i]));
     const char *registers = text_join(dump->arena, &data, ", "), *memory = address(dump, op);
-    const char *text = form->variety == STORE ? FORMAT("%s <- %s", memory, registers)
-                       : form->variety < STORE
-                           ? FORMAT("%s <- %s", registers, memory)
-                           : FORMAT("%s <- %s += %s", registers, memory, slot_name(dump, slots[1]));
+    const char *text = form->variety == STORE  ? FORMAT("%s <- %s", memory, registers)
+                       : form->variety < STORE ? FORMAT("%s <- %s", registers, memory)
+                                               : FORMAT("%s <- %s %s %s", registers, memory,
+                                                        form->variety <= ADD_FLOAT ? "+=" : "with",
+                                                        slot_name(dump, slots[1]));
     return FORMAT("%s, memo %s, port %u%s", text, cell_place(dump, op->slots[MEMO_SLOT]), op->port,
                   dump->decoder->kernel->ports.items[op->port].is_blind_sum ? ", blind" : "");
 }
@@ -279,11 +280,12 @@ static const char *describe(CodeDump *dump, const Op *op, size_t place, const ch
                 *text = operands(dump, op, true);
                 return form->name;
             }
-    for (const VectorAccess *form = set->accesses; form->run; form++)
-        if (form->run == op->run) {
-            *text = access_operands(dump, op, form);
-            return form->name;
-        }
+    for (size_t i = 0; i < COUNT_OF(set->accesses); i++)
+        for (const VectorAccess *form = set->accesses[i]; form->run; form++)
+            if (form->run == op->run) {
+                *text = access_operands(dump, op, form);
+                return form->name;
+            }
     NamedHandler handler = find_handler(set, op->run);
     *text = fields(dump, op, place, handler.fields);
     return handler.name;

@@ -217,22 +217,47 @@ static bool try_form(Decoder *decoder, const Draft *draft, const VectorForm *for
     return true;
 }
 
+static AccessVariety variety_of_atomic(const PtxInstruction *atomic)
+{
+    static const struct {
+        PtxModifier operation;
+        AccessVariety of_signed, of_unsigned;
+    } varieties[] = {
+        {PTX_MOD_ADD, ADD_INTEGER, ADD_INTEGER}, {PTX_MOD_MIN, MIN_SIGNED, MIN_UNSIGNED},
+        {PTX_MOD_MAX, MAX_SIGNED, MAX_UNSIGNED}, {PTX_MOD_AND, AND_BITS, AND_BITS},
+        {PTX_MOD_OR, OR_BITS, OR_BITS},          {PTX_MOD_XOR, XOR_BITS, XOR_BITS},
+        {PTX_MOD_INC, NO_VARIETY, INCREMENT},    {PTX_MOD_DEC, NO_VARIETY, DECREMENT},
+        {PTX_MOD_EXCH, EXCHANGE, EXCHANGE},      {PTX_MOD_CAS, COMPARE_AND_SWAP, COMPARE_AND_SWAP}};
+    PtxTypeKind kind = ptx_types[atomic->types[0]].kind;
+    if (kind == PTX_KIND_FLOAT)
+        return ptx_has(atomic, PTX_MOD_ADD) && !ptx_has(atomic, PTX_MOD_NOFTZ) ? ADD_FLOAT
+                                                                               : NO_VARIETY;
+    for (size_t i = 0; i < COUNT_OF(varieties); i++)
+        if (ptx_has(atomic, varieties[i].operation))
+            return kind == PTX_KIND_SIGNED ? varieties[i].of_signed : varieties[i].of_unsigned;
+    return NO_VARIETY;
+}
+
+// How many of an access's operands, after its address, are data.
+static unsigned data_sources(const PtxInstruction *access)
+{
+    return access->opcode == PTX_OP_LD ? 0 : access->vector + ptx_has(access, PTX_MOD_CAS);
+}
+
 static const VectorAccess *find_access(const Decoder *decoder, const Draft *draft,
                                        const PtxInstruction *access)
 {
     const PtxTypeInfo *type = &ptx_types[access->types[0]];
     bool is_load = access->opcode == PTX_OP_LD, is_atomic = !is_load && access->opcode != PTX_OP_ST;
-    unsigned first = is_load ? 0 : access->result_count + 1;
-    // Polled values must be read in one piece, and only the plain path promises that.
-    if (decoder->is_plain || (access->vector > 1 && instruction_polls(access)) ||
-        (access->vector > 1 && !is_load && access->modifier_count) ||
-        (is_atomic && (!ptx_has(access, PTX_MOD_ADD) || ptx_has(access, PTX_MOD_NOFTZ))) ||
+    unsigned end = access->result_count + 1 + data_sources(access);
+    // Polled values must be read and written in one piece, and only the plain path promises that.
+    if (decoder->is_plain ||
+        (access->vector > 1 && (ptx_is_coherent(access) || ptx_has(access, PTX_MOD_RELEASE))) ||
         access->result_count > access->vector ||
-        (is_load && access->result_count != access->vector) ||
-        access->operand_count < first + access->vector)
+        (is_load && access->result_count != access->vector) || access->operand_count < end)
         return NULL;
     unsigned bits = 0; // of the registers, which must agree
-    for (unsigned i = 0; i < first + access->vector; i++) {
+    for (unsigned i = 0; i < end; i++) {
         const PtxOperand *operand = &access->operands[i];
         if (operand->is_address || operand->kind == PTX_LITERAL || operand->kind == PTX_SINK)
             continue;
@@ -245,14 +270,14 @@ static const VectorAccess *find_access(const Decoder *decoder, const Draft *draf
     }
     bits = bits ? bits : type->bits;
     bool extends = is_load && type->kind == PTX_KIND_SIGNED && bits > type->bits;
-    AccessVariety variety = is_atomic  ? (type->kind == PTX_KIND_FLOAT ? ADD_FLOAT : ADD_INTEGER)
-                            : !is_load ? STORE
-                            : extends  ? LOAD_SIGNED
-                                       : LOAD;
-    for (const VectorAccess *form = decoder->set->accesses; form->bytes; form++)
+    AccessVariety variety = is_atomic   ? variety_of_atomic(access)
+                            : !is_load  ? STORE
+                            : !extends  ? LOAD
+                            : bits < 32 ? LOAD_SIGNED_SHORT
+                                        : LOAD_SIGNED;
+    for (const VectorAccess *form = decoder->set->accesses[is_atomic]; form->bytes; form++)
         if (form->variety == variety && form->bytes * 8U == type->bits &&
-            form->count == access->vector && form->is_wide == (bits > 32) &&
-            !(extends && bits < 32))
+            form->count == access->vector && form->is_wide == (bits > 32))
             return form;
     return NULL;
 }
@@ -318,15 +343,17 @@ static void try_access(Decoder *decoder, const Draft *draft, SlotValue *values, 
         *data++ = values[i].slot;
     if (access->opcode == PTX_OP_RED)
         *data++ = SCRATCH_SLOT;
-    for (unsigned i = 1; i <= access->vector && access->opcode != PTX_OP_LD; i++)
+    for (unsigned i = 1; i <= data_sources(access); i++)
         *data++ = address[i].slot == zero_slot(decoder)
                       ? input_slot(decoder, form->is_wide, false, address[i].offset)
                       : address[i].slot;
     op->run = form->run;
     const PtxOperand *old = access->result_count ? access->operands : NULL;
-    decoder->kernel->ports.items[op->port].is_blind_sum =
-        form->variety == ADD_INTEGER && !decoder->orders_memory &&
-        (!old || old->kind == PTX_SINK || !register_read_count(draft, old->index));
+    Port *port = &decoder->kernel->ports.items[op->port];
+    port->keeps_old = old && old->kind != PTX_SINK && register_read_count(draft, old->index);
+    port->is_blind_sum =
+        form->variety == ADD_INTEGER && !decoder->orders_memory && !port->keeps_old;
+    port->may_use_tiles = !decoder->polls;
 }
 
 static void try_vector(Decoder *decoder, const Draft *draft, SlotValue *values, Op *op)

@@ -1,265 +1,312 @@
-// Vector loads, stores and atomic sums. With the pattern remembered, the usual access is a little
-// scalar arithmetic, one bounds check for the team, and a few wide moves for each warp. Anything
-// else, faults included, goes to recover_access.
-#include "exec/isa/lanes.h"
+// Vector loads and stores. Data passes between memory and slots as Words, a vector of lanes at a
+// time. Whole rows and broadcasts, which are most accesses, are moved here; other shapes go through
+// a row of their own, which scattered.c fills or empties.
+#include "exec/isa/accesses.h"
 
-#include "exec/access.h"
-#include "exec/recover.h"
-#include "exec/semantics/floats.h"
-#include "exec/sums.h"
+enum { MOST_WORDS = 4 };
 
-// Finds the offset of the lowest byte in the port's region, and tells the observers. False if the
-// addresses have no pattern, or are not all aligned and in that region.
-INLINE bool locate(Team *team, const Op *op, Port *port, unsigned width, uint64_t *offset)
+// Each of a vector of lanes' bytes: `of[i]` has word i of every lane. One or two bytes lie at the
+// bottom of a word, with anything above them.
+typedef struct Words {
+    Vector of[MOST_WORDS];
+} Words;
+
+INLINE unsigned width_of(AccessShape shape)
 {
-    const AddressMemo *memo = (const AddressMemo *)cell(team, op->slots[MEMO_SLOT]);
-    if (!LIKELY(memo->stamp && memo->pattern->stamp == memo->stamp &&
-                mask_equal(&memo->pattern->mask, &team->mask) &&
-                memo->pattern->space == port->access.space) &&
-        !FOR_ISA(isa_find_pattern)(team, op, width))
-        return false;
-    uint64_t address = memo->anchor;
-    if (op->address_kind != ADDRESS_WIDE) {
-        // Near the ends of its range, some lanes' values may wrap and others not.
-        uint32_t value = (uint32_t)(address + *cell(team, op->slots[INNER_SLOT]));
-        if ((value + (op->address_kind == ADDRESS_UNSIGNED_INDEX ? 0 : LARGEST_SPAN)) >> 31)
-            return false;
-        address = (uint64_t)(int32_t)value * op->scale;
-    }
-    address += *cell(team, op->slots[OUTER_SLOT]) + (uint64_t)op->offset;
-    *offset = address - port->region.low;
-    if (!LIKELY(*offset < port->region.size && *offset + memo->pattern->span <= port->region.size &&
-                !(address & (width - 1))))
-        return false;
-    access_report(team, port, memo->pattern, *offset);
-    return true;
+    return shape.bytes * shape.count;
 }
 
-// The compile-time facts of a handler.
-typedef struct AccessShape {
-    AccessVariety variety;
-    unsigned bytes, count;
-    bool is_wide;
-} AccessShape;
-
-INLINE uint64_t read_element(const char *bytes, AccessShape shape)
+INLINE unsigned word_count(AccessShape shape)
 {
-    bool is_signed = shape.variety == LOAD_SIGNED;
-    switch (shape.bytes) {
-    case 1: return is_signed ? (uint64_t) * (const int8_t *)bytes : *(const uint8_t *)bytes;
-    case 2: return is_signed ? (uint64_t) * (const int16_t *)bytes : *(const uint16_t *)bytes;
-    case 4: return is_signed ? (uint64_t) * (const int32_t *)bytes : *(const uint32_t *)bytes;
-    default: return *(const uint64_t *)bytes;
+    return MAX(width_of(shape) / 4, 1);
+}
+
+// Whether its slot is itself a row.
+INLINE bool is_verbatim(AccessShape shape)
+{
+    return shape.count == 1 && shape.bytes == (shape.is_wide ? 8 : 4);
+}
+
+// ---- Between rows and words
+
+typedef uint8_t ByteVector __attribute__((vector_size(VECTOR_WORDS), aligned(1)));
+typedef uint16_t ShortVector __attribute__((vector_size(2 * VECTOR_WORDS), aligned(1)));
+
+// GCC would widen these in several steps.
+INLINE Vector read_small(const char *row, unsigned width)
+{
+#if defined __AVX512F__
+    return (Vector)(width == 1 ? _mm512_cvtepu8_epi32(_mm_loadu_si128((const void *)row))
+                               : _mm512_cvtepu16_epi32(_mm256_loadu_si256((const void *)row)));
+#elif defined __AVX2__
+    return (Vector)(width == 1 ? _mm256_cvtepu8_epi32(_mm_loadl_epi64((const void *)row))
+                               : _mm256_cvtepu16_epi32(_mm_loadu_si128((const void *)row)));
+#else
+    return width == 1 ? __builtin_convertvector(*(const ByteVector *)row, Vector)
+                      : __builtin_convertvector(*(const ShortVector *)row, Vector);
+#endif
+}
+
+INLINE Words read_row(const char *row, AccessShape shape)
+{
+    Words words;
+    size_t count = word_count(shape);
+    if (width_of(shape) < 4)
+        words.of[0] = read_small(row, width_of(shape));
+    EACH_UNROLLED (i, width_of(shape) / 4)
+        words.of[i] = vector_load(row + i * VECTOR_BYTES);
+    EACH_UNROLLED (round, count / 2) {
+        Words mixed = words;
+        EACH_UNROLLED (i, count / 2)
+            vector_unzip(mixed.of[2 * i], mixed.of[2 * i + 1], &words.of[i],
+                         &words.of[count / 2 + i]);
+    }
+    return words;
+}
+
+INLINE void write_row(char *row, Words words, AccessShape shape)
+{
+    size_t count = word_count(shape);
+    if (width_of(shape) == 1)
+        *(ByteVector *)row = __builtin_convertvector(words.of[0], ByteVector);
+    if (width_of(shape) == 2)
+        *(ShortVector *)row = __builtin_convertvector(words.of[0], ShortVector);
+    EACH_UNROLLED (round, count / 2) {
+        Words apart = words;
+        EACH_UNROLLED (i, count / 2)
+            vector_zip(apart.of[i], apart.of[count / 2 + i], &words.of[2 * i],
+                       &words.of[2 * i + 1]);
+    }
+    EACH_UNROLLED (i, width_of(shape) / 4)
+        vector_store(row + i * VECTOR_BYTES, words.of[i]);
+}
+
+INLINE Words read_same(const char *bytes, AccessShape shape)
+{
+    Words words;
+    if (width_of(shape) < 4)
+        words.of[0] =
+            vector_of(width_of(shape) == 1 ? *(const uint8_t *)bytes : *(const uint16_t *)bytes);
+    EACH_UNROLLED (i, width_of(shape) / 4)
+        words.of[i] = vector_of(((const uint32_t *)bytes)[i]);
+    return words;
+}
+
+// ---- Between words and slots
+
+// An element of up to a word, extended to one.
+INLINE Vector element_of(Words words, size_t element, AccessShape shape)
+{
+    unsigned bits = 8 * MIN(shape.bytes, 4);
+    Vector word = words.of[element * shape.bytes / 4] >> element * bits % 32;
+    if (shape.variety == LOAD)
+        return word & (uint32_t)low_mask(bits);
+    word = (Vector)((VectorOfSigned)(word << (32 - bits)) >> (32 - bits));
+    return shape.variety == LOAD_SIGNED_SHORT ? word & UINT16_MAX : word;
+}
+
+// Writes the vector of lanes from `first`, as far as they are in `mask`.
+INLINE void put_words(Warp *warp, DataSlots data, size_t first, LaneMask mask, Words words,
+                      AccessShape shape)
+{
+    LaneMask bits = mask >> first;
+    EACH_UNROLLED (i, shape.count) {
+        Vector low = element_of(words, i, shape);
+        if (!shape.is_wide) {
+            Vector *to = (Vector *)(narrow(warp, data.slots[i]) + first);
+            *to = vector_choose(bits, low, *to);
+            continue;
+        }
+        Vector *to = (Vector *)(wide(warp, data.slots[i]) + first), old_low, old_high;
+        Vector high = shape.bytes == 8        ? words.of[2 * i + 1]
+                      : shape.variety == LOAD ? vector_of(0)
+                                              : (Vector)((VectorOfSigned)low >> 31);
+        vector_unzip(to[0], to[1], &old_low, &old_high);
+        vector_zip(vector_choose(bits, low, old_low), vector_choose(bits, high, old_high), &to[0],
+                   &to[1]);
     }
 }
 
-INLINE void write_element(char *bytes, uint64_t value, AccessShape shape)
+INLINE Words get_words(Warp *warp, DataSlots data, size_t first, AccessShape shape)
 {
-    switch (shape.bytes) {
-    case 1: *(uint8_t *)bytes = (uint8_t)value; break;
-    case 2: *(uint16_t *)bytes = (uint16_t)value; break;
-    case 4: *(uint32_t *)bytes = (uint32_t)value; break;
-    default: *(uint64_t *)bytes = value;
-    }
-}
-
-// The slots of an access's data. They are copied out of the operation, since the compiler must
-// assume that the access's stores change that.
-typedef struct DataSlots {
-    Slot slots[4];
-} DataSlots;
-
-// Moves one lane's elements between memory and the slots.
-INLINE void move_lane(Warp *warp, DataSlots data, size_t lane, char *bytes, AccessShape shape)
-{
-    for (unsigned i = 0; i < shape.count; i++, bytes += shape.bytes) {
-        Slot slot = data.slots[i];
-        if (shape.variety == STORE)
-            write_element(bytes, shape.is_wide ? wide(warp, slot)[lane] : narrow(warp, slot)[lane],
-                          shape);
-        else if (shape.is_wide)
-            wide(warp, slot)[lane] = read_element(bytes, shape);
+    Words words = {0};
+    unsigned bits = 8 * MIN(shape.bytes, 4);
+    EACH_UNROLLED (i, shape.count) {
+        const Vector *pairs = (const Vector *)(wide(warp, data.slots[i]) + first);
+        Vector low, high;
+        if (shape.is_wide)
+            vector_unzip(pairs[0], pairs[1], &low, &high);
         else
-            narrow(warp, slot)[lane] = (uint32_t)read_element(bytes, shape);
+            low = *(const Vector *)(narrow(warp, data.slots[i]) + first);
+        words.of[i * shape.bytes / 4] |= (low & (uint32_t)low_mask(bits)) << i * bits % 32;
+        if (shape.bytes == 8)
+            words.of[2 * i + 1] = high;
     }
+    return words;
 }
 
-// Moves `count` lanes from `first`, whose addresses lie `step` bytes apart.
-INLINE void move_run(Warp *warp, DataSlots data, unsigned first, unsigned count, char *bytes,
-                     size_t step, AccessShape shape)
-{
-    INDEPENDENT
-    for (size_t i = 0; i < count; i++)
-        move_lane(warp, data, first + i, bytes + i * step, shape);
-}
+// ---- Shapes
 
-INLINE void move_octets(Warp *warp, DataSlots data, const LanePattern *pattern, char *lowest,
-                        unsigned step, AccessShape shape)
+// Moves half a warp, whose lanes all take part, and lie side by side.
+INLINE void move_row(Warp *warp, DataSlots data, size_t start, char *row, AccessShape shape)
 {
-    for (unsigned first = 0; first < WARP_SIZE; first += OCTET)
-        if (pattern->mask >> first & 1)
-            move_run(warp, data, first, OCTET, lowest + pattern->offsets[first], step, shape);
-}
-
-INLINE void move_warp(Warp *warp, DataSlots data, const LanePattern *pattern, char *lowest,
-                      size_t stride, AccessShape shape)
-{
-    if (pattern->shape == SHAPE_ROWS) {
-        move_octets(warp, data, pattern, lowest, shape.bytes * shape.count, shape);
-    } else if (shape.variety != STORE && pattern->shape == SHAPE_SAME &&
-               pattern->mask == ALL_LANES) {
-        move_octets(warp, data, pattern, lowest, 0, shape);
-    } else if (pattern->mask == ALL_LANES && !stride) {
-        _Pragma("GCC unroll 8") EACH_LANE (lane)
-            move_lane(warp, data, lane, lowest + pattern->offsets[lane], shape);
-    } else {
-        EACH_ACTIVE_LANE (lane, pattern->mask)
-            move_lane(warp, data, lane, lowest + pattern->offsets[lane] + lane * stride, shape);
+    size_t width = width_of(shape);
+    char *own = (char *)warp + data.slots[0] + start * width;
+    if (is_verbatim(shape)) {
+        EACH_UNROLLED (i, HALF_WARP * width / VECTOR_BYTES)
+            vector_store((shape.variety == STORE ? row : own) + i * VECTOR_BYTES,
+                         vector_load((shape.variety == STORE ? own : row) + i * VECTOR_BYTES));
+        return;
     }
-}
-
-INLINE void move_halves(const Team *team, DataSlots data, const TeamPattern *pattern, char *lowest,
-                        unsigned step, AccessShape shape)
-{
-    EACH_MEMBER (member, team->mask.members) {
-        Warp *warp = team->warps[member];
-        char *low = lowest + pattern->halves[member][0],
-             *high = lowest + pattern->halves[member][1];
-        move_run(warp, data, 0, HALF_WARP, low, step, shape);
-        move_run(warp, data, HALF_WARP, HALF_WARP, high, step, shape);
-    }
+    EACH_VECTOR (first, HALF_WARP)
+        if (shape.variety == STORE)
+            write_row(row + first * width, get_words(warp, data, start + first, shape), shape);
+        else
+            put_words(warp, data, start + first, ALL_LANES, read_row(row + first * width, shape),
+                      shape);
 }
 
 // An instruction mostly moves on through a buffer in equal steps, which the CPU cannot foresee
 // among so many rows. A prefetch of a wrong address does no harm.
-INLINE void look_ahead(Port *port, const TeamPattern *pattern, uint64_t offset)
+INLINE void look_ahead(Port *port, const TeamPattern *pattern, uint64_t offset, size_t width)
 {
     enum { STEPS_AHEAD = 2 };
     uint64_t step = offset - port->last_offset;
     port->last_offset = offset;
     uintptr_t ahead = (uintptr_t)port->region.bytes + offset + STEPS_AHEAD * step;
-    for (unsigned half = 0; half < 2 * TEAM_SIZE && step >= CACHE_LINE; half++)
-        __builtin_prefetch((const void *)(ahead + pattern->halves[half / 2][half % 2]));
+    EACH_MEMBER (member, step >= CACHE_LINE ? pattern->mask.members : 0)
+        EACH_UNROLLED (half, width == 1 ? 1 : 2)
+            EACH_UNROLLED (line, MAX(HALF_WARP * width / CACHE_LINE, 1))
+                __builtin_prefetch((const void *)(ahead + (uintptr_t)pattern->halves[member][half] +
+                                                  line * CACHE_LINE));
 }
 
-INLINE void move(const Team *team, const Op *op, Port *port, uint64_t offset, AccessShape shape)
+INLINE void load_same(const Team *team, DataSlots data, const TeamPattern *pattern,
+                      const char *lowest, bool is_whole, AccessShape shape)
 {
-    const TeamPattern *pattern = port->access.pattern;
-    char *lowest =
-        (port->region.bytes ? port->region.bytes : team->shared + port->region.origin) + offset;
-    DataSlots data = {{0}};
-    for (unsigned i = 0; i < shape.count; i++)
-        data.slots[i] = op->slots[DATA_SLOTS + i];
-    if (port->region.bytes && pattern->shape == SHAPE_ROWS)
-        look_ahead(port, pattern, offset);
-    if (LIKELY(pattern->shape == SHAPE_ROWS))
-        move_halves(team, data, pattern, lowest, shape.bytes * shape.count, shape);
-    else if (shape.variety != STORE && pattern->shape == SHAPE_SAME)
-        move_halves(team, data, pattern, lowest, 0, shape);
-    else
-        EACH_MEMBER (member, team->mask.members) {
-            Warp *warp = team->warps[member];
-            move_warp(warp, data, pattern->of[member],
-                      region_bytes(warp, &port->region) + offset + pattern->starts[member],
-                      port->region.lane_stride, shape);
-        }
-}
-
-INLINE uint64_t sum_of(uint64_t a, uint64_t b, bool is_shared, AccessShape shape)
-{
-    if (shape.variety == ADD_INTEGER)
-        return a + b;
-    return shape.is_wide ? double_atomic_sum(a, b, !is_shared) : float_atomic_sum(a, b, !is_shared);
-}
-
-#define ADD_ATOMICALLY(Word)                                                          \
-    Word old = __atomic_load_n((Word *)bytes, __ATOMIC_RELAXED);                      \
-    if (shape.variety == ADD_INTEGER)                                                 \
-        return __atomic_fetch_add((Word *)bytes, (Word)value, __ATOMIC_SEQ_CST);      \
-    while (!__atomic_compare_exchange_n((Word *)bytes, &old,                          \
-                                        (Word)sum_of(old, value, false, shape), true, \
-                                        __ATOMIC_SEQ_CST, __ATOMIC_RELAXED))          \
-        continue;                                                                     \
-    return old
-
-INLINE uint64_t add_atomically(char *bytes, uint64_t value, AccessShape shape)
-{
-    if (shape.is_wide) {
-        ADD_ATOMICALLY(uint64_t);
-    }
-    ADD_ATOMICALLY(uint32_t);
-}
-
-// `is_private` if no other worker can be adding there.
-INLINE void add_lane(Warp *warp, DataSlots data, unsigned lane, char *bytes, bool is_private,
-                     bool is_shared, AccessShape shape)
-{
-    uint64_t value = read_element((char *)warp + data.slots[1] + lane * shape.bytes, shape);
-    uint64_t old = is_private ? read_element(bytes, shape) : add_atomically(bytes, value, shape);
-    if (is_private)
-        write_element(bytes, sum_of(old, value, is_shared, shape), shape);
-    write_element((char *)warp + data.slots[0] + lane * shape.bytes, old, shape);
-}
-
-INLINE void add(const Team *team, const Op *op, const Port *port, uint64_t offset,
-                AccessShape shape)
-{
-    const TeamPattern *pattern = port->access.pattern;
-    const Buffer *buffer = port->access.buffer;
-    const ExecRun *run = team->worker->run;
-    bool is_private = !buffer || (buffer->kind == BUFFER_DEVICE && !run->has_rivals);
-    char *kept = run->has_helpers && !is_private && port->is_blind_sum && !run->kernel->may_spin
-                     ? sums_keep(team->worker, port, port->region.bytes + offset)
-                     : NULL;
-    DataSlots data = {{op->slots[DATA_SLOTS], op->slots[DATA_SLOTS + 1]}};
-    size_t stride = port->region.lane_stride;
-    is_private |= kept != NULL;
     EACH_MEMBER (member, team->mask.members) {
         Warp *warp = team->warps[member];
-        const uint32_t *offsets = pattern->of[member]->offsets;
-        char *lowest =
-            (kept ? kept : region_bytes(warp, &port->region) + offset) + pattern->starts[member];
-        if (is_private && !stride && team->mask.of[member] == ALL_LANES) {
-            _Pragma("GCC unroll 8") EACH_LANE (lane)
-                add_lane(warp, data, lane, lowest + offsets[lane], true, !buffer, shape);
-        } else {
-            EACH_ACTIVE_LANE (lane, team->mask.of[member])
-                add_lane(warp, data, lane, lowest + offsets[lane] + lane * stride, is_private,
-                         !buffer, shape);
+        LaneMask mask = is_whole ? ALL_LANES : team->mask.of[member];
+        Words halves[] = {read_same(lowest + pattern->halves[member][0], shape),
+                          read_same(lowest + pattern->halves[member][1], shape)};
+        EACH_VECTOR (first, WARP_SIZE)
+            put_words(warp, data, first, mask, halves[first / HALF_WARP], shape);
+    }
+}
+
+INLINE void load_tile(const Team *team, DataSlots data, const Tile *tile, size_t byte,
+                      bool is_whole, AccessShape shape)
+{
+    EACH_MEMBER (member, team->mask.members) {
+        Warp *warp = team->warps[member];
+        LaneMask mask = is_whole ? ALL_LANES : team->mask.of[member];
+        EACH_VECTOR (first, WARP_SIZE) {
+            Words words;
+            EACH_UNROLLED (i, word_count(shape))
+                words.of[i] = vector_load(&tile->words[byte / 4 + i][member][first]);
+            if (width_of(shape) < 4)
+                words.of[0] >>= byte % 4 * 8;
+            put_words(warp, data, first, mask, words, shape);
         }
     }
 }
 
-INLINE const Op *access_memory(Team *team, const Op *op, AccessShape shape)
+INLINE void move_through_rows(const Team *team, DataSlots data, const Port *port, uint64_t offset,
+                              AccessShape shape)
+{
+    _Alignas(64) char room[TEAM_SIZE * WARP_SIZE * MOST_WORDS * 4];
+    size_t width = width_of(shape);
+    uint32_t packed = is_verbatim(shape) ? 0 : team->mask.members;
+    char *rows[TEAM_SIZE];
+    EACH_MEMBER (member, team->mask.members)
+        rows[member] = is_verbatim(shape) ? (char *)team->warps[member] + data.slots[0]
+                                          : room + member * WARP_SIZE * width;
+    if (shape.variety == STORE) {
+        EACH_MEMBER (member, packed)
+            EACH_UNROLLED (half, 2)
+                move_row(team->warps[member], data, half * HALF_WARP,
+                         rows[member] + half * HALF_WARP * width, shape);
+        FOR_ISA(isa_scatter)(team, port, offset, rows);
+        return;
+    }
+    FOR_ISA(isa_gather)(team, port, offset, rows);
+    EACH_MEMBER (member, packed) {
+        Warp *warp = team->warps[member];
+        LaneMask mask = team->mask.of[member];
+        EACH_VECTOR (first, WARP_SIZE)
+            put_words(warp, data, first, mask, read_row(rows[member] + first * width, shape),
+                      shape);
+    }
+}
+
+INLINE void move_otherwise(const Team *team, const Op *op, const Port *port, uint64_t offset,
+                           AccessShape shape)
+{
+    DataSlots data = data_of(op);
+    const Tile *tile = shape.variety != STORE && tiles_may_serve(port)
+                           ? FOR_ISA(isa_find_tile)(team, port, offset)
+                           : NULL;
+    if (!tile)
+        move_through_rows(team, data, port, offset, shape);
+    else if (team->is_whole)
+        load_tile(team, data, tile, offset - tile->start, true, shape);
+    else
+        load_tile(team, data, tile, offset - tile->start, false, shape);
+}
+
+typedef void Mover(const Team *team, const Op *op, const Port *port, uint64_t offset);
+
+INLINE const Op *load_or_store(Team *team, const Op *op, Mover *otherwise, AccessShape shape)
 {
     Port *port = &team->ports[op->port];
     uint64_t offset;
-    if (!LIKELY(locate(team, op, port, shape.bytes * shape.count, &offset)))
+    if (!LIKELY(locate(team, op, port, width_of(shape), &offset)))
         return recover_access(team, op);
-    if (shape.variety >= ADD_INTEGER)
-        add(team, op, port, offset, shape);
-    else
-        move(team, op, port, offset, shape);
+    const TeamPattern *pattern = port->access.pattern;
+    char *lowest =
+        (port->region.bytes ? port->region.bytes : team->shared + port->region.origin) + offset;
+    DataSlots data = data_of(op);
+    if (port->region.bytes && pattern->shape == SHAPE_ROWS)
+        look_ahead(port, pattern, offset, width_of(shape));
+    if (LIKELY(pattern->shape == SHAPE_ROWS && team->is_whole)) {
+        EACH_MEMBER (member, team->mask.members) {
+            Warp *warp = team->warps[member];
+            char *low = lowest + pattern->halves[member][0],
+                 *high = lowest + pattern->halves[member][1];
+            move_row(warp, data, 0, low, shape);
+            move_row(warp, data, HALF_WARP, high, shape);
+        }
+    } else if (shape.variety == STORE || pattern->shape != SHAPE_SAME) {
+        otherwise(team, op, port, offset);
+    } else if (team->is_whole) {
+        load_same(team, data, pattern, lowest, true, shape);
+    } else {
+        load_same(team, data, pattern, lowest, false, shape);
+    }
     NEXT;
 }
 
 // clang-format off
-// X(variety, bytes of an element, elements, whether the registers are wide)
 #define SIZES(X, variety) \
-    X(variety, 1, 1, 0) X(variety, 1, 4, 0) X(variety, 2, 1, 0) X(variety, 2, 2, 0) \
+    X(variety, 1, 1, 0) X(variety, 1, 2, 0) X(variety, 1, 4, 0) X(variety, 1, 1, 1) \
+    X(variety, 2, 1, 0) X(variety, 2, 2, 0) X(variety, 2, 4, 0) X(variety, 2, 1, 1) \
     X(variety, 4, 1, 0) X(variety, 4, 2, 0) X(variety, 4, 4, 0) X(variety, 4, 1, 1) \
     X(variety, 8, 1, 1) X(variety, 8, 2, 1)
 #define ACCESSES(X) \
     SIZES(X, LOAD) SIZES(X, STORE) \
-    X(LOAD_SIGNED, 1, 1, 0) X(LOAD_SIGNED, 2, 1, 0) X(LOAD_SIGNED, 4, 1, 1) \
-    X(ADD_INTEGER, 4, 1, 0) X(ADD_INTEGER, 8, 1, 1) X(ADD_FLOAT, 4, 1, 0) X(ADD_FLOAT, 8, 1, 1)
+    X(LOAD_SIGNED, 1, 1, 0) X(LOAD_SIGNED, 2, 1, 0) \
+    X(LOAD_SIGNED, 1, 1, 1) X(LOAD_SIGNED, 2, 1, 1) X(LOAD_SIGNED, 4, 1, 1) \
+    X(LOAD_SIGNED_SHORT, 1, 1, 0)
 
-#define NAME(variety, bytes, count, is_wide) access_##variety##_##bytes##x##count##_##is_wide
+#define MOVER_NAME(variety, bytes, count, is_wide) move_##variety##_##bytes##x##count##_##is_wide
 #define DEFINE(...) \
-    static HANDLER(NAME(__VA_ARGS__)) { return access_memory(team, op, (AccessShape){__VA_ARGS__}); }
-#define LIST(...) {__VA_ARGS__, NAME(__VA_ARGS__), EXPAND_AND_QUOTE(NAME(__VA_ARGS__))},
+    OUT_OF_LINE void MOVER_NAME(__VA_ARGS__)(const Team *team, const Op *op, const Port *port, \
+                                             uint64_t offset) \
+    { move_otherwise(team, op, port, offset, (AccessShape){__VA_ARGS__}); } \
+    static HANDLER(ACCESS_NAME(__VA_ARGS__)) \
+    { return load_or_store(team, op, MOVER_NAME(__VA_ARGS__), (AccessShape){__VA_ARGS__}); }
 // clang-format on
 
 ACCESSES(DEFINE)
 
-const VectorAccess FOR_ISA(isa_accesses)[] = {ACCESSES(LIST){0}};
+const VectorAccess FOR_ISA(isa_accesses)[] = {ACCESSES(LIST_ACCESS){0}};

@@ -233,7 +233,7 @@ GUARD(guard_packed, test_packed)
 const InstructionSet FOR_ISA(isa_set) = {
     EXPAND_AND_QUOTE(ISA),
     {FAMILIES(FAMILY)},
-    FOR_ISA(isa_accesses),
+    {FOR_ISA(isa_accesses), FOR_ISA(isa_atomics)},
     jump,
     exit_lanes,
     synchronise,

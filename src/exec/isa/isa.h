@@ -14,9 +14,31 @@ typedef struct VectorForm {
     const char *name; // of the handler, for dumps
 } VectorForm;
 
-typedef enum AccessVariety { LOAD, LOAD_SIGNED, STORE, ADD_INTEGER, ADD_FLOAT } AccessVariety;
+// Loads come before STORE, and atomics after it.
+typedef enum AccessVariety {
+    LOAD,
+    LOAD_SIGNED,
+    LOAD_SIGNED_SHORT, // into a 16-bit register
+    STORE,
+    ADD_INTEGER,
+    ADD_FLOAT,
+    MIN_SIGNED,
+    MAX_SIGNED,
+    MIN_UNSIGNED,
+    MAX_UNSIGNED,
+    AND_BITS,
+    OR_BITS,
+    XOR_BITS,
+    INCREMENT,
+    DECREMENT,
+    EXCHANGE,
+    COMPARE_AND_SWAP,
+    NO_VARIETY,
+} AccessVariety;
 
-// A handler for one kind and size of load, store or atomic sum.
+enum { WIDEST_VECTOR_ACCESS = 16 }; // bytes a lane
+
+// A handler for one kind and size of load, store or atomic.
 typedef struct VectorAccess {
     AccessVariety variety;
     uint8_t bytes, count; // of elements
@@ -40,8 +62,8 @@ typedef struct VectorRange {
 
 typedef struct InstructionSet {
     const char *name;
-    const VectorForm *forms[8];   // each ends with a zeroed row
-    const VectorAccess *accesses; // likewise
+    const VectorForm *forms[8];      // each ends with a zeroed row
+    const VectorAccess *accesses[2]; // likewise
     Handler *jump, *exit_lanes, *synchronise;
     Handler *add_scalar, *pack_predicate, *measure_range;
     Handler *branch[2], *guard[2];    // on a predicate's slot, and on its packed masks

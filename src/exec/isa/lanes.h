@@ -5,19 +5,9 @@
 #include "exec/isa/isa.h"
 #include "exec/plain.h"
 #include "exec/state.h"
+#include "support/vectors.h"
 
 #include <string.h>
-#ifdef __AVX2__
-#include <immintrin.h>
-#endif
-
-#define PASTE(name, isa) name##_##isa
-#define EXPAND_AND_PASTE(name, isa) PASTE(name, isa)
-#define FOR_ISA(name) EXPAND_AND_PASTE(name, ISA)
-#define QUOTE(word) #word
-#define EXPAND_AND_QUOTE(word) QUOTE(word)
-
-#define LIKELY(condition) __builtin_expect(!!(condition), 1)
 
 // The tables of vector forms, each in the file of its name.
 #define FAMILIES(X)                                                                        \
@@ -26,52 +16,7 @@
 #define FAMILY(name) FOR_ISA(isa_##name)
 #define FAMILY_ARRAY(name) FAMILY(name)[]
 extern const VectorForm FAMILIES(FAMILY_ARRAY);
-extern const VectorAccess FOR_ISA(isa_accesses)[];
-
-// Finds the pattern of an access's addresses, and puts it in the access's AddressMemo. False if the
-// access must go to the plain path.
-bool FOR_ISA(isa_find_pattern)(Team *team, const Op *op, unsigned width);
-
-// All ones if the lane is in the mask.
-INLINE uint32_t lane_in(LaneMask mask, unsigned lane)
-{
-    if (__builtin_constant_p(mask) && mask == ALL_LANES)
-        return UINT32_MAX;
-    return -(uint32_t)((mask & lane_bits[lane]) == lane_bits[lane]);
-}
-
-INLINE uint64_t wide_lane_in(LaneMask mask, unsigned lane)
-{
-    return (uint64_t)(int64_t)(int32_t)lane_in(mask, lane);
-}
-
-INLINE LaneMask mask_of(const uint32_t *predicate)
-{
-    LaneMask mask = 0;
-#if defined __AVX512DQ__
-    for (unsigned lane = 0; lane < WARP_SIZE; lane += 16)
-        mask |= (LaneMask)_mm512_movepi32_mask(_mm512_loadu_si512(predicate + lane)) << lane;
-#elif defined __AVX2__
-    for (unsigned lane = 0; lane < WARP_SIZE; lane += 8)
-        mask |= (LaneMask)_mm256_movemask_ps(_mm256_loadu_ps((const float *)predicate + lane))
-                << lane;
-#else
-    EACH_LANE (lane)
-        mask |= predicate[lane] & lane_bits[lane];
-#endif
-    return mask;
-}
-
-// The widest vector that this instruction set has. Results that are copied in these stay in
-// registers, where memcpy would take them through the stack.
-#if defined __AVX512F__
-enum { VECTOR_BYTES = 64 };
-#elif defined __AVX2__
-enum { VECTOR_BYTES = 32 };
-#else
-enum { VECTOR_BYTES = 16 };
-#endif
-typedef uint32_t Vector __attribute__((vector_size(VECTOR_BYTES)));
+extern const VectorAccess FOR_ISA(isa_accesses)[], FOR_ISA(isa_atomics)[];
 
 INLINE void copy_slot(void *to, const void *from, size_t size)
 {

@@ -1,11 +1,14 @@
 // Finds the pattern of a vector access whose AddressMemo is out of date. That is the port's last
-// pattern if it still fits, and otherwise one that is learnt from the lanes' addresses.
-#include "exec/isa/lanes.h"
+// pattern if it still fits, or the one that followed it before. Otherwise it is learnt from the
+// lanes' addresses. Each step takes the whole team, so that there are few sums across a vector.
+#include "exec/isa/accesses.h"
 
-#include "support/bits.h"
-
-// Distances are taken from the first lane, and biased so that any near enough is positive.
-enum { BIAS = LARGEST_SPAN / 2 };
+// How an access's vector is read. The flags are known at compile time.
+typedef struct AddressVector {
+    Slot slot;
+    uint32_t scale;
+    bool is_wide, is_whole;
+} AddressVector;
 
 // The largest power of two that stays below `limit` when scaled.
 INLINE uint32_t unscaled(uint32_t limit, uint32_t scale)
@@ -13,163 +16,211 @@ INLINE uint32_t unscaled(uint32_t limit, uint32_t scale)
     return limit >> (31 - __builtin_clz(2 * scale - 1));
 }
 
-INLINE uint64_t vector_at(Warp *warp, const Op *op, unsigned lane)
+INLINE uint64_t value_at(Warp *warp, AddressVector vector, unsigned lane)
 {
-    return op->address_kind == ADDRESS_WIDE ? wide(warp, op->slots[VECTOR_SLOT])[lane]
-                                            : narrow(warp, op->slots[VECTOR_SLOT])[lane];
+    return vector.is_wide ? wide(warp, vector.slot)[lane] : narrow(warp, vector.slot)[lane];
 }
 
-// Whether the warp's lanes lie as in the pattern, `start` bytes above the value `lowest`.
-INLINE bool lies_at(Warp *warp, const Op *op, const LanePattern *pattern, LaneMask mask,
-                    uint64_t lowest, uint32_t start)
+INLINE LaneMask lanes_of(const Team *team, AddressVector vector, unsigned member)
 {
-    if (op->address_kind == ADDRESS_WIDE) {
-        const uint64_t *addresses = wide(warp, op->slots[VECTOR_SLOT]);
-        uint64_t wrong = 0;
-        VECTOR_LANES (lane)
-            wrong |= (addresses[lane] - pattern->offsets[lane] - (lowest + start)) &
-                     wide_lane_in(mask, lane);
-        return !wrong;
-    }
-    const uint32_t *values = narrow(warp, op->slots[VECTOR_SLOT]);
-    uint32_t scale = op->scale, too_far = -unscaled(LARGEST_SPAN, scale), wrong = 0;
-    VECTOR_LANES (lane) {
-        uint32_t distance = values[lane] - (uint32_t)lowest;
-        wrong |= ((distance * scale ^ (pattern->offsets[lane] + start)) | (distance & too_far)) &
-                 lane_in(mask, lane);
-    }
-    return !wrong;
+    return vector.is_whole ? ALL_LANES : team->mask.of[member];
 }
 
-INLINE bool matches(Warp *warp, const Op *op, const LanePattern *pattern, uint64_t lowest,
-                    uint32_t start)
+// How many bytes the lanes from `first` lie above the value `origin`. `beyond` is not zero for
+// those that are below it, or twice the largest span away.
+INLINE Vector distances_from(Warp *warp, AddressVector vector, size_t first, uint64_t origin,
+                             Vector *beyond)
 {
-    return LIKELY(pattern->mask == ALL_LANES)
-               ? lies_at(warp, op, pattern, ALL_LANES, lowest, start)
-               : lies_at(warp, op, pattern, pattern->mask, lowest, start);
+    if (!vector.is_wide) {
+        Vector distances = vector_load(narrow(warp, vector.slot) + first) - (uint32_t)origin;
+        *beyond = distances & -unscaled(2U * LARGEST_SPAN, vector.scale);
+        return distances * vector.scale;
+    }
+    const VectorOfPairs *addresses = (const VectorOfPairs *)(wide(warp, vector.slot) + first);
+    Vector low, high;
+    vector_unzip((Vector)(addresses[0] - origin), (Vector)(addresses[1] - origin), &low, &high);
+    *beyond = high | (low & 2U * LARGEST_SPAN);
+    return low;
 }
 
-// Gives each lane's biased distance in bytes from the first lane. False if some lane is too far.
-INLINE bool measure(Warp *warp, const Op *op, LaneMask mask, uint32_t *distances)
+INLINE uint64_t anchor_of(const Team *team, AddressVector vector, const TeamPattern *pattern)
 {
-    if (op->address_kind == ADDRESS_WIDE) {
-        const uint64_t *addresses = wide(warp, op->slots[VECTOR_SLOT]);
-        uint64_t origin = addresses[first_lane(mask)] - BIAS, bits = 0;
-        VECTOR_LANES (lane) {
-            distances[lane] = (uint32_t)(addresses[lane] - origin);
-            bits |= (addresses[lane] - origin) & wide_lane_in(mask, lane);
-        }
-        return bits < LARGEST_SPAN;
-    }
-    const uint32_t *values = narrow(warp, op->slots[VECTOR_SLOT]);
-    uint32_t scale = op->scale, origin = values[first_lane(mask)] - unscaled(BIAS, scale), bits = 0;
-    VECTOR_LANES (lane) {
-        distances[lane] = (values[lane] - origin) * scale;
-        bits |= (values[lane] - origin) & lane_in(mask, lane);
-    }
-    return bits < unscaled(LARGEST_SPAN, scale);
+    return value_at(team->warps[pattern->anchor], vector, pattern->of[pattern->anchor]->anchor);
 }
 
-// The pattern of one warp's lanes. Null if they are far apart or unlike in their alignment.
-INLINE LanePattern *learn_lanes(Warp *warp, const Op *op, Port *port, LaneMask mask, unsigned width)
+INLINE bool fits(const Team *team, AddressVector vector, const Port *port, unsigned width,
+                 const TeamPattern *pattern)
 {
-    _Alignas(64) uint32_t distances[WARP_SIZE];
-    if (!measure(warp, op, mask, distances))
-        return NULL;
-    uint32_t lowest = UINT32_MAX, highest = 0, bits = 0;
-    VECTOR_LANES (lane) {
-        lowest = MIN(lowest, distances[lane] | ~lane_in(mask, lane));
-        highest = MAX(highest, distances[lane] & lane_in(mask, lane));
-    }
-    PatternTable *table = &warp->worker->patterns;
-    LanePattern *pattern = &table->lane_drafts[warp->member];
-    VECTOR_LANES (lane) {
-        bits |= pattern->offsets[lane] = (distances[lane] - lowest) & lane_in(mask, lane);
-        distances[lane] = TRUTH(distances[lane] == lowest);
-    }
-    pattern->mask = mask;
-    pattern->span = highest - lowest + width;
-    pattern->width = (uint16_t)width;
-    pattern->space = port->access.space;
-    pattern->anchor = (uint8_t)first_lane(mask_of(distances) & mask);
-    return bits & (width - 1) ? NULL : pattern_intern_lanes(table, port, pattern);
-}
-
-INLINE uint64_t anchor_of(const Team *team, const Op *op, const TeamPattern *pattern,
-                          unsigned member)
-{
-    return vector_at(team->warps[member], op, pattern->of[member]->anchor);
-}
-
-// Works out where each member's pattern starts. False if they are far apart or unlike in their
-// alignment.
-INLINE bool place_members(const Team *team, const Op *op, TeamPattern *draft)
-{
-    uint64_t origin = anchor_of(team, op, draft, first_lane(team->mask.members));
-    int64_t distances[TEAM_SIZE] = {0}, lowest = INT64_MAX, highest = 0;
-    uint64_t bits = 0, biased_bits = 0;
+    if (!pattern->is_kept || !pattern->stamp || !mask_equal(&pattern->mask, &team->mask) ||
+        pattern->width != width || pattern->space != port->access.space)
+        return false;
+    uint64_t lowest = anchor_of(team, vector, pattern);
+    Vector wrong = {0}, beyond;
     EACH_MEMBER (member, team->mask.members) {
-        int64_t distance = (int64_t)(anchor_of(team, op, draft, member) - origin);
-        if (op->address_kind != ADDRESS_WIDE)
-            distance = (int64_t)(int32_t)distance * op->scale;
-        bits |= (uint64_t)distance;
-        biased_bits |= (uint64_t)distance + BIAS;
-        distances[member] = distance = (int32_t)distance;
-        draft->anchor = distance < lowest ? (uint8_t)member : draft->anchor;
-        lowest = MIN(lowest, distance);
-        highest = MAX(highest, distance + draft->of[member]->span);
+        const uint32_t *offsets = pattern->of[member]->offsets;
+        EACH_VECTOR (first, WARP_SIZE) {
+            Vector found = distances_from(team->warps[member], vector, first, lowest, &beyond);
+            Vector expected = vector_load(offsets + first) + pattern->starts[member];
+            wrong |= vector_choose(lanes_of(team, vector, member) >> first,
+                                   (found ^ expected) | beyond, vector_of(0));
+        }
     }
-    EACH_MEMBER (member, team->mask.members)
-        draft->starts[member] = (uint32_t)(distances[member] - lowest);
-    draft->span = (uint32_t)(highest - lowest);
-    return biased_bits < LARGEST_SPAN && highest - lowest <= LARGEST_SPAN &&
-           !(bits & (draft->width - 1U));
+    return vector_is_zero(wrong);
 }
 
-INLINE TeamPattern *learn_team(Team *team, const Op *op, Port *port, unsigned width)
+// Each member's least distance, and then the complement of each one's greatest.
+typedef union Extremes {
+    uint32_t of[2][TEAM_SIZE];
+    Vector vectors[2 * TEAM_SIZE];
+} Extremes;
+
+// Turns each of the vectors into the least of its words.
+INLINE void reduce_extremes(Extremes *extremes)
 {
-    TeamPattern *draft = pattern_begin(&team->worker->patterns);
+    Vector *vectors = extremes->vectors, even, odd;
+    EACH_UNROLLED (round, (size_t)__builtin_ctz(VECTOR_WORDS))
+        EACH_UNROLLED (i, (size_t)TEAM_SIZE >> round) {
+            vector_unzip(vectors[2 * i], vectors[2 * i + 1], &even, &odd);
+            vectors[i] = vector_min(even, odd);
+        }
+}
+
+// Leaves in each member's draft its lanes' distances from somewhere below them all. False if they
+// are far apart or unlike in their alignment.
+INLINE bool measure(const Team *team, AddressVector vector, unsigned width, Extremes *extremes)
+{
+    LanePattern *drafts = team->worker->patterns.lane_drafts;
+    unsigned leader = first_lane(team->mask.members);
+    uint64_t origin = value_at(team->warps[leader], vector, first_lane(team->mask.of[leader])) -
+                      (vector.is_wide ? LARGEST_SPAN : unscaled(LARGEST_SPAN, vector.scale));
+    Vector wrong = {0}, beyond;
+    EACH_UNROLLED (i, COUNT_OF(extremes->vectors))
+        extremes->vectors[i] = vector_of(UINT32_MAX);
+    EACH_MEMBER (member, team->mask.members) {
+        Vector least = vector_of(UINT32_MAX), greatest = {0};
+        EACH_VECTOR (first, WARP_SIZE) {
+            LaneMask bits = lanes_of(team, vector, member) >> first;
+            Vector distances = distances_from(team->warps[member], vector, first, origin, &beyond);
+            vector_store(drafts[member].offsets + first, distances);
+            wrong = vector_choose(bits, wrong | beyond | (distances & (width - 1)), wrong);
+            least = vector_choose(bits, vector_min(least, distances), least);
+            greatest = vector_choose(bits, vector_max(greatest, distances), greatest);
+        }
+        extremes->vectors[member] = least;
+        extremes->vectors[TEAM_SIZE + member] = ~greatest;
+    }
+    reduce_extremes(extremes);
+    return vector_is_zero(wrong);
+}
+
+// Whether the lanes lie side by side, with gaps for those that take no part.
+INLINE bool is_row(const LanePattern *pattern, LaneMask mask, unsigned width)
+{
+    Vector wrong = {0};
+    EACH_VECTOR (first, WARP_SIZE) {
+        Vector expected = (VECTOR_PLACES + (uint32_t)(first - first_lane(mask))) * width;
+        wrong |= vector_choose(mask >> first, vector_load(pattern->offsets + first) ^ expected,
+                               vector_of(0));
+    }
+    return vector_is_zero(wrong);
+}
+
+// Completes a draft whose offsets are still distances, of which `least` is the least.
+INLINE void finish_lanes(LanePattern *draft, const TeamPattern *team, LaneMask mask, uint32_t least,
+                         uint32_t span)
+{
+    LaneMask lowest = 0;
+    EACH_VECTOR (first, WARP_SIZE) {
+        Vector offsets = vector_load(draft->offsets + first) - least;
+        lowest |= vector_at_most(offsets, vector_of(0)) << first;
+        vector_store(draft->offsets + first, vector_choose(mask >> first, offsets, vector_of(0)));
+    }
+    draft->mask = mask;
+    draft->span = span;
+    draft->width = team->width;
+    draft->space = team->space;
+    draft->anchor = (uint8_t)first_lane(lowest & mask);
+    pattern_shape_draft(draft, span <= WARP_SIZE * team->width && is_row(draft, mask, team->width));
+}
+
+INLINE bool are_alike(const LanePattern *a, const LanePattern *b)
+{
+    Vector differences = vector_of(a->mask ^ b->mask);
+    EACH_VECTOR (first, WARP_SIZE)
+        differences |= vector_load(a->offsets + first) ^ vector_load(b->offsets + first);
+    return vector_is_zero(differences);
+}
+
+// Null if the lanes are far apart or unlike in their alignment.
+INLINE TeamPattern *learn(Team *team, AddressVector vector, Port *port, unsigned width)
+{
+    PatternTable *table = &team->worker->patterns;
+    TeamPattern *draft = pattern_begin(table);
+    Extremes extremes;
+    if (!measure(team, vector, width, &extremes))
+        return NULL;
+    uint32_t lowest = UINT32_MAX, highest = 0, anchors = 0;
+    EACH_UNROLLED (member, TEAM_SIZE) {
+        lowest = MIN(lowest, extremes.of[0][member]);
+        highest = MAX(highest, ~extremes.of[1][member]);
+    }
+    if (highest - lowest + width > LARGEST_SPAN)
+        return NULL;
     memset(draft->starts, 0, sizeof draft->starts);
     memset(draft->of, 0, sizeof draft->of);
     draft->mask = team->mask;
+    draft->span = highest - lowest + width;
     draft->width = (uint16_t)width;
     draft->space = port->access.space;
     LanePattern *last = NULL;
     EACH_MEMBER (member, team->mask.members) {
-        Warp *warp = team->warps[member];
-        LaneMask mask = team->mask.of[member];
-        if (!last || !last->is_kept || last->mask != mask ||
-            !matches(warp, op, last, vector_at(warp, op, last->anchor), 0))
-            last = LIKELY(mask == ALL_LANES) ? learn_lanes(warp, op, port, ALL_LANES, width)
-                                             : learn_lanes(warp, op, port, mask, width);
-        if (!(draft->of[member] = last))
-            return NULL;
+        LanePattern *own = &table->lane_drafts[member];
+        uint32_t least = extremes.of[0][member];
+        finish_lanes(own, draft, lanes_of(team, vector, member), least,
+                     ~extremes.of[1][member] - least + width);
+        if (!last || !last->is_kept || !are_alike(last, own))
+            last = pattern_intern_lanes(table, port, own);
+        draft->of[member] = last;
+        draft->starts[member] = least - lowest;
+        anchors |= (uint32_t)(least == lowest) << member;
     }
-    return place_members(team, op, draft) ? pattern_intern_team(&team->worker->patterns, port)
-                                          : NULL;
+    draft->anchor = (uint8_t)first_lane(anchors);
+    return pattern_intern_team(table, port);
 }
 
-INLINE bool still_fits(const Team *team, const Op *op, const Port *port, unsigned width)
+INLINE AddressVector vector_in(const Op *op, bool is_wide, bool is_whole)
 {
-    const TeamPattern *pattern = port->access.pattern;
-    if (!pattern->is_kept || !pattern->stamp || !mask_equal(&pattern->mask, &team->mask) ||
-        pattern->width != width || pattern->space != port->access.space)
-        return false;
-    uint64_t lowest = anchor_of(team, op, pattern, pattern->anchor);
-    EACH_MEMBER (member, team->mask.members)
-        if (!matches(team->warps[member], op, pattern->of[member], lowest, pattern->starts[member]))
-            return false;
-    return true;
+    return (AddressVector){op->slots[VECTOR_SLOT], op->scale, is_wide, is_whole};
+}
+
+// Calls `function` with an AddressVector whose flags are constants.
+#define SPECIALISED(function, ...)                                                    \
+    (op->address_kind == ADDRESS_WIDE                                                 \
+         ? (team->is_whole ? function(team, vector_in(op, true, true), __VA_ARGS__)   \
+                           : function(team, vector_in(op, true, false), __VA_ARGS__)) \
+         : (team->is_whole ? function(team, vector_in(op, false, true), __VA_ARGS__)  \
+                           : function(team, vector_in(op, false, false), __VA_ARGS__)))
+
+OUT_OF_LINE TeamPattern *find_another(Team *team, const Op *op, Port *port, unsigned width)
+{
+    TeamPattern *last = port->access.pattern;
+    if (last->next && SPECIALISED(fits, port, width, last->next))
+        return last->next;
+    TeamPattern *found = SPECIALISED(learn, port, width);
+    if (last->is_kept)
+        last->next = found;
+    return found;
 }
 
 bool FOR_ISA(isa_find_pattern)(Team *team, const Op *op, unsigned width)
 {
     Port *port = &team->ports[op->port];
     TeamPattern *pattern = port->access.pattern;
-    if (!port->region.size ||
-        (!still_fits(team, op, port, width) && !(pattern = learn_team(team, op, port, width))))
+    if (!port->region.size || (!SPECIALISED(fits, port, width, pattern) &&
+                               !(pattern = find_another(team, op, port, width))))
         return false;
+    AddressVector vector = vector_in(op, op->address_kind == ADDRESS_WIDE, false);
     *(AddressMemo *)cell(team, op->slots[MEMO_SLOT]) =
-        (AddressMemo){pattern->stamp, pattern, anchor_of(team, op, pattern, pattern->anchor)};
+        (AddressMemo){pattern->stamp, pattern, anchor_of(team, vector, pattern)};
     return true;
 }

@@ -50,56 +50,135 @@ static Rig *open_with_random_words(const char *declarations, const char *body, u
     return rig;
 }
 
+// Each puts an element's index in %r0. A lane takes part if its number has none of a mask's bits.
+static const char *const indices[] = {"mov.u32 %r0, %id;",
+                                      "shr.u32 %r0, %id, 3;",
+                                      "shr.u32 %r0, %id, 5;",
+                                      "xor.b32 %r0, %id, 21;",
+                                      "mul.lo.u32 %r0, %id, 3;",
+                                      "shr.u32 %r0, %id, 3; mad.lo.u32 %r0, %r0, 5, %id;",
+                                      "shr.u32 %r0, %id, 4; mad.lo.u32 %r0, %r0, 24, %id;",
+                                      "ld.global.u8 %r0, [%own];"};
+static const char *const masks[] = {"0", "8", "1", "30", "3"};
+
+// Starts a kernel in which %rd9 points at the element's place in the buffer, and %r8 at that in
+// shared memory. The lanes that take no part go to `done`.
+static void begin_accesses(Text *body, size_t index, size_t mask, int width)
+{
+    text_addf(body,
+              "mov.u32 %%r1, 7; mov.u64 %%rd1, 9; mov.u16 %%h0, 3; mov.u16 %%h1, 5;"
+              "add.u32 %%r9, %%id, 1; and.b32 %%r9, %%r9, %s; setp.ne.u32 %%p0, %%r9, 0;"
+              "@%%p0 bra done; %s mul.wide.s32 %%rd8, %%r0, %d; add.s64 %%rd9, %%base, %%rd8;"
+              "mov.u32 %%r8, tile; mad.lo.u32 %%r8, %%r0, %d, %%r8;",
+              masks[mask % COUNT_OF(masks)], indices[index], width, width);
+}
+
+static void compare_accesses(Text *body, uint64_t *seed)
+{
+    text_add(body,
+             "done: st.global.u32 [%own+49152], %r1; st.global.v2.u16 [%own+51200], {%h0, %h1};"
+             "mad.wide.u32 %rd7, %id, 8, %base; st.global.u64 [%rd7+53248], %rd1;");
+    const char *variables = ".shared .align 16 .b8 tile[8192];";
+    compare_paths(open_with_random_words(variables, text_string(body), seed), 2, 72,
+                  text_string(body));
+    arena_free(body->arena);
+}
+
 TEST(accesses_agree_on_every_pattern)
 {
-    static const char *const indices[] = {"mov.u32 %r0, %id;",
-                                          "shr.u32 %r0, %id, 3;",
-                                          "xor.b32 %r0, %id, 21;",
-                                          "mul.lo.u32 %r0, %id, 3;",
-                                          "shr.u32 %r0, %id, 4; mad.lo.u32 %r0, %r0, 24, %id;",
-                                          "ld.global.u8 %r0, [%own];"};
-    static const char *const masks[] = {"0", "8", "1", "30"};
     static const struct {
         const char *type, *registers;
         int width;
     } forms[] = {{"u8", "%h0", 1},
+                 {"s8", "%h0", 1},
                  {"s8", "%r1", 1},
+                 {"u8", "%rd1", 1},
+                 {"s8", "%rd1", 1},
                  {"s16", "%r1", 2},
+                 {"u16", "%rd1", 2},
+                 {"s16", "%rd1", 2},
                  {"u32", "%r1", 4},
                  {"s32", "%rd1", 4},
                  {"u64", "%rd1", 8},
+                 {"v2.u8", "{%h0, %h1}", 2},
                  {"v2.u16", "{%h0, %h1}", 4},
-                 {"v4.u8", "{%h0, %h1, %h2, %h3}", 4},
-                 {"v2.f32", "{%r1, %r2}", 8},
-                 {"v4.u32", "{%r1, %r2, %r3, %r4}", 16},
-                 {"v2.u64", "{%rd1, %rd2}", 16}};
+                 {"v4.u8", "{%h0, %h2, %h3, %h1}", 4},
+                 {"v4.u16", "{%h2, %h0, %h1, %h3}", 8},
+                 {"v2.f32", "{%r2, %r1}", 8},
+                 {"v4.u32", "{%r2, %r1, %r3, %r4}", 16},
+                 {"v2.u64", "{%rd2, %rd1}", 16}};
     uint64_t seed = 2;
-    for (size_t i = 0; i < COUNT_OF(forms) * COUNT_OF(indices) * COUNT_OF(masks); i++) {
+    for (size_t i = 0; i < COUNT_OF(forms) * COUNT_OF(indices) * 2; i++) {
         Arena arena = {0};
-        const char *type = forms[i % COUNT_OF(forms)].type,
-                   *data = forms[i % COUNT_OF(forms)].registers;
-        int width = forms[i % COUNT_OF(forms)].width;
         Text body = {&arena};
-        text_addf(
-            &body,
-            "mov.u32 %%r1, 0; mov.u64 %%rd1, 0; and.b32 %%r9, %%id, %s; setp.ne.u32 %%p0, %%r9, 0;"
-            "@%%p0 ret; %s mul.wide.s32 %%rd8, %%r0, %d; add.s64 %%rd9, %%base, %%rd8;",
-            masks[i % COUNT_OF(masks)], indices[i / COUNT_OF(forms) / COUNT_OF(masks)], width);
-        text_addf(
-            &body,
-            "ld.global.%s %s, [%%rd9+16384]; mov.u32 %%r8, tile; mad.lo.u32 %%r8, %%r0, %d, %%r8;"
-            "st.shared.%s [%%r8], %s; bar.sync 0; ld.shared.%s %s, [%%r8];",
-            type, data, width, type, data, type, data);
-        text_addf(
-            &body,
-            "st.%s [%%rd9+32768], %s; st.global.u32 [%%own+49152], %%r1;"
-            "mad.wide.u32 %%rd7, %%id, 8, %%base; st.global.u64 [%%rd7+53248], %%rd1;"
-            "mad.wide.u32 %%rd6, %%r0, 4, %%base; atom.global.add.f32 %%r5, [%%rd6+57344], %%r1;"
-            "red.global.add.u32 [%%rd6+61440], %%r5;",
-            type, data);
-        compare_paths(
-            open_with_random_words(".shared .align 16 .b8 tile[8192];", text_string(&body), &seed),
-            2, 72, text_string(&body));
+        const char *type = forms[i / 2 % COUNT_OF(forms)].type,
+                   *data = forms[i / 2 % COUNT_OF(forms)].registers;
+        begin_accesses(&body, i / 2 / COUNT_OF(forms), i % 2 * (1 + test_random(&seed) % 4),
+                       forms[i / 2 % COUNT_OF(forms)].width);
+        text_addf(&body,
+                  "ld.global.%s %s, [%%rd9+16384]; st.shared.%s [%%r8], %s; bar.sync 0;"
+                  "ld.shared.%s %s, [%%r8]; st.%s [%%rd9+32768], %s;",
+                  type, data, type, data, type, data, type, data);
+        compare_accesses(&body, &seed);
+    }
+}
+
+TEST(atomics_agree_on_every_pattern)
+{
+    static const char *const forms[] = {
+        "add.u32", "add.f32", "min.s32",  "max.s32",  "min.u32", "max.u32", "and.b32", "or.b32",
+        "xor.b32", "inc.u32", "dec.u32",  "exch.b32", "cas.b32", "add.u64", "add.f64", "min.s64",
+        "max.s64", "min.u64", "exch.b64", "max.u64",  "and.b64", "or.b64",  "xor.b64", "cas.b64"};
+    static const size_t chosen_indices[] = {0, 2, 7};
+    uint64_t seed = 4;
+    for (size_t i = 0; i < COUNT_OF(forms) * COUNT_OF(chosen_indices) * 2; i++) {
+        Arena arena = {0};
+        Text body = {&arena};
+        const char *form = forms[i / 2 % COUNT_OF(forms)], *type = strchr(form, '.');
+        const char *r = strstr(type, "64") ? "%rd" : "%r";
+        const char *rest = strstr(form, "cas") ? arena_format(&arena, ", %s3", r) : "";
+        begin_accesses(&body, chosen_indices[i / 2 / COUNT_OF(forms)],
+                       i % 2 * (1 + test_random(&seed) % 4), 8 >> !strstr(type, "64"));
+        text_addf(&body,
+                  "mad.wide.u32 %%rd7, %%id, 8, %%base; ld%s %s2, [%%rd7+4096];"
+                  "ld%s %s3, [%%rd7+8192]; atom.global.%s %s4, [%%rd9+16384], %s2%s;"
+                  "atom.%s %s5, [%%rd9+16384], %s4%s; atom.shared.%s %s5, [%%r8], %s2%s;"
+                  "atom.shared.%s %s1, [%%r8], %s4%s;",
+                  type, r, type, r, form, r, r, rest, form, r, r, rest, form, r, r, rest, form, r,
+                  r, rest);
+        compare_accesses(&body, &seed);
+    }
+}
+
+// Each thread sums its own row, which goes through tiles, until a store may have changed the rows.
+TEST(walks_along_rows_agree)
+{
+    static const struct {
+        const char *load;
+        int step;
+    } walks[] = {{"ld.global.s8 %r1, [%rd0];", 1},
+                 {"ld.global.u16 %r1, [%rd0];", 2},
+                 {"ld.global.u32 %r1, [%rd0];", 4},
+                 {"ld.global.u64 %rd1, [%rd0]; shr.u64 %rd1, %rd1, 9; cvt.u32.u64 %r1, %rd1;", 8},
+                 {"ld.global.v4.u32 {%r1, %r2, %r5, %r6}, [%rd0]; xor.b32 %r1, %r1, %r6;", 16}};
+    uint64_t seed = 5;
+    for (size_t i = 0; i < 4 * COUNT_OF(walks); i++) {
+        Arena arena = {0};
+        int stride = i % 2 ? 256 : 240, blocks = 3, threads = 80;
+        const char *body = arena_format(
+            &arena,
+            "mov.u32 %%r0, 0; mov.u32 %%r4, 0; and.b32 %%r9, %%id, %d; setp.ne.u32 %%p0, %%r9, 0;"
+            "mad.wide.u32 %%rd0, %%id, %d, %%base; add.u64 %%rd0, %%rd0, %d; @%%p0 bra done;"
+            "again: %s mad.lo.u32 %%r4, %%r4, 31, %%r1; setp.eq.u32 %%p1, %%r0, 144;"
+            "mov.u32 %%r7, %%ctaid.x; setp.eq.and.u32 %%p1, %%r7, 2, %%p1;"
+            "@%%p1 st.global.u32 [%%rd0+16], %%r4; add.u64 %%rd0, %%rd0, %d; add.u32 %%r0, %%r0, "
+            "%d;"
+            "setp.lt.u32 %%p0, %%r0, %d; @%%p0 bra again;"
+            "done: mov.u32 %%r7, %%ctaid.x; setp.eq.u32 %%p1, %%r7, %d; @%%p1 st.global.u32 "
+            "[%%own], %%r4;",
+            i & 2 ? 4 : 0, stride, 4 * RIG_WORDS - blocks * threads * stride, walks[i / 4].load,
+            walks[i / 4].step, walks[i / 4].step, stride, i % 2 ? 2 : 1);
+        compare_paths(open_with_random_words("", body, &seed), blocks, threads, body);
         arena_free(&arena);
     }
 }
@@ -310,6 +389,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(accesses_agree_on_every_pattern),
+        cmocka_unit_test(atomics_agree_on_every_pattern),
+        cmocka_unit_test(walks_along_rows_agree),
         cmocka_unit_test(random_programs_give_each_lane_and_warp_what_it_gets_alone),
         cmocka_unit_test(a_warp_that_waits_for_its_own_lanes_keeps_its_own_count),
         cmocka_unit_test(branches_on_a_vector_plus_a_scalar_agree_with_the_plain_path),

@@ -1,0 +1,70 @@
+// Decides which loads get a tile (exec/tiles.h), and fills it. A tile is filled only if the one
+// that it replaces had the same pattern and was used often, or would have been.
+#include "exec/isa/accesses.h"
+
+enum { USES_WORTH_A_TILE = 4 };
+
+INLINE void transpose(Vector rows[VECTOR_WORDS])
+{
+    EACH_UNROLLED (round, (size_t)__builtin_ctz(VECTOR_WORDS)) {
+        Vector old[VECTOR_WORDS];
+        EACH_UNROLLED (i, VECTOR_WORDS)
+            old[i] = rows[i];
+        EACH_UNROLLED (i, VECTOR_WORDS / 2)
+            vector_zip(old[i], old[VECTOR_WORDS / 2 + i], &rows[2 * i], &rows[2 * i + 1]);
+    }
+}
+
+// A lane that takes no part has offset zero, and so copies its warp's lowest.
+OUT_OF_LINE void fill(const Tile *tile, const TeamPattern *pattern)
+{
+    uint32_t(*words)[TEAM_SIZE][WARP_SIZE] = tile->words;
+    EACH_MEMBER (member, pattern->mask.members) {
+        const char *lowest = tile->buffer->bytes + tile->start + pattern->starts[member];
+        const uint32_t *offsets = pattern->of[member]->offsets;
+        for (size_t first = 0; first < WARP_SIZE; first += VECTOR_WORDS)
+            for (size_t word = 0; word < TILE_BYTES / 4; word += VECTOR_WORDS) {
+                Vector rows[VECTOR_WORDS];
+                EACH_UNROLLED (i, VECTOR_WORDS)
+                    rows[i] = vector_load(lowest + offsets[first + i] + 4 * word);
+                transpose(rows);
+                EACH_UNROLLED (i, VECTOR_WORDS)
+                    vector_store(&words[word + i][member][first], rows[i]);
+            }
+    }
+}
+
+OUT_OF_LINE const Tile *replace(Tiles *tiles, Tile wanted, const TeamPattern *pattern)
+{
+    size_t place = 0;
+    for (const Tile *tile = tiles->all; place < TILE_COUNT; place++, tile++)
+        if (tile->stamp == wanted.stamp && tile->buffer == wanted.buffer &&
+            (tile->start + TILE_BYTES == wanted.start || tile->start == wanted.start + TILE_BYTES))
+            break;
+    place = place < TILE_COUNT ? place : tiles->oldest++ % TILE_COUNT;
+    Tile *tile = &tiles->all[place];
+    bool pays = tile->stamp == wanted.stamp && tile->uses >= USES_WORTH_A_TILE;
+    *tile = wanted;
+    if (!pays || wanted.start + pattern->span - pattern->width + TILE_BYTES > wanted.buffer->size)
+        return NULL;
+    tile->words = tiles->rooms[place];
+    fill(tile, pattern);
+    return tile;
+}
+
+const Tile *FOR_ISA(isa_find_tile)(const Team *team, const Port *port, uint64_t offset)
+{
+    Tiles *tiles = &team->worker->tiles;
+    const TeamPattern *pattern = port->access.pattern;
+    const Buffer *buffer = port->access.buffer;
+    if (!buffer || !buffer->owns_bytes || buffer->kind == BUFFER_HEAP ||
+        tiles->written & tiles_bits_of(buffer))
+        return NULL;
+    uint64_t start = offset - offset % TILE_BYTES;
+    for (Tile *tile = tiles->all; tile < tiles->all + TILE_COUNT; tile++)
+        if (tile->stamp == pattern->stamp && tile->start == start && tile->buffer == buffer) {
+            tile->uses += tile->uses < USES_WORTH_A_TILE;
+            return tile->words ? tile : NULL;
+        }
+    return replace(tiles, (Tile){pattern->stamp, buffer, start, 1}, pattern);
+}
