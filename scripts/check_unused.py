@@ -18,7 +18,7 @@ HEAD = re.compile(r"^[A-Za-z_][^;{}=#\\]*\)(;|\n\{)", re.M)
 NAME = re.compile(r"(?<=[\w*)]\s|\s\*|\*\*)\b([a-z]\w*)\(")
 # The loader, the driver or the user's program calls these.
 ENTRY_POINT = re.compile(r"\bEXPORT|\bvisibility\(|\bmain\(")
-PRIVATE = re.compile(r"\b(static|INLINE)\b")
+PRIVATE = re.compile(r"\b(static|INLINE|OUT_OF_LINE)\b")
 
 
 @dataclass
