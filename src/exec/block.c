@@ -69,7 +69,7 @@ static char *build_team(Worker *worker, Block *block, uint32_t number, char *roo
     team->cells = (char *)team->warps[0];
     team->alive = team->mask;
     parts_count_running(team);
-    inputs_fill(team, kernel->launch_inputs.items, kernel->launch_inputs.count);
+    inputs_fill_for_launch(team);
     run_chain(team, kernel->prologue.items);
     return room;
 }
@@ -85,16 +85,17 @@ Block *block_build(Worker *worker, char *room)
     return block;
 }
 
-static void start_team(Team *team, uint64_t index)
+static void start_team(Team *team, uint64_t index, ExecWatch watch)
 {
     const ExecRun *run = team->worker->run;
     const ExecKernel *kernel = run->kernel;
     team->identity.block = index;
-    for (unsigned member = 0; member < TEAM_SIZE; member++)
-        team->identity.work[member] = team->work_at_barrier[member] = team->clock_reads[member] = 0;
+    memset(team->identity.work, 0, sizeof team->identity.work);
+    memset(team->work_at_barrier, 0, sizeof team->work_at_barrier);
+    memset(team->clock_reads, 0, sizeof team->clock_reads);
     team->work = team->uncounted_work = team->round_trips = 0;
     team->pause_at = run->first_pause;
-    team->watch = team->block->watch;
+    team->watch = watch;
     team->alive = team->all;
     // Warps that broke away in the last block come back.
     EACH_MEMBER (member, team->block->team_count > run->teams ? team->all.members : 0)
@@ -104,13 +105,17 @@ static void start_team(Team *team, uint64_t index)
     EACH_MEMBER (member, kernel->uses_stack ? team->all.members : 0)
         EACH_LANE (lane)
             team->warps[member]->stack_top[lane] = kernel->functions[0].frame_size;
-    inputs_fill(team, kernel->block_inputs.items, kernel->block_inputs.count);
+    inputs_fill_for_block(team);
 }
 
 void block_start(Block *block, uint64_t index)
 {
     const ExecRun *run = block->teams[0]->worker->run;
-    block->position = dim3_position(run->launch->grid, index);
+    // It is mostly next to the last, which saves dividing.
+    if (index == block->teams[0]->identity.block + 1 && block->position.x + 1 < run->launch->grid.x)
+        block->position.x++;
+    else
+        block->position = dim3_position(run->launch->grid, index);
     block->live_warps = run->warps;
     block->turns = block->stalls = block->round_trips = 0;
     EACH_ACTIVE_LANE (id, block->busy_barriers)
@@ -120,15 +125,16 @@ void block_start(Block *block, uint64_t index)
     if (run->shared_size > run->kernel->shared_low)
         memset(block->shared + run->kernel->shared_low, 0,
                run->shared_size - run->kernel->shared_low);
-    events_begin_block(block, index);
+    ExecWatch watch = block->watch = events_begin_block(block, index);
     for (uint32_t number = 0; number < run->teams; number++)
-        start_team(block->teams[number], index);
+        start_team(block->teams[number], index, watch);
     block->team_count = run->teams;
 }
 
 static const Op *begin_turn(Team *team)
 {
-    // Lanes that a barrier has released wait for the rest to stop: decode/affine.c counts on that.
+    // Lanes that a barrier has released wait for the rest to stop: decode/divergence.c counts on
+    // that.
     if (team->arrived && !team->part_count)
         barrier_wake_released(team);
     if (team->part_count && team->parts[0].has_yielded)
@@ -176,14 +182,18 @@ uint64_t block_finish(const Block *block)
 {
     const ExecRun *run = block->teams[0]->worker->run;
     uint64_t work[MOST_WARPS + TEAM_SIZE], total = 0;
-    for (uint32_t number = 0; number < block->team_count; number++) {
+    for (uint32_t number = 0; number < run->teams; number++) {
         const TeamIdentity *team = &block->teams[number]->identity;
-        for (unsigned member = 0; member < TEAM_SIZE; member++) {
-            uint64_t *own = &work[team->first + member];
-            *own = (number < run->teams ? 0 : *own) + team->work[member];
-            total += team->work[member];
-        }
+        memcpy(&work[team->first], team->work, sizeof team->work);
     }
+    // Each of the rest is a warp that broke away.
+    for (uint32_t number = run->teams; number < block->team_count; number++) {
+        const TeamIdentity *team = &block->teams[number]->identity;
+        for (unsigned member = 0; member < TEAM_SIZE; member++)
+            work[team->first + member] += team->work[member];
+    }
+    for (uint32_t warp = 0; warp < run->warps; warp++)
+        total += work[warp];
     events_end_block(block, work);
     return total;
 }

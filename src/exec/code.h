@@ -162,6 +162,12 @@ typedef struct Port {
     bool may_use_tiles;                // a load in a kernel that never polls: see tiles.h
 } Port;
 
+// What order.c found of a launch, for others like it.
+typedef struct OrderVerdict {
+    uint64_t launch; // a hash; 0 for none
+    bool matters;
+} OrderVerdict;
+
 struct ExecKernel {
     const PtxListing *listing;
     Memory *memory;
@@ -184,4 +190,5 @@ struct ExecKernel {
     ExecCount *totals;       // by tally
     ExecCount *counts;       // by listing index
     uint64_t work_per_block; // in the last launch
+    OrderVerdict verdicts[32];
 };

@@ -177,12 +177,12 @@ void events_build(Block *block, char *room)
     block->listeners.items = (Listener *)(room + commits_size(run_of(block)));
 }
 
-void events_begin_block(Block *block, uint64_t index)
+ExecWatch events_begin_block(Block *block, uint64_t index)
 {
     const Worker *worker = block->teams[0]->worker;
     const ExecRun *run = worker->run;
     size_t count = 0, watchers = 0; // listeners, and those of them that want accesses
-    block->watch = (ExecWatch){0};
+    ExecWatch all = {0};
     char *room = block->observers_room;
     if (run->observers_room)
         memset(room, 0, run->observers_room);
@@ -199,13 +199,13 @@ void events_begin_block(Block *block, uint64_t index)
         if (watch.team_access || observer->access || observer->atomic) {
             // A lone quick hook, which is the usual case, is called with nothing in between.
             bool is_direct = !watchers++ && watch.team_access && !observer->atomic;
-            block->watch =
-                is_direct ? watch : (ExecWatch){.state = block, .team_access = spread_access};
+            all = is_direct ? watch : (ExecWatch){.state = block, .team_access = spread_access};
         }
     }
     block->listeners.count = count;
     if (run->wanted & WANTS_COPIES)
         memset(block->commits, 0, commits_size(run));
+    return all;
 }
 
 void events_end_block(const Block *block, const uint64_t *work)

@@ -25,8 +25,8 @@ size_t events_own_room(const ExecObserver *observer); // its `block_bytes`, roun
 size_t events_room(const ExecRun *run);
 void events_build(Block *block, char *room);
 
-// Finds the block's listeners, and sets its `watch`.
-void events_begin_block(Block *block, uint64_t index);
+// Finds the block's listeners, and returns what its `watch` is to be.
+ExecWatch events_begin_block(Block *block, uint64_t index);
 void events_end_block(const Block *block, const uint64_t *work);
 void events_extent(const Worker *worker, const ExecExtent *extent);
 // The team's watch for as long as it is quiet: see wait.h.

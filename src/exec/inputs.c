@@ -34,6 +34,13 @@ static uint32_t axis_of(Dim3 shape, unsigned axis)
     return axis == 0 ? shape.x : axis == 1 ? shape.y : shape.z;
 }
 
+static uint32_t block_special(const Team *team, PtxSpecial special)
+{
+    return special == PTX_SPECIAL_SMID
+               ? team->identity.block % MAX(team->worker->run->launch->multiprocessors, 1)
+               : axis_of(team->block->position, special - PTX_SPECIAL_CTAID_X);
+}
+
 static uint64_t uniform_special(const Warp *warp, PtxSpecial special)
 {
     const ExecRun *run = warp->worker->run;
@@ -45,13 +52,10 @@ static uint64_t uniform_special(const Warp *warp, PtxSpecial special)
     switch (special) {
     case PTX_SPECIAL_NTID_X ... PTX_SPECIAL_NTID_Z:
         return axis_of(launch->block, special - PTX_SPECIAL_NTID_X);
-    case PTX_SPECIAL_CTAID_X ... PTX_SPECIAL_CTAID_Z:
-        return axis_of(team->block->position, special - PTX_SPECIAL_CTAID_X);
     case PTX_SPECIAL_NCTAID_X ... PTX_SPECIAL_NCTAID_Z:
         return axis_of(launch->grid, special - PTX_SPECIAL_NCTAID_X);
     case PTX_SPECIAL_WARPID: return warp_index(warp);
     case PTX_SPECIAL_NWARPID: return MOST_RESIDENT_WARPS;
-    case PTX_SPECIAL_SMID: return team->identity.block % MAX(launch->multiprocessors, 1);
     case PTX_SPECIAL_NSMID: return MAX(launch->multiprocessors, 1);
     case PTX_SPECIAL_GRIDID: return run->serial;
     case PTX_SPECIAL_CLOCK:
@@ -115,9 +119,9 @@ static void fill(Warp *warp, const Input *input)
     }
 }
 
-void inputs_fill(Team *team, const Input *inputs, size_t count)
+void inputs_fill_for_launch(Team *team)
 {
-    for (const Input *input = inputs; count; count--, input++) {
+    ARRAY_EACH (input, &team->worker->run->kernel->launch_inputs) {
         if (!input->is_scalar)
             EACH_MEMBER (member, team->all.members)
                 fill(team->warps[member], input);
@@ -125,6 +129,21 @@ void inputs_fill(Team *team, const Input *inputs, size_t count)
             *cell(team, input->slot) = uniform_special(team->warps[0], (PtxSpecial)input->value);
         else
             *cell(team, input->slot) = input->value;
+    }
+}
+
+void inputs_fill_for_block(Team *team)
+{
+    ARRAY_EACH (input, &team->worker->run->kernel->block_inputs) {
+        uint32_t value = block_special(team, (PtxSpecial)input->value);
+        Slot slot = input->slot;
+        if (input->is_scalar)
+            *cell(team, slot) = value;
+        else
+            EACH_MEMBER (member, team->all.members) {
+                uint32_t *lanes = narrow(team->warps[member], slot);
+                _Pragma("GCC unroll 32") EACH_LANE (lane) lanes[lane] = value;
+            }
     }
 }
 

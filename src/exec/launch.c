@@ -115,6 +115,7 @@ static void run_blocks(Worker *worker, ExecRun *run)
     worker_end(&shift);
     if (run->has_helpers)
         pool_wait_for_helpers();
+    worker_hand_in(&shift);
 }
 
 bool exec_launch(ExecKernel *kernel, const ExecLaunch *launch, ExecResult *result, Error *error)

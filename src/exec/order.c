@@ -419,7 +419,7 @@ static bool may_race(const Survey *survey, const Reach *reach, Arrays summed, Ar
     return reach->value_varies && !is_own(survey, reach);
 }
 
-bool order_matters(const ExecRun *run)
+static bool survey_launch(const ExecRun *run)
 {
     const PtxListing *listing = run->kernel->listing;
     Survey survey = {run, .values = ptx_values(listing)};
@@ -432,4 +432,28 @@ bool order_matters(const ExecRun *run)
         survey.matters = survey.matters || may_race(&survey, reach, reached[ADDS], reached[WRITES]);
     arena_free(&survey.arena);
     return survey.matters;
+}
+
+// A hash of all that a survey learns from the launch: its shape, and the pointers that it is given.
+static uint64_t fingerprint(const ExecRun *run)
+{
+    const ExecLaunch *launch = run->launch;
+    uint64_t hash = bits_hash((Dim3[]){launch->grid, launch->block}, 2 * sizeof(Dim3), 0);
+    for (uint64_t at = 0, value; at + sizeof value <= run->kernel->listing->kernel->parameter_size;
+         at += sizeof value) {
+        memcpy(&value, (const char *)launch->parameters + at, sizeof value);
+        const Buffer *buffer = memory_find(run->kernel->memory, value);
+        if (buffer)
+            hash = bits_hash((uint64_t[]){at, value, buffer->id}, 3 * sizeof(uint64_t), hash);
+    }
+    return hash | 1;
+}
+
+bool order_matters(const ExecRun *run)
+{
+    uint64_t launch = fingerprint(run);
+    OrderVerdict *verdict = &run->kernel->verdicts[launch / 2 % COUNT_OF(run->kernel->verdicts)];
+    if (verdict->launch != launch)
+        *verdict = (OrderVerdict){launch, survey_launch(run)};
+    return verdict->matters;
 }

@@ -1,36 +1,99 @@
-// The pool of threads that run a launch's blocks. The threads are made when first needed, sleep
-// between launches, take none of the program's signals, and are forgotten in the child of a fork.
+// The pool of threads that run a launch's blocks. The threads are made when first needed, take none
+// of the program's signals, and are forgotten in the child of a fork. Waking a thread takes as long
+// as a short launch does, so a thread that waits stays awake for a while, as long as that has been
+// paying and no one else wants its core.
 #include "exec/pool.h"
 
 #include "exec/worker.h"
+#include "process/process.h"
 
 #include <sched.h>
+#include <semaphore.h>
 #include <signal.h>
+
+enum {
+    RUNG_BY_EACH = 4, // helpers that a thread wakes, so that they do not all wait for the first
+    MOST_SLEEPS_OWED = 63,
+};
+
+// In seconds. A yield that takes as long as a spell has let another thread run.
+static const double LONGEST_AWAKE = 2e-3, SPELL_BETWEEN_YIELDS = 100e-6;
+
+// What one thread waits on.
+typedef struct Bell {
+    sem_t rings;
+    // After staying awake in vain it goes straight to sleep, for twice as many waits each time.
+    unsigned sleeps_owed, next_owed;
+} Bell;
+
+typedef struct Helper {
+    _Alignas(2 * CACHE_LINE) Bell bell;
+    _Atomic(ExecRun *) call; // until it is answered or withdrawn
+    Shift shift;
+} Helper;
 
 typedef struct ThreadPool {
     pthread_mutex_t turn; // held for a whole launch
-    pthread_mutex_t lock; // guards the rest
-    pthread_cond_t called, finished;
-    ExecRun *run;     // that helpers may join
-    uint64_t calls;   // for help so far, so that a thread answers each only once
-    atomic_uint busy; // helpers that are running blocks
-    unsigned helpers; // threads made
+    pthread_mutex_t lock; // guards `spares`
     Worker *spares;
+    unsigned helpers, called; // threads made, and those that this launch has asked for
+    _Alignas(2 * CACHE_LINE) Bell finished; // rung by each helper that answered
 } ThreadPool;
 
-#define EMPTY_POOL                                                                      \
-    {                                                                                   \
-        PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, \
-            PTHREAD_COND_INITIALIZER                                                    \
+#define EMPTY_POOL                                           \
+    {                                                        \
+        PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER \
     }
 
 static ThreadPool pool = EMPTY_POOL;
 static Arena arena;
+// By index. The launching thread is worker 0, and no helper.
 static Worker *workers[EXEC_MOST_JOBS];
+static Helper helpers[EXEC_MOST_JOBS];
 
 static void forget_helpers(void)
 {
     pool = (ThreadPool)EMPTY_POOL;
+}
+
+static bool listen_awake(Bell *bell)
+{
+    double start = process_clock(), spell_start = start;
+    while (sem_trywait(&bell->rings) != 0) {
+#ifdef __x86_64__
+        __builtin_ia32_pause();
+#endif
+        double now = process_clock();
+        if (now - spell_start < SPELL_BETWEEN_YIELDS)
+            continue;
+        sched_yield();
+        spell_start = process_clock();
+        if (spell_start - now > SPELL_BETWEEN_YIELDS || now - start > LONGEST_AWAKE)
+            return false;
+    }
+    return true;
+}
+
+static void wait_for(Bell *bell)
+{
+    if (bell->sleeps_owed) {
+        bell->sleeps_owed--;
+    } else if (listen_awake(bell)) {
+        bell->next_owed /= 2;
+        return;
+    } else {
+        bell->sleeps_owed = bell->next_owed;
+        bell->next_owed = MIN(2 * bell->next_owed + 1, MOST_SLEEPS_OWED);
+    }
+    while (sem_wait(&bell->rings) != 0)
+        continue;
+}
+
+static void ring_after(unsigned index)
+{
+    unsigned first = index * RUNG_BY_EACH + 1;
+    for (unsigned next = first; next < first + RUNG_BY_EACH && next <= pool.called; next++)
+        sem_post(&helpers[next].bell.rings);
 }
 
 static Worker *worker_at(unsigned index)
@@ -47,32 +110,32 @@ static Worker *worker_at(unsigned index)
 static void *help(void *argument)
 {
     Worker *worker = argument;
-    pthread_mutex_lock(&pool.lock);
-    for (uint64_t answered = 0;;) {
-        while (!pool.run || pool.calls == answered || worker->index >= pool.run->jobs)
-            pthread_cond_wait(&pool.called, &pool.lock);
-        ExecRun *run = pool.run;
-        answered = pool.calls;
-        pool.busy++;
-        pthread_mutex_unlock(&pool.lock);
-        Shift shift;
-        worker_begin(&shift, worker, run);
-        worker_run(&shift);
-        worker_end(&shift);
-        pthread_mutex_lock(&pool.lock);
-        if (--pool.busy == 0)
-            pthread_cond_signal(&pool.finished);
+    Helper *helper = &helpers[worker->index];
+    for (;;) {
+        wait_for(&helper->bell);
+        ExecRun *run = atomic_exchange(&helper->call, NULL);
+        if (!run)
+            continue;
+        ring_after(worker->index);
+        worker_begin(&helper->shift, worker, run);
+        worker_run(&helper->shift);
+        worker_end(&helper->shift);
+        sem_post(&pool.finished.rings);
     }
     return NULL;
 }
 
 // With fewer threads than were asked for, the launch is only slower.
-static void hire(unsigned helpers)
+static void hire(unsigned count)
 {
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    for (pthread_t thread; pool.helpers < helpers; pool.helpers++) {
+    if (!pool.helpers)
+        sem_init(&pool.finished.rings, 0, 0);
+    for (pthread_t thread; pool.helpers < count; pool.helpers++) {
+        helpers[pool.helpers + 1] = (Helper){0};
+        sem_init(&helpers[pool.helpers + 1].bell.rings, 0, 0);
         if (pthread_create(&thread, NULL, help, worker_at(pool.helpers + 1)) != 0)
             break;
         pthread_setname_np(thread, "warplint");
@@ -99,24 +162,24 @@ void pool_call_helpers(ExecRun *run)
     run->has_helpers = run->has_rivals = true;
     if (pool.helpers + 1 < run->jobs)
         hire(run->jobs - 1);
-    pthread_mutex_lock(&pool.lock);
-    pool.run = run;
-    pool.calls++;
-    pthread_mutex_unlock(&pool.lock);
-    pthread_cond_broadcast(&pool.called);
+    pool.called = MIN(pool.helpers, run->jobs - 1);
+    // Last first, since a helper that is awake passes on its call at once.
+    for (unsigned index = pool.called; index; index--)
+        atomic_store_explicit(&helpers[index].call, run, memory_order_release);
+    ring_after(0);
 }
 
 void pool_wait_for_helpers(void)
 {
-    // The helpers are on their last blocks, and usually finish sooner than a sleep would.
-    enum { LOOKS_BEFORE_SLEEP = 1 << 14 };
-    for (unsigned i = 0; i < LOOKS_BEFORE_SLEEP && pool.busy; i++)
-        continue;
-    pthread_mutex_lock(&pool.lock);
-    pool.run = NULL;
-    while (pool.busy)
-        pthread_cond_wait(&pool.finished, &pool.lock);
-    pthread_mutex_unlock(&pool.lock);
+    const Shift *shifts[EXEC_MOST_JOBS];
+    unsigned answered = 0;
+    for (unsigned index = 1; index <= pool.called; index++)
+        if (!atomic_exchange(&helpers[index].call, NULL))
+            shifts[answered++] = &helpers[index].shift;
+    for (unsigned i = 0; i < answered; i++)
+        wait_for(&pool.finished);
+    for (unsigned i = 0; i < answered; i++)
+        worker_hand_in(shifts[i]);
 }
 
 void pool_release(Worker *worker)

@@ -10,4 +10,5 @@ void pool_release(Worker *worker);
 
 // Sets the run's other jobs to work, each on a thread of its own.
 void pool_call_helpers(ExecRun *run);
+// Also hands in their counts.
 void pool_wait_for_helpers(void);

@@ -15,6 +15,8 @@
 enum {
     LARGEST_BATCH = 256,
     BATCHES_PER_WORKER = 8,
+    WORK_WORTH_A_BATCH = 4000, // instructions
+    LARGEST_LEAST_BATCH = 16,  // since blocks that do next to nothing may be followed by busy ones
     // A loop that works as it spins may still be waiting for a block that has not started.
     BUSY_ROUNDS_BEFORE_MORE_BLOCKS = 64,
     // Rounds between calls of the launch's `polling` hook: enough for every warp to have polled
@@ -69,12 +71,15 @@ static bool should_stop(const ExecRun *run, const Block *block)
     return failed != UINT64_MAX && (failed < block->teams[0]->identity.block || block->stalls);
 }
 
-// Batches shrink toward the end, so that the workers finish together.
-static uint64_t batch_size(const ExecRun *run)
+// Batches shrink toward the end, so that the workers finish together; but they stay worth the
+// trouble of taking one, for which the workers queue.
+static uint64_t batch_size(const Shift *shift)
 {
+    const ExecRun *run = shift->run;
     uint64_t taken = run->next_block, left = run->block_count - MIN(taken, run->block_count);
     uint64_t share = left / run->jobs / BATCHES_PER_WORKER;
-    return MAX(MIN(share, LARGEST_BATCH), 1);
+    uint64_t least = shift->done * WORK_WORTH_A_BATCH / (shift->work + 1);
+    return MAX(MIN(MAX(share, MIN(least, LARGEST_LEAST_BATCH)), LARGEST_BATCH), 1);
 }
 
 // Starts a block, and links it at `end`, the end of the held blocks. False if none is left.
@@ -82,7 +87,7 @@ static bool start_next_block(Shift *shift, Block **end)
 {
     ExecRun *run = shift->run;
     if (shift->next == shift->end) {
-        uint64_t batch = batch_size(run), first = atomic_fetch_add(&run->next_block, batch);
+        uint64_t batch = batch_size(shift), first = atomic_fetch_add(&run->next_block, batch);
         shift->next = MIN(first, run->block_count);
         shift->end = MIN(first + batch, run->block_count);
     }
@@ -225,11 +230,14 @@ void worker_end(Shift *shift)
     for (size_t i = 0; i < run->kernel->ports.count; i++)
         access_report_extent(shift->worker, &shift->worker->ports[i]);
     sums_settle(shift->worker);
-    pthread_mutex_lock(&run->lock);
+    fesetenv(&shift->environment);
+}
+
+void worker_hand_in(const Shift *shift)
+{
+    ExecRun *run = shift->run;
     for (size_t i = 0; i < run->kernel->tallies.count; i++)
         exec_count_add(&run->kernel->totals[i], &shift->worker->tallies[i]);
     run->result->blocks_done += shift->done;
     run->work += shift->work;
-    pthread_mutex_unlock(&run->lock);
-    fesetenv(&shift->environment);
 }

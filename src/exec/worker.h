@@ -28,3 +28,5 @@ void worker_begin(Shift *shift, Worker *worker, ExecRun *run);
 // to 1, and then call this again.
 bool worker_run(Shift *shift);
 void worker_end(Shift *shift);
+// Adds an ended shift's counts to the launch's. Call it once no worker is running.
+void worker_hand_in(const Shift *shift);
