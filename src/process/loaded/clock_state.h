@@ -10,10 +10,12 @@
 #define SECOND INT64_C(1000000000)
 
 // The function that one of ours stands in front of.
-#define NEXT(name)                                                       \
-    ({                                                                   \
-        static __typeof__(&(name)) _Atomic found;                        \
-        found ?: (found = (__typeof__(&(name)))dlsym(RTLD_NEXT, #name)); \
+#define NEXT(name)                           \
+    ({                                       \
+        static void *_Atomic found;          \
+        if (!found)                          \
+            found = dlsym(RTLD_NEXT, #name); \
+        (__typeof__(&(name)))(void *)found;  \
     })
 
 static inline int64_t nanoseconds_of(struct timespec time)

@@ -54,19 +54,25 @@ static clockid_t clock_near(const struct timespec *deadline)
     return deadline->tv_sec > between ? CLOCK_REALTIME : CLOCK_MONOTONIC;
 }
 
-// Returns the result of `call`, which waits until `until`, once it is not a premature `timed_out`.
-#define WAIT(id, deadline, call, timed_out)                                                \
-    for (;;) {                                                                             \
-        const struct timespec *until = real_deadline(id, deadline, &(struct timespec){0}); \
-        __auto_type result = call;                                                         \
-        if (!(timed_out) || !is_early(id, deadline))                                       \
-            return result;                                                                 \
-    }
+// The result of `call`, which waits until `until`, once it is not a premature `timed_out`.
+#define WAIT(id, deadline, call, timed_out)              \
+    ({                                                   \
+        const struct timespec *until;                    \
+        struct timespec room;                            \
+        __typeof__(call) result;                         \
+        do {                                             \
+            until = real_deadline(id, deadline, &room);  \
+            result = call;                               \
+        } while ((timed_out) && is_early(id, deadline)); \
+        result;                                          \
+    })
 
 // ---- Sleeps
 
-static int sleep_until(clockid_t id, const struct timespec *deadline){
-    WAIT(id, deadline, NEXT(clock_nanosleep)(id, TIMER_ABSTIME, until, NULL), !result)}
+static int sleep_until(clockid_t id, const struct timespec *deadline)
+{
+    return WAIT(id, deadline, NEXT(clock_nanosleep)(id, TIMER_ABSTIME, until, NULL), !result);
+}
 
 EXPORT int clock_nanosleep(clockid_t clock_id, int flags, const struct timespec *req,
                            struct timespec *rem)
@@ -136,28 +142,37 @@ EXPORT int cnd_timedwait(cnd_t *cond, mtx_t *mutex, const struct timespec *time_
 // ---- Locks, semaphores, threads and queues
 
 // A wait for one object, in its form that takes a clock and its form that does not.
-#define TIMED(Object, with_clock, without, timed_out)                                    \
-    EXPORT int with_clock(Object object, clockid_t id, const struct timespec *deadline){ \
-        WAIT(id, deadline, NEXT(with_clock)(object, id, until), timed_out)} EXPORT int   \
-    without(Object object, const struct timespec *deadline)                              \
-    {                                                                                    \
-        return with_clock(object, CLOCK_REALTIME, deadline);                             \
+#define TIMED(Object, object, with_clock, without, timed_out)                               \
+    EXPORT int with_clock(Object object, clockid_t clockid, const struct timespec *abstime) \
+    {                                                                                       \
+        return WAIT(clockid, abstime, NEXT(with_clock)(object, clockid, until), timed_out); \
+    }                                                                                       \
+    EXPORT int without(Object object, const struct timespec *abstime)                       \
+    {                                                                                       \
+        return with_clock(object, CLOCK_REALTIME, abstime);                                 \
     }
 #define RETURNS_TIMEOUT (result == ETIMEDOUT)
 #define SETS_TIMEOUT (result < 0 && errno == ETIMEDOUT)
 
-TIMED(pthread_mutex_t *, pthread_mutex_clocklock, pthread_mutex_timedlock, RETURNS_TIMEOUT)
-TIMED(pthread_rwlock_t *, pthread_rwlock_clockrdlock, pthread_rwlock_timedrdlock, RETURNS_TIMEOUT)
-TIMED(pthread_rwlock_t *, pthread_rwlock_clockwrlock, pthread_rwlock_timedwrlock, RETURNS_TIMEOUT)
-TIMED(sem_t *, sem_clockwait, sem_timedwait, SETS_TIMEOUT)
+TIMED(pthread_mutex_t *, mutex, pthread_mutex_clocklock, pthread_mutex_timedlock, RETURNS_TIMEOUT)
+TIMED(pthread_rwlock_t *, rwlock, pthread_rwlock_clockrdlock, pthread_rwlock_timedrdlock,
+      RETURNS_TIMEOUT)
+TIMED(pthread_rwlock_t *, rwlock, pthread_rwlock_clockwrlock, pthread_rwlock_timedwrlock,
+      RETURNS_TIMEOUT)
+TIMED(sem_t *, sem, sem_clockwait, sem_timedwait, SETS_TIMEOUT)
 
-EXPORT int mtx_timedlock(mtx_t *mutex, const struct timespec *time_point){
-    WAIT(CLOCK_REALTIME, time_point, NEXT(mtx_timedlock)(mutex, until), result == thrd_timedout)}
+EXPORT int mtx_timedlock(mtx_t *mutex, const struct timespec *time_point)
+{
+    return WAIT(CLOCK_REALTIME, time_point, NEXT(mtx_timedlock)(mutex, until),
+                result == thrd_timedout);
+}
 
 EXPORT int pthread_clockjoin_np(pthread_t th, void **thread_return, clockid_t clockid,
-                                const struct timespec *abstime){
-    WAIT(clockid, abstime, NEXT(pthread_clockjoin_np)(th, thread_return, clockid, until),
-         RETURNS_TIMEOUT)}
+                                const struct timespec *abstime)
+{
+    return WAIT(clockid, abstime, NEXT(pthread_clockjoin_np)(th, thread_return, clockid, until),
+                RETURNS_TIMEOUT);
+}
 
 EXPORT int pthread_timedjoin_np(pthread_t th, void **thread_return, const struct timespec *abstime)
 {
@@ -165,14 +180,18 @@ EXPORT int pthread_timedjoin_np(pthread_t th, void **thread_return, const struct
 }
 
 EXPORT int mq_timedsend(mqd_t mqdes, const char *msg_ptr, size_t msg_len, unsigned msg_prio,
-                        const struct timespec *abs_timeout){
-    WAIT(CLOCK_REALTIME, abs_timeout, NEXT(mq_timedsend)(mqdes, msg_ptr, msg_len, msg_prio, until),
-         SETS_TIMEOUT)}
+                        const struct timespec *abs_timeout)
+{
+    return WAIT(CLOCK_REALTIME, abs_timeout,
+                NEXT(mq_timedsend)(mqdes, msg_ptr, msg_len, msg_prio, until), SETS_TIMEOUT);
+}
 
 EXPORT ssize_t mq_timedreceive(mqd_t mqdes, char *msg_ptr, size_t msg_len, unsigned *msg_prio,
-                               const struct timespec *abs_timeout){
-    WAIT(CLOCK_REALTIME, abs_timeout,
-         NEXT(mq_timedreceive)(mqdes, msg_ptr, msg_len, msg_prio, until), SETS_TIMEOUT)}
+                               const struct timespec *abs_timeout)
+{
+    return WAIT(CLOCK_REALTIME, abs_timeout,
+                NEXT(mq_timedreceive)(mqdes, msg_ptr, msg_len, msg_prio, until), SETS_TIMEOUT);
+}
 
 // C++'s futures, and Rust's library, wait on a futex with no help from libc.
 EXPORT long syscall(long sysno, ...)
@@ -188,8 +207,9 @@ EXPORT long syscall(long sysno, ...)
     if (sysno != SYS_futex || ((int)word[1] & FUTEX_CMD_MASK) != FUTEX_WAIT_BITSET)
         return NEXT(syscall)(sysno, word[0], word[1], word[2], word[3], word[4], word[5]);
     clockid_t id = word[1] & FUTEX_CLOCK_REALTIME ? CLOCK_REALTIME : CLOCK_MONOTONIC;
-    WAIT(id, (const struct timespec *)word[3],
-         NEXT(syscall)(sysno, word[0], word[1], word[2], until, word[4], word[5]), SETS_TIMEOUT)
+    return WAIT(id, (const struct timespec *)word[3],
+                NEXT(syscall)(sysno, word[0], word[1], word[2], until, word[4], word[5]),
+                SETS_TIMEOUT);
 }
 
 // ---- Timers, which run in real time once they are set

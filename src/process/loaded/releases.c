@@ -86,9 +86,10 @@ void warplint_watch_releases(ReleaseWatcher *watcher, void *context)
 {
     typedef int InstallHooks(void (*)(const void *, size_t), void (*)(const void *));
     // AddressSanitizer's `free` may come before ours, and then never calls it.
-    void *install = dlsym(RTLD_DEFAULT, "__sanitizer_install_malloc_and_free_hooks");
-    bool is_bypassed = are_of_one_library(install, dlsym(RTLD_DEFAULT, "free"));
-    void *sizer = dlsym(is_bypassed ? RTLD_DEFAULT : RTLD_NEXT, "malloc_usable_size");
+    void *program = dlopen(NULL, RTLD_LAZY); // RTLD_DEFAULT would look in this library first
+    void *install = dlsym(program, "__sanitizer_install_malloc_and_free_hooks");
+    bool is_bypassed = are_of_one_library(install, dlsym(program, "free"));
+    void *sizer = dlsym(is_bypassed ? program : RTLD_NEXT, "malloc_usable_size");
     if (are_of_one_library(sizer, is_bypassed ? install : (void *)next.free))
         size_of = (size_t(*)(const void *))sizer;
     told = context;
