@@ -77,6 +77,12 @@ static void fill_thread_index(Warp *warp, uint32_t *lanes, unsigned axis)
 {
     Dim3 shape = warp->worker->run->launch->block;
     Dim3 thread = dim3_position(shape, warp_index(warp) * WARP_SIZE);
+    if (thread.x + WARP_SIZE <= shape.x) { // the warp lies within one row
+        uint32_t first = axis_of(thread, axis), step = axis == 0;
+        EACH_LANE (lane)
+            lanes[lane] = first + step * lane;
+        return;
+    }
     EACH_LANE (lane) {
         lanes[lane] = axis_of(thread, axis);
         if (++thread.x == shape.x && (thread.x = 0, ++thread.y == shape.y))
