@@ -10,7 +10,7 @@
 // What one source file says about one finding.
 typedef struct Marking {
     Arena *arena;
-    const SourceUnit *unit;
+    const SourceKernels *kernels;
     const Finding *finding;
     SourceDeclaration array; // of the underlined access; zeroed if there is none
 } Marking;
@@ -18,8 +18,7 @@ typedef struct Marking {
 static const char *argument_name(const Marking *marking, uint32_t parameter)
 {
     const char *symbol = marking->finding->kernel;
-    SourceKernels kernels = source_kernels(marking->arena, marking->unit);
-    ARRAY_EACH (kernel, &kernels)
+    ARRAY_EACH (kernel, marking->kernels)
         if (symbol && text_equal(kernel->symbol, symbol) && parameter < kernel->parameters.count &&
             *kernel->parameters.items[parameter].name)
             return kernel->parameters.items[parameter].name;
@@ -71,8 +70,9 @@ static void fill(const Marking *marking, Phrase *phrase)
 
 void findings_mark(Arena *arena, Findings *findings, const SourceUnit *unit)
 {
+    SourceKernels kernels = source_kernels(arena, unit);
     ARRAY_EACH (finding, findings) {
-        Marking marking = {arena, unit, finding};
+        Marking marking = {arena, &kernels, finding};
         SourceMark mark;
         if (finding->has_subject && finding->at.file && !finding->mark.file &&
             source_mark(arena, unit, finding->at.file, finding->at.line, finding->at.column,

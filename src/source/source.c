@@ -127,12 +127,27 @@ static SourceDeclaration describe(Arena *arena, const Node *variable)
                                variable->type.is_pointer ? 0 : variable->dimensions};
 }
 
+// Whether a node is a whole function in the file, and lies above or below the line.
+static bool is_function_elsewhere(const Node *node, const char *path, uint32_t line)
+{
+    const Node *body = node->kind == NODE_FUNCTION ? node_body(node) : NULL;
+    if (!body || !node->span.file || body->span.file != node->span.file ||
+        body->span.start >= node->span.end)
+        return false;
+    SourceRange range = span_range(node->span);
+    return (line < range.line || line > range.end_line) && text_equal(range.file, path);
+}
+
 static Nodes candidates(Arena *arena, const SourceUnit *unit, const char *path, uint32_t line,
                         SourceSubject subject, const char *name, bool strictly)
 {
     Nodes found = {0};
-    ARRAY_EACH (each, &unit->nodes) {
-        const Node *node = *each;
+    for (size_t i = 0; i < unit->nodes.count; i++) {
+        const Node *node = unit->nodes.items[i];
+        if (is_function_elsewhere(node, path, line)) {
+            i = node->after - 1;
+            continue;
+        }
         if (!node->span.file || !text_equal(node->span.file->path, path) ||
             !fits(node, subject, name, strictly))
             continue;
