@@ -2,6 +2,7 @@
 #include "standin/core/transfer.h"
 
 #include "standin/core/keeper.h"
+#include "standin/core/pages.h"
 #include "standin/core/record.h"
 #include "standin/core/require.h"
 #include "standin/core/site.h"
@@ -162,6 +163,7 @@ bool transfer_holds_host(const Work *work)
 static void move_rows(const ByteBox *to, const ByteBox *from, BoxSize size)
 {
     if (is_dense(to, size) && is_dense(from, size)) {
+        pages_prepare(to->start, volume(size));
         memmove(to->start, from->start, volume(size));
         return;
     }
@@ -225,6 +227,7 @@ static void fill_bytes(char *start, size_t size, unsigned char value, const Buff
     size_t whole = size >= UNMAPPED_ZEROS_FROM ? (size - head) / page * page : 0;
     if (value || !whole || !buffer->owns_bytes ||
         madvise(start + head, whole, MADV_DONTNEED) != 0) {
+        pages_prepare(start, size);
         memset(start, value, size);
         return;
     }
