@@ -7,6 +7,7 @@
 #include "process/interrupt.h"
 #include "process/process.h"
 #include "rules/rule.h"
+#include "run/marks.h"
 #include "support/text.h"
 
 enum { SOURCE_LIMIT = 1 << 26 };
@@ -113,6 +114,21 @@ static bool check_outcome(const Checker *checker, Error *error)
     return true;
 }
 
+typedef struct LoneUnit {
+    const Checker *checker;
+    CheckUnit *unit;
+} LoneUnit;
+
+// nvcc keeps only one core busy, so libclang can parse the source on another in that time.
+static bool parse_meanwhile(void *context, double seconds)
+{
+    (void)seconds;
+    const LoneUnit *lone = context;
+    marks_parse_ahead(lone->checker->arena, lone->checker->analysis,
+                      &(Strings){&lone->unit->path, 1}, &lone->unit->flags);
+    return true;
+}
+
 static bool check_on(Checker *checker, const Device *device, CheckUnits *units, Error *error)
 {
     Arena *arena = checker->arena;
@@ -122,8 +138,13 @@ static bool check_on(Checker *checker, const Device *device, CheckUnits *units, 
     checker->library_kernels = 0;
     checker->profile = ARENA_NEW(arena, Profile);
     *checker->profile = (Profile){device->name, request->cold_caches};
-    units_build(arena, units, device->architecture,
-                request->jobs ? request->jobs : exec_default_jobs());
+    unsigned jobs = request->jobs ? request->jobs : exec_default_jobs();
+    bool has_spare_core =
+        units->count == 1 && units->items[0].language == LANGUAGE_CUDA && jobs > 1;
+    Build how = {.architecture = device->architecture,
+                 .tick = has_spare_core ? parse_meanwhile : NULL,
+                 .context = &(LoneUnit){checker, units->items}};
+    units_build(arena, units, how, jobs);
     for (size_t i = 0; i < units->count && checker_goes_on(checker); i++)
         checker_add_unit(checker, &units->items[i]);
     progress_clear(&checker->progress);

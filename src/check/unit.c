@@ -12,7 +12,6 @@
 #include "support/parallel.h"
 #include "support/temporary.h"
 #include "support/text.h"
-#include "toolchain/build.h"
 #include "toolchain/ptxas.h"
 
 #include <pthread.h>
@@ -69,12 +68,13 @@ static bool build_instances(Arena *arena, CheckUnit *unit, Build build, Error *e
     return built;
 }
 
-static bool build_source(Arena *arena, CheckUnit *unit, unsigned architecture, Error *error)
+static bool build_source(Arena *arena, CheckUnit *unit, Build build, Error *error)
 {
     const char *text = file_read_text(arena, unit->path, SOURCE_LIMIT, error);
     if (!text)
         return false;
-    Build build = {.flags = copy_strings(arena, &unit->flags), architecture, unit->folder};
+    build.flags = copy_strings(arena, &unit->flags);
+    build.folder = unit->folder;
     ARRAY_PUSH(arena, &build.sources, unit->path);
     if (unit->language == LANGUAGE_OPENCL) {
         opencl_add_macros(arena, &build.flags);
@@ -133,7 +133,7 @@ static void adopt_variables(Arena *arena, CheckUnit *unit)
     unit->code.ptx = ptx;
 }
 
-static bool build_unit(Arena *arena, CheckUnit *unit, unsigned architecture, Error *error)
+static bool build_unit(Arena *arena, CheckUnit *unit, Build how, Error *error)
 {
     DeviceCode *code = &unit->code;
     if (unit->language == LANGUAGE_CUBIN)
@@ -142,13 +142,13 @@ static bool build_unit(Arena *arena, CheckUnit *unit, unsigned architecture, Err
         if (!(code->ptx = file_read_text(arena, unit->path, PTX_LARGEST_TEXT, error)))
             return false;
         code->ptx_architecture = device_code_target(code->ptx, NULL);
-    } else if (!build_source(arena, unit, architecture, error)) {
+    } else if (!build_source(arena, unit, how, error)) {
         return false;
     }
     define_the_undefined(arena, unit);
     adopt_variables(arena, unit);
     // If this fails, the analysis goes on without machine code, and says so.
-    if (!ptxas_assemble(arena, &(Assembly){code->ptx, architecture, code->ptxas_options},
+    if (!ptxas_assemble(arena, &(Assembly){code->ptx, how.architecture, code->ptxas_options},
                         &code->cubin, error))
         code->cubin = (Bytes){0};
     return true;
@@ -157,7 +157,7 @@ static bool build_unit(Arena *arena, CheckUnit *unit, unsigned architecture, Err
 typedef struct UnitBatch {
     Arena *arena;
     CheckUnits *units;
-    unsigned architecture;
+    Build how;
     pthread_mutex_t lock; // guards the arena
 } UnitBatch;
 
@@ -182,16 +182,15 @@ static void build_one(void *context, size_t index)
     CheckUnit *given = &batch->units->items[index];
     CheckUnit unit = {given->path, given->folder, given->flags, given->language,
                       given->instantiations};
-    unit.is_built =
-        !interrupt_has_come() && build_unit(&scratch, &unit, batch->architecture, &unit.error);
+    unit.is_built = !interrupt_has_come() && build_unit(&scratch, &unit, batch->how, &unit.error);
     pthread_mutex_lock(&batch->lock);
     keep(batch->arena, given, &unit);
     pthread_mutex_unlock(&batch->lock);
     arena_free(&scratch);
 }
 
-void units_build(Arena *arena, CheckUnits *units, unsigned architecture, unsigned jobs)
+void units_build(Arena *arena, CheckUnits *units, Build how, unsigned jobs)
 {
     parallel_for(units->count, jobs, build_one,
-                 &(UnitBatch){arena, units, architecture, PTHREAD_MUTEX_INITIALIZER});
+                 &(UnitBatch){arena, units, how, PTHREAD_MUTEX_INITIALIZER});
 }

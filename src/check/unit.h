@@ -4,6 +4,7 @@
 #include "binary/fatbin.h"
 #include "check/statement.h"
 #include "ptx/ptx.h"
+#include "toolchain/build.h"
 
 typedef enum Language { LANGUAGE_CUDA, LANGUAGE_OPENCL, LANGUAGE_PTX, LANGUAGE_CUBIN } Language;
 
@@ -31,5 +32,6 @@ bool unit_add_file(Arena *arena, CheckUnits *units, const char *path, const Stri
 bool unit_add_project(Arena *arena, CheckUnits *units, const char *path, const Strings *flags,
                       Error *error);
 
-// Builds and assembles them all, `jobs` at a time. One that fails does not stop the others.
-void units_build(Arena *arena, CheckUnits *units, unsigned architecture, unsigned jobs);
+// Builds and assembles them all, `jobs` at a time. One that fails does not stop the others. `how`
+// gives the architecture, and may have a `tick` if there is just one unit.
+void units_build(Arena *arena, CheckUnits *units, Build how, unsigned jobs);
