@@ -2,10 +2,20 @@
 // instruction's Semantic, and writes the results back.
 #include "exec/plain.h"
 
+#include "device/access.h"
 #include "exec/events.h"
 #include "exec/meet.h"
 #include "exec/rows.h"
 #include "exec/team.h"
+
+ACCESS_VECTORISED static bool run_warp(Warp *warp, const Op *op)
+{
+    rows_gather(warp, op->plain, ALL_LANES);
+    if (!rows_run(warp, op, warp_running(warp)))
+        return false;
+    rows_scatter(warp, op->plain, warp_running(warp));
+    return true;
+}
 
 const Op *plain_run_members(Team *team, const Op *op, uint32_t members)
 {
@@ -18,10 +28,8 @@ const Op *plain_run_members(Team *team, const Op *op, uint32_t members)
             if (team->wanted & WANTS_WARP_SYNCS)
                 events_warp_sync(team, op, 1U << member);
         }
-        rows_gather(warp, plain, ALL_LANES);
-        if (!rows_run(warp, op, warp_running(warp)))
+        if (!run_warp(warp, op))
             return NULL;
-        rows_scatter(warp, plain, warp_running(warp));
     }
     if (!team->mask.members)
         return team_resume(team);

@@ -5,7 +5,7 @@
 #include "exec/state.h"
 
 // Copies the sources of the lanes in `mask` from their slots to the rows.
-static inline void rows_gather(Warp *warp, const Plain *plain, LaneMask mask)
+INLINE void rows_gather(Warp *warp, const Plain *plain, LaneMask mask)
 {
     for (unsigned i = plain->result_count; i < plain->value_count; i++) {
         SlotValue value = plain->values[i];
@@ -14,24 +14,31 @@ static inline void rows_gather(Warp *warp, const Plain *plain, LaneMask mask)
             EACH_ACTIVE_LANE (lane, mask)
                 row[lane] = value_read(warp, &value, lane);
         else if (value.is_wide)
-            EACH_LANE (lane)
+            VECTOR_LANES (lane)
                 row[lane] =
                     ((wide(warp, value.slot)[lane] ^ value.flip) + value.offset) & value.keep;
         else
-            EACH_LANE (lane)
+            VECTOR_LANES (lane)
                 row[lane] =
                     ((narrow(warp, value.slot)[lane] ^ value.flip) + value.offset) & value.keep;
     }
 }
 
 // Copies their results back.
-static inline void rows_scatter(Warp *warp, const Plain *plain, LaneMask mask)
+INLINE void rows_scatter(Warp *warp, const Plain *plain, LaneMask mask)
 {
     for (unsigned i = 0; i < plain->result_count; i++) {
         SlotValue value = plain->values[i];
         const uint64_t *row = warp->worker->rows[i];
-        EACH_ACTIVE_LANE (lane, mask)
-            value_write(warp, &value, lane, row[lane]);
+        if (mask != ALL_LANES || value.is_predicate)
+            EACH_ACTIVE_LANE (lane, mask)
+                value_write(warp, &value, lane, row[lane]);
+        else if (value.is_wide)
+            VECTOR_LANES (lane)
+                wide(warp, value.slot)[lane] = row[lane];
+        else
+            VECTOR_LANES (lane)
+                narrow(warp, value.slot)[lane] = (uint32_t)(row[lane] & value.keep);
     }
 }
 

@@ -131,6 +131,9 @@ INLINE int32_t unsigned_half(uint32_t word, unsigned place)
 
 #define BOTH_HALVES(operation, half) \
     (HALF(operation(half(a, 0), half(b, 0))) | (uint32_t)operation(half(a, 1), half(b, 1)) << 16)
+#define POSITIVE_MIN(a, b) MAX(MIN(a, b), 0)
+#define POSITIVE_MAX(a, b) MAX(MAX(a, b), 0)
+#define BYTE_DISTANCE(place) DISTANCE(unsigned_byte(a, place), unsigned_byte(b, place))
 #define DISTANCE(a, b) ((uint32_t)MAX(a, b) - (uint32_t)MIN(a, b))
 
 #define INTEGER_FORMS(X1, X2, X3, X4) \
@@ -171,8 +174,12 @@ INLINE int32_t unsigned_half(uint32_t word, unsigned place)
     X2(SURE, mul_hi_s16, "mul.hi.s16", U16, S16, S16, (uint32_t)(a * b) >> 16) \
     X3(SURE, sad_u32,  "sad.u32",  U32, U32, U32, U32, DISTANCE(a, b) + c) \
     X3(SURE, sad_s32,  "sad.s32",  U32, S32, S32, U32, DISTANCE(a, b) + c) \
-    X2(SURE, min_relu, "min.relu.s32 min.s32.relu", U32, S32, S32, MAX(MIN(a, b), 0)) \
-    X2(SURE, max_relu, "max.relu.s32 max.s32.relu", U32, S32, S32, MAX(MAX(a, b), 0)) \
+    X2(SURE, min_relu, "min.relu.s32 min.s32.relu", U32, S32, S32, POSITIVE_MIN(a, b)) \
+    X2(SURE, max_relu, "max.relu.s32 max.s32.relu", U32, S32, S32, POSITIVE_MAX(a, b)) \
+    X2(SURE, min_relu_16x2, "min.relu.s16x2 min.s16x2.relu", U32, U32, U32, BOTH_HALVES(POSITIVE_MIN, signed_half)) \
+    X2(SURE, max_relu_16x2, "max.relu.s16x2 max.s16x2.relu", U32, U32, U32, BOTH_HALVES(POSITIVE_MAX, signed_half)) \
+    X3(SURE, distance_8x4, "vabsdiff4.u32.u32.u32", U32, U32, U32, U32, ((void)c, BYTE_DISTANCE(0) | BYTE_DISTANCE(1) << 8 | BYTE_DISTANCE(2) << 16 | BYTE_DISTANCE(3) << 24)) \
+    X3(SURE, sad_8x4, "vabsdiff4.u32.u32.u32.add", U32, U32, U32, U32, BYTE_DISTANCE(0) + BYTE_DISTANCE(1) + BYTE_DISTANCE(2) + BYTE_DISTANCE(3) + c) \
     X2(SURE, add_16x2, "add.u16x2 add.s16x2", U32, U32, U32, HALF(a + b) | ((a >> 16) + (b >> 16)) << 16) \
     X2(SURE, min_u16x2, "min.u16x2", U32, U32, U32, BOTH_HALVES(MIN, unsigned_half)) \
     X2(SURE, max_u16x2, "max.u16x2", U32, U32, U32, BOTH_HALVES(MAX, unsigned_half)) \

@@ -149,7 +149,9 @@ INLINE uint32_t holds(HalfTest test, uint32_t a, uint32_t b)
 // The bits of 1 in both parts, or all ones if the result is an integer.
 INLINE uint32_t truth_in(PtxType type)
 {
-    return type == PTX_F16X2 ? 0x3c003c00 : type == PTX_BF16X2 ? 0x3f803f80 : UINT32_MAX;
+    return type == PTX_U32                        ? UINT32_MAX
+           : type == PTX_F16 || type == PTX_F16X2 ? 0x3c003c00
+                                                  : 0x3f803f80;
 }
 
 // clang-format off
@@ -177,7 +179,19 @@ INLINE uint32_t truth_in(PtxType type)
     X(tanh_##tag, "tanh.approx." #tag, kind, parts, 1, approximate_tanh(a)) \
     X(ex2_##tag,  "ex2.approx" ex2_suffix "." #tag, kind, parts, 1, ex2_out(approximate_ex2(a)))
 
+#define WHOLE_NUMBERS(X, tag, kind) \
+    X(rni_##tag, "cvt.rni." #tag "." #tag, kind, 1, 1, rintf(a)) \
+    X(rzi_##tag, "cvt.rzi." #tag "." #tag, kind, 1, 1, truncf(a)) \
+    X(rmi_##tag, "cvt.rmi." #tag "." #tag, kind, 1, 1, floorf(a)) \
+    X(rpi_##tag, "cvt.rpi." #tag "." #tag, kind, 1, 1, ceilf(a))
+
+#define SATURATED(X, tag, parts) \
+    X(add_sat_##tag, ROUNDED("add", ".sat." #tag), halves, parts, 2, saturated(a + b)) \
+    X(mul_sat_##tag, ROUNDED("mul", ".sat." #tag), halves, parts, 2, saturated(a * b)) \
+    X(fma_sat_##tag, "fma.rn.sat." #tag, halves, parts, 3, saturated(fused(a, b, c)))
+
 #define FORMS(X) \
+    WHOLE_NUMBERS(X, f16, halves) WHOLE_NUMBERS(X, bf16, bfloats) SATURATED(X, f16, 1) SATURATED(X, f16x2, 2) \
     ARITHMETIC(X, f16, halves, 1, "", KEPT) ARITHMETIC(X, f16x2, halves, 2, "", KEPT) \
     ARITHMETIC(X, bf16, bfloats, 1, ".ftz", float_flush) ARITHMETIC(X, bf16x2, bfloats, 2, ".ftz", float_flush)
 
@@ -186,6 +200,8 @@ INLINE uint32_t truth_in(PtxType type)
 
 #define TESTS(X) \
     X(setp_half, ANY_TEST("setp", "f16") ANY_TEST("setp", "bf16"), "p:hh", 0, UINT32_MAX, holds(test, a, b)) \
+    X(set_half, ANY_TEST("set", "f16.f16") ANY_TEST("set", "bf16.bf16"), "h:hh", 1, HALF(truth_in(instruction->types[0])), holds(test, a, b)) \
+    X(set_word, ANY_TEST("set", "u32.f16") ANY_TEST("set", "u32.bf16"), "n:hh", 1, UINT32_MAX, holds(test, a, b)) \
     X(set_pair, ANY_TEST("set", "f16x2.f16x2") ANY_TEST("set", "u32.f16x2") ANY_TEST("set", "bf16x2.bf16x2") ANY_TEST("set", "u32.bf16x2"), \
       "n:nn", 1, truth_in(instruction->types[0]), HALF(holds(test, a, b)) | holds(test, a >> 16, b >> 16) << 16)
 // clang-format on

@@ -4,6 +4,8 @@
 // multiply-adds.
 #include "exec/semantics/fragment.h"
 
+#include "device/access.h"
+
 #include <float.h>
 #include <math.h>
 
@@ -28,19 +30,13 @@ typedef struct SplitFloats {
     bool all_finite;
 } SplitFloats;
 
-#ifdef __x86_64__
-#define WIDE_VECTORS __attribute__((target_clones("avx2", "default")))
-#else
-#define WIDE_VECTORS
-#endif
-
 static inline float power_of_two(int32_t exponent)
 {
     return float_of((uint32_t)MAX(exponent + 127, 0) << 23);
 }
 
-WIDE_VECTORS static void split(PtxType type, const uint64_t *restrict bits, unsigned count,
-                               SplitFloats *restrict floats)
+ACCESS_VECTORISED static void split(PtxType type, const uint64_t *restrict bits, unsigned count,
+                                    SplitFloats *restrict floats)
 {
     bool is_half = type == PTX_F16;
     uint32_t shift = type == PTX_BF16 ? 16 : 0, kept = type == PTX_TF32 ? 0xffffe000 : UINT32_MAX;
@@ -66,9 +62,9 @@ WIDE_VECTORS static void split(PtxType type, const uint64_t *restrict bits, unsi
 // Sums the products for a strip of one row, in units of 2^(tops - GUARDED_BITS). `row` is where
 // that row starts in A, and `strip` where the strip starts in B, whose rows are `pitch` apart.
 // `tops` starts as the addends' exponents.
-WIDE_VECTORS static void add_products(const SplitFloats *a, size_t row, const SplitFloats *b,
-                                      size_t strip, size_t pitch, size_t depth,
-                                      int32_t *restrict tops, int32_t *restrict sums)
+ACCESS_VECTORISED static void add_products(const SplitFloats *a, size_t row, const SplitFloats *b,
+                                           size_t strip, size_t pitch, size_t depth,
+                                           int32_t *restrict tops, int32_t *restrict sums)
 {
     for (size_t k = 0; k < depth; k++)
         for (size_t i = 0; i < STRIP; i++)
@@ -100,6 +96,10 @@ static void add_specials(const MatrixProduct *product, const SplitFloats *a, con
 // A float is cut towards zero, though it overflows to infinity. A half is rounded to nearest.
 static uint64_t round_sum(const Element *type, int64_t sum, int exponent)
 {
+    // Where floats are normal, clearing a double's low bits is enough.
+    double exact = (double)sum * double_of((uint64_t)(MAX(exponent, -1000) + 1023) << 52);
+    if (type->bits == 32 && fabs(exact) >= FLT_MIN && fabs(exact) <= FLT_MAX)
+        return float_bits((float)double_of(double_bits(exact) & ~low_mask(29)));
     bool overflows = sum && exponent + 64 - __builtin_clzll(llabs(sum)) > FLT_MAX_EXP;
     return format_round(type->format, sum < 0, llabs(sum), exponent,
                         type->bits == 16 || overflows ? ROUND_NEAREST : ROUND_ZERO);

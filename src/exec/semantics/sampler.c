@@ -28,7 +28,7 @@ static TextureAddressing addressing_of(const Texture *texture, const TextureSamp
     return addressing;
 }
 
-static int64_t address(TextureAddressing addressing, int64_t index, int64_t size)
+INLINE int64_t address(TextureAddressing addressing, int64_t index, int64_t size)
 {
     if (index >= 0 && index < size)
         return index;
@@ -41,7 +41,7 @@ static int64_t address(TextureAddressing addressing, int64_t index, int64_t size
     }
 }
 
-static int64_t floor_to_integer(double value)
+INLINE int64_t floor_to_integer(double value)
 {
     if (!(fabs(value) < 0x1p40))
         return isnan(value) ? 0 : (int64_t)copysign(0x1p40, value);
@@ -49,7 +49,7 @@ static int64_t floor_to_integer(double value)
     return whole - ((double)whole > value);
 }
 
-static TexelPair locate(const Texture *texture, const TextureSample *sample, unsigned axis,
+INLINE TexelPair locate(const Texture *texture, const TextureSample *sample, unsigned axis,
                         uint32_t size, bool filters)
 {
     double position = sample->coordinates[axis];
@@ -84,9 +84,10 @@ static TextureSample project_on_cube(const TextureSample *sample)
 }
 
 // A share is divided along z, then x, then y, and is a whole number after each step.
-static unsigned corner_weight(const TexelPair axes[3], unsigned corner, unsigned share)
+INLINE unsigned corner_weight(const TexelPair axes[3], unsigned corner, unsigned share)
 {
     static const unsigned order[] = {2, 0, 1};
+#pragma GCC unroll 3
     for (unsigned i = 0; i < 3; i++) {
         unsigned axis = order[i], ties_go_down = axis == 1 && !(corner & 1);
         unsigned second = (share * axes[axis].fraction + ONE / 2 - ties_go_down) / ONE;
@@ -95,26 +96,38 @@ static unsigned corner_weight(const TexelPair axes[3], unsigned corner, unsigned
     return share;
 }
 
-static unsigned level_taps(const Texture *texture, const TextureSample *sample,
-                           unsigned level_index, unsigned share, TexelTap *taps)
+INLINE unsigned corner_taps(const Texture *texture, const TextureSample *sample,
+                            const TextureLevel *level, unsigned share, bool filters, TexelTap *taps)
 {
-    const TextureLevel *level = &texture->levels[level_index];
     const uint32_t sizes[] = {level->width, level->height, level->depth};
     const size_t pitches[] = {texture_texel_size(texture), level->row_pitch, level->slice_pitch};
-    bool filters = (texture->filter && !sample->by_index) || sample->gathers;
-    TexelPair axes[3] = {[2] = {{MIN(sample->layer, level->depth - 1)}}};
-    for (unsigned axis = 0; axis < 3 && axis < sample->dimensions; axis++)
-        axes[axis] = locate(texture, sample, axis, sizes[axis], filters);
+    TexelPair axes[3];
+#pragma GCC unroll 3
+    for (unsigned axis = 0; axis < 3; axis++)
+        axes[axis] = axis < sample->dimensions
+                         ? locate(texture, sample, axis, sizes[axis], filters)
+                         : (TexelPair){{axis == 2 ? MIN(sample->layer, level->depth - 1) : 0}};
     unsigned count = filters ? 1U << sample->dimensions : 1;
     for (unsigned corner = 0; corner < count; corner++) {
         const uint8_t *texel = level->texels;
-        for (unsigned axis = 0; axis < 3 && texel; axis++) {
-            int64_t index = axes[axis].texels[corner >> axis & 1];
-            texel = index < 0 ? NULL : texel + index * pitches[axis];
+#pragma GCC unroll 3
+        for (unsigned axis = 0; axis < 3; axis++) {
+            int64_t index = corner >> axis & 1 ? axes[axis].texels[1] : axes[axis].texels[0];
+            texel = index < 0 || !texel ? NULL : texel + index * pitches[axis];
         }
         taps[corner] = (TexelTap){texel, filters ? corner_weight(axes, corner, share) : share};
     }
     return count;
+}
+
+// Each of the two calls is compiled for its own case.
+static unsigned level_taps(const Texture *texture, const TextureSample *sample,
+                           unsigned level_index, unsigned share, TexelTap *taps)
+{
+    const TextureLevel *level = &texture->levels[level_index];
+    if ((texture->filter && !sample->by_index) || sample->gathers)
+        return corner_taps(texture, sample, level, share, true, taps);
+    return corner_taps(texture, sample, level, share, false, taps);
 }
 
 float sampler_level(const Texture *texture, unsigned dimensions, const float *across,
@@ -133,25 +146,29 @@ float sampler_level(const Texture *texture, unsigned dimensions, const float *ac
 unsigned sampler_taps(const Texture *texture, const TextureSample *sample,
                       TexelTap taps[SAMPLER_MOST_TAPS])
 {
-    TextureSample flat = *sample;
+    TextureSample flat;
     if (sample->is_cube) {
+        flat = *sample;
         flat.layer = MIN(flat.layer, MAX(texture->levels[0].depth / TEXTURE_CUBE_FACES, 1) - 1);
         flat = project_on_cube(&flat);
-    }
-    // A line is sampled as the edge of a plane, so half of a filtered sample may be border.
-    if (flat.dimensions == 1 && texture->addressing[1] == TEXTURE_BORDER)
+        sample = &flat;
+    } else if (sample->dimensions == 1 && texture->addressing[1] == TEXTURE_BORDER) {
+        // A line is sampled as the edge of a plane, so half of a filtered sample may be border.
+        flat = *sample;
         flat.dimensions = 2;
+        sample = &flat;
+    }
     unsigned last = texture->level_count - 1;
     if (last == 0 || sample->gathers)
-        return level_taps(texture, &flat, 0, ONE, taps);
+        return level_taps(texture, sample, 0, ONE, taps);
     float level =
         fminf(fmaxf(sample->level + texture->level_bias, texture->level_min), texture->level_max);
     unsigned fixed = (unsigned)(fminf(fmaxf(level, 0), (float)last) * ONE);
     if (!texture->filter_levels)
-        return level_taps(texture, &flat, (fixed + ONE / 2) / ONE, ONE, taps);
+        return level_taps(texture, sample, (fixed + ONE / 2) / ONE, ONE, taps);
     unsigned share = fixed % ONE;
-    unsigned count = level_taps(texture, &flat, fixed / ONE, ONE - share, taps);
-    return count + level_taps(texture, &flat, MIN(fixed / ONE + 1, last), share, taps + count);
+    unsigned count = level_taps(texture, sample, fixed / ONE, ONE - share, taps);
+    return count + level_taps(texture, sample, MIN(fixed / ONE + 1, last), share, taps + count);
 }
 
 static bool is_normalised(const Texture *texture)
@@ -167,13 +184,15 @@ static int64_t full_scale(const Texture *texture, unsigned bits)
 }
 
 // A channel as it is stored, extended. The border's colour is first put in the texture's format.
-static int64_t read_stored(const Texture *texture, const uint8_t *texel, unsigned channel)
+INLINE int64_t read_stored(const Texture *texture, const uint8_t *texel, unsigned channel)
 {
     unsigned size = texture->channel_size;
     bool is_signed = texture->kind == TEXTURE_SIGNED;
     float border = texture->linear_memory ? 0 : texture->border[channel];
     uint32_t bits = 0;
-    if (texel) {
+    if (texel && size == sizeof bits) {
+        memcpy(&bits, texel + channel * sizeof bits, sizeof bits);
+    } else if (texel) {
         for (unsigned i = 0; i < size; i++)
             bits |= (uint32_t)texel[channel * size + i] << (8 * i);
     } else if (is_normalised(texture)) {
@@ -192,7 +211,7 @@ static bool is_srgb(const Texture *texture, unsigned channel)
 }
 
 // The hardware's sRGB table has 8 significant bits, and is within 1% of this formula.
-static uint32_t read_channel(const Texture *texture, const uint8_t *texel, unsigned channel)
+INLINE uint32_t read_channel(const Texture *texture, const uint8_t *texel, unsigned channel)
 {
     int64_t stored = read_stored(texture, texel, channel);
     if (texture->kind == TEXTURE_FLOAT && texture->channel_size == 2)

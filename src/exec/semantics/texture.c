@@ -33,28 +33,26 @@ static bool serve_each_handle(SemanticCall *call, HandleService *service)
     return true;
 }
 
-static TextureSample read_sample(LANE_PARAMETERS, const Texture *texture)
+// Sets the parts of a sample that differ between lanes.
+static void read_sample(LANE_PARAMETERS, const Texture *texture, TextureSample *sample)
 {
     const TextureOperands *layout = form->detail;
-    TextureSample sample = {layout->dimensions, form->has[PTX_MOD_CUBE] || form->has[PTX_MOD_ACUBE],
-                            form->opcode == PTX_OP_TLD4, !form->types[1].format};
     float across[3], down[3];
     for (unsigned axis = 0; axis < layout->dimensions; axis++) {
         uint32_t coordinate = sources[layout->coordinates + axis][lane];
         uint32_t offset = layout->offsets ? sources[layout->offsets + axis][lane] : 0;
-        sample.coordinates[axis] = sample.by_index ? 0 : float_of(coordinate);
-        sample.offsets[axis] = (int32_t)(offset + (sample.by_index ? coordinate : 0));
+        sample->coordinates[axis] = sample->by_index ? 0 : float_of(coordinate);
+        sample->offsets[axis] = (int32_t)(offset + (sample->by_index ? coordinate : 0));
         across[axis] = layout->across ? float_of(sources[layout->across + axis][lane]) : 0;
         down[axis] = layout->down ? float_of(sources[layout->down + axis][lane]) : 0;
     }
     if (layout->layer)
-        sample.layer = sources[layout->layer][lane];
+        sample->layer = sources[layout->layer][lane];
     if (layout->level)
-        sample.level = sample.by_index ? (float)(int32_t)sources[layout->level][lane]
-                                       : float_of(sources[layout->level][lane]);
+        sample->level = sample->by_index ? (float)(int32_t)sources[layout->level][lane]
+                                         : float_of(sources[layout->level][lane]);
     if (layout->across)
-        sample.level = sampler_level(texture, layout->dimensions, across, down);
-    return sample;
+        sample->level = sampler_level(texture, layout->dimensions, across, down);
 }
 
 // Checks and counts the lanes' reads of one tap, and points them at the bytes that are read.
@@ -93,7 +91,7 @@ static void write_channels(SemanticCall *call, unsigned lane, uint32_t values[4]
 {
     const MeaningForm *form = call->form;
     const Element *type = &form->types[0];
-    unsigned count = 4 / type->parts;
+    unsigned count = type->parts == 2 ? 2 : 4;
     for (unsigned i = 0; i < 4 && type->bits == 16; i++)
         values[i] = half_from_float(float_of(values[i]));
     for (unsigned i = 0; i < count; i++)
@@ -106,9 +104,12 @@ static bool sample_lanes(SemanticCall *call, const Texture *texture, LaneMask la
 {
     const MeaningForm *form = call->form;
     TexelTap taps[WARP_SIZE][SAMPLER_MOST_TAPS];
+    const TextureOperands *layout = form->detail;
+    TextureSample sample = {layout->dimensions, form->has[PTX_MOD_CUBE] || form->has[PTX_MOD_ACUBE],
+                            form->opcode == PTX_OP_TLD4, !form->types[1].format};
     unsigned count = 0;
     EACH_ACTIVE_LANE (lane, lanes) {
-        TextureSample sample = read_sample(form, call->sources, lane, texture);
+        read_sample(form, call->sources, lane, texture, &sample);
         count = sampler_taps(texture, &sample, taps[lane]);
     }
     for (unsigned i = 0; i < count; i++)
