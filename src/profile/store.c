@@ -172,7 +172,7 @@ bool profile_save(const Profile *profile, const char *path, Error *error)
     ARRAY_EACH (log, &profile->logs)
         ARRAY_PUSH(&scratch, &saved.logs, events_save(&scratch, log));
     Bytes bytes = packed_from_record(&scratch, profile_fields, &saved);
-    bool done = file_write(path, bytes.data, bytes.size, error);
+    bool done = file_write_temporary(path, bytes.data, bytes.size, error);
     arena_free(&scratch);
     return done;
 }

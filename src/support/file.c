@@ -87,7 +87,16 @@ static bool write_all(int file, const char *data, size_t size)
     return close(file) == 0 && size == 0;
 }
 
-static bool replace(const char *path, const struct stat *old, const void *data, size_t size)
+// Renaming over a file makes Linux start writing the new one to disk, and swapping the two does
+// not.
+static bool swap_in(const char *temporary, const char *target)
+{
+    return renameat2(AT_FDCWD, temporary, AT_FDCWD, target, RENAME_EXCHANGE) == 0 &&
+           unlink(temporary) == 0;
+}
+
+static bool replace(const char *path, const struct stat *old, const void *data, size_t size,
+                    bool is_lasting)
 {
     static atomic_uint serial;
     Arena scratch = {0};
@@ -99,7 +108,8 @@ static bool replace(const char *path, const struct stat *old, const void *data, 
         (void)!fchown(file, old->st_uid, old->st_gid); // only root may, and only root needs to
         fchmod(file, old->st_mode & 07777);
     }
-    bool done = write_all(file, data, size) && rename(temporary, target) == 0;
+    bool done = write_all(file, data, size) &&
+                ((!is_lasting && swap_in(temporary, target)) || rename(temporary, target) == 0);
     int cause = errno;
     if (!done)
         unlink(temporary);
@@ -137,8 +147,13 @@ bool file_write(const char *path, const void *data, size_t size, Error *error)
     bool exists = stat(path, &old) == 0;
     bool is_stream = exists && (!S_ISREG(old.st_mode) || names_descriptor(path));
     bool done = is_stream ? write_all(open(path, O_WRONLY | O_APPEND | O_CLOEXEC), data, size)
-                          : replace(path, exists ? &old : NULL, data, size);
+                          : replace(path, exists ? &old : NULL, data, size, true);
     return done || file_refuse_write(path, errno, error);
+}
+
+bool file_write_temporary(const char *path, const void *data, size_t size, Error *error)
+{
+    return replace(path, NULL, data, size, false) || file_refuse_write(path, errno, error);
 }
 
 bool file_exists(const char *path)

@@ -19,6 +19,8 @@ const char *file_read_text(Arena *arena, const char *path, size_t limit, Error *
 // Replaces a file whole or not at all. Keeps its permissions, and writes through a symbolic link.
 // A pipe, a device or an open descriptor such as /dev/fd/3 is appended to.
 bool file_write(const char *path, const void *data, size_t size, Error *error);
+// Several times as quick, for a file of our own that need not outlive a crash of the machine.
+bool file_write_temporary(const char *path, const void *data, size_t size, Error *error);
 // Always fails, saying that the errno value `cause` kept `path` from being written. If that is
 // because TMPDIR is full, the message says so.
 bool file_refuse_write(const char *path, int cause, Error *error);

@@ -203,7 +203,7 @@ static void put_in_order(L1 *l1)
                 touch->step = (uint32_t)i; // from here on, its block
                 ARRAY_PUSH(l1->arena, &l1->touches, *touch);
             }
-    touches_sort(l1->arena, &l1->touches, &l1->spare);
+    touches_sort(l1->arena, &l1->touches, &l1->spare, 0);
 }
 
 // Adds `bits` to what is known under a key, and returns what was known before.

@@ -14,6 +14,10 @@ enum {
     STEPS_PER_WAVE = 32, // how finely the replay orders the touches within a wave
 };
 
+typedef struct TouchRun {
+    const Touch *next, *end;
+} TouchRun;
+
 struct L2 {
     L2Census census;
     Arena *arena;
@@ -29,6 +33,7 @@ struct L2 {
     // its limit, until the cache's clock shows that those lines have all gone.
     uint64_t known_limit, known_until;
     uint64_t first_limit; // this launch's, before its own logs filled
+    ARRAY(TouchRun) logs; // what is left to collect of each
     Touches touches, spare;
     bool is_in_order;
 };
@@ -83,7 +88,7 @@ void l2_begin(L2 *l2, bool some_blocks)
     l2->widest = some_blocks ? ALL_LINES : ALL_LINES / FIRST_SAMPLE;
     l2->limit = l2->cache.clock < l2->known_until ? l2->known_limit : l2->widest;
     l2->first_limit = l2->limit;
-    l2->touches.count = 0;
+    l2->touches.count = l2->logs.count = 0;
     l2->is_in_order = false;
 }
 
@@ -100,22 +105,41 @@ void l2_close_log(L2 *l2, L2Log *log)
 {
     l2_log_take_census(log);
     l2->limit = MIN(l2->limit, log->limit);
+    if (log->touches.count)
+        ARRAY_PUSH(l2->arena, &l2->logs,
+                   (TouchRun){log->touches.items, log->touches.items + log->touches.count});
 }
 
-static void collect(L2 *l2, const Touches *touches)
+// Takes the sampled touches from the start of a run, up to the first whose order is past `last`.
+static void collect(L2 *l2, TouchRun *run, uint64_t last)
 {
-    ARRAY_RESERVE(l2->arena, &l2->touches, touches->count);
-    size_t count = l2->touches.count;
-    ARRAY_EACH (touch, touches) {
-        l2->touches.items[count] = *touch;
-        count += l2_hash(touch->line) < l2->limit;
+    enum { AHEAD = 16 }; // touches, since another core wrote them
+    ARRAY_RESERVE(l2->arena, &l2->touches, (size_t)(run->end - run->next));
+    Touch *kept = l2->touches.items + l2->touches.count;
+    const Touch *touch = run->next;
+    for (uint64_t limit = l2->limit; touch < run->end && touch->order <= last; touch++) {
+        __builtin_prefetch(touch + MIN(AHEAD, run->end - touch));
+        *kept = *touch;
+        kept += l2_hash(touch->line) < limit;
     }
-    l2->touches.count = count;
+    run->next = touch;
+    l2->touches.count = (size_t)(kept - l2->touches.items);
 }
 
-void l2_collect_log(L2 *l2, const L2Log *log)
+// A worker's blocks mostly rise, so merging the logs by block does half of the sorting.
+void l2_collect_logs(L2 *l2)
 {
-    collect(l2, &log->touches);
+    while (l2->logs.count) {
+        TouchRun *first = l2->logs.items;
+        uint64_t second = UINT64_MAX;
+        for (TouchRun *run = first + 1; run < l2->logs.items + l2->logs.count; run++) {
+            second = MIN(second, MAX(run->next->order, first->next->order));
+            first = run->next->order < first->next->order ? run : first;
+        }
+        collect(l2, first, second);
+        if (first->next == first->end)
+            *first = l2->logs.items[--l2->logs.count];
+    }
 }
 
 // The first wave starts at once; after it, blocks start as others end, evenly through a wave.
@@ -135,7 +159,7 @@ static void put_in_order(L2 *l2, const L2Launch *launch)
                            << L2_BLOCK_BITS |
                        block % (1ULL << L2_BLOCK_BITS);
     }
-    touches_sort(l2->arena, &l2->touches, &l2->spare);
+    touches_sort(l2->arena, &l2->touches, &l2->spare, L2_BLOCK_BITS);
 }
 
 L2Sample l2_keep_sample(L2 *l2, const L2Launch *launch, Keeping *room)
@@ -157,7 +181,9 @@ bool l2_sample_suffices(const L2 *l2, const L2Sample *sample, bool emptied)
 void l2_collect_sample(L2 *l2, const L2Sample *sample)
 {
     l2->limit = MIN(l2->limit, sample->limit);
-    collect(l2, &sample->touches);
+    const Touch *first = sample->touches.items;
+    if (sample->touches.count)
+        collect(l2, &(TouchRun){first, first + sample->touches.count}, UINT64_MAX);
     l2->is_in_order = true;
 }
 
@@ -217,7 +243,8 @@ static void store(L2 *l2, CacheLine *line, Touch *touch, uint64_t weight)
         touch->step = (uint32_t)scattered_moves(l2, line, touch, dirty & ~fresh, dirty);
 }
 
-static void look_ahead(const L2 *l2, const Touch *touch)
+// GCC would drop the call of a function that only prefetches.
+INLINE void look_ahead(const L2 *l2, const Touch *touch)
 {
     enum { AHEAD = 12 };
     if (l2->touches.items + l2->touches.count - touch > AHEAD)
@@ -253,6 +280,7 @@ static void write_back(L2 *l2, uint64_t dirty_before, uint64_t weight, SiteRecor
     ARRAY_EACH (touch, &l2->touches) {
         if (!touch->lanes)
             continue;
+        look_ahead(l2, touch);
         Counters *counters = &records[touch->site].latest;
         const CacheLine *line = cache_find(&l2->cache, touch->line);
         bool is_filled = line && access_sectors_touched(touch->words) & ~(uint32_t)line->valid;

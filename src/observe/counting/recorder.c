@@ -284,12 +284,9 @@ Recording recorder_count(Recorder *recorder, const ExecCount *executed)
     bool sampled = recorder->sample_limit != UINT64_MAX || !ran_all;
     double block_scale = sampled && watched ? (double)shape->blocks / (double)watched : 1;
     collect_sites(recorder, executed, block_scale, records);
-    for (Watcher *watcher = recorder->watchers; watcher < recorder->watchers + recorder->jobs;
-         watcher++) {
-        if (watcher->active)
-            l2_collect_log(recorder->l2, &watcher->log);
-        watcher->active = false;
-    }
+    l2_collect_logs(recorder->l2);
+    for (unsigned i = 0; i < recorder->jobs; i++)
+        recorder->watchers[i].active = false;
 
     if (traces_blocks(recorder))
         l1_end(recorder->l1, recorder->launch.arena);

@@ -25,5 +25,5 @@ typedef struct Touch {
 typedef ARRAY(Touch) Touches;
 
 // Sorts by `order`, and keeps equal ones in their order. `spare` is room to work in, from the same
-// arena.
-void touches_sort(Arena *arena, Touches *touches, Touches *spare);
+// arena. It is quicker if they are sorted already by the `low_bits` of their orders.
+void touches_sort(Arena *arena, Touches *touches, Touches *spare, unsigned low_bits);
