@@ -11,7 +11,7 @@ include(cmake/Dependencies.cmake)
 
 # The stand-ins, and any folder named loaded/, isa/ or sandbox/, are built apart.
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} src/*.c)
-list(FILTER core_sources EXCLUDE REGEX "^src/(cli/main\\.c|standin/|[a-z]+/(loaded|isa|sandbox)/)")
+list(FILTER core_sources EXCLUDE REGEX "^src/(cli/main\\.c|standin/|[a-z/]+/(loaded|isa|sandbox)/)")
 
 add_library(warplint_core STATIC ${core_sources})
 target_link_libraries(warplint_core PUBLIC warplint_dependencies)

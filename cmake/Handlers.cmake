@@ -1,5 +1,5 @@
-# Compiles the executor's vector handlers once for each instruction set; exec/path.c picks one.
-file(GLOB handler_sources CONFIGURE_DEPENDS src/exec/isa/*.c)
+# Compiles the vector handlers and the counting of accesses once for each instruction set; exec/path.c picks one.
+file(GLOB handler_sources CONFIGURE_DEPENDS src/exec/isa/*.c src/observe/counting/isa/*.c)
 
 function(add_handlers isa)
     add_library(warplint_${isa} OBJECT ${handler_sources})
@@ -21,10 +21,8 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
     add_handlers(avx512 ${avx2} -mavx512f -mavx512vl -mavx512dq -mavx512bw -mprefer-vector-width=512)
 endif()
 
-# These files count accesses in loops over lanes. They pick their instruction set themselves, but need
-# -O3 as much as the handlers do.
+# This file counts accesses in loops over lanes. It picks its instruction set itself, but needs -O3 as
+# much as the handlers do.
 if(NOT WARPLINT_SANITIZE)
-    set_source_files_properties(src/device/access.c src/observe/counting/atomics.c src/observe/counting/l2_log.c
-                                src/observe/counting/tap.c src/observe/counting/team_access.c
-                                PROPERTIES COMPILE_OPTIONS -O3)
+    set_source_files_properties(src/device/access.c PROPERTIES COMPILE_OPTIONS -O3)
 endif()

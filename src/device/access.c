@@ -270,7 +270,7 @@ SharedAccess access_shared_atomic(const uint64_t addresses[WARP_SIZE], uint32_t 
     SharedAccess access = take_turns(addresses, mask, bytes);
     if (access.wavefronts > access.ideal_wavefronts)
         *turns = access_collisions(addresses, mask).most;
-    uint32_t passes = kind == SHARED_SWAP ? 2 : 1;
+    uint32_t passes = access_atomic_passes(kind);
     return (SharedAccess){passes * access.wavefronts, passes * access.ideal_wavefronts};
 }
 

@@ -70,6 +70,12 @@ static inline unsigned access_group_size(uint32_t bytes)
     return LINE_BYTES / MAX(bytes, BANK_BYTES);
 }
 
+// How often each turn of a shared atomic that is one instruction goes through the banks.
+static inline uint32_t access_atomic_passes(SharedAtomic kind)
+{
+    return kind == SHARED_SWAP ? 2 : 1;
+}
+
 // From a mask of a line's words, a mask of the sectors that have any of them.
 static inline uint32_t access_sectors_touched(uint32_t words)
 {

@@ -32,9 +32,18 @@ static inline void access_report(const Team *team, Port *port, TeamPattern *patt
         port->highest = MAX(port->highest, offset + pattern->span);
         port->bytes += (uint64_t)pattern->mask.count * pattern->width;
     }
+    uint64_t base = port->region.origin + offset;
+    if (team->watch.repeats) {
+        ExecRepeat *repeat = &team->watch.repeats[port->access.instruction];
+        if (repeat->stamp == pattern->stamp && (base & repeat->phases) == repeat->phase &&
+            repeat->buffer == port->access.buffer && !port->region.is_silent) {
+            repeat->count++;
+            return;
+        }
+    }
     if (!team->watch.team_access || port->region.is_silent)
         return;
-    port->access.base = port->region.origin + offset;
+    port->access.base = base;
     port->access.team = &team->identity;
     team->watch.team_access(team->watch.state, &port->access);
 }

@@ -87,13 +87,11 @@ typedef struct LanePattern {
     uint16_t width; // bytes a lane
     uint8_t space;  // PtxSpace
     uint8_t anchor; // a lane at offset zero
-    bool is_row;    // its lanes are known to lie side by side, with gaps for the absent ones
     bool is_kept;
-    bool has_recurred; // since it was kept
     // Only the executor reads these: see PatternShape.
     uint8_t shape;
     int32_t halves[2];
-    _Alignas(16) unsigned char memo[512];
+    _Alignas(16) unsigned char memo[2048];
 } LanePattern;
 
 // How a team's addresses lie: its members' patterns, and where each of those starts.
@@ -110,7 +108,7 @@ typedef struct TeamPattern {
     _Alignas(64) int32_t halves[TEAM_SIZE][2];
     uint32_t starts[TEAM_SIZE];
     LanePattern *of[TEAM_SIZE];
-    _Alignas(64) unsigned char memo[1408];
+    _Alignas(64) unsigned char memo[2944];
 } TeamPattern;
 
 // One warp's access, reported after the bounds check and before the bytes move. Lane l touches
@@ -271,11 +269,22 @@ typedef struct ExecBlock {
     void *room; // the observer's `block_bytes`: zeroed at first, and its own until the block ends
 } ExecBlock;
 
+// Accesses by one instruction that an observer only wants counted: those to `buffer` in the pattern
+// with this stamp, whose `base & phases` is `phase`. Any of its hooks may read or change this.
+typedef struct ExecRepeat {
+    uint64_t stamp; // zero for none
+    const Buffer *buffer;
+    uint64_t count;
+    uint32_t phases, phase;
+} ExecRepeat;
+
 // How an observer watches one block.
 typedef struct ExecWatch {
     void *state; // for the block's events; null to be told of none
     // Optional: replaces the observer's `access` for this block, and can be far quicker.
     void (*team_access)(void *state, const ExecTeamAccess *access);
+    // Optional, by listing index: what may be counted there in place of calling `team_access`.
+    ExecRepeat *repeats;
 } ExecWatch;
 
 // Every hook is optional, and an event that no observer has a hook for costs nothing. Hooks run on

@@ -84,7 +84,6 @@ static bool has_whole_octets(LaneMask mask)
 static void find_shape(LanePattern *pattern)
 {
     uint32_t width = pattern->width;
-    pattern->is_row = lies_in_runs(pattern, WARP_SIZE, width);
     if (pattern->space == PTX_LOCAL)
         return;
     pattern->shape = lies_in_runs(pattern, HALF_WARP, 0)       ? SHAPE_SAME
@@ -116,7 +115,6 @@ LanePattern *pattern_intern_lanes(PatternTable *table, Port *port, LanePattern *
             kept->space == draft->space &&
             memcmp(kept->offsets, draft->offsets, sizeof kept->offsets) == 0) {
             note_hit(&port->lane_misses);
-            kept->has_recurred = true;
             return kept;
         }
     }

@@ -50,7 +50,6 @@ static inline void pattern_shape_draft(LanePattern *draft, bool is_row)
 {
     bool is_same = draft->span == draft->width;
     int32_t step = is_row && !is_same ? draft->width : 0;
-    draft->is_row = is_row;
     draft->shape = draft->space == PTX_LOCAL ? SHAPE_SCATTERED
                    : is_same                 ? SHAPE_SAME
                    : is_row                  ? SHAPE_ROWS

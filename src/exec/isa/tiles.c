@@ -2,18 +2,9 @@
 // that it replaces had the same pattern and was used often, or would have been.
 #include "exec/isa/accesses.h"
 
-enum { USES_WORTH_A_TILE = 4 };
+#include "support/transpose.h"
 
-INLINE void transpose(Vector rows[VECTOR_WORDS])
-{
-    EACH_UNROLLED (round, (size_t)__builtin_ctz(VECTOR_WORDS)) {
-        Vector old[VECTOR_WORDS];
-        EACH_UNROLLED (i, VECTOR_WORDS)
-            old[i] = rows[i];
-        EACH_UNROLLED (i, VECTOR_WORDS / 2)
-            vector_zip(old[i], old[VECTOR_WORDS / 2 + i], &rows[2 * i], &rows[2 * i + 1]);
-    }
-}
+enum { USES_WORTH_A_TILE = 4 };
 
 // A lane that takes no part has offset zero, and so copies its warp's lowest.
 OUT_OF_LINE void fill(const Tile *tile, const TeamPattern *pattern)
@@ -27,7 +18,7 @@ OUT_OF_LINE void fill(const Tile *tile, const TeamPattern *pattern)
                 Vector rows[VECTOR_WORDS];
                 EACH_UNROLLED (i, VECTOR_WORDS)
                     rows[i] = vector_load(lowest + offsets[first + i] + 4 * word);
-                transpose(rows);
+                vector_transpose(rows);
                 EACH_UNROLLED (i, VECTOR_WORDS)
                     vector_store(&words[word + i][member][first], rows[i]);
             }

@@ -1,4 +1,4 @@
-// Counts atomics, and finds where they queue. Each global atomic is tallied in a bucket, by a hash
+// Finds where atomics queue. Each global atomic is tallied in a bucket, by a hash
 // of its sector, and the fullest bucket shows the busiest place, whichever worker ran which block.
 // Compare-and-swap loops in shared memory are tallied by word in the same way.
 #pragma once
@@ -15,8 +15,6 @@ typedef struct Crowd {
     uint64_t buckets[CROWD_BUCKETS];
 } Crowd;
 
-void atomics_count(Counters *counters, Crowd *crowd, const Site *site,
-                   const ExecTeamAccess *access);
 bool atomics_any(const Counters *counters); // whether any of them went into a crowd
 void crowd_move(Crowd *into, Crowd *from);  // leaves `from` empty
 void crowd_empty(Crowd *crowd);

@@ -128,9 +128,9 @@ static void trace_piece(L1Block *block, const Site *site, unsigned piece, const 
     uint64_t addresses[WARP_SIZE];
     AccessLine lines[WARP_SIZE];
     uint32_t warp = access->warp.index;
-    uint32_t bytes = site_addresses(site, piece, access->pattern,
-                                    model_address(access->buffer, access->base), addresses);
-    uint32_t count = access_lines(addresses, access->pattern->mask, bytes, lines);
+    MachinePiece own = site_piece(site, piece, access->pattern->width);
+    piece_addresses(own, access->pattern, model_address(access->buffer, access->base), addresses);
+    uint32_t count = access_lines(addresses, access->pattern->mask, own.bytes, lines);
     LastStore last = block->last_stores[warp], store = {0};
     for (uint32_t i = 0; access->kind == ACCESS_STORE && i < count; i++) {
         store.sectors =
@@ -155,14 +155,29 @@ static void trace_piece(L1Block *block, const Site *site, unsigned piece, const 
     block->requests[warp]++;
 }
 
-bool l1_wants(const L1Block *block, const ExecTeamAccess *access)
+static bool is_traced(const L1Block *block, PtxSpace space, AccessKind kind)
+{
+    return block->gives_touches && space == PTX_GLOBAL && kind != ACCESS_ATOMIC;
+}
+
+uint32_t l1_wanted_members(const L1Block *block, const ExecTeamAccess *access)
 {
     const L1Launch *launch = &block->l1->launch;
-    if (block->gives_touches || !block->runs)
-        return true;
+    uint32_t members = access->pattern->mask.members, wanted = 0;
+    if (!block->runs)
+        return members;
     size_t site = sites_number(launch->sites, launch->sites->of[access->instruction]);
-    return block->sampled_warps[site] < MIN(launch->warps, SAMPLED_WARPS) ||
-           block->runs[site * launch->warps + block->leading_warp[site]] < SAMPLED_EXECUTIONS;
+    const uint8_t *runs = &block->runs[site * launch->warps];
+    if (!block->gives_touches && block->sampled_warps[site] >= MIN(launch->warps, SAMPLED_WARPS) &&
+        runs[block->leading_warp[site]] >= SAMPLED_EXECUTIONS)
+        return 0;
+    uint32_t budget = is_traced(block, access->space, access->kind) ? block->l1->warp_budget : 0;
+    EACH_MEMBER (member, members) {
+        uint32_t warp = access->team->first + member;
+        wanted |= (uint32_t)(runs[warp] < SAMPLED_EXECUTIONS || block->touches[warp].count < budget)
+                  << member;
+    }
+    return wanted;
 }
 
 void l1_trace(L1Block *block, const ExecAccess *access)
@@ -182,7 +197,7 @@ void l1_trace(L1Block *block, const ExecAccess *access)
     *runs += run < UINT8_MAX;
     if (block->gives_samples && run < SAMPLED_EXECUTIONS)
         take_sample(block, number, access, run);
-    if (block->gives_touches && access->space == PTX_GLOBAL && access->kind != ACCESS_ATOMIC &&
+    if (is_traced(block, access->space, access->kind) &&
         (run < ALWAYS_TRACED || block->touches[warp].count < block->l1->warp_budget))
         for (unsigned piece = 0; piece < site->machine.piece_count; piece++)
             trace_piece(block, site, piece, access);

@@ -28,8 +28,8 @@ L1 *l1_create(Arena *arena, const Device *device);
 // By the launch's end, each site that ran has samples in `records`, and an outcome if `replays`.
 void l1_begin(L1 *l1, const L1Launch *launch, SiteRecord *records, bool replays);
 L1Block *l1_block(const L1 *l1, uint64_t block); // null unless the block is traced
-// False if the block is traced only for samples, and has enough of this instruction.
-bool l1_wants(const L1Block *block, const ExecTeamAccess *access);
+// The members of a team whose access is still of use.
+uint32_t l1_wanted_members(const L1Block *block, const ExecTeamAccess *access);
 void l1_trace(L1Block *block, const ExecAccess *access);
 void l1_end_block(L1 *l1, uint64_t number); // on any worker, for any block
 // Ends the launch, and gives samples in `arena` to the sites that have none.

@@ -16,6 +16,7 @@ enum {
     L2_MOST_TOUCHES = 1 << 14, // in all the logs of a launch
     L2_RECENT = 64,            // lines that a log remembers at each level
     L2_LEVELS = 32,
+    L2_TOUCHES_BETWEEN_CENSUSES = 512,
     L2_TEAM_LINES = 2 * WARP_SIZE, // the most that are listed for a team's pattern
 };
 
@@ -56,11 +57,18 @@ typedef struct __attribute__((may_alias)) L2Lines {
 
 // Tells the census of the log's new touches, and narrows the log's sample if all the logs are full.
 void l2_log_take_census(L2Log *log);
-void l2_log_warp(L2Log *log, const ExecAccess *access, uint32_t site);
-void l2_log_team(L2Log *log, const ExecTeamAccess *access, L2Lines *list, uint32_t site);
+// That, and then drops the touches that have left the sample.
+void l2_log_thin_out(L2Log *log);
 
 // The hash by which lines are sampled. It samples successive and evenly spaced lines evenly.
+#define L2_HASH(line) ((line)*0x9e3779b1U + 0x80000000U)
+
 static inline uint32_t l2_hash(uint64_t line)
 {
-    return (uint32_t)line * 0x9e3779b1U + 0x80000000U;
+    return L2_HASH((uint32_t)line);
+}
+
+static inline unsigned l2_level(uint32_t hash)
+{
+    return (unsigned)__builtin_clz(hash | 1);
 }

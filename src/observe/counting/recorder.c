@@ -130,7 +130,7 @@ static void drain_tap(Tap *tap, Counters *sum, Crowd *crowd)
     counters_add(sum, &tap->counters, 1);
     if (atomics_any(&tap->counters))
         crowd_move(crowd, tap->crowd);
-    *tap = (Tap){.crowd = tap->crowd};
+    tap_clear(tap);
 }
 
 // Sums one piece of a site over the workers. Counts are whole, so the order does not matter.

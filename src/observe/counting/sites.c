@@ -76,7 +76,7 @@ static void describe_atomic(const PtxValues *values, Site *site)
 
 Sites sites_find(Arena *arena, const PtxListing *listing, const MachineKernel *machine)
 {
-    Sites sites = {.tap_count = 1};
+    Sites sites = {.tap_count = 1, .instruction_count = (uint32_t)listing->instructions.count};
     ARRAY_PUSH(arena, &sites.all, (Site){0});
     for (uint32_t index = 0; index < listing->instructions.count; index++) {
         const PtxInstruction *instruction = listing->instructions.items[index];

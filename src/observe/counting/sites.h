@@ -23,7 +23,7 @@ typedef struct Sites {
     ARRAY(Site) all;
     const Site **of;  // by listing index
     uint32_t *tap_of; // by listing index: the site's first tap
-    uint32_t tap_count;
+    uint32_t tap_count, instruction_count;
 } Sites;
 
 // What became of a site's requests in the L1, in the blocks that were traced.
@@ -54,13 +54,18 @@ static inline uint32_t sites_number(const Sites *sites, const Site *site)
     return (uint32_t)(site - sites->all.items);
 }
 
-// A piece of an access of `width` bytes a lane. The hardware moves a power of two, up to a sector.
+// The hardware moves a power of two, up to a sector.
+static inline uint32_t hardware_bytes(uint32_t width)
+{
+    return 1U << __builtin_ctz(width | SECTOR_BYTES);
+}
+
+// A piece of an access of `width` bytes a lane.
 static inline MachinePiece site_piece(const Site *site, unsigned piece, uint32_t width)
 {
     MachinePiece found =
         site->machine.as_written ? (MachinePiece){.share = 1} : site->machine.pieces[piece];
-    found.bytes = (uint8_t)(1U << __builtin_ctz((site->machine.as_written ? width : found.bytes) |
-                                                SECTOR_BYTES));
+    found.bytes = (uint8_t)hardware_bytes(site->machine.as_written ? width : found.bytes);
     return found;
 }
 
@@ -84,12 +89,10 @@ typedef struct TiledAccess {
 
 const ExecAccess *access_in_tiles(const ExecAccess *access, TiledAccess *room);
 
-// The lanes' addresses for one piece of an access that starts at `base`. Returns a lane's bytes.
-static inline uint32_t site_addresses(const Site *site, unsigned piece, const LanePattern *pattern,
-                                      uint64_t base, uint64_t addresses[restrict WARP_SIZE])
+// The lanes' addresses for one piece of an access that starts at `base`.
+static inline void piece_addresses(MachinePiece piece, const LanePattern *pattern, uint64_t base,
+                                   uint64_t addresses[restrict WARP_SIZE])
 {
-    MachinePiece own = site_piece(site, piece, pattern->width);
     EACH_LANE (lane)
-        addresses[lane] = (base + own.offset + pattern->offsets[lane]) & -(uint64_t)own.bytes;
-    return own.bytes;
+        addresses[lane] = (base + piece.offset + pattern->offsets[lane]) & -(uint64_t)piece.bytes;
 }

@@ -26,13 +26,25 @@ typedef struct TracedBlock {
     L1Block *trace;
 } TracedBlock;
 
+// The hooks for one instruction set.
+typedef struct WatcherHooks {
+    void (*observe)(void *watcher, const ExecTeamAccess *access);
+    void (*observe_and_trace)(void *traced_block, const ExecTeamAccess *access);
+    void (*only_log)(void *watcher, const ExecTeamAccess *access);
+} WatcherHooks;
+
+extern const WatcherHooks watcher_hooks_portable, watcher_hooks_avx2, watcher_hooks_avx512;
+const WatcherHooks *watcher_hooks_for(ExecPath path);
+
 typedef struct Watcher {
     _Alignas(128) const uint32_t *tap_of; // a copy of `sites->tap_of`, to save a load
     const Sites *sites;
     const Device *device;
-    Tap *taps; // cleared after each launch
+    Tap *taps;           // cleared after each launch
+    ExecRepeat *repeats; // likewise
+    const WatcherHooks *hooks;
     Arena arena;
-    size_t tap_capacity;
+    size_t tap_capacity, repeat_capacity;
     bool active; // its worker has begun a block of this launch
     Balance balance;
     uint64_t watched_blocks;
@@ -47,6 +59,9 @@ void watcher_open(Watcher *watcher, const Device *device, const Sites *sites, L2
 ExecWatch watcher_watch_block(Watcher *watcher, L1Block *trace); // null if it is not traced
 // For a block that is not counted. L2 still needs it, to see what blocks share.
 ExecWatch watcher_pass_block(Watcher *watcher);
+
+// Notes the buffer and the kind of an access, when those are new to its tap.
+void watcher_note_target(Watcher *watcher, Tap *tap, const ExecTeamAccess *access);
 
 // Adds a use. A full list drops its youngest buffer, so the order of calls does not matter.
 void uses_note(RecordedUses *uses, RecordedUse use);

@@ -1,0 +1,163 @@
+// Counts each atomic as it runs, and tallies its address in a Crowd (../atomics.h).
+#include "observe/counting/isa/isa.h"
+
+#include "exec/masks.h"
+#include "support/transpose.h"
+
+// ---- In global memory
+
+// A sector's slice is the top bits of a multiplicative hash. Counted from the buffer's start, it
+// needs only 32 bits.
+#define GOLDEN 0x9e3779b97f4a7c15U
+enum { SLICE_BYTES = SLICE_SECTORS * SECTOR_BYTES };
+
+// Turns the sectors' keys into their buckets.
+INLINE void find_buckets(Crowd *crowd, const Batch *batch, BatchSectors *sectors)
+{
+    Vector starts = vector_load(batch->starts), hashes = vector_load(batch->slice_hashes);
+    Vector used[2] = {{0}};
+    for (size_t i = 0; i < WARP_SIZE; i++) {
+        Vector address = vector_load(sectors->keys[i]) + starts;
+        Vector hash = hashes + (address >> __builtin_ctz(SLICE_BYTES)) * (uint32_t)(GOLDEN >> 32);
+        Vector slice = hash >> (32 - __builtin_ctz(CROWD_SLICES));
+        Vector bit = vector_of(1) << (slice & 31), is_high = (Vector)((VectorOfSigned)hash >> 31);
+        used[0] |= bit & ~is_high;
+        used[1] |= bit & is_high;
+        vector_store(sectors->keys[i],
+                     slice * SLICE_SECTORS +
+                         (address >> __builtin_ctz(SECTOR_BYTES) & (SLICE_SECTORS - 1)));
+    }
+    for (size_t half = 0; half < 2; half++)
+        crowd->used |= (uint64_t)vector_union(vector_choose((LaneMask)low_mask(batch->count),
+                                                            used[half], vector_of(0)))
+                       << 32 * half;
+}
+
+static void settle_global(Tap *tap)
+{
+    const Batch *batch = tap->batch;
+    BatchSectors found;
+    FOR_ISA(batch_sectors)(batch, &found);
+    find_buckets(tap->crowd, batch, &found);
+    uint64_t *buckets = tap->crowd->buckets;
+    uint32_t sectors = 0, wide = 0;
+    for (size_t warp = 0; warp < batch->count; warp++) {
+        EACH_ACTIVE_LANE (row, found.rows[warp])
+            buckets[found.keys[row][warp]] += found.turns[row][warp];
+        sectors += found.sums[warp];
+        wide += batch->lanes[warp] > 2 * found.sums[warp] ? found.sums[warp] : 0;
+    }
+    Counters *counters = &tap->counters;
+    *(tap->site->returns ? &counters->global_atom_sectors : &counters->global_red_sectors) +=
+        sectors;
+    counters->atomic_wide_sectors += batch->bytes > BANK_BYTES ? wide : 0;
+    counters->cas_sectors += tap->site->swaps_in_loop ? sectors : 0;
+}
+
+INLINE void count_in_global(Watcher *watcher, Tap *tap, const ExecAccess *access, LaneMask mask)
+{
+    Batch *batch = batch_open(watcher, tap, settle_global, tap->piece.bytes);
+    uint64_t base = model_address(access->buffer, access->base) + tap->piece.offset;
+    uint64_t first_slice = access->buffer->model_address / SLICE_BYTES;
+    batch->starts[batch->count] = (uint32_t)(base - base % LINE_BYTES - first_slice * SLICE_BYTES);
+    batch->slice_hashes[batch->count] = (uint32_t)(first_slice * GOLDEN >> 32);
+    batch_add(tap, access->pattern->offsets, mask, base);
+}
+
+// ---- In shared memory
+
+static void add_shared(Counters *counters, SharedAccess cost, uint32_t passes, uint32_t repeats)
+{
+    counters->shared_wavefronts += passes * cost.wavefronts;
+    counters->shared_wavefronts_ideal += passes * cost.ideal_wavefronts;
+    counters->shared_atomic_repeats += repeats;
+}
+
+static void settle_shared(Tap *tap)
+{
+    SharedAtomic kind = tap->site->machine.shared_atomic;
+    uint32_t count = tap->batch->count, turns = count;
+    SharedAccess cost = kind == SHARED_INCREMENT
+                            ? FOR_ISA(batch_shared)(tap->batch)
+                            : FOR_ISA(batch_shared_updates)(tap->batch, &turns);
+    add_shared(&tap->counters, cost, access_atomic_passes(kind), turns - count);
+}
+
+// What one warp's atomic costs. It takes the place of a TapCost in a memo.
+typedef struct __attribute__((may_alias)) SharedCost {
+    SharedAccess access;
+    LaneMask firsts; // the first lane on each address
+    uint16_t turns, tag;
+} SharedCost;
+
+_Static_assert(offsetof(SharedCost, tag) == COST_TAG * sizeof(uint16_t), "the tags coincide");
+
+static SharedCost cost_of_warp(const Device *device, const Tap *tap, const ExecAccess *access,
+                               LaneMask mask)
+{
+    enum { FIRST_SERVICE = 2 }; // after loads and stores
+    LanePattern *pattern = access->pattern;
+    SharedAtomic kind = tap->site->machine.shared_atomic;
+    uint32_t bytes = tap->piece.bytes, turns;
+    uint16_t tag = tap_tag(device, FIRST_SERVICE + kind, bytes);
+    uint32_t phase = (access->base + tap->piece.offset) & tap_phases(device, PTX_SHARED, bytes, 0);
+    SharedCost *entry = (SharedCost *)tap_memo(pattern->memo, tag, phase);
+    bool keeps = pattern->is_kept && mask == pattern->mask;
+    if (keeps && entry->tag == tag)
+        return *entry;
+    _Alignas(64) uint64_t addresses[WARP_SIZE];
+    piece_addresses(tap->piece, pattern, access->base, addresses);
+    SharedAccess found = access_shared_atomic(addresses, mask, bytes, kind, &turns);
+    SharedCost cost = {found, access_collisions(addresses, mask).firsts, (uint16_t)turns, tag};
+    return keeps ? (*entry = cost) : cost;
+}
+
+INLINE void count_in_shared(Watcher *watcher, Tap *tap, const ExecAccess *access, LaneMask mask)
+{
+    const LanePattern *pattern = access->pattern;
+    SharedAtomic kind = tap->site->machine.shared_atomic;
+    bool loops = tap->site->swaps_in_loop || kind == SHARED_SWAP_LOOP;
+    uint64_t base = access->base + tap->piece.offset;
+    if (!loops && tap->piece.bytes == BANK_BYTES) {
+        Batch *batch = batch_open(watcher, tap, settle_shared, BANK_BYTES);
+        batch->empty_groups[batch->count] = 0;
+        batch_add(tap, pattern->offsets, mask, base);
+        return;
+    }
+    SharedCost cost = cost_of_warp(watcher->device, tap, access, mask);
+    add_shared(&tap->counters, cost.access, 1, cost.turns - 1U);
+    if (!loops)
+        return;
+    // A loop in the PTX has already gone round for lanes that meet; one that ptxas made has not.
+    tap->counters.shared_cas_turns += kind == SHARED_SWAP_LOOP ? cost.turns : 1;
+    unsigned shift = (unsigned)__builtin_ctz(tap->piece.bytes);
+    uint64_t used = 0;
+    EACH_ACTIVE_LANE (lane, cost.firsts) {
+        uint64_t bucket = ((base + pattern->offsets[lane]) >> shift) % CROWD_BUCKETS;
+        tap->crowd->buckets[bucket]++;
+        used |= 1ULL << bucket / SLICE_SECTORS;
+    }
+    tap->crowd->used |= used;
+}
+
+void FOR_ISA(count_atomic)(Watcher *watcher, Tap *tap, const ExecTeamAccess *access)
+{
+    if (!tap->crowd)
+        tap->crowd = ARENA_NEW(&watcher->arena, Crowd);
+    uint32_t members = access->pattern->mask.members;
+    if (!access->buffer)
+        tap->counters.shared_atomic_instructions += member_count(members);
+    else if (!access->continues)
+        tap->counters.global_atomic_requests += member_count(members);
+    EACH_MEMBER (member, members) {
+        ExecAccess own = access_of_member(access, member);
+        const LanePattern *pattern = own.pattern;
+        // ptxas has one lane make the atomic for the warp, if all its lanes name one address.
+        bool goes_as_one = tap->site->machine.aggregated && pattern->span == pattern->width;
+        LaneMask mask = goes_as_one ? 1U << pattern->anchor : pattern->mask;
+        if (access->buffer)
+            count_in_global(watcher, tap, &own, mask);
+        else
+            count_in_shared(watcher, tap, &own, mask);
+    }
+}

@@ -1,0 +1,189 @@
+// Finds the lines of an access that are in the sample for L2, and logs them.
+#include "observe/counting/isa/isa.h"
+
+#include "support/transpose.h"
+
+// Whether a request covers a run of neighbouring lines, which DRAM serves from one page.
+static bool is_dense(const L2Log *log, const LanePattern *pattern)
+{
+    return pattern->span > log->dense_bytes &&
+           pattern->span <= lane_count(pattern->mask) * LINE_BYTES;
+}
+
+// `words` are those of the line that the access touches.
+INLINE void log_line(L2Log *log, const ExecAccess *access, uint32_t site, uint64_t line,
+                     uint32_t words)
+{
+    uint64_t block = access->warp.block + (log->launch << L2_BLOCK_BITS);
+    uint32_t hash = l2_hash(line);
+    struct L2Recent *recent = &log->recent[l2_level(hash)][bits_mix(line) % L2_RECENT];
+    if (recent->line != line || recent->block != block)
+        *recent = (struct L2Recent){.line = line, .block = block};
+    uint32_t *seen = &recent->words[access_modifies(access->kind)];
+    bool is_new = access_writes(access->kind)
+                      ? words & ~*seen
+                      : access_sectors_touched(words) & ~access_sectors_touched(*seen);
+    *seen |= words;
+    if (!is_new || hash >= log->limit)
+        return;
+    // Filled where it lies: a copy would have to wait for its last byte to be stored.
+    Touch *touch = ARRAY_PUSH(&log->arena, &log->touches, (Touch){access->warp.block, line});
+    touch->words = words;
+    touch->site = site;
+    touch->step = (uint32_t)MIN(access->warp.work, UINT32_MAX);
+    touch->kind = access->kind;
+    touch->is_dense = is_dense(log, access->pattern);
+    if (log->touches.count - log->told >= L2_TOUCHES_BETWEEN_CENSUSES)
+        l2_log_thin_out(log);
+}
+
+// Lists the lines of some lanes in rising order, so that they are logged alike with or without an
+// L2Lines.
+static uint32_t find_lines(const LanePattern *pattern, LaneMask lanes, uint64_t base,
+                           AccessLine lines[WARP_SIZE])
+{
+    uint32_t bytes = hardware_bytes(pattern->width), within = base % LINE_BYTES, count = 0;
+    uint32_t own_words = (uint32_t)low_mask(MAX(bytes / BANK_BYTES, 1));
+    while (lanes) {
+        uint32_t place = (within + pattern->offsets[first_lane(lanes)]) & -bytes;
+        AccessLine line = {base / LINE_BYTES + place / LINE_BYTES,
+                           own_words << place / BANK_BYTES % BANK_COUNT};
+        Vector words = {0};
+        LaneMask alike = 0;
+        lanes &= lanes - 1;
+        EACH_VECTOR (first, WARP_SIZE) {
+            Vector places = (vector_load(pattern->offsets + first) + within) & -bytes;
+            LaneMask bits = vector_at_most(places ^ place, vector_of(LINE_BYTES - 1));
+            alike |= bits << first;
+            words = vector_choose(bits & lanes >> first,
+                                  words | vector_of(own_words) << (places >> 2 & 31), words);
+        }
+        if (alike & lanes)
+            line.words |= vector_union(words);
+        lanes &= ~alike;
+        uint32_t at = count++;
+        for (; at && lines[at - 1].number > line.number; at--)
+            lines[at] = lines[at - 1];
+        lines[at] = line;
+    }
+    return count;
+}
+
+INLINE LaneMask sampled_lanes(const L2Log *log, const LanePattern *pattern, uint64_t base)
+{
+    LaneMask lanes = 0;
+    EACH_VECTOR (first, WARP_SIZE) {
+        Vector places = vector_load(pattern->offsets + first) + (uint32_t)(base % LINE_BYTES);
+        Vector lines = (places >> __builtin_ctz(LINE_BYTES)) + (uint32_t)(base / LINE_BYTES);
+        lanes |= sampled_lines(log, lines) << first;
+    }
+    return lanes & pattern->mask;
+}
+
+OUT_OF_LINE void log_lanes(L2Log *log, const ExecAccess *access, LaneMask lanes, uint32_t site)
+{
+    AccessLine lines[WARP_SIZE];
+    uint32_t count =
+        find_lines(access->pattern, lanes, model_address(access->buffer, access->base), lines);
+    for (uint32_t i = 0; i < count; i++)
+        log_line(log, access, site, lines[i].number, lines[i].words);
+}
+
+void FOR_ISA(log_warp)(L2Log *log, const ExecAccess *access, uint32_t site)
+{
+    LaneMask lanes =
+        sampled_lanes(log, access->pattern, model_address(access->buffer, access->base));
+    if (lanes)
+        log_lanes(log, access, lanes, site);
+}
+
+// False if there is no room. A line that another member touches in the same way is left out.
+static bool list_line(L2Lines *list, unsigned member, uint64_t number, uint64_t window)
+{
+    for (unsigned i = 0; i < list->count; i++)
+        if (list->numbers[i] == number && list->windows[i] == window)
+            return true;
+    if (list->count == L2_TEAM_LINES)
+        return false;
+    list->numbers[list->count] = (uint32_t)number;
+    list->members[list->count] = (uint8_t)member;
+    list->windows[list->count++] = window;
+    return true;
+}
+
+static bool list_member(L2Lines *list, const TeamPattern *pattern, unsigned member,
+                        uint32_t within_word)
+{
+    AccessLine lines[WARP_SIZE];
+    uint32_t count = find_lines(pattern->of[member], pattern->mask.of[member],
+                                within_word + pattern->starts[member], lines);
+    bool fits = true;
+    for (uint32_t i = 0; i < count && fits; i++) {
+        uint64_t number = lines[i].number, words = lines[i].words;
+        uint32_t before = i && lines[i - 1].number == number - 1 ? lines[i - 1].words : 0;
+        fits = list_line(list, member, number, words << 32 | before);
+        // Its words may shift into a line that it does not touch yet.
+        if (i + 1 == count || lines[i + 1].number != number + 1)
+            fits = fits && list_line(list, member, number + 1, words);
+    }
+    return fits;
+}
+
+OUT_OF_LINE void list_lines(L2Lines *list, const TeamPattern *pattern, uint32_t within_word)
+{
+    list->tag = (uint8_t)(within_word + 1);
+    EACH_MEMBER (member, pattern->mask.members)
+        if (!list_member(list, pattern, member, within_word)) {
+            list->count = 0;
+            return;
+        }
+}
+
+void FOR_ISA(log_listed)(L2Log *log, const ExecTeamAccess *access, const L2Lines *list,
+                         uint64_t chosen, uint32_t site)
+{
+    uint64_t base = model_address(access->buffer, access->base);
+    for (; chosen; chosen &= chosen - 1) {
+        unsigned i = (unsigned)__builtin_ctzll(chosen);
+        uint32_t words = (uint32_t)(list->windows[i] << base / BANK_BYTES % BANK_COUNT >> 32);
+        if (words) {
+            ExecAccess own = access_of_member(access, list->members[i]);
+            log_line(log, &own, site, base / LINE_BYTES + list->numbers[i], words);
+        }
+    }
+}
+
+// An access that is not spread widely mostly misses the sample as a whole.
+INLINE bool may_be_sampled(const L2Log *log, uint64_t base, uint32_t span)
+{
+    uint32_t lines = (uint32_t)(base % LINE_BYTES + span - 1) / LINE_BYTES + 1;
+    if (lines > WARP_SIZE)
+        return true;
+    LaneMask sampled = 0;
+    EACH_VECTOR (first, WARP_SIZE)
+        sampled |= sampled_lines(log, VECTOR_PLACES + (uint32_t)(base / LINE_BYTES + first))
+                   << first;
+    return sampled & lanes_from(0, lines);
+}
+
+// Logs a team warp by warp. Once its pattern has come a few times, makes the list that serves its
+// later accesses.
+void FOR_ISA(log_unlisted)(L2Log *log, const ExecTeamAccess *access, L2Lines *list, uint32_t site)
+{
+    enum { USES_WORTH_A_LIST = 8 };
+    const TeamPattern *pattern = access->pattern;
+    if (pattern->is_kept && !list->tag && ++list->uses == USES_WORTH_A_LIST)
+        list_lines(list, pattern, access->base % BANK_BYTES);
+    uint64_t base = model_address(access->buffer, access->base);
+    if (!may_be_sampled(log, base, pattern->span))
+        return;
+    LaneMask lanes[TEAM_SIZE], members = 0;
+    EACH_MEMBER (member, pattern->mask.members) {
+        lanes[member] = sampled_lanes(log, pattern->of[member], base + pattern->starts[member]);
+        members |= (LaneMask)(lanes[member] != 0) << member;
+    }
+    EACH_MEMBER (member, members) {
+        ExecAccess own = access_of_member(access, member);
+        log_lanes(log, &own, lanes[member], site);
+    }
+}

@@ -1,0 +1,169 @@
+// What the watcher's hooks count, through memos and batches, against device/access.h warp by warp.
+#include "testing.h"
+
+#include "exec/masks.h"
+#include "observe/counting/watcher.h"
+
+// One instruction, a watcher of it, and what its counters should come to.
+typedef struct Trial {
+    Arena arena;
+    Device device;
+    Buffer buffer;
+    Sites sites;
+    Watcher watcher;
+    LanePattern lanes[TEAM_SIZE];
+    TeamPattern pattern;
+    TeamIdentity identity;
+    ExecTeamAccess access;
+    uint64_t expected[5], buckets[SLICE_SECTORS];
+} Trial;
+
+static void scatter_lanes(uint64_t *seed, LanePattern *lanes)
+{
+    uint32_t range = 1U << test_random(seed) % 14, stride = test_random(seed) % 4;
+    uint32_t lowest = UINT32_MAX, together = test_random(seed) % 3;
+    bool is_regular = test_random(seed) % 3 == 0;
+    EACH_ACTIVE_LANE (lane, lanes->mask) {
+        uint64_t index = is_regular ? (lane >> together) * stride : test_random(seed);
+        lanes->offsets[lane] = (uint32_t)(index % range) * lanes->width;
+        lanes->anchor = lanes->offsets[lane] < lowest ? (uint8_t)lane : lanes->anchor;
+        lowest = MIN(lowest, lanes->offsets[lane]);
+    }
+    EACH_ACTIVE_LANE (lane, lanes->mask) {
+        lanes->offsets[lane] -= lowest;
+        lanes->span = MAX(lanes->span, lanes->offsets[lane] + lanes->width);
+    }
+}
+
+static void make_pattern(Trial *trial, uint64_t *seed, uint16_t bytes)
+{
+    TeamPattern *team = &trial->pattern;
+    *team =
+        (TeamPattern){.stamp = team->stamp + 1, .width = bytes, .is_kept = test_random(seed) % 2};
+    EACH_MEMBER (member, test_random(seed) % (1U << TEAM_SIZE) | 1U << test_random(seed) % 8) {
+        LanePattern *lanes = team->of[member] = &trial->lanes[member];
+        LaneMask some = (LaneMask)test_random(seed) >> test_random(seed) % WARP_SIZE;
+        *lanes = (LanePattern){.width = bytes, .is_kept = team->is_kept || test_random(seed) % 2};
+        lanes->mask =
+            test_random(seed) % 2 ? ALL_LANES : some | 1U << test_random(seed) % WARP_SIZE;
+        mask_add_lanes(&team->mask, member, lanes->mask);
+        scatter_lanes(seed, lanes);
+        team->starts[member] = test_random(seed) % 256 * bytes;
+        team->span = MAX(team->span, team->starts[member] + lanes->span);
+    }
+}
+
+static void expect(Trial *trial, const ExecAccess *access, SharedAtomic atomic)
+{
+    uint64_t addresses[WARP_SIZE], *sums = trial->expected;
+    uint32_t mask = access->pattern->mask, bytes = access->pattern->width, turns = 1;
+    piece_addresses((MachinePiece){.bytes = (uint8_t)bytes}, access->pattern, access->base,
+                    addresses);
+    if (access->space == PTX_SHARED) {
+        SharedAccess own = access->kind == ACCESS_ATOMIC
+                               ? access_shared_atomic(addresses, mask, bytes, atomic, &turns)
+                               : access_shared(addresses, mask, bytes, access->kind == ACCESS_LOAD);
+        sums[0] += own.wavefronts, sums[1] += own.ideal_wavefronts, sums[2] += turns - 1;
+    } else if (access->kind == ACCESS_ATOMIC) {
+        AccessCollisions own = access_collisions(addresses, mask);
+        sums[0] += own.sectors;
+        EACH_ACTIVE_LANE (lane, own.leaders)
+            trial->buckets[addresses[lane] / SECTOR_BYTES % SLICE_SECTORS]++;
+    } else {
+        GlobalAccess own;
+        (access->space == PTX_LOCAL ? access_local : access_global)(addresses, mask, bytes, &own);
+        sums[0] += own.sectors, sums[1] += own.line_count, sums[2] += own.wavefronts;
+        sums[3] += MIN(own.partial_sectors, own.line_count);
+        sums[4] += access->space == PTX_GLOBAL ? own.ideal_sectors : 0;
+    }
+}
+
+static void check(Trial *trial, Tap *tap)
+{
+    tap_flush(tap);
+    const Counters *c = &tap->counters;
+    double in_shared[5] = {c->shared_wavefronts, c->shared_wavefronts_ideal,
+                           c->shared_atomic_repeats};
+    double elsewhere[5] = {c->l2_write_sectors + c->global_red_sectors, c->l1_lines,
+                           c->l1_wavefronts, c->l2_partial_lines, c->global_store_sectors_ideal};
+    for (size_t i = 0; i < COUNT_OF(in_shared); i++)
+        assert_int_equal((uint64_t)(in_shared[i] + elsewhere[i]), trial->expected[i]);
+    for (size_t i = 0; trial->access.buffer && tap->crowd && i < CROWD_BUCKETS; i++) {
+        assert_true(!tap->crowd->buckets[i] || tap->crowd->used >> i / SLICE_SECTORS & 1);
+        trial->buckets[i % SLICE_SECTORS] -= tap->crowd->buckets[i];
+    }
+    assert_true(bits_are_zero((const char *)trial->buckets, sizeof trial->buckets));
+}
+
+static void run_trial(ExecPath path, PtxSpace space, AccessKind kind, SharedAtomic atomic,
+                      uint16_t bytes, uint64_t *seed)
+{
+    Arena arena = {0};
+    Trial *trial = ARENA_NEW(&arena, Trial);
+    Site sites[2] = {
+        [1] = {.first_tap = 1,
+               .machine = {.as_written = true, .piece_count = 1, .shared_atomic = atomic}}};
+    trial->sites = (Sites){{sites, 2}, &(const Site *){&sites[1]}, &sites[1].first_tap, 2, 1};
+    trial->device = (Device){.constant_l1_bytes = 2048, .l2_bytes = 1 << 20};
+    trial->buffer = (Buffer){0x7f12ffff0000, 1 << 30, .model_address = 0xffff0000};
+    trial->watcher.hooks = watcher_hooks_for(path);
+    L2 *l2 = l2_create(&arena, &trial->device);
+    l2_begin(l2, false);
+    watcher_open(&trial->watcher, &trial->device, &trial->sites, l2);
+    ExecWatch watch = watcher_watch_block(&trial->watcher, NULL);
+    trial->access = (ExecTeamAccess){0,
+                                     &trial->pattern,
+                                     space == PTX_GLOBAL ? &trial->buffer : NULL,
+                                     &trial->identity,
+                                     0,
+                                     space,
+                                     kind};
+    for (int turn = 0; turn < 150; turn++) {
+        if (turn % 6 == 0)
+            make_pattern(trial, seed, bytes);
+        if (turn % 3 == 0)
+            trial->access.base =
+                (space == PTX_GLOBAL ? trial->buffer.address : 0) + test_random(seed) % 256 * bytes;
+        watch.team_access(watch.state, &trial->access);
+        EACH_MEMBER (member, trial->pattern.mask.members) {
+            ExecAccess own = access_of_member(&trial->access, member);
+            expect(trial, &own, atomic);
+        }
+    }
+    check(trial, &trial->watcher.taps[1]);
+    arena_free(&trial->watcher.arena);
+    arena_free(&trial->watcher.log.arena);
+    arena_free(&arena);
+}
+
+TEST(loads_and_stores_count_as_their_warps_do)
+{
+    uint64_t seed = 1;
+    for (ExecPath path = EXEC_PATH_PORTABLE; path <= EXEC_PATH_AVX512; path++)
+        for (uint16_t bytes = 1; bytes <= SECTOR_BYTES; bytes *= 2) {
+            run_trial(path, PTX_GLOBAL, ACCESS_STORE, 0, bytes, &seed);
+            run_trial(path, PTX_LOCAL, ACCESS_STORE, 0, bytes, &seed);
+            run_trial(path, PTX_SHARED, ACCESS_STORE, 0, bytes, &seed);
+            run_trial(path, PTX_SHARED, ACCESS_LOAD, 0, bytes, &seed);
+        }
+}
+
+TEST(atomics_count_as_their_warps_do)
+{
+    uint64_t seed = 2;
+    for (ExecPath path = EXEC_PATH_PORTABLE; path <= EXEC_PATH_AVX512; path++)
+        for (uint16_t bytes = 2; bytes <= 8; bytes *= 2) {
+            run_trial(path, PTX_GLOBAL, ACCESS_ATOMIC, 0, bytes, &seed);
+            for (SharedAtomic atomic = SHARED_UPDATE; atomic <= SHARED_SWAP_LOOP; atomic++)
+                run_trial(path, PTX_SHARED, ACCESS_ATOMIC, atomic, bytes, &seed);
+        }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(loads_and_stores_count_as_their_warps_do),
+        cmocka_unit_test(atomics_count_as_their_warps_do),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
