@@ -187,6 +187,9 @@ static Slot vector_slot(Decoder *decoder, const Draft *draft, const PtxOperand *
     bool is_wide = letter == 'w', is_predicate = letter == 'p';
     if (operand->kind == PTX_SINK)
         return is_result ? SCRATCH_SLOT : 0;
+    if (letter == 'u' && operand->kind != PTX_LITERAL &&
+        !(operand->kind == PTX_REGISTER && draft->registers[operand->index].is_uniform))
+        return 0;
     if (operand->kind == PTX_REGISTER || operand->kind == PTX_SPECIAL) {
         unsigned bits = is_result ? ptx_types[draft->body.registers.items[operand->index]].bits : 0;
         bool fits = value->is_wide == is_wide && value->is_predicate == is_predicate &&

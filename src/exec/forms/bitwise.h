@@ -91,20 +91,20 @@ INLINE uint64_t signed_wide_field(int64_t value, int64_t start, int64_t length)
     return WIDE((int64_t)(WIDE(value >> MIN(start, 63)) << spare) >> spare) & WIDE(-length >> 63);
 }
 
+// The byte goes to the top of the word, and from there to its place; or, if the selector's top bit
+// asks for its sign, all the way down.
 INLINE uint32_t pick_byte(uint32_t low, uint32_t high, uint32_t selectors, unsigned place)
 {
     uint32_t word = BLEND(spread_bit(selectors, 4 * place + 2), high, low);
-    return (word >> 8 * (selectors >> 4 * place & 3) & 0xff) << 8 * place;
+    uint32_t up = (~selectors >> 4 * place & 3) * 8;
+    uint32_t down = (24 - 8 * place) | (spread_bit(selectors, 4 * place + 3) & 31);
+    return (uint32_t)((int32_t)(word << up) >> down) & 0xffU << 8 * place;
 }
 
-// A selector's top bit asks for the sign of its byte.
 INLINE uint32_t permute(uint32_t low, uint32_t high, uint32_t selectors)
 {
-    uint32_t bytes = pick_byte(low, high, selectors, 0) | pick_byte(low, high, selectors, 1) |
-                     pick_byte(low, high, selectors, 2) | pick_byte(low, high, selectors, 3);
-    uint32_t pairs = (selectors & 0x88) | (selectors & 0x8800) << 8;
-    uint32_t asked = (pairs >> 3 | pairs << 1) & 0x01010101;
-    return BLEND(asked * 0xff, (bytes >> 7 & asked) * 0xff, bytes);
+    return pick_byte(low, high, selectors, 0) | pick_byte(low, high, selectors, 1) |
+           pick_byte(low, high, selectors, 2) | pick_byte(low, high, selectors, 3);
 }
 
 // clang-format off
@@ -128,7 +128,8 @@ INLINE uint32_t permute(uint32_t low, uint32_t high, uint32_t selectors)
     X3(SURE, bfe_s64,  "bfe.s64",  U64, S64, U32, U32, signed_wide_field(a, b & 0xff, c & 0xff)) \
     X4(SURE, bfi_32,   "bfi.b32",  U32, U32, U32, U32, U32, BLEND(shift_left(~shift_left(~0U, d & 0xff), c & 0xff), a << (c & 31), b)) \
     X4(SURE, bfi_64,   "bfi.b64",  U64, U64, U64, U32, U32, b ^ wide_shift_left(low_bits(a ^ wide_shift_right(b, c & 0xff), d & 0xff), c & 0xff)) \
-    X4(SURE, lop3_32,  "lop3.b32", U32, U32, U32, U32, U32, BLEND(a, look_up(d, 4, b, c), look_up(d, 0, b, c))) \
+    X4(SURE, lop3_32,  "lop3.b32", U32, U32, U32, U32, SameU32, BLEND(a, look_up(d, 4, b, c), look_up(d, 0, b, c))) \
+    X3(SURE, prmt_same, "prmt.b32", U32, U32, U32, SameU32, permute(a, b, c)) \
     X3(SURE, prmt_32,  "prmt.b32", U32, U32, U32, U32, permute(a, b, c)) \
     X1(SURE, popc_32,  "popc.b32", U32, U32, count_bits(a)) \
     X1(SURE, popc_64,  "popc.b64", U32, U64, count_bits((uint32_t)a) + count_bits(a >> 32)) \

@@ -14,7 +14,8 @@
 #include "support/lanes.h"
 
 // The types of operands: how each is kept in a slot, and seen by an expression. P is a predicate,
-// and a capital W marks a narrow value read from a wide register.
+// and a capital W marks a narrow value read from a wide register. A row with a Same type is
+// chosen only if all lanes have one value there, so what is made of that value is computed once.
 // clang-format off
 typedef uint32_t KeptP, KeptU8, KeptS8, KeptU16, KeptS16, KeptU32, KeptS32;
 typedef uint64_t KeptU64, KeptS64, KeptWU32, KeptWS32;
@@ -24,6 +25,7 @@ typedef uint8_t SeenU8;    typedef int8_t SeenS8;
 typedef uint16_t SeenU16;  typedef int16_t SeenS16;
 typedef uint32_t SeenU32, SeenWU32, SeenP;  typedef int32_t SeenS32, SeenWS32;
 typedef uint64_t SeenU64;  typedef int64_t SeenS64;
+typedef uint32_t KeptSameU32, KeptSameS32, SeenSameU32;  typedef int32_t SeenSameS32;
 // clang-format on
 
 #define TRUTH(condition) (-(uint32_t)(condition))

@@ -3,24 +3,34 @@
 
 #include "exec/forms/form.h"
 
-// Doubles hold any 32-bit quotient exactly enough to truncate, and their division is vectorised.
-// The one quotient that overflows equals its dividend, so that divisor becomes 1, as does zero.
-INLINE uint32_t signed_quotient(int32_t a, int32_t b)
+// Doubles hold any 32-bit quotient exactly enough to truncate, and their division is vectorised. A
+// product is quicker still, if the lanes share a reciprocal; one slightly too large truncates
+// alike.
+INLINE double ratio(double a, double b, bool is_shared)
 {
-    int32_t unsafe = (b == 0) | ((b == -1) & (a == INT32_MIN));
-    return (uint32_t)(int32_t)((double)a / (double)(b ^ ((b ^ 1) & -unsafe)));
+    return is_shared ? a * ((1 + 0x1p-40) / b) : a / b;
 }
 
-// AVX2 converts only signed integers. A divisor above 1 gives a quotient that is one.
+// The divisors from -1 to 1 are kept from the division, in which they might overflow.
+INLINE uint32_t signed_quotient(int32_t a, int32_t b, bool is_shared)
+{
+    uint32_t is_trivial = TRUTH((uint32_t)b + 1 < 3);
+    uint32_t whole =
+        (uint32_t)(int32_t)ratio(a, (int32_t)((uint32_t)b ^ (is_trivial & 4)), is_shared);
+    return whole ^ ((whole ^ (uint32_t)a * (uint32_t)b) & is_trivial);
+}
+
+// AVX2 converts only signed integers.
 INLINE double unsigned_value(uint32_t value)
 {
     return (int32_t)(value ^ 0x80000000) + 0x1p31;
 }
 
-INLINE uint32_t quotient(uint32_t a, uint32_t b)
+INLINE uint32_t quotient(uint32_t a, uint32_t b, bool is_shared)
 {
     uint32_t is_trivial = TRUTH(b < 2);
-    uint32_t whole = (uint32_t)(int32_t)(unsigned_value(a) / unsigned_value(b | is_trivial));
+    uint32_t whole =
+        (uint32_t)(int32_t)ratio(unsigned_value(a), unsigned_value(b | is_trivial), is_shared);
     return whole ^ ((whole ^ a) & is_trivial);
 }
 
@@ -115,9 +125,9 @@ INLINE int32_t unsigned_half(uint32_t word, unsigned place)
     X3(SURE, selp_##bits, ALL("selp") "selp.f" #bits, T, T, T, P, cut(b ^ ((a ^ b) & (Kept##T)WIDE((int32_t)c))))
 
 // Division by zero gives all ones, for the remainder too.
-#define DIVISIONS(X2, care, tag, R, T, divide, cut) \
-    X2(care, div_##tag, "div." #tag, R, T, T, cut(divide(a, b) | -(Kept##R)(b == 0))) \
-    X2(care, rem_##tag, "rem." #tag, R, T, T, cut(((Kept##R)a - divide(a, b) * (Kept##R)b) | -(Kept##R)(b == 0)))
+#define DIVISIONS(X2, care, name, tag, R, T, Divisor, whole, cut) \
+    X2(care, div_##name, "div." #tag, R, T, Divisor, cut((whole) | -(Kept##R)(b == 0))) \
+    X2(care, rem_##name, "rem." #tag, R, T, Divisor, cut(((Kept##R)a - (whole) * (Kept##R)b) | -(Kept##R)(b == 0)))
 
 // A product, and the same with an addend.
 #define PRODUCTS(X2, X3, care, name, suffix, R, T, product) \
@@ -144,9 +154,14 @@ INLINE int32_t unsigned_half(uint32_t word, unsigned place)
     ORDERINGS(X2, s32, S32) ORDERINGS(X2, u64, U64) ORDERINGS(X2, s64, S64) \
     EXTREMES(X2, u16, U16, U16, HALF) EXTREMES(X2, s16, U16, S16, HALF) EXTREMES(X2, u32, U32, U32, ) \
     EXTREMES(X2, s32, U32, S32, ) EXTREMES(X2, u64, U64, U64, ) EXTREMES(X2, s64, U64, S64, ) \
-    DIVISIONS(X2, SURE, u16, U16, U16, signed_quotient, HALF) DIVISIONS(X2, SURE, s16, U16, S16, signed_quotient, HALF) \
-    DIVISIONS(X2, SURE, u32, U32, U32, quotient, ) DIVISIONS(X2, SURE, s32, U32, S32, signed_quotient, ) \
-    DIVISIONS(X2, WIDEST, u64, U64, U64, wide_quotient, ) DIVISIONS(X2, WIDEST, s64, U64, U64, signed_wide_quotient, ) \
+    DIVISIONS(X2, SURE,   same_u32, u32, U32, U32, SameU32, quotient(a, b, true), ) \
+    DIVISIONS(X2, SURE,   same_s32, s32, U32, S32, SameS32, signed_quotient(a, b, true), ) \
+    DIVISIONS(X2, SURE,   u16, u16, U16, U16, U16, signed_quotient(a, b, false), HALF) \
+    DIVISIONS(X2, SURE,   s16, s16, U16, S16, S16, signed_quotient(a, b, false), HALF) \
+    DIVISIONS(X2, SURE,   u32, u32, U32, U32, U32, quotient(a, b, false), ) \
+    DIVISIONS(X2, SURE,   s32, s32, U32, S32, S32, signed_quotient(a, b, false), ) \
+    DIVISIONS(X2, WIDEST, u64, u64, U64, U64, U64, wide_quotient(a, b), ) \
+    DIVISIONS(X2, WIDEST, s64, s64, U64, U64, U64, signed_wide_quotient(a, b), ) \
     PRODUCTS(X2, X3, SURE,   _hi_u32,   ".hi.u32",   U32, U32, (uint64_t)a * b >> 32) \
     PRODUCTS(X2, X3, SURE,   _hi_s32,   ".hi.s32",   U32, S32, WIDE((int64_t)a * b) >> 32) \
     PRODUCTS(X2, X3, WIDEST, _hi_u64,   ".hi.u64",   U64, U64, high_product(a, b)) \

@@ -9,14 +9,17 @@
         const PtxInstruction *instruction = op->plain->instruction;                      \
         bool reads_flags = ptx_class(instruction) == PTX_CLASS_CARRY;                    \
         bool sets_flags = ptx_has(instruction, PTX_MOD_CC);                              \
-        Slot slot1 = op->slots[1], slot2 = op->slots[2], slot3 = op->slots[sources];     \
+        Slot slots[] = {op->slots[1], op->slots[2], op->slots[sources]};                 \
         EACH_MEMBER (member, team->mask.members) {                                       \
             Warp *warp = team->warps[member];                                            \
             LaneMask flags = reads_flags ? warp->carry : TRUTH(usual_carry);             \
             _Alignas(64) Kept##T sums[WARP_SIZE];                                        \
             _Alignas(64) uint32_t carries[WARP_SIZE];                                    \
             VECTOR_LANES (lane) {                                                        \
-                OPERAND(a, 1, T) OPERAND(b, 2, T) OPERAND(c, 3, T)(void) c;              \
+                Kept##T a = ((const Kept##T *)narrow(warp, slots[0]))[lane];             \
+                Kept##T b = ((const Kept##T *)narrow(warp, slots[1]))[lane];             \
+                Kept##T c = ((const Kept##T *)narrow(warp, slots[2]))[lane];             \
+                (void)c;                                                                 \
                 Kept##T x = (Kept##T)(left), y = (Kept##T)(right);                       \
                 Kept##T sum = sums[lane] = x + y + (lane_in(flags, lane) & 1);           \
                 Kept##T carried = (x & y) | ((x | y) & ~sum);                            \

@@ -65,16 +65,17 @@ INLINE LaneMask is_set(Warp *warp, Compared compared)
         return _mm512_kunpackw(holds[1], holds[0]);                                   \
     }
 #else
-#define COMPARISON(name, Type, left, sign, right, compare)   \
-    INLINE LaneMask name(Warp *warp, Compared compared)      \
-    {                                                        \
-        _Alignas(64) uint32_t holds[WARP_SIZE];              \
-        Slot slot0 = compared.slot0, slot1 = compared.slot1; \
-        VECTOR_LANES (lane) {                                \
-            OPERAND(a, 0, Type) OPERAND(b, 1, Type)(void) b; \
-            holds[lane] = TRUTH((left)sign(right));          \
-        }                                                    \
-        return mask_of(holds);                               \
+#define COMPARISON(name, Type, left, sign, right, compare)                 \
+    INLINE LaneMask name(Warp *warp, Compared compared)                    \
+    {                                                                      \
+        _Alignas(64) uint32_t holds[WARP_SIZE];                            \
+        VECTOR_LANES (lane) {                                              \
+            Seen##Type a = (Seen##Type)narrow(warp, compared.slot0)[lane]; \
+            Seen##Type b = (Seen##Type)narrow(warp, compared.slot1)[lane]; \
+            (void)b;                                                       \
+            holds[lane] = TRUTH((left)sign(right));                        \
+        }                                                                  \
+        return mask_of(holds);                                             \
     }
 #endif
 

@@ -5,25 +5,32 @@
 #include "exec/events.h"
 #include "support/bits.h"
 
-#define UNPACK(name, slot_of, count, bits)                                                       \
-    static HANDLER(name)                                                                         \
-    {                                                                                            \
-        const Op own = *op; /* which the loop's stores cannot change */                          \
-        bool writes_all = is_direct(team, op);                                                   \
-        EACH_MEMBER (member, team->mask.members) {                                               \
-            Warp *warp = team->warps[member];                                                    \
-            _Alignas(64) uint32_t parts[count][WARP_SIZE];                                       \
-            VECTOR_LANES (lane)                                                                  \
-                for (unsigned i = 0; i < (count); i++)                                           \
-                    parts[i][lane] =                                                             \
-                        (uint32_t)(slot_of(warp, own.slots[count])[lane] >> i * (bits)) &        \
-                        ~0U >> (32 - (bits));                                                    \
-            for (unsigned i = 0; i < (count) && writes_all; i++)                                 \
-                copy_slot(narrow(warp, own.slots[i]), parts[i], NARROW_SLOT);                    \
-            for (unsigned i = 0; i < (count) && !writes_all; i++)                                \
-                merge(narrow(warp, own.slots[i]), parts[i], NARROW_SLOT, team->mask.of[member]); \
-        }                                                                                        \
-        NEXT;                                                                                    \
+// As `put`, for a loop that has asked is_direct once.
+INLINE void write_lanes(Warp *warp, Slot slot, const uint32_t *lanes, bool writes_all)
+{
+    if (LIKELY(writes_all))
+        copy_slot(narrow(warp, slot), lanes, NARROW_SLOT);
+    else
+        merge(narrow(warp, slot), lanes, NARROW_SLOT, warp_running(warp));
+}
+
+#define UNPACK(name, slot_of, count, bits)                                                \
+    static HANDLER(name)                                                                  \
+    {                                                                                     \
+        const Op own = *op; /* which the loop's stores cannot change */                   \
+        bool writes_all = is_direct(team, op);                                            \
+        EACH_MEMBER (member, team->mask.members) {                                        \
+            Warp *warp = team->warps[member];                                             \
+            _Alignas(64) uint32_t parts[count][WARP_SIZE];                                \
+            VECTOR_LANES (lane)                                                           \
+                for (unsigned i = 0; i < (count); i++)                                    \
+                    parts[i][lane] =                                                      \
+                        (uint32_t)(slot_of(warp, own.slots[count])[lane] >> i * (bits)) & \
+                        ~0U >> (32 - (bits));                                             \
+            for (unsigned i = 0; i < (count); i++)                                        \
+                write_lanes(warp, own.slots[i], parts[i], writes_all);                    \
+        }                                                                                 \
+        NEXT;                                                                             \
     }
 
 UNPACK(unpack_32, narrow, 2, 16)
@@ -76,13 +83,17 @@ INLINE void fetch_lanes(uint32_t *fetched, const uint32_t *values, const uint32_
 #endif
 }
 
-INLINE void shuffle(Warp *warp, const Op *op, PtxModifier mode)
+// Where each lane of a shuffle reads.
+typedef struct ShuffleRoutes {
+    _Alignas(64) uint32_t from[WARP_SIZE], in_range[WARP_SIZE];
+} ShuffleRoutes;
+
+INLINE void find_routes(Warp *warp, const Op *op, PtxModifier mode, ShuffleRoutes *routes)
 {
     unsigned results = op->plain->result_count;
-    const uint32_t *values = narrow(warp, op->slots[results]);
     const uint32_t *distances = narrow(warp, op->slots[results + 1]);
     const uint32_t *bounds = narrow(warp, op->slots[results + 2]);
-    _Alignas(64) uint32_t from[WARP_SIZE], in_range[WARP_SIZE], fetched[WARP_SIZE];
+    uint32_t *from = routes->from, *in_range = routes->in_range;
     VECTOR_LANES (lane) {
         int32_t self = (int32_t)lane, distance = distances[lane] & 31,
                 segment = bounds[lane] >> 8 & 31;
@@ -94,10 +105,28 @@ INLINE void shuffle(Warp *warp, const Op *op, PtxModifier mode)
         in_range[lane] = TRUTH(mode == PTX_MOD_UP ? other >= limit : other <= limit);
         from[lane] = lane ^ ((lane ^ (uint32_t)other) & in_range[lane]);
     }
-    fetch_lanes(fetched, values, from);
-    put(warp, op, 0, fetched, NARROW_SLOT);
-    if (results == 2)
-        put(warp, op, 1, in_range, NARROW_SLOT);
+}
+
+// With `are_same`, every warp has the same routes.
+INLINE void shuffle(Team *team, const Op *op, uint32_t members, PtxModifier mode, bool are_same)
+{
+    const Op own = *op; // which the loop's stores cannot change
+    unsigned results = op->plain->result_count;
+    Slot values = op->slots[results];
+    bool writes_all = is_direct(team, op);
+    ShuffleRoutes routes;
+    if (are_same)
+        find_routes(team->warps[first_lane(team->mask.members)], op, mode, &routes);
+    EACH_MEMBER (member, members) {
+        Warp *warp = team->warps[member];
+        _Alignas(64) uint32_t fetched[WARP_SIZE];
+        if (!are_same)
+            find_routes(warp, op, mode, &routes);
+        fetch_lanes(fetched, narrow(warp, values), routes.from);
+        write_lanes(warp, own.slots[0], fetched, writes_all);
+        if (results == 2)
+            write_lanes(warp, own.slots[1], routes.in_range, writes_all);
+    }
 }
 
 INLINE void vote(Warp *warp, const Op *op, PtxModifier mode)
@@ -160,23 +189,30 @@ INLINE void just_meet(Warp *warp, const Op *op, PtxModifier mode)
     (void)warp, (void)op, (void)mode;
 }
 
-#define IN_MODE(name, family, mode)                                       \
-    static HANDLER(name)                                                  \
-    {                                                                     \
-        uint32_t incomplete = incomplete_members(team, op);               \
-        if (!LIKELY(!(team->wanted & WANTS_WARP_SYNCS)))                  \
-            events_warp_sync(team, op, team->mask.members & ~incomplete); \
-        EACH_MEMBER (member, team->mask.members & ~incomplete)            \
-            family(team->warps[member], op, mode);                        \
-        if (incomplete)                                                   \
-            return plain_run_members(team, op, incomplete);               \
-        NEXT;                                                             \
+// `exchange` serves the warps in `members`, which have nobody to wait for.
+#define MEETING(name, exchange)                              \
+    static HANDLER(name)                                     \
+    {                                                        \
+        uint32_t incomplete = incomplete_members(team, op);  \
+        uint32_t members = team->mask.members & ~incomplete; \
+        if (!LIKELY(!(team->wanted & WANTS_WARP_SYNCS)))     \
+            events_warp_sync(team, op, members);             \
+        exchange;                                            \
+        if (incomplete)                                      \
+            return plain_run_members(team, op, incomplete);  \
+        NEXT;                                                \
     }
 
-IN_MODE(shuffle_up, shuffle, PTX_MOD_UP)
-IN_MODE(shuffle_down, shuffle, PTX_MOD_DOWN)
-IN_MODE(shuffle_butterfly, shuffle, PTX_MOD_BFLY)
-IN_MODE(shuffle_index, shuffle, PTX_MOD_IDX)
+#define IN_MODE(name, family, mode) \
+    MEETING(name, EACH_MEMBER (member, members) family(team->warps[member], op, mode))
+#define SHUFFLES(name, mode)                               \
+    MEETING(name, shuffle(team, op, members, mode, false)) \
+    MEETING(name##_same, shuffle(team, op, members, mode, true))
+
+SHUFFLES(shuffle_up, PTX_MOD_UP)
+SHUFFLES(shuffle_down, PTX_MOD_DOWN)
+SHUFFLES(shuffle_butterfly, PTX_MOD_BFLY)
+SHUFFLES(shuffle_index, PTX_MOD_IDX)
 IN_MODE(vote_ballot, vote, PTX_MOD_BALLOT)
 IN_MODE(vote_all, vote, PTX_MOD_ALL)
 IN_MODE(vote_any, vote, PTX_MOD_ANY)
@@ -207,18 +243,18 @@ static HANDLER(active_mask)
 }
 
 // clang-format off
+#define SHUFFLE_ROWS(spelling, name) \
+    ROW(spelling, "n:nuun", name##_same) ROW(spelling, "np:nuun", name##_same) \
+    ROW(spelling, "n:nnnn", name) ROW(spelling, "np:nnnn", name)
+
 const VectorForm FOR_ISA(isa_exchanges)[] = {
     ROW("mov.b32", "hh:n", unpack_32)
     ROW("mov.b64", "nn:w", unpack_64)
     ROW("mov.b64", "hhhh:w", unpack_halves)
-    ROW("shfl.sync.up.b32", "n:nnnn", shuffle_up)
-    ROW("shfl.sync.up.b32", "np:nnnn", shuffle_up)
-    ROW("shfl.sync.down.b32", "n:nnnn", shuffle_down)
-    ROW("shfl.sync.down.b32", "np:nnnn", shuffle_down)
-    ROW("shfl.sync.bfly.b32", "n:nnnn", shuffle_butterfly)
-    ROW("shfl.sync.bfly.b32", "np:nnnn", shuffle_butterfly)
-    ROW("shfl.sync.idx.b32", "n:nnnn", shuffle_index)
-    ROW("shfl.sync.idx.b32", "np:nnnn", shuffle_index)
+    SHUFFLE_ROWS("shfl.sync.up.b32", shuffle_up)
+    SHUFFLE_ROWS("shfl.sync.down.b32", shuffle_down)
+    SHUFFLE_ROWS("shfl.sync.bfly.b32", shuffle_butterfly)
+    SHUFFLE_ROWS("shfl.sync.idx.b32", shuffle_index)
     ROW("vote.sync.ballot.b32", "n:pn", vote_ballot)
     ROW("vote.sync.all.pred", "p:pn", vote_all)
     ROW("vote.sync.any.pred", "p:pn", vote_any)

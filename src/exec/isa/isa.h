@@ -8,7 +8,8 @@
 // A handler for one instruction with certain sizes of operands.
 typedef struct VectorForm {
     const char *spellings; // mnemonics, separated by spaces
-    // Results, a colon, then sources: p for a predicate, h for 16 bits, n for 32 and w for 64.
+    // Results, a colon, then sources: p for a predicate, h for 16 bits, n for 32 and w for 64;
+    // u for 32 bits that are the same in every thread. The first form that fits is chosen.
     const char *signature;
     Handler *run;
     const char *name; // of the handler, for dumps

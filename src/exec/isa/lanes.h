@@ -73,6 +73,8 @@ INLINE void put(Warp *warp, const Op *op, unsigned place, const void *lanes, siz
 #define LETTER_U32 "n"
 #define LETTER_S32 "n"
 #define LETTER_F32 "n"
+#define LETTER_SameU32 "u"
+#define LETTER_SameS32 "u"
 #define LETTER_U64 "w"
 #define LETTER_S64 "w"
 #define LETTER_F64 "w"
@@ -81,9 +83,15 @@ INLINE void put(Warp *warp, const Op *op, unsigned place, const void *lanes, siz
 
 // SOURCE reads a slot's place before the loop over warps, since the compiler must assume that the
 // loop's stores change the operation.
-#define SOURCE(place, Type) Slot slot##place = op->slots[place];
-#define OPERAND(name, place, Type) \
-    Seen##Type name = (Seen##Type)((const Kept##Type *)narrow(warp, slot##place))[lane];
+#define IS_SAME(Type) (LETTER_##Type[0] == 'u')
+#define SOURCE(place, Type)                        \
+    Slot slot##place = op->slots[place];           \
+    __attribute__((unused)) uint32_t same##place = \
+        IS_SAME(Type) ? *(const uint32_t *)cell(team, slot##place) : 0;
+#define OPERAND(name, place, Type)                  \
+    Seen##Type name = IS_SAME(Type)                 \
+                          ? (Seen##Type)same##place \
+                          : (Seen##Type)((const Kept##Type *)narrow(warp, slot##place))[lane];
 
 // A WARY handler leaves a warp to the plain path if `doubt` holds of an active lane, whose result
 // is `r`. That keeps rare cases, such as the payloads of NaNs, out of the loop. A SURE handler

@@ -90,7 +90,7 @@ static void fill_operands(uint64_t *rows, const char *letters, size_t results, u
 
 static const char *register_name(Arena *arena, char letter, size_t number)
 {
-    const char *prefix = letter == 'p' ? "p" : letter == 'h' ? "h" : letter == 'n' ? "r" : "rd";
+    const char *prefix = letter == 'p' ? "p" : letter == 'h' ? "h" : letter == 'w' ? "rd" : "r";
     return arena_format(arena, "%%%s%zu", prefix, number);
 }
 
@@ -109,12 +109,14 @@ static void add_transfer(Text *body, char letter, size_t number, bool loads)
         text_addf(body, "setp.lt.s32 %%p%zu, %s, 0;", number, name);
 }
 
-static void add_instruction(Text *body, const char *mnemonic, const char *letters, size_t results)
+static void add_instruction(Text *body, const char *mnemonic, const char *letters, size_t results,
+                            uint64_t *seed)
 {
     const char *names[6] = {0};
     size_t count = strlen(letters);
     for (size_t i = 0; i < count; i++)
-        names[i] = register_name(body->arena, letters[i], i);
+        names[i] = letters[i] == 'u' ? arena_format(body->arena, "%u", hard_word(seed, false))
+                                     : register_name(body->arena, letters[i], i);
     if (strstr(mnemonic, ".sync"))
         names[count - 1] = "%r12";
     if (text_starts_with(mnemonic, "fms") || text_starts_with(mnemonic, "fnma")) {
@@ -140,7 +142,8 @@ static void add_instruction(Text *body, const char *mnemonic, const char *letter
 
 // The last warps run it with some lanes only. Those of a .sync name their group in %r12: the whole
 // warp, each half, or the lanes that have not skipped. The carry flags go in and come out in %r13.
-static Rig *open_form(Arena *arena, const char *mnemonic, const char *letters, size_t results)
+static Rig *open_form(Arena *arena, const char *mnemonic, const char *letters, size_t results,
+                      uint64_t *seed)
 {
     Text body = {arena};
     text_add(&body, "mad.wide.u32 %rd15, %id, 8, %base;");
@@ -151,7 +154,7 @@ static Rig *open_form(Arena *arena, const char *mnemonic, const char *letters, s
                     "setp.ge.u32 %p14, %id, 768; selp.b32 %r12, 0x0f0f0f0f, %r12, %p14;"
                     "mul.lo.u32 %r13, %id, 0x9e3779b9; add.cc.u32 %r13, %r13, %r13;"
                     "and.b32 %r14, %id, 4; setp.ne.and.u32 %p15, %r14, 0, %p14; @%p15 bra skip;");
-    add_instruction(&body, mnemonic, letters, results);
+    add_instruction(&body, mnemonic, letters, results, seed);
     text_add(&body, "skip: addc.u32 %r13, 0, 0; st.global.u32 [%own+61440], %r13;");
     for (size_t i = 0; i < results; i++)
         add_transfer(&body, letters[i], i, false);
@@ -188,7 +191,7 @@ static void compare_form(const VectorForm *form, const char *mnemonic, uint64_t 
     size_t results = strcspn(signature, ":");
     const char *letters =
         arena_format(&arena, "%.*s%s", (int)results, signature, signature + results + 1);
-    Rig *rig = open_form(&arena, mnemonic, letters, results);
+    Rig *rig = open_form(&arena, mnemonic, letters, results, seed);
     if (!is_chosen(rig, form))
         fail_msg("%s does not get the handler %s", mnemonic, form->name);
     fill_operands((uint64_t *)rig->words, letters, results, seed);
@@ -225,8 +228,9 @@ TEST(every_vector_form_agrees_with_the_plain_path)
     for (size_t i = 0; i < COUNT_OF(isa_set_portable.forms); i++)
         for (const VectorForm *form = isa_set_portable.forms[i]; form->run; form++) {
             Strings spellings = text_split(&arena, form->spellings, ' ');
+            size_t trials = strchr(form->signature, 'u') ? 30 : 1; // each has other literals
             ARRAY_EACH (mnemonic, &spellings)
-                if (is_ptx(*mnemonic)) {
+                for (size_t trial = 0; trial < trials && is_ptx(*mnemonic); trial++) {
                     compare_form(form, *mnemonic, &seed);
                     compared++;
                 }
