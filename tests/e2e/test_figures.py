@@ -105,7 +105,7 @@ def test_a_few_costly_launches_among_many_are_found(options):
 
 def test_any_number_of_jobs_gives_the_same_report_and_diff_still_sees_a_slowdown(tmp_path):
     reports = [tmp_path / f"{jobs}.json" for jobs in (1, 2, 5)]
-    assert len({save(path, ORDER, "--jobs", path.stem) for path in reports}) == 1
+    assert len({save(path, ORDER, "--no-reuse", "--jobs", path.stem) for path in reports}) == 1
     assert len({path.read_text() for path in reports}) == 1
     save(tmp_path / "more.json", ORDER, "--", "more")
     assert "relax is " in warplint("diff", reports[0], tmp_path / "more.json", "--fail-above", "5%", expect=1).stdout

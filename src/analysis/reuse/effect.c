@@ -135,16 +135,20 @@ static bool is_an_input(const MemoryEffect *effect, Area area)
     return false;
 }
 
-uint64_t effect_changed_bytes(const MemoryEffect *effect)
+uint64_t effect_effort(const MemoryEffect *effect)
 {
     uint64_t bytes = 0;
     ARRAY_EACH (input, &effect->inputs)
         if (!area_is_unchanged(input->area, input->contents.moment))
             bytes += range_size(input->area.range);
-    ARRAY_EACH (output, &effect->outputs)
-        if (!area_is_unchanged(output->area, output->left.moment) &&
-            !is_an_input(effect, output->area))
-            bytes += range_size(output->area.range);
+    ARRAY_EACH (output, &effect->outputs) {
+        if (area_is_unchanged(output->area, output->left.moment))
+            continue;
+        uint64_t sketch = area_look(output->area, DEPTH_MOMENT).sketch;
+        unsigned passes =
+            !is_an_input(effect, output->area) + (sketch && sketch != output->left.sketch ? 2 : 0);
+        bytes += passes * range_size(output->area.range);
+    }
     return bytes;
 }
 

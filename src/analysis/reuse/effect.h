@@ -45,8 +45,9 @@ void effect_note_writes(Histories *histories, const BufferUses *uses); // null f
 void effect_look_ahead(const MemoryEffect *effect, Depth depth);
 
 Likeness effect_compare(MemoryEffect *effect, Depth depth);
-uint64_t effect_changed_bytes(const MemoryEffect *effect); // what digests would have to read
-bool effect_was_released(const MemoryEffect *effect);      // any of its buffers
+// The bytes that would be read and written, to digest what has changed and to restore it.
+uint64_t effect_effort(const MemoryEffect *effect);
+bool effect_was_released(const MemoryEffect *effect); // any of its buffers
 
 // Of the outputs that the launch changed, and of which there is no copy yet.
 uint64_t effect_unsaved_bytes(const MemoryEffect *effect);

@@ -12,15 +12,17 @@
 enum {
     COST_OF_A_LAUNCH = 32 << 10,
     COST_OF_AN_INSTRUCTION = 16, // of a warp's
+    COST_OF_KEEPING = 32 << 10,
     COST_OF_A_KEPT_BYTE = 4,
-    COST_OF_A_COMPARISON = 1 << 10,
+    COST_OF_A_LOOK_UP = 1 << 10, // of a key, and again for each launch that has it
     COST_OF_COUNTING_THREADS = 128 << 10,
-    FIRST_KEEPING_CREDIT = 32 << 20,
+    FIRST_KEEPING_CREDIT = 16 << 20,
     FIRST_DIGEST_CREDIT = 4 << 20,
-    SHARE_OF_A_RUN = 160, // one part in so many, for each account
+    SHARE_OF_A_RUN = 256, // one part in so many, for each account
     SHARE_OF_A_REUSE = 4,
 
     MOST_HOPEFUL_KEEPS = 8,
+    LOOK_UPS_FOR_A_KEEP = 4,
     MOST_WITH_ONE_KEY = 32,
     WHOLE_WITH_ONE_KEY = 2, // of later ones only the effect is kept, until that seems to recur
     MOST_RERUNS = 12,
@@ -117,14 +119,14 @@ static void forgive_debts(KernelReuse *kernel)
 
 static bool is_worth_digests(const KeptLaunch *kept)
 {
-    return effect_changed_bytes(&kept->effect) <= kept->cost;
+    return effect_effort(&kept->effect) <= kept->cost;
 }
 
 // Sets `same` or `similar`, if it finds either.
-static void consider(Reuse *reuse, ReuseAttempt *attempt, KeptLaunch *kept, Depth depth)
+static void consider(Reuse *reuse, ReuseAttempt *attempt, KeptLaunch *kept)
 {
     KernelReuse *kernel = attempt->kernel;
-    Likeness likeness = effect_compare(&kept->effect, depth);
+    Likeness likeness = effect_compare(&kept->effect, DEPTH_SKETCH);
     charge(reuse, &kernel->keeping_credit);
     if (likeness == LIKE_PROBABLY && is_worth_digests(kept)) {
         likeness = effect_compare(&kept->effect, DEPTH_DIGEST);
@@ -144,18 +146,14 @@ static void search(Reuse *reuse, ReuseAttempt *attempt)
 {
     KernelReuse *kernel = attempt->kernel;
     KeptLaunch *kept = store_next(&reuse->store, &attempt->key, NULL);
-    if (kept && kernel->keeping_credit < 0) {
-        consider(reuse, attempt, kept, DEPTH_MOMENT);
-        return;
-    }
     for (KeptLaunch *next; kept && !attempt->same; kept = next) {
         next = store_next(&reuse->store, &attempt->key, kept);
         if (++attempt->same_key_count > MOST_WITH_ONE_KEY)
             store_forget(&reuse->store, kept);
         else
-            consider(reuse, attempt, kept, DEPTH_SKETCH);
+            consider(reuse, attempt, kept);
     }
-    kernel->keeping_credit -= (int64_t)attempt->same_key_count * COST_OF_A_COMPARISON;
+    kernel->keeping_credit -= (1 + (int64_t)attempt->same_key_count) * COST_OF_A_LOOK_UP;
 }
 
 // What a launch finds in memory that it then overwrites can be learnt only before it runs, when an
@@ -170,7 +168,7 @@ static void look_ahead(Reuse *reuse, ReuseAttempt *attempt)
     attempt->was_digested =
         attempt->similar && kernel->digest_credit >= 0 && is_worth_digests(model);
     bool digests = attempt->was_digested ||
-                   kernel->digest_credit >= 2 * (int64_t)effect_changed_bytes(&model->effect);
+                   kernel->digest_credit >= 2 * (int64_t)effect_effort(&model->effect);
     effect_look_ahead(&model->effect, digests ? DEPTH_DIGEST : DEPTH_SKETCH);
     charge(reuse, digests ? &kernel->digest_credit : &kernel->keeping_credit);
 }
@@ -226,11 +224,12 @@ bool reuse_try(Reuse *reuse, ReuseAttempt *attempt, ExecLaunch *exec, ExecResult
     if (reuse->known_release != histories_last_release(reuse->histories))
         store_forget_released(&reuse->store);
     reuse->known_release = histories_last_release(reuse->histories);
-    if (!is_plain(exec))
+    bool had_credit = kernel->keeping_credit >= 0;
+    if ((!had_credit && !kernel->look_ups_owed) || !is_plain(exec))
         return false;
+    kernel->look_ups_owed -= kernel->look_ups_owed > 0;
     attempt->key = key_of(reuse, attempt, exec);
     attempt->was_key_seen = store_note_key(&reuse->store, &attempt->key);
-    bool had_credit = kernel->keeping_credit >= 0;
     search(reuse, attempt);
 
     KeptLaunch *same = attempt->same;
@@ -284,8 +283,8 @@ static uint64_t cost_of(const ObservedLaunch *observed)
 {
     uint64_t cost = COST_OF_A_LAUNCH + COST_OF_AN_INSTRUCTION * observed->result->work;
     for (size_t i = 0; observed->uses && i < observed->uses->count; i++)
-        cost += observed->uses->items[i].bytes[DIRECTION_READ] +
-                observed->uses->items[i].bytes[DIRECTION_WRITE];
+        for (Direction direction = 0; direction < DIRECTION_COUNT; direction++)
+            cost += observed->uses->items[i].bytes[direction] / 2;
     return cost;
 }
 
@@ -317,10 +316,13 @@ static void keep_new(Reuse *reuse, const ReuseAttempt *attempt)
                                (uint64_t)MAX(kernel->digest_credit / 2, 0), &kept->room);
     charge(reuse, kernel->digest_credit > 0 || attempt->was_digested ? &kernel->digest_credit
                                                                      : &kernel->keeping_credit);
-    if (attempt->was_digested || attempt->same_key_count < WHOLE_WITH_ONE_KEY)
+    bool hopes =
+        attempt->same_key_count < WHOLE_WITH_ONE_KEY && kernel->hopeful_keeps < MOST_HOPEFUL_KEEPS;
+    if (attempt->was_digested || hopes)
         keep_whole(reuse, attempt, kept);
-    kernel->hopeful_keeps += !attempt->was_key_seen;
-    kernel->keeping_credit -= (int64_t)kept->room.bytes * COST_OF_A_KEPT_BYTE;
+    kernel->hopeful_keeps += hopes;
+    kernel->look_ups_owed = LOOK_UPS_FOR_A_KEEP;
+    kernel->keeping_credit -= COST_OF_KEEPING + (int64_t)kept->room.bytes * COST_OF_A_KEPT_BYTE;
     store_settle(&reuse->store, kept);
 }
 
@@ -331,13 +333,15 @@ static void keep_more(Reuse *reuse, const ReuseAttempt *attempt)
     bool recurred = effect_take_again(&kept->effect, reuse->histories, attempt->observed->uses) &&
                     kept->result.work == attempt->observed->result->work;
     charge(reuse, &attempt->kernel->digest_credit);
-    if (!recurred || ++kept->reruns > MOST_RERUNS) {
+    if (recurred) {
+        store_note_use(&reuse->store, kept);
+        keep_whole(reuse, attempt, kept);
+    }
+    if (!recurred || effect_unsaved_bytes(&kept->effect) || ++kept->reruns > MOST_RERUNS) {
         attempt->kernel->digest_credit -= (int64_t)kept->cost;
         store_forget(&reuse->store, kept);
         return;
     }
-    store_note_use(&reuse->store, kept);
-    keep_whole(reuse, attempt, kept);
     forgive_debts(attempt->kernel);
     store_settle(&reuse->store, kept);
 }

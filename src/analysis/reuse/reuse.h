@@ -16,7 +16,8 @@ typedef struct KernelReuse {
     bool writes_to_host;                   // to memory that the host may watch meanwhile
     ARRAY(uint32_t) unrepeatable;          // instructions; a launch that runs one is not kept
     int64_t keeping_credit, digest_credit; // see reuse.c
-    unsigned hopeful_keeps;                // of launches at first sight, since one was reused
+    unsigned hopeful_keeps;                // whole, with no sign that they recur, since one did
+    unsigned look_ups_owed;                // even in debt, so that a keep gets its chance
 } KernelReuse;
 
 // One launch. The caller gives the first three members.
