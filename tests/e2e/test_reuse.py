@@ -3,7 +3,7 @@
 from collections import Counter
 
 import pytest
-from conftest import PROGRAMS, nvcc, too_slow_if_sanitized, warplint
+from conftest import PROGRAMS, execute, nvcc, too_slow_if_sanitized, warplint
 
 TURNS = 24  # of each loop in cases.cu
 
@@ -79,10 +79,11 @@ def test_a_launch_that_would_now_fault_does(tmp_path, cases, case, kernel, probl
     assert reused[kernel] > ran[kernel]
 
 
-def test_mpi_may_write_to_device_memory(tmp_path, cases):
+@pytest.mark.parametrize("sign", ["LD_PRELOAD={}/libmpi.so", "PMI_RANK=0"])
+def test_mpi_may_write_to_device_memory(tmp_path, cases, sign):
     (tmp_path / "mpi.c").write_text("int MPI_Init(void) { return 0; }\n")
-    nvcc("-shared", "-cudart", "none", "-Xcompiler", "-fPIC", tmp_path / "mpi.c", "-o", tmp_path / "libmpi.so")
-    done, ran, reused = compare(tmp_path, "--", "env", f"LD_PRELOAD={tmp_path}/libmpi.so", cases, "message")
+    execute("cc", "-shared", "-fPIC", "mpi.c", "-o", "libmpi.so", cwd=tmp_path)
+    done, ran, reused = compare(tmp_path, "--", "env", sign.format(tmp_path), cases, "message")
     assert len(set(done.stdout.splitlines()[:TURNS])) == 2
     assert reused["of_message"] > ran["of_message"]
 

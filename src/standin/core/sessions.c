@@ -2,6 +2,7 @@
 // observers of GPU 0's first.
 #include "standin/core/sessions.h"
 
+#include "process/rank.h"
 #include "standin/core/gpu.h"
 #include "standin/core/state.h"
 #include "standin/core/threads.h"
@@ -29,7 +30,7 @@ void sessions_start(void)
         .cold_caches = settings->cold_caches,
         .fast = settings->fast,
         .reuses = !settings->no_reuse,
-        .is_memory_exposed = dlsym(RTLD_DEFAULT, "MPI_Init"),
+        .is_memory_exposed = rank_of_process().is_known || dlsym(RTLD_DEFAULT, "MPI_Init"),
         .is_host_still = threads_caller_is_alone,
         .log = &core.log,
         .log_arena = &core.arena,
