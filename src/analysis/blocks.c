@@ -6,9 +6,7 @@
 
 enum { NEIGHBOURS = 4 }; // blocks in a run, which share lines in the caches
 
-// Which of a grid's blocks to run, in rising order: about `wanted`, in short runs spread over it.
-// Yields how many; `blocks` has room for `wanted`, which is at most `count`.
-static size_t choose(uint64_t count, size_t wanted, uint64_t *blocks)
+size_t blocks_choose(uint64_t count, size_t wanted, uint64_t draw, uint64_t *blocks)
 {
     size_t length = wanted >= 64 * (size_t)NEIGHBOURS && wanted < count ? NEIGHBOURS : 1;
     size_t runs = wanted / length;
@@ -16,7 +14,7 @@ static size_t choose(uint64_t count, size_t wanted, uint64_t *blocks)
         // One run from each stretch, at no regular place, lest the sample follow the grid's rows.
         uint64_t first = (unsigned __int128)count * run / runs;
         uint64_t end = (unsigned __int128)count * (run + 1) / runs;
-        first += bits_mix(run + 1) % (end - first - length + 1);
+        first += bits_mix(run + 1 + (draw << 32)) % (end - first - length + 1);
         for (size_t i = 0; i < length; i++)
             blocks[run * length + i] = first + i;
     }
@@ -39,6 +37,7 @@ void blocks_sample(Arena *arena, const PtxListing *listing, size_t wanted, ExecL
     if (launch->cooperative || wanted >= count)
         return;
     uint64_t *blocks = ARENA_ARRAY(arena, uint64_t, wanted);
-    launch->block_count = choose(blocks_may_wait(listing) ? wanted : count, wanted, blocks);
+    launch->block_count =
+        blocks_choose(blocks_may_wait(listing) ? wanted : count, wanted, 0, blocks);
     launch->blocks = blocks;
 }

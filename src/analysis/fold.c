@@ -193,7 +193,8 @@ Estimate fold_launch(Session *session, KernelRecord *kernel, GroupRecord *group,
         code += executed[i].warps != 0;
     }
     fold_executed(group->executed, executed, count, times);
-    fold_observations(session, kernel, group, times * fold_grid_scale(&launch->exec));
+    fold_observations(session, kernel, group,
+                      times * fmax(fold_grid_scale(&launch->exec), recording->grid_scale));
     machine_count(kernel->machine, executed, &workload->cost.machine);
     workload->imbalance = recording->imbalance;
     double waiting = work ? (double)idle / (double)work : 0;

@@ -2,6 +2,7 @@
 // folds what they saw into the group of launches that it is most like.
 #include "analysis/fold.h"
 #include "analysis/groups.h"
+#include "analysis/skim/skim.h"
 #include "observe/counting/counting.h"
 #include "support/bits.h"
 
@@ -26,6 +27,7 @@ typedef struct RunningLaunch {
     ExecLaunch exec;     // the request's, completed
     ProfileGroup *alone; // the launch as a group of its own
     ObservedLaunch observed;
+    SkimLaunch *skim; // null without --skim
     // For a kernel that is analysed.
     Family *family;
     Counting counting;
@@ -69,6 +71,8 @@ static void begin_analysis(RunningLaunch *launch, Occupancy occupancy)
         ARRAY_PUSH(&session->arena, &session->launched, kernel);
     launch->family = groups_find_family(&session->arena, kernel, launch->alone);
     launch->counting.plan = plan_counting(launch, occupancy);
+    if (launch->skim)
+        skim_plan_counting(launch->skim, &launch->counting.plan);
     // A launch that is expected to do very little is not worth even a glance, which counts only a
     // few of its blocks.
     if (launch->counting.plan.coverage != COVER_A_GLANCE || !launch->family->was_slight)
@@ -90,7 +94,8 @@ static bool execute(RunningLaunch *launch, ExecResult *result, Error *error)
     pthread_mutex_t *lock = launch->request->lock;
     if (lock)
         pthread_mutex_unlock(lock);
-    bool done = exec_launch(launch->kernel->exec, exec, result, error);
+    bool done = launch->skim ? skim_execute(launch->skim, result, error)
+                             : exec_launch(launch->kernel->exec, exec, result, error);
     if (lock)
         pthread_mutex_lock(lock);
     return done;
@@ -205,8 +210,12 @@ static bool run_observed(RunningLaunch *launch, Occupancy occupancy, SessionResu
                                                 attempt.same->observed, &objection)
                               : end_run(launch, &attempt, ran, &objection);
     result->uses = launch->observed.uses;
+    if (launch->skim)
+        ran = skim_judge(launch->skim, result);
     if (is_analysed)
         result->estimated_us = end_analysis(launch, result->exec.work);
+    if (launch->skim)
+        skim_end(launch->skim, is_analysed ? launch->family->latest : NULL, result);
     for (unsigned worker = 0; worker < session->settings.jobs; worker++)
         observations_clear(&session->observations[worker]);
     if (!ran)
@@ -216,6 +225,16 @@ static bool run_observed(RunningLaunch *launch, Occupancy occupancy, SessionResu
         *error = objection;
     }
     return accepted;
+}
+
+static bool run_skimmed(RunningLaunch *launch, Occupancy occupancy, SessionResult *result,
+                        Error *error)
+{
+    SkimLaunch skim = {launch->session, launch->kernel, &launch->observed, launch->alone};
+    launch->skim = &skim;
+    bool done = skim_leaves_out(&skim, result) || run_observed(launch, occupancy, result, error);
+    launch->skim = NULL;
+    return done;
 }
 
 bool session_launch(Session *session, SessionKernel *kernel, const SessionLaunch *request,
@@ -255,5 +274,5 @@ bool session_launch(Session *session, SessionKernel *kernel, const SessionLaunch
         .is_analysed = launch.kernel->selected,
         .observations = session->observations,
     };
-    return run_observed(&launch, occupancy, result, error);
+    return (session->skim ? run_skimmed : run_observed)(&launch, occupancy, result, error);
 }

@@ -48,6 +48,7 @@ typedef struct KernelRecord {
     ExecCount *scaled; // room for the counts of a sample of blocks, scaled to the whole grid
     SiteRecord *seen;  // by site number: the latest launch, before its group is known
     KernelReuse reuse;
+    struct SkimKernel *skim; // null until it is launched under --skim
     ARRAY(ProfileArgument) arguments;
     ARRAY(Family) families;
     ARRAY(GroupRecord *) groups;
@@ -70,6 +71,7 @@ struct Session {
     SessionId id;
     Observers *observers;                     // GPU 0's first session owns them
     Reuse *reuse;                             // and this, which may be null
+    struct Skim *skim;                        // and this, which is null without --skim
     unsigned sessions_of[EVENT_DEVICE_LIMIT]; // in that one: how many each GPU has
     // Room for the launch that is running.
     ExecObservers hooks;

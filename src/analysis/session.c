@@ -2,6 +2,7 @@
 // the profile.
 #include "analysis/records.h"
 
+#include "analysis/skim/skim.h"
 #include "support/bits.h"
 #include "support/text.h"
 #include "toolchain/names.h"
@@ -34,6 +35,10 @@ Session *session_create(const SessionSettings *settings)
     session->sessions_of[0] = 1;
     session->observers = observers_create(&session->settings);
     session->reuse = reuse_create(&session->settings, session->observers);
+    if (settings->skims) {
+        session->skim = skim_create();
+        memory_expect_sparse_use(settings->memory);
+    }
     return session;
 }
 
@@ -43,6 +48,7 @@ Session *session_create_beside(Session *first, unsigned gpu)
     Session *session = new_session(&first->settings, (SessionId){gpu, first->sessions_of[gpu]++});
     session->observers = first->observers;
     session->reuse = first->reuse;
+    session->skim = first->skim;
     return session;
 }
 
@@ -53,8 +59,15 @@ void session_destroy(Session *session)
     if (owns_observers(session)) {
         reuse_destroy(session->reuse);
         observers_destroy(session->observers);
+        if (session->skim)
+            skim_destroy(session->skim);
     }
     arena_free(&session->arena);
+}
+
+Skim *session_skim(const Session *session)
+{
+    return session->skim;
 }
 
 Observers *session_observers(const Session *session)

@@ -50,6 +50,7 @@ Session *session_create(const SessionSettings *settings);
 Session *session_create_beside(Session *first, unsigned gpu);
 void session_destroy(Session *session);
 Observers *session_observers(const Session *session); // to announce the host's events to
+struct Skim *session_skim(const Session *session);    // null without --skim
 
 // Loads units of device code that link together: one, or several with -rdc=true. Their texts and
 // cubins must outlive the session. Fails if one has no PTX, or PTX that does not parse.

@@ -1,5 +1,6 @@
 // Copies what a session has recorded into a profile that stands alone.
 #include "analysis/records.h"
+#include "analysis/skim/skim.h"
 #include "analysis/variants.h"
 #include "support/bits.h"
 
@@ -102,7 +103,9 @@ void session_profile(Session *session, Arena *arena, bool with_variants, Profile
     };
     Map modules = {0};
     ARRAY_EACH (record, &session->launched) {
+        const char *doubt = skim_settle(session, *record);
         ProfileKernel kernel = copy_kernel(arena, *record);
+        kernel.doubt = doubt;
         kernel.module = copy_module(arena, profile, &modules, (*record)->module);
         ARRAY_PUSH(arena, &profile->kernels, kernel);
     }

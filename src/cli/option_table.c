@@ -85,6 +85,8 @@ const Option option_table[] = {
             "whether L2 keeps its contents between launches (default warm)"),
     SETTING("fast", 0, NULL, SWITCH, fast, RUN,
             "count a sample of blocks and launches; every result is still computed"),
+    ARGUMENT("skim", 0, NULL, SWITCH, skim, RUN,
+             "run only a sample, for a report at any size; the program's results are wrong"),
     SETTING("no-reuse", 0, NULL, SWITCH, no_reuse, RUN | FIX | TUNE,
             "run every launch, even one that repeats another on the same input"),
     SETTING("clock", 0, "real|model", CHOICE, clock, RUN,

@@ -42,7 +42,7 @@ typedef struct Options {
     Strings nvcc_flags;          // the words of --nvcc, and each -I, -D, -L and -l
     Strings kernels;             // each --kernel pattern
     const char *kernel_patterns; // those patterns, a line each; null for every kernel
-    bool gpu, fast;
+    bool gpu, fast, skim;
     bool no_reuse;
     CachesOption caches;
     ClockOption clock;

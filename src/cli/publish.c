@@ -65,6 +65,7 @@ bool publish_analysis(Arena *arena, const Options *options, const Analysis *anal
     report->device = path_name(options->devices.items[0]);
     report->subject_file = subject_file(options);
     report->gaps = analysis->gaps;
+    report->skimmed = analysis->is_skimmed;
     if (analysis->incomplete)
         report_add_problem(arena, report, analysis->reason.message);
     ARRAY_EACH (remark, &analysis->remarks)

@@ -5,6 +5,8 @@ bool request_from_options(Arena *arena, const Options *options, RunRequest *requ
 {
     bool on_gpu =
         options->command == COMMAND_TUNE || (options->command == COMMAND_RUN && options->gpu);
+    if (on_gpu && options->skim)
+        return error_set(error, "--skim is for a run on the CPU; with --gpu every launch runs");
     *request = (RunRequest){
         // A real GPU is its own device, unless the user chose one.
         .devices = options->has_devices || !on_gpu ? options->devices : (Strings){0},
@@ -14,7 +16,8 @@ bool request_from_options(Arena *arena, const Options *options, RunRequest *requ
                      .no_reuse = options->no_reuse,
                      .max_launches = options->max_launches,
                      .cold_caches = options->caches == CACHES_OPTION_COLD,
-                     .fast = options->fast},
+                     .fast = options->fast && !options->skim,
+                     .skim = options->skim},
         .has_model_clock = options->clock == CLOCK_OPTION_MODEL,
         .time_limit = options->time_limit,
     };

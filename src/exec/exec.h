@@ -54,6 +54,7 @@ typedef struct ExecLaunch {
     void *polling_context;
     const ExecObserver *observer_list; // in any order; a zeroed one is passed over
     size_t observer_count;
+    _Atomic uint64_t *progress; // optional: blocks are added to it soon after they end
 } ExecLaunch;
 
 // What one instruction did in a launch.

@@ -21,6 +21,7 @@ enum {
 // Huge pages make large buffers quicker, but would make a sparsely used vast one take RAM.
 #define HUGE_PAGES_FROM (UINT64_C(4) << 20)
 #define HUGE_PAGES_UP_TO (UINT64_C(1) << 30)
+#define SPARSE_HUGE_PAGES_UP_TO (UINT64_C(16) << 20)
 
 typedef struct BufferRecord {
     Buffer buffer; // first, so that a Buffer leads to its record
@@ -37,6 +38,7 @@ struct Memory {
     uint64_t next_model_address;
     Buffer *heap;
     uint64_t heap_size;
+    bool is_sparse;
 };
 
 Memory *memory_create(void)
@@ -100,7 +102,12 @@ static Buffer *add(Memory *memory, Arena *arena, Buffer described)
     return buffer;
 }
 
-static char *map_pages(uint64_t size)
+void memory_expect_sparse_use(Memory *memory)
+{
+    memory->is_sparse = true;
+}
+
+static char *map_pages(const Memory *memory, uint64_t size)
 {
     if (size > SIZE_MAX / 2)
         return NULL;
@@ -110,14 +117,16 @@ static char *map_pages(uint64_t size)
         return NULL;
     if (size >= HUGE_PAGES_FROM)
         madvise(pages + MAPPED_MARGIN, size,
-                size <= HUGE_PAGES_UP_TO ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+                size <= (memory->is_sparse ? SPARSE_HUGE_PAGES_UP_TO : HUGE_PAGES_UP_TO)
+                    ? MADV_HUGEPAGE
+                    : MADV_NOHUGEPAGE);
     return pages + MAPPED_MARGIN;
 }
 
 Buffer *memory_allocate_at(Memory *memory, uint64_t address, uint64_t size, BufferKind kind)
 {
     Arena arena = {0};
-    char *bytes = size >= MAPPED_FROM ? map_pages(size)
+    char *bytes = size >= MAPPED_FROM ? map_pages(memory, size)
                                       : arena_allocate(&arena, size + SMALL_MARGIN, 1, ALIGNMENT);
     if (!bytes)
         return NULL;

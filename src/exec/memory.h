@@ -36,6 +36,9 @@ typedef struct Memory Memory;
 Memory *memory_create(void);
 void memory_destroy(Memory *memory);
 
+// From now on large buffers get no huge pages, of which a few writes would take a great many.
+void memory_expect_sparse_use(Memory *memory);
+
 // Zeroed and aligned to 512 bytes; pages cost no RAM until touched. Null if the host refuses.
 Buffer *memory_allocate(Memory *memory, uint64_t size, BufferKind kind);
 // Like memory_allocate, but kernels find the bytes at `address`, unless that is 0. The caller must

@@ -23,6 +23,7 @@ enum {
     // anew.
     LEAST_ROUNDS_ASKED = 4,
     LEAST_STALLS_ASKED = 1024,
+    WORK_BETWEEN_PROGRESS = 1 << 18,
     WORK_WORTH_HELPERS = 20000, // instructions: several times the cost of waking a thread
 };
 
@@ -163,6 +164,14 @@ static bool relieve_stall(Shift *shift, bool has_moved)
     return false;
 }
 
+static void tell_progress(Shift *shift)
+{
+    if (shift->run->launch->progress)
+        *shift->run->launch->progress += shift->done - shift->told_done;
+    shift->told_done = shift->done;
+    shift->told_work = shift->work;
+}
+
 static bool run_held_blocks(Shift *shift)
 {
     bool may_spin = shift->run->kernel->may_spin, has_moved = false;
@@ -179,6 +188,8 @@ static bool run_held_blocks(Shift *shift)
         }
         shift->work += block_finish(block);
         shift->done++;
+        if (shift->work - shift->told_work > WORK_BETWEEN_PROGRESS)
+            tell_progress(shift);
         shift->held_count--;
         *link = block->next;
         block->next = shift->spare;

@@ -166,6 +166,11 @@ bool announce_repeat(Observers *observers, ObservedLaunch *launch, void *const *
     return done;
 }
 
+void announce_pass(Observers *observers, const PassedLaunch *launch)
+{
+    ANNOUNCE(observers, pass_launch, launch);
+}
+
 void announce_launch_call(Observers *observers, const HostLaunch *launch)
 {
     assert(observers->settings->log);

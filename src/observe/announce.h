@@ -33,6 +33,7 @@ bool announce_launch_end(Observers *observers, ObservedLaunch *launch, const Exe
 void announce_keep(Observers *observers, const ObservedLaunch *launch, void ***kept, Keeping *room);
 bool observers_can_repeat(Observers *observers, const ObservedLaunch *launch, void *const *kept);
 bool announce_repeat(Observers *observers, ObservedLaunch *launch, void *const *kept, Error *error);
+void announce_pass(Observers *observers, const PassedLaunch *launch);
 void announce_launch_call(Observers *observers, const HostLaunch *launch);
 
 void announce_finish(Observers *observers);

@@ -35,6 +35,39 @@ static inline bool range_holds(Range outer, Range inner)
     return outer.start <= inner.start && inner.end <= outer.end;
 }
 
+static inline Range range_of_buffer(const Buffer *buffer)
+{
+    return (Range){buffer->address, buffer->address + buffer->size};
+}
+
+// The least range that holds both.
+static inline Range range_join(Range a, Range b)
+{
+    if (!range_size(a) || !range_size(b))
+        return range_size(a) ? a : b;
+    return (Range){a.start < b.start ? a.start : b.start, a.end > b.end ? a.end : b.end};
+}
+
+static inline Range use_span(const BufferUse *use)
+{
+    return range_join(use->ranges[DIRECTION_READ], use->ranges[DIRECTION_WRITE]);
+}
+
+// The most bytes that it can have touched, counting each once.
+static inline uint64_t use_distinct_bytes(const BufferUse *use)
+{
+    uint64_t moved = use->bytes[DIRECTION_READ] + use->bytes[DIRECTION_WRITE];
+    return moved < range_size(use_span(use)) ? moved : range_size(use_span(use));
+}
+
+// From the bytes that some blocks moved to those that all would.
+static inline void uses_scale(const BufferUses *uses, double factor)
+{
+    ARRAY_EACH (use, uses)
+        for (Direction direction = 0; direction < DIRECTION_COUNT; direction++)
+            use->bytes[direction] = (uint64_t)((double)use->bytes[direction] * factor);
+}
+
 static inline Range range_overlap(Range a, Range b)
 {
     Range both = {a.start > b.start ? a.start : b.start, a.end < b.end ? a.end : b.end};

@@ -20,6 +20,14 @@ typedef struct DataEnd {
     Range range;
 } DataEnd;
 
+// How the bytes that a copy brings compare with those that they replace.
+typedef enum CopyContents {
+    CONTENTS_TO_COMPARE,
+    // Under --skim.
+    CONTENTS_SAME,    // as far as a sample of them shows
+    CONTENTS_UNKNOWN, // they may differ from those of a whole run, or were not moved
+} CopyContents;
+
 // A copy, or a memset, which has no `from` and no `bytes`.
 typedef struct HostWrite {
     const Call *call; // null if the settings have no log
@@ -28,6 +36,7 @@ typedef struct HostWrite {
     const void *bytes; // the source's, if they have been set aside; null if they are in place
     double device_us;  // its modelled time
     bool stays_in_l2;  // the bytes pass through the GPU's L2, where the next launch may find them
+    CopyContents contents;
 } HostWrite;
 
 // The call that made a launch, with what is known only once the launch has been estimated.
@@ -71,6 +80,15 @@ typedef struct ObservedLaunch {
     const BufferUses *uses;    // what it touched, from the dataflow's `end_launch`; null if unknown
 } ObservedLaunch;
 
+// A launch that --skim has left out, or has run only in part, or on data that was never computed.
+typedef struct PassedLaunch {
+    SessionId session;
+    bool is_analysed;
+    bool has_run;           // some of it; if not, it had no `begin_launch` and no `end_launch`
+    bool is_whole;          // all of it
+    const BufferUses *uses; // a guess at what all of it would have touched
+} PassedLaunch;
+
 // Every hook is optional. `state` is what `create` returned, or null if there is no `create`.
 typedef struct Observer {
     // Returns null to decline, and is then told of nothing. The settings outlive the observer.
@@ -104,7 +122,9 @@ typedef struct Observer {
     // Memory is already as the launch leaves it. Returning false fails the launch, with `error`.
     bool (*repeat_launch)(void *state, ObservedLaunch *launch, const void *kept, Error *error);
 
-    // Follows `end_launch` or `repeat_launch`, if the settings have a log.
+    // Follows the launch's `end_launch`, if it has one.
+    void (*pass_launch)(void *state, const PassedLaunch *launch);
+    // Follows `end_launch`, `repeat_launch` or `pass_launch`, if the settings have a log.
     void (*launch_call)(void *state, const HostLaunch *launch);
 
     // The program has ended of itself, with success. Its profile is saved next.

@@ -15,6 +15,7 @@ typedef struct SessionSettings {
     bool cold_caches;           // L2 is emptied before each launch
     bool fast;                  // count a sample of the blocks, and of repeated launches
     bool reuses;                // a launch that repeats another on the same input is not run
+    bool skims;                 // run only a sample of the blocks and launches: see analysis/skim/
     // For reuse: the host may write to any buffer unannounced, as MPI does to those it is given.
     bool is_memory_exposed;
     // For reuse: whether no code of the program's can run during a launch. Null means never.

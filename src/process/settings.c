@@ -26,6 +26,7 @@ static const Setting settings_table[] = {
     {"WARPLINT_MAX_LAUNCHES", SETTING_NUMBER, offsetof(RunSettings, max_launches)},
     {"WARPLINT_COLD_CACHES", SETTING_FLAG, offsetof(RunSettings, cold_caches)},
     {"WARPLINT_FAST", SETTING_FLAG, offsetof(RunSettings, fast)},
+    {"WARPLINT_SKIM", SETTING_FLAG, offsetof(RunSettings, skim)},
     {"WARPLINT_NO_REUSE", SETTING_FLAG, offsetof(RunSettings, no_reuse)},
     {"WARPLINT_CAPTURES", SETTING_TEXT, offsetof(RunSettings, capture_folder)},
     {"WARPLINT_CUPTI", SETTING_TEXT, offsetof(RunSettings, cupti_folders)},

@@ -20,6 +20,7 @@ typedef struct RunSettings {
     uint64_t max_launches;      // a process ends, with status 0, when it would make one more
     bool cold_caches;
     bool fast;
+    bool skim;
     bool no_reuse; // run every launch, even one that repeats another
     // For the tracer on a real GPU.
     const char *capture_folder; // absolute: where to store captures; null for none

@@ -10,6 +10,22 @@
 #include <stdatomic.h>
 #include <stdint.h>
 
+// How far a process has come with its launches.
+typedef struct LaunchProgress {
+    double seconds; // spent in those that have ended
+    // The latest.
+    double began; // by process_clock
+    uint64_t blocks;
+    _Atomic uint64_t blocks_done;
+} LaunchProgress;
+
+// What --skim has done to a process.
+typedef struct SkimStatus {
+    bool has_left_out;    // some work, so its results may be wrong
+    bool has_misled_host; // whose code may have read such results
+    bool was_endless;     // it was ended, since it seemed to wait for them to converge
+} SkimStatus;
+
 // What one process says about itself.
 typedef struct ProcessStatus {
     _Atomic uint64_t launches; // begun so far
@@ -20,6 +36,8 @@ typedef struct ProcessStatus {
     bool stopped_early; // by max_launches
     bool in_kernel;     // the launch below had not returned
     Rank rank;
+    LaunchProgress progress;
+    SkimStatus skim;
     char program[64];
     char kernel[192]; // the readable name of the latest launch
     char site[256];   // of that launch, as "file:line" in the host code, if known

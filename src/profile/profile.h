@@ -91,6 +91,7 @@ typedef struct ProfileKernel {
     bool is_debug;         // built with -G
     bool has_machine_code; // for this device; otherwise a driver would compile it at start-up
     const char *caveat;    // what is missing from its figures and why, or null
+    const char *doubt;     // why --skim may have misjudged it, or null
     Strings assumptions;   // what was made up in order to launch it, for the user
     bool made_up_data;     // the contents of its buffers were made up too
     ARRAY(ProfileArgument) arguments;

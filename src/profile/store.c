@@ -141,6 +141,7 @@ static const JsonField kernel_fields[] = {
     FIELD(ProfileKernel, is_debug),
     FIELD(ProfileKernel, has_machine_code),
     FIELD(ProfileKernel, caveat),
+    FIELD(ProfileKernel, doubt),
     LIST(ProfileKernel, assumptions),
     FIELD(ProfileKernel, made_up_data),
     LIST(ProfileKernel, arguments, .fields = argument_fields),

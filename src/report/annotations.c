@@ -18,6 +18,8 @@ void render_lines(Text *text, const Report *report, const RenderStyle *style)
     Strings observations = report_observations(arena, report);
     ARRAY_EACH (observation, &observations)
         text_addf(text, "warplint: note: %s\n", terminal_line(arena, *observation));
+    for (size_t i = 0; report->skimmed && i < report->remarks.count; i++)
+        text_addf(text, "warplint: note: %s\n", terminal_line(arena, report->remarks.items[i]));
     ARRAY_EACH (problem, &report->problems)
         if (render_tells(style, *problem))
             text_addf(text, "warplint: incomplete: %s\n", terminal_line(arena, *problem));

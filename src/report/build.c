@@ -126,6 +126,12 @@ static ReportTiming timing_of(const Device *device, const ProfileKernel *kernel)
     return timing;
 }
 
+// Either may be null.
+static const char *both_caveats(Arena *arena, const char *first, const char *second)
+{
+    return first && second ? arena_format(arena, "%s; %s", first, second) : first ? first : second;
+}
+
 static ReportKernel kernel_of(Arena *arena, const Device *device, const ProfileKernel *from)
 {
     ProfileTotals totals = profile_totals(from);
@@ -145,7 +151,7 @@ static ReportKernel kernel_of(Arena *arena, const Device *device, const ProfileK
         .timing = timing_of(device, from),
         .measured_us = totals.measured_us,
         .sampled = totals.sampled,
-        .caveat = from->caveat,
+        .caveat = both_caveats(arena, from->doubt, from->caveat),
         .assumptions = from->assumptions,
     };
     if (costliest || request.registers) {
@@ -190,8 +196,8 @@ static void add_timing(Arena *arena, Report *report, const Device *device,
 
 // ---- Findings
 
-static ReportFinding finding_of(Arena *arena, const Device *device, const Profile *profile,
-                                const Finding *from)
+static ReportFinding finding_of(Arena *arena, const Report *report, const Device *device,
+                                const Profile *profile, const Finding *from)
 {
     assert(from->rule);
     ReportFinding finding = {
@@ -211,6 +217,10 @@ static ReportFinding finding_of(Arena *arena, const Device *device, const Profil
         .gain = {device->name, from->level, from->before_us, from->after_us,
                  profile->logs.count ? from->program_share : 0, from->measured},
     };
+    ARRAY_EACH (kernel, &profile->kernels)
+        if (kernel->doubt && text_equal(kernel->symbol, from->kernel))
+            finding.caveat = both_caveats(arena, from->caveat, kernel->doubt);
+    finding.sampled |= report->skimmed && !from->kernel;
     ARRAY_EACH (also, &from->also)
         ARRAY_PUSH(arena, &finding.also, *also);
     if (from->mark.file && from->mark.line == from->at.line) {
@@ -364,5 +374,5 @@ void report_add_device(Arena *arena, Report *report, const Device *device, const
     }
     entry->program_us -= ranks_overlap_us(report, device->name);
     ARRAY_EACH (finding, findings)
-        add_finding(arena, report, finding_of(arena, device, profile, finding));
+        add_finding(arena, report, finding_of(arena, report, device, profile, finding));
 }

@@ -161,6 +161,8 @@ static Strings doubts_about(Arena *arena, const Diff *diff, const Report *before
                                 before->device, after->device));
     if (before->cold_caches != after->cold_caches)
         ARRAY_PUSH(arena, &doubts, "one report has cold caches, and the other warm");
+    if (before->skimmed != after->skimmed)
+        ARRAY_PUSH(arena, &doubts, "one report is of a sample, from --skim, and the other is not");
     const Report *both[] = {before, after};
     for (size_t i = 0; i < COUNT_OF(both); i++) {
         const char *flaw = report_blind_spot(arena, both[i]);

@@ -248,6 +248,7 @@ bool report_merge(Arena *arena, Report *into, Report *from, Error *error)
     bool has_failed = report_has_failed(into) || report_has_failed(from);
     into->complete &= from->complete;
     into->stopped_by_choice = !into->complete && !has_failed;
+    into->skimmed |= from->skimmed;
     into->other_launches += from->other_launches;
     into->known += from->known;
     into->deselected += from->deselected;

@@ -146,6 +146,7 @@ typedef struct Report {
     const char *subject_file; // the path of the first, or null
     const char *device;       // the name of the first
     bool complete, cold_caches;
+    bool skimmed;               // --skim left some of the work out
     bool stopped_by_choice;     // it is incomplete only because the user asked for less
     Strings problems;           // why it is not complete
     Strings remarks;            // what else the reader must know

@@ -176,6 +176,7 @@ static const JsonField report_fields[] = {
     JSON_LIST(Report, gaps, .sparse = true),
     JSON_FIELD(Report, fits_in_l2, .sparse = true),
     JSON_FIELD(Report, cold_caches),
+    JSON_FIELD(Report, skimmed, .sparse = true),
     JSON_FIELD(Report, directory),
     JSON_FIELD(Report, root),
     JSON_FIELD(Report, other_launches),

@@ -122,10 +122,11 @@ static void print_totals(Terminal *terminal, const Report *report)
             kernels_us += timing_on(&report->kernels.items[i], entry->device.name)->estimated_us;
         if (!(kernels_us > 0))
             continue;
-        terminal_print(terminal, STYLE_PLAIN, "%s on %s%s: %s in kernels",
+        terminal_print(terminal, STYLE_PLAIN, "%s on %s%s%s: %s in kernels",
                        is_first && report_is_measured(report) ? "measured" : "estimated",
                        terminal_line(arena, entry->device.name),
-                       report->cold_caches ? ", cold caches" : "", text_time(arena, kernels_us));
+                       report->cold_caches ? ", cold caches" : "",
+                       report->skimmed ? ", sampled" : "", text_time(arena, kernels_us));
         if (entry->program_us > 0)
             terminal_print(terminal, STYLE_PLAIN,
                            ranks_overlap_us(report, entry->device.name) > 0

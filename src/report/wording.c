@@ -67,7 +67,7 @@ const char *render_line(Arena *arena, const ReportFinding *finding)
         text_addf(&line, ", in %s", finding->kernel_name);
     if (finding->gain.estimate)
         text_addf(&line, "; estimated %s", finding->gain.estimate);
-    text_addf(&line, " [%s]", finding->rule);
+    text_addf(&line, "%s [%s]", finding->sampled ? " (sampled)" : "", finding->rule);
     return terminal_line(arena, line.bytes);
 }
 

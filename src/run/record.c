@@ -6,10 +6,13 @@
 #include "process/alarm.h"
 #include "process/background.h"
 #include "process/child.h"
+#include "process/interrupt.h"
 #include "process/lookup.h"
 #include "process/preload.h"
+#include "process/process.h"
 #include "process/sandbox.h"
 #include "process/status.h"
+#include "run/outlook.h"
 #include "support/bits.h"
 #include "support/file.h"
 #include "support/temporary.h"
@@ -40,7 +43,6 @@ static bool await_leftovers(void *context, const ProcessIds *left, double second
 
 static bool show_progress(void *context, double seconds)
 {
-    (void)seconds;
     const WatchedRun *watch = context;
     if (!progress_due(watch->request->progress))
         return true;
@@ -53,8 +55,13 @@ static bool show_progress(void *context, double seconds)
         if (record->status.in_kernel)
             kernel = arena_format(&scratch, ", in %s", record->status.kernel);
     }
+    const char *activity = watch->request->activity;
+    double now = process_clock();
+    const char *advice = outlook_advice(&scratch, &records, now - seconds, now);
+    if (advice && watch->request->suggests_skim)
+        activity = arena_format(&scratch, "%s; %s", advice, activity);
     progress_show(watch->request->progress,
-                  arena_format(&scratch, "%s: %s%s", watch->request->activity,
+                  arena_format(&scratch, "%s: %s%s", activity,
                                text_plural(&scratch, launches, "launch", "launches"), kernel));
     arena_free(&scratch);
     return true;
@@ -137,14 +144,57 @@ static bool check_saved(Arena *arena, const ProcessRecords *records, Error *erro
     return true;
 }
 
+// Wrong results may end a program in any way, but only the user or a time limit stops it.
+static bool is_excused(const RecordedRun *recording)
+{
+    return recording->is_skimmed && recording->process.end != PROCESS_TIMED_OUT &&
+           !interrupt_has_come();
+}
+
+static void remark_on_skimming(Arena *arena, const RecordRequest *request,
+                               const ProcessRecords *records, RecordedRun *recording)
+{
+    bool is_misled = false;
+    ARRAY_EACH (record, records) {
+        recording->is_skimmed |= record->status.skim.has_left_out;
+        is_misled |= record->status.skim.has_misled_host;
+    }
+    if (!recording->is_skimmed) {
+        if (request->settings.skim && recording->launches)
+            ARRAY_PUSH(arena, &recording->remarks,
+                       "--skim left nothing out: the program is small enough to run whole");
+        return;
+    }
+    ARRAY_PUSH(
+        arena, &recording->remarks,
+        arena_format(arena,
+                     "--skim ran only a sample of the work, so the program's own results "
+                     "are wrong%s",
+                     is_misled ? "; if it acts on them, a whole run may launch other work" : ""));
+    if (is_excused(recording) && !process_succeeded(&recording->process))
+        ARRAY_PUSH(arena, &recording->remarks,
+                   arena_format(arena,
+                                "%s %s, which is no failure under --skim; any work that it would "
+                                "have done after that is not in this report",
+                                path_name(request->process.arguments.items[0]),
+                                process_describe(arena, &recording->process)));
+}
+
 static bool check_whole(const RecordRequest *request, const ProcessRecords *records, Error *error)
 {
-    ARRAY_EACH (record, records)
-        if (record->status.stopped_early) {
+    ARRAY_EACH (record, records) {
+        const ProcessStatus *status = &record->status;
+        if (status->stopped_early)
             error_record(error, EXIT_DONE, "stopped by --max-launches %llu",
                          (unsigned long long)request->settings.max_launches);
+        else if (status->skim.was_endless)
+            error_record(error, EXIT_DONE,
+                         "--skim stopped %s, which seemed to wait for results to converge that "
+                         "were never computed; a whole run makes another number of launches",
+                         status->program);
+        if (status->stopped_early || status->skim.was_endless)
             return false;
-        }
+    }
     return true;
 }
 
@@ -205,16 +255,20 @@ static void collect(Arena *arena, const RecordRequest *request, const char *fold
         if (*record->status.aside)
             ARRAY_PUSH(arena, &recording->remarks, record->status.aside);
     }
+    remark_on_skimming(arena, request, &records, recording);
     Error *reason = &recording->reason;
     recording->profile = ARENA_NEW(arena, Profile);
     recording->incomplete =
         !(merge_profiles(arena, request, &records, recording->profile, reason) &&
           check_problems(&records, EXIT_CANNOT, reason) &&
           check_problems(&records, EXIT_PROGRAM, reason) &&
-          check_process(arena, request, &records, &recording->process, reason) &&
-          check_saved(arena, &records, reason) && check_whole(request, &records, reason));
+          (is_excused(recording) ||
+           (check_process(arena, request, &records, &recording->process, reason) &&
+            check_saved(arena, &records, reason))) &&
+          check_whole(request, &records, reason));
     ARRAY_EACH (record, &records) // killed, though the command succeeded
-        if (!recording->incomplete && (record->status.signal || record->status.in_kernel))
+        if (!recording->incomplete && !is_excused(recording) &&
+            (record->status.signal || record->status.in_kernel))
             ARRAY_PUSH(arena, &recording->gaps,
                        arena_format(
                            arena,

@@ -18,6 +18,7 @@ typedef struct RecordRequest {
     Progress *progress;
     const char *activity; // for the progress line: "running on h100"
     bool has_model_clock; // only with the stand-ins
+    bool suggests_skim;   // in that line, if the run is going to be long
     bool is_trial;        // its writes go to a private copy (process/sandbox.h)
     // A new folder in which a trial's copy is left for the caller. If null, it is thrown away.
     const char *sandbox;
@@ -31,6 +32,7 @@ typedef struct RecordedRun {
     // Whether it ended before its time, and why. The code is EXIT_DONE after `max_launches`.
     bool incomplete;
     Error reason;
+    bool is_skimmed; // --skim left some of the work out
     Strings gaps;    // work that went unanalysed, though nothing failed
     Strings remarks; // worth a warning, but no gap
 } RecordedRun;

@@ -20,6 +20,7 @@ typedef struct Analysis {
     // code: EXIT_DONE when the user chose to stop early.
     bool incomplete;
     Error reason;
+    bool is_skimmed;        // --skim left some of the work out
     Strings remarks;        // anything else the reader must know: what was assumed, what is missing
     Strings gaps;           // those of the remarks that name work which was not analysed
     const char *early_file; // the source that marks_parse_ahead chose, or null

@@ -69,6 +69,7 @@ static void explain_emptiness(DeviceRuns *run, const RecordedRun *recording)
 void run_gather(Arena *arena, const Program *program, const char *folder,
                 const RecordedRun *recording, Analysis *analysis)
 {
+    analysis->is_skimmed |= recording->is_skimmed;
     ARRAY_EACH (gap, &recording->gaps)
         analysis_gap(arena, analysis, *gap);
     ARRAY_EACH (remark, &recording->remarks)
@@ -101,7 +102,8 @@ static bool run_on(DeviceRuns *run, const char *name, const Device *device, Erro
     RecordRequest record = {.settings = request->settings,
                             .progress = &run->progress,
                             .has_model_clock = request->has_model_clock,
-                            .activity = arena_format(arena, "running on %s", device->name)};
+                            .activity = arena_format(arena, "running on %s", device->name),
+                            .suggests_skim = !request->settings.skim};
     record.settings.device = run_device_setting(arena, name);
     Build how = {.architecture = device->architecture, .tick = while_building, .context = run};
     bool built = program_prepare(arena, &request->program, how, run->folder,

@@ -103,6 +103,13 @@ static bool repeat_launch(void *state, ObservedLaunch *launch, const void *kept,
     return true;
 }
 
+static void pass_launch(void *state, const PassedLaunch *launch)
+{
+    CountingObserver *observer = state;
+    if (launch->is_analysed && !launch->is_whole && !observer->settings->cold_caches)
+        recorder_note_unseen(find_session(observer, launch->session)->recorder, launch->uses);
+}
+
 const Observer counting_observer = {
     .create = create,
     .destroy = destroy,
@@ -113,4 +120,5 @@ const Observer counting_observer = {
     .keep_launch = keep_launch,
     .can_repeat = can_repeat,
     .repeat_launch = repeat_launch,
+    .pass_launch = pass_launch,
 };

@@ -78,6 +78,7 @@ void l1_begin(L1 *l1, const L1Launch *launch, SiteRecord *records, bool replays)
 {
     uint64_t stride = launch->chosen ? 1 : l1->device->sm_count;
     uint64_t pool = launch->chosen ? launch->chosen_count : launch->blocks;
+    pool = launch->leading ? MIN(launch->leading, pool) : pool;
     uint64_t count = MIN(divide_up(launch->blocks, l1->device->sm_count), divide_up(pool, stride));
     count = MIN(count, MIN((uint64_t)launch->blocks_per_sm * TRACED_WAVES, L1_MOST_BLOCKS));
     count = replays ? count : 0;
@@ -95,6 +96,15 @@ void l1_begin(L1 *l1, const L1Launch *launch, SiteRecord *records, bool replays)
             .gives_samples = i == count / 2 || i == count,
         };
     }
+}
+
+size_t l1_list_blocks(const L1 *l1, uint64_t blocks[L1_MOST_BLOCKS + 1])
+{
+    size_t count = l1->block_count;
+    for (size_t i = 0; i < count; i++)
+        blocks[i] = l1->blocks[(count / 2 + i) % count].number;
+    blocks[count] = l1->blocks[count].number;
+    return count + 1;
 }
 
 L1Block *l1_block(const L1 *l1, uint64_t block)

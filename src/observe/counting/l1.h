@@ -22,11 +22,14 @@ typedef struct L1Launch {
     uint32_t warps;         // in a block
     uint32_t blocks_per_sm; // resident at once
     uint32_t shared_bytes;  // that an SM's resident blocks take together
+    uint64_t leading;       // if not 0, perhaps only this many of the first blocks run
 } L1Launch;
 
 L1 *l1_create(Arena *arena, const Device *device);
 // By the launch's end, each site that ran has samples in `records`, and an outcome if `replays`.
 void l1_begin(L1 *l1, const L1Launch *launch, SiteRecord *records, bool replays);
+// Lists the traced blocks, the one that gives most samples first, and returns how many there are.
+size_t l1_list_blocks(const L1 *l1, uint64_t blocks[L1_MOST_BLOCKS + 1]);
 L1Block *l1_block(const L1 *l1, uint64_t block); // null unless the block is traced
 // The members of a team whose access is still of use.
 uint32_t l1_wanted_members(const L1Block *block, const ExecTeamAccess *access);

@@ -70,12 +70,33 @@ static uint32_t write_words(L2 *l2, CacheLine *line, uint32_t words, uint64_t we
     return fresh;
 }
 
-void l2_write(L2 *l2, uint64_t start, uint64_t size)
+static void take_in(L2 *l2, uint64_t start, uint64_t size, bool is_written)
 {
     uint64_t end = start + size, kept = MIN(size, 2 * l2->cache.capacity);
-    for (uint64_t line = (end - kept) / LINE_BYTES; line * LINE_BYTES < end; line++)
-        if (l2_hash(line) < ALL_LINES / FIRST_SAMPLE)
-            write_words(l2, cache_touch(&l2->cache, line, FIRST_SAMPLE), UINT32_MAX, FIRST_SAMPLE);
+    for (uint64_t number = (end - kept) / LINE_BYTES; number * LINE_BYTES < end; number++) {
+        if (l2_hash(number) >= ALL_LINES / FIRST_SAMPLE)
+            continue;
+        CacheLine *line = cache_touch(&l2->cache, number, FIRST_SAMPLE);
+        if (is_written)
+            write_words(l2, line, UINT32_MAX, FIRST_SAMPLE);
+        else
+            line->valid = (uint8_t)access_sectors_covered(UINT32_MAX);
+    }
+}
+
+void l2_write(L2 *l2, uint64_t start, uint64_t size)
+{
+    take_in(l2, start, size, true);
+}
+
+void l2_read(L2 *l2, uint64_t start, uint64_t size)
+{
+    take_in(l2, start, size, false);
+}
+
+void l2_fill_with_writes(L2 *l2)
+{
+    l2->dirty_clock += l2->dirty_capacity + 1;
 }
 
 void l2_begin(L2 *l2, bool some_blocks)
@@ -152,6 +173,7 @@ static void put_in_order(L2 *l2, const L2Launch *launch)
     double steps_per_work = STEPS_PER_WAVE / fmax(launch->warp_work, 1);
     ARRAY_EACH (touch, &l2->touches) {
         uint64_t block = touch->order;
+        touch->site += block - launch->apart.first < launch->apart.count ? launch->apart.sites : 0;
         double start =
             block < launch->resident_blocks ? 0 : (double)(int64_t)block * steps_per_block;
         double step = start + touch->step * steps_per_work;

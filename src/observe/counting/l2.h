@@ -11,10 +11,17 @@
 
 typedef struct L2 L2;
 
+// Blocks whose traffic goes to records of their own, which follow the first `sites`.
+typedef struct L2Window {
+    uint64_t first, count;
+    uint32_t sites;
+} L2Window;
+
 typedef struct L2Launch {
     uint64_t resident_blocks; // on the whole device
     double warp_work;         // PTX instructions of a mean warp
     double block_scale;       // blocks in the grid for each that was logged
+    L2Window apart;
 } L2Launch;
 
 // The touches that were collected of a launch, for those that repeat it.
@@ -28,6 +35,9 @@ L2 *l2_create(Arena *arena, const Device *device);
 void l2_empty(L2 *l2);
 // Takes in what a copy or a memset wrote. `start` is a model address.
 void l2_write(L2 *l2, uint64_t start, uint64_t size);
+void l2_read(L2 *l2, uint64_t start, uint64_t size); // the same, for what was only read
+// As if writes elsewhere had used all the room for dirty data, and pushed the rest out.
+void l2_fill_with_writes(L2 *l2);
 
 // Starts a launch. One that logs only `some_blocks` neither uses nor leaves anything in the cache.
 void l2_begin(L2 *l2, bool some_blocks);

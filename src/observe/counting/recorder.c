@@ -2,6 +2,7 @@
 // launch it sums the taps into a record for each site, and runs the cache models over their logs.
 #include "observe/counting/recorder.h"
 
+#include "observe/counting/passed.h"
 #include "observe/counting/watcher.h"
 #include "support/bits.h"
 
@@ -23,6 +24,7 @@ struct Recorder {
     Watcher *watchers; // by worker
     unsigned jobs;
     RecordedUses uses;
+    Passed passed;
     Crowd site_crowd, launch_crowd; // where atomics landed (atomics.h); empty between launches
 };
 
@@ -49,12 +51,32 @@ void recorder_destroy(Recorder *recorder)
 
 void recorder_note_write(Recorder *recorder, uint64_t start, uint64_t size)
 {
-    l2_write(recorder->device_l2, start, size);
+    if (recorder->passed.count)
+        passed_add_write(&recorder->passed, start, size);
+    else
+        l2_write(recorder->device_l2, start, size);
+}
+
+void recorder_note_unseen(Recorder *recorder, const BufferUses *uses)
+{
+    passed_add_launch(&recorder->passed, uses);
 }
 
 static bool traces_blocks(const Recorder *recorder)
 {
     return recorder->launch.trace_l1 || recorder->launch.take_samples;
+}
+
+size_t recorder_traced_blocks(const Recorder *recorder, uint64_t blocks[L1_MOST_BLOCKS + 1])
+{
+    return traces_blocks(recorder) ? l1_list_blocks(recorder->l1, blocks) : 0;
+}
+
+// Null unless the launch has turned out to run only a part of its grid.
+static const GridPart *part_that_ran(const Recorder *recorder)
+{
+    const GridPart *part = recorder->launch.part;
+    return part && !part->is_whole ? part : NULL;
 }
 
 static ExecWatch begin_block(void *context, const ExecBlock *block)
@@ -63,6 +85,8 @@ static ExecWatch begin_block(void *context, const ExecBlock *block)
     Watcher *watcher = &recorder->watchers[block->worker];
     if (!watcher->active)
         watcher_open(watcher, recorder->device, recorder->launch.shape.sites, recorder->l2);
+    if (recorder->launch.part && recorder->launch.part->only_logs)
+        return watcher_pass_block(watcher);
     L1Block *traced = traces_blocks(recorder) ? l1_block(recorder->l1, block->index) : NULL;
     uint64_t hash = block->index * 0x9e3779b97f4a7c15U;
     if (!traced && hash - recorder->sample_start > recorder->sample_limit)
@@ -107,6 +131,7 @@ static void take_plan(Recorder *recorder, const RecorderLaunch *launch)
     if (glances && !recorder->glance_l2)
         recorder->glance_l2 = l2_create(&recorder->arena, recorder->device);
     recorder->l2 = glances ? recorder->glance_l2 : recorder->device_l2;
+    passed_settle(&recorder->passed, recorder->device_l2, recorder->device);
     if (launch->cold)
         l2_empty(recorder->device_l2);
     l2_begin(recorder->l2, glances || blocks < launch->shape.blocks);
@@ -186,23 +211,19 @@ static void collect_sites(Recorder *recorder, const ExecCount *executed, double 
                           SiteRecord *records)
 {
     const Sites *sites = recorder->launch.shape.sites;
+    const GridPart *part = part_that_ran(recorder);
     collect_piece(recorder, 0, &records[0]); // the spare site's tap must be cleared too
     for (size_t i = 1; i < sites->all.count; i++) {
         const Site *site = &sites->all.items[i];
-        collect_site(recorder, site, executed[site->index].enabled_warps, block_scale, &records[i]);
+        uint64_t runs = executed[site->index].enabled_warps;
+        collect_site(recorder, site, runs,
+                     part ? (double)runs / fmax(part->counted_runs[site->index], 1) : block_scale,
+                     &records[i]);
     }
     if (recorder->launch_crowd.used) {
         atomics_settle_launch(recorder->device, records, sites->all.count, &recorder->launch_crowd);
         crowd_empty(&recorder->launch_crowd);
     }
-}
-
-static double buffer_footprint(const SiteRecord *records, size_t count, const Buffer *buffer)
-{
-    double bytes = 0;
-    for (size_t i = 0; i < count; i++)
-        bytes += records[i].buffer == buffer ? records[i].latest.footprint_bytes : 0;
-    return bytes;
 }
 
 // A sample of blocks cannot see what neighbouring blocks share, but no launch touches more than
@@ -213,7 +234,7 @@ static void bound_by_buffers(const Recorder *recorder, SiteRecord *records)
     double capacity = recorder->device->l2_bytes * recorder->device->l2_usable_share, total = 0;
     for (size_t use = 0; use < recorder->uses.count; use++) {
         const Buffer *buffer = recorder->uses.items[use].buffer;
-        double footprint = buffer_footprint(records, count, buffer), size = (double)buffer->size;
+        double footprint = partial_footprint(records, count, buffer), size = (double)buffer->size;
         total += fmin(footprint, size);
         for (size_t i = 0; footprint > size && i < count; i++) {
             Counters *counters = &records[i].latest;
@@ -296,13 +317,22 @@ Recording recorder_count(Recorder *recorder, const ExecCount *executed)
         .warp_work = (double)balance.work / (double)MAX(balance.blocks * shape->warps, 1),
         .block_scale = (double)shape->blocks / (double)MAX(logged, 1),
     };
-    return (Recording){find_imbalance(&balance, shape->warps), sampled, recorder->uses.items,
-                       recorder->uses.count};
+    const GridPart *part = part_that_ran(recorder);
+    return (Recording){find_imbalance(&balance, shape->warps), sampled || part,
+                       recorder->uses.items, recorder->uses.count,
+                       part ? (double)shape->blocks / (double)MAX(balance.blocks, 1) : 0};
 }
 
 void recorder_estimate(Recorder *recorder, SiteRecord *records)
 {
-    l2_replay(recorder->l2, &recorder->order, records);
+    const RecorderLaunch *launch = &recorder->launch;
+    if (part_that_ran(recorder))
+        partial_replay(
+            recorder->l2, recorder->order,
+            &(PartialLaunch){recorder->device, launch->shape.sites, launch->cold, records},
+            launch->part);
+    else
+        l2_replay(recorder->l2, &recorder->order, records);
     if (recorder->order.block_scale > 1)
         bound_by_buffers(recorder, records);
     size_t count = recorder->launch.shape.sites->all.count;
@@ -314,7 +344,7 @@ void recorder_estimate(Recorder *recorder, SiteRecord *records)
     }
     for (size_t use = 0; swaps && use < recorder->uses.count; use++) {
         const Buffer *buffer = recorder->uses.items[use].buffer;
-        double footprint = buffer_footprint(records, count, buffer);
+        double footprint = partial_footprint(records, count, buffer);
         for (SiteRecord *record = records + 1; record < records + count; record++)
             if (record->buffer == buffer)
                 atomics_settle_footprint(&record->latest, footprint);

@@ -6,6 +6,7 @@
 #include "exec/exec.h"
 #include "model/workload.h"
 #include "observe/counting/l1.h"
+#include "observe/counting/partial.h"
 #include "observe/keeping.h"
 
 typedef struct Recorder Recorder;
@@ -25,8 +26,9 @@ typedef struct RecorderLaunch {
     bool trace_l1;       // replay some blocks through the model of L1, and take samples too
     bool take_samples;   // keep the addresses of a few warps
     Coverage coverage;
-    unsigned glance; // 0 unless it is one
-    bool cold;       // L2 starts empty
+    unsigned glance;      // 0 unless it is one
+    bool cold;            // L2 starts empty
+    const GridPart *part; // null unless the blocks are chosen as the launch goes on
 } RecorderLaunch;
 
 typedef struct RecordedUse {
@@ -40,15 +42,20 @@ typedef struct Recording {
     bool sampled;            // scaled up from some of the blocks
     const RecordedUse *uses; // oldest buffer first; valid until the next launch
     size_t use_count;
+    double grid_scale; // with a part of the grid: its blocks for each that ran; else 0
 } Recording;
 
 Recorder *recorder_create(const Device *device, unsigned jobs);
 void recorder_destroy(Recorder *recorder);
 // Puts what the host has written into L2. `start` is a model address (sites.h).
 void recorder_note_write(Recorder *recorder, uint64_t start, uint64_t size);
+// The same for what a launch touched, or would have, if the recorder did not see all of it.
+void recorder_note_unseen(Recorder *recorder, const BufferUses *uses);
 
 // Each launch takes these three steps. The first returns the hooks to run it with.
 ExecObserver recorder_begin(Recorder *recorder, const RecorderLaunch *launch);
+// Between the first two: the blocks that must run for the L1 to be modelled. See l1_list_blocks.
+size_t recorder_traced_blocks(const Recorder *recorder, uint64_t blocks[L1_MOST_BLOCKS + 1]);
 // Fills the launch's records. `executed` is by listing index, for the whole grid.
 Recording recorder_count(Recorder *recorder, const ExecCount *executed);
 // Adds what the caches make of the counts; after a glance it may be left out. `records` must hold

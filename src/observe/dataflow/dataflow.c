@@ -67,6 +67,7 @@ typedef struct Dataflow {
     Launched current, previous;
     unsigned running; // launches; only the oldest has its footprint taken
     bool overlapped;  // something else has touched memory since that one began
+    bool has_passed;  // a launch has not run as it would have, and may have read anything
 } Dataflow;
 
 static void *create(const SessionSettings *settings)
@@ -120,7 +121,7 @@ static void let_go(Dataflow *flow, CallResult *result)
 {
     if (--result->pieces)
         return;
-    if (!result->used)
+    if (!result->used && !flow->has_passed)
         give(flow, result->event, VERDICT_UNUSED);
     result->next_free = flow->free_results;
     flow->free_results = result;
@@ -211,6 +212,8 @@ static void add_mirror(BufferFlow *ranges, Mirror mirror)
 
 static bool same_bytes(const HostWrite *copy)
 {
+    if (copy->contents == CONTENTS_SAME)
+        return true;
     const void *from = copy->bytes ? copy->bytes : (const void *)copy->from.range.start;
     return !memcmp(from, (const void *)copy->to.range.start, range_size(copy->to.range));
 }
@@ -220,7 +223,7 @@ static bool judge_transfer(Dataflow *flow, uint32_t event, const HostWrite *copy
 {
     DataEnd device = upload ? copy->to : copy->from;
     const Mirror *mirror = find_mirror(flow_of(flow, device.buffer), device.range);
-    if (!mirror)
+    if (!mirror || copy->contents == CONTENTS_UNKNOWN)
         return false;
     // Downloading an unchanged upload gives the host what it once had, wherever it now puts it.
     bool echoed = !upload && mirror->uploaded;
@@ -332,6 +335,20 @@ static bool repeat_launch(void *state, ObservedLaunch *launch, const void *kept,
     count_launch(flow, launch->call);
     launch->uses = current->uses = footprint_repeat(current->footprint, kept, current->sampled);
     return true;
+}
+
+static void pass_launch(void *state, const PassedLaunch *launch)
+{
+    Dataflow *flow = state;
+    Launched *current = &flow->current;
+    flow->has_passed = true;
+    if (flow->running) {
+        interrupt(flow);
+        return;
+    }
+    current->sampled &= launch->has_run;
+    if (current->uses || !launch->has_run)
+        current->uses = footprint_assume(current->footprint, launch->uses);
 }
 
 static Range shared_range(const BufferUse *a, Direction of_a, const BufferUse *b, Direction of_b)
@@ -506,6 +523,7 @@ const Observer dataflow_observer = {
     .keep_launch = keep_launch,
     .can_repeat = can_repeat,
     .repeat_launch = repeat_launch,
+    .pass_launch = pass_launch,
     .launch_call = log_launch,
     .finish = finish,
 };

@@ -250,6 +250,14 @@ const BufferUses *footprint_repeat(Footprint *footprint, const KeptFootprint *ke
     return &footprint->uses;
 }
 
+const BufferUses *footprint_assume(Footprint *footprint, const BufferUses *uses)
+{
+    footprint->uses.count = 0;
+    ARRAY_EACH (use, uses)
+        ARRAY_PUSH(&footprint->arena, &footprint->uses, *use);
+    return &footprint->uses;
+}
+
 // Two touches by one thread compare equal if they share a byte.
 static int compare_touches(const void *left, const void *right)
 {

@@ -23,6 +23,8 @@ KeptFootprint *footprint_keep(const Footprint *footprint, Keeping *room);
 bool footprint_has_threads(const KeptFootprint *kept);
 const BufferUses *footprint_repeat(Footprint *footprint, const KeptFootprint *kept,
                                    bool sample_threads);
+// Puts a copy of `uses` in place of what the launch was seen to touch.
+const BufferUses *footprint_assume(Footprint *footprint, const BufferUses *uses);
 
 // Whether, in the sampled blocks, `a` touches the range in that direction at all, and only ever in
 // bytes that the same thread of `b` writes. Both must be sampled launches of one shape.

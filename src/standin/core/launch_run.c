@@ -2,12 +2,14 @@
 // the pages of managed memory, and any fault.
 #include "standin/core/launch_run.h"
 
+#include "process/process.h"
 #include "standin/core/gpu.h"
 #include "standin/core/keeper.h"
 #include "standin/core/module.h"
 #include "standin/core/printed.h"
 #include "standin/core/record.h"
 #include "standin/core/site.h"
+#include "standin/core/skimming.h"
 #include "standin/core/state.h"
 
 #include <assert.h>
@@ -36,6 +38,9 @@ static void count_in_status(const LaunchWork *launch, uint32_t site)
         keeper_end_process(EXIT_DONE);
     }
     name_in_status(launch, site);
+    status->progress.began = process_clock();
+    status->progress.blocks = dim3_volume(launch->grid);
+    status->progress.blocks_done = 0;
     status->launches++;
 }
 
@@ -153,7 +158,8 @@ Status launch_run(const LaunchWork *launch, Call call, Polling *polling)
                  .parameters = launch->parameters,
                  .cooperative = launch->options.cooperative,
                  .stop = &core.stop,
-                 .output = printed_stream()},
+                 .output = printed_stream(),
+                 .progress = &core.status->progress.blocks_done},
         .launched_at = {site->file, site->line},
         .call = &call,
     };
@@ -166,12 +172,14 @@ Status launch_run(const LaunchWork *launch, Call call, Polling *polling)
         name_in_status(launch, call.site);
         return STATUS_SHUTTING_DOWN;
     }
+    core.status->progress.seconds += process_clock() - core.status->progress.began;
     core.status->in_kernel = core.unlocked_launches;
     if (!done)
         fail(standin_gpu((int)call.device), fault_of(result.exec.status), polling, &error);
     else if (result.uses && !check_reach(launch, result.uses, call.site, &error))
         fail(standin_gpu((int)call.device), STATUS_ILLEGAL_ADDRESS, NULL, &error);
     allocation_release_retired();
+    skimming_after_launch();
     keeper_after_launch();
     return STATUS_OK;
 }

@@ -29,14 +29,16 @@ void sessions_start(void)
         .results_folder = settings->results_folder,
         .cold_caches = settings->cold_caches,
         .fast = settings->fast,
-        .reuses = !settings->no_reuse,
         .is_memory_exposed = rank_of_process().is_known || dlsym(RTLD_DEFAULT, "MPI_Init"),
+        .reuses = !settings->no_reuse && !settings->skim,
         .is_host_still = threads_caller_is_alone,
+        .skims = settings->skim,
         .log = &core.log,
         .log_arena = &core.arena,
     });
     first[0] = wrap(session, 0);
     core.observers = session_observers(session);
+    core.skim = session_skim(session);
 }
 
 static GpuSession *add(int gpu, unsigned number)

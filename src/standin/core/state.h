@@ -36,6 +36,7 @@ typedef struct CoreState {
     CallSites *call_sites;
     EventLog log;
     Observers *observers; // of all the sessions
+    struct Skim *skim;    // theirs too; null without --skim
     Timeline *timeline;
 } CoreState;
 

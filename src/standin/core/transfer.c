@@ -6,6 +6,7 @@
 #include "standin/core/record.h"
 #include "standin/core/require.h"
 #include "standin/core/site.h"
+#include "standin/core/skimming.h"
 #include "standin/core/state.h"
 
 #include <sys/mman.h>
@@ -210,12 +211,15 @@ Status transfer_copy(const CopyWork *copy, const char *staged, Call call)
         call_is_pageable(&call) || (call.blocking && timeline_engine(&call) != ENGINE_KERNELS);
     if (call.blocking)
         keeper_after_wait();
-    record_write((HostWrite){.call = &call,
-                             .from = from->data,
-                             .to = to->data,
-                             .dense = is_dense(to, size) && is_dense(from, size),
-                             .bytes = from->start});
-    move_rows(to, from, size);
+    HostWrite write = {.call = &call,
+                       .from = from->data,
+                       .to = to->data,
+                       .dense = is_dense(to, size) && is_dense(from, size),
+                       .bytes = from->start};
+    bool moves = skimming_plan_copy(&write);
+    record_write(write);
+    if (moves && !skimming_copy(&write, to->start))
+        move_rows(to, from, size);
     move_pages(to);
     return STATUS_OK;
 }
@@ -235,15 +239,8 @@ static void fill_bytes(char *start, size_t size, unsigned char value, const Buff
     memset(start + head + whole, 0, size - head - whole);
 }
 
-Status transfer_set(const SetWork *set, Call call)
+static void fill_rows(const ByteBox *to, BoxSize size, const SetWork *set)
 {
-    ResolvedTransfer transfer = {0};
-    TRY(resolve_set(set, &transfer));
-    const ByteBox *to = &transfer.to;
-    BoxSize size = transfer.size;
-    if (box_is_empty(size))
-        return STATUS_OK;
-
     unsigned value = set->value, element = set->element_size;
     for (size_t z = 0; z < size.depth; z++) {
         for (size_t y = 0; y < size.height; y++) {
@@ -254,11 +251,25 @@ Status transfer_set(const SetWork *set, Call call)
                 memcpy(row + x, &value, element);
         }
     }
+}
+
+Status transfer_set(const SetWork *set, Call call)
+{
+    ResolvedTransfer transfer = {0};
+    TRY(resolve_set(set, &transfer));
+    const ByteBox *to = &transfer.to;
+    BoxSize size = transfer.size;
+    if (box_is_empty(size))
+        return STATUS_OK;
+
     call.kind = EVENT_SET;
     call.blocking = false;
     call.to = standin_buffer_place(to->data.buffer);
     call.bytes = volume(size);
-    record_write((HostWrite){.call = &call, .to = to->data, .dense = is_dense(to, size)});
+    HostWrite write = {.call = &call, .to = to->data, .dense = is_dense(to, size)};
+    if (!skimming_set(&write, to->start, set->value, set->element_size))
+        fill_rows(to, size, set);
+    record_write(write);
     move_pages(to);
     return STATUS_OK;
 }

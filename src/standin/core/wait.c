@@ -8,10 +8,12 @@
 #include "standin/core/require.h"
 #include "standin/core/runner.h"
 #include "standin/core/site.h"
+#include "standin/core/skimming.h"
 
 Status wait_end(Call call)
 {
     standin_settle();
+    skimming_after_wait();
     keeper_after_wait();
     TRY(standin_gpu((int)call.device)->fault);
     record_call(&call);

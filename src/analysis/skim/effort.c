@@ -1,0 +1,93 @@
+// The costs of instructions to the executor, and how a process's budget is shared out.
+#include "analysis/skim/effort.h"
+
+#include "support/bits.h"
+
+#include <math.h>
+
+// With this much spent, allowances are an eighth of what they were at first.
+static const double BUDGET = 12e9;
+static const double SAMPLE = 0.4e9, WHOLE = 2e9, REPEATS = 4e9, LEAST_BLOCK = 0.2e9;
+static const double FRESH_BYTES = 2e9, LEAST_FRESH_BYTES = 16e6;
+enum { RUNS_AT_FULL_ALLOWANCE = 4, EXHAUSTED_AT = 3 /* budgets */ };
+
+Allowance effort_allowance(const EffortBudget *budget, uint64_t runs)
+{
+    double share = pow(1 + budget->spent / BUDGET, -3);
+    double sample = SAMPLE * share * fmin(RUNS_AT_FULL_ALLOWANCE / (double)(runs + 1), 1);
+    double whole = runs ? sample : WHOLE * share;
+    return (Allowance){sample, whole, fmax(FRESH_BYTES - budget->fresh_bytes, LEAST_FRESH_BYTES),
+                       fmax(WHOLE * share, LEAST_BLOCK)};
+}
+
+bool effort_affords_repeat(const EffortBudget *budget, double effort, bool changes_nothing)
+{
+    return budget->on_repeats + effort <= (changes_nothing ? REPEATS / 4 : REPEATS) &&
+           effort <= effort_allowance(budget, 0).whole;
+}
+
+bool effort_is_exhausted(const EffortBudget *budget)
+{
+    return budget->spent > EXHAUSTED_AT * BUDGET;
+}
+
+static float weight_of_access(const PtxInstruction *access, const PtxOrigin *address)
+{
+    if (!ptx_uses_memory(access))
+        return 1;
+    if (access->opcode == PTX_OP_ATOM || access->opcode == PTX_OP_RED)
+        return 120;
+    float gathering = address->traits & PTX_FROM_GATHER ? 80 : 0;
+    return gathering + (access->spaces[0] == PTX_SHARED ? 8.0F : 16.0F) * (float)access->vector;
+}
+
+static float weight_of(const PtxInstruction *instruction, const PtxOrigin *address)
+{
+    bool is_wide = ptx_types[instruction->types[0]].bits == 64;
+    switch (ptx_class(instruction)) {
+    case PTX_CLASS_MATH: return is_wide ? 60 : 25;
+    case PTX_CLASS_CONVERT:
+    case PTX_CLASS_WARP:
+    case PTX_CLASS_BARRIER: return 10;
+    case PTX_CLASS_VIDEO:
+    case PTX_CLASS_CARRY: return 80;
+    case PTX_CLASS_MEMORY: return weight_of_access(instruction, address);
+    case PTX_CLASS_TEXTURE:
+    case PTX_CLASS_MATRIX: return 1000;
+    default: return instruction->opcode == PTX_OP_CALL ? 100 : is_wide ? 4 : 1.5F;
+    }
+}
+
+const float *effort_weights(Arena *arena, const PtxListing *listing, const PtxOrigins *origins)
+{
+    float *weights = ARENA_ARRAY(arena, float, listing->instructions.count);
+    for (size_t i = 0; i < listing->instructions.count; i++)
+        weights[i] = weight_of(listing->instructions.items[i], &origins->addresses[i]);
+    return weights;
+}
+
+// The warps of a team share the dispatch of each instruction.
+double effort_of_dispatch(uint32_t warps)
+{
+    return 6.0 / MIN(warps, (uint32_t)TEAM_SIZE);
+}
+
+double effort_of_blocks(const float *weights, const ExecCount *counts, size_t count, uint32_t warps)
+{
+    enum { START = 100, SPLIT = 30 };
+    double dispatch = effort_of_dispatch(warps), effort = START * (double)counts[0].warps / warps;
+    for (size_t i = 0; i < count; i++)
+        effort +=
+            (double)counts[i].warps * (weights[i] + dispatch) + (double)counts[i].divergent * SPLIT;
+    return effort;
+}
+
+double effort_of_touching(double bytes)
+{
+    return bytes / 2;
+}
+
+double effort_of_launch(size_t instructions)
+{
+    return 10e3 + 50 * (double)instructions;
+}

@@ -1,0 +1,32 @@
+// What --skim knows about each buffer's contents: above all, whether they hold results that were
+// never computed, because the blocks or launches that would have written them did not run.
+#pragma once
+
+#include "observe/buffer_use.h"
+#include "support/map.h"
+
+typedef struct LedgerEntry {
+    uint32_t id; // of the buffer
+    bool was_written;
+    uint64_t resident;   // about this many of its bytes take RAM already
+    Range uncomputed;    // empty if all of it is as in a whole run
+    uint64_t changed_at; // by the ledger's clock
+    uint64_t uploads;    // copies from the host so far
+} LedgerEntry;
+
+// A zeroed ledger is empty.
+typedef struct Ledger {
+    Arena arena;
+    Map entries; // by the address of the Buffer; a later one there takes the entry over
+    uint64_t clock;
+} Ledger;
+
+LedgerEntry *ledger_entry(Ledger *ledger, const Buffer *buffer);
+bool ledger_is_uncomputed(Ledger *ledger, const Buffer *buffer); // false for null
+// Notes a write of each byte of a range if it `is_dense`, and else of some of them.
+void ledger_note_write(Ledger *ledger, const Buffer *buffer, Range range, bool is_dense,
+                       bool is_computed);
+// The RAM that a launch with these uses would take, besides what is taken already.
+double ledger_fresh_bytes(Ledger *ledger, const BufferUses *uses);
+// The same, for a launch that has now taken it.
+double ledger_take_bytes(Ledger *ledger, const BufferUses *uses);

@@ -1,0 +1,67 @@
+// A series is the launches of one kernel from one line, with one shape of block. Those that run are
+// kept as exemplars, and each that is left out counts as the exemplar whose arguments are nearest.
+#pragma once
+
+#include "analysis/records.h"
+#include "analysis/skim/study.h"
+
+// How an exemplar used a buffer. If an argument pointed into it, so does the same argument of a
+// launch that the exemplar stands for.
+typedef struct ExemplarUse {
+    BufferUse use; // whose buffer may be gone
+    uint32_t id;
+    PointerArgument pointer; // with a null buffer if there was none
+} ExemplarUse;
+
+typedef struct Exemplar {
+    double place[MOST_COORDINATES];
+    double blocks;
+    double effort, whole_effort;
+    bool is_first; // of its kind, so it found none of its data or code left in the caches
+    bool was_cut, was_guessed; // short; and steered by data that was never computed
+    uint64_t used_at;          // in launches of the series
+    ARRAY(ExemplarUse) uses;
+    uint64_t
+        unseen_stores; // a bit for each parameter that only stores which did not run go through
+    // If it left its results right: the hash of its arguments, and the ledger's clock after it.
+    uint64_t right_hash, right_at;
+
+    // For a kernel that is analysed.
+    GroupRecord *group;
+    ExecCount *executed; // by listing index
+    Counters *sites;     // by site number
+    Workload workload;
+    double us;
+    // The launches that it has stood for, and that its group does not have yet.
+    double owed_launches, owed_blocks, owed_us;
+} Exemplar;
+
+typedef struct Series {
+    ARRAY(Exemplar *) exemplars;
+    Exemplar *latest;               // that ran
+    double reach[MOST_COORDINATES]; // how far an exemplar stands for others, along each
+    uint64_t launches, samples;     // the second are those that ran only to be measured
+    uint64_t left_out, gap;         // since one ran; and how many may be, before one is checked
+    unsigned new_results; // launches that ran since they wrote a buffer for the first time
+} Series;
+
+Series *series_create(Arena *arena);
+// Null if there is none. A `distance` up to 1 is within reach.
+Exemplar *series_nearest(const Series *series, const LaunchArguments *arguments, double *distance);
+// Adjusts the reach and the gap, after a launch took `ratio` times what `nearest` foretold.
+void series_learn(Series *series, const Exemplar *nearest, const LaunchArguments *arguments,
+                  double ratio);
+// Gives room for a new exemplar. `bytes` counts the memory of all of a process's.
+Exemplar *series_make_room(Session *session, KernelRecord *kernel, Series *series, size_t *bytes);
+
+// Keeps what a launch that has just been folded into `group` counted.
+void exemplar_keep_counts(Session *session, const KernelRecord *kernel, Exemplar *exemplar,
+                          GroupRecord *group, const ExecCount *executed, const Workload *workload);
+void exemplar_keep_uses(Arena *arena, Exemplar *exemplar, const BufferUses *uses,
+                        const LaunchArguments *arguments);
+// What a launch with these arguments and blocks would touch, if it is like the exemplar.
+void exemplar_assume_uses(Arena *arena, const Exemplar *exemplar, const LaunchArguments *arguments,
+                          double blocks, Memory *memory, BufferUses *uses);
+double exemplar_estimate_us(const Device *device, const Exemplar *exemplar, double blocks);
+// Adds the launches that it owes to its group.
+void exemplar_settle(Session *session, const KernelRecord *kernel, Exemplar *exemplar);

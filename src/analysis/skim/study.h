@@ -1,0 +1,47 @@
+// What --skim learns from a kernel's code, and reads from the arguments of one of its launches.
+#pragma once
+
+#include "analysis/skim/ledger.h"
+#include "exec/exec.h"
+#include "ptx/steering.h"
+
+enum { MOST_STEERING_FIELDS = 32, MOST_POINTERS = 64 };
+// A launch's place has these coordinates, and then one for each steering field.
+enum { PLACE_BLOCKS, PLACE_ROW, PLACE_SHARED, PLACE_UPLOADS, PLACE_FIELDS };
+enum { MOST_COORDINATES = PLACE_FIELDS + MOST_STEERING_FIELDS };
+
+// Some bytes of the arguments that decide addresses or branches.
+typedef struct SteeringField {
+    uint32_t offset, width;
+    bool is_float;
+} SteeringField;
+
+typedef struct KernelStudy {
+    const PtxListing *listing;
+    // By listing index.
+    const float *weights; // see effort.h
+    const PtxSteering *steering;
+    const uint64_t *stores_through; // a bit for each parameter that a store's address comes from
+    ARRAY(SteeringField) fields;
+    bool is_steered_by_data;
+} KernelStudy;
+
+typedef struct PointerArgument {
+    uint32_t offset, parameter;
+    uint64_t address;
+    const Buffer *buffer;
+} PointerArgument;
+
+typedef struct LaunchArguments {
+    // Launches whose places are close are expected to cost alike. A step of 1 in a coordinate is
+    // from one small integer to the next, or a factor of e.
+    double place[MOST_COORDINATES];
+    size_t coordinates;
+    PointerArgument pointers[MOST_POINTERS];
+    size_t pointer_count;
+    uint64_t hash; // of the arguments and the shape
+} LaunchArguments;
+
+KernelStudy study_kernel(Arena *arena, const PtxListing *listing);
+void study_launch(const KernelStudy *study, const ExecLaunch *launch, Memory *memory,
+                  Ledger *ledger, LaunchArguments *arguments);
