@@ -2,7 +2,7 @@
 // the profile.
 #include "analysis/records.h"
 
-#include "analysis/skim/skim.h"
+#include "analysis/skim/account.h"
 #include "support/bits.h"
 #include "support/text.h"
 #include "toolchain/names.h"

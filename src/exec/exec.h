@@ -45,8 +45,10 @@ typedef struct ExecLaunch {
     uint64_t resident_blocks;
     bool cooperative;
     uint64_t warp_work_limit; // if not 0, a warp that runs more instructions stops the launch
-    const atomic_bool *stop;  // optional: set it, from any thread or handler, to end the launch
-    FILE *output;             // for printf in kernels, written in block order; null drops it
+    // If not 0, the same for all the warps together, in a kernel that polls and so has one worker.
+    uint64_t polling_work_limit;
+    const atomic_bool *stop; // optional: set it, from any thread or handler, to end the launch
+    FILE *output;            // for printf in kernels, written in block order; null drops it
     // Optional. Called again and again on the launching thread while warps poll, and may sleep.
     // Each call judges by polls made since the last returned, and `has_moved` says whether any work
     // was done since. False ends the launch as a deadlock; with no hook, being stuck does.

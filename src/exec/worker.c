@@ -61,9 +61,11 @@ static Block *build_block(Shift *shift)
     return block_build(worker, worker->rooms.items[shift->rooms_used++]);
 }
 
-static bool should_stop(const ExecRun *run, const Block *block)
+static bool should_stop(const Shift *shift, const Block *block)
 {
-    if (run->launch->stop && *run->launch->stop) {
+    const ExecRun *run = shift->run;
+    uint64_t limit = run->launch->polling_work_limit;
+    if ((run->launch->stop && *run->launch->stop) || (limit && shift->polling_work > limit)) {
         failure_by_request(block);
         return true;
     }
@@ -179,10 +181,12 @@ static bool run_held_blocks(Shift *shift)
     for (Block **link = &shift->held; *link;) {
         Block *block = *link;
         uint64_t before = may_spin ? wait_counted_work(block) : 0;
-        if (should_stop(shift->run, block) || !block_run_round(block))
+        if (should_stop(shift, block) || !block_run_round(block))
             return false;
+        uint64_t work = may_spin ? wait_counted_work(block) - before : 0;
+        shift->polling_work += work;
         if (block->live_warps) {
-            has_moved |= !may_spin || wait_counted_work(block) != before;
+            has_moved |= !may_spin || work;
             link = &block->next;
             continue;
         }

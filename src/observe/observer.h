@@ -25,7 +25,7 @@ typedef enum CopyContents {
     CONTENTS_TO_COMPARE,
     // Under --skim.
     CONTENTS_SAME,    // as far as a sample of them shows
-    CONTENTS_UNKNOWN, // they may differ from those of a whole run, or were not moved
+    CONTENTS_UNKNOWN, // they were not moved, or are too many to compare
 } CopyContents;
 
 // A copy, or a memset, which has no `from` and no `bytes`.
@@ -37,6 +37,7 @@ typedef struct HostWrite {
     double device_us;  // its modelled time
     bool stays_in_l2;  // the bytes pass through the GPU's L2, where the next launch may find them
     CopyContents contents;
+    bool is_doubtful; // under --skim: the bytes at either end may differ from those of a whole run
 } HostWrite;
 
 // The call that made a launch, with what is known only once the launch has been estimated.
@@ -87,6 +88,11 @@ typedef struct PassedLaunch {
     bool has_run;           // some of it; if not, it had no `begin_launch` and no `end_launch`
     bool is_whole;          // all of it
     const BufferUses *uses; // a guess at what all of it would have touched
+    bool is_sure;           // of the ranges that it writes
+    // It may have read any part of the buffers in `uses` that it reads at all, and of these too.
+    const Buffer *const *also_read;
+    size_t also_read_count;
+    bool may_read_anything; // or have an effect that memory does not show
 } PassedLaunch;
 
 // Every hook is optional. `state` is what `create` returned, or null if there is no `create`.

@@ -7,7 +7,7 @@
 
 // With this much spent, allowances are an eighth of what they were at first.
 static const double BUDGET = 12e9;
-static const double SAMPLE = 0.4e9, WHOLE = 2e9, REPEATS = 4e9, LEAST_BLOCK = 0.2e9;
+static const double SAMPLE = 0.4e9, WHOLE = 2.5e9, REPEATS = 4e9, LEAST_BLOCK = 0.2e9;
 static const double FRESH_BYTES = 2e9, LEAST_FRESH_BYTES = 16e6;
 enum { RUNS_AT_FULL_ALLOWANCE = 4, EXHAUSTED_AT = 3 /* budgets */ };
 
@@ -36,25 +36,24 @@ static float weight_of_access(const PtxInstruction *access, const PtxOrigin *add
     if (!ptx_uses_memory(access))
         return 1;
     if (access->opcode == PTX_OP_ATOM || access->opcode == PTX_OP_RED)
-        return 120;
-    float gathering = address->traits & PTX_FROM_GATHER ? 80 : 0;
-    return gathering + (access->spaces[0] == PTX_SHARED ? 8.0F : 16.0F) * (float)access->vector;
+        return 400;
+    float gathering = address->traits & PTX_FROM_GATHER ? 100 : 0;
+    return gathering + (access->spaces[0] == PTX_LOCAL ? 40.0F : 5.0F) * (float)access->vector;
 }
 
 static float weight_of(const PtxInstruction *instruction, const PtxOrigin *address)
 {
-    bool is_wide = ptx_types[instruction->types[0]].bits == 64;
     switch (ptx_class(instruction)) {
-    case PTX_CLASS_MATH: return is_wide ? 60 : 25;
+    case PTX_CLASS_MATH: return 16;
     case PTX_CLASS_CONVERT:
-    case PTX_CLASS_WARP:
-    case PTX_CLASS_BARRIER: return 10;
+    case PTX_CLASS_WARP: return 10;
+    case PTX_CLASS_BARRIER:
     case PTX_CLASS_VIDEO:
-    case PTX_CLASS_CARRY: return 80;
+    case PTX_CLASS_CARRY: return 40;
     case PTX_CLASS_MEMORY: return weight_of_access(instruction, address);
     case PTX_CLASS_TEXTURE:
     case PTX_CLASS_MATRIX: return 1000;
-    default: return instruction->opcode == PTX_OP_CALL ? 100 : is_wide ? 4 : 1.5F;
+    default: return instruction->opcode == PTX_OP_CALL ? 100 : 1.2F;
     }
 }
 
@@ -67,18 +66,20 @@ const float *effort_weights(Arena *arena, const PtxListing *listing, const PtxOr
 }
 
 // The warps of a team share the dispatch of each instruction.
-double effort_of_dispatch(uint32_t warps)
+double effort_of_dispatch(uint32_t team)
 {
-    return 6.0 / MIN(warps, (uint32_t)TEAM_SIZE);
+    return 16.0 / MIN(team, (uint32_t)TEAM_SIZE);
 }
 
-double effort_of_blocks(const float *weights, const ExecCount *counts, size_t count, uint32_t warps)
+// Lanes that are idle mostly mean that other warps of the team are, and that it has split.
+double effort_of_counts(const float *weights, const ExecCount *counts, size_t count, uint32_t team)
 {
-    enum { START = 100, SPLIT = 30 };
-    double dispatch = effort_of_dispatch(warps), effort = START * (double)counts[0].warps / warps;
+    enum { WARP_START = 20, SPLIT = 15, IDLE_WARP = 8 };
+    double dispatch = effort_of_dispatch(team), effort = WARP_START * (double)counts[0].warps;
     for (size_t i = 0; i < count; i++)
-        effort +=
-            (double)counts[i].warps * (weights[i] + dispatch) + (double)counts[i].divergent * SPLIT;
+        effort += (double)counts[i].warps * (weights[i] + dispatch + IDLE_WARP) -
+                  (double)counts[i].lanes * IDLE_WARP / WARP_SIZE +
+                  (double)counts[i].divergent * SPLIT;
     return effort;
 }
 

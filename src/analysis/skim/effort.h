@@ -31,9 +31,8 @@ bool effort_is_exhausted(const EffortBudget *budget);
 
 // What one warp's run of each instruction costs, by listing index.
 const float *effort_weights(Arena *arena, const PtxListing *listing, const PtxOrigins *origins);
-// What a warp's instruction costs on top of that, in blocks of this many warps.
-double effort_of_dispatch(uint32_t warps);
-double effort_of_blocks(const float *weights, const ExecCount *counts, size_t count,
-                        uint32_t warps);
+// What a warp's instruction costs on top of that, if so many warps run in step.
+double effort_of_dispatch(uint32_t team);
+double effort_of_counts(const float *weights, const ExecCount *counts, size_t count, uint32_t team);
 double effort_of_touching(double bytes);      // for the first time, in dense pages
 double effort_of_launch(size_t instructions); // however few of them run

@@ -18,6 +18,9 @@ enum {
     LONG_LOOP = 8192,        // trips, from which a loop is worth cutting short
     TRIPS_TO_WATCH = 2048,   // of such a loop
     LEAST_WARP_WORK = 1 << 14,
+    USUAL_WEIGHT = 6, // of an instruction
+    FAIR_BLOCKS = 8,
+    FEW_BLOCKS = 64,
     CUT_BLOCKS = 8, // that run, if each is cut short
 };
 static const double STEADY = 0.01, WINDOW_CACHES = 2;
@@ -40,6 +43,7 @@ typedef struct Sampling {
     Error *error;
     uint64_t blocks; // in the grid
     uint32_t warps;  // in a block
+    uint32_t team;   // of those, that can run in step
     size_t length;   // of the listing
     BlockSum sums[ROLE_UNSEEN], latest;
     double *counted_runs, *all_runs, *window_runs;
@@ -88,7 +92,7 @@ static double blocks_within(const Sampling *sampling, double effort)
 
 static double effort_of(const Sampling *sampling, const ExecCount *counts)
 {
-    return effort_of_blocks(sampling->rounds->weights, counts, sampling->length, sampling->warps);
+    return effort_of_counts(sampling->rounds->weights, counts, sampling->length, sampling->team);
 }
 
 // Only blocks that began have counts. One that was cut short in a loop is completed if it can be.
@@ -101,8 +105,14 @@ static void note_failure(Sampling *sampling, const ExecResult *got, BlockRole *r
     sampling->goes_on = false;
     sampling->latest.blocks = (double)MAX(got->counts[0].warps, 1) / sampling->warps;
     if (got->status == EXEC_STOPPED && !(launch->stop && *launch->stop)) {
-        bool is_known = trips_complete(rounds->listing, launch, block, sampling->latest.counts);
-        rounds->ending = MAX(rounds->ending, is_known ? ROUNDS_COMPLETED : ROUNDS_CUT);
+        // Blocks that ended one after another, until the limit on all of them, are a fair sample.
+        bool is_fair = launch->polling_work_limit && got->blocks_done >= FAIR_BLOCKS &&
+                       sampling->latest.blocks <= (double)got->blocks_done + 1;
+        bool is_known = !is_fair && !got->blocks_done &&
+                        trips_complete(rounds->listing, launch, block, sampling->latest.counts);
+        rounds->ending = MAX(rounds->ending, is_fair    ? ROUNDS_FINISHED
+                                             : is_known ? ROUNDS_COMPLETED
+                                                        : ROUNDS_CUT);
         sampling->latest.effort = effort_of(sampling, sampling->latest.counts);
         *role = *role == ROLE_OWN ? ROLE_DRAWN : *role;
         return;
@@ -215,10 +225,16 @@ static double whole_effort(const Sampling *sampling)
            blocks_left(sampling) * mean_effort(typical(sampling));
 }
 
-static void limit_warps(Sampling *sampling, double effort)
+// The instructions that this much effort pays for, before it is known which they are.
+static double work_within(const Sampling *sampling, double effort)
 {
-    double each = (3 + effort_of_dispatch(sampling->warps)) * sampling->warps;
-    sampling->launch.warp_work_limit = (uint64_t)fmax(effort / each, LEAST_WARP_WORK);
+    return effort / (USUAL_WEIGHT + effort_of_dispatch(sampling->team));
+}
+
+static void limit_warps(Sampling *sampling, double block_effort)
+{
+    sampling->launch.warp_work_limit =
+        (uint64_t)fmax(work_within(sampling, block_effort) / sampling->warps, LEAST_WARP_WORK);
 }
 
 // ---- Kernels whose blocks may wait for each other
@@ -229,8 +245,8 @@ static void sample_waiting_blocks(Sampling *sampling)
 {
     const Allowance *allowance = &sampling->rounds->allowance;
     uint64_t resident = sampling->launch.resident_blocks;
+    sampling->launch.polling_work_limit = (uint64_t)work_within(sampling, 2 * allowance->block);
     if (sampling->blocks <= resident || sampling->launch.cooperative) {
-        limit_warps(sampling, allowance->block / (double)sampling->blocks);
         run_blocks(sampling, ROLE_OWN);
         return;
     }
@@ -259,7 +275,7 @@ static bool sample_long_loop(Sampling *sampling, uint64_t lead)
     double trips = trips_of_only_long_loop(rounds->listing, &sampling->launch, lead, &length);
     if (trips < LONG_LOOP)
         return false;
-    double block = trips * length * sampling->warps * (1 + effort_of_dispatch(sampling->warps));
+    double block = trips * length * sampling->warps * (1 + effort_of_dispatch(sampling->team));
     double share = rounds->allowance.sample / CUT_BLOCKS;
     if (block * (double)sampling->blocks < rounds->allowance.whole ||
         (block < share && !rounds->has_vast_buffer))
@@ -336,10 +352,15 @@ static MemoryForecast probe(Sampling *sampling, uint64_t lead)
 static bool run_the_rest(Sampling *sampling)
 {
     Rounds *rounds = sampling->rounds;
+    double mean = mean_effort(typical(sampling));
     while (sampling->goes_on && sampling->in_order < sampling->blocks) {
-        if (rounds->effort > 2 * rounds->allowance.whole)
+        double left = 1.5 * rounds->allowance.whole - rounds->effort;
+        if (left < mean)
             return false;
-        run_in_order(sampling, fmax((double)sampling->blocks / 8, 256), ROLE_OWN);
+        double count = fmin((GROWTH - 1) * fmax((double)sampling->in_order, GROWTH),
+                            (double)sampling->blocks / 8 + FEW_BLOCKS);
+        if (run_in_order(sampling, fmin(count, left / mean), ROLE_OWN))
+            mean = mean_effort(&sampling->latest);
     }
     return true;
 }
@@ -360,7 +381,9 @@ static void draw_until_steady(Sampling *sampling)
 {
     const Allowance *allowance = &sampling->rounds->allowance;
     const BlockSum *drawn = &sampling->sums[ROLE_DRAWN];
-    bool wants_many = has_global_atomics(sampling);
+    // If the corners cost far more than the rest, so may a few others.
+    bool wants_many = has_global_atomics(sampling) ||
+                      mean_effort(&sampling->sums[ROLE_OWN]) > 2 * mean_effort(typical(sampling));
     for (unsigned steady = 0; sampling->goes_on && blocks_left(sampling) > 0;) {
         double most = steady >= STEADY_ROUNDS ? allowance->sample / (wants_many ? 2 : 8)
                       : steady                ? allowance->sample / 2
@@ -426,7 +449,11 @@ static void sum_up(Sampling *sampling)
                       sum == like_the_rest ? 1 + blocks_left(sampling) / sum->blocks : 1);
     sampling->result->counts = counts;
     rounds->whole_effort = whole_effort(sampling);
-    rounds->part.is_whole = rounds->ending == ROUNDS_FINISHED && blocks_left(sampling) <= 0;
+    rounds->part.is_whole =
+        sampling->goes_on && rounds->ending == ROUNDS_FINISHED && blocks_left(sampling) <= 0;
+    for (size_t i = 0; i < sampling->length; i++)
+        rounds->part.warp_work +=
+            (double)counts[i].warps / (double)sampling->blocks / sampling->warps;
     rounds->part.counted_runs = sampling->counted_runs;
     rounds->part.all_runs = sampling->all_runs;
     rounds->part.window_runs = sampling->window_runs;
@@ -437,6 +464,8 @@ bool rounds_run(Rounds *rounds, const ExecLaunch *launch, ExecResult *result, Er
 {
     Arena *arena = rounds->arena;
     size_t length = rounds->listing->instructions.count;
+    uint32_t warps = (uint32_t)divide_up(dim3_volume(launch->block), WARP_SIZE);
+    bool may_wait = launch->cooperative || exec_kernel_polls(rounds->kernel);
     *result = (ExecResult){EXEC_DONE};
     Sampling sampling = {
         rounds,
@@ -444,7 +473,8 @@ bool rounds_run(Rounds *rounds, const ExecLaunch *launch, ExecResult *result, Er
         result,
         error,
         dim3_volume(launch->grid),
-        (uint32_t)divide_up(dim3_volume(launch->block), WARP_SIZE),
+        warps,
+        may_wait ? 1 : warps,
         length,
         {{ARENA_ARRAY(arena, ExecCount, length)}, {ARENA_ARRAY(arena, ExecCount, length)}},
         {ARENA_ARRAY(arena, ExecCount, length)},
@@ -456,7 +486,7 @@ bool rounds_run(Rounds *rounds, const ExecLaunch *launch, ExecResult *result, Er
     limit_warps(&sampling, rounds->allowance.block);
     if (rounds->is_known_cheap)
         run_blocks(&sampling, ROLE_OWN);
-    else if (launch->cooperative || exec_kernel_polls(rounds->kernel))
+    else if (may_wait)
         sample_waiting_blocks(&sampling);
     else
         sample_grid(&sampling);

@@ -7,7 +7,7 @@
 
 #include <math.h>
 
-enum { MOST_EXEMPLARS = 64, MOST_BYTES = 256 << 20, GAP_GROWTH = 3 };
+enum { MOST_EXEMPLARS = 64, MOST_BYTES = 256 << 20, MOST_LIKE_RUNS = 16, GAP_GROWTH = 3 };
 // The longest reach is less than log 2, so that no exemplar stands for twice its size.
 static const double FIRST_REACH = 0.15, SHORTEST_REACH = 0.04, LONGEST_REACH = 0.65;
 static const double AS_FORETOLD = 0.03, SURPRISING = 0.08;
@@ -69,8 +69,17 @@ Exemplar *series_make_room(Session *session, KernelRecord *kernel, Series *serie
     return stalest;
 }
 
+static Counters blend(const Counters *mean, const Counters *latest, double share)
+{
+    Counters blended = {0};
+    counters_add(&blended, mean, 1 - share);
+    counters_add(&blended, latest, share);
+    return blended;
+}
+
 void exemplar_keep_counts(Session *session, const KernelRecord *kernel, Exemplar *exemplar,
-                          GroupRecord *group, const ExecCount *executed, const Workload *workload)
+                          GroupRecord *group, const ExecCount *executed, const Workload *workload,
+                          bool did_the_same)
 {
     size_t count = kernel->listing->instructions.count;
     if (!exemplar->executed) {
@@ -78,13 +87,17 @@ void exemplar_keep_counts(Session *session, const KernelRecord *kernel, Exemplar
         exemplar->sites = ARENA_ARRAY(&session->arena, Counters, kernel->sites.all.count);
     }
     memcpy(exemplar->executed, executed, count * sizeof *executed);
+    exemplar->like_runs = did_the_same ? MIN(exemplar->like_runs + 1, (unsigned)MOST_LIKE_RUNS) : 1;
+    double share = 1.0 / exemplar->like_runs;
     for (size_t i = 1; i < kernel->sites.all.count; i++)
-        exemplar->sites[i] = group->sites[i].latest;
-    exemplar->group = group;
-    exemplar->workload = *workload;
+        exemplar->sites[i] = blend(&exemplar->sites[i], &group->sites[i].latest, share);
+    Workload latest = *workload;
     if (!session->settings.cold_caches)
-        exemplar->workload.cold_code = 0;
-    exemplar->us = estimate(session->settings.device, &exemplar->workload).us;
+        latest.cold_code = 0;
+    exemplar->us += share * (estimate(session->settings.device, &latest).us - exemplar->us);
+    latest.cost.counters = blend(&exemplar->workload.cost.counters, &latest.cost.counters, share);
+    exemplar->workload = latest;
+    exemplar->group = group;
 }
 
 void exemplar_keep_uses(Arena *arena, Exemplar *exemplar, const BufferUses *uses,

@@ -21,10 +21,9 @@ typedef struct Exemplar {
     bool was_cut, was_guessed; // short; and steered by data that was never computed
     uint64_t used_at;          // in launches of the series
     ARRAY(ExemplarUse) uses;
-    uint64_t
-        unseen_stores; // a bit for each parameter that only stores which did not run go through
-    // If it left its results right: the hash of its arguments, and the ledger's clock after it.
-    uint64_t right_hash, right_at;
+    uint64_t hash;     // of its arguments
+    uint64_t right_at; // the ledger's clock after it, if it left its results right; else 0
+    UnseenAccesses unseen;
 
     // For a kernel that is analysed.
     GroupRecord *group;
@@ -32,6 +31,7 @@ typedef struct Exemplar {
     Counters *sites;     // by site number
     Workload workload;
     double us;
+    unsigned like_runs; // that its counters are the mean of
     // The launches that it has stood for, and that its group does not have yet.
     double owed_launches, owed_blocks, owed_us;
 } Exemplar;
@@ -54,9 +54,11 @@ void series_learn(Series *series, const Exemplar *nearest, const LaunchArguments
 // Gives room for a new exemplar. `bytes` counts the memory of all of a process's.
 Exemplar *series_make_room(Session *session, KernelRecord *kernel, Series *series, size_t *bytes);
 
-// Keeps what a launch that has just been folded into `group` counted.
+// Keeps what a launch that has just been folded into `group` counted. If it `did_the_same` as the
+// last, it differs only in what it found in the caches, and the counters become the mean.
 void exemplar_keep_counts(Session *session, const KernelRecord *kernel, Exemplar *exemplar,
-                          GroupRecord *group, const ExecCount *executed, const Workload *workload);
+                          GroupRecord *group, const ExecCount *executed, const Workload *workload,
+                          bool did_the_same);
 void exemplar_keep_uses(Arena *arena, Exemplar *exemplar, const BufferUses *uses,
                         const LaunchArguments *arguments);
 // What a launch with these arguments and blocks would touch, if it is like the exemplar.

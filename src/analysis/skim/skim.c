@@ -11,12 +11,11 @@
 enum {
     MOST_NEW_RESULTS = 8,
     LARGEST_FLAG = 256, // bytes of host memory that a launch writes, which the host may spin on
-    FEWEST_LOOKS = 2000,
     VAST_BUFFER = 1 << 30,
 };
+static const double SAME_WORK = 0.02, DENSE = 0.01; // how far a sample may be from either
 // In units of effort.
 static const double LEAVING_OUT = 1500, RESUMING = 1e6, SCATTERED_LINE = 8;
-static const double LOOKING = 40e3, LOOKING_AT_A_BYTE = 0.5, MOST_LOOKING = 16e9;
 
 // What a kernel's figures lack, the gravest last.
 #define DOUBTS(X)                                                                                  \
@@ -53,34 +52,6 @@ typedef struct SkimKernel {
     BufferUses uses; // of its latest launch
     SkimDoubt doubt;
 } SkimKernel;
-
-Skim *skim_create(void)
-{
-    Arena arena = {0};
-    Skim *skim = ARENA_NEW(&arena, Skim);
-    *skim = (Skim){arena, .footprint = footprint_create()};
-    return skim;
-}
-
-void skim_destroy(Skim *skim)
-{
-    footprint_destroy(skim->footprint);
-    arena_free(&skim->ledger.arena);
-    arena_free(&skim->arena);
-}
-
-void skim_note_look(Skim *skim, uint64_t bytes)
-{
-    skim->has_misled_host = true;
-    skim->looks += skim->has_news;
-    skim->looking_effort += (skim->has_news ? LOOKING : 0) + LOOKING_AT_A_BYTE * (double)bytes;
-    skim->has_news = false;
-}
-
-bool skim_is_endless(const Skim *skim)
-{
-    return skim->looks >= FEWEST_LOOKS && skim->looking_effort > MOST_LOOKING;
-}
 
 static double blocks_of(const SkimLaunch *launch)
 {
@@ -155,7 +126,7 @@ static bool is_worth_measuring(const SkimLaunch *launch, UseSummary summary, boo
     if (nearest->is_first && nearest == series->latest && !launch->session->settings.cold_caches)
         return true;
     return series->left_out >= series->gap &&
-           (can_run_whole || (is_steered && !summary.reads_uncomputed));
+           (can_run_whole || (is_steered && !summary.reads_uncomputed && !launch->changes_nothing));
 }
 
 // Sets the launch's allowance. False if it is to be left out.
@@ -173,7 +144,7 @@ static bool allow(SkimLaunch *launch)
     exemplar_assume_uses(&launch->session->arena, nearest, &launch->arguments, blocks_of(launch),
                          launch->session->settings.memory, launch->uses);
     UseSummary summary = summarise_uses(launch);
-    launch->changes_nothing = summary.is_unchanged && nearest->right_hash == launch->arguments.hash;
+    launch->changes_nothing = summary.is_unchanged && nearest->hash == launch->arguments.hash;
     double whole = nearest->whole_effort * blocks_of(launch) / nearest->blocks;
     bool is_cheap =
         !nearest->was_cut && whole <= rounds->allowance.whole &&
@@ -221,7 +192,7 @@ static void note_write(SkimLaunch *launch, const Buffer *buffer, Range range, bo
 }
 
 // Blocks that did not run may have taken stores that none of those that ran did.
-static void note_writes(SkimLaunch *launch, uint64_t unseen_stores)
+static void note_writes(SkimLaunch *launch)
 {
     if (launch->changes_nothing)
         return;
@@ -233,7 +204,7 @@ static void note_writes(SkimLaunch *launch, uint64_t unseen_stores)
     }
     for (size_t i = 0; !launch->is_right && i < launch->arguments.pointer_count; i++) {
         const PointerArgument *pointer = &launch->arguments.pointers[i];
-        if (pointer->parameter < 64 && unseen_stores >> pointer->parameter & 1)
+        if (pointer_is_among(pointer, launch->unseen.stores))
             note_write(launch, pointer->buffer, range_of_buffer(pointer->buffer), false);
     }
 }
@@ -241,9 +212,21 @@ static void note_writes(SkimLaunch *launch, uint64_t unseen_stores)
 static void announce(const SkimLaunch *launch, bool has_run)
 {
     Session *session = launch->session;
+    const Buffer *read[MOST_POINTERS];
+    size_t count = 0;
+    for (size_t i = 0; i < launch->arguments.pointer_count; i++)
+        if (pointer_is_among(&launch->arguments.pointers[i], launch->unseen.loads))
+            read[count++] = launch->arguments.pointers[i].buffer;
+    bool is_sure =
+        has_run ? launch->rounds.ending == ROUNDS_FINISHED && !launch->guess &&
+                      !launch->kernel->kernel.polls
+                : launch->nearest->hash == launch->arguments.hash &&
+                      (launch->changes_nothing || !launch->kernel->skim->study.is_steered_by_data);
+    is_sure &= !launch->unseen.stores || launch->changes_nothing;
     announce_pass(session->observers,
                   &(PassedLaunch){session->id, launch->kernel->selected, has_run,
-                                  launch->rounds.part.is_whole, launch->uses});
+                                  launch->rounds.part.is_whole, launch->uses, is_sure, read, count,
+                                  launch->unseen.may_read_anything});
 }
 
 static void leave_out(SkimLaunch *launch, SessionResult *result)
@@ -254,7 +237,8 @@ static void leave_out(SkimLaunch *launch, SessionResult *result)
     session->skim->budget.spent += LEAVING_OUT;
     launch->series->left_out++;
     nearest->used_at = launch->series->launches;
-    note_writes(launch, nearest->unseen_stores);
+    launch->unseen = nearest->unseen;
+    note_writes(launch);
     announce(launch, false);
     result->exec.status = EXEC_DONE;
     result->uses = launch->uses;
@@ -309,6 +293,21 @@ bool skim_execute(SkimLaunch *launch, ExecResult *result, Error *error)
     return rounds_run(&launch->rounds, launch->observed->exec, result, error);
 }
 
+// Blocks that were cut short, or the first of a grid, have not come to the end of their ranges.
+// Others include the corners, so about as many bytes as a range holds mean that it is written once.
+static void complete_use(const SkimLaunch *launch, BufferUse *use)
+{
+    bool reaches_end = launch->rounds.ending == ROUNDS_FINISHED && !launch->kernel->kernel.polls;
+    for (Direction direction = 0; direction < DIRECTION_COUNT; direction++) {
+        Range *range = &use->ranges[direction];
+        double size = (double)range_size(*range);
+        if (size > 0 && !reaches_end)
+            range->end = range_of_buffer(use->buffer).end;
+        else if (fabs((double)use->bytes[direction] - size) < DENSE * size)
+            use->bytes[direction] = range_size(*range);
+    }
+}
+
 // If the dataflow lost track of the launch, it may have done anything with what it was given.
 static void gather_uses(SkimLaunch *launch)
 {
@@ -327,14 +326,9 @@ static void gather_uses(SkimLaunch *launch)
     skim->budget.fresh_bytes += fresh_bytes;
     skim->budget.spent += effort_of_touching(fresh_bytes);
     uses_scale(launch->uses, launch->rounds.scale);
-    // Blocks that were cut short, or the first of a grid, have not come to the end of their ranges.
-    if (launch->rounds.part.is_whole ||
-        (launch->rounds.ending == ROUNDS_FINISHED && !launch->kernel->kernel.polls))
-        return;
-    ARRAY_EACH (use, launch->uses)
-        for (Direction direction = 0; direction < DIRECTION_COUNT; direction++)
-            if (range_size(use->ranges[direction]))
-                use->ranges[direction].end = range_of_buffer(use->buffer).end;
+    if (!launch->rounds.part.is_whole)
+        ARRAY_EACH (use, launch->uses)
+            complete_use(launch, use);
 }
 
 // The most that a load of uncomputed data decided.
@@ -366,6 +360,7 @@ bool skim_judge(SkimLaunch *launch, SessionResult *result)
     Rounds *rounds = &launch->rounds;
     gather_uses(launch);
     rounds->part.uses = launch->uses;
+    launch->unseen = study_unseen(&launch->kernel->skim->study, result->exec.counts);
     bool reads_uncomputed = summarise_uses(launch).reads_uncomputed;
     ExecStatus status = result->exec.status;
     // A launch that was left out may be the one that a kernel waits for.
@@ -384,15 +379,6 @@ bool skim_judge(SkimLaunch *launch, SessionResult *result)
     if (!rounds->part.is_whole && result->uses)
         result->uses = launch->uses;
     return true;
-}
-
-static uint64_t find_unseen_stores(const SkimLaunch *launch, const ExecCount *executed)
-{
-    uint64_t all = 0, seen = 0;
-    for (size_t i = 0; i < launch->kernel->listing->instructions.count; i++)
-        *(executed[i].enabled_warps ? &seen : &all) |=
-            launch->kernel->skim->study.stores_through[i];
-    return all & ~seen;
 }
 
 // The weights of instructions cannot know which accesses touch many lines.
@@ -422,6 +408,8 @@ static void keep_exemplar(SkimLaunch *launch, GroupRecord *group, const SessionR
                         exemplar_estimate_us(session->settings.device, kept, blocks_of(launch))
                   : rounds->whole_effort / blocks_of(launch) * kept->blocks / kept->whole_effort);
     bool is_first = !kept || launch->distance > 1;
+    bool did_the_same = !is_first && !kept->is_first && kept->blocks == blocks_of(launch) &&
+                        fabs(rounds->whole_effort / kept->whole_effort - 1) < SAME_WORK;
     if (is_first)
         kept = series_make_room(session, launch->kernel, series, &session->skim->exemplar_bytes);
     exemplar_settle(session, launch->kernel, kept);
@@ -433,11 +421,12 @@ static void keep_exemplar(SkimLaunch *launch, GroupRecord *group, const SessionR
     kept->was_cut = rounds->ending >= ROUNDS_CUT;
     kept->was_guessed = launch->guess;
     kept->used_at = series->launches;
-    kept->unseen_stores = find_unseen_stores(launch, result->exec.counts);
+    kept->unseen = launch->unseen;
+    kept->hash = launch->arguments.hash;
     exemplar_keep_uses(&session->arena, kept, launch->uses, &launch->arguments);
     if (group)
         exemplar_keep_counts(session, launch->kernel, kept, group, result->exec.counts,
-                             &launch->alone->workload);
+                             &launch->alone->workload, did_the_same);
     series->latest = kept;
     series->left_out = 0;
 }
@@ -448,8 +437,7 @@ void skim_end(SkimLaunch *launch, GroupRecord *group, const SessionResult *resul
     charge(launch);
     keep_exemplar(launch, group, result);
     Exemplar *kept = launch->series->latest;
-    note_writes(launch, kept->unseen_stores);
-    kept->right_hash = launch->arguments.hash;
+    note_writes(launch);
     kept->right_at = launch->is_right || launch->changes_nothing ? ledger->clock : 0;
     arena_free(&launch->arena);
 }

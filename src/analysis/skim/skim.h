@@ -1,6 +1,7 @@
 // --skim runs only a sample of a program's work, and scales that up. Here it is decided whether a
 // launch runs, and what follows from leaving any of it out. The other files of this folder:
 //
+//   account  what the sessions of a process share
 //   effort   what running something costs warplint, and how much each launch is allowed
 //   rounds   which blocks of a launch run; and `trips`, for blocks that are too long
 //   study    which arguments and loads can change what a launch costs
@@ -8,24 +9,9 @@
 //   ledger   which buffers hold results that were never computed
 #pragma once
 
+#include "analysis/skim/account.h"
 #include "analysis/skim/rounds.h"
 #include "analysis/skim/series.h"
-
-// What a process's sessions share.
-typedef struct Skim {
-    Arena arena;
-    Ledger ledger;
-    EffortBudget budget;
-    Footprint *footprint;
-    size_t exemplar_bytes;
-    bool has_left_out;    // some work, so the program's results may be wrong
-    bool has_misled_host; // it may have read results that were never computed
-    // The host's looks at such results since a new kind of launch last came: see skim_note_look.
-    uint64_t looks;
-    double looking_effort;
-    bool has_news;        // a launch has left such results since the last look
-    uint64_t shown_bytes; // of those, in memory that the host can read without a copy
-} Skim;
 
 // One launch. The session sets the first four members.
 typedef struct SkimLaunch {
@@ -43,12 +29,10 @@ typedef struct SkimLaunch {
     bool is_for_data;     // it runs for its results, and not to be measured
     bool is_right;        // it has left the results that a whole run would
     PtxSteering guess;    // how far it was steered by data that was never computed
+    UnseenAccesses unseen;
     Rounds rounds;
     BufferUses *uses;
 } SkimLaunch;
-
-Skim *skim_create(void);
-void skim_destroy(Skim *skim);
 
 // True if the launch is left out; it is then counted and announced, and `result` is filled in.
 // Otherwise the other steps follow.
@@ -59,12 +43,6 @@ bool skim_execute(SkimLaunch *launch, ExecResult *result, Error *error);
 bool skim_judge(SkimLaunch *launch, SessionResult *result);
 // `group` is the one that it was folded into; null if its kernel is not analysed.
 void skim_end(SkimLaunch *launch, GroupRecord *group, const SessionResult *result);
-
-// The host has been given results that were never computed, in so many bytes.
-void skim_note_look(Skim *skim, uint64_t bytes);
-// Whether the program has gone on looking at such results and launching the same again for so long
-// that it probably waits for them to converge.
-bool skim_is_endless(const Skim *skim);
 
 // For a profile: adds the launches that were left out to the kernel's groups. Returns what the
 // kernel's figures lack, or null.

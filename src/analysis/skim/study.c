@@ -5,6 +5,7 @@
 #include "analysis/skim/effort.h"
 #include "ptx/origins.h"
 #include "support/bits.h"
+#include "support/text.h"
 
 #include <math.h>
 
@@ -38,22 +39,40 @@ static void add_fields(Arena *arena, KernelStudy *study, const PtxInstruction *i
     }
 }
 
+static UnseenAccesses study_access(KernelStudy *study, const PtxInstruction *access,
+                                   const PtxOrigin *address)
+{
+    PtxOpcode opcode = access->opcode;
+    bool loads = opcode != PTX_OP_ST;
+    bool stores = opcode == PTX_OP_ST || opcode == PTX_OP_ATOM || opcode == PTX_OP_RED;
+    // An address of 64 bits that was loaded counts as a double from memory.
+    bool is_loaded =
+        address->traits & PTX_FROM_DOUBLE_DATA || !(address->parameters || address->variable);
+    study->is_opaque |= loads && (is_loaded || ptx_class(access) == PTX_CLASS_TEXTURE);
+    return (UnseenAccesses){loads ? address->parameters : 0, stores ? address->parameters : 0,
+                            loads && address->variable};
+}
+
 KernelStudy study_kernel(Arena *arena, const PtxListing *listing)
 {
     Arena scratch = {0};
     const PtxValues *values = ptx_values(listing);
     const PtxOrigins *origins = ptx_origins(&scratch, values);
-    uint64_t *stores_through = ARENA_ARRAY(arena, uint64_t, listing->instructions.count);
+    UnseenAccesses *unseen = ARENA_ARRAY(arena, UnseenAccesses, listing->instructions.count);
     KernelStudy study = {listing, effort_weights(arena, listing, origins),
-                         ptx_steering(arena, values), stores_through};
+                         ptx_steering(arena, values), unseen};
     for (size_t i = 0; i < listing->instructions.count; i++) {
         const PtxInstruction *instruction = listing->instructions.items[i];
-        PtxOpcode opcode = instruction->opcode;
         bool is_in_buffer = ptx_uses_memory(instruction) && instruction->spaces[0] != PTX_SHARED &&
                             instruction->spaces[0] != PTX_LOCAL &&
                             !ptx_is_library_table(&origins->addresses[i]);
-        if (is_in_buffer && (opcode == PTX_OP_ST || opcode == PTX_OP_ATOM || opcode == PTX_OP_RED))
-            stores_through[i] = origins->addresses[i].parameters;
+        // A copy to shared memory has its source among its data.
+        bool copies = instruction->opcode == PTX_OP_CP && ptx_address(instruction);
+        if (is_in_buffer || copies)
+            unseen[i] = study_access(&study, instruction,
+                                     copies ? &origins->inputs[i] : &origins->addresses[i]);
+        const PtxFunction *callee = ptx_callee(instruction);
+        study.is_opaque |= callee && text_equal(callee->name, "vprintf");
         if (!study.steering[i])
             continue;
         study.is_steered_by_data |= is_in_buffer;
@@ -61,6 +80,25 @@ KernelStudy study_kernel(Arena *arena, const PtxListing *listing)
     }
     arena_free(&scratch);
     return study;
+}
+
+// A store that ran shows the buffer of any other that goes through the same parameter.
+UnseenAccesses study_unseen(const KernelStudy *study, const ExecCount *executed)
+{
+    UnseenAccesses all = {.may_read_anything = study->is_opaque};
+    uint64_t seen_stores = 0;
+    for (size_t i = 0; i < study->listing->instructions.count; i++) {
+        const UnseenAccesses *own = &study->unseen[i];
+        if (executed[i].enabled_warps) {
+            seen_stores |= own->stores;
+            continue;
+        }
+        all.loads |= own->loads;
+        all.stores |= own->stores;
+        all.may_read_anything |= own->may_read_anything;
+    }
+    all.stores &= ~seen_stores;
+    return all;
 }
 
 static double place_of_integer(double value)

@@ -16,14 +16,21 @@ typedef struct SteeringField {
     bool is_float;
 } SteeringField;
 
+// Where accesses of a kernel may lead, besides those that were seen to run.
+typedef struct UnseenAccesses {
+    uint64_t loads, stores; // a bit for each parameter that their addresses come from
+    bool may_read_anything;
+} UnseenAccesses;
+
 typedef struct KernelStudy {
     const PtxListing *listing;
     // By listing index.
     const float *weights; // see effort.h
     const PtxSteering *steering;
-    const uint64_t *stores_through; // a bit for each parameter that a store's address comes from
+    const UnseenAccesses *unseen; // what each adds if it does not run
     ARRAY(SteeringField) fields;
     bool is_steered_by_data;
+    bool is_opaque; // it follows pointers that it has loaded, reads textures, or prints
 } KernelStudy;
 
 typedef struct PointerArgument {
@@ -31,6 +38,11 @@ typedef struct PointerArgument {
     uint64_t address;
     const Buffer *buffer;
 } PointerArgument;
+
+static inline bool pointer_is_among(const PointerArgument *pointer, uint64_t parameters)
+{
+    return pointer->parameter >= 64 || parameters >> pointer->parameter & 1;
+}
 
 typedef struct LaunchArguments {
     // Launches whose places are close are expected to cost alike. A step of 1 in a coordinate is
@@ -43,5 +55,6 @@ typedef struct LaunchArguments {
 } LaunchArguments;
 
 KernelStudy study_kernel(Arena *arena, const PtxListing *listing);
+UnseenAccesses study_unseen(const KernelStudy *study, const ExecCount *executed);
 void study_launch(const KernelStudy *study, const ExecLaunch *launch, Memory *memory,
                   Ledger *ledger, LaunchArguments *arguments);

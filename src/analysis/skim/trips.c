@@ -195,9 +195,9 @@ static double trips_to_exit(TripSearch *search, uint32_t branch)
     return isfinite(trips) && trips > 0 ? trips : NAN;
 }
 
-// A loop with several exits may leave by any of them, so all must be known.
-double trips_of_loop(const PtxListing *listing, const ExecLaunch *launch, uint64_t block,
-                     uint32_t header)
+// Negative if they are not known. A loop may leave by any of its exits, so all of those must be.
+static double trips_of_loop(const PtxListing *listing, const ExecLaunch *launch, uint64_t block,
+                            uint32_t header)
 {
     const PtxValues *values = ptx_values(listing);
     TripSearch search = {values, values->parts[0].flow, launch, dim3_position(launch->grid, block),

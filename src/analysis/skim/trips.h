@@ -4,12 +4,9 @@
 
 #include "exec/exec.h"
 
-// The trips that thread 0 of a block makes round a loop of the kernel itself, which is named by its
-// header. Negative unless the loop steps a counter evenly toward a bound that comes from no load.
-double trips_of_loop(const PtxListing *listing, const ExecLaunch *launch, uint64_t block,
-                     uint32_t header);
-// The most trips of any outermost loop, and in `length` its instructions. Zero if no such loop's
-// are known, or if a second is long too.
+// The trips that thread 0 of a block makes round the kernel's one long loop, and in `length` that
+// loop's instructions. Zero if two are long, or if none steps a counter evenly toward a bound that
+// comes from no load.
 double trips_of_only_long_loop(const PtxListing *listing, const ExecLaunch *launch, uint64_t block,
                                uint32_t *length);
 // Scales up the counts of the loop in which a block was cut short, as if it had run to its end.

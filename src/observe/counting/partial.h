@@ -13,6 +13,7 @@ typedef struct GridPart {
     bool only_logs; // the blocks that run now are for the model of L2 alone, and are not counted
     // The rest is known once the launch has ended.
     bool is_whole;
+    double warp_work; // instructions of a mean warp of the whole grid
     uint64_t window_first, window_count;
     // By listing index: the runs with any lane in the blocks that were counted, in all that ran,
     // and in the window.

@@ -270,14 +270,17 @@ static void settle_site(SiteRecord *record)
     }
 }
 
-static Imbalance find_imbalance(const Balance *balance, uint32_t warps)
+static Imbalance find_imbalance(const Balance *balance, uint32_t warps, const GridPart *part)
 {
     if (!balance->work)
         return (Imbalance){0};
     double mean_busiest = (double)balance->busiest / (double)balance->blocks;
+    // The blocks that ran may be busier than the mean of the grid, or less so.
+    if (part)
+        mean_busiest = (double)balance->busiest / (double)balance->work * warps * part->warp_work;
     return (Imbalance){
         .in_block = fmax((double)balance->busiest * warps / (double)balance->work - 1, 0),
-        .longest = (double)balance->most_busiest / mean_busiest - 1,
+        .longest = fmax((double)balance->most_busiest / mean_busiest - 1, 0),
     };
 }
 
@@ -318,7 +321,7 @@ Recording recorder_count(Recorder *recorder, const ExecCount *executed)
         .block_scale = (double)shape->blocks / (double)MAX(logged, 1),
     };
     const GridPart *part = part_that_ran(recorder);
-    return (Recording){find_imbalance(&balance, shape->warps), sampled || part,
+    return (Recording){find_imbalance(&balance, shape->warps, part), sampled || part,
                        recorder->uses.items, recorder->uses.count,
                        part ? (double)shape->blocks / (double)MAX(balance.blocks, 1) : 0};
 }

@@ -47,8 +47,9 @@ typedef struct BufferFlow {
 
 typedef struct Launched {
     Footprint *footprint;
-    const BufferUses *uses; // null once anything else has touched device memory
-    bool sampled;           // its footprint knows which threads touched what
+    const BufferUses *uses;     // null once anything else has touched device memory
+    bool sampled;               // its footprint knows which threads touched what
+    bool is_guessed, is_opaque; // under --skim: what it wrote, and whether that is all that it did
     Call call;
     Dim3 grid, block;
     double estimated_us;
@@ -67,7 +68,8 @@ typedef struct Dataflow {
     Launched current, previous;
     unsigned running; // launches; only the oldest has its footprint taken
     bool overlapped;  // something else has touched memory since that one began
-    bool has_passed;  // a launch has not run as it would have, and may have read anything
+    // Under --skim, the host may have seen wrong results, and so leave unread what it would read.
+    bool is_misled;
 } Dataflow;
 
 static void *create(const SessionSettings *settings)
@@ -121,7 +123,7 @@ static void let_go(Dataflow *flow, CallResult *result)
 {
     if (--result->pieces)
         return;
-    if (!result->used && !flow->has_passed)
+    if (!result->used && !flow->is_misled)
         give(flow, result->event, VERDICT_UNUSED);
     result->next_free = flow->free_results;
     flow->free_results = result;
@@ -223,7 +225,11 @@ static bool judge_transfer(Dataflow *flow, uint32_t event, const HostWrite *copy
 {
     DataEnd device = upload ? copy->to : copy->from;
     const Mirror *mirror = find_mirror(flow_of(flow, device.buffer), device.range);
-    if (!mirror || copy->contents == CONTENTS_UNKNOWN)
+    // Wrong bytes may well be the same as the last. They count only if right ones always were.
+    const Event *known = &flow->log->events.items[event];
+    uint64_t needless = known->verdicts[VERDICT_REPEATED] + known->verdicts[VERDICT_RETURNED];
+    if (!mirror || copy->contents == CONTENTS_UNKNOWN ||
+        (copy->is_doubtful && !(needless && needless + 2 >= known->count)))
         return false;
     // Downloading an unchanged upload gives the host what it once had, wherever it now puts it.
     bool echoed = !upload && mirror->uploaded;
@@ -248,6 +254,7 @@ static void log_copy(void *state, const HostWrite *copy)
                           (call->from == PLACE_PAGEABLE ? copy->from : copy->to).range.start);
 
     bool upload = is_followed(copy->to.buffer);
+    flow->is_misled |= copy->is_doubtful && !upload;
     bool mirrored =
         upload != is_followed(copy->from.buffer) && copy->dense && call->bytes >= SMALLEST_MIRROR;
     bool needless = mirrored && judge_transfer(flow, event, copy, upload);
@@ -337,16 +344,33 @@ static bool repeat_launch(void *state, ObservedLaunch *launch, const void *kept,
     return true;
 }
 
+static void excuse_unread(BufferFlow *ranges)
+{
+    for (unsigned i = 0; i < ranges->unread_count; i++)
+        ranges->unread[i].result->used = true;
+}
+
 static void pass_launch(void *state, const PassedLaunch *launch)
 {
     Dataflow *flow = state;
     Launched *current = &flow->current;
-    flow->has_passed = true;
+    if (launch->may_read_anything)
+        ARRAY_EACH (ranges, &flow->all)
+            excuse_unread(*ranges);
+    for (size_t i = 0; i < launch->also_read_count; i++)
+        excuse_unread(flow_of(flow, launch->also_read[i]));
+    ARRAY_EACH (use, launch->uses) {
+        if (range_size(use->ranges[DIRECTION_READ]))
+            excuse_unread(flow_of(flow, use->buffer));
+        flow->is_misled |= range_size(use->ranges[DIRECTION_WRITE]) && !is_followed(use->buffer);
+    }
     if (flow->running) {
         interrupt(flow);
         return;
     }
     current->sampled &= launch->has_run;
+    current->is_guessed = !launch->is_sure;
+    current->is_opaque = launch->may_read_anything;
     if (current->uses || !launch->has_run)
         current->uses = footprint_assume(current->footprint, launch->uses);
 }
@@ -440,7 +464,9 @@ static bool is_streamed(const BufferUse *use)
 
 static void follow_launch(Dataflow *flow, uint32_t event, const BufferUses *uses, bool prints)
 {
-    CallResult *result = begin_result(flow, event, prints);
+    const Launched *launch = &flow->current;
+    CallResult *result =
+        begin_result(flow, event, prints || launch->is_guessed || launch->is_opaque);
     bool chained = false, writes = false, streaming = true;
     ARRAY_EACH (use, uses) {
         streaming = streaming && is_streamed(use);
@@ -449,7 +475,7 @@ static void follow_launch(Dataflow *flow, uint32_t event, const BufferUses *uses
         if (!range_size(written))
             continue;
         // As many bytes stored as lie in the range is taken to mean that each was stored once.
-        bool dense = use->bytes[DIRECTION_WRITE] == range_size(written);
+        bool dense = use->bytes[DIRECTION_WRITE] == range_size(written) && !launch->is_guessed;
         note_write(flow, (DataEnd){use->buffer, written}, dense, result);
         writes = true;
     }

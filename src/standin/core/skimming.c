@@ -2,10 +2,11 @@
 // an earlier one. Past those, the target is left as it is, and counts as never computed.
 #include "standin/core/skimming.h"
 
-#include "analysis/skim/skim.h"
+#include "analysis/skim/account.h"
 #include "standin/core/keeper.h"
 #include "standin/core/sparse.h"
 #include "standin/core/state.h"
+#include "support/bits.h"
 
 enum {
     LARGE = 1 << 18,       // bytes; a smaller transfer is always done as asked
@@ -109,13 +110,13 @@ bool skimming_plan_copy(HostWrite *copy)
     if (!core.skim)
         return true;
     // Whatever the host sends may have been worked out from wrong results.
-    bool is_doubtful = is_uncomputed(&copy->from) || is_uncomputed(&copy->to) ||
-                       (core.skim->has_misled_host && place_is_host(copy->call->from));
+    copy->is_doubtful = is_uncomputed(&copy->from) || is_uncomputed(&copy->to) ||
+                        (core.skim->has_misled_host && place_is_host(copy->call->from));
     bool is_in_place = false;
     bool moves = copy->call->bytes < LARGE || !is_spared(copy, fingerprint_of(copy), &is_in_place);
     // Comparing a vast copy would take as long as making it.
-    if (is_doubtful || !moves || copy->call->bytes > NEW_BYTES / 4)
-        copy->contents = is_in_place && !is_doubtful ? CONTENTS_SAME : CONTENTS_UNKNOWN;
+    if (!moves || copy->call->bytes > NEW_BYTES / 4)
+        copy->contents = is_in_place ? CONTENTS_SAME : CONTENTS_UNKNOWN;
     return moves;
 }
 

@@ -1,0 +1,35 @@
+// A loop that waits for results to converge cannot be told from a long one that only fetches them.
+// So the host may look at wrong results for as long as a report could still come within a minute.
+#include "analysis/skim/account.h"
+
+enum { FEWEST_LOOKS = 2000 };
+// In units of effort. They are guesses at what the host does with what it reads.
+static const double LOOKING = 40e3, LOOKING_AT_A_BYTE = 0.5, MOST_LOOKING = 16e9;
+
+Skim *skim_create(void)
+{
+    Arena arena = {0};
+    Skim *skim = ARENA_NEW(&arena, Skim);
+    *skim = (Skim){arena, .footprint = footprint_create()};
+    return skim;
+}
+
+void skim_destroy(Skim *skim)
+{
+    footprint_destroy(skim->footprint);
+    arena_free(&skim->ledger.arena);
+    arena_free(&skim->arena);
+}
+
+void skim_note_look(Skim *skim, uint64_t bytes)
+{
+    skim->has_misled_host = true;
+    skim->looks += skim->has_news;
+    skim->looking_effort += (skim->has_news ? LOOKING : 0) + LOOKING_AT_A_BYTE * (double)bytes;
+    skim->has_news = false;
+}
+
+bool skim_is_endless(const Skim *skim)
+{
+    return skim->looks >= FEWEST_LOOKS && skim->looking_effort > MOST_LOOKING;
+}

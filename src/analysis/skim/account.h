@@ -1,0 +1,32 @@
+// A process's account under --skim: what it has spent, what it has left uncomputed, and whether the
+// host has seen any of that.
+#pragma once
+
+#include "analysis/skim/effort.h"
+#include "analysis/skim/ledger.h"
+#include "observe/dataflow/footprint.h"
+
+// What a process's sessions share.
+typedef struct Skim {
+    Arena arena;
+    Ledger ledger;
+    EffortBudget budget;
+    Footprint *footprint;
+    size_t exemplar_bytes;
+    bool has_left_out;    // some work, so the program's results may be wrong
+    bool has_misled_host; // it may have read results that were never computed
+    // The host's looks at such results since a new kind of launch last came: see skim_note_look.
+    uint64_t looks;
+    double looking_effort;
+    bool has_news;        // a launch has left such results since the last look
+    uint64_t shown_bytes; // of those, in memory that the host can read without a copy
+} Skim;
+
+Skim *skim_create(void);
+void skim_destroy(Skim *skim);
+
+// The host has been given results that were never computed, in so many bytes.
+void skim_note_look(Skim *skim, uint64_t bytes);
+// Whether the program has gone on looking at such results and launching the same again for so long
+// that it probably waits for them to converge.
+bool skim_is_endless(const Skim *skim);
