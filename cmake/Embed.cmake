@@ -1,7 +1,8 @@
 # Compiles data files into the binary, so that an installed warplint can be moved anywhere.
 # support/embedded.h finds each by its path in the source tree.
 file(GLOB_RECURSE embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
-     devices/*.json docs/rules/*.md assets/*)
+     devices/*.json docs/rules/*.md assets/*
+     src/exec/compiled/prelude.h src/exec/forms/*.h src/exec/semantics/*.h src/support/*.h)
 list(SORT embedded)
 
 set(blobs "")

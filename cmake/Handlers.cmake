@@ -3,7 +3,9 @@ file(GLOB handler_sources CONFIGURE_DEPENDS src/exec/isa/*.c src/observe/countin
 
 function(add_handlers isa)
     add_library(warplint_${isa} OBJECT ${handler_sources})
-    target_compile_definitions(warplint_${isa} PRIVATE ISA=${isa})
+    list(TRANSFORM ARGN PREPEND " " OUTPUT_VARIABLE flags)
+    list(JOIN flags "" flags)
+    target_compile_definitions(warplint_${isa} PRIVATE ISA=${isa} ISA_FLAGS="${flags}")
     # A slot is read as floats and as integers, and no handler looks at floating-point flags.
     target_compile_options(warplint_${isa} PRIVATE -fno-strict-aliasing -fno-trapping-math ${ARGN})
     if(NOT WARPLINT_SANITIZE)

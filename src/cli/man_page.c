@@ -8,7 +8,7 @@
 static const char *const environment[][2] = {
     {"NO_COLOR", "Turns colour off."},
     {"CUDA_HOME, CUDA_PATH", "Where the CUDA toolkit is, if nvcc is not on PATH."},
-    {"WARPLINT_NVCC, WARPLINT_PTXAS, WARPLINT_CLANG", "The compilers to use."},
+    {"WARPLINT_NVCC, WARPLINT_PTXAS, WARPLINT_CLANG, WARPLINT_GCC", "The compilers to use."},
     {"WARPLINT_LIBCLANG", "The libclang to use for exact carets and for fix, or none."},
     {"XDG_CACHE_HOME", "Builds are cached in its warplint folder."},
 };

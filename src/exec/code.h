@@ -11,6 +11,8 @@
 
 typedef struct Team Team;
 typedef struct Op Op;
+typedef struct InstructionSet InstructionSet;
+typedef struct Heat Heat;
 
 // Runs an operation for a team's running lanes. It goes on by calling the next handler, or by
 // returning the operation to run next; null ends the team's turn.
@@ -37,6 +39,8 @@ enum {
 typedef struct SlotValue {
     Slot slot;
     bool is_wide, is_predicate;
+    bool is_uniform;   // the same in every thread, so its slot is also a cell
+    bool is_last_read; // no later operation reads this value
     uint64_t flip, offset, keep;
 } SlotValue;
 
@@ -115,7 +119,8 @@ _Static_assert(sizeof(Op) == 64, "an operation is the size of a cache line");
 typedef struct Input {
     Slot slot;
     bool is_wide, is_special, is_scalar;
-    uint64_t value; // a PtxSpecial, if it is special
+    uint64_t value;   // a PtxSpecial, if it is special
+    bool is_constant; // it holds `value` throughout
 } Input;
 
 typedef struct Function {
@@ -171,6 +176,8 @@ typedef struct OrderVerdict {
 struct ExecKernel {
     const PtxListing *listing;
     Memory *memory;
+    const InstructionSet *set;
+    Heat *heat; // see compiled/heat.h
     ARRAY(Op) code;
     ARRAY(Op) prologue; // what a team computes once a launch, since it is the same in every block
     ARRAY(Input) launch_inputs, block_inputs; // filled once a launch, and for each block

@@ -1,5 +1,6 @@
 // Runs a launch (exec_launch): checks its shape, has workers run its blocks, and then turns the
 // tallies, which count basic blocks, into a count for each instruction.
+#include "exec/compiled/heat.h"
 #include "exec/events.h"
 #include "exec/order.h"
 #include "exec/pool.h"
@@ -141,6 +142,7 @@ bool exec_launch(ExecKernel *kernel, const ExecLaunch *launch, ExecResult *resul
 
     result->work = run.work;
     kernel->work_per_block = run.work / MAX(result->blocks_done, 1);
+    heat_end_launch(&run);
     spread_tallies(kernel);
     result->counts = kernel->counts;
     printed_write_out(&run);

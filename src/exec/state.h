@@ -8,6 +8,7 @@
 //   pool                         the threads that help with it
 //   worker, order                one thread's share of the blocks; whether there may be several
 //   block                        one block, in rounds of a turn for each team
+//   compiled/                    the handlers that are compiled while a kernel runs
 //   isa/                         the vector handlers
 //   recover                      what becomes of an access that those cannot make
 //   barrier, call, general,      the other handlers

@@ -6,6 +6,7 @@
 
 #include "exec/access.h"
 #include "exec/block.h"
+#include "exec/compiled/heat.h"
 #include "exec/failure.h"
 #include "exec/sums.h"
 #include "exec/wait.h"
@@ -221,7 +222,7 @@ static bool is_worth_helpers(const Shift *shift)
 
 void worker_begin(Shift *shift, Worker *worker, ExecRun *run)
 {
-    *shift = (Shift){worker, run};
+    *shift = (Shift){worker, run, .review_at = run->has_helpers ? UINT64_MAX : 0};
     // The user's program may have changed the rounding mode, or turned on flushing to zero.
     fegetenv(&shift->environment);
     fesetenv(FE_DFL_ENV);
@@ -233,6 +234,9 @@ bool worker_run(Shift *shift)
     while (shift->held || start_next_block(shift, &shift->held)) {
         if (is_worth_helpers(shift))
             return true;
+        uint64_t work = shift->work + shift->held->teams[0]->work;
+        if (work >= shift->review_at)
+            shift->review_at = heat_review(shift->worker, work, shift->done);
         if (!run_held_blocks(shift))
             break;
     }

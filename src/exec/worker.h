@@ -17,6 +17,7 @@ typedef struct Shift {
     uint64_t held_count, done, work;
     uint64_t told_done, told_work; // those two, when the launch's `progress` was last added to
     uint64_t polling_work;         // in a kernel that polls, also of blocks that have not ended
+    uint64_t review_at;            // the work at which to see whether to compile
     uint64_t busy_rounds;          // in which a warp spun, since a block last ended
     // Since the launch's `polling` hook was last asked.
     uint64_t stalls, still_rounds;

@@ -1,5 +1,5 @@
-// The text files that cmake/Embed.cmake compiles into the binary: devices/, docs/rules/ and
-// assets/.
+// The text files that cmake/Embed.cmake compiles into the binary: devices/, docs/rules/, assets/,
+// and the headers that compiled formulas include.
 #pragma once
 
 typedef struct EmbeddedFile {

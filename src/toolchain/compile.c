@@ -32,8 +32,8 @@ static CacheKey make_key(const CompilerRun *run)
     cache_key_add(&key, cache_stamp(run->arena, run->tool, false));
     ARRAY_EACH (argument, &run->compile->arguments)
         cache_key_add(&key, *argument);
-    cache_key_add(&key, run->compile->ptx);
-    if (run->compile->ptx)
+    cache_key_add(&key, run->compile->text);
+    if (run->compile->text)
         return key;
     cache_key_add(&key, run->folder);
     dependencies_add_environment(&key);
@@ -45,7 +45,7 @@ static CacheKey make_key(const CompilerRun *run)
 static bool find_inputs(CompilerRun *run, const char *rules_path, const ProcessResult *result,
                         struct timespec start)
 {
-    if (run->compile->ptx || (run->compile->uncached && !run->compile->user_inputs))
+    if (run->compile->text || (run->compile->uncached && !run->compile->user_inputs))
         return true;
     const char *rules = file_read_text(run->arena, rules_path, LARGEST_OUTPUT, &(Error){0});
     CompilerEvidence evidence = {&run->compile->sources, &run->compile->arguments, run->folder,
@@ -152,22 +152,23 @@ static bool run_tool(CompilerRun *run, Arena *arena, const CacheKey *key, Error 
     const Compile *compile = run->compile;
     const char *output = path_join(scratch, run->temporary, "output");
     const char *rules = path_join(scratch, run->temporary, "rules");
-    const char *ptx = path_join(scratch, run->temporary, "kernels.ptx");
+    const char *input = path_join(scratch, run->temporary,
+                                  compile->tool == TOOL_PTXAS ? "kernels.ptx" : "kernels.c");
     ProcessRequest request = {.folder = compile->folder};
     ARRAY_PUSH(scratch, &request.arguments, run->tool);
     for (size_t i = 0; i < compile->arguments.count; i++)
         if (!*ARRAY_PUSH(scratch, &request.arguments, argument_of(run, i, error)))
             return false;
-    if (!compile->ptx)
+    if (!compile->text)
         dependencies_ask(scratch, compile->tool, &request.arguments);
     ARRAY_PUSH(scratch, &request.arguments, "-o");
     ARRAY_PUSH(scratch, &request.arguments, output);
     ARRAY_PUSH(scratch, &request.environment, arena_format(scratch, "TMPDIR=%s", run->temporary));
     ARRAY_PUSH(scratch, &request.environment, "LD_PRELOAD"); // which may name the stand-in
     ARRAY_PUSH(scratch, &request.environment, "LANGUAGE=C"); // its messages are parsed
-    if (compile->ptx) {
-        ARRAY_PUSH(scratch, &request.arguments, ptx);
-        if (!file_write(ptx, compile->ptx, strlen(compile->ptx), error))
+    if (compile->text) {
+        ARRAY_PUSH(scratch, &request.arguments, input);
+        if (!file_write(input, compile->text, strlen(compile->text), error))
             return false;
     } else if (compile->tool == TOOL_CLANG) {
         ARRAY_PUSH(scratch, &request.arguments, "-MD");
@@ -192,6 +193,8 @@ static bool run_tool(CompilerRun *run, Arena *arena, const CacheKey *key, Error 
                          path_name(run->tool));
     if (!file_read(arena, output, LARGEST_OUTPUT, &run->entry.output, error))
         return false;
+    if (compile->remarks)
+        *compile->remarks = arena_string(arena, result.errors);
     if (find_inputs(run, rules, &result, start) && !run->compile->uncached)
         cache_store(key, &run->entry);
     return true;

@@ -65,7 +65,7 @@ bool ptxas_assemble(Arena *arena, const Assembly *assembly, Bytes *cubin, Error 
     Arena scratch = {0};
     Strings words = text_split(&scratch, assembly->options ? assembly->options : "", ' ');
     Compile compile = {TOOL_PTXAS, flags_without(&scratch, &words, dropped, COUNT_OF(dropped)),
-                       .ptx = assembly->ptx};
+                       .text = assembly->ptx};
     if (!flags_value(&words, &(FlagName){"-g", "--device-debug"}))
         ARRAY_PUSH(&scratch, &compile.arguments, "-lineinfo");
     ARRAY_PUSH(&scratch, &compile.arguments, target(&scratch, assembly));
@@ -73,7 +73,7 @@ bool ptxas_assemble(Arena *arena, const Assembly *assembly, Bytes *cubin, Error 
         ARRAY_PUSH(&scratch, &compile.arguments,
                    arena_format(&scratch, "--entry=%s", assembly->kernel));
     bool done = compile_run(arena, &compile, cubin, error);
-    if (!done && (compile.ptx = with_known_version(&scratch, assembly->ptx, error->message)))
+    if (!done && (compile.text = with_known_version(&scratch, assembly->ptx, error->message)))
         done = compile_run(arena, &compile, cubin, error);
     arena_free(&scratch);
     return done;

@@ -1,5 +1,5 @@
-// Searches for nvcc, ptxas and clang. A tool named by its variable is used or refused, never passed
-// over: the user meant that one.
+// Searches for nvcc, ptxas, clang and gcc. A tool named by its variable is used or refused, never
+// passed over: the user meant that one.
 #include "toolchain/tools.h"
 
 #include "process/child.h"
@@ -23,6 +23,7 @@ static const struct {
     [TOOL_CLANG] = {"WARPLINT_CLANG",
                     {"clang-19", "clang", "clang-20", "clang-18"},
                     "OpenCL needs it; install clang and libclc (on Debian: clang-19, libclc-19)"},
+    [TOOL_GCC] = {"WARPLINT_GCC", {"gcc"}, "install it"},
 };
 
 static const char *in_toolkit(Arena *arena, const char *root, const char *name)

@@ -11,3 +11,21 @@ def test_both_paths_compute_and_count_alike(flags):
     best = analyse("--nvcc", flags, "--jobs", "3", source)
     assert plain.stdout == best.stdout == "right\n"
     assert [k["counters"] for k in plain.report["kernels"]] == [k["counters"] for k in best.report["kernels"]]
+
+
+def test_compiled_arithmetic_changes_nothing_and_neither_does_a_compiler_that_fails(tmp_path):
+    def run(**variables):
+        done = analyse("--jobs", "2", PROGRAMS / "language.cu", env=variables)
+        return done.stdout, done.stderr.count("\n"), done.report
+
+    calls, gcc = tmp_path / "calls", tmp_path / "gcc"
+    gcc.write_text(f'#!/bin/sh\necho >> "{calls}"\nexec "$REAL" "$@"\n')
+    gcc.chmod(0o755)
+    eager = {"WARPLINT_COMPILE": "always", "WARPLINT_GCC": str(gcc), "WARPLINT_CACHE": str(tmp_path / "cache")}
+    interpreted = run(WARPLINT_COMPILE="never")
+    assert run(**eager, REAL="false") == interpreted
+    assert run(**eager, REAL="gcc") == interpreted
+    compiled = calls.read_text()
+    assert compiled
+    assert run(**eager, REAL="gcc") == interpreted
+    assert calls.read_text() == compiled  # the cache had it all

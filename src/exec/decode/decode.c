@@ -2,6 +2,7 @@
 // of exec.h.
 #include "exec/decode/decoder.h"
 
+#include "exec/compiled/heat.h"
 #include "exec/decode/divergence.h"
 #include "exec/decode/dump.h"
 #include "exec/decode/emit.h"
@@ -9,6 +10,7 @@
 #include "exec/decode/layout.h"
 #include "exec/decode/rewrite.h"
 #include "exec/decode/scalars.h"
+#include "exec/decode/schedule.h"
 #include "exec/decode/select.h"
 #include "exec/decode/slots.h"
 #include "exec/decode/spin.h"
@@ -71,6 +73,7 @@ static void decode_function(Decoder *decoder, Draft *draft, CodeDump *dump)
         fuse_function(decoder, draft);
         scalars_split(decoder, draft);
     }
+    schedule_function(decoder, draft);
     slots_assign(decoder, draft);
     ARRAY_EACH (hoisted, &draft->hoisted)
         emit_in_prologue(decoder,
@@ -111,7 +114,7 @@ static bool decode(Decoder *decoder, Error *error)
 
     kernel->totals = ARENA_ARRAY(decoder->arena, ExecCount, kernel->tallies.count);
     kernel->counts = ARENA_ARRAY(decoder->arena, ExecCount, listing->instructions.count);
-    return !dump || dump_end(dump, error);
+    return heat_begin(decoder->arena, kernel, error) && (!dump || dump_end(dump, error));
 }
 
 ExecKernel *exec_kernel_decode(ExecModule *module, const PtxListing *listing, ExecPath path,
@@ -123,7 +126,7 @@ ExecKernel *exec_kernel_decode(ExecModule *module, const PtxListing *listing, Ex
         return NULL;
     decoder.is_plain = path == EXEC_PATH_PLAIN;
     decoder.kernel = ARENA_NEW(decoder.arena, ExecKernel);
-    *decoder.kernel = (ExecKernel){listing, module->memory, .warp_size = sizeof(Warp)};
+    *decoder.kernel = (ExecKernel){listing, module->memory, decoder.set, .warp_size = sizeof(Warp)};
     bool done = decode(&decoder, error);
     arena_free(&decoder.scratch);
     return done ? decoder.kernel : NULL;

@@ -8,11 +8,12 @@
 //   fuse             hoists what is the same in every block, and fuses instructions
 //   divergence       finds the registers that a team can keep one copy of
 //   affine, scalars  split addresses into a vector that seldom changes and a scalar
+//   schedule         puts arithmetic together, and accesses together
 //   slots            assigns the registers
 //   emit, select     lay out the basic blocks, and pick a handler for each instruction
 //   dump             prints the result, if that is asked for
 //
-// The plain path skips copies, fuse, divergence, affine and scalars.
+// The plain path skips copies, fuse, divergence, affine, scalars and schedule.
 #pragma once
 
 #include "exec/isa/isa.h"
@@ -39,10 +40,11 @@ typedef struct Decoder {
 } Decoder;
 
 typedef struct DraftRegister {
-    uint32_t contracted_reads; // of a product, by sums that can become an fma
-    bool is_invariant;         // the same in every block, so computed once a launch
-    bool is_uniform;           // and the same in every thread
-    bool is_transient;         // never live where a warp can change its running part
+    uint32_t contracted_reads;       // of a product, by sums that can become an fma
+    bool is_invariant;               // the same in every block, so computed once a launch
+    bool is_uniform;                 // and the same in every thread
+    bool is_transient;               // never live where a warp can change its running part
+    const PtxInstruction *last_user; // in the order of the code; null if it is live after that
     Slot slot;
     Slot packed; // the cells with an invariant predicate's masks, once something tests it
     Slot range;  // the cell with an invariant number's VectorRange, likewise
@@ -101,6 +103,7 @@ typedef struct Draft {
     Bounding *boundings;    // of the branch that ends it
     bool *works;            // a turn of a spinning loop that passes through it is not in vain
     // By instruction.
+    uint32_t *order; // the instruction that runs in this one's place, within its block
     ScalarSteps *steps;
     Addressing *addressings;
     Slot *added_scalars; // if not 0, the instruction is a mov that also adds this cell

@@ -275,7 +275,8 @@ static void put_block(Emitter *emitter, bool next_follows)
             selected[i - block->first] =
                 select_operation(emitter->decoder, draft, &draft->body.instructions.items[i], i);
     put_scalars(emitter, block);
-    for (uint32_t i = block->first; i < block->end; i++) {
+    for (uint32_t place = block->first; place < block->end; place++) {
+        uint32_t i = draft->order[place];
         const PtxInstruction *instruction = &draft->body.instructions.items[i];
         Op op = selected[i - block->first];
         if (!op.plain)

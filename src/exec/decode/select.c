@@ -44,6 +44,7 @@ static Slot find_input(Decoder *decoder, Input input)
     if (!*known) {
         input.slot =
             input.is_scalar ? slots_add_cells(decoder, 1) : slots_add(decoder, input.is_wide);
+        input.is_constant = !input.is_special;
         *known = (void *)(uintptr_t)input.slot;
         if (input.is_special && special_is_per_block((PtxSpecial)input.value))
             ARRAY_PUSH(decoder->arena, &kernel->block_inputs, input);
@@ -128,6 +129,9 @@ static bool plain_value(Decoder *decoder, const Draft *draft, const PtxInstructi
     case PTX_REGISTER:
         *value = select_register(draft, operand->index);
         value->offset = operand->value;
+        value->is_uniform = draft->registers[operand->index].is_uniform;
+        value->is_last_read = draft->registers[operand->index].is_transient &&
+                              draft->registers[operand->index].last_user == instruction;
         break;
     case PTX_SPECIAL:
         value->slot = select_special(decoder, operand->special);

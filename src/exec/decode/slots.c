@@ -42,7 +42,8 @@ Slot slots_add_cells(Decoder *decoder, unsigned count)
     return first;
 }
 
-static void touch(SlotScan *scan, uint32_t index, uint32_t position, bool defines)
+static void touch(SlotScan *scan, const PtxInstruction *user, uint32_t index, uint32_t position,
+                  bool defines)
 {
     LiveInterval *interval = &scan->intervals[index];
     bool *is_transient = &scan->draft->registers[index].is_transient;
@@ -50,6 +51,7 @@ static void touch(SlotScan *scan, uint32_t index, uint32_t position, bool define
         *interval = (LiveInterval){position, position, scan->stretch};
         *is_transient = defines;
     }
+    scan->draft->registers[index].last_user = user;
     interval->last = MAX(interval->last, position);
     *is_transient &= interval->stretch == scan->stretch;
 }
@@ -63,11 +65,11 @@ static void scan_instruction(SlotScan *scan, const PtxInstruction *instruction)
     if (instruction->result_count > 1)
         reading = writing;
     if (instruction->guard)
-        touch(scan, instruction->guard->index, reading, false);
+        touch(scan, instruction, instruction->guard->index, reading, false);
     for (unsigned i = instruction->operand_count; i--;) {
         bool is_result = i < instruction->result_count;
         if (instruction->operands[i].kind == PTX_REGISTER)
-            touch(scan, instruction->operands[i].index, is_result ? writing : reading,
+            touch(scan, instruction, instruction->operands[i].index, is_result ? writing : reading,
                   is_result && !instruction->guard && !waits);
     }
     scan->stretch += waits;
@@ -81,13 +83,13 @@ static void scan_function(Arena *scratch, SlotScan *scan)
         const PtxBlock *block = &flow->blocks.items[*index];
         scan->stretch++;
         ARRAY_EACH (entering, &live[*index])
-            touch(scan, *entering, scan->position + 1, false);
+            touch(scan, NULL, *entering, scan->position + 1, false);
         for (uint32_t i = block->first; i < block->end; i++)
-            scan_instruction(scan, &scan->draft->body.instructions.items[i]);
+            scan_instruction(scan, &scan->draft->body.instructions.items[scan->draft->order[i]]);
         scan->stretch++;
         ARRAY_EACH (successor, &block->successors)
             ARRAY_EACH (leaving, &live[*successor])
-                touch(scan, *leaving, scan->position, false);
+                touch(scan, NULL, *leaving, scan->position, false);
     }
 }
 

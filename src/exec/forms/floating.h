@@ -14,12 +14,10 @@ INLINE double double_select(bool condition, double when_true, double when_false)
 
 // A row whose result goes through this calls it last. So code that joins rows may define it away,
 // and make a NaN canonical only where its bits can be seen.
-#ifndef canonical
 INLINE float canonical(float value)
 {
     return float_select(isnan(value), float_of(FLOAT_NAN), value);
 }
-#endif
 
 // float_flush for an operand that is fresh from its slot. There ?: stays one masked instruction.
 INLINE float flush(float value)

@@ -233,6 +233,7 @@ GUARD(guard_packed, test_packed)
 
 const InstructionSet FOR_ISA(isa_set) = {
     EXPAND_AND_QUOTE(ISA),
+    ISA_FLAGS,
     {FAMILIES(FAMILY)},
     {FOR_ISA(isa_accesses), FOR_ISA(isa_atomics)},
     jump,

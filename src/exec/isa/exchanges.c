@@ -248,8 +248,10 @@ static HANDLER(active_mask)
     ROW(spelling, "n:nnnn", name) ROW(spelling, "np:nnnn", name)
 
 const VectorForm FOR_ISA(isa_exchanges)[] = {
-    ROW("mov.b32", "hh:n", unpack_32)
-    ROW("mov.b64", "nn:w", unpack_64)
+    {"mov.b32", "hh:n", unpack_32, "unpack_32",
+     (const LaneText[]){{{"U16", "U32"}, "HALF(a)"}, {{"U16", "U32"}, "a >> 16"}}},
+    {"mov.b64", "nn:w", unpack_64, "unpack_64",
+     (const LaneText[]){{{"U32", "U64"}, "a"}, {{"U32", "U64"}, "a >> 32"}}},
     ROW("mov.b64", "hhhh:w", unpack_halves)
     SHUFFLE_ROWS("shfl.sync.up.b32", shuffle_up)
     SHUFFLE_ROWS("shfl.sync.down.b32", shuffle_down)

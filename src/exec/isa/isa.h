@@ -5,6 +5,14 @@
 
 #include "exec/code.h"
 
+// One lane's share of a vector form, as C, for compiled/ to write out.
+typedef struct LaneText {
+    const char *types[5]; // of the result, then of the operands: F32, U64 and so on
+    const char *expression, *doubt;
+} LaneText;
+
+#define NAN_DOUBT "isnan(r)" // of a form that gives a NaN whenever it is given one
+
 // A handler for one instruction with certain sizes of operands.
 typedef struct VectorForm {
     const char *spellings; // mnemonics, separated by spaces
@@ -12,7 +20,8 @@ typedef struct VectorForm {
     // u for 32 bits that are the same in every thread. The first form that fits is chosen.
     const char *signature;
     Handler *run;
-    const char *name; // of the handler, for dumps
+    const char *name;      // of the handler, for dumps
+    const LaneText *texts; // one for each result; null if a lane depends on others
 } VectorForm;
 
 // Loads come before STORE, and atomics after it.
@@ -61,8 +70,9 @@ typedef struct VectorRange {
     uint32_t least, spread;
 } VectorRange;
 
-typedef struct InstructionSet {
+struct InstructionSet {
     const char *name;
+    const char *compiler_flags;      // that select it, each after a space
     const VectorForm *forms[8];      // each ends with a zeroed row
     const VectorAccess *accesses[2]; // likewise
     Handler *jump, *exit_lanes, *synchronise;
@@ -70,6 +80,6 @@ typedef struct InstructionSet {
     Handler *branch[2], *guard[2];    // on a predicate's slot, and on its packed masks
     Handler *branch_if[BRANCH_TESTS]; // on two 32-bit slots, in place of a predicate
     Handler *branch_on_bound[BOUND_TESTS];
-} InstructionSet;
+};
 
 extern const InstructionSet isa_set_portable, isa_set_avx2, isa_set_avx512;

@@ -147,17 +147,32 @@ INLINE void put(Warp *warp, const Op *op, unsigned place, const void *lanes, siz
 #define DEFINE3(care, name, spellings, R, A, B, C, ...)             \
     care##_HANDLER(name, R, SOURCE(1, A) SOURCE(2, B) SOURCE(3, C), \
                    OPERAND(a, 1, A) OPERAND(b, 2, B) OPERAND(c, 3, C), __VA_ARGS__)
-#define LIST1(care, name, spellings, R, A, ...) {spellings, LETTER_##R ":" LETTER_##A, name, #name},
-#define LIST2(care, name, spellings, R, A, B, ...) \
-    {spellings, LETTER_##R ":" LETTER_##A LETTER_##B, name, #name},
-#define LIST3(care, name, spellings, R, A, B, C, ...) \
-    {spellings, LETTER_##R ":" LETTER_##A LETTER_##B LETTER_##C, name, #name},
 #define DEFINE4(care, name, spellings, R, A, B, C, D, ...)                              \
     care##_HANDLER(name, R, SOURCE(1, A) SOURCE(2, B) SOURCE(3, C) SOURCE(4, D),        \
                    OPERAND(a, 1, A) OPERAND(b, 2, B) OPERAND(c, 3, C) OPERAND(d, 4, D), \
                    __VA_ARGS__)
-#define LIST4(care, name, spellings, R, A, B, C, D, ...) \
-    {spellings, LETTER_##R ":" LETTER_##A LETTER_##B LETTER_##C LETTER_##D, name, #name},
+
+#define SURE_TEXTS(expression, ...) #expression
+#define WARY_TEXTS(expression, doubt) #expression, #doubt
+#define MENDED_TEXTS(expression, mended) #expression, NAN_DOUBT
+#ifdef __AVX512F__
+#define WIDEST_TEXTS SURE_TEXTS
+#else
+#define WIDEST_TEXTS(...) NULL
+#endif
+#define LIST_ROW(name, spellings, signature, ...) \
+    {spellings, signature, name, #name, &(const LaneText){__VA_ARGS__}},
+#define LIST1(care, name, spellings, R, A, ...) \
+    LIST_ROW(name, spellings, LETTER_##R ":" LETTER_##A, {#R, #A}, care##_TEXTS(__VA_ARGS__))
+#define LIST2(care, name, spellings, R, A, B, ...)                                \
+    LIST_ROW(name, spellings, LETTER_##R ":" LETTER_##A LETTER_##B, {#R, #A, #B}, \
+             care##_TEXTS(__VA_ARGS__))
+#define LIST3(care, name, spellings, R, A, B, C, ...)                                            \
+    LIST_ROW(name, spellings, LETTER_##R ":" LETTER_##A LETTER_##B LETTER_##C, {#R, #A, #B, #C}, \
+             care##_TEXTS(__VA_ARGS__))
+#define LIST4(care, name, spellings, R, A, B, C, D, ...)                                  \
+    LIST_ROW(name, spellings, LETTER_##R ":" LETTER_##A LETTER_##B LETTER_##C LETTER_##D, \
+             {#R, #A, #B, #C, #D}, care##_TEXTS(__VA_ARGS__))
 
 // The entry of a handler that is written out.
 #define ROW(spellings, signature, name) {spellings, signature, name, #name},

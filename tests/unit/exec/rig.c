@@ -1,5 +1,10 @@
 #include "exec/rig.h"
 
+#include "exec/code.h"
+#include "support/text.h"
+
+#include <dlfcn.h>
+
 enum { OWN_INSTRUCTIONS = 7 };
 
 Rig *rig_open(const char *declarations, const char *body)
@@ -35,6 +40,7 @@ bool rig_run(Rig *rig, ExecPath path, unsigned blocks, unsigned threads)
     ExecKernel *kernel = exec_kernel_decode(rig->module, rig->listing, path, &rig->error);
     if (!kernel)
         fail_msg("%s", rig->error.message);
+    rig->kernel = kernel;
     rig->launch.grid = (Dim3){blocks, 1, 1};
     rig->launch.block = (Dim3){threads, 1, 1};
     return exec_launch(kernel, &rig->launch, &rig->result, &rig->error);
@@ -46,6 +52,23 @@ const ExecCount *rig_count(const Rig *rig, const char *mnemonic)
     while (strcmp(rig->listing->instructions.items[index]->mnemonic, mnemonic) != 0)
         assert_true(++index < rig->listing->instructions.count);
     return &rig->result.counts[index];
+}
+
+void rig_compile_always(bool always)
+{
+    setenv("WARPLINT_COMPILE", always ? "always" : "", 1);
+    setenv("WARPLINT_CACHE", "off", 1);
+}
+
+size_t rig_compiled_count(const Rig *rig)
+{
+    size_t count = 0;
+    ARRAY_EACH (op, &rig->kernel->code) {
+        Dl_info found;
+        count += dladdr((void *)op->run, &found) && found.dli_sname &&
+                 text_starts_with(found.dli_sname, "formula_");
+    }
+    return count;
 }
 
 void rig_close(Rig *rig)

@@ -14,6 +14,7 @@ typedef struct Rig {
     uint32_t *words; // the buffer's
     const PtxListing *listing;
     ExecModule *module;
+    const ExecKernel *kernel; // of the last launch
     ExecLaunch launch;
     ExecResult result;
     Error error;
@@ -25,6 +26,10 @@ Rig *rig_open(const char *declarations, const char *body);
 bool rig_run(Rig *rig, ExecPath path, unsigned blocks, unsigned threads);
 // What the last launch counted for the first instruction of this name after the rig's own.
 const ExecCount *rig_count(const Rig *rig, const char *mnemonic);
+// From now on, or no longer, kernels are compiled before they start.
+void rig_compile_always(bool always);
+// How many operations of the last launch's kernel have a handler that was compiled for it.
+size_t rig_compiled_count(const Rig *rig);
 void rig_close(Rig *rig);
 
 #define EACH_PATH(path)                                                     \

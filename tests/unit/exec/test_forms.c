@@ -94,11 +94,16 @@ static const char *register_name(Arena *arena, char letter, size_t number)
     return arena_format(arena, "%%%s%zu", prefix, number);
 }
 
+static int bits_of(char letter)
+{
+    return letter == 'w' ? 64 : letter == 'h' ? 16 : 32;
+}
+
 // Operand i lives in row i of the buffer.
 static void add_transfer(Text *body, char letter, size_t number, bool loads)
 {
     const char *name = register_name(body->arena, letter == 'p' ? 'n' : letter, number);
-    int bits = letter == 'w' ? 64 : letter == 'h' ? 16 : 32;
+    int bits = bits_of(letter);
     if (letter == 'p' && !loads)
         text_addf(body, "selp.u32 %s, 1, 0, %%p%zu;", name, number);
     if (loads)
@@ -109,23 +114,15 @@ static void add_transfer(Text *body, char letter, size_t number, bool loads)
         text_addf(body, "setp.lt.s32 %%p%zu, %s, 0;", number, name);
 }
 
-static void add_instruction(Text *body, const char *mnemonic, const char *letters, size_t results,
-                            uint64_t *seed)
+static void add_named(Text *body, const char *mnemonic, char result_letter, const char **names,
+                      size_t results, size_t count)
 {
-    const char *names[6] = {0};
-    size_t count = strlen(letters);
-    for (size_t i = 0; i < count; i++)
-        names[i] = letters[i] == 'u' ? arena_format(body->arena, "%u", hard_word(seed, false))
-                                     : register_name(body->arena, letters[i], i);
-    if (strstr(mnemonic, ".sync"))
-        names[count - 1] = "%r12";
     if (text_starts_with(mnemonic, "fms") || text_starts_with(mnemonic, "fnma")) {
         const char *type = strstr(mnemonic, ".rn") + 3;
-        const char *product = register_name(body->arena, letters[0], 9);
         bool subtracts_product = mnemonic[1] == 'n';
-        text_addf(body, "mul%s %s, %s, %s; sub%s %s, %s, %s;", type, product, names[1], names[2],
-                  type, names[0], subtracts_product ? names[3] : product,
-                  subtracts_product ? product : names[3]);
+        text_addf(body, "{ .reg .b%d q; mul%s q, %s, %s; sub%s %s, %s, %s; }",
+                  bits_of(result_letter), type, names[1], names[2], type, names[0],
+                  subtracts_product ? names[3] : "q", subtracts_product ? "q" : names[3]);
     } else if (text_starts_with(mnemonic, "mov") && count == 5) {
         text_addf(body, results == 4 ? "%s {%s, %s, %s, %s}, %s;" : "%s %s, {%s, %s, %s, %s};",
                   mnemonic, names[0], names[1], names[2], names[3], names[4]);
@@ -138,6 +135,19 @@ static void add_instruction(Text *body, const char *mnemonic, const char *letter
             text_addf(body, "%s%s", i == 0 ? " " : i < results ? "|" : ", ", names[i]);
         text_add(body, ";");
     }
+}
+
+static void add_instruction(Text *body, const char *mnemonic, const char *letters, size_t results,
+                            uint64_t *seed)
+{
+    const char *names[6] = {0};
+    size_t count = strlen(letters);
+    for (size_t i = 0; i < count; i++)
+        names[i] = letters[i] == 'u' ? arena_format(body->arena, "%u", hard_word(seed, false))
+                                     : register_name(body->arena, letters[i], i);
+    if (strstr(mnemonic, ".sync"))
+        names[count - 1] = "%r12";
+    add_named(body, mnemonic, letters[0], names, results, count);
 }
 
 // The last warps run it with some lanes only. Those of a .sync name their group in %r12: the whole
@@ -239,10 +249,146 @@ TEST(every_vector_form_agrees_with_the_plain_path)
     arena_free(&arena);
 }
 
+enum { CHAIN_THREADS = 200, CHAIN_INPUTS = 6, CHAINS = 24, CHAIN_LENGTH = 8 };
+enum { CHAIN_ROW = 2048, VALUES_OF_A_KIND = CHAIN_INPUTS / 2 + CHAIN_LENGTH * 2 };
+
+// Values are named by a letter of a signature, and a number that counts up from the inputs'.
+typedef struct Chain {
+    Text *body;
+    uint64_t *seed;
+    unsigned counts[128];
+    bool is_read[128][VALUES_OF_A_KIND];
+} Chain;
+
+static const char *chain_operand(Chain *chain, char letter, bool is_result)
+{
+    unsigned *count = &chain->counts[(int)letter];
+    uint64_t bits = test_random(chain->seed);
+    if (letter == 'u')
+        return arena_format(chain->body->arena, "%u", hard_word(chain->seed, false));
+    if (!is_result && letter != 'p' && bits % 8 == 0) {
+        const char *name = arena_format(chain->body->arena, "k%zu", chain->body->size);
+        text_addf(chain->body, ".reg .b%d %s; mov.b%d %s, %#lx;", bits_of(letter), name,
+                  bits_of(letter), name,
+                  letter == 'w'   ? hard_pair(chain->seed, bits & 8)
+                  : letter == 'n' ? hard_word(chain->seed, bits & 8)
+                                  : hard_half(bits >> 8));
+        return name;
+    }
+    unsigned number = is_result ? (*count)++ : *count - 1 - (bits % 3 ? 0 : (bits >> 8) % *count);
+    chain->is_read[(int)letter][number] = !is_result;
+    return arena_format(chain->body->arena, "%c%u", letter, number);
+}
+
+static void add_link(Chain *chain, const VectorForm *form)
+{
+    Arena *arena = chain->body->arena;
+    Strings spellings = text_split(arena, form->spellings, ' ');
+    const char *mnemonic = "", *letters = form->signature, *names[6] = {0};
+    while (!is_ptx(mnemonic))
+        mnemonic = spellings.items[test_random(chain->seed) % spellings.count];
+    size_t results = strcspn(letters, ":"), count = strlen(letters) - 1;
+    for (size_t i = count; i--;)
+        names[i] = chain_operand(chain, letters[i + (i >= results)], i < results);
+    add_named(chain->body, mnemonic, letters[0], names, results, count);
+}
+
+// Folds the values that nothing has read into the chain's row.
+static void add_chain_end(Chain *chain, unsigned number)
+{
+    static const char *const widenings[128] = {['p'] = "selp.u64 %%rd14, 1, 0, p%u;",
+                                               ['h'] = "cvt.u64.u16 %%rd14, h%u;",
+                                               ['n'] = "cvt.u64.u32 %%rd14, n%u;",
+                                               ['w'] = "mov.b64 %%rd14, w%u;"};
+    text_add(chain->body, "mov.u64 %rd13, 0;");
+    for (const char *letter = "phnw"; *letter; letter++)
+        for (unsigned i = 0; i < chain->counts[(int)*letter]; i++)
+            if (!chain->is_read[(int)*letter][i]) {
+                text_addf(chain->body, widenings[(int)*letter], i);
+                text_add(chain->body, "mad.lo.u64 %rd13, %rd13, 3, %rd14;");
+            }
+    text_addf(chain->body, "st.global.u64 [%%rd15+%u], %%rd13; skip%u: }",
+              (CHAIN_INPUTS + number) * CHAIN_ROW, number);
+}
+
+// Each form mostly reads the latest results. Odd chains run with some lanes only.
+static void add_chain(Text *body, const VectorForm *const *forms, unsigned number, uint64_t *seed)
+{
+    Chain chain = {body, seed, {['p'] = 1, ['h'] = 1, ['n'] = 3, ['w'] = 3}};
+    text_addf(body, "{ .reg .pred p<%d>; .reg .b16 h<%d>; .reg .b32 n<%d>; .reg .b64 w<%d>;",
+              VALUES_OF_A_KIND, VALUES_OF_A_KIND, VALUES_OF_A_KIND, VALUES_OF_A_KIND);
+    for (unsigned i = 0; i < CHAIN_INPUTS; i++)
+        text_addf(body, "ld.global.%s%u, [%%rd15+%u];", i < 3 ? "b32 n" : "b64 w", i % 3,
+                  i * CHAIN_ROW);
+    text_addf(body,
+              "ld.global.b16 h0, [%%rd15]; setp.lt.s32 p0, n1, 0; and.b32 %%r15, %%id, %u;"
+              "setp.ne.u32 %%p15, %%r15, 0; @%%p15 bra skip%u;",
+              number % 2 * 5, number);
+    for (unsigned i = 0; i < CHAIN_LENGTH; i++)
+        add_link(&chain, forms[i]);
+    add_chain_end(&chain, number);
+}
+
+static void compare_chains(const VectorForm *const *forms, uint64_t *seed)
+{
+    Arena arena = {0};
+    Text body = {&arena};
+    text_add(&body, "mad.wide.u32 %rd15, %id, 8, %base;");
+    const char *texts[CHAINS];
+    for (unsigned chain = 0; chain < CHAINS; chain++) {
+        size_t start = body.size;
+        add_chain(&body, forms + (size_t)chain * CHAIN_LENGTH, chain, seed);
+        texts[chain] = arena_string(&arena, text_string(&body) + start);
+    }
+    Rig *rig = rig_open("", text_string(&body));
+    uint64_t *rows = (uint64_t *)rig->words;
+    const size_t row = CHAIN_ROW / sizeof *rows;
+    for (size_t i = 0; i < CHAIN_INPUTS * row; i++)
+        rows[i] = i < 3 * row ? hard_word(seed, i % 2) : hard_pair(seed, i % 2);
+    assert_true(rig_run(rig, EXEC_PATH_PLAIN, 1, CHAIN_THREADS));
+    const uint64_t *expected = arena_copy(&arena, rows, rig->buffer->size);
+    for (ExecPath path = EXEC_PATH_AVX2; path <= EXEC_PATH_AVX512 && exec_path_available(path);
+         path++) {
+        memset(rows + CHAIN_INPUTS * row, 0, (size_t)CHAINS * CHAIN_ROW);
+        assert_true(rig_run(rig, path, 1, CHAIN_THREADS));
+        assert_true(rig_compiled_count(rig) >= CHAINS * 3 / 4);
+        for (size_t i = CHAIN_INPUTS * row; i < (CHAIN_INPUTS + CHAINS) * row; i++)
+            if (rows[i] != expected[i])
+                fail_msg("path %d, thread %zu: %lx, not %lx, from %s", path, i % row, rows[i],
+                         expected[i], texts[i / row - CHAIN_INPUTS]);
+    }
+    rig_close(rig);
+    arena_free(&arena);
+}
+
+// First each form beside its neighbours in its table, which feed it values of its own type, and
+// then beside any.
+TEST(compiled_chains_of_forms_agree_with_the_plain_path)
+{
+    Arena arena = {0};
+    ARRAY(const VectorForm *) forms = {0};
+    for (size_t i = 0; i < COUNT_OF(isa_set_portable.forms); i++)
+        for (const VectorForm *form = isa_set_portable.forms[i]; form->run; form++)
+            if (form->texts)
+                ARRAY_PUSH(&arena, &forms, form);
+    rig_compile_always(true);
+    uint64_t seed = 2;
+    const VectorForm *chosen[CHAINS * CHAIN_LENGTH];
+    for (size_t first = 0; first < forms.count + COUNT_OF(chosen); first += COUNT_OF(chosen)) {
+        for (size_t i = 0; i < COUNT_OF(chosen); i++)
+            chosen[i] =
+                forms.items[first + i < forms.count ? first + i : test_random(&seed) % forms.count];
+        compare_chains(chosen, &seed);
+    }
+    rig_compile_always(false);
+    arena_free(&arena);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_vector_form_agrees_with_the_plain_path),
+        cmocka_unit_test(compiled_chains_of_forms_agree_with_the_plain_path),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -303,37 +303,49 @@ static void assert_counts_equal(const Rig *a, const Rig *b)
 
 // A thread that runs alone shares no slot, and a warp that runs alone has no team. They are the
 // references for results and for counts.
+static void compare_random_program(uint64_t program)
+{
+    Arena arena = {0};
+    uint64_t seed = program;
+    Text body = {&arena};
+    text_add(&body, "{ .reg .b32 %t2; and.b32 %t2, %id, 31; add.s32 %r12, %t2, 0;"
+                    "mad.wide.s32 %rd2, %t2, 4, %base; mov.u64 %rd3, %rd2;"
+                    "mov.u32 %r13, 1; mov.u32 %r14, 0;");
+    for (int i = 0; i < 8; i++)
+        text_addf(&body, "ld.global.u32 %%r%d, [%%own+%d];", i, 2048 * i);
+    text_addf(&body, NEW_POINTER, 0);
+    add_statements(&body, &seed, 0);
+    for (int i = 0; i < 8; i++)
+        text_addf(&body, "st.global.u32 [%%own+%d], %%r%d;", 2048 * i, i);
+    text_add(&body, "leave: ret; }");
+    unsigned warps = program % 2 ? 5 : 10; // one team, and two
+    const char *text = text_string(&body);
+    Rig *lanes = run_program(text, seed, EXEC_PATH_PLAIN, WARP_SIZE * warps, 1);
+    Rig *lone_warps = run_program(text, seed, EXEC_PATH_BEST, warps, WARP_SIZE);
+    Rig *teams = run_program(text, seed, EXEC_PATH_BEST, 1, WARP_SIZE * warps);
+    assert_memory_equal(lanes->words, teams->words, lanes->buffer->size);
+    assert_counts_equal(lone_warps, teams);
+    rig_close(lanes);
+    rig_close(lone_warps);
+    rig_close(teams);
+    // Again with a root that is the same in every block.
+    memcpy(strstr(body.bytes, "%id, 31"), "%t3", 3);
+    compare_paths(open_with_random_words(halve, text, &seed), 2, 104, text);
+    arena_free(&arena);
+}
+
 TEST(random_programs_give_each_lane_and_warp_what_it_gets_alone)
 {
-    for (uint64_t program = 0; program < 300; program++) {
-        Arena arena = {0};
-        uint64_t seed = program;
-        Text body = {&arena};
-        text_add(&body, "{ .reg .b32 %t2; and.b32 %t2, %id, 31; add.s32 %r12, %t2, 0;"
-                        "mad.wide.s32 %rd2, %t2, 4, %base; mov.u64 %rd3, %rd2;"
-                        "mov.u32 %r13, 1; mov.u32 %r14, 0;");
-        for (int i = 0; i < 8; i++)
-            text_addf(&body, "ld.global.u32 %%r%d, [%%own+%d];", i, 2048 * i);
-        text_addf(&body, NEW_POINTER, 0);
-        add_statements(&body, &seed, 0);
-        for (int i = 0; i < 8; i++)
-            text_addf(&body, "st.global.u32 [%%own+%d], %%r%d;", 2048 * i, i);
-        text_add(&body, "leave: ret; }");
-        unsigned warps = program % 2 ? 5 : 10; // one team, and two
-        const char *text = text_string(&body);
-        Rig *lanes = run_program(text, seed, EXEC_PATH_PLAIN, WARP_SIZE * warps, 1);
-        Rig *lone_warps = run_program(text, seed, EXEC_PATH_BEST, warps, WARP_SIZE);
-        Rig *teams = run_program(text, seed, EXEC_PATH_BEST, 1, WARP_SIZE * warps);
-        assert_memory_equal(lanes->words, teams->words, lanes->buffer->size);
-        assert_counts_equal(lone_warps, teams);
-        rig_close(lanes);
-        rig_close(lone_warps);
-        rig_close(teams);
-        // Again with a root that is the same in every block.
-        memcpy(strstr(body.bytes, "%id, 31"), "%t3", 3);
-        compare_paths(open_with_random_words(halve, text, &seed), 2, 104, text);
-        arena_free(&arena);
-    }
+    for (uint64_t program = 0; program < 300; program++)
+        compare_random_program(program);
+}
+
+TEST(random_programs_do_so_when_compiled)
+{
+    rig_compile_always(true);
+    for (uint64_t program = 0; program < 3; program++)
+        compare_random_program(program);
+    rig_compile_always(false);
 }
 
 // The first warp waits for a lane that only has to exit, and meanwhile the second runs the loop.
@@ -392,6 +404,7 @@ int main(void)
         cmocka_unit_test(atomics_agree_on_every_pattern),
         cmocka_unit_test(walks_along_rows_agree),
         cmocka_unit_test(random_programs_give_each_lane_and_warp_what_it_gets_alone),
+        cmocka_unit_test(random_programs_do_so_when_compiled),
         cmocka_unit_test(a_warp_that_waits_for_its_own_lanes_keeps_its_own_count),
         cmocka_unit_test(branches_on_a_vector_plus_a_scalar_agree_with_the_plain_path),
         cmocka_unit_test(accesses_agree_when_the_table_of_patterns_starts_again),
