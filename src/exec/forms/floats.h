@@ -47,7 +47,7 @@ INLINE bool fma_down_is_unsure(float a, float b, float c)
 #define FUSED(scaled, a, b, c) scaled(fmaf(a, b, c), fmaf(2 * (a), b, 2 * (c)))
 
 // With and without .ftz: `in` treats an operand, and `out` or `scaled` the result. A subnormal
-// gives ex2 and cos the same result as zero, and the rows with `canonical` never give one.
+// gives cos the same result as zero, and the rows with `canonical` never give one.
 #define SINGLES(X1, X2, X3, tag, suffix, in, out, scaled) \
     COMPARISONS(X2, tag, suffix, F32, in) \
     X2(SURE, add_##tag,   ROUNDED("add", suffix), F32, F32, F32, out(in(a) + in(b))) \
@@ -65,7 +65,6 @@ INLINE bool fma_down_is_unsure(float a, float b, float c)
     X2(SURE, max_##tag,   "max" suffix, F32, F32, F32, canonical(larger(in(a), in(b)))) \
     X2(SURE, quick_div_##tag, "div.approx" suffix, F32, F32, F32, out(approximate_div(in(a), in(b)))) \
     X1(SURE, rsqrt_##tag, "rsqrt.approx" suffix, F32, F32, canonical(approximate_rsqrt(in(a)))) \
-    X1(SURE, ex2_##tag,   "ex2.approx" suffix, F32, F32, out(approximate_ex2(a))) \
     X1(SURE, lg2_##tag,   "lg2.approx" suffix, F32, F32, canonical(approximate_lg2(in(a)))) \
     X1(SURE, sin_##tag,   "sin.approx" suffix, F32, F32, out(approximate_sin(in(a)))) \
     X1(SURE, cos_##tag,   "cos.approx" suffix, F32, F32, canonical(approximate_cos(a))) \
@@ -78,6 +77,8 @@ INLINE bool fma_down_is_unsure(float a, float b, float c)
     SINGLES(X1, X2, X3, f32, ".f32", KEPT, canonical, UNSCALED) \
     SINGLES(X1, X2, X3, ftz, ".ftz.f32", flush, FLUSHED, FLUSHED_EXACTLY) \
     X3(WARY, fma_rm, "fma.rm.f32", F32, F32, F32, F32, fma_down(a, b, c), fma_down_is_unsure(a, b, c)) \
+    X1(SURE, ex2_f32, "ex2.approx.f32", F32, F32, canonical(approximate_ex2(a))) \
+    X1(SURE, ex2_ftz, "ex2.approx.ftz.f32", F32, F32, canonical(approximate_normal_ex2(a))) \
     X1(SURE, sat_f32, "cvt.sat.f32.f32", F32, F32, saturated(a)) \
     X1(SURE, sat_ftz, "cvt.ftz.sat.f32.f32", F32, F32, saturated(flush(a))) \
     X2(SURE, copysign_f32, "copysign.f32", F32, F32, F32, copysignf(b, a)) \

@@ -163,8 +163,8 @@ INLINE uint32_t truth_in(PtxType type)
 #define LIST_ARITHMETIC(name, spellings, kind, parts, sources, ...) ROW(spellings, SIZE_##parts ":" TIMES_##sources(SIZE_##parts), name)
 #define LIST_TEST(name, spellings, signature, ...) ROW(spellings, signature, name)
 
-// ex2 of bf16 is always written with .ftz.
-#define ARITHMETIC(X, tag, kind, parts, ex2_suffix, ex2_out) \
+// ex2 of bf16 is always written with .ftz, and a subnormal float rounds to zero in f16.
+#define ARITHMETIC(X, tag, kind, parts, ex2_suffix) \
     X(add_##tag,  ROUNDED("add", "." #tag), kind, parts, 2, a + b) \
     X(sub_##tag,  ROUNDED("sub", "." #tag), kind, parts, 2, a - b) \
     X(mul_##tag,  ROUNDED("mul", "." #tag), kind, parts, 2, a * b) \
@@ -177,7 +177,7 @@ INLINE uint32_t truth_in(PtxType type)
     X(abs_##tag,  "abs." #tag,         kind, parts, 1, fabsf(a)) \
     X(neg_##tag,  "neg." #tag,         kind, parts, 1, -a) \
     X(tanh_##tag, "tanh.approx." #tag, kind, parts, 1, approximate_tanh(a)) \
-    X(ex2_##tag,  "ex2.approx" ex2_suffix "." #tag, kind, parts, 1, ex2_out(approximate_ex2(a)))
+    X(ex2_##tag,  "ex2.approx" ex2_suffix "." #tag, kind, parts, 1, approximate_normal_ex2(a))
 
 #define WHOLE_NUMBERS(X, tag, kind) \
     X(rni_##tag, "cvt.rni." #tag "." #tag, kind, 1, 1, rintf(a)) \
@@ -192,8 +192,8 @@ INLINE uint32_t truth_in(PtxType type)
 
 #define FORMS(X) \
     WHOLE_NUMBERS(X, f16, halves) WHOLE_NUMBERS(X, bf16, bfloats) SATURATED(X, f16, 1) SATURATED(X, f16x2, 2) \
-    ARITHMETIC(X, f16, halves, 1, "", KEPT) ARITHMETIC(X, f16x2, halves, 2, "", KEPT) \
-    ARITHMETIC(X, bf16, bfloats, 1, ".ftz", float_flush) ARITHMETIC(X, bf16x2, bfloats, 2, ".ftz", float_flush)
+    ARITHMETIC(X, f16, halves, 1, "") ARITHMETIC(X, f16x2, halves, 2, "") \
+    ARITHMETIC(X, bf16, bfloats, 1, ".ftz") ARITHMETIC(X, bf16x2, bfloats, 2, ".ftz")
 
 #define ORDERED(before, after) before "eq" after before "ne" after before "lt" after before "le" after before "gt" after before "ge" after
 #define ANY_TEST(opcode, types) ORDERED(opcode ".", "." types " ") ORDERED(opcode ".", "u." types " ") opcode ".nan." types " " opcode ".num." types " "

@@ -12,11 +12,6 @@ static inline float approximate_round(float x)
     return x + 0x1.8p23F - 0x1.8p23F;
 }
 
-static inline float approximate_power_of_two(int32_t exponent)
-{
-    return float_of((uint32_t)(exponent + 127) << 23);
-}
-
 static inline float approximate_rsqrt(float x)
 {
     return 1 / __builtin_sqrtf(x);
@@ -29,19 +24,33 @@ static inline float approximate_div(float x, float y)
     return x * scale * float_flush(1 / (y * scale));
 }
 
-static inline float approximate_ex2(float x)
+// The bits of 2^x, if the exponent's field had no limits. They are scaled as an integer, since a
+// product that underflows takes the host many times as long.
+static inline uint32_t approximate_power(float x)
 {
-    float bounded =
-        float_select(float_magnitude(x) > 0x43200000, float_of(0x43200000 | float_sign(x)), x);
-    float whole = approximate_round(bounded), r = bounded - whole;
+    float shifted = x + 0x1.8p23F, r = x - (shifted - 0x1.8p23F); // its low bits are x, rounded
     // The Taylor series of 2^r.
     float series = 1.5252734e-5F * r + 1.5403530e-4F;
     series = (series * r + 1.3333558e-3F) * r + 9.6181291e-3F;
     series = (series * r + 5.5504109e-2F) * r + 2.4022651e-1F;
     series = (series * r + 6.9314718e-1F) * r + 1;
-    int32_t exponent = (int32_t)whole, part = exponent >> 1; // two factors reach the subnormals
-    float power = series * approximate_power_of_two(part);
-    return float_select(float_is_nan(x), x, power * approximate_power_of_two(exponent - part));
+    return float_bits(series) + (float_bits(shifted) << 23);
+}
+
+// ex2 with its result flushed.
+static inline float approximate_normal_ex2(float x)
+{
+    float power = float_of(approximate_power(x) & -(uint32_t)(x >= -126));
+    return float_select(x < 128, power, x + __builtin_inff());
+}
+
+static inline float approximate_ex2(float x)
+{
+    // A float's unit at 2^23 is 1, so the addition rounds to a number of the smallest subnormals.
+    uint32_t is_subnormal = -(uint32_t)((x < -126) & (x > -160));
+    float units = float_of((approximate_power(x) + (149U << 23)) & is_subnormal);
+    uint32_t subnormal = float_bits(units + 0x1p23F) - float_bits(0x1p23F);
+    return float_of(float_bits(approximate_normal_ex2(x)) | subnormal);
 }
 
 static inline float approximate_lg2(float x)
@@ -95,7 +104,7 @@ static inline float approximate_cos(float x)
 static inline float approximate_tanh(float x)
 {
     float size = float_of(float_magnitude(x)), square = x * x;
-    float large = 1 - 2 / (approximate_ex2(size * 2.88539008F) + 1);
+    float large = 1 - 2 / (approximate_normal_ex2(size * 2.88539008F) + 1);
     float small = size * (1 + square * (square * (2.F / 15) - 1.F / 3));
     float result = float_select(float_magnitude(x) < 0x3e000000, small, large);
     return float_of(float_bits(result) | float_sign(x));
