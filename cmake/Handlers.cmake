@@ -10,8 +10,6 @@ function(add_handlers isa)
     target_compile_options(warplint_${isa} PRIVATE -fno-strict-aliasing -fno-trapping-math ${ARGN})
     if(NOT WARPLINT_SANITIZE)
         target_compile_options(warplint_${isa} PRIVATE -O3 -fno-stack-protector)
-        # As a memcpy, a move would go through the stack in small pieces.
-        target_compile_options(warplint_${isa} PRIVATE $<$<C_COMPILER_ID:GNU>:-fno-tree-loop-distribute-patterns>)
     endif()
     target_sources(warplint_core PRIVATE $<TARGET_OBJECTS:warplint_${isa}>)
 endfunction()

@@ -77,26 +77,26 @@ INLINE float fused(float a, float b, float c)
     return sticky(sum, (product - (sum - part)) + (c - part));
 }
 
-#define DEFINE_ARITHMETIC(name, spellings, kind, parts, sources, expression)           \
-    static HANDLER(name)                                                               \
-    {                                                                                  \
-        Slot slots[] = {op->slots[1], op->slots[MIN(sources, 2)], op->slots[sources]}; \
-        EACH_MEMBER (member, team->mask.members) {                                     \
-            Warp *warp = team->warps[member];                                          \
-            _Alignas(64) float as[(parts)*WARP_SIZE], bs[(parts)*WARP_SIZE],           \
-                cs[(parts)*WARP_SIZE], results[(parts)*WARP_SIZE];                     \
-            _Alignas(64) uint32_t words[WARP_SIZE];                                    \
-            widen_##kind(as, narrow(warp, slots[0]), parts);                           \
-            widen_##kind(bs, narrow(warp, slots[1]), parts);                           \
-            widen_##kind(cs, narrow(warp, slots[2]), parts);                           \
-            for (unsigned i = 0; i < (parts)*WARP_SIZE; i++) {                         \
-                float a = as[i], b = bs[i], c = cs[i];                                 \
-                (void)b, (void)c, results[i] = FINISH_##kind(expression);              \
-            }                                                                          \
-            round_##kind(words, results, parts);                                       \
-            put(warp, op, 0, words, sizeof words);                                     \
-        }                                                                              \
-        NEXT;                                                                          \
+#define DEFINE_ARITHMETIC(name, spellings, kind, parts, sources, expression)               \
+    static HANDLER(name)                                                                   \
+    {                                                                                      \
+        Slot slots[] = {op->slots[1], op->slots[1 + ((sources) > 1)], op->slots[sources]}; \
+        EACH_MEMBER (member, team->mask.members) {                                         \
+            Warp *warp = team->warps[member];                                              \
+            _Alignas(64) float as[(parts)*WARP_SIZE], bs[(parts)*WARP_SIZE],               \
+                cs[(parts)*WARP_SIZE], results[(parts)*WARP_SIZE];                         \
+            _Alignas(64) uint32_t words[WARP_SIZE];                                        \
+            widen_##kind(as, narrow(warp, slots[0]), parts);                               \
+            widen_##kind(bs, narrow(warp, slots[1]), parts);                               \
+            widen_##kind(cs, narrow(warp, slots[2]), parts);                               \
+            for (unsigned i = 0; i < (parts)*WARP_SIZE; i++) {                             \
+                float a = as[i], b = bs[i], c = cs[i];                                     \
+                (void)b, (void)c, results[i] = FINISH_##kind(expression);                  \
+            }                                                                              \
+            round_##kind(words, results, parts);                                           \
+            put(warp, op, 0, words, sizeof words);                                         \
+        }                                                                                  \
+        NEXT;                                                                              \
     }
 #define FINISH_halves canonical
 #define FINISH_bfloats KEPT

@@ -70,6 +70,14 @@ static uint64_t hard_pair(uint64_t *seed, bool is_edge)
     }
 }
 
+// Operands that chance would miss: a product, a quotient and a reciprocal that round up to the
+// smallest normal float, and fmas of f16 and of bf16 whose tiny addend breaks a tie.
+static const uint32_t close_calls[][3] = {
+    {0x00800000, 0x3f7fffff, 0},          {0x00ffffff, 0x40000000, 0},
+    {0x7e800001, 0x7e800001, 0},          {0x3e003e00, 0x3c013c01, 0x80018001},
+    {0x3fc03fc0, 0x3f813f81, 0x80018001},
+};
+
 // A quarter of the warps get ordinary values, so that wary handlers do not always fall back. In
 // another quarter all but the first operand are the same in every lane, as a divisor often is.
 // A third quarter pairs edges with edges.
@@ -86,6 +94,8 @@ static void fill_operands(uint64_t *rows, const char *letters, size_t results, u
         else
             rows[i] = is_wide ? hard_pair(seed, quarter == 2) : hard_word(seed, quarter == 2);
     }
+    for (size_t i = 0; i < 3 * COUNT_OF(close_calls); i++)
+        rows[(results + i % 3) * THREADS + 3 * WARP_SIZE + i / 3] = close_calls[i / 3][i % 3];
 }
 
 static const char *register_name(Arena *arena, char letter, size_t number)
