@@ -103,9 +103,9 @@ void session_profile(Session *session, Arena *arena, bool with_variants, Profile
     };
     Map modules = {0};
     ARRAY_EACH (record, &session->launched) {
-        const char *doubt = skim_settle(session, *record);
+        skim_settle(session, *record);
         ProfileKernel kernel = copy_kernel(arena, *record);
-        kernel.doubt = doubt;
+        skim_describe(*record, &kernel);
         kernel.module = copy_module(arena, profile, &modules, (*record)->module);
         ARRAY_PUSH(arena, &profile->kernels, kernel);
     }

@@ -19,6 +19,7 @@ const Command commands[COMMAND_COUNT] = {
                    "input and output; the report goes to standard error, or to -o.",
         .examples = "run saxpy.cu -- 1000000\tbuild, run with an argument, report\n"
                     "run *.cu -Iinclude --nvcc \"-O2\"\tseveral sources, with flags\n"
+                    "run --skim ./app\ta report in about a minute, at any size\n"
                     "run app.cu -o report.html\ta page to read in a browser\n"
                     "run app.cu --device a100,rtx3080\ttwo cards side by side\n"
                     "run --fail-on warning -- ctest\tgate a whole test suite\n"

@@ -187,7 +187,8 @@ static void merge_kernel(Arena *arena, Profile *profile, const ProfileKernel *fr
             kernel->arguments.items[i].constant &=
                 other->constant && other->bits == kernel->arguments.items[i].bits;
         }
-        kernel->doubt = kernel->doubt ? kernel->doubt : from->doubt;
+        kernel->doubt = kernel->doubt && !from->went_astray ? kernel->doubt : from->doubt;
+        kernel->went_astray |= from->went_astray;
         ARRAY_EACH (group, &from->groups)
             merge_group(arena, kernel, group);
         return;

@@ -92,6 +92,7 @@ typedef struct ProfileKernel {
     bool has_machine_code; // for this device; otherwise a driver would compile it at start-up
     const char *caveat;    // what is missing from its figures and why, or null
     const char *doubt;     // why --skim may have misjudged it, or null
+    bool went_astray;      // on data that --skim never computed, so no finding in it is sure
     Strings assumptions;   // what was made up in order to launch it, for the user
     bool made_up_data;     // the contents of its buffers were made up too
     ARRAY(ProfileArgument) arguments;

@@ -142,6 +142,7 @@ static const JsonField kernel_fields[] = {
     FIELD(ProfileKernel, has_machine_code),
     FIELD(ProfileKernel, caveat),
     FIELD(ProfileKernel, doubt),
+    FIELD(ProfileKernel, went_astray),
     LIST(ProfileKernel, assumptions),
     FIELD(ProfileKernel, made_up_data),
     LIST(ProfileKernel, arguments, .fields = argument_fields),

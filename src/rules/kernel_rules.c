@@ -102,6 +102,8 @@ static void weigh(const Linter *linter, Sketch *sketch)
         traits = culprit->step->inputs->traits;
     if (linter->kernel->made_up_data && (traits & PTX_FROM_LOAD))
         remark(sketch, "this rests on made-up data");
+    else if (linter->kernel->went_astray)
+        remark(sketch, "this may not happen in a whole run");
     else if (linter->kernel->is_debug)
         remark(sketch, "the kernel was built with -G, which changes every cost");
     else if (linter->is_library && !(culprit && culprit->recorded->at.file))

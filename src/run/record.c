@@ -154,9 +154,10 @@ static bool is_excused(const RecordedRun *recording)
 static void remark_on_skimming(Arena *arena, const RecordRequest *request,
                                const ProcessRecords *records, RecordedRun *recording)
 {
-    bool is_misled = false;
+    bool is_misled = false, has_problem = false;
     ARRAY_EACH (record, records) {
         recording->is_skimmed |= record->status.skim.has_left_out;
+        has_problem |= record->status.problem.code != EXIT_DONE;
         is_misled |= record->status.skim.has_misled_host;
     }
     if (!recording->is_skimmed) {
@@ -171,7 +172,7 @@ static void remark_on_skimming(Arena *arena, const RecordRequest *request,
                      "--skim ran only a sample of the work, so the program's own results "
                      "are wrong%s",
                      is_misled ? "; if it acts on them, a whole run may launch other work" : ""));
-    if (is_excused(recording) && !process_succeeded(&recording->process))
+    if (is_excused(recording) && !has_problem && !process_succeeded(&recording->process))
         ARRAY_PUSH(arena, &recording->remarks,
                    arena_format(arena,
                                 "%s %s, which is no failure under --skim; any work that it would "

@@ -2,7 +2,9 @@
 // So the host may look at wrong results for as long as a report could still come within a minute.
 #include "analysis/skim/account.h"
 
-enum { FEWEST_LOOKS = 2000 };
+#include "process/process.h"
+
+enum { FEWEST_LOOKS = 2000, MOST_WAITS = 4000000, MOST_SECONDS = 60 };
 // In units of effort. They are guesses at what the host does with what it reads.
 static const double LOOKING = 40e3, LOOKING_AT_A_BYTE = 0.5, MOST_LOOKING = 16e9;
 
@@ -23,13 +25,21 @@ void skim_destroy(Skim *skim)
 
 void skim_note_look(Skim *skim, uint64_t bytes)
 {
-    skim->has_misled_host = true;
-    skim->looks += skim->has_news;
-    skim->looking_effort += (skim->has_news ? LOOKING : 0) + LOOKING_AT_A_BYTE * (double)bytes;
+    if (skim->has_news && !bytes) {
+        skim->looks.waits++;
+        return;
+    }
+    if (skim->has_news && !skim->looks.count++)
+        skim->looks.began = process_clock();
+    if (skim->looks.count)
+        skim->looks.effort += (skim->has_news ? LOOKING : 0) + LOOKING_AT_A_BYTE * (double)bytes;
     skim->has_news = false;
 }
 
+// The clock decides only if the host's own code makes the loop slow, which no count shows.
 bool skim_is_endless(const Skim *skim)
 {
-    return skim->looks >= FEWEST_LOOKS && skim->looking_effort > MOST_LOOKING;
+    if (skim->looks.count < FEWEST_LOOKS)
+        return skim->looks.waits > MOST_WAITS;
+    return skim->looks.effort > MOST_LOOKING || process_clock() > skim->looks.began + MOST_SECONDS;
 }

@@ -7,7 +7,7 @@
 
 // With this much spent, allowances are an eighth of what they were at first.
 static const double BUDGET = 12e9;
-static const double SAMPLE = 0.4e9, WHOLE = 2.5e9, REPEATS = 4e9, LEAST_BLOCK = 0.2e9;
+static const double SAMPLE = 0.4e9, WHOLE = 4e9, REPEATS = 4e9, LEAST_BLOCK = 0.2e9;
 static const double FRESH_BYTES = 2e9, LEAST_FRESH_BYTES = 16e6;
 enum { RUNS_AT_FULL_ALLOWANCE = 4, EXHAUSTED_AT = 3 /* budgets */ };
 

@@ -16,7 +16,7 @@ enum {
     PLENTY_DRAWN = 4096,     // blocks; they are drawn even if fewer are steady, while that is cheap
     STEADY_ROUNDS = 2,       // in a row, whose means are like that of the rounds before
     LONG_LOOP = 8192,        // trips, from which a loop is worth cutting short
-    TRIPS_TO_WATCH = 2048,   // of such a loop
+    TRIPS_TO_WATCH = 512,    // of such a loop
     LEAST_WARP_WORK = 1 << 14,
     USUAL_WEIGHT = 6, // of an instruction
     FAIR_BLOCKS = 8,
@@ -245,7 +245,7 @@ static void sample_waiting_blocks(Sampling *sampling)
 {
     const Allowance *allowance = &sampling->rounds->allowance;
     uint64_t resident = sampling->launch.resident_blocks;
-    sampling->launch.polling_work_limit = (uint64_t)work_within(sampling, 2 * allowance->block);
+    sampling->launch.polling_work_limit = (uint64_t)work_within(sampling, allowance->block);
     if (sampling->blocks <= resident || sampling->launch.cooperative) {
         run_blocks(sampling, ROLE_OWN);
         return;
@@ -387,7 +387,7 @@ static void draw_until_steady(Sampling *sampling)
     for (unsigned steady = 0; sampling->goes_on && blocks_left(sampling) > 0;) {
         double most = steady >= STEADY_ROUNDS ? allowance->sample / (wants_many ? 2 : 8)
                       : steady                ? allowance->sample / 2
-                                              : fmax(allowance->sample, allowance->whole / 2);
+                                              : fmax(allowance->sample, allowance->whole / 3);
         double count = fmin((GROWTH - 1) * fmax(drawn->blocks, 1),
                             blocks_within(sampling, most - drawn->effort));
         double before = mean_effort(typical(sampling));

@@ -78,8 +78,7 @@ static void find_series(SkimLaunch *launch)
     void **slot = map_slot(&session->arena, &kernel->by_site, key, sizeof key);
     if (!*slot) {
         *slot = *ARRAY_PUSH(&session->arena, &kernel->series, series_create(&session->arena));
-        session->skim->looks = 0;
-        session->skim->looking_effort = 0;
+        memset(&session->skim->looks, 0, sizeof session->skim->looks);
     }
     launch->series = *slot;
     launch->series->launches++;
@@ -184,16 +183,14 @@ static void note_write(SkimLaunch *launch, const Buffer *buffer, Range range, bo
 {
     Skim *skim = launch->session->skim;
     ledger_note_write(&skim->ledger, buffer, range, is_dense, launch->is_right);
-    if (launch->is_right)
-        return;
-    skim->has_news = true;
-    if (host_can_see(buffer))
+    if (!launch->is_right && host_can_see(buffer))
         skim->shown_bytes = MAX(skim->shown_bytes, range_size(range));
 }
 
 // Blocks that did not run may have taken stores that none of those that ran did.
 static void note_writes(SkimLaunch *launch)
 {
+    launch->session->skim->has_news |= !launch->is_right;
     if (launch->changes_nothing)
         return;
     ARRAY_EACH (use, launch->uses) {
@@ -442,12 +439,18 @@ void skim_end(SkimLaunch *launch, GroupRecord *group, const SessionResult *resul
     arena_free(&launch->arena);
 }
 
-const char *skim_settle(Session *session, const KernelRecord *kernel)
+void skim_settle(Session *session, const KernelRecord *kernel)
 {
     if (!kernel->skim)
-        return NULL;
+        return;
     ARRAY_EACH (series, &kernel->skim->series)
         ARRAY_EACH (exemplar, &(*series)->exemplars)
             exemplar_settle(session, kernel, *exemplar);
-    return doubt_words[kernel->skim->doubt];
+}
+
+void skim_describe(const KernelRecord *kernel, ProfileKernel *described)
+{
+    SkimDoubt doubt = kernel->skim ? kernel->skim->doubt : DOUBT_NONE;
+    described->doubt = doubt_words[doubt];
+    described->went_astray = doubt >= DOUBT_ENDLESS;
 }

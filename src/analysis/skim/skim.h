@@ -44,6 +44,7 @@ bool skim_judge(SkimLaunch *launch, SessionResult *result);
 // `group` is the one that it was folded into; null if its kernel is not analysed.
 void skim_end(SkimLaunch *launch, GroupRecord *group, const SessionResult *result);
 
-// For a profile: adds the launches that were left out to the kernel's groups. Returns what the
-// kernel's figures lack, or null.
-const char *skim_settle(Session *session, const KernelRecord *kernel);
+// For a profile. The first adds the launches that were left out to the kernel's groups, and the
+// second says what its figures lack.
+void skim_settle(Session *session, const KernelRecord *kernel);
+void skim_describe(const KernelRecord *kernel, ProfileKernel *described);

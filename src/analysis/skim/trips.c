@@ -195,6 +195,14 @@ static double trips_to_exit(TripSearch *search, uint32_t branch)
     return isfinite(trips) && trips > 0 ? trips : NAN;
 }
 
+static bool may_trap(const PtxValues *values, const PtxFlow *flow, const PtxBlock *block)
+{
+    ARRAY_EACH (next, &block->successors)
+        if (ptx_step_instruction(values, flow->blocks.items[*next].first)->opcode == PTX_OP_TRAP)
+            return true;
+    return false;
+}
+
 // Negative if they are not known. A loop may leave by any of its exits, so all of those must be.
 static double trips_of_loop(const PtxListing *listing, const ExecLaunch *launch, uint64_t block,
                             uint32_t header)
@@ -204,7 +212,8 @@ static double trips_of_loop(const PtxListing *listing, const ExecLaunch *launch,
                          header, PTX_NO_VALUE};
     double least = INFINITY;
     ARRAY_EACH (each, &search.flow->blocks) {
-        if (each->loop != header || !ptx_leaves_loop(values, each->end - 1))
+        if (each->loop != header || !ptx_leaves_loop(values, each->end - 1) ||
+            may_trap(values, search.flow, each))
             continue;
         double trips = trips_to_exit(&search, each->end - 1);
         if (isnan(trips))

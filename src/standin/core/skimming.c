@@ -55,8 +55,10 @@ static void note_write(const HostWrite *write, bool is_computed)
     if (to->buffer)
         ledger_note_write(&skim->ledger, to->buffer, to->range, write->dense, is_computed);
     skim->has_left_out |= !is_computed;
-    if (!is_computed && write->call->to != PLACE_DEVICE)
+    if (write->call->to != PLACE_DEVICE) {
+        skim->has_misled_host |= !is_computed;
         skim_note_look(skim, write->call->bytes);
+    }
     publish();
 }
 
@@ -176,8 +178,9 @@ bool skimming_set(const HostWrite *set, char *to, unsigned value, unsigned eleme
 
 void skimming_after_wait(void)
 {
-    if (!core.skim || !core.skim->shown_bytes)
+    if (!core.skim)
         return;
+    core.skim->has_misled_host |= core.skim->shown_bytes > 0;
     skim_note_look(core.skim, MIN(core.skim->shown_bytes, LARGEST_GLIMPSE));
     core.skim->shown_bytes = 0;
     publish();
