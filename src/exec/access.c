@@ -125,7 +125,9 @@ static void report(Warp *warp, Port *port, unsigned width, const LaneRow address
     alone->anchor = warp->member;
     alone->starts[warp->member] = 0;
     alone->of[warp->member] = pattern_intern_lanes(table, port, pattern);
-    access_report(warp->team, port, pattern_use_draft(table), lowest - port->region.low);
+    uint64_t offset = lowest - port->region.low;
+    if (access_note(warp->team, port, pattern_use_draft(table), offset))
+        access_tell(warp->team, port, offset);
 }
 
 void access_report_extent(Worker *worker, Port *port)

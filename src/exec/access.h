@@ -22,28 +22,31 @@ bool access_aim(Warp *warp, Port *port, PtxSpace space, AccessKind kind, uint64_
 // Gives the observers the extent that the port has summed, and starts a new one.
 void access_report_extent(Worker *worker, Port *port);
 
-// Reports an access that is in bounds. `offset` is that of its lowest byte in the port's region.
-static inline void access_report(const Team *team, Port *port, TeamPattern *pattern,
-                                 uint64_t offset)
+// Notes an access that is in bounds. `offset` is that of its lowest byte in the port's region.
+// True if it is also to be told to the observers.
+static inline bool access_note(const Team *team, Port *port, TeamPattern *pattern, uint64_t offset)
 {
+    const Buffer *buffer = port->access.buffer;
     port->access.pattern = pattern;
-    if (port->access.buffer) {
+    if (buffer) {
         port->lowest = MIN(port->lowest, offset);
         port->highest = MAX(port->highest, offset + pattern->span);
         port->bytes += (uint64_t)pattern->mask.count * pattern->width;
     }
-    uint64_t base = port->region.origin + offset;
     if (team->watch.repeats) {
         ExecRepeat *repeat = &team->watch.repeats[port->access.instruction];
-        if (repeat->stamp == pattern->stamp && (base & repeat->phases) == repeat->phase &&
-            repeat->buffer == port->access.buffer && !port->region.is_silent) {
+        if (repeat->stamp == pattern->stamp && repeat->buffer == buffer &&
+            ((port->region.origin + offset) & repeat->phases) == repeat->phase) {
             repeat->count++;
-            return;
+            return false;
         }
     }
-    if (!team->watch.team_access || port->region.is_silent)
-        return;
-    port->access.base = base;
+    return team->watch.team_access && !port->region.is_silent;
+}
+
+static inline void access_tell(const Team *team, Port *port, uint64_t offset)
+{
+    port->access.base = port->region.origin + offset;
     port->access.team = &team->identity;
     team->watch.team_access(team->watch.state, &port->access);
 }

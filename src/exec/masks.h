@@ -82,5 +82,10 @@ static inline void mask_remove(TeamMask *restrict mask, const TeamMask *restrict
 
 static inline bool mask_equal(const TeamMask *a, const TeamMask *b)
 {
+#ifdef __AVX2__
+    __m256i differences = (__m256i)(LANES_OF(a) ^ LANES_OF(b));
+    return _mm256_testz_si256(differences, differences);
+#else
     return __builtin_memcmp(a->of, b->of, sizeof a->of) == 0;
+#endif
 }

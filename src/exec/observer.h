@@ -90,6 +90,7 @@ typedef struct LanePattern {
     bool is_kept;
     // Only the executor reads these: see PatternShape.
     uint8_t shape;
+    bool is_near;
     int32_t halves[2];
     _Alignas(16) unsigned char memo[2048];
 } LanePattern;
@@ -103,12 +104,12 @@ typedef struct TeamPattern {
     uint8_t space;
     uint8_t anchor; // a member that starts at zero
     uint8_t shape;
-    bool is_kept;
+    bool is_near, is_kept;
     struct TeamPattern *next; // that last followed it in some instruction, or null
     _Alignas(64) int32_t halves[TEAM_SIZE][2];
     uint32_t starts[TEAM_SIZE];
     LanePattern *of[TEAM_SIZE];
-    _Alignas(64) unsigned char memo[2944];
+    _Alignas(64) unsigned char memo[3008];
 } TeamPattern;
 
 // One warp's access, reported after the bounds check and before the bytes move. Lane l touches
@@ -275,7 +276,7 @@ typedef struct ExecRepeat {
     uint64_t stamp; // zero for none
     const Buffer *buffer;
     uint64_t count;
-    uint32_t phases, phase;
+    uint64_t phases, phase;
 } ExecRepeat;
 
 // How an observer watches one block.

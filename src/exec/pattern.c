@@ -33,15 +33,6 @@ TeamPattern *pattern_begin(PatternTable *table)
     return &table->team_draft;
 }
 
-// A port whose patterns seldom repeat would crowd out everyone else's, so it only tries now and
-// then. A hit makes up for one miss.
-enum { MISSES_BEFORE_BYPASS = 64, BYPASSES_BETWEEN_TRIES = 61, TRIES_FOR_A_HIT = 2 };
-
-static bool is_worth_a_try(uint32_t *misses)
-{
-    return ++*misses <= MISSES_BEFORE_BYPASS || *misses % BYPASSES_BETWEEN_TRIES == 0;
-}
-
 static void note_hit(uint32_t *misses)
 {
     *misses = MIN(MAX(*misses, TRIES_FOR_A_HIT), MISSES_BEFORE_BYPASS) - TRIES_FOR_A_HIT;
@@ -92,19 +83,23 @@ static void find_shape(LanePattern *pattern)
                      : has_whole_octets(pattern->mask) && lies_in_runs(pattern, OCTET, width)
                          ? SHAPE_OCTET_ROWS
                          : SHAPE_SCATTERED;
-    uint32_t step = pattern->shape == SHAPE_ROWS ? width : 0;
+    pattern->is_near = pattern->shape != SHAPE_ROWS && pattern->shape != SHAPE_SAME;
     for (unsigned half = 0; half < 2; half++) {
         LaneMask lanes = pattern->mask & lanes_from(half * HALF_WARP, HALF_WARP);
-        unsigned leader = lanes ? first_lane(lanes) : 0;
-        pattern->halves[half] =
-            lanes ? (int32_t)(pattern->offsets[leader] - leader % HALF_WARP * step) : 0;
+        uint32_t lowest = lanes ? UINT32_MAX : 0, highest = 0;
+        EACH_ACTIVE_LANE (lane, lanes) {
+            lowest = MIN(lowest, pattern->offsets[lane]);
+            highest = MAX(highest, pattern->offsets[lane]);
+        }
+        pattern->is_near &= highest - lowest + width <= NEAR_BYTES;
+        if (pattern->shape == SHAPE_ROWS && lanes)
+            lowest -= first_lane(lanes) % HALF_WARP * width;
+        pattern->halves[half] = (int32_t)lowest;
     }
 }
 
-LanePattern *pattern_intern_lanes(PatternTable *table, Port *port, LanePattern *draft)
+LanePattern *pattern_keep_lanes(PatternTable *table, Port *port, const LanePattern *draft)
 {
-    if (!is_worth_a_try(&port->lane_misses))
-        return draft;
     PatternIndex *index = &table->lane_index;
     uint16_t *place =
         first_place(index, draft->offsets, sizeof draft->offsets,
@@ -129,12 +124,15 @@ LanePattern *pattern_intern_lanes(PatternTable *table, Port *port, LanePattern *
 static void find_team_shape(TeamPattern *pattern)
 {
     unsigned shapes = 0;
+    bool is_near = true;
     EACH_MEMBER (member, pattern->mask.members) {
         const LanePattern *own = pattern->of[member];
         for (unsigned half = 0; half < 2; half++)
             pattern->halves[member][half] = (int32_t)pattern->starts[member] + own->halves[half];
         shapes |= 1U << own->shape;
+        is_near &= own->is_near;
     }
+    pattern->is_near = is_near;
     pattern->shape = shapes == 1U << SHAPE_ROWS   ? SHAPE_ROWS
                      : shapes == 1U << SHAPE_SAME ? SHAPE_SAME
                                                   : SHAPE_SCATTERED;
@@ -153,7 +151,7 @@ TeamPattern *pattern_intern_team(PatternTable *table, Port *port)
     bool all_kept = true;
     EACH_MEMBER (member, draft->mask.members)
         all_kept &= draft->of[member]->is_kept;
-    if (!is_worth_a_try(&port->team_misses) || !all_kept)
+    if (!pattern_is_worth_a_try(&port->team_misses) || !all_kept)
         return pattern_use_draft(table);
     // The starts and the members' patterns fix all the rest, so they are the key.
     _Static_assert(offsetof(TeamPattern, of) ==

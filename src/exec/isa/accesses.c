@@ -147,6 +147,12 @@ INLINE Words get_words(Warp *warp, DataSlots data, size_t first, AccessShape sha
 
 // ---- Shapes
 
+// Not for local memory, which lies apart for each warp.
+INLINE char *lowest_byte(const Team *team, const Port *port, uint64_t offset)
+{
+    return (port->region.bytes ? port->region.bytes : team->shared + port->region.origin) + offset;
+}
+
 // Moves half a warp, whose lanes all take part, and lie side by side.
 INLINE void move_row(Warp *warp, DataSlots data, size_t start, char *row, AccessShape shape)
 {
@@ -181,18 +187,99 @@ INLINE void look_ahead(Port *port, const TeamPattern *pattern, uint64_t offset, 
                                                   line * CACHE_LINE));
 }
 
-INLINE void load_same(const Team *team, DataSlots data, const TeamPattern *pattern,
-                      const char *lowest, bool is_whole, AccessShape shape)
+INLINE void load_same(Warp *warp, DataSlots data, const char *low, const char *high, LaneMask mask,
+                      AccessShape shape)
 {
-    EACH_MEMBER (member, team->mask.members) {
-        Warp *warp = team->warps[member];
-        LaneMask mask = is_whole ? ALL_LANES : team->mask.of[member];
-        Words halves[] = {read_same(lowest + pattern->halves[member][0], shape),
-                          read_same(lowest + pattern->halves[member][1], shape)};
-        EACH_VECTOR (first, WARP_SIZE)
-            put_words(warp, data, first, mask, halves[first / HALF_WARP], shape);
+    Words halves[] = {read_same(low, shape), read_same(high, shape)};
+    EACH_VECTOR (first, WARP_SIZE)
+        put_words(warp, data, first, mask, halves[first / HALF_WARP], shape);
+}
+
+// For a member whose lanes all take part, in rows or else at the same addresses.
+INLINE void move_member(const Team *team, DataSlots data, const TeamPattern *pattern, char *lowest,
+                        size_t member, bool is_rows, AccessShape shape)
+{
+    Warp *warp = team->warps[member];
+    char *low = lowest + pattern->halves[member][0], *high = lowest + pattern->halves[member][1];
+    if (is_rows) {
+        move_row(warp, data, 0, low, shape);
+        move_row(warp, data, HALF_WARP, high, shape);
+    } else {
+        load_same(warp, data, low, high, ALL_LANES, shape);
     }
 }
+
+INLINE void move_members(const Team *team, DataSlots data, const TeamPattern *pattern, char *lowest,
+                         bool is_rows, AccessShape shape)
+{
+    // Only for the commonest of all is a loop's own work worth saving.
+    if (is_verbatim(shape) && !shape.is_wide && team->mask.members == low_mask(TEAM_SIZE))
+        EACH_UNROLLED (member, TEAM_SIZE)
+            move_member(team, data, pattern, lowest, member, is_rows, shape);
+    else
+        EACH_MEMBER (member, team->mask.members)
+            move_member(team, data, pattern, lowest, member, is_rows, shape);
+}
+
+// Where lanes store to one address, the last one's value stays.
+INLINE void store_same(const Team *team, DataSlots data, const TeamPattern *pattern, char *lowest,
+                       AccessShape shape)
+{
+    EACH_MEMBER (member, team->mask.members) {
+        const char *slot = (char *)team->warps[member] + data.slots[0];
+        LaneMask mask = team->mask.of[member];
+        EACH_UNROLLED (half, 2) {
+            LaneMask lanes = mask & lanes_from(half * HALF_WARP, HALF_WARP);
+            if (lanes)
+                memcpy(lowest + pattern->halves[member][half],
+                       slot + (size_t)(31 - __builtin_clz(lanes)) * (shape.is_wide ? 8 : 4),
+                       shape.bytes);
+        }
+    }
+}
+
+#ifdef __AVX512F__
+INLINE void move_rows_with_gaps(const Team *team, DataSlots data, const TeamPattern *pattern,
+                                char *lowest, AccessShape shape)
+{
+    EACH_MEMBER (member, team->mask.members) {
+        char *slot = (char *)team->warps[member] + data.slots[0];
+        LaneMask mask = team->mask.of[member];
+        EACH_UNROLLED (half, 2)
+            copy_some_of_half(slot + half * HALF_WARP * shape.bytes,
+                              lowest + pattern->halves[member][half], mask >> half * HALF_WARP,
+                              shape.bytes, shape.variety == STORE);
+    }
+}
+
+// Reads all the bytes near each half of a warp, and picks each lane's from among them.
+INLINE void load_near(const Team *team, DataSlots data, const TeamPattern *pattern,
+                      const char *lowest, AccessShape shape)
+{
+    EACH_MEMBER (member, team->mask.members) {
+        const LanePattern *own = pattern->of[member];
+        EACH_UNROLLED (half, 2) {
+            const char *window = lowest + pattern->halves[member][half];
+            Vector bytes =
+                vector_load(own->offsets + half * HALF_WARP) - (uint32_t)own->halves[half];
+            __m512i near[NEAR_BYTES / VECTOR_BYTES];
+            EACH_UNROLLED (i, COUNT_OF(near))
+                near[i] = (__m512i)vector_load(window + i * VECTOR_BYTES);
+            Words words;
+            EACH_UNROLLED (i, word_count(shape)) {
+                Vector places = (bytes >> 2) + (uint32_t)i;
+                words.of[i] = vector_choose(
+                    vector_at_most(places, vector_of(2 * VECTOR_WORDS - 1)),
+                    (Vector)_mm512_permutex2var_epi32(near[0], (__m512i)places, near[1]),
+                    (Vector)_mm512_permutex2var_epi32(near[2], (__m512i)places, near[3]));
+            }
+            if (width_of(shape) < 4)
+                words.of[0] >>= (bytes & 3) * 8;
+            put_words(team->warps[member], data, half * HALF_WARP, own->mask, words, shape);
+        }
+    }
+}
+#endif
 
 INLINE void load_tile(const Team *team, DataSlots data, const Tile *tile, size_t byte,
                       bool is_whole, AccessShape shape)
@@ -243,6 +330,14 @@ INLINE void move_otherwise(const Team *team, const Op *op, const Port *port, uin
                            AccessShape shape)
 {
     DataSlots data = data_of(op);
+#ifdef __AVX512F__
+    const TeamPattern *pattern = port->access.pattern;
+    if (shape.variety != STORE && pattern->is_near &&
+        offset + pattern->span + NEAR_BYTES <= port->region.size) {
+        load_near(team, data, pattern, lowest_byte(team, port, offset), shape);
+        return;
+    }
+#endif
     const Tile *tile = shape.variety != STORE && tiles_may_serve(port)
                            ? FOR_ISA(isa_find_tile)(team, port, offset)
                            : NULL;
@@ -254,36 +349,42 @@ INLINE void move_otherwise(const Team *team, const Op *op, const Port *port, uin
         load_tile(team, data, tile, offset - tile->start, false, shape);
 }
 
-typedef void Mover(const Team *team, const Op *op, const Port *port, uint64_t offset);
-
-INLINE const Op *load_or_store(Team *team, const Op *op, Mover *otherwise, AccessShape shape)
+INLINE const Op *move(Team *team, const Op *op, Port *port, uint64_t offset, Mover *slowly,
+                      AccessShape shape)
 {
-    Port *port = &team->ports[op->port];
-    uint64_t offset;
-    if (!LIKELY(locate(team, op, port, width_of(shape), &offset)))
-        return recover_access(team, op);
     const TeamPattern *pattern = port->access.pattern;
-    char *lowest =
-        (port->region.bytes ? port->region.bytes : team->shared + port->region.origin) + offset;
+    char *lowest = lowest_byte(team, port, offset);
     DataSlots data = data_of(op);
-    if (port->region.bytes && pattern->shape == SHAPE_ROWS)
-        look_ahead(port, pattern, offset, width_of(shape));
-    if (LIKELY(pattern->shape == SHAPE_ROWS && team->is_whole)) {
-        EACH_MEMBER (member, team->mask.members) {
-            Warp *warp = team->warps[member];
-            char *low = lowest + pattern->halves[member][0],
-                 *high = lowest + pattern->halves[member][1];
-            move_row(warp, data, 0, low, shape);
-            move_row(warp, data, HALF_WARP, high, shape);
-        }
-    } else if (shape.variety == STORE || pattern->shape != SHAPE_SAME) {
-        otherwise(team, op, port, offset);
+    if (LIKELY(pattern->shape == SHAPE_ROWS)) {
+        if (port->region.bytes)
+            look_ahead(port, pattern, offset, width_of(shape));
+        if (LIKELY(team->is_whole))
+            move_members(team, data, pattern, lowest, true, shape);
+#ifdef __AVX512F__
+        else if (is_verbatim(shape))
+            move_rows_with_gaps(team, data, pattern, lowest, shape);
+#endif
+        else
+            return slowly(team, op, port, offset);
+    } else if (pattern->shape != SHAPE_SAME || (shape.variety == STORE && shape.count > 1)) {
+        return slowly(team, op, port, offset);
+    } else if (shape.variety == STORE) {
+        store_same(team, data, pattern, lowest, shape);
     } else if (team->is_whole) {
-        load_same(team, data, pattern, lowest, true, shape);
+        move_members(team, data, pattern, lowest, false, shape);
     } else {
-        load_same(team, data, pattern, lowest, false, shape);
+        EACH_MEMBER (member, team->mask.members)
+            load_same(team->warps[member], data, lowest + pattern->halves[member][0],
+                      lowest + pattern->halves[member][1], team->mask.of[member], shape);
     }
     NEXT;
+}
+
+__attribute__((noinline)) const Op *FOR_ISA(isa_tell_and_move)(Team *team, const Op *op, Port *port,
+                                                               uint64_t offset, Mover *mover)
+{
+    access_tell(team, port, offset);
+    return mover(team, op, port, offset);
 }
 
 // clang-format off
@@ -298,13 +399,11 @@ INLINE const Op *load_or_store(Team *team, const Op *op, Mover *otherwise, Acces
     X(LOAD_SIGNED, 1, 1, 1) X(LOAD_SIGNED, 2, 1, 1) X(LOAD_SIGNED, 4, 1, 1) \
     X(LOAD_SIGNED_SHORT, 1, 1, 0)
 
-#define MOVER_NAME(variety, bytes, count, is_wide) move_##variety##_##bytes##x##count##_##is_wide
 #define DEFINE(...) \
-    OUT_OF_LINE void MOVER_NAME(__VA_ARGS__)(const Team *team, const Op *op, const Port *port, \
-                                             uint64_t offset) \
-    { move_otherwise(team, op, port, offset, (AccessShape){__VA_ARGS__}); } \
-    static HANDLER(ACCESS_NAME(__VA_ARGS__)) \
-    { return load_or_store(team, op, MOVER_NAME(__VA_ARGS__), (AccessShape){__VA_ARGS__}); }
+    DEFINE_SLOW_MOVER(move_otherwise, __VA_ARGS__) \
+    OUT_OF_LINE const Op *STEP_NAME(move, __VA_ARGS__)(Team *team, const Op *op, Port *port, uint64_t offset) \
+    { return move(team, op, port, offset, STEP_NAME(slowly, __VA_ARGS__), (AccessShape){__VA_ARGS__}); } \
+    DEFINE_HANDLER(move, __VA_ARGS__)
 // clang-format on
 
 ACCESSES(DEFINE)

@@ -155,12 +155,9 @@ INLINE bool update_warp(Warp *warp, char *lowest, const LanePattern *pattern, si
     return changes;
 }
 
-INLINE const Op *update_memory(Team *team, const Op *op, AccessShape shape)
+INLINE void update_memory(Team *team, const Op *op, const Port *port, uint64_t offset,
+                          AccessShape shape)
 {
-    Port *port = &team->ports[op->port];
-    uint64_t offset;
-    if (!LIKELY(locate(team, op, port, shape.bytes, &offset)))
-        return recover_access(team, op);
     const TeamPattern *pattern = port->access.pattern;
     const Buffer *buffer = port->access.buffer;
     const ExecRun *run = team->worker->run;
@@ -177,7 +174,6 @@ INLINE const Op *update_memory(Team *team, const Op *op, AccessShape shape)
         if (changes && !is_sum(shape))
             semantic_note_change(&(SemanticCall){.warp = warp});
     }
-    NEXT;
 }
 
 // clang-format off
@@ -188,8 +184,7 @@ INLINE const Op *update_memory(Team *team, const Op *op, AccessShape shape)
     SIZES(X, AND_BITS) SIZES(X, OR_BITS) SIZES(X, XOR_BITS) \
     X(INCREMENT, 4, 1, 0) X(DECREMENT, 4, 1, 0)
 
-#define DEFINE(...) \
-    static HANDLER(ACCESS_NAME(__VA_ARGS__)) { return update_memory(team, op, (AccessShape){__VA_ARGS__}); }
+#define DEFINE(...) DEFINE_SLOW_MOVER(update_memory, __VA_ARGS__) DEFINE_HANDLER(slowly, __VA_ARGS__)
 // clang-format on
 
 ATOMICS(DEFINE)

@@ -212,15 +212,15 @@ OUT_OF_LINE TeamPattern *find_another(Team *team, const Op *op, Port *port, unsi
     return found;
 }
 
-bool FOR_ISA(isa_find_pattern)(Team *team, const Op *op, unsigned width)
+const Op *FOR_ISA(isa_find_pattern)(Team *team, const Op *op, unsigned width)
 {
     Port *port = &team->ports[op->port];
     TeamPattern *pattern = port->access.pattern;
     if (!port->region.size || (!SPECIALISED(fits, port, width, pattern) &&
                                !(pattern = find_another(team, op, port, width))))
-        return false;
+        return recover_access(team, op);
     AddressVector vector = vector_in(op, op->address_kind == ADDRESS_WIDE, false);
     *(AddressMemo *)cell(team, op->slots[MEMO_SLOT]) =
         (AddressMemo){pattern->stamp, pattern, anchor_of(team, vector, pattern)};
-    return true;
+    return op->run(team, op);
 }

@@ -16,20 +16,19 @@ INLINE void copy_lanes(char *row, char *memory, size_t count, CopyForm form)
 INLINE void copy_half(char *row, char *memory, LaneMask mask, CopyForm form)
 {
 #ifdef __AVX512BW__
+    if (form.width == 4 || form.width == 8) {
+        copy_some_of_half(row, memory, mask, form.width, form.is_store);
+        return;
+    }
     size_t lanes = VECTOR_BYTES / form.width;
     uint64_t ones = low_mask(form.width);
     EACH_UNROLLED (i, MAX(HALF_WARP / lanes, 1)) {
         uint64_t bytes = _pdep_u64(mask >> i * lanes, UINT64_MAX / ones) * ones;
         char *own = row + i * VECTOR_BYTES, *other = memory + i * VECTOR_BYTES;
-        // An empty mask is slow on a page that is not mapped.
-        if (!bytes)
-            continue;
         if (form.is_store)
             _mm512_mask_storeu_epi8(other, bytes, _mm512_maskz_loadu_epi8(bytes, own));
-        else if (form.width < 4)
-            _mm512_mask_storeu_epi8(own, bytes, _mm512_maskz_loadu_epi8(bytes, other));
         else
-            _mm512_storeu_si512(own, _mm512_mask_loadu_epi8(_mm512_loadu_si512(own), bytes, other));
+            _mm512_mask_storeu_epi8(own, bytes, _mm512_maskz_loadu_epi8(bytes, other));
     }
 #else
     if (mask == low_mask(HALF_WARP))

@@ -2,7 +2,7 @@
 // that it replaces had the same pattern and was used often, or would have been.
 #include "exec/isa/accesses.h"
 
-#include "support/transpose.h"
+#include "support/shuffles.h"
 
 enum { USES_WORTH_A_TILE = 4 };
 
@@ -43,6 +43,25 @@ OUT_OF_LINE const Tile *replace(Tiles *tiles, Tile wanted, const TeamPattern *pa
     return tile;
 }
 
+// While a tile is read, each load asks for some of the lines that will fill the next.
+INLINE void look_ahead(const Tile *tile, const TeamPattern *pattern, uint64_t offset)
+{
+    enum { SPAN_THAT_MISSES = 1 << 20 };
+    if (pattern->span < SPAN_THAT_MISSES || offset % 4)
+        return;
+    for (size_t half = offset % TILE_BYTES / 4, end = half + divide_up(pattern->width, 4);
+         half < end; half++) {
+        size_t member = half / 2;
+        if (!pattern->mask.of[member])
+            continue;
+        uintptr_t next =
+            (uintptr_t)tile->buffer->bytes + tile->start + TILE_BYTES + pattern->starts[member];
+        const uint32_t *offsets = pattern->of[member]->offsets + half % 2 * HALF_WARP;
+        EACH_UNROLLED (lane, HALF_WARP)
+            __builtin_prefetch((const void *)(next + offsets[lane]), 0, 1);
+    }
+}
+
 const Tile *FOR_ISA(isa_find_tile)(const Team *team, const Port *port, uint64_t offset)
 {
     Tiles *tiles = &team->worker->tiles;
@@ -55,7 +74,10 @@ const Tile *FOR_ISA(isa_find_tile)(const Team *team, const Port *port, uint64_t 
     for (Tile *tile = tiles->all; tile < tiles->all + TILE_COUNT; tile++)
         if (tile->stamp == pattern->stamp && tile->start == start && tile->buffer == buffer) {
             tile->uses += tile->uses < USES_WORTH_A_TILE;
-            return tile->words ? tile : NULL;
+            if (!tile->words)
+                return NULL;
+            look_ahead(tile, pattern, offset);
+            return tile;
         }
     return replace(tiles, (Tile){pattern->stamp, buffer, start, 1}, pattern);
 }

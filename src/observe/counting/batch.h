@@ -22,7 +22,7 @@ typedef struct Batch {
 // What the atomics of a batch do in L2. Each warp's sectors are in rising order, in a column.
 typedef struct BatchSectors {
     _Alignas(64) uint32_t keys[WARP_SIZE][BATCH_WARPS];
-    uint32_t turns[WARP_SIZE][BATCH_WARPS]; // the most lanes on one address of the sector
-    uint32_t rows[BATCH_WARPS];             // a bit for each row that holds one of its sectors
-    uint32_t sums[BATCH_WARPS];             // of its turns
+    // The most lanes on one address of the sector, in the last row that has it; otherwise zero.
+    uint32_t turns[WARP_SIZE][BATCH_WARPS];
+    uint32_t sums[BATCH_WARPS]; // of each warp's turns
 } BatchSectors;

@@ -41,6 +41,7 @@ typedef struct L2Log {
         uint64_t line, block;
         uint32_t words[2]; // read, written
     } recent[L2_LEVELS][L2_RECENT];
+    uint64_t replacements; // of those, so far
 } L2Log;
 
 // The lines that a team's pattern touches, kept in its memo. They are listed as if the pattern
@@ -48,9 +49,13 @@ typedef struct L2Log {
 // its window.
 typedef struct __attribute__((may_alias)) L2Lines {
     uint32_t numbers[L2_TEAM_LINES];
-    uint8_t tag;   // the byte of that word at which it starts, plus 1; 0 until it is listed
-    uint8_t uses;  // of the pattern, before it was listed
-    uint8_t count; // zero if there are too many
+    uint8_t tag;          // the byte of that word at which it starts, plus 1; 0 until it is listed
+    uint8_t uses;         // of the pattern, before it was listed
+    uint8_t count;        // zero if there are too many
+    uint32_t offset_bits; // that are set in some lane's offset
+    uint64_t live[2]; // the lines that it may touch if it starts in a line's first word, and if not
+    // If it has too many: its last load that was logged, and the log's `replacements` before that.
+    uint64_t last_sector, last_block, replacements;
     uint8_t members[L2_TEAM_LINES];  // the warp that touches each line
     uint64_t windows[L2_TEAM_LINES]; // the words of the line before, and above them its own
 } L2Lines;

@@ -7,6 +7,7 @@
 
 #include "observe/counting/atomics.h"
 #include "observe/counting/batch.h"
+#include "support/vectors.h"
 
 // The elements of a TapCost and of a TapSum.
 enum {
@@ -62,13 +63,21 @@ static inline void tap_settle_batch(Tap *tap)
     }
 }
 
+static inline void tap_add(Tap *tap, TapCost cost, uint64_t times)
+{
+#ifdef __AVX512F__
+    tap->sum += (TapSum)_mm512_cvtepu16_epi64((__m128i)cost) * times; // GCC would widen it in steps
+#else
+    tap->sum += __builtin_convertvector(cost, TapSum) * times;
+#endif
+}
+
 // Takes in the repeats that the executor has counted, and has it count no more.
 static inline void tap_settle_repeats(Tap *tap)
 {
     if (!tap->repeat)
         return;
-    if (tap->repeat->count)
-        tap->sum += __builtin_convertvector(tap->repeated, TapSum) * tap->repeat->count;
+    tap_add(tap, tap->repeated, tap->repeat->count);
     tap->repeat->stamp = tap->repeat->count = 0;
 }
 

@@ -2,7 +2,13 @@
 #include "observe/counting/isa/isa.h"
 
 #include "exec/masks.h"
-#include "support/transpose.h"
+#include "support/shuffles.h"
+
+INLINE void crowd_add(Crowd *crowd, uint64_t bucket, uint32_t count)
+{
+    crowd->buckets[bucket] += count;
+    crowd->used |= 1ULL << bucket / SLICE_SECTORS;
+}
 
 // ---- In global memory
 
@@ -11,57 +17,90 @@
 #define GOLDEN 0x9e3779b97f4a7c15U
 enum { SLICE_BYTES = SLICE_SECTORS * SECTOR_BYTES };
 
-// Turns the sectors' keys into their buckets.
-INLINE void find_buckets(Crowd *crowd, const Batch *batch, BatchSectors *sectors)
+// `addresses` count from a buffer's first slice, which has these hashes.
+INLINE Vector buckets_of(Vector addresses, Vector hashes)
+{
+    hashes += (addresses >> __builtin_ctz(SLICE_BYTES)) * (uint32_t)(GOLDEN >> 32);
+    return (hashes >> (32 - __builtin_ctz(CROWD_SLICES))) * SLICE_SECTORS +
+           (addresses >> __builtin_ctz(SECTOR_BYTES) & (SLICE_SECTORS - 1));
+}
+
+// Atomics to be added to a bucket.
+typedef struct Arrivals {
+    uint16_t bucket, count;
+} Arrivals;
+
+// Returns how many it has listed. It may write a vector past them.
+INLINE size_t list_arrivals(Crowd *crowd, const Batch *batch, const BatchSectors *sectors,
+                            Arrivals *list)
 {
     Vector starts = vector_load(batch->starts), hashes = vector_load(batch->slice_hashes);
     Vector used[2] = {{0}};
+    LaneMask warps = (LaneMask)low_mask(batch->count);
+    size_t count = 0;
     for (size_t i = 0; i < WARP_SIZE; i++) {
-        Vector address = vector_load(sectors->keys[i]) + starts;
-        Vector hash = hashes + (address >> __builtin_ctz(SLICE_BYTES)) * (uint32_t)(GOLDEN >> 32);
-        Vector slice = hash >> (32 - __builtin_ctz(CROWD_SLICES));
-        Vector bit = vector_of(1) << (slice & 31), is_high = (Vector)((VectorOfSigned)hash >> 31);
-        used[0] |= bit & ~is_high;
-        used[1] |= bit & is_high;
-        vector_store(sectors->keys[i],
-                     slice * SLICE_SECTORS +
-                         (address >> __builtin_ctz(SECTOR_BYTES) & (SLICE_SECTORS - 1)));
+        Vector turns = vector_load(sectors->turns[i]);
+        Vector buckets = buckets_of(vector_load(sectors->keys[i]) + starts, hashes);
+        Vector slices = buckets >> __builtin_ctz(SLICE_SECTORS);
+        LaneMask is_low = vector_at_most(slices, vector_of(31));
+        Vector bit = vector_of(1) << (slices & 31);
+        used[0] = vector_choose(is_low, used[0] | bit, used[0]);
+        used[1] = vector_choose(is_low, used[1], used[1] | bit);
+        count += vector_store_some(list + count, buckets | turns << 16,
+                                   warps & vector_at_most(vector_of(1), turns));
     }
     for (size_t half = 0; half < 2; half++)
-        crowd->used |= (uint64_t)vector_union(vector_choose((LaneMask)low_mask(batch->count),
-                                                            used[half], vector_of(0)))
+        crowd->used |= (uint64_t)vector_union(vector_choose(warps, used[half], vector_of(0)))
                        << 32 * half;
+    return count;
+}
+
+static void add_global(Tap *tap, uint32_t sectors, uint32_t wide_sectors)
+{
+    Counters *counters = &tap->counters;
+    *(tap->site->returns ? &counters->global_atom_sectors : &counters->global_red_sectors) +=
+        sectors;
+    counters->atomic_wide_sectors += wide_sectors;
+    counters->cas_sectors += tap->site->swaps_in_loop ? sectors : 0;
 }
 
 static void settle_global(Tap *tap)
 {
+    enum { STREAMS = 4 }; // since neighbours in the list often have one bucket, and would wait
     const Batch *batch = tap->batch;
     BatchSectors found;
+    Arrivals list[(WARP_SIZE + 1) * BATCH_WARPS];
     FOR_ISA(batch_sectors)(batch, &found);
-    find_buckets(tap->crowd, batch, &found);
+    size_t count = list_arrivals(tap->crowd, batch, &found, list),
+           length = divide_up(count, STREAMS);
+    vector_store(list + count, vector_of(0));
     uint64_t *buckets = tap->crowd->buckets;
-    uint32_t sectors = 0, wide = 0;
-    for (size_t warp = 0; warp < batch->count; warp++) {
-        EACH_ACTIVE_LANE (row, found.rows[warp])
-            buckets[found.keys[row][warp]] += found.turns[row][warp];
-        sectors += found.sums[warp];
-        wide += batch->lanes[warp] > 2 * found.sums[warp] ? found.sums[warp] : 0;
-    }
-    Counters *counters = &tap->counters;
-    *(tap->site->returns ? &counters->global_atom_sectors : &counters->global_red_sectors) +=
-        sectors;
-    counters->atomic_wide_sectors += batch->bytes > BANK_BYTES ? wide : 0;
-    counters->cas_sectors += tap->site->swaps_in_loop ? sectors : 0;
+    for (const Arrivals *at = list; at < list + length; at++)
+        EACH_UNROLLED (stream, STREAMS)
+            buckets[at[stream * length].bucket] += at[stream * length].count;
+    Vector sums =
+        vector_choose((LaneMask)low_mask(batch->count), vector_load(found.sums), vector_of(0));
+    Vector wide = sums & (Vector)(vector_load(batch->lanes) > 2 * sums);
+    add_global(tap, vector_sum(sums), batch->bytes > BANK_BYTES ? vector_sum(wide) : 0);
 }
 
 INLINE void count_in_global(Watcher *watcher, Tap *tap, const ExecAccess *access, LaneMask mask)
 {
+    const LanePattern *pattern = access->pattern;
+    uint64_t slice = access->buffer->model_address / SLICE_BYTES;
+    uint32_t hash = (uint32_t)(slice * GOLDEN >> 32);
+    uint32_t base = (uint32_t)(model_address(access->buffer, access->base) + tap->piece.offset -
+                               slice * SLICE_BYTES);
+    if (pattern->span == pattern->width) { // each lane has a turn of its own
+        uint32_t bucket = buckets_of(vector_of(base), vector_of(hash))[0];
+        crowd_add(tap->crowd, bucket, lane_count(mask));
+        add_global(tap, lane_count(mask), 0);
+        return;
+    }
     Batch *batch = batch_open(watcher, tap, settle_global, tap->piece.bytes);
-    uint64_t base = model_address(access->buffer, access->base) + tap->piece.offset;
-    uint64_t first_slice = access->buffer->model_address / SLICE_BYTES;
-    batch->starts[batch->count] = (uint32_t)(base - base % LINE_BYTES - first_slice * SLICE_BYTES);
-    batch->slice_hashes[batch->count] = (uint32_t)(first_slice * GOLDEN >> 32);
-    batch_add(tap, access->pattern->offsets, mask, base);
+    batch->starts[batch->count] = base - base % LINE_BYTES;
+    batch->slice_hashes[batch->count] = hash;
+    batch_add(tap, pattern->offsets, mask, base);
 }
 
 // ---- In shared memory
@@ -131,13 +170,8 @@ INLINE void count_in_shared(Watcher *watcher, Tap *tap, const ExecAccess *access
     // A loop in the PTX has already gone round for lanes that meet; one that ptxas made has not.
     tap->counters.shared_cas_turns += kind == SHARED_SWAP_LOOP ? cost.turns : 1;
     unsigned shift = (unsigned)__builtin_ctz(tap->piece.bytes);
-    uint64_t used = 0;
-    EACH_ACTIVE_LANE (lane, cost.firsts) {
-        uint64_t bucket = ((base + pattern->offsets[lane]) >> shift) % CROWD_BUCKETS;
-        tap->crowd->buckets[bucket]++;
-        used |= 1ULL << bucket / SLICE_SECTORS;
-    }
-    tap->crowd->used |= used;
+    EACH_ACTIVE_LANE (lane, cost.firsts)
+        crowd_add(tap->crowd, ((base + pattern->offsets[lane]) >> shift) % CROWD_BUCKETS, 1);
 }
 
 void FOR_ISA(count_atomic)(Watcher *watcher, Tap *tap, const ExecTeamAccess *access)

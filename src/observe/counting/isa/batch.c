@@ -3,7 +3,7 @@
 // address with the one before it.
 #include "observe/counting/isa/isa.h"
 
-#include "support/transpose.h"
+#include "support/shuffles.h"
 
 #define EACH_ROLLED(i, count) _Pragma("GCC unroll 1") for (size_t i = 0; i < (count); i++)
 #define BELOW(column, limit) ((Vector)((VectorOfSigned)(column) < (VectorOfSigned)vector_of(limit)))
@@ -184,7 +184,7 @@ SharedAccess FOR_ISA(batch_shared_updates)(const Batch *batch, uint32_t *turns)
 
 void FOR_ISA(batch_sectors)(const Batch *batch, BatchSectors *sectors)
 {
-    Vector keys[WARP_SIZE + 1], most = {0}, rows = {0}, sums = {0};
+    Vector keys[WARP_SIZE + 1], most = {0}, sums = {0};
     sort_keys(batch, keys, 0, NULL);
     keys[WARP_SIZE] = FAR_FROM(keys[WARP_SIZE - 1]);
     Vector last = keys[0], turn = vector_load(batch->lanes) - WARP_SIZE;
@@ -194,11 +194,9 @@ void FOR_ISA(batch_sectors)(const Batch *batch, BatchSectors *sectors)
         most = at_least(most, turn);
         Vector goes_on = BELOW(keys[i + 1] ^ last, SECTOR_BYTES);
         vector_store(sectors->keys[i], last);
-        vector_store(sectors->turns[i], most);
-        rows |= lane_bits[i] & ~goes_on;
+        vector_store(sectors->turns[i], most & ~goes_on);
         sums += most & ~goes_on;
         most &= goes_on;
     }
-    vector_store(sectors->rows, rows);
     vector_store(sectors->sums, sums);
 }

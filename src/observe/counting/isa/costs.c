@@ -23,7 +23,7 @@ static uint32_t constant_misses(uint64_t cache_bytes, const LanePattern *pattern
 
 static TapCost cost_of_request(const LanePattern *pattern)
 {
-    return (TapCost){1, pattern->span == pattern->width};
+    return pattern->span == pattern->width ? (TapCost){1, 1} : (TapCost){1};
 }
 
 static TapCost cost_of(GlobalAccess found)
@@ -70,12 +70,12 @@ OUT_OF_LINE TapCost measure(const Device *device, MachinePiece piece, const Lane
 
 static void settle_global(Tap *tap)
 {
-    tap_add(tap, cost_of(FOR_ISA(batch_global)(tap->batch)));
+    tap_add(tap, cost_of(FOR_ISA(batch_global)(tap->batch)), 1);
 }
 
 static void settle_shared(Tap *tap)
 {
-    tap_add(tap, cost_in_shared(FOR_ISA(batch_shared)(tap->batch)));
+    tap_add(tap, cost_in_shared(FOR_ISA(batch_shared)(tap->batch)), 1);
 }
 
 // Whether two groups of a wide load might be served together. That needs lanes that pair up, which
@@ -169,16 +169,20 @@ INLINE bool is_wanted_again(TapCost *entry, uint16_t tag)
 INLINE TapCost cost_of_warp(Watcher *watcher, Tap *tap, MachinePiece piece, LanePattern *pattern,
                             uint64_t base, bool may_wait)
 {
-    uint32_t phases = tap_phases(watcher->device, tap->summed.space, piece.bytes, pattern->span);
-    TapCost *entry = tap_memo(pattern->memo, tap->tag, (base + piece.offset) & phases);
-    if (pattern->is_kept && (*entry)[COST_TAG] == tap->tag)
-        return *entry;
-    if (may_wait && !(pattern->is_kept && is_wanted_again(entry, tap->tag)) &&
-        add_to_batch(watcher, tap, piece, pattern, base))
+    TapCost *entry = NULL;
+    if (pattern->is_kept) {
+        uint32_t phases =
+            tap_phases(watcher->device, tap->summed.space, piece.bytes, pattern->span);
+        entry = tap_memo(pattern->memo, tap->tag, (base + piece.offset) & phases);
+        if ((*entry)[COST_TAG] == tap->tag)
+            return *entry;
+        may_wait = may_wait && !is_wanted_again(entry, tap->tag);
+    }
+    if (may_wait && add_to_batch(watcher, tap, piece, pattern, base))
         return cost_of_request(pattern);
     TapCost cost = measure(watcher->device, piece, pattern, base, tap);
     cost[COST_TAG] = tap->tag;
-    return pattern->is_kept ? (*entry = cost) : cost;
+    return entry ? (*entry = cost) : cost;
 }
 
 // A sum holds accesses of one kind, so it is flushed before one of another kind is added.
@@ -198,7 +202,7 @@ INLINE void prepare(const Watcher *watcher, Tap *tap, MachinePiece piece, uint8_
 void FOR_ISA(count_warp)(Watcher *watcher, Tap *tap, MachinePiece piece, const ExecAccess *access)
 {
     prepare(watcher, tap, piece, access->space, access->kind, access->continues);
-    tap_add(tap, cost_of_warp(watcher, tap, piece, access->pattern, access->base, true));
+    tap_add(tap, cost_of_warp(watcher, tap, piece, access->pattern, access->base, true), 1);
 }
 
 const TapCost *FOR_ISA(count_team)(Watcher *watcher, Tap *tap, MachinePiece piece,
@@ -216,7 +220,7 @@ const TapCost *FOR_ISA(count_team)(Watcher *watcher, Tap *tap, MachinePiece piec
         EACH_MEMBER (member, pattern->mask.members)
             cost += cost_of_warp(watcher, tap, piece, pattern->of[member],
                                  access->base + pattern->starts[member], !keeps);
-    tap_add(tap, cost);
+    tap_add(tap, cost, 1);
     if (!keeps)
         return NULL;
     cost[COST_TAG] = tap->tag;

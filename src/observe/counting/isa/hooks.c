@@ -1,27 +1,37 @@
 // The hooks through which one worker counts its memory accesses. `observe` runs for most accesses
 // of every team, so it handles the usual case itself: a plain load or store into the same buffer as
-// last time, in a pattern whose cost is known. That takes no loop over warps. Outside global
-// memory, the executor then counts the repeats of such an access without calling at all.
+// last time, in a pattern whose cost is known. That takes no loop over warps. Where L2 has no
+// need of them, the executor then counts the repeats of such an access without calling at all.
 #include "observe/counting/isa/isa.h"
 
 _Static_assert(sizeof((TeamPattern *)0)->memo >= TAP_MEMO_BYTES + sizeof(L2Lines),
                "a team's memo holds its costs, then its lines");
 
-// Most accesses have no line in the sample, and one pass over their list shows that.
-INLINE void log_for_l2(Watcher *watcher, uint32_t site, const ExecTeamAccess *access)
+INLINE L2Lines *lines_of(const ExecTeamAccess *access)
 {
-    L2Lines *list = (L2Lines *)(access->pattern->memo + TAP_MEMO_BYTES);
+    return (L2Lines *)(access->pattern->memo + TAP_MEMO_BYTES);
+}
+
+// Most accesses have no line in the sample, and one pass over their list shows that. True if so.
+INLINE bool log_for_l2(Watcher *watcher, uint32_t site, const ExecTeamAccess *access)
+{
+    L2Lines *list = lines_of(access);
     if (!LIKELY(list->count && list->tag == access->base % BANK_BYTES + 1)) {
         FOR_ISA(log_unlisted)(&watcher->log, access, list, site);
-        return;
+        return false;
     }
     uint32_t first = (uint32_t)(model_address(access->buffer, access->base) / LINE_BYTES);
     uint64_t chosen = 0;
-    _Pragma("GCC unroll 1") for (size_t at = 0; at < list->count; at += VECTOR_WORDS) chosen |=
-        (uint64_t)sampled_lines(&watcher->log, vector_load(list->numbers + at) + first) << at;
-    chosen &= UINT64_MAX >> (L2_TEAM_LINES - list->count);
-    if (!LIKELY(!chosen))
-        FOR_ISA(log_listed)(&watcher->log, access, list, chosen, site);
+    size_t at = 0;
+    do
+        chosen |= (uint64_t)sampled_lines(&watcher->log, vector_load(list->numbers + at) + first)
+                  << at;
+    while ((at += VECTOR_WORDS) < list->count);
+    chosen &= list->live[access->base % LINE_BYTES >= BANK_BYTES];
+    if (LIKELY(!chosen))
+        return true;
+    FOR_ISA(log_listed)(&watcher->log, access, list, chosen, site);
+    return false;
 }
 
 // `tap` is null if the texels are only to be logged for L2.
@@ -66,6 +76,18 @@ OUT_OF_LINE void observe_in_full(Watcher *watcher, Tap *tap, const ExecTeamAcces
         log_for_l2(watcher, tap->site_number, access);
 }
 
+// Has the executor count the accesses that are like this one, in the bits `phases` of their
+// address.
+INLINE void leave_repeats(Watcher *watcher, Tap *tap, const ExecTeamAccess *access, TapCost cost,
+                          uint64_t phases)
+{
+    tap_settle_repeats(tap);
+    tap->repeated = cost;
+    tap->repeat = &watcher->repeats[access->instruction];
+    *tap->repeat =
+        (ExecRepeat){access->pattern->stamp, access->buffer, 0, phases, access->base & phases};
+}
+
 // For a usual access that L2 does not see.
 OUT_OF_LINE void observe_and_repeat(Watcher *watcher, Tap *tap, const ExecTeamAccess *access)
 {
@@ -73,19 +95,15 @@ OUT_OF_LINE void observe_and_repeat(Watcher *watcher, Tap *tap, const ExecTeamAc
     MachinePiece piece = tap->piece;
     const TapCost *cost = &nothing;
     uint32_t phases = 0;
-    tap_settle_repeats(tap);
     if (piece.bytes) {
         phases = tap_phases(watcher->device, access->space, piece.bytes, access->pattern->span);
         cost = tap_memo(access->pattern->memo, tap->tag, (access->base + piece.offset) & phases);
         if ((*cost)[COST_TAG] == tap->tag)
-            tap_add(tap, *cost);
+            tap_add(tap, *cost, 1);
         else if (!(cost = FOR_ISA(count_team)(watcher, tap, piece, access)))
             return;
     }
-    tap->repeated = *cost;
-    tap->repeat = &watcher->repeats[access->instruction];
-    *tap->repeat = (ExecRepeat){access->pattern->stamp, access->buffer, 0, phases,
-                                (uint32_t)access->base & phases};
+    leave_repeats(watcher, tap, access, *cost, phases);
 }
 
 static void observe(void *state, const ExecTeamAccess *access)
@@ -107,8 +125,11 @@ static void observe(void *state, const ExecTeamAccess *access)
         observe_in_full(watcher, tap, access);
         return;
     }
-    tap_add(tap, *cost);
-    log_for_l2(watcher, tap->site_number, access);
+    tap_add(tap, *cost, 1);
+    // Lanes that all have the same place in their lines, as in a broadcast, cost the same at any.
+    if (log_for_l2(watcher, tap->site_number, access) &&
+        lines_of(access)->offset_bits % LINE_BYTES == 0)
+        leave_repeats(watcher, tap, access, *cost, -(uint64_t)LINE_BYTES);
 }
 
 static void observe_and_trace(void *state, const ExecTeamAccess *access)

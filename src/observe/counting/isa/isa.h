@@ -27,15 +27,6 @@ SharedAccess FOR_ISA(batch_shared)(const Batch *batch);
 SharedAccess FOR_ISA(batch_shared_updates)(const Batch *batch, uint32_t *turns);
 void FOR_ISA(batch_sectors)(const Batch *batch, BatchSectors *sectors);
 
-INLINE void tap_add(Tap *tap, TapCost cost)
-{
-#ifdef __AVX512F__
-    tap->sum += (TapSum)_mm512_cvtepu16_epi64((__m128i)cost); // GCC would widen it in steps
-#else
-    tap->sum += __builtin_convertvector(cost, TapSum);
-#endif
-}
-
 // A bit for each of these lines that is in the log's sample.
 INLINE LaneMask sampled_lines(const L2Log *log, Vector lines)
 {

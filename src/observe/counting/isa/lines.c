@@ -1,7 +1,7 @@
 // Finds the lines of an access that are in the sample for L2, and logs them.
 #include "observe/counting/isa/isa.h"
 
-#include "support/transpose.h"
+#include "support/shuffles.h"
 
 // Whether a request covers a run of neighbouring lines, which DRAM serves from one page.
 static bool is_dense(const L2Log *log, const LanePattern *pattern)
@@ -10,15 +10,22 @@ static bool is_dense(const L2Log *log, const LanePattern *pattern)
            pattern->span <= lane_count(pattern->mask) * LINE_BYTES;
 }
 
+static uint64_t block_key(const L2Log *log, uint64_t block)
+{
+    return block + (log->launch << L2_BLOCK_BITS);
+}
+
 // `words` are those of the line that the access touches.
 INLINE void log_line(L2Log *log, const ExecAccess *access, uint32_t site, uint64_t line,
                      uint32_t words)
 {
-    uint64_t block = access->warp.block + (log->launch << L2_BLOCK_BITS);
+    uint64_t block = block_key(log, access->warp.block);
     uint32_t hash = l2_hash(line);
     struct L2Recent *recent = &log->recent[l2_level(hash)][bits_mix(line) % L2_RECENT];
-    if (recent->line != line || recent->block != block)
+    if (recent->line != line || recent->block != block) {
         *recent = (struct L2Recent){.line = line, .block = block};
+        log->replacements++;
+    }
     uint32_t *seen = &recent->words[access_modifies(access->kind)];
     bool is_new = access_writes(access->kind)
                       ? words & ~*seen
@@ -27,12 +34,15 @@ INLINE void log_line(L2Log *log, const ExecAccess *access, uint32_t site, uint64
     if (!is_new || hash >= log->limit)
         return;
     // Filled where it lies: a copy would have to wait for its last byte to be stored.
-    Touch *touch = ARRAY_PUSH(&log->arena, &log->touches, (Touch){access->warp.block, line});
-    touch->words = words;
-    touch->site = site;
-    touch->step = (uint32_t)MIN(access->warp.work, UINT32_MAX);
-    touch->kind = access->kind;
-    touch->is_dense = is_dense(log, access->pattern);
+    ARRAY_RESERVE(&log->arena, &log->touches, 1);
+    Touch *touch = &log->touches.items[log->touches.count++];
+    *touch = (Touch){access->warp.block,
+                     line,
+                     words,
+                     site,
+                     (uint32_t)MIN(access->warp.work, UINT32_MAX),
+                     .kind = access->kind,
+                     .is_dense = is_dense(log, access->pattern)};
     if (log->touches.count - log->told >= L2_TOUCHES_BETWEEN_CENSUSES)
         l2_log_thin_out(log);
 }
@@ -107,6 +117,8 @@ static bool list_line(L2Lines *list, unsigned member, uint64_t number, uint64_t 
         return false;
     list->numbers[list->count] = (uint32_t)number;
     list->members[list->count] = (uint8_t)member;
+    list->live[0] |= (uint64_t)(window >> 32 != 0) << list->count;
+    list->live[1] |= UINT64_C(1) << list->count;
     list->windows[list->count++] = window;
     return true;
 }
@@ -132,6 +144,9 @@ static bool list_member(L2Lines *list, const TeamPattern *pattern, unsigned memb
 OUT_OF_LINE void list_lines(L2Lines *list, const TeamPattern *pattern, uint32_t within_word)
 {
     list->tag = (uint8_t)(within_word + 1);
+    EACH_MEMBER (member, pattern->mask.members)
+        EACH_LANE (lane)
+            list->offset_bits |= pattern->starts[member] | pattern->of[member]->offsets[lane];
     EACH_MEMBER (member, pattern->mask.members)
         if (!list_member(list, pattern, member, within_word)) {
             list->count = 0;
@@ -166,6 +181,23 @@ INLINE bool may_be_sampled(const L2Log *log, uint64_t base, uint32_t span)
     return sampled & lanes_from(0, lines);
 }
 
+// Whether a load has the same sectors as the pattern's last, all of which are still recent. That is
+// usual when each thread walks along a row of its own.
+INLINE bool has_nothing_new(const L2Log *log, const ExecTeamAccess *access, L2Lines *list,
+                            uint64_t base)
+{
+    if (!list->tag || list->offset_bits % SECTOR_BYTES || access->kind != ACCESS_LOAD)
+        return false;
+    uint64_t sector = base / SECTOR_BYTES, block = block_key(log, access->team->block);
+    if (list->last_sector == sector && list->last_block == block &&
+        list->replacements == log->replacements)
+        return true;
+    list->last_sector = sector;
+    list->last_block = block;
+    list->replacements = log->replacements;
+    return false;
+}
+
 // Logs a team warp by warp. Once its pattern has come a few times, makes the list that serves its
 // later accesses.
 void FOR_ISA(log_unlisted)(L2Log *log, const ExecTeamAccess *access, L2Lines *list, uint32_t site)
@@ -175,7 +207,7 @@ void FOR_ISA(log_unlisted)(L2Log *log, const ExecTeamAccess *access, L2Lines *li
     if (pattern->is_kept && !list->tag && ++list->uses == USES_WORTH_A_LIST)
         list_lines(list, pattern, access->base % BANK_BYTES);
     uint64_t base = model_address(access->buffer, access->base);
-    if (!may_be_sampled(log, base, pattern->span))
+    if (has_nothing_new(log, access, list, base) || !may_be_sampled(log, base, pattern->span))
         return;
     LaneMask lanes[TEAM_SIZE], members = 0;
     EACH_MEMBER (member, pattern->mask.members) {

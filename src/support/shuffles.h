@@ -15,6 +15,22 @@ INLINE void vector_transpose(Vector rows[VECTOR_WORDS])
     }
 }
 
+// Stores, one after another, the words that have a bit in `bits`, and returns how many. It may
+// write a whole vector.
+INLINE size_t vector_store_some(void *to, Vector words, LaneMask bits)
+{
+#ifdef __AVX512F__
+    vector_store(to, (Vector)_mm512_maskz_compress_epi32((__mmask16)bits, (__m512i)words));
+#else
+    size_t count = 0;
+    EACH_UNROLLED (i, VECTOR_WORDS) {
+        ((uint32_t *)to)[count] = words[i];
+        count += bits >> i & 1;
+    }
+#endif
+    return lane_count(bits);
+}
+
 #define VECTOR_FOLD(name, operator)                                  \
     INLINE uint32_t name(Vector words)                               \
     {                                                                \
