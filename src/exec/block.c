@@ -159,18 +159,29 @@ static void end_turn(Team *team, uint32_t were_alive)
 bool block_run_round(Block *block)
 {
     const Worker *worker = block->teams[0]->worker;
-    bool ran = false;
-    for (uint32_t number = 0; number < block->team_count; number++) {
+    Suspension *suspension = &block->suspension;
+    bool ran = suspension->op;
+    for (uint32_t number = ran ? suspension->team : 0; number < block->team_count; number++) {
         Team *team = block->teams[number];
-        uint32_t were_alive = team->alive.members;
-        if (!(were_alive & ~(block->held >> team->identity.first)))
+        const Op *op = suspension->op;
+        uint32_t were_alive = op ? suspension->were_alive : team->alive.members;
+        if (op) {
+            suspension->op = NULL;
+        } else if (were_alive & ~(block->held >> team->identity.first)) {
+            block->turns++;
+            op = begin_turn(team);
+            ran |= op != NULL;
+        } else {
             continue;
-        block->turns++;
-        const Op *op = begin_turn(team);
-        ran |= op != NULL;
+        }
         run_chain(team, op);
         if (worker->failed)
             return false;
+        if (suspension->op) {
+            suspension->team = number;
+            suspension->were_alive = were_alive;
+            return true;
+        }
         end_turn(team, were_alive);
     }
     if (!ran)

@@ -9,7 +9,8 @@ size_t block_room(const ExecRun *run); // the bytes that block_build needs
 Block *block_build(Worker *worker, char *room);
 // Makes it the grid's block `index`, with every warp at the kernel's start.
 void block_start(Block *block, uint64_t index);
-// Gives each team a turn. False if the launch has failed. The block is done once no warp is live.
+// Gives each team a turn, or goes on from where that was suspended. False if the launch has failed.
+// The block is done once no warp is live.
 bool block_run_round(Block *block);
 // Tells the observers that the block is done, and returns the instructions that its warps ran.
 uint64_t block_finish(const Block *block);

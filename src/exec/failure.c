@@ -79,8 +79,11 @@ void failure_by_waiting(const Stall *stall, uint64_t running, uint64_t unstarted
 
 void failure_by_request(const Block *block)
 {
-    Warp *warp = first_live_warp(block);
-    Waiter at = whereabouts(warp);
+    const Suspension *suspension = &block->suspension;
+    const Team *team = block->teams[suspension->op ? suspension->team : 0];
+    Warp *warp =
+        suspension->op ? team->warps[first_lane(team->mask.members)] : first_live_warp(block);
+    Waiter at = suspension->op ? (Waiter){suspension->op, warp_running(warp)} : whereabouts(warp);
     failure_in_lane(warp, at.op, first_lane(at.mask), EXEC_STOPPED, "the launch was stopped");
 }
 

@@ -7,6 +7,7 @@
 //   launch                       a launch from start to end
 //   pool                         the threads that help with it
 //   worker, order                one thread's share of the blocks; whether there may be several
+//   round                        the rounds of a block that may spin
 //   block                        one block, in rounds of a turn for each team
 //   compiled/                    the handlers that are compiled while a kernel runs
 //   isa/                         the vector handlers
@@ -144,7 +145,40 @@ typedef struct Listener {
 // How many groups of copies each lane of a warp has committed: of cp.async, and of cp.async.bulk.
 typedef uint32_t CommitCounts[2][WARP_SIZE];
 
+// How some warps have spun in a round.
+typedef struct Stall {
+    const Op *op; // the end of the first loop that yielded, or null
+    Warp *warp;
+    unsigned lane;
+    bool may_time_out, gives_turns;
+} Stall;
+
+typedef struct RoundOutcome {
+    Stall stall;
+    bool has_moved; // it did more than wait
+    bool is_last;   // of its block
+} RoundOutcome;
+
+// What a block has run before it was due: see round.h.
+typedef struct Ahead {
+    uint32_t rounds; // whole ones, each with the `routine` outcome
+    bool has_begun;  // one more, which has ended otherwise or is suspended
+    bool is_on;      // the round that is running is not due
+    RoundOutcome routine;
+    uint64_t work_before; // the latest round
+} Ahead;
+
+// Where a round has stopped in the middle of a team's turn.
+typedef struct Suspension {
+    const Op *op; // null if it has not
+    uint32_t team, were_alive;
+} Suspension;
+
 struct Block {
+    Block *next; // in the worker's list
+    Ahead ahead;
+    Suspension suspension;
+    Stall stall; // of its latest round
     Dim3 position;
     uint32_t live_warps;
     uint32_t held;          // a bit for each warp that a barrier holds
@@ -161,7 +195,6 @@ struct Block {
     char *observers_room;      // each observer's `block_bytes`, one after another
     uint32_t team_count;       // those that it started with, then those that they broke into
     Team *teams[MOST_WARPS + MOST_WARPS / TEAM_SIZE];
-    Block *next; // in the worker's list
 };
 
 // One call of printf by one warp.
@@ -209,14 +242,6 @@ typedef struct KeptSums {
     bool is_decided; // a launch keeps sums for one buffer at most
 } KeptSums;
 
-// How a worker's warps have spun in its latest round.
-typedef struct Stall {
-    const Op *op; // the end of the first loop that yielded, or null
-    Warp *warp;
-    unsigned lane;
-    bool may_time_out, gives_turns;
-} Stall;
-
 struct Worker {
     PatternTable patterns;
     KeptSums sums;
@@ -226,7 +251,6 @@ struct Worker {
     unsigned index;
     bool failed;
     bool is_spare; // not one of the pool's own: see pool.h
-    Stall stall;
     Worker *next_spare;
     _Alignas(512) char grid_workspace[64];
     // Kept between launches, so that one like the last allocates nothing.

@@ -77,14 +77,18 @@ HANDLER(wait_begin_turn)
     NEXT;
 }
 
+// A sum of hashes, so that none has to wait for the last.
 static uint64_t hash_state(const Team *team, const Op *op)
 {
     unsigned member = first_lane(team->mask.members);
     LaneMask lanes = team->mask.of[member];
-    uint64_t hash = (uint64_t)op->listed << WARP_SIZE | lanes;
-    for (uint32_t i = 0; i < op->plain->value_count; i++)
+    uint64_t hash = bits_mix((uint64_t)op->listed << WARP_SIZE | lanes);
+    for (uint32_t i = 0; i < op->plain->value_count; i++) {
+        SlotValue value = op->plain->values[i];
+        uint64_t salt = bits_mix(i + 1), step = bits_mix(salt);
         EACH_ACTIVE_LANE (lane, lanes)
-            hash = bits_mix(hash) + value_read(team->warps[member], &op->plain->values[i], lane);
+            hash += bits_mix(value_read(team->warps[member], &value, lane) + salt + step * lane);
+    }
     return hash;
 }
 
@@ -124,7 +128,7 @@ HANDLER(wait_end_turn)
     if (!gives_turn && team->idle_turns < IDLE_TURNS_BEFORE_YIELD &&
         (spins < SPINS_BEFORE_YIELD || spins % SPINS_BETWEEN_YIELDS))
         return team_go_to(team, op + op->target);
-    Stall *stall = &team->worker->stall;
+    Stall *stall = &team->block->stall;
     if (!stall->op) {
         stall->op = op;
         stall->warp = team->warps[0];
@@ -134,6 +138,14 @@ HANDLER(wait_end_turn)
     stall->gives_turns |= gives_turn;
     team->block->stalls++;
     return team_yield(team, op + op->target);
+}
+
+HANDLER(wait_until_due)
+{
+    if (!team->block->ahead.is_on)
+        NEXT;
+    team->block->suspension.op = op + 1;
+    return NULL;
 }
 
 // A fence or a wait is a round trip to memory. Warps make theirs at the same time, so a block is

@@ -16,6 +16,9 @@ Handler wait_end_turn;   // jumps back to the top, or yields
 // worked if it leaves them in a new state. A cycle of states, as when a warp polls several places
 // in rotation, passes for a single time round.
 Handler wait_watch_state;
+// Stands before whatever reaches outside the block, and suspends a round that is not due: see
+// round.h.
+Handler wait_until_due;
 
 // These count the fences, and the waits for other blocks, that hold up the whole block.
 Handler wait_count_fence, wait_count_wait;

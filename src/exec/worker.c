@@ -8,8 +8,8 @@
 #include "exec/block.h"
 #include "exec/compiled/heat.h"
 #include "exec/failure.h"
+#include "exec/round.h"
 #include "exec/sums.h"
-#include "exec/wait.h"
 
 #include <string.h>
 
@@ -66,7 +66,9 @@ static bool should_stop(const Shift *shift, const Block *block)
 {
     const ExecRun *run = shift->run;
     uint64_t limit = run->launch->polling_work_limit;
-    if ((run->launch->stop && *run->launch->stop) || (limit && shift->polling_work > limit)) {
+    // A block that has ended ahead of time has no place to stop at.
+    if (((run->launch->stop && *run->launch->stop) || (limit && shift->polling_work > limit)) &&
+        block->live_warps) {
         failure_by_request(block);
         return true;
     }
@@ -145,10 +147,9 @@ static bool ask_caller(Shift *shift, ExecPolling how)
 
 // After a round in which some warp spun, starts more blocks or asks whether to go on. False if the
 // launch has failed.
-static bool relieve_stall(Shift *shift, bool has_moved)
+static bool relieve_stall(Shift *shift, const Stall *stall, bool has_moved)
 {
     const ExecRun *run = shift->run;
-    const Stall *stall = &shift->worker->stall;
     bool shares_queue = stall->gives_turns && run->block_count <= most_held(run);
     if (!has_moved || shares_queue || ++shift->busy_rounds >= BUSY_ROUNDS_BEFORE_MORE_BLOCKS)
         has_moved |= fill_device(shift);
@@ -175,19 +176,33 @@ static void tell_progress(Shift *shift)
     shift->told_work = shift->work;
 }
 
+// Adds a block's round to the worker's. False if the launch has failed.
+static bool run_round(Shift *shift, Block *block, RoundOutcome *all)
+{
+    if (!shift->run->kernel->may_spin) {
+        bool ran = block_run_round(block);
+        all->has_moved = true;
+        all->is_last = !block->live_warps;
+        return ran;
+    }
+    RoundOutcome own;
+    if (!round_take(block, &own, &shift->polling_work))
+        return false;
+    Stall first = all->stall.op ? all->stall : own.stall;
+    first.may_time_out |= own.stall.may_time_out;
+    first.gives_turns |= own.stall.gives_turns;
+    *all = (RoundOutcome){first, all->has_moved || own.has_moved || own.is_last, own.is_last};
+    return true;
+}
+
 static bool run_held_blocks(Shift *shift)
 {
-    bool may_spin = shift->run->kernel->may_spin, has_moved = false;
-    shift->worker->stall = (Stall){0};
+    RoundOutcome round = {0};
     for (Block **link = &shift->held; *link;) {
         Block *block = *link;
-        uint64_t before = may_spin ? wait_counted_work(block) : 0;
-        if (should_stop(shift, block) || !block_run_round(block))
+        if (should_stop(shift, block) || !run_round(shift, block, &round))
             return false;
-        uint64_t work = may_spin ? wait_counted_work(block) - before : 0;
-        shift->polling_work += work;
-        if (block->live_warps) {
-            has_moved |= !may_spin || work;
+        if (!round.is_last) {
             link = &block->next;
             continue;
         }
@@ -200,11 +215,10 @@ static bool run_held_blocks(Shift *shift)
         block->next = shift->spare;
         shift->spare = block;
         shift->busy_rounds = 0;
-        has_moved = true;
     }
-    if (shift->worker->stall.op && shift->held)
-        return relieve_stall(shift, has_moved);
-    if (has_moved) {
+    if (round.stall.op && shift->held)
+        return relieve_stall(shift, &round.stall, round.has_moved);
+    if (round.has_moved) {
         shift->has_moved = true;
         shift->still_rounds = 0;
     }

@@ -35,6 +35,7 @@ typedef struct Decoder {
     size_t hoisted_bytes;
     Slot next_cell, cells_end; // the free cells of the latest slot that holds cells
     bool polls;                // some instruction of the listing can see another thread's write
+    bool takes_turns;          // some loop does: see Spin
     bool callees_diverge;      // see divergence_in_callee
     bool orders_memory; // it has a fence or the like, by which threads can publish their writes
 } Decoder;

@@ -216,6 +216,7 @@ static NamedHandler find_handler(const InstructionSet *set, Handler *run)
         {NAMED(wait_enter_loop)},
         {NAMED(wait_leave_loop)},
         {NAMED(wait_note_work)},
+        {NAMED(wait_until_due)},
         {NAMED(wait_watch_state), SHOW_STATE},
     };
     for (size_t i = 0; i < COUNT_OF(handlers); i++)

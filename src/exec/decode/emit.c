@@ -122,6 +122,15 @@ static void put_leaving(Emitter *emitter, uint32_t listed)
         (Op){emitter->draft->body.is_kernel ? wait_leave_loop : wait_note_work, .listed = listed});
 }
 
+// Whether another block, or the host, could tell when it ran.
+static bool reaches_outside_block(const PtxInstruction *instruction)
+{
+    PtxSpace space = instruction->spaces[0];
+    bool is_own = instruction_is_access(instruction) &&
+                  (space == PTX_SHARED || space == PTX_LOCAL || space == PTX_CONST);
+    return instruction->opcode == PTX_OP_CALL || (ptx_uses_memory(instruction) && !is_own);
+}
+
 static void put_straight(Emitter *emitter, const PtxInstruction *instruction, Op op)
 {
     if (emitter->chain >= LONGEST_CHAIN) {
@@ -136,6 +145,8 @@ static void put_straight(Emitter *emitter, const PtxInstruction *instruction, Op
                                         special_is_wide(special)},
                               .listed = op.listed});
     }
+    if (emitter->decoder->takes_turns && reaches_outside_block(instruction))
+        put(emitter, (Op){wait_until_due, .listed = op.listed});
     if (fences_device(instruction))
         put_round_trip(emitter, wait_count_fence, op.listed);
     if (instruction->guard) {

@@ -139,6 +139,7 @@ static void judge_loop(Decoder *decoder, Draft *draft, uint32_t header,
         .has_barrier = waiting.has_barrier,
     };
     spin->takes_turns = spin->is_remote && !contents->swaps;
+    decoder->takes_turns |= spin->takes_turns;
     decoder->kernel->keeps_warps_apart = decoder->kernel->may_spin = true;
     decoder->kernel->polls_remotely |= spin->is_remote;
 }

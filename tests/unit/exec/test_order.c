@@ -152,6 +152,83 @@ TEST(a_loop_that_makes_its_own_progress_is_no_wait)
     }
 }
 
+// Each warp takes a ticket now and then, and between those keeps to its block.
+static const char tickets[] =
+    ".shared .b32 sum; mov.u32 %r0, 0; mad.lo.u32 %r1, %t0, 7, %t2; shr.u32 %r1, %r1, 3;"
+    "again: atom.shared.add.u32 %r2, [sum], 1; add.u32 %r0, %r0, 1; mad.lo.u32 %r1, %r1, 5, 3;"
+    "and.b32 %r3, %r1, 62; setp.ne.u32 %p0, %r3, 0; @%p0 bra on;"
+    "atom.global.add.u32 %r4, [%base], 1; mad.wide.u32 %rd0, %r4, 4, %base;"
+    "mad.lo.u32 %r5, %r2, 1000, %id; st.global.u32 [%rd0+4], %r5;"
+    "on: mad.lo.u32 %r6, %t0, 20, 90; setp.lt.u32 %p1, %r2, %r6; @%p1 bra again;";
+
+// A limit on work keeps blocks from running ahead.
+TEST(blocks_that_run_ahead_reach_memory_in_their_turn)
+{
+    for (unsigned threads = 1; threads < 100; threads += 33) {
+        Rig *in_turn = rig_open("", tickets), *ahead = rig_open("", tickets);
+        in_turn->launch.warp_work_limit = 1 << 30;
+        in_turn->launch.resident_blocks = ahead->launch.resident_blocks = 20 + threads % 2 * 10;
+        assert_true(rig_run(in_turn, EXEC_PATH_BEST, 30, threads));
+        assert_true(rig_run(ahead, EXEC_PATH_BEST, 30, threads));
+        assert_true(in_turn->words[0] > 100);
+        assert_memory_equal(in_turn->words, ahead->words, ahead->buffer->size);
+        assert_memory_equal(in_turn->result.counts, ahead->result.counts,
+                            ahead->listing->instructions.count * sizeof(ExecCount));
+        rig_close(in_turn);
+        rig_close(ahead);
+    }
+}
+
+typedef struct Stopper {
+    atomic_bool stop;
+    unsigned patience; // accesses
+} Stopper;
+
+static void stop_late(void *state, const ExecAccess *access)
+{
+    Stopper *stopper = state;
+    if (access->buffer && !--stopper->patience)
+        stopper->stop = true;
+}
+
+TEST(blocks_that_have_run_ahead_can_be_stopped)
+{
+    for (unsigned patience = 1; patience < 300; patience += 10) {
+        Rig *rig = rig_open("", tickets);
+        Stopper stopper = {.patience = patience};
+        rig->launch.observer_list = &(ExecObserver){&stopper, .access = stop_late};
+        rig->launch.observer_count = 1;
+        rig->launch.stop = &stopper.stop;
+        assert_false(rig_run(rig, EXEC_PATH_BEST, 30, 1));
+        assert_int_equal(rig->result.status, EXEC_STOPPED);
+        rig_close(rig);
+    }
+}
+
+TEST(a_verdict_is_kept_only_for_the_same_pointers)
+{
+    Rig *rig = rig_open("", "");
+    const char *text =
+        ".version 8.0\n.target sm_90\n.address_size 64\n"
+        ".entry shift(.param .u64 from, .param .u64 to) { .reg .b32 %r<3>;"
+        ".reg .b64 %rd<4>; ld.param.u64 %rd0, [from]; ld.param.u64 %rd1, [to];"
+        "mov.u32 %r0, %ctaid.x; mad.wide.u32 %rd2, %r0, 4, %rd0;"
+        "mad.wide.u32 %rd3, %r0, 4, %rd1; ld.u32 %r1, [%rd2+4]; st.u32 [%rd3], %r1; }";
+    PtxModule *ptx = ptx_module_create(&rig->arena);
+    assert_true(ptx_module_add(ptx, text, strlen(text), &rig->error));
+    const PtxListing *listing = ptx_listing(ptx, ptx_function(ptx, NULL, "shift"), &rig->error);
+    uint64_t pointers[2] = {rig->buffer->address};
+    ExecLaunch launch = {{64, 1, 1}, {1, 1, 1}, .parameters = pointers};
+    ExecRun run = {exec_kernel_decode(exec_module_load(ptx, rig->memory), listing, EXEC_PATH_BEST,
+                                      &rig->error),
+                   &launch};
+    for (unsigned i = 0; i < 4; i++) {
+        pointers[1] = pointers[0] + i % 2 * 4096;
+        assert_int_equal(order_matters(&run), i % 2 == 0);
+    }
+    rig_close(rig);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -160,6 +237,9 @@ int main(void)
         cmocka_unit_test(a_wait_for_the_host_counts_once_however_long_it_lasts),
         cmocka_unit_test(a_wait_that_nothing_can_end_is_a_deadlock),
         cmocka_unit_test(a_loop_that_makes_its_own_progress_is_no_wait),
+        cmocka_unit_test(blocks_that_run_ahead_reach_memory_in_their_turn),
+        cmocka_unit_test(blocks_that_have_run_ahead_can_be_stopped),
+        cmocka_unit_test(a_verdict_is_kept_only_for_the_same_pointers),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
