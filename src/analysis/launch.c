@@ -2,7 +2,7 @@
 // folds what they saw into the group of launches that it is most like.
 #include "analysis/fold.h"
 #include "analysis/groups.h"
-#include "analysis/skim/skim.h"
+#include "analysis/skim/effects.h"
 #include "observe/counting/counting.h"
 #include "support/bits.h"
 
@@ -211,7 +211,7 @@ static bool run_observed(RunningLaunch *launch, Occupancy occupancy, SessionResu
                               : end_run(launch, &attempt, ran, &objection);
     result->uses = launch->observed.uses;
     if (launch->skim)
-        ran = skim_judge(launch->skim, result);
+        ran = effects_judge(launch->skim, result);
     if (is_analysed)
         result->estimated_us = end_analysis(launch, result->exec.work);
     if (launch->skim)

@@ -1,6 +1,6 @@
 // Copies what a session has recorded into a profile that stands alone.
 #include "analysis/records.h"
-#include "analysis/skim/skim.h"
+#include "analysis/skim/effects.h"
 #include "analysis/variants.h"
 #include "support/bits.h"
 
@@ -105,7 +105,7 @@ void session_profile(Session *session, Arena *arena, bool with_variants, Profile
     ARRAY_EACH (record, &session->launched) {
         skim_settle(session, *record);
         ProfileKernel kernel = copy_kernel(arena, *record);
-        skim_describe(*record, &kernel);
+        effects_describe(*record, &kernel);
         kernel.module = copy_module(arena, profile, &modules, (*record)->module);
         ARRAY_PUSH(arena, &profile->kernels, kernel);
     }

@@ -246,7 +246,7 @@ static void sample_waiting_blocks(Sampling *sampling)
     const Allowance *allowance = &sampling->rounds->allowance;
     uint64_t resident = sampling->launch.resident_blocks;
     sampling->launch.polling_work_limit = (uint64_t)work_within(sampling, allowance->block);
-    if (sampling->blocks <= resident || sampling->launch.cooperative) {
+    if (sampling->blocks <= resident) {
         run_blocks(sampling, ROLE_OWN);
         return;
     }
@@ -465,7 +465,7 @@ bool rounds_run(Rounds *rounds, const ExecLaunch *launch, ExecResult *result, Er
     Arena *arena = rounds->arena;
     size_t length = rounds->listing->instructions.count;
     uint32_t warps = (uint32_t)divide_up(dim3_volume(launch->block), WARP_SIZE);
-    bool may_wait = launch->cooperative || exec_kernel_polls(rounds->kernel);
+    bool may_wait = exec_kernel_polls(rounds->kernel);
     *result = (ExecResult){EXEC_DONE};
     Sampling sampling = {
         rounds,

@@ -3,6 +3,7 @@
 #include "analysis/skim/series.h"
 
 #include "analysis/fold.h"
+#include "analysis/skim/account.h"
 #include "support/bits.h"
 
 #include <math.h>
@@ -130,22 +131,30 @@ static const Buffer *counterpart(const ExemplarUse *kept, const LaunchArguments 
     return NULL;
 }
 
-void exemplar_assume_uses(Arena *arena, const Exemplar *exemplar, const LaunchArguments *arguments,
-                          double blocks, Memory *memory, BufferUses *uses)
+SteeringData exemplar_assume_uses(Session *session, const Exemplar *exemplar,
+                                  const LaunchArguments *arguments, double blocks, BufferUses *uses)
 {
+    SteeringData data = {0};
     uses->count = 0;
     ARRAY_EACH (kept, &exemplar->uses) {
         uint64_t shift = 0;
         BufferUse use = kept->use;
-        if (!(use.buffer = counterpart(kept, arguments, memory, &shift)))
+        if (!(use.buffer = counterpart(kept, arguments, session->settings.memory, &shift)))
             continue;
         for (Range *range = use.ranges; range < use.ranges + DIRECTION_COUNT; range++)
             *range = range_overlap((Range){range->start + shift, range->end + shift},
                                    range_of_buffer(use.buffer));
         if (range_size(use_span(&use)))
-            ARRAY_PUSH(arena, uses, use);
+            ARRAY_PUSH(&session->arena, uses, use);
+        const LedgerEntry *entry = ledger_entry(&session->skim->ledger, use.buffer);
+        if (range_size(entry->uncomputed))
+            data.uncomputed = MAX(data.uncomputed, kept->steers);
+        data.has_changed |=
+            kept->steers && (entry->changed_at > exemplar->ended_at || use.bytes[DIRECTION_WRITE] ||
+                             ledger_host_can_see(use.buffer));
     }
     uses_scale(uses, blocks / exemplar->blocks);
+    return data;
 }
 
 double exemplar_estimate_us(const Device *device, const Exemplar *exemplar, double blocks)

@@ -10,6 +10,7 @@
 typedef struct ExemplarUse {
     BufferUse use; // whose buffer may be gone
     uint32_t id;
+    PtxSteering steers;      // what the loads from it decided
     PointerArgument pointer; // with a null buffer if there was none
 } ExemplarUse;
 
@@ -22,7 +23,8 @@ typedef struct Exemplar {
     uint64_t used_at;          // in launches of the series
     ARRAY(ExemplarUse) uses;
     uint64_t hash;     // of its arguments
-    uint64_t right_at; // the ledger's clock after it, if it left its results right; else 0
+    uint64_t ended_at; // by the ledger's clock
+    bool was_right;    // its results are those of a whole run
     UnseenAccesses unseen;
 
     // For a kernel that is analysed.
@@ -61,9 +63,17 @@ void exemplar_keep_counts(Session *session, const KernelRecord *kernel, Exemplar
                           bool did_the_same);
 void exemplar_keep_uses(Arena *arena, Exemplar *exemplar, const BufferUses *uses,
                         const LaunchArguments *arguments);
+
+// The state of the data that steered an exemplar, as a later launch finds it.
+typedef struct SteeringData {
+    PtxSteering uncomputed; // the most that any of it decides which was never computed
+    bool has_changed;
+} SteeringData;
+
 // What a launch with these arguments and blocks would touch, if it is like the exemplar.
-void exemplar_assume_uses(Arena *arena, const Exemplar *exemplar, const LaunchArguments *arguments,
-                          double blocks, Memory *memory, BufferUses *uses);
+SteeringData exemplar_assume_uses(Session *session, const Exemplar *exemplar,
+                                  const LaunchArguments *arguments, double blocks,
+                                  BufferUses *uses);
 double exemplar_estimate_us(const Device *device, const Exemplar *exemplar, double blocks);
 // Adds the launches that it owes to its group.
 void exemplar_settle(Session *session, const KernelRecord *kernel, Exemplar *exemplar);

@@ -132,7 +132,8 @@ bool skimming_copy(const HostWrite *copy, char *to)
         const PastTransfer *past = past_of(copy);
         bool is_new = !past || !past->repeats;
         // No copy may use up the budget, since a later one may matter more.
-        uint64_t most = is_new ? MAX((NEW_BYTES - MIN(new_bytes, NEW_BYTES)) / 2, LARGE) : size;
+        uint64_t most =
+            is_new ? MAX((NEW_BYTES - MIN(new_bytes, NEW_BYTES)) / 2, SPARSE_FROM) : size;
         SparseCopy sparse = {
             to, copy->bytes, size, is_ours(&copy->to), is_ours(&copy->from), !is_computed, most};
         if (copy->dense && size >= SPARSE_FROM &&
