@@ -99,7 +99,8 @@ void effects_of_leaving_out(SkimLaunch *launch)
     launch->unseen = launch->nearest->unseen;
     effects_note_writes(launch);
     announce(launch, false);
-    if (launch->steering.uncomputed == PTX_STEERS_ADDRESSES)
+    // What a kernel polls is mostly its own blocks' progress, which is alike in every launch.
+    if (launch->steering.uncomputed == PTX_STEERS_ADDRESSES && !launch->kernel->kernel.polls)
         kernel->doubt = MAX(kernel->doubt, DOUBT_LATER);
 }
 

@@ -8,7 +8,7 @@
 
 // A buffer that is touched this often over is being swept again and again. Below that, it is
 // neighbours that share its lines, as in a stencil.
-enum { MANY_SWEEPS = 4 };
+static const double MANY_SWEEPS = 3.5;
 
 double partial_footprint(const SiteRecord *records, size_t count, const Buffer *buffer)
 {
@@ -39,10 +39,10 @@ static void scale_sites(const PartialLaunch *launch, const GridPart *part, const
     }
 }
 
-// What the part has not seen shared may still be: further off than the part reaches. Only a part
-// that has filled the cache shows that this would be too far.
+// What the part has not seen shared may still be: further off than the part reaches. The more of
+// the cache it has `filled`, the likelier that is too far.
 static void bound_by_uses(const PartialLaunch *launch, const BufferUses *uses, double capacity,
-                          bool fills_cache)
+                          double filled)
 {
     size_t count = launch->sites->all.count;
     ARRAY_EACH (use, uses) {
@@ -50,7 +50,9 @@ static void bound_by_uses(const PartialLaunch *launch, const BufferUses *uses, d
         double footprint = partial_footprint(launch->records, count, use->buffer);
         if (footprint <= size)
             continue;
-        double missed = fills_cache ? 1 : footprint > MANY_SWEEPS * size ? 1 - capacity / size : 0;
+        double missed = filled >= 1 ? 1 : size > capacity ? filled : 0;
+        if (footprint > MANY_SWEEPS * size)
+            missed = fmax(missed, 1 - capacity / size);
         double factor = fmax(size / footprint, missed);
         for (SiteRecord *record = launch->records; record < launch->records + count; record++) {
             if (record->buffer != use->buffer)
@@ -85,9 +87,9 @@ void partial_replay(L2 *l2, L2Launch order, const PartialLaunch *launch, const G
     order.apart = (L2Window){part->window_first, part->window_count, (uint32_t)count};
     l2_replay(l2, &order, seen);
     scale_sites(launch, part, seen);
-    bool fills_cache = part->window_count && partial_footprint(seen, 2 * count, NULL) > capacity;
+    double filled = part->window_count ? partial_footprint(seen, 2 * count, NULL) / capacity : 0;
     arena_free(&scratch);
-    bound_by_uses(launch, part->uses, capacity, fills_cache);
+    bound_by_uses(launch, part->uses, capacity, filled);
 
     // A launch's last writes stay in a cache that started empty.
     for (size_t i = 0; launch->cold && written > dirty_capacity && i < count; i++)
