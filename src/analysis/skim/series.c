@@ -11,7 +11,7 @@
 enum { MOST_EXEMPLARS = 64, MOST_BYTES = 256 << 20, MOST_LIKE_RUNS = 16, GAP_GROWTH = 3 };
 // The longest reach is less than log 2, so that no exemplar stands for twice its size.
 static const double FIRST_REACH = 0.15, SHORTEST_REACH = 0.04, LONGEST_REACH = 0.65;
-static const double AS_FORETOLD = 0.03, SURPRISING = 0.08;
+static const double AS_FORETOLD = 0.02, SURPRISING = 0.06;
 
 Series *series_create(Arena *arena)
 {
@@ -47,7 +47,8 @@ void series_learn(Series *series, const Exemplar *nearest, const LaunchArguments
                   double ratio)
 {
     double error = fabs(ratio - 1);
-    double change = error < AS_FORETOLD ? 2 : error > SURPRISING && !nearest->is_first ? 0.5 : 1;
+    bool was_cold = nearest->is_first && series->exemplars.count == 1;
+    double change = error < AS_FORETOLD ? 2 : error > SURPRISING && !was_cold ? 0.5 : 1;
     for (size_t i = 0; i < arguments->coordinates; i++)
         if (nearest->place[i] != arguments->place[i])
             series->reach[i] = fmin(fmax(series->reach[i] * change, SHORTEST_REACH), LONGEST_REACH);
