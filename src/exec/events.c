@@ -152,6 +152,16 @@ void events_extent(const Worker *worker, const ExecExtent *extent)
     }
 }
 
+void events_end_worker(const Worker *worker)
+{
+    const ExecLaunch *launch = worker->run->launch;
+    for (size_t i = 0; i < launch->observer_count; i++) {
+        const ExecObserver *observer = &launch->observer_list[i];
+        if (observer->end_worker)
+            observer->end_worker(observer->context, worker->index);
+    }
+}
+
 // ---- Blocks
 
 static size_t commits_size(const ExecRun *run)

@@ -298,6 +298,8 @@ typedef struct ExecObserver {
     ExecWatch (*begin_block)(void *context, const ExecBlock *block);
     // `work` holds the PTX instructions that each warp ran. A block that fails has no end.
     void (*end_block)(void *context, const ExecBlock *block, const uint64_t *work, unsigned warps);
+    // A worker has run its last block, or found none to run.
+    void (*end_worker)(void *context, unsigned worker);
     // Together the extents cover every access to a buffer. They are far cheaper than `access`.
     void (*extent)(void *context, unsigned worker, const ExecExtent *extent);
 

@@ -13,7 +13,9 @@
 
 enum {
     RUNG_BY_EACH = 4, // helpers that a thread wakes, so that they do not all wait for the first
+    LONG_WAITS_BEFORE_SLEEP = 2,
     MOST_SLEEPS_OWED = 63,
+    PAUSES_BETWEEN_LOOKS = 16, // in which a thread that shares the core has all of it
 };
 
 // In seconds. A yield that takes as long as a spell has let another thread run.
@@ -22,7 +24,8 @@ static const double LONGEST_AWAKE = 2e-3, SPELL_BETWEEN_YIELDS = 100e-6;
 // What one thread waits on.
 typedef struct Bell {
     sem_t rings;
-    // After staying awake in vain it goes straight to sleep, for twice as many waits each time.
+    unsigned long_waits; // in a row
+    // When its core is wanted it goes straight to sleep, for twice as many waits each time.
     unsigned sleeps_owed, next_owed;
 } Bell;
 
@@ -56,37 +59,39 @@ static void forget_helpers(void)
     pool = (ThreadPool)EMPTY_POOL;
 }
 
-static bool listen_awake(Bell *bell)
+static bool listen_awake(Bell *bell, double start)
 {
-    double start = process_clock(), spell_start = start;
-    while (sem_trywait(&bell->rings) != 0) {
+    for (double spell_start = start; sem_trywait(&bell->rings) != 0;) {
 #ifdef __x86_64__
-        __builtin_ia32_pause();
+        for (unsigned i = 0; i < PAUSES_BETWEEN_LOOKS; i++)
+            __builtin_ia32_pause();
 #endif
         double now = process_clock();
         if (now - spell_start < SPELL_BETWEEN_YIELDS)
             continue;
         sched_yield();
         spell_start = process_clock();
-        if (spell_start - now > SPELL_BETWEEN_YIELDS || now - start > LONGEST_AWAKE)
+        if (spell_start - now > SPELL_BETWEEN_YIELDS) {
+            bell->sleeps_owed = bell->next_owed;
+            bell->next_owed = MIN(2 * bell->next_owed + 1, MOST_SLEEPS_OWED);
+            return false;
+        }
+        if (now - start > LONGEST_AWAKE)
             return false;
     }
+    bell->next_owed /= 2;
     return true;
 }
 
 static void wait_for(Bell *bell)
 {
-    if (bell->sleeps_owed) {
-        bell->sleeps_owed--;
-    } else if (listen_awake(bell)) {
-        bell->next_owed /= 2;
-        return;
-    } else {
-        bell->sleeps_owed = bell->next_owed;
-        bell->next_owed = MIN(2 * bell->next_owed + 1, MOST_SLEEPS_OWED);
-    }
-    while (sem_wait(&bell->rings) != 0)
-        continue;
+    double start = process_clock();
+    bool sleeps = bell->sleeps_owed || bell->long_waits >= LONG_WAITS_BEFORE_SLEEP;
+    bell->sleeps_owed -= bell->sleeps_owed > 0;
+    if (sleeps || !listen_awake(bell, start))
+        while (sem_wait(&bell->rings) != 0)
+            continue;
+    bell->long_waits = process_clock() - start > LONGEST_AWAKE ? bell->long_waits + 1 : 0;
 }
 
 static void ring_after(unsigned index)

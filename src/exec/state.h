@@ -235,9 +235,10 @@ typedef struct ExecRun {
 // A worker's private sums for part of one buffer: see sums.h.
 typedef struct KeptSums {
     Arena arena;
-    const Buffer *buffer; // that they belong in, or null
-    uint64_t start, size; // the part of the buffer
-    char *bytes;
+    const Buffer *buffer;     // that they belong in, or null
+    uint64_t start, size;     // the part of the buffer
+    uint64_t lowest, highest; // the bytes of that which have sums
+    char *bytes;              // all zero between launches
     unsigned width;
     bool is_decided; // a launch keeps sums for one buffer at most
 } KeptSums;

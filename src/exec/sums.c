@@ -22,17 +22,25 @@ char *sums_keep(Worker *worker, const Port *port, const char *lowest)
         sums->width = pattern->width;
         sums->start = offset - offset % WINDOW;
         sums->size = MIN(buffer->size - sums->start, WINDOW);
-        sums->bytes = arena_allocate(&sums->arena, sums->size, 1, sums->width);
+        sums->lowest = sums->size;
+        sums->highest = 0;
+        if (!sums->bytes)
+            sums->bytes = arena_allocate(&sums->arena, WINDOW, 1, CACHE_LINE);
     }
     sums->is_decided = true;
     bool is_kept = sums->buffer == buffer && sums->width == pattern->width &&
                    offset >= sums->start && offset + pattern->span <= sums->start + sums->size;
-    return is_kept ? sums->bytes + (offset - sums->start) : NULL;
+    if (!is_kept)
+        return NULL;
+    offset -= sums->start;
+    sums->lowest = MIN(sums->lowest, offset);
+    sums->highest = MAX(sums->highest, offset + pattern->span);
+    return sums->bytes + offset;
 }
 
 #define ADD_ALL(Word)                                                                       \
     Word *own = (Word *)sums->bytes, *common = (Word *)(sums->buffer->bytes + sums->start); \
-    for (size_t i = 0; i < sums->size / sizeof(Word); i++)                                  \
+    for (size_t i = sums->lowest / sizeof(Word); i < sums->highest / sizeof(Word); i++)     \
         if (own[i])                                                                         \
     __atomic_fetch_add(&common[i], own[i], __ATOMIC_RELAXED)
 
@@ -44,6 +52,7 @@ void sums_settle(Worker *worker)
     } else if (sums->buffer) {
         ADD_ALL(uint64_t);
     }
-    arena_free(&sums->arena);
+    if (sums->buffer && sums->lowest < sums->highest)
+        memset(sums->bytes + sums->lowest, 0, sums->highest - sums->lowest);
     sums->buffer = NULL;
 }

@@ -7,6 +7,7 @@
 #include "exec/access.h"
 #include "exec/block.h"
 #include "exec/compiled/heat.h"
+#include "exec/events.h"
 #include "exec/failure.h"
 #include "exec/round.h"
 #include "exec/sums.h"
@@ -263,6 +264,7 @@ void worker_end(Shift *shift)
     for (size_t i = 0; i < run->kernel->ports.count; i++)
         access_report_extent(shift->worker, &shift->worker->ports[i]);
     sums_settle(shift->worker);
+    events_end_worker(shift->worker);
     fesetenv(&shift->environment);
 }
 

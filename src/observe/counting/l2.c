@@ -124,7 +124,6 @@ void l2_open_log(L2 *l2, L2Log *log)
 
 void l2_close_log(L2 *l2, L2Log *log)
 {
-    l2_log_take_census(log);
     l2->limit = MIN(l2->limit, log->limit);
     if (log->touches.count)
         ARRAY_PUSH(l2->arena, &l2->logs,

@@ -42,7 +42,8 @@ void l2_fill_with_writes(L2 *l2);
 // Starts a launch. One that logs only `some_blocks` neither uses nor leaves anything in the cache.
 void l2_begin(L2 *l2, bool some_blocks);
 void l2_open_log(L2 *l2, L2Log *log);
-// Once the launch is over, close every log that was opened, and then collect them.
+// Once the launch is over, close every log that was opened and has had its last census, and then
+// collect them.
 void l2_close_log(L2 *l2, L2Log *log);
 void l2_collect_logs(L2 *l2);
 // Adds DRAM traffic and footprints to each site's latest counters.

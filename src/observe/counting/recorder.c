@@ -112,6 +112,13 @@ static void end_block(void *context, const ExecBlock *block, const uint64_t *wor
     balance->most_busiest = MAX(balance->most_busiest, busiest);
 }
 
+static void end_worker(void *context, unsigned worker)
+{
+    Watcher *watcher = &((Recorder *)context)->watchers[worker];
+    if (watcher->active)
+        watcher_close(watcher);
+}
+
 static uint64_t blocks_run(const L1Launch *shape)
 {
     return shape->chosen ? shape->chosen_count : shape->blocks;
@@ -146,16 +153,14 @@ ExecObserver recorder_begin(Recorder *recorder, const RecorderLaunch *launch)
     take_plan(recorder, launch);
     if (traces_blocks(recorder))
         l1_begin(recorder->l1, &launch->shape, launch->records, launch->trace_l1);
-    return (ExecObserver){recorder, begin_block, end_block, .memo_owner = "recorder"};
+    return (ExecObserver){recorder, begin_block, end_block, end_worker, .memo_owner = "recorder"};
 }
 
-static void drain_tap(Tap *tap, Counters *sum, Crowd *crowd)
+// Another core has the tap, and is slow to give it up.
+INLINE void prefetch_tap(const Tap *tap)
 {
-    tap_flush(tap);
-    counters_add(sum, &tap->counters, 1);
-    if (atomics_any(&tap->counters))
-        crowd_move(crowd, tap->crowd);
-    tap_clear(tap);
+    for (size_t byte = 0; byte < sizeof *tap; byte += _Alignof(Tap))
+        __builtin_prefetch((const char *)tap + byte);
 }
 
 // Sums one piece of a site over the workers. Counts are whole, so the order does not matter.
@@ -165,15 +170,20 @@ static Counters collect_piece(Recorder *recorder, uint32_t tap_number, SiteRecor
     for (unsigned i = 0; i < recorder->jobs; i++) {
         if (!recorder->watchers[i].active)
             continue;
-        Tap *tap = &recorder->watchers[i].taps[tap_number];
+        const Tap *tap = &recorder->watchers[i].taps[tap_number];
+        if (i && tap->is_used && tap_number + 1 < recorder->watchers[i].open_taps)
+            prefetch_tap(tap + 1);
         if (tap->bytes && (!record->bytes || tap->space < record->space)) {
             record->bytes = tap->bytes;
             record->space = tap->space;
             record->kind = tap->kind;
         }
         record->buffer = buffer_older(record->buffer, tap->oldest_buffer);
-        if (tap->bytes || tap->sum[COST_REQUESTS])
-            drain_tap(tap, &sum, &recorder->site_crowd);
+        if (!tap->is_used)
+            continue;
+        counters_add(&sum, &tap->counters, 1);
+        if (atomics_any(&tap->counters))
+            crowd_move(&recorder->site_crowd, tap->crowd);
     }
     return sum;
 }
@@ -212,7 +222,7 @@ static void collect_sites(Recorder *recorder, const ExecCount *executed, double 
 {
     const Sites *sites = recorder->launch.shape.sites;
     const GridPart *part = part_that_ran(recorder);
-    collect_piece(recorder, 0, &records[0]); // the spare site's tap must be cleared too
+    collect_piece(recorder, 0, &records[0]); // the spare site's crowd must be emptied too
     for (size_t i = 1; i < sites->all.count; i++) {
         const Site *site = &sites->all.items[i];
         uint64_t runs = executed[site->index].enabled_warps;

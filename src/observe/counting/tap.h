@@ -47,6 +47,7 @@ typedef struct Tap {
     const Buffer *oldest_buffer;
     uint32_t bytes; // of one lane, in the PTX; 0 while the tap is unused
     uint8_t space, kind;
+    bool is_used;
     Counters counters;
 } Tap;
 

@@ -60,6 +60,10 @@ void watcher_open(Watcher *watcher, const Device *device, const Sites *sites, L2
     watcher->uses.count = 0;
     watcher->traced_count = 0;
     watcher->watched_blocks = 0;
+    for (size_t i = 0; i < watcher->open_taps; i++)
+        if (watcher->taps[i].is_used)
+            tap_clear(&watcher->taps[i]);
+    watcher->open_taps = sites->tap_count;
     if (watcher->tap_capacity < sites->tap_count ||
         watcher->repeat_capacity < sites->instruction_count) {
         arena_free(&watcher->arena);
@@ -69,6 +73,14 @@ void watcher_open(Watcher *watcher, const Device *device, const Sites *sites, L2
         watcher->repeats = ARENA_ARRAY(&watcher->arena, ExecRepeat, watcher->repeat_capacity);
     }
     l2_open_log(l2, &watcher->log);
+}
+
+void watcher_close(Watcher *watcher)
+{
+    for (Tap *tap = watcher->taps; tap < watcher->taps + watcher->open_taps; tap++)
+        if ((tap->is_used = tap->bytes || tap->sum[COST_REQUESTS]))
+            tap_flush(tap);
+    l2_log_take_census(&watcher->log);
 }
 
 ExecWatch watcher_watch_block(Watcher *watcher, L1Block *trace)

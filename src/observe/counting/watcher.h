@@ -40,12 +40,13 @@ typedef struct Watcher {
     _Alignas(128) const uint32_t *tap_of; // a copy of `sites->tap_of`, to save a load
     const Sites *sites;
     const Device *device;
-    Tap *taps;           // cleared after each launch
-    ExecRepeat *repeats; // likewise
+    Tap *taps;           // cleared before each launch
+    ExecRepeat *repeats; // cleared after each
     const WatcherHooks *hooks;
     Arena arena;
     size_t tap_capacity, repeat_capacity;
-    bool active; // its worker has begun a block of this launch
+    size_t open_taps; // those of its latest launch
+    bool active;      // its worker has begun a block of this launch
     Balance balance;
     uint64_t watched_blocks;
     RecordedUses uses;
@@ -56,6 +57,8 @@ typedef struct Watcher {
 
 // Makes a watcher active, when its worker begins its first block of a launch.
 void watcher_open(Watcher *watcher, const Device *device, const Sites *sites, L2 *l2);
+// Brings its counts up to date, when its worker has no more blocks.
+void watcher_close(Watcher *watcher);
 ExecWatch watcher_watch_block(Watcher *watcher, L1Block *trace); // null if it is not traced
 // For a block that is not counted. L2 still needs it, to see what blocks share.
 ExecWatch watcher_pass_block(Watcher *watcher);
