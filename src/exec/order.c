@@ -14,13 +14,14 @@
 
 #include <string.h>
 
-enum { MOST_ARRAYS = 63, MOST_PASSES = 8, LARGEST_RECORD = 256 };
+enum { MOST_ARRAYS = 62, MOST_PASSES = 8, LARGEST_RECORD = 256 };
 // A product by this much or more is taken for a hash, and a mask this wide for one that leaves an
 // index whole.
 enum { VAST = 1 << 24 };
 
 typedef uint64_t Arrays;                     // a bit for each
 #define ON_CHIP (UINT64_C(1) << MOST_ARRAYS) // shared or local memory
+#define NO_ARRAY (ON_CHIP << 1) // a null argument, which the kernel must test before it is used
 #define ANY_ARRAY (ON_CHIP - 1)
 
 // The traits of a value: what it varies by, and how.
@@ -249,14 +250,16 @@ static Guess guess_parameter(Survey *survey, const PtxInstruction *load, unsigne
         size == sizeof value ? memory_find(survey->run->kernel->memory, value) : NULL;
     // A number gets a made-up value: its own might be zero, and hide a difference between two
     // addresses.
-    return buffer ? pointer_argument(survey, buffer, value)
-                  : uniform((offset + 1) * LARGEST_RECORD);
+    Guess guess =
+        buffer ? pointer_argument(survey, buffer, value) : uniform((offset + 1) * LARGEST_RECORD);
+    guess.points_into |= size == sizeof value && !value ? NO_ARRAY : 0;
+    return guess;
 }
 
 static bool is_global(const PtxInstruction *access, const Guess *address)
 {
     return access->spaces[0] == PTX_GLOBAL ||
-           (access->spaces[0] == PTX_GENERIC && address->points_into != ON_CHIP);
+           (access->spaces[0] == PTX_GENERIC && (address->points_into & ~NO_ARRAY) != ON_CHIP);
 }
 
 static Guess guess_loaded(Survey *survey, const PtxInstruction *load, unsigned element)
@@ -317,11 +320,12 @@ static void note_reach(Survey *survey, const PtxInstruction *instruction)
     Reach reach = {
         READS, guess_operand(survey,
                              &instruction->operands[copies ? 1 : address - instruction->operands])};
-    if ((!copies && !is_global(instruction, &reach.address)) || ptx_has(instruction, PTX_MOD_NC))
+    if ((!copies && !is_global(instruction, &reach.address)) || ptx_has(instruction, PTX_MOD_NC) ||
+        reach.address.points_into == NO_ARRAY)
         return;
     reach.address.points_into &= ANY_ARRAY;
     if (!reach.address.points_into)
-        reach.address.points_into = ANY_ARRAY;
+        reach.address.points_into = UINT64_MAX; // GCC 12.2 can miscompile a second ANY_ARRAY here
     if (opcode == PTX_OP_ATOM || opcode == PTX_OP_RED) {
         reach.effect = ADDS;
         survey->matters |= !commutes(survey, instruction);
@@ -428,6 +432,8 @@ static bool survey_launch(const ExecRun *run)
     Arrays reached[ADDS + 1] = {0};
     ARRAY_EACH (reach, &survey.reaches)
         reached[reach->effect] |= reach->address.points_into;
+    // What comes by way of shared memory may be from anywhere, but not from what is never read.
+    survey.steering &= reached[READS];
     ARRAY_EACH (reach, &survey.reaches)
         survey.matters = survey.matters || may_race(&survey, reach, reached[ADDS], reached[WRITES]);
     arena_free(&survey.arena);
@@ -443,8 +449,9 @@ static uint64_t fingerprint(const ExecRun *run)
          at += sizeof value) {
         memcpy(&value, (const char *)launch->parameters + at, sizeof value);
         const Buffer *buffer = memory_find(run->kernel->memory, value);
-        if (buffer)
-            hash = bits_hash((uint64_t[]){at, value, buffer->id}, 3 * sizeof(uint64_t), hash);
+        if (buffer || !value)
+            hash = bits_hash((uint64_t[]){at, value, buffer ? buffer->id : 0}, 3 * sizeof(uint64_t),
+                             hash);
     }
     return hash | 1;
 }

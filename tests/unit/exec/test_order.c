@@ -39,6 +39,8 @@ TEST(blocks_that_keep_to_their_own_words_run_in_any_order)
         "mov.u32 %r1, %ctaid.x; mov.u32 %r2, %nctaid.x; add.u32 %r3, %r1, 5;"
         "rem.u32 %r0, %r3, %r2;" STORE_AT_R0,
         "div.u32 %r1, %id, 48; rem.u32 %r2, %id, 48; mad.lo.u32 %r0, %r2, 90, %r1;" STORE_AT_R0,
+        ".shared .b32 flag; ld.shared.u32 %r1, [flag]; setp.eq.u32 %p0, %r1, 0; @%p0 ret;"
+        "shr.u32 %r0, %id, 5;" STORE_AT_R0,
         ".shared .b32 count; atom.shared.add.u32 %r0, [count], 1; st.u32 [%own], %r0;",
     };
     for (size_t i = 0; i < COUNT_OF(bodies); i++)
@@ -226,6 +228,9 @@ TEST(a_verdict_is_kept_only_for_the_same_pointers)
         pointers[1] = pointers[0] + i % 2 * 4096;
         assert_int_equal(order_matters(&run), i % 2 == 0);
     }
+    // A null argument is no array, where a pointer into no buffer may be into any.
+    for (pointers[0] = 0; pointers[0] < 2; pointers[0]++)
+        assert_int_equal(order_matters(&run), pointers[0]);
     rig_close(rig);
 }
 
