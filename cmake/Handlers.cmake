@@ -21,8 +21,8 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
     add_handlers(avx512 ${avx2} -mavx512f -mavx512vl -mavx512dq -mavx512bw -mprefer-vector-width=512)
 endif()
 
-# This file counts accesses in loops over lanes. It picks its instruction set itself, but needs -O3 as
+# These files have loops over lanes. They pick their instruction set themselves, but need -O3 as
 # much as the handlers do.
 if(NOT WARPLINT_SANITIZE)
-    set_source_files_properties(src/device/access.c PROPERTIES COMPILE_OPTIONS -O3)
+    set_source_files_properties(src/device/access.c src/exec/access.c PROPERTIES COMPILE_OPTIONS -O3)
 endif()

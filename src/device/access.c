@@ -248,14 +248,37 @@ static SharedAccess swap_until_done(const uint64_t addresses[WARP_SIZE], uint32_
     SharedAccess access = {0};
     for (*rounds = 0; mask; ++*rounds) {
         uint32_t groups, winners = swap_winners(addresses, mask, bytes, &groups);
-        // Lanes that all win have a bank each.
-        SharedAccess load = winners == mask && bytes == BANK_BYTES
-                                ? (SharedAccess){1, 1}
-                                : access_shared(addresses, mask, bytes, true);
+        SharedAccess load = access_shared(addresses, mask, bytes, true);
         access.wavefronts += load.wavefronts + 2 * groups;
         access.ideal_wavefronts += load.ideal_wavefronts + 2 * groups;
         mask &= ~winners;
     }
+    return access;
+}
+
+// The same for words, without going round. Each bank serves one lane a round, in order; and a word
+// is loaded until the last of its lanes has been served.
+static SharedAccess swap_words_until_done(const uint64_t addresses[WARP_SIZE], uint32_t mask,
+                                          uint32_t *rounds)
+{
+    uint64_t backwards[WARP_SIZE] = {0};
+    uint8_t lanes[BANK_COUNT] = {0}, words[BANK_COUNT] = {0}, most_words[WARP_SIZE] = {0};
+    uint32_t count = lane_count(mask), place = count;
+    *rounds = 0;
+    EACH_ACTIVE_LANE (lane, mask) {
+        backwards[--place] = addresses[lane];
+        uint32_t waiting = ++lanes[addresses[lane] / BANK_BYTES % BANK_COUNT];
+        *rounds = MAX(*rounds, waiting);
+    }
+    uint32_t lasts = access_collisions(backwards, lanes_from(0, count)).firsts;
+    for (uint32_t i = 0; i < count; i++) {
+        size_t bank = backwards[i] / BANK_BYTES % BANK_COUNT, round = --lanes[bank];
+        words[bank] += lasts >> i & 1;
+        most_words[round] = MAX(most_words[round], words[bank]);
+    }
+    SharedAccess access = {2 * *rounds, 3 * *rounds};
+    for (uint32_t round = 0; round < *rounds; round++)
+        access.wavefronts += most_words[round];
     return access;
 }
 
@@ -264,7 +287,8 @@ SharedAccess access_shared_atomic(const uint64_t addresses[WARP_SIZE], uint32_t 
 {
     *turns = 1;
     if (kind == SHARED_SWAP_LOOP)
-        return swap_until_done(addresses, mask, bytes, turns);
+        return bytes == BANK_BYTES ? swap_words_until_done(addresses, mask, turns)
+                                   : swap_until_done(addresses, mask, bytes, turns);
     if (kind == SHARED_INCREMENT)
         return access_shared(addresses, mask, bytes, false);
     SharedAccess access = take_turns(addresses, mask, bytes);

@@ -4,6 +4,7 @@
 // at once.
 #include "exec/access.h"
 
+#include "device/access.h"
 #include "exec/events.h"
 #include "exec/sums.h"
 #include "support/text.h"
@@ -100,23 +101,61 @@ static bool fault(SemanticCall *call, unsigned lane, ExecStatus status, AccessKi
     return false;
 }
 
-// Makes a pattern for one warp's lanes, and reports the access.
-static void report(Warp *warp, Port *port, unsigned width, const LaneRow addresses, LaneMask lanes)
+// The bits of an address that must be zero.
+static uint64_t misalignment_of(unsigned width)
 {
-    PatternTable *table = &warp->worker->patterns;
-    TeamPattern *alone = pattern_begin(table);
-    LanePattern *pattern = &table->lane_drafts[0];
-    uint64_t lowest = UINT64_MAX, highest = 0;
-    pattern->anchor = 0;
-    EACH_ACTIVE_LANE (lane, lanes) {
-        pattern->anchor = addresses[lane] < lowest ? (uint8_t)lane : pattern->anchor;
-        lowest = MIN(lowest, addresses[lane]);
-        highest = MAX(highest, addresses[lane]);
+    return width <= 32 && !(width & (width - 1)) ? width - 1 : 0;
+}
+
+// Some lanes of a general access, which lie in one region and near enough for one pattern.
+typedef struct LaneGroup {
+    LaneMask lanes, faulty;
+    uint64_t lowest; // address
+    uint32_t span;   // up to the highest address
+} LaneGroup;
+
+// Takes the lanes that can go with the first of `mask`. Gives them their pointers, and their
+// offsets from the lowest. `bytes` is where lane 0 has the region.
+ACCESS_VECTORISED static LaneGroup take_lanes(PortRegion region, char *bytes, unsigned width,
+                                              const uint64_t *restrict addresses, LaneMask mask,
+                                              void **restrict pointers, uint32_t *restrict offsets)
+{
+    uint64_t misalignment = misalignment_of(width);
+    uint64_t origin = addresses[first_lane(mask)] - LARGEST_SPAN;
+    uint32_t lanes = 0, faulty = 0, lowest = UINT32_MAX, highest = 0;
+    EACH_LANE (lane) {
+        uint64_t address = addresses[lane], offset = address - region.low;
+        uint32_t bit =
+            mask & lane_bits[lane] &
+            -(uint32_t)((offset < region.size) & (address - origin < 2ULL * LARGEST_SPAN));
+        uint32_t taken = -(uint32_t)(bit != 0);
+        lanes |= bit;
+        faulty |=
+            bit & -(uint32_t)(((address & misalignment) != 0) | (offset + width > region.size));
+        offsets[lane] = (uint32_t)(address - origin);
+        lowest = MIN(lowest, offsets[lane] | ~taken);
+        highest = MAX(highest, offsets[lane] & taken);
+        if (bit)
+            pointers[lane] = bytes + offset + (size_t)(lane * region.lane_stride);
     }
     EACH_LANE (lane)
-        pattern->offsets[lane] = lanes >> lane & 1 ? (uint32_t)(addresses[lane] - lowest) : 0;
+        offsets[lane] = (offsets[lane] - lowest) & -(uint32_t)((lanes & lane_bits[lane]) != 0);
+    return (LaneGroup){lanes, faulty, origin + lowest, highest - lowest};
+}
+
+// Completes the pattern of one warp's lanes, whose offsets are in the first draft, and reports the
+// access.
+static void report(Warp *warp, Port *port, unsigned width, LaneGroup group)
+{
+    PatternTable *table = &warp->worker->patterns;
+    TeamPattern *alone = &table->team_draft;
+    LanePattern *pattern = &table->lane_drafts[0];
+    LaneMask lanes = group.lanes, rest = lanes;
+    while (pattern->offsets[first_lane(rest)])
+        rest &= rest - 1;
+    pattern->anchor = (uint8_t)first_lane(rest);
     pattern->mask = lanes;
-    alone->span = pattern->span = (uint32_t)(highest - lowest) + width;
+    alone->span = pattern->span = group.span + width;
     alone->width = pattern->width = (uint16_t)width;
     alone->space = pattern->space = port->access.space;
     pattern_shape_draft(pattern, false);
@@ -125,7 +164,7 @@ static void report(Warp *warp, Port *port, unsigned width, const LaneRow address
     alone->anchor = warp->member;
     alone->starts[warp->member] = 0;
     alone->of[warp->member] = pattern_intern_lanes(table, port, pattern);
-    uint64_t offset = lowest - port->region.low;
+    uint64_t offset = group.lowest - port->region.low;
     if (access_note(warp->team, port, pattern_use_draft(table), offset))
         access_tell(warp->team, port, offset);
 }
@@ -179,7 +218,6 @@ bool semantic_access(SemanticCall *call, PtxSpace space, AccessKind kind, unsign
     Port *port =
         &warp->team
              ->ports[op->port + (call->instruction->opcode == PTX_OP_CP && space == PTX_SHARED)];
-    uint64_t misalignment = width <= 32 && !(width & (width - 1)) ? width - 1 : 0;
     unsigned spaces_seen = 0;
     while (mask) {
         uint64_t first = addresses[first_lane(mask)];
@@ -192,25 +230,22 @@ bool semantic_access(SemanticCall *call, PtxSpace space, AccessKind kind, unsign
             return semantic_fail(call, first_lane(mask), EXEC_OUT_OF_BOUNDS,
                                  "a write to read-only %s memory", ptx_space_names[place.space]);
         aim(warp->worker, port, kind, &place);
-        char *bytes = region_bytes(warp, &place.region);
-        LaneMask lanes = 0;
-        EACH_ACTIVE_LANE (lane, mask) {
-            uint64_t address = addresses[lane], offset = address - place.region.low;
-            if (offset >= place.region.size ||
-                address - first + LARGEST_SPAN >= 2ULL * LARGEST_SPAN)
-                continue;
-            if (address & misalignment || offset + width > place.region.size)
-                return fault(call, lane,
-                             address & misalignment ? EXEC_MISALIGNED : EXEC_OUT_OF_BOUNDS, kind,
-                             width, &place, address);
-            pointers[lane] = bytes + offset + (size_t)lane * place.region.lane_stride;
-            lanes |= 1U << lane;
+        PatternTable *table = &warp->worker->patterns;
+        pattern_begin(table);
+        LaneGroup group = take_lanes(place.region, region_bytes(warp, &place.region), width,
+                                     addresses, mask, pointers, table->lane_drafts[0].offsets);
+        if (group.faulty) {
+            unsigned lane = first_lane(group.faulty);
+            return fault(call, lane,
+                         addresses[lane] & misalignment_of(width) ? EXEC_MISALIGNED
+                                                                  : EXEC_OUT_OF_BOUNDS,
+                         kind, width, &place, addresses[lane]);
         }
         port->access.continues = spaces_seen >> place.space & 1;
-        report(warp, port, width, addresses, lanes);
+        report(warp, port, width, group);
         port->access.continues = false;
         spaces_seen |= 1U << place.space;
-        mask &= ~lanes;
+        mask &= ~group.lanes;
     }
     return true;
 }

@@ -87,6 +87,7 @@ typedef struct LanePattern {
     uint16_t width; // bytes a lane
     uint8_t space;  // PtxSpace
     uint8_t anchor; // a lane at offset zero
+    bool is_row;    // its lanes are known to lie side by side, with gaps for the absent ones
     bool is_kept;
     // Only the executor reads these: see PatternShape.
     uint8_t shape;

@@ -74,6 +74,7 @@ static inline void pattern_shape_draft(LanePattern *draft, bool is_row)
                    : is_same                 ? SHAPE_SAME
                    : is_row                  ? SHAPE_ROWS
                                              : SHAPE_SCATTERED;
+    draft->is_row = is_row;
     draft->is_near = !is_row && !is_same && draft->span <= NEAR_BYTES && draft->space != PTX_LOCAL;
     draft->halves[0] = -step * (int32_t)first_lane(draft->mask);
     draft->halves[1] = draft->halves[0] + step * HALF_WARP;

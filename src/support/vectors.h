@@ -5,8 +5,10 @@
 #include "support/bits.h"
 #include "support/lanes.h"
 
-#ifdef __AVX2__
+#if defined __AVX2__
 #include <immintrin.h>
+#elif defined __SSE2__
+#include <emmintrin.h>
 #endif
 
 #define PASTE(name, isa) name##_##isa
@@ -131,25 +133,26 @@ INLINE Vector vector_choose(LaneMask bits, Vector chosen, Vector other)
 #endif
 }
 
+// These two take the words as signed.
 INLINE Vector vector_min(Vector a, Vector b)
 {
 #if defined __AVX512F__
-    return (Vector)_mm512_min_epu32((__m512i)a, (__m512i)b);
+    return (Vector)_mm512_min_epi32((__m512i)a, (__m512i)b);
 #elif defined __AVX2__
-    return (Vector)_mm256_min_epu32((__m256i)a, (__m256i)b);
+    return (Vector)_mm256_min_epi32((__m256i)a, (__m256i)b);
 #else
-    return b ^ ((a ^ b) & (Vector)(a < b));
+    return a ^ ((a ^ b) & (Vector)((VectorOfSigned)a > (VectorOfSigned)b));
 #endif
 }
 
 INLINE Vector vector_max(Vector a, Vector b)
 {
 #if defined __AVX512F__
-    return (Vector)_mm512_max_epu32((__m512i)a, (__m512i)b);
+    return (Vector)_mm512_max_epi32((__m512i)a, (__m512i)b);
 #elif defined __AVX2__
-    return (Vector)_mm256_max_epu32((__m256i)a, (__m256i)b);
+    return (Vector)_mm256_max_epi32((__m256i)a, (__m256i)b);
 #else
-    return a ^ ((a ^ b) & (Vector)(a < b));
+    return b ^ ((a ^ b) & (Vector)((VectorOfSigned)a > (VectorOfSigned)b));
 #endif
 }
 
@@ -159,7 +162,10 @@ INLINE LaneMask vector_at_most(Vector a, Vector b)
 #if defined __AVX512F__
     return _mm512_cmple_epu32_mask((__m512i)a, (__m512i)b);
 #elif defined __AVX2__
-    return (LaneMask)_mm256_movemask_ps((__m256)(vector_min(a, b) == a));
+    return (LaneMask)_mm256_movemask_ps(
+        (__m256)((Vector)_mm256_min_epu32((__m256i)a, (__m256i)b) == a));
+#elif defined __SSE2__
+    return (LaneMask)_mm_movemask_ps((__m128)(a <= b));
 #else
     Vector bits = (Vector)(a <= b) & vector_load(lane_bits);
     return bits[0] | bits[1] | bits[2] | bits[3];

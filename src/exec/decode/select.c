@@ -257,9 +257,9 @@ static const VectorAccess *find_access(const Decoder *decoder, const Draft *draf
     const PtxTypeInfo *type = &ptx_types[access->types[0]];
     bool is_load = access->opcode == PTX_OP_LD, is_atomic = !is_load && access->opcode != PTX_OP_ST;
     unsigned end = access->result_count + 1 + data_sources(access);
+    bool is_ordered = ptx_is_coherent(access) || ptx_has(access, PTX_MOD_RELEASE);
     // Polled values must be read and written in one piece, and only the plain path promises that.
-    if (decoder->is_plain ||
-        (access->vector > 1 && (ptx_is_coherent(access) || ptx_has(access, PTX_MOD_RELEASE))) ||
+    if (decoder->is_plain || (access->vector > 1 && decoder->kernel->may_spin && is_ordered) ||
         access->result_count > access->vector ||
         (is_load && access->result_count != access->vector) || access->operand_count < end)
         return NULL;

@@ -3,6 +3,8 @@
 // a row of their own, which scattered.c fills or empties.
 #include "exec/isa/accesses.h"
 
+#include "support/shuffles.h"
+
 enum { MOST_WORDS = 4 };
 
 // Each of a vector of lanes' bytes: `of[i]` has word i of every lane. One or two bytes lie at the
@@ -29,30 +31,12 @@ INLINE bool is_verbatim(AccessShape shape)
 
 // ---- Between rows and words
 
-typedef uint8_t ByteVector __attribute__((vector_size(VECTOR_WORDS), aligned(1)));
-typedef uint16_t ShortVector __attribute__((vector_size(2 * VECTOR_WORDS), aligned(1)));
-
-// GCC would widen these in several steps.
-INLINE Vector read_small(const char *row, unsigned width)
-{
-#if defined __AVX512F__
-    return (Vector)(width == 1 ? _mm512_cvtepu8_epi32(_mm_loadu_si128((const void *)row))
-                               : _mm512_cvtepu16_epi32(_mm256_loadu_si256((const void *)row)));
-#elif defined __AVX2__
-    return (Vector)(width == 1 ? _mm256_cvtepu8_epi32(_mm_loadl_epi64((const void *)row))
-                               : _mm256_cvtepu16_epi32(_mm_loadu_si128((const void *)row)));
-#else
-    return width == 1 ? __builtin_convertvector(*(const ByteVector *)row, Vector)
-                      : __builtin_convertvector(*(const ShortVector *)row, Vector);
-#endif
-}
-
 INLINE Words read_row(const char *row, AccessShape shape)
 {
     Words words;
     size_t count = word_count(shape);
     if (width_of(shape) < 4)
-        words.of[0] = read_small(row, width_of(shape));
+        words.of[0] = width_of(shape) == 1 ? vector_load_bytes(row) : vector_load_shorts(row);
     EACH_UNROLLED (i, width_of(shape) / 4)
         words.of[i] = vector_load(row + i * VECTOR_BYTES);
     EACH_UNROLLED (round, count / 2) {
@@ -68,9 +52,9 @@ INLINE void write_row(char *row, Words words, AccessShape shape)
 {
     size_t count = word_count(shape);
     if (width_of(shape) == 1)
-        *(ByteVector *)row = __builtin_convertvector(words.of[0], ByteVector);
+        vector_store_bytes(row, words.of[0]);
     if (width_of(shape) == 2)
-        *(ShortVector *)row = __builtin_convertvector(words.of[0], ShortVector);
+        *(VectorOfShorts *)row = __builtin_convertvector(words.of[0], VectorOfShorts);
     EACH_UNROLLED (round, count / 2) {
         Words apart = words;
         EACH_UNROLLED (i, count / 2)

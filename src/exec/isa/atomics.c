@@ -55,6 +55,30 @@ INLINE uint64_t updated(uint64_t a, Warp *warp, size_t lane, Update update)
     }
 }
 
+OUT_OF_LINE uint32_t add_rare_floats(uint32_t a, uint32_t b, bool in_global)
+{
+    return float_atomic_sum(a, b, in_global);
+}
+
+INLINE bool is_normal_or_zero(uint32_t bits)
+{
+    uint32_t magnitude = bits << 1;
+    return magnitude - (1U << 24) < 0xfe000000 || !magnitude;
+}
+
+// The same as `updated`. Where each lane waits for the last, the tests of a float sum are better
+// left to branches.
+INLINE uint64_t updated_in_turn(uint64_t old, Warp *warp, size_t lane, Update update)
+{
+    if (update.shape.variety != ADD_FLOAT || update.shape.is_wide)
+        return updated(old, warp, lane, update);
+    uint32_t a = (uint32_t)old, b = narrow(warp, update.data.slots[OPERAND])[lane];
+    uint32_t sum = float_bits(float_of(a) + float_of(b));
+    return LIKELY(is_normal_or_zero(a) && is_normal_or_zero(b) && is_normal_or_zero(sum))
+               ? sum
+               : add_rare_floats(a, b, !update.is_shared);
+}
+
 INLINE uint64_t read_atomically(const char *word, AccessShape shape)
 {
     return shape.is_wide ? __atomic_load_n((const uint64_t *)word, __ATOMIC_ACQUIRE)
@@ -85,7 +109,7 @@ INLINE bool update_word(Warp *warp, char *word, LaneMask lanes, Update update)
         changes = 0;
         EACH_ACTIVE_LANE (lane, lanes) {
             olds[lane] = value;
-            value = updated(value, warp, lane, update);
+            value = updated_in_turn(value, warp, lane, update);
             changes |= value ^ first;
         }
     } while (!adds && !update.is_private && !replace_atomically(word, first, value, shape));

@@ -34,6 +34,10 @@ INLINE Vector distances_from(Warp *warp, AddressVector vector, size_t first, uin
     if (!vector.is_wide) {
         Vector distances = vector_load(narrow(warp, vector.slot) + first) - (uint32_t)origin;
         *beyond = distances & -unscaled(2U * LARGEST_SPAN, vector.scale);
+#ifndef __SSE4_1__
+        if (!(vector.scale & (vector.scale - 1))) // where multiplying is slow
+            return distances << __builtin_ctz(vector.scale);
+#endif
         return distances * vector.scale;
     }
     const VectorOfPairs *addresses = (const VectorOfPairs *)(wide(warp, vector.slot) + first);
@@ -95,9 +99,9 @@ INLINE bool measure(const Team *team, AddressVector vector, unsigned width, Extr
                       (vector.is_wide ? LARGEST_SPAN : unscaled(LARGEST_SPAN, vector.scale));
     Vector wrong = {0}, beyond;
     EACH_UNROLLED (i, COUNT_OF(extremes->vectors))
-        extremes->vectors[i] = vector_of(UINT32_MAX);
+        extremes->vectors[i] = vector_of(i < TEAM_SIZE ? INT32_MAX : UINT32_MAX);
     EACH_MEMBER (member, team->mask.members) {
-        Vector least = vector_of(UINT32_MAX), greatest = {0};
+        Vector least = vector_of(INT32_MAX), greatest = {0};
         EACH_VECTOR (first, WARP_SIZE) {
             LaneMask bits = lanes_of(team, vector, member) >> first;
             Vector distances = distances_from(team->warps[member], vector, first, origin, &beyond);
@@ -118,7 +122,8 @@ INLINE bool is_row(const LanePattern *pattern, LaneMask mask, unsigned width)
 {
     Vector wrong = {0};
     EACH_VECTOR (first, WARP_SIZE) {
-        Vector expected = (VECTOR_PLACES + (uint32_t)(first - first_lane(mask))) * width;
+        Vector expected = (VECTOR_PLACES + (uint32_t)(first - first_lane(mask)))
+                          << __builtin_ctz(width);
         wrong |= vector_choose(mask >> first, vector_load(pattern->offsets + first) ^ expected,
                                vector_of(0));
     }

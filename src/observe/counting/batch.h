@@ -16,6 +16,7 @@ typedef struct Batch {
     // For global atomics: where each warp's line lies, and the hash of its buffer's first slice.
     uint32_t starts[BATCH_WARPS], slice_hashes[BATCH_WARPS];
     uint32_t count;
+    uint32_t words; // of a lane in local memory, whose keys stand for one
     uint32_t bytes; // of a lane
 } Batch;
 

@@ -77,6 +77,29 @@ TEST(shared_wavefronts_are_the_words_in_the_fullest_bank)
     }
 }
 
+// In each round the waiting lanes load, and the first on each bank swaps, which takes two passes.
+TEST(a_swap_loop_costs_what_its_rounds_do)
+{
+    uint64_t seed = 7, addresses[WARP_SIZE];
+    for (int trial = 0; trial < 500; trial++) {
+        uint32_t mask = random_access(&seed, BANK_BYTES, addresses), turns, rounds = 0, passes = 0;
+        SharedAccess found =
+            access_shared_atomic(addresses, mask, BANK_BYTES, SHARED_SWAP_LOOP, &turns);
+        for (; mask; rounds++) {
+            uint32_t banks = 0;
+            passes += access_shared(addresses, mask, BANK_BYTES, true).wavefronts + 2;
+            EACH_ACTIVE_LANE (lane, mask) {
+                uint32_t bank = 1U << addresses[lane] / BANK_BYTES % BANK_COUNT;
+                mask &= banks & bank ? ALL_LANES : ~(1U << lane);
+                banks |= bank;
+            }
+        }
+        assert_int_equal(turns, rounds);
+        assert_int_equal(found.wavefronts, passes);
+        assert_int_equal(found.ideal_wavefronts, 3 * rounds);
+    }
+}
+
 static const uint64_t *strided(uint64_t stride, unsigned lanes_together)
 {
     static uint64_t addresses[WARP_SIZE];
@@ -163,6 +186,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(global_counts_match_a_table_of_bytes),
         cmocka_unit_test(shared_wavefronts_are_the_words_in_the_fullest_bank),
+        cmocka_unit_test(a_swap_loop_costs_what_its_rounds_do),
         cmocka_unit_test(l1_passes_follow_banks_and_tags),
         cmocka_unit_test(stacks_are_interleaved_by_word),
         cmocka_unit_test(atomics_on_one_address_take_turns),

@@ -21,16 +21,18 @@ typedef struct Trial {
 static void scatter_lanes(uint64_t *seed, LanePattern *lanes)
 {
     uint32_t range = 1U << test_random(seed) % 14, stride = test_random(seed) % 4;
-    uint32_t lowest = UINT32_MAX, together = test_random(seed) % 3;
-    bool is_regular = test_random(seed) % 3 == 0;
+    uint32_t lowest = UINT32_MAX, together = test_random(seed) % 6 * 2 / 5;
+    bool is_regular = test_random(seed) % 2;
     EACH_ACTIVE_LANE (lane, lanes->mask) {
         uint64_t index = is_regular ? (lane >> together) * stride : test_random(seed);
         lanes->offsets[lane] = (uint32_t)(index % range) * lanes->width;
         lanes->anchor = lanes->offsets[lane] < lowest ? (uint8_t)lane : lanes->anchor;
         lowest = MIN(lowest, lanes->offsets[lane]);
     }
+    lanes->is_row = true;
     EACH_ACTIVE_LANE (lane, lanes->mask) {
         lanes->offsets[lane] -= lowest;
+        lanes->is_row &= lanes->offsets[lane] == (lane - first_lane(lanes->mask)) * lanes->width;
         lanes->span = MAX(lanes->span, lanes->offsets[lane] + lanes->width);
     }
 }
@@ -64,6 +66,8 @@ static void expect(Trial *trial, const ExecAccess *access, SharedAtomic atomic)
                                ? access_shared_atomic(addresses, mask, bytes, atomic, &turns)
                                : access_shared(addresses, mask, bytes, access->kind == ACCESS_LOAD);
         sums[0] += own.wavefronts, sums[1] += own.ideal_wavefronts, sums[2] += turns - 1;
+    } else if (access->space == PTX_CONST) {
+        sums[0] += access_distinct(addresses, mask);
     } else if (access->kind == ACCESS_ATOMIC) {
         AccessCollisions own = access_collisions(addresses, mask);
         sums[0] += own.sectors;
@@ -82,7 +86,7 @@ static void check(Trial *trial, Tap *tap)
 {
     tap_flush(tap);
     const Counters *c = &tap->counters;
-    double in_shared[5] = {c->shared_wavefronts, c->shared_wavefronts_ideal,
+    double in_shared[5] = {c->shared_wavefronts + c->constant_passes, c->shared_wavefronts_ideal,
                            c->shared_atomic_repeats};
     double elsewhere[5] = {c->l2_write_sectors + c->global_red_sectors, c->l1_lines,
                            c->l1_wavefronts, c->l2_partial_lines, c->global_store_sectors_ideal};
@@ -142,6 +146,7 @@ TEST(loads_and_stores_count_as_their_warps_do)
     for (ExecPath path = EXEC_PATH_PORTABLE; path <= EXEC_PATH_AVX512; path++)
         for (uint16_t bytes = 1; bytes <= SECTOR_BYTES; bytes *= 2) {
             run_trial(path, PTX_GLOBAL, ACCESS_STORE, 0, bytes, &seed);
+            run_trial(path, PTX_CONST, ACCESS_LOAD, 0, bytes, &seed);
             run_trial(path, PTX_LOCAL, ACCESS_STORE, 0, bytes, &seed);
             run_trial(path, PTX_SHARED, ACCESS_STORE, 0, bytes, &seed);
             run_trial(path, PTX_SHARED, ACCESS_LOAD, 0, bytes, &seed);

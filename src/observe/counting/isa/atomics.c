@@ -43,7 +43,7 @@ INLINE size_t list_arrivals(Crowd *crowd, const Batch *batch, const BatchSectors
         Vector buckets = buckets_of(vector_load(sectors->keys[i]) + starts, hashes);
         Vector slices = buckets >> __builtin_ctz(SLICE_SECTORS);
         LaneMask is_low = vector_at_most(slices, vector_of(31));
-        Vector bit = vector_of(1) << (slices & 31);
+        Vector bit = vector_bit(slices);
         used[0] = vector_choose(is_low, used[0] | bit, used[0]);
         used[1] = vector_choose(is_low, used[1], used[1] | bit);
         count += vector_store_some(list + count, buckets | turns << 16,

@@ -59,7 +59,7 @@ INLINE Vector fullest_bank(const Vector planes[PLANES])
 
 INLINE Vector bank_bit(Vector key)
 {
-    return vector_of(1) << (OVER(key, BANK_BYTES) & (BANK_COUNT - 1));
+    return vector_bit(OVER(key, BANK_BYTES));
 }
 
 // Adds the most distinct words that one bank holds.
@@ -151,16 +151,20 @@ SharedAccess FOR_ISA(batch_shared)(const Batch *batch)
     return (SharedAccess){total(batch, passes), total(batch, WARP_SIZE / group - empty)};
 }
 
+uint32_t FOR_ISA(batch_distinct)(const Batch *batch)
+{
+    Vector keys[WARP_SIZE], distinct = vector_of(WARP_SIZE);
+    sort_keys(batch, keys, 0, NULL);
+    EACH_ROLLED (i, WARP_SIZE - 1)
+        distinct += (Vector)(keys[i] == keys[i + 1]);
+    return total(batch, distinct);
+}
+
 // A lane's turn is its place among those on its address. The absent lanes are sorted first, and
 // their turns are not above zero.
 INLINE Vector next_turn(Vector turn, Vector key, Vector last)
 {
     return (turn & BELOW(key ^ last, 1)) + 1;
-}
-
-INLINE Vector at_least(Vector a, Vector b)
-{
-    return b ^ ((a ^ b) & (Vector)((VectorOfSigned)a > (VectorOfSigned)b));
 }
 
 SharedAccess FOR_ISA(batch_shared_updates)(const Batch *batch, uint32_t *turns)
@@ -174,7 +178,7 @@ SharedAccess FOR_ISA(batch_shared_updates)(const Batch *batch, uint32_t *turns)
             turn = next_turn(turn, keys[2 * at + i], last);
             last = keys[2 * at + i];
             bits[i] = bank_bit(last) & ~BELOW(turn, 1);
-            most = at_least(most, turn);
+            most = vector_max(most, turn);
         }
         add_to_banks(planes, bits[0], bits[1]);
     }
@@ -191,7 +195,7 @@ void FOR_ISA(batch_sectors)(const Batch *batch, BatchSectors *sectors)
     EACH_ROLLED (i, WARP_SIZE) {
         turn = next_turn(turn, keys[i], last);
         last = keys[i];
-        most = at_least(most, turn);
+        most = vector_max(most, turn);
         Vector goes_on = BELOW(keys[i + 1] ^ last, SECTOR_BYTES);
         vector_store(sectors->keys[i], last);
         vector_store(sectors->turns[i], most & ~goes_on);

@@ -1,6 +1,9 @@
 // Finds the sectors, lines and wavefronts of a load or a store. A cost is measured and kept in the
-// pattern's memo when it is wanted for the second time. Until then the access goes into a batch.
+// pattern's memo when it is wanted for the second time. Until then a row is counted by a formula,
+// and any other access goes into a batch.
 #include "observe/counting/isa/isa.h"
+
+#include "device/row_access.h"
 
 _Static_assert(sizeof((LanePattern *)0)->memo >= TAP_MEMO_BYTES, "a cost for each byte of a line");
 
@@ -66,11 +69,46 @@ OUT_OF_LINE TapCost measure(const Device *device, MachinePiece piece, const Lane
     return cost + cost_of_request(pattern);
 }
 
+// False if there is no formula for the access.
+INLINE bool count_by_formula(const Tap *tap, MachinePiece piece, const LanePattern *pattern,
+                             uint64_t base, TapCost *cost)
+{
+    bool is_same = pattern->span == pattern->width;
+    if (!is_same && (!pattern->is_row || piece.bytes != pattern->width))
+        return false;
+    GlobalAccess found = {0};
+    if (tap->summed.space == PTX_GLOBAL)
+        found = row_in_global(base + piece.offset, pattern->mask, piece.bytes, is_same);
+    else if (tap->summed.space == PTX_SHARED &&
+             (piece.bytes <= BANK_BYTES || tap->summed.kind != ACCESS_LOAD))
+        found.wavefronts = found.ideal_sectors = row_passes(pattern->mask, piece.bytes);
+    else if (tap->summed.space == PTX_CONST && is_same)
+        found.wavefronts = 1;
+    else if (tap->summed.space == PTX_LOCAL && is_same && piece.bytes == BANK_BYTES)
+        found = row_in_global((uint64_t)first_lane(pattern->mask) * BANK_BYTES, pattern->mask,
+                              BANK_BYTES, false);
+    else
+        return false;
+    found.partial_sectors = MIN(found.partial_sectors, found.line_count);
+    *cost = cost_of(found) + cost_of_request(pattern);
+    return true;
+}
+
 // ---- Batches
 
 static void settle_global(Tap *tap)
 {
     tap_add(tap, cost_of(FOR_ISA(batch_global)(tap->batch)), 1);
+}
+
+static void settle_local(Tap *tap)
+{
+    tap_add(tap, cost_of(FOR_ISA(batch_global)(tap->batch)), tap->batch->words);
+}
+
+static void settle_constant(Tap *tap)
+{
+    tap_add(tap, cost_of((GlobalAccess){.wavefronts = FOR_ISA(batch_distinct)(tap->batch)}), 1);
 }
 
 static void settle_shared(Tap *tap)
@@ -119,15 +157,25 @@ static uint32_t fill_groups(const LanePattern *pattern, unsigned group, uint32_t
     return empty;
 }
 
-// The hardware interleaves a warp's stacks word by word. This gives the places of one word a lane.
-INLINE void place_stacks(const LanePattern *pattern, uint32_t base, uint32_t *places)
+// The hardware interleaves a warp's stacks word by word. This adds the first word of each lane.
+INLINE void add_stacks(Watcher *watcher, Tap *tap, uint32_t bytes, const LanePattern *pattern,
+                       uint32_t base)
 {
-    uint32_t lowest = base / BANK_BYTES * LINE_BYTES + pattern->anchor * BANK_BYTES;
+    uint32_t words = MAX(bytes / BANK_BYTES, 1);
+    if (tap->batch && tap->batch->words != words)
+        tap_settle_batch(tap);
+    Batch *batch = batch_open(watcher, tap, settle_local, MIN(bytes, BANK_BYTES));
+    batch->words = words;
+    batch->empty_groups[batch->count] = 0;
+    _Alignas(64) uint32_t places[WARP_SIZE];
     EACH_VECTOR (first, WARP_SIZE) {
-        Vector words = (vector_load(pattern->offsets + first) + base) >> 2;
-        Vector own = words * LINE_BYTES + (VECTOR_PLACES + (uint32_t)first) * BANK_BYTES;
-        vector_store(places + first, vector_choose(pattern->mask >> first, own, vector_of(lowest)));
+        Vector offsets = vector_load(pattern->offsets + first) + (base & (words * BANK_BYTES - 1));
+        Vector own = (offsets & -(words * BANK_BYTES)) * BANK_COUNT +
+                     (VECTOR_PLACES + (uint32_t)first) * BANK_BYTES;
+        vector_store(places + first, vector_choose(pattern->mask >> first, own,
+                                                   vector_of(pattern->anchor * BANK_BYTES)));
     }
+    batch_add(tap, places, pattern->mask, 0);
 }
 
 // False, with nothing counted, if the access is of a kind that batches do not take.
@@ -136,21 +184,24 @@ INLINE bool add_to_batch(Watcher *watcher, Tap *tap, MachinePiece piece, const L
 {
     uint8_t space = tap->summed.space;
     bool is_wide = piece.bytes > BANK_BYTES;
-    if (space == PTX_CONST || (is_wide && space == PTX_LOCAL) ||
-        (is_wide && space == PTX_SHARED && tap->summed.kind == ACCESS_LOAD &&
-         groups_may_merge(pattern, piece.bytes)))
+    if (space == PTX_LOCAL) {
+        add_stacks(watcher, tap, piece.bytes, pattern, (uint32_t)base + piece.offset);
+        return true;
+    }
+    if (space == PTX_CONST ? pattern->span > watcher->device->constant_l1_bytes
+                           : is_wide && space == PTX_SHARED && tap->summed.kind == ACCESS_LOAD &&
+                                 groups_may_merge(pattern, piece.bytes))
         return false;
-    Batch *batch =
-        batch_open(watcher, tap, space == PTX_SHARED ? settle_shared : settle_global, piece.bytes);
-    _Alignas(64) uint32_t room[WARP_SIZE];
+    Batch *batch = batch_open(watcher, tap,
+                              space == PTX_GLOBAL   ? settle_global
+                              : space == PTX_SHARED ? settle_shared
+                                                    : settle_constant,
+                              piece.bytes);
+    _Alignas(64) uint32_t filled[WARP_SIZE];
     bool has_gaps = is_wide && pattern->mask != ALL_LANES;
-    base += piece.offset;
     batch->empty_groups[batch->count] =
-        has_gaps ? fill_groups(pattern, access_group_size(piece.bytes), room) : 0;
-    if (space == PTX_LOCAL)
-        place_stacks(pattern, base % BANK_BYTES, room);
-    batch_add(tap, has_gaps || space == PTX_LOCAL ? room : pattern->offsets, pattern->mask,
-              space == PTX_LOCAL ? 0 : base);
+        has_gaps ? fill_groups(pattern, access_group_size(piece.bytes), filled) : 0;
+    batch_add(tap, has_gaps ? filled : pattern->offsets, pattern->mask, base + piece.offset);
     return true;
 }
 
@@ -169,7 +220,9 @@ INLINE bool is_wanted_again(TapCost *entry, uint16_t tag)
 INLINE TapCost cost_of_warp(Watcher *watcher, Tap *tap, MachinePiece piece, LanePattern *pattern,
                             uint64_t base, bool may_wait)
 {
-    TapCost *entry = NULL;
+    TapCost cost, *entry = NULL;
+    if (count_by_formula(tap, piece, pattern, base, &cost))
+        return cost;
     if (pattern->is_kept) {
         uint32_t phases =
             tap_phases(watcher->device, tap->summed.space, piece.bytes, pattern->span);
@@ -180,7 +233,7 @@ INLINE TapCost cost_of_warp(Watcher *watcher, Tap *tap, MachinePiece piece, Lane
     }
     if (may_wait && add_to_batch(watcher, tap, piece, pattern, base))
         return cost_of_request(pattern);
-    TapCost cost = measure(watcher->device, piece, pattern, base, tap);
+    cost = measure(watcher->device, piece, pattern, base, tap);
     cost[COST_TAG] = tap->tag;
     return entry ? (*entry = cost) : cost;
 }

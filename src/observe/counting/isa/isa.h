@@ -25,6 +25,7 @@ void FOR_ISA(log_listed)(L2Log *log, const ExecTeamAccess *access, const L2Lines
 GlobalAccess FOR_ISA(batch_global)(const Batch *batch);
 SharedAccess FOR_ISA(batch_shared)(const Batch *batch);
 SharedAccess FOR_ISA(batch_shared_updates)(const Batch *batch, uint32_t *turns);
+uint32_t FOR_ISA(batch_distinct)(const Batch *batch);
 void FOR_ISA(batch_sectors)(const Batch *batch, BatchSectors *sectors);
 
 // A bit for each of these lines that is in the log's sample.
