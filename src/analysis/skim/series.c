@@ -44,9 +44,8 @@ Exemplar *series_nearest(const Series *series, const LaunchArguments *arguments,
 }
 
 void series_learn(Series *series, const Exemplar *nearest, const LaunchArguments *arguments,
-                  double ratio)
+                  double error)
 {
-    double error = fabs(ratio - 1);
     bool was_cold = nearest->is_first && series->exemplars.count == 1;
     double change = error < AS_FORETOLD ? 2 : error > SURPRISING && !was_cold ? 0.5 : 1;
     for (size_t i = 0; i < arguments->coordinates; i++)

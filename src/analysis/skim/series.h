@@ -50,9 +50,10 @@ typedef struct Series {
 Series *series_create(Arena *arena);
 // Null if there is none. A `distance` up to 1 is within reach.
 Exemplar *series_nearest(const Series *series, const LaunchArguments *arguments, double *distance);
-// Adjusts the reach and the gap, after a launch took `ratio` times what `nearest` foretold.
+// Adjusts the reach and the gap, after a launch was off what `nearest` foretold by a share of
+// `error`.
 void series_learn(Series *series, const Exemplar *nearest, const LaunchArguments *arguments,
-                  double ratio);
+                  double error);
 // Gives room for a new exemplar. `bytes` counts the memory of all of a process's.
 Exemplar *series_make_room(Session *session, KernelRecord *kernel, Series *series, size_t *bytes);
 

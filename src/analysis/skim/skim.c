@@ -191,6 +191,18 @@ static void charge(SkimLaunch *launch)
     budget->on_repeats += launch->is_for_data ? rounds->effort : 0;
 }
 
+// In its work as well as its time, since a short launch's time is mostly that of starting it.
+static double error_of_nearest(const SkimLaunch *launch, const SessionResult *result)
+{
+    const Exemplar *nearest = launch->nearest;
+    double blocks = blocks_of(launch), times = blocks / nearest->blocks;
+    double error = fabs(launch->rounds.whole_effort / (nearest->whole_effort * times) - 1);
+    if (!nearest->group)
+        return error;
+    double us = exemplar_estimate_us(launch->session->settings.device, nearest, blocks);
+    return fmax(error, fabs(result->estimated_us / us - 1));
+}
+
 static void keep_exemplar(SkimLaunch *launch, GroupRecord *group, const SessionResult *result)
 {
     Session *session = launch->session;
@@ -198,11 +210,7 @@ static void keep_exemplar(SkimLaunch *launch, GroupRecord *group, const SessionR
     const Rounds *rounds = &launch->rounds;
     Exemplar *kept = launch->nearest;
     if (kept)
-        series_learn(
-            series, kept, &launch->arguments,
-            group ? result->estimated_us /
-                        exemplar_estimate_us(session->settings.device, kept, blocks_of(launch))
-                  : rounds->whole_effort / blocks_of(launch) * kept->blocks / kept->whole_effort);
+        series_learn(series, kept, &launch->arguments, error_of_nearest(launch, result));
     bool is_first = !kept || launch->distance > 1;
     bool did_the_same = !is_first && !kept->is_first && kept->blocks == blocks_of(launch) &&
                         fabs(rounds->whole_effort / kept->whole_effort - 1) < SAME_WORK;
