@@ -97,8 +97,9 @@ struct Team {
     uint64_t work;              // that any of its warps has done
     uint64_t pause_at;          // the work at which its turn ends, so that it can be stopped
     _Alignas(64) Warp *warps[TEAM_SIZE];
-    uint64_t work_at_barrier[TEAM_SIZE], clock_reads[TEAM_SIZE];
-    TeamIdentity identity;
+    _Alignas(64) uint64_t work_at_barrier[TEAM_SIZE];
+    uint64_t clock_reads[TEAM_SIZE];
+    _Alignas(64) TeamIdentity identity;
     ExecCount *tallies;
     Port *ports;
     char *shared;

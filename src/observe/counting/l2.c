@@ -10,13 +10,21 @@
 #define ALL_LINES (1ULL << 32) // the limit on l2_hash that samples every line
 
 enum {
-    FIRST_SAMPLE = 32,   // the widest sample is one line in this many
+    FIRST_SAMPLE = 32, // the widest sample is one line in this many
+    KEPT_IDLE_REPLAYS = 16,
     STEPS_PER_WAVE = 32, // how finely the replay orders the touches within a wave
 };
 
 typedef struct TouchRun {
     const Touch *next, *end;
 } TouchRun;
+
+// A replay that found all its data in the cache, and dirtied no more. Until the cache changes, the
+// same touches will do so again, and have only the same footprints to show.
+typedef struct IdleReplay {
+    uint64_t key;             // see key_of
+    ARRAY(double) footprints; // by site
+} IdleReplay;
 
 struct L2 {
     L2Census census;
@@ -36,6 +44,9 @@ struct L2 {
     ARRAY(TouchRun) logs; // what is left to collect of each
     Touches touches, spare;
     bool is_in_order;
+    uint64_t fetches;
+    uint64_t idle_at; // the cache's `changes`, after the last replay that made none
+    IdleReplay idle_replays[KEPT_IDLE_REPLAYS];
 };
 
 L2 *l2_create(Arena *arena, const Device *device)
@@ -243,6 +254,7 @@ static void fetch(L2 *l2, CacheLine *line, const Touch *touch, SiteRecord *recor
         record->awaited_sectors += access_sector_count(sectors) * weight;
     if (!missing)
         return;
+    l2->fetches++;
     Counters *counters = &record->latest;
     uint32_t fetched = whole_fetches(missing), valid = line->valid | fetched;
     counters->dram_read_bytes += access_sector_count(fetched) * SECTOR_BYTES * weight;
@@ -312,18 +324,67 @@ static void write_back(L2 *l2, uint64_t dirty_before, uint64_t weight, SiteRecor
     }
 }
 
-void l2_replay(L2 *l2, const L2Launch *launch, SiteRecord *records)
+// Rises whenever the cache takes in a line, fetches a sector, or has one made dirty.
+static uint64_t changes(const L2 *l2)
 {
-    if (!l2->limit || !l2->touches.count)
+    return l2->cache.clock + l2->dirty_clock + l2->fetches;
+}
+
+// A hash of all that a replay depends on. It is a sum, so that no touch has to wait for the last.
+static uint64_t key_of(const L2 *l2, const L2Launch *launch, uint64_t weight)
+{
+    uint64_t salt = bits_hash((uint64_t[]){changes(l2), weight, l2->is_in_order},
+                              3 * sizeof(uint64_t), bits_hash(launch, sizeof *launch, 0));
+    uint64_t key = 0;
+    ARRAY_EACH (touch, &l2->touches) {
+        salt += 0x9e3779b97f4a7c15U;
+        key +=
+            bits_mix(bits_mix(salt + touch->order) ^ touch->line ^ (uint64_t)touch->kind << 60) ^
+            bits_mix(bits_mix(salt ^ touch->step) + ((uint64_t)touch->site << 32 | touch->words));
+    }
+    return key | 1;
+}
+
+static void keep_idle(L2 *l2, IdleReplay *idle, uint64_t key, const SiteRecord *records)
+{
+    uint32_t last_site = 0;
+    ARRAY_EACH (touch, &l2->touches)
+        last_site = MAX(last_site, touch->site);
+    idle->key = key;
+    idle->footprints.count = 0;
+    for (uint32_t site = 0; site <= last_site; site++)
+        ARRAY_PUSH(l2->arena, &idle->footprints, records[site].latest.footprint_bytes);
+}
+
+static void replay(L2 *l2, const L2Launch *launch, uint64_t weight, SiteRecord *records)
+{
+    uint64_t before = changes(l2), dirty_before = l2->dirty_clock;
+    uint64_t key = l2->idle_at == before ? key_of(l2, launch, weight) : 0;
+    IdleReplay *idle = &l2->idle_replays[key / 2 % KEPT_IDLE_REPLAYS];
+    if (key && idle->key == key) {
+        for (size_t site = 0; site < idle->footprints.count; site++)
+            records[site].latest.footprint_bytes = idle->footprints.items[site];
         return;
+    }
     put_in_order(l2, launch);
-    uint64_t weight = (uint64_t)llround(ALL_LINES * launch->block_scale / (double)l2->limit);
-    uint64_t dirty_before = l2->dirty_clock;
     ARRAY_EACH (touch, &l2->touches) {
         look_ahead(l2, touch);
         replay_touch(l2, touch, weight, &records[touch->site]);
     }
     write_back(l2, dirty_before, weight, records);
+    if (changes(l2) != before)
+        return;
+    l2->idle_at = before;
+    if (key)
+        keep_idle(l2, idle, key, records);
+}
+
+void l2_replay(L2 *l2, const L2Launch *launch, SiteRecord *records)
+{
+    if (!l2->limit || !l2->touches.count)
+        return;
+    replay(l2, launch, (uint64_t)llround(ALL_LINES * launch->block_scale / (double)l2->limit),
+           records);
     if (l2->limit < l2->widest &&
         (l2->cache.clock >= l2->known_until || l2->limit < l2->known_limit)) {
         l2->known_limit = l2->limit;

@@ -46,7 +46,8 @@ void l2_open_log(L2 *l2, L2Log *log);
 // collect them.
 void l2_close_log(L2 *l2, L2Log *log);
 void l2_collect_logs(L2 *l2);
-// Adds DRAM traffic and footprints to each site's latest counters.
+// Adds DRAM traffic and footprints to each site's latest counters, which must have no footprint
+// yet.
 void l2_replay(L2 *l2, const L2Launch *launch, SiteRecord *records);
 
 // Call it when the logs are collected, before the replay.
