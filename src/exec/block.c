@@ -196,15 +196,17 @@ uint64_t block_finish(const Block *block)
     for (uint32_t number = 0; number < run->teams; number++) {
         const TeamIdentity *team = &block->teams[number]->identity;
         memcpy(&work[team->first], team->work, sizeof team->work);
+        for (unsigned member = 0; member < TEAM_SIZE; member++)
+            total += team->work[member];
     }
     // Each of the rest is a warp that broke away.
     for (uint32_t number = run->teams; number < block->team_count; number++) {
         const TeamIdentity *team = &block->teams[number]->identity;
-        for (unsigned member = 0; member < TEAM_SIZE; member++)
+        for (unsigned member = 0; member < TEAM_SIZE; member++) {
             work[team->first + member] += team->work[member];
+            total += team->work[member];
+        }
     }
-    for (uint32_t warp = 0; warp < run->warps; warp++)
-        total += work[warp];
     events_end_block(block, work);
     return total;
 }

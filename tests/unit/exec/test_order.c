@@ -3,6 +3,8 @@
 
 #include "exec/order.h"
 
+#include <unistd.h>
+
 // Before each body: %rd0 is another array, and %rd1 the thread's word in it.
 static bool matters(const char *body)
 {
@@ -234,6 +236,29 @@ TEST(a_verdict_is_kept_only_for_the_same_pointers)
     rig_close(rig);
 }
 
+// Helpers answer late, early or not at all, and some have gone to sleep.
+TEST(launches_in_a_row_count_every_block_once_on_any_number_of_workers)
+{
+    Rig *rig = rig_open("", "mov.u32 %r0, 0; again: add.u32 %r0, %r0, 1; setp.lt.u32 %p0, %r0, 40;"
+                            "@%p0 bra again; red.global.add.u32 [%base], 1;");
+    ExecKernel *kernel = exec_kernel_decode(rig->module, rig->listing, EXEC_PATH_BEST, &rig->error);
+    uint64_t seed = 6;
+    for (unsigned launch = 0; launch < 300; launch++) {
+        uint32_t blocks = 100 + test_random(&seed) % 400;
+        rig->launch.grid = (Dim3){blocks, 1, 1};
+        rig->launch.block = (Dim3){64, 1, 1};
+        rig->launch.jobs = 1 + test_random(&seed) % 24;
+        rig->words[0] = 0;
+        assert_true(exec_launch(kernel, &rig->launch, &rig->result, &rig->error));
+        assert_int_equal(rig->result.blocks_done, blocks);
+        assert_int_equal(rig_count(rig, "red.global.add.u32")->warps, 2 * blocks);
+        assert_int_equal(rig->words[0], 64 * blocks);
+        if (launch % 50 == 0)
+            usleep(5000);
+    }
+    rig_close(rig);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -245,6 +270,7 @@ int main(void)
         cmocka_unit_test(blocks_that_run_ahead_reach_memory_in_their_turn),
         cmocka_unit_test(blocks_that_have_run_ahead_can_be_stopped),
         cmocka_unit_test(a_verdict_is_kept_only_for_the_same_pointers),
+        cmocka_unit_test(launches_in_a_row_count_every_block_once_on_any_number_of_workers),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
