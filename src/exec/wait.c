@@ -4,6 +4,7 @@
 #include "exec/wait.h"
 
 #include "exec/events.h"
+#include "exec/isa/isa.h"
 #include "exec/team.h"
 
 enum {
@@ -77,21 +78,6 @@ HANDLER(wait_begin_turn)
     NEXT;
 }
 
-// A sum of hashes, so that none has to wait for the last.
-static uint64_t hash_state(const Team *team, const Op *op)
-{
-    unsigned member = first_lane(team->mask.members);
-    LaneMask lanes = team->mask.of[member];
-    uint64_t hash = bits_mix((uint64_t)op->listed << WARP_SIZE | lanes);
-    for (uint32_t i = 0; i < op->plain->value_count; i++) {
-        SlotValue value = op->plain->values[i];
-        uint64_t salt = bits_mix(i + 1), step = bits_mix(salt);
-        EACH_ACTIVE_LANE (lane, lanes)
-            hash += bits_mix(value_read(team->warps[member], &value, lane) + salt + step * lane);
-    }
-    return hash;
-}
-
 HANDLER(wait_watch_state)
 {
     Cycle *cycle = &team->cycle;
@@ -99,7 +85,8 @@ HANDLER(wait_watch_state)
         *cycle = (Cycle){0};
         NEXT;
     }
-    uint64_t state = hash_state(team, op), previous = cycle->previous;
+    uint64_t state = op->listed + team->worker->run->kernel->set->hash_registers(team, op->plain);
+    uint64_t previous = cycle->previous;
     cycle->previous = state;
     cycle->since_mark++;
     // A barrier would break a longer cycle into rounds, and those would look like a deadlock.

@@ -231,18 +231,44 @@ BRANCH(branch_if_at_least, test_scalar, IF_AT_LEAST)
 GUARD(guard, test_predicate)
 GUARD(guard_packed, test_packed)
 
-const InstructionSet FOR_ISA(isa_set) = {
-    EXPAND_AND_QUOTE(ISA),
-    ISA_FLAGS,
-    {FAMILIES(FAMILY)},
-    {FOR_ISA(isa_accesses), FOR_ISA(isa_atomics)},
-    jump,
-    exit_lanes,
-    synchronise,
-    add_scalar,
-    pack_predicate,
-    measure_range,
-    {branch, branch_packed},
-    {guard, guard_packed},
-    {branch_if_equal, branch_if_less, branch_if_below},
-    {branch_if_exactly, branch_if_at_most, branch_if_at_least}};
+// Each lane has a hash of its own until the end, so that none waits for another.
+static uint64_t hash_registers(const Team *team, const Plain *state)
+{
+    Warp *warp = team->warps[first_lane(team->mask.members)];
+    LaneMask lanes = warp_running(warp);
+    _Alignas(64) uint64_t hashes[WARP_SIZE];
+    uint64_t sum = bits_mix(lanes);
+    VECTOR_LANES (lane)
+        hashes[lane] = (lane + 1) * 0xd1342543de82ef95U;
+    for (const SlotValue *value = state->values; value < state->values + state->value_count;
+         value++) {
+        const uint64_t *wide_lanes = wide(warp, value->slot);
+        const uint32_t *narrow_lanes = narrow(warp, value->slot);
+        bool is_wide = value->is_wide;
+        uint64_t keep = value->keep;
+        VECTOR_LANES (lane) {
+            uint64_t bits = (is_wide ? wide_lanes[lane] : narrow_lanes[lane]) & keep;
+            uint64_t product = (hashes[lane] ^ bits) * 0x9e3779b97f4a7c15U;
+            hashes[lane] = product ^ product >> 32;
+        }
+    }
+    VECTOR_LANES (lane)
+        sum += bits_mix(hashes[lane]) & wide_lane_in(lanes, lane);
+    return sum;
+}
+
+const InstructionSet FOR_ISA(isa_set) = {EXPAND_AND_QUOTE(ISA),
+                                         ISA_FLAGS,
+                                         {FAMILIES(FAMILY)},
+                                         {FOR_ISA(isa_accesses), FOR_ISA(isa_atomics)},
+                                         jump,
+                                         exit_lanes,
+                                         synchronise,
+                                         add_scalar,
+                                         pack_predicate,
+                                         measure_range,
+                                         {branch, branch_packed},
+                                         {guard, guard_packed},
+                                         {branch_if_equal, branch_if_less, branch_if_below},
+                                         {branch_if_exactly, branch_if_at_most, branch_if_at_least},
+                                         hash_registers};

@@ -80,6 +80,8 @@ struct InstructionSet {
     Handler *branch[2], *guard[2];    // on a predicate's slot, and on its packed masks
     Handler *branch_if[BRANCH_TESTS]; // on two 32-bit slots, in place of a predicate
     Handler *branch_on_bound[BOUND_TESTS];
+    // For wait.c: a hash of a lone warp's running lanes, in the registers that `state` lists.
+    uint64_t (*hash_registers)(const Team *team, const Plain *state);
 };
 
 extern const InstructionSet isa_set_portable, isa_set_avx2, isa_set_avx512;
