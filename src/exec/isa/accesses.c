@@ -156,15 +156,10 @@ INLINE void move_row(Warp *warp, DataSlots data, size_t start, char *row, Access
                       shape);
 }
 
-// An instruction mostly moves on through a buffer in equal steps, which the CPU cannot foresee
-// among so many rows. A prefetch of a wrong address does no harm.
-INLINE void look_ahead(Port *port, const TeamPattern *pattern, uint64_t offset, size_t width)
+INLINE void prefetch_rows(Port *port, const TeamPattern *pattern, uint64_t offset, size_t width)
 {
-    enum { STEPS_AHEAD = 2 };
-    uint64_t step = offset - port->last_offset;
-    port->last_offset = offset;
-    uintptr_t ahead = (uintptr_t)port->region.bytes + offset + STEPS_AHEAD * step;
-    EACH_MEMBER (member, step >= CACHE_LINE ? pattern->mask.members : 0)
+    uintptr_t ahead = look_ahead(port, offset);
+    EACH_MEMBER (member, ahead ? pattern->mask.members : 0)
         EACH_UNROLLED (half, width == 1 ? 1 : 2)
             EACH_UNROLLED (line, MAX(HALF_WARP * width / CACHE_LINE, 1))
                 __builtin_prefetch((const void *)(ahead + (uintptr_t)pattern->halves[member][half] +
@@ -310,12 +305,14 @@ INLINE void move_through_rows(const Team *team, DataSlots data, const Port *port
     }
 }
 
-INLINE void move_otherwise(const Team *team, const Op *op, const Port *port, uint64_t offset,
+INLINE void move_otherwise(const Team *team, const Op *op, Port *port, uint64_t offset,
                            AccessShape shape)
 {
     DataSlots data = data_of(op);
-#ifdef __AVX512F__
     const TeamPattern *pattern = port->access.pattern;
+    if (pattern->shape != SHAPE_ROWS)
+        prefetch_if_dense(port, offset);
+#ifdef __AVX512F__
     if (shape.variety != STORE && pattern->is_near &&
         offset + pattern->span + NEAR_BYTES <= port->region.size) {
         load_near(team, data, pattern, lowest_byte(team, port, offset), shape);
@@ -341,7 +338,7 @@ INLINE const Op *move(Team *team, const Op *op, Port *port, uint64_t offset, Mov
     DataSlots data = data_of(op);
     if (LIKELY(pattern->shape == SHAPE_ROWS)) {
         if (port->region.bytes)
-            look_ahead(port, pattern, offset, width_of(shape));
+            prefetch_rows(port, pattern, offset, width_of(shape));
         if (LIKELY(team->is_whole))
             move_members(team, data, pattern, lowest, true, shape);
 #ifdef __AVX512F__

@@ -55,6 +55,30 @@ INLINE const Op *locate(Team *team, const Op *op, unsigned width, Mover *mover)
     return mover(team, op, port, offset);
 }
 
+// An instruction mostly moves on through a buffer in equal steps, which the CPU cannot foresee
+// among so many rows. This gives the lowest byte of an access to come, or zero if it is in the same
+// lines. A prefetch of a wrong address does no harm.
+INLINE uintptr_t look_ahead(Port *port, uint64_t offset)
+{
+    enum { STEPS_AHEAD = 2 };
+    uint64_t step = offset - port->last_offset;
+    port->last_offset = offset;
+    return step < CACHE_LINE ? 0 : (uintptr_t)port->region.bytes + offset + STEPS_AHEAD * step;
+}
+
+// For lanes that leave few lines untouched between them, as with an array of small structures.
+INLINE void prefetch_if_dense(Port *port, uint64_t offset)
+{
+    enum { WIDEST_STRIDE = 32 };
+    const TeamPattern *pattern = port->access.pattern;
+    if (!port->region.bytes || !pattern->is_kept ||
+        pattern->span > pattern->mask.count * WIDEST_STRIDE)
+        return;
+    uintptr_t ahead = look_ahead(port, offset);
+    for (size_t byte = 0, end = ahead ? pattern->span : 0; byte < end; byte += CACHE_LINE)
+        __builtin_prefetch((const void *)(ahead + byte));
+}
+
 #ifdef __AVX512F__
 // Copies those lanes of half a warp that are in `mask`, of 4 or 8 bytes each, to or from a row in
 // memory. The other lanes may lie outside the region.

@@ -179,8 +179,7 @@ INLINE bool update_warp(Warp *warp, char *lowest, const LanePattern *pattern, si
     return changes;
 }
 
-INLINE void update_memory(Team *team, const Op *op, const Port *port, uint64_t offset,
-                          AccessShape shape)
+INLINE void update_memory(Team *team, const Op *op, Port *port, uint64_t offset, AccessShape shape)
 {
     const TeamPattern *pattern = port->access.pattern;
     const Buffer *buffer = port->access.buffer;
@@ -189,6 +188,7 @@ INLINE void update_memory(Team *team, const Op *op, const Port *port, uint64_t o
     char *kept = run->has_helpers && !is_private && port->is_blind_sum && !run->kernel->may_spin
                      ? sums_keep(team->worker, port, port->region.bytes + offset)
                      : NULL;
+    prefetch_if_dense(port, offset);
     Update update = {shape, data_of(op), !buffer, is_private || kept, port->keeps_old};
     EACH_MEMBER (member, team->mask.members) {
         Warp *warp = team->warps[member];

@@ -44,7 +44,7 @@ OUT_OF_LINE const Tile *replace(Tiles *tiles, Tile wanted, const TeamPattern *pa
 }
 
 // While a tile is read, each load asks for some of the lines that will fill the next.
-INLINE void look_ahead(const Tile *tile, const TeamPattern *pattern, uint64_t offset)
+INLINE void prefetch_next(const Tile *tile, const TeamPattern *pattern, uint64_t offset)
 {
     enum { SPAN_THAT_MISSES = 1 << 20 };
     if (pattern->span < SPAN_THAT_MISSES || offset % 4)
@@ -76,7 +76,7 @@ const Tile *FOR_ISA(isa_find_tile)(const Team *team, const Port *port, uint64_t 
             tile->uses += tile->uses < USES_WORTH_A_TILE;
             if (!tile->words)
                 return NULL;
-            look_ahead(tile, pattern, offset);
+            prefetch_next(tile, pattern, offset);
             return tile;
         }
     return replace(tiles, (Tile){pattern->stamp, buffer, start, 1}, pattern);

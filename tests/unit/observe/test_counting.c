@@ -18,9 +18,9 @@ typedef struct Trial {
     uint64_t expected[5], buckets[SLICE_SECTORS];
 } Trial;
 
-static void scatter_lanes(uint64_t *seed, LanePattern *lanes)
+static void scatter_lanes(uint64_t *seed, unsigned range_bits, LanePattern *lanes)
 {
-    uint32_t range = 1U << test_random(seed) % 14, stride = test_random(seed) % 4;
+    uint32_t range = 1U << test_random(seed) % range_bits, stride = test_random(seed) % 4;
     uint32_t lowest = UINT32_MAX, together = test_random(seed) % 6 * 2 / 5;
     bool is_regular = test_random(seed) % 2;
     EACH_ACTIVE_LANE (lane, lanes->mask) {
@@ -49,8 +49,9 @@ static void make_pattern(Trial *trial, uint64_t *seed, uint16_t bytes)
         lanes->mask =
             test_random(seed) % 2 ? ALL_LANES : some | 1U << test_random(seed) % WARP_SIZE;
         mask_add_lanes(&team->mask, member, lanes->mask);
-        scatter_lanes(seed, lanes);
+        scatter_lanes(seed, team->stamp % 2 ? 14 : 8, lanes);
         team->starts[member] = test_random(seed) % 256 * bytes;
+        team->anchor = (uint8_t)member;
         team->span = MAX(team->span, team->starts[member] + lanes->span);
     }
 }
