@@ -2,7 +2,7 @@
 // region that it last fell in, and sums up its accesses for the observers.
 #pragma once
 
-#include "exec/state.h"
+#include "exec/events.h"
 
 static inline bool region_holds(const PortRegion *region, uint64_t address)
 {
@@ -33,15 +33,8 @@ static inline bool access_note(const Team *team, Port *port, TeamPattern *patter
         port->highest = MAX(port->highest, offset + pattern->span);
         port->bytes += (uint64_t)pattern->mask.count * pattern->width;
     }
-    if (team->watch.repeats) {
-        ExecRepeat *repeat = &team->watch.repeats[port->access.instruction];
-        if (repeat->stamp == pattern->stamp && repeat->buffer == buffer &&
-            ((port->region.origin + offset) & repeat->phases) == repeat->phase) {
-            repeat->count++;
-            return false;
-        }
-    }
-    return team->watch.team_access && !port->region.is_silent;
+    return !events_count_repeat(&team->watch, &port->access, port->region.origin + offset) &&
+           team->watch.team_access && !port->region.is_silent;
 }
 
 static inline void access_tell(const Team *team, Port *port, uint64_t offset)

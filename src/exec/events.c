@@ -93,7 +93,8 @@ static void tell_access(const Listener *listener, const ExecTeamAccess *access)
 {
     const ExecWatch *watch = &listener->watch;
     if (watch->team_access) {
-        watch->team_access(watch->state, access);
+        if (!events_count_repeat(watch, access, access->base))
+            watch->team_access(watch->state, access);
         return;
     }
     void (*hook)(void *, const ExecAccess *) = listener->observer->access;

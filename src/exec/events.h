@@ -16,6 +16,20 @@ typedef enum WantedEvents {
     WANTS_MBARRIERS = 1 << 6,
 } WantedEvents;
 
+// True if the access is one that the watch only wants counted, which is then done.
+static inline bool events_count_repeat(const ExecWatch *watch, const ExecTeamAccess *access,
+                                       uint64_t base)
+{
+    if (!watch->repeats)
+        return false;
+    ExecRepeat *repeat = &watch->repeats[access->instruction];
+    if (repeat->stamp != access->pattern->stamp || repeat->buffer != access->buffer ||
+        (base & repeat->phases) != repeat->phase)
+        return false;
+    repeat->count++;
+    return true;
+}
+
 WantedEvents events_wanted(const ExecObserver *observer);
 // For an access or a fence.
 ExecOrdering events_ordering(const PtxInstruction *instruction);

@@ -91,7 +91,7 @@ typedef struct LanePattern {
     bool is_kept;
     // Only the executor reads these: see PatternShape.
     uint8_t shape;
-    bool is_near;
+    uint16_t near_bytes;
     int32_t halves[2];
     _Alignas(16) unsigned char memo[2048];
 } LanePattern;
@@ -105,7 +105,8 @@ typedef struct TeamPattern {
     uint8_t space;
     uint8_t anchor; // a member that starts at zero
     uint8_t shape;
-    bool is_near, is_kept;
+    bool is_kept;
+    uint16_t near_bytes;
     struct TeamPattern *next; // that last followed it in some instruction, or null
     _Alignas(64) int32_t halves[TEAM_SIZE][2];
     uint32_t starts[TEAM_SIZE];

@@ -83,7 +83,8 @@ static void find_shape(LanePattern *pattern)
                      : has_whole_octets(pattern->mask) && lies_in_runs(pattern, OCTET, width)
                          ? SHAPE_OCTET_ROWS
                          : SHAPE_SCATTERED;
-    pattern->is_near = pattern->shape != SHAPE_ROWS && pattern->shape != SHAPE_SAME;
+    pattern->near_bytes =
+        pattern->shape == SHAPE_ROWS || pattern->shape == SHAPE_SAME ? NOT_NEAR : 0;
     for (unsigned half = 0; half < 2; half++) {
         LaneMask lanes = pattern->mask & lanes_from(half * HALF_WARP, HALF_WARP);
         uint32_t lowest = lanes ? UINT32_MAX : 0, highest = 0;
@@ -91,7 +92,8 @@ static void find_shape(LanePattern *pattern)
             lowest = MIN(lowest, pattern->offsets[lane]);
             highest = MAX(highest, pattern->offsets[lane]);
         }
-        pattern->is_near &= highest - lowest + width <= NEAR_BYTES;
+        uint16_t reach = (uint16_t)MIN(highest - lowest + width, NOT_NEAR);
+        pattern->near_bytes = MAX(pattern->near_bytes, reach);
         if (pattern->shape == SHAPE_ROWS && lanes)
             lowest -= first_lane(lanes) % HALF_WARP * width;
         pattern->halves[half] = (int32_t)lowest;
@@ -124,15 +126,15 @@ LanePattern *pattern_keep_lanes(PatternTable *table, Port *port, const LanePatte
 static void find_team_shape(TeamPattern *pattern)
 {
     unsigned shapes = 0;
-    bool is_near = true;
+    uint16_t near_bytes = 0;
     EACH_MEMBER (member, pattern->mask.members) {
         const LanePattern *own = pattern->of[member];
         for (unsigned half = 0; half < 2; half++)
             pattern->halves[member][half] = (int32_t)pattern->starts[member] + own->halves[half];
         shapes |= 1U << own->shape;
-        is_near &= own->is_near;
+        near_bytes = MAX(near_bytes, own->near_bytes);
     }
-    pattern->is_near = is_near;
+    pattern->near_bytes = near_bytes;
     pattern->shape = shapes == 1U << SHAPE_ROWS   ? SHAPE_ROWS
                      : shapes == 1U << SHAPE_SAME ? SHAPE_SAME
                                                   : SHAPE_SCATTERED;

@@ -8,8 +8,9 @@
 
 // How a pattern's bytes can be moved, judged by runs of neighbouring lanes. A team has one of the
 // first three, if all its members have it. For rows and the same address, `halves` has the offsets
-// of lanes 0 and 16, or those that they would have if they took part. A pattern of another shape
-// `is_near` if each half's bytes lie within NEAR_BYTES from its entry in `halves`.
+// of lanes 0 and 16, or those that they would have if they took part. For another shape,
+// each half's bytes may lie within `near_bytes` of that entry; it is above NEAR_BYTES if they do
+// not.
 typedef enum PatternShape {
     SHAPE_SCATTERED,
     SHAPE_ROWS,       // in each half of the warp, the lanes lie side by side
@@ -18,7 +19,7 @@ typedef enum PatternShape {
     SHAPE_OCTET_SAME,
 } PatternShape;
 
-enum { NEAR_BYTES = 256 };
+enum { NEAR_BYTES = 256, NOT_NEAR = NEAR_BYTES + 1 };
 enum { OCTET = 8, HALF_WARP = 16, LARGEST_SPAN = 1 << 30, KEPT_PATTERNS = 256 };
 
 typedef struct PatternIndex {
@@ -75,7 +76,9 @@ static inline void pattern_shape_draft(LanePattern *draft, bool is_row)
                    : is_row                  ? SHAPE_ROWS
                                              : SHAPE_SCATTERED;
     draft->is_row = is_row;
-    draft->is_near = !is_row && !is_same && draft->span <= NEAR_BYTES && draft->space != PTX_LOCAL;
+    draft->near_bytes = is_row || is_same || draft->space == PTX_LOCAL
+                            ? NOT_NEAR
+                            : (uint16_t)MIN(draft->span, NOT_NEAR);
     draft->halves[0] = -step * (int32_t)first_lane(draft->mask);
     draft->halves[1] = draft->halves[0] + step * HALF_WARP;
 }

@@ -248,6 +248,7 @@ struct Worker {
     PatternTable patterns;
     KeptSums sums;
     Tiles tiles;
+    uintptr_t lines_asked[8];        // the first of the last prefetch, by buffer
     LaneRow rows[PTX_MOST_OPERANDS]; // the operands of the Semantic being run
     ExecRun *run;
     unsigned index;

@@ -231,30 +231,39 @@ INLINE void move_rows_with_gaps(const Team *team, DataSlots data, const TeamPatt
     }
 }
 
-// Reads all the bytes near each half of a warp, and picks each lane's from among them.
-INLINE void load_near(const Team *team, DataSlots data, const TeamPattern *pattern,
-                      const char *lowest, AccessShape shape)
+INLINE Vector pick_from_pair(const char *pair, Vector places)
 {
+    return (Vector)_mm512_permutex2var_epi32((__m512i)vector_load(pair), (__m512i)places,
+                                             (__m512i)vector_load(pair + VECTOR_BYTES));
+}
+
+// Reads all the bytes near each half of a warp, and picks each lane's from among them. Where there
+// is room it starts at a cache line, which halves the work of reading.
+INLINE void load_near(const Team *team, DataSlots data, const TeamPattern *pattern,
+                      const char *lowest, uint64_t offset, AccessShape shape)
+{
+    uint32_t reach = pattern->near_bytes;
     EACH_MEMBER (member, team->mask.members) {
         const LanePattern *own = pattern->of[member];
+        Warp *warp = team->warps[member];
+        LaneMask mask = own->mask;
         EACH_UNROLLED (half, 2) {
-            const char *window = lowest + pattern->halves[member][half];
-            Vector bytes =
-                vector_load(own->offsets + half * HALF_WARP) - (uint32_t)own->halves[half];
-            __m512i near[NEAR_BYTES / VECTOR_BYTES];
-            EACH_UNROLLED (i, COUNT_OF(near))
-                near[i] = (__m512i)vector_load(window + i * VECTOR_BYTES);
+            uint32_t start = (uint32_t)pattern->halves[member][half];
+            uint32_t before = (uint32_t)(offset + start) % CACHE_LINE;
+            before = before + reach <= NEAR_BYTES ? before : 0;
+            const char *window = lowest + start - before;
+            Vector bytes = vector_load(own->offsets + half * HALF_WARP) +
+                           (before - (uint32_t)own->halves[half]);
             Words words;
             EACH_UNROLLED (i, word_count(shape)) {
                 Vector places = (bytes >> 2) + (uint32_t)i;
-                words.of[i] = vector_choose(
-                    vector_at_most(places, vector_of(2 * VECTOR_WORDS - 1)),
-                    (Vector)_mm512_permutex2var_epi32(near[0], (__m512i)places, near[1]),
-                    (Vector)_mm512_permutex2var_epi32(near[2], (__m512i)places, near[3]));
+                words.of[i] = vector_choose(vector_at_most(places, vector_of(2 * VECTOR_WORDS - 1)),
+                                            pick_from_pair(window, places),
+                                            pick_from_pair(window + NEAR_BYTES / 2, places));
             }
             if (width_of(shape) < 4)
                 words.of[0] >>= (bytes & 3) * 8;
-            put_words(team->warps[member], data, half * HALF_WARP, own->mask, words, shape);
+            put_words(warp, data, half * HALF_WARP, mask, words, shape);
         }
     }
 }
@@ -311,11 +320,12 @@ INLINE void move_otherwise(const Team *team, const Op *op, Port *port, uint64_t 
     DataSlots data = data_of(op);
     const TeamPattern *pattern = port->access.pattern;
     if (pattern->shape != SHAPE_ROWS)
-        prefetch_if_dense(port, offset);
+        prefetch_if_dense(team, port, offset);
 #ifdef __AVX512F__
-    if (shape.variety != STORE && pattern->is_near &&
+    if (shape.variety != STORE && pattern->near_bytes <= NEAR_BYTES &&
+        port->region.low % width_of(shape) == 0 &&
         offset + pattern->span + NEAR_BYTES <= port->region.size) {
-        load_near(team, data, pattern, lowest_byte(team, port, offset), shape);
+        load_near(team, data, pattern, lowest_byte(team, port, offset), offset, shape);
         return;
     }
 #endif

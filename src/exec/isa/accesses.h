@@ -67,15 +67,21 @@ INLINE uintptr_t look_ahead(Port *port, uint64_t offset)
 }
 
 // For lanes that leave few lines untouched between them, as with an array of small structures.
-INLINE void prefetch_if_dense(Port *port, uint64_t offset)
+INLINE void prefetch_if_dense(const Team *team, Port *port, uint64_t offset)
 {
     enum { WIDEST_STRIDE = 32 };
     const TeamPattern *pattern = port->access.pattern;
-    if (!port->region.bytes || !pattern->is_kept ||
+    if (!port->access.buffer || !pattern->is_kept ||
         pattern->span > pattern->mask.count * WIDEST_STRIDE)
         return;
     uintptr_t ahead = look_ahead(port, offset);
-    for (size_t byte = 0, end = ahead ? pattern->span : 0; byte < end; byte += CACHE_LINE)
+    // The loads of a structure's other members would ask for the same lines.
+    uintptr_t *asked =
+        &team->worker->lines_asked[port->access.buffer->id % COUNT_OF(team->worker->lines_asked)];
+    if (!ahead || *asked == ahead / CACHE_LINE)
+        return;
+    *asked = ahead / CACHE_LINE;
+    for (size_t byte = 0; byte < pattern->span; byte += CACHE_LINE)
         __builtin_prefetch((const void *)(ahead + byte));
 }
 

@@ -188,7 +188,7 @@ INLINE void update_memory(Team *team, const Op *op, Port *port, uint64_t offset,
     char *kept = run->has_helpers && !is_private && port->is_blind_sum && !run->kernel->may_spin
                      ? sums_keep(team->worker, port, port->region.bytes + offset)
                      : NULL;
-    prefetch_if_dense(port, offset);
+    prefetch_if_dense(team, port, offset);
     Update update = {shape, data_of(op), !buffer, is_private || kept, port->keeps_old};
     EACH_MEMBER (member, team->mask.members) {
         Warp *warp = team->warps[member];

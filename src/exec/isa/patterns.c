@@ -58,6 +58,8 @@ INLINE bool fits(const Team *team, AddressVector vector, const Port *port, unsig
     if (!pattern->is_kept || !pattern->stamp || !mask_equal(&pattern->mask, &team->mask) ||
         pattern->width != width || pattern->space != port->access.space)
         return false;
+    if (!vector.is_whole && team->mask.count == 1)
+        return true;
     uint64_t lowest = anchor_of(team, vector, pattern);
     Vector wrong = {0}, beyond;
     EACH_MEMBER (member, team->mask.members) {

@@ -149,19 +149,21 @@ static void trace_piece(L1Block *block, const Site *site, unsigned piece, const 
     }
     block->last_stores[warp] = store;
     uint32_t step = block->requests[warp] / block->l1->device->warp_turn_requests;
+    Touches *touches = &block->touches[warp];
+    ARRAY_RESERVE(&block->arena, touches, count);
     for (uint32_t i = 0; i < count; i++)
-        ARRAY_PUSH(&block->arena, &block->touches[warp],
-                   (Touch){.line = lines[i].number,
-                           .words = lines[i].words,
-                           .site = sites_number(block->l1->launch.sites, site),
-                           .step = step,
-                           .warp = (uint8_t)warp,
-                           .lanes = (uint8_t)lines[i].lanes,
-                           .bytes = (uint8_t)MIN(access->pattern->width, UINT8_MAX),
-                           .kind = access->kind,
-                           .joins_last = store.sectors && store.sectors == last.sectors &&
-                                         store.words != last.words,
-                           .starts_request = i == 0});
+        touches->items[touches->count++] =
+            (Touch){.line = lines[i].number,
+                    .words = lines[i].words,
+                    .site = sites_number(block->l1->launch.sites, site),
+                    .step = step,
+                    .warp = (uint8_t)warp,
+                    .lanes = (uint8_t)lines[i].lanes,
+                    .bytes = (uint8_t)MIN(access->pattern->width, UINT8_MAX),
+                    .kind = access->kind,
+                    .joins_last =
+                        store.sectors && store.sectors == last.sectors && store.words != last.words,
+                    .starts_request = i == 0};
     block->requests[warp]++;
 }
 

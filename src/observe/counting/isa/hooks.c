@@ -16,7 +16,7 @@ INLINE L2Lines *lines_of(const ExecTeamAccess *access)
 INLINE bool log_for_l2(Watcher *watcher, uint32_t site, const ExecTeamAccess *access)
 {
     L2Lines *list = lines_of(access);
-    if (!LIKELY(list->count && list->tag == access->base % BANK_BYTES + 1)) {
+    if (!LIKELY(list->count && list->tags >> access->base % BANK_BYTES & 1)) {
         FOR_ISA(log_unlisted)(&watcher->log, access, list, site);
         return false;
     }

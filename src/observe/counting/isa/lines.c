@@ -112,7 +112,7 @@ static bool list_line(L2Lines *list, unsigned member, uint64_t number, uint64_t 
 {
     for (unsigned i = 0; i < list->count; i++)
         if (list->numbers[i] == number && list->windows[i] == window)
-            return true;
+            return list->has_omissions = true;
     if (list->count == L2_TEAM_LINES)
         return false;
     list->numbers[list->count] = (uint32_t)number;
@@ -143,7 +143,7 @@ static bool list_member(L2Lines *list, const TeamPattern *pattern, unsigned memb
 
 OUT_OF_LINE void list_lines(L2Lines *list, const TeamPattern *pattern, uint32_t within_word)
 {
-    list->tag = (uint8_t)(within_word + 1);
+    list->tags = (uint8_t)(1U << within_word);
     EACH_MEMBER (member, pattern->mask.members)
         EACH_LANE (lane)
             list->offset_bits |= pattern->starts[member] | pattern->of[member]->offsets[lane];
@@ -152,6 +152,9 @@ OUT_OF_LINE void list_lines(L2Lines *list, const TeamPattern *pattern, uint32_t 
             list->count = 0;
             return;
         }
+    // Lanes that all start at the same byte of a word touch the same words whichever it is.
+    if (list->offset_bits % BANK_BYTES == 0 && !list->has_omissions && pattern->width <= 2)
+        list->tags = (1U << BANK_BYTES) - 1;
 }
 
 void FOR_ISA(log_listed)(L2Log *log, const ExecTeamAccess *access, const L2Lines *list,
@@ -186,7 +189,7 @@ INLINE bool may_be_sampled(const L2Log *log, uint64_t base, uint32_t span)
 INLINE bool has_nothing_new(const L2Log *log, const ExecTeamAccess *access, L2Lines *list,
                             uint64_t base)
 {
-    if (!list->tag || list->offset_bits % SECTOR_BYTES || access->kind != ACCESS_LOAD)
+    if (!list->tags || list->offset_bits % SECTOR_BYTES || access->kind != ACCESS_LOAD)
         return false;
     uint64_t sector = base / SECTOR_BYTES, block = block_key(log, access->team->block);
     if (list->last_sector == sector && list->last_block == block &&
@@ -204,7 +207,7 @@ void FOR_ISA(log_unlisted)(L2Log *log, const ExecTeamAccess *access, L2Lines *li
 {
     enum { USES_WORTH_A_LIST = 8 };
     const TeamPattern *pattern = access->pattern;
-    if (pattern->is_kept && !list->tag && ++list->uses == USES_WORTH_A_LIST)
+    if (pattern->is_kept && !list->tags && ++list->uses == USES_WORTH_A_LIST)
         list_lines(list, pattern, access->base % BANK_BYTES);
     uint64_t base = model_address(access->buffer, access->base);
     if (has_nothing_new(log, access, list, base) || !may_be_sampled(log, base, pattern->span))
