@@ -283,12 +283,13 @@ static bool try_batch(RepairSearch *search, Arena *arena, Candidates *batch)
     Trial trial = {0};
     Error error;
     const char *activity = arena_format(arena, "trying %zu repairs at once", batch->count);
-    bool is_right = workspace_try(search->runner.workspace, &all, &error) &&
+    bool is_clear = workspace_try(search->runner.workspace, &all, &error) &&
                     trial_run(&search->runner, activity, &trial, &error) &&
-                    check_results(search, &trial, &outcome, &error) && outcome.identical;
+                    check_results(search, &trial, &outcome, &error) && outcome.identical &&
+                    gain_is_separable(search->best->recording.profile, trial.recording.profile);
     size_t tried = batch->count, passed = 0;
     ARRAY_EACH (each, batch) {
-        if (is_right &&
+        if (is_clear &&
             check_gain(search, each->finding, each->proposal, &trial, &each->gain, &error))
             batch->items[passed++] = *each;
         else

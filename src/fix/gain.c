@@ -35,6 +35,28 @@ static double timeline_us(const Device *device, const Profile *profile)
     return total;
 }
 
+static bool is_placed_alike(const Workload *old, const Workload *now)
+{
+    const Counters *a = &old->cost.counters, *b = &now->cost.counters;
+    return old->launches == now->launches && old->blocks == now->blocks &&
+           dim3_volume(old->block) == dim3_volume(now->block) &&
+           old->dynamic_shared_bytes == now->dynamic_shared_bytes &&
+           a->dram_read_bytes == b->dram_read_bytes && a->dram_write_bytes == b->dram_write_bytes;
+}
+
+bool gain_is_separable(const Profile *old, const Profile *now)
+{
+    bool alike = old->kernels.count == now->kernels.count;
+    for (size_t i = 0; alike && i < old->kernels.count; i++) {
+        const ProfileKernel *before = &old->kernels.items[i], *after = &now->kernels.items[i];
+        alike = before->groups.count == after->groups.count;
+        for (size_t j = 0; alike && j < before->groups.count; j++)
+            alike = is_placed_alike(&before->groups.items[j].workload,
+                                    &after->groups.items[j].workload);
+    }
+    return alike;
+}
+
 bool gain_estimate(const Device *device, const Profile *old, const Profile *now,
                    const Finding *finding, FixGain *gain, Error *error)
 {

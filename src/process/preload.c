@@ -42,6 +42,8 @@ void preload_follower(Arena *arena, const char *libraries, Strings *variables)
     preload(arena, libraries, "libwarplint_follow.so", variables);
     // A program that was built with AddressSanitizer would refuse to start after it.
     keep(arena, variables, "ASAN_OPTIONS", "verify_asan_link_order=0");
+    // Its check for leaks would now and then crash on our libraries' thread-local variables.
+    keep(arena, variables, "ASAN_OPTIONS", "intercept_tls_get_addr=0");
 }
 
 void preload_stand_ins(Arena *arena, const char *libraries, Strings *variables)

@@ -4,6 +4,7 @@
 #include "support/bits.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 typedef struct JobLauncher {
@@ -39,6 +40,8 @@ static const JobLauncher *find_launcher(Rank *rank)
     for (size_t i = 0; i < COUNT_OF(launchers); i++)
         if ((rank->is_known = read_count(launchers[i].rank, &rank->number))) {
             read_count(launchers[i].size, &rank->size);
+            const char *job = launchers[i].job ? getenv(launchers[i].job) : NULL;
+            rank->job = job ? bits_hash(job, strlen(job), 0) | 1 : 0;
             return &launchers[i];
         }
     return NULL;

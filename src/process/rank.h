@@ -10,6 +10,7 @@ typedef struct Rank {
     bool is_known; // the rest is zero if not
     uint32_t number;
     uint32_t size; // how many ranks the job has; 0 if the launcher does not say
+    uint64_t job;  // a hash of the job's name; likewise
 } Rank;
 
 Rank rank_of_process(void);

@@ -296,7 +296,7 @@ static void add_rank(Arena *arena, Report *report, const Device *device, const E
             rank.launches += event->count;
             rank.kernels_us += event->device_us;
         }
-    ranks_add(arena, report, &(ReportJob){device->name, log->rank.size, {&rank, 1}});
+    ranks_add(arena, report, &(ReportJob){device->name, log->rank.size, {&rank, 1}, log->rank.job});
 }
 
 // A report tells devices apart by name, and a probed card's file may have a built-in one's.

@@ -6,14 +6,22 @@
 
 static const double UNEVEN = 1.1; // as for a warning, the gain that is worth having
 
+static ReportRank *find_rank(const ReportJob *job, uint32_t number)
+{
+    ARRAY_EACH (rank, &job->ranks)
+        if (rank->rank == number)
+            return rank;
+    return NULL;
+}
+
 static bool has_room_for(const ReportJob *job, const ReportJob *part)
 {
-    if (job->size != part->size || !text_equal(job->device, part->device))
+    if (job->name != part->name || job->size != part->size ||
+        !text_equal(job->device, part->device))
         return false;
     ARRAY_EACH (added, &part->ranks)
-        ARRAY_EACH (known, &job->ranks)
-            if (known->rank == added->rank)
-                return false;
+        if (!job->name && find_rank(job, added->rank))
+            return false;
     return true;
 }
 
@@ -23,9 +31,17 @@ void ranks_add(Arena *arena, Report *report, const ReportJob *part)
     while (i < report->jobs.count && !has_room_for(&report->jobs.items[i], part))
         i++;
     if (i == report->jobs.count)
-        ARRAY_PUSH(arena, &report->jobs, (ReportJob){part->device, part->size});
-    ARRAY_EACH (rank, &part->ranks)
-        ARRAY_PUSH(arena, &report->jobs.items[i].ranks, *rank);
+        ARRAY_PUSH(arena, &report->jobs, (ReportJob){part->device, part->size, .name = part->name});
+    ReportJob *job = &report->jobs.items[i];
+    ARRAY_EACH (rank, &part->ranks) {
+        ReportRank *sum = job->name ? find_rank(job, rank->rank) : NULL;
+        if (!sum)
+            sum = ARRAY_PUSH(arena, &job->ranks, (ReportRank){rank->rank});
+        sum->launches += rank->launches;
+        sum->warp_instructions += rank->warp_instructions;
+        sum->kernels_us += rank->kernels_us;
+        sum->total_us += rank->total_us;
+    }
 }
 
 typedef struct JobTimes {
@@ -73,29 +89,42 @@ ReportRanks ranks_by_time(Arena *arena, const ReportJob *job)
     return sorted;
 }
 
-// "4 ranks", or "3 of 4 ranks" if some used no GPU or are in another report.
+// "4 ranks", or "the 3 ranks seen, of 4," if some used no GPU or are in another report.
 static const char *count_ranks(Arena *arena, const ReportJob *job)
 {
     size_t count = job->ranks.count;
-    return count < job->size ? arena_format(arena, "%zu of %u ranks", count, job->size)
+    return count < job->size ? arena_format(arena, "the %zu ranks seen, of %u,", count, job->size)
                              : text_plural(arena, count, "rank", "ranks");
 }
 
-static const char *summarise(Arena *arena, const ReportJob *job, const ReportRanks *sorted)
+// By its work if that stands out, and otherwise by the fastest rank's time.
+static const char *contrast_slowest(Arena *arena, const ReportRanks *sorted)
 {
     const ReportRank *slowest = sorted->items, *median = &sorted->items[sorted->count / 2];
+    const ReportRank *fastest = &sorted->items[sorted->count - 1];
+    double work = (double)slowest->warp_instructions, usual = (double)median->warp_instructions;
+    if (usual > 0 && work >= UNEVEN * usual)
+        return arena_format(arena, "has %.1fx the work of the %s rank", work / usual,
+                            sorted->count > 2 ? "median" : "other");
+    return arena_format(arena, "rank %u only %s", fastest->rank,
+                        text_time(arena, fastest->total_us));
+}
+
+static const char *summarise(Arena *arena, const ReportJob *job, const ReportRanks *sorted,
+                             bool is_complete)
+{
+    const ReportRank *slowest = sorted->items;
+    const char *subject =
+        arena_format(arena, "%s%s", is_complete ? "" : "in what ran, ", count_ranks(arena, job));
     if (job->imbalance < UNEVEN)
         return arena_format(arena, "%s are balanced: the slowest, rank %u, takes %.2fx the mean",
-                            count_ranks(arena, job), slowest->rank, job->imbalance);
-    Text text = {arena};
-    text_addf(&text, "%s are imbalanced: rank %u takes %s", count_ranks(arena, job), slowest->rank,
-              text_time(arena, slowest->total_us));
-    if (median->warp_instructions > 0)
-        text_addf(&text, ", and has %.1fx the work of the median rank",
-                  (double)slowest->warp_instructions / (double)median->warp_instructions);
-    text_addf(&text, "; shared evenly, the job would be %.1fx faster (%s)", job->imbalance,
-              text_time(arena, slowest->total_us / job->imbalance));
-    return text_string(&text);
+                            subject, slowest->rank, job->imbalance);
+    return arena_format(arena,
+                        "%s are imbalanced: rank %u takes %s, and %s; shared evenly, the job would "
+                        "be %.1fx faster (%s)",
+                        subject, slowest->rank, text_time(arena, slowest->total_us),
+                        contrast_slowest(arena, sorted), job->imbalance,
+                        text_time(arena, slowest->total_us / job->imbalance));
 }
 
 void ranks_settle(Arena *arena, Report *report)
@@ -108,7 +137,7 @@ void ranks_settle(Arena *arena, Report *report)
         job->slowest_rank = sorted.count ? sorted.items[0].rank : 0;
         job->imbalance =
             times.sum_us > 0 ? times.longest_us * (double)sorted.count / times.sum_us : 1;
-        job->summary = sorted.count > 1 ? summarise(arena, job, &sorted) : NULL;
+        job->summary = sorted.count > 1 ? summarise(arena, job, &sorted, report->complete) : NULL;
     }
 }
 

@@ -4,8 +4,9 @@
 
 #include "report/report.h"
 
-// Adds some ranks to the first job of their device and size that has none of them, or else to a new
-// job. So a command that runs two jobs has two, and reports saved rank by rank merge into one.
+// Adds some ranks to the job of their name, where the processes of one rank add up. With no name
+// they join the first job of their device and size that has none of them, so a command that runs
+// two jobs has two, and reports saved rank by rank merge into one.
 void ranks_add(Arena *arena, Report *report, const ReportJob *part);
 // The time that a device's program saves because its ranks run side by side.
 double ranks_overlap_us(const Report *report, const char *device);

@@ -101,6 +101,7 @@ typedef struct ReportJob {
     const char *device;
     uint32_t size;     // how many ranks it had, or 0 if that is unknown
     ReportRanks ranks; // those that used a GPU
+    uint64_t name;     // as in Rank.job; not saved, since it differs from run to run
     // These are derived: see report_settle.
     uint32_t slowest_rank;
     double total_us, imbalance; // that rank's time, and that over the mean

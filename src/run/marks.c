@@ -1,6 +1,6 @@
 // Marks findings in the source. That needs libclang, which takes longer than many a program does.
 // So a file is parsed only while some finding still lacks its range, and the outcome is cached for
-// as long as the findings and the user's files stay the same.
+// as long as the findings, and all that the parses depended on, stay the same.
 #include "run/marks.h"
 
 #include "binary/packed.h"
@@ -42,7 +42,7 @@ typedef struct Marker {
     const Strings *sources, *flags;
     const char *toolkit;
     ARRAY(Finding *) findings; // of every device
-    ARRAY(const SourceFile *) read;
+    ARRAY(const SourceTrail *) trails;
 } Marker;
 
 // The files of the findings that have something to underline, and no range for it yet.
@@ -106,8 +106,7 @@ static bool parse_and_mark(Marker *marker, const Strings *files)
             continue;
         ARRAY_EACH (each, &analysis->devices)
             findings_mark(marker->arena, &each->findings, unit);
-        ARRAY_EACH (read, &unit->files)
-            ARRAY_PUSH(marker->arena, &marker->read, *read);
+        ARRAY_PUSH(marker->arena, &marker->trails, &unit->trail);
     }
     return all;
 }
@@ -178,12 +177,14 @@ static void remember(const Marker *marker, const CacheKey *key)
 {
     Arena *arena = marker->arena;
     CacheEntry entry = {0};
-    ARRAY_EACH (file, &marker->read) {
-        Bytes now;
-        if (!file_read(arena, (*file)->path, (*file)->size, &now, &(Error){0}) ||
-            now.size != (*file)->size || memcmp(now.data, (*file)->text, now.size) != 0)
-            return; // it was edited after it was parsed
-        ARRAY_PUSH(arena, &entry.inputs, (CacheInput){(*file)->path, true});
+    ARRAY_EACH (trail, &marker->trails) {
+        CompilerEvidence evidence = {.folder = path_absolute(arena, "."),
+                                     .temporary = (*trail)->temporary,
+                                     .rules = (*trail)->rules,
+                                     .errors = (*trail)->search,
+                                     .start = (*trail)->start};
+        if (!dependencies_find_headers(arena, &evidence, &entry.inputs))
+            return;
     }
     SavedMarks saved = {0};
     ARRAY_EACH (finding, &marker->findings) {

@@ -7,7 +7,9 @@
 #include "support/temporary.h"
 #include "support/text.h"
 
+#include <fcntl.h>
 #include <string.h>
+#include <unistd.h>
 
 // Headers that are made for clang. It includes one that CUDA 13 dropped, and looks for the old way
 // to configure a launch when it does not know the toolkit's version.
@@ -17,6 +19,11 @@ static const char prelude[] =
     "#if defined(__CUDA__) && CUDART_VERSION >= 10000\n"
     "extern \"C\" int cudaConfigureCall(dim3, dim3, size_t = 0, cudaStream_t = 0);\n"
     "#endif\n";
+
+// The files of a SourceTrail, beside those headers.
+#define RULES "rules"
+#define SEARCH "search"
+enum { LARGEST_TRAIL = 1 << 26 };
 
 // nvcc's options that bear on parsing, and clang's for the same.
 static const struct {
@@ -87,9 +94,14 @@ static Strings clang_arguments(Arena *arena, const Clang *clang, const SourceReq
     };
     for (size_t i = 0; i < COUNT_OF(fixed); i++)
         ARRAY_PUSH(arena, &arguments, fixed[i]);
-    // The indexer gives up on templates after a missing header, unless it is to list such headers.
-    const char *listing[] = {"-MG", "-MT", "unit", "-dependency-file",
-                             path_join(arena, headers, "list")};
+    // These leave the trail. Without -MG the indexer gives up on templates after a missing header.
+    const char *listing[] = {"-v",
+                             "-sys-header-deps",
+                             "-MG",
+                             "-MT",
+                             "unit",
+                             "-dependency-file",
+                             path_join(arena, headers, RULES)};
     for (size_t i = 0; request->only_to_mark && i < COUNT_OF(listing); i++) {
         ARRAY_PUSH(arena, &arguments, "-Xclang");
         ARRAY_PUSH(arena, &arguments, listing[i]);
@@ -102,21 +114,33 @@ static Strings clang_arguments(Arena *arena, const Clang *clang, const SourceReq
     return arguments;
 }
 
-// Gives libclang's translation unit, or null.
-static void *parse(const Clang *clang, void *index, const SourceRequest *request,
-                   const Strings *arguments)
+// Gives libclang's translation unit, or null. It tells where it searches only on standard error,
+// which therefore goes to `search_path`.
+static void *parse_to_mark(const Clang *clang, void *index, const SourceRequest *request,
+                           const Strings *arguments, const char *search_path)
 {
-    if (!request->only_to_mark)
-        return clang->parseTranslationUnit(index, request->path, arguments->items,
-                                           (int)arguments->count, NULL, 0,
-                                           CLANG_KEEP_GOING | CLANG_RECORD_PREPROCESSING);
+    int errors = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
+    int search = open(search_path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    if (errors >= 0)
+        dup2(search, STDERR_FILENO);
     // Only the indexer can skip the functions of system headers and keep the user's.
     void *indexer = clang->IndexAction_create(index), *no_callback = NULL, *parsed = NULL;
     int failure = clang->indexSourceFile(indexer, NULL, &no_callback, sizeof no_callback,
                                          CLANG_SKIP_SYSTEM_BODIES, request->path, arguments->items,
                                          (int)arguments->count, NULL, 0, &parsed, CLANG_KEEP_GOING);
     clang->IndexAction_dispose(indexer);
+    if (errors >= 0) {
+        dup2(errors, STDERR_FILENO);
+        close(errors);
+    }
+    if (search >= 0)
+        close(search);
     return failure ? NULL : parsed;
+}
+
+static const char *read_trail(Arena *arena, const char *headers, const char *name)
+{
+    return file_read_text(arena, path_join(arena, headers, name), LARGEST_TRAIL, &(Error){0}) ?: "";
 }
 
 static SourceUnit *read_unit(Arena *arena, const Clang *clang, const SourceRequest *request,
@@ -128,11 +152,21 @@ static SourceUnit *read_unit(Arena *arena, const Clang *clang, const SourceReque
         return NULL;
     const char *toolkit = path_absolute(arena, request->toolkit);
     Strings arguments = clang_arguments(arena, clang, request, toolkit, headers);
-    void *index = clang->createIndex(0, 0), *parsed = parse(clang, index, request, &arguments);
+    struct timespec start;
+    clock_gettime(CLOCK_REALTIME, &start);
+    void *index = clang->createIndex(0, 0);
+    void *parsed =
+        request->only_to_mark
+            ? parse_to_mark(clang, index, request, &arguments, path_join(arena, headers, SEARCH))
+            : clang->parseTranslationUnit(index, request->path, arguments.items,
+                                          (int)arguments.count, NULL, 0,
+                                          CLANG_KEEP_GOING | CLANG_RECORD_PREPROCESSING);
     SourceUnit *unit = NULL;
     if (parsed) {
         unit = source_convert(arena, clang, parsed, toolkit);
         clang->disposeTranslationUnit(parsed);
+        unit->trail = (SourceTrail){read_trail(arena, headers, RULES),
+                                    read_trail(arena, headers, SEARCH), headers, start};
     } else {
         error_set(error, "libclang cannot read %s", request->path);
     }

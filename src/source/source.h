@@ -9,15 +9,25 @@
 #include "support/error.h"
 
 #include <stdint.h>
+#include <time.h>
 
 typedef struct SourceUnit SourceUnit; // one file and the user's headers that it includes
+
+// What a parse says of the files that it depended on, in a compiler's words.
+typedef struct SourceTrail {
+    const char *rules;     // for make: every header that it read, or did not find
+    const char *search;    // what -v prints: the folders in which it looked
+    const char *temporary; // the folder of our own headers, which is gone
+    struct timespec start; // by CLOCK_REALTIME
+} SourceTrail;
 
 typedef struct SourceRequest {
     const char *path;
     Strings flags;       // nvcc's; those that do not bear on parsing are passed over
     const char *toolkit; // the CUDA folder that holds include/: see tool_cuda_root
     // Only source_mark and source_kernels will read the unit. They need nothing from inside the
-    // libraries' functions, which are most of a parse.
+    // libraries' functions, which are most of a parse. Such a unit has a trail; standard error is
+    // taken for that meanwhile.
     bool only_to_mark;
 } SourceRequest;
 

@@ -112,6 +112,7 @@ struct SourceUnit {
     Nodes nodes; // parents before their children, in the order of the source
     ARRAY(const SourceFile *) files;
     const char *complaint; // clang's first error, or null
+    SourceTrail trail;     // only if it was parsed `only_to_mark`
 };
 
 // Loops over a node and all its descendants.

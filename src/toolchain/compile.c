@@ -12,7 +12,6 @@
 
 #include <ctype.h>
 #include <errno.h>
-#include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <time.h>
 
@@ -48,19 +47,10 @@ static bool find_inputs(CompilerRun *run, const char *rules_path, const ProcessR
     if (run->compile->text || (run->compile->uncached && !run->compile->user_inputs))
         return true;
     const char *rules = file_read_text(run->arena, rules_path, LARGEST_OUTPUT, &(Error){0});
-    CompilerEvidence evidence = {&run->compile->sources, &run->compile->arguments, run->folder,
-                                 run->temporary,         rules ? rules : "",       result->output,
-                                 result->errors};
-    if (!dependencies_find(run->arena, &evidence, &run->entry.inputs))
-        return false;
-    ARRAY_EACH (input, &run->entry.inputs) {
-        struct stat status;
-        if (stat(input->path, &status) == 0 && !S_ISDIR(status.st_mode) &&
-            (status.st_ctim.tv_sec != start.tv_sec ? status.st_ctim.tv_sec > start.tv_sec
-                                                   : status.st_ctim.tv_nsec > start.tv_nsec))
-            return false;
-    }
-    return true;
+    CompilerEvidence evidence = {
+        &run->compile->sources, &run->compile->arguments, run->folder,    run->temporary,
+        rules ? rules : "",     result->output,           result->errors, start};
+    return dependencies_find(run->arena, &evidence, &run->entry.inputs);
 }
 
 // Fails if a file that the compiler complains of is UTF-16, which it takes for stray characters.

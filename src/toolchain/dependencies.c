@@ -320,6 +320,32 @@ static void add_library_places(DependencySearch *search, const Strings *files)
     add_places(search, &search->library_folders.list, &names.list);
 }
 
+// ---- All of it
+
+static void add_header_places(DependencySearch *search)
+{
+    search->is_uncertain |= !search->header_folders.list.count || !*search->evidence->rules;
+    ARRAY_EACH (source, &search->sources.list)
+        read_source(search, *source);
+    set_add(search->arena, &search->header_folders, "."); // where -include looks first
+    add_places(search, &search->header_folders.list, &search->header_names.list);
+    add_places(search, &search->computing_folders.list, &search->header_names.list);
+}
+
+// Whether the inputs' stamps, were they taken now, would be of what the compiler saw.
+static bool is_settled(const DependencySearch *search)
+{
+    struct timespec start = search->evidence->start;
+    ARRAY_EACH (input, search->inputs) {
+        struct stat status;
+        if (stat(input->path, &status) == 0 && !S_ISDIR(status.st_mode) &&
+            (status.st_ctim.tv_sec != start.tv_sec ? status.st_ctim.tv_sec > start.tv_sec
+                                                   : status.st_ctim.tv_nsec > start.tv_nsec))
+            return false;
+    }
+    return true;
+}
+
 // Files that were read are added first, since a path is listed once and those need the surer stamp.
 bool dependencies_find(Arena *arena, const CompilerEvidence *evidence, CacheInputs *inputs)
 {
@@ -341,17 +367,27 @@ bool dependencies_find(Arena *arena, const CompilerEvidence *evidence, CacheInpu
     add_named_files(&search, &flags);
 
     Strings path = text_split(arena, read_answers(&search), ':');
-    search.is_uncertain |= !search.header_folders.list.count || !*evidence->rules;
     const char *const unlisted_programs[] = {"nvcc", "as", "ld"};
     for (size_t i = 0; i < COUNT_OF(unlisted_programs); i++)
         set_add(arena, &search.programs, unlisted_programs[i]);
     add_places(&search, &path, &search.programs.list);
     add_library_places(&search, &linked);
+    add_header_places(&search);
+    return !search.is_uncertain && is_settled(&search);
+}
 
-    ARRAY_EACH (source, &search.sources.list)
-        read_source(&search, *source);
-    set_add(arena, &search.header_folders, "."); // where -include looks first
-    add_places(&search, &search.header_folders.list, &search.header_names.list);
-    add_places(&search, &search.computing_folders.list, &search.header_names.list);
-    return !search.is_uncertain;
+bool dependencies_find_headers(Arena *arena, const CompilerEvidence *evidence, CacheInputs *inputs)
+{
+    DependencySearch search = {arena, evidence, inputs};
+    read_rules(&search);
+    Strings listed = search.sources.list;
+    search.sources = (StringSet){0};
+    ARRAY_EACH (name, &listed) {
+        add_file(&search, *name);
+        bool was_found = file_exists(absolute(&search, *name));
+        set_add(arena, was_found ? &search.sources : &search.header_names, *name);
+    }
+    read_answers(&search);
+    add_header_places(&search);
+    return !search.is_uncertain && is_settled(&search);
 }

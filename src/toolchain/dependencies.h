@@ -5,12 +5,15 @@
 #include "toolchain/cache.h"
 #include "toolchain/tools.h"
 
+#include <time.h>
+
 // What a run of the compiler was given, and what it printed.
 typedef struct CompilerEvidence {
     const Strings *sources, *arguments;
     const char *folder, *temporary; // absolute: where it ran, and where its own files were
     const char *rules;              // the preprocessor's list of headers, as rules for make
     const char *output, *errors;
+    struct timespec start; // by CLOCK_REALTIME
 } CompilerEvidence;
 
 // Adds the variables of the environment that steer a compiler.
@@ -20,5 +23,8 @@ void dependencies_ask(Arena *arena, Tool tool, Strings *arguments);
 // Gives the compiler's messages without what dependencies_ask made it print.
 const char *dependencies_strip(Arena *arena, const char *errors);
 // Appends the dependencies to `inputs`. False if the output may change while they all stay the
-// same.
+// same, or if one has changed since the start.
 bool dependencies_find(Arena *arena, const CompilerEvidence *evidence, CacheInputs *inputs);
+// The same for a parse alone, which needs no `sources`, `arguments` or `output`. Its `rules` may
+// also name headers that it did not find.
+bool dependencies_find_headers(Arena *arena, const CompilerEvidence *evidence, CacheInputs *inputs);

@@ -128,6 +128,13 @@ def test_short_lived_host_buffers_count_as_one_wherever_they_lie(ending):
     assert first == second and first[0]["counted"].endswith("through 1 MiB of host memory")
 
 
+@too_slow_if_sanitized
+def test_short_lived_host_buffers_count_as_one_under_address_sanitizer():
+    options = "--nvcc", "-Xcompiler -fsanitize=address", "--clock", "model"
+    result = analyse(SHORT_LIVED, *options, "--", "delete", 1, env={"ASAN_OPTIONS": "detect_leaks=0"})
+    assert result.findings("pageable-copy")[0]["counted"].endswith("through 1 MiB of host memory")
+
+
 def test_host_buffers_that_are_kept_would_each_need_pinning():
     assert analyse(SHORT_LIVED, "--", "keep", 1).findings("pageable-copy") == []
 

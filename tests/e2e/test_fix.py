@@ -68,7 +68,7 @@ def test_write_keeps_all_else_and_rejects_doing_less(project):
 
 
 def fix_several(folder, *arguments):
-    """Whether each kernel's padding was kept, and how many builds that took."""
+    """Whether each kernel's padding was kept, how many builds that took, and the repairs."""
     compiler = folder / "nvcc"
     compiler.write_text(f'#!/bin/sh\ncase "$*" in *several.cu*) echo >> "{folder}/builds";; esac\nexec "{NVCC}" "$@"\n')
     compiler.chmod(0o755)
@@ -78,16 +78,22 @@ def fix_several(folder, *arguments):
     repairs = json.loads(done.stdout)["repairs"]
     assert all(repair["identical"] for repair in repairs if repair["kept"])
     kept = sorted((repair["kernel"].split("<")[0], repair["kept"]) for repair in repairs)
-    return kept, len((folder / "builds").read_text())
+    return kept, len((folder / "builds").read_text()), repairs
 
 
 def test_repairs_inside_different_kernels_share_a_trial(tmp_path):
-    assert fix_several(tmp_path) == ([("first", True), ("second", True), ("third", True)], 2)
+    assert fix_several(tmp_path)[:2] == ([("first", True), ("second", True), ("third", True)], 2)
 
 
 @too_slow_if_sanitized
 def test_a_wrong_repair_in_a_shared_trial_is_rejected_alone(tmp_path):
-    assert fix_several(tmp_path, "beyond")[0] == [("first", True), ("second", False), ("third", True)]
+    assert set(fix_several(tmp_path, "beyond")[0]) == {("first", True), ("second", False), ("third", True)}
+
+
+@too_slow_if_sanitized
+def test_a_repair_is_not_given_the_gain_of_another(tmp_path):
+    (second,) = (repair for repair in fix_several(tmp_path, "tied")[2] if repair["kernel"] == "second")
+    assert second["kept"] and 1 < second["before_us"] / second["after_us"] < 5
 
 
 def test_a_finding_that_the_report_hides_is_not_repaired(project):

@@ -89,6 +89,23 @@ def test_each_launchers_variables(app, variables, ranks):
     assert report["devices"][0]["program_us"] == pytest.approx(max(times) if len(ranks) == 1 else sum(times))
 
 
+@too_slow_if_sanitized
+def test_a_named_job_has_just_its_own_processes(app):
+    variables = "OMPI_COMM_WORLD_RANK=${r#*.} OMPI_COMM_WORLD_SIZE=4 PMIX_NAMESPACE=${r%.*}"
+    report = analyse(*launcher(app, variables, ("7.1", "7.1", "7.2", "8.3"))).report
+    launches = [{rank["rank"]: rank["launches"] for rank in found["ranks"]} for found in report["jobs"]]
+    assert launches == [{1: 4, 2: 2}, {3: 2}]
+    assert report["devices"][0]["program_us"] == pytest.approx(3 * report["jobs"][1]["total_us"])
+    assert "has 2.0x the work of the other rank" in report["jobs"][0]["summary"]
+
+
+def test_the_summary_names_an_idle_rank_and_admits_a_partial_run(job, tmp_path):
+    ranks = [{"rank": i, "total_us": 20 if i else 0, "warp_instructions": 9 if i else 0} for i in range(4)]
+    (path,) = store(tmp_path, [with_ranks(job, ranks, 4) | {"complete": False, "stopped_by_choice": True}])
+    shown = warplint("report", path).stdout
+    assert "in what ran, 4 ranks are imbalanced: rank 1 takes 20 us, and rank 0 only 0 us;" in shown
+
+
 def test_reports_of_single_ranks_merge_into_their_jobs(job, tmp_path):
     chance = random.Random(1)
     sizes = 3, 3, 5
@@ -112,5 +129,6 @@ def test_many_ranks_stay_readable(job, tmp_path):
     ranks = [{"rank": number, "total_us": 100 + (number == 777)} for number in range(1000)]
     (path,) = store(tmp_path, [with_ranks(job, ranks, 1024)])
     shown = warplint("report", path).stdout
-    assert "1000 of 1024 ranks are balanced: the slowest, rank 777," in shown and "and 994 more ranks" in shown
+    assert "the 1000 ranks seen, of 1024, are balanced: the slowest, rank 777," in shown
+    assert "and 994 more ranks" in shown
     assert len(shown.splitlines()) < 50 and len(warplint("report", path, "--all").stdout.splitlines()) > 1000

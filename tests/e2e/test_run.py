@@ -20,6 +20,7 @@ from conftest import (
     line_of,
     needs_libclang,
     nvcc,
+    too_slow_if_sanitized,
     warplint,
 )
 
@@ -82,6 +83,35 @@ def test_marks_are_cached_until_a_file_that_they_came_from_changes(tmp_path):
     assert "tile[32][33]" not in run(WARPLINT_LIBCLANG="none")[0]["help"]
     (tmp_path / "tile.h").write_text("__shared__ float tile[8*4][32];\n")
     assert "tile[8*4][33]" in run()[0]["help"]
+
+
+@needs_libclang
+@too_slow_if_sanitized
+def test_marks_are_found_again_for_a_new_header_or_a_changed_one_of_the_system(tmp_path):
+    text = (ROOT / "examples" / "demo.cu").read_text()
+    text = text.replace("__shared__ float tile[32][32];", '\n#include "rows.h"\n#include "tile.h"\n')
+    (tmp_path / "demo.cu").write_text(text)
+    early, late, system = (tmp_path / name for name in ("early", "late", "system"))
+    late.mkdir()
+    system.mkdir()
+    declare = "__shared__ float tile[{}][32];\n".format
+    (late / "tile.h").write_text(f"#if ROWS\n{declare('1*32')}#else\n{declare('32')}#endif\n")
+    (system / "rows.h").write_text("#define ROWS 0\n")
+    variables = {"CPATH": f"{early}:{late}", "CPLUS_INCLUDE_PATH": system}
+    nvcc("demo.cu", "-arch=sm_90", "-cudart=shared", "-lineinfo", f"-I{late},{system}", "-o", "demo", cwd=tmp_path)
+
+    def run():
+        cached = {"WARPLINT_CACHE": tmp_path / "cache", "LD_DEBUG": "libs"}
+        result = analyse("./demo", "--max-launches=1", cwd=tmp_path, env=variables | cached)
+        return result.warnings("bank-conflict")[0]["help"], "libclang" in result.stderr
+
+    first = run()[0]
+    assert "tile[32][33]" in first and run() == (first, False)
+    (system / "rows.h").write_text("#define ROWS 1\n")
+    assert "tile[1*32][33]" in run()[0]
+    early.mkdir()
+    (early / "tile.h").write_text(declare("2*16"))
+    assert "tile[2*16][33]" in run()[0]
 
 
 def test_the_program_keeps_its_input_and_output(moods):

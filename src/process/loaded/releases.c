@@ -82,18 +82,33 @@ static void ignore_allocation(const void *block, size_t size)
     (void)block, (void)size;
 }
 
+static struct {
+    int (*owns)(const void *block);
+    size_t (*size_of)(const void *block);
+} sanitizer;
+
+// A block that is freed twice is left for the sanitizer to report as that.
+static size_t sanitized_size(const void *block)
+{
+    return sanitizer.owns(block) ? sanitizer.size_of(block) : 0;
+}
+
 void warplint_watch_releases(ReleaseWatcher *watcher, void *context)
 {
     typedef int InstallHooks(void (*)(const void *, size_t), void (*)(const void *));
-    // AddressSanitizer's `free` may come before ours, and then never calls it.
+    // A sanitizer's `delete` never calls our `free`, and its `free` may come before ours.
     void *program = dlopen(NULL, RTLD_LAZY); // RTLD_DEFAULT would look in this library first
     void *install = dlsym(program, "__sanitizer_install_malloc_and_free_hooks");
-    bool is_bypassed = are_of_one_library(install, dlsym(program, "free"));
-    void *sizer = dlsym(is_bypassed ? program : RTLD_NEXT, "malloc_usable_size");
-    if (are_of_one_library(sizer, is_bypassed ? install : (void *)next.free))
+    sanitizer.owns = (int (*)(const void *))dlsym(program, "__sanitizer_get_ownership");
+    sanitizer.size_of = (size_t(*)(const void *))dlsym(program, "__sanitizer_get_allocated_size");
+    bool is_sanitized = install && sanitizer.owns && sanitizer.size_of;
+    void *sizer = dlsym(RTLD_NEXT, "malloc_usable_size");
+    if (is_sanitized)
+        size_of = sanitized_size;
+    else if (are_of_one_library(sizer, (void *)next.free))
         size_of = (size_t(*)(const void *))sizer;
     told = context;
     tell = watcher;
-    if (is_bypassed)
+    if (is_sanitized)
         ((InstallHooks *)install)(ignore_allocation, note_block);
 }
