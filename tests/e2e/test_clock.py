@@ -70,4 +70,5 @@ def test_the_stand_in_keeps_to_real_time():
     wrapped = symbols("--defined-only", "follow/libwarplint_clock.so")
     allowed = re.findall(r"__typeof__\((\w+)\)", (ROOT / "src/process/real_time.h").read_text(encoding="utf-8"))
     used = symbols("--undefined-only", "libwarplint_standin.so")
-    assert wrapped & used <= {*allowed, "syscall", "warplint_model_clock"}
+    not_for_time = "syscall", "getrusage"  # the second tells the peak of memory
+    assert wrapped & used <= {*allowed, *not_for_time, "warplint_model_clock"}
