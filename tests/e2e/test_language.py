@@ -29,3 +29,15 @@ def test_compiled_arithmetic_changes_nothing_and_neither_does_a_compiler_that_fa
     assert compiled
     assert run(**eager, REAL="gcc") == interpreted
     assert calls.read_text() == compiled  # the cache had it all
+
+
+def test_compiled_arithmetic_uses_none_of_the_program_s_names(tmp_path):
+    source = tmp_path / "names.cu"
+    source.write_text("""#include <cstdio>
+extern "C" void settle() {}
+__managed__ double value = NAN;
+__global__ void square() { value = (value * value + 1.5) * value; }
+int main() { square<<<1, 1>>>(); cudaDeviceSynchronize(); printf("%g\\n", value); }
+""")
+    done = analyse("--nvcc", "-Xcompiler -rdynamic", source, env={"WARPLINT_COMPILE": "always"})
+    assert done.stdout == "nan\n"

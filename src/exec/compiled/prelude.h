@@ -11,8 +11,8 @@
 
 typedef uint32_t Lanes[WARP_SIZE] __attribute__((aligned(64)));
 
-// The loader sets this.
-void (*settle)(char *team, const char *op, Lanes *doubts);
+// The loader sets this. It is protected, since the user's program may export the same name.
+__attribute__((visibility("protected"))) void (*settle)(char *team, const char *op, Lanes *doubts);
 
 #define MEMBER(Type, place) ((Type *)(team + (place)))
 #define CELL(Type, slot) (*(Type *)(cells + (slot)))
