@@ -164,7 +164,7 @@ typedef struct Port {
     uint32_t lane_misses, team_misses; // new patterns in a row
     bool is_blind_sum;                 // an integer atomic add whose effect no thread waits for
     bool keeps_old;                    // an atomic whose result is read
-    bool may_use_tiles;                // a load in a kernel that never polls: see tiles.h
+    bool may_use_tiles;                // in a kernel with no poll, wait or fence: see tiles.h
 } Port;
 
 // What order.c found of a launch, for others like it.

@@ -360,7 +360,7 @@ static void try_access(Decoder *decoder, const Draft *draft, SlotValue *values, 
     port->keeps_old = old && old->kind != PTX_SINK && register_read_count(draft, old->index);
     port->is_blind_sum =
         form->variety == ADD_INTEGER && !decoder->orders_memory && !port->keeps_old;
-    port->may_use_tiles = !decoder->polls;
+    port->may_use_tiles = !decoder->polls && !decoder->orders_memory && !decoder->kernel->may_spin;
 }
 
 static void try_vector(Decoder *decoder, const Draft *draft, SlotValue *values, Op *op)

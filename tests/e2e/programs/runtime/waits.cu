@@ -44,6 +44,20 @@ __global__ void take_turns(Flag *turn, int first, int end)
     }
 }
 
+// Each thread waits for the slots of its own row in turn, with no volatile load.
+__global__ void read_mail(int *rows, int slots, Flag *done, int *sums)
+{
+#pragma unroll 1
+    for (int slot = 0; slot < slots; slot++) {
+        int letter;
+        do __threadfence_system();
+        while (!(letter = rows[TID * slots + slot]));
+        sums[TID] += letter;
+        __syncthreads();
+        *done = slot + 1;
+    }
+}
+
 __global__ void work_until_told(Flag *stop, Flag *rounds)
 {
     while (!*stop) *rounds = *rounds | 1;
@@ -296,6 +310,22 @@ CASE(a_kernel_takes_turns_with_the_host)
     }
     OK(cudaDeviceSynchronize());
     EXPECT(*turn == 100);
+}
+
+CASE(a_kernel_waits_for_each_word_of_its_rows)
+{
+    enum { SLOTS = 32 };
+    Flag *rows, *done = pinned_zeros();
+    int *sums = pinned_zeros();
+    OK(cudaMallocHost(&rows, 32 * SLOTS * sizeof(int)));
+    memset((void *)rows, 0, 32 * SLOTS * sizeof(int));
+    read_mail<<<1, 32>>>((int *)rows, SLOTS, done, sums);
+    for (int slot = 0; slot < SLOTS; slot++) {
+        for (int row = 0; row < 32; row++) rows[row * SLOTS + slot] = row + 1;
+        while (*done <= slot) std::this_thread::yield();
+    }
+    OK(cudaDeviceSynchronize());
+    EXPECT(sums[0] == SLOTS && sums[31] == 32 * SLOTS);
 }
 
 CASE(two_launches_of_a_kernel_take_turns)
