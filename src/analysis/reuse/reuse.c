@@ -90,8 +90,11 @@ static void survey(Arena *arena, KernelReuse *kernel, const PtxListing *listing)
     kernel->keeping_credit = FIRST_KEEPING_CREDIT;
     kernel->digest_credit = FIRST_DIGEST_CREDIT;
     for (uint32_t i = 0; i < listing->instructions.count; i++) {
-        kernel->uses_textures |= ptx_class(listing->instructions.items[i]) == PTX_CLASS_TEXTURE;
-        if (is_unrepeatable(listing->instructions.items[i]))
+        const PtxInstruction *instruction = listing->instructions.items[i];
+        kernel->uses_textures |= ptx_class(instruction) == PTX_CLASS_TEXTURE;
+        kernel->watches |= instruction->opcode == PTX_OP_LD && ptx_is_coherent(instruction) &&
+                           instruction->spaces[0] <= PTX_GLOBAL;
+        if (is_unrepeatable(instruction))
             ARRAY_PUSH(arena, &kernel->unrepeatable, i);
     }
 }
@@ -186,7 +189,7 @@ static void prepare_to_keep(Reuse *reuse, ReuseAttempt *attempt, ExecLaunch *exe
     attempt->may_keep = true;
     if (!attempt->same)
         look_ahead(reuse, attempt);
-    if (kernel->writes_to_host && reuse->settings->is_host_still) {
+    if (kernel->uses_host_memory && reuse->settings->is_host_still) {
         attempt->was_host_still = reuse->settings->is_host_still();
         kernel->keeping_credit -= COST_OF_COUNTING_THREADS;
     }
@@ -253,19 +256,18 @@ bool reuse_try(Reuse *reuse, ReuseAttempt *attempt, ExecLaunch *exec, ExecResult
     return false;
 }
 
-// A host thread may answer a kernel's write at once, by changing what the kernel read or wrote, and
-// a kernel that polls may have seen a write of the host's. Another process may share registered
-// memory. Memory would then not show what the launch itself did.
+// Another host thread may change what a kernel reads or writes while it runs. So may a signal
+// handler, if the kernel watches for that, or a process that shares registered memory. Memory would
+// then not show what the launch itself found or did.
 static bool was_undisturbed(ReuseAttempt *attempt)
 {
     bool was = !attempt->has_waited;
     ARRAY_EACH (use, attempt->observed->uses) {
         if (use->buffer->kind != BUFFER_HOST && use->buffer->kind != BUFFER_MANAGED)
             continue;
-        bool writes = range_size(use->ranges[DIRECTION_WRITE]);
-        attempt->kernel->writes_to_host |= writes;
-        was = was && !attempt->polling &&
-              (!writes || (attempt->was_host_still && use->buffer->owns_bytes));
+        attempt->kernel->uses_host_memory = true;
+        was = was && attempt->was_host_still && !attempt->polling && !attempt->kernel->watches &&
+              (use->buffer->owns_bytes || !range_size(use->ranges[DIRECTION_WRITE]));
     }
     return was;
 }

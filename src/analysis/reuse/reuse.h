@@ -13,7 +13,8 @@ typedef struct Reuse Reuse;
 typedef struct KernelReuse {
     bool is_surveyed;
     bool uses_textures;
-    bool writes_to_host;                   // to memory that the host may watch meanwhile
+    bool watches;                          // it has a load that is meant to see others' writes
+    bool uses_host_memory;                 // which the host may read or change meanwhile
     ARRAY(uint32_t) unrepeatable;          // instructions; a launch that runs one is not kept
     int64_t keeping_credit, digest_credit; // see reuse.c
     unsigned hopeful_keeps;                // whole, with no sign that they recur, since one did

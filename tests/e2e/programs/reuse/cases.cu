@@ -188,6 +188,8 @@ static void unrepeatable()
 
 KERNEL(signalling, if (i == 0) *(volatile int *)out = 1; for (int k = 0; k < 50; k++) ((volatile int *)in)[i])
 KERNEL(waiting, while (!*(volatile int *)in) continue; out[i] = *in)
+KERNEL(of_changing_level, int v = *in; for (int k = 0; k < 300; k++) v = v * v + k; out[i] = v | 1)
+KERNEL(watching, out[i] = *(volatile int *)in)
 COPY_KERNEL(beside_a_wait)
 COPY_KERNEL(of_peer)
 KERNEL(on_peer, out[ODD_PLACE] = 11)
@@ -214,6 +216,20 @@ static void concurrency()
             std::this_thread::yield();
     }
     answering.join();
+
+    // The level changes while a launch runs, and then holds still for the next.
+    for (int level = 1; level < 6; level++) {
+        cudaMemset(b, 0, BYTES);
+        std::thread changing([&] {
+            while (!*(volatile int *)b)
+                continue;
+            *flag = level;
+        });
+        LAUNCH(of_changing_level, flag, b);
+        changing.join();
+        LAUNCH(of_changing_level, flag, b), show("level", b);
+    }
+    EACH_TURN LAUNCH(watching, flag, b);
 
     cudaStream_t one, other;
     cudaStreamCreateWithFlags(&one, cudaStreamNonBlocking);
