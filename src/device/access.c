@@ -270,7 +270,7 @@ static SharedAccess swap_words_until_done(const uint64_t addresses[WARP_SIZE], u
         uint32_t waiting = ++lanes[addresses[lane] / BANK_BYTES % BANK_COUNT];
         *rounds = MAX(*rounds, waiting);
     }
-    uint32_t lasts = access_collisions(backwards, lanes_from(0, count)).firsts;
+    uint32_t lasts = access_collisions(backwards, (uint32_t)low_mask(count)).firsts;
     for (uint32_t i = 0; i < count; i++) {
         size_t bank = backwards[i] / BANK_BYTES % BANK_COUNT, round = --lanes[bank];
         words[bank] += lasts >> i & 1;

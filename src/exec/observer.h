@@ -93,7 +93,7 @@ typedef struct LanePattern {
     uint8_t shape;
     uint16_t near_bytes;
     int32_t halves[2];
-    _Alignas(16) unsigned char memo[2048];
+    _Alignas(16) unsigned char memo[512];
 } LanePattern;
 
 // How a team's addresses lie: its members' patterns, and where each of those starts.

@@ -75,7 +75,7 @@ static bool has_whole_octets(LaneMask mask)
 static void find_shape(LanePattern *pattern)
 {
     uint32_t width = pattern->width;
-    if (pattern->space == PTX_LOCAL)
+    if (pattern->space == PTX_LOCAL || pattern->shape != SHAPE_SCATTERED)
         return;
     pattern->shape = lies_in_runs(pattern, HALF_WARP, 0)       ? SHAPE_SAME
                      : lies_in_runs(pattern, HALF_WARP, width) ? SHAPE_ROWS

@@ -156,14 +156,24 @@ INLINE void move_row(Warp *warp, DataSlots data, size_t start, char *row, Access
                       shape);
 }
 
+INLINE void prefetch_member(const TeamPattern *pattern, uintptr_t ahead, size_t member,
+                            size_t width)
+{
+    EACH_UNROLLED (half, width == 1 ? 1 : 2)
+        EACH_UNROLLED (line, MAX(HALF_WARP * width / CACHE_LINE, 1))
+            __builtin_prefetch((const void *)(ahead + (uintptr_t)pattern->halves[member][half] +
+                                              line * CACHE_LINE));
+}
+
 INLINE void prefetch_rows(Port *port, const TeamPattern *pattern, uint64_t offset, size_t width)
 {
     uintptr_t ahead = look_ahead(port, offset);
-    EACH_MEMBER (member, ahead ? pattern->mask.members : 0)
-        EACH_UNROLLED (half, width == 1 ? 1 : 2)
-            EACH_UNROLLED (line, MAX(HALF_WARP * width / CACHE_LINE, 1))
-                __builtin_prefetch((const void *)(ahead + (uintptr_t)pattern->halves[member][half] +
-                                                  line * CACHE_LINE));
+    if (ahead && width <= 4 && pattern->mask.members == low_mask(TEAM_SIZE))
+        EACH_UNROLLED (member, TEAM_SIZE)
+            prefetch_member(pattern, ahead, member, width);
+    else if (ahead)
+        EACH_MEMBER (member, pattern->mask.members)
+            prefetch_member(pattern, ahead, member, width);
 }
 
 INLINE void load_same(Warp *warp, DataSlots data, const char *low, const char *high, LaneMask mask,
@@ -192,7 +202,7 @@ INLINE void move_members(const Team *team, DataSlots data, const TeamPattern *pa
                          bool is_rows, AccessShape shape)
 {
     // Only for the commonest of all is a loop's own work worth saving.
-    if (is_verbatim(shape) && !shape.is_wide && team->mask.members == low_mask(TEAM_SIZE))
+    if (is_verbatim(shape) && team->mask.members == low_mask(TEAM_SIZE))
         EACH_UNROLLED (member, TEAM_SIZE)
             move_member(team, data, pattern, lowest, member, is_rows, shape);
     else
@@ -347,7 +357,7 @@ INLINE const Op *move(Team *team, const Op *op, Port *port, uint64_t offset, Mov
     char *lowest = lowest_byte(team, port, offset);
     DataSlots data = data_of(op);
     if (LIKELY(pattern->shape == SHAPE_ROWS)) {
-        if (port->region.bytes)
+        if (may_miss(port))
             prefetch_rows(port, pattern, offset, width_of(shape));
         if (LIKELY(team->is_whole))
             move_members(team, data, pattern, lowest, true, shape);

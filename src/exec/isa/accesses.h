@@ -55,6 +55,12 @@ INLINE const Op *locate(Team *team, const Op *op, unsigned width, Mover *mover)
     return mover(team, op, port, offset);
 }
 
+// Whether the region is a buffer that is too large to stay in the CPU's nearer caches.
+INLINE bool may_miss(const Port *port)
+{
+    return port->access.buffer && port->region.size > 256 << 10;
+}
+
 // An instruction mostly moves on through a buffer in equal steps, which the CPU cannot foresee
 // among so many rows. This gives the lowest byte of an access to come, or zero if it is in the same
 // lines. A prefetch of a wrong address does no harm.
@@ -71,8 +77,7 @@ INLINE void prefetch_if_dense(const Team *team, Port *port, uint64_t offset)
 {
     enum { WIDEST_STRIDE = 32 };
     const TeamPattern *pattern = port->access.pattern;
-    if (!port->access.buffer || !pattern->is_kept ||
-        pattern->span > pattern->mask.count * WIDEST_STRIDE)
+    if (!may_miss(port) || !pattern->is_kept || pattern->span > pattern->mask.count * WIDEST_STRIDE)
         return;
     uintptr_t ahead = look_ahead(port, offset);
     // The loads of a structure's other members would ask for the same lines.

@@ -77,6 +77,10 @@ INLINE void copy_warp(char *restrict row, char *restrict lowest,
     } else if (!stride) {
         EACH_UNROLLED (lane, WARP_SIZE)
             copy_lanes(row + lane * width, lowest + offsets[lane], 1, form);
+    } else if (pattern->span == width) {
+        for (size_t lane = 0; lane < WARP_SIZE; lane += 4, lowest += 4 * stride)
+            EACH_UNROLLED (i, 4)
+                copy_lanes(row + (lane + i) * width, lowest + i * stride, 1, form);
     } else {
         EACH_UNROLLED (lane, WARP_SIZE) {
             copy_lanes(row + lane * width, lowest + offsets[lane], 1, form);

@@ -78,7 +78,8 @@ static inline void tap_settle_repeats(Tap *tap)
 {
     if (!tap->repeat)
         return;
-    tap_add(tap, tap->repeated, tap->repeat->count);
+    if (tap->repeat->count)
+        tap_add(tap, tap->repeated, tap->repeat->count);
     tap->repeat->stamp = tap->repeat->count = 0;
 }
 
@@ -95,17 +96,26 @@ static inline uint32_t tap_phases(const Device *device, PtxSpace space, uint32_t
 
 // A memo's tag holds all that its cost depends on, besides the pattern and the phase: how the
 // access is served, which is below 8; a lane's bytes; and, since memos outlive a device, the size
-// of the constant cache. The top bit is left for isa/costs.c.
+// of the constant cache. That takes 11 bits.
 static inline uint16_t tap_tag(const Device *device, unsigned service, uint32_t bytes)
 {
     return (uint16_t)(service | (unsigned)__builtin_ctz(2 * bytes) << 3 |
                       (unsigned)__builtin_ctz(device->constant_l1_bytes) << 6);
 }
 
-// The entry of a pattern's memo. Those for whole words lie together, and the tag keeps apart the
+// The entry of a team's memo. Those for whole words lie together, and the tag keeps apart the
 // instructions that share a pattern and a phase.
 static inline TapCost *tap_memo(unsigned char *memo, uint16_t tag, uint32_t phase)
 {
     uint32_t word = (phase / BANK_BYTES ^ tag) % BANK_COUNT;
     return (TapCost *)memo + (word + phase % BANK_BYTES * BANK_COUNT);
+}
+
+// A warp's memo is smaller, since many are made and never used. It has an entry for each word, and
+// this adds the byte in that word to the tag.
+static inline TapCost *tap_warp_memo(LanePattern *pattern, uint16_t *tag, uint32_t phase)
+{
+    _Static_assert(sizeof pattern->memo >= BANK_COUNT * sizeof(TapCost), "a cost for each word");
+    *tag |= phase % BANK_BYTES << 11;
+    return tap_memo(pattern->memo, *tag, phase - phase % BANK_BYTES);
 }

@@ -145,7 +145,7 @@ TEST(loads_and_stores_count_as_their_warps_do)
 {
     uint64_t seed = 1;
     for (ExecPath path = EXEC_PATH_PORTABLE; path <= EXEC_PATH_AVX512; path++)
-        for (uint16_t bytes = 1; bytes <= SECTOR_BYTES; bytes *= 2) {
+        for (unsigned bytes = 1; bytes <= SECTOR_BYTES; bytes *= 2) {
             run_trial(path, PTX_GLOBAL, ACCESS_STORE, 0, bytes, &seed);
             run_trial(path, PTX_CONST, ACCESS_LOAD, 0, bytes, &seed);
             run_trial(path, PTX_LOCAL, ACCESS_STORE, 0, bytes, &seed);

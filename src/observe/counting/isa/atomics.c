@@ -140,7 +140,7 @@ static SharedCost cost_of_warp(const Device *device, const Tap *tap, const ExecA
     uint32_t bytes = tap->piece.bytes, turns;
     uint16_t tag = tap_tag(device, FIRST_SERVICE + kind, bytes);
     uint32_t phase = (access->base + tap->piece.offset) & tap_phases(device, PTX_SHARED, bytes, 0);
-    SharedCost *entry = (SharedCost *)tap_memo(pattern->memo, tag, phase);
+    SharedCost *entry = (SharedCost *)tap_warp_memo(pattern, &tag, phase);
     bool keeps = pattern->is_kept && mask == pattern->mask;
     if (keeps && entry->tag == tag)
         return *entry;

@@ -5,8 +5,6 @@
 
 #include "device/row_access.h"
 
-_Static_assert(sizeof((LanePattern *)0)->memo >= TAP_MEMO_BYTES, "a cost for each byte of a line");
-
 enum { WANTED_ONCE = 1 << 15 }; // in the tag of an entry that has no cost yet
 
 // Lines of a constant load that miss. The lanes' spread shows how large their table is, and so how
@@ -221,20 +219,21 @@ INLINE TapCost cost_of_warp(Watcher *watcher, Tap *tap, MachinePiece piece, Lane
                             uint64_t base, bool may_wait)
 {
     TapCost cost, *entry = NULL;
+    uint16_t tag = tap->tag;
     if (count_by_formula(tap, piece, pattern, base, &cost))
         return cost;
     if (pattern->is_kept) {
         uint32_t phases =
             tap_phases(watcher->device, tap->summed.space, piece.bytes, pattern->span);
-        entry = tap_memo(pattern->memo, tap->tag, (base + piece.offset) & phases);
-        if ((*entry)[COST_TAG] == tap->tag)
+        entry = tap_warp_memo(pattern, &tag, (base + piece.offset) & phases);
+        if ((*entry)[COST_TAG] == tag)
             return *entry;
-        may_wait = may_wait && !is_wanted_again(entry, tap->tag);
+        may_wait = may_wait && !is_wanted_again(entry, tag);
     }
     if (may_wait && add_to_batch(watcher, tap, piece, pattern, base))
         return cost_of_request(pattern);
     cost = measure(watcher->device, piece, pattern, base, tap);
-    cost[COST_TAG] = tap->tag;
+    cost[COST_TAG] = tag;
     return entry ? (*entry = cost) : cost;
 }
 
