@@ -301,20 +301,25 @@ INLINE void move_through_rows(const Team *team, DataSlots data, const Port *port
 {
     _Alignas(64) char room[TEAM_SIZE * WARP_SIZE * MOST_WORDS * 4];
     size_t width = width_of(shape);
-    uint32_t packed = is_verbatim(shape) ? 0 : team->mask.members;
+    const TeamPattern *pattern = port->access.pattern;
+    bool is_padded = shape.count == 1 && width < 4 && !shape.is_wide &&
+                     (shape.variety == LOAD || shape.variety == STORE) &&
+                     pattern->of[pattern->anchor]->shape == SHAPE_SCATTERED;
+    bool uses_slots = is_verbatim(shape) || is_padded;
+    uint32_t packed = uses_slots ? 0 : team->mask.members;
     char *rows[TEAM_SIZE];
     EACH_MEMBER (member, team->mask.members)
-        rows[member] = is_verbatim(shape) ? (char *)team->warps[member] + data.slots[0]
-                                          : room + member * WARP_SIZE * width;
+        rows[member] = uses_slots ? (char *)team->warps[member] + data.slots[0]
+                                  : room + member * WARP_SIZE * width;
     if (shape.variety == STORE) {
         EACH_MEMBER (member, packed)
             EACH_UNROLLED (half, 2)
                 move_row(team->warps[member], data, half * HALF_WARP,
                          rows[member] + half * HALF_WARP * width, shape);
-        FOR_ISA(isa_scatter)(team, port, offset, rows);
+        FOR_ISA(isa_scatter)(team, port, offset, rows, is_padded);
         return;
     }
-    FOR_ISA(isa_gather)(team, port, offset, rows);
+    FOR_ISA(isa_gather)(team, port, offset, rows, is_padded);
     EACH_MEMBER (member, packed) {
         Warp *warp = team->warps[member];
         LaneMask mask = team->mask.of[member];

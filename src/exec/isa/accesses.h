@@ -20,9 +20,11 @@ const Op *FOR_ISA(isa_tell_and_move)(Team *team, const Op *op, Port *port, uint6
                                      Mover *mover);
 
 // These copy the bytes of the port's access, of any shape, to or from a row for each member. In a
-// row the lanes' bytes lie side by side.
-void FOR_ISA(isa_gather)(const Team *team, const Port *port, uint64_t offset, char *const *rows);
-void FOR_ISA(isa_scatter)(const Team *team, const Port *port, uint64_t offset, char *const *rows);
+// row the lanes' bytes lie side by side; but if `is_padded`, one or two bytes take a whole word.
+void FOR_ISA(isa_gather)(const Team *team, const Port *port, uint64_t offset, char *const *rows,
+                         bool is_padded);
+void FOR_ISA(isa_scatter)(const Team *team, const Port *port, uint64_t offset, char *const *rows,
+                          bool is_padded);
 
 // The tile that holds the bytes of the port's load, from `offset - tile->start` on; or null.
 const Tile *FOR_ISA(isa_find_tile)(const Team *team, const Port *port, uint64_t offset);

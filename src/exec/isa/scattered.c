@@ -4,12 +4,20 @@
 
 typedef struct CopyForm {
     size_t width;
-    bool is_store;
+    bool is_store, is_padded;
 } CopyForm;
 
 INLINE void copy_lanes(char *row, char *memory, size_t count, CopyForm form)
 {
     memcpy(form.is_store ? memory : row, form.is_store ? row : memory, count * form.width);
+}
+
+INLINE void copy_lane(char *row, size_t lane, char *memory, CopyForm form)
+{
+    if (form.is_padded && !form.is_store)
+        ((uint32_t *)row)[lane] = form.width == 1 ? *(uint8_t *)memory : *(uint16_t *)memory;
+    else
+        copy_lanes(row + lane * (form.is_padded ? 4 : form.width), memory, 1, form);
 }
 
 // Copies those lanes of half a warp that are in `mask`. The others may lie outside the region.
@@ -60,30 +68,31 @@ INLINE void copy_warp(char *restrict row, char *restrict lowest,
     size_t width = form.width;
     const uint32_t *offsets = pattern->offsets;
     LaneMask mask = pattern->mask;
-    if (pattern->shape == SHAPE_ROWS) {
+    PatternShape shape = form.is_padded ? SHAPE_SCATTERED : pattern->shape;
+    if (shape == SHAPE_ROWS) {
         EACH_UNROLLED (half, 2)
             copy_half(row + half * HALF_WARP * width, lowest + pattern->halves[half],
                       (uint16_t)(mask >> half * HALF_WARP), form);
-    } else if (pattern->shape == SHAPE_OCTET_ROWS) {
+    } else if (shape == SHAPE_OCTET_ROWS) {
         EACH_UNROLLED (octet, WARP_SIZE / OCTET)
             if (mask >> octet * OCTET & 1)
                 copy_lanes(row + octet * OCTET * width, lowest + offsets[octet * OCTET], OCTET,
                            form);
-    } else if (pattern->shape != SHAPE_SCATTERED && (form.is_store || mask == ALL_LANES)) {
+    } else if (shape != SHAPE_SCATTERED && (form.is_store || mask == ALL_LANES)) {
         copy_same(row, lowest, pattern, form);
     } else if (mask != ALL_LANES) {
         EACH_ACTIVE_LANE (lane, mask)
-            copy_lanes(row + lane * width, lowest + offsets[lane] + lane * stride, 1, form);
+            copy_lane(row, lane, lowest + offsets[lane] + lane * stride, form);
     } else if (!stride) {
         EACH_UNROLLED (lane, WARP_SIZE)
-            copy_lanes(row + lane * width, lowest + offsets[lane], 1, form);
+            copy_lane(row, lane, lowest + offsets[lane], form);
     } else if (pattern->span == width) {
         for (size_t lane = 0; lane < WARP_SIZE; lane += 4, lowest += 4 * stride)
             EACH_UNROLLED (i, 4)
-                copy_lanes(row + (lane + i) * width, lowest + i * stride, 1, form);
+                copy_lane(row, lane + i, lowest + i * stride, form);
     } else {
         EACH_UNROLLED (lane, WARP_SIZE) {
-            copy_lanes(row + lane * width, lowest + offsets[lane], 1, form);
+            copy_lane(row, lane, lowest + offsets[lane], form);
             lowest += stride;
         }
     }
@@ -101,9 +110,12 @@ INLINE void copy_team(const Team *team, const Port *port, uint64_t offset, char 
 }
 
 INLINE void copy_any_width(const Team *team, const Port *port, uint64_t offset, char *const *rows,
-                           bool is_store)
+                           bool is_store, bool is_padded)
 {
-    switch (port->access.pattern->width) {
+    enum { PADDED = 32 };
+    switch (port->access.pattern->width + (is_padded ? PADDED : 0)) {
+    case PADDED + 1: copy_team(team, port, offset, rows, (CopyForm){1, is_store, true}); break;
+    case PADDED + 2: copy_team(team, port, offset, rows, (CopyForm){2, is_store, true}); break;
     case 1: copy_team(team, port, offset, rows, (CopyForm){1, is_store}); break;
     case 2: copy_team(team, port, offset, rows, (CopyForm){2, is_store}); break;
     case 4: copy_team(team, port, offset, rows, (CopyForm){4, is_store}); break;
@@ -112,12 +124,14 @@ INLINE void copy_any_width(const Team *team, const Port *port, uint64_t offset, 
     }
 }
 
-void FOR_ISA(isa_gather)(const Team *team, const Port *port, uint64_t offset, char *const *rows)
+void FOR_ISA(isa_gather)(const Team *team, const Port *port, uint64_t offset, char *const *rows,
+                         bool is_padded)
 {
-    copy_any_width(team, port, offset, rows, false);
+    copy_any_width(team, port, offset, rows, false, is_padded);
 }
 
-void FOR_ISA(isa_scatter)(const Team *team, const Port *port, uint64_t offset, char *const *rows)
+void FOR_ISA(isa_scatter)(const Team *team, const Port *port, uint64_t offset, char *const *rows,
+                          bool is_padded)
 {
-    copy_any_width(team, port, offset, rows, true);
+    copy_any_width(team, port, offset, rows, true, is_padded);
 }
