@@ -153,6 +153,15 @@ void events_extent(const Worker *worker, const ExecExtent *extent)
     }
 }
 
+void events_work_ahead(const ExecRun *run)
+{
+    for (size_t i = 0; i < run->launch->observer_count; i++) {
+        const ExecObserver *observer = &run->launch->observer_list[i];
+        if (observer->work_ahead)
+            observer->work_ahead(observer->context);
+    }
+}
+
 void events_end_worker(const Worker *worker)
 {
     const ExecLaunch *launch = worker->run->launch;

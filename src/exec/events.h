@@ -42,6 +42,7 @@ void events_build(Block *block, char *room);
 // Finds the block's listeners, and returns what its `watch` is to be.
 ExecWatch events_begin_block(Block *block, uint64_t index);
 void events_end_block(const Block *block, const uint64_t *work);
+void events_work_ahead(const ExecRun *run);
 void events_end_worker(const Worker *worker);
 void events_extent(const Worker *worker, const ExecExtent *extent);
 // The team's watch for as long as it is quiet: see wait.h.

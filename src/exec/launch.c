@@ -81,6 +81,11 @@ static ExecRun plan(ExecKernel *kernel, const ExecLaunch *launch)
         const ExecObserver *observer = &launch->observer_list[i];
         assert(!observer->memo_owner || !run.memo_owner);
         run.memo_owner = observer->memo_owner ? observer->memo_owner : run.memo_owner;
+        if (observer->early_count && !launch->blocks) {
+            assert(!run.early_count && observer->early_count <= EXEC_MOST_EARLY_BLOCKS);
+            run.early_blocks = observer->early_blocks;
+            run.early_count = observer->early_count;
+        }
         run.jobs = observer->wants_one_worker ? 1 : run.jobs;
         run.wanted |= events_wanted(observer);
         run.observers_room += events_own_room(observer);
@@ -108,10 +113,12 @@ static void run_blocks(Worker *worker, ExecRun *run)
     Shift shift;
     worker_begin(&shift, worker, run);
     while (worker_run(&shift)) {
-        if (order_matters(run))
+        if (order_matters(run)) {
             run->jobs = 1;
-        else
-            pool_call_helpers(run);
+            continue;
+        }
+        pool_call_helpers(run);
+        worker_work_ahead(&shift);
     }
     worker_end(&shift);
     if (run->has_helpers)

@@ -290,10 +290,12 @@ typedef struct ExecWatch {
     ExecRepeat *repeats;
 } ExecWatch;
 
+enum { EXEC_MOST_EARLY_BLOCKS = 64 };
+
 // Every hook is optional, and an event that no observer has a hook for costs nothing. Hooks run on
 // the workers' threads, all at once, and `worker` is below the launch's jobs. A block stays with
-// one worker, which takes its blocks in rising order, and interleaves them only when they wait for
-// each other.
+// one worker, which takes its blocks in rising order, after any early ones, and interleaves them
+// only when they wait for each other.
 typedef struct ExecObserver {
     void *context; // not null
     // Without this hook, every block is watched, and its state is `context`.
@@ -304,6 +306,9 @@ typedef struct ExecObserver {
     void (*end_worker)(void *context, unsigned worker);
     // Together the extents cover every access to a buffer. They are far cheaper than `access`.
     void (*extent)(void *context, unsigned worker, const ExecExtent *extent);
+    // The launching thread has just called helpers, and runs no block until this returns. It is the
+    // time for work that would otherwise have to be done alone, after the launch.
+    void (*work_ahead)(void *context);
 
     // A block's events.
     void (*access)(void *state, const ExecAccess *access);
@@ -318,6 +323,10 @@ typedef struct ExecObserver {
     void (*mbarrier)(void *state, const ExecMbarrier *use);
 
     size_t block_bytes; // of room for what it keeps about each block that is running
+    // Up to EXEC_MOST_EARLY_BLOCKS, in rising order, that helpers should run first, since the
+    // observer has long work to do when they end. One observer of a launch may name some.
+    const uint64_t *early_blocks;
+    size_t early_count;
     // A string literal that claims the patterns' memos, which at most one observer of a launch may
     // do. A memo starts zeroed, and lasts from launch to launch until another name claims them.
     const char *memo_owner;

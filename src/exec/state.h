@@ -220,9 +220,12 @@ typedef struct ExecRun {
     uint8_t wanted;         // WantedEvents
     bool has_helpers;       // other threads than the launching one have been called
     bool has_rivals; // helpers, or another launch, may write to device memory at the same time
-    uint64_t grid_workspace; // the address of what a grid-wide barrier counts in
+    uint64_t grid_workspace;      // the address of what a grid-wide barrier counts in
+    const uint64_t *early_blocks; // an observer's, in rising order
+    size_t early_count;
 
     _Alignas(64) atomic_uint_fast64_t next_block;
+    atomic_uint_fast64_t early_taken;               // a bit for each
     _Alignas(64) atomic_uint_fast64_t failed_block; // the lowest, or UINT64_MAX
 
     pthread_mutex_t lock; // guards the rest

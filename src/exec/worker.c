@@ -89,25 +89,54 @@ static uint64_t batch_size(const Shift *shift)
     return MAX(MIN(MAX(share, MIN(least, LARGEST_LEAST_BATCH)), LARGEST_BATCH), 1);
 }
 
+// False if another worker has taken it.
+static bool take_early_block(ExecRun *run, size_t number)
+{
+    uint64_t bit = UINT64_C(1) << number;
+    return !(run->early_taken & bit) && !(atomic_fetch_or(&run->early_taken, bit) & bit);
+}
+
+// Finds the place in the launch of the worker's next block. False if none is left. A worker stops
+// at a failure, so the launching thread keeps to rising order, and runs any that are before that.
+static bool take_block(Shift *shift, uint64_t *place)
+{
+    ExecRun *run = shift->run;
+    while (shift->worker->index && shift->next_early < run->early_count)
+        if (take_early_block(run, shift->next_early++)) {
+            *place = run->early_blocks[shift->next_early - 1];
+            return true;
+        }
+    for (;;) {
+        if (shift->next == shift->end) {
+            uint64_t batch = batch_size(shift), first = atomic_fetch_add(&run->next_block, batch);
+            shift->next = MIN(first, run->block_count);
+            shift->end = MIN(first + batch, run->block_count);
+        }
+        if (shift->next == shift->end)
+            return false;
+        *place = shift->next++;
+        size_t *passed = &shift->early_passed;
+        while (*passed < run->early_count && run->early_blocks[*passed] < *place)
+            ++*passed;
+        if (*passed == run->early_count || run->early_blocks[*passed] != *place ||
+            take_early_block(run, *passed))
+            return true;
+    }
+}
+
 // Starts a block, and links it at `end`, the end of the held blocks. False if none is left.
 static bool start_next_block(Shift *shift, Block **end)
 {
-    ExecRun *run = shift->run;
-    if (shift->next == shift->end) {
-        uint64_t batch = batch_size(shift), first = atomic_fetch_add(&run->next_block, batch);
-        shift->next = MIN(first, run->block_count);
-        shift->end = MIN(first + batch, run->block_count);
-    }
-    if (shift->next == shift->end)
+    uint64_t place;
+    if (!take_block(shift, &place))
         return false;
     Block *block = shift->spare;
     if (block)
         shift->spare = block->next;
     else
         block = build_block(shift);
-    const uint64_t *chosen = run->launch->blocks;
-    block_start(block, chosen ? chosen[shift->next] : shift->next);
-    shift->next++;
+    const uint64_t *chosen = shift->run->launch->blocks;
+    block_start(block, chosen ? chosen[place] : place);
     shift->held_count++;
     *end = block;
     block->next = NULL;
@@ -226,12 +255,17 @@ static bool run_held_blocks(Shift *shift)
     return true;
 }
 
+static uint64_t work_so_far(const Shift *shift)
+{
+    return shift->work + (shift->held ? shift->held->teams[0]->work : 0);
+}
+
 static bool is_worth_helpers(const Shift *shift)
 {
     const ExecRun *run = shift->run;
     if (run->has_helpers || run->jobs == 1 || run->next_block >= run->block_count)
         return false;
-    return shift->work + shift->held->teams[0]->work >= WORK_WORTH_HELPERS ||
+    return work_so_far(shift) >= WORK_WORTH_HELPERS ||
            run->kernel->work_per_block >= divide_up(WORK_WORTH_HELPERS, run->block_count);
 }
 
@@ -246,16 +280,22 @@ void worker_begin(Shift *shift, Worker *worker, ExecRun *run)
 
 bool worker_run(Shift *shift)
 {
-    while (shift->held || start_next_block(shift, &shift->held)) {
-        if (is_worth_helpers(shift))
-            return true;
-        uint64_t work = shift->work + shift->held->teams[0]->work;
+    while (!is_worth_helpers(shift)) {
+        uint64_t work = work_so_far(shift);
         if (work >= shift->review_at)
             shift->review_at = heat_review(shift->worker, work, shift->done);
-        if (!run_held_blocks(shift))
-            break;
+        if (!(shift->held || start_next_block(shift, &shift->held)) || !run_held_blocks(shift))
+            return false;
     }
-    return false;
+    return true;
+}
+
+void worker_work_ahead(Shift *shift)
+{
+    // It must round as it would after the launch.
+    fesetenv(&shift->environment);
+    events_work_ahead(shift->run);
+    fesetenv(FE_DFL_ENV);
 }
 
 void worker_end(Shift *shift)

@@ -11,9 +11,10 @@ typedef struct Shift {
     Worker *worker;
     ExecRun *run;
     size_t rooms_used;
-    Block *held;        // started and not finished, oldest first
-    Block *spare;       // laid out, and free to use
-    uint64_t next, end; // the worker's batch of blocks
+    Block *held;                     // started and not finished, oldest first
+    Block *spare;                    // laid out, and free to use
+    uint64_t next, end;              // the worker's batch of blocks
+    size_t next_early, early_passed; // of the run's early blocks: to try for, and before `next`
     uint64_t held_count, done, work;
     uint64_t told_done, told_work; // those two, when the launch's `progress` was last added to
     uint64_t polling_work;         // in a kernel that polls, also of blocks that have not ended
@@ -30,6 +31,8 @@ void worker_begin(Shift *shift, Worker *worker, ExecRun *run);
 // once the launch proves worth more threads, this returns true. Call them, or set the run's `jobs`
 // to 1, and then call this again.
 bool worker_run(Shift *shift);
+// Call it on the launching thread when it has called helpers.
+void worker_work_ahead(Shift *shift);
 void worker_end(Shift *shift);
 // Adds an ended shift's counts to the launch's. Call it once no worker is running.
 void worker_hand_in(const Shift *shift);

@@ -26,7 +26,7 @@ enum {
 struct Heat {
     Arena *arena;
     bool is_eager;      // everything is compiled before the first block
-    uint64_t work;      // a worker's share of the instructions in earlier launches
+    uint64_t work;      // the instructions in earlier launches
     uint64_t review_at; // such work
     uint64_t *warps;    // by tally: a worker's share of those in earlier launches
     bool has_formulas;  // they have been looked for
@@ -145,22 +145,28 @@ static void review(const Worker *worker, uint64_t blocks)
             formula_uninstall(kernel, formula);
 }
 
+static unsigned workers_in(const ExecRun *run)
+{
+    return run->has_helpers ? run->jobs : 1;
+}
+
+// All workers' work counts, so that code that is in the cache is found as soon as with one.
 uint64_t heat_review(Worker *worker, uint64_t work, uint64_t blocks)
 {
     Heat *heat = worker->run->kernel->heat;
-    uint64_t total = heat->work + work;
+    unsigned workers = workers_in(worker->run);
+    uint64_t total = heat->work + work * workers;
     if (total >= heat->review_at) {
         review(worker, blocks);
         heat->review_at = total + total / 4 + FIRST_REVIEW;
     }
-    return heat->review_at - heat->work;
+    return (heat->review_at - heat->work) / workers;
 }
 
 void heat_end_launch(const ExecRun *run)
 {
     const ExecKernel *kernel = run->kernel;
-    unsigned workers = run->has_helpers ? run->jobs : 1;
-    kernel->heat->work += run->work / workers;
+    kernel->heat->work += run->work;
     for (size_t i = 0; i < kernel->tallies.count; i++)
-        kernel->heat->warps[i] += kernel->totals[i].warps / workers;
+        kernel->heat->warps[i] += kernel->totals[i].warps / workers_in(run);
 }

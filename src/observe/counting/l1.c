@@ -107,6 +107,13 @@ size_t l1_list_blocks(const L1 *l1, uint64_t blocks[L1_MOST_BLOCKS + 1])
     return count + 1;
 }
 
+size_t l1_replayed_blocks(const L1 *l1, uint64_t blocks[L1_MOST_BLOCKS])
+{
+    for (size_t i = 0; i < l1->block_count; i++)
+        blocks[i] = l1->blocks[i].number;
+    return l1->block_count;
+}
+
 L1Block *l1_block(const L1 *l1, uint64_t block)
 {
     const L1Block *blocks = l1->blocks, *last = &blocks[l1->block_count];

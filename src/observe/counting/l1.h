@@ -30,6 +30,8 @@ L1 *l1_create(Arena *arena, const Device *device);
 void l1_begin(L1 *l1, const L1Launch *launch, SiteRecord *records, bool replays);
 // Lists the traced blocks, the one that gives most samples first, and returns how many there are.
 size_t l1_list_blocks(const L1 *l1, uint64_t blocks[L1_MOST_BLOCKS + 1]);
+// Lists those for which the replay waits, in rising order.
+size_t l1_replayed_blocks(const L1 *l1, uint64_t blocks[L1_MOST_BLOCKS]);
 L1Block *l1_block(const L1 *l1, uint64_t block); // null unless the block is traced
 // The members of a team whose access is still of use.
 uint32_t l1_wanted_members(const L1Block *block, const ExecTeamAccess *access);

@@ -24,12 +24,14 @@ typedef struct L2Launch {
     L2Window apart;
 } L2Launch;
 
-// The touches that were collected of a launch, for those that repeat it.
+// The touches that were logged in a launch, for those that repeat it.
 typedef struct L2Sample {
     Touches touches; // in the order of the replay
     uint64_t limit;  // on their lines' hashes
     bool is_widest;  // that this launch can have: no earlier launch had narrowed it
 } L2Sample;
+
+uint64_t l2_launch_hash(const L2Launch *launch, uint64_t seed);
 
 L2 *l2_create(Arena *arena, const Device *device);
 void l2_empty(L2 *l2);
@@ -42,17 +44,25 @@ void l2_fill_with_writes(L2 *l2);
 // Starts a launch. One that logs only `some_blocks` neither uses nor leaves anything in the cache.
 void l2_begin(L2 *l2, bool some_blocks);
 void l2_open_log(L2 *l2, L2Log *log);
-// Once the launch is over, close every log that was opened and has had its last census, and then
-// collect them.
+// Once the launch is over, close every log that was opened and has had its last census. They are
+// read when needed, so leave them as they are until the next launch.
 void l2_close_log(L2 *l2, L2Log *log);
-void l2_collect_logs(L2 *l2);
+// On the hashes of the sampled lines, once the logs are closed.
+uint64_t l2_limit(const L2 *l2);
 // Adds DRAM traffic and footprints to each site's latest counters, which must have no footprint
 // yet.
 void l2_replay(L2 *l2, const L2Launch *launch, SiteRecord *records);
 
-// Call it when the logs are collected, before the replay.
+// Call it when the logs are closed, before the replay.
 L2Sample l2_keep_sample(L2 *l2, const L2Launch *launch, Keeping *room);
 // Whether a sample has all that the next launch would log, if the cache is not `emptied` first.
 bool l2_sample_suffices(const L2 *l2, const L2Sample *sample, bool emptied);
 // After l2_begin, takes the place of the logs.
 void l2_collect_sample(L2 *l2, const L2Sample *sample);
+
+// While the logs are open, replays the sample that they are expected to give. Unless that is
+// undone, l2_replay must follow, and has only to hand over the result. Always give it the same
+// arena, which no worker uses.
+void l2_replay_early(Arena *arena, L2 *l2, const L2Launch *launch, const L2Sample *sample,
+                     size_t sites);
+void l2_undo_early_replay(L2 *l2); // if there was one

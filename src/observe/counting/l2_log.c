@@ -33,3 +33,19 @@ void l2_log_thin_out(L2Log *log)
     }
     log->told = log->touches.count = kept;
 }
+
+uint64_t l2_log_hash(L2Log *log, uint64_t limit)
+{
+    if (log->hashed_limit == limit)
+        return log->hash;
+    uint64_t hash = 0, block = 0, place = 0;
+    ARRAY_EACH (touch, &log->touches) {
+        if (l2_hash(touch->line) >= limit)
+            continue;
+        place = touch->order == block ? place : 0;
+        block = touch->order;
+        hash += touch_hash(touch, place++);
+    }
+    log->hashed_limit = limit;
+    return log->hash = hash;
+}

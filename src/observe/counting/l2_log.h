@@ -32,9 +32,10 @@ typedef struct L2Log {
     Touches touches;
     size_t told; // touches that the census has counted
     L2Census *census;
-    uint64_t launch;      // how many it has logged
-    uint64_t limit;       // lines that hash below it are in the sample
-    uint32_t dense_bytes; // the device's dram_dense_lines, in bytes
+    uint64_t launch;             // how many it has logged
+    uint64_t limit;              // lines that hash below it are in the sample
+    uint64_t hash, hashed_limit; // of the last l2_log_hash in this launch, or zeros
+    uint32_t dense_bytes;        // the device's dram_dense_lines, in bytes
     // Lines seen lately, so that a block's loop over a line is logged once. Each level has its own,
     // so that what is recent does not depend on when this worker narrowed its sample.
     struct L2Recent {
@@ -65,6 +66,9 @@ typedef struct __attribute__((may_alias)) L2Lines {
 void l2_log_take_census(L2Log *log);
 // That, and then drops the touches that have left the sample.
 void l2_log_thin_out(L2Log *log);
+// A hash of a finished log's touches below a limit, if it has each block's together. The sum over a
+// launch's logs does not depend on which worker ran which block.
+uint64_t l2_log_hash(L2Log *log, uint64_t limit);
 
 // The hash by which lines are sampled. It samples successive and evenly spaced lines evenly.
 #define L2_HASH(line) ((line)*0x9e3779b1U + 0x80000000U)

@@ -18,12 +18,6 @@ double partial_footprint(const SiteRecord *records, size_t count, const Buffer *
     return bytes;
 }
 
-static void add_traffic(SiteRecord *total, const SiteRecord *part, double times)
-{
-    counters_add(&total->latest, &part->latest, times);
-    total->awaited_sectors += part->awaited_sectors * times;
-}
-
 // `seen` has a record for each site outside the window, and then one for each inside it.
 static void scale_sites(const PartialLaunch *launch, const GridPart *part, const SiteRecord *seen)
 {
@@ -34,8 +28,8 @@ static void scale_sites(const PartialLaunch *launch, const GridPart *part, const
         double ran = part->all_runs[index], inside = part->window_runs[index];
         double rest = fmax((double)record->latest_runs - ran, 0);
         double scale = inside > 0 || ran <= 0 ? 1 : 1 + rest / ran;
-        add_traffic(record, &seen[i], scale);
-        add_traffic(record, &seen[count + i], inside > 0 ? 1 + rest / inside : scale);
+        site_add_traffic(record, &seen[i], scale);
+        site_add_traffic(record, &seen[count + i], inside > 0 ? 1 + rest / inside : scale);
     }
 }
 

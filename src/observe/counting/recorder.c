@@ -2,6 +2,7 @@
 // launch it sums the taps into a record for each site, and runs the cache models over their logs.
 #include "observe/counting/recorder.h"
 
+#include "observe/counting/foresight.h"
 #include "observe/counting/passed.h"
 #include "observe/counting/watcher.h"
 #include "support/bits.h"
@@ -25,6 +26,8 @@ struct Recorder {
     unsigned jobs;
     RecordedUses uses;
     Passed passed;
+    Foresight foresight;
+    uint64_t early_blocks[L1_MOST_BLOCKS]; // so that the replay of L1 need not outlast the launch
     Crowd site_crowd, launch_crowd; // where atomics landed (atomics.h); empty between launches
 };
 
@@ -45,6 +48,7 @@ void recorder_destroy(Recorder *recorder)
         arena_free(&recorder->watchers[i].arena);
         arena_free(&recorder->watchers[i].log.arena);
     }
+    foresight_free(&recorder->foresight);
     Arena arena = recorder->arena;
     arena_free(&arena);
 }
@@ -114,9 +118,30 @@ static void end_block(void *context, const ExecBlock *block, const uint64_t *wor
 
 static void end_worker(void *context, unsigned worker)
 {
-    Watcher *watcher = &((Recorder *)context)->watchers[worker];
-    if (watcher->active)
-        watcher_close(watcher);
+    Recorder *recorder = context;
+    Watcher *watcher = &recorder->watchers[worker];
+    if (!watcher->active)
+        return;
+    watcher_close(watcher);
+    if (recorder->jobs > 1) // now, so that end_foresight has only to add them up
+        l2_log_hash(&watcher->log, watcher->log.limit);
+}
+
+static void work_ahead(void *context)
+{
+    Recorder *recorder = context;
+    const RecorderLaunch *launch = &recorder->launch;
+    if (launch->coverage != COVER_A_GLANCE && !launch->part && !launch->shape.chosen)
+        foresight_begin(&recorder->foresight, recorder->l2, &launch->shape);
+}
+
+static void end_foresight(Recorder *recorder)
+{
+    uint64_t hash = 0;
+    for (unsigned i = 0; i < recorder->jobs; i++)
+        if (recorder->watchers[i].active)
+            hash += l2_log_hash(&recorder->watchers[i].log, l2_limit(recorder->l2));
+    foresight_end(&recorder->foresight, recorder->l2, &recorder->order, hash);
 }
 
 static uint64_t blocks_run(const L1Launch *shape)
@@ -153,7 +178,15 @@ ExecObserver recorder_begin(Recorder *recorder, const RecorderLaunch *launch)
     take_plan(recorder, launch);
     if (traces_blocks(recorder))
         l1_begin(recorder->l1, &launch->shape, launch->records, launch->trace_l1);
-    return (ExecObserver){recorder, begin_block, end_block, end_worker, .memo_owner = "recorder"};
+    size_t early = launch->trace_l1 ? l1_replayed_blocks(recorder->l1, recorder->early_blocks) : 0;
+    return (ExecObserver){recorder,
+                          begin_block,
+                          end_block,
+                          end_worker,
+                          .work_ahead = work_ahead,
+                          .early_blocks = recorder->early_blocks,
+                          .early_count = early,
+                          .memo_owner = "recorder"};
 }
 
 // Another core has the tap, and is slow to give it up.
@@ -318,10 +351,6 @@ Recording recorder_count(Recorder *recorder, const ExecCount *executed)
     bool sampled = recorder->sample_limit != UINT64_MAX || !ran_all;
     double block_scale = sampled && watched ? (double)shape->blocks / (double)watched : 1;
     collect_sites(recorder, executed, block_scale, records);
-    l2_collect_logs(recorder->l2);
-    for (unsigned i = 0; i < recorder->jobs; i++)
-        recorder->watchers[i].active = false;
-
     if (traces_blocks(recorder))
         l1_end(recorder->l1, recorder->launch.arena);
     uint64_t logged = recorder->launch.coverage == COVER_A_GLANCE ? watched : blocks_run(shape);
@@ -330,6 +359,10 @@ Recording recorder_count(Recorder *recorder, const ExecCount *executed)
         .warp_work = (double)balance.work / (double)MAX(balance.blocks * shape->warps, 1),
         .block_scale = (double)shape->blocks / (double)MAX(logged, 1),
     };
+    if (recorder->foresight.situation)
+        end_foresight(recorder);
+    for (unsigned i = 0; i < recorder->jobs; i++)
+        recorder->watchers[i].active = false;
     const GridPart *part = part_that_ran(recorder);
     return (Recording){find_imbalance(&balance, shape->warps, part), sampled || part,
                        recorder->uses.items, recorder->uses.count,

@@ -54,6 +54,12 @@ static inline uint32_t sites_number(const Sites *sites, const Site *site)
     return (uint32_t)(site - sites->all.items);
 }
 
+static inline void site_add_traffic(SiteRecord *total, const SiteRecord *part, double times)
+{
+    counters_add(&total->latest, &part->latest, times);
+    total->awaited_sectors += part->awaited_sectors * times;
+}
+
 // The hardware moves a power of two, up to a sector.
 static inline uint32_t hardware_bytes(uint32_t width)
 {

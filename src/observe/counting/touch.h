@@ -3,6 +3,7 @@
 #pragma once
 
 #include "support/array.h"
+#include "support/bits.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -23,6 +24,15 @@ typedef struct Touch {
 } Touch;
 
 typedef ARRAY(Touch) Touches;
+
+// A hash of all that L2 reads in a touch, and of its place in a trace.
+static inline uint64_t touch_hash(const Touch *touch, uint64_t place)
+{
+    uint64_t salt = (place + 1) * 0x9e3779b97f4a7c15U;
+    uint64_t manner = (uint64_t)touch->kind << 60 | (uint64_t)touch->is_dense << 59;
+    return bits_mix(bits_mix(salt + touch->order) ^ touch->line ^ manner) ^
+           bits_mix(bits_mix(salt ^ touch->step) + ((uint64_t)touch->site << 32 | touch->words));
+}
 
 // Sorts by `order`, and keeps equal ones in their order. `spare` is room to work in, from the same
 // arena. It is quicker if they are sorted already by the `low_bits` of their orders.

@@ -173,6 +173,34 @@ TEST(every_figure_is_the_same_for_any_number_of_workers)
     }
 }
 
+// With helpers, a launch that is expected has its replay of L2 made early, and undone if another
+// comes. These go round a cycle, and now and then leave it.
+TEST(launches_in_a_cycle_count_alike_for_any_number_of_workers)
+{
+    static const uint32_t cycle[] = {16, 16, 2, 40503}, strays[] = {1, 17};
+    Workload first;
+    for (unsigned jobs = 1; jobs <= 3; jobs += 2) {
+        Bench bench;
+        open_bench(&bench, (SessionSettings){.jobs = jobs});
+        uint64_t seed = 3;
+        for (unsigned launch = 0; launch < 48; launch++) {
+            uint64_t bits = test_random(&seed);
+            bool strays_off = launch > 16 && bits % 5 == 0;
+            run_from(&bench, 1, BLOCKS / 2,
+                     strays_off ? strays[bits / 5 % 2] : cycle[launch % COUNT_OF(cycle)]);
+        }
+        Profile profile = snapshot(&bench);
+        Workload all = {0};
+        ARRAY_EACH (group, &profile.kernels.items[0].groups)
+            cost_add(&all.cost, &group->workload.cost, 1);
+        if (jobs == 1)
+            first = all;
+        assert_true(all.cost.counters.dram_read_bytes > 0);
+        assert_memory_equal(&all.cost, &first.cost, sizeof first.cost);
+        close_bench(&bench);
+    }
+}
+
 TEST(samples_of_blocks_and_launches_scale_to_the_whole)
 {
     Bench bench;
@@ -289,6 +317,7 @@ int main(void)
         cmocka_unit_test(a_copy_leaves_its_bytes_in_l2),
         cmocka_unit_test(a_small_table_stays_in_l1),
         cmocka_unit_test(every_figure_is_the_same_for_any_number_of_workers),
+        cmocka_unit_test(launches_in_a_cycle_count_alike_for_any_number_of_workers),
         cmocka_unit_test(samples_of_blocks_and_launches_scale_to_the_whole),
         cmocka_unit_test(launches_fold_into_few_groups_and_none_is_lost),
         cmocka_unit_test(a_fault_names_the_kernel_and_keeps_what_ran),

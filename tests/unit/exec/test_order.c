@@ -259,6 +259,46 @@ TEST(launches_in_a_row_count_every_block_once_on_any_number_of_workers)
     rig_close(rig);
 }
 
+static void count_call(void *context)
+{
+    ++*(unsigned *)context;
+}
+
+// A helper stops at an early block that fails, and the blocks before it must still be run.
+TEST(early_blocks_run_once_and_hide_no_earlier_failure)
+{
+    enum { BLOCKS = 400 };
+    Rig *rig = rig_open("", "mov.u32 %r0, 0; again: add.u32 %r0, %r0, 1; setp.lt.u32 %p0, %r0, 40;"
+                            "@%p0 bra again; red.global.add.u32 [%base], 1;"
+                            "ld.global.nc.u32 %r1, [%base+4]; mov.u32 %r2, %ctaid.x;"
+                            "setp.ge.u32 %p1, %r2, %r1; @%p1 trap;");
+    ExecKernel *kernel = exec_kernel_decode(rig->module, rig->listing, EXEC_PATH_BEST, &rig->error);
+    uint64_t seed = 7, early[EXEC_MOST_EARLY_BLOCKS];
+    unsigned helped = 0;
+    ExecObserver observer = {&helped, .work_ahead = count_call, .early_blocks = early};
+    rig->launch.observer_list = &observer;
+    rig->launch.observer_count = 1;
+    rig->launch.grid = (Dim3){BLOCKS, 1, 1};
+    rig->launch.block = (Dim3){64, 1, 1};
+    for (unsigned launch = 0; launch < 100; launch++) {
+        observer.early_count = 1 + test_random(&seed) % COUNT_OF(early);
+        for (size_t i = 0; i < observer.early_count; i++)
+            early[i] = BLOCKS - 3 * (observer.early_count - i) + test_random(&seed) % 3;
+        uint32_t first_failure = launch % 2 ? 100 + test_random(&seed) % 300 : BLOCKS;
+        rig->launch.jobs = 2 + test_random(&seed) % 3;
+        rig->words[0] = 0;
+        rig->words[1] = first_failure;
+        bool done = exec_launch(kernel, &rig->launch, &rig->result, &rig->error);
+        assert_int_equal(done, first_failure == BLOCKS);
+        if (done)
+            assert_int_equal(rig->words[0], 64 * BLOCKS);
+        else
+            assert_int_equal(rig->result.block.x, first_failure);
+    }
+    assert_int_equal(helped, 100);
+    rig_close(rig);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -271,6 +311,7 @@ int main(void)
         cmocka_unit_test(blocks_that_have_run_ahead_can_be_stopped),
         cmocka_unit_test(a_verdict_is_kept_only_for_the_same_pointers),
         cmocka_unit_test(launches_in_a_row_count_every_block_once_on_any_number_of_workers),
+        cmocka_unit_test(early_blocks_run_once_and_hide_no_earlier_failure),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
