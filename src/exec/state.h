@@ -224,9 +224,10 @@ typedef struct ExecRun {
     const uint64_t *early_blocks; // an observer's, in rising order
     size_t early_count;
 
-    _Alignas(64) atomic_uint_fast64_t next_block;
-    atomic_uint_fast64_t early_taken;               // a bit for each
-    _Alignas(64) atomic_uint_fast64_t failed_block; // the lowest, or UINT64_MAX
+    // A core fetches lines in pairs.
+    _Alignas(2 * CACHE_LINE) atomic_uint_fast64_t next_block;
+    atomic_uint_fast64_t early_taken;                           // a bit for each
+    _Alignas(2 * CACHE_LINE) atomic_uint_fast64_t failed_block; // the lowest, or UINT64_MAX
 
     pthread_mutex_t lock; // guards the rest
     ExecResult *result;

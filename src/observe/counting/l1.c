@@ -57,7 +57,7 @@ struct L1 {
     SiteRecord *records;
     L1Block blocks[L1_MOST_BLOCKS + 1];
     Cache cache;
-    Touches touches, spare;
+    Touches touches;
     Sighting *sightings;
     uint64_t salt; // of their hashes: changing it forgets every sighting
 };
@@ -223,21 +223,44 @@ void l1_trace(L1Block *block, const ExecAccess *access)
 }
 
 // The first wave starts at once; after it, blocks start as others end, evenly through a wave.
+static uint64_t first_step(const L1 *l1, size_t block, uint32_t length)
+{
+    uint32_t resident = l1->launch.blocks_per_sm;
+    return block < resident ? 0 : block * (length + 1) / resident;
+}
+
+// Merges the warps' traces. There are few steps, so each touch goes straight to its place.
 static void put_in_order(L1 *l1)
 {
-    uint32_t length = 1, resident = l1->launch.blocks_per_sm;
+    uint32_t length = 1;
     for (size_t i = 0; i < l1->block_count; i++)
         EACH_LANE (warp)
             length = MAX(length, l1->blocks[i].requests[warp] / l1->device->warp_turn_requests + 1);
+    Arena scratch = {0};
+    size_t steps = first_step(l1, l1->block_count, length) + length;
+    uint32_t *places = ARENA_ARRAY(&scratch, uint32_t, steps + 1);
+    for (size_t i = 0; i < l1->block_count; i++) {
+        uint32_t *next = places + first_step(l1, i, length) + 1;
+        for (uint32_t warp = 0; warp < l1->launch.warps; warp++)
+            ARRAY_EACH (touch, &l1->blocks[i].touches[warp])
+                next[touch->step]++;
+    }
+    for (size_t step = 0; step < steps; step++)
+        places[step + 1] += places[step];
     l1->touches.count = 0;
-    for (size_t i = 0; i < l1->block_count; i++)
+    ARRAY_RESERVE(l1->arena, &l1->touches, places[steps]);
+    l1->touches.count = places[steps];
+    for (size_t i = 0; i < l1->block_count; i++) {
+        uint64_t first = first_step(l1, i, length);
         for (uint32_t warp = 0; warp < l1->launch.warps; warp++)
             ARRAY_EACH (touch, &l1->blocks[i].touches[warp]) {
-                touch->order = touch->step + (i < resident ? 0 : i * (length + 1) / resident);
-                touch->step = (uint32_t)i; // from here on, its block
-                ARRAY_PUSH(l1->arena, &l1->touches, *touch);
+                Touch *placed = &l1->touches.items[places[first + touch->step]++];
+                *placed = *touch;
+                placed->order = first + touch->step;
+                placed->step = (uint32_t)i; // from here on, its block
             }
-    touches_sort(l1->arena, &l1->touches, &l1->spare, 0);
+    }
+    arena_free(&scratch);
 }
 
 // Adds `bits` to what is known under a key, and returns what was known before.
