@@ -16,10 +16,10 @@ void cache_empty(Cache *cache)
     cache->clock += (uint64_t)UINT32_MAX + 1; // which makes every line too old
 }
 
-void cache_restore(const CacheEntry *journal, size_t count)
+void cache_restore(const CacheWay *journal, size_t count)
 {
     while (count--) {
-        const CacheEntry *entry = &journal[count];
+        const CacheWay *entry = &journal[count];
         entry->set->numbers[entry->way] = entry->number;
         entry->set->arrived[entry->way] = entry->arrived;
         entry->set->lines[entry->way] = entry->line;

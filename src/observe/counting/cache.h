@@ -40,18 +40,18 @@ typedef struct Cache {
 } Cache;
 
 // A way as it once was, to undo a touch.
-typedef struct CacheEntry {
+typedef struct CacheWay {
     CacheSet *set;
     unsigned way;
     uint64_t number, arrived;
     CacheLine line;
-} CacheEntry;
+} CacheWay;
 
 // `lines` is the most that it must keep track of at once.
 void cache_create(Arena *arena, Cache *cache, uint64_t capacity, double spread, uint64_t lines);
 void cache_empty(Cache *cache);
 // Undoes the touches of a journal, but for the cache's clock.
-void cache_restore(const CacheEntry *journal, size_t count);
+void cache_restore(const CacheWay *journal, size_t count);
 
 // The rest is inline, and chooses among the ways without a branch: a launch's replay, which no
 // other worker can share, is little else.
@@ -96,13 +96,13 @@ static inline CacheLine *cache_find(const Cache *cache, uint64_t number)
 }
 
 // The way that a touch of this line would change.
-INLINE CacheEntry cache_entry_for(const Cache *cache, uint64_t number)
+INLINE CacheWay cache_way_for(const Cache *cache, uint64_t number)
 {
     CacheSet *set = cache_set_of(cache, number);
     unsigned way = cache_way_of(set, number);
     if (way == CACHE_WAYS)
         way = cache_oldest_way(set);
-    return (CacheEntry){set, way, set->numbers[way], set->arrived[way], set->lines[way]};
+    return (CacheWay){set, way, set->numbers[way], set->arrived[way], set->lines[way]};
 }
 
 // Returns the line, which is taken in if it was absent. It stands for `weight` lines.

@@ -30,7 +30,7 @@ typedef struct IdleReplay {
 typedef struct EarlyReplay {
     bool stands;
     L2Cache after;
-    ARRAY(CacheEntry) journal;
+    ARRAY(CacheWay) journal;
     ARRAY(SiteRecord) records;
 } EarlyReplay;
 

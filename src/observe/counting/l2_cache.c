@@ -134,13 +134,13 @@ static void write_back(L2Cache *l2, const Touches *touches, uint64_t dirty_befor
 }
 
 void l2_cache_replay(L2Cache *l2, const Touches *touches, uint64_t weight, SiteRecord *records,
-                     CacheEntry *journal)
+                     CacheWay *journal)
 {
     uint64_t dirty_before = l2->dirty_clock;
     ARRAY_EACH (touch, touches) {
         look_ahead(l2, touches, touch);
         if (journal)
-            *journal++ = cache_entry_for(&l2->cache, touch->line);
+            *journal++ = cache_way_for(&l2->cache, touch->line);
         replay_touch(l2, touch, weight, &records[touch->site]);
     }
     write_back(l2, touches, dirty_before, weight, records);

@@ -22,7 +22,7 @@ void l2_cache_take_in(L2Cache *l2, uint64_t number, uint64_t weight, bool is_wri
 // Adds what a launch's ordered touches cause to their sites' records. It leaves notes in the
 // touches, which a later replay does not mind. `journal`, unless null, gets an entry for each.
 void l2_cache_replay(L2Cache *l2, const Touches *touches, uint64_t weight, SiteRecord *records,
-                     CacheEntry *journal);
+                     CacheWay *journal);
 
 // Rises whenever the cache takes in a line, fetches a sector, or has one made dirty.
 static inline uint64_t l2_cache_changes(const L2Cache *l2)
