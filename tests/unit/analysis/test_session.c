@@ -174,21 +174,17 @@ TEST(every_figure_is_the_same_for_any_number_of_workers)
 }
 
 // With helpers, a launch that is expected has its replay of L2 made early, and undone if another
-// comes. These go round a cycle, and now and then leave it.
+// comes. These go round each cycle of strides until it is learnt.
 TEST(launches_in_a_cycle_count_alike_for_any_number_of_workers)
 {
-    static const uint32_t cycle[] = {16, 16, 2, 40503}, strays[] = {1, 17};
+    static const uint32_t cycles[][2] = {{2, 2}, {4, 1}, {16, 16}, {40503, 40503}, {3, 16}};
     Workload first;
     for (unsigned jobs = 1; jobs <= 3; jobs += 2) {
         Bench bench;
         open_bench(&bench, (SessionSettings){.jobs = jobs});
-        uint64_t seed = 3;
-        for (unsigned launch = 0; launch < 48; launch++) {
-            uint64_t bits = test_random(&seed);
-            bool strays_off = launch > 16 && bits % 5 == 0;
-            run_from(&bench, 1, BLOCKS / 2,
-                     strays_off ? strays[bits / 5 % 2] : cycle[launch % COUNT_OF(cycle)]);
-        }
+        for (size_t cycle = 0; cycle < COUNT_OF(cycles); cycle++)
+            for (unsigned launch = 0; launch < 10; launch++)
+                run_from(&bench, 1, BLOCKS / 2, cycles[cycle][launch % 2]);
         Profile profile = snapshot(&bench);
         Workload all = {0};
         ARRAY_EACH (group, &profile.kernels.items[0].groups)
