@@ -23,7 +23,7 @@ __attribute__((visibility("protected"))) void (*settle)(char *team, const char *
     char *cells = *MEMBER(char *, TEAM_CELLS); \
     uint64_t zero = 0;                         \
     __asm__("" : "+r"(zero))
-#define HIDDEN(Type, value) Type##_of(Type##_bits(value) ^ (__typeof__(Type##_bits(0)))zero)
+#define HIDDEN(bits) ((bits) ^ (__typeof__(bits))zero)
 
 #define STEP(result, a, b, c, keep, sign) \
     CELL(uint64_t, result) = ((((a) & (keep)) ^ (sign)) - (sign)) * (b) + (c)

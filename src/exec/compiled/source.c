@@ -62,10 +62,13 @@ static Storage storage_of(const char *type)
     return type[0] == 'F' ? (is_wide ? DOUBLE : SINGLE) : is_wide ? WIDE_BITS : NARROW_BITS;
 }
 
-// Two of gcc's simplifications change bits. It drops a widening and narrowing of a float, which
-// quiets a NaN; and it takes -fma(a, b, c) for fma(-a, b, -c), whose zero can have the other sign.
+// Three of gcc's simplifications change bits. It drops a widening and narrowing of a float, which
+// quiets a NaN. And it takes -fma(a, b, c) for fma(-a, b, -c), and (double)(int)x for trunc(x),
+// whose zeros can have the other sign.
 static bool must_hide(const LaneText *source, const LaneText *reader)
 {
+    if (storage_of(source->types[0]) < SINGLE)
+        return storage_of(reader->types[0]) >= SINGLE && storage_of(reader->types[1]) < SINGLE;
     bool may_negate = !strstr(reader->expression, "fma") || strchr(reader->expression, '-');
     return (storage_of(source->types[0]) == DOUBLE && storage_of(source->types[1]) == SINGLE) ||
            (strstr(source->expression, "fma") && may_negate);
@@ -129,9 +132,9 @@ static const char *use(const FormulaWriter *writer, const SlotVariable *variable
                         (gives_canonical_nan(reader) || text_equal(reader->text->types[0], "P"));
     if (gives_canonical_nan(variable->term) && !is_nan_blind)
         value = arena_format(arena, "(canonical)(%s)", value);
-    if (variable->storage >= SINGLE && variable->term && reader &&
-        must_hide(variable->term->text, reader->text))
-        value = arena_format(arena, "HIDDEN(%s, %s)", storages[variable->storage].type, value);
+    if (variable->term && reader && must_hide(variable->term->text, reader->text))
+        value = arena_format(arena, "%s(HIDDEN(%s(%s)))", storages[variable->storage].from_bits,
+                             storages[variable->storage].to_bits, value);
     return variable->storage == wanted
                ? value
                : arena_format(arena, "%s(%s(%s))", storages[wanted].from_bits,

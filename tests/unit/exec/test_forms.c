@@ -394,11 +394,39 @@ TEST(compiled_chains_of_forms_agree_with_the_plain_path)
     arena_free(&arena);
 }
 
+// gcc would take each for trunc(), which keeps the sign of a zero.
+TEST(a_compiled_round_trip_through_an_integer_gives_a_positive_zero)
+{
+    static const char *const trips[] = {
+        "cvt.rzi.s32.f64 %r0, %fd0; cvt.rn.f64.s32 %fd1, %r0;",
+        "cvt.rzi.u32.f64 %r0, %fd0; cvt.rn.f64.u32 %fd1, %r0;",
+        "cvt.rzi.s64.f64 %rd0, %fd0; cvt.rn.f64.s64 %fd1, %rd0;",
+        "cvt.rn.f32.f64 %f0, %fd0; cvt.rzi.s32.f32 %r0, %f0; cvt.rn.f32.s32 %f1, %r0;"
+        "cvt.f64.f32 %fd1, %f1;"};
+    Arena arena = {0};
+    Text body = {&arena};
+    for (size_t i = 0; i < COUNT_OF(trips); i++)
+        text_addf(&body, "ld.global.f64 %%fd0, [%%base+%zu]; %s st.global.f64 [%%base+%zu], %%fd1;",
+                  i * sizeof(double), trips[i], i * sizeof(double));
+    Rig *rig = rig_open("", text_string(&body));
+    uint64_t *values = (uint64_t *)rig->words;
+    for (size_t i = 0; i < COUNT_OF(trips); i++)
+        values[i] = double_bits(-0.5);
+    rig_compile_always(true);
+    assert_true(rig_run(rig, EXEC_PATH_BEST, 1, 1));
+    rig_compile_always(false);
+    for (size_t i = 0; i < COUNT_OF(trips); i++)
+        assert_int_equal(values[i], 0);
+    rig_close(rig);
+    arena_free(&arena);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_vector_form_agrees_with_the_plain_path),
         cmocka_unit_test(compiled_chains_of_forms_agree_with_the_plain_path),
+        cmocka_unit_test(a_compiled_round_trip_through_an_integer_gives_a_positive_zero),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
