@@ -105,7 +105,7 @@ void session_profile(Session *session, Arena *arena, bool with_variants, Profile
     ARRAY_EACH (record, &session->launched) {
         skim_settle(session, *record);
         ProfileKernel kernel = copy_kernel(arena, *record);
-        effects_describe(*record, &kernel);
+        effects_describe(arena, *record, &kernel);
         kernel.module = copy_module(arena, profile, &modules, (*record)->module);
         ARRAY_PUSH(arena, &profile->kernels, kernel);
     }

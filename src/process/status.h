@@ -19,11 +19,15 @@ typedef struct LaunchProgress {
     _Atomic uint64_t blocks_done;
 } LaunchProgress;
 
+// Why --skim ended a process: it seemed to wait for results to converge, or to spin on a flag.
+typedef enum SkimEnding { SKIM_NOT_ENDED, SKIM_ENDLESS, SKIM_STUCK } SkimEnding;
+
 // What --skim has done to a process.
 typedef struct SkimStatus {
     bool has_left_out;    // some work, so its results may be wrong
     bool has_misled_host; // whose code may have read such results
-    bool was_endless;     // it was ended, since it seemed to wait for them to converge
+    bool may_have_shown;  // any results since, so that it may have failed for that reason
+    SkimEnding ending;
 } SkimStatus;
 
 // What one process says about itself.

@@ -10,7 +10,7 @@ enum { EXACT_EVENT_LIMIT = 1 << 14, RUN_LIMIT = 1 << 20, ROUNDED_BITS = 4 };
 static const char *const kind_names[EVENT_KIND_COUNT] = {EVENT_KINDS(EVENT_NAME)};
 static const char *const place_names[PLACE_COUNT] = {"device", "pageable", "pinned", "managed"};
 static const char *const verdict_names[VERDICT_COUNT] = {
-    "unused", "repeated", "returned", "round_trip", "new_host", "chained", "streaming"};
+    "unused", "repeated", "returned", "round_trip", "new_host", "chained", "streaming", "suspect"};
 
 const char *events_kind_name(EventKind kind)
 {

@@ -29,6 +29,7 @@ typedef enum Verdict {
     VERDICT_NEW_HOST,   // a copy whose host buffer no earlier copy used
     VERDICT_CHAINED,    // a launch that read a fresh upload, or a download of a launch's result
     VERDICT_STREAMING,  // a launch that touched each byte of its large buffers about once
+    VERDICT_SUSPECT,    // under --skim: a whole run may find it unused or repeated
     VERDICT_COUNT,
 } Verdict;
 

@@ -45,7 +45,7 @@ const char *outlook_advice(Arena *arena, const ProcessRecords *records, double s
     if (each == 0)
         return NULL;
     double many = pow(10, ceil(log10(fmax(MINUTE / each, launches + 1))));
-    return arena_format(arena, "heading for %s at %s launches: try --skim",
-                        duration(arena, expected + (many - launches) * each),
-                        text_count(arena, (uint64_t)many));
+    return arena_format(arena, "%s launches would take %s: try --skim",
+                        text_count(arena, (uint64_t)many),
+                        duration(arena, expected + (many - launches) * each));
 }

@@ -20,6 +20,7 @@
 
 #include <assert.h>
 #include <errno.h>
+#include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -144,10 +145,15 @@ static bool check_saved(Arena *arena, const ProcessRecords *records, Error *erro
     return true;
 }
 
-// Wrong results may end a program in any way, but only the user or a time limit stops it.
-static bool is_excused(const RecordedRun *recording)
+// Wrong results may end a program that has seen them in any way. But they do not kill it outright,
+// as a lack of RAM does, and only the user or a time limit stops it.
+static bool is_excused(const ProcessRecords *records, const RecordedRun *recording)
 {
-    return recording->is_skimmed && recording->process.end != PROCESS_TIMED_OUT &&
+    const ProcessResult *process = &recording->process;
+    bool may_know = false;
+    ARRAY_EACH (record, records)
+        may_know |= record->status.skim.may_have_shown;
+    return may_know && process->end != PROCESS_TIMED_OUT && process->status != 128 + SIGKILL &&
            !interrupt_has_come();
 }
 
@@ -161,7 +167,8 @@ static void remark_on_skimming(Arena *arena, const RecordRequest *request,
         is_misled |= record->status.skim.has_misled_host;
     }
     if (!recording->is_skimmed) {
-        if (request->settings.skim && recording->launches)
+        if (request->settings.skim && recording->launches && !has_problem &&
+            process_succeeded(&recording->process))
             ARRAY_PUSH(arena, &recording->remarks,
                        "--skim left nothing out: the program is small enough to run whole");
         return;
@@ -172,7 +179,7 @@ static void remark_on_skimming(Arena *arena, const RecordRequest *request,
                      "--skim ran only a sample of the work, so the program's own results "
                      "are wrong%s",
                      is_misled ? "; if it acts on them, a whole run may launch other work" : ""));
-    if (is_excused(recording) && !has_problem && !process_succeeded(&recording->process))
+    if (is_excused(records, recording) && !has_problem && !process_succeeded(&recording->process))
         ARRAY_PUSH(arena, &recording->remarks,
                    arena_format(arena,
                                 "%s %s, which is no failure under --skim; any work that it would "
@@ -188,12 +195,17 @@ static bool check_whole(const RecordRequest *request, const ProcessRecords *reco
         if (status->stopped_early)
             error_record(error, EXIT_DONE, "stopped by --max-launches %llu",
                          (unsigned long long)request->settings.max_launches);
-        else if (status->skim.was_endless)
+        else if (status->skim.ending == SKIM_STUCK)
+            error_record(error, EXIT_DONE,
+                         "--skim stopped %s, which seemed to spin on memory that a block which did "
+                         "not run would have written",
+                         status->program);
+        else if (status->skim.ending == SKIM_ENDLESS)
             error_record(error, EXIT_DONE,
                          "--skim stopped %s, which seemed to wait for results to converge that "
                          "were never computed; a whole run makes another number of launches",
                          status->program);
-        if (status->stopped_early || status->skim.was_endless)
+        if (status->stopped_early || status->skim.ending)
             return false;
     }
     return true;
@@ -263,12 +275,12 @@ static void collect(Arena *arena, const RecordRequest *request, const char *fold
         !(merge_profiles(arena, request, &records, recording->profile, reason) &&
           check_problems(&records, EXIT_CANNOT, reason) &&
           check_problems(&records, EXIT_PROGRAM, reason) &&
-          (is_excused(recording) ||
+          (is_excused(&records, recording) ||
            (check_process(arena, request, &records, &recording->process, reason) &&
             check_saved(arena, &records, reason))) &&
           check_whole(request, &records, reason));
     ARRAY_EACH (record, &records) // killed, though the command succeeded
-        if (!recording->incomplete && !is_excused(recording) &&
+        if (!recording->incomplete && !is_excused(&records, recording) &&
             (record->status.signal || record->status.in_kernel))
             ARRAY_PUSH(arena, &recording->gaps,
                        arena_format(

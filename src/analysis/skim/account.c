@@ -4,7 +4,7 @@
 
 #include "process/process.h"
 
-enum { FEWEST_LOOKS = 2000, MOST_WAITS = 4000000, MOST_SECONDS = 60 };
+enum { FEWEST_LOOKS = 2000, MOST_WAITS = 4000000, MOST_SECONDS = 60, MOST_SPINNING_SECONDS = 20 };
 // In units of effort. They are guesses at what the host does with what it reads.
 static const double LOOKING = 40e3, LOOKING_AT_A_BYTE = 0.5, MOST_LOOKING = 16e9;
 
@@ -23,8 +23,24 @@ void skim_destroy(Skim *skim)
     arena_free(&skim->arena);
 }
 
-void skim_note_look(Skim *skim, uint64_t bytes)
+// Besides later launches, the answer may end the loop that this look is in. That began after the
+// last look from this line, and has at least the latest launch.
+static void note_answer(Skim *skim, uint32_t site, bool misleads)
 {
+    void **slot = map_slot(&skim->arena, &skim->latest_looks, &site, sizeof site);
+    uint64_t first = *slot ? *(uint64_t *)*slot + 1 : skim->launches;
+    uint64_t *latest = *slot = *slot ? *slot : ARENA_NEW(&skim->arena, uint64_t);
+    *latest = skim->launches;
+    if (misleads && (!skim->decided_from || first < skim->decided_from))
+        skim->decided_from = first;
+}
+
+void skim_note_look(Skim *skim, uint32_t site, uint64_t bytes, bool is_wrong)
+{
+    note_answer(skim, site, is_wrong && bytes <= LARGEST_ANSWER);
+    skim->has_misled_host |= is_wrong;
+    skim->may_have_shown |= skim->has_left_out && bytes;
+    skim->owes_flag = false;
     if (skim->has_news && !bytes) {
         skim->looks.waits++;
         return;
@@ -42,4 +58,9 @@ bool skim_is_endless(const Skim *skim)
     if (skim->looks.count < FEWEST_LOOKS)
         return skim->looks.waits > MOST_WAITS;
     return skim->looks.effort > MOST_LOOKING || process_clock() > skim->looks.began + MOST_SECONDS;
+}
+
+bool skim_is_stuck(const Skim *skim, double now)
+{
+    return skim->owes_flag && now > skim->launched_at + MOST_SPINNING_SECONDS;
 }

@@ -3,6 +3,7 @@
 #include "analysis/skim/effects.h"
 
 #include "support/bits.h"
+#include "support/text.h"
 
 #include <math.h>
 
@@ -16,6 +17,11 @@ static const char *const doubt_words[] = {
                        "may go otherwise in a whole run",
     [DOUBT_LOOP] = "--skim ran only the start of the kernel's long loop, and scaled that up; the "
                    "code after the loop is not counted",
+    [DOUBT_UNEVEN] = "the kernel's blocks differ so much that --skim's sample of them may be far "
+                     "from their mean",
+    [DOUBT_ERRATIC] =
+        "the kernel's launches differ in ways that --skim could not foretell, so those "
+        "that it left out may be unlike those that ran",
     [DOUBT_LATER] =
         "in later launches the kernel's addresses or trip counts come from data that --skim never "
         "computed; those are counted as if they were like the earlier ones",
@@ -50,14 +56,19 @@ static void note_write(SkimLaunch *launch, const Buffer *buffer, Range range, bo
 {
     Skim *skim = launch->session->skim;
     ledger_note_write(&skim->ledger, buffer, range, is_dense, launch->is_right);
-    if (!launch->is_right && ledger_host_can_see(buffer))
-        skim->shown_bytes = MAX(skim->shown_bytes, range_size(range));
+    if (launch->is_right || !ledger_host_can_see(buffer))
+        return;
+    skim->shown_bytes = MAX(skim->shown_bytes, range_size(range));
+    skim->may_have_shown = true;
+    skim->owes_flag |= range_size(range) <= LARGEST_FLAG;
 }
 
 // Blocks that did not run may have taken stores that none of those that ran did.
 void effects_note_writes(SkimLaunch *launch)
 {
-    launch->session->skim->has_news |= !launch->is_right;
+    Skim *skim = launch->session->skim;
+    skim->has_news |= !launch->is_right;
+    skim->may_have_shown |= !launch->is_right && launch->kernel->skim->study.is_opaque;
     if (launch->changes_nothing && (!launch->is_right || launch->nearest->was_right))
         return;
     ARRAY_EACH (use, launch->uses) {
@@ -68,8 +79,10 @@ void effects_note_writes(SkimLaunch *launch)
     }
     for (size_t i = 0; !launch->is_right && i < launch->arguments.pointer_count; i++) {
         const PointerArgument *pointer = &launch->arguments.pointers[i];
-        if (pointer_is_among(pointer, launch->unseen.stores))
-            note_write(launch, pointer->buffer, range_of_buffer(pointer->buffer), false);
+        if (!pointer_is_among(pointer, launch->unseen.stores))
+            continue;
+        note_write(launch, pointer->buffer, range_of_buffer(pointer->buffer), false);
+        skim->owes_flag |= ledger_host_can_see(pointer->buffer);
     }
 }
 
@@ -133,7 +146,8 @@ static void gather_uses(SkimLaunch *launch)
     for (size_t i = 0; seen && i < seen->count; i++)
         ARRAY_PUSH(arena, launch->uses, seen->items[i]);
     Skim *skim = launch->session->skim;
-    double fresh_bytes = ledger_take_bytes(&skim->ledger, launch->uses);
+    double fresh_bytes =
+        ledger_take_bytes(&skim->ledger, launch->uses, launch->rounds.spread_as_run);
     skim->budget.fresh_bytes += fresh_bytes;
     skim->budget.spent += effort_of_touching(fresh_bytes);
     uses_scale(launch->uses, launch->rounds.scale);
@@ -164,6 +178,8 @@ static SkimDoubt doubt_of(const SkimLaunch *launch)
         return ending == ROUNDS_CUT ? DOUBT_ENDLESS : DOUBT_ADDRESSES;
     if (ending != ROUNDS_FINISHED)
         return ending == ROUNDS_CUT ? DOUBT_CUT : DOUBT_LOOP;
+    if (launch->rounds.is_unsteady)
+        return DOUBT_UNEVEN;
     return launch->guess ? DOUBT_BRANCHES : DOUBT_NONE;
 }
 
@@ -176,8 +192,11 @@ bool effects_judge(SkimLaunch *launch, SessionResult *result)
     launch->unseen = study_unseen(&launch->kernel->skim->study, result->exec.counts);
     bool reads_uncomputed = effects_summarise(launch).reads_uncomputed;
     ExecStatus status = result->exec.status;
-    // A launch that was left out may be the one that a kernel waits for.
-    bool is_excused = reads_uncomputed || skim->has_misled_host || skim->shown_bytes ||
+    // Data that only feeds arithmetic causes no fault. A launch that was left out may be the one
+    // that a kernel waits for.
+    const KernelStudy *study = &launch->kernel->skim->study;
+    bool is_excused = (reads_uncomputed && (study->is_steered_by_data || study->is_opaque)) ||
+                      skim->has_misled_host || skim->shown_bytes ||
                       (status == EXEC_DEADLOCK && skim->has_left_out);
     if (rounds->ending == ROUNDS_FAILED &&
         (status == EXEC_UNSUPPORTED || status == EXEC_STOPPED || !is_excused))
@@ -196,9 +215,17 @@ bool effects_judge(SkimLaunch *launch, SessionResult *result)
     return true;
 }
 
-void effects_describe(const KernelRecord *kernel, ProfileKernel *described)
+void effects_describe(Arena *arena, const KernelRecord *kernel, ProfileKernel *described)
 {
     SkimDoubt doubt = kernel->skim ? kernel->skim->doubt : DOUBT_NONE;
     described->doubt = doubt_words[doubt];
     described->went_astray = doubt >= DOUBT_ENDLESS;
+    // This puts the kernel's sums in doubt, and not its findings.
+    const Skim *skim = kernel->module->session->skim;
+    if (!kernel->skim || !skim->decided_from || kernel->skim->latest < skim->decided_from)
+        return;
+    const char *words = "the host has read results that --skim never computed; if they decide the "
+                        "size or number of the kernel's launches, its time may be far off";
+    described->caveat =
+        described->caveat ? arena_format(arena, "%s; %s", words, described->caveat) : words;
 }

@@ -21,4 +21,4 @@ bool effects_judge(SkimLaunch *launch, SessionResult *result);
 void effects_note_writes(SkimLaunch *launch); // in the ledger
 
 // Says in a profile what the kernel's figures lack.
-void effects_describe(const KernelRecord *kernel, ProfileKernel *described);
+void effects_describe(Arena *arena, const KernelRecord *kernel, ProfileKernel *described);

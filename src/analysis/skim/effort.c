@@ -26,6 +26,11 @@ bool effort_affords_repeat(const EffortBudget *budget, double effort, bool chang
            effort <= effort_allowance(budget, 0).whole;
 }
 
+bool effort_affords_ram(const EffortBudget *budget, double fresh_bytes)
+{
+    return fresh_bytes <= fmax(FRESH_BYTES - budget->fresh_bytes, LEAST_FRESH_BYTES / 64);
+}
+
 bool effort_is_exhausted(const EffortBudget *budget)
 {
     return budget->spent > EXHAUSTED_AT * BUDGET;

@@ -26,6 +26,8 @@ Allowance effort_allowance(const EffortBudget *budget, uint64_t runs);
 // Whether a launch that has nothing new to show can still run whole, for the sake of its results.
 // If it `changes_nothing`, that only keeps the figures exact, and is worth less.
 bool effort_affords_repeat(const EffortBudget *budget, double effort, bool changes_nothing);
+// Whether there is RAM for it. A sample is always allowed a little, but that would add up.
+bool effort_affords_ram(const EffortBudget *budget, double fresh_bytes);
 // Whether so much is spent that only the first launch of each kind is to run.
 bool effort_is_exhausted(const EffortBudget *budget);
 

@@ -3,6 +3,8 @@
 
 #include "support/bits.h"
 
+#include <math.h>
+
 LedgerEntry *ledger_entry(Ledger *ledger, const Buffer *buffer)
 {
     uintptr_t key = (uintptr_t)buffer;
@@ -30,27 +32,49 @@ void ledger_note_write(Ledger *ledger, const Buffer *buffer, Range range, bool i
         entry->uncomputed = (Range){0};
 }
 
-// A store takes all of its page, however little it writes.
-static uint64_t bytes_taken(const BufferUse *use)
+void ledger_release(Ledger *ledger, const Buffer *buffer)
 {
-    return MIN(range_size(use->ranges[DIRECTION_WRITE]), 2 * use->bytes[DIRECTION_WRITE]);
+    LedgerEntry *entry = ledger_entry(ledger, buffer);
+    ledger->charged -= entry->charge;
+    entry->charge = 0;
 }
 
-double ledger_fresh_bytes(Ledger *ledger, const BufferUses *uses)
+uint64_t ledger_fresh_in(const LedgerEntry *entry, Range range, uint64_t bytes)
+{
+    double share =
+        (double)range_size(range_overlap(range, entry->taken)) / (double)MAX(range_size(range), 1);
+    return bytes - MIN((uint64_t)(share * (double)bytes), MIN(entry->resident, bytes));
+}
+
+uint64_t ledger_take_in(LedgerEntry *entry, Range range, uint64_t bytes)
+{
+    uint64_t fresh = ledger_fresh_in(entry, range, bytes);
+    entry->taken = range_join(entry->taken, range);
+    entry->resident += fresh;
+    return fresh;
+}
+
+// Even dense stores seldom start and end with a page.
+static uint64_t bytes_taken(const BufferUse *use, double spread)
+{
+    return (uint64_t)fmin((double)range_size(use->ranges[DIRECTION_WRITE]),
+                          fmax(spread, 2) * (double)use->bytes[DIRECTION_WRITE]);
+}
+
+double ledger_fresh_bytes(Ledger *ledger, const BufferUses *uses, double spread)
 {
     uint64_t bytes = 0;
     ARRAY_EACH (use, uses)
-        bytes +=
-            bytes_taken(use) - MIN(ledger_entry(ledger, use->buffer)->resident, bytes_taken(use));
+        bytes += ledger_fresh_in(ledger_entry(ledger, use->buffer), use->ranges[DIRECTION_WRITE],
+                                 bytes_taken(use, spread));
     return (double)bytes;
 }
 
-double ledger_take_bytes(Ledger *ledger, const BufferUses *uses)
+double ledger_take_bytes(Ledger *ledger, const BufferUses *uses, double spread)
 {
-    double bytes = ledger_fresh_bytes(ledger, uses);
-    ARRAY_EACH (use, uses) {
-        LedgerEntry *entry = ledger_entry(ledger, use->buffer);
-        entry->resident = MAX(entry->resident, bytes_taken(use));
-    }
-    return bytes;
+    uint64_t bytes = 0;
+    ARRAY_EACH (use, uses)
+        bytes += ledger_take_in(ledger_entry(ledger, use->buffer), use->ranges[DIRECTION_WRITE],
+                                bytes_taken(use, spread));
+    return (double)bytes;
 }

@@ -5,6 +5,7 @@
 
 #include "analysis/blocks.h"
 #include "analysis/fold.h"
+#include "analysis/skim/spread.h"
 #include "analysis/skim/trips.h"
 #include "support/bits.h"
 
@@ -23,7 +24,7 @@ enum {
     FEW_BLOCKS = 64,
     CUT_BLOCKS = 8, // that run, if each is cut short
 };
-static const double STEADY = 0.01, WINDOW_CACHES = 2;
+static const double STEADY = 0.01, UNSTEADY = 0.1, WINDOW_CACHES = 2, LEAST_DRAWN_BYTES = 64e6;
 
 typedef enum BlockRole {
     ROLE_OWN,    // they stand for themselves
@@ -313,7 +314,7 @@ static void run_corners(Sampling *sampling)
 
 // What the whole launch would do to memory.
 typedef struct MemoryForecast {
-    double touched_bytes, fresh_bytes;
+    double touched_bytes, stored_bytes, fresh_bytes;
 } MemoryForecast;
 
 // Runs the first few blocks, and watches which memory they touch.
@@ -321,11 +322,13 @@ static MemoryForecast probe(Sampling *sampling, uint64_t lead)
 {
     Rounds *rounds = sampling->rounds;
     ExecLaunch *launch = &sampling->launch;
-    ExecObserver *observers = ARENA_ARRAY(rounds->arena, ExecObserver, launch->observer_count + 1);
+    ExecObserver *observers = ARENA_ARRAY(rounds->arena, ExecObserver, launch->observer_count + 2);
     for (size_t i = 0; i < launch->observer_count; i++)
         observers[i] = launch->observer_list[i];
     observers[launch->observer_count++] =
         footprint_begin(rounds->footprint, sampling->blocks, false);
+    SpreadWatch pages = {0};
+    observers[launch->observer_count++] = spread_observer(&pages);
     launch->observer_list = observers;
     want_block(sampling, lead);
     run_scattered(sampling, ROLE_OWN);
@@ -335,16 +338,19 @@ static MemoryForecast probe(Sampling *sampling, uint64_t lead)
         run_corners(sampling);
     if (blocks_within(sampling, rounds->allowance.sample) >= 32)
         draw(sampling, 8);
-    launch->observer_count--;
+    launch->observer_count -= 2;
+    rounds->spread = rounds->spread_as_run = spread_seen(&pages);
 
     MemoryForecast forecast = {0};
     const BufferUses *uses = footprint_end(rounds->footprint);
     if (!uses)
         return forecast;
     uses_scale(uses, whole_effort(sampling) / fmax(rounds->effort, 1));
-    ARRAY_EACH (use, uses)
+    ARRAY_EACH (use, uses) {
         forecast.touched_bytes += (double)use_distinct_bytes(use);
-    forecast.fresh_bytes = ledger_fresh_bytes(rounds->ledger, uses);
+        forecast.stored_bytes += (double)use->bytes[DIRECTION_WRITE];
+    }
+    forecast.fresh_bytes = ledger_fresh_bytes(rounds->ledger, uses, rounds->spread);
     return forecast;
 }
 
@@ -377,7 +383,15 @@ static bool has_global_atomics(const Sampling *sampling)
     return false;
 }
 
-static void draw_until_steady(Sampling *sampling)
+// For the sake of RAM. Blocks that are drawn lie apart, so each takes pages of its own.
+static double most_drawn(const Sampling *sampling, MemoryForecast forecast)
+{
+    double bytes = fmax(sampling->rounds->allowance.fresh_bytes / 4, LEAST_DRAWN_BYTES);
+    double each = sampling->rounds->spread * forecast.stored_bytes / (double)sampling->blocks;
+    return forecast.fresh_bytes > bytes ? floor(bytes / fmax(each, 1)) : INFINITY;
+}
+
+static void draw_until_steady(Sampling *sampling, double most_blocks)
 {
     const Allowance *allowance = &sampling->rounds->allowance;
     const BlockSum *drawn = &sampling->sums[ROLE_DRAWN];
@@ -388,13 +402,16 @@ static void draw_until_steady(Sampling *sampling)
         double most = steady >= STEADY_ROUNDS ? allowance->sample / (wants_many ? 2 : 8)
                       : steady                ? allowance->sample / 2
                                               : fmax(allowance->sample, allowance->whole / 3);
-        double count = fmin((GROWTH - 1) * fmax(drawn->blocks, 1),
-                            blocks_within(sampling, most - drawn->effort));
+        double count =
+            fmin(fmin((GROWTH - 1) * fmax(drawn->blocks, 1), most_blocks - drawn->blocks),
+                 blocks_within(sampling, most - drawn->effort));
         double before = mean_effort(typical(sampling));
         if (count < fmax(drawn->blocks / 4, 1) || drawn->blocks >= LARGEST_ROUND ||
             (steady >= STEADY_ROUNDS && drawn->blocks >= PLENTY_DRAWN && !wants_many) ||
             !draw(sampling, count))
             return;
+        sampling->rounds->is_unsteady =
+            blocks_left(sampling) > 0 && fabs(mean_effort(drawn) - before) > UNSTEADY * before;
         steady = fabs(mean_effort(&sampling->latest) - before) <= STEADY * before ? steady + 1 : 0;
     }
 }
@@ -402,12 +419,13 @@ static void draw_until_steady(Sampling *sampling)
 // Two thirds of the neighbours warm the cache, and the last third is the window.
 static void run_neighbours(Sampling *sampling, MemoryForecast forecast)
 {
-    const Rounds *rounds = sampling->rounds;
-    double blocks = (double)sampling->blocks;
+    Rounds *rounds = sampling->rounds;
+    double blocks = (double)sampling->blocks, apart = blocks - blocks_left(sampling);
     double bytes = WINDOW_CACHES * rounds->device->l2_bytes * rounds->device->l2_usable_share;
     double share = fmin(bytes / fmax(forecast.touched_bytes, 1),
-                        rounds->allowance.fresh_bytes / fmax(forecast.fresh_bytes, 1));
+                        rounds->allowance.fresh_bytes / 2 / fmax(forecast.fresh_bytes, 1));
     double wanted = fmin(fmin(share, 0.5) * blocks, 4 * LARGEST_ROUND);
+    wanted = fmin(wanted, 2 * most_drawn(sampling, forecast));
     uint64_t count = (uint64_t)fmin(wanted, blocks_within(sampling, rounds->allowance.sample / 2));
     uint64_t first = MAX((sampling->blocks - count) / 2, sampling->in_order);
     uint64_t end = MIN(first + count, sampling->blocks), window = end - (end - first + 1) / 3;
@@ -416,6 +434,9 @@ static void run_neighbours(Sampling *sampling, MemoryForecast forecast)
         if (run_range(sampling, window, end, ROLE_UNSEEN))
             set_window(sampling, window, end);
     }
+    // Neighbours share their pages, if the launch fills its ranges.
+    if (forecast.fresh_bytes <= 2 * forecast.stored_bytes)
+        rounds->spread_as_run = (apart * rounds->spread + (double)count) / (apart + (double)count);
 }
 
 static void sample_grid(Sampling *sampling)
@@ -434,7 +455,7 @@ static void sample_grid(Sampling *sampling)
     for (size_t i = 1; i < traced_count && (double)i < affordable; i++)
         want_block(sampling, traced[i]);
     run_scattered(sampling, ROLE_OWN);
-    draw_until_steady(sampling);
+    draw_until_steady(sampling, most_drawn(sampling, forecast));
     if (rounds->recorder && forecast.touched_bytes > 0 && blocks_left(sampling) > 0)
         run_neighbours(sampling, forecast);
 }
@@ -483,6 +504,7 @@ bool rounds_run(Rounds *rounds, const ExecLaunch *launch, ExecResult *result, Er
         ARENA_ARRAY(arena, double, length),
         .goes_on = true,
     };
+    rounds->spread_as_run = rounds->spread;
     limit_warps(&sampling, rounds->allowance.block);
     if (rounds->is_known_cheap)
         run_blocks(&sampling, ROLE_OWN);

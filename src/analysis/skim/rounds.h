@@ -33,8 +33,11 @@ typedef struct Rounds {
     // The outcome.
     GridPart part; // but for its `uses`
     RoundsEnding ending;
+    bool is_unsteady;            // the last blocks that were drawn moved the mean a lot
     double effort, whole_effort; // that it took, and that all of the launch would
     double scale;                // from the work that ran to that of the whole launch
+    double spread;               // see spread.h; it stays as it was if no block was watched for it
+    double spread_as_run;        // which is less, if neighbours ran and shared their pages
 } Rounds;
 
 // Like exec_launch, but the counts are for the whole grid. Being cut short is no failure.

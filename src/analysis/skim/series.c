@@ -157,6 +157,20 @@ SteeringData exemplar_assume_uses(Session *session, const Exemplar *exemplar,
     return data;
 }
 
+double exemplar_settings(Session *session, const Exemplar *exemplar,
+                         const LaunchArguments *arguments)
+{
+    double sum = 0;
+    ARRAY_EACH (kept, &exemplar->uses) {
+        uint64_t shift;
+        const Buffer *buffer = kept->steers && !kept->use.bytes[DIRECTION_WRITE]
+                                   ? counterpart(kept, arguments, session->settings.memory, &shift)
+                                   : NULL;
+        sum += buffer ? ledger_entry(&session->skim->ledger, buffer)->setting : 0;
+    }
+    return sum;
+}
+
 double exemplar_estimate_us(const Device *device, const Exemplar *exemplar, double blocks)
 {
     if (blocks == exemplar->blocks)

@@ -44,6 +44,7 @@ typedef struct Series {
     double reach[MOST_COORDINATES]; // how far an exemplar stands for others, along each
     uint64_t launches, samples;     // the second are those that ran only to be measured
     uint64_t left_out, gap;         // since one ran; and how many may be, before one is checked
+    bool is_erratic;                // a launch has been far from what its exemplar foretold
     unsigned new_results; // launches that ran since they wrote a buffer for the first time
 } Series;
 
@@ -75,6 +76,9 @@ typedef struct SteeringData {
 SteeringData exemplar_assume_uses(Session *session, const Exemplar *exemplar,
                                   const LaunchArguments *arguments, double blocks,
                                   BufferUses *uses);
+// The PLACE_SETTINGS of a launch with these arguments, from the buffers that steered the exemplar.
+double exemplar_settings(Session *session, const Exemplar *exemplar,
+                         const LaunchArguments *arguments);
 double exemplar_estimate_us(const Device *device, const Exemplar *exemplar, double blocks);
 // Adds the launches that it owes to its group.
 void exemplar_settle(Session *session, const KernelRecord *kernel, Exemplar *exemplar);

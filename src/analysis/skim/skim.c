@@ -9,8 +9,10 @@
 
 #include <math.h>
 
-enum { MOST_NEW_RESULTS = 8, VAST_BUFFER = 1 << 30 };
+enum { MOST_NEW_RESULTS = 8, VAST_BUFFER = 1 << 30, CHECKS_WHILE_DRIFTING = 32 };
 static const double SAME_WORK = 0.02; // how far two samples of one launch may differ
+static const double ERRATIC = 2;      // times the work that was foretold, or that share of it
+static const double OUTLIER = 20;     // times the work of a mean block
 // In units of effort.
 static const double LEAVING_OUT = 1500, RESUMING = 1e6, SCATTERED_LINE = 8;
 
@@ -39,8 +41,13 @@ static void find_series(SkimLaunch *launch)
     launch->series = *slot;
     launch->series->launches++;
     launch->uses = &kernel->uses;
+    launch->rounds.spread = kernel->spread;
+    kernel->latest = ++session->skim->launches;
     study_launch(&kernel->study, exec, session->settings.memory, &session->skim->ledger,
                  &launch->arguments);
+    const Exemplar *latest = launch->series->latest;
+    launch->arguments.place[PLACE_SETTINGS] =
+        latest ? exemplar_settings(session, latest, &launch->arguments) : 0;
     launch->nearest = series_nearest(launch->series, &launch->arguments, &launch->distance);
 }
 
@@ -59,10 +66,16 @@ static bool is_worth_measuring(const SkimLaunch *launch, bool can_run_whole)
         return true;
     if (nearest->was_cut || would_go_astray(launch))
         return false;
+    // An argument that drifts may pass a bound at which the kernel does something else.
+    if (launch->distance > 0 && series->left_out >= series->launches / CHECKS_WHILE_DRIFTING &&
+        (series->is_erratic ||
+         nearest->whole_effort + RESUMING < launch->rounds.allowance.sample / 2))
+        return true;
     if (nearest->is_first && nearest == series->latest && !launch->session->settings.cold_caches)
         return true;
     return series->left_out >= series->gap &&
-           (can_run_whole || (launch->steering.has_changed && !launch->steering.uncomputed));
+           (can_run_whole || series->is_erratic ||
+            (launch->steering.has_changed && !launch->steering.uncomputed));
 }
 
 // Sets the launch's allowance. False if it is to be left out.
@@ -82,15 +95,15 @@ static bool allow(SkimLaunch *launch)
     UseSummary summary = effects_summarise(launch);
     launch->changes_nothing = summary.is_unchanged && nearest->hash == launch->arguments.hash;
     double whole = nearest->whole_effort * blocks_of(launch) / nearest->blocks;
-    bool is_cheap =
-        !nearest->was_cut && whole <= rounds->allowance.whole &&
-        ledger_fresh_bytes(&skim->ledger, launch->uses) <= rounds->allowance.fresh_bytes;
+    double fresh_bytes = ledger_fresh_bytes(&skim->ledger, launch->uses, rounds->spread);
+    bool is_cheap = !nearest->was_cut && whole <= rounds->allowance.whole &&
+                    fresh_bytes <= rounds->allowance.fresh_bytes;
     rounds->is_known_cheap = is_cheap && launch->distance <= 1 &&
                              (whole < rounds->allowance.sample / 16 ||
                               (launch->distance == 0 && !launch->steering.has_changed));
     bool is_new = summary.writes_new_buffer && series->new_results < MOST_NEW_RESULTS;
     launch->is_for_data =
-        is_cheap && !would_go_astray(launch) &&
+        is_cheap && !would_go_astray(launch) && effort_affords_ram(&skim->budget, fresh_bytes) &&
         (is_new || effort_affords_repeat(&skim->budget, whole,
                                          launch->changes_nothing || summary.reads_uncomputed));
     series->new_results += is_new;
@@ -203,6 +216,23 @@ static double error_of_nearest(const SkimLaunch *launch, const SessionResult *re
     return fmax(error, fabs(result->estimated_us / us - 1));
 }
 
+// A few heavy blocks that the data picks may mean heavier ones among those that did not run.
+static bool has_outliers(const SkimLaunch *launch)
+{
+    return !launch->rounds.part.is_whole && launch->kernel->skim->study.is_steered_by_data &&
+           launch->alone->workload.imbalance.longest > OUTLIER;
+}
+
+static bool is_unforeseen(const SkimLaunch *launch)
+{
+    const Exemplar *nearest = launch->nearest;
+    if (!nearest || launch->distance > 1 || launch->guess == PTX_STEERS_ADDRESSES)
+        return false;
+    double times =
+        launch->rounds.whole_effort / blocks_of(launch) / (nearest->whole_effort / nearest->blocks);
+    return times > ERRATIC || times < 1 / ERRATIC;
+}
+
 static void keep_exemplar(SkimLaunch *launch, GroupRecord *group, const SessionResult *result)
 {
     Session *session = launch->session;
@@ -233,6 +263,7 @@ static void keep_exemplar(SkimLaunch *launch, GroupRecord *group, const SessionR
     exemplar_keep_uses(&session->arena, kept, launch->uses, &launch->arguments);
     ARRAY_EACH (each, &kept->uses)
         each->steers = effects_steering(launch, each->use.buffer);
+    kept->place[PLACE_SETTINGS] = exemplar_settings(session, kept, &launch->arguments);
     if (group)
         exemplar_keep_counts(session, launch->kernel, kept, group, result->exec.counts,
                              &launch->alone->workload, did_the_same);
@@ -242,9 +273,19 @@ static void keep_exemplar(SkimLaunch *launch, GroupRecord *group, const SessionR
 
 void skim_end(SkimLaunch *launch, GroupRecord *group, SessionResult *result)
 {
+    SkimKernel *kernel = launch->kernel->skim;
+    Series *series = launch->series;
+    kernel->spread = launch->rounds.spread;
     charge(launch);
+    bool surprises = series->left_out && is_unforeseen(launch);
     effects_note_writes(launch);
     keep_exemplar(launch, group, result);
+    // The new exemplar may be the odd one out, so the next launch is checked too.
+    series->gap = surprises ? 0 : series->gap;
+    series->is_erratic |= surprises;
+    kernel->doubt = MAX(kernel->doubt, surprises              ? DOUBT_ERRATIC
+                                       : has_outliers(launch) ? DOUBT_UNEVEN
+                                                              : DOUBT_NONE);
     result->exec.counts = NULL;
     arena_free(&launch->arena);
 }

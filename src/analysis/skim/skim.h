@@ -4,6 +4,7 @@
 //   account  what the sessions of a process share
 //   effort   what running something costs warplint, and how much each launch is allowed
 //   rounds   which blocks of a launch run; and `trips`, for blocks that are too long
+//   spread   how much RAM a launch's stores take
 //   study    which arguments and loads can change what a launch costs
 //   series   the launches that stand for those left out
 //   effects  what a launch that is not run whole leaves behind, and casts doubt on
@@ -19,6 +20,8 @@ typedef enum SkimDoubt {
     DOUBT_NONE,
     DOUBT_BRANCHES,
     DOUBT_LOOP,
+    DOUBT_UNEVEN,
+    DOUBT_ERRATIC,
     DOUBT_LATER,
     DOUBT_CUT,
     DOUBT_ADDRESSES,
@@ -31,6 +34,8 @@ typedef struct SkimKernel {
     Map by_site; // Series, by the launch's line and block
     ARRAY(Series *) series;
     BufferUses uses; // of its latest launch
+    double spread;   // likewise: see spread.h
+    uint64_t latest; // the number of that launch in its process
     SkimDoubt doubt;
 } SkimKernel;
 

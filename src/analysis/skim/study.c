@@ -10,6 +10,7 @@
 #include <math.h>
 
 enum { LARGEST_MODE = 32 }; // an integer up to this may name a mode, so that any change matters
+enum { LARGEST_SETTINGS = 256 }; // bytes
 
 static void add_field(Arena *arena, KernelStudy *study, SteeringField field)
 {
@@ -105,6 +106,17 @@ static double place_of_integer(double value)
 {
     double size = fabs(value);
     return copysign(size <= LARGEST_MODE ? size : LARGEST_MODE + log(size / LARGEST_MODE), value);
+}
+
+void study_upload(LedgerEntry *entry, const void *bytes, uint64_t size)
+{
+    entry->uploads++;
+    entry->setting = 0;
+    int32_t word;
+    for (uint64_t at = 0; size <= LARGEST_SETTINGS && at + sizeof word <= size; at += sizeof word) {
+        memcpy(&word, (const char *)bytes + at, sizeof word);
+        entry->setting += place_of_integer(word);
+    }
 }
 
 static double place_of_float(double value)

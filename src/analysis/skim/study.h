@@ -7,7 +7,7 @@
 
 enum { MOST_STEERING_FIELDS = 32, MOST_POINTERS = 64 };
 // A launch's place has these coordinates, and then one for each steering field.
-enum { PLACE_BLOCKS, PLACE_ROW, PLACE_SHARED, PLACE_UPLOADS, PLACE_FIELDS };
+enum { PLACE_BLOCKS, PLACE_ROW, PLACE_SHARED, PLACE_UPLOADS, PLACE_SETTINGS, PLACE_FIELDS };
 enum { MOST_COORDINATES = PLACE_FIELDS + MOST_STEERING_FIELDS };
 
 // Some bytes of the arguments that decide addresses or branches.
@@ -56,5 +56,8 @@ typedef struct LaunchArguments {
 
 KernelStudy study_kernel(Arena *arena, const PtxListing *listing);
 UnseenAccesses study_unseen(const KernelStudy *study, const ExecCount *executed);
+// Notes a copy from the host. A few words may be settings, which steer a kernel as arguments do.
+void study_upload(LedgerEntry *entry, const void *bytes, uint64_t size);
+// Leaves PLACE_SETTINGS to exemplar_settings.
 void study_launch(const KernelStudy *study, const ExecLaunch *launch, Memory *memory,
                   Ledger *ledger, LaunchArguments *arguments);

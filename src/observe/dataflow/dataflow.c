@@ -49,7 +49,8 @@ typedef struct Launched {
     Footprint *footprint;
     const BufferUses *uses;     // null once anything else has touched device memory
     bool sampled;               // its footprint knows which threads touched what
-    bool is_guessed, is_opaque; // under --skim: what it wrote, and whether that is all that it did
+    bool was_passed;            // by --skim, in whole or in part
+    bool is_guessed, is_opaque; // then: what it wrote, and whether that is all that it did
     Call call;
     Dim3 grid, block;
     double estimated_us;
@@ -228,9 +229,14 @@ static bool judge_transfer(Dataflow *flow, uint32_t event, const HostWrite *copy
     // Wrong bytes may well be the same as the last. They count only if right ones always were.
     const Event *known = &flow->log->events.items[event];
     uint64_t needless = known->verdicts[VERDICT_REPEATED] + known->verdicts[VERDICT_RETURNED];
-    if (!mirror || copy->contents == CONTENTS_UNKNOWN ||
-        (copy->is_doubtful && !(needless && needless + 2 >= known->count)))
+    if (!mirror)
         return false;
+    if (copy->contents == CONTENTS_UNKNOWN ||
+        (copy->is_doubtful && !(needless && needless + 2 >= known->count))) {
+        if (upload && mirror->uploaded && (copy->contents == CONTENTS_UNKNOWN || same_bytes(copy)))
+            give(flow, event, VERDICT_SUSPECT);
+        return false;
+    }
     // Downloading an unchanged upload gives the host what it once had, wherever it now puts it.
     bool echoed = !upload && mirror->uploaded;
     if (!echoed && !same_bytes(copy))
@@ -369,6 +375,7 @@ static void pass_launch(void *state, const PassedLaunch *launch)
         return;
     }
     current->sampled &= launch->has_run;
+    current->was_passed = true;
     current->is_guessed = !launch->is_sure;
     current->is_opaque = launch->may_read_anything;
     if (current->uses || !launch->has_run)
@@ -462,12 +469,23 @@ static bool is_streamed(const BufferUse *use)
     return true;
 }
 
+// Whether the range holds what an earlier occurrence of the event wrote, and nothing has read.
+static bool holds_own_result(Dataflow *flow, uint32_t event, DataEnd to)
+{
+    const BufferFlow *ranges = is_followed(to.buffer) ? flow_of(flow, to.buffer) : NULL;
+    for (unsigned i = 0; ranges && i < ranges->unread_count; i++)
+        if (ranges->unread[i].result->event == event &&
+            range_holds(to.range, ranges->unread[i].range))
+            return true;
+    return false;
+}
+
 static void follow_launch(Dataflow *flow, uint32_t event, const BufferUses *uses, bool prints)
 {
     const Launched *launch = &flow->current;
     CallResult *result =
         begin_result(flow, event, prints || launch->is_guessed || launch->is_opaque);
-    bool chained = false, writes = false, streaming = true;
+    bool chained = false, writes = false, streaming = true, is_suspect = false;
     ARRAY_EACH (use, uses) {
         streaming = streaming && is_streamed(use);
         chained |= note_read(flow, use->buffer, use->ranges[DIRECTION_READ], EVENT_COPY);
@@ -476,6 +494,8 @@ static void follow_launch(Dataflow *flow, uint32_t event, const BufferUses *uses
             continue;
         // As many bytes stored as lie in the range is taken to mean that each was stored once.
         bool dense = use->bytes[DIRECTION_WRITE] == range_size(written) && !launch->is_guessed;
+        is_suspect |=
+            launch->was_passed && holds_own_result(flow, event, (DataEnd){use->buffer, written});
         note_write(flow, (DataEnd){use->buffer, written}, dense, result);
         writes = true;
     }
@@ -487,6 +507,8 @@ static void follow_launch(Dataflow *flow, uint32_t event, const BufferUses *uses
         give(flow, event, VERDICT_CHAINED);
     if (streaming)
         give(flow, event, VERDICT_STREAMING);
+    if (is_suspect)
+        give(flow, event, VERDICT_SUSPECT);
 }
 
 static void log_launch(void *state, const HostLaunch *launch)

@@ -15,7 +15,8 @@ static Engine stage_of(const Review *review, uint32_t number)
 {
     const Event *event = review_event(review, number);
     Engine engine = timeline_engine(&event->call);
-    if (review->claimed[number] || event->call.in_graph)
+    // Work that may be needless is not worth overlapping.
+    if (review->claimed[number] || event->call.in_graph || event->verdicts[VERDICT_SUSPECT])
         return ENGINE_NONE;
     if (event->call.kind == EVENT_LAUNCH)
         return event->verdicts[VERDICT_STREAMING] == event->count ? engine : ENGINE_NONE;

@@ -14,6 +14,7 @@
 #include "standin/core/record.h"
 #include "standin/core/sessions.h"
 #include "standin/core/site.h"
+#include "standin/core/skimming.h"
 #include "standin/core/state.h"
 #include "standin/core/threads.h"
 
@@ -183,6 +184,7 @@ static void *keep(void *unused)
         if (real_time.sem_clockwait(&keeper.wake, CLOCK_MONOTONIC, &until) != 0 &&
             pthread_mutex_trylock(&core.lock) == 0) {
             checkpoint(true);
+            skimming_look_in();
             pthread_mutex_unlock(&core.lock);
         }
     }

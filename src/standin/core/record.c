@@ -3,6 +3,7 @@
 #include "standin/core/record.h"
 
 #include "standin/core/host_clock.h"
+#include "standin/core/skimming.h"
 #include "standin/core/state.h"
 
 #include <assert.h>
@@ -23,6 +24,7 @@ void record_allocation(const Call *call, const Buffer *buffer)
 void record_release(const Buffer *buffer)
 {
     announce_release(core.observers, buffer);
+    skimming_release(buffer);
 }
 
 void record_write(HostWrite write)

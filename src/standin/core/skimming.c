@@ -1,8 +1,11 @@
 // Large transfers draw on two budgets of bytes: one for new data, and one for transfers that repeat
-// an earlier one. Past those, the target is left as it is, and counts as never computed.
+// an earlier one. A third is of the RAM that they take. Past those, the target is left as it is,
+// and counts as never computed.
 #include "standin/core/skimming.h"
 
 #include "analysis/skim/account.h"
+#include "analysis/skim/study.h"
+#include "process/process.h"
 #include "standin/core/keeper.h"
 #include "standin/core/sparse.h"
 #include "standin/core/state.h"
@@ -15,8 +18,8 @@ enum {
     MOST_REMEMBERED = 1 << 16,
     PROBES = 64,
     PROBE_BYTES = 64,
-    // What the host is taken to read, at most, of results that it can see without a copy.
-    LARGEST_GLIMPSE = 1 << 20,
+    SPARE_RAM = 1 << 30,        // that transfers may take, beyond as much as the host has uploaded
+    MOST_WRONG_BYTES = 1 << 29, // of a copy whose source was never computed
 };
 static const uint64_t NEW_BYTES = UINT64_C(8) << 30, REPEATED_BYTES = UINT64_C(6) << 30;
 
@@ -27,13 +30,14 @@ typedef struct PastTransfer {
     bool repeats;         // it was itself like the one before
 } PastTransfer;
 
-static Map past_transfers;
+static Map past_transfers, past_sources;
 static uint64_t new_bytes, repeated_bytes;
 
 static void publish(void)
 {
     core.status->skim.has_left_out = core.skim->has_left_out;
     core.status->skim.has_misled_host = core.skim->has_misled_host;
+    core.status->skim.may_have_shown = core.skim->may_have_shown;
 }
 
 static bool is_uncomputed(const DataEnd *end)
@@ -55,11 +59,47 @@ static void note_write(const HostWrite *write, bool is_computed)
     if (to->buffer)
         ledger_note_write(&skim->ledger, to->buffer, to->range, write->dense, is_computed);
     skim->has_left_out |= !is_computed;
-    if (write->call->to != PLACE_DEVICE) {
-        skim->has_misled_host |= !is_computed;
-        skim_note_look(skim, write->call->bytes);
-    }
+    if (write->call->to != PLACE_DEVICE)
+        skim_note_look(skim, write->call->site, write->call->bytes, !is_computed);
     publish();
+}
+
+// The RAM that filling a target would take. The program's own memory is its own affair.
+static uint64_t fresh_bytes(const HostWrite *write)
+{
+    const DataEnd *to = &write->to;
+    return is_ours(to) ? ledger_fresh_in(ledger_entry(&core.skim->ledger, to->buffer), to->range,
+                                         write->call->bytes)
+                       : 0;
+}
+
+static uint64_t spare_ram(void)
+{
+    return (uint64_t)MAX(SPARE_RAM - core.skim->ledger.charged, 0);
+}
+
+static void charge(const DataEnd *to, int64_t bytes)
+{
+    ledger_entry(&core.skim->ledger, to->buffer)->charge += bytes;
+    core.skim->ledger.charged += bytes;
+}
+
+// Notes that so many bytes of the target are filled, and returns how many took new RAM.
+static int64_t take(const DataEnd *to, uint64_t bytes)
+{
+    return (int64_t)ledger_take_in(ledger_entry(&core.skim->ledger, to->buffer), to->range, bytes);
+}
+
+// Whether the bytes come from a part of the host's memory that no copy has come from before.
+static bool is_first_upload(const HostWrite *copy)
+{
+    void *source = (void *)copy->from.range.start;
+    if (!place_is_host(copy->call->from) || past_sources.count == MOST_REMEMBERED)
+        return false;
+    void **slot = map_slot(&core.arena, &past_sources, &source, sizeof source);
+    bool is_first = !*slot;
+    *slot = source;
+    return is_first;
 }
 
 // Null if too many are remembered already.
@@ -122,38 +162,44 @@ bool skimming_plan_copy(HostWrite *copy)
     return moves;
 }
 
+// True if it has dealt with the bytes. Clears `is_computed` if some were left where they were.
+static bool copy_large(const HostWrite *copy, char *to, bool *is_computed)
+{
+    const PastTransfer *past = past_of(copy);
+    bool is_new = !past || !past->repeats, is_first = is_first_upload(copy), is_done = true;
+    uint64_t size = copy->call->bytes, fresh = fresh_bytes(copy);
+    // No copy may use up a budget, since a later one may matter more.
+    uint64_t most = is_new ? MAX((NEW_BYTES - MIN(new_bytes, NEW_BYTES)) / 2, SPARSE_FROM) : size;
+    if (!is_first && fresh > spare_ram())
+        most = MIN(most, size - fresh + spare_ram() / 4);
+    if (!*is_computed)
+        most = MIN(most, MOST_WRONG_BYTES);
+    SparseCopy sparse = {
+        to, copy->bytes, size, is_ours(&copy->to), is_ours(&copy->from), !*is_computed, most};
+    bool may_skip = size >= SPARSE_FROM || (fresh && new_bytes > SPARE_RAM / 4);
+    if (copy->dense && may_skip && !range_size(range_overlap(copy->from.range, copy->to.range))) {
+        *is_computed &= sparse_copy(&sparse);
+    } else {
+        is_done = size > most;
+        *is_computed &= !is_done;
+        sparse.most_bytes -= sparse.written = is_done ? 0 : size;
+    }
+    new_bytes += is_new ? most - sparse.most_bytes : 0;
+    if (is_ours(&copy->to))
+        charge(&copy->to, (is_first ? -1 : 1) * take(&copy->to, sparse.written));
+    return is_done;
+}
+
 bool skimming_copy(const HostWrite *copy, char *to)
 {
     if (!core.skim)
         return false;
-    uint64_t size = copy->call->bytes, written = size;
-    bool is_computed = !is_uncomputed(&copy->from), is_done = false;
-    if (size >= LARGE) {
-        const PastTransfer *past = past_of(copy);
-        bool is_new = !past || !past->repeats;
-        // No copy may use up the budget, since a later one may matter more.
-        uint64_t most =
-            is_new ? MAX((NEW_BYTES - MIN(new_bytes, NEW_BYTES)) / 2, SPARSE_FROM) : size;
-        SparseCopy sparse = {
-            to, copy->bytes, size, is_ours(&copy->to), is_ours(&copy->from), !is_computed, most};
-        if (copy->dense && size >= SPARSE_FROM &&
-            !range_size(range_overlap(copy->from.range, copy->to.range))) {
-            is_computed &= sparse_copy(&sparse);
-            is_done = true;
-            written = sparse.written;
-        } else {
-            is_done = size > most;
-            is_computed &= !is_done;
-            sparse.most_bytes -= written = is_done ? 0 : size;
-        }
-        new_bytes += is_new ? most - sparse.most_bytes : 0;
-    }
+    bool is_computed = !is_uncomputed(&copy->from);
+    bool is_done = copy->call->bytes >= LARGE && copy_large(copy, to, &is_computed);
     note_write(copy, is_computed);
-    if (copy->to.buffer) {
-        LedgerEntry *entry = ledger_entry(&core.skim->ledger, copy->to.buffer);
-        entry->resident = MAX(entry->resident, written);
-        entry->uploads += place_is_host(copy->call->from);
-    }
+    if (copy->to.buffer && place_is_host(copy->call->from))
+        study_upload(ledger_entry(&core.skim->ledger, copy->to.buffer), copy->bytes,
+                     copy->dense ? copy->call->bytes : 0);
     return is_done;
 }
 
@@ -161,30 +207,45 @@ bool skimming_set(const HostWrite *set, char *to, unsigned value, unsigned eleme
 {
     if (!core.skim)
         return false;
-    uint64_t size = set->call->bytes;
+    uint64_t size = set->call->bytes, fresh = size >= LARGE ? fresh_bytes(set) : 0;
     unsigned mask = (unsigned)low_mask(8 * element_size), byte = value & UINT8_MAX;
     bool can_map = set->dense && is_ours(&set->to) && (value & mask) == (byte * 0x01010101U & mask);
-    bool is_in_place;
+    bool is_in_place, should_map = size >= MAPPED_FROM || (fresh && spare_ram() < SPARE_RAM / 2);
     // Zeros can be mapped as often as need be. Any other value needs a tile each time.
-    bool is_cheap =
-        can_map && !byte && (size >= MAPPED_FROM || repeated_bytes + size > REPEATED_BYTES);
+    bool is_cheap = can_map && !byte && (should_map || repeated_bytes + size > REPEATED_BYTES);
     if (size >= LARGE && !is_cheap && is_spared(set, value + UINT64_C(1), &is_in_place))
         return true;
-    bool is_mapped = can_map && size >= (is_cheap ? LARGE : MAPPED_FROM) &&
+    uint64_t tile = byte ? sparse_tile_bytes(size) : 0;
+    bool is_mapped = can_map && size >= LARGE && (is_cheap || should_map) && tile <= spare_ram() &&
                      sparse_fill(to, size, (unsigned char)byte);
-    bool is_too_large = !is_mapped && size > NEW_BYTES / 4;
+    bool is_too_large = !is_mapped && (size > NEW_BYTES / 4 || fresh > spare_ram());
+    if (fresh && !is_too_large)
+        charge(&set->to, is_mapped ? (int64_t)tile : take(&set->to, size));
     note_write(set, !is_too_large);
     return is_mapped || is_too_large;
 }
 
-void skimming_after_wait(void)
+void skimming_release(const Buffer *buffer)
+{
+    if (core.skim)
+        ledger_release(&core.skim->ledger, buffer);
+}
+
+void skimming_after_wait(uint32_t site)
 {
     if (!core.skim)
         return;
-    core.skim->has_misled_host |= core.skim->shown_bytes > 0;
-    skim_note_look(core.skim, MIN(core.skim->shown_bytes, LARGEST_GLIMPSE));
+    uint64_t shown = core.skim->shown_bytes;
+    // The host is taken to read only a part of much that it can see without a copy.
+    skim_note_look(core.skim, site, MIN(shown, LARGEST_ANSWER + 1), shown > 0);
     core.skim->shown_bytes = 0;
     publish();
+}
+
+static void end_process(SkimEnding ending)
+{
+    core.status->skim.ending = ending;
+    keeper_end_process(EXIT_DONE);
 }
 
 void skimming_after_launch(void)
@@ -192,8 +253,14 @@ void skimming_after_launch(void)
     if (!core.skim)
         return;
     publish();
-    if (!skim_is_endless(core.skim))
-        return;
-    core.status->skim.was_endless = true;
-    keeper_end_process(EXIT_DONE);
+    if (core.skim->owes_flag)
+        core.skim->launched_at = process_clock();
+    if (skim_is_endless(core.skim))
+        end_process(SKIM_ENDLESS);
+}
+
+void skimming_look_in(void)
+{
+    if (core.skim && core.phase == PHASE_RUNNING && skim_is_stuck(core.skim, process_clock()))
+        end_process(SKIM_STUCK);
 }

@@ -11,6 +11,9 @@ bool skimming_copy(const HostWrite *copy, char *to);
 bool skimming_set(const HostWrite *set, char *to, unsigned value, unsigned element_size);
 
 // The host may now read what launches wrote to pinned and managed memory.
-void skimming_after_wait(void);
-// May end the process, if the program seems to wait for results that will never come.
+void skimming_after_wait(uint32_t site);
+void skimming_release(const Buffer *buffer);
+// These may end the process, if the program seems to wait for results that will never come. The
+// second is for any moment at which the program is not in the core.
 void skimming_after_launch(void);
+void skimming_look_in(void);

@@ -18,9 +18,14 @@ static bool map_zeros(char *pages, size_t size)
     return true;
 }
 
+size_t sparse_tile_bytes(size_t size)
+{
+    return round_up(divide_up(size, MOST_TILES), SMALLEST_TILE);
+}
+
 static bool map_tiles(char *pages, size_t size, unsigned char value)
 {
-    size_t tile = round_up(divide_up(size, MOST_TILES), SMALLEST_TILE);
+    size_t tile = sparse_tile_bytes(size);
     int file = memfd_create("warplint", MFD_CLOEXEC);
     if (file < 0)
         return false;

@@ -8,6 +8,7 @@
 // Sets each byte of a range in a buffer that owns its bytes. False, with nothing set, if the system
 // refuses.
 bool sparse_fill(char *start, size_t size, unsigned char value);
+size_t sparse_tile_bytes(size_t size); // the RAM that this takes, unless the value is zero
 
 typedef struct SparseCopy {
     char *to;

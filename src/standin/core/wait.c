@@ -13,7 +13,7 @@
 Status wait_end(Call call)
 {
     standin_settle();
-    skimming_after_wait();
+    skimming_after_wait(call.site);
     keeper_after_wait();
     TRY(standin_gpu((int)call.device)->fault);
     record_call(&call);

@@ -31,10 +31,10 @@ TEST(a_long_launch_is_foretold_from_its_blocks)
 TEST(a_loop_of_launches_has_a_rate)
 {
     check((ProcessStatus){5, .progress.seconds = 10}, 10,
-          "heading for 3 min at 100 launches: try --skim");
+          "100 launches would take 3 min: try --skim");
     check((ProcessStatus){5000, .progress.seconds = 10}, 10, "");
     check((ProcessStatus){4000, .progress.seconds = 40}, 40,
-          "heading for 100 s at 10,000 launches: try --skim");
+          "10,000 launches would take 100 s: try --skim");
 }
 
 TEST(the_programs_own_code_draws_no_advice)
