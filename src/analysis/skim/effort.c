@@ -41,7 +41,7 @@ static float weight_of_access(const PtxInstruction *access, const PtxOrigin *add
     if (!ptx_uses_memory(access))
         return 1;
     if (access->opcode == PTX_OP_ATOM || access->opcode == PTX_OP_RED)
-        return 400;
+        return address->traits & PTX_FROM_GATHER ? 400 : 150;
     float gathering = address->traits & PTX_FROM_GATHER ? 100 : 0;
     return gathering + (access->spaces[0] == PTX_LOCAL ? 40.0F : 5.0F) * (float)access->vector;
 }

@@ -383,6 +383,21 @@ static bool has_global_atomics(const Sampling *sampling)
     return false;
 }
 
+static bool draw_with_atomics(Sampling *sampling, double count)
+{
+    Rounds *rounds = sampling->rounds;
+    if (!rounds->recorder)
+        return draw(sampling, count);
+    Crowd earlier = {0}, all = {0};
+    recorder_sum_atomics(rounds->recorder, &earlier);
+    if (!draw(sampling, count))
+        return false;
+    recorder_sum_atomics(rounds->recorder, &all);
+    rounds->part.chance =
+        crowd_chance(&earlier, &all, 1 - blocks_left(sampling) / (double)sampling->blocks);
+    return true;
+}
+
 // For the sake of RAM. Blocks that are drawn lie apart, so each takes pages of its own.
 static double most_drawn(const Sampling *sampling, MemoryForecast forecast)
 {
@@ -395,20 +410,23 @@ static void draw_until_steady(Sampling *sampling, double most_blocks)
 {
     const Allowance *allowance = &sampling->rounds->allowance;
     const BlockSum *drawn = &sampling->sums[ROLE_DRAWN];
+    bool has_atomics = has_global_atomics(sampling);
     // If the corners cost far more than the rest, so may a few others.
-    bool wants_many = has_global_atomics(sampling) ||
-                      mean_effort(&sampling->sums[ROLE_OWN]) > 2 * mean_effort(typical(sampling));
+    bool wants_many =
+        has_atomics || mean_effort(&sampling->sums[ROLE_OWN]) > 2 * mean_effort(typical(sampling));
     for (unsigned steady = 0; sampling->goes_on && blocks_left(sampling) > 0;) {
-        double most = steady >= STEADY_ROUNDS ? allowance->sample / (wants_many ? 2 : 8)
-                      : steady                ? allowance->sample / 2
-                                              : fmax(allowance->sample, allowance->whole / 3);
+        double most = has_atomics && drawn->blocks < PLENTY_DRAWN / 4
+                          ? fmax(allowance->sample, allowance->whole / 3)
+                      : steady >= STEADY_ROUNDS ? allowance->sample / (wants_many ? 2 : 8)
+                      : steady                  ? allowance->sample / 2
+                                                : fmax(allowance->sample, allowance->whole / 3);
         double count =
             fmin(fmin((GROWTH - 1) * fmax(drawn->blocks, 1), most_blocks - drawn->blocks),
                  blocks_within(sampling, most - drawn->effort));
         double before = mean_effort(typical(sampling));
         if (count < fmax(drawn->blocks / 4, 1) || drawn->blocks >= LARGEST_ROUND ||
             (steady >= STEADY_ROUNDS && drawn->blocks >= PLENTY_DRAWN && !wants_many) ||
-            !draw(sampling, count))
+            !(has_atomics ? draw_with_atomics : draw)(sampling, count))
             return;
         sampling->rounds->is_unsteady =
             blocks_left(sampling) > 0 && fabs(mean_effort(drawn) - before) > UNSTEADY * before;

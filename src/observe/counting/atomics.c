@@ -29,13 +29,47 @@ void crowd_empty(Crowd *crowd)
                SLICE_SECTORS * sizeof *crowd->buckets);
 }
 
-void crowd_move(Crowd *restrict into, Crowd *restrict from)
+void crowd_add_all(Crowd *restrict into, const Crowd *restrict from)
 {
     for (uint64_t rest = from->used; rest; rest &= rest - 1)
         for (size_t first = first_bucket(rest), i = 0; i < SLICE_SECTORS; i++)
             into->buckets[first + i] += from->buckets[first + i];
     into->used |= from->used;
+}
+
+void crowd_move(Crowd *into, Crowd *from)
+{
+    crowd_add_all(into, from);
     crowd_empty(from);
+}
+
+static double sum_of(const Crowd *crowd, size_t first, size_t count)
+{
+    uint64_t sum = 0;
+    for (size_t i = first; i < first + count; i++)
+        sum += crowd->buckets[i];
+    return (double)sum;
+}
+
+// The share of the variance between groups of `width` buckets that the two parts do not both have.
+static double unshared_variance(const Crowd *earlier, const Crowd *all, size_t width)
+{
+    double total = sum_of(all, 0, CROWD_BUCKETS), before = sum_of(earlier, 0, CROWD_BUCKETS);
+    double even = (double)width / CROWD_BUCKETS, shared = 0, variance = 0;
+    if (before <= 0 || before >= total)
+        return 0;
+    for (size_t i = 0; i < CROWD_BUCKETS; i += width) {
+        double both = sum_of(all, i, width), first = sum_of(earlier, i, width);
+        shared += (first / before - even) * ((both - first) / (total - before) - even);
+        variance += (both / total - even) * (both / total - even);
+    }
+    return variance > 0 ? 1 - fmin(fmax(shared / variance, 0), 1) : 0;
+}
+
+CrowdChance crowd_chance(const Crowd *earlier, const Crowd *all, double share_of_grid)
+{
+    return (CrowdChance){unshared_variance(earlier, all, 1) * (1 - share_of_grid),
+                         unshared_variance(earlier, all, SLICE_SECTORS) * (1 - share_of_grid)};
 }
 
 typedef struct Peaks {
@@ -44,7 +78,7 @@ typedef struct Peaks {
     double slice; // atomics in the fullest slice, less what a device's further slices would take
 } Peaks;
 
-static Peaks find_peaks(const Device *device, const Crowd *crowd)
+static Peaks find_peaks(const Device *device, const Crowd *crowd, CrowdChance chance)
 {
     uint64_t bucket = 0, slice = 0, total = 0;
     for (uint64_t rest = crowd->used; rest; rest &= rest - 1) {
@@ -57,17 +91,18 @@ static Peaks find_peaks(const Device *device, const Crowd *crowd)
         total += sum;
     }
     double mean = (double)total / CROWD_BUCKETS;
-    return (Peaks){mean, fmax((double)bucket - mean - 4 * sqrt(mean), 0),
-                   (double)slice - mean * SLICE_SECTORS * device->atomic_slice_relief};
+    return (Peaks){mean, fmax((double)bucket - mean - 4 * sqrt(mean), 0) * (1 - chance.bucket),
+                   (double)slice - chance.slice * ((double)slice - mean * SLICE_SECTORS) -
+                       mean * SLICE_SECTORS * device->atomic_slice_relief};
 }
 
 // A float atomic holds its sector until the sum is known, while the slice goes on to others. An
 // integer one needs only the slice, and a sector of 8-byte values needs it for longer.
 void atomics_settle_site(const Device *device, Counters *counters, const Crowd *crowd,
-                         const Site *site)
+                         const Site *site, CrowdChance chance)
 {
-    Peaks peaks = find_peaks(device, crowd);
     double sectors = atomic_sectors(counters);
+    Peaks peaks = find_peaks(device, crowd, sectors > 0 ? chance : (CrowdChance){0});
     if (sectors <= 0) {
         counters->shared_cas_overlap =
             counters->shared_cas_turns *
@@ -85,7 +120,7 @@ void atomics_settle_site(const Device *device, Counters *counters, const Crowd *
 }
 
 void atomics_settle_launch(const Device *device, SiteRecord *records, size_t count,
-                           const Crowd *of_all)
+                           const Crowd *of_all, CrowdChance chance)
 {
     double queues = 0, delays = 0, longest_delay = 0, sectors = 0;
     for (size_t i = 0; i < count; i++) {
@@ -97,7 +132,7 @@ void atomics_settle_launch(const Device *device, SiteRecord *records, size_t cou
     if (delays <= 0)
         return;
     // The crowd is of the blocks that were watched, and the counters are of them all.
-    Peaks peaks = find_peaks(device, of_all);
+    Peaks peaks = find_peaks(device, of_all, chance);
     double scale = sectors / (peaks.mean * CROWD_BUCKETS);
     double queue_share = queues > 0 ? peaks.queue * scale / queues : 0;
     double delay = fmax(fmax(longest_delay, delays * queue_share),

@@ -4,6 +4,7 @@
 
 #include "exec/exec.h"
 #include "observe/buffer_use.h"
+#include "observe/counting/atomics.h"
 #include "observe/counting/l2.h"
 
 // The part of a grid that --skim runs, which it chooses as the launch goes on. Besides blocks from
@@ -14,6 +15,7 @@ typedef struct GridPart {
     // The rest is known once the launch has ended.
     bool is_whole;
     double warp_work; // instructions of a mean warp of the whole grid
+    CrowdChance chance;
     uint64_t window_first, window_count;
     // By listing index: the runs with any lane in the blocks that were counted, in all that ran,
     // and in the window.

@@ -76,6 +76,22 @@ size_t recorder_traced_blocks(const Recorder *recorder, uint64_t blocks[L1_MOST_
     return traces_blocks(recorder) ? l1_list_blocks(recorder->l1, blocks) : 0;
 }
 
+void recorder_sum_atomics(const Recorder *recorder, Crowd *sum)
+{
+    crowd_empty(sum);
+    for (const Watcher *each = recorder->watchers; each < recorder->watchers + recorder->jobs;
+         each++)
+        for (size_t i = 0; each->active && i < each->open_taps; i++)
+            if (each->taps[i].is_used && each->taps[i].counters.global_atomic_requests > 0 &&
+                each->taps[i].crowd)
+                crowd_add_all(sum, each->taps[i].crowd);
+}
+
+static CrowdChance chance_of(const Recorder *recorder)
+{
+    return recorder->launch.part ? recorder->launch.part->chance : (CrowdChance){0};
+}
+
 // Null unless the launch has turned out to run only a part of its grid.
 static const GridPart *part_that_ran(const Recorder *recorder)
 {
@@ -237,7 +253,8 @@ static void collect_site(Recorder *recorder, const Site *site, uint64_t runs, do
     for (unsigned piece = 0; piece < MAX(site->machine.piece_count, 1U); piece++) {
         Counters sum = collect_piece(recorder, site->first_tap + piece, record);
         if (atomics_any(&sum)) {
-            atomics_settle_site(recorder->device, &sum, &recorder->site_crowd, site);
+            atomics_settle_site(recorder->device, &sum, &recorder->site_crowd, site,
+                                chance_of(recorder));
             if (sum.shared_cas_turns > 0)
                 crowd_empty(&recorder->site_crowd);
             crowd_move(&recorder->launch_crowd, &recorder->site_crowd);
@@ -264,7 +281,8 @@ static void collect_sites(Recorder *recorder, const ExecCount *executed, double 
                      &records[i]);
     }
     if (recorder->launch_crowd.used) {
-        atomics_settle_launch(recorder->device, records, sites->all.count, &recorder->launch_crowd);
+        atomics_settle_launch(recorder->device, records, sites->all.count, &recorder->launch_crowd,
+                              chance_of(recorder));
         crowd_empty(&recorder->launch_crowd);
     }
 }

@@ -56,6 +56,8 @@ void recorder_note_unseen(Recorder *recorder, const BufferUses *uses);
 ExecObserver recorder_begin(Recorder *recorder, const RecorderLaunch *launch);
 // Between the first two: the blocks that must run for the L1 to be modelled. See l1_list_blocks.
 size_t recorder_traced_blocks(const Recorder *recorder, uint64_t blocks[L1_MOST_BLOCKS + 1]);
+// Likewise, while no block runs: where the global atomics have fallen so far.
+void recorder_sum_atomics(const Recorder *recorder, Crowd *sum);
 // Fills the launch's records. `executed` is by listing index, for the whole grid.
 Recording recorder_count(Recorder *recorder, const ExecCount *executed);
 // Adds what the caches make of the counts; after a glance it may be left out. `records` must hold
