@@ -84,6 +84,67 @@ def test_72_gib_take_little_ram_and_read_as_they_should(run):
     assert "long loop" in kernel["caveat"]
 
 
+@too_slow_if_sanitized
+@pytest.mark.parametrize("way", ["memsets", "rows", "uploads", "copy", "scatter"])
+def test_no_way_of_filling_memory_takes_much_ram(run, way):
+    assert int(run("hoard", way).stdout) < 2 << 20
+
+
+@too_slow_if_sanitized
+def test_freed_memory_is_not_held_against_later_memsets(run):
+    assert said(run("recycle"), "left nothing out")
+
+
+@too_slow_if_sanitized
+def test_a_late_phase_is_found(run):
+    skimmed, whole = run("phases"), run("phases", options=())
+    for name, tolerance in (("by_setting", 0.02), ("by_step", 0.25)):
+        assert skimmed.kernel(name)["sampled"]
+        assert skimmed.kernel(name)["estimated_us"] == pytest.approx(whole.kernel(name)["estimated_us"], rel=tolerance)
+    assert "caveat" not in skimmed.kernel("by_setting") and "could not foretell" in skimmed.kernel("by_step")["caveat"]
+
+
+@too_slow_if_sanitized
+def test_a_kernel_says_when_a_few_blocks_do_most_of_its_work(run):
+    assert "blocks differ so much" in run("skewed").kernel("by_length")["caveat"]
+
+
+@too_slow_if_sanitized
+def test_atomics_that_meet_by_chance_in_a_sample_are_not_scaled_up(run):
+    skimmed, whole = run("tally"), run("tally", options=())
+    for name in ("tally", "tally_together"):
+        assert skimmed.kernel(name)["sampled"]
+        assert skimmed.kernel(name)["estimated_us"] == pytest.approx(whole.kernel(name)["estimated_us"], rel=0.1)
+
+
+def test_kernels_say_when_the_host_may_have_sized_them_by_wrong_results(run):
+    skimmed = run("decide")
+    warned = {kernel["name"] for kernel in skimmed.report["kernels"] if "host has read" in kernel.get("caveat", "")}
+    assert warned == {"every_other", "striding"}
+
+
+@too_slow_if_sanitized
+@pytest.mark.parametrize("passes, turns, overlaps", [(1, 1, True), (3, 1, False), (1, 60, False)])
+def test_work_that_may_be_needless_is_not_to_be_overlapped(run, passes, turns, overlaps):
+    assert bool(run("pipeline", passes, turns).findings("missed-overlap")) == overlaps
+
+
+@pytest.mark.parametrize(
+    "case, words",
+    [("blind-exit", "status 1"), ("blind-crash", "Aborted"), ("killed", "Killed"), ("overrun", "out-of-bounds read")],
+)
+def test_a_failure_that_wrong_results_cannot_have_caused_fails_the_run(run, case, words):
+    failed = run(case, expect=3)
+    assert words in failed.stderr and not failed.report["complete"] and not said(failed, "no failure")
+
+
+@too_slow_if_sanitized
+def test_a_host_that_spins_on_an_unwritten_flag_is_stopped(run):
+    skimmed = run("spin")
+    assert skimmed.report["stopped_by_choice"] and "spin" in skimmed.report["problems"][0]
+    assert skimmed.kernel("signal_once")["launches"] == 1
+
+
 @pytest.mark.parametrize("case, ending", [("exit", "exited with status 1"), ("assert", "Aborted")])
 def test_a_failed_self_check_is_no_failure(run, case, ending):
     skimmed = run(case, options=("--skim", "--fail-on", "warning"))

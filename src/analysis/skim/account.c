@@ -24,20 +24,20 @@ void skim_destroy(Skim *skim)
 }
 
 // Besides later launches, the answer may end the loop that this look is in. That began after the
-// last look from this line, and has at least the latest launch.
-static void note_answer(Skim *skim, uint32_t site, bool misleads)
+// last look from this line. A flag may end it in its first turn, which has the latest launch.
+static void note_answer(Skim *skim, uint32_t site, uint64_t bytes, bool is_wrong)
 {
     void **slot = map_slot(&skim->arena, &skim->latest_looks, &site, sizeof site);
-    uint64_t first = *slot ? *(uint64_t *)*slot + 1 : skim->launches;
+    uint64_t first = *slot ? *(uint64_t *)*slot + 1 : skim->launches + (bytes > LARGEST_FLAG);
     uint64_t *latest = *slot = *slot ? *slot : ARENA_NEW(&skim->arena, uint64_t);
     *latest = skim->launches;
-    if (misleads && (!skim->decided_from || first < skim->decided_from))
+    if (is_wrong && bytes <= LARGEST_ANSWER && (!skim->decided_from || first < skim->decided_from))
         skim->decided_from = first;
 }
 
 void skim_note_look(Skim *skim, uint32_t site, uint64_t bytes, bool is_wrong)
 {
-    note_answer(skim, site, is_wrong && bytes <= LARGEST_ANSWER);
+    note_answer(skim, site, bytes, is_wrong);
     skim->has_misled_host |= is_wrong;
     skim->may_have_shown |= skim->has_left_out && bytes;
     skim->owes_flag = false;

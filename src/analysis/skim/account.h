@@ -6,6 +6,7 @@
 #include "analysis/skim/ledger.h"
 #include "observe/dataflow/footprint.h"
 
+enum { LARGEST_FLAG = 256 };       // bytes that the host may spin on, or end a loop by
 enum { LARGEST_ANSWER = 1 << 20 }; // bytes; the host fetches more only to check or store it
 
 // What a process's sessions share.

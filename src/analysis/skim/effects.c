@@ -7,9 +7,6 @@
 
 #include <math.h>
 
-enum {
-    LARGEST_FLAG = 256
-}; // bytes of host memory that a launch writes, which the host may spin on
 static const double DENSE = 0.01; // how far a sample's bytes may be from those of a dense range
 
 static const char *const doubt_words[] = {
@@ -178,7 +175,8 @@ static SkimDoubt doubt_of(const SkimLaunch *launch)
         return ending == ROUNDS_CUT ? DOUBT_ENDLESS : DOUBT_ADDRESSES;
     if (ending != ROUNDS_FINISHED)
         return ending == ROUNDS_CUT ? DOUBT_CUT : DOUBT_LOOP;
-    if (launch->rounds.is_unsteady)
+    // Later samples are small, but there are many.
+    if (launch->rounds.is_unsteady && !launch->nearest)
         return DOUBT_UNEVEN;
     return launch->guess ? DOUBT_BRANCHES : DOUBT_NONE;
 }

@@ -1,10 +1,13 @@
 // Programs for --skim, most of them far too large to run whole. The first argument names one.
 #include <cassert>
 #include <cooperative_groups.h>
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <string>
 #include <sys/resource.h>
+#include <unistd.h>
+#include <vector>
 
 const size_t GIB = size_t{1} << 30;
 
@@ -110,6 +113,13 @@ void sized(size_t blocks)
     printf("%u\n", fetch(out + 5));
 }
 
+void print_peak_kib()
+{
+    rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    printf("%ld\n", usage.ru_maxrss);
+}
+
 void vast()
 {
     size_t count = 6 * GIB;
@@ -124,9 +134,45 @@ void vast()
     void *host = malloc(GIB);
     for (int turn = 0; turn < 200; turn++)
         cudaMemcpy(host, out + turn % 2, GIB, cudaMemcpyDeviceToHost);
-    rusage usage;
-    getrusage(RUSAGE_SELF, &usage);
-    printf("%ld\n", usage.ru_maxrss);
+    print_peak_kib();
+}
+
+__global__ void scatter(unsigned *out, size_t count)
+{
+    out[(thread_number() * 0x9e3779b97f4a7c15 >> 20) % count] = 1;
+}
+
+// Each way would take 16 GiB of RAM in a whole run.
+void hoard(const std::string &way)
+{
+    size_t count = 4 * GIB, piece = count / 256;
+    unsigned *all = allocate<unsigned>(count);
+    std::vector<unsigned> host(piece, 1);
+    for (size_t at = 0; at < count; at += piece) {
+        if (way == "memsets")
+            cudaMemset(allocate<unsigned>(piece), at / piece % 2, piece * 4);
+        if (way == "rows")
+            cudaMemset2D(all + at, 4096, 0, 4000, piece / 1024);
+        if (way == "uploads")
+            cudaMemcpy(all + at, host.data(), piece * 4, cudaMemcpyHostToDevice);
+    }
+    if (way == "copy") {
+        cudaMemset(all, 1, count * 4);
+        cudaMemcpy(allocate<unsigned>(count), all, count * 4, cudaMemcpyDeviceToDevice);
+    }
+    scatter<<<way == "scatter" ? 1 << 15 : 1, 256>>>(all, count);
+    print_peak_kib();
+}
+
+// The RAM of a buffer that is freed can be had again.
+void recycle()
+{
+    for (int turn = 0; turn < 24; turn++) {
+        unsigned *buffer = allocate<unsigned>(1 << 24);
+        cudaMemset2D(buffer, 4096, 1, 4000, 1 << 14);
+        fill<<<1, 32>>>(buffer, 0);
+        cudaFree(buffer);
+    }
 }
 
 // The arguments change in every launch: one that makes no difference, and two that do.
@@ -155,6 +201,89 @@ void flows()
         rarely<<<GIB / 256, 256>>>(rare, out);
         cudaMemcpy(host, out + 1234567 * 256, sizeof host, cudaMemcpyDeviceToHost);
     }
+}
+
+__global__ void tally(float *sums, int turns)
+{
+    for (int turn = 0; turn < turns; turn++)
+        atomicAdd(sums + 32 * blockIdx.x, turn);
+}
+
+__global__ void tally_together(float *sums, int turns)
+{
+    for (int turn = 0; turn < turns; turn++)
+        atomicAdd(sums, turn);
+}
+
+__device__ void churn(unsigned *data, int rounds)
+{
+    unsigned hash = threadIdx.x;
+#pragma unroll 1
+    for (int round = 0; round < rounds; round++)
+        hash = hash * 31 + round;
+    data[thread_number()] = hash;
+}
+
+__constant__ int setting;
+
+__global__ void by_setting(unsigned *data)
+{
+    churn(data, setting);
+}
+
+__global__ void by_step(unsigned *data, int step)
+{
+    churn(data, step >= 900 && step < 1000 ? 200 : 4);
+}
+
+__global__ void by_length(unsigned *data, const int *lengths)
+{
+    churn(data, lengths[blockIdx.x]);
+}
+
+// A tenth of the launches, late in the run, do most of the work.
+void phases()
+{
+    unsigned *data = allocate<unsigned>(1 << 20);
+    for (int step = 0; step < 1200; step++) {
+        int rounds = step >= 900 && step < 1000 ? 200 : 4;
+        cudaMemcpyToSymbol(setting, &rounds, sizeof rounds);
+        by_setting<<<2048, 256>>>(data);
+        by_step<<<2048, 256>>>(data, step);
+    }
+}
+
+void skewed()
+{
+    std::vector<int> host(1 << 20, 100);
+    for (size_t i = 0; i < host.size(); i += 101)
+        host[i] = 20000;
+    int *lengths = allocate<int>(host.size());
+    cudaMemcpy(lengths, host.data(), host.size() * 4, cudaMemcpyHostToDevice);
+    by_length<<<host.size(), 256>>>(allocate<unsigned>(host.size() * 256), lengths);
+}
+
+// `turns` launches between each upload and its download, and all of that `passes` times.
+void pipeline(int passes, int turns)
+{
+    size_t count = 1 << 25;
+    unsigned *host, *back, *in = allocate<unsigned>(count), *out = allocate<unsigned>(count);
+    cudaMallocHost(&host, count * 4);
+    cudaMallocHost(&back, count * 4);
+    fetch(vast_ones() + 123456789);
+    for (int pass = 0; pass < passes; pass++) {
+        cudaMemcpy(in, host, count * 4, cudaMemcpyHostToDevice);
+        for (int turn = 0; turn < turns; turn++)
+            striding<<<count / 256, 256>>>(in, out, count);
+        cudaMemcpy(back, out, count * 4, cudaMemcpyDeviceToHost);
+    }
+}
+
+__global__ void signal_once(unsigned *out, volatile unsigned *flag)
+{
+    out[thread_number()] = 1;
+    if (thread_number() == 123456789)
+        *flag = 1;
 }
 
 int main(int, char **arguments)
@@ -195,6 +324,42 @@ int main(int, char **arguments)
     if (name == "converge")
         for (unsigned *ones = vast_ones(); !fetch(small);)
             relax<<<1, 32>>>(ones, small);
+    if (name == "hoard")
+        hoard(arguments[2]);
+    if (name == "recycle")
+        recycle();
+    if (name == "phases")
+        phases();
+    if (name == "skewed")
+        skewed();
+    if (name == "pipeline")
+        pipeline(atoi(arguments[2]), atoi(arguments[3]));
+    if (name == "tally") {
+        tally<<<12000, 256>>>(allocate<float>(1 << 20), 400);
+        tally_together<<<12000, 256>>>(allocate<float>(1), 400);
+    }
+    if (name == "decide") {
+        unsigned *ones = vast_ones();
+        hash_rounds<<<1, 32>>>(small, 1, 0);
+        every_other<<<1, 32>>>(ones + 123456789, small);
+        striding<<<1 + 100 * fetch(small), 256>>>(small, small, 1 << 16);
+    }
+    if (name == "blind-exit")
+        return vast_ones() != nullptr;
+    if (name == "blind-crash" && vast_ones())
+        abort();
+    if (name == "killed" && fetch(vast_ones() + 123456789) != 1)
+        raise(SIGKILL);
+    if (name == "overrun")
+        every_other<<<GIB / 8 / 256 + 1, 256>>>(vast_ones(), allocate<unsigned>(GIB));
+    if (name == "spin") {
+        unsigned *flag;
+        cudaHostAlloc(&flag, sizeof *flag, cudaHostAllocMapped);
+        *flag = 0;
+        signal_once<<<GIB / 256, 256>>>(allocate<unsigned>(GIB), flag);
+        while (!*(volatile unsigned *)flag)
+            usleep(1000);
+    }
     if (name == "chain")
         chain<<<1 << 26, 32>>>(allocate<unsigned>(1 << 26));
     if (name == "together") {
