@@ -9,8 +9,10 @@ typedef struct Trial {
     Arena arena;
     Device device;
     Buffer buffer;
+    const Site *site;
     Sites sites;
     Watcher watcher;
+    ExecWatch watch;
     LanePattern lanes[TEAM_SIZE];
     TeamPattern pattern;
     TeamIdentity identity;
@@ -100,22 +102,24 @@ static void check(Trial *trial, Tap *tap)
     assert_true(bits_are_zero((const char *)trial->buckets, sizeof trial->buckets));
 }
 
-static void run_trial(ExecPath path, PtxSpace space, AccessKind kind, SharedAtomic atomic,
-                      uint16_t bytes, uint64_t *seed)
+static Trial *open_trial(ExecPath path, PtxSpace space, AccessKind kind, SharedAtomic atomic,
+                         bool logs_every_line)
 {
     Arena arena = {0};
     Trial *trial = ARENA_NEW(&arena, Trial);
-    Site sites[2] = {
-        [1] = {.first_tap = 1,
-               .machine = {.as_written = true, .piece_count = 1, .shared_atomic = atomic}}};
-    trial->sites = (Sites){{sites, 2}, &(const Site *){&sites[1]}, &sites[1].first_tap, 2, 1};
+    trial->arena = arena;
+    Site *sites = ARENA_ARRAY(&trial->arena, Site, 2);
+    sites[1] = (Site){.first_tap = 1,
+                      .machine = {.as_written = true, .piece_count = 1, .shared_atomic = atomic}};
+    trial->site = &sites[1];
+    trial->sites = (Sites){{sites, 2}, &trial->site, &sites[1].first_tap, 2, 1};
     trial->device = (Device){.constant_l1_bytes = 2048, .l2_bytes = 1 << 20};
     trial->buffer = (Buffer){0x7f12ffff0000, 1 << 30, .model_address = 0xffff0000};
     trial->watcher.hooks = watcher_hooks_for(path);
-    L2 *l2 = l2_create(&arena, &trial->device);
-    l2_begin(l2, false);
+    L2 *l2 = l2_create(&trial->arena, &trial->device);
+    l2_begin(l2, logs_every_line);
     watcher_open(&trial->watcher, &trial->device, &trial->sites, l2);
-    ExecWatch watch = watcher_watch_block(&trial->watcher, NULL);
+    trial->watch = watcher_watch_block(&trial->watcher, NULL);
     trial->access = (ExecTeamAccess){0,
                                      &trial->pattern,
                                      space == PTX_GLOBAL ? &trial->buffer : NULL,
@@ -123,22 +127,35 @@ static void run_trial(ExecPath path, PtxSpace space, AccessKind kind, SharedAtom
                                      0,
                                      space,
                                      kind};
+    return trial;
+}
+
+static void close_trial(Trial *trial)
+{
+    arena_free(&trial->watcher.arena);
+    arena_free(&trial->watcher.log.arena);
+    Arena arena = trial->arena;
+    arena_free(&arena);
+}
+
+static void run_trial(ExecPath path, PtxSpace space, AccessKind kind, SharedAtomic atomic,
+                      uint16_t bytes, uint64_t *seed)
+{
+    Trial *trial = open_trial(path, space, kind, atomic, false);
     for (int turn = 0; turn < 150; turn++) {
         if (turn % 6 == 0)
             make_pattern(trial, seed, bytes);
         if (turn % 3 == 0)
             trial->access.base =
                 (space == PTX_GLOBAL ? trial->buffer.address : 0) + test_random(seed) % 256 * bytes;
-        watch.team_access(watch.state, &trial->access);
+        trial->watch.team_access(trial->watch.state, &trial->access);
         EACH_MEMBER (member, trial->pattern.mask.members) {
             ExecAccess own = access_of_member(&trial->access, member);
             expect(trial, &own, atomic);
         }
     }
     check(trial, &trial->watcher.taps[1]);
-    arena_free(&trial->watcher.arena);
-    arena_free(&trial->watcher.log.arena);
-    arena_free(&arena);
+    close_trial(trial);
 }
 
 TEST(loads_and_stores_count_as_their_warps_do)
@@ -165,11 +182,51 @@ TEST(atomics_count_as_their_warps_do)
         }
 }
 
+// Most warps repeat the first, as the rows of a block often do. A few accesses walk along rows.
+static void log_accesses(Trial *trial, bool is_kept, uint16_t bytes, uint64_t seed)
+{
+    TeamPattern *team = &trial->pattern;
+    make_pattern(trial, &seed, bytes);
+    team->is_kept = is_kept;
+    EACH_MEMBER (member, team->mask.members) {
+        if (test_random(&seed) % 4 == 0)
+            continue;
+        team->of[member] = team->of[team->anchor];
+        team->starts[member] = team->starts[team->anchor];
+        team->mask.of[member] = team->of[member]->mask;
+    }
+    for (int turn = 0; turn < 40; turn++) {
+        trial->access.base = turn % 4 ? trial->access.base + bytes
+                                      : trial->buffer.address + test_random(&seed) % 4096 * bytes;
+        trial->watch.team_access(trial->watch.state, &trial->access);
+    }
+}
+
+// When a worker keeps a pattern depends on which blocks it has run, so the log must not.
+TEST(l2_is_told_the_same_whether_or_not_a_pattern_is_kept)
+{
+    for (uint64_t seed = 1; seed <= 60; seed++) {
+        Trial *trials[2];
+        for (size_t is_kept = 0; is_kept < 2; is_kept++) {
+            trials[is_kept] = open_trial(EXEC_PATH_BEST, PTX_GLOBAL,
+                                         seed % 3 ? ACCESS_LOAD : ACCESS_STORE, 0, seed % 4);
+            log_accesses(trials[is_kept], is_kept, (uint16_t)(1U << seed % 5), seed);
+        }
+        const Touches *a = &trials[0]->watcher.log.touches, *b = &trials[1]->watcher.log.touches;
+        assert_int_equal(a->count, b->count);
+        for (size_t i = 0; i < a->count; i++)
+            assert_int_equal(touch_hash(&a->items[i], 0), touch_hash(&b->items[i], 0));
+        close_trial(trials[0]);
+        close_trial(trials[1]);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(loads_and_stores_count_as_their_warps_do),
         cmocka_unit_test(atomics_count_as_their_warps_do),
+        cmocka_unit_test(l2_is_told_the_same_whether_or_not_a_pattern_is_kept),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -15,6 +15,17 @@ static uint64_t block_key(const L2Log *log, uint64_t block)
     return block + (log->launch << L2_BLOCK_BITS);
 }
 
+// Whether an earlier warp of this access touched its latest line in the same way. An L2Lines leaves
+// such touches out, and whether a worker has one yet must not show in the log.
+OUT_OF_LINE bool is_echo(const L2Log *log)
+{
+    const uint64_t *latest = &log->in_access[log->in_access_count - 1];
+    for (const uint64_t *earlier = log->in_access; earlier < latest; earlier++)
+        if (*earlier == *latest)
+            return true;
+    return false;
+}
+
 // `words` are those of the line that the access touches.
 INLINE void log_line(L2Log *log, const ExecAccess *access, uint32_t site, uint64_t line,
                      uint32_t words)
@@ -22,11 +33,15 @@ INLINE void log_line(L2Log *log, const ExecAccess *access, uint32_t site, uint64
     uint64_t block = block_key(log, access->warp.block);
     uint32_t hash = l2_hash(line);
     struct L2Recent *recent = &log->recent[l2_level(hash)][bits_mix(line) % L2_RECENT];
-    if (recent->line != line || recent->block != block) {
+    uint32_t *seen = &recent->words[access_modifies(access->kind)];
+    bool is_recent = recent->line == line && recent->block == block;
+    log->in_access[log->in_access_count++] = line << 32 | words;
+    if ((is_recent && !(words & ~*seen)) || (log->in_access_count > 1 && is_echo(log)))
+        return;
+    if (!is_recent) {
         *recent = (struct L2Recent){.line = line, .block = block};
         log->replacements++;
     }
-    uint32_t *seen = &recent->words[access_modifies(access->kind)];
     bool is_new = access_writes(access->kind)
                       ? words & ~*seen
                       : access_sectors_touched(words) & ~access_sectors_touched(*seen);
@@ -103,6 +118,7 @@ void FOR_ISA(log_warp)(L2Log *log, const ExecAccess *access, uint32_t site)
 {
     LaneMask lanes =
         sampled_lanes(log, access->pattern, model_address(access->buffer, access->base));
+    log->in_access_count = 0;
     if (lanes)
         log_lanes(log, access, lanes, site);
 }
@@ -161,7 +177,7 @@ void FOR_ISA(log_listed)(L2Log *log, const ExecTeamAccess *access, const L2Lines
                          uint64_t chosen, uint32_t site)
 {
     uint64_t base = model_address(access->buffer, access->base);
-    for (; chosen; chosen &= chosen - 1) {
+    for (log->in_access_count = 0; chosen; chosen &= chosen - 1) {
         unsigned i = (unsigned)__builtin_ctzll(chosen);
         uint32_t words = (uint32_t)(list->windows[i] << base / BANK_BYTES % BANK_COUNT >> 32);
         if (words) {
@@ -217,6 +233,7 @@ void FOR_ISA(log_unlisted)(L2Log *log, const ExecTeamAccess *access, L2Lines *li
         lanes[member] = sampled_lanes(log, pattern->of[member], base + pattern->starts[member]);
         members |= (LaneMask)(lanes[member] != 0) << member;
     }
+    log->in_access_count = 0;
     EACH_MEMBER (member, members) {
         ExecAccess own = access_of_member(access, member);
         log_lanes(log, &own, lanes[member], site);
