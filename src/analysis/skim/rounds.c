@@ -15,9 +15,10 @@ enum {
     GROWTH = 4,              // from one round to the next
     LARGEST_ROUND = 1 << 16, // blocks
     PLENTY_DRAWN = 4096,     // blocks; they are drawn even if fewer are steady, while that is cheap
-    STEADY_ROUNDS = 2,       // in a row, whose means are like that of the rounds before
-    LONG_LOOP = 8192,        // trips, from which a loop is worth cutting short
-    TRIPS_TO_WATCH = 512,    // of such a loop
+    DRAWN_FOR_ATOMICS = 1024,
+    STEADY_ROUNDS = 2,    // in a row, whose means are like that of the rounds before
+    LONG_LOOP = 8192,     // trips, from which a loop is worth cutting short
+    TRIPS_TO_WATCH = 512, // of such a loop
     LEAST_WARP_WORK = 1 << 14,
     USUAL_WEIGHT = 6, // of an instruction
     FAIR_BLOCKS = 8,
@@ -415,11 +416,10 @@ static void draw_until_steady(Sampling *sampling, double most_blocks)
     bool wants_many =
         has_atomics || mean_effort(&sampling->sums[ROLE_OWN]) > 2 * mean_effort(typical(sampling));
     for (unsigned steady = 0; sampling->goes_on && blocks_left(sampling) > 0;) {
-        double most = has_atomics && drawn->blocks < PLENTY_DRAWN / 4
+        bool wants_all = !steady || (has_atomics && drawn->blocks < DRAWN_FOR_ATOMICS);
+        double most = wants_all
                           ? fmax(allowance->sample, allowance->whole / 3)
-                      : steady >= STEADY_ROUNDS ? allowance->sample / (wants_many ? 2 : 8)
-                      : steady                  ? allowance->sample / 2
-                                                : fmax(allowance->sample, allowance->whole / 3);
+                          : allowance->sample / (steady < STEADY_ROUNDS || wants_many ? 2 : 8);
         double count =
             fmin(fmin((GROWTH - 1) * fmax(drawn->blocks, 1), most_blocks - drawn->blocks),
                  blocks_within(sampling, most - drawn->effort));
