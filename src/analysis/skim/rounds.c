@@ -25,7 +25,8 @@ enum {
     FEW_BLOCKS = 64,
     CUT_BLOCKS = 8, // that run, if each is cut short
 };
-static const double STEADY = 0.01, UNSTEADY = 0.1, WINDOW_CACHES = 2, LEAST_DRAWN_BYTES = 64e6;
+static const double STEADY = 0.01, UNSTEADY = 0.1, WINDOW_CACHES = 2;
+static const double PROBE_BYTES = 1e9, LEAST_DRAWN_BYTES = 64e6; // of RAM
 
 typedef enum BlockRole {
     ROLE_OWN,    // they stand for themselves
@@ -333,11 +334,12 @@ static MemoryForecast probe(Sampling *sampling, uint64_t lead)
     launch->observer_list = observers;
     want_block(sampling, lead);
     run_scattered(sampling, ROLE_OWN);
-    if (blocks_within(sampling, rounds->allowance.block) >= 3)
+    double room = rounds->has_vast_buffer ? PROBE_BYTES / fmax(spread_ram(&pages), 1) : INFINITY;
+    if (fmin(blocks_within(sampling, rounds->allowance.block), room) >= 3)
         draw(sampling, 2);
-    if (blocks_within(sampling, rounds->allowance.sample) >= 8)
+    if (fmin(blocks_within(sampling, rounds->allowance.sample), room) >= 8)
         run_corners(sampling);
-    if (blocks_within(sampling, rounds->allowance.sample) >= 32)
+    if (fmin(blocks_within(sampling, rounds->allowance.sample), room) >= 32)
         draw(sampling, 8);
     launch->observer_count -= 2;
     rounds->spread = rounds->spread_as_run = spread_seen(&pages);

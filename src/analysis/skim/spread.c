@@ -48,7 +48,12 @@ ExecObserver spread_observer(SpreadWatch *watch)
     return (ExecObserver){watch, begin_block, .block_bytes = sizeof(BlockPages)};
 }
 
+double spread_ram(const SpreadWatch *watch)
+{
+    return (double)watch->pages * PAGE;
+}
+
 double spread_seen(const SpreadWatch *watch)
 {
-    return (double)watch->pages * PAGE / (double)MAX(watch->bytes, 1);
+    return spread_ram(watch) / (double)MAX(watch->bytes, 1);
 }

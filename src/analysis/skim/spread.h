@@ -11,4 +11,5 @@ typedef struct SpreadWatch {
 } SpreadWatch;
 
 ExecObserver spread_observer(SpreadWatch *watch); // which must start zeroed
+double spread_ram(const SpreadWatch *watch);      // that the stores which were watched took
 double spread_seen(const SpreadWatch *watch);     // 0 if nothing was stored

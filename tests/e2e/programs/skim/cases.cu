@@ -137,9 +137,10 @@ void vast()
     print_peak_kib();
 }
 
-__global__ void scatter(unsigned *out, size_t count)
+__global__ void scatter(unsigned *out, size_t count, int turns)
 {
-    out[(thread_number() * 0x9e3779b97f4a7c15 >> 20) % count] = 1;
+    for (int turn = 0; turn < turns; turn++)
+        out[((thread_number() * turns + turn) * 0x9e3779b97f4a7c15 >> 20) % count] = 1;
 }
 
 // Each way would take 16 GiB of RAM in a whole run.
@@ -160,7 +161,8 @@ void hoard(const std::string &way)
         cudaMemset(all, 1, count * 4);
         cudaMemcpy(allocate<unsigned>(count), all, count * 4, cudaMemcpyDeviceToDevice);
     }
-    scatter<<<way == "scatter" ? 1 << 15 : 1, 256>>>(all, count);
+    bool loops = way == "loop";
+    scatter<<<loops || way == "scatter" ? 1 << 15 : 1, 256>>>(all, count, loops ? 200 : 1);
     print_peak_kib();
 }
 
