@@ -471,11 +471,12 @@ static void sample_grid(Sampling *sampling)
     if (whole_effort(sampling) + effort_of_touching(forecast.fresh_bytes) <= allowance->whole &&
         forecast.fresh_bytes <= allowance->fresh_bytes && run_the_rest(sampling))
         return;
-    double affordable = blocks_within(sampling, allowance->sample);
+    double most_blocks = most_drawn(sampling, forecast);
+    double affordable = fmin(blocks_within(sampling, allowance->sample), most_blocks);
     for (size_t i = 1; i < traced_count && (double)i < affordable; i++)
         want_block(sampling, traced[i]);
     run_scattered(sampling, ROLE_OWN);
-    draw_until_steady(sampling, most_drawn(sampling, forecast));
+    draw_until_steady(sampling, most_blocks);
     if (rounds->recorder && forecast.touched_bytes > 0 && blocks_left(sampling) > 0)
         run_neighbours(sampling, forecast);
 }

@@ -3,7 +3,7 @@
 
 #include "support/bits.h"
 
-enum { PAGE = 4096, REMEMBERED = 1024, MOST_STORES = 1 << 10 /* of a team */ };
+enum { PAGE = 4096, REMEMBERED = 1024, MOST_STORES = 1 << 18 /* of a thread */ };
 
 typedef struct BlockPages {
     SpreadWatch *watch;
@@ -24,8 +24,9 @@ static bool is_new_page(BlockPages *block, const Buffer *buffer, uint64_t addres
 static void watch_stores(void *state, const ExecTeamAccess *access)
 {
     BlockPages *block = state;
-    if (!access->buffer || !access_modifies(access->kind) || block->stores++ >= MOST_STORES)
+    if (!access->buffer || !access_modifies(access->kind) || block->stores >= MOST_STORES)
         return;
+    block->stores += access->pattern->mask.count;
     uint64_t pages = 0;
     EACH_MEMBER (member, access->pattern->mask.members) {
         ExecAccess own = access_of_member(access, member);
