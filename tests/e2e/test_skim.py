@@ -87,7 +87,9 @@ def test_72_gib_take_little_ram_and_read_as_they_should(run):
 @too_slow_if_sanitized
 @pytest.mark.parametrize("way", ["memsets", "rows", "uploads", "copy", "scatter", "loop"])
 def test_no_way_of_filling_memory_takes_much_ram(run, way):
-    assert int(run("hoard", way).stdout) < 2 << 20
+    skimmed = run("hoard", way)
+    assert int(skimmed.stdout) < 2 << 20
+    assert ("had RAM for only" in skimmed.kernel("scatter").get("caveat", "")) == (way == "loop")
 
 
 @too_slow_if_sanitized

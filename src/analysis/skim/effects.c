@@ -14,6 +14,9 @@ static const char *const doubt_words[] = {
                        "may go otherwise in a whole run",
     [DOUBT_LOOP] = "--skim ran only the start of the kernel's long loop, and scaled that up; the "
                    "code after the loop is not counted",
+    [DOUBT_CRAMPED] =
+        "the kernel's stores are so scattered that --skim had RAM for only a few blocks, "
+        "so its DRAM traffic and time may be far off",
     [DOUBT_UNEVEN] = "the kernel's blocks differ so much that --skim's sample of them may be far "
                      "from their mean",
     [DOUBT_ERRATIC] =
@@ -178,6 +181,8 @@ static SkimDoubt doubt_of(const SkimLaunch *launch)
     // Later samples are small, but there are many.
     if (launch->rounds.is_unsteady && !launch->nearest)
         return DOUBT_UNEVEN;
+    if (launch->rounds.is_cramped && !launch->nearest)
+        return DOUBT_CRAMPED;
     return launch->guess ? DOUBT_BRANCHES : DOUBT_NONE;
 }
 

@@ -472,6 +472,7 @@ static void sample_grid(Sampling *sampling)
         forecast.fresh_bytes <= allowance->fresh_bytes && run_the_rest(sampling))
         return;
     double most_blocks = most_drawn(sampling, forecast);
+    rounds->is_cramped = most_blocks < FEW_BLOCKS && rounds->spread > WARP_SIZE;
     double affordable = fmin(blocks_within(sampling, allowance->sample), most_blocks);
     for (size_t i = 1; i < traced_count && (double)i < affordable; i++)
         want_block(sampling, traced[i]);

@@ -33,6 +33,7 @@ typedef struct Rounds {
     // The outcome.
     GridPart part; // but for its `uses`
     RoundsEnding ending;
+    bool is_cramped;             // its stores scatter so widely that RAM allowed only a few blocks
     bool is_unsteady;            // the last blocks that were drawn moved the mean a lot
     double effort, whole_effort; // that it took, and that all of the launch would
     double scale;                // from the work that ran to that of the whole launch

@@ -20,6 +20,7 @@ typedef enum SkimDoubt {
     DOUBT_NONE,
     DOUBT_BRANCHES,
     DOUBT_LOOP,
+    DOUBT_CRAMPED,
     DOUBT_UNEVEN,
     DOUBT_ERRATIC,
     DOUBT_LATER,
