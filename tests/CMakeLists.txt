@@ -60,4 +60,5 @@ set_tests_properties(e2e.install PROPERTIES COST 1000) # it builds a clone, so s
 
 # With glibc 2.25 or later, LeakSanitizer can misread a loaded library's thread storage, and crash.
 get_directory_property(all_tests TESTS)
-set_property(TEST ${all_tests} APPEND PROPERTY ENVIRONMENT ASAN_OPTIONS=intercept_tls_get_addr=0)
+set_property(TEST ${all_tests} APPEND PROPERTY ENVIRONMENT ASAN_OPTIONS=intercept_tls_get_addr=0
+             LSAN_OPTIONS=print_suppressions=0:suppressions=${CMAKE_CURRENT_SOURCE_DIR}/leaks.supp)
