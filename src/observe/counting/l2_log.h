@@ -43,8 +43,6 @@ typedef struct L2Log {
         uint32_t words[2]; // read, written
     } recent[L2_LEVELS][L2_RECENT];
     uint64_t replacements; // of those, so far
-    uint32_t in_access_count;
-    uint64_t in_access[TEAM_SIZE * WARP_SIZE]; // the current access's sampled lines and their words
 } L2Log;
 
 // The lines that a team's pattern touches, kept in its memo. They are listed as if the pattern

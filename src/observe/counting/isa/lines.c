@@ -15,15 +15,9 @@ static uint64_t block_key(const L2Log *log, uint64_t block)
     return block + (log->launch << L2_BLOCK_BITS);
 }
 
-// Whether an earlier warp of this access touched its latest line in the same way. An L2Lines leaves
-// such touches out, and whether a worker has one yet must not show in the log.
-OUT_OF_LINE bool is_echo(const L2Log *log)
+INLINE struct L2Recent *recent_place(L2Log *log, uint64_t line)
 {
-    const uint64_t *latest = &log->in_access[log->in_access_count - 1];
-    for (const uint64_t *earlier = log->in_access; earlier < latest; earlier++)
-        if (*earlier == *latest)
-            return true;
-    return false;
+    return &log->recent[l2_level(l2_hash(line))][bits_mix(line) % L2_RECENT];
 }
 
 // `words` are those of the line that the access touches.
@@ -31,22 +25,17 @@ INLINE void log_line(L2Log *log, const ExecAccess *access, uint32_t site, uint64
                      uint32_t words)
 {
     uint64_t block = block_key(log, access->warp.block);
-    uint32_t hash = l2_hash(line);
-    struct L2Recent *recent = &log->recent[l2_level(hash)][bits_mix(line) % L2_RECENT];
-    uint32_t *seen = &recent->words[access_modifies(access->kind)];
-    bool is_recent = recent->line == line && recent->block == block;
-    log->in_access[log->in_access_count++] = line << 32 | words;
-    if ((is_recent && !(words & ~*seen)) || (log->in_access_count > 1 && is_echo(log)))
-        return;
-    if (!is_recent) {
+    struct L2Recent *recent = recent_place(log, line);
+    if (recent->line != line || recent->block != block) {
         *recent = (struct L2Recent){.line = line, .block = block};
         log->replacements++;
     }
+    uint32_t *seen = &recent->words[access_modifies(access->kind)];
     bool is_new = access_writes(access->kind)
                       ? words & ~*seen
                       : access_sectors_touched(words) & ~access_sectors_touched(*seen);
     *seen |= words;
-    if (!is_new || hash >= log->limit)
+    if (!is_new || l2_hash(line) >= log->limit)
         return;
     // Filled where it lies: a copy would have to wait for its last byte to be stored.
     ARRAY_RESERVE(&log->arena, &log->touches, 1);
@@ -105,22 +94,14 @@ INLINE LaneMask sampled_lanes(const L2Log *log, const LanePattern *pattern, uint
     return lanes & pattern->mask;
 }
 
-OUT_OF_LINE void log_lanes(L2Log *log, const ExecAccess *access, LaneMask lanes, uint32_t site)
-{
-    AccessLine lines[WARP_SIZE];
-    uint32_t count =
-        find_lines(access->pattern, lanes, model_address(access->buffer, access->base), lines);
-    for (uint32_t i = 0; i < count; i++)
-        log_line(log, access, site, lines[i].number, lines[i].words);
-}
-
 void FOR_ISA(log_warp)(L2Log *log, const ExecAccess *access, uint32_t site)
 {
-    LaneMask lanes =
-        sampled_lanes(log, access->pattern, model_address(access->buffer, access->base));
-    log->in_access_count = 0;
-    if (lanes)
-        log_lanes(log, access, lanes, site);
+    uint64_t base = model_address(access->buffer, access->base);
+    AccessLine lines[WARP_SIZE];
+    uint32_t count =
+        find_lines(access->pattern, sampled_lanes(log, access->pattern, base), base, lines);
+    for (uint32_t i = 0; i < count; i++)
+        log_line(log, access, site, lines[i].number, lines[i].words);
 }
 
 // False if there is no room. A line that another member touches in the same way is left out.
@@ -177,7 +158,7 @@ void FOR_ISA(log_listed)(L2Log *log, const ExecTeamAccess *access, const L2Lines
                          uint64_t chosen, uint32_t site)
 {
     uint64_t base = model_address(access->buffer, access->base);
-    for (log->in_access_count = 0; chosen; chosen &= chosen - 1) {
+    for (; chosen; chosen &= chosen - 1) {
         unsigned i = (unsigned)__builtin_ctzll(chosen);
         uint32_t words = (uint32_t)(list->windows[i] << base / BANK_BYTES % BANK_COUNT >> 32);
         if (words) {
@@ -217,6 +198,59 @@ INLINE bool has_nothing_new(const L2Log *log, const ExecTeamAccess *access, L2Li
     return false;
 }
 
+// A list leaves out a touch that echoes an earlier warp's. Whether a worker has the list yet
+// depends on the blocks that it has run, so an access with none must leave out the same.
+typedef struct Echoes {
+    uint32_t count;
+    bool has_list;
+    AccessLine lines[TEAM_SIZE * WARP_SIZE]; // of the access so far
+    L2Lines list;
+} Echoes;
+
+OUT_OF_LINE bool list_omits(Echoes *echoes, const ExecTeamAccess *access, unsigned member,
+                            uint64_t line)
+{
+    L2Lines *list = &echoes->list;
+    if (!echoes->has_list)
+        list_lines(memset(list, 0, sizeof *list), access->pattern, access->base % BANK_BYTES);
+    echoes->has_list = true;
+    uint64_t number = line - model_address(access->buffer, access->base) / LINE_BYTES;
+    for (unsigned i = 0; i < list->count; i++)
+        if (list->members[i] == member && list->numbers[i] == number)
+            return false;
+    return list->count;
+}
+
+// An echo changes nothing unless another line has taken its place among the recent ones.
+INLINE bool is_late_echo(L2Log *log, const Echoes *echoes, AccessLine line, AccessKind kind)
+{
+    const struct L2Recent *recent = recent_place(log, line.number);
+    if (recent->line == line.number && !(line.words & ~recent->words[access_modifies(kind)]))
+        return false;
+    for (uint32_t i = 0; i < echoes->count; i++)
+        if (echoes->lines[i].number == line.number && echoes->lines[i].words == line.words)
+            return true;
+    return false;
+}
+
+OUT_OF_LINE void log_members(L2Log *log, const ExecTeamAccess *access, uint32_t members,
+                             const LaneMask lanes[TEAM_SIZE], uint32_t site)
+{
+    Echoes echoes;
+    echoes.count = echoes.has_list = 0;
+    EACH_MEMBER (member, members) {
+        ExecAccess own = access_of_member(access, member);
+        AccessLine *lines = echoes.lines + echoes.count;
+        uint32_t count =
+            find_lines(own.pattern, lanes[member], model_address(own.buffer, own.base), lines);
+        for (uint32_t i = 0; i < count; i++)
+            if (!is_late_echo(log, &echoes, lines[i], access->kind) ||
+                !list_omits(&echoes, access, member, lines[i].number))
+                log_line(log, &own, site, lines[i].number, lines[i].words);
+        echoes.count += count;
+    }
+}
+
 // Logs a team warp by warp. Once its pattern has come a few times, makes the list that serves its
 // later accesses.
 void FOR_ISA(log_unlisted)(L2Log *log, const ExecTeamAccess *access, L2Lines *list, uint32_t site)
@@ -233,9 +267,6 @@ void FOR_ISA(log_unlisted)(L2Log *log, const ExecTeamAccess *access, L2Lines *li
         lanes[member] = sampled_lanes(log, pattern->of[member], base + pattern->starts[member]);
         members |= (LaneMask)(lanes[member] != 0) << member;
     }
-    log->in_access_count = 0;
-    EACH_MEMBER (member, members) {
-        ExecAccess own = access_of_member(access, member);
-        log_lanes(log, &own, lanes[member], site);
-    }
+    if (members)
+        log_members(log, access, members, lanes, site);
 }
