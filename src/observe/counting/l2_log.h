@@ -51,7 +51,7 @@ typedef struct L2Log {
 typedef struct __attribute__((may_alias)) L2Lines {
     uint32_t numbers[L2_TEAM_LINES];
     uint8_t tags; // a bit for each byte of that word at which it may start; 0 until it is listed
-    bool has_omissions;   // of lines that another member touches in the same way
+    bool has_omissions;   // of members with the same addresses as an earlier one
     uint8_t uses;         // of the pattern, before it was listed
     uint8_t count;        // zero if there are too many
     uint32_t offset_bits; // that are set in some lane's offset

@@ -104,12 +104,9 @@ void FOR_ISA(log_warp)(L2Log *log, const ExecAccess *access, uint32_t site)
         log_line(log, access, site, lines[i].number, lines[i].words);
 }
 
-// False if there is no room. A line that another member touches in the same way is left out.
+// False if there is no room.
 static bool list_line(L2Lines *list, unsigned member, uint64_t number, uint64_t window)
 {
-    for (unsigned i = 0; i < list->count; i++)
-        if (list->numbers[i] == number && list->windows[i] == window)
-            return list->has_omissions = true;
     if (list->count == L2_TEAM_LINES)
         return false;
     list->numbers[list->count] = (uint32_t)number;
@@ -118,6 +115,16 @@ static bool list_line(L2Lines *list, unsigned member, uint64_t number, uint64_t 
     list->live[1] |= UINT64_C(1) << list->count;
     list->windows[list->count++] = window;
     return true;
+}
+
+static bool echoes_earlier_member(const TeamPattern *pattern, unsigned member)
+{
+    const LanePattern *own = pattern->of[member];
+    EACH_MEMBER (other, pattern->mask.members & low_mask(member))
+        if (pattern->starts[other] == pattern->starts[member] &&
+            memcmp(pattern->of[other]->offsets, own->offsets, sizeof own->offsets) == 0)
+            return true;
+    return false;
 }
 
 static bool list_member(L2Lines *list, const TeamPattern *pattern, unsigned member,
@@ -145,7 +152,9 @@ OUT_OF_LINE void list_lines(L2Lines *list, const TeamPattern *pattern, uint32_t 
         EACH_LANE (lane)
             list->offset_bits |= pattern->starts[member] | pattern->of[member]->offsets[lane];
     EACH_MEMBER (member, pattern->mask.members)
-        if (!list_member(list, pattern, member, within_word)) {
+        if (echoes_earlier_member(pattern, member)) {
+            list->has_omissions = true;
+        } else if (!list_member(list, pattern, member, within_word)) {
             list->count = 0;
             return;
         }
@@ -198,56 +207,39 @@ INLINE bool has_nothing_new(const L2Log *log, const ExecTeamAccess *access, L2Li
     return false;
 }
 
-// A list leaves out a touch that echoes an earlier warp's. Whether a worker has the list yet
+// A list leaves out a warp that echoes an earlier one. Whether a worker has the list yet
 // depends on the blocks that it has run, so an access with none must leave out the same.
-typedef struct Echoes {
-    uint32_t count;
-    bool has_list;
-    AccessLine lines[TEAM_SIZE * WARP_SIZE]; // of the access so far
-    L2Lines list;
-} Echoes;
-
-OUT_OF_LINE bool list_omits(Echoes *echoes, const ExecTeamAccess *access, unsigned member,
-                            uint64_t line)
+OUT_OF_LINE bool fits_a_list(const ExecTeamAccess *access)
 {
-    L2Lines *list = &echoes->list;
-    if (!echoes->has_list)
-        list_lines(memset(list, 0, sizeof *list), access->pattern, access->base % BANK_BYTES);
-    echoes->has_list = true;
-    uint64_t number = line - model_address(access->buffer, access->base) / LINE_BYTES;
-    for (unsigned i = 0; i < list->count; i++)
-        if (list->members[i] == member && list->numbers[i] == number)
-            return false;
-    return list->count;
+    L2Lines list = {0};
+    list_lines(&list, access->pattern, access->base % BANK_BYTES);
+    return list.count;
 }
 
-// An echo changes nothing unless another line has taken its place among the recent ones.
-INLINE bool is_late_echo(L2Log *log, const Echoes *echoes, AccessLine line, AccessKind kind)
+// An echo changes nothing unless other lines have taken the places of its own among the recent.
+static bool are_recent(L2Log *log, const AccessLine *lines, uint32_t count, AccessKind kind)
 {
-    const struct L2Recent *recent = recent_place(log, line.number);
-    if (recent->line == line.number && !(line.words & ~recent->words[access_modifies(kind)]))
-        return false;
-    for (uint32_t i = 0; i < echoes->count; i++)
-        if (echoes->lines[i].number == line.number && echoes->lines[i].words == line.words)
-            return true;
-    return false;
+    for (const AccessLine *line = lines; line < lines + count; line++) {
+        const struct L2Recent *recent = recent_place(log, line->number);
+        if (recent->line != line->number || line->words & ~recent->words[access_modifies(kind)])
+            return false;
+    }
+    return true;
 }
 
 OUT_OF_LINE void log_members(L2Log *log, const ExecTeamAccess *access, uint32_t members,
                              const LaneMask lanes[TEAM_SIZE], uint32_t site)
 {
-    Echoes echoes;
-    echoes.count = echoes.has_list = 0;
     EACH_MEMBER (member, members) {
         ExecAccess own = access_of_member(access, member);
-        AccessLine *lines = echoes.lines + echoes.count;
+        AccessLine lines[WARP_SIZE];
         uint32_t count =
             find_lines(own.pattern, lanes[member], model_address(own.buffer, own.base), lines);
+        if (echoes_earlier_member(access->pattern, member) &&
+            (are_recent(log, lines, count, access->kind) || fits_a_list(access)))
+            continue;
         for (uint32_t i = 0; i < count; i++)
-            if (!is_late_echo(log, &echoes, lines[i], access->kind) ||
-                !list_omits(&echoes, access, member, lines[i].number))
-                log_line(log, &own, site, lines[i].number, lines[i].words);
-        echoes.count += count;
+            log_line(log, &own, site, lines[i].number, lines[i].words);
     }
 }
 
