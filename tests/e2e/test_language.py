@@ -41,3 +41,34 @@ int main() { square<<<1, 1>>>(); cudaDeviceSynchronize(); printf("%g\\n", value)
 """)
     done = analyse("--nvcc", "-Xcompiler -rdynamic", source, env={"WARPLINT_COMPILE": "always"})
     assert done.stdout == "nan\n"
+
+
+@pytest.mark.parametrize("limit", ["STACK", "FILES"])
+def test_a_small_stack_or_file_limit_only_keeps_arithmetic_from_being_compiled(tmp_path, limit):
+    source = tmp_path / "limits.cu"
+    source.write_text("""#include <cstdio>
+#include <pthread.h>
+#include <sys/resource.h>
+__managed__ float value = 2;
+__global__ void idle() {}
+__global__ void square() { value = (value * value + 1.5f) * value; }
+void *launch(void *) { square<<<1, 1>>>(); return nullptr; }
+int main(int, char **words) {
+    bool is_stack = words[1][0] == 'S';
+    rlimit usual, small;
+    getrlimit(RLIMIT_FSIZE, &usual);
+    small = usual, small.rlim_cur = is_stack ? usual.rlim_cur : 32 << 10;
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    if (is_stack) pthread_attr_setstacksize(&attributes, 32 << 10);
+    idle<<<1, 1>>>();
+    setrlimit(RLIMIT_FSIZE, &small);
+    pthread_t thread;
+    pthread_create(&thread, &attributes, launch, nullptr);
+    pthread_join(thread, nullptr);
+    setrlimit(RLIMIT_FSIZE, &usual);
+    cudaDeviceSynchronize();
+    printf("%g\\n", value);
+}
+""")
+    assert analyse(source, "--", limit, env={"WARPLINT_COMPILE": "always"}).stdout == "11\n"

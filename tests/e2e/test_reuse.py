@@ -63,7 +63,7 @@ def test_each_pattern_is_reused_and_each_change_is_seen(tmp_path, cases):
     assert done.stdout.endswith("cudaSuccess\n")
     assert done.stdout.count("printed 7919\n") == TURNS
     never = {"printing", "allocating", "numbered", "growing", "adding_to_surface", "signalling", "waiting"}
-    never |= {"of_changing_level", "watching"}
+    never |= {"of_changing_level", "watching", "of_registered"}
     assert set(ran) - set(reused) == never | {"beside_a_wait", "to_surface", "on_peer"}
     assert ran["in_a_loop"] == ran["first_of_cycle"] == ran["second_of_cycle"] == 2
     assert {name: count for name, count in reused.items() if count < 2 * ran[name]} == {}

@@ -267,7 +267,7 @@ static bool was_undisturbed(ReuseAttempt *attempt)
             continue;
         attempt->kernel->uses_host_memory = true;
         was = was && attempt->was_host_still && !attempt->polling && !attempt->kernel->watches &&
-              (use->buffer->owns_bytes || !range_size(use->ranges[DIRECTION_WRITE]));
+              use->buffer->owns_bytes;
     }
     return was;
 }

@@ -133,6 +133,8 @@ static bool compile_hottest(Arena *scratch, const Worker *worker, uint64_t block
 static void review(const Worker *worker, uint64_t blocks)
 {
     ExecKernel *kernel = worker->run->kernel;
+    if (!library_is_safe_here())
+        return;
     Arena scratch = {0};
     if (!kernel->heat->has_formulas)
         find_formulas(&scratch, kernel);

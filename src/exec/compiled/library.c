@@ -7,7 +7,9 @@
 #include "toolchain/compile.h"
 
 #include <dlfcn.h>
+#include <pthread.h>
 #include <string.h>
+#include <sys/resource.h>
 
 // -O2 takes longer for the same code, and -ftree-ter would undo the interleaving of vectors. The
 // last flags are those of the vector handlers.
@@ -16,6 +18,21 @@
     "-fopenmp-simd "                                                                           \
     "-ftree-loop-vectorize -fopt-info-vec-optimized -ffp-contract=off -fno-math-errno "        \
     "-fno-trapping-math -fno-strict-aliasing -fno-stack-protector"
+
+enum { LEAST_STACK = 256 << 10, LEAST_FILE_LIMIT = 64 << 20 };
+
+bool library_is_safe_here(void)
+{
+    pthread_attr_t attributes;
+    size_t stack = 0;
+    if (pthread_getattr_np(pthread_self(), &attributes) == 0) {
+        pthread_attr_getstacksize(&attributes, &stack);
+        pthread_attr_destroy(&attributes);
+    }
+    struct rlimit files;
+    return stack >= LEAST_STACK && getrlimit(RLIMIT_FSIZE, &files) == 0 &&
+           files.rlim_cur >= LEAST_FILE_LIMIT;
+}
 
 CacheKey library_key(const InstructionSet *set, const Formulas *formulas)
 {

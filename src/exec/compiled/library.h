@@ -14,6 +14,9 @@ typedef struct CodeLibrary {
     const char *remarks; // the compiler's, which name the formulas that it vectorised
 } CodeLibrary;
 
+// False if this thread's stack is too small to run the compiler or the loader, or the process may
+// write only small files. Either would crash the user's program.
+bool library_is_safe_here(void);
 // Names the libraries of these formulas, whichever of them each holds.
 CacheKey library_key(const InstructionSet *set, const Formulas *formulas);
 CodeLibrary library_from_cache(Arena *arena, const CacheKey *key, Settle *settle);
