@@ -1,6 +1,7 @@
 // Compiling and interpreting both cost about in proportion to a formula's size, so it is worth
 // compiling if it will run often enough. The blocks still to run are taken to be like those so far,
-// and later launches to do half as much as the earlier ones did.
+// and later launches to do half as much as the earlier ones did. A kernel that an earlier process
+// ran is likely to run again, in a trial of `fix` or after an edit elsewhere, so it repays sooner.
 #include "exec/compiled/heat.h"
 
 #include "exec/compiled/library.h"
@@ -18,6 +19,7 @@ enum {
     COMPILER_START = 50,
     FORMULA_START = 6,
     MOST_COMPILED_AT_ONCE = 4000,
+    RUNS_OF_A_KNOWN_KERNEL = 3, // that are expected to share the cost
     // Instructions before the first review, which writes every formula's source.
     FIRST_REVIEW = 1 << 22,
     FIRST_REVIEW_PER_OPERATION = 1 << 13,
@@ -31,7 +33,8 @@ struct Heat {
     uint64_t *warps;    // by tally: a worker's share of those in earlier launches
     bool has_formulas;  // they have been looked for
     Formulas formulas;
-    CacheKey key; // of the kernel's next library
+    unsigned runs; // that will use what this one compiles
+    CacheKey key;  // of the kernel's next library
 };
 
 bool heat_begin(Arena *arena, ExecKernel *kernel, Error *error)
@@ -70,6 +73,16 @@ static void install(ExecKernel *kernel, const CodeLibrary *library)
     cache_key_add(&heat->key, "next");
 }
 
+// Looks in the cache for the empty entry that an earlier process left, and leaves it if none did.
+static bool is_known(Arena *scratch, CacheKey key)
+{
+    cache_key_add(&key, "known");
+    if (cache_load(scratch, &key, &(CacheEntry){0}))
+        return true;
+    cache_store(&key, &(CacheEntry){{""}});
+    return false;
+}
+
 static void find_formulas(Arena *scratch, ExecKernel *kernel)
 {
     Heat *heat = kernel->heat;
@@ -77,6 +90,7 @@ static void find_formulas(Arena *scratch, ExecKernel *kernel)
     heat->formulas = formulas_find(heat->arena, kernel);
     source_write(heat->arena, kernel, &heat->formulas);
     heat->key = library_key(kernel->set, &heat->formulas);
+    heat->runs = is_known(scratch, heat->key) ? RUNS_OF_A_KNOWN_KERNEL : 1;
     for (CodeLibrary kept; (kept = library_from_cache(scratch, &heat->key, settle)).handle;)
         install(kernel, &kept);
 }
@@ -94,7 +108,8 @@ static double saving(const Worker *worker, const Formula *formula, uint64_t bloc
     double per_block = (double)worker->tallies[formula->tally].warps / (double)(blocks + 1);
     uint64_t left = run->block_count - MIN(run->block_count, (blocks + 1) * run->jobs);
     double warps = per_block * (double)left + (double)warps_so_far(worker, formula) / 2;
-    return run->kernel->heat->is_eager ? INFINITY : warps / WARPS_TO_REPAY * formula->size;
+    const Heat *heat = run->kernel->heat;
+    return heat->is_eager ? INFINITY : heat->runs * warps / WARPS_TO_REPAY * formula->size;
 }
 
 // Returns whether more may be worth compiling. Formulas that nearly repay it go along with the
