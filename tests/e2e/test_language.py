@@ -1,7 +1,7 @@
 """The executor on what nvcc makes of ordinary C++, optimised and not."""
 
 import pytest
-from conftest import PROGRAMS, analyse
+from conftest import PROGRAMS, analyse, too_slow_if_sanitized
 
 
 @pytest.mark.parametrize("flags", ["-O2", "-G"])
@@ -43,7 +43,8 @@ int main() { square<<<1, 1>>>(); cudaDeviceSynchronize(); printf("%g\\n", value)
     assert done.stdout == "nan\n"
 
 
-@pytest.mark.parametrize("limit", ["STACK", "FILES"])
+# The sanitizers' own frames outgrow the small stack.
+@pytest.mark.parametrize("limit", [pytest.param("STACK", marks=too_slow_if_sanitized), "FILES"])
 def test_a_small_stack_or_file_limit_only_keeps_arithmetic_from_being_compiled(tmp_path, limit):
     source = tmp_path / "limits.cu"
     source.write_text("""#include <cstdio>
