@@ -278,12 +278,9 @@ static void visit_branch(KernelWalk *walk, const PtxInstruction *branch, uint32_
     const PtxFlow *flow = walk->flow;
     const PtxBlock *block = &flow->blocks.items[flow->block_of[index]];
     const Symbolic *condition = branch->guard ? walk->registers[branch->guard->index].value : NULL;
-    if (!condition || block->loop == PTX_NO_BLOCK ||
-        (condition->sources & (THREAD_FACTORS | BLOCK_FACTORS)))
-        return;
-    ARRAY_EACH (successor, &block->successors)
-        if (!ptx_loop_holds(flow, block->loop, *successor))
-            usage_add_role(walk->usage, condition->sources, ROLE_TRIPS);
+    if (condition && !(condition->sources & (THREAD_FACTORS | BLOCK_FACTORS)) &&
+        ptx_block_leaves_loop(flow, block))
+        usage_add_role(walk->usage, condition->sources, ROLE_TRIPS);
 }
 
 // Whether a register that was set earlier is set again in a loop.

@@ -81,7 +81,7 @@ HANDLER(general_fence)
     NEXT;
 }
 
-HANDLER(general_end_prologue)
+HANDLER(general_stop)
 {
     (void)team, (void)op;
     return NULL;

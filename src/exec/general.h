@@ -14,4 +14,5 @@ Handler general_run_scalars;
 Handler general_end_guard;
 // Unwinds the chain of handlers, which grows the stack unless the compiler makes tail calls.
 Handler general_breathe;
-Handler general_end_prologue;
+// Ends operations that are run apart from the kernel's code, such as the prologue.
+Handler general_stop;

@@ -31,6 +31,12 @@ typedef struct Buffer {
     void *user;       // free for the allocator's use
 } Buffer;
 
+// The host reads and writes such a buffer with no call.
+static inline bool buffer_host_can_see(const Buffer *buffer)
+{
+    return buffer->kind == BUFFER_HOST || buffer->kind == BUFFER_MANAGED;
+}
+
 typedef struct Memory Memory;
 
 Memory *memory_create(void);

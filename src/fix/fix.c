@@ -343,9 +343,10 @@ static bool try_finding(RepairSearch *search, Codebase *codebase, const Finding 
     if (try_with_others(search, codebase, (Candidate){finding, proposals.items[0]}))
         return true;
     ARRAY_EACH (proposal, &proposals) {
-        if (is_stopped(search) || *tried_mark(search, finding, *proposal))
+        void **mark = tried_mark(search, finding, *proposal);
+        if (is_stopped(search) || *mark)
             continue;
-        *tried_mark(search, finding, *proposal) = search;
+        *mark = search;
         if (try_proposal(search, finding, *proposal))
             return true;
     }

@@ -40,10 +40,8 @@ const Repairer *repairers_find(RepairKind kind)
 
 static bool holds_edits(const Node *kernel, const Proposal *proposal)
 {
-    SourceSpan whole = kernel->span;
     ARRAY_EACH (edit, &proposal->edits)
-        if (edit->span.file != whole.file || edit->span.start < whole.start ||
-            edit->span.end > whole.end)
+        if (!span_contains(kernel->span, edit->span))
             return false;
     return true;
 }

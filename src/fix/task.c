@@ -94,8 +94,7 @@ bool task_owns_token(const RepairTask *task, const Node *node, const Nodes *own,
         if ((*sharer)->kind == node->kind && !nodes_have(own, *sharer))
             return error_at(error, (*sharer)->span, "an edit of line %u would change this too",
                             span_range(node->token).line);
-    if (node->token.file == node->span.file && node->span.start <= node->token.start &&
-        node->token.end <= node->span.end)
+    if (span_contains(node->span, node->token))
         return true;
     SourceSpans unread =
         mentions_of_library(task->codebase, NULL, span_text(task->arena, node->token));

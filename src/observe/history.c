@@ -56,11 +56,7 @@ static BufferHistory *followed(const Histories *histories, const Buffer *buffer)
 
 static void merge_write(PastWrite *into, PastWrite write)
 {
-    if (into->moment)
-        write = (PastWrite){
-            {MIN(into->range.start, write.range.start), MAX(into->range.end, write.range.end)},
-            MAX(into->moment, write.moment)};
-    *into = write;
+    *into = (PastWrite){range_join(into->range, write.range), MAX(into->moment, write.moment)};
 }
 
 void histories_note_write(Histories *histories, const Buffer *buffer, Range range)
@@ -130,9 +126,9 @@ bool area_was_released(Area area, uint64_t since)
 // A kernel's malloc and free change the heap by no access.
 bool area_is_exposed(Area area)
 {
-    BufferKind kind = area.history->buffer->kind;
-    return area.history->all->are_all_exposed || kind == BUFFER_HOST || kind == BUFFER_MANAGED ||
-           kind == BUFFER_HEAP;
+    const Buffer *buffer = area.history->buffer;
+    return area.history->all->are_all_exposed || buffer_host_can_see(buffer) ||
+           buffer->kind == BUFFER_HEAP;
 }
 
 static bool changes(const PastWrite *write, Area area, uint64_t since)

@@ -190,3 +190,11 @@ bool ptx_loop_holds(const PtxFlow *flow, uint32_t header, uint32_t block)
         loop = flow->blocks.items[loop].outer_loop;
     return loop != PTX_NO_BLOCK;
 }
+
+bool ptx_block_leaves_loop(const PtxFlow *flow, const PtxBlock *block)
+{
+    ARRAY_EACH (next, &block->successors)
+        if (block->loop != PTX_NO_BLOCK && !ptx_loop_holds(flow, block->loop, *next))
+            return true;
+    return false;
+}

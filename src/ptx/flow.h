@@ -34,5 +34,7 @@ typedef struct PtxFlow {
 // listing.
 const PtxFlow *ptx_flow(Arena *arena, const PtxFunction *function);
 bool ptx_loop_holds(const PtxFlow *flow, uint32_t header, uint32_t block);
+// Whether a block has a way out of its innermost loop.
+bool ptx_block_leaves_loop(const PtxFlow *flow, const PtxBlock *block);
 // For each block, the registers that are live on entry to it, in rising order.
 const PtxIndices *ptx_live_registers(Arena *arena, const PtxFlow *flow);

@@ -6,14 +6,8 @@
 
 bool ptx_leaves_loop(const PtxValues *values, uint32_t step)
 {
-    const PtxFlow *flow = ptx_step_part(values, step)->flow;
-    const PtxBlock *block = ptx_step_block(values, step);
-    if (ptx_step_instruction(values, step)->opcode != PTX_OP_BRA || block->loop == PTX_NO_BLOCK)
-        return false;
-    ARRAY_EACH (next, &block->successors)
-        if (!ptx_loop_holds(flow, block->loop, *next))
-            return true;
-    return false;
+    return ptx_step_instruction(values, step)->opcode == PTX_OP_BRA &&
+           ptx_block_leaves_loop(ptx_step_part(values, step)->flow, ptx_step_block(values, step));
 }
 
 static bool is_on_chip(const PtxInstruction *access)

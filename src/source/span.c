@@ -133,6 +133,11 @@ SourceSpan span_directive(SourceSpan token)
     return token;
 }
 
+bool span_contains(SourceSpan whole, SourceSpan part)
+{
+    return part.file == whole.file && whole.start <= part.start && part.end <= whole.end;
+}
+
 bool span_is_unread(SourceSpan span)
 {
     if (span.file)

@@ -29,10 +29,11 @@ const char *span_text(Arena *arena, SourceSpan span);
 SourceRange span_range(SourceSpan span); // in lines and columns
 SourceSpan span_join(SourceSpan first, SourceSpan last);
 bool span_is(SourceSpan span, const char *text);
-bool span_reads_as(SourceSpan a, SourceSpan b);   // the same text, wherever it is
-bool span_same_place(SourceSpan a, SourceSpan b); // the same bytes of a file, in any two units
-bool span_equal(SourceSpan a, SourceSpan b);      // the same bytes of a file, in one unit
-bool span_is_unread(SourceSpan span);             // in part or in whole
+bool span_reads_as(SourceSpan a, SourceSpan b);        // the same text, wherever it is
+bool span_same_place(SourceSpan a, SourceSpan b);      // the same bytes of a file, in any two units
+bool span_contains(SourceSpan whole, SourceSpan part); // in one unit
+bool span_equal(SourceSpan a, SourceSpan b);           // the same bytes of a file, in one unit
+bool span_is_unread(SourceSpan span);                  // in part or in whole
 
 // Each of these yields one token, or a span with no file if there is none.
 SourceSpan span_first(SourceSpan span);

@@ -263,7 +263,7 @@ static bool was_undisturbed(ReuseAttempt *attempt)
 {
     bool was = !attempt->has_waited;
     ARRAY_EACH (use, attempt->observed->uses) {
-        if (use->buffer->kind != BUFFER_HOST && use->buffer->kind != BUFFER_MANAGED)
+        if (!buffer_host_can_see(use->buffer))
             continue;
         attempt->kernel->uses_host_memory = true;
         was = was && attempt->was_host_still && !attempt->polling && !attempt->kernel->watches &&

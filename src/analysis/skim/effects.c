@@ -42,7 +42,7 @@ UseSummary effects_summarise(const SkimLaunch *launch)
         const LedgerEntry *entry = ledger_entry(&launch->session->skim->ledger, use->buffer);
         Range read = use->ranges[DIRECTION_READ], written = use->ranges[DIRECTION_WRITE];
         summary.reads_uncomputed |= range_size(range_overlap(read, entry->uncomputed)) > 0;
-        summary.is_unchanged = summary.is_unchanged && !ledger_host_can_see(use->buffer) &&
+        summary.is_unchanged = summary.is_unchanged && !buffer_host_can_see(use->buffer) &&
                                entry->changed_at <= launch->nearest->ended_at &&
                                !range_size(range_overlap(read, written));
         summary.writes_new_buffer |= range_size(written) && !entry->was_written;
@@ -56,7 +56,7 @@ static void note_write(SkimLaunch *launch, const Buffer *buffer, Range range, bo
 {
     Skim *skim = launch->session->skim;
     ledger_note_write(&skim->ledger, buffer, range, is_dense, launch->is_right);
-    if (launch->is_right || !ledger_host_can_see(buffer))
+    if (launch->is_right || !buffer_host_can_see(buffer))
         return;
     skim->shown_bytes = MAX(skim->shown_bytes, range_size(range));
     skim->may_have_shown = true;
@@ -82,7 +82,7 @@ void effects_note_writes(SkimLaunch *launch)
         if (!pointer_is_among(pointer, launch->unseen.stores))
             continue;
         note_write(launch, pointer->buffer, range_of_buffer(pointer->buffer), false);
-        skim->owes_flag |= ledger_host_can_see(pointer->buffer);
+        skim->owes_flag |= buffer_host_can_see(pointer->buffer);
     }
 }
 

@@ -26,12 +26,6 @@ typedef struct Ledger {
     int64_t charged;
 } Ledger;
 
-// The host reads and writes such a buffer with no call.
-static inline bool ledger_host_can_see(const Buffer *buffer)
-{
-    return buffer->kind == BUFFER_HOST || buffer->kind == BUFFER_MANAGED;
-}
-
 LedgerEntry *ledger_entry(Ledger *ledger, const Buffer *buffer);
 bool ledger_is_uncomputed(Ledger *ledger, const Buffer *buffer); // false for null
 // Notes a write of each byte of a range if it `is_dense`, and else of some of them.

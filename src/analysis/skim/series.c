@@ -151,7 +151,7 @@ SteeringData exemplar_assume_uses(Session *session, const Exemplar *exemplar,
             data.uncomputed = MAX(data.uncomputed, kept->steers);
         data.has_changed |=
             kept->steers && (entry->changed_at > exemplar->ended_at || use.bytes[DIRECTION_WRITE] ||
-                             ledger_host_can_see(use.buffer));
+                             buffer_host_can_see(use.buffer));
     }
     uses_scale(uses, blocks / exemplar->blocks);
     return data;

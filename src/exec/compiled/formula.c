@@ -84,7 +84,7 @@ void formula_install(Arena *arena, ExecKernel *kernel, Formula *formula, Handler
         copy[i] = first[i];
         copy[i].spare = 0; // the other lanes hold compiled results
     }
-    copy[formula->length].run = general_end_prologue;
+    copy[formula->length].run = general_stop;
     formula->interpreted = copy;
     __atomic_store_n(&first->run, compiled, __ATOMIC_RELEASE);
 }

@@ -28,7 +28,7 @@ static bool has_bits(const Draft *draft, const PtxOperand *operand, unsigned bit
     if (operand->negated || operand->selector)
         return false;
     return operand->kind != PTX_REGISTER ||
-           (!operand->value && ptx_types[draft->body.registers.items[operand->index]].bits == bits);
+           (!operand->value && register_bits(draft, operand) == bits);
 }
 
 bool affine_linear(const Draft *draft, const PtxInstruction *instruction, Linear *linear)
@@ -90,7 +90,7 @@ PtxOperand *affine_address(Decoder *decoder, const Draft *draft, const PtxInstru
         instruction_is_access(instruction) ? (PtxOperand *)ptx_address(instruction) : NULL;
     return address && address->kind == PTX_REGISTER &&
                    select_has_vector_access(decoder, draft, instruction) &&
-                   ptx_types[draft->body.registers.items[address->index]].bits >= 32
+                   register_bits(draft, address) >= 32
                ? address
                : NULL;
 }

@@ -6,11 +6,6 @@
 #include "exec/inputs.h"
 #include "support/bits.h"
 
-static unsigned register_bits(const Draft *draft, const PtxOperand *operand)
-{
-    return ptx_types[draft->body.registers.items[operand->index]].bits;
-}
-
 // The size of a mov that is its register's only writer, and changes no bit; or else 0.
 static unsigned copy_bits(const Draft *draft, const PtxInstruction *instruction)
 {

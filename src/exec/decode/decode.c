@@ -110,7 +110,7 @@ static bool decode(Decoder *decoder, Error *error)
         if (kernel->warp_size > LARGEST_WARP)
             return error_set(error, "a warp's live registers and constants take more than 8 MiB");
     }
-    ARRAY_PUSH(decoder->arena, &kernel->prologue, (Op){general_end_prologue});
+    ARRAY_PUSH(decoder->arena, &kernel->prologue, (Op){general_stop});
 
     kernel->totals = ARENA_ARRAY(decoder->arena, ExecCount, kernel->tallies.count);
     kernel->counts = ARENA_ARRAY(decoder->arena, ExecCount, listing->instructions.count);

@@ -115,6 +115,11 @@ static inline bool type_is_wide(PtxType type)
     return ptx_types[type].bits > 32;
 }
 
+static inline unsigned register_bits(const Draft *draft, const PtxOperand *operand)
+{
+    return ptx_types[draft->body.registers.items[operand->index]].bits;
+}
+
 static inline bool register_is_wide(const Draft *draft, uint32_t index)
 {
     return type_is_wide(draft->body.registers.items[index]);

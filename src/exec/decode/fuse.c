@@ -100,7 +100,7 @@ static bool may_leave_copy(const Draft *draft, const PtxInstruction *instruction
         (instruction->opcode == PTX_OP_MOV &&
          (result[1].kind == PTX_REGISTER || result[1].kind == PTX_LITERAL)))
         return false;
-    unsigned bits = ptx_types[draft->body.registers.items[result->index]].bits;
+    unsigned bits = register_bits(draft, result);
     return bits == 32 || bits == 64;
 }
 
@@ -194,7 +194,7 @@ static void fuse_branch(Decoder *decoder, const DraftWalk *walk, PtxInstruction 
     for (unsigned i = 1; i <= 2; i++)
         if (operands[i].kind != PTX_LITERAL &&
             (operands[i].kind != PTX_REGISTER || operands[i].value || operands[i].negated ||
-             ptx_types[walk->draft->body.registers.items[operands[i].index]].bits != 32))
+             register_bits(walk->draft, &operands[i]) != 32))
             return;
     branch->operands = arena_copy(decoder->arena, operands, sizeof operands);
     branch->operand_count = 3;

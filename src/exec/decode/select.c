@@ -195,7 +195,7 @@ static Slot vector_slot(Decoder *decoder, const Draft *draft, const PtxOperand *
         !(operand->kind == PTX_REGISTER && draft->registers[operand->index].is_uniform))
         return 0;
     if (operand->kind == PTX_REGISTER || operand->kind == PTX_SPECIAL) {
-        unsigned bits = is_result ? ptx_types[draft->body.registers.items[operand->index]].bits : 0;
+        unsigned bits = is_result ? register_bits(draft, operand) : 0;
         bool fits = value->is_wide == is_wide && value->is_predicate == is_predicate &&
                     (!is_result || (letter == 'h' ? bits == 16 : bits != 16 && bits != 8));
         return fits && !value->offset && !operand->selector ? value->slot : 0;
@@ -270,7 +270,7 @@ static const VectorAccess *find_access(const Decoder *decoder, const Draft *draf
             continue;
         if (operand->kind != PTX_REGISTER || operand->value)
             return NULL;
-        unsigned own = ptx_types[draft->body.registers.items[operand->index]].bits;
+        unsigned own = register_bits(draft, operand);
         if (own < type->bits || (bits && own != bits))
             return NULL;
         bits = own;

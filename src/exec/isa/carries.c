@@ -33,9 +33,7 @@
     }
 
 // clang-format off
-#define SOURCES_2(letter) letter letter
-#define SOURCES_3(letter) letter letter letter
-#define LIST_SUM(name, spellings, T, sources, ...) ROW(spellings, LETTER_##T ":" SOURCES_##sources(LETTER_##T), name)
+#define LIST_SUM(name, spellings, T, sources, ...) ROW(spellings, LETTER_##T ":" TIMES_##sources(LETTER_##T), name)
 
 #define CHAIN(opcode, part, type) opcode part ".cc" type " " opcode "c" part ".cc" type " " opcode "c" part type " "
 #define CHAINS(opcode, part, bits) CHAIN(opcode, part, ".u" #bits) CHAIN(opcode, part, ".s" #bits)

@@ -22,7 +22,7 @@ INLINE void set_rounding(Rounding rounding)
 __attribute__((noinline)) static void run_directed(Team *team, const Op *op, Handler *run)
 {
     PtxModifier named = op->plain->instruction->modifiers[0];
-    const Op alone[] = {*op, {general_end_prologue}};
+    const Op alone[] = {*op, {general_stop}};
     set_rounding(named == PTX_MOD_RZ ? ROUND_ZERO : named == PTX_MOD_RM ? ROUND_DOWN : ROUND_UP);
     run(team, alone);
     set_rounding(ROUND_NEAREST);

@@ -157,9 +157,6 @@ INLINE uint32_t truth_in(PtxType type)
 // clang-format off
 #define SIZE_1 "h"
 #define SIZE_2 "n"
-#define TIMES_1(size) size
-#define TIMES_2(size) size size
-#define TIMES_3(size) size size size
 #define LIST_ARITHMETIC(name, spellings, kind, parts, sources, ...) ROW(spellings, SIZE_##parts ":" TIMES_##sources(SIZE_##parts), name)
 #define LIST_TEST(name, spellings, signature, ...) ROW(spellings, signature, name)
 

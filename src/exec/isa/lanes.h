@@ -65,6 +65,9 @@ INLINE void put(Warp *warp, const Op *op, unsigned place, const void *lanes, siz
 }
 
 // How each type of operand is written in a signature.
+#define TIMES_1(size) size
+#define TIMES_2(size) size size
+#define TIMES_3(size) size size size
 #define LETTER_P "p"
 #define LETTER_U8 "h"
 #define LETTER_S8 "h"

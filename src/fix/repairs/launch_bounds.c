@@ -47,12 +47,6 @@ static SourceSpan find_bounds(const RepairTask *task, const Node *declaration)
     return find_between(task, head.file ? head : declaration->span, 3);
 }
 
-static bool is_own(const Node *declaration, SourceSpan token)
-{
-    return token.file == declaration->span.file && declaration->span.start <= token.start &&
-           token.end <= declaration->span.end;
-}
-
 // Proposes the attribute with these arguments, or drops it if they are null. An attribute in a
 // macro may be other kernels' too, so it is edited only if the edit `keeps_threads`.
 static void propose(RepairTask *task, const char *arguments, bool keeps_threads)
@@ -64,7 +58,8 @@ static void propose(RepairTask *task, const char *arguments, bool keeps_threads)
     ARRAY_EACH (declaration, &declarations) {
         SourceSpan name = find_bounds(task, *declaration);
         SourceSpan whole = span_join(name, span_closer(span_next(name)));
-        proposal->out_of_reach |= name.file && !keeps_threads && !is_own(*declaration, name);
+        proposal->out_of_reach |=
+            name.file && !keeps_threads && !span_contains((*declaration)->span, name);
         if (name.file && arguments) {
             edit_replace(proposal, whole, ATTRIBUTE "(%s)", arguments);
         } else if (name.file) {

@@ -98,7 +98,7 @@ static void give(Dataflow *flow, uint32_t event, Verdict verdict)
 // The host can read and write pinned and managed memory unseen.
 static bool is_followed(const Buffer *buffer)
 {
-    return buffer && buffer->kind != BUFFER_HOST && buffer->kind != BUFFER_MANAGED;
+    return buffer && !buffer_host_can_see(buffer);
 }
 
 static BufferFlow *flow_of(Dataflow *flow, const Buffer *buffer)

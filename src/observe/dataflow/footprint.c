@@ -252,9 +252,7 @@ const BufferUses *footprint_repeat(Footprint *footprint, const KeptFootprint *ke
 
 const BufferUses *footprint_assume(Footprint *footprint, const BufferUses *uses)
 {
-    footprint->uses.count = 0;
-    ARRAY_EACH (use, uses)
-        ARRAY_PUSH(&footprint->arena, &footprint->uses, *use);
+    RESTORE_ARRAY(&footprint->arena, &footprint->uses, uses);
     return &footprint->uses;
 }
 

@@ -25,11 +25,7 @@ bool site_diverges(const SketchSite *site)
 
 bool site_leaves_loop(const SketchSite *site)
 {
-    uint32_t loop = code_loop(site->step);
-    ARRAY_EACH (successor, &site_block(site)->successors)
-        if (loop != PTX_NO_BLOCK && !ptx_loop_holds(site->step->flow, loop, *successor))
-            return true;
-    return false;
+    return ptx_block_leaves_loop(site->step->flow, site_block(site));
 }
 
 bool site_ends_varying_loop(const SketchSite *site)
