@@ -15,7 +15,6 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -34,16 +33,6 @@ const char *status_program_name(Arena *arena)
                       strlen(name) - (text_ends_with(name, removed) ? strlen(removed) : 0));
 }
 
-// Gives the file its blocks now, and yields 0 or an errno value. Otherwise a full disk would later
-// kill the program with SIGBUS. Past a limit on file sizes, trying would kill it with SIGXFSZ.
-static int reserve(int file, size_t size)
-{
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < size)
-        return EFBIG;
-    return posix_fallocate(file, 0, (off_t)size);
-}
-
 ProcessStatus *status_create(Arena *arena, const char *folder, const char **profile_path,
                              Error *error)
 {
@@ -53,7 +42,7 @@ ProcessStatus *status_create(Arena *arena, const char *folder, const char **prof
     const char *path = arena_format(arena, "%s" STATUS_SUFFIX, stem);
     ProcessStatus *status = MAP_FAILED;
     int file = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    if (file >= 0 && (errno = reserve(file, sizeof *status)) == 0)
+    if (file >= 0 && (errno = file_reserve(file, sizeof *status)) == 0)
         status = mmap(NULL, sizeof *status, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
     if (status == MAP_FAILED) {
         int cause = errno;

@@ -13,6 +13,7 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -154,6 +155,14 @@ bool file_write(const char *path, const void *data, size_t size, Error *error)
 bool file_write_temporary(const char *path, const void *data, size_t size, Error *error)
 {
     return replace(path, NULL, data, size, false) || file_refuse_write(path, errno, error);
+}
+
+int file_reserve(int file, size_t size)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < size)
+        return EFBIG;
+    return posix_fallocate(file, 0, (off_t)size);
 }
 
 bool file_exists(const char *path)

@@ -24,6 +24,9 @@ bool file_write_temporary(const char *path, const void *data, size_t size, Error
 // Always fails, saying that the errno value `cause` kept `path` from being written. If that is
 // because TMPDIR is full, the message says so.
 bool file_refuse_write(const char *path, int cause, Error *error);
+// Gives a file that will be mapped its blocks now, and yields 0 or an errno value. Otherwise a full
+// disk would later kill the program with SIGBUS, or a limit on file sizes with SIGXFSZ.
+int file_reserve(int file, size_t size);
 bool file_exists(const char *path);
 
 bool folder_make(const char *path, Error *error); // with its parents

@@ -5,6 +5,7 @@
 #include "process/rank.h"
 #include "standin/core/state.h"
 #include "support/bits.h"
+#include "support/file.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -38,7 +39,7 @@ static void share_with_ranks(void)
                                     bits_hash(key, strlen(key), 0));
     int file = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     ClockBrake *brake = MAP_FAILED;
-    if (file >= 0 && !ftruncate(file, sizeof *brake))
+    if (file >= 0 && file_reserve(file, sizeof *brake) == 0)
         brake = mmap(NULL, sizeof *brake, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
     if (file >= 0)
         close(file);

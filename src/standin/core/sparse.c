@@ -3,6 +3,7 @@
 #include "standin/core/sparse.h"
 
 #include "support/bits.h"
+#include "support/file.h"
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -29,7 +30,7 @@ static bool map_tiles(char *pages, size_t size, unsigned char value)
     int file = memfd_create("warplint", MFD_CLOEXEC);
     if (file < 0)
         return false;
-    char *bytes = ftruncate(file, (off_t)tile) == 0
+    char *bytes = file_reserve(file, tile) == 0
                       ? mmap(NULL, tile, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0)
                       : MAP_FAILED;
     bool mapped = bytes != MAP_FAILED;
