@@ -211,3 +211,22 @@ def test_it_is_never_a_default_nor_a_proof(cases, tmp_path):
 def test_a_long_plain_run_gives_its_expected_time_and_names_it(cases):
     shown = on_terminal("run", "--time-limit", "3", cases, "--", "long")
     assert re.search(r"heading for at least \d+ (min|h): try --skim", shown)
+
+
+def test_long_rows_of_zeros_replace_an_earlier_memset(tmp_path):
+    source = tmp_path / "rows.cu"
+    source.write_text("""#include <cstdio>
+__global__ void idle() {}
+int main() {
+    size_t pitch = size_t(512) << 20, width = size_t(300) << 20;
+    unsigned char *all, inside, beside;
+    cudaMalloc(&all, 2 * pitch);
+    cudaMemset(all, 7, 2 * pitch);
+    cudaMemset2D(all, pitch, 0, width, 2);
+    cudaMemcpy(&inside, all + pitch + width / 2, 1, cudaMemcpyDeviceToHost);
+    cudaMemcpy(&beside, all + width, 1, cudaMemcpyDeviceToHost);
+    idle<<<1, 1>>>();
+    printf("%d %d\\n", inside, beside);
+}
+""")
+    assert warplint("run", "--skim", source, env=QUICK).stdout == "0 7\n"

@@ -7,6 +7,7 @@
 #include "standin/core/require.h"
 #include "standin/core/site.h"
 #include "standin/core/skimming.h"
+#include "standin/core/sparse.h"
 #include "standin/core/state.h"
 
 #include <sys/mman.h>
@@ -229,8 +230,10 @@ static void fill_bytes(char *start, size_t size, unsigned char value, const Buff
 {
     size_t page = (size_t)getpagesize(), head = -(uintptr_t)start % page;
     size_t whole = size >= UNMAPPED_ZEROS_FROM ? (size - head) / page * page : 0;
+    // Under --skim the pages may map an earlier memset's tile, which madvise would bring back.
     if (value || !whole || !buffer->owns_bytes ||
-        madvise(start + head, whole, MADV_DONTNEED) != 0) {
+        !(core.skim ? sparse_fill(start + head, whole, 0)
+                    : madvise(start + head, whole, MADV_DONTNEED) == 0)) {
         pages_prepare(start, size);
         memset(start, value, size);
         return;
