@@ -3,7 +3,8 @@
 //
 // Each rule is tried twice. On the launch as recorded, it gives the gain to report. On the launch
 // with every earlier repair made, it shows whether the cause is its own: a copy in 32-thread blocks
-// would also gain from wider accesses, but hardly once the blocks are right.
+// would also gain from wider accesses, but hardly once the blocks are right. Where a later rule's
+// repair removes a cost that an earlier one's only lessens, the later one alone is reported.
 #include "rules/kernel_rules.h"
 
 #include "process/watchdog.h"
@@ -37,6 +38,16 @@ typedef struct Linter {
     bool is_library;          // the user can change neither its body nor its launch
     ARRAY(RuleTally) tallies; // one for each kernel rule, in the order of rule_list.def
 } Linter;
+
+// What one rule found in one group. `before` and `after` are shares of the group's time.
+typedef struct Offer {
+    RuleTally *tally;
+    Sketch sketch;
+    double before, after;
+    bool is_warning;
+} Offer;
+
+typedef ARRAY(Offer) Offers;
 
 static Level level_of(double speedup, Standing standing)
 {
@@ -110,11 +121,13 @@ static void weigh(const Linter *linter, Sketch *sketch)
         remark(sketch, "this is inside a library's kernel");
 }
 
-// Adds one group's saving. `before` and `after` are shares of the group's time.
-static void record(Linter *linter, RuleTally *tally, Sketch *sketch, double before, double after)
+// Adds one group's saving.
+static void record(Linter *linter, Offer *offer)
 {
-    double saved_us = profile_group_us(sketch->group) * MAX(before - after, 0);
-    tally->others_us += profile_group_us(sketch->group) * (1 - before);
+    RuleTally *tally = offer->tally;
+    Sketch *sketch = &offer->sketch;
+    double saved_us = profile_group_us(sketch->group) * MAX(offer->before - offer->after, 0);
+    tally->others_us += profile_group_us(sketch->group) * (1 - offer->before);
     tally->saved_us += saved_us;
     tally->launches += sketch->workload.launches;
     if (tally->found && saved_us <= tally->most_saved_us)
@@ -128,8 +141,8 @@ static void record(Linter *linter, RuleTally *tally, Sketch *sketch, double befo
 
 // `repaired` has the earlier rules' repairs, and `changed` says whether there were any. Returns
 // whether this rule added its own.
-static bool try_rule(Linter *linter, RuleTally *tally, const Sketch *recorded, Sketch *repaired,
-                     bool changed)
+static bool try_rule(RuleTally *tally, const Sketch *recorded, Sketch *repaired, bool changed,
+                     Offers *offers)
 {
     const Rule *rule = tally->rule;
     Sketch alone = sketch_copy(recorded);
@@ -149,10 +162,11 @@ static bool try_rule(Linter *linter, RuleTally *tally, const Sketch *recorded, S
     if (is_hidden || level < level_of(speedup, alone.standing)) {
         Sketch told = after;
         remark(&told, "priced with this kernel's other findings repaired");
-        record(linter, tally, &told, repaired_us / recorded_us,
-               repaired_us / recorded_us / remaining);
+        double before = repaired_us / recorded_us;
+        ARRAY_PUSH(recorded->arena, offers, (Offer){tally, told, before, before / remaining});
     } else if (remaining >= least_speedup[rule->threshold]) {
-        record(linter, tally, &alone, 1, 1 / speedup);
+        bool is_warning = level_of(speedup, alone.standing) == LEVEL_WARNING;
+        ARRAY_PUSH(recorded->arena, offers, (Offer){tally, alone, 1, 1 / speedup, is_warning});
     }
     // The user is taken to leave a trade-off alone unless it is a warning.
     bool declined = after.standing != STANDING_MISTAKE && level == LEVEL_NOTE;
@@ -160,6 +174,34 @@ static bool try_rule(Linter *linter, RuleTally *tally, const Sketch *recorded, S
         return false;
     *repaired = after;
     return true;
+}
+
+// Whether most of what `part` blames lies on lines that `whole` blames too.
+static bool shares_blame(const Sketch *part, const Sketch *whole)
+{
+    bool *is_blamed = ARENA_ARRAY(part->arena, bool, part->sites.count + 1); // by line
+    ARRAY_EACH (site, &whole->sites)
+        is_blamed[site->first_on_line] |= site->blame > 0;
+    double all = 0, shared = 0;
+    ARRAY_EACH (site, &part->sites) {
+        all += site->blame;
+        shared += is_blamed[site->first_on_line] ? site->blame : 0;
+    }
+    return shared > all / 2;
+}
+
+// Whether `other` explains the same cost, gains clearly more, and leaves `offer` nothing to repair.
+// A slip is always told, since it is the easier to mend.
+static bool is_superseded(const Offer *offer, const Offer *other)
+{
+    const double clearly = 1.25;
+    const Rule *rule = offer->tally->rule;
+    if (rule->threshold == THRESHOLD_PLAIN || !offer->is_warning || !other->is_warning ||
+        other->after * clearly > offer->after || !shares_blame(&offer->sketch, &other->sketch))
+        return false;
+    Sketch both = sketch_copy(&other->sketch);
+    return !rule->in_kernel(&both) ||
+           level_of(sketch_us(&other->sketch) / sketch_us(&both), both.standing) == LEVEL_NOTE;
 }
 
 // A kernel without PTX has a measured time and no counts. Unless starting its blocks explains that
@@ -190,9 +232,17 @@ static void lint_group(Linter *linter, const ProfileGroup *group)
         invent_work(&recorded);
     Sketch repaired = recorded;
     bool changed = false;
+    Offers offers = {0};
     ARRAY_EACH (tally, &linter->tallies)
         if (!watchdog_is_overdue())
-            changed |= try_rule(linter, tally, &recorded, &repaired, changed);
+            changed |= try_rule(tally, &recorded, &repaired, changed, &offers);
+    for (size_t i = 0; i < offers.count; i++) {
+        bool stands = true;
+        for (size_t later = i + 1; stands && later < offers.count; later++)
+            stands = !is_superseded(&offers.items[i], &offers.items[later]);
+        if (stands)
+            record(linter, &offers.items[i]);
+    }
     arena_free(&scratch);
 }
 
