@@ -1,5 +1,5 @@
 // What a rule found: one cause, where it is, what it costs and how to repair it. A finding is plain
-// data, and needs nothing from the profile that it came from.
+// data, and but for its effect needs nothing from the profile that it came from.
 #pragma once
 
 #include "source/source.h"
@@ -8,6 +8,7 @@
 
 #include <stdbool.h>
 
+struct RepairEffect;
 struct Rule;
 
 typedef enum Level { LEVEL_NOTE, LEVEL_WARNING } Level;
@@ -118,6 +119,8 @@ typedef struct Finding {
     bool measured;        // before_us is measured, and after_us is scaled from it
     double program_share; // the saving, as a fraction of the program's GPU time
     const char *device;   // its name
+
+    struct RepairEffect *effect; // or null; it points into the profile
 
     Repair repair;
     WarpPicture picture;

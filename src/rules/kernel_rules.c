@@ -8,7 +8,9 @@
 #include "rules/kernel_rules.h"
 
 #include "process/watchdog.h"
+#include "rules/effect.h"
 #include "rules/kernel/shared/sketch.h"
+#include "rules/kernel_code.h"
 #include "rules/registry.h"
 
 // The least gain that is worth a note: by the rule's threshold, and for any trade-off.
@@ -27,6 +29,7 @@ typedef struct RuleTally {
     double saved_us, most_saved_us;
     double others_us; // saved by other repairs, where this one is priced after them
     double launches;
+    RepairEffect effect;
 } RuleTally;
 
 // One kernel, as the rules go over it.
@@ -129,6 +132,8 @@ static void record(Linter *linter, Offer *offer)
     double saved_us = profile_group_us(sketch->group) * MAX(offer->before - offer->after, 0);
     tally->others_us += profile_group_us(sketch->group) * (1 - offer->before);
     tally->saved_us += saved_us;
+    ARRAY_PUSH(linter->arena, &tally->effect.savings,
+               (GroupSaving){linter->kernel, sketch->group, saved_us});
     tally->launches += sketch->workload.launches;
     if (tally->found && saved_us <= tally->most_saved_us)
         return;
@@ -252,6 +257,7 @@ static void conclude(const Linter *linter, const RuleTally *tally, Findings *fin
     Threshold threshold = tally->rule->threshold;
     Finding finding = tally->finding;
     finding.rule = tally->rule;
+    finding.effect = arena_copy(linter->arena, &tally->effect, sizeof(RepairEffect));
     finding.kernel = linter->kernel->symbol;
     finding.kernel_name = linter->kernel->name;
     finding.kernel_at = location_of(linter->kernel->at);
@@ -275,16 +281,11 @@ static void conclude(const Linter *linter, const RuleTally *tally, Findings *fin
     ARRAY_PUSH(linter->arena, findings, finding);
 }
 
-static void lint_kernel(Linter *linter, PtxModule *module, Findings *findings)
+static void lint_kernel(Linter *linter, KernelCodes *codes, Findings *findings)
 {
     Arena scratch = {0};
-    Error error; // a kernel that ran has been parsed before; without its code, few rules apply
-    PtxFunction *function = module ? ptx_function(module, NULL, linter->kernel->symbol) : NULL;
-    const PtxListing *listing = function ? ptx_listing(module, function, &error) : NULL;
-    if (listing) {
-        linter->code = code_analyse(&scratch, listing);
-        linter->is_library = profile_is_library(function);
-    }
+    linter->code = kernel_code(&scratch, codes, linter->kernel); // without it, few rules apply
+    linter->is_library = linter->code && profile_is_library(linter->code->listing->kernel);
     ARRAY_EACH (rule, &all_rules)
         if ((*rule)->in_kernel)
             ARRAY_PUSH(&scratch, &linter->tallies, (RuleTally){*rule});
@@ -302,17 +303,10 @@ void kernel_rules_apply(Arena *arena, const Device *device, const Profile *profi
                         Findings *findings)
 {
     Arena scratch = {0};
-    PtxModule **modules = ARENA_ARRAY(&scratch, PtxModule *, profile->modules.count + 1);
-    ARRAY_EACH (kernel, &profile->kernels) {
-        if (watchdog_is_overdue())
-            break;
-        size_t module = MIN((size_t)kernel->module, profile->modules.count);
-        Error error;
-        if (module < profile->modules.count && !modules[module] && kernel->groups.count)
-            modules[module] =
-                profile_parse_module(&scratch, &profile->modules.items[module], &error);
-        Linter linter = {.arena = arena, .device = device, .kernel = kernel};
-        lint_kernel(&linter, modules[module], findings);
-    }
+    KernelCodes codes = {&scratch, profile};
+    ARRAY_EACH (kernel, &profile->kernels)
+        if (!watchdog_is_overdue())
+            lint_kernel(&(Linter){.arena = arena, .device = device, .kernel = kernel}, &codes,
+                        findings);
     arena_free(&scratch);
 }

@@ -4,6 +4,7 @@
 // behind other work saves nothing. It is judged against what the touched events then take alone.
 #include "rules/program/shared/review.h"
 
+#include "rules/effect.h"
 #include "support/file.h"
 #include "toolchain/names.h"
 
@@ -142,6 +143,41 @@ void review_forget_changes(Review *review)
     review->added_us = 0;
 }
 
+static RepairEffect *effect_of(const Review *review)
+{
+    RepairEffect *effect = ARENA_NEW(review->arena, RepairEffect);
+    EACH_EVENT (event, review)
+        if (review->changes[event].share > 0)
+            ARRAY_PUSH(review->arena, &effect->edits,
+                       (EventEdit){review->log, event, review->changes[event]});
+    ARRAY_PUSH(review->arena, &effect->costs, (OwnCost){review->log, review->added_us});
+    return effect;
+}
+
+// For a rule that prices its repair otherwise: the events of its cause all shrink alike.
+static RepairEffect *even_effect(Review *review, const Finding *finding, const EventNumbers *cause)
+{
+    double cause_us = 0;
+    ARRAY_EACH (event, cause)
+        cause_us += review_event(review, *event)->device_us;
+    ARRAY_EACH (event, cause) {
+        EventChange *change = review_touch(review, *event);
+        change->share = 1;
+        change->each_us *= cause_us > 0 ? fmax(1 - finding_saving_us(finding) / cause_us, 0) : 1;
+    }
+    RepairEffect *effect = effect_of(review);
+    review_forget_changes(review);
+    return effect;
+}
+
+static void add_effect(Arena *arena, RepairEffect *sum, const RepairEffect *part)
+{
+    ARRAY_EACH (edit, &part->edits)
+        ARRAY_PUSH(arena, &sum->edits, *edit);
+    ARRAY_EACH (cost, &part->costs)
+        ARRAY_PUSH(arena, &sum->costs, *cost);
+}
+
 void review_price(Review *review, Finding *finding)
 {
     double saved_us = review->total_us - replay(review, false) - review->added_us;
@@ -149,6 +185,7 @@ void review_price(Review *review, Finding *finding)
     finding->after_us =
         fmax(review_touched_us(review) + review->added_us, review->device->launch_call_us);
     finding->before_us = finding->after_us + saved_us;
+    finding->effect = effect_of(review);
     review_forget_changes(review);
 }
 
@@ -204,6 +241,7 @@ bool review_report(Review *review, Finding finding, const EventNumbers *cause)
     if (finding.level == LEVEL_WARNING)
         finding.level = finding_level(speedup, false);
     finding.rule = review->rule;
+    finding.effect = finding.effect ? finding.effect : even_effect(review, &finding, cause);
     finding.measured = review->log->measured;
     ARRAY_EACH (event, cause)
         add_line(review->arena, &finding, review_location(review, *event));
@@ -212,6 +250,7 @@ bool review_report(Review *review, Finding finding, const EventNumbers *cause)
     if (twin) {
         twin->before_us += finding.before_us;
         twin->after_us += finding.after_us;
+        add_effect(review->arena, twin->effect, finding.effect);
         twin->level = MAX(twin->level, finding.level);
     } else {
         ARRAY_PUSH(review->arena, review->findings, finding);
