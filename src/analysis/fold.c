@@ -1,6 +1,7 @@
 // Sums a launch's counts, buffers and observations into its group, and estimates its time.
 #include "analysis/fold.h"
 
+#include "analysis/long_warp.h"
 #include "support/bits.h"
 
 #include <assert.h>
@@ -201,6 +202,8 @@ Estimate fold_launch(Session *session, KernelRecord *kernel, GroupRecord *group,
     workload->imbalance.at_barrier = fmax(waiting, workload->imbalance.in_block);
     workload->imbalance.by_exit = workload->imbalance.at_barrier - waiting;
     workload->crossings = find_crossings(kernel->listing, executed, blocks);
+    workload->blocks = blocks;
+    long_warp_fold(&session->arena, kernel, group, executed, workload, launches);
     workload->launches = launches;
     bool is_first = !group->runs && !group->group.manner;
     workload->cold_code = (double)code * (session->settings.cold_caches ? launches : is_first);

@@ -47,6 +47,7 @@ typedef struct KernelRecord {
     Sites sites;
     ExecCount *scaled; // room for the counts of a sample of blocks, scaled to the whole grid
     SiteRecord *seen;  // by site number: the latest launch, before its group is known
+    struct LongWarpRoom *long_warp; // null until a launch has one
     KernelReuse reuse;
     struct SkimKernel *skim; // null until it is launched under --skim
     ARRAY(ProfileArgument) arguments;

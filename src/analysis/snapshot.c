@@ -54,6 +54,7 @@ static ProfileGroup copy_group(Arena *arena, const KernelRecord *kernel, const G
             describe_access(arena, record, kernel->sites.of[index], number, site);
         cost_add(&group.workload.cost, &site->cost, 1);
     }
+    profile_sum_long_warp(&group);
     arena_free(&scratch);
     return group;
 }

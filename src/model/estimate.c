@@ -142,6 +142,35 @@ static double launch_cycles(const MeanBlock *block, double rounds, double reside
     return cycles;
 }
 
+// What the longest warp takes beyond a mean one, with its SM nearly to itself. A repair that evens
+// out the warps shortens it in proportion.
+static double long_warp_cycles(const Device *device, const Workload *workload)
+{
+    const LongWarp *long_warp = &workload->long_warp;
+    if (long_warp->lead <= 0)
+        return 0;
+    Workload alone = {.launches = 1, .blocks = 1, .block = workload->block};
+    cost_add(&alone.cost, &long_warp->cost,
+             fmin(imbalance_lead(&workload->imbalance) / long_warp->lead, 1) / workload->launches);
+    Demand demand = demand_of(device, &alone, 1, 1, 0);
+    double cycles = demand.compute + demand.memory + demand.barriers;
+    for (Unit unit = 0; unit < UNIT_COUNT; unit++)
+        if (!units[unit].is_shared)
+            cycles = fmax(cycles, demand.busy[unit] * workload_long_warps(workload));
+    return cycles;
+}
+
+// As launch_cycles, where the longest warp's lead is known to take `lead_cycles`. Every block's
+// life already holds the part of that lead which is in_block.
+static double cycles_with_long_warp(const MeanBlock *block, double rounds, double resident,
+                                    const Imbalance *imbalance, double lead_cycles)
+{
+    double own_share = 1 - imbalance->in_block / fmax(imbalance_lead(imbalance), 1e-9);
+    return fmax(launch_cycles(block, rounds, resident, 0) +
+                    (1 - resident / rounds) * own_share * lead_cycles,
+                block->life - block->late + lead_cycles);
+}
+
 // Cycles lost to filling and draining the SMs: the first wave's warps all wait at once, for their
 // code and their first loads, and the last wave thins out. That is a loss only to a launch that
 // could have kept its SMs' own units busy.
@@ -156,18 +185,20 @@ static double ramp(const Device *device, const MeanBlock *block, double rounds, 
            fmin(device->ramp_cycles, busiest * device->ramp_share);
 }
 
-static void name_bound(Estimate *result, const MeanBlock *block, bool fills_device)
+static void name_bound(Estimate *result, const MeanBlock *block, bool fills_device,
+                       bool has_barriers)
 {
     double *limit_us = result->limit_us;
     if (!fills_device)
         limit_us[BOUND_SHORT_GRID] = limit_us[BOUND_LATENCY];
-    else if (block->late > block->life / 2)
+    else if (has_barriers && block->late > block->life / 2)
         limit_us[BOUND_BARRIERS] = fmax(limit_us[BOUND_BARRIERS], limit_us[BOUND_LATENCY]);
     for (Bound bound = 0; bound < BOUND_COUNT; bound++)
         if (limit_us[bound] > limit_us[result->bound])
             result->bound = bound;
     bool is_within_an_sm = result->bound > BOUND_L2 && result->bound != BOUND_ATOMICS &&
-                           result->bound != BOUND_BLOCK_START && result->bound != BOUND_LAUNCH;
+                           result->bound != BOUND_BLOCK_START && result->bound != BOUND_LAUNCH &&
+                           result->bound != BOUND_LONG_WARP;
     if (!fills_device && is_within_an_sm)
         result->bound = BOUND_SHORT_GRID;
 }
@@ -202,9 +233,16 @@ Estimate estimate(const Device *device, const Workload *workload)
     }
     limit_us[BOUND_LATENCY] = ceil(rounds / resident) * block.life * us_per_cycle;
     limit_us[BOUND_LAUNCH] = launches * device->kernel_us;
-    name_bound(&result, &block, blocks > device->sm_count / 2.0);
+    double lead_cycles = long_warp_cycles(device, workload);
+    // Where every block has such a warp, the bound is what holds up a block.
+    limit_us[BOUND_LONG_WARP] = workload->imbalance.longest > 1 ? lead_cycles * us_per_cycle : 0;
+    name_bound(&result, &block, blocks > device->sm_count / 2.0,
+               demand.barriers > 0 || workload->crossings.waits > 0);
 
-    double cycles = launch_cycles(&block, rounds, resident, workload->imbalance.longest);
+    double cycles =
+        workload->long_warp.lead > 0
+            ? cycles_with_long_warp(&block, rounds, resident, &workload->imbalance, lead_cycles)
+            : launch_cycles(&block, rounds, resident, workload->imbalance.longest);
     cycles += ramp(device, &block, rounds, cycles);
     cycles += workload->cold_code / launches * device->code_fetch_cycles;
     result.us = limit_us[BOUND_LAUNCH] + cycles * us_per_cycle;

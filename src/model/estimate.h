@@ -23,6 +23,7 @@
     X(BLOCK_START, "block-start", "the rate at which blocks start") \
     X(BARRIERS, "barriers", "waiting at barriers")                  \
     X(LATENCY, "latency", "latency")                                \
+    X(LONG_WARP, "long-warp", "its longest warp")                   \
     X(SHORT_GRID, "short-grid", "too few blocks")                   \
     X(LAUNCH, "launch", "launch overhead")
 

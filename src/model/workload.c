@@ -40,6 +40,11 @@ void cost_scale(Cost *cost, double factor)
     *cost = scaled;
 }
 
+double imbalance_lead(const Imbalance *imbalance)
+{
+    return (1 + imbalance->in_block) * (1 + imbalance->longest) - 1;
+}
+
 Crossings crossings_part(const Crossings *all, double count)
 {
     double total = all->device_fences + all->system_fences + all->waits;
@@ -50,6 +55,13 @@ Crossings crossings_part(const Crossings *all, double count)
 double workload_warps(const Workload *workload)
 {
     return workload->blocks * (double)divide_up(dim3_volume(workload->block), WARP_SIZE);
+}
+
+double workload_long_warps(const Workload *workload)
+{
+    double warps = (double)divide_up(dim3_volume(workload->block), WARP_SIZE);
+    double lead = imbalance_lead(&workload->imbalance);
+    return lead > 0 ? MIN(MAX(workload->imbalance.heaviest * warps / lead, 1), warps) : 1;
 }
 
 OccupancyRequest workload_request(const Workload *workload)

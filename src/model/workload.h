@@ -20,7 +20,15 @@ typedef struct Imbalance {
     double at_barrier; // `in_block`, taken anew at each barrier, so never less than it
     double by_exit;    // the part of `in_block` from warps that end early, not from ones that wait
     double longest;    // the launch's busiest block over its mean block
+    double heaviest;   // the same by all of a block's warps, where `longest` is by its busiest
 } Imbalance;
+
+// What a launch's longest warp does beyond a mean one. That is often a loop which the others hardly
+// enter, so the mean says little of what it costs.
+typedef struct LongWarp {
+    double lead; // imbalance_lead when `cost` was found; 0 if no warp stands out
+    Cost cost;   // summed over launches, and a part of the workload's
+} LongWarp;
 
 // How often a mean block is held up by a round trip to the rest of the device. These trips happen
 // one after another. No repair of another instruction, and no other grid, makes them fewer.
@@ -39,13 +47,17 @@ typedef struct Workload {
     Imbalance imbalance;
     Crossings crossings;
     Cost cost;
+    LongWarp long_warp;
 } Workload;
 
 void cost_add(Cost *total, const Cost *part, double times); // negative times subtract, down to 0
 void cost_scale(Cost *cost, double factor);
 
+double imbalance_lead(const Imbalance *imbalance); // the longest warp over the mean one, less one
+
 // `count` crossings, of each kind in the same proportion as in `all`.
 Crossings crossings_part(const Crossings *all, double count);
 
 double workload_warps(const Workload *workload);             // over all its launches
+double workload_long_warps(const Workload *workload);        // in one block, as long as the longest
 OccupancyRequest workload_request(const Workload *workload); // what one of its blocks needs

@@ -114,6 +114,7 @@ void profile_add_launches(ProfileGroup *into, const ProfileGroup *from)
     mean->at_barrier += weight * (added->at_barrier - mean->at_barrier);
     mean->by_exit += weight * (added->by_exit - mean->by_exit);
     mean->longest += weight * (added->longest - mean->longest);
+    mean->heaviest += weight * (added->heaviest - mean->heaviest);
     Crossings *crossings = &into->workload.crossings;
     const Crossings *more = &from->workload.crossings;
     double share = from->workload.blocks / MAX(into->workload.blocks + from->workload.blocks, 1);
@@ -126,6 +127,25 @@ void profile_add_launches(ProfileGroup *into, const ProfileGroup *from)
     into->estimated_us = estimated_us;
     into->measured_us += from->measured_us;
     into->sampled |= from->sampled;
+}
+
+double profile_long_warp_share(const ProfileSite *site)
+{
+    double runs = profile_observation(site, PROFILE_LONG_WARP_RUNS);
+    return runs > 0 ? MIN(runs / (double)site->executed.warps, 1) : 0;
+}
+
+void profile_sum_long_warp(ProfileGroup *group)
+{
+    LongWarp *sum = &group->workload.long_warp;
+    *sum = (LongWarp){0};
+    ARRAY_EACH (site, &group->sites) {
+        double share = profile_long_warp_share(site);
+        if (share > 0) {
+            cost_add(&sum->cost, &site->cost, share);
+            sum->lead = imbalance_lead(&group->workload.imbalance);
+        }
+    }
 }
 
 static void merge_sites(Arena *arena, ProfileGroup *into, const ProfileGroup *from)
@@ -171,6 +191,7 @@ static void merge_group(Arena *arena, ProfileKernel *kernel, const ProfileGroup 
             profile_add_launches(group, from);
             cost_add(&group->workload.cost, &from->workload.cost, 1);
             merge_sites(arena, group, from);
+            profile_sum_long_warp(group);
             merge_variants(group, from);
             return;
         }

@@ -27,6 +27,9 @@ typedef struct ProfileObservation {
 
 typedef ARRAY(ProfileObservation) ProfileObservations; // in no order
 
+// How often the longest warp of each launch ran an instruction, beyond a mean warp.
+#define PROFILE_LONG_WARP_RUNS "long_warp_runs"
+
 // One instruction, summed over a group's launches.
 typedef struct ProfileSite {
     uint32_t index; // in the kernel's listing
@@ -128,6 +131,7 @@ PtxModule *profile_parse_module(Arena *arena, const ProfileModule *module, Error
 const ProfileLine *profile_locate(Arena *arena, const PtxListing *listing);
 const ProfileSite *profile_site(const ProfileGroup *group, uint32_t index); // null if it never ran
 double profile_observation(const ProfileSite *site, const char *name); // 0 if nothing was added
+double profile_long_warp_share(const ProfileSite *site); // of its cost, in Workload.long_warp
 
 double profile_group_us(const ProfileGroup *group); // measured if it was, else estimated
 
@@ -148,6 +152,7 @@ double profile_kernels_us(const Profile *profile); // of every group of every ke
 bool profile_groups_alike(const ProfileGroup *a, const ProfileGroup *b);
 // Adds the launches, blocks, times and means of `from`, but not its cost, sites or variants.
 void profile_add_launches(ProfileGroup *into, const ProfileGroup *from);
+void profile_sum_long_warp(ProfileGroup *group); // from its sites
 // Adds to one observation, or adds `times` each of several. A name that is new is copied into
 // `arena`.
 void profile_add_observation(Arena *arena, ProfileObservations *into, const char *name,

@@ -49,7 +49,7 @@ static void add_counters(ReportCounters counters, const Cost *cost)
 
 typedef struct LineCost {
     Location at;
-    Cost cost;
+    Cost cost, long_warp;
     double crossings; // its fences and waits
     double weight;
 } LineCost;
@@ -61,7 +61,8 @@ static double weight_of(const Device *device, const Workload *whole, const Estim
 {
     Workload alone = *whole, idle = *whole;
     alone.cost = line->cost;
-    idle.cost = (Cost){0};
+    alone.long_warp.cost = line->long_warp;
+    idle.cost = idle.long_warp.cost = (Cost){0};
     idle.crossings = (Crossings){0};
     alone.crossings = crossings_part(&whole->crossings, line->crossings / whole->blocks);
     Estimate with = estimate(device, &alone), without = estimate(device, &idle);
@@ -88,6 +89,7 @@ static void add_lines(Arena *arena, ReportKernel *kernel, const Device *device,
             map_put(&scratch, &by_place, place ? place : "", line);
         }
         cost_add(&line->cost, &site->cost, 1);
+        cost_add(&line->long_warp, &site->cost, profile_long_warp_share(site));
         line->crossings += (double)(site->executed.fences + site->executed.waits);
     }
     double total = 0;

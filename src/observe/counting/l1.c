@@ -403,14 +403,15 @@ void l1_apply(SiteRecord *record)
         loads = counters->texture_requests;
         sectors = counters->texture_sectors;
     }
-    // A site that no traced block reached is taken to miss.
+    double missed = 1 - record->untraced_hits;
     double lines_per_sector = sectors > 0 ? fmax(loads / sectors, 1.0 / SECTORS_PER_LINE) : 0;
-    L1Outcome seen = record->l1.requests > 0 ? record->l1
-                                             : (L1Outcome){.requests = 1,
-                                                           .sectors = 1,
-                                                           .missed_sectors = 1,
-                                                           .missed_lines = lines_per_sector,
-                                                           .trips = 1};
+    L1Outcome seen = record->l1.requests > 0
+                         ? record->l1
+                         : (L1Outcome){.requests = 1,
+                                       .sectors = 1,
+                                       .missed_sectors = missed,
+                                       .missed_lines = missed * lines_per_sector,
+                                       .trips = loads > 0 ? fmin(missed * sectors / loads, 1) : 1};
     if (seen.sectors > 0) {
         counters->l2_read_sectors = sectors * seen.missed_sectors / seen.sectors;
         counters->l2_read_lines = sectors * seen.missed_lines / seen.sectors;

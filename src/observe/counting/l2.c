@@ -310,3 +310,16 @@ void l2_replay(L2 *l2, const L2Launch *launch, SiteRecord *records)
         l2->known_until = l2->held.cache.clock + 2 * l2->held.cache.capacity;
     }
 }
+
+double l2_repeated_share(L2 *l2, const L2Launch *launch, uint32_t site, double sectors)
+{
+    enum { LEAST_EXPECTED = 16 }; // in the sample, were none repeated
+    double weight = l2->limit ? (double)weight_of(launch, l2->limit) : INFINITY, logged = 0;
+    if (sectors < LEAST_EXPECTED * weight)
+        return 0;
+    collect_logs(l2);
+    ARRAY_EACH (touch, &l2->touches)
+        if (touch->site == site)
+            logged += access_sector_count(access_sectors_touched(touch->words));
+    return fmax(1 - logged * weight / sectors, 0);
+}

@@ -53,6 +53,10 @@ uint64_t l2_limit(const L2 *l2);
 // yet.
 void l2_replay(L2 *l2, const L2Launch *launch, SiteRecord *records);
 
+// After the replay: the share of a site's `sectors` that their block had touched lately. It is 0 if
+// the sample is too thin to tell.
+double l2_repeated_share(L2 *l2, const L2Launch *launch, uint32_t site, double sectors);
+
 // Call it when the logs are closed, before the replay.
 L2Sample l2_keep_sample(L2 *l2, const L2Launch *launch, Keeping *room);
 // Whether a sample has all that the next launch would log, if the cache is not `emptied` first.

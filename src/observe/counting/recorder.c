@@ -130,6 +130,7 @@ static void end_block(void *context, const ExecBlock *block, const uint64_t *wor
     balance->work += total;
     balance->busiest += busiest;
     balance->most_busiest = MAX(balance->most_busiest, busiest);
+    balance->most_work = MAX(balance->most_work, total);
 }
 
 static void end_worker(void *context, unsigned worker)
@@ -314,6 +315,21 @@ static void bound_by_buffers(const Recorder *recorder, SiteRecord *records)
     }
 }
 
+// No block that was traced for L1 may have reached a long loop that few blocks run. The log for L2
+// then shows how often its loads came to new sectors, since it leaves out a block's repeats.
+static void judge_untraced_loads(const Recorder *recorder, SiteRecord *records)
+{
+    enum { LEAST_RUNS = 512 };
+    for (uint32_t i = 1; i < recorder->launch.shape.sites->all.count; i++) {
+        SiteRecord *record = &records[i];
+        record->untraced_hits = 0;
+        if (record->l1.requests <= 0 && record->latest.global_load_requests >= LEAST_RUNS &&
+            !recorder->launch.shape.sites->all.items[i].skips_l1 && !part_that_ran(recorder))
+            record->untraced_hits = l2_repeated_share(recorder->l2, &recorder->order, i,
+                                                      record->latest.global_load_sectors);
+    }
+}
+
 // A request waits for DRAM if any of the lines that it asks of L2 does.
 static void settle_site(SiteRecord *record)
 {
@@ -339,9 +355,11 @@ static Imbalance find_imbalance(const Balance *balance, uint32_t warps, const Gr
     // The blocks that ran may be busier than the mean of the grid, or less so.
     if (part)
         mean_busiest = (double)balance->busiest / (double)balance->work * warps * part->warp_work;
+    double mean_work = mean_busiest * (double)balance->work / (double)balance->busiest;
     return (Imbalance){
         .in_block = fmax((double)balance->busiest * warps / (double)balance->work - 1, 0),
         .longest = fmax((double)balance->most_busiest / mean_busiest - 1, 0),
+        .heaviest = fmax((double)balance->most_work / mean_work - 1, 0),
     };
 }
 
@@ -361,6 +379,7 @@ Recording recorder_count(Recorder *recorder, const ExecCount *executed)
         balance.work += watcher->balance.work;
         balance.busiest += watcher->balance.busiest;
         balance.most_busiest = MAX(balance.most_busiest, watcher->balance.most_busiest);
+        balance.most_work = MAX(balance.most_work, watcher->balance.most_work);
         for (size_t use = 0; use < watcher->uses.count; use++)
             uses_note(&recorder->uses, watcher->uses.items[use]);
         l2_close_log(recorder->l2, &watcher->log);
@@ -401,6 +420,7 @@ void recorder_estimate(Recorder *recorder, SiteRecord *records)
         bound_by_buffers(recorder, records);
     size_t count = recorder->launch.shape.sites->all.count;
     bool swaps = false;
+    judge_untraced_loads(recorder, records);
     for (SiteRecord *record = records + 1; record < records + count; record++) {
         if (record->latest_runs)
             settle_site(record);

@@ -40,7 +40,8 @@ typedef struct SiteRecord {
     uint64_t latest_runs;   // the times it ran with any lane in that launch
     double awaited_sectors; // that it asked of L2 in that launch, and had to wait for DRAM for
     L1Outcome l1;
-    uint32_t bytes; // a lane; 0 until an access has been seen
+    double untraced_hits; // the share of its sectors taken to hit, while `l1` is empty
+    uint32_t bytes;       // a lane; 0 until an access has been seen
     PtxSpace space;
     AccessKind kind;
     const Buffer *buffer; // the oldest that it touched; valid just after a launch only

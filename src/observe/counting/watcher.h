@@ -13,6 +13,7 @@ typedef struct Balance {
     uint64_t blocks, work;
     uint64_t busiest;      // of each block's busiest warp
     uint64_t most_busiest; // the greatest of those
+    uint64_t most_work;    // of any block
 } Balance;
 
 typedef struct RecordedUses {

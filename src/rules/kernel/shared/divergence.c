@@ -52,6 +52,8 @@ double divergence_pack(Sketch *sketch, SketchSite *site, double factor, bool kee
     better.counters.shared_wavefronts_ideal *= factor;
     better.counters.shared_wavefronts -=
         site->cost->counters.shared_wavefronts_ideal * (1 - factor);
+    LongWarp long_warp = sketch->workload.long_warp; // fuller warps make no thread shorter
     sketch_replace(sketch, site, &better);
+    sketch->workload.long_warp = long_warp;
     return saved;
 }

@@ -108,6 +108,11 @@ void sketch_replace(Sketch *sketch, SketchSite *site, const Cost *better)
 {
     assert(site >= sketch->sites.items && site < sketch->sites.items + sketch->sites.count);
     workload_replace(&sketch->workload, site->cost, better);
+    double share = profile_long_warp_share(site->recorded);
+    if (share > 0) {
+        cost_add(&sketch->workload.long_warp.cost, better, share);
+        cost_add(&sketch->workload.long_warp.cost, site->cost, -share);
+    }
     Cost *kept = ARENA_NEW(sketch->arena, Cost);
     *kept = *better;
     site->cost = kept;
