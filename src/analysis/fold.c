@@ -177,6 +177,7 @@ Estimate fold_launch(Session *session, KernelRecord *kernel, GroupRecord *group,
     double launches = (double)MAX(launch->repeats, 1), blocks = (double)dim3_volume(added->grid);
     double times = launch->total_blocks > 0 ? launch->total_blocks / blocks : launches;
     fold_buffers(&session->arena, kernel, group, recording, launch->exec.parameters);
+    double joint_trips = 0;
     for (size_t i = 1; i < kernel->sites.all.count; i++) {
         const SiteRecord *site = &group->sites[i];
         uint64_t runs = executed[kernel->sites.all.items[i].index].enabled_warps;
@@ -185,7 +186,10 @@ Estimate fold_launch(Session *session, KernelRecord *kernel, GroupRecord *group,
         double scale = (double)runs / (double)site->latest_runs;
         counters_add(&workload->cost.counters, &site->latest, scale);
         counters_add(&group->sums[i], &site->latest, scale * times);
+        joint_trips +=
+            site->latest.l2_trips * scale * site->l1.joint_trips / fmax(site->l1.trips, 1);
     }
+    workload->joint_trips = joint_trips / fmax(workload->cost.counters.l2_trips, 1);
     size_t count = kernel->listing->instructions.count;
     uint64_t work = 0, idle = 0, code = 0;
     for (size_t i = 0; i < count; i++) {

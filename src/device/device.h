@@ -167,6 +167,7 @@ enum { PROBED_WARPS = 8 }; // in the block that barrier_cycles and block_turnove
     X(RATIO, store_queue_spread, "share by which a store overfills that queue when none joins")    \
     X(RATIO, l2_dirty_share, "share of L2 that may wait to be written back")                       \
     X(WHOLE, dram_page_window_bytes, "traffic within which a line's halves find one page open")    \
+    X(WHOLE, dram_wait_instructions, "what other warps run while one line comes from DRAM")        \
     X(SMALL, dram_dense_lines, "a request over more neighbouring lines is never scattered")        \
     X(RATIO, dram_lone_write_lines, "scattered traffic that writing back a lone sector counts as") \
     X(RATIO, atomic_slice_turn, "an atomic's time in a slice of L2, over atomic_address_ns")       \

@@ -138,6 +138,23 @@ static MachineAccess find_pieces(const MachineMap *map, uint32_t index, const Ma
     return access.as_written ? as_written(map_ptx(map, index)) : access;
 }
 
+// The mean over the instruction's ops in one region, or over all if that is null.
+static float find_lead(const MachineMap *map, uint32_t index, const MachineRegion *region,
+                       const MachineAccess *access)
+{
+    float leads = 0, ops = 0, shares = 0;
+    ARRAY_EACH (number, &map->sources[index].ops) {
+        const MachineOp *op = &map->ops.items[*number];
+        if (op->is_counterpart && (!region || region_of(map, op) == region)) {
+            leads += op->lead;
+            ops++;
+        }
+    }
+    for (unsigned piece = 0; piece < access->piece_count; piece++)
+        shares += access->pieces[piece].share;
+    return ops > 0 && shares > 0 ? leads / ops * shares / (float)access->piece_count : 1;
+}
+
 const MachineAccess *accesses_find(const MachineMap *map, bool is_mapped)
 {
     size_t count = map->listing->instructions.count;
@@ -153,6 +170,7 @@ const MachineAccess *accesses_find(const MachineMap *map, bool is_mapped)
             accesses[i] = find_atomic(map, i);
         else if (!is_mapped || !is_plain || has_unknown_op(map, i))
             accesses[i] = as_written(ptx);
+        accesses[i].lead = find_lead(map, i, region, &accesses[i]);
     }
     return accesses;
 }

@@ -45,4 +45,5 @@ typedef struct MachineCounts {
     // Spills are not in the PTX, so no observer sees them. They are part of warps[PIPE_LOCAL].
     double spill_loads, spill_stores, spill_load_sectors, spill_store_sectors;
     double spill_waits; // the part of waits[PIPE_LOCAL] that is for spills
+    double hit_waits; // waits[PIPE_GLOBAL] were all loads to hit in L1: other work hides more then
 } MachineCounts;

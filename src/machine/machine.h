@@ -35,6 +35,9 @@ typedef struct MachineAccess {
     bool as_written;            // one piece, the same as the PTX: the common case
     bool aggregated;            // an atomic that one lane makes for the warp
     SharedAtomic shared_atomic; // how an atomic is made, when it is on shared memory
+    // For each piece of a global load: the time since the warp's last, as a share of their latency.
+    // It is 1 for the first of loads that are issued together, and next to 0 for the rest.
+    float lead;
 } MachineAccess;
 
 typedef struct MachineKernel {

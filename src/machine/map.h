@@ -28,7 +28,9 @@ typedef struct MachineOp {
     bool has_line;       // the line table names `index`; else that is only a neighbour's
     bool is_counterpart; // of that PTX instruction
     bool is_spill;
-    float wait; // the part of its latency that the warp stands waiting for
+    float wait;     // the part of its latency that the warp stands waiting for
+    float hit_wait; // the same, if every global load hits in L1
+    float lead;     // for a global load, the part of its latency that no earlier one shares
 } MachineOp;
 
 typedef struct MachineBlock {

@@ -16,12 +16,25 @@ typedef struct Scoreboards {
     PendingResult pending[SASS_SCOREBOARDS];
 } Scoreboards;
 
-// This decides only which results overlap which. The time model prices each wait.
-static float latency(const Device *device, const MachineOp *op)
+// One walk through the code.
+typedef struct Walk {
+    const Device *device;
+    bool hits; // in L1, with every global load
+    MachineOp *last_copy;
+} Walk;
+
+static bool goes_to_memory(const MachineOp *op)
 {
+    return op->sass.opcode->pipe == PIPE_GLOBAL || op->sass.opcode->pipe == PIPE_TEXTURE;
+}
+
+// This decides only which results overlap which. The time model prices each wait.
+static float latency(const Walk *walk, const MachineOp *op)
+{
+    const Device *device = walk->device;
+    if (goes_to_memory(op))
+        return (float)(walk->hits ? device->l1_cycles : device->typical_global_cycles);
     switch (op->sass.opcode->pipe) {
-    case PIPE_GLOBAL:
-    case PIPE_TEXTURE: return (float)device->typical_global_cycles;
     case PIPE_LOCAL: return (float)device->typical_local_cycles;
     case PIPE_SHARED:
     case PIPE_SHUFFLE:
@@ -39,7 +52,7 @@ static void pass_time(Scoreboards *state, float cycles)
             *pending = (PendingResult){0};
 }
 
-static void wait_for(const Device *device, Scoreboards *state, const SassInstruction *sass)
+static void wait_for(const Walk *walk, Scoreboards *state, const SassInstruction *sass)
 {
     PendingResult longest = {0};
     for (unsigned i = 0; i < SASS_SCOREBOARDS; i++)
@@ -48,31 +61,42 @@ static void wait_for(const Device *device, Scoreboards *state, const SassInstruc
     if (!longest.op)
         return;
     float cycles = longest.left / (float)(sass->outstanding + 1);
-    longest.op->wait = MAX(longest.op->wait, cycles / latency(device, longest.op));
+    float *wait = walk->hits ? &longest.op->hit_wait : &longest.op->wait;
+    *wait = MAX(*wait, cycles / latency(walk, longest.op));
     pass_time(state, cycles);
 }
 
-static void run_block(MachineMap *map, const MachineBlock *block, Scoreboards *state,
-                      MachineOp **last_copy)
+static float lead_of(const Walk *walk, const Scoreboards *state, const MachineOp *load)
+{
+    float shared = 0;
+    for (unsigned i = 0; i < SASS_SCOREBOARDS; i++)
+        if (state->pending[i].op && goes_to_memory(state->pending[i].op))
+            shared = MAX(shared, state->pending[i].left);
+    return 1 - shared / latency(walk, load);
+}
+
+static void run_block(Walk *walk, MachineMap *map, const MachineBlock *block, Scoreboards *state)
 {
     for (MachineOp *op = &map->ops.items[block->first]; op < map->ops.items + block->end; op++) {
-        wait_for(map->device, state, &op->sass);
+        wait_for(walk, state, &op->sass);
         SassRole role = op->sass.opcode->role;
         if (role == SASS_COPY)
-            *last_copy = op;
-        MachineOp *maker = role == SASS_COMMIT && *last_copy ? *last_copy : op;
-        if (op->sass.sets < SASS_SCOREBOARDS &&
-            latency(map->device, maker) >= state->pending[op->sass.sets].left)
-            state->pending[op->sass.sets] = (PendingResult){maker, latency(map->device, maker)};
+            walk->last_copy = op;
+        MachineOp *maker = role == SASS_COMMIT && walk->last_copy ? walk->last_copy : op;
+        if (op->sass.sets < SASS_SCOREBOARDS) {
+            if (!walk->hits && goes_to_memory(maker))
+                maker->lead = lead_of(walk, state, maker);
+            if (latency(walk, maker) >= state->pending[op->sass.sets].left)
+                state->pending[op->sass.sets] = (PendingResult){maker, latency(walk, maker)};
+        }
         pass_time(state, MAX(op->sass.stall, 1));
     }
 }
 
-void waits_find(MachineMap *map)
+static void run_code(Walk *walk, MachineMap *map)
 {
     Arena scratch = {0};
     Scoreboards *after = ARENA_ARRAY(&scratch, Scoreboards, map->blocks.count);
-    MachineOp *last_copy = NULL;
     for (int pass = 0; pass < 2; pass++) // the second sees what a loop carries round
         ARRAY_EACH (index, &map->order) {
             const MachineBlock *block = &map->blocks.items[*index];
@@ -81,8 +105,14 @@ void waits_find(MachineMap *map)
                 for (unsigned i = 0; i < SASS_SCOREBOARDS; i++)
                     if (after[*from].pending[i].left > state.pending[i].left)
                         state.pending[i] = after[*from].pending[i];
-            run_block(map, block, &state, &last_copy);
+            run_block(walk, map, block, &state);
             after[*index] = state;
         }
     arena_free(&scratch);
+}
+
+void waits_find(MachineMap *map)
+{
+    run_code(&(Walk){map->device}, map);
+    run_code(&(Walk){map->device, .hits = true}, map);
 }

@@ -21,6 +21,10 @@ typedef struct Imbalance {
     double by_exit;    // the part of `in_block` from warps that end early, not from ones that wait
     double longest;    // the launch's busiest block over its mean block
     double heaviest;   // the same by all of a block's warps, where `longest` is by its busiest
+    double by_scheduler; // a block's busiest scheduler over what even warps would give it
+    // These two are plain ratios.
+    double spread;        // the standard deviation of a block's work, over the mean
+    double after_longest; // the share of all work that starts after the busiest block does
 } Imbalance;
 
 // What a launch's longest warp does beyond a mean one. That is often a loop which the others hardly
@@ -40,7 +44,8 @@ typedef struct Crossings {
 typedef struct Workload {
     double launches; // `blocks` and `cost` are sums over this many launches
     double blocks;
-    double cold_code; // distinct instructions run, summed over launches that found none cached
+    double cold_code;   // distinct instructions run, summed over launches that found none cached
+    double joint_trips; // the share of l2_trips that are waited for together with an earlier one
     Dim3 block;
     uint32_t dynamic_shared_bytes;
     KernelResources resources;

@@ -115,6 +115,11 @@ void profile_add_launches(ProfileGroup *into, const ProfileGroup *from)
     mean->by_exit += weight * (added->by_exit - mean->by_exit);
     mean->longest += weight * (added->longest - mean->longest);
     mean->heaviest += weight * (added->heaviest - mean->heaviest);
+    mean->by_scheduler += weight * (added->by_scheduler - mean->by_scheduler);
+    mean->spread += weight * (added->spread - mean->spread);
+    mean->after_longest += weight * (added->after_longest - mean->after_longest);
+    into->workload.joint_trips +=
+        weight * (from->workload.joint_trips - into->workload.joint_trips);
     Crossings *crossings = &into->workload.crossings;
     const Crossings *more = &from->workload.crossings;
     double share = from->workload.blocks / MAX(into->workload.blocks + from->workload.blocks, 1);

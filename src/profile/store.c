@@ -35,6 +35,7 @@ static const JsonField machine_fields[] = {
     FIELD(MachineCounts, spill_load_sectors),
     FIELD(MachineCounts, spill_store_sectors),
     FIELD(MachineCounts, spill_waits),
+    FIELD(MachineCounts, hit_waits),
     {0}};
 _Static_assert(sizeof(MachineCounts) / sizeof(double) ==
                    COUNT_OF(machine_fields) - 5 + 3 * PIPE_COUNT + TENSOR_TYPE_COUNT,
@@ -58,6 +59,7 @@ static const JsonField workload_fields[] = {
     FIELD(Workload, launches),
     FIELD(Workload, blocks),
     FIELD(Workload, cold_code),
+    FIELD(Workload, joint_trips),
     JSON_FIELD(Workload, block, .fields = json_dim3_fields, .required = true),
     FIELD(Workload, dynamic_shared_bytes),
     FIELD(Workload, resources, .fields = resource_fields),
@@ -68,6 +70,9 @@ static const JsonField workload_fields[] = {
     FIELD(Workload, imbalance.heaviest),
     FIELD(Workload, long_warp.lead),
     FIELD(Workload, long_warp.cost, .fields = cost_fields),
+    FIELD(Workload, imbalance.by_scheduler),
+    FIELD(Workload, imbalance.spread),
+    FIELD(Workload, imbalance.after_longest),
     FIELD(Workload, crossings.device_fences),
     FIELD(Workload, crossings.system_fences),
     FIELD(Workload, crossings.waits),

@@ -184,6 +184,7 @@ static void repack(Cost *cost, double factor)
         &machine->warp_instructions,
         &machine->taken_branches,
         &machine->stall_cycles,
+        &machine->hit_waits,
     };
     for (size_t i = 0; i < COUNT_OF(per_warp); i++)
         *per_warp[i] *= factor;

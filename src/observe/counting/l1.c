@@ -10,6 +10,7 @@
 
 #include <math.h>
 #include <stdatomic.h>
+#include <string.h>
 
 enum {
     TOUCH_BUDGET = 48 << 10, // touches that are traced in a launch
@@ -60,6 +61,8 @@ struct L1 {
     Touches touches;
     Sighting *sightings;
     uint64_t salt; // of their hashes: changing it forgets every sighting
+    // By block and warp: the share of a latency that its last trip to L2 still has to run.
+    float trip_left[L1_MOST_BLOCKS][WARP_SIZE];
 };
 
 L1 *l1_create(Arena *arena, const Device *device)
@@ -316,7 +319,7 @@ static const Touch *replay_request(L1 *l1, const Touch *first, const Touch *end,
 {
     enum { LOADED = 1, STORED = 2 };
     bool writes = access_writes(first->kind), waits = false;
-    bool skips_l1 = l1->launch.sites->all.items[first->site].skips_l1;
+    const Site *site = &l1->launch.sites->all.items[first->site];
     uint64_t signature = (uint64_t)first->step * WARP_SIZE + first->warp + 1;
     const Touch *touch = first;
     do {
@@ -326,7 +329,7 @@ static const Touch *replay_request(L1 *l1, const Touch *first, const Touch *end,
             cache_touch(&l1->cache, touch->line, 1)->valid |= access_sectors_covered(touch->words);
             continue;
         }
-        waits |= replay_load(l1, touch, skips_l1, outcome);
+        waits |= replay_load(l1, touch, site->skips_l1, outcome);
         double fresh_bytes = lane_count(touch->words & ~known) * BANK_BYTES;
         outcome->reloaded_bytes += fmax((double)touch->lanes * touch->bytes - fresh_bytes, 0);
     } while (++touch < end && !touch->starts_request);
@@ -336,6 +339,10 @@ static const Touch *replay_request(L1 *l1, const Touch *first, const Touch *end,
         outcome->joined_stores += joined_share(l1, first, touch);
     outcome->requests++;
     outcome->trips += waits;
+    float *left = &l1->trip_left[first->step][first->warp];
+    *left = writes ? *left : MAX(*left - site->machine.lead, 0);
+    outcome->joint_trips += waits ? *left : 0;
+    *left = waits ? 1 : *left;
     return touch;
 }
 
@@ -352,6 +359,7 @@ static void give_samples(L1Block *block, Arena *arena, SiteRecord *records)
 static void replay_trace(L1 *l1, const Touches *trace, SiteRecord *records)
 {
     cache_empty(&l1->cache);
+    memset(l1->trip_left, 0, sizeof l1->trip_left);
     l1->salt = bits_mix(l1->salt + 1);
     l1->cache.capacity = (uint64_t)occupancy_l1_bytes(l1->device, l1->launch.shared_bytes);
     ARRAY_EACH (touch, trace)

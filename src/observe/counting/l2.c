@@ -121,6 +121,7 @@ void l2_open_log(L2 *l2, L2Log *log)
     log->launch++;
     log->limit = l2->limit;
     log->dense_bytes = l2->held.device->dram_dense_lines * LINE_BYTES;
+    log->small_bytes = l2->held.cache.capacity / 8;
 }
 
 void l2_close_log(L2 *l2, L2Log *log)
@@ -168,7 +169,8 @@ static void collect_logs(L2 *l2)
     }
 }
 
-// The first wave starts at once; after it, blocks start as others end, evenly through a wave.
+// The first wave starts at once; after it, blocks start as others end, evenly through a wave. From
+// here on a touch's `step` counts from the start of the launch.
 static void put_in_order(L2 *l2, const L2Launch *launch)
 {
     if (l2->is_in_order)
@@ -182,6 +184,7 @@ static void put_in_order(L2 *l2, const L2Launch *launch)
         double start =
             block < launch->resident_blocks ? 0 : (double)(int64_t)block * steps_per_block;
         double step = start + touch->step * steps_per_work;
+        touch->step = (uint32_t)(uint64_t)(step / steps_per_work);
         touch->order = (uint64_t)(int32_t)MIN(step, (1 << (64 - L2_BLOCK_BITS)) - 1)
                            << L2_BLOCK_BITS |
                        block % (1ULL << L2_BLOCK_BITS);

@@ -3,6 +3,8 @@
 
 #include "observe/counting/l2_log.h"
 
+#include <stdlib.h>
+
 // Returns the sectors that become dirty.
 static uint32_t write_words(L2Cache *l2, CacheLine *line, uint32_t words, uint64_t weight)
 {
@@ -54,11 +56,11 @@ static void fetch(L2Cache *l2, CacheLine *line, const Touch *touch, SiteRecord *
 {
     uint32_t sectors = access_sectors_touched(touch->words),
              missing = sectors & ~(uint32_t)line->valid;
-    // Blocks that want a line at the same time all wait for its one fetch.
-    uint32_t step = (uint32_t)(touch->order >> L2_BLOCK_BITS) + 1;
+    // Blocks that want a line at about the same time all wait for its one fetch.
+    uint32_t now = touch->step + 1;
     if (missing)
-        line->awaited = step;
-    if (line->awaited == step)
+        line->awaited = now;
+    if (line->awaited && labs((int32_t)(now - line->awaited)) <= l2->device->dram_wait_instructions)
         record->awaited_sectors += access_sector_count(sectors) * weight;
     if (!missing)
         return;
@@ -72,16 +74,16 @@ static void fetch(L2Cache *l2, CacheLine *line, const Touch *touch, SiteRecord *
 }
 
 // Leaves two notes in the touch for write_back: in `lanes` how many sectors it made dirty, and in
-// `step` its scattered_moves.
+// `bytes` its scattered_moves.
 static void store(L2Cache *l2, CacheLine *line, Touch *touch, uint64_t weight)
 {
     uint32_t fresh = write_words(l2, line, touch->words, weight);
     uint32_t dirty = access_sectors_touched(line->written);
     touch->lanes = (uint8_t)access_sector_count(fresh);
     if (touch->kind == ACCESS_ATOMIC)
-        touch->step = access_sector_count(dirty) <= FETCH_SECTORS && !touch->is_dense;
+        touch->bytes = access_sector_count(dirty) <= FETCH_SECTORS && !touch->is_dense;
     else if (fresh)
-        touch->step = (uint32_t)scattered_moves(l2, line, touch, dirty & ~fresh, dirty);
+        touch->bytes = (uint8_t)scattered_moves(l2, line, touch, dirty & ~fresh, dirty);
 }
 
 // GCC would drop the call of a function that only prefetches.
@@ -128,7 +130,7 @@ static void write_back(L2Cache *l2, const Touches *touches, uint64_t dirty_befor
         bool is_filled = line && access_sectors_touched(touch->words) & ~(uint32_t)line->valid;
         counters->dram_write_bytes += lines * touch->lanes * SECTOR_BYTES;
         counters->dram_read_bytes += is_filled ? lines * touch->lanes * SECTOR_BYTES : 0;
-        counters->dram_scattered_bytes += lines * (int32_t)touch->step * LINE_BYTES *
+        counters->dram_scattered_bytes += lines * (int8_t)touch->bytes * LINE_BYTES *
                                           (l2->device->dram_lone_write_lines + is_filled);
     }
 }

@@ -36,6 +36,8 @@ typedef struct L2Log {
     uint64_t limit;              // lines that hash below it are in the sample
     uint64_t hash, hashed_limit; // of the last l2_log_hash in this launch, or zeros
     uint32_t dense_bytes;        // the device's dram_dense_lines, in bytes
+    uint64_t small_bytes;        // a buffer of fewer is taken to stay in L2 through a block's life
+    uint32_t spell;              // of the block's life, for the access that is being logged
     // Lines seen lately, so that a block's loop over a line is logged once. Each level has its own,
     // so that what is recent does not depend on when this worker narrowed its sample.
     struct L2Recent {

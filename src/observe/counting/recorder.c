@@ -120,17 +120,8 @@ static void end_block(void *context, const ExecBlock *block, const uint64_t *wor
     Recorder *recorder = context;
     if (recorder->launch.trace_l1)
         l1_end_block(recorder->l1, block->index);
-    Balance *balance = &recorder->watchers[block->worker].balance;
-    uint64_t busiest = 0, total = 0;
-    for (unsigned warp = 0; warp < warps; warp++) {
-        total += work[warp];
-        busiest = MAX(busiest, work[warp]);
-    }
-    balance->blocks++;
-    balance->work += total;
-    balance->busiest += busiest;
-    balance->most_busiest = MAX(balance->most_busiest, busiest);
-    balance->most_work = MAX(balance->most_work, total);
+    balance_add_block(&recorder->watchers[block->worker].balance, recorder->device,
+                      (double)block->index / (double)recorder->launch.shape.blocks, work, warps);
 }
 
 static void end_worker(void *context, unsigned worker)
@@ -347,22 +338,6 @@ static void settle_site(SiteRecord *record)
     }
 }
 
-static Imbalance find_imbalance(const Balance *balance, uint32_t warps, const GridPart *part)
-{
-    if (!balance->work)
-        return (Imbalance){0};
-    double mean_busiest = (double)balance->busiest / (double)balance->blocks;
-    // The blocks that ran may be busier than the mean of the grid, or less so.
-    if (part)
-        mean_busiest = (double)balance->busiest / (double)balance->work * warps * part->warp_work;
-    double mean_work = mean_busiest * (double)balance->work / (double)balance->busiest;
-    return (Imbalance){
-        .in_block = fmax((double)balance->busiest * warps / (double)balance->work - 1, 0),
-        .longest = fmax((double)balance->most_busiest / mean_busiest - 1, 0),
-        .heaviest = fmax((double)balance->most_work / mean_work - 1, 0),
-    };
-}
-
 Recording recorder_count(Recorder *recorder, const ExecCount *executed)
 {
     SiteRecord *records = recorder->launch.records;
@@ -375,11 +350,7 @@ Recording recorder_count(Recorder *recorder, const ExecCount *executed)
         if (!watcher->active)
             continue;
         watched += watcher->watched_blocks;
-        balance.blocks += watcher->balance.blocks;
-        balance.work += watcher->balance.work;
-        balance.busiest += watcher->balance.busiest;
-        balance.most_busiest = MAX(balance.most_busiest, watcher->balance.most_busiest);
-        balance.most_work = MAX(balance.most_work, watcher->balance.most_work);
+        balance_add(&balance, &watcher->balance);
         for (size_t use = 0; use < watcher->uses.count; use++)
             uses_note(&recorder->uses, watcher->uses.items[use]);
         l2_close_log(recorder->l2, &watcher->log);
@@ -401,8 +372,9 @@ Recording recorder_count(Recorder *recorder, const ExecCount *executed)
     for (unsigned i = 0; i < recorder->jobs; i++)
         recorder->watchers[i].active = false;
     const GridPart *part = part_that_ran(recorder);
-    return (Recording){find_imbalance(&balance, shape->warps, part), sampled || part,
-                       recorder->uses.items, recorder->uses.count,
+    Imbalance imbalance =
+        balance_judge(&balance, recorder->device, shape->warps, part ? part->warp_work : 0);
+    return (Recording){imbalance, sampled || part, recorder->uses.items, recorder->uses.count,
                        part ? (double)shape->blocks / (double)MAX(balance.blocks, 1) : 0};
 }
 

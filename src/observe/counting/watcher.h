@@ -2,19 +2,12 @@
 // access to its instruction's tap, which counts it (tap.h), and to the logs of the cache models.
 #pragma once
 
+#include "observe/counting/balance.h"
 #include "observe/counting/l2.h"
 #include "observe/counting/recorder.h"
 #include "observe/counting/tap.h"
 
 enum { MOST_RECORDED_BUFFERS = 64 };
-
-// How evenly the warps of each block shared its work: sums over blocks, in PTX instructions.
-typedef struct Balance {
-    uint64_t blocks, work;
-    uint64_t busiest;      // of each block's busiest warp
-    uint64_t most_busiest; // the greatest of those
-    uint64_t most_work;    // of any block
-} Balance;
 
 typedef struct RecordedUses {
     RecordedUse items[MOST_RECORDED_BUFFERS];

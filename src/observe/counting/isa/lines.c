@@ -10,9 +10,21 @@ static bool is_dense(const L2Log *log, const LanePattern *pattern)
            pattern->span <= lane_count(pattern->mask) * LINE_BYTES;
 }
 
+// A block's life is cut into spells, and a line is logged anew in each, since L2 may have lost it
+// by then. Each spell is longer than the last, so that a long loop adds few touches. A small buffer
+// stays in L2, and needs none.
+INLINE void note_spell(L2Log *log, const ExecTeamAccess *access)
+{
+    enum { FIRST_SPELL = 64 }; // PTX instructions
+    uint64_t age = access->team->work[0] + FIRST_SPELL;
+    unsigned doublings = 63 - (unsigned)__builtin_clzll(age);
+    log->spell =
+        access->buffer->size < log->small_bytes ? 0 : 2 * doublings + (age >> (doublings - 1) & 1);
+}
+
 static uint64_t block_key(const L2Log *log, uint64_t block)
 {
-    return block + (log->launch << L2_BLOCK_BITS);
+    return block + (log->launch << L2_BLOCK_BITS) + log->spell * 0x9e3779b97f4a7c15U;
 }
 
 INLINE struct L2Recent *recent_place(L2Log *log, uint64_t line)
@@ -98,6 +110,7 @@ void FOR_ISA(log_warp)(L2Log *log, const ExecAccess *access, uint32_t site)
 {
     uint64_t base = model_address(access->buffer, access->base);
     AccessLine lines[WARP_SIZE];
+    log->spell = 0;
     uint32_t count =
         find_lines(access->pattern, sampled_lanes(log, access->pattern, base), base, lines);
     for (uint32_t i = 0; i < count; i++)
@@ -167,6 +180,7 @@ void FOR_ISA(log_listed)(L2Log *log, const ExecTeamAccess *access, const L2Lines
                          uint64_t chosen, uint32_t site)
 {
     uint64_t base = model_address(access->buffer, access->base);
+    note_spell(log, access);
     for (; chosen; chosen &= chosen - 1) {
         unsigned i = (unsigned)__builtin_ctzll(chosen);
         uint32_t words = (uint32_t)(list->windows[i] << base / BANK_BYTES % BANK_COUNT >> 32);
@@ -252,6 +266,7 @@ void FOR_ISA(log_unlisted)(L2Log *log, const ExecTeamAccess *access, L2Lines *li
     if (pattern->is_kept && !list->tags && ++list->uses == USES_WORTH_A_LIST)
         list_lines(list, pattern, access->base % BANK_BYTES);
     uint64_t base = model_address(access->buffer, access->base);
+    note_spell(log, access);
     if (has_nothing_new(log, access, list, base) || !may_be_sampled(log, base, pattern->span))
         return;
     LaneMask lanes[TEAM_SIZE], members = 0;
