@@ -61,6 +61,7 @@ const sum = (items, figure) => items.reduce((total, item) => total + figure(item
 const largest = (items, figure) => items.reduce((most, item) => Math.max(most, figure(item)), 0);
 const range = length => Array.from({ length }, (_, index) => index);
 const kernelTime = kernel => kernel.measured_us || kernel.estimated_us;
+const asSentence = text => `${text[0].toUpperCase()}${text.slice(1)}${text.endsWith(":") ? "" : "."}`;
 const shorten = (text, most) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);
 
 // Prose

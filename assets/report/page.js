@@ -1,8 +1,10 @@
 // The page: a summary, findings in order of gain, kernels, ranks, source, the roofline and the timeline.
 
 const PAGE_SIZE = 25;
-const kernels = report.kernels.slice().sort((a, b) => kernelTime(b) - kernelTime(a));
+const kernels = report.kernels.slice().sort((a, b) => b.step_us - a.step_us || kernelTime(b) - kernelTime(a));
 const kernelsTime = sum(kernels, kernelTime);
+const stepKernelsTime = sum(kernels, kernel => kernel.step_us);
+const prospects = report.prospects;
 const isMeasured = kernels.some(kernel => kernel.measured_us);
 const warnings = report.findings.filter(finding => finding.level === "warning");
 const jobs = (report.jobs ?? []).filter(job => job.summary && job.device === report.device).sort((a, b) => b.total_us - a.total_us);
@@ -31,7 +33,8 @@ function summary() {
       tile(time(kernelsTime), `in ${plural(kernels.length, "kernel")}, ${plural(sum(kernels, kernel => kernel.launches), "launch", "launches")}`),
       device.program_us > 0 && tile(time(device.program_us), `with copies and calls${jobs.length ? ", ranks side by side" : ""}`),
       tile(count(warnings.length), warnings.length === 1 ? "warning" : "warnings"),
-      best && tile(time(best.saving_us), "top repair's estimated saving")));
+      best && tile(time(best.saving_us), "top repair's estimated saving")),
+    [prospects.step, ...prospects.gains].map(sentence => sentence && html("p", { class: "prospect" }, asSentence(sentence))));
 }
 
 // Findings
@@ -45,23 +48,31 @@ function findingBody(finding) {
     page && disclosure({ class: "about" }, `About ${finding.rule}`, () => html("div", {}, markdown(page))));
 }
 
+// What a finding saves in the step, if it is part of that; and otherwise in the whole run.
+const isOfStep = finding => finding.step_share > 0 && !finding.outside_step;
+const rankedSaving = finding => (isOfStep(finding) ? finding.step_saving_us : finding.saving_us);
+const savedShare = finding => (isOfStep(finding) ? finding.step_share : finding.program_share);
+
 function findingCard(finding, most) {
-  const isPriced = finding.estimate != null;
+  const isPriced = finding.estimate != null, share = savedShare(finding);
   return disclosure({ class: "card finding", id: finding.id }, [
     html("span", { class: "gain" }, isPriced && [times(finding.kernel_speedup), html("small", {}, "estimated")]),
     html("span", {},
       html("span", {}, html("span", { class: `chip ${finding.level}` }, finding.rule), " ", prose(finding.message)),
       html("small", {}, [finding.level, place(finding), finding.launch].filter(Boolean).join(" · "))),
     html("span", { class: "saving" }, isPriced && [
-      html("small", {}, `saves ${time(finding.saving_us)}`, finding.program_share > 0 && `, ${percent(100 * finding.program_share)}`),
-      bar(finding.saving_us / most, finding.level === "warning")]),
+      html("small", {}, `saves ${time(finding.saving_us)}`, share > 0 && `, ${percent(Math.min(100 * share, 99))}`),
+      bar(rankedSaving(finding) / most, finding.level === "warning")]),
   ], () => findingBody(finding), finding === warnings[0]);
 }
 
 function findingsSection() {
-  const most = largest(report.findings, finding => finding.saving_us);
+  const most = outside => largest(report.findings.filter(finding => finding.outside_step === outside), rankedSaving);
+  const mostInside = most(false), mostOutside = most(true);
   const notes = report.findings.length - warnings.length;
-  const cards = report.findings.map(finding => findingCard(finding, most));
+  const cards = report.findings.map(finding => findingCard(finding, finding.outside_step ? mostOutside : mostInside));
+  const inside = report.findings.filter(finding => !finding.outside_step).length;
+  const outside = html("p", { class: "quiet outside" }, asSentence(prospects.outside));
   const search = searchBox("Filter findings", show);
   const withNotes = html("input", { type: "checkbox", id: "notes", checked: !warnings.length && "", change: show });
   const nothing = html("p", { class: "card padded quiet" });
@@ -75,6 +86,7 @@ function findingsSection() {
         matches(search, finding.rule, finding.kernel_name, place(finding), finding.message);
       cards[index].hidden = !isWanted || ++found > limit;
     });
+    outside.hidden = cards.slice(inside).every(card => card.hidden);
     more.hidden = found <= limit;
     more.textContent = `Show all ${count(found)}`;
     nothing.hidden = found > 0;
@@ -95,7 +107,7 @@ function findingsSection() {
 
   show();
   const controls = [notes > 0 && html("label", {}, withNotes, ` Show ${plural(notes, "note")}`), cards.length > 1 && search];
-  return section("Findings", controls, cards, nothing, more);
+  return section("Findings", controls, cards.slice(0, inside), outside, cards.slice(inside), nothing, more);
 }
 
 // Kernels
@@ -108,7 +120,8 @@ function kernelBody(kernel) {
   const counters = Object.entries(kernel.counters).filter(([, value]) => value);
   const facts = [["defined at", place(kernel)], ["grid", shape(kernel.grid)], ["shared memory", bytes(kernel.shared_bytes)],
     ["local memory", bytes(kernel.local_bytes)], ["spill instructions", count(kernel.spill_instructions)],
-    ["occupancy is limited by", kernel.occupancy_limiter]].filter(([, value]) => value);
+    ["with its warnings repaired", isWarned(kernel) && kernel.repaired_us > 0 && time(kernel.repaired_us)],
+    ["its floor is set by", report.bounds[kernel.floor_bound]], ["occupancy is limited by", kernel.occupancy_limiter]].filter(([, value]) => value);
   const links = report.findings.filter(finding => finding.kernel === kernel.symbol)
     .map(finding => [html("a", { class: `chip ${finding.level}`, href: `#${finding.id}` }, finding.rule), " "]);
   return [
@@ -138,7 +151,9 @@ function kernelColumns() {
     isMeasured && timeColumn("measured", kernel => kernel.measured_us ?? 0),
     ...report.devices.map((device, index) =>
       timeColumn(report.devices.length > 1 ? `est. ${device.name}` : "estimated", kernel => timeOn(kernel, index))),
-    ["share", kernel => bar(kernelTime(kernel) / kernelsTime, isWarned(kernel))],
+    ["floor", kernel => kernel.floor_us > 0 && time(kernel.floor_us), kernel => kernel.floor_us ?? 0],
+    ["share", kernel => (kernel.step_us > 0 || !kernelTime(kernel) ? bar(kernel.step_us / stepKernelsTime, isWarned(kernel))
+      : html("span", { class: "quiet" }, kernel.phases_us?.setup ? "set-up" : "after"))],
     ["bound by", kernel => report.bounds[kernel.bound]],
     ["roofline", kernel => kernel.roof],
   ].filter(Boolean);
@@ -210,7 +225,10 @@ const ranksSection = () => section("Ranks", null, jobs.map((job, index) =>
 function sourceSection() {
   const files = sourceFiles(kernels, report.findings);
   const about = html("span", { class: "quiet" }, "Each line's estimated share of its kernels' time");
-  return files.length > 0 && section("Source", about, files);
+  const hottest = prospects.hottest.length > 0 && html("div", { class: "card padded scrolls hottest" },
+    html("h3", {}, `Hottest lines${prospects.step ? ` of ${prospects.step_name}` : ""}`),
+    figureTable(prospects.hottest.map(line => [place(line), percent(100 * line.share), line.source && html("code", {}, shorten(line.source, 100))])));
+  return files.length > 0 && section("Source", about, hottest, files);
 }
 
 function rooflineSection() {

@@ -3,6 +3,7 @@
 #include "report/annotations.h"
 
 #include "report/paths.h"
+#include "report/prospect_words.h"
 #include "report/terminal.h"
 
 #include <string.h>
@@ -92,6 +93,9 @@ void render_github(Text *text, const Report *report, const RenderStyle *style)
             add_command(text, "error", "", "warplint is incomplete", *problem);
         else
             ARRAY_PUSH(arena, &notices, arena_format(arena, "incomplete: %s", *problem));
+    Strings summary = prospect_summary(arena, report);
+    ARRAY_EACH (sentence, &summary)
+        ARRAY_PUSH(arena, &notices, *sentence);
     if (notices.count)
         add_command(text, "notice", "", "warplint", text_join(arena, &notices, "\n"));
     if (!report->kernels.count)

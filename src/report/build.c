@@ -3,6 +3,7 @@
 #include "report/build.h"
 
 #include "report/l2_fit.h"
+#include "report/prospects.h"
 #include "report/ranks.h"
 #include "rules/rule.h"
 #include "support/file.h"
@@ -116,7 +117,8 @@ static OccupancyRequest request_of(const ProfileKernel *kernel, const ProfileGro
         resources->barriers};
 }
 
-static ReportTiming timing_of(const Device *device, const ProfileKernel *kernel)
+static ReportTiming timing_of(const Device *device, const ProfileKernel *kernel,
+                              const GroupOutlook *groups)
 {
     ProfileTotals totals = profile_totals(kernel);
     const ProfileGroup *group = totals.costliest;
@@ -125,6 +127,7 @@ static ReportTiming timing_of(const Device *device, const ProfileKernel *kernel)
         timing.bound = bound_names[estimate(device, &group->workload).bound];
     if (group || kernel->resources.registers)
         timing.occupancy_percent = occupancy_of(device, request_of(kernel, group)).percent;
+    prospects_of_timing(&timing, kernel, groups);
     return timing;
 }
 
@@ -134,7 +137,8 @@ static const char *both_caveats(Arena *arena, const char *first, const char *sec
     return first && second ? arena_format(arena, "%s; %s", first, second) : first ? first : second;
 }
 
-static ReportKernel kernel_of(Arena *arena, const Device *device, const ProfileKernel *from)
+static ReportKernel kernel_of(Arena *arena, const Device *device, const ProfileKernel *from,
+                              const GroupOutlook *groups)
 {
     ProfileTotals totals = profile_totals(from);
     const ProfileGroup *costliest = totals.costliest;
@@ -150,7 +154,7 @@ static ReportKernel kernel_of(Arena *arena, const Device *device, const ProfileK
         .local_bytes = from->resources.local_bytes,
         .spill_instructions = from->resources.spill_loads + from->resources.spill_stores,
         .barriers = request.barriers,
-        .timing = timing_of(device, from),
+        .timing = timing_of(device, from, groups),
         .measured_us = totals.measured_us,
         .sampled = totals.sampled,
         .caveat = both_caveats(arena, from->doubt, from->caveat),
@@ -161,6 +165,7 @@ static ReportKernel kernel_of(Arena *arena, const Device *device, const ProfileK
         kernel.occupancy_limiter = occupancy_limiter_name(occupancy_of(device, request).limiter);
     }
     add_counters(kernel.counters, &totals.cost);
+    prospects_of_kernel(&kernel, from, groups);
     ARRAY_EACH (group, &from->groups) {
         if (!group->sites.count)
             continue;
@@ -180,7 +185,7 @@ static ReportKernel kernel_of(Arena *arena, const Device *device, const ProfileK
 // it goes to the first that lacks this device. If the program chose its kernels by the device, the
 // kernel may be new, and then has no figures for the first device.
 static void add_timing(Arena *arena, Report *report, const Device *device,
-                       const ProfileKernel *from)
+                       const ProfileKernel *from, const GroupOutlook *groups)
 {
     ReportKernel *found = NULL;
     ARRAY_EACH (kernel, &report->kernels)
@@ -193,13 +198,14 @@ static void add_timing(Arena *arena, Report *report, const Device *device,
                                           from->name ? from->name : from->symbol,
                                           {from->at.file, from->at.line},
                                           .timing = {report->device}});
-    ARRAY_PUSH(arena, &found->elsewhere, timing_of(device, from));
+    ARRAY_PUSH(arena, &found->elsewhere, timing_of(device, from, groups));
 }
 
 // ---- Findings
 
 static ReportFinding finding_of(Arena *arena, const Report *report, const Device *device,
-                                const Profile *profile, const Finding *from)
+                                const Profile *profile, const Finding *from,
+                                const FindingOutlook *outlook)
 {
     assert(from->rule);
     ReportFinding finding = {
@@ -216,8 +222,8 @@ static ReportFinding finding_of(Arena *arena, const Report *report, const Device
         .caveat = from->caveat,
         .fixable = from->repair.kind != REPAIR_NONE,
         .sampled = from->sampled,
-        .gain = {device->name, from->level, from->before_us, from->after_us,
-                 profile->logs.count ? from->program_share : 0, from->measured},
+        .gain = {device->name, from->level, from->before_us, from->after_us, outlook->program_share,
+                 from->measured, outlook->step_saving_us, outlook->outside_step},
     };
     ARRAY_EACH (kernel, &profile->kernels)
         if (kernel->doubt && text_equal(kernel->symbol, from->kernel))
@@ -288,10 +294,12 @@ static ReportTimeline timeline_of(Arena *arena, const Profile *profile, const Ev
     return timeline;
 }
 
-static void add_rank(Arena *arena, Report *report, const Device *device, const EventLog *log,
-                     double total_us)
+static void add_rank(Arena *arena, Report *report, const Device *device,
+                     const ProcessOutlook *process)
 {
-    ReportRank rank = {log->rank.number, .total_us = total_us,
+    const EventLog *log = process->steps.log;
+    ReportRank rank = {log->rank.number, .total_us = process->now.total_us,
+                       .repaired_us = process->repaired.total_us,
                        .warp_instructions = (uint64_t)llround(log->warp_instructions)};
     ARRAY_EACH (event, &log->events)
         if (event->call.kind == EVENT_LAUNCH) {
@@ -348,6 +356,7 @@ void report_add_device(Arena *arena, Report *report, const Device *device, const
     device = uniquely_named(arena, report, device);
     ReportDevice *entry = ARRAY_PUSH(arena, &report->devices, (ReportDevice){*device});
     bool is_first = report->devices.count == 1;
+    Outlook outlook = outlook_of(arena, device, profile, findings);
     if (is_first) {
         report->device = device->name;
         report->cold_caches = profile->cold_caches;
@@ -355,11 +364,13 @@ void report_add_device(Arena *arena, Report *report, const Device *device, const
     }
     ARRAY_EACH (problem, &profile->problems)
         report_add_problem(arena, report, *problem);
-    ARRAY_EACH (kernel, &profile->kernels)
+    ARRAY_EACH (kernel, &profile->kernels) {
+        const GroupOutlook *groups = outlook.groups[kernel - profile->kernels.items];
         if (is_first)
-            ARRAY_PUSH(arena, &report->kernels, kernel_of(arena, device, kernel));
+            ARRAY_PUSH(arena, &report->kernels, kernel_of(arena, device, kernel, groups));
         else
-            add_timing(arena, report, device, kernel);
+            add_timing(arena, report, device, kernel, groups);
+    }
     if (is_first)
         add_steady_times(report, device, profile);
     // With no program the sizes were made up, and with cold caches the user has asked already.
@@ -368,13 +379,18 @@ void report_add_device(Arena *arena, Report *report, const Device *device, const
             report->kernels.items[i].bytes_in_l2 = l2_fit_bytes(device, &profile->kernels.items[i]);
     ARRAY_EACH (log, &profile->logs) {
         TimelineSummary summary = timeline_summarise(arena, device, log, is_first ? SPAN_LIMIT : 0);
+        const ProcessOutlook *process = &outlook.processes[log - profile->logs.items];
         entry->program_us += summary.total_us;
+        prospects_add_process(arena, entry, process);
         if (summary.spans.count)
             ARRAY_PUSH(arena, &report->timelines, timeline_of(arena, profile, log, &summary));
         if (log->rank.is_known && log->rank.size != 1)
-            add_rank(arena, report, device, log, summary.total_us);
+            add_rank(arena, report, device, process);
     }
     entry->program_us -= ranks_overlap_us(report, device->name);
+    entry->repaired_program_us -= ranks_repaired_overlap_us(report, device->name);
     ARRAY_EACH (finding, findings)
-        add_finding(arena, report, finding_of(arena, report, device, profile, finding));
+        add_finding(arena, report,
+                    finding_of(arena, report, device, profile, finding,
+                               &outlook.findings[finding - findings->items]));
 }

@@ -4,6 +4,7 @@
 #include "report/diff.h"
 
 #include "report/filter.h"
+#include "report/prospects.h"
 #include "support/bits.h"
 #include "support/text.h"
 
@@ -176,6 +177,20 @@ static Strings doubts_about(Arena *arena, const Diff *diff, const Report *before
     return doubts;
 }
 
+static DiffKernel *compare_steps(Arena *arena, const Report *before, const Report *after)
+{
+    const ReportLoop *old = prospects_only_loop(before->devices.items),
+                     *new = prospects_only_loop(after->devices.items);
+    if (!old || !new)
+        return NULL;
+    DiffKernel *step = ARENA_NEW(arena, DiffKernel);
+    *step = (DiffKernel){.name = "one step",
+                         .before_us = old->total_us / (double)old->steps,
+                         .after_us = new->total_us / (double)new->steps};
+    step->change_percent = percent_change(step->before_us, step->after_us);
+    return step;
+}
+
 Diff diff_reports(Arena *arena, const Report *before, const Report *after, double limit_percent)
 {
     Diff diff = {
@@ -202,5 +217,7 @@ Diff diff_reports(Arena *arena, const Report *before, const Report *after, doubl
         }
     }
     set_times(&diff, &diff.program, before_us, after_us);
+    if (!diff.steady && report_is_measured(before) == report_is_measured(after))
+        diff.step = compare_steps(arena, before, after);
     return diff;
 }

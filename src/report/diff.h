@@ -24,6 +24,7 @@ typedef struct Diff {
     bool steady;               // the times are the reports' steady_us
     double limit_percent;      // negative for none
     DiffKernel program;        // the whole program, as if it were one kernel
+    DiffKernel *step;          // one step likewise, if each report has just one loop; never gated
     ARRAY(DiffKernel) kernels; // most time lost first
     size_t over_limit;         // kernels that slowed by more than the limit
     ReportFindings new_findings, gone_findings;

@@ -105,6 +105,8 @@ void diff_render_text(Text *text, const Diff *diff, const RenderStyle *style)
             add_row(&table, diff, kernel);
         else
             unchanged++;
+    if (diff->step)
+        add_row(&table, diff, diff->step);
     add_row(&table, diff, &diff->program);
     table_print(&terminal, &table);
     if (unchanged)
@@ -147,6 +149,7 @@ static const JsonField diff_fields[] = {
     JSON_FIELD(Diff, measured),
     JSON_FIELD(Diff, steady, .sparse = true),
     JSON_FIELD(Diff, program, .fields = kernel_fields),
+    JSON_POINTER(Diff, step, .fields = kernel_fields, .sparse = true),
     JSON_LIST(Diff, kernels, .fields = kernel_fields),
     JSON_LIST(Diff, new_findings, .fields = report_finding_fields),
     JSON_LIST(Diff, gone_findings, .fields = report_finding_fields),

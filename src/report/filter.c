@@ -28,6 +28,8 @@ void filter_rules(Report *report, const Strings *select, const Strings *ignore)
     ARRAY_EACH (finding, &report->findings)
         if (filter_allows(select, ignore, finding->rule))
             report->findings.items[kept++] = *finding;
+        else
+            report->hidden_warnings += finding->gain.level == LEVEL_WARNING;
     report->deselected += report->findings.count - kept;
     report->findings.count = kept;
 }
@@ -108,6 +110,8 @@ void filter_baseline(Arena *arena, Report *report, const Baseline *baseline)
     ARRAY_EACH (finding, &report->findings)
         if (!take_known(arena, &stocks, finding))
             report->findings.items[kept++] = *finding;
+        else
+            report->hidden_warnings += finding->gain.level == LEVEL_WARNING;
     report->known += report->findings.count - kept;
     report->findings.count = kept;
 }

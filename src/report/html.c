@@ -3,7 +3,10 @@
 // user's is ever markup. A content security policy lets the page load nothing.
 #include "report/html.h"
 
+#include "report/hot_lines.h"
 #include "report/occupancy_chart.h"
+#include "report/prospect_words.h"
+#include "report/prospects.h"
 #include "report/saved.h"
 #include "report/text.h"
 #include "rules/registry.h"
@@ -38,6 +41,7 @@ static void add_to_kernel(Arena *arena, json_t *json, const Device *device,
                           const ReportKernel *kernel)
 {
     json_object_set_new(json, "roof", json_from_text(render_roofline(arena, kernel->roofline)));
+    json_object_set_new(json, "step_us", json_real(prospects_step_us(kernel)));
     if (!can_chart(device, kernel))
         return;
     OccupancyRequest request = {(uint32_t)dim3_volume(kernel->block), kernel->registers,
@@ -66,6 +70,23 @@ static void add_to_finding(Arena *arena, json_t *json, json_t *pages, const Repo
         json_object_set_new(pages, finding->rule, json_from_text(rule_page(rule)));
 }
 
+static json_t *prospects_of(Arena *arena, const Report *report)
+{
+    json_t *gains = json_array(), *hottest = json_array();
+    Strings sentences = prospect_gain_sentences(arena, report);
+    ARRAY_EACH (sentence, &sentences)
+        json_array_append_new(gains, json_from_text(*sentence));
+    HotLines lines = hot_lines_of(arena, report, false);
+    ARRAY_EACH (line, &lines)
+        json_array_append_new(
+            hottest, json_pack("{so sI so* so}", "file", json_from_text(line->at.file), "line",
+                               (json_int_t)line->at.line, "share", json_real(line->share), "source",
+                               json_from_text(line->source)));
+    return json_pack("{ss so ss so so}", "step_name", prospect_step_name(report->devices.items),
+                     "step", json_from_text(prospect_step_sentence(arena, report)), "outside",
+                     prospect_outside_heading(report), "gains", gains, "hottest", hottest);
+}
+
 // The report, and the wording that the other forms work out as they print.
 static json_t *page_data(Arena *arena, const Report *report)
 {
@@ -89,6 +110,7 @@ static json_t *page_data(Arena *arena, const Report *report)
     json_object_update_new(json, json_pack("{so so so so so}", "pages", pages, "bounds", bounds,
                                            "estimated_counters", estimated, "caveats", caveats,
                                            "tally", json_from_text(report_tally(arena, report))));
+    json_object_set_new(json, "prospects", prospects_of(arena, report));
     return json;
 }
 

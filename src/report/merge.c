@@ -3,7 +3,9 @@
 #include "report/merge.h"
 
 #include "report/paths.h"
+#include "report/prospects.h"
 #include "report/ranks.h"
+#include "report/settle.h"
 #include "support/bits.h"
 #include "support/text.h"
 
@@ -42,6 +44,7 @@ static void add_timing(Arena *arena, ReportKernel *sum, const ReportTiming *part
     ARRAY_EACH (timing, &sum->elsewhere)
         if (text_equal(timing->device, part->device)) {
             timing->estimated_us += part->estimated_us;
+            prospects_add_timing(timing, part);
             return;
         }
     ARRAY_PUSH(arena, &sum->elsewhere, *part);
@@ -59,6 +62,9 @@ static void add_kernel(Arena *arena, ReportKernel *sum, ReportKernel part)
     if (sum->steady_us > 0 || part.steady_us > 0)
         sum->steady_us = report_steady_us(sum) + report_steady_us(&part);
     sum->timing.estimated_us += part.timing.estimated_us;
+    prospects_add_timing(&sum->timing, &part.timing);
+    for (Phase phase = 0; phase < PHASE_COUNT; phase++)
+        sum->phases_us[phase] += part.phases_us[phase];
     sum->measured_us += part.measured_us;
     sum->sampled |= part.sampled;
     sum->caveat = sum->caveat ? sum->caveat : part.caveat;
@@ -102,6 +108,8 @@ static void add_gain(Arena *arena, ReportFinding *sum, const ReportGain *part)
     gain->before_us += part->before_us;
     gain->after_us += part->after_us;
     gain->program_share += part->program_share;
+    gain->step_saving_us += part->step_saving_us;
+    gain->outside_step &= part->outside_step;
 }
 
 static void add_finding(Arena *arena, ReportFinding *sum, ReportFinding part)
@@ -132,6 +140,11 @@ static void scale_shares(Report *report, double factor)
 static double processes_us(const Report *report, const ReportDevice *entry)
 {
     return entry->program_us + ranks_overlap_us(report, entry->device.name);
+}
+
+static double repaired_processes_us(const Report *report, const ReportDevice *entry)
+{
+    return entry->repaired_program_us + ranks_repaired_overlap_us(report, entry->device.name);
 }
 
 static double program_us(const Report *report)
@@ -194,13 +207,19 @@ static void merge_excerpts(Arena *arena, Report *into, const Report *from)
 
 static void merge_processes(Arena *arena, Report *into, const Report *from)
 {
-    for (size_t i = 0; i < MIN(into->devices.count, from->devices.count); i++)
-        into->devices.items[i].program_us = processes_us(into, &into->devices.items[i]) +
-                                            processes_us(from, &from->devices.items[i]);
+    for (size_t i = 0; i < MIN(into->devices.count, from->devices.count); i++) {
+        ReportDevice *sum = &into->devices.items[i], *part = &from->devices.items[i];
+        sum->program_us = processes_us(into, sum) + processes_us(from, part);
+        sum->repaired_program_us =
+            repaired_processes_us(into, sum) + repaired_processes_us(from, part);
+        prospects_add_device(arena, sum, part);
+    }
     ARRAY_EACH (job, &from->jobs)
         ranks_add(arena, into, job);
-    ARRAY_EACH (entry, &into->devices)
+    ARRAY_EACH (entry, &into->devices) {
         entry->program_us -= ranks_overlap_us(into, entry->device.name);
+        entry->repaired_program_us -= ranks_repaired_overlap_us(into, entry->device.name);
+    }
     ARRAY_EACH (timeline, &from->timelines)
         ARRAY_PUSH(arena, &into->timelines, *timeline);
 }
@@ -238,6 +257,7 @@ bool report_merge(Arena *arena, Report *into, Report *from, Error *error)
 
     if (into->steady_us > 0 || from->steady_us > 0)
         into->steady_us = steady_us(into) + steady_us(from);
+    prospects_align(into, from);
     merge_findings(arena, into, from);
     merge_kernels(arena, into, from);
     merge_excerpts(arena, into, from);
@@ -252,6 +272,7 @@ bool report_merge(Arena *arena, Report *into, Report *from, Error *error)
     into->other_launches += from->other_launches;
     into->known += from->known;
     into->deselected += from->deselected;
+    into->hidden_warnings += from->hidden_warnings;
     report_settle(arena, into);
     return true;
 }

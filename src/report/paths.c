@@ -60,6 +60,9 @@ void report_move(Arena *arena, Report *report, const char *directory)
         ARRAY_EACH (also, &finding->also)
             move_location(&move, also);
     }
+    ARRAY_EACH (entry, &report->devices)
+        ARRAY_EACH (loop, &entry->loops)
+            move_location(&move, &loop->at);
     ARRAY_EACH (timeline, &report->timelines)
         ARRAY_EACH (span, &timeline->spans)
             move_location(&move, &span->at);

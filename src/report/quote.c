@@ -4,6 +4,7 @@
 
 #include "report/ignore.h"
 #include "report/paths.h"
+#include "report/settle.h"
 #include "rules/registry.h"
 #include "support/bits.h"
 #include "support/file.h"
@@ -110,6 +111,7 @@ static void hide_ignored(QuotedFiles *sources, Report *report)
                     comment->used = true;
                     ignore.at = (Location){(*file)->path, comment->line};
                 }
+        report->hidden_warnings += ignore.at.file && finding->gain.level == LEVEL_WARNING;
         if (ignore.at.file)
             ARRAY_PUSH(sources->arena, &report->ignored, ignore);
         else

@@ -41,6 +41,7 @@ void ranks_add(Arena *arena, Report *report, const ReportJob *part)
         sum->warp_instructions += rank->warp_instructions;
         sum->kernels_us += rank->kernels_us;
         sum->total_us += rank->total_us;
+        sum->repaired_us += rank->repaired_us;
     }
 }
 
@@ -48,24 +49,35 @@ typedef struct JobTimes {
     double sum_us, longest_us;
 } JobTimes;
 
-static JobTimes times_of(const ReportJob *job)
+static JobTimes times_of(const ReportJob *job, bool is_repaired)
 {
     JobTimes times = {0};
     ARRAY_EACH (rank, &job->ranks) {
-        times.sum_us += rank->total_us;
-        times.longest_us = MAX(times.longest_us, rank->total_us);
+        double us = is_repaired ? rank->repaired_us : rank->total_us;
+        times.sum_us += us;
+        times.longest_us = MAX(times.longest_us, us);
     }
     return times;
 }
 
-double ranks_overlap_us(const Report *report, const char *device)
+static double overlap_us(const Report *report, const char *device, bool is_repaired)
 {
     double us = 0;
     ARRAY_EACH (job, &report->jobs) {
-        JobTimes times = times_of(job);
+        JobTimes times = times_of(job, is_repaired);
         us += text_equal(job->device, device) ? times.sum_us - times.longest_us : 0;
     }
     return us;
+}
+
+double ranks_overlap_us(const Report *report, const char *device)
+{
+    return overlap_us(report, device, false);
+}
+
+double ranks_repaired_overlap_us(const Report *report, const char *device)
+{
+    return overlap_us(report, device, true);
 }
 
 static int by_number(const void *first, const void *second)
@@ -132,7 +144,7 @@ void ranks_settle(Arena *arena, Report *report)
     ARRAY_EACH (job, &report->jobs) {
         ARRAY_SORT(&job->ranks, by_number);
         ReportRanks sorted = ranks_by_time(arena, job);
-        JobTimes times = times_of(job);
+        JobTimes times = times_of(job, false);
         job->total_us = times.longest_us;
         job->slowest_rank = sorted.count ? sorted.items[0].rank : 0;
         job->imbalance =

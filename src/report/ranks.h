@@ -10,6 +10,8 @@
 void ranks_add(Arena *arena, Report *report, const ReportJob *part);
 // The time that a device's program saves because its ranks run side by side.
 double ranks_overlap_us(const Report *report, const char *device);
+// The same, with every warning repaired.
+double ranks_repaired_overlap_us(const Report *report, const char *device);
 // Works out each job's slowest rank, imbalance and summary.
 void ranks_settle(Arena *arena, Report *report);
 // The summary of the uneven job that loses most time; null if all are even.

@@ -1,14 +1,11 @@
-// Works out a report's derived figures, its caveats and its summary, so that all its forms agree.
+// Answers questions about a report, and words its caveats and summary, so that all its forms agree.
 #include "report/report.h"
 
-#include "report/l2_fit.h"
 #include "report/ranks.h"
 #include "support/bits.h"
 #include "support/text.h"
 
 #include <string.h>
-
-enum { TIMELINE_LIMIT = 4 };
 
 const char *const report_level_names[2] = {[LEVEL_NOTE] = "note", [LEVEL_WARNING] = "warning"};
 
@@ -98,67 +95,6 @@ const char *report_place(Arena *arena, Location at)
     if (!at.column)
         return arena_format(arena, "%s:%u", at.file, at.line);
     return arena_format(arena, "%s:%u:%u", at.file, at.line, at.column);
-}
-
-// ---- Derived figures
-
-static void settle_gain(Arena *arena, const ReportFinding *finding, ReportGain *gain)
-{
-    Finding priced = {.kernel = finding->kernel,
-                      .device = gain->device ? gain->device : "",
-                      .before_us = gain->before_us,
-                      .after_us = gain->after_us,
-                      .measured = gain->measured,
-                      .program_share = gain->program_share};
-    gain->speedup = finding_speedup(&priced);
-    gain->saving_us = finding_saving_us(&priced);
-    gain->estimate = gain->before_us > 0 ? finding_estimate(arena, &priced) : NULL;
-}
-
-static int compare_text(const char *a, const char *b)
-{
-    return strcmp(a ? a : "", b ? b : "");
-}
-
-static int compare_lines(const void *a, const void *b)
-{
-    return location_compare(((const ReportLine *)a)->at, ((const ReportLine *)b)->at);
-}
-
-static int compare_findings(const void *first, const void *second)
-{
-    const ReportFinding *a = first, *b = second;
-    if (a->gain.saving_us != b->gain.saving_us)
-        return a->gain.saving_us > b->gain.saving_us ? -1 : 1;
-    int order = location_compare(a->at, b->at);
-    order = order ? order : compare_text(a->rule, b->rule);
-    return order ? order : compare_text(a->kernel, b->kernel);
-}
-
-static int compare_timelines(const void *first, const void *second)
-{
-    const ReportTimeline *a = first, *b = second;
-    if (a->total_us != b->total_us)
-        return a->total_us > b->total_us ? -1 : 1;
-    return compare_text(a->program, b->program) ?: compare_text(a->process, b->process);
-}
-
-void report_settle(Arena *arena, Report *report)
-{
-    ARRAY_EACH (finding, &report->findings) {
-        settle_gain(arena, finding, &finding->gain);
-        ARRAY_EACH (gain, &finding->elsewhere)
-            settle_gain(arena, finding, gain);
-    }
-    ARRAY_EACH (kernel, &report->kernels) {
-        ARRAY_SORT(&kernel->lines, compare_lines);
-        kernel->numbered_lines = 0;
-    }
-    ARRAY_SORT(&report->findings, compare_findings);
-    ARRAY_SORT(&report->timelines, compare_timelines);
-    report->timelines.count = MIN(report->timelines.count, TIMELINE_LIMIT);
-    ranks_settle(arena, report);
-    report->fits_in_l2 = l2_fit_remark(arena, report);
 }
 
 // ---- Words

@@ -8,6 +8,7 @@
 #include "device/occupancy.h"
 #include "profile/log_summary.h"
 #include "profile/profile.h"
+#include "profile/steps.h"
 #include "report/named_counters.h"
 #include "rules/finding.h"
 #include "support/map.h"
@@ -30,6 +31,9 @@ typedef struct ReportTiming {
     double estimated_us;
     const char *bound; // one of bound_names; null if it never ran
     double occupancy_percent;
+    double floor_us;         // 0 if it has no counts
+    const char *floor_bound; // one of bound_names, or null
+    double repaired_us;      // with all its warnings repaired
 } ReportTiming;
 
 typedef struct ReportKernel {
@@ -43,6 +47,7 @@ typedef struct ReportKernel {
     ARRAY(ReportTiming) elsewhere; // on the others
     double limits_us[BOUND_COUNT]; // what each limit alone would take
     double measured_us;            // or 0
+    double phases_us[PHASE_COUNT]; // its time, measured if it was, divided among them
     double steady_us;              // its part of Report.steady_us, or 0
     bool sampled;
     Roofline *roofline;   // null if it never ran
@@ -62,8 +67,10 @@ typedef struct ReportGain {
     Level level;
     double before_us, after_us, program_share;
     bool measured;
-    double speedup, saving_us; // these three are derived: see report_settle
-    const char *estimate;      // in words; null if the finding has no price
+    double step_saving_us; // over all the steps
+    bool outside_step;
+    double speedup, saving_us, step_share; // these four are derived: see settle.h
+    const char *estimate;                  // in words; null if the finding has no price
 } ReportGain;
 
 typedef struct ReportFinding {
@@ -83,15 +90,29 @@ typedef struct ReportFinding {
     Strings fingerprints;        // one for each of its lines; the same if the line moves
 } ReportFinding;
 
+// A loop of steps, summed over the processes that run it.
+typedef struct ReportLoop {
+    Location at;        // a launch that each step makes once,
+    const char *kernel; // and its symbol
+    uint64_t steps, processes;
+    double total_us;
+} ReportLoop;
+
 typedef struct ReportDevice {
     Device device;     // its names, its limits, and whether it is checked
     double program_us; // kernels, copies and calls on the timeline; 0 with no host program
+    // See prospects.h. These are sums over processes, even over ranks.
+    ARRAY(ReportLoop) loops;
+    double phases_us[PHASE_COUNT];
+    double repaired_step_us;
+    double repaired_program_us; // like program_us, it has ranks side by side
 } ReportDevice;
 
 typedef struct ReportRank {
     uint32_t rank;
     uint64_t launches, warp_instructions;
     double kernels_us, total_us; // the second is with copies and calls
+    double repaired_us;          // that, with every warning repaired
 } ReportRank;
 
 typedef ARRAY(ReportRank) ReportRanks;
@@ -102,7 +123,7 @@ typedef struct ReportJob {
     uint32_t size;     // how many ranks it had, or 0 if that is unknown
     ReportRanks ranks; // those that used a GPU
     uint64_t name;     // as in Rank.job; not saved, since it differs from run to run
-    // These are derived: see report_settle.
+    // These are derived: see settle.h.
     uint32_t slowest_rank;
     double total_us, imbalance; // that rank's time, and that over the mean
     const char *summary;        // null if there is only one rank
@@ -157,6 +178,7 @@ typedef struct Report {
     const char *root;           // the top of its repository, or else `directory`
     uint64_t other_launches;    // left out by --kernel
     uint64_t known, deselected; // findings hidden by a baseline, and by --select or --ignore
+    uint64_t hidden_warnings;   // among those and the ignored; the repaired times cover them
     // A time that repeats even where several host threads gave work, and so the timeline and what
     // L2 holds do not: all the work end to end, with kernels finding their data in L2. It is 0 if
     // only one thread gave work.
@@ -186,8 +208,6 @@ bool report_has_failed(const Report *report); // it is incomplete, and not by ch
 const char *report_blind_spot(Arena *arena, const Report *report);
 const char *report_bound_words(const char *bound);   // one of bound_names, for people
 const char *report_place(Arena *arena, Location at); // "a.cu:13:5", "a.cu:13"; null with no file
-// Works out the derived figures, and puts findings in order of time saved.
-void report_settle(Arena *arena, Report *report);
 // What is said about the program as a whole and is no rule's finding, a sentence each.
 Strings report_observations(Arena *arena, const Report *report);
 // What a reader must know before trusting the figures, and then the observations.

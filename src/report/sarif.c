@@ -3,6 +3,7 @@
 #include "report/sarif.h"
 
 #include "report/paths.h"
+#include "report/prospect_words.h"
 #include "rules/registry.h"
 #include "support/bits.h"
 #include "support/file.h"
@@ -90,12 +91,13 @@ static json_t *result_of(Arena *arena, const Report *report, const ReportFinding
                                    "physicalLocation", physical_location(arena, report, *also),
                                    "message", message_of(arena, "the same cause")));
     json_t *result =
-        json_pack("{so ss so s[o] so s{so* so*}}", "ruleId", json_from_text(finding->rule), "level",
-                  report_level_names[finding->gain.level], "message",
+        json_pack("{so ss so s[o] so s{so* so* so* sb}}", "ruleId", json_from_text(finding->rule),
+                  "level", report_level_names[finding->gain.level], "message",
                   message_of(arena, render_paragraph(arena, finding)), "locations",
                   main_location(arena, report, finding), "relatedLocations", related, "properties",
                   "kernel_speedup", json_real(finding->gain.speedup), "saving_us",
-                  json_real(finding->gain.saving_us));
+                  json_real(finding->gain.saving_us), "step_share",
+                  json_real(finding->gain.step_share), "outside_step", finding->gain.outside_step);
     if (finding->fingerprints.count)
         json_object_set_new(
             result, "partialFingerprints",
@@ -153,6 +155,11 @@ void render_sarif(Text *text, const Report *report, const RenderStyle *style)
                   "version", WARPLINT_VERSION, "rules", described, "invocations",
                   invocation_of(arena, report), "originalUriBaseIds", "SRCROOT", "uri", root,
                   "columnKind", "unicodeCodePoints", "results", results);
+    Strings summary = prospect_summary(arena, report);
+    if (summary.count)
+        json_object_set_new(
+            run, "properties",
+            json_pack("{so}", "summary", json_from_text(text_join(arena, &summary, "\n"))));
     json_t *log =
         json_pack("{ss ss s[o]}", "$schema", SARIF_SCHEMA, "version", "2.1.0", "runs", run);
     json_print(text, log, true);

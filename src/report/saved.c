@@ -1,11 +1,13 @@
 // The tables of JSON keys for a report, and what is filled in when a loaded one lacks some.
 #include "report/saved.h"
 
+#include "report/settle.h"
 #include "support/file.h"
 #include "support/json.h"
 
 static const char *const picture_names[] = {"none", "sectors", "banks"};
 static const char *const engine_names[ENGINE_NONE] = {"kernels", "upload", "download"};
+static const char *const phase_names[PHASE_COUNT] = {"setup", "step", "after"};
 
 // A line always has these counters, and the others only where they are not zero.
 static const char *const usual_counters[] = {"global_load_requests",    "global_load_sectors",
@@ -30,6 +32,9 @@ static const JsonField timing_fields[] = {JSON_FIELD(ReportTiming, device, .requ
                                           JSON_FIELD(ReportTiming, estimated_us),
                                           JSON_FIELD(ReportTiming, bound),
                                           JSON_FIELD(ReportTiming, occupancy_percent),
+                                          JSON_FIELD(ReportTiming, floor_us, .sparse = true),
+                                          JSON_FIELD(ReportTiming, floor_bound, .sparse = true),
+                                          JSON_FIELD(ReportTiming, repaired_us, .sparse = true),
                                           {0}};
 
 static const JsonField roofline_fields[] = {JSON_FIELD(Roofline, precision, .required = true),
@@ -57,7 +62,11 @@ static const JsonField kernel_fields[] = {
     MOVED(ReportKernel, timing, estimated_us),
     JSON_FIELD(ReportKernel, measured_us, .sparse = true),
     JSON_FIELD(ReportKernel, steady_us, .sparse = true),
+    JSON_FIXED(ReportKernel, phases_us, JSON_KEYS(phase_names), .sparse = true),
     MOVED(ReportKernel, timing, bound),
+    MOVED(ReportKernel, timing, floor_us, .sparse = true),
+    MOVED(ReportKernel, timing, floor_bound, .sparse = true),
+    MOVED(ReportKernel, timing, repaired_us, .sparse = true),
     JSON_FIXED(ReportKernel, limits_us, JSON_KEYS(bound_names), .sparse = true),
     JSON_POINTER(ReportKernel, roofline, .fields = roofline_fields),
     JSON_FIELD(ReportKernel, bytes_in_l2, .sparse = true),
@@ -79,6 +88,9 @@ static const JsonField kernel_fields[] = {
         JSON_FIELD(Type, path before_us, .key = "before_us"),                    \
         JSON_FIELD(Type, path after_us, .key = "after_us"),                      \
         JSON_FIELD(Type, path program_share, .key = "program_share"),            \
+        JSON_FIELD(Type, path step_saving_us, .key = "step_saving_us"),          \
+        JSON_FIELD(Type, path step_share, .key = "step_share"),                  \
+        JSON_FIELD(Type, path outside_step, .key = "outside_step"),              \
         JSON_FIELD(Type, path measured, .key = "measured"),                      \
         JSON_FIELD(Type, path estimate, .key = "estimate")
 
@@ -117,10 +129,23 @@ const JsonField report_finding_fields[] = {
     JSON_LIST(ReportFinding, fingerprints),
     {0}};
 
+static const JsonField loop_fields[] = {PLACE(ReportLoop),
+                                        JSON_FIELD(ReportLoop, kernel),
+                                        JSON_FIELD(ReportLoop, steps),
+                                        JSON_FIELD(ReportLoop, processes),
+                                        JSON_FIELD(ReportLoop, total_us),
+                                        {0}};
+
 #define LIMIT(type, name, meaning) MOVED(ReportDevice, device, name),
 static const JsonField device_fields[] = {
-    MOVED(ReportDevice, device, name, .required = true), MOVED(ReportDevice, device, full_name),
-    MOVED(ReportDevice, device, checked), JSON_FIELD(ReportDevice, program_us),
+    MOVED(ReportDevice, device, name, .required = true),
+    MOVED(ReportDevice, device, full_name),
+    MOVED(ReportDevice, device, checked),
+    JSON_FIELD(ReportDevice, program_us),
+    JSON_FIXED(ReportDevice, phases_us, JSON_KEYS(phase_names), .sparse = true),
+    JSON_LIST(ReportDevice, loops, .fields = loop_fields, .sparse = true),
+    JSON_FIELD(ReportDevice, repaired_step_us, .sparse = true),
+    JSON_FIELD(ReportDevice, repaired_program_us, .sparse = true),
     DEVICE_LIMITS(LIMIT){0}};
 
 static const JsonField rank_fields[] = {JSON_FIELD(ReportRank, rank, .required = true),
@@ -128,6 +153,7 @@ static const JsonField rank_fields[] = {JSON_FIELD(ReportRank, rank, .required =
                                         JSON_FIELD(ReportRank, warp_instructions),
                                         JSON_FIELD(ReportRank, kernels_us),
                                         JSON_FIELD(ReportRank, total_us),
+                                        JSON_FIELD(ReportRank, repaired_us, .sparse = true),
                                         {0}};
 
 static const JsonField job_fields[] = {JSON_FIELD(ReportJob, device, .required = true),
@@ -183,6 +209,7 @@ static const JsonField report_fields[] = {
     JSON_FIELD(Report, steady_us, .sparse = true),
     JSON_FIELD(Report, known),
     JSON_FIELD(Report, deselected),
+    JSON_FIELD(Report, hidden_warnings, .sparse = true),
     JSON_LIST(Report, kernels, .fields = kernel_fields, .required = true),
     JSON_LIST(Report, findings, .fields = report_finding_fields, .required = true),
     JSON_LIST(Report, ignored, .fields = ignore_fields),

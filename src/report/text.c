@@ -2,6 +2,9 @@
 // it harmless.
 #include "report/text.h"
 
+#include "report/hot_lines.h"
+#include "report/prospect_words.h"
+#include "report/prospects.h"
 #include "report/rank_table.h"
 #include "report/ranks.h"
 #include "report/terminal.h"
@@ -14,6 +17,7 @@ enum {
     NAME_WIDTH = 40,
     LINE_WIDTH = 160, // of quoted source; a longer line is cut around its mark
     LEAD_WIDTH = 40,
+    HOT_WIDTH = 80, // of a hot line's source
 };
 
 // ---- Kernels
@@ -34,6 +38,8 @@ static void add_headings(Table *table, const Report *report)
         const char *name = entry->device.name;
         table_column(table, is_compared ? arena_format(arena, "est. %s", name) : "estimated", true);
         table_column(table, "share", true);
+        table_column(table, "floor", true);
+        table_column(table, "set by", false);
         table_column(table, "occupancy", true);
         table_column(table, "bound", false);
     }
@@ -63,6 +69,16 @@ static const char *count_or_null(Arena *arena, uint64_t count)
     return count ? text_count(arena, count) : NULL;
 }
 
+// `total` is what all kernels take in the step.
+static const char *share_of(Arena *arena, const ReportKernel *kernel, double total)
+{
+    if (prospects_step_us(kernel) > 0)
+        return render_percent(arena, 100 * prospects_step_us(kernel) / total);
+    if (kernel->phases_us[PHASE_SETUP] > 0)
+        return "set-up";
+    return kernel->phases_us[PHASE_AFTER] > 0 ? "after" : NULL;
+}
+
 static void add_kernel(Table *table, const Report *report, const ReportKernel *kernel, double total)
 {
     Arena *arena = table->arena;
@@ -77,13 +93,13 @@ static void add_kernel(Table *table, const Report *report, const ReportKernel *k
     table_cell(table, STYLE_PLAIN, bytes_or_null(arena, total > 0 ? 0 : kernel->shared_bytes));
     table_cell(table, STYLE_PLAIN, bytes_or_null(arena, total > 0 ? 0 : kernel->local_bytes));
     table_cell(table, STYLE_PLAIN, time_or_null(arena, kernel->measured_us));
-    double us = report_kernel_us(kernel);
     ARRAY_EACH (entry, &report->devices) {
         const ReportTiming *timing = timing_on(kernel, entry->device.name);
         bool has_occupancy = timing->device && (kernel->block.x || timing->occupancy_percent > 0);
         table_cell(table, STYLE_PLAIN, time_or_null(arena, timing->estimated_us));
-        table_cell(table, STYLE_PLAIN,
-                   us > 0 && !is_compared ? render_percent(arena, 100 * us / total) : NULL);
+        table_cell(table, STYLE_PLAIN, is_compared ? NULL : share_of(arena, kernel, total));
+        table_cell(table, STYLE_PLAIN, time_or_null(arena, timing->floor_us));
+        table_cell(table, STYLE_PLAIN, is_compared ? NULL : timing->floor_bound);
         table_cell(table, STYLE_PLAIN,
                    has_occupancy ? render_percent(arena, timing->occupancy_percent) : NULL);
         table_cell(table, STYLE_PLAIN, timing->bound);
@@ -98,7 +114,7 @@ static void print_kernels(Terminal *terminal, const Report *report, const Render
     const ReportKernel **order = render_kernel_order(arena, report);
     size_t count = report->kernels.count;
     size_t shown = style->all || count <= MOST_KERNELS + 1 ? count : MOST_KERNELS;
-    double total = report_kernels_us(report), rest = 0;
+    double total = prospects_step_kernels_us(report), rest = 0;
     Table table = {arena};
     add_headings(&table, report);
     for (size_t i = 0; i < count; i++)
@@ -135,6 +151,29 @@ static void print_totals(Terminal *terminal, const Report *report)
                            text_time(arena, entry->program_us));
         terminal_print(terminal, STYLE_PLAIN, "\n");
     }
+    const char *step = prospect_step_sentence(arena, report);
+    if (step)
+        terminal_print(terminal, STYLE_PLAIN, "%s\n", terminal_line(arena, step));
+}
+
+static void print_hot_lines(Terminal *terminal, const Report *report, const RenderStyle *style)
+{
+    Arena *arena = terminal->text->arena;
+    HotLines lines = hot_lines_of(arena, report, style->all);
+    if (!lines.count)
+        return;
+    Table table = {arena};
+    table_column(&table, "hottest lines", false);
+    table_column(&table, "share", true);
+    table_column(&table, "", false);
+    ARRAY_EACH (line, &lines) {
+        table_cell(&table, STYLE_PLAIN, report_place(arena, line->at));
+        table_cell(&table, STYLE_PLAIN, render_percent(arena, 100 * line->share));
+        table_cell(&table, STYLE_FAINT,
+                   terminal_shorten(arena, terminal_line(arena, line->source ?: ""), HOT_WIDTH));
+    }
+    terminal_print(terminal, STYLE_PLAIN, "\n");
+    table_print(terminal, &table);
 }
 
 // Kernels that have the same thing said of them, as those of one library do, share a line.
@@ -231,6 +270,21 @@ static void print_finding(Terminal *terminal, const ReportFinding *finding)
     terminal_print(terminal, STYLE_PLAIN, "\n");
 }
 
+static void print_findings(Terminal *terminal, const Report *report, const RenderStyle *style)
+{
+    bool is_outside = false;
+    ARRAY_EACH (finding, &report->findings) {
+        if (!render_shows(style, finding))
+            continue;
+        if (finding->gain.outside_step && !is_outside) {
+            terminal_print(terminal, STYLE_STRONG, "%s", prospect_outside_heading(report));
+            terminal_print(terminal, STYLE_PLAIN, "\n\n");
+        }
+        is_outside = finding->gain.outside_step;
+        print_finding(terminal, finding);
+    }
+}
+
 static void print_ending(Terminal *terminal, const Report *report, const RenderStyle *style)
 {
     Arena *arena = terminal->text->arena;
@@ -244,6 +298,10 @@ static void print_ending(Terminal *terminal, const Report *report, const RenderS
             terminal_print(terminal, STYLE_BAD, "incomplete");
             terminal_print(terminal, STYLE_PLAIN, ": %s\n", *problem);
         }
+
+    Strings gains = prospect_gain_sentences(arena, report);
+    ARRAY_EACH (gain, &gains)
+        terminal_print(terminal, STYLE_PLAIN, "%s\n", terminal_line(arena, *gain));
 
     const ReportFinding *first = NULL;
     bool has_hidden = false;
@@ -269,11 +327,10 @@ void render_text(Text *text, const Report *report, const RenderStyle *style)
         print_kernels(&terminal, report, style);
         print_totals(&terminal, report);
         rank_table_print(&terminal, report, style->all);
+        print_hot_lines(&terminal, report, style);
         print_kernel_notes(&terminal, report);
         text_add(text, "\n");
     }
-    ARRAY_EACH (finding, &report->findings)
-        if (render_shows(style, finding))
-            print_finding(&terminal, finding);
+    print_findings(&terminal, report, style);
     print_ending(&terminal, report, style);
 }

@@ -1,6 +1,7 @@
 // The wording and the choices that several forms of a report share.
 #include "report/wording.h"
 
+#include "report/prospects.h"
 #include "report/terminal.h"
 #include "support/bits.h"
 
@@ -121,6 +122,8 @@ static int compare_kernels(const void *first, const void *second)
 {
     const ReportKernel *a = *(const ReportKernel *const *)first;
     const ReportKernel *b = *(const ReportKernel *const *)second;
+    if (prospects_step_us(a) != prospects_step_us(b))
+        return prospects_step_us(a) > prospects_step_us(b) ? -1 : 1;
     if (report_kernel_us(a) != report_kernel_us(b))
         return report_kernel_us(a) > report_kernel_us(b) ? -1 : 1;
     return (a > b) - (a < b);

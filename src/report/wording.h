@@ -33,5 +33,5 @@ const char *render_roofline(Arena *arena, const Roofline *roofline);
 const char *render_percent(Arena *arena, double percent); // "47%", "<1%"
 // A column of a finding's line in characters, given it in bytes. Both count from 1.
 uint32_t render_column(const ReportFinding *finding, uint32_t byte_column);
-// Kernels by falling time.
+// Kernels by falling time in the step, and then by falling time.
 const ReportKernel **render_kernel_order(Arena *arena, const Report *report);

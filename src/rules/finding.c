@@ -23,19 +23,17 @@ const char *finding_count(Arena *arena, double count, bool is_rough)
     return text_count(arena, (whole + unit / 2) / unit * unit);
 }
 
+const char *finding_factor(Arena *arena, double speedup)
+{
+    return arena_format(arena, "%.*fx", speedup < 1.1 ? 2 : speedup < 10, speedup);
+}
+
 const char *finding_estimate(Arena *arena, const Finding *finding)
 {
-    double speedup = finding_speedup(finding), percent = 100 * finding->program_share;
-    Text text = {arena};
-    text_addf(&text, "%.*fx faster%s on %s (%s%s -> %s)", speedup < 1.1 ? 2 : speedup < 10, speedup,
-              finding->kernel ? " kernel" : "", finding->device,
-              finding->measured ? "measured " : "", text_time(arena, finding->before_us),
-              text_time(arena, finding->after_us));
-    if (percent >= 1)
-        text_addf(&text, ", %.0f%% of the program's GPU time", percent);
-    else if (percent > 0)
-        text_add(&text, ", under 1% of the program's GPU time");
-    return text_string(&text);
+    return arena_format(
+        arena, "%s faster%s on %s (%s%s -> %s)", finding_factor(arena, finding_speedup(finding)),
+        finding->kernel ? " kernel" : "", finding->device, finding->measured ? "measured " : "",
+        text_time(arena, finding->before_us), text_time(arena, finding->after_us));
 }
 
 Phrases phrases_copy(Arena *arena, const Phrase *phrases, size_t count)

@@ -116,9 +116,8 @@ typedef struct Finding {
 
     // The time of what it touches, summed over the run, as it is and with the repair.
     double before_us, after_us;
-    bool measured;        // before_us is measured, and after_us is scaled from it
-    double program_share; // the saving, as a fraction of the program's GPU time
-    const char *device;   // its name
+    bool measured;      // before_us is measured, and after_us is scaled from it
+    const char *device; // its name
 
     struct RepairEffect *effect; // or null; it points into the profile
 
@@ -148,5 +147,6 @@ const char *finding_message(Arena *arena, const Finding *finding);
 const char *finding_help(Arena *arena, const Finding *finding);
 // "16,777,216". A rough count comes from a sample, and is good for three digits: "16,800,000".
 const char *finding_count(Arena *arena, double count, bool is_rough);
-// "2.0x faster kernel on h100 (86 us -> 44 us), 6% of the program's GPU time"
+const char *finding_factor(Arena *arena, double speedup); // "1.05x", "2.0x", "12x"
+// "2.0x faster kernel on h100 (86 us -> 44 us)"
 const char *finding_estimate(Arena *arena, const Finding *finding);

@@ -1,13 +1,10 @@
-// Applies every kind of rule in turn, then gives each finding its share of the program's time and
-// its rank.
+// Applies every kind of rule in turn, and puts the findings in order.
 #include "rules/rules.h"
 
 #include "process/watchdog.h"
-#include "profile/log_summary.h"
 #include "rules/kernel_rules.h"
 #include "rules/program_rules.h"
 #include "rules/registry.h"
-#include "support/bits.h"
 
 #include <assert.h>
 #include <string.h>
@@ -39,18 +36,6 @@ static void finish(Findings *findings)
     ARRAY_SORT(findings, compare_findings);
 }
 
-// The time of all kernels and copies, with no gaps and no overlap.
-static double program_us(Arena *arena, const Device *device, const Profile *profile)
-{
-    double total = 0;
-    ARRAY_EACH (log, &profile->logs) {
-        TimelineSummary summary = timeline_summarise(arena, device, log, 0);
-        for (Engine engine = 0; engine < ENGINE_NONE; engine++)
-            total += summary.busy_us[engine];
-    }
-    return MAX(total, profile_kernels_us(profile));
-}
-
 Findings rules_apply(Arena *arena, const Device *device, const Profile *profile)
 {
     Findings findings = {0};
@@ -61,14 +46,8 @@ Findings rules_apply(Arena *arena, const Device *device, const Profile *profile)
             if ((*rule)->in_profile)
                 add_findings(arena, &findings, *rule, (*rule)->in_profile(arena, device, profile));
     }
-
-    Arena scratch = {0};
-    double total_us = program_us(&scratch, device, profile);
-    arena_free(&scratch);
-    ARRAY_EACH (finding, &findings) {
+    ARRAY_EACH (finding, &findings)
         finding->device = device->name;
-        finding->program_share = total_us > 0 ? MIN(finding_saving_us(finding) / total_us, 1) : 0;
-    }
     finish(&findings);
     return findings;
 }

@@ -65,10 +65,8 @@ def test_json_keeps_its_contract(report):
 def test_saving_again_changes_nothing(saved, report):
     again = json.loads(warplint("report", saved, "--format", "json").stdout)
     for finding in report["findings"] + again["findings"]:  # these are worked out again, from 15 digits
-        finding["kernel_speedup"], finding["saving_us"] = (
-            round(finding["kernel_speedup"], 6),
-            round(finding["saving_us"], 6),
-        )
+        for key in "kernel_speedup", "saving_us", "step_share":
+            finding[key] = round(finding[key], 6)
     assert again == report
 
 

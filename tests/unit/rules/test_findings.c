@@ -115,11 +115,9 @@ TEST(portability_keeps_what_the_source_may_still_name)
 
 TEST(an_estimate_reads_as_one_line)
 {
-    Finding finding = {
-        .kernel = "k", .before_us = 86, .after_us = 43, .program_share = 0.06, .device = "h100"};
-    assert_string_equal(
-        finding_estimate(&arena, &finding),
-        "2.0x faster kernel on h100 (86 us -> 43 us), 6% of the program's GPU time");
+    Finding finding = {.kernel = "k", .before_us = 86, .after_us = 43, .device = "h100"};
+    assert_string_equal(finding_estimate(&arena, &finding),
+                        "2.0x faster kernel on h100 (86 us -> 43 us)");
 }
 
 TEST(a_rough_count_keeps_three_digits)

@@ -1,0 +1,28 @@
+// A floor is the time model's demand with no latency, no queue and no idle SM.
+#include "model/floor.h"
+
+#include "model/demand.h"
+
+static const struct {
+    Bound bound;
+    bool is_shared;
+} units[UNIT_COUNT] = {
+#define X(constant, bound, is_shared, abruptness) {BOUND_##bound, is_shared},
+    UNITS(X)
+#undef X
+};
+
+Floor floor_of(const Device *device, const Workload *workload)
+{
+    Demand demand = demand_of(device, workload, 1, device->sm_count, 0);
+    demand.busy[UNIT_BLOCK_START] = 0; // another grid has fewer
+    Floor busiest = {0, BOUND_LAUNCH};
+    for (Unit unit = 0; unit < UNIT_COUNT; unit++) {
+        double us =
+            demand.busy[unit] / device->clock_mhz / (units[unit].is_shared ? 1 : device->sm_count);
+        if (us > busiest.us)
+            busiest = (Floor){us, units[unit].bound};
+    }
+    double start_us = workload->launches * device->kernel_us;
+    return (Floor){start_us + busiest.us, busiest.us > start_us / 2 ? busiest.bound : BOUND_LAUNCH};
+}
