@@ -8,7 +8,7 @@ const prospects = report.prospects;
 const isMeasured = kernels.some(kernel => kernel.measured_us);
 const warnings = report.findings.filter(finding => finding.level === "warning");
 const jobs = (report.jobs ?? []).filter(job => job.summary && job.device === report.device).sort((a, b) => b.total_us - a.total_us);
-const warned = new Set(warnings.map(finding => finding.kernel));
+const warned = new Set(warnings.flatMap(finding => [finding.kernel, ...(finding.other_kernels ?? []).map(other => other.symbol)]));
 const isWarned = kernel => warned.has(kernel.symbol);
 report.findings.forEach((finding, index) => { finding.id = `finding-${index + 1}`; });
 
@@ -115,6 +115,9 @@ function findingsSection() {
 const figureTable = rows => html("table", { class: "figures" }, rows.map(([name, figure, extra]) =>
   html("tr", {}, html("td", {}, name), html("td", { class: "number" }, figure), html("td", {}, extra))));
 
+const concerns = (finding, kernel) =>
+  finding.kernel === kernel.symbol || finding.other_kernels?.some(other => other.symbol === kernel.symbol);
+
 function kernelBody(kernel) {
   const limits = Object.entries(kernel.limits_us ?? {}).sort((a, b) => b[1] - a[1]).slice(0, 7);
   const counters = Object.entries(kernel.counters).filter(([, value]) => value);
@@ -122,7 +125,7 @@ function kernelBody(kernel) {
     ["local memory", bytes(kernel.local_bytes)], ["spill instructions", count(kernel.spill_instructions)],
     ["with its warnings repaired", isWarned(kernel) && kernel.repaired_us > 0 && time(kernel.repaired_us)],
     ["its floor is set by", report.bounds[kernel.floor_bound]], ["occupancy is limited by", kernel.occupancy_limiter]].filter(([, value]) => value);
-  const links = report.findings.filter(finding => finding.kernel === kernel.symbol)
+  const links = report.findings.filter(finding => concerns(finding, kernel))
     .map(finding => [html("a", { class: `chip ${finding.level}`, href: `#${finding.id}` }, finding.rule), " "]);
   return [
     html("p", {}, links),
@@ -131,6 +134,8 @@ function kernelBody(kernel) {
       limits.length > 0 && html("div", {}, html("h3", {}, "What each limit alone would take, estimated"),
         figureTable(limits.map(([bound, us]) => [report.bounds[bound], time(us), bar(us / limits[0][1], bound === kernel.bound)]))),
       html("div", {}, html("h3", {}, "Launch and resources"), figureTable(facts))),
+    kernel.blocks && [html("h3", {}, "A launch with each block"), figureTable(kernel.blocks.map(part =>
+      [shape(part.block), time(kernelTime(part) / part.launches), `${percent(part.occupancy_percent)} occupancy`]))],
     kernel.curves && [html("h3", {}, "Occupancy"), html("div", { class: "columns occupancy" }, occupancyCharts(kernel))],
     counters.length > 0 && disclosure({ class: "about" }, "Counters", () => figureTable(
       counters.map(([name, value]) => [html("span", { class: "mono" }, name), counterValue(name, value, kernel.sampled),

@@ -39,6 +39,8 @@ typedef struct KernelRecord {
     PtxFunction *function;
     const DeviceCode *code;
     MachineModule *machine_module;
+    const char *functor; // see session_functor
+    bool knows_functor;
     bool selected; // by the kernel pattern
     // From its first launch on.
     const PtxListing *listing;

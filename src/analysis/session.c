@@ -3,12 +3,13 @@
 #include "analysis/records.h"
 
 #include "analysis/skim/account.h"
+#include "profile/inlined.h"
 #include "support/bits.h"
 #include "support/text.h"
+#include "toolchain/name_patterns.h"
 #include "toolchain/names.h"
 
 #include <assert.h>
-#include <fnmatch.h>
 
 static Session *new_session(const SessionSettings *settings, SessionId id)
 {
@@ -110,36 +111,6 @@ ExecModule *session_module_exec(const SessionModule *module)
     return module->exec;
 }
 
-static bool pattern_matches(const char *pattern, const char *symbol, const char *name,
-                            const char *plain)
-{
-    if (!fnmatch(pattern, symbol, 0) || text_equal(pattern, name))
-        return true;
-    // Tries the name again with each leading namespace dropped in turn.
-    for (size_t start = 0;;) {
-        if (!fnmatch(pattern, name + start, 0) || !fnmatch(pattern, plain + start, 0))
-            return true;
-        const char *scope = strstr(plain + start, "::");
-        if (!scope)
-            return false;
-        start = (size_t)(scope - plain) + 2;
-    }
-}
-
-bool session_matches(const char *patterns, const char *symbol, const char *name)
-{
-    if (!patterns)
-        return true;
-    Arena arena = {0};
-    const char *plain = arena_copy(&arena, name, strcspn(name, "<"));
-    Strings each = text_split(&arena, patterns, '\n');
-    bool matches = false;
-    ARRAY_EACH (pattern, &each)
-        matches |= pattern_matches(*pattern, symbol, name, plain);
-    arena_free(&arena);
-    return matches;
-}
-
 SessionKernel *session_kernel(SessionModule *module, const char *symbol, Error *error)
 {
     KernelRecord *record = map_get(&module->kernels, symbol);
@@ -162,11 +133,27 @@ SessionKernel *session_kernel(SessionModule *module, const char *symbol, Error *
         .code = &module->codes[unit],
         .machine_module = module->machines[unit],
     };
-    record->selected =
-        session_matches(session->settings.kernel_pattern, symbol, record->kernel.name);
+    record->selected = patterns_match_kernel(session->settings.kernel_pattern, symbol);
     machine_resources(record->machine_module, symbol, &record->kernel.resources);
     map_put(&session->arena, &module->kernels, symbol, record);
     return &record->kernel;
+}
+
+const char *session_functor(SessionKernel *kernel)
+{
+    KernelRecord *record = kernel->record;
+    if (record->knows_functor)
+        return record->functor;
+    record->knows_functor = true;
+    const PtxListing *listing =
+        strchr(kernel->name, '<') ? ptx_listing(record->module->ptx, record->function, &(Error){0})
+                                  : NULL;
+    Arena scratch = {0};
+    if (listing)
+        record->functor = arena_string(&record->module->session->arena,
+                                       inlined_functions(&scratch, listing).body_type);
+    arena_free(&scratch);
+    return record->functor;
 }
 
 bool session_decode(Session *session, SessionKernel *kernel, Error *error)
@@ -191,16 +178,4 @@ bool session_decode(Session *session, SessionKernel *kernel, Error *error)
     record->sites = sites_find(arena, record->listing, record->machine);
     record->seen = ARENA_ARRAY(arena, SiteRecord, record->sites.all.count);
     return true;
-}
-
-static const char *without_spaces(Arena *arena, const char *text)
-{
-    Strings words = text_split(arena, text, ' ');
-    return text_join(arena, &words, "");
-}
-
-bool session_matches_unspaced(Arena *arena, const char *pattern, const char *symbol,
-                              const char *name)
-{
-    return session_matches(without_spaces(arena, pattern), symbol, without_spaces(arena, name));
 }

@@ -59,6 +59,8 @@ PtxModule *session_module_ptx(const SessionModule *module);
 ExecModule *session_module_exec(const SessionModule *module); // for its variables
 // Finds a kernel, the same one every time. It is not decoded until its first launch.
 SessionKernel *session_kernel(SessionModule *module, const char *symbol, Error *error);
+// The type of the functor that a generic kernel was made to call, as "Scale"; or null.
+const char *session_functor(SessionKernel *kernel);
 // Decodes a kernel ahead of its first launch, so that `polls` is known.
 bool session_decode(Session *session, SessionKernel *kernel, Error *error);
 
@@ -69,10 +71,3 @@ bool session_launch(Session *session, SessionKernel *kernel, const SessionLaunch
 // A profile of what has run so far, with no logs or problems. It does not refer to the session.
 // `with_variants` runs ptxas for the what-if assemblies: leave it off in a checkpoint or a crash.
 void session_profile(Session *session, Arena *arena, bool with_variants, Profile *profile);
-
-// Whether a kernel's symbol or readable name fits a pattern, with the shell's wildcards. Template
-// arguments and namespaces may be left out. Patterns are one to a line; null matches all.
-bool session_matches(const char *patterns, const char *symbol, const char *name);
-// As that, but ignoring spaces, which a pattern may put elsewhere among a template's arguments.
-bool session_matches_unspaced(Arena *arena, const char *pattern, const char *symbol,
-                              const char *name);

@@ -2,7 +2,9 @@
 #include "analysis/records.h"
 #include "analysis/skim/effects.h"
 #include "analysis/variants.h"
+#include "profile/inlined.h"
 #include "support/bits.h"
+#include "support/text.h"
 
 // A what-if assembly can take seconds, so a kernel must matter to the program to get them.
 static const double SHARE_WORTH_VARIANTS = 0.01;
@@ -26,7 +28,7 @@ static void describe_access(Arena *arena, const GroupRecord *record, const Site 
 }
 
 static ProfileGroup copy_group(Arena *arena, const KernelRecord *kernel, const GroupRecord *record,
-                               const ProfileLine *lines)
+                               const ProfileLine *lines, const ProfileLine *as_written)
 {
     ProfileGroup group = record->group;
     group.launched_at.file = arena_string(arena, group.launched_at.file);
@@ -47,6 +49,9 @@ static ProfileGroup copy_group(Arena *arena, const KernelRecord *kernel, const G
                                                      .executed = record->executed[index],
                                                      .cost.machine = each[index],
                                                      .buffer = PROFILE_NONE});
+        if (as_written[index].line != site->at.line ||
+            !text_equal(as_written[index].file, site->at.file))
+            site->written_at = as_written[index];
         if (record->observations)
             profile_add_observations(arena, &site->observations, &record->observations[index], 1);
         uint32_t number = sites_number(&kernel->sites, kernel->sites.of[index]);
@@ -75,23 +80,33 @@ static int32_t copy_module(Arena *arena, Profile *profile, Map *copied, const Se
     return number;
 }
 
+static ProfileLine body_line(Arena *arena, const PtxListing *listing)
+{
+    Arena scratch = {0};
+    const PtxLocation *body = inlined_functions(&scratch, listing).body;
+    arena_free(&scratch);
+    return body ? (ProfileLine){arena_string(arena, body->file), body->line} : (ProfileLine){0};
+}
+
 static ProfileKernel copy_kernel(Arena *arena, const KernelRecord *record)
 {
     const ProfileLine *lines = profile_locate(arena, record->listing);
+    const ProfileLine *as_written = profile_locate_as_written(arena, record->listing);
     ProfileKernel kernel = {
         .symbol = arena_string(arena, record->function->name),
         .name = arena_string(arena, record->kernel.name),
+        .body_at = body_line(arena, record->listing),
         .resources = record->kernel.resources,
         .is_debug = record->function->source->is_debug,
         .has_machine_code = record->code->cubin.size > 0,
         .caveat = arena_string(arena, record->machine->caveat),
     };
     for (size_t i = 0; i < record->function->instructions.count && !kernel.at.file; i++)
-        kernel.at = lines[i];
+        kernel.at = as_written[i];
     ARRAY_EACH (argument, &record->arguments)
         ARRAY_PUSH(arena, &kernel.arguments, *argument);
     ARRAY_EACH (group, &record->groups)
-        ARRAY_PUSH(arena, &kernel.groups, copy_group(arena, record, *group, lines));
+        ARRAY_PUSH(arena, &kernel.groups, copy_group(arena, record, *group, lines, as_written));
     return kernel;
 }
 

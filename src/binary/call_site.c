@@ -25,8 +25,9 @@ typedef struct DebugObject {
 } DebugObject;
 
 typedef struct SourceFrame {
-    const char *function; // without template arguments; may be empty
-    const CallSite *site; // null unless it is in the user's code
+    const char *function;  // without template arguments; may be empty
+    CallSite *site;        // null unless it is in the user's code
+    const char *arguments; // of its template; null if it is none
 } SourceFrame;
 
 // The functions around one address: several, where calls were inlined.
@@ -83,7 +84,7 @@ static CallSite *user_site(CallSites *sites, Dwarf_Die *unit, const char *file, 
     return site;
 }
 
-static const CallSite *inlined_from(CallSites *sites, Dwarf_Die *unit, Dwarf_Die *inlined)
+static CallSite *inlined_from(CallSites *sites, Dwarf_Die *unit, Dwarf_Die *inlined)
 {
     Dwarf_Attribute attribute;
     Dwarf_Word file, line;
@@ -93,6 +94,23 @@ static const CallSite *inlined_from(CallSites *sites, Dwarf_Die *unit, Dwarf_Die
         dwarf_getsrcfiles(unit, &files, NULL) != 0)
         return NULL;
     return user_site(sites, unit, dwarf_filesrc(files, file, NULL, NULL), line);
+}
+
+// nvcc's type for a lambda has its function's address among its own arguments.
+static bool takes_code(const char *arguments)
+{
+    return arguments && (strstr(arguments, "(*)(") || strstr(arguments, "__nv_dl_") ||
+                         strstr(arguments, "<lambda("));
+}
+
+static void name_frame(CallSites *sites, SourceFrame *frame, const char *name)
+{
+    frame->function = arena_copy(&sites->arena, name, strcspn(name, "<"));
+    frame->arguments = strchr(name, '<');
+    if (frame->site) {
+        frame->site->in_template |= frame->arguments != NULL;
+        frame->site->takes_code |= takes_code(frame->arguments);
+    }
 }
 
 // Goes through the functions around the address, from the innermost outwards. Each gives its name
@@ -112,8 +130,7 @@ static bool add_scopes(CallSites *sites, Dwarf_Die *unit, Dwarf_Die *scope, Dwar
             continue;
         const char *name = dwarf_diename(&child);
         if (name && tag != DW_TAG_namespace)
-            place->frames.items[place->frames.count - 1].function =
-                arena_copy(&sites->arena, name, strcspn(name, "<"));
+            name_frame(sites, &place->frames.items[place->frames.count - 1], name);
         if (tag == DW_TAG_inlined_subroutine)
             ARRAY_PUSH(&sites->arena, &place->frames,
                        (SourceFrame){"", inlined_from(sites, unit, &child)});
@@ -180,16 +197,25 @@ typedef struct StackWalk {
     const char *stub;     // the launch stub that was just left, if one was
     const CallSite *site; // null while the search goes on
     unsigned depth;
+    bool leaves_wrappers;
+    const char *functor;
 } StackWalk;
+
+static bool is_in_wrapper(const StackWalk *walk, const SourceFrame *frame)
+{
+    return walk->leaves_wrappers && frame->arguments &&
+           (takes_code(frame->arguments) ||
+            (walk->functor && strstr(frame->arguments, walk->functor)));
+}
 
 // Takes the first of the frames that is the user's. nvcc launches a kernel through a host function
 // that has the kernel's name and line, and that calls a stub; both are passed over.
 static void visit_place(StackWalk *walk, const AddressFrames *place)
 {
     ARRAY_EACH (frame, &place->frames) {
-        bool is_wrapper = walk->stub && *frame->function && strstr(walk->stub, frame->function);
+        bool is_kernel = walk->stub && *frame->function && strstr(walk->stub, frame->function);
         walk->stub = strstr(frame->function, "__device_stub_") ? frame->function : NULL;
-        if (frame->site && !is_wrapper && !walk->stub) {
+        if (frame->site && !is_kernel && !walk->stub && !is_in_wrapper(walk, frame)) {
             walk->site = frame->site;
             return;
         }
@@ -225,6 +251,15 @@ const CallSite *call_sites_find(CallSites *sites, const void *return_address)
     if (!walk.site)
         _Unwind_Backtrace(visit_frame, &walk);
     return walk.site ? walk.site : &unknown;
+}
+
+const CallSite *call_sites_find_caller(CallSites *sites, const CallSite *site, const char *functor)
+{
+    if (!site->takes_code && !(site->in_template && functor))
+        return NULL;
+    StackWalk walk = {sites, .leaves_wrappers = true, .functor = functor};
+    _Unwind_Backtrace(visit_frame, &walk);
+    return walk.site && walk.site->file && walk.site != site ? walk.site : NULL;
 }
 
 void call_sites_close(CallSites *sites)

@@ -10,6 +10,7 @@
 #include "process/interrupt.h"
 #include "process/process.h"
 #include "support/text.h"
+#include "toolchain/name_patterns.h"
 #include "toolchain/names.h"
 
 enum { SOURCE_LIMIT = 1 << 26 };
@@ -42,7 +43,7 @@ static bool is_chosen(Checker *checker, const char *symbol, const char *name)
     Arena *arena = checker->arena;
     ARRAY_PUSH(arena, &checker->kernel_names, name);
     ARRAY_EACH (pattern, &checker->request->kernels)
-        if (session_matches_unspaced(arena, *pattern, symbol, name))
+        if (patterns_match_kernel(*pattern, symbol))
             return true;
     return !checker->request->kernels.count;
 }

@@ -2,10 +2,13 @@
 // read from its cubin.
 #include "check/occupancy_cases.h"
 
-#include "analysis/session.h"
 #include "binary/cubin.h"
+#include "device/geometry.h"
+#include "ptx/ptx.h"
+#include "support/bits.h"
 #include "support/file_kind.h"
 #include "toolchain/build.h"
+#include "toolchain/name_patterns.h"
 #include "toolchain/names.h"
 #include "toolchain/ptxas.h"
 
@@ -62,7 +65,7 @@ bool occupancy_cases_add(Arena *arena, const char *path, const Strings *nvcc_fla
         OccupancyRequest *request = &one.request;
         one.symbol = function->symbol;
         one.name = name_readable(arena, function->symbol);
-        if (!function->is_kernel || !session_matches(patterns, one.symbol, one.name))
+        if (!function->is_kernel || !patterns_match_kernel(patterns, one.symbol))
             continue;
         request->registers = request->registers ? request->registers : resources->registers;
         request->shared_bytes += resources->shared_bytes;

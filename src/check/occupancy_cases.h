@@ -15,7 +15,7 @@ typedef struct OccupancyCase {
 
 typedef ARRAY(OccupancyCase) OccupancyCases;
 
-// Appends a case for each kernel that the patterns match (see session_matches) in a .cu, .ptx or
+// Appends a case for each kernel that the patterns match (see name_patterns.h) in a .cu, .ptx or
 // .cubin file. `given` has the device and the user's numbers: its threads and registers, unless
 // they are zero, replace the kernel's, and its shared memory is added to the kernel's.
 bool occupancy_cases_add(Arena *arena, const char *path, const Strings *nvcc_flags,

@@ -1,6 +1,5 @@
 // `warplint fix`: chooses the findings that may be repaired, and prints or applies the proven
 // patch.
-#include "analysis/session.h"
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/request.h"
@@ -9,13 +8,13 @@
 #include "report/repairs.h"
 #include "rules/rule.h"
 #include "run/gpu.h"
+#include "toolchain/name_patterns.h"
 
 static bool wants(const void *context, const Finding *finding)
 {
     const Options *options = context;
     const char *patterns = options->kernel_patterns;
-    return (finding->kernel ? session_matches(patterns, finding->kernel, finding->kernel_name)
-                            : !patterns) &&
+    return (finding->kernel ? patterns_match_kernel(patterns, finding->kernel) : !patterns) &&
            filter_allows(&options->select, &options->ignore, finding->rule->name) &&
            !report_is_ignored(finding);
 }

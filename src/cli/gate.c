@@ -3,8 +3,8 @@
 // baseline.
 #include "cli/gate.h"
 
-#include "analysis/session.h"
 #include "report/filter.h"
+#include "toolchain/name_patterns.h"
 
 // Why no gate may pass, or null. A misspelt pattern among several would leave a kernel unwatched.
 static const char *blind_spot(Arena *arena, const Options *options, const Report *report)
@@ -12,7 +12,7 @@ static const char *blind_spot(Arena *arena, const Options *options, const Report
     ARRAY_EACH (pattern, &options->kernels) {
         bool matches = false;
         ARRAY_EACH (kernel, &report->kernels)
-            matches |= session_matches_unspaced(arena, *pattern, kernel->symbol, kernel->name);
+            matches |= patterns_match_kernel(*pattern, kernel->symbol);
         if (!matches)
             return arena_format(arena, "no kernel matches `%s`", *pattern);
     }

@@ -50,10 +50,11 @@ bool task_is_blamed(const RepairTask *task, const Node *node)
     if (statement && (statement->kind >= NODE_EXPRESSION || statement->kind == NODE_RETURN ||
                       statement->kind == NODE_DECLARATIONS))
         node = statement;
-    ARRAY_EACH (also, &task->finding->also)
-        if (covers(node, *also))
+    const Finding *finding = task->finding;
+    ARRAY_EACH (line, finding->written.count ? &finding->written : &finding->also)
+        if (covers(node, *line))
             return true;
-    return covers(node, task->finding->at);
+    return !finding->written.count && covers(node, finding->at);
 }
 
 bool task_launches(const RepairTask *task, Nodes *launches, Error *error)

@@ -56,6 +56,7 @@ bool trial_run(TrialRunner *runner, const char *activity, Trial *trial, Error *e
         *error = trial->recording.reason;
         return false;
     }
+    profile_name_kernels(arena, trial->recording.profile);
     trial->findings = rules_apply(arena, runner->device, trial->recording.profile);
     if (watchdog_check(error))
         return true;

@@ -164,6 +164,9 @@ Finding workspace_finding(Arena *arena, const Workspace *workspace, const Findin
     moved.also = (Locations){0};
     ARRAY_EACH (also, &finding->also)
         ARRAY_PUSH(arena, &moved.also, relocated(arena, workspace, *also));
+    moved.written = (Locations){0};
+    ARRAY_EACH (line, &finding->written)
+        ARRAY_PUSH(arena, &moved.written, relocated(arena, workspace, *line));
     return moved;
 }
 

@@ -8,6 +8,7 @@
 #include "process/interrupt.h"
 #include "process/process.h"
 #include "process/watchdog.h"
+#include "toolchain/name_patterns.h"
 #include "toolchain/names.h"
 
 #include <assert.h>
@@ -174,7 +175,8 @@ static const Capture *capture_for(const Trace *trace, const TraceShape *shape)
 
 static ProfileLine line_of(const TraceShape *shape)
 {
-    return (ProfileLine){shape->site.file, shape->site.line};
+    HostSite site = site_as_written(shape->site);
+    return (ProfileLine){site.file, site.line};
 }
 
 static void sample_shape(BlockSampler *sampler, const TraceShape *shape, const Capture *capture,
@@ -232,8 +234,7 @@ void sample_trace(Arena *arena, Trace *trace, SessionSettings settings, Profile 
     uint64_t left_out = 0;
     ARRAY_EACH (shape, &trace->shapes) {
         total_us += shape->us;
-        if (session_matches(settings.kernel_pattern, shape->symbol,
-                            name_readable(&sampler.arena, shape->symbol)))
+        if (patterns_match_kernel(settings.kernel_pattern, shape->symbol))
             ARRAY_PUSH(&sampler.arena, &shapes, shape);
         else
             left_out += shape->launches;

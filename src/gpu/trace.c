@@ -40,6 +40,20 @@ static bool read_capture(TraceReader *reader, const char *text, size_t size, Err
     return read;
 }
 
+// The text has the call, then its file, and for a launch in a wrapper the caller's "LINE:FILE".
+static HostSite read_site(const char *text, size_t size, uint32_t line)
+{
+    size_t file = strlen(text) + 1;
+    if (file >= size)
+        return (HostSite){text, NULL, line};
+    size_t caller = file + strlen(text + file) + 1;
+    if (caller >= size)
+        return (HostSite){text, text + file, line};
+    char *colon;
+    uint32_t caller_line = (uint32_t)strtoul(text + caller, &colon, 10);
+    return (HostSite){text, colon + (*colon != 0), caller_line, text + file, line};
+}
+
 static bool read_record(TraceReader *reader, const TraceRecord *record, const char *bytes,
                         Error *error)
 {
@@ -51,8 +65,7 @@ static bool read_record(TraceReader *reader, const TraceRecord *record, const ch
         log->program = arena_string(reader->arena, text);
         return record->number == TRACE_VERSION || error_set(error, "another warplint wrote it");
     case TRACE_SITE: {
-        size_t file = strlen(text) + 1;
-        HostSite site = {text, file < record->text_size ? text + file : NULL, record->number};
+        HostSite site = read_site(text, record->text_size, record->number);
         ARRAY_PUSH(scratch, &reader->sites, events_site(reader->arena, log, site));
         return true;
     }

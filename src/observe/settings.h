@@ -10,7 +10,7 @@ typedef struct SessionSettings {
     const Device *device;
     Memory *memory;
     unsigned jobs;              // workers; 0 asks for every core, and observers get the real number
-    const char *kernel_pattern; // see session_matches; other kernels run, but are not analysed
+    const char *kernel_pattern; // see name_patterns.h; other kernels run, but are not analysed
     const char *results_folder; // where to record what each launch writes, or null
     bool cold_caches;           // L2 is emptied before each launch
     bool fast;                  // count a sample of the blocks, and of repeated launches

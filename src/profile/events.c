@@ -31,12 +31,14 @@ static uint32_t number_of(Arena *arena, Map *map, const void *key, size_t size, 
 uint32_t events_site(Arena *arena, EventLog *log, HostSite site)
 {
     uint64_t key[] = {bits_hash(site.call, strlen(site.call), 0),
-                      site.file ? bits_hash(site.file, strlen(site.file), 0) : 0, site.line};
+                      site.file ? bits_hash(site.file, strlen(site.file), 0) : 0, site.line,
+                      site.wrapper_line};
     uint32_t number = number_of(arena, &log->site_numbers, key, sizeof key, log->sites.count);
     if (number == log->sites.count)
-        ARRAY_PUSH(
-            arena, &log->sites,
-            (HostSite){arena_string(arena, site.call), arena_string(arena, site.file), site.line});
+        ARRAY_PUSH(arena, &log->sites,
+                   (HostSite){arena_string(arena, site.call), arena_string(arena, site.file),
+                              site.line, arena_string(arena, site.wrapper_file),
+                              site.wrapper_line});
     return number;
 }
 
@@ -111,6 +113,8 @@ bool events_next(EventCursor *cursor)
 static const JsonField site_fields[] = {JSON_FIELD(HostSite, call, .required = true),
                                         JSON_FIELD(HostSite, file),
                                         JSON_FIELD(HostSite, line),
+                                        JSON_FIELD(HostSite, wrapper_file, .sparse = true),
+                                        JSON_FIELD(HostSite, wrapper_line, .sparse = true),
                                         {0}};
 
 #define CALL_FIELD(name, ...) \

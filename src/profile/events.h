@@ -18,7 +18,16 @@ typedef struct HostSite {
     const char *call; // the runtime function, such as "cudaMemcpy"
     const char *file; // null if the program has no line table
     uint32_t line;
+    // For a launch that a generic wrapper made: its line there. The place above is its caller's.
+    const char *wrapper_file;
+    uint32_t wrapper_line;
 } HostSite;
+
+// The site as it would be if wrappers were not looked through.
+static inline HostSite site_as_written(HostSite site)
+{
+    return site.wrapper_file ? (HostSite){site.call, site.wrapper_file, site.wrapper_line} : site;
+}
 
 // What the dataflow observer found about single occurrences of a call.
 typedef enum Verdict {

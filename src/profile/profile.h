@@ -32,8 +32,9 @@ typedef ARRAY(ProfileObservation) ProfileObservations; // in no order
 
 // One instruction, summed over a group's launches.
 typedef struct ProfileSite {
-    uint32_t index; // in the kernel's listing
-    ProfileLine at; // through inlining and calls
+    uint32_t index;         // in the kernel's listing
+    ProfileLine at;         // through inlining, calls and accessors
+    ProfileLine written_at; // in the accessor, if `at` only uses one; else it has no file
     ExecCount executed;
     Cost cost;
     ProfileObservations observations;
@@ -88,8 +89,9 @@ typedef struct ProfileArgument {
 
 typedef struct ProfileKernel {
     const char *symbol, *name;
-    int32_t module; // in the profile's modules, or PROFILE_NONE if it has no PTX
-    ProfileLine at; // its first line
+    int32_t module;      // in the profile's modules, or PROFILE_NONE if it has no PTX
+    ProfileLine at;      // its first line
+    ProfileLine body_at; // that of the lambda or functor that it runs, if any
     KernelResources resources;
     bool is_debug;         // built with -G
     bool has_machine_code; // for this device; otherwise a driver would compile it at start-up
@@ -123,12 +125,17 @@ bool profile_load(Arena *arena, const char *path, Profile *profile, Error *error
 // Adds another run on the same device. Both must be in `arena`, and `from` is used up.
 void profile_merge(Arena *arena, Profile *into, const Profile *from);
 
+// Gives each kernel a name that no other has. Do this once the profile is whole.
+void profile_name_kernels(Arena *arena, Profile *profile);
+
 // Whether a kernel is Thrust's, CUB's or the like, so that the user cannot change it.
 bool profile_is_library(const PtxFunction *kernel);
 // Parses a module again: `ptx_function` and `ptx_listing` then give the listing that sites index.
 PtxModule *profile_parse_module(Arena *arena, const ProfileModule *module, Error *error);
 // The user's line of each instruction of a listing, whether it ran or not.
 const ProfileLine *profile_locate(Arena *arena, const PtxListing *listing);
+// The same, but what an accessor does is on the accessor's own line.
+const ProfileLine *profile_locate_as_written(Arena *arena, const PtxListing *listing);
 const ProfileSite *profile_site(const ProfileGroup *group, uint32_t index); // null if it never ran
 double profile_observation(const ProfileSite *site, const char *name); // 0 if nothing was added
 double profile_long_warp_share(const ProfileSite *site); // of its cost, in Workload.long_warp

@@ -94,6 +94,7 @@ static const JsonField observation_fields[] = {
 static const JsonField site_fields[] = {
     FIELD(ProfileSite, index),
     FIELD(ProfileSite, at, .fields = line_fields),
+    FIELD(ProfileSite, written_at, .fields = line_fields),
     FIELD(ProfileSite, executed, .fields = executed_fields),
     FIELD(ProfileSite, cost, .fields = cost_fields),
     LIST(ProfileSite, observations, .fields = observation_fields),
@@ -145,6 +146,7 @@ static const JsonField kernel_fields[] = {
     JSON_FIELD(ProfileKernel, name, .required = true),
     FIELD(ProfileKernel, module),
     FIELD(ProfileKernel, at, .fields = line_fields),
+    FIELD(ProfileKernel, body_at, .fields = line_fields),
     FIELD(ProfileKernel, resources, .fields = resource_fields),
     FIELD(ProfileKernel, is_debug),
     FIELD(ProfileKernel, has_machine_code),

@@ -90,13 +90,14 @@ static Position parse_position(Lexer *lexer)
 }
 
 static const PtxLocation *add_location(Parser *parser, Position position,
-                                       const PtxLocation *inlined_at)
+                                       const PtxLocation *inlined_at, const char *function)
 {
     const char *file = map_find(&parser->unit->files, &position.file, sizeof position.file);
     if (!file)
         return NULL;
     PtxLocation *location = ARENA_NEW(parser->arena, PtxLocation);
-    *location = (PtxLocation){file, (uint32_t)position.line, (uint32_t)position.column, inlined_at};
+    *location = (PtxLocation){file, (uint32_t)position.line, (uint32_t)position.column, inlined_at,
+                              function};
     *map_slot(&parser->scratch, &parser->locations, &position, sizeof position) = location;
     return location;
 }
@@ -107,19 +108,20 @@ static void parse_location(Parser *parser)
     Lexer *lexer = &parser->lexer;
     Position position = parse_position(lexer);
     const PtxLocation *caller = NULL;
+    const char *function = NULL;
     while (lexer_accept(lexer, ",")) {
         if (lexer_accept(lexer, "inlined_at")) {
             Position call = parse_position(lexer);
             caller = map_find(&parser->locations, &call, sizeof call);
-            caller = caller ? caller : add_location(parser, call, NULL);
+            caller = caller ? caller : add_location(parser, call, NULL, NULL);
             continue;
         }
         lexer_expect(lexer, "function_name");
-        lexer_take(lexer);
+        function = parser_inlined_name(parser, lexer_take(lexer));
         if (lexer_accept(lexer, "+"))
             lexer_take(lexer);
     }
-    const PtxLocation *location = add_location(parser, position, caller);
+    const PtxLocation *location = add_location(parser, position, caller, function);
     // Line 0 marks code that belongs to no one line; the line before is the best guess.
     if (position.line)
         parser->location = location;

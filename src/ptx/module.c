@@ -231,6 +231,17 @@ static void parse_definition(Parser *parser)
         lexer_fail_expected(lexer, "a function or a variable");
 }
 
+static void parse_section(Parser *parser)
+{
+    Lexer *lexer = &parser->lexer;
+    bool has_strings = lexer_at(lexer, ".debug_str");
+    const char *start = lexer_take(lexer).start, *end = lexer_skip_braces(lexer);
+    if (has_strings && !lexer->failed) {
+        parser->unit->strings_start = start;
+        parser->unit->strings_end = end;
+    }
+}
+
 static void parse_header(Parser *parser)
 {
     Lexer *lexer = &parser->lexer;
@@ -262,8 +273,7 @@ bool ptx_module_add(PtxModule *module, const char *text, size_t size, Error *err
         if (lexer_accept(lexer, ".file")) {
             parse_file(&parser);
         } else if (lexer_accept(lexer, ".section")) {
-            lexer_take(lexer);
-            lexer_skip_braces(lexer);
+            parse_section(&parser);
         } else if (lexer_accept(lexer, ".alias")) {
             parse_alias(&parser);
         } else if (lexer_accept(lexer, ".pragma")) {

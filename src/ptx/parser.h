@@ -13,7 +13,9 @@ typedef struct Namespace {
 typedef struct ParsedSource {
     PtxSource source; // first, so that a pointer to it is a pointer to this
     Namespace names;
-    Map files; // by number
+    Map files;                               // by number
+    const char *strings_start, *strings_end; // of .debug_str, until it is indexed
+    Map strings;                             // by label
 } ParsedSource;
 
 struct PtxSymbols {
@@ -78,6 +80,9 @@ uint64_t parse_constant(Parser *parser, PtxType type);
 PtxVariable parse_variable_type(Parser *parser, PtxSpace space);
 // One name, with its dimensions and initialiser.
 PtxVariable *parse_declarator(Parser *parser, const PtxVariable *type);
+
+// The symbol that a `.loc` gives as `function_name`; null if the text lacks it.
+const char *parser_inlined_name(Parser *parser, Token label);
 
 bool parse_body(PtxModule *module, PtxFunction *function, Error *error);
 Binding *parser_find(Parser *parser, Scope *scope, Token name);

@@ -100,6 +100,7 @@ typedef struct PtxLocation {
     const char *file;
     uint32_t line, column;
     const struct PtxLocation *inlined_at; // the call that this was inlined into, or null
+    const char *function; // the symbol of the inlined function, one pointer for each; or null
 } PtxLocation;
 
 // The address of a variable or a function, in a variable's initialiser.

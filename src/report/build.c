@@ -5,6 +5,7 @@
 #include "report/l2_fit.h"
 #include "report/prospects.h"
 #include "report/ranks.h"
+#include "report/sweep.h"
 #include "rules/rule.h"
 #include "support/file.h"
 #include "support/text.h"
@@ -166,6 +167,7 @@ static ReportKernel kernel_of(Arena *arena, const Device *device, const ProfileK
     }
     add_counters(kernel.counters, &totals.cost);
     prospects_of_kernel(&kernel, from, groups);
+    sweep_gather(arena, &kernel, device, from);
     ARRAY_EACH (group, &from->groups) {
         if (!group->sites.count)
             continue;
@@ -231,6 +233,8 @@ static ReportFinding finding_of(Arena *arena, const Report *report, const Device
     finding.sampled |= report->skimmed && !from->kernel;
     ARRAY_EACH (also, &from->also)
         ARRAY_PUSH(arena, &finding.also, *also);
+    ARRAY_EACH (line, &from->written)
+        ARRAY_PUSH(arena, &finding.written, *line);
     if (from->mark.file && from->mark.line == from->at.line) {
         finding.at.column = from->mark.column;
         finding.end_column = from->mark.end_line == from->mark.line ? from->mark.end_column : 0;

@@ -7,6 +7,7 @@
 #include "report/prospects.h"
 #include "support/bits.h"
 #include "support/text.h"
+#include "toolchain/names.h"
 
 #include <math.h>
 
@@ -93,17 +94,30 @@ static int compare_kernels(const void *first, const void *second)
     return lost_a != lost_b ? (lost_a > lost_b ? -1 : 1) : strcmp(a->symbol, b->symbol);
 }
 
+enum { BY_SYMBOL_AND_NAME, BY_SYMBOL, BY_NAME, BY_BRIEF_NAME, LOOSENESS_COUNT };
+
+static bool are_same_kernel(Arena *arena, const ReportKernel *a, const ReportKernel *b,
+                            int looseness)
+{
+    bool same_symbol = text_equal(a->symbol, b->symbol), same_name = text_equal(a->name, b->name);
+    switch (looseness) {
+    case BY_SYMBOL_AND_NAME: return same_symbol && same_name;
+    case BY_SYMBOL: return same_symbol;
+    case BY_NAME: return same_name;
+    default: return text_equal(name_readable(arena, a->symbol), name_readable(arena, b->symbol));
+    }
+}
+
 static void pair_kernels(Arena *arena, Diff *diff, const Report *before, const Report *after)
 {
     const ReportKernel **partners = ARENA_ARRAY(arena, const ReportKernel *, after->kernels.count);
     bool *is_paired = ARENA_ARRAY(arena, bool, before->kernels.count);
-    for (int by_name = 0; by_name < 2; by_name++)
+    for (int looseness = 0; looseness < LOOSENESS_COUNT; looseness++)
         for (size_t n = 0; n < after->kernels.count; n++)
             for (size_t o = 0; !partners[n] && o < before->kernels.count; o++) {
                 const ReportKernel *old = &before->kernels.items[o],
                                    *new = &after->kernels.items[n];
-                if (!is_paired[o] && (by_name ? text_equal(old->name, new->name)
-                                              : text_equal(old->symbol, new->symbol))) {
+                if (!is_paired[o] && are_same_kernel(arena, old, new, looseness)) {
                     partners[n] = old;
                     is_paired[o] = true;
                 }

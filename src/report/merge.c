@@ -6,6 +6,7 @@
 #include "report/prospects.h"
 #include "report/ranks.h"
 #include "report/settle.h"
+#include "report/sweep.h"
 #include "support/bits.h"
 #include "support/text.h"
 
@@ -58,6 +59,7 @@ static void add_kernel(Arena *arena, ReportKernel *sum, ReportKernel part)
         part = lesser;
     }
     add_roofline(sum->roofline, report_kernel_us(sum), part.roofline, report_kernel_us(&part));
+    sweep_merge(arena, sum, &part);
     sum->launches += part.launches;
     if (sum->steady_us > 0 || part.steady_us > 0)
         sum->steady_us = report_steady_us(sum) + report_steady_us(&part);
@@ -96,22 +98,6 @@ static void merge_kernels(Arena *arena, Report *into, const Report *from)
     }
 }
 
-// A warning in any run stays one, since it would have tripped that run's gate.
-static void add_gain(Arena *arena, ReportFinding *sum, const ReportGain *part)
-{
-    ReportGain *gain = report_gain_on(sum, part->device);
-    if (!gain) {
-        ARRAY_PUSH(arena, &sum->elsewhere, *part);
-        return;
-    }
-    gain->level = MAX(gain->level, part->level);
-    gain->before_us += part->before_us;
-    gain->after_us += part->after_us;
-    gain->program_share += part->program_share;
-    gain->step_saving_us += part->step_saving_us;
-    gain->outside_step &= part->outside_step;
-}
-
 static void add_finding(Arena *arena, ReportFinding *sum, ReportFinding part)
 {
     if (part.gain.level != sum->gain.level ? part.gain.level > sum->gain.level
@@ -120,9 +106,7 @@ static void add_finding(Arena *arena, ReportFinding *sum, ReportFinding part)
         *sum = part;
         part = lesser;
     }
-    add_gain(arena, sum, &part.gain);
-    ARRAY_EACH (gain, &part.elsewhere)
-        add_gain(arena, sum, gain);
+    report_add_gains(arena, sum, &part);
     if (sum->counted && !sum->caveat)
         sum->caveat = "the counts are of the costliest run; the times are of all";
 }

@@ -59,6 +59,8 @@ void report_move(Arena *arena, Report *report, const char *directory)
         move_location(&move, &finding->launched_at);
         ARRAY_EACH (also, &finding->also)
             move_location(&move, also);
+        ARRAY_EACH (line, &finding->written)
+            move_location(&move, line);
     }
     ARRAY_EACH (entry, &report->devices)
         ARRAY_EACH (loop, &entry->loops)

@@ -2,12 +2,14 @@
 // fingerprints. It copies in the lines that the report shows, so that it needs the files no more.
 #include "report/quote.h"
 
+#include "report/fold.h"
 #include "report/ignore.h"
 #include "report/paths.h"
 #include "report/settle.h"
 #include "rules/registry.h"
 #include "support/bits.h"
 #include "support/file.h"
+#include "toolchain/names.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -95,6 +97,9 @@ static bool hides(const Report *report, const QuotedFile *file, const IgnoreComm
     ARRAY_EACH (also, &finding->also)
         if (covers(file, comment, *also))
             return true;
+    ARRAY_EACH (line, &finding->written)
+        if (covers(file, comment, *line))
+            return true;
     return covers(file, comment, finding->at) || covers(file, comment, finding->launched_at) ||
            (comment->is_on_kernel && finding->kernel &&
             covers_kernel(report, file, comment, finding->kernel));
@@ -161,7 +166,8 @@ static const char *fingerprint(QuotedFiles *sources, const ReportFinding *findin
 {
     Text key = {sources->arena};
     const char *file = at.file ? path_name(at.file) : "";
-    text_addf(&key, "%s\n%s\n", finding->rule, finding->kernel_name ? finding->kernel_name : file);
+    text_addf(&key, "%s\n%s\n", finding->rule,
+              finding->kernel ? name_readable(sources->arena, finding->kernel) : file);
     const char *line = line_at(sources, at);
     bool is_about_comment = text_equal(finding->rule, REPORT_UNUSED_IGNORE);
     for (; line && *line && (is_about_comment || !text_starts_with(line, "//")); line++)
@@ -196,6 +202,10 @@ static void quote_finding(QuotedFiles *sources, ReportFinding *finding)
     finding->source = line_at(sources, finding->at);
     if (finding->source)
         mark_statement(finding);
+    ARRAY_EACH (line, &finding->written)
+        ARRAY_PUSH(sources->arena, &finding->fingerprints, fingerprint(sources, finding, *line));
+    if (finding->written.count)
+        return;
     ARRAY_PUSH(sources->arena, &finding->fingerprints, fingerprint(sources, finding, finding->at));
     ARRAY_EACH (also, &finding->also)
         ARRAY_PUSH(sources->arena, &finding->fingerprints, fingerprint(sources, finding, *also));
@@ -222,6 +232,8 @@ static void show_places(QuotedFiles *sources, const Report *report)
         show(sources, finding->launched_at);
         ARRAY_EACH (also, &finding->also)
             show(sources, *also);
+        ARRAY_EACH (line, &finding->written)
+            show(sources, *line);
     }
 }
 
@@ -256,14 +268,17 @@ void report_finish(Arena *arena, Report *report, const Strings *inputs)
     }
     ARRAY_EACH (file, &sources.files)
         add_excerpts(arena, report, *file);
+    report_settle(arena, report); // so that the costliest of several alike comes first
+    report_fold(arena, report);
     report_settle(arena, report);
 }
 
 bool report_is_ignored(const Finding *finding)
 {
     ReportKernel kernel = {finding->kernel, .at = finding->kernel_at};
-    ReportFinding alone = {finding->rule->name, finding->kernel, .at = finding->at,
-                           .also = finding->also, .launched_at = finding->launched_at};
+    ReportFinding alone = {finding->rule->name,         finding->kernel,
+                           .at = finding->at,           .also = finding->also,
+                           .written = finding->written, .launched_at = finding->launched_at};
     Report report = {.kernels = {&kernel, 1}, .findings = {&alone, 1}};
     Arena scratch = {0};
     QuotedFiles sources = {&scratch};

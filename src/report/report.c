@@ -72,6 +72,29 @@ ReportGain *report_gain_on(ReportFinding *finding, const char *device)
     return text_equal(finding->gain.device, device) ? &finding->gain : NULL;
 }
 
+// A warning in any run stays one, since it would have tripped that run's gate.
+static void add_gain(Arena *arena, ReportFinding *sum, const ReportGain *part)
+{
+    ReportGain *gain = report_gain_on(sum, part->device);
+    if (!gain) {
+        ARRAY_PUSH(arena, &sum->elsewhere, *part);
+        return;
+    }
+    gain->level = MAX(gain->level, part->level);
+    gain->before_us += part->before_us;
+    gain->after_us += part->after_us;
+    gain->program_share += part->program_share;
+    gain->step_saving_us += part->step_saving_us;
+    gain->outside_step &= part->outside_step;
+}
+
+void report_add_gains(Arena *arena, ReportFinding *sum, const ReportFinding *part)
+{
+    add_gain(arena, sum, &part->gain);
+    ARRAY_EACH (gain, &part->elsewhere)
+        add_gain(arena, sum, gain);
+}
+
 size_t report_count(const Report *report, Level level)
 {
     size_t count = 0;

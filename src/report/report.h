@@ -36,11 +36,22 @@ typedef struct ReportTiming {
     double repaired_us;      // with all its warnings repaired
 } ReportTiming;
 
+// A kernel's launches with one shape of block, on the first device.
+typedef struct ReportBlock {
+    Dim3 block;
+    uint64_t launches;
+    double estimated_us, measured_us, occupancy_percent;
+    const char *bound; // or null
+} ReportBlock;
+
+typedef ARRAY(ReportBlock) ReportBlocks;
+
 typedef struct ReportKernel {
     const char *symbol, *name;
     Location at;
     uint64_t launches;
-    Dim3 grid, block; // of the costliest launch
+    Dim3 grid, block;    // of the costliest launch
+    ReportBlocks blocks; // see sweep.h
     uint32_t registers, shared_bytes, local_bytes, spill_instructions, barriers;
     const char *occupancy_limiter;
     ReportTiming timing;           // on the first device, as is all else here
@@ -73,6 +84,10 @@ typedef struct ReportGain {
     const char *estimate;                  // in words; null if the finding has no price
 } ReportGain;
 
+typedef struct ReportInstance {
+    const char *symbol, *name;
+} ReportInstance;
+
 typedef struct ReportFinding {
     const char *rule;
     const char *kernel, *kernel_name; // null for a whole-program rule
@@ -80,6 +95,9 @@ typedef struct ReportFinding {
     uint32_t end_column; // one past the marked bytes of `source`
     const char *source;  // the text of its line, or null
     Locations also;
+    Locations written; // see Finding
+    ARRAY(ReportInstance)
+    other_kernels; // that have it too, and whose times it includes: see fold.h
     Dim3 grid, block;
     Location launched_at;
     const char *message, *counted, *help, *caveat;
@@ -222,4 +240,6 @@ ReportLine *report_line(Arena *arena, ReportKernel *kernel, Location at);
 bool report_same_cause(const ReportFinding *a, const ReportFinding *b);
 const ReportTiming *report_timing_on(const ReportKernel *kernel, const char *device); // or null
 ReportGain *report_gain_on(ReportFinding *finding, const char *device); // null if it has none
+// Adds another finding's gains, device by device.
+void report_add_gains(Arena *arena, ReportFinding *sum, const ReportFinding *part);
 size_t report_count(const Report *report, Level level);

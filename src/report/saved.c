@@ -45,6 +45,14 @@ static const JsonField roofline_fields[] = {JSON_FIELD(Roofline, precision, .req
                                             JSON_FIELD(Roofline, peak_gbps),
                                             {0}};
 
+static const JsonField block_fields[] = {SHAPE(ReportBlock, block),
+                                         JSON_FIELD(ReportBlock, launches),
+                                         JSON_FIELD(ReportBlock, estimated_us),
+                                         JSON_FIELD(ReportBlock, measured_us, .sparse = true),
+                                         JSON_FIELD(ReportBlock, occupancy_percent),
+                                         JSON_FIELD(ReportBlock, bound),
+                                         {0}};
+
 static const JsonField kernel_fields[] = {
     JSON_FIELD(ReportKernel, symbol, .required = true),
     JSON_FIELD(ReportKernel, name),
@@ -52,6 +60,7 @@ static const JsonField kernel_fields[] = {
     JSON_FIELD(ReportKernel, launches),
     SHAPE(ReportKernel, grid),
     SHAPE(ReportKernel, block),
+    JSON_LIST(ReportKernel, blocks, .fields = block_fields, .sparse = true),
     JSON_FIELD(ReportKernel, registers),
     JSON_FIELD(ReportKernel, shared_bytes),
     JSON_FIELD(ReportKernel, local_bytes),
@@ -105,6 +114,10 @@ static const JsonField picture_fields[] = {
     JSON_FIXED(WarpPicture, addresses),
     {0}};
 
+static const JsonField instance_fields[] = {JSON_FIELD(ReportInstance, symbol, .required = true),
+                                            JSON_FIELD(ReportInstance, name, .required = true),
+                                            {0}};
+
 const JsonField report_finding_fields[] = {
     JSON_FIELD(ReportFinding, rule, .required = true),
     JSON_FIELD(ReportFinding, kernel),
@@ -114,6 +127,8 @@ const JsonField report_finding_fields[] = {
     JSON_FIELD(ReportFinding, end_column),
     JSON_FIELD(ReportFinding, source),
     JSON_LIST(ReportFinding, also, .fields = location_fields),
+    JSON_LIST(ReportFinding, written, .fields = location_fields, .sparse = true),
+    JSON_LIST(ReportFinding, other_kernels, .fields = instance_fields, .sparse = true),
     SHAPE(ReportFinding, grid),
     SHAPE(ReportFinding, block),
     JSON_FIELD(ReportFinding, launched_at, .fields = location_fields, .sparse = true),

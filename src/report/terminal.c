@@ -117,6 +117,14 @@ void table_cell(Table *table, Style style, const char *text)
                (TableCell){terminal_line(table->arena, text ? text : ""), style});
 }
 
+void table_label(Table *table, const char *text, size_t width)
+{
+    table_cell(table, STYLE_PLAIN, text);
+    TableCell *cell = &table->cells.items[table->cells.count - 1];
+    if (terminal_width(cell->text) > width)
+        *cell = (TableCell){" ", STYLE_PLAIN, cell->text};
+}
+
 void table_print(Terminal *terminal, const Table *table)
 {
     size_t columns = table->is_number.count;
@@ -130,6 +138,8 @@ void table_print(Terminal *terminal, const Table *table)
     for (size_t i = 0; i < table->cells.count; i++) {
         const TableCell *cell = &table->cells.items[i];
         size_t column = i % columns;
+        if (cell->line_above)
+            terminal_print(terminal, STYLE_PLAIN, "%s\n", cell->line_above);
         if (widths[column]) {
             size_t slack = widths[column] - terminal_width(cell->text);
             size_t before = table->is_number.items[column] ? slack : 0;

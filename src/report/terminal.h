@@ -35,6 +35,7 @@ __attribute__((format(printf, 3, 4))) void terminal_print(Terminal *terminal, St
 typedef struct TableCell {
     const char *text;
     Style style;
+    const char *line_above; // or null
 } TableCell;
 
 // Cells, row by row, with the headings first. A column with no cell but its heading is left out.
@@ -46,4 +47,6 @@ typedef struct Table {
 
 void table_column(Table *table, const char *heading, bool is_number);
 void table_cell(Table *table, Style style, const char *text); // null is an empty cell
+// The first cell of a row. If it is wider than `width`, it has a line to itself above the rest.
+void table_label(Table *table, const char *text, size_t width);
 void table_print(Terminal *terminal, const Table *table);

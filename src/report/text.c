@@ -7,6 +7,7 @@
 #include "report/prospects.h"
 #include "report/rank_table.h"
 #include "report/ranks.h"
+#include "report/sweep.h"
 #include "report/terminal.h"
 #include "support/bits.h"
 
@@ -14,8 +15,9 @@
 
 enum {
     MOST_KERNELS = 20, // without --all
-    NAME_WIDTH = 40,
-    LINE_WIDTH = 160, // of quoted source; a longer line is cut around its mark
+    MOST_BLOCKS = 16,  // of one kernel, likewise
+    NAME_WIDTH = 72,   // a longer name has a line to itself
+    LINE_WIDTH = 160,  // of quoted source; a longer line is cut around its mark
     LEAD_WIDTH = 40,
     HOT_WIDTH = 80, // of a hot line's source
 };
@@ -83,8 +85,7 @@ static void add_kernel(Table *table, const Report *report, const ReportKernel *k
 {
     Arena *arena = table->arena;
     bool is_compared = report->devices.count > 1;
-    table_cell(table, STYLE_PLAIN,
-               terminal_shorten(arena, terminal_line(arena, kernel->name), NAME_WIDTH));
+    table_label(table, kernel->name, NAME_WIDTH);
     table_cell(table, STYLE_PLAIN, count_or_null(arena, kernel->launches));
     table_cell(table, STYLE_PLAIN, kernel->block.x ? text_dim3(arena, kernel->block) : NULL);
     table_cell(table, STYLE_PLAIN, count_or_null(arena, kernel->registers));
@@ -108,6 +109,28 @@ static void add_kernel(Table *table, const Report *report, const ReportKernel *k
     table_cell(table, STYLE_FAINT, kernel->sampled ? "sampled" : NULL);
 }
 
+// A row under the kernel's for each shape of block.
+static void add_blocks(Table *table, const Report *report, const ReportKernel *kernel, double total,
+                       bool all)
+{
+    Arena *arena = table->arena;
+    if (!all && (!sweep_is_shown(kernel) || kernel->blocks.count > MOST_BLOCKS))
+        return;
+    ARRAY_EACH (block, &kernel->blocks) {
+        ReportKernel part = {.launches = block->launches,
+                             .block = block->block,
+                             .measured_us = block->measured_us,
+                             .timing = {report->device, block->estimated_us, block->bound,
+                                        block->occupancy_percent}};
+        part.name = arena_format(arena, "  block %s", text_dim3(arena, block->block));
+        if (block->launches > 1)
+            part.name =
+                arena_format(arena, "%s, %s each", part.name,
+                             text_time(arena, report_kernel_us(&part) / (double)block->launches));
+        add_kernel(table, report, &part, total);
+    }
+}
+
 static void print_kernels(Terminal *terminal, const Report *report, const RenderStyle *style)
 {
     Arena *arena = terminal->text->arena;
@@ -118,10 +141,12 @@ static void print_kernels(Terminal *terminal, const Report *report, const Render
     Table table = {arena};
     add_headings(&table, report);
     for (size_t i = 0; i < count; i++)
-        if (i < shown)
+        if (i < shown) {
             add_kernel(&table, report, order[i], total);
-        else
+            add_blocks(&table, report, order[i], total, style->all);
+        } else {
             rest += report_kernel_us(order[i]);
+        }
     table_print(terminal, &table);
     if (shown < count)
         terminal_print(terminal, STYLE_FAINT, "and %zu more kernels, %s in all; --all lists them\n",

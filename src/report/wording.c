@@ -19,14 +19,16 @@ bool render_tells(const RenderStyle *style, const char *problem)
     return !style->said || !strstr(style->said, problem);
 }
 
-static const char *other_lines(Arena *arena, const ReportFinding *finding)
+// Null if there are none.
+static const char *line_list(Arena *arena, const char *opening, const ReportFinding *finding,
+                             const Locations *lines)
 {
     enum { MOST_NAMED = 8 };
     Text text = {arena};
-    size_t count = finding->also.count;
+    size_t count = lines->count;
     for (size_t i = 0; i < MIN(count, MOST_NAMED); i++) {
-        Location at = finding->also.items[i];
-        text_add(&text, i ? ", " : "the same cause is at ");
+        Location at = lines->items[i];
+        text_add(&text, i ? ", " : opening);
         if (at.file && !text_equal(at.file, finding->at.file))
             text_addf(&text, "%s:%u", at.file, at.line);
         else
@@ -35,6 +37,25 @@ static const char *other_lines(Arena *arena, const ReportFinding *finding)
     if (count > MOST_NAMED)
         text_addf(&text, " and %zu more", count - MOST_NAMED);
     return text.bytes;
+}
+
+static const char *helper_lines(Arena *arena, const ReportFinding *finding)
+{
+    Locations lines = {0};
+    ARRAY_EACH (line, &finding->written)
+        if (!location_same_line(*line, finding->at) && !locations_have(&finding->also, *line))
+            ARRAY_PUSH(arena, &lines, *line);
+    return line_list(arena, "it goes through the helper at ", finding, &lines);
+}
+
+static const char *other_kernels(Arena *arena, const ReportFinding *finding)
+{
+    size_t count = finding->other_kernels.count;
+    if (!count)
+        return NULL;
+    return arena_format(arena, "the times include `%s`%s, with the same cause",
+                        finding->other_kernels.items[0].name,
+                        count > 1 ? arena_format(arena, " and %zu more", count - 1) : "");
 }
 
 static void add_detail(Arena *arena, RenderDetails *details, const char *label, const char *text)
@@ -51,7 +72,10 @@ RenderDetails render_details(Arena *arena, const ReportFinding *finding)
     add_detail(arena, &details, "estimated", finding->gain.estimate);
     ARRAY_EACH (gain, &finding->elsewhere)
         add_detail(arena, &details, "estimated", gain->estimate);
-    add_detail(arena, &details, "note", other_lines(arena, finding));
+    add_detail(arena, &details, "note",
+               line_list(arena, "the same cause is at ", finding, &finding->also));
+    add_detail(arena, &details, "note", helper_lines(arena, finding));
+    add_detail(arena, &details, "note", other_kernels(arena, finding));
     add_detail(arena, &details, "note", finding->caveat);
     add_detail(arena, &details, "help", finding->help);
     return details;

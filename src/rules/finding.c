@@ -74,3 +74,26 @@ bool location_same_line(Location a, Location b)
 {
     return a.line == b.line && text_equal(a.file, b.file);
 }
+
+bool locations_have(const Locations *lines, Location at)
+{
+    ARRAY_EACH (line, lines)
+        if (location_same_line(*line, at))
+            return true;
+    return false;
+}
+
+void locations_add(Arena *arena, Locations *lines, Location at)
+{
+    if (!locations_have(lines, at))
+        ARRAY_PUSH(arena, lines, at)->file = arena_string(arena, at.file);
+}
+
+Locations finding_lines(Arena *arena, const Finding *finding)
+{
+    Locations lines = {0};
+    ARRAY_PUSH(arena, &lines, finding->at);
+    ARRAY_EACH (also, &finding->also)
+        ARRAY_PUSH(arena, &lines, *also);
+    return lines;
+}

@@ -26,6 +26,8 @@ typedef ARRAY(Location) Locations;
 // By file and line; columns play no part.
 int location_compare(Location a, Location b);
 bool location_same_line(Location a, Location b);
+bool locations_have(const Locations *lines, Location at);
+void locations_add(Arena *arena, Locations *lines, Location at); // unless it has that line
 
 // What `warplint fix` could do; fix/repairs/ has the code for each kind. The lines to edit are the
 // finding's, unless a field of its Repair says otherwise.
@@ -101,8 +103,11 @@ typedef struct Finding {
     Location kernel_at;               // its first line
     Location at;                      // the costliest line of the cause
     Locations also;                   // its other lines
-    Dim3 grid, block;                 // of the costliest launch; zero if it is about none
-    Location launched_at;             // that launch's host line
+    // Where some of those lines use an accessor or a wrapper: all the lines, with the helper's own
+    // in their place. Repairs edit these, and baselines know them. Otherwise empty.
+    Locations written;
+    Dim3 grid, block;     // of the costliest launch; zero if it is about none
+    Location launched_at; // that launch's host line
 
     // Lower case, with no final stop. Code is in backquotes.
     const char *message;
@@ -128,6 +133,7 @@ typedef struct Finding {
     bool has_subject;
     SourceSubject subject;
     const char *subject_name; // or null
+    SourceChoice choice;
     SourceRange mark;
 } Finding;
 
@@ -143,6 +149,7 @@ static inline double finding_saving_us(const Finding *finding)
     return finding->before_us - finding->after_us;
 }
 
+Locations finding_lines(Arena *arena, const Finding *finding); // `at`, then `also`
 const char *finding_message(Arena *arena, const Finding *finding);
 const char *finding_help(Arena *arena, const Finding *finding);
 // "16,777,216". A rough count comes from a sample, and is good for three digits: "16,800,000".

@@ -10,6 +10,7 @@
 #include "process/watchdog.h"
 #include "rules/effect.h"
 #include "rules/kernel/shared/sketch.h"
+#include "rules/kernel/shared/subject.h"
 #include "rules/kernel_code.h"
 #include "rules/registry.h"
 
@@ -87,6 +88,7 @@ static Finding keep(const Linter *linter, const Sketch *sketch)
     if (!finding.at.file)
         finding.at = location_of(linter->kernel->at);
     finding.at = finding.at.file ? kept_location(arena, finding.at) : finding.launched_at;
+    finding.written = subject_written_lines(arena, sketch);
 
     const char **texts[] = {&finding.message, &finding.counted,      &finding.help,
                             &finding.caveat,  &finding.subject_name, &finding.repair.variable};

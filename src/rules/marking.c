@@ -76,7 +76,7 @@ void findings_mark(Arena *arena, Findings *findings, const SourceUnit *unit)
         SourceMark mark;
         if (finding->has_subject && finding->at.file && !finding->mark.file &&
             source_mark(arena, unit, finding->at.file, finding->at.line, finding->at.column,
-                        finding->subject, finding->subject_name, &mark)) {
+                        finding->subject, finding->subject_name, finding->choice, &mark)) {
             finding->mark = mark.range;
             marking.array = mark.declaration;
         }

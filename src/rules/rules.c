@@ -5,6 +5,7 @@
 #include "rules/kernel_rules.h"
 #include "rules/program_rules.h"
 #include "rules/registry.h"
+#include "rules/wrappers.h"
 
 #include <assert.h>
 #include <string.h>
@@ -46,6 +47,7 @@ Findings rules_apply(Arena *arena, const Device *device, const Profile *profile)
             if ((*rule)->in_profile)
                 add_findings(arena, &findings, *rule, (*rule)->in_profile(arena, device, profile));
     }
+    wrappers_relocate(arena, profile, &findings);
     ARRAY_EACH (finding, &findings)
         finding->device = device->name;
     finish(&findings);

@@ -143,6 +143,8 @@ static CacheKey make_key(const Marker *marker, const Strings *files)
         cache_key_add(&key, arena_format(arena, "%u %u %d %d %u", finding->at.line,
                                          finding->at.column, finding->has_subject,
                                          (int)finding->subject, finding->repair.padding_bytes));
+        cache_key_add(&key, arena_format(arena, "%u %u %u", finding->choice.parameter,
+                                         finding->choice.place, finding->choice.count));
         cache_key_add(&key, finding->at.file);
         cache_key_add(&key, finding->subject_name);
         cache_key_add(&key, finding->kernel);

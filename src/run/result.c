@@ -2,6 +2,7 @@
 #include "run/result.h"
 
 #include "process/watchdog.h"
+#include "profile/profile.h"
 #include "rules/rules.h"
 #include "run/marks.h"
 #include "support/text.h"
@@ -9,9 +10,10 @@
 #include <assert.h>
 
 DeviceAnalysis *analysis_add(Arena *arena, Analysis *analysis, const Device *device,
-                             const struct Profile *profile)
+                             struct Profile *profile)
 {
     assert(device && profile);
+    profile_name_kernels(arena, profile);
     Findings findings = rules_apply(arena, device, profile);
     Error late;
     if (!watchdog_check(&late))

@@ -27,9 +27,9 @@ typedef struct Analysis {
     const SourceUnit *early_unit; // its parse; null if that failed
 } Analysis;
 
-// Applies the rules to a profile that was recorded for the device.
+// Names the kernels of a profile that was recorded for the device, and applies the rules to it.
 DeviceAnalysis *analysis_add(Arena *arena, Analysis *analysis, const Device *device,
-                             const struct Profile *profile);
+                             struct Profile *profile);
 // Marks the analysis incomplete. An earlier reason is kept, unless that was no failure.
 void analysis_cut_short(Analysis *analysis, const Error *reason);
 // Adds a remark, unless it has been made already.

@@ -55,9 +55,15 @@ typedef enum SourceSubject {
     SOURCE_CALL,
 } SourceSubject;
 
+// Which of a line's arrays is meant: of the `count` whose pointers are in one of the kernel's
+// parameters, the one with `place` others before it. With no `count`, that is not known.
+typedef struct SourceChoice {
+    uint32_t parameter, place, count;
+} SourceChoice;
+
 // The declaration of an array, or of the pointer that an access goes through.
 typedef struct SourceDeclaration {
-    const char *name; // null if unknown
+    const char *name; // as the access has it: "a", "fields.density"; null if unknown
     SourceRange range;
     const char *text;       // the declarator as written: "tile[32][TILE]"
     uint32_t element_bytes; // 0 if unknown
@@ -72,7 +78,8 @@ typedef struct SourceMark {
 // The expression on a line that a finding is about. `name`, if not null, is the array or function
 // that it must name. `column` is where its statement starts, or 0. Fails if none or several fit.
 bool source_mark(Arena *arena, const SourceUnit *unit, const char *file, uint32_t line,
-                 uint32_t column, SourceSubject subject, const char *name, SourceMark *mark);
+                 uint32_t column, SourceSubject subject, const char *name, SourceChoice choice,
+                 SourceMark *mark);
 // The declarator with `elements` more in each row: "tile[32][33]", "tile[32][TILE + 1]".
 const char *source_padded(Arena *arena, const SourceDeclaration *declaration, uint32_t elements);
 // An expression plus a number: "33", "TILE + 1".

@@ -9,9 +9,10 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <string.h>
 
-enum { LONGEST_SYMBOL = 1 << 16, LONGEST_ARGUMENTS = 48, DEEPEST = 32 };
+enum { LONGEST_SYMBOL = 1 << 16, BRIEF_ARGUMENTS = 48, WHOLE_ARGUMENTS = 240, DEEPEST = 32 };
 
 static char *(*demangler)(const char *symbol, char *buffer, size_t *size, int *status);
 
@@ -59,10 +60,41 @@ static const char *leading_scopes(Arena *arena, const char *symbol)
     return arena_format(arena, "%s%s", text_join(arena, &scopes, "::"), *at == 'I' ? "<...>" : "");
 }
 
+// The character that nvcc wrote as `_u00f6`, or 0.
+static unsigned escape_at(const char *at)
+{
+    enum { DIGITS = 4, FIRST_LETTER = 0xaa };
+    unsigned character;
+    bool is_escape = text_starts_with(at, "_u") && strspn(at + 2, "0123456789abcdef") >= DIGITS;
+    return is_escape && sscanf(at + 2, "%4x", &character) == 1 && character >= FIRST_LETTER
+               ? character
+               : 0;
+}
+
+// A name such as `pack_u8888` only looks escaped, so one escape must be unlike a decimal number.
+static const char *unescaped(Arena *arena, const char *name)
+{
+    bool is_escaped = false;
+    for (const char *at = name; (at = strstr(at, "_u")); at++)
+        is_escaped |= escape_at(at) &&
+                      (at[2] == '0' || strspn(at + 2, "0123456789") < 4 || escape_at(at + 6));
+    Text text = {arena};
+    for (const char *at = name; *at; at++) {
+        unsigned character = is_escaped ? escape_at(at) : 0;
+        if (character >= 0x800)
+            text_addf(&text, "%c%c", 0xe0 | character >> 12, 0x80 | (character >> 6 & 0x3f));
+        else if (character)
+            text_addf(&text, "%c", 0xc0 | character >> 6);
+        text_add_bytes(&text, &(char){character ? (char)(0x80 | (character & 0x3f)) : *at}, 1);
+        at += character ? strlen("u00f6") : 0;
+    }
+    return text_string(&text);
+}
+
 const char *name_demangle(Arena *arena, const char *symbol)
 {
     const char *full = demangle(arena, symbol);
-    return full ? full : arena_string(arena, symbol);
+    return unescaped(arena, full ? full : symbol);
 }
 
 // Splits at each separator that is outside all brackets.
@@ -119,51 +151,61 @@ static bool is_library(const ScopedName *name)
     return false;
 }
 
+// How a name is being shortened.
+typedef struct Shortener {
+    Arena *arena;
+    size_t longest;       // list of arguments
+    uint32_t lambda_line; // for the first lambda; or 0
+} Shortener;
+
 // "lambda 2 in main", or null for any other type.
-static const char *describe_lambda(Arena *arena, const char *text, const ScopedName *name)
+static const char *describe_lambda(Shortener *how, const char *text, const ScopedName *name)
 {
+    Arena *arena = how->arena;
     if (!text_starts_with(scope_from_end(name, 0), "{lambda"))
         return NULL;
     const char *mark = strrchr(text, '#');
     long number = mark ? strtol(mark + 1, NULL, 10) : 1;
     const char *owner = scope_from_end(name, 1);
-    return arena_format(arena, "lambda%s%s%s",
+    const char *line = how->lambda_line ? arena_format(arena, ":%u", how->lambda_line) : "";
+    how->lambda_line = 0;
+    return arena_format(arena, "lambda%s%s%s%s",
                         number > 1 ? arena_format(arena, " %ld", number) : "", *owner ? " in " : "",
-                        owner);
+                        owner, line);
 }
 
-static const char *with_arguments(Arena *arena, const char *head, const ScopedName *name,
+static const char *with_arguments(Shortener *how, const char *head, const ScopedName *name,
                                   unsigned depth);
 
-static const char *shorten(Arena *arena, const char *text, unsigned depth)
+static const char *shorten(Shortener *how, const char *text, unsigned depth)
 {
     const char *cast_end = *text == '(' ? strchr(text, ')') : NULL;
     if (cast_end && cast_end[1] && strchr("-0123456789", cast_end[1])) // an enumerator's value
         return cast_end + 1;
     if (*text == '&')
-        return shorten(arena, text + strspn(text, "&"), depth);
-    ScopedName name = parse(arena, text);
-    const char *lambda = describe_lambda(arena, text, &name);
+        return shorten(how, text + strspn(text, "&"), depth);
+    ScopedName name = parse(how->arena, text);
+    const char *lambda = describe_lambda(how, text, &name);
     if (lambda)
         return lambda;
     const char *last = scope_from_end(&name, 0);
-    return *last ? with_arguments(arena, last, &name, depth + 1) : text;
+    return *last ? with_arguments(how, last, &name, depth + 1) : text;
 }
 
-static const char *with_arguments(Arena *arena, const char *head, const ScopedName *name,
+static const char *with_arguments(Shortener *how, const char *head, const ScopedName *name,
                                   unsigned depth)
 {
     if (!name->arguments.count)
         return head;
-    Text list = {arena};
+    Text list = {how->arena};
     ARRAY_EACH (argument, &name->arguments) {
-        const char *brief = depth < DEEPEST ? shorten(arena, *argument, depth) : "...";
-        bool fits = list.size + strlen(brief) <= LONGEST_ARGUMENTS;
+        const char *brief = depth < DEEPEST ? shorten(how, *argument, depth) : "...";
+        bool fits = list.size + strlen(brief) <= how->longest;
         text_addf(&list, "%s%s", list.size ? ", " : "", fits ? brief : "...");
         if (!fits)
             break;
     }
-    return arena_format(arena, "%s<%s>", head, text_string(&list));
+    return arena_format(how->arena, "%s<%s>", head, text_string(&list));
 }
 
 static bool is_built_in(const char *text)
@@ -181,14 +223,14 @@ static bool is_built_in(const char *text)
 }
 
 // The last of the user's own types among a library's arguments: functors come after data.
-static const char *users_part(Arena *arena, const ScopedName *name, unsigned depth)
+static const char *users_part(Shortener *how, const ScopedName *name, unsigned depth)
 {
     for (size_t i = name->arguments.count; depth < DEEPEST && i--;) {
         const char *text = name->arguments.items[i];
-        ScopedName argument = parse(arena, text);
-        const char *found = is_library(&argument) ? users_part(arena, &argument, depth + 1)
+        ScopedName argument = parse(how->arena, text);
+        const char *found = is_library(&argument) ? users_part(how, &argument, depth + 1)
                             : is_built_in(text)   ? NULL
-                                                  : shorten(arena, text, depth);
+                                                  : shorten(how, text, depth);
         if (found)
             return found;
     }
@@ -215,25 +257,81 @@ static const char *algorithm(Arena *arena, const ScopedName *name)
                         text_equal(scope, "detail") ? kernel : scope);
 }
 
+// Null if the symbol is not mangled.
+static const char *declaration_of(Arena *arena, const char *symbol)
+{
+    const char *full = demangle(arena, symbol);
+    if (!full && (full = leading_scopes(arena, symbol)) == symbol)
+        return NULL;
+    return full + (text_starts_with(full, "void ") ? strlen("void ") : 0);
+}
+
+static const char *short_name(Shortener *how, const char *symbol)
+{
+    const char *full = declaration_of(how->arena, symbol);
+    if (!full)
+        return symbol;
+    ScopedName name = parse(how->arena, full);
+    if (!is_library(&name))
+        return with_arguments(how, text_join(how->arena, &name.scopes, "::"), &name, 0);
+    how->longest = BRIEF_ARGUMENTS;
+    const char *part = users_part(how, &name, 0), *brief = algorithm(how->arena, &name);
+    return part ? arena_format(how->arena, "%s<%s>", brief, part) : brief;
+}
+
 const char *name_readable(Arena *arena, const char *symbol)
 {
     Arena scratch = {0};
-    const char *full = demangle(&scratch, symbol);
-    if (!full && (full = leading_scopes(&scratch, symbol)) == symbol) {
-        arena_free(&scratch);
-        return arena_string(arena, symbol);
-    }
-    ScopedName name =
-        parse(&scratch, full + (text_starts_with(full, "void ") ? strlen("void ") : 0));
-    const char *brief;
-    if (is_library(&name)) {
-        const char *part = users_part(&scratch, &name, 0);
-        brief = algorithm(&scratch, &name);
-        brief = part ? arena_format(&scratch, "%s<%s>", brief, part) : brief;
-    } else {
-        brief = with_arguments(&scratch, text_join(&scratch, &name.scopes, "::"), &name, 0);
-    }
-    brief = arena_string(arena, brief);
+    const char *name =
+        arena_string(arena, short_name(&(Shortener){&scratch, BRIEF_ARGUMENTS}, symbol));
     arena_free(&scratch);
-    return brief;
+    return name;
+}
+
+const char *name_whole(Arena *arena, const char *symbol, uint32_t lambda_line)
+{
+    Arena scratch = {0};
+    const char *name =
+        unescaped(arena, short_name(&(Shortener){&scratch, WHOLE_ARGUMENTS, lambda_line}, symbol));
+    arena_free(&scratch);
+    return name;
+}
+
+const char *name_parameters(Arena *arena, const char *symbol)
+{
+    const char *full = name_demangle(arena, symbol);
+    if (!text_ends_with(full, ")"))
+        return NULL;
+    const char *open = full + strlen(full) - 1;
+    for (int depth = 1; depth && open > full; depth += (*open == ')') - (*open == '('))
+        open--;
+    return open;
+}
+
+bool name_is_library(const char *symbol)
+{
+    Arena scratch = {0};
+    const char *full = declaration_of(&scratch, symbol);
+    ScopedName name = parse(&scratch, full ? full : "");
+    bool found = is_library(&name);
+    arena_free(&scratch);
+    return found;
+}
+
+const char *name_called_type(Arena *arena, const char *symbol)
+{
+    if (!strstr(symbol, "clE") && !strstr(symbol, "clI")) // which is quicker than demangling
+        return NULL;
+    Strings words = split(arena, name_demangle(arena, symbol), "::operator()");
+    if (words.count < 2)
+        return NULL;
+    words.count--;
+    words = split(arena, text_join(arena, &words, "::operator()"), " "); // after a result's type
+    return words.items[words.count - 1];
+}
+
+const char *name_unqualified(Arena *arena, const char *type)
+{
+    ScopedName name = parse(arena, type);
+    return scope_from_end(&name, 0);
 }

@@ -1,10 +1,10 @@
 // Runs the program, picks the kernels that are worth tuning, and shares the budget among them.
 #include "tune/tune.h"
 
-#include "analysis/session.h"
 #include "process/interrupt.h"
 #include "process/process.h"
 #include "support/temporary.h"
+#include "toolchain/name_patterns.h"
 #include "toolchain/names.h"
 #include "tune/kernel.h"
 
@@ -60,8 +60,7 @@ static Targets choose_targets(Tuning *tuning, const Traces *traces)
     ARRAY_EACH (trace, traces) {
         ARRAY_EACH (shape, &trace->shapes) {
             tuning->kernels_us += shape->us;
-            if (session_matches(pattern, shape->symbol,
-                                name_readable(tuning->arena, shape->symbol)))
+            if (patterns_match_kernel(pattern, shape->symbol))
                 add_shape(tuning->arena, &targets, trace, shape);
         }
     }
@@ -102,8 +101,9 @@ static void tune_target(Tuning *tuning, const Target *target, double budget)
     const RunRequest *run = &tuning->request->run;
     TunedKernel *tuned = ARRAY_PUSH(
         arena, &tuning->result->kernels,
-        (TunedKernel){shape->symbol, name_readable(arena, shape->symbol), shape->site.file,
-                      shape->site.line, shape->launches, target->us / tuning->kernels_us});
+        (TunedKernel){shape->symbol, name_readable(arena, shape->symbol),
+                      site_as_written(shape->site).file, site_as_written(shape->site).line,
+                      shape->launches, target->us / tuning->kernels_us});
     if (!trace_is_captured(shape) || budget <= 0) {
         tuned->problem =
             trace_is_captured(shape) ? "the budget was spent" : trace_why_uncaptured(shape);

@@ -57,16 +57,19 @@ static uint64_t now_ns(void)
     return (uint64_t)now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
-static uint32_t site_number(const char *name)
+static uint32_t site_number(const char *name, bool is_launch)
 {
     const CallSite *site = call_sites_find(call_sites, NULL);
-    const void *key[] = {site, name};
+    const CallSite *caller = is_launch ? call_sites_find_caller(call_sites, site, NULL) : NULL;
+    const void *key[] = {site, name, caller};
     size_t known = sites.count;
     uint32_t number = tracer_number(&tracer.arena, &sites, key, sizeof key);
     if (number == known) {
         Text text = {&tracer.arena};
         text_add_bytes(&text, name, strlen(name) + 1);
         text_add(&text, site->file ? site->file : "");
+        if (caller)
+            text_addf(&text, "%c%u:%s", 0, caller->line, caller->file);
         tracer_write((TraceRecord){TRACE_SITE, .number = site->line}, text.bytes, text.size);
     }
     return number;
@@ -386,8 +389,9 @@ static void enter(TracedCall *call)
     const CallRow *row = call->row;
     call->is_empty = false;
     if (row->name) {
-        call->record = (TraceRecord){TRACE_CALL, .correlation = call->data->correlationId,
-                                     .call = {row->kind, site_number(row->name)}};
+        call->record =
+            (TraceRecord){TRACE_CALL, .correlation = call->data->correlationId,
+                          .call = {row->kind, site_number(row->name, row->kind == EVENT_LAUNCH)}};
         set_stream(call, row->stream == NO_STREAM ? NULL : call->words[row->stream]);
     }
     if (row->before)

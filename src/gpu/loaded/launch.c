@@ -3,10 +3,9 @@
 // a kernel, grids within a factor of two share one; and after a few more, the rest are only timed.
 #include "gpu/loaded/launch.h"
 
-#include "analysis/session.h"
 #include "gpu/loaded/collector.h"
 #include "gpu/loaded/snapshot.h"
-#include "toolchain/names.h"
+#include "toolchain/name_patterns.h"
 
 #include <string.h>
 
@@ -61,8 +60,8 @@ static bool fill_capture(Arena *arena, const TracedLaunch *launch, TracedKernel 
 {
     const RunSettings *settings = &tracer.settings;
     KernelCode code;
-    if (!settings->capture_folder || !session_matches(settings->kernel_pattern, launch->symbol,
-                                                      name_readable(arena, launch->symbol)))
+    if (!settings->capture_folder ||
+        !patterns_match_kernel(settings->kernel_pattern, launch->symbol))
         return error_set(error, "it was not asked for");
     if (!code_find(launch->function, capture, &code, error))
         return false;

@@ -52,7 +52,8 @@ static void find_fusable_kernels(Review *review)
         last = at.event;
     }
     EACH_EVENT (number, review)
-        if (pairs[number].count && !review->claimed[number])
+        if (pairs[number].count && !review->claimed[number] && review_kernel(review, number) &&
+            review_kernel(review, pairs[number].first))
             report_pair(review, pairs[number]);
 }
 

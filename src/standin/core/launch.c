@@ -75,7 +75,8 @@ Status standin_describe_launch(const LaunchWork *launch, void *const *arguments,
         VALID(arguments[i]);
         memcpy(packed.items + parameter->offset, arguments[i], parameter->size);
     }
-    *work = (Work){WORK_LAUNCH, site, .launch = *launch};
+    *work = (Work){WORK_LAUNCH, site_past_wrappers(site, session_functor(launch->kernel->loaded)),
+                   .launch = *launch};
     work->launch.parameters = packed.items;
     return STATUS_OK;
 }

@@ -150,7 +150,7 @@ Status launch_run(const LaunchWork *launch, Call call, Polling *polling)
     count_in_status(launch, call.site);
     managed_look_for_host_writes();
 
-    const HostSite *site = &core.log.sites.items[call.site];
+    HostSite site = site_as_written(core.log.sites.items[call.site]);
     SessionLaunch request = {
         .exec = {.grid = launch->grid,
                  .block = launch->block,
@@ -160,7 +160,7 @@ Status launch_run(const LaunchWork *launch, Call call, Polling *polling)
                  .stop = &core.stop,
                  .output = printed_stream(),
                  .progress = &core.status->progress.blocks_done},
-        .launched_at = {site->file, site->line},
+        .launched_at = {site.file, site.line},
         .call = &call,
     };
     SessionResult result = {0};

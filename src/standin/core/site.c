@@ -17,19 +17,38 @@ static const char *plain_name(const char *function)
     return arena_copy(&core.arena, function, 2 + strcspn(function + 2, "_"));
 }
 
-uint32_t standin_site(void)
+static ARRAY(const CallSite *) lines; // by site
+
+// `wrapper` is null unless the call was made there, for `line`.
+static uint32_t site_number(const char *function, const CallSite *line, const CallSite *wrapper)
 {
     static Map numbers;
-    assert(caller.depth && core.call_sites);
-    const CallSite *line = call_sites_find(core.call_sites, caller.return_address);
-    const void *key[] = {line, caller.function};
+    const void *key[] = {line, function, wrapper};
     void **slot = map_slot(&core.arena, &numbers, key, sizeof key);
     if (!*slot) {
-        HostSite site = {plain_name(caller.function), line->file, line->line};
+        HostSite site = {plain_name(function), line->file, line->line,
+                         wrapper ? wrapper->file : NULL, wrapper ? wrapper->line : 0};
+        uint32_t number = events_site(&core.arena, &core.log, site);
+        while (lines.count <= number)
+            ARRAY_PUSH(&core.arena, &lines, line);
         *slot = ARENA_NEW(&core.arena, uint32_t);
-        *(uint32_t *)*slot = events_site(&core.arena, &core.log, site);
+        *(uint32_t *)*slot = number;
     }
     return *(uint32_t *)*slot;
+}
+
+uint32_t standin_site(void)
+{
+    assert(caller.depth && core.call_sites);
+    return site_number(caller.function, call_sites_find(core.call_sites, caller.return_address),
+                       NULL);
+}
+
+uint32_t site_past_wrappers(uint32_t site, const char *functor)
+{
+    const CallSite *wrapper = lines.items[site];
+    const CallSite *line = call_sites_find_caller(core.call_sites, wrapper, functor);
+    return line ? site_number(site_function(site), line, wrapper) : site;
 }
 
 static SiteWords words_of(uint32_t site)

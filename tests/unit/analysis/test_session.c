@@ -249,13 +249,6 @@ TEST(a_fault_names_the_kernel_and_keeps_what_ran)
 
 TEST(patterns_choose_kernels)
 {
-    const char *name = "a::b::scale<float, 4>";
-    const char *matching[] = {NULL, "_Z1", "scale", "b::scale", "sc*", name, "other\nscale"};
-    for (size_t i = 0; i < COUNT_OF(matching); i++)
-        assert_true(session_matches(matching[i], "_Z1", name));
-    assert_false(session_matches("scal", "_Z1", name));
-    assert_false(session_matches("float", "_Z1", name));
-
     Bench bench;
     open_bench(&bench, (SessionSettings){.kernel_pattern = "other"});
     run_from(&bench, 1, 2, 1);

@@ -25,7 +25,8 @@ static const SourceUnit *sample(void)
 static SourceMark expect_mark(uint32_t line, SourceSubject subject, uint32_t column, uint32_t end)
 {
     SourceMark mark;
-    assert_true(source_mark(&arena, sample(), SAMPLE, line, 0, subject, NULL, &mark));
+    assert_true(
+        source_mark(&arena, sample(), SAMPLE, line, 0, subject, NULL, (SourceChoice){0}, &mark));
     assert_int_equal(mark.range.line, line);
     assert_int_equal(mark.range.column, column);
     assert_int_equal(mark.range.end_column, end);
@@ -56,8 +57,7 @@ TEST(reads_templates_after_a_missing_header)
 
 TEST(does_not_guess_between_two_accesses)
 {
-    SourceMark mark;
-    assert_false(source_mark(&arena, sample(), SAMPLE, 11, 0, SOURCE_GLOBAL_READ, NULL, &mark));
+    assert_string_equal(expect_mark(11, SOURCE_GLOBAL_READ, 5, 27).declaration.name, "in");
 }
 
 TEST(lists_kernels_and_their_parameters)

@@ -3,6 +3,7 @@
 // change.
 #include "rules/kernel/shared/sketch.h"
 
+#include "rules/kernel/shared/subject.h"
 #include "toolchain/names.h"
 
 #include <assert.h>
@@ -256,6 +257,7 @@ void sketch_show(Sketch *sketch, const SketchSite *site)
     else
         finding->subject = reads ? SOURCE_GLOBAL_READ : SOURCE_GLOBAL_WRITE;
     finding->subject_name = variable_name(sketch->arena, site->step->address->variable);
+    finding->choice = subject_choice(sketch, site);
 }
 
 Location location_of(ProfileLine line)

@@ -195,13 +195,23 @@ Location review_location(const Review *review, uint32_t event)
     return (Location){site->file, site->line};
 }
 
+static const char *symbol_of(const Review *review, uint32_t event)
+{
+    return review->log->kernels.items[review_event(review, event)->call.kernel];
+}
+
+const ProfileKernel *review_kernel(const Review *review, uint32_t event)
+{
+    ARRAY_EACH (kernel, &review->profile->kernels)
+        if (text_equal(kernel->symbol, symbol_of(review, event)))
+            return kernel;
+    return NULL;
+}
+
 const char *review_kernel_name(const Review *review, uint32_t event)
 {
-    const char *symbol = review->log->kernels.items[review_event(review, event)->call.kernel];
-    ARRAY_EACH (kernel, &review->profile->kernels)
-        if (text_equal(kernel->symbol, symbol))
-            return kernel->name;
-    return name_readable(review->scratch, symbol);
+    const ProfileKernel *kernel = review_kernel(review, event);
+    return kernel ? kernel->name : name_readable(review->scratch, symbol_of(review, event));
 }
 
 const char *review_line_text(const Review *review, uint32_t event)

@@ -111,5 +111,6 @@ void review_forget_changes(Review *review);
 bool review_report(Review *review, Finding finding, const EventNumbers *cause);
 
 Location review_location(const Review *review, uint32_t event);
+const ProfileKernel *review_kernel(const Review *review, uint32_t event); // null if left out
 const char *review_kernel_name(const Review *review, uint32_t event);
 const char *review_line_text(const Review *review, uint32_t event); // "a.cu:12", or a function
