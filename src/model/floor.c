@@ -3,6 +3,9 @@
 
 #include "model/demand.h"
 
+#include <limits.h>
+#include <math.h>
+
 static const struct {
     Bound bound;
     bool is_shared;
@@ -12,10 +15,20 @@ static const struct {
 #undef X
 };
 
+// The model's rate is that of a copy. A kernel that only reads, or only writes, does better.
+static double peak_dram_gbps(const Device *device)
+{
+    const double transfers_per_cycle = 2;
+    double bytes_per_us =
+        transfers_per_cycle * device->memory_clock_mhz * device->memory_bus_bits / CHAR_BIT;
+    return fmax(bytes_per_us / 1e3, device->dram_gbps);
+}
+
 Floor floor_of(const Device *device, const Workload *workload)
 {
     Demand demand = demand_of(device, workload, 1, device->sm_count, 0);
     demand.busy[UNIT_BLOCK_START] = 0; // another grid has fewer
+    demand.busy[UNIT_DRAM] *= device->dram_gbps / peak_dram_gbps(device);
     Floor busiest = {0, BOUND_LAUNCH};
     for (Unit unit = 0; unit < UNIT_COUNT; unit++) {
         double us =

@@ -182,13 +182,13 @@ static bool is_one_library_call(Finder *finder, const LoopCandidate *candidate)
 }
 
 // Whether it serves launches that are made once: it fills their arrays, or sums their results.
-static bool serves_single_launches(Finder *finder, const LoopCandidate *candidate)
+static bool serves_single_launches(Finder *finder, const LoopCandidate *candidate, bool is_last)
 {
     double after_us = finder->once_us - candidate->once_before_us;
     bool is_one_kernel = candidate->launches.count == 1;
     bool shrinks = call_at(finder, candidate->leader->last)->share <
                    call_at(finder, candidate->leader->first)->share;
-    return after_us > DWARFED * candidate->kernels_us ||
+    return (is_last && after_us > DWARFED * candidate->kernels_us) ||
            (is_one_kernel && candidate->steps < FEW_STEPS &&
             after_us > candidate->kernels_us / 2) ||
            (is_one_kernel && shrinks && candidate->steps <= MOST_PASSES &&
@@ -206,7 +206,7 @@ static void judge_candidates(Finder *finder)
                         later->steps >= UNLIKE * candidate->steps &&
                         later->kernels_us > candidate->kernels_us;
         candidate->is_dropped = warms_up || is_one_library_call(finder, candidate) ||
-                                serves_single_launches(finder, candidate);
+                                serves_single_launches(finder, candidate, !later);
         if (!candidate->is_dropped && (!later || candidate->kernels_us > later->kernels_us))
             later = candidate;
     }

@@ -51,6 +51,16 @@ static void add_bytes(const Sketch *sketch, Counters *needed)
     }
 }
 
+// Copies, conversions and the long way round an integer division can all be designed away.
+static bool is_necessary(const CodeStep *step)
+{
+    const PtxInstruction *instruction = step->instruction;
+    bool divides = instruction->opcode == PTX_OP_DIV || instruction->opcode == PTX_OP_REM;
+    return step->makes_data && !step->makes_address && ptx_class(instruction) != PTX_CLASS_MOVE &&
+           ptx_class(instruction) != PTX_CLASS_CONVERT &&
+           !(divides && ptx_types[instruction->types[0]].kind != PTX_KIND_FLOAT);
+}
+
 // A repair may have changed the kernel's sums and not its sites, so those bound them.
 static void add_arithmetic(const Sketch *sketch, MachineCounts *needed)
 {
@@ -58,7 +68,7 @@ static void add_arithmetic(const Sketch *sketch, MachineCounts *needed)
     for (MachinePipe pipe = PIPE_FP32; pipe < PIPE_TENSOR; pipe++) {
         double threads = 0;
         ARRAY_EACH (site, &sketch->sites)
-            if (site->step->makes_data && !site->step->makes_address)
+            if (is_necessary(site->step))
                 threads += site->cost->machine.threads[pipe];
         needed->warps[pipe] =
             fmin(fmin(threads, whole->threads[pipe]) / WARP_SIZE, whole->warps[pipe]);
