@@ -24,9 +24,24 @@ static double peak_dram_gbps(const Device *device)
     return fmax(bytes_per_us / 1e3, device->dram_gbps);
 }
 
+static Demand spread_demand(const Device *device, const Workload *workload)
+{
+    return demand_of(device, workload, 1, device->sm_count, 0);
+}
+
+// At best, L2 serves reads and writes at the same time.
+static double least_l2_cycles(const Device *device, const Workload *workload)
+{
+    Workload reads = *workload, writes = *workload;
+    reads.cost.counters.l2_write_sectors = writes.cost.counters.l2_read_sectors = 0;
+    return fmax(spread_demand(device, &reads).busy[UNIT_L2],
+                spread_demand(device, &writes).busy[UNIT_L2]);
+}
+
 Floor floor_of(const Device *device, const Workload *workload)
 {
-    Demand demand = demand_of(device, workload, 1, device->sm_count, 0);
+    Demand demand = spread_demand(device, workload);
+    demand.busy[UNIT_L2] = least_l2_cycles(device, workload);
     demand.busy[UNIT_BLOCK_START] = 0; // another grid has fewer
     demand.busy[UNIT_DRAM] *= device->dram_gbps / peak_dram_gbps(device);
     Floor busiest = {0, BOUND_LAUNCH};

@@ -35,9 +35,8 @@ const char *prospect_share(Arena *arena, const ReportDevice *entry, const Report
 
 const char *prospect_outside_heading(const Report *report)
 {
-    return report->devices.items[0].loops.count
-               ? "outside the step, so these matter less the longer the program runs:"
-               : "outside the kernels:";
+    return report->devices.items[0].loops.count ? "outside the step, in set-up or after the loop:"
+                                                : "outside the kernels:";
 }
 
 static void add_loop(Text *text, const ReportLoop *loop)
@@ -97,12 +96,15 @@ static void add_gain(Arena *arena, Strings *gains, const char *of, double before
     const double least_speedup = 1.005; // less would print as 1.00x
     if (!(after_us > 0 && before_us > 0))
         return;
+    const char *before = text_time(arena, before_us), *after = text_time(arena, after_us);
     ARRAY_PUSH(arena, gains,
                before_us < least_speedup * after_us
                    ? arena_format(arena, "%s about the same", of)
-                   : arena_format(arena, "%s %s faster (%s -> %s)", of,
+                   : arena_format(arena, "%s %s faster%s", of,
                                   finding_factor(arena, before_us / after_us),
-                                  text_time(arena, before_us), text_time(arena, after_us)));
+                                  text_equal(before, after)
+                                      ? ""
+                                      : arena_format(arena, " (%s -> %s)", before, after)));
 }
 
 // With no program, there are only the kernels.

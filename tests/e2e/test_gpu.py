@@ -100,7 +100,8 @@ def test_every_launch_is_timed_and_counted(card, traced):
     warps = card.side**2 // 32
     kernel = traced.kernel("small_blocks")
     assert kernel["launches"] == 3
-    assert kernel["measured_us"] > 0
+    assert 0 < kernel["floor_us"] <= kernel["repaired_us"] <= kernel["measured_us"]
+    assert sum(kernel["phases_us"].values()) == pytest.approx(kernel["measured_us"])
     assert kernel["counters"]["global_load_sectors"] == pytest.approx(3 * 4 * warps, rel=0.03)
     assert traced.kernel("transpose")["counters"]["shared_wavefronts"] == pytest.approx(33 * warps, rel=0.03)
     (conflict,) = traced.findings("bank-conflict")

@@ -59,6 +59,8 @@ def test_a_job_takes_as_long_as_its_slowest_rank(job):
         assert (found["device"], found["size"], found["slowest_rank"]) == (device["name"], 4, 3)
         assert device["program_us"] == pytest.approx(times[3]) and times[0] == times[1] == times[2] < times[3]
         assert found["imbalance"] == pytest.approx(4 * times[3] / sum(times))
+        assert device["repaired_program_us"] == pytest.approx(found["ranks"][3]["repaired_us"])
+        assert [(loop["steps"], loop["processes"]) for loop in device["loops"]] == [(8, 4)]
     ranks = job["jobs"][0]["ranks"]
     assert sum(rank["kernels_us"] for rank in ranks) == pytest.approx(job["kernels"][0]["estimated_us"])
     assert [rank["launches"] for rank in ranks] == [2] * 4

@@ -12,7 +12,7 @@ import subprocess
 
 import pytest
 from browser import CHROMIUM, Browser
-from conftest import PROGRAMS, WARPLINT, analyse, line_of, warplint
+from conftest import PROGRAMS, WARPLINT, analyse, analyse_once, line_of, warplint
 
 FLAWS = PROGRAMS / "flaws.cu"
 READ = line_of(FLAWS, "tile[x][y]")
@@ -271,6 +271,13 @@ def test_a_finding_opens_by_keyboard_and_shows_its_warp(browser, tmp_path, repor
     assert [event["request"]["url"] for event in browser.seen("Network.requestWillBeSent")] == [
         (tmp_path / "page.html").as_uri()
     ]
+
+
+def test_the_page_sets_the_step_apart(browser, tmp_path):
+    show(browser, tmp_path, analyse_once(PROGRAMS / "advice" / "steps.cu", "--", 2).report)
+    text = browser.evaluate("document.body.innerText")
+    parts = "and runs 2 times", "every warning repaired", "· advance,", "Outside the step", "· prepare,", "Hottest lines"
+    assert sorted(parts, key=text.index) == list(parts)
 
 
 def test_the_page_rounds_sampled_counters(browser, tmp_path, report):

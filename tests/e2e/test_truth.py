@@ -70,6 +70,16 @@ def test_counts_what_the_h100_counted(name):
         assert misses == KNOWN_MISSES.get(symbol, set()), [(key, checks[key][1]) for key in misses]
 
 
+@every_program
+def test_no_floor_is_above_what_the_h100_took_even_after_the_repair(name):
+    real = recording(name)["kernels"]
+    rows = csv.DictReader((TRUTH / "expected.tsv").read_text().splitlines(), delimiter="\t")
+    repairs = [(row["kernel"], row["repaired"]) for row in rows if row["program"] == name and row["repaired"] != "-"]
+    for symbol, timed in [(symbol, symbol) for symbol in real] + repairs:
+        kernel = run(name).kernel(symbol)
+        assert 0 < kernel["floor_us"] <= min(kernel["estimated_us"], real[timed].get("time_us", math.inf)), symbol
+
+
 @pytest.mark.parametrize("name", ["global_patterns", "partial_masks", "shared_patterns"])
 def test_what_teams_remember_agrees_with_measuring_every_warp(name):
     plain = analyse("--jobs", "1", *arguments(name), env={"WARPLINT_EXEC_PATH": "plain"})

@@ -49,14 +49,15 @@ static Floor floor_of_sketch(const Sketch *sketch)
     return floor_of(sketch->device, &needed);
 }
 
-// Work that a warning's repair removes was not necessary, so no floor is above what one promises.
-static void price_group(const Sketch *recorded, const Warnings *warnings, GroupOutlook *outlook)
+// `best_us` is the least time that any one finding promises. Work that a repair removes was not
+// necessary, so no floor is above that.
+static void price_together(const Sketch *recorded, const Warnings *warnings, double best_us,
+                           GroupOutlook *outlook)
 {
     Sketch repaired = with_repairs(recorded, warnings);
     Floor before = floor_of_sketch(recorded), after = floor_of_sketch(&repaired);
     outlook->floor = after.us < before.us ? after : before;
-    outlook->floor.us =
-        fmin(outlook->floor.us, fmin(outlook->repaired_us, recorded->group->estimated_us));
+    outlook->floor.us = fmin(outlook->floor.us, fmin(best_us, recorded->group->estimated_us));
     double together_us =
         profile_group_us(recorded->group) * sketch_us(&repaired) / sketch_us(recorded);
     outlook->repaired_us = fmax(fmin(outlook->repaired_us, together_us), outlook->floor.us);
@@ -74,19 +75,19 @@ void outlook_price_kernels(const Device *device, const Profile *profile, const F
         GroupOutlook *outlook = groups[kernel - profile->kernels.items];
         ARRAY_EACH (group, &kernel->groups) {
             Warnings warnings = {0};
-            double most_us = 0;
+            double best_us = outlook->repaired_us = profile_group_us(group);
             ARRAY_EACH (finding, findings) {
-                double us = outlook_repairs(finding)
-                                ? outlook_group_saving_us(finding, group, kernels_us)
-                                : 0;
-                most_us = fmax(most_us, us);
-                if (us > 0)
+                double saved_us = outlook_group_saving_us(finding, group, kernels_us);
+                double after_us = fmax(profile_group_us(group) - saved_us, 0);
+                best_us = fmin(best_us, after_us);
+                if (saved_us > 0 && outlook_repairs(finding)) {
+                    outlook->repaired_us = fmin(outlook->repaired_us, after_us);
                     ARRAY_PUSH(&scratch, &warnings, finding);
+                }
             }
-            outlook->repaired_us = fmax(profile_group_us(group) - most_us, 0);
             if (code && group->sites.count && workload_warps(&group->workload) > 0) {
                 Sketch recorded = sketch_begin(&scratch, device, kernel, group, code);
-                price_group(&recorded, &warnings, outlook);
+                price_together(&recorded, &warnings, best_us, outlook);
             }
             outlook++;
         }

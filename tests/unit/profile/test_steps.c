@@ -94,6 +94,7 @@ TEST(what_only_serves_the_real_work_is_no_loop)
     check("A! R R R- d", "<  < < <  <", 0);
     check("A LLLL B d", "< <<<< < <", 0);
     check("WW AAAAAAAA d", "<< 11111111 >", 8);
+    check("AAAAAAAA B! d", "<<<<<<<< <  <", 0);
     check("", "", 0);
 }
 
