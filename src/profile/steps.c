@@ -261,9 +261,13 @@ static void drop_unfinished_step(Finder *finder, LoopCandidate *candidate)
         if (previous == opener->last ||
             statement_at(finder, place) != statement_at(&behind, previous))
             return;
-    while (previous < opener->last && !statement_at(finder, previous)->is_launch)
-        previous++;
-    if (previous < opener->last) {
+    // A solver that only took fewer turns has made each of its launches.
+    bool lacks_a_launch = false;
+    for (; previous < opener->last; previous++) {
+        const HostStatement *statement = statement_at(finder, previous);
+        lacks_a_launch |= statement->is_launch && statement->last < opener->last;
+    }
+    if (lacks_a_launch) {
         candidate->end = opener->last;
         candidate->steps--;
     }

@@ -69,9 +69,15 @@ static double weight_of(const Device *device, const Workload *whole, const Estim
     alone.crossings = crossings_part(&whole->crossings, line->crossings / whole->blocks);
     Estimate with = estimate(device, &alone), without = estimate(device, &idle);
     double weight = 0;
-    for (Bound bound = 0; bound < BOUND_COUNT && of_whole->us > 0; bound++)
+    for (Bound bound = 0; bound < BOUND_COUNT && of_whole->us > 0; bound++) {
+        // These two are one unit, which is named after what loads it most.
+        const double *limit_us = of_whole->limit_us;
+        double whole_us = bound == BOUND_L1 || bound == BOUND_SHARED
+                              ? limit_us[BOUND_L1] + limit_us[BOUND_SHARED]
+                              : limit_us[bound];
         weight += fmax(0, with.limit_us[bound] - without.limit_us[bound]) *
-                  pow(of_whole->limit_us[bound] / of_whole->us, 2);
+                  pow(whole_us / of_whole->us, 2);
+    }
     return weight;
 }
 

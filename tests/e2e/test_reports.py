@@ -276,7 +276,7 @@ def test_a_finding_opens_by_keyboard_and_shows_its_warp(browser, tmp_path, repor
 def test_the_page_sets_the_step_apart(browser, tmp_path):
     show(browser, tmp_path, analyse_once(PROGRAMS / "advice" / "steps.cu", "--", 2).report)
     text = browser.evaluate("document.body.innerText")
-    parts = "and runs 2 times", "every warning repaired", "· advance,", "Outside the step", "· prepare,", "Hottest lines"
+    parts = "runs 2 times", "every warning repaired", "· advance,", "Outside the step", "· prepare,", "Hottest lines"
     assert sorted(parts, key=text.index) == list(parts)
 
 

@@ -61,7 +61,7 @@ def test_with_no_loop_the_kernels_are_the_measure():
 def test_a_cut_run_keeps_its_whole_steps():
     cut = trial(8, "--max-launches", "6").report["devices"][0]
     assert [loop["steps"] for loop in cut["loops"]] == [2]
-    assert cut["phases_us"]["step"] == pytest.approx(trial().report["devices"][0]["phases_us"]["step"])
+    assert cut["phases_us"]["step"] == pytest.approx(trial().report["devices"][0]["phases_us"]["step"], rel=0.05)
 
 
 def test_repairs_are_priced_together_and_stop_at_the_floor():

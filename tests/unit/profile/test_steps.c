@@ -84,6 +84,7 @@ TEST(a_cut_run_keeps_its_whole_steps)
 {
     check("u ABC A", "< 111 >", 1);
     check("u ABC ABC AB", "< 111 111 >>", 2);
+    check("u PSS PSSS PS", "< 111 1111 11", 3);
     check("u ABC ABC", "< 111 111", 2);
 }
 
