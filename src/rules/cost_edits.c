@@ -162,9 +162,7 @@ void workload_replace(Workload *workload, const Cost *before, const Cost *after)
     cost_add(&workload->cost, before, -1);
 }
 
-// Puts the same lanes in `factor` times as many warps: what each warp does scales, and the bytes do
-// not.
-static void repack(Cost *cost, double factor)
+void cost_repack(Cost *cost, double factor)
 {
     Counters *counters = &cost->counters;
     MachineCounts *machine = &cost->machine;
@@ -202,5 +200,5 @@ void workload_reshape(Workload *workload, Dim3 block)
     workload->block = block;
     double new_warps = fmin(workload_warps(workload), threads);
     if (old_warps > 0)
-        repack(&workload->cost, workload->blocks > workload->launches ? new_warps / old_warps : 1);
+        cost_repack(&workload->cost, workload->blocks > workload->launches ? new_warps / old_warps : 1);
 }

@@ -26,6 +26,9 @@ void cost_coalesce(Cost *cost);
 void cost_localise(Cost *cost);
 // Removes the loads and stores of spilled registers. It serves for a whole workload's cost too.
 void cost_drop_spills(Cost *cost);
+// Puts the same lanes in `factor` times as many warps: what each warp does scales, and the bytes do
+// not.
+void cost_repack(Cost *cost, double factor);
 
 // Exchanges one part of a workload's cost for another.
 void workload_replace(Workload *workload, const Cost *before, const Cost *after);

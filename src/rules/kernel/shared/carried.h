@@ -1,0 +1,16 @@
+// What one trip of a loop hands to the next. Several threads can share the trips if that is only
+// counters, and plain reductions such as a sum or a maximum.
+#pragma once
+
+#include "rules/kernel/shared/trips.h"
+
+enum {
+    CARRIED_VARIES = 1, // a value differs from trip to trip
+    CARRIED_LOADED = 2, // and comes from what the trip loads
+};
+
+// Also counts the reductions. Anything that it does not understand is a dependence.
+bool carried_allows_sharing(const Sketch *sketch, Trips *trips);
+uint32_t carried_marks(const Trips *trips, uint32_t value); // once that has been asked
+// A number that tells the array of an access from others.
+uint64_t carried_array(const SketchSite *site);

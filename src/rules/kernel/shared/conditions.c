@@ -1,0 +1,63 @@
+// Follows a branch's predicate back to the indices of threads and blocks. Whatever does not come
+// from them is a limit, however it was made.
+#include "rules/kernel/shared/conditions.h"
+
+enum { MOST_STEPS = 64 };
+
+static bool is_positional(const Code *code, uint32_t value)
+{
+    return code->origins->of[value].traits & PTX_FROM_POSITION;
+}
+
+// The only instruction that can have given a value to `reader`, or null. Before its loop, a
+// counter still has its first value.
+static const CodeStep *writer_for(const Code *code, const CodeStep *reader, uint32_t value)
+{
+    PtxSpan writers = ptx_writers(code->values, value);
+    if (code_loop(reader) == PTX_NO_BLOCK && writers.count > 1)
+        writers = ptx_steps_within(writers, reader->start, reader->index);
+    return writers.count == 1 && writers.items[0] < code->steps.count
+               ? &code->steps.items[writers.items[0]]
+               : NULL;
+}
+
+static Condition condition_at(const Code *code, const CodeStep *step)
+{
+    const PtxInstruction *instruction = step->instruction;
+    size_t positions = 0;
+    PTX_EACH (read, ptx_reads(code->values, step->index))
+        positions += is_positional(code, *read);
+    if (!ptx_is_pure(instruction) || ptx_is_float(instruction->types[0]))
+        return CONDITION_COMPUTED;
+    switch (instruction->opcode) {
+    case PTX_OP_AND:
+    case PTX_OP_XOR: return instruction->types[0] == PTX_PRED ? CONDITION_RANGE : CONDITION_PATTERN;
+    case PTX_OP_REM:
+    case PTX_OP_BFE: return CONDITION_PATTERN;
+    case PTX_OP_SUB:
+    case PTX_OP_SETP: return positions > 1 ? CONDITION_PATTERN : CONDITION_RANGE;
+    default: return CONDITION_RANGE;
+    }
+}
+
+Condition condition_of(const Sketch *sketch, const SketchSite *branch)
+{
+    const Code *code = sketch->code;
+    if (branch->step->inputs->traits & PTX_FROM_GATHER)
+        return CONDITION_DATA;
+    const CodeStep *steps[MOST_STEPS] = {branch->step};
+    size_t count = 1;
+    Condition condition = CONDITION_UNIFORM;
+    for (size_t next = 0; next < count; next++)
+        PTX_EACH (read, ptx_reads(code->values, steps[next]->index)) {
+            if (!is_positional(code, *read))
+                continue;
+            const CodeStep *writer = writer_for(code, steps[next], *read);
+            if (!writer || count == MOST_STEPS)
+                return CONDITION_COMPUTED;
+            steps[count++] = writer;
+            Condition here = condition_at(code, writer);
+            condition = MAX(condition, here);
+        }
+    return condition;
+}

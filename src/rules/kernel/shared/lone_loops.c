@@ -1,0 +1,204 @@
+// Finds how many of a block's threads each part of a kernel is left to, from the branches on their
+// indices, and then the loops there whose trips the other threads could take.
+#include "rules/kernel/shared/lone_loops.h"
+
+#include "rules/kernel/shared/arms.h"
+#include "rules/kernel/shared/conditions.h"
+#include "rules/kernel/shared/divergence.h"
+#include "rules/kernel/shared/sharing.h"
+
+#include <math.h>
+
+enum {
+    FEWEST_TRIPS = 8,    // of a lone thread; a lone warp needs two
+    GROWN_THREADS = 256, // for a block that has only one
+};
+
+typedef enum Worker { WORKER_MANY, WORKER_THREAD, WORKER_LANE_OF_EACH_WARP, WORKER_WARP } Worker;
+
+typedef struct LoneLoops {
+    Worker worker;
+    TripsList loops;
+    const Trips *heaviest;
+    bool in_few_blocks; // most blocks skip them altogether
+} LoneLoops;
+
+// For each basic block, by the listing index of its first instruction: the threads of a block for
+// each one that its guards let through, less one.
+static const double *find_cuts(const Sketch *sketch)
+{
+    double *cuts = ARENA_ARRAY(sketch->arena, double, sketch->code->steps.count);
+    Arms arms = {0};
+    ARRAY_EACH (branch, &sketch->sites) {
+        const CodeStep *step = branch->step;
+        const PtxBlock *block = site_block(branch);
+        if (step->index + 1 != step->start + block->end || block->successors.count != 2 ||
+            !(step->inputs->traits & PTX_FROM_THREAD) ||
+            condition_of(sketch, branch) > CONDITION_PATTERN)
+            continue;
+        double passed[2], all = (double)branch->recorded->executed.lanes;
+        bool is_narrow[2];
+        PtxIndices blocks[2] = {0};
+        for (int arm = 0; arm < 2; arm++) {
+            passed[arm] = trips_passage(branch, block->successors.items[arm]).lanes;
+            is_narrow[arm] = passed[arm] > 0 && 2 * passed[arm] <= all;
+        }
+        if (arms.flow != step->flow)
+            arms = arms_begin(sketch->arena, step->flow);
+        arms_find(sketch->arena, &arms, step->block, is_narrow, blocks);
+        for (int arm = 0; arm < 2; arm++)
+            ARRAY_EACH (number, &blocks[arm]) {
+                double *cut = &cuts[step->start + step->flow->blocks.items[*number].first];
+                *cut = (*cut + 1) * all / passed[arm] - 1;
+            }
+    }
+    return cuts;
+}
+
+static Worker worker_of(const Trips *trips, double workers, double threads)
+{
+    const double slack = 1.05;
+    double lanes = trips->entries.lanes / trips->entries.warps;
+    if (lanes < slack && workers < slack)
+        return WORKER_THREAD;
+    if (lanes < slack && workers * WARP_SIZE * slack > threads)
+        return WORKER_LANE_OF_EACH_WARP;
+    bool is_one_warp = lanes * slack > WARP_SIZE && fabs(workers - WARP_SIZE) < 1;
+    return is_one_warp && threads >= 2 * WARP_SIZE ? WORKER_WARP : WORKER_MANY;
+}
+
+// Whether a warp's lanes take turns through the loop's items, and do not each have a loop of their
+// own: then its count of trips comes from the thread's index.
+static bool counts_from_thread(const Sketch *sketch, const Trips *trips)
+{
+    return !trips->is_unrolled && trips_site(sketch, trips)->step->inputs->traits & PTX_FROM_THREAD;
+}
+
+static LoneLoops find_lone_loops(const Sketch *sketch)
+{
+    LoneLoops lone = {0};
+    const double *cuts = find_cuts(sketch);
+    double threads = (double)dim3_volume(sketch->group->workload.block);
+    TripsList all = trips_list(sketch);
+    ARRAY_EACH (trips, &all) {
+        double workers = threads / (cuts[trips->head->index] + 1);
+        Worker worker = worker_of(trips, workers, threads);
+        SketchSite *head = sketch_site(sketch, trips->head->index);
+        bool is_within = lone.loops.count && trips_hold(&lone.loops.items[lone.loops.count - 1], head);
+        if (!worker || is_within || (lone.worker && worker != lone.worker) ||
+            trips->count < (worker == WORKER_WARP ? 2 : FEWEST_TRIPS) ||
+            (worker == WORKER_WARP && !counts_from_thread(sketch, trips)) ||
+            !carried_allows_sharing(sketch, trips))
+            continue;
+        lone.worker = worker;
+        ARRAY_PUSH(sketch->arena, &lone.loops, *trips);
+        if (!lone.heaviest || trips->instructions > lone.heaviest->instructions) {
+            lone.heaviest = trips;
+            lone.in_few_blocks = workers < 0.5;
+        }
+    }
+    return lone;
+}
+
+static double instructions_in(const Sketch *sketch, const Trips *trips)
+{
+    double instructions = 0;
+    for (uint32_t i = trips->first; i < trips->end; i++)
+        if (trips_hold(trips, &sketch->sites.items[i]))
+            instructions += sketch->sites.items[i].cost->machine.warp_instructions;
+    return instructions;
+}
+
+static double instructions_a_warp(const Workload *workload)
+{
+    return workload->cost.machine.warp_instructions / workload_warps(workload);
+}
+
+// A block of one thread grows to a team, whose warps all run what is outside the loops.
+static void grow_block(Sketch *sketch, const LoneLoops *lone, uint32_t team)
+{
+    sketch->workload.block = (Dim3){team, 1, 1};
+    ARRAY_EACH (site, &sketch->sites) {
+        bool is_shared = false;
+        ARRAY_EACH (trips, &lone->loops)
+            is_shared |= trips_hold(trips, site);
+        if (!is_shared && !site->recorded->bytes)
+            sharing_repeat(sketch, site, (double)team / WARP_SIZE);
+    }
+}
+
+// `team` is the threads that now run each loop.
+static Sketch with_team(const Sketch *before, const LoneLoops *lone, uint32_t team)
+{
+    Sketch attempt = sketch_copy(before);
+    Workload *workload = &attempt.workload;
+    double was = 0, is = 0; // the loops' instructions in a warp that runs them, over all blocks
+    ARRAY_EACH (trips, &lone->loops) {
+        double instructions = instructions_in(&attempt, trips), warps = ceil((double)team / WARP_SIZE);
+        if (lone->worker == WORKER_WARP)
+            warps = fmin(warps, ceil(trips->count));
+        else
+            sharing_spread(&attempt, trips, team);
+        was += instructions;
+        is += instructions_in(&attempt, trips) / warps;
+        trips_site(&attempt, trips)->blame = instructions;
+    }
+    if (dim3_volume(workload->block) == 1) {
+        grow_block(&attempt, lone, team);
+    } else if (lone->worker != WORKER_LANE_OF_EACH_WARP) {
+        double saved = (was - is) / workload->blocks, old_mean = instructions_a_warp(&before->workload);
+        Imbalance *imbalance = &workload->imbalance;
+        double *ratios[] = {&imbalance->in_block, &imbalance->at_barrier};
+        for (size_t i = 0; i < COUNT_OF(ratios); i++)
+            *ratios[i] = fmax(((1 + *ratios[i]) * old_mean - saved) / instructions_a_warp(workload) - 1, 0);
+        if (lone->in_few_blocks)
+            imbalance->longest *= is / was;
+    }
+    return attempt;
+}
+
+static const char *say_help(const Sketch *sketch, const LoneLoops *lone, uint32_t team)
+{
+    const char *combining = sharing_say_combining(&lone->loops, team);
+    Dim3 block = sketch->group->workload.block;
+    const char *index = block.y * block.z > 1 ? "their index in the block" : "`threadIdx.x`";
+    if (dim3_volume(block) == 1)
+        return SAY("launch blocks of %u threads, let them start the loop at `threadIdx.x` and step "
+                   "by %u%s", team, team, combining);
+    if (lone->worker == WORKER_LANE_OF_EACH_WARP)
+        return SAY("let all 32 lanes run the loop: they start at their lane and step by 32%s",
+                   combining);
+    return SAY("let %s %u threads run the loop: they start at %s and step by %u%s",
+               team == dim3_volume(block) ? "all" : "the first", team, index, team, combining);
+}
+
+bool lone_loops_share(Sketch *sketch)
+{
+    LoneLoops lone = find_lone_loops(sketch);
+    if (!lone.heaviest)
+        return false;
+    uint32_t threads = (uint32_t)dim3_volume(sketch->workload.block);
+    uint32_t most = threads == 1 ? GROWN_THREADS : threads, team = MIN(most, WARP_SIZE);
+    if (lone.worker == WORKER_WARP ||
+        (lone.worker == WORKER_THREAD && threads > 1 && !*sharing_say_combining(&lone.loops, most)))
+        team = most;
+    Sketch best = with_team(sketch, &lone, team);
+    if (lone.worker == WORKER_THREAD && team < most) {
+        Sketch attempt = with_team(sketch, &lone, most);
+        team = sketch_keep_faster(&best, &attempt) ? most : team;
+    }
+    double all = sketch->workload.cost.machine.warp_instructions;
+    double lone_share = instructions_in(sketch, lone.heaviest) / fmax(all, 1);
+    *sketch = best;
+    static const char *const workers[] = {[WORKER_THREAD] = "one thread",
+                                          [WORKER_LANE_OF_EACH_WARP] = "one lane of each warp",
+                                          [WORKER_WARP] = "one warp"};
+    Finding *finding = &sketch->finding;
+    finding->message = threads == 1 ? "a block's only thread runs this loop, which many could share"
+                                    : SAY("%s runs this loop, while the rest of a block's %u threads idle",
+                                          workers[lone.worker], threads);
+    finding->counted = SAY("about %s trips, in %.0f%% of the kernel's instructions",
+                           ROUGH(round(lone.heaviest->count)), 100 * lone_share);
+    finding->help = say_help(sketch, &lone, team);
+    return true;
+}

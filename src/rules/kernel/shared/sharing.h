@@ -1,0 +1,13 @@
+// Prices a loop whose trips are shared among a team of threads, with neighbouring lanes on
+// neighbouring trips.
+#pragma once
+
+#include "rules/kernel/shared/carried.h"
+
+// Each thread that entered the loop becomes `team` threads. carried_allows_sharing must have
+// accepted it. The caller sees to the launch's shape, and to the sites outside the loop.
+void sharing_spread(Sketch *sketch, const Trips *trips, double team);
+// For a site outside the loop, which `factor` times as many warps now run on the same data.
+void sharing_repeat(Sketch *sketch, SketchSite *site, double factor);
+// The end of a help: how a team's results become one. Empty if there are none.
+const char *sharing_say_combining(const TripsList *loops, double team);
