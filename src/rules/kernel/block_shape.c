@@ -20,6 +20,7 @@ static bool find_block_shape(Sketch *sketch)
     static const uint32_t widths[] = {32, 16, 64, 128, 256};
     for (size_t i = 0; i < COUNT_OF(widths); i++)
         if (widths[i] != block.x && threads % widths[i] == 0 &&
+            reshape_tie(&before, (Dim3){widths[i], threads / widths[i], 1}) != TIE_ITEM &&
             (widths[i] > block.x || !is_strided))
             reshape_try(sketch, &before, (Dim3){widths[i], threads / widths[i], 1});
     Finding *finding = &sketch->finding;
@@ -48,9 +49,8 @@ static bool find_block_shape(Sketch *sketch)
     // The familiar 16x16 wastes no sector, so widening it is a trade-off.
     if (block.x >= WARP_SIZE / 2 && site)
         sketch->standing = STANDING_TRADE_OFF;
-    finding->help = SAY(
-        "launch blocks of %s threads, with a grid to match; `warplint fix --unsafe` can do that",
-        text_dim3(sketch->arena, finding->repair.block));
+    finding->help = reshape_say_help(sketch, finding->repair.block,
+                                     reshape_tie(&before, finding->repair.block));
     finding->at = location_of(sketch->group->launched_at);
     return true;
 }

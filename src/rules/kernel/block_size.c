@@ -22,24 +22,56 @@ static const char *say_size_fault(const Sketch *sketch, const Sketch *before)
     return SAY("%s are too small to keep an SM busy", blocks);
 }
 
+static const char *say_packing(const Sketch *sketch, Dim3 was, uint32_t items)
+{
+    if (dim3_volume(was) == 1)
+        return SAY("launch blocks of %u threads, with a grid to match, and use `blockIdx.x * %u + "
+                   "threadIdx.x` for `blockIdx.x`", items, items);
+    return SAY("let a block do the work of %u: launch blocks of %s threads, with a grid to match, "
+               "and use `blockIdx.x * %u + threadIdx.%c` for `blockIdx.x`%s",
+               items, text_dim3(sketch->arena, sketch->workload.block), items, was.y == 1 ? 'y' : 'z',
+               workload_request(&sketch->workload).shared_bytes
+                   ? SAY("; give each shared array %u copies", items) : "");
+}
+
+// Whether blocks may pass a barrier different numbers of times, which threads of one block cannot.
+static bool has_uneven_barriers(const Sketch *sketch)
+{
+    ARRAY_EACH (site, &sketch->sites)
+        if (ptx_is_block_barrier(site->step->instruction) &&
+            site->recorded->executed.warps % (uint64_t)workload_warps(&sketch->group->workload))
+            return true;
+    return false;
+}
+
+static void try_size(Sketch *best, const Sketch *before, uint32_t size)
+{
+    Dim3 was = before->workload.block;
+    Dim3 block = was.y * was.z > 1 ? (Dim3){WARP_SIZE, size / WARP_SIZE, 1} : (Dim3){size, 1, 1};
+    BlockTie tie = reshape_tie(before, block);
+    uint32_t items = size / (uint32_t)dim3_volume(was);
+    if (tie != TIE_ITEM) {
+        reshape_try(best, before, block);
+        if (best->finding.repair.kind && !best->finding.help)
+            best->finding.help = reshape_say_help(best, block, tie);
+    } else if (items > 1 && was.z == 1 && !has_uneven_barriers(before) &&
+               reshape_try_packing(best, before, items)) {
+        best->finding.help = say_packing(best, was, items);
+    }
+}
+
 static bool find_block_size(Sketch *sketch)
 {
-    Dim3 block = sketch->workload.block;
-    uint32_t threads = (uint32_t)dim3_volume(block);
+    uint32_t threads = (uint32_t)dim3_volume(sketch->workload.block);
     if (reshape_is_forbidden(sketch))
         return false;
     Sketch before = *sketch;
     uint32_t sizes[] = {USUAL_THREADS, USUAL_THREADS / 2, round_up(threads, WARP_SIZE)};
-    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
-        if (sizes[i] <= threads && !(i == 0 && threads % WARP_SIZE))
-            continue;
-        if (block.y * block.z > 1)
-            reshape_try(sketch, &before, (Dim3){WARP_SIZE, sizes[i] / WARP_SIZE, 1});
-        else
-            reshape_try(sketch, &before, (Dim3){sizes[i], 1, 1});
-    }
+    for (size_t i = 0; i < COUNT_OF(sizes); i++)
+        if (sizes[i] > threads || (i == 0 && threads % WARP_SIZE))
+            try_size(sketch, &before, sizes[i]);
     Finding *finding = &sketch->finding;
-    if (!finding->repair.kind)
+    if (!finding->help)
         return false;
     ARRAY_EACH (site, &sketch->sites)
         site->blame = 0;
@@ -49,9 +81,6 @@ static bool find_block_size(Sketch *sketch)
         SAY("%s blocks a launch; an SM holds %u of them, which is %u of its %u warps",
             EXACT(sketch_blocks(&before)), occupancy.blocks, occupancy.warps,
             sketch->device->max_warps_per_sm);
-    finding->help = SAY(
-        "launch blocks of %s threads, with a grid to match; `warplint fix --unsafe` can do that",
-        text_dim3(sketch->arena, finding->repair.block));
     finding->at = location_of(sketch->group->launched_at);
     return true;
 }

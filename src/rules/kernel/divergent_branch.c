@@ -1,7 +1,9 @@
 // divergent-branch: the lanes of a warp take different arms of a branch, so it runs them all.
 // Priced as each arm's work in warps as full as those that came to the branch.
 #include "rules/kernel/shared/arms.h"
+#include "rules/kernel/shared/conditions.h"
 #include "rules/kernel/shared/divergence.h"
+#include "rules/kernel/shared/parallelism.h"
 
 // An arm is worth packing if that leaves less than this share of its warps.
 static const double most_warps_left = 0.98;
@@ -44,26 +46,41 @@ static void pack_block(Sketch *sketch, SketchSite *branch, uint32_t number, doub
     }
 }
 
-// Packs the blocks that only one successor leads to.
-static void pack_arms(Sketch *sketch, SketchSite *branch, Arms *arms)
+// Packs the blocks that only one successor leads to. Returns whether the branch is a guard: lanes
+// that skip its one arm have nothing else to do.
+static bool pack_arms(Sketch *sketch, SketchSite *branch, Condition condition, Arms *arms)
 {
+    enum { MOST_IDLE_INSTRUCTIONS = 3 }; // such as a default value, and a jump
     const PtxIndices *successors = &site_block(branch)->successors;
+    const PtxFlow *flow = branch->step->flow;
     double *factors = ARENA_ARRAY(sketch->arena, double, successors->count);
-    bool *gains = ARENA_ARRAY(sketch->arena, bool, successors->count);
+    bool *ran = ARENA_ARRAY(sketch->arena, bool, successors->count);
     PtxIndices *blocks = ARENA_ARRAY(sketch->arena, PtxIndices, successors->count);
     for (size_t arm = 0; arm < successors->count; arm++) {
         const SketchSite *first = divergence_block_start(sketch, branch, successors->items[arm]);
         factors[arm] = first ? packing_factor(sketch, branch, first) : 1;
-        gains[arm] = factors[arm] < most_warps_left;
+        ran[arm] = first;
     }
-    if (arms->flow != branch->step->flow)
-        *arms = arms_begin(sketch->arena, branch->step->flow);
-    arms_find(sketch->arena, arms, branch->step->block, gains, blocks);
-    for (size_t arm = 0; arm < successors->count; arm++)
+    if (arms->flow != flow)
+        *arms = arms_begin(sketch->arena, flow);
+    arms_find(sketch->arena, arms, branch->step->block, ran, blocks);
+    size_t working_arms = 0;
+    for (size_t arm = 0; arm < successors->count; arm++) {
+        uint32_t instructions = 0;
         ARRAY_EACH (block, &blocks[arm])
-            pack_block(sketch, branch, *block, factors[arm]);
+            instructions += flow->blocks.items[*block].end - flow->blocks.items[*block].first;
+        working_arms += instructions > MOST_IDLE_INSTRUCTIONS;
+    }
+    // The threads within a limit are neighbours already. Too many beyond it are idle-threads.
+    if (working_arms < 2 && condition == CONDITION_RANGE)
+        return true;
+    for (size_t arm = 0; arm < successors->count; arm++)
+        if (factors[arm] < most_warps_left)
+            ARRAY_EACH (block, &blocks[arm])
+                pack_block(sketch, branch, *block, factors[arm]);
     if (branch->blame > 0)
         drop_remainder(sketch, branch);
+    return working_arms < 2;
 }
 
 typedef ARRAY(const SketchSite *) Exits;
@@ -96,32 +113,77 @@ static bool counts_trips(const Map *lines, const SketchSite *branch)
     return site_leaves_loop(branch);
 }
 
-static bool find_divergent_branch(Sketch *sketch)
+// Whether some order of the items would send a warp's lanes the same way. None would if a thread
+// decides many times for one item, or by what it has worked out.
+static bool suits_an_order(const SketchSite *branch, Condition condition, bool strides)
+{
+    return condition == CONDITION_DATA ? site_block(branch)->loop_depth <= strides
+                                       : condition != CONDITION_COMPUTED;
+}
+
+static void say_repair(Sketch *sketch, const SketchSite *branch, bool is_guard, bool has_order)
+{
+    Finding *finding = &sketch->finding;
+    if (!has_order) {
+        sketch->standing = STANDING_REMARK;
+        finding->caveat = "this is the most that any grouping of the work could gain";
+        finding->help = "queue the work of each path, and run each queue in full warps";
+    } else if (condition_of(sketch, branch) == CONDITION_DATA) {
+        finding->caveat = "assumes that the items are put in order once, beforehand";
+        finding->help = "sort or partition the items, so that a warp's lanes take the same path";
+    } else if (is_guard) {
+        finding->help = "give the work to neighbouring threads: test `i < count`, and work out the "
+                        "item from `i`";
+    } else {
+        finding->help = "number the work so that whole warps take each path, as `i / 32 % 2` does "
+                        "and `i % 2` does not";
+    }
+}
+
+// Packs the branches that an order of the items would mend, or else the others.
+static bool pack_branches(Sketch *sketch, bool with_order)
 {
     double before = sketch->workload.cost.machine.warp_instructions;
     Map exits = varying_exits(sketch);
     Arms arms = {0};
-    ARRAY_EACH (site, &sketch->sites)
-        if (site_diverges(site) && !counts_trips(&exits, site))
-            pack_arms(sketch, site, &arms);
+    bool strides = parallelism_strides_over_grid(sketch);
+    bool *is_guard = ARENA_ARRAY(sketch->arena, bool, sketch->sites.count + 1);
+    ARRAY_EACH (site, &sketch->sites) {
+        if (!site_diverges(site) || counts_trips(&exits, site))
+            continue;
+        Condition condition = condition_of(sketch, site);
+        if (suits_an_order(site, condition, strides) == with_order)
+            is_guard[site - sketch->sites.items] = pack_arms(sketch, site, condition, &arms);
+    }
     const SketchSite *branch = sketch_culprit(sketch);
     if (!branch)
         return false;
     const ExecCount *executed = &branch->recorded->executed;
     Finding *finding = &sketch->finding;
     finding->message =
-        SAY("lanes part at this branch in %.0f%% of warps, which then run both paths",
-            100.0 * (double)executed->divergent / (double)executed->warps);
+        SAY("lanes part at this branch in %.0f%% of warps, which then run %s",
+            100.0 * (double)executed->divergent / (double)executed->warps,
+            is_guard[branch - sketch->sites.items] ? "it with some lanes idle" : "both paths");
     finding->counted = SAY("%s divergent branches and %s instructions; in full warps the same work "
                            "is %s",
                            COUNT(executed->divergent), COUNT(before),
                            COUNT(sketch->workload.cost.machine.warp_instructions));
-    finding->help = branch->step->inputs->traits & PTX_FROM_GATHER
-                        ? "sort or partition the items, so that a warp's lanes take the same path"
-                        : "number the work so that whole warps take each path, as `i / 32 % 2` "
-                          "does and `i % 2` does not";
+    say_repair(sketch, branch, is_guard[branch - sketch->sites.items], with_order);
     finding->has_subject = true;
     finding->subject = SOURCE_CONDITION;
+    return true;
+}
+
+static bool find_divergent_branch(Sketch *sketch)
+{
+    Sketch others = sketch_copy(sketch);
+    double us = sketch_us(sketch);
+    bool is_found = pack_branches(sketch, true);
+    if (is_found && finding_level(us / sketch_us(sketch), false) == LEVEL_WARNING)
+        return true;
+    if (!pack_branches(&others, false) || (is_found && sketch_us(&others) >= sketch_us(sketch)))
+        return is_found;
+    *sketch = others;
     return true;
 }
 

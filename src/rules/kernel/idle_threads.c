@@ -132,10 +132,12 @@ static Sketch relaunched(const Sketch *before, const Gate *gate, double blocks, 
     }
     sketch_site(&attempt, gate->guard->step->index)->blame = 1;
     // The busiest warp and block do what they did, while the mean ones do more.
+    workload->long_warp = old->long_warp;
     double fall = old->cost.machine.warp_instructions / workload->cost.machine.warp_instructions;
     Imbalance *imbalance = &workload->imbalance;
     if (dim3_volume(block) == dim3_volume(old->block) && working_warps == gate->passed.warps) {
         imbalance->longest = fmax((1 + imbalance->longest) * fall * warps - 1, 0);
+        imbalance->heaviest = fmax((1 + imbalance->heaviest) * fall * warps - 1, 0);
     } else {
         double busier = workload_warps(old) / gate->passed.warps;
         imbalance->in_block = fmax((1 + imbalance->in_block) / busier - 1, 0);

@@ -1,64 +1,192 @@
-// small-grid: a grid that leaves SMs idle, or ends with a nearly empty wave. Priced with more
-// blocks, with smaller ones, and with whole waves; the finding is whichever is fastest.
+// small-grid: a grid that leaves SMs idle, or ends with a nearly empty wave. Priced with each
+// repair that the kernel allows: more blocks for a loop that strides over the grid, a loop split
+// among blocks, smaller blocks, and whole waves. The finding is whichever is fastest.
+#include "rules/kernel/shared/carried.h"
 #include "rules/kernel/shared/parallelism.h"
+#include "rules/kernel/shared/reshape.h"
 
 #include <math.h>
+
+enum {
+    UNROLLING = 4,          // of a loop whose trips nvcc does not know
+    FEWEST_SPLIT_TRIPS = 8, // that are left to a thread when its loop is split
+};
 
 // A last wave that is less full than this is a tail.
 static const double tail_share = 0.15;
 // A block for about each SM is a common choice, and may have its reasons. So a grid that covers
 // this share of them is a trade-off.
 static const double common_sm_share = 0.9;
+// Each further block has costs elsewhere, such as a partial result, so more must gain this much.
+static const double more_blocks_speedup = 1.1;
 
-// The trips that a thread makes of its busiest loop. One that neither strides over the grid nor
-// reads a buffer may still have independent trips, as in a Monte Carlo run.
-static double most_trips(const Sketch *sketch)
+// Loops whose trips more blocks would share.
+typedef struct Divisible {
+    TripsList loops;
+    const Trips *heaviest;
+    double most; // blocks that could share the work of one
+} Divisible;
+
+static void add_loop(const Sketch *sketch, Divisible *work, const Trips *trips)
 {
-    double most = 0;
-    ARRAY_EACH (site, &sketch->sites)
-        if (code_loop(site->step) != PTX_NO_BLOCK && !site->step->in_library)
-            most = MAX(most, (double)site->recorded->executed.warps);
-    return most / workload_warps(&sketch->group->workload);
+    ARRAY_PUSH(sketch->arena, &work->loops, *trips);
+    if (!work->heaviest || trips->instructions > work->heaviest->instructions)
+        work->heaviest = trips;
 }
 
-// What a thread does outside its loops, such as a block's final atomic, every new thread does too.
-static void multiply_blocks(Sketch *sketch, double factor)
+static Divisible find_strides(const Sketch *sketch, const TripsList *all)
 {
-    sketch->workload.blocks *= factor;
-    ARRAY_EACH (site, &sketch->sites) {
-        if (code_loop(site->step) != PTX_NO_BLOCK || site_is_global(site) ||
-            (double)site->recorded->executed.warps > workload_warps(&sketch->group->workload))
-            continue;
-        sketch_scale(sketch, site, factor);
+    Divisible work = {0};
+    ARRAY_EACH (trips, all) {
+        uint32_t traits = trips_site(sketch, trips)->step->inputs->traits;
+        if (!trips->is_unrolled && traits & PTX_FROM_GRID_SIZE &&
+            traits & (PTX_FROM_BLOCK_X | PTX_FROM_BLOCK_Y))
+            add_loop(sketch, &work, trips);
     }
+    if (work.heaviest) {
+        const SketchSite *head = sketch_site(sketch, work.heaviest->head->index);
+        double rounds = (double)head->recorded->executed.warps / work.heaviest->entries.warps;
+        work.most = fmin(work.heaviest->count, rounds * UNROLLING);
+    }
+    return work;
 }
 
-// `split` is how many threads at most could share one thread's work.
-static void try_more_blocks(Sketch *best, const Sketch *before, double split)
+static bool writes_shared(const Sketch *sketch, const Trips *trips)
+{
+    for (uint32_t i = trips->first; i < trips->end; i++) {
+        const ProfileSite *site = sketch->sites.items[i].recorded;
+        if (site->bytes && site->space == PTX_SHARED && site->kind != ACCESS_LOAD)
+            return true;
+    }
+    return false;
+}
+
+// The loop that holds nearly all of the kernel's work, if its trips are independent.
+static Divisible find_independent(const Sketch *sketch, const TripsList *all)
+{
+    const double least_share = 0.8, fewest_lanes = WARP_SIZE / 4.0;
+    Trips *heaviest = NULL;
+    ARRAY_EACH (trips, all)
+        if (!trips->head->start && (!heaviest || trips->instructions > heaviest->instructions))
+            heaviest = trips;
+    double instructions = 0;
+    ARRAY_EACH (site, &sketch->sites)
+        instructions += site->step->start ? 0 : (double)site->recorded->executed.warps;
+    Divisible work = {0};
+    if (!heaviest || heaviest->is_unrolled || heaviest->instructions < least_share * instructions ||
+        heaviest->entries.lanes < fewest_lanes * heaviest->entries.warps ||
+        writes_shared(sketch, heaviest) || !carried_allows_sharing(sketch, heaviest))
+        return work;
+    add_loop(sketch, &work, heaviest);
+    work.most = heaviest->count / FEWEST_SPLIT_TRIPS;
+    return work;
+}
+
+// What a thread does outside the loops, such as a block's last atomic, every new thread does too.
+// Blocks that split a loop use the same data there, and add their results to each other's.
+static Sketch with_more_blocks(const Sketch *before, const Divisible *work, double factor,
+                               bool is_split)
+{
+    Sketch attempt = sketch_copy(before);
+    attempt.workload.blocks *= factor;
+    const bool *is_divided = trips_cover(before, &work->loops);
+    ARRAY_EACH (site, &attempt.sites) {
+        if (is_divided[site - attempt.sites.items])
+            continue;
+        Cost better = *site->cost;
+        Counters *counters = &better.counters;
+        cost_scale(&better, factor);
+        if (is_split || !(site->step->address->traits & (PTX_FROM_BLOCK_X | PTX_FROM_BLOCK_Y))) {
+            counters_scale_dram(counters, 1 / factor);
+            counters->footprint_bytes /= factor;
+        }
+        if (is_split && counters->global_store_requests > 0) {
+            counters->global_red_sectors = counters->global_store_sectors;
+            counters->atomic_delay = factor * attempt.workload.launches;
+        }
+        sketch_replace(&attempt, site, &better);
+    }
+    cost_scale(&attempt.workload.long_warp.cost, 1 / factor);
+    return attempt;
+}
+
+// Returns the factor by which the grid has grown; 1 if more blocks gain nothing.
+static double grow_grid(Sketch *sketch, const Divisible *work, bool is_split)
+{
+    Sketch before = *sketch;
+    double blocks = sketch_blocks(sketch), sms = sketch->device->sm_count, chosen = 1;
+    double wave =
+        sms * MAX(1, occupancy_of(sketch->device, workload_request(&sketch->workload)).blocks);
+    const double counts[] = {sms, 2 * sms, wave / 2, wave, 4 * wave};
+    for (size_t i = 0; i < COUNT_OF(counts); i++) {
+        double factor = floor(MIN(counts[i], blocks * work->most)) / blocks;
+        factor = is_split ? floor(factor) : factor;
+        if (factor <= chosen)
+            continue;
+        Sketch attempt = with_more_blocks(&before, work, factor, is_split);
+        if (sketch_us(&attempt) * more_blocks_speedup < sketch_us(sketch)) {
+            *sketch = attempt;
+            chosen = factor;
+        }
+    }
+    return chosen;
+}
+
+static const char *say_blocks(const Sketch *sketch, const Divisible *strides)
+{
+    const bool *is_divided = trips_cover(sketch, &strides->loops);
+    bool has_entries = false;
+    ARRAY_EACH (site, &sketch->sites)
+        has_entries |= site_is_global(site) && !is_divided[site - sketch->sites.items] &&
+                       site->step->address->traits & (PTX_FROM_BLOCK_X | PTX_FROM_BLOCK_Y);
+    return SAY("launch %s blocks%s", EXACT(round(sketch_blocks(sketch))),
+               has_entries ? ", and enlarge what has an entry for each block or thread" : "");
+}
+
+static void try_more_blocks(Sketch *best, const Sketch *before, const Divisible *strides)
+{
+    Sketch attempt = sketch_copy(before);
+    if (grow_grid(&attempt, strides, false) == 1)
+        return;
+    attempt.finding.help = before->code ? say_blocks(&attempt, strides) : "launch more blocks";
+    attempt.finding.repair =
+        (Repair){.kind = REPAIR_GRID, .blocks = (uint32_t)llround(sketch_blocks(&attempt))};
+    sketch_keep_faster(best, &attempt);
+}
+
+static void try_split_loop(Sketch *best, const Sketch *before, const TripsList *all)
 {
     const Sketch *sketch = before; // for SAY
-    double blocks = sketch_blocks(before), most = blocks * split;
-    double sms = before->device->sm_count;
-    double wave =
-        sms * MAX(1, occupancy_of(before->device, workload_request(&before->workload)).blocks);
-    const double counts[] = {sms, 2 * sms, wave / 2, wave, 4 * wave, 32 * wave};
-    for (size_t i = 0; i < COUNT_OF(counts); i++) {
-        double count = floor(MIN(counts[i], most));
-        if (count <= blocks)
-            continue;
-        Sketch attempt = sketch_copy(before);
-        multiply_blocks(&attempt, count / blocks);
-        attempt.finding.help = SAY("launch %s blocks", EXACT(count));
-        if (parallelism_strides_over_grid(before)) {
-            attempt.finding.repair = (Repair){.kind = REPAIR_GRID, .blocks = (uint32_t)count};
-        } else {
-            // Partial results may need a second launch to combine them.
-            attempt.added_launches += 1;
-            attempt.finding.help =
-                SAY("share each thread's work among several, and %s", attempt.finding.help);
-        }
-        sketch_keep_faster(best, &attempt);
+    Divisible work = find_independent(before, all);
+    Dim3 grid = before->group->grid;
+    Sketch attempt = sketch_copy(before);
+    double factor = work.heaviest && grid.z == 1 ? grow_grid(&attempt, &work, true) : 1;
+    if (factor == 1)
+        return;
+    const Trips *loop = work.heaviest;
+    char axis = grid.y == 1 ? 'y' : 'z';
+    const char *combining = "";
+    if (loop->sums + loop->other_reductions) {
+        attempt.added_launches += 1; // to clear the results, or to combine them
+        combining = loop->other_reductions
+                        ? "; combine the partial results in a second launch"
+                        : "; add the partial sums to a cleared result with `atomicAdd`";
     }
+    ProfileLine at = trips_site(before, loop)->recorded->at;
+    attempt.finding.help =
+        SAY("cut the %s into %.0f equal stretches, launch %.0f blocks in %c, and let "
+            "`blockIdx.%c` choose the stretch%s",
+            at.file ? SAY("loop at line %u", at.line) : "kernel's main loop", factor, factor, axis, axis, combining);
+    // With less than an item for each thread that the device holds, the input is what is small.
+    const Device *device = before->device;
+    double items = before->workload.cost.counters.footprint_bytes / sizeof(float);
+    if (items < before->workload.launches * device->sm_count * device->max_warps_per_sm * WARP_SIZE) {
+        attempt.standing = STANDING_REMARK;
+        attempt.finding.caveat = "this run's input is small, and a larger one may fill the device";
+        if (best->finding.help && sketch_us(best) * more_blocks_speedup < sketch_us(before))
+            return;
+    }
+    sketch_keep_faster(best, &attempt);
 }
 
 static void try_smaller_blocks(Sketch *best, const Sketch *before)
@@ -67,23 +195,55 @@ static void try_smaller_blocks(Sketch *best, const Sketch *before)
     Dim3 block = before->workload.block;
     while (dim3_volume(block) % (2 * WARP_SIZE) == 0 && block.z == 1) {
         *(block.y % 2 ? &block.x : &block.y) /= 2;
+        BlockTie tie = reshape_tie(before, block);
+        if (tie == TIE_ITEM)
+            return;
         Sketch attempt = sketch_copy(before);
         workload_reshape(&attempt.workload, block);
         attempt.finding.repair = (Repair){.kind = REPAIR_BLOCK, .block = block};
-        attempt.finding.help = SAY("launch the same threads as %s blocks of %u",
-                                   EXACT(sketch_blocks(&attempt)), (unsigned)dim3_volume(block));
+        attempt.finding.help =
+            tie == TIE_CONSTANT
+                ? reshape_say_help(sketch, block, tie)
+                : SAY("launch the same threads as %s blocks of %s", EXACT(sketch_blocks(&attempt)),
+                      text_dim3(sketch->arena, block));
         sketch_keep_faster(best, &attempt);
     }
 }
 
-static bool try_whole_waves(Sketch *best, const Sketch *before, double waves)
+// Only a loop that strides lets fewer blocks do the same work.
+static void try_whole_waves(Sketch *best, const Sketch *before, const Divisible *strides,
+                            double waves)
 {
     const Sketch *sketch = before; // for SAY
     Sketch attempt = sketch_copy(before);
     attempt.workload.blocks *= floor(waves) / waves;
-    attempt.finding.help = SAY("spread the work over %s blocks, or over many small ones",
-                               EXACT(sketch_blocks(&attempt)));
-    return sketch_keep_faster(best, &attempt);
+    attempt.finding.help = SAY("launch %s blocks", EXACT(round(sketch_blocks(&attempt))));
+    if (strides->most < UNROLLING) {
+        attempt.standing = STANDING_REMARK;
+        attempt.finding.help = SAY("spread the work evenly over %s blocks", EXACT(round(sketch_blocks(&attempt))));
+        attempt.finding.caveat = "assumes that the work can be divided anew";
+        if (best->finding.help)
+            return;
+    }
+    sketch_keep_faster(best, &attempt);
+}
+
+static void try_repairs(Sketch *sketch, double waves, double tail_rounds)
+{
+    Sketch before = *sketch;
+    TripsList all = trips_list(sketch);
+    Divisible strides = find_strides(sketch, &all);
+    bool has_idle_sms = parallelism_leaves_sms_idle(sketch);
+    if (!sketch->code)
+        strides.most = ceil(sketch->device->sm_count / sketch_blocks(sketch));
+    if (waves < 1 && strides.most >= 2)
+        try_more_blocks(sketch, &before, &strides);
+    if (sketch->code && (has_idle_sms || tail_rounds) && !reshape_is_forbidden(sketch))
+        try_smaller_blocks(sketch, &before);
+    if (has_idle_sms && !strides.heaviest)
+        try_split_loop(sketch, &before, &all);
+    if (tail_rounds)
+        try_whole_waves(sketch, &before, &strides, tail_rounds);
 }
 
 static bool find_small_grid(Sketch *sketch)
@@ -95,13 +255,11 @@ static bool find_small_grid(Sketch *sketch)
     // Even within one wave there is a tail, if a few SMs get one block more than the rest.
     double rounds = waves > 1 ? waves : blocks / sms;
     bool has_tail = rounds > 1 && rounds - floor(rounds) < tail_share;
-    if (waves < 1 && parallelism_can_split(sketch))
-        try_more_blocks(sketch, &before, parallelism_most_split(sketch));
-    else if (2 * blocks <= sms && !sketch->has_barriers)
-        try_more_blocks(sketch, &before, most_trips(sketch));
-    if (parallelism_leaves_sms_idle(&before) && !before.has_barriers && sketch->code)
-        try_smaller_blocks(sketch, &before);
-    has_tail = has_tail && try_whole_waves(sketch, &before, rounds);
+    // Blocks that wait for each other must all fit on the device, and cost more as they multiply.
+    if ((waves >= 1 && !has_tail) || sketch->workload.crossings.waits > 0)
+        return false;
+    try_repairs(sketch, waves, has_tail ? rounds : 0);
+    has_tail &= sketch_blocks(sketch) <= blocks || sketch->finding.repair.kind == REPAIR_BLOCK;
     Finding *finding = &sketch->finding;
     if (!finding->help)
         return false;
@@ -118,7 +276,10 @@ static bool find_small_grid(Sketch *sketch)
         SAY("%s a launch, where the device holds %s at once",
             text_plural(sketch->arena, llround(blocks), "block", "blocks"), EXACT(blocks / waves));
     finding->at = location_of(sketch->group->launched_at);
-    if (!has_tail && blocks >= common_sm_share * sms)
+    if (!sketch->code) {
+        sketch->standing = STANDING_REMARK;
+        finding->repair = (Repair){0};
+    } else if (!has_tail && blocks >= common_sm_share * sms && !sketch->standing)
         sketch->standing = STANDING_TRADE_OFF;
     return true;
 }

@@ -96,12 +96,9 @@ static bool find_rows(Sketch *sketch, Rows *rows)
 static Sketch with_teams(const Sketch *before, const Rows *rows, uint32_t lanes)
 {
     Sketch attempt = sketch_copy(before);
-    bool *is_shared = ARENA_ARRAY(attempt.arena, bool, attempt.sites.count);
-    ARRAY_EACH (trips, &rows->loops) {
+    const bool *is_shared = trips_cover(before, &rows->loops);
+    ARRAY_EACH (trips, &rows->loops)
         sharing_spread(&attempt, trips, lanes);
-        for (uint32_t i = trips->first; i < trips->end; i++)
-            is_shared[i] |= trips_hold(trips, &attempt.sites.items[i]);
-    }
     Workload *workload = &attempt.workload;
     double old_warps = workload_warps(workload);
     double threads = workload->blocks * (double)dim3_volume(workload->block) * lanes;
@@ -112,6 +109,7 @@ static Sketch with_teams(const Sketch *before, const Rows *rows, uint32_t lanes)
             sharing_repeat(&attempt, &attempt.sites.items[i], workload_warps(workload) / old_warps);
         attempt.sites.items[i].blame = before->sites.items[i].blame;
     }
+    cost_scale(&workload->long_warp.cost, 1.0 / lanes);
     return attempt;
 }
 

@@ -287,7 +287,8 @@ static bool loop_allows_sharing(const Body *body, const BodySites *sites)
     ARRAY_EACH (value, &carried)
         mark(body, &body->trips->marks, *value, CARRIED_VARIES);
     mark_loaded(body, sites);
-    if (ends_on_data(body, sites) || !keeps_to_own_places(body, sites, &carried))
+    body->trips->is_open = ends_on_data(body, sites);
+    if (body->trips->is_open || !keeps_to_own_places(body, sites, &carried))
         return false;
     ARRAY_EACH (value, &carried)
         if (!is_counter(body, *value) && !is_reduction(body, *value))
@@ -340,16 +341,16 @@ bool carried_allows_sharing(const Sketch *sketch, Trips *trips)
 {
     Body body = {sketch->arena, sketch, sketch->code->values, trips};
     BodySites sites = {0};
+    bool has_opaque = false;
     trips->sums = trips->other_reductions = 0;
     for (uint32_t i = trips->first; i < trips->end; i++) {
         const SketchSite *site = &sketch->sites.items[i];
         if (!trips_hold(trips, site))
             continue;
         // A barrier ends a basic block, so in unrolled code it comes after the last trip.
-        if (is_opaque(&body, site->step) && !(trips->is_unrolled && i + 1 == trips->end))
-            return false;
+        has_opaque |= is_opaque(&body, site->step) && !(trips->is_unrolled && i + 1 == trips->end);
         ARRAY_PUSH(sketch->arena, &sites, site);
     }
-    return trips->is_unrolled ? unrolled_allows_sharing(&body, &sites)
-                              : loop_allows_sharing(&body, &sites);
+    return (trips->is_unrolled ? unrolled_allows_sharing(&body, &sites)
+                               : loop_allows_sharing(&body, &sites)) && !has_opaque;
 }

@@ -118,13 +118,10 @@ static double instructions_a_warp(const Workload *workload)
 static void grow_block(Sketch *sketch, const LoneLoops *lone, uint32_t team)
 {
     sketch->workload.block = (Dim3){team, 1, 1};
-    ARRAY_EACH (site, &sketch->sites) {
-        bool is_shared = false;
-        ARRAY_EACH (trips, &lone->loops)
-            is_shared |= trips_hold(trips, site);
-        if (!is_shared && !site->recorded->bytes)
+    const bool *is_shared = trips_cover(sketch, &lone->loops);
+    ARRAY_EACH (site, &sketch->sites)
+        if (!is_shared[site - sketch->sites.items] && !site->recorded->bytes)
             sharing_repeat(sketch, site, (double)team / WARP_SIZE);
-    }
 }
 
 // `team` is the threads that now run each loop.
@@ -146,6 +143,7 @@ static Sketch with_team(const Sketch *before, const LoneLoops *lone, uint32_t te
     if (dim3_volume(workload->block) == 1) {
         grow_block(&attempt, lone, team);
     } else if (lone->worker != WORKER_LANE_OF_EACH_WARP) {
+        workload->long_warp = before->workload.long_warp; // it shrinks with the imbalance
         double saved = (was - is) / workload->blocks, old_mean = instructions_a_warp(&before->workload);
         Imbalance *imbalance = &workload->imbalance;
         double *ratios[] = {&imbalance->in_block, &imbalance->at_barrier};

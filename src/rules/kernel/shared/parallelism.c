@@ -41,7 +41,9 @@ static bool is_in_free_loop(const Sketch *sketch, const SketchSite *site)
     return !sketch_loop(sketch, site, loop).has_barrier;
 }
 
-double parallelism_most_split(const Sketch *sketch)
+// How many threads could share one thread's work: as many as its steps over the grid, or as the
+// items that its loops take from a buffer.
+static double most_split(const Sketch *sketch)
 {
     if (!sketch->code)
         return ceil(sketch->device->sm_count / sketch_blocks(sketch));
@@ -61,6 +63,6 @@ double parallelism_most_split(const Sketch *sketch)
 
 bool parallelism_can_split(const Sketch *sketch)
 {
-    return parallelism_most_split(sketch) >= 2 &&
+    return most_split(sketch) >= 2 &&
            (parallelism_strides_over_grid(sketch) || parallelism_leaves_sms_idle(sketch));
 }

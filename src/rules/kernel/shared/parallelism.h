@@ -8,8 +8,5 @@ bool parallelism_waits_on_latency(const Sketch *sketch);
 bool parallelism_leaves_sms_idle(const Sketch *sketch);
 // Whether the kernel has a grid-stride loop, so that any grid computes the same.
 bool parallelism_strides_over_grid(const Sketch *sketch);
-// How many threads could share one thread's work: as many as its steps over the grid, or as the
-// items that its loops take from a buffer.
-double parallelism_most_split(const Sketch *sketch);
 // Whether more blocks could share the work, and there is reason to think that they should.
 bool parallelism_can_split(const Sketch *sketch);

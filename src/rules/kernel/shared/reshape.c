@@ -71,20 +71,102 @@ static void reshape_access(Sketch *sketch, SketchSite *site, Dim3 from, Dim3 to)
 }
 
 // Returns whether the result can be launched. Shared memory is taken to grow with the block.
-static bool reshape(Sketch *sketch, Dim3 block)
+static bool resize(Sketch *sketch, Dim3 block)
 {
     Workload *workload = &sketch->workload;
-    Dim3 was = workload->block;
-    double growth = (double)dim3_volume(block) / (double)dim3_volume(was);
-    if (was.y * was.z > 1 || block.y > 1)
-        ARRAY_EACH (site, &sketch->sites)
-            reshape_access(sketch, site, was, block);
+    double growth = (double)dim3_volume(block) / (double)dim3_volume(workload->block);
+    if (sketch_blocks(sketch) < growth)
+        return false;
     workload_reshape(workload, block);
     workload->resources.shared_bytes = (uint32_t)(workload->resources.shared_bytes * growth);
     workload->dynamic_shared_bytes = (uint32_t)(workload->dynamic_shared_bytes * growth);
     sketch->finding.repair = (Repair){.kind = REPAIR_BLOCK, .block = block};
-    return workload->blocks >= workload->launches &&
-           occupancy_of(sketch->device, workload_request(&sketch->workload)).blocks > 0;
+    return occupancy_of(sketch->device, workload_request(workload)).blocks > 0;
+}
+
+static bool names_special(const CodeStep *step, PtxSpecial special)
+{
+    const PtxInstruction *instruction = step ? step->instruction : NULL;
+    return instruction && instruction->operand_count == 2 &&
+           instruction->operands[1].kind == PTX_SPECIAL &&
+           instruction->operands[1].special == special;
+}
+
+// The tie in what is done with a block's index along one axis, which `value` holds.
+static BlockTie tie_of_uses(const Code *code, uint32_t value, int axis, uint32_t size, int depth)
+{
+    enum { MOST_STEPS = 4 }; // from the index to its product
+    BlockTie tie = TIE_NONE;
+    PTX_EACH (reader, ptx_readers(code->values, value)) {
+        if (*reader >= code->steps.count || depth == MOST_STEPS)
+            return TIE_ITEM;
+        const CodeStep *step = &code->steps.items[*reader];
+        PtxOpcode opcode = step->instruction->opcode;
+        uint32_t other = ptx_operand_value(code->values, *reader, 1) == value ? 2 : 1;
+        bool multiplies = opcode == PTX_OP_MUL || opcode == PTX_OP_MAD;
+        const CodeStep *factor =
+            multiplies ? code_source(code, ptx_operand_value(code->values, *reader, other)) : NULL;
+        if (factor && factor->instruction->opcode == PTX_OP_CVT)
+            factor = code_source(code, ptx_operand_value(code->values, factor->index, 1)) ?: factor;
+        uint64_t literal = 0;
+        BlockTie here = TIE_ITEM;
+        if (names_special(factor, PTX_SPECIAL_NTID_X + axis))
+            here = TIE_NONE;
+        else if ((multiplies || opcode == PTX_OP_SHL) &&
+                 ptx_literal(code->values, *reader, other, &literal))
+            here = (multiplies ? literal : UINT64_C(1) << literal % 64) == size ? TIE_CONSTANT
+                                                                                : TIE_ITEM;
+        else if (opcode == PTX_OP_MOV || opcode == PTX_OP_CVT ||
+                 (multiplies && step->inputs->traits & PTX_FROM_GRID_SIZE))
+            here = tie_of_uses(code, ptx_operand_value(code->values, *reader, 0), axis, size,
+                               depth + 1);
+        tie = MAX(tie, here);
+    }
+    return tie;
+}
+
+BlockTie reshape_tie(const Sketch *sketch, Dim3 block)
+{
+    if (!sketch->code)
+        return TIE_NONE;
+    Dim3 was = sketch->group->workload.block;
+    const uint32_t from[] = {was.x, was.y, was.z}, to[] = {block.x, block.y, block.z};
+    BlockTie tie = sketch->has_barriers ? TIE_ITEM : TIE_NONE;
+    bool is_read[3] = {0};
+    ARRAY_EACH (site, &sketch->sites) {
+        if (site->recorded->bytes && site->recorded->space == PTX_SHARED)
+            return TIE_ITEM;
+        for (int axis = 0; axis < 3; axis++) {
+            if (from[axis] == to[axis] || !names_special(site->step, PTX_SPECIAL_CTAID_X + axis))
+                continue;
+            uint32_t value = ptx_operand_value(sketch->code->values, site->step->index, 0);
+            BlockTie here = tie_of_uses(sketch->code, value, axis, from[axis], 0);
+            tie = MAX(tie, here);
+            is_read[axis] = true;
+        }
+    }
+    for (int axis = 0; axis < 3; axis++)
+        if (from[axis] != to[axis] && !is_read[axis])
+            return TIE_ITEM;
+    return tie;
+}
+
+const char *reshape_say_help(const Sketch *sketch, Dim3 block, BlockTie tie)
+{
+    return SAY("launch blocks of %s threads, with a grid to match%s", text_dim3(sketch->arena, block),
+               tie == TIE_CONSTANT ? ", and multiply `blockIdx` by `blockDim` in place of the old size"
+                                   : "; `warplint fix --unsafe` can do that");
+}
+
+bool reshape_try_packing(Sketch *best, const Sketch *before, uint32_t items)
+{
+    Sketch attempt = sketch_copy(before);
+    Dim3 block = before->workload.block;
+    *(block.y == 1 ? &block.y : &block.z) *= items;
+    if (!resize(&attempt, block))
+        return false;
+    attempt.finding.repair = (Repair){0};
+    return sketch_keep_faster(best, &attempt);
 }
 
 bool reshape_is_forbidden(const Sketch *sketch)
@@ -100,6 +182,9 @@ void reshape_try(Sketch *best, const Sketch *before, Dim3 block)
         block.y > (uint64_t)grid.y * was.y * grid.z * was.z)
         return;
     Sketch attempt = sketch_copy(before);
-    if (reshape(&attempt, block))
+    if (was.y * was.z > 1 || block.y > 1)
+        ARRAY_EACH (site, &attempt.sites)
+            reshape_access(&attempt, site, before->workload.block, block);
+    if (resize(&attempt, block))
         sketch_keep_faster(best, &attempt);
 }

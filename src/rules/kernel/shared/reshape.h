@@ -3,6 +3,19 @@
 
 #include "rules/kernel/shared/sketch.h"
 
+// How far a kernel's code depends on the size of its blocks.
+typedef enum BlockTie {
+    TIE_NONE,     // it numbers its threads with blockDim, so only the launch has to change
+    TIE_CONSTANT, // it multiplies blockIdx by the size, written as a constant
+    TIE_ITEM,     // a block stands for something: its threads work together, or blockIdx is an item
+} BlockTie;
+
+BlockTie reshape_tie(const Sketch *sketch, Dim3 block); // for a change to that block
+// How to launch such blocks, where the tie is not to an item.
+const char *reshape_say_help(const Sketch *sketch, Dim3 block, BlockTie tie);
+// As reshape_try, for blocks that each do the work of `items` of today's.
+bool reshape_try_packing(Sketch *best, const Sketch *before, uint32_t items);
+
 // Whether the kernel demands one block shape.
 bool reshape_is_forbidden(const Sketch *sketch);
 // Prices `before` with this block, and makes that the `best` if it is faster. It then has a

@@ -30,6 +30,22 @@ bool trips_hold_directly(const Trips *trips, const SketchSite *site)
            (trips->is_unrolled ? site->step->block : code_loop(site->step)) == trips->head->block;
 }
 
+const bool *trips_cover(const Sketch *sketch, const TripsList *loops)
+{
+    bool *is_covered = ARENA_ARRAY(sketch->arena, bool, sketch->sites.count + 1);
+    ARRAY_EACH (trips, loops)
+        for (uint32_t i = trips->first; i < trips->end; i++)
+            is_covered[i] |= trips_hold(trips, &sketch->sites.items[i]);
+    double calls = 0; // those inside, less those outside
+    ARRAY_EACH (site, &sketch->sites)
+        if (!site->step->start && site->step->instruction->opcode == PTX_OP_CALL)
+            calls += (is_covered[site - sketch->sites.items] ? 1 : -1) *
+                     (double)site->recorded->executed.warps;
+    ARRAY_EACH (site, &sketch->sites)
+        is_covered[site - sketch->sites.items] |= site->step->start && calls > 0;
+    return is_covered;
+}
+
 SketchSite *trips_site(const Sketch *sketch, const Trips *trips)
 {
     SketchSite *sites = sketch->sites.items;

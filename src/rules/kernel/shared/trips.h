@@ -21,6 +21,7 @@ typedef struct Trips {
 
     // Filled by carried_allows_sharing.
     uint32_t sums, other_reductions;
+    bool is_open; // what its trips load decides when it ends
     Map marks;
 } Trips;
 
@@ -33,6 +34,8 @@ TripsList trips_list(const Sketch *sketch);
 bool trips_hold(const Trips *trips, const SketchSite *site);
 // Whether a site lies in them, and in no loop within them.
 bool trips_hold_directly(const Trips *trips, const SketchSite *site);
+// For each site, whether it lies in one of the loops, or in a function that mostly they call.
+const bool *trips_cover(const Sketch *sketch, const TripsList *loops);
 // The branch that stands for the loop's own line; for unrolled code, its last access.
 SketchSite *trips_site(const Sketch *sketch, const Trips *trips);
 
