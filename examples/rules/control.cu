@@ -107,9 +107,10 @@ __global__ void barrier_cost_slow(const float *in, float *out)
     __shared__ float values[256];
     values[threadIdx.x] = in[THREAD];
     __syncthreads();
-    if (threadIdx.x < 32)
-        for (int i = threadIdx.x; i < 256; i += 32) values[i] = grow(values[i], 64);
-    __syncthreads();
+    for (int turn = 0; turn < 8; turn++) {
+        if (threadIdx.x / 32 == turn) values[threadIdx.x] = grow(values[threadIdx.x], 64);
+        __syncthreads();
+    }
     out[THREAD] = values[255 - threadIdx.x];
 }
 

@@ -4,6 +4,7 @@
 #include "rules/kernel/shared/conditions.h"
 #include "rules/kernel/shared/divergence.h"
 #include "rules/kernel/shared/lone_loops.h"
+#include "rules/kernel/shared/reshape.h"
 #include "rules/kernel/shared/trips.h"
 
 #include <math.h>
@@ -212,7 +213,8 @@ static bool fit_launch(Sketch *sketch)
 
 static bool find_idle_threads(Sketch *sketch)
 {
-    if (!sketch->code || !sketch->sites.count || sketch->code->listing->kernel->required_threads.x)
+    if (!sketch->code || !sketch->sites.count || reshape_is_forbidden(sketch) ||
+ profile_is_library(sketch->code->listing->kernel))
         return false;
     Sketch fitted = sketch_copy(sketch);
     bool is_shared = lone_loops_share(sketch), is_fitted = fit_launch(&fitted);

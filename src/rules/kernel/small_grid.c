@@ -132,6 +132,11 @@ static double grow_grid(Sketch *sketch, const Divisible *work, bool is_split)
     return chosen;
 }
 
+static bool strides_in_x(const Sketch *sketch, const Divisible *strides)
+{
+    return trips_site(sketch, strides->heaviest)->step->inputs->traits & PTX_FROM_BLOCK_X;
+}
+
 static const char *say_blocks(const Sketch *sketch, const Divisible *strides)
 {
     const bool *is_divided = trips_cover(sketch, &strides->loops);
@@ -139,8 +144,19 @@ static const char *say_blocks(const Sketch *sketch, const Divisible *strides)
     ARRAY_EACH (site, &sketch->sites)
         has_entries |= site_is_global(site) && !is_divided[site - sketch->sites.items] &&
                        site->step->address->traits & (PTX_FROM_BLOCK_X | PTX_FROM_BLOCK_Y);
-    return SAY("launch %s blocks%s", EXACT(round(sketch_blocks(sketch))),
+    Dim3 grid = sketch->group->grid;
+    uint32_t *axis = strides_in_x(sketch, strides) ? &grid.x : grid.y > 1 || grid.z == 1 ? &grid.y : &grid.z;
+    *axis = (uint32_t)llround(*axis * sketch_blocks(sketch) / (double)dim3_volume(grid));
+    return SAY("launch %s blocks%s", grid.y * grid.z > 1 ? text_dim3(sketch->arena, grid) : EXACT(grid.x),
                has_entries ? ", and enlarge what has an entry for each block or thread" : "");
+}
+
+static bool has_locks(const Sketch *sketch)
+{
+    ARRAY_EACH (site, &sketch->sites)
+        if (site->recorded->space == PTX_GLOBAL && ptx_has(site->step->instruction, PTX_MOD_CAS))
+            return true;
+    return false;
 }
 
 static void try_more_blocks(Sketch *best, const Sketch *before, const Divisible *strides)
@@ -149,8 +165,14 @@ static void try_more_blocks(Sketch *best, const Sketch *before, const Divisible 
     if (grow_grid(&attempt, strides, false) == 1)
         return;
     attempt.finding.help = before->code ? say_blocks(&attempt, strides) : "launch more blocks";
-    attempt.finding.repair =
-        (Repair){.kind = REPAIR_GRID, .blocks = (uint32_t)llround(sketch_blocks(&attempt))};
+    if (has_locks(before)) {
+        attempt.standing = STANDING_REMARK;
+        attempt.finding.caveat = "more threads would also meet more often at the kernel's locks";
+    }
+    double rows = (double)before->group->grid.y * before->group->grid.z;
+    if (before->code && strides_in_x(before, strides))
+        attempt.finding.repair = (Repair){
+            .kind = REPAIR_GRID, .blocks = (uint32_t)llround(sketch_blocks(&attempt) / rows)};
     sketch_keep_faster(best, &attempt);
 }
 
@@ -217,8 +239,9 @@ static void try_whole_waves(Sketch *best, const Sketch *before, const Divisible 
     const Sketch *sketch = before; // for SAY
     Sketch attempt = sketch_copy(before);
     attempt.workload.blocks *= floor(waves) / waves;
-    attempt.finding.help = SAY("launch %s blocks", EXACT(round(sketch_blocks(&attempt))));
-    if (strides->most < UNROLLING) {
+    if (strides->heaviest && strides->most >= UNROLLING) {
+        attempt.finding.help = say_blocks(&attempt, strides);
+    } else {
         attempt.standing = STANDING_REMARK;
         attempt.finding.help = SAY("spread the work evenly over %s blocks", EXACT(round(sketch_blocks(&attempt))));
         attempt.finding.caveat = "assumes that the work can be divided anew";
@@ -240,7 +263,7 @@ static void try_repairs(Sketch *sketch, double waves, double tail_rounds)
         try_more_blocks(sketch, &before, &strides);
     if (sketch->code && (has_idle_sms || tail_rounds) && !reshape_is_forbidden(sketch))
         try_smaller_blocks(sketch, &before);
-    if (has_idle_sms && !strides.heaviest)
+    if (has_idle_sms && !strides.heaviest && !before.shares_trips)
         try_split_loop(sketch, &before, &all);
     if (tail_rounds)
         try_whole_waves(sketch, &before, &strides, tail_rounds);
@@ -276,10 +299,9 @@ static bool find_small_grid(Sketch *sketch)
         SAY("%s a launch, where the device holds %s at once",
             text_plural(sketch->arena, llround(blocks), "block", "blocks"), EXACT(blocks / waves));
     finding->at = location_of(sketch->group->launched_at);
-    if (!sketch->code) {
+    if (!sketch->code)
         sketch->standing = STANDING_REMARK;
-        finding->repair = (Repair){0};
-    } else if (!has_tail && blocks >= common_sm_share * sms && !sketch->standing)
+    else if (!has_tail && blocks >= common_sm_share * sms && !sketch->standing)
         sketch->standing = STANDING_TRADE_OFF;
     return true;
 }

@@ -109,7 +109,12 @@ static Sketch with_teams(const Sketch *before, const Rows *rows, uint32_t lanes)
             sharing_repeat(&attempt, &attempt.sites.items[i], workload_warps(workload) / old_warps);
         attempt.sites.items[i].blame = before->sites.items[i].blame;
     }
+    // The longest row takes fewer trips, but none of them finds its data already fetched.
+    workload->long_warp = before->workload.long_warp;
+    Counters *longest = &workload->long_warp.cost.counters, was = *longest;
     cost_scale(&workload->long_warp.cost, 1.0 / lanes);
+    longest->l2_trips = fmin(was.l2_trips, longest->global_load_requests);
+    longest->dram_trips = fmin(was.dram_trips, longest->global_load_requests);
     return attempt;
 }
 

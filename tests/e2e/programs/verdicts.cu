@@ -85,7 +85,7 @@ __global__ void drift(Particle *particles, float dt) // draws: struct-layout
 }
 
 // A row is no record.
-__global__ void row_sums(const float *in, float *out, int w) // draws: uncoalesced-access
+__global__ void row_sums(const float *in, float *out, int w) // draws: thread-per-row
 {
     float sum = 0;
     for (int j = 0; j < 16; j++) sum += in[THREAD * w + j];

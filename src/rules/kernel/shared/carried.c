@@ -311,6 +311,7 @@ static Combination link_between(const Body *body, uint32_t value, const CodeStep
 // In unrolled code, a dependence shows as a chain of instructions with a link for each trip.
 static bool unrolled_allows_sharing(const Body *body, const BodySites *sites)
 {
+    enum { MOST_ACCESSES_A_TRIP = 3 }; // to one array, where each is counted as a trip
     Map depths = {0};
     Trips *trips = body->trips;
     double sum_links = 0, other_links = 0;
@@ -326,7 +327,9 @@ static bool unrolled_allows_sharing(const Body *body, const BodySites *sites)
         if (ptx_uses_memory(step->instruction) && ptx_writes(body->values, step->index).count)
             depth = number_in(&depths, ptx_base(body->values, step->index)) *
                     !!(step->address->traits & PTX_FROM_LOAD);
-        if (depth >= trips->count - 1)
+        if (!step->makes_data && !(step->inputs->traits & PTX_FROM_LOAD) && !ptx_uses_memory(step->instruction))
+            depth = 0;
+        if (depth > trips->count / MOST_ACCESSES_A_TRIP)
             return false;
         PTX_EACH (value, ptx_writes(body->values, step->index))
             *number_slot(body->arena, &depths, *value) = depth;

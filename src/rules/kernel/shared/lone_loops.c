@@ -14,13 +14,15 @@ enum {
     GROWN_THREADS = 256, // for a block that has only one
 };
 
-typedef enum Worker { WORKER_MANY, WORKER_THREAD, WORKER_LANE_OF_EACH_WARP, WORKER_WARP } Worker;
+static const double most_of_a_kernel = 0.5;
+
+typedef enum Worker { WORKER_MANY, WORKER_THREAD, WORKER_LANE_OF_EACH_WARP, WORKER_WARPS } Worker;
 
 typedef struct LoneLoops {
     Worker worker;
     TripsList loops;
     const Trips *heaviest;
-    bool in_few_blocks; // most blocks skip them altogether
+    double workers; // in a mean block; under 1 if most blocks skip the loops
 } LoneLoops;
 
 // For each basic block, by the listing index of its first instruction: the threads of a block for
@@ -63,8 +65,8 @@ static Worker worker_of(const Trips *trips, double workers, double threads)
         return WORKER_THREAD;
     if (lanes < slack && workers * WARP_SIZE * slack > threads)
         return WORKER_LANE_OF_EACH_WARP;
-    bool is_one_warp = lanes * slack > WARP_SIZE && fabs(workers - WARP_SIZE) < 1;
-    return is_one_warp && threads >= 2 * WARP_SIZE ? WORKER_WARP : WORKER_MANY;
+    bool are_whole_warps = lanes * slack > WARP_SIZE && workers * slack > WARP_SIZE;
+    return are_whole_warps && 2 * workers <= threads * slack ? WORKER_WARPS : WORKER_MANY;
 }
 
 // Whether a warp's lanes take turns through the loop's items, and do not each have a loop of their
@@ -86,15 +88,15 @@ static LoneLoops find_lone_loops(const Sketch *sketch)
         SketchSite *head = sketch_site(sketch, trips->head->index);
         bool is_within = lone.loops.count && trips_hold(&lone.loops.items[lone.loops.count - 1], head);
         if (!worker || is_within || (lone.worker && worker != lone.worker) ||
-            trips->count < (worker == WORKER_WARP ? 2 : FEWEST_TRIPS) ||
-            (worker == WORKER_WARP && !counts_from_thread(sketch, trips)) ||
+            trips->count < (worker == WORKER_WARPS ? 2 : FEWEST_TRIPS) ||
+            (worker == WORKER_WARPS && !counts_from_thread(sketch, trips)) ||
             !carried_allows_sharing(sketch, trips))
             continue;
         lone.worker = worker;
         ARRAY_PUSH(sketch->arena, &lone.loops, *trips);
         if (!lone.heaviest || trips->instructions > lone.heaviest->instructions) {
             lone.heaviest = trips;
-            lone.in_few_blocks = workers < 0.5;
+            lone.workers = workers;
         }
     }
     return lone;
@@ -120,7 +122,7 @@ static void grow_block(Sketch *sketch, const LoneLoops *lone, uint32_t team)
     sketch->workload.block = (Dim3){team, 1, 1};
     const bool *is_shared = trips_cover(sketch, &lone->loops);
     ARRAY_EACH (site, &sketch->sites)
-        if (!is_shared[site - sketch->sites.items] && !site->recorded->bytes)
+        if (!is_shared[site - sketch->sites.items])
             sharing_repeat(sketch, site, (double)team / WARP_SIZE);
 }
 
@@ -130,13 +132,14 @@ static Sketch with_team(const Sketch *before, const LoneLoops *lone, uint32_t te
     Sketch attempt = sketch_copy(before);
     Workload *workload = &attempt.workload;
     double was = 0, is = 0; // the loops' instructions in a warp that runs them, over all blocks
+    double busy_warps = fmax(round(lone->workers / WARP_SIZE), 1);
     ARRAY_EACH (trips, &lone->loops) {
         double instructions = instructions_in(&attempt, trips), warps = ceil((double)team / WARP_SIZE);
-        if (lone->worker == WORKER_WARP)
-            warps = fmin(warps, ceil(trips->count));
+        if (lone->worker == WORKER_WARPS)
+            warps = fmin(warps, ceil(trips->count) * busy_warps);
         else
             sharing_spread(&attempt, trips, team);
-        was += instructions;
+        was += instructions / busy_warps;
         is += instructions_in(&attempt, trips) / warps;
         trips_site(&attempt, trips)->blame = instructions;
     }
@@ -149,7 +152,7 @@ static Sketch with_team(const Sketch *before, const LoneLoops *lone, uint32_t te
         double *ratios[] = {&imbalance->in_block, &imbalance->at_barrier};
         for (size_t i = 0; i < COUNT_OF(ratios); i++)
             *ratios[i] = fmax(((1 + *ratios[i]) * old_mean - saved) / instructions_a_warp(workload) - 1, 0);
-        if (lone->in_few_blocks)
+        if (lone->workers < 0.5)
             imbalance->longest *= is / was;
     }
     return attempt;
@@ -176,8 +179,14 @@ bool lone_loops_share(Sketch *sketch)
     if (!lone.heaviest)
         return false;
     uint32_t threads = (uint32_t)dim3_volume(sketch->workload.block);
+    double lone_share = 0;
+    ARRAY_EACH (trips, &lone.loops)
+        lone_share += instructions_in(sketch, trips) / fmax(sketch->workload.cost.machine.warp_instructions, 1);
+    // Whatever else a block's only thread does, new threads would have to be kept out of.
+    if (threads == 1 && lone_share < most_of_a_kernel)
+        return false;
     uint32_t most = threads == 1 ? GROWN_THREADS : threads, team = MIN(most, WARP_SIZE);
-    if (lone.worker == WORKER_WARP ||
+    if (lone.worker == WORKER_WARPS ||
         (lone.worker == WORKER_THREAD && threads > 1 && !*sharing_say_combining(&lone.loops, most)))
         team = most;
     Sketch best = with_team(sketch, &lone, team);
@@ -185,16 +194,14 @@ bool lone_loops_share(Sketch *sketch)
         Sketch attempt = with_team(sketch, &lone, most);
         team = sketch_keep_faster(&best, &attempt) ? most : team;
     }
-    double all = sketch->workload.cost.machine.warp_instructions;
-    double lone_share = instructions_in(sketch, lone.heaviest) / fmax(all, 1);
     *sketch = best;
-    static const char *const workers[] = {[WORKER_THREAD] = "one thread",
-                                          [WORKER_LANE_OF_EACH_WARP] = "one lane of each warp",
-                                          [WORKER_WARP] = "one warp"};
+    const char *subject = lone.worker == WORKER_THREAD ? "one thread runs"
+                          : lone.worker == WORKER_WARPS ? SAY("%.0f threads run", lone.workers)
+                                                        : "one lane of each warp runs";
     Finding *finding = &sketch->finding;
     finding->message = threads == 1 ? "a block's only thread runs this loop, which many could share"
-                                    : SAY("%s runs this loop, while the rest of a block's %u threads idle",
-                                          workers[lone.worker], threads);
+                                    : SAY("%s this loop, while the rest of a block's %u threads idle",
+                                          subject, threads);
     finding->counted = SAY("about %s trips, in %.0f%% of the kernel's instructions",
                            ROUGH(round(lone.heaviest->count)), 100 * lone_share);
     finding->help = say_help(sketch, &lone, team);

@@ -1,4 +1,4 @@
-// Loops that one thread, or one warp, runs for its whole block. They are one cause of idle-threads.
+// Loops that one thread, or a few warps, run for their whole block. They are one cause of idle-threads.
 #pragma once
 
 #include "rules/kernel/shared/sketch.h"

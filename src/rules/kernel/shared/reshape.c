@@ -163,7 +163,8 @@ bool reshape_try_packing(Sketch *best, const Sketch *before, uint32_t items)
     Sketch attempt = sketch_copy(before);
     Dim3 block = before->workload.block;
     *(block.y == 1 ? &block.y : &block.z) *= items;
-    if (!resize(&attempt, block))
+    const double least_speedup = 1.2; // for the trouble of new indices
+    if (!resize(&attempt, block) || sketch_us(&attempt) * least_speedup > sketch_us(before))
         return false;
     attempt.finding.repair = (Repair){0};
     return sketch_keep_faster(best, &attempt);

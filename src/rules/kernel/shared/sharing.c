@@ -114,7 +114,8 @@ static void spread_site(Sketch *sketch, const Trips *trips, const Team *team, Sk
     sketch_replace(sketch, site, &better);
 }
 
-// A few trips are not unrolled, so each waits for its own loads.
+// The trips that unrolling leaves over each wait for their own loads. ptxas unrolls the rest as far
+// as it did before, with up to two shorter rounds.
 static double least_waits(const Sketch *sketch, const Trips *trips, const Team *team)
 {
     double depth = 0;
@@ -125,7 +126,7 @@ static double least_waits(const Sketch *sketch, const Trips *trips, const Team *
     }
     double left_over = team->is_ragged ? fmin(team->trips, (UNROLLING - 1) / 2.0)
                                        : fmod(team->trips, UNROLLING);
-    return depth * (left_over + (team->trips - left_over) / UNROLLING);
+    return depth * (left_over + fmin((team->trips - left_over) / UNROLLING, 2));
 }
 
 static void add_combining(Cost *cost, double warps, double reductions, double team)
@@ -149,6 +150,7 @@ void sharing_spread(Sketch *sketch, const Trips *trips, double size)
                  site_fullness(head) < 0.95 * trips->entries.lanes / trips->entries.warps,
                  ARENA_ARRAY(sketch->arena, Traffic, buffers),
                  ARENA_ARRAY(sketch->arena, Traffic, buffers)};
+    sketch->shares_trips = true;
     // A warp goes on until its longest row ends.
     if (team.is_ragged)
         team.trips = trips->count / size * (1 + log2(WARP_SIZE / team.row_lanes) / 10) + 0.5;

@@ -43,6 +43,7 @@ typedef struct Sketch {
     Workload workload;
     double added_launches; // extra launches that the repairs need, for each recorded one
     uint32_t items;        // how many times as many items each thread now handles
+    bool shares_trips;     // teams of threads share loops, so the recorded trips no longer hold
 
     // Left for the rule to fill. With no line, the finding goes where the blame is.
     Finding finding;
