@@ -93,6 +93,19 @@ static bool find_rows(Sketch *sketch, Rows *rows)
            rows->bytes <= MOST_PASSES * rows->fresh;
 }
 
+// The longest row takes fewer trips, but none of them finds its data already fetched. And it stands
+// out more, since most warps no longer hold any long row.
+static void keep_longest_row(Workload *workload, const Workload *before, uint32_t lanes)
+{
+    workload->long_warp = before->long_warp;
+    Counters *longest = &workload->long_warp.cost.counters, was = *longest;
+    cost_scale(&workload->long_warp.cost, 1.0 / lanes);
+    longest->l2_trips = fmin(was.l2_trips, longest->global_load_requests);
+    longest->dram_trips = fmin(was.dram_trips, longest->global_load_requests);
+    double rise = sharing_instructions_a_warp(before) / lanes / sharing_instructions_a_warp(workload);
+    workload->imbalance.longest = (1 + workload->imbalance.longest) * fmax(rise, 1) - 1;
+}
+
 static Sketch with_teams(const Sketch *before, const Rows *rows, uint32_t lanes)
 {
     Sketch attempt = sketch_copy(before);
@@ -109,12 +122,7 @@ static Sketch with_teams(const Sketch *before, const Rows *rows, uint32_t lanes)
             sharing_repeat(&attempt, &attempt.sites.items[i], workload_warps(workload) / old_warps);
         attempt.sites.items[i].blame = before->sites.items[i].blame;
     }
-    // The longest row takes fewer trips, but none of them finds its data already fetched.
-    workload->long_warp = before->workload.long_warp;
-    Counters *longest = &workload->long_warp.cost.counters, was = *longest;
-    cost_scale(&workload->long_warp.cost, 1.0 / lanes);
-    longest->l2_trips = fmin(was.l2_trips, longest->global_load_requests);
-    longest->dram_trips = fmin(was.dram_trips, longest->global_load_requests);
+    keep_longest_row(workload, &before->workload, lanes);
     return attempt;
 }
 

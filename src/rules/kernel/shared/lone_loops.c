@@ -111,11 +111,6 @@ static double instructions_in(const Sketch *sketch, const Trips *trips)
     return instructions;
 }
 
-static double instructions_a_warp(const Workload *workload)
-{
-    return workload->cost.machine.warp_instructions / workload_warps(workload);
-}
-
 // A block of one thread grows to a team, whose warps all run what is outside the loops.
 static void grow_block(Sketch *sketch, const LoneLoops *lone, uint32_t team)
 {
@@ -147,11 +142,11 @@ static Sketch with_team(const Sketch *before, const LoneLoops *lone, uint32_t te
         grow_block(&attempt, lone, team);
     } else if (lone->worker != WORKER_LANE_OF_EACH_WARP) {
         workload->long_warp = before->workload.long_warp; // it shrinks with the imbalance
-        double saved = (was - is) / workload->blocks, old_mean = instructions_a_warp(&before->workload);
+        double saved = (was - is) / workload->blocks, old_mean = sharing_instructions_a_warp(&before->workload);
         Imbalance *imbalance = &workload->imbalance;
         double *ratios[] = {&imbalance->in_block, &imbalance->at_barrier};
         for (size_t i = 0; i < COUNT_OF(ratios); i++)
-            *ratios[i] = fmax(((1 + *ratios[i]) * old_mean - saved) / instructions_a_warp(workload) - 1, 0);
+            *ratios[i] = fmax(((1 + *ratios[i]) * old_mean - saved) / sharing_instructions_a_warp(workload) - 1, 0);
         if (lone->workers < 0.5)
             imbalance->longest *= is / was;
     }

@@ -181,6 +181,11 @@ void sharing_spread(Sketch *sketch, const Trips *trips, double size)
     sketch_replace(sketch, head, &better);
 }
 
+double sharing_instructions_a_warp(const Workload *workload)
+{
+    return workload->cost.machine.warp_instructions / workload_warps(workload);
+}
+
 void sharing_repeat(Sketch *sketch, SketchSite *site, double factor)
 {
     Cost better = *site->cost;

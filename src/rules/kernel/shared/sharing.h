@@ -9,5 +9,6 @@
 void sharing_spread(Sketch *sketch, const Trips *trips, double team);
 // For a site outside the loop, which `factor` times as many warps now run on the same data.
 void sharing_repeat(Sketch *sketch, SketchSite *site, double factor);
+double sharing_instructions_a_warp(const Workload *workload); // of the machine, in a mean one
 // The end of a help: how a team's results become one. Empty if there are none.
 const char *sharing_say_combining(const TripsList *loops, double team);
