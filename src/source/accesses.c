@@ -253,7 +253,7 @@ static ArrayPlace place_of(const WrittenAccess *access)
     }
     if (variable && in_kernel) {
         place.is_known = variable->kind == NODE_PARAMETER && variable->parent == function;
-        place.parameter = (int)node_position(variable);
+        place.parameter = place.is_known ? (int)node_position(variable) : -1;
     } else if (variable && lambda) {
         place.is_known = !node_contains(lambda, variable);
         place.outer = first_use(lambda, variable);
