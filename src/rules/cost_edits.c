@@ -200,5 +200,6 @@ void workload_reshape(Workload *workload, Dim3 block)
     workload->block = block;
     double new_warps = fmin(workload_warps(workload), threads);
     if (old_warps > 0)
-        cost_repack(&workload->cost, workload->blocks > workload->launches ? new_warps / old_warps : 1);
+        cost_repack(&workload->cost,
+                    workload->blocks > workload->launches ? new_warps / old_warps : 1);
 }

@@ -1,6 +1,5 @@
 // block-order: blocks that read the same data run so far apart that L2 has lost it in between.
 // Priced with those blocks next to each other, so that DRAM delivers it once.
-#include "ptx/worklist.h"
 #include "rules/kernel/shared/sketch.h"
 
 #include <math.h>
@@ -20,8 +19,8 @@ typedef struct Reads {
 
 // The parts of a block's index that go into an address.
 typedef struct Indices {
-    bool uses[3];     // x, y and z
-    bool is_wrapped;  // one is taken modulo something
+    bool uses[3];    // x, y and z
+    bool is_wrapped; // one is taken modulo something
 } Indices;
 
 static Reads *sum_reads(const Sketch *sketch)
@@ -47,12 +46,6 @@ static Reads *sum_reads(const Sketch *sketch)
     return all;
 }
 
-static bool never_stops(const void *context, uint32_t step)
-{
-    (void)context, (void)step;
-    return false;
-}
-
 // A remainder by a constant is compiled to a mask, or to the index less a multiple of its quotient.
 static bool wraps_block(const Code *code, const CodeStep *step)
 {
@@ -71,7 +64,7 @@ static Indices indices_of(const Sketch *sketch, const Reads *reads)
 {
     Indices indices = {0};
     const Code *code = sketch->code;
-    const bool *goes_in = ptx_slice(sketch->arena, code->values, &reads->addresses, never_stops, NULL);
+    const bool *goes_in = code_slice(sketch->arena, code, &reads->addresses);
     ARRAY_EACH (step, &code->steps) {
         if (!goes_in[step->index])
             continue;
@@ -88,7 +81,7 @@ static Indices indices_of(const Sketch *sketch, const Reads *reads)
 
 static bool is_repeated(const Reads *reads)
 {
-    return reads->distinct > 0 && !(reads->traits & (PTX_FROM_GATHER | PTX_FROM_COORDINATE)) &&
+    return reads->distinct > 0 && !(reads->traits & (PTX_FROM_LOAD | PTX_FROM_COORDINATE)) &&
            fmin(reads->by_blocks, reads->from_dram) >= least_repeats * reads->distinct;
 }
 
@@ -125,14 +118,17 @@ static const char *say_swap(const Sketch *sketch, int dimension, double sharers)
     if (!dimension)
         return SAY("number the blocks so that the %.0f which read the same part come one after "
                    "another: take the part from the quotient of the index, and not from its "
-                   "remainder", sharers);
+                   "remainder",
+                   sharers);
     if (grid.x > MOST_BLOCKS_IN_Y)
-        return SAY("fold the grid's %c into its x, and use `blockIdx.x %% %u` for `blockIdx.%c` and "
-                   "`blockIdx.x / %u` for `blockIdx.x`",
-                   name, dimension == 1 ? grid.y : grid.z, name, dimension == 1 ? grid.y : grid.z);
+        return SAY(
+            "fold the grid's %c into its x, and use `blockIdx.x %% %u` for `blockIdx.%c` and "
+            "`blockIdx.x / %u` for `blockIdx.x`",
+            name, dimension == 1 ? grid.y : grid.z, name, dimension == 1 ? grid.y : grid.z);
     Dim3 swapped = dimension == 1 ? (Dim3){grid.y, grid.x, grid.z} : (Dim3){grid.z, grid.y, grid.x};
     return SAY("swap `blockIdx.x` and `blockIdx.%c`, and launch a grid of %s, so that blocks which "
-               "share it start together", name, text_dim3(sketch->arena, swapped));
+               "share it start together",
+               name, text_dim3(sketch->arena, swapped));
 }
 
 static bool find_block_order(Sketch *sketch)
@@ -142,8 +138,8 @@ static bool find_block_order(Sketch *sketch)
     const Reads *all = sum_reads(sketch), *worst = NULL;
     size_t count = sketch->group->buffers.count;
     for (const Reads *reads = all; reads < all + count; reads++)
-        if (is_repeated(reads) && (!worst || reads->from_dram - reads->distinct >
-                                                 worst->from_dram - worst->distinct))
+        if (is_repeated(reads) &&
+            (!worst || reads->from_dram - reads->distinct > worst->from_dram - worst->distinct))
             worst = reads;
     Indices indices = worst ? indices_of(sketch, worst) : (Indices){0};
     int dimension = shared_dimension(sketch, &indices);
@@ -178,15 +174,18 @@ static bool find_block_order(Sketch *sketch)
     finding->picture = (WarpPicture){0};
     finding->message_phrases =
         PHRASES({"blocks that read the same part"}, {" of this array", " of `{array}`"},
-                {SAY(" run far apart, so DRAM delivers it %.2g times", worst->from_dram / worst->distinct)});
+                {SAY(" run far apart, so DRAM delivers it %.2g times",
+                     worst->from_dram / worst->distinct)});
     finding->counted = SAY("by the cache model, %s from DRAM in a launch that reads %s of it",
-                           text_bytes(sketch->arena, worst->from_dram), text_bytes(sketch->arena, worst->distinct));
+                           text_bytes(sketch->arena, worst->from_dram),
+                           text_bytes(sketch->arena, worst->distinct));
     double width = fmax(floor(sketch->group->grid.x / bands), 1);
-    finding->help = crossing <= room
-                        ? say_swap(sketch, dimension, round(worst->by_blocks / worst->distinct))
-                        : SAY("group the blocks in bands: launch a grid of %.0fx%ux%.0f, and use "
-                              "`blockIdx.z * %.0f + blockIdx.x` for `blockIdx.x`, with a test of its limit",
-                              width, sketch->group->grid.y, ceil(sketch->group->grid.x / width), width);
+    finding->help =
+        crossing <= room
+            ? say_swap(sketch, dimension, round(worst->by_blocks / worst->distinct))
+            : SAY("group the blocks in bands: launch a grid of %.0fx%ux%.0f, and use "
+                  "`blockIdx.z * %.0f + blockIdx.x` for `blockIdx.x`, with a test of its limit",
+                  width, sketch->group->grid.y, ceil(sketch->group->grid.x / width), width);
     return true;
 }
 

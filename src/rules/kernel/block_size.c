@@ -26,12 +26,15 @@ static const char *say_packing(const Sketch *sketch, Dim3 was, uint32_t items)
 {
     if (dim3_volume(was) == 1)
         return SAY("launch blocks of %u threads, with a grid to match, and use `blockIdx.x * %u + "
-                   "threadIdx.x` for `blockIdx.x`", items, items);
+                   "threadIdx.x` for `blockIdx.x`",
+                   items, items);
     return SAY("let a block do the work of %u: launch blocks of %s threads, with a grid to match, "
                "and use `blockIdx.x * %u + threadIdx.%c` for `blockIdx.x`%s",
-               items, text_dim3(sketch->arena, sketch->workload.block), items, was.y == 1 ? 'y' : 'z',
+               items, text_dim3(sketch->arena, sketch->workload.block), items,
+               was.y == 1 ? 'y' : 'z',
                workload_request(&sketch->workload).shared_bytes
-                   ? SAY("; give each shared array %u copies", items) : "");
+                   ? SAY("; give each shared array %u copies", items)
+                   : "");
 }
 
 // Whether blocks may pass a barrier different numbers of times, which threads of one block cannot.

@@ -1,6 +1,7 @@
 // idle-threads: threads that a guard sends home, as whole blocks or as part of each; or one thread
 // that does a block's work (shared/lone_loops.c). Priced as a launch that fits the work, or with
 // the work shared; the finding is whichever is fastest.
+#include "rules/kernel/shared/arms.h"
 #include "rules/kernel/shared/conditions.h"
 #include "rules/kernel/shared/divergence.h"
 #include "rules/kernel/shared/lone_loops.h"
@@ -21,7 +22,8 @@ typedef struct Gate {
     const SketchSite *guard; // the one that stops most
     Passage passed;
     uint32_t traits;
-    bool *is_before; // by basic block: every thread runs it, or only those that leave
+    bool *is_before; // by basic block: the threads that are stopped run it too
+    bool rejoins;    // they go on to help with a reduction, to which they add nothing
 } Gate;
 
 static bool only_exits(const PtxFlow *flow, uint32_t number)
@@ -34,12 +36,37 @@ static bool has_work(const Sketch *sketch, const PtxBlock *block)
 {
     for (uint32_t i = block->first; i < block->end; i++) {
         const CodeStep *step = &sketch->code->steps.items[i];
-        bool is_limit = step->instruction->opcode == PTX_OP_LD &&
-                        !(step->address->traits & PTX_FROM_THREAD);
+        bool is_limit =
+            step->instruction->opcode == PTX_OP_LD && !(step->address->traits & PTX_FROM_THREAD);
         if (!ptx_is_pure(step->instruction) && !is_limit && step->instruction->opcode != PTX_OP_BRA)
             return true;
     }
     return block->loop != PTX_NO_BLOCK;
+}
+
+// For a guard round all that a kernel reads, as in `sum = i < n ? in[i] : 0` before a reduction.
+static Gate find_rejoining_gate(const Sketch *sketch, const SketchSite *branch)
+{
+    const PtxFlow *flow = branch->step->flow;
+    const PtxIndices *successors = &site_block(branch)->successors;
+    Arms arms = arms_begin(sketch->arena, flow);
+    PtxIndices blocks[2] = {0};
+    arms_find(sketch->arena, &arms, branch->step->block, (bool[]){true, true}, blocks);
+    size_t arm = blocks[1].count > blocks[0].count;
+    Gate gate = {branch, trips_passage(branch, successors->items[arm]),
+                 branch->step->inputs->traits, ARENA_ARRAY(sketch->arena, bool, flow->blocks.count),
+                 true};
+    memset(gate.is_before, true, flow->blocks.count);
+    ARRAY_EACH (number, &blocks[arm])
+        gate.is_before[*number] = false;
+    ARRAY_EACH (site, &sketch->sites) {
+        const ExecCount *ran = &site->recorded->executed;
+        bool is_result = !site_is_global_load(site) && ran->enabled_lanes <= ran->warps;
+        if (site->recorded->space == PTX_GLOBAL && site->recorded->bytes && !is_result &&
+            (site->step->start || gate.is_before[site->step->block]))
+            gate.guard = NULL;
+    }
+    return gate;
 }
 
 static Gate find_gate(const Sketch *sketch)
@@ -59,6 +86,8 @@ static Gate find_gate(const Sketch *sketch)
         // The host cannot size a launch by a limit that the kernel loads.
         bool is_known = condition_of(sketch, branch) == CONDITION_RANGE &&
                         !(branch->step->inputs->traits & PTX_FROM_LOAD);
+        if (!only_exits(flow, exit) && is_known && !gate.guard)
+            return find_rejoining_gate(sketch, branch);
         if (!only_exits(flow, exit) || (stopped > 0 && !is_known))
             return gate;
         gate.is_before[number] = gate.is_before[exit] = true;
@@ -102,7 +131,8 @@ static Dim3 working_part(const Sketch *sketch, const Gate *gate)
     double working = gate->passed.lanes / sketch->group->workload.blocks;
     // Samples end after a few warps, so the last dimension follows from the count.
     uint32_t *last = block.z > 1 ? &extent.z : block.y > 1 ? &extent.y : &extent.x;
-    if (!(gate->traits & (PTX_FROM_BLOCK_X | PTX_FROM_BLOCK_Y)) || extent.x < MIN(block.x, SAMPLED_WARPS * WARP_SIZE)) {
+    if (!(gate->traits & (PTX_FROM_BLOCK_X | PTX_FROM_BLOCK_Y)) ||
+        extent.x < MIN(block.x, SAMPLED_WARPS * WARP_SIZE)) {
         uint32_t seen = *last;
         *last = 1;
         *last = MAX(seen, (uint32_t)llround(working / fmax((double)dim3_volume(extent), 1)));
@@ -128,7 +158,10 @@ static Sketch relaunched(const Sketch *before, const Gate *gate, double blocks, 
     ARRAY_EACH (site, &attempt.sites) {
         Cost better = *site->cost;
         bool is_before = !site->step->start && gate->is_before[site->step->block];
-        cost_repack(&better, is_before ? warps : working_warps / gate->passed.warps);
+        if (is_before)
+            cost_scale(&better, warps);
+        else
+            cost_repack(&better, working_warps / gate->passed.warps);
         sketch_replace(&attempt, site, &better);
     }
     sketch_site(&attempt, gate->guard->step->index)->blame = 1;
@@ -154,12 +187,14 @@ static Sketch with_fewer_blocks(const Sketch *sketch, const Gate *gate)
     const Workload *workload = &sketch->workload;
     double share = gate->passed.warps / workload_warps(workload);
     double blocks = ceil(share * sketch_blocks(sketch));
-    Sketch attempt = relaunched(sketch, gate, blocks * workload->launches, workload->block,
-                                gate->passed.warps);
-    attempt.finding.message = SAY("%.0f%% of the blocks exit here with no work", floor(100 * (1 - share)));
+    Sketch attempt =
+        relaunched(sketch, gate, blocks * workload->launches, workload->block, gate->passed.warps);
+    attempt.finding.message = SAY("%.0f%% of the blocks %s", floor(100 * (1 - share)),
+                                  gate->rejoins ? "find no work here" : "exit here with no work");
     attempt.finding.help =
         SAY("size the grid by the limit in this test: about %s would do, where %s are launched",
-            text_plural(sketch->arena, llround(blocks), "block", "blocks"), EXACT(round(sketch_blocks(sketch))));
+            text_plural(sketch->arena, llround(blocks), "block", "blocks"),
+            EXACT(round(sketch_blocks(sketch))));
     return attempt;
 }
 
@@ -172,7 +207,8 @@ static Sketch with_fitting_blocks(const Sketch *sketch, const Gate *gate, Dim3 p
                      : (Dim3){(uint32_t)round_up(working, WARP_SIZE), 1, 1};
     Sketch best = relaunched(sketch, gate, workload->blocks, block,
                              workload->blocks * (double)divide_up(working, WARP_SIZE));
-    best.finding.help = SAY("launch blocks of %s threads, which fit the work", text_dim3(sketch->arena, block));
+    best.finding.help =
+        SAY("launch blocks of %s threads, which fit the work", text_dim3(sketch->arena, block));
     uint32_t items = PACKED_THREADS / working;
     if (items > 1 && !sketch->has_barriers && !workload_request(workload).shared_bytes) {
         double blocks = ceil(sketch_blocks(sketch) / items) * workload->launches;
@@ -200,21 +236,23 @@ static bool fit_launch(Sketch *sketch)
     if (!gate.guard || !gate.passed.lanes || gate.passed.lanes > most_working_share * threads)
         return false;
     Dim3 part = working_part(sketch, &gate);
+    if (dim3_volume(part) && gate.rejoins)
+        return false;
     if (dim3_volume(part))
         *sketch = with_fitting_blocks(sketch, &gate, part);
     else if (gate.traits & (PTX_FROM_BLOCK_X | PTX_FROM_BLOCK_Y))
         *sketch = with_fewer_blocks(sketch, &gate);
     else
         return false;
-    sketch->finding.counted =
-        SAY("%s threads start, and %s get past this test", COUNT(threads), COUNT(gate.passed.lanes));
+    sketch->finding.counted = SAY("%s threads start, and %s get past this test", COUNT(threads),
+                                  COUNT(gate.passed.lanes));
     return true;
 }
 
 static bool find_idle_threads(Sketch *sketch)
 {
     if (!sketch->code || !sketch->sites.count || reshape_is_forbidden(sketch) ||
- profile_is_library(sketch->code->listing->kernel))
+        profile_is_library(sketch->code->listing->kernel))
         return false;
     Sketch fitted = sketch_copy(sketch);
     bool is_shared = lone_loops_share(sketch), is_fitted = fit_launch(&fitted);

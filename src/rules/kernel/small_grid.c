@@ -38,9 +38,7 @@ static Divisible find_strides(const Sketch *sketch, const TripsList *all)
 {
     Divisible work = {0};
     ARRAY_EACH (trips, all) {
-        uint32_t traits = trips_site(sketch, trips)->step->inputs->traits;
-        if (!trips->is_unrolled && traits & PTX_FROM_GRID_SIZE &&
-            traits & (PTX_FROM_BLOCK_X | PTX_FROM_BLOCK_Y))
+        if (!trips->is_unrolled && parallelism_divides_by_grid(sketch, trips_site(sketch, trips)))
             add_loop(sketch, &work, trips);
     }
     if (work.heaviest) {
@@ -134,7 +132,8 @@ static double grow_grid(Sketch *sketch, const Divisible *work, bool is_split)
 
 static bool strides_in_x(const Sketch *sketch, const Divisible *strides)
 {
-    return trips_site(sketch, strides->heaviest)->step->inputs->traits & PTX_FROM_BLOCK_X;
+    uint32_t traits = trips_site(sketch, strides->heaviest)->step->inputs->traits;
+    return traits & PTX_FROM_BLOCK_X || !(traits & PTX_FROM_BLOCK_Y);
 }
 
 static const char *say_blocks(const Sketch *sketch, const Divisible *strides)
@@ -145,9 +144,12 @@ static const char *say_blocks(const Sketch *sketch, const Divisible *strides)
         has_entries |= site_is_global(site) && !is_divided[site - sketch->sites.items] &&
                        site->step->address->traits & (PTX_FROM_BLOCK_X | PTX_FROM_BLOCK_Y);
     Dim3 grid = sketch->group->grid;
-    uint32_t *axis = strides_in_x(sketch, strides) ? &grid.x : grid.y > 1 || grid.z == 1 ? &grid.y : &grid.z;
+    uint32_t *axis = strides_in_x(sketch, strides) ? &grid.x
+                     : grid.y > 1 || grid.z == 1   ? &grid.y
+                                                   : &grid.z;
     *axis = (uint32_t)llround(*axis * sketch_blocks(sketch) / (double)dim3_volume(grid));
-    return SAY("launch %s blocks%s", grid.y * grid.z > 1 ? text_dim3(sketch->arena, grid) : EXACT(grid.x),
+    return SAY("launch %s blocks%s",
+               grid.y * grid.z > 1 ? text_dim3(sketch->arena, grid) : EXACT(grid.x),
                has_entries ? ", and enlarge what has an entry for each block or thread" : "");
 }
 
@@ -198,11 +200,13 @@ static void try_split_loop(Sketch *best, const Sketch *before, const TripsList *
     attempt.finding.help =
         SAY("cut the %s into %.0f equal stretches, launch %.0f blocks in %c, and let "
             "`blockIdx.%c` choose the stretch%s",
-            at.file ? SAY("loop at line %u", at.line) : "kernel's main loop", factor, factor, axis, axis, combining);
+            at.file ? SAY("loop at line %u", at.line) : "kernel's main loop", factor, factor, axis,
+            axis, combining);
     // With less than an item for each thread that the device holds, the input is what is small.
     const Device *device = before->device;
     double items = before->workload.cost.counters.footprint_bytes / sizeof(float);
-    if (items < before->workload.launches * device->sm_count * device->max_warps_per_sm * WARP_SIZE) {
+    if (items <
+        before->workload.launches * device->sm_count * device->max_warps_per_sm * WARP_SIZE) {
         attempt.standing = STANDING_REMARK;
         attempt.finding.caveat = "this run's input is small, and a larger one may fill the device";
         if (best->finding.help && sketch_us(best) * more_blocks_speedup < sketch_us(before))
@@ -243,7 +247,8 @@ static void try_whole_waves(Sketch *best, const Sketch *before, const Divisible 
         attempt.finding.help = say_blocks(&attempt, strides);
     } else {
         attempt.standing = STANDING_REMARK;
-        attempt.finding.help = SAY("spread the work evenly over %s blocks", EXACT(round(sketch_blocks(&attempt))));
+        attempt.finding.help =
+            SAY("spread the work evenly over %s blocks", EXACT(round(sketch_blocks(&attempt))));
         attempt.finding.caveat = "assumes that the work can be divided anew";
         if (best->finding.help)
             return;

@@ -5,10 +5,10 @@
 #include <math.h>
 
 enum {
-    SHORTEST_ROW = 8,      // elements
-    SHORTEST_PLAIN_ROW = 32, // below this, elements that are not combined are a record's fields
-    LONGEST_RECORD = 256,  // bytes, in code with no loop
-    MOST_PASSES = 8,       // over the rows; what is read more often wants a tile
+    SHORTEST_ROW = 8,         // elements
+    SHORTEST_PLAIN_ROW = 32,  // below this, elements that are not combined are a record's fields
+    LONGEST_RECORD = 256,     // bytes, in code with no loop
+    MOST_PASSES = 8,          // over the rows; what is read more often wants a tile
     MENDED_FOR_EACH_LEFT = 4, // needless sectors
     FEWEST_LANES = 4,
     BLOCK_THREADS = 128,
@@ -102,7 +102,8 @@ static void keep_longest_row(Workload *workload, const Workload *before, uint32_
     cost_scale(&workload->long_warp.cost, 1.0 / lanes);
     longest->l2_trips = fmin(was.l2_trips, longest->global_load_requests);
     longest->dram_trips = fmin(was.dram_trips, longest->global_load_requests);
-    double rise = sharing_instructions_a_warp(before) / lanes / sharing_instructions_a_warp(workload);
+    double rise =
+        sharing_instructions_a_warp(before) / lanes / sharing_instructions_a_warp(workload);
     workload->imbalance.longest = (1 + workload->imbalance.longest) * fmax(rise, 1) - 1;
 }
 
@@ -147,9 +148,9 @@ static bool find_thread_per_row(Sketch *sketch)
     Finding *finding = &sketch->finding;
     finding->message_phrases = PHRASES({"each thread walks its own row"}, {"", " of `{array}`"},
                                        {", so a warp's lanes are a row apart"});
-    finding->counted = SAY("%s sectors, %s needed, in rows of about %s elements",
-                           COUNT(site_sectors(&all)), COUNT(site_ideal_sectors(&all)),
-                           ROUGH(round(rows.longest->count)));
+    finding->counted =
+        SAY("%s sectors, %s needed, in rows of about %s elements", COUNT(site_sectors(&all)),
+            COUNT(site_ideal_sectors(&all)), ROUGH(round(rows.longest->count)));
     finding->help =
         SAY("give a row to %s: launch %u threads for each row, in blocks of %d; let them start at "
             "element `threadIdx.x %% %u` and step by %u%s",

@@ -7,6 +7,9 @@ typedef struct Body {
     const Sketch *sketch;
     const PtxValues *values;
     Trips *trips;
+    // It is read as an online softmax, which rescales a sum whenever a maximum grows. Threads can
+    // share that too, by rescaling their sums at the end.
+    bool rescales;
 } Body;
 
 typedef enum Combination {
@@ -68,6 +71,8 @@ static PtxIndices mark(const Body *body, Map *marks, uint32_t value, uint32_t bi
             if (!step_within(body, *reader))
                 continue;
             ARRAY_PUSH(body->arena, &readers, *reader);
+            if (body->rescales && step_within(body, *reader)->instruction->opcode == PTX_OP_SUB)
+                continue;
             PTX_EACH (written, ptx_writes(body->values, *reader))
                 ARRAY_PUSH(body->arena, &pending, *written);
         }
@@ -145,6 +150,16 @@ static Combination combination(const PtxInstruction *instruction, uint32_t runni
     return fits ? result : COMBINES_OTHERWISE;
 }
 
+static Combination rescaling_combination(const PtxInstruction *instruction, uint32_t running)
+{
+    PtxOpcode opcode = instruction->opcode;
+    if (opcode == PTX_OP_SUB || opcode == PTX_OP_BRA)
+        return COMBINES_CHOICE;
+    bool scales =
+        (opcode == PTX_OP_MUL || opcode == PTX_OP_FMA) && __builtin_popcount(running) == 1;
+    return scales ? COMBINES_SUM : combination(instruction, running);
+}
+
 static uint32_t operands_among(const Body *body, const CodeStep *step, const Map *values)
 {
     enum { MOST_OPERANDS = 31 };
@@ -167,7 +182,8 @@ static bool is_reduction(const Body *body, uint32_t carried)
         if (step->instruction->opcode == PTX_OP_ST && !address_marks(body, step) &&
             !number_in(&running, ptx_base(body->values, step->index)))
             continue;
-        Combination made = combination(step->instruction, operands_among(body, step, &running));
+        Combination made = (body->rescales ? rescaling_combination : combination)(
+            step->instruction, operands_among(body, step, &running));
         if (made == COMBINES_OTHERWISE || (made && only && made != only))
             return false;
         only = made ? made : only;
@@ -245,8 +261,8 @@ static PtxIndices carried_registers(const Body *body, const BodySites *sites)
                 continue;
             bool is_set_outside = false;
             PTX_EACH (writer, ptx_writers(body->values, *value))
-                is_set_outside |= *writer < body->sketch->code->steps.count &&
-                                  !step_within(body, *writer);
+                is_set_outside |=
+                    *writer < body->sketch->code->steps.count && !step_within(body, *writer);
             if (is_set_outside)
                 ARRAY_PUSH(body->arena, &carried, *value);
         }
@@ -281,6 +297,15 @@ static bool ends_on_data(const Body *body, const BodySites *sites)
     return false;
 }
 
+static bool carries_only_reductions(const Body *body, const PtxIndices *carried)
+{
+    body->trips->sums = body->trips->other_reductions = 0;
+    ARRAY_EACH (value, carried)
+        if (!is_counter(body, *value) && !is_reduction(body, *value))
+            return false;
+    return true;
+}
+
 static bool loop_allows_sharing(const Body *body, const BodySites *sites)
 {
     PtxIndices carried = carried_registers(body, sites);
@@ -290,10 +315,16 @@ static bool loop_allows_sharing(const Body *body, const BodySites *sites)
     body->trips->is_open = ends_on_data(body, sites);
     if (body->trips->is_open || !keeps_to_own_places(body, sites, &carried))
         return false;
-    ARRAY_EACH (value, &carried)
-        if (!is_counter(body, *value) && !is_reduction(body, *value))
+    if (carries_only_reductions(body, &carried))
+        return true;
+    Body softmax = *body;
+    ARRAY_EACH (at, sites) {
+        if ((*at)->step->instruction->opcode == PTX_OP_ST)
             return false;
-    return true;
+        softmax.rescales |= (*at)->step->instruction->opcode == PTX_OP_EX2;
+    }
+    return softmax.rescales && carries_only_reductions(&softmax, &carried) && body->trips->sums &&
+           body->trips->other_reductions;
 }
 
 // Whether a value is only a link in a reduction: `reader` alone takes it, and does as its writer.
@@ -327,7 +358,8 @@ static bool unrolled_allows_sharing(const Body *body, const BodySites *sites)
         if (ptx_uses_memory(step->instruction) && ptx_writes(body->values, step->index).count)
             depth = number_in(&depths, ptx_base(body->values, step->index)) *
                     !!(step->address->traits & PTX_FROM_LOAD);
-        if (!step->makes_data && !(step->inputs->traits & PTX_FROM_LOAD) && !ptx_uses_memory(step->instruction))
+        if (!step->makes_data && !(step->inputs->traits & PTX_FROM_LOAD) &&
+            !ptx_uses_memory(step->instruction))
             depth = 0;
         if (depth > trips->count / MOST_ACCESSES_A_TRIP)
             return false;
@@ -345,7 +377,6 @@ bool carried_allows_sharing(const Sketch *sketch, Trips *trips)
     Body body = {sketch->arena, sketch, sketch->code->values, trips};
     BodySites sites = {0};
     bool has_opaque = false;
-    trips->sums = trips->other_reductions = 0;
     for (uint32_t i = trips->first; i < trips->end; i++) {
         const SketchSite *site = &sketch->sites.items[i];
         if (!trips_hold(trips, site))
@@ -355,5 +386,6 @@ bool carried_allows_sharing(const Sketch *sketch, Trips *trips)
         ARRAY_PUSH(sketch->arena, &sites, site);
     }
     return (trips->is_unrolled ? unrolled_allows_sharing(&body, &sites)
-                               : loop_allows_sharing(&body, &sites)) && !has_opaque;
+                               : loop_allows_sharing(&body, &sites)) &&
+           !has_opaque;
 }

@@ -39,6 +39,11 @@ static bool uses_memory(const void *context, uint32_t step)
     return step < code->steps.count && ptx_uses_memory(code->steps.items[step].instruction);
 }
 
+const bool *code_slice(Arena *arena, const Code *code, const PtxIndices *values)
+{
+    return ptx_slice(arena, code->values, values, uses_memory, code);
+}
+
 static void mark_purposes(Arena *scratch, Code *code)
 {
     PtxIndices stored = {0}, addresses = {0};
@@ -51,8 +56,8 @@ static void mark_purposes(Arena *scratch, Code *code)
         if (base != PTX_NO_VALUE && step->instruction->spaces[0] <= PTX_GLOBAL)
             ARRAY_PUSH(scratch, &addresses, base);
     }
-    const bool *makes_data = ptx_slice(scratch, code->values, &stored, uses_memory, code);
-    const bool *makes_address = ptx_slice(scratch, code->values, &addresses, uses_memory, code);
+    const bool *makes_data = code_slice(scratch, code, &stored);
+    const bool *makes_address = code_slice(scratch, code, &addresses);
     ARRAY_EACH (step, &code->steps) {
         step->makes_data = makes_data[step->index] && !ptx_uses_memory(step->instruction);
         step->makes_address = makes_address[step->index] && !ptx_uses_memory(step->instruction);

@@ -31,6 +31,8 @@ const Code *code_analyse(Arena *arena, const PtxListing *listing);
 
 // The one instruction that computes a value, looking through copies; or null.
 const CodeStep *code_source(const Code *code, uint32_t value);
+// For each step, whether it goes into one of the values, short of going through memory.
+const bool *code_slice(Arena *arena, const Code *code, const PtxIndices *values);
 // The header of the innermost loop around a step, or PTX_NO_BLOCK.
 uint32_t code_loop(const CodeStep *step);
 bool code_in_loop(const CodeStep *step, const PtxFlow *flow, uint32_t header);

@@ -86,7 +86,8 @@ static LoneLoops find_lone_loops(const Sketch *sketch)
         double workers = threads / (cuts[trips->head->index] + 1);
         Worker worker = worker_of(trips, workers, threads);
         SketchSite *head = sketch_site(sketch, trips->head->index);
-        bool is_within = lone.loops.count && trips_hold(&lone.loops.items[lone.loops.count - 1], head);
+        bool is_within =
+            lone.loops.count && trips_hold(&lone.loops.items[lone.loops.count - 1], head);
         if (!worker || is_within || (lone.worker && worker != lone.worker) ||
             trips->count < (worker == WORKER_WARPS ? 2 : FEWEST_TRIPS) ||
             (worker == WORKER_WARPS && !counts_from_thread(sketch, trips)) ||
@@ -129,7 +130,8 @@ static Sketch with_team(const Sketch *before, const LoneLoops *lone, uint32_t te
     double was = 0, is = 0; // the loops' instructions in a warp that runs them, over all blocks
     double busy_warps = fmax(round(lone->workers / WARP_SIZE), 1);
     ARRAY_EACH (trips, &lone->loops) {
-        double instructions = instructions_in(&attempt, trips), warps = ceil((double)team / WARP_SIZE);
+        double instructions = instructions_in(&attempt, trips),
+               warps = ceil((double)team / WARP_SIZE);
         if (lone->worker == WORKER_WARPS)
             warps = fmin(warps, ceil(trips->count) * busy_warps);
         else
@@ -142,11 +144,14 @@ static Sketch with_team(const Sketch *before, const LoneLoops *lone, uint32_t te
         grow_block(&attempt, lone, team);
     } else if (lone->worker != WORKER_LANE_OF_EACH_WARP) {
         workload->long_warp = before->workload.long_warp; // it shrinks with the imbalance
-        double saved = (was - is) / workload->blocks, old_mean = sharing_instructions_a_warp(&before->workload);
+        double saved = (was - is) / workload->blocks,
+               old_mean = sharing_instructions_a_warp(&before->workload);
         Imbalance *imbalance = &workload->imbalance;
         double *ratios[] = {&imbalance->in_block, &imbalance->at_barrier};
         for (size_t i = 0; i < COUNT_OF(ratios); i++)
-            *ratios[i] = fmax(((1 + *ratios[i]) * old_mean - saved) / sharing_instructions_a_warp(workload) - 1, 0);
+            *ratios[i] = fmax(
+                ((1 + *ratios[i]) * old_mean - saved) / sharing_instructions_a_warp(workload) - 1,
+                0);
         if (lone->workers < 0.5)
             imbalance->longest *= is / was;
     }
@@ -160,7 +165,8 @@ static const char *say_help(const Sketch *sketch, const LoneLoops *lone, uint32_
     const char *index = block.y * block.z > 1 ? "their index in the block" : "`threadIdx.x`";
     if (dim3_volume(block) == 1)
         return SAY("launch blocks of %u threads, let them start the loop at `threadIdx.x` and step "
-                   "by %u%s", team, team, combining);
+                   "by %u%s",
+                   team, team, combining);
     if (lone->worker == WORKER_LANE_OF_EACH_WARP)
         return SAY("let all 32 lanes run the loop: they start at their lane and step by 32%s",
                    combining);
@@ -176,7 +182,8 @@ bool lone_loops_share(Sketch *sketch)
     uint32_t threads = (uint32_t)dim3_volume(sketch->workload.block);
     double lone_share = 0;
     ARRAY_EACH (trips, &lone.loops)
-        lone_share += instructions_in(sketch, trips) / fmax(sketch->workload.cost.machine.warp_instructions, 1);
+        lone_share += instructions_in(sketch, trips) /
+                      fmax(sketch->workload.cost.machine.warp_instructions, 1);
     // Whatever else a block's only thread does, new threads would have to be kept out of.
     if (threads == 1 && lone_share < most_of_a_kernel)
         return false;
@@ -190,13 +197,14 @@ bool lone_loops_share(Sketch *sketch)
         team = sketch_keep_faster(&best, &attempt) ? most : team;
     }
     *sketch = best;
-    const char *subject = lone.worker == WORKER_THREAD ? "one thread runs"
+    const char *subject = lone.worker == WORKER_THREAD  ? "one thread runs"
                           : lone.worker == WORKER_WARPS ? SAY("%.0f threads run", lone.workers)
                                                         : "one lane of each warp runs";
     Finding *finding = &sketch->finding;
-    finding->message = threads == 1 ? "a block's only thread runs this loop, which many could share"
-                                    : SAY("%s this loop, while the rest of a block's %u threads idle",
-                                          subject, threads);
+    finding->message =
+        threads == 1
+            ? "a block's only thread runs this loop, which many could share"
+            : SAY("%s this loop, while the rest of a block's %u threads idle", subject, threads);
     finding->counted = SAY("about %s trips, in %.0f%% of the kernel's instructions",
                            ROUGH(round(lone.heaviest->count)), 100 * lone_share);
     finding->help = say_help(sketch, &lone, team);

@@ -1,4 +1,5 @@
-// Loops that one thread, or a few warps, run for their whole block. They are one cause of idle-threads.
+// Loops that one thread, or a few warps, run for their whole block. They are one cause of
+// idle-threads.
 #pragma once
 
 #include "rules/kernel/shared/sketch.h"

@@ -28,6 +28,45 @@ bool parallelism_strides_over_grid(const Sketch *sketch)
     return false;
 }
 
+// Whether it moves an index on by the grid's size, or divides by that. Numbering the blocks of a
+// grid of rows also uses the size, but multiplies it by an index.
+static bool steps_by_grid(const Code *code, const CodeStep *step)
+{
+    uint32_t traits[3] = {0};
+    bool is_size[3];
+    for (uint32_t i = 0; i < 3; i++) {
+        uint32_t value = i + 1 < step->instruction->operand_count
+                             ? ptx_operand_value(code->values, step->index, i + 1)
+                             : PTX_NO_VALUE;
+        traits[i] = value == PTX_NO_VALUE ? 0 : code->origins->of[value].traits;
+        is_size[i] = (traits[i] & (PTX_FROM_GRID_SIZE | PTX_FROM_POSITION)) == PTX_FROM_GRID_SIZE;
+    }
+    bool is_placed = (traits[0] | traits[1]) & PTX_FROM_POSITION;
+    switch (step->instruction->opcode) {
+    case PTX_OP_DIV: return is_size[1];
+    case PTX_OP_ADD:
+    case PTX_OP_SUB: return (is_size[0] || is_size[1]) && is_placed;
+    case PTX_OP_MAD:
+        return (is_size[0] || is_size[1]) && !is_placed && traits[2] & PTX_FROM_POSITION;
+    default: return false;
+    }
+}
+
+bool parallelism_divides_by_grid(const Sketch *sketch, const SketchSite *exit)
+{
+    uint32_t traits = exit->step->inputs->traits;
+    if (!(traits & PTX_FROM_GRID_SIZE))
+        return false;
+    PtxIndices tested = {0};
+    PTX_EACH (read, ptx_reads(sketch->code->values, exit->step->index))
+        ARRAY_PUSH(sketch->arena, &tested, *read);
+    const bool *goes_in = code_slice(sketch->arena, sketch->code, &tested);
+    ARRAY_EACH (step, &sketch->code->steps)
+        if (goes_in[step->index] && steps_by_grid(sketch->code, step))
+            return true;
+    return false;
+}
+
 // Whether a site is in a loop nest with no barrier. Trips with a barrier between them depend on
 // each other, so no more threads could share them.
 static bool is_in_free_loop(const Sketch *sketch, const SketchSite *site)

@@ -153,9 +153,10 @@ BlockTie reshape_tie(const Sketch *sketch, Dim3 block)
 
 const char *reshape_say_help(const Sketch *sketch, Dim3 block, BlockTie tie)
 {
-    return SAY("launch blocks of %s threads, with a grid to match%s", text_dim3(sketch->arena, block),
-               tie == TIE_CONSTANT ? ", and multiply `blockIdx` by `blockDim` in place of the old size"
-                                   : "; `warplint fix --unsafe` can do that");
+    return SAY(
+        "launch blocks of %s threads, with a grid to match%s", text_dim3(sketch->arena, block),
+        tie == TIE_CONSTANT ? ", and multiply `blockIdx` by `blockDim` in place of the old size"
+                            : "; `warplint fix --unsafe` can do that");
 }
 
 bool reshape_try_packing(Sketch *best, const Sketch *before, uint32_t items)

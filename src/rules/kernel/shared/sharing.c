@@ -8,7 +8,7 @@
 #include <math.h>
 
 enum {
-    UNROLLING = 4,        // of a loop whose trips nvcc does not know
+    UNROLLING = 4,           // of a loop whose trips nvcc does not know
     SET_UP_INSTRUCTIONS = 8, // for a lane's first trip and its count of trips
 };
 
@@ -18,9 +18,9 @@ typedef struct Traffic {
 } Traffic;
 
 typedef struct Team {
-    double size, trips; // its threads, and the trips of each
-    double row_lanes;   // those of a warp that belong to one team
-    bool is_ragged;     // lanes make different numbers of trips
+    double size, trips;       // its threads, and the trips of each
+    double row_lanes;         // those of a warp that belong to one team
+    bool is_ragged;           // lanes make different numbers of trips
     Traffic *loaded, *stored; // by buffer
 } Team;
 
@@ -124,8 +124,8 @@ static double least_waits(const Sketch *sketch, const Trips *trips, const Team *
         if (trips_hold(trips, site) && site_is_global_load(site))
             depth = fmax(depth, trips_motion(sketch, trips, site) == MOTION_GATHERED ? 2 : 1);
     }
-    double left_over = team->is_ragged ? fmin(team->trips, (UNROLLING - 1) / 2.0)
-                                       : fmod(team->trips, UNROLLING);
+    double left_over =
+        team->is_ragged ? fmin(team->trips, (UNROLLING - 1) / 2.0) : fmod(team->trips, UNROLLING);
     return depth * (left_over + fmin((team->trips - left_over) / UNROLLING, 2));
 }
 
@@ -146,7 +146,9 @@ void sharing_spread(Sketch *sketch, const Trips *trips, double size)
 {
     SketchSite *head = sketch_site(sketch, trips->head->index);
     size_t buffers = sketch->group->buffers.count + 1;
-    Team team = {size, ceil(trips->count / size), fmin(size, WARP_SIZE),
+    Team team = {size,
+                 ceil(trips->count / size),
+                 fmin(size, WARP_SIZE),
                  site_fullness(head) < 0.95 * trips->entries.lanes / trips->entries.warps,
                  ARENA_ARRAY(sketch->arena, Traffic, buffers),
                  ARENA_ARRAY(sketch->arena, Traffic, buffers)};
