@@ -16,10 +16,15 @@ enum {
 
 static const double most_of_a_kernel = 0.5;
 
-typedef enum Worker { WORKER_MANY, WORKER_THREAD, WORKER_LANE_OF_EACH_WARP, WORKER_WARPS } Worker;
+typedef enum LoneWorker {
+    WORKER_MANY,
+    WORKER_THREAD,
+    WORKER_LANE_OF_EACH_WARP,
+    WORKER_WARPS
+} LoneWorker;
 
 typedef struct LoneLoops {
-    Worker worker;
+    LoneWorker worker;
     TripsList loops;
     const Trips *heaviest;
     double workers; // in a mean block; under 1 if most blocks skip the loops
@@ -57,7 +62,7 @@ static const double *find_cuts(const Sketch *sketch)
     return cuts;
 }
 
-static Worker worker_of(const Trips *trips, double workers, double threads)
+static LoneWorker worker_of(const Trips *trips, double workers, double threads)
 {
     const double slack = 1.05;
     double lanes = trips->entries.lanes / trips->entries.warps;
@@ -84,7 +89,7 @@ static LoneLoops find_lone_loops(const Sketch *sketch)
     TripsList all = trips_list(sketch);
     ARRAY_EACH (trips, &all) {
         double workers = threads / (cuts[trips->head->index] + 1);
-        Worker worker = worker_of(trips, workers, threads);
+        LoneWorker worker = worker_of(trips, workers, threads);
         SketchSite *head = sketch_site(sketch, trips->head->index);
         bool is_within =
             lone.loops.count && trips_hold(&lone.loops.items[lone.loops.count - 1], head);

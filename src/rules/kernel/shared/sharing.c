@@ -17,19 +17,19 @@ typedef struct Traffic {
     double bytes, from_l2, from_dram, to_dram, fresh;
 } Traffic;
 
-typedef struct Team {
+typedef struct SharingTeam {
     double size, trips;       // its threads, and the trips of each
     double row_lanes;         // those of a warp that belong to one team
     bool is_ragged;           // lanes make different numbers of trips
     Traffic *loaded, *stored; // by buffer
-} Team;
+} SharingTeam;
 
 static double lane_bytes(const SketchSite *site)
 {
     return (double)site->recorded->executed.enabled_lanes * site->recorded->bytes;
 }
 
-static Traffic *traffic_of(const Sketch *sketch, const Team *team, const SketchSite *site)
+static Traffic *traffic_of(const Sketch *sketch, const SharingTeam *team, const SketchSite *site)
 {
     return &(site_is_global_load(site) ? team->loaded
                                        : team->stored)[sketch_buffer_place(sketch, site)];
@@ -52,7 +52,7 @@ static double pieces(double bytes, double piece, bool is_aligned)
 }
 
 // The first access of an unrolled round took the misses for all. Now each takes its share.
-static void walk_together(const Sketch *sketch, const Team *team, const SketchSite *site,
+static void walk_together(const Sketch *sketch, const SharingTeam *team, const SketchSite *site,
                           double row_bytes, Counters *counters)
 {
     const Traffic *traffic = traffic_of(sketch, team, site);
@@ -86,8 +86,8 @@ static void walk_together(const Sketch *sketch, const Team *team, const SketchSi
     }
 }
 
-static void spread_site(Sketch *sketch, const Trips *trips, const Team *team, SketchSite *site,
-                        double factor)
+static void spread_site(Sketch *sketch, const Trips *trips, const SharingTeam *team,
+                        SketchSite *site, double factor)
 {
     Cost better = *site->cost;
     Counters *counters = &better.counters;
@@ -116,7 +116,7 @@ static void spread_site(Sketch *sketch, const Trips *trips, const Team *team, Sk
 
 // The trips that unrolling leaves over each wait for their own loads. ptxas unrolls the rest as far
 // as it did before, with up to two shorter rounds.
-static double least_waits(const Sketch *sketch, const Trips *trips, const Team *team)
+static double least_waits(const Sketch *sketch, const Trips *trips, const SharingTeam *team)
 {
     double depth = 0;
     for (uint32_t i = trips->first; i < trips->end; i++) {
@@ -146,12 +146,12 @@ void sharing_spread(Sketch *sketch, const Trips *trips, double size)
 {
     SketchSite *head = sketch_site(sketch, trips->head->index);
     size_t buffers = sketch->group->buffers.count + 1;
-    Team team = {size,
-                 ceil(trips->count / size),
-                 fmin(size, WARP_SIZE),
-                 site_fullness(head) < 0.95 * trips->entries.lanes / trips->entries.warps,
-                 ARENA_ARRAY(sketch->arena, Traffic, buffers),
-                 ARENA_ARRAY(sketch->arena, Traffic, buffers)};
+    SharingTeam team = {size,
+                        ceil(trips->count / size),
+                        fmin(size, WARP_SIZE),
+                        site_fullness(head) < 0.95 * trips->entries.lanes / trips->entries.warps,
+                        ARENA_ARRAY(sketch->arena, Traffic, buffers),
+                        ARENA_ARRAY(sketch->arena, Traffic, buffers)};
     sketch->shares_trips = true;
     // A warp goes on until its longest row ends.
     if (team.is_ragged)
