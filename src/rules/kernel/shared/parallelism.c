@@ -61,8 +61,9 @@ bool parallelism_divides_by_grid(const Sketch *sketch, const SketchSite *exit)
     PTX_EACH (read, ptx_reads(sketch->code->values, exit->step->index))
         ARRAY_PUSH(sketch->arena, &tested, *read);
     const bool *goes_in = code_slice(sketch->arena, sketch->code, &tested);
+    // A thread's index often shares its register with the counter of a later loop.
     ARRAY_EACH (step, &sketch->code->steps)
-        if (goes_in[step->index] && steps_by_grid(sketch->code, step))
+        if (step < exit->step && goes_in[step->index] && steps_by_grid(sketch->code, step))
             return true;
     return false;
 }
