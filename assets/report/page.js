@@ -231,7 +231,7 @@ function sourceSection() {
   const files = sourceFiles(kernels, report.findings);
   const about = html("span", { class: "quiet" }, "Each line's estimated share of its kernels' time");
   const hottest = prospects.hottest.length > 0 && html("div", { class: "card padded scrolls hottest" },
-    html("h3", {}, `Hottest lines${prospects.step ? ` of ${prospects.step_name}` : ""}`),
+    html("h3", {}, prospects.step ? "Hottest lines of the step" : "Hottest lines"),
     figureTable(prospects.hottest.map(line => [place(line), percent(100 * line.share), line.source && html("code", {}, shorten(line.source, 100))])));
   return files.length > 0 && section("Source", about, hottest, files);
 }

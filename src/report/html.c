@@ -82,9 +82,9 @@ static json_t *prospects_of(Arena *arena, const Report *report)
             hottest, json_pack("{so sI so* so}", "file", json_from_text(line->at.file), "line",
                                (json_int_t)line->at.line, "share", json_real(line->share), "source",
                                json_from_text(line->source)));
-    return json_pack("{ss so ss so so}", "step_name", prospect_step_name(report->devices.items),
-                     "step", json_from_text(prospect_step_sentence(arena, report)), "outside",
-                     prospect_outside_heading(report), "gains", gains, "hottest", hottest);
+    return json_pack("{so ss so so}", "step", json_from_text(prospect_step_sentence(arena, report)),
+                     "outside", prospect_outside_heading(report), "gains", gains, "hottest",
+                     hottest);
 }
 
 // The report, and the wording that the other forms work out as they print.

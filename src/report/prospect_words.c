@@ -5,7 +5,14 @@
 #include "support/bits.h"
 #include "support/text.h"
 
-const char *prospect_step_name(const ReportDevice *entry)
+// An analysis that failed early has none.
+static const ReportDevice *first_device(const Report *report)
+{
+    static const ReportDevice none;
+    return report->devices.count ? report->devices.items : &none;
+}
+
+static const char *step_name(const ReportDevice *entry)
 {
     if (!entry->loops.count)
         return "the kernels' time";
@@ -25,7 +32,7 @@ const char *prospect_share(Arena *arena, const ReportDevice *entry, const Report
 {
     if (entry && entry->phases_us[PHASE_STEP] > 0 && !gain->outside_step)
         return arena_format(arena, ", %s of %s", share_words(arena, gain->step_share),
-                            prospect_step_name(entry));
+                            step_name(entry));
     if (!(gain->program_share > 0))
         return "";
     return arena_format(
@@ -35,8 +42,8 @@ const char *prospect_share(Arena *arena, const ReportDevice *entry, const Report
 
 const char *prospect_outside_heading(const Report *report)
 {
-    return report->devices.items[0].loops.count ? "outside the step, in set-up or after the loop:"
-                                                : "outside the kernels:";
+    return first_device(report)->loops.count ? "outside the step, in set-up or after the loop:"
+                                             : "outside the kernels:";
 }
 
 static void add_loop(Text *text, const ReportLoop *loop)
@@ -58,7 +65,7 @@ static void add_repeats(Text *text, const ReportLoop *loop)
 
 const char *prospect_step_sentence(Arena *arena, const Report *report)
 {
-    const ReportDevice *entry = report->devices.items;
+    const ReportDevice *entry = first_device(report);
     const ReportLoop *longest = NULL;
     const double *phases_us = entry->phases_us;
     ARRAY_EACH (loop, &entry->loops)
@@ -145,7 +152,7 @@ Strings prospect_gain_sentences(Arena *arena, const Report *report)
         const ReportLoop *loop = prospects_only_loop(entry);
         double steps = loop ? (double)loop->steps : 1;
         if (entry->repaired_program_us > 0) {
-            add_gain(arena, &gains, entry->loops.count ? prospect_step_name(entry) : "the kernels",
+            add_gain(arena, &gains, entry->loops.count ? step_name(entry) : "the kernels",
                      entry->phases_us[PHASE_STEP] / steps, entry->repaired_step_us / steps);
             add_gain(arena, &gains, "the whole", entry->program_us, entry->repaired_program_us);
         } else {

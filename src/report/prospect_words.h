@@ -3,8 +3,6 @@
 
 #include "report/report.h"
 
-// "the step", "the steps", or with no loop "the kernels' time"
-const char *prospect_step_name(const ReportDevice *entry);
 // ", 62% of the step", to follow a finding's gain. Empty if it has no share.
 const char *prospect_share(Arena *arena, const ReportDevice *entry, const ReportGain *gain);
 // What stands over the findings that save nothing in the step.
