@@ -32,6 +32,24 @@ void cost_add_shared(Cost *cost, double instructions, double wavefronts)
     cost->counters.shared_wavefronts_ideal += wavefronts;
 }
 
+// The cycles that a warp needs to issue these instructions, were none to wait for another.
+static double issue_cycles(const Device *device, const MachineCounts *machine)
+{
+    const double *warps = machine->warps;
+    double width = (double)WARP_SIZE * device->schedulers_per_sm;
+    double piped = warps[PIPE_FP64] / device->fp64_lanes +
+                   (warps[PIPE_INTEGER] + warps[PIPE_MULTIPLY]) / device->integer_lanes +
+                   (warps[PIPE_SPECIAL] + warps[PIPE_CONVERT]) / device->special_lanes;
+    return fmax(machine->warp_instructions, width * piped);
+}
+
+void cost_interleave(const Device *device, Cost *cost, double chains)
+{
+    MachineCounts *machine = &cost->machine;
+    machine->stall_cycles = fmin(machine->stall_cycles,
+                                 fmax(machine->stall_cycles / chains, issue_cycles(device, machine)));
+}
+
 void cost_drop_repeats(Cost *cost, double kept)
 {
     Counters was = cost->counters, *now = &cost->counters;
@@ -122,10 +140,16 @@ void cost_coalesce(Cost *cost)
 
 void cost_localise(Cost *cost)
 {
-    cost_coalesce(cost);
-    Counters *counters = &cost->counters;
-    counters->dram_read_bytes = fmin(counters->dram_read_bytes, counters->footprint_bytes);
-    counters->dram_write_bytes = fmin(counters->dram_write_bytes, counters->footprint_bytes);
+    Counters was = cost->counters, *counters = &cost->counters;
+    double requests = global_requests(counters), ideal = ideal_sectors(counters);
+    if (requests <= 0 || ideal <= 0)
+        return;
+    // Indices that are few for their buffer still leave gaps when they are in order.
+    double sectors = fmax(ideal, fmin(was.footprint_bytes / SECTOR_BYTES, global_sectors(&was)));
+    cost_respread(cost, sectors / requests, fmax(sectors / requests / SECTORS_PER_LINE, 1));
+    double fetched = was.footprint_bytes * (1 + (FETCH_SECTORS - 1) * (1 - ideal / sectors));
+    counters->dram_read_bytes = fmin(was.dram_read_bytes, fetched);
+    counters->dram_write_bytes = fmin(was.dram_write_bytes, was.footprint_bytes);
     counters->dram_scattered_bytes = 0;
     if (counters->l2_read_sectors > 0)
         counters->dram_trips =

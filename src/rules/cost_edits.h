@@ -16,13 +16,15 @@ void cost_scale_instructions(Cost *cost, double factor);
 void cost_add_instructions(Cost *cost, MachinePipe pipe, double warps);
 // Adds loads of shared memory that have no bank conflict.
 void cost_add_shared(Cost *cost, double instructions, double wavefronts);
+// Fills the stalls between dependent instructions with those of other, independent chains.
+void cost_interleave(const Device *device, Cost *cost, double chains);
 // Keeps a fraction of the accesses. Those dropped were cache hits, so reads beyond L1 remain.
 void cost_drop_repeats(Cost *cost, double kept);
 // Makes each global request touch this many sectors and lines. The caches' traffic follows.
 void cost_respread(Cost *cost, double sectors, double lines);
 // Makes each global request touch its ideal sectors, in the fewest lines.
 void cost_coalesce(Cost *cost);
-// Coalesces, and has DRAM move each byte only once.
+// Puts the lanes in the order of their addresses, so that each sector is fetched only once.
 void cost_localise(Cost *cost);
 // Removes the loads and stores of spilled registers. It serves for a whole workload's cost too.
 void cost_drop_spills(Cost *cost);

@@ -13,25 +13,13 @@ static double resident_warps(const Sketch *sketch)
     return blocks * (double)divide_up(dim3_volume(sketch->workload.block), WARP_SIZE);
 }
 
-// The cycles that a warp needs to issue these instructions, were none to wait for another.
-static double issue_cycles(const Device *device, const MachineCounts *machine)
-{
-    const double *warps = machine->warps;
-    double width = (double)WARP_SIZE * device->schedulers_per_sm;
-    double piped = warps[PIPE_FP64] / device->fp64_lanes +
-                   (warps[PIPE_INTEGER] + warps[PIPE_MULTIPLY]) / device->integer_lanes +
-                   (warps[PIPE_SPECIAL] + warps[PIPE_CONVERT]) / device->special_lanes;
-    return MAX(machine->warp_instructions, width * piped);
-}
-
 static void interleave(Sketch *sketch, SketchSite *site, bool overlaps_loads)
 {
     const Device *device = sketch->device;
     Cost better = *site->cost;
     MachineCounts *machine = &better.machine;
     double stalled = machine->stall_cycles;
-    machine->stall_cycles =
-        MIN(stalled, MAX(stalled / INDEPENDENT_CHAINS, issue_cycles(device, machine)));
+    cost_interleave(device, &better, INDEPENDENT_CHAINS);
     site->blame = stalled - machine->stall_cycles;
     for (MachinePipe pipe = 0; pipe < PIPE_COUNT; pipe++) {
         // Results that are already waited for in groups have their independent work.

@@ -3,10 +3,22 @@
 #include "device/geometry.h"
 #include "rules/kernel/shared/widening.h"
 
+// The launch's time without its atomics and its local memory. Fewer threads would seem to relieve
+// those, but each item still needs its own.
+static double streaming_us(const Sketch *sketch)
+{
+    Sketch bare = sketch_copy(sketch);
+    ARRAY_EACH (site, &bare.sites)
+        if (site->recorded->bytes && (site->recorded->space == PTX_LOCAL ||
+                                      (site->recorded->space == PTX_GLOBAL && site_is_atomic(site))))
+            sketch_scale(&bare, site, 0);
+    return sketch_us(&bare);
+}
+
 static bool find_narrow_access(Sketch *sketch)
 {
     Streaming streams = widening_survey(sketch);
-    if (!widening_suits(streams))
+    if (!widening_suits(streams) || streaming_us(sketch) < sketch_us(sketch) / 2)
         return false;
     Sketch before = *sketch;
     for (uint32_t items = 2; items * streams.narrowest <= WIDEST_ACCESS_BYTES; items *= 2) {

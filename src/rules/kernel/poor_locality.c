@@ -1,7 +1,28 @@
 // poor-locality: indices that are read from memory scatter an access, so that its data is fetched
 // many times. Priced as if the items were in an order that keeps neighbours together.
 #include "device/access.h"
+#include "rules/kernel/shared/indexing.h"
 #include "rules/kernel/shared/spread.h"
+
+static const struct {
+    const char *help, *caveat;
+    Standing standing;
+} advice[] = {
+    [INDEX_LISTED] = {"renumber the mesh or graph, or sort the indices, so that neighbours lie "
+                      "together; <warplint/layout.h> computes such an order",
+                      "assumes an order in which neighbouring threads use neighbouring items"},
+    [INDEX_POSITION] = {"sort the items by the cell that they fall in, so that neighbouring threads "
+                        "use neighbouring cells",
+                        "leaves out the time to sort, so it pays only if the order serves many "
+                        "launches"},
+    [INDEX_CHASED] = {"give neighbouring threads queries that take the same path, as sorting them "
+                      "does",
+                      "each step finds the next, so no order gains all of this", STANDING_REMARK},
+    [INDEX_CALCULATED] = {"work on one part of the buffer at a time, small enough to stay in a "
+                          "cache or in shared memory",
+                          "the kernel works these places out, so there may be no better order",
+                          STANDING_REMARK},
+};
 
 static bool find_poor_locality(Sketch *sketch)
 {
@@ -24,11 +45,10 @@ static bool find_poor_locality(Sketch *sketch)
         COUNT(all.touched), COUNT(all.needed),
         text_bytes(arena, (counters.l2_read_sectors + counters.l2_write_sectors) * SECTOR_BYTES),
         text_bytes(arena, counters.dram_read_bytes + counters.dram_write_bytes));
-    sketch->finding.help =
-        "renumber the mesh or graph, or sort the indices, so that neighbours lie "
-        "together; <warplint/layout.h> computes such an order";
-    sketch->finding.caveat =
-        "assumes an order in which neighbouring threads use neighbouring items";
+    IndexSource source = indexing_source(sketch, site);
+    sketch->finding.help = advice[source].help;
+    sketch->finding.caveat = advice[source].caveat;
+    sketch->standing = advice[source].standing;
     return true;
 }
 

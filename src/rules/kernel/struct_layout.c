@@ -1,9 +1,16 @@
-// struct-layout: each thread walks the fields of its own record, so a warp's lanes are a record
-// apart. Priced as tiles of 32 records; the help also gives the gain of a struct of arrays.
+// struct-layout: each thread walks the fields of its own record, or its own short run of a flat
+// array, so a warp's lanes are that far apart. Priced as vector accesses where those gain nearly as
+// much as a new layout, and otherwise as the new layout.
 #include "device/access.h"
 #include "rules/kernel/shared/spread.h"
+#include "rules/kernel/shared/traffic.h"
 
 #include <inttypes.h>
+
+// Vectors change no other kernel, so they are the repair if they give this share of the speed-up.
+static const double least_vector_share = 0.7;
+// A vector moves every byte, so nearly all must be wanted.
+static const double least_wanted_share = 0.85;
 
 // Coalesces an access whose array starts inside a sector, as one field's does when the array before
 // it ends there.
@@ -14,29 +21,174 @@ static void coalesce_off_grid(Cost *cost)
     cost_respread(cost, sectors, 1 + (sectors - 1) / SECTORS_PER_LINE);
 }
 
-static bool find_struct_layout(Sketch *sketch)
+// Whether an argument gives the record's length, which another launch may then change.
+static bool has_variable_length(const Sketch *sketch, const SketchSite *site)
 {
-    Sketch before = sketch_copy(sketch), arrays = sketch_copy(sketch);
-    const SketchSite *site = spread_repair(sketch, SPREAD_RECORDS, cost_coalesce);
-    if (!site)
-        return false;
-    uint64_t record = stride_size(site->geometry->across);
-    const ProfileBuffer *buffer = sketch_buffer(sketch, site);
-    bool on_grid = !buffer || buffer->size / record * site->recorded->bytes % SECTOR_BYTES == 0;
-    spread_repair(&arrays, SPREAD_RECORDS, on_grid ? cost_coalesce : coalesce_off_grid);
+    uint64_t stride = stride_size(site->geometry->across);
+    for (size_t i = 0; i < MIN(sketch->kernel->arguments.count, 64); i++) {
+        const ProfileArgument *argument = &sketch->kernel->arguments.items[i];
+        if (site->step->address->parameters >> i & 1 && !argument->pointer &&
+            argument->bits * site->recorded->bytes == stride)
+            return true;
+    }
+    return false;
+}
 
+static bool is_wanted_whole(const Sketch *sketch, const SketchSite *site,
+                            const BufferTraffic *traffic)
+{
+    const BufferTraffic *buffer = &traffic[sketch_buffer_place(sketch, site)];
+    double wanted = site->recorded->kind == ACCESS_LOAD ? buffer->loaded : buffer->stored;
+    return wanted >= least_wanted_share * buffer->touched && !has_variable_length(sketch, site);
+}
+
+// The widest vector that could move the site's whole record; 0 if none would be wider than now.
+static uint32_t vector_bytes(const Sketch *sketch, const SketchSite *site,
+                             const BufferTraffic *traffic)
+{
+    uint64_t stride = stride_size(site->geometry->across);
+    uint32_t bytes = MIN(stride & -stride, WIDEST_ACCESS_BYTES);
+    bool is_wider = bytes > geometry_machine_bytes(site->recorded);
+    return is_wider && is_wanted_whole(sketch, site, traffic) ? bytes : 0;
+}
+
+// Several accesses of a thread become one, which touches the sectors that each of them did.
+static void merge_into_vectors(Sketch *sketch, const BufferTraffic *traffic)
+{
+    spread_blame(sketch, SPREAD_RECORDS);
+    ARRAY_EACH (site, &sketch->sites) {
+        uint32_t bytes = site->blame > 0 ? vector_bytes(sketch, site, traffic) : 0;
+        if (!bytes) {
+            site->blame = 0;
+            continue;
+        }
+        const Counters *was = &site->cost->counters;
+        Cost better = *site->cost;
+        Counters *now = &better.counters;
+        cost_drop_repeats(&better, (double)geometry_machine_bytes(site->recorded) / bytes);
+        now->global_load_sectors_ideal =
+            MIN(was->global_load_sectors_ideal, now->global_load_sectors);
+        now->global_store_sectors_ideal =
+            MIN(was->global_store_sectors_ideal, now->global_store_sectors);
+        now->l2_write_sectors = MIN(was->l2_write_sectors, now->global_store_sectors);
+        better.machine.global_load_bytes = site->cost->machine.global_load_bytes;
+        if (bytes == stride_size(site->geometry->across))
+            cost_coalesce(&better);
+        sketch_replace(sketch, site, &better);
+    }
+}
+
+// A record that is fetched by its index brings its fields in one sector. Apart, each brings its own.
+static void scatter_gathers(Sketch *sketch)
+{
+    double *fields = ARENA_ARRAY(sketch->arena, double, sketch->group->buffers.count + 1);
+    ARRAY_EACH (site, &sketch->sites)
+        if (site->blame > 0)
+            fields[sketch_buffer_place(sketch, site)] =
+                (double)MIN(stride_size(site->geometry->across), SECTOR_BYTES) /
+                site->recorded->bytes;
+    ARRAY_EACH (site, &sketch->sites) {
+        double apart = fields[sketch_buffer_place(sketch, site)];
+        if (site->blame > 0 || apart <= 1 || !site_is_global_load(site) ||
+            site->geometry->across.regular || !(site->step->address->traits & PTX_FROM_GATHER) ||
+            !neighbours_within(sketch->neighbours, sketch_buffer_place(sketch, site),
+                               site->recorded, 1, SECTOR_BYTES))
+            continue;
+        Cost worse = *site->cost;
+        worse.counters.l2_read_sectors *= apart;
+        worse.counters.l2_read_lines *= apart;
+        counters_scale_dram(&worse.counters, apart);
+        sketch_replace(sketch, site, &worse);
+    }
+}
+
+static const SketchSite *change_layout(Sketch *sketch, void (*coalesce)(Cost *cost))
+{
+    const SketchSite *site = spread_repair(sketch, SPREAD_RECORDS, coalesce);
+    if (site)
+        scatter_gathers(sketch);
+    return site;
+}
+
+// Whether one expression makes all such accesses to the buffer, as in a loop over a flat array.
+static bool is_flat(const Sketch *sketch, const SketchSite *culprit)
+{
+    const ProfileSite *first = culprit->recorded;
+    ARRAY_EACH (site, &sketch->sites) {
+        const ProfileSite *other = site->recorded;
+        if (site->blame > 0 && other->buffer == first->buffer && other->kind == first->kind &&
+            (other->at.line != first->at.line || other->at.column != first->at.column))
+            return false;
+    }
+    return true;
+}
+
+static const char *say_vectors(const Sketch *sketch, const SketchSite *site, uint32_t bytes)
+{
+    uint32_t items = bytes / site->recorded->bytes;
+    PtxType type = site->step->instruction->types[0];
+    const char *name = type == PTX_F64   ? "double2"
+                       : type == PTX_F32 ? SAY("float%zu", bytes / sizeof(float))
+                       : bytes > 4       ? SAY("int%zu", bytes / sizeof(int))
+                                         : SAY("uchar%u", bytes);
+    const char *verb = site->recorded->kind == ACCESS_LOAD ? "load" : "store";
+    return SAY("%s %u at a time, as `%s`", verb, items, name);
+}
+
+static void describe(Sketch *sketch, const SketchSite *site, bool flat)
+{
+    uint64_t record = stride_size(site->geometry->across);
     SectorCount each = spread_request_sectors(site), all = spread_blamed_sectors(sketch);
+    sketch_show(sketch, site);
     sketch->finding.message_phrases =
-        PHRASES({SAY("each thread walks its own %" PRIu64 "-byte record, so each %s", record,
-                     site_verb(site))},
+        PHRASES({SAY("each thread walks its own %" PRIu64 "-byte %s, so each %s", record,
+                     flat ? "run" : "record", site_verb(site))},
                 {"", " of `{array}`"},
                 {SAY(" touches %.2g sectors where %.2g would do", each.touched, each.needed)});
     sketch->finding.counted = SAY("%s sectors, %s needed; lanes are %" PRIu64 " bytes apart",
                                   COUNT(all.touched), COUNT(all.needed), record);
-    sketch->finding.help =
-        SAY("store it as a struct of arrays (%.1fx) or as tiles of 32 records (%.1fx); "
-            "<warplint/layout.h> indexes either by one switch",
-            sketch_us(&before) / sketch_us(&arrays), sketch_us(&before) / sketch_us(sketch));
+}
+
+static bool find_struct_layout(Sketch *sketch)
+{
+    Sketch before = *sketch, tiles = sketch_copy(sketch);
+    const SketchSite *site = change_layout(&tiles, cost_coalesce);
+    if (!site)
+        return false;
+    Sketch arrays = sketch_copy(sketch), vectors = sketch_copy(sketch);
+    uint64_t record = stride_size(site->geometry->across);
+    const ProfileBuffer *buffer = sketch_buffer(sketch, site);
+    bool on_grid = !buffer || buffer->size / record * site->recorded->bytes % SECTOR_BYTES == 0;
+    change_layout(&arrays, on_grid ? cost_coalesce : coalesce_off_grid);
+    const BufferTraffic *traffic = traffic_by_buffer(sketch);
+    merge_into_vectors(&vectors, traffic);
+
+    double us = sketch_us(&before), by_tiles = us / sketch_us(&tiles);
+    double by_arrays = us / sketch_us(&arrays), by_vectors = us / sketch_us(&vectors);
+    bool flat = is_wanted_whole(sketch, site, traffic) && is_flat(&tiles, site);
+    const char *layout =
+        flat ? SAY("put a thread's k-th item at `k * blockDim.x + threadIdx.x` of its block's "
+                   "part (%.1fx)",
+                   by_tiles)
+             : SAY("store it as a struct of arrays (%.1fx) or as tiles of 32 records (%.1fx); "
+                   "<warplint/layout.h> indexes either by one switch",
+                   by_arrays, by_tiles);
+    const SketchSite *merged = sketch_culprit(&vectors);
+    const char *wide =
+        merged ? say_vectors(sketch, merged, vector_bytes(sketch, merged, traffic)) : NULL;
+    bool prefers_vectors = merged && by_vectors >= least_vector_share * by_tiles &&
+                           finding_level(by_vectors, false) >= finding_level(by_tiles, false);
+    *sketch = prefers_vectors ? vectors : tiles;
+    describe(sketch, prefers_vectors ? merged : site, flat);
+    if (prefers_vectors)
+        sketch->finding.help = finding_level(by_tiles / by_vectors, false) == LEVEL_WARNING
+                                   ? SAY("%s (%.1fx); or %s", wide, by_vectors, layout)
+                                   : wide;
+    else if (merged && finding_level(by_vectors, false) == LEVEL_WARNING)
+        sketch->finding.help =
+            SAY("%s; or keep the layout, and %s (%.1fx)", layout, wide, by_vectors);
+    else
+        sketch->finding.help = layout;
     return true;
 }
 

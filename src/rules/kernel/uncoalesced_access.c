@@ -1,8 +1,47 @@
 // uncoalesced-access: the lanes of a warp are far apart in global memory, as when they run down a
-// column. Priced as the same accesses with neighbouring lanes on neighbouring elements.
+// column. Priced as the same accesses with neighbouring lanes on neighbouring elements. The repair
+// depends on who wants the rest of each sector.
 #include "rules/kernel/shared/spread.h"
+#include "rules/kernel/shared/traffic.h"
 
 enum { MENDED_FOR_EACH_SPOILED = 4 }; // requests, for swapping the indices to be worth it
+
+// A buffer is used sparsely if its touched bytes are each wanted less often than this.
+static const double sparse_uses = 0.6;
+
+// Those that have a repair come first.
+typedef enum StrideCause {
+    STRIDE_MAPPING,   // other threads, or later trips, want the rest of each sector
+    STRIDE_FIELD,     // the launch wants one field of each record, or every n-th element
+    STRIDE_COLUMN,    // it wants a column of a matrix, such as a halo
+    STRIDE_SCATTERED, // the index is worked out in a way that has no stride
+} StrideCause;
+
+static StrideCause cause_of(const Sketch *sketch, const SketchSite *site,
+                            const BufferTraffic *traffic)
+{
+    Stride across = site->geometry->across;
+    if (!across.regular)
+        return spread_walks_alone(site) ? STRIDE_MAPPING : STRIDE_SCATTERED;
+    if (traffic_uses(&traffic[sketch_buffer_place(sketch, site)]) >= sparse_uses)
+        return STRIDE_MAPPING;
+    return stride_size(across) <= LARGEST_RECORD ? STRIDE_FIELD : STRIDE_COLUMN;
+}
+
+// Leaves the blame on the accesses that have a repair, if they waste enough to matter.
+static void choose_accesses(Sketch *sketch, const BufferTraffic *traffic)
+{
+    double all = 0, repairable = 0;
+    ARRAY_EACH (site, &sketch->sites) {
+        all += site->blame;
+        if (site->blame > 0 && cause_of(sketch, site, traffic) <= STRIDE_FIELD)
+            repairable += site->blame;
+    }
+    bool repairs = repairable > all / 4;
+    ARRAY_EACH (site, &sketch->sites)
+        if (site->blame > 0 && (cause_of(sketch, site, traffic) <= STRIDE_FIELD) != repairs)
+            site->blame = 0;
+}
 
 // Whether exchanging x and y would mend far more accesses than it spoils.
 static bool suits_swapping(const Sketch *sketch)
@@ -21,9 +60,42 @@ static bool suits_swapping(const Sketch *sketch)
     return mended > MENDED_FOR_EACH_SPOILED * spoiled;
 }
 
+static void advise(Sketch *sketch, const SketchSite *site, StrideCause cause)
+{
+    Finding *finding = &sketch->finding;
+    if (cause != STRIDE_FIELD && suits_swapping(sketch)) {
+        finding->repair.kind = REPAIR_SWAP_INDICES;
+        finding->help = "swap the x and y indices, so that `threadIdx.x` runs along a row; "
+                        "`warplint fix --unsafe` can do that";
+    } else if (cause == STRIDE_FIELD) {
+        finding->help = SAY("the kernel wants only %u of every %s bytes: keep those elements in an "
+                            "array of their own, side by side",
+                            site->recorded->bytes, EXACT(stride_size(site->geometry->across)));
+    } else if (cause == STRIDE_COLUMN) {
+        finding->help = "keep the column in an array of its own, or do this in the kernel that "
+                        "already has those rows";
+        finding->caveat = "the kernel wants only a column, so no order of its threads helps";
+        sketch->standing = STANDING_REMARK;
+    } else if (cause == STRIDE_SCATTERED) {
+        finding->help = "if the order is free, let neighbouring threads touch neighbouring "
+                        "elements; or rearrange each block's part in shared memory";
+        finding->caveat = "the algorithm may need this order";
+        sketch->standing = STANDING_REMARK;
+    } else if (!site->geometry->down.regular && spread_walks_alone(site)) {
+        finding->help = "each thread walks its own row: give a row to a warp, with neighbouring "
+                        "lanes on neighbouring elements, or store the data transposed";
+    } else {
+        finding->help = "let neighbouring threads touch neighbouring elements: swap the indices, "
+                        "or stage the data through a tile of shared memory";
+    }
+}
+
 static bool find_uncoalesced_access(Sketch *sketch)
 {
-    const SketchSite *site = spread_repair(sketch, SPREAD_STRIDED, cost_coalesce);
+    const BufferTraffic *traffic = traffic_by_buffer(sketch);
+    spread_blame(sketch, SPREAD_STRIDED);
+    choose_accesses(sketch, traffic);
+    const SketchSite *site = spread_repair_blamed(sketch, SPREAD_STRIDED, cost_coalesce);
     if (!site)
         return false;
     Finding *finding = &sketch->finding;
@@ -36,17 +108,7 @@ static bool find_uncoalesced_access(Sketch *sketch)
     finding->counted =
         SAY("%s sectors, %s needed; lanes are %s", COUNT(all.touched), COUNT(all.needed),
             strided ? SAY("%s bytes apart", EXACT(stride_size(across))) : "scattered");
-    if (suits_swapping(sketch)) {
-        finding->repair.kind = REPAIR_SWAP_INDICES;
-        finding->help = "swap the x and y indices, so that `threadIdx.x` runs along a row; "
-                        "`warplint fix --unsafe` can do that";
-    } else if (!site->geometry->down.regular && spread_walks_alone(site)) {
-        finding->help = "each thread walks its own row: give a row to a warp, with neighbouring "
-                        "lanes on neighbouring elements, or store the data transposed";
-    } else {
-        finding->help = "let neighbouring threads touch neighbouring elements: swap the indices, "
-                        "or stage the data through a tile of shared memory";
-    }
+    advise(sketch, site, cause_of(sketch, site, traffic));
     return true;
 }
 

@@ -3,14 +3,12 @@
 #include "rules/kernel/shared/spread.h"
 
 #include "device/access.h"
+#include "rules/kernel/shared/indexing.h"
 
 // An access is tight if less than this share of its sectors are needless.
 static const double least_excess_share = 0.01;
 // An irregular access may touch this many times the sectors that it needs, and one more a request.
 static const double irregular_sectors = 1.5;
-
-// A longer stride is a row of a matrix, and the remedy is to swap indices.
-enum { LARGEST_RECORD = 256 };
 
 // Whether the thread also touches another address of this buffer within `distance` bytes.
 static bool has_neighbour(const Sketch *sketch, const SketchSite *site, uint64_t distance)
@@ -20,7 +18,7 @@ static bool has_neighbour(const Sketch *sketch, const SketchSite *site, uint64_t
 }
 
 // Scattered indices matter once the buffer outgrows half of L1, and its sectors are touched, or
-// come from DRAM, more than twice over.
+// come from DRAM, more than twice over. Lanes that are in order gain nothing from another order.
 static bool is_refetched(const Sketch *sketch, const SketchSite *site)
 {
     const ProfileBuffer *buffer = sketch_buffer(sketch, site);
@@ -28,7 +26,7 @@ static bool is_refetched(const Sketch *sketch, const SketchSite *site)
         return false;
     const Counters *counters = &site->cost->counters;
     double dram_bytes = counters->dram_read_bytes + counters->dram_write_bytes;
-    return site_sectors(site) > 2 * site_ideal_sectors(site) ||
+    return (site_sectors(site) > 2 * site_ideal_sectors(site) && !indexing_is_ordered(site)) ||
            (buffer && dram_bytes > 2 * (double)buffer->size * sketch->workload.launches);
 }
 
@@ -134,17 +132,30 @@ static void share_misses(Cost *better, const Counters *buffer)
     counters->reloaded_bytes = 0;
 }
 
-const SketchSite *spread_repair(Sketch *sketch, SectorSpread spread, void (*repair)(Cost *cost))
+void spread_blame(Sketch *sketch, SectorSpread spread)
 {
-    Counters *buffers = ARENA_ARRAY(sketch->arena, Counters, sketch->group->buffers.count + 1);
     ARRAY_EACH (site, &sketch->sites) {
         if (spread_classify(sketch, site) != spread)
             continue;
-        const Counters *counters = &site->cost->counters;
-        counters_add(&buffers[sketch_buffer_place(sketch, site)], counters, 1);
         site->blame = site_sectors(site) - site_ideal_sectors(site);
-        site->blame += spread == SPREAD_GATHERED ? counters->dram_read_bytes / SECTOR_BYTES : 0;
+        if (spread == SPREAD_GATHERED)
+            site->blame += site->cost->counters.dram_read_bytes / SECTOR_BYTES;
     }
+}
+
+const SketchSite *spread_repair(Sketch *sketch, SectorSpread spread, void (*repair)(Cost *cost))
+{
+    spread_blame(sketch, spread);
+    return spread_repair_blamed(sketch, spread, repair);
+}
+
+const SketchSite *spread_repair_blamed(Sketch *sketch, SectorSpread spread,
+                                       void (*repair)(Cost *cost))
+{
+    Counters *buffers = ARENA_ARRAY(sketch->arena, Counters, sketch->group->buffers.count + 1);
+    ARRAY_EACH (site, &sketch->sites)
+        if (site->blame > 0)
+            counters_add(&buffers[sketch_buffer_place(sketch, site)], &site->cost->counters, 1);
     ARRAY_EACH (site, &sketch->sites) {
         if (site->blame <= 0)
             continue;

@@ -4,6 +4,9 @@
 
 #include "rules/kernel/shared/sketch.h"
 
+// Bytes. A longer stride is a row of a matrix, and the remedy is to swap indices.
+enum { LARGEST_RECORD = 256 };
+
 typedef enum SectorSpread {
     SPREAD_TIGHT,      // it touches as few as it can, or nothing would help
     SPREAD_RECORDS,    // each thread walks the fields of its own record
@@ -20,6 +23,10 @@ bool spread_walks_alone(const SketchSite *site);
 // Blames and repairs each access that spreads for this reason. Shows the worst and returns it, or
 // null if there is none.
 const SketchSite *spread_repair(Sketch *sketch, SectorSpread spread, void (*repair)(Cost *cost));
+// Its two steps, for a rule that chooses among the accesses in between.
+void spread_blame(Sketch *sketch, SectorSpread spread);
+const SketchSite *spread_repair_blamed(Sketch *sketch, SectorSpread spread,
+                                       void (*repair)(Cost *cost));
 
 // Sectors as they were recorded.
 typedef struct SectorCount {

@@ -47,9 +47,21 @@ static void widen_access(Sketch *sketch, SketchSite *site, uint32_t items)
     sketch_replace(sketch, site, &better);
 }
 
+// An index that is split by division must be split again for each item.
+static bool divides_index(const Sketch *sketch)
+{
+    ARRAY_EACH (site, &sketch->sites) {
+        PtxOpcode opcode = site->step->instruction->opcode;
+        if ((opcode == PTX_OP_DIV || opcode == PTX_OP_REM) && site->step->makes_address &&
+            site->step->inputs->traits & PTX_FROM_THREAD_X)
+            return true;
+    }
+    return false;
+}
+
 void widening_apply(Sketch *sketch, uint32_t items)
 {
-    bool strides = false;
+    bool strides = false, divides = divides_index(sketch);
     uint64_t per_item = 0;
     ARRAY_EACH (site, &sketch->sites) {
         if (!item_bytes(site))
@@ -62,10 +74,12 @@ void widening_apply(Sketch *sketch, uint32_t items)
     per_item = MAX(per_item, (uint64_t)workload_warps(&sketch->group->workload));
     ARRAY_EACH (site, &sketch->sites)
         if (!site->step->makes_data && !site->recorded->bytes &&
+            !(divides && site->step->makes_address) &&
             site->recorded->executed.warps <= per_item)
             sketch_scale(sketch, site, 1.0 / items);
     if (!strides)
         sketch->workload.blocks = MAX(sketch->workload.blocks / items, sketch->workload.launches);
+    sketch->workload.resources.local_bytes *= items;
     sketch->items *= items;
 }
 

@@ -1,0 +1,33 @@
+// Sums the recorded accesses of each buffer.
+#include "rules/kernel/shared/traffic.h"
+
+double traffic_lane_bytes(const SketchSite *site)
+{
+    return (double)site->recorded->executed.enabled_lanes * site->recorded->bytes;
+}
+
+const BufferTraffic *traffic_by_buffer(const Sketch *sketch)
+{
+    const ProfileGroup *group = sketch->group;
+    BufferTraffic *all = ARENA_ARRAY(sketch->arena, BufferTraffic, group->buffers.count + 1);
+    ARRAY_EACH (site, &sketch->sites) {
+        const ProfileSite *recorded = site->recorded;
+        if (!recorded->bytes || recorded->space != PTX_GLOBAL)
+            continue;
+        BufferTraffic *traffic = &all[sketch_buffer_place(sketch, site)];
+        *(recorded->kind == ACCESS_LOAD ? &traffic->loaded : &traffic->stored) +=
+            traffic_lane_bytes(site);
+        traffic->touched += recorded->cost.counters.footprint_bytes;
+    }
+    // The footprint comes from a sample of lines, which can miss a small buffer.
+    for (size_t i = 0; i < group->buffers.count; i++)
+        if (all[i].touched <= 0)
+            all[i].touched = MIN((double)group->buffers.items[i].size * group->workload.launches,
+                                 all[i].loaded + all[i].stored);
+    return all;
+}
+
+double traffic_uses(const BufferTraffic *traffic)
+{
+    return traffic->touched > 0 ? MAX(traffic->loaded, traffic->stored) / traffic->touched : 1;
+}
