@@ -65,6 +65,24 @@ void cost_drop_repeats(Cost *cost, double kept)
     now->reloaded_bytes = now->repeated_requests = 0;
 }
 
+void cost_fetch_less(Cost *cost, double kept)
+{
+    cost_drop_repeats(cost, kept);
+    Counters *counters = &cost->counters;
+    if (counters->l2_read_sectors <= counters->global_load_sectors)
+        return;
+    counters->l2_read_lines *= counters->global_load_sectors / counters->l2_read_sectors;
+    counters->l2_read_sectors = counters->global_load_sectors;
+}
+
+void cost_set_global_waits(Cost *cost, double waits)
+{
+    MachineCounts *machine = &cost->machine;
+    double was = machine->waits[PIPE_GLOBAL];
+    machine->hit_waits = waits * (was > 0 ? machine->hit_waits / was : 1);
+    machine->waits[PIPE_GLOBAL] = waits;
+}
+
 static double global_requests(const Counters *counters)
 {
     return counters->global_load_requests + counters->global_store_requests +

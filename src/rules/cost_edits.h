@@ -20,6 +20,11 @@ void cost_add_shared(Cost *cost, double instructions, double wavefronts);
 void cost_interleave(const Device *device, Cost *cost, double chains);
 // Keeps a fraction of the accesses. Those dropped were cache hits, so reads beyond L1 remain.
 void cost_drop_repeats(Cost *cost, double kept);
+// Keeps a fraction of the loads. Those dropped were of data that other blocks fetch too, so reads
+// of L2 fall with them, and only DRAM's remain.
+void cost_fetch_less(Cost *cost, double kept);
+// Sets how often warps wait for global memory.
+void cost_set_global_waits(Cost *cost, double waits);
 // Makes each global request touch this many sectors and lines. The caches' traffic follows.
 void cost_respread(Cost *cost, double sectors, double lines);
 // Makes each global request touch its ideal sectors, in the fewest lines.

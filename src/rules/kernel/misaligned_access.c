@@ -20,6 +20,8 @@ static bool find_misaligned_access(Sketch *sketch)
     const SketchSite *site = spread_repair(sketch, SPREAD_MISALIGNED, align);
     if (!site)
         return false;
+    // The caches hide nearly all of it, and padded rows take more room.
+    sketch->standing = STANDING_REMARK;
     Finding *finding = &sketch->finding;
     uint64_t pitch = site->geometry->down.regular ? stride_size(site->geometry->down) : 0;
     uint64_t offset = geometry_first_address(site->geometry->worst) % SECTOR_BYTES;

@@ -2,6 +2,8 @@
 // into a tile of shared memory, and reading it there.
 #include "device/access.h"
 #include "rules/kernel/shared/moved_loads.h"
+#include "rules/kernel/shared/operands.h"
+#include "rules/kernel/shared/traffic.h"
 
 #include <math.h>
 
@@ -9,11 +11,6 @@ enum {
     MOST_REUSE = 1024, // that is believed of a sample, in which every load may be a repeat
     LEAST_REUSE = 4,   // below this, a tile's halo and barriers eat the gain
 };
-
-static double lane_bytes(const SketchSite *site)
-{
-    return (double)site->recorded->executed.enabled_lanes * site->recorded->bytes;
-}
 
 static bool same_buffer(const SketchSite *a, const SketchSite *b)
 {
@@ -27,14 +24,15 @@ static double reuse_factor(const Sketch *sketch, const SketchSite *site)
     ARRAY_EACH (other, &sketch->sites) {
         if (!same_buffer(other, site) || !site_is_global_load(other))
             continue;
-        loaded += lane_bytes(other);
+        loaded += traffic_lane_bytes(other);
         reloaded += other->cost->counters.reloaded_bytes;
     }
     return loaded / MAX(loaded - reloaded, loaded / MOST_REUSE);
 }
 
-// Whether it is a plain load at a regular address, which is neither strided nor from a table.
-static bool could_be_tiled(const Sketch *sketch, const SketchSite *site, const double *uniform)
+// Whether it is a plain load at a regular address, which is not strided. L1 serves a sliding
+// window as fast as a tile would, and needs no halo.
+static bool could_be_tiled(const Sketch *sketch, const SketchSite *site, Operand operand)
 {
     const PtxInstruction *instruction = site->step->instruction;
     return site_is_global_load(site) && instruction->opcode == PTX_OP_LD &&
@@ -42,7 +40,7 @@ static bool could_be_tiled(const Sketch *sketch, const SketchSite *site, const d
            !(site->step->address->traits & (PTX_FROM_GATHER | PTX_FROM_COORDINATE)) &&
            site->geometry->worst_waste <
                2.0 * WARP_SIZE / MIN(sketch->workload.block.x, WARP_SIZE) &&
-           !loads_is_table(sketch, site, uniform);
+           !operand_slides(operand);
 }
 
 // The block copies each value to a tile once, and reads the tile in place of the rest.
@@ -61,8 +59,7 @@ static void read_from_tile(Sketch *sketch, SketchSite *site, double factor)
         cost_add_shared(&better, requests, requests * wavefronts);
     better.machine.waits[PIPE_SHARED] += site->cost->machine.waits[PIPE_GLOBAL];
     // The block still waits for each tile to arrive, and then at a barrier.
-    better.machine.waits[PIPE_GLOBAL] =
-        MIN(site->cost->machine.waits[PIPE_GLOBAL], requests / factor);
+    cost_set_global_waits(&better, MIN(site->cost->machine.waits[PIPE_GLOBAL], requests / factor));
     cost_add_instructions(&better, PIPE_BARRIER, better.machine.waits[PIPE_GLOBAL]);
     site->blame = requests * (1 - 1 / factor);
     sketch_replace(sketch, site, &better);
@@ -72,10 +69,10 @@ static bool find_missed_reuse(Sketch *sketch)
 {
     Sketch before = sketch_copy(sketch);
     double all = loads_requests(sketch), moved = 0;
-    const double *uniform = loads_uniform_bytes(sketch);
+    const Operand *operands = operands_survey(sketch);
     double *factors = ARENA_ARRAY(sketch->arena, double, sketch->group->buffers.count + 1);
     ARRAY_EACH (site, &sketch->sites) {
-        if (!sketch_buffer(sketch, site) || !could_be_tiled(&before, site, uniform))
+        if (!sketch_buffer(sketch, site) || !could_be_tiled(&before, site, operands[site - sketch->sites.items]))
             continue;
         double *factor = &factors[site->recorded->buffer];
         if (!*factor)
@@ -88,14 +85,18 @@ static bool find_missed_reuse(Sketch *sketch)
     const SketchSite *site = sketch_culprit(sketch);
     if (!site)
         return false;
-    loads_drop_addressing(sketch, moved / all);
+    loads_settle(sketch, &before);
     sketch_show(sketch, site);
     sketch->finding.message =
         SAY("a block loads the same global data about %.0f times", factors[site->recorded->buffer]);
     sketch->finding.counted = SAY("%s loads, of which sampled blocks show %.0f%% to be repeats",
                                   COUNT(all), floor(100 * moved / all));
-    sketch->finding.help = "load it once into a tile of shared memory, or give each thread several "
-                           "outputs and keep it in registers";
+    sketch->finding.help =
+        operands[site - sketch->sites.items].use == OPERAND_BROADCAST
+            ? "let the block copy it to shared memory, one element a thread at a time, and read it "
+              "there between barriers"
+            : "let the block copy it to a tile of shared memory, one element a thread, and compute "
+              "from that tile between barriers";
     return true;
 }
 

@@ -49,6 +49,9 @@ static bool find_poor_locality(Sketch *sketch)
     sketch->finding.help = advice[source].help;
     sketch->finding.caveat = advice[source].caveat;
     sketch->standing = advice[source].standing;
+    // A warp that takes a whole patch gains only what it shares with others that run just then.
+    if (source == INDEX_POSITION && indexing_is_ordered(site))
+        sketch->standing = STANDING_REMARK;
     return true;
 }
 

@@ -5,28 +5,80 @@
 #include "rules/kernel/shared/moved_loads.h"
 #include "rules/kernel/shared/spread.h"
 
-// The uniform datapath fetches a warp's constants several bytes at a time, well ahead of their use.
+// What a warp can read over and over with no miss, at an index that it works out.
+enum { HOT_TABLE_BYTES = CONSTANT_HOT_LINES * CONSTANT_LINE_BYTES };
+
+// For each buffer, the bytes of it that a warp reads, if all its lanes read one address at a time.
+static const double *bytes_for_a_warp(const Sketch *sketch)
+{
+    double *bytes = ARENA_ARRAY(sketch->arena, double, sketch->group->buffers.count + 1);
+    double warps = workload_warps(&sketch->group->workload);
+    ARRAY_EACH (site, &sketch->sites)
+        if (site_is_global(site))
+            bytes[sketch_buffer_place(sketch, site)] +=
+                (double)site->recorded->executed.enabled_warps * site->recorded->bytes / warps;
+    return bytes;
+}
+
+// The size of the table that a load reads, at one place for the whole warp; 0 if it is none, or if
+// a thread writes it.
+static double table_bytes(const Sketch *sketch, const SketchSite *site, const double *for_a_warp)
+{
+    const ProfileBuffer *buffer = sketch_buffer(sketch, site);
+    if (!site_is_global_load(site) || !buffer || buffer->written ||
+        site->cost->counters.uniform_requests < site_requests(site))
+        return 0;
+    // Of a larger buffer, it may read a small part that is the same for the whole grid.
+    bool is_same_part = !(site->step->address->traits & (PTX_FROM_POSITION | PTX_FROM_LOAD));
+    return is_same_part ? MIN((double)buffer->size, for_a_warp[site->recorded->buffer])
+                        : (double)buffer->size;
+}
+
+// The uniform datapath fetches a warp's constants several bytes at a time. At a fixed place that
+// costs only the instruction; at an index, it takes a pass through the constant cache too.
+static void read_as_constant(Sketch *sketch, SketchSite *site, bool stays_hot)
+{
+    bool by_position = site->step->address->traits & (PTX_FROM_POSITION | PTX_FROM_LOAD);
+    double requests = site_requests(site), bytes = requests * site->recorded->bytes;
+    double loads = MAX(bytes / sketch->device->uniform_load_bytes, by_position ? requests : 0);
+    // A first read comes from as far away as before.
+    Cost better = *site->cost;
+    cost_drop_repeats(&better, MIN(better.counters.l2_trips / requests, 1));
+    cost_add_instructions(&better, by_position ? PIPE_CONSTANT : PIPE_UNIFORM, loads);
+    if (by_position || code_loop(site->step) != PTX_NO_BLOCK) {
+        better.counters.constant_requests = better.counters.constant_passes = loads;
+        better.machine.waits[PIPE_CONSTANT] += site->cost->machine.hit_waits;
+    }
+    if (by_position)
+        cost_add_instructions(&better, PIPE_INTEGER, loads);
+    if (!stays_hot)
+        better.counters.constant_misses = bytes / CONSTANT_LINE_BYTES;
+    site->blame = requests;
+    sketch_replace(sketch, site, &better);
+}
+
 static bool move_tables(Sketch *sketch)
 {
-    double all = loads_requests(sketch), moved = 0;
-    const double *uniform = loads_uniform_bytes(sketch);
-    ARRAY_EACH (site, &sketch->sites)
-        site->blame = loads_is_table(sketch, site, uniform) ? site_requests(site) : 0;
+    const double *for_a_warp = bytes_for_a_warp(sketch);
+    double *sizes = ARENA_ARRAY(sketch->arena, double, sketch->group->buffers.count + 1);
+    double all = loads_requests(sketch), moved = 0, size = 0;
+    Sketch before = sketch_copy(sketch);
     ARRAY_EACH (site, &sketch->sites) {
-        if (site->blame <= 0)
+        double bytes = table_bytes(sketch, site, for_a_warp);
+        double *counted = &sizes[sketch_buffer_place(sketch, site)];
+        if (bytes <= 0 || bytes > sketch->device->constant_working_set_bytes)
             continue;
-        Cost better = {0};
-        cost_add_instructions(&better, PIPE_UNIFORM,
-                              site->blame * site->recorded->bytes /
-                                  sketch->device->uniform_load_bytes);
-        sketch_replace(sketch, site, &better);
-        moved += site->blame;
+        size += MAX(bytes - *counted, 0);
+        *counted = MAX(*counted, bytes);
+        moved += site->blame = site_requests(site);
     }
-    const SketchSite *site = sketch_culprit(sketch);
-    if (!site)
+    if (!moved || size > sketch->device->constant_working_set_bytes)
         return false;
-    loads_drop_addressing(sketch, moved / all);
-    sketch_show(sketch, site);
+    ARRAY_EACH (site, &sketch->sites)
+        if (site->blame > 0)
+            read_as_constant(sketch, site, size <= HOT_TABLE_BYTES);
+    loads_settle(sketch, &before);
+    sketch_show(sketch, sketch_culprit(sketch));
     sketch->finding.message =
         "whole warps read one entry at a time of a small table in global memory";
     sketch->finding.counted = SAY("%s of %s loads have one address for all lanes, in data that the "
@@ -34,6 +86,12 @@ static bool move_tables(Sketch *sketch)
                                   COUNT(moved), COUNT(all));
     sketch->finding.help =
         "put the table in `__constant__` memory, or pass it by value in a struct";
+    if (size > HOT_TABLE_BYTES) {
+        sketch->standing = STANDING_REMARK;
+        sketch->finding.caveat = SAY("a table of over %d bytes can be slower there, once warps "
+                                     "fall out of step",
+                                     HOT_TABLE_BYTES);
+    }
     return true;
 }
 

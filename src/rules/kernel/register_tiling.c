@@ -1,4 +1,4 @@
-// register-tiling: shared memory is the limit, because each thread loads a value for one use, and
+// register-tiling: shared memory or L1 is the limit, because each thread loads a value for one use, and
 // its neighbours load the same one. Priced as several outputs a thread, in the best tile that fits.
 #include "device/geometry.h"
 #include "rules/kernel/shared/operands.h"
@@ -11,13 +11,34 @@ enum {
     LONGEST_SIDE = 4,
 };
 
-// Shared memory must be busy for this share of the time, and mostly with loads that can go.
+// The banks must be busy for this share of the time, and mostly with loads that can go.
 static const double least_busy_share = 0.5;
 
+// Other repeated loads of global memory are missed-reuse's; a window gains nothing from a tile alone.
 static bool can_go(const SketchSite *site, Operand operand)
 {
-    return site->recorded->space == PTX_SHARED && operand.use != OPERAND_OWN &&
-           operand.reads >= LEAST_READS;
+    return operand.reads >= LEAST_READS &&
+           (site->recorded->space == PTX_SHARED ? operand.use != OPERAND_OWN
+                                                : operand_slides(operand));
+}
+
+// Through the banks that L1 and shared memory share.
+static double passes(const Cost *cost)
+{
+    return cost->counters.shared_wavefronts + cost->counters.l1_wavefronts;
+}
+
+// The load that can go which a site is, or whose value it converts; else null.
+static const SketchSite *load_behind(const Sketch *sketch, const SketchSite *site,
+                                     const Operand *operands)
+{
+    const Code *code = sketch->code;
+    if (site->step->instruction->opcode == PTX_OP_CVT) {
+        const CodeStep *source =
+            code_source(code, ptx_operand_value(code->values, site->step->index, 1));
+        site = source ? sketch_site(sketch, source->index) : NULL;
+    }
+    return site && can_go(site, operands[site - sketch->sites.items]) ? site : NULL;
 }
 
 // How the loads that cost most are shared; OPERAND_OWN if too few are.
@@ -28,10 +49,10 @@ static OperandUse main_use(const Sketch *sketch, const Operand *operands)
         Operand operand = operands[site - sketch->sites.items];
         if (!can_go(site, operand))
             continue;
-        wavefronts[operand.use] += site->cost->counters.shared_wavefronts;
-        all += site->cost->counters.shared_wavefronts;
+        wavefronts[operand.use] += passes(site->cost);
+        all += passes(site->cost);
     }
-    if (all <= least_busy_share * sketch->workload.cost.counters.shared_wavefronts)
+    if (all <= least_busy_share * passes(&sketch->workload.cost))
         return OPERAND_OWN;
     // A broadcast value serves any outputs, so the other loads choose the tile's shape.
     OperandUse most = OPERAND_LINE;
@@ -55,7 +76,7 @@ static double share_left(Operand operand, double side, double outputs)
 static void take_resources(Sketch *sketch, OperandUse use, uint32_t side, uint32_t outputs)
 {
     Workload *workload = &sketch->workload;
-    double words = ceil(MAX(operands_output_bytes(sketch) / BANK_BYTES, 1));
+    double words = ceil(MAX(operands_outputs(sketch).bytes / BANK_BYTES, 1));
     // Each output has its sums; in an N-body kernel it also has its own position.
     double more = (outputs - 1) * words * (use == OPERAND_BROADCAST ? 2 : 1) +
                   2 * (side - 1) * sqrt(words);
@@ -70,11 +91,12 @@ static void tile(Sketch *sketch, const Operand *operands, OperandUse use, uint32
 {
     uint32_t outputs = use == OPERAND_LINE ? side * side : side;
     ARRAY_EACH (site, &sketch->sites) {
-        Operand operand = operands[site - sketch->sites.items];
+        const SketchSite *load = load_behind(sketch, site, operands);
         Cost better = *site->cost;
-        if (can_go(site, operand)) {
-            site->blame = better.counters.shared_wavefronts;
-            cost_scale(&better, share_left(operand, side, outputs));
+        if (load) {
+            site->blame = passes(&better);
+            cost_drop_repeats(&better,
+                              share_left(operands[load - sketch->sites.items], side, outputs));
         } else if (!site->step->makes_data) {
             continue;
         }
@@ -89,29 +111,31 @@ static void tile(Sketch *sketch, const Operand *operands, OperandUse use, uint32
 
 static const char *say_help(const Sketch *sketch, OperandUse use, uint32_t outputs)
 {
-    bool has_several = operands_output_bytes(sketch) > sizeof(double) && use == OPERAND_LINE;
+    bool has_several = operands_outputs(sketch).count >= 2;
     uint32_t side = (uint32_t)lround(sqrt(outputs));
-    const char *room = text_bytes(sketch->arena, workload_request(&sketch->workload).shared_bytes);
+    uint32_t shared_bytes = workload_request(&sketch->workload).shared_bytes;
+    const char *room = text_bytes(sketch->arena, shared_bytes);
     switch (use) {
     case OPERAND_LINE:
         return SAY("give each thread %ux%u %s, a block's width apart, and sum them in registers; "
                    "keep the block's shape and the tiles' depth, so that they take %s",
                    side, side, has_several ? "times as many outputs" : "outputs", room);
     case OPERAND_ROW:
-        return SAY("give each thread %u neighbouring outputs, from a 16-byte aligned tile of %s, "
-                   "and unroll the loop over the window, so that each value is loaded once for all",
-                   outputs, room);
+        return SAY("give each thread %u neighbouring outputs, from a shared tile that is aligned to "
+                   "16 bytes, and unroll the loop over the window, so that each value is loaded "
+                   "once for them all",
+                   outputs);
     case OPERAND_COLUMN:
-        return SAY("give each thread %u outputs, one below another, from a tile of at most %s, and "
-                   "unroll the loops over the window, so that each value is loaded once for all",
-                   outputs, room);
+        return SAY("give each thread %u outputs, one below another, and unroll the loops over the "
+                   "window, so that each value is loaded once for them all",
+                   outputs);
     default:
         return SAY("give each thread %u items, and use each value that it loads for them all",
                    outputs);
     }
 }
 
-static void describe(Sketch *sketch, const Operand *operands, OperandUse use, uint32_t outputs)
+static void describe(Sketch *sketch, const SketchSite *culprit, const Operand *operands, OperandUse use, uint32_t outputs)
 {
     const Cost *recorded = &sketch->group->workload.cost;
     double loads = 0, operations = 0;
@@ -124,21 +148,25 @@ static void describe(Sketch *sketch, const Operand *operands, OperandUse use, ui
             (opcode == PTX_OP_FMA || opcode == PTX_OP_MAD || opcode == PTX_OP_DP4A))
             operations += warps;
     }
+    const char *memory = culprit->recorded->space == PTX_SHARED ? "shared" : "global";
+    double each = loads / MAX(operations, 1);
+    const char *feeding = lround(10 * each) == 10   ? SAY("a %s load feeds", memory)
+                          : lround(10 * each) == 20 ? SAY("two %s loads feed", memory)
+                                                    : SAY("%.2g %s loads feed", each, memory);
     sketch->finding.message =
         operations > loads / 4
-            ? SAY("%.2g shared loads feed each multiply-add, so shared memory sets the pace",
-                  loads / operations)
-            : "each value that is loaded from shared memory is used once, so the loads set the pace";
+            ? SAY("%s each multiply-add, so the loads set the pace", feeding)
+            : SAY("each %s load serves one output, so the loads set the pace", memory);
+    Cost blamed = sketch_blamed_cost(sketch);
     sketch->finding.counted = SAY("%s of %s wavefronts load values that other threads load too",
-                                  COUNT(sketch_blamed_cost(sketch).counters.shared_wavefronts),
-                                  COUNT(recorded->counters.shared_wavefronts));
+                                  COUNT(passes(&blamed)), COUNT(passes(recorded)));
     sketch->finding.help = say_help(sketch, use, outputs);
 }
 
 static bool find_register_tiling(Sketch *sketch)
 {
     Estimate now = estimate(sketch->device, &sketch->workload);
-    if (now.limit_us[BOUND_SHARED] < least_busy_share * now.us)
+    if (MAX(now.limit_us[BOUND_SHARED], now.limit_us[BOUND_L1]) < least_busy_share * now.us)
         return false;
     const Operand *operands = operands_survey(sketch);
     OperandUse use = main_use(sketch, operands);
@@ -155,7 +183,7 @@ static bool find_register_tiling(Sketch *sketch)
     if (!site)
         return false;
     sketch_show(sketch, site);
-    describe(sketch, operands, use, sketch->items / before.items);
+    describe(sketch, site, operands, use, sketch->items / before.items);
     return true;
 }
 

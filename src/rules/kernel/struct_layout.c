@@ -7,7 +7,8 @@
 
 #include <inttypes.h>
 
-// Vectors change no other kernel, so they are the repair if they give this share of the speed-up.
+// Vectors change no other kernel, so they are the repair if they give this share of the speed-up,
+// or if a record is no more than a sector.
 static const double least_vector_share = 0.7;
 // A vector moves every byte, so nearly all must be wanted.
 static const double least_wanted_share = 0.85;
@@ -176,7 +177,7 @@ static bool find_struct_layout(Sketch *sketch)
     const SketchSite *merged = sketch_culprit(&vectors);
     const char *wide =
         merged ? say_vectors(sketch, merged, vector_bytes(sketch, merged, traffic)) : NULL;
-    bool prefers_vectors = merged && by_vectors >= least_vector_share * by_tiles &&
+    bool prefers_vectors = merged && (by_vectors >= least_vector_share * by_tiles || record <= SECTOR_BYTES) &&
                            finding_level(by_vectors, false) >= finding_level(by_tiles, false);
     *sketch = prefers_vectors ? vectors : tiles;
     describe(sketch, prefers_vectors ? merged : site, flat);

@@ -1,5 +1,4 @@
-// Finds the loads that would fit in constant memory, and prices the address arithmetic that a moved
-// load no longer needs.
+// Prices the address arithmetic that a moved load no longer needs, and the waits that remain.
 #include "rules/kernel/shared/moved_loads.h"
 
 double loads_requests(const Sketch *sketch)
@@ -7,34 +6,63 @@ double loads_requests(const Sketch *sketch)
     return MAX(sketch->workload.cost.counters.global_load_requests, 1);
 }
 
-const double *loads_uniform_bytes(const Sketch *sketch)
+// Shared and constant memory take a 32-bit offset in the instruction, so a loop needs no 64-bit
+// arithmetic for them.
+static void drop_addressing(Sketch *sketch)
 {
-    double *bytes = ARENA_ARRAY(sketch->arena, double, sketch->group->buffers.count + 1);
-    ARRAY_EACH (site, &sketch->sites)
-        if (site_is_global(site))
-            bytes[sketch_buffer_place(sketch, site)] +=
-                (double)site->recorded->executed.enabled_warps * site->recorded->bytes;
-    return bytes;
+    const Code *code = sketch->code;
+    PtxIndices moved = {0}, kept = {0};
+    ARRAY_EACH (site, &sketch->sites) {
+        uint32_t base = ptx_base(code->values, site->step->index);
+        if (base != PTX_NO_VALUE)
+            ARRAY_PUSH(sketch->arena, site->blame > 0 ? &moved : &kept, base);
+    }
+    const bool *for_moved = code_slice_to_loads(sketch->arena, code, &moved);
+    const bool *for_kept = code_slice_to_loads(sketch->arena, code, &kept);
+    ARRAY_EACH (site, &sketch->sites) {
+        const CodeStep *step = site->step;
+        bool is_wide = ptx_types[step->instruction->types[0]].bits == 64 ||
+                       ptx_has(step->instruction, PTX_MOD_WIDE);
+        if (is_wide && step->makes_address && !step->makes_data && for_moved[step->index] &&
+            !for_kept[step->index] && code_loop(step) != PTX_NO_BLOCK)
+            sketch_scale(sketch, site, 0);
+    }
 }
 
-bool loads_is_table(const Sketch *sketch, const SketchSite *site, const double *uniform)
+typedef struct BlockWaits {
+    double lost, left; // waits for global memory that went with the moved loads, and that remain
+    double loads;      // that stay
+    SketchSite *heir;  // one of those
+} BlockWaits;
+
+// Loads that go out together share one wait, which stays as long as any of them does.
+static void keep_waits(Sketch *sketch, const Sketch *before)
 {
-    const ProfileBuffer *buffer = sketch_buffer(sketch, site);
-    if (!site_is_global_load(site) || !buffer || buffer->written ||
-        site->cost->counters.uniform_requests < site_requests(site))
-        return false;
-    uint32_t room = sketch->device->constant_working_set_bytes;
-    if (buffer->size <= room)
-        return true;
-    // Of a larger buffer, it may read a small part that is the same for the whole grid.
-    return !(site->step->address->traits & (PTX_FROM_POSITION | PTX_FROM_LOAD)) &&
-           uniform[site->recorded->buffer] <= room * workload_warps(&sketch->group->workload);
+    BlockWaits *blocks = ARENA_ARRAY(sketch->arena, BlockWaits, sketch->code->steps.count);
+    ARRAY_EACH (site, &sketch->sites) {
+        const CodeStep *step = site->step;
+        uint32_t first = code_loop(step) == PTX_NO_BLOCK ? step->block : code_loop(step);
+        BlockWaits *waits = &blocks[step->start + step->flow->blocks.items[first].first];
+        const Cost *was = before->sites.items[site - sketch->sites.items].cost;
+        waits->lost += was->machine.waits[PIPE_GLOBAL] - site->cost->machine.waits[PIPE_GLOBAL];
+        waits->left += site->cost->machine.waits[PIPE_GLOBAL];
+        if (site->blame <= 0 && site_is_global_load(site)) {
+            waits->loads += site_requests(site);
+            waits->heir = site;
+        }
+    }
+    for (BlockWaits *waits = blocks; waits < blocks + sketch->code->steps.count; waits++) {
+        double more = MIN(waits->lost, waits->loads - waits->left);
+        if (more <= 0 || !waits->heir)
+            continue;
+        Cost worse = *waits->heir->cost;
+        cost_set_global_waits(&worse, worse.machine.waits[PIPE_GLOBAL] + more);
+        sketch_replace(sketch, waits->heir, &worse);
+    }
 }
 
-void loads_drop_addressing(Sketch *sketch, double share)
+void loads_settle(Sketch *sketch, const Sketch *before)
 {
-    ARRAY_EACH (site, &sketch->sites)
-        if (site->step->makes_address && !site->step->makes_data &&
-            code_loop(site->step) != PTX_NO_BLOCK)
-            sketch_scale(sketch, site, 1 - share);
+    keep_waits(sketch, before);
+    drop_addressing(sketch);
 }

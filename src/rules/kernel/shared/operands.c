@@ -93,12 +93,21 @@ const Operand *operands_survey(const Sketch *sketch)
     return operands;
 }
 
-double operands_output_bytes(const Sketch *sketch)
+ThreadOutputs operands_outputs(const Sketch *sketch)
 {
     const Workload *recorded = &sketch->group->workload;
     const BufferTraffic *buffers = traffic_by_buffer(sketch);
-    double bytes = 0;
-    for (size_t i = 0; i < sketch->group->buffers.count; i++)
-        bytes += MIN(buffers[i].stored, buffers[i].touched);
-    return bytes / recorded->blocks / (double)dim3_volume(recorded->block);
+    double threads = recorded->blocks * (double)dim3_volume(recorded->block);
+    ThreadOutputs outputs = {0};
+    ARRAY_EACH (site, &sketch->sites) {
+        const ProfileSite *access = site->recorded;
+        if (!access->bytes || access->space != PTX_GLOBAL || access->kind == ACCESS_LOAD)
+            continue;
+        const BufferTraffic *buffer = &buffers[sketch_buffer_place(sketch, site)];
+        double distinct = buffer->stored > buffer->touched ? buffer->touched / buffer->stored : 1;
+        double lanes = (double)access->executed.enabled_lanes * distinct / threads;
+        outputs.count += lanes * site->step->instruction->vector;
+        outputs.bytes += lanes * access->bytes;
+    }
+    return outputs;
 }

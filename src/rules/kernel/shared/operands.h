@@ -19,5 +19,15 @@ typedef struct Operand {
 
 // For each site, by its place in the sketch. Only plain loads at regular addresses have reads.
 const Operand *operands_survey(const Sketch *sketch);
-// The bytes that a launch's mean thread leaves in global memory.
-double operands_output_bytes(const Sketch *sketch);
+
+// What a launch's mean thread leaves in global memory.
+typedef struct ThreadOutputs {
+    double count, bytes;
+} ThreadOutputs;
+
+ThreadOutputs operands_outputs(const Sketch *sketch);
+
+static inline bool operand_slides(Operand operand)
+{
+    return operand.use == OPERAND_ROW || operand.use == OPERAND_COLUMN;
+}

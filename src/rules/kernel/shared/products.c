@@ -7,7 +7,7 @@
 enum {
     MOST_STEPS = 6,     // from a load to the multiplication
     LEAST_PARTNERS = 8, // that each element is multiplied with
-    LEAST_DEPTH = 32,   // products in each word of the result
+    LEAST_DEPTH = 32,   // products in each element of the result
 };
 
 typedef struct Factor {
@@ -107,7 +107,7 @@ static bool is_matrix_element(const Sketch *sketch, const Operand *operands, con
     if (!factor->length)
         return false;
     Operand operand = operands[factor->path[factor->length - 1] - sketch->sites.items];
-    return operand.reads > 0 && operand.use != OPERAND_ROW && operand.use != OPERAND_COLUMN;
+    return operand.reads > 0 && !operand_slides(operand);
 }
 
 // Its element is PRODUCT_NONE unless the site multiplies two loaded elements into a sum.
@@ -206,8 +206,8 @@ MatrixProduct products_find(const Sketch *sketch)
         most = counts[made->element] > counts[most] ? made->element : most;
     }
     const Workload *recorded = &sketch->group->workload;
-    double words = operands_output_bytes(sketch) / sizeof(float) * recorded->blocks *
-                   (double)dim3_volume(recorded->block);
-    return most && counts[most] >= LEAST_DEPTH * words ? gather(sketch, &all, most)
+    double outputs =
+        operands_outputs(sketch).count * recorded->blocks * (double)dim3_volume(recorded->block);
+    return most && counts[most] >= LEAST_DEPTH * outputs ? gather(sketch, &all, most)
                                                        : (MatrixProduct){0};
 }

@@ -1,7 +1,6 @@
 // Prices larger tiles. Data that only one block needs is fetched as before; the rest, less often.
 #include "rules/kernel/shared/tiling.h"
 
-#include "device/geometry.h"
 #include "rules/kernel/shared/traffic.h"
 
 // Returns the share of the load that is left.
@@ -11,14 +10,9 @@ static double fetch_less(Sketch *sketch, SketchSite *site, TileGrowth growth)
     double fresh = MIN(was->footprint_bytes / MAX(traffic_lane_bytes(site), 1), 1);
     double kept = fresh + (1 - fresh) / growth.fetches;
     Cost better = *site->cost;
-    cost_drop_repeats(&better, kept);
-    Counters *now = &better.counters;
-    if (was->l2_read_sectors > now->global_load_sectors) {
-        now->l2_read_lines *= now->global_load_sectors / was->l2_read_sectors;
-        now->l2_read_sectors = now->global_load_sectors;
-    }
+    cost_fetch_less(&better, kept);
     // A thread's several loads go out together.
-    better.machine.waits[PIPE_GLOBAL] = site->cost->machine.waits[PIPE_GLOBAL] / growth.outputs;
+    cost_set_global_waits(&better, site->cost->machine.waits[PIPE_GLOBAL] / growth.outputs);
     sketch_replace(sketch, site, &better);
     return kept;
 }
@@ -40,8 +34,7 @@ void tiling_grow(Sketch *sketch, TileGrowth growth)
         if (recorded->bytes && recorded->space == PTX_SHARED && recorded->kind == ACCESS_STORE) {
             Cost better = *site->cost;
             cost_scale(&better, staged);
-            better.machine.waits[PIPE_GLOBAL] =
-                site->cost->machine.waits[PIPE_GLOBAL] / growth.outputs;
+            cost_set_global_waits(&better, site->cost->machine.waits[PIPE_GLOBAL] / growth.outputs);
             sketch_replace(sketch, site, &better);
         } else if (!recorded->bytes && !site->step->makes_data) {
             sketch_scale(sketch, site, site->step->makes_address ? staged : 1 / growth.outputs);

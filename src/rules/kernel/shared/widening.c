@@ -26,7 +26,7 @@ static void widen_access(Sketch *sketch, SketchSite *site, uint32_t items)
     Counters *counters = &better.counters;
     double waits = better.machine.waits[PIPE_GLOBAL], in_flight = better.machine.global_load_bytes;
     cost_scale_instructions(&better, 1 / merged);
-    better.machine.waits[PIPE_GLOBAL] = waits / items;
+    cost_set_global_waits(&better, waits / items);
     better.machine.global_load_bytes = in_flight;
     counters->global_load_requests /= merged;
     counters->global_store_requests /= merged;
