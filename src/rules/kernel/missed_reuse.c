@@ -43,6 +43,23 @@ static bool could_be_tiled(const Sketch *sketch, const SketchSite *site, Operand
            !operand_slides(operand);
 }
 
+// How many loads of shared memory ptxas would merge this one with, itself included. Lanes that share
+// an address walk along a row together, and an unrolled loop takes several steps from one base.
+static double merged_loads(const Sketch *sketch, const SketchSite *site)
+{
+    enum { MOST_READERS = 64 };
+    const PtxValues *values = sketch->code->values;
+    uint32_t base = ptx_base(values, site->step->index), steps = 0;
+    if (!site->geometry->across.regular || site->geometry->across.bytes || base == PTX_NO_VALUE)
+        return 1;
+    PtxSpan readers = ptx_readers(values, base);
+    readers.count = MIN(readers.count, MOST_READERS);
+    PTX_EACH (reader, readers)
+        steps += ptx_base(values, *reader) == base &&
+                 sketch->code->steps.items[*reader].block == site->step->block;
+    return MAX(MIN(steps, WIDEST_ACCESS_BYTES / site->recorded->bytes), 1);
+}
+
 // The block copies each value to a tile once, and reads the tile in place of the rest.
 static void read_from_tile(Sketch *sketch, SketchSite *site, double factor)
 {
@@ -51,10 +68,10 @@ static void read_from_tile(Sketch *sketch, SketchSite *site, double factor)
     Cost better = *site->cost;
     cost_drop_repeats(&better, 1 / factor);
     cost_add_shared(&better, requests / factor, requests / factor * wavefronts);
-    // Lanes that share an address walk along a row together, so their loads merge into 16-byte
-    // ones, of two wavefronts each.
+    // Lanes that share an address take a wavefront for each 8 bytes.
+    double merged = merged_loads(sketch, site);
     if (site->geometry->across.regular && !site->geometry->across.bytes)
-        cost_add_shared(&better, requests * bytes / WIDEST_ACCESS_BYTES, requests * bytes / 8);
+        cost_add_shared(&better, requests / merged, requests * MAX(1 / merged, bytes / 8));
     else
         cost_add_shared(&better, requests, requests * wavefronts);
     better.machine.waits[PIPE_SHARED] += site->cost->machine.waits[PIPE_GLOBAL];

@@ -12,7 +12,7 @@ enum {
 };
 
 // The banks must be busy for this share of the time, and mostly with loads that can go.
-static const double least_busy_share = 0.5;
+static const double least_busy_share = 0.4;
 
 // Other repeated loads of global memory are missed-reuse's; a window gains nothing from a tile alone.
 static bool can_go(const SketchSite *site, Operand operand)
@@ -52,7 +52,7 @@ static OperandUse main_use(const Sketch *sketch, const Operand *operands)
         wavefronts[operand.use] += passes(site->cost);
         all += passes(site->cost);
     }
-    if (all <= least_busy_share * passes(&sketch->workload.cost))
+    if (all <= passes(&sketch->workload.cost) / 2)
         return OPERAND_OWN;
     // A broadcast value serves any outputs, so the other loads choose the tile's shape.
     OperandUse most = OPERAND_LINE;

@@ -18,6 +18,7 @@ enum {
     WARP_COLUMNS = 32,
     ROW_PADDING = 16, // bytes
     LEAST_REGISTERS = 40,
+    COPIES_TOGETHER = 4, // that a thread has in flight
     STEP_OUTPUTS = 16 * 8, // of one instruction,
     STEP_BYTES = 32,       // and how deep it goes
 };
@@ -60,7 +61,7 @@ static void stage(Cost *cost, const SketchSite *site, const MatrixProduct *produ
     cost_add_shared(cost, copies, copies);
     cost_add_instructions(cost, PIPE_INTEGER, 2 * copies);
     cost_add_instructions(cost, PIPE_BARRIER, 2 * rounds);
-    cost->machine.waits[PIPE_GLOBAL] = cost->machine.hit_waits = rounds;
+    cost_set_global_waits(cost, MAX(rounds, copies / COPIES_TOGETHER));
 }
 
 static void use_tensor_cores(Sketch *sketch, const MatrixProduct *product)

@@ -7,6 +7,7 @@
 enum {
     MOST_STEPS = 6,     // from a load to the multiplication
     LEAST_PARTNERS = 8, // that each element is multiplied with
+    LEAST_ROW = 12, // elements, to fill most of a fragment
     LEAST_DEPTH = 32,   // products in each element of the result
 };
 
@@ -15,6 +16,11 @@ typedef struct Factor {
     size_t length;                      // 0 if it is no loaded element
     ProductElement narrowest;           // that any step shows it to be
 } Factor;
+
+static const SketchSite *load_of(const Factor *factor)
+{
+    return factor->path[factor->length - 1];
+}
 
 uint32_t products_element_bytes(ProductElement element)
 {
@@ -106,7 +112,7 @@ static bool is_matrix_element(const Sketch *sketch, const Operand *operands, con
 {
     if (!factor->length)
         return false;
-    Operand operand = operands[factor->path[factor->length - 1] - sketch->sites.items];
+    Operand operand = operands[load_of(factor) - sketch->sites.items];
     return operand.reads > 0 && !operand_slides(operand);
 }
 
@@ -130,8 +136,8 @@ static Multiplication multiplication_at(const Sketch *sketch, const SketchSite *
         elements[i] = narrower(own, found.factors[i].narrowest);
     }
     if (!elements[0] || !elements[1] || instruction->types[0] == PTX_F64 ||
-        found.factors[0].path[found.factors[0].length - 1] ==
-            found.factors[1].path[found.factors[1].length - 1])
+        load_of(&found.factors[0]) ==
+            load_of(&found.factors[1]))
         return found;
     bool is_pair = instruction->types[0] == PTX_F16X2 || instruction->types[0] == PTX_BF16X2;
     found.element = MAX(elements[0], elements[1]);
@@ -150,7 +156,7 @@ static bool is_dense(const Sketch *sketch, const Multiplication *made, const Ope
 {
     bool differs = false;
     for (size_t i = 0; i < 2; i++) {
-        const SketchSite *load = made->factors[i].path[made->factors[i].length - 1];
+        const SketchSite *load = load_of(&made->factors[i]);
         size_t place = load - sketch->sites.items;
         double elements = traffic_lane_bytes(load) / products_element_bytes(made->element);
         double each = partners[place] / MAX(elements, 1);
@@ -159,6 +165,24 @@ static bool is_dense(const Sketch *sketch, const Multiplication *made, const Ope
         differs |= operands[place].use != OPERAND_OWN || each >= 2;
     }
     return differs;
+}
+
+// A factor that stays in a register is one element of a row, and a sum is only as long as that row.
+static bool is_shallow(const Sketch *sketch, const Multiplications *all, ProductElement element,
+                       double threads)
+{
+    bool *is_held = ARENA_ARRAY(sketch->arena, bool, sketch->sites.count + 1);
+    double held_bytes = 0;
+    ARRAY_EACH (made, all)
+        for (size_t i = 0; i < 2 && made->element == element; i++) {
+            const SketchSite *load = load_of(&made->factors[i]);
+            if (code_loop(load->step) != PTX_NO_BLOCK ||
+                code_loop(made->site->step) == PTX_NO_BLOCK || is_held[load - sketch->sites.items])
+                continue;
+            is_held[load - sketch->sites.items] = true;
+            held_bytes += traffic_lane_bytes(load);
+        }
+    return held_bytes > 0 && held_bytes < LEAST_ROW * products_element_bytes(element) * threads;
 }
 
 static MatrixProduct gather(const Sketch *sketch, const Multiplications *all, ProductElement element)
@@ -172,7 +196,7 @@ static MatrixProduct gather(const Sketch *sketch, const Multiplications *all, Pr
         product.multiplications += made->count;
         roles[made->site - sites] = roles[made->addition - sites] = PRODUCT_MULTIPLIES;
         for (const Factor *factor = made->factors; factor < made->factors + 2; factor++) {
-            const SketchSite *load = factor->path[factor->length - 1];
+            const SketchSite *load = load_of(factor);
             product.loaded_bytes += roles[load - sites] ? 0 : traffic_lane_bytes(load);
             for (size_t i = 0; i < factor->length; i++)
                 roles[factor->path[i] - sites] = PRODUCT_PREPARES;
@@ -193,7 +217,7 @@ MatrixProduct products_find(const Sketch *sketch)
             continue;
         ARRAY_PUSH(sketch->arena, &all, made);
         for (const Factor *factor = made.factors; factor < made.factors + 2; factor++)
-            partners[factor->path[factor->length - 1] - sketch->sites.items] += made.count;
+            partners[load_of(factor) - sketch->sites.items] += made.count;
     }
     double counts[PRODUCT_ELEMENT_COUNT] = {0};
     ProductElement most = PRODUCT_NONE;
@@ -206,8 +230,9 @@ MatrixProduct products_find(const Sketch *sketch)
         most = counts[made->element] > counts[most] ? made->element : most;
     }
     const Workload *recorded = &sketch->group->workload;
-    double outputs =
-        operands_outputs(sketch).count * recorded->blocks * (double)dim3_volume(recorded->block);
-    return most && counts[most] >= LEAST_DEPTH * outputs ? gather(sketch, &all, most)
-                                                       : (MatrixProduct){0};
+    double threads = recorded->blocks * (double)dim3_volume(recorded->block);
+    if (!most || counts[most] < LEAST_DEPTH * operands_outputs(sketch).count * threads ||
+        is_shallow(sketch, &all, most, threads))
+        return (MatrixProduct){0};
+    return gather(sketch, &all, most);
 }
