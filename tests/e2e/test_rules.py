@@ -9,6 +9,8 @@ VERDICTS = PROGRAMS / "verdicts.cu"
 NOTES_ON_H100 = {"misaligned-access", "double-precision"}
 # A known miss: it measures 2.6x, but is priced just under the 2x at which a trade-off becomes a warning.
 UNDERPRICED = {"slow-math"}
+# A sum in the warp leaves one in the block to be had, and a shared tile leaves one in registers.
+NEXT_STEP = {"atomic-contention": "atomic-contention", "missed-reuse": "register-tiling"}
 EXAMPLES = {
     name.replace("_", "-"): path
     for path in sorted((ROOT / "examples" / "rules").glob("*.cu"))
@@ -47,8 +49,7 @@ def test_the_slow_kernel_draws_its_rule_and_no_other_warning(rule):
 @pytest.mark.parametrize("rule", EXAMPLES)
 def test_the_repaired_kernel_is_rid_of_it(rule):
     result = run(EXAMPLES[rule])
-    # A sum in the warp leaves one in the block to be had.
-    expected = {rule} if rule == "atomic-contention" else set()
+    expected = {NEXT_STEP[rule]} if rule in NEXT_STEP else set()
     assert {f["rule"] for f in result.warnings(kernel=kernel_of(result, rule, "_fast"))} == expected
 
 

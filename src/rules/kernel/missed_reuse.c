@@ -61,7 +61,7 @@ static double merged_loads(const Sketch *sketch, const SketchSite *site)
 }
 
 // The block copies each value to a tile once, and reads the tile in place of the rest.
-static void read_from_tile(Sketch *sketch, SketchSite *site, double factor)
+static void read_from_tile(Sketch *sketch, SketchSite *site, double factor, double all_requests)
 {
     double requests = site_requests(site), bytes = site->recorded->bytes;
     double wavefronts = MAX(1, bytes * WARP_SIZE / LINE_BYTES);
@@ -75,8 +75,9 @@ static void read_from_tile(Sketch *sketch, SketchSite *site, double factor)
     else
         cost_add_shared(&better, requests, requests * wavefronts);
     better.machine.waits[PIPE_SHARED] += site->cost->machine.waits[PIPE_GLOBAL];
-    // The block still waits for each tile to arrive, and then at a barrier.
-    cost_set_global_waits(&better, MIN(site->cost->machine.waits[PIPE_GLOBAL], requests / factor));
+    // Every warp still waits for each tile to arrive, and then at a barrier.
+    double fills = MAX(1 / factor, workload_warps(&sketch->workload) / all_requests) * requests;
+    cost_set_global_waits(&better, MIN(site->cost->machine.waits[PIPE_GLOBAL], fills));
     cost_add_instructions(&better, PIPE_BARRIER, better.machine.waits[PIPE_GLOBAL]);
     site->blame = requests * (1 - 1 / factor);
     sketch_replace(sketch, site, &better);
@@ -96,7 +97,7 @@ static bool find_missed_reuse(Sketch *sketch)
             *factor = reuse_factor(&before, site);
         if (*factor < LEAST_REUSE)
             continue;
-        read_from_tile(sketch, site, *factor);
+        read_from_tile(sketch, site, *factor, all);
         moved += site->blame;
     }
     const SketchSite *site = sketch_culprit(sketch);
