@@ -11,7 +11,7 @@ static const bool *address_slice(const Sketch *sketch, const SketchSite *site)
     uint32_t base = ptx_base(sketch->code->values, site->step->index);
     if (base != PTX_NO_VALUE)
         ARRAY_PUSH(sketch->arena, &wanted, base);
-    return code_slice_to_loads(sketch->arena, sketch->code, &wanted);
+    return code_slice(sketch->arena, sketch->code, &wanted);
 }
 
 static bool scrambles(const CodeStep *step)

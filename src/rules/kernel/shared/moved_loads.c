@@ -17,8 +17,8 @@ static void drop_addressing(Sketch *sketch)
         if (base != PTX_NO_VALUE)
             ARRAY_PUSH(sketch->arena, site->blame > 0 ? &moved : &kept, base);
     }
-    const bool *for_moved = code_slice_to_loads(sketch->arena, code, &moved);
-    const bool *for_kept = code_slice_to_loads(sketch->arena, code, &kept);
+    const bool *for_moved = code_slice(sketch->arena, code, &moved);
+    const bool *for_kept = code_slice(sketch->arena, code, &kept);
     ARRAY_EACH (site, &sketch->sites) {
         const CodeStep *step = site->step;
         bool is_wide = ptx_types[step->instruction->types[0]].bits == 64 ||
