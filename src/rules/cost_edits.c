@@ -46,8 +46,8 @@ static double issue_cycles(const Device *device, const MachineCounts *machine)
 void cost_interleave(const Device *device, Cost *cost, double chains)
 {
     MachineCounts *machine = &cost->machine;
-    machine->stall_cycles = fmin(machine->stall_cycles,
-                                 fmax(machine->stall_cycles / chains, issue_cycles(device, machine)));
+    machine->stall_cycles = fmin(
+        machine->stall_cycles, fmax(machine->stall_cycles / chains, issue_cycles(device, machine)));
 }
 
 void cost_drop_repeats(Cost *cost, double kept)

@@ -43,8 +43,9 @@ static bool could_be_tiled(const Sketch *sketch, const SketchSite *site, Operand
            !operand_slides(operand);
 }
 
-// How many loads of shared memory ptxas would merge this one with, itself included. Lanes that share
-// an address walk along a row together, and an unrolled loop takes several steps from one base.
+// How many loads of shared memory ptxas would merge this one with, itself included. Lanes that
+// share an address walk along a row together, and an unrolled loop takes several steps from one
+// base.
 static double merged_loads(const Sketch *sketch, const SketchSite *site)
 {
     enum { MOST_READERS = 64 };
@@ -90,7 +91,8 @@ static bool find_missed_reuse(Sketch *sketch)
     const Operand *operands = operands_survey(sketch);
     double *factors = ARENA_ARRAY(sketch->arena, double, sketch->group->buffers.count + 1);
     ARRAY_EACH (site, &sketch->sites) {
-        if (!sketch_buffer(sketch, site) || !could_be_tiled(&before, site, operands[site - sketch->sites.items]))
+        if (!sketch_buffer(sketch, site) ||
+            !could_be_tiled(&before, site, operands[site - sketch->sites.items]))
             continue;
         double *factor = &factors[site->recorded->buffer];
         if (!*factor)

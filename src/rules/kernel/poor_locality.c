@@ -11,10 +11,11 @@ static const struct {
     [INDEX_LISTED] = {"renumber the mesh or graph, or sort the indices, so that neighbours lie "
                       "together; <warplint/layout.h> computes such an order",
                       "assumes an order in which neighbouring threads use neighbouring items"},
-    [INDEX_POSITION] = {"sort the items by the cell that they fall in, so that neighbouring threads "
-                        "use neighbouring cells",
-                        "leaves out the time to sort, so it pays only if the order serves many "
-                        "launches"},
+    [INDEX_POSITION] =
+        {"sort the items by the cell that they fall in, so that neighbouring threads "
+         "use neighbouring cells",
+         "leaves out the time to sort, so it pays only if the order serves many "
+         "launches"},
     [INDEX_CHASED] = {"give neighbouring threads queries that take the same path, as sorting them "
                       "does",
                       "each step finds the next, so no order gains all of this", STANDING_REMARK},

@@ -1,5 +1,6 @@
-// register-tiling: shared memory or L1 is the limit, because each thread loads a value for one use, and
-// its neighbours load the same one. Priced as several outputs a thread, in the best tile that fits.
+// register-tiling: shared memory or L1 is the limit, because each thread loads a value for one use,
+// and its neighbours load the same one. Priced as several outputs a thread, in the best tile that
+// fits.
 #include "device/geometry.h"
 #include "rules/kernel/shared/operands.h"
 #include "rules/kernel/shared/tiling.h"
@@ -14,7 +15,8 @@ enum {
 // The banks must be busy for this share of the time, and mostly with loads that can go.
 static const double least_busy_share = 0.4;
 
-// Other repeated loads of global memory are missed-reuse's; a window gains nothing from a tile alone.
+// Other repeated loads of global memory are missed-reuse's; a window gains nothing from a tile
+// alone.
 static bool can_go(const SketchSite *site, Operand operand)
 {
     return operand.reads >= LEAST_READS &&
@@ -78,8 +80,8 @@ static void take_resources(Sketch *sketch, OperandUse use, uint32_t side, uint32
     Workload *workload = &sketch->workload;
     double words = ceil(MAX(operands_outputs(sketch).bytes / BANK_BYTES, 1));
     // Each output has its sums; in an N-body kernel it also has its own position.
-    double more = (outputs - 1) * words * (use == OPERAND_BROADCAST ? 2 : 1) +
-                  2 * (side - 1) * sqrt(words);
+    double more =
+        (outputs - 1) * words * (use == OPERAND_BROADCAST ? 2 : 1) + 2 * (side - 1) * sqrt(words);
     workload->resources.registers += (uint32_t)MIN(more, UINT16_MAX);
     if (use != OPERAND_BROADCAST) {
         workload->resources.shared_bytes *= side;
@@ -121,10 +123,11 @@ static const char *say_help(const Sketch *sketch, OperandUse use, uint32_t outpu
                    "keep the block's shape and the tiles' depth, so that they take %s",
                    side, side, has_several ? "times as many outputs" : "outputs", room);
     case OPERAND_ROW:
-        return SAY("give each thread %u neighbouring outputs, from a shared tile that is aligned to "
-                   "16 bytes, and unroll the loop over the window, so that each value is loaded "
-                   "once for them all",
-                   outputs);
+        return SAY(
+            "give each thread %u neighbouring outputs, from a shared tile that is aligned to "
+            "16 bytes, and unroll the loop over the window, so that each value is loaded "
+            "once for them all",
+            outputs);
     case OPERAND_COLUMN:
         return SAY("give each thread %u outputs, one below another, and unroll the loops over the "
                    "window, so that each value is loaded once for them all",
@@ -135,7 +138,8 @@ static const char *say_help(const Sketch *sketch, OperandUse use, uint32_t outpu
     }
 }
 
-static void describe(Sketch *sketch, const SketchSite *culprit, const Operand *operands, OperandUse use, uint32_t outputs)
+static void describe(Sketch *sketch, const SketchSite *culprit, const Operand *operands,
+                     OperandUse use, uint32_t outputs)
 {
     const Cost *recorded = &sketch->group->workload.cost;
     double loads = 0, operations = 0;

@@ -79,7 +79,8 @@ static void merge_into_vectors(Sketch *sketch, const BufferTraffic *traffic)
     }
 }
 
-// A record that is fetched by its index brings its fields in one sector. Apart, each brings its own.
+// A record that is fetched by its index brings its fields in one sector. Apart, each brings its
+// own.
 static void scatter_gathers(Sketch *sketch)
 {
     double *fields = ARENA_ARRAY(sketch->arena, double, sketch->group->buffers.count + 1);
@@ -177,8 +178,9 @@ static bool find_struct_layout(Sketch *sketch)
     const SketchSite *merged = sketch_culprit(&vectors);
     const char *wide =
         merged ? say_vectors(sketch, merged, vector_bytes(sketch, merged, traffic)) : NULL;
-    bool prefers_vectors = merged && (by_vectors >= least_vector_share * by_tiles || record <= SECTOR_BYTES) &&
-                           finding_level(by_vectors, false) >= finding_level(by_tiles, false);
+    bool prefers_vectors =
+        merged && (by_vectors >= least_vector_share * by_tiles || record <= SECTOR_BYTES) &&
+        finding_level(by_vectors, false) >= finding_level(by_tiles, false);
     *sketch = prefers_vectors ? vectors : tiles;
     describe(sketch, prefers_vectors ? merged : site, flat);
     if (prefers_vectors)

@@ -18,7 +18,7 @@ enum {
     WARP_COLUMNS = 32,
     ROW_PADDING = 16, // bytes
     LEAST_REGISTERS = 40,
-    COPIES_TOGETHER = 4, // that a thread has in flight
+    COPIES_TOGETHER = 4,   // that a thread has in flight
     STEP_OUTPUTS = 16 * 8, // of one instruction,
     STEP_BYTES = 32,       // and how deep it goes
 };

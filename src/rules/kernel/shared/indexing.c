@@ -65,8 +65,8 @@ bool indexing_is_ordered(const SketchSite *site)
         if ((sample->mask >> (lane - 1) & 3) != 3)
             continue;
         pairs++;
-        close += llabs((int64_t)(sample->addresses[lane] - sample->addresses[lane - 1])) <=
-                 LINE_BYTES;
+        close +=
+            llabs((int64_t)(sample->addresses[lane] - sample->addresses[lane - 1])) <= LINE_BYTES;
     }
     return 4 * close > 3 * pairs;
 }

@@ -33,7 +33,8 @@ static double readers_at_once(const SketchSite *site)
 static bool slides(NeighbourIndex *index, uint64_t class, const SketchSite *site, Stride stride)
 {
     uint64_t step = stride_size(stride);
-    return stride.regular && step && neighbours_within(index, class, site->recorded, step, step + 1);
+    return stride.regular && step &&
+           neighbours_within(index, class, site->recorded, step, step + 1);
 }
 
 static OperandUse use_of(NeighbourIndex *index, uint64_t class, const SketchSite *site)
@@ -78,10 +79,10 @@ const Operand *operands_survey(const Sketch *sketch)
         if (is_plain(site, PTX_OP_LD, PTX_SHARED)) {
             const BufferTraffic *traffic = shared_traffic(arena, &arrays, site);
             // An asynchronous copy is no store, so a tile that one fills counts as filled once.
-            double given = traffic->stored > 0 ? traffic->stored
-                                               : sketch->group->workload.blocks *
-                                                     workload_request(&sketch->group->workload)
-                                                         .shared_bytes;
+            double given = traffic->stored > 0
+                               ? traffic->stored
+                               : sketch->group->workload.blocks *
+                                     workload_request(&sketch->group->workload).shared_bytes;
             *operand = (Operand){use_of(&in_shared, (uintptr_t)site->step->address->variable, site),
                                  traffic->loaded / MAX(given, 1)};
         } else if (is_plain(site, PTX_OP_LD, PTX_GLOBAL)) {

@@ -7,7 +7,7 @@
 enum {
     MOST_STEPS = 6,     // from a load to the multiplication
     LEAST_PARTNERS = 8, // that each element is multiplied with
-    LEAST_ROW = 12, // elements, to fill most of a fragment
+    LEAST_ROW = 12,     // elements, to fill most of a fragment
     LEAST_DEPTH = 32,   // products in each element of the result
 };
 
@@ -136,8 +136,7 @@ static Multiplication multiplication_at(const Sketch *sketch, const SketchSite *
         elements[i] = narrower(own, found.factors[i].narrowest);
     }
     if (!elements[0] || !elements[1] || instruction->types[0] == PTX_F64 ||
-        load_of(&found.factors[0]) ==
-            load_of(&found.factors[1]))
+        load_of(&found.factors[0]) == load_of(&found.factors[1]))
         return found;
     bool is_pair = instruction->types[0] == PTX_F16X2 || instruction->types[0] == PTX_BF16X2;
     found.element = MAX(elements[0], elements[1]);
@@ -185,7 +184,8 @@ static bool is_shallow(const Sketch *sketch, const Multiplications *all, Product
     return held_bytes > 0 && held_bytes < LEAST_ROW * products_element_bytes(element) * threads;
 }
 
-static MatrixProduct gather(const Sketch *sketch, const Multiplications *all, ProductElement element)
+static MatrixProduct gather(const Sketch *sketch, const Multiplications *all,
+                            ProductElement element)
 {
     ProductRole *roles = ARENA_ARRAY(sketch->arena, ProductRole, sketch->sites.count + 1);
     MatrixProduct product = {element, .roles = roles};

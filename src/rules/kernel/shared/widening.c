@@ -74,8 +74,7 @@ void widening_apply(Sketch *sketch, uint32_t items)
     per_item = MAX(per_item, (uint64_t)workload_warps(&sketch->group->workload));
     ARRAY_EACH (site, &sketch->sites)
         if (!site->step->makes_data && !site->recorded->bytes &&
-            !(divides && site->step->makes_address) &&
-            site->recorded->executed.warps <= per_item)
+            !(divides && site->step->makes_address) && site->recorded->executed.warps <= per_item)
             sketch_scale(sketch, site, 1.0 / items);
     if (!strides)
         sketch->workload.blocks = MAX(sketch->workload.blocks / items, sketch->workload.launches);
