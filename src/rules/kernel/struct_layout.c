@@ -36,16 +36,16 @@ static bool has_variable_length(const Sketch *sketch, const SketchSite *site)
 }
 
 static bool is_wanted_whole(const Sketch *sketch, const SketchSite *site,
-                            const BufferTraffic *traffic)
+                            const ArrayTraffic *traffic)
 {
-    const BufferTraffic *buffer = &traffic[sketch_buffer_place(sketch, site)];
+    const ArrayTraffic *buffer = &traffic[sketch_buffer_place(sketch, site)];
     double wanted = site->recorded->kind == ACCESS_LOAD ? buffer->loaded : buffer->stored;
     return wanted >= least_wanted_share * buffer->touched && !has_variable_length(sketch, site);
 }
 
 // The widest vector that could move the site's whole record; 0 if none would be wider than now.
 static uint32_t vector_bytes(const Sketch *sketch, const SketchSite *site,
-                             const BufferTraffic *traffic)
+                             const ArrayTraffic *traffic)
 {
     uint64_t stride = stride_size(site->geometry->across);
     uint32_t bytes = MIN(stride & -stride, WIDEST_ACCESS_BYTES);
@@ -54,7 +54,7 @@ static uint32_t vector_bytes(const Sketch *sketch, const SketchSite *site,
 }
 
 // Several accesses of a thread become one, which touches the sectors that each of them did.
-static void merge_into_vectors(Sketch *sketch, const BufferTraffic *traffic)
+static void merge_into_vectors(Sketch *sketch, const ArrayTraffic *traffic)
 {
     spread_blame(sketch, SPREAD_RECORDS);
     ARRAY_EACH (site, &sketch->sites) {
@@ -162,7 +162,7 @@ static bool find_struct_layout(Sketch *sketch)
     const ProfileBuffer *buffer = sketch_buffer(sketch, site);
     bool on_grid = !buffer || buffer->size / record * site->recorded->bytes % SECTOR_BYTES == 0;
     change_layout(&arrays, on_grid ? cost_coalesce : coalesce_off_grid);
-    const BufferTraffic *traffic = traffic_by_buffer(sketch);
+    const ArrayTraffic *traffic = traffic_by_buffer(sketch);
     merge_into_vectors(&vectors, traffic);
 
     double us = sketch_us(&before), by_tiles = us / sketch_us(&tiles);

@@ -34,7 +34,7 @@ static const struct {
     [PRODUCT_FLOAT] = {"floats", "`precision::tf32`", TENSOR_TF32, 80},
 };
 
-static Cost matrix_instructions(const MatrixProduct *product)
+static Cost matrix_instructions(const FoundProduct *product)
 {
     double bytes = products_element_bytes(product->element), all = product->multiplications;
     double steps = all / (WARP_ROWS * WARP_COLUMNS) / (STEP_BYTES / bytes);
@@ -48,7 +48,7 @@ static Cost matrix_instructions(const MatrixProduct *product)
 }
 
 // A factor that was read straight from global memory is now copied to a tile, element by element.
-static void stage(Cost *cost, const SketchSite *site, const MatrixProduct *product)
+static void stage(Cost *cost, const SketchSite *site, const FoundProduct *product)
 {
     double bytes = traffic_lane_bytes(site), share = bytes / product->loaded_bytes;
     double staged =
@@ -64,7 +64,7 @@ static void stage(Cost *cost, const SketchSite *site, const MatrixProduct *produ
     cost_set_global_waits(cost, MAX(rounds, copies / COPIES_TOGETHER));
 }
 
-static void use_tensor_cores(Sketch *sketch, const MatrixProduct *product)
+static void use_tensor_cores(Sketch *sketch, const FoundProduct *product)
 {
     const Cost matrices = matrix_instructions(product);
     double multiplying = 0;
@@ -112,7 +112,7 @@ static bool find_tensor_cores_unused(Sketch *sketch)
     const Device *device = sketch->device;
     if (!sketch->code || device->tensor_flops <= 0)
         return false;
-    MatrixProduct product = products_find(sketch);
+    FoundProduct product = products_find(sketch);
     if (!product.element ||
         (int)device->architecture < elements[product.element].least_architecture)
         return false;

@@ -18,7 +18,7 @@ typedef enum StrideCause {
 } StrideCause;
 
 static StrideCause cause_of(const Sketch *sketch, const SketchSite *site,
-                            const BufferTraffic *traffic)
+                            const ArrayTraffic *traffic)
 {
     Stride across = site->geometry->across;
     if (!across.regular)
@@ -29,7 +29,7 @@ static StrideCause cause_of(const Sketch *sketch, const SketchSite *site,
 }
 
 // Leaves the blame on the accesses that have a repair, if they waste enough to matter.
-static void choose_accesses(Sketch *sketch, const BufferTraffic *traffic)
+static void choose_accesses(Sketch *sketch, const ArrayTraffic *traffic)
 {
     double all = 0, repairable = 0;
     ARRAY_EACH (site, &sketch->sites) {
@@ -92,7 +92,7 @@ static void advise(Sketch *sketch, const SketchSite *site, StrideCause cause)
 
 static bool find_uncoalesced_access(Sketch *sketch)
 {
-    const BufferTraffic *traffic = traffic_by_buffer(sketch);
+    const ArrayTraffic *traffic = traffic_by_buffer(sketch);
     spread_blame(sketch, SPREAD_STRIDED);
     choose_accesses(sketch, traffic);
     const SketchSite *site = spread_repair_blamed(sketch, SPREAD_STRIDED, cost_coalesce);

@@ -48,11 +48,11 @@ static OperandUse use_of(NeighbourIndex *index, uint64_t class, const SketchSite
     return slides(index, class, site, site->geometry->across) ? OPERAND_ROW : OPERAND_OWN;
 }
 
-static BufferTraffic *shared_traffic(Arena *arena, Map *arrays, const SketchSite *site)
+static ArrayTraffic *shared_traffic(Arena *arena, Map *arrays, const SketchSite *site)
 {
     uintptr_t key = (uintptr_t)site->step->address->variable;
     void **slot = map_slot(arena, arrays, &key, sizeof key);
-    return *slot = *slot ? *slot : ARENA_NEW(arena, BufferTraffic);
+    return *slot = *slot ? *slot : ARENA_NEW(arena, ArrayTraffic);
 }
 
 const Operand *operands_survey(const Sketch *sketch)
@@ -64,20 +64,20 @@ const Operand *operands_survey(const Sketch *sketch)
         const ProfileSite *recorded = site->recorded;
         if (!recorded->bytes || recorded->space != PTX_SHARED)
             continue;
-        BufferTraffic *traffic = shared_traffic(arena, &arrays, site);
+        ArrayTraffic *traffic = shared_traffic(arena, &arrays, site);
         *(recorded->kind == ACCESS_LOAD ? &traffic->loaded : &traffic->stored) +=
             traffic_lane_bytes(site);
         if (recorded->kind == ACCESS_LOAD)
             neighbours_add(&in_shared, (uintptr_t)site->step->address->variable, recorded);
     }
-    const BufferTraffic *buffers = traffic_by_buffer(sketch);
+    const ArrayTraffic *buffers = traffic_by_buffer(sketch);
     Operand *operands = ARENA_ARRAY(arena, Operand, sketch->sites.count + 1);
     ARRAY_EACH (site, &sketch->sites) {
         Operand *operand = &operands[site - sketch->sites.items];
         if (site->step->address->traits & PTX_FROM_GATHER)
             continue;
         if (is_plain(site, PTX_OP_LD, PTX_SHARED)) {
-            const BufferTraffic *traffic = shared_traffic(arena, &arrays, site);
+            const ArrayTraffic *traffic = shared_traffic(arena, &arrays, site);
             // An asynchronous copy is no store, so a tile that one fills counts as filled once.
             double given = traffic->stored > 0
                                ? traffic->stored
@@ -97,14 +97,14 @@ const Operand *operands_survey(const Sketch *sketch)
 ThreadOutputs operands_outputs(const Sketch *sketch)
 {
     const Workload *recorded = &sketch->group->workload;
-    const BufferTraffic *buffers = traffic_by_buffer(sketch);
+    const ArrayTraffic *buffers = traffic_by_buffer(sketch);
     double threads = recorded->blocks * (double)dim3_volume(recorded->block);
     ThreadOutputs outputs = {0};
     ARRAY_EACH (site, &sketch->sites) {
         const ProfileSite *access = site->recorded;
         if (!access->bytes || access->space != PTX_GLOBAL || access->kind == ACCESS_LOAD)
             continue;
-        const BufferTraffic *buffer = &buffers[sketch_buffer_place(sketch, site)];
+        const ArrayTraffic *buffer = &buffers[sketch_buffer_place(sketch, site)];
         double distinct = buffer->stored > buffer->touched ? buffer->touched / buffer->stored : 1;
         double lanes = (double)access->executed.enabled_lanes * distinct / threads;
         outputs.count += lanes * site->step->instruction->vector;

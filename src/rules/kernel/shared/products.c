@@ -184,11 +184,10 @@ static bool is_shallow(const Sketch *sketch, const Multiplications *all, Product
     return held_bytes > 0 && held_bytes < LEAST_ROW * products_element_bytes(element) * threads;
 }
 
-static MatrixProduct gather(const Sketch *sketch, const Multiplications *all,
-                            ProductElement element)
+static FoundProduct gather(const Sketch *sketch, const Multiplications *all, ProductElement element)
 {
     ProductRole *roles = ARENA_ARRAY(sketch->arena, ProductRole, sketch->sites.count + 1);
-    MatrixProduct product = {element, .roles = roles};
+    FoundProduct product = {element, .roles = roles};
     const SketchSite *sites = sketch->sites.items;
     ARRAY_EACH (made, all) {
         if (made->element != element)
@@ -206,7 +205,7 @@ static MatrixProduct gather(const Sketch *sketch, const Multiplications *all,
     return product;
 }
 
-MatrixProduct products_find(const Sketch *sketch)
+FoundProduct products_find(const Sketch *sketch)
 {
     const Operand *operands = operands_survey(sketch);
     double *partners = ARENA_ARRAY(sketch->arena, double, sketch->sites.count + 1);
@@ -233,6 +232,6 @@ MatrixProduct products_find(const Sketch *sketch)
     double threads = recorded->blocks * (double)dim3_volume(recorded->block);
     if (!most || counts[most] < LEAST_DEPTH * operands_outputs(sketch).count * threads ||
         is_shallow(sketch, &all, most, threads))
-        return (MatrixProduct){0};
+        return (FoundProduct){0};
     return gather(sketch, &all, most);
 }

@@ -20,13 +20,13 @@ typedef enum ProductRole {
     PRODUCT_MULTIPLIES, // or adds up
 } ProductRole;
 
-typedef struct MatrixProduct {
+typedef struct FoundProduct {
     ProductElement element; // PRODUCT_NONE if the kernel makes no product
     double multiplications;
     double loaded_bytes;      // of factors, lane by lane
     const ProductRole *roles; // by place in the sketch
-} MatrixProduct;
+} FoundProduct;
 
 // Of several, the one with the most multiplications.
-MatrixProduct products_find(const Sketch *sketch);
+FoundProduct products_find(const Sketch *sketch);
 uint32_t products_element_bytes(ProductElement element);

@@ -6,15 +6,15 @@ double traffic_lane_bytes(const SketchSite *site)
     return (double)site->recorded->executed.enabled_lanes * site->recorded->bytes;
 }
 
-const BufferTraffic *traffic_by_buffer(const Sketch *sketch)
+const ArrayTraffic *traffic_by_buffer(const Sketch *sketch)
 {
     const ProfileGroup *group = sketch->group;
-    BufferTraffic *all = ARENA_ARRAY(sketch->arena, BufferTraffic, group->buffers.count + 1);
+    ArrayTraffic *all = ARENA_ARRAY(sketch->arena, ArrayTraffic, group->buffers.count + 1);
     ARRAY_EACH (site, &sketch->sites) {
         const ProfileSite *recorded = site->recorded;
         if (!recorded->bytes || recorded->space != PTX_GLOBAL)
             continue;
-        BufferTraffic *traffic = &all[sketch_buffer_place(sketch, site)];
+        ArrayTraffic *traffic = &all[sketch_buffer_place(sketch, site)];
         *(recorded->kind == ACCESS_LOAD ? &traffic->loaded : &traffic->stored) +=
             traffic_lane_bytes(site);
         traffic->touched += recorded->cost.counters.footprint_bytes;
@@ -27,7 +27,7 @@ const BufferTraffic *traffic_by_buffer(const Sketch *sketch)
     return all;
 }
 
-double traffic_uses(const BufferTraffic *traffic)
+double traffic_uses(const ArrayTraffic *traffic)
 {
     return traffic->touched > 0 ? MAX(traffic->loaded, traffic->stored) / traffic->touched : 1;
 }

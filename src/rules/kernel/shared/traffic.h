@@ -5,14 +5,14 @@
 #include "rules/kernel/shared/sketch.h"
 
 // Bytes, as they were recorded, summed over the launches.
-typedef struct BufferTraffic {
+typedef struct ArrayTraffic {
     double loaded, stored; // lane by lane
     double touched;        // in distinct sectors
-} BufferTraffic;
+} ArrayTraffic;
 
 // Indexed by sketch_buffer_place.
-const BufferTraffic *traffic_by_buffer(const Sketch *sketch);
+const ArrayTraffic *traffic_by_buffer(const Sketch *sketch);
 // How often each touched byte is loaded, or stored if that is more. Below 1, sectors hold other
 // data too.
-double traffic_uses(const BufferTraffic *traffic);
+double traffic_uses(const ArrayTraffic *traffic);
 double traffic_lane_bytes(const SketchSite *site); // as recorded
