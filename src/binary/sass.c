@@ -31,8 +31,9 @@ static const SassOpcode opcodes[OPERATIONS] = {
     [0x006] = {"VOTE", PIPE_INTEGER, SASS_VOTE},
     [0x020] = {"FMUL", PIPE_FP32, SASS_PLAIN, 1},   [0x021] = {"FADD", PIPE_FP32, SASS_PLAIN, 1},
     [0x023] = {"FFMA", PIPE_FP32, SASS_PLAIN, 2},   [0x049] = {"FFMA2", PIPE_FP32, SASS_PLAIN, 4},
-    [0x024] = {"IMAD", PIPE_MULTIPLY},              [0x025] = {"IMAD", PIPE_MULTIPLY},
-    [0x026] = {"IDP", PIPE_MULTIPLY},               [0x027] = {"IMAD", PIPE_MULTIPLY},
+    [0x024] = {"IMAD", PIPE_MULTIPLY},              [0x026] = {"IDP", PIPE_MULTIPLY},
+    [0x025] = {"IMAD", PIPE_MULTIPLY, .is_wide = true},
+    [0x027] = {"IMAD", PIPE_MULTIPLY, .is_wide = true},
     [0x036] = {"VIADD", PIPE_MULTIPLY},
     [0x028] = {"DMUL", PIPE_FP64, SASS_PLAIN, 1},   [0x029] = {"DADD", PIPE_FP64, SASS_PLAIN, 1},
     [0x02a] = {"DSETP", PIPE_FP64},
@@ -113,6 +114,14 @@ static const SassOpcode opcodes[OPERATIONS] = {
     [0x150] = {"RET", PIPE_CONTROL, SASS_RETURN},
     [0x14d] = {"EXIT", PIPE_CONTROL, SASS_EXIT},    [0x15c] = {"BPT", PIPE_CONTROL, SASS_EXIT},
 };
+
+// How many values the usual operations of 32-bit arithmetic take.
+static const uint8_t arities[OPERATIONS] = {
+    [0x007] = 2, [0x008] = 2, [0x009] = 2, [0x00b] = 2, [0x00c] = 2, [0x017] = 2, [0x020] = 2,
+    [0x021] = 2, [0x030] = 2, [0x032] = 2, [0x036] = 2, [0x048] = 2,
+    [0x010] = 3, [0x011] = 3, [0x012] = 3, [0x016] = 3, [0x019] = 3, [0x023] = 3, [0x024] = 3,
+    [0x025] = 3, [0x026] = 3, [0x027] = 3, [0x031] = 3, [0x035] = 3, [0x046] = 3,
+};
 // clang-format on
 
 typedef unsigned __int128 Encoding;
@@ -164,6 +173,22 @@ static void decode_control_flow(Encoding bits, unsigned architecture, SassInstru
                                field(bits, 0, 12) == ON_UNIFORM_PREDICATE;
 }
 
+// Where the third value is not a register, the second one's register has its field.
+static void decode_sources(Encoding bits, SassInstruction *instruction)
+{
+    enum { ALL_REGISTERS = 1, OTHER_THIRD = 1 << 2 | 1 << 3 | 1 << 7 };
+    unsigned arity = arities[field(bits, 0, 9)], form = field(bits, 9, 3);
+    uint8_t *sources = memset(instruction->sources, SASS_NO_REGISTER, SASS_SOURCES);
+    if (!arity)
+        return;
+    sources[0] = field(bits, 24, 8);
+    if (form == ALL_REGISTERS)
+        sources[1] = field(bits, 32, 8);
+    if (arity == SASS_SOURCES)
+        sources[OTHER_THIRD >> form & 1 ? 1 : 2] = field(bits, 64, 8);
+    instruction->reuses = field(bits, 122, SASS_SOURCES);
+}
+
 SassInstruction sass_decode(const void *bytes, unsigned architecture)
 {
     enum { WIDEST_LOAD = 0x17e, WIDEST_STORE = 0x17f };
@@ -179,6 +204,7 @@ SassInstruction sass_decode(const void *bytes, unsigned architecture)
         .sets = field(bits, 110, 3),
         .waits = field(bits, 116, SASS_SCOREBOARDS),
     };
+    decode_sources(bits, &instruction);
     if (field(bits, 0, 9) == WIDEST_LOAD || field(bits, 0, 9) == WIDEST_STORE)
         instruction.bytes = 32;
     if (instruction.opcode->role >= SASS_BRANCH)

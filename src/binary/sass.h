@@ -7,7 +7,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum { SASS_BYTES = 16, SASS_SCOREBOARDS = 6 };
+enum { SASS_BYTES = 16, SASS_SCOREBOARDS = 6, SASS_SOURCES = 3, SASS_NO_REGISTER = 0xff };
 
 typedef enum SassRole {
     SASS_PLAIN,
@@ -33,6 +33,7 @@ typedef struct SassOpcode {
     MachinePipe pipe;
     SassRole role;
     uint8_t flops; // per lane
+    bool is_wide;  // an integer product of 64 bits, which takes its pipe twice
 } SassOpcode;
 
 typedef struct SassInstruction {
@@ -42,6 +43,10 @@ typedef struct SassInstruction {
     uint8_t bytes;           // that a lane of a load, store or copy moves
     int32_t offset;          // the constant that such an access adds to its address
     int64_t distance;        // of a branch or call, in instructions from the next one
+
+    // The registers that 32-bit arithmetic reads, by their place, and a bit for each that is kept
+    // for the next instruction.
+    uint8_t sources[SASS_SOURCES], reuses;
 
     // The scheduling that ptxas fixed. A result of unknown latency is tracked by a scoreboard.
     uint8_t stall;       // cycles before the next instruction may issue

@@ -103,6 +103,23 @@ static void add_piece(MachineAccess *access, MachinePiece piece)
         same->share += piece.share;
 }
 
+// The bytes that all accesses like this one move in a trip of its loop; 0 unless that is one block.
+static unsigned bytes_in_trip(const MachineMap *map, uint32_t index)
+{
+    const PtxSide *source = &map->sources[index];
+    const PtxBlock *block = map_ptx_block(map, index);
+    uint32_t number = (uint32_t)(block - map_ptx_flow(map, index)->blocks.items);
+    bool is_loop = false;
+    ARRAY_EACH (next, &block->successors)
+        is_loop |= *next == number;
+    unsigned bytes = 0;
+    for (uint32_t i = source->block; is_loop && i < source->start + block->end; i++)
+        if (map_ptx(map, i)->opcode == map_ptx(map, index)->opcode &&
+            map_ptx(map, i)->spaces[0] == map_ptx(map, index)->spaces[0])
+            bytes += ptx_access_width(map_ptx(map, i));
+    return bytes;
+}
+
 static MachineAccess find_pieces(const MachineMap *map, uint32_t index, const MachineRegion *region)
 {
     const PtxSide *source = &map->sources[index];
@@ -133,6 +150,11 @@ static MachineAccess find_pieces(const MachineMap *map, uint32_t index, const Ma
     for (MachinePiece *piece = access.pieces; piece < access.pieces + access.piece_count; piece++)
         if (piece->bytes >= width && (any_guarded || !is_home))
             piece->share = MIN(piece->share, 1);
+    // An access that is merged with its own next copies covers several trips.
+    unsigned trip = access.pieces[0].bytes > width ? bytes_in_trip(map, index) : 0;
+    if (access.piece_count == 1 && trip && 2 * trip <= access.pieces[0].bytes)
+        access.pieces[0].share =
+            MIN(access.pieces[0].share, (float)trip / (float)access.pieces[0].bytes);
     access.as_written = access.piece_count == 1 && access.pieces[0].bytes == width &&
                         fabsf(access.pieces[0].share - 1) < 0.001F;
     return access.as_written ? as_written(map_ptx(map, index)) : access;

@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-enum { MOST_WEIGHTS = 13 };
+enum { MOST_WEIGHTS = 15 };
 
 // A guarded op is issued whenever its region runs, but enabled only where the PTX ran.
 typedef enum Measure {
@@ -77,8 +77,11 @@ static size_t weigh(const MachineMap *map, const MachineOp *op, Weight weights[M
     *next++ = (Weight){FIELD(warps) + pipe, WARPS, 1};
     *next++ = (Weight){FIELD(threads) + pipe, ENABLED_LANES, 1};
     *next++ = (Weight){FIELD(stall_cycles), WARPS, MAX(op->sass.stall, 1)};
-    *next++ = (Weight){FIELD(waits) + pipe, ENABLED_WARPS, op->wait};
-    *next++ = (Weight){FIELD(hit_waits), ENABLED_WARPS, pipe == PIPE_GLOBAL ? op->hit_wait : 0};
+    *next++ = (Weight){FIELD(wide_products), WARPS, opcode->is_wide};
+    *next++ = (Weight){FIELD(operand_stalls), WARPS, op->operand_stall};
+    Measure waiting = op->holds_all ? WARPS : ENABLED_WARPS;
+    *next++ = (Weight){FIELD(waits) + pipe, waiting, op->wait};
+    *next++ = (Weight){FIELD(hit_waits), waiting, pipe == PIPE_GLOBAL ? op->hit_wait : 0};
     *next++ = (Weight){FIELD(taken_branches), WARPS, taken_part(map, op)};
     uint32_t flops = pipe == PIPE_FP64   ? FIELD(flops64)
                      : pipe == PIPE_HALF ? FIELD(flops16)

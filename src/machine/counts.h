@@ -38,6 +38,8 @@ typedef struct MachineCounts {
     double fp64_threads;              // as Nsight Compute counts FP64 thread instructions
     double flops32, flops64, flops16; // a fused multiply-add is two
     double tensor_flops[TENSOR_TYPE_COUNT];
+    double wide_products;     // the part of warps[PIPE_MULTIPLY] that takes that pipe twice
+    double operand_stalls;    // cycles that schedulers lose to reading registers
     double taken_branches;    // each also costs a fetch
     double stall_cycles;      // fixed by ptxas: issue, and dependences of known latency
     double waits[PIPE_COUNT]; // under the slowest pipe waited for

@@ -7,6 +7,7 @@
 //   graph.c     splits the ops into blocks, and groups those into regions
 //   regions.c   finds each region's home and, for a launch, how often each region ran
 //   waits.c     finds which results a warp stands waiting for
+//   operands.c  finds the cycles that are lost to reading registers
 //   accesses.c  says what became of each PTX access
 //   count.c     turns how often each region ran into MachineCounts
 #pragma once
@@ -28,9 +29,11 @@ typedef struct MachineOp {
     bool has_line;       // the line table names `index`; else that is only a neighbour's
     bool is_counterpart; // of that PTX instruction
     bool is_spill;
-    float wait;     // the part of its latency that the warp stands waiting for
-    float hit_wait; // the same, if every global load hits in L1
-    float lead;     // for a global load, the part of its latency that no earlier one shares
+    bool holds_all;        // a guarded load for which the warps that skip it wait too
+    uint8_t operand_stall; // cycles
+    float wait;            // the part of its latency that the warp stands waiting for
+    float hit_wait;        // the same, if every global load hits in L1
+    float lead;            // for a global load, the part of its latency that no earlier one shares
 } MachineOp;
 
 typedef struct MachineBlock {
@@ -114,6 +117,7 @@ void regions_place(MachineMap *map);
 // How many copies of a PTX block a region holds.
 uint32_t regions_copies(const MachineMap *map, const MachineRegion *region, uint32_t home);
 void regions_solve(MachineMap *map, const ExecCount *executed);
+void operands_find_stalls(MachineMap *map);
 void waits_find(MachineMap *map);
 const MachineAccess *accesses_find(const MachineMap *map, bool is_mapped);
 void count_prepare(MachineMap *map);

@@ -123,6 +123,8 @@ static MachineKernel *finish(MachineMap *map, MachineFidelity fidelity, KernelRe
     graph_build(map);
     regions_place(map);
     waits_find(map);
+    if (fidelity == MACHINE_MAPPED)
+        operands_find_stalls(map);
     count_prepare(map);
     MachineKernel *kernel = ARENA_NEW(map->arena, MachineKernel);
     *kernel = (MachineKernel){fidelity, NULL, resources,

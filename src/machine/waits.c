@@ -111,8 +111,34 @@ static void run_code(Walk *walk, MachineMap *map)
     arena_free(&scratch);
 }
 
+// Warps that skip a guarded load wait all the same, if an unguarded one is issued with it or a
+// barrier follows.
+static void find_joint_loads(MachineMap *map, const MachineBlock *block)
+{
+    MachineOp *first = &map->ops.items[block->first], *end = map->ops.items + block->end;
+    MachineOp *together = first; // the loads from here on were issued together
+    bool any_unguarded = false;
+    for (MachineOp *op = first; op < end; op++) {
+        bool is_barrier = op->sass.opcode->pipe == PIPE_BARRIER;
+        bool loads = goes_to_memory(op) && op->sass.sets < SASS_SCOREBOARDS;
+        if (loads && op->lead > 0.5F) {
+            together = op;
+            any_unguarded = false;
+        }
+        any_unguarded |= loads && !op->sass.is_guarded;
+        if (!is_barrier && !(loads && any_unguarded))
+            continue;
+        for (MachineOp *load = is_barrier ? first : together; load <= op; load++)
+            load->holds_all = goes_to_memory(load);
+        together = op;
+        first = is_barrier ? op : first;
+    }
+}
+
 void waits_find(MachineMap *map)
 {
     run_code(&(Walk){map->device}, map);
     run_code(&(Walk){map->device, .hits = true}, map);
+    ARRAY_EACH (block, &map->blocks)
+        find_joint_loads(map, block);
 }

@@ -40,6 +40,7 @@
 #define ESTIMATED_COUNTERS(X)                                                                 \
     X(l2_read_sectors, "sectors that missed in L1")                                           \
     X(l2_read_lines, "lines with a sector that missed in L1, for each request")               \
+    X(l2_joined_sectors, "l2_read_sectors that L2 sends to several SMs at once")              \
     X(l2_write_sectors, "global and local sectors stored, since L1 writes through")           \
     X(l2_write_lines, "lines with a stored sector, for each request")                         \
     X(l2_partial_lines, "stored lines with a sector that is written only in part")            \

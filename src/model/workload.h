@@ -21,7 +21,6 @@ typedef struct Imbalance {
     double by_exit;    // the part of `in_block` from warps that end early, not from ones that wait
     double longest;    // the launch's busiest block over its mean block
     double heaviest;   // the same by all of a block's warps, where `longest` is by its busiest
-    double by_scheduler; // a block's busiest scheduler over what even warps would give it
     // These two are plain ratios.
     double spread;        // the standard deviation of a block's work, over the mean
     double after_longest; // the share of all work that starts after the busiest block does

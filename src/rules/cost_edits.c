@@ -225,6 +225,8 @@ void cost_repack(Cost *cost, double factor)
         &machine->taken_branches,
         &machine->stall_cycles,
         &machine->hit_waits,
+        &machine->wide_products,
+        &machine->operand_stalls,
     };
     for (size_t i = 0; i < COUNT_OF(per_warp); i++)
         *per_warp[i] *= factor;

@@ -5,25 +5,18 @@
 
 #include <math.h>
 
-void balance_add_block(Balance *balance, const Device *device, double place, const uint64_t *work,
-                       unsigned warps)
+void balance_add_block(Balance *balance, double place, const uint64_t *work, unsigned warps)
 {
-    uint64_t busiest = 0, busiest_scheduler = 0, total = 0;
-    for (unsigned scheduler = 0; scheduler < MIN(device->schedulers_per_sm, warps); scheduler++) {
-        uint64_t own = 0;
-        for (unsigned warp = scheduler; warp < warps; warp += device->schedulers_per_sm) {
-            own += work[warp];
-            busiest = MAX(busiest, work[warp]);
-        }
-        busiest_scheduler = MAX(busiest_scheduler, own);
-        total += own;
+    uint64_t busiest = 0, total = 0;
+    for (unsigned warp = 0; warp < warps; warp++) {
+        total += work[warp];
+        busiest = MAX(busiest, work[warp]);
     }
     balance->blocks++;
     balance->work += total;
     balance->squares += (unsigned __int128)total * total;
     balance->most_work = MAX(balance->most_work, total);
     balance->busiest += busiest;
-    balance->busiest_scheduler += busiest_scheduler;
     struct BalanceStretch *stretch =
         &balance->stretches[(int)MIN(place * BALANCE_STRETCHES, BALANCE_STRETCHES - 1)];
     stretch->work += total;
@@ -37,7 +30,6 @@ void balance_add(Balance *total, const Balance *part)
     total->squares += part->squares;
     total->most_work = MAX(total->most_work, part->most_work);
     total->busiest += part->busiest;
-    total->busiest_scheduler += part->busiest_scheduler;
     for (size_t i = 0; i < BALANCE_STRETCHES; i++) {
         struct BalanceStretch *stretch = &total->stretches[i];
         stretch->work += part->stretches[i].work;
@@ -56,8 +48,7 @@ static double work_after_longest(const Balance *balance, uint64_t longest)
     return after + (double)stretch->work / 2;
 }
 
-Imbalance balance_judge(const Balance *balance, const Device *device, uint32_t warps,
-                        double grid_warp_work)
+Imbalance balance_judge(const Balance *balance, uint32_t warps, double grid_warp_work)
 {
     if (!balance->work)
         return (Imbalance){0};
@@ -68,10 +59,8 @@ Imbalance balance_judge(const Balance *balance, const Device *device, uint32_t w
     // The blocks that ran may be busier than the mean of the grid, or less so.
     double warp_work = grid_warp_work > 0 ? grid_warp_work : work / blocks / warps;
     double in_block = (double)balance->busiest * warps / work;
-    double even_share = (double)divide_up(warps, device->schedulers_per_sm) / warps;
     return (Imbalance){
         .in_block = fmax(in_block - 1, 0),
-        .by_scheduler = fmax((double)balance->busiest_scheduler / (work * even_share) - 1, 0),
         .longest = fmax((double)longest / (in_block * warp_work) - 1, 0),
         .heaviest = fmax((double)balance->most_work / (warp_work * warps) - 1, 0),
         .after_longest = work_after_longest(balance, longest) / work,

@@ -16,6 +16,7 @@ typedef struct CacheLine {
     uint64_t fetched; // when a sector last came in or was written, by the cache's clock
     uint64_t dirtied; // when it was first written, by a clock of the caller's
     uint32_t awaited; // the step of the replay in which a fetch is under way, from 1
+    uint32_t asked;   // the step of the last read that did not join another, from 1
     uint32_t written; // a mask of its dirty words
     uint32_t launch;  // the last to touch it; this and `touched` outlive its stay
     uint8_t touched;  // a mask of the sectors touched in that launch

@@ -19,11 +19,15 @@ typedef struct TouchRun {
     const Touch *next, *end;
 } TouchRun;
 
+typedef struct IdleSite {
+    double footprint_bytes, logged_sectors, joined_sectors;
+} IdleSite;
+
 // A replay that found all its data in the cache, and dirtied no more. Until the cache changes, the
-// same touches will do so again, and have only the same footprints to show.
+// same touches will do so again, and have only the same footprints and readers to show.
 typedef struct IdleReplay {
-    uint64_t key;             // see key_of
-    ARRAY(double) footprints; // by site
+    uint64_t key; // see key_of
+    ARRAY(IdleSite) sites;
 } IdleReplay;
 
 // A replay that was made while the launch ran. It has changed the lines, but not yet their clocks.
@@ -235,9 +239,11 @@ static void keep_idle(L2 *l2, IdleReplay *idle, uint64_t key, const SiteRecord *
     ARRAY_EACH (touch, &l2->touches)
         last_site = MAX(last_site, touch->site);
     idle->key = key;
-    idle->footprints.count = 0;
+    idle->sites.count = 0;
     for (uint32_t site = 0; site <= last_site; site++)
-        ARRAY_PUSH(l2->arena, &idle->footprints, records[site].latest.footprint_bytes);
+        ARRAY_PUSH(l2->arena, &idle->sites,
+                   (IdleSite){records[site].latest.footprint_bytes, records[site].logged_sectors,
+                              records[site].joined_sectors});
 }
 
 static void replay(L2 *l2, const L2Launch *launch, uint64_t weight, SiteRecord *records)
@@ -246,8 +252,11 @@ static void replay(L2 *l2, const L2Launch *launch, uint64_t weight, SiteRecord *
     uint64_t key = l2->idle_at == before ? key_of(l2, launch, weight) : 0;
     IdleReplay *idle = &l2->idle_replays[key / 2 % KEPT_IDLE_REPLAYS];
     if (key && idle->key == key) {
-        for (size_t site = 0; site < idle->footprints.count; site++)
-            records[site].latest.footprint_bytes = idle->footprints.items[site];
+        for (size_t site = 0; site < idle->sites.count; site++) {
+            records[site].latest.footprint_bytes = idle->sites.items[site].footprint_bytes;
+            records[site].logged_sectors = idle->sites.items[site].logged_sectors;
+            records[site].joined_sectors = idle->sites.items[site].joined_sectors;
+        }
         return;
     }
     put_in_order(l2, launch);

@@ -51,16 +51,33 @@ static int scattered_moves(L2Cache *l2, CacheLine *line, const Touch *touch, uin
              access_sector_count(after) > FETCH_SECTORS);
 }
 
+// `since` is a step of the replay, from 1, or 0 for never.
+static bool is_under_way(const L2Cache *l2, uint32_t since, const Touch *touch)
+{
+    return since && labs((int32_t)(touch->step + 1 - since)) <= l2->device->dram_wait_instructions;
+}
+
+// Reads of the same sectors that reach L2 together are answered as one.
+static void join_readers(const L2Cache *l2, CacheLine *line, const Touch *touch, SiteRecord *record,
+                         double weight)
+{
+    uint32_t sectors = access_sectors_touched(touch->words);
+    record->logged_sectors += access_sector_count(sectors) * weight;
+    if (is_under_way(l2, line->asked, touch))
+        record->joined_sectors += access_sector_count(sectors & line->touched) * weight;
+    else
+        line->asked = touch->step + 1;
+}
+
 static void fetch(L2Cache *l2, CacheLine *line, const Touch *touch, SiteRecord *record,
                   double weight)
 {
     uint32_t sectors = access_sectors_touched(touch->words),
              missing = sectors & ~(uint32_t)line->valid;
     // Blocks that want a line at about the same time all wait for its one fetch.
-    uint32_t now = touch->step + 1;
     if (missing)
-        line->awaited = now;
-    if (line->awaited && labs((int32_t)(now - line->awaited)) <= l2->device->dram_wait_instructions)
+        line->awaited = touch->step + 1;
+    if (is_under_way(l2, line->awaited, touch))
         record->awaited_sectors += access_sector_count(sectors) * weight;
     if (!missing)
         return;
@@ -99,10 +116,12 @@ static void replay_touch(L2Cache *l2, Touch *touch, uint64_t weight, SiteRecord 
     CacheLine *line = cache_touch(&l2->cache, touch->line, weight);
     uint32_t sectors = access_sectors_touched(touch->words);
     if (line->launch != l2->launch)
-        line->awaited = line->touched = 0;
+        line->awaited = line->asked = line->touched = 0;
     line->launch = l2->launch;
     record->latest.footprint_bytes +=
         (double)(access_sector_count(sectors & ~(uint32_t)line->touched) * SECTOR_BYTES * weight);
+    if (touch->kind == ACCESS_LOAD)
+        join_readers(l2, line, touch, record, (double)weight);
     line->touched |= sectors;
     if (!access_writes(touch->kind))
         fetch(l2, line, touch, record, (double)weight);

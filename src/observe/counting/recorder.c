@@ -4,6 +4,7 @@
 
 #include "observe/counting/foresight.h"
 #include "observe/counting/passed.h"
+#include "observe/counting/tables.h"
 #include "observe/counting/watcher.h"
 #include "support/bits.h"
 
@@ -120,7 +121,7 @@ static void end_block(void *context, const ExecBlock *block, const uint64_t *wor
     Recorder *recorder = context;
     if (recorder->launch.trace_l1)
         l1_end_block(recorder->l1, block->index);
-    balance_add_block(&recorder->watchers[block->worker].balance, recorder->device,
+    balance_add_block(&recorder->watchers[block->worker].balance,
                       (double)block->index / (double)recorder->launch.shape.blocks, work, warps);
 }
 
@@ -325,8 +326,9 @@ static void judge_untraced_loads(const Recorder *recorder, SiteRecord *records)
 static void settle_site(SiteRecord *record)
 {
     Counters *counters = &record->latest;
-    l1_apply(record);
     counters->dram_scattered_bytes = fmax(counters->dram_scattered_bytes, 0);
+    counters->l2_joined_sectors =
+        counters->l2_read_sectors * record->joined_sectors / fmax(record->logged_sectors, 1);
     double missed = record->awaited_sectors;
     if (counters->l2_read_sectors > 0 && counters->l2_trips > 0)
         counters->dram_trips =
@@ -372,8 +374,7 @@ Recording recorder_count(Recorder *recorder, const ExecCount *executed)
     for (unsigned i = 0; i < recorder->jobs; i++)
         recorder->watchers[i].active = false;
     const GridPart *part = part_that_ran(recorder);
-    Imbalance imbalance =
-        balance_judge(&balance, recorder->device, shape->warps, part ? part->warp_work : 0);
+    Imbalance imbalance = balance_judge(&balance, shape->warps, part ? part->warp_work : 0);
     return (Recording){imbalance, sampled || part, recorder->uses.items, recorder->uses.count,
                        part ? (double)shape->blocks / (double)MAX(balance.blocks, 1) : 0};
 }
@@ -393,6 +394,12 @@ void recorder_estimate(Recorder *recorder, SiteRecord *records)
     size_t count = recorder->launch.shape.sites->all.count;
     bool swaps = false;
     judge_untraced_loads(recorder, records);
+    for (SiteRecord *record = records + 1; record < records + count; record++)
+        if (record->latest_runs)
+            l1_apply(record);
+    for (size_t use = 0; use < recorder->uses.count; use++)
+        tables_keep_in_l1(recorder->device, &launch->shape, recorder->uses.items[use].buffer,
+                          records);
     for (SiteRecord *record = records + 1; record < records + count; record++) {
         if (record->latest_runs)
             settle_site(record);

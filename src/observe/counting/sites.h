@@ -40,6 +40,8 @@ typedef struct SiteRecord {
     Counters latest;        // in the last launch that was watched
     uint64_t latest_runs;   // the times it ran with any lane in that launch
     double awaited_sectors; // that it asked of L2 in that launch, and had to wait for DRAM for
+    double logged_sectors;  // that its loads have in the log for L2
+    double joined_sectors;  // the part of those that another block had just asked for
     L1Outcome l1;
     double untraced_hits; // the share of its sectors taken to hit, while `l1` is empty
     uint32_t bytes;       // a lane; 0 until an access has been seen
@@ -59,6 +61,8 @@ static inline uint32_t sites_number(const Sites *sites, const Site *site)
 static inline void site_add_traffic(SiteRecord *total, const SiteRecord *part, double times)
 {
     counters_add(&total->latest, &part->latest, times);
+    total->logged_sectors += part->logged_sectors * times;
+    total->joined_sectors += part->joined_sectors * times;
     total->awaited_sectors += part->awaited_sectors * times;
 }
 
