@@ -138,6 +138,74 @@ void launch_overhead_fast()
     for (int batch = 0; batch < 50; batch++) cudaGraphLaunch(steps, streams[0]);
 }
 
+void repeated_allocation_slow()
+{
+    for (int step = 0; step < 20; step++) {
+        float *work;
+        cudaMalloc(&work, BYTES); // repeated-allocation
+        halve<<<64, 256>>>(out, work);
+        add_one<<<64, 256>>>(work, out);
+        cudaFree(work);
+    }
+}
+
+void repeated_allocation_fast()
+{
+    float *work;
+    cudaMalloc(&work, BYTES);
+    for (int step = 0; step < 20; step++) {
+        halve<<<64, 256>>>(out, work);
+        add_one<<<64, 256>>>(work, out);
+    }
+    cudaFree(work);
+}
+
+__global__ void add_value(float *to, float value) { to[THREAD] += value / 8; }
+__global__ void add_from(float *to, const float *value) { to[THREAD] += *value / 8; }
+
+void host_round_trip_slow()
+{
+    for (int step = 0; step < 50; step++) {
+        float value;
+        add_one<<<1, 1>>>(out, middle);
+        cudaMemcpy(&value, middle, sizeof value, DOWN); // host-round-trip
+        add_value<<<64, 256>>>(out, value);
+    }
+}
+
+void host_round_trip_fast()
+{
+    for (int step = 0; step < 50; step++) {
+        add_one<<<1, 1>>>(out, middle);
+        add_from<<<64, 256>>>(out, middle);
+    }
+}
+
+__global__ void settle(float *values)
+{
+    float value = values[THREAD];
+    for (int turn = 0; turn < 20000; turn++) value = 0.9999f * value + 1;
+    values[THREAD] = value;
+}
+
+void default_stream_slow()
+{
+    for (int job = 0; job < 8; job++) {
+        float *part = out + 256 * job;
+        settle<<<1, 256, 0, streams[job]>>>(part);
+        halve<<<1, 256>>>(part, part); // default-stream
+    }
+}
+
+void default_stream_fast()
+{
+    for (int job = 0; job < 8; job++) {
+        float *part = out + 256 * job;
+        settle<<<1, 256, 0, streams[job]>>>(part);
+        halve<<<1, 256, 0, streams[job]>>>(part, part);
+    }
+}
+
 void managed_faults_slow()
 {
     halve<<<BLOCKS, 256>>>(managed, out); // managed-faults
@@ -166,6 +234,7 @@ static const struct {
     void (*run)();
 } examples[] = {PAIR(fusable_kernels), PAIR(unused_result),  PAIR(pageable_copy),   PAIR(small_copies),
                 PAIR(redundant_copy),  PAIR(missed_overlap), PAIR(launch_overhead), PAIR(managed_faults),
+                PAIR(repeated_allocation), PAIR(host_round_trip), PAIR(default_stream),
                 ONE(across_threads),   ONE(build_flags)};
 
 static double run_once(void (*run)())

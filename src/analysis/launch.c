@@ -141,7 +141,7 @@ static void note_tracing(Family *family, GroupRecord *group, bool was_traced)
 }
 
 // Returns the launch's estimated time.
-static double end_analysis(RunningLaunch *launch, uint64_t work)
+static Estimate end_analysis(RunningLaunch *launch, uint64_t work)
 {
     Session *session = launch->session;
     KernelRecord *kernel = launch->kernel;
@@ -170,8 +170,7 @@ static double end_analysis(RunningLaunch *launch, uint64_t work)
         recorder_estimate(counting->recorder, group->sites);
     }
     return fold_launch(session, kernel, group, launch->request, launch->alone, counting->executed,
-                       &counting->recording)
-        .us;
+                       &counting->recording);
 }
 
 // Puts the kernel and the user's line before the error's message, and returns false.
@@ -212,8 +211,12 @@ static bool run_observed(RunningLaunch *launch, Occupancy occupancy, SessionResu
     result->uses = launch->observed.uses;
     if (launch->skim)
         ran = effects_judge(launch->skim, result);
-    if (is_analysed)
-        result->estimated_us = end_analysis(launch, result->exec.work);
+    if (is_analysed) {
+        Estimate estimated = end_analysis(launch, result->exec.work);
+        result->estimated_us = estimated.us;
+        result->busy_share = estimate_busy_share(session->settings.device, &estimated,
+                                                 (double)dim3_volume(launch->exec.grid));
+    }
     if (launch->skim)
         skim_end(launch->skim, is_analysed ? launch->family->latest : NULL, result);
     for (unsigned worker = 0; worker < session->settings.jobs; worker++)

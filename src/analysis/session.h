@@ -39,6 +39,7 @@ typedef struct SessionLaunch {
 typedef struct SessionResult {
     ExecResult exec;
     double estimated_us;      // of one launch; the device's `kernel_us` is part of it
+    double busy_share;        // of the device's busiest unit, over that time
     uint64_t resident_blocks; // that the whole device holds at once
     // What it read and wrote, valid until the next launch. Null without a log, or if it is unknown.
     const BufferUses *uses;

@@ -148,12 +148,19 @@ enum { PROBED_WARPS = 8 }; // in the block that barrier_cycles and block_turnove
 // What the host's calls cost, in model/timeline.c.
 #define DEVICE_HOST(X)                                                                           \
     X(REAL, launch_call_us, "host time of a launch call")                                        \
+    X(REAL, queue_call_us, "host time of a memset, a queued copy, or a small allocation")        \
     X(REAL, graph_node_us, "what a kernel in a graph adds, in place of a launch call")           \
     X(REAL, synchronize_us, "from the end of device work until a waiting host goes on")          \
     X(REAL, copy_call_us, "a blocking copy of a few bytes")                                      \
+    X(REAL, handover_us, "what a download adds when it has to wait for a kernel")                \
     X(REAL, pageable_gbps, "a large copy to or from pageable host memory")                       \
     X(REAL, duplex_share, "share of pinned_gbps that a copy keeps while one runs the other way") \
     X(REAL, pinning_gbps, "allocating pinned host memory")                                       \
+    X(REAL, unpinning_gbps, "freeing pinned host memory")                                        \
+    X(REAL, registering_gbps, "registering host memory, or unregistering it")                    \
+    X(REAL, mapping_us, "allocating or freeing device memory that needs pages of its own")       \
+    X(REAL, unmapping_gbps, "freeing a large allocation on the device, besides")                 \
+    X(REAL, pool_gbps, "growing a pool, with giving that memory back later")                     \
     X(REAL, managed_fault_gbps, "managed memory moved by page faults")                           \
     X(REAL, managed_prefetch_gbps, "managed memory moved by a prefetch")
 

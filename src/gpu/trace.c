@@ -4,6 +4,7 @@
 #include "gpu/trace.h"
 
 #include "device/occupancy.h"
+#include "model/timeline.h"
 
 #include <math.h>
 #include <string.h>
@@ -22,6 +23,7 @@ typedef struct TraceReader {
     TraceRecords calls, work;
     TraceRecords migrations; // of managed memory, in order of time; they belong to no call
     Map shapes, host_buffers;
+    Map allocations; // the Call that made each, by its address
 } TraceReader;
 
 static double duration_us(const TraceRecord *record)
@@ -244,6 +246,27 @@ static double prefetch_us(const TraceReader *reader, uint64_t bytes)
     return moved ? us * fmin((double)bytes / moved, 1) : 0;
 }
 
+static void add_allocation(TraceReader *reader, Call call, const TraceRecord *asked)
+{
+    call.maps = duration_us(asked) > reader->device->mapping_us / 2;
+    events_add(reader->arena, &reader->trace->log, &call, duration_us(asked));
+    *map_slot(&reader->scratch, &reader->allocations, asked->ends, sizeof *asked->ends) =
+        arena_copy(&reader->scratch, &call, sizeof call);
+}
+
+// A free's measured time includes its wait, so its own cost is the model's.
+static void add_free(TraceReader *reader, Call call, const TraceRecord *asked)
+{
+    const Call *made = map_find(&reader->allocations, asked->ends, sizeof *asked->ends);
+    Call freeing = made ? *made : call;
+    freeing.kind = EVENT_FREE;
+    freeing.allocated_at = freeing.site;
+    freeing.site = call.site;
+    freeing.blocking = true;
+    events_add(reader->arena, &reader->trace->log, &freeing,
+               timeline_device_us(reader->device, &freeing));
+}
+
 static void add_call(TraceReader *reader, const TraceRecord *asked)
 {
     Call call = asked->call;
@@ -260,9 +283,8 @@ static void add_call(TraceReader *reader, const TraceRecord *asked)
     case EVENT_PREFETCH:
         events_add(reader->arena, log, &call, prefetch_us(reader, call.bytes));
         break;
-    case EVENT_ALLOCATE:
-        events_add(reader->arena, log, &call, call.to == PLACE_PINNED ? duration_us(asked) : 0);
-        break;
+    case EVENT_ALLOCATE: add_allocation(reader, call, asked); break;
+    case EVENT_FREE: add_free(reader, call, asked); break;
     default: events_add(reader->arena, log, &call, 0);
     }
 }

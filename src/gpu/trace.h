@@ -31,7 +31,7 @@ typedef struct TraceRecord {
     uint64_t start_ns, end_ns;
     Call call;
     union {
-        uint64_t ends[2]; // of a plain copy: to, from
+        uint64_t ends[2]; // of a plain copy: to, from; of an allocation or a free: its address
         struct {
             Dim3 grid, block;
             uint32_t dynamic_shared, static_shared, local_bytes, registers;

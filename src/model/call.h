@@ -7,7 +7,8 @@
 
 // The kinds of call, and the fields of Call that each uses. X(constant, name in a saved profile)
 #define EVENT_KINDS(X)                                                                       \
-    X(EVENT_ALLOCATE, "allocate")       /* `bytes` in `to` */                                \
+    X(EVENT_ALLOCATE, "allocate")       /* `bytes` in `to`; `from` if they exist */          \
+    X(EVENT_FREE, "free")               /* the same, `allocated_at` a site */                \
     X(EVENT_COPY, "copy")               /* `bytes` from `from` to `to` */                    \
     X(EVENT_SET, "set")                 /* a memset of `bytes` */                            \
     X(EVENT_LAUNCH, "launch")           /* `kernel` */                                       \
@@ -30,6 +31,9 @@ typedef enum Place { PLACE_DEVICE, PLACE_PAGEABLE, PLACE_PINNED, PLACE_MANAGED, 
 // one's number may be reused. A timeline takes the numbers modulo these limits.
 enum { EVENT_STREAM_LIMIT = 256, EVENT_MARK_LIMIT = 4096, EVENT_DEVICE_LIMIT = 16 };
 
+// The driver maps memory in pages, which smaller allocations share. A pool grows by more.
+enum { DRIVER_PAGE_BYTES = 2 << 20, POOL_GROWTH_BYTES = 32 << 20 };
+
 // Two calls are the same if their bytes are, so a field that the kind does not use is zero.
 typedef struct Call {
     EventKind kind;
@@ -44,10 +48,14 @@ typedef struct Call {
     bool blocking;     // the host waits for it
     bool non_blocking; // its stream ignores the legacy default stream
     bool in_graph;
-    bool fusable; // a launch whose threads read what the same threads of the last launch wrote
+    bool fusable;          // a launch that could be one kernel with the last launch
+    uint32_t allocated_at; // a site
+    bool pooled;           // an allocation or a free that is ordered in a stream
+    bool maps; // one for which the driver maps or unmaps memory, having no room in what it holds
+    uint8_t spare[2];
 } Call;
 
-_Static_assert(sizeof(Call) == 48, "calls are compared as bytes, so they must have no padding");
+_Static_assert(sizeof(Call) == 56, "calls are compared as bytes, so they must have no padding");
 
 static inline bool place_is_host(Place place)
 {

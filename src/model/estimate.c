@@ -249,6 +249,16 @@ Estimate estimate(const Device *device, const Workload *workload)
     return result;
 }
 
+double estimate_busy_share(const Device *device, const Estimate *estimated, double blocks)
+{
+    const double *limit_us = estimated->limit_us;
+    double in_an_sm = 0;
+    for (Bound bound = BOUND_L2; bound <= BOUND_TENSOR; bound++)
+        in_an_sm = fmax(in_an_sm, limit_us[bound]);
+    return fmax(limit_us[BOUND_DRAM], in_an_sm * fmin(blocks / device->sm_count, 1)) /
+           estimated->us;
+}
+
 Roofline estimate_roofline(const Device *device, const Cost *cost, double us)
 {
     const MachineCounts *machine = &cost->machine;

@@ -49,6 +49,9 @@ typedef struct Estimate {
 // The device must have a time model.
 Estimate estimate(const Device *device, const Workload *workload);
 
+// How much of the whole device's busiest unit a launch of so many blocks uses while it runs.
+double estimate_busy_share(const Device *device, const Estimate *estimated, double blocks);
+
 // Where a kernel stands under the roofline of the precision that takes the device longest.
 typedef struct Roofline {
     const char *precision; // "fp32", "fp64", "fp16" or "tensor"

@@ -1,13 +1,16 @@
-// Builds a timeline in one pass, in the order of the host's calls. Every stream and engine is one
-// clock: the moment it is next free. A call starts when the host has issued it, and its stream and
-// its engine are free.
+// Builds a timeline in one pass, in the order of the host's calls. Every stream is one clock: the
+// moment it is next free. A call starts when the host has issued it, its stream is free, and its
+// engine has room.
 #include "model/timeline.h"
+
+#include "model/capacity.h"
+#include "support/bits.h"
 
 #include <assert.h>
 #include <math.h>
 
 typedef struct DeviceClocks {
-    double engines[ENGINE_NONE];
+    Capacity engines[ENGINE_NONE];
     Span last_transfer[ENGINE_NONE];
     double legacy;   // the end of the legacy default stream's work
     double blocking; // the end of the work of all the streams that it waits for
@@ -15,10 +18,13 @@ typedef struct DeviceClocks {
 } DeviceClocks;
 
 struct Timeline {
+    Arena *arena;
     const Device *device;
     double host, end;
+    uint32_t last_stream;
     DeviceClocks devices[EVENT_DEVICE_LIMIT];
     double streams[EVENT_STREAM_LIMIT];
+    double kernel_ends[EVENT_STREAM_LIMIT]; // of each stream's last launch
     double marks[EVENT_MARK_LIMIT];
 };
 
@@ -26,6 +32,7 @@ Timeline *timeline_new(Arena *arena, const Device *device)
 {
     assert(device->has_model);
     Timeline *timeline = ARENA_NEW(arena, Timeline);
+    timeline->arena = arena;
     timeline->device = device;
     return timeline;
 }
@@ -50,13 +57,28 @@ static double moving_us(double bytes, double gbps)
     return bytes / (gbps * 1e3);
 }
 
+static double allocation_us(const Device *device, const Call *call)
+{
+    if (!call->maps)
+        return call->pooled ? 0 : device->queue_call_us;
+    if (call->pooled)
+        return moving_us((double)round_up(call->bytes, POOL_GROWTH_BYTES), device->pool_gbps);
+    bool frees = call->kind == EVENT_FREE;
+    double bytes = (double)round_up(call->bytes, DRIVER_PAGE_BYTES);
+    if (call->from == PLACE_PAGEABLE)
+        return moving_us(bytes, device->registering_gbps);
+    if (call->to == PLACE_PINNED)
+        return moving_us(bytes, frees ? device->unpinning_gbps : device->pinning_gbps);
+    return device->mapping_us + (frees ? moving_us(bytes, device->unmapping_gbps) : 0);
+}
+
 double timeline_device_us(const Device *device, const Call *call)
 {
     double bytes = (double)call->bytes;
     bool pageable = call_is_pageable(call);
     switch (call->kind) {
     case EVENT_ALLOCATE:
-        return call->to == PLACE_PINNED ? moving_us(bytes, device->pinning_gbps) : 0;
+    case EVENT_FREE: return allocation_us(device, call);
     case EVENT_SET: return device->kernel_us + moving_us(bytes, device->dram_gbps);
     case EVENT_FAULTS: return moving_us(bytes, device->managed_fault_gbps);
     case EVENT_PREFETCH: return moving_us(bytes, device->managed_prefetch_gbps);
@@ -104,27 +126,46 @@ static double duplex_delay(const Device *device, const DeviceClocks *clocks, con
     return fmax(together, 0) * (1 / device->duplex_share - 1);
 }
 
+static Span book(Timeline *timeline, DeviceClocks *clocks, const Call *call, double ready,
+                 double duration)
+{
+    Span span = {.engine = timeline_engine(call)};
+    Capacity *engine = &clocks->engines[span.engine];
+    capacity_forget_before(engine, timeline->host);
+    double share = call->share > 0 && call->share < 1 ? call->share : 1;
+    Booking booking = capacity_book(timeline->arena, engine, ready, duration, share);
+    span.start_us = booking.start_us;
+    span.end_us = booking.end_us;
+    if (span.engine == ENGINE_KERNELS)
+        return span;
+    double delay = duplex_delay(timeline->device, clocks, &span);
+    if (delay > 0)
+        span.end_us = capacity_book(timeline->arena, engine, span.end_us, delay, 1).end_us;
+    return clocks->last_transfer[span.engine] = span;
+}
+
 static Span add_work(Timeline *timeline, DeviceClocks *clocks, const Call *call, double duration)
 {
     const Device *device = timeline->device;
-    Span span = {.engine = timeline_engine(call)};
+    Engine engine = timeline_engine(call);
+    bool is_launch = call->kind == EVENT_LAUNCH;
     if (!call->in_graph && call->kind != EVENT_FAULTS)
-        timeline->host += device->launch_call_us;
-    if (call->in_graph && span.engine == ENGINE_KERNELS)
+        timeline->host += is_launch ? device->launch_call_us : device->queue_call_us;
+    if (call->in_graph && engine == ENGINE_KERNELS)
         duration = fmax(duration - device->kernel_us, 0) + device->graph_node_us;
 
-    double *engine = &clocks->engines[span.engine];
-    span.start_us = fmax(fmax(timeline->host, *engine), stream_free(timeline, clocks, call));
-    span.end_us = span.start_us + duration;
-    if (span.engine != ENGINE_KERNELS) {
-        span.end_us += duplex_delay(device, clocks, &span);
-        clocks->last_transfer[span.engine] = span;
-    }
-    bool leaves_room = call->kind == EVENT_LAUNCH && call->share > 0 && call->share < 1;
-    *engine = leaves_room ? span.start_us + duration * call->share : span.end_us;
+    double ready = fmax(timeline->host, stream_free(timeline, clocks, call));
+    double *kernel_end = &timeline->kernel_ends[call->stream % EVENT_STREAM_LIMIT];
+    if (engine == ENGINE_DOWNLOAD && ready == *kernel_end)
+        ready += device->handover_us;
+    Span span = book(timeline, clocks, call, ready, duration);
+    if (is_launch)
+        *kernel_end = span.end_us;
+    if (call->stream)
+        timeline->last_stream = call->stream;
     hold_stream(timeline, clocks, call, span.end_us);
     if (call->blocking)
-        timeline->host = span.end_us + fmax(device->copy_call_us - device->launch_call_us, 0);
+        timeline->host = span.end_us + fmax(device->copy_call_us - device->queue_call_us, 0);
     return span;
 }
 
@@ -137,7 +178,14 @@ Span timeline_add(Timeline *timeline, const Call *call, double device_us)
     double start = timeline->host, ahead = stream_free(timeline, clocks, call);
     double *mark = &timeline->marks[call->mark % EVENT_MARK_LIMIT];
     switch (call->kind) {
-    case EVENT_ALLOCATE: timeline->host += device_us; break;
+    case EVENT_ALLOCATE:
+    case EVENT_FREE:
+        if (call->blocking)
+            wait_until(timeline, clocks->all);
+        // Like the driver's own start, device memory that is set up before any work is not counted.
+        if (timeline->end > 0 || call->to == PLACE_PINNED)
+            timeline->host += device_us;
+        break;
     case EVENT_GRAPH: timeline->host += timeline->device->launch_call_us; break;
     case EVENT_MARK:
         // Like any item in a queue it takes a moment, so two marks never read the same time.
@@ -165,6 +213,11 @@ double timeline_host_us(const Timeline *timeline)
 double timeline_stream_us(const Timeline *timeline, const Call *call)
 {
     return stream_free(timeline, &timeline->devices[call->device % EVENT_DEVICE_LIMIT], call);
+}
+
+uint32_t timeline_last_stream(const Timeline *timeline)
+{
+    return timeline->last_stream;
 }
 
 void timeline_pass_until(Timeline *timeline, double us)

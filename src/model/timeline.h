@@ -1,10 +1,10 @@
 // The time model of a whole program: when each of the host's calls would start and end.
 //
 // The host issues calls one after another, and each stream runs its own in order. Uploads,
-// downloads and kernels have an engine each, so different streams overlap. The host's own work
-// between calls takes no time unless it is passed, which keeps the timeline repeatable. The
-// stand-in advances a timeline as the program runs, for cudaEventElapsedTime; whole-program rules
-// replay one with a cost removed.
+// downloads and kernels have an engine each, and kernels share theirs, so streams overlap. The
+// host's own work between calls takes no time unless it is passed, which keeps the timeline
+// repeatable. The stand-in advances a timeline as the program runs, for cudaEventElapsedTime;
+// whole-program rules replay one with a cost removed.
 #pragma once
 
 #include "device/device.h"
@@ -34,8 +34,9 @@ double timeline_mark_us(const Timeline *timeline, uint32_t mark); // when the ma
 double timeline_end_us(const Timeline *timeline);                 // when all calls have ended
 double timeline_host_us(const Timeline *timeline); // when the host can make its next call
 double timeline_stream_us(const Timeline *timeline, const Call *call); // when its stream is free
+uint32_t timeline_last_stream(const Timeline *timeline); // not the default, that was given work
 void timeline_pass_until(Timeline *timeline, double us); // the host does work of its own
 
 Engine timeline_engine(const Call *call);
-// The modelled time on the device of a call other than a launch.
+// The modelled time of a call other than a launch: on the device, or for an allocation on the host.
 double timeline_device_us(const Device *device, const Call *call);

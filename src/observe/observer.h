@@ -46,6 +46,8 @@ typedef struct HostLaunch {
     Dim3 grid, block;
     bool prints; // or has another effect that memory does not show
     double estimated_us;
+    const PtxFunction *kernel; // optional, with
+    const char *parameters;    // its arguments
 } HostLaunch;
 
 // A session runs one launch at a time. Launches of different sessions overlap, with other events

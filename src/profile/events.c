@@ -10,7 +10,11 @@ enum { EXACT_EVENT_LIMIT = 1 << 14, RUN_LIMIT = 1 << 20, ROUNDED_BITS = 4 };
 static const char *const kind_names[EVENT_KIND_COUNT] = {EVENT_KINDS(EVENT_NAME)};
 static const char *const place_names[PLACE_COUNT] = {"device", "pageable", "pinned", "managed"};
 static const char *const verdict_names[VERDICT_COUNT] = {
-    "unused", "repeated", "returned", "round_trip", "new_host", "chained", "streaming", "suspect"};
+    "unused",  "repeated",    "returned", "round_trip",    "new_host",    "chained", "streaming",
+    "suspect", "overwritten", "rerun",    "new_arguments", "independent", "fills",   "still_stored",
+    "fetched", "sent_back",   "follows",  "feeds",         "joins"};
+static const char *const fusing_names[FUSING_COUNT] = {"none", "in-turn", "into-first",
+                                                       "into-second"};
 
 const char *events_kind_name(EventKind kind)
 {
@@ -84,7 +88,11 @@ uint32_t events_add(Arena *arena, EventLog *log, const Call *call, double device
     uint32_t number = number_of(arena, &log->event_numbers, &kept, sizeof kept, log->events.count);
     if (number == log->events.count)
         ARRAY_PUSH(arena, &log->events,
-                   (Event){.call = kept, .original = number, .host_first = number});
+                   (Event){.call = kept,
+                           .original = number,
+                           .host_first = number,
+                           .overwriter = number,
+                           .taker = number});
     log->events.items[number].count++;
     log->events.items[number].device_us += device_us;
     if (log->unordered)
@@ -135,9 +143,15 @@ static const JsonField event_fields[] = {
     CALL_FIELD(non_blocking),
     CALL_FIELD(in_graph),
     CALL_FIELD(fusable),
+    CALL_FIELD(allocated_at),
+    CALL_FIELD(maps),
+    CALL_FIELD(pooled),
     JSON_FIELD(Event, count, .required = true, .positive = true),
     JSON_FIELD(Event, device_us, .sparse = true),
     JSON_FIELD(Event, saved_by_fusing_us, .sparse = true),
+    JSON_FIELD(Event, fusing, JSON_NAMES(fusing_names), .sparse = true),
+    JSON_FIELD(Event, overwriter),
+    JSON_FIELD(Event, taker),
     JSON_FIELD(Event, original),
     JSON_FIELD(Event, host_first),
     JSON_FIXED(Event, verdicts, JSON_KEYS(verdict_names), .sparse = true),
@@ -147,6 +161,7 @@ const JsonField events_saved_fields[] = {
     JSON_FIELD(SavedLog, log.program, .key = "program"),
     JSON_FIELD(SavedLog, log.measured, .key = "measured"),
     JSON_FIELD(SavedLog, log.has_threads, .key = "has_threads", .sparse = true),
+    JSON_FIELD(SavedLog, log.has_ended, .key = "has_ended", .sparse = true),
     JSON_LIST(SavedLog, log.sites, .key = "sites", .fields = site_fields),
     JSON_LIST(SavedLog, log.kernels, .key = "kernels"),
     JSON_LIST(SavedLog, log.events, .key = "events", .fields = event_fields),
@@ -191,7 +206,8 @@ bool events_load(Arena *arena, const SavedLog *saved, EventLog *log, Error *erro
     *log = saved->log;
     ARRAY_EACH (event, &log->events) {
         const Call *call = &event->call;
-        if (call->site >= log->sites.count ||
+        if (MAX(call->site, call->allocated_at) >= log->sites.count ||
+            MAX(event->overwriter, event->taker) >= log->events.count ||
             MAX(event->original, event->host_first) >= log->events.count ||
             (call->kind == EVENT_LAUNCH &&
              (call->kernel >= log->kernels.count || !log->kernels.items[call->kernel])))

@@ -31,27 +31,51 @@ static inline HostSite site_as_written(HostSite site)
 
 // What the dataflow observer found about single occurrences of a call.
 typedef enum Verdict {
-    VERDICT_UNUSED,     // nothing read its result
-    VERDICT_REPEATED,   // a copy to where the same bytes had been copied already
-    VERDICT_RETURNED,   // a copy of unchanged bytes back to where they came from
-    VERDICT_ROUND_TRIP, // the download that such an upload undid
-    VERDICT_NEW_HOST,   // a copy whose host buffer no earlier copy used
-    VERDICT_CHAINED,    // a launch that read a fresh upload, or a download of a launch's result
-    VERDICT_STREAMING,  // a launch that touched each byte of its large buffers about once
-    VERDICT_SUSPECT,    // under --skim: a whole run may find it unused or repeated
+    VERDICT_UNUSED,        // nothing read its result
+    VERDICT_REPEATED,      // a copy to where the same bytes had been copied already
+    VERDICT_RETURNED,      // a copy of unchanged bytes back to where they came from
+    VERDICT_ROUND_TRIP,    // the download that such an upload undid
+    VERDICT_NEW_HOST,      // a copy whose host buffer no earlier copy used
+    VERDICT_CHAINED,       // a launch that read a fresh upload, or a download of a launch's result
+    VERDICT_STREAMING,     // a launch that touched each byte of its large buffers about once
+    VERDICT_SUSPECT,       // under --skim: a whole run may find it unused or repeated
+    VERDICT_OVERWRITTEN,   // unused, and replaced by another kernel or another kind of call
+    VERDICT_RERUN,         // it did what an earlier call had done, to the same data
+    VERDICT_NEW_ARGUMENTS, // a launch with arguments that no earlier one had
+    VERDICT_INDEPENDENT,   // one that touched nothing that the same line had written
+    VERDICT_FILLS,         // a launch that read nothing
+    VERDICT_STILL_STORED,  // a fusable launch, whose input from the last one was read again later
+    VERDICT_FETCHED,   // it gave the host a launch's small result, by a copy or in mapped memory
+    VERDICT_SENT_BACK, // and that went back to the device, as an argument or an upload
+    // For a call in the legacy default stream. One occurrence may draw several.
+    VERDICT_FOLLOWS, // it used the data of the stream that was last given work
+    VERDICT_FEEDS,   // it used the data of some other stream, or one read its result
+    VERDICT_JOINS,   // it used the data of several streams, or several read its result
     VERDICT_COUNT,
 } Verdict;
+
+// How a launch and the one before it could be one kernel.
+typedef enum Fusing {
+    FUSING_NONE,
+    FUSING_IN_TURN,     // each thread runs both bodies
+    FUSING_INTO_FIRST,  // the first one's threads do the second's work on the values they compute
+    FUSING_INTO_SECOND, // the second one's threads compute the values that they need
+    FUSING_COUNT,
+} Fusing;
 
 // A distinct call, with totals over its occurrences.
 typedef struct Event {
     Call call;
-    uint64_t count;                   // occurrences
-    double device_us;                 // their time on the device, summed
-    double saved_by_fusing_us;        // of that, spent on what a fused kernel keeps in registers
+    uint64_t count;            // occurrences
+    double device_us;          // their time on the device, summed
+    double saved_by_fusing_us; // of that, spent on what a fused kernel keeps in registers
+    Fusing fusing;
     uint64_t verdicts[VERDICT_COUNT]; // how many occurrences drew each
     // Other events, by number. Each is this event's own number if there is no such other.
     uint32_t original;   // the copy that last made this one needless
     uint32_t host_first; // the earliest copy that used one of the same pageable buffers
+    uint32_t overwriter; // the last to give it VERDICT_OVERWRITTEN
+    uint32_t taker;      // the last to give it VERDICT_SENT_BACK
 } Event;
 
 // Events `first` to `first + length - 1` in turn, `repeats` times over.
@@ -64,6 +88,7 @@ typedef struct EventLog {
     const char *program;
     bool measured;    // device times come from a GPU, not from the model
     bool has_threads; // several host threads gave work, so another run may have it in another order
+    bool has_ended;   // of itself, with success, and its data was followed to there
     ARRAY(HostSite) sites;
     Strings kernels; // symbols
     ARRAY(Event) events;

@@ -110,7 +110,7 @@ def test_every_launch_is_timed_and_counted(card, traced):
 
 def test_rules_that_follow_data_are_named(traced):
     (remark,) = [remark for remark in traced.report["remarks"] if "without --gpu" in remark]
-    assert remark.startswith("unused-result, redundant-copy, fusable-kernels and missed-overlap follow the data")
+    assert remark.startswith("unused-result, redundant-copy, default-stream, host-round-trip, fusable-kernels and")
 
 
 def test_capturing_changes_no_result(card, traced):

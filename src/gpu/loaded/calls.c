@@ -188,6 +188,17 @@ static void note_bytes(TracedCall *call)
     call->record.call.to = call->row->place;
 }
 
+static void note_allocation(TracedCall *call)
+{
+    note_bytes(call);
+    call->record.ends[0] = (uintptr_t)result_of(call);
+}
+
+static void note_free(TracedCall *call)
+{
+    call->record.ends[0] = (uintptr_t)call->words[0];
+}
+
 static void note_prefetch(TracedCall *call)
 {
     note_bytes(call);
@@ -210,7 +221,7 @@ static void watch_managed(TracedCall *call)
 
 static void note_managed(TracedCall *call)
 {
-    note_bytes(call);
+    note_allocation(call);
     snapshot_note_managed((uintptr_t)result_of(call));
 }
 
@@ -334,12 +345,15 @@ static const CallRow rows[] = {
     {"cuMemPrefetchAsync", NULL, note_prefetch, LOGGED("MemPrefetchAsync", PREFETCH, 3)},
     {"cuMemAllocManaged", watch_managed, note_managed, LOGGED("MallocManaged", ALLOCATE, NO_STREAM),
      PLACE_MANAGED},
-    {"cuMemAllocHost_v2", NULL, note_bytes, LOGGED("MallocHost", ALLOCATE, NO_STREAM),
+    {"cuMemAllocHost_v2", NULL, note_allocation, LOGGED("MallocHost", ALLOCATE, NO_STREAM),
      PLACE_PINNED},
-    {"cuMemHostAlloc", NULL, note_bytes, LOGGED("MallocHost", ALLOCATE, NO_STREAM), PLACE_PINNED},
+    {"cuMemHostAlloc", NULL, note_allocation, LOGGED("MallocHost", ALLOCATE, NO_STREAM),
+     PLACE_PINNED},
     {"cuMemHostRegister", NULL, note_bytes, LOGGED("HostRegister", ALLOCATE, NO_STREAM),
      PLACE_PINNED},
-    {"cuMemAlloc_v2", NULL, note_bytes, LOGGED("Malloc", ALLOCATE, NO_STREAM), PLACE_DEVICE},
+    {"cuMemAlloc_v2", NULL, note_allocation, LOGGED("Malloc", ALLOCATE, NO_STREAM), PLACE_DEVICE},
+    {"cuMemFree_v2", NULL, note_free, LOGGED("Free", FREE, NO_STREAM)},
+    {"cuMemFreeHost", NULL, note_free, LOGGED("FreeHost", FREE, NO_STREAM)},
     {"cuMemAddressReserve", NULL, note_reserved, QUIET},
     {"cuMemAddressFree", forget_reserved, NULL, QUIET},
     {"cuMemMapArray", NULL, NULL, QUIET},

@@ -6,24 +6,28 @@
 // they are wasted if overwritten or freed first. "Mirrors" were copied to or from the host and not
 // written since: copying them again changes nothing. A full list forgets its oldest entry, which
 // can lose a verdict but never invents one.
-#include "observe/dataflow/footprint.h"
+#include "observe/dataflow/fusing.h"
 #include "observe/dataflow/host_buffers.h"
+#include "observe/dataflow/round_trips.h"
+#include "observe/dataflow/sources.h"
 #include "observe/observer.h"
+#include "support/bits.h"
 
 #include <assert.h>
-#include <math.h>
 
 enum {
     REMEMBERED = 16,         // ranges in each of a buffer's lists
     SAMPLED_LAUNCHES = 8,    // from each host line, whose threads are compared for fusing
     SMALLEST_MIRROR = 64,    // bytes; less is a flag or a count, which may or may not change
     LARGEST_TABLE = 1 << 16, // bytes that a streaming launch may read again and again
+    LARGEST_HOST_VALUE = 64, // bytes that a launch may leave in mapped memory, as a value
 };
 
 // What one call wrote, perhaps into several buffers.
 typedef struct CallResult {
     uint32_t event;
-    uint32_t pieces; // references to it; when the last goes, it gets its verdict
+    uint32_t pieces;     // references to it; when the last goes, it gets its verdict
+    uint32_t overwriter; // the event that last replaced some of it, or else its own
     bool used;
     struct CallResult *next_free;
 } CallResult;
@@ -39,22 +43,19 @@ typedef struct Mirror {
     bool uploaded;
 } Mirror;
 
+// What one launch passed to the next, which a fused kernel would not store unless it is read again.
+typedef struct FusedRange {
+    Range range;
+    uint32_t event; // the second launch
+    double storing_us;
+} FusedRange;
+
 typedef struct BufferFlow {
     Unread unread[REMEMBERED];
     Mirror mirrors[REMEMBERED];
+    FusedRange passed;
     unsigned unread_count, mirror_count;
 } BufferFlow;
-
-typedef struct Launched {
-    Footprint *footprint;
-    const BufferUses *uses;     // null once anything else has touched device memory
-    bool sampled;               // its footprint knows which threads touched what
-    bool was_passed;            // by --skim, in whole or in part
-    bool is_guessed, is_opaque; // then: what it wrote, and whether that is all that it did
-    Call call;
-    Dim3 grid, block;
-    double estimated_us;
-} Launched;
 
 typedef struct Dataflow {
     Arena *arena;
@@ -65,7 +66,9 @@ typedef struct Dataflow {
     CallResult *free_results;
     HostBuffers host_buffers;
     Map launch_counts; // by host line and kernel
-    Map fusable_pairs; // by the host lines and kernels of two launches in a row
+    Fusings fusings;
+    Sources *sources;
+    RoundTrips *round_trips;
     Launched current, previous;
     unsigned running; // launches; only the oldest has its footprint taken
     bool overlapped;  // something else has touched memory since that one began
@@ -78,8 +81,13 @@ static void *create(const SessionSettings *settings)
     if (!settings->log)
         return NULL;
     Dataflow *flow = ARENA_NEW(settings->log_arena, Dataflow);
-    *flow = (Dataflow){settings->log_arena, settings->log, settings->device,
-                       .current = {footprint_create()}, .previous = {footprint_create()}};
+    *flow = (Dataflow){settings->log_arena,
+                       settings->log,
+                       settings->device,
+                       .sources = sources_new(settings->log_arena, settings->log),
+                       .round_trips = round_trips_new(settings->log_arena, settings->log),
+                       .current = {footprint_create()},
+                       .previous = {footprint_create()}};
     return flow;
 }
 
@@ -116,7 +124,7 @@ static CallResult *begin_result(Dataflow *flow, uint32_t event, bool used)
     CallResult *result =
         flow->free_results ? flow->free_results : ARENA_NEW(flow->arena, CallResult);
     flow->free_results = result->next_free;
-    *result = (CallResult){event, 1, used};
+    *result = (CallResult){event, 1, event, used};
     return result;
 }
 
@@ -124,8 +132,15 @@ static void let_go(Dataflow *flow, CallResult *result)
 {
     if (--result->pieces)
         return;
-    if (!result->used && !flow->is_misled)
-        give(flow, result->event, VERDICT_UNUSED);
+    if (!result->used && !flow->is_misled) {
+        Event *event = &flow->log->events.items[result->event];
+        const Call *later = &flow->log->events.items[result->overwriter].call;
+        event->verdicts[VERDICT_UNUSED]++;
+        if (later->kind != event->call.kind || later->kernel != event->call.kernel) {
+            event->verdicts[VERDICT_OVERWRITTEN]++;
+            event->overwriter = result->overwriter;
+        }
+    }
     result->next_free = flow->free_results;
     flow->free_results = result;
 }
@@ -166,6 +181,12 @@ static bool note_read(Dataflow *flow, const Buffer *buffer, Range range, EventKi
     if (!is_followed(buffer) || !range_size(range))
         return false;
     BufferFlow *ranges = flow_of(flow, buffer);
+    if (range_size(range_overlap(ranges->passed.range, range))) {
+        flow->log->events.items[ranges->passed.event].saved_by_fusing_us -=
+            ranges->passed.storing_us;
+        give(flow, ranges->passed.event, VERDICT_STILL_STORED);
+        ranges->passed.range = (Range){0};
+    }
     bool chained = false;
     for (unsigned i = ranges->unread_count; i--;) {
         if (range_size(range_overlap(ranges->unread[i].range, range))) {
@@ -176,6 +197,24 @@ static bool note_read(Dataflow *flow, const Buffer *buffer, Range range, EventKi
     return chained;
 }
 
+// Takes what a write replaces off the ends of the unread ranges.
+static void overwrite(Dataflow *flow, BufferFlow *ranges, Range range, uint32_t event)
+{
+    for (unsigned i = ranges->unread_count; i--;) {
+        Unread *unread = &ranges->unread[i];
+        Range lost = range_overlap(unread->range, range);
+        if (lost.start == unread->range.start)
+            unread->range.start = lost.end;
+        else if (lost.end == unread->range.end)
+            unread->range.end = lost.start;
+        else
+            continue;
+        unread->result->overwriter = event;
+        if (!range_size(unread->range))
+            settle(flow, ranges, i, false);
+    }
+}
+
 static void note_write(Dataflow *flow, DataEnd to, bool dense, CallResult *result)
 {
     if (!is_followed(to.buffer)) {
@@ -183,9 +222,10 @@ static void note_write(Dataflow *flow, DataEnd to, bool dense, CallResult *resul
         return;
     }
     BufferFlow *ranges = flow_of(flow, to.buffer);
-    for (unsigned i = ranges->unread_count; dense && i--;)
-        if (range_holds(to.range, ranges->unread[i].range))
-            settle(flow, ranges, i, false);
+    if (dense)
+        overwrite(flow, ranges, to.range, result->event);
+    if (range_holds(to.range, ranges->passed.range))
+        ranges->passed.range = (Range){0};
     if (ranges->unread_count == REMEMBERED)
         settle(flow, ranges, 0, true);
     ranges->unread[ranges->unread_count++] = (Unread){to.range, result};
@@ -213,12 +253,17 @@ static void add_mirror(BufferFlow *ranges, Mirror mirror)
     ranges->mirrors[ranges->mirror_count++] = mirror;
 }
 
+static const void *source_bytes(const HostWrite *copy)
+{
+    return copy->bytes ? copy->bytes : (const void *)copy->from.range.start;
+}
+
 static bool same_bytes(const HostWrite *copy)
 {
     if (copy->contents == CONTENTS_SAME)
         return true;
-    const void *from = copy->bytes ? copy->bytes : (const void *)copy->from.range.start;
-    return !memcmp(from, (const void *)copy->to.range.start, range_size(copy->to.range));
+    return !memcmp(source_bytes(copy), (const void *)copy->to.range.start,
+                   range_size(copy->to.range));
 }
 
 // Returns whether the copy was needless.
@@ -248,6 +293,29 @@ static bool judge_transfer(Dataflow *flow, uint32_t event, const HostWrite *copy
     return true;
 }
 
+// Tells the sources and the round trips of a copy or a memset.
+static void trace_write(Dataflow *flow, uint32_t event, const HostWrite *write)
+{
+    const Call *call = write->call;
+    bool is_upload = place_is_host(call->from), is_download = place_is_host(call->to);
+    BufferUse ends[2];
+    BufferUses uses = {ends};
+    if (write->from.buffer && !is_upload)
+        ends[uses.count++] = (BufferUse){write->from.buffer, {write->from.range}};
+    if (write->to.buffer)
+        ends[uses.count++] = (BufferUse){write->to.buffer, {[DIRECTION_WRITE] = write->to.range}};
+    uint64_t action = call->bytes;
+    if (is_upload && write->dense) {
+        action = sources_sample(source_bytes(write), call->bytes);
+        if (!is_download)
+            round_trips_upload(flow->round_trips, event, source_bytes(write), write->to.range);
+    } else if (is_download && write->from.buffer && write->dense && !write->is_doubtful &&
+               sources_has_launch_result(flow->sources, write->from.buffer, write->from.range)) {
+        round_trips_fetch(flow->round_trips, event, source_bytes(write), call->bytes);
+    }
+    sources_note(flow->sources, event, action, &uses);
+}
+
 static void log_copy(void *state, const HostWrite *copy)
 {
     Dataflow *flow = state;
@@ -255,6 +323,7 @@ static void log_copy(void *state, const HostWrite *copy)
     assert(call->kind == EVENT_COPY);
     uint32_t event = events_add(flow->arena, flow->log, call, copy->device_us);
     interrupt(flow);
+    trace_write(flow, event, copy);
     if (call_is_pageable(call))
         host_buffers_note(flow->arena, &flow->host_buffers, flow->log, event,
                           (call->from == PLACE_PAGEABLE ? copy->from : copy->to).range.start);
@@ -284,6 +353,7 @@ static void log_set(void *state, const HostWrite *set)
     uint32_t event = events_add(flow->arena, flow->log, set->call, set->device_us);
     CallResult *result = begin_result(flow, event, false);
     interrupt(flow);
+    trace_write(flow, event, set);
     note_write(flow, set->to, set->dense, result);
     let_go(flow, result);
 }
@@ -296,9 +366,12 @@ static uint64_t *launch_count(Dataflow *flow, const Call *call)
     return *slot = *slot ? *slot : ARENA_NEW(flow->arena, uint64_t);
 }
 
-static void count_launch(Dataflow *flow, const Call *call)
+static void count_launch(Dataflow *flow, const ObservedLaunch *launch)
 {
-    flow->current.sampled = ++*launch_count(flow, call) <= SAMPLED_LAUNCHES;
+    Launched *current = &flow->current;
+    current->sampled = ++*launch_count(flow, launch->call) <= SAMPLED_LAUNCHES;
+    if (current->sampled)
+        fusing_study(current, launch->listing);
 }
 
 static ExecObserver begin_launch(void *state, ObservedLaunch *launch)
@@ -309,7 +382,7 @@ static ExecObserver begin_launch(void *state, ObservedLaunch *launch)
         return (ExecObserver){0};
     }
     flow->overlapped = false;
-    count_launch(flow, launch->call);
+    count_launch(flow, launch);
     return footprint_begin(flow->current.footprint, dim3_volume(launch->exec->grid),
                            flow->current.sampled);
 }
@@ -345,7 +418,7 @@ static bool repeat_launch(void *state, ObservedLaunch *launch, const void *kept,
     (void)error;
     Dataflow *flow = state;
     Launched *current = &flow->current;
-    count_launch(flow, launch->call);
+    count_launch(flow, launch);
     launch->uses = current->uses = footprint_repeat(current->footprint, kept, current->sampled);
     return true;
 }
@@ -382,82 +455,6 @@ static void pass_launch(void *state, const PassedLaunch *launch)
         current->uses = footprint_assume(current->footprint, launch->uses);
 }
 
-static Range shared_range(const BufferUse *a, Direction of_a, const BufferUse *b, Direction of_b)
-{
-    return range_overlap(a->ranges[of_a], b->ranges[of_b]);
-}
-
-// Wherever one launch writes and the other reads or writes, it must be the same thread in both.
-static bool threads_agree(const Dataflow *flow, const BufferUse *first, const BufferUse *second)
-{
-    const Footprint *before = flow->previous.footprint, *after = flow->current.footprint;
-    Range passed = shared_range(first, DIRECTION_WRITE, second, DIRECTION_READ);
-    Range rewritten = shared_range(first, DIRECTION_WRITE, second, DIRECTION_WRITE);
-    Range clobbered = shared_range(first, DIRECTION_READ, second, DIRECTION_WRITE);
-    return (!range_size(passed) ||
-            footprint_within_writes(after, DIRECTION_READ, passed, before)) &&
-           (!range_size(rewritten) ||
-            footprint_within_writes(after, DIRECTION_WRITE, rewritten, before)) &&
-           (!range_size(clobbered) ||
-            footprint_within_writes(before, DIRECTION_READ, clobbered, after));
-}
-
-static uint64_t distinct_bytes(const BufferUse *use, Direction direction, Range range)
-{
-    return MIN(range_size(range), use->bytes[direction]);
-}
-
-// The bytes that one kernel in place of the last two would not move; 0 if there cannot be one.
-static uint64_t fused_bytes(Dataflow *flow)
-{
-    const Launched *first = &flow->previous, *second = &flow->current;
-    bool sampled = first->sampled && second->sampled, agree = true;
-    uint64_t passed = 0, reread = 0;
-    ARRAY_EACH (a, first->uses) {
-        ARRAY_EACH (b, second->uses) {
-            if (a->buffer != b->buffer)
-                continue;
-            agree = agree && !a->atomic && !b->atomic && (!sampled || threads_agree(flow, a, b));
-            Range written = shared_range(a, DIRECTION_WRITE, b, DIRECTION_READ);
-            passed += distinct_bytes(b, DIRECTION_READ, written);
-            if (!range_size(written))
-                reread += distinct_bytes(b, DIRECTION_READ,
-                                         shared_range(a, DIRECTION_READ, b, DIRECTION_READ));
-        }
-    }
-    // If data passes between different threads even once, the pair is ruled out for good.
-    enum { UNSEEN, AGREED, REFUSED };
-    uint32_t key[] = {first->call.site, first->call.kernel, second->call.site, second->call.kernel};
-    void **slot = map_slot(flow->arena, &flow->fusable_pairs, key, sizeof key);
-    int *answer = *slot = *slot ? *slot : ARENA_NEW(flow->arena, int);
-    if (!agree)
-        *answer = REFUSED;
-    else if (sampled && passed && *answer == UNSEEN)
-        *answer = AGREED;
-    return *answer == AGREED && passed ? 2 * passed + reread : 0;
-}
-
-// The time that fusing the last two launches would save: a launch, and the bytes not moved. Those
-// cost what they do in DRAM, or less if the second launch found them in a cache.
-static double fusing_saves_us(Dataflow *flow)
-{
-    const Launched *first = &flow->previous, *second = &flow->current;
-    if (!first->uses || !second->uses || first->call.kernel == second->call.kernel ||
-        first->call.stream != second->call.stream || first->call.device != second->call.device ||
-        memcmp(&first->grid, &second->grid, sizeof(Dim3)) != 0 ||
-        memcmp(&first->block, &second->block, sizeof(Dim3)) != 0)
-        return 0;
-    uint64_t saved = fused_bytes(flow), moved = 0;
-    if (!saved)
-        return 0;
-    ARRAY_EACH (use, second->uses)
-        for (Direction direction = 0; direction < DIRECTION_COUNT; direction++)
-            moved += distinct_bytes(use, direction, use->ranges[direction]);
-    double working_us = fmax(second->estimated_us - flow->device->kernel_us, 0);
-    double byte_us = fmin(working_us / (double)moved, 1e-3 / flow->device->dram_gbps);
-    return flow->device->kernel_us + (double)saved * byte_us;
-}
-
 // Whether the launch touched each byte of a large range about once.
 static bool is_streamed(const BufferUse *use)
 {
@@ -485,10 +482,11 @@ static void follow_launch(Dataflow *flow, uint32_t event, const BufferUses *uses
     const Launched *launch = &flow->current;
     CallResult *result =
         begin_result(flow, event, prints || launch->is_guessed || launch->is_opaque);
-    bool chained = false, writes = false, streaming = true, is_suspect = false;
+    bool chained = false, reads = false, writes = false, streaming = true, is_suspect = false;
     ARRAY_EACH (use, uses) {
         streaming = streaming && is_streamed(use);
         chained |= note_read(flow, use->buffer, use->ranges[DIRECTION_READ], EVENT_COPY);
+        reads |= range_size(use->ranges[DIRECTION_READ]) > 0;
         Range written = use->ranges[DIRECTION_WRITE];
         if (!range_size(written))
             continue;
@@ -505,10 +503,47 @@ static void follow_launch(Dataflow *flow, uint32_t event, const BufferUses *uses
     let_go(flow, result);
     if (chained)
         give(flow, event, VERDICT_CHAINED);
+    if (!reads)
+        give(flow, event, VERDICT_FILLS);
     if (streaming)
         give(flow, event, VERDICT_STREAMING);
     if (is_suspect)
         give(flow, event, VERDICT_SUSPECT);
+}
+
+// Tells the sources and the round trips of a launch.
+static void trace_launch(Dataflow *flow, uint32_t event, const HostLaunch *launch)
+{
+    const BufferUses *uses = flow->current.uses;
+    size_t size = launch->kernel ? launch->kernel->parameter_size : 0;
+    sources_note(flow->sources, event,
+                 bits_hash(size ? launch->parameters : "", size, launch->call->kernel), uses);
+    if (!uses)
+        return;
+    round_trips_launch(flow->round_trips, event, launch, uses);
+    ARRAY_EACH (use, uses) {
+        Range value = use->ranges[DIRECTION_WRITE];
+        if (!is_followed(use->buffer) && !flow->current.was_passed && range_size(value) &&
+            range_size(value) <= LARGEST_HOST_VALUE) {
+            round_trips_fetch(flow->round_trips, event, (const void *)value.start,
+                              range_size(value));
+            return;
+        }
+    }
+}
+
+// Remembers what the last launch passed to this one, to see whether anything else reads it.
+static void watch_passed(Dataflow *flow, uint32_t event, double byte_us)
+{
+    ARRAY_EACH (before, flow->previous.uses) {
+        ARRAY_EACH (after, flow->current.uses) {
+            Range range =
+                range_overlap(before->ranges[DIRECTION_WRITE], after->ranges[DIRECTION_READ]);
+            double bytes = (double)MIN(range_size(range), after->bytes[DIRECTION_READ]);
+            if (bytes > 0 && !range_holds(after->ranges[DIRECTION_WRITE], range))
+                flow_of(flow, after->buffer)->passed = (FusedRange){range, event, bytes * byte_us};
+        }
+    }
 }
 
 static void log_launch(void *state, const HostLaunch *launch)
@@ -524,14 +559,20 @@ static void log_launch(void *state, const HostLaunch *launch)
     current->grid = launch->grid;
     current->block = launch->block;
     current->estimated_us = launch->estimated_us;
-    double saved_us = fusing_saves_us(flow);
-    current->call.fusable = saved_us > 0;
+    Fusion fusion =
+        fusing_judge(flow->arena, &flow->fusings, flow->device, &flow->previous, current);
+    current->call.fusable = fusion.how != FUSING_NONE;
     uint32_t event = events_add(flow->arena, flow->log, &current->call, launch->estimated_us);
-    flow->log->events.items[event].saved_by_fusing_us += saved_us;
+    trace_launch(flow, event, launch);
     if (current->uses)
         follow_launch(flow, event, current->uses, launch->prints);
     else
         forget_everything(flow);
+    if (current->call.fusable) {
+        flow->log->events.items[event].saved_by_fusing_us += fusion.saved_us;
+        flow->log->events.items[event].fusing = fusion.how;
+        watch_passed(flow, event, fusion.byte_us);
+    }
     Footprint *spare = flow->previous.footprint;
     flow->previous = *current;
     *current = (Launched){spare};
@@ -543,12 +584,14 @@ static void abandon(Dataflow *flow, BufferFlow *ranges)
     while (ranges->unread_count)
         settle(flow, ranges, 0, false);
     ranges->mirror_count = 0;
+    ranges->passed.range = (Range){0};
 }
 
 static void release(void *state, const Buffer *buffer)
 {
     Dataflow *flow = state;
     interrupt(flow);
+    sources_release(flow->sources, buffer);
     if (is_followed(buffer))
         abandon(flow, flow_of(flow, buffer));
 }
@@ -556,6 +599,7 @@ static void release(void *state, const Buffer *buffer)
 static void finish(void *state)
 {
     Dataflow *flow = state;
+    flow->log->has_ended = true;
     ARRAY_EACH (ranges, &flow->all)
         abandon(flow, *ranges);
 }

@@ -298,6 +298,27 @@ static ThreadTouches touches_of(Arena *arena, const BlockSample *sample, Directi
     return touches;
 }
 
+bool footprint_reads_in_step(const Footprint *footprint, Range input, Range output)
+{
+    Arena arena = {0};
+    double scale = (double)range_size(output) / (double)range_size(input);
+    bool seen = false, holds = true;
+    for (unsigned i = 0; i < SAMPLED_BLOCKS && holds; i++) {
+        ThreadTouches reads = touches_of(&arena, &footprint->samples[i], DIRECTION_READ);
+        ThreadTouches writes = touches_of(&arena, &footprint->samples[i], DIRECTION_WRITE);
+        ARRAY_SORT(&writes, order_touches);
+        ARRAY_EACH (read, &reads) {
+            if (!holds || read->address < input.start || read->address >= input.end)
+                continue;
+            double middle = (double)(read->address - input.start) + read->width / 2.0;
+            ThreadTouch place = {output.start + (uint64_t)(middle * scale), read->thread, 1};
+            seen = holds = is_covered(&place, &writes);
+        }
+    }
+    arena_free(&arena);
+    return seen && holds;
+}
+
 bool footprint_within_writes(const Footprint *a, Direction direction, Range range,
                              const Footprint *b)
 {

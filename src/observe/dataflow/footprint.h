@@ -26,6 +26,9 @@ const BufferUses *footprint_repeat(Footprint *footprint, const KeptFootprint *ke
 // Puts a copy of `uses` in place of what the launch was seen to touch.
 const BufferUses *footprint_assume(Footprint *footprint, const BufferUses *uses);
 
+// Whether, in the sampled blocks, each thread reads `input` only as far along it as it writes
+// `output`, as `y[i] = f(x[i])` does. The elements of the two may differ in size.
+bool footprint_reads_in_step(const Footprint *footprint, Range input, Range output);
 // Whether, in the sampled blocks, `a` touches the range in that direction at all, and only ever in
 // bytes that the same thread of `b` writes. Both must be sampled launches of one shape.
 bool footprint_within_writes(const Footprint *a, Direction direction, Range range,

@@ -45,6 +45,7 @@ bool scenario_add(Scenario *scenario, const RepairEffect *effect)
         } else {
             combine_calls(&fate->change.call, &event->call, &edit->change.call);
             fate->change.share = fmax(fate->change.share, edit->change.share);
+            fate->change.stream = MAX(fate->change.stream, edit->change.stream);
             if (edit->change.each_us != event_each_us(event))
                 fate->change.each_us = fate->change.each_us == event_each_us(event)
                                            ? edit->change.each_us
@@ -81,7 +82,8 @@ ProcessTimes scenario_play(const Scenario *scenario, const Device *device, doubl
         double us = is_changed ? fate->change.each_us : recorded_us;
         // A launch that has taken on another's work does that part no faster.
         us -= fmin(us, recorded_us) * (1 - fate->speed);
-        timeline_add(timeline, is_changed ? &fate->change.call : &event->call, us);
+        Call call = is_changed ? review_changed_call(&fate->change, timeline, at.in) : event->call;
+        timeline_add(timeline, &call, us);
         kernels_us += event->call.kind == EVENT_LAUNCH ? us : 0;
 
         double added_us = timeline_end_us(timeline) - times.total_us;

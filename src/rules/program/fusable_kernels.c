@@ -1,20 +1,64 @@
-// fusable-kernels: two launches in a row, where each thread of the second reads only what the same
-// thread of the first wrote. Priced as one launch that keeps those values in registers.
-#include "rules/program/shared/review.h"
+// fusable-kernels: two launches in a row, where each value that passes between them could stay in
+// one thread. Priced as one launch that keeps those values in registers.
+#include "rules/program/shared/loop.h"
 
 #include <math.h>
 
 typedef struct LaunchPair {
-    uint32_t first, second; // events
-    uint64_t count;         // times that the second followed the first
+    uint32_t first, second;   // events
+    uint64_t count;           // times that the second followed the first
+    uint64_t marked, awaited; // of those, with a mark or a wait between them
 } LaunchPair;
 
-static void report_pair(Review *review, LaunchPair pair)
+static void word_fusing(Review *review, LaunchPair pair, Finding *finding)
 {
-    const Event *first = review_event(review, pair.first);
+    Arena *arena = review->arena;
     const Event *second = review_event(review, pair.second);
     const char *producer = review_kernel_name(review, pair.first);
     const char *consumer = review_kernel_name(review, pair.second);
+    const char *evidence;
+    if (second->fusing == FUSING_INTO_FIRST) {
+        evidence = arena_format(arena, "`%s` treats each value that `%s` wrote on its own",
+                                consumer, producer);
+        finding->help = arena_format(
+            arena, "where `%s` stores a value, do to it what `%s` does, and drop that launch",
+            producer, consumer);
+    } else if (second->fusing == FUSING_INTO_SECOND) {
+        evidence = arena_format(arena, "each value that `%s` wrote is read by one thread of `%s`",
+                                producer, consumer);
+        finding->help = arena_format(
+            arena, "where `%s` loads a value, compute it as `%s` does, and drop that launch",
+            consumer, producer);
+    } else {
+        evidence =
+            arena_format(arena, "each thread of `%s` reads only what the same thread of `%s` wrote",
+                         consumer, producer);
+        finding->help =
+            "run both bodies in one kernel, and pass the value between them in a register";
+    }
+    finding->message = arena_format(arena, "`%s` and `%s` could be one kernel", producer, consumer);
+    finding->counted = arena_format(arena, "in the sampled blocks, %s (%s)", evidence,
+                                    text_plural(arena, pair.count, "time", "times"));
+    finding->caveat = second->verdicts[VERDICT_STILL_STORED]
+                          ? "the value is read again later, so store it as well"
+                          : "priced as if nothing else needed the value in memory";
+}
+
+// Whether the program times the two apart: it marks the moment between them, or waits there in a
+// loop that only repeats them.
+static bool is_timed_apart(const Review *review, LaunchPair pair, const EventNumbers *cause)
+{
+    return 2 * pair.marked > pair.count ||
+           (2 * pair.awaited > pair.count && loop_around(review, cause).is_rerun);
+}
+
+static void report_pair(Review *review, LaunchPair pair)
+{
+    EventNumbers cause = {(uint32_t[]){pair.second, pair.first}, 2};
+    if (is_timed_apart(review, pair, &cause))
+        return;
+    const Event *first = review_event(review, pair.first);
+    const Event *second = review_event(review, pair.second);
     double saved_us = second->saved_by_fusing_us / (double)second->count;
 
     EventChange *fused = review_touch(review, pair.first),
@@ -23,32 +67,28 @@ static void report_pair(Review *review, LaunchPair pair)
     fused->each_us = fmax(fused->each_us + gone->each_us - saved_us, review->device->kernel_us);
     gone->share = (double)pair.count / (double)second->count;
     gone->dropped = true;
-    Finding finding = {
-        .level = LEVEL_WARNING,
-        .message =
-            arena_format(review->arena, "`%s` and `%s` could be one kernel", producer, consumer),
-        .counted = arena_format(review->arena,
-                                "in the sampled blocks, each thread of `%s` reads only what the "
-                                "same thread of `%s` wrote (%s)",
-                                consumer, producer,
-                                text_plural(review->arena, pair.count, "time", "times")),
-        .help = "run both bodies in one kernel, and pass the value between them in a register",
-        .caveat = "priced as if nothing else needed the value in memory"};
+    Finding finding = {.level = LEVEL_WARNING};
+    word_fusing(review, pair, &finding);
     review_price(review, &finding);
-    review_report(review, finding, &(EventNumbers){(uint32_t[]){pair.second, pair.first}, 2});
+    review_report(review, finding, &cause);
 }
 
 static void find_fusable_kernels(Review *review)
 {
     LaunchPair *pairs = ARENA_ARRAY(review->scratch, LaunchPair, review->log->events.count);
     uint32_t last = NO_EVENT;
+    bool is_marked = false, is_awaited = false;
     for (EventCursor at = {review->log}; events_next(&at);) {
         const Call *call = &review_event(review, at.event)->call;
+        is_marked |= call->kind == EVENT_MARK;
+        is_awaited |= event_is_wait(review_event(review, at.event));
         if (call->kind != EVENT_LAUNCH)
             continue;
         LaunchPair *pair = &pairs[at.event];
         if (call->fusable && last != NO_EVENT && (!pair->count || pair->first == last))
-            *pair = (LaunchPair){last, at.event, pair->count + 1};
+            *pair = (LaunchPair){last, at.event, pair->count + 1, pair->marked + is_marked,
+                                 pair->awaited + is_awaited};
+        is_marked = is_awaited = false;
         last = at.event;
     }
     EACH_EVENT (number, review)

@@ -1,6 +1,7 @@
 // launch-overhead: a loop of launches that waits after each one, or whose kernels are as short as a
-// launch call. Priced as the loop without the waits or, if that gains too little, as a CUDA graph.
-#include "rules/program/shared/review.h"
+// launch call. Priced as the loop without the waits or, if that gains too little, as one launch or
+// a CUDA graph.
+#include "rules/program/shared/loop.h"
 
 enum {
     MANY_LAUNCHES = 16,     // from one line, for it to count as a loop
@@ -37,10 +38,12 @@ static uint64_t *gather_loops(Review *review)
             seen[at.event] = true;
             launch = at.event;
             wait = NO_EVENT;
+        } else if (review->claimed[at.event] && event_is_wait(event)) {
+            launch = NO_EVENT;
         } else if (event_is_wait(event)) {
             // A wait for an event is there to time the launch.
             wait = event->call.kind == EVENT_WAIT_MARK ? NO_EVENT : at.event;
-        } else if (timeline_engine(&event->call) != ENGINE_NONE) {
+        } else if (timeline_engine(&event->call) != ENGINE_NONE || event->call.blocking) {
             launch = NO_EVENT;
         }
     }
@@ -61,8 +64,64 @@ static void repair_loop(Review *review, const EventNumbers *cause, const uint64_
     }
 }
 
+// Whether the launches are all of one line, and each has a part of the data to itself.
+static bool are_parts_of_one(const Review *review, const EventNumbers *cause)
+{
+    const Call *first = &review_event(review, cause->items[0])->call;
+    ARRAY_EACH (number, cause) {
+        const Event *event = review_event(review, *number);
+        if (!event_is_wait(event) &&
+            (event->call.site != first->site || event->call.kernel != first->kernel ||
+             event->verdicts[VERDICT_INDEPENDENT] < event->count))
+            return false;
+    }
+    return true;
+}
+
+// One launch does the work of all, side by side as far as the device has room.
+static void merge_launches(Review *review, const EventNumbers *cause, const uint64_t *between)
+{
+    ARRAY_EACH (number, cause) {
+        const Event *event = review_event(review, *number);
+        double work_us = MAX(event_each_us(event) - review->device->kernel_us, 0);
+        review_drop(review, *number, (double)between[*number]);
+        review->added_us += (double)between[*number] * work_us * event->call.share;
+    }
+}
+
+static void report_short_launches(Review *review, const EventNumbers *cause,
+                                  const uint64_t *between, Finding finding)
+{
+    if (are_parts_of_one(review, cause)) {
+        merge_launches(review, cause, between);
+        review_price(review, &finding);
+        finding.level = LEVEL_WARNING;
+        finding.help = "make one launch for them all, with the loop's index in `blockIdx.y`: none "
+                       "needs another's result";
+        review_report(review, finding, cause);
+        return;
+    }
+    repair_loop(review, cause, between, true);
+    review_price(review, &finding);
+    // A graph makes the program more rigid, so it is a trade-off.
+    finding.level = finding_level(finding_speedup(&finding), true);
+    finding.help =
+        "capture a pass of the loop in a CUDA graph and launch that, or give each launch more work";
+    ARRAY_EACH (number, cause) {
+        if (event_mostly(review_event(review, *number), VERDICT_NEW_ARGUMENTS)) {
+            finding.level = LEVEL_NOTE;
+            finding.caveat =
+                "a graph repeats its arguments, so those that change must move to device memory";
+        }
+    }
+    review_report(review, finding, cause);
+}
+
 static void report_loop(Review *review, const EventNumbers *cause, const uint64_t *between)
 {
+    HostLoop loop = loop_around(review, cause);
+    if (loop.is_rerun)
+        return;
     Arena *arena = review->arena;
     uint64_t launches = 0, waits = 0;
     uint32_t wait = NO_EVENT;
@@ -90,6 +149,12 @@ static void report_loop(Review *review, const EventNumbers *cause, const uint64_
             .help = arena_format(arena, "drop the wait at %s: a stream runs its launches in order",
                                  review_line_text(review, wait)),
             .caveat = "keep the wait if the host reads managed or pinned memory there"};
+        if (review_is_thrust(review, wait))
+            finding.help = arena_format(
+                arena,
+                "pass `thrust::cuda::par_nosync` first at %s: a stream runs its launches in order",
+                review_line_text(review, wait));
+        loop_touch(review, &loop);
         repair_loop(review, cause, between, false);
         review_price(review, &finding);
         if (finding_level(finding_speedup(&finding), false) == LEVEL_WARNING) {
@@ -97,16 +162,14 @@ static void report_loop(Review *review, const EventNumbers *cause, const uint64_
             return;
         }
     }
-    Finding finding = {.counted = counted,
-                       .message =
-                           arena_format(arena, "launching `%s` costs as much as running it", name),
-                       .help = "give each launch more work, or capture the loop in a CUDA graph"};
-    repair_loop(review, cause, between, true);
-    review_price(review, &finding);
-    // A graph makes the program more rigid, so it is a trade-off.
-    finding.level = finding_level(finding_speedup(&finding), true);
-    if (kernels_us < SHORT_KERNEL_CALLS * (double)launches * review->device->launch_call_us)
-        review_report(review, finding, cause);
+    if (kernels_us >= SHORT_KERNEL_CALLS * (double)launches * review->device->launch_call_us)
+        return;
+    loop_touch(review, &loop);
+    report_short_launches(
+        review, cause, between,
+        (Finding){.counted = counted,
+                  .message =
+                      arena_format(arena, "launching `%s` costs as much as running it", name)});
 }
 
 static void find_launch_overhead(Review *review)

@@ -9,9 +9,7 @@ static double pin(Review *review, uint32_t number)
     Call call = event->call;
     *(call.from == PLACE_PAGEABLE ? &call.from : &call.to) = PLACE_PINNED;
     review_replace(review, number, call);
-    // A log that was measured does not tell host buffers apart: each line is taken to have one.
-    uint64_t buffers = review->log->measured ? 1 : event->verdicts[VERDICT_NEW_HOST];
-    return (double)buffers * (double)call.bytes;
+    return review_pinned_bytes(review, number);
 }
 
 static void find_pageable_copies(Review *review)
@@ -27,8 +25,7 @@ static void find_pageable_copies(Review *review)
         double pinned = 0;
         ARRAY_EACH (number, cause)
             pinned += event_is_pageable(review_event(review, *number)) ? pin(review, *number) : 0;
-        double pinning_us = review->added_us = timeline_device_us(
-            review->device, &(Call){EVENT_ALLOCATE, .to = PLACE_PINNED, .bytes = (uint64_t)pinned});
+        double pinning_us = review->added_us = review_pinning_us(review, pinned);
         EventTotals copies = review_totals(review, cause, EVENT_COPY);
         Finding finding = {
             .level = LEVEL_WARNING,

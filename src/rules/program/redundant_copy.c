@@ -1,5 +1,6 @@
 // redundant-copy: a copy of bytes that the other side already has, because they were copied before
 // or came from there unchanged. Priced as the timeline without those copies.
+#include "rules/program/shared/loop.h"
 #include "rules/program/shared/waste.h"
 
 // How many of an event's occurrences were redundant.
@@ -33,6 +34,10 @@ static void word_redundant(Review *review, uint32_t number, Finding *finding)
 
 static void report_redundant(Review *review, const EventNumbers *cause)
 {
+    // A benchmark that times each pass on its own means to repeat the copies too.
+    HostLoop loop = loop_around(review, cause);
+    if (loop.is_rerun && loop.waits_and_marks)
+        return;
     Waste waste = {0};
     uint32_t worst = cause->items[0];
     ARRAY_EACH (number, cause) {

@@ -25,11 +25,42 @@ static const char *name_for(uint32_t site)
     return *name;
 }
 
-Allocation *allocation_adopt(int gpu, Buffer *buffer)
+static bool shares_pages(const Call *call)
+{
+    return !call->pooled && call->from != PLACE_PAGEABLE && call->bytes < DRIVER_PAGE_BYTES;
+}
+
+// The total of the allocations of its kind that share the driver's pages.
+static uint64_t *small_bytes(const Call *call)
+{
+    static uint64_t totals[MOST_GPUS][PLACE_COUNT];
+    return &totals[call->device][call->to];
+}
+
+// Whether an allocation, which is counted as made, needs a page that the others do not.
+static bool has_own_page(const Call *call)
+{
+    uint64_t all = *small_bytes(call);
+    return !shares_pages(call) ||
+           divide_up(all, DRIVER_PAGE_BYTES) > divide_up(all - call->bytes, DRIVER_PAGE_BYTES);
+}
+
+Call allocation_freeing_call(const Allocation *allocation)
+{
+    Call call = allocation->made;
+    call.kind = EVENT_FREE;
+    call.allocated_at = call.site;
+    call.site = standin_site();
+    call.blocking = true;
+    call.maps = !call.pooled && has_own_page(&call);
+    return call;
+}
+
+Allocation *allocation_adopt(int gpu, Buffer *buffer, MemoryPool *pool)
 {
     Arena arena = {0};
     Allocation *allocation = buffer->user = ARENA_NEW(&arena, Allocation);
-    *allocation = (Allocation){arena, buffer, gpu, .advice = NO_ADVICE};
+    *allocation = (Allocation){arena, buffer, gpu, .pool = pool, .advice = NO_ADVICE};
     standin_gpu(gpu)->used_bytes += device_bytes(buffer->kind, buffer->size);
     if (buffer->kind == BUFFER_MANAGED)
         allocation->residence = managed_add(&allocation->arena, buffer);
@@ -39,18 +70,24 @@ Allocation *allocation_adopt(int gpu, Buffer *buffer)
                  .site = site,
                  .device = (uint32_t)gpu,
                  .to = standin_buffer_place(buffer),
-                 .bytes = buffer->size};
+                 .from = buffer->owns_bytes ? PLACE_DEVICE : PLACE_PAGEABLE,
+                 .bytes = buffer->size,
+                 .pooled = pool};
+    *small_bytes(&call) += shares_pages(&call) ? call.bytes : 0;
+    call.maps = pool ? pool_take(pool, buffer->size) : has_own_page(&call);
+    allocation->made = call;
     record_allocation(&call, buffer);
     return allocation;
 }
 
-Status allocation_new(int gpu, BufferKind kind, uint64_t size, Allocation **allocation)
+Status allocation_new(int gpu, BufferKind kind, uint64_t size, MemoryPool *pool,
+                      Allocation **allocation)
 {
     REQUIRE(device_bytes(kind, size) <= core.device->memory_bytes - standin_gpu(gpu)->used_bytes,
             STATUS_OUT_OF_MEMORY);
     Buffer *buffer = memory_allocate(core.memory, size, kind);
     REQUIRE(buffer, STATUS_OUT_OF_MEMORY);
-    *allocation = allocation_adopt(gpu, buffer);
+    *allocation = allocation_adopt(gpu, buffer, pool);
     return STATUS_OK;
 }
 
@@ -83,7 +120,8 @@ void allocation_free(Allocation *allocation)
         return;
     MemoryPool *pool = standin_object_find(allocation->pool, OBJECT_POOL);
     if (pool)
-        pool_count(pool, -(int64_t)buffer->size);
+        pool_give_back(pool, buffer->size);
+    *small_bytes(&allocation->made) -= shares_pages(&allocation->made) ? buffer->size : 0;
     managed_remove(allocation->residence);
     standin_gpu(allocation->gpu)->used_bytes -= device_bytes(buffer->kind, buffer->size);
     allocation->is_retired = true;

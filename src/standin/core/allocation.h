@@ -22,6 +22,7 @@ typedef struct Allocation {
     Arena arena;
     Buffer *buffer;
     int gpu;
+    Call made;        // the call that allocated it
     unsigned flags;   // kept only for the program to read back
     MemoryPool *pool; // if it is stream-ordered; the pool may have been destroyed since
     // Graph nodes and queued work name an address, so the bytes stay while any of them holds it.
@@ -39,9 +40,13 @@ Buffer *standin_buffer(const void *inside);           // null for pageable host 
 Place standin_buffer_place(const Buffer *buffer);     // which may be null
 Allocation *standin_allocation_at(const void *start); // null unless one starts there
 
-Status allocation_new(int gpu, BufferKind kind, uint64_t size, Allocation **allocation);
+// `pool` is null unless the memory is stream-ordered.
+Status allocation_new(int gpu, BufferKind kind, uint64_t size, MemoryPool *pool,
+                      Allocation **allocation);
 // Makes the record for a buffer that the executor has been given already.
-Allocation *allocation_adopt(int gpu, Buffer *buffer);
+Allocation *allocation_adopt(int gpu, Buffer *buffer, MemoryPool *pool);
+// The call that frees it and waits for the GPU, from the current site.
+Call allocation_freeing_call(const Allocation *allocation);
 void allocation_free(Allocation *allocation);
 void allocation_let_go(Allocation *allocation); // one holder less
 void allocation_free_all(int gpu);

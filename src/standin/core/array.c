@@ -39,7 +39,7 @@ Status standin_array_new(int gpu, ArrayShape shape, TexelArray **array)
     level.slice_pitch = level.row_pitch * level.height;
     standin_settle();
     Allocation *allocation;
-    TRY(allocation_new(gpu, BUFFER_ARRAY, level.slice_pitch * level.depth, &allocation));
+    TRY(allocation_new(gpu, BUFFER_ARRAY, level.slice_pitch * level.depth, NULL, &allocation));
     level.texels = (uint8_t *)allocation->buffer->bytes;
     allocation->buffer->row_pitch = level.height > 1 ? (uint32_t)level.row_pitch : 0;
     TexelArray *made = OBJECT_NEW(TexelArray, OBJECT_ARRAY, gpu);

@@ -13,6 +13,7 @@
 #include "standin/core/state.h"
 
 #include <assert.h>
+#include <math.h>
 
 static void copy_text(char *to, size_t room, const char *text)
 {
@@ -58,14 +59,38 @@ static void record_page_faults(const BufferUses *uses, Call call)
         record_call(&call);
 }
 
+// Rounded up coarsely, so that launches of nearly one size are the same call.
+static float rounded_share(double share)
+{
+    return (float)(share > 1 / 16.0 ? ceil(16 * fmin(share, 1)) / 16
+                                    : fmax(exp2(ceil(log2(share))), 1 / 128.0));
+}
+
+// A launch takes room for its blocks, and a part of the unit that it keeps busiest. That part
+// varies with the caches, so like launches all get the first one's.
+static float share_of_gpu(const LaunchWork *launch, const SessionResult *result, const Call *call)
+{
+    static Map shares;
+    float room =
+        rounded_share((double)dim3_volume(launch->grid) / (double)MAX(result->resident_blocks, 1));
+    if (room == 1)
+        return room;
+    uint32_t key[] = {call->site, call->kernel, (uint32_t)(128 * room)};
+    void **slot = map_slot(&core.arena, &shares, key, sizeof key);
+    if (!*slot) {
+        *slot = ARENA_NEW(&core.arena, float);
+        *(float *)*slot = rounded_share(fmax(room, result->busy_share));
+    }
+    return *(float *)*slot;
+}
+
 static void record(const LaunchWork *launch, const SessionResult *result, Call call, bool prints)
 {
     if (result->uses)
         record_page_faults(result->uses, call);
-    // The share of the GPU is in sixteenths, so that launches of nearly one size are the same call.
-    uint64_t blocks = dim3_volume(launch->grid), room = MAX(result->resident_blocks, 1);
-    call.share = (float)divide_up(16 * MIN(blocks, room), room) / 16;
-    record_launch(&(HostLaunch){&call, launch->grid, launch->block, prints, result->estimated_us});
+    call.share = share_of_gpu(launch, result, &call);
+    record_launch(&(HostLaunch){&call, launch->grid, launch->block, prints, result->estimated_us,
+                                launch->kernel->loaded->function, launch->parameters});
 }
 
 // The executor lets a kernel reach every buffer, but a GPU needs access to another's memory.

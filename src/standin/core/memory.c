@@ -23,7 +23,7 @@ Status standin_memory_allocate(int gpu, BufferKind kind, size_t size, unsigned f
     TRY(standin_capture_forbid_unsafe());
     standin_settle();
     Allocation *allocation;
-    TRY(allocation_new(gpu, kind, size, &allocation));
+    TRY(allocation_new(gpu, kind, size, NULL, &allocation));
     allocation->flags = flags;
     ANSWER(start, allocation->buffer->bytes);
 }
@@ -48,7 +48,7 @@ Status standin_memory_register(int gpu, BufferKind kind, void *start, size_t siz
     VALID(!known || !known->owns_bytes);
     Buffer *buffer = memory_place(core.memory, (uintptr_t)start, start, size, kind);
     REQUIRE(buffer, STATUS_ALREADY_REGISTERED);
-    allocation_adopt(gpu, buffer)->flags = flags;
+    allocation_adopt(gpu, buffer, NULL)->flags = flags;
     return STATUS_OK;
 }
 
@@ -59,11 +59,9 @@ static Status release(Allocation *allocation)
     VALID(!allocation->is_freed);
     allocation->is_freed = true;
     allocation->holders++;
-    Call wait = {
-        .kind = EVENT_WAIT_DEVICE, .site = standin_site(), .device = (uint32_t)allocation->gpu};
     if (!allocation->pool)
         runner_wait_for_gpu(allocation->gpu);
-    Status status = wait_end(wait);
+    Status status = wait_end(allocation_freeing_call(allocation));
     allocation_let_go(allocation);
     return status;
 }
@@ -103,10 +101,8 @@ Status standin_describe_allocation(const void *pool, size_t size, Work *work)
     VALID(source);
     int gpu = source->object.gpu;
     standin_settle();
-    TRY(allocation_new(gpu, BUFFER_DEVICE, size, &work->allocation));
-    work->allocation->pool = source;
+    TRY(allocation_new(gpu, BUFFER_DEVICE, size, source, &work->allocation));
     work->allocation->is_freed = true; // until the work is submitted
-    pool_count(source, (int64_t)size);
     return STATUS_OK;
 }
 

@@ -23,6 +23,16 @@ static void use_mark(ObjectLink link, Call call, EventKind kind)
         mark->time_us = timeline_mark_us(core.timeline, call.mark);
 }
 
+static void free_in_stream(Allocation *allocation, Call call)
+{
+    call.kind = EVENT_FREE;
+    call.allocated_at = allocation->made.site;
+    call.bytes = allocation->made.bytes;
+    call.pooled = true;
+    record_call(&call);
+    allocation_let_go(allocation);
+}
+
 // The function runs without the lock, so that it may wait for the program's other threads.
 static void call_host(const HostWork *host, const Call *call, Status fault)
 {
@@ -53,7 +63,7 @@ static Status perform(const Work *work, Call call, Polling *polling)
     case WORK_SET: return transfer_set(&work->set, call);
     case WORK_MARK: use_mark(work->mark, call, EVENT_MARK); break;
     case WORK_FOLLOW_MARK: use_mark(work->mark, call, EVENT_FOLLOW_MARK); break;
-    case WORK_FREE: allocation_let_go(work->allocation); break;
+    case WORK_FREE: free_in_stream(work->allocation, call); break;
     case WORK_HOST: call_host(&work->host, &call, fault); break;
     case WORK_GRAPH: // its nodes follow, as work of their own
         call.kind = EVENT_GRAPH;

@@ -5,6 +5,8 @@
 #include "standin/core/require.h"
 #include "support/bits.h"
 
+static uint64_t waits;
+
 MemoryPool *standin_pool_new(int gpu)
 {
     MemoryPool *pool = OBJECT_NEW(MemoryPool, OBJECT_POOL, gpu);
@@ -56,10 +58,34 @@ Status standin_pool_set_access(MemoryPool *pool, int gpu, bool has_access)
     ANSWER(&pool->gpus, (pool->gpus & ~(1U << gpu)) | (uint32_t)has_access << gpu);
 }
 
-void pool_count(MemoryPool *pool, int64_t bytes)
+static void count_use(MemoryPool *pool, int64_t bytes)
 {
+    if (pool->waits != waits) {
+        uint64_t needed = round_up(pool->attributes[POOL_USED], POOL_GROWTH_BYTES);
+        pool->held = MIN(pool->held, MAX(needed, pool->attributes[POOL_RELEASE_THRESHOLD]));
+        pool->waits = waits;
+    }
     uint64_t *counts = pool->attributes, used = counts[POOL_USED] + (uint64_t)bytes;
     counts[POOL_USED] = counts[POOL_RESERVED] = used;
     counts[POOL_USED_PEAK] = MAX(counts[POOL_USED_PEAK], used);
     counts[POOL_RESERVED_PEAK] = MAX(counts[POOL_RESERVED_PEAK], used);
+}
+
+bool pool_take(MemoryPool *pool, uint64_t bytes)
+{
+    count_use(pool, (int64_t)bytes);
+    bool grows = pool->attributes[POOL_USED] > pool->held;
+    if (grows)
+        pool->held = round_up(pool->attributes[POOL_USED], POOL_GROWTH_BYTES);
+    return grows;
+}
+
+void pool_give_back(MemoryPool *pool, uint64_t bytes)
+{
+    count_use(pool, -(int64_t)bytes);
+}
+
+void pool_note_wait(void)
+{
+    waits++;
 }

@@ -1,5 +1,5 @@
-// The pools that stream-ordered memory comes from. A pool keeps nothing in reserve: it only counts
-// its allocations, and says which GPUs can reach them.
+// The pools that stream-ordered memory comes from. A pool holds no memory: it counts its
+// allocations and what a real one would hold, and says which GPUs can reach them.
 #pragma once
 
 #include "standin/core/object.h"
@@ -25,6 +25,8 @@ typedef struct MemoryPool {
     ObjectHeader object;
     uint32_t gpus; // a bit for each that can reach it
     uint64_t attributes[POOL_ATTRIBUTE_END];
+    uint64_t held;  // bytes that the driver would have mapped for it
+    uint64_t waits; // of the host, when `held` was last brought up to date
 } MemoryPool;
 
 MemoryPool *standin_pool_new(int gpu);
@@ -35,4 +37,6 @@ Status standin_pool_choose(int gpu, MemoryPool *pool);
 Status standin_pool_set_attribute(MemoryPool *pool, PoolAttribute attribute, uint64_t value);
 Status standin_pool_set_access(MemoryPool *pool, int gpu, bool has_access);
 
-void pool_count(MemoryPool *pool, int64_t bytes); // negative when they are freed
+bool pool_take(MemoryPool *pool, uint64_t bytes); // returns whether it had to grow
+void pool_give_back(MemoryPool *pool, uint64_t bytes);
+void pool_note_wait(void); // at which every pool lets go of what is unused and over its threshold

@@ -16,6 +16,8 @@
 enum { UNMAPPED_ZEROS_FROM = 1 << 28, TOO_LARGE_TO_STAGE = 4 << 20 };
 
 // One end of a transfer, in bytes.
+enum { LARGEST_QUEUED_UPLOAD = 1 << 16 }; // bytes from pageable memory
+
 typedef struct ByteBox {
     char *start;
     size_t row_pitch, slice_pitch;
@@ -206,10 +208,11 @@ Status transfer_copy(const CopyWork *copy, const char *staged, Call call)
     call.from = standin_buffer_place(from->data.buffer);
     call.to = standin_buffer_place(to->data.buffer);
     call.bytes = volume(size);
-    // Whichever function was called, the host waits for a copy of pageable memory, and does not
-    // wait for one within the device.
-    call.blocking =
-        call_is_pageable(&call) || (call.blocking && timeline_engine(&call) != ENGINE_KERNELS);
+    // Whichever function was called, the host waits for a copy of pageable memory unless it is a
+    // small upload, and does not wait for one within the device.
+    call.blocking = call.to == PLACE_PAGEABLE ||
+                    (call.from == PLACE_PAGEABLE && call.bytes > LARGEST_QUEUED_UPLOAD) ||
+                    (call.blocking && timeline_engine(&call) != ENGINE_KERNELS);
     if (call.blocking)
         keeper_after_wait();
     HostWrite write = {.call = &call,

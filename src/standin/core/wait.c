@@ -4,6 +4,7 @@
 #include "standin/core/capture.h"
 #include "standin/core/gpu.h"
 #include "standin/core/keeper.h"
+#include "standin/core/pool.h"
 #include "standin/core/record.h"
 #include "standin/core/require.h"
 #include "standin/core/runner.h"
@@ -16,6 +17,7 @@ Status wait_end(Call call)
     skimming_after_wait(call.site);
     keeper_after_wait();
     TRY(standin_gpu((int)call.device)->fault);
+    pool_note_wait();
     record_call(&call);
     return STATUS_OK;
 }

@@ -65,7 +65,12 @@ static double program_us(const Device *device)
 {
     enum { BYTES = 1 << 24 };
     static const Call calls[] = {
-        {EVENT_ALLOCATE, .to = PLACE_PINNED, .bytes = BYTES},
+        {EVENT_ALLOCATE, .to = PLACE_PINNED, .bytes = BYTES, .maps = true},
+        {EVENT_FREE, .to = PLACE_PINNED, .bytes = BYTES, .maps = true},
+        {EVENT_SET},
+        {EVENT_FREE, .bytes = BYTES, .maps = true},
+        {EVENT_ALLOCATE, .from = PLACE_PAGEABLE, .to = PLACE_PINNED, .bytes = BYTES, .maps = true},
+        {EVENT_ALLOCATE, .bytes = BYTES, .maps = true, .pooled = true},
         {EVENT_COPY, .from = PLACE_PAGEABLE, .bytes = BYTES, .blocking = true},
         {EVENT_COPY, .stream = 1, .from = PLACE_PINNED, .bytes = BYTES},
         {EVENT_COPY, .stream = 2, .to = PLACE_PINNED, .bytes = BYTES},
@@ -75,6 +80,7 @@ static double program_us(const Device *device)
         {EVENT_WAIT_DEVICE},
         {EVENT_GRAPH},
         {EVENT_LAUNCH, .in_graph = true},
+        {EVENT_COPY, .to = PLACE_PINNED, .in_graph = true},
     };
     Arena scratch = {0};
     Timeline *timeline = timeline_new(&scratch, device);

@@ -86,6 +86,13 @@ EventChange *review_touch(Review *review, uint32_t event)
     return change;
 }
 
+void review_drop(Review *review, uint32_t event, double count)
+{
+    EventChange *change = review_touch(review, event);
+    change->dropped = true;
+    change->share = fmin(count / (double)review_event(review, event)->count, 1);
+}
+
 void review_replace(Review *review, uint32_t event, Call call)
 {
     EventChange *change = review_touch(review, event);
@@ -94,6 +101,36 @@ void review_replace(Review *review, uint32_t event, Call call)
         change->each_us *= timeline_device_us(review->device, &call) / modelled_us;
     change->call = call;
     change->share = 1;
+}
+
+double review_pinned_bytes(const Review *review, uint32_t event)
+{
+    const Event *copy = review_event(review, event);
+    // A log that was measured does not tell host buffers apart: each line is taken to have one.
+    uint64_t buffers = review->log->measured ? 1 : copy->verdicts[VERDICT_NEW_HOST];
+    return (double)buffers * (double)copy->call.bytes;
+}
+
+double review_pinning_us(const Review *review, double bytes)
+{
+    Call call = {EVENT_ALLOCATE, .to = PLACE_PINNED, .bytes = (uint64_t)bytes, .maps = true};
+    double allocating_us = timeline_device_us(review->device, &call);
+    call.kind = EVENT_FREE;
+    return call.bytes ? allocating_us + timeline_device_us(review->device, &call) : 0;
+}
+
+Call review_changed_call(const EventChange *change, const Timeline *timeline, EventCursor at)
+{
+    enum { FURTHEST = 64 };
+    Call call = change->call;
+    if (change->stream == STREAM_AS_NAMED)
+        return call;
+    call.stream = change->stream == STREAM_OF_LAST ? timeline_last_stream(timeline) : 0;
+    for (int i = 0; !call.stream && i < FURTHEST && events_next(&at); i++) {
+        const Call *next = &at.log->events.items[at.event].call;
+        call.stream = timeline_engine(next) == ENGINE_NONE ? 0 : next->stream;
+    }
+    return call;
 }
 
 // The length of the timeline, with the changes made. `owed` spreads an event's changed share evenly
@@ -110,8 +147,9 @@ static double replay(const Review *review, bool touched_only)
             continue;
         if ((owed[at.event] += change->share) > 0.5) {
             owed[at.event]--;
+            Call call = review_changed_call(change, timeline, at);
             if (!change->dropped)
-                timeline_add(timeline, &change->call, change->each_us);
+                timeline_add(timeline, &call, change->each_us);
         } else {
             timeline_add(timeline, &event->call, event_each_us(event));
         }
@@ -206,6 +244,34 @@ const ProfileKernel *review_kernel(const Review *review, uint32_t event)
         if (text_equal(kernel->symbol, symbol_of(review, event)))
             return kernel;
     return NULL;
+}
+
+bool review_same_line(const Review *review, uint32_t first, uint32_t second)
+{
+    Location line = review_location(review, first);
+    return line.file && location_same_line(line, review_location(review, second));
+}
+
+bool review_line_has(const Review *review, uint32_t event, EventKind kind)
+{
+    EACH_EVENT (other, review)
+        if (review_event(review, other)->call.kind == kind &&
+            review_same_line(review, event, other))
+            return true;
+    return false;
+}
+
+bool review_is_thrust(const Review *review, uint32_t event)
+{
+    EACH_EVENT (other, review) {
+        const Call *call = &review_event(review, other)->call;
+        if (call->kind != EVENT_LAUNCH || !review_same_line(review, event, other))
+            continue;
+        const char *symbol = review->log->kernels.items[call->kernel];
+        if (strstr(symbol, "6thrust") || strstr(symbol, "N3cub"))
+            return true;
+    }
+    return false;
 }
 
 const char *review_kernel_name(const Review *review, uint32_t event)

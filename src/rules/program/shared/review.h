@@ -15,6 +15,10 @@
 #define NO_EVENT UINT32_MAX
 enum { MANY_COPIES = 8 }; // the fixed cost of fewer calls is not worth a warning
 
+// The stream of a changed call: the one that it names, or that of the work before or after it that
+// is not in the default stream.
+typedef enum StreamChoice { STREAM_AS_NAMED, STREAM_OF_LAST, STREAM_OF_NEXT } StreamChoice;
+
 // What a repair does to some of an event's occurrences.
 typedef struct EventChange {
     bool touched;   // the event counts towards the time that the repair is judged on
@@ -22,6 +26,7 @@ typedef struct EventChange {
     bool dropped;   // those occurrences go
     Call call;      // or else they become this call,
     double each_us; // which takes this long
+    StreamChoice stream;
 } EventChange;
 
 typedef ARRAY(uint32_t) EventNumbers;
@@ -73,6 +78,11 @@ static inline bool event_is_pageable(const Event *event)
     return event_is_transfer(event) && call_is_pageable(&event->call);
 }
 
+static inline bool event_mostly(const Event *event, Verdict verdict)
+{
+    return 2 * event->verdicts[verdict] > event->count;
+}
+
 static inline bool event_is_wait(const Event *event)
 {
     return event->call.kind >= EVENT_WAIT_MARK;
@@ -97,8 +107,14 @@ EventTotals review_totals(const Review *review, const EventNumbers *cause, Event
 
 // Marks the event as touched, and gives its change, which at first changes nothing.
 EventChange *review_touch(Review *review, uint32_t event);
+void review_drop(Review *review, uint32_t event, double count); // that many of its occurrences
 // Gives an event's occurrences another call, with their time scaled as the model scales it.
 void review_replace(Review *review, uint32_t event, Call call);
+// What the occurrence at the cursor becomes, on a timeline that has had the calls before it.
+Call review_changed_call(const EventChange *change, const Timeline *timeline, EventCursor at);
+// The host memory that a pageable copy goes through, and the time to pin so much and free it.
+double review_pinned_bytes(const Review *review, uint32_t event);
+double review_pinning_us(const Review *review, double bytes);
 double review_touched_us(const Review *review); // the touched events alone, with their changes
 // Sets the finding's times from the changes, and forgets them.
 void review_price(Review *review, Finding *finding);
@@ -112,5 +128,8 @@ bool review_report(Review *review, Finding finding, const EventNumbers *cause);
 
 Location review_location(const Review *review, uint32_t event);
 const ProfileKernel *review_kernel(const Review *review, uint32_t event); // null if left out
+bool review_same_line(const Review *review, uint32_t first, uint32_t second);
+bool review_line_has(const Review *review, uint32_t event, EventKind kind); // a call of that kind
+bool review_is_thrust(const Review *review, uint32_t event); // its line launches Thrust's kernels
 const char *review_kernel_name(const Review *review, uint32_t event);
 const char *review_line_text(const Review *review, uint32_t event); // "a.cu:12", or a function

@@ -4,11 +4,9 @@
 void waste_drop(Review *review, uint32_t number, uint64_t wasted, Waste *waste)
 {
     const Event *event = review_event(review, number);
-    EventChange *change = review_touch(review, number);
     wasted = MIN(wasted, event->count);
-    change->dropped = true;
-    change->share = (double)wasted / (double)event->count;
-    review->claimed[number] |= change->share > 0.5;
+    review_drop(review, number, (double)wasted);
+    review->claimed[number] |= 2 * wasted > event->count;
     waste->wasted += wasted;
     waste->all += wasted ? event->count : 0;
     waste->bytes += (double)wasted * (double)event->call.bytes;

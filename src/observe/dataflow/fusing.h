@@ -1,0 +1,36 @@
+// Judges whether two launches in a row could be one kernel, and what that would save.
+#pragma once
+
+#include "device/device.h"
+#include "observe/dataflow/footprint.h"
+#include "profile/events.h"
+#include "ptx/ptx.h"
+
+// A launch, as the dataflow saw it.
+typedef struct Launched {
+    Footprint *footprint;
+    const BufferUses *uses;     // null once anything else has touched device memory
+    bool sampled;               // its footprint knows which threads touched what
+    bool cooperates;            // if sampled: its threads may pass values to each other
+    bool strides;               // if sampled: it reads the size of its grid
+    bool was_passed;            // by --skim, in whole or in part
+    bool is_guessed, is_opaque; // then: what it wrote, and whether that is all that it did
+    Call call;
+    Dim3 grid, block;
+    double estimated_us;
+} Launched;
+
+// A zeroed one is empty.
+typedef struct Fusings {
+    Map pairs; // how each can be fused, by the host lines and kernels of its launches
+} Fusings;
+
+typedef struct Fusion {
+    Fusing how;
+    double saved_us; // a launch, and the bytes that are not moved
+    double byte_us;  // the part of that for each byte
+} Fusion;
+
+void fusing_study(Launched *launch, const PtxListing *listing); // sets what its code tells
+Fusion fusing_judge(Arena *arena, Fusings *known, const Device *device, const Launched *first,
+                    const Launched *second);

@@ -1,0 +1,187 @@
+// The host's arithmetic cannot be seen, so a fetched value is taken to have gone back on either of
+// two signs. A number that is sent equals it, its root or the reciprocal of one of them. Or a real
+// number that is sent moves from step to step as no counter, clock or constant does.
+#include "observe/dataflow/round_trips.h"
+
+#include "support/bits.h"
+
+#include <math.h>
+
+enum {
+    LARGEST_FETCH = 1 << 14, // bytes: the partial sums of a grid's blocks
+    LARGEST_VALUE = 32,      // bytes: a few numbers
+    LARGEST_UPLOAD = 256,
+    MOST_FETCHES = 4,  // between two launches
+    MOST_NUMBERS = 96, // in one call
+    REMEMBERED_CALLS = 61,
+};
+
+typedef struct Numbers {
+    double items[MOST_NUMBERS]; // NAN stands for bytes that can be no such number
+    size_t count;
+} Numbers;
+
+// What a call sends: all the numbers that its bytes may be, and the likeliest reals among them.
+typedef struct SentNumbers {
+    Numbers any, reals;
+} SentNumbers;
+
+typedef struct Fetch {
+    uint32_t event;
+    Numbers numbers;
+    bool has_gone_back;
+} Fetch;
+
+// The reals that one call sent the last two times, the latest first.
+typedef struct SentBefore {
+    uint64_t key;
+    Numbers reals[2];
+} SentBefore;
+
+struct RoundTrips {
+    EventLog *log;
+    Fetch fetches[MOST_FETCHES]; // the latest that had no launch between them
+    size_t fetch_count;
+    bool has_launched; // since those
+    SentBefore calls[REMEMBERED_CALLS];
+};
+
+RoundTrips *round_trips_new(Arena *arena, EventLog *log)
+{
+    RoundTrips *trips = ARENA_NEW(arena, RoundTrips);
+    trips->log = log;
+    return trips;
+}
+
+static void add_number(Numbers *numbers, double value)
+{
+    if (numbers->count < MOST_NUMBERS)
+        numbers->items[numbers->count++] = value;
+}
+
+// Reads a word of 4 or 8 bytes, both as an integer and as a real. Returns the real, or NAN.
+static double add_word(Numbers *any, const char *bytes, size_t size)
+{
+    union {
+        float f32;
+        double f64;
+        int32_t i32;
+        int64_t i64;
+    } word;
+    memcpy(&word, bytes, size);
+    bool is_real = size == 4 ? isnormal(word.f32) : isnormal(word.f64);
+    double real = !is_real ? NAN : size == 4 ? word.f32 : word.f64;
+    add_number(any, real);
+    add_number(any, size == 4 ? word.i32 : (double)word.i64);
+    return real;
+}
+
+// Bytes of no known type: a struct, or a copy's.
+static void add_untyped(SentNumbers *sent, const char *bytes, size_t size)
+{
+    for (size_t at = 0; at + 4 <= size; at += 8) {
+        double real = add_word(&sent->any, bytes + at, 4);
+        if (at + 8 <= size) {
+            uint64_t bits;
+            memcpy(&bits, bytes + at, sizeof bits);
+            add_word(&sent->any, bytes + at + 4, 4);
+            double wide = add_word(&sent->any, bytes + at, 8);
+            bool is_address = bits >> 44 && !(bits >> 47);
+            real = is_address || !isnan(wide) ? wide : real;
+        }
+        add_number(&sent->reals, real);
+    }
+}
+
+void round_trips_fetch(RoundTrips *trips, uint32_t event, const void *bytes, uint64_t size)
+{
+    if (size > LARGEST_FETCH)
+        return;
+    trips->log->events.items[event].verdicts[VERDICT_FETCHED]++;
+    if (trips->has_launched || trips->fetch_count == MOST_FETCHES)
+        trips->fetch_count = 0;
+    trips->has_launched = false;
+    SentNumbers fetched = {0};
+    add_untyped(&fetched, bytes, size <= LARGEST_VALUE ? size : 0);
+    trips->fetches[trips->fetch_count++] = (Fetch){event, fetched.any};
+}
+
+static bool is_made_from(const Numbers *sent, const Numbers *fetched)
+{
+    static const double rounding = 2e-7; // of a float
+    for (size_t i = 0; i < fetched->count; i++) {
+        double value = fabs(fetched->items[i]);
+        if (!(value > 0) || value == 1) // flags are equal by chance
+            continue;
+        double forms[] = {value, 1 / value, sqrt(value), 1 / sqrt(value)};
+        for (size_t form = 0; form < COUNT_OF(forms); form++)
+            for (size_t j = 0; j < sent->count; j++)
+                if (fabs(fabs(sent->items[j]) - forms[form]) <= rounding * forms[form])
+                    return true;
+    }
+    return false;
+}
+
+static bool moves_irregularly(RoundTrips *trips, uint64_t key, const Numbers *reals)
+{
+    static const double most_drift = 0.01; // of a clock's step, by rounding
+    SentBefore *before = &trips->calls[key % REMEMBERED_CALLS];
+    if (before->key != key)
+        *before = (SentBefore){key};
+    bool is_irregular = false;
+    for (size_t i = 0; i < MIN(reals->count, before->reals[1].count); i++) {
+        double step = reals->items[i] - before->reals[0].items[i];
+        double last_step = before->reals[0].items[i] - before->reals[1].items[i];
+        is_irregular |= step != 0 && fabs(fabs(step) - fabs(last_step)) > most_drift * fabs(step);
+    }
+    before->reals[1] = before->reals[0];
+    before->reals[0] = *reals;
+    return is_irregular;
+}
+
+// `key` tells apart the uses of one line, such as a wrapper that updates several arrays.
+static void judge_sent(RoundTrips *trips, uint32_t event, uint64_t key, const SentNumbers *sent)
+{
+    const Call *call = &trips->log->events.items[event].call;
+    key = bits_hash((uint32_t[]){call->site, call->kernel}, 2 * sizeof(uint32_t), key);
+    bool is_irregular = moves_irregularly(trips, key, &sent->reals);
+    for (Fetch *fetch = trips->fetches; fetch < trips->fetches + trips->fetch_count; fetch++) {
+        if (fetch->has_gone_back || !(is_irregular || is_made_from(&sent->any, &fetch->numbers)))
+            continue;
+        fetch->has_gone_back = true;
+        trips->log->events.items[fetch->event].verdicts[VERDICT_SENT_BACK]++;
+        trips->log->events.items[fetch->event].taker = event;
+    }
+}
+
+void round_trips_upload(RoundTrips *trips, uint32_t event, const void *bytes, Range to)
+{
+    if (!trips->fetch_count || range_size(to) > LARGEST_UPLOAD)
+        return;
+    SentNumbers sent = {0};
+    add_untyped(&sent, bytes, range_size(to));
+    judge_sent(trips, event, to.start, &sent);
+}
+
+void round_trips_launch(RoundTrips *trips, uint32_t event, const HostLaunch *launch,
+                        const BufferUses *uses)
+{
+    trips->has_launched = true;
+    if (!trips->fetch_count || !launch->kernel)
+        return;
+    SentNumbers sent = {0};
+    ARRAY_EACH (each, &launch->kernel->parameters) {
+        const PtxVariable *parameter = *each;
+        const char *bytes = launch->parameters + parameter->offset;
+        if (parameter->is_array || ptx_types[parameter->type].kind == PTX_KIND_BITS) {
+            add_untyped(&sent, bytes, parameter->size);
+        } else if (parameter->size == 4 || parameter->size == 8) {
+            double real = add_word(&sent.any, bytes, parameter->size);
+            add_number(&sent.reals, ptx_is_float(parameter->type) ? real : NAN);
+        }
+    }
+    uint64_t outputs = 0;
+    ARRAY_EACH (use, uses)
+        outputs += range_size(use->ranges[DIRECTION_WRITE]) ? use->buffer->address : 0;
+    judge_sent(trips, event, outputs, &sent);
+}

@@ -1,0 +1,102 @@
+"""The program rules on several spellings of each flaw, and on look-alikes.
+
+The gains are checked against tests/timing/h100/host_cases.txt, which is what the programs printed on an H100.
+"""
+
+import re
+
+import pytest
+from conftest import PROGRAMS, ROOT, analyse, analyse_once, too_slow_if_sanitized
+
+LOOPS, DATA, THRUST = (PROGRAMS / "advice" / f"host_{name}.cu" for name in ("loops", "data", "thrust"))
+
+
+def run(source, *arguments):
+    return analyse_once(source, "--nvcc", "--extended-lambda", "--", *arguments)
+
+
+def about_the_program(result, level=None):
+    return [f for f in result.findings(level=level) if f["kernel"] is None and f["rule"] != "build-flags"]
+
+
+def thrust(*values):
+    return pytest.param(THRUST, *values, marks=too_slow_if_sanitized)
+
+
+FLAWS = [
+    (LOOPS, "workspace", "repeated-allocation", "allocate it once"),
+    (LOOPS, "small_temporaries", "repeated-allocation", "allocate it once"),
+    (LOOPS, "pinned_staging", "repeated-allocation", "allocate it once"),
+    (LOOPS, "draining_pool", "repeated-allocation", "ReleaseThreshold"),
+    thrust("scratch_of_an_algorithm", "repeated-allocation", "par(pool)"),
+    thrust("vector_in_a_loop", "repeated-allocation", "declare the vector once"),
+    (LOOPS, "norm_as_argument", "host-round-trip", "pass `scale_by_norm` a pointer"),
+    (LOOPS, "derived_argument", "host-round-trip", "pass `scale` a pointer"),
+    (LOOPS, "uploaded_again", "host-round-trip", "drop the copy"),
+    (LOOPS, "partial_sums", "host-round-trip", "combine the partial results"),
+    (LOOPS, "mapped_value", "host-round-trip", "pass `scale` a pointer"),
+    (LOOPS, "convergence_test", "host-round-trip", "only every 8 steps"),
+    (LOOPS, "stray_launch", "default-stream", "<<<grid, block, 0, stream>>>"),
+    (LOOPS, "stray_memset", "default-stream", "cudaMemsetAsync"),
+    (LOOPS, "stray_download", "default-stream", "cudaMemcpyAsync"),
+    (LOOPS, "stray_mark", "default-stream", "cudaEventRecord"),
+    (LOOPS, "tiny_launches", "launch-overhead", "graph"),
+    (LOOPS, "launch_for_each_row", "launch-overhead", "one launch for them all"),
+    (LOOPS, "needless_waits", "launch-overhead", "drop the wait"),
+    (DATA, "cleared_each_step", "unused-result", "drop the memset"),
+    (DATA, "cleared_by_a_kernel", "unused-result", "drop the launch"),
+    (DATA, "overwritten_in_parts", "unused-result", "drop the memset"),
+    (DATA, "unread_diagnostic", "unused-result", "only when its output will be read"),
+    (DATA, "cells_then_values", "fusable-kernels", "stores a value"),
+    (DATA, "planes_then_strides", "fusable-kernels", "stores a value"),
+    (DATA, "values_then_cells", "fusable-kernels", "loads a value"),
+]
+
+
+def measured_gain(case):
+    times = (ROOT / "tests" / "timing" / "h100" / "host_cases.txt").read_text()
+    flawed, repaired = re.search(rf"^{case} (\d+) (\d+)$", times, re.M).groups()
+    return int(flawed) / int(repaired)
+
+
+@pytest.mark.parametrize("source, case, rule, words", FLAWS)
+def test_a_flaw_draws_one_warning_and_its_repair_none(source, case, rule, words):
+    flawed, repaired = run(source, case), run(source, case, "repaired")
+    (warning,) = flawed.warnings(rule)
+    assert source.read_text().splitlines()[warning["line"] - 1].endswith(f"// {case}")
+    assert words in warning["help"]
+    # With its waits gone, a loop of tiny launches may still gain from a graph.
+    assert [f for f in repaired.warnings(rule) if words in f["help"] or rule != "launch-overhead"] == []
+    assert float(repaired.stdout) == pytest.approx(float(flawed.stdout), rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    "source, case, rule",
+    [
+        (LOOPS, "many_arrays", "repeated-allocation"),
+        (LOOPS, "joining_launch", "default-stream"),
+        (LOOPS, "per_thread_stream", "default-stream"),
+        (DATA, "partly_overwritten", "unused-result"),
+        (DATA, "needs_neighbours", "fusable-kernels"),
+        (DATA, "replaces_what_neighbours_read", "fusable-kernels"),
+        (DATA, "needs_its_warp", "fusable-kernels"),
+    ],
+)
+def test_a_look_alike_draws_nothing(source, case, rule):
+    assert run(source, case).findings(rule) == []
+
+
+@pytest.mark.parametrize("case", ["timed_launch", "timed_sequence", "timed_variants", "timed_with_copies"])
+def test_a_timing_loop_draws_nothing_even_when_cut_short(case):
+    cut = analyse(DATA, "--nvcc", "--extended-lambda", "--max-launches", "4", "--", case)
+    for result in (run(DATA, case), cut):
+        assert [f for f in about_the_program(result) if f["rule"] != "pageable-copy"] == []
+
+
+def test_a_wait_for_a_value_in_pinned_memory_is_not_called_needless():
+    assert not any("drop the wait" in f["help"] for f in run(LOOPS, "mapped_value").findings())
+
+
+def test_the_tiny_launches_of_several_lines_are_one_finding():
+    (finding,) = about_the_program(run(LOOPS, "tiny_launches"), "warning")
+    assert "240 launches" in finding["counted"]
