@@ -40,7 +40,7 @@ static bool is_wanted_whole(const Sketch *sketch, const SketchSite *site,
 {
     const ArrayTraffic *buffer = &traffic[sketch_buffer_place(sketch, site)];
     double wanted = site->recorded->kind == ACCESS_LOAD ? buffer->loaded : buffer->stored;
-    return wanted >= least_wanted_share * buffer->touched && !has_variable_length(sketch, site);
+    return wanted >= least_wanted_share * buffer->touched;
 }
 
 // The widest vector that could move the site's whole record; 0 if none would be wider than now.
@@ -50,7 +50,9 @@ static uint32_t vector_bytes(const Sketch *sketch, const SketchSite *site,
     uint64_t stride = stride_size(site->geometry->across);
     uint32_t bytes = MIN(stride & -stride, WIDEST_ACCESS_BYTES);
     bool is_wider = bytes > geometry_machine_bytes(site->recorded);
-    return is_wider && is_wanted_whole(sketch, site, traffic) ? bytes : 0;
+    return is_wider && is_wanted_whole(sketch, site, traffic) && !has_variable_length(sketch, site)
+               ? bytes
+               : 0;
 }
 
 // Several accesses of a thread become one, which touches the sectors that each of them did.
@@ -133,7 +135,12 @@ static const char *say_vectors(const Sketch *sketch, const SketchSite *site, uin
                        : type == PTX_F32 ? SAY("float%zu", bytes / sizeof(float))
                        : bytes > 4       ? SAY("int%zu", bytes / sizeof(int))
                                          : SAY("uchar%u", bytes);
-    const char *verb = site->recorded->kind == ACCESS_LOAD ? "load" : "store";
+    bool loads = false, stores = false;
+    ARRAY_EACH (other, &sketch->sites) {
+        loads |= other->blame > 0 && other->recorded->kind == ACCESS_LOAD;
+        stores |= other->blame > 0 && other->recorded->kind != ACCESS_LOAD;
+    }
+    const char *verb = loads && stores ? "load and store" : loads ? "load" : "store";
     return SAY("%s %u at a time, as `%s`", verb, items, name);
 }
 
@@ -175,9 +182,12 @@ static bool find_struct_layout(Sketch *sketch)
              : SAY("store it as a struct of arrays (%.1fx) or as tiles of 32 records (%.1fx); "
                    "<warplint/layout.h> indexes either by one switch",
                    by_arrays, by_tiles);
+    if (flat && has_variable_length(sketch, site))
+        layout = SAY("%s; if the runs are records, <warplint/layout.h> indexes them as tiles of 32",
+                     layout);
     const SketchSite *merged = sketch_culprit(&vectors);
     const char *wide =
-        merged ? say_vectors(sketch, merged, vector_bytes(sketch, merged, traffic)) : NULL;
+        merged ? say_vectors(&vectors, merged, vector_bytes(sketch, merged, traffic)) : NULL;
     bool prefers_vectors =
         merged && (by_vectors >= least_vector_share * by_tiles || record <= SECTOR_BYTES) &&
         finding_level(by_vectors, false) >= finding_level(by_tiles, false);

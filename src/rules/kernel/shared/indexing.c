@@ -14,6 +14,17 @@ static const bool *address_slice(const Sketch *sketch, const SketchSite *site)
     return code_slice(sketch->arena, sketch->code, &wanted);
 }
 
+// Whether a load's address comes from an earlier load of the same buffer.
+static bool leads_to_itself(const Sketch *sketch, const SketchSite *load)
+{
+    const bool *feeds = address_slice(sketch, load);
+    ARRAY_EACH (earlier, &sketch->sites)
+        if (feeds[earlier->step->index] && site_is_global_load(earlier) &&
+            earlier->recorded->buffer == load->recorded->buffer)
+            return true;
+    return false;
+}
+
 static bool scrambles(const CodeStep *step)
 {
     switch (step->instruction->opcode) {
@@ -44,7 +55,7 @@ IndexSource indexing_source(const Sketch *sketch, const SketchSite *site)
         }
         if (!(step->address->traits & PTX_FROM_THREAD))
             continue;
-        if (followed++ < MOST_FOLLOWED && address_slice(sketch, source)[step->index])
+        if (followed++ < MOST_FOLLOWED && leads_to_itself(sketch, source))
             return INDEX_CHASED;
         const ProfileBuffer *buffer = sketch_buffer(sketch, source);
         bool is_position = site->step->address->traits & PTX_FROM_COORDINATE;

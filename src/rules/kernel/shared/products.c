@@ -5,21 +5,23 @@
 #include "rules/kernel/shared/traffic.h"
 
 enum {
-    MOST_STEPS = 6,     // from a load to the multiplication
+    MOST_PACKED = 4,
+    MOST_STEPS = 12,    // between the loads and the multiplication
     LEAST_PARTNERS = 8, // that each element is multiplied with
     LEAST_ROW = 12,     // elements, to fill most of a fragment
     LEAST_DEPTH = 32,   // products in each element of the result
 };
 
+// A factor is one loaded element, or several that were packed into a word.
 typedef struct Factor {
-    const SketchSite *path[MOST_STEPS]; // from the multiplication back; the last is the load
-    size_t length;                      // 0 if it is no loaded element
-    ProductElement narrowest;           // that any step shows it to be
+    const SketchSite *steps[MOST_STEPS], *loads[MOST_PACKED];
+    size_t step_count, load_count; // no loads if it is anything else
+    ProductElement narrowest;      // that any step shows it to be
 } Factor;
 
 static const SketchSite *load_of(const Factor *factor)
 {
-    return factor->path[factor->length - 1];
+    return factor->loads[0];
 }
 
 uint32_t products_element_bytes(ProductElement element)
@@ -46,42 +48,41 @@ static ProductElement narrower(ProductElement a, ProductElement b)
     return a && b ? MIN(a, b) : MAX(a, b);
 }
 
-// The one input of a step that was loaded, if the step only converts, unpacks or scales that.
-static uint32_t prepared_value(const Code *code, const CodeStep *step)
+// Follows a value back through steps that only convert, pack, unpack or scale what was loaded.
+static bool trace(const Sketch *sketch, uint32_t value, Factor *factor)
 {
+    const Code *code = sketch->code;
+    const CodeStep *step = code_source(code, value);
+    const SketchSite *site = step ? sketch_site(sketch, step->index) : NULL;
+    if (!site || factor->step_count == MOST_STEPS || factor->load_count == MOST_PACKED)
+        return false;
     PtxOpcode opcode = step->instruction->opcode;
-    if (opcode != PTX_OP_CVT && opcode != PTX_OP_MOV && opcode != PTX_OP_PRMT &&
-        opcode != PTX_OP_BFE && opcode != PTX_OP_SHR && opcode != PTX_OP_MUL)
-        return PTX_NO_VALUE;
-    uint32_t found = PTX_NO_VALUE;
-    PTX_EACH (read, ptx_reads(code->values, step->index)) {
-        if (!(code->origins->of[*read].traits & PTX_FROM_LOAD) || *read == found)
-            continue;
-        if (found != PTX_NO_VALUE)
-            return PTX_NO_VALUE;
-        found = *read;
+    factor->narrowest =
+        narrower(factor->narrowest, element_of(step->instruction->types[opcode == PTX_OP_CVT]));
+    if (ptx_uses_memory(step->instruction)) {
+        factor->loads[factor->load_count++] = site;
+        return true;
     }
-    return found;
+    factor->steps[factor->step_count++] = site;
+    bool packs = opcode == PTX_OP_PRMT || opcode == PTX_OP_MOV;
+    if (!packs && opcode != PTX_OP_CVT && opcode != PTX_OP_BFE && opcode != PTX_OP_SHR &&
+        opcode != PTX_OP_MUL)
+        return false;
+    uint32_t last = PTX_NO_VALUE;
+    PTX_EACH (read, ptx_reads(code->values, step->index)) {
+        if (!(code->origins->of[*read].traits & PTX_FROM_LOAD) || *read == last)
+            continue;
+        if ((last != PTX_NO_VALUE && !packs) || !trace(sketch, *read, factor))
+            return false;
+        last = *read;
+    }
+    return last != PTX_NO_VALUE;
 }
 
 static Factor follow(const Sketch *sketch, uint32_t value)
 {
     Factor factor = {0};
-    while (factor.length < MOST_STEPS) {
-        const CodeStep *step = code_source(sketch->code, value);
-        const SketchSite *site = step ? sketch_site(sketch, step->index) : NULL;
-        if (!site)
-            break;
-        const PtxInstruction *instruction = step->instruction;
-        factor.path[factor.length++] = site;
-        factor.narrowest =
-            narrower(factor.narrowest,
-                     element_of(instruction->types[instruction->opcode == PTX_OP_CVT ? 1 : 0]));
-        if (ptx_uses_memory(instruction))
-            return factor;
-        value = prepared_value(sketch->code, step);
-    }
-    return (Factor){0};
+    return trace(sketch, value, &factor) ? factor : (Factor){0};
 }
 
 // The addition that alone takes a product; null if there is none.
@@ -110,7 +111,7 @@ typedef struct Multiplication {
 
 static bool is_matrix_element(const Sketch *sketch, const Operand *operands, const Factor *factor)
 {
-    if (!factor->length)
+    if (!factor->load_count)
         return false;
     Operand operand = operands[load_of(factor) - sketch->sites.items];
     return operand.reads > 0 && !operand_slides(operand);
@@ -179,7 +180,7 @@ static bool is_shallow(const Sketch *sketch, const Multiplications *all, Product
                 code_loop(made->site->step) == PTX_NO_BLOCK || is_held[load - sketch->sites.items])
                 continue;
             is_held[load - sketch->sites.items] = true;
-            held_bytes += traffic_lane_bytes(load);
+            held_bytes += traffic_lane_bytes(load) * (double)made->factors[i].load_count;
         }
     return held_bytes > 0 && held_bytes < LEAST_ROW * products_element_bytes(element) * threads;
 }
@@ -195,14 +196,31 @@ static FoundProduct gather(const Sketch *sketch, const Multiplications *all, Pro
         product.multiplications += made->count;
         roles[made->site - sites] = roles[made->addition - sites] = PRODUCT_MULTIPLIES;
         for (const Factor *factor = made->factors; factor < made->factors + 2; factor++) {
-            const SketchSite *load = load_of(factor);
-            product.loaded_bytes += roles[load - sites] ? 0 : traffic_lane_bytes(load);
-            for (size_t i = 0; i < factor->length; i++)
-                roles[factor->path[i] - sites] = PRODUCT_PREPARES;
-            roles[load - sites] = PRODUCT_LOADS;
+            for (size_t i = 0; i < factor->step_count; i++)
+                roles[factor->steps[i] - sites] = PRODUCT_PREPARES;
+            for (size_t i = 0; i < factor->load_count; i++) {
+                const SketchSite *load = factor->loads[i];
+                product.loaded_bytes += roles[load - sites] ? 0 : traffic_lane_bytes(load);
+                roles[load - sites] = PRODUCT_LOADS;
+            }
         }
     }
     return product;
+}
+
+// The widest of the elements that are copied to shared memory, before any conversion on the way.
+static ProductElement staged_element(const Sketch *sketch)
+{
+    ProductElement widest = PRODUCT_NONE;
+    ARRAY_EACH (site, &sketch->sites) {
+        if (site->recorded->space != PTX_SHARED || site->step->instruction->opcode != PTX_OP_ST)
+            continue;
+        Factor copied =
+            follow(sketch, ptx_operand_value(sketch->code->values, site->step->index, 1));
+        if (copied.load_count && site_is_global_load(load_of(&copied)))
+            widest = MAX(widest, copied.narrowest ? copied.narrowest : PRODUCT_FLOAT);
+    }
+    return widest;
 }
 
 FoundProduct products_find(const Sketch *sketch)
@@ -216,7 +234,8 @@ FoundProduct products_find(const Sketch *sketch)
             continue;
         ARRAY_PUSH(sketch->arena, &all, made);
         for (const Factor *factor = made.factors; factor < made.factors + 2; factor++)
-            partners[load_of(factor) - sketch->sites.items] += made.count;
+            partners[load_of(factor) - sketch->sites.items] +=
+                made.count / (double)factor->load_count;
     }
     double counts[PRODUCT_ELEMENT_COUNT] = {0};
     ProductElement most = PRODUCT_NONE;
@@ -233,5 +252,13 @@ FoundProduct products_find(const Sketch *sketch)
     if (!most || counts[most] < LEAST_DEPTH * operands_outputs(sketch).count * threads ||
         is_shallow(sketch, &all, most, threads))
         return (FoundProduct){0};
-    return gather(sketch, &all, most);
+    FoundProduct product = gather(sketch, &all, most);
+    // Tiles of floats may hold what were narrower elements.
+    bool is_staged = most == PRODUCT_FLOAT;
+    ARRAY_EACH (site, &sketch->sites)
+        is_staged &= product.roles[site - sketch->sites.items] != PRODUCT_LOADS ||
+                     site->recorded->space == PTX_SHARED;
+    ProductElement staged = is_staged ? staged_element(sketch) : PRODUCT_NONE;
+    product.element = staged ? staged : most;
+    return product;
 }

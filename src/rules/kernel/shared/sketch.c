@@ -136,8 +136,13 @@ const ProfileVariant *sketch_variant(const Sketch *sketch, MachineChangeKind kin
 
 void sketch_adopt(Sketch *sketch, const ProfileVariant *variant)
 {
-    cost_add(&sketch->workload.cost, &variant->cost, 1);
-    cost_add(&sketch->workload.cost, &sketch->group->workload.cost, -1);
+    // Of code that earlier repairs have shortened, there is that much less to change.
+    const Cost *recorded = &sketch->group->workload.cost;
+    double left = MIN(sketch->workload.cost.machine.warp_instructions /
+                          MAX(recorded->machine.warp_instructions, 1),
+                      1);
+    cost_add(&sketch->workload.cost, &variant->cost, left);
+    cost_add(&sketch->workload.cost, recorded, -left);
     sketch->workload.resources = variant->resources;
 }
 

@@ -168,7 +168,7 @@ __global__ void half_filter(const half *in, const half *weights, float *out) // 
 
 int main()
 {
-    const int all = WIDTH * WIDTH, rows = 256;
+    const int all = WIDTH * WIDTH, rows = 512;
     float *a = random_values(2 * all), *b = random_values(all), *c = upload(std::vector<float>(all));
     half *p = random_values<half>(2 * all), *q = random_values<half>(all);
     dim3 square(16, 16), squares(WIDTH / 16, rows / 16);
@@ -181,7 +181,7 @@ int main()
     halves_in_half<<<squares, square>>>(p, q, (half *)c, DEPTH);
     half_pairs<<<rows * WIDTH / 256, 256>>>((half2 *)p, (half2 *)q, c, WIDTH, DEPTH);
     bfloats<<<dim3(WIDTH / 256, rows), 256>>>((__nv_bfloat16 *)p, (__nv_bfloat16 *)q, c, 2);
-    widened_tiles<<<dim3(WIDTH / 16, 2 * rows / 16), square>>>(p, q, c);
+    widened_tiles<<<dim3(WIDTH / 16, rows / 16), square>>>(p, q, c);
     bytes<<<squares, square>>>((signed char *)p, (signed char *)q, (int *)c, DEPTH);
     packed_bytes<<<squares, square>>>((int *)a, (int *)b, (int *)c, DEPTH);
     whole_words<<<squares, square>>>((int *)a, (int *)b, (int *)c, DEPTH);
