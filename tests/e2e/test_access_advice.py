@@ -1,4 +1,4 @@
-"""The rules about accesses and matrix products: each spelling of a flaw draws help that fits it, and look-alikes draw none."""
+"""The rules about accesses and products: each spelling of a flaw draws help that fits, and look-alikes draw none."""
 
 import re
 
