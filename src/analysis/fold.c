@@ -149,7 +149,7 @@ void fold_sites(const KernelRecord *kernel, GroupRecord *group)
         SiteRecord *known = &group->sites[i];
         known->latest = seen->latest;
         known->latest_runs = seen->latest_runs;
-        known->awaited_sectors = known->logged_sectors = known->joined_sectors = 0;
+        known->l2 = (L2Outcome){0};
         known->buffer = seen->buffer;
         if (seen->bytes && (!known->bytes || seen->space < known->space)) {
             known->bytes = seen->bytes;

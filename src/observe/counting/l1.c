@@ -287,7 +287,11 @@ static bool replay_load(L1 *l1, const Touch *touch, bool skips_l1, L1Outcome *ou
         line->valid |= sectors;
         if (missing)
             line->awaited = (uint32_t)touch->order + 1;
-        in_flight = line->awaited == touch->order + 1;
+        // A warp waits only once for a fetch that is under way.
+        uint32_t own = 1U << touch->warp;
+        in_flight =
+            line->awaited == touch->order + 1 &&
+            !(remember(l1, bits_mix(touch->line ^ touch->order << 40) + touch->step, own) & own);
     }
     outcome->sectors += access_sector_count(sectors);
     outcome->missed_sectors += access_sector_count(missing);

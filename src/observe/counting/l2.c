@@ -20,7 +20,8 @@ typedef struct TouchRun {
 } TouchRun;
 
 typedef struct IdleSite {
-    double footprint_bytes, logged_sectors, joined_sectors;
+    double footprint_bytes;
+    L2Outcome outcome;
 } IdleSite;
 
 // A replay that found all its data in the cache, and dirtied no more. Until the cache changes, the
@@ -242,8 +243,7 @@ static void keep_idle(L2 *l2, IdleReplay *idle, uint64_t key, const SiteRecord *
     idle->sites.count = 0;
     for (uint32_t site = 0; site <= last_site; site++)
         ARRAY_PUSH(l2->arena, &idle->sites,
-                   (IdleSite){records[site].latest.footprint_bytes, records[site].logged_sectors,
-                              records[site].joined_sectors});
+                   (IdleSite){records[site].latest.footprint_bytes, records[site].l2});
 }
 
 static void replay(L2 *l2, const L2Launch *launch, uint64_t weight, SiteRecord *records)
@@ -254,8 +254,7 @@ static void replay(L2 *l2, const L2Launch *launch, uint64_t weight, SiteRecord *
     if (key && idle->key == key) {
         for (size_t site = 0; site < idle->sites.count; site++) {
             records[site].latest.footprint_bytes = idle->sites.items[site].footprint_bytes;
-            records[site].logged_sectors = idle->sites.items[site].logged_sectors;
-            records[site].joined_sectors = idle->sites.items[site].joined_sectors;
+            records[site].l2 = idle->sites.items[site].outcome;
         }
         return;
     }

@@ -62,9 +62,9 @@ static void join_readers(const L2Cache *l2, CacheLine *line, const Touch *touch,
                          double weight)
 {
     uint32_t sectors = access_sectors_touched(touch->words);
-    record->logged_sectors += access_sector_count(sectors) * weight;
+    record->l2.logged += access_sector_count(sectors) * weight;
     if (is_under_way(l2, line->asked, touch))
-        record->joined_sectors += access_sector_count(sectors & line->touched) * weight;
+        record->l2.joined += access_sector_count(sectors & line->touched) * weight;
     else
         line->asked = touch->step + 1;
 }
@@ -77,8 +77,11 @@ static void fetch(L2Cache *l2, CacheLine *line, const Touch *touch, SiteRecord *
     // Blocks that want a line at about the same time all wait for its one fetch.
     if (missing)
         line->awaited = touch->step + 1;
-    if (is_under_way(l2, line->awaited, touch))
-        record->awaited_sectors += access_sector_count(sectors) * weight;
+    bool waits = is_under_way(l2, line->awaited, touch);
+    double awaited = waits ? access_sector_count(sectors) * weight : 0;
+    record->l2.awaited += awaited;
+    record->l2.awaited_again += record->l2.is_waiting ? awaited : 0;
+    record->l2.is_waiting = waits;
     if (!missing)
         return;
     l2->fetches++;

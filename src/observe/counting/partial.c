@@ -52,7 +52,8 @@ static void bound_by_uses(const PartialLaunch *launch, const BufferUses *uses, d
             if (record->buffer != use->buffer)
                 continue;
             record->latest.footprint_bytes *= size / footprint;
-            record->awaited_sectors *= factor;
+            record->l2.awaited *= factor;
+            record->l2.awaited_again *= factor;
             counters_scale_dram(&record->latest, factor);
         }
     }

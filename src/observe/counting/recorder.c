@@ -303,7 +303,7 @@ static void bound_by_buffers(const Recorder *recorder, SiteRecord *records)
     }
     for (size_t i = 0; !recorder->launch.cold && total < capacity && i < count; i++) {
         counters_scale_dram(&records[i].latest, 0);
-        records[i].awaited_sectors = 0;
+        records[i].l2.awaited = 0;
     }
 }
 
@@ -322,21 +322,30 @@ static void judge_untraced_loads(const Recorder *recorder, SiteRecord *records)
     }
 }
 
-// A request waits for DRAM if any of the lines that it asks of L2 does.
+// A request waits for DRAM if any of the lines that it asks of L2 does. Misses that come in runs,
+// as while the cache fills, fall on fewer requests.
+static double share_waiting_for_dram(const L2Outcome *seen, const Counters *counters)
+{
+    double missed = fmin(seen->awaited / counters->l2_read_sectors, 1);
+    if (missed <= 0)
+        return 0;
+    double in_run = fmax(missed, fmin(seen->awaited_again / seen->awaited, 1));
+    return missed / in_run *
+           (1 - pow(1 - in_run, fmax(counters->l2_read_lines / counters->l2_trips, 1)));
+}
+
 static void settle_site(SiteRecord *record)
 {
     Counters *counters = &record->latest;
+    const L2Outcome *seen = &record->l2;
     counters->dram_scattered_bytes = fmax(counters->dram_scattered_bytes, 0);
-    counters->l2_joined_sectors =
-        counters->l2_read_sectors * record->joined_sectors / fmax(record->logged_sectors, 1);
-    double missed = record->awaited_sectors;
+    counters->l2_joined_sectors = counters->l2_read_sectors * seen->joined / fmax(seen->logged, 1);
     if (counters->l2_read_sectors > 0 && counters->l2_trips > 0)
-        counters->dram_trips =
-            counters->l2_trips * (1 - pow(1 - fmin(missed / counters->l2_read_sectors, 1),
-                                          fmax(counters->l2_read_lines / counters->l2_trips, 1)));
+        counters->dram_trips = counters->l2_trips * share_waiting_for_dram(seen, counters);
     else if (record->kind == ACCESS_ATOMIC && counters->global_atom_sectors > 0) {
         counters->l2_trips = counters->global_atomic_requests;
-        counters->dram_trips = counters->l2_trips * fmin(missed / counters->global_atom_sectors, 1);
+        counters->dram_trips =
+            counters->l2_trips * fmin(seen->awaited / counters->global_atom_sectors, 1);
     }
 }
 

@@ -35,13 +35,20 @@ typedef struct L1Outcome {
     double joined_stores; // that went to L2 as part of the store before
 } L1Outcome;
 
+// What became of a site's loads in the L2, in sectors, in the last launch that was watched.
+typedef struct L2Outcome {
+    double logged;
+    double joined;        // another block had just asked for them
+    double awaited;       // they had to come from DRAM
+    double awaited_again; // and so had the site's last
+    bool is_waiting;      // during the replay: its last were awaited
+} L2Outcome;
+
 // What is known of a site over a series of like launches.
 typedef struct SiteRecord {
-    Counters latest;        // in the last launch that was watched
-    uint64_t latest_runs;   // the times it ran with any lane in that launch
-    double awaited_sectors; // that it asked of L2 in that launch, and had to wait for DRAM for
-    double logged_sectors;  // that its loads have in the log for L2
-    double joined_sectors;  // the part of those that another block had just asked for
+    Counters latest;      // in the last launch that was watched
+    uint64_t latest_runs; // the times it ran with any lane in that launch
+    L2Outcome l2;
     L1Outcome l1;
     double untraced_hits; // the share of its sectors taken to hit, while `l1` is empty
     uint32_t bytes;       // a lane; 0 until an access has been seen
@@ -61,9 +68,10 @@ static inline uint32_t sites_number(const Sites *sites, const Site *site)
 static inline void site_add_traffic(SiteRecord *total, const SiteRecord *part, double times)
 {
     counters_add(&total->latest, &part->latest, times);
-    total->logged_sectors += part->logged_sectors * times;
-    total->joined_sectors += part->joined_sectors * times;
-    total->awaited_sectors += part->awaited_sectors * times;
+    total->l2.logged += part->l2.logged * times;
+    total->l2.joined += part->l2.joined * times;
+    total->l2.awaited += part->l2.awaited * times;
+    total->l2.awaited_again += part->l2.awaited_again * times;
 }
 
 // The hardware moves a power of two, up to a sector.
