@@ -14,7 +14,7 @@ static const char *const verdict_names[VERDICT_COUNT] = {
     "suspect", "overwritten", "rerun",    "new_arguments", "independent", "fills",   "still_stored",
     "fetched", "sent_back",   "follows",  "feeds",         "joins"};
 static const char *const fusing_names[FUSING_COUNT] = {"none", "in-turn", "into-first",
-                                                       "into-second"};
+                                                       "into-second", "with-swap"};
 
 const char *events_kind_name(EventKind kind)
 {

@@ -60,6 +60,7 @@ typedef enum Fusing {
     FUSING_IN_TURN,     // each thread runs both bodies
     FUSING_INTO_FIRST,  // the first one's threads do the second's work on the values they compute
     FUSING_INTO_SECOND, // the second one's threads compute the values that they need
+    FUSING_WITH_SWAP, // into the first, which must then write to a second array what it still reads
     FUSING_COUNT,
 } Fusing;
 

@@ -78,7 +78,6 @@ def test_a_flaw_draws_one_warning_and_its_repair_none(source, case, rule, words)
         (LOOPS, "per_thread_stream", "default-stream"),
         (DATA, "partly_overwritten", "unused-result"),
         (DATA, "needs_neighbours", "fusable-kernels"),
-        (DATA, "replaces_what_neighbours_read", "fusable-kernels"),
         (DATA, "needs_its_warp", "fusable-kernels"),
     ],
 )
@@ -95,6 +94,11 @@ def test_a_timing_loop_draws_nothing_even_when_cut_short(case):
 
 def test_a_wait_for_a_value_in_pinned_memory_is_not_called_needless():
     assert not any("drop the wait" in f["help"] for f in run(LOOPS, "mapped_value").findings())
+
+
+def test_an_update_in_place_is_told_that_fusing_takes_a_second_array():
+    (finding,) = run(DATA, "replaces_what_neighbours_read").findings("fusable-kernels")
+    assert "second array" in finding["help"]
 
 
 def test_the_tiny_launches_of_several_lines_are_one_finding():

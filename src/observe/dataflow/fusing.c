@@ -74,16 +74,28 @@ static bool reads_own_places(const Launched *launch, Range range)
     return false;
 }
 
-// Whether the values pass whole, each written once and read once, and nothing else is in the way.
+// Whether the second replaces nothing that another thread of the first reads.
+static bool spares_inputs(const CommonBuffer *common)
+{
+    Range old = common->before->ranges[DIRECTION_READ];
+    return !range_size(common->clobbered) ||
+           (common->before->bytes[DIRECTION_READ] <= range_size(old) &&
+            reads_own_places(common->first, old) &&
+            reads_own_places(common->second, common->after->ranges[DIRECTION_WRITE]));
+}
+
+// Whether the second updates all of an array in place, so that it could fill another instead.
+static bool can_swap(const CommonBuffer *common)
+{
+    Range whole = range_of_buffer(common->after->buffer);
+    return range_equal(common->after->ranges[DIRECTION_READ], whole) &&
+           common->after->bytes[DIRECTION_WRITE] == range_size(whole) &&
+           reads_own_places(common->second, whole);
+}
+
+// Whether the values pass whole, each written once and read once.
 static bool is_handed_over(const CommonBuffer *common)
 {
-    // The first may have read what the second replaces, if no other thread needed it.
-    Range old = common->before->ranges[DIRECTION_READ];
-    if (range_size(common->clobbered) &&
-        !(common->before->bytes[DIRECTION_READ] <= range_size(old) &&
-          reads_own_places(common->first, old) &&
-          reads_own_places(common->second, common->after->ranges[DIRECTION_WRITE])))
-        return false;
     if (!range_size(common->passed))
         return !range_size(common->rewritten);
     return touches_once(common->before, DIRECTION_WRITE, common->passed) &&
@@ -122,8 +134,12 @@ static bool allows(const CommonBuffer *common, Fusing how)
     if (how == FUSING_IN_TURN)
         return !memcmp(&first->grid, &second->grid, sizeof(Dim3)) &&
                !memcmp(&first->block, &second->block, sizeof(Dim3)) && threads_agree(common);
-    return (how == FUSING_INTO_FIRST ? fits_in_first(common) : fits_in_second(common)) &&
-           is_handed_over(common);
+    if (!is_handed_over(common))
+        return false;
+    if (how == FUSING_INTO_SECOND)
+        return fits_in_second(common);
+    return fits_in_first(common) &&
+           (spares_inputs(common) || (how == FUSING_WITH_SWAP && can_swap(common)));
 }
 
 // What passes between two launches.

@@ -17,7 +17,7 @@ static void word_fusing(Review *review, LaunchPair pair, Finding *finding)
     const char *producer = review_kernel_name(review, pair.first);
     const char *consumer = review_kernel_name(review, pair.second);
     const char *evidence;
-    if (second->fusing == FUSING_INTO_FIRST) {
+    if (second->fusing == FUSING_INTO_FIRST || second->fusing == FUSING_WITH_SWAP) {
         evidence = arena_format(arena, "`%s` treats each value that `%s` wrote on its own",
                                 consumer, producer);
         finding->help = arena_format(
@@ -36,6 +36,12 @@ static void word_fusing(Review *review, LaunchPair pair, Finding *finding)
         finding->help =
             "run both bodies in one kernel, and pass the value between them in a register";
     }
+    if (second->fusing == FUSING_WITH_SWAP)
+        finding->help =
+            arena_format(arena,
+                         "%s; other threads still read the old values, so write the new ones to a "
+                         "second array, and swap the two after each launch",
+                         finding->help);
     finding->message = arena_format(arena, "`%s` and `%s` could be one kernel", producer, consumer);
     finding->counted = arena_format(arena, "in the sampled blocks, %s (%s)", evidence,
                                     text_plural(arena, pair.count, "time", "times"));
@@ -67,9 +73,11 @@ static void report_pair(Review *review, LaunchPair pair)
     fused->each_us = fmax(fused->each_us + gone->each_us - saved_us, review->device->kernel_us);
     gone->share = (double)pair.count / (double)second->count;
     gone->dropped = true;
-    Finding finding = {.level = LEVEL_WARNING};
+    Finding finding = {0};
     word_fusing(review, pair, &finding);
     review_price(review, &finding);
+    // A second array takes memory, so it is a trade-off.
+    finding.level = finding_level(finding_speedup(&finding), second->fusing == FUSING_WITH_SWAP);
     review_report(review, finding, &cause);
 }
 
