@@ -169,6 +169,44 @@ void fold_samples(Arena *arena, const KernelRecord *kernel, GroupRecord *group)
                 ARRAY_PUSH(arena, &group->sites[i].samples, *sample);
 }
 
+// What a load costs when it is made again, and finds its data in L1.
+static Counters as_hits(const Counters *load)
+{
+    return (Counters){.global_load_requests = load->global_load_requests,
+                      .global_load_sectors = load->global_load_sectors,
+                      .global_load_sectors_ideal = load->global_load_sectors_ideal,
+                      .uniform_requests = load->uniform_requests,
+                      .l1_lines = load->l1_lines,
+                      .l1_wavefronts = load->l1_wavefronts};
+}
+
+// Adds each site's counters to the launch's, and `times` that to the group's. The launch's machine
+// code must have been counted.
+static void fold_counters(const KernelRecord *kernel, GroupRecord *group, const ExecCount *executed,
+                          double times, Workload *workload)
+{
+    Counters *total = &workload->cost.counters;
+    double joint_trips = 0;
+    for (size_t i = 1; i < kernel->sites.all.count; i++) {
+        const SiteRecord *site = &group->sites[i];
+        uint32_t index = kernel->sites.all.items[i].index;
+        double runs = (double)executed[index].enabled_warps, counted = (double)site->latest_runs;
+        if (!runs || !counted)
+            continue;
+        counters_add(total, &site->latest, runs / counted);
+        counters_add(&group->sums[i], &site->latest, runs / counted * times);
+        joint_trips +=
+            site->latest.l2_trips * runs / counted * site->l1.joint_trips / fmax(site->l1.trips, 1);
+        if (kernel->machine->accesses[index].is_reloaded) {
+            Counters hits = as_hits(&site->latest);
+            double again = (machine_load_runs(kernel->machine, index) - runs) / counted;
+            counters_add(total, &hits, again);
+            counters_add(&group->sums[i], &hits, again * times);
+        }
+    }
+    workload->joint_trips = joint_trips / fmax(total->l2_trips, 1);
+}
+
 Estimate fold_launch(Session *session, KernelRecord *kernel, GroupRecord *group,
                      const SessionLaunch *launch, ProfileGroup *added, const ExecCount *executed,
                      const Recording *recording)
@@ -177,19 +215,8 @@ Estimate fold_launch(Session *session, KernelRecord *kernel, GroupRecord *group,
     double launches = (double)MAX(launch->repeats, 1), blocks = (double)dim3_volume(added->grid);
     double times = launch->total_blocks > 0 ? launch->total_blocks / blocks : launches;
     fold_buffers(&session->arena, kernel, group, recording, launch->exec.parameters);
-    double joint_trips = 0;
-    for (size_t i = 1; i < kernel->sites.all.count; i++) {
-        const SiteRecord *site = &group->sites[i];
-        uint64_t runs = executed[kernel->sites.all.items[i].index].enabled_warps;
-        if (!runs || !site->latest_runs)
-            continue;
-        double scale = (double)runs / (double)site->latest_runs;
-        counters_add(&workload->cost.counters, &site->latest, scale);
-        counters_add(&group->sums[i], &site->latest, scale * times);
-        joint_trips +=
-            site->latest.l2_trips * scale * site->l1.joint_trips / fmax(site->l1.trips, 1);
-    }
-    workload->joint_trips = joint_trips / fmax(workload->cost.counters.l2_trips, 1);
+    machine_count(kernel->machine, executed, &workload->cost.machine);
+    fold_counters(kernel, group, executed, times, workload);
     size_t count = kernel->listing->instructions.count;
     uint64_t work = 0, idle = 0, code = 0;
     for (size_t i = 0; i < count; i++) {
@@ -200,7 +227,6 @@ Estimate fold_launch(Session *session, KernelRecord *kernel, GroupRecord *group,
     fold_executed(group->executed, executed, count, times);
     fold_observations(session, kernel, group,
                       times * fmax(fold_grid_scale(&launch->exec), recording->grid_scale));
-    machine_count(kernel->machine, executed, &workload->cost.machine);
     workload->imbalance = recording->imbalance;
     double waiting = work ? (double)idle / (double)work : 0;
     workload->imbalance.at_barrier = fmax(waiting, workload->imbalance.in_block);

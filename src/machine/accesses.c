@@ -157,7 +157,24 @@ static MachineAccess find_pieces(const MachineMap *map, uint32_t index, const Ma
             MIN(access.pieces[0].share, (float)trip / (float)access.pieces[0].bytes);
     access.as_written = access.piece_count == 1 && access.pieces[0].bytes == width &&
                         fabsf(access.pieces[0].share - 1) < 0.001F;
-    return access.as_written ? as_written(map_ptx(map, index)) : access;
+    access = access.as_written ? as_written(map_ptx(map, index)) : access;
+    access.is_reloaded = map_ptx(map, index)->opcode != PTX_OP_ST && !source->start &&
+                         map->blocks.items[region->blocks.items[0]].loop_depth >
+                             map_ptx_block(map, index)->loop_depth;
+    return access;
+}
+
+double machine_load_runs(const MachineKernel *kernel, uint32_t index)
+{
+    const MachineMap *map = kernel->map;
+    const MachineAccess *access = &kernel->accesses[index];
+    double made = 0, in_one_run = 0;
+    ARRAY_EACH (number, &map->sources[index].ops)
+        if (makes_access(map, &map->ops.items[*number]))
+            made += region_of(map, &map->ops.items[*number])->flow.warps;
+    for (size_t i = 0; i < access->piece_count; i++)
+        in_one_run += access->pieces[i].share;
+    return made / in_one_run;
 }
 
 // The mean over the instruction's ops in one region, or over all if that is null.

@@ -34,6 +34,7 @@ typedef struct MachineAccess {
     uint8_t piece_count;
     bool as_written;            // one piece, the same as the PTX: the common case
     bool aggregated;            // an atomic that one lane makes for the warp
+    bool is_reloaded;           // ptxas loads it again in a later loop, to spare a register
     SharedAtomic shared_atomic; // how an atomic is made, when it is on shared memory
     // For each piece of a global load: the time since the warp's last, as a share of their latency.
     // It is 1 for the first of loads that are issued together, and next to 0 for the rest.
@@ -58,6 +59,8 @@ const MachineKernel *machine_kernel(MachineModule *module, const PtxListing *lis
 // Sets `total`. `executed` is by listing index, for one launch or summed over several. Cheap enough
 // for every launch; not thread-safe for one kernel.
 void machine_count(const MachineKernel *kernel, const ExecCount *executed, MachineCounts *total);
+// For a load that `is_reloaded`: how often warps made its pieces in the launch last counted.
+double machine_load_runs(const MachineKernel *kernel, uint32_t index);
 // Adds the same counts to `each`, split by listing index. Slower: call it on sums, at the end.
 void machine_count_each(const MachineKernel *kernel, const ExecCount *executed,
                         MachineCounts *each);

@@ -46,6 +46,9 @@ static double trust(const MachineOp *op)
         return 0;
     if (has_effect(op))
         return 16;
+    // Warps that branch to the PTX's one `ret` mostly leave by exits of their own.
+    if (op->sass.opcode->role == SASS_EXIT && !op->sass.is_guarded)
+        return 0.1;
     if (op->is_counterpart)
         return op->sass.opcode->role >= SASS_BRANCH || op_is_access(op) ? 6 : 2;
     return op->sass.opcode->pipe == PIPE_CONTROL || op->sass.opcode->pipe == PIPE_UNIFORM ? 0.25
@@ -112,6 +115,18 @@ static bool is_duplicated(const MachineMap *map, const MachineOp *op)
     return false;
 }
 
+// The block that leads only into the loop around `block`, or else `block`.
+static uint32_t before_loop(const MachineMap *map, uint32_t block)
+{
+    const PtxBlock *blocks = map_ptx_flow(map, block)->blocks.items;
+    const PtxBlock *header = &blocks[map_ptx_block(map, block)->loop];
+    ARRAY_EACH (from, &header->predecessors)
+        if (header->predecessors.count == 2 && blocks[*from].loop_depth < header->loop_depth &&
+            blocks[*from].successors.count == 1)
+            return map->sources[map->sources[block].start + blocks[*from].first].absorber;
+    return block;
+}
+
 static uint32_t vote(Placing *placing, const MachineRegion *region, bool through_absorbers)
 {
     const MachineMap *map = placing->map;
@@ -126,8 +141,11 @@ static uint32_t vote(Placing *placing, const MachineRegion *region, bool through
         uint32_t block = through_absorbers ? source->absorber : source->block;
         // Code moves in and out of loops, so one from the same depth is by far the likeliest home.
         bool same_depth = map_ptx_block(map, block)->loop_depth == leader(map, region)->loop_depth;
+        bool is_lifted = map_ptx_block(map, block)->loop_depth > leader(map, region)->loop_depth;
         if (is_duplicated(map, op))
             weight /= 8; // a copy runs less often than its original
+        else if (is_lifted && !op_is_access(op))
+            block = before_loop(map, block);
         else if (has_effect(op) && op->sass.opcode->role != SASS_LOAD && !op->sass.is_guarded)
             weight *= 64; // the only copy of a store or a barrier all but settles it
         ARRAY_PUSH(placing->arena, &candidates, block);
