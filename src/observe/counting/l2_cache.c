@@ -63,10 +63,12 @@ static void join_readers(const L2Cache *l2, CacheLine *line, const Touch *touch,
 {
     uint32_t sectors = access_sectors_touched(touch->words);
     record->l2.logged += access_sector_count(sectors) * weight;
-    if (is_under_way(l2, line->asked, touch))
-        record->l2.joined += access_sector_count(sectors & line->touched) * weight;
-    else
+    if (!is_under_way(l2, line->asked, touch)) {
         line->asked = touch->step + 1;
+        line->asked_for = 0;
+    }
+    record->l2.joined += access_sector_count(sectors & line->asked_for) * weight;
+    line->asked_for |= sectors;
 }
 
 static void fetch(L2Cache *l2, CacheLine *line, const Touch *touch, SiteRecord *record,
