@@ -203,6 +203,11 @@ static void note_assumptions(Checker *checker, const Subject *subject, const Pla
         ARRAY_PUSH(arena, &kernel->assumptions, arena_format(arena, "launch %s", launch));
     if (*data)
         ARRAY_PUSH(arena, &kernel->assumptions, arena_format(arena, "made-up data in %s", data));
+    if (plan->missed.accesses && *launch)
+        kernel->caveat = arena_format(
+            arena, "%s never ran in this launch",
+            plan->missed.line ? arena_format(arena, "the loop at line %u", plan->missed.line)
+                              : "one of its loops");
     if (plan->is_idle)
         kernel->caveat =
             "it touched no memory in this launch, so state one in which it does its work";
@@ -243,6 +248,25 @@ static void run_kernel(Checker *checker, const CheckUnit *unit, const Launcher *
     add_problem(checker, &error);
 }
 
+// Whether all that a kernel does is to trap, as where `#if` gives other cards its real body.
+static bool is_stub(const PtxFunction *kernel)
+{
+    ARRAY_EACH (instruction, &kernel->instructions) {
+        const PtxFunction *callee = ptx_callee(instruction);
+        if (instruction->guard)
+            return false;
+        if (instruction->opcode == PTX_OP_TRAP ||
+            (callee && text_equal(callee->name, "__assertfail")))
+            return true;
+        bool prints =
+            callee ? text_equal(callee->name, "vprintf") : instruction->spaces[0] == PTX_LOCAL;
+        if (!prints &&
+            (ptx_uses_memory(instruction) || ptx_class(instruction) == PTX_CLASS_CONTROL))
+            return false;
+    }
+    return false;
+}
+
 typedef ARRAY(ProfileKernel) Kernels;
 
 static void check_kernel(Checker *checker, const CheckUnit *unit, Launcher *launcher,
@@ -276,7 +300,11 @@ static void check_kernel(Checker *checker, const CheckUnit *unit, Launcher *laun
     if (map_get(&checker->checked, key))
         return;
     map_put(arena, &checker->checked, key, checker);
-    run_kernel(checker, unit, launcher, listing, &kernel);
+    if (is_stub(function))
+        kernel.caveat = arena_format(arena, "it was skipped: its body for %s only traps",
+                                     checker->device->name);
+    else
+        run_kernel(checker, unit, launcher, listing, &kernel);
     ARRAY_PUSH(arena, kernels, kernel);
 }
 

@@ -8,17 +8,25 @@
 #include "support/bits.h"
 
 #include <assert.h>
+#include <fnmatch.h>
 #include <math.h>
 
-enum { USUAL_THREADS = 256 };
+enum {
+    HEAD_SIZE = 64,              // what one input over another comes to
+    STRIDING_BLOCKS_PER_SM = 32, // for a reduction whose threads loop over the items
+    RECORD_LENGTH = 8,
+};
 
 static const struct {
-    uint32_t sides[3]; // by the number of dimensions
-    uint32_t trips[3]; // of a loop, by dimensions: an image's loops are more often nested
-    uint32_t record;   // the fields of one
+    uint32_t sides[3];  // by the number of dimensions
+    uint32_t trips[3];  // of a loop, by dimensions: an image's loops are more often nested
+    uint32_t rows, row; // where each thread has a row to itself
 } scales[SCALE_COUNT] = {
-    [SCALE_USUAL] = {{1 << 24, 1 << 12, 1 << 8}, {32, 8, 4}, 8},
-    [SCALE_SMALL] = {{1 << 12, 1 << 6, 1 << 4}, {2, 2, 2}, 2},
+    [SCALE_USUAL] = {{1 << 24, 1 << 12, 1 << 8}, {32, 8, 4}, 1 << 16, 1 << 10},
+    [SCALE_LESSER] = {{1 << 22, 1 << 10, 1 << 7}, {32, 8, 4}, 1 << 16, 1 << 8},
+    [SCALE_MEDIUM] = {{1 << 20, 1 << 8, 1 << 6}, {32, 8, 4}, 1 << 16, 1 << 7},
+    [SCALE_SMALL] = {{1 << 16, 1 << 6, 1 << 5}, {8, 4, 4}, 1 << 12, 1 << 5},
+    [SCALE_TINY] = {{1 << 12, 1 << 4, 1 << 3}, {2, 2, 2}, 1 << 10, 2},
 };
 
 static const double made_up_float = 0.75; // no shortcut for 0, 1 or a half applies
@@ -28,11 +36,24 @@ static unsigned grid_axes(const Usage *usage)
     return usage->axes[2].reads_block ? 3 : usage->axes[1].reads_block ? 2 : 1;
 }
 
-// Whether an input is like `fields` in `a[i * fields + f]`, with a loop over f.
-static bool is_record_length(const Usage *usage, const InputSlot *slot)
+// Whether an input is like `columns` in `a[i * columns + c]`, where i is the thread's own.
+static bool is_own_row(const Usage *usage, const InputSlot *slot)
 {
-    return grid_axes(usage) == 1 &&
-           (slot->roles & (ROLE_RECORD | ROLE_TRIPS | ROLE_EXTENT)) == (ROLE_RECORD | ROLE_TRIPS);
+    return grid_axes(usage) == 1 && slot->kind == SLOT_INTEGER &&
+           (slot->roles & (ROLE_RECORD | ROLE_EXTENT | ROLE_MAGIC)) == ROLE_RECORD &&
+           (slot->roles & (ROLE_TRIPS | ROLE_PITCH));
+}
+
+// Only its name tells the length of a record from that of a row.
+static bool has_records(const Subject *subject)
+{
+    static const char *const words[] = {"*field*", "*member*", "*comp*", "*attr*", "n*var*", "nf"};
+    ARRAY_EACH (argument, &subject->arguments)
+        for (size_t i = 0; i < COUNT_OF(words); i++)
+            if (is_own_row(&subject->usage, argument->slot) &&
+                !fnmatch(words[i], argument->name, FNM_CASEFOLD))
+                return true;
+    return false;
 }
 
 // A one-dimensional grid may still work on a matrix, with a thread or a block to a row.
@@ -42,74 +63,11 @@ static unsigned dimensions_of(const Usage *usage)
     ARRAY_EACH (slot, &usage->slots) {
         bool bounds_rows =
             (slot->roles & ROLE_EXTENT) && (slot->roles & (ROLE_TRIPS | ROLE_STRIDE));
-        bool is_row = (slot->roles & ROLE_PITCH) && !is_record_length(usage, slot);
+        bool is_row = (slot->roles & ROLE_PITCH) || is_own_row(usage, slot);
         if (slot->kind == SLOT_INTEGER && (bounds_rows || is_row))
             dimensions = MAX(dimensions, 2);
     }
     return dimensions;
-}
-
-static uint32_t floor_power_of_two(uint32_t value)
-{
-    return 1U << (31 - __builtin_clz(value));
-}
-
-static Dim3 likeliest_block(const Subject *subject)
-{
-    static const uint32_t usual[][3] = {{USUAL_THREADS, 1, 1}, {32, 8, 1}, {32, 4, 2}};
-    const UsageAxis *axes = subject->usage.axes;
-    Dim3 bounds = subject->listing->kernel->most_threads;
-    if (bounds.y > 1)
-        return bounds;
-    unsigned count = axes[2].reads_thread ? 3 : axes[1].reads_thread ? 2 : 1;
-    if (count == 1 && bounds.x)
-        return bounds;
-    uint32_t sizes[3];
-    for (unsigned axis = 0; axis < 3; axis++) {
-        uint32_t limit = axes[axis].shared_limit, tile = axes[axis].spans ? 0 : axes[axis].tile;
-        sizes[axis] = usual[count - 1][axis];
-        if (tile)
-            sizes[axis] = tile <= subject->device->max_threads_per_block ? tile : sizes[axis];
-        else if (limit && (count > 1 || limit >= WARP_SIZE))
-            sizes[axis] = MIN(floor_power_of_two(limit),
-                              count > 1 ? WARP_SIZE : subject->device->max_threads_per_block);
-        if (!axes[axis].reads_thread && !axes[axis].spans)
-            sizes[axis] = 1;
-    }
-    // The block's rows lie end to end in one tile.
-    if (axes[0].tile_row && axes[0].tile > axes[0].tile_row && !axes[0].spans && !axes[1].tile &&
-        !axes[1].spans)
-        return (Dim3){axes[0].tile_row, axes[0].tile / axes[0].tile_row, sizes[2]};
-    return (Dim3){sizes[0], sizes[1], sizes[2]};
-}
-
-static bool fits(const Subject *subject, Dim3 block)
-{
-    uint64_t threads = dim3_volume(block),
-             most = dim3_volume(subject->listing->kernel->most_threads);
-    OccupancyRequest request = {threads, subject->resources.registers};
-    return threads <= subject->device->max_threads_per_block && (!most || threads <= most) &&
-           occupancy_of(subject->device, request).blocks > 0;
-}
-
-Shapes plan_blocks(Arena *arena, const Subject *subject)
-{
-    Shapes shapes = {0};
-    Dim3 block = subject->statement.block.x ? subject->statement.block
-                                            : subject->listing->kernel->required_threads;
-    if (block.x) {
-        ARRAY_PUSH(arena, &shapes, block);
-        return shapes;
-    }
-    // A tile is often covered by fewer threads, which each take several of its rows.
-    for (block = likeliest_block(subject); block.x;) {
-        if (fits(subject, block))
-            ARRAY_PUSH(arena, &shapes, block);
-        if (dim3_volume(block) <= WARP_SIZE)
-            break;
-        *(block.z > 1 ? &block.z : block.y > 1 ? &block.y : &block.x) /= 2;
-    }
-    return shapes;
 }
 
 typedef struct Planner {
@@ -119,6 +77,8 @@ typedef struct Planner {
     uint32_t block[3], stated_grid[3];
     double extents[3], row;
     unsigned dimensions;
+    bool has_own_rows; // see is_own_row
+    bool is_split;     // one index runs over all the elements, and is divided into rows
 } Planner;
 
 // How far one block advances an index.
@@ -136,6 +96,14 @@ static void choose_extents(Planner *planner)
     for (unsigned axis = 0; axis < 3; axis++)
         extents[axis] = sides[planner->dimensions - 1];
     planner->row = sides[MAX(planner->dimensions, 2) - 1];
+    if (planner->has_own_rows) {
+        extents[0] = scales[planner->plan.scale].rows;
+        planner->row = scales[planner->plan.scale].row;
+        if (has_records(planner->subject)) {
+            extents[0] = sides[0];
+            planner->row = MIN(planner->row, RECORD_LENGTH);
+        }
+    }
     const NpyArray *largest = NULL;
     ARRAY_EACH (argument, &planner->subject->arguments)
         if (argument->array.count > (largest ? largest->count : 0))
@@ -155,6 +123,8 @@ static void choose_extents(Planner *planner)
         const InputSlot *slot = argument->slot;
         if (argument->is_stated && slot->kind == SLOT_INTEGER && slot->degree == 1)
             extents[slot->axis] = (uint32_t)argument->bits;
+        else if (argument->is_stated && is_own_row(planner->usage, slot))
+            planner->row = (uint32_t)argument->bits;
         else if (argument->is_stated && (slot->roles & ROLE_PITCH) && !slot->unit &&
                  !planner->stated_grid[0])
             extents[0] = extents[1] = planner->row = (uint32_t)argument->bits;
@@ -166,18 +136,26 @@ static void choose_extents(Planner *planner)
 static double choose_integer(const Planner *planner, const InputSlot *slot)
 {
     unsigned roles = slot->roles, dimensions = planner->dimensions, unit = MAX(slot->unit, 1);
+    if (roles & (ROLE_MAGIC | ROLE_SHIFT)) // only a division by 1 is the same in every scheme
+        return !(roles & ROLE_SHIFT);
+    if (roles & ROLE_BLOCK_SIZE)
+        return planner->block[0];
+    if (roles == ROLE_EXTENT && slot->degree == 1 && planner->is_split)
+        return planner->extents[0] * planner->row;
     if (roles & ROLE_EXTENT)
-        return floor(
-            pow(planner->extents[slot->axis] + 0.5, dimensions == 1 ? 1.0 / slot->degree : 1));
-    if (is_record_length(planner->usage, slot))
-        return scales[planner->plan.scale].record;
+        return floor(pow(planner->extents[slot->axis] + 0.5,
+                         dimensions == 1 || planner->has_own_rows ? 1.0 / slot->degree : 1));
+    if (is_own_row(planner->usage, slot))
+        return planner->row * unit;
     if ((roles & (ROLE_PITCH | ROLE_SIDE)) ||
         (dimensions > 1 && (roles & ROLE_STRIDE) && !slot->unit))
         return planner->row * unit;
     if (roles & ROLE_TRIPS)
-        return scales[planner->plan.scale].trips[dimensions - 1];
+        return scales[planner->plan.scale].trips[dimensions - 1] * MAX(slot->per_trip, 1);
     if (roles & ROLE_STEP)
-        return (dimensions > 1 ? planner->row : planner->extents[0]) * unit;
+        return (dimensions > 1 || !planner->usage->axes[0].reads_block ? planner->row
+                                                                       : planner->extents[0]) *
+               unit;
     return roles == ROLE_OFFSET ? 0 : roles == ROLE_MARGIN ? 1 : unit;
 }
 
@@ -212,10 +190,44 @@ static uint32_t count_blocks(const Planner *planner, unsigned axis)
     }
     if (!is_bounded || blocks < 1) {
         double step = coverage(planner, axis);
-        blocks = ceil(planner->extents[axis] /
+        blocks = ceil(planner->extents[axis] * (planner->is_split ? planner->row : 1) /
                       (step == 1 && planner->dimensions == 1 ? planner->block[0] : step));
     }
     return (uint32_t)fmin(fmax(blocks, 1), axis ? LARGEST_GRID_YZ : LARGEST_GRID_X);
+}
+
+static void set_integer(Argument *argument, double value)
+{
+    if (!argument->is_stated && argument->slot->kind == SLOT_INTEGER)
+        argument->bits = (uint64_t)fmin(value, exp2(MIN(8 * argument->slot->size, 32) - 1) - 1);
+}
+
+// Makes `width / heads` come to something, by a smaller divisor if the width is a size already.
+static void fit_quotients(Plan *plan)
+{
+    ARRAY_EACH (whole, &plan->arguments) {
+        if (!whole->slot->divided_by)
+            continue;
+        Argument *divisor = &plan->arguments.items[whole->slot->divided_by - FACTOR_SLOT];
+        if (numeric_value(whole) >= HEAD_SIZE * numeric_value(divisor))
+            continue;
+        if (whole->is_stated || (whole->slot->roles & (ROLE_EXTENT | ROLE_SIDE | ROLE_PITCH)))
+            set_integer(divisor, fmax(floor(numeric_value(whole) / HEAD_SIZE), 1));
+        else
+            set_integer(whole, HEAD_SIZE * numeric_value(divisor));
+    }
+}
+
+static void study_rows(Planner *planner)
+{
+    const Subject *subject = planner->subject;
+    bool splits = false;
+    ARRAY_EACH (slot, &subject->usage.slots) {
+        planner->has_own_rows |= is_own_row(&subject->usage, slot);
+        splits |= (slot->roles & ROLE_SPLITS) != 0;
+    }
+    planner->is_split = splits && !planner->has_own_rows && planner->dimensions > 1 &&
+                        grid_axes(&subject->usage) == 1 && !planner->stated_grid[0];
 }
 
 // Chooses the grid too, if `grid` is zeros.
@@ -228,19 +240,31 @@ static Plan plan_with(Arena *arena, const Subject *subject, Dim3 grid, Dim3 bloc
                        {block.x, block.y, block.z},
                        {grid.x, grid.y, grid.z},
                        .dimensions = dimensions_of(&subject->usage)};
+    study_rows(&planner);
     choose_extents(&planner);
     ARRAY_EACH (given, &subject->arguments) {
         Argument *argument = ARRAY_PUSH(arena, &planner.plan.arguments, *given);
         const InputSlot *slot = argument->slot;
-        if (!argument->is_stated && slot->kind == SLOT_INTEGER)
-            argument->bits = (uint64_t)fmin(choose_integer(&planner, slot),
-                                            exp2(MIN(8 * slot->size, 32) - 1) - 1);
+        if (slot->kind == SLOT_INTEGER)
+            set_integer(argument, choose_integer(&planner, slot));
         else if (!argument->is_stated && slot->kind == SLOT_FLOAT && format_of(slot->type))
             argument->bits = format_encode(format_of(slot->type), made_up_float, ROUND_NEAREST);
     }
+    fit_quotients(&planner.plan);
     planner.plan.grid =
         (Dim3){count_blocks(&planner, 0), count_blocks(&planner, 1), count_blocks(&planner, 2)};
     return planner.plan;
+}
+
+Plan plan_copy(Arena *arena, const Plan *plan)
+{
+    Plan copy = {plan->grid, plan->block, .scale = plan->scale, .has_zeros = plan->has_zeros,
+                 .is_long = plan->is_long};
+    ARRAY_EACH (argument, &plan->arguments) {
+        Argument *own = ARRAY_PUSH(arena, &copy.arguments, *argument);
+        own->low = own->high = 0;
+    }
+    return copy;
 }
 
 uint64_t plan_resident_blocks(const Subject *subject, const Plan *plan)
@@ -257,6 +281,9 @@ Plan plan_launch(Arena *arena, const Subject *subject, Dim3 block, Scale scale)
 {
     const Statement *stated = &subject->statement;
     Plan plan = plan_with(arena, subject, stated->grid, block, scale);
+    if (subject->usage.strides_over_grid && subject->usage.joins_threads && !stated->grid.x &&
+        dim3_volume(plan.grid) == plan.grid.x)
+        plan.grid.x = MIN(plan.grid.x, STRIDING_BLOCKS_PER_SM * subject->device->sm_count);
     if (!subject->usage.is_cooperative || stated->grid.x)
         return plan;
     bool knows_shared = stated->shared_bytes || !subject->usage.has_dynamic_shared;

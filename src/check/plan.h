@@ -4,6 +4,7 @@
 
 #include "binary/cubin.h"
 #include "check/definition.h"
+#include "check/loops.h"
 #include "check/statement.h"
 #include "check/usage.h"
 #include "device/device.h"
@@ -31,14 +32,26 @@ typedef struct Subject {
     ARRAY(Argument) arguments; // one for each slot
 } Subject;
 
-typedef enum Scale { SCALE_USUAL, SCALE_SMALL, SCALE_COUNT } Scale;
+// Each has shorter sides than the last. A product of three sides needs the medium one, and of four
+// the small.
+typedef enum Scale {
+    SCALE_USUAL,
+    SCALE_LESSER,
+    SCALE_MEDIUM,
+    SCALE_SMALL,
+    SCALE_TINY,
+    SCALE_COUNT
+} Scale;
 
 typedef struct Plan {
     Dim3 grid, block;
     uint32_t dynamic_shared;
-    Scale scale; // a small plan has small sizes, short loops, and zeros for integers in memory
+    Scale scale;
+    bool has_zeros; // for the integers in memory
+    bool is_long;   // its warps may run for longer than a modest plan's
     ARRAY(Argument) arguments;
-    bool is_idle; // its rehearsal touched no memory
+    bool is_idle;       // its rehearsal touched no memory
+    MissedLoops missed; // by its rehearsal
 } Plan;
 
 // Names the slots, after the source's parameters where it has them, and reads the stated values.
@@ -46,8 +59,9 @@ bool subject_bind(Arena *arena, Subject *subject, const Definition *source, Erro
 
 typedef ARRAY(Dim3) Shapes;
 
-// The block shapes worth trying, likeliest first.
+// The block shapes worth trying, likeliest first. The last few are less than a warp.
 Shapes plan_blocks(Arena *arena, const Subject *subject);
 Plan plan_launch(Arena *arena, const Subject *subject, Dim3 block, Scale scale);
+Plan plan_copy(Arena *arena, const Plan *plan); // with arguments of its own, and nothing rehearsed
 // How many of its blocks the device holds at once, which is the most for a cooperative launch.
 uint64_t plan_resident_blocks(const Subject *subject, const Plan *plan);

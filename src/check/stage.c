@@ -14,7 +14,9 @@
 enum {
     PAGE = 4096,
     MOST_PAGES = 1 << 17,
-    MOST_STORES = 1 << 16, // whose addresses are compared, to see if they overlap
+    MODEST_PAGES = 1 << 14, // in a rehearsal that is held to a size
+    MOST_STORES = 1 << 16,  // whose addresses are compared, to see if they overlap
+    ENCODED_FLOATS = 1 << 12,
     TEXTURE_SIDE = 4096,
     SHARED_ALIGNMENT = 128,
     ACCESSES_BETWEEN_CHECKS = 1 << 12,
@@ -33,6 +35,7 @@ typedef struct StagedArgument {
     Buffer *buffer;
     uint64_t pointer, handle;
     Texture texture;
+    uint64_t *floats; // see encoded_floats
 } StagedArgument;
 
 static const InputSlot pool_slot = {
@@ -61,20 +64,29 @@ ACCESS_VECTORISED static void fill_floats(float *page, uint64_t seed, int64_t fi
         page[i] = (float)made_up_real(seed, first + i);
 }
 
-static uint64_t make_up(const Stage *stage, const InputSlot *slot, const FloatFormat *format,
-                        int64_t index)
+// Encoding a float is slow, so those of other formats are drawn from a few.
+static const uint64_t *encoded_floats(Stage *stage, StagedArgument *staged,
+                                      const FloatFormat *format)
 {
-    if (format)
-        return format_encode(format, made_up_real(slot->offset, index), ROUND_ZERO);
+    if (staged->floats)
+        return staged->floats;
+    staged->floats = ARENA_ARRAY(&stage->arena, uint64_t, ENCODED_FLOATS);
+    for (int i = 0; i < ENCODED_FLOATS; i++)
+        staged->floats[i] = format_encode(format, made_up_real(0, i), ROUND_ZERO);
+    return staged->floats;
+}
+
+static uint64_t make_up(const Stage *stage, const InputSlot *slot, int64_t index)
+{
     if (slot->contents == CONTENTS_POINTERS)
         return pool_of(stage)->pointer;
-    if (stage->plan->scale == SCALE_SMALL)
+    if (stage->plan->has_zeros)
         return 0;
     return slot->contents == CONTENTS_INDICES ? (uint64_t)MAX(index, 0)
                                               : noise_at(slot->offset, index) % 8;
 }
 
-static void fill_page(Stage *stage, const StagedArgument *staged, int64_t page)
+static void fill_page(Stage *stage, StagedArgument *staged, int64_t page)
 {
     const InputSlot *slot = staged->argument->slot;
     const FloatFormat *format = slot->contents == CONTENTS_FLOATS ? format_of(slot->type) : NULL;
@@ -85,10 +97,14 @@ static void fill_page(Stage *stage, const StagedArgument *staged, int64_t page)
         fill_floats((float *)(origin + page * PAGE), slot->offset, page * PAGE / size);
         return;
     }
+    const uint64_t *floats = format ? encoded_floats(stage, staged, format) : NULL;
     for (int64_t index = page * PAGE / size; index < (page + 1) * PAGE / size; index++) {
-        uint64_t value = make_up(stage, slot, format, index);
+        uint64_t value = floats ? floats[noise_at(slot->offset, index) % ENCODED_FLOATS]
+                                : make_up(stage, slot, index);
         if (size == 4)
             memcpy(origin + index * size, &value, 4);
+        else if (size == 2)
+            memcpy(origin + index * size, &value, 2);
         else
             memcpy(origin + index * size, &value, size);
     }
@@ -116,6 +132,8 @@ static void watch_buffer(Stage *stage, const ExecAccess *access, StagedArgument 
     int64_t base = (int64_t)(access->base - staged->pointer), last_page = INT64_MAX;
     if (stage->is_rehearsal)
         note_range(staged->argument, base, pattern->span);
+    stage->is_too_large |= stage->largest_buffer && staged != pool_of(stage) &&
+                           staged->argument->high - staged->argument->low > stage->largest_buffer;
     staged->argument->was_read |= access->kind != ACCESS_STORE;
     bool compares = stage->is_rehearsal && access->kind == ACCESS_STORE && !access->warp.block &&
                     stage->stores < MOST_STORES;
@@ -155,7 +173,9 @@ static void watch(void *state, const ExecAccess *access)
     else if (access->buffer && access->buffer->user)
         watch_buffer(stage, access, access->buffer->user);
     bool checks = ++stage->accesses % ACCESSES_BETWEEN_CHECKS == 0;
-    if (stage_pages(stage) > MOST_PAGES ||
+    stage->has_later_work |= access->warp.block != 0;
+    stage->is_too_large |= stage->largest_buffer && stage_pages(stage) > MODEST_PAGES;
+    if (stage_pages(stage) > MOST_PAGES || stage->is_too_large ||
         (checks &&
          (interrupt_has_come() || (stage->deadline && process_clock() > stage->deadline))))
         stage->stop = true;

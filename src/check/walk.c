@@ -18,6 +18,8 @@ typedef struct KernelWalk {
     Usage *usage;
     const PtxFlow *flow;
     RegisterState *registers;
+    uint32_t index;         // of the instruction
+    uint32_t guarded_until; // the furthest target of a branch on the thread's own index
 } KernelWalk;
 
 static Symbolic value_of(double scale, unsigned factor)
@@ -30,8 +32,12 @@ _Static_assert(PTX_SPECIAL_TID_X == 0 && PTX_SPECIAL_NCTAID_X == FACTOR_GRID_SIZ
 
 static Symbolic read_special(const Usage *usage, PtxSpecial special)
 {
-    if (special > PTX_SPECIAL_NCTAID_Z)
-        return value_of(1, special == PTX_SPECIAL_LANEID ? FACTOR_THREAD : FACTOR_UNKNOWN);
+    if (special > PTX_SPECIAL_NCTAID_Z) {
+        Symbolic value =
+            value_of(1, special == PTX_SPECIAL_LANEID ? FACTOR_THREAD : FACTOR_UNKNOWN);
+        value.is_wrapped = special == PTX_SPECIAL_LANEID;
+        return value;
+    }
     unsigned axis = (special - PTX_SPECIAL_TID_X) % 3,
              first = FACTOR_THREAD + special - PTX_SPECIAL_TID_X - axis;
     const UsageAxis *along = &usage->axes[axis];
@@ -70,6 +76,15 @@ static bool is_constant(const Symbolic *value, double *constant)
 static Polynomial scaled(const Symbolic *value, double times)
 {
     return polynomial_sum(&(Polynomial){0}, times, &value->polynomial);
+}
+
+// What `(n + 31) / 32` adds in order to round up is dropped: made-up sizes divide evenly.
+static Polynomial divided(const Symbolic *value, double times)
+{
+    Polynomial quotient = scaled(value, times);
+    double constant = polynomial_scale(&quotient, 0);
+    Polynomial fraction = polynomial_of(constant - trunc(constant), 0);
+    return polynomial_sum(&quotient, -1, &fraction);
 }
 
 // Of two values that may be chosen, the one that says more about the usual case.
@@ -165,8 +180,8 @@ static Polynomial calculate(const PtxInstruction *instruction, const Symbolic *s
     case PTX_OP_SHR:
         if (by_constant && constant + 1 == ptx_types[instruction->types[0]].bits)
             return (Polynomial){0}; // the sign of an index
-        return by_constant ? scaled(a, exp2(-fmin(constant, 64))) : unknown;
-    case PTX_OP_DIV: return by_constant && constant != 0 ? scaled(a, 1 / constant) : unknown;
+        return by_constant ? divided(a, exp2(-fmin(constant, 64))) : unknown;
+    case PTX_OP_DIV: return by_constant && constant != 0 ? divided(a, 1 / constant) : unknown;
     case PTX_OP_AND:
     case PTX_OP_REM: return by_constant ? masked(a, constant) : unknown;
     case PTX_OP_MIN:
@@ -187,8 +202,7 @@ static void write_result(KernelWalk *walk, const PtxOperand *result, Symbolic va
             value.polynomial = polynomial_sum(&value.polynomial, 1, &counter);
         if (target->value) {
             Polynomial step = polynomial_sum(&value.polynomial, -1, &target->value->polynomial);
-            if (!(polynomial_factors(&step) & ~SLOT_FACTORS))
-                usage_add_role(walk->usage, polynomial_factors(&step), ROLE_STEP);
+            usage_note_step(walk->usage, target->value, &step);
         }
     }
     if (!target->value)
@@ -217,7 +231,8 @@ static void visit_access(KernelWalk *walk, const PtxInstruction *instruction,
     if (ptx_class(instruction) == PTX_CLASS_TEXTURE)
         usage_note_kind(walk->usage, &address, SLOT_TEXTURE, PTX_F32);
     else if (instruction->spaces[0] != PTX_PARAM && !reads_input)
-        pointer = usage_note_address(walk->usage, instruction, &address);
+        pointer = usage_note_address(walk->usage, instruction, &address,
+                                     walk->index < walk->guarded_until || instruction->guard);
     for (unsigned i = 0; i < instruction->result_count; i++) {
         Symbolic value =
             value_of(1, reads_input ? usage_slot(walk->arena, walk->usage, address.variable,
@@ -243,12 +258,26 @@ static void note_operation(KernelWalk *walk, const PtxInstruction *instruction, 
                   !ptx_has(instruction, PTX_MOD_NE);
     if (orders || opcode == PTX_OP_MIN)
         usage_note_comparison(walk->arena, walk->usage, a, b);
-    else if ((opcode == PTX_OP_DIV || opcode == PTX_OP_REM) && (a->sources & BLOCK_FACTORS))
-        usage_add_role(walk->usage, polynomial_factors(&b->polynomial), ROLE_SIDE);
+    else if (opcode == PTX_OP_SETP)
+        usage_note_equality(walk->usage, a, b);
     else if (opcode == PTX_OP_DIV || opcode == PTX_OP_REM)
-        usage_add_role(walk->usage, polynomial_factors(&b->polynomial), ROLE_DIVISOR);
+        usage_note_division(walk->usage, a, b);
+    else if (opcode == PTX_OP_MUL || opcode == PTX_OP_MAD || opcode == PTX_OP_SHR)
+        usage_note_scaling(walk->usage, a, b, ptx_has(instruction, PTX_MOD_HI),
+                           opcode == PTX_OP_SHR);
     else if (opcode == PTX_OP_CVTA && instruction->spaces[0] == PTX_GLOBAL)
         usage_note_kind(walk->usage, a, SLOT_POINTER, PTX_NONE);
+}
+
+static bool wraps_thread(const PtxInstruction *instruction, const Symbolic *sources)
+{
+    enum { MOST_THREADS = 1024 };
+    PtxOpcode opcode = instruction->opcode;
+    double constant;
+    return (sources[0].sources & THREAD_FACTORS) &&
+           (opcode == PTX_OP_BFE ||
+            ((opcode == PTX_OP_AND || opcode == PTX_OP_REM) &&
+             is_constant(&sources[1], &constant) && constant >= 0 && constant < MOST_THREADS - 1));
 }
 
 static void visit_operation(KernelWalk *walk, const PtxInstruction *instruction)
@@ -262,12 +291,14 @@ static void visit_operation(KernelWalk *walk, const PtxInstruction *instruction)
         if (float_type)
             usage_note_kind(walk->usage, source, SLOT_FLOAT, float_type);
         result.sources |= source->sources;
+        result.is_wrapped |= source->is_wrapped;
         result.variable = result.variable ? result.variable : source->variable;
         result.loaded_from = float_type ? 0 : MAX(result.loaded_from, source->loaded_from);
     }
     if (!float_type && !ptx_is_float(instruction->types[0])) {
         note_operation(walk, instruction, &sources[0], &sources[1]);
         result.polynomial = calculate(instruction, sources);
+        result.is_wrapped |= wraps_thread(instruction, sources);
     }
     for (unsigned i = 0; i < first; i++)
         write_result(walk, &instruction->operands[i], result);
@@ -281,6 +312,8 @@ static void visit_branch(KernelWalk *walk, const PtxInstruction *branch, uint32_
     if (condition && !(condition->sources & (THREAD_FACTORS | BLOCK_FACTORS)) &&
         ptx_block_leaves_loop(flow, block))
         usage_add_role(walk->usage, condition->sources, ROLE_TRIPS);
+    if (condition && (condition->sources & THREAD_FACTORS) && !(condition->sources & BLOCK_FACTORS))
+        walk->guarded_until = MAX(walk->guarded_until, branch->operands[0].index);
 }
 
 // Whether a register that was set earlier is set again in a loop.
@@ -304,6 +337,7 @@ void walk_kernel(Arena *arena, Usage *usage, const PtxListing *listing)
     for (uint32_t i = 0; i < kernel->instructions.count; i++) {
         const PtxInstruction *instruction = &kernel->instructions.items[i];
         const PtxOperand *address = ptx_address(instruction);
+        walk.index = i;
         if (instruction->opcode == PTX_OP_BRA)
             visit_branch(&walk, instruction, i);
         else if (address)
