@@ -100,6 +100,7 @@ static void try_tuning(const VariedKernel *varied, const Device *device)
     if (estimate(device, &idle).us > 0.9 * estimate(device, &costliest->workload).us)
         return; // nothing in its code could make it much faster
     try_next_register_step(varied, device, costliest);
+    try_change(varied, (MachineChange){CHANGE_FAST_MATH});
     uint64_t unwritten = unwritten_pointers(kernel);
     if (unwritten)
         try_change(varied, (MachineChange){CHANGE_NO_ALIASING, .value = unwritten});

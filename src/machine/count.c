@@ -90,6 +90,11 @@ static size_t weigh(const MachineMap *map, const MachineOp *op, Weight weights[M
     if (opcode->role == SASS_BRANCH) { // each part of the warp runs the reconvergence point
         *next++ = (Weight){FIELD(warp_instructions), SPLITS, 1};
         *next++ = (Weight){FIELD(warps) + pipe, SPLITS, 1};
+    } else if (opcode->role == SASS_CALL || opcode->role == SASS_FAR_CALL) {
+        const PtxInstruction *ptx = map_ptx(map, op->index);
+        *next++ = (Weight){FIELD(calls), ENABLED_WARPS, 1};
+        *next++ = (Weight){FIELD(pointer_calls), ENABLED_WARPS,
+                           ptx->opcode == PTX_OP_CALL && !ptx_callee(ptx)};
     } else if (pipe == PIPE_FP64)
         *next++ = (Weight){FIELD(fp64_threads), ENABLED_LANES, 1};
     else if (op->is_spill && op_is_access(op))

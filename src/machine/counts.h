@@ -41,6 +41,8 @@ typedef struct MachineCounts {
     double wide_products;     // the part of warps[PIPE_MULTIPLY] that takes that pipe twice
     double operand_stalls;    // cycles that schedulers lose to reading registers
     double taken_branches;    // each also costs a fetch
+    double calls;             // of functions and of ptxas's own routines
+    double pointer_calls;     // the part of those that goes through a pointer
     double stall_cycles;      // fixed by ptxas: issue, and dependences of known latency
     double waits[PIPE_COUNT]; // under the slowest pipe waited for
     double global_load_bytes; // over active lanes; textures and returning atomics too

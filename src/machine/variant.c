@@ -284,6 +284,43 @@ static void mark_read_only(PtxEditor *editor)
         editor->edits.count = 0;
 }
 
+// What --use_fast_math makes of an instruction, or null if it stays. The math library's functions
+// are replaced before there is any PTX, so they stay here.
+static const char *approximation(const PtxEditor *editor, uint32_t index)
+{
+    const PtxInstruction *ptx = map_ptx(editor->map, index);
+    if (ptx->types[0] != PTX_F32 || ptx_class(ptx) != PTX_CLASS_MATH ||
+        ptx->opcode == PTX_OP_TANH ||
+        (ptx_has(ptx, PTX_MOD_APPROX) ? ptx_has(ptx, PTX_MOD_FTZ)
+                                      : !ptx_has(ptx, PTX_MOD_RN) && !ptx_has(ptx, PTX_MOD_FULL)))
+        return NULL;
+    const PtxValues *values = editor->map->values;
+    uint32_t source = ptx_definition(values, ptx_operand_value(values, index, 1));
+    if (ptx->opcode == PTX_OP_RCP && source != PTX_NO_STEP &&
+        map_ptx(editor->map, source)->opcode == PTX_OP_SQRT)
+        return "mov.f32"; // the two become one inverse root
+    return arena_format(editor->arena, "%s.approx.ftz.f32", ptx_opcodes[ptx->opcode].name);
+}
+
+static void use_fast_math(PtxEditor *editor)
+{
+    enum { PRECISE = 8, SCALED = 3 }; // about the instructions that go
+    const double least_gain = 0.15;
+    double gain = 0, total = 0;
+    for (uint32_t i = 0; i < editor->map->listing->instructions.count; i++) {
+        const PtxInstruction *ptx = map_ptx(editor->map, i);
+        const char *mnemonic = approximation(editor, i);
+        double warps = (double)editor->executed[i].warps;
+        total += warps;
+        if (!mnemonic)
+            continue;
+        gain += warps * (ptx_has(ptx, PTX_MOD_APPROX) ? SCALED : PRECISE);
+        rename_instruction(editor, ptx, mnemonic);
+    }
+    if (gain < least_gain * total)
+        editor->edits.count = 0;
+}
+
 static int by_start(const void *a, const void *b)
 {
     size_t first = ((const PtxEdit *)a)->start, second = ((const PtxEdit *)b)->start;
@@ -326,11 +363,10 @@ DeviceCode machine_edit(Arena *arena, DeviceCode code, const PtxListing *listing
 const MachineKernel *machine_variant(const MachineKernel *kernel, const ExecCount *executed,
                                      MachineChange change)
 {
-    static void (*const changes[])(PtxEditor *) = {[CHANGE_NO_REGISTER_CAP] = lift_cap,
-                                                   [CHANGE_REGISTER_CAP] = lower_cap,
-                                                   [CHANGE_NO_DEBUG_CALLS] = drop_debug_calls,
-                                                   [CHANGE_CONSTANT] = fold_constant,
-                                                   [CHANGE_NO_ALIASING] = mark_read_only};
+    static void (*const changes[])(PtxEditor *) = {
+        [CHANGE_NO_REGISTER_CAP] = lift_cap,        [CHANGE_REGISTER_CAP] = lower_cap,
+        [CHANGE_NO_DEBUG_CALLS] = drop_debug_calls, [CHANGE_CONSTANT] = fold_constant,
+        [CHANGE_NO_ALIASING] = mark_read_only,      [CHANGE_FAST_MATH] = use_fast_math};
     assert(executed && change.kind < COUNT_OF(changes));
     if (kernel->fidelity != MACHINE_MAPPED)
         return NULL;

@@ -10,6 +10,7 @@ typedef enum MachineChangeKind {
     CHANGE_NO_DEBUG_CALLS,  // without the printf and assert calls that never ran
     CHANGE_CONSTANT,        // the parameter numbered `parameter` always has the bits `value`
     CHANGE_NO_ALIASING,     // loads through the parameters in the bit mask `value` are read-only
+    CHANGE_FAST_MATH,       // float division and roots are approximate, and denormals are zero
 } MachineChangeKind;
 
 typedef struct MachineChange {

@@ -140,6 +140,10 @@ static void add_pipes(const Device *device, const MachineCounts *machine, Demand
     double *busy = demand->busy;
     busy[UNIT_ISSUE] = (machine->warp_instructions + device->fp64_issue_cycles * warps[PIPE_FP64]) /
                        device->schedulers_per_sm;
+    // An SM makes calls and returns one at a time, while its schedulers issue other work.
+    busy[UNIT_ISSUE] =
+        fmax(busy[UNIT_ISSUE], machine->calls * device->call_cycles +
+                                   machine->pointer_calls * device->pointer_call_cycles);
     busy[UNIT_FP32] = fmax(pipe_cycles(warps[PIPE_FP32], device->fp32_lanes) +
                                pipe_cycles(warps[PIPE_MULTIPLY], device->fp32_lanes),
                            pipe_cycles(warps[PIPE_HALF], device->half_lanes));

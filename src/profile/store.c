@@ -37,6 +37,8 @@ static const JsonField machine_fields[] = {
     FIELD(MachineCounts, spill_load_sectors),
     FIELD(MachineCounts, spill_store_sectors),
     FIELD(MachineCounts, spill_waits),
+    FIELD(MachineCounts, calls),
+    FIELD(MachineCounts, pointer_calls),
     FIELD(MachineCounts, hit_waits),
     {0}};
 _Static_assert(sizeof(MachineCounts) / sizeof(double) ==

@@ -27,10 +27,22 @@ static uint32_t special_traits(PtxSpecial special)
     }
 }
 
-// The origins of the operands that are not values.
-static void seed(const PtxFunction *kernel, const PtxInstruction *instruction, PtxOrigin *inputs,
-                 PtxOrigin *address)
+// A zero that is chosen in place of a value widens it, as in `ok ? x : 0.0`. One that starts a sum
+// does not.
+static bool chooses_zero(const PtxValues *values, uint32_t step)
 {
+    PtxOpcode opcode = ptx_step_instruction(values, step)->opcode;
+    PtxSpan results = ptx_writes(values, step);
+    return opcode == PTX_OP_SELP || opcode == PTX_OP_MIN || opcode == PTX_OP_MAX ||
+           (opcode == PTX_OP_MOV && results.count &&
+            ptx_writers(values, results.items[0]).count > 1);
+}
+
+// The origins of the operands that are not values.
+static void seed(const PtxValues *values, uint32_t step, PtxOrigin *inputs, PtxOrigin *address)
+{
+    const PtxFunction *kernel = values->listing->kernel;
+    const PtxInstruction *instruction = ptx_step_instruction(values, step);
     uint32_t if_double = instruction->types[0] == PTX_F64 ? PTX_FROM_DOUBLE_LITERAL : 0;
     if (ptx_class(instruction) == PTX_CLASS_MATH)
         inputs->traits |= if_double;
@@ -38,7 +50,10 @@ static void seed(const PtxFunction *kernel, const PtxInstruction *instruction, P
         const PtxOperand *operand = &instruction->operands[i];
         if (operand->kind == PTX_SPECIAL)
             inputs->traits |= special_traits(operand->special);
-        if (operand->kind == PTX_LITERAL && operand->value)
+        uint64_t bits;
+        if (operand->kind == PTX_LITERAL ? operand->value || chooses_zero(values, step)
+                                         : if_double && i && chooses_zero(values, step) &&
+                                               ptx_literal(values, step, i, &bits))
             inputs->traits |= if_double;
         if (operand->kind != PTX_VARIABLE || instruction->opcode == PTX_OP_CALL)
             continue;
@@ -147,7 +162,7 @@ const PtxOrigins *ptx_origins(Arena *arena, const PtxValues *values)
     PtxOrigin *inputs = ARENA_ARRAY(arena, PtxOrigin, values->step_count);
     PtxOrigin *addresses = ARENA_ARRAY(arena, PtxOrigin, values->step_count);
     for (uint32_t step = 0; step < listing->instructions.count; step++)
-        seed(listing->kernel, listing->instructions.items[step], &inputs[step], &addresses[step]);
+        seed(values, step, &inputs[step], &addresses[step]);
     for (uint32_t value = 0; value < values->value_count; value++)
         if (is_double_accumulator(values, value))
             of[value].traits = PTX_FROM_DOUBLE_DATA;

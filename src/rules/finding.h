@@ -134,6 +134,11 @@ typedef struct Finding {
     SourceSubject subject;
     const char *subject_name; // or null
     SourceChoice choice;
+    bool goes_to_array; // once it is marked, the finding is at the array's declaration
+    // The subject is a 64-bit division, whose line was lost: `at` has the code before it, and this
+    // line, if not 0, the code after it.
+    bool seeks_division;
+    uint32_t line_after;
     SourceRange mark;
 } Finding;
 

@@ -2,6 +2,7 @@
 // rule's own `named` form is searched for placeholders, so a user's name may hold any character.
 #include "rules/marking.h"
 
+#include "support/file.h"
 #include "support/text.h"
 
 #include <assert.h>
@@ -15,11 +16,20 @@ typedef struct Marking {
     SourceDeclaration array; // of the underlined access; zeroed if there is none
 } Marking;
 
+// A template has no symbol in the source, and is known by its place.
+static bool is_kernel_of(const Finding *finding, const SourceKernel *kernel)
+{
+    Location at = finding->kernel_at;
+    if (kernel->symbol || !at.file)
+        return finding->kernel && text_equal(kernel->symbol, finding->kernel);
+    return at.line >= kernel->range.line && at.line <= kernel->range.end_line &&
+           text_equal(path_name(at.file), path_name(kernel->range.file));
+}
+
 static const char *argument_name(const Marking *marking, uint32_t parameter)
 {
-    const char *symbol = marking->finding->kernel;
     ARRAY_EACH (kernel, marking->kernels)
-        if (symbol && text_equal(kernel->symbol, symbol) && parameter < kernel->parameters.count &&
+        if (is_kernel_of(marking->finding, kernel) && parameter < kernel->parameters.count &&
             *kernel->parameters.items[parameter].name)
             return kernel->parameters.items[parameter].name;
     return NULL;
@@ -79,10 +89,43 @@ void findings_mark(Arena *arena, Findings *findings, const SourceUnit *unit)
                         finding->subject, finding->subject_name, finding->choice, &mark)) {
             finding->mark = mark.range;
             marking.array = mark.declaration;
+            if (finding->goes_to_array && mark.declaration.range.file)
+                finding->mark = mark.declaration.range;
         }
+        if (finding->seeks_division && finding->at.file && !finding->mark.file &&
+            source_find_division(arena, unit, finding->at.file, finding->at.line,
+                                 finding->line_after, &mark.range))
+            finding->mark = mark.range;
         ARRAY_EACH (phrase, &finding->message_phrases)
             fill(&marking, phrase);
         ARRAY_EACH (phrase, &finding->help_phrases)
             fill(&marking, phrase);
     }
+}
+
+bool finding_needs_source(const Finding *finding)
+{
+    if (finding->has_subject || finding->seeks_division)
+        return !finding->mark.file;
+    ARRAY_EACH (phrase, &finding->message_phrases)
+        if (phrase->named)
+            return true;
+    return false;
+}
+
+void finding_follow_mark(Arena *arena, Finding *finding)
+{
+    const SourceRange *mark = &finding->mark;
+    if (!mark->file || !(finding->goes_to_array || finding->seeks_division))
+        return;
+    bool stays_in_file = text_equal(mark->file, path_absolute(arena, finding->at.file));
+    Location place = {stays_in_file ? finding->at.file : mark->file, mark->line, mark->column};
+    Locations others = {0};
+    if (finding->goes_to_array && !location_same_line(finding->at, place))
+        ARRAY_PUSH(arena, &others, finding->at);
+    ARRAY_EACH (line, &finding->also)
+        if (!location_same_line(*line, place))
+            ARRAY_PUSH(arena, &others, *line);
+    finding->at = place;
+    finding->also = others;
 }

@@ -45,14 +45,14 @@ typedef struct Marker {
     ARRAY(const SourceTrail *) trails;
 } Marker;
 
-// The files of the findings that have something to underline, and no range for it yet.
+// The files of the findings that still lack a range or a name.
 static Strings unmarked_files(const Marker *marker)
 {
     Strings files = {0};
     Map seen = {0};
     ARRAY_EACH (finding, &marker->findings) {
         const char *file = (*finding)->at.file;
-        if (!(*finding)->has_subject || (*finding)->mark.file || !file || map_get(&seen, file))
+        if (!finding_needs_source(*finding) || !file || map_get(&seen, file))
             continue;
         map_put(marker->arena, &seen, file, *finding);
         if (file_exists(file))
@@ -145,6 +145,8 @@ static CacheKey make_key(const Marker *marker, const Strings *files)
                                          (int)finding->subject, finding->repair.padding_bytes));
         cache_key_add(&key, arena_format(arena, "%u %u %u", finding->choice.parameter,
                                          finding->choice.place, finding->choice.count));
+        cache_key_add(&key, arena_format(arena, "%d %d %u", finding->goes_to_array,
+                                         finding->seeks_division, finding->line_after));
         cache_key_add(&key, finding->at.file);
         cache_key_add(&key, finding->subject_name);
         cache_key_add(&key, finding->kernel);
@@ -213,4 +215,6 @@ void marks_find(Arena *arena, Analysis *analysis, const Strings *sources, const 
     CacheKey key = make_key(&marker, files);
     if (!recall(&marker, &key) && parse_and_mark(&marker, files))
         remember(&marker, &key);
+    ARRAY_EACH (finding, &marker.findings)
+        finding_follow_mark(arena, *finding);
 }

@@ -80,6 +80,9 @@ typedef struct SourceMark {
 bool source_mark(Arena *arena, const SourceUnit *unit, const char *file, uint32_t line,
                  uint32_t column, SourceSubject subject, const char *name, SourceChoice choice,
                  SourceMark *mark);
+// The 64-bit division that the compiler put between the code of two lines. `after` may be 0.
+bool source_find_division(Arena *arena, const SourceUnit *unit, const char *file, uint32_t before,
+                          uint32_t after, SourceRange *range);
 // The declarator with `elements` more in each row: "tile[32][33]", "tile[32][TILE + 1]".
 const char *source_padded(Arena *arena, const SourceDeclaration *declaration, uint32_t elements);
 // An expression plus a number: "33", "TILE + 1".

@@ -1,5 +1,6 @@
-// debug-call: a printf or assert that never ran, but costs the kernel registers or instructions.
-// Priced as the kernel that ptxas assembles without such calls.
+// debug-call: calls of printf or assert that never ran, but cost the kernel registers or
+// instructions. One such call costs nearly as much as several, so they are priced together, as the
+// kernel that ptxas assembles without any.
 #include "rules/kernel/shared/sketch.h"
 
 static const char *debug_call_name(const PtxInstruction *instruction)
@@ -19,12 +20,14 @@ static bool find_debug_call(Sketch *sketch)
     const ProfileLine *lines = profile_locate(sketch->arena, listing);
     Finding *finding = &sketch->finding;
     const char *name = NULL;
+    bool has_both = false;
     Map listed = {0};
     for (uint32_t index = 0; index < listing->instructions.count; index++) {
         const char *called = debug_call_name(listing->instructions.items[index]);
         if (!called || sketch_site(sketch, index))
             continue;
         name = name ? name : called;
+        has_both |= !text_equal(name, called);
         if (!lines[index].file)
             continue;
         const char *key = SAY("%u:%s", lines[index].line, lines[index].file);
@@ -38,12 +41,23 @@ static bool find_debug_call(Sketch *sketch)
     if (!name || (after >= before && quiet->resources.registers >= registers))
         return false;
     sketch_adopt(sketch, quiet);
-    finding->message = SAY("this `%s` never ran, but the kernel pays for it", name);
-    finding->counted = SAY("%u registers and %s instructions; assembled without it, %u and %s",
-                           registers, COUNT(before), quiet->resources.registers, COUNT(after));
-    finding->help = text_equal(name, "assert")
-                        ? "build with `-DNDEBUG`"
-                        : "compile it out with a macro; `warplint fix --unsafe` can do that";
+    bool is_one = finding->also.count < 2 && !has_both;
+    const char *calls = has_both ? "`printf` and `assert`" : SAY("`%s`", name);
+    finding->message =
+        is_one ? SAY("this %s never ran, but the kernel pays for it", calls)
+               : SAY("the calls of %s on %s never ran, but the kernel pays for them", calls,
+                     text_plural(sketch->arena, MAX(finding->also.count, 1), "line", "lines"));
+    finding->counted =
+        SAY("%u registers and %s instructions; assembled without %s, %u and %s", registers,
+            COUNT(before), is_one ? "it" : "any", quiet->resources.registers, COUNT(after));
+    const char *help =
+        is_one
+            ? "compile it out with a macro, test and all; `warplint fix --unsafe` can do that"
+            : "compile them all out with a macro, tests and all, since little is gained while one "
+              "is left; `warplint fix --unsafe` can do that";
+    finding->help = has_both                     ? SAY("build with `-DNDEBUG`, and %s", help)
+                    : text_equal(name, "assert") ? "build with `-DNDEBUG`"
+                                                 : help;
     finding->repair.kind = REPAIR_DROP_DEBUG_CALL;
     finding->has_subject = true;
     finding->subject = SOURCE_CALL;

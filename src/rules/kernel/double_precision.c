@@ -36,7 +36,10 @@ static void halve_traffic(Sketch *sketch, SketchSite *site)
 
 static bool find_double_precision(Sketch *sketch)
 {
-    double removed = precision_use_float(sketch, is_meant_double);
+    bool *is_double = ARENA_ARRAY(sketch->arena, bool, sketch->sites.count + 1);
+    ARRAY_EACH (site, &sketch->sites)
+        is_double[site - sketch->sites.items] = is_meant_double(site);
+    double removed = precision_use_float(sketch, is_double);
     if (removed <= 0)
         return false;
     ARRAY_EACH (site, &sketch->sites)

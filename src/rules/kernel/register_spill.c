@@ -1,6 +1,6 @@
 // register-spill: ptxas ran out of registers, and keeps values in local memory. Priced as the
 // kernel that it assembles with no cap on registers or, if that is no cure, as having no spills.
-#include "rules/kernel/shared/sketch.h"
+#include "rules/kernel/shared/locals.h"
 
 static double spill_sectors(const Cost *cost)
 {
@@ -19,6 +19,14 @@ static bool find_register_spill(Sketch *sketch)
     finding->counted = SAY("%s spill loads and %s spill stores, %s sectors in all",
                            COUNT(cost->machine.spill_loads), COUNT(cost->machine.spill_stores),
                            COUNT(spill_sectors(cost)));
+    if (local_spills_for_calls(sketch)) {
+        cost_drop_spills(&sketch->workload.cost);
+        sketch->standing = STANDING_REMARK;
+        finding->message = "calls that cannot be inlined save their registers in memory";
+        finding->help = "turn recursion into a loop, and call functions by name";
+        finding->caveat = "this is the most that it could gain";
+        return true;
+    }
     // Lifting the cap is the repair if it removes half the spills, and the block still fits an SM.
     OccupancyRequest uncapped = {dim3_volume(sketch->workload.block),
                                  loose ? loose->resources.registers : 0};

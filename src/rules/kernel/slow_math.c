@@ -1,82 +1,95 @@
-// slow-math: precise float division, roots and library functions. Priced as the approximations that
-// --use_fast_math gives, which is a trade-off.
-#include "rules/kernel/shared/math_calls.h"
+// slow-math: precise float division, roots and library functions. A small power is priced as a
+// product, which loses nothing. The rest is priced as intrinsics, which is a trade-off.
+#include "rules/kernel/shared/fast_math.h"
+#include "rules/kernel/shared/precision.h"
 
-typedef struct FastMath {
-    const char *name, *fast; // the precise operation, and what to use for it
-    const char *accuracy;    // of the latter
-    ShortForm form;
-} FastMath;
+#include <math.h>
 
-static const FastMath calls[] = {
-    [MATH_POW] = {"powf", "__powf", "its error grows with the exponent", {1, 2}},
-    [MATH_SIN_OR_COS] = {"sinf` or `cosf",
-                         "__sinf` or `__cosf",
-                         "the absolute error is 2^-21 between -pi and pi, and grows outside",
-                         {1, 1}},
-    [MATH_EXP] = {"expf",
-                  "__expf",
-                  "the error is 2 ulp plus about one for each unit of the argument",
-                  {1, 1}},
-    [MATH_EXP10] = {"exp10f", "__exp10f", "its error grows with the argument", {1, 1}},
-    [MATH_LOG] = {"logf",
-                  "__logf",
-                  "the absolute error is 2^-21 near 1, and 3 ulp elsewhere",
-                  {1, 1}},
-    [MATH_LOG2] = {"log2f",
-                   "__log2f",
-                   "the absolute error is 2^-22 near 1, and 2 ulp elsewhere",
-                   {0, 1}},
-    [MATH_TANH] = {"tanhf", "__tanhf", "the relative error is 2^-11", {0, 1}},
-};
-
-static const FastMath division = {"/", "__fdividef", "the error is 2 ulp", {1, 1}};
-static const FastMath root = {"sqrtf", "--prec-sqrt=false", "the error is 1 ulp", {0, 1}};
-
-// Division and roots are single PTX instructions, which ptxas expands.
-static const FastMath *precise_operation(const SketchSite *site)
+static const char *say_product(const Sketch *sketch, double exponent, bool is_double)
 {
-    const PtxInstruction *instruction = site->step->instruction;
-    if (instruction->types[0] != PTX_F32 || ptx_class(instruction) != PTX_CLASS_MATH ||
-        ptx_has(instruction, PTX_MOD_APPROX) || ptx_has(instruction, PTX_MOD_FULL))
-        return NULL;
-    return instruction->opcode == PTX_OP_SQRT ? &root : &division;
+    enum { MOST_FACTORS = 4 };
+    double size = fabs(exponent);
+    if (size >= MOST_FACTORS + 1)
+        return "repeated squaring";
+    Strings factors = {0};
+    for (int i = 0; i < (int)size; i++)
+        ARRAY_PUSH(sketch->arena, &factors, "x");
+    if (size != floor(size))
+        ARRAY_PUSH(sketch->arena, &factors, is_double ? "sqrt(x)" : "sqrtf(x)");
+    const char *product = factors.count ? text_join(sketch->arena, &factors, " * ") : "1";
+    return SAY(exponent >= 0 ? "`%s`" : factors.count > 1 ? "`1 / (%s)`" : "`1 / %s`", product);
 }
 
-static double blame_sum(const Sketch *sketch)
+static bool write_products(Sketch *sketch)
 {
-    double total = 0;
+    const ShortForm **replacements = math_no_replacements(sketch);
     ARRAY_EACH (site, &sketch->sites)
-        total += site->blame;
-    return total;
+        replacements[site - sketch->sites.items] = math_product_at(sketch, site);
+    precision_use_float(sketch, math_widened_for_products(sketch));
+    ARRAY_EACH (site, &sketch->sites)
+        site->blame = 0;
+    math_replace_calls(sketch, replacements);
+    const SketchSite *call = sketch_culprit(sketch);
+    if (!call)
+        return false;
+    bool is_double = call->step->instruction->opcode == PTX_OP_CALL;
+    double exponent = math_exponent(sketch, call).literal;
+    const char *name = is_double ? "pow" : "powf";
+    sketch->finding.message =
+        SAY("`%s` takes a logarithm and an exponential, even for the power %g", name, exponent);
+    sketch->finding.help = SAY("write `%s(x, %g)` as %s, and any other small power likewise", name,
+                               exponent, say_product(sketch, exponent, is_double));
+    return true;
+}
+
+static bool use_intrinsics(Sketch *sketch)
+{
+    const Sketch before = *sketch;
+    *sketch = sketch_copy(&before);
+    fast_math_use_intrinsics(sketch);
+    const SketchSite *culprit = sketch_culprit(sketch);
+    if (!culprit)
+        return false;
+    // The price is for them all, so the help names each.
+    const FastMath *worst =
+        fast_math_at(&before, before.sites.items + (culprit - sketch->sites.items));
+    Strings uses = {0};
+    Map listed = {0};
+    ARRAY_PUSH(sketch->arena, &uses, SAY("`%s`", worst->fast));
+    map_put(sketch->arena, &listed, worst->fast, sketch);
+    ARRAY_EACH (site, &before.sites) {
+        const FastMath *fast = fast_math_at(&before, site);
+        if (!fast || map_get(&listed, fast->fast))
+            continue;
+        map_put(sketch->arena, &listed, fast->fast, sketch);
+        ARRAY_PUSH(sketch->arena, &uses, SAY("`%s` for `%s`", fast->fast, fast->name));
+    }
+    Strings others = {uses.items + 1, uses.count - 1};
+    sketch->standing = STANDING_TRADE_OFF;
+    sketch->finding.message =
+        SAY("the kernel spends its time on precise math, here `%s`", worst->name);
+    sketch->finding.help =
+        SAY("use %s (%s)%s%s", uses.items[0], worst->accuracy, others.count ? "; and " : "",
+            text_join(sketch->arena, &others, ", "));
+    return true;
 }
 
 static bool find_slow_math(Sketch *sketch)
 {
-    double instructions = sketch->workload.cost.machine.warp_instructions;
-    const ShortForm **replacements = math_no_replacements(sketch);
-    ARRAY_EACH (site, &sketch->sites) {
-        const FastMath *operation = precise_operation(site);
-        MathCall call = math_call_at(sketch, site);
-        if (operation)
-            math_shorten(sketch, site, PIPE_FP32, operation->form);
-        // A call that an earlier repair has replaced is no longer as it was recorded.
-        else if (call && site->cost == &site->recorded->cost)
-            replacements[site - sketch->sites.items] = &calls[call].form;
+    const Sketch before = sketch_copy(sketch);
+    Sketch approximated = sketch_copy(sketch);
+    bool has_products = write_products(sketch);
+    if (!has_products ||
+        finding_level(sketch_us(&before) / sketch_us(sketch), false) == LEVEL_NOTE) {
+        if (!use_intrinsics(&approximated) && !has_products)
+            return false;
+        if (!has_products || sketch_us(&approximated) < sketch_us(sketch))
+            *sketch = approximated;
     }
-    math_replace_calls(sketch, replacements);
-    const SketchSite *site = sketch_culprit(sketch);
-    if (!site)
-        return false;
-    const FastMath *worst =
-        precise_operation(site) ? precise_operation(site) : &calls[math_call_at(sketch, site)];
-    sketch->standing = STANDING_TRADE_OFF;
-    sketch->finding.message =
-        SAY("the kernel spends its time on precise math, here `%s`", worst->name);
-    sketch->finding.counted = SAY("%s instructions, of which precise math takes about %.0f%%",
-                                  COUNT(instructions), 100 * blame_sum(sketch) / instructions);
-    sketch->finding.help =
-        SAY("use `%s`, or build with `--use_fast_math`; %s", worst->fast, worst->accuracy);
+    double instructions = before.workload.cost.machine.warp_instructions;
+    sketch->finding.counted =
+        SAY("%s instructions, of which precise math takes about %.0f%%", COUNT(instructions),
+            100 * (1 - sketch->workload.cost.machine.warp_instructions / instructions));
     sketch->finding.repair.kind = REPAIR_FAST_MATH;
     return true;
 }

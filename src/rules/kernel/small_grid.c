@@ -2,6 +2,7 @@
 // repair that the kernel allows: more blocks for a loop that strides over the grid, a loop split
 // among blocks, smaller blocks, and whole waves. The finding is whichever is fastest.
 #include "rules/kernel/shared/carried.h"
+#include "rules/kernel/shared/generators.h"
 #include "rules/kernel/shared/parallelism.h"
 #include "rules/kernel/shared/reshape.h"
 
@@ -276,6 +277,8 @@ static void try_repairs(Sketch *sketch, double waves, double tail_rounds)
 
 static bool find_small_grid(Sketch *sketch)
 {
+    if (generator_setup_is_heavy(sketch))
+        return false;
     Sketch before = *sketch;
     double waves = estimate(sketch->device, &sketch->workload).waves,
            blocks = sketch_blocks(sketch);

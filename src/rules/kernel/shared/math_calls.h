@@ -1,4 +1,4 @@
-// Finds calls of the float math library, and prices shorter code in their place.
+// Finds calls of the math library, and prices shorter code in their place.
 //
 // nvcc inlines the library, so a call leaves no name in the PTX. Each function is known by a
 // constant that only it uses, and its instructions by the source line that they share.
@@ -15,6 +15,10 @@ typedef enum MathCall {
     MATH_LOG,
     MATH_LOG2,
     MATH_TANH,
+    MATH_TAN,
+    MATH_LOG10,
+    MATH_DOUBLE_POW, // the only one on doubles
+    MATH_CALL_COUNT,
 } MathCall;
 
 // The instructions of what takes a long sequence's place.
@@ -23,11 +27,30 @@ typedef struct ShortForm {
     double special; // on the special-function unit
 } ShortForm;
 
-// The call in which this site is the one instruction that uses the function's constant.
+// The exponent of a power: a literal, or else a value, or else neither.
+typedef struct MathExponent {
+    bool is_literal;
+    double literal;
+    uint32_t value;
+} MathExponent;
+
+// The call in which this site is the one instruction that uses the function's constant. A call that
+// an earlier repair has replaced is none.
 MathCall math_call_at(const Sketch *sketch, const SketchSite *site);
 // An entry for each site, all null. Set those of the calls to replace.
 const ShortForm **math_no_replacements(const Sketch *sketch);
 // Takes those calls out of their lines' instructions, puts the short forms in, and blames them.
 void math_replace_calls(Sketch *sketch, const ShortForm **replacements);
 // Replaces and blames one PTX instruction's whole sequence, unless it is as short already.
-void math_shorten(Sketch *sketch, SketchSite *site, MachinePipe pipe, ShortForm form);
+void math_shorten(Sketch *sketch, SketchSite *site, ShortForm form);
+
+MathExponent math_exponent(const Sketch *sketch, const SketchSite *call); // of either power
+// What a power with this exponent would be as products, and perhaps a root and a reciprocal; null
+// unless it is small, and whole or half.
+const ShortForm *math_as_product(const Sketch *sketch, double exponent);
+// The same for a site that is a power with a literal exponent; null for any other.
+const ShortForm *math_product_at(const Sketch *sketch, const SketchSite *site);
+// Whether `__powf`, which has no value for a negative base, could fail where this `powf` does not.
+bool math_needs_signed_base(const Sketch *sketch, const SketchSite *call);
+// For each site, whether it handles a float as a double only for the sake of such a power.
+const bool *math_widened_for_products(const Sketch *sketch);

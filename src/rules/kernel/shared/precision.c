@@ -16,11 +16,11 @@ static bool changes_precision(const PtxInstruction *instruction)
            code_has_type(instruction, PTX_F32);
 }
 
-double precision_use_float(Sketch *sketch, bool (*is_double)(const SketchSite *site))
+double precision_use_float(Sketch *sketch, const bool *is_double)
 {
     double removed = 0;
     ARRAY_EACH (site, &sketch->sites) {
-        if (!is_double(site))
+        if (!is_double[site - sketch->sites.items])
             continue;
         const PtxInstruction *instruction = site->step->instruction;
         Cost better = *site->cost;

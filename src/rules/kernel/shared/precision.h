@@ -1,8 +1,8 @@
-// The repair that computes in float what was computed in double.
+// Prices double arithmetic as float.
 #pragma once
 
 #include "rules/kernel/shared/sketch.h"
 
-// Blames and repairs the sites that `is_double` picks. Returns the FP64 instructions that this
-// removes, counted by thread.
-double precision_use_float(Sketch *sketch, bool (*is_double)(const SketchSite *site));
+// Moves the sites that `is_double` marks, by their places, to the float pipes, and blames them.
+// Returns the FP64 instructions, by thread, that went.
+double precision_use_float(Sketch *sketch, const bool *is_double);
