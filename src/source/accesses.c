@@ -160,6 +160,18 @@ static WrittenAccess through_call(const Node *call, const Node *object, WrittenA
     return access;
 }
 
+// An operation, such as `op(a, b)`, may be told from a view by what it is given.
+static bool takes_floats(const Node *call)
+{
+    ARRAY_EACH (child, &call->children) {
+        SourceType type = (*child)->type;
+        if (child > call->children.items && !node_is_address(*child) &&
+            (type.scalar == SOURCE_FLOAT || type.scalar == SOURCE_DOUBLE))
+            return true;
+    }
+    return false;
+}
+
 static WrittenAccess call_access(const Node *call, unsigned depth)
 {
     const Node *first = node_bare(node_child(call, 0)), *variable = node_variable(first);
@@ -174,7 +186,7 @@ static WrittenAccess call_access(const Node *call, unsigned depth)
         const Node *function = is_operator ? call->declaration : NULL;
         if (node_is(function, NODE_FUNCTION, NULL) && node_body(function))
             return through_call(call, first, purpose_of(function, depth));
-        return used_in_place(call, holder_of(first));
+        return takes_floats(call) ? (WrittenAccess){0} : used_in_place(call, holder_of(first));
     }
     const Node *object = node_is(first, NODE_MEMBER, NULL) ? node_child(first, 0) : NULL;
     return through_call(call, object, purpose_of(function_called(call), depth));
