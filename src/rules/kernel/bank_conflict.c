@@ -76,11 +76,23 @@ static double padded_wavefronts(const SketchSite *site, uint64_t start, RowPaddi
     return MAX(counters->shared_wavefronts * ratio, counters->shared_wavefronts_ideal);
 }
 
+// The length of the array's rows, as the access shows it: lanes run down a column, or a warp holds
+// pieces of several rows. 0 if it shows none.
+static uint64_t row_bytes(const SketchSite *site)
+{
+    const PtxVariable *variable = site->step->address->variable;
+    Stride across = site->geometry->across;
+    Stride step = stride_size(across) <= site->recorded->bytes ? site->geometry->down : across;
+    uint64_t bytes = stride_size(step);
+    bool is_row = across.regular && step.regular && bytes >= SECTOR_BYTES &&
+                  (!variable || variable->size % bytes == 0);
+    return is_row ? bytes : 0;
+}
+
 // The smallest padding that removes the most conflicts; none unless that is most of them.
 static RowPadding best_padding(const Sketch *sketch, const SketchSite *culprit, uint64_t start)
 {
-    const PtxVariable *variable = culprit->step->address->variable;
-    uint64_t stride = stride_size(culprit->geometry->across), element = BANK_BYTES;
+    uint64_t row = row_bytes(culprit), element = BANK_BYTES;
     double now = 0, ideal = 0;
     ARRAY_EACH (site, &sketch->sites) {
         if (!same_array(site, culprit))
@@ -89,9 +101,7 @@ static RowPadding best_padding(const Sketch *sketch, const SketchSite *culprit, 
         ideal += site->recorded->cost.counters.shared_wavefronts_ideal;
         element = MAX(element, site->recorded->bytes);
     }
-    bool rows = culprit->geometry->across.regular && stride >= SECTOR_BYTES &&
-                (!variable || variable->size % stride == 0);
-    RowPadding best = {0}, tried = {rows ? stride : LINE_BYTES};
+    RowPadding best = {0}, tried = {row ? row : LINE_BYTES};
     double fewest = ideal + (now - ideal) / LEAST_RELIEF;
     for (tried.bytes = element; tried.bytes <= LINE_BYTES / 2; tried.bytes += element) {
         double wavefronts = 0;
@@ -115,24 +125,78 @@ static const char *say_lanes(const Sketch *sketch, const SketchSite *site)
                across.bytes % LINE_BYTES ? "" : ", all in one bank");
 }
 
-static void advise(Sketch *sketch, const SketchSite *site, RowPadding padding, const char *array)
+static void advise(Sketch *sketch, const SketchSite *site, RowPadding padding, const char *array,
+                   const char *others)
 {
     Finding *finding = &sketch->finding;
     if (!padding.bytes) {
-        finding->help = "no padding removes them: let neighbouring lanes use neighbouring words, "
-                        "or swizzle the index, as in `column ^ row`";
+        finding->help =
+            SAY("no padding removes them: let neighbouring lanes use neighbouring words, "
+                "or swizzle the index, as in `column ^ row`%s",
+                others);
         return;
     }
     finding->repair =
         (Repair){REPAIR_PAD_SHARED, finding->subject_name, padding.row_bytes, padding.bytes};
-    if (stride_size(site->geometry->across) == padding.row_bytes)
+    if (row_bytes(site) || stride_size(site->geometry->across) == padding.row_bytes)
         finding->help_phrases = PHRASES(
             {SAY("pad each %u-byte row of %s by %u bytes", padding.row_bytes, array, padding.bytes),
-             "declare it `{padded_array}` at line {array_line}; `warplint fix` can do that"});
+             "declare it `{padded_array}` at line {array_line}; `warplint fix` can do that"},
+            {others});
     else
         finding->help = SAY("let neighbouring lanes use neighbouring words, or leave %u bytes free "
-                            "after every %u, as `i + i / 32` does",
-                            padding.bytes, padding.row_bytes);
+                            "after every %u, as `i + i / 32` does%s",
+                            padding.bytes, padding.row_bytes, others);
+}
+
+// Repairs the array of one access, and returns its padding. Without one, it is priced as swizzled.
+static RowPadding repair_array(Sketch *sketch, const SketchSite *culprit)
+{
+    uint64_t start = array_start(sketch, culprit);
+    RowPadding padding = best_padding(sketch, culprit, start);
+    ARRAY_EACH (site, &sketch->sites) {
+        if (!same_array(site, culprit) || (!padding.bytes && site->blame <= 0))
+            continue;
+        Cost better = *site->cost;
+        better.counters.shared_wavefronts = padding.bytes ? padded_wavefronts(site, start, padding)
+                                                          : better.counters.shared_wavefronts_ideal;
+        sketch_replace(sketch, site, &better);
+    }
+    return padding;
+}
+
+// Repairs the other arrays that have a fair share of the conflicts, and takes the blame off the
+// rest. Returns what the help must add, or "".
+static const char *repair_others(Sketch *sketch, const SketchSite *culprit)
+{
+    enum { MOST_ARRAYS = 4 };
+    const double least_share = 0.1;
+    const char *words = "";
+    Sketch left = sketch_copy(sketch);
+    double all = 0;
+    ARRAY_EACH (site, &sketch->sites) {
+        all += site->blame;
+        left.sites.items[site - sketch->sites.items].blame =
+            same_array(site, culprit) ? 0 : site->blame;
+    }
+    for (int arrays = 1; arrays < MOST_ARRAYS && sketch_culprit(&left); arrays++) {
+        const SketchSite *next = sketch_culprit(&left);
+        double blame = 0;
+        ARRAY_EACH (site, &left.sites)
+            blame += same_array(site, next) ? site->blame : 0;
+        sketch_show(&left, next);
+        if (blame < least_share * all || !left.finding.subject_name)
+            break;
+        RowPadding padding = repair_array(sketch, next);
+        words = padding.bytes ? SAY("%s; pad `%s` too, by %u bytes after every %u", words,
+                                    left.finding.subject_name, padding.bytes, padding.row_bytes)
+                              : SAY("%s; swizzle `%s` too", words, left.finding.subject_name);
+        ARRAY_EACH (site, &left.sites)
+            site->blame = same_array(site, next) ? 0 : site->blame;
+    }
+    ARRAY_EACH (site, &sketch->sites)
+        site->blame -= left.sites.items[site - sketch->sites.items].blame;
+    return words;
 }
 
 static bool find_bank_conflict(Sketch *sketch)
@@ -144,18 +208,8 @@ static bool find_bank_conflict(Sketch *sketch)
     const SketchSite *culprit = sketch_culprit(sketch);
     if (!culprit)
         return false;
-    uint64_t start = array_start(sketch, culprit);
-    RowPadding padding = best_padding(sketch, culprit, start);
-    ARRAY_EACH (site, &sketch->sites) {
-        Cost better = *site->cost;
-        if (padding.bytes && same_array(site, culprit))
-            better.counters.shared_wavefronts = padded_wavefronts(site, start, padding);
-        else if (site->blame > 0)
-            better.counters.shared_wavefronts = better.counters.shared_wavefronts_ideal;
-        else
-            continue;
-        sketch_replace(sketch, site, &better);
-    }
+    RowPadding padding = repair_array(sketch, culprit);
+    const char *others = repair_others(sketch, culprit);
 
     sketch_show(sketch, culprit);
     const char *name = sketch->finding.subject_name;
@@ -167,7 +221,7 @@ static bool find_bank_conflict(Sketch *sketch)
             one.shared_wavefronts / accesses, one.shared_wavefronts_ideal / accesses);
     sketch->finding.counted = SAY("%s wavefronts, %s needed%s", COUNT(all.shared_wavefronts),
                                   COUNT(all.shared_wavefronts_ideal), say_lanes(sketch, culprit));
-    advise(sketch, culprit, padding, array);
+    advise(sketch, culprit, padding, array, others);
     return true;
 }
 

@@ -139,8 +139,8 @@ static bool find_latency_bound(Sketch *sketch)
         load_ahead(sketch, &loops);
     if (relieves(sketch, &before)) {
         describe_loads(sketch, &before);
-        // Moving loads across a barrier is harder, so it must gain more.
-        if (sketch->has_barriers && sketch_us(sketch) > sketch_us(&before) * 2 / 3)
+        // The longer code must earn its place, the more so if loads must cross a barrier.
+        if (sketch_us(&before) / sketch_us(sketch) < (sketch->has_barriers ? 1.5 : 1.25))
             sketch->standing = STANDING_TRADE_OFF;
         return true;
     }

@@ -4,16 +4,30 @@
 #include "device/geometry.h"
 #include "rules/kernel/shared/operands.h"
 #include "rules/kernel/shared/tiling.h"
+#include "rules/kernel/shared/traffic.h"
 
 #include <math.h>
 
 enum {
     LEAST_READS = 8, // of each value in a tile
     LONGEST_SIDE = 4,
+    MOST_SHRINK = 2, // with fewer threads, the copies into the tiles take too long
+    LEAST_THREADS = 2 * WARP_SIZE,
 };
 
 // The banks must be busy for this share of the time, and mostly with loads that can go.
 static const double least_busy_share = 0.4;
+
+typedef struct RegisterTile {
+    OperandUse use;
+    uint32_t side;
+    uint32_t shrink; // a block has this many times fewer threads each way, so its tile grows less
+} RegisterTile;
+
+static uint32_t outputs_of(RegisterTile tile)
+{
+    return tile.use == OPERAND_LINE ? tile.side * tile.side : tile.side;
+}
 
 // Other repeated loads of global memory are missed-reuse's; a window gains nothing from a tile
 // alone.
@@ -75,8 +89,10 @@ static double share_left(Operand operand, double side, double outputs)
     return (window + side - 1) / (window * side);
 }
 
-static void take_resources(Sketch *sketch, OperandUse use, uint32_t side, uint32_t outputs)
+static void take_resources(Sketch *sketch, RegisterTile tile)
 {
+    OperandUse use = tile.use;
+    uint32_t side = tile.side, outputs = outputs_of(tile);
     Workload *workload = &sketch->workload;
     double words = ceil(MAX(operands_outputs(sketch).bytes / BANK_BYTES, 1));
     // Each output has its sums; in an N-body kernel it also has its own position.
@@ -84,14 +100,14 @@ static void take_resources(Sketch *sketch, OperandUse use, uint32_t side, uint32
         (outputs - 1) * words * (use == OPERAND_BROADCAST ? 2 : 1) + 2 * (side - 1) * sqrt(words);
     workload->resources.registers += (uint32_t)MIN(more, UINT16_MAX);
     if (use != OPERAND_BROADCAST) {
-        workload->resources.shared_bytes *= side;
-        workload->dynamic_shared_bytes *= side;
+        workload->resources.shared_bytes *= side / tile.shrink;
+        workload->dynamic_shared_bytes *= side / tile.shrink;
     }
 }
 
-static void tile(Sketch *sketch, const Operand *operands, OperandUse use, uint32_t side)
+static void apply_tile(Sketch *sketch, const Operand *operands, RegisterTile tile)
 {
-    uint32_t outputs = use == OPERAND_LINE ? side * side : side;
+    uint32_t side = tile.side, outputs = outputs_of(tile);
     ARRAY_EACH (site, &sketch->sites) {
         const SketchSite *load = load_behind(sketch, site, operands);
         Cost better = *site->cost;
@@ -106,22 +122,80 @@ static void tile(Sketch *sketch, const Operand *operands, OperandUse use, uint32
         cost_interleave(sketch->device, &better, outputs);
         sketch_replace(sketch, site, &better);
     }
-    tiling_grow(sketch, (TileGrowth){outputs, side});
-    take_resources(sketch, use, side, outputs);
+    Workload *workload = &sketch->workload;
+    uint32_t fewer = tile.shrink * tile.shrink;
+    double blocks = MAX(workload->blocks * fewer / outputs, workload->launches);
+    tiling_grow(sketch, (TileGrowth){outputs, (double)side / tile.shrink});
+    workload->blocks = blocks;
+    if (fewer > 1)
+        workload->block = (Dim3){dim3_volume(workload->block) / fewer, 1, 1};
+    take_resources(sketch, tile);
     sketch->items *= outputs;
 }
 
-static const char *say_help(const Sketch *sketch, OperandUse use, uint32_t outputs)
+// Whether blocks load the same data, as the tiles of one product do and a batch of small ones do
+// not.
+static bool blocks_share_inputs(const Sketch *sketch)
 {
-    bool has_several = operands_outputs(sketch).count >= 2;
-    uint32_t side = (uint32_t)lround(sqrt(outputs));
+    const ArrayTraffic *buffers = traffic_by_buffer(sketch);
+    double loaded = 0, distinct = 0;
+    for (size_t i = 0; i < sketch->group->buffers.count; i++) {
+        loaded += buffers[i].loaded;
+        distinct += MIN(buffers[i].loaded, buffers[i].touched);
+    }
+    return loaded >= 2 * distinct;
+}
+
+// Whether threads hand each other results through shared memory, and not only what they loaded.
+static bool has_phases(const Sketch *sketch)
+{
+    const PtxValues *values = sketch->code->values;
+    ARRAY_EACH (site, &sketch->sites) {
+        if (site->recorded->space != PTX_SHARED || site->step->instruction->opcode != PTX_OP_ST)
+            continue;
+        uint32_t value = ptx_operand_value(values, site->step->index, 1);
+        if (value == PTX_NO_VALUE)
+            continue;
+        PTX_EACH (step, ptx_writers(values, value)) {
+            const PtxInstruction *writer = ptx_step_instruction(values, *step);
+            if (writer && (writer->opcode == PTX_OP_FMA || writer->opcode == PTX_OP_ADD))
+                return true;
+        }
+    }
+    return false;
+}
+
+// Leaves the sketch as it was if none gains.
+static RegisterTile apply_best_tile(Sketch *sketch, const Operand *operands, OperandUse use)
+{
+    const Sketch before = *sketch;
+    bool can_grow = use != OPERAND_LINE || blocks_share_inputs(sketch);
+    RegisterTile best = {use};
+    for (uint32_t shrink = 1; shrink <= (use == OPERAND_LINE ? MOST_SHRINK : 1); shrink++)
+        for (uint32_t side = 2; side <= LONGEST_SIDE; side *= 2) {
+            RegisterTile tile = {use, side, shrink};
+            if ((side > shrink && !can_grow) || (shrink > 1 && dim3_volume(before.workload.block) <
+                                                                   LEAST_THREADS * shrink * shrink))
+                continue;
+            Sketch attempt = sketch_copy(&before);
+            apply_tile(&attempt, operands, tile);
+            if (tiling_fits(&attempt) && sketch_keep_faster(sketch, &attempt))
+                best = tile;
+        }
+    return best;
+}
+
+static const char *say_help(const Sketch *sketch, RegisterTile tile)
+{
+    const char *what = operands_outputs(sketch).count >= 2 ? "times as many outputs" : "outputs";
+    uint32_t side = tile.side, outputs = outputs_of(tile);
     uint32_t shared_bytes = workload_request(&sketch->workload).shared_bytes;
     const char *room = text_bytes(sketch->arena, shared_bytes);
-    switch (use) {
+    switch (tile.use) {
     case OPERAND_LINE:
         return SAY("give each thread %ux%u %s, a block's width apart, and sum them in registers; "
-                   "keep the block's shape and the tiles' depth, so that they take %s",
-                   side, side, has_several ? "times as many outputs" : "outputs", room);
+                   "use %s threads a block, and tiles as deep as now, which take %s",
+                   side, side, what, EXACT(dim3_volume(sketch->workload.block)), room);
     case OPERAND_ROW:
         return SAY(
             "give each thread %u neighbouring outputs, from a shared tile that is aligned to "
@@ -138,8 +212,7 @@ static const char *say_help(const Sketch *sketch, OperandUse use, uint32_t outpu
     }
 }
 
-static void describe(Sketch *sketch, const SketchSite *culprit, const Operand *operands,
-                     OperandUse use, uint32_t outputs)
+static void describe(Sketch *sketch, const SketchSite *culprit, const Operand *operands)
 {
     const Cost *recorded = &sketch->group->workload.cost;
     double loads = 0, operations = 0;
@@ -164,7 +237,6 @@ static void describe(Sketch *sketch, const SketchSite *culprit, const Operand *o
     Cost blamed = sketch_blamed_cost(sketch);
     sketch->finding.counted = SAY("%s of %s wavefronts load values that other threads load too",
                                   COUNT(passes(&blamed)), COUNT(passes(recorded)));
-    sketch->finding.help = say_help(sketch, use, outputs);
 }
 
 static bool find_register_tiling(Sketch *sketch)
@@ -176,18 +248,17 @@ static bool find_register_tiling(Sketch *sketch)
     OperandUse use = main_use(sketch, operands);
     if (use == OPERAND_OWN)
         return false;
-    Sketch before = *sketch;
-    for (uint32_t side = 2; side <= LONGEST_SIDE; side *= 2) {
-        Sketch attempt = sketch_copy(&before);
-        tile(&attempt, operands, use, side);
-        if (tiling_fits(&attempt))
-            sketch_keep_faster(sketch, &attempt);
-    }
+    RegisterTile tile = apply_best_tile(sketch, operands, use);
     const SketchSite *site = sketch_culprit(sketch);
     if (!site)
         return false;
     sketch_show(sketch, site);
-    describe(sketch, site, operands, use, sketch->items / before.items);
+    describe(sketch, site, operands);
+    sketch->finding.help = say_help(sketch, tile);
+    if (use == OPERAND_LINE && has_phases(sketch)) {
+        sketch->standing = blocks_share_inputs(sketch) ? STANDING_TRADE_OFF : STANDING_REMARK;
+        sketch->finding.caveat = "the block works in several phases, and each would need this";
+    }
     return true;
 }
 

@@ -82,8 +82,8 @@ static void advise(Sketch *sketch, const SketchSite *site, StrideCause cause)
         finding->caveat = "the algorithm may need this order";
         sketch->standing = STANDING_REMARK;
     } else if (!site->geometry->down.regular && spread_walks_alone(site)) {
-        finding->help = "each thread walks its own row: give a row to a warp, with neighbouring "
-                        "lanes on neighbouring elements, or store the data transposed";
+        finding->help = "each thread walks its own row: store the data transposed, so that "
+                        "neighbouring threads read neighbouring elements at each step";
     } else {
         finding->help = "let neighbouring threads touch neighbouring elements: swap the indices, "
                         "or stage the data through a tile of shared memory";

@@ -40,7 +40,7 @@ TEST(neighbours_are_those_that_every_pair_shows)
             neighbours_add(&all, i % 2, &sites[i]);
         }
         for (int i = 0; i < SITES; i++) {
-            uint64_t least = test_random(&seed) % 2, end = 1 + test_random(&seed) % 5;
+            uint64_t least = test_random(&seed) % 4, end = least + test_random(&seed) % 5;
             bool expected = false;
             for (int other = i % 2; other < SITES; other += 2)
                 ARRAY_EACH (a, &sites[i].samples)

@@ -84,7 +84,8 @@ bool neighbours_within(NeighbourIndex *all, uint64_t class, const ProfileSite *s
             const LaneAddresses *accesses = sorted(all->arena, warp, lane);
             uint64_t at = sample->addresses[lane], after = at + 1;
             if (has_other(accesses, sample, lane, at + least, at + end) ||
-                has_other(accesses, sample, lane, after - MIN(after, end), after - least))
+                has_other(accesses, sample, lane, after - MIN(after, end),
+                          after - MIN(after, least)))
                 return true;
             if (!(warp->ever_missing >> lane & 1))
                 break;

@@ -78,7 +78,7 @@ __global__ void blur(const float *in, float *out) // warns: register-tiling "one
 }
 
 // Its tiles leave no room for larger ones.
-__global__ void deep_tiles(const float *a, const float *b, float *c) // silent: register-tiling
+__global__ void deep_tiles(const float *a, const float *b, float *c) // warns: register-tiling "64 threads a block, and tiles as deep as now, which take 32 KiB"
 {
     __shared__ float p[16][256], q[256][16];
     for (int k = 0; k < 256; k += 16) {
