@@ -48,6 +48,12 @@ static SketchSite *width_test(const Sketch *sketch, const SketchSite *site)
     return NULL;
 }
 
+// Counts that were scaled up from a sample may differ a little.
+static bool always_fits(const SketchSite *test, const SketchSite *division)
+{
+    return (double)division->recorded->executed.lanes >= 0.9999 * (double)test->recorded->executed.lanes;
+}
+
 static void drop_width_test(Sketch *sketch, const SketchSite *branch)
 {
     const Code *code = sketch->code;
@@ -141,7 +147,7 @@ static void narrow(Sketch *sketch)
     ARRAY_EACH (site, &sketch->sites) {
         SketchSite *branch =
             division_is_at(site) && !division_is_wide(site) ? width_test(sketch, site) : NULL;
-        bool fits = branch && branch->recorded->executed.lanes == site->recorded->executed.lanes;
+        bool fits = branch && always_fits(branch, site);
         if (fits) {
             drop_width_test(sketch, branch);
             sketch_scale(sketch, site, 1); // so that no other rule takes it up
@@ -221,7 +227,7 @@ static void use_wide_reciprocals(Sketch *sketch)
             division_shorten(sketch, site, false);
     ARRAY_EACH (site, &sketch->sites) {
         SketchSite *branch = has_fixed_divisor(sketch, site) ? width_test(sketch, site) : NULL;
-        if (branch && branch->recorded->executed.lanes > site->recorded->executed.lanes) {
+        if (branch && !always_fits(branch, site)) {
             drop_width_test(sketch, branch);
             sketch_scale(sketch, site, 0);
         }

@@ -43,8 +43,10 @@ static bool is_filled_without(const Sketch *sketch, const LocalArray *array, uin
         const CodeStep *step = site->step;
         const ExecCount *first = &access_at(sketch, array->accesses.items)->recorded->executed;
         is_read |= !is_store(site);
+        // A store that only some threads make is not made a whole number of times.
+        double times = (double)site->recorded->executed.enabled_lanes / (double)MAX(first->lanes, 1);
         if (is_store(site) && (is_read || (step->inputs->traits | step->address->traits) & traits ||
-                               site->recorded->executed.enabled_lanes % MAX(first->lanes, 1)))
+                               fabs(times - round(times)) > 0.001 * times))
             return false;
     }
     return local_bytes_moved(sketch, array, ACCESS_STORE) > 0;

@@ -120,10 +120,9 @@ static bool find_parameter_copy(Sketch *sketch)
     finding->at = location_of(sketch->kernel->at);
     finding->counted = SAY("%s a thread, and %s sectors stored", text_bytes(sketch->arena, bytes),
                            COUNT(sketch_blamed_cost(sketch).counters.local_store_sectors));
-    finding->help = SAY("declare the parameter `const __grid_constant__`%s",
-                        is_written  ? ", and keep what changes in variables of its own"
-                        : is_passed ? ", and pass it on by `const` reference"
-                                    : ", and assign it to no other variable");
+    finding->help = SAY("declare the parameter `const __grid_constant__`, and %s",
+                        is_written ? "keep what changes in variables of its own"
+                                   : "pass it on only by `const` reference");
     return true;
 }
 
