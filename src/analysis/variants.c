@@ -101,6 +101,7 @@ static void try_tuning(const VariedKernel *varied, const Device *device)
         return; // nothing in its code could make it much faster
     try_next_register_step(varied, device, costliest);
     try_change(varied, (MachineChange){CHANGE_FAST_MATH});
+    try_change(varied, (MachineChange){CHANGE_NO_WIDTH_TESTS});
     uint64_t unwritten = unwritten_pointers(kernel);
     if (unwritten)
         try_change(varied, (MachineChange){CHANGE_NO_ALIASING, .value = unwritten});

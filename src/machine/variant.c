@@ -4,6 +4,7 @@
 #include "machine/variant.h"
 
 #include "machine/map.h"
+#include "ptx/divisions.h"
 #include "ptx/worklist.h"
 #include "support/bits.h"
 #include "support/text.h"
@@ -321,6 +322,25 @@ static void use_fast_math(PtxEditor *editor)
         editor->edits.count = 0;
 }
 
+static void drop_width_tests(PtxEditor *editor)
+{
+    enum { TESTED_DIVISION = 16 }; // about its instructions
+    const double least_share = 0.2;
+    double divisions = 0, total = 0;
+    for (uint32_t i = 0; i < editor->map->listing->instructions.count; i++) {
+        const ExecCount *executed = &editor->executed[i];
+        PtxWidthTest test;
+        total += (double)executed->warps;
+        if (!executed->warps || !ptx_width_test(editor->map->values, i, &test) ||
+            executed->lanes < editor->executed[test.branch].lanes)
+            continue;
+        divisions += (double)executed->warps;
+        settle_branch(editor, test.branch);
+    }
+    if (divisions * TESTED_DIVISION < least_share * total)
+        editor->edits.count = 0;
+}
+
 static int by_start(const void *a, const void *b)
 {
     size_t first = ((const PtxEdit *)a)->start, second = ((const PtxEdit *)b)->start;
@@ -366,7 +386,8 @@ const MachineKernel *machine_variant(const MachineKernel *kernel, const ExecCoun
     static void (*const changes[])(PtxEditor *) = {
         [CHANGE_NO_REGISTER_CAP] = lift_cap,        [CHANGE_REGISTER_CAP] = lower_cap,
         [CHANGE_NO_DEBUG_CALLS] = drop_debug_calls, [CHANGE_CONSTANT] = fold_constant,
-        [CHANGE_NO_ALIASING] = mark_read_only,      [CHANGE_FAST_MATH] = use_fast_math};
+        [CHANGE_NO_ALIASING] = mark_read_only,      [CHANGE_FAST_MATH] = use_fast_math,
+        [CHANGE_NO_WIDTH_TESTS] = drop_width_tests};
     assert(executed && change.kind < COUNT_OF(changes));
     if (kernel->fidelity != MACHINE_MAPPED)
         return NULL;

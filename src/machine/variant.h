@@ -11,6 +11,7 @@ typedef enum MachineChangeKind {
     CHANGE_CONSTANT,        // the parameter numbered `parameter` always has the bits `value`
     CHANGE_NO_ALIASING,     // loads through the parameters in the bit mask `value` are read-only
     CHANGE_FAST_MATH,       // float division and roots are approximate, and denormals are zero
+    CHANGE_NO_WIDTH_TESTS,  // 64-bit divisions whose operands always fitted are made in 32 bits
 } MachineChangeKind;
 
 typedef struct MachineChange {

@@ -232,9 +232,9 @@ static bool find_call_overhead(Sketch *sketch)
     const SketchSite *call = sketch_culprit(sketch);
     if (!call)
         return false;
-    // A call that is compiled apart from its caller saves registers, however many are free.
-    if (!keeps_stack && calls[CALL_ACROSS_FILES] + calls[CALL_BY_POINTER] > 0 &&
-        local_spills_for_calls(sketch))
+    // Large arguments go through the stack, and a call that is compiled apart saves registers
+    // there.
+    if (!keeps_stack && local_spills_for_calls(sketch))
         cost_drop_spills(&sketch->workload.cost);
     free_locals(sketch, callees);
     describe(sketch, call);

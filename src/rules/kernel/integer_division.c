@@ -3,6 +3,8 @@
 #include "rules/kernel/shared/division.h"
 #include "rules/kernel/shared/folding.h"
 
+#include "ptx/divisions.h"
+
 #include <stdlib.h>
 
 static bool has_literal(const Code *code, const CodeStep *step, PtxOpcode opcode, uint64_t bits)
@@ -26,44 +28,25 @@ static void drop(Sketch *sketch, const CodeStep *step)
 
 // ---- 64 bits where 32 would do
 
-// nvcc tests the high halves of a 64-bit division's operands, and divides in 32 bits if they are
-// zero. Gives the branch of that test, if `site` is such a short division.
-static SketchSite *width_test(const Sketch *sketch, const SketchSite *site)
+// Whether a site is a 32-bit division that a test of its operands' width leads to.
+static bool is_tested(const Sketch *sketch, const SketchSite *site, PtxWidthTest *test)
 {
-    const Code *code = sketch->code;
-    const CodeStep *step = site->step;
-    const PtxBlock *block = &step->flow->blocks.items[step->block];
-    // The branch may go to the long way, and leave a jump to lead to the short one.
-    for (int jumps = 0; jumps < 2 && block->predecessors.count == 1; jumps++) {
-        block = &step->flow->blocks.items[block->predecessors.items[0]];
-        const CodeStep *branch = &code->steps.items[step->start + block->end - 1];
-        if (!branch->instruction->guard)
-            continue;
-        const CodeStep *test = code_source(code, ptx_reads(code->values, branch->index).items[0]);
-        bool tests_width =
-            test && test->instruction->opcode == PTX_OP_SETP &&
-            has_literal(code, operand_source(code, test, 1), PTX_OP_AND, ~(uint64_t)UINT32_MAX);
-        return tests_width ? sketch_site(sketch, branch->index) : NULL;
-    }
-    return NULL;
+    return ptx_width_test(sketch->code->values, site->step->index, test) &&
+           sketch_site(sketch, test->branch);
 }
 
 // Counts that were scaled up from a sample may differ a little.
-static bool always_fits(const SketchSite *test, const SketchSite *division)
+static bool always_fits(const Sketch *sketch, const SketchSite *site, const PtxWidthTest *test)
 {
-    return (double)division->recorded->executed.lanes >= 0.9999 * (double)test->recorded->executed.lanes;
+    double tested = (double)sketch_site(sketch, test->branch)->recorded->executed.lanes;
+    return (double)site->recorded->executed.lanes >= 0.9999 * tested;
 }
 
-static void drop_width_test(Sketch *sketch, const SketchSite *branch)
+static void drop_width_test(Sketch *sketch, const PtxWidthTest *test)
 {
-    const Code *code = sketch->code;
-    const CodeStep *test = code_source(code, ptx_reads(code->values, branch->step->index).items[0]);
-    const CodeStep *mask = operand_source(code, test, 1), *both = operand_source(code, mask, 1);
-    drop(sketch, branch->step);
-    drop(sketch, test);
-    drop(sketch, mask);
-    if (both && both->instruction->opcode == PTX_OP_OR)
-        drop(sketch, both);
+    const uint32_t steps[] = {test->both, test->mask, test->comparison, test->branch};
+    for (size_t i = 0; i < COUNT_OF(steps); i++)
+        drop(sketch, steps[i] == PTX_NO_STEP ? NULL : &sketch->code->steps.items[steps[i]]);
 }
 
 // nvcc divides by a literal with the high half of a product.
@@ -144,12 +127,13 @@ static void narrow(Sketch *sketch)
 {
     bool has_indices = divides_only_indices(sketch);
     bool *is_blamed = ARENA_ARRAY(sketch->arena, bool, sketch->sites.count + 1); // by line
+    Cost with_tests = sketch->workload.cost;
     ARRAY_EACH (site, &sketch->sites) {
-        SketchSite *branch =
-            division_is_at(site) && !division_is_wide(site) ? width_test(sketch, site) : NULL;
-        bool fits = branch && always_fits(branch, site);
+        PtxWidthTest test;
+        bool fits = division_is_at(site) && is_tested(sketch, site, &test) &&
+                    always_fits(sketch, site, &test);
         if (fits) {
-            drop_width_test(sketch, branch);
+            drop_width_test(sketch, &test);
             sketch_scale(sketch, site, 1); // so that no other rule takes it up
         }
         if (fits
@@ -157,6 +141,12 @@ static void narrow(Sketch *sketch)
                 : has_indices && divides_wide_by_literal(sketch, site) && site->step->makes_address)
             site->blame = (double)site->recorded->executed.warps;
         is_blamed[site->first_on_line] |= site->blame > 0;
+    }
+    // Without the tests, ptxas can also take a reciprocal out of a loop, and issue loads together.
+    const ProfileVariant *assembled = sketch_variant(sketch, CHANGE_NO_WIDTH_TESTS);
+    if (assembled) {
+        sketch->workload.cost = with_tests;
+        sketch_adopt(sketch, assembled);
     }
     ARRAY_EACH (site, &sketch->sites)
         if (site->step->makes_address || is_blamed[site->first_on_line]) {
@@ -226,9 +216,10 @@ static void use_wide_reciprocals(Sketch *sketch)
         if (has_fixed_divisor(sketch, site) && division_is_wide(site))
             division_shorten(sketch, site, false);
     ARRAY_EACH (site, &sketch->sites) {
-        SketchSite *branch = has_fixed_divisor(sketch, site) ? width_test(sketch, site) : NULL;
-        if (branch && !always_fits(branch, site)) {
-            drop_width_test(sketch, branch);
+        PtxWidthTest test;
+        if (has_fixed_divisor(sketch, site) && is_tested(sketch, site, &test) &&
+            !always_fits(sketch, site, &test)) {
+            drop_width_test(sketch, &test);
             sketch_scale(sketch, site, 0);
         }
     }
@@ -292,7 +283,8 @@ static void seek_lost_line(Sketch *sketch)
 {
     const SketchSite *culprit = sketch_culprit(sketch),
                      *end = sketch->sites.items + sketch->sites.count;
-    if (!width_test(sketch, culprit))
+    PtxWidthTest test;
+    if (!is_tested(sketch, culprit, &test))
         return;
     sketch->finding.seeks_division = true;
     const SketchSite *next = culprit;
@@ -302,7 +294,8 @@ static void seek_lost_line(Sketch *sketch)
         sketch->finding.line_after = next->recorded->at.line;
     // The other lines are no surer.
     for (SketchSite *site = sketch->sites.items; site < end; site++)
-        site->blame *= site->first_on_line == culprit->first_on_line || !width_test(sketch, site);
+        site->blame *=
+            site->first_on_line == culprit->first_on_line || !is_tested(sketch, site, &test);
 }
 
 static bool find_integer_division(Sketch *sketch)

@@ -44,7 +44,8 @@ static bool is_filled_without(const Sketch *sketch, const LocalArray *array, uin
         const ExecCount *first = &access_at(sketch, array->accesses.items)->recorded->executed;
         is_read |= !is_store(site);
         // A store that only some threads make is not made a whole number of times.
-        double times = (double)site->recorded->executed.enabled_lanes / (double)MAX(first->lanes, 1);
+        double times =
+            (double)site->recorded->executed.enabled_lanes / (double)MAX(first->lanes, 1);
         if (is_store(site) && (is_read || (step->inputs->traits | step->address->traits) & traits ||
                                fabs(times - round(times)) > 0.001 * times))
             return false;

@@ -17,7 +17,7 @@ static int copied_parameter(const Sketch *sketch, const SketchSite *site)
             return NO_PARAMETER;
         parameters |= load->inputs->parameters | load->address->parameters;
     }
-    if (site->recorded->kind != ACCESS_STORE || __builtin_popcountll(parameters) != 1)
+    if (site->step->instruction->opcode != PTX_OP_ST || __builtin_popcountll(parameters) != 1)
         return NO_PARAMETER;
     int number = __builtin_ctzll(parameters);
     return code->listing->kernel->parameters.items[number]->is_array ? number : NO_PARAMETER;
@@ -89,14 +89,40 @@ static bool read_in_place(Sketch *sketch, const LocalArray *array)
     return is_written;
 }
 
+// A struct that a call takes by value goes through the stack, in stores that the PTX does not have.
+// Removes them, and gives the parameters that they copy, as a mask.
+static uint64_t pass_by_reference(Sketch *sketch, uint32_t *bytes)
+{
+    if (sketch->workload.cost.machine.spill_stores <= 0 || !local_spills_for_calls(sketch))
+        return 0;
+    uint64_t passed = 0;
+    ARRAY_EACH (site, &sketch->sites) {
+        const PtxInstruction *instruction = site->step->instruction;
+        const PtxOperand *to = instruction->opcode == PTX_OP_ST ? ptx_address(instruction) : NULL;
+        if (!to || to->kind != PTX_VARIABLE || to->variable->space != PTX_PARAM ||
+            to->variable->size < LEAST_PARTIAL_COPY)
+            continue;
+        int number = copied_parameter(sketch, site);
+        if (number == NO_PARAMETER)
+            continue;
+        *bytes += passed >> number & 1 ? 0 : to->variable->size;
+        passed |= UINT64_C(1) << number;
+        drop_copying(sketch, site);
+        sketch_scale(sketch, site, 0);
+        site->blame = (double)site->recorded->executed.warps;
+    }
+    if (passed)
+        cost_drop_spills(&sketch->workload.cost);
+    return passed;
+}
+
 static bool find_parameter_copy(Sketch *sketch)
 {
     LocalArrays arrays = locals_find(sketch);
     Finding *finding = &sketch->finding;
-    Phrases *message = &finding->message_phrases;
     bool is_written = false, is_passed = false;
-    uint64_t named = 0;
     uint32_t bytes = 0;
+    uint64_t by_value = pass_by_reference(sketch, &bytes), copied = by_value;
     ARRAY_EACH (array, &arrays) {
         int number = source_of(sketch, array);
         if (number == NO_PARAMETER)
@@ -104,22 +130,28 @@ static bool find_parameter_copy(Sketch *sketch)
         is_written |= read_in_place(sketch, array);
         is_passed |= array->is_passed;
         bytes += array->bytes;
-        if (named >> number & 1)
-            continue;
-        ARRAY_PUSH(sketch->arena, message, (Phrase){named ? " and " : "every thread copies "});
-        ARRAY_PUSH(sketch->arena, message,
-                   (Phrase){SAY("argument %d", number + 1), "`{argument}`", (uint32_t)number});
-        named |= UINT64_C(1) << number;
+        copied |= UINT64_C(1) << number;
     }
-    if (!named)
+    if (!copied)
         return false;
+    Phrases *message = &finding->message_phrases;
+    for (uint64_t rest = copied; rest; rest &= rest - 1) {
+        uint32_t number = __builtin_ctzll(rest);
+        ARRAY_PUSH(sketch->arena, message,
+                   (Phrase){rest == copied ? "every thread copies " : " and "});
+        ARRAY_PUSH(sketch->arena, message,
+                   (Phrase){SAY("argument %u", number + 1), "`{argument}`", number});
+    }
     ARRAY_PUSH(sketch->arena, message,
                (Phrase){is_written  ? " to local memory, because the kernel writes to it"
+                        : by_value  ? " to local memory, because a call takes it by value"
                         : is_passed ? " to local memory, because a call takes its address"
                                     : " to local memory, and indexes the copy"});
     finding->at = location_of(sketch->kernel->at);
-    finding->counted = SAY("%s a thread, and %s sectors stored", text_bytes(sketch->arena, bytes),
-                           COUNT(sketch_blamed_cost(sketch).counters.local_store_sectors));
+    const Cost *all = &sketch->group->workload.cost;
+    finding->counted =
+        SAY("%s a thread; the kernel stores %s sectors there", text_bytes(sketch->arena, bytes),
+            COUNT(all->counters.local_store_sectors + all->machine.spill_store_sectors));
     finding->help = SAY("declare the parameter `const __grid_constant__`, and %s",
                         is_written ? "keep what changes in variables of its own"
                                    : "pass it on only by `const` reference");

@@ -15,7 +15,7 @@ static const struct {
     double instructions; // on its usual path, for sm_90
     MathCall begins_as;  // another function, whose constant it uses before its own
 } functions[MATH_CALL_COUNT] = {
-    [MATH_POW] = {0x3A2C32E4, 80},
+    [MATH_POW] = {0x391FCB8E, 42}, // its second half
     [MATH_SIN_OR_COS] = {0x3F22F983, 26},
     [MATH_EXP] = {0x3BBB989D, 8},
     [MATH_EXP10] = {0x3C57FA62, 8},
@@ -26,6 +26,9 @@ static const struct {
     [MATH_LOG10] = {0x3EDE5BD9, 27, MATH_LOG},
     [MATH_DOUBLE_POW] = {0, 40}, // around the function that it calls
 };
+
+// The first half of `powf` takes a logarithm, which powers of one base share.
+enum { LOGARITHM_SIGNATURE = 0x3A2C32E4, LOGARITHM_INSTRUCTIONS = 38 };
 
 static bool uses_literal(const Sketch *sketch, const SketchSite *site, uint32_t wanted)
 {
@@ -104,23 +107,29 @@ static void replace_on_line(Sketch *sketch, const ShortForm **replacements, Sket
 {
     SketchSite *sites = sketch->sites.items;
     size_t count = sketch->sites.count;
-    double on_line = 0, in_calls = 0;
+    double on_line = 0, in_calls = 0, logarithms = 0, powers = 0, replaced_powers = 0;
     Cost added = {0};
     for (size_t i = call->first_on_line; i < count; i = sites[i].next_on_line) {
         const SketchSite *site = &sites[i];
         if (site != call && !may_belong_to(site, call))
             continue;
         on_line += site->cost->machine.warp_instructions;
-        if (!replacements[i])
-            continue;
         double warps = (double)site->recorded->executed.warps;
         MathCall function = recorded_call(sketch, site);
+        if (site->step->instruction->opcode == PTX_OP_FMA &&
+            uses_literal(sketch, site, LOGARITHM_SIGNATURE))
+            logarithms += warps;
+        powers += function == MATH_POW ? warps : 0;
+        if (!replacements[i])
+            continue;
+        replaced_powers += function == MATH_POW ? warps : 0;
         in_calls += warps * functions[function].instructions;
         cost_add_instructions(&added, function == MATH_DOUBLE_POW ? PIPE_FP64 : PIPE_FP32,
                               warps * replacements[i]->plain);
         cost_add_instructions(&added, PIPE_SPECIAL, warps * replacements[i]->special);
         replacements[i] = NULL;
     }
+    in_calls += LOGARITHM_INSTRUCTIONS * logarithms * replaced_powers / MAX(powers, 1);
     double share = MIN(in_calls / MAX(on_line, 1), most_of_a_line);
     for (size_t i = call->first_on_line; i < count; i = sites[i].next_on_line)
         if (may_belong_to(&sites[i], call))
@@ -206,7 +215,7 @@ MathExponent math_exponent(const Sketch *sketch, const SketchSite *call)
     if (call->step->instruction->opcode == PTX_OP_CALL)
         return double_exponent(sketch, call);
     // `powf` rounds the product of a logarithm and the exponent to a whole number.
-    for (const SketchSite *site = call; site < end_of_reach(sketch, call); site++) {
+    for (const SketchSite *site = call; site > sketch->sites.items && call - site < REACH; site--) {
         const PtxInstruction *instruction = site->step->instruction;
         if (instruction->opcode != PTX_OP_CVT || !ptx_has(instruction, PTX_MOD_RNI))
             continue;

@@ -76,6 +76,13 @@ __global__ void passed_on(const float *in, float *out, Filter filter) // draws: 
     out[THREAD] = in[THREAD] * tap(filter, THREAD % 47);
 }
 
+__device__ __noinline__ float tap_of_copy(Filter filter, int k) { return filter.weight[k]; }
+
+__global__ void passed_by_value(const float *in, float *out, Filter filter) // draws: parameter-copy
+{
+    out[THREAD] = in[THREAD] * tap_of_copy(filter, blockIdx.x % 47);
+}
+
 __global__ void written(const float *in, float *out, Filter filter) // draws: parameter-copy
 {
     float sum = 0;
@@ -136,6 +143,7 @@ int main()
     run_time_length ALL(in, out, 24);
     huge_angles ALL(in, out);
     passed_on<<<N / 1024, 256>>>(in, out, filter);
+    passed_by_value<<<N / 1024, 256>>>(in, out, filter);
     written<<<N / 1024, 256>>>(in, out, filter);
     only_read ALL(in, out, filter);
     by_reference<<<N / 1024, 256>>>(in, out);
