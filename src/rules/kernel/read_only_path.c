@@ -5,7 +5,7 @@
 #include "rules/kernel/shared/moved_loads.h"
 #include "rules/kernel/shared/spread.h"
 
-// What a warp can read over and over with no miss, at an index that it works out.
+// What warps can read at an index with no miss. Beyond it, constant memory is the slower by far.
 enum { HOT_TABLE_BYTES = CONSTANT_HOT_LINES * CONSTANT_LINE_BYTES };
 
 // For each buffer, the bytes of it that a warp reads, if all its lanes read one address at a time.
@@ -34,9 +34,21 @@ static double table_bytes(const Sketch *sketch, const SketchSite *site, const do
                         : (double)buffer->size;
 }
 
+// Whether the place in the table is worked out as the kernel runs.
+static bool is_indexed(const Sketch *sketch, const SketchSite *site)
+{
+    const PtxOrigin *address = site->step->address;
+    if (address->traits & (PTX_FROM_POSITION | PTX_FROM_LOAD) ||
+        __builtin_popcountll(address->parameters) > 1)
+        return true;
+    uint32_t base = ptx_base(sketch->code->values, site->step->index);
+    const CodeStep *source = code_source(sketch->code, base);
+    return base != PTX_NO_VALUE && (!source || code_loop(source) != PTX_NO_BLOCK);
+}
+
 // The uniform datapath fetches a warp's constants several bytes at a time. At a fixed place that
 // costs only the instruction; at an index, it takes a pass through the constant cache too.
-static void read_as_constant(Sketch *sketch, SketchSite *site, bool stays_hot)
+static void read_as_constant(Sketch *sketch, SketchSite *site)
 {
     bool by_position = site->step->address->traits & (PTX_FROM_POSITION | PTX_FROM_LOAD);
     double requests = site_requests(site), bytes = requests * site->recorded->bytes;
@@ -45,14 +57,12 @@ static void read_as_constant(Sketch *sketch, SketchSite *site, bool stays_hot)
     Cost better = *site->cost;
     cost_drop_repeats(&better, MIN(better.counters.l2_trips / requests, 1));
     cost_add_instructions(&better, by_position ? PIPE_CONSTANT : PIPE_UNIFORM, loads);
-    if (by_position || code_loop(site->step) != PTX_NO_BLOCK) {
+    if (is_indexed(sketch, site)) {
         better.counters.constant_requests = better.counters.constant_passes = loads;
         better.machine.waits[PIPE_CONSTANT] += site->cost->machine.hit_waits;
     }
     if (by_position)
         cost_add_instructions(&better, PIPE_INTEGER, loads);
-    if (!stays_hot)
-        better.counters.constant_misses = bytes / CONSTANT_LINE_BYTES;
     site->blame = requests;
     sketch_replace(sketch, site, &better);
 }
@@ -62,6 +72,7 @@ static bool move_tables(Sketch *sketch)
     const double *for_a_warp = bytes_for_a_warp(sketch);
     double *sizes = ARENA_ARRAY(sketch->arena, double, sketch->group->buffers.count + 1);
     double all = loads_requests(sketch), moved = 0, size = 0;
+    bool has_index = false;
     Sketch before = sketch_copy(sketch);
     ARRAY_EACH (site, &sketch->sites) {
         double bytes = table_bytes(sketch, site, for_a_warp);
@@ -70,13 +81,14 @@ static bool move_tables(Sketch *sketch)
             continue;
         size += MAX(bytes - *counted, 0);
         *counted = MAX(*counted, bytes);
+        has_index |= is_indexed(sketch, site);
         moved += site->blame = site_requests(site);
     }
-    if (!moved || size > sketch->device->constant_working_set_bytes)
+    if (!moved || size > (has_index ? HOT_TABLE_BYTES : sketch->device->constant_working_set_bytes))
         return false;
     ARRAY_EACH (site, &sketch->sites)
         if (site->blame > 0)
-            read_as_constant(sketch, site, size <= HOT_TABLE_BYTES);
+            read_as_constant(sketch, site);
     loads_settle(sketch, &before);
     sketch_show(sketch, sketch_culprit(sketch));
     sketch->finding.message =
@@ -86,12 +98,6 @@ static bool move_tables(Sketch *sketch)
                                   COUNT(moved), COUNT(all));
     sketch->finding.help =
         "put the table in `__constant__` memory, or pass it by value in a struct";
-    if (size > HOT_TABLE_BYTES) {
-        sketch->standing = STANDING_REMARK;
-        sketch->finding.caveat = SAY("a table of over %d bytes can be slower there, once warps "
-                                     "fall out of step",
-                                     HOT_TABLE_BYTES);
-    }
     return true;
 }
 
