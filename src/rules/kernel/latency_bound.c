@@ -140,8 +140,7 @@ static bool find_latency_bound(Sketch *sketch)
     if (relieves(sketch, &before)) {
         describe_loads(sketch, &before);
         // The longer code must earn its place, the more so if loads must cross a barrier.
-        if (sketch_us(&before) / sketch_us(sketch) < (sketch->has_barriers ? 1.5 : 1.35))
-            sketch->standing = STANDING_TRADE_OFF;
+        sketch_require_gain(sketch, &before, sketch->has_barriers ? 1.5 : 1.35);
         return true;
     }
     if (warps > INDEPENDENT_CHAINS * device->schedulers_per_sm)

@@ -12,6 +12,9 @@ enum {
     LEAST_REUSE = 4,   // below this, a tile's halo and barriers eat the gain
 };
 
+// On the card, tiles that were priced below this gained anything from a little to nothing.
+static const double least_speedup = 1.25;
+
 static bool same_buffer(const SketchSite *a, const SketchSite *b)
 {
     return site_is_global(a) && a->recorded->buffer == b->recorded->buffer;
@@ -67,8 +70,11 @@ static void read_from_tile(Sketch *sketch, SketchSite *site, double factor, doub
     double requests = site_requests(site), bytes = site->recorded->bytes;
     double wavefronts = MAX(1, bytes * WARP_SIZE / LINE_BYTES);
     Cost better = *site->cost;
-    cost_drop_repeats(&better, 1 / factor);
-    cost_add_shared(&better, requests / factor, requests / factor * wavefronts);
+    // Every warp takes part in filling at least one tile.
+    double fills =
+        MIN(MAX(1 / factor, workload_warps(&sketch->workload) / all_requests), 1) * requests;
+    cost_drop_repeats(&better, fills / requests);
+    cost_add_shared(&better, fills, fills * wavefronts);
     // Lanes that share an address take a wavefront for each 8 bytes.
     double merged = merged_loads(sketch, site);
     if (site->geometry->across.regular && !site->geometry->across.bytes)
@@ -76,10 +82,11 @@ static void read_from_tile(Sketch *sketch, SketchSite *site, double factor, doub
     else
         cost_add_shared(&better, requests, requests * wavefronts);
     better.machine.waits[PIPE_SHARED] += site->cost->machine.waits[PIPE_GLOBAL];
-    // Every warp still waits for each tile to arrive, and then at a barrier.
-    double fills = MAX(1 / factor, workload_warps(&sketch->workload) / all_requests) * requests;
+    better.machine.stall_cycles =
+        MAX(better.machine.stall_cycles, site->cost->machine.stall_cycles);
+    // The block waits for each tile to arrive, with a barrier before and after.
     cost_set_global_waits(&better, MIN(site->cost->machine.waits[PIPE_GLOBAL], fills));
-    cost_add_instructions(&better, PIPE_BARRIER, better.machine.waits[PIPE_GLOBAL]);
+    cost_add_instructions(&better, PIPE_BARRIER, 2 * better.machine.waits[PIPE_GLOBAL]);
     site->blame = requests * (1 - 1 / factor);
     sketch_replace(sketch, site, &better);
 }
@@ -106,6 +113,7 @@ static bool find_missed_reuse(Sketch *sketch)
     if (!site)
         return false;
     loads_settle(sketch, &before);
+    sketch_require_gain(sketch, &before, least_speedup);
     sketch_show(sketch, site);
     sketch->finding.message =
         SAY("a block loads the same global data about %.0f times", factors[site->recorded->buffer]);

@@ -12,7 +12,12 @@ enum { HOT_TABLE_BYTES = CONSTANT_HOT_LINES * CONSTANT_LINE_BYTES };
 static const double *bytes_for_a_warp(const Sketch *sketch)
 {
     double *bytes = ARENA_ARRAY(sketch->arena, double, sketch->group->buffers.count + 1);
-    double warps = workload_warps(&sketch->group->workload);
+    // Warps that store nothing may have left before they read anything.
+    double warps = 1;
+    ARRAY_EACH (site, &sketch->sites)
+        if (site_is_global(site) && !site_is_global_load(site))
+            warps = MAX(warps, (double)site->recorded->executed.enabled_warps);
+    warps = MIN(warps, workload_warps(&sketch->group->workload));
     ARRAY_EACH (site, &sketch->sites)
         if (site_is_global(site))
             bytes[sketch_buffer_place(sketch, site)] +=
@@ -46,8 +51,8 @@ static bool is_indexed(const Sketch *sketch, const SketchSite *site)
     return base != PTX_NO_VALUE && (!source || code_loop(source) != PTX_NO_BLOCK);
 }
 
-// The uniform datapath fetches a warp's constants several bytes at a time. At a fixed place that
-// costs only the instruction; at an index, it takes a pass through the constant cache too.
+// The uniform datapath fetches a warp's constants several bytes at a time. An index that comes from
+// the thread's position, or from a load, takes an ordinary load through the constant cache.
 static void read_as_constant(Sketch *sketch, SketchSite *site)
 {
     bool by_position = site->step->address->traits & (PTX_FROM_POSITION | PTX_FROM_LOAD);
@@ -57,12 +62,12 @@ static void read_as_constant(Sketch *sketch, SketchSite *site)
     Cost better = *site->cost;
     cost_drop_repeats(&better, MIN(better.counters.l2_trips / requests, 1));
     cost_add_instructions(&better, by_position ? PIPE_CONSTANT : PIPE_UNIFORM, loads);
-    if (is_indexed(sketch, site)) {
-        better.counters.constant_requests = better.counters.constant_passes = loads;
+    if (is_indexed(sketch, site))
         better.machine.waits[PIPE_CONSTANT] += site->cost->machine.hit_waits;
-    }
-    if (by_position)
+    if (by_position) {
+        better.counters.constant_requests = better.counters.constant_passes = loads;
         cost_add_instructions(&better, PIPE_INTEGER, loads);
+    }
     site->blame = requests;
     sketch_replace(sketch, site, &better);
 }

@@ -255,6 +255,9 @@ static bool find_register_tiling(Sketch *sketch)
     sketch_show(sketch, site);
     describe(sketch, site, operands);
     sketch->finding.help = say_help(sketch, tile);
+    // Where DRAM is that busy too, it often holds back the gain.
+    if (now.limit_us[BOUND_DRAM] > least_busy_share * now.us)
+        sketch->standing = STANDING_TRADE_OFF;
     if (use == OPERAND_LINE && has_phases(sketch)) {
         sketch->standing = blocks_share_inputs(sketch) ? STANDING_TRADE_OFF : STANDING_REMARK;
         sketch->finding.caveat = "the block works in several phases, and each would need this";

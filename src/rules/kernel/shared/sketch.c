@@ -105,6 +105,12 @@ bool sketch_keep_faster(Sketch *best, const Sketch *attempt)
     return is_faster;
 }
 
+void sketch_require_gain(Sketch *sketch, const Sketch *before, double speedup)
+{
+    if (sketch_us(sketch) * speedup > sketch_us(before))
+        sketch->standing = MAX(sketch->standing, STANDING_TRADE_OFF);
+}
+
 void sketch_replace(Sketch *sketch, SketchSite *site, const Cost *better)
 {
     assert(site >= sketch->sites.items && site < sketch->sites.items + sketch->sites.count);

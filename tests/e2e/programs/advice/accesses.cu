@@ -179,7 +179,7 @@ int main()
     sample_field<<<4 * blocks, 256>>>(out, in, random_values(4 * n));
     probe_hash<<<2 * blocks, 256>>>(in, index, out);
     follow_links<<<blocks / 4, 256>>>(index, (int *)out, 16);
-    tally<<<800, 256>>>((unsigned char *)in, 32, 800 * 256, (int *)out);
+    tally<<<800, 256>>>((unsigned char *)in, 80, 800 * 256, (int *)out);
     smooth<<<256, 256>>>(in, out, 65536, 32);
     one_recurrence<<<132, 128>>>(out, 2048);
     sum_by_label<<<1056, 256>>>(in, index, out, 1056 * 15);
