@@ -137,21 +137,28 @@ static bool strides_in_x(const Sketch *sketch, const Divisible *strides)
     return traits & PTX_FROM_BLOCK_X || !(traits & PTX_FROM_BLOCK_Y);
 }
 
-static const char *say_blocks(const Sketch *sketch, const Divisible *strides)
+// Whether it uses an array with an entry for each block or thread, such as of partial results.
+static bool has_entries(const Sketch *sketch, const Divisible *strides)
 {
     const bool *is_divided = trips_cover(sketch, &strides->loops);
-    bool has_entries = false;
     ARRAY_EACH (site, &sketch->sites)
-        has_entries |= site_is_global(site) && !is_divided[site - sketch->sites.items] &&
-                       site->step->address->traits & (PTX_FROM_BLOCK_X | PTX_FROM_BLOCK_Y);
+        if (site_is_global(site) && !is_divided[site - sketch->sites.items] &&
+            site->step->address->traits & (PTX_FROM_BLOCK_X | PTX_FROM_BLOCK_Y))
+            return true;
+    return false;
+}
+
+static const char *say_blocks(const Sketch *sketch, const Divisible *strides)
+{
     Dim3 grid = sketch->group->grid;
     uint32_t *axis = strides_in_x(sketch, strides) ? &grid.x
                      : grid.y > 1 || grid.z == 1   ? &grid.y
                                                    : &grid.z;
     *axis = (uint32_t)llround(*axis * sketch_blocks(sketch) / (double)dim3_volume(grid));
-    return SAY("launch %s blocks%s",
-               grid.y * grid.z > 1 ? text_dim3(sketch->arena, grid) : EXACT(grid.x),
-               has_entries ? ", and enlarge what has an entry for each block or thread" : "");
+    return SAY(
+        "launch %s blocks%s", grid.y * grid.z > 1 ? text_dim3(sketch->arena, grid) : EXACT(grid.x),
+        has_entries(sketch, strides) ? ", and enlarge what has an entry for each block or thread"
+                                     : "");
 }
 
 static bool has_locks(const Sketch *sketch)
@@ -168,6 +175,8 @@ static void try_more_blocks(Sketch *best, const Sketch *before, const Divisible 
     if (grow_grid(&attempt, strides, false) == 1)
         return;
     attempt.finding.help = before->code ? say_blocks(&attempt, strides) : "launch more blocks";
+    if (has_entries(before, strides)) // whatever reads them then has more to do
+        attempt.standing = STANDING_TRADE_OFF;
     if (has_locks(before)) {
         attempt.standing = STANDING_REMARK;
         attempt.finding.caveat = "more threads would also meet more often at the kernel's locks";

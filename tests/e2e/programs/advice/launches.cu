@@ -1,0 +1,225 @@
+// Launches that do not fit their work. The comment on a kernel gives its warning about threads and
+// blocks, if it deserves one; and what an H100 took, in us, before and after the help was followed.
+#include "../../../../examples/rules/example.h"
+
+#define DATA const float *in, float *out, int count, int width
+#define ROW ((int)(blockIdx.y * blockDim.y + threadIdx.y))
+#define STRIDE (gridDim.x * blockDim.x)
+
+__device__ __forceinline__ float warp_sum(float sum)
+{
+    for (int step = 16; step; step /= 2) sum += __shfl_xor_sync(~0u, sum, step);
+    return sum;
+}
+
+__device__ __forceinline__ float block_sum(float sum)
+{
+    __shared__ float sums[32];
+    const int lane = threadIdx.x % 32;
+    sum = warp_sum(sum);
+    if (lane == 0) sums[threadIdx.x / 32] = sum;
+    __syncthreads();
+    return warp_sum(lane < blockDim.x / 32 ? sums[lane] : 0);
+}
+
+// ---- Idle threads
+
+__global__ void copy_fours(DATA) // draws: idle-threads 17.2 10.9
+{
+    if (THREAD < count) ((float4 *)out)[THREAD] = ((const float4 *)in)[THREAD];
+}
+
+__global__ void undivided_grid(DATA) // draws: idle-threads 41.7 5.6
+{
+    if (THREAD < width && ROW < count) out[ROW * width + THREAD] = 2 * in[ROW * width + THREAD];
+}
+
+__global__ void sum_of_few(DATA) // draws: idle-threads @redgrid
+{
+    const float sum = block_sum(THREAD < count ? in[THREAD] : 0);
+    if (threadIdx.x == 0) atomicAdd(out, sum);
+}
+
+__global__ void patch(DATA) // draws: idle-threads 23.8 19.5
+{
+    if (threadIdx.x < width && threadIdx.y < width) {
+        float value = threadIdx.x;
+        for (int i = 0; i < 40 * width; i++) value = value * 0.99f + threadIdx.y;
+        out[(blockIdx.x * width + threadIdx.y) * width + threadIdx.x] = value;
+    }
+}
+
+__global__ void eight_lanes(DATA) // draws: idle-threads 13.5 5.2
+{
+    if (threadIdx.x >= width) return;
+    float value = in[blockIdx.x * width + threadIdx.x];
+    for (int i = 0; i < count; i++) value = value * 0.99f + 1;
+    out[blockIdx.x * width + threadIdx.x] = value;
+}
+
+__global__ void first_thread_sums(DATA) // draws: idle-threads 13.4 9.2
+{
+    __shared__ float values[256];
+    values[threadIdx.x] = in[THREAD];
+    __syncthreads();
+    if (threadIdx.x == 0) {
+        float sum = 0;
+        for (int i = 0; i < blockDim.x; i++) sum += values[i];
+        out[blockIdx.x] = sum;
+    }
+}
+
+__global__ void first_lane_sums(DATA) // draws: idle-threads @lane
+{
+    if (threadIdx.x % 32) return;
+    float sum = 0;
+    for (int i = 0; i < width; i++) sum += in[THREAD / 32 * width + i];
+    out[THREAD / 32] = sum;
+}
+
+__global__ void first_warp_maps(DATA) // draws: idle-threads 110.1 17.8
+{
+    if (threadIdx.x < 32)
+        for (int i = threadIdx.x; i < width; i += 32)
+            out[blockIdx.x * width + i] = sqrtf(in[blockIdx.x * width + i]);
+}
+
+__global__ void first_thread_scans(DATA) // draws:
+{
+    __shared__ float values[256];
+    values[threadIdx.x] = in[THREAD];
+    __syncthreads();
+    if (threadIdx.x == 0)
+        for (int i = 1; i < 256; i++) values[i] += values[i - 1];
+    __syncthreads();
+    out[THREAD] = values[threadIdx.x];
+}
+
+// No smaller grid covers a triangle.
+__global__ void triangle(DATA) // draws:
+{
+    if (THREAD <= ROW) out[ROW * width + THREAD] = in[ROW * width + THREAD];
+}
+
+// ---- Small grids
+
+__global__ void few_blocks_sum(DATA) // draws: small-grid 391.6 11.2
+{
+    float sum = 0;
+    for (int i = THREAD; i < count; i += STRIDE) sum += in[i];
+    sum = block_sum(sum);
+    if (threadIdx.x == 0) atomicAdd(out, sum);
+}
+
+__global__ void column_sums(DATA) // draws: small-grid
+{
+    float sum = 0;
+    for (int row = 0; row < count; row++) sum += in[row * width + THREAD];
+    out[THREAD] = sum;
+}
+
+__global__ void large_blocks(DATA) // draws: small-grid 37.2 16.0
+{
+    float angle = in[THREAD], speed = 1;
+    for (int i = 0; i < count; i++) {
+        angle = __sinf(angle) + speed;
+        speed = speed * 0.5f + angle;
+    }
+    out[THREAD] = angle;
+}
+
+// The problem is simply small.
+__global__ void few_bodies(DATA) // draws:
+{
+    float force = 0;
+    for (int i = 0; i < count; i++) {
+        const float gap = in[i] - in[THREAD];
+        force += gap * rsqrtf(gap * gap + 0.1f);
+    }
+    out[THREAD] = force;
+}
+
+__global__ void column_scans(DATA) // draws:
+{
+    float sum = 0;
+    for (int row = 0; row < count; row++) out[row * width + THREAD] = sum += in[row * width + THREAD];
+}
+
+// Each new thread would repeat the set-up.
+__global__ void long_set_up(DATA) // draws:
+{
+    unsigned state = THREAD;
+    for (int i = THREAD % 4; i < width; i++) state = state * state + 12345;
+    for (int i = THREAD; i < count; i += STRIDE) out[i] = state + i;
+}
+
+// ---- Small blocks
+
+__global__ void block_for_a_row(DATA) // draws: block-size @warprow
+{
+    float sum = 0;
+    for (int i = threadIdx.x; i < width; i += 32) sum += in[blockIdx.x * width + i];
+    sum = warp_sum(sum);
+    if (threadIdx.x == 0) out[blockIdx.x] = sum;
+}
+
+__global__ void constant_size(DATA) // draws: block-size @konst
+{
+    const int i = blockIdx.x * 32 + threadIdx.x;
+    out[i] = in[i];
+}
+
+// ---- Branches
+
+__global__ void one_lane_works(DATA) // draws: divergent-branch 19.7 3.8
+{
+    if (threadIdx.x % 32) return;
+    float value = in[THREAD / 32];
+    for (int i = 0; i < count; i++) value = value * 0.99f + 1;
+    out[THREAD / 32] = value;
+}
+
+// No order of the threads sends a warp the same way on every trip.
+__global__ void random_walk(DATA) // draws:
+{
+    unsigned state = THREAD * 2654435761u;
+    float place = 1;
+    for (int step = 0; step < count; step++) {
+        state = state * 1664525 + 1013904223;
+        if (state >> 31)
+            for (int i = 0; i < width; i++) place = place * 0.99f + 1;
+        else
+            for (int i = 0; i < width; i++) place = place * place * 0.001f + 0.5f;
+    }
+    out[THREAD] = place;
+}
+
+int main()
+{
+    float *in = nullptr, *out = nullptr;
+    check(cudaMalloc(&in, 2 * N * sizeof(float)));
+    check(cudaMalloc(&out, 2 * N * sizeof(float)));
+    check(cudaMemset(in, 0x3c, 2 * N * sizeof(float)));
+    const dim3 square(16, 16);
+    copy_fours<<<N / 256, 256>>>(in, out, N / 4, 0);
+    undivided_grid<<<dim3(128, 512), square>>>(in, out, 1024, 1024);
+    sum_of_few<<<N / 256, 256>>>(in, out, N / 8, 0);
+    patch<<<8192, square>>>(in, out, 0, 10);
+    eight_lanes<<<16384, 32>>>(in, out, 400, 8);
+    first_thread_sums<<<8192, 256>>>(in, out, 0, 0);
+    first_lane_sums<<<1024, 128>>>(in, out, 0, 1024);
+    first_warp_maps<<<512, 256>>>(in, out, 0, 8192);
+    first_thread_scans<<<2048, 256>>>(in, out, 0, 0);
+    triangle<<<dim3(128, 128), square>>>(in, out, 0, 2048);
+    few_blocks_sum<<<16, 256>>>(in, out, N, 0);
+    column_sums<<<4, 256>>>(in, out, 4096, 1024);
+    large_blocks<<<16, 1024>>>(in, out, 1000, 0);
+    few_bodies<<<8, 128>>>(in, out, 2048, 0);
+    column_scans<<<8, 32>>>(in, out, 4096, 256);
+    long_set_up<<<66, 128>>>(in, out, N / 64, 4000);
+    block_for_a_row<<<65536, 32>>>(in, out, 0, 64);
+    constant_size<<<65536, 32>>>(in, out, 0, 0);
+    one_lane_works<<<4096, 256>>>(in, out, 400, 0);
+    random_walk<<<528, 256>>>(in, out, 8, 32);
+    check(cudaDeviceSynchronize());
+}
