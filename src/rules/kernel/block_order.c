@@ -20,7 +20,8 @@ typedef struct Reads {
 // The parts of a block's index that go into an address.
 typedef struct Indices {
     bool uses[3];    // x, y and z
-    bool is_wrapped; // one is taken modulo something
+    bool is_wrapped; // x is taken modulo something
+    bool is_coarse;  // several y or z give one address, as heads do that share their keys
 } Indices;
 
 static Reads *sum_reads(const Sketch *sketch)
@@ -60,6 +61,14 @@ static bool wraps_block(const Code *code, const CodeStep *step)
     return opcode == PTX_OP_REM ? from_block > 0 : opcode == PTX_OP_SUB && from_block > 1;
 }
 
+static bool coarsens_rows(const CodeStep *step)
+{
+    PtxOpcode opcode = step->instruction->opcode;
+    return (step->inputs->traits & PTX_FROM_POSITION) == PTX_FROM_BLOCK_Y &&
+           (opcode == PTX_OP_DIV || opcode == PTX_OP_SHR || opcode == PTX_OP_REM ||
+            opcode == PTX_OP_AND || ptx_has(step->instruction, PTX_MOD_HI));
+}
+
 static Indices indices_of(const Sketch *sketch, const Reads *reads)
 {
     Indices indices = {0};
@@ -69,6 +78,7 @@ static Indices indices_of(const Sketch *sketch, const Reads *reads)
         if (!goes_in[step->index])
             continue;
         indices.is_wrapped |= wraps_block(code, step);
+        indices.is_coarse |= coarsens_rows(step);
         for (uint32_t i = 0; i < step->instruction->operand_count; i++) {
             const PtxOperand *operand = &step->instruction->operands[i];
             if (operand->kind == PTX_SPECIAL && operand->special >= PTX_SPECIAL_CTAID_X &&
@@ -94,6 +104,8 @@ static int shared_dimension(const Sketch *sketch, const Indices *indices)
         return 1;
     if (grid.z > 1 && !indices->uses[2] && (indices->uses[0] || indices->uses[1]))
         return 2;
+    if (indices->is_coarse && indices->uses[0] && (grid.y > 1) != (grid.z > 1))
+        return grid.y > 1 ? 1 : 2;
     return grid.y * grid.z == 1 && indices->is_wrapped ? 0 : -1;
 }
 
@@ -161,7 +173,7 @@ static bool find_block_order(Sketch *sketch)
     }
     double room = sketch->device->l2_bytes * sketch->device->l2_usable_share / 2;
     double bands = crossing > room ? ceil(following / room) : 1;
-    if (crossing > room && dimension != 1)
+    if (crossing > room && (dimension != 1 || sketch->group->grid.z > 1))
         return false;
     for (size_t i = 0; i < count; i++)
         if (follows[i] || (crosses[i] && bands > 1))

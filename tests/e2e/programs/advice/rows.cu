@@ -108,8 +108,8 @@ __global__ void best_stretch(ROWS) // draws:
 
 __global__ void echo(ROWS) // draws:
 {
-    for (int i = rows / 1024; i < width; i++)
-        out[THREAD * width + i] += out[THREAD * width + i - rows / 1024];
+    for (int i = rows / 4096; i < width; i++)
+        out[THREAD * width + i] += out[THREAD * width + i - rows / 4096];
 }
 
 __global__ void search(ROWS) // draws:
@@ -157,6 +157,6 @@ int main()
 
     for (auto kernel : {running_sum, moving_mean, unrolled_moving_mean, best_stretch, echo, search,
                         filter, row_by_column})
-        kernel<<<32, 128>>>(in, out, vector, 4096, 256);
+        kernel<<<136, 128>>>(in, out, in + N, 136 * 128, 96);
     check(cudaDeviceSynchronize());
 }
