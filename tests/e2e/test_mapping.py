@@ -5,7 +5,8 @@ import re
 import pytest
 from conftest import PROGRAMS, analyse_once, line_of
 
-RULES = {"thread-per-row", "idle-threads", "block-order", "small-grid", "block-size", "block-shape", "divergent-branch"}
+RULES = {"thread-per-row", "idle-threads", "block-order", "small-grid", "block-size", "block-shape"}
+RULES |= {"divergent-branch", "barrier-cost"}
 SOURCES = [PROGRAMS / "advice" / name for name in ("rows.cu", "launches.cu", "block_orders.cu")]
 VERDICTS = {
     kernel: (source, verdict.split())

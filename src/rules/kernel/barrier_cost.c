@@ -68,6 +68,15 @@ static bool drop_needless(Sketch *sketch)
     return true;
 }
 
+static double lone_instructions(const Sketch *sketch)
+{
+    double instructions = 0;
+    ARRAY_EACH (site, &sketch->sites)
+        if (site->recorded->executed.lanes == site->recorded->executed.warps)
+            instructions += (double)site->recorded->executed.warps;
+    return instructions;
+}
+
 static bool balance(Sketch *sketch)
 {
     double idle = 0;
@@ -75,12 +84,18 @@ static bool balance(Sketch *sketch)
         site->blame = (double)site->recorded->executed.idle;
         idle += site->blame;
     }
-    if (idle <= 0)
+    if (idle <= 0 || sketch->shares_trips)
         return false;
     // Some waiting is the nature of a reduction or a scan, so it is a mistake only if it is the
     // bound.
     if (sketch_bound(sketch) != BOUND_BARRIERS)
         sketch->standing = STANDING_TRADE_OFF;
+    // Steps of one thread that others could share are idle-threads, so these depend on each other.
+    double block_warps = workload_warps(&sketch->workload) / sketch->workload.blocks;
+    if (2 * lone_instructions(sketch) * (block_warps - 1) > idle) {
+        sketch->standing = STANDING_REMARK;
+        sketch->finding.caveat = "they wait for one thread, whose steps may need another algorithm";
+    }
     Imbalance *imbalance = &sketch->workload.imbalance;
     sketch->finding.message = "warps wait at this barrier for others that have more to do";
     sketch->finding.counted = SAY("between barriers, the busiest warp runs %.1f times the "

@@ -95,6 +95,11 @@ static bool is_repeated(const Reads *reads)
            fmin(reads->by_blocks, reads->from_dram) >= least_repeats * reads->distinct;
 }
 
+static double repeated_bytes(const Reads *reads)
+{
+    return is_repeated(reads) ? reads->from_dram - reads->distinct : 0;
+}
+
 // The dimension along which blocks read the same, if another that starts sooner tells them apart.
 // 0 if it is the remainder of x that repeats, and -1 if nothing does.
 static int shared_dimension(const Sketch *sketch, const Indices *indices)
@@ -147,13 +152,13 @@ static bool find_block_order(Sketch *sketch)
 {
     if (!sketch->code || estimate(sketch->device, &sketch->workload).waves < least_repeats)
         return false;
-    const Reads *all = sum_reads(sketch), *worst = NULL;
+    const Reads *all = sum_reads(sketch), *worst = all;
     size_t count = sketch->group->buffers.count;
-    for (const Reads *reads = all; reads < all + count; reads++)
-        if (is_repeated(reads) &&
-            (!worst || reads->from_dram - reads->distinct > worst->from_dram - worst->distinct))
-            worst = reads;
-    Indices indices = worst ? indices_of(sketch, worst) : (Indices){0};
+    for (size_t i = 1; i < count; i++)
+        worst = repeated_bytes(&all[i]) > repeated_bytes(worst) ? &all[i] : worst;
+    if (!is_repeated(worst))
+        return false;
+    Indices indices = indices_of(sketch, worst);
     int dimension = shared_dimension(sketch, &indices);
     if (dimension < 0)
         return false;

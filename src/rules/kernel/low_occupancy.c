@@ -45,6 +45,9 @@ static bool find_low_occupancy(Sketch *sketch)
             written < next.shared_bytes
                 ? SAY("ask for less shared memory: a block writes only %s bytes", EXACT(written))
                 : "use a smaller tile, reuse one buffer for several, or give a block more threads";
+        // A smaller tile has costs of its own, which cannot be seen from here.
+        if (written >= next.shared_bytes)
+            sketch->standing = STANDING_TRADE_OFF;
         next.shared_bytes = MIN(next.shared_bytes, written);
         sketch->workload.resources.shared_bytes = next.shared_bytes;
         sketch->workload.dynamic_shared_bytes = 0;

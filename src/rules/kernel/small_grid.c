@@ -194,7 +194,9 @@ static void try_split_loop(Sketch *best, const Sketch *before, const TripsList *
     Divisible work = find_independent(before, all);
     Dim3 grid = before->group->grid;
     Sketch attempt = sketch_copy(before);
-    double factor = work.heaviest && grid.z == 1 ? grow_grid(&attempt, &work, true) : 1;
+    if (!work.heaviest || grid.z > 1)
+        return;
+    double factor = grow_grid(&attempt, &work, true);
     if (factor == 1)
         return;
     const Trips *loop = work.heaviest;

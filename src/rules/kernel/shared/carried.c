@@ -10,6 +10,7 @@ typedef struct Body {
     // It is read as an online softmax, which rescales a sum whenever a maximum grows. Threads can
     // share that too, by rescaling their sums at the end.
     bool rescales;
+    bool scans; // every trip may store a running sum
 } Body;
 
 typedef enum Combination {
@@ -179,7 +180,7 @@ static bool is_reduction(const Body *body, uint32_t carried)
     Combination only = COMBINES_NOTHING;
     ARRAY_EACH (reader, &readers) {
         const CodeStep *step = step_within(body, *reader);
-        if (step->instruction->opcode == PTX_OP_ST && !address_marks(body, step) &&
+        if (step->instruction->opcode == PTX_OP_ST && (body->scans || !address_marks(body, step)) &&
             !number_in(&running, ptx_base(body->values, step->index)))
             continue;
         Combination made = (body->rescales ? rescaling_combination : combination)(
@@ -210,6 +211,7 @@ static void **place_slot(const Body *body, Map *places, const SketchSite *site, 
 static bool keeps_to_own_places(const Body *body, const BodySites *sites, PtxIndices *carried)
 {
     Map written = {0};
+    size_t strays = 0;
     ARRAY_EACH (at, sites) {
         const SketchSite *site = *at;
         if (site->step->instruction->opcode != PTX_OP_ST || site->recorded->space == PTX_PARAM)
@@ -226,7 +228,10 @@ static bool keeps_to_own_places(const Body *body, const BodySites *sites, PtxInd
             !*place_slot(body, &written, site, false))
             continue;
         uint32_t marks = address_marks(body, site->step);
-        if (!*place_slot(body, &written, site, true) || marks & CARRIED_LOADED)
+        // An unrolled scan in place reads its first item, and need not write it.
+        bool is_own = *place_slot(body, &written, site, true) ||
+                      (body->scans && body->trips->is_unrolled && !strays++);
+        if (!is_own || marks & CARRIED_LOADED)
             return false;
         if (!marks && !body->trips->is_unrolled)
             PTX_EACH (value, ptx_writes(body->values, site->step->index))
@@ -332,8 +337,13 @@ static Combination link_between(const Body *body, uint32_t value, const CodeStep
 {
     const CodeStep *writer = code_source(body->sketch->code, value);
     if (!writer || writer->instruction->opcode != reader->instruction->opcode ||
-        ptx_readers(body->values, value).count != 1)
+        ptx_readers(body->values, value).count > (body->scans ? 2 : 1))
         return COMBINES_OTHERWISE;
+    PTX_EACH (other, ptx_readers(body->values, value)) {
+        const PtxInstruction *instruction = ptx_step_instruction(body->values, *other);
+        if (*other != reader->index && (!instruction || instruction->opcode != PTX_OP_ST))
+            return COMBINES_OTHERWISE;
+    }
     Map running = {0};
     *number_slot(body->arena, &running, value) = 1;
     return combination(reader->instruction, operands_among(body, reader, &running));
@@ -372,9 +382,9 @@ static bool unrolled_allows_sharing(const Body *body, const BodySites *sites)
     return keeps_to_own_places(body, sites, NULL);
 }
 
-bool carried_allows_sharing(const Sketch *sketch, Trips *trips)
+static bool allows_sharing(const Sketch *sketch, Trips *trips, bool scans)
 {
-    Body body = {sketch->arena, sketch, sketch->code->values, trips};
+    Body body = {sketch->arena, sketch, sketch->code->values, trips, .scans = scans};
     BodySites sites = {0};
     bool has_opaque = false;
     for (uint32_t i = trips->first; i < trips->end; i++) {
@@ -388,4 +398,15 @@ bool carried_allows_sharing(const Sketch *sketch, Trips *trips)
     return (trips->is_unrolled ? unrolled_allows_sharing(&body, &sites)
                                : loop_allows_sharing(&body, &sites)) &&
            !has_opaque;
+}
+
+bool carried_allows_sharing(const Sketch *sketch, Trips *trips)
+{
+    return allows_sharing(sketch, trips, false);
+}
+
+bool carried_allows_scan(const Sketch *sketch, Trips *trips)
+{
+    return trips->is_scan =
+               allows_sharing(sketch, trips, true) && trips->sums && !trips->other_reductions;
 }

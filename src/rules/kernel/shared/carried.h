@@ -11,6 +11,8 @@ enum {
 
 // Also counts the reductions. Anything that it does not understand is a dependence.
 bool carried_allows_sharing(const Sketch *sketch, Trips *trips);
-uint32_t carried_marks(const Trips *trips, uint32_t value); // once that has been asked
+// For a loop that is refused: whether it only stores running sums, which a parallel scan can make.
+bool carried_allows_scan(const Sketch *sketch, Trips *trips);
+uint32_t carried_marks(const Trips *trips, uint32_t value); // once either has been asked
 // A number that tells the array of an access from others.
 uint64_t carried_array(const SketchSite *site);

@@ -50,12 +50,12 @@ static const double *find_cuts(const Sketch *sketch)
             passed[arm] = trips_passage(branch, block->successors.items[arm]).lanes;
             is_narrow[arm] = passed[arm] > 0 && 2 * passed[arm] <= all;
         }
-        if (arms.flow != step->flow)
+        if (!arms.flow || arms.flow != step->flow)
             arms = arms_begin(sketch->arena, step->flow);
         arms_find(sketch->arena, &arms, step->block, is_narrow, blocks);
         for (int arm = 0; arm < 2; arm++)
             ARRAY_EACH (number, &blocks[arm]) {
-                double *cut = &cuts[step->start + step->flow->blocks.items[*number].first];
+                double *cut = &cuts[step->start + arms.flow->blocks.items[*number].first];
                 *cut = (*cut + 1) * all / passed[arm] - 1;
             }
     }
@@ -96,7 +96,8 @@ static LoneLoops find_lone_loops(const Sketch *sketch)
         if (!worker || is_within || (lone.worker && worker != lone.worker) ||
             trips->count < (worker == WORKER_WARPS ? 2 : FEWEST_TRIPS) ||
             (worker == WORKER_WARPS && !counts_from_thread(sketch, trips)) ||
-            !carried_allows_sharing(sketch, trips))
+            !(carried_allows_sharing(sketch, trips) ||
+              (worker != WORKER_WARPS && carried_allows_scan(sketch, trips))))
             continue;
         lone.worker = worker;
         ARRAY_PUSH(sketch->arena, &lone.loops, *trips);
@@ -132,6 +133,7 @@ static Sketch with_team(const Sketch *before, const LoneLoops *lone, uint32_t te
 {
     Sketch attempt = sketch_copy(before);
     Workload *workload = &attempt.workload;
+    attempt.shares_trips = true;
     double was = 0, is = 0; // the loops' instructions in a warp that runs them, over all blocks
     double busy_warps = fmax(round(lone->workers / WARP_SIZE), 1);
     ARRAY_EACH (trips, &lone->loops) {

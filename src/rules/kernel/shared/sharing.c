@@ -179,7 +179,8 @@ void sharing_spread(Sketch *sketch, const Trips *trips, double size)
     better.machine.waits[PIPE_GLOBAL] += fmax(warps * least_waits(sketch, trips, &team) - waits, 0);
     cost_add_instructions(&better, PIPE_INTEGER, warps * SET_UP_INSTRUCTIONS);
     if (trips->sums + trips->other_reductions)
-        add_combining(&better, warps, trips->sums + trips->other_reductions, size);
+        add_combining(&better, trips->is_scan ? warps * team.trips : warps,
+                      trips->sums + trips->other_reductions, size);
     sketch_replace(sketch, head, &better);
 }
 
@@ -205,8 +206,14 @@ void sharing_repeat(Sketch *sketch, SketchSite *site, double factor)
 const char *sharing_say_combining(const TripsList *loops, double team)
 {
     uint32_t reductions = 0;
-    ARRAY_EACH (trips, loops)
+    bool scans = false;
+    ARRAY_EACH (trips, loops) {
         reductions += trips->sums + trips->other_reductions;
+        scans |= trips->is_scan;
+    }
+    if (scans)
+        return team <= WARP_SIZE ? ", and make the running sums with `cub::WarpScan`"
+                                 : ", and make the running sums with `cub::BlockScan`";
     return !reductions         ? ""
            : team <= WARP_SIZE ? ", and combine their results with `__shfl_xor_sync`"
                                : ", and combine their results with `cub::BlockReduce`";

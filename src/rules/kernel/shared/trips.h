@@ -22,6 +22,7 @@ typedef struct Trips {
     // Filled by carried_allows_sharing.
     uint32_t sums, other_reductions;
     bool is_open; // what its trips load decides when it ends
+    bool is_scan; // set by carried_allows_scan
     Map marks;
 } Trips;
 

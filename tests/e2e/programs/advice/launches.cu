@@ -84,13 +84,24 @@ __global__ void first_warp_maps(DATA) // draws: idle-threads 110.1 17.8
             out[blockIdx.x * width + i] = sqrtf(in[blockIdx.x * width + i]);
 }
 
-__global__ void first_thread_scans(DATA) // draws:
+__global__ void first_thread_scans(DATA) // draws: idle-threads @t0scan
 {
     __shared__ float values[256];
     values[threadIdx.x] = in[THREAD];
     __syncthreads();
     if (threadIdx.x == 0)
         for (int i = 1; i < 256; i++) values[i] += values[i - 1];
+    __syncthreads();
+    out[THREAD] = values[threadIdx.x];
+}
+
+__global__ void first_thread_smooths(DATA) // draws:
+{
+    __shared__ float values[256];
+    values[threadIdx.x] = in[THREAD];
+    __syncthreads();
+    if (threadIdx.x == 0)
+        for (int i = 1; i < width; i++) values[i] += 0.5f * values[i - 1];
     __syncthreads();
     out[THREAD] = values[threadIdx.x];
 }
@@ -209,7 +220,8 @@ int main()
     first_thread_sums<<<8192, 256>>>(in, out, 0, 0);
     first_lane_sums<<<1024, 128>>>(in, out, 0, 1024);
     first_warp_maps<<<512, 256>>>(in, out, 0, 8192);
-    first_thread_scans<<<2048, 256>>>(in, out, 0, 0);
+    first_thread_scans<<<4096, 256>>>(in, out, 0, 0);
+    first_thread_smooths<<<2048, 256>>>(in, out, 0, 256);
     triangle<<<dim3(128, 128), square>>>(in, out, 0, 2048);
     few_blocks_sum<<<16, 256>>>(in, out, N, 0);
     column_sums<<<4, 256>>>(in, out, 4096, 1024);
