@@ -68,6 +68,10 @@ static bool find_block_size(Sketch *sketch)
     uint32_t threads = (uint32_t)dim3_volume(sketch->workload.block);
     if (reshape_is_forbidden(sketch))
         return false;
+    // Whole warps that all fit on the device at once gain nothing from larger blocks.
+    if (threads % WARP_SIZE == 0 && sketch_bound(sketch) != BOUND_BLOCK_START &&
+        estimate(sketch->device, &sketch->workload).waves < 1)
+        return false;
     Sketch before = *sketch;
     uint32_t sizes[] = {USUAL_THREADS, USUAL_THREADS / 2, round_up(threads, WARP_SIZE)};
     for (size_t i = 0; i < COUNT_OF(sizes); i++)

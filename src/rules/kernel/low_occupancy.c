@@ -37,6 +37,9 @@ static bool find_low_occupancy(Sketch *sketch)
         !occupancy_next_step(sketch->device, request, &next) || next.threads != request.threads)
         return false;
     Finding *finding = &sketch->finding;
+    // In so short a launch the gain is a last, partial wave, which overlaps the first on a GPU.
+    if (estimate(sketch->device, &sketch->workload).waves < 2)
+        sketch->standing = STANDING_TRADE_OFF;
     if (next.registers < request.registers && !use_fewer_registers(sketch, next))
         return false;
     if (next.shared_bytes < request.shared_bytes) {

@@ -18,6 +18,8 @@ static const double tail_share = 0.15;
 // A block for about each SM is a common choice, and may have its reasons. So a grid that covers
 // this share of them is a trade-off.
 static const double common_sm_share = 0.9;
+// Below this, the gain lies within what the model misses of a launch with few blocks.
+static const double sure_speedup = 1.25;
 // Each further block has costs elsewhere, such as a partial result, so more must gain this much.
 static const double more_blocks_speedup = 1.1;
 
@@ -300,6 +302,7 @@ static bool find_small_grid(Sketch *sketch)
     // Blocks that wait for each other must all fit on the device, and cost more as they multiply.
     if ((waves >= 1 && !has_tail) || sketch->workload.crossings.waits > 0)
         return false;
+    double us = sketch_us(sketch);
     try_repairs(sketch, waves, has_tail ? rounds : 0);
     has_tail &= sketch_blocks(sketch) <= blocks || sketch->finding.repair.kind == REPAIR_BLOCK;
     Finding *finding = &sketch->finding;
@@ -320,7 +323,8 @@ static bool find_small_grid(Sketch *sketch)
     finding->at = location_of(sketch->group->launched_at);
     if (!sketch->code)
         sketch->standing = STANDING_REMARK;
-    else if (!has_tail && blocks >= common_sm_share * sms && !sketch->standing)
+    else if (!sketch->standing && ((!has_tail && blocks >= common_sm_share * sms) ||
+                                   us < sure_speedup * sketch_us(sketch)))
         sketch->standing = STANDING_TRADE_OFF;
     return true;
 }

@@ -9,10 +9,7 @@
 
 #include <math.h>
 
-enum {
-    FEWEST_TRIPS = 8,    // of a lone thread; a lone warp needs two
-    GROWN_THREADS = 256, // for a block that has only one
-};
+enum { GROWN_THREADS = 256 }; // for a block that has only one
 
 static const double most_of_a_kernel = 0.5;
 
@@ -20,8 +17,14 @@ typedef enum LoneWorker {
     WORKER_MANY,
     WORKER_THREAD,
     WORKER_LANE_OF_EACH_WARP,
-    WORKER_WARPS
+    WORKER_FEW,   // threads of one warp, each with a loop of its own
+    WORKER_WARPS, // whole warps that share one loop
 } LoneWorker;
+
+static const double fewest_trips[] = {[WORKER_THREAD] = 8,
+                                      [WORKER_LANE_OF_EACH_WARP] = 8,
+                                      [WORKER_FEW] = WARP_SIZE,
+                                      [WORKER_WARPS] = 2};
 
 typedef struct LoneLoops {
     LoneWorker worker;
@@ -62,7 +65,16 @@ static const double *find_cuts(const Sketch *sketch)
     return cuts;
 }
 
-static LoneWorker worker_of(const Trips *trips, double workers, double threads)
+// Whether a warp's lanes take turns through the loop's items, and do not each have a loop of their
+// own: then its count of trips comes from the thread's index.
+static bool counts_from_thread(const Sketch *sketch, const Trips *trips)
+{
+    uint32_t traits = trips_site(sketch, trips)->step->inputs->traits;
+    return !trips->is_unrolled && traits & PTX_FROM_THREAD && !(traits & PTX_FROM_GATHER);
+}
+
+static LoneWorker worker_of(const Sketch *sketch, const Trips *trips, double workers,
+                            double threads)
 {
     const double slack = 1.05;
     double lanes = trips->entries.lanes / trips->entries.warps;
@@ -70,15 +82,11 @@ static LoneWorker worker_of(const Trips *trips, double workers, double threads)
         return WORKER_THREAD;
     if (lanes < slack && workers * WARP_SIZE * slack > threads)
         return WORKER_LANE_OF_EACH_WARP;
-    bool are_whole_warps = lanes * slack > WARP_SIZE && workers * slack > WARP_SIZE;
-    return are_whole_warps && 2 * workers <= threads * slack ? WORKER_WARPS : WORKER_MANY;
-}
-
-// Whether a warp's lanes take turns through the loop's items, and do not each have a loop of their
-// own: then its count of trips comes from the thread's index.
-static bool counts_from_thread(const Sketch *sketch, const Trips *trips)
-{
-    return !trips->is_unrolled && trips_site(sketch, trips)->step->inputs->traits & PTX_FROM_THREAD;
+    if (2 * workers > threads * slack || threads < 2 * WARP_SIZE)
+        return WORKER_MANY;
+    if (!counts_from_thread(sketch, trips))
+        return workers < WARP_SIZE * slack ? WORKER_FEW : WORKER_MANY;
+    return lanes * slack > WARP_SIZE && workers * slack > WARP_SIZE ? WORKER_WARPS : WORKER_MANY;
 }
 
 static LoneLoops find_lone_loops(const Sketch *sketch)
@@ -89,13 +97,12 @@ static LoneLoops find_lone_loops(const Sketch *sketch)
     TripsList all = trips_list(sketch);
     ARRAY_EACH (trips, &all) {
         double workers = threads / (cuts[trips->head->index] + 1);
-        LoneWorker worker = worker_of(trips, workers, threads);
+        LoneWorker worker = worker_of(sketch, trips, workers, threads);
         SketchSite *head = sketch_site(sketch, trips->head->index);
         bool is_within =
             lone.loops.count && trips_hold(&lone.loops.items[lone.loops.count - 1], head);
         if (!worker || is_within || (lone.worker && worker != lone.worker) ||
-            trips->count < (worker == WORKER_WARPS ? 2 : FEWEST_TRIPS) ||
-            (worker == WORKER_WARPS && !counts_from_thread(sketch, trips)) ||
+            trips->count < fewest_trips[worker] ||
             !(carried_allows_sharing(sketch, trips) ||
               (worker != WORKER_WARPS && carried_allows_scan(sketch, trips))))
             continue;
@@ -143,6 +150,9 @@ static Sketch with_team(const Sketch *before, const LoneLoops *lone, uint32_t te
             warps = fmin(warps, ceil(trips->count) * busy_warps);
         else
             sharing_spread(&attempt, trips, team);
+        if (lone->worker == WORKER_FEW)
+            warps = lone->workers /
+                    ceil(lone->workers / floor((double)dim3_volume(workload->block) / WARP_SIZE));
         was += instructions / busy_warps;
         is += instructions_in(&attempt, trips) / warps;
         trips_site(&attempt, trips)->blame = instructions;
@@ -177,6 +187,10 @@ static const char *say_help(const Sketch *sketch, const LoneLoops *lone, uint32_
     if (lone->worker == WORKER_LANE_OF_EACH_WARP)
         return SAY("let all 32 lanes run the loop: they start at their lane and step by 32%s",
                    combining);
+    if (lone->worker == WORKER_FEW)
+        return SAY("deal these threads' items to the block's %u warps, whose lanes start the loop "
+                   "at their lane and step by 32%s",
+                   (unsigned)(dim3_volume(block) / WARP_SIZE), combining);
     return SAY("let %s %u threads run the loop: they start at %s and step by %u%s",
                team == dim3_volume(block) ? "all" : "the first", team, index, team, combining);
 }
@@ -204,9 +218,9 @@ bool lone_loops_share(Sketch *sketch)
         team = sketch_keep_faster(&best, &attempt) ? most : team;
     }
     *sketch = best;
-    const char *subject = lone.worker == WORKER_THREAD  ? "one thread runs"
-                          : lone.worker == WORKER_WARPS ? SAY("%.0f threads run", lone.workers)
-                                                        : "one lane of each warp runs";
+    const char *subject = lone.worker == WORKER_THREAD ? "one thread runs"
+                          : lone.worker >= WORKER_FEW  ? SAY("%.0f threads run", lone.workers)
+                                                       : "one lane of each warp runs";
     Finding *finding = &sketch->finding;
     finding->message =
         threads == 1

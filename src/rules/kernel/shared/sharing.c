@@ -21,6 +21,7 @@ typedef struct SharingTeam {
     double size, trips;       // its threads, and the trips of each
     double row_lanes;         // those of a warp that belong to one team
     bool is_ragged;           // lanes make different numbers of trips
+    bool sums_in_memory;      // each trip stores its sum, and the next one's loads wait for that
     Traffic *loaded, *stored; // by buffer
 } SharingTeam;
 
@@ -93,6 +94,8 @@ static void spread_site(Sketch *sketch, const Trips *trips, const SharingTeam *t
     Counters *counters = &better.counters;
     const Counters *was = &site->cost->counters;
     cost_repack(&better, factor);
+    if (team->sums_in_memory)
+        better.machine.waits[PIPE_GLOBAL] /= UNROLLING;
     if (site_is_global(site)) {
         Motion motion = trips_motion(sketch, trips, site);
         double row_bytes = round(trips->count) * site->recorded->bytes;
@@ -150,7 +153,7 @@ void sharing_spread(Sketch *sketch, const Trips *trips, double size)
                         ceil(trips->count / size),
                         fmin(size, WARP_SIZE),
                         site_fullness(head) < 0.95 * trips->entries.lanes / trips->entries.warps,
-                        ARENA_ARRAY(sketch->arena, Traffic, buffers),
+                        .loaded = ARENA_ARRAY(sketch->arena, Traffic, buffers),
                         ARENA_ARRAY(sketch->arena, Traffic, buffers)};
     sketch->shares_trips = true;
     // A warp goes on until its longest row ends.
@@ -161,10 +164,14 @@ void sharing_spread(Sketch *sketch, const Trips *trips, double size)
     if (is_rest)
         team.trips = trips->count / size;
     double factor = size * team.trips / trips->count * site_fullness(head) / WARP_SIZE, waits = 0;
-    for (uint32_t i = trips->first; i < trips->end; i++)
-        if (trips_hold(trips, &sketch->sites.items[i]) && site_is_global(&sketch->sites.items[i]))
-            add_traffic(traffic_of(sketch, &team, &sketch->sites.items[i]),
-                        &sketch->sites.items[i]);
+    for (uint32_t i = trips->first; i < trips->end; i++) {
+        const SketchSite *site = &sketch->sites.items[i];
+        if (!trips_hold(trips, site) || !site_is_global(site))
+            continue;
+        add_traffic(traffic_of(sketch, &team, site), site);
+        team.sums_in_memory |= !trips->is_unrolled && !site_is_global_load(site) &&
+                               trips_motion(sketch, trips, site) == MOTION_NONE;
+    }
     for (uint32_t i = trips->first; i < trips->end; i++) {
         SketchSite *site = &sketch->sites.items[i];
         if (!trips_hold(trips, site))

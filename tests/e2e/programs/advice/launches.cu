@@ -34,7 +34,7 @@ __global__ void undivided_grid(DATA) // draws: idle-threads 41.7 5.6
     if (THREAD < width && ROW < count) out[ROW * width + THREAD] = 2 * in[ROW * width + THREAD];
 }
 
-__global__ void sum_of_few(DATA) // draws: idle-threads @redgrid
+__global__ void sum_of_few(DATA) // draws: idle-threads 31.5 6.5
 {
     const float sum = block_sum(THREAD < count ? in[THREAD] : 0);
     if (threadIdx.x == 0) atomicAdd(out, sum);
@@ -69,7 +69,7 @@ __global__ void first_thread_sums(DATA) // draws: idle-threads 13.4 9.2
     }
 }
 
-__global__ void first_lane_sums(DATA) // draws: idle-threads @lane
+__global__ void first_lane_sums(DATA) // draws: idle-threads 36.8 8.5
 {
     if (threadIdx.x % 32) return;
     float sum = 0;
@@ -84,7 +84,19 @@ __global__ void first_warp_maps(DATA) // draws: idle-threads 110.1 17.8
             out[blockIdx.x * width + i] = sqrtf(in[blockIdx.x * width + i]);
 }
 
-__global__ void first_thread_scans(DATA) // draws: idle-threads @t0scan
+__global__ void few_threads_sum(DATA) // draws: idle-threads
+{
+    __shared__ float sums[8];
+    if (threadIdx.x < 8) {
+        float sum = 0;
+        for (int i = 0; i < width; i++) sum += in[(blockIdx.x * 8 + threadIdx.x) * width + i];
+        sums[threadIdx.x] = sum;
+    }
+    __syncthreads();
+    out[THREAD] = sums[threadIdx.x % 8];
+}
+
+__global__ void first_thread_scans(DATA) // draws: idle-threads 13.2 6.5
 {
     __shared__ float values[256];
     values[threadIdx.x] = in[THREAD];
@@ -166,7 +178,7 @@ __global__ void long_set_up(DATA) // draws:
 
 // ---- Small blocks
 
-__global__ void block_for_a_row(DATA) // draws: block-size @warprow
+__global__ void block_for_a_row(DATA) // draws: block-size 42.6 12.5
 {
     float sum = 0;
     for (int i = threadIdx.x; i < width; i += 32) sum += in[blockIdx.x * width + i];
@@ -174,7 +186,7 @@ __global__ void block_for_a_row(DATA) // draws: block-size @warprow
     if (threadIdx.x == 0) out[blockIdx.x] = sum;
 }
 
-__global__ void constant_size(DATA) // draws: block-size @konst
+__global__ void constant_size(DATA) // draws: block-size 42.0 7.8
 {
     const int i = blockIdx.x * 32 + threadIdx.x;
     out[i] = in[i];
@@ -220,6 +232,7 @@ int main()
     first_thread_sums<<<8192, 256>>>(in, out, 0, 0);
     first_lane_sums<<<1024, 128>>>(in, out, 0, 1024);
     first_warp_maps<<<512, 256>>>(in, out, 0, 8192);
+    few_threads_sum<<<1024, 256>>>(in, out, 0, 512);
     first_thread_scans<<<4096, 256>>>(in, out, 0, 0);
     first_thread_smooths<<<2048, 256>>>(in, out, 0, 256);
     triangle<<<dim3(128, 128), square>>>(in, out, 0, 2048);

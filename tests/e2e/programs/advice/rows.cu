@@ -29,7 +29,7 @@ __global__ void softmax(ROWS) // draws: thread-per-row 169.9 16.6
     for (int i = 0; i < width; i++) to[i] /= sum;
 }
 
-__global__ void online_softmax(ROWS) // draws: thread-per-row @online
+__global__ void online_softmax(ROWS) // draws: thread-per-row 270.5 17.9
 {
     const float *from = in + (size_t)THREAD * width;
     float most = -1e30f, sum = 0;
@@ -53,13 +53,13 @@ __global__ void place_of_largest(ROWS) // draws: thread-per-row 54.0 10.4
     out[THREAD] = place;
 }
 
-__global__ void sum_in_memory(ROWS) // draws: thread-per-row
+__global__ void sum_in_memory(ROWS) // draws: thread-per-row 120.9 8.5
 {
     out[THREAD] = 0;
     for (int i = 0; i < width; i++) out[THREAD] += in[THREAD * width + i] * vector[i];
 }
 
-__global__ void fixed_width(ROWS) // draws: thread-per-row @fixed
+__global__ void fixed_width(ROWS) // draws: thread-per-row 20.6 8.4
 {
     float sum = 0;
     for (int i = 0; i < 128; i++) sum += in[THREAD * 128 + i] * vector[i];
@@ -143,7 +143,7 @@ int main()
     softmax<<<256, 128>>>(in, out, vector, 32768, 128);
     online_softmax<<<32, 128>>>(in, out, vector, 4096, 1024);
     place_of_largest<<<32, 128>>>(in, out, vector, 4096, 1000);
-    sum_in_memory<<<32, 128>>>(in, out, vector, 4096, 256);
+    sum_in_memory<<<32, 128>>>(in, out, vector, 4096, 1024);
     fixed_width<<<256, 128>>>(in, out, vector, 32768, 128);
 
     const int rows = 16384;
