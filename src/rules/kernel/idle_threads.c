@@ -77,7 +77,8 @@ static Gate find_gate(const Sketch *sketch)
     for (uint32_t number = 0;;) {
         const PtxBlock *block = &flow->blocks.items[number];
         const SketchSite *branch = sketch_site(sketch, block->end - 1);
-        if (!branch || block->successors.count != 2 || has_work(sketch, block))
+        if (!branch || gate.is_before[number] || block->successors.count != 2 ||
+            has_work(sketch, block))
             return gate;
         bool leaves_first = only_exits(flow, block->successors.items[0]);
         uint32_t exit = block->successors.items[!leaves_first];
