@@ -65,6 +65,7 @@ def test_a_flaw_draws_one_warning_and_its_repair_none(source, case, rule, words)
     (warning,) = flawed.warnings(rule)
     assert source.read_text().splitlines()[warning["line"] - 1].endswith(f"// {case}")
     assert words in warning["help"]
+    assert 1 / 1.5 <= warning["kernel_speedup"] / measured_gain(case) <= 1.5
     # With its waits gone, a loop of tiny launches may still gain from a graph.
     assert [f for f in repaired.warnings(rule) if words in f["help"] or rule != "launch-overhead"] == []
     assert float(repaired.stdout) == pytest.approx(float(flawed.stdout), rel=1e-4)
@@ -85,7 +86,7 @@ def test_a_look_alike_draws_nothing(source, case, rule):
     assert run(source, case).findings(rule) == []
 
 
-@pytest.mark.parametrize("case", ["timed_launch", "timed_sequence", "timed_variants", "timed_with_copies"])
+@pytest.mark.parametrize("case", re.findall(r"void (timed_\w+)", DATA.read_text()))
 def test_a_timing_loop_draws_nothing_even_when_cut_short(case):
     cut = analyse(DATA, "--nvcc", "--extended-lambda", "--max-launches", "4", "--", case)
     for result in (run(DATA, case), cut):

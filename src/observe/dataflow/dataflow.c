@@ -1,11 +1,7 @@
 // The observer that follows data through a running program. It adds each copy, memset and launch to
 // the event log, with verdicts: a result that nothing read, a copy that changed nothing, launches
 // that could have been one kernel. Whenever it cannot tell, it gives no verdict.
-//
-// Each buffer remembers two short lists of ranges. "Unread" ones were written and not read since:
-// they are wasted if overwritten or freed first. "Mirrors" were copied to or from the host and not
-// written since: copying them again changes nothing. A full list forgets its oldest entry, which
-// can lose a verdict but never invents one.
+#include "observe/dataflow/buffer_flows.h"
 #include "observe/dataflow/fusing.h"
 #include "observe/dataflow/host_buffers.h"
 #include "observe/dataflow/round_trips.h"
@@ -16,54 +12,17 @@
 #include <assert.h>
 
 enum {
-    REMEMBERED = 16,         // ranges in each of a buffer's lists
     SAMPLED_LAUNCHES = 8,    // from each host line, whose threads are compared for fusing
     SMALLEST_MIRROR = 64,    // bytes; less is a flag or a count, which may or may not change
     LARGEST_TABLE = 1 << 16, // bytes that a streaming launch may read again and again
     LARGEST_HOST_VALUE = 64, // bytes that a launch may leave in mapped memory, as a value
 };
 
-// What one call wrote, perhaps into several buffers.
-typedef struct CallResult {
-    uint32_t event;
-    uint32_t pieces;     // references to it; when the last goes, it gets its verdict
-    uint32_t overwriter; // the event that last replaced some of it, or else its own
-    bool used;
-    struct CallResult *next_free;
-} CallResult;
-
-typedef struct Unread {
-    Range range;
-    CallResult *result;
-} Unread;
-
-typedef struct Mirror {
-    Range range;
-    uint32_t event;
-    bool uploaded;
-} Mirror;
-
-// What one launch passed to the next, which a fused kernel would not store unless it is read again.
-typedef struct FusedRange {
-    Range range;
-    uint32_t event; // the second launch
-    double storing_us;
-} FusedRange;
-
-typedef struct BufferFlow {
-    Unread unread[REMEMBERED];
-    Mirror mirrors[REMEMBERED];
-    FusedRange passed;
-    unsigned unread_count, mirror_count;
-} BufferFlow;
-
 typedef struct Dataflow {
     Arena *arena;
     EventLog *log;
     const Device *device;
-    Map buffers; // BufferFlow, by the address of the Buffer; a later one there takes it over
-    ARRAY(BufferFlow *) all;
-    CallResult *free_results;
+    BufferFlows buffers;
     HostBuffers host_buffers;
     Map launch_counts; // by host line and kernel
     Fusings fusings;
@@ -72,8 +31,6 @@ typedef struct Dataflow {
     Launched current, previous;
     unsigned running; // launches; only the oldest has its footprint taken
     bool overlapped;  // something else has touched memory since that one began
-    // Under --skim, the host may have seen wrong results, and so leave unread what it would read.
-    bool is_misled;
 } Dataflow;
 
 static void *create(const SessionSettings *settings)
@@ -84,6 +41,7 @@ static void *create(const SessionSettings *settings)
     *flow = (Dataflow){settings->log_arena,
                        settings->log,
                        settings->device,
+                       .buffers = {settings->log_arena, settings->log},
                        .sources = sources_new(settings->log_arena, settings->log),
                        .round_trips = round_trips_new(settings->log_arena, settings->log),
                        .current = {footprint_create()},
@@ -103,67 +61,6 @@ static void give(Dataflow *flow, uint32_t event, Verdict verdict)
     flow->log->events.items[event].verdicts[verdict]++;
 }
 
-// The host can read and write pinned and managed memory unseen.
-static bool is_followed(const Buffer *buffer)
-{
-    return buffer && !buffer_host_can_see(buffer);
-}
-
-static BufferFlow *flow_of(Dataflow *flow, const Buffer *buffer)
-{
-    uintptr_t key = (uintptr_t)buffer;
-    void **slot = map_slot(flow->arena, &flow->buffers, &key, sizeof key);
-    if (!*slot)
-        *slot = *ARRAY_PUSH(flow->arena, &flow->all, ARENA_NEW(flow->arena, BufferFlow));
-    return *slot;
-}
-
-// The caller holds one piece of the result, and lets go of it after noting every write.
-static CallResult *begin_result(Dataflow *flow, uint32_t event, bool used)
-{
-    CallResult *result =
-        flow->free_results ? flow->free_results : ARENA_NEW(flow->arena, CallResult);
-    flow->free_results = result->next_free;
-    *result = (CallResult){event, 1, event, used};
-    return result;
-}
-
-static void let_go(Dataflow *flow, CallResult *result)
-{
-    if (--result->pieces)
-        return;
-    if (!result->used && !flow->is_misled) {
-        Event *event = &flow->log->events.items[result->event];
-        const Call *later = &flow->log->events.items[result->overwriter].call;
-        event->verdicts[VERDICT_UNUSED]++;
-        if (later->kind != event->call.kind || later->kernel != event->call.kernel) {
-            event->verdicts[VERDICT_OVERWRITTEN]++;
-            event->overwriter = result->overwriter;
-        }
-    }
-    result->next_free = flow->free_results;
-    flow->free_results = result;
-}
-
-// Takes a range off the unread list, because it was used or because it never will be.
-static void settle(Dataflow *flow, BufferFlow *ranges, unsigned index, bool used)
-{
-    Unread *unread = &ranges->unread[index];
-    unread->result->used |= used;
-    let_go(flow, unread->result);
-    memmove(unread, unread + 1, (--ranges->unread_count - index) * sizeof *unread);
-}
-
-// After a launch that may have touched anything, all results count as used.
-static void forget_everything(Dataflow *flow)
-{
-    ARRAY_EACH (ranges, &flow->all) {
-        while ((*ranges)->unread_count)
-            settle(flow, *ranges, 0, true);
-        (*ranges)->mirror_count = 0;
-    }
-}
-
 // Something other than the next launch touches memory, so that one cannot fuse with the last. If a
 // launch is running, it may touch memory at any moment, and nothing is known any more.
 static void interrupt(Dataflow *flow)
@@ -172,85 +69,7 @@ static void interrupt(Dataflow *flow)
     if (!flow->running)
         return;
     flow->overlapped = true;
-    forget_everything(flow);
-}
-
-// Returns whether this is the first read of something that a call of the kind `source` wrote.
-static bool note_read(Dataflow *flow, const Buffer *buffer, Range range, EventKind source)
-{
-    if (!is_followed(buffer) || !range_size(range))
-        return false;
-    BufferFlow *ranges = flow_of(flow, buffer);
-    if (range_size(range_overlap(ranges->passed.range, range))) {
-        flow->log->events.items[ranges->passed.event].saved_by_fusing_us -=
-            ranges->passed.storing_us;
-        give(flow, ranges->passed.event, VERDICT_STILL_STORED);
-        ranges->passed.range = (Range){0};
-    }
-    bool chained = false;
-    for (unsigned i = ranges->unread_count; i--;) {
-        if (range_size(range_overlap(ranges->unread[i].range, range))) {
-            chained |= flow->log->events.items[ranges->unread[i].result->event].call.kind == source;
-            settle(flow, ranges, i, true);
-        }
-    }
-    return chained;
-}
-
-// Takes what a write replaces off the ends of the unread ranges.
-static void overwrite(Dataflow *flow, BufferFlow *ranges, Range range, uint32_t event)
-{
-    for (unsigned i = ranges->unread_count; i--;) {
-        Unread *unread = &ranges->unread[i];
-        Range lost = range_overlap(unread->range, range);
-        if (lost.start == unread->range.start)
-            unread->range.start = lost.end;
-        else if (lost.end == unread->range.end)
-            unread->range.end = lost.start;
-        else
-            continue;
-        unread->result->overwriter = event;
-        if (!range_size(unread->range))
-            settle(flow, ranges, i, false);
-    }
-}
-
-static void note_write(Dataflow *flow, DataEnd to, bool dense, CallResult *result)
-{
-    if (!is_followed(to.buffer)) {
-        result->used = true;
-        return;
-    }
-    BufferFlow *ranges = flow_of(flow, to.buffer);
-    if (dense)
-        overwrite(flow, ranges, to.range, result->event);
-    if (range_holds(to.range, ranges->passed.range))
-        ranges->passed.range = (Range){0};
-    if (ranges->unread_count == REMEMBERED)
-        settle(flow, ranges, 0, true);
-    ranges->unread[ranges->unread_count++] = (Unread){to.range, result};
-    result->pieces++;
-
-    unsigned kept = 0;
-    for (unsigned i = 0; i < ranges->mirror_count; i++)
-        if (!range_size(range_overlap(ranges->mirrors[i].range, to.range)))
-            ranges->mirrors[kept++] = ranges->mirrors[i];
-    ranges->mirror_count = kept;
-}
-
-static const Mirror *find_mirror(const BufferFlow *ranges, Range range)
-{
-    for (unsigned i = ranges->mirror_count; i--;)
-        if (range_holds(ranges->mirrors[i].range, range))
-            return &ranges->mirrors[i];
-    return NULL;
-}
-
-static void add_mirror(BufferFlow *ranges, Mirror mirror)
-{
-    if (ranges->mirror_count == REMEMBERED)
-        memmove(ranges->mirrors, ranges->mirrors + 1, --ranges->mirror_count * sizeof mirror);
-    ranges->mirrors[ranges->mirror_count++] = mirror;
+    flows_forget_all(&flow->buffers);
 }
 
 static const void *source_bytes(const HostWrite *copy)
@@ -270,7 +89,7 @@ static bool same_bytes(const HostWrite *copy)
 static bool judge_transfer(Dataflow *flow, uint32_t event, const HostWrite *copy, bool upload)
 {
     DataEnd device = upload ? copy->to : copy->from;
-    const Mirror *mirror = find_mirror(flow_of(flow, device.buffer), device.range);
+    const Mirror *mirror = flow_find_mirror(flows_of(&flow->buffers, device.buffer), device.range);
     // Wrong bytes may well be the same as the last. They count only if right ones always were.
     const Event *known = &flow->log->events.items[event];
     uint64_t needless = known->verdicts[VERDICT_REPEATED] + known->verdicts[VERDICT_RETURNED];
@@ -328,22 +147,23 @@ static void log_copy(void *state, const HostWrite *copy)
         host_buffers_note(flow->arena, &flow->host_buffers, flow->log, event,
                           (call->from == PLACE_PAGEABLE ? copy->from : copy->to).range.start);
 
-    bool upload = is_followed(copy->to.buffer);
-    flow->is_misled |= copy->is_doubtful && !upload;
+    bool upload = flows_follow(copy->to.buffer);
+    flow->buffers.is_misled |= copy->is_doubtful && !upload;
     bool mirrored =
-        upload != is_followed(copy->from.buffer) && copy->dense && call->bytes >= SMALLEST_MIRROR;
+        upload != flows_follow(copy->from.buffer) && copy->dense && call->bytes >= SMALLEST_MIRROR;
     bool needless = mirrored && judge_transfer(flow, event, copy, upload);
-    if (note_read(flow, copy->from.buffer, copy->from.range, EVENT_LAUNCH))
+    if (flows_read(&flow->buffers, copy->from.buffer, copy->from.range, EVENT_LAUNCH))
         give(flow, event, VERDICT_CHAINED);
     // A needless copy has its verdict already, and leaves the earlier result as it was.
     if (!needless) {
-        CallResult *result = begin_result(flow, event, false);
-        note_write(flow, copy->to, copy->dense, result);
-        let_go(flow, result);
+        CallResult *result = flows_begin_result(&flow->buffers, event, false);
+        flows_write(&flow->buffers, copy->to, copy->dense, result);
+        flows_let_go(&flow->buffers, result);
     }
     DataEnd device = upload ? copy->to : copy->from;
     if (mirrored)
-        add_mirror(flow_of(flow, device.buffer), (Mirror){device.range, event, upload});
+        flow_add_mirror(flows_of(&flow->buffers, device.buffer),
+                        (Mirror){device.range, event, upload});
 }
 
 static void log_set(void *state, const HostWrite *set)
@@ -351,11 +171,11 @@ static void log_set(void *state, const HostWrite *set)
     Dataflow *flow = state;
     assert(set->call->kind == EVENT_SET);
     uint32_t event = events_add(flow->arena, flow->log, set->call, set->device_us);
-    CallResult *result = begin_result(flow, event, false);
+    CallResult *result = flows_begin_result(&flow->buffers, event, false);
     interrupt(flow);
     trace_write(flow, event, set);
-    note_write(flow, set->to, set->dense, result);
-    let_go(flow, result);
+    flows_write(&flow->buffers, set->to, set->dense, result);
+    flows_let_go(&flow->buffers, result);
 }
 
 // The launches so far from the same host line, of the same kernel.
@@ -423,25 +243,20 @@ static bool repeat_launch(void *state, ObservedLaunch *launch, const void *kept,
     return true;
 }
 
-static void excuse_unread(BufferFlow *ranges)
-{
-    for (unsigned i = 0; i < ranges->unread_count; i++)
-        ranges->unread[i].result->used = true;
-}
-
 static void pass_launch(void *state, const PassedLaunch *launch)
 {
     Dataflow *flow = state;
     Launched *current = &flow->current;
     if (launch->may_read_anything)
-        ARRAY_EACH (ranges, &flow->all)
-            excuse_unread(*ranges);
+        ARRAY_EACH (ranges, &flow->buffers.all)
+            flow_excuse_unread(*ranges);
     for (size_t i = 0; i < launch->also_read_count; i++)
-        excuse_unread(flow_of(flow, launch->also_read[i]));
+        flow_excuse_unread(flows_of(&flow->buffers, launch->also_read[i]));
     ARRAY_EACH (use, launch->uses) {
         if (range_size(use->ranges[DIRECTION_READ]))
-            excuse_unread(flow_of(flow, use->buffer));
-        flow->is_misled |= range_size(use->ranges[DIRECTION_WRITE]) && !is_followed(use->buffer);
+            flow_excuse_unread(flows_of(&flow->buffers, use->buffer));
+        flow->buffers.is_misled |=
+            range_size(use->ranges[DIRECTION_WRITE]) && !flows_follow(use->buffer);
     }
     if (flow->running) {
         interrupt(flow);
@@ -466,41 +281,30 @@ static bool is_streamed(const BufferUse *use)
     return true;
 }
 
-// Whether the range holds what an earlier occurrence of the event wrote, and nothing has read.
-static bool holds_own_result(Dataflow *flow, uint32_t event, DataEnd to)
-{
-    const BufferFlow *ranges = is_followed(to.buffer) ? flow_of(flow, to.buffer) : NULL;
-    for (unsigned i = 0; ranges && i < ranges->unread_count; i++)
-        if (ranges->unread[i].result->event == event &&
-            range_holds(to.range, ranges->unread[i].range))
-            return true;
-    return false;
-}
-
 static void follow_launch(Dataflow *flow, uint32_t event, const BufferUses *uses, bool prints)
 {
     const Launched *launch = &flow->current;
-    CallResult *result =
-        begin_result(flow, event, prints || launch->is_guessed || launch->is_opaque);
+    CallResult *result = flows_begin_result(&flow->buffers, event,
+                                            prints || launch->is_guessed || launch->is_opaque);
     bool chained = false, reads = false, writes = false, streaming = true, is_suspect = false;
     ARRAY_EACH (use, uses) {
         streaming = streaming && is_streamed(use);
-        chained |= note_read(flow, use->buffer, use->ranges[DIRECTION_READ], EVENT_COPY);
+        chained |= flows_read(&flow->buffers, use->buffer, use->ranges[DIRECTION_READ], EVENT_COPY);
         reads |= range_size(use->ranges[DIRECTION_READ]) > 0;
         Range written = use->ranges[DIRECTION_WRITE];
         if (!range_size(written))
             continue;
         // As many bytes stored as lie in the range is taken to mean that each was stored once.
         bool dense = use->bytes[DIRECTION_WRITE] == range_size(written) && !launch->is_guessed;
-        is_suspect |=
-            launch->was_passed && holds_own_result(flow, event, (DataEnd){use->buffer, written});
-        note_write(flow, (DataEnd){use->buffer, written}, dense, result);
+        is_suspect |= launch->was_passed &&
+                      flows_hold_own_result(&flow->buffers, event, (DataEnd){use->buffer, written});
+        flows_write(&flow->buffers, (DataEnd){use->buffer, written}, dense, result);
         writes = true;
     }
     // A launch that writes nothing is a warm-up, or a search that found nothing: that is its
     // result.
     result->used |= !writes;
-    let_go(flow, result);
+    flows_let_go(&flow->buffers, result);
     if (chained)
         give(flow, event, VERDICT_CHAINED);
     if (!reads)
@@ -523,7 +327,7 @@ static void trace_launch(Dataflow *flow, uint32_t event, const HostLaunch *launc
     round_trips_launch(flow->round_trips, event, launch, uses);
     ARRAY_EACH (use, uses) {
         Range value = use->ranges[DIRECTION_WRITE];
-        if (!is_followed(use->buffer) && !flow->current.was_passed && range_size(value) &&
+        if (!flows_follow(use->buffer) && !flow->current.was_passed && range_size(value) &&
             range_size(value) <= LARGEST_HOST_VALUE) {
             round_trips_fetch(flow->round_trips, event, (const void *)value.start,
                               range_size(value));
@@ -541,7 +345,8 @@ static void watch_passed(Dataflow *flow, uint32_t event, double byte_us)
                 range_overlap(before->ranges[DIRECTION_WRITE], after->ranges[DIRECTION_READ]);
             double bytes = (double)MIN(range_size(range), after->bytes[DIRECTION_READ]);
             if (bytes > 0 && !range_holds(after->ranges[DIRECTION_WRITE], range))
-                flow_of(flow, after->buffer)->passed = (FusedRange){range, event, bytes * byte_us};
+                flows_of(&flow->buffers, after->buffer)->passed =
+                    (FusedRange){range, event, bytes * byte_us};
         }
     }
 }
@@ -567,7 +372,7 @@ static void log_launch(void *state, const HostLaunch *launch)
     if (current->uses)
         follow_launch(flow, event, current->uses, launch->prints);
     else
-        forget_everything(flow);
+        flows_forget_all(&flow->buffers);
     if (current->call.fusable) {
         flow->log->events.items[event].saved_by_fusing_us += fusion.saved_us;
         flow->log->events.items[event].fusing = fusion.how;
@@ -578,30 +383,21 @@ static void log_launch(void *state, const HostLaunch *launch)
     *current = (Launched){spare};
 }
 
-// What is unread in the buffer now will never be read.
-static void abandon(Dataflow *flow, BufferFlow *ranges)
-{
-    while (ranges->unread_count)
-        settle(flow, ranges, 0, false);
-    ranges->mirror_count = 0;
-    ranges->passed.range = (Range){0};
-}
-
 static void release(void *state, const Buffer *buffer)
 {
     Dataflow *flow = state;
     interrupt(flow);
     sources_release(flow->sources, buffer);
-    if (is_followed(buffer))
-        abandon(flow, flow_of(flow, buffer));
+    if (flows_follow(buffer))
+        flows_abandon(&flow->buffers, flows_of(&flow->buffers, buffer));
 }
 
 static void finish(void *state)
 {
     Dataflow *flow = state;
     flow->log->has_ended = true;
-    ARRAY_EACH (ranges, &flow->all)
-        abandon(flow, *ranges);
+    ARRAY_EACH (ranges, &flow->buffers.all)
+        flows_abandon(&flow->buffers, *ranges);
 }
 
 const Observer dataflow_observer = {

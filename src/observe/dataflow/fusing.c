@@ -130,10 +130,8 @@ static bool fits_in_second(const CommonBuffer *common)
 
 static bool allows(const CommonBuffer *common, Fusing how)
 {
-    const Launched *first = common->first, *second = common->second;
     if (how == FUSING_IN_TURN)
-        return !memcmp(&first->grid, &second->grid, sizeof(Dim3)) &&
-               !memcmp(&first->block, &second->block, sizeof(Dim3)) && threads_agree(common);
+        return threads_agree(common);
     if (!is_handed_over(common))
         return false;
     if (how == FUSING_INTO_SECOND)
@@ -182,6 +180,9 @@ Fusion fusing_judge(Arena *arena, Fusings *known, const Device *device, const La
     void **slot = map_slot(arena, &known->pairs, key, sizeof key);
     PairHistory *history = *slot = *slot ? *slot : ARENA_NEW(arena, PairHistory);
     Handover handover = {.refused = history->refused};
+    if (memcmp(&first->grid, &second->grid, sizeof(Dim3)) != 0 ||
+        memcmp(&first->block, &second->block, sizeof(Dim3)) != 0)
+        handover.refused |= 1U << FUSING_IN_TURN;
     uint64_t moved = 0;
     ARRAY_EACH (b, second->uses) {
         ARRAY_EACH (a, first->uses)

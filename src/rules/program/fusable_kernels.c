@@ -78,6 +78,10 @@ static void report_pair(Review *review, LaunchPair pair)
     review_price(review, &finding);
     // A second array takes memory, so it is a trade-off.
     finding.level = finding_level(finding_speedup(&finding), second->fusing == FUSING_WITH_SWAP);
+    // A run that was cut short cannot tell a step from set-up, or from kernels that are timed in
+    // turn.
+    if (!review->log->has_ended && pair.count == 1 && pair.awaited)
+        finding.level = LEVEL_NOTE;
     review_report(review, finding, &cause);
 }
 

@@ -38,12 +38,11 @@ static uint64_t *gather_loops(Review *review)
             seen[at.event] = true;
             launch = at.event;
             wait = NO_EVENT;
-        } else if (review->claimed[at.event] && event_is_wait(event)) {
-            launch = NO_EVENT;
-        } else if (event_is_wait(event)) {
+        } else if (event_is_wait(event) && !review->claimed[at.event]) {
             // A wait for an event is there to time the launch.
             wait = event->call.kind == EVENT_WAIT_MARK ? NO_EVENT : at.event;
-        } else if (timeline_engine(&event->call) != ENGINE_NONE || event->call.blocking) {
+        } else if (timeline_engine(&event->call) != ENGINE_NONE || event->call.blocking ||
+                   event_is_wait(event)) {
             launch = NO_EVENT;
         }
     }
@@ -61,6 +60,9 @@ static void repair_loop(Review *review, const EventNumbers *cause, const uint64_
         if (change->dropped || graph)
             change->share = (double)between[*number] / (double)event->count;
         change->call.in_graph = true;
+        // Capturing a launch, and then instantiating it, each cost about a call.
+        if (graph && !change->dropped)
+            review->added_us += 2 * review->device->launch_call_us;
     }
 }
 
@@ -94,6 +96,7 @@ static void report_short_launches(Review *review, const EventNumbers *cause,
 {
     if (are_parts_of_one(review, cause)) {
         merge_launches(review, cause, between);
+        review->added_us += review->device->synchronize_us; // which now counts, beside so little
         review_price(review, &finding);
         finding.level = LEVEL_WARNING;
         finding.help = "make one launch for them all, with the loop's index in `blockIdx.y`: none "

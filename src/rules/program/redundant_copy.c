@@ -17,7 +17,11 @@ static void word_redundant(Review *review, uint32_t number, Finding *finding)
     if (event->verdicts[VERDICT_REPEATED] >= event->verdicts[VERDICT_RETURNED]) {
         finding->message = upload ? "this copy sends the device what it already has"
                                   : "this copy fetches what the host already has";
-        finding->help = "copy it once, outside the loop, and again only when it has changed";
+        finding->help =
+            review_event(review, event->original)->call.site == event->call.site
+                ? "copy it once, outside the loop, and again only when it has changed"
+                : arena_format(review->arena, "drop it: the copy at %s has moved the same bytes",
+                               original);
     } else if (upload) {
         finding->message = "this copy sends back, unchanged, what was just fetched from the device";
         finding->help = arena_format(
@@ -49,6 +53,9 @@ static void report_redundant(Review *review, const EventNumbers *cause)
     }
     Finding finding = {.level = waste_level_of_copies(review, waste),
                        .at = review_location(review, worst)};
+    // A run that was cut short may have ended before such a loop could show itself.
+    if (!review->log->has_ended && loop.waits_and_marks && waste.wasted == 1)
+        finding.level = LEVEL_NOTE;
     word_redundant(review, worst, &finding);
     finding.counted = arena_format(review->arena, "%s moved %s for nothing",
                                    waste_count(review->arena, waste, "copy", "copies"),

@@ -4,7 +4,7 @@
 
 enum {
     FEWEST_REPEATS = 3,
-    TIMED_LAUNCHES = 8, // reruns for each allocation, from which a pass is one test of a benchmark
+    TIMED_LAUNCHES = 8,
 };
 
 // What one allocating line does.
@@ -95,11 +95,20 @@ static void word_allocation(const Review *review, uint32_t number, Finding *find
     }
 }
 
+// Whether each pass is one test of a benchmark, which leaves the allocations out of its time: it
+// runs the same launch many times, or between two waits.
+static bool is_benchmark(const Review *review, const EventNumbers *cause, const HostLoop *loop)
+{
+    return loop->is_rerun && (loop->launches >= TIMED_LAUNCHES * loop->passes ||
+                              (loop->waits_and_marks >= 2 * loop->launches &&
+                               !review_is_thrust(review, cause->items[0])));
+}
+
 static void report_allocations(Review *review, const EventNumbers *cause,
                                const AllocatingSite *sites)
 {
     HostLoop loop = loop_around(review, cause);
-    if (loop.is_rerun && loop.launches >= TIMED_LAUNCHES * loop.passes)
+    if (is_benchmark(review, cause, &loop))
         return;
     loop_touch(review, &loop);
     uint32_t costliest = NO_EVENT;

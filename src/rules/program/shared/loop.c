@@ -4,9 +4,11 @@
 // The launches of one kernel in the loop.
 typedef struct KernelTally {
     double launches, reruns, unused;
+    uint64_t turns, last_turn; // a turn is from one of the cause's calls to the next
 } KernelTally;
 
-static void count_inside(const Review *review, const EventNumbers *cause, HostLoop *loop)
+static void count_inside(const Review *review, const EventNumbers *cause, HostLoop *loop,
+                         KernelTally *kernels)
 {
     Arena scratch = {0};
     bool *is_cause = ARENA_ARRAY(&scratch, bool, review->log->events.count);
@@ -22,6 +24,11 @@ static void count_inside(const Review *review, const EventNumbers *cause, HostLo
     for (EventCursor at = {review->log}; seen < all && events_next(&at);) {
         seen += is_cause[at.event];
         loop->inside[at.event] += seen > 0;
+        const Call *call = &review_event(review, at.event)->call;
+        if (call->kind == EVENT_LAUNCH) {
+            kernels[call->kernel].turns += kernels[call->kernel].last_turn != seen;
+            kernels[call->kernel].last_turn = seen;
+        }
     }
     arena_free(&scratch);
 }
@@ -29,8 +36,8 @@ static void count_inside(const Review *review, const EventNumbers *cause, HostLo
 HostLoop loop_around(const Review *review, const EventNumbers *cause)
 {
     HostLoop loop = {ARENA_ARRAY(review->scratch, uint64_t, review->log->events.count)};
-    count_inside(review, cause, &loop);
     KernelTally *kernels = ARENA_ARRAY(review->scratch, KernelTally, review->log->kernels.count);
+    count_inside(review, cause, &loop, kernels);
     EACH_EVENT (number, review) {
         const Event *event = review_event(review, number);
         if (event_is_wait(event) || event->call.kind == EVENT_MARK)
@@ -50,7 +57,8 @@ HostLoop loop_around(const Review *review, const EventNumbers *cause)
                       2 * tally->reruns < tally->launches;
         has_reruns |= tally->reruns > 0;
         has_new_work |= is_new;
-        loop.advances |= is_new && 2 * tally->unused < tally->launches;
+        loop.advances |=
+            is_new && 2 * tally->turns >= loop.passes && 2 * tally->unused < tally->launches;
     }
     loop.is_rerun = has_reruns && !has_new_work;
     return loop;

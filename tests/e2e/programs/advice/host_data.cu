@@ -90,6 +90,17 @@ void timed_variants(bool)
     smooth<<<BLOCKS, 256>>>(y, x);
 }
 
+// One line checks a kernel and then times it, with another kernel's timing loop in between.
+void timed_after_a_check(bool)
+{
+    auto launch = [] { smooth<<<BLOCKS, 256>>>(x, y); };
+    launch();
+    cudaMemcpy(pinned, y, 1 << 16, DOWN);
+    for (int run = 0; run < STEPS; run++) halve<<<BLOCKS, 256>>>(z, z);
+    for (int run = 0; run < STEPS; run++) launch();
+    smooth<<<BLOCKS, 256>>>(y, x);
+}
+
 void timed_with_copies(bool)
 {
     for (int run = 0; run < STEPS; run++) {
@@ -192,7 +203,8 @@ int main(int argc, char **argv)
     return run_cases(argc, argv, N,
                      {CASE(cleared_each_step), CASE(cleared_by_a_kernel), CASE(overwritten_in_parts),
                       CASE(unread_diagnostic), CASE(partly_overwritten), CASE(timed_launch), CASE(timed_sequence),
-                      CASE(timed_variants), CASE(timed_with_copies), CASE(cells_then_values),
+                      CASE(timed_variants), CASE(timed_after_a_check), CASE(timed_with_copies),
+                      CASE(cells_then_values),
                       CASE(planes_then_strides), CASE(values_then_cells), CASE(needs_neighbours),
                       CASE(replaces_what_neighbours_read), CASE(needs_its_warp)});
 }
