@@ -45,6 +45,11 @@ def test_a_flat_array_is_not_told_to_become_a_struct_of_arrays(kernel):
     assert "struct of arrays" not in finding["help"]
 
 
+def test_no_vector_is_advised_where_it_would_fault():
+    (finding,) = run(ACCESSES).findings("struct-layout", "odd_rows")
+    assert "float4" not in finding["help"]
+
+
 def test_a_loop_that_waits_is_shown_at_its_read():
     (finding,) = run(ACCESSES).findings("latency-bound", "tally")
     assert finding["line"] == line_of(ACCESSES, "unsigned char v = m[")

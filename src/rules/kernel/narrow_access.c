@@ -40,6 +40,13 @@ static bool find_narrow_access(Sketch *sketch)
             text_plural(sketch->arena, bytes, "byte", "bytes"));
     sketch->finding.counted =
         SAY("%s requests of %u bytes a warp", COUNT(streams.streaming), bytes * WARP_SIZE);
+    if (!widening_is_aligned(&before, items)) {
+        sketch->finding.help =
+            SAY("give each thread %u items, `blockDim.x` apart, and load them all "
+                "before using any; the data is not aligned for vectors",
+                items);
+        return true;
+    }
     sketch->finding.help =
         SAY("give each thread %u neighbouring items, and move them together as a "
             "vector type such as `%s`",

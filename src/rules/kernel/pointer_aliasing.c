@@ -7,7 +7,7 @@ static const double least_repeated_share = 0.25;
 
 enum { USUAL_UNROLLING = 4 }; // nvcc's, of a small loop whose trips are not known
 
-// A kernel's global accesses, or only those that write.
+// A kernel's global loads, or its accesses that write.
 typedef struct AccessSet {
     NeighbourIndex by_loop;
     size_t count, *counts; // of those in the user's code: in all, and for each buffer
@@ -20,14 +20,14 @@ static uint64_t buffer_and_loop(const Sketch *sketch, const SketchSite *site)
     return (uint64_t)sketch_buffer_place(sketch, site) << 32 | code_loop(site->step);
 }
 
-static AccessSet gather_accesses(const Sketch *sketch, bool with_loads)
+static AccessSet gather_accesses(const Sketch *sketch, bool of_loads)
 {
     AccessSet accesses = {{sketch->arena},
                           .counts =
                               ARENA_ARRAY(sketch->arena, size_t, sketch->group->buffers.count + 1)};
     ARRAY_EACH (site, &sketch->sites) {
         if (site->recorded->space != PTX_GLOBAL ||
-            (site->recorded->kind == ACCESS_LOAD && !with_loads))
+            (site->recorded->kind == ACCESS_LOAD) != of_loads)
             continue;
         neighbours_add(&accesses.by_loop, buffer_and_loop(sketch, site), site->recorded);
         accesses.count += site_is_global(site);
@@ -36,9 +36,14 @@ static AccessSet gather_accesses(const Sketch *sketch, bool with_loads)
     return accesses;
 }
 
+static size_t elsewhere(const Sketch *sketch, const SketchSite *site, const AccessSet *accesses)
+{
+    return accesses->count - accesses->counts[sketch_buffer_place(sketch, site)];
+}
+
 // Whether the site repeats an access because of one to another buffer: a load for fear of a store,
 // or a store for fear of a load.
-static bool fears_alias(const Sketch *sketch, const SketchSite *site, AccessSet *all,
+static bool fears_alias(const Sketch *sketch, const SketchSite *site, AccessSet *reads,
                         AccessSet *stores)
 {
     const PtxInstruction *instruction = site->step->instruction;
@@ -50,9 +55,9 @@ static bool fears_alias(const Sketch *sketch, const SketchSite *site, AccessSet 
         return false;
     const ProfileBuffer *buffer = sketch_buffer(sketch, site);
     bool loads = site->recorded->kind == ACCESS_LOAD;
-    const AccessSet *feared = loads && buffer && !buffer->written ? stores : all;
-    return feared->count > feared->counts[sketch_buffer_place(sketch, site)] &&
-           neighbours_within(loads ? &all->by_loop : &stores->by_loop,
+    bool is_only_read = loads && buffer && !buffer->written;
+    return elsewhere(sketch, site, stores) + (is_only_read ? 0 : elsewhere(sketch, site, reads)) &&
+           neighbours_within(loads ? &reads->by_loop : &stores->by_loop,
                              buffer_and_loop(sketch, site), site->recorded, 0, 1);
 }
 
@@ -78,10 +83,10 @@ static bool find_pointer_aliasing(Sketch *sketch)
         return false;
     double stores = sketch->workload.cost.counters.global_store_requests;
     double repeats = 0, waits = sketch->workload.cost.machine.waits[PIPE_GLOBAL];
-    AccessSet all = gather_accesses(sketch, true), writes = gather_accesses(sketch, false);
+    AccessSet reads = gather_accesses(sketch, true), writes = gather_accesses(sketch, false);
     ARRAY_EACH (site, &sketch->sites)
         site->blame =
-            fears_alias(sketch, site, &all, &writes) ? site->cost->counters.repeated_requests : 0;
+            fears_alias(sketch, site, &reads, &writes) ? site->cost->counters.repeated_requests : 0;
     ARRAY_EACH (site, &sketch->sites) {
         if (site->blame <= 0)
             continue;

@@ -2,6 +2,7 @@
 // array, so a warp's lanes are that far apart. Priced as vector accesses where those gain nearly as
 // much as a new layout, and otherwise as the new layout.
 #include "device/access.h"
+#include "rules/kernel/shared/alignment.h"
 #include "rules/kernel/shared/spread.h"
 #include "rules/kernel/shared/traffic.h"
 
@@ -58,10 +59,13 @@ static uint32_t vector_bytes(const Sketch *sketch, const SketchSite *site,
 // Several accesses of a thread become one, which touches the sectors that each of them did.
 static void merge_into_vectors(Sketch *sketch, const ArrayTraffic *traffic)
 {
+    const bool *is_aligned[WIDEST_ACCESS_BYTES + 1] = {0}; // by the vector's bytes
     spread_blame(sketch, SPREAD_RECORDS);
     ARRAY_EACH (site, &sketch->sites) {
         uint32_t bytes = site->blame > 0 ? vector_bytes(sketch, site, traffic) : 0;
-        if (!bytes) {
+        if (bytes && !is_aligned[bytes])
+            is_aligned[bytes] = alignment_by_buffer(sketch, bytes, true);
+        if (!bytes || !is_aligned[bytes][sketch_buffer_place(sketch, site)]) {
             site->blame = 0;
             continue;
         }
@@ -141,7 +145,10 @@ static const char *say_vectors(const Sketch *sketch, const SketchSite *site, uin
         stores |= other->blame > 0 && other->recorded->kind != ACCESS_LOAD;
     }
     const char *verb = loads && stores ? "load and store" : loads ? "load" : "store";
-    return SAY("%s %u at a time, as `%s`", verb, items, name);
+    const char *whole = bytes == stride_size(site->geometry->across)
+                            ? SAY(", or as one struct that is `alignas(%u)`", bytes)
+                            : "";
+    return SAY("%s %u at a time, as `%s`%s", verb, items, name, whole);
 }
 
 static void describe(Sketch *sketch, const SketchSite *site, bool flat)

@@ -3,6 +3,7 @@
 #include "rules/kernel/shared/widening.h"
 
 #include "device/access.h"
+#include "rules/kernel/shared/alignment.h"
 
 // Widening suits a kernel if this share of its requests stream.
 static const double least_streaming_share = 0.75;
@@ -18,7 +19,8 @@ static uint32_t item_bytes(const SketchSite *site)
     return packed ? (uint32_t)across.bytes : 0;
 }
 
-static void widen_access(Sketch *sketch, SketchSite *site, uint32_t items)
+// `kept` is the share of its waits that remain.
+static void widen_access(Sketch *sketch, SketchSite *site, uint32_t items, double kept)
 {
     // An item that is wide already takes several accesses.
     double merged = MIN(items, MAX(1, WIDEST_ACCESS_BYTES / (item_bytes(site) * sketch->items)));
@@ -26,7 +28,7 @@ static void widen_access(Sketch *sketch, SketchSite *site, uint32_t items)
     Counters *counters = &better.counters;
     double waits = better.machine.waits[PIPE_GLOBAL], in_flight = better.machine.global_load_bytes;
     cost_scale_instructions(&better, 1 / merged);
-    cost_set_global_waits(&better, waits / items);
+    cost_set_global_waits(&better, waits * kept);
     better.machine.global_load_bytes = in_flight;
     counters->global_load_requests /= merged;
     counters->global_store_requests /= merged;
@@ -59,24 +61,75 @@ static bool divides_index(const Sketch *sketch)
     return false;
 }
 
-void widening_apply(Sketch *sketch, uint32_t items)
+// Whether a load or store is in a loop that carries each thread along the stream, and not from one
+// row to the next. More items then mean fewer trips, and no fewer threads.
+static bool loops_along(const Sketch *sketch, const SketchSite *site)
 {
-    bool strides = false, divides = divides_index(sketch);
-    uint64_t per_item = 0;
+    if (code_loop(site->step) == PTX_NO_BLOCK)
+        return false;
+    const Workload *recorded = &sketch->group->workload;
+    if (site->step->address->traits & PTX_FROM_GRID_SIZE ||
+        (double)site->recorded->executed.warps <= workload_warps(recorded))
+        return true;
+    const uint64_t steps[] = {WARP_SIZE, recorded->block.x, dim3_volume(recorded->block)};
+    for (size_t i = 0; i < COUNT_OF(steps); i++)
+        if (neighbours_within(sketch->neighbours, sketch_buffer_place(sketch, site), site->recorded,
+                              steps[i] * item_bytes(site), steps[i] * item_bytes(site) + 1))
+            return true;
+    return false;
+}
+
+// A block with a barrier owns its part of the data, so it stays too.
+static bool keeps_grid(const Sketch *sketch)
+{
+    double all = 0, looping = 0;
     ARRAY_EACH (site, &sketch->sites) {
         if (!item_bytes(site))
             continue;
-        strides |= code_loop(site->step) != PTX_NO_BLOCK &&
-                   site->step->address->traits & PTX_FROM_GRID_SIZE;
-        per_item = MAX(per_item, site->recorded->executed.warps);
-        widen_access(sketch, site, items);
+        all += site_requests(site);
+        looping += loops_along(sketch, site) ? site_requests(site) : 0;
     }
-    per_item = MAX(per_item, (uint64_t)workload_warps(&sketch->group->workload));
+    return sketch->has_barriers || looping > all / 2;
+}
+
+bool widening_is_aligned(const Sketch *sketch, uint32_t items)
+{
+    const bool *is_aligned[WIDEST_ACCESS_BYTES + 1] = {0}; // by the vector's bytes
+    ARRAY_EACH (site, &sketch->sites) {
+        uint32_t bytes = MIN(item_bytes(site) * items, WIDEST_ACCESS_BYTES);
+        bytes &= -bytes;
+        if (bytes <= site->recorded->bytes)
+            continue;
+        if (!is_aligned[bytes])
+            is_aligned[bytes] = alignment_by_buffer(sketch, bytes, false);
+        if (!is_aligned[bytes][sketch_buffer_place(sketch, site)])
+            return false;
+    }
+    return true;
+}
+
+void widening_apply(Sketch *sketch, uint32_t items)
+{
+    bool same_grid = keeps_grid(sketch), divides = divides_index(sketch);
+    uint32_t merged = widening_is_aligned(sketch, items) ? items : 1;
+    double warps = workload_warps(&sketch->group->workload), per_item = warps, waits = 0;
     ARRAY_EACH (site, &sketch->sites)
-        if (!site->step->makes_data && !site->recorded->bytes &&
-            !(divides && site->step->makes_address) && site->recorded->executed.warps <= per_item)
-            sketch_scale(sketch, site, 1.0 / items);
-    if (!strides)
+        if (item_bytes(site)) {
+            per_item = MAX(per_item, (double)site->recorded->executed.warps);
+            waits += site->cost->machine.waits[PIPE_GLOBAL];
+        }
+    // A warp that stays still waits once, and runs each instruction once.
+    double least = same_grid ? warps : 0;
+    double kept = MIN(MAX(1.0 / items, least / MAX(waits, 1)), 1);
+    ARRAY_EACH (site, &sketch->sites) {
+        double runs = (double)site->recorded->executed.warps;
+        if (item_bytes(site))
+            widen_access(sketch, site, merged, kept);
+        else if (!site->step->makes_data && !site->recorded->bytes &&
+                 !(divides && site->step->makes_address) && runs <= per_item)
+            sketch_scale(sketch, site, MIN(MAX(1.0 / items, least / MAX(runs, 1)), 1));
+    }
+    if (!same_grid)
         sketch->workload.blocks = MAX(sketch->workload.blocks / items, sketch->workload.launches);
     sketch->workload.resources.local_bytes *= items;
     sketch->items *= items;

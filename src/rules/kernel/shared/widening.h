@@ -17,5 +17,8 @@ typedef struct Streaming {
 Streaming widening_survey(const Sketch *sketch);
 // Wider accesses are no repair for a kernel that mostly does something else.
 bool widening_suits(Streaming streams);
-// Gives each thread that many times the items, and blames the accesses that this widens.
+// Whether vectors of that many items would be aligned.
+bool widening_is_aligned(const Sketch *sketch, uint32_t items);
+// Gives each thread that many times the items, and blames the accesses that this widens. Unless
+// they are aligned, it still moves them one by one.
 void widening_apply(Sketch *sketch, uint32_t items);

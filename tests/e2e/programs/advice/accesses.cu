@@ -28,6 +28,23 @@ __global__ void chunks(const float *in, float *out, int length) // warns: struct
     for (int i = THREAD * length; i < (THREAD + 1) * length; i++) out[i] = 2 * in[i];
 }
 
+// Rows of an odd length put most runs off the 16-byte grid, where a vector would fault.
+__global__ void odd_rows(float *c, int n) // warns: struct-layout "`k * blockDim.x + threadIdx.x`"
+{
+    for (int j = 0; j < 4; j++) c[blockIdx.x * n + threadIdx.x * 4 + j] *= 3;
+}
+
+__global__ void odd_bytes(const unsigned char *in, unsigned char *out, int n) // warns: narrow-access "not aligned for vectors"
+{
+    if (THREAD < n) out[blockIdx.y * n + THREAD] = ~in[blockIdx.y * n + THREAD];
+}
+
+// Wider loads would leave as many blocks, each with less to do.
+__global__ void short_rows(const float *in, float *out, int n) // silent: narrow-access
+{
+    for (int i = threadIdx.x; i < n; i += blockDim.x) out[blockIdx.x * n + i] = 2 * in[blockIdx.x * n + i];
+}
+
 struct Body {
     float x, y, z, vx, vy, vz, mass;
 };
@@ -170,6 +187,9 @@ int main()
     epilogue<<<dim3(8, 64), 256>>>(out, 1024, 3);
     corners<<<blocks, 256>>>((double *)in, (double *)out);
     chunks<<<blocks / 2, 256>>>(in, out, 8);
+    odd_rows<<<2048, 256>>>(out, 1025);
+    odd_bytes<<<dim3(8, 2000), 256>>>((unsigned char *)in, (unsigned char *)out, 2001);
+    short_rows<<<16384, 64>>>(in, out, 32);
     momenta<<<2 * blocks, 256>>>((Body *)in, out);
     pulls<<<blocks / 2, 256>>>((Body *)in, index, out, n / 2);
     masses<<<2 * blocks, 256>>>((Body *)in, out);
