@@ -2,7 +2,8 @@
 // a long one is made coarser, which keeps the work that is booked there.
 #include "model/capacity.h"
 
-#include <math.h>
+#include "support/bits.h"
+
 #include <string.h>
 
 enum { MOST_LEVELS = 128 };
@@ -50,7 +51,7 @@ Booking capacity_book(Arena *arena, Capacity *capacity, double ready_us, double 
     Booking booking = {capacity->items[at].from_us};
     for (double work = duration_us * share;; at++) {
         CapacityLevel level = capacity->items[at];
-        double taken = fmin(share, 1 - level.booked);
+        double taken = MIN(share, 1 - level.booked);
         if (taken < least_room)
             continue;
         booking.end_us = level.from_us + work / taken;
@@ -60,7 +61,7 @@ Booking capacity_book(Arena *arena, Capacity *capacity, double ready_us, double 
             return booking;
         }
         capacity->items[at].booked += taken;
-        work = fmax(work - taken * (capacity->items[at + 1].from_us - level.from_us), 0);
+        work = MAX(work - taken * (capacity->items[at + 1].from_us - level.from_us), 0);
     }
 }
 

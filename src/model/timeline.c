@@ -7,7 +7,6 @@
 #include "support/bits.h"
 
 #include <assert.h>
-#include <math.h>
 
 typedef struct DeviceClocks {
     Capacity engines[ENGINE_NONE];
@@ -94,9 +93,9 @@ double timeline_device_us(const Device *device, const Call *call)
 static double stream_free(const Timeline *timeline, const DeviceClocks *clocks, const Call *call)
 {
     if (!call->stream)
-        return fmax(clocks->legacy, clocks->blocking);
+        return MAX(clocks->legacy, clocks->blocking);
     double own = timeline->streams[call->stream % EVENT_STREAM_LIMIT];
-    return call->non_blocking ? own : fmax(own, clocks->legacy);
+    return call->non_blocking ? own : MAX(own, clocks->legacy);
 }
 
 static void hold_stream(Timeline *timeline, DeviceClocks *clocks, const Call *call, double until)
@@ -106,9 +105,9 @@ static void hold_stream(Timeline *timeline, DeviceClocks *clocks, const Call *ca
     else
         timeline->streams[call->stream % EVENT_STREAM_LIMIT] = until;
     if (!call->non_blocking)
-        clocks->blocking = fmax(clocks->blocking, until);
-    clocks->all = fmax(clocks->all, until);
-    timeline->end = fmax(timeline->end, until);
+        clocks->blocking = MAX(clocks->blocking, until);
+    clocks->all = MAX(clocks->all, until);
+    timeline->end = MAX(timeline->end, until);
 }
 
 static void wait_until(Timeline *timeline, double moment)
@@ -122,8 +121,8 @@ static double duplex_delay(const Device *device, const DeviceClocks *clocks, con
 {
     Engine opposite = span->engine == ENGINE_UPLOAD ? ENGINE_DOWNLOAD : ENGINE_UPLOAD;
     const Span *other = &clocks->last_transfer[opposite];
-    double together = fmin(span->end_us, other->end_us) - fmax(span->start_us, other->start_us);
-    return fmax(together, 0) * (1 / device->duplex_share - 1);
+    double together = MIN(span->end_us, other->end_us) - MAX(span->start_us, other->start_us);
+    return MAX(together, 0) * (1 / device->duplex_share - 1);
 }
 
 static Span book(Timeline *timeline, DeviceClocks *clocks, const Call *call, double ready,
@@ -152,9 +151,9 @@ static Span add_work(Timeline *timeline, DeviceClocks *clocks, const Call *call,
     if (!call->in_graph && call->kind != EVENT_FAULTS)
         timeline->host += is_launch ? device->launch_call_us : device->queue_call_us;
     if (call->in_graph && engine == ENGINE_KERNELS)
-        duration = fmax(duration - device->kernel_us, 0) + device->graph_node_us;
+        duration = MAX(duration - device->kernel_us, 0) + device->graph_node_us;
 
-    double ready = fmax(timeline->host, stream_free(timeline, clocks, call));
+    double ready = MAX(timeline->host, stream_free(timeline, clocks, call));
     double *kernel_end = &timeline->kernel_ends[call->stream % EVENT_STREAM_LIMIT];
     if (engine == ENGINE_DOWNLOAD && ready == *kernel_end)
         ready += device->handover_us;
@@ -165,7 +164,7 @@ static Span add_work(Timeline *timeline, DeviceClocks *clocks, const Call *call,
         timeline->last_stream = call->stream;
     hold_stream(timeline, clocks, call, span.end_us);
     if (call->blocking)
-        timeline->host = span.end_us + fmax(device->copy_call_us - device->queue_call_us, 0);
+        timeline->host = span.end_us + MAX(device->copy_call_us - device->queue_call_us, 0);
     return span;
 }
 
@@ -189,10 +188,10 @@ Span timeline_add(Timeline *timeline, const Call *call, double device_us)
     case EVENT_GRAPH: timeline->host += timeline->device->launch_call_us; break;
     case EVENT_MARK:
         // Like any item in a queue it takes a moment, so two marks never read the same time.
-        *mark = fmax(start, ahead) + timeline->device->graph_node_us;
+        *mark = MAX(start, ahead) + timeline->device->graph_node_us;
         hold_stream(timeline, clocks, call, *mark);
         break;
-    case EVENT_FOLLOW_MARK: hold_stream(timeline, clocks, call, fmax(ahead, *mark)); break;
+    case EVENT_FOLLOW_MARK: hold_stream(timeline, clocks, call, MAX(ahead, *mark)); break;
     case EVENT_WAIT_MARK: wait_until(timeline, *mark); break;
     case EVENT_WAIT_STREAM: wait_until(timeline, ahead); break;
     default: wait_until(timeline, clocks->all); break;
@@ -222,10 +221,10 @@ uint32_t timeline_last_stream(const Timeline *timeline)
 
 void timeline_pass_until(Timeline *timeline, double us)
 {
-    timeline->host = fmax(timeline->host, us);
+    timeline->host = MAX(timeline->host, us);
 }
 
 double timeline_end_us(const Timeline *timeline)
 {
-    return fmax(timeline->host, timeline->end);
+    return MAX(timeline->host, timeline->end);
 }

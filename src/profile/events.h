@@ -44,7 +44,7 @@ typedef enum Verdict {
     VERDICT_NEW_ARGUMENTS, // a launch with arguments that no earlier one had
     VERDICT_INDEPENDENT,   // one that touched nothing that the same line had written
     VERDICT_FILLS,         // a launch that read nothing
-    VERDICT_STILL_STORED,  // a fusable launch, whose input from the last one was read again later
+    VERDICT_STILL_STORED,  // a fusable launch, whose input from the last one may be read again
     VERDICT_FETCHED,   // it gave the host a launch's small result, by a copy or in mapped memory
     VERDICT_SENT_BACK, // and that went back to the device, as an argument or an upload
     // For a call in the legacy default stream. One occurrence may draw several.

@@ -3,6 +3,7 @@
 The gains are checked against tests/timing/h100/host_cases.txt, which is what the programs printed on an H100.
 """
 
+import json
 import re
 
 import pytest
@@ -19,36 +20,36 @@ def about_the_program(result, level=None):
     return [f for f in result.findings(level=level) if f["kernel"] is None and f["rule"] != "build-flags"]
 
 
-def thrust(*values):
-    return pytest.param(THRUST, *values, marks=too_slow_if_sanitized)
+def slow(*values):
+    return pytest.param(*values, marks=too_slow_if_sanitized)
 
 
 FLAWS = [
     (LOOPS, "workspace", "repeated-allocation", "allocate it once"),
-    (LOOPS, "small_temporaries", "repeated-allocation", "allocate it once"),
+    slow(LOOPS, "small_temporaries", "repeated-allocation", "allocate it once"),
     (LOOPS, "pinned_staging", "repeated-allocation", "allocate it once"),
     (LOOPS, "draining_pool", "repeated-allocation", "ReleaseThreshold"),
-    thrust("scratch_of_an_algorithm", "repeated-allocation", "par(pool)"),
-    thrust("vector_in_a_loop", "repeated-allocation", "declare the vector once"),
+    slow(THRUST, "scratch_of_an_algorithm", "repeated-allocation", "par(pool)"),
+    slow(THRUST, "vector_in_a_loop", "repeated-allocation", "declare the vector once"),
     (LOOPS, "norm_as_argument", "host-round-trip", "pass `scale_by_norm` a pointer"),
-    (LOOPS, "derived_argument", "host-round-trip", "pass `scale` a pointer"),
+    slow(LOOPS, "derived_argument", "host-round-trip", "pass `scale` a pointer"),
     (LOOPS, "uploaded_again", "host-round-trip", "drop the copy"),
-    (LOOPS, "partial_sums", "host-round-trip", "combine the partial results"),
+    slow(LOOPS, "partial_sums", "host-round-trip", "combine the partial results"),
     (LOOPS, "mapped_value", "host-round-trip", "pass `scale` a pointer"),
     (LOOPS, "convergence_test", "host-round-trip", "only every 8 steps"),
     (LOOPS, "stray_launch", "default-stream", "<<<grid, block, 0, stream>>>"),
     (LOOPS, "stray_memset", "default-stream", "cudaMemsetAsync"),
-    (LOOPS, "stray_download", "default-stream", "cudaMemcpyAsync"),
-    (LOOPS, "stray_mark", "default-stream", "cudaEventRecord"),
+    slow(LOOPS, "stray_download", "default-stream", "cudaMemcpyAsync"),
+    slow(LOOPS, "stray_mark", "default-stream", "cudaEventRecord"),
     (LOOPS, "tiny_launches", "launch-overhead", "graph"),
     (LOOPS, "launch_for_each_row", "launch-overhead", "one launch for them all"),
-    (LOOPS, "needless_waits", "launch-overhead", "drop the wait"),
-    (DATA, "cleared_each_step", "unused-result", "drop the memset"),
-    (DATA, "cleared_by_a_kernel", "unused-result", "drop the launch"),
+    slow(LOOPS, "needless_waits", "launch-overhead", "drop the wait"),
+    slow(DATA, "cleared_each_step", "unused-result", "drop the memset"),
+    slow(DATA, "cleared_by_a_kernel", "unused-result", "drop the launch"),
     (DATA, "overwritten_in_parts", "unused-result", "drop the memset"),
-    (DATA, "unread_diagnostic", "unused-result", "only when its output will be read"),
+    slow(DATA, "unread_diagnostic", "unused-result", "only when its output will be read"),
     (DATA, "cells_then_values", "fusable-kernels", "stores a value"),
-    (DATA, "planes_then_strides", "fusable-kernels", "stores a value"),
+    slow(DATA, "planes_then_strides", "fusable-kernels", "stores a value"),
     (DATA, "values_then_cells", "fusable-kernels", "loads a value"),
 ]
 
@@ -86,6 +87,7 @@ def test_a_look_alike_draws_nothing(source, case, rule):
     assert run(source, case).findings(rule) == []
 
 
+@too_slow_if_sanitized
 @pytest.mark.parametrize("case", re.findall(r"void (timed_\w+)", DATA.read_text()))
 def test_a_timing_loop_draws_nothing_even_when_cut_short(case):
     cut = analyse(DATA, "--nvcc", "--extended-lambda", "--max-launches", "4", "--", case)
@@ -100,6 +102,12 @@ def test_a_wait_for_a_value_in_pinned_memory_is_not_called_needless():
 def test_an_update_in_place_is_told_that_fusing_takes_a_second_array():
     (finding,) = run(DATA, "replaces_what_neighbours_read").findings("fusable-kernels")
     assert "second array" in finding["help"]
+
+
+def test_a_value_that_is_read_again_is_still_stored():
+    (dead,) = run(DATA, "cells_then_values").findings("fusable-kernels")
+    (alive,) = run(DATA, "rates_read_again").findings("fusable-kernels")
+    assert "store it as well" in json.dumps(alive) and "store it as well" not in json.dumps(dead)
 
 
 def test_the_tiny_launches_of_several_lines_are_one_finding():

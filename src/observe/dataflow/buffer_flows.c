@@ -58,6 +58,7 @@ void flows_forget_all(BufferFlows *flows)
         while ((*ranges)->unread_count)
             settle(flows, *ranges, 0, true);
         (*ranges)->mirror_count = 0;
+        (*ranges)->passed.range = (Range){0};
     }
 }
 
@@ -66,12 +67,8 @@ bool flows_read(BufferFlows *flows, const Buffer *buffer, Range range, EventKind
     if (!flows_follow(buffer) || !range_size(range))
         return false;
     BufferFlow *ranges = flows_of(flows, buffer);
-    if (range_size(range_overlap(ranges->passed.range, range))) {
-        flows->log->events.items[ranges->passed.event].saved_by_fusing_us -=
-            ranges->passed.storing_us;
-        flows->log->events.items[ranges->passed.event].verdicts[VERDICT_STILL_STORED]++;
+    if (range_size(range_overlap(ranges->passed.range, range)))
         ranges->passed.range = (Range){0};
-    }
     bool chained = false;
     for (unsigned i = ranges->unread_count; i--;) {
         if (range_size(range_overlap(ranges->unread[i].range, range))) {
@@ -81,6 +78,17 @@ bool flows_read(BufferFlows *flows, const Buffer *buffer, Range range, EventKind
         }
     }
     return chained;
+}
+
+// What passed between two launches has gone unread since, so one kernel need not store it.
+static void spare_store(BufferFlows *flows, BufferFlow *ranges)
+{
+    if (!range_size(ranges->passed.range))
+        return;
+    Event *event = &flows->log->events.items[ranges->passed.event];
+    event->saved_by_fusing_us += ranges->passed.storing_us;
+    event->verdicts[VERDICT_STILL_STORED]--;
+    ranges->passed.range = (Range){0};
 }
 
 // Takes what a write replaces off the ends of the unread ranges.
@@ -111,7 +119,7 @@ void flows_write(BufferFlows *flows, DataEnd to, bool dense, CallResult *result)
     if (dense)
         overwrite(flows, ranges, to.range, result->event);
     if (range_holds(to.range, ranges->passed.range))
-        ranges->passed.range = (Range){0};
+        spare_store(flows, ranges);
     if (ranges->unread_count == REMEMBERED)
         settle(flows, ranges, 0, true);
     ranges->unread[ranges->unread_count++] = (Unread){to.range, result};
@@ -160,5 +168,5 @@ void flows_abandon(BufferFlows *flows, BufferFlow *ranges)
     while (ranges->unread_count)
         settle(flows, ranges, 0, false);
     ranges->mirror_count = 0;
-    ranges->passed.range = (Range){0};
+    spare_store(flows, ranges);
 }

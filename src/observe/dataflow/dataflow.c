@@ -336,7 +336,8 @@ static void trace_launch(Dataflow *flow, uint32_t event, const HostLaunch *launc
     }
 }
 
-// Remembers what the last launch passed to this one, to see whether anything else reads it.
+// What the last launch passed to this one must still be stored, until the run shows that it is
+// dead.
 static void watch_passed(Dataflow *flow, uint32_t event, double byte_us)
 {
     ARRAY_EACH (before, flow->previous.uses) {
@@ -344,7 +345,11 @@ static void watch_passed(Dataflow *flow, uint32_t event, double byte_us)
             Range range =
                 range_overlap(before->ranges[DIRECTION_WRITE], after->ranges[DIRECTION_READ]);
             double bytes = (double)MIN(range_size(range), after->bytes[DIRECTION_READ]);
-            if (bytes > 0 && !range_holds(after->ranges[DIRECTION_WRITE], range))
+            if (bytes == 0 || range_holds(after->ranges[DIRECTION_WRITE], range))
+                continue;
+            flow->log->events.items[event].saved_by_fusing_us -= bytes * byte_us;
+            give(flow, event, VERDICT_STILL_STORED);
+            if (flows_follow(after->buffer))
                 flows_of(&flow->buffers, after->buffer)->passed =
                     (FusedRange){range, event, bytes * byte_us};
         }

@@ -11,8 +11,9 @@ enum {
     LARGEST_FETCH = 1 << 14, // bytes: the partial sums of a grid's blocks
     LARGEST_VALUE = 32,      // bytes: a few numbers
     LARGEST_UPLOAD = 256,
-    MOST_FETCHES = 4,  // between two launches
-    MOST_NUMBERS = 96, // in one call
+    MOST_FETCHES = 4,    // between two launches
+    MOST_NUMBERS = 96,   // in one call
+    FURTHEST_TAKER = 64, // launches after a fetch
     REMEMBERED_CALLS = 61,
 };
 
@@ -42,7 +43,7 @@ struct RoundTrips {
     EventLog *log;
     Fetch fetches[MOST_FETCHES]; // the latest that had no launch between them
     size_t fetch_count;
-    bool has_launched; // since those
+    uint64_t launches; // since those
     SentBefore calls[REMEMBERED_CALLS];
 };
 
@@ -98,9 +99,9 @@ void round_trips_fetch(RoundTrips *trips, uint32_t event, const void *bytes, uin
     if (size > LARGEST_FETCH)
         return;
     trips->log->events.items[event].verdicts[VERDICT_FETCHED]++;
-    if (trips->has_launched || trips->fetch_count == MOST_FETCHES)
+    if (trips->launches || trips->fetch_count == MOST_FETCHES)
         trips->fetch_count = 0;
-    trips->has_launched = false;
+    trips->launches = 0;
     SentNumbers fetched = {0};
     add_untyped(&fetched, bytes, size <= LARGEST_VALUE ? size : 0);
     trips->fetches[trips->fetch_count++] = (Fetch){event, fetched.any};
@@ -122,6 +123,12 @@ static bool is_made_from(const Numbers *sent, const Numbers *fetched)
     return false;
 }
 
+static void copy_numbers(Numbers *to, const Numbers *from)
+{
+    to->count = from->count;
+    memcpy(to->items, from->items, from->count * sizeof *from->items);
+}
+
 static bool moves_irregularly(RoundTrips *trips, uint64_t key, const Numbers *reals)
 {
     static const double most_drift = 0.01; // of a clock's step, by rounding
@@ -134,8 +141,8 @@ static bool moves_irregularly(RoundTrips *trips, uint64_t key, const Numbers *re
         double last_step = before->reals[0].items[i] - before->reals[1].items[i];
         is_irregular |= step != 0 && fabs(fabs(step) - fabs(last_step)) > most_drift * fabs(step);
     }
-    before->reals[1] = before->reals[0];
-    before->reals[0] = *reals;
+    copy_numbers(&before->reals[1], &before->reals[0]);
+    copy_numbers(&before->reals[0], reals);
     return is_irregular;
 }
 
@@ -166,10 +173,10 @@ void round_trips_upload(RoundTrips *trips, uint32_t event, const void *bytes, Ra
 void round_trips_launch(RoundTrips *trips, uint32_t event, const HostLaunch *launch,
                         const BufferUses *uses)
 {
-    trips->has_launched = true;
-    if (!trips->fetch_count || !launch->kernel)
+    if (!trips->fetch_count || !launch->kernel || ++trips->launches > FURTHEST_TAKER)
         return;
-    SentNumbers sent = {0};
+    SentNumbers sent;
+    sent.any.count = sent.reals.count = 0;
     ARRAY_EACH (each, &launch->kernel->parameters) {
         const PtxVariable *parameter = *each;
         const char *bytes = launch->parameters + parameter->offset;

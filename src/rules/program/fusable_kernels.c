@@ -45,8 +45,8 @@ static void word_fusing(Review *review, LaunchPair pair, Finding *finding)
     finding->message = arena_format(arena, "`%s` and `%s` could be one kernel", producer, consumer);
     finding->counted = arena_format(arena, "in the sampled blocks, %s (%s)", evidence,
                                     text_plural(arena, pair.count, "time", "times"));
-    finding->caveat = second->verdicts[VERDICT_STILL_STORED]
-                          ? "the value is read again later, so store it as well"
+    finding->caveat = event_mostly(second, VERDICT_STILL_STORED)
+                          ? "the value may be read again later, so store it as well"
                           : "priced as if nothing else needed the value in memory";
 }
 

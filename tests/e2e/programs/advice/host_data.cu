@@ -173,6 +173,13 @@ void values_then_cells(bool repaired)
     }
 }
 
+void rates_read_again(bool)
+{
+    rates<3, 1, false><<<CELLS / 256, 256>>>(x, z);
+    advance<<<BLOCKS, 256>>>(x, z, y);
+    smooth<<<BLOCKS, 256>>>(z, x);
+}
+
 void needs_neighbours(bool)
 {
     rates<3, 1, false><<<CELLS / 256, 256>>>(x, z);
@@ -206,5 +213,5 @@ int main(int argc, char **argv)
                       CASE(timed_variants), CASE(timed_after_a_check), CASE(timed_with_copies),
                       CASE(cells_then_values),
                       CASE(planes_then_strides), CASE(values_then_cells), CASE(needs_neighbours),
-                      CASE(replaces_what_neighbours_read), CASE(needs_its_warp)});
+                      CASE(replaces_what_neighbours_read), CASE(needs_its_warp), CASE(rates_read_again)});
 }
