@@ -76,6 +76,7 @@ enum { PROBED_WARPS = 8 }; // in the block that barrier_cycles and block_turnove
     X(REAL, dram_cycles, "latency of a global load from DRAM")                                   \
     X(REAL, call_cycles, "an SM's time for a warp's call and return")                            \
     X(REAL, pointer_call_cycles, "what a call through a pointer adds to that")                   \
+    X(REAL, call_latency_cycles, "what a call adds to its warp's time; twice that by pointer")   \
     X(REAL, branch_cycles, "what a taken branch adds to a warp's time")                          \
     X(RATIO, fp64_issue_cycles, "extra issue time of a double instruction, for its registers")   \
     X(REAL, barrier_cycles, "a barrier of 8 warps, none of them late")                           \

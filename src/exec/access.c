@@ -29,9 +29,10 @@ static Pointee place_of(const Warp *warp, PtxSpace space, uint64_t address)
                           kernel->shared_low},
                          PTX_SHARED};
     if (space == PTX_LOCAL || space == PTX_PARAM || window == LOCAL_WINDOW) {
+        // A load of parameters that gets here has an index, and goes through the constant cache.
         if (address - window - PARAMETER_BASE < PARAMETER_BASE / 2)
             return (Pointee){{window + PARAMETER_BASE, kernel->listing->kernel->parameter_size, 0,
-                              (char *)run->launch->parameters, .is_silent = true},
+                              (char *)run->launch->parameters, .is_silent = space != PTX_PARAM},
                              PTX_PARAM};
         return (Pointee){{window, kernel->stack_size, .lane_stride = kernel->stack_size,
                           .is_silent = space == PTX_PARAM},
@@ -195,7 +196,7 @@ static void aim(Worker *worker, Port *port, AccessKind kind, const Pointee *plac
     if (place->buffer && access_modifies(kind))
         worker->tiles.written |= tiles_bits_of(place->buffer);
     port->region = place->region;
-    port->access.space = (uint8_t)place->space;
+    port->access.space = (uint8_t)(place->space == PTX_PARAM ? PTX_CONST : place->space);
     port->access.kind = (uint8_t)kind;
     port->access.buffer = place->buffer;
 }

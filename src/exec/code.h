@@ -152,7 +152,7 @@ typedef struct PortRegion {
     uint64_t origin;      // `low`, in the addresses that observers are given
     char *bytes;          // null for shared and local memory, which move with the warp
     uint32_t lane_stride; // of local memory
-    bool is_silent;       // parameters are not reported
+    bool is_silent;       // as the parameters of calls are
 } PortRegion;
 
 // What a worker remembers about one memory instruction.

@@ -115,7 +115,8 @@ typedef struct TeamPattern {
 } TeamPattern;
 
 // One warp's access, reported after the bounds check and before the bytes move. Lane l touches
-// `pattern->width` bytes at `base + pattern->offsets[l]`. Reads of parameters are not reported.
+// `pattern->width` bytes at `base + pattern->offsets[l]`. Of the reads of parameters, only those
+// that a kernel indexes are reported, as constant memory with no buffer.
 typedef struct ExecAccess {
     uint64_t base;
     LanePattern *pattern;

@@ -229,6 +229,7 @@ static void add_on_chip(const Device *device, const Workload *workload, Demand *
     // Each turn of a swap loop waits twice for shared memory: to load, and to swap.
     demand->compute =
         machine->stall_cycles + machine->taken_branches * device->branch_cycles +
+        (machine->calls + machine->pointer_calls) * device->call_latency_cycles +
         (waits[PIPE_SHARED] + waits[PIPE_SHUFFLE] + 2 * turns) * device->shared_cycles +
         waits[PIPE_CONSTANT] * device->constant_cycles +
         (waits[PIPE_SPECIAL] + waits[PIPE_CONVERT] + waits[PIPE_CONVERT64] + waits[PIPE_CONTROL] +

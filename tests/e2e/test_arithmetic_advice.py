@@ -9,6 +9,7 @@ ADVICE = PROGRAMS / "advice"
 RULES = {
     *("integer-division", "constant-argument", "parameter-copy", "local-array", "call-overhead"),
     *("register-spill", "generator-setup", "slow-math", "double-promotion", "debug-call"),
+    "constant-divergence",
 }
 FLAGS = ("--caches", "cold", "--nvcc", "-O2")
 KERNELS = {
@@ -100,6 +101,10 @@ def test_a_cost_with_no_repair_is_a_note():
     for finding in finding_in("sweep", "local-array"), finding_in("recursive", "register-spill"):
         assert finding["level"] == "note"
         assert "the most that it could gain" in finding["caveat"]
+
+
+def test_a_table_that_changes_is_not_called_constant():
+    assert "static const" not in finding_in("refilled")["help"]
 
 
 def test_a_reduction_over_the_block_would_unroll():

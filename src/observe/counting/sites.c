@@ -74,13 +74,20 @@ static void describe_atomic(const PtxValues *values, Site *site)
     site->swaps_in_loop = swaps && is_retried(values, site->index);
 }
 
+// Other loads of parameters become operands.
+static bool indexes_parameter(const PtxInstruction *instruction)
+{
+    return instruction->opcode == PTX_OP_LD && instruction->spaces[0] == PTX_PARAM &&
+           ptx_address(instruction) && ptx_address(instruction)->kind == PTX_REGISTER;
+}
+
 Sites sites_find(Arena *arena, const PtxListing *listing, const MachineKernel *machine)
 {
     Sites sites = {.tap_count = 1, .instruction_count = (uint32_t)listing->instructions.count};
     ARRAY_PUSH(arena, &sites.all, (Site){0});
     for (uint32_t index = 0; index < listing->instructions.count; index++) {
         const PtxInstruction *instruction = listing->instructions.items[index];
-        if (!ptx_uses_memory(instruction))
+        if (!ptx_uses_memory(instruction) && !indexes_parameter(instruction))
             continue;
         PtxOpcode opcode = instruction->opcode;
         Site site = {

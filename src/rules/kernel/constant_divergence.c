@@ -26,6 +26,8 @@ static bool find_constant_divergence(Sketch *sketch)
     sketch_show(sketch, site);
     const char *name = sketch->finding.subject_name;
     Counters one = site->recorded->cost.counters, all = sketch_blamed_cost(sketch).counters;
+    if (site->step->instruction->spaces[0] == PTX_PARAM)
+        sketch->finding.caveat = "a kernel's parameters lie in constant memory";
     sketch->finding.message = SAY(
         "lanes read different entries of %s, so each read takes %.2g passes",
         name ? SAY("`%s`", name) : "constant memory", one.constant_passes / one.constant_requests);

@@ -33,16 +33,26 @@ static uint32_t element_bytes(const Sketch *sketch, const LocalArray *array)
     return MAX(bytes, 1);
 }
 
+static bool stores_literals(const Sketch *sketch, const CodeStep *store)
+{
+    uint64_t bits;
+    for (uint32_t i = 1; i < store->instruction->operand_count; i++)
+        if (!ptx_literal(sketch->code->values, store->index, i, &bits))
+            return false;
+    return true;
+}
+
 // Whether an array is filled before it is read, by all threads alike, with values that have none
 // of these traits.
 static bool is_filled_without(const Sketch *sketch, const LocalArray *array, uint32_t traits)
 {
-    bool is_read = false;
+    bool is_read = false, is_literal = true;
     ARRAY_EACH (place, &array->accesses) {
         const SketchSite *site = access_at(sketch, place);
         const CodeStep *step = site->step;
         const ExecCount *first = &access_at(sketch, array->accesses.items)->recorded->executed;
         is_read |= !is_store(site);
+        is_literal &= !is_store(site) || stores_literals(sketch, step);
         // A store that only some threads make is not made a whole number of times.
         double times =
             (double)site->recorded->executed.enabled_lanes / (double)MAX(first->lanes, 1);
@@ -50,7 +60,9 @@ static bool is_filled_without(const Sketch *sketch, const LocalArray *array, uin
                                fabs(times - round(times)) > 0.001 * times))
             return false;
     }
-    return local_bytes_moved(sketch, array, ACCESS_STORE) > 0;
+    // Beyond zeroing it and filling it once, a loop could give it other values in each trip.
+    double stored = local_bytes_moved(sketch, array, ACCESS_STORE);
+    return stored > 0 && (is_literal || stored <= 2.0 * array->bytes);
 }
 
 static bool is_constant_table(const Sketch *sketch, const Folding *literals,

@@ -39,6 +39,8 @@ double precision_use_float(Sketch *sketch, const bool *is_double)
             better = (Cost){0};
         else if (ptx_class(instruction) == PTX_CLASS_MATH)
             cost_scale(&better, sketch->device->float_division_share);
+        else if (instruction->opcode == PTX_OP_SELP || instruction->opcode == PTX_OP_MOV)
+            cost_scale(&better, 0.5); // one register in place of two
         else if (site->step->in_library)
             cost_scale(&better, sketch->device->float_library_share);
         sketch_replace(sketch, site, &better);

@@ -10,6 +10,17 @@ __global__ void constant_table(float *out) // draws: local-array
     out[THREAD] = lut[THREAD * 7 & 127];
 }
 
+// These values are the same in every thread too, but not in every trip.
+__global__ void refilled(float *out, const int *rounds) // draws: local-array
+{
+    int row[64], sum = 0;
+    for (int round = 1; round <= *rounds; round++) {
+        for (int k = 0; k < 64; k++) row[k] = k * k / round;
+        sum += row[(THREAD * 7 + sum) & 63];
+    }
+    out[THREAD] = sum;
+}
+
 __global__ void blocks_table(const float *in, float *out) // draws: local-array
 {
     float weight[96];
@@ -96,6 +107,12 @@ __global__ void only_read(const float *in, float *out, Filter filter) // draws:
     out[THREAD] = in[THREAD] * filter.weight[blockIdx.x % 47];
 }
 
+// Nothing is copied, but the lanes take turns in the constant cache.
+__global__ void read_by_lane(const float *in, float *out, Filter filter) // draws: constant-divergence
+{
+    out[THREAD] = in[THREAD] * filter.weight[THREAD * 7 % 47];
+}
+
 struct Vector { float x, y, z; };
 
 __device__ __noinline__ void advance(Vector &p, Vector &v)
@@ -135,6 +152,7 @@ int main()
     float *in = values(N), *out = values(N);
     Filter filter = {6};
     constant_table<<<N / 1024, 256>>>(out);
+    refilled<<<N / 1024, 256>>>(out, values<int>(1, 3, 3));
     blocks_table<<<N / 1024, 256>>>(in, out);
     too_large<<<132, 256>>>(in, out, 256);
     sweep<<<132, 256>>>(in, out, 256);
@@ -146,6 +164,7 @@ int main()
     passed_by_value<<<N / 1024, 256>>>(in, out, filter);
     written<<<N / 1024, 256>>>(in, out, filter);
     only_read ALL(in, out, filter);
+    read_by_lane ALL(in, out, filter);
     by_reference<<<N / 1024, 256>>>(in, out);
     by_pointer ALL(in, out);
     recursive<<<N / 1024, 256>>>(out, values<int>(1, 6, 6));
