@@ -177,7 +177,8 @@ void rates_read_again(bool)
 {
     rates<3, 1, false><<<CELLS / 256, 256>>>(x, z);
     advance<<<BLOCKS, 256>>>(x, z, y);
-    smooth<<<BLOCKS, 256>>>(z, x);
+    accumulate<<<BLOCKS, 256>>>(y, x);
+    accumulate<<<BLOCKS, 256>>>(z, x);
 }
 
 void needs_neighbours(bool)
