@@ -37,16 +37,6 @@ static const char *say_packing(const Sketch *sketch, Dim3 was, uint32_t items)
                    : "");
 }
 
-// Whether blocks may pass a barrier different numbers of times, which threads of one block cannot.
-static bool has_uneven_barriers(const Sketch *sketch)
-{
-    ARRAY_EACH (site, &sketch->sites)
-        if (ptx_is_block_barrier(site->step->instruction) &&
-            site->recorded->executed.warps % (uint64_t)workload_warps(&sketch->group->workload))
-            return true;
-    return false;
-}
-
 static void try_size(Sketch *best, const Sketch *before, uint32_t size)
 {
     Dim3 was = before->workload.block;
@@ -57,7 +47,7 @@ static void try_size(Sketch *best, const Sketch *before, uint32_t size)
         reshape_try(best, before, block);
         if (best->finding.repair.kind && !best->finding.help)
             best->finding.help = reshape_say_help(best, block, tie);
-    } else if (items > 1 && was.z == 1 && !has_uneven_barriers(before) &&
+    } else if (items > 1 && was.z == 1 && reshape_barriers_are_even(before) &&
                reshape_try_packing(best, before, items)) {
         best->finding.help = say_packing(best, was, items);
     }

@@ -100,6 +100,36 @@ static Gate find_gate(const Sketch *sketch)
     }
 }
 
+// For a kernel whose every access lies behind a test of the thread's index, as when each loop
+// starts at that index and is shorter than the block. The other threads only pass the barriers.
+static Gate find_inner_gate(const Sketch *sketch)
+{
+    const PtxFlow *flow = sketch->code->steps.items[0].flow;
+    const double *cuts = condition_cuts(sketch);
+    Gate gate = {.is_before = ARENA_ARRAY(sketch->arena, bool, flow->blocks.count)};
+    double least_cut = INFINITY;
+    ARRAY_EACH (site, &sketch->sites) {
+        const PtxBlock *block = site_block(site);
+        if (site->step->start || ptx_class(site->step->instruction) == PTX_CLASS_WARP)
+            return (Gate){0};
+        gate.is_before[site->step->block] = !cuts[block->first];
+        if (ptx_uses_memory(site->step->instruction) && !cuts[block->first])
+            return (Gate){0};
+        if (cuts[block->first] || site->step->index + 1 != block->end)
+            continue;
+        ARRAY_EACH (next, &block->successors) {
+            double cut = cuts[flow->blocks.items[*next].first];
+            if (!cut || cut >= least_cut || block->loop != PTX_NO_BLOCK)
+                continue;
+            least_cut = cut;
+            gate.guard = condition_of(sketch, site) == CONDITION_RANGE ? site : NULL;
+            gate.passed = trips_passage(site, *next);
+            gate.traits = site->step->inputs->traits;
+        }
+    }
+    return gate.traits & (PTX_FROM_BLOCK_X | PTX_FROM_BLOCK_Y | PTX_FROM_LOAD) ? (Gate){0} : gate;
+}
+
 static double launched_threads(const Sketch *sketch)
 {
     const Workload *workload = &sketch->group->workload;
@@ -211,16 +241,21 @@ static Sketch with_fitting_blocks(const Sketch *sketch, const Gate *gate, Dim3 p
     best.finding.help =
         SAY("launch blocks of %s threads, which fit the work", text_dim3(sketch->arena, block));
     uint32_t items = PACKED_THREADS / working;
-    if (items > 1 && !sketch->has_barriers && !workload_request(workload).shared_bytes) {
+    if (items > 1 && (!sketch->has_barriers || reshape_barriers_are_even(sketch))) {
         double blocks = ceil(sketch_blocks(sketch) / items) * workload->launches;
         Sketch packed = relaunched(sketch, gate, blocks, (Dim3){working, items, 1},
                                    blocks * (double)divide_up(working * items, WARP_SIZE));
+        packed.workload.resources.shared_bytes *= items;
+        packed.workload.dynamic_shared_bytes *= items;
+        OccupancyRequest request = workload_request(&packed.workload);
         packed.finding.help =
             SAY("let a block do the work of %u, with %s for each and none to spare: launch %s "
-                "blocks of %u",
+                "blocks of %u%s",
                 items, text_plural(sketch->arena, working, "thread", "threads"),
-                EXACT(sketch_blocks(&packed)), working * items);
-        if (sketch_us(&packed) * packing_speedup < sketch_us(&best))
+                EXACT(sketch_blocks(&packed)), working * items,
+                request.shared_bytes ? SAY(", and give each shared array %u copies", items) : "");
+        if (occupancy_of(sketch->device, request).blocks &&
+            sketch_us(&packed) * packing_speedup < sketch_us(&best))
             best = packed;
     }
     best.finding.message =
@@ -233,6 +268,8 @@ static Sketch with_fitting_blocks(const Sketch *sketch, const Gate *gate, Dim3 p
 static bool fit_launch(Sketch *sketch)
 {
     Gate gate = find_gate(sketch);
+    if (!gate.guard || (gate.rejoins && !(gate.traits & (PTX_FROM_BLOCK_X | PTX_FROM_BLOCK_Y))))
+        gate = find_inner_gate(sketch);
     double threads = launched_threads(sketch);
     if (!gate.guard || !gate.passed.lanes || gate.passed.lanes > most_working_share * threads)
         return false;

@@ -321,11 +321,16 @@ static bool find_small_grid(Sketch *sketch)
         SAY("%s a launch, where the device holds %s at once",
             text_plural(sketch->arena, llround(blocks), "block", "blocks"), EXACT(blocks / waves));
     finding->at = location_of(sketch->group->launched_at);
-    if (!sketch->code)
+    double least_saving_us = 2 * sketch->device->kernel_us * sketch->workload.launches;
+    if (!sketch->code) {
         sketch->standing = STANDING_REMARK;
-    else if (!sketch->standing && ((!has_tail && blocks >= common_sm_share * sms) ||
-                                   us < sure_speedup * sketch_us(sketch)))
+    } else if (us - sketch_us(sketch) < least_saving_us) {
+        sketch->standing = STANDING_REMARK;
+        finding->caveat = "the launch has too little work for its grid to matter much";
+    } else if (!sketch->standing && ((!has_tail && blocks >= common_sm_share * sms) ||
+                                     us < sure_speedup * sketch_us(sketch))) {
         sketch->standing = STANDING_TRADE_OFF;
+    }
     return true;
 }
 

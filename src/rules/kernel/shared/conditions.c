@@ -2,6 +2,10 @@
 // from them is a limit, however it was made.
 #include "rules/kernel/shared/conditions.h"
 
+#include "rules/kernel/shared/arms.h"
+#include "rules/kernel/shared/divergence.h"
+#include "rules/kernel/shared/trips.h"
+
 enum { MOST_STEPS = 64 };
 
 static bool is_positional(const Code *code, uint32_t value)
@@ -60,4 +64,34 @@ Condition condition_of(const Sketch *sketch, const SketchSite *branch)
             condition = MAX(condition, here);
         }
     return condition;
+}
+
+const double *condition_cuts(const Sketch *sketch)
+{
+    double *cuts = ARENA_ARRAY(sketch->arena, double, sketch->code->steps.count);
+    Arms arms = {0};
+    ARRAY_EACH (branch, &sketch->sites) {
+        const CodeStep *step = branch->step;
+        const PtxBlock *block = site_block(branch);
+        if (step->index + 1 != step->start + block->end || block->successors.count != 2 ||
+            !(step->inputs->traits & PTX_FROM_THREAD) ||
+            condition_of(sketch, branch) > CONDITION_PATTERN)
+            continue;
+        double passed[2], all = (double)branch->recorded->executed.lanes;
+        bool is_narrow[2];
+        PtxIndices blocks[2] = {0};
+        for (int arm = 0; arm < 2; arm++) {
+            passed[arm] = trips_passage(branch, block->successors.items[arm]).lanes;
+            is_narrow[arm] = passed[arm] > 0 && 2 * passed[arm] <= all;
+        }
+        if (!arms.flow || arms.flow != step->flow)
+            arms = arms_begin(sketch->arena, step->flow);
+        arms_find(sketch->arena, &arms, step->block, is_narrow, blocks);
+        for (int arm = 0; arm < 2; arm++)
+            ARRAY_EACH (number, &blocks[arm]) {
+                double *cut = &cuts[step->start + arms.flow->blocks.items[*number].first];
+                *cut = (*cut + 1) * all / passed[arm] - 1;
+            }
+    }
+    return cuts;
 }

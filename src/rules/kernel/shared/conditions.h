@@ -13,3 +13,6 @@ typedef enum Condition {
 } Condition;
 
 Condition condition_of(const Sketch *sketch, const SketchSite *branch);
+// For each basic block, by the listing index of its first instruction: the threads of a block for
+// each one that its guards let through, less one.
+const double *condition_cuts(const Sketch *sketch);

@@ -2,9 +2,7 @@
 // indices, and then the loops there whose trips the other threads could take.
 #include "rules/kernel/shared/lone_loops.h"
 
-#include "rules/kernel/shared/arms.h"
 #include "rules/kernel/shared/conditions.h"
-#include "rules/kernel/shared/divergence.h"
 #include "rules/kernel/shared/sharing.h"
 
 #include <math.h>
@@ -33,38 +31,6 @@ typedef struct LoneLoops {
     double workers; // in a mean block; under 1 if most blocks skip the loops
 } LoneLoops;
 
-// For each basic block, by the listing index of its first instruction: the threads of a block for
-// each one that its guards let through, less one.
-static const double *find_cuts(const Sketch *sketch)
-{
-    double *cuts = ARENA_ARRAY(sketch->arena, double, sketch->code->steps.count);
-    Arms arms = {0};
-    ARRAY_EACH (branch, &sketch->sites) {
-        const CodeStep *step = branch->step;
-        const PtxBlock *block = site_block(branch);
-        if (step->index + 1 != step->start + block->end || block->successors.count != 2 ||
-            !(step->inputs->traits & PTX_FROM_THREAD) ||
-            condition_of(sketch, branch) > CONDITION_PATTERN)
-            continue;
-        double passed[2], all = (double)branch->recorded->executed.lanes;
-        bool is_narrow[2];
-        PtxIndices blocks[2] = {0};
-        for (int arm = 0; arm < 2; arm++) {
-            passed[arm] = trips_passage(branch, block->successors.items[arm]).lanes;
-            is_narrow[arm] = passed[arm] > 0 && 2 * passed[arm] <= all;
-        }
-        if (!arms.flow || arms.flow != step->flow)
-            arms = arms_begin(sketch->arena, step->flow);
-        arms_find(sketch->arena, &arms, step->block, is_narrow, blocks);
-        for (int arm = 0; arm < 2; arm++)
-            ARRAY_EACH (number, &blocks[arm]) {
-                double *cut = &cuts[step->start + arms.flow->blocks.items[*number].first];
-                *cut = (*cut + 1) * all / passed[arm] - 1;
-            }
-    }
-    return cuts;
-}
-
 // Whether a warp's lanes take turns through the loop's items, and do not each have a loop of their
 // own: then its count of trips comes from the thread's index.
 static bool counts_from_thread(const Sketch *sketch, const Trips *trips)
@@ -92,7 +58,7 @@ static LoneWorker worker_of(const Sketch *sketch, const Trips *trips, double wor
 static LoneLoops find_lone_loops(const Sketch *sketch)
 {
     LoneLoops lone = {0};
-    const double *cuts = find_cuts(sketch);
+    const double *cuts = condition_cuts(sketch);
     double threads = (double)dim3_volume(sketch->group->workload.block);
     TripsList all = trips_list(sketch);
     ARRAY_EACH (trips, &all) {

@@ -159,6 +159,15 @@ const char *reshape_say_help(const Sketch *sketch, Dim3 block, BlockTie tie)
                             : "; `warplint fix --unsafe` can do that");
 }
 
+bool reshape_barriers_are_even(const Sketch *sketch)
+{
+    ARRAY_EACH (site, &sketch->sites)
+        if (ptx_is_block_barrier(site->step->instruction) &&
+            site->recorded->executed.warps % (uint64_t)workload_warps(&sketch->group->workload))
+            return false;
+    return true;
+}
+
 bool reshape_try_packing(Sketch *best, const Sketch *before, uint32_t items)
 {
     Sketch attempt = sketch_copy(before);

@@ -13,6 +13,8 @@ typedef enum BlockTie {
 BlockTie reshape_tie(const Sketch *sketch, Dim3 block); // for a change to that block
 // How to launch such blocks, where the tie is not to an item.
 const char *reshape_say_help(const Sketch *sketch, Dim3 block, BlockTie tie);
+// Whether all blocks pass each barrier equally often, as they must if they are to become one.
+bool reshape_barriers_are_even(const Sketch *sketch);
 // As reshape_try, for blocks that each do the work of `items` of today's.
 bool reshape_try_packing(Sketch *best, const Sketch *before, uint32_t items);
 

@@ -70,7 +70,11 @@ static void walk_together(const Sketch *sketch, const SharingTeam *team, const S
     counters->uniform_requests = counters->reloaded_bytes = counters->dram_scattered_bytes = 0;
     counters->footprint_bytes = share * traffic->fresh;
     if (site_is_global_load(site)) {
-        double missed = fmin(traffic->from_l2 / traffic->bytes, 1);
+        // A second pass finds a row of its own in L1 only if those of all the SM's warps fit there.
+        const Device *device = sketch->device;
+        bool is_own = site_sectors(site) > 2 * site_ideal_sectors(site);
+        bool fits = row_bytes * rows * device->max_warps_per_sm <= device->l1_bytes / 2.0;
+        double missed = is_own && !fits ? 1 : fmin(traffic->from_l2 / traffic->bytes, 1);
         counters->global_load_sectors = counters->global_load_sectors_ideal = sectors;
         counters->l2_read_sectors = missed * needed;
         counters->l2_read_lines = missed * fmin(lines, needed);
@@ -213,11 +217,15 @@ void sharing_repeat(Sketch *sketch, SketchSite *site, double factor)
 const char *sharing_say_combining(const TripsList *loops, double team)
 {
     uint32_t reductions = 0;
-    bool scans = false;
+    bool scans = false, has_places = false;
     ARRAY_EACH (trips, loops) {
         reductions += trips->sums + trips->other_reductions;
         scans |= trips->is_scan;
+        has_places |= trips->other_reductions == 2;
     }
+    if (team <= WARP_SIZE && has_places)
+        return ", and combine their results with `__shfl_xor_sync`, passing a place along with its "
+               "maximum or minimum";
     if (scans)
         return team <= WARP_SIZE ? ", and make the running sums with `cub::WarpScan`"
                                  : ", and make the running sums with `cub::BlockScan`";

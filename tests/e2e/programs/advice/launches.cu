@@ -57,6 +57,14 @@ __global__ void eight_lanes(DATA) // draws: idle-threads 13.5 5.2
     out[blockIdx.x * width + threadIdx.x] = value;
 }
 
+__global__ void short_loops(DATA) // draws: idle-threads
+{
+    __shared__ float row[64];
+    for (int i = threadIdx.x; i < width; i += blockDim.x) row[i] = in[blockIdx.x * width + i];
+    __syncthreads();
+    for (int i = threadIdx.x; i < width; i += blockDim.x) out[blockIdx.x * width + i] = row[i ^ 1];
+}
+
 __global__ void first_thread_sums(DATA) // draws: idle-threads 13.4 9.2
 {
     __shared__ float values[256];
@@ -229,6 +237,7 @@ int main()
     sum_of_few<<<N / 256, 256>>>(in, out, N / 8, 0);
     patch<<<8192, square>>>(in, out, 0, 10);
     eight_lanes<<<16384, 32>>>(in, out, 400, 8);
+    short_loops<<<32768, 256>>>(in, out, 0, 64);
     first_thread_sums<<<8192, 256>>>(in, out, 0, 0);
     first_lane_sums<<<1024, 128>>>(in, out, 0, 1024);
     first_warp_maps<<<512, 256>>>(in, out, 0, 8192);
