@@ -22,21 +22,6 @@ static const char *say_size_fault(const Sketch *sketch, const Sketch *before)
     return SAY("%s are too small to keep an SM busy", blocks);
 }
 
-static const char *say_packing(const Sketch *sketch, Dim3 was, uint32_t items)
-{
-    if (dim3_volume(was) == 1)
-        return SAY("launch blocks of %u threads, with a grid to match, and use `blockIdx.x * %u + "
-                   "threadIdx.x` for `blockIdx.x`",
-                   items, items);
-    return SAY("let a block do the work of %u: launch blocks of %s threads, with a grid to match, "
-               "and use `blockIdx.x * %u + threadIdx.%c` for `blockIdx.x`%s",
-               items, text_dim3(sketch->arena, sketch->workload.block), items,
-               was.y == 1 ? 'y' : 'z',
-               workload_request(&sketch->workload).shared_bytes
-                   ? SAY("; give each shared array %u copies", items)
-                   : "");
-}
-
 static void try_size(Sketch *best, const Sketch *before, uint32_t size)
 {
     Dim3 was = before->workload.block;
@@ -49,7 +34,7 @@ static void try_size(Sketch *best, const Sketch *before, uint32_t size)
             best->finding.help = reshape_say_help(best, block, tie);
     } else if (items > 1 && was.z == 1 && reshape_barriers_are_even(before) &&
                reshape_try_packing(best, before, items)) {
-        best->finding.help = say_packing(best, was, items);
+        best->finding.help = reshape_say_packing(best, was, items);
     }
 }
 

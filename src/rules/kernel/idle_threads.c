@@ -241,20 +241,14 @@ static Sketch with_fitting_blocks(const Sketch *sketch, const Gate *gate, Dim3 p
     best.finding.help =
         SAY("launch blocks of %s threads, which fit the work", text_dim3(sketch->arena, block));
     uint32_t items = PACKED_THREADS / working;
-    if (items > 1 && (!sketch->has_barriers || reshape_barriers_are_even(sketch))) {
+    if (items > 1 && part.z == 1 && (!sketch->has_barriers || reshape_barriers_are_even(sketch))) {
         double blocks = ceil(sketch_blocks(sketch) / items) * workload->launches;
-        Sketch packed = relaunched(sketch, gate, blocks, (Dim3){working, items, 1},
+        Sketch packed = relaunched(sketch, gate, blocks, reshape_packed(part, items),
                                    blocks * (double)divide_up(working * items, WARP_SIZE));
         packed.workload.resources.shared_bytes *= items;
         packed.workload.dynamic_shared_bytes *= items;
-        OccupancyRequest request = workload_request(&packed.workload);
-        packed.finding.help =
-            SAY("let a block do the work of %u, with %s for each and none to spare: launch %s "
-                "blocks of %u%s",
-                items, text_plural(sketch->arena, working, "thread", "threads"),
-                EXACT(sketch_blocks(&packed)), working * items,
-                request.shared_bytes ? SAY(", and give each shared array %u copies", items) : "");
-        if (occupancy_of(sketch->device, request).blocks &&
+        packed.finding.help = reshape_say_packing(&packed, part, items);
+        if (occupancy_of(sketch->device, workload_request(&packed.workload)).blocks &&
             sketch_us(&packed) * packing_speedup < sketch_us(&best))
             best = packed;
     }

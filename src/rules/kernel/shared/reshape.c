@@ -168,11 +168,36 @@ bool reshape_barriers_are_even(const Sketch *sketch)
     return true;
 }
 
+Dim3 reshape_packed(Dim3 item, uint32_t items)
+{
+    *(item.y == 1 ? &item.y : &item.z) *= items;
+    return item;
+}
+
+const char *reshape_say_packing(const Sketch *sketch, Dim3 item, uint32_t items)
+{
+    Dim3 grid = sketch->group->grid;
+    bool is_one_thread = dim3_volume(item) == 1;
+    const char *block = grid.x >= MAX(grid.y, grid.z) ? "blockIdx.x"
+                        : grid.y >= grid.z            ? "blockIdx.y"
+                                                      : "blockIdx.z";
+    const char *thread = is_one_thread ? "threadIdx.x"
+                         : item.y == 1 ? "threadIdx.y"
+                                       : "threadIdx.z";
+    return SAY("let a block do the work of %u: launch blocks of %s threads, with a grid to match, "
+               "and use `%s * %u + %s` for `%s`%s",
+               items,
+               is_one_thread ? EXACT(items) : text_dim3(sketch->arena, reshape_packed(item, items)),
+               block, items, thread, block,
+               workload_request(&sketch->workload).shared_bytes
+                   ? SAY("; give each shared array %u copies", items)
+                   : "");
+}
+
 bool reshape_try_packing(Sketch *best, const Sketch *before, uint32_t items)
 {
     Sketch attempt = sketch_copy(before);
-    Dim3 block = before->workload.block;
-    *(block.y == 1 ? &block.y : &block.z) *= items;
+    Dim3 block = reshape_packed(before->workload.block, items);
     const double least_speedup = 1.2; // for the trouble of new indices
     if (!resize(&attempt, block) || sketch_us(&attempt) * least_speedup > sketch_us(before))
         return false;

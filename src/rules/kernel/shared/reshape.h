@@ -15,6 +15,9 @@ BlockTie reshape_tie(const Sketch *sketch, Dim3 block); // for a change to that 
 const char *reshape_say_help(const Sketch *sketch, Dim3 block, BlockTie tie);
 // Whether all blocks pass each barrier equally often, as they must if they are to become one.
 bool reshape_barriers_are_even(const Sketch *sketch);
+// A block of several items, each with the threads of `item`, whose z is 1; and how to launch it.
+Dim3 reshape_packed(Dim3 item, uint32_t items);
+const char *reshape_say_packing(const Sketch *sketch, Dim3 item, uint32_t items);
 // As reshape_try, for blocks that each do the work of `items` of today's.
 bool reshape_try_packing(Sketch *best, const Sketch *before, uint32_t items);
 
