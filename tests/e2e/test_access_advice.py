@@ -67,6 +67,11 @@ def test_a_product_is_told_to_tile_before_it_gives_up_precision():
     assert "TF32" in tensor["caveat"]
 
 
+@pytest.mark.parametrize("kernel", ["halves_in_half", "widened_tiles", "bytes"])
+def test_tensor_cores_leave_no_narrow_load_to_report(kernel):
+    assert [finding["rule"] for finding in run(PRODUCTS).warnings(kernel=kernel)] == ["tensor-cores-unused"]
+
+
 @pytest.mark.too_slow_if_sanitized
 def test_tensor_cores_are_advised_only_for_types_that_the_card_takes():
     result = run(PRODUCTS, "--device", "t4")

@@ -3,6 +3,9 @@
 #include "device/geometry.h"
 #include "rules/kernel/shared/widening.h"
 
+// Below this, the tail and the longer code are not repaid for sure.
+static const double least_speedup = 1.25;
+
 // The launch's time without its atomics and its local memory. Fewer threads would seem to relieve
 // those, but each item still needs its own.
 static double streaming_us(const Sketch *sketch)
@@ -34,6 +37,7 @@ static bool find_narrow_access(Sketch *sketch)
     // It is a plain mistake only where most items are smaller than a word.
     if (2 * streams.below_word <= streams.streaming)
         sketch->standing = STANDING_TRADE_OFF;
+    sketch_require_gain(sketch, &before, least_speedup);
     sketch_show(sketch, site);
     sketch->finding.message =
         SAY("each thread moves only %s at a time, too little to keep memory busy",

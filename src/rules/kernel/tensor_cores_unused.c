@@ -98,6 +98,7 @@ static void use_tensor_cores(Sketch *sketch, const FoundProduct *product)
             if (!site->blame && !site->recorded->bytes && code_loop(site->step) != PTX_NO_BLOCK)
                 sketch_scale(sketch, site, 1.0 / TILE_DEPTH);
     tiling_grow(sketch, (TileGrowth){growth, sqrt(growth)});
+    sketch->items = MAX(sketch->items, TILE_SIDE * TILE_SIDE / TILE_THREADS);
     if (outputs <= TILE_SIDE * TILE_SIDE) {
         workload->block = (Dim3){TILE_THREADS, 1, 1};
         workload->dynamic_shared_bytes = 0;
