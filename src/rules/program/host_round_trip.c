@@ -110,12 +110,15 @@ static void word_sent_back(const Review *review, uint32_t number, Finding *findi
                       "every few steps";
 }
 
-// Whether the loop already takes several steps for each fetch.
-static bool fetches_seldom(const Review *review, const HostLoop *loop)
+// Whether the loop already takes several steps for each fetch, or each answers for new data.
+static bool needs_its_fetches(const Review *review, const HostLoop *loop)
 {
     uint64_t *by_site = ARENA_ARRAY(review->scratch, uint64_t, review->log->sites.count), steps = 0;
     EACH_EVENT (number, review) {
         const Call *call = &review_event(review, number)->call;
+        if (timeline_engine(call) == ENGINE_UPLOAD && call->bytes > LARGEST_VALUE &&
+            2 * loop->inside[number] >= loop->passes)
+            return true;
         if (call->kind == EVENT_LAUNCH) {
             by_site[call->site] += loop->inside[number];
             steps = MAX(steps, by_site[call->site]);
@@ -136,7 +139,7 @@ static void report_trips(Review *review, const EventNumbers *cause, const HostSt
         return;
     HostLoop loop = loop_around(review, cause);
     if (loop.is_rerun || 2 * loop.launches < loop.passes ||
-        (!goes_back(review_event(review, stalls[shown].fetch)) && fetches_seldom(review, &loop)))
+        (!goes_back(review_event(review, stalls[shown].fetch)) && needs_its_fetches(review, &loop)))
         return;
 
     loop_touch(review, &loop);

@@ -96,9 +96,11 @@ static void word_allocation(const Review *review, uint32_t number, Finding *find
 }
 
 // Whether each pass is one test of a benchmark, which leaves the allocations out of its time: it
-// runs the same launch many times, or between two waits.
+// runs a kernel of its own, or the same launch many times, or between two waits.
 static bool is_benchmark(const Review *review, const EventNumbers *cause, const HostLoop *loop)
 {
+    if (loop->launches && !loop->recurs)
+        return true;
     return loop->is_rerun && (loop->launches >= TIMED_LAUNCHES * loop->passes ||
                               (loop->waits_and_marks >= 2 * loop->launches &&
                                !review_is_thrust(review, cause->items[0])));
@@ -129,6 +131,9 @@ static void report_allocations(Review *review, const EventNumbers *cause,
         review_forget_changes(review);
         return;
     }
+    // The allocation that stays would weigh too much on the few passes of a run that was cut short.
+    if (!review->log->has_ended && !review->log->measured)
+        review->added_us = 0;
     drop_fills(review, costliest);
     EventTotals made = review_totals(review, cause, EVENT_ALLOCATE);
     Finding finding = {.level = LEVEL_WARNING,

@@ -55,6 +55,7 @@ HostLoop loop_around(const Review *review, const EventNumbers *cause)
          tally++) {
         bool is_new = tally->launches >= 2 && 2 * tally->launches >= (double)loop.passes &&
                       2 * tally->reruns < tally->launches;
+        loop.recurs |= tally->launches >= 2 && 4 * tally->turns >= loop.passes;
         has_reruns |= tally->reruns > 0;
         has_new_work |= is_new;
         loop.advances |=

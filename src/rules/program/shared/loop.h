@@ -10,6 +10,7 @@ typedef struct HostLoop {
     uint64_t launches, waits_and_marks;
     // It launches the same work on the same data again and again, as a timing loop does.
     bool is_rerun;
+    bool recurs;   // some kernel is launched in many of its passes
     bool advances; // in most passes some kernel does new work, whose result is read
 } HostLoop;
 
