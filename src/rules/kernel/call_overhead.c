@@ -41,10 +41,10 @@ static void find_recursion(const Sketch *sketch, Callee *callees)
         callees[(*function)->index].is_recursive = true;
     for (bool changed = true; changed;) {
         bool *waits = ARENA_ARRAY(sketch->arena, bool, count);
-        ARRAY_EACH (site, &sketch->sites) {
-            const PtxFunction *target = ptx_callee(site->step->instruction);
+        ARRAY_EACH (instruction, &listing->instructions) {
+            const PtxFunction *target = ptx_callee(*instruction);
             if (target && callees[target->index].is_recursive)
-                waits[site->step->instruction->function->index] = true;
+                waits[(*instruction)->function->index] = true;
         }
         changed = false;
         for (size_t i = 0; i < count; i++) {

@@ -27,7 +27,7 @@ bool division_counts_trips(const Sketch *sketch, const SketchSite *site)
             (!origin->traits && !site->step->makes_data && !site->step->makes_address));
 }
 
-static bool is_power(const Sketch *sketch, uint32_t step, uint32_t operand, unsigned depth);
+static bool is_power(const Sketch *sketch, uint32_t step, uint32_t number, unsigned depth);
 
 // A value that a loop doubles or halves leads back to itself, and so runs out of depth.
 static bool holds_power(const Sketch *sketch, uint32_t value, unsigned depth)

@@ -270,13 +270,16 @@ static double copies_of(const Folding *folding, const CodeStep *step)
     return copies;
 }
 
-// For each loop's header, whether a store or a barrier keeps its loads from moving.
+// For each loop's header, whether a store, a barrier or a branch on data keeps its loads from
+// moving.
 static const bool *find_fenced_loops(const Sketch *sketch)
 {
     bool *is_fenced = ARENA_ARRAY(sketch->arena, bool, sketch->code->steps.count);
     ARRAY_EACH (site, &sketch->sites)
         if (code_loop(site->step) != PTX_NO_BLOCK &&
             (ptx_is_block_barrier(site->step->instruction) ||
+             (site->step->instruction->opcode == PTX_OP_BRA &&
+              site->step->inputs->traits & PTX_FROM_LOAD) ||
              (site->recorded->space == PTX_GLOBAL && site->recorded->kind != ACCESS_LOAD)))
             is_fenced[header_of(site->step)] = true;
     return is_fenced;
