@@ -57,7 +57,7 @@ static Workload random_workload(uint64_t seed)
     memcpy(&workload.cost, figures, sizeof figures);
     for (TensorType type = 0; type < TENSOR_TYPE_COUNT; type++)
         workload.cost.machine.tensor_flops[type] *= 512; // an instruction makes many
-    workload.cost.machine.calls /= 64; // and each of these takes as long as many
+    workload.cost.machine.calls /= 64;                   // and each of these takes as long as many
     workload.cost.machine.pointer_calls /= 64;
     return workload;
 }
