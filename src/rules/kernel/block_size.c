@@ -22,6 +22,14 @@ static const char *say_size_fault(const Sketch *sketch, const Sketch *before)
     return SAY("%s are too small to keep an SM busy", blocks);
 }
 
+static bool tells_blocks_apart(const Sketch *sketch)
+{
+    ARRAY_EACH (site, &sketch->sites)
+        if (site->step->inputs->traits & (PTX_FROM_BLOCK_X | PTX_FROM_BLOCK_Y))
+            return true;
+    return false;
+}
+
 static void try_size(Sketch *best, const Sketch *before, uint32_t size)
 {
     Dim3 was = before->workload.block;
@@ -32,8 +40,8 @@ static void try_size(Sketch *best, const Sketch *before, uint32_t size)
         reshape_try(best, before, block);
         if (best->finding.repair.kind && !best->finding.help)
             best->finding.help = reshape_say_help(best, block, tie);
-    } else if (items > 1 && was.z == 1 && reshape_barriers_are_even(before) &&
-               reshape_try_packing(best, before, items)) {
+    } else if (items > 1 && was.z == 1 && tells_blocks_apart(before) &&
+               reshape_barriers_are_even(before) && reshape_try_packing(best, before, items)) {
         best->finding.help = reshape_say_packing(best, was, items);
     }
 }

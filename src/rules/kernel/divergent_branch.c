@@ -7,6 +7,8 @@
 
 // An arm is worth packing if that leaves less than this share of its warps.
 static const double most_warps_left = 0.98;
+// Sorting the items scatters their accesses, which can take back a smaller gain than this.
+static const double sorting_speedup = 1.3;
 
 // The share of an arm's warps that is left once they are packed. Only the warps that split can be
 // merged, and one in each block may have to stay split.
@@ -144,6 +146,7 @@ static void say_repair(Sketch *sketch, const SketchSite *branch, bool is_guard, 
 static bool pack_branches(Sketch *sketch, bool with_order)
 {
     double before = sketch->workload.cost.machine.warp_instructions;
+    double us = sketch_us(sketch);
     Map exits = varying_exits(sketch);
     Arms arms = {0};
     bool strides = parallelism_strides_over_grid(sketch);
@@ -168,6 +171,9 @@ static bool pack_branches(Sketch *sketch, bool with_order)
                            "is %s",
                            COUNT(executed->divergent), COUNT(before),
                            COUNT(sketch->workload.cost.machine.warp_instructions));
+    if (with_order && condition_of(sketch, branch) == CONDITION_DATA &&
+        us < sorting_speedup * sketch_us(sketch))
+        sketch->standing = STANDING_TRADE_OFF;
     say_repair(sketch, branch, is_guard[branch - sketch->sites.items], with_order);
     finding->has_subject = true;
     finding->subject = SOURCE_CONDITION;

@@ -163,12 +163,19 @@ static const char *say_blocks(const Sketch *sketch, const Divisible *strides)
                                      : "");
 }
 
-static bool has_locks(const Sketch *sketch)
+// Why more blocks would have more to do than can be counted here; null if they would not.
+static const char *hidden_work(const Sketch *sketch, const Divisible *strides)
 {
-    ARRAY_EACH (site, &sketch->sites)
+    const bool *is_divided = trips_cover(sketch, &strides->loops);
+    ARRAY_EACH (site, &sketch->sites) {
         if (site->recorded->space == PTX_GLOBAL && ptx_has(site->step->instruction, PTX_MOD_CAS))
-            return true;
-    return false;
+            return "more threads would also meet more often at the kernel's locks";
+        if (!is_divided[site - sketch->sites.items] && code_loop(site->step) != PTX_NO_BLOCK &&
+            site->step->instruction->opcode == PTX_OP_BRA &&
+            site->step->inputs->traits & PTX_FROM_GRID_SIZE)
+            return "leaves out that another of the kernel's loops may grow with the grid";
+    }
+    return NULL;
 }
 
 static void try_more_blocks(Sketch *best, const Sketch *before, const Divisible *strides)
@@ -179,10 +186,9 @@ static void try_more_blocks(Sketch *best, const Sketch *before, const Divisible 
     attempt.finding.help = before->code ? say_blocks(&attempt, strides) : "launch more blocks";
     if (has_entries(before, strides)) // whatever reads them then has more to do
         attempt.standing = STANDING_TRADE_OFF;
-    if (has_locks(before)) {
+    attempt.finding.caveat = hidden_work(before, strides);
+    if (attempt.finding.caveat)
         attempt.standing = STANDING_REMARK;
-        attempt.finding.caveat = "more threads would also meet more often at the kernel's locks";
-    }
     double rows = (double)before->group->grid.y * before->group->grid.z;
     if (before->code && strides_in_x(before, strides))
         attempt.finding.repair = (Repair){

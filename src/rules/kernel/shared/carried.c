@@ -248,6 +248,12 @@ static bool is_opaque(const Body *body, const CodeStep *step)
     PtxClass class = ptx_class(instruction);
     if (instruction->opcode == PTX_OP_CALL)
         return !callee || !text_starts_with(callee->name, "__internal");
+    const PtxOperand *last =
+        instruction->operand_count ? &instruction->operands[instruction->operand_count - 1] : NULL;
+    if (instruction->opcode == PTX_OP_NANOSLEEP ||
+        (last && last->kind == PTX_SPECIAL && last->special >= PTX_SPECIAL_CLOCK &&
+         last->special <= PTX_SPECIAL_GLOBALTIMER_HI))
+        return true;
     if (instruction->opcode == PTX_OP_ATOM)
         return ptx_result_is_read(body->values, step->index);
     return class == PTX_CLASS_BARRIER || class == PTX_CLASS_FENCE || class == PTX_CLASS_WARP ||

@@ -63,7 +63,8 @@ Condition condition_of(const Sketch *sketch, const SketchSite *branch)
             Condition here = condition_at(code, writer);
             condition = MAX(condition, here);
         }
-    return condition;
+    // Lanes can also come by different values through branches that they took before.
+    return !condition && branch->recorded->executed.divergent ? CONDITION_COMPUTED : condition;
 }
 
 const double *condition_cuts(const Sketch *sketch)

@@ -3,6 +3,7 @@
 #include "rules/kernel/shared/lone_loops.h"
 
 #include "rules/kernel/shared/conditions.h"
+#include "rules/kernel/shared/reshape.h"
 #include "rules/kernel/shared/sharing.h"
 
 #include <math.h>
@@ -55,6 +56,17 @@ static LoneWorker worker_of(const Sketch *sketch, const Trips *trips, double wor
     return lanes * slack > WARP_SIZE && workers * slack > WARP_SIZE ? WORKER_WARPS : WORKER_MANY;
 }
 
+// A loop that only counts is there to pass the time.
+static bool handles_data(const Sketch *sketch, const Trips *trips)
+{
+    for (uint32_t i = trips->first; i < trips->end; i++) {
+        const PtxInstruction *instruction = sketch->sites.items[i].step->instruction;
+        if (ptx_uses_memory(instruction) || ptx_is_float(instruction->types[0]))
+            return true;
+    }
+    return false;
+}
+
 static LoneLoops find_lone_loops(const Sketch *sketch)
 {
     LoneLoops lone = {0};
@@ -68,7 +80,7 @@ static LoneLoops find_lone_loops(const Sketch *sketch)
         bool is_within =
             lone.loops.count && trips_hold(&lone.loops.items[lone.loops.count - 1], head);
         if (!worker || is_within || (lone.worker && worker != lone.worker) ||
-            trips->count < fewest_trips[worker] ||
+            trips->count < fewest_trips[worker] || !handles_data(sketch, trips) ||
             !(carried_allows_sharing(sketch, trips) ||
               (worker != WORKER_WARPS && carried_allows_scan(sketch, trips))))
             continue;
@@ -172,7 +184,10 @@ bool lone_loops_share(Sketch *sketch)
         lone_share += instructions_in(sketch, trips) /
                       fmax(sketch->workload.cost.machine.warp_instructions, 1);
     // Whatever else a block's only thread does, new threads would have to be kept out of.
-    if (threads == 1 && lone_share < most_of_a_kernel)
+    // And if the kernel suits any block, a larger one is the simpler repair.
+    if (threads == 1 && (lone_share < most_of_a_kernel ||
+                         (sketch_blocks(sketch) >= GROWN_THREADS &&
+                          reshape_tie(sketch, (Dim3){GROWN_THREADS, 1, 1}) == TIE_NONE)))
         return false;
     uint32_t most = threads == 1 ? GROWN_THREADS : threads, team = MIN(most, WARP_SIZE);
     if (lone.worker == WORKER_WARPS ||

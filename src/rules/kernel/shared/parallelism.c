@@ -61,11 +61,18 @@ bool parallelism_divides_by_grid(const Sketch *sketch, const SketchSite *exit)
     PTX_EACH (read, ptx_reads(sketch->code->values, exit->step->index))
         ARRAY_PUSH(sketch->arena, &tested, *read);
     const bool *goes_in = code_slice(sketch->arena, sketch->code, &tested);
+    bool is_divided = false;
     // A thread's index often shares its register with the counter of a later loop.
-    ARRAY_EACH (step, &sketch->code->steps)
-        if (step < exit->step && goes_in[step->index] && steps_by_grid(sketch->code, step))
-            return true;
-    return false;
+    for (const CodeStep *step = sketch->code->steps.items; step < exit->step; step++) {
+        if (!goes_in[step->index])
+            continue;
+        if (step->instruction->opcode == PTX_OP_SETP && ptx_is_float(step->instruction->types[0]))
+            return false;
+        is_divided |= steps_by_grid(sketch->code, step) &&
+                      (step->instruction->opcode == PTX_OP_DIV ||
+                       code_in_loop(step, exit->step->flow, code_loop(exit->step)));
+    }
+    return is_divided;
 }
 
 // Whether a site is in a loop nest with no barrier. Trips with a barrier between them depend on

@@ -184,6 +184,33 @@ __global__ void long_set_up(DATA) // draws:
     for (int i = THREAD; i < count; i += STRIDE) out[i] = state + i;
 }
 
+// The last block's loop would grow with the grid.
+__global__ void last_block_combines(DATA) // draws:
+{
+    float sum = 0;
+    for (int i = THREAD; i < count; i += STRIDE) sum += in[i];
+    sum = block_sum(sum);
+    if (threadIdx.x) return;
+    out[2 + blockIdx.x] = sum;
+    __threadfence();
+    if (atomicInc((unsigned *)out, gridDim.x - 1) != gridDim.x - 1) return;
+    float mean = 0;
+    for (int i = 0; i < gridDim.x; i++) mean = 0.5f * mean + ((volatile float *)out)[2 + i];
+    out[1] = mean;
+}
+
+// The grid's size only places this launch's part of an image.
+__global__ void part_of_an_image(DATA) // draws:
+{
+    const int pixel = width * STRIDE + THREAD;
+    for (int i = pixel; i < pixel + count; i++) out[THREAD] = out[THREAD] * 0.5f + 1;
+}
+
+__global__ void delay(DATA) // draws:
+{
+    for (const long long start = clock64(); clock64() - start < count;) out[0] += in[0];
+}
+
 // ---- Small blocks
 
 __global__ void block_for_a_row(DATA) // draws: block-size 42.6 12.5
@@ -251,6 +278,10 @@ int main()
     few_bodies<<<8, 128>>>(in, out, 2048, 0);
     column_scans<<<8, 32>>>(in, out, 4096, 256);
     long_set_up<<<66, 128>>>(in, out, N / 64, 4000);
+    check(cudaMemset(out, 0, sizeof(unsigned)));
+    last_block_combines<<<32, 256>>>(in, out, N / 4, 0);
+    part_of_an_image<<<32, 32>>>(in, out, 4096, 1);
+    delay<<<1, 1>>>(in, out, 20000, 0);
     block_for_a_row<<<65536, 32>>>(in, out, 0, 64);
     constant_size<<<65536, 32>>>(in, out, 0, 0);
     one_lane_works<<<4096, 256>>>(in, out, 400, 0);
