@@ -46,6 +46,36 @@ static bool could_be_tiled(const Sketch *sketch, const SketchSite *site, Operand
            !operand_slides(operand);
 }
 
+// What a block touches of a buffer.
+static double block_bytes(const Sketch *sketch, const ArrayTraffic *traffic)
+{
+    return traffic->touched / sketch->group->workload.blocks;
+}
+
+// Values that only one thread reads, again and again, cannot be taken a tile at a time: they must
+// all fit, and stay as they are.
+static bool can_keep(const Sketch *sketch, const SketchSite *site, const ArrayTraffic *traffic)
+{
+    return !sketch_buffer(sketch, site)->written &&
+           workload_request(&sketch->workload).shared_bytes + block_bytes(sketch, traffic) <=
+               sketch->device->shared_bytes_per_block;
+}
+
+static const char *say_help(OperandUse use)
+{
+    switch (use) {
+    case OPERAND_OWN:
+        return "load each thread's own values once, into registers or its own column of a shared "
+               "array, and read them there";
+    case OPERAND_BROADCAST:
+        return "let the block copy it to shared memory, one element a thread at a time, and read "
+               "it there between barriers";
+    default:
+        return "let the block copy it to a tile of shared memory, one element a thread, and "
+               "compute from that tile between barriers";
+    }
+}
+
 // How many loads of shared memory ptxas would merge this one with, itself included. Lanes that
 // share an address walk along a row together, and an unrolled loop takes several steps from one
 // base.
@@ -96,14 +126,20 @@ static bool find_missed_reuse(Sketch *sketch)
     Sketch before = sketch_copy(sketch);
     double all = loads_requests(sketch), moved = 0;
     const Operand *operands = operands_survey(sketch);
+    const ArrayTraffic *buffers = traffic_by_buffer(sketch);
     double *factors = ARENA_ARRAY(sketch->arena, double, sketch->group->buffers.count + 1);
     ARRAY_EACH (site, &sketch->sites) {
         if (!sketch_buffer(sketch, site) ||
             !could_be_tiled(&before, site, operands[site - sketch->sites.items]))
             continue;
         double *factor = &factors[site->recorded->buffer];
-        if (!*factor)
-            *factor = reuse_factor(&before, site);
+        if (!*factor) {
+            const ArrayTraffic *traffic = &buffers[site->recorded->buffer];
+            bool is_own = operands[site - sketch->sites.items].use == OPERAND_OWN;
+            *factor = is_own && !can_keep(sketch, site, traffic) ? 1 : reuse_factor(&before, site);
+            if (is_own && *factor >= LEAST_REUSE)
+                sketch->workload.resources.shared_bytes += (uint32_t)block_bytes(sketch, traffic);
+        }
         if (*factor < LEAST_REUSE)
             continue;
         read_from_tile(sketch, site, *factor, all);
@@ -119,12 +155,7 @@ static bool find_missed_reuse(Sketch *sketch)
         SAY("a block loads the same global data about %.0f times", factors[site->recorded->buffer]);
     sketch->finding.counted = SAY("%s loads, of which sampled blocks show %.0f%% to be repeats",
                                   COUNT(all), floor(100 * moved / all));
-    sketch->finding.help =
-        operands[site - sketch->sites.items].use == OPERAND_BROADCAST
-            ? "let the block copy it to shared memory, one element a thread at a time, and read it "
-              "there between barriers"
-            : "let the block copy it to a tile of shared memory, one element a thread, and compute "
-              "from that tile between barriers";
+    sketch->finding.help = say_help(operands[site - sketch->sites.items].use);
     return true;
 }
 

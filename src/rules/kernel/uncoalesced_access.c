@@ -21,7 +21,7 @@ static StrideCause cause_of(const Sketch *sketch, const SketchSite *site,
                             const ArrayTraffic *traffic)
 {
     Stride across = site->geometry->across;
-    if (!across.regular)
+    if (!across.regular || site->step->address->traits & PTX_FROM_GATHER)
         return spread_walks_alone(site) ? STRIDE_MAPPING : STRIDE_SCATTERED;
     if (traffic_uses(&traffic[sketch_buffer_place(sketch, site)]) >= sparse_uses)
         return STRIDE_MAPPING;
@@ -82,8 +82,12 @@ static void advise(Sketch *sketch, const SketchSite *site, StrideCause cause)
         finding->caveat = "the algorithm may need this order";
         sketch->standing = STANDING_REMARK;
     } else if (!site->geometry->down.regular && spread_walks_alone(site)) {
-        finding->help = "each thread walks its own row: store the data transposed, so that "
-                        "neighbouring threads read neighbouring elements at each step";
+        // Down a column, each load of a row that is updated in place would wait for the last store.
+        const ProfileBuffer *buffer = sketch_buffer(sketch, site);
+        finding->help =
+            SAY("each thread walks its own row: %slet each warp move its rows through a 32x33 tile "
+                "of shared memory, 32 columns at a time",
+                buffer && buffer->read && buffer->written ? "" : "store the data transposed, or ");
     } else {
         finding->help = "let neighbouring threads touch neighbouring elements: swap the indices, "
                         "or stage the data through a tile of shared memory";

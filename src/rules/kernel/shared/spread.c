@@ -89,10 +89,13 @@ SectorSpread spread_classify(const Sketch *sketch, const SketchSite *site)
     if (traits & PTX_FROM_COORDINATE || !geometry->worst || geometry->worst_waste <= 1)
         return classify_irregular(sketch, site);
     if (geometry->across.regular && !contiguous) {
-        bool has_rows = traits & PTX_FROM_GATHER && code_loop(site->step) != PTX_NO_BLOCK;
-        if (has_rows && index_is_loaded_in_loop(sketch, site))
+        // Where loaded offsets set the stride, as in a sparse matrix, it is no record's.
+        bool is_loaded = traits & PTX_FROM_GATHER;
+        if (is_loaded && code_loop(site->step) != PTX_NO_BLOCK &&
+            index_is_loaded_in_loop(sketch, site))
             return classify_irregular(sketch, site);
-        bool records = !has_rows && stride <= LARGEST_RECORD && has_neighbour(sketch, site, stride);
+        bool records =
+            !is_loaded && stride <= LARGEST_RECORD && has_neighbour(sketch, site, stride);
         return records ? SPREAD_RECORDS : SPREAD_STRIDED;
     }
 

@@ -79,8 +79,7 @@ static bool loops_along(const Sketch *sketch, const SketchSite *site)
     return false;
 }
 
-// A block with a barrier owns its part of the data, so it stays too.
-static bool keeps_grid(const Sketch *sketch)
+static bool mostly_loops_along(const Sketch *sketch)
 {
     double all = 0, looping = 0;
     ARRAY_EACH (site, &sketch->sites) {
@@ -89,7 +88,7 @@ static bool keeps_grid(const Sketch *sketch)
         all += site_requests(site);
         looping += loops_along(sketch, site) ? site_requests(site) : 0;
     }
-    return sketch->has_barriers || looping > all / 2;
+    return looping > all / 2;
 }
 
 bool widening_is_aligned(const Sketch *sketch, uint32_t items)
@@ -110,7 +109,11 @@ bool widening_is_aligned(const Sketch *sketch, uint32_t items)
 
 void widening_apply(Sketch *sketch, uint32_t items)
 {
-    bool same_grid = keeps_grid(sketch), divides = divides_index(sketch);
+    // A block with a barrier owns its part of the data. Unless it loops along that, fewer of its
+    // threads take as many steps as before.
+    bool loops = mostly_loops_along(sketch), same_grid = loops || sketch->has_barriers;
+    bool divides = divides_index(sketch);
+    double share = same_grid && !loops ? 1 : 1.0 / items;
     uint32_t merged = widening_is_aligned(sketch, items) ? items : 1;
     double warps = workload_warps(&sketch->group->workload), per_item = warps, waits = 0;
     ARRAY_EACH (site, &sketch->sites)
@@ -120,14 +123,14 @@ void widening_apply(Sketch *sketch, uint32_t items)
         }
     // A warp that stays still waits once, and runs each instruction once.
     double least = same_grid ? warps : 0;
-    double kept = MIN(MAX(1.0 / items, least / MAX(waits, 1)), 1);
+    double kept = MIN(MAX(share, least / MAX(waits, 1)), 1);
     ARRAY_EACH (site, &sketch->sites) {
         double runs = (double)site->recorded->executed.warps;
         if (item_bytes(site))
             widen_access(sketch, site, merged, kept);
         else if (!site->step->makes_data && !site->recorded->bytes &&
                  !(divides && site->step->makes_address) && runs <= per_item)
-            sketch_scale(sketch, site, MIN(MAX(1.0 / items, least / MAX(runs, 1)), 1));
+            sketch_scale(sketch, site, MIN(MAX(share, least / MAX(runs, 1)), 1));
     }
     if (!same_grid)
         sketch->workload.blocks = MAX(sketch->workload.blocks / items, sketch->workload.launches);
