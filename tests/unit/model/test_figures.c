@@ -52,8 +52,11 @@ static Workload random_workload(uint64_t seed)
     };
     double scale = workload_warps(&workload) / random_amount(&seed, 16);
     double figures[sizeof(Cost) / sizeof(double)];
+    // Every eighth figure is large, or else a single one, which no costlier kind of work then
+    // hides.
+    size_t step = test_random(&seed) % 2 ? 8 : COUNT_OF(figures), large = test_random(&seed) % step;
     for (size_t i = 0; i < COUNT_OF(figures); i++)
-        figures[i] = scale * random_amount(&seed, i % 8 == seed % 8 ? 22 : 8);
+        figures[i] = scale * random_amount(&seed, i % step == large ? 22 : 8);
     memcpy(&workload.cost, figures, sizeof figures);
     for (TensorType type = 0; type < TENSOR_TYPE_COUNT; type++)
         workload.cost.machine.tensor_flops[type] *= 512; // an instruction makes many

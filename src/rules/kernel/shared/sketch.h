@@ -1,7 +1,7 @@
 // A sketch is a working copy of a group of launches, on which a kernel rule tries out its repair.
 // The rule looks for its cause there, removes the cost, blames the instructions at fault and words
 // the finding. The time model then says what that gained; a rule never works out a time itself.
-// A rule may be tried twice on a group, so it keeps no state. kernel/local_array.c is a short one.
+// A rule may be tried twice on a group, so it keeps no state. kernel/scalar_half.c is a short one.
 #pragma once
 
 #include "device/occupancy.h"
