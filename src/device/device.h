@@ -159,6 +159,7 @@ enum { PROBED_WARPS = 8 }; // in the block that barrier_cycles and block_turnove
     X(REAL, pageable_gbps, "a large copy to or from pageable host memory")                       \
     X(REAL, duplex_share, "share of pinned_gbps that a copy keeps while one runs the other way") \
     X(REAL, pinning_gbps, "allocating pinned host memory")                                       \
+    X(REAL, pinning_us, "the least that a new page of pinned host memory takes")                 \
     X(REAL, unpinning_gbps, "freeing pinned host memory")                                        \
     X(REAL, registering_gbps, "registering host memory, or unregistering it")                    \
     X(REAL, mapping_us, "allocating or freeing device memory that needs pages of its own")       \

@@ -67,7 +67,9 @@ static double allocation_us(const Device *device, const Call *call)
     if (call->from == PLACE_PAGEABLE)
         return moving_us(bytes, device->registering_gbps);
     if (call->to == PLACE_PINNED)
-        return moving_us(bytes, frees ? device->unpinning_gbps : device->pinning_gbps);
+        return frees
+                   ? moving_us(bytes, device->unpinning_gbps)
+                   : MAX(device->pinning_us, moving_us((double)call->bytes, device->pinning_gbps));
     return device->mapping_us + (frees ? moving_us(bytes, device->unmapping_gbps) : 0);
 }
 

@@ -76,6 +76,7 @@ def test_a_flaw_draws_one_warning_and_its_repair_none(source, case, rule, words)
     "source, case, rule",
     [
         (LOOPS, "many_arrays", "repeated-allocation"),
+        (LOOPS, "requests", "host-round-trip"),
         (LOOPS, "joining_launch", "default-stream"),
         (LOOPS, "per_thread_stream", "default-stream"),
         (DATA, "partly_overwritten", "unused-result"),

@@ -1,6 +1,7 @@
 // The host's arithmetic cannot be seen, so a fetched value is taken to have gone back on either of
 // two signs. A number that is sent equals it, its root or the reciprocal of one of them. Or a real
-// number that is sent moves from step to step as no counter, clock or constant does.
+// number that is sent moves from step to step as no counter, clock or constant does, while the
+// value changes too.
 #include "observe/dataflow/round_trips.h"
 
 #include "support/bits.h"
@@ -10,11 +11,10 @@
 enum {
     LARGEST_FETCH = 1 << 14, // bytes: the partial sums of a grid's blocks
     LARGEST_VALUE = 32,      // bytes: a few numbers
-    LARGEST_UPLOAD = 256,
-    MOST_FETCHES = 4,    // between two launches
-    MOST_NUMBERS = 96,   // in one call
-    FURTHEST_TAKER = 64, // launches after a fetch
-    REMEMBERED_CALLS = 61,
+    MOST_FETCHES = 4,        // between two launches
+    MOST_NUMBERS = 96,       // in one call
+    FURTHEST_TAKER = 64,     // launches after a fetch
+    REMEMBERED_CALLS = 1024,
 };
 
 typedef struct Numbers {
@@ -30,26 +30,29 @@ typedef struct SentNumbers {
 typedef struct Fetch {
     uint32_t event;
     Numbers numbers;
+    bool has_changed; // since the event last fetched
     bool has_gone_back;
 } Fetch;
 
 // The reals that one call sent the last two times, the latest first.
 typedef struct SentBefore {
-    uint64_t key;
     Numbers reals[2];
 } SentBefore;
 
 struct RoundTrips {
+    Arena *arena;
     EventLog *log;
     Fetch fetches[MOST_FETCHES]; // the latest that had no launch between them
     size_t fetch_count;
     uint64_t launches; // since those
-    SentBefore calls[REMEMBERED_CALLS];
+    Map contents;      // a hash of what each event last fetched
+    Map calls;         // SentBefore
 };
 
 RoundTrips *round_trips_new(Arena *arena, EventLog *log)
 {
     RoundTrips *trips = ARENA_NEW(arena, RoundTrips);
+    trips->arena = arena;
     trips->log = log;
     return trips;
 }
@@ -104,7 +107,11 @@ void round_trips_fetch(RoundTrips *trips, uint32_t event, const void *bytes, uin
     trips->launches = 0;
     SentNumbers fetched = {0};
     add_untyped(&fetched, bytes, size <= LARGEST_VALUE ? size : 0);
-    trips->fetches[trips->fetch_count++] = (Fetch){event, fetched.any};
+    void **slot = map_slot(trips->arena, &trips->contents, &event, sizeof event);
+    uint64_t *before = *slot = *slot ? *slot : ARENA_NEW(trips->arena, uint64_t);
+    uint64_t contents = bits_hash(bytes, size, 0);
+    trips->fetches[trips->fetch_count++] = (Fetch){event, fetched.any, contents != *before};
+    *before = contents;
 }
 
 static bool is_made_from(const Numbers *sent, const Numbers *fetched)
@@ -132,9 +139,12 @@ static void copy_numbers(Numbers *to, const Numbers *from)
 static bool moves_irregularly(RoundTrips *trips, uint64_t key, const Numbers *reals)
 {
     static const double most_drift = 0.01; // of a clock's step, by rounding
-    SentBefore *before = &trips->calls[key % REMEMBERED_CALLS];
-    if (before->key != key)
-        *before = (SentBefore){key};
+    SentBefore *before = map_find(&trips->calls, &key, sizeof key);
+    if (!before && trips->calls.count == REMEMBERED_CALLS)
+        return false;
+    if (!before)
+        before = *map_slot(trips->arena, &trips->calls, &key, sizeof key) =
+            ARENA_NEW(trips->arena, SentBefore);
     bool is_irregular = false;
     for (size_t i = 0; i < MIN(reals->count, before->reals[1].count); i++) {
         double step = reals->items[i] - before->reals[0].items[i];
@@ -153,7 +163,8 @@ static void judge_sent(RoundTrips *trips, uint32_t event, uint64_t key, const Se
     key = bits_hash((uint32_t[]){call->site, call->kernel}, 2 * sizeof(uint32_t), key);
     bool is_irregular = moves_irregularly(trips, key, &sent->reals);
     for (Fetch *fetch = trips->fetches; fetch < trips->fetches + trips->fetch_count; fetch++) {
-        if (fetch->has_gone_back || !(is_irregular || is_made_from(&sent->any, &fetch->numbers)))
+        if (fetch->has_gone_back ||
+            !((is_irregular && fetch->has_changed) || is_made_from(&sent->any, &fetch->numbers)))
             continue;
         fetch->has_gone_back = true;
         trips->log->events.items[fetch->event].verdicts[VERDICT_SENT_BACK]++;
@@ -163,7 +174,7 @@ static void judge_sent(RoundTrips *trips, uint32_t event, uint64_t key, const Se
 
 void round_trips_upload(RoundTrips *trips, uint32_t event, const void *bytes, Range to)
 {
-    if (!trips->fetch_count || range_size(to) > LARGEST_UPLOAD)
+    if (!trips->fetch_count || range_size(to) > LARGEST_VALUE)
         return;
     SentNumbers sent = {0};
     add_untyped(&sent, bytes, range_size(to));

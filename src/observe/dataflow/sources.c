@@ -6,8 +6,9 @@
 #include "support/bits.h"
 
 enum {
-    REMEMBERED_WRITES = 64,  // in each buffer
-    REMEMBERED_NAMES = 4093, // a prime
+    REMEMBERED_WRITES = 64, // in each buffer
+    NAME_SETS = 1024,
+    NAMES_IN_A_SET = 8,
     SAMPLES = 16,
     SAMPLE_BYTES = 64,
 };
@@ -22,13 +23,18 @@ typedef struct DataSource {
 
 typedef ARRAY(DataSource) DataSources;
 
+// Names depend on addresses, so a few that fall in one set must not push each other out.
+typedef struct NameSet {
+    uint64_t latest[NAMES_IN_A_SET];
+} NameSet;
+
 struct Sources {
     Arena *arena;
     EventLog *log;
     Map buffers;          // DataSources, by the address of the Buffer
     uint64_t epoch;       // counts the launches that may have changed anything
     uint32_t last_stream; // other than the default one, that was given work
-    uint64_t names[REMEMBERED_NAMES], actions[REMEMBERED_NAMES];
+    NameSet names[NAME_SETS], actions[NAME_SETS];
 };
 
 Sources *sources_new(Arena *arena, EventLog *log)
@@ -95,11 +101,15 @@ static void add_inputs(Sources *sources, const BufferUse *use, const Call *call,
     }
 }
 
-static bool comes_again(uint64_t *seen, uint64_t hash)
+static bool comes_again(NameSet *sets, uint64_t name)
 {
-    bool is_known = seen[hash % REMEMBERED_NAMES] == hash;
-    seen[hash % REMEMBERED_NAMES] = hash;
-    return is_known;
+    uint64_t *latest = sets[name % NAME_SETS].latest;
+    for (size_t i = 0; i < NAMES_IN_A_SET; i++)
+        if (latest[i] == name)
+            return true;
+    memmove(latest + 1, latest, (NAMES_IN_A_SET - 1) * sizeof *latest);
+    *latest = name;
+    return false;
 }
 
 void sources_note(Sources *sources, uint32_t event, uint64_t action, const BufferUses *uses)

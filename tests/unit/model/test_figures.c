@@ -71,6 +71,7 @@ static double program_us(const Device *device)
     enum { BYTES = 1 << 24 };
     static const Call calls[] = {
         {EVENT_ALLOCATE, .to = PLACE_PINNED, .bytes = BYTES, .maps = true},
+        {EVENT_ALLOCATE, .to = PLACE_PINNED, .bytes = 1, .maps = true},
         {EVENT_FREE, .to = PLACE_PINNED, .bytes = BYTES, .maps = true},
         {EVENT_SET},
         {EVENT_FREE, .bytes = BYTES, .maps = true},

@@ -190,6 +190,18 @@ void convergence_test(bool repaired)
     }
 }
 
+// Each answer is for new data, which does not come from the last answer.
+void requests(bool)
+{
+    for (int step = 0; step < STEPS; step++) {
+        float data[32], answer;
+        for (int i = 0; i < 32; i++) data[i] = (step * step * 7 + i) % 13 + 0.5f;
+        cudaMemcpy(x, data, sizeof data, UP);
+        add_parts<<<1, 256>>>(x, z);
+        cudaMemcpy(&answer, z, 4, DOWN);
+    }
+}
+
 // ---- default-stream
 
 const int JOB = 256, TURNS = 12000;
@@ -320,5 +332,6 @@ int main(int argc, char **argv)
                       CASE(many_arrays), CASE(norm_as_argument), CASE(derived_argument), CASE(uploaded_again),
                       CASE(partial_sums), CASE(mapped_value), CASE(convergence_test), CASE(stray_launch),
                       CASE(stray_memset), CASE(stray_download), CASE(stray_mark), CASE(joining_launch),
-                      CASE(per_thread_stream), CASE(tiny_launches), CASE(launch_for_each_row), CASE(needless_waits)});
+                      CASE(per_thread_stream), CASE(tiny_launches), CASE(launch_for_each_row), CASE(needless_waits),
+                      CASE(requests)});
 }
