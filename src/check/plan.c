@@ -47,7 +47,8 @@ static bool is_own_row(const Usage *usage, const InputSlot *slot)
 // Only its name tells the length of a record from that of a row.
 static bool has_records(const Subject *subject)
 {
-    static const char *const words[] = {"*field*", "*member*", "*comp*", "*attr*", "n*var*", "nf"};
+    static const char *const words[] = {"*field*",   "*member*", "*component*", "n*comp",
+                                        "*channel*", "*attr*",   "n*var*"};
     ARRAY_EACH (argument, &subject->arguments)
         for (size_t i = 0; i < COUNT_OF(words); i++)
             if (is_own_row(&subject->usage, argument->slot) &&
@@ -77,8 +78,9 @@ typedef struct Planner {
     uint32_t block[3], stated_grid[3];
     double extents[3], row;
     unsigned dimensions;
-    bool has_own_rows; // see is_own_row
-    bool is_split;     // one index runs over all the elements, and is divided into rows
+    bool has_own_rows;           // see is_own_row
+    const InputSlot *row_length; // like `length` in `for (c = 0; c < length; c++) a[i * pitch + c]`
+    bool is_split;               // one index runs over all the elements, and is divided into rows
 } Planner;
 
 // How far one block advances an index.
@@ -123,7 +125,8 @@ static void choose_extents(Planner *planner)
         const InputSlot *slot = argument->slot;
         if (argument->is_stated && slot->kind == SLOT_INTEGER && slot->degree == 1)
             extents[slot->axis] = (uint32_t)argument->bits;
-        else if (argument->is_stated && is_own_row(planner->usage, slot))
+        else if (argument->is_stated &&
+                 (is_own_row(planner->usage, slot) || slot == planner->row_length))
             planner->row = (uint32_t)argument->bits;
         else if (argument->is_stated && (slot->roles & ROLE_PITCH) && !slot->unit &&
                  !planner->stated_grid[0])
@@ -145,7 +148,7 @@ static double choose_integer(const Planner *planner, const InputSlot *slot)
     if (roles & ROLE_EXTENT)
         return floor(pow(planner->extents[slot->axis] + 0.5,
                          dimensions == 1 || planner->has_own_rows ? 1.0 / slot->degree : 1));
-    if (is_own_row(planner->usage, slot))
+    if (is_own_row(planner->usage, slot) || slot == planner->row_length)
         return planner->row * unit;
     if ((roles & (ROLE_PITCH | ROLE_SIDE)) ||
         (dimensions > 1 && (roles & ROLE_STRIDE) && !slot->unit))
@@ -218,6 +221,20 @@ static void fit_quotients(Plan *plan)
     }
 }
 
+// The only bound of a loop, if each thread's row has a pitch that is not that bound. Else null.
+static const InputSlot *find_row_length(const Usage *usage)
+{
+    const InputSlot *bound = NULL;
+    ARRAY_EACH (slot, &usage->slots) {
+        if (!(slot->roles & ROLE_TRIPS))
+            continue;
+        if (bound || slot->roles != ROLE_TRIPS)
+            return NULL;
+        bound = slot;
+    }
+    return bound;
+}
+
 static void study_rows(Planner *planner)
 {
     const Subject *subject = planner->subject;
@@ -226,6 +243,7 @@ static void study_rows(Planner *planner)
         planner->has_own_rows |= is_own_row(&subject->usage, slot);
         splits |= (slot->roles & ROLE_SPLITS) != 0;
     }
+    planner->row_length = planner->has_own_rows ? find_row_length(&subject->usage) : NULL;
     planner->is_split = splits && !planner->has_own_rows && planner->dimensions > 1 &&
                         grid_axes(&subject->usage) == 1 && !planner->stated_grid[0];
 }

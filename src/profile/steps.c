@@ -36,8 +36,12 @@ typedef struct LoopCandidate {
     ARRAY(HostStatement *) launches; // those that repeat, in order
     HostStatement *leader;
     uint64_t steps;
-    double kernels_us;
-    double once_before_us; // of all the launches before it that are in no candidate
+    double kernels_us; // of those
+    float widest;      // of them, as a share of the device
+    // Of the launches that are made just once:
+    double once_before_us;
+    double once_inside_us;
+    uint64_t once_inside;
     bool waits, is_dropped;
 } LoopCandidate;
 
@@ -47,8 +51,10 @@ typedef struct Finder {
     HostStatement **statements; // by event
     uint64_t calls;
     ARRAY(LoopCandidate) candidates;
-    double once_us; // of all launches that are in no candidate
-    size_t run;     // where event_at last looked
+    double once_us;         // of all launches that are made just once
+    double longest_once_us; // of one of them,
+    float longest_share;    // and how much of the device that one fills
+    size_t run;             // where event_at last looked
     uint64_t run_first;
 } Finder;
 
@@ -99,6 +105,25 @@ static void find_statements(Finder *finder)
     }
 }
 
+static void note_launch(Finder *finder, LoopCandidate *open, const Event *event, bool repeats)
+{
+    double us = event->device_us / (double)event->count;
+    if (repeats) {
+        open->kernels_us += us;
+        open->widest = MAX(open->widest, event->call.share);
+        return;
+    }
+    finder->once_us += us;
+    if (us > finder->longest_once_us) {
+        finder->longest_once_us = us;
+        finder->longest_share = event->call.share;
+    }
+    if (open) {
+        open->once_inside++;
+        open->once_inside_us += us;
+    }
+}
+
 static void find_candidates(Finder *finder)
 {
     LoopCandidate *open = NULL;
@@ -115,8 +140,7 @@ static void find_candidates(Finder *finder)
             ARRAY_PUSH(finder->arena, &open->launches, statement);
         }
         if (statement->is_launch)
-            *(open ? &open->kernels_us : &finder->once_us) +=
-                event->device_us / (double)event->count;
+            note_launch(finder, open, event, open && statement->count > 1);
         else if (open)
             open->waits |= event->call.blocking || event->call.kind == EVENT_WAIT_STREAM ||
                            event->call.kind == EVENT_WAIT_DEVICE;
@@ -181,14 +205,26 @@ static bool is_one_library_call(Finder *finder, const LoopCandidate *candidate)
     return candidate->steps <= FEW_STEPS && !candidate->waits;
 }
 
+// A step works on all that its set-up made. Far less work on far fewer threads is only a detail.
+static bool is_trivial(const Finder *finder, const LoopCandidate *candidate)
+{
+    return finder->longest_once_us > DWARFED * candidate->kernels_us &&
+           finder->longest_share >= UNLIKE * candidate->widest;
+}
+
 // Whether it serves launches that are made once: it fills their arrays, or sums their results.
 static bool serves_single_launches(Finder *finder, const LoopCandidate *candidate, bool is_last)
 {
-    double after_us = finder->once_us - candidate->once_before_us;
+    // In a run that was cut in its second step, the rest of the first is made just once.
+    bool may_be_cut = candidate->end == finder->calls && candidate->steps == 2;
+    double after_us =
+        finder->once_us - candidate->once_before_us - (may_be_cut ? candidate->once_inside_us : 0);
     bool is_one_kernel = candidate->launches.count == 1;
     bool shrinks = call_at(finder, candidate->leader->last)->share <
                    call_at(finder, candidate->leader->first)->share;
-    return (is_last && after_us > DWARFED * candidate->kernels_us) ||
+    bool alternates = candidate->steps > 2 && 2 * candidate->once_inside >= candidate->steps;
+    return (alternates && candidate->once_inside_us > candidate->kernels_us) ||
+           (is_last && after_us > DWARFED * candidate->kernels_us) ||
            (is_one_kernel && candidate->steps < FEW_STEPS &&
             after_us > candidate->kernels_us / 2) ||
            (is_one_kernel && shrinks && candidate->steps <= MOST_PASSES &&
@@ -204,8 +240,9 @@ static void judge_candidates(Finder *finder)
         candidate->steps = candidate->leader->count;
         bool warms_up = later && candidate->steps < FEW_STEPS &&
                         later->steps >= UNLIKE * candidate->steps &&
-                        later->kernels_us > candidate->kernels_us;
+                        later->kernels_us >= UNLIKE * candidate->kernels_us;
         candidate->is_dropped = warms_up || is_one_library_call(finder, candidate) ||
+                                is_trivial(finder, candidate) ||
                                 serves_single_launches(finder, candidate, !later);
         if (!candidate->is_dropped && (!later || candidate->kernels_us > later->kernels_us))
             later = candidate;

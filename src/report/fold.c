@@ -59,6 +59,40 @@ static void add_lines(Arena *arena, Locations *into, const ReportFinding *from)
         locations_add(arena, into, *line);
 }
 
+static bool has_kernel(const ReportFinding *finding, const char *symbol)
+{
+    ARRAY_EACH (other, &finding->other_kernels)
+        if (text_equal(other->symbol, symbol))
+            return true;
+    return text_equal(finding->kernel, symbol);
+}
+
+static bool overlap(const ReportFinding *a, const ReportFinding *b)
+{
+    bool shares_kernel = has_kernel(a, b->kernel);
+    ARRAY_EACH (other, &b->other_kernels)
+        shares_kernel |= has_kernel(a, other->symbol);
+    return shares_kernel && text_equal(a->rule, b->rule);
+}
+
+static void add_instances(Arena *arena, ReportFinding *sum, const ReportFinding *part)
+{
+    // A baseline counts fingerprints, so those of a kernel that both have must come just once.
+    Map known = {0};
+    if (overlap(sum, part))
+        ARRAY_EACH (fingerprint, &sum->fingerprints)
+            map_put(arena, &known, *fingerprint, sum);
+    ARRAY_EACH (fingerprint, &part->fingerprints)
+        if (!map_get(&known, *fingerprint))
+            ARRAY_PUSH(arena, &sum->fingerprints, *fingerprint);
+    for (size_t i = 0; i <= part->other_kernels.count; i++) {
+        ReportInstance instance = i ? part->other_kernels.items[i - 1]
+                                    : (ReportInstance){part->kernel, part->kernel_name};
+        if (!has_kernel(sum, instance.symbol))
+            ARRAY_PUSH(arena, &sum->other_kernels, instance);
+    }
+}
+
 static void join(Arena *arena, ReportFinding *sum, const ReportFinding *part)
 {
     if (sum->written.count || part->written.count) {
@@ -72,9 +106,7 @@ static void join(Arena *arena, ReportFinding *sum, const ReportFinding *part)
         if (!location_same_line(at, sum->at))
             locations_add(arena, &sum->also, at);
     }
-    ARRAY_PUSH(arena, &sum->other_kernels, (ReportInstance){part->kernel, part->kernel_name});
-    ARRAY_EACH (fingerprint, &part->fingerprints)
-        ARRAY_PUSH(arena, &sum->fingerprints, *fingerprint);
+    add_instances(arena, sum, part);
     sum->sampled |= part->sampled;
     report_add_gains(arena, sum, part);
 }
@@ -107,4 +139,24 @@ void report_fold(Arena *arena, Report *report)
     }
     report->findings.count = count;
     arena_free(&scratch);
+}
+
+void report_fold_merged(Arena *arena, Report *report)
+{
+    ARRAY_EACH (folded, &report->findings)
+        ARRAY_EACH (other, &report->findings) {
+            if (!folded->other_kernels.count)
+                break;
+            if (other != folded && overlap(folded, other)) {
+                join(arena, folded, other);
+                *other = (ReportFinding){0};
+                if (folded->counted && !folded->caveat)
+                    folded->caveat = "the counts are of one run; the times are of all";
+            }
+        }
+    size_t kept = 0;
+    ARRAY_EACH (finding, &report->findings)
+        if (finding->rule)
+            report->findings.items[kept++] = *finding;
+    report->findings.count = kept;
 }

@@ -2,6 +2,7 @@
 // taken from the run where it cost most.
 #include "report/merge.h"
 
+#include "report/fold.h"
 #include "report/paths.h"
 #include "report/prospects.h"
 #include "report/ranks.h"
@@ -154,6 +155,12 @@ static void drop_used_comments(Report *report, const Report *other)
     report->findings.count = kept;
 }
 
+// Folded findings are left to report_fold_merged.
+static bool are_one(const ReportFinding *a, const ReportFinding *b)
+{
+    return report_same_cause(a, b) && !a->other_kernels.count && !b->other_kernels.count;
+}
+
 static void merge_findings(Arena *arena, Report *into, Report *from)
 {
     double total = program_us(into) + program_us(from);
@@ -165,7 +172,7 @@ static void merge_findings(Arena *arena, Report *into, Report *from)
     bool *is_paired = ARENA_ARRAY(arena, bool, known + 1); // a line may draw one rule twice
     ARRAY_EACH (finding, &from->findings) {
         size_t i = 0;
-        while (i < known && (is_paired[i] || !report_same_cause(&into->findings.items[i], finding)))
+        while (i < known && (is_paired[i] || !are_one(&into->findings.items[i], finding)))
             i++;
         is_paired[i] = true;
         if (i < known)
@@ -173,6 +180,7 @@ static void merge_findings(Arena *arena, Report *into, Report *from)
         else
             ARRAY_PUSH(arena, &into->findings, *finding);
     }
+    report_fold_merged(arena, into);
     ARRAY_EACH (ignore, &from->ignored)
         ARRAY_PUSH(arena, &into->ignored, *ignore);
 }

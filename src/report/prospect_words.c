@@ -40,6 +40,38 @@ const char *prospect_share(Arena *arena, const ReportDevice *entry, const Report
         gain->outside_step && entry && entry->loops.count ? ", outside the step" : "");
 }
 
+const char *prospect_shortfall(const Report *report, const ReportFinding *finding,
+                               const ReportGain *gain)
+{
+    const double most_reached = 0.7; // less than this makes the share look wrong beside the gain
+    if (!finding->kernel || finding->other_kernels.count || gain->outside_step ||
+        !first_device(report)->loops.count ||
+        gain->step_saving_us >= most_reached * gain->saving_us)
+        return "";
+    ARRAY_EACH (kernel, &report->kernels)
+        if (text_equal(kernel->symbol, finding->kernel) &&
+            !(kernel->phases_us[PHASE_SETUP] + kernel->phases_us[PHASE_AFTER] > 0))
+            return " (other work hides the rest)";
+    return "";
+}
+
+const char *prospect_doubt(Arena *arena, const Report *report)
+{
+    const double least_ratio = 4;
+    double steps_us = first_device(report)->phases_us[PHASE_STEP];
+    if (!first_device(report)->loops.count || !(steps_us > 0) || report->other_launches)
+        return NULL;
+    ARRAY_EACH (finding, &report->findings)
+        if (finding->kernel && finding->gain.outside_step && finding->gain.level == LEVEL_WARNING &&
+            finding->gain.before_us > least_ratio * steps_us)
+            return arena_format(arena,
+                                "`%s` is outside the step, but takes %s as long as all the steps; "
+                                "if it is the real work, choose it with --kernel",
+                                finding->kernel_name ?: finding->kernel,
+                                finding_factor(arena, finding->gain.before_us / steps_us));
+    return NULL;
+}
+
 const char *prospect_outside_heading(const Report *report)
 {
     return first_device(report)->loops.count ? "outside the step, in set-up or after the loop:"
@@ -83,6 +115,8 @@ const char *prospect_step_sentence(Arena *arena, const Report *report)
                   text_time(arena, phases_us[PHASE_STEP]));
     add_loop(&text, longest);
     add_repeats(&text, longest);
+    if (report->other_launches)
+        text_add(&text, ", without the kernels that --kernel left out");
     const double mostly = 0.9;
     double in_kernels = prospects_step_kernels_us(report) / phases_us[PHASE_STEP];
     if (in_kernels < mostly)
@@ -97,8 +131,9 @@ const char *prospect_step_sentence(Arena *arena, const Report *report)
     return text_string(&text);
 }
 
-static void add_gain(Arena *arena, Strings *gains, const char *of, double before_us,
-                     double after_us)
+// `bound` is "at least ", or empty.
+static void add_gain(Arena *arena, Strings *gains, const char *of, const char *bound,
+                     double before_us, double after_us)
 {
     const double least_speedup = 1.005; // less would print as 1.00x
     if (!(after_us > 0 && before_us > 0))
@@ -107,61 +142,30 @@ static void add_gain(Arena *arena, Strings *gains, const char *of, double before
     ARRAY_PUSH(arena, gains,
                before_us < least_speedup * after_us
                    ? arena_format(arena, "%s about the same", of)
-                   : arena_format(arena, "%s %s faster%s", of,
+                   : arena_format(arena, "%s %s%s faster%s", of, bound,
                                   finding_factor(arena, before_us / after_us),
                                   text_equal(before, after)
                                       ? ""
                                       : arena_format(arena, " (%s -> %s)", before, after)));
 }
 
-// With no program, there are only the kernels.
-static void add_kernels_gain(Arena *arena, Strings *gains, const Report *report, const char *device)
-{
-    double before_us = 0, after_us = 0;
-    ARRAY_EACH (kernel, &report->kernels) {
-        const ReportTiming *timing = report_timing_on(kernel, device);
-        if (timing && timing->repaired_us > 0) {
-            before_us +=
-                timing == &kernel->timing ? report_kernel_us(kernel) : timing->estimated_us;
-            after_us += timing->repaired_us;
-        }
-    }
-    add_gain(arena, gains, "the kernels", before_us, after_us);
-}
-
-static bool warns_on(const Report *report, const char *device)
-{
-    ARRAY_EACH (finding, &report->findings) {
-        const ReportGain *gain = report_gain_on(finding, device);
-        if (gain && gain->level == LEVEL_WARNING)
-            return true;
-    }
-    return false;
-}
-
 Strings prospect_gain_sentences(Arena *arena, const Report *report)
 {
     Strings sentences = {0};
-    const char *hidden = report->hidden_warnings > 1
-                             ? arena_format(arena, ", the %s hidden ones too",
-                                            text_count(arena, report->hidden_warnings))
-                         : report->hidden_warnings ? ", the hidden one too"
-                                                   : "";
     ARRAY_EACH (entry, &report->devices) {
-        Strings gains = {0};
+        JointGain joint = prospects_joint_gain(arena, report, entry);
         const ReportLoop *loop = prospects_only_loop(entry);
         double steps = loop ? (double)loop->steps : 1;
-        if (entry->repaired_program_us > 0) {
-            add_gain(arena, &gains, entry->loops.count ? step_name(entry) : "the kernels",
-                     entry->phases_us[PHASE_STEP] / steps, entry->repaired_step_us / steps);
-            add_gain(arena, &gains, "the whole", entry->program_us, entry->repaired_program_us);
-        } else {
-            add_kernels_gain(arena, &gains, report, entry->device.name);
-        }
-        if (gains.count && warns_on(report, entry->device.name))
+        const char *bound = report->hidden_warnings && joint.warnings > 1 ? "at least " : "";
+        Strings gains = {0};
+        add_gain(arena, &gains, entry->loops.count ? step_name(entry) : "the kernels", bound,
+                 joint.step_us / steps, joint.repaired_step_us / steps);
+        add_gain(arena, &gains, "the whole", bound, entry->program_us, joint.repaired_program_us);
+        if (gains.count && joint.warnings)
             ARRAY_PUSH(arena, &sentences,
-                       arena_format(arena, "estimated on %s with every warning repaired%s: %s",
-                                    entry->device.name, hidden, text_join(arena, &gains, ", ")));
+                       arena_format(arena, "estimated on %s with every warning %srepaired: %s",
+                                    entry->device.name, report->hidden_warnings ? "shown " : "",
+                                    text_join(arena, &gains, ", ")));
     }
     return sentences;
 }

@@ -160,3 +160,64 @@ const ReportLoop *prospects_only_loop(const ReportDevice *entry)
                ? loop
                : NULL;
 }
+
+static JointGain gain_of_all(const Report *report, const ReportDevice *entry)
+{
+    if (entry->repaired_program_us > 0)
+        return (JointGain){0, entry->phases_us[PHASE_STEP], entry->repaired_step_us,
+                           entry->repaired_program_us};
+    JointGain joint = {0};
+    ARRAY_EACH (kernel, &report->kernels) {
+        const ReportTiming *timing = report_timing_on(kernel, entry->device.name);
+        if (timing && timing->repaired_us > 0) {
+            joint.step_us +=
+                timing == &kernel->timing ? report_kernel_us(kernel) : timing->estimated_us;
+            joint.repaired_step_us += timing->repaired_us;
+        }
+    }
+    return joint;
+}
+
+// A report cannot play the timeline again. Savings in different kernels add up; but those in one
+// kernel may overlap, and a repair of the host's calls may overlap any other.
+static double sure_saving_us(Arena *arena, const Report *report, const ReportDevice *entry,
+                             bool in_step)
+{
+    Map best_by_kernel = {0};
+    double kernels_us = 0, calls_us = 0;
+    ARRAY_EACH (finding, &report->findings) {
+        const ReportGain *gain = report_gain_on(finding, entry->device.name);
+        if (!gain || gain->level != LEVEL_WARNING)
+            continue;
+        double us = !(entry->repaired_program_us > 0) ? gain->saving_us
+                    : in_step                         ? gain->step_saving_us
+                                                      : gain->program_share * entry->program_us;
+        if (!finding->kernel) {
+            calls_us = MAX(calls_us, us);
+            continue;
+        }
+        if (!map_get(&best_by_kernel, finding->kernel))
+            map_put(arena, &best_by_kernel, finding->kernel, ARENA_NEW(arena, double));
+        double *best_us = map_get(&best_by_kernel, finding->kernel);
+        kernels_us += MAX(us - *best_us, 0);
+        *best_us = MAX(*best_us, us);
+    }
+    return MAX(kernels_us, calls_us);
+}
+
+JointGain prospects_joint_gain(Arena *arena, const Report *report, const ReportDevice *entry)
+{
+    JointGain joint = gain_of_all(report, entry);
+    ARRAY_EACH (finding, &report->findings) {
+        const ReportGain *gain = report_gain_on(finding, entry->device.name);
+        joint.warnings += gain && gain->level == LEVEL_WARNING;
+    }
+    if (!report->hidden_warnings)
+        return joint;
+    double step_us = joint.step_us - sure_saving_us(arena, report, entry, true);
+    double program_us = entry->program_us - sure_saving_us(arena, report, entry, false);
+    joint.repaired_step_us = MAX(joint.repaired_step_us, step_us);
+    if (joint.repaired_program_us > 0)
+        joint.repaired_program_us = MAX(joint.repaired_program_us, program_us);
+    return joint;
+}

@@ -26,3 +26,13 @@ double prospects_step_us(const ReportKernel *kernel);
 double prospects_step_kernels_us(const Report *report); // that, for all kernels
 // Null unless the step is that of just one loop.
 const ReportLoop *prospects_only_loop(const ReportDevice *entry);
+
+// The times on one device with the report's warnings repaired.
+typedef struct JointGain {
+    size_t warnings;
+    double step_us, repaired_step_us; // with no host program, of the kernels
+    double repaired_program_us;       // 0 with none
+} JointGain;
+
+// If some warnings are hidden, it is what those that remain are sure to gain.
+JointGain prospects_joint_gain(Arena *arena, const Report *report, const ReportDevice *entry);

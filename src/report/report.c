@@ -1,6 +1,7 @@
 // Answers questions about a report, and words its caveats and summary, so that all its forms agree.
 #include "report/report.h"
 
+#include "report/prospect_words.h"
 #include "report/ranks.h"
 #include "support/bits.h"
 #include "support/text.h"
@@ -124,7 +125,8 @@ const char *report_place(Arena *arena, Location at)
 
 Strings report_observations(Arena *arena, const Report *report)
 {
-    const char *sentences[] = {report->fits_in_l2, ranks_remark(report)};
+    const char *sentences[] = {report->fits_in_l2, ranks_remark(report),
+                               prospect_doubt(arena, report)};
     Strings said = {0};
     for (size_t i = 0; i < COUNT_OF(sentences); i++)
         if (sentences[i])

@@ -25,8 +25,9 @@ static void settle_gain(Arena *arena, const Report *report, const ReportFinding 
     gain->speedup = finding_speedup(&priced);
     gain->saving_us = finding_saving_us(&priced);
     gain->estimate = gain->before_us > 0
-                         ? arena_format(arena, "%s%s", finding_estimate(arena, &priced),
-                                        prospect_share(arena, on, gain))
+                         ? arena_format(arena, "%s%s%s", finding_estimate(arena, &priced),
+                                        prospect_share(arena, on, gain),
+                                        prospect_shortfall(report, finding, gain))
                          : NULL;
 }
 

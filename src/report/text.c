@@ -122,6 +122,9 @@ static void add_blocks(Table *table, const Report *report, const ReportKernel *k
                              .measured_us = block->measured_us,
                              .timing = {report->device, block->estimated_us, block->bound,
                                         block->occupancy_percent}};
+        for (Phase phase = 0; phase < PHASE_COUNT && report_kernel_us(kernel) > 0; phase++)
+            part.phases_us[phase] =
+                kernel->phases_us[phase] * report_kernel_us(&part) / report_kernel_us(kernel);
         part.name = arena_format(arena, "  block %s", text_dim3(arena, block->block));
         if (block->launches > 1)
             part.name =

@@ -24,6 +24,8 @@ def checked():
         ("asserted_block", "grid=174763 block=96"),
         ("four_axes", "grid=65536 block=256 batch=64 heads=64 time=64 depth=64"),
         ("row_sums", "grid=256 block=256 rows=65536 columns=1024"),
+        ("pitched_rows", "grid=256 block=256 rows=65536 pitch=1024 length=1024"),
+        ("record_sums", "grid=65536 block=256 n=16777216 fields=8"),
         ("by_tiles", "grid=65536 block=256 depth=2048"),
         ("by_odd_tiles", "grid=65536 block=256 depth=256"),
         ("one_table", "grid=1 block=256"),
@@ -36,6 +38,10 @@ def test_a_launch_is_plausible(kernel, launch):
 
 def test_a_thread_for_each_row_is_not_taken_for_a_struct():
     assert {f["rule"] for f in checked().warnings(kernel="row_sums")} in ({"thread-per-row"}, {"uncoalesced-access"})
+
+
+def test_an_index_that_a_block_shares_is_no_missed_reuse():
+    assert not checked().warnings("missed-reuse", "scatter_rows")
 
 
 def test_a_flaw_in_the_main_loop_is_found():

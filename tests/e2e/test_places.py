@@ -117,6 +117,22 @@ def test_one_flaw_in_several_lambdas_or_instances_is_one_finding():
     assert len(set(in_template["fingerprints"])) == 2
 
 
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_folded_finding_merges_with_its_parts(tmp_path, order):
+    report = wrappers().report
+    folded = min(wrappers().findings("uncoalesced-access"), key=lambda finding: finding["line"])
+    parts = [
+        {**folded, "kernel": other["symbol"], "other_kernels": [], "fingerprints": folded["fingerprints"][:1]}
+        for other in folded["other_kernels"]
+    ]
+    paths = [tmp_path / "folded.json", tmp_path / "apart.json"]
+    for path, findings in zip(paths, ([folded], parts), strict=True):
+        path.write_text(json.dumps({**report, "findings": findings}), encoding="utf-8")
+    (merged,) = analyse(*paths[::order], command="report").report["findings"]
+    assert merged["before_us"] == pytest.approx(4 * folded["before_us"])
+    assert (merged["other_kernels"], merged["fingerprints"]) == (folded["other_kernels"], folded["fingerprints"])
+
+
 def test_a_sweep_shows_each_block(tmp_path):
     kernel = wrappers().kernel("twice")
     assert [part["block"]["x"] for part in kernel["blocks"]] == [32, 128, 256, 512]

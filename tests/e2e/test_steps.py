@@ -8,6 +8,7 @@ import pytest
 from conftest import PROGRAMS, ROOT, analyse, analyse_once, line_of, warplint
 
 STEPS = PROGRAMS / "advice" / "steps.cu"
+LOOPS = PROGRAMS / "advice" / "loops.cu"
 JOINT = "with every warning repaired"
 
 
@@ -78,14 +79,45 @@ def test_repairs_are_priced_together_and_stop_at_the_floor():
     assert sum(kernel["floor_us"] for kernel in in_step) <= device["repaired_step_us"] < best_alone
 
 
-def test_the_joint_gain_says_what_it_covers(tmp_path):
-    report = trial().report
-    assert f"{JOINT}: the step " in shown(tmp_path, report)
-    assert f"{JOINT}, the hidden one too: " in shown(tmp_path, report, "--ignore", "bank-conflict")
-    baseline = save(tmp_path, {**report, "findings": trial().warnings()[1:]}, "known.json")
-    hidden = len(trial().warnings()) - 1
-    assert f"{JOINT}, the {hidden} hidden ones too: " in shown(tmp_path, report, "--baseline", baseline)
-    assert JOINT not in shown(tmp_path, report, "--select", "cas-loop")
+def joint_gain(text):
+    """Whether it is of the warnings shown, whether it is a lower bound, and the step's speed-up."""
+    only_shown, bound, factor = re.search(
+        r"every warning (shown )?repaired: the step (at least )?([\d.]+)x", text
+    ).groups()
+    return bool(only_shown), bool(bound), float(factor)
+
+
+def test_the_joint_gain_leaves_out_hidden_warnings(tmp_path):
+    report, (top, *rest) = trial().report, trial().warnings()
+    *of_all, whole = joint_gain(shown(tmp_path, report))
+    assert of_all == [False, False]
+    baseline = save(tmp_path, {**report, "findings": rest}, "known.json")
+    alone = pytest.approx(1 / (1 - top["step_share"]), rel=0.05)
+    assert joint_gain(shown(tmp_path, report, "--baseline", baseline)) == (True, False, alone)
+    *of_some, part = joint_gain(shown(tmp_path, report, "--ignore", "bank-conflict"))
+    assert of_some == [True, True] and 1 < part < whole
+    assert "every warning" not in shown(tmp_path, report, "--select", "cas-loop")
+
+
+def test_a_saving_that_does_not_reach_the_step_is_explained(tmp_path):
+    report, top = trial().report, trial().warnings()[0]
+    assert "hides the rest" not in top["estimate"]
+    hidden = {**top, "step_saving_us": top["saving_us"] / 2}
+    assert "of the step (other work hides the rest)" in shown(tmp_path, {**report, "findings": [hidden]})
+
+
+def test_a_trivial_loop_is_no_step():
+    result = analyse_once("--fast", LOOPS, "--", 1)
+    assert "loops" not in result.report["devices"][0]
+    assert result.warnings()[0]["kernel_name"] == "transpose" and not result.warnings()[0]["outside_step"]
+
+
+def test_set_up_that_dwarfs_the_steps_is_named_and_can_be_chosen(tmp_path):
+    text = shown(tmp_path, analyse_once("--fast", LOOPS, "--", 264).report)
+    assert "`transpose` is outside the step, but takes " in text
+    assert len(re.findall(r"^  block \d+ .* set-up ", text, re.M)) == 2
+    chosen = analyse_once("--fast", "-k", "transpose", LOOPS, "--", 264)
+    assert chosen.warnings()[0]["estimate"].endswith("% of the kernels' time")
 
 
 def test_the_hottest_lines_are_those_of_the_step(tmp_path):

@@ -4,6 +4,7 @@
 
 #include "rules/outlook/kernels.h"
 #include "rules/outlook/replay.h"
+#include "support/text.h"
 
 #include <math.h>
 
@@ -195,9 +196,23 @@ static void repair_all(Surveyor *surveyor, const Findings *findings)
     }
 }
 
+static bool has_analysed_step(const Profile *profile, const Steps *steps)
+{
+    const EventLog *log = steps->log;
+    ARRAY_EACH (event, &log->events)
+        if (event->call.kind == EVENT_LAUNCH && steps->in_step[event - log->events.items])
+            ARRAY_EACH (kernel, &profile->kernels)
+                if (text_equal(kernel->symbol, log->kernels.items[event->call.kernel]))
+                    return true;
+    return false;
+}
+
 static ProcessOutlook survey_process(Arena *arena, Surveyor *surveyor, const EventLog *log)
 {
     ProcessOutlook process = {steps_find(arena, log)};
+    // With --kernel, the user has said which work matters.
+    if (surveyor->profile->other_launches && !has_analysed_step(surveyor->profile, &process.steps))
+        process.steps = (Steps){log, .in_step = ARENA_ARRAY(arena, uint64_t, log->events.count)};
     Scenario recorded = scenario_new(surveyor->arena, &process.steps);
     process.loops_us = ARENA_ARRAY(arena, double, process.steps.loops.count);
     process.now = process.repaired = scenario_play(&recorded, surveyor->device, process.loops_us);

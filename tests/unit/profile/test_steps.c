@@ -99,6 +99,20 @@ TEST(what_only_serves_the_real_work_is_no_loop)
     check("", "", 0);
 }
 
+TEST(the_main_kernel_is_not_set_up)
+{
+    check("A! T-T-T-", "<  < < < ", 0);
+    check("F A! F d", "< <  < <", 0);
+    check("A!CD B!CD E!CD G!CD H!CD I!CD J!CD K!CD", "< << < << < << < << < << < << < << < <<", 0);
+    check("A!A! B!B!B!BBBBB", "1 1  2 2 2 22222", 2);
+}
+
+TEST(a_long_set_up_is_still_set_up)
+{
+    check("I! A A", "<  1 1", 2);
+    check("I! A-B A-B", "<  1 1 1 1", 2);
+}
+
 TEST(any_log_is_divided_in_order)
 {
     for (uint64_t seed = 0; seed < 2000; seed++) {
@@ -155,6 +169,8 @@ int main(void)
         cmocka_unit_test(loops_may_follow_one_another),
         cmocka_unit_test(a_cut_run_keeps_its_whole_steps),
         cmocka_unit_test(what_only_serves_the_real_work_is_no_loop),
+        cmocka_unit_test(the_main_kernel_is_not_set_up),
+        cmocka_unit_test(a_long_set_up_is_still_set_up),
         cmocka_unit_test(any_log_is_divided_in_order),
         cmocka_unit_test(a_million_irregular_calls_are_one_loop),
     };

@@ -82,6 +82,36 @@ __global__ void row_sums(const float *x, float *y, int rows, int columns)
     y[row] = sum;
 }
 
+__global__ void pitched_rows(const float *x, float *y, int rows, int pitch, int length)
+{
+    int row = blockIdx.x * blockDim.x + threadIdx.x;
+    if (row >= rows)
+        return;
+    float sum = 0;
+    for (int c = 0; c < length; c++)
+        sum += x[row * pitch + c];
+    y[row] = sum;
+}
+
+__global__ void record_sums(const float *x, float *y, int n, int fields)
+{
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i >= n)
+        return;
+    float sum = 0;
+    for (int f = 0; f < fields; f++)
+        sum += x[i * fields + f];
+    y[i] = sum;
+}
+
+// A whole block reads one index, but each thread reads it only once: a tile would spare nothing.
+__global__ void scatter_rows(float *table, const float *x, const int *tokens, int rows, int width)
+{
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < rows * width)
+        atomicAdd(&table[tokens[i / width] * width + i % width], x[i]);
+}
+
 __global__ void by_tiles(const float *x, float *y, int depth)
 {
     float sum = 0;
