@@ -55,23 +55,6 @@ const char *prospect_shortfall(const Report *report, const ReportFinding *findin
     return "";
 }
 
-const char *prospect_doubt(Arena *arena, const Report *report)
-{
-    const double least_ratio = 4;
-    double steps_us = first_device(report)->phases_us[PHASE_STEP];
-    if (!first_device(report)->loops.count || !(steps_us > 0) || report->other_launches)
-        return NULL;
-    ARRAY_EACH (finding, &report->findings)
-        if (finding->kernel && finding->gain.outside_step && finding->gain.level == LEVEL_WARNING &&
-            finding->gain.before_us > least_ratio * steps_us)
-            return arena_format(arena,
-                                "`%s` is outside the step, but takes %s as long as all the steps; "
-                                "if it is the real work, choose it with --kernel",
-                                finding->kernel_name ?: finding->kernel,
-                                finding_factor(arena, finding->gain.before_us / steps_us));
-    return NULL;
-}
-
 const char *prospect_outside_heading(const Report *report)
 {
     return first_device(report)->loops.count ? "outside the step, in set-up or after the loop:"

@@ -8,8 +8,6 @@ const char *prospect_share(Arena *arena, const ReportDevice *entry, const Report
 // Why a kernel's saving reaches the step only in part, to follow that share. Empty if it all does.
 const char *prospect_shortfall(const Report *report, const ReportFinding *finding,
                                const ReportGain *gain);
-// Names a kernel with a warning that dwarfs the steps, and so may be no set-up. Null if none does.
-const char *prospect_doubt(Arena *arena, const Report *report);
 // What stands over the findings that save nothing in the step.
 const char *prospect_outside_heading(const Report *report);
 // How long the step takes, and how long all else does. Null if there is no loop.

@@ -1,7 +1,6 @@
 // Answers questions about a report, and words its caveats and summary, so that all its forms agree.
 #include "report/report.h"
 
-#include "report/prospect_words.h"
 #include "report/ranks.h"
 #include "support/bits.h"
 #include "support/text.h"
@@ -123,10 +122,28 @@ const char *report_place(Arena *arena, Location at)
 
 // ---- Words
 
+// Names a kernel with a warning that dwarfs the steps, and so may be no set-up. Null if none does.
+static const char *doubt_of_step(Arena *arena, const Report *report)
+{
+    const double least_ratio = 4;
+    if (!report->devices.count || !report->devices.items[0].loops.count || report->other_launches)
+        return NULL;
+    double steps_us = report->devices.items[0].phases_us[PHASE_STEP];
+    ARRAY_EACH (finding, &report->findings)
+        if (finding->kernel && finding->gain.outside_step && finding->gain.level == LEVEL_WARNING &&
+            steps_us > 0 && finding->gain.before_us > least_ratio * steps_us)
+            return arena_format(arena,
+                                "`%s` is outside the step, but takes %s as long as all the steps; "
+                                "if it is the real work, choose it with --kernel",
+                                finding->kernel_name ?: finding->kernel,
+                                finding_factor(arena, finding->gain.before_us / steps_us));
+    return NULL;
+}
+
 Strings report_observations(Arena *arena, const Report *report)
 {
     const char *sentences[] = {report->fits_in_l2, ranks_remark(report),
-                               prospect_doubt(arena, report)};
+                               doubt_of_step(arena, report)};
     Strings said = {0};
     for (size_t i = 0; i < COUNT_OF(sentences); i++)
         if (sentences[i])
