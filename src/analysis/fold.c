@@ -186,7 +186,7 @@ static void fold_counters(const KernelRecord *kernel, GroupRecord *group, const 
                           double times, Workload *workload)
 {
     Counters *total = &workload->cost.counters;
-    double joint_trips = 0;
+    double joint_trips = 0, slowest_leads = 0;
     for (size_t i = 1; i < kernel->sites.all.count; i++) {
         const SiteRecord *site = &group->sites[i];
         uint32_t index = kernel->sites.all.items[i].index;
@@ -195,8 +195,9 @@ static void fold_counters(const KernelRecord *kernel, GroupRecord *group, const 
             continue;
         counters_add(total, &site->latest, runs / counted);
         counters_add(&group->sums[i], &site->latest, runs / counted * times);
-        joint_trips +=
-            site->latest.l2_trips * runs / counted * site->l1.joint_trips / fmax(site->l1.trips, 1);
+        double trips = site->latest.l2_trips * runs / counted;
+        joint_trips += trips * site->l1.joint_trips / fmax(site->l1.trips, 1);
+        slowest_leads += trips * site->l1.slowest_lead;
         if (kernel->machine->accesses[index].is_reloaded) {
             Counters hits = as_hits(&site->latest);
             double again = (machine_load_runs(kernel->machine, index) - runs) / counted;
@@ -205,6 +206,7 @@ static void fold_counters(const KernelRecord *kernel, GroupRecord *group, const 
         }
     }
     workload->joint_trips = joint_trips / fmax(total->l2_trips, 1);
+    workload->imbalance.by_trips = slowest_leads / fmax(total->l2_trips, 1);
 }
 
 Estimate fold_launch(Session *session, KernelRecord *kernel, GroupRecord *group,
@@ -216,6 +218,7 @@ Estimate fold_launch(Session *session, KernelRecord *kernel, GroupRecord *group,
     double times = launch->total_blocks > 0 ? launch->total_blocks / blocks : launches;
     fold_buffers(&session->arena, kernel, group, recording, launch->exec.parameters);
     machine_count(kernel->machine, executed, &workload->cost.machine);
+    workload->imbalance = recording->imbalance;
     fold_counters(kernel, group, executed, times, workload);
     size_t count = kernel->listing->instructions.count;
     uint64_t work = 0, idle = 0, code = 0;
@@ -227,7 +230,6 @@ Estimate fold_launch(Session *session, KernelRecord *kernel, GroupRecord *group,
     fold_executed(group->executed, executed, count, times);
     fold_observations(session, kernel, group,
                       times * fmax(fold_grid_scale(&launch->exec), recording->grid_scale));
-    workload->imbalance = recording->imbalance;
     double waiting = work ? (double)idle / (double)work : 0;
     workload->imbalance.at_barrier = fmax(waiting, workload->imbalance.in_block);
     workload->imbalance.by_exit = workload->imbalance.at_barrier - waiting;

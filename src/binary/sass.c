@@ -202,6 +202,7 @@ SassInstruction sass_decode(const void *bytes, unsigned architecture)
         .offset = (int32_t)signed_field(bits, 40, 24),
         .stall = field(bits, 105, 4),
         .sets = field(bits, 110, 3),
+        .frees = field(bits, 113, 3),
         .waits = field(bits, 116, SASS_SCOREBOARDS),
     };
     decode_sources(bits, &instruction);

@@ -51,6 +51,7 @@ typedef struct SassInstruction {
     // The scheduling that ptxas fixed. A result of unknown latency is tracked by a scoreboard.
     uint8_t stall;       // cycles before the next instruction may issue
     uint8_t sets;        // the scoreboard for its result; SASS_SCOREBOARDS or more if none
+    uint8_t frees;       // the same for its operands, which it may read late
     uint8_t waits;       // a bit for each scoreboard that must be clear first
     uint8_t outstanding; // for SASS_WAIT, how many results may still be on their way
 } SassInstruction;

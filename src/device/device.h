@@ -179,6 +179,7 @@ enum { PROBED_WARPS = 8 }; // in the block that barrier_cycles and block_turnove
     X(RATIO, l2_dirty_share, "share of L2 that may wait to be written back")                       \
     X(WHOLE, dram_page_window_bytes, "traffic within which a line's halves find one page open")    \
     X(WHOLE, dram_wait_instructions, "what other warps run while one line comes from DRAM")        \
+    X(WHOLE, l2_join_instructions, "what they run while a read of L2 can be joined by another")    \
     X(SMALL, dram_dense_lines, "a request over more neighbouring lines is never scattered")        \
     X(RATIO, dram_lone_write_lines, "scattered traffic that writing back a lone sector counts as") \
     X(RATIO, atomic_slice_turn, "an atomic's time in a slice of L2, over atomic_address_ns")       \
@@ -192,6 +193,7 @@ enum { PROBED_WARPS = 8 }; // in the block that barrier_cycles and block_turnove
     X(REAL, typical_local_cycles, "for overlap: latency of a local load")                      \
     X(REAL, typical_shared_cycles, "for overlap: of shared and constant loads, and shuffles")  \
     X(REAL, typical_other_cycles, "for overlap: of any other result that is waited for")       \
+    X(REAL, typical_reading_cycles, "until a load or a store has read its registers")          \
     X(SMALL, typical_stall_cycles, "time between instructions, when there is no machine code")
 
 // What the rules price a repair with, and what the stand-in tells a program.

@@ -76,7 +76,7 @@ static size_t weigh(const MachineMap *map, const MachineOp *op, Weight weights[M
     *next++ = (Weight){FIELD(thread_instructions), LANES, 1};
     *next++ = (Weight){FIELD(warps) + pipe, WARPS, 1};
     *next++ = (Weight){FIELD(threads) + pipe, ENABLED_LANES, 1};
-    *next++ = (Weight){FIELD(stall_cycles), WARPS, MAX(op->sass.stall, 1)};
+    *next++ = (Weight){FIELD(stall_cycles), WARPS, MAX(op->sass.stall, 1) + op->freeing_stall};
     *next++ = (Weight){FIELD(wide_products), WARPS, opcode->is_wide};
     *next++ = (Weight){FIELD(operand_stalls), WARPS, op->operand_stall};
     Measure waiting = op->holds_all ? WARPS : ENABLED_WARPS;

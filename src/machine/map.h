@@ -33,6 +33,7 @@ typedef struct MachineOp {
     uint8_t operand_stall; // cycles
     float wait;            // the part of its latency that the warp stands waiting for
     float hit_wait;        // the same, if every global load hits in L1
+    float freeing_stall;   // cycles that it waits until an earlier op has read its operands
     float lead;            // for a global load, the part of its latency that no earlier one shares
 } MachineOp;
 

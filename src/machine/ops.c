@@ -258,6 +258,7 @@ void ops_imitate(MachineMap *map)
                                 .bytes = ptx_access_width(ptx),
                                 .stall = (uint8_t)map->device->typical_stall_cycles,
                                 .sets = loads ? ANY_SCOREBOARD : SASS_SCOREBOARDS,
+                                .frees = SASS_SCOREBOARDS,
                                 .waits = needs << ANY_SCOREBOARD};
         add_op(map, (MachineOp){sass, i, NONE, .has_line = true, .is_counterpart = true});
     }

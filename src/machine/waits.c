@@ -14,6 +14,7 @@ typedef struct PendingResult {
 
 typedef struct Scoreboards {
     PendingResult pending[SASS_SCOREBOARDS];
+    float unread[SASS_SCOREBOARDS]; // cycles until the operands of an op are free to be overwritten
 } Scoreboards;
 
 // One walk through the code.
@@ -50,6 +51,8 @@ static void pass_time(Scoreboards *state, float cycles)
          pending++)
         if ((pending->left -= cycles) <= 0)
             *pending = (PendingResult){0};
+    for (unsigned i = 0; i < SASS_SCOREBOARDS; i++)
+        state->unread[i] = MAX(state->unread[i] - cycles, 0);
 }
 
 static void wait_for(const Walk *walk, Scoreboards *state, const SassInstruction *sass)
@@ -66,6 +69,17 @@ static void wait_for(const Walk *walk, Scoreboards *state, const SassInstruction
     pass_time(state, cycles);
 }
 
+static void wait_for_operands(const Walk *walk, Scoreboards *state, MachineOp *op)
+{
+    float cycles = 0;
+    for (unsigned i = 0; i < SASS_SCOREBOARDS; i++)
+        cycles = MAX(cycles, op->sass.waits >> i & 1 ? state->unread[i] : 0);
+    op->freeing_stall = cycles;
+    pass_time(state, cycles);
+    if (op->sass.frees < SASS_SCOREBOARDS)
+        state->unread[op->sass.frees] = (float)walk->device->typical_reading_cycles;
+}
+
 static float lead_of(const Walk *walk, const Scoreboards *state, const MachineOp *load)
 {
     float shared = 0;
@@ -79,6 +93,7 @@ static void run_block(Walk *walk, MachineMap *map, const MachineBlock *block, Sc
 {
     for (MachineOp *op = &map->ops.items[block->first]; op < map->ops.items + block->end; op++) {
         wait_for(walk, state, &op->sass);
+        wait_for_operands(walk, state, op);
         SassRole role = op->sass.opcode->role;
         if (role == SASS_COPY)
             walk->last_copy = op;
@@ -93,6 +108,15 @@ static void run_block(Walk *walk, MachineMap *map, const MachineBlock *block, Sc
     }
 }
 
+static void join(Scoreboards *state, const Scoreboards *other)
+{
+    for (unsigned i = 0; i < SASS_SCOREBOARDS; i++) {
+        if (other->pending[i].left > state->pending[i].left)
+            state->pending[i] = other->pending[i];
+        state->unread[i] = MAX(state->unread[i], other->unread[i]);
+    }
+}
+
 static void run_code(Walk *walk, MachineMap *map)
 {
     Arena scratch = {0};
@@ -101,37 +125,31 @@ static void run_code(Walk *walk, MachineMap *map)
         ARRAY_EACH (index, &map->order) {
             const MachineBlock *block = &map->blocks.items[*index];
             Scoreboards state = {0};
+            bool goes_round = pass && block->last_latch != NONE;
             ARRAY_EACH (from, &block->predecessors)
-                for (unsigned i = 0; i < SASS_SCOREBOARDS; i++)
-                    if (after[*from].pending[i].left > state.pending[i].left)
-                        state.pending[i] = after[*from].pending[i];
+                if (!goes_round || map->blocks.items[*from].rank >= block->rank)
+                    join(&state, &after[*from]);
             run_block(walk, map, block, &state);
             after[*index] = state;
         }
     arena_free(&scratch);
 }
 
-// Warps that skip a guarded load wait all the same, if an unguarded one is issued with it or a
-// barrier follows.
+// Warps that skip a guarded load wait all the same, if an unguarded one is issued with it.
 static void find_joint_loads(MachineMap *map, const MachineBlock *block)
 {
-    MachineOp *first = &map->ops.items[block->first], *end = map->ops.items + block->end;
-    MachineOp *together = first; // the loads from here on were issued together
+    MachineOp *together = &map->ops.items[block->first]; // the loads from here on
     bool any_unguarded = false;
-    for (MachineOp *op = first; op < end; op++) {
-        bool is_barrier = op->sass.opcode->pipe == PIPE_BARRIER;
-        bool loads = goes_to_memory(op) && op->sass.sets < SASS_SCOREBOARDS;
-        if (loads && op->lead > 0.5F) {
+    for (MachineOp *op = together; op < map->ops.items + block->end; op++) {
+        if (!goes_to_memory(op) || op->sass.sets >= SASS_SCOREBOARDS)
+            continue;
+        if (op->lead > 0.5F) {
             together = op;
             any_unguarded = false;
         }
-        any_unguarded |= loads && !op->sass.is_guarded;
-        if (!is_barrier && !(loads && any_unguarded))
-            continue;
-        for (MachineOp *load = is_barrier ? first : together; load <= op; load++)
-            load->holds_all = goes_to_memory(load);
-        together = op;
-        first = is_barrier ? op : first;
+        any_unguarded |= !op->sass.is_guarded;
+        for (; any_unguarded && together <= op; together++)
+            together->holds_all = goes_to_memory(together);
     }
 }
 

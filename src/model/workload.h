@@ -21,6 +21,7 @@ typedef struct Imbalance {
     double by_exit;    // the part of `in_block` from warps that end early, not from ones that wait
     double longest;    // the launch's busiest block over its mean block
     double heaviest;   // the same by all of a block's warps, where `longest` is by its busiest
+    double by_trips;   // `in_block`, in waits for L2 and not in instructions
     // These two are plain ratios.
     double spread;        // the standard deviation of a block's work, over the mean
     double after_longest; // the share of all work that starts after the busiest block does

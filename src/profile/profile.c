@@ -115,6 +115,7 @@ void profile_add_launches(ProfileGroup *into, const ProfileGroup *from)
     mean->by_exit += weight * (added->by_exit - mean->by_exit);
     mean->longest += weight * (added->longest - mean->longest);
     mean->heaviest += weight * (added->heaviest - mean->heaviest);
+    mean->by_trips += weight * (added->by_trips - mean->by_trips);
     mean->spread += weight * (added->spread - mean->spread);
     mean->after_longest += weight * (added->after_longest - mean->after_longest);
     into->workload.joint_trips +=

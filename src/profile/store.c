@@ -74,6 +74,7 @@ static const JsonField workload_fields[] = {
     FIELD(Workload, imbalance.heaviest),
     FIELD(Workload, long_warp.lead),
     FIELD(Workload, long_warp.cost, .fields = cost_fields),
+    FIELD(Workload, imbalance.by_trips),
     FIELD(Workload, imbalance.spread),
     FIELD(Workload, imbalance.after_longest),
     FIELD(Workload, crossings.device_fences),

@@ -13,15 +13,14 @@ enum { CACHE_WAYS = 4 }; // of the table that tracks the lines
 
 // All this is the caller's, and starts at zero when the line is taken in.
 typedef struct CacheLine {
-    uint64_t fetched;  // when a sector last came in or was written, by the cache's clock
-    uint64_t dirtied;  // when it was first written, by a clock of the caller's
-    uint32_t awaited;  // the step of the replay in which a fetch is under way, from 1
-    uint32_t asked;    // the step of the last read that did not join another, from 1
-    uint32_t written;  // a mask of its dirty words
-    uint32_t launch;   // the last to touch it; this and `touched` outlive its stay
-    uint8_t touched;   // a mask of the sectors touched in that launch
-    uint8_t asked_for; // a mask of the sectors read since `asked`
-    uint8_t valid;     // a mask of the sectors that hold data
+    uint64_t fetched; // when a sector last came in or was written, by the cache's clock
+    uint64_t dirtied; // when it was first written, by a clock of the caller's
+    uint32_t awaited; // the step of the replay in which a fetch is under way, from 1
+    uint32_t asked;   // the step of the last read that did not join another, from 1
+    uint32_t written; // a mask of its dirty words
+    uint32_t launch;  // the last to touch it; this and `touched` outlive its stay
+    uint8_t touched;  // a mask of the sectors touched in that launch
+    uint8_t valid;    // a mask of the sectors that hold data
 } CacheLine;
 
 // A line is never removed from its set: it is absent once it is too old.

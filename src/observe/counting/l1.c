@@ -34,6 +34,7 @@ struct L1Block {
     const L1 *l1;
     uint64_t number;
     bool gives_touches, gives_samples;
+    uint64_t work, cut_at; // of its first warp: in all, and when its budget ran out, if it did
     uint32_t requests[WARP_SIZE]; // made so far; by warp, as are the next two
     Touches touches[WARP_SIZE];
     LastStore last_stores[WARP_SIZE];
@@ -48,6 +49,11 @@ typedef struct Sighting {
     uint32_t check, bits;
 } Sighting;
 
+typedef struct TracedWarp {
+    float trip_left; // the share of a latency that its last trip to L2 still has to run
+    float waited;    // latencies so far
+} TracedWarp;
+
 struct L1 {
     Arena *arena;
     const Device *device;
@@ -58,11 +64,11 @@ struct L1 {
     SiteRecord *records;
     L1Block blocks[L1_MOST_BLOCKS + 1];
     Cache cache;
+    uint64_t first_clock; // the cache's, when the last replay began
     Touches touches;
     Sighting *sightings;
     uint64_t salt; // of their hashes: changing it forgets every sighting
-    // By block and warp: the share of a latency that its last trip to L2 still has to run.
-    float trip_left[L1_MOST_BLOCKS][WARP_SIZE];
+    TracedWarp warps[L1_MOST_BLOCKS][WARP_SIZE];
 };
 
 L1 *l1_create(Arena *arena, const Device *device)
@@ -223,6 +229,8 @@ void l1_trace(L1Block *block, const ExecAccess *access)
         (run < ALWAYS_TRACED || block->touches[warp].count < block->l1->warp_budget))
         for (unsigned piece = 0; piece < site->machine.piece_count; piece++)
             trace_piece(block, site, piece, access);
+    if (!block->cut_at && block->touches[0].count >= block->l1->warp_budget && !warp)
+        block->cut_at = access->warp.work + 1;
 }
 
 // The first wave starts at once; after it, blocks start as others end, evenly through a wave.
@@ -343,10 +351,13 @@ static const Touch *replay_request(L1 *l1, const Touch *first, const Touch *end,
         outcome->joined_stores += joined_share(l1, first, touch);
     outcome->requests++;
     outcome->trips += waits;
-    float *left = &l1->trip_left[first->step][first->warp];
-    *left = writes ? *left : MAX(*left - site->machine.lead, 0);
-    outcome->joint_trips += waits ? *left : 0;
-    *left = waits ? 1 : *left;
+    TracedWarp *warp = &l1->warps[first->step][first->warp];
+    if (!writes)
+        warp->trip_left = MAX(warp->trip_left - site->machine.lead, 0);
+    if (waits) {
+        outcome->joint_trips += warp->trip_left;
+        *warp = (TracedWarp){1, warp->waited + 1 - warp->trip_left};
+    }
     return touch;
 }
 
@@ -360,10 +371,25 @@ static void give_samples(L1Block *block, Arena *arena, SiteRecord *records)
             ARRAY_PUSH(arena, &records[taken->site].samples, taken->sample);
 }
 
+static double slowest_lead(const L1 *l1)
+{
+    double all = 0, slowest = 0;
+    for (size_t block = 0; block < L1_MOST_BLOCKS; block++) {
+        float most = 0;
+        for (uint32_t warp = 0; warp < l1->launch.warps; warp++) {
+            all += l1->warps[block][warp].waited;
+            most = MAX(most, l1->warps[block][warp].waited);
+        }
+        slowest += most;
+    }
+    return all > 0 ? fmax(slowest * l1->launch.warps / all - 1, 0) : 0;
+}
+
 static void replay_trace(L1 *l1, const Touches *trace, SiteRecord *records)
 {
     cache_empty(&l1->cache);
-    memset(l1->trip_left, 0, sizeof l1->trip_left);
+    l1->first_clock = l1->cache.clock;
+    memset(l1->warps, 0, sizeof l1->warps);
     l1->salt = bits_mix(l1->salt + 1);
     l1->cache.capacity = (uint64_t)occupancy_l1_bytes(l1->device, l1->launch.shared_bytes);
     ARRAY_EACH (touch, trace)
@@ -371,11 +397,36 @@ static void replay_trace(L1 *l1, const Touches *trace, SiteRecord *records)
     const Touch *touch = trace->items, *end = touch ? touch + trace->count : NULL;
     while (touch != end)
         touch = replay_request(l1, touch, end, &records[touch->site].l1);
+    double lead = slowest_lead(l1);
+    for (size_t i = 0; i < l1->launch.sites->all.count; i++)
+        records[i].l1.slowest_lead = lead;
+}
+
+// A trace that was cut short makes blocks seem nearer in time than they are. This is how many can
+// start before the cache has lost what one of them brought in, going by the last replay.
+static double blocks_in_reach(const L1 *l1)
+{
+    double traced = 0, all = 0;
+    for (const L1Block *block = l1->blocks; block < l1->blocks + l1->block_count; block++) {
+        traced += (double)(block->cut_at ? block->cut_at : block->work);
+        all += (double)block->work;
+    }
+    double brought = (double)(l1->cache.clock - l1->first_clock) / (double)l1->block_count;
+    return traced < all / 2 ? (double)l1->cache.capacity / (brought * all / traced) : INFINITY;
 }
 
 static void replay(L1 *l1)
 {
     put_in_order(l1);
+    replay_trace(l1, &l1->touches, l1->records);
+    uint32_t resident = l1->launch.blocks_per_sm;
+    double reach = fmax(blocks_in_reach(l1), 1);
+    if (l1->block_count <= resident || reach >= (double)l1->block_count)
+        return;
+    // Blocks that are out of each other's reach are given lines of their own.
+    ARRAY_EACH (touch, &l1->touches)
+        if (touch->step >= resident)
+            touch->line += (uint64_t)(1 + (touch->step - resident) / reach) << 48;
     replay_trace(l1, &l1->touches, l1->records);
 }
 
@@ -390,10 +441,13 @@ void l1_repeat(L1 *l1, const L1Launch *launch, const Touches *trace, SiteRecord 
     replay_trace(l1, trace, records);
 }
 
-void l1_end_block(L1 *l1, uint64_t number)
+void l1_end_block(L1 *l1, uint64_t number, uint64_t work)
 {
-    const L1Block *block = l1_block(l1, number);
-    if (block && block->gives_touches && --l1->unfinished == 0)
+    L1Block *block = l1_block(l1, number);
+    if (!block || !block->gives_touches)
+        return;
+    block->work = work;
+    if (--l1->unfinished == 0)
         replay(l1);
 }
 

@@ -36,7 +36,8 @@ L1Block *l1_block(const L1 *l1, uint64_t block); // null unless the block is tra
 // The members of a team whose access is still of use.
 uint32_t l1_wanted_members(const L1Block *block, const ExecTeamAccess *access);
 void l1_trace(L1Block *block, const ExecAccess *access);
-void l1_end_block(L1 *l1, uint64_t number); // on any worker, for any block
+// On any worker, for any block. `work` is its first warp's, in PTX instructions.
+void l1_end_block(L1 *l1, uint64_t number, uint64_t work);
 // Ends the launch, and gives samples in `arena` to the sites that have none.
 void l1_end(L1 *l1, Arena *arena);
 // The trace that was last replayed, and its replay for a launch that repeats that one.

@@ -174,21 +174,23 @@ static void collect_logs(L2 *l2)
     }
 }
 
-// The first wave starts at once; after it, blocks start as others end, evenly through a wave. From
-// here on a touch's `step` counts from the start of the launch.
+// Blocks start as others end, evenly through a wave. The first wave starts at once, so its blocks
+// must live for unequal times, or the device would run empty. From here on a touch's `step` counts
+// from the start of the launch.
 static void put_in_order(L2 *l2, const L2Launch *launch)
 {
     if (l2->is_in_order)
         return;
     l2->is_in_order = true;
-    double steps_per_block = STEPS_PER_WAVE / (double)launch->resident_blocks;
+    double resident = (double)launch->resident_blocks;
+    double stagger = fmin(fmax((double)launch->blocks / resident - 1, 0), 1);
     double steps_per_work = STEPS_PER_WAVE / fmax(launch->warp_work, 1);
     ARRAY_EACH (touch, &l2->touches) {
         uint64_t block = touch->order;
         touch->site += block - launch->apart.first < launch->apart.count ? launch->apart.sites : 0;
-        double start =
-            block < launch->resident_blocks ? 0 : (double)(int64_t)block * steps_per_block;
-        double step = start + touch->step * steps_per_work;
+        double turn = (double)(int64_t)block / resident - 0.5, step = touch->step * steps_per_work;
+        step += block < launch->resident_blocks ? step * stagger * turn
+                                                : (turn + (1 - stagger) / 2) * STEPS_PER_WAVE;
         touch->step = (uint32_t)(uint64_t)(step / steps_per_work);
         touch->order = (uint64_t)(int32_t)MIN(step, (1 << (64 - L2_BLOCK_BITS)) - 1)
                            << L2_BLOCK_BITS |

@@ -18,6 +18,7 @@ typedef struct L2Window {
 } L2Window;
 
 typedef struct L2Launch {
+    uint64_t blocks;          // in the grid
     uint64_t resident_blocks; // on the whole device
     double warp_work;         // PTX instructions of a mean warp
     double block_scale;       // blocks in the grid for each that was logged

@@ -52,23 +52,23 @@ static int scattered_moves(L2Cache *l2, CacheLine *line, const Touch *touch, uin
 }
 
 // `since` is a step of the replay, from 1, or 0 for never.
-static bool is_under_way(const L2Cache *l2, uint32_t since, const Touch *touch)
+static bool is_within(uint32_t steps, uint32_t since, const Touch *touch)
 {
-    return since && labs((int32_t)(touch->step + 1 - since)) <= l2->device->dram_wait_instructions;
+    return since && labs((int32_t)(touch->step + 1 - since)) <= steps;
 }
 
-// Reads of the same sectors that reach L2 together are answered as one.
+// Reads of the same whole line that reach L2 together are answered as one.
 static void join_readers(const L2Cache *l2, CacheLine *line, const Touch *touch, SiteRecord *record,
                          double weight)
 {
-    uint32_t sectors = access_sectors_touched(touch->words);
-    record->l2.logged += access_sector_count(sectors) * weight;
-    if (!is_under_way(l2, line->asked, touch)) {
+    uint32_t sectors = access_sector_count(access_sectors_touched(touch->words));
+    record->l2.logged += sectors * weight;
+    if (sectors < SECTORS_PER_LINE)
+        return;
+    if (is_within(l2->device->l2_join_instructions, line->asked, touch))
+        record->l2.joined += sectors * weight;
+    else
         line->asked = touch->step + 1;
-        line->asked_for = 0;
-    }
-    record->l2.joined += access_sector_count(sectors & line->asked_for) * weight;
-    line->asked_for |= sectors;
 }
 
 static void fetch(L2Cache *l2, CacheLine *line, const Touch *touch, SiteRecord *record,
@@ -79,7 +79,7 @@ static void fetch(L2Cache *l2, CacheLine *line, const Touch *touch, SiteRecord *
     // Blocks that want a line at about the same time all wait for its one fetch.
     if (missing)
         line->awaited = touch->step + 1;
-    bool waits = is_under_way(l2, line->awaited, touch);
+    bool waits = is_within(l2->device->dram_wait_instructions, line->awaited, touch);
     double awaited = waits ? access_sector_count(sectors) * weight : 0;
     record->l2.awaited += awaited;
     record->l2.awaited_again += record->l2.is_waiting ? awaited : 0;

@@ -120,7 +120,7 @@ static void end_block(void *context, const ExecBlock *block, const uint64_t *wor
 {
     Recorder *recorder = context;
     if (recorder->launch.trace_l1)
-        l1_end_block(recorder->l1, block->index);
+        l1_end_block(recorder->l1, block->index, work[0]);
     balance_add_block(&recorder->watchers[block->worker].balance,
                       (double)block->index / (double)recorder->launch.shape.blocks, work, warps);
 }
@@ -374,6 +374,7 @@ Recording recorder_count(Recorder *recorder, const ExecCount *executed)
         l1_end(recorder->l1, recorder->launch.arena);
     uint64_t logged = recorder->launch.coverage == COVER_A_GLANCE ? watched : blocks_run(shape);
     recorder->order = (L2Launch){
+        .blocks = shape->blocks,
         .resident_blocks = (uint64_t)shape->blocks_per_sm * recorder->device->sm_count,
         .warp_work = (double)balance.work / (double)MAX(balance.blocks * shape->warps, 1),
         .block_scale = (double)shape->blocks / (double)MAX(logged, 1),

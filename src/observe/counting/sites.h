@@ -30,7 +30,8 @@ typedef struct Sites {
 typedef struct L1Outcome {
     double requests, sectors;
     double missed_sectors, missed_lines, trips;
-    double joint_trips; // the part of `trips` that passed while the warp waited for an earlier one
+    double joint_trips;  // the part of `trips` that passed while the warp waited for an earlier one
+    double slowest_lead; // of the whole trace: as Imbalance has it in `by_trips`
     double reloaded_bytes, repeated_requests;
     double joined_stores; // that went to L2 as part of the store before
 } L1Outcome;

@@ -21,7 +21,7 @@ static void replay(L2 *l2, uint64_t seed, double warp_work, SiteRecord records[S
                            .kind = (bits >> 32) % (ACCESS_ATOMIC + 1)});
     }
     l2_close_log(l2, &log);
-    l2_replay(l2, &(L2Launch){8, warp_work, 1}, records);
+    l2_replay(l2, &(L2Launch){40, 8, warp_work, 1}, records);
 }
 
 TEST(a_repeat_counts_as_a_full_replay_does)
