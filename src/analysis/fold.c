@@ -238,7 +238,8 @@ Estimate fold_launch(Session *session, KernelRecord *kernel, GroupRecord *group,
     long_warp_fold(&session->arena, kernel, group, executed, workload, launches);
     workload->launches = launches;
     bool is_first = !group->runs && !group->group.manner;
-    workload->cold_code = (double)code * (session->settings.cold_caches ? launches : is_first);
+    workload->cold_launches = session->settings.cold_caches ? launches : is_first;
+    workload->cold_code = (double)code * workload->cold_launches;
     workload->blocks = blocks * times;
     if (times != 1)
         cost_scale(&workload->cost, times);

@@ -79,6 +79,9 @@ enum { PROBED_WARPS = 8 }; // in the block that barrier_cycles and block_turnove
     X(REAL, call_latency_cycles, "what a call adds to its warp's time; twice that by pointer")   \
     X(REAL, branch_cycles, "what a taken branch adds to a warp's time")                          \
     X(RATIO, fp64_issue_cycles, "extra issue time of a double instruction, for its registers")   \
+    X(RATIO, special_issue_cycles, "extra issue time of a special function or conversion")       \
+    X(RATIO, branch_issue_cycles, "extra issue time of a taken branch")                          \
+    X(RATIO, scheduler_queue, "a warp's wait for its scheduler, over that of a random queue")    \
     X(REAL, barrier_cycles, "a barrier of 8 warps, none of them late")                           \
     X(REAL, barrier_warp_cycles, "an SM's time for each warp at a barrier")                      \
     X(REAL, fence_cycles, "a fence that makes a thread's writes visible to the device")          \
@@ -106,6 +109,9 @@ enum { PROBED_WARPS = 8 }; // in the block that barrier_cycles and block_turnove
     X(REAL, l2_port_bytes, "bytes that an SM reads from L2 a cycle")                             \
     X(REAL, l2_line_packets, "the least that a write to a line costs L2, in written sectors")    \
     X(RATIO, l2_request_packets, "what a request to read a line costs L2, in written sectors")   \
+    X(RATIO, l2_fill_packets, "what a sector from DRAM costs L2, in written sectors")            \
+    X(SHARE, l2_join_share, "share of its cost that a read saves by joining another")            \
+    X(RATIO, dram_one_way_speed, "rate of only reads or only writes, over dram_gbps")            \
     X(REAL, dram_read_growth, "share by which DRAM latency grows under a full load of reads")    \
     X(REAL, dram_write_growth, "share by which it grows besides when half the load is writes")   \
     X(REAL, l2_growth, "share by which L2 latency grows under a full load")                      \
@@ -115,6 +121,8 @@ enum { PROBED_WARPS = 8 }; // in the block that barrier_cycles and block_turnove
     X(REAL, atomic_address_ns, "time between atomics on one address")                            \
     X(REAL, atomic_sector_ns, "time between atomics on distinct sectors, over the device")       \
     X(REAL, atomic_return_cost, "an atomic that returns a value, over one that does not")        \
+    X(REAL, atomic_wait_cycles, "latency of an atomic's result, beyond a load's")                \
+    X(REAL, atomic_wait_sector_cycles, "what each of its sectors adds to that")                  \
     X(REAL, atomic_swap_cost, "a compare-and-swap, over an atomic that returns nothing")         \
     X(RATIO, atomic_wide_cost, "a sector of 8-byte atomics, over one of 4-byte atomics")         \
     X(REAL, swap_failure_share, "chance that a rival warp makes a compare-and-swap fail")        \
@@ -123,8 +131,10 @@ enum { PROBED_WARPS = 8 }; // in the block that barrier_cycles and block_turnove
     X(REAL, block_turnover_cycles, "from the end of a block of 8 warps until the next runs")     \
     X(REAL, warp_start_cycles, "what each further warp adds to block_turnover_cycles")           \
     X(SHARE, early_exit_share, "share of the room left by warps that end early that is reused")  \
+    X(RATIO, unlucky_deviations, "work of the busiest SM above the mean, in deviations")         \
     X(REAL, ramp_cycles, "the most that filling and draining busy SMs adds to a launch")         \
     X(SHARE, ramp_share, "the most that it adds, as a share of the busiest unit's time")         \
+    X(REAL, cold_start_cycles, "what a launch takes longer when all caches are empty")           \
     X(REAL, code_fetch_cycles, "what each instruction that is not yet cached adds to a launch")  \
     X(REAL, kernel_us, "duration of an empty kernel")
 

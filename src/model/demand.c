@@ -11,6 +11,7 @@
 typedef struct Stacks {
     double load_requests, load_sectors, store_sectors;
     double l1_miss, l2_miss; // shares of the loads
+    double written_back;     // the share of the stores
 } Stacks;
 
 static double ratio(double part, double whole)
@@ -22,6 +23,12 @@ static double ratio(double part, double whole)
 static double overflow(double bytes, double capacity)
 {
     return bytes > capacity ? 1 - capacity / bytes : 0;
+}
+
+// The same for L2, which keeps less than its share of data that is swept through again and again.
+static double thrashing(double bytes, double capacity)
+{
+    return overflow(bytes * bytes, capacity * capacity);
 }
 
 static Stacks find_stacks(const Device *device, const Workload *workload, double resident_warps,
@@ -41,7 +48,9 @@ static Stacks find_stacks(const Device *device, const Workload *workload, double
                              stacks.store_sectors * SECTOR_BYTES / workload_warps(workload));
     double sm_bytes = warp_bytes * resident_warps;
     stacks.l1_miss = overflow(sm_bytes, occupancy_l1_bytes(device, shared_bytes_per_sm));
-    stacks.l2_miss = overflow(sm_bytes * active_sms, device->l2_bytes * device->l2_usable_share);
+    stacks.l2_miss = thrashing(sm_bytes * active_sms, device->l2_bytes * device->l2_usable_share);
+    stacks.written_back =
+        thrashing(sm_bytes * active_sms, device->l2_bytes * device->l2_dirty_share);
     return stacks;
 }
 
@@ -52,18 +61,32 @@ static double swap_rounds(const Device *device, double warps, double overlap)
     return 1 + device->swap_failure_share * fmax(warps * overlap - 1, 0);
 }
 
+typedef struct Traffic {
+    double read, written;
+} Traffic;
+
+static Traffic dram_bytes(const Counters *counters, const Stacks *stacks)
+{
+    return (Traffic){
+        counters->dram_read_bytes + stacks->load_sectors * SECTOR_BYTES * stacks->l2_miss,
+        counters->dram_write_bytes + stacks->store_sectors * SECTOR_BYTES * stacks->written_back};
+}
+
 static double dram_ns(const Device *device, const Counters *counters, const Stacks *stacks)
 {
     // A lone sector brings its pair, and leaves the bus idle while another row opens.
     double idle_share = 1 / (FETCH_SECTORS * device->dram_scattered_share) - 1;
-    double stack_bytes = (stacks->load_sectors + stacks->store_sectors) * SECTOR_BYTES;
-    return (counters->dram_read_bytes + counters->dram_write_bytes +
-            counters->dram_scattered_bytes * fmax(idle_share, 0) + stack_bytes * stacks->l2_miss) /
+    // Traffic that all goes one way never turns the bus round.
+    Traffic bytes = dram_bytes(counters, stacks);
+    double one_way = fabs(bytes.read - bytes.written);
+    return (bytes.read + bytes.written - one_way * (1 - 1 / device->dram_one_way_speed) +
+            counters->dram_scattered_bytes * fmax(idle_share, 0)) /
            device->dram_gbps;
 }
 
 // Everything on the way to L2 travels in packets of a sector. A read's request is one; a write is
-// its sectors, and one more for the byte masks if it covers any only in part.
+// its sectors, and one more for the byte masks if it covers any only in part. What DRAM delivers
+// takes L2's time too.
 static void add_l2(const Device *device, const Cost *cost, const Stacks *stacks, Demand *demand)
 {
     const Counters *counters = &cost->counters;
@@ -74,9 +97,13 @@ static void add_l2(const Device *device, const Cost *cost, const Stacks *stacks,
                            fmax(counters->l2_write_sectors + counters->l2_partial_lines,
                                 device->l2_line_packets * counters->l2_write_lines);
     double packet_ns = SECTOR_BYTES / device->l2_write_gbps;
-    double read_ns = fmax(read_lines * device->l2_request_packets * packet_ns,
+    double joined = fmin(counters->l2_joined_sectors, counters->l2_read_sectors);
+    double read_ns = (1 - device->l2_join_share * ratio(joined, read_sectors)) *
+                     fmax(read_lines * device->l2_request_packets * packet_ns,
                           read_sectors * SECTOR_BYTES / device->l2_read_gbps);
-    demand->busy[UNIT_L2] = (write_packets * packet_ns + read_ns) * device->clock_mhz / 1e3;
+    double fills = dram_bytes(counters, stacks).read / SECTOR_BYTES * device->l2_fill_packets;
+    demand->busy[UNIT_L2] =
+        ((write_packets + fills) * packet_ns + read_ns) * device->clock_mhz / 1e3;
     // An atomic that returns a value crosses the link in both directions.
     double atomic_packets = counters->global_atomic_requests + counters->global_red_sectors +
                             2 * counters->global_atom_sectors;
@@ -138,17 +165,25 @@ static void add_pipes(const Device *device, const MachineCounts *machine, Demand
 {
     const double *warps = machine->warps;
     double *busy = demand->busy;
-    busy[UNIT_ISSUE] = (machine->warp_instructions + device->fp64_issue_cycles * warps[PIPE_FP64]) /
+    // A repair may have taken away the instructions that these were a part of.
+    double products = warps[PIPE_MULTIPLY] + fmin(machine->wide_products, warps[PIPE_MULTIPLY]);
+    double operand_stalls =
+        fmin(machine->operand_stalls,
+             warps[PIPE_FP32] + warps[PIPE_HALF] + warps[PIPE_INTEGER] + warps[PIPE_MULTIPLY]);
+    busy[UNIT_ISSUE] = (machine->warp_instructions + operand_stalls +
+                        device->fp64_issue_cycles * warps[PIPE_FP64] +
+                        device->special_issue_cycles * (warps[PIPE_SPECIAL] + warps[PIPE_CONVERT]) +
+                        device->branch_issue_cycles * machine->taken_branches) /
                        device->schedulers_per_sm;
     // An SM makes calls and returns one at a time, while its schedulers issue other work.
     busy[UNIT_ISSUE] =
         fmax(busy[UNIT_ISSUE], machine->calls * device->call_cycles +
                                    machine->pointer_calls * device->pointer_call_cycles);
-    busy[UNIT_FP32] = fmax(pipe_cycles(warps[PIPE_FP32], device->fp32_lanes) +
-                               pipe_cycles(warps[PIPE_MULTIPLY], device->fp32_lanes),
+    busy[UNIT_FP32] = fmax(pipe_cycles(warps[PIPE_FP32] + products, device->fp32_lanes),
                            pipe_cycles(warps[PIPE_HALF], device->half_lanes));
-    busy[UNIT_INTEGER] =
-        pipe_cycles(fmax(warps[PIPE_INTEGER], warps[PIPE_MULTIPLY]), device->integer_lanes);
+    // The uniform datapath is as wide as each of the two integer pipes.
+    busy[UNIT_INTEGER] = pipe_cycles(fmax(fmax(warps[PIPE_INTEGER], products), warps[PIPE_UNIFORM]),
+                                     device->integer_lanes);
     // Where doubles are slow, their conversions use the same few units.
     bool converts_in_fp64 = device->fp64_lanes < device->special_lanes;
     busy[UNIT_FP64] = pipe_cycles(warps[PIPE_FP64] + (converts_in_fp64 ? warps[PIPE_CONVERT64] : 0),
@@ -180,27 +215,42 @@ static double straggling(const Device *device, double fetches, double waits)
     return 1 + device->straggler_share * log2(fmax(ratio(fetches, waits), 1));
 }
 
-static void add_memory_waits(const Device *device, const Cost *cost, const Stacks *stacks,
+// The waits for global memory that go beyond L1. An atomic that returns a value always does.
+static double waits_beyond_l1(const Workload *workload, double waits, double atomics)
+{
+    const Counters *counters = &workload->cost.counters;
+    double requests = counters->global_load_requests + counters->texture_requests + atomics;
+    double fewest = waits * ratio(counters->l2_trips, requests);
+    return fmin(fmax(counters->l2_trips * (1 - workload->joint_trips), fewest), waits);
+}
+
+static void add_memory_waits(const Device *device, const Workload *workload, const Stacks *stacks,
                              double retries, Demand *demand)
 {
-    const Counters *counters = &cost->counters;
-    const double *waits = cost->machine.waits;
-    double trips = waits[PIPE_GLOBAL] + waits[PIPE_TEXTURE];
-    double requests = counters->global_load_requests + counters->texture_requests +
-                      (counters->global_atom_sectors > 0 ? counters->global_atomic_requests : 0);
-    double beyond_l1 = slow_waits(device, counters->l2_trips, requests, trips) + retries +
+    const Counters *counters = &workload->cost.counters;
+    const MachineCounts *machine = &workload->cost.machine;
+    const double *waits = machine->waits;
+    double global = waits[PIPE_GLOBAL] + waits[PIPE_TEXTURE];
+    double atomics = counters->global_atom_sectors > 0 ? counters->global_atomic_requests : 0;
+    double slow = waits_beyond_l1(workload, global, atomics);
+    double beyond_l1 = slow + retries +
                        slow_waits(device, stacks->l1_miss * stacks->load_requests,
                                   stacks->load_requests, waits[PIPE_LOCAL]);
-    double to_dram = fmin(slow_waits(device, counters->dram_trips, requests, trips) +
+    double to_dram = fmin(slow_waits(device, counters->dram_trips, counters->l2_trips, slow) +
                               waits[PIPE_LOCAL] * stacks->l2_miss,
                           beyond_l1);
-    double all = trips + waits[PIPE_LOCAL] + retries;
     demand->dram =
         to_dram * device->dram_cycles *
         straggling(device, counters->dram_read_bytes / (FETCH_SECTORS * SECTOR_BYTES), to_dram);
     demand->l2 = (beyond_l1 - to_dram) * device->l2_cycles *
-                 straggling(device, counters->l2_read_sectors / FETCH_SECTORS, beyond_l1);
-    demand->memory = demand->dram + demand->l2 + fmax(all - beyond_l1, 0) * device->l1_cycles +
+                     straggling(device, counters->l2_read_sectors / FETCH_SECTORS, beyond_l1) +
+                 fmin(atomics, global) * device->atomic_wait_cycles +
+                 counters->global_atom_sectors * device->atomic_wait_sector_cycles;
+    double exposed = 1 - ratio(fmax(waits[PIPE_GLOBAL] - machine->hit_waits, 0), global);
+    double hits = (global - slow) * exposed + waits[PIPE_LOCAL] - (beyond_l1 - slow - retries);
+    // The probe's chase has an addition in each step, which the stall counts hold already.
+    demand->memory = demand->dram + demand->l2 +
+                     fmax(hits, 0) * fmax(device->l1_cycles - device->arithmetic_cycles, 0) +
                      waits[PIPE_TEXTURE] * (device->texture_cycles - device->l1_cycles);
 }
 
@@ -220,7 +270,10 @@ static void add_on_chip(const Device *device, const Workload *workload, Demand *
         (machine->spill_load_sectors + machine->spill_store_sectors + counters->l2_read_sectors) /
             SECTORS_PER_LINE;
     double replays = fmax(counters->constant_passes - counters->constant_requests, 0);
-    demand->busy[UNIT_CONSTANT] = counters->constant_passes * device->constant_pass_cycles +
+    // ptxas loads parameters and fixed elements that way too.
+    double constant_passes =
+        fmax(counters->constant_requests, machine->warps[PIPE_CONSTANT]) + replays;
+    demand->busy[UNIT_CONSTANT] = constant_passes * device->constant_pass_cycles +
                                   counters->constant_misses * device->constant_miss_cycles;
 
     double extra_passes =
@@ -269,7 +322,7 @@ Demand demand_of(const Device *device, const Workload *workload, double resident
     add_l2(device, cost, &stacks, &demand);
     double retries = add_atomics(device, &cost->counters, resident_warps * active_sms, &demand);
     add_pipes(device, &cost->machine, &demand);
-    add_memory_waits(device, cost, &stacks, retries, &demand);
+    add_memory_waits(device, workload, &stacks, retries, &demand);
     add_on_chip(device, workload, &demand);
     demand.crossings =
         crossing_cycles(device, workload,

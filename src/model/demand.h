@@ -31,6 +31,9 @@ typedef enum Unit {
         UNIT_COUNT
 } Unit;
 
+// Each scheduler has its own of this unit, and of those after it.
+#define FIRST_SCHEDULER_UNIT UNIT_ISSUE
+
 // Cycles, summed over all warps.
 typedef struct Demand {
     double busy[UNIT_COUNT];

@@ -38,6 +38,8 @@ typedef struct MeanBlock {
     double idle;                   // the part of its life in which none of its warps can run
     double dram_growth, l2_growth; // what its waits would gain with each at full load
     double late;                   // the part of its life that is due to barriers and uneven warps
+    double scheduler_warps;        // its warps over the schedulers of an SM
+    double scheduler_queue;        // the device's
 } MeanBlock;
 
 // The part of a block's imbalance that lengthens a wave. A warp that ends early frees its place and
@@ -57,7 +59,8 @@ static MeanBlock mean_block(const Device *device, const Workload *workload, cons
     const Counters *counters = &workload->cost.counters;
     const MachineCounts *machine = &workload->cost.machine;
     double warps = workload_warps(workload), block_warps = warps / workload->blocks;
-    MeanBlock block = {0};
+    MeanBlock block = {.scheduler_warps = block_warps / device->schedulers_per_sm,
+                       .scheduler_queue = device->scheduler_queue};
     for (Unit unit = 0; unit < UNIT_COUNT; unit++) {
         block.busy[unit] =
             demand->busy[unit] / workload->blocks * (units[unit].is_shared ? active_sms : 1);
@@ -69,8 +72,12 @@ static MeanBlock mean_block(const Device *device, const Workload *workload, cons
     double joint_share = fmin((1 + machine->warps[PIPE_BARRIER] / warps) / waits, 1);
     double dram = demand->dram / warps, memory = demand->memory / warps;
     double stragglers = dram * joint_share * device->straggler_share * log2(block_warps);
-    // Busier warps run more instructions, and more loads, but no more first loads.
-    double uneven = (demand->compute / warps + memory * (1 - joint_share)) * unevenness;
+    // Busier warps run more instructions, and more loads, but no more first loads. Warps that alone
+    // go beyond L1 hold up the rest at a barrier.
+    double lone_trips = demand->barriers > 0 ? workload->imbalance.by_trips : 0;
+    double uneven = demand->compute / warps * unevenness +
+                    fmax(memory * (1 - joint_share) * unevenness,
+                         (demand->dram + demand->l2) / warps * lone_trips);
     double turnover =
         device->block_turnover_cycles + (block_warps - PROBED_WARPS) * device->warp_start_cycles;
     block.late = uneven + demand->barriers / warps;
@@ -95,8 +102,8 @@ static const double SLIGHT_LOAD = 0.3;
 
 // The time of a wave of `blocks` on each SM.
 //
-// Solves  life / time + sum over units of (busy / time) ^ abruptness = 1  by Newton's method, in
-// the rate 1 / time. The left side is convex, so the steps close in from one side.
+// Solves  (life + queued) / time + sum over units of (busy / time) ^ abruptness = 1  by Newton's
+// method, in the rate 1 / time. The left side is convex, so the steps close in from one side.
 static double wave_cycles(const MeanBlock *block, double blocks)
 {
     double life = block->life, least = 0;
@@ -105,11 +112,20 @@ static double wave_cycles(const MeanBlock *block, double blocks)
         if (!units[unit].is_shared)
             life = fmax(life, block->idle + block->busy[unit]);
     }
+    // A scheduler's few warps get in each other's way long before it is full. Each meets the queue
+    // that the others make.
+    double scheduler = 0, warps = fmax(block->scheduler_warps * blocks, 1);
+    for (Unit unit = FIRST_SCHEDULER_UNIT; unit < UNIT_COUNT; unit++)
+        scheduler = MAX(block->busy[unit] * blocks, scheduler);
+    double own = block->scheduler_queue * scheduler / warps, rivals = scheduler * (1 - 1 / warps);
     double growth = blocks * (block->dram_growth * block->busy[UNIT_DRAM] +
                               block->l2_growth * block->busy[UNIT_L2]);
     double rate = 1 / fmax(life, least);
     for (int step = 0; step < 12; step++) {
         double excess = (life + growth * rate) * rate - 1, slope = life + 2 * growth * rate;
+        double crowding = 1 / (1 - rivals * rate), queued = own * rivals * rate * crowding;
+        excess += queued * rate;
+        slope += queued * (1 + crowding);
         for (Unit unit = 0; unit < UNIT_COUNT; unit++) {
             // Waiting for its own warps is already part of a block's life.
             double others = units[unit].is_shared ? 1 : 1 - 1 / blocks;
@@ -140,6 +156,35 @@ static double launch_cycles(const MeanBlock *block, double rounds, double reside
         cycles = fmax(cycles + late_share * longest * work, alone + longest * work);
     }
     return cycles;
+}
+
+// What the SM that happens to get the heaviest blocks takes beyond a mean one. `mean_rounds` is the
+// blocks of a mean SM. Where a few blocks have nearly all the work, only those count.
+static double unlucky_cycles(const Device *device, const MeanBlock *block,
+                             const Imbalance *imbalance, double mean_rounds, double resident)
+{
+    double weight = 1 + imbalance->spread * imbalance->spread; // of a block that counts
+    double at_once = fmin(mean_rounds / weight, resident);
+    double excess = fmin(device->unlucky_deviations * imbalance->spread * sqrt(weight * at_once),
+                         imbalance->heaviest * resident);
+    // Later waves go to the SMs that are free, and so make up for heavy blocks before them.
+    excess *= 1 - imbalance->after_longest * (1 - at_once * weight / mean_rounds);
+    excess -= ceil(mean_rounds) - mean_rounds;
+    if (excess <= 0)
+        return 0;
+    MeanBlock heavy = *block;
+    for (Unit unit = 0; unit < UNIT_COUNT; unit++)
+        heavy.busy[unit] *= units[unit].is_shared ? 1 : 1 + excess / resident;
+    heavy.life += (block->life - block->idle) * fmin(excess / resident, imbalance->longest);
+    return wave_cycles(&heavy, resident) - wave_cycles(block, resident);
+}
+
+// A warp stays with one scheduler, and some may have one more than the rest.
+static void share_among_schedulers(MeanBlock *block, double resident)
+{
+    double warps = block->scheduler_warps * resident;
+    for (Unit unit = FIRST_SCHEDULER_UNIT; unit < UNIT_COUNT; unit++)
+        block->busy[unit] *= ceil(warps - 1e-6) / warps;
 }
 
 // What the longest warp takes beyond a mean one, with its SM nearly to itself. A repair that evens
@@ -222,6 +267,8 @@ Estimate estimate(const Device *device, const Workload *workload)
     MeanBlock block = mean_block(
         device, workload, &demand, active_sms,
         costly_unevenness(device, &workload->imbalance, occupancy.limiter, result.waves));
+    if (rounds == resident || resident == 1) // else new blocks even it out
+        share_among_schedulers(&block, resident);
     result.warp_cycles = (demand.compute + demand.memory + demand.barriers) / warps;
 
     double us_per_cycle = launches / device->clock_mhz, *limit_us = result.limit_us;
@@ -243,8 +290,13 @@ Estimate estimate(const Device *device, const Workload *workload)
         workload->long_warp.lead > 0
             ? cycles_with_long_warp(&block, rounds, resident, &workload->imbalance, lead_cycles)
             : launch_cycles(&block, rounds, resident, workload->imbalance.longest);
+    double unlucky = unlucky_cycles(device, &block, &workload->imbalance,
+                                    fmax(blocks / device->sm_count, 1), resident);
+    if (unlucky > 0)
+        cycles = fmax(cycles, launch_cycles(&block, rounds, resident, 0) + unlucky);
     cycles += ramp(device, &block, rounds, cycles);
     cycles += workload->cold_code / launches * device->code_fetch_cycles;
+    cycles += workload->cold_launches / launches * device->cold_start_cycles;
     result.us = limit_us[BOUND_LAUNCH] + cycles * us_per_cycle;
     return result;
 }

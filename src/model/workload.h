@@ -44,8 +44,9 @@ typedef struct Crossings {
 typedef struct Workload {
     double launches; // `blocks` and `cost` are sums over this many launches
     double blocks;
-    double cold_code;   // distinct instructions run, summed over launches that found none cached
-    double joint_trips; // the share of l2_trips that are waited for together with an earlier one
+    double cold_launches; // those that found nothing in the caches, not even their code
+    double cold_code;     // distinct instructions run, summed over launches that found none cached
+    double joint_trips;   // the share of l2_trips that are waited for together with an earlier one
     Dim3 block;
     uint32_t dynamic_shared_bytes;
     KernelResources resources;

@@ -128,6 +128,7 @@ void profile_add_launches(ProfileGroup *into, const ProfileGroup *from)
     crossings->waits += share * (more->waits - crossings->waits);
     into->workload.launches += from->workload.launches;
     into->workload.blocks += from->workload.blocks;
+    into->workload.cold_launches += from->workload.cold_launches;
     into->workload.cold_code += from->workload.cold_code;
     into->estimated_us = estimated_us;
     into->measured_us += from->measured_us;

@@ -62,6 +62,7 @@ static const JsonField resource_fields[] = {FIELD(KernelResources, registers),
 static const JsonField workload_fields[] = {
     FIELD(Workload, launches),
     FIELD(Workload, blocks),
+    FIELD(Workload, cold_launches),
     FIELD(Workload, cold_code),
     FIELD(Workload, joint_trips),
     JSON_FIELD(Workload, block, .fields = json_dim3_fields, .required = true),

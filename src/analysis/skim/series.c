@@ -94,7 +94,7 @@ void exemplar_keep_counts(Session *session, const KernelRecord *kernel, Exemplar
         exemplar->sites[i] = blend(&exemplar->sites[i], &group->sites[i].latest, share);
     Workload latest = *workload;
     if (!session->settings.cold_caches)
-        latest.cold_code = 0;
+        latest.cold_launches = latest.cold_code = 0;
     exemplar->us += share * (estimate(session->settings.device, &latest).us - exemplar->us);
     latest.cost.counters = blend(&exemplar->workload.cost.counters, &latest.cost.counters, share);
     exemplar->workload = latest;
@@ -198,6 +198,7 @@ void exemplar_settle(Session *session, const KernelRecord *kernel, Exemplar *exe
         .workload = exemplar->workload, .estimated_us = exemplar->owed_us, .sampled = true};
     added.workload.launches = exemplar->owed_launches;
     added.workload.blocks = exemplar->owed_blocks;
+    added.workload.cold_launches *= exemplar->owed_launches;
     added.workload.cold_code *= exemplar->owed_launches;
     profile_add_launches(&group->group, &added);
     exemplar->owed_launches = exemplar->owed_blocks = exemplar->owed_us = 0;
