@@ -5,9 +5,9 @@
 
 enum { SITES = 4, LINES = 600, TRACES = 3 };
 
-// A trace is made from its seed. `warp_work` changes nothing, since every touch is at step 0, but a
-// replay with another is not taken for a repeat.
-static void replay(L2 *l2, uint64_t seed, double warp_work, SiteRecord records[SITES])
+// A trace is made from its seed. A grid of `more_blocks` changes nothing, since they touch nothing,
+// but its replay is not taken for a repeat.
+static void replay(L2 *l2, uint64_t seed, uint64_t more_blocks, SiteRecord records[SITES])
 {
     static L2Log log;
     l2_begin(l2, false);
@@ -21,7 +21,7 @@ static void replay(L2 *l2, uint64_t seed, double warp_work, SiteRecord records[S
                            .kind = (bits >> 32) % (ACCESS_ATOMIC + 1)});
     }
     l2_close_log(l2, &log);
-    l2_replay(l2, &(L2Launch){40, 8, warp_work, 1}, records);
+    l2_replay(l2, &(L2Launch){40 + more_blocks, 8, 1, 1}, records);
 }
 
 TEST(a_repeat_counts_as_a_full_replay_does)
