@@ -61,13 +61,13 @@ static double swap_rounds(const Device *device, double warps, double overlap)
     return 1 + device->swap_failure_share * fmax(warps * overlap - 1, 0);
 }
 
-typedef struct Traffic {
+typedef struct DramBytes {
     double read, written;
-} Traffic;
+} DramBytes;
 
-static Traffic dram_bytes(const Counters *counters, const Stacks *stacks)
+static DramBytes dram_bytes(const Counters *counters, const Stacks *stacks)
 {
-    return (Traffic){
+    return (DramBytes){
         counters->dram_read_bytes + stacks->load_sectors * SECTOR_BYTES * stacks->l2_miss,
         counters->dram_write_bytes + stacks->store_sectors * SECTOR_BYTES * stacks->written_back};
 }
@@ -76,8 +76,8 @@ static double dram_ns(const Device *device, const Counters *counters, const Stac
 {
     // A lone sector brings its pair, and leaves the bus idle while another row opens.
     double idle_share = 1 / (FETCH_SECTORS * device->dram_scattered_share) - 1;
-    // Traffic that all goes one way never turns the bus round.
-    Traffic bytes = dram_bytes(counters, stacks);
+    // DramBytes that all goes one way never turns the bus round.
+    DramBytes bytes = dram_bytes(counters, stacks);
     double one_way = fabs(bytes.read - bytes.written);
     return (bytes.read + bytes.written - one_way * (1 - 1 / device->dram_one_way_speed) +
             counters->dram_scattered_bytes * fmax(idle_share, 0)) /

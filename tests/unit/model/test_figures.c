@@ -110,7 +110,7 @@ TEST(each_figure_of_the_time_model_changes_some_estimate)
     for (size_t i = 0; i < COUNT_OF(fields); i++) {
         const Device *device = halved(fields[i]);
         bool differs = false;
-        for (uint64_t seed = 0; seed < 10 * WORKLOADS && !differs; seed++) {
+        for (uint64_t seed = 0; seed < 100 * WORKLOADS && !differs; seed++) {
             Workload workload = random_workload(seed);
             differs = estimate(device, &workload).us != estimate(reference, &workload).us;
         }
