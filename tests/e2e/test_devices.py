@@ -66,6 +66,8 @@ def test_a_cost_that_one_device_counted_is_not_reused_for_the_next(tmp_path):
     assert last_us(small, large) == last_us(large) < last_us(small)
 
 
-def test_the_released_file_gives_the_estimates_of_the_built_in_device():
-    then, now = (analyse(PROGRAM, "--device", device).report for device in (RELEASED / "device.json", "t4"))
+def test_the_released_file_takes_the_figures_that_it_lacks_from_the_built_in_device(tmp_path):
+    released, based = RELEASED / "device.json", tmp_path / "device.json"
+    based.write_text(json.dumps({**json.loads(released.read_text()), "base": "t4"}))
+    then, now = (analyse(PROGRAM, "--device", device).report for device in (released, based))
     assert then == now

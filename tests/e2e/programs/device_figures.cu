@@ -62,6 +62,16 @@ __global__ void filter(float *out, const float *__restrict__ weights, int count)
     out[thread()] = value;
 }
 
+// Each block comes to the lines that its neighbour read a turn before.
+__global__ void follow(float *out, const float *in, int turns)
+{
+    float sum = 0;
+#pragma unroll 1
+    for (int i = 0; i < turns; i++)
+        sum += in[thread() + i * THREADS];
+    out[thread()] = sum;
+}
+
 int main()
 {
     float *in, *out, *weights;
@@ -81,5 +91,6 @@ int main()
     tally<<<BLOCKS, THREADS>>>((unsigned long long *)out);
     overlap<<<BLOCKS, THREADS>>>(out, in, 3);
     in_double<<<BLOCKS, THREADS>>>(in);
+    follow<<<BLOCKS, THREADS>>>(out, in + WORDS / 2, 4);
     filter<<<BLOCKS, THREADS>>>(out, weights, 64);
 }
