@@ -26,7 +26,7 @@ typedef struct Stretch {
 typedef struct LongWarpRoom {
     ARRAY(Stretch) stretches;
     double *shares;
-    ExecCount *counts;
+    ExecCount *others; // all the counts but the lead
 } LongWarpRoom;
 
 static void add_stretches(Arena *arena, LongWarpRoom *room, const PtxPart *part,
@@ -58,7 +58,7 @@ static LongWarpRoom *make_room(Arena *arena, const PtxListing *listing)
     const PtxOrigins *origins = ptx_origins(&scratch, values);
     LongWarpRoom *room = ARENA_NEW(arena, LongWarpRoom);
     room->shares = ARENA_ARRAY(arena, double, listing->instructions.count);
-    room->counts = ARENA_ARRAY(arena, ExecCount, listing->instructions.count);
+    room->others = ARENA_ARRAY(arena, ExecCount, listing->instructions.count);
     for (size_t i = 0; i < listing->functions.count; i++)
         add_stretches(arena, room, &values->parts[i], origins);
     arena_free(&scratch);
@@ -136,19 +136,22 @@ void long_warp_fold(Arena *arena, KernelRecord *kernel, GroupRecord *group,
     size_t count = kernel->listing->instructions.count;
     if (!group->observations)
         group->observations = ARENA_ARRAY(arena, ProfileObservations, count);
-    memset(room->counts, 0, count * sizeof *room->counts);
+    memset(room->others, 0, count * sizeof *room->others);
     for (size_t i = 0; i < count; i++) {
-        if (room->shares[i] <= 0)
-            continue;
-        fold_executed(&room->counts[i], &executed[i], 1, room->shares[i]);
-        profile_add_observation(arena, &group->observations[i], PROFILE_LONG_WARP_RUNS,
-                                launches * room->shares[i] * (double)executed[i].warps);
+        fold_executed(&room->others[i], &executed[i], 1, 1 - room->shares[i]);
+        if (room->shares[i] > 0)
+            profile_add_observation(arena, &group->observations[i], PROFILE_LONG_WARP_RUNS,
+                                    launches * room->shares[i] * (double)executed[i].warps);
     }
-    Cost *cost = &workload->long_warp.cost;
-    machine_count(kernel->machine, room->counts, &cost->machine);
+    // The lead alone is no whole path through the code, so it is what the rest leaves of all.
+    Cost *cost = &workload->long_warp.cost, others = {0};
+    machine_count(kernel->machine, room->others, &others.machine);
+    cost->machine = workload->cost.machine;
+    cost_add(cost, &others, -1);
     for (size_t i = 1; i < kernel->sites.all.count; i++) {
         const SiteRecord *site = &group->sites[i];
-        double runs = (double)room->counts[kernel->sites.all.items[i].index].enabled_warps;
+        uint32_t index = kernel->sites.all.items[i].index;
+        double runs = room->shares[index] * (double)executed[index].enabled_warps;
         if (runs > 0 && site->latest_runs)
             counters_add(&cost->counters, &site->latest, runs / (double)site->latest_runs);
     }

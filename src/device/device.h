@@ -136,6 +136,18 @@ enum { PROBED_WARPS = 8 }; // in the block that barrier_cycles and block_turnove
     X(SHARE, ramp_share, "the most that it adds, as a share of the busiest unit's time")         \
     X(REAL, cold_start_cycles, "what a launch takes longer when all caches are empty")           \
     X(REAL, code_fetch_cycles, "what each instruction that is not yet cached adds to a launch")  \
+    X(WHOLE, code_fetch_instructions, "the most that cost so; the rest are fetched ahead")       \
+    X(REAL, code_near_cycles, "a warp's time for an instruction beyond code_near_bytes")         \
+    X(REAL, code_far_cycles, "a warp's time for an instruction beyond code_far_bytes")           \
+    X(REAL, code_miss_issue_cycles, "a scheduler's time for either, when it has many warps")     \
+    X(REAL, heap_call_us, "a lone warp's call of malloc or free, besides its lanes")             \
+    X(REAL, heap_lane_us, "what each active lane adds to heap_call_us")                          \
+    X(REAL, heap_queue_us, "time between such calls, over a device that is full of them")        \
+    X(REAL, heap_lane_queue_us, "what each active lane adds to heap_queue_us")                   \
+    X(RATIO, mapped_share, "share of pinned_gbps that a kernel reaches in mapped host memory")   \
+    X(SHARE, mapped_duplex_share, "share of that which reads keep while writes run too")         \
+    X(REAL, mapped_packet_ns, "time between small accesses to mapped host memory")               \
+    X(REAL, mapped_latency_ns, "latency of a load or an atomic in mapped host memory")           \
     X(REAL, kernel_us, "duration of an empty kernel")
 
 // How suddenly a queue forms at each unit of model/demand.h. A unit that is busy a share `u` of
@@ -181,6 +193,8 @@ enum { PROBED_WARPS = 8 }; // in the block that barrier_cycles and block_turnove
 // What the estimated counters depend on, in observe/counting/.
 #define DEVICE_CACHES(X)                                                                           \
     X(POWER_OF_2, constant_l1_bytes, "the first-level constant cache, beyond which loads miss")    \
+    X(WHOLE, code_near_bytes, "the first instruction cache whose misses cost time")                \
+    X(WHOLE, code_far_bytes, "the instruction cache behind it, beyond which code comes from L2")   \
     X(SHARE, cache_spread, "how far a line's stay in L1 or L2 varies about the capacity")          \
     X(SMALL, warp_turn_requests, "requests that a warp makes of L1 before the next has its turn")  \
     X(REAL, store_queue_sectors, "stores that L1 holds back, to join them with the next")          \

@@ -338,14 +338,6 @@ static void note_reach(Survey *survey, const PtxInstruction *instruction)
     ARRAY_PUSH(&survey->arena, &survey->reaches, reach);
 }
 
-// What malloc gives depends on what was taken and given back before.
-static bool uses_heap(const PtxInstruction *instruction)
-{
-    const PtxFunction *callee = ptx_callee(instruction);
-    return callee && !callee->is_defined &&
-           (strstr(callee->name, "malloc") || text_equal(callee->name, "free"));
-}
-
 // Walks a function whole until no trait changes. The worklist cannot do this: each walk also moves
 // the imagined values on by one turn of every loop, which must be the same turn for all of them.
 static void walk_function(Survey *survey, const PtxPart *part)
@@ -362,7 +354,7 @@ static void walk_function(Survey *survey, const PtxPart *part)
         ARRAY_EACH (instruction, &function->instructions) {
             if (instruction->guard)
                 survey->steering |= survey->guesses[instruction->guard->index].loaded_from;
-            survey->matters |= uses_heap(instruction);
+            survey->matters |= ptx_uses_heap(instruction); // what it gives depends on the order
             note_reach(survey, instruction);
             walk_instruction(survey, instruction);
         }

@@ -34,6 +34,7 @@ typedef struct WeightSum {
 struct Weights {
     ARRAY(WeightSum *) sums;
     PtxIndices products; // matrix products, whose size only the PTX states
+    PtxIndices heap_calls;
 };
 
 #define X(constant, name) name,
@@ -190,6 +191,8 @@ void count_prepare(MachineMap *map)
         const PtxInstruction *ptx = map_ptx(map, i);
         if (ptx_class(ptx) == PTX_CLASS_MATRIX && ptx->k && !ptx_address(ptx))
             ARRAY_PUSH(map->arena, &map->weights->products, i);
+        if (ptx_uses_heap(ptx))
+            ARRAY_PUSH(map->arena, &map->weights->heap_calls, i);
     }
     arena_free(&scratch);
 }
@@ -216,6 +219,18 @@ static void add_product(const PtxInstruction *ptx, const ExecCount *executed, Ma
     counts->tensor_flops[tensor_type(ptx)] += flops * (double)executed->warps;
 }
 
+static void add_heap_call(const ExecCount *executed, MachineCounts *counts)
+{
+    counts->heap_calls += (double)executed->enabled_warps;
+    counts->heap_threads += (double)executed->enabled_lanes;
+}
+
+static void add_misses(const MachineBlock *block, double ops, MachineCounts *counts)
+{
+    counts->code_misses += block->misses * ops;
+    counts->far_code_misses += block->far_misses * ops;
+}
+
 void machine_count(const MachineKernel *kernel, const ExecCount *executed, MachineCounts *total)
 {
     MachineMap *map = kernel->map;
@@ -231,12 +246,18 @@ void machine_count(const MachineKernel *kernel, const ExecCount *executed, Machi
     }
     ARRAY_EACH (index, &map->weights->products)
         add_product(map_ptx(map, *index), &executed[*index], total);
+    ARRAY_EACH (index, &map->weights->heap_calls)
+        add_heap_call(&executed[*index], total);
+    if (fetch_solve(map))
+        ARRAY_EACH (block, &map->blocks)
+            add_misses(block, block->end - block->first, total);
 }
 
 void machine_count_each(const MachineKernel *kernel, const ExecCount *executed, MachineCounts *each)
 {
     MachineMap *map = kernel->map;
     regions_solve(map, executed);
+    bool misses = fetch_solve(map);
     ARRAY_EACH (op, &map->ops) {
         uint32_t region = map->blocks.items[op->block].region;
         if (region == NONE || !map->regions.items[region].flow.warps)
@@ -248,7 +269,11 @@ void machine_count_each(const MachineKernel *kernel, const ExecCount *executed, 
         double measures[MEASURE_COUNT];
         measure(map, executed, region, gate_of(map, op), measures);
         apply(weights, weigh(map, op, weights), measures, &each[index]);
+        if (misses)
+            add_misses(&map->blocks.items[op->block], 1, &each[index]);
     }
     ARRAY_EACH (index, &map->weights->products)
         add_product(map_ptx(map, *index), &executed[*index], &each[*index]);
+    ARRAY_EACH (index, &map->weights->heap_calls)
+        add_heap_call(&executed[*index], &each[*index]);
 }

@@ -9,6 +9,7 @@
 //   waits.c     finds which results a warp stands waiting for
 //   operands.c  finds the cycles that are lost to reading registers
 //   accesses.c  says what became of each PTX access
+//   fetch.c     finds, for a launch, which blocks miss the instruction caches
 //   count.c     turns how often each region ran into MachineCounts
 #pragma once
 
@@ -45,8 +46,9 @@ typedef struct MachineBlock {
     uint32_t region;     // NONE if nothing leads to it
     uint32_t last_latch; // for a loop's header, the last block that leads back to it; else NONE
     uint32_t loop_depth;
-    bool is_root;   // of a function or subroutine
-    bool is_helper; // in a subroutine of ptxas's own, such as a 64-bit division
+    double misses, far_misses; // of each of its ops, in the launch last solved
+    bool is_root;              // of a function or subroutine
+    bool is_helper;            // in a subroutine of ptxas's own, such as a 64-bit division
 } MachineBlock;
 
 // How often some code ran.
@@ -119,6 +121,8 @@ void regions_place(MachineMap *map);
 uint32_t regions_copies(const MachineMap *map, const MachineRegion *region, uint32_t home);
 void regions_solve(MachineMap *map, const ExecCount *executed);
 void operands_find_stalls(MachineMap *map);
+// After regions_solve. Sets the blocks' misses, unless it returns false because there are none.
+bool fetch_solve(MachineMap *map);
 void waits_find(MachineMap *map);
 const MachineAccess *accesses_find(const MachineMap *map, bool is_mapped);
 void count_prepare(MachineMap *map);

@@ -55,6 +55,11 @@
     X(constant_misses, "lines that constant loads miss in the first constant cache")          \
     X(atomic_queue, "atomics that waited their turn on the launch's busiest sector")          \
     X(atomic_delay, "the longest wait at any sector or L2 slice, in turns of a float atomic") \
+    X(host_read_bytes, "read from mapped host memory, over the link")                         \
+    X(host_write_bytes, "written to mapped host memory")                                      \
+    X(host_packets, "lines read from it, unbroken runs written to it, and atomics on it")     \
+    X(host_trips, "load requests that had to wait for it")                                    \
+    X(host_atomic_queue, "the part of atomic_queue that is in mapped host memory")            \
     X(cas_overlap, "cas_sectors, times the chance that any one warp wants the same sector")   \
     X(shared_cas_overlap, "shared_cas_turns, times the chance that any one warp wants the word")
 

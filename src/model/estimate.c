@@ -7,6 +7,7 @@
 
 #include "device/geometry.h"
 #include "model/demand.h"
+#include "model/floors.h"
 #include "support/bits.h"
 
 #include <assert.h>
@@ -295,7 +296,10 @@ Estimate estimate(const Device *device, const Workload *workload)
     if (unlucky > 0)
         cycles = fmax(cycles, launch_cycles(&block, rounds, resident, 0) + unlucky);
     cycles += ramp(device, &block, rounds, cycles);
-    cycles += workload->cold_code / launches * device->code_fetch_cycles;
+    cycles =
+        floors_apply(device, workload, (Layout){rounds, resident, active_sms}, cycles, &result);
+    cycles += fmin(workload->cold_code / launches, device->code_fetch_instructions) *
+              device->code_fetch_cycles;
     cycles += workload->cold_launches / launches * device->cold_start_cycles;
     result.us = limit_us[BOUND_LAUNCH] + cycles * us_per_cycle;
     return result;

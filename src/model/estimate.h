@@ -20,6 +20,9 @@
     X(FP64, "fp64", "the FP64 pipe")                                \
     X(SPECIAL, "special", "the special-function pipe")              \
     X(TENSOR, "tensor", "the tensor pipe")                          \
+    X(HOST_LINK, "host-link", "the link to the host's memory")      \
+    X(HEAP, "heap", "the device heap")                              \
+    X(CODE_FETCH, "code-fetch", "instruction fetch")                \
     X(BLOCK_START, "block-start", "the rate at which blocks start") \
     X(BARRIERS, "barriers", "waiting at barriers")                  \
     X(LATENCY, "latency", "latency")                                \

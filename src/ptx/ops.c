@@ -1,6 +1,8 @@
 // The tables that ops.h describes, and questions about a single instruction.
 #include "ptx/ptx.h"
 
+#include <string.h>
+
 #define OPCODE_ROW(name, spelling, class, meaning) {spelling, PTX_CLASS_##class, meaning},
 #define TYPE_ROW(name, spelling, bits, kind) {spelling, bits, PTX_KIND_##kind},
 #define SPELLING(name, spelling) spelling,
@@ -83,4 +85,11 @@ bool ptx_narrows_double(const PtxInstruction *instruction)
 {
     return instruction->opcode == PTX_OP_CVT && is_narrow_float(instruction->types[0]) &&
            instruction->types[1] == PTX_F64;
+}
+
+bool ptx_uses_heap(const PtxInstruction *instruction)
+{
+    const PtxFunction *callee = ptx_callee(instruction);
+    return callee && !callee->is_defined &&
+           (strstr(callee->name, "malloc") || strcmp(callee->name, "free") == 0);
 }

@@ -230,6 +230,7 @@ bool ptx_has(const PtxInstruction *instruction, PtxModifier modifier);
 const PtxOperand *ptx_address(const PtxInstruction *instruction);
 // The function that a call names, or null for an indirect call or any other instruction.
 PtxFunction *ptx_callee(const PtxInstruction *instruction);
+bool ptx_uses_heap(const PtxInstruction *instruction); // it calls malloc or free
 // Bytes that one lane of a ld, st, atom or red moves.
 unsigned ptx_access_width(const PtxInstruction *instruction);
 // Whether each lane's results depend on its operands alone.

@@ -61,6 +61,10 @@ void cost_drop_repeats(Cost *cost, double kept)
     now->dram_read_bytes = was.dram_read_bytes;
     now->dram_write_bytes = was.dram_write_bytes;
     now->dram_scattered_bytes = was.dram_scattered_bytes;
+    now->host_read_bytes = was.host_read_bytes;
+    now->host_write_bytes = was.host_write_bytes;
+    now->host_packets = was.host_packets;
+    now->host_trips = was.host_trips;
     now->footprint_bytes = was.footprint_bytes;
     now->reloaded_bytes = now->repeated_requests = 0;
 }

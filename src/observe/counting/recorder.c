@@ -3,6 +3,7 @@
 #include "observe/counting/recorder.h"
 
 #include "observe/counting/foresight.h"
+#include "observe/counting/host_link.h"
 #include "observe/counting/passed.h"
 #include "observe/counting/tables.h"
 #include "observe/counting/watcher.h"
@@ -411,8 +412,10 @@ void recorder_estimate(Recorder *recorder, SiteRecord *records)
         tables_keep_in_l1(recorder->device, &launch->shape, recorder->uses.items[use].buffer,
                           records);
     for (SiteRecord *record = records + 1; record < records + count; record++) {
-        if (record->latest_runs)
+        if (record->latest_runs) {
             settle_site(record);
+            host_link_settle(record);
+        }
         swaps |= record->latest.cas_sectors > 0;
     }
     for (size_t use = 0; swaps && use < recorder->uses.count; use++) {

@@ -1,5 +1,7 @@
 // uneven-loop: lanes leave a loop at different trips, so each warp runs as long as its slowest.
-// Priced as the same work in warps that stay as full as they came to the loop.
+// Priced as the same work in warps that stay as full as they came to the loop. Where one item is so
+// long that the launch waits for it, priced as that item shared among 32 times the threads.
+#include "rules/kernel/shared/carried.h"
 #include "rules/kernel/shared/divergence.h"
 
 // A loop is uneven if its warps are less than this full, beside those that come to it.
@@ -30,9 +32,78 @@ static double fullness_before(const Sketch *sketch, const SketchSite *first, con
     return fullest;
 }
 
-static bool find_uneven_loop(Sketch *sketch)
+static bool is_fixed(const Sketch *sketch, const Trips *loop, uint32_t value)
 {
-    double before = sketch->workload.cost.machine.warp_instructions;
+    if (value != PTX_NO_VALUE)
+        PTX_EACH (writer, ptx_writers(sketch->code->values, value))
+            if (sketch_site(sketch, *writer) && trips_hold(loop, sketch_site(sketch, *writer)))
+                return false;
+    return true;
+}
+
+// Whether a value in a loop is only a count: whole numbers that are added up and compared.
+static bool is_count(const Sketch *sketch, const Trips *loop, uint32_t value, int depth)
+{
+    enum { DEEPEST = 6 }; // by then they are going round
+    const Code *code = sketch->code;
+    if (value == PTX_NO_VALUE || depth > DEEPEST)
+        return true;
+    PTX_EACH (writer, ptx_writers(code->values, value)) {
+        const SketchSite *site = sketch_site(sketch, *writer);
+        if (!site || !trips_hold(loop, site))
+            continue;
+        const PtxInstruction *instruction = site->step->instruction;
+        switch (instruction->opcode) {
+        case PTX_OP_LD: // of a bound, which the compiler could not keep
+            if (!is_fixed(sketch, loop, ptx_base(code->values, *writer)))
+                return false;
+            continue;
+        case PTX_OP_ADD:
+        case PTX_OP_SUB:
+        case PTX_OP_MOV:
+        case PTX_OP_CVT:
+        case PTX_OP_SETP: break;
+        default: return false;
+        }
+        PTX_EACH (read, ptx_reads(code->values, *writer))
+            if (ptx_is_float(instruction->types[0]) || !is_count(sketch, loop, *read, depth + 1))
+                return false;
+    }
+    return true;
+}
+
+// Whether the trips are known before the loop starts.
+static bool is_counted(const Sketch *sketch, const Trips *loop)
+{
+    for (uint32_t i = loop->first; i < loop->end; i++) {
+        const SketchSite *site = &sketch->sites.items[i];
+        if (!trips_hold_directly(loop, site) || !site_ends_varying_loop(site))
+            continue;
+        PTX_EACH (read, ptx_reads(sketch->code->values, site->step->index))
+            if (!is_count(sketch, loop, *read, 0))
+                return false;
+    }
+    return true;
+}
+
+// Sorted items bring lanes together whose data lie apart, which costs what the fuller warps gain.
+static bool walks_own_data(const Sketch *sketch, const Trips *loop)
+{
+    for (uint32_t i = loop->first; i < loop->end; i++) {
+        const SketchSite *site = &sketch->sites.items[i];
+        if (trips_hold(loop, site) && site_is_global(site) &&
+            site->step->address->traits & PTX_FROM_THREAD &&
+            !is_fixed(sketch, loop, ptx_base(sketch->code->values, site->step->index)))
+            return true;
+    }
+    return false;
+}
+
+// Fills the warps of each loop that lanes leave early, and blames its exit.
+static void pack_loops(Sketch *sketch)
+{
+    Workload *workload = &sketch->workload;
+    Cost before = workload->cost;
     bool *packed = ARENA_ARRAY(sketch->arena, bool, sketch->sites.count + 1);
     ARRAY_EACH (exit, &sketch->sites) {
         uint32_t header = code_loop(exit->step);
@@ -47,25 +118,140 @@ static bool find_uneven_loop(Sketch *sketch)
             if (code_in_loop(sketch->sites.items[i].step, exit->step->flow, header))
                 exit->blame += divergence_pack(sketch, &sketch->sites.items[i], factor, false);
     }
+    // That shortens no thread, so the longest warp stays as long while the mean falls.
+    double shrinkage =
+        before.machine.warp_instructions / MAX(workload->cost.machine.warp_instructions, 1);
+    workload->imbalance.longest = (workload->imbalance.longest + 1) * shrinkage - 1;
+    cost_add(&before, &workload->cost, -1);
+    cost_add(&workload->long_warp.cost, &before, workload->launches / workload_warps(workload));
+}
+
+static bool sort_items(Sketch *sketch, const TripsList *loops)
+{
+    double before = sketch->workload.cost.machine.warp_instructions;
+    pack_loops(sketch);
     const SketchSite *exit = sketch_culprit(sketch);
-    if (!exit)
+    const Trips *loop = NULL;
+    ARRAY_EACH (each, loops)
+        if (exit && !each->is_unrolled && trips_hold_directly(each, exit))
+            loop = each;
+    if (!loop)
         return false;
-    // Sorting the work shortens no thread, so the longest block stays as long while the mean falls.
-    double after = sketch->workload.cost.machine.warp_instructions;
-    Imbalance *imbalance = &sketch->workload.imbalance;
-    imbalance->longest = (imbalance->longest + 1) * before / MAX(after, 1) - 1;
-    double lanes = site_fullness(divergence_block_start(sketch, exit, code_loop(exit->step)));
+    // Where a block's threads stride over its items, a lane misses the last round at most.
+    const SketchSite *head = sketch_site(sketch, loop->head->index);
+    double rounds = (double)head->recorded->executed.warps / loop->entries.warps;
+    if (rounds * (1 - site_fullness(head) / fullness_before(sketch, head, exit)) < 1 &&
+        !(exit->step->inputs->traits & PTX_FROM_LOAD))
+        return false;
 
     Finding *finding = &sketch->finding;
     finding->message =
-        SAY("each warp loops as long as its slowest lane, with %.2g of 32 lanes at work", lanes);
-    finding->counted =
-        SAY("%s instructions; in full warps the same work is %s", COUNT(before), COUNT(after));
-    finding->help = "sort the work so that a warp's lanes loop equally often, or share each long "
-                    "item among the lanes of a warp";
-    finding->has_subject = true;
-    finding->subject = SOURCE_CONDITION;
+        SAY("each warp loops as long as its slowest lane, with %.2g of 32 lanes at work",
+            site_fullness(head));
+    finding->counted = SAY("%s instructions; in full warps the same work is %s", COUNT(before),
+                           COUNT(sketch->workload.cost.machine.warp_instructions));
+    finding->help = "sort the items by their trips, so that a warp's lanes loop equally often";
+    finding->caveat = "the estimate leaves out the sorting";
+    if (!is_counted(sketch, loop)) {
+        sketch->standing = STANDING_REMARK;
+        finding->help = "if the trips can be foreseen, put items with like trips in one warp";
+        finding->caveat = "the loop finds out its trips as it goes, so this is the most to gain";
+    } else if (walks_own_data(sketch, loop)) {
+        sketch->standing = STANDING_REMARK;
+        finding->help = "sort the items by their trips, and store each warp's data interleaved";
+        finding->caveat = "sorting alone scatters this loop's accesses, and can be slower";
+    }
     return true;
+}
+
+// ---- One long item
+
+// The instructions of a loop in the longest warp's lead.
+static double lead_in(const Sketch *sketch, const Trips *loop)
+{
+    double instructions = 0;
+    for (uint32_t i = loop->first; i < loop->end; i++) {
+        const ProfileSite *recorded = sketch->sites.items[i].recorded;
+        if (trips_hold_directly(loop, &sketch->sites.items[i]))
+            instructions += profile_long_warp_share(recorded) * (double)recorded->executed.warps;
+    }
+    return instructions;
+}
+
+// Keeps a part of the longest warp's lead. What it loaded must still be fetched, unless none stays.
+static void shorten_lead(Sketch *sketch, const Trips *loop, double kept)
+{
+    const bool *is_inside = trips_cover(sketch, &(TripsList){(Trips *)loop, 1});
+    ARRAY_EACH (site, &sketch->sites) {
+        double share = profile_long_warp_share(site->recorded);
+        if (share <= 0 || (kept > 0 && !is_inside[site - sketch->sites.items]))
+            continue;
+        Cost shorter = {0}, better = *site->cost, lead = sketch->workload.long_warp.cost;
+        cost_add(&shorter, site->cost, kept > 0 ? share : 0);
+        cost_drop_repeats(&shorter, kept);
+        cost_add(&better, site->cost, -share);
+        cost_add(&better, &shorter, 1);
+        cost_add(&lead, site->cost, -share);
+        cost_add(&lead, &shorter, 1);
+        sketch_replace(sketch, site, &better);
+        sketch->workload.long_warp.cost = lead;
+    }
+}
+
+static bool split_long_item(Sketch *sketch, const TripsList *loops, double share_of_time)
+{
+    Trips *loop = NULL;
+    double most = 0;
+    ARRAY_EACH (each, loops) {
+        double lead = each->is_unrolled ? 0 : lead_in(sketch, each);
+        loop = lead > most ? each : loop;
+        most = MAX(most, lead);
+    }
+    if (!loop)
+        return false;
+    const SketchSite *head = sketch_site(sketch, loop->head->index);
+    const ExecCount *ran = &head->recorded->executed;
+    double unrolling = loop->count * loop->entries.lanes / (double)ran->lanes;
+    double trips = unrolling * profile_long_warp_share(head->recorded) * (double)ran->warps /
+                   sketch->workload.launches;
+    bool is_one_thread = site_fullness(head) < WARP_SIZE / 2.0;
+    bool can_share = carried_allows_sharing(sketch, loop);
+    shorten_lead(sketch, loop, can_share ? 1.0 / WARP_SIZE : 0);
+    trips_site(sketch, loop)->blame = most;
+
+    Finding *finding = &sketch->finding;
+    finding->message =
+        SAY("one %s goes round this loop about %s times, which is %s of the kernel's time",
+            is_one_thread ? "thread" : "warp", ROUGH(trips),
+            share_of_time > 0.9 ? "nearly all" : "most");
+    finding->counted = SAY("the longest warp runs %s times the instructions of a mean one",
+                           ROUGH(1 + imbalance_lead(&sketch->group->workload.imbalance)));
+    if (can_share) {
+        finding->help = is_one_thread
+                            ? "leave each long item to the whole warp, whose lanes take "
+                              "every 32nd trip, and combine their results with `__shfl_down_sync`"
+                            : "cut each long item into 32 pieces for other blocks, and "
+                              "combine their results with atomics";
+        return true;
+    }
+    sketch->standing = STANDING_TRADE_OFF;
+    finding->help =
+        "each trip needs the one before, so more threads cannot help; shorten the longest "
+        "item, with a lower limit on its trips or a method that takes fewer";
+    finding->caveat = "the estimate is for that item made as short as the rest";
+    return true;
+}
+
+static bool find_uneven_loop(Sketch *sketch)
+{
+    if (sketch->shares_trips || !sketch->code)
+        return false;
+    sketch->finding.has_subject = true;
+    sketch->finding.subject = SOURCE_CONDITION;
+    TripsList loops = trips_list(sketch);
+    Estimate now = estimate(sketch->device, &sketch->workload);
+    double share = now.limit_us[BOUND_LONG_WARP] / now.us;
+    return share > 0.5 ? split_long_item(sketch, &loops, share) : sort_items(sketch, &loops);
 }
 
 const Rule rule_uneven_loop = {

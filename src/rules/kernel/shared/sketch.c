@@ -86,7 +86,7 @@ Sketch sketch_copy(const Sketch *sketch)
 
 double sketch_us(const Sketch *sketch)
 {
-    return estimate(sketch->device, &sketch->workload).us +
+    return estimate(sketch->device, &sketch->workload).us + sketch->added_us +
            sketch->added_launches * sketch->workload.launches * sketch->device->kernel_us;
 }
 

@@ -42,6 +42,7 @@ typedef struct Sketch {
     // The launches with the repairs made so far.
     Workload workload;
     double added_launches; // extra launches that the repairs need, for each recorded one
+    double added_us;       // of the copies that they need, for all the launches
     uint32_t items;        // how many times as many items each thread now handles
     bool shares_trips;     // teams of threads share loops, so the recorded trips no longer hold
 

@@ -1,0 +1,80 @@
+// Works out each floor, in cycles for a mean launch.
+#include "model/floors.h"
+
+#include "support/bits.h"
+
+#include <math.h>
+
+enum { ABRUPTNESS = 8 }; // a floor tells once it is within about a fifth of the other time
+
+// The longest chain of waits for the host's memory in a warp, if `warps` share the cost.
+static double host_waits(const Cost *cost, double warps)
+{
+    return fmin(cost->counters.host_trips, cost->machine.waits[PIPE_GLOBAL]) / warps;
+}
+
+static double link_cycles(const Device *device, const Workload *workload, double waves)
+{
+    const Counters *counters = &workload->cost.counters;
+    double reads = counters->host_read_bytes, writes = counters->host_write_bytes;
+    double bytes = fmax(fmax(reads, writes), (reads + writes) / (2 * device->mapped_duplex_share));
+    double busy_ns = fmax(bytes / (device->pinned_gbps * device->mapped_share),
+                          counters->host_packets * device->mapped_packet_ns);
+    double waits = fmax(waves * host_waits(&workload->cost, workload_warps(workload)),
+                        host_waits(&workload->long_warp.cost, workload->launches));
+    waits = fmax(waits, counters->host_atomic_queue / workload->launches);
+    return fmax(busy_ns / workload->launches, waits * device->mapped_latency_ns) *
+           device->clock_mhz / 1e3;
+}
+
+// A warp's lanes take turns in the allocator, and each turn grows with the square root of the warps
+// that are in it too. With very many, the device serves them at a fixed rate.
+static double heap_cycles(const Device *device, const Workload *workload, double resident_warps)
+{
+    double calls = workload->cost.machine.heap_calls / workload->launches;
+    double lanes = workload->cost.machine.heap_threads / workload->launches;
+    if (calls <= 0)
+        return 0;
+    double callers = fmax(fmin(calls / 2, resident_warps), 1); // most allocate, and then free
+    double turns = (calls * device->heap_call_us + lanes * device->heap_lane_us) / sqrt(callers);
+    double queue = calls * device->heap_queue_us + lanes * device->heap_lane_queue_us;
+    return hypot(turns, queue) * device->clock_mhz;
+}
+
+// Warps that run side by side share each fetch, as long as they are few enough to stay together.
+static double fetch_cycles(const Device *device, const Workload *workload, Layout layout)
+{
+    const MachineCounts *machine = &workload->cost.machine;
+    double far = fmin(machine->far_code_misses, machine->code_misses);
+    double stream =
+        (machine->code_misses - far) * device->code_near_cycles + far * device->code_far_cycles;
+    return fmax(ceil(layout.rounds / layout.resident) * stream / workload_warps(workload),
+                layout.rounds * machine->code_misses / workload->blocks *
+                    device->code_miss_issue_cycles / device->schedulers_per_sm);
+}
+
+double floors_apply(const Device *device, const Workload *workload, Layout layout, double cycles,
+                    Estimate *result)
+{
+    double warps =
+        layout.resident * layout.active_sms * workload_warps(workload) / workload->blocks;
+    const struct {
+        Bound bound;
+        double cycles;
+    } floors[] = {
+        {BOUND_HOST_LINK, link_cycles(device, workload, ceil(layout.rounds / layout.resident))},
+        {BOUND_HEAP, heap_cycles(device, workload, warps)},
+        {BOUND_CODE_FETCH, fetch_cycles(device, workload, layout)},
+    };
+    for (size_t i = 0; i < COUNT_OF(floors); i++) {
+        if (floors[i].cycles <= 0)
+            continue;
+        result->limit_us[floors[i].bound] =
+            floors[i].cycles * workload->launches / device->clock_mhz;
+        if (floors[i].cycles > cycles)
+            result->bound = floors[i].bound;
+        double longer = fmax(cycles, floors[i].cycles), shorter = fmin(cycles, floors[i].cycles);
+        cycles = longer * pow(1 + pow(shorter / longer, ABRUPTNESS), 1.0 / ABRUPTNESS);
+    }
+    return cycles;
+}

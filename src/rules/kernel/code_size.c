@@ -1,0 +1,234 @@
+// code-size: the code that warps go through does not fit in the instruction cache, because some
+// statements were copied many times. Priced as a loop around fewer copies, or as calls of one copy.
+#include "binary/sass.h"
+#include "binary/user_file.h"
+#include "rules/kernel/shared/sketch.h"
+
+#include <math.h>
+
+enum {
+    LEAST_COPIES = 4,
+    LEAST_BLAMED_BYTES = 256,
+    MOST_UNROLLING = 8,
+    LOOP_INSTRUCTIONS = 3,  // count, compare and branch
+    CALL_INSTRUCTIONS = 12, // with the moves of arguments and results
+};
+
+// The instructions of one statement that miss. For unrolling, a statement that is inlined in two
+// places is two; for inlining, it is one.
+typedef struct Statement {
+    Map opcodes;           // how many there are of each
+    Map callers;           // the places into which it was inlined
+    uint32_t caller_count; // of those
+    double copies;         // of its rarest opcode
+    double bytes, misses;
+    const PtxLocation *location;
+} Statement;
+
+typedef struct Survey {
+    Map by_place, files;
+    ARRAY(Statement *) all;
+    Statement **of; // by the place of a site; null if it does not miss
+} Survey;
+
+static const char *place_key(Arena *arena, const PtxLocation *location, bool with_callers)
+{
+    const char *key = "";
+    for (; location; location = with_callers ? location->inlined_at : NULL)
+        key = arena_format(arena, "%s %p:%u:%u", key, (const void *)location->file, location->line,
+                           location->column);
+    return key;
+}
+
+static double *opcode_count(Arena *arena, Statement *statement, const SketchSite *site)
+{
+    PtxOpcode opcode = site->step->instruction->opcode;
+    void **slot = map_slot(arena, &statement->opcodes, &opcode, sizeof opcode);
+    return *slot = *slot ? *slot : ARENA_NEW(arena, double);
+}
+
+static double site_bytes(const SketchSite *site)
+{
+    return SASS_BYTES * site->recorded->cost.machine.warp_instructions /
+           fmax((double)site->recorded->executed.warps, 1);
+}
+
+static bool is_own(Arena *arena, Survey *survey, const char *file)
+{
+    const bool *known = map_get(&survey->files, file);
+    if (!known) {
+        bool *answer = ARENA_NEW(arena, bool);
+        *answer = is_user_file(file);
+        map_put(arena, &survey->files, file, answer);
+        known = answer;
+    }
+    return *known;
+}
+
+// The innermost location in the user's own code: a library's function cannot be marked.
+static const PtxLocation *own_location(Arena *arena, Survey *survey, const SketchSite *site)
+{
+    const PtxLocation *location = site->step->instruction->location;
+    while (location && !(location->file && is_own(arena, survey, location->file)))
+        location = location->inlined_at;
+    return location && location->line ? location : NULL;
+}
+
+static Survey survey_of(const Sketch *sketch, bool for_inlining)
+{
+    Arena *arena = sketch->arena;
+    Survey survey = {.of = ARENA_ARRAY(arena, Statement *, sketch->sites.count + 1)};
+    ARRAY_EACH (site, &sketch->sites) {
+        const PtxLocation *location = own_location(arena, &survey, site);
+        if (site->cost->machine.code_misses <= 0 || !location)
+            continue;
+        const char *key = place_key(arena, location, !for_inlining);
+        Statement *statement = map_get(&survey.by_place, key);
+        if (!statement) {
+            statement = *ARRAY_PUSH(arena, &survey.all, ARENA_NEW(arena, Statement));
+            *statement = (Statement){.location = location, .copies = INFINITY};
+            map_put(arena, &survey.by_place, key, statement);
+        }
+        const char *caller = for_inlining ? place_key(arena, location->inlined_at, true) : "";
+        statement->caller_count += !map_get(&statement->callers, caller);
+        map_put(arena, &statement->callers, caller, statement);
+        ++*opcode_count(arena, statement, site);
+        statement->bytes += site_bytes(site);
+        statement->misses += site->cost->machine.code_misses;
+        survey.of[site - sketch->sites.items] = statement;
+    }
+    ARRAY_EACH (site, &sketch->sites) {
+        Statement *statement = survey.of[site - sketch->sites.items];
+        if (statement)
+            statement->copies =
+                for_inlining ? statement->caller_count
+                             : fmin(statement->copies, *opcode_count(arena, statement, site));
+    }
+    return survey;
+}
+
+static double missing_bytes(const Sketch *sketch)
+{
+    double bytes = 0;
+    ARRAY_EACH (site, &sketch->sites)
+        bytes += site->cost->machine.code_misses > 0 ? site_bytes(site) : 0;
+    return bytes;
+}
+
+// What goes if each statement that has many copies keeps only one.
+static double spare_bytes(const Survey *survey)
+{
+    double bytes = 0;
+    ARRAY_EACH (each, &survey->all)
+        if ((*each)->copies >= LEAST_COPIES)
+            bytes += (*each)->bytes * (1 - 1 / (*each)->copies);
+    return bytes;
+}
+
+// Blames the copies, and takes away the misses of each cache in which `bytes` now fit.
+static void shrink(Sketch *sketch, const Survey *survey, double bytes)
+{
+    ARRAY_EACH (site, &sketch->sites) {
+        if (site->cost->machine.code_misses <= 0)
+            continue;
+        const Statement *statement = survey->of[site - sketch->sites.items];
+        Cost better = *site->cost;
+        if (statement && statement->copies >= LEAST_COPIES && statement->bytes >= LEAST_BLAMED_BYTES)
+            site->blame = better.machine.code_misses;
+        if (bytes <= sketch->device->code_near_bytes)
+            better.machine.code_misses = 0;
+        if (bytes <= sketch->device->code_far_bytes)
+            better.machine.far_code_misses = 0;
+        sketch_replace(sketch, site, &better);
+    }
+}
+
+static void add_jumps(Sketch *sketch, double times, double instructions, double branches)
+{
+    cost_add_instructions(&sketch->workload.cost, PIPE_INTEGER, times * instructions);
+    sketch->workload.cost.machine.taken_branches += times * branches;
+}
+
+// The loop may be around the statement, or around a call that leads to it.
+static const char *say_lines(const Sketch *sketch, const PtxLocation *location)
+{
+    const char *calls = NULL;
+    for (const PtxLocation *call = location->inlined_at; call; call = call->inlined_at)
+        if (text_equal(call->file, location->file))
+            calls = calls ? SAY("%s or %u", calls, call->line) : SAY("%u", call->line);
+    return calls ? SAY("line %u or its call at line %s", location->line, calls)
+                 : SAY("line %u", location->line);
+}
+
+// A statement in nested loops has more copies than the outermost has trips, so the one with the
+// fewest that still make the code fit tells those trips best.
+static void roll_up(Sketch *sketch, const Survey *survey, const Statement *worst, double bytes)
+{
+    double spare = spare_bytes(survey), trips = worst->copies;
+    double room = fmax(sketch->device->code_near_bytes - (bytes - spare), 0) / 2;
+    ARRAY_EACH (each, &survey->all)
+        if ((*each)->copies >= LEAST_COPIES && (*each)->copies * room >= spare &&
+            fmod(worst->copies, (*each)->copies) == 0)
+            trips = fmin(trips, (*each)->copies);
+    double unrolling = exp2(floor(log2(fmin(fmax(trips * room / spare, 1), MOST_UNROLLING))));
+    double runs = worst->misses * SASS_BYTES / worst->bytes;
+    add_jumps(sketch, runs * trips / unrolling, LOOP_INSTRUCTIONS, 1);
+    sketch->finding.message = SAY(
+        "unrolling made %s copies of this statement, and the code overflows the instruction cache",
+        EXACT(worst->copies));
+    sketch->finding.help =
+        SAY("put `#pragma unroll %.0f` on the outermost unrolled loop around %s, or write a "
+            "loop if a macro or a template makes the copies; keep unrolled any loop that indexes a "
+            "thread's array",
+            unrolling, say_lines(sketch, worst->location));
+}
+
+static void call_instead(Sketch *sketch, const Statement *worst)
+{
+    double runs = worst->misses * SASS_BYTES / worst->bytes;
+    add_jumps(sketch, runs * worst->copies, CALL_INSTRUCTIONS, 2);
+    sketch->finding.message =
+        SAY("this function is inlined in %s places, and the code overflows the instruction cache",
+            EXACT(worst->copies));
+    sketch->finding.help = SAY("mark the function around line %u `__noinline__`, or call it from "
+                               "one loop with `#pragma unroll 1`",
+                               worst->location->line);
+    sketch->finding.at = (Location){worst->location->file, worst->location->line};
+}
+
+static bool find_code_size(Sketch *sketch)
+{
+    double misses = sketch->workload.cost.machine.code_misses;
+    if (misses <= 0 || !sketch->code)
+        return false;
+    double bytes = missing_bytes(sketch);
+    Survey survey = survey_of(sketch, false);
+    bool is_inlined = false;
+    if (bytes - spare_bytes(&survey) > sketch->device->code_near_bytes) {
+        Survey inlined = survey_of(sketch, true);
+        if ((is_inlined = spare_bytes(&inlined) > spare_bytes(&survey)))
+            survey = inlined;
+    }
+    shrink(sketch, &survey, bytes - spare_bytes(&survey));
+    const SketchSite *site = sketch_culprit(sketch);
+    if (!site)
+        return false;
+    const Statement *worst = survey.of[site - sketch->sites.items];
+    if (is_inlined)
+        call_instead(sketch, worst);
+    else
+        roll_up(sketch, &survey, worst, bytes);
+    sketch->finding.counted =
+        SAY("%s of code pass through a cache of %s; about %s instructions miss it",
+            text_bytes(sketch->arena, bytes),
+            text_bytes(sketch->arena, sketch->device->code_near_bytes), ROUGH(misses));
+    return true;
+}
+
+const Rule rule_code_size = {
+    .name = "code-size",
+    .summary = "unrolled or inlined code overflows the instruction cache",
+    .group = GROUP_CONTROL,
+    .in_kernel = find_code_size,
+    .threshold = THRESHOLD_ADVICE,
+};
