@@ -2,6 +2,7 @@
 #include "analysis/fold.h"
 
 #include "analysis/long_warp.h"
+#include "ptx/values.h"
 #include "support/bits.h"
 
 #include <assert.h>
@@ -127,6 +128,32 @@ static void fold_buffers(Arena *arena, const KernelRecord *kernel, GroupRecord *
     }
 }
 
+// Whether a value is a ticket from an atomic, or the block's own number.
+static bool is_ticket(const PtxValues *values, uint32_t value)
+{
+    uint32_t step = ptx_definition(values, value);
+    const PtxInstruction *maker = step == PTX_NO_STEP ? NULL : ptx_step_instruction(values, step);
+    if (maker && maker->opcode == PTX_OP_MOV)
+        return maker->operands[1].kind == PTX_SPECIAL &&
+               maker->operands[1].index == PTX_SPECIAL_CTAID_X;
+    return maker && maker->opcode == PTX_OP_ATOM &&
+           (ptx_has(maker, PTX_MOD_ADD) || ptx_has(maker, PTX_MOD_INC));
+}
+
+// Whether what a poll reads is compared with a ticket.
+static bool awaits_turn(const PtxValues *values, uint32_t poll)
+{
+    PTX_EACH (polled, ptx_writes(values, poll))
+        PTX_EACH (reader, ptx_readers(values, *polled)) {
+            const PtxInstruction *test = ptx_step_instruction(values, *reader);
+            if (test && test->opcode == PTX_OP_SETP)
+                PTX_EACH (other, ptx_reads(values, *reader))
+                    if (*other != *polled && is_ticket(values, *other))
+                        return true;
+        }
+    return false;
+}
+
 // How often a mean block is held up by a fence, or by waiting for another block.
 static Crossings find_crossings(const PtxListing *listing, const ExecCount *executed, double blocks)
 {
@@ -138,6 +165,8 @@ static Crossings find_crossings(const PtxListing *listing, const ExecCount *exec
         *(reaches_host ? &mean.system_fences : &mean.device_fences) +=
             (double)executed[i].fences / blocks;
         mean.waits += (double)executed[i].waits / blocks;
+        if (executed[i].waits && awaits_turn(ptx_values(listing), (uint32_t)i))
+            mean.turns += (double)executed[i].waits / blocks;
     }
     return mean;
 }

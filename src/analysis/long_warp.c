@@ -18,6 +18,7 @@ enum {
 typedef struct Stretch {
     uint32_t first, end; // in the listing, as are these two
     uint32_t header;     // the first instruction of its loop, or its own
+    uint32_t latch;      // the branch back to that, if the loop is an outermost one; else 0
     bool repeats;        // a warp may run it more than once
     bool ends_by_data;   // its loop does
     double odds, share, most_share;
@@ -46,9 +47,17 @@ static void add_stretches(Arena *arena, LongWarpRoom *room, const PtxPart *part,
         if (block->loop != PTX_NO_BLOCK && ptx_block_leaves_loop(flow, block) &&
             origins->inputs[part->start + block->end - 1].traits & PTX_FROM_LOAD)
             stretches[block->loop].ends_by_data = true;
-    for (size_t i = 0; i < flow->blocks.count; i++)
-        if (flow->blocks.items[i].loop != PTX_NO_BLOCK)
-            stretches[i].ends_by_data = stretches[flow->blocks.items[i].loop].ends_by_data;
+    ARRAY_EACH (block, &flow->blocks)
+        ARRAY_EACH (next, &block->successors)
+            if (*next == block->loop && block->loop_depth == 1 && !part->start)
+                stretches[block->loop].latch = block->end - 1;
+    for (size_t i = 0; i < flow->blocks.count; i++) {
+        uint32_t loop = flow->blocks.items[i].loop;
+        if (loop != PTX_NO_BLOCK) {
+            stretches[i].ends_by_data = stretches[loop].ends_by_data;
+            stretches[i].latch = stretches[loop].latch;
+        }
+    }
 }
 
 static LongWarpRoom *make_room(Arena *arena, const PtxListing *listing)
@@ -77,6 +86,10 @@ static void weigh(Stretch *stretch, const ExecCount *executed, double warps, dou
     double emptiness = WARP_SIZE * (double)header->warps / fmax((double)header->lanes, 1);
     bool is_rare = stretch->header && (double)executed[stretch->header - 1].warps < warps / 2;
     stretch->odds = emptiness * emptiness * (stretch->ends_by_data || is_rare ? SUSPICION : 1);
+    if (stretch->latch) { // what unrolling leaves over has few lanes too, but is soon done
+        double repeats = (double)executed[stretch->latch].enabled_warps;
+        stretch->odds *= fmax(repeats / fmax((double)header->warps - repeats, 1), 1.0 / SUSPICION);
+    }
     stretch->most_share = fmax((stretch->repeats ? 1 / company : 1 / runs) - 1 / warps, 0);
 }
 

@@ -139,7 +139,10 @@ enum { PROBED_WARPS = 8 }; // in the block that barrier_cycles and block_turnove
     X(WHOLE, code_fetch_instructions, "the most that cost so; the rest are fetched ahead")       \
     X(REAL, code_near_cycles, "a warp's time for an instruction beyond code_near_bytes")         \
     X(REAL, code_far_cycles, "a warp's time for an instruction beyond code_far_bytes")           \
-    X(REAL, code_miss_issue_cycles, "a scheduler's time for either, when it has many warps")     \
+    X(REAL, code_cold_cycles, "a warp's time for an instruction that comes from DRAM")           \
+    X(WHOLE, code_preloaded_instructions, "the start of a kernel, which never costs so")         \
+    X(WHOLE, code_cold_instructions, "the most that do, in one launch")                          \
+    X(REAL, code_miss_issue_cycles, "a scheduler's time for one that misses, with many warps")   \
     X(REAL, heap_call_us, "a lone warp's call of malloc or free, besides its lanes")             \
     X(REAL, heap_lane_us, "what each active lane adds to heap_call_us")                          \
     X(REAL, heap_queue_us, "time between such calls, over a device that is full of them")        \

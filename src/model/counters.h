@@ -37,30 +37,31 @@
     X(constant_passes, "distinct addresses in each constant load")
 
 // Estimated from samples, by the cache models.
-#define ESTIMATED_COUNTERS(X)                                                                 \
-    X(l2_read_sectors, "sectors that missed in L1")                                           \
-    X(l2_read_lines, "lines with a sector that missed in L1, for each request")               \
-    X(l2_joined_sectors, "l2_read_sectors that L2 sends to several SMs at once")              \
-    X(l2_write_sectors, "global and local sectors stored, since L1 writes through")           \
-    X(l2_write_lines, "lines with a stored sector, for each request")                         \
-    X(l2_partial_lines, "stored lines with a sector that is written only in part")            \
-    X(l2_trips, "load requests that had to wait for L2 or beyond")                            \
-    X(dram_trips, "load requests that had to wait for DRAM")                                  \
-    X(dram_read_bytes, "fetched into L2")                                                     \
-    X(dram_write_bytes, "written back from L2 during the launch")                             \
-    X(dram_scattered_bytes, "DRAM bytes that were moved apart from the rest of their line")   \
-    X(footprint_bytes, "in sectors that the launch had not touched before")                   \
-    X(reloaded_bytes, "loaded, lane by lane, from sectors that the block had touched before") \
-    X(repeated_requests, "loads of what the warp had just accessed; stores over its own")     \
-    X(constant_misses, "lines that constant loads miss in the first constant cache")          \
-    X(atomic_queue, "atomics that waited their turn on the launch's busiest sector")          \
-    X(atomic_delay, "the longest wait at any sector or L2 slice, in turns of a float atomic") \
-    X(host_read_bytes, "read from mapped host memory, over the link")                         \
-    X(host_write_bytes, "written to mapped host memory")                                      \
-    X(host_packets, "lines read from it, unbroken runs written to it, and atomics on it")     \
-    X(host_trips, "load requests that had to wait for it")                                    \
-    X(host_atomic_queue, "the part of atomic_queue that is in mapped host memory")            \
-    X(cas_overlap, "cas_sectors, times the chance that any one warp wants the same sector")   \
+#define ESTIMATED_COUNTERS(X)                                                                     \
+    X(l2_read_sectors, "sectors that missed in L1")                                               \
+    X(l2_read_lines, "lines with a sector that missed in L1, for each request")                   \
+    X(l2_joined_sectors, "l2_read_sectors that L2 sends to several SMs at once")                  \
+    X(l2_write_sectors, "global and local sectors stored, since L1 writes through")               \
+    X(l2_write_lines, "lines with a stored sector, for each request")                             \
+    X(l2_partial_lines, "stored lines with a sector that is written only in part")                \
+    X(l2_trips, "load requests that had to wait for L2 or beyond")                                \
+    X(dram_trips, "load requests that had to wait for DRAM")                                      \
+    X(dram_read_bytes, "fetched into L2")                                                         \
+    X(dram_write_bytes, "written back from L2 during the launch")                                 \
+    X(dram_scattered_bytes, "DRAM bytes that were moved apart from the rest of their line")       \
+    X(footprint_bytes, "in sectors that the launch had not touched before")                       \
+    X(reloaded_bytes, "loaded, lane by lane, from sectors that the block had touched before")     \
+    X(repeated_requests, "loads of what the warp had just accessed; stores over its own")         \
+    X(constant_misses, "lines that constant loads miss in the first constant cache")              \
+    X(atomic_queue, "atomics that waited their turn on the launch's busiest sector")              \
+    X(atomic_delay, "the longest wait at any sector or L2 slice, in turns of a float atomic")     \
+    X(host_read_bytes, "read from mapped host memory, over the link")                             \
+    X(host_write_bytes, "written to mapped host memory")                                          \
+    X(host_packets, "lines read from it, unbroken runs written to it, and atomics on it")         \
+    X(host_trips, "load requests that had to wait for it")                                        \
+    X(host_atomic_queue, "the part of atomic_queue that is in mapped host memory")                \
+    X(cas_settling_sectors, "cas_sectors of loops that seldom change the word, as for a minimum") \
+    X(cas_overlap, "cas_sectors, times the chance that any one warp wants the same sector")       \
     X(shared_cas_overlap, "shared_cas_turns, times the chance that any one warp wants the word")
 
 #define COUNTERS(X) COUNTED_COUNTERS(X) ESTIMATED_COUNTERS(X)

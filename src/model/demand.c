@@ -118,6 +118,9 @@ static double add_atomics(const Device *device, const Counters *counters, double
     double swaps = fmin(counters->cas_sectors, counters->global_atom_sectors);
     double rounds =
         swap_rounds(device, device_warps, ratio(counters->cas_overlap, counters->cas_sectors));
+    // Among rivals that come in no order, only a logarithmic few bring a new best value.
+    rounds -= fmin(ratio(counters->cas_settling_sectors, counters->cas_sectors), 1) *
+              (rounds - 1 - log(rounds));
     double all = counters->global_red_sectors + counters->global_atom_sectors;
     double width =
         1 + fmin(ratio(counters->atomic_wide_sectors, all), 1) * (device->atomic_wide_cost - 1);

@@ -48,9 +48,29 @@ static double fetch_cycles(const Device *device, const Workload *workload, Layou
     double far = fmin(machine->far_code_misses, machine->code_misses);
     double stream =
         (machine->code_misses - far) * device->code_near_cycles + far * device->code_far_cycles;
-    return fmax(ceil(layout.rounds / layout.resident) * stream / workload_warps(workload),
+    double warps = workload_warps(workload);
+    // Code that no cache holds yet comes from DRAM, but for its start.
+    double cold = fmin(workload->cold_code / workload->launches, machine->code_misses / warps);
+    double late = fmin(cold - device->code_preloaded_instructions, device->code_cold_instructions);
+    double delay =
+        late > 0 ? late * fmax(device->code_cold_cycles - stream / machine->code_misses, 0) : 0;
+    return fmax(ceil(layout.rounds / layout.resident) * stream / warps + delay,
                 layout.rounds * machine->code_misses / workload->blocks *
                     device->code_miss_issue_cycles / device->schedulers_per_sm);
+}
+
+// Each block hands over to the next through the word that all the waiting ones poll.
+static double turn_cycles(const Device *device, const Workload *workload, Layout layout)
+{
+    const Crossings *crossings = &workload->crossings;
+    if (crossings->turns <= 0)
+        return 0;
+    double fenced = fmin(crossings->device_fences / crossings->turns, 1);
+    double polls_ns =
+        layout.resident * layout.active_sms * device->atomic_address_ns * device->atomic_slice_turn;
+    return workload->blocks / workload->launches * crossings->turns *
+           hypot(device->grid_wait_cycles + fenced * device->fence_cycles,
+                 polls_ns * device->clock_mhz / 1e3);
 }
 
 double floors_apply(const Device *device, const Workload *workload, Layout layout, double cycles,
@@ -63,14 +83,15 @@ double floors_apply(const Device *device, const Workload *workload, Layout layou
         double cycles;
     } floors[] = {
         {BOUND_HOST_LINK, link_cycles(device, workload, ceil(layout.rounds / layout.resident))},
+        {BOUND_BARRIERS, turn_cycles(device, workload, layout)},
         {BOUND_HEAP, heap_cycles(device, workload, warps)},
         {BOUND_CODE_FETCH, fetch_cycles(device, workload, layout)},
     };
     for (size_t i = 0; i < COUNT_OF(floors); i++) {
         if (floors[i].cycles <= 0)
             continue;
-        result->limit_us[floors[i].bound] =
-            floors[i].cycles * workload->launches / device->clock_mhz;
+        double *limit_us = &result->limit_us[floors[i].bound];
+        *limit_us = fmax(*limit_us, floors[i].cycles * workload->launches / device->clock_mhz);
         if (floors[i].cycles > cycles)
             result->bound = floors[i].bound;
         double longer = fmax(cycles, floors[i].cycles), shorter = fmin(cycles, floors[i].cycles);

@@ -1,6 +1,6 @@
 // Times that a launch cannot beat, however its warps overlap: those of the link to the host, of the
-// device heap, and of fetching its code. Few kernels come near any, and one that does is ruled by
-// it, so they are kept apart from the queues of estimate.c.
+// device heap, of fetching its code, and of blocks that take turns. Few kernels come near any, and
+// one that does is ruled by it, so they are kept apart from the queues of estimate.c.
 #pragma once
 
 #include "model/estimate.h"

@@ -49,7 +49,8 @@ Crossings crossings_part(const Crossings *all, double count)
 {
     double total = all->device_fences + all->system_fences + all->waits;
     double share = total > 0 ? count / total : 0;
-    return (Crossings){share * all->device_fences, share * all->system_fences, share * all->waits};
+    return (Crossings){share * all->device_fences, share * all->system_fences, share * all->waits,
+                       share * all->turns};
 }
 
 double workload_warps(const Workload *workload)

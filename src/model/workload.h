@@ -39,6 +39,7 @@ typedef struct LongWarp {
 typedef struct Crossings {
     double device_fences, system_fences;
     double waits; // in a loop that polls global memory
+    double turns; // those of the waits that are for its number to come up, one block after another
 } Crossings;
 
 typedef struct Workload {

@@ -126,6 +126,7 @@ void profile_add_launches(ProfileGroup *into, const ProfileGroup *from)
     crossings->device_fences += share * (more->device_fences - crossings->device_fences);
     crossings->system_fences += share * (more->system_fences - crossings->system_fences);
     crossings->waits += share * (more->waits - crossings->waits);
+    crossings->turns += share * (more->turns - crossings->turns);
     into->workload.launches += from->workload.launches;
     into->workload.blocks += from->workload.blocks;
     into->workload.cold_launches += from->workload.cold_launches;

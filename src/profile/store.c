@@ -85,6 +85,7 @@ static const JsonField workload_fields[] = {
     FIELD(Workload, crossings.device_fences),
     FIELD(Workload, crossings.system_fences),
     FIELD(Workload, crossings.waits),
+    FIELD(Workload, crossings.turns),
     FIELD(Workload, cost, .fields = cost_fields),
     {0}};
 

@@ -2,6 +2,7 @@
 // compare-and-swaps met.
 #include "observe/counting/atomics.h"
 
+#include "device/access.h"
 #include "support/bits.h"
 
 #include <math.h>
@@ -114,6 +115,7 @@ void atomics_settle_site(const Device *device, Counters *counters, const Crowd *
                   wide * (device->atomic_wide_slice_turn - device->atomic_slice_turn);
     counters->atomic_queue = peaks.queue;
     counters->atomic_delay = fmax(site->is_float ? counters->atomic_queue : 0, peaks.slice * turn);
+    counters->cas_settling_sectors = site->settles ? counters->cas_sectors : 0;
     counters->cas_overlap =
         counters->cas_sectors *
         fmin(counters->atomic_queue / fmax(counters->global_atomic_requests, 1), 1);
@@ -150,4 +152,23 @@ void atomics_settle_footprint(Counters *counters, double footprint_bytes)
     double bytes = counters->cas_sectors / counters->global_atomic_requests * SECTOR_BYTES;
     counters->cas_overlap =
         fmax(counters->cas_overlap, counters->cas_sectors * fmin(bytes / footprint_bytes, 1));
+}
+
+void atomics_settle_words(SiteRecord *record)
+{
+    if (record->latest.cas_overlap <= 0 || !record->samples.count)
+        return;
+    double words = 0, sectors = 0;
+    uint32_t places = 0; // within a sector, that any lane wanted
+    ARRAY_EACH (sample, &record->samples) {
+        uint64_t starts[WARP_SIZE] = {0};
+        EACH_ACTIVE_LANE (lane, sample->mask) {
+            starts[lane] = sample->addresses[lane] / SECTOR_BYTES * SECTOR_BYTES;
+            places |= 1U << sample->addresses[lane] % SECTOR_BYTES;
+        }
+        words += access_distinct(sample->addresses, sample->mask);
+        sectors += access_distinct(starts, sample->mask);
+    }
+    if (places)
+        record->latest.cas_overlap *= fmin(words / sectors / __builtin_popcount(places), 1);
 }

@@ -35,5 +35,7 @@ void atomics_settle_site(const Device *device, Counters *counters, const Crowd *
 // Queues in different places move at the same time, so the sites share the longest between them.
 void atomics_settle_launch(const Device *device, SiteRecord *records, size_t count,
                            const Crowd *of_all, CrowdChance chance);
+// Swaps on different words of a sector queue together, but do not make each other fail.
+void atomics_settle_words(SiteRecord *record);
 // Swaps that are too few to fill a bucket still meet, if the memory that they cover is small.
 void atomics_settle_footprint(Counters *counters, double footprint_bytes);

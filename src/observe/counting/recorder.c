@@ -425,6 +425,8 @@ void recorder_estimate(Recorder *recorder, SiteRecord *records)
             if (record->buffer == buffer)
                 atomics_settle_footprint(&record->latest, footprint);
     }
+    for (size_t i = 1; swaps && i < count; i++)
+        atomics_settle_words(&records[i]);
 }
 
 // ---- Launches that repeat

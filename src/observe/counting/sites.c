@@ -65,6 +65,21 @@ static bool takes_lock(const PtxInstruction *atomic)
            atomic->operands[2].value;
 }
 
+// Whether a swap offers the old value or a rival to it, and not something that is made from both.
+static bool offers_rival(const PtxValues *values, uint32_t swap)
+{
+    uint32_t offered = ptx_operand_value(values, swap, 3), step = ptx_definition(values, offered);
+    if (offered == PTX_NO_VALUE || step == PTX_NO_STEP)
+        return false;
+    const PtxFlow *flow = ptx_step_part(values, swap)->flow;
+    uint32_t loop = ptx_step_block(values, swap)->loop;
+    PtxOpcode opcode = ptx_step_instruction(values, step)->opcode;
+    return opcode == PTX_OP_MIN || opcode == PTX_OP_MAX || opcode == PTX_OP_SELP ||
+           (ptx_step_part(values, step)->flow == flow &&
+            ptx_step_block(values, step)->loop != loop &&
+            !ptx_literal(values, swap, 3, &(uint64_t){0}));
+}
+
 static void describe_atomic(const PtxValues *values, Site *site)
 {
     const PtxInstruction *atomic = ptx_step_instruction(values, site->index);
@@ -72,6 +87,8 @@ static void describe_atomic(const PtxValues *values, Site *site)
     site->is_float = ptx_is_float(atomic->types[0]);
     bool swaps = (ptx_has(atomic, PTX_MOD_CAS) && !only_reads(atomic)) || takes_lock(atomic);
     site->swaps_in_loop = swaps && is_retried(values, site->index);
+    site->settles =
+        site->swaps_in_loop && ptx_has(atomic, PTX_MOD_CAS) && offers_rival(values, site->index);
 }
 
 // Other loads of parameters become operands.

@@ -15,7 +15,8 @@ typedef struct Site {
     bool returns;       // an atomic whose result is used
     bool is_float;      // an atomic on floating-point values
     bool swaps_in_loop; // a compare-and-swap, or an exchange that takes a lock, that is tried again
-    bool one_request;   // each run makes exactly one, unlike a filtered fetch or a matrix load
+    bool settles; // and it keeps the better of two values, so that the word changes ever less often
+    bool one_request; // each run makes exactly one, unlike a filtered fetch or a matrix load
 } Site;
 
 // Site 0 is a spare that counts nothing, and stands for every other instruction.

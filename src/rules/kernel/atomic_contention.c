@@ -5,13 +5,20 @@
 
 #include <math.h>
 
-typedef enum Remedy { REMEDY_NONE, REMEDY_WARP, REMEDY_BLOCK, REMEDY_FEWER_BLOCKS } Remedy;
+typedef enum Remedy { REMEDY_NONE, REMEDY_WARP, REMEDY_BLOCK, REMEDY_RESERVE, REMEDY_FEWER_BLOCKS } Remedy;
 
 enum {
     SHUFFLES_IN_A_SUM = 5, // over 32 lanes
     CROWDED_LANES = 8,     // with more than this on one address, a sum in the warp pays
     LEAST_SAVING = 2,      // a table in shared memory must divide the global atomics by this
 };
+
+// How crowded the atomics on one buffer are.
+typedef struct Crowding {
+    double atomics;
+    double turns;   // visits to a sector
+    double sectors; // that they would cover, were each as busy as the busiest
+} Crowding;
 
 // How many of a warp's lanes share each address, on average.
 static double lanes_per_address(const SketchSite *site)
@@ -51,7 +58,7 @@ static void sum_in_warp(Sketch *sketch, SketchSite *site, double factor)
     sketch_replace(sketch, site, &better);
 }
 
-static void sum_in_block(Sketch *sketch, SketchSite *site, double factor)
+static void sum_in_block(Sketch *sketch, SketchSite *site, Crowding crowding, double factor)
 {
     double warps = (double)site->recorded->executed.warps;
     double wavefronts = 1;
@@ -62,6 +69,15 @@ static void sum_in_block(Sketch *sketch, SketchSite *site, double factor)
     Cost better = *site->cost;
     cost_drop_repeats(&better, 1 / factor);
     cost_add_shared(&better, warps, 2 * warps * wavefronts);
+    // Shared memory adds floats with a compare-and-swap loop, in which a word's lanes take turns.
+    if (ptx_is_float(site->step->instruction->types[0]) && site->geometry->worst) {
+        const WarpSample *sample = site->geometry->worst;
+        double turns = warps * access_collisions(sample->addresses, sample->mask).most;
+        double words = crowding.sectors * SECTOR_BYTES / site->recorded->bytes;
+        better.counters.shared_cas_turns = turns;
+        better.counters.shared_cas_overlap = turns * fmin(__builtin_popcount(sample->mask) / words, 1);
+        better.counters.shared_wavefronts += 2 * (turns - warps) * wavefronts;
+    }
     cost_add_instructions(&better, PIPE_BARRIER, 2 * workload_warps(&sketch->workload));
     sketch_replace(sketch, site, &better);
 }
@@ -70,13 +86,6 @@ static double atomic_sectors(const SketchSite *site)
 {
     return site->cost->counters.global_atom_sectors + site->cost->counters.global_red_sectors;
 }
-
-// How crowded the atomics on one buffer are.
-typedef struct Crowding {
-    double atomics;
-    double turns;   // visits to a sector
-    double sectors; // that they would cover, were each as busy as the busiest
-} Crowding;
 
 // The crowding of each buffer, by sketch_buffer_place.
 static const Crowding *find_crowding(const Sketch *sketch)
@@ -119,18 +128,26 @@ static Remedy relieve(Sketch *sketch, SketchSite *site, Crowding crowding)
         sum_in_warp(sketch, site, in_warp);
         return REMEDY_WARP;
     }
+    // One thread that fetches its block's next item has nothing to combine that with.
+    bool returns = site->cost->counters.global_atom_sectors > 0;
+    if (returns && (double)site->recorded->executed.enabled_lanes == warps && sketch->has_barriers)
+        return REMEDY_NONE;
     if (site->recorded->space != PTX_GLOBAL ||
         crowding.sectors * SECTOR_BYTES > sketch->device->shared_bytes_per_block)
         return REMEDY_NONE;
     // To repay a table of sums, a block takes more items, until the grid just fills the device.
     double factor = crowding.turns / (crowding.sectors * sketch->workload.blocks);
     bool is_summed = factor < LEAST_SAVING;
-    if (is_summed || crowding.sectors > 1.5)
+    if (returns) // threads wait for their results, so no sum outlasts a round of items
+        factor = fmin(factor, crowding.turns / crowding.sectors / warps * workload_warps(&sketch->workload) / sketch->workload.blocks);
+    else if (is_summed || crowding.sectors > 1.5)
         factor *= MAX(1, estimate(sketch->device, &sketch->workload).waves);
     if (factor < LEAST_SAVING)
         return REMEDY_NONE;
     site->blame = made;
-    sum_in_block(sketch, site, factor);
+    sum_in_block(sketch, site, crowding, factor);
+    if (returns)
+        return REMEDY_RESERVE;
     return is_summed && sketch->has_barriers ? REMEDY_FEWER_BLOCKS : REMEDY_BLOCK;
 }
 
@@ -142,6 +159,8 @@ static bool find_atomic_contention(Sketch *sketch)
             "make the atomic; `warplint fix --unsafe` can do that for a sum",
         [REMEDY_BLOCK] = "accumulate in shared memory, over several items a thread, and make one "
                          "global atomic for each address and block",
+        [REMEDY_RESERVE] = "count in shared memory first; then reserve the block's total with one "
+                           "global atomic for each address, and add what that returns to each thread's count",
         [REMEDY_FEWER_BLOCKS] =
             "each block already makes few atomics; give each thread more items, "
             "so that there are fewer blocks",

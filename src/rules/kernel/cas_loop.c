@@ -42,6 +42,39 @@ static bool is_among(const CodeStep *step, PtxIndices origins)
     return false;
 }
 
+// The native atomic for a choice between the old value and another, if a test within `depth` steps
+// of `predicate` compares the two.
+static const char *native_choice(const Sketch *sketch, const CodeStep *swap, const CodeStep *choice,
+                                 uint32_t predicate, int depth)
+{
+    const PtxValues *values = sketch->code->values;
+    const CodeStep *test = code_source(sketch->code, predicate);
+    if (!test || depth < 0)
+        return NULL;
+    const PtxInstruction *instruction = test->instruction;
+    if (instruction->opcode == PTX_OP_OR || instruction->opcode == PTX_OP_AND) {
+        PTX_EACH (read, ptx_reads(values, test->index)) {
+            const char *native = native_choice(sketch, swap, choice, *read, depth - 1);
+            if (native)
+                return native;
+        }
+        return NULL;
+    }
+    bool is_less = ptx_has(instruction, PTX_MOD_LT) || ptx_has(instruction, PTX_MOD_LE);
+    bool is_more = ptx_has(instruction, PTX_MOD_GT) || ptx_has(instruction, PTX_MOD_GE);
+    bool tests_old_first = is_among(swap, origins_of(sketch, test, 1));
+    bool takes_old_first = is_among(swap, origins_of(sketch, choice, 1));
+    const CodeStep *tested =
+        code_source(sketch->code, ptx_operand_value(values, test->index, 1 + tests_old_first));
+    if (instruction->opcode != PTX_OP_SETP || is_less == is_more || !tested ||
+        tested != code_source(sketch->code,
+                              ptx_operand_value(values, choice->index, 1 + takes_old_first)) ||
+        !is_among(swap, origins_of(sketch, test, 2 - tests_old_first)) ||
+        !is_among(swap, origins_of(sketch, choice, 2 - takes_old_first)))
+        return NULL;
+    return is_less == (tests_old_first == takes_old_first) ? "atomicMin" : "atomicMax";
+}
+
 // The step that makes the new value from the old, if one native atomic does the same.
 static const CodeStep *simple_update(const Sketch *sketch, const CodeStep *swap,
                                      const char **native)
@@ -49,6 +82,11 @@ static const CodeStep *simple_update(const Sketch *sketch, const CodeStep *swap,
     const Code *code = sketch->code;
     const CodeStep *update = code_source(
         code, ptx_operand_value(code->values, swap->index, swap->instruction->operand_count - 1));
+    if (update && update->instruction->opcode == PTX_OP_SELP) {
+        *native = native_choice(sketch, swap, update,
+                                ptx_operand_value(code->values, update->index, 3), 2);
+        return *native ? update : NULL;
+    }
     for (size_t i = 0; update && i < COUNT_OF(natives); i++) {
         const PtxInstruction *instruction = update->instruction;
         if (instruction->opcode != natives[i].opcode)
@@ -89,6 +127,7 @@ static void make_native(Sketch *sketch, SketchSite *swap)
     cost_drop_repeats(&better, MIN(once, 1));
     counters->global_red_sectors += counters->global_atom_sectors;
     counters->global_atom_sectors = counters->cas_sectors = counters->cas_overlap = 0;
+    counters->cas_settling_sectors = 0;
     better.machine.waits[PIPE_GLOBAL] = better.machine.waits[PIPE_SHARED] = 0;
     PtxIndices expected = origins_of(sketch, swap->step, 2);
     ARRAY_EACH (origin, &expected) {
@@ -132,6 +171,14 @@ static bool find_cas_loop(Sketch *sketch)
                               native)
                         : SAY("call `%s`; `warplint fix` can do that", native);
     finding->repair.kind = orders_floats ? REPAIR_NONE : REPAIR_NATIVE_ATOMIC;
+    if (update && update->instruction->opcode == PTX_OP_SELP && !orders_floats) {
+        finding->help = SAY("call `%s`; if some value marks the word as empty, start it at the %s "
+                            "value instead",
+                            native, text_equal(native, "atomicMin") ? "largest" : "smallest");
+        finding->repair.kind = REPAIR_NONE;
+    }
+    if (swap->recorded->executed.lanes < entries(sketch, swap)->lanes)
+        finding->caveat = "keep the test that lets most threads skip the atomic";
     finding->has_subject = true;
     finding->subject = SOURCE_CALL;
     finding->subject_name = "atomicCAS";

@@ -8,7 +8,7 @@
 
 enum {
     LEAST_COPIES = 4,
-    LEAST_BLAMED_BYTES = 256,
+    LEAST_BLAMED_SPAN = 128, // instructions from the first copy to the last
     MOST_UNROLLING = 8,
     LOOP_INSTRUCTIONS = 3,  // count, compare and branch
     CALL_INSTRUCTIONS = 12, // with the moves of arguments and results
@@ -22,6 +22,7 @@ typedef struct Statement {
     uint32_t caller_count; // of those
     double copies;         // of its rarest opcode
     double bytes, misses;
+    const SketchSite *first, *last;
     const PtxLocation *location;
 } Statement;
 
@@ -86,13 +87,14 @@ static Survey survey_of(const Sketch *sketch, bool for_inlining)
         Statement *statement = map_get(&survey.by_place, key);
         if (!statement) {
             statement = *ARRAY_PUSH(arena, &survey.all, ARENA_NEW(arena, Statement));
-            *statement = (Statement){.location = location, .copies = INFINITY};
+            *statement = (Statement){.location = location, .copies = INFINITY, .first = site};
             map_put(arena, &survey.by_place, key, statement);
         }
         const char *caller = for_inlining ? place_key(arena, location->inlined_at, true) : "";
         statement->caller_count += !map_get(&statement->callers, caller);
         map_put(arena, &statement->callers, caller, statement);
         ++*opcode_count(arena, statement, site);
+        statement->last = site;
         statement->bytes += site_bytes(site);
         statement->misses += site->cost->machine.code_misses;
         survey.of[site - sketch->sites.items] = statement;
@@ -115,6 +117,11 @@ static double missing_bytes(const Sketch *sketch)
     return bytes;
 }
 
+static ptrdiff_t span(const Statement *statement)
+{
+    return statement->last - statement->first;
+}
+
 // What goes if each statement that has many copies keeps only one.
 static double spare_bytes(const Survey *survey)
 {
@@ -133,7 +140,7 @@ static void shrink(Sketch *sketch, const Survey *survey, double bytes)
             continue;
         const Statement *statement = survey->of[site - sketch->sites.items];
         Cost better = *site->cost;
-        if (statement && statement->copies >= LEAST_COPIES && statement->bytes >= LEAST_BLAMED_BYTES)
+        if (statement && statement->copies >= LEAST_COPIES && span(statement) >= LEAST_BLAMED_SPAN)
             site->blame = better.machine.code_misses;
         if (bytes <= sketch->device->code_near_bytes)
             better.machine.code_misses = 0;
@@ -160,15 +167,15 @@ static const char *say_lines(const Sketch *sketch, const PtxLocation *location)
                  : SAY("line %u", location->line);
 }
 
-// A statement in nested loops has more copies than the outermost has trips, so the one with the
-// fewest that still make the code fit tells those trips best.
+// A statement in nested loops has more copies than the outermost has trips, so of those that run
+// right through it, the one with the fewest tells the trips best.
 static void roll_up(Sketch *sketch, const Survey *survey, const Statement *worst, double bytes)
 {
     double spare = spare_bytes(survey), trips = worst->copies;
     double room = fmax(sketch->device->code_near_bytes - (bytes - spare), 0) / 2;
     ARRAY_EACH (each, &survey->all)
         if ((*each)->copies >= LEAST_COPIES && (*each)->copies * room >= spare &&
-            fmod(worst->copies, (*each)->copies) == 0)
+            2 * span(*each) >= span(worst))
             trips = fmin(trips, (*each)->copies);
     double unrolling = exp2(floor(log2(fmin(fmax(trips * room / spare, 1), MOST_UNROLLING))));
     double runs = worst->misses * SASS_BYTES / worst->bytes;

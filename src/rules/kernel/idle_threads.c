@@ -286,6 +286,9 @@ static bool find_idle_threads(Sketch *sketch)
     if (!sketch->code || !sketch->sites.count || reshape_is_forbidden(sketch) ||
         profile_is_library(sketch->code->listing->kernel))
         return false;
+    // Threads that hold a lock cannot join others in a warp, and would take turns all the same.
+    if (sketch->workload.crossings.turns > 0 || sketch->workload.cost.counters.cas_sectors > 0)
+        return false;
     Sketch fitted = sketch_copy(sketch);
     bool is_shared = lone_loops_share(sketch), is_fitted = fit_launch(&fitted);
     if (is_fitted && (!is_shared || sketch_us(&fitted) * packing_speedup < sketch_us(sketch)))

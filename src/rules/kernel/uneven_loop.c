@@ -178,8 +178,9 @@ static double lead_in(const Sketch *sketch, const Trips *loop)
     return instructions;
 }
 
-// Keeps a part of the longest warp's lead. What it loaded must still be fetched, unless none stays.
-static void shorten_lead(Sketch *sketch, const Trips *loop, double kept)
+// Keeps a part of the longest warp's lead. What it loaded must still be fetched, unless none stays:
+// by the same warp, or else by others.
+static void shorten_lead(Sketch *sketch, const Trips *loop, double kept, bool by_same_warp)
 {
     const bool *is_inside = trips_cover(sketch, &(TripsList){(Trips *)loop, 1});
     ARRAY_EACH (site, &sketch->sites) {
@@ -192,7 +193,7 @@ static void shorten_lead(Sketch *sketch, const Trips *loop, double kept)
         cost_add(&better, site->cost, -share);
         cost_add(&better, &shorter, 1);
         cost_add(&lead, site->cost, -share);
-        cost_add(&lead, &shorter, 1);
+        cost_add(&lead, by_same_warp ? &shorter : site->cost, by_same_warp ? 1 : share * kept);
         sketch_replace(sketch, site, &better);
         sketch->workload.long_warp.cost = lead;
     }
@@ -216,7 +217,7 @@ static bool split_long_item(Sketch *sketch, const TripsList *loops, double share
                    sketch->workload.launches;
     bool is_one_thread = site_fullness(head) < WARP_SIZE / 2.0;
     bool can_share = carried_allows_sharing(sketch, loop);
-    shorten_lead(sketch, loop, can_share ? 1.0 / WARP_SIZE : 0);
+    shorten_lead(sketch, loop, can_share ? 1.0 / WARP_SIZE : 0, is_one_thread);
     trips_site(sketch, loop)->blame = most;
 
     Finding *finding = &sketch->finding;

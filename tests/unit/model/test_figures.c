@@ -43,13 +43,13 @@ static Workload random_workload(uint64_t seed)
         .launches = 1,
         .blocks = ceil(random_amount(&seed, 20)),
         .cold_launches = 1,
-        .cold_code = 100,
+        .cold_code = seed % 4 ? 100 : 30000,
         .block = {32U << test_random(&seed) % 6, 1, 1},
         .resources = {.registers = 32,
                       .shared_bytes = (uint32_t)(random_amount(&seed, 19)),
                       .local_bytes = (uint32_t)(random_amount(&seed, 18))},
         .imbalance = {0.4, 0.5, 0.3, 0.2, 0.2, 0.1, 0.05, 0.5},
-        .crossings = {0.1, 0.1, 0.1},
+        .crossings = {0.1, 0.1, 0.1, seed % 4 == 1 ? 0.1 : 0},
     };
     double scale = workload_warps(&workload) / random_amount(&seed, 16);
     double figures[sizeof(Cost) / sizeof(double)];
