@@ -5,7 +5,13 @@
 
 #include <math.h>
 
-typedef enum Remedy { REMEDY_NONE, REMEDY_WARP, REMEDY_BLOCK, REMEDY_RESERVE, REMEDY_FEWER_BLOCKS } Remedy;
+typedef enum Remedy {
+    REMEDY_NONE,
+    REMEDY_WARP,
+    REMEDY_BLOCK,
+    REMEDY_RESERVE,
+    REMEDY_FEWER_BLOCKS
+} Remedy;
 
 enum {
     SHUFFLES_IN_A_SUM = 5, // over 32 lanes
@@ -75,7 +81,8 @@ static void sum_in_block(Sketch *sketch, SketchSite *site, Crowding crowding, do
         double turns = warps * access_collisions(sample->addresses, sample->mask).most;
         double words = crowding.sectors * SECTOR_BYTES / site->recorded->bytes;
         better.counters.shared_cas_turns = turns;
-        better.counters.shared_cas_overlap = turns * fmin(__builtin_popcount(sample->mask) / words, 1);
+        better.counters.shared_cas_overlap =
+            turns * fmin(__builtin_popcount(sample->mask) / words, 1);
         better.counters.shared_wavefronts += 2 * (turns - warps) * wavefronts;
     }
     cost_add_instructions(&better, PIPE_BARRIER, 2 * workload_warps(&sketch->workload));
@@ -139,7 +146,8 @@ static Remedy relieve(Sketch *sketch, SketchSite *site, Crowding crowding)
     double factor = crowding.turns / (crowding.sectors * sketch->workload.blocks);
     bool is_summed = factor < LEAST_SAVING;
     if (returns) // threads wait for their results, so no sum outlasts a round of items
-        factor = fmin(factor, crowding.turns / crowding.sectors / warps * workload_warps(&sketch->workload) / sketch->workload.blocks);
+        factor = fmin(factor, crowding.turns / crowding.sectors / warps *
+                                  workload_warps(&sketch->workload) / sketch->workload.blocks);
     else if (is_summed || crowding.sectors > 1.5)
         factor *= MAX(1, estimate(sketch->device, &sketch->workload).waves);
     if (factor < LEAST_SAVING)
@@ -159,8 +167,9 @@ static bool find_atomic_contention(Sketch *sketch)
             "make the atomic; `warplint fix --unsafe` can do that for a sum",
         [REMEDY_BLOCK] = "accumulate in shared memory, over several items a thread, and make one "
                          "global atomic for each address and block",
-        [REMEDY_RESERVE] = "count in shared memory first; then reserve the block's total with one "
-                           "global atomic for each address, and add what that returns to each thread's count",
+        [REMEDY_RESERVE] =
+            "count in shared memory first; then reserve the block's total with one "
+            "global atomic for each address, and add what that returns to each thread's count",
         [REMEDY_FEWER_BLOCKS] =
             "each block already makes few atomics; give each thread more items, "
             "so that there are fewer blocks",
