@@ -70,7 +70,7 @@ static const SassOpcode opcodes[OPERATIONS] = {
     [0x1a7] = {"SYNCS", PIPE_SHARED},               [0x1b1] = {"SYNCS", PIPE_SHARED},
     [0x1b2] = {"SYNCS", PIPE_SHARED},
     [0x03a] = {"MOVM", PIPE_SHUFFLE},               [0x189] = {"SHFL", PIPE_SHUFFLE},
-    [0x1a1] = {"MATCH", PIPE_SHUFFLE},              [0x1c4] = {"REDUX", PIPE_SHUFFLE},
+    [0x1a1] = {"MATCH", PIPE_SHUFFLE},              [0x1c4] = {"REDUX", PIPE_SHUFFLE, SASS_VOTE},
     [0x160] = {"TEX", PIPE_TEXTURE},                [0x161] = {"TEX", PIPE_TEXTURE},
     [0x163] = {"TLD4", PIPE_TEXTURE},               [0x164] = {"TLD4", PIPE_TEXTURE},
     [0x166] = {"TLD", PIPE_TEXTURE},                [0x167] = {"TLD", PIPE_TEXTURE},

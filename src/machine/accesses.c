@@ -24,6 +24,16 @@ static MachineAccess as_written(const PtxInstruction *ptx)
     return (MachineAccess){{{0, (uint8_t)ptx_access_width(ptx), 1}}, 1, true};
 }
 
+// The copies of an atomic that unrolling makes share one vote.
+static bool follows_vote(const MachineMap *map, const MachineOp *op)
+{
+    for (const MachineOp *before = &map->ops.items[map->blocks.items[op->block].first]; before < op;
+         before++)
+        if (before->sass.opcode->role == SASS_VOTE && before->sass.opcode->pipe == PIPE_UNIFORM)
+            return true;
+    return false;
+}
+
 static MachineAccess find_atomic(const MachineMap *map, uint32_t index)
 {
     const PtxInstruction *ptx = map_ptx(map, index);
@@ -33,7 +43,8 @@ static MachineAccess find_atomic(const MachineMap *map, uint32_t index)
     ARRAY_EACH (number, &map->sources[index].ops) {
         const MachineOp *op = &map->ops.items[*number];
         SassRole role = op->sass.opcode->role;
-        votes |= role == SASS_VOTE;
+        votes |= role == SASS_VOTE ||
+                 (op->is_counterpart && !ptx_is_float(ptx->types[0]) && follows_vote(map, op));
         guarded |= op->is_counterpart && op->sass.is_guarded;
         if (role == SASS_SWAP && !swaps)
             access.shared_atomic = SHARED_SWAP_LOOP;

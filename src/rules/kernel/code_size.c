@@ -16,7 +16,7 @@ enum {
 
 // The instructions of one statement that miss. For unrolling, a statement that is inlined in two
 // places is two; for inlining, it is one.
-typedef struct Statement {
+typedef struct CopiedStatement {
     Map opcodes;           // how many there are of each
     Map callers;           // the places into which it was inlined
     uint32_t caller_count; // of those
@@ -24,13 +24,13 @@ typedef struct Statement {
     double bytes, misses;
     const SketchSite *first, *last;
     const PtxLocation *location;
-} Statement;
+} CopiedStatement;
 
-typedef struct Survey {
+typedef struct CodeSurvey {
     Map by_place, files;
-    ARRAY(Statement *) all;
-    Statement **of; // by the place of a site; null if it does not miss
-} Survey;
+    ARRAY(CopiedStatement *) all;
+    CopiedStatement **of; // by the place of a site; null if it does not miss
+} CodeSurvey;
 
 static const char *place_key(Arena *arena, const PtxLocation *location, bool with_callers)
 {
@@ -41,7 +41,7 @@ static const char *place_key(Arena *arena, const PtxLocation *location, bool wit
     return key;
 }
 
-static double *opcode_count(Arena *arena, Statement *statement, const SketchSite *site)
+static double *opcode_count(Arena *arena, CopiedStatement *statement, const SketchSite *site)
 {
     PtxOpcode opcode = site->step->instruction->opcode;
     void **slot = map_slot(arena, &statement->opcodes, &opcode, sizeof opcode);
@@ -54,7 +54,7 @@ static double site_bytes(const SketchSite *site)
            fmax((double)site->recorded->executed.warps, 1);
 }
 
-static bool is_own(Arena *arena, Survey *survey, const char *file)
+static bool is_own(Arena *arena, CodeSurvey *survey, const char *file)
 {
     const bool *known = map_get(&survey->files, file);
     if (!known) {
@@ -67,7 +67,7 @@ static bool is_own(Arena *arena, Survey *survey, const char *file)
 }
 
 // The innermost location in the user's own code: a library's function cannot be marked.
-static const PtxLocation *own_location(Arena *arena, Survey *survey, const SketchSite *site)
+static const PtxLocation *own_location(Arena *arena, CodeSurvey *survey, const SketchSite *site)
 {
     const PtxLocation *location = site->step->instruction->location;
     while (location && !(location->file && is_own(arena, survey, location->file)))
@@ -75,19 +75,19 @@ static const PtxLocation *own_location(Arena *arena, Survey *survey, const Sketc
     return location && location->line ? location : NULL;
 }
 
-static Survey survey_of(const Sketch *sketch, bool for_inlining)
+static CodeSurvey survey_of(const Sketch *sketch, bool for_inlining)
 {
     Arena *arena = sketch->arena;
-    Survey survey = {.of = ARENA_ARRAY(arena, Statement *, sketch->sites.count + 1)};
+    CodeSurvey survey = {.of = ARENA_ARRAY(arena, CopiedStatement *, sketch->sites.count + 1)};
     ARRAY_EACH (site, &sketch->sites) {
         const PtxLocation *location = own_location(arena, &survey, site);
         if (site->cost->machine.code_misses <= 0 || !location)
             continue;
         const char *key = place_key(arena, location, !for_inlining);
-        Statement *statement = map_get(&survey.by_place, key);
+        CopiedStatement *statement = map_get(&survey.by_place, key);
         if (!statement) {
-            statement = *ARRAY_PUSH(arena, &survey.all, ARENA_NEW(arena, Statement));
-            *statement = (Statement){.location = location, .copies = INFINITY, .first = site};
+            statement = *ARRAY_PUSH(arena, &survey.all, ARENA_NEW(arena, CopiedStatement));
+            *statement = (CopiedStatement){.location = location, .copies = INFINITY, .first = site};
             map_put(arena, &survey.by_place, key, statement);
         }
         const char *caller = for_inlining ? place_key(arena, location->inlined_at, true) : "";
@@ -100,7 +100,7 @@ static Survey survey_of(const Sketch *sketch, bool for_inlining)
         survey.of[site - sketch->sites.items] = statement;
     }
     ARRAY_EACH (site, &sketch->sites) {
-        Statement *statement = survey.of[site - sketch->sites.items];
+        CopiedStatement *statement = survey.of[site - sketch->sites.items];
         if (statement)
             statement->copies =
                 for_inlining ? statement->caller_count
@@ -117,13 +117,13 @@ static double missing_bytes(const Sketch *sketch)
     return bytes;
 }
 
-static ptrdiff_t span(const Statement *statement)
+static ptrdiff_t span(const CopiedStatement *statement)
 {
     return statement->last - statement->first;
 }
 
 // What goes if each statement that has many copies keeps only one.
-static double spare_bytes(const Survey *survey)
+static double spare_bytes(const CodeSurvey *survey)
 {
     double bytes = 0;
     ARRAY_EACH (each, &survey->all)
@@ -133,12 +133,12 @@ static double spare_bytes(const Survey *survey)
 }
 
 // Blames the copies, and takes away the misses of each cache in which `bytes` now fit.
-static void shrink(Sketch *sketch, const Survey *survey, double bytes)
+static void shrink(Sketch *sketch, const CodeSurvey *survey, double bytes)
 {
     ARRAY_EACH (site, &sketch->sites) {
         if (site->cost->machine.code_misses <= 0)
             continue;
-        const Statement *statement = survey->of[site - sketch->sites.items];
+        const CopiedStatement *statement = survey->of[site - sketch->sites.items];
         Cost better = *site->cost;
         if (statement && statement->copies >= LEAST_COPIES && span(statement) >= LEAST_BLAMED_SPAN)
             site->blame = better.machine.code_misses;
@@ -169,7 +169,8 @@ static const char *say_lines(const Sketch *sketch, const PtxLocation *location)
 
 // A statement in nested loops has more copies than the outermost has trips, so of those that run
 // right through it, the one with the fewest tells the trips best.
-static void roll_up(Sketch *sketch, const Survey *survey, const Statement *worst, double bytes)
+static void roll_up(Sketch *sketch, const CodeSurvey *survey, const CopiedStatement *worst,
+                    double bytes)
 {
     double spare = spare_bytes(survey), trips = worst->copies;
     double room = fmax(sketch->device->code_near_bytes - (bytes - spare), 0) / 2;
@@ -190,7 +191,7 @@ static void roll_up(Sketch *sketch, const Survey *survey, const Statement *worst
             unrolling, say_lines(sketch, worst->location));
 }
 
-static void call_instead(Sketch *sketch, const Statement *worst)
+static void call_instead(Sketch *sketch, const CopiedStatement *worst)
 {
     double runs = worst->misses * SASS_BYTES / worst->bytes;
     add_jumps(sketch, runs * worst->copies, CALL_INSTRUCTIONS, 2);
@@ -209,10 +210,10 @@ static bool find_code_size(Sketch *sketch)
     if (misses <= 0 || !sketch->code)
         return false;
     double bytes = missing_bytes(sketch);
-    Survey survey = survey_of(sketch, false);
+    CodeSurvey survey = survey_of(sketch, false);
     bool is_inlined = false;
     if (bytes - spare_bytes(&survey) > sketch->device->code_near_bytes) {
-        Survey inlined = survey_of(sketch, true);
+        CodeSurvey inlined = survey_of(sketch, true);
         if ((is_inlined = spare_bytes(&inlined) > spare_bytes(&survey)))
             survey = inlined;
     }
@@ -220,7 +221,7 @@ static bool find_code_size(Sketch *sketch)
     const SketchSite *site = sketch_culprit(sketch);
     if (!site)
         return false;
-    const Statement *worst = survey.of[site - sketch->sites.items];
+    const CopiedStatement *worst = survey.of[site - sketch->sites.items];
     if (is_inlined)
         call_instead(sketch, worst);
     else
