@@ -97,6 +97,31 @@ def test_a_finding_that_the_source_moved_stays_there_when_marks_are_cached():
     assert again["line"] == finding_in("constant_table")["line"]
 
 
+# Microseconds on an H100, under Nsight Compute with caches flushed: as written, and with the help followed.
+@pytest.mark.parametrize(
+    ("kernel", "slow", "fast"),
+    [
+        ("roll_wide", 15.7, 9.0),
+        ("roll_by_literals", 17.4, 6.5),
+        ("squares_modulo", 19.1, 7.7),
+        ("bit_planes", 11.2, 5.4),
+        ("by_block_size", 9.9, 4.1),
+        ("too_large", 80.7, 10.4),
+        ("own_histogram", 23.8, 4.1),
+        ("not_unrolled", 21.0, 5.0),
+        ("by_pointer", 14.1, 4.6),
+        ("cubes", 11.8, 4.1),
+        ("inverse_squares", 10.7, 4.8),
+        ("double_roots", 27.6, 6.5),
+        ("fractions", 14.1, 4.4),
+        ("chosen_zero", 23.7, 6.4),
+        ("checked", 16.7, 4.3),
+    ],
+)
+def test_the_gain_is_close_to_the_measured_one(kernel, slow, fast):
+    assert 1 / 1.5 <= finding_in(kernel)["kernel_speedup"] / (slow / fast) <= 1.5
+
+
 def test_a_cost_with_no_repair_is_a_note():
     for finding in finding_in("sweep", "local-array"), finding_in("recursive", "register-spill"):
         assert finding["level"] == "note"

@@ -7,8 +7,6 @@ from conftest import PROGRAMS, ROOT, analyse, analyse_once, needs_libclang, warp
 
 VERDICTS = PROGRAMS / "verdicts.cu"
 NOTES_ON_H100 = {"misaligned-access", "double-precision"}
-# A known miss: it measures 2.6x, but is priced just under the 2x at which a trade-off becomes a warning.
-UNDERPRICED = {"slow-math"}
 # A sum in the warp leaves one in the block to be had, and a shared tile leaves one in registers.
 NEXT_STEP = {"atomic-contention": "atomic-contention", "missed-reuse": "register-tiling"}
 EXAMPLES = {
@@ -40,7 +38,7 @@ def page_of(rule):
 @pytest.mark.parametrize("rule", EXAMPLES)
 def test_the_slow_kernel_draws_its_rule_and_no_other_warning(rule):
     result, finding = run(EXAMPLES[rule]), finding_of(rule)
-    assert finding["level"] == ("note" if rule in NOTES_ON_H100 | UNDERPRICED else "warning")
+    assert finding["level"] == ("note" if rule in NOTES_ON_H100 else "warning")
     assert {f["rule"] for f in result.warnings(kernel=kernel_of(result, rule, "_slow"))} <= {rule}
     assert finding["file"].endswith(EXAMPLES[rule].name)
     assert f"{rule}: same results" in result.stdout

@@ -25,6 +25,7 @@ def test_a_warm_l2_spares_dram_only_what_fits():
     [
         ("h100", "assorted", 3),
         ("h200", "assorted", 2),
+        ("h100", "calls", 0),
         ("h100", "numerics", 1),
         ("h100", "records", 0),
         ("h100", "reductions", 1),

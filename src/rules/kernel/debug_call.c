@@ -11,10 +11,20 @@ static const char *debug_call_name(const PtxInstruction *instruction)
     return callee && text_equal(callee->name, "__assertfail") ? "assert" : NULL;
 }
 
+// A kernel that writes nothing is there for the sake of its checks.
+static bool has_other_output(const Sketch *sketch)
+{
+    ARRAY_EACH (site, &sketch->sites)
+        if (site->recorded->bytes && site->recorded->space == PTX_GLOBAL &&
+            access_modifies(site->recorded->kind))
+            return true;
+    return false;
+}
+
 static bool find_debug_call(Sketch *sketch)
 {
     const ProfileVariant *quiet = sketch_variant(sketch, CHANGE_NO_DEBUG_CALLS);
-    if (!quiet || !sketch->code)
+    if (!quiet || !has_other_output(sketch))
         return false;
     const PtxListing *listing = sketch->code->listing;
     const ProfileLine *lines = profile_locate(sketch->arena, listing);

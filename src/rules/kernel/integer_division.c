@@ -151,6 +151,8 @@ static void narrow(Sketch *sketch)
     ARRAY_EACH (site, &sketch->sites)
         if (site->step->makes_address || is_blamed[site->first_on_line]) {
             double share = narrow_share(sketch->code, site->step);
+            // With the tests gone, ptxas has narrowed about half of this by itself.
+            share = assembled ? (1 + share) / 2 : share;
             // Around a division by a literal, corrections for the sign go too, and products fuse.
             share /= share < 1 && has_indices && is_blamed[site->first_on_line] ? 2 : 1;
             if (share < 1)

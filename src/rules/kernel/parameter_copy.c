@@ -111,8 +111,20 @@ static uint64_t pass_by_reference(Sketch *sketch, uint32_t *bytes)
         sketch_scale(sketch, site, 0);
         site->blame = (double)site->recorded->executed.warps;
     }
-    if (passed)
-        cost_drop_spills(&sketch->workload.cost);
+    if (!passed)
+        return 0;
+    // Each store had a load of constants, which the line table may give to any instruction.
+    MachineCounts *left = &sketch->workload.cost.machine;
+    const MachineCounts *all = &sketch->group->workload.cost.machine;
+    double loads =
+        MAX(left->warps[PIPE_CONSTANT] - MAX(all->warps[PIPE_CONSTANT] - all->spill_stores, 0), 0);
+    Cost copying = {0};
+    cost_add_instructions(&copying, PIPE_CONSTANT, loads);
+    copying.machine.waits[PIPE_CONSTANT] =
+        left->waits[PIPE_CONSTANT] * loads / MAX(left->warps[PIPE_CONSTANT], 1);
+    cost_add(&sketch->workload.cost, &copying, -1);
+    cost_drop_spills(&sketch->workload.cost);
+    local_release(sketch, &(LocalArray){.bytes = *bytes});
     return passed;
 }
 

@@ -129,7 +129,8 @@ void widening_apply(Sketch *sketch, uint32_t items)
         if (item_bytes(site))
             widen_access(sketch, site, merged, kept);
         else if (!site->step->makes_data && !site->recorded->bytes &&
-                 !(divides && site->step->makes_address) && runs <= per_item)
+                 !(divides && site->step->makes_address) && runs <= per_item &&
+                 site->cost->machine.warps[PIPE_LOCAL] + site->cost->machine.calls <= 0)
             sketch_scale(sketch, site, MIN(MAX(share, least / MAX(runs, 1)), 1));
     }
     if (!same_grid)

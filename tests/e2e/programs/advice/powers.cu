@@ -48,6 +48,13 @@ __global__ void checked(const float *in, float *out) // draws: debug-call
     out[THREAD] = x;
 }
 
+__global__ void only_checks(const float *in) // draws:
+{
+    float x = in[THREAD];
+    for (int s = 0; s < 32; s++) x = x * x * 0.2f + 0.5f;
+    if (x > 9) printf("thread %d diverges\n", THREAD);
+}
+
 int main()
 {
     float *in = values(N), *out = values(N);
@@ -60,5 +67,6 @@ int main()
     chosen_zero ALL(in, out);
     double_sum ALL(in, out);
     checked ALL(in, out);
+    only_checks ALL(in);
     return cudaDeviceSynchronize();
 }
