@@ -3,6 +3,8 @@
 #include "device/geometry.h"
 #include "rules/kernel/shared/widening.h"
 
+enum { MOST_APART = 4 }; // items that are moved one by one; more gain nothing on the card
+
 // Below this, the tail and the longer code are not repaid for sure.
 static const double least_speedup = 1.25;
 
@@ -26,6 +28,8 @@ static bool find_narrow_access(Sketch *sketch)
         return false;
     Sketch before = *sketch;
     for (uint32_t items = 2; items * streams.narrowest <= WIDEST_ACCESS_BYTES; items *= 2) {
+        if (items > MOST_APART && !widening_is_aligned(&before, items))
+            break;
         Sketch attempt = sketch_copy(&before);
         widening_apply(&attempt, items);
         sketch_keep_faster(sketch, &attempt);

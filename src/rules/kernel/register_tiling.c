@@ -165,6 +165,15 @@ static bool has_phases(const Sketch *sketch)
     return false;
 }
 
+// Several such updates would each wait for the one before, unless the user keeps them apart.
+static bool updates_in_place(const Sketch *sketch)
+{
+    ARRAY_EACH (buffer, &sketch->group->buffers)
+        if (buffer->read && buffer->written)
+            return true;
+    return false;
+}
+
 // Leaves the sketch as it was if none gains.
 static RegisterTile apply_best_tile(Sketch *sketch, const Operand *operands, OperandUse use)
 {
@@ -255,9 +264,9 @@ static bool find_register_tiling(Sketch *sketch)
     sketch_show(sketch, site);
     describe(sketch, site, operands);
     sketch->finding.help = say_help(sketch, tile);
-    // Where DRAM is that busy too, it often holds back the gain.
-    if (now.limit_us[BOUND_DRAM] > least_busy_share * now.us)
-        sketch->standing = STANDING_TRADE_OFF;
+    if (updates_in_place(sketch))
+        sketch->finding.help = SAY("%s; load the old values of all its outputs before storing any",
+                                   sketch->finding.help);
     if (use == OPERAND_LINE && has_phases(sketch)) {
         sketch->standing = blocks_share_inputs(sketch) ? STANDING_TRADE_OFF : STANDING_REMARK;
         sketch->finding.caveat = "the block works in several phases, and each would need this";

@@ -80,6 +80,8 @@ static void merge_into_vectors(Sketch *sketch, const ArrayTraffic *traffic)
         now->global_store_sectors_ideal =
             MIN(was->global_store_sectors_ideal, now->global_store_sectors);
         now->l2_write_sectors = MIN(was->l2_write_sectors, now->global_store_sectors);
+        // Neighbouring fields were mostly waited for together already.
+        cost_set_global_waits(&better, site->cost->machine.waits[PIPE_GLOBAL]);
         better.machine.global_load_bytes = site->cost->machine.global_load_bytes;
         if (bytes == stride_size(site->geometry->across))
             cost_coalesce(&better);
@@ -108,6 +110,20 @@ static void scatter_gathers(Sketch *sketch)
         worse.counters.l2_read_sectors *= apart;
         worse.counters.l2_read_lines *= apart;
         counters_scale_dram(&worse.counters, apart);
+        sketch_replace(sketch, site, &worse);
+    }
+}
+
+// The compiler cannot tell that items a variable distance apart are distinct, so an update in place
+// loads each only once the one before is stored.
+static void serialise_updates(Sketch *sketch)
+{
+    ARRAY_EACH (site, &sketch->sites) {
+        const ProfileBuffer *buffer = sketch_buffer(sketch, site);
+        if (site->blame <= 0 || !site_is_global_load(site) || !buffer || !buffer->written)
+            continue;
+        Cost worse = *site->cost;
+        cost_set_global_waits(&worse, site_requests(site));
         sketch_replace(sketch, site, &worse);
     }
 }
@@ -180,10 +196,12 @@ static bool find_struct_layout(Sketch *sketch)
     change_layout(&arrays, on_grid ? cost_coalesce : coalesce_off_grid);
     const ArrayTraffic *traffic = traffic_by_buffer(sketch);
     merge_into_vectors(&vectors, traffic);
+    bool flat = is_wanted_whole(sketch, site, traffic) && is_flat(&tiles, site);
+    if (flat)
+        serialise_updates(&tiles);
 
     double us = sketch_us(&before), by_tiles = us / sketch_us(&tiles);
     double by_arrays = us / sketch_us(&arrays), by_vectors = us / sketch_us(&vectors);
-    bool flat = is_wanted_whole(sketch, site, traffic) && is_flat(&tiles, site);
     const char *layout =
         flat ? SAY("put a thread's k-th item at `k * blockDim.x + threadIdx.x` of its block's "
                    "part (%.1fx)",

@@ -11,10 +11,8 @@ static double fetch_less(Sketch *sketch, SketchSite *site, TileGrowth growth)
     double kept = fresh + (1 - fresh) / growth.fetches;
     Cost better = *site->cost;
     cost_fetch_less(&better, kept);
-    // A thread's several loads go out together, unless each output is updated in place in turn.
-    const ProfileBuffer *buffer = sketch_buffer(sketch, site);
-    double together = buffer && buffer->written && fresh > 1.0 / 2 ? 1 : growth.outputs;
-    cost_set_global_waits(&better, site->cost->machine.waits[PIPE_GLOBAL] / together);
+    // A thread's several loads go out together.
+    cost_set_global_waits(&better, site->cost->machine.waits[PIPE_GLOBAL] / growth.outputs);
     sketch_replace(sketch, site, &better);
     return kept;
 }
