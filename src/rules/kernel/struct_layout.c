@@ -80,7 +80,9 @@ static void merge_into_vectors(Sketch *sketch, const ArrayTraffic *traffic)
         now->global_store_sectors_ideal =
             MIN(was->global_store_sectors_ideal, now->global_store_sectors);
         now->l2_write_sectors = MIN(was->l2_write_sectors, now->global_store_sectors);
-        // Neighbouring fields were mostly waited for together already.
+        // Neighbouring fields were mostly waited for together, and the vector misses as they did.
+        now->l2_trips = was->l2_trips;
+        now->dram_trips = was->dram_trips;
         cost_set_global_waits(&better, site->cost->machine.waits[PIPE_GLOBAL]);
         better.machine.global_load_bytes = site->cost->machine.global_load_bytes;
         if (bytes == stride_size(site->geometry->across))
