@@ -16,8 +16,12 @@ static bool find_scalar_half(Sketch *sketch)
             site->step->inputs->traits & PTX_FROM_POSITION)
             operations += (double)site->recorded->executed.warps;
     Streaming streams = widening_survey(sketch);
-    if (!operations || streams.narrowest != 2 || !widening_suits(streams))
+    if (!operations || streams.narrowest != 2 || !widening_suits(streams) ||
+        !widening_is_aligned(sketch, 2))
         return false;
+    const char *shape = widening_shortens_loops(sketch) ? "the same threads and half as many trips"
+                        : sketch->has_barriers          ? "half as many threads in each block"
+                                                        : "half as many threads";
     widening_apply(sketch, 2);
     ARRAY_EACH (site, &sketch->sites) {
         const PtxInstruction *instruction = site->step->instruction;
@@ -29,11 +33,11 @@ static bool find_scalar_half(Sketch *sketch)
         sketch_scale(sketch, site, 0.5);
     }
     sketch->finding.message = "half-precision values are handled one at a time";
-    sketch->finding.counted = SAY("%s requests of 2 bytes a lane, and %s unpaired operations",
-                                  COUNT(streams.below_word), COUNT(arithmetic));
+    sketch->finding.counted =
+        SAY("%s requests of 2 bytes a lane%s", COUNT(streams.below_word),
+            arithmetic > 0 ? SAY(", and %s unpaired operations", COUNT(arithmetic)) : "");
     sketch->finding.help =
-        "load, compute and store pairs, as `half2` or `__nv_bfloat162`, with half "
-        "as many threads";
+        SAY("load, compute and store pairs, as `half2` or `__nv_bfloat162`, with %s", shape);
     return true;
 }
 

@@ -79,7 +79,7 @@ static bool loops_along(const Sketch *sketch, const SketchSite *site)
     return false;
 }
 
-static bool mostly_loops_along(const Sketch *sketch)
+bool widening_shortens_loops(const Sketch *sketch)
 {
     double all = 0, looping = 0;
     ARRAY_EACH (site, &sketch->sites) {
@@ -111,7 +111,7 @@ void widening_apply(Sketch *sketch, uint32_t items)
 {
     // A block with a barrier owns its part of the data. Unless it loops along that, fewer of its
     // threads take as many steps as before.
-    bool loops = mostly_loops_along(sketch), same_grid = loops || sketch->has_barriers;
+    bool loops = widening_shortens_loops(sketch), same_grid = loops || sketch->has_barriers;
     bool divides = divides_index(sketch);
     double share = same_grid && !loops ? 1 : 1.0 / items;
     uint32_t merged = widening_is_aligned(sketch, items) ? items : 1;

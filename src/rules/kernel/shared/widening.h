@@ -19,6 +19,8 @@ Streaming widening_survey(const Sketch *sketch);
 bool widening_suits(Streaming streams);
 // Whether vectors of that many items would be aligned.
 bool widening_is_aligned(const Sketch *sketch, uint32_t items);
+// Whether threads loop along the data, so that the repair halves their trips and not their number.
+bool widening_shortens_loops(const Sketch *sketch);
 // Gives each thread that many times the items, and blames the accesses that this widens. Unless
 // they are aligned, it still moves them one by one.
 void widening_apply(Sketch *sketch, uint32_t items);
