@@ -103,7 +103,7 @@ static bool balance(Sketch *sketch)
                                   1 + imbalance->at_barrier);
     sketch->finding.help = "spread the work over all warps, finish a reduction with warp shuffles, "
                            "or use smaller blocks so that fewer warps wait";
-    imbalance->at_barrier = imbalance->in_block = 0;
+    imbalance->at_barrier = imbalance->in_block = imbalance->by_trips = 0;
     return true;
 }
 

@@ -203,9 +203,11 @@ static Sketch relaunched(const Sketch *before, const Gate *gate, double blocks, 
     if (dim3_volume(block) == dim3_volume(old->block) && working_warps == gate->passed.warps) {
         imbalance->longest = fmax((1 + imbalance->longest) * fall * warps - 1, 0);
         imbalance->heaviest = fmax((1 + imbalance->heaviest) * fall * warps - 1, 0);
+        imbalance->spread = fmin(imbalance->spread, imbalance->heaviest);
     } else {
         double busier = workload_warps(old) / gate->passed.warps;
         imbalance->in_block = fmax((1 + imbalance->in_block) / busier - 1, 0);
+        imbalance->by_trips = fmax((1 + imbalance->by_trips) / busier - 1, 0);
         imbalance->at_barrier = fmax((1 + imbalance->at_barrier) / busier - 1, 0);
     }
     attempt.finding.has_subject = true;

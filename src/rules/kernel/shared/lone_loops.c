@@ -103,6 +103,14 @@ static double instructions_in(const Sketch *sketch, const Trips *trips)
     return instructions;
 }
 
+static bool loads_globals(const Sketch *sketch, const Trips *trips)
+{
+    for (uint32_t i = trips->first; i < trips->end; i++)
+        if (site_is_global_load(&sketch->sites.items[i]))
+            return true;
+    return false;
+}
+
 // A block of one thread grows to a team, whose warps all run what is outside the loops.
 static void grow_block(Sketch *sketch, const LoneLoops *lone, uint32_t team)
 {
@@ -131,6 +139,10 @@ static Sketch with_team(const Sketch *before, const LoneLoops *lone, uint32_t te
         if (lone->worker == WORKER_FEW)
             warps = lone->workers /
                     ceil(lone->workers / floor((double)dim3_volume(workload->block) / WARP_SIZE));
+        if (loads_globals(&attempt, trips) && lone->worker != WORKER_LANE_OF_EACH_WARP)
+            workload->imbalance.by_trips =
+                fmin(workload->imbalance.by_trips,
+                     fmax(workload_warps(workload) / workload->blocks / warps - 1, 0));
         was += instructions / busy_warps;
         is += instructions_in(&attempt, trips) / warps;
         trips_site(&attempt, trips)->blame = instructions;

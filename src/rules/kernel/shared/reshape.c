@@ -70,12 +70,31 @@ static void reshape_access(Sketch *sketch, SketchSite *site, Dim3 from, Dim3 to)
     sketch_replace(sketch, site, &better);
 }
 
+// Whether each thread writes a long run of its own. L1 joins those stores while a warp has few
+// lanes, and cannot in a full one, which is then slower.
+static bool writes_own_runs(const Sketch *sketch)
+{
+    enum { LONG_RUN = 8 }; // stores
+    double stores = 0;
+    ARRAY_EACH (site, &sketch->sites) {
+        Stride across = site->geometry->across;
+        if (site_is_global(site) && !site_is_global_load(site) &&
+            (across.seen ? stride_size(across) >= SECTOR_BYTES
+                         : neighbours_within(sketch->neighbours, sketch_buffer_place(sketch, site),
+                                             site->recorded, 1, SECTOR_BYTES)))
+            stores += (double)site->recorded->executed.warps;
+    }
+    return stores >= LONG_RUN * workload_warps(&sketch->group->workload);
+}
+
 // Returns whether the result can be launched. Shared memory is taken to grow with the block.
 static bool resize(Sketch *sketch, Dim3 block)
 {
     Workload *workload = &sketch->workload;
     double growth = (double)dim3_volume(block) / (double)dim3_volume(workload->block);
     if (sketch_blocks(sketch) < growth)
+        return false;
+    if (growth > 1 && dim3_volume(workload->block) <= WARP_SIZE / 2 && writes_own_runs(sketch))
         return false;
     workload_reshape(workload, block);
     workload->resources.shared_bytes = (uint32_t)(workload->resources.shared_bytes * growth);

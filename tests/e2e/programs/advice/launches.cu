@@ -57,7 +57,7 @@ __global__ void eight_lanes(DATA) // draws: idle-threads 13.5 5.2
     out[blockIdx.x * width + threadIdx.x] = value;
 }
 
-__global__ void short_loops(DATA) // draws: idle-threads
+__global__ void short_loops(DATA) // draws: idle-threads 23.4 8.9
 {
     __shared__ float row[64];
     for (int i = threadIdx.x; i < width; i += blockDim.x) row[i] = in[blockIdx.x * width + i];
@@ -92,7 +92,7 @@ __global__ void first_warp_maps(DATA) // draws: idle-threads 110.1 17.8
             out[blockIdx.x * width + i] = sqrtf(in[blockIdx.x * width + i]);
 }
 
-__global__ void few_threads_sum(DATA) // draws: idle-threads
+__global__ void few_threads_sum(DATA) // draws: idle-threads 33.7 8.4
 {
     __shared__ float sums[8];
     if (threadIdx.x < 8) {
@@ -227,6 +227,12 @@ __global__ void constant_size(DATA) // draws: block-size 42.0 7.8
     out[i] = in[i];
 }
 
+// In full warps, the threads' records would scatter every store.
+__global__ void one_thread_a_record(DATA) // draws:
+{
+    for (int i = 0; i < 72; i++) out[THREAD * 72 + i] = in[THREAD * 72 + (i ^ 1)];
+}
+
 // ---- Branches
 
 __global__ void one_lane_works(DATA) // draws: divergent-branch 19.7 3.8
@@ -284,6 +290,7 @@ int main()
     delay<<<1, 1>>>(in, out, 20000, 0);
     block_for_a_row<<<65536, 32>>>(in, out, 0, 64);
     constant_size<<<65536, 32>>>(in, out, 0, 0);
+    one_thread_a_record<<<32768, 1>>>(in, out, 0, 0);
     one_lane_works<<<4096, 256>>>(in, out, 400, 0);
     random_walk<<<528, 256>>>(in, out, 8, 32);
     check(cudaDeviceSynchronize());
