@@ -114,8 +114,10 @@ static int shared_dimension(const Sketch *sketch, const Indices *indices)
     return grid.y * grid.z == 1 && indices->is_wrapped ? 0 : -1;
 }
 
-// Has DRAM deliver a buffer `times` over. Blocks that want a line together all wait for it.
-static void deliver(Sketch *sketch, size_t buffer, const Reads *reads, double times)
+// Has DRAM deliver a buffer `times` over. Blocks that want a line together all wait for it, and
+// L2 answers neighbours together.
+static void deliver(Sketch *sketch, size_t buffer, const Reads *reads, double times,
+                    bool are_neighbours)
 {
     double factor = times * reads->distinct / reads->from_dram;
     ARRAY_EACH (site, &sketch->sites) {
@@ -123,6 +125,9 @@ static void deliver(Sketch *sketch, size_t buffer, const Reads *reads, double ti
             continue;
         Cost better = *site->cost;
         counters_scale_dram(&better.counters, factor);
+        if (are_neighbours)
+            better.counters.l2_joined_sectors =
+                better.counters.l2_read_sectors * (1 - reads->distinct / reads->by_blocks);
         site->blame = site->cost->counters.dram_read_bytes * fmax(1 - factor, 0);
         sketch_replace(sketch, site, &better);
     }
@@ -182,7 +187,7 @@ static bool find_block_order(Sketch *sketch)
         return false;
     for (size_t i = 0; i < count; i++)
         if (follows[i] || (crosses[i] && bands > 1))
-            deliver(sketch, i, &all[i], follows[i] ? 1 : bands);
+            deliver(sketch, i, &all[i], follows[i] ? 1 : bands, follows[i] && crossing <= room);
     const SketchSite *site = sketch_culprit(sketch);
     if (!site)
         return false;

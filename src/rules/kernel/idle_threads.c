@@ -200,7 +200,7 @@ static Sketch relaunched(const Sketch *before, const Gate *gate, double blocks, 
     workload->long_warp = old->long_warp;
     double fall = old->cost.machine.warp_instructions / workload->cost.machine.warp_instructions;
     Imbalance *imbalance = &workload->imbalance;
-    if (dim3_volume(block) == dim3_volume(old->block) && working_warps == gate->passed.warps) {
+    if (block.x == old->block.x && block.y == old->block.y && block.z == old->block.z) {
         imbalance->longest = fmax((1 + imbalance->longest) * fall * warps - 1, 0);
         imbalance->heaviest = fmax((1 + imbalance->heaviest) * fall * warps - 1, 0);
         imbalance->spread = fmin(imbalance->spread, imbalance->heaviest);
