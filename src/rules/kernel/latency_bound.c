@@ -140,7 +140,7 @@ static bool find_latency_bound(Sketch *sketch)
     if (relieves(sketch, &before)) {
         describe_loads(sketch, &before);
         // The longer code must earn its place, the more so if loads must cross a barrier.
-        sketch_require_gain(sketch, &before, sketch->has_barriers ? 1.5 : 1.35);
+        sketch_require_gain(sketch, &before, sketch->has_barriers ? 1.5 : 1.35, STANDING_TRADE_OFF);
         return true;
     }
     if (warps > INDEPENDENT_CHAINS * device->schedulers_per_sm)

@@ -146,10 +146,11 @@ static bool find_missed_reuse(Sketch *sketch)
         moved += site->blame;
     }
     const SketchSite *site = sketch_culprit(sketch);
-    if (!site)
+    // A warp that makes only a few such loads would wait as long for the tile.
+    if (!site || moved < LEAST_REUSE * workload_warps(&sketch->workload))
         return false;
     loads_settle(sketch, &before);
-    sketch_require_gain(sketch, &before, least_speedup);
+    sketch_require_gain(sketch, &before, least_speedup, STANDING_TRADE_OFF);
     sketch_show(sketch, site);
     sketch->finding.message =
         SAY("a block loads the same global data about %.0f times", factors[site->recorded->buffer]);

@@ -27,7 +27,8 @@ static bool find_narrow_access(Sketch *sketch)
     if (!widening_suits(streams) || streaming_us(sketch) < sketch_us(sketch) / 2)
         return false;
     Sketch before = *sketch;
-    for (uint32_t items = 2; items * streams.narrowest <= WIDEST_ACCESS_BYTES; items *= 2) {
+    double most = MIN(widening_most_items(sketch), WIDEST_ACCESS_BYTES / streams.narrowest);
+    for (uint32_t items = 2; items <= most; items *= 2) {
         if (items > MOST_APART && !widening_is_aligned(&before, items))
             break;
         Sketch attempt = sketch_copy(&before);
@@ -41,7 +42,7 @@ static bool find_narrow_access(Sketch *sketch)
     // It is a plain mistake only where most items are smaller than a word.
     if (2 * streams.below_word <= streams.streaming)
         sketch->standing = STANDING_TRADE_OFF;
-    sketch_require_gain(sketch, &before, least_speedup);
+    sketch_require_gain(sketch, &before, least_speedup, STANDING_TRADE_OFF);
     sketch_show(sketch, site);
     sketch->finding.message =
         SAY("each thread moves only %s at a time, too little to keep memory busy",

@@ -11,8 +11,6 @@
 // Vectors change no other kernel, so they are the repair if they give this share of the speed-up,
 // or if a record is no more than a sector.
 static const double least_vector_share = 0.7;
-// The caches hide more of a small waste than the model gives them credit for.
-static const double least_speedup = 1.25;
 // A vector moves every byte, so nearly all must be wanted.
 static const double least_wanted_share = 0.85;
 
@@ -221,8 +219,7 @@ static bool find_struct_layout(Sketch *sketch)
         merged && (by_vectors >= least_vector_share * by_tiles || record <= SECTOR_BYTES) &&
         finding_level(by_vectors, false) >= finding_level(by_tiles, false);
     *sketch = prefers_vectors ? vectors : tiles;
-    if (us / sketch_us(sketch) < least_speedup)
-        sketch->standing = STANDING_REMARK;
+    sketch_require_gain(sketch, &before, SPREAD_LEAST_SPEEDUP, STANDING_REMARK);
     describe(sketch, prefers_vectors ? merged : site, flat);
     if (prefers_vectors)
         sketch->finding.help = finding_level(by_tiles / by_vectors, false) == LEVEL_WARNING

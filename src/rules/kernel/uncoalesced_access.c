@@ -97,6 +97,7 @@ static void advise(Sketch *sketch, const SketchSite *site, StrideCause cause)
 static bool find_uncoalesced_access(Sketch *sketch)
 {
     const ArrayTraffic *traffic = traffic_by_buffer(sketch);
+    const Sketch before = sketch_copy(sketch);
     spread_blame(sketch, SPREAD_STRIDED);
     choose_accesses(sketch, traffic);
     const SketchSite *site = spread_repair_blamed(sketch, SPREAD_STRIDED, cost_coalesce);
@@ -112,6 +113,7 @@ static bool find_uncoalesced_access(Sketch *sketch)
     finding->counted =
         SAY("%s sectors, %s needed; lanes are %s", COUNT(all.touched), COUNT(all.needed),
             strided ? SAY("%s bytes apart", EXACT(stride_size(across))) : "scattered");
+    sketch_require_gain(sketch, &before, SPREAD_LEAST_SPEEDUP, STANDING_REMARK);
     advise(sketch, site, cause_of(sketch, site, traffic));
     return true;
 }

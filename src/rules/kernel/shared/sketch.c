@@ -105,10 +105,10 @@ bool sketch_keep_faster(Sketch *best, const Sketch *attempt)
     return is_faster;
 }
 
-void sketch_require_gain(Sketch *sketch, const Sketch *before, double speedup)
+void sketch_require_gain(Sketch *sketch, const Sketch *before, double speedup, Standing otherwise)
 {
     if (sketch_us(sketch) * speedup > sketch_us(before))
-        sketch->standing = MAX(sketch->standing, STANDING_TRADE_OFF);
+        sketch->standing = MAX(sketch->standing, otherwise);
 }
 
 void sketch_replace(Sketch *sketch, SketchSite *site, const Cost *better)

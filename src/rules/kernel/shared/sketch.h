@@ -61,8 +61,9 @@ double sketch_us(const Sketch *sketch);
 Bound sketch_bound(const Sketch *sketch);
 // Makes `best` the attempt, finding and all, if that is clearly faster. Returns whether it was.
 bool sketch_keep_faster(Sketch *best, const Sketch *attempt);
-// Makes the finding a trade-off unless the repair gains this much over `before`.
-void sketch_require_gain(Sketch *sketch, const Sketch *before, double speedup);
+// Gives the finding at most the standing `otherwise`, unless the repair gains this much over
+// `before`.
+void sketch_require_gain(Sketch *sketch, const Sketch *before, double speedup, Standing otherwise);
 
 // ---- Making a repair
 

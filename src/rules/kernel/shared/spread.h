@@ -7,6 +7,9 @@
 // Bytes. A longer stride is a row of a matrix, and the remedy is to swap indices.
 enum { LARGEST_RECORD = 256 };
 
+// The caches hide more of a small waste than the model gives them credit for.
+#define SPREAD_LEAST_SPEEDUP 1.25
+
 typedef enum SectorSpread {
     SPREAD_TIGHT,      // it touches as few as it can, or nothing would help
     SPREAD_RECORDS,    // each thread walks the fields of its own record

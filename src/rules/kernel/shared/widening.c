@@ -4,6 +4,9 @@
 
 #include "device/access.h"
 #include "rules/kernel/shared/alignment.h"
+#include "rules/kernel/shared/trips.h"
+
+#include <math.h>
 
 // Widening suits a kernel if this share of its requests stream.
 static const double least_streaming_share = 0.75;
@@ -61,22 +64,30 @@ static bool divides_index(const Sketch *sketch)
     return false;
 }
 
-// Whether a load or store is in a loop that carries each thread along the stream, and not from one
-// row to the next. More items then mean fewer trips, and no fewer threads.
-static bool loops_along(const Sketch *sketch, const SketchSite *site)
+// Whether the thread also takes the item that is a warp, a block or a grid further on.
+static bool steps_along(const Sketch *sketch, const SketchSite *site)
 {
-    if (code_loop(site->step) == PTX_NO_BLOCK)
-        return false;
-    const Workload *recorded = &sketch->group->workload;
-    if (site->step->address->traits & PTX_FROM_GRID_SIZE ||
-        (double)site->recorded->executed.warps <= workload_warps(recorded))
-        return true;
-    const uint64_t steps[] = {WARP_SIZE, recorded->block.x, dim3_volume(recorded->block)};
+    Dim3 block = sketch->group->workload.block, grid = sketch->group->grid;
+    const uint64_t steps[] = {WARP_SIZE, block.x, dim3_volume(block), (uint64_t)grid.x * block.x,
+                              dim3_volume(grid) * dim3_volume(block)};
     for (size_t i = 0; i < COUNT_OF(steps); i++)
         if (neighbours_within(sketch->neighbours, sketch_buffer_place(sketch, site), site->recorded,
                               steps[i] * item_bytes(site), steps[i] * item_bytes(site) + 1))
             return true;
     return false;
+}
+
+// The header of the loop that carries each thread along the stream, and not from one row to the
+// next; or PTX_NO_BLOCK. With such a loop, more items mean fewer trips, and no fewer threads.
+static uint32_t loop_along(const Sketch *sketch, const SketchSite *site)
+{
+    uint32_t loop = code_loop(site->step);
+    if (loop == PTX_NO_BLOCK || steps_along(sketch, site) ||
+        (double)site->recorded->executed.warps <= workload_warps(&sketch->group->workload))
+        return loop;
+    return site->step->address->traits & PTX_FROM_GRID_SIZE
+               ? site->step->flow->blocks.items[loop].outer_loop
+               : PTX_NO_BLOCK;
 }
 
 bool widening_shortens_loops(const Sketch *sketch)
@@ -86,9 +97,23 @@ bool widening_shortens_loops(const Sketch *sketch)
         if (!item_bytes(site))
             continue;
         all += site_requests(site);
-        looping += loops_along(sketch, site) ? site_requests(site) : 0;
+        looping += loop_along(sketch, site) != PTX_NO_BLOCK ? site_requests(site) : 0;
     }
     return looping > all / 2;
+}
+
+double widening_most_items(const Sketch *sketch)
+{
+    if (!widening_shortens_loops(sketch))
+        return INFINITY;
+    double most = 0;
+    TripsList loops = trips_list(sketch);
+    ARRAY_EACH (loop, &loops)
+        for (uint32_t i = loop->first; i < loop->end && !loop->is_unrolled; i++)
+            if (item_bytes(&sketch->sites.items[i]) && trips_hold(loop, &sketch->sites.items[i]) &&
+                loop_along(sketch, &sketch->sites.items[i]) == loop->head->block)
+                most = MAX(most, loop->count);
+    return most;
 }
 
 bool widening_is_aligned(const Sketch *sketch, uint32_t items)

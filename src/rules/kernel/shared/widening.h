@@ -17,6 +17,8 @@ typedef struct Streaming {
 Streaming widening_survey(const Sketch *sketch);
 // Wider accesses are no repair for a kernel that mostly does something else.
 bool widening_suits(Streaming streams);
+// Threads that loop along the stream can take no more items at once than they make trips.
+double widening_most_items(const Sketch *sketch);
 // Whether vectors of that many items would be aligned.
 bool widening_is_aligned(const Sketch *sketch, uint32_t items);
 // Whether threads loop along the data, so that the repair halves their trips and not their number.
