@@ -62,7 +62,8 @@ static bool find_narrow_access(Sketch *sketch)
             items,
             bytes * items >= 16  ? bytes == WORD_BYTES ? "float4" : "uint4"
             : bytes * items >= 8 ? bytes == WORD_BYTES ? "float2" : "uint2"
-                                 : "uchar4");
+            : bytes * items >= 4 ? "uchar4"
+                                 : "uchar2");
     return true;
 }
 

@@ -70,7 +70,9 @@ static bool steps_along(const Sketch *sketch, const SketchSite *site)
     Dim3 block = sketch->group->workload.block, grid = sketch->group->grid;
     const uint64_t steps[] = {WARP_SIZE, block.x, dim3_volume(block), (uint64_t)grid.x * block.x,
                               dim3_volume(grid) * dim3_volume(block)};
-    for (size_t i = 0; i < COUNT_OF(steps); i++)
+    // A row is often as long as the grid is wide, so the last two need a stride over the grid.
+    size_t count = COUNT_OF(steps) - (site->step->address->traits & PTX_FROM_GRID_SIZE ? 0 : 2);
+    for (size_t i = 0; i < count; i++)
         if (neighbours_within(sketch->neighbours, sketch_buffer_place(sketch, site), site->recorded,
                               steps[i] * item_bytes(site), steps[i] * item_bytes(site) + 1))
             return true;

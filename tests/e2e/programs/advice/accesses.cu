@@ -45,6 +45,15 @@ __global__ void short_rows(const float *in, float *out, int n) // silent: narrow
     for (int i = threadIdx.x; i < n; i += blockDim.x) out[blockIdx.x * n + i] = 2 * in[blockIdx.x * n + i];
 }
 
+// Each thread makes two trips along a row, so it cannot take more items than two.
+__global__ void strided_rows(const unsigned char *in, int *out, int width, int height) // warns: narrow-access "2 neighbouring items"
+{
+    int sum = 0;
+    for (int x = THREAD; x < width; x += gridDim.x * blockDim.x)
+        for (int y = blockIdx.y; y < height; y += gridDim.y) sum += in[y * width + x];
+    out[blockIdx.y * gridDim.x * blockDim.x + THREAD] = sum;
+}
+
 struct Body {
     float x, y, z, vx, vy, vz, mass;
 };
@@ -190,6 +199,7 @@ int main()
     odd_rows<<<2048, 256>>>(out, 1025);
     odd_bytes<<<dim3(8, 2000), 256>>>((unsigned char *)in, (unsigned char *)out, 2001);
     short_rows<<<16384, 64>>>(in, out, 32);
+    strided_rows<<<dim3(4, 64), 256>>>((unsigned char *)in, (int *)out, 2048, 2048);
     momenta<<<2 * blocks, 256>>>((Body *)in, out);
     pulls<<<blocks / 2, 256>>>((Body *)in, index, out, n / 2);
     masses<<<2 * blocks, 256>>>((Body *)in, out);
