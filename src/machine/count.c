@@ -229,6 +229,7 @@ static void add_misses(const MachineBlock *block, double ops, MachineCounts *cou
 {
     counts->code_misses += block->misses * ops;
     counts->far_code_misses += block->far_misses * ops;
+    counts->far_code_jumps += block->far_jumps * ops / (block->end - block->first);
 }
 
 void machine_count(const MachineKernel *kernel, const ExecCount *executed, MachineCounts *total)

@@ -47,7 +47,8 @@ typedef struct MachineCounts {
     double waits[PIPE_COUNT]; // under the slowest pipe waited for
     double global_load_bytes; // over active lanes; textures and returning atomics too
     double code_misses, far_code_misses; // instructions that miss the first cache, and the second
-    double heap_calls, heap_threads;     // of malloc and free, and their active lanes
+    double far_code_jumps; // over code that seldom runs, to an instruction that misses both
+    double heap_calls, heap_threads; // of malloc and free, and their active lanes
     // Spills are not in the PTX, so no observer sees them. They are part of warps[PIPE_LOCAL].
     double spill_loads, spill_stores, spill_load_sectors, spill_store_sectors;
     double spill_waits; // the part of waits[PIPE_LOCAL] that is for spills

@@ -8,8 +8,9 @@
 #include <math.h>
 
 enum {
-    SELDOM = 8, // code that runs on fewer trips than one in this many takes up less room
-    MARGIN = 8, // code that overfills a cache by one part in this many misses in full
+    SELDOM = 8,     // code that runs on fewer trips than one in this many takes up less room
+    WASTED_OPS = 8, // a jump leaves half a cache line unused at each of its ends
+    MARGIN = 8,     // code that overfills a cache by one part in this many misses in full
 };
 
 static double runs_of(const MachineMap *map, uint32_t block)
@@ -18,11 +19,19 @@ static double runs_of(const MachineMap *map, uint32_t block)
     return region == NONE ? 0 : map->regions.items[region].flow.warps;
 }
 
+// How often a block is reached by a jump over the one before it.
+static double jumps_to(const MachineMap *map, uint32_t block)
+{
+    return block && SELDOM * runs_of(map, block - 1) < runs_of(map, block) ? runs_of(map, block)
+                                                                           : 0;
+}
+
 static double bytes_run(const MachineMap *map, uint32_t first, uint32_t last)
 {
     double ops = 0, trips = fmax(runs_of(map, first), 1);
     for (uint32_t i = first; i <= last; i++)
-        ops += (map->blocks.items[i].end - map->blocks.items[i].first) *
+        ops += (map->blocks.items[i].end - map->blocks.items[i].first +
+                (jumps_to(map, i) > 0 ? WASTED_OPS : 0)) *
                fmin(SELDOM * runs_of(map, i) / trips, 1);
     return ops * SASS_BYTES;
 }
@@ -44,6 +53,7 @@ static bool miss_in(MachineMap *map, uint32_t first, uint32_t last)
         double runs = fmin(runs_of(map, i), trips);
         block->misses = fmax(block->misses, runs * near);
         block->far_misses = fmax(block->far_misses, runs * far);
+        block->far_jumps = fmin(jumps_to(map, i), block->far_misses);
     }
     return near > 0;
 }
@@ -54,7 +64,7 @@ bool fetch_solve(MachineMap *map)
         MIN(map->device->code_near_bytes, map->device->code_far_bytes))
         return false;
     ARRAY_EACH (block, &map->blocks)
-        block->misses = block->far_misses = 0;
+        block->misses = block->far_misses = block->far_jumps = 0;
     bool misses = miss_in(map, 0, (uint32_t)map->blocks.count - 1);
     for (uint32_t i = 0; i < map->blocks.count; i++)
         if (map->blocks.items[i].last_latch != NONE)

@@ -47,6 +47,7 @@ typedef struct MachineBlock {
     uint32_t last_latch; // for a loop's header, the last block that leads back to it; else NONE
     uint32_t loop_depth;
     double misses, far_misses; // of each of its ops, in the launch last solved
+    double far_jumps;          // that land on it, likewise
     bool is_root;              // of a function or subroutine
     bool is_helper;            // in a subroutine of ptxas's own, such as a 64-bit division
 } MachineBlock;

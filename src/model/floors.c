@@ -54,6 +54,8 @@ static double fetch_cycles(const Device *device, const Workload *workload, Layou
     double late = fmin(cold - device->code_preloaded_instructions, device->code_cold_instructions);
     double delay =
         late > 0 ? late * fmax(device->code_cold_cycles - stream / machine->code_misses, 0) : 0;
+    stream +=
+        fmin(machine->far_code_jumps, far) * device->l2_cycles; // nothing is fetched ahead there
     return fmax(ceil(layout.rounds / layout.resident) * stream / warps + delay,
                 layout.rounds * machine->code_misses / workload->blocks *
                     device->code_miss_issue_cycles / device->schedulers_per_sm);

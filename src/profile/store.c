@@ -34,6 +34,7 @@ static const JsonField machine_fields[] = {
     FIELD(MachineCounts, global_load_bytes),
     FIELD(MachineCounts, code_misses),
     FIELD(MachineCounts, far_code_misses),
+    FIELD(MachineCounts, far_code_jumps),
     FIELD(MachineCounts, heap_calls),
     FIELD(MachineCounts, heap_threads),
     FIELD(MachineCounts, spill_loads),

@@ -197,6 +197,10 @@ static bool find_atomic_contention(Sketch *sketch)
             : SAY("%s atomics, %.0f lanes to an address", COUNT(site->blame),
                   lanes_per_address(site));
     finding->help = advice[remedy];
+    double waves = estimate(sketch->device, &sketch->workload).waves;
+    if (remedy == REMEDY_BLOCK && waves > 1)
+        finding->help = SAY("%s; launch about %s blocks, which stride over the items",
+                            finding->help, ROUGH(sketch_blocks(sketch) / waves));
     finding->repair.kind = remedy == REMEDY_WARP ? REPAIR_WARP_SUM : REPAIR_NONE;
     if (remedy == REMEDY_FEWER_BLOCKS)
         sketch->standing = STANDING_REMARK;

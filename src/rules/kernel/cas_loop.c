@@ -119,12 +119,24 @@ static bool may_guess(const Sketch *sketch, const SketchSite *site, const Sketch
            site->recorded->buffer == swap->recorded->buffer;
 }
 
-static void make_native(Sketch *sketch, SketchSite *swap)
+// The lanes whose integer atomics ptxas combines into one, because they all name one address.
+static double lanes_combined(const Sketch *sketch, const SketchSite *swap, const CodeStep *update,
+                             const char *native)
+{
+    if (swap->recorded->space != PTX_GLOBAL || swap->recorded->bytes > sizeof(int) ||
+        swap->step->address->traits & PTX_FROM_THREAD ||
+        (text_equal(native, "atomicAdd") && ptx_is_float(update->instruction->types[0])))
+        return 1;
+    const ExecCount *came = entries(sketch, swap);
+    return MAX((double)came->lanes / (double)came->warps, 1);
+}
+
+static void make_native(Sketch *sketch, SketchSite *swap, double combined)
 {
     double once = (double)entries(sketch, swap)->lanes / (double)swap->recorded->executed.lanes;
     Cost better = *swap->cost;
     Counters *counters = &better.counters;
-    cost_drop_repeats(&better, MIN(once, 1));
+    cost_drop_repeats(&better, MIN(once, 1) / combined);
     counters->global_red_sectors += counters->global_atom_sectors;
     counters->global_atom_sectors = counters->cas_sectors = counters->cas_overlap = 0;
     counters->cas_settling_sectors = 0;
@@ -151,10 +163,14 @@ static void make_native(Sketch *sketch, SketchSite *swap)
 static bool find_cas_loop(Sketch *sketch)
 {
     const char *native = NULL;
-    ARRAY_EACH (site, &sketch->sites)
-        if (site_is_atomic(site) && ptx_has(site->step->instruction, PTX_MOD_CAS) &&
-            code_loop(site->step) != PTX_NO_BLOCK && simple_update(sketch, site->step, &native))
-            make_native(sketch, site);
+    ARRAY_EACH (site, &sketch->sites) {
+        if (!site_is_atomic(site) || !ptx_has(site->step->instruction, PTX_MOD_CAS) ||
+            code_loop(site->step) == PTX_NO_BLOCK)
+            continue;
+        const CodeStep *update = simple_update(sketch, site->step, &native);
+        if (update)
+            make_native(sketch, site, lanes_combined(sketch, site, update, native));
+    }
     const SketchSite *swap = sketch_culprit(sketch);
     if (!swap)
         return false;

@@ -10,9 +10,13 @@ enum {
     LEAST_COPIES = 4,
     LEAST_BLAMED_SPAN = 128, // instructions from the first copy to the last
     MOST_UNROLLING = 8,
+    LEAST_BODY = 64,        // instructions; a shorter one is taken to hide an inner loop
     LOOP_INSTRUCTIONS = 3,  // count, compare and branch
     CALL_INSTRUCTIONS = 12, // with the moves of arguments and results
 };
+
+// The copies have their constants folded in, which can be worth a fifth of the instructions.
+static const double least_speedup = 1.3;
 
 // The instructions of one statement that miss. For unrolling, a statement that is inlined in two
 // places is two; for inlining, it is one.
@@ -32,12 +36,13 @@ typedef struct CodeSurvey {
     CopiedStatement **of; // by the place of a site; null if it does not miss
 } CodeSurvey;
 
-static const char *place_key(Arena *arena, const PtxLocation *location, bool with_callers)
+static uint64_t place_key(const PtxLocation *location, bool with_callers)
 {
-    const char *key = "";
-    for (; location; location = with_callers ? location->inlined_at : NULL)
-        key = arena_format(arena, "%s %p:%u:%u", key, (const void *)location->file, location->line,
-                           location->column);
+    uint64_t key = 0;
+    for (; location; location = with_callers ? location->inlined_at : NULL) {
+        const uint64_t place[] = {(uintptr_t)location->file, location->line, location->column};
+        key = bits_hash(place, sizeof place, key);
+    }
     return key;
 }
 
@@ -83,16 +88,17 @@ static CodeSurvey survey_of(const Sketch *sketch, bool for_inlining)
         const PtxLocation *location = own_location(arena, &survey, site);
         if (site->cost->machine.code_misses <= 0 || !location)
             continue;
-        const char *key = place_key(arena, location, !for_inlining);
-        CopiedStatement *statement = map_get(&survey.by_place, key);
+        uint64_t key = place_key(location, !for_inlining);
+        void **slot = map_slot(arena, &survey.by_place, &key, sizeof key);
+        CopiedStatement *statement = *slot;
         if (!statement) {
-            statement = *ARRAY_PUSH(arena, &survey.all, ARENA_NEW(arena, CopiedStatement));
+            statement = *slot = *ARRAY_PUSH(arena, &survey.all, ARENA_NEW(arena, CopiedStatement));
             *statement = (CopiedStatement){.location = location, .copies = INFINITY, .first = site};
-            map_put(arena, &survey.by_place, key, statement);
         }
-        const char *caller = for_inlining ? place_key(arena, location->inlined_at, true) : "";
-        statement->caller_count += !map_get(&statement->callers, caller);
-        map_put(arena, &statement->callers, caller, statement);
+        key = for_inlining ? place_key(location->inlined_at, true) : 0;
+        slot = map_slot(arena, &statement->callers, &key, sizeof key);
+        statement->caller_count += !*slot;
+        *slot = statement;
         ++*opcode_count(arena, statement, site);
         statement->last = site;
         statement->bytes += site_bytes(site);
@@ -145,7 +151,7 @@ static void shrink(Sketch *sketch, const CodeSurvey *survey, double bytes)
         if (bytes <= sketch->device->code_near_bytes)
             better.machine.code_misses = 0;
         if (bytes <= sketch->device->code_far_bytes)
-            better.machine.far_code_misses = 0;
+            better.machine.far_code_misses = better.machine.far_code_jumps = 0;
         sketch_replace(sketch, site, &better);
     }
 }
@@ -180,7 +186,8 @@ static void roll_up(Sketch *sketch, const CodeSurvey *survey, const CopiedStatem
             trips = fmin(trips, (*each)->copies);
     double unrolling = exp2(floor(log2(fmin(fmax(trips * room / spare, 1), MOST_UNROLLING))));
     double runs = worst->misses * SASS_BYTES / worst->bytes;
-    add_jumps(sketch, runs * trips / unrolling, LOOP_INSTRUCTIONS, 1);
+    double rounds = fmin(trips / unrolling, spare / SASS_BYTES / LEAST_BODY);
+    add_jumps(sketch, runs * rounds, LOOP_INSTRUCTIONS, 1);
     sketch->finding.message = SAY(
         "unrolling made %s copies of this statement, and the code overflows the instruction cache",
         EXACT(worst->copies));
@@ -201,7 +208,6 @@ static void call_instead(Sketch *sketch, const CopiedStatement *worst)
     sketch->finding.help = SAY("mark the function around line %u `__noinline__`, or call it from "
                                "one loop with `#pragma unroll 1`",
                                worst->location->line);
-    sketch->finding.at = (Location){worst->location->file, worst->location->line};
 }
 
 static bool find_code_size(Sketch *sketch)
@@ -209,6 +215,7 @@ static bool find_code_size(Sketch *sketch)
     double misses = sketch->workload.cost.machine.code_misses;
     if (misses <= 0 || !sketch->code)
         return false;
+    Sketch before = *sketch;
     double bytes = missing_bytes(sketch);
     CodeSurvey survey = survey_of(sketch, false);
     bool is_inlined = false;
@@ -226,6 +233,7 @@ static bool find_code_size(Sketch *sketch)
         call_instead(sketch, worst);
     else
         roll_up(sketch, &survey, worst, bytes);
+    sketch_require_gain(sketch, &before, least_speedup);
     sketch->finding.counted =
         SAY("%s of code pass through a cache of %s; about %s instructions miss it",
             text_bytes(sketch->arena, bytes),
