@@ -233,7 +233,7 @@ static bool find_code_size(Sketch *sketch)
         call_instead(sketch, worst);
     else
         roll_up(sketch, &survey, worst, bytes);
-    sketch_require_gain(sketch, &before, least_speedup);
+    sketch_require_gain(sketch, &before, least_speedup, STANDING_REMARK);
     sketch->finding.counted =
         SAY("%s of code pass through a cache of %s; about %s instructions miss it",
             text_bytes(sketch->arena, bytes),
