@@ -19,8 +19,8 @@ def only_warning(source, kernel):
 @pytest.mark.parametrize(
     ("kernel", "marker", "in_message", "in_help"),
     [
-        ("walk", "the long walk", "one thread goes round this loop about 20,000 times", "more threads cannot help"),
-        ("walk_after_work", "the walk after work", "nearly all of the kernel's time", "more threads cannot help"),
+        ("walk", "the long walk", "one thread goes round this loop about 20,000 times", "more threads cannot"),
+        ("walk_after_work", "the walk after work", "nearly all of the kernel's time", "more threads cannot"),
         ("long_sum", "the long sum", "one thread", "the whole warp"),
         ("warp_for_a_row", "the long row", "one warp", "other blocks"),
     ],

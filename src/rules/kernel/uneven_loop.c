@@ -166,6 +166,13 @@ static bool sort_items(Sketch *sketch, const TripsList *loops)
 
 // ---- One long item
 
+enum {
+    LEAST_LONG_TRIPS = 256, // fewer do not repay their sharing
+    // An item this many times the mean is a runaway, such as a cycle that only a limit ends. One
+    // that is less so is the nature of the data, and nothing shortens it.
+    RUNAWAY_LEAD = 1000,
+};
+
 // The instructions of a loop in the longest warp's lead.
 static double lead_in(const Sketch *sketch, const Trips *loop)
 {
@@ -182,6 +189,7 @@ static double lead_in(const Sketch *sketch, const Trips *loop)
 // by the same warp, or else by others.
 static void shorten_lead(Sketch *sketch, const Trips *loop, double kept, bool by_same_warp)
 {
+    double before = sketch->workload.cost.machine.warp_instructions;
     const bool *is_inside = trips_cover(sketch, &(TripsList){(Trips *)loop, 1});
     ARRAY_EACH (site, &sketch->sites) {
         double share = profile_long_warp_share(site->recorded);
@@ -197,6 +205,22 @@ static void shorten_lead(Sketch *sketch, const Trips *loop, double kept, bool by
         sketch_replace(sketch, site, &better);
         sketch->workload.long_warp.cost = lead;
     }
+    // What went was also most of what made the mean block uneven.
+    Imbalance *imbalance = &sketch->workload.imbalance;
+    double left = sketch->workload.cost.machine.warp_instructions / before;
+    imbalance->in_block *= left;
+    imbalance->at_barrier *= left;
+    imbalance->by_exit *= left;
+    imbalance->spread *= kept;
+    sketch->workload.long_warp.lead = imbalance_lead(imbalance);
+}
+
+static double lead_over_others(const Workload *workload)
+{
+    double lead = workload->long_warp.cost.machine.warp_instructions,
+           warps = workload_warps(workload);
+    double others = workload->cost.machine.warp_instructions - lead * workload_long_warps(workload);
+    return 1 + lead / workload->launches / MAX(others / warps, 1);
 }
 
 static bool split_long_item(Sketch *sketch, const TripsList *loops, double share_of_time)
@@ -204,9 +228,9 @@ static bool split_long_item(Sketch *sketch, const TripsList *loops, double share
     Trips *loop = NULL;
     double most = 0;
     ARRAY_EACH (each, loops) {
-        double lead = each->is_unrolled ? 0 : lead_in(sketch, each);
-        loop = lead > most ? each : loop;
-        most = MAX(most, lead);
+        double inside = each->is_unrolled ? 0 : lead_in(sketch, each);
+        loop = inside > most ? each : loop;
+        most = MAX(most, inside);
     }
     if (!loop)
         return false;
@@ -215,6 +239,9 @@ static bool split_long_item(Sketch *sketch, const TripsList *loops, double share
     double unrolling = loop->count * loop->entries.lanes / (double)ran->lanes;
     double trips = unrolling * profile_long_warp_share(head->recorded) * (double)ran->warps /
                    sketch->workload.launches;
+    double lead = lead_over_others(&sketch->group->workload);
+    if (trips < LEAST_LONG_TRIPS)
+        return false;
     bool is_one_thread = site_fullness(head) < WARP_SIZE / 2.0;
     bool can_share = carried_allows_sharing(sketch, loop);
     shorten_lead(sketch, loop, can_share ? 1.0 / WARP_SIZE : 0, is_one_thread);
@@ -225,8 +252,8 @@ static bool split_long_item(Sketch *sketch, const TripsList *loops, double share
         SAY("one %s goes round this loop about %s times, which is %s of the kernel's time",
             is_one_thread ? "thread" : "warp", ROUGH(trips),
             share_of_time > 0.9 ? "nearly all" : "most");
-    finding->counted = SAY("the longest warp runs %s times the instructions of a mean one",
-                           ROUGH(1 + imbalance_lead(&sketch->group->workload.imbalance)));
+    finding->counted = SAY(
+        "the longest warp runs %s times the instructions of the others, on average", ROUGH(lead));
     if (can_share) {
         finding->help = is_one_thread
                             ? "leave each long item to the whole warp, whose lanes take "
@@ -235,10 +262,10 @@ static bool split_long_item(Sketch *sketch, const TripsList *loops, double share
                               "combine their results with atomics";
         return true;
     }
-    sketch->standing = STANDING_TRADE_OFF;
+    sketch->standing = lead >= RUNAWAY_LEAD ? STANDING_TRADE_OFF : STANDING_REMARK;
     finding->help =
-        "each trip needs the one before, so more threads cannot help; shorten the longest "
-        "item, with a lower limit on its trips or a method that takes fewer";
+        "more threads cannot share these trips as they are; shorten the longest item, with a lower "
+        "limit on its trips, a test for cycles, or a method that takes fewer";
     finding->caveat = "the estimate is for that item made as short as the rest";
     return true;
 }
