@@ -98,7 +98,7 @@ int main()
     items[777] = 777 * 2 + 1;
     const int *next = upload(items);
     walk<<<blocks, 256>>>(next, (int *)out, 20000);
-    walk_after_work<<<blocks, 256>>>(next, (int *)out, 20000);
+    walk_after_work<<<blocks, 256>>>(next, (int *)out, 50000);
 
     std::fill(items.begin(), items.end(), 4);
     items[500] = 40000;
