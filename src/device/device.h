@@ -81,6 +81,7 @@ enum { PROBED_WARPS = 8 }; // in the block that barrier_cycles and block_turnove
     X(RATIO, fp64_issue_cycles, "extra issue time of a double instruction, for its registers")   \
     X(RATIO, special_issue_cycles, "extra issue time of a special function or conversion")       \
     X(RATIO, branch_issue_cycles, "extra issue time of a taken branch")                          \
+    X(RATIO, uniform_cycles, "time between instructions of a scheduler's uniform datapath")      \
     X(RATIO, scheduler_queue, "a warp's wait for its scheduler, over that of a random queue")    \
     X(REAL, barrier_cycles, "a barrier of 8 warps, none of them late")                           \
     X(REAL, barrier_warp_cycles, "an SM's time for each warp at a barrier")                      \

@@ -184,9 +184,9 @@ static void add_pipes(const Device *device, const MachineCounts *machine, Demand
                                    machine->pointer_calls * device->pointer_call_cycles);
     busy[UNIT_FP32] = fmax(pipe_cycles(warps[PIPE_FP32] + products, device->fp32_lanes),
                            pipe_cycles(warps[PIPE_HALF], device->half_lanes));
-    // The uniform datapath is as wide as each of the two integer pipes.
-    busy[UNIT_INTEGER] = pipe_cycles(fmax(fmax(warps[PIPE_INTEGER], products), warps[PIPE_UNIFORM]),
-                                     device->integer_lanes);
+    busy[UNIT_INTEGER] =
+        fmax(pipe_cycles(fmax(warps[PIPE_INTEGER], products), device->integer_lanes),
+             warps[PIPE_UNIFORM] * device->uniform_cycles / device->schedulers_per_sm);
     // Where doubles are slow, their conversions use the same few units.
     bool converts_in_fp64 = device->fp64_lanes < device->special_lanes;
     busy[UNIT_FP64] = pipe_cycles(warps[PIPE_FP64] + (converts_in_fp64 ? warps[PIPE_CONVERT64] : 0),
@@ -249,6 +249,9 @@ static void add_memory_waits(const Device *device, const Workload *workload, con
                      straggling(device, counters->l2_read_sectors / FETCH_SECTORS, beyond_l1) +
                  fmin(atomics, global) * device->atomic_wait_cycles +
                  counters->global_atom_sectors * device->atomic_wait_sector_cycles;
+    double traced = fmin(counters->l2_trips * (1 - workload->joint_trips), slow);
+    demand->lone_trips = (demand->dram + demand->l2) *
+                         fmax(ratio(traced * (1 + workload->imbalance.by_trips), slow) - 1, 0);
     double exposed = 1 - ratio(fmax(waits[PIPE_GLOBAL] - machine->hit_waits, 0), global);
     double hits = (global - slow) * exposed + waits[PIPE_LOCAL] - (beyond_l1 - slow - retries);
     // The probe's chase has an addition in each step, which the stall counts hold already.

@@ -41,6 +41,7 @@ typedef struct Demand {
     double compute;       // issue, dependent arithmetic, and waits for shared and constant memory
     double memory;        // waits for global and local loads and for textures
     double dram, l2;      // the parts of `memory` that end in each, and grow with its load
+    double lone_trips;    // what those two would gain if all warps waited as a block's slowest does
     double barriers;      // waits at barriers, if no warp were ever late
     double crossings;     // not a sum, but for one block: fences, and waits for other blocks
 } Demand;

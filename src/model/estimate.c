@@ -75,8 +75,7 @@ static MeanBlock mean_block(const Device *device, const Workload *workload, cons
     double stragglers = dram * joint_share * device->straggler_share * log2(block_warps);
     // Busier warps run more instructions, and more loads, but no more first loads. Warps that alone
     // go beyond L1 hold up the rest at a barrier; the trips of a crossing are charged below.
-    double lead = demand->barriers > 0 ? workload->imbalance.by_trips : 0;
-    double lone_trips = (demand->dram + demand->l2) / warps * lead - demand->crossings;
+    double lone_trips = demand->barriers > 0 ? demand->lone_trips / warps - demand->crossings : 0;
     double uneven = demand->compute / warps * unevenness +
                     fmax(memory * (1 - joint_share) * unevenness, lone_trips);
     double turnover =
