@@ -324,15 +324,19 @@ static void judge_untraced_loads(const Recorder *recorder, SiteRecord *records)
 }
 
 // A request waits for DRAM if any of the lines that it asks of L2 does. Misses that come in runs,
-// as while the cache fills, fall on fewer requests.
+// as while the cache fills, fall on fewer requests: each line that hits makes the next likelier to.
 static double share_waiting_for_dram(const L2Outcome *seen, const Counters *counters)
 {
-    double missed = fmin(seen->awaited / counters->l2_read_sectors, 1);
-    if (missed <= 0)
-        return 0;
-    double in_run = fmax(missed, fmin(seen->awaited_again / seen->awaited, 1));
-    return missed / in_run *
-           (1 - pow(1 - in_run, fmax(counters->l2_read_lines / counters->l2_trips, 1)));
+    double missed = seen->awaited / counters->l2_read_sectors;
+    if (missed <= 0 || missed >= 1)
+        return missed >= 1;
+    double likeness =
+        fmin(fmax((seen->awaited_again / seen->awaited - missed) / (1 - missed), 0), 1);
+    double lines = counters->l2_read_lines / counters->l2_trips, all_hit = 1 - missed;
+    for (int line = 1; line < MIN(lines, WARP_SIZE); line++)
+        all_hit *=
+            1 - fmin(lines - line, 1) * missed * (1 - likeness) / (1 + (line - 1) * likeness);
+    return 1 - all_hit;
 }
 
 static void settle_site(SiteRecord *record)
