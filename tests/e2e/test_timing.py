@@ -3,7 +3,7 @@
 import sys
 
 import pytest
-from conftest import ROOT, WARPLINT, analyse, too_slow_if_sanitized
+from conftest import PROGRAMS, ROOT, WARPLINT, analyse, too_slow_if_sanitized
 
 sys.path.append(str(ROOT / "tests" / "timing"))
 import timing  # noqa: E402
@@ -20,15 +20,24 @@ def test_a_warm_l2_spares_dram_only_what_fits():
     assert read["jacobi_too_large"] > 7 * 3072**2 * 4
 
 
+def test_stores_that_are_merged_with_their_next_trips_are_counted_once():
+    counters = analyse("--nvcc", "-O2", PROGRAMS / "merged_trips.cu").kernel("copy_to_stack")["counters"]
+    assert counters["local_store_sectors"] == 256 * 32 // 32
+
+
 @pytest.mark.parametrize(
     "device, name, misses",
     [
-        ("h100", "assorted", 3),
-        ("h200", "assorted", 2),
+        ("h100", "assorted", 2),
+        ("h200", "assorted", 0),
         ("h100", "calls", 0),
-        ("h100", "numerics", 1),
+        ("h100", "cores", 0),
+        ("h100", "numerics", 0),
         ("h100", "records", 0),
         ("h100", "reductions", 1),
+        ("h100", "traffic", 1),
+        ("h100", "trips", 1),
+        ("h100", "uneven", 0),
     ],
 )
 @too_slow_if_sanitized

@@ -80,6 +80,31 @@ TEST(one_block_past_a_wave_costs_another)
     assert_float_equal(us[1] / us[0], 2, 0.01);
 }
 
+TEST(the_fullest_scheduler_sets_the_time)
+{
+    double us[2];
+    for (int i = 0; i < 2; i++) {
+        Workload workload = light_work(device->sm_count, i ? 256 : 160);
+        workload.cost.machine.warp_instructions *= 1e6;
+        us[i] = estimate(device, &workload).us;
+    }
+    assert_true(us[0] > 0.85 * us[1]); // five warps against eight
+}
+
+TEST(uneven_blocks_cost_more_in_one_wave_than_in_many)
+{
+    double loss[2];
+    for (int i = 0; i < 2; i++) {
+        Workload even = light_work(device->sm_count * (i ? 256 : 4), 256);
+        even.cost.machine.warp_instructions *= 1e5;
+        Workload uneven = even;
+        uneven.imbalance = (Imbalance){.longest = 1, .heaviest = 1, .spread = 0.58};
+        loss[i] = estimate(device, &uneven).us / estimate(device, &even).us;
+    }
+    assert_true(loss[0] > 1.4 && loss[0] < 2);
+    assert_true(loss[1] > 1 && loss[1] < 1.05);
+}
+
 static Workload random_work(uint64_t *seed)
 {
     Workload workload = light_work((double)(1 + test_random(seed) % (1 << test_random(seed) % 20)),
@@ -122,6 +147,8 @@ int main(void)
         cmocka_unit_test(each_cause_is_named_when_it_dominates),
         cmocka_unit_test(the_shape_of_a_launch_can_be_its_bound),
         cmocka_unit_test(one_block_past_a_wave_costs_another),
+        cmocka_unit_test(the_fullest_scheduler_sets_the_time),
+        cmocka_unit_test(uneven_blocks_cost_more_in_one_wave_than_in_many),
         cmocka_unit_test(more_work_never_takes_less_time_and_launches_add_up),
         cmocka_unit_test(the_roofline_is_that_of_the_slowest_precision),
     };
