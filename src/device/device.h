@@ -210,6 +210,8 @@ enum { PROBED_WARPS = 8 }; // in the block that barrier_cycles and block_turnove
     X(WHOLE, l2_join_instructions, "what they run while a read of L2 can be joined by another")    \
     X(SMALL, dram_dense_lines, "a request over more neighbouring lines is never scattered")        \
     X(RATIO, dram_lone_write_lines, "scattered traffic that writing back a lone sector counts as") \
+    X(RATIO, dram_lone_fill_lines,                                                                 \
+      "what reading that sector first adds, if it is written in part")                             \
     X(RATIO, atomic_slice_turn, "an atomic's time in a slice of L2, over atomic_address_ns")       \
     X(RATIO, atomic_wide_slice_turn, "atomic_slice_turn for a sector of 8-byte atomics")           \
     X(SHARE, atomic_slice_relief, "share of an even load that slices beyond the model's 64 take")

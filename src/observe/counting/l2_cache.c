@@ -43,11 +43,11 @@ static int scattered_moves(L2Cache *l2, CacheLine *line, const Touch *touch, uin
     bool follows =
         line->fetched && l2->cache.clock - line->fetched < l2->device->dram_page_window_bytes;
     line->fetched = l2->cache.clock;
-    if (touch->is_dense || access_sector_count(after & ~before) > FETCH_SECTORS)
+    if (touch->is_dense)
         return 0;
     if (!follows)
-        return 1;
-    return -(access_sector_count(before) <= FETCH_SECTORS &&
+        return access_sector_count(after & ~before) <= FETCH_SECTORS;
+    return -(before && access_sector_count(before) <= FETCH_SECTORS &&
              access_sector_count(after) > FETCH_SECTORS);
 }
 
@@ -154,8 +154,9 @@ static void write_back(L2Cache *l2, const Touches *touches, uint64_t dirty_befor
         bool is_filled = line && access_sectors_touched(touch->words) & ~(uint32_t)line->valid;
         counters->dram_write_bytes += lines * touch->lanes * SECTOR_BYTES;
         counters->dram_read_bytes += is_filled ? lines * touch->lanes * SECTOR_BYTES : 0;
-        counters->dram_scattered_bytes += lines * (int8_t)touch->bytes * LINE_BYTES *
-                                          (l2->device->dram_lone_write_lines + is_filled);
+        counters->dram_scattered_bytes +=
+            lines * (int8_t)touch->bytes * LINE_BYTES *
+            (l2->device->dram_lone_write_lines + is_filled * l2->device->dram_lone_fill_lines);
     }
 }
 
