@@ -27,7 +27,7 @@ static bool find_narrow_access(Sketch *sketch)
     if (!widening_suits(streams) || streaming_us(sketch) < sketch_us(sketch) / 2)
         return false;
     Sketch before = *sketch;
-    double most = MIN(widening_most_items(sketch), WIDEST_ACCESS_BYTES / streams.narrowest);
+    double most = MIN(widening_most_items(sketch), (double)WIDEST_ACCESS_BYTES / streams.narrowest);
     for (uint32_t items = 2; items <= most; items *= 2) {
         if (items > MOST_APART && !widening_is_aligned(&before, items))
             break;
