@@ -37,8 +37,10 @@ static bool find_low_occupancy(Sketch *sketch)
         !occupancy_next_step(sketch->device, request, &next) || next.threads != request.threads)
         return false;
     Finding *finding = &sketch->finding;
-    // In so short a launch the gain is a last, partial wave, which overlaps the first on a GPU.
-    if (estimate(sketch->device, &sketch->workload).waves < 2)
+    // The last quarter of the warps hides little more. And in a short launch the gain is a last,
+    // partial wave, which overlaps the first on a GPU.
+    const double ample_percent = 75;
+    if (now.percent >= ample_percent || estimate(sketch->device, &sketch->workload).waves < 2)
         sketch->standing = STANDING_TRADE_OFF;
     if (next.registers < request.registers && !use_fewer_registers(sketch, next))
         return false;
