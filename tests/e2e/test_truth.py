@@ -4,17 +4,22 @@ import csv
 import json
 import math
 import sys
-from collections import defaultdict
 
 import pytest
 from conftest import ROOT, WARPLINT, analyse, analyse_once, too_slow_if_sanitized
 
 TRUTH = ROOT / "tests" / "truth"
+FLAWS = TRUTH / "flaws"
 sys.path.append(str(TRUTH))
 import score  # noqa: E402
 
+
+def programs(root):
+    return sorted(source.stem for source in (root / "programs").glob("*.cu"))
+
+
 SMALL = ["applications", "async_matrix", "atomic_patterns", "global_patterns", "partial_masks", "shared_patterns"]
-LARGE = sorted({source.stem for source in (TRUTH / "programs").glob("*.cu")} - set(SMALL))
+LARGE = [name for name in programs(TRUTH) if name not in SMALL]
 
 every_program = pytest.mark.parametrize(
     "name", [*SMALL, *(pytest.param(name, marks=too_slow_if_sanitized) for name in LARGE)]
@@ -37,12 +42,17 @@ KNOWN_MISSES = {
 DEPENDS_ON_TIMING = {"add_by_cas": {"warp_instructions", "fp64_thread_instructions"}}
 
 
-def arguments(name):
-    return "--device", "h100", "--caches", "cold", "--nvcc", "-O2", TRUTH / "programs" / f"{name}.cu"
+def arguments(name, root=TRUTH):
+    return "--device", "h100", "--caches", "cold", "--nvcc", "-O2", root / "programs" / f"{name}.cu"
 
 
-def run(name):
-    return analyse_once(*arguments(name))
+def run(name, root=TRUTH):
+    return analyse_once(*arguments(name, root))
+
+
+def rows(name, root=TRUTH):
+    table = csv.DictReader((root / "expected.tsv").read_text().splitlines(), delimiter="\t")
+    return [row for row in table if row["program"] == name]
 
 
 def recording(name):
@@ -73,8 +83,7 @@ def test_counts_what_the_h100_counted(name):
 @every_program
 def test_no_floor_is_above_what_the_h100_took_even_after_the_repair(name):
     real = recording(name)["kernels"]
-    rows = csv.DictReader((TRUTH / "expected.tsv").read_text().splitlines(), delimiter="\t")
-    repairs = [(row["kernel"], row["repaired"]) for row in rows if row["program"] == name and row["repaired"] != "-"]
+    repairs = [(row["kernel"], row["repaired"]) for row in rows(name) if row["repaired"] != "-"]
     for symbol, timed in [(symbol, symbol) for symbol in real] + repairs:
         kernel = run(name).kernel(symbol)
         assert 0 < kernel["floor_us"] <= min(kernel["estimated_us"], real[timed].get("time_us", math.inf)), symbol
@@ -99,12 +108,16 @@ def test_sampled_counters_stay_within_three_percent(name):
 
 
 @too_slow_if_sanitized
-@pytest.mark.parametrize(("kind", "least"), [("advice", 1), ("gains", 0.85), ("time", 0.9)])
-def test_advice_and_times_agree_with_the_h100(kind, least, monkeypatch):
-    monkeypatch.setattr(score, "run", lambda _, source: (run(source.stem).stdout.splitlines(), run(source.stem).report))
-    rows = defaultdict(list)
-    for row in csv.DictReader((TRUTH / "expected.tsv").read_text().splitlines(), delimiter="\t"):
-        rows[row["program"]].append(row)
-    checks = [check for name in SMALL + LARGE for check in score.check_program(WARPLINT, TRUTH, name, rows[name])[kind]]
+@pytest.mark.parametrize("root", [TRUTH, FLAWS], ids=["truth", "flaws"])
+@pytest.mark.parametrize(("kind", "least"), [("outputs", 1), ("advice", 1), ("gains", 0.85), ("time", 0.9)])
+def test_advice_and_times_agree_with_the_h100(root, kind, least, monkeypatch):
+    def shared_run(_, source):
+        result = run(source.stem, root)
+        return result.stdout.splitlines(), result.report
+
+    monkeypatch.setattr(score, "run", shared_run)
+    checks = [
+        check for name in programs(root) for check in score.check_program(WARPLINT, root, name, rows(name, root))[kind]
+    ]
     misses = [text for passed, text in checks if not passed]
     assert 1 - len(misses) / len(checks) >= least, misses
