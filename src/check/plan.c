@@ -48,7 +48,7 @@ static bool is_own_row(const Usage *usage, const InputSlot *slot)
 static bool has_records(const Subject *subject)
 {
     static const char *const words[] = {"*field*",   "*member*", "*component*", "n*comp",
-                                        "*channel*", "*attr*",   "n*var*"};
+                                        "*channel*", "*attr*",   "n*var*",      "n[fv]"};
     ARRAY_EACH (argument, &subject->arguments)
         for (size_t i = 0; i < COUNT_OF(words); i++)
             if (is_own_row(&subject->usage, argument->slot) &&

@@ -53,6 +53,8 @@ def ptx(tmp_path_factory):
     [
         ("tiles.cu", "transpose_direct", "uncoalesced-access", "transpose_padded"),
         ("tiles.cu", "transpose_tiled", "bank-conflict", "transpose_padded"),
+        ("layout.cu", "sum_aos", "struct-layout", "sum_soa"),
+        ("layout.cu", "sum_aos", "struct-layout", "sum_aosoa"),
         ("precision.cu", "relax_literals", "double-promotion", "relax_float"),
         ("precision.cu", "wave_literals", "double-promotion", "wave_float"),
     ],
@@ -61,12 +63,6 @@ def test_an_inferred_launch_draws_the_warning_of_the_real_one(file, slow, rule, 
     result = check_once(TRUTH / file)
     assert access_warnings(result, slow) == {rule}
     assert access_warnings(result, repaired) == set()
-
-
-def test_records_of_a_stated_length_are_not_taken_for_rows():
-    result = check(TRUTH / "layout.cu", "-k", "sum_aos", "-k", "sum_soa", "-k", "sum_aosoa", "--arg", "nf=12")
-    assert access_warnings(result, "sum_aos") == {"struct-layout"}
-    assert access_warnings(result, "sum_soa") == access_warnings(result, "sum_aosoa") == set()
 
 
 @pytest.mark.parametrize(
