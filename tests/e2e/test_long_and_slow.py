@@ -81,8 +81,9 @@ def test_a_gain_that_needs_one_copy_for_many_launches_says_so():
 
 @too_slow_if_sanitized
 def test_a_function_that_is_inlined_too_often_is_named():
-    finding = only_warning(INLINED, "many_copies")
-    assert finding["rule"] == "code-size"
+    (finding,) = run(INLINED).findings("code-size")
+    assert finding["level"] == "note"
+    assert finding["kernel_speedup"] < 1.5 * 136.0 / 127.2  # the calls cost most of what they save
     assert finding["line"] - line_of(INLINED, "// the inlined function") in (0, 1)
     assert "`__noinline__`" in finding["help"]
 
@@ -94,10 +95,30 @@ def test_an_unrolled_loop_is_given_its_pragma():
 
 # Nsight Compute's times, in us.
 MEASURED = [
-    (TURNS, "ticket_lock", 97.6),
+    (LONG, "walk", 700.0),
+    (LONG, "walk_after_work", 3362.0),
+    (LONG, "long_sum", 346.0),
+    (LONG, "warp_for_a_row", 273.7),
+    (MAPPED, "read_once", 26.2),
+    (MAPPED, "gather", 477.7),
+    (MAPPED, "follow", 255.9),
+    (MAPPED, "write_with_gaps", 264.0),
+    (MAPPED, "count", 281.9),
+    (TURNS, "scattered_sums", 199.6),
+    (TURNS, "summed_by_ptxas", 12.9),
+    (TURNS, "ticket_lock", 99.2),
+    (TURNS, "scratch_for_a_block", 248.5),
 ]
 
 
 @pytest.mark.parametrize(("source", "kernel", "us"), MEASURED)
 def test_the_time_is_close_to_the_measured_one(source, kernel, us):
     assert 1 / 1.5 <= run(source).kernel(kernel)["estimated_us"] / us <= 1.5
+
+
+@pytest.mark.parametrize(
+    ("source", "kernel", "slow", "fast"),
+    [(LONG, "long_sum", 346.0, 13.6), (TURNS, "scattered_sums", 199.6, 7.6), (TURNS, "slots", 21.5, 4.0)],
+)
+def test_the_gain_is_close_to_that_of_the_repaired_kernel(source, kernel, slow, fast):
+    assert 1 / 1.5 <= only_warning(source, kernel)["kernel_speedup"] / (slow / fast) <= 1.5

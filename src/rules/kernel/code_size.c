@@ -202,6 +202,8 @@ static void call_instead(Sketch *sketch, const CopiedStatement *worst)
 {
     double runs = worst->misses * SASS_BYTES / worst->bytes;
     add_jumps(sketch, runs * worst->copies, CALL_INSTRUCTIONS, 2);
+    sketch->workload.cost.machine.calls += runs * worst->copies;
+    sketch->standing = STANDING_TRADE_OFF; // calls also keep ptxas from interleaving the copies
     sketch->finding.message =
         SAY("this function is inlined in %s places, and the code overflows the instruction cache",
             EXACT(worst->copies));
