@@ -27,6 +27,23 @@ static uint32_t special_traits(PtxSpecial special)
     }
 }
 
+// A double that is set before a loop and again inside it was declared double on purpose.
+static bool is_double_accumulator(const PtxValues *values, uint32_t value)
+{
+    const PtxBlock *first = NULL;
+    PTX_EACH (writer, ptx_writers(values, value)) {
+        const PtxInstruction *instruction = ptx_step_instruction(values, *writer);
+        if (!instruction || instruction->types[0] != PTX_F64 || !ptx_is_pure(instruction) ||
+            ptx_class(instruction) == PTX_CLASS_COMPARE)
+            continue;
+        const PtxBlock *block = ptx_step_block(values, *writer);
+        if (first && first->loop != block->loop)
+            return true;
+        first = first ? first : block;
+    }
+    return false;
+}
+
 // A zero that is chosen in place of a value widens it, as in `ok ? x : 0.0`. One that starts a sum
 // does not.
 static bool chooses_zero(const PtxValues *values, uint32_t step)
@@ -35,7 +52,8 @@ static bool chooses_zero(const PtxValues *values, uint32_t step)
     PtxSpan results = ptx_writes(values, step);
     return opcode == PTX_OP_SELP || opcode == PTX_OP_MIN || opcode == PTX_OP_MAX ||
            (opcode == PTX_OP_MOV && results.count &&
-            ptx_writers(values, results.items[0]).count > 1);
+            ptx_writers(values, results.items[0]).count > 1 &&
+            !is_double_accumulator(values, results.items[0]));
 }
 
 // The origins of the operands that are not values.
@@ -65,23 +83,6 @@ static void seed(const PtxValues *values, uint32_t step, PtxOrigin *inputs, PtxO
             inputs->traits |= if_double;
         }
     }
-}
-
-// A double that is set before a loop and again inside it was declared double on purpose.
-static bool is_double_accumulator(const PtxValues *values, uint32_t value)
-{
-    const PtxBlock *first = NULL;
-    PTX_EACH (writer, ptx_writers(values, value)) {
-        const PtxInstruction *instruction = ptx_step_instruction(values, *writer);
-        if (!instruction || instruction->types[0] != PTX_F64 || !ptx_is_pure(instruction) ||
-            ptx_class(instruction) == PTX_CLASS_COMPARE)
-            continue;
-        const PtxBlock *block = ptx_step_block(values, *writer);
-        if (first && first->loop != block->loop)
-            return true;
-        first = first ? first : block;
-    }
-    return false;
 }
 
 // Returns whether `into` grew.

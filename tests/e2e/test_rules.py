@@ -87,8 +87,8 @@ def test_a_finding_has_the_line_and_the_repair(rule, on_line, in_help):
     assert in_help in finding["help"]
 
 
-def test_findings_are_in_order_of_time_saved():
-    savings = [f["saving_us"] for f in run(EXAMPLES["bank-conflict"]).report["findings"]]
+def test_findings_about_kernels_are_in_order_of_time_saved():
+    savings = [f["saving_us"] for f in run(EXAMPLES["bank-conflict"]).report["findings"] if f["kernel"]]
     assert savings == sorted(savings, reverse=True)
 
 

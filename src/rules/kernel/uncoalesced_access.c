@@ -21,9 +21,10 @@ static StrideCause cause_of(const Sketch *sketch, const SketchSite *site,
                             const ArrayTraffic *traffic)
 {
     Stride across = site->geometry->across;
-    if (!across.regular || site->step->address->traits & PTX_FROM_GATHER)
+    bool is_sparse = traffic_uses(&traffic[sketch_buffer_place(sketch, site)]) < sparse_uses;
+    if (!across.regular || (!is_sparse && site->step->address->traits & PTX_FROM_GATHER))
         return spread_walks_alone(site) ? STRIDE_MAPPING : STRIDE_SCATTERED;
-    if (traffic_uses(&traffic[sketch_buffer_place(sketch, site)]) >= sparse_uses)
+    if (!is_sparse)
         return STRIDE_MAPPING;
     return stride_size(across) <= LARGEST_RECORD ? STRIDE_FIELD : STRIDE_COLUMN;
 }
