@@ -61,6 +61,7 @@
     X(host_trips, "load requests that had to wait for it")                                        \
     X(host_atomic_queue, "the part of atomic_queue that is in mapped host memory")                \
     X(cas_settling_sectors, "cas_sectors of loops that seldom change the word, as for a minimum") \
+    X(cas_skipped_requests, "warps that read such a word, and left it because it was better")     \
     X(cas_overlap, "cas_sectors, times the chance that any one warp wants the same sector")       \
     X(shared_cas_overlap, "shared_cas_turns, times the chance that any one warp wants the word")
 

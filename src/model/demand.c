@@ -112,9 +112,10 @@ static void add_l2(const Device *device, const Cost *cost, const Stacks *stacks,
 }
 
 // Returns how many more turns warps take round their swap loops than they did on the CPU.
-static double add_atomics(const Device *device, const Counters *counters, double device_warps,
+static double add_atomics(const Device *device, const Workload *workload, double device_warps,
                           Demand *demand)
 {
+    const Counters *counters = &workload->cost.counters;
     double swaps = fmin(counters->cas_sectors, counters->global_atom_sectors);
     double rounds =
         swap_rounds(device, device_warps, ratio(counters->cas_overlap, counters->cas_sectors));
@@ -131,9 +132,13 @@ static double add_atomics(const Device *device, const Counters *counters, double
                  device->atomic_return_cost * (counters->global_atom_sectors - swaps)) +
         device->atomic_swap_cost * swaps * tries;
     double swap_share = ratio(swaps, all);
-    double ns =
-        fmax(sectors * device->atomic_sector_ns,
-             counters->atomic_delay * (1 + swap_share * (tries - 1)) * device->atomic_address_ns);
+    // The first wave reads the word before any swap has landed, so it cannot skip its own.
+    double requests = counters->global_atomic_requests;
+    double hasty =
+        fmin(counters->cas_skipped_requests, device_warps * fmin(workload->launches, requests));
+    double turns = 1 + swap_share * (tries - 1 + ratio(hasty, requests));
+    double ns = fmax(sectors * device->atomic_sector_ns,
+                     counters->atomic_delay * turns * device->atomic_address_ns);
     demand->busy[UNIT_ATOMICS] = ns * device->clock_mhz / 1e3;
     return swap_share * (rounds - 1) * counters->global_atomic_requests;
 }
@@ -326,7 +331,7 @@ Demand demand_of(const Device *device, const Workload *workload, double resident
     demand.busy[UNIT_DRAM] = dram_ns(device, &cost->counters, &stacks) * cycles_per_ns;
     demand.busy[UNIT_BLOCK_START] = workload->blocks * device->block_start_ns * cycles_per_ns;
     add_l2(device, cost, &stacks, &demand);
-    double retries = add_atomics(device, &cost->counters, resident_warps * active_sms, &demand);
+    double retries = add_atomics(device, workload, resident_warps * active_sms, &demand);
     add_pipes(device, &cost->machine, &demand);
     add_memory_waits(device, workload, &stacks, retries, &demand);
     add_on_chip(device, workload, &demand);

@@ -55,6 +55,12 @@ def test_threads_that_take_turns_are_told_what_to_type(kernel, rule, in_help):
     assert in_help in finding["help"]
 
 
+def test_a_test_before_a_swap_does_not_spare_the_first_wave():
+    kernel = run(TURNS).kernel("tests_first")
+    assert kernel["counters"]["cas_skipped_requests"] > 8000
+    assert kernel["bound"] == "atomics"
+
+
 def test_a_lock_draws_no_advice_about_its_idle_threads():
     assert not run(TURNS).warnings(kernel="ticket_lock")
 

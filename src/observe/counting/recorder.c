@@ -273,6 +273,9 @@ static void collect_sites(Recorder *recorder, const ExecCount *executed, double 
         collect_site(recorder, site, runs,
                      part ? (double)runs / fmax(part->counted_runs[site->index], 1) : block_scale,
                      &records[i]);
+        if (site->guess != PTX_NO_STEP && records[i].latest.cas_sectors > 0)
+            records[i].latest.cas_skipped_requests =
+                fmax((double)executed[site->guess].enabled_warps - (double)runs, 0);
     }
     if (recorder->launch_crowd.used) {
         atomics_settle_launch(recorder->device, records, sites->all.count, &recorder->launch_crowd,

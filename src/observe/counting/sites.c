@@ -80,6 +80,24 @@ static bool offers_rival(const PtxValues *values, uint32_t swap)
             !ptx_literal(values, swap, 3, &(uint64_t){0}));
 }
 
+// The load that a value comes from, through at most `copies` moves.
+static uint32_t load_behind(const PtxValues *values, uint32_t value, int copies)
+{
+    if (value == PTX_NO_VALUE || copies < 0)
+        return PTX_NO_STEP;
+    PTX_EACH (writer, ptx_writers(values, value)) {
+        const PtxInstruction *instruction = ptx_step_instruction(values, *writer);
+        if (instruction && instruction->opcode == PTX_OP_LD && instruction->spaces[0] <= PTX_GLOBAL)
+            return *writer;
+        if (!instruction || instruction->opcode != PTX_OP_MOV)
+            continue;
+        uint32_t load = load_behind(values, ptx_operand_value(values, *writer, 1), copies - 1);
+        if (load != PTX_NO_STEP)
+            return load;
+    }
+    return PTX_NO_STEP;
+}
+
 static void describe_atomic(const PtxValues *values, Site *site)
 {
     const PtxInstruction *atomic = ptx_step_instruction(values, site->index);
@@ -89,6 +107,8 @@ static void describe_atomic(const PtxValues *values, Site *site)
     site->swaps_in_loop = swaps && is_retried(values, site->index);
     site->settles =
         site->swaps_in_loop && ptx_has(atomic, PTX_MOD_CAS) && offers_rival(values, site->index);
+    if (site->settles)
+        site->guess = load_behind(values, ptx_operand_value(values, site->index, 2), 3);
 }
 
 // Other loads of parameters become operands.
@@ -110,6 +130,7 @@ Sites sites_find(Arena *arena, const PtxListing *listing, const MachineKernel *m
         Site site = {
             .index = index,
             .first_tap = sites.tap_count,
+            .guess = PTX_NO_STEP,
             .machine = machine->accesses[index],
             .skips_l1 = ptx_is_coherent(instruction),
             .one_request = opcode == PTX_OP_LD || opcode == PTX_OP_ST || opcode == PTX_OP_ATOM ||

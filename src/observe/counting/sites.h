@@ -6,10 +6,12 @@
 #include "machine/machine.h"
 #include "model/counters.h"
 #include "profile/sample.h"
+#include "ptx/values.h"
 
 typedef struct Site {
     uint32_t index;     // in the listing
     uint32_t first_tap; // it has a tap for each piece, and at least one
+    uint32_t guess;     // for a swap that settles, the load of the word before it; else PTX_NO_STEP
     MachineAccess machine;
     bool skips_l1;      // a volatile or .cg load
     bool returns;       // an atomic whose result is used

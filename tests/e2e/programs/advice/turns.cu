@@ -23,6 +23,17 @@ __global__ void nearest_repaired(int *best)
     atomicMin(&best[THREAD % 16], 5 + (65535 - THREAD) / 16);
 }
 
+// Run in order, only the first warp would swap. On a GPU, all of the first wave does.
+__global__ void tests_first(int *best)
+{
+    const int value = THREAD;
+    for (int seen = *best; value < seen;) {
+        const int expected = seen;
+        seen = atomicCAS(best, expected, value);
+        if (seen == expected) break;
+    }
+}
+
 __global__ void scattered_sums(float *sums)
 {
     int *word = (int *)&sums[scatter(THREAD) % 1024], seen = *word, expected;
@@ -103,6 +114,7 @@ int main()
 {
     nearest<<<256, 256>>>(upload(std::vector<int>(16, -1)));
     nearest_repaired<<<256, 256>>>(upload(std::vector<int>(16, 1 << 30)));
+    tests_first<<<1024, 256>>>(upload(std::vector<int>(1, 1 << 30)));
     scattered_sums<<<256, 256>>>((float *)zeros());
     scattered_sums_repaired<<<256, 256>>>((float *)zeros());
     slots<<<256, 256>>>(zeros(), zeros());
