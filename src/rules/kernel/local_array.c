@@ -226,9 +226,14 @@ static const char *make_columns(Sketch *sketch, const Folding *literals, const L
     threads = is_static ? threads : given;
     if (taken + each * threads > device->shared_bytes_per_block_opt_in)
         return NULL;
+    uint32_t warps = occupancy_of(device, workload_request(workload)).warps;
     if (threads < given)
         workload_reshape(workload, (Dim3){(uint32_t)threads, 1, 1});
     workload->resources.shared_bytes += (uint32_t)(each * threads);
+    if (2 * occupancy_of(device, workload_request(workload)).warps < warps) {
+        sketch->standing = STANDING_TRADE_OFF;
+        sketch->finding.caveat = "it more than halves the occupancy, which may cost as much again";
+    }
     const char *size = text_bytes(sketch->arena, (double)(each * threads));
     const char *how = !is_static        ? SAY("%s a block, which must be dynamic, and allowed by "
                                                      "`cudaFuncAttributeMaxDynamicSharedMemorySize`",

@@ -14,6 +14,8 @@ enum {
 
 // On the card, tiles that were priced below this gained anything from a little to nothing.
 static const double least_speedup = 1.25;
+// L1 serves one address to a whole warp as fast as a tile does, so that gain is the less sure.
+static const double least_for_broadcasts = 1.5;
 
 static bool same_buffer(const SketchSite *a, const SketchSite *b)
 {
@@ -125,6 +127,7 @@ static bool find_missed_reuse(Sketch *sketch)
 {
     Sketch before = sketch_copy(sketch);
     double all = loads_requests(sketch), moved = 0;
+    bool only_broadcasts = true;
     const Operand *operands = operands_survey(sketch);
     const ArrayTraffic *buffers = traffic_by_buffer(sketch);
     double *factors = ARENA_ARRAY(sketch->arena, double, sketch->group->buffers.count + 1);
@@ -144,13 +147,17 @@ static bool find_missed_reuse(Sketch *sketch)
             continue;
         read_from_tile(sketch, site, *factor, all);
         moved += site->blame;
+        only_broadcasts &= operands[site - sketch->sites.items].use == OPERAND_BROADCAST;
     }
     const SketchSite *site = sketch_culprit(sketch);
     // A warp that makes only a few such loads would wait as long for the tile.
     if (!site || moved < LEAST_REUSE * workload_warps(&sketch->workload))
         return false;
     loads_settle(sketch, &before);
-    sketch_require_gain(sketch, &before, least_speedup, STANDING_TRADE_OFF);
+    sketch_require_gain(sketch, &before, only_broadcasts ? least_for_broadcasts : least_speedup,
+                        STANDING_TRADE_OFF);
+    if (sketch->standing == STANDING_TRADE_OFF)
+        sketch->finding.caveat = "L1 serves these loads nearly as fast, so a tile may gain nothing";
     sketch_show(sketch, site);
     sketch->finding.message =
         SAY("a block loads the same global data about %.0f times", factors[site->recorded->buffer]);

@@ -153,7 +153,7 @@ __global__ void sum_by_label(const float *x, const int *label, float *out, int r
 }
 
 // In constant memory this table is three times slower.
-__global__ void long_polynomial(const float *in, const float *weights, float *out, int terms) // warns: missed-reuse "shared memory"
+__global__ void long_polynomial(const float *in, const float *weights, float *out, int terms) // notes: missed-reuse // silent: read-only-path
 {
     float x = in[THREAD] - 1, y = 0;
     for (int k = 0; k < terms; k++) y = y * x + weights[k];
@@ -183,6 +183,23 @@ __global__ void pad_rows(const float *in, float *out, long long width, long long
 {
     long long i = THREAD, x = i % width, y = i / width % height, z = i / width / height;
     out[(z * (height + 1) + y) * (width + 32) + x] = in[i];
+}
+
+__global__ void waves(const float *a, const float *b, float *out, int n) // notes: missed-reuse
+{
+    float x = out[THREAD], sum = 0;
+    for (int k = 0; k < n; k++) sum += a[k] * __expf(x * b[k] - k);
+    out[THREAD] = sum;
+}
+
+__global__ void long_curve(const float *in, float *out, int n) // notes: local-array
+{
+    float curve[200], carry = in[THREAD];
+    n += carry < 0;
+    for (int k = 0; k < n; k++) curve[k] = carry = __logf(__sinf(carry) + 2 + k);
+    for (int turn = 0; turn < 2; turn++)
+        for (int k = 0; k < n; k++) curve[k] *= __expf(carry = __fdividef(carry, 1 + curve[k]));
+    out[THREAD] = curve[n / 2];
 }
 
 int main()
@@ -217,5 +234,7 @@ int main()
     large_stack<<<256, 256>>>((double *)in, (double *)out, 128);
     nearest<<<64, 256>>>((int *)out);
     pad_rows<<<4 * blocks, 256>>>(in, out, 192, 100);
+    waves<<<396, 256>>>(in, in + 1024, out, 256);
+    long_curve<<<1056, 64>>>(in, out, 80);
     check(cudaDeviceSynchronize());
 }
