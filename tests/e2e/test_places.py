@@ -112,6 +112,7 @@ def test_one_flaw_in_several_lambdas_or_instances_is_one_finding():
     in_lambdas, in_template = sorted(wrappers().findings("uncoalesced-access"), key=lambda finding: finding["line"])
     kernels = wrappers().report["kernels"]
     assert (len(lines_of(in_lambdas)), len(in_lambdas["other_kernels"])) == (4, 3)
+    assert in_lambdas["level"] == "warning" and "more SMs" in in_lambdas["help"]
     assert in_lambdas["before_us"] == pytest.approx(sum(k["estimated_us"] for k in kernels if "halo" in k["name"]))
     assert len(in_template["other_kernels"]) == 1
     assert len(set(in_template["fingerprints"])) == 2

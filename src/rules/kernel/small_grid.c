@@ -235,27 +235,6 @@ static void try_split_loop(Sketch *best, const Sketch *before, const TripsList *
     sketch_keep_faster(best, &attempt);
 }
 
-static void try_smaller_blocks(Sketch *best, const Sketch *before)
-{
-    const Sketch *sketch = before; // for SAY
-    Dim3 block = before->workload.block;
-    while (dim3_volume(block) % (2 * WARP_SIZE) == 0 && block.z == 1) {
-        *(block.y % 2 ? &block.x : &block.y) /= 2;
-        BlockTie tie = reshape_tie(before, block);
-        if (tie == TIE_ITEM)
-            return;
-        Sketch attempt = sketch_copy(before);
-        workload_reshape(&attempt.workload, block);
-        attempt.finding.repair = (Repair){.kind = REPAIR_BLOCK, .block = block};
-        attempt.finding.help =
-            tie == TIE_CONSTANT
-                ? reshape_say_help(sketch, block, tie)
-                : SAY("launch the same threads as %s blocks of %s", EXACT(sketch_blocks(&attempt)),
-                      text_dim3(sketch->arena, block));
-        sketch_keep_faster(best, &attempt);
-    }
-}
-
 // Only a loop that strides lets fewer blocks do the same work.
 static void try_whole_waves(Sketch *best, const Sketch *before, const Divisible *strides,
                             double waves)
@@ -287,7 +266,7 @@ static void try_repairs(Sketch *sketch, double waves, double tail_rounds)
     if (waves < 1 && strides.most >= 2)
         try_more_blocks(sketch, &before, &strides);
     if (sketch->code && (has_idle_sms || tail_rounds) && !reshape_is_forbidden(sketch))
-        try_smaller_blocks(sketch, &before);
+        reshape_try_smaller(sketch, &before);
     if (has_idle_sms && !strides.heaviest && !before.shares_trips)
         try_split_loop(sketch, &before, &all);
     if (tail_rounds)

@@ -1,6 +1,7 @@
 // uncoalesced-access: the lanes of a warp are far apart in global memory, as when they run down a
 // column. Priced as the same accesses with neighbouring lanes on neighbouring elements. The repair
 // depends on who wants the rest of each sector.
+#include "rules/kernel/shared/reshape.h"
 #include "rules/kernel/shared/spread.h"
 #include "rules/kernel/shared/traffic.h"
 
@@ -95,6 +96,23 @@ static void advise(Sketch *sketch, const SketchSite *site, StrideCause cause)
     }
 }
 
+// No order of threads mends a column, but a small grid can share its sectors among more SMs.
+static bool spread_column(Sketch *sketch, const Sketch *before)
+{
+    const double few_sms = 0.125 * before->device->sm_count;
+    Sketch spread = sketch_copy(before);
+    if (sketch_blocks(before) < few_sms && !reshape_is_forbidden(before))
+        reshape_try_smaller(&spread, before);
+    if (finding_level(sketch_us(before) / sketch_us(&spread), false) == LEVEL_NOTE)
+        return false;
+    sketch->workload = spread.workload;
+    ARRAY_EACH (site, &sketch->sites)
+        site->cost = before->sites.items[site - sketch->sites.items].cost;
+    sketch->finding.help =
+        SAY("a column needs these sectors, so let more SMs share them: %s", spread.finding.help);
+    return true;
+}
+
 static bool find_uncoalesced_access(Sketch *sketch)
 {
     const ArrayTraffic *traffic = traffic_by_buffer(sketch);
@@ -114,8 +132,11 @@ static bool find_uncoalesced_access(Sketch *sketch)
     finding->counted =
         SAY("%s sectors, %s needed; lanes are %s", COUNT(all.touched), COUNT(all.needed),
             strided ? SAY("%s bytes apart", EXACT(stride_size(across))) : "scattered");
+    StrideCause cause = cause_of(sketch, site, traffic);
+    if (cause == STRIDE_COLUMN && !suits_swapping(sketch) && spread_column(sketch, &before))
+        return true;
     sketch_require_gain(sketch, &before, SPREAD_LEAST_SPEEDUP, STANDING_REMARK);
-    advise(sketch, site, cause_of(sketch, site, traffic));
+    advise(sketch, site, cause);
     return true;
 }
 

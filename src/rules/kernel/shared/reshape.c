@@ -243,3 +243,24 @@ void reshape_try(Sketch *best, const Sketch *before, Dim3 block)
     if (resize(&attempt, block))
         sketch_keep_faster(best, &attempt);
 }
+
+void reshape_try_smaller(Sketch *best, const Sketch *before)
+{
+    const Sketch *sketch = before; // for SAY
+    Dim3 block = before->workload.block;
+    while (dim3_volume(block) % (2 * WARP_SIZE) == 0 && block.z == 1) {
+        *(block.y % 2 ? &block.x : &block.y) /= 2;
+        BlockTie tie = reshape_tie(before, block);
+        if (tie == TIE_ITEM)
+            return;
+        Sketch attempt = sketch_copy(before);
+        workload_reshape(&attempt.workload, block);
+        attempt.finding.repair = (Repair){.kind = REPAIR_BLOCK, .block = block};
+        attempt.finding.help =
+            tie == TIE_CONSTANT
+                ? reshape_say_help(sketch, block, tie)
+                : SAY("launch the same threads as %s blocks of %s", EXACT(sketch_blocks(&attempt)),
+                      text_dim3(sketch->arena, block));
+        sketch_keep_faster(best, &attempt);
+    }
+}

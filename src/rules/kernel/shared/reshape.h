@@ -26,3 +26,6 @@ bool reshape_is_forbidden(const Sketch *sketch);
 // Prices `before` with this block, and makes that the `best` if it is faster. It then has a
 // REPAIR_BLOCK, and blames the accesses that touch less memory.
 void reshape_try(Sketch *best, const Sketch *before, Dim3 block);
+// Makes `best` the same threads in smaller blocks, which reach more SMs, if that is faster. It then
+// has a REPAIR_BLOCK and its help.
+void reshape_try_smaller(Sketch *best, const Sketch *before);
