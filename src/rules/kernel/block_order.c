@@ -33,14 +33,12 @@ static Reads *sum_reads(const Sketch *sketch)
             continue;
         const Counters *counters = &site->cost->counters;
         Reads *reads = &all[site->recorded->buffer];
-        double bytes = (double)site->recorded->executed.enabled_lanes * site->recorded->bytes;
+        double bytes = site_lane_bytes(site);
         reads->by_blocks += fmax(bytes - counters->reloaded_bytes, 0) / launches;
         reads->from_dram += counters->dram_read_bytes / launches;
         reads->distinct += counters->footprint_bytes / launches;
         reads->traits |= site->step->address->traits;
-        uint32_t base = ptx_base(sketch->code->values, site->step->index);
-        if (base != PTX_NO_VALUE)
-            ARRAY_PUSH(sketch->arena, &reads->addresses, base);
+        code_add_base(sketch->arena, sketch->code, site->step, &reads->addresses);
     }
     for (size_t i = 0; i < sketch->group->buffers.count; i++)
         all[i].distinct = fmin(all[i].distinct, (double)sketch->group->buffers.items[i].size);

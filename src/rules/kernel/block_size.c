@@ -25,7 +25,7 @@ static const char *say_size_fault(const Sketch *sketch, const Sketch *before)
 static bool tells_blocks_apart(const Sketch *sketch)
 {
     ARRAY_EACH (site, &sketch->sites)
-        if (site->step->inputs->traits & (PTX_FROM_BLOCK_X | PTX_FROM_BLOCK_Y))
+        if (site->step->inputs->traits & PTX_FROM_BLOCK)
             return true;
     return false;
 }

@@ -64,11 +64,9 @@ static const char *native_choice(const Sketch *sketch, const CodeStep *swap, con
     bool is_more = ptx_has(instruction, PTX_MOD_GT) || ptx_has(instruction, PTX_MOD_GE);
     bool tests_old_first = is_among(swap, origins_of(sketch, test, 1));
     bool takes_old_first = is_among(swap, origins_of(sketch, choice, 1));
-    const CodeStep *tested =
-        code_source(sketch->code, ptx_operand_value(values, test->index, 1 + tests_old_first));
+    const CodeStep *tested = code_operand_source(sketch->code, test, 1 + tests_old_first);
     if (instruction->opcode != PTX_OP_SETP || is_less == is_more || !tested ||
-        tested != code_source(sketch->code,
-                              ptx_operand_value(values, choice->index, 1 + takes_old_first)) ||
+        tested != code_operand_source(sketch->code, choice, 1 + takes_old_first) ||
         !is_among(swap, origins_of(sketch, test, 2 - tests_old_first)) ||
         !is_among(swap, origins_of(sketch, choice, 2 - takes_old_first)))
         return NULL;
@@ -80,8 +78,7 @@ static const CodeStep *simple_update(const Sketch *sketch, const CodeStep *swap,
                                      const char **native)
 {
     const Code *code = sketch->code;
-    const CodeStep *update = code_source(
-        code, ptx_operand_value(code->values, swap->index, swap->instruction->operand_count - 1));
+    const CodeStep *update = code_operand_source(code, swap, swap->instruction->operand_count - 1);
     if (update && update->instruction->opcode == PTX_OP_SELP) {
         *native = native_choice(sketch, swap, update,
                                 ptx_operand_value(code->values, update->index, 3), 2);

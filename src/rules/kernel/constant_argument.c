@@ -107,8 +107,7 @@ static Folding fewest_constants(const Sketch *sketch, const Folding *all)
     Constants needed = {0};
     ARRAY_EACH (site, &sketch->sites)
         if (site->step->instruction->opcode == PTX_OP_BRA && folding_unrolls(all, site->step) &&
-            ptx_block_leaves_loop(site->step->flow,
-                                  &site->step->flow->blocks.items[site->step->block]))
+            ptx_block_leaves_loop(site->step->flow, site_block(site)))
             needed.arguments |= site->step->inputs->parameters & all->constants.arguments;
     Folding fewest = folding_find(sketch, needed);
     needed.block = true;

@@ -15,8 +15,7 @@ static const char *debug_call_name(const PtxInstruction *instruction)
 static bool has_other_output(const Sketch *sketch)
 {
     ARRAY_EACH (site, &sketch->sites)
-        if (site->recorded->bytes && site->recorded->space == PTX_GLOBAL &&
-            access_modifies(site->recorded->kind))
+        if (site_accesses(site, PTX_GLOBAL) && access_modifies(site->recorded->kind))
             return true;
     return false;
 }

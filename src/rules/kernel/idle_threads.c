@@ -62,7 +62,7 @@ static Gate find_rejoining_gate(const Sketch *sketch, const SketchSite *branch)
     ARRAY_EACH (site, &sketch->sites) {
         const ExecCount *ran = &site->recorded->executed;
         bool is_result = !site_is_global_load(site) && ran->enabled_lanes <= ran->warps;
-        if (site->recorded->space == PTX_GLOBAL && site->recorded->bytes && !is_result &&
+        if (site_accesses(site, PTX_GLOBAL) && !is_result &&
             (site->step->start || gate.is_before[site->step->block]))
             gate.guard = NULL;
     }
@@ -127,13 +127,7 @@ static Gate find_inner_gate(const Sketch *sketch)
             gate.traits = site->step->inputs->traits;
         }
     }
-    return gate.traits & (PTX_FROM_BLOCK_X | PTX_FROM_BLOCK_Y | PTX_FROM_LOAD) ? (Gate){0} : gate;
-}
-
-static double launched_threads(const Sketch *sketch)
-{
-    const Workload *workload = &sketch->group->workload;
-    return workload->blocks * (double)dim3_volume(workload->block);
+    return gate.traits & (PTX_FROM_BLOCK | PTX_FROM_LOAD) ? (Gate){0} : gate;
 }
 
 // The smallest block that holds the sampled threads which passed. Empty if there are no samples.
@@ -162,8 +156,7 @@ static Dim3 working_part(const Sketch *sketch, const Gate *gate)
     double working = gate->passed.lanes / sketch->group->workload.blocks;
     // Samples end after a few warps, so the last dimension follows from the count.
     uint32_t *last = block.z > 1 ? &extent.z : block.y > 1 ? &extent.y : &extent.x;
-    if (!(gate->traits & (PTX_FROM_BLOCK_X | PTX_FROM_BLOCK_Y)) ||
-        extent.x < MIN(block.x, SAMPLED_WARPS * WARP_SIZE)) {
+    if (!(gate->traits & PTX_FROM_BLOCK) || extent.x < MIN(block.x, SAMPLED_WARPS * WARP_SIZE)) {
         uint32_t seen = *last;
         *last = 1;
         *last = MAX(seen, (uint32_t)llround(working / fmax((double)dim3_volume(extent), 1)));
@@ -171,7 +164,7 @@ static Dim3 working_part(const Sketch *sketch, const Gate *gate)
     bool fits = fabs((double)dim3_volume(extent) - working) <= working / 10;
     return fits && dim3_volume(extent) < MIN(dim3_volume(block), 2 * working) &&
                    (dim3_volume(extent) != SAMPLED_WARPS * WARP_SIZE ||
-                    !(gate->traits & (PTX_FROM_BLOCK_X | PTX_FROM_BLOCK_Y)))
+                    !(gate->traits & PTX_FROM_BLOCK))
                ? extent
                : (Dim3){0};
 }
@@ -264,9 +257,9 @@ static Sketch with_fitting_blocks(const Sketch *sketch, const Gate *gate, Dim3 p
 static bool fit_launch(Sketch *sketch)
 {
     Gate gate = find_gate(sketch);
-    if (!gate.guard || (gate.rejoins && !(gate.traits & (PTX_FROM_BLOCK_X | PTX_FROM_BLOCK_Y))))
+    if (!gate.guard || (gate.rejoins && !(gate.traits & PTX_FROM_BLOCK)))
         gate = find_inner_gate(sketch);
-    double threads = launched_threads(sketch);
+    double threads = sketch_recorded_threads(sketch);
     if (!gate.guard || !gate.passed.lanes || gate.passed.lanes > most_working_share * threads)
         return false;
     Dim3 part = working_part(sketch, &gate);
@@ -274,7 +267,7 @@ static bool fit_launch(Sketch *sketch)
         return false;
     if (dim3_volume(part))
         *sketch = with_fitting_blocks(sketch, &gate, part);
-    else if (gate.traits & (PTX_FROM_BLOCK_X | PTX_FROM_BLOCK_Y))
+    else if (gate.traits & PTX_FROM_BLOCK)
         *sketch = with_fewer_blocks(sketch, &gate);
     else
         return false;

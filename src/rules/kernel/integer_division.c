@@ -14,11 +14,6 @@ static bool has_literal(const Code *code, const CodeStep *step, PtxOpcode opcode
            ptx_literal(code->values, step->index, 2, &literal) && literal == bits;
 }
 
-static const CodeStep *operand_source(const Code *code, const CodeStep *step, uint32_t operand)
-{
-    return step ? code_source(code, ptx_operand_value(code->values, step->index, operand)) : NULL;
-}
-
 static void drop(Sketch *sketch, const CodeStep *step)
 {
     SketchSite *site = step ? sketch_site(sketch, step->index) : NULL;
@@ -87,8 +82,7 @@ static bool divides_only_indices(const Sketch *sketch)
     PtxIndices dividends = {0};
     ARRAY_EACH (site, &sketch->sites)
         if (divides_wide_by_literal(sketch, site) && site->step->makes_address)
-            PTX_EACH (read, ptx_reads(code->values, site->step->index))
-                ARRAY_PUSH(sketch->arena, &dividends, *read);
+            code_add_reads(sketch->arena, code, site->step, &dividends);
     if (!dividends.count)
         return false;
     const bool *feeds = code_slice(sketch->arena, code, &dividends);
@@ -196,7 +190,7 @@ static bool has_fixed_divisor(const Sketch *sketch, const SketchSite *site)
 
 static bool divides_by_block_size(const Sketch *sketch, const SketchSite *site)
 {
-    const CodeStep *source = operand_source(sketch->code, site->step, 2);
+    const CodeStep *source = code_operand_source(sketch->code, site->step, 2);
     return source && source->instruction->opcode == PTX_OP_MOV &&
            source->instruction->operands[1].kind == PTX_SPECIAL;
 }
@@ -259,10 +253,10 @@ static void drop_signs(Sketch *sketch)
     ARRAY_EACH (site, &sketch->sites) {
         const PtxInstruction *sum = site->step->instruction;
         const CodeStep *bias =
-            sum->opcode == PTX_OP_ADD ? operand_source(code, site->step, 2) : NULL;
+            sum->opcode == PTX_OP_ADD ? code_operand_source(code, site->step, 2) : NULL;
         if (!bias || bias->instruction->opcode != PTX_OP_SHR)
             continue;
-        const CodeStep *sign = operand_source(code, bias, 1);
+        const CodeStep *sign = code_operand_source(code, bias, 1);
         if (!has_literal(code, sign, PTX_OP_SHR, ptx_types[sum->types[0]].bits - 1) ||
             ptx_types[sign->instruction->types[0]].kind != PTX_KIND_SIGNED)
             continue;

@@ -71,9 +71,9 @@ static TripsList independent_loops(const Sketch *sketch, const TripsList *loops)
     ARRAY_EACH (loop, &busy) {
         bool has_twin = false;
         ARRAY_EACH (other, &busy)
-            has_twin |=
-                other != loop && other->instructions == loop->instructions &&
-                trips_site(sketch, other)->first_on_line == trips_site(sketch, loop)->first_on_line;
+            has_twin |= other != loop && other->instructions == loop->instructions &&
+                        trips_line_site(sketch, other)->first_on_line ==
+                            trips_line_site(sketch, loop)->first_on_line;
         if (has_twin || (loop->count >= INDEPENDENT_CHAINS && carried_allows_sharing(sketch, loop)))
             ARRAY_PUSH(sketch->arena, &found, *loop);
     }

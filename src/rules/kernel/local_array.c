@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-enum { WORD_BYTES = 4, MOST_SELECTED = 16 /* elements */, SMALLEST_BLOCK = 64 };
+enum { MOST_SELECTED = 16 /* elements */, SMALLEST_BLOCK = 64 };
 
 typedef struct ArrayRepair {
     bool (*suits)(const Sketch *sketch, const Folding *literals, const LocalArray *array);
@@ -89,8 +89,7 @@ static const bool *find_fillers(const Sketch *sketch, const LocalArray *array)
 {
     PtxIndices stored = {0};
     ARRAY_EACH (place, &array->accesses)
-        PTX_EACH (read, ptx_reads(sketch->code->values, access_at(sketch, place)->step->index))
-            ARRAY_PUSH(sketch->arena, &stored, *read);
+        code_add_reads(sketch->arena, sketch->code, access_at(sketch, place)->step, &stored);
     return code_slice(sketch->arena, sketch->code, &stored);
 }
 

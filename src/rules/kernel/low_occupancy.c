@@ -9,7 +9,7 @@ static uint32_t shared_bytes_written(const Sketch *sketch)
     ARRAY_EACH (site, &sketch->sites)
         if (site->step->instruction->opcode == PTX_OP_CP ||
             (site->recorded->space == PTX_SHARED && site->recorded->kind != ACCESS_LOAD))
-            bytes += (double)site->recorded->executed.enabled_lanes * site->recorded->bytes;
+            bytes += site_lane_bytes(site);
     return (uint32_t)MIN(bytes / sketch->group->workload.blocks, UINT32_MAX);
 }
 

@@ -29,7 +29,7 @@ static double reuse_factor(const Sketch *sketch, const SketchSite *site)
     ARRAY_EACH (other, &sketch->sites) {
         if (!same_buffer(other, site) || !site_is_global_load(other))
             continue;
-        loaded += traffic_lane_bytes(other);
+        loaded += site_lane_bytes(other);
         reloaded += other->cost->counters.reloaded_bytes;
     }
     return loaded / MAX(loaded - reloaded, loaded / MOST_REUSE);

@@ -5,8 +5,6 @@
 // An access counts as repeated if this share of its requests repeat the one before.
 static const double least_repeated_share = 0.25;
 
-enum { USUAL_UNROLLING = 4 }; // nvcc's, of a small loop whose trips are not known
-
 // A kernel's global loads, or its accesses that write.
 typedef struct AccessSet {
     NeighbourIndex by_loop;

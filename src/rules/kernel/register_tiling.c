@@ -50,8 +50,7 @@ static const SketchSite *load_behind(const Sketch *sketch, const SketchSite *sit
 {
     const Code *code = sketch->code;
     if (site->step->instruction->opcode == PTX_OP_CVT) {
-        const CodeStep *source =
-            code_source(code, ptx_operand_value(code->values, site->step->index, 1));
+        const CodeStep *source = code_operand_source(code, site->step, 1);
         site = source ? sketch_site(sketch, source->index) : NULL;
     }
     return site && can_go(site, operands[site - sketch->sites.items]) ? site : NULL;

@@ -8,10 +8,7 @@
 
 #include <math.h>
 
-enum {
-    UNROLLING = 4,          // of a loop whose trips nvcc does not know
-    FEWEST_SPLIT_TRIPS = 8, // that are left to a thread when its loop is split
-};
+enum { FEWEST_SPLIT_TRIPS = 8 }; // that are left to a thread when its loop is split
 
 // A last wave that is less full than this is a tail.
 static const double tail_share = 0.15;
@@ -41,13 +38,14 @@ static Divisible find_strides(const Sketch *sketch, const TripsList *all)
 {
     Divisible work = {0};
     ARRAY_EACH (trips, all) {
-        if (!trips->is_unrolled && parallelism_divides_by_grid(sketch, trips_site(sketch, trips)))
+        if (!trips->is_unrolled &&
+            parallelism_divides_by_grid(sketch, trips_line_site(sketch, trips)))
             add_loop(sketch, &work, trips);
     }
     if (work.heaviest) {
-        const SketchSite *head = sketch_site(sketch, work.heaviest->head->index);
+        const SketchSite *head = trips_head(sketch, work.heaviest);
         double rounds = (double)head->recorded->executed.warps / work.heaviest->entries.warps;
-        work.most = fmin(work.heaviest->count, rounds * UNROLLING);
+        work.most = fmin(work.heaviest->count, rounds * USUAL_UNROLLING);
     }
     return work;
 }
@@ -97,7 +95,7 @@ static Sketch with_more_blocks(const Sketch *before, const Divisible *work, doub
         Cost better = *site->cost;
         Counters *counters = &better.counters;
         cost_scale(&better, factor);
-        if (is_split || !(site->step->address->traits & (PTX_FROM_BLOCK_X | PTX_FROM_BLOCK_Y))) {
+        if (is_split || !(site->step->address->traits & PTX_FROM_BLOCK)) {
             counters_scale_dram(counters, 1 / factor);
             counters->footprint_bytes /= factor;
         }
@@ -135,7 +133,7 @@ static double grow_grid(Sketch *sketch, const Divisible *work, bool is_split)
 
 static bool strides_in_x(const Sketch *sketch, const Divisible *strides)
 {
-    uint32_t traits = trips_site(sketch, strides->heaviest)->step->inputs->traits;
+    uint32_t traits = trips_line_site(sketch, strides->heaviest)->step->inputs->traits;
     return traits & PTX_FROM_BLOCK_X || !(traits & PTX_FROM_BLOCK_Y);
 }
 
@@ -145,7 +143,7 @@ static bool has_entries(const Sketch *sketch, const Divisible *strides)
     const bool *is_divided = trips_cover(sketch, &strides->loops);
     ARRAY_EACH (site, &sketch->sites)
         if (site_is_global(site) && !is_divided[site - sketch->sites.items] &&
-            site->step->address->traits & (PTX_FROM_BLOCK_X | PTX_FROM_BLOCK_Y))
+            site->step->address->traits & PTX_FROM_BLOCK)
             return true;
     return false;
 }
@@ -210,13 +208,13 @@ static void try_split_loop(Sketch *best, const Sketch *before, const TripsList *
     const Trips *loop = work.heaviest;
     char axis = grid.y == 1 ? 'y' : 'z';
     const char *combining = "";
-    if (loop->sums + loop->other_reductions) {
+    if (trips_reductions(loop)) {
         attempt.added_launches += 1; // to clear the results, or to combine them
         combining = loop->other_reductions
                         ? "; combine the partial results in a second launch"
                         : "; add the partial sums to a cleared result with `atomicAdd`";
     }
-    ProfileLine at = trips_site(before, loop)->recorded->at;
+    ProfileLine at = trips_line_site(before, loop)->recorded->at;
     attempt.finding.help =
         SAY("cut the %s into %.0f equal stretches, launch %.0f blocks in %c, and let "
             "`blockIdx.%c` choose the stretch%s",
@@ -242,7 +240,7 @@ static void try_whole_waves(Sketch *best, const Sketch *before, const Divisible 
     const Sketch *sketch = before; // for SAY
     Sketch attempt = sketch_copy(before);
     attempt.workload.blocks *= floor(waves) / waves;
-    if (strides->heaviest && strides->most >= UNROLLING) {
+    if (strides->heaviest && strides->most >= USUAL_UNROLLING) {
         attempt.finding.help = say_blocks(&attempt, strides);
     } else {
         attempt.standing = STANDING_REMARK;

@@ -50,7 +50,7 @@ static Cost matrix_instructions(const FoundProduct *product)
 // A factor that was read straight from global memory is now copied to a tile, element by element.
 static void stage(Cost *cost, const SketchSite *site, const FoundProduct *product)
 {
-    double bytes = traffic_lane_bytes(site), share = bytes / product->loaded_bytes;
+    double bytes = site_lane_bytes(site), share = bytes / product->loaded_bytes;
     double staged =
         2 * product->multiplications * products_element_bytes(product->element) / TILE_SIDE;
     double kept = MIN(MAX(staged * share, cost->counters.footprint_bytes) / bytes, 1);

@@ -1,13 +1,13 @@
 // thread-per-row: each thread walks along a row of its own, so the lanes of a warp are a row apart.
 // Priced as a warp for each row, or a part of one where rows are short.
 #include "rules/kernel/shared/sharing.h"
+#include "rules/kernel/shared/spread.h"
 
 #include <math.h>
 
 enum {
     SHORTEST_ROW = 8,         // elements
     SHORTEST_PLAIN_ROW = 32,  // below this, elements that are not combined are a record's fields
-    LONGEST_RECORD = 256,     // bytes, in code with no loop
     MOST_PASSES = 8,          // over the rows; what is read more often wants a tile
     MENDED_FOR_EACH_LEFT = 4, // needless sectors
     FEWEST_LANES = 4,
@@ -40,7 +40,7 @@ static bool may_walk_rows(const Sketch *sketch, const Trips *trips)
             continue;
         if (!trips_hold_directly(trips, site))
             return false;
-        is_apart |= !trips->is_unrolled || stride_size(site->geometry->across) > LONGEST_RECORD;
+        is_apart |= !trips->is_unrolled || stride_size(site->geometry->across) > LARGEST_RECORD;
     }
     return is_apart;
 }
@@ -83,7 +83,7 @@ static bool find_rows(Sketch *sketch, Rows *rows)
             !add_loop(sketch, trips, rows))
             continue;
         ARRAY_PUSH(sketch->arena, &rows->loops, *trips);
-        combines |= trips->sums + trips->other_reductions > 0;
+        combines |= trips_reductions(trips) > 0;
         if (!rows->longest || trips->count > rows->longest->count)
             rows->longest = trips;
     }

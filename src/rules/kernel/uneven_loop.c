@@ -138,7 +138,7 @@ static bool sort_items(Sketch *sketch, const TripsList *loops)
     if (!loop)
         return false;
     // Where a block's threads stride over its items, a lane misses the last round at most.
-    const SketchSite *head = sketch_site(sketch, loop->head->index);
+    const SketchSite *head = trips_head(sketch, loop);
     double rounds = (double)head->recorded->executed.warps / loop->entries.warps;
     if (rounds * (1 - site_fullness(head) / fullness_before(sketch, head, exit)) < 1 &&
         !(exit->step->inputs->traits & PTX_FROM_LOAD))
@@ -234,7 +234,7 @@ static bool split_long_item(Sketch *sketch, const TripsList *loops, double share
     }
     if (!loop)
         return false;
-    const SketchSite *head = sketch_site(sketch, loop->head->index);
+    const SketchSite *head = trips_head(sketch, loop);
     const ExecCount *ran = &head->recorded->executed;
     double unrolling = loop->count * loop->entries.lanes / (double)ran->lanes;
     double trips = unrolling * profile_long_warp_share(head->recorded) * (double)ran->warps /
@@ -245,7 +245,7 @@ static bool split_long_item(Sketch *sketch, const TripsList *loops, double share
     bool is_one_thread = site_fullness(head) < WARP_SIZE / 2.0;
     bool can_share = carried_allows_sharing(sketch, loop);
     shorten_lead(sketch, loop, can_share ? 1.0 / WARP_SIZE : 0, is_one_thread);
-    trips_site(sketch, loop)->blame = most;
+    trips_line_site(sketch, loop)->blame = most;
 
     Finding *finding = &sketch->finding;
     finding->message =

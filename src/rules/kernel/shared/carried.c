@@ -90,7 +90,7 @@ static uint32_t address_marks(const Body *body, const CodeStep *step)
 
 static bool runs_on_every_trip(const Body *body, const CodeStep *step)
 {
-    const PtxBlock *block = &step->flow->blocks.items[step->block];
+    const PtxBlock *block = code_block(step);
     uint32_t header = body->trips->head->block;
     bool is_last = ptx_block_leaves_loop(step->flow, block);
     ARRAY_EACH (next, &block->successors)
@@ -298,7 +298,7 @@ static bool ends_on_data(const Body *body, const BodySites *sites)
     ARRAY_EACH (at, sites) {
         const CodeStep *step = (*at)->step;
         bool leaves = false;
-        ARRAY_EACH (next, &step->flow->blocks.items[step->block].successors)
+        ARRAY_EACH (next, &code_block(step)->successors)
             leaves |= !ptx_loop_holds(step->flow, body->trips->head->block, *next);
         if (leaves && ptx_class(step->instruction) == PTX_CLASS_CONTROL)
             PTX_EACH (read, ptx_reads(body->values, step->index))

@@ -17,9 +17,19 @@ const CodeStep *code_source(const Code *code, uint32_t value)
     return step == PTX_NO_STEP ? NULL : &code->steps.items[step];
 }
 
+const CodeStep *code_operand_source(const Code *code, const CodeStep *step, uint32_t operand)
+{
+    return code_source(code, ptx_operand_value(code->values, step->index, operand));
+}
+
+const PtxBlock *code_block(const CodeStep *step)
+{
+    return &step->flow->blocks.items[step->block];
+}
+
 uint32_t code_loop(const CodeStep *step)
 {
-    return step->flow->blocks.items[step->block].loop;
+    return code_block(step)->loop;
 }
 
 bool code_in_loop(const CodeStep *step, const PtxFlow *flow, uint32_t header)
@@ -27,10 +37,17 @@ bool code_in_loop(const CodeStep *step, const PtxFlow *flow, uint32_t header)
     return step->flow == flow && ptx_loop_holds(flow, header, step->block);
 }
 
-static void add_reads(Arena *arena, const Code *code, const CodeStep *step, PtxIndices *values)
+void code_add_reads(Arena *arena, const Code *code, const CodeStep *step, PtxIndices *values)
 {
     PTX_EACH (read, ptx_reads(code->values, step->index))
         ARRAY_PUSH(arena, values, *read);
+}
+
+void code_add_base(Arena *arena, const Code *code, const CodeStep *step, PtxIndices *values)
+{
+    uint32_t base = ptx_base(code->values, step->index);
+    if (base != PTX_NO_VALUE)
+        ARRAY_PUSH(arena, values, base);
 }
 
 static bool uses_memory(const void *context, uint32_t step)
@@ -51,10 +68,9 @@ static void mark_purposes(Arena *scratch, Code *code)
         bool decides = ptx_class(step->instruction) == PTX_CLASS_CONTROL &&
                        (step->inputs->traits & PTX_FROM_GATHER);
         if (decides || ptx_uses_memory(step->instruction))
-            add_reads(scratch, code, step, &stored);
-        uint32_t base = ptx_base(code->values, step->index);
-        if (base != PTX_NO_VALUE && step->instruction->spaces[0] <= PTX_GLOBAL)
-            ARRAY_PUSH(scratch, &addresses, base);
+            code_add_reads(scratch, code, step, &stored);
+        if (step->instruction->spaces[0] <= PTX_GLOBAL)
+            code_add_base(scratch, code, step, &addresses);
     }
     const bool *makes_data = code_slice(scratch, code, &stored);
     const bool *makes_address = code_slice(scratch, code, &addresses);
@@ -104,12 +120,12 @@ static void mark_promotions(Arena *scratch, Code *code)
         if (instruction->types[0] == PTX_F64 &&
             ((ptx_uses_memory(instruction) && instruction->spaces[0] != PTX_LOCAL) ||
              (step->inputs->traits & PTX_FROM_DOUBLE_DATA)))
-            add_reads(scratch, code, step, &needed);
+            code_add_reads(scratch, code, step, &needed);
     }
     const bool *is_needed = ptx_slice(scratch, code->values, &needed, starts_double, code);
     ARRAY_EACH (step, &code->steps)
         if ((step->promoted = ends_promotion(code, step, is_needed)))
-            add_reads(scratch, code, step, &ended);
+            code_add_reads(scratch, code, step, &ended);
     const bool *is_promoted = ptx_slice(scratch, code->values, &ended, starts_double, code);
     ARRAY_EACH (step, &code->steps)
         step->promoted |=

@@ -4,6 +4,8 @@
 
 #include "ptx/origins.h"
 
+enum { USUAL_UNROLLING = 4 }; // nvcc's, of a small loop whose trips are not known
+
 // One instruction.
 typedef struct CodeStep {
     const PtxInstruction *instruction;
@@ -31,8 +33,13 @@ const Code *code_analyse(Arena *arena, const PtxListing *listing);
 
 // The one instruction that computes a value, looking through copies; or null.
 const CodeStep *code_source(const Code *code, uint32_t value);
+const CodeStep *code_operand_source(const Code *code, const CodeStep *step, uint32_t operand);
+// Adds to `values` those that a step reads, or the one that its address is based on.
+void code_add_reads(Arena *arena, const Code *code, const CodeStep *step, PtxIndices *values);
+void code_add_base(Arena *arena, const Code *code, const CodeStep *step, PtxIndices *values);
 // For each step, whether it goes into one of the values, short of going through memory.
 const bool *code_slice(Arena *arena, const Code *code, const PtxIndices *values);
+const PtxBlock *code_block(const CodeStep *step);
 // The header of the innermost loop around a step, or PTX_NO_BLOCK.
 uint32_t code_loop(const CodeStep *step);
 bool code_in_loop(const CodeStep *step, const PtxFlow *flow, uint32_t header);

@@ -7,11 +7,6 @@ double site_fullness(const SketchSite *site)
     return (double)executed->lanes / (double)MAX(executed->warps, 1);
 }
 
-const PtxBlock *site_block(const SketchSite *site)
-{
-    return &site->step->flow->blocks.items[site->step->block];
-}
-
 SketchSite *divergence_block_start(const Sketch *sketch, const SketchSite *site, uint32_t block)
 {
     return sketch_site(sketch, site->step->start + site->step->flow->blocks.items[block].first);

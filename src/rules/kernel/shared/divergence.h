@@ -5,7 +5,6 @@
 
 // The mean number of lanes in the warps that ran a site.
 double site_fullness(const SketchSite *site);
-const PtxBlock *site_block(const SketchSite *site);
 // The first site of a block in the same function as `site`; null if it never ran.
 SketchSite *divergence_block_start(const Sketch *sketch, const SketchSite *site, uint32_t block);
 

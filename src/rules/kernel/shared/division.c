@@ -5,7 +5,7 @@ bool division_is_at(const SketchSite *site)
 {
     const PtxInstruction *instruction = site->step->instruction;
     return (instruction->opcode == PTX_OP_DIV || instruction->opcode == PTX_OP_REM) &&
-           !ptx_is_float(instruction->types[0]) && site->cost == &site->recorded->cost;
+           !ptx_is_float(instruction->types[0]) && site_is_untouched(site);
 }
 
 bool division_is_wide(const SketchSite *site)

@@ -43,8 +43,7 @@ static const FastMath *operation_at(const Sketch *sketch, const SketchSite *site
         return NULL;
     if (instruction->opcode == PTX_OP_SQRT)
         return &root;
-    const CodeStep *source =
-        code_source(sketch->code, ptx_operand_value(sketch->code->values, site->step->index, 1));
+    const CodeStep *source = code_operand_source(sketch->code, site->step, 1);
     bool inverts_root =
         instruction->opcode == PTX_OP_RCP && source && source->instruction->opcode == PTX_OP_SQRT;
     return inverts_root ? &inverse_root : &division;

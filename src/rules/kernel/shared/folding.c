@@ -52,7 +52,7 @@ bool folding_knows(const Folding *folding, uint32_t value)
 
 static bool is_loop_test(const CodeStep *step)
 {
-    const PtxBlock *block = &step->flow->blocks.items[step->block];
+    const PtxBlock *block = code_block(step);
     return step->instruction->guard && step->index == step->start + block->end - 1 &&
            block->loop != PTX_NO_BLOCK && ptx_block_leaves_loop(step->flow, block);
 }
@@ -217,7 +217,7 @@ bool folding_frees(const Sketch *sketch, const Folding *folding, const LocalArra
 void folding_overlap_loads(Sketch *sketch, SketchSite *site, double copies)
 {
     // One of a basic block's loads is charged with the wait for them all.
-    const PtxBlock *block = &site->step->flow->blocks.items[site->step->block];
+    const PtxBlock *block = site_block(site);
     double loads = 0;
     for (uint32_t i = block->first; i < block->end; i++)
         loads += ptx_uses_memory(&site->step->flow->function->instructions.items[i]);

@@ -8,9 +8,7 @@
 static const bool *address_slice(const Sketch *sketch, const SketchSite *site)
 {
     PtxIndices wanted = {0};
-    uint32_t base = ptx_base(sketch->code->values, site->step->index);
-    if (base != PTX_NO_VALUE)
-        ARRAY_PUSH(sketch->arena, &wanted, base);
+    code_add_base(sketch->arena, sketch->code, site->step, &wanted);
     return code_slice(sketch->arena, sketch->code, &wanted);
 }
 

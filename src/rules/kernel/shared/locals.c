@@ -5,7 +5,7 @@
 #include "ptx/worklist.h"
 
 // A set of arrays is a mask. The last stands for those past it, and for addresses that were lost.
-enum { MOST_ARRAYS = 64, OTHER_ARRAYS = MOST_ARRAYS - 1, WORD_BYTES = 4 };
+enum { MOST_ARRAYS = 64, OTHER_ARRAYS = MOST_ARRAYS - 1 };
 
 typedef struct ArrayStart {
     const PtxVariable *frame;
@@ -24,7 +24,7 @@ typedef struct Frames {
 static const PtxVariable *frame_at(const Code *code, const CodeStep *step)
 {
     if (step && step->instruction->opcode == PTX_OP_CVTA)
-        step = code_source(code, ptx_operand_value(code->values, step->index, 1));
+        step = code_operand_source(code, step, 1);
     const PtxOperand *from =
         step && step->instruction->opcode == PTX_OP_MOV ? &step->instruction->operands[1] : NULL;
     return from && from->kind == PTX_VARIABLE && from->variable->space == PTX_LOCAL ? from->variable
@@ -38,8 +38,7 @@ static uint64_t array_started_by(Frames *frames, const CodeStep *step)
     ArrayStart start = {frame_at(code, step)};
     if (step->instruction->opcode == PTX_OP_ADD &&
         ptx_literal(code->values, step->index, 2, &start.offset))
-        start.frame =
-            frame_at(code, code_source(code, ptx_operand_value(code->values, step->index, 1)));
+        start.frame = frame_at(code, code_operand_source(code, step, 1));
     if (!start.frame)
         return 0;
     unsigned number = 0;

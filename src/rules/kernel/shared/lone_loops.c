@@ -36,7 +36,7 @@ typedef struct LoneLoops {
 // own: then its count of trips comes from the thread's index.
 static bool counts_from_thread(const Sketch *sketch, const Trips *trips)
 {
-    uint32_t traits = trips_site(sketch, trips)->step->inputs->traits;
+    uint32_t traits = trips_line_site(sketch, trips)->step->inputs->traits;
     return !trips->is_unrolled && traits & PTX_FROM_THREAD && !(traits & PTX_FROM_GATHER);
 }
 
@@ -76,7 +76,7 @@ static LoneLoops find_lone_loops(const Sketch *sketch)
     ARRAY_EACH (trips, &all) {
         double workers = threads / (cuts[trips->head->index] + 1);
         LoneWorker worker = worker_of(sketch, trips, workers, threads);
-        SketchSite *head = sketch_site(sketch, trips->head->index);
+        SketchSite *head = trips_head(sketch, trips);
         bool is_within =
             lone.loops.count && trips_hold(&lone.loops.items[lone.loops.count - 1], head);
         if (!worker || is_within || (lone.worker && worker != lone.worker) ||
@@ -145,7 +145,7 @@ static Sketch with_team(const Sketch *before, const LoneLoops *lone, uint32_t te
                      fmax(workload_warps(workload) / workload->blocks / warps - 1, 0));
         was += instructions / busy_warps;
         is += instructions_in(&attempt, trips) / warps;
-        trips_site(&attempt, trips)->blame = instructions;
+        trips_line_site(&attempt, trips)->blame = instructions;
     }
     if (dim3_volume(workload->block) == 1) {
         grow_block(&attempt, lone, team);

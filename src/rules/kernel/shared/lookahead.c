@@ -36,11 +36,8 @@ static LoopAccesses reads_behind(const Sketch *sketch, const Trips *loop, const 
 static LoopAccesses indices_of(const Sketch *sketch, const Trips *loop, const LoopAccesses *loads)
 {
     PtxIndices bases = {0};
-    ARRAY_EACH (load, loads) {
-        uint32_t base = ptx_base(sketch->code->values, (*load)->step->index);
-        if (base != PTX_NO_VALUE)
-            ARRAY_PUSH(sketch->arena, &bases, base);
-    }
+    ARRAY_EACH (load, loads)
+        code_add_base(sketch->arena, sketch->code, (*load)->step, &bases);
     return reads_behind(sketch, loop, &bases);
 }
 
@@ -54,14 +51,13 @@ static bool is_unforeseeable(const Sketch *sketch, const Trips *loop)
         if (!trips_hold(loop, site))
             continue;
         if (ptx_class(step->instruction) == PTX_CLASS_FENCE ||
-            (site->recorded->space == PTX_GLOBAL && site->recorded->bytes &&
+            (site_accesses(site, PTX_GLOBAL) &&
              (ptx_is_coherent(step->instruction) || site_is_atomic(site)) &&
              ptx_result_is_read(sketch->code->values, step->index)))
             return true;
         if (ptx_class(step->instruction) == PTX_CLASS_CONTROL && trips_hold_directly(loop, site) &&
-            ptx_block_leaves_loop(step->flow, &step->flow->blocks.items[step->block]))
-            PTX_EACH (read, ptx_reads(sketch->code->values, step->index))
-                ARRAY_PUSH(sketch->arena, &deciding, *read);
+            ptx_block_leaves_loop(step->flow, code_block(step)))
+            code_add_reads(sketch->arena, sketch->code, step, &deciding);
     }
     return reads_behind(sketch, loop, &deciding).count > 0;
 }
@@ -114,8 +110,7 @@ bool lookahead_apply(Sketch *sketch, const Trips *loop)
         is_unforeseeable(sketch, loop))
         return false;
     double copies = unrolling(&loads), words = 0;
-    double trips =
-        copies * (double)sketch_site(sketch, loop->head->index)->recorded->executed.warps;
+    double trips = copies * (double)trips_head(sketch, loop)->recorded->executed.warps;
     ARRAY_EACH (load, &loads) {
         if (may_read_own_stores(sketch, *load, &stores))
             return false;

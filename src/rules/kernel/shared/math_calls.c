@@ -72,7 +72,7 @@ static MathCall recorded_call(const Sketch *sketch, const SketchSite *site)
 
 MathCall math_call_at(const Sketch *sketch, const SketchSite *site)
 {
-    return site->cost == &site->recorded->cost ? recorded_call(sketch, site) : MATH_NONE;
+    return site_is_untouched(site) ? recorded_call(sketch, site) : MATH_NONE;
 }
 
 const ShortForm **math_no_replacements(const Sketch *sketch)
@@ -219,8 +219,7 @@ MathExponent math_exponent(const Sketch *sketch, const SketchSite *call)
         const PtxInstruction *instruction = site->step->instruction;
         if (instruction->opcode != PTX_OP_CVT || !ptx_has(instruction, PTX_MOD_RNI))
             continue;
-        const CodeStep *product =
-            code_source(code, ptx_operand_value(code->values, site->step->index, 1));
+        const CodeStep *product = code_operand_source(code, site->step, 1);
         if (product && product->instruction->opcode == PTX_OP_MUL)
             return exponent_in(code, product, 2);
         break;

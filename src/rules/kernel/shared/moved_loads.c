@@ -12,12 +12,8 @@ static void drop_addressing(Sketch *sketch)
 {
     const Code *code = sketch->code;
     PtxIndices moved = {0}, kept = {0};
-    ARRAY_EACH (site, &sketch->sites) {
-        uint32_t base = ptx_base(code->values, site->step->index);
-        PtxIndices *bases = site->blame > 0 ? &moved : &kept;
-        if (base != PTX_NO_VALUE)
-            ARRAY_PUSH(sketch->arena, bases, base);
-    }
+    ARRAY_EACH (site, &sketch->sites)
+        code_add_base(sketch->arena, code, site->step, site->blame > 0 ? &moved : &kept);
     const bool *for_moved = code_slice(sketch->arena, code, &moved);
     const bool *for_kept = code_slice(sketch->arena, code, &kept);
     ARRAY_EACH (site, &sketch->sites) {

@@ -62,11 +62,11 @@ const Operand *operands_survey(const Sketch *sketch)
     Map arrays = {0};
     ARRAY_EACH (site, &sketch->sites) {
         const ProfileSite *recorded = site->recorded;
-        if (!recorded->bytes || recorded->space != PTX_SHARED)
+        if (!site_accesses(site, PTX_SHARED))
             continue;
         ArrayTraffic *traffic = shared_traffic(arena, &arrays, site);
         *(recorded->kind == ACCESS_LOAD ? &traffic->loaded : &traffic->stored) +=
-            traffic_lane_bytes(site);
+            site_lane_bytes(site);
         if (recorded->kind == ACCESS_LOAD)
             neighbours_add(&in_shared, (uintptr_t)site->step->address->variable, recorded);
     }
@@ -96,13 +96,12 @@ const Operand *operands_survey(const Sketch *sketch)
 
 ThreadOutputs operands_outputs(const Sketch *sketch)
 {
-    const Workload *recorded = &sketch->group->workload;
     const ArrayTraffic *buffers = traffic_by_buffer(sketch);
-    double threads = recorded->blocks * (double)dim3_volume(recorded->block);
+    double threads = sketch_recorded_threads(sketch);
     ThreadOutputs outputs = {0};
     ARRAY_EACH (site, &sketch->sites) {
         const ProfileSite *access = site->recorded;
-        if (!access->bytes || access->space != PTX_GLOBAL || access->kind == ACCESS_LOAD)
+        if (!site_accesses(site, PTX_GLOBAL) || access->kind == ACCESS_LOAD)
             continue;
         const ArrayTraffic *buffer = &buffers[sketch_buffer_place(sketch, site)];
         double distinct = buffer->stored > buffer->touched ? buffer->touched / buffer->stored : 1;

@@ -58,8 +58,7 @@ bool parallelism_divides_by_grid(const Sketch *sketch, const SketchSite *exit)
     if (!(traits & PTX_FROM_GRID_SIZE))
         return false;
     PtxIndices tested = {0};
-    PTX_EACH (read, ptx_reads(sketch->code->values, exit->step->index))
-        ARRAY_PUSH(sketch->arena, &tested, *read);
+    code_add_reads(sketch->arena, sketch->code, exit->step, &tested);
     const bool *goes_in = code_slice(sketch->arena, sketch->code, &tested);
     bool is_divided = false;
     // A thread's index often shares its register with the counter of a later loop.

@@ -158,7 +158,7 @@ static bool is_dense(const Sketch *sketch, const Multiplication *made, const Ope
     for (size_t i = 0; i < 2; i++) {
         const SketchSite *load = load_of(&made->factors[i]);
         size_t place = load - sketch->sites.items;
-        double elements = traffic_lane_bytes(load) / products_element_bytes(made->element);
+        double elements = site_lane_bytes(load) / products_element_bytes(made->element);
         double each = partners[place] / MAX(elements, 1);
         if (each * operands[place].reads < LEAST_PARTNERS)
             return false;
@@ -180,7 +180,7 @@ static bool is_shallow(const Sketch *sketch, const Multiplications *all, Product
                 code_loop(made->site->step) == PTX_NO_BLOCK || is_held[load - sketch->sites.items])
                 continue;
             is_held[load - sketch->sites.items] = true;
-            held_bytes += traffic_lane_bytes(load) * (double)made->factors[i].load_count;
+            held_bytes += site_lane_bytes(load) * (double)made->factors[i].load_count;
         }
     return held_bytes > 0 && held_bytes < LEAST_ROW * products_element_bytes(element) * threads;
 }
@@ -200,7 +200,7 @@ static FoundProduct gather(const Sketch *sketch, const Multiplications *all, Pro
                 roles[factor->steps[i] - sites] = PRODUCT_PREPARES;
             for (size_t i = 0; i < factor->load_count; i++) {
                 const SketchSite *load = factor->loads[i];
-                product.loaded_bytes += roles[load - sites] ? 0 : traffic_lane_bytes(load);
+                product.loaded_bytes += roles[load - sites] ? 0 : site_lane_bytes(load);
                 roles[load - sites] = PRODUCT_LOADS;
             }
         }
@@ -247,8 +247,7 @@ FoundProduct products_find(const Sketch *sketch)
         counts[made->element] += made->count;
         most = counts[made->element] > counts[most] ? made->element : most;
     }
-    const Workload *recorded = &sketch->group->workload;
-    double threads = recorded->blocks * (double)dim3_volume(recorded->block);
+    double threads = sketch_recorded_threads(sketch);
     if (!most || counts[most] < LEAST_DEPTH * operands_outputs(sketch).count * threads ||
         is_shallow(sketch, &all, most, threads))
         return (FoundProduct){0};

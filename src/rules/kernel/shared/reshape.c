@@ -126,7 +126,7 @@ static BlockTie tie_of_uses(const Code *code, uint32_t value, int axis, uint32_t
         const CodeStep *factor =
             multiplies ? code_source(code, ptx_operand_value(code->values, *reader, other)) : NULL;
         if (factor && factor->instruction->opcode == PTX_OP_CVT)
-            factor = code_source(code, ptx_operand_value(code->values, factor->index, 1)) ?: factor;
+            factor = code_operand_source(code, factor, 1) ?: factor;
         uint64_t literal = 0;
         BlockTie here = TIE_ITEM;
         if (names_special(factor, PTX_SPECIAL_NTID_X + axis))
@@ -153,7 +153,7 @@ BlockTie reshape_tie(const Sketch *sketch, Dim3 block)
     BlockTie tie = sketch->has_barriers ? TIE_ITEM : TIE_NONE;
     bool is_read[3] = {0};
     ARRAY_EACH (site, &sketch->sites) {
-        if (site->recorded->bytes && site->recorded->space == PTX_SHARED)
+        if (site_accesses(site, PTX_SHARED))
             return TIE_ITEM;
         for (int axis = 0; axis < 3; axis++) {
             if (from[axis] == to[axis] || !names_special(site->step, PTX_SPECIAL_CTAID_X + axis))

@@ -7,10 +7,7 @@
 
 #include <math.h>
 
-enum {
-    UNROLLING = 4,           // of a loop whose trips nvcc does not know
-    SET_UP_INSTRUCTIONS = 8, // for a lane's first trip and its count of trips
-};
+enum { SET_UP_INSTRUCTIONS = 8 }; // for a lane's first trip and its count of trips
 
 // What the loop's accesses to one buffer ask for, and how much of that the caches miss.
 typedef struct Traffic {
@@ -25,11 +22,6 @@ typedef struct SharingTeam {
     Traffic *loaded, *stored; // by buffer
 } SharingTeam;
 
-static double lane_bytes(const SketchSite *site)
-{
-    return (double)site->recorded->executed.enabled_lanes * site->recorded->bytes;
-}
-
 static Traffic *traffic_of(const Sketch *sketch, const SharingTeam *team, const SketchSite *site)
 {
     return &(site_is_global_load(site) ? team->loaded
@@ -39,7 +31,7 @@ static Traffic *traffic_of(const Sketch *sketch, const SharingTeam *team, const 
 static void add_traffic(Traffic *traffic, const SketchSite *site)
 {
     const Counters *counters = &site->cost->counters;
-    traffic->bytes += lane_bytes(site);
+    traffic->bytes += site_lane_bytes(site);
     traffic->from_l2 += counters->l2_read_sectors * SECTOR_BYTES;
     traffic->from_dram += counters->dram_read_bytes;
     traffic->to_dram += counters->dram_write_bytes;
@@ -58,7 +50,7 @@ static void walk_together(const Sketch *sketch, const SharingTeam *team, const S
 {
     const Traffic *traffic = traffic_of(sketch, team, site);
     double requests = counters->global_load_requests + counters->global_store_requests;
-    double bytes = lane_bytes(site), rows = WARP_SIZE / team->row_lanes;
+    double bytes = site_lane_bytes(site), rows = WARP_SIZE / team->row_lanes;
     double piece = fmin(team->row_lanes * site->recorded->bytes, row_bytes);
     bool is_aligned = !team->is_ragged && fmod(row_bytes, SECTOR_BYTES) == 0;
     double sectors = requests * rows * pieces(piece, SECTOR_BYTES, is_aligned);
@@ -99,7 +91,7 @@ static void spread_site(Sketch *sketch, const Trips *trips, const SharingTeam *t
     const Counters *was = &site->cost->counters;
     cost_repack(&better, factor);
     if (team->sums_in_memory)
-        better.machine.waits[PIPE_GLOBAL] /= UNROLLING;
+        better.machine.waits[PIPE_GLOBAL] /= USUAL_UNROLLING;
     if (site_is_global(site)) {
         Motion motion = trips_motion(sketch, trips, site);
         double row_bytes = round(trips->count) * site->recorded->bytes;
@@ -131,9 +123,9 @@ static double least_waits(const Sketch *sketch, const Trips *trips, const Sharin
         if (trips_hold(trips, site) && site_is_global_load(site))
             depth = fmax(depth, trips_motion(sketch, trips, site) == MOTION_GATHERED ? 2 : 1);
     }
-    double left_over =
-        team->is_ragged ? fmin(team->trips, (UNROLLING - 1) / 2.0) : fmod(team->trips, UNROLLING);
-    return depth * (left_over + fmin((team->trips - left_over) / UNROLLING, 2));
+    double left_over = team->is_ragged ? fmin(team->trips, (USUAL_UNROLLING - 1) / 2.0)
+                                       : fmod(team->trips, USUAL_UNROLLING);
+    return depth * (left_over + fmin((team->trips - left_over) / USUAL_UNROLLING, 2));
 }
 
 static void add_combining(Cost *cost, double warps, double reductions, double team)
@@ -151,7 +143,7 @@ static void add_combining(Cost *cost, double warps, double reductions, double te
 
 void sharing_spread(Sketch *sketch, const Trips *trips, double size)
 {
-    SketchSite *head = sketch_site(sketch, trips->head->index);
+    SketchSite *head = trips_head(sketch, trips);
     size_t buffers = sketch->group->buffers.count + 1;
     SharingTeam team = {size,
                         ceil(trips->count / size),
@@ -164,7 +156,7 @@ void sharing_spread(Sketch *sketch, const Trips *trips, double size)
     if (team.is_ragged)
         team.trips = trips->count / size * (1 + log2(WARP_SIZE / team.row_lanes) / 10) + 0.5;
     // What is left over from an unrolled loop joins that loop's trips.
-    bool is_rest = trips->count < UNROLLING;
+    bool is_rest = trips->count < USUAL_UNROLLING;
     if (is_rest)
         team.trips = trips->count / size;
     double factor = size * team.trips / trips->count * site_fullness(head) / WARP_SIZE, waits = 0;
@@ -189,9 +181,9 @@ void sharing_spread(Sketch *sketch, const Trips *trips, double size)
     double warps = trips->entries.lanes * size / WARP_SIZE;
     better.machine.waits[PIPE_GLOBAL] += fmax(warps * least_waits(sketch, trips, &team) - waits, 0);
     cost_add_instructions(&better, PIPE_INTEGER, warps * SET_UP_INSTRUCTIONS);
-    if (trips->sums + trips->other_reductions)
-        add_combining(&better, trips->is_scan ? warps * team.trips : warps,
-                      trips->sums + trips->other_reductions, size);
+    if (trips_reductions(trips))
+        add_combining(&better, trips->is_scan ? warps * team.trips : warps, trips_reductions(trips),
+                      size);
     sketch_replace(sketch, head, &better);
 }
 
@@ -219,7 +211,7 @@ const char *sharing_say_combining(const TripsList *loops, double team)
     uint32_t reductions = 0;
     bool scans = false, has_places = false;
     ARRAY_EACH (trips, loops) {
-        reductions += trips->sums + trips->other_reductions;
+        reductions += trips_reductions(trips);
         scans |= trips->is_scan;
         has_places |= trips->other_reductions == 2;
     }

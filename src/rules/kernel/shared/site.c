@@ -2,10 +2,30 @@
 // sectors it touched.
 #include "rules/kernel/shared/site.h"
 
+const PtxBlock *site_block(const SketchSite *site)
+{
+    return code_block(site->step);
+}
+
+bool site_is_untouched(const SketchSite *site)
+{
+    return site->cost == &site->recorded->cost;
+}
+
+bool site_accesses(const SketchSite *site, PtxSpace space)
+{
+    return site->recorded->bytes && site->recorded->space == space;
+}
+
+double site_lane_bytes(const SketchSite *site)
+{
+    return (double)site->recorded->executed.enabled_lanes * site->recorded->bytes;
+}
+
 bool site_is_global(const SketchSite *site)
 {
-    return site->recorded->bytes && site->recorded->space == PTX_GLOBAL &&
-           site_requests(site) > 0 && site->step->instruction->opcode != PTX_OP_WMMA &&
+    return site_accesses(site, PTX_GLOBAL) && site_requests(site) > 0 &&
+           site->step->instruction->opcode != PTX_OP_WMMA &&
            !ptx_is_library_table(site->step->address);
 }
 

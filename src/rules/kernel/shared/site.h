@@ -5,6 +5,8 @@
 #include "rules/kernel/shared/code.h"
 #include "rules/kernel/shared/geometry.h"
 
+enum { WORD_BYTES = 4 }; // what one register holds
+
 typedef struct SketchSite {
     const ProfileSite *recorded;
     const CodeStep *step;
@@ -16,6 +18,11 @@ typedef struct SketchSite {
     uint32_t first_on_line, next_on_line;
 } SketchSite;
 
+const PtxBlock *site_block(const SketchSite *site);
+bool site_is_untouched(const SketchSite *site); // by any repair so far
+
+bool site_accesses(const SketchSite *site, PtxSpace space);
+double site_lane_bytes(const SketchSite *site); // that all its lanes moved, as recorded
 // Whether it is a global load or store in the user's code.
 bool site_is_global(const SketchSite *site);
 bool site_is_global_load(const SketchSite *site);

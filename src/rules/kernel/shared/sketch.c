@@ -175,6 +175,12 @@ size_t sketch_buffer_place(const Sketch *sketch, const SketchSite *site)
     return MIN((size_t)site->recorded->buffer, sketch->group->buffers.count);
 }
 
+double sketch_recorded_threads(const Sketch *sketch)
+{
+    const Workload *recorded = &sketch->group->workload;
+    return recorded->blocks * (double)dim3_volume(recorded->block);
+}
+
 double sketch_blocks(const Sketch *sketch)
 {
     return sketch->workload.blocks / MAX(sketch->workload.launches, 1);

@@ -83,7 +83,8 @@ LoopSites sketch_loop(const Sketch *sketch, const SketchSite *site, uint32_t hea
 const ProfileBuffer *sketch_buffer(const Sketch *sketch, const SketchSite *site); // or null
 // An index into a table with an entry for each buffer, and a last one for accesses with none.
 size_t sketch_buffer_place(const Sketch *sketch, const SketchSite *site);
-double sketch_blocks(const Sketch *sketch); // in one launch
+double sketch_blocks(const Sketch *sketch);           // in one launch
+double sketch_recorded_threads(const Sketch *sketch); // in all the launches
 
 // ---- Blame
 

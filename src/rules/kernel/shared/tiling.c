@@ -7,7 +7,7 @@
 static double fetch_less(Sketch *sketch, SketchSite *site, TileGrowth growth)
 {
     const Counters *was = &site->cost->counters;
-    double fresh = MIN(was->footprint_bytes / MAX(traffic_lane_bytes(site), 1), 1);
+    double fresh = MIN(was->footprint_bytes / MAX(site_lane_bytes(site), 1), 1);
     double kept = fresh + (1 - fresh) / growth.fetches;
     Cost better = *site->cost;
     cost_fetch_less(&better, kept);
@@ -23,8 +23,8 @@ void tiling_grow(Sketch *sketch, TileGrowth growth)
     ARRAY_EACH (site, &sketch->sites) {
         if (site->blame > 0 || !site_is_global_load(site))
             continue;
-        loaded += traffic_lane_bytes(site);
-        left += traffic_lane_bytes(site) * fetch_less(sketch, site, growth);
+        loaded += site_lane_bytes(site);
+        left += site_lane_bytes(site) * fetch_less(sketch, site, growth);
     }
     double staged = loaded > 0 ? left / loaded : 1;
     ARRAY_EACH (site, &sketch->sites) {

@@ -1,22 +1,17 @@
 // Sums the recorded accesses of each buffer.
 #include "rules/kernel/shared/traffic.h"
 
-double traffic_lane_bytes(const SketchSite *site)
-{
-    return (double)site->recorded->executed.enabled_lanes * site->recorded->bytes;
-}
-
 const ArrayTraffic *traffic_by_buffer(const Sketch *sketch)
 {
     const ProfileGroup *group = sketch->group;
     ArrayTraffic *all = ARENA_ARRAY(sketch->arena, ArrayTraffic, group->buffers.count + 1);
     ARRAY_EACH (site, &sketch->sites) {
         const ProfileSite *recorded = site->recorded;
-        if (!recorded->bytes || recorded->space != PTX_GLOBAL)
+        if (!site_accesses(site, PTX_GLOBAL))
             continue;
         ArrayTraffic *traffic = &all[sketch_buffer_place(sketch, site)];
         *(recorded->kind == ACCESS_LOAD ? &traffic->loaded : &traffic->stored) +=
-            traffic_lane_bytes(site);
+            site_lane_bytes(site);
         traffic->touched += recorded->cost.counters.footprint_bytes;
     }
     // The footprint comes from a sample of lines, which can miss a small buffer.

@@ -15,4 +15,3 @@ const ArrayTraffic *traffic_by_buffer(const Sketch *sketch);
 // How often each touched byte is loaded, or stored if that is more. Below 1, sectors hold other
 // data too.
 double traffic_uses(const ArrayTraffic *traffic);
-double traffic_lane_bytes(const SketchSite *site); // as recorded

@@ -10,7 +10,7 @@ enum { LEAST_UNROLLED = 16 };
 Passage trips_passage(const SketchSite *branch, uint32_t successor)
 {
     const ExecCount *ran = &branch->recorded->executed;
-    if (branch->step->flow->blocks.items[branch->step->block].successors.count < 2)
+    if (site_block(branch)->successors.count < 2)
         return (Passage){(double)ran->warps, (double)ran->lanes};
     if (successor != branch->step->block + 1)
         return (Passage){(double)ran->enabled_warps, (double)ran->enabled_lanes};
@@ -46,7 +46,17 @@ const bool *trips_cover(const Sketch *sketch, const TripsList *loops)
     return is_covered;
 }
 
-SketchSite *trips_site(const Sketch *sketch, const Trips *trips)
+uint32_t trips_reductions(const Trips *trips)
+{
+    return trips->sums + trips->other_reductions;
+}
+
+SketchSite *trips_head(const Sketch *sketch, const Trips *trips)
+{
+    return sketch_site(sketch, trips->head->index);
+}
+
+SketchSite *trips_line_site(const Sketch *sketch, const Trips *trips)
 {
     SketchSite *sites = sketch->sites.items;
     for (uint32_t i = trips->end; i-- > trips->first;)
@@ -81,7 +91,7 @@ static void measure(const Sketch *sketch, Trips *trips)
             copies = MAX(copies, so_far);
         }
     }
-    double rounds = (double)sketch_site(sketch, trips->head->index)->recorded->executed.lanes;
+    double rounds = (double)trips_head(sketch, trips)->recorded->executed.lanes;
     trips->count = copies * rounds / MAX(trips->entries.lanes, 1);
 }
 
@@ -90,7 +100,7 @@ static Trips loop_from(const Sketch *sketch, const SketchSite *head)
     const CodeStep *step = head->step;
     LoopSites sites = sketch_loop(sketch, head, step->block);
     Trips trips = {step, .first = sites.first, .end = sites.end};
-    ARRAY_EACH (from, &step->flow->blocks.items[step->block].predecessors) {
+    ARRAY_EACH (from, &code_block(step)->predecessors) {
         const SketchSite *branch =
             sketch_site(sketch, step->start + step->flow->blocks.items[*from].end - 1);
         if (!branch || ptx_loop_holds(step->flow, step->block, *from))
@@ -117,7 +127,7 @@ TripsList trips_list(const Sketch *sketch)
     TripsList list = {0};
     ARRAY_EACH (site, &sketch->sites) {
         const CodeStep *step = site->step;
-        const PtxBlock *block = &step->flow->blocks.items[step->block];
+        const PtxBlock *block = code_block(step);
         bool is_loop = block->loop == step->block;
         if (step->index != step->start + block->first || (!is_loop && block->loop != PTX_NO_BLOCK))
             continue;

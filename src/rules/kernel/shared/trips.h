@@ -37,8 +37,10 @@ bool trips_hold(const Trips *trips, const SketchSite *site);
 bool trips_hold_directly(const Trips *trips, const SketchSite *site);
 // For each site, whether it lies in one of the loops, or in a function that mostly they call.
 const bool *trips_cover(const Sketch *sketch, const TripsList *loops);
+SketchSite *trips_head(const Sketch *sketch, const Trips *trips);
 // The branch that stands for the loop's own line; for unrolled code, its last access.
-SketchSite *trips_site(const Sketch *sketch, const Trips *trips);
+SketchSite *trips_line_site(const Sketch *sketch, const Trips *trips);
+uint32_t trips_reductions(const Trips *trips); // sums and others
 
 typedef enum Motion {
     MOTION_NONE,     // every trip uses the same address

@@ -4,8 +4,6 @@
 
 #include "rules/kernel/shared/sketch.h"
 
-enum { WORD_BYTES = 4 };
-
 // How much of a kernel's global traffic streams: neighbouring lanes on neighbouring items.
 typedef struct Streaming {
     double all;         // requests, but for those whose lanes share one address
