@@ -6,6 +6,13 @@
 
 #include <math.h>
 
+const UnitTraits unit_traits[UNIT_COUNT] = {
+#define X(constant, bound, is_shared, abruptness) \
+    {BOUND_##bound, is_shared, offsetof(Device, abruptness)},
+    UNITS(X)
+#undef X
+};
+
 // Local memory is laid out by the hardware, and spills are seen by no observer, so how they fare
 // in the caches follows from the size of the resident threads' stacks.
 typedef struct Stacks {
@@ -76,7 +83,7 @@ static double dram_ns(const Device *device, const Counters *counters, const Stac
 {
     // A lone sector brings its pair, and leaves the bus idle while another row opens.
     double idle_share = 1 / (FETCH_SECTORS * device->dram_scattered_share) - 1;
-    // DramBytes that all goes one way never turns the bus round.
+    // Traffic that all goes one way never turns the bus round.
     DramBytes bytes = dram_bytes(counters, stacks);
     double one_way = fabs(bytes.read - bytes.written);
     return (bytes.read + bytes.written - one_way * (1 - 1 / device->dram_one_way_speed) +

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "device/device.h"
-#include "model/workload.h"
+#include "model/estimate.h"
 
 // The parts of a GPU at which warps queue. A row is X(constant, the Bound that it sets, whether all
 // SMs share it, its figure in DEVICE_QUEUEING).
@@ -30,6 +30,14 @@ typedef enum Unit {
 #undef X
         UNIT_COUNT
 } Unit;
+
+typedef struct UnitTraits {
+    Bound bound;
+    bool is_shared;    // by all SMs
+    size_t abruptness; // its offset in a Device
+} UnitTraits;
+
+extern const UnitTraits unit_traits[UNIT_COUNT];
 
 // Each scheduler has its own of this unit, and of those after it.
 #define FIRST_SCHEDULER_UNIT UNIT_ISSUE

@@ -7,7 +7,7 @@
 
 #include "device/geometry.h"
 #include "model/demand.h"
-#include "model/floors.h"
+#include "model/rare_limits.h"
 #include "support/bits.h"
 
 #include <assert.h>
@@ -19,17 +19,6 @@ const char *const bound_names[BOUND_COUNT] = {BOUNDS(X)};
 #define X(constant, name, words) words,
 const char *const bound_words[BOUND_COUNT] = {BOUNDS(X)};
 #undef X
-
-static const struct {
-    Bound bound;
-    bool is_shared;
-    size_t abruptness; // its offset in a Device
-} units[UNIT_COUNT] = {
-#define X(constant, bound, is_shared, abruptness) \
-    {BOUND_##bound, is_shared, offsetof(Device, abruptness)},
-    UNITS(X)
-#undef X
-};
 
 // What a launch's mean block needs, in cycles.
 typedef struct MeanBlock {
@@ -64,8 +53,9 @@ static MeanBlock mean_block(const Device *device, const Workload *workload, cons
                        .scheduler_queue = device->scheduler_queue};
     for (Unit unit = 0; unit < UNIT_COUNT; unit++) {
         block.busy[unit] =
-            demand->busy[unit] / workload->blocks * (units[unit].is_shared ? active_sms : 1);
-        block.abruptness[unit] = *(const int *)((const char *)device + units[unit].abruptness);
+            demand->busy[unit] / workload->blocks * (unit_traits[unit].is_shared ? active_sms : 1);
+        block.abruptness[unit] =
+            *(const int *)((const char *)device + unit_traits[unit].abruptness);
     }
 
     // A block waits for the slowest of its warps' loads: at each barrier, and before it ends.
@@ -109,7 +99,7 @@ static double wave_cycles(const MeanBlock *block, double blocks)
     double life = block->life, least = 0;
     for (Unit unit = 0; unit < UNIT_COUNT; unit++) {
         least = MAX(block->busy[unit] * blocks, least);
-        if (!units[unit].is_shared)
+        if (!unit_traits[unit].is_shared)
             life = fmax(life, block->idle + block->busy[unit]);
     }
     // A scheduler's few warps get in each other's way long before it is full. Each meets the queue
@@ -128,7 +118,7 @@ static double wave_cycles(const MeanBlock *block, double blocks)
         slope += queued * (1 + crowding);
         for (Unit unit = 0; unit < UNIT_COUNT; unit++) {
             // Waiting for its own warps is already part of a block's life.
-            double others = units[unit].is_shared ? 1 : 1 - 1 / blocks;
+            double others = unit_traits[unit].is_shared ? 1 : 1 - 1 / blocks;
             double load = block->busy[unit] * blocks * rate;
             double held =
                 load > SLIGHT_LOAD ? others * __builtin_powi(load, block->abruptness[unit]) : 0;
@@ -174,7 +164,7 @@ static double unlucky_cycles(const Device *device, const MeanBlock *block,
         return 0;
     MeanBlock heavy = *block;
     for (Unit unit = 0; unit < UNIT_COUNT; unit++)
-        heavy.busy[unit] *= units[unit].is_shared ? 1 : 1 + excess / resident;
+        heavy.busy[unit] *= unit_traits[unit].is_shared ? 1 : 1 + excess / resident;
     heavy.life += (block->life - block->idle) * fmin(excess / resident, imbalance->longest);
     return wave_cycles(&heavy, resident) - wave_cycles(block, resident);
 }
@@ -200,7 +190,7 @@ static double long_warp_cycles(const Device *device, const Workload *workload)
     Demand demand = demand_of(device, &alone, 1, 1, 0);
     double cycles = demand.compute + demand.memory + demand.barriers;
     for (Unit unit = 0; unit < UNIT_COUNT; unit++)
-        if (!units[unit].is_shared)
+        if (!unit_traits[unit].is_shared)
             cycles = fmax(cycles, demand.busy[unit] * workload_long_warps(workload));
     return cycles;
 }
@@ -223,7 +213,7 @@ static double ramp(const Device *device, const MeanBlock *block, double rounds, 
 {
     double busiest = 0;
     for (Unit unit = 0; unit < UNIT_COUNT; unit++)
-        if (!units[unit].is_shared && unit != UNIT_L2_PORT)
+        if (!unit_traits[unit].is_shared && unit != UNIT_L2_PORT)
             busiest = MAX(block->busy[unit] * rounds, busiest);
     double share = busiest / cycles;
     return share * share * (1 - 1 / rounds) *
@@ -273,7 +263,7 @@ Estimate estimate(const Device *device, const Workload *workload)
 
     double us_per_cycle = launches / device->clock_mhz, *limit_us = result.limit_us;
     for (Unit unit = 0; unit < UNIT_COUNT; unit++) {
-        Bound bound = units[unit].bound;
+        Bound bound = unit_traits[unit].bound;
         if (unit == UNIT_L1 && demand.shared_memory > demand.busy[unit] / 2)
             bound = BOUND_SHARED;
         limit_us[bound] = fmax(limit_us[bound], block.busy[unit] * rounds * us_per_cycle);
@@ -295,8 +285,8 @@ Estimate estimate(const Device *device, const Workload *workload)
     if (unlucky > 0)
         cycles = fmax(cycles, launch_cycles(&block, rounds, resident, 0) + unlucky);
     cycles += ramp(device, &block, rounds, cycles);
-    cycles =
-        floors_apply(device, workload, (Layout){rounds, resident, active_sms}, cycles, &result);
+    cycles = rare_limits_apply(device, workload, (Layout){rounds, resident, active_sms}, cycles,
+                               &result);
     cycles += fmin(workload->cold_code / launches, device->code_fetch_instructions) *
               device->code_fetch_cycles;
     cycles += workload->cold_launches / launches * device->cold_start_cycles;

@@ -6,15 +6,6 @@
 #include <limits.h>
 #include <math.h>
 
-static const struct {
-    Bound bound;
-    bool is_shared;
-} units[UNIT_COUNT] = {
-#define X(constant, bound, is_shared, abruptness) {BOUND_##bound, is_shared},
-    UNITS(X)
-#undef X
-};
-
 // The model's rate is that of a copy. A kernel that only reads, or only writes, does better.
 static double peak_dram_gbps(const Device *device)
 {
@@ -46,10 +37,10 @@ Floor floor_of(const Device *device, const Workload *workload)
     demand.busy[UNIT_DRAM] *= device->dram_gbps / peak_dram_gbps(device);
     Floor busiest = {0, BOUND_LAUNCH};
     for (Unit unit = 0; unit < UNIT_COUNT; unit++) {
-        double us =
-            demand.busy[unit] / device->clock_mhz / (units[unit].is_shared ? 1 : device->sm_count);
+        double us = demand.busy[unit] / device->clock_mhz /
+                    (unit_traits[unit].is_shared ? 1 : device->sm_count);
         if (us > busiest.us)
-            busiest = (Floor){us, units[unit].bound};
+            busiest = (Floor){us, unit_traits[unit].bound};
     }
     double start_us = workload->launches * device->kernel_us;
     return (Floor){start_us + busiest.us, busiest.us > start_us / 2 ? busiest.bound : BOUND_LAUNCH};

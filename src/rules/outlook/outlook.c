@@ -8,8 +8,8 @@
 
 #include <math.h>
 
-static const double least_step_share =
-    0.01; // for a saving that is mostly in set-up to be the step's
+// For a saving that is mostly in set-up to be the step's.
+static const double least_step_share = 0.01;
 
 // The launches of one kernel from one host line, or from all.
 typedef struct Launches {
@@ -123,10 +123,10 @@ static bool take_speeds(const Surveyor *surveyor, size_t log, Scenario *scenario
     return changes;
 }
 
-static void keep_least(ProcessTimes *least, const ProcessTimes *times)
+static void keep_least(ProcessTimes *least, ProcessTimes times)
 {
-    least->total_us = fmin(least->total_us, times->total_us);
-    least->phases_us[PHASE_STEP] = fmin(least->phases_us[PHASE_STEP], times->phases_us[PHASE_STEP]);
+    least->total_us = fmin(least->total_us, times.total_us);
+    least->phases_us[PHASE_STEP] = fmin(least->phases_us[PHASE_STEP], times.phases_us[PHASE_STEP]);
 }
 
 // What a finding's repair takes off the timelines.
@@ -145,7 +145,7 @@ static ProcessTimes replay_finding(Surveyor *surveyor, const Finding *finding)
             saved.phases_us[PHASE_STEP] +=
                 fmax(process->now.phases_us[PHASE_STEP] - after.phases_us[PHASE_STEP], 0);
             if (outlook_repairs(finding))
-                keep_least(&process->repaired, &after);
+                keep_least(&process->repaired, after);
         }
         arena_free(&scratch);
     }
@@ -181,18 +181,14 @@ static void repair_all(Surveyor *surveyor, const Findings *findings)
     for (size_t log = 0; log < surveyor->profile->logs.count; log++) {
         ProcessOutlook *process = &surveyor->outlook->processes[log];
         Scenario scenario = scenario_new(surveyor->arena, &process->steps);
-        if (take_speeds(surveyor, log, &scenario)) {
-            ProcessTimes times = scenario_play(&scenario, surveyor->device, NULL);
-            keep_least(&process->repaired, &times);
-        }
+        if (take_speeds(surveyor, log, &scenario))
+            keep_least(&process->repaired, scenario_play(&scenario, surveyor->device, NULL));
         bool changes = false;
         ARRAY_EACH (finding, findings)
             changes |= outlook_repairs(finding) && finding->effect &&
                        scenario_add(&scenario, finding->effect);
-        if (changes) {
-            ProcessTimes times = scenario_play(&scenario, surveyor->device, NULL);
-            keep_least(&process->repaired, &times);
-        }
+        if (changes)
+            keep_least(&process->repaired, scenario_play(&scenario, surveyor->device, NULL));
     }
 }
 

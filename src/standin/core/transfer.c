@@ -14,10 +14,9 @@
 #include <unistd.h>
 
 enum { UNMAPPED_ZEROS_FROM = 1 << 28, TOO_LARGE_TO_STAGE = 4 << 20 };
-
-// One end of a transfer, in bytes.
 enum { LARGEST_QUEUED_UPLOAD = 1 << 16 }; // bytes from pageable memory
 
+// One end of a transfer, in bytes.
 typedef struct ByteBox {
     char *start;
     size_t row_pitch, slice_pitch;

@@ -1,11 +1,11 @@
-// Works out each floor, in cycles for a mean launch.
-#include "model/floors.h"
+// Works out each limit, in cycles for a mean launch.
+#include "model/rare_limits.h"
 
 #include "support/bits.h"
 
 #include <math.h>
 
-enum { ABRUPTNESS = 8 }; // a floor tells once it is within about a fifth of the other time
+enum { ABRUPTNESS = 8 }; // a limit tells once it is within about a fifth of the other time
 
 // The longest chain of waits for the host's memory in a warp, if `warps` share the cost.
 static double host_waits(const Cost *cost, double warps)
@@ -75,28 +75,28 @@ static double turn_cycles(const Device *device, const Workload *workload, Layout
                  polls_ns * device->clock_mhz / 1e3);
 }
 
-double floors_apply(const Device *device, const Workload *workload, Layout layout, double cycles,
-                    Estimate *result)
+double rare_limits_apply(const Device *device, const Workload *workload, Layout layout,
+                         double cycles, Estimate *result)
 {
     double warps =
         layout.resident * layout.active_sms * workload_warps(workload) / workload->blocks;
     const struct {
         Bound bound;
         double cycles;
-    } floors[] = {
+    } limits[] = {
         {BOUND_HOST_LINK, link_cycles(device, workload, ceil(layout.rounds / layout.resident))},
         {BOUND_BARRIERS, turn_cycles(device, workload, layout)},
         {BOUND_HEAP, heap_cycles(device, workload, warps)},
         {BOUND_CODE_FETCH, fetch_cycles(device, workload, layout)},
     };
-    for (size_t i = 0; i < COUNT_OF(floors); i++) {
-        if (floors[i].cycles <= 0)
+    for (size_t i = 0; i < COUNT_OF(limits); i++) {
+        if (limits[i].cycles <= 0)
             continue;
-        double *limit_us = &result->limit_us[floors[i].bound];
-        *limit_us = fmax(*limit_us, floors[i].cycles * workload->launches / device->clock_mhz);
-        if (floors[i].cycles > cycles)
-            result->bound = floors[i].bound;
-        double longer = fmax(cycles, floors[i].cycles), shorter = fmin(cycles, floors[i].cycles);
+        double *limit_us = &result->limit_us[limits[i].bound];
+        *limit_us = fmax(*limit_us, limits[i].cycles * workload->launches / device->clock_mhz);
+        if (limits[i].cycles > cycles)
+            result->bound = limits[i].bound;
+        double longer = fmax(cycles, limits[i].cycles), shorter = fmin(cycles, limits[i].cycles);
         cycles = longer * pow(1 + pow(shorter / longer, ABRUPTNESS), 1.0 / ABRUPTNESS);
     }
     return cycles;

@@ -11,6 +11,6 @@ typedef struct Layout {
     double active_sms;
 } Layout;
 
-// `cycles` is a launch's time without the floors. Returns it with them, and sets their limits.
-double floors_apply(const Device *device, const Workload *workload, Layout layout, double cycles,
-                    Estimate *result);
+// `cycles` is a launch's time without these limits. Returns it with them, and notes each.
+double rare_limits_apply(const Device *device, const Workload *workload, Layout layout,
+                         double cycles, Estimate *result);
