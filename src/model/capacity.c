@@ -45,6 +45,7 @@ Booking capacity_book(Arena *arena, Capacity *capacity, double ready_us, double 
 {
     if (capacity->count > MOST_LEVELS)
         coarsen(capacity);
+    share = MAX(share, least_room); // or no level would ever have room for it
     size_t at = split_at(arena, capacity, ready_us);
     while (1 - capacity->items[at].booked < least_room)
         at++;

@@ -42,6 +42,7 @@ TEST(streams_overlap_only_where_the_hardware_can)
 {
     EXPECT_END(201, UPLOAD(1), LAUNCH(1));
     EXPECT_END(102, UPLOAD(1), LAUNCH(2));
+    EXPECT_END(102, LAUNCH(1, .share = 1e-9F), LAUNCH(2, .share = 0.5F));
     EXPECT_END(201, UPLOAD(1), UPLOAD(2));
     EXPECT_END(201, UPLOAD(1), DOWNLOAD(2));
     EXPECT_END(201, LAUNCH(1), LAUNCH(2));
