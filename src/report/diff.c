@@ -96,32 +96,37 @@ static int compare_kernels(const void *first, const void *second)
 
 enum { BY_SYMBOL_AND_NAME, BY_SYMBOL, BY_NAME, BY_BRIEF_NAME, LOOSENESS_COUNT };
 
-static bool are_same_kernel(Arena *arena, const ReportKernel *a, const ReportKernel *b,
-                            int looseness)
+// For each kernel: what its partner must have too.
+static const char **pairing_keys(Arena *arena, const Report *report, int looseness)
 {
-    bool same_symbol = text_equal(a->symbol, b->symbol), same_name = text_equal(a->name, b->name);
-    switch (looseness) {
-    case BY_SYMBOL_AND_NAME: return same_symbol && same_name;
-    case BY_SYMBOL: return same_symbol;
-    case BY_NAME: return same_name;
-    default: return text_equal(name_readable(arena, a->symbol), name_readable(arena, b->symbol));
+    const char **keys = ARENA_ARRAY(arena, const char *, report->kernels.count), **key = keys;
+    ARRAY_EACH (kernel, &report->kernels) {
+        switch (looseness) {
+        case BY_SYMBOL_AND_NAME:
+            *key++ = arena_format(arena, "%s\n%s", kernel->symbol, kernel->name);
+            break;
+        case BY_SYMBOL: *key++ = kernel->symbol; break;
+        case BY_NAME: *key++ = kernel->name; break;
+        default: *key++ = name_readable(arena, kernel->symbol);
+        }
     }
+    return keys;
 }
 
 static void pair_kernels(Arena *arena, Diff *diff, const Report *before, const Report *after)
 {
     const ReportKernel **partners = ARENA_ARRAY(arena, const ReportKernel *, after->kernels.count);
     bool *is_paired = ARENA_ARRAY(arena, bool, before->kernels.count);
-    for (int looseness = 0; looseness < LOOSENESS_COUNT; looseness++)
+    for (int looseness = 0; looseness < LOOSENESS_COUNT; looseness++) {
+        const char **old = pairing_keys(arena, before, looseness);
+        const char **new = pairing_keys(arena, after, looseness);
         for (size_t n = 0; n < after->kernels.count; n++)
-            for (size_t o = 0; !partners[n] && o < before->kernels.count; o++) {
-                const ReportKernel *old = &before->kernels.items[o],
-                                   *new = &after->kernels.items[n];
-                if (!is_paired[o] && are_same_kernel(arena, old, new, looseness)) {
-                    partners[n] = old;
+            for (size_t o = 0; !partners[n] && o < before->kernels.count; o++)
+                if (!is_paired[o] && text_equal(old[o], new[n])) {
+                    partners[n] = &before->kernels.items[o];
                     is_paired[o] = true;
                 }
-            }
+    }
     for (size_t n = 0; n < after->kernels.count; n++)
         add_kernel(arena, diff, partners[n], &after->kernels.items[n]);
     for (size_t o = 0; o < before->kernels.count; o++)
