@@ -71,13 +71,13 @@ static unsigned escape_at(const char *at)
                : 0;
 }
 
-// A name such as `pack_u8888` only looks escaped, so one escape must be unlike a decimal number.
+// Names such as `pack_u8888` and `convert_u8f32` only look escaped. So one escape must begin with a
+// zero, as those of most alphabets do, or be followed by another.
 static const char *unescaped(Arena *arena, const char *name)
 {
     bool is_escaped = false;
     for (const char *at = name; (at = strstr(at, "_u")); at++)
-        is_escaped |= escape_at(at) &&
-                      (at[2] == '0' || strspn(at + 2, "0123456789") < 4 || escape_at(at + 6));
+        is_escaped |= escape_at(at) && (at[2] == '0' || escape_at(at + 6));
     Text text = {arena};
     for (const char *at = name; *at; at++) {
         unsigned character = is_escaped ? escape_at(at) : 0;

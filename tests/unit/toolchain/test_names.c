@@ -52,6 +52,9 @@ TEST(a_whole_name_has_the_users_letters_and_a_lambdas_line)
     assert_string_equal(name_whole(&arena, names[3][0], 12), "apply<lambda 2 in step:12>");
     assert_string_equal(name_whole(&arena, "_Z15gr_u00f6_u00dfePf", 0), "größe");
     assert_string_equal(name_whole(&arena, "_Z10pack_u8888Pf", 0), "pack_u8888");
+    assert_string_equal(name_whole(&arena, "_Z13convert_u8f32Pf", 0), "convert_u8f32");
+    assert_string_equal(name_whole(&arena, "_Z10flux_ufacePf", 0), "flux_uface");
+    assert_string_equal(name_whole(&arena, "_Z12_u8a08_u7b97Pf", 0), "計算");
     assert_string_equal(name_parameters(&arena, "_Z5applyPFviEPf"), "(void (*)(int), float*)");
     arena_free(&arena);
 }
