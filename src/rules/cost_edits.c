@@ -231,6 +231,12 @@ void cost_repack(Cost *cost, double factor)
         &machine->hit_waits,
         &machine->wide_products,
         &machine->operand_stalls,
+        &machine->calls,
+        &machine->pointer_calls,
+        &machine->code_misses,
+        &machine->far_code_misses,
+        &machine->far_code_jumps,
+        &machine->heap_calls,
     };
     for (size_t i = 0; i < COUNT_OF(per_warp); i++)
         *per_warp[i] *= factor;

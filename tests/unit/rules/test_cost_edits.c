@@ -29,10 +29,13 @@ TEST(reshaping_fills_warps_and_moves_no_more_bytes)
 {
     Workload workload = {.launches = 1, .blocks = 1600, .block = {48, 1, 1}};
     workload.cost.machine.warp_instructions = 10 * workload_warps(&workload);
+    workload.cost.machine.calls = workload.cost.machine.code_misses = workload_warps(&workload);
     workload.cost.counters.dram_read_bytes = 1e6;
     workload_reshape(&workload, (Dim3){256, 1, 1});
     assert_float_equal(workload.blocks, 300, 1e-6);
     assert_float_equal(workload.cost.machine.warp_instructions, 10 * 300 * 8, 1e-3);
+    assert_float_equal(workload.cost.machine.calls, 300 * 8, 1e-3);
+    assert_float_equal(workload.cost.machine.code_misses, 300 * 8, 1e-3);
     assert_float_equal(workload.cost.counters.dram_read_bytes, 1e6, 1e-6);
 }
 
