@@ -4,8 +4,6 @@
 
 #include <math.h>
 
-enum { MOST_BLOCKS_IN_Y = 65535 };
-
 // Blocks share a buffer, and DRAM repeats it, from this many times over.
 static const double least_repeats = 1.5;
 
@@ -140,7 +138,7 @@ static const char *say_swap(const Sketch *sketch, int dimension, double sharers)
                    "another: take the part from the quotient of the index, and not from its "
                    "remainder",
                    sharers);
-    if (grid.x > MOST_BLOCKS_IN_Y)
+    if (grid.x > LARGEST_GRID_YZ)
         return SAY(
             "fold the grid's %c into its x, and use `blockIdx.x %% %u` for `blockIdx.%c` and "
             "`blockIdx.x / %u` for `blockIdx.x`",

@@ -119,7 +119,8 @@ static bool counts_trips(const Map *lines, const SketchSite *branch)
 // decides many times for one item, or by what it has worked out.
 static bool suits_an_order(const SketchSite *branch, Condition condition, bool strides)
 {
-    return condition == CONDITION_DATA ? site_block(branch)->loop_depth <= strides
+    uint32_t loops_over_items = strides ? 1 : 0;
+    return condition == CONDITION_DATA ? site_block(branch)->loop_depth <= loops_over_items
                                        : condition != CONDITION_COMPUTED;
 }
 

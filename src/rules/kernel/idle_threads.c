@@ -240,11 +240,9 @@ static Sketch with_fitting_blocks(const Sketch *sketch, const Gate *gate, Dim3 p
         double blocks = ceil(sketch_blocks(sketch) / items) * workload->launches;
         Sketch packed = relaunched(sketch, gate, blocks, reshape_packed(part, items),
                                    blocks * (double)divide_up(working * items, WARP_SIZE));
-        packed.workload.resources.shared_bytes *= items;
-        packed.workload.dynamic_shared_bytes *= items;
+        sketch_scale_shared_memory(&packed, items);
         packed.finding.help = reshape_say_packing(&packed, part, items);
-        if (occupancy_of(sketch->device, workload_request(&packed.workload)).blocks &&
-            sketch_us(&packed) * packing_speedup < sketch_us(&best))
+        if (sketch_can_launch(&packed) && sketch_us(&packed) * packing_speedup < sketch_us(&best))
             best = packed;
     }
     best.finding.message =

@@ -107,7 +107,8 @@ static void share_table(Sketch *sketch, const LocalArray *array, double kept)
         double share = is_store(site) ? kept : 1;
         local_move(sketch, site, PIPE_SHARED, share, share * (scatters ? 1 + log2(lines) / 2 : 1));
         // Filling may lie in a helper, where the array has no name.
-        site->blame *= is_store(site) ? 0 : 1;
+        if (is_store(site))
+            site->blame = 0;
     }
     local_release(sketch, array);
 }

@@ -12,7 +12,7 @@ enum {
     LEAST_REUSE = 4,   // below this, a tile's halo and barriers eat the gain
 };
 
-// On the card, tiles that were priced below this gained anything from a little to nothing.
+// A tile that is priced below this may gain nothing.
 static const double least_speedup = 1.25;
 // L1 serves one address to a whole warp as fast as a tile does, so that gain is the less sure.
 static const double least_for_broadcasts = 1.5;

@@ -14,9 +14,8 @@ static double streaming_us(const Sketch *sketch)
 {
     Sketch bare = sketch_copy(sketch);
     ARRAY_EACH (site, &bare.sites)
-        if (site->recorded->bytes &&
-            (site->recorded->space == PTX_LOCAL ||
-             (site->recorded->space == PTX_GLOBAL && site_is_atomic(site))))
+        if (site_accesses(site, PTX_LOCAL) ||
+            (site_accesses(site, PTX_GLOBAL) && site_is_atomic(site)))
             sketch_scale(&bare, site, 0);
     return sketch_us(&bare);
 }

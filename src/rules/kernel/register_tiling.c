@@ -98,10 +98,8 @@ static void take_resources(Sketch *sketch, RegisterTile tile)
     double more =
         (outputs - 1) * words * (use == OPERAND_BROADCAST ? 2 : 1) + 2 * (side - 1) * sqrt(words);
     workload->resources.registers += (uint32_t)MIN(more, UINT16_MAX);
-    if (use != OPERAND_BROADCAST) {
-        workload->resources.shared_bytes *= side / tile.shrink;
-        workload->dynamic_shared_bytes *= side / tile.shrink;
-    }
+    if (use != OPERAND_BROADCAST)
+        sketch_scale_shared_memory(sketch, (double)side / tile.shrink);
 }
 
 static void apply_tile(Sketch *sketch, const Operand *operands, RegisterTile tile)

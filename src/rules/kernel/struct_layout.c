@@ -59,13 +59,11 @@ static uint32_t vector_bytes(const Sketch *sketch, const SketchSite *site,
 // Several accesses of a thread become one, which touches the sectors that each of them did.
 static void merge_into_vectors(Sketch *sketch, const ArrayTraffic *traffic)
 {
-    const bool *is_aligned[WIDEST_ACCESS_BYTES + 1] = {0}; // by the vector's bytes
+    Alignments alignments = {.by_runs = true};
     spread_blame(sketch, SPREAD_RECORDS);
     ARRAY_EACH (site, &sketch->sites) {
         uint32_t bytes = site->blame > 0 ? vector_bytes(sketch, site, traffic) : 0;
-        if (bytes && !is_aligned[bytes])
-            is_aligned[bytes] = alignment_by_buffer(sketch, bytes, true);
-        if (!bytes || !is_aligned[bytes][sketch_buffer_place(sketch, site)]) {
+        if (!bytes || !alignment_holds(sketch, &alignments, site, bytes)) {
             site->blame = 0;
             continue;
         }

@@ -141,16 +141,15 @@ static bool find_thread_per_row(Sketch *sketch)
             lanes = fewer;
         }
     }
-    Cost blamed = sketch_blamed_cost(sketch);
-    SketchSite all = {.cost = &blamed};
+    SectorCount all = spread_blamed_sectors(sketch);
     *sketch = best;
     sketch_show(sketch, sketch_culprit(sketch));
     Finding *finding = &sketch->finding;
     finding->message_phrases = PHRASES({"each thread walks its own row"}, {"", " of `{array}`"},
                                        {", so a warp's lanes are a row apart"});
     finding->counted =
-        SAY("%s sectors, %s needed, in rows of about %s elements", COUNT(site_sectors(&all)),
-            COUNT(site_ideal_sectors(&all)), ROUGH(round(rows.longest->count)));
+        SAY("%s sectors, %s needed, in rows of about %s elements", COUNT(all.touched),
+            COUNT(all.needed), ROUGH(round(rows.longest->count)));
     finding->help =
         SAY("give a row to %s: launch %u threads for each row, in blocks of %d; let them start at "
             "element `threadIdx.x %% %u` and step by %u%s",

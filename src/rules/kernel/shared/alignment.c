@@ -41,7 +41,7 @@ static uint64_t first_sampled(const SketchSite *site)
     return lowest;
 }
 
-const bool *alignment_by_buffer(const Sketch *sketch, uint32_t bytes, bool by_runs)
+static const bool *aligned_buffers(const Sketch *sketch, uint32_t bytes, bool by_runs)
 {
     bool *is_aligned = ARENA_ARRAY(sketch->arena, bool, sketch->group->buffers.count + 1);
     const SketchSite **starts =
@@ -57,4 +57,12 @@ const bool *alignment_by_buffer(const Sketch *sketch, uint32_t bytes, bool by_ru
             (samples_keep(site, bytes, by_runs) && arguments_keep(sketch, site, bytes));
     }
     return is_aligned;
+}
+
+bool alignment_holds(const Sketch *sketch, Alignments *alignments, const SketchSite *site,
+                     uint32_t bytes)
+{
+    if (!alignments->known[bytes])
+        alignments->known[bytes] = aligned_buffers(sketch, bytes, alignments->by_runs);
+    return alignments->known[bytes][sketch_buffer_place(sketch, site)];
 }

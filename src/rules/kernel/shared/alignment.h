@@ -3,7 +3,14 @@
 
 #include "rules/kernel/shared/sketch.h"
 
-// For each buffer, by sketch_buffer_place: whether vectors of `bytes` would be aligned in it. With
-// `by_runs`, each thread's own run must start on a multiple of that; otherwise each warp's part of
-// a stream must, in at least one access.
-const bool *alignment_by_buffer(const Sketch *sketch, uint32_t bytes, bool by_runs);
+// Keeps the answers, since each takes a pass over the sites. Set `by_runs`, and zero the rest.
+typedef struct Alignments {
+    // Each thread's own run must start on a multiple of the vector's size. Otherwise each warp's
+    // part of a stream must, in at least one access.
+    bool by_runs;
+    const bool *known[WIDEST_ACCESS_BYTES + 1]; // by the vector's bytes, and then by buffer
+} Alignments;
+
+// Whether vectors of `bytes` would be aligned in the site's buffer.
+bool alignment_holds(const Sketch *sketch, Alignments *alignments, const SketchSite *site,
+                     uint32_t bytes);

@@ -189,7 +189,10 @@ static bool is_reduction(const Body *body, uint32_t carried)
             return false;
         only = made ? made : only;
     }
-    ++*(only == COMBINES_SUM ? &body->trips->sums : &body->trips->other_reductions);
+    if (only == COMBINES_SUM)
+        body->trips->sums++;
+    else
+        body->trips->other_reductions++;
     return true;
 }
 
@@ -372,8 +375,9 @@ static bool unrolled_allows_sharing(const Body *body, const BodySites *sites)
             depth = MAX(depth, number_in(&depths, *read) + (link == COMBINES_OTHERWISE));
         }
         if (ptx_uses_memory(step->instruction) && ptx_writes(body->values, step->index).count)
-            depth = number_in(&depths, ptx_base(body->values, step->index)) *
-                    !!(step->address->traits & PTX_FROM_LOAD);
+            depth = step->address->traits & PTX_FROM_LOAD
+                        ? number_in(&depths, ptx_base(body->values, step->index))
+                        : 0;
         if (!step->makes_data && !(step->inputs->traits & PTX_FROM_LOAD) &&
             !ptx_uses_memory(step->instruction))
             depth = 0;
@@ -413,6 +417,6 @@ bool carried_allows_sharing(const Sketch *sketch, Trips *trips)
 
 bool carried_allows_scan(const Sketch *sketch, Trips *trips)
 {
-    return trips->is_scan =
-               allows_sharing(sketch, trips, true) && trips->sums && !trips->other_reductions;
+    trips->is_scan = allows_sharing(sketch, trips, true) && trips->sums && !trips->other_reductions;
+    return trips->is_scan;
 }

@@ -27,6 +27,11 @@ const PtxBlock *code_block(const CodeStep *step)
     return &step->flow->blocks.items[step->block];
 }
 
+uint32_t code_block_start(const CodeStep *step, uint32_t block)
+{
+    return step->start + step->flow->blocks.items[block].first;
+}
+
 uint32_t code_loop(const CodeStep *step)
 {
     return code_block(step)->loop;

@@ -40,6 +40,8 @@ void code_add_base(Arena *arena, const Code *code, const CodeStep *step, PtxIndi
 // For each step, whether it goes into one of the values, short of going through memory.
 const bool *code_slice(Arena *arena, const Code *code, const PtxIndices *values);
 const PtxBlock *code_block(const CodeStep *step);
+// The listing index at which a block of the step's function begins.
+uint32_t code_block_start(const CodeStep *step, uint32_t block);
 // The header of the innermost loop around a step, or PTX_NO_BLOCK.
 uint32_t code_loop(const CodeStep *step);
 bool code_in_loop(const CodeStep *step, const PtxFlow *flow, uint32_t header);

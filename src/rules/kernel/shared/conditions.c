@@ -90,7 +90,7 @@ const double *condition_cuts(const Sketch *sketch)
         arms_find(sketch->arena, &arms, step->block, is_narrow, blocks);
         for (int arm = 0; arm < 2; arm++)
             ARRAY_EACH (number, &blocks[arm]) {
-                double *cut = &cuts[step->start + arms.flow->blocks.items[*number].first];
+                double *cut = &cuts[code_block_start(step, *number)];
                 *cut = (*cut + 1) * all / passed[arm] - 1;
             }
     }

@@ -9,7 +9,7 @@ double site_fullness(const SketchSite *site)
 
 SketchSite *divergence_block_start(const Sketch *sketch, const SketchSite *site, uint32_t block)
 {
-    return sketch_site(sketch, site->step->start + site->step->flow->blocks.items[block].first);
+    return sketch_site(sketch, code_block_start(site->step, block));
 }
 
 bool site_diverges(const SketchSite *site)

@@ -32,7 +32,7 @@ Constants folding_constants(const Sketch *sketch)
 
 static uint32_t header_of(const CodeStep *step)
 {
-    return step->start + step->flow->blocks.items[code_loop(step)].first;
+    return code_block_start(step, code_loop(step));
 }
 
 static float trips_around(const Folding *folding, const CodeStep *step)

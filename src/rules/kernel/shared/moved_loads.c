@@ -39,7 +39,7 @@ static void keep_waits(Sketch *sketch, const Sketch *before)
     ARRAY_EACH (site, &sketch->sites) {
         const CodeStep *step = site->step;
         uint32_t first = code_loop(step) == PTX_NO_BLOCK ? step->block : code_loop(step);
-        BlockWaits *waits = &blocks[step->start + step->flow->blocks.items[first].first];
+        BlockWaits *waits = &blocks[code_block_start(step, first)];
         const Cost *was = before->sites.items[site - sketch->sites.items].cost;
         waits->lost += was->machine.waits[PIPE_GLOBAL] - site->cost->machine.waits[PIPE_GLOBAL];
         waits->left += site->cost->machine.waits[PIPE_GLOBAL];

@@ -97,10 +97,9 @@ static bool resize(Sketch *sketch, Dim3 block)
     if (growth > 1 && dim3_volume(workload->block) <= WARP_SIZE / 2 && writes_own_runs(sketch))
         return false;
     workload_reshape(workload, block);
-    workload->resources.shared_bytes = (uint32_t)(workload->resources.shared_bytes * growth);
-    workload->dynamic_shared_bytes = (uint32_t)(workload->dynamic_shared_bytes * growth);
+    sketch_scale_shared_memory(sketch, growth);
     sketch->finding.repair = (Repair){.kind = REPAIR_BLOCK, .block = block};
-    return occupancy_of(sketch->device, workload_request(workload)).blocks > 0;
+    return sketch_can_launch(sketch);
 }
 
 static bool names_special(const CodeStep *step, PtxSpecial special)

@@ -28,7 +28,7 @@ static void link_lines(Sketch *sketch)
 
 static LoopSites *loop_at(const Sketch *sketch, const CodeStep *step, uint32_t header)
 {
-    return &sketch->loops[step->start + step->flow->blocks.items[header].first];
+    return &sketch->loops[code_block_start(step, header)];
 }
 
 static void index_site(Sketch *sketch, const SketchSite *site)
@@ -123,6 +123,18 @@ void sketch_replace(Sketch *sketch, SketchSite *site, const Cost *better)
     Cost *kept = ARENA_NEW(sketch->arena, Cost);
     *kept = *better;
     site->cost = kept;
+}
+
+void sketch_scale_shared_memory(Sketch *sketch, double factor)
+{
+    Workload *workload = &sketch->workload;
+    workload->resources.shared_bytes = (uint32_t)(workload->resources.shared_bytes * factor);
+    workload->dynamic_shared_bytes = (uint32_t)(workload->dynamic_shared_bytes * factor);
+}
+
+bool sketch_can_launch(const Sketch *sketch)
+{
+    return occupancy_of(sketch->device, workload_request(&sketch->workload)).blocks > 0;
 }
 
 void sketch_scale(Sketch *sketch, SketchSite *site, double factor)

@@ -69,6 +69,8 @@ void sketch_require_gain(Sketch *sketch, const Sketch *before, double speedup, S
 
 void sketch_replace(Sketch *sketch, SketchSite *site, const Cost *better);
 void sketch_scale(Sketch *sketch, SketchSite *site, double factor);
+void sketch_scale_shared_memory(Sketch *sketch, double factor); // a block's, static and dynamic
+bool sketch_can_launch(const Sketch *sketch);                   // a block still fits an SM
 // The kernel as ptxas assembled it with such a change, or null if that was not tried.
 const ProfileVariant *sketch_variant(const Sketch *sketch, MachineChangeKind kind);
 // Takes on the variant's resources, and the difference that it makes to the cost.

@@ -50,6 +50,5 @@ bool tiling_fits(const Sketch *sketch)
     OccupancyRequest request = workload_request(&sketch->workload);
     uint32_t had = workload_request(&sketch->group->workload).shared_bytes;
     return request.shared_bytes <= MAX(device->shared_bytes_per_block, had) &&
-           request.registers <= device->max_registers_per_thread &&
-           occupancy_of(device, request).blocks > 0;
+           request.registers <= device->max_registers_per_thread && sketch_can_launch(sketch);
 }

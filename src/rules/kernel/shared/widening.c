@@ -120,15 +120,11 @@ double widening_most_items(const Sketch *sketch)
 
 bool widening_is_aligned(const Sketch *sketch, uint32_t items)
 {
-    const bool *is_aligned[WIDEST_ACCESS_BYTES + 1] = {0}; // by the vector's bytes
+    Alignments alignments = {.by_runs = false};
     ARRAY_EACH (site, &sketch->sites) {
         uint32_t bytes = MIN(item_bytes(site) * items, WIDEST_ACCESS_BYTES);
         bytes &= -bytes;
-        if (bytes <= site->recorded->bytes)
-            continue;
-        if (!is_aligned[bytes])
-            is_aligned[bytes] = alignment_by_buffer(sketch, bytes, false);
-        if (!is_aligned[bytes][sketch_buffer_place(sketch, site)])
+        if (bytes > site->recorded->bytes && !alignment_holds(sketch, &alignments, site, bytes))
             return false;
     }
     return true;
