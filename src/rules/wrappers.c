@@ -2,6 +2,7 @@
 // a program rule's finding lacks the wrapper's line, and a kernel rule's lacks the callers'.
 #include "rules/wrappers.h"
 
+#include "support/map.h"
 #include "support/text.h"
 
 typedef struct WrappedLaunch {
@@ -11,18 +12,26 @@ typedef struct WrappedLaunch {
 
 typedef ARRAY(WrappedLaunch) WrappedLaunches;
 
+// One for each kernel and site, however often it was launched there.
 static WrappedLaunches wrapped_launches(Arena *arena, const Profile *profile)
 {
     WrappedLaunches launches = {0};
-    ARRAY_EACH (log, &profile->logs)
+    ARRAY_EACH (log, &profile->logs) {
+        Map listed = {0};
         ARRAY_EACH (event, &log->events) {
             const HostSite *site = &log->sites.items[event->call.site];
-            if (event->call.kind == EVENT_LAUNCH && site->wrapper_file)
+            if (event->call.kind != EVENT_LAUNCH || !site->wrapper_file)
+                continue;
+            const uint32_t key[] = {event->call.kernel, event->call.site};
+            void **slot = map_slot(arena, &listed, key, sizeof key);
+            if (!*slot)
                 ARRAY_PUSH(arena, &launches,
                            (WrappedLaunch){log->kernels.items[event->call.kernel],
                                            {site->file, site->line},
                                            {site->wrapper_file, site->wrapper_line}});
+            *slot = &listed;
         }
+    }
     return launches;
 }
 

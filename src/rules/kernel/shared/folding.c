@@ -219,7 +219,7 @@ void folding_overlap_loads(Sketch *sketch, SketchSite *site, double copies)
     // One of a basic block's loads is charged with the wait for them all.
     const PtxBlock *block = site_block(site);
     double loads = 0;
-    for (uint32_t i = block->first; i < block->end; i++)
+    for (uint32_t i = block->first; i < block->end && loads < LOADS_TOGETHER; i++)
         loads += ptx_uses_memory(&site->step->flow->function->instructions.items[i]);
     Cost better = *site->cost;
     double *waits = &better.machine.waits[PIPE_GLOBAL];

@@ -159,7 +159,7 @@ static Sketch with_team(const Sketch *before, const LoneLoops *lone, uint32_t te
             *ratios[i] = fmax(
                 ((1 + *ratios[i]) * old_mean - saved) / sharing_instructions_a_warp(workload) - 1,
                 0);
-        if (lone->workers < 0.5)
+        if (lone->workers < 0.5 && was > 0) // an earlier repair may have removed the loops
             imbalance->longest *= is / was;
     }
     return attempt;
