@@ -254,24 +254,54 @@ void machine_count(const MachineKernel *kernel, const ExecCount *executed, Machi
             add_misses(block, block->end - block->first, total);
 }
 
+static double runs_of(const MachineMap *map, uint32_t block)
+{
+    uint32_t region = map->blocks.items[block].region;
+    return region == NONE ? 0 : map->regions.items[region].flow.warps;
+}
+
+// Code that was moved out of a block that never ran is charged where it does run.
+static uint32_t payer_of(const MachineMap *map, const ExecCount *executed, const MachineOp *op)
+{
+    uint32_t home = map->regions.items[map->blocks.items[op->block].region].home;
+    return executed[op->index].warps ? op->index : home != NONE ? home : 0;
+}
+
+static void charge(const MachineMap *map, const ExecCount *executed, const MachineOp *op,
+                   double share, bool misses, MachineCounts *counts)
+{
+    const MachineBlock *block = &map->blocks.items[op->block];
+    Weight weights[MOST_WEIGHTS];
+    double measures[MEASURE_COUNT];
+    measure(map, executed, block->region, gate_of(map, op), measures);
+    for (Measure each = 0; each < MEASURE_COUNT; each++)
+        measures[each] *= share;
+    apply(weights, weigh(map, op, weights), measures, counts);
+    if (misses)
+        add_misses(block, share, counts);
+}
+
 void machine_count_each(const MachineKernel *kernel, const ExecCount *executed, MachineCounts *each)
 {
     MachineMap *map = kernel->map;
     regions_solve(map, executed);
     bool misses = fetch_solve(map);
     ARRAY_EACH (op, &map->ops) {
-        uint32_t region = map->blocks.items[op->block].region;
-        if (region == NONE || !map->regions.items[region].flow.warps)
+        if (!runs_of(map, op->block))
             continue;
-        // Code that was moved out of a block that never ran is charged where it does run.
-        uint32_t home = map->regions.items[region].home;
-        uint32_t index = executed[op->index].warps ? op->index : home != NONE ? home : 0;
-        Weight weights[MOST_WEIGHTS];
-        double measures[MEASURE_COUNT];
-        measure(map, executed, region, gate_of(map, op), measures);
-        apply(weights, weigh(map, op, weights), measures, &each[index]);
-        if (misses)
-            add_misses(&map->blocks.items[op->block], 1, &each[index]);
+        // A helper's callers pay for it, each as often as it calls.
+        const MachineBlock *block = &map->blocks.items[op->block];
+        PtxIndices callers =
+            block->is_helper ? map->blocks.items[block->helper_root].callers : (PtxIndices){0};
+        double calls = 0;
+        ARRAY_EACH (caller, &callers)
+            calls += runs_of(map, *caller);
+        if (!calls)
+            charge(map, executed, op, 1, misses, &each[payer_of(map, executed, op)]);
+        ARRAY_EACH (caller, &callers)
+            if (runs_of(map, *caller))
+                charge(map, executed, op, runs_of(map, *caller) / calls, misses,
+                       &each[payer_of(map, executed, map_last_op(map, *caller))]);
     }
     ARRAY_EACH (index, &map->weights->products)
         add_product(map_ptx(map, *index), &executed[*index], &each[*index]);

@@ -9,11 +9,6 @@
 
 #include "support/bits.h"
 
-static MachineOp *last_op(const MachineMap *map, uint32_t block)
-{
-    return &map->ops.items[map->blocks.items[block].end - 1];
-}
-
 // ptxas also uses a call that never returns as a branch.
 static bool jumps(const MachineMap *map, const MachineOp *op)
 {
@@ -57,7 +52,7 @@ static void split_blocks(MachineMap *map, Arena *scratch)
 
 static bool is_slow_path(const MachineMap *map, const MachineOp *branch, uint32_t block)
 {
-    const MachineOp *last = last_op(map, block);
+    const MachineOp *last = map_last_op(map, block);
     return branch->sass.is_guarded && !branch->is_counterpart && calls_helper(map, last) &&
            !last->sass.is_guarded;
 }
@@ -66,7 +61,7 @@ static bool is_slow_path(const MachineMap *map, const MachineOp *branch, uint32_
 static void link_block(MachineMap *map, uint32_t from, bool *named)
 {
     MachineBlock *block = &map->blocks.items[from];
-    const MachineOp *last = last_op(map, from);
+    const MachineOp *last = map_last_op(map, from);
     SassRole role = last->sass.opcode->role;
     uint32_t target = last->target == NONE ? NONE : map->ops.items[last->target].block;
     bool is_jump = jumps(map, last);
@@ -143,7 +138,7 @@ static void search_from(MachineMap *map, LabelSearch *search, uint32_t root)
             }
             continue;
         }
-        if (!block->successors.count || last_op(map, at)->sass.opcode->role >= SASS_RETURN)
+        if (!block->successors.count || map_last_op(map, at)->sass.opcode->role >= SASS_RETURN)
             label_edge(search, at, root);
         ARRAY_PUSH(search->arena, &finished, at);
         at = search->parent[at];
@@ -160,7 +155,7 @@ static void search_from(MachineMap *map, LabelSearch *search, uint32_t root)
     }
 }
 
-// A helper has no lines of its own, so it is charged to the first instruction that calls it.
+// A helper has no lines of its own, so it takes those of the first instruction that calls it.
 static void search_callee(MachineMap *map, LabelSearch *search, const MachineOp *call)
 {
     uint32_t root = map->ops.items[call->target].block;
@@ -172,6 +167,7 @@ static void search_callee(MachineMap *map, LabelSearch *search, const MachineOp 
     for (size_t i = first; calls_helper(map, call) && i < map->order.count; i++) {
         MachineBlock *block = &map->blocks.items[map->order.items[i]];
         block->is_helper = true;
+        block->helper_root = root;
         for (MachineOp *op = &map->ops.items[block->first]; op < map->ops.items + block->end;
              op++) {
             op->index = call->index;
@@ -233,7 +229,7 @@ void graph_build(MachineMap *map)
         if (map->blocks.items[root].is_root && !search.seen[root])
             search_from(map, &search, root);
         for (; done < map->order.count; done++) {
-            const MachineOp *last = last_op(map, map->order.items[done]);
+            const MachineOp *last = map_last_op(map, map->order.items[done]);
             if (last->target != NONE && !jumps(map, last))
                 search_callee(map, &search, last);
         }

@@ -48,6 +48,7 @@ typedef struct MachineBlock {
     uint32_t loop_depth;
     double misses, far_misses; // of each of its ops, in the launch last solved
     double far_jumps;          // that land on it, likewise
+    uint32_t helper_root;      // for a helper's block, the one that its callers call
     bool is_root;              // of a function or subroutine
     bool is_helper;            // in a subroutine of ptxas's own, such as a 64-bit division
 } MachineBlock;
@@ -91,6 +92,11 @@ struct MachineMap {
     Map variants; // MachineKernels, by their edits
     const Device *device;
 };
+
+static inline MachineOp *map_last_op(const MachineMap *map, uint32_t block)
+{
+    return &map->ops.items[map->blocks.items[block].end - 1];
+}
 
 static inline const PtxInstruction *map_ptx(const MachineMap *map, uint32_t index)
 {
