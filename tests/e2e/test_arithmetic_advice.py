@@ -43,6 +43,10 @@ def test_a_kernel_draws_the_rule_of_its_flaw(kernel):
         ("gather_wide", "`unsigned`"),
         ("roll_by_literals", "`unsigned`"),
         ("squares_modulo", "__umul64hi"),
+        ("growing_squares", "__umul64hi"),
+        ("hash_slots", "x & (d - 1)"),
+        ("octaves", "`powf(2, y)` as `exp2f(y)`"),
+        ("decibels", "`pow(10, y)` as `exp10(y)`"),
         ("bit_planes", "x & (d - 1)"),
         ("signed_digits", "never negative"),
         ("blur", "#pragma unroll"),
@@ -126,6 +130,12 @@ def test_a_cost_with_no_repair_is_a_note():
     for finding in finding_in("sweep", "local-array"), finding_in("recursive", "register-spill"):
         assert finding["level"] == "note"
         assert "the most that it could gain" in finding["caveat"]
+
+
+def test_the_routine_of_wide_divisions_is_charged_to_their_line():
+    (kernel,) = (k for k in run("growing_squares").report["kernels"] if k["name"] == "growing_squares")
+    hottest = max(kernel["lines"], key=lambda line: line["estimated_us"])["line"]
+    assert "a modular product" in KERNELS["growing_squares"][0].read_text().splitlines()[hottest - 1]
 
 
 def test_a_table_that_changes_is_not_called_constant():

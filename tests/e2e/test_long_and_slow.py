@@ -87,11 +87,22 @@ def test_a_gain_that_needs_one_copy_for_many_launches_says_so():
 
 @too_slow_if_sanitized
 def test_a_function_that_is_inlined_too_often_is_named():
-    (finding,) = run(INLINED).findings("code-size")
+    (finding,) = run(INLINED).findings("code-size", "many_copies")
     assert finding["level"] == "note"
     assert finding["kernel_speedup"] < 1.5 * 136.0 / 127.2  # the calls cost most of what they save
     assert finding["line"] - line_of(INLINED, "// the inlined function") in (0, 1)
     assert "`__noinline__`" in finding["help"]
+
+
+@too_slow_if_sanitized
+def test_the_line_at_which_a_template_calls_itself_is_named_once():
+    (finding,) = run(INLINED).findings("code-size", "by_recursion")
+    assert finding["help"].split().count(str(line_of(INLINED, "repeat<COUNT / 2>"))) == 1
+
+
+def test_results_are_combined_only_where_a_long_item_has_any():
+    assert "combine" in only_warning(LONG, "long_sum")["help"]
+    assert only_warning(LONG, "long_copy")["help"].endswith("every 32nd trip")
 
 
 def test_an_unrolled_loop_is_given_its_pragma():

@@ -196,6 +196,47 @@ static bool inline_calls(Sketch *sketch, Callee *callees, double calls[CALL_KIND
     return keeps_stack;
 }
 
+// Whether loads cannot be moved across a site, once the blamed calls are inlined.
+static bool holds_loads_back(const SketchSite *site)
+{
+    if (is_call(site))
+        return site->blame <= 0;
+    return ptx_class(site->step->instruction) == PTX_CLASS_CONTROL ||
+           ptx_is_block_barrier(site->step->instruction) ||
+           (site_is_global(site) && !site_is_global_load(site));
+}
+
+// Loads between calls each wait on their own. With the calls gone, those of straight code are
+// issued together, and so are those of the trips that nvcc then unrolls.
+static void overlap_callers_loads(Sketch *sketch, const Callee *callees)
+{
+    enum { UNROLLING = 4, MOST_TOGETHER = 8 };
+    ARRAY_EACH (function, &sketch->code->listing->functions)
+        if (callees[(*function)->index].is_inlined && !callees[(*function)->index].moves_freely)
+            return;
+    SketchSite *end = sketch->sites.items + sketch->sites.count, *last;
+    for (SketchSite *first = sketch->sites.items; first < end; first = last + 1) {
+        uint32_t loop = code_loop(first->step);
+        double calls = 0;
+        for (last = first;
+             last + 1 < end && !holds_loads_back(last) && code_loop(last[1].step) == loop; last++)
+            calls += is_call(last);
+        bool is_whole_loop =
+            loop != PTX_NO_BLOCK &&
+            sketch_loop(sketch, first, loop).first == first - sketch->sites.items &&
+            sketch_loop(sketch, first, loop).end == last + 1 - sketch->sites.items;
+        double together = MIN(calls * (is_whole_loop ? UNROLLING : 1), MOST_TOGETHER);
+        for (SketchSite *site = first; together > 1 && site < last; site++) {
+            if (!site_is_global_load(site) || site->step->address->traits & PTX_FROM_GATHER)
+                continue;
+            Cost better = *site->cost;
+            cost_set_global_waits(
+                &better, MIN(better.machine.waits[PIPE_GLOBAL], site_requests(site) / together));
+            sketch_replace(sketch, site, &better);
+        }
+    }
+}
+
 static void describe(Sketch *sketch, const SketchSite *call)
 {
     Finding *finding = &sketch->finding;
@@ -236,6 +277,7 @@ static bool find_call_overhead(Sketch *sketch)
     // there.
     if (!keeps_stack && local_spills_for_calls(sketch))
         cost_drop_spills(&sketch->workload.cost);
+    overlap_callers_loads(sketch, callees);
     free_locals(sketch, callees);
     describe(sketch, call);
     sketch->finding.counted =

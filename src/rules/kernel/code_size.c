@@ -166,9 +166,16 @@ static void add_jumps(Sketch *sketch, double times, double instructions, double 
 static const char *say_lines(const Sketch *sketch, const PtxLocation *location)
 {
     const char *calls = NULL;
-    for (const PtxLocation *call = location->inlined_at; call; call = call->inlined_at)
-        if (text_equal(call->file, location->file))
+    Map named = {0}; // a template that calls itself is inlined at one line many times
+    *map_slot(sketch->arena, &named, &location->line, sizeof location->line) = &named;
+    for (const PtxLocation *call = location->inlined_at; call; call = call->inlined_at) {
+        if (!text_equal(call->file, location->file))
+            continue;
+        void **slot = map_slot(sketch->arena, &named, &call->line, sizeof call->line);
+        if (!*slot)
             calls = calls ? SAY("%s or %u", calls, call->line) : SAY("%u", call->line);
+        *slot = &named;
+    }
     return calls ? SAY("line %u or its call at line %s", location->line, calls)
                  : SAY("line %u", location->line);
 }

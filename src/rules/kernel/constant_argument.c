@@ -215,12 +215,12 @@ static void name_constants(Sketch *sketch, Constants used)
     for (uint64_t rest = used.arguments; rest; rest &= rest - 1) {
         uint32_t number = __builtin_ctzll(rest);
         const ProfileArgument *argument = &sketch->kernel->arguments.items[number];
-        bool is_last = !(rest & (rest - 1)) && !used.block;
+        int later = __builtin_popcountll(rest) - 1 + used.block;
+        const char *joint = later > 1 ? ", " : later ? " and " : "";
         ARRAY_PUSH(sketch->arena, message,
                    (Phrase){SAY("argument %u", number + 1), "`{argument}`", number});
-        ARRAY_PUSH(
-            sketch->arena, message,
-            (Phrase){SAY(" is always %s%s", say_value(sketch, number), is_last ? "" : " and ")});
+        ARRAY_PUSH(sketch->arena, message,
+                   (Phrase){SAY(" is always %s%s", say_value(sketch, number), joint)});
         ARRAY_PUSH(sketch->arena, &finding->repair.arguments,
                    (RepairArgument){number, argument->bytes, argument->bits});
     }
@@ -251,12 +251,13 @@ static bool find_constant_argument(Sketch *sketch)
     Finding *finding = &sketch->finding;
     name_constants(sketch, used);
     finding->repair.kind = used.block ? REPAIR_NONE : REPAIR_SPECIALISE;
-    finding->counted = SAY("%s instructions; with the constant, about %s",
+    bool are_several = __builtin_popcountll(used.arguments) + used.block > 1;
+    finding->counted = SAY("%s instructions; with the %s, about %s",
                            COUNT(before.workload.cost.machine.warp_instructions),
+                           are_several ? "constants" : "constant",
                            COUNT(sketch->workload.cost.machine.warp_instructions));
     finding->help = SAY("make %s a template parameter or a constant%s%s",
-                        __builtin_popcountll(used.arguments) + used.block > 1 ? "each" : "it",
-                        finding->help ?: "",
+                        are_several ? "each" : "it", finding->help ?: "",
                         used.block ? "" : "; `warplint fix --unsafe` can specialise the kernel");
     if (sketch->kernel->assumptions.count) {
         sketch->standing = STANDING_REMARK;

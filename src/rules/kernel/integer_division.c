@@ -117,15 +117,27 @@ static double narrow_share(const Code *code, const CodeStep *step)
     }
 }
 
+// By line, whether a division there took the long way. A statement's other copies must then stay
+// wide too, as must the first round of an unrolled loop whose numbers grow.
+static const bool *find_wide_lines(const Sketch *sketch)
+{
+    bool *is_wide = ARENA_ARRAY(sketch->arena, bool, sketch->sites.count + 1);
+    ARRAY_EACH (site, &sketch->sites)
+        is_wide[site->first_on_line] |=
+            division_is_at(site) && division_is_wide(site) && !division_counts_trips(sketch, site);
+    return is_wide;
+}
+
 static void narrow(Sketch *sketch)
 {
+    const bool *is_wide = find_wide_lines(sketch);
     bool has_indices = divides_only_indices(sketch);
     bool *is_blamed = ARENA_ARRAY(sketch->arena, bool, sketch->sites.count + 1); // by line
     Cost with_tests = sketch->workload.cost;
     ARRAY_EACH (site, &sketch->sites) {
         PtxWidthTest test;
         bool fits = division_is_at(site) && is_tested(sketch, site, &test) &&
-                    always_fits(sketch, site, &test);
+                    always_fits(sketch, site, &test) && !is_wide[site->first_on_line];
         if (fits) {
             drop_width_test(sketch, &test);
             sketch_scale(sketch, site, 1); // so that no other rule takes it up
@@ -208,11 +220,29 @@ static void use_masks(Sketch *sketch)
                            "d` as `x >> (__ffs(d) - 1)`";
 }
 
+// Whether the divisor is an argument that was the same power of two in every launch.
+static bool divides_by_power_argument(const Sketch *sketch, const SketchSite *site)
+{
+    const CodeStep *load = operand_source(sketch->code, site->step, 2);
+    if (load && load->instruction->opcode == PTX_OP_CVT)
+        load = operand_source(sketch->code, load, 1);
+    uint64_t mask =
+        load && load->instruction->opcode == PTX_OP_LD && load->instruction->spaces[0] == PTX_PARAM
+            ? load->inputs->parameters & folding_constants(sketch).arguments
+            : 0;
+    return mask && !sketch->kernel->assumptions.count &&
+           __builtin_popcountll(sketch->kernel->arguments.items[__builtin_ctzll(mask)].bits) == 1;
+}
+
 static void use_wide_reciprocals(Sketch *sketch)
 {
+    bool shifts = true;
     ARRAY_EACH (site, &sketch->sites)
         if (has_fixed_divisor(sketch, site) && division_is_wide(site))
-            division_shorten(sketch, site, false);
+            shifts &= divides_by_power_argument(sketch, site);
+    ARRAY_EACH (site, &sketch->sites)
+        if (has_fixed_divisor(sketch, site) && division_is_wide(site))
+            division_shorten(sketch, site, shifts);
     ARRAY_EACH (site, &sketch->sites) {
         PtxWidthTest test;
         if (has_fixed_divisor(sketch, site) && is_tested(sketch, site, &test) &&
@@ -221,11 +251,19 @@ static void use_wide_reciprocals(Sketch *sketch)
             sketch_scale(sketch, site, 0);
         }
     }
+    if (shifts) {
+        sketch->finding.message =
+            "this divides 64-bit integers by an argument that is always a power of two";
+        sketch->finding.help = "if `d` must be one, and `x` is not negative, write `x % d` as `x & "
+                               "(d - 1)`, and `x / d` as `x >> (__ffsll(d) - 1)`";
+        return;
+    }
     sketch->finding.message =
         "this divides 64-bit integers by a value that is fixed for the launch";
     sketch->finding.help =
         "make the divisor `d` a compile-time constant; or pass `r = UINT64_MAX / d` from the host, "
-        "take `q = __umul64hi(x, r)`, and add 1 to `q` if `x - q * d >= d`";
+        "take `q = __umul64hi(x, r)`, and add 1 to `q` if `x - q * d >= d`, for `x` that is not "
+        "negative";
 }
 
 // Divisors that are the same in every launch are constant-argument's.

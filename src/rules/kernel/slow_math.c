@@ -1,9 +1,11 @@
 // slow-math: precise float division, roots and library functions. A small power is priced as a
-// product, which loses nothing. The rest is priced as intrinsics, which is a trade-off.
+// product, and a power of 2 or 10 as an exponential, which lose nothing. The rest is priced as
+// intrinsics, which is a trade-off.
 #include "rules/kernel/shared/fast_math.h"
 #include "rules/kernel/shared/precision.h"
 
 #include <math.h>
+#include <string.h>
 
 static const char *say_product(const Sketch *sketch, double exponent, bool is_double)
 {
@@ -20,11 +22,28 @@ static const char *say_product(const Sketch *sketch, double exponent, bool is_do
     return SAY(exponent >= 0 ? "`%s`" : factors.count > 1 ? "`1 / (%s)`" : "`1 / %s`", product);
 }
 
+static void advise_exponential(Sketch *sketch, const char *name, double base)
+{
+    sketch->finding.message =
+        SAY("`%s` is made for any base, and this one is always %g", name, base);
+    sketch->finding.help =
+        SAY("write `%s(%g, y)` as `exp%g%s(y)`%s", name, base, base, name + strlen("pow"),
+            base == 2 ? ", or as `1 << y` if `y` is an integer from 0 to 30" : "");
+}
+
 static bool write_products(Sketch *sketch)
 {
+    const Sketch before = *sketch;
+    *sketch = sketch_copy(&before);
     const ShortForm **replacements = math_no_replacements(sketch);
-    ARRAY_EACH (site, &sketch->sites)
-        replacements[site - sketch->sites.items] = math_product_at(sketch, site);
+    bool has_product = false, has_exponential = false;
+    ARRAY_EACH (site, &sketch->sites) {
+        const ShortForm *product = math_product_at(sketch, site);
+        const ShortForm *exponential = math_exponential_at(sketch, site);
+        replacements[site - sketch->sites.items] = product ?: exponential;
+        has_product |= product != NULL;
+        has_exponential |= exponential != NULL;
+    }
     precision_use_float(sketch, math_widened_for_products(sketch));
     ARRAY_EACH (site, &sketch->sites)
         site->blame = 0;
@@ -35,10 +54,20 @@ static bool write_products(Sketch *sketch)
     bool is_double = call->step->instruction->opcode == PTX_OP_CALL;
     double exponent = math_exponent(sketch, call).literal;
     const char *name = is_double ? "pow" : "powf";
+    double base = math_literal_base(&before, before.sites.items + (call - sketch->sites.items));
+    if (!isnan(base)) {
+        advise_exponential(sketch, name, base);
+        if (has_product)
+            sketch->finding.help =
+                SAY("%s; and write small powers as products", sketch->finding.help);
+        return true;
+    }
     sketch->finding.message =
         SAY("`%s` takes a logarithm and an exponential, even for the power %g", name, exponent);
-    sketch->finding.help = SAY("write `%s(x, %g)` as %s, and any other small power likewise", name,
-                               exponent, say_product(sketch, exponent, is_double));
+    sketch->finding.help =
+        SAY("write `%s(x, %g)` as %s, and any other small power likewise%s", name, exponent,
+            say_product(sketch, exponent, is_double),
+            has_exponential ? "; and use `exp2` or `exp10` for powers of 2 or 10" : "");
     return true;
 }
 

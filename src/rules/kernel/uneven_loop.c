@@ -255,11 +255,13 @@ static bool split_long_item(Sketch *sketch, const TripsList *loops, double share
     finding->counted = SAY(
         "the longest warp runs %s times the instructions of the others, on average", ROUGH(lead));
     if (can_share) {
-        finding->help = is_one_thread
-                            ? "leave each long item to the whole warp, whose lanes take "
-                              "every 32nd trip, and combine their results with `__shfl_down_sync`"
-                            : "cut each long item into 32 pieces for other blocks, and "
-                              "combine their results with atomics";
+        finding->help =
+            is_one_thread
+                ? "leave each long item to the whole warp, whose lanes take every 32nd trip"
+                : "cut each long item into 32 pieces for other blocks";
+        if (loop->sums + loop->other_reductions)
+            finding->help = SAY("%s, and combine their results with %s", finding->help,
+                                is_one_thread ? "`__shfl_down_sync`" : "atomics");
         return true;
     }
     sketch->standing = lead >= RUNAWAY_LEAD ? STANDING_TRADE_OFF : STANDING_REMARK;

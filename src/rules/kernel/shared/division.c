@@ -86,7 +86,7 @@ void division_shorten(Sketch *sketch, SketchSite *site, bool shifts)
     cost_add_instructions(&better, PIPE_INTEGER, warps * others);
     better.machine.stall_cycles *= sketch->device->arithmetic_cycles / 2;
     double saved = site->cost->machine.warp_instructions - better.machine.warp_instructions;
-    // 64-bit divisions share a subroutine, which is charged to only one of them.
+    // The line table may give a 64-bit division's instructions to a neighbour.
     if (saved <= 0 && !is_wide)
         return;
     site->blame = MAX(saved, warps);

@@ -227,6 +227,42 @@ MathExponent math_exponent(const Sketch *sketch, const SketchSite *call)
     return (MathExponent){.value = PTX_NO_VALUE};
 }
 
+// A power adds its base and its exponent if either is NaN, and names a rounding to do so.
+double math_literal_base(const Sketch *sketch, const SketchSite *site)
+{
+    const Code *code = sketch->code;
+    MathCall call = math_call_at(sketch, site);
+    if (call != MATH_POW && call != MATH_DOUBLE_POW)
+        return NAN;
+    MathExponent exponent = math_exponent(sketch, site);
+    const CodeStep *passing = site->step - (site->step->index > 0);
+    if (!exponent.is_literal && call == MATH_DOUBLE_POW &&
+        passing->instruction->opcode == PTX_OP_ST)
+        exponent = exponent_in(code, passing, 1);
+    if (exponent.value == PTX_NO_VALUE)
+        return NAN;
+    PTX_EACH (reader, ptx_readers(code->values, exponent.value)) {
+        const PtxInstruction *sum = ptx_step_instruction(code->values, *reader);
+        if (*reader <= site->step->index || !sum || sum->opcode != PTX_OP_ADD ||
+            !ptx_has(sum, PTX_MOD_RN) || sketch_site(sketch, *reader))
+            continue;
+        MathExponent base = exponent_in(code, &code->steps.items[*reader], 1);
+        return base.is_literal ? base.literal : NAN;
+    }
+    return NAN;
+}
+
+const ShortForm *math_exponential_at(const Sketch *sketch, const SketchSite *site)
+{
+    static const ShortForm exp2_float = {3, 1}, exp10_float = {7, 1}, either_double = {20};
+    double base = math_literal_base(sketch, site);
+    if (base != 2 && base != 10)
+        return NULL;
+    return ptx_callee(site->step->instruction) ? &either_double
+           : base == 2                         ? &exp2_float
+                                               : &exp10_float;
+}
+
 const ShortForm *math_as_product(const Sketch *sketch, double exponent)
 {
     enum { LARGEST = 64, EXACT_INSTRUCTIONS = 9 }; // of a root or a reciprocal

@@ -50,6 +50,10 @@ MathExponent math_exponent(const Sketch *sketch, const SketchSite *call); // of 
 const ShortForm *math_as_product(const Sketch *sketch, double exponent);
 // The same for a site that is a power with a literal exponent; null for any other.
 const ShortForm *math_product_at(const Sketch *sketch, const SketchSite *site);
+// The base of a power whose exponent is no literal; NaN if that is none, or the site no power.
+double math_literal_base(const Sketch *sketch, const SketchSite *site);
+// What a power of 2 or 10 would be as `exp2` or `exp10`; null for any other site.
+const ShortForm *math_exponential_at(const Sketch *sketch, const SketchSite *site);
 // Whether `__powf`, which has no value for a negative base, could fail where this `powf` does not.
 bool math_needs_signed_base(const Sketch *sketch, const SketchSite *call);
 // For each site, whether it handles a float as a double only for the sake of such a power.

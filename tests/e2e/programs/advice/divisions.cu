@@ -50,6 +50,23 @@ __global__ void squares_modulo(float *out, uint64_t prime) // draws: integer-div
     out[THREAD] = x;
 }
 
+// Its first round fits in 32 bits, and the others do not.
+__global__ void growing_squares(float *out, unsigned prime) // draws: integer-division
+{
+    unsigned x = THREAD % 4096 + 2;
+#pragma unroll
+    for (int k = 0; k < 12; k++) x = (uint64_t)x * x % prime; // a modular product
+    out[THREAD] = x;
+}
+
+__global__ void hash_slots(float *out, uint64_t capacity) // draws: integer-division
+{
+    uint64_t hash = THREAD;
+    unsigned sum = 0;
+    for (int k = 0; k < 8; k++) sum += (hash = hash * 0x9E3779B97F4A7C15 + k) % capacity;
+    out[THREAD] = sum;
+}
+
 // The numbers need their 64 bits, and the divisor is a literal already.
 __global__ void hash_modulo(const float *in, float *out) // draws:
 {
@@ -125,6 +142,8 @@ int main()
     roll_by_literals ALL(in, out, 4 * N);
     copy_wide ALL(in, out, N);
     squares_modulo ALL(out, 998244353);
+    growing_squares ALL(out, 998244353);
+    hash_slots ALL(out, 1 << 20);
     hash_modulo ALL(in, out);
     bit_planes ALL(out, values<int>(1, 16, 16));
     signed_digits ALL(out);

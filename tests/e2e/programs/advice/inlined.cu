@@ -27,8 +27,25 @@ __global__ void many_copies(float *values, int rounds)
     values[THREAD] = x + y;
 }
 
+template <int COUNT> __device__ __forceinline__ void repeat(float *state, float rate)
+{
+    if constexpr (COUNT == 1) {
+        for (int k = 0; k < 8; k++) state[k] = state[k] * rate + state[(k + 3) % 8];
+    } else {
+        repeat<COUNT / 2>(state, rate), repeat<COUNT / 2>(state, rate);
+    }
+}
+
+__global__ void by_recursion(float *values, int rounds)
+{
+    float state[8] = {0, 1, 2, 3, 4, 5, 6, 7}, rate = values[THREAD];
+    for (int round = 0; round < rounds; round++) repeat<512>(state, rate);
+    values[THREAD] = state[0];
+}
+
 int main()
 {
     many_copies<<<132, 128>>>(random_values(132 * 128), 4);
+    by_recursion<<<132, 128>>>(random_values(132 * 128), 4);
     check(cudaDeviceSynchronize());
 }

@@ -68,6 +68,12 @@ __global__ void warp_for_a_row(const int *starts, const float *values, float *ou
     out[THREAD] = sum;
 }
 
+__global__ void long_copy(const int *starts, const float *__restrict__ values, float *__restrict__ out)
+{
+    const int end = starts[THREAD + 1];
+    for (int j = starts[THREAD]; j < end; j++) out[j] = 2 * values[j];
+}
+
 __global__ void mixed_rows(const int *starts, const float *values, float *out)
 {
     float sum = 0;
@@ -104,6 +110,7 @@ int main()
     items[500] = 40000;
     long_sum<<<blocks, 256>>>(upload(items), out);
     long_sum_repaired<<<blocks, 256>>>(upload(items), out);
+    long_copy<<<blocks, 256>>>(starts_of(items), values, random_values(1 << 19));
     items[500] = 300000;
     warp_for_a_row<<<blocks, 256>>>(starts_of(items), values, out);
 

@@ -14,6 +14,8 @@ __global__ void cubes(const float *in, float *out) { SUM(powf(x - 1, 3)) } // dr
 __global__ void inverse_squares(const float *in, float *out) { SUM(powf(x, -2.0f)) } // draws: slow-math
 __global__ void widened_squares(const float *in, float *out) { SUM(pow(x - 1, 2)) } // draws: slow-math
 __global__ void double_roots(const float *in, float *out) { SUM(pow((double)x, 1.5)) } // draws: slow-math
+__global__ void octaves(const float *in, float *out) { SUM(powf(2, x)) } // draws: slow-math
+__global__ void decibels(const double *in, double *out) { out[THREAD] = pow(10.0, in[THREAD]) + pow(10.0, in[THREAD] / 20); } // draws: slow-math
 __global__ void fractions(const float *in, float *out) { SUM(powf(x, 1.4f) * logf(x)) } // draws: slow-math
 __global__ void signed_bases(const float *in, float *out) { SUM(powf(x - 1, (int)(x * 4))) } // draws:
 
@@ -62,6 +64,8 @@ int main()
     inverse_squares ALL(in, out);
     widened_squares ALL(in, out);
     double_roots ALL(in, out);
+    octaves ALL(in, out);
+    decibels ALL(values<double>(N), values<double>(N));
     fractions ALL(in, out);
     signed_bases ALL(in, out);
     chosen_zero ALL(in, out);

@@ -139,6 +139,18 @@ __global__ void by_pointer(const float *in, float *out) // draws: call-overhead
     out[THREAD] = x;
 }
 
+__device__ float add(float a, float b) { return a + b; }
+__device__ float larger(float a, float b) { return fmaxf(a, b); }
+__device__ float (*folds[])(float, float) = {add, larger};
+
+// The calls keep its loads from being issued together.
+__global__ void fold_columns(const float *__restrict__ in, float *__restrict__ out, int kind, int n) // draws: call-overhead
+{
+    float (*fold)(float, float) = folds[kind], result = 0;
+    for (int row = 0; row < 32; row++) result = fold(result, in[row * n + THREAD]);
+    out[THREAD] = result;
+}
+
 __device__ int leaves(int depth) { return depth < 2 ? 1 : leaves(depth - 1) + leaves(depth - 2); }
 
 // Recursion cannot be inlined.
@@ -167,6 +179,7 @@ int main()
     read_by_lane ALL(in, out, filter);
     by_reference<<<N / 1024, 256>>>(in, out);
     by_pointer ALL(in, out);
+    fold_columns<<<512, 256>>>(values(32 << 17), out, 0, 1 << 17);
     recursive<<<N / 1024, 256>>>(out, values<int>(1, 6, 6));
     return cudaDeviceSynchronize();
 }
