@@ -223,9 +223,9 @@ static void use_masks(Sketch *sketch)
 // Whether the divisor is an argument that was the same power of two in every launch.
 static bool divides_by_power_argument(const Sketch *sketch, const SketchSite *site)
 {
-    const CodeStep *load = operand_source(sketch->code, site->step, 2);
+    const CodeStep *load = code_operand_source(sketch->code, site->step, 2);
     if (load && load->instruction->opcode == PTX_OP_CVT)
-        load = operand_source(sketch->code, load, 1);
+        load = code_operand_source(sketch->code, load, 1);
     uint64_t mask =
         load && load->instruction->opcode == PTX_OP_LD && load->instruction->spaces[0] == PTX_PARAM
             ? load->inputs->parameters & folding_constants(sketch).arguments
