@@ -238,6 +238,17 @@ static void fold_counters(const KernelRecord *kernel, GroupRecord *group, const 
     workload->imbalance.by_trips = slowest_leads / fmax(total->l2_trips, 1);
 }
 
+static Estimate estimate_unless_known(const Device *device, GroupRecord *group,
+                                      const Workload *workload)
+{
+    // Bytes that differ in equal workloads only cost an estimate.
+    if (memcmp((const char *)&group->latest, (const char *)workload, sizeof *workload) != 0) {
+        memcpy(&group->latest, workload, sizeof *workload);
+        group->latest_estimate = estimate(device, workload);
+    }
+    return group->latest_estimate;
+}
+
 Estimate fold_launch(Session *session, KernelRecord *kernel, GroupRecord *group,
                      const SessionLaunch *launch, ProfileGroup *added, const ExecCount *executed,
                      const Recording *recording)
@@ -273,7 +284,7 @@ Estimate fold_launch(Session *session, KernelRecord *kernel, GroupRecord *group,
     if (times != 1)
         cost_scale(&workload->cost, times);
 
-    Estimate estimated = estimate(session->settings.device, workload);
+    Estimate estimated = estimate_unless_known(session->settings.device, group, workload);
     added->estimated_us = estimated.us;
     added->measured_us = launch->measured_us;
     added->sampled = recording->sampled || launches > 1;

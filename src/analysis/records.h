@@ -4,6 +4,7 @@
 
 #include "analysis/reuse/reuse.h"
 #include "analysis/session.h"
+#include "model/estimate.h"
 #include "observe/counting/recorder.h"
 
 typedef struct GroupRecord {
@@ -20,6 +21,9 @@ typedef struct GroupRecord {
     uint64_t runs;              // launches that ran here, however many each stood for
     uint64_t untraced_work;     // warp instructions since the L1 was last traced
     bool was_traced;
+    // The latest launch, and its estimate. A loop of tiny launches mostly repeats them.
+    Workload latest;
+    Estimate latest_estimate;
     struct GroupRecord *next_manner;
 } GroupRecord;
 

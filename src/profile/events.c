@@ -12,7 +12,7 @@ static const char *const place_names[PLACE_COUNT] = {"device", "pageable", "pinn
 static const char *const verdict_names[VERDICT_COUNT] = {
     "unused",  "repeated",    "returned", "round_trip",    "new_host",    "chained", "streaming",
     "suspect", "overwritten", "rerun",    "new_arguments", "independent", "fills",   "still_stored",
-    "fetched", "sent_back",   "follows",  "feeds",         "joins"};
+    "fetched", "sent_back",   "follows",  "feeds",         "joins",       "apart",   "host_fed"};
 static const char *const fusing_names[FUSING_COUNT] = {"none", "in-turn", "into-first",
                                                        "into-second", "with-swap"};
 

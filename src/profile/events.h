@@ -51,6 +51,9 @@ typedef enum Verdict {
     VERDICT_FOLLOWS, // it used the data of the stream that was last given work
     VERDICT_FEEDS,   // it used the data of some other stream, or one read its result
     VERDICT_JOINS,   // it used the data of several streams, or several read its result
+    // For a launch again.
+    VERDICT_APART,    // it and the launch just before it could run in either order
+    VERDICT_HOST_FED, // the host had changed mapped memory that it reads; only a line's first few
     VERDICT_COUNT,
 } Verdict;
 

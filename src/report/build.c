@@ -228,6 +228,7 @@ static ReportFinding finding_of(Arena *arena, const Report *report, const Device
         .counted = from->counted,
         .help = finding_help(arena, from),
         .caveat = from->caveat,
+        .trade_off = from->is_trade_off,
         .fixable = from->repair.kind != REPAIR_NONE,
         .sampled = from->sampled,
         .gain = {device->name, from->level, from->before_us, from->after_us, outlook->program_share,

@@ -101,7 +101,7 @@ typedef struct ReportFinding {
     Dim3 grid, block;
     Location launched_at;
     const char *message, *counted, *help, *caveat;
-    bool fixable, sampled;
+    bool fixable, sampled, trade_off;
     ReportGain gain;             // on the first device where it is a warning, if there is one
     ARRAY(ReportGain) elsewhere; // on the others
     WarpPicture *picture;        // or null

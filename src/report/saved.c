@@ -138,6 +138,7 @@ const JsonField report_finding_fields[] = {
     JSON_FIELD(ReportFinding, help),
     JSON_FIELD(ReportFinding, caveat, .sparse = true),
     JSON_FIELD(ReportFinding, fixable),
+    JSON_FIELD(ReportFinding, trade_off),
     GAIN(ReportFinding, gain.),
     JSON_LIST(ReportFinding, elsewhere, .fields = gain_fields, .sparse = true),
     JSON_POINTER(ReportFinding, picture, .fields = picture_fields),

@@ -313,6 +313,29 @@ static void print_findings(Terminal *terminal, const Report *report, const Rende
     }
 }
 
+// A large gain is worth a line, even where its price keeps it a note.
+static void print_best_trade_off(Terminal *terminal, const Report *report, const RenderStyle *style)
+{
+    const double least_share = 1 - 1 / 1.2;
+    bool has_steps = report->devices.count && report->devices.items[0].loops.count;
+    const ReportFinding *best = NULL;
+    double most = least_share;
+    ARRAY_EACH (finding, &report->findings) {
+        double share = has_steps ? finding->gain.step_share : finding->gain.program_share;
+        if (finding->trade_off && !render_shows(style, finding) && share >= most && share < 1) {
+            best = finding;
+            most = share;
+        }
+    }
+    if (!best)
+        return;
+    Arena *arena = terminal->text->arena;
+    terminal_print(terminal, STYLE_NOTE, "trade-off[%s]", terminal_line(arena, best->rule));
+    terminal_print(terminal, STYLE_PLAIN, ": %s; %s could be %s faster\n",
+                   terminal_line(arena, best->message), has_steps ? "the step" : "the GPU's work",
+                   finding_factor(arena, 1 / (1 - most)));
+}
+
 static void print_ending(Terminal *terminal, const Report *report, const RenderStyle *style)
 {
     Arena *arena = terminal->text->arena;
@@ -330,6 +353,7 @@ static void print_ending(Terminal *terminal, const Report *report, const RenderS
     Strings gains = prospect_gain_sentences(arena, report);
     ARRAY_EACH (gain, &gains)
         terminal_print(terminal, STYLE_PLAIN, "%s\n", terminal_line(arena, *gain));
+    print_best_trade_off(terminal, report, style);
 
     const ReportFinding *first = NULL;
     bool has_hidden = false;

@@ -99,6 +99,7 @@ Phrases phrases_copy(Arena *arena, const Phrase *phrases, size_t count);
 typedef struct Finding {
     const struct Rule *rule;
     Level level;
+    bool is_trade_off;                // its repair gives up something, such as precision
     const char *kernel, *kernel_name; // symbol and readable name; null for a whole-program rule
     Location kernel_at;               // its first line
     Location at;                      // the costliest line of the cause

@@ -273,6 +273,7 @@ static void conclude(const Linter *linter, const RuleTally *tally, Findings *fin
         (tally->standing == STANDING_TRADE_OFF ? least_trade_off : least_speedup[threshold]))
         return;
     finding.level = level_of(finding_speedup(&finding), tally->standing);
+    finding.is_trade_off = tally->standing == STANDING_TRADE_OFF;
     if (finding.level == LEVEL_WARNING && threshold >= THRESHOLD_ADVICE &&
         tally->saved_us < tally->launches * linter->device->kernel_us / 2) {
         finding.level = LEVEL_NOTE;

@@ -1,9 +1,10 @@
 """The rules about arithmetic, calls and local memory, on several spellings of each flaw and on look-alikes."""
 
+import json
 import re
 
 import pytest
-from conftest import PROGRAMS, analyse, analyse_once, needs_libclang, too_slow_if_sanitized
+from conftest import PROGRAMS, analyse, analyse_once, needs_libclang, too_slow_if_sanitized, warplint
 
 ADVICE = PROGRAMS / "advice"
 RULES = {
@@ -160,6 +161,19 @@ def test_fast_math_is_priced_over_all_kernels_and_says_what_it_would_break():
     assert finding["level"] == "note"
     assert "--use_fast_math" in finding["help"]
     assert "NaN for a negative base" in finding["help"]
+
+
+def test_the_text_names_the_best_hidden_trade_off_if_it_gains_enough(tmp_path):
+    def told(share, *options):
+        report = json.loads(json.dumps(run("cubes").report))
+        report["findings"] = [f for f in report["findings"] if f["rule"] == "build-flags"]
+        report["findings"][0]["program_share"] = share
+        (tmp_path / "report.json").write_text(json.dumps(report), encoding="utf-8")
+        return re.findall(r"^trade-off.*", warplint("report", *options, tmp_path / "report.json").stdout, re.M)
+
+    (line,) = told(0.3)
+    assert "`--use_fast_math`" in line and line.endswith("1.4x faster")
+    assert told(0.15) == told(0.3, "--all") == []
 
 
 @too_slow_if_sanitized

@@ -80,6 +80,14 @@ def test_a_flaw_draws_one_warning_and_its_repair_none(source, case, rule, words)
         (LOOPS, "joining_launch", "default-stream"),
         (LOOPS, "per_thread_stream", "default-stream"),
         (DATA, "partly_overwritten", "unused-result"),
+        (LOOPS, "shared_start", "default-stream"),
+        slow(THRUST, "least_element", "unused-result"),
+        slow(DATA, "marked_through_indices", "unused-result"),
+        (DATA, "marked_twice", "unused-result"),
+        slow(DATA, "marked_twice", "fusable-kernels"),
+        slow(DATA, "has_another_output", "fusable-kernels"),
+        (DATA, "host_works_between", "fusable-kernels"),
+        slow(DATA, "only_before_the_loop", "fusable-kernels"),
         (DATA, "needs_neighbours", "fusable-kernels"),
         (DATA, "needs_its_warp", "fusable-kernels"),
     ],
@@ -96,8 +104,21 @@ def test_a_timing_loop_draws_nothing_even_when_cut_short(case):
         assert [f for f in about_the_program(result) if f["rule"] != "pageable-copy"] == []
 
 
-def test_a_wait_for_a_value_in_pinned_memory_is_not_called_needless():
-    assert not any("drop the wait" in f["help"] for f in run(LOOPS, "mapped_value").findings())
+@pytest.mark.parametrize("case", ["mapped_value", "host_sets_the_gain"])
+def test_a_wait_for_the_host_to_use_mapped_memory_is_not_called_needless(case):
+    assert not any("drop the wait" in f["help"] for f in run(LOOPS, case).findings())
+
+
+@pytest.mark.parametrize("case", ["logged_beside_a_wave", "logged_beside_a_decay"])
+def test_an_argument_that_follows_a_schedule_is_not_taken_for_the_fetched_value(case):
+    (finding,) = run(LOOPS, case).findings("host-round-trip")
+    assert "goes back" not in finding["message"]
+
+
+@too_slow_if_sanitized
+def test_a_least_element_that_goes_back_is_found_among_thrusts_waits():
+    (finding,) = run(THRUST, "least_element").warnings("host-round-trip")
+    assert "pass `grow` a pointer" in finding["help"]
 
 
 def test_an_update_in_place_is_told_that_fusing_takes_a_second_array():

@@ -101,6 +101,7 @@ def test_a_launch_in_a_wrapper_is_at_its_callers():
     first = line_of(WRAPPERS, "a[k * n + j]")
     (finding,) = wrappers().findings("launch-overhead")
     assert lines_of(finding) == list(range(first, first + 4))
+    assert finding["level"] == "warning"
     assert [place["line"] for place in finding["written"]] == [line_of(WRAPPERS, "// the wrapper")]
     places = {span["name"]: span["line"] for span in wrappers().report["timelines"][0]["spans"]}
     assert places["each<Negate>"] == line_of(WRAPPERS, "Negate{a}")

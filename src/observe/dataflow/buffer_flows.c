@@ -153,6 +153,15 @@ void flow_excuse_unread(BufferFlow *ranges)
         ranges->unread[i].result->used = true;
 }
 
+bool flows_hold_unread(BufferFlows *flows, DataEnd to)
+{
+    const BufferFlow *ranges = flows_follow(to.buffer) ? flows_of(flows, to.buffer) : NULL;
+    for (unsigned i = 0; ranges && i < ranges->unread_count; i++)
+        if (range_size(range_overlap(to.range, ranges->unread[i].range)))
+            return true;
+    return false;
+}
+
 bool flows_hold_own_result(BufferFlows *flows, uint32_t event, DataEnd to)
 {
     const BufferFlow *ranges = flows_follow(to.buffer) ? flows_of(flows, to.buffer) : NULL;

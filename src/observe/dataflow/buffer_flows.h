@@ -68,6 +68,7 @@ void flows_write(BufferFlows *flows, DataEnd to, bool dense, CallResult *result)
 const Mirror *flow_find_mirror(const BufferFlow *ranges, Range range);
 void flow_add_mirror(BufferFlow *ranges, Mirror mirror);
 void flow_excuse_unread(BufferFlow *ranges);
+bool flows_hold_unread(BufferFlows *flows, DataEnd to); // some of the range
 // Whether the range holds what an earlier occurrence of the event wrote, and nothing has read.
 bool flows_hold_own_result(BufferFlows *flows, uint32_t event, DataEnd to);
 // What is unread in the buffer now will never be read.

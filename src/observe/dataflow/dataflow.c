@@ -4,6 +4,7 @@
 #include "observe/dataflow/buffer_flows.h"
 #include "observe/dataflow/fusing.h"
 #include "observe/dataflow/host_buffers.h"
+#include "observe/dataflow/host_changes.h"
 #include "observe/dataflow/round_trips.h"
 #include "observe/dataflow/sources.h"
 #include "observe/observer.h"
@@ -18,13 +19,21 @@ enum {
     LARGEST_HOST_VALUE = 64, // bytes that a launch may leave in mapped memory, as a value
 };
 
+// The launches of one kernel from one host line.
+typedef struct LaunchingLine {
+    uint64_t launches;
+    bool was_studied, may_scatter;
+} LaunchingLine;
+
 typedef struct Dataflow {
     Arena *arena;
     EventLog *log;
     const Device *device;
     BufferFlows buffers;
     HostBuffers host_buffers;
-    Map launch_counts; // by host line and kernel
+    HostChanges host_changes;
+    Map lines;           // LaunchingLine, by host line and kernel
+    LaunchingLine *line; // of the current launch, if it ran
     Fusings fusings;
     Sources *sources;
     RoundTrips *round_trips;
@@ -66,6 +75,7 @@ static void give(Dataflow *flow, uint32_t event, Verdict verdict)
 static void interrupt(Dataflow *flow)
 {
     flow->previous.uses = NULL;
+    flow->host_changes.count = 0;
     if (!flow->running)
         return;
     flow->overlapped = true;
@@ -178,20 +188,21 @@ static void log_set(void *state, const HostWrite *set)
     flows_let_go(&flow->buffers, result);
 }
 
-// The launches so far from the same host line, of the same kernel.
-static uint64_t *launch_count(Dataflow *flow, const Call *call)
+static LaunchingLine *line_of(Dataflow *flow, const Call *call)
 {
     uint32_t key[] = {call->site, call->kernel};
-    void **slot = map_slot(flow->arena, &flow->launch_counts, key, sizeof key);
-    return *slot = *slot ? *slot : ARENA_NEW(flow->arena, uint64_t);
+    void **slot = map_slot(flow->arena, &flow->lines, key, sizeof key);
+    return *slot = *slot ? *slot : ARENA_NEW(flow->arena, LaunchingLine);
 }
 
 static void count_launch(Dataflow *flow, const ObservedLaunch *launch)
 {
     Launched *current = &flow->current;
-    current->sampled = ++*launch_count(flow, launch->call) <= SAMPLED_LAUNCHES;
+    flow->line = line_of(flow, launch->call);
+    current->listing = launch->listing;
+    current->sampled = ++flow->line->launches <= SAMPLED_LAUNCHES;
     if (current->sampled)
-        fusing_study(current, launch->listing);
+        fusing_study(current);
 }
 
 static ExecObserver begin_launch(void *state, ObservedLaunch *launch)
@@ -229,8 +240,8 @@ static void *keep_launch(void *state, const ObservedLaunch *launch, void *kept, 
 static bool can_repeat(void *state, const ObservedLaunch *launch, const void *kept)
 {
     Dataflow *flow = state;
-    return !flow->running &&
-           (footprint_has_threads(kept) || *launch_count(flow, launch->call) >= SAMPLED_LAUNCHES);
+    return !flow->running && (footprint_has_threads(kept) ||
+                              line_of(flow, launch->call)->launches >= SAMPLED_LAUNCHES);
 }
 
 static bool repeat_launch(void *state, ObservedLaunch *launch, const void *kept, Error *error)
@@ -281,6 +292,21 @@ static bool is_streamed(const BufferUse *use)
     return true;
 }
 
+// As many bytes stored as lie in the range is taken to mean that each was stored once. That is
+// checked the first time that a line would replace something unread.
+static bool writes_whole_range(Dataflow *flow, const BufferUse *use)
+{
+    DataEnd to = {use->buffer, use->ranges[DIRECTION_WRITE]};
+    if (use->bytes[DIRECTION_WRITE] != range_size(to.range) || flow->current.is_guessed)
+        return false;
+    LaunchingLine *line = flow->current.listing ? flow->line : line_of(flow, &flow->current.call);
+    if (!line->was_studied && flow->current.listing && flows_hold_unread(&flow->buffers, to)) {
+        line->was_studied = true;
+        line->may_scatter = fusing_may_scatter(&flow->current, to.range);
+    }
+    return !line->may_scatter;
+}
+
 static void follow_launch(Dataflow *flow, uint32_t event, const BufferUses *uses, bool prints)
 {
     const Launched *launch = &flow->current;
@@ -294,8 +320,7 @@ static void follow_launch(Dataflow *flow, uint32_t event, const BufferUses *uses
         Range written = use->ranges[DIRECTION_WRITE];
         if (!range_size(written))
             continue;
-        // As many bytes stored as lie in the range is taken to mean that each was stored once.
-        bool dense = use->bytes[DIRECTION_WRITE] == range_size(written) && !launch->is_guessed;
+        bool dense = writes_whole_range(flow, use);
         is_suspect |= launch->was_passed &&
                       flows_hold_own_result(&flow->buffers, event, (DataEnd){use->buffer, written});
         flows_write(&flow->buffers, (DataEnd){use->buffer, written}, dense, result);
@@ -369,10 +394,18 @@ static void log_launch(void *state, const HostLaunch *launch)
     current->grid = launch->grid;
     current->block = launch->block;
     current->estimated_us = launch->estimated_us;
+    if (current->sampled && current->uses && !current->was_passed)
+        current->is_host_fed = host_changes_note(&flow->host_changes, current->uses);
+    else
+        flow->host_changes.count = 0;
     Fusion fusion =
         fusing_judge(flow->arena, &flow->fusings, flow->device, &flow->previous, current);
     current->call.fusable = fusion.how != FUSING_NONE;
     uint32_t event = events_add(flow->arena, flow->log, &current->call, launch->estimated_us);
+    if (current->is_host_fed)
+        give(flow, event, VERDICT_HOST_FED);
+    if (fusing_are_apart(&flow->previous, current))
+        give(flow, event, VERDICT_APART);
     trace_launch(flow, event, launch);
     if (current->uses)
         follow_launch(flow, event, current->uses, launch->prints);

@@ -298,6 +298,24 @@ static ThreadTouches touches_of(Arena *arena, const BlockSample *sample, Directi
     return touches;
 }
 
+bool footprint_writes_twice(const Footprint *footprint, Range range)
+{
+    Arena arena = {0};
+    ThreadTouches all = {0};
+    for (unsigned i = 0; i < SAMPLED_BLOCKS; i++) {
+        ThreadTouches writes = touches_of(&arena, &footprint->samples[i], DIRECTION_WRITE);
+        ARRAY_EACH (write, &writes)
+            if (write->address >= range.start && write->address < range.end)
+                ARRAY_PUSH(&arena, &all, (ThreadTouch){write->address, 0, write->width});
+    }
+    ARRAY_SORT(&all, order_touches);
+    bool twice = false;
+    for (size_t i = 1; i < all.count; i++)
+        twice |= !compare_touches(&all.items[i - 1], &all.items[i]);
+    arena_free(&arena);
+    return twice;
+}
+
 bool footprint_reads_in_step(const Footprint *footprint, Range input, Range output)
 {
     Arena arena = {0};

@@ -26,6 +26,8 @@ const BufferUses *footprint_repeat(Footprint *footprint, const KeptFootprint *ke
 // Puts a copy of `uses` in place of what the launch was seen to touch.
 const BufferUses *footprint_assume(Footprint *footprint, const BufferUses *uses);
 
+// Whether the sampled blocks write some byte of the range more than once.
+bool footprint_writes_twice(const Footprint *footprint, Range range);
 // Whether, in the sampled blocks, each thread reads `input` only as far along it as it writes
 // `output`, as `y[i] = f(x[i])` does. The elements of the two may differ in size.
 bool footprint_reads_in_step(const Footprint *footprint, Range input, Range output);

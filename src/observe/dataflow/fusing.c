@@ -5,14 +5,16 @@
 // that to it. If the first does, whichever thread needs a value can compute it.
 #include "observe/dataflow/fusing.h"
 
+#include "ptx/origins.h"
+
 #include <math.h>
 
 // A thread that has more values than this leaves too few threads for the other kernel's work.
 enum { MOST_VALUES_A_THREAD = 16 };
 
-void fusing_study(Launched *launch, const PtxListing *listing)
+void fusing_study(Launched *launch)
 {
-    ARRAY_EACH (each, &listing->instructions) {
+    ARRAY_EACH (each, &launch->listing->instructions) {
         const PtxInstruction *instruction = *each;
         PtxClass class = ptx_class(instruction);
         launch->cooperates |= class == PTX_CLASS_BARRIER || class == PTX_CLASS_WARP;
@@ -22,9 +24,43 @@ void fusing_study(Launched *launch, const PtxListing *listing)
     }
 }
 
+static bool stores_through_indices(const PtxListing *listing)
+{
+    Arena arena = {0};
+    const PtxOrigins *origins = ptx_origins(&arena, ptx_values(listing));
+    bool found = false;
+    for (size_t i = 0; i < listing->instructions.count; i++) {
+        const PtxInstruction *instruction = listing->instructions.items[i];
+        found |= instruction->opcode == PTX_OP_ST &&
+                 (instruction->spaces[0] == PTX_GLOBAL || instruction->spaces[0] == PTX_GENERIC) &&
+                 origins->addresses[i].traits & PTX_FROM_GATHER;
+    }
+    arena_free(&arena);
+    return found;
+}
+
+bool fusing_may_scatter(const Launched *launch, Range range)
+{
+    return (launch->sampled && footprint_writes_twice(launch->footprint, range)) ||
+           (launch->listing && stores_through_indices(launch->listing));
+}
+
 static Range shared_range(const BufferUse *a, Direction of_a, const BufferUse *b, Direction of_b)
 {
     return range_overlap(a->ranges[of_a], b->ranges[of_b]);
+}
+
+bool fusing_are_apart(const Launched *first, const Launched *second)
+{
+    if (!first->uses || !second->uses || first->call.site == second->call.site ||
+        first->call.stream != second->call.stream || first->call.device != second->call.device)
+        return false;
+    ARRAY_EACH (a, first->uses)
+        ARRAY_EACH (b, second->uses)
+            if (range_size(range_overlap(a->ranges[DIRECTION_WRITE], use_span(b))) ||
+                range_size(range_overlap(b->ranges[DIRECTION_WRITE], use_span(a))))
+                return false;
+    return true;
 }
 
 static uint64_t distinct_bytes(const BufferUse *use, Direction direction, Range range)
@@ -125,6 +161,15 @@ static bool fits_in_second(const CommonBuffer *common)
     ARRAY_EACH (use, second->uses)
         if (use->atomic)
             return false;
+    // The first launch is dropped, so the second must want all that it writes.
+    ARRAY_EACH (output, first->uses) {
+        Range written = output->ranges[DIRECTION_WRITE];
+        uint64_t wanted = 0;
+        ARRAY_EACH (use, second->uses)
+            wanted += range_size(range_overlap(written, use->ranges[DIRECTION_READ]));
+        if (wanted < range_size(written))
+            return false;
+    }
     return !range_size(common->clobbered);
 }
 
@@ -134,10 +179,12 @@ static bool allows(const CommonBuffer *common, Fusing how)
         return threads_agree(common);
     if (!is_handed_over(common))
         return false;
-    if (how == FUSING_INTO_SECOND)
-        return fits_in_second(common);
-    return fits_in_first(common) &&
-           (spares_inputs(common) || (how == FUSING_WITH_SWAP && can_swap(common)));
+    bool fits = how == FUSING_INTO_SECOND
+                    ? fits_in_second(common)
+                    : fits_in_first(common) &&
+                          (spares_inputs(common) || (how == FUSING_WITH_SWAP && can_swap(common)));
+    return fits &&
+           !(range_size(common->passed) && fusing_may_scatter(common->first, common->passed));
 }
 
 // What passes between two launches.
@@ -179,7 +226,7 @@ Fusion fusing_judge(Arena *arena, Fusings *known, const Device *device, const La
     uint32_t key[] = {first->call.site, first->call.kernel, second->call.site, second->call.kernel};
     void **slot = map_slot(arena, &known->pairs, key, sizeof key);
     PairHistory *history = *slot = *slot ? *slot : ARENA_NEW(arena, PairHistory);
-    Handover handover = {.refused = history->refused};
+    Handover handover = {.refused = second->is_host_fed ? ~0U : history->refused};
     if (memcmp(&first->grid, &second->grid, sizeof(Dim3)) != 0 ||
         memcmp(&first->block, &second->block, sizeof(Dim3)) != 0)
         handover.refused |= 1U << FUSING_IN_TURN;

@@ -10,6 +10,8 @@
 typedef struct Launched {
     Footprint *footprint;
     const BufferUses *uses;     // null once anything else has touched device memory
+    const PtxListing *listing;  // null if it did not run
+    bool is_host_fed;           // see VERDICT_HOST_FED
     bool sampled;               // its footprint knows which threads touched what
     bool cooperates;            // if sampled: its threads may pass values to each other
     bool strides;               // if sampled: it reads the size of its grid
@@ -31,6 +33,10 @@ typedef struct Fusion {
     double byte_us;  // the part of that for each byte
 } Fusion;
 
-void fusing_study(Launched *launch, const PtxListing *listing); // sets what its code tells
+void fusing_study(Launched *launch); // sets what its code tells
+// Whether its stores may meet, and so leave gaps in a range however many they are. This is slow.
+bool fusing_may_scatter(const Launched *launch, Range range);
+// Whether neither writes what the other touches.
+bool fusing_are_apart(const Launched *first, const Launched *second);
 Fusion fusing_judge(Arena *arena, Fusings *known, const Device *device, const Launched *first,
                     const Launched *second);

@@ -1,7 +1,7 @@
 // The host's arithmetic cannot be seen, so a fetched value is taken to have gone back on either of
-// two signs. A number that is sent equals it, its root or the reciprocal of one of them. Or a real
-// number that is sent moves from step to step as no counter, clock or constant does, while the
-// value changes too.
+// two signs. A number that is sent equals it, its root or the reciprocal of one of them, or keeps
+// in proportion to one of those. Or a real number that is sent moves from step to step as no
+// counter, clock, wave or decay does, while the value changes too.
 #include "observe/dataflow/round_trips.h"
 
 #include "support/bits.h"
@@ -15,6 +15,7 @@ enum {
     MOST_NUMBERS = 96,       // in one call
     FURTHEST_TAKER = 64,     // launches after a fetch
     REMEMBERED_CALLS = 1024,
+    REMEMBERED_STEPS = 4,
 };
 
 typedef struct Numbers {
@@ -30,13 +31,23 @@ typedef struct SentNumbers {
 typedef struct Fetch {
     uint32_t event;
     Numbers numbers;
-    bool has_changed; // since the event last fetched
+    Numbers growths;  // each real over what the event last fetched
+    bool has_changed; // since then
     bool has_gone_back;
 } Fetch;
 
-// The reals that one call sent the last two times, the latest first.
+typedef struct FetchedBefore {
+    uint64_t contents; // a hash
+    Numbers reals;
+} FetchedBefore;
+
+// Whether a number has always moved as a function of the step alone might.
+typedef enum NumberCourse { COURSE_UNKNOWN, COURSE_SCHEDULED, COURSE_FREE } NumberCourse;
+
+// The reals that one call sent the last few times, the latest first.
 typedef struct SentBefore {
-    Numbers reals[2];
+    Numbers reals[REMEMBERED_STEPS];
+    NumberCourse courses[MOST_NUMBERS];
 } SentBefore;
 
 struct RoundTrips {
@@ -45,7 +56,7 @@ struct RoundTrips {
     Fetch fetches[MOST_FETCHES]; // the latest that had no launch between them
     size_t fetch_count;
     uint64_t launches; // since those
-    Map contents;      // a hash of what each event last fetched
+    Map contents;      // FetchedBefore, by event
     Map calls;         // SentBefore
 };
 
@@ -97,6 +108,22 @@ static void add_untyped(SentNumbers *sent, const char *bytes, size_t size)
     }
 }
 
+static void copy_numbers(Numbers *to, const Numbers *from)
+{
+    to->count = from->count;
+    memcpy(to->items, from->items, from->count * sizeof *from->items);
+}
+
+// Each number over its earlier value, where it has changed by clearly more than rounding.
+static void find_growths(Numbers *growths, const Numbers *now, const Numbers *before)
+{
+    static const double least_change = 2e-5;
+    growths->count = 0;
+    for (size_t i = 0; i < MIN(now->count, before->count); i++)
+        if (fabs(now->items[i] / before->items[i] - 1) > least_change)
+            add_number(growths, now->items[i] / before->items[i]);
+}
+
 void round_trips_fetch(RoundTrips *trips, uint32_t event, const void *bytes, uint64_t size)
 {
     if (size > LARGEST_FETCH)
@@ -108,15 +135,18 @@ void round_trips_fetch(RoundTrips *trips, uint32_t event, const void *bytes, uin
     SentNumbers fetched = {0};
     add_untyped(&fetched, bytes, size <= LARGEST_VALUE ? size : 0);
     void **slot = map_slot(trips->arena, &trips->contents, &event, sizeof event);
-    uint64_t *before = *slot = *slot ? *slot : ARENA_NEW(trips->arena, uint64_t);
+    FetchedBefore *before = *slot = *slot ? *slot : ARENA_NEW(trips->arena, FetchedBefore);
     uint64_t contents = bits_hash(bytes, size, 0);
-    trips->fetches[trips->fetch_count++] = (Fetch){event, fetched.any, contents != *before};
-    *before = contents;
+    Fetch *fetch = &trips->fetches[trips->fetch_count++];
+    *fetch = (Fetch){event, fetched.any, .has_changed = contents != before->contents};
+    find_growths(&fetch->growths, &fetched.reals, &before->reals);
+    before->contents = contents;
+    copy_numbers(&before->reals, &fetched.reals);
 }
 
 static bool is_made_from(const Numbers *sent, const Numbers *fetched)
 {
-    static const double rounding = 2e-7; // of a float
+    static const double rounding = 4e-7; // of a few floats
     for (size_t i = 0; i < fetched->count; i++) {
         double value = fabs(fetched->items[i]);
         if (!(value > 0) || value == 1) // flags are equal by chance
@@ -130,29 +160,51 @@ static bool is_made_from(const Numbers *sent, const Numbers *fetched)
     return false;
 }
 
-static void copy_numbers(Numbers *to, const Numbers *from)
+// In a wave, a decay and a parabola, the moves on either side of each add up to the same multiple
+// of it.
+static void follow_course(SentBefore *before, size_t i, double value)
 {
-    to->count = from->count;
-    memcpy(to->items, from->items, from->count * sizeof *from->items);
+    static const double least_travel = 1e-3, most_error = 2e-5; // of the value
+    double moves[REMEMBERED_STEPS], travel = 0, size = fabs(value);
+    for (size_t step = 0; step < REMEMBERED_STEPS; step++) {
+        moves[step] = value - before->reals[step].items[i];
+        value = before->reals[step].items[i];
+        travel += fabs(moves[step]);
+        size = MAX(fabs(value), size);
+    }
+    if (!(travel > least_travel * size))
+        return;
+    double error = (moves[0] + moves[2]) * moves[2] - (moves[1] + moves[3]) * moves[1];
+    if (fabs(error) > travel * MIN(most_error * size, least_travel * travel))
+        before->courses[i] = COURSE_FREE;
+    else if (before->courses[i] == COURSE_UNKNOWN)
+        before->courses[i] = COURSE_SCHEDULED;
 }
 
-static bool moves_irregularly(RoundTrips *trips, uint64_t key, const Numbers *reals)
+// Also gives the growths of the reals since the last such call.
+static bool moves_irregularly(RoundTrips *trips, uint64_t key, const Numbers *reals,
+                              Numbers *growths)
 {
     static const double most_drift = 0.01; // of a clock's step, by rounding
+    growths->count = 0;
     SentBefore *before = map_find(&trips->calls, &key, sizeof key);
     if (!before && trips->calls.count == REMEMBERED_CALLS)
         return false;
     if (!before)
         before = *map_slot(trips->arena, &trips->calls, &key, sizeof key) =
             ARENA_NEW(trips->arena, SentBefore);
+    find_growths(growths, reals, &before->reals[0]);
     bool is_irregular = false;
     for (size_t i = 0; i < MIN(reals->count, before->reals[1].count); i++) {
+        if (i < before->reals[REMEMBERED_STEPS - 1].count)
+            follow_course(before, i, reals->items[i]);
         double step = reals->items[i] - before->reals[0].items[i];
         double last_step = before->reals[0].items[i] - before->reals[1].items[i];
-        is_irregular |= step != 0 && fabs(fabs(step) - fabs(last_step)) > most_drift * fabs(step);
+        is_irregular |= step != 0 && before->courses[i] != COURSE_SCHEDULED &&
+                        fabs(fabs(step) - fabs(last_step)) > most_drift * fabs(step);
     }
-    copy_numbers(&before->reals[1], &before->reals[0]);
-    copy_numbers(&before->reals[0], reals);
+    for (size_t step = REMEMBERED_STEPS; step--;)
+        copy_numbers(&before->reals[step], step ? &before->reals[step - 1] : reals);
     return is_irregular;
 }
 
@@ -161,10 +213,12 @@ static void judge_sent(RoundTrips *trips, uint32_t event, uint64_t key, const Se
 {
     const Call *call = &trips->log->events.items[event].call;
     key = bits_hash((uint32_t[]){call->site, call->kernel}, 2 * sizeof(uint32_t), key);
-    bool is_irregular = moves_irregularly(trips, key, &sent->reals);
+    Numbers growths;
+    bool is_irregular = moves_irregularly(trips, key, &sent->reals, &growths);
     for (Fetch *fetch = trips->fetches; fetch < trips->fetches + trips->fetch_count; fetch++) {
         if (fetch->has_gone_back ||
-            !((is_irregular && fetch->has_changed) || is_made_from(&sent->any, &fetch->numbers)))
+            !((is_irregular && fetch->has_changed) || is_made_from(&sent->any, &fetch->numbers) ||
+              is_made_from(&growths, &fetch->growths)))
             continue;
         fetch->has_gone_back = true;
         trips->log->events.items[fetch->event].verdicts[VERDICT_SENT_BACK]++;

@@ -18,7 +18,8 @@ typedef struct DataSource {
     uint64_t name;
     uint32_t event;
     uint32_t home;   // the stream whose data it is or was made from; 0 if there is none
-    uint32_t reader; // the first stream that read it, if the default stream wrote it
+    uint32_t reader; // the last stream that read it, if the default stream wrote it
+    bool has_several_readers;
 } DataSource;
 
 typedef ARRAY(DataSource) DataSources;
@@ -71,6 +72,7 @@ static void feed(Sources *sources, DataSource *source, uint32_t stream)
         return;
     bool is_shared = source->reader || (source->home && source->home != stream);
     writer->verdicts[is_shared ? VERDICT_JOINS : VERDICT_FEEDS]++;
+    source->has_several_readers |= source->reader != 0;
     source->reader = stream;
 }
 
@@ -82,6 +84,14 @@ typedef struct CallInputs {
     bool meets_own_line; // it touches what a call from the same line wrote
 } CallInputs;
 
+static void add_home(CallInputs *inputs, uint32_t home)
+{
+    if (!home)
+        return;
+    inputs->has_several_homes |= inputs->home && inputs->home != home;
+    inputs->home = home;
+}
+
 static void add_inputs(Sources *sources, const BufferUse *use, const Call *call, CallInputs *inputs)
 {
     const DataSources *writes = writes_of(sources, use->buffer);
@@ -89,9 +99,11 @@ static void add_inputs(Sources *sources, const BufferUse *use, const Call *call,
         if (!range_size(range_overlap(source->range, use_span(use))))
             continue;
         inputs->meets_own_line |= sources->log->events.items[source->event].call.site == call->site;
-        if (source->home) {
-            inputs->has_several_homes |= inputs->home && inputs->home != source->home;
-            inputs->home = source->home;
+        add_home(inputs, source->home);
+        // To replace it, a call must wait for the streams that read it.
+        if (range_holds(use->ranges[DIRECTION_WRITE], source->range)) {
+            add_home(inputs, source->reader);
+            inputs->has_several_homes |= source->has_several_readers;
         }
         if (!range_size(range_overlap(source->range, use->ranges[DIRECTION_READ])))
             continue;

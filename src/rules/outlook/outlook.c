@@ -152,8 +152,9 @@ static ProcessTimes replay_finding(Surveyor *surveyor, const Finding *finding)
     return saved;
 }
 
-// Kernels' notes are many and small, so they are not worth a replay each. Kernels that overlap
-// take more time in all than the timeline does, and a saving in them shrinks in proportion.
+// Kernels' notes are many and, trade-offs aside, small, so they are not worth a replay each.
+// Kernels that overlap take more time in all than the timeline does, and a saving in them shrinks
+// in proportion.
 static FindingOutlook judge_finding(Surveyor *surveyor, const Finding *finding)
 {
     double saving_us = finding_saving_us(finding), step_us = speed_up_kernels(surveyor, finding);
@@ -161,7 +162,7 @@ static FindingOutlook judge_finding(Surveyor *surveyor, const Finding *finding)
     bool is_mostly_step = step_us > saving_us / 2;
     if (!surveyor->profile->logs.count || !(saving_us > 0))
         return (FindingOutlook){step_us};
-    if (is_of_calls || finding->level == LEVEL_WARNING) {
+    if (is_of_calls || finding->level == LEVEL_WARNING || finding->is_trade_off) {
         ProcessTimes saved = replay_finding(surveyor, finding);
         step_us = saved.phases_us[PHASE_STEP];
         is_mostly_step |= step_us > saved.total_us / 2;

@@ -115,6 +115,7 @@ static void price_fast_math(Arena *arena, const Device *device, const Profile *p
     if (finding_speedup(&finding) < least_speedup)
         return;
     finding.level = finding_level(finding.before_us / (finding.after_us + tally.told_us), true);
+    finding.is_trade_off = true;
     finding.effect = arena_copy(arena, &tally.effect, sizeof tally.effect);
     finding.message = "the kernels were built without `--use_fast_math`";
     finding.counted = arena_format(arena, "precise float math in %s, most of it here",

@@ -58,10 +58,38 @@ static bool is_timed_apart(const Review *review, LaunchPair pair, const EventNum
            (2 * pair.awaited > pair.count && loop_around(review, cause).is_rerun);
 }
 
+static bool is_launched_once(const Review *review, uint32_t launch)
+{
+    const Call *call = &review_event(review, launch)->call;
+    uint64_t launches = 0;
+    EACH_EVENT (number, review) {
+        const Event *event = review_event(review, number);
+        if (event->call.kind == EVENT_LAUNCH && event->call.site == call->site &&
+            event->call.kernel == call->kernel)
+            launches += event->count;
+    }
+    return launches == 1;
+}
+
+// Whether one of the two stands before or after a loop, and meets the other only there.
+static bool is_edge_of_loop(const Review *review, LaunchPair pair)
+{
+    return is_launched_once(review, pair.first) != is_launched_once(review, pair.second);
+}
+
+static bool writes_mapped_memory(const ProfileKernel *kernel)
+{
+    ARRAY_EACH (group, &kernel->groups)
+        ARRAY_EACH (buffer, &group->buffers)
+            if (buffer->written && (buffer->kind == BUFFER_HOST || buffer->kind == BUFFER_MANAGED))
+                return true;
+    return false;
+}
+
 static void report_pair(Review *review, LaunchPair pair)
 {
     EventNumbers cause = {(uint32_t[]){pair.second, pair.first}, 2};
-    if (is_timed_apart(review, pair, &cause))
+    if (is_timed_apart(review, pair, &cause) || is_edge_of_loop(review, pair))
         return;
     const Event *first = review_event(review, pair.first);
     const Event *second = review_event(review, pair.second);
@@ -75,9 +103,14 @@ static void report_pair(Review *review, LaunchPair pair)
     gone->dropped = true;
     Finding finding = {0};
     word_fusing(review, pair, &finding);
+    if (pair.awaited && writes_mapped_memory(review_kernel(review, pair.first)))
+        finding.help = arena_format(
+            review->arena, "unless the host uses managed or pinned memory between the two, %s",
+            finding.help);
     review_price(review, &finding);
     // A second array takes memory, so it is a trade-off.
-    finding.level = finding_level(finding_speedup(&finding), second->fusing == FUSING_WITH_SWAP);
+    finding.is_trade_off = second->fusing == FUSING_WITH_SWAP;
+    finding.level = finding_level(finding_speedup(&finding), finding.is_trade_off);
     // A run that was cut short cannot tell a step from set-up, or from kernels that are timed in
     // turn.
     if (!review->log->has_ended && pair.count == 1 && pair.awaited)

@@ -66,11 +66,28 @@ static HostStall *gather_trips(Review *review)
     return stalls;
 }
 
+// CUB takes its scratch memory from the caller, and does not wait.
+static void replace_thrust(Review *review, uint32_t fetch)
+{
+    EACH_EVENT (number, review) {
+        const Event *event = review_event(review, number);
+        if (!review_same_line(review, fetch, number) || number == fetch)
+            continue;
+        if (event->call.kind == EVENT_ALLOCATE || event->call.kind == EVENT_FREE ||
+            event_is_wait(event))
+            review_drop(review, number, (double)event->count);
+        else
+            review_touch(review, number);
+    }
+}
+
 static void keep_on_device(Review *review, uint32_t number)
 {
     const Event *fetch = review_event(review, number);
     if (review_event(review, fetch->taker)->call.kind == EVENT_COPY)
         review_drop(review, fetch->taker, (double)fetch->count);
+    if (review_is_thrust(review, number))
+        replace_thrust(review, number);
     if (fetch->call.kind != EVENT_COPY || fetch->call.bytes <= LARGEST_VALUE)
         return;
     EventChange *change = review_touch(review, number);
@@ -78,6 +95,17 @@ static void keep_on_device(Review *review, uint32_t number)
     change->call = (Call){EVENT_LAUNCH, .stream = fetch->call.stream, .device = fetch->call.device,
                           .non_blocking = fetch->call.non_blocking};
     change->each_us = 2 * review->device->kernel_us;
+}
+
+static bool has_several_grids(const ProfileKernel *kernel)
+{
+    for (size_t i = 0; kernel && i < kernel->groups.count; i++) {
+        const Workload *workload = &kernel->groups.items[i].workload;
+        if (workload->blocks !=
+            workload->launches * (double)dim3_volume(kernel->groups.items[0].grid))
+            return true;
+    }
+    return false;
 }
 
 static void word_sent_back(const Review *review, uint32_t number, Finding *finding)
@@ -88,7 +116,8 @@ static void word_sent_back(const Review *review, uint32_t number, Finding *findi
     if (fetch->call.bytes > LARGEST_VALUE)
         combine = "combine the partial results in a kernel of one block; then ";
     else if (review_is_thrust(review, number))
-        combine = "call `cub::DeviceReduce`, which does not wait; then ";
+        combine = "call `cub::DeviceReduce`, which does not wait, with scratch memory from before "
+                  "the loop; then ";
     if (review_event(review, fetch->taker)->call.kind == EVENT_LAUNCH) {
         const char *taker = review_kernel_name(review, fetch->taker);
         finding->message = arena_format(
@@ -99,6 +128,11 @@ static void word_sent_back(const Review *review, uint32_t number, Finding *findi
                                      "%sleave the value in device memory, pass `%s` a pointer to "
                                      "it, and do the host's arithmetic there",
                                      combine, taker);
+        if (has_several_grids(review_kernel(review, fetch->taker)))
+            finding->help = arena_format(
+                arena,
+                "%s; if it sizes the grid, launch the largest, and let the spare threads return",
+                finding->help);
     } else {
         finding->message = "this value comes to the host in each step, and goes back in a copy";
         finding->help = arena_format(arena,
@@ -106,8 +140,8 @@ static void word_sent_back(const Review *review, uint32_t number, Finding *findi
                                      "do the host's arithmetic in the kernel that reads it",
                                      combine, review_line_text(review, fetch->taker));
     }
-    finding->caveat = "the gain is the loop's; if the host also tests the value, fetch it only "
-                      "every few steps";
+    finding->caveat = "the gain is the loop's, once every such value in it stays on the device; "
+                      "one that the host also tests can be fetched every few steps";
 }
 
 // Whether the loop already takes several steps for each fetch, or each answers for new data.
@@ -173,7 +207,8 @@ static void report_trips(Review *review, const EventNumbers *cause, const HostSt
                                         : "a value in managed or pinned memory"),
         .help = arena_format(review->arena,
                              "if it ends the loop, fetch it only every %d steps; if it is kept, "
-                             "gather it in a device array and fetch that after the loop",
+                             "gather it in a device array and fetch that after the loop; if a "
+                             "launch depends on it, let that kernel read it",
                              STEPS_BETWEEN_TESTS),
         .caveat = "the gain is the loop's; a few steps more than it needs must do no harm"};
     if (goes_back(fetch))

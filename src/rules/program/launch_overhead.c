@@ -5,6 +5,7 @@
 
 enum {
     MANY_LAUNCHES = 16,     // from one line, for it to count as a loop
+    FEWEST_CHANGES = 2,     // by the host; one may be the set-up
     SHORT_KERNEL_CALLS = 2, // a kernel is short if it takes less time than this many launch calls
 };
 
@@ -29,6 +30,9 @@ static uint64_t *gather_loops(Review *review)
             // nothing.
             if (launch != NO_EVENT && seen[at.event])
                 review_join(review, launch, at.event);
+            // The host must wait before it changes what the launches read.
+            if (event->verdicts[VERDICT_HOST_FED] >= FEWEST_CHANGES)
+                launch = NO_EVENT;
             if (launch != NO_EVENT && wait != NO_EVENT &&
                 review_event(review, wait)->count >= MANY_LAUNCHES) {
                 review_join(review, launch, wait);
@@ -91,9 +95,69 @@ static void merge_launches(Review *review, const EventNumbers *cause, const uint
     }
 }
 
-static void report_short_launches(Review *review, const EventNumbers *cause,
-                                  const uint64_t *between, Finding finding)
+static bool can_share_a_launch(const Review *review, uint32_t first, uint32_t second)
 {
+    const Event *event = review_event(review, second);
+    const ProfileKernel *a = review_kernel(review, first), *b = review_kernel(review, second);
+    return event->verdicts[VERDICT_APART] == event->count &&
+           review_event(review, first)->count == event->count && a && b && a->groups.count &&
+           b->groups.count && !review_is_thrust(review, first) &&
+           !review_is_thrust(review, second) &&
+           !memcmp(&a->groups.items[0].workload.block, &b->groups.items[0].workload.block,
+                   sizeof(Dim3));
+}
+
+// By event: the times that it came straight after the event numbered before it.
+static uint64_t *count_successions(const Review *review)
+{
+    uint64_t *counts = ARENA_ARRAY(review->scratch, uint64_t, review->log->events.count);
+    uint32_t last = NO_EVENT;
+    for (EventCursor at = {review->log}; events_next(&at); last = at.event)
+        counts[at.event] += last != NO_EVENT && at.event == last + 1;
+    return counts;
+}
+
+// Prices one launch for each two neighbours that share no data. Returns whether that is a warning.
+static bool report_neighbours(Review *review, const EventNumbers *cause, Finding finding)
+{
+    const uint64_t *successions = count_successions(review);
+    bool *is_cause = ARENA_ARRAY(review->scratch, bool, review->log->events.count);
+    ARRAY_EACH (number, cause)
+        is_cause[*number] = !event_is_wait(review_event(review, *number));
+    Text pairs = {review->scratch};
+    for (uint32_t second = 1; second < review->log->events.count; second++) {
+        uint32_t first = second - 1;
+        const Event *event = review_event(review, second);
+        if (!is_cause[first] || !is_cause[second] || successions[second] < event->count ||
+            !can_share_a_launch(review, first, second))
+            continue;
+        is_cause[second] = false;
+        EventChange *both = review_touch(review, first);
+        double first_us = both->each_us, second_us = event_each_us(event);
+        double shared_us = first_us * both->call.share + second_us * event->call.share;
+        both->share = 1;
+        both->each_us = MAX(MAX(first_us, second_us), shared_us - review->device->kernel_us);
+        review_drop(review, second, (double)event->count);
+        text_addf(&pairs, "%s%s with %s", pairs.size ? ", " : "", review_line_text(review, first),
+                  review_line_text(review, second));
+    }
+    review_price(review, &finding);
+    finding.level = finding_level(finding_speedup(&finding), false);
+    if (finding.level != LEVEL_WARNING)
+        return false;
+    finding.help = arena_format(
+        review->arena,
+        "make one launch of two that share no data, and choose the body by `blockIdx.y`: %s",
+        pairs.bytes);
+    finding.caveat = "a CUDA graph of the loop's pass would also save the launches' cost";
+    return review_report(review, finding, cause);
+}
+
+static void report_short_launches(Review *review, const EventNumbers *cause,
+                                  const uint64_t *between, const HostLoop *loop, Finding finding)
+{
+    Finding plain = finding;
+    loop_touch(review, loop);
     if (are_parts_of_one(review, cause)) {
         merge_launches(review, cause, between);
         review->added_us += review->device->synchronize_us; // which now counts, beside so little
@@ -107,6 +171,7 @@ static void report_short_launches(Review *review, const EventNumbers *cause,
     repair_loop(review, cause, between, true);
     review_price(review, &finding);
     // A graph makes the program more rigid, so it is a trade-off.
+    finding.is_trade_off = true;
     finding.level = finding_level(finding_speedup(&finding), true);
     finding.help =
         "capture a pass of the loop in a CUDA graph and launch that, or give each launch more work";
@@ -116,6 +181,11 @@ static void report_short_launches(Review *review, const EventNumbers *cause,
             finding.caveat =
                 "a graph repeats its arguments, so those that change must move to device memory";
         }
+    }
+    if (finding.level == LEVEL_NOTE) {
+        loop_touch(review, loop);
+        if (report_neighbours(review, cause, plain))
+            return;
     }
     review_report(review, finding, cause);
 }
@@ -151,7 +221,7 @@ static void report_loop(Review *review, const EventNumbers *cause, const uint64_
                                     counted, text_plural(arena, waits, "wait", "waits")),
             .help = arena_format(arena, "drop the wait at %s: a stream runs its launches in order",
                                  review_line_text(review, wait)),
-            .caveat = "keep the wait if the host reads managed or pinned memory there"};
+            .caveat = "keep the wait if the host reads or writes managed or pinned memory there"};
         if (review_is_thrust(review, wait))
             finding.help = arena_format(
                 arena,
@@ -167,9 +237,8 @@ static void report_loop(Review *review, const EventNumbers *cause, const uint64_
     }
     if (kernels_us >= SHORT_KERNEL_CALLS * (double)launches * review->device->launch_call_us)
         return;
-    loop_touch(review, &loop);
     report_short_launches(
-        review, cause, between,
+        review, cause, between, &loop,
         (Finding){.counted = counted,
                   .message =
                       arena_format(arena, "launching `%s` costs as much as running it", name)});

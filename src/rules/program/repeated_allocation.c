@@ -10,6 +10,7 @@ enum {
 // What one allocating line does.
 typedef struct AllocatingSite {
     uint64_t allocations, unreplaced_frees;
+    uint64_t alive, most_alive;
     uint64_t repeats; // allocations that took the place of one that was freed
 } AllocatingSite;
 
@@ -34,9 +35,12 @@ static AllocatingSite *count_repeats(const Review *review)
         AllocatingSite *site = &sites[allocating_site(&event->call)];
         if (event->call.kind == EVENT_FREE) {
             site->unreplaced_frees++;
+            site->alive -= site->alive > 0;
             continue;
         }
         site->allocations++;
+        site->alive++;
+        site->most_alive = MAX(site->most_alive, site->alive);
         if (site->unreplaced_frees) {
             site->unreplaced_frees--;
             // A pool that has kept the memory is the repair.
@@ -62,10 +66,22 @@ static void gather_loops(Review *review, const AllocatingSite *sites)
     }
 }
 
+// Whether the line makes a vector whose first values are read, so that each pass needs them.
+static bool needs_its_fill(const Review *review, uint32_t allocation)
+{
+    EACH_EVENT (number, review) {
+        const Event *event = review_event(review, number);
+        if (event_mostly(event, VERDICT_FILLS) && !event_mostly(event, VERDICT_UNUSED) &&
+            review_same_line(review, allocation, number))
+            return true;
+    }
+    return false;
+}
+
 // A vector that is declared once is also filled once, and Thrust waits for each fill.
 static void drop_fills(Review *review, uint32_t allocation)
 {
-    if (!review_is_thrust(review, allocation) || review_line_has(review, allocation, EVENT_FREE))
+    if (!review_makes_vector(review, allocation) || needs_its_fill(review, allocation))
         return;
     EACH_EVENT (number, review) {
         const Event *event = review_event(review, number);
@@ -77,7 +93,8 @@ static void drop_fills(Review *review, uint32_t allocation)
     }
 }
 
-static void word_allocation(const Review *review, uint32_t number, Finding *finding)
+static void word_allocation(const Review *review, uint32_t number, const AllocatingSite *sites,
+                            Finding *finding)
 {
     const Call *call = &review_event(review, number)->call;
     finding->message = "this memory is allocated and freed again in each pass of a loop";
@@ -86,12 +103,24 @@ static void word_allocation(const Review *review, uint32_t number, Finding *find
         finding->message = "the pool gives this memory back at each wait, and has to get it again";
         finding->help = "let the pool keep it: set `cudaMemPoolAttrReleaseThreshold` to "
                         "`UINT64_MAX` with `cudaMemPoolSetAttribute`";
+    } else if (review_makes_vector(review, number)) {
+        finding->help = needs_its_fill(review, number)
+                            ? "declare the vector once, before the loop, and set its first values "
+                              "in each pass with `thrust::fill`"
+                            : "declare the vector once, before the loop, and reuse it";
     } else if (review_is_thrust(review, number) && review_line_has(review, number, EVENT_FREE)) {
         finding->message = "Thrust allocates and frees scratch memory in each of these calls";
         finding->help = "pass `thrust::cuda::par(pool)` first, with an allocator that keeps its "
                         "memory, as `warplint explain repeated-allocation` shows";
     } else if (review_is_thrust(review, number)) {
-        finding->help = "declare the vector once, before the loop, and reuse it";
+        finding->help = "declare the vector once, before the loop, and assign to it in each pass";
+    } else if (sites[call->site].most_alive > 1) {
+        finding->help = arena_format(
+            review->arena,
+            "%s; this line has up to %s in use at once, so keep each apart, and swap the pointers "
+            "where a new one replaces an old",
+            finding->help,
+            text_plural(review->scratch, sites[call->site].most_alive, "buffer", "buffers"));
     }
 }
 
@@ -147,7 +176,7 @@ static void report_allocations(Review *review, const EventNumbers *cause,
                                ? ""
                                : ", which also waits for the device"),
                        .caveat = "the gain is the loop's, once all of its allocations have gone"};
-    word_allocation(review, costliest, &finding);
+    word_allocation(review, costliest, sites, &finding);
     review_price(review, &finding);
     review_report(review, finding, cause);
 }

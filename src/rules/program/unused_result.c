@@ -91,7 +91,7 @@ static void word_unused(const Review *review, uint32_t number, Waste waste, Find
             waste.wasted < waste.all
                 ? "launch it only when its output will be read"
                 : "drop the launch, or check that its output goes where you meant it to";
-        if (event_mostly(event, VERDICT_FILLS) && review_is_thrust(review, number))
+        if (event_mostly(event, VERDICT_FILLS) && review_makes_vector(review, number))
             finding->help =
                 "a vector fills itself when it is made: take this one's memory from `cudaMalloc`";
     } else if (event->call.kind == EVENT_SET) {
@@ -116,13 +116,29 @@ static uint64_t wasted_of(const Event *event)
     return event->verdicts[event->call.kind == EVENT_SET ? VERDICT_OVERWRITTEN : VERDICT_UNUSED];
 }
 
+// Whether it is one part of a call of Thrust, which is of use as a whole.
+static bool is_inside_thrust(const Review *review, uint32_t part)
+{
+    if (review_makes_vector(review, part) || !review_is_thrust(review, part))
+        return false;
+    EACH_EVENT (number, review) {
+        const Event *event = review_event(review, number);
+        if (event->call.kind == EVENT_LAUNCH && !event_mostly(event, VERDICT_UNUSED) &&
+            (event->call.kernel != review_event(review, part)->call.kernel ||
+             review_event(review, part)->call.kind != EVENT_LAUNCH) &&
+            review_same_line(review, part, number))
+            return true;
+    }
+    return false;
+}
+
 static void report_unused(Review *review, const EventNumbers *cause, const uint64_t *apart)
 {
     uint32_t number = cause->items[0];
     const Event *first = review_event(review, number);
     // The last pass of a loop prepares for one that never comes.
     bool is_last_pass = cause->count == 1 && first->count >= FEWEST_PASSES && wasted_of(first) == 1;
-    if (is_last_pass || is_only_timed(review, cause, apart))
+    if (is_last_pass || is_inside_thrust(review, number) || is_only_timed(review, cause, apart))
         return;
     Waste waste = {0};
     ARRAY_EACH (each, cause)

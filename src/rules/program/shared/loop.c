@@ -17,7 +17,8 @@ static void count_inside(const Review *review, const EventNumbers *cause, HostLo
         const Event *event = review_event(review, *number);
         is_cause[*number] = true;
         all += event->count;
-        by_site[event->call.site] += event->count;
+        // One pass may wait several times on a line, as a call of Thrust does.
+        by_site[event->call.site] += event_is_wait(event) ? 0 : event->count;
         loop->passes = MAX(loop->passes, by_site[event->call.site]);
     }
     uint64_t seen = 0;

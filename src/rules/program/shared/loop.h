@@ -6,7 +6,7 @@
 
 typedef struct HostLoop {
     uint64_t *inside; // by event: its occurrences in the loop
-    uint64_t passes;  // the occurrences of the cause's most frequent line
+    uint64_t passes;  // the occurrences of the cause's most frequent line, waits aside
     uint64_t launches, waits_and_marks;
     // It launches the same work on the same data again and again, as a timing loop does.
     bool is_rerun;

@@ -261,17 +261,24 @@ bool review_line_has(const Review *review, uint32_t event, EventKind kind)
     return false;
 }
 
+// Whether the event's line launches a kernel whose symbol has that part.
+static bool line_launches(const Review *review, uint32_t event, const char *part)
+{
+    EACH_EVENT (other, review)
+        if (review_event(review, other)->call.kind == EVENT_LAUNCH &&
+            review_same_line(review, event, other) && strstr(symbol_of(review, other), part))
+            return true;
+    return false;
+}
+
 bool review_is_thrust(const Review *review, uint32_t event)
 {
-    EACH_EVENT (other, review) {
-        const Call *call = &review_event(review, other)->call;
-        if (call->kind != EVENT_LAUNCH || !review_same_line(review, event, other))
-            continue;
-        const char *symbol = review->log->kernels.items[call->kernel];
-        if (strstr(symbol, "6thrust") || strstr(symbol, "N3cub"))
-            return true;
-    }
-    return false;
+    return line_launches(review, event, "6thrust") || line_launches(review, event, "N3cub");
+}
+
+bool review_makes_vector(const Review *review, uint32_t event)
+{
+    return line_launches(review, event, "uninitialized_fill");
 }
 
 const char *review_kernel_name(const Review *review, uint32_t event)

@@ -131,5 +131,6 @@ const ProfileKernel *review_kernel(const Review *review, uint32_t event); // nul
 bool review_same_line(const Review *review, uint32_t first, uint32_t second);
 bool review_line_has(const Review *review, uint32_t event, EventKind kind); // a call of that kind
 bool review_is_thrust(const Review *review, uint32_t event); // its line launches Thrust's kernels
+bool review_makes_vector(const Review *review, uint32_t event); // its line fills a Thrust vector
 const char *review_kernel_name(const Review *review, uint32_t event);
 const char *review_line_text(const Review *review, uint32_t event); // "a.cu:12", or a function

@@ -58,6 +58,32 @@ void partly_overwritten(bool)
     smooth<<<BLOCKS, 256>>>(y, x);
 }
 
+__global__ void choose_places(int *places) { places[THREAD] = THREAD == N / 4 ? 0 : THREAD; }
+__global__ void mark(const int *places, float *to) { to[places[THREAD]] = 1; }
+__global__ void mark_ends(float *to) { to[THREAD % 4 < 2 ? THREAD & ~3 : THREAD | 3] = 1; }
+
+// These store as many values as the memset, from its first to its last, and yet leave gaps.
+void marked_through_indices(bool)
+{
+    choose_places<<<BLOCKS, 256>>>((int *)z);
+    for (int step = 0; step < 3; step++) {
+        cudaMemset(y, 0, BYTES);
+        mark<<<BLOCKS, 256>>>((int *)z, y);
+        accumulate<<<BLOCKS, 256>>>(y, x);
+    }
+}
+
+__global__ void add(const float *from, float *to) { to[THREAD] += from[THREAD]; }
+
+void marked_twice(bool)
+{
+    for (int step = 0; step < 3; step++) {
+        cudaMemset(y, 0, BYTES);
+        mark_ends<<<BLOCKS, 256>>>(y);
+        add<<<BLOCKS, 256>>>(y, x);
+    }
+}
+
 // ---- Timing loops
 
 void timed_launch(bool)
@@ -206,6 +232,35 @@ void needs_its_warp(bool)
     smooth<<<BLOCKS, 256>>>(y, x);
 }
 
+__global__ void halve_and_keep(const float *from, float *to, float *copy) { to[THREAD] = (copy[THREAD] = from[THREAD]) / 2; }
+
+void has_another_output(bool)
+{
+    float *copy;
+    cudaMalloc(&copy, BYTES);
+    halve_and_keep<<<BLOCKS, 256>>>(x, z, copy);
+    normalise<<<CELLS / 256, 256>>>(z, y, 1);
+    smooth<<<BLOCKS, 256>>>(y, z);
+    accumulate<<<BLOCKS, 256>>>(copy, x);
+    accumulate<<<BLOCKS, 256>>>(z, x);
+    cudaFree(copy);
+}
+
+void host_works_between(bool)
+{
+    halve<<<4, 256>>>(x, pinned);
+    cudaDeviceSynchronize();
+    std::sort(pinned, pinned + 1024);
+    add<<<4, 256>>>(pinned, x);
+}
+
+void only_before_the_loop(bool)
+{
+    clear<<<BLOCKS, 256>>>(y);
+    for (int step = 0; step < 3; step++) add<<<BLOCKS, 256>>>(x, y);
+    smooth<<<BLOCKS, 256>>>(y, x);
+}
+
 int main(int argc, char **argv)
 {
     return run_cases(argc, argv, N,
@@ -214,5 +269,7 @@ int main(int argc, char **argv)
                       CASE(timed_variants), CASE(timed_after_a_check), CASE(timed_with_copies),
                       CASE(cells_then_values),
                       CASE(planes_then_strides), CASE(values_then_cells), CASE(needs_neighbours),
-                      CASE(replaces_what_neighbours_read), CASE(needs_its_warp), CASE(rates_read_again)});
+                      CASE(replaces_what_neighbours_read), CASE(needs_its_warp), CASE(rates_read_again),
+                      CASE(marked_through_indices), CASE(marked_twice), CASE(has_another_output),
+                      CASE(host_works_between), CASE(only_before_the_loop)});
 }

@@ -65,6 +65,20 @@ void draining_pool(bool repaired)
     }
 }
 
+void replaced_each_step(bool repaired)
+{
+    float *old = nullptr, *next = nullptr;
+    for (int step = -1; step < STEPS; step++) {
+        if (!repaired || step < 1) cudaMalloc(&next, 4 << 20); // replaced_each_step
+        smooth<<<BLOCKS, 256>>>(step < 0 ? x : old, next);
+        if (!repaired && step >= 0) cudaFree(old);
+        std::swap(old, next);
+    }
+    smooth<<<BLOCKS, 256>>>(old, x);
+    cudaFree(old);
+    if (repaired) cudaFree(next);
+}
+
 void many_arrays(bool)
 {
     float *arrays[12];
@@ -190,6 +204,34 @@ void convergence_test(bool repaired)
     }
 }
 
+__global__ void fastest(const float *speeds, float *most) { *most = speeds[0] + 1; }
+__global__ void drift(float *values, float time_step) { values[THREAD] += 0.01f * time_step; }
+__global__ void drift_within(float *values, const float *most) { values[THREAD] += 0.01f * (0.3f / *most); }
+
+// The time step changes as evenly as a clock.
+void time_step(bool repaired)
+{
+    for (int step = 0; step < STEPS; step++) {
+        fastest<<<1, 1>>>(x, sums);
+        float most;
+        if (!repaired) cudaMemcpy(&most, sums, 4, DOWN); // time_step
+        if (repaired) drift_within<<<BLOCKS, 256>>>(x, sums);
+        else drift<<<BLOCKS, 256>>>(x, 0.3f / most);
+    }
+}
+
+template <class Schedule> void log_each_step(Schedule schedule)
+{
+    for (int step = 0; step < STEPS; step++) {
+        fastest<<<1, 1>>>(x, sums);
+        cudaMemcpy(pinned + step, sums, 4, DOWN);
+        drift<<<BLOCKS, 256>>>(x, schedule(step));
+    }
+}
+
+void logged_beside_a_wave(bool) { log_each_step([](int step) { return sinf(0.3f * step); }); }
+void logged_beside_a_decay(bool) { log_each_step([](int step) { return 1 - powf(0.9f, step); }); }
+
 // Each answer is for new data, which does not come from the last answer.
 void requests(bool)
 {
@@ -265,6 +307,15 @@ void joining_launch(bool)
     });
 }
 
+// Only the default stream keeps each job's memset from the last job's read.
+void shared_start(bool)
+{
+    run_jobs([](int j, float *values, cudaStream_t stream) {
+        cudaMemset(sums, j, 4);
+        relax<<<2, 128, 0, stream>>>(values, sums);
+    });
+}
+
 void per_thread_stream(bool)
 {
     run_jobs([](int, float *values, cudaStream_t stream) {
@@ -309,6 +360,38 @@ void tiny_launches(bool repaired)
     }
 }
 
+const int SIDE = 180;
+
+__device__ void mirror(float *field, int from, int to)
+{
+    for (int depth = 0; depth < 2 && THREAD < SIDE; depth++) field[THREAD * SIDE + to + depth] = field[THREAD * SIDE + from - depth];
+}
+
+__global__ void mirror_one(float *field, int from, int to) { mirror(field, from, to); }
+__global__ void mirror_two(float *a, float *b, int from, int to) { mirror(blockIdx.y ? b : a, from, to); }
+
+// The edge moves, so a graph would not do.
+void fields_in_turn(bool repaired)
+{
+    for (int step = 0; step < 120; step++) {
+        if (repaired) {
+            mirror_two<<<dim3(1, 2), 256>>>(x, x + N / 2, step + 3, step);
+            continue;
+        }
+        mirror_one<<<1, 256>>>(x, step + 3, step); // fields_in_turn
+        mirror_one<<<1, 256>>>(x + N / 2, step + 3, step); // fields_in_turn
+    }
+}
+
+void host_sets_the_gain(bool)
+{
+    for (int step = 0; step < STEPS; step++) {
+        *managed = 1 + step / 100.0f;
+        scale_by_gain<<<1, 256>>>(x, x, managed);
+        cudaDeviceSynchronize();
+    }
+}
+
 __global__ void shift_rows(float *rows) { rows[blockIdx.y * 256 + THREAD] += 0.25f; }
 
 void launch_for_each_row(bool repaired)
@@ -333,5 +416,6 @@ int main(int argc, char **argv)
                       CASE(partial_sums), CASE(mapped_value), CASE(convergence_test), CASE(stray_launch),
                       CASE(stray_memset), CASE(stray_download), CASE(stray_mark), CASE(joining_launch),
                       CASE(per_thread_stream), CASE(tiny_launches), CASE(launch_for_each_row), CASE(needless_waits),
-                      CASE(requests)});
+                      CASE(requests), CASE(replaced_each_step), CASE(time_step), CASE(logged_beside_a_wave),
+                      CASE(logged_beside_a_decay), CASE(shared_start), CASE(fields_in_turn), CASE(host_sets_the_gain)});
 }

@@ -1,8 +1,10 @@
-// Allocations that Thrust makes in a loop.
+// Allocations and waits that Thrust makes in a loop.
 #include "host_cases.cuh"
 
+#include <cub/device/device_reduce.cuh>
 #include <map>
 #include <thrust/device_vector.h>
+#include <thrust/extrema.h>
 #include <thrust/reduce.h>
 
 const int N = 1 << 14, STEPS = 20;
@@ -49,7 +51,49 @@ void vector_in_a_loop(bool repaired)
     }
 }
 
+__global__ void count_pairs(const float *from, float *counts) { atomicAdd(counts + THREAD / 2, from[THREAD] / 2); }
+
+void vector_of_counts(bool repaired)
+{
+    thrust::device_vector<float> kept(repaired ? 1 << 19 : 0);
+    for (int step = 0; step < STEPS; step++) {
+        thrust::device_vector<float> fresh(repaired ? 0 : 1 << 19); // vector_of_counts
+        if (repaired) thrust::fill(kept.begin(), kept.end(), 0.0f);
+        float *counts = (repaired ? kept : fresh).data().get();
+        count_pairs<<<N / 256, 256>>>(x, counts);
+        smooth<<<N / 256, 256>>>(counts, x);
+    }
+}
+
+__global__ void grow(float *values, float sum) { values[THREAD] += 100 / sum; }
+__global__ void grow_by(float *values, const float *sum) { values[THREAD] += 100 / *sum; }
+
+void sum_feeds_a_kernel(bool repaired)
+{
+    for (int step = 0; step < STEPS; step++) {
+        size_t scratch_bytes = N * sizeof(float);
+        if (repaired) {
+            cub::DeviceReduce::Sum(z, scratch_bytes, x, sums, N);
+            grow_by<<<N / 256, 256>>>(x, sums);
+            continue;
+        }
+        float sum = thrust::reduce(thrust::cuda::par, x, x + N); // sum_feeds_a_kernel
+        grow<<<N / 256, 256>>>(x, sum);
+    }
+}
+
+void least_element(bool)
+{
+    thrust::device_ptr<float> values(x);
+    for (int step = 0; step < 6; step++) {
+        float least = *thrust::min_element(values, values + N);
+        grow<<<N / 256, 256>>>(x, least);
+    }
+}
+
 int main(int argc, char **argv)
 {
-    return run_cases(argc, argv, N, {CASE(scratch_of_an_algorithm), CASE(vector_in_a_loop)});
+    return run_cases(argc, argv, N,
+                     {CASE(scratch_of_an_algorithm), CASE(vector_in_a_loop), CASE(vector_of_counts),
+                      CASE(sum_feeds_a_kernel), CASE(least_element)});
 }
