@@ -210,7 +210,7 @@ static bool holds_loads_back(const SketchSite *site)
 // issued together, and so are those of the trips that nvcc then unrolls.
 static void overlap_callers_loads(Sketch *sketch, const Callee *callees)
 {
-    enum { UNROLLING = 4, MOST_TOGETHER = 8 };
+    enum { MOST_TOGETHER = 8 };
     ARRAY_EACH (function, &sketch->code->listing->functions)
         if (callees[(*function)->index].is_inlined && !callees[(*function)->index].moves_freely)
             return;
@@ -225,7 +225,7 @@ static void overlap_callers_loads(Sketch *sketch, const Callee *callees)
             loop != PTX_NO_BLOCK &&
             sketch_loop(sketch, first, loop).first == first - sketch->sites.items &&
             sketch_loop(sketch, first, loop).end == last + 1 - sketch->sites.items;
-        double together = MIN(calls * (is_whole_loop ? UNROLLING : 1), MOST_TOGETHER);
+        double together = MIN(calls * (is_whole_loop ? USUAL_UNROLLING : 1), MOST_TOGETHER);
         for (SketchSite *site = first; together > 1 && site < last; site++) {
             if (!site_is_global_load(site) || site->step->address->traits & PTX_FROM_GATHER)
                 continue;

@@ -5,7 +5,7 @@
 // A set of arguments is a mask, with a bit for each of the first 64.
 #include "rules/kernel/shared/division.h"
 #include "rules/kernel/shared/folding.h"
-#include "rules/kernel/shared/math_calls.h"
+#include "rules/kernel/shared/powers.h"
 
 #include <inttypes.h>
 
@@ -89,10 +89,10 @@ static void fold_exponents(Sketch *sketch, Constants *used)
     ARRAY_EACH (site, &sketch->sites) {
         MathCall call = math_call_at(sketch, site);
         uint64_t mask = call == MATH_POW || call == MATH_DOUBLE_POW
-                            ? decided_by(sketch, math_exponent(sketch, site).value)
+                            ? decided_by(sketch, power_exponent(sketch, site).value)
                             : 0;
         const ShortForm *product =
-            mask ? math_as_product(sketch, argument_value(sketch, __builtin_ctzll(mask))) : NULL;
+            mask ? power_as_product(sketch, argument_value(sketch, __builtin_ctzll(mask))) : NULL;
         replacements[site - sketch->sites.items] = product;
         used->arguments |= product ? mask : 0;
     }

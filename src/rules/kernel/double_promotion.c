@@ -1,12 +1,12 @@
 // double-promotion: float data is widened to double by a literal, an argument or a call, and then
 // narrowed again. Priced as the same arithmetic in float.
-#include "rules/kernel/shared/math_calls.h"
+#include "rules/kernel/shared/powers.h"
 #include "rules/kernel/shared/precision.h"
 
 static bool find_double_promotion(Sketch *sketch)
 {
     // What `pow(x, 2)` widens is slow-math's, whose product removes the call as well.
-    const bool *is_for_power = math_widened_for_products(sketch);
+    const bool *is_for_power = power_widened_for_products(sketch);
     bool *is_promoted = ARENA_ARRAY(sketch->arena, bool, sketch->sites.count + 1);
     for (size_t i = 0; i < sketch->sites.count; i++)
         is_promoted[i] = sketch->sites.items[i].step->promoted && !is_for_power[i];

@@ -2,6 +2,7 @@
 // product, and a power of 2 or 10 as an exponential, which lose nothing. The rest is priced as
 // intrinsics, which is a trade-off.
 #include "rules/kernel/shared/fast_math.h"
+#include "rules/kernel/shared/powers.h"
 #include "rules/kernel/shared/precision.h"
 
 #include <math.h>
@@ -38,13 +39,13 @@ static bool write_products(Sketch *sketch)
     const ShortForm **replacements = math_no_replacements(sketch);
     bool has_product = false, has_exponential = false;
     ARRAY_EACH (site, &sketch->sites) {
-        const ShortForm *product = math_product_at(sketch, site);
-        const ShortForm *exponential = math_exponential_at(sketch, site);
+        const ShortForm *product = power_product_at(sketch, site);
+        const ShortForm *exponential = power_exponential_at(sketch, site);
         replacements[site - sketch->sites.items] = product ?: exponential;
         has_product |= product != NULL;
         has_exponential |= exponential != NULL;
     }
-    precision_use_float(sketch, math_widened_for_products(sketch));
+    precision_use_float(sketch, power_widened_for_products(sketch));
     ARRAY_EACH (site, &sketch->sites)
         site->blame = 0;
     math_replace_calls(sketch, replacements);
@@ -52,9 +53,9 @@ static bool write_products(Sketch *sketch)
     if (!call)
         return false;
     bool is_double = call->step->instruction->opcode == PTX_OP_CALL;
-    double exponent = math_exponent(sketch, call).literal;
+    double exponent = power_exponent(sketch, call).literal;
     const char *name = is_double ? "pow" : "powf";
-    double base = math_literal_base(&before, before.sites.items + (call - sketch->sites.items));
+    double base = power_literal_base(&before, before.sites.items + (call - sketch->sites.items));
     if (!isnan(base)) {
         advise_exponential(sketch, name, base);
         if (has_product)

@@ -3,6 +3,7 @@
 #include "process/watchdog.h"
 #include "rules/effect.h"
 #include "rules/kernel/shared/fast_math.h"
+#include "rules/kernel/shared/powers.h"
 #include "rules/kernel_code.h"
 #include "support/file.h"
 
@@ -51,7 +52,7 @@ static bool slow_math_warns(const Sketch *recorded)
 static double try_flag(FlagTally *tally, const Sketch *recorded)
 {
     ARRAY_EACH (site, &recorded->sites)
-        if (math_call_at(recorded, site) == MATH_POW && math_needs_signed_base(recorded, site))
+        if (math_call_at(recorded, site) == MATH_POW && power_needs_signed_base(recorded, site))
             tally->signed_base = site->recorded->at;
     Sketch fast = sketch_copy(recorded);
     fast_math_use_flag(&fast);

@@ -22,6 +22,16 @@ const CodeStep *code_operand_source(const Code *code, const CodeStep *step, uint
     return code_source(code, ptx_operand_value(code->values, step->index, operand));
 }
 
+bool code_uses_literal(const Code *code, const CodeStep *step, uint32_t wanted)
+{
+    const PtxInstruction *instruction = step->instruction;
+    uint64_t bits;
+    for (uint32_t operand = 1; operand < instruction->operand_count; operand++)
+        if (ptx_literal(code->values, step->index, operand, &bits) && bits == wanted)
+            return true;
+    return false;
+}
+
 const PtxBlock *code_block(const CodeStep *step)
 {
     return &step->flow->blocks.items[step->block];

@@ -34,6 +34,8 @@ const Code *code_analyse(Arena *arena, const PtxListing *listing);
 // The one instruction that computes a value, looking through copies; or null.
 const CodeStep *code_source(const Code *code, uint32_t value);
 const CodeStep *code_operand_source(const Code *code, const CodeStep *step, uint32_t operand);
+// Whether any operand is a literal with these bits.
+bool code_uses_literal(const Code *code, const CodeStep *step, uint32_t wanted);
 // Adds to `values` those that a step reads, or the one that its address is based on.
 void code_add_reads(Arena *arena, const Code *code, const CodeStep *step, PtxIndices *values);
 void code_add_base(Arena *arena, const Code *code, const CodeStep *step, PtxIndices *values);

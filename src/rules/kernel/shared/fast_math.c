@@ -1,5 +1,6 @@
 // The approximations, with their lengths as nvcc compiles them for sm_90.
 #include "rules/kernel/shared/fast_math.h"
+#include "rules/kernel/shared/powers.h"
 
 static const char near_zero[] = "the absolute error is 2^-21 between -pi and pi, and grows outside";
 static const char near_one[] = "the absolute error is about 2^-21 near 1, and 3 ulp elsewhere";
@@ -52,7 +53,7 @@ static const FastMath *operation_at(const Sketch *sketch, const SketchSite *site
 const FastMath *fast_math_at(const Sketch *sketch, const SketchSite *site)
 {
     MathCall call = math_call_at(sketch, site);
-    if (call == MATH_POW && math_needs_signed_base(sketch, site))
+    if (call == MATH_POW && power_needs_signed_base(sketch, site))
         return NULL;
     return calls[call].name ? &calls[call] : operation_at(sketch, site);
 }
