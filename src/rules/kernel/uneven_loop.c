@@ -41,47 +41,49 @@ static bool is_fixed(const Sketch *sketch, const Trips *loop, uint32_t value)
     return true;
 }
 
-// Whether a value in a loop is only a count: whole numbers that are added up and compared.
-static bool is_count(const Sketch *sketch, const Trips *loop, uint32_t value, int depth)
+static bool only_counts(const PtxInstruction *instruction)
 {
-    enum { DEEPEST = 6 }; // by then they are going round
-    const Code *code = sketch->code;
-    if (value == PTX_NO_VALUE || depth > DEEPEST)
-        return true;
-    PTX_EACH (writer, ptx_writers(code->values, value)) {
-        const SketchSite *site = sketch_site(sketch, *writer);
-        if (!site || !trips_hold(loop, site))
-            continue;
-        const PtxInstruction *instruction = site->step->instruction;
-        switch (instruction->opcode) {
-        case PTX_OP_LD: // of a bound, which the compiler could not keep
-            if (!is_fixed(sketch, loop, ptx_base(code->values, *writer)))
-                return false;
-            continue;
-        case PTX_OP_ADD:
-        case PTX_OP_SUB:
-        case PTX_OP_MOV:
-        case PTX_OP_CVT:
-        case PTX_OP_SETP: break;
-        default: return false;
-        }
-        PTX_EACH (read, ptx_reads(code->values, *writer))
-            if (ptx_is_float(instruction->types[0]) || !is_count(sketch, loop, *read, depth + 1))
-                return false;
+    switch (instruction->opcode) {
+    case PTX_OP_ADD:
+    case PTX_OP_SUB:
+    case PTX_OP_MOV:
+    case PTX_OP_CVT:
+    case PTX_OP_SETP: return true;
+    default: return false;
     }
-    return true;
 }
 
-// Whether the trips are known before the loop starts.
+// Whether the trips are known before the loop starts: all that its exits test is whole numbers that
+// are added up and compared.
 static bool is_counted(const Sketch *sketch, const Trips *loop)
 {
+    const Code *code = sketch->code;
+    PtxIndices tested = {0};
     for (uint32_t i = loop->first; i < loop->end; i++) {
         const SketchSite *site = &sketch->sites.items[i];
-        if (!trips_hold_directly(loop, site) || !site_ends_varying_loop(site))
+        if (trips_hold_directly(loop, site) && site_ends_varying_loop(site))
+            code_add_reads(sketch->arena, code, site->step, &tested);
+    }
+    bool *is_seen = ARENA_ARRAY(sketch->arena, bool, code->values->value_count);
+    while (tested.count) {
+        uint32_t value = tested.items[--tested.count];
+        if (is_seen[value])
             continue;
-        PTX_EACH (read, ptx_reads(sketch->code->values, site->step->index))
-            if (!is_count(sketch, loop, *read, 0))
+        is_seen[value] = true;
+        PTX_EACH (writer, ptx_writers(code->values, value)) {
+            const SketchSite *site = sketch_site(sketch, *writer);
+            if (!site || !trips_hold(loop, site))
+                continue;
+            const PtxInstruction *instruction = site->step->instruction;
+            // A bound that the compiler could not keep is loaded again in every trip.
+            if (instruction->opcode == PTX_OP_LD &&
+                is_fixed(sketch, loop, ptx_base(code->values, *writer)))
+                continue;
+            if (!only_counts(instruction) ||
+                (ptx_is_float(instruction->types[0]) && ptx_reads(code->values, *writer).count))
                 return false;
+            code_add_reads(sketch->arena, code, site->step, &tested);
+        }
     }
     return true;
 }
