@@ -209,6 +209,15 @@ static Counters as_hits(const Counters *load)
                       .l1_wavefronts = load->l1_wavefronts};
 }
 
+void fold_site_counters(Counters *total, const SiteRecord *site, double times)
+{
+    counters_add(total, &site->latest, times);
+    if (site->reloads != 0) {
+        Counters hits = as_hits(&site->latest);
+        counters_add(total, &hits, site->reloads * times);
+    }
+}
+
 // Adds each site's counters to the launch's, and `times` that to the group's. The launch's machine
 // code must have been counted.
 static void fold_counters(const KernelRecord *kernel, GroupRecord *group, const ExecCount *executed,
@@ -217,22 +226,18 @@ static void fold_counters(const KernelRecord *kernel, GroupRecord *group, const 
     Counters *total = &workload->cost.counters;
     double joint_trips = 0, slowest_leads = 0;
     for (size_t i = 1; i < kernel->sites.all.count; i++) {
-        const SiteRecord *site = &group->sites[i];
+        SiteRecord *site = &group->sites[i];
         uint32_t index = kernel->sites.all.items[i].index;
         double runs = (double)executed[index].enabled_warps, counted = (double)site->latest_runs;
         if (!runs || !counted)
             continue;
-        counters_add(total, &site->latest, runs / counted);
-        counters_add(&group->sums[i], &site->latest, runs / counted * times);
+        if (kernel->machine->accesses[index].is_reloaded)
+            site->reloads = machine_load_runs(kernel->machine, index) / runs - 1;
+        fold_site_counters(total, site, runs / counted);
+        fold_site_counters(&group->sums[i], site, runs / counted * times);
         double trips = site->latest.l2_trips * runs / counted;
         joint_trips += trips * site->l1.joint_trips / fmax(site->l1.trips, 1);
         slowest_leads += trips * site->l1.slowest_lead;
-        if (kernel->machine->accesses[index].is_reloaded) {
-            Counters hits = as_hits(&site->latest);
-            double again = (machine_load_runs(kernel->machine, index) - runs) / counted;
-            counters_add(total, &hits, again);
-            counters_add(&group->sums[i], &hits, again * times);
-        }
     }
     workload->joint_trips = joint_trips / fmax(total->l2_trips, 1);
     workload->imbalance.by_trips = slowest_leads / fmax(total->l2_trips, 1);

@@ -15,6 +15,8 @@ void fold_samples(Arena *arena, const KernelRecord *kernel, GroupRecord *group);
 Estimate fold_launch(Session *session, KernelRecord *kernel, GroupRecord *group,
                      const SessionLaunch *launch, ProfileGroup *added, const ExecCount *executed,
                      const Recording *recording);
+// Adds `times` a site's counters in the launch that was last folded, with the loads made again.
+void fold_site_counters(Counters *total, const SiteRecord *site, double times);
 // Adds `times` a launch's counts, by listing index.
 void fold_executed(ExecCount *totals, const ExecCount *executed, size_t count, double times);
 // The blocks in the grid for each that runs: 1, unless the launch names a sample.

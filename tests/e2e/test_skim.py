@@ -53,6 +53,13 @@ def test_a_vast_grid_is_scaled_up_and_labelled_in_every_form(run, tmp_path):
     assert "from --skim" in refused.stderr
 
 
+def test_a_launch_that_is_left_out_has_the_loads_that_ptxas_repeats(run):
+    one, many = (run("reloading", steps).kernel("reloading") for steps in (1, 1000))
+    loads = one["counters"]["global_load_requests"]
+    assert loads > 48 * 64 * 8 and many["sampled"]
+    assert many["counters"]["global_load_requests"] == pytest.approx(1000 * loads, rel=0.001)
+
+
 def test_a_small_program_runs_whole(run):
     skimmed, whole = run("sized", 512), run("sized", 512, options=())
     assert skimmed.stdout == whole.stdout == "1\n" and said(skimmed, "left nothing out")

@@ -90,8 +90,11 @@ void exemplar_keep_counts(Session *session, const KernelRecord *kernel, Exemplar
     memcpy(exemplar->executed, executed, count * sizeof *executed);
     exemplar->like_runs = did_the_same ? MIN(exemplar->like_runs + 1, (unsigned)MOST_LIKE_RUNS) : 1;
     double share = 1.0 / exemplar->like_runs;
-    for (size_t i = 1; i < kernel->sites.all.count; i++)
-        exemplar->sites[i] = blend(&exemplar->sites[i], &group->sites[i].latest, share);
+    for (size_t i = 1; i < kernel->sites.all.count; i++) {
+        Counters made = {0};
+        fold_site_counters(&made, &group->sites[i], 1);
+        exemplar->sites[i] = blend(&exemplar->sites[i], &made, share);
+    }
     Workload latest = *workload;
     if (!session->settings.cold_caches)
         latest.cold_launches = latest.cold_code = 0;

@@ -55,6 +55,7 @@ typedef struct SiteRecord {
     L2Outcome l2;
     L1Outcome l1;
     double untraced_hits; // the share of its sectors taken to hit, while `l1` is empty
+    double reloads;       // the times that ptxas has a load made again, for each run
     uint32_t bytes;       // a lane; 0 until an access has been seen
     PtxSpace space;
     AccessKind kind;

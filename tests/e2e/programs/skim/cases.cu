@@ -288,6 +288,21 @@ __global__ void signal_once(unsigned *out, volatile unsigned *flag)
         *flag = 1;
 }
 
+// There are too few registers for the weights, so ptxas loads some again in each trip.
+__global__ void __launch_bounds__(1024, 2) reloading(const float *__restrict__ weights, float *out, int trips)
+{
+    float kept[48], x = threadIdx.x;
+#pragma unroll
+    for (int i = 0; i < 48; i++)
+        kept[i] = weights[i];
+#pragma unroll 1
+    for (int trip = 0; trip < trips; trip++)
+#pragma unroll
+        for (int i = 0; i < 48; i++)
+            x = x * 0.5f + kept[i];
+    out[thread_number()] = x;
+}
+
 int main(int, char **arguments)
 {
     std::string name = arguments[1];
@@ -361,6 +376,11 @@ int main(int, char **arguments)
         signal_once<<<GIB / 256, 256>>>(allocate<unsigned>(GIB), flag);
         while (!*(volatile unsigned *)flag)
             usleep(1000);
+    }
+    if (name == "reloading") {
+        float *weights = allocate<float>(48), *out = allocate<float>(64 * 256);
+        for (int step = 0; step < atoi(arguments[2]); step++)
+            reloading<<<64, 256>>>(weights, out, 16);
     }
     if (name == "chain")
         chain<<<1 << 26, 32>>>(allocate<unsigned>(1 << 26));
