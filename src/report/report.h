@@ -96,8 +96,8 @@ typedef struct ReportFinding {
     const char *source;  // the text of its line, or null
     Locations also;
     Locations written; // see Finding
-    ARRAY(ReportInstance)
-    other_kernels; // that have it too, and whose times it includes: see fold.h
+    // Those that have it too, and whose times it includes: see fold.h.
+    ARRAY(ReportInstance) other_kernels;
     Dim3 grid, block;
     Location launched_at;
     const char *message, *counted, *help, *caveat;
