@@ -58,6 +58,12 @@ static Sketch with_fewer_blocks(const Sketch *sketch, const Gate *gate)
     const Workload *workload = &sketch->workload;
     double share = gate->passed.warps / workload_warps(workload);
     double blocks = ceil(share * sketch_blocks(sketch));
+    bool is_first = gate_passes_first_blocks(sketch, gate, blocks);
+    bool strides = is_first && gate->traits & PTX_FROM_LOAD;
+    double resident = (double)sketch->device->sm_count *
+                      occupancy_of(sketch->device, workload_request(workload)).blocks;
+    if (strides)
+        blocks = fmin(fmax(blocks, resident), sketch_blocks(sketch));
     Sketch attempt =
         relaunched(sketch, gate, blocks * workload->launches, workload->block, gate->passed.warps);
     attempt.finding.message = SAY("%.0f%% of the blocks %s", floor(100 * (1 - share)),
@@ -66,6 +72,16 @@ static Sketch with_fewer_blocks(const Sketch *sketch, const Gate *gate)
         SAY("size the grid by the limit in this test: about %s would do, where %s are launched",
             text_plural(sketch->arena, llround(blocks), "block", "blocks"),
             EXACT(round(sketch_blocks(sketch))));
+    if (!is_first && gate->traits & PTX_FROM_LOAD)
+        attempt.standing = STANDING_REMARK; // the host does not know how many pass
+    if (strides)
+        attempt.finding.help = SAY(
+            "the limit is on the device, so launch %s blocks, which fill it, and let each thread "
+            "loop up to the limit in steps of `gridDim.x * blockDim.x`",
+            EXACT(resident));
+    else if (!is_first)
+        attempt.finding.help = "launch a thread only for each item that passes this test, and work "
+                               "out the item from the thread's index";
     return attempt;
 }
 
@@ -104,7 +120,7 @@ static bool fit_launch(Sketch *sketch)
     if (!gate.guard || !gate.passed.lanes || gate.passed.lanes > most_working_share * threads)
         return false;
     Dim3 part = gate_working_part(sketch, &gate);
-    if (dim3_volume(part) && gate.rejoins)
+    if (dim3_volume(part) && (gate.rejoins || gate.traits & PTX_FROM_LOAD))
         return false;
     if (dim3_volume(part))
         *sketch = with_fitting_blocks(sketch, &gate, part);

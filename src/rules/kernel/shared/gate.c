@@ -50,6 +50,12 @@ static Gate find_rejoining_gate(const Sketch *sketch, const SketchSite *branch)
     return gate;
 }
 
+static bool is_flat(const Sketch *sketch)
+{
+    Dim3 grid = sketch->group->grid, block = sketch->group->workload.block;
+    return dim3_volume(grid) == grid.x && dim3_volume(block) == block.x && !sketch->has_barriers;
+}
+
 static Gate find_opening_gate(const Sketch *sketch)
 {
     const PtxFlow *flow = sketch->code->steps.items[0].flow;
@@ -65,16 +71,19 @@ static Gate find_opening_gate(const Sketch *sketch)
         uint32_t exit = block->successors.items[!leaves_first];
         uint32_t next = block->successors.items[leaves_first];
         double stopped = trips_passage(branch, exit).lanes;
-        // The host cannot size a launch by a limit that the kernel loads.
-        bool is_known = condition_of(sketch, branch) == CONDITION_RANGE &&
-                        !(branch->step->inputs->traits & PTX_FROM_LOAD);
+        // The host cannot size a launch by a limit that the kernel loads, but a flat grid can
+        // stride up to it.
+        uint32_t traits = branch->step->inputs->traits;
+        bool is_range = condition_of(sketch, branch) == CONDITION_RANGE;
+        bool is_known = is_range && !(traits & PTX_FROM_LOAD);
+        bool can_stride = is_range && !gate.guard && traits & PTX_FROM_BLOCK && is_flat(sketch);
         if (!only_exits(flow, exit) && is_known && !gate.guard)
             return find_rejoining_gate(sketch, branch);
-        if (!only_exits(flow, exit) || (stopped > 0 && !is_known))
+        if (!only_exits(flow, exit) || (stopped > 0 && !is_known && !can_stride))
             return gate;
         gate.is_before[number] = gate.is_before[exit] = true;
         gate.passed = trips_passage(branch, next);
-        gate.traits |= stopped > 0 ? branch->step->inputs->traits : 0;
+        gate.traits |= stopped > 0 ? traits : 0;
         gate.guard = stopped > most_stopped ? branch : gate.guard;
         most_stopped = fmax(most_stopped, stopped);
         number = next;
@@ -154,4 +163,38 @@ Dim3 gate_working_part(const Sketch *sketch, const Gate *gate)
                     !(gate->traits & PTX_FROM_BLOCK))
                ? extent
                : (Dim3){0};
+}
+
+// Whether the guard tests an index for one value, as for the edge of a grid.
+static bool picks_indices(const Sketch *sketch, const Gate *gate)
+{
+    PtxIndices tested = {0};
+    PTX_EACH (read, ptx_reads(sketch->code->values, gate->guard->step->index))
+        ARRAY_PUSH(sketch->arena, &tested, *read);
+    const bool *feeds = code_slice(sketch->arena, sketch->code, &tested);
+    ARRAY_EACH (site, &sketch->sites) {
+        const PtxInstruction *test = site->step->instruction;
+        if (feeds[site->step->index] && test->opcode == PTX_OP_SETP &&
+            site->step->inputs->traits & PTX_FROM_BLOCK &&
+            (ptx_has(test, PTX_MOD_EQ) || ptx_has(test, PTX_MOD_NE)))
+            return true;
+    }
+    return false;
+}
+
+bool gate_passes_first_blocks(const Sketch *sketch, const Gate *gate, double blocks)
+{
+    Dim3 extent = {0};
+    ARRAY_EACH (site, &sketch->sites) {
+        if (!site->step->start && gate->is_before[site->step->block])
+            continue;
+        ARRAY_EACH (sample, &site->recorded->samples) {
+            Dim3 at = dim3_position(sketch->group->grid, sample->block);
+            extent =
+                (Dim3){MAX(extent.x, at.x + 1), MAX(extent.y, at.y + 1), MAX(extent.z, at.z + 1)};
+        }
+    }
+    // The first block is always sampled. The grid's last row and column may be nearly empty.
+    return extent.x && (double)dim3_volume(extent) <= 2 * blocks + 2 &&
+           !picks_indices(sketch, gate);
 }

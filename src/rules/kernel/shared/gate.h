@@ -14,3 +14,5 @@ typedef struct Gate {
 Gate gate_find(const Sketch *sketch);
 // The part of every block that works; empty if it is whole blocks that do not.
 Dim3 gate_working_part(const Sketch *sketch, const Gate *gate);
+// Whether the threads that pass lie in about the first `blocks`, so that a smaller grid holds them.
+bool gate_passes_first_blocks(const Sketch *sketch, const Gate *gate, double blocks);

@@ -34,6 +34,22 @@ __global__ void undivided_grid(DATA) // draws: idle-threads 41.7 5.6
     if (THREAD < width && ROW < count) out[ROW * width + THREAD] = 2 * in[ROW * width + THREAD];
 }
 
+__global__ void last_items(DATA) // draws: idle-threads
+{
+    if (THREAD >= count) out[THREAD] = in[THREAD];
+}
+
+__global__ void edges(DATA) // draws: idle-threads
+{
+    const int x = THREAD, y = ROW;
+    if (x == 0 || y == 0 || x == width - 1 || y == width - 1) out[y * width + x] = 0;
+}
+
+__global__ void queued_items(const float *in, float *out, const int *count) // draws: idle-threads
+{
+    if (THREAD < *count) out[THREAD] = in[THREAD];
+}
+
 __global__ void sum_of_few(DATA) // draws: idle-threads 31.5 6.5
 {
     const float sum = block_sum(THREAD < count ? in[THREAD] : 0);
@@ -267,6 +283,9 @@ int main()
     const dim3 square(16, 16);
     copy_fours<<<N / 256, 256>>>(in, out, N / 4, 0);
     undivided_grid<<<dim3(128, 512), square>>>(in, out, 1024, 1024);
+    last_items<<<N / 256, 256>>>(in, out, N - 4096, 0);
+    edges<<<dim3(64, 256), dim3(32, 8)>>>(in, out, 0, 2048);
+    queued_items<<<N / 256, 256>>>(in, out, upload(std::vector<int>{5000}));
     sum_of_few<<<N / 256, 256>>>(in, out, N / 8, 0);
     patch<<<8192, square>>>(in, out, 0, 10);
     eight_lanes<<<16384, 32>>>(in, out, 400, 8);
