@@ -10,9 +10,10 @@ enum { EXACT_EVENT_LIMIT = 1 << 14, RUN_LIMIT = 1 << 20, ROUNDED_BITS = 4 };
 static const char *const kind_names[EVENT_KIND_COUNT] = {EVENT_KINDS(EVENT_NAME)};
 static const char *const place_names[PLACE_COUNT] = {"device", "pageable", "pinned", "managed"};
 static const char *const verdict_names[VERDICT_COUNT] = {
-    "unused",  "repeated",    "returned", "round_trip",    "new_host",    "chained", "streaming",
-    "suspect", "overwritten", "rerun",    "new_arguments", "independent", "fills",   "still_stored",
-    "fetched", "sent_back",   "follows",  "feeds",         "joins",       "apart",   "host_fed"};
+    "unused",    "repeated",     "returned",    "round_trip", "new_host",      "chained",
+    "streaming", "suspect",      "overwritten", "rerun",      "new_arguments", "independent",
+    "fills",     "still_stored", "fetched",     "sent_back",  "follows",       "feeds",
+    "joins",     "apart",        "host_fed",    "crosses"};
 static const char *const fusing_names[FUSING_COUNT] = {"none", "in-turn", "into-first",
                                                        "into-second", "with-swap"};
 

@@ -54,6 +54,7 @@ typedef enum Verdict {
     // For a launch again.
     VERDICT_APART,    // it and the launch just before it could run in either order
     VERDICT_HOST_FED, // the host had changed mapped memory that it reads; only a line's first few
+    VERDICT_CROSSES,  // any call in a stream: it touched what another stream wrote
     VERDICT_COUNT,
 } Verdict;
 

@@ -80,6 +80,8 @@ def test_a_flaw_draws_one_warning_and_its_repair_none(source, case, rule, words)
         (LOOPS, "joining_launch", "default-stream"),
         (LOOPS, "per_thread_stream", "default-stream"),
         (DATA, "partly_overwritten", "unused-result"),
+        (LOOPS, "chained_jobs", "default-stream"),
+        (LOOPS, "streams_take_turns", "launch-overhead"),
         (LOOPS, "shared_start", "default-stream"),
         slow(THRUST, "least_element", "unused-result"),
         slow(DATA, "marked_through_indices", "unused-result"),
@@ -119,6 +121,10 @@ def test_an_argument_that_follows_a_schedule_is_not_taken_for_the_fetched_value(
 def test_a_least_element_that_goes_back_is_found_among_thrusts_waits():
     (finding,) = run(THRUST, "least_element").warnings("host-round-trip")
     assert "pass `grow` a pointer" in finding["help"]
+
+
+def test_launches_that_replace_what_earlier_ones_read_are_not_made_one():
+    assert not any("one launch" in f["help"] for f in run(LOOPS, "rows_move_up").findings())
 
 
 def test_an_update_in_place_is_told_that_fusing_takes_a_second_array():

@@ -81,6 +81,7 @@ typedef struct CallInputs {
     uint64_t names; // of all that it reads, summed
     uint32_t home;
     bool has_several_homes;
+    bool crosses_streams;
     bool meets_own_line; // it touches what a call from the same line wrote
 } CallInputs;
 
@@ -98,7 +99,9 @@ static void add_inputs(Sources *sources, const BufferUse *use, const Call *call,
     ARRAY_EACH (source, writes) {
         if (!range_size(range_overlap(source->range, use_span(use))))
             continue;
-        inputs->meets_own_line |= sources->log->events.items[source->event].call.site == call->site;
+        const Call *writer = &sources->log->events.items[source->event].call;
+        inputs->meets_own_line |= writer->site == call->site;
+        inputs->crosses_streams |= call->stream && writer->stream && writer->stream != call->stream;
         add_home(inputs, source->home);
         // To replace it, a call must wait for the streams that read it.
         if (range_holds(use->ranges[DIRECTION_WRITE], source->range)) {
@@ -124,6 +127,17 @@ static bool comes_again(NameSet *sets, uint64_t name)
     return false;
 }
 
+// Whether it reads, in a buffer that it writes, a part that a later launch of its line may write.
+static bool reads_beyond_its_part(const BufferUses *uses)
+{
+    ARRAY_EACH (use, uses) {
+        Range read = use->ranges[DIRECTION_READ], written = use->ranges[DIRECTION_WRITE];
+        if (range_size(read) && range_size(written) && !range_holds(written, read))
+            return true;
+    }
+    return false;
+}
+
 void sources_note(Sources *sources, uint32_t event, uint64_t action, const BufferUses *uses)
 {
     uint64_t *verdicts = sources->log->events.items[event].verdicts;
@@ -144,8 +158,9 @@ void sources_note(Sources *sources, uint32_t event, uint64_t action, const Buffe
     verdicts[VERDICT_RERUN] += comes_again(sources->names, name);
     if (call->kind == EVENT_LAUNCH) {
         verdicts[VERDICT_NEW_ARGUMENTS] += !comes_again(sources->actions, action);
-        verdicts[VERDICT_INDEPENDENT] += !inputs.meets_own_line;
+        verdicts[VERDICT_INDEPENDENT] += !inputs.meets_own_line && !reads_beyond_its_part(uses);
     }
+    verdicts[VERDICT_CROSSES] += inputs.crosses_streams;
     if (!stream && inputs.has_several_homes)
         verdicts[VERDICT_JOINS]++;
     else if (!stream && inputs.home)

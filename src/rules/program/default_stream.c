@@ -15,35 +15,53 @@ static bool can_move(const Review *review, uint32_t number)
            !event->verdicts[VERDICT_SENT_BACK];
 }
 
+static void forget_strays(EventNumbers *strays, uint64_t *pending)
+{
+    ARRAY_EACH (stray, strays)
+        pending[*stray] = 0;
+    strays->count = 0;
+}
+
 // Joins the default stream's calls that stand between the work of others with no wait for the
 // device, and counts the times that each does.
 static uint64_t *gather_strays(Review *review)
 {
     uint64_t *between = ARENA_ARRAY(review->scratch, uint64_t, review->log->events.count);
+    // Since the last work of another stream: the events, and the occurrences of each.
     EventNumbers strays = {0};
+    uint64_t *pending = ARENA_ARRAY(review->scratch, uint64_t, review->log->events.count);
+    bool is_ordered = false; // by a wait or an event, since then
     uint32_t stream = 0, last = NO_EVENT;
     bool has_several = false; // streams were given work since the default stream's last call
     for (EventCursor at = {review->log}; events_next(&at);) {
         const Call *call = &review_event(review, at.event)->call;
+        is_ordered |=
+            call->kind == EVENT_FOLLOW_MARK || event_is_wait(review_event(review, at.event));
         if (call->kind == EVENT_WAIT_DEVICE) {
-            stream = strays.count = 0;
+            forget_strays(&strays, pending);
+            stream = 0;
             last = NO_EVENT;
             has_several = false;
         } else if (call->stream && is_work(call) && !call->non_blocking) {
             has_several = !strays.count && stream && (has_several || stream != call->stream);
             stream = call->stream;
+            // Nothing but these calls makes it wait for the stream whose data it takes.
+            if (!is_ordered && event_mostly(review_event(review, at.event), VERDICT_CROSSES))
+                forget_strays(&strays, pending);
+            is_ordered = false;
             ARRAY_EACH (stray, &strays) {
-                between[*stray]++;
+                between[*stray] += pending[*stray];
                 if (last != NO_EVENT && 2 * between[*stray] >= review_event(review, *stray)->count)
                     review_join(review, last, *stray);
                 if (2 * between[*stray] >= review_event(review, *stray)->count)
                     review_choose(review, last = *stray);
             }
-            strays.count = 0;
+            forget_strays(&strays, pending);
         } else if (!call->stream && stream && can_move(review, at.event) &&
                    // A mark after the work of several streams is there to time them all.
                    (is_work(call) || (call->kind == EVENT_MARK && !has_several))) {
-            ARRAY_PUSH(review->scratch, &strays, at.event);
+            if (!pending[at.event]++)
+                ARRAY_PUSH(review->scratch, &strays, at.event);
         }
     }
     return between;

@@ -190,10 +190,24 @@ static void report_short_launches(Review *review, const EventNumbers *cause,
     review_report(review, finding, cause);
 }
 
+// Whether a wait may be all that orders the launches of two streams, or of two devices.
+static bool waits_order_streams(const Review *review, const EventNumbers *cause)
+{
+    const Call *first = &review_event(review, cause->items[0])->call;
+    bool waits = false, has_several = false;
+    ARRAY_EACH (number, cause) {
+        const Event *event = review_event(review, *number);
+        waits |= event_is_wait(event);
+        has_several |= !event_is_wait(event) &&
+                       (event->call.stream != first->stream || event->call.device != first->device);
+    }
+    return waits && has_several;
+}
+
 static void report_loop(Review *review, const EventNumbers *cause, const uint64_t *between)
 {
     HostLoop loop = loop_around(review, cause);
-    if (loop.is_rerun)
+    if (loop.is_rerun || waits_order_streams(review, cause))
         return;
     Arena *arena = review->arena;
     uint64_t launches = 0, waits = 0;

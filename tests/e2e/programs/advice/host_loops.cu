@@ -316,6 +316,15 @@ void shared_start(bool)
     });
 }
 
+// Each job starts from the last one's result.
+void chained_jobs(bool)
+{
+    run_jobs([](int j, float *values, cudaStream_t stream) {
+        cudaMemset(sums + j, 0, 4);
+        relax<<<2, 128, 0, stream>>>(values, x + (j + STREAMS - 1) % STREAMS * JOB);
+    });
+}
+
 void per_thread_stream(bool)
 {
     run_jobs([](int, float *values, cudaStream_t stream) {
@@ -400,6 +409,19 @@ void launch_for_each_row(bool repaired)
     for (int row = 0; row < N / 256 && !repaired; row++) shift<<<1, 256>>>(x + row * 256); // launch_for_each_row
 }
 
+void rows_move_up(bool)
+{
+    for (int row = 0; row < STEPS; row++) scale<<<1, 256>>>(x + (row + 2) * 256, x + row * 256, 1);
+}
+
+void streams_take_turns(bool)
+{
+    for (int step = 0; step < STEPS; step++) {
+        shift<<<2, 128, 0, streams[step % 2]>>>(x);
+        cudaDeviceSynchronize();
+    }
+}
+
 void needless_waits(bool repaired)
 {
     for (int step = 0; step < 100; step++) {
@@ -417,5 +439,6 @@ int main(int argc, char **argv)
                       CASE(stray_memset), CASE(stray_download), CASE(stray_mark), CASE(joining_launch),
                       CASE(per_thread_stream), CASE(tiny_launches), CASE(launch_for_each_row), CASE(needless_waits),
                       CASE(requests), CASE(replaced_each_step), CASE(time_step), CASE(logged_beside_a_wave),
-                      CASE(logged_beside_a_decay), CASE(shared_start), CASE(fields_in_turn), CASE(host_sets_the_gain)});
+                      CASE(logged_beside_a_decay), CASE(shared_start), CASE(fields_in_turn), CASE(host_sets_the_gain),
+                      CASE(chained_jobs), CASE(rows_move_up), CASE(streams_take_turns)});
 }
