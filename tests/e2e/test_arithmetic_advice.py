@@ -47,6 +47,8 @@ def test_a_kernel_draws_the_rule_of_its_flaw(kernel):
         ("growing_squares", "__umul64hi"),
         ("hash_slots", "x & (d - 1)"),
         ("octaves", "`powf(2, y)` as `exp2f(y)`"),
+        ("decay", "as `expf(y)`"),
+        ("alternating", "& 1 ? -1 : 1"),
         ("decibels", "`pow(10, y)` as `exp10(y)`"),
         ("bit_planes", "x & (d - 1)"),
         ("signed_digits", "never negative"),
@@ -137,6 +139,10 @@ def test_the_routine_of_wide_divisions_is_charged_to_their_line():
     (kernel,) = (k for k in run("growing_squares").report["kernels"] if k["name"] == "growing_squares")
     hottest = max(kernel["lines"], key=lambda line: line["estimated_us"])["line"]
     assert "a modular product" in KERNELS["growing_squares"][0].read_text().splitlines()[hottest - 1]
+
+
+def test_the_compilers_test_of_a_divisions_width_is_no_divergent_branch():
+    assert not run("either_sign").findings("divergent-branch", "either_sign")
 
 
 def test_a_table_that_changes_is_not_called_constant():

@@ -39,7 +39,8 @@ static bool find_device_heap(Sketch *sketch)
     Finding *finding = &sketch->finding;
     finding->message = taken > 0 ? "threads allocate from the device heap, where they take turns"
                                  : "threads free to the device heap, where they take turns";
-    finding->counted = SAY("%s allocations and %s releases", COUNT(taken), COUNT(given));
+    finding->counted = SAY("%s allocation%s and %s release%s", COUNT(taken), taken == 1 ? "" : "s",
+                           COUNT(given), given == 1 ? "" : "s");
     finding->help = is_scratch
                         ? "declare an array of the largest size that is needed, or give each "
                           "thread a slice of one buffer from `cudaMalloc`"

@@ -5,6 +5,8 @@
 #include "rules/kernel/shared/divergence.h"
 #include "rules/kernel/shared/parallelism.h"
 
+#include "ptx/divisions.h"
+
 // An arm is worth packing if that leaves less than this share of its warps.
 static const double most_warps_left = 0.98;
 // Sorting the items scatters their accesses, which can take back a smaller gain than this.
@@ -143,6 +145,19 @@ static void say_repair(Sketch *sketch, const SketchSite *branch, bool is_guard, 
     }
 }
 
+// By listing index, the branches with which nvcc picks the short way of a 64-bit division. The
+// source has no such branch, and the cost is integer-division's.
+static const bool *find_width_tests(const Sketch *sketch)
+{
+    bool *is_test = ARENA_ARRAY(sketch->arena, bool, sketch->code ? sketch->code->steps.count : 1);
+    ARRAY_EACH (site, &sketch->sites) {
+        PtxWidthTest test;
+        if (ptx_width_test(sketch->code->values, site->step->index, &test))
+            is_test[test.branch] = true;
+    }
+    return is_test;
+}
+
 // Packs the branches that an order of the items would mend, or else the others.
 static bool pack_branches(Sketch *sketch, bool with_order)
 {
@@ -152,8 +167,9 @@ static bool pack_branches(Sketch *sketch, bool with_order)
     Arms arms = {0};
     bool strides = parallelism_strides_over_grid(sketch);
     bool *is_guard = ARENA_ARRAY(sketch->arena, bool, sketch->sites.count + 1);
+    const bool *is_width_test = find_width_tests(sketch);
     ARRAY_EACH (site, &sketch->sites) {
-        if (!site_diverges(site) || counts_trips(&exits, site))
+        if (!site_diverges(site) || is_width_test[site->step->index] || counts_trips(&exits, site))
             continue;
         Condition condition = condition_of(sketch, site);
         if (suits_an_order(site, condition, strides) == with_order)

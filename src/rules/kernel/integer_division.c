@@ -255,7 +255,8 @@ static void use_wide_reciprocals(Sketch *sketch)
         sketch->finding.message =
             "this divides 64-bit integers by an argument that is always a power of two";
         sketch->finding.help = "if `d` must be one, and `x` is not negative, write `x % d` as `x & "
-                               "(d - 1)`, and `x / d` as `x >> (__ffsll(d) - 1)`";
+                               "(d - 1)`, and `x / d` as `x >> (__ffsll(d) - 1)`; otherwise make "
+                               "`d` a compile-time constant";
         return;
     }
     sketch->finding.message =

@@ -27,8 +27,11 @@ static void advise_exponential(Sketch *sketch, const char *name, double base)
 {
     sketch->finding.message =
         SAY("`%s` is made for any base, and this one is always %g", name, base);
+    const char *function = power_is_natural(base) ? "exp" : SAY("exp%g", base);
+    const char *form =
+        base == -1 ? "((int)y & 1 ? -1 : 1)" : SAY("%s%s(y)", function, name + strlen("pow"));
     sketch->finding.help =
-        SAY("write `%s(%g, y)` as `exp%g%s(y)`%s", name, base, base, name + strlen("pow"),
+        SAY("write `%s(%g, y)` as `%s`%s", name, base, form,
             base == 2 ? ", or as `1 << y` if `y` is an integer from 0 to 30" : "");
 }
 
@@ -68,7 +71,7 @@ static bool write_products(Sketch *sketch)
     sketch->finding.help =
         SAY("write `%s(x, %g)` as %s, and any other small power likewise%s", name, exponent,
             say_product(sketch, exponent, is_double),
-            has_exponential ? "; and use `exp2` or `exp10` for powers of 2 or 10" : "");
+            has_exponential ? "; and take powers of 2, e, 10 or -1 without `pow`" : "");
     return true;
 }
 

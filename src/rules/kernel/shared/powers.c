@@ -91,15 +91,22 @@ double power_literal_base(const Sketch *sketch, const SketchSite *site)
     return NAN;
 }
 
+bool power_is_natural(double base)
+{
+    return (float)base == (float)M_E;
+}
+
 const ShortForm *power_exponential_at(const Sketch *sketch, const SketchSite *site)
 {
-    static const ShortForm exp2_float = {3, 1}, exp10_float = {7, 1}, either_double = {20};
+    static const ShortForm exp2_float = {3, 1}, other_float = {7, 1}, any_double = {20}, sign = {2};
     double base = power_literal_base(sketch, site);
-    if (base != 2 && base != 10)
+    if (base == -1)
+        return &sign;
+    if (base != 2 && base != 10 && !power_is_natural(base))
         return NULL;
-    return ptx_callee(site->step->instruction) ? &either_double
+    return ptx_callee(site->step->instruction) ? &any_double
            : base == 2                         ? &exp2_float
-                                               : &exp10_float;
+                                               : &other_float;
 }
 
 const ShortForm *power_as_product(const Sketch *sketch, double exponent)

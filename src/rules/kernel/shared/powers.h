@@ -18,7 +18,9 @@ const ShortForm *power_as_product(const Sketch *sketch, double exponent);
 const ShortForm *power_product_at(const Sketch *sketch, const SketchSite *site);
 // The base of a power whose exponent is no literal; NaN if that is none, or the site no power.
 double power_literal_base(const Sketch *sketch, const SketchSite *site);
-// What a power of 2 or 10 would be as `exp2` or `exp10`; null for any other site.
+bool power_is_natural(double base); // e, to a float's precision
+// What a power of 2, e or 10 would be as an exponential, or one of -1 as a sign; null for any other
+// site.
 const ShortForm *power_exponential_at(const Sketch *sketch, const SketchSite *site);
 // Whether `__powf`, which has no value for a negative base, could fail where this `powf` does not.
 bool power_needs_signed_base(const Sketch *sketch, const SketchSite *call);

@@ -59,6 +59,14 @@ __global__ void growing_squares(float *out, unsigned prime) // draws: integer-di
     out[THREAD] = x;
 }
 
+// Negative numbers take the long way, so lanes part at a branch that the source does not have.
+__global__ void either_sign(float *out, const int *offsets, long step) // draws: integer-division
+{
+    long sum = 0;
+    for (int k = 0; k < 8; k++) sum += (offsets[THREAD] + (long)k) / step;
+    out[THREAD] = sum;
+}
+
 __global__ void hash_slots(float *out, uint64_t capacity) // draws: integer-division
 {
     uint64_t hash = THREAD;
@@ -143,6 +151,7 @@ int main()
     copy_wide ALL(in, out, N);
     squares_modulo ALL(out, 998244353);
     growing_squares ALL(out, 998244353);
+    either_sign ALL(out, values<int>(N, -2000, 2000), 60);
     hash_slots ALL(out, 1 << 20);
     hash_modulo ALL(in, out);
     bit_planes ALL(out, values<int>(1, 16, 16));

@@ -15,6 +15,8 @@ __global__ void inverse_squares(const float *in, float *out) { SUM(powf(x, -2.0f
 __global__ void widened_squares(const float *in, float *out) { SUM(pow(x - 1, 2)) } // draws: slow-math
 __global__ void double_roots(const float *in, float *out) { SUM(pow((double)x, 1.5)) } // draws: slow-math
 __global__ void octaves(const float *in, float *out) { SUM(powf(2, x)) } // draws: slow-math
+__global__ void decay(const float *in, float *out) { SUM(powf(2.7182818f, -x)) } // draws: slow-math
+__global__ void alternating(const double *in, double *out) { out[THREAD] = pow(-1, THREAD) * in[THREAD] + pow(-1, THREAD / 64); } // draws: slow-math
 __global__ void decibels(const double *in, double *out) { out[THREAD] = pow(10.0, in[THREAD]) + pow(10.0, in[THREAD] / 20); } // draws: slow-math
 __global__ void fractions(const float *in, float *out) { SUM(powf(x, 1.4f) * logf(x)) } // draws: slow-math
 __global__ void signed_bases(const float *in, float *out) { SUM(powf(x - 1, (int)(x * 4))) } // draws:
@@ -64,6 +66,8 @@ int main()
     inverse_squares ALL(in, out);
     widened_squares ALL(in, out);
     double_roots ALL(in, out);
+    decay ALL(in, out);
+    alternating ALL(values<double>(N), values<double>(N));
     octaves ALL(in, out);
     decibels ALL(values<double>(N), values<double>(N));
     fractions ALL(in, out);
