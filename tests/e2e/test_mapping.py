@@ -66,6 +66,15 @@ def test_a_row_for_a_warp_is_the_only_warning():
     assert [finding["rule"] for finding in run("centre").warnings(kernel="centre")] == ["thread-per-row"]
 
 
+def test_a_row_that_swapped_indices_would_mend_can_still_be_fixed():
+    (finding,) = run("centre").warnings("thread-per-row", "repeated_rows")
+    assert finding["fixable"]
+
+
+def test_threads_that_do_the_same_are_not_told_to_add_partial_sums():
+    assert not [f for f in run("centre").findings(kernel="repeated_columns") if "atomicAdd" in f["help"]]
+
+
 def test_a_lone_loop_is_shown_at_its_line():
     (finding,) = warnings("first_thread_sums")
     assert finding["line"] == line_of(SOURCES[1], "i < blockDim.x; i++")

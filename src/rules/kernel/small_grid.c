@@ -194,13 +194,25 @@ static void try_more_blocks(Sketch *best, const Sketch *before, const Divisible 
     sketch_keep_faster(best, &attempt);
 }
 
+// Whether the block has rows of threads that the code never tells apart, and that so do the same.
+static bool repeats_threads(const Sketch *sketch)
+{
+    uint32_t traits = 0;
+    ARRAY_EACH (site, &sketch->sites)
+        traits |= site->step->inputs->traits;
+    Dim3 block = sketch->workload.block;
+    return block.y * block.z > 1 && !(traits & PTX_FROM_THREAD_Y);
+}
+
 static void try_split_loop(Sketch *best, const Sketch *before, const TripsList *all)
 {
     const Sketch *sketch = before; // for SAY
     Divisible work = find_independent(before, all);
     Dim3 grid = before->group->grid;
     Sketch attempt = sketch_copy(before);
-    if (!work.heaviest || grid.z > 1)
+    // Threads that do the same would each add their partial sum.
+    if (!work.heaviest || grid.z > 1 ||
+        (trips_reductions(work.heaviest) && repeats_threads(before)))
         return;
     double factor = grow_grid(&attempt, &work, true);
     if (factor == 1)

@@ -142,6 +142,7 @@ static bool find_thread_per_row(Sketch *sketch)
         }
     }
     SectorCount all = spread_blamed_sectors(sketch);
+    bool swaps = spread_suits_swapping(sketch);
     *sketch = best;
     sketch_show(sketch, sketch_culprit(sketch));
     Finding *finding = &sketch->finding;
@@ -155,6 +156,12 @@ static bool find_thread_per_row(Sketch *sketch)
             "element `threadIdx.x %% %u` and step by %u%s",
             lanes == WARP_SIZE ? "a warp" : "a part of a warp", lanes, BLOCK_THREADS, lanes, lanes,
             sharing_say_combining(&rows.loops, lanes));
+    if (swaps) {
+        finding->repair.kind = REPAIR_SWAP_INDICES;
+        finding->help =
+            SAY("%s; `warplint fix --unsafe` can swap x and y instead, which gains less",
+                finding->help);
+    }
     return true;
 }
 

@@ -5,8 +5,6 @@
 #include "rules/kernel/shared/spread.h"
 #include "rules/kernel/shared/traffic.h"
 
-enum { MENDED_FOR_EACH_SPOILED = 4 }; // requests, for swapping the indices to be worth it
-
 // A buffer is used sparsely if its touched bytes are each wanted less often than this.
 static const double sparse_uses = 0.6;
 
@@ -45,27 +43,10 @@ static void choose_accesses(Sketch *sketch, const ArrayTraffic *traffic)
             site->blame = 0;
 }
 
-// Whether exchanging x and y would mend far more accesses than it spoils.
-static bool suits_swapping(const Sketch *sketch)
-{
-    double mended = 0, spoiled = 0;
-    ARRAY_EACH (site, &sketch->sites) {
-        if (!site_is_global(site) || !site->geometry->down.seen)
-            continue;
-        bool tight_down = site->geometry->down.regular &&
-                          stride_size(site->geometry->down) <= site->recorded->bytes;
-        if (tight_down && site->blame > 0)
-            mended += site_requests(site);
-        else if (!tight_down)
-            spoiled += site_requests(site);
-    }
-    return mended > MENDED_FOR_EACH_SPOILED * spoiled;
-}
-
 static void advise(Sketch *sketch, const SketchSite *site, StrideCause cause)
 {
     Finding *finding = &sketch->finding;
-    if (cause != STRIDE_FIELD && suits_swapping(sketch)) {
+    if (cause != STRIDE_FIELD && spread_suits_swapping(sketch)) {
         finding->repair.kind = REPAIR_SWAP_INDICES;
         finding->help = "swap the x and y indices, so that `threadIdx.x` runs along a row; "
                         "`warplint fix --unsafe` can do that";
@@ -133,7 +114,7 @@ static bool find_uncoalesced_access(Sketch *sketch)
         SAY("%s sectors, %s needed; lanes are %s", COUNT(all.touched), COUNT(all.needed),
             strided ? SAY("%s bytes apart", EXACT(stride_size(across))) : "scattered");
     StrideCause cause = cause_of(sketch, site, traffic);
-    if (cause == STRIDE_COLUMN && !suits_swapping(sketch) && spread_column(sketch, &before))
+    if (cause == STRIDE_COLUMN && !spread_suits_swapping(sketch) && spread_column(sketch, &before))
         return true;
     sketch_require_gain(sketch, &before, SPREAD_LEAST_SPEEDUP, STANDING_REMARK);
     advise(sketch, site, cause);

@@ -188,3 +188,20 @@ SectorCount spread_request_sectors(const SketchSite *site)
     return (SectorCount){site_sectors(&recorded) / requests,
                          site_ideal_sectors(&recorded) / requests};
 }
+
+bool spread_suits_swapping(const Sketch *sketch)
+{
+    enum { MENDED_FOR_EACH_SPOILED = 4 }; // requests
+    double mended = 0, spoiled = 0;
+    ARRAY_EACH (site, &sketch->sites) {
+        if (!site_is_global(site) || !site->geometry->down.seen)
+            continue;
+        bool tight_down = site->geometry->down.regular &&
+                          stride_size(site->geometry->down) <= site->recorded->bytes;
+        if (tight_down && site->blame > 0)
+            mended += site_requests(site);
+        else if (!tight_down)
+            spoiled += site_requests(site);
+    }
+    return mended > MENDED_FOR_EACH_SPOILED * spoiled;
+}

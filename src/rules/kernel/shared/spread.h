@@ -38,3 +38,5 @@ typedef struct SectorCount {
 
 SectorCount spread_blamed_sectors(const Sketch *sketch);    // of all blamed sites together
 SectorCount spread_request_sectors(const SketchSite *site); // of its mean request
+// Whether exchanging x and y would mend far more blamed accesses than it spoils others.
+bool spread_suits_swapping(const Sketch *sketch);

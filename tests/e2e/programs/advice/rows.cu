@@ -134,6 +134,21 @@ __global__ void row_by_column(ROWS) // draws:
     out[THREAD] = sum;
 }
 
+// These two are launched in blocks of 32x8, though they never ask for threadIdx.y.
+__global__ void repeated_rows(ROWS)
+{
+    float sum = 0;
+    for (int i = 0; i < width; i++) sum += in[THREAD * width + i] * vector[i];
+    out[THREAD] = sum;
+}
+
+__global__ void repeated_columns(ROWS)
+{
+    float sum = 0;
+    for (int i = 0; i < rows; i++) sum += in[i * width + THREAD] * vector[i];
+    out[THREAD] = sum;
+}
+
 int main()
 {
     float *in = random_values(2 * N), *out = nullptr, *vector = random_values(N / 4);
@@ -145,6 +160,8 @@ int main()
     place_of_largest<<<32, 128>>>(in, out, vector, 4096, 1000);
     sum_in_memory<<<32, 128>>>(in, out, vector, 4096, 1024);
     fixed_width<<<256, 128>>>(in, out, vector, 32768, 128);
+    repeated_rows<<<32, dim3(32, 8)>>>(in, out, vector, 1024, 1024);
+    repeated_columns<<<32, dim3(32, 8)>>>(in, out, vector, 1024, 1024);
 
     const int rows = 16384;
     std::vector<int> starts(1), columns;
