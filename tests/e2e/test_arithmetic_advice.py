@@ -117,6 +117,7 @@ def test_a_finding_that_the_source_moved_stays_there_when_marks_are_cached():
         ("own_histogram", 23.8, 4.1),
         ("not_unrolled", 21.0, 5.0),
         ("by_pointer", 14.1, 4.6),
+        ("fold_columns", 18.7, 9.3),
         ("cubes", 11.8, 4.1),
         ("inverse_squares", 10.7, 4.8),
         ("double_roots", 27.6, 6.5),
@@ -143,6 +144,10 @@ def test_the_routine_of_wide_divisions_is_charged_to_their_line():
 
 def test_the_compilers_test_of_a_divisions_width_is_no_divergent_branch():
     assert not run("either_sign").findings("divergent-branch", "either_sign")
+
+
+def test_loads_are_issued_together_once_an_array_has_left_local_memory():
+    assert finding_in("most_frequent")["kernel_speedup"] > 4
 
 
 def test_a_table_that_changes_is_not_called_constant():

@@ -2,6 +2,7 @@
 // or through a pointer. Priced as the callee's code in its caller's place, after a test if the
 // target varies.
 #include "rules/kernel/shared/folding.h"
+#include "rules/kernel/shared/lookahead.h"
 
 #include "toolchain/names.h"
 
@@ -196,45 +197,16 @@ static bool inline_calls(Sketch *sketch, Callee *callees, double calls[CALL_KIND
     return keeps_stack;
 }
 
-// Whether loads cannot be moved across a site, once the blamed calls are inlined.
-static bool holds_loads_back(const SketchSite *site)
-{
-    if (is_call(site))
-        return site->blame <= 0;
-    return ptx_class(site->step->instruction) == PTX_CLASS_CONTROL ||
-           ptx_is_block_barrier(site->step->instruction) ||
-           (site_is_global(site) && !site_is_global_load(site));
-}
-
-// Loads between calls each wait on their own. With the calls gone, those of straight code are
-// issued together, and so are those of the trips that nvcc then unrolls.
+// The calls kept their callers' loads apart, unless the callees would do so too.
 static void overlap_callers_loads(Sketch *sketch, const Callee *callees)
 {
-    enum { MOST_TOGETHER = 8 };
     ARRAY_EACH (function, &sketch->code->listing->functions)
         if (callees[(*function)->index].is_inlined && !callees[(*function)->index].moves_freely)
             return;
-    SketchSite *end = sketch->sites.items + sketch->sites.count, *last;
-    for (SketchSite *first = sketch->sites.items; first < end; first = last + 1) {
-        uint32_t loop = code_loop(first->step);
-        double calls = 0;
-        for (last = first;
-             last + 1 < end && !holds_loads_back(last) && code_loop(last[1].step) == loop; last++)
-            calls += is_call(last);
-        bool is_whole_loop =
-            loop != PTX_NO_BLOCK &&
-            sketch_loop(sketch, first, loop).first == first - sketch->sites.items &&
-            sketch_loop(sketch, first, loop).end == last + 1 - sketch->sites.items;
-        double together = MIN(calls * (is_whole_loop ? USUAL_UNROLLING : 1), MOST_TOGETHER);
-        for (SketchSite *site = first; together > 1 && site < last; site++) {
-            if (!site_is_global_load(site) || site->step->address->traits & PTX_FROM_GATHER)
-                continue;
-            Cost better = *site->cost;
-            cost_set_global_waits(
-                &better, MIN(better.machine.waits[PIPE_GLOBAL], site_requests(site) / together));
-            sketch_replace(sketch, site, &better);
-        }
-    }
+    bool *is_gone = ARENA_ARRAY(sketch->arena, bool, sketch->sites.count + 1);
+    ARRAY_EACH (site, &sketch->sites)
+        is_gone[site - sketch->sites.items] = is_call(site) && site->blame > 0;
+    lookahead_across(sketch, is_gone);
 }
 
 static void describe(Sketch *sketch, const SketchSite *call)

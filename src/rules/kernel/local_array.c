@@ -1,6 +1,7 @@
 // local-array: a thread's array is indexed at run time, so it lives in local memory. Each repair
 // that suits the busiest array is priced, on all the arrays that it suits.
 #include "rules/kernel/shared/folding.h"
+#include "rules/kernel/shared/lookahead.h"
 
 #include <math.h>
 
@@ -309,6 +310,16 @@ static void bound_cost(Sketch *sketch, const LocalArray *array)
     sketch->finding.caveat = "this is the most that it could gain";
 }
 
+// ptxas moves no global load across a store to local memory.
+static void overlap_loads(Sketch *sketch, const LocalArrays *arrays)
+{
+    bool *is_gone = ARENA_ARRAY(sketch->arena, bool, sketch->sites.count + 1);
+    ARRAY_EACH (array, arrays)
+        ARRAY_EACH (place, &array->accesses)
+            is_gone[*place] = is_store(access_at(sketch, place));
+    lookahead_across(sketch, is_gone);
+}
+
 // Makes the repair, if it is clearly better than a simpler one. Returns how many arrays it mends.
 static size_t try_repair(Sketch *best, const Sketch *before, const Folding *literals,
                          const LocalArrays *arrays, const ArrayRepair *repair)
@@ -323,6 +334,7 @@ static size_t try_repair(Sketch *best, const Sketch *before, const Folding *lite
     }
     Sketch attempt = sketch_copy(before);
     attempt.finding.help = repair->make(&attempt, literals, &suited);
+    overlap_loads(&attempt, &suited);
     if (!attempt.finding.help ||
         sketch_us(&attempt) * (best->finding.help ? clearly : 1) >= sketch_us(best))
         return 0;

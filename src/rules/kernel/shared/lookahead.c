@@ -142,3 +142,46 @@ bool lookahead_apply(Sketch *sketch, const Trips *loop)
                                sketch->device->max_registers_per_thread);
     return true;
 }
+
+static bool holds_loads_back(const SketchSite *site)
+{
+    const PtxInstruction *instruction = site->step->instruction;
+    return ptx_class(instruction) == PTX_CLASS_CONTROL || ptx_is_block_barrier(instruction) ||
+           (site_is_global(site) && !site_is_global_load(site)) ||
+           site->cost->counters.local_store_requests > 0;
+}
+
+static bool can_go_early(const SketchSite *site)
+{
+    return site_is_global_load(site) && !(site->step->address->traits & PTX_FROM_LOAD);
+}
+
+void lookahead_across(Sketch *sketch, const bool *is_gone)
+{
+    enum { MOST_TOGETHER = 2 * LOOKAHEAD_TRIPS };
+    SketchSite *sites = sketch->sites.items;
+    for (size_t first = 0, last; first < sketch->sites.count; first = last + 1) {
+        uint32_t header = code_loop(sites[first].step);
+        double gone = 0, loads = 0;
+        for (last = first;
+             last + 1 < sketch->sites.count && (is_gone[last] || !holds_loads_back(&sites[last])) &&
+             code_loop(sites[last + 1].step) == header;
+             last++) {
+            gone += is_gone[last];
+            loads += can_go_early(&sites[last]);
+        }
+        // nvcc unrolls a loop that is nothing but such code.
+        LoopSites loop =
+            header == PTX_NO_BLOCK ? (LoopSites){0} : sketch_loop(sketch, &sites[first], header);
+        double trips = loop.first == first && loop.end == last + 1 ? LOOKAHEAD_TRIPS : 1;
+        double together = MIN(MIN(gone, loads) * trips, MOST_TOGETHER);
+        for (SketchSite *site = sites + first; together > 1 && site < sites + last; site++) {
+            Cost better = *site->cost;
+            double waits = site_requests(site) / together;
+            if (!can_go_early(site) || better.machine.waits[PIPE_GLOBAL] <= waits)
+                continue;
+            cost_set_global_waits(&better, waits);
+            sketch_replace(sketch, site, &better);
+        }
+    }
+}

@@ -139,6 +139,15 @@ __global__ void by_pointer(const float *in, float *out) // draws: call-overhead
     out[THREAD] = x;
 }
 
+// Its stores to the array keep its loads from being issued together.
+__global__ void most_frequent(const int *__restrict__ keys, int *__restrict__ out, int n) // draws: local-array
+{
+    int counts[64] = {}, most = 0;
+    for (int row = 0; row < 32; row++) counts[keys[row * n + THREAD] & 63]++;
+    for (int key = 0; key < 64; key++) most = max(most, counts[key]);
+    out[THREAD] = most;
+}
+
 __device__ float add(float a, float b) { return a + b; }
 __device__ float larger(float a, float b) { return fmaxf(a, b); }
 __device__ float (*folds[])(float, float) = {add, larger};
@@ -179,6 +188,7 @@ int main()
     read_by_lane ALL(in, out, filter);
     by_reference<<<N / 1024, 256>>>(in, out);
     by_pointer ALL(in, out);
+    most_frequent<<<512, 128>>>(values<int>(32 << 16, 0, 4096), (int *)out, 1 << 16);
     fold_columns<<<512, 256>>>(values(32 << 17), out, 0, 1 << 17);
     recursive<<<N / 1024, 256>>>(out, values<int>(1, 6, 6));
     return cudaDeviceSynchronize();
