@@ -1,4 +1,4 @@
-// Three kernels that give right answers, each with one common mistake.
+// Three kernels that give right answers, each with one common mistake. The last two could be one.
 #include <cstdio>
 
 constexpr int N = 1024;

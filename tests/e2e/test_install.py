@@ -26,6 +26,7 @@ def check_installation(prefix, folder):
         ("bank-conflict", "demo.cu", line_of(DEMO, "tile[x][y]")),
         ("uncoalesced-access", "demo.cu", line_of(DEMO, "in[row * N + column]")),
         ("double-promotion", "demo.cu", line_of(DEMO, "0.9 * value")),
+        ("fusable-kernels", "demo.cu", line_of(DEMO, "soften<<<")),
     }
 
 
