@@ -207,7 +207,8 @@ static bool find_struct_layout(Sketch *sketch)
              : SAY("store it as a struct of arrays (%.1fx) or as tiles of 32 records (%.1fx); "
                    "<warplint/layout.h> indexes either by one switch",
                    by_arrays, by_tiles);
-    if (flat && !vector_bytes(sketch, site, traffic)) // a struct that is copied whole looks flat too
+    // A struct that is copied whole looks flat too.
+    if (flat && !vector_bytes(sketch, site, traffic))
         layout = SAY("%s; if the runs are records, <warplint/layout.h> indexes them as tiles of 32",
                      layout);
     const SketchSite *merged = sketch_culprit(&vectors);
