@@ -291,8 +291,8 @@ static bool check_limits(const Subject *subject, Error *error)
         kernel->most_threads.x ? dim3_volume(kernel->most_threads) : device->max_threads_per_block;
     if ((double)stated->block.x * stated->block.y * stated->block.z > (double)most)
         return error_set(error, "a block may have at most %" PRIu64 " threads", most);
-    if (MAX(stated->grid.y, stated->grid.z) > UINT16_MAX)
-        return error_set(error, "a grid's y and z may be at most %u", UINT16_MAX);
+    if (MAX(stated->grid.y, stated->grid.z) > LARGEST_GRID_YZ)
+        return error_set(error, "a grid's y and z may be at most %u", LARGEST_GRID_YZ);
     if (stated->shared_bytes + subject->resources.shared_bytes >
         device->shared_bytes_per_block_opt_in)
         return error_set(error, "a block may have at most %u bytes of shared memory on %s",

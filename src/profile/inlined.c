@@ -25,23 +25,6 @@ static bool is_access(const PtxInstruction *instruction)
     return (opcode == PTX_OP_LD || opcode == PTX_OP_ST) && ptx_uses_memory(instruction);
 }
 
-static bool is_indexing(const PtxInstruction *instruction)
-{
-    switch (instruction->opcode) {
-    case PTX_OP_ADD:
-    case PTX_OP_SUB:
-    case PTX_OP_MUL:
-    case PTX_OP_MAD:
-    case PTX_OP_SHL:
-    case PTX_OP_CVT:
-    case PTX_OP_CVTA:
-    case PTX_OP_MOV:
-        return !ptx_is_float(instruction->types[0]) && !ptx_is_float(instruction->types[1]) &&
-               !ptx_has(instruction, PTX_MOD_HI); // which is how a constant divides
-    default: return false;
-    }
-}
-
 // An accessor may work out an index, test it, and convert the element. It has no loop.
 static bool fits_an_accessor(const PtxInstruction *instruction)
 {
@@ -63,7 +46,7 @@ static void add_instruction(InlinedFunction *function, const PtxInstruction *ins
     function->last_line = MAX(function->last_line, place->line);
     function->does_more |= !fits_an_accessor(instruction);
     if (!is_access(instruction)) {
-        function->does_not_index |= !is_indexing(instruction);
+        function->does_not_index |= !ptx_is_linear(instruction);
         return;
     }
     function->does_more |= function->access_line && function->access_line != place->line;

@@ -93,3 +93,20 @@ bool ptx_uses_heap(const PtxInstruction *instruction)
     return callee && !callee->is_defined &&
            (strstr(callee->name, "malloc") || strcmp(callee->name, "free") == 0);
 }
+
+bool ptx_is_linear(const PtxInstruction *instruction)
+{
+    switch (instruction->opcode) {
+    case PTX_OP_ADD:
+    case PTX_OP_SUB:
+    case PTX_OP_MUL:
+    case PTX_OP_MAD:
+    case PTX_OP_SHL:
+    case PTX_OP_CVT:
+    case PTX_OP_CVTA:
+    case PTX_OP_MOV:
+        return !ptx_is_float(instruction->types[0]) && !ptx_is_float(instruction->types[1]) &&
+               !ptx_has(instruction, PTX_MOD_HI); // which is how a constant divides
+    default: return false;
+    }
+}

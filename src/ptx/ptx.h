@@ -235,6 +235,9 @@ bool ptx_uses_heap(const PtxInstruction *instruction); // it calls malloc or fre
 unsigned ptx_access_width(const PtxInstruction *instruction);
 // Whether each lane's results depend on its operands alone.
 bool ptx_is_pure(const PtxInstruction *instruction);
+// Whether it is integer arithmetic that turns a known change of an input into a known change of its
+// result, as the steps of an index do.
+bool ptx_is_linear(const PtxInstruction *instruction);
 // Whether an access goes past the L1, and so sees what other blocks write.
 bool ptx_is_coherent(const PtxInstruction *instruction);
 // Whether it may read or write memory other than parameters.

@@ -106,23 +106,6 @@ static bool names_only_constants(const CodeStep *step, Constants constants)
     return ptx_is_pure(instruction);
 }
 
-// Whether a step turns a known change of its inputs into a known change of its result.
-static bool is_linear(const PtxInstruction *instruction)
-{
-    switch (instruction->opcode) {
-    case PTX_OP_ADD:
-    case PTX_OP_SUB:
-    case PTX_OP_MUL:
-    case PTX_OP_MAD:
-    case PTX_OP_SHL:
-    case PTX_OP_MOV:
-    case PTX_OP_CVT:
-    case PTX_OP_CVTA:
-        return !ptx_is_float(instruction->types[0]) && !ptx_is_float(instruction->types[1]);
-    default: return false;
-    }
-}
-
 // A register that is written in several places is known only as the counter of an unrolled loop.
 static bool is_counter(const Sketch *sketch, const Folding *folding, uint32_t value)
 {
@@ -167,7 +150,7 @@ static void spread_marks(const Sketch *sketch, Folding *folding)
         uint8_t marks = names_only_constants(step, folding->constants) ? 0 : UNKNOWN;
         PTX_EACH (read, ptx_reads(values, index))
             marks |= folding->marks[*read];
-        if (marks && !is_linear(step->instruction) && folding_unrolls(folding, step))
+        if (marks && !ptx_is_linear(step->instruction) && folding_unrolls(folding, step))
             marks |= IRREGULAR;
         PTX_EACH (written, ptx_writes(values, index)) {
             if (marks & ~folding->marks[*written])
@@ -246,7 +229,7 @@ static const bool *find_data(const Sketch *sketch)
     ptx_worklist_add_range(&work, 0, values->step_count);
     for (uint32_t step; ptx_worklist_take(&work, &step);) {
         const PtxInstruction *instruction = ptx_step_instruction(values, step);
-        if (instruction && is_linear(instruction) && !is_data[step])
+        if (instruction && ptx_is_linear(instruction) && !is_data[step])
             continue;
         PTX_EACH (read, ptx_reads(values, step))
             PTX_EACH (writer, ptx_writers(values, *read))
@@ -299,7 +282,7 @@ void folding_unroll(Sketch *sketch, const Folding *folding, const Folding *befor
             site->blame +=
                 unrolls && is_loop_test(step) ? (double)site->recorded->executed.warps : 0;
             sketch_scale(sketch, site, 0);
-        } else if (unrolls && instructions > 0 && is_linear(step->instruction) &&
+        } else if (unrolls && instructions > 0 && ptx_is_linear(step->instruction) &&
                    !is_data[step->index] && !(folding->marks[results.items[0]] & IRREGULAR)) {
             // Neighbouring addresses become one, and offsets.
             sketch_scale(sketch, site, 1 / trips_around(folding, step));
