@@ -125,3 +125,8 @@ def test_double_precision_is_unportable(tmp_path):
     text = warplint("run", "--device", "h100,rtx3080", source).stderr
     assert "warning[portability]" in text
     assert "on h100, keep it as it is; on rtx3080, use float" in text
+
+
+def test_of_two_rules_about_one_cost_the_one_whose_repair_removes_it_is_kept():
+    findings = analyse(PROGRAMS / "advice" / "one_cost.cu").findings(kernel="total")
+    assert [finding["rule"] for finding in findings] == ["pointer-aliasing"]
