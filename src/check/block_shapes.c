@@ -37,10 +37,10 @@ static uint32_t likeliest_threads(Arena *arena, const Subject *subject)
     const UsageAxis *x = &subject->usage.axes[0];
     uint32_t most = subject->device->max_threads_per_block;
     uint32_t room = x->shared_limit >= WARP_SIZE ? MIN(x->shared_limit, most) : 0;
+    uint32_t limit = room ? room : most;
     uint32_t named = x->reads_block_size ? 0 : size_in_template(arena, subject);
-    uint32_t step = x->spans || x->loop_step > (room ? room : most) ? 0 : x->loop_step;
-    if (named && x->loop_step % named == 0 && (!room || room < 2 * named) &&
-        named <= (room ? room : most))
+    uint32_t step = x->spans || x->loop_step > limit ? 0 : x->loop_step;
+    if (named && x->loop_step % named == 0 && (!room || room < 2 * named) && named <= limit)
         return named;
     if (step && !x->reads_block_size)
         return step;

@@ -58,7 +58,7 @@ static bool is_necessary(const CodeStep *step)
     bool divides = instruction->opcode == PTX_OP_DIV || instruction->opcode == PTX_OP_REM;
     return step->makes_data && !step->makes_address && ptx_class(instruction) != PTX_CLASS_MOVE &&
            ptx_class(instruction) != PTX_CLASS_CONVERT &&
-           !(divides && ptx_types[instruction->types[0]].kind != PTX_KIND_FLOAT);
+           !(divides && !ptx_is_float(instruction->types[0]));
 }
 
 // A repair may have changed the kernel's sums and not its sites, so those bound them.

@@ -55,14 +55,6 @@ bool scenario_add(Scenario *scenario, const RepairEffect *effect)
     return touches;
 }
 
-// Spreads a share evenly over an event's occurrences.
-static bool is_due(double *owed, double share)
-{
-    bool due = (*owed += share) > 0.5;
-    *owed -= due;
-    return due;
-}
-
 ProcessTimes scenario_play(const Scenario *scenario, const Device *device, double *loops_us)
 {
     Arena scratch = {0};
@@ -75,9 +67,9 @@ ProcessTimes scenario_play(const Scenario *scenario, const Device *device, doubl
     for (StepCursor at = {steps, {steps->log}}; steps_next(&at);) {
         const Event *event = &steps->log->events.items[at.in.event];
         const EventFate *fate = &scenario->fates[at.in.event];
-        if (is_due(&drops[at.in.event], fate->dropped_share))
+        if (share_is_due(&drops[at.in.event], fate->dropped_share))
             continue;
-        bool is_changed = is_due(&changes[at.in.event], fate->change.share);
+        bool is_changed = share_is_due(&changes[at.in.event], fate->change.share);
         double recorded_us = event_each_us(event);
         double us = is_changed ? fate->change.each_us : recorded_us;
         // A launch that has taken on another's work does that part no faster.

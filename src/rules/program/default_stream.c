@@ -51,10 +51,11 @@ static uint64_t *gather_strays(Review *review)
             is_ordered = false;
             ARRAY_EACH (stray, &strays) {
                 between[*stray] += pending[*stray];
-                if (last != NO_EVENT && 2 * between[*stray] >= review_event(review, *stray)->count)
+                if (2 * between[*stray] < review_event(review, *stray)->count)
+                    continue;
+                if (last != NO_EVENT)
                     review_join(review, last, *stray);
-                if (2 * between[*stray] >= review_event(review, *stray)->count)
-                    review_choose(review, last = *stray);
+                review_choose(review, last = *stray);
             }
             forget_strays(&strays, pending);
         } else if (!call->stream && stream && can_move(review, at.event) &&

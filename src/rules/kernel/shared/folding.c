@@ -247,9 +247,9 @@ static double copies_of(const Folding *folding, const CodeStep *step)
     double copies = 1;
     const PtxBlock *blocks = step->flow->blocks.items;
     for (uint32_t loop = code_loop(step);
-         loop != PTX_NO_BLOCK && folding->trips[step->start + blocks[loop].first] > 0;
+         loop != PTX_NO_BLOCK && folding->trips[code_block_start(step, loop)] > 0;
          loop = blocks[loop].outer_loop)
-        copies *= folding->trips[step->start + blocks[loop].first];
+        copies *= folding->trips[code_block_start(step, loop)];
     return copies;
 }
 

@@ -9,8 +9,8 @@ enum { LEAST_LINE = 4 }; // threads that read one value at one step
 static bool is_plain(const SketchSite *site, PtxOpcode opcode, PtxSpace space)
 {
     const PtxInstruction *instruction = site->step->instruction;
-    return site->recorded->bytes && site->recorded->space == space &&
-           instruction->opcode == opcode && !ptx_has(instruction, PTX_MOD_VOLATILE);
+    return site_accesses(site, space) && instruction->opcode == opcode &&
+           !ptx_has(instruction, PTX_MOD_VOLATILE);
 }
 
 // Among the sampled warps, how many threads first read the same address as any one does.

@@ -31,7 +31,7 @@ void tiling_grow(Sketch *sketch, TileGrowth growth)
         const ProfileSite *recorded = site->recorded;
         if (site->blame > 0)
             continue;
-        if (recorded->bytes && recorded->space == PTX_SHARED && recorded->kind == ACCESS_STORE) {
+        if (site_accesses(site, PTX_SHARED) && recorded->kind == ACCESS_STORE) {
             Cost better = *site->cost;
             cost_scale(&better, staged);
             cost_set_global_waits(&better, site->cost->machine.waits[PIPE_GLOBAL] / growth.outputs);

@@ -129,7 +129,8 @@ TripsList trips_list(const Sketch *sketch)
         const CodeStep *step = site->step;
         const PtxBlock *block = code_block(step);
         bool is_loop = block->loop == step->block;
-        if (step->index != step->start + block->first || (!is_loop && block->loop != PTX_NO_BLOCK))
+        if (step->index != code_block_start(step, step->block) ||
+            (!is_loop && block->loop != PTX_NO_BLOCK))
             continue;
         Trips trips = is_loop ? loop_from(sketch, site) : block_from(sketch, site);
         measure(sketch, &trips);

@@ -133,8 +133,7 @@ Call review_changed_call(const EventChange *change, const Timeline *timeline, Ev
     return call;
 }
 
-// The length of the timeline, with the changes made. `owed` spreads an event's changed share evenly
-// over its occurrences.
+// The length of the timeline, with the changes made.
 static double replay(const Review *review, bool touched_only)
 {
     Arena arena = {0};
@@ -145,8 +144,7 @@ static double replay(const Review *review, bool touched_only)
         const EventChange *change = &review->changes[at.event];
         if (touched_only && !change->touched)
             continue;
-        if ((owed[at.event] += change->share) > 0.5) {
-            owed[at.event]--;
+        if (share_is_due(&owed[at.event], change->share)) {
             Call call = review_changed_call(change, timeline, at);
             if (!change->dropped)
                 timeline_add(timeline, &call, change->each_us);

@@ -67,6 +67,14 @@ static inline double event_each_us(const Event *event)
     return event->device_us / (double)event->count;
 }
 
+// Spreads a share evenly over an event's occurrences.
+static inline bool share_is_due(double *owed, double share)
+{
+    bool due = (*owed += share) > 0.5;
+    *owed -= due;
+    return due;
+}
+
 // Whether it is a copy between the host and the device.
 static inline bool event_is_transfer(const Event *event)
 {
